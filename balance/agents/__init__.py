@@ -1,0 +1,1 @@
+"""Policies and their weights. Nothing here imports torch or unpickles."""

@@ -1,0 +1,91 @@
+"""The agent folder: a JSON manifest, weights and a trace as safetensors, and the training log."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from pydantic import BaseModel
+
+from balance import files
+from balance.agents.network import Activation, LayerKind, Network
+from balance.errors import InputError, shorten
+from balance.params import Value
+
+FORMAT_VERSION = 1
+MANIFEST, WEIGHTS, TRACE, LOG = "agent.json", "weights.safetensors", "trace.safetensors", "log.csv"
+MAX_WEIGHT_BYTES = 500_000_000
+_FIX = "Restore it from a copy, or train it again."
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    game: str
+    rules_version: int
+    parameters: dict[str, Value]
+    algorithm: str
+    seed: int
+    steps: int  # played in training
+    seconds: float
+    best_step: int  # when these weights were taken
+    validation_score: float
+    settings: dict[str, Any]
+    recipe: dict[str, Any]
+    architecture: list[tuple[LayerKind, Activation]]
+    weights_digest: str
+    job_digest: str
+    command: str
+    created: str
+    versions: dict[str, str]
+
+
+def save(folder: Path, manifest: Manifest, network: Network, trace: dict[str, np.ndarray]) -> None:
+    files.write(folder / WEIGHTS, safetensors.numpy.save(network.tensors()))
+    files.write(folder / TRACE, safetensors.numpy.save(trace))
+    # Last, because the manifest is what makes the folder an agent.
+    files.write(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        unfinished = " Its training did not finish: run the same `balance train` again to resume it."
+        fix = unfinished if (folder / LOG).exists() else " Give a folder that `balance train` wrote."
+        raise InputError(f"{folder} has no {MANIFEST}.{fix}")
+    try:
+        table = json.loads(files.read_text(path))
+        files.require_version(path, table.get("format_version"), FORMAT_VERSION)
+    except (json.JSONDecodeError, AttributeError, RecursionError):
+        raise damaged(folder, f"{MANIFEST} is not a JSON object") from None
+    try:
+        return files.validate(Manifest, table, MANIFEST)
+    except InputError as error:
+        raise damaged(folder, str(error).removesuffix(" Add it.")) from None
+
+
+def read_network(folder: Path, manifest: Manifest) -> Network:
+    tensors = read_tensors(folder, WEIGHTS)
+    try:
+        network = Network.from_tensors(manifest.architecture, tensors)
+    except (KeyError, ValueError, IndexError) as error:
+        raise damaged(folder, f"{WEIGHTS} does not hold its network: {error}") from None
+    if network.digest != manifest.weights_digest:
+        raise damaged(folder, f"{WEIGHTS} is not the one that {MANIFEST} describes")
+    return network
+
+
+def read_tensors(folder: Path, name: str) -> dict[str, np.ndarray]:
+    try:
+        if (folder / name).stat().st_size > MAX_WEIGHT_BYTES:
+            raise damaged(folder, f"{name} is over the limit of {MAX_WEIGHT_BYTES:,} bytes")
+        return safetensors.numpy.load((folder / name).read_bytes())
+    except OSError as error:
+        raise damaged(folder, f"{name}: {error.strerror}") from None
+    except (safetensors.SafetensorError, KeyError):
+        raise damaged(folder, f"{name} cannot be read") from None
+
+
+def damaged(folder: Path, reason: str) -> InputError:
+    return InputError(f"The agent in {folder} is damaged ({shorten(reason.rstrip('.'), 200)}). {_FIX}")

@@ -1,0 +1,198 @@
+"""The forward pass that both evaluation paths use.
+
+Each output is one chain of multiply-adds in a fixed order, so an episode's actions are the same, to the
+bit, whatever else shares its batch. BLAS makes no such promise, and one flipped near-tie changes a game.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from balance import rng
+from balance.agents import simd
+from balance.agents.network import Layer, Network
+from balance.agents.simd import WIDTH, Vector, load, load_one, multiply_add, store
+from balance.jit import inlined, kernel
+
+ROWS = 6  # rows in a tile: 12 running sums fill AVX2's registers and keep both FMA units busy
+_DENSE, _LSTM, _HEAD = range(3)
+_NONE, _TANH, _RELU = range(3)
+_ACTIVATIONS = {"none": _NONE, "tanh": _TANH, "relu": _RELU}
+
+
+class Machine(NamedTuple):
+    """A network laid out for the kernel, with a row of working memory per episode."""
+
+    program: np.ndarray  # per layer: operation, inputs, outputs, activation, weights at, memory at
+    weights: np.ndarray
+    inputs: np.ndarray
+    outputs: np.ndarray
+    memory: np.ndarray  # the LSTMs' outputs and cells; zero at the start of an episode
+    front: np.ndarray
+    back: np.ndarray
+
+
+def _padded(size: int, multiple: int = WIDTH) -> int:
+    return -(-size // multiple) * multiple
+
+
+def _panels(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """For each vector of outputs in turn: its bias, then its weights input by input."""
+    table = np.pad(np.column_stack([bias, weight]), ((0, _padded(len(bias)) - len(bias)), (0, 0)))
+    return table.reshape(-1, WIDTH, table.shape[1]).transpose(0, 2, 1).ravel()
+
+
+def _lay_out(layer: Layer, is_last: bool) -> tuple[int, np.ndarray]:
+    if layer.kind == "lstm":
+        gates = zip(np.split(layer.weight, 4), np.split(layer.bias, 4), strict=True)
+        return _LSTM, np.concatenate([_panels(weight, bias) for weight, bias in gates])
+    if is_last:  # too few outputs to fill a vector, so each is a dot product
+        rows = np.pad(layer.weight, ((0, 0), (0, _padded(layer.inputs) - layer.inputs)))
+        return _HEAD, np.column_stack([np.pad(layer.bias[:, None], ((0, 0), (0, WIDTH - 1))), rows]).ravel()
+    return _DENSE, _panels(layer.weight, layer.bias)
+
+
+def build(network: Network | None, rows: int) -> Machine:
+    """A machine for up to `rows` episodes at once; an empty one for agents with no network."""
+    program, blocks = [], [np.zeros(0, np.float32)]
+    weights_at = memory_at = 0
+    width = WIDTH
+    for layer in network.layers if network else ():
+        operation, block = _lay_out(layer, network is not None and layer is network.layers[-1])
+        activation = _ACTIVATIONS[layer.activation]
+        program.append((operation, layer.inputs, layer.outputs, activation, weights_at, memory_at))
+        blocks.append(block)
+        weights_at += len(block)
+        size = _padded(layer.outputs)
+        memory_at += 2 * size if operation == _LSTM else 0
+        width = max(width, _padded(layer.inputs) + size, 4 * size) if operation == _LSTM else max(width, size)
+        width = max(width, _padded(layer.inputs))
+    weights = simd.aligned_zeros(weights_at)
+    weights[:] = np.concatenate(blocks)
+    rows = _padded(rows, ROWS)
+    return Machine(
+        program=np.array(program, np.int64).reshape(-1, 6),
+        weights=weights,
+        inputs=simd.aligned_zeros(rows, width),
+        outputs=simd.aligned_zeros(rows, network.outputs if network else 1),
+        memory=simd.aligned_zeros(rows, memory_at),
+        front=simd.aligned_zeros(rows, width),
+        back=simd.aligned_zeros(rows, width),
+    )
+
+
+@inlined
+def _dense(
+    weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, rows: int
+) -> None:
+    stride = x.shape[1]
+    for column in range(0, size, WIDTH):
+        for row in range(0, rows, ROWS):
+            first = row * stride
+            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = load(weights, at)
+            for k in range(inputs):
+                weight = load(weights, at + (k + 1) * WIDTH)
+                sum0 = multiply_add(load_one(x, first + k), weight, sum0)
+                sum1 = multiply_add(load_one(x, first + stride + k), weight, sum1)
+                sum2 = multiply_add(load_one(x, first + 2 * stride + k), weight, sum2)
+                sum3 = multiply_add(load_one(x, first + 3 * stride + k), weight, sum3)
+                sum4 = multiply_add(load_one(x, first + 4 * stride + k), weight, sum4)
+                sum5 = multiply_add(load_one(x, first + 5 * stride + k), weight, sum5)
+            store(y, first + column, sum0)
+            store(y, first + stride + column, sum1)
+            store(y, first + 2 * stride + column, sum2)
+            store(y, first + 3 * stride + column, sum3)
+            store(y, first + 4 * stride + column, sum4)
+            store(y, first + 5 * stride + column, sum5)
+        at += (inputs + 1) * WIDTH
+
+
+@inlined
+def _activate(activation: int, size: int, y: np.ndarray, rows: int) -> None:
+    for row in range(rows):
+        first = row * y.shape[1]
+        if activation == _TANH:
+            for at in range(first, first + size, WIDTH):
+                store(y, at, simd.tanh(load(y, at)))
+        elif activation == _RELU:
+            for at in range(first, first + size, WIDTH):
+                store(y, at, simd.maximum(load(y, at), simd.constant(0.0)))
+
+
+@inlined
+def _recall(memory: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, rows: int) -> None:
+    """Put the LSTM's last output after its inputs."""
+    for row in range(rows):
+        for column in range(0, size, WIDTH):
+            store(x, row * x.shape[1] + inputs + column, load(memory, row * memory.shape[1] + at + column))
+
+
+@inlined
+def _gate(memory: np.ndarray, at: int, size: int, y: np.ndarray, rows: int) -> None:
+    for row in range(rows):
+        for column in range(0, size, WIDTH):
+            gates = row * y.shape[1] + column
+            kept = row * memory.shape[1] + at + column
+            written: Vector = simd.sigmoid(load(y, gates)) * simd.tanh(load(y, gates + 2 * size))
+            cell = multiply_add(simd.sigmoid(load(y, gates + size)), load(memory, kept + size), written)
+            output = simd.sigmoid(load(y, gates + 3 * size)) * simd.tanh(cell)
+            store(memory, kept + size, cell)
+            store(memory, kept, output)
+            store(y, gates, output)
+
+
+@inlined
+def _head(weights: np.ndarray, at: int, inputs: int, x: np.ndarray, out: np.ndarray, rows: int) -> None:
+    for output in range(out.shape[1]):
+        size = (inputs + WIDTH - 1) // WIDTH * WIDTH
+        for row in range(rows):
+            partial = load(weights, at)
+            for k in range(0, size, WIDTH):
+                partial = multiply_add(load(x, row * x.shape[1] + k), load(weights, at + WIDTH + k), partial)
+            out[row, output] = simd.total(partial)
+        at += WIDTH + size
+
+
+@kernel
+def forward(machine: Machine, rows: int) -> None:
+    """From the first `rows` of `inputs` to those of `outputs`, moving their memory on by a step."""
+    x, y, spare = machine.inputs, machine.front, machine.back
+    program = machine.program
+    for layer in range(len(program)):
+        operation, inputs, outputs = program[layer, 0], program[layer, 1], program[layer, 2]
+        weights_at, memory_at = program[layer, 4], program[layer, 5]
+        size = (outputs + WIDTH - 1) // WIDTH * WIDTH
+        if operation == _HEAD:
+            _head(machine.weights, weights_at, inputs, x, machine.outputs, rows)
+        elif operation == _LSTM:
+            _recall(machine.memory, memory_at, inputs, size, x, rows)
+            _dense(machine.weights, weights_at, inputs + outputs, 4 * size, x, y, rows)
+            _gate(machine.memory, memory_at, size, y, rows)
+        else:
+            _dense(machine.weights, weights_at, inputs, size, x, y, rows)
+            _activate(program[layer, 3], size, y, rows)
+        x, y, spare = y, spare, y
+
+
+@inlined
+def likeliest(logits: np.ndarray, row: int) -> int:
+    best = 0
+    for action in range(1, logits.shape[1]):
+        if logits[row, action] > logits[row, best]:
+            best = action
+    return best
+
+
+@inlined
+def sampled(logits: np.ndarray, row: int, seed: int, step: int) -> int:
+    """A draw from the softmax, keyed on the episode and the step."""
+    highest = logits[row, likeliest(logits, row)]
+    whole = 0.0
+    for action in range(logits.shape[1]):
+        whole += np.exp(np.float64(logits[row, action] - highest))
+    rest = rng.uniform(seed, rng.POLICY, step) * whole
+    for action in range(logits.shape[1] - 1):
+        rest -= np.exp(np.float64(logits[row, action] - highest))
+        if rest < 0:
+            return action
+    return logits.shape[1] - 1

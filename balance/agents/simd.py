@@ -1,0 +1,155 @@
+"""Sixteen floats at a time, for Numba kernels. LLVM maps them to whatever vectors the processor has."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from balance.jit import inlined
+
+WIDTH = 16
+Vector = Any
+
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INDEX = ir.IntType(32)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{WIDTH}")
+
+
+_vector = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.gep(data, [values[1]], inbounds=True)
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
+
+
+def _spread(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), number, _INDEX(0))
+    return _shuffle(builder, first, [0] * WIDTH)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The floats from a flat `index` on, in a contiguous array of any shape."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = builder.bitcast(_element(context, builder, signature, values), _FLOATS.as_pointer())
+        return builder.load(pointer, align=4)
+
+    return _vector(array, types.int64), generate
+
+
+@intrinsic
+def load_one(_: Any, array: Any, index: Any) -> Any:
+    """The float at a flat `index`, in every position."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(builder, builder.load(_element(context, builder, signature, values)))
+
+    return _vector(array, types.int64), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = builder.bitcast(_element(context, builder, signature, values), _FLOATS.as_pointer())
+        builder.store(values[2], pointer, align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, _vector), generate
+
+
+@intrinsic
+def constant(_: Any, number: Any) -> Any:
+    return _vector(types.float32), lambda context, builder, signature, values: _spread(builder, values[0])
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
+        return builder.call(fused, values)
+
+    return _vector(_vector, _vector, _vector), generate
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum, added in a fixed order so that it is the same on every processor."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rest, size = values[0], WIDTH
+        while size > 1:
+            size //= 2
+            halves = [_shuffle(builder, rest, list(range(start, start + size))) for start in (0, size)]
+            rest = builder.fadd(*halves)
+        return builder.extract_element(rest, _INDEX(0))
+
+    return types.float32(_vector), generate
+
+
+def _binary(emit: Any) -> Any:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _vector(_vector, _vector), lambda context, builder, signature, values: emit(builder, *values)
+
+    return apply
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b))
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _vector else None)
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@inlined
+def tanh(x: Vector) -> Vector:
+    """A minimax rational fit on [-7, 7], within 2e-6 of tanh everywhere."""
+    x = minimum(maximum(x, constant(-7.0)), constant(7.0))
+    square = x * x
+    top = multiply_add(square, constant(3.92996163e-06), constant(0.00227697824))
+    top = multiply_add(square, top, constant(0.123021711))
+    top = multiply_add(square, top, constant(0.999995687))
+    bottom = multiply_add(square, constant(0.000142349677), constant(0.0210721304))
+    bottom = multiply_add(square, bottom, constant(0.456340195))
+    bottom = multiply_add(square, bottom, constant(1.0))
+    return x * top / bottom
+
+
+@inlined
+def sigmoid(x: Vector) -> Vector:
+    half = constant(0.5)
+    return multiply_add(tanh(x * half), half, half)
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Floats that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape))
+    raw = np.zeros(size + WIDTH, np.float32)
+    start = -raw.ctypes.data % (4 * WIDTH) // 4
+    return raw[start : start + size].reshape(shape)

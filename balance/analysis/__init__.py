@@ -1,0 +1,1 @@
+"""Statistics and findings, from stored results alone. Nothing here plays a game."""

@@ -1,0 +1,150 @@
+"""A function for each command. Each imports what it needs when called, so that the others start fast."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from balance.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+PathLike = str | os.PathLike[str]
+
+
+def games(game: str | None = None) -> list[dict[str, Any]]:
+    """The built-in games, or the one named, each with its parameters, presets, agents and recipes."""
+    from balance import builtin
+    from balance.training import catalogue
+
+    return [catalogue.describe(builtin.load(name)) for name in ([game] if game else builtin.names())]
+
+
+def train(
+    game: str,
+    *,
+    algo: str | Sequence[str] = "ppo",
+    seed: int | Sequence[int] = 0,
+    steps: int | None = None,
+    settings: PathLike = "tuned",
+    recipe: PathLike | None = None,
+    terms: PathLike | Mapping[str, Callable[[Any, Any, Any], float]] | None = None,
+    set: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    out: PathLike | None = None,
+) -> list[Path]:
+    """Train an agent on Normal for each algorithm and seed, and return their folders.
+
+    An interrupted training resumes when it is asked for again, and a finished one is not repeated.
+    """
+    from dataclasses import replace
+
+    from balance import builtin
+    from balance.training import job, launch
+
+    options: dict[str, Any] = {"steps": steps, "settings": settings, "recipe": recipe, "terms": terms}
+    planned = [
+        job.plan(builtin.load(game), a, s, changes=set, **options) for a in _many(algo) for s in _many(seed)
+    ]
+    jobs = list({one.name: one for one in planned}.values())
+    if out is not None:
+        jobs = [replace(one, folder=Path(out) / one.name if len(jobs) > 1 else Path(out)) for one in jobs]
+    launch.train_all(jobs, workers)
+    return [one.folder for one in jobs]
+
+
+def sweep(
+    game: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    *,
+    spec: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    agents: PathLike | Sequence[PathLike] | None = None,
+    players: PathLike | Sequence[PathLike] | None = None,
+    episodes: int | None = None,
+    max_steps: int | None = None,
+    seed: int | None = None,
+    actions: str | None = None,
+    path: str | None = None,
+    workers: int | None = None,
+    out: PathLike | None = None,
+) -> xr.Dataset:
+    """Play every combination of `params`, write the result and its report, and return the result.
+
+    `params` maps names to lists, or to text such as "50:400:25". Arguments override those of a TOML
+    `spec`. The result's file is `result.encoding["source"]`.
+    """
+    given = {name: value for name, value in locals().items() if name != "spec"}
+    from balance import results
+    from balance.sweeps import plan, run
+    from balance.sweeps import spec as specs
+
+    planned = plan.make(specs.gather(spec, given | {"out": out and os.fspath(out)}))
+    result = run.run(planned)
+    results.save(result, planned.out)
+    report(result)
+    return result
+
+
+def report(
+    *sources: PathLike | xr.Dataset,
+    out: PathLike | None = None,
+    playtests: PathLike | Sequence[PathLike] = (),
+) -> Path:
+    """Write a report on results or agent folders, as .html, .png, .svg or .csv, and return its path."""
+    from balance.reports import compose
+
+    if not sources:
+        raise InputError("Nothing to report on. Give a result file or an agent folder.")
+    return compose.report(sources, out, [Path(path) for path in _many(playtests)])
+
+
+def play(
+    game: str,
+    *,
+    set: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    episodes: int | None = None,
+    tester: str = "",
+    out: PathLike | None = None,
+) -> Path:
+    """Open a window for a person to play in, append each episode to a CSV file, and return its path."""
+    from balance import builtin
+    from balance.interactive import person
+
+    return person.play(builtin.load(game), set or {}, seed, episodes, tester, out)
+
+
+def watch(
+    game: str | None = None,
+    *,
+    result: PathLike | None = None,
+    agent: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    start: float = 0.0,
+    seconds: float | None = None,
+    speed: float = 1.0,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Show an agent's episode in a window, or write it to the GIF `out`, and return how it ended.
+
+    With `result`, replay that file's episode with this `seed` at the swept values given in `set`.
+    """
+    from balance.interactive import episode, viewer
+
+    if (game is None) == (result is None):
+        raise InputError("Give either --game NAME, or a result file to replay an episode of.")
+    viewer.require_clip(start, seconds, speed, out)
+    if result is not None:
+        chosen = episode.from_result(Path(result), agent, set or {}, seed)
+    else:
+        chosen = episode.from_game(str(game), agent, set or {}, seed)
+    return viewer.show(chosen, start, seconds, speed, out)
+
+
+def _many(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | int | os.PathLike) else list(given)

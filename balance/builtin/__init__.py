@@ -1,0 +1,20 @@
+"""The built-in games. Each subfolder is one game, found by its name."""
+
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from balance.errors import pick
+
+if TYPE_CHECKING:
+    from balance.builtin.game import Game
+
+
+@cache
+def names() -> tuple[str, ...]:
+    return tuple(sorted(rules.parent.name for rules in Path(__file__).parent.glob("*/rules.py")))
+
+
+def load(name: str) -> "Game":
+    return import_module(f"{__name__}.{pick('game', name, names())}").GAME

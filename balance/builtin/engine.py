@@ -1,0 +1,163 @@
+"""Runs any game's rules from shared compiled code.
+
+A lane is one episode's memory: state, parameters, events and actions in a row of bytes. Kernels reach the
+rules by address, so they are compiled once for all games and cost a plain C call per step.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from balance import builtin
+from balance.builtin.game import Game, state_dtype
+from balance.jit import Record, c_function, inlined
+
+_HEADER = numba.from_dtype(state_dtype())
+
+
+class Rules(NamedTuple):
+    """A game's entry points, and where each part of a lane starts."""
+
+    reset: int
+    step: int
+    observe: int
+    measure_terms: int
+    bot: int
+    params_at: int
+    events_at: int
+    actions_at: int
+    action_count: int
+
+
+def lane_dtype(game: Game) -> np.dtype:
+    parts = [("state", game.state), ("params", game.params_dtype), ("events", game.events)]
+    return np.dtype([*parts, ("actions", "i8", (game.players,))], align=True)
+
+
+def new_lanes(game: Game, count: int) -> np.ndarray:
+    return np.zeros(count, lane_dtype(game))
+
+
+def as_bytes(records: np.ndarray) -> np.ndarray:
+    """The view that kernels take, whose type is the same for every game."""
+    return records.view(np.uint8).reshape(len(records), records.itemsize)
+
+
+@cache
+def _entry_points(name: str) -> tuple[Any, ...]:
+    game = builtin.load(name)
+    s, p, e = (numba.from_dtype(dtype) for dtype in (game.state, game.params_dtype, game.events))
+    player = types.int64
+    return (
+        c_function(game.reset, types.void(s, p)),
+        c_function(game.step, types.void(s, p, types.CPointer(types.int64), e)),
+        c_function(game.observe, types.void(s, p, player, types.CPointer(types.float32))),
+        c_function(game.measure_terms, types.void(s, p, e, player, types.CPointer(types.float64))),
+        c_function(game.bot, types.int64(s, p, player)),
+    )
+
+
+def compiled_rules(game: Game) -> np.ndarray:
+    """`Rules` as an array: Numba is slow to work out the type of a named tuple on every call."""
+    fields: Any = lane_dtype(game).fields
+    offsets = [fields[part][1] for part in ("params", "events", "actions")]
+    addresses = [entry.address for entry in _entry_points(game.name)]
+    return np.array([*addresses, *offsets, len(game.actions)], np.int64)
+
+
+@inlined
+def unpack(r: np.ndarray) -> Rules:
+    return Rules(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8])
+
+
+def _caller(result: Any) -> Any:
+    """Calls a C function whose arguments are all 64-bit addresses or integers."""
+
+    @intrinsic
+    def call(_: Any, address: Any, arguments: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            words = cgutils.unpack_tuple(builder, values[1])
+            returned = ir.VoidType() if result is types.void else ir.IntType(64)
+            function = ir.FunctionType(returned, [word.type for word in words])
+            answer = builder.call(builder.inttoptr(values[0], function.as_pointer()), words)
+            return context.get_dummy_value() if result is types.void else answer
+
+        return result(address, arguments), generate
+
+    return call
+
+
+def _caster(target: Any) -> Any:
+    """Reads an address as a record or a pointer."""
+
+    @intrinsic
+    def cast(_: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.inttoptr(values[0], context.get_value_type(target))
+
+        return target(address), generate
+
+    return cast
+
+
+_run, _ask = _caller(types.void), _caller(types.int64)
+_header_at, _integers_at = _caster(_HEADER), _caster(types.CPointer(types.int64))
+
+
+@inlined
+def _address(rows: np.ndarray, row: int) -> int:
+    return int(np.int64(rows.ctypes.data) + row * rows.strides[0])
+
+
+@inlined
+def header(lanes: np.ndarray, lane: int) -> Record:
+    return _header_at(_address(lanes, lane))
+
+
+@inlined
+def begin(rules: Rules, lanes: np.ndarray, lane: int, seed: int) -> None:
+    """Start an episode under the parameters that the lane holds."""
+    at = _address(lanes, lane)
+    words = _integers_at(at)
+    for word in range(rules.params_at // 8):
+        words[word] = 0
+    header(lanes, lane).seed = seed
+    _run(rules.reset, (at, at + rules.params_at))
+
+
+@inlined
+def advance(rules: Rules, lanes: np.ndarray, lane: int, action: int) -> None:
+    """Play one step with the first player's `action`; other players' actions stand in the lane."""
+    at = _address(lanes, lane)
+    events = _integers_at(at + rules.events_at)
+    for word in range((rules.actions_at - rules.events_at) // 8):
+        events[word] = 0
+    _integers_at(at + rules.actions_at)[0] = action
+    state = header(lanes, lane)
+    state.steps += 1
+    state.seconds += state.step_seconds
+    _run(rules.step, (at, at + rules.params_at, at + rules.actions_at, at + rules.events_at))
+
+
+@inlined
+def observe(rules: Rules, lanes: np.ndarray, lane: int, player: int, out: np.ndarray) -> None:
+    at = _address(lanes, lane)
+    _run(rules.observe, (at, at + rules.params_at, player, _address(out, lane)))
+
+
+@inlined
+def measure_terms(rules: Rules, lanes: np.ndarray, lane: int, player: int, out: np.ndarray) -> None:
+    at = _address(lanes, lane)
+    _run(rules.measure_terms, (at, at + rules.params_at, at + rules.events_at, player, _address(out, lane)))
+
+
+@inlined
+def ask_bot(rules: Rules, lanes: np.ndarray, lane: int, player: int) -> int:
+    at = _address(lanes, lane)
+    return _ask(rules.bot, (at, at + rules.params_at, player))

@@ -1,0 +1,26 @@
+from balance.builtin.flappy import bot, rules, task
+from balance.builtin.game import Game
+from balance.schema import Score
+
+GAME = Game(
+    name="flappy",
+    title="Flappy",
+    summary="Flap through the gaps in an endless row of pipes.",
+    params=rules.PARAMS,
+    presets={"easy": {"gap": 300.0}, "normal": {"gap": 150.0}, "hard": {"gap": 75.0}},
+    score=Score("pipes", low=0, only_rises=True),
+    max_steps=108_000,
+    causes=rules.CAUSES,
+    metrics={"flaps": "flaps made", "y": "top of the bird at the end, in px from the top of the screen"},
+    actions=("glide", "flap"),
+    observation_size=task.OBSERVATION_SIZE,
+    terms=task.TERMS,
+    state=rules.STATE,
+    events=rules.EVENTS,
+    reset=rules.reset,
+    step=rules.step,
+    observe=task.observe,
+    measure_terms=task.measure_terms,
+    bot=bot.act,
+    conflict=rules.conflict,
+)

@@ -1,0 +1,49 @@
+import click
+
+from balance import api
+from balance.cli import options
+
+
+@click.command("games")
+@click.argument("game", required=False)
+@options.as_json
+@options.debug
+def command(game: str | None, as_json: bool) -> None:
+    """List the games, or one game's parameters.
+
+    \b
+    Example:
+      balance games flappy
+    """
+    from balance.cli import output
+    from balance.params import show
+
+    found = api.games(game)
+    if as_json:
+        output.print_json(found)
+    elif game is None:
+        rows = []
+        for one in found:
+            ladders = {
+                name: [show(preset[name]) for preset in one["presets"].values()]
+                for name in one["presets"]["normal"]
+            }
+            presets = ", ".join(f"{name} {' / '.join(values)}" for name, values in ladders.items())
+            rows.append([one["name"], presets, one["summary"]])
+        output.print_table(["game", "Easy / Normal / Hard", "about"], rows, left=(0, 1, 2))
+        click.echo("\nFor a game's parameters: balance games NAME")
+    else:
+        (one,) = found
+        click.echo(f"{one['name']}: {one['summary']}\n")
+        rows = [
+            [p["name"], show(p["default"]), p["unit"], f"{show(p['low'])} to {show(p['high'])}", p["help"]]
+            for p in one["params"]
+        ]
+        output.print_table(["parameter", "Normal", "unit", "bounds", "meaning"], rows, left=(0, 2, 3, 4))
+        click.echo(f"\nScore: {one['score']}, in at most {one['max_steps']:,} steps")
+        for name, values in one["presets"].items():
+            click.echo(
+                f"{name.capitalize()}: " + ", ".join(f"{key} {show(value)}" for key, value in values.items())
+            )
+        for label, key in (("Agents", "agents"), ("Reward recipes", "recipes"), ("Reward terms", "terms")):
+            click.echo(f"{label}: {', '.join(one[key])}")

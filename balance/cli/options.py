@@ -1,0 +1,52 @@
+"""Options that mean the same in every command."""
+
+from typing import Any
+
+import click
+
+
+def by_name(
+    _: click.Context, option: click.Parameter, pairs: tuple[tuple[str, str], ...]
+) -> dict[str, str] | None:
+    found: dict[str, str] = {}
+    for name, value in pairs:
+        if name.startswith("--") or value.startswith("--") or "=" in name:
+            raise click.UsageError(
+                f"{option.opts[0]} takes two words, {option.metavar}, not '{name} {value}'."
+            )
+        if name in found:
+            raise click.UsageError(f"{option.opts[0]} {name} is given twice. Give it once.")
+        found[name] = value
+    return found or None
+
+
+def or_none(_: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> list[Any] | None:
+    return list(values) or None
+
+
+def game(required: bool) -> Any:
+    return click.option(
+        "--game", required=required, metavar="GAME", help="The game; `balance games` lists them."
+    )
+
+
+def out(metavar: str, help: str) -> Any:
+    return click.option("--out", metavar=metavar, help=help)
+
+
+set_values = click.option(
+    "--set",
+    nargs=2,
+    multiple=True,
+    metavar="NAME VALUE",
+    callback=by_name,
+    help="Hold a parameter at a value.",
+)
+workers = click.option(
+    "--workers",
+    type=int,
+    metavar="N",
+    help="1 stays in this process; more uses Ray. [default: what is quickest]",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+debug = click.option("--debug", is_flag=True, expose_value=False, help="Show a traceback if something fails.")

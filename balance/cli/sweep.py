@@ -1,0 +1,68 @@
+from typing import Any
+
+import click
+
+from balance import api
+from balance.cli import options
+
+_MAX_ROWS = 90
+
+
+@click.command("sweep")
+@click.argument("spec", required=False, metavar="[SPEC.toml]")
+@options.game(required=False)
+@click.option(
+    "--param", "params", nargs=2, multiple=True, metavar="NAME VALUES", callback=options.by_name,
+    help="A parameter to sweep: 50:400:25, 37.5:600:x2, 75,150,300 or easy,normal,hard. Repeatable.",
+)  # fmt: skip
+@options.set_values
+@click.option(
+    "--agent", "agents", multiple=True, metavar="A", callback=options.or_none,
+    help="ppo (default), a2c, trpo, rppo, random, scripted, or an agent folder. Repeatable.",
+)  # fmt: skip
+@click.option(
+    "--player", "players", multiple=True, metavar="P", callback=options.or_none, help="perfect (default)."
+)
+@click.option("--episodes", type=int, metavar="N", help="Episodes per cell. [default: 100]")
+@click.option("--max-steps", type=int, metavar="N", help="Stop an episode here. [default: the game's cap]")
+@click.option("--seed", type=int, metavar="S", help="Chooses the episodes' seeds. [default: 0]")
+@click.option("--actions", metavar="KIND", help="deterministic (default) or sampled.")
+@click.option(
+    "--path", metavar="PATH", help="Evaluation path: compiled (default for built-in games) or general."
+)
+@options.workers
+@options.out("FILE.nc", "The result; its report goes beside it. [default: under runs]")
+@options.as_json
+@options.debug
+def command(as_json: bool, **arguments: Any) -> None:
+    """Play a game across parameter values, and say where it breaks.
+
+    \b
+    Examples:
+      balance sweep --game flappy --param gap 50:400:25
+      balance sweep --game flappy --param gap 75:200:25 --param gravity 0.3:0.6:0.1 --episodes 20
+    """
+    from dataclasses import asdict
+    from pathlib import Path
+
+    from balance.cli import output
+
+    with output.showing_progress():
+        result = api.sweep(**arguments)
+
+    from balance import results
+    from balance.analysis import findings, summary, table
+
+    cells, found, path = summary.summarise(result), findings.findings(result), Path(result.encoding["source"])
+    warnings = results.stored(result, "warnings")
+    if as_json:
+        written = {"result": str(path), "report": str(path.with_suffix(".html")), "warnings": warnings}
+        rows = summary.as_table(cells).to_dict("records")
+        output.print_json(written | {"findings": [asdict(finding) for finding in found], "cells": rows})
+        return
+    for warning in warnings:  # again, for whoever keeps only stdout
+        click.echo(f"Warning: {warning}\n")
+    text = table.cell_table(cells, _MAX_ROWS)
+    output.print_table(text.columns, text.rows)
+    click.echo("\n".join([*text.notes, "", *(finding.text for finding in found), ""]))
+    click.echo(f"Result: {path}\nReport: {path.with_suffix('.html')}")

@@ -1,0 +1,78 @@
+"""Starting Ray on this machine so that it listens on loopback only and asks the outside nothing."""
+
+import logging
+import os
+import secrets
+import shutil
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
+
+from balance.errors import RunError, shorten
+
+# Ray keeps the first token that a process gives it. Without one it would write a file in the user's home.
+_TOKEN = secrets.token_hex(32)
+_ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this means loopback only
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": _TOKEN,
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+_OBJECT_STORE_BYTES = 200 * 2**20
+_LONGEST_TEMP_ROOT = 20  # a longer path overflows the limit on socket names
+
+
+@contextmanager
+def local_ray(workers: int) -> Iterator[None]:
+    """Ray for the length of the block. If the caller has started their own, that is used and left running."""
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, _ENVIRONMENT))
+        import ray
+
+        if ray.is_initialized():
+            stack.close()
+            yield
+            return
+        root = tempfile.gettempdir()
+        short_root = root if os.name == "nt" or len(root) <= _LONGEST_TEMP_ROOT else "/tmp"
+        folder = tempfile.mkdtemp(prefix="ray-", dir=short_root)
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback(ray.shutdown, wait_for_processes=True)
+        # The API server asks cloud metadata addresses where it runs, and has no public switch.
+        stack.enter_context(patch("ray._private.node.Node.start_api_server"))
+        # Read once, at import, which the caller may have done before the environment was set.
+        stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        with keeping_sigterm_handler():
+            try:
+                ray.init(
+                    address="local",
+                    num_cpus=workers,
+                    num_gpus=0,
+                    resources={"TPU": 0},  # or Ray asks Google's metadata address for one
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                    _temp_dir=folder,
+                )
+            except Exception as error:
+                raise RunError(f"Ray did not start: {shorten(error, 200)}. Use --workers 1.") from error
+        yield
+
+
+@contextmanager
+def keeping_sigterm_handler() -> Iterator[None]:
+    """Ray replaces the handler with one that aborts with a native stack dump."""
+    before = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if before is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,91 @@
+"""A built-in game as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from balance import builtin
+from balance.builtin.batch import Batch
+from balance.builtin.game import OBSERVATION_BOUND, Game
+from balance.envs import recipes
+from balance.errors import InputError
+from balance.seeds import TRAINING
+
+
+def spaces_of(game: Game) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
+    observations = gymnasium.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (game.observation_size,))
+    return observations, gymnasium.spaces.Discrete(len(game.actions))
+
+
+class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
+    """Keyword arguments set the game's parameters. `reset(seed=n)` plays the episode that results call n."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str,
+        render_mode: str | None = None,
+        recipe: str | recipes.Recipe = "thesis",
+        max_steps: int | None = None,
+        **params: Any,
+    ) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise InputError(f"render_mode '{render_mode}' is not offered. Use 'rgb_array'.")
+        self.game = builtin.load(game)
+        self.render_mode = render_mode
+        self.max_steps = max_steps or self.game.max_steps
+        self.observation_space, self.action_space = spaces_of(self.game)
+        self._batch = Batch(self.game, self.game.checked(params))
+        self._state = self._batch.states[0]
+        chosen = recipe if isinstance(recipe, recipes.Recipe) else recipes.load(self.game, recipe)
+        self._reward = recipes.Rewarder(chosen, self._batch)
+        self.is_running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._batch.begin(
+            0, int(self.np_random.integers(TRAINING.start, TRAINING.stop)) if seed is None else seed
+        )
+        self.is_running = True
+        return self._batch.observations[0].copy(), {"score": float(self._state["score"])}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        # The compiled rules check no bounds, so nothing unexpected may reach them.
+        if not self.is_running:
+            raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+        if not 0 <= int(action) < len(self.game.actions):
+            raise InputError(f"{self.game.name} has actions 0 to {len(self.game.actions) - 1}, not {action}.")
+        self._batch.step(np.array([action]))
+        state = self._state
+        terminated = bool(state["cause"])
+        truncated = not terminated and bool(state["steps"] >= self.max_steps)
+        info: dict[str, Any] = {"score": float(state["score"]), "seconds": float(state["seconds"])}
+        if terminated or truncated:
+            self.is_running = False
+            info["cause"] = self.game.cause_names[state["cause"]]
+            info |= {name: float(state[name]) for name in self.game.metrics}
+        return self._batch.observations[0].copy(), float(self._reward()[0][0]), terminated, truncated, info
+
+    def scripted_action(self) -> int:
+        """What the game's scripted player would do now."""
+        return self._batch.scripted_action(0)
+
+    @property
+    def step_seconds(self) -> float:
+        """How long the next step lasts at the game's true speed."""
+        return float(self._state["step_seconds"])
+
+    def surface(self) -> Any:
+        """The game as it looks now, as a pygame surface."""
+        return self.game.drawing.draw(*self._batch.records(0)[:2])
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        from balance.builtin import canvas
+
+        return canvas.to_array(self.surface())

@@ -1,0 +1,42 @@
+"""The errors that users see. Each message names the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BalanceError(Exception):
+    """Base of every error that balance raises on purpose."""
+
+
+class InputError(BalanceError, ValueError):
+    """The request cannot be carried out as given."""
+
+
+class RunError(BalanceError, RuntimeError):
+    """A valid request failed while it ran."""
+
+
+class BalanceWarning(UserWarning):
+    """The run goes on, but its result may mislead."""
+
+
+def shorten(text: object, width: int = 80) -> str:
+    """One line of at most `width` characters, for quoting input or another library's error."""
+    line = " ".join(str(text).split())
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def pick(kind: str, name: str, options: Iterable[str], also: str = "") -> str:
+    """The option that `name` spells in any letter case, or an error that offers the nearest."""
+    known = list(options)
+    if name in known:
+        return name
+    typed = name.strip().casefold()
+    matches = [option for option in known if option.casefold() == typed]
+    if len(matches) == 1:
+        return matches[0]
+    folded = {option.casefold(): option for option in known}
+    near = get_close_matches(typed[:200], folded, n=1, cutoff=0.55)
+    guess = f" Did you mean '{folded[near[0]]}'?" if near else ""
+    choices = f"Choose from: {shorten(', '.join(known), 400)}" if known else "There are none"
+    raise InputError(f"Unknown {kind} '{shorten(name)}'.{guess} {choices}{also}.")

@@ -1,0 +1,1 @@
+"""An agent, a game, parameter values and seeds in; a record per episode out."""

@@ -1,0 +1,119 @@
+"""The compiled path: a built-in game's rules and the agent's network in one loop."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from balance import rng
+from balance.agents import forward
+from balance.agents.agent import Agent
+from balance.agents.forward import Machine
+from balance.builtin import engine
+from balance.builtin.engine import Rules
+from balance.builtin.game import Game
+from balance.jit import inlined, kernel
+from balance.params import Values
+
+LANES = 4 * forward.ROWS  # enough to hide latencies, few enough to stay in the first-level cache
+_STEPS_PER_CALL = 200_000  # Python sees Ctrl-C only between calls
+_LIKELIEST, _SAMPLED, _RANDOM, _SCRIPTED = range(4)
+
+
+class _Queue(NamedTuple):
+    params: np.ndarray  # bytes of each cell's parameters
+    cell: np.ndarray  # per episode
+    seed: np.ndarray
+    final: np.ndarray  # per episode, the first bytes of its last state
+    playing: np.ndarray  # per lane, its episode
+    counts: np.ndarray  # episodes started, lanes in use
+
+
+def play(
+    game: Game, agent: Agent, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray, max_steps: int
+) -> np.ndarray:
+    """A record for each episode, the ith of which plays `seeds[i]` under `cells[cell_of[i]]`."""
+    finals = np.zeros(len(seeds), _recorded_part(game))
+    queue = _Queue(
+        params=engine.as_bytes(game.pack(cells)),
+        cell=np.array(cell_of, np.int64),
+        seed=np.array(seeds, np.int64),
+        final=engine.as_bytes(finals),
+        playing=np.zeros(LANES, np.int64),
+        counts=np.zeros(2, np.int64),
+    )
+    rules, lanes = engine.compiled_rules(game), engine.as_bytes(engine.new_lanes(game, LANES))
+    machine = forward.build(agent.network, LANES)
+    mode = {"network": _SAMPLED if agent.sampled else _LIKELIEST, "random": _RANDOM, "scripted": _SCRIPTED}
+    while _play_some(rules, lanes, machine, mode[agent.kind], queue, max_steps):
+        pass
+    records = np.zeros(len(seeds), game.episode_dtype)
+    for name in records.dtype.names or ():
+        records[name] = finals[name]
+    return records
+
+
+def _recorded_part(game: Game) -> np.dtype:
+    names = list(game.episode_dtype.names or ())
+    formats, offsets = zip(*(game.state.fields[name][:2] for name in names), strict=True)  # type: ignore[index]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets})
+
+
+@inlined
+def _fill_lanes(rules: Rules, lanes: np.ndarray, machine: Machine, queue: _Queue) -> None:
+    while queue.counts[1] < len(lanes) and queue.counts[0] < len(queue.seed):
+        episode, lane = queue.counts[0], queue.counts[1]
+        for byte in range(queue.params.shape[1]):
+            lanes[lane, rules.params_at + byte] = queue.params[queue.cell[episode], byte]
+        engine.begin(rules, lanes, lane, queue.seed[episode])
+        for unit in range(machine.memory.shape[1]):
+            machine.memory[lane, unit] = 0
+        queue.playing[lane] = episode
+        queue.counts[0] += 1
+        queue.counts[1] += 1
+
+
+@inlined
+def _retire(lanes: np.ndarray, machine: Machine, queue: _Queue, lane: int) -> None:
+    """Record a finished episode and move the last lane into its place, so that the live ones stay packed."""
+    for byte in range(queue.final.shape[1]):
+        queue.final[queue.playing[lane], byte] = lanes[lane, byte]
+    queue.counts[1] -= 1
+    last = queue.counts[1]
+    for byte in range(lanes.shape[1]):
+        lanes[lane, byte] = lanes[last, byte]
+    for unit in range(machine.memory.shape[1]):
+        machine.memory[lane, unit] = machine.memory[last, unit]
+    queue.playing[lane] = queue.playing[last]
+
+
+@kernel
+def _play_some(
+    packed: np.ndarray, lanes: np.ndarray, machine: Machine, mode: int, queue: _Queue, max_steps: int
+) -> bool:
+    """Play on for a while. False once every episode is done."""
+    rules = engine.unpack(packed)
+    played = 0
+    while played < _STEPS_PER_CALL:
+        _fill_lanes(rules, lanes, machine, queue)
+        live = queue.counts[1]
+        if live == 0:
+            return False
+        if mode <= _SAMPLED:
+            for lane in range(live):
+                engine.observe(rules, lanes, lane, 0, machine.inputs)
+            forward.forward(machine, live)
+        for lane in range(live - 1, -1, -1):  # downwards, so that a moved lane has had its turn
+            state = engine.header(lanes, lane)
+            if mode == _LIKELIEST:
+                action = forward.likeliest(machine.outputs, lane)
+            elif mode == _SAMPLED:
+                action = forward.sampled(machine.outputs, lane, state.seed, state.steps)
+            elif mode == _RANDOM:
+                action = rng.below(state.seed, rng.POLICY, state.steps, rules.action_count)
+            else:
+                action = engine.ask_bot(rules, lanes, lane, 0)
+            engine.advance(rules, lanes, lane, action)
+            if state.cause != 0 or state.steps >= max_steps:
+                _retire(lanes, machine, queue, lane)
+        played += live
+    return True

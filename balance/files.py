@@ -1,0 +1,133 @@
+"""Reading users' files, and writing ours so that a failure never damages what was there."""
+
+import os
+import secrets
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from balance.errors import InputError, RunError, pick, shorten
+
+RUNS = Path("runs")
+MAX_TEXT_BYTES = 1_000_000
+
+PathLike = str | os.PathLike[str]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Spec(BaseModel):
+    """A table that a person types: keys match in any letter case, and a misspelt one is refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _match_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        matched = {pick("key", key.replace("-", "_"), cls.model_fields): item for key, item in table.items()}
+        if len(matched) < len(table):
+            raise InputError("A key is given twice in different spellings. Keep one.")
+        return matched
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is larger than the limit of {limit:,} bytes. Is it the right file?")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Put text and ranges in straight quotes, "
+            "and write decimals with a point, true and false in lower case, and paths with /."
+        ) from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. Is it the right file?") from None
+
+
+def validate(model: type[Model], data: Any, source: object) -> Model:
+    """`data` as a `model`, or one line on the first thing wrong with it."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(str(part) for part in first["loc"])
+        message = first["msg"].removeprefix("Value error, ").rstrip(".")
+        if first["type"] == "missing":
+            raise InputError(f"{source} has no '{where}'. Add it.") from None
+        raise InputError(f"{source}: {where + ': ' if where else ''}{shorten(message, 500)}.") from None
+
+
+def require_version(source: object, found: Any, newest: int) -> None:
+    if isinstance(found, int) and found > newest:
+        raise InputError(
+            f"{source} has format version {found}; this balance reads up to {newest}. Upgrade balance."
+        )
+
+
+def require_writable(path: Path) -> None:
+    """Refuse now an output that could not be written once the work is done."""
+    try:
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"Cannot write {path}: it is read-only. Choose another output.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        in_the_way = isinstance(error, FileExistsError | NotADirectoryError)
+        reason = "a file stands where its folder should be" if in_the_way else error.strerror
+        raise InputError(f"Cannot write {path}: {reason}. Choose another output.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that takes the place of `path`, whole, only if the block succeeds."""
+    temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        reason = shorten(error.strerror or error)
+        raise RunError(
+            f"Could not write {path}: {reason}. Fix that and run the same command again."
+        ) from error
+
+
+def write(path: Path, content: str | bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def beside(spec: Path, name: str) -> str:
+    """`name` as a path from the folder of `spec` if it looks like one, else as it is."""
+    return str(spec.parent / name) if any(mark in name for mark in "./\\") else name
+
+
+def spreadsheet_text(text: str) -> str:
+    """`text` such that a spreadsheet will not run it as a formula."""
+    return (
+        "'" + text
+        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+        else text
+    )

@@ -1,0 +1,1 @@
+"""Windows and replays: a person plays, or watches an agent."""

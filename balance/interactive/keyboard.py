@@ -1,0 +1,39 @@
+"""From key events to an action for each step."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from balance.builtin.canvas import Controls
+
+_QUEUED_PRESSES = 3  # two quick turns within one step should both count, one after the other
+
+
+class Keyboard:
+    def __init__(self, controls: Controls) -> None:
+        self._controls = controls
+        self._presses: deque[int] = deque(maxlen=_QUEUED_PRESSES)
+        self._held: list[int] = []
+        self._last = 0
+
+    def feed(self, events: Iterable[tuple[int, bool]]) -> None:
+        for key, is_down in events:
+            if key in self._controls.keys:
+                self._held = [held for held in self._held if held != key]
+                if is_down:
+                    self._held.append(key)
+                    self._presses.append(self._controls.keys[key])
+
+    @property
+    def was_pressed(self) -> bool:
+        return bool(self._presses)
+
+    def forget_presses(self) -> None:
+        self._presses.clear()
+
+    def action(self) -> int:
+        if self._presses:
+            self._last = self._presses.popleft()
+            return self._last
+        if self._controls.style == "hold" and self._held:
+            return self._controls.keys[self._held[-1]]
+        return self._last if self._controls.style == "steer" else 0

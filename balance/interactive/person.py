@@ -1,0 +1,84 @@
+"""A person plays at the game's true speed, and each episode is recorded."""
+
+import itertools
+import secrets
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from balance import files, progress
+from balance.builtin.game import Game
+from balance.envs.builtin_env import BuiltinEnv
+from balance.errors import InputError
+from balance.interactive import window
+from balance.interactive.keyboard import Keyboard
+from balance.interactive.record import Playtest
+from balance.seeds import MAX_SEED, require_episode_seed
+
+_REST_SECONDS = 0.6  # a last panicked press should not start the next episode
+
+
+def play(
+    game: Game,
+    given: Mapping[str, Any],
+    seed: int | None,
+    episodes: int | None,
+    tester: str,
+    out: files.PathLike | None,
+) -> Path:
+    changes = game.checked(given)
+    first = secrets.randbelow(MAX_SEED) if seed is None else require_episode_seed(seed)
+    if episodes is not None and episodes < 1:
+        raise InputError(f"episodes must be at least 1, not {episodes}.")
+    playtest = Playtest(
+        Path(out or files.RUNS / f"{game.name}-playtest.csv"), game, game.complete(changes), tester
+    )
+    env = BuiltinEnv(game.name, "rgb_array", **changes)  # type: ignore[arg-type]
+    env.reset(seed=first)
+    keyboard = Keyboard(game.drawing.CONTROLS)
+    last: list[str] = []
+    with window.opened(f"{game.title}: you play", env.surface().get_size(), "Run it on a desktop.") as screen:
+        for number in itertools.islice(itertools.count(first), episodes):
+            env.reset(seed=number)
+            _wait_for_press(screen, env, keyboard, [*last, game.drawing.CONTROLS.hint, "Esc quits"])
+            if screen.closed:
+                break
+            outcome = _play_episode(screen, env, keyboard)
+            playtest.append(outcome | {"seed": number})
+            last = [f"Last score: {outcome['score']:g}"]
+            progress.listener().say(
+                f"Score {outcome['score']:g} in {outcome['seconds']:g} s ({outcome['cause']})."
+            )
+            if screen.closed:
+                break
+            screen.show(env.surface(), f"Score: {outcome['score']:g}")
+            time.sleep(_REST_SECONDS)
+    return playtest.path
+
+
+def _wait_for_press(screen: window.Window, env: BuiltinEnv, keyboard: Keyboard, message: list[str]) -> None:
+    frame = env.surface()
+    keyboard.feed(screen.key_events())
+    keyboard.forget_presses()
+    while not (keyboard.was_pressed or screen.closed):
+        screen.show(frame, *message)
+        screen.wait(1 / 60)
+        keyboard.feed(screen.key_events())
+
+
+def _play_episode(screen: window.Window, env: BuiltinEnv, keyboard: Keyboard) -> dict[str, Any]:
+    steps, info = 0, {}
+    while env.is_running and not screen.closed:
+        info = env.step(keyboard.action())[4]
+        steps += 1
+        if not screen.is_late or steps % 4 == 0:  # on a slow machine, frames are dropped and time is kept
+            screen.show(env.surface())
+        screen.wait(env.step_seconds)
+        keyboard.feed(screen.key_events())
+    return {
+        "score": info["score"],
+        "steps": steps,
+        "seconds": round(info["seconds"], 2),
+        "cause": info.get("cause", "quit"),
+    }

@@ -1,0 +1,101 @@
+"""Showing an episode in a window, or writing it as a GIF."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from balance import files, progress
+from balance.builtin import canvas
+from balance.builtin.canvas import pygame
+from balance.errors import InputError
+from balance.interactive import window
+from balance.interactive.episode import Replay
+
+GIF_SECONDS, MAX_GIF_SECONDS = 15.0, 60.0
+_GIF_FRAME_MS, _GIF_LAST_FRAME_MS, _GIF_SIDE = 40, 1000, 640
+_WINDOW_FRAME_SECONDS = 1 / 60
+_ENDING_SECONDS = 2.0
+
+
+def require_clip(start: float, seconds: float | None, speed: float, out: files.PathLike | None) -> None:
+    if not 0.05 <= speed <= 100:
+        raise InputError(f"speed must be from 0.05 to 100, not {speed:g}.")
+    if not math.isfinite(start) or (seconds is not None and not seconds > 0):
+        raise InputError("start must be a number of seconds, and seconds must be above zero.")
+    if out is not None:
+        if Path(out).suffix.lower() != ".gif":
+            raise InputError(f"The recording is a GIF, so '{out}' should end in .gif.")
+        if (seconds or 0) / speed > MAX_GIF_SECONDS:
+            raise InputError(f"A GIF may last {MAX_GIF_SECONDS:g} s. Lower --seconds or raise --speed.")
+        files.require_writable(Path(out))
+
+
+def show(
+    replay: Replay, start: float, seconds: float | None, speed: float, out: files.PathLike | None
+) -> dict[str, Any]:
+    ending = replay.ending()
+    if start > ending["seconds"]:
+        raise InputError(f"The episode is over after {ending['seconds']:.1f} s. Use an earlier --start.")
+    start = start if start >= 0 else max(ending["seconds"] + start, 0.0)
+    if out is None:
+        frames = _frames(replay, start, start + (seconds or math.inf), _WINDOW_FRAME_SECONDS * speed)
+        _show_in_window(replay, frames, None if seconds else f"Score {ending['score']:g} ({ending['cause']})")
+        return ending
+    stop = start + (seconds or GIF_SECONDS * speed)
+    if stop < ending["seconds"] and seconds is None:
+        progress.listener().say(
+            f"The GIF shows {stop - start:g} s of {ending['seconds']:,.0f}. For the end, add --start -10."
+        )
+    _write_gif(_frames(replay, start, stop, _GIF_FRAME_MS / 1000 * speed), Path(out))
+    return ending
+
+
+def _frames(
+    replay: Replay, start: float, stop: float, interval: float
+) -> Iterator[tuple[pygame.Surface, int]]:
+    """Each picture, and for how many intervals it stays. The last moment is always among them."""
+    shown = 0
+    for now, env in replay.moments():
+        due = math.floor((now + env.step_seconds - start) / interval + 1e-6) if now + 1e-9 >= start else 0
+        if due > shown or not env.is_running:
+            yield env.surface(), max(due - shown, 1)
+            shown = due
+        if now >= stop:
+            return
+
+
+def _show_in_window(
+    replay: Replay, frames: Iterator[tuple[pygame.Surface, int]], last_words: str | None
+) -> None:
+    frame = next(frames)[0]
+    title = f"{replay.game.title}: {replay.agent.name}, seed {replay.seed}"
+    with window.opened(title, frame.get_size(), "Add --out FILE.gif to record it instead.") as screen:
+        for frame, intervals in frames:
+            screen.show(frame)
+            screen.wait(intervals * _WINDOW_FRAME_SECONDS)
+            screen.key_events()
+            if screen.closed:
+                return
+        for _ in range(int(_ENDING_SECONDS / _WINDOW_FRAME_SECONDS) if last_words else 0):
+            screen.show(frame, str(last_words))
+            screen.wait(_WINDOW_FRAME_SECONDS)
+            screen.key_events()
+            if screen.closed:
+                return
+
+
+def _write_gif(frames: Iterator[tuple[pygame.Surface, int]], path: Path) -> None:
+    pictures, durations = [], []
+    for frame, intervals in frames:
+        picture = Image.fromarray(canvas.to_array(frame))
+        picture.thumbnail((_GIF_SIDE, _GIF_SIDE))
+        pictures.append(picture.quantize(128, Image.Quantize.MAXCOVERAGE))
+        durations.append(intervals * _GIF_FRAME_MS)
+    durations[-1] = max(durations[-1], _GIF_LAST_FRAME_MS)
+    with files.replacing(path) as temporary:
+        pictures[0].save(
+            temporary, "GIF", save_all=True, append_images=pictures[1:], duration=durations, loop=0
+        )

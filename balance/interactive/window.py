@@ -1,0 +1,64 @@
+"""A pygame window that shows frames and keeps the game's time."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from balance.builtin import canvas
+from balance.builtin.canvas import pygame
+from balance.errors import InputError
+
+_MAX_LAG_SECONDS = 0.1  # after a longer stall the game resumes, and does not rush to catch up
+
+
+class Window:
+    def __init__(self, screen: pygame.Surface) -> None:
+        self._screen = screen
+        self._due = time.perf_counter()
+        self.closed = False
+
+    def show(self, frame: pygame.Surface, *message: str) -> None:
+        self._screen.blit(frame, (0, 0))
+        if message:
+            band = pygame.Surface((frame.get_width(), 30 * len(message) + 24), pygame.SRCALPHA)
+            band.fill((12, 16, 26, 190))
+            for index, line in enumerate(message):
+                canvas.write(band, line, (band.get_width() / 2, 28 + 30 * index), 28)
+            self._screen.blit(band, (0, frame.get_height() * 0.68))
+        pygame.display.flip()
+
+    def key_events(self) -> list[tuple[int, bool]]:
+        """Keys that went down (True) or up since the last call. Esc or the close button sets `closed`."""
+        keys = []
+        for event in pygame.event.get():
+            if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
+                self.closed = True
+            elif event.type in (pygame.KEYDOWN, pygame.KEYUP):
+                keys.append((event.key, event.type == pygame.KEYDOWN))
+        return keys
+
+    def wait(self, seconds: float) -> None:
+        """Until `seconds` after the last wait was due to end, so that drawing costs the game no time."""
+        self._due = max(self._due, time.perf_counter() - _MAX_LAG_SECONDS) + seconds
+        time.sleep(max(self._due - time.perf_counter(), 0.0))
+
+    @property
+    def is_late(self) -> bool:
+        return time.perf_counter() - self._due > _MAX_LAG_SECONDS / 4
+
+
+@contextmanager
+def opened(title: str, size: tuple[int, int], without_screen: str) -> Iterator[Window]:
+    try:
+        try:
+            pygame.display.init()
+            if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
+                raise pygame.error("there is no screen")
+            pygame.display.set_caption(title)
+            screen = pygame.display.set_mode(size)
+        except pygame.error as error:
+            raise InputError(f"Cannot open a window: {error}. {without_screen}") from None
+        yield Window(screen)
+    finally:
+        pygame.display.quit()

@@ -1,0 +1,65 @@
+"""How every Numba kernel is compiled and cached.
+
+Numba keeps stale machine code when a callee in another file changes, so the cache folder is named after
+a hash of every file that imports this module.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Record = Any  # a NumPy record, whose fields kernels read as attributes
+Pointer = Any  # indexed like a flat array
+
+
+@cache
+def source_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py"), key=Path.as_posix):
+        source = path.read_text(encoding="utf-8")
+        if "from balance.jit import" in source:
+            digest.update(source.encode())
+    return digest.hexdigest()[:16]
+
+
+@contextmanager
+def _own_cache_folder() -> Iterator[None]:
+    # Numba reads the setting when a function is decorated, so the user's own kernels are unaffected.
+    root = Path(os.environ.get("BALANCE_CACHE") or platformdirs.user_cache_dir("balance"))
+    checked = "-checked" if numba.config.BOUNDSCHECK else ""
+    before = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(root / "kernels" / (source_digest() + checked))
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = before
+
+
+def rule(function: Function) -> Function:
+    """Compile a game's rule or a helper. It is cached as a part of whatever calls it."""
+    return cast(Function, numba.njit(function, error_model="numpy"))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper of a hot loop. It may not allocate, which spares it all reference counting."""
+    return cast(Function, numba.njit(function, error_model="numpy", forceinline=True, _nrt=False))
+
+
+def kernel(function: Function) -> Function:
+    """Compile and cache a loop that Python calls. It may not allocate."""
+    with _own_cache_folder():
+        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", _nrt=False))
+
+
+def c_function(compiled_rule: Any, signature: Any) -> Any:
+    """A rule behind a C entry point, so that one cached kernel can call any game by address."""
+    with _own_cache_folder():
+        return numba.cfunc(signature, cache=True, error_model="numpy")(compiled_rule.py_func)

@@ -1,0 +1,146 @@
+"""Typed, bounded game parameters, and the VALUES syntax that sweeps them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from balance.errors import InputError, pick, shorten
+
+Value = bool | int | float | str
+Values = Mapping[str, Value]
+
+MAX_VALUES = 10_000
+_SYNTAX = "Write LOW:HIGH:STEP (50:400:25), LOW:HIGH:xFACTOR (25:400:x2) or a list (75,150,300)."
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
+_BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Param:
+    """One value that a designer can change. Its type is that of its default."""
+
+    name: str
+    default: Value
+    low: float = -math.inf
+    high: float = math.inf
+    unit: str = ""
+    help: str = ""
+
+    def check(self, value: Any) -> Value:
+        """`value`, typed or as text, as this parameter's type and within its bounds."""
+        if isinstance(self.default, str):
+            return str(value).strip()
+        if isinstance(self.default, bool):
+            text = str(value).strip().casefold()
+            if text not in _BOOLEANS:
+                raise InputError(f"{self.name} takes true or false, not '{shorten(value)}'.")
+            return _BOOLEANS[text]
+        number = _number(self.name, value)
+        if not self.low <= float(number) <= self.high:
+            raise InputError(f"{self.name} = {show(float(number))} is out of bounds. Use {self.bounds}.")
+        if isinstance(self.default, float):
+            return float(number) + 0.0  # -0.0 becomes 0.0
+        if number != number.to_integral_value() or abs(number) >= 2**63:
+            raise InputError(f"{self.name} takes whole numbers, not {show(float(number))}.")
+        return int(number)
+
+    @property
+    def bounds(self) -> str:
+        return f"{show(self.low)} to {show(self.high)} {self.unit}".strip()
+
+    @property
+    def is_numeric(self) -> bool:
+        return not isinstance(self.default, bool | str)
+
+
+def show(value: Any) -> str:
+    """A parameter's value as a designer would type it."""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    return f"{value:.10g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def show_all(values: Values) -> str:
+    return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
+
+
+def parse_value(param: Param, given: Any, presets: Mapping[str, Values]) -> Value:
+    """One value, or the name of a preset that sets this parameter."""
+    preset = presets.get(given.strip().casefold(), {}) if isinstance(given, str) else {}
+    if preset and param.name not in preset and param.is_numeric:
+        raise InputError(f"The preset '{given.strip()}' does not set {param.name}. Give a number.")
+    if isinstance(given, str) and given.strip().isalpha() and param.is_numeric and not preset:
+        named = [name for name, values in presets.items() if param.name in values]
+        if named and given.strip().casefold() not in ("nan", "inf", "infinity"):
+            pick(f"value of {param.name}", given, named, also=", or give a number")
+    return param.check(preset.get(param.name, given))
+
+
+def parse_values(param: Param, given: Any, presets: Mapping[str, Values]) -> tuple[Value, ...]:
+    """The values to sweep, from VALUES text or a sequence. Numbers come back in rising order."""
+    items: Sequence[Any]
+    if isinstance(given, str) and ":" in given and param.is_numeric:
+        items = _expand_range(param, given)
+    elif isinstance(given, str):
+        items = [item for item in given.replace(";", ",").split(",") if item.strip()]
+        if ";" in given and "," in given:
+            raise InputError(f"{param.name}: '{shorten(given)}' mixes ; and , . Write decimals with a point.")
+    else:
+        items = given if isinstance(given, Sequence | np.ndarray) else [given]  # type: ignore[assignment]
+    if len(items) == 0:
+        raise InputError(f"{param.name} has no values to sweep. {_SYNTAX}")
+    if len(items) > MAX_VALUES:
+        raise _too_many(param)
+    values = [parse_value(param, item, presets) for item in items]
+    seen: set[Value] = set()
+    for value in values:
+        if value in seen:
+            raise InputError(
+                f"{param.name} lists {show(value)} twice. List each value once, with a point for decimals."
+            )
+        seen.add(value)
+    return tuple(sorted(values) if param.is_numeric else values)
+
+
+def _expand_range(param: Param, text: str) -> list[Decimal]:
+    # Decimal keeps 0.1:0.3:0.1 from losing its last value to rounding.
+    parts = [part.strip() for part in text.split(":")]
+    if len(parts) != 3 or not all(parts):
+        raise InputError(f"{param.name}: '{shorten(text)}' is not a range. {_SYNTAX}")
+    multiplies = parts[2][0] in "xX*×"
+    low, high, step = (_number(param.name, part) for part in (*parts[:2], parts[2][multiplies:]))
+    if low > high:
+        raise InputError(
+            f"{param.name}: the range {text} is reversed. Write {parts[1]}:{parts[0]}:{parts[2]}."
+        )
+    if multiplies and (step <= 1 or low <= 0):
+        raise InputError(f"{param.name}: {text} never reaches its end. Start above 0, with a factor above 1.")
+    if step <= 0:
+        raise InputError(f"{param.name}: the step in {text} must be above zero.")
+    values: list[Decimal] = []
+    while low <= high:
+        if len(values) == MAX_VALUES:
+            raise _too_many(param)
+        values.append(low)
+        low = low * step if multiplies else low + step
+    return values
+
+
+def _too_many(param: Param) -> InputError:
+    return InputError(f"{param.name} would take more than {MAX_VALUES:,} values. Use a larger step.")
+
+
+def _number(name: str, value: Any) -> Decimal:
+    text = str(value).strip().replace("−", "-")
+    try:
+        finite = math.isfinite(float(text))
+    except ValueError:
+        hint = "Write decimals with a point" if "," in text else "Give a number without a unit"
+        raise InputError(f"{name}: '{shorten(text)}' is not a number. {hint}.") from None
+    if not finite:
+        raise InputError(f"{name}: '{shorten(text)}' is not a finite number. Give an ordinary one.")
+    return Decimal(text)

@@ -1,0 +1,42 @@
+"""One report from any mix of results and agent folders."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import xarray as xr
+
+from balance import files, results
+from balance.errors import InputError
+from balance.reports import page, sweep, training
+
+
+def report(
+    sources: Sequence[files.PathLike | xr.Dataset], out: files.PathLike | None, playtests: Sequence[Path]
+) -> Path:
+    folders: list[Path] = []
+    datasets: list[xr.Dataset] = []
+    for source in sources:
+        if isinstance(source, xr.Dataset):
+            results.require_result(source, "The Dataset")
+            datasets.append(source)
+        elif Path(source).is_dir():
+            folders.append(Path(source))
+        else:
+            datasets.append(results.load(Path(source)))
+    if playtests and not datasets:
+        raise InputError("Playtests are drawn over a sweep. Give a result file too.")
+    path = Path(out) if out else _default_path(folders, datasets)
+    if any(path.resolve() == given.resolve() for given in [*playtests, *(f / "log.csv" for f in folders)]):
+        raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
+    page.require_output(path)
+    sections = [sweep.section(result, playtests) for result in datasets] + training.sections(folders)
+    page.write(sections[0].title if len(sections) == 1 else "Balance report", sections, path)
+    return path
+
+
+def _default_path(folders: list[Path], datasets: list[xr.Dataset]) -> Path:
+    if len(datasets) == 1 and not folders and "source" in datasets[0].encoding:
+        return Path(datasets[0].encoding["source"]).with_suffix(".html")
+    if len(folders) == 1 and not datasets:
+        return files.RUNS / f"training-{folders[0].resolve().name}.html"
+    return files.RUNS / "report.html"

@@ -1,0 +1,87 @@
+"""What a report is made of, and writing it as HTML, PNG, SVG or CSV."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import jinja2
+import pandas as pd
+import vl_convert
+
+from balance import files
+from balance.analysis.table import Table
+from balance.errors import InputError
+from balance.reports import style
+
+FORMATS = (".html", ".png", ".svg", ".csv")
+_VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
+
+
+@dataclass
+class Section:
+    title: str
+    lead: str = ""
+    warnings: Sequence[str] = ()
+    findings: Sequence[str] = ()
+    charts: Sequence[Any] = ()
+    table: Table | None = None
+    notes: Sequence[str] = ()  # on how to read it
+    facts: dict[str, str] = field(default_factory=dict)  # on how it was made
+    data: pd.DataFrame | None = None  # what a CSV report holds
+
+
+def require_output(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot tell a report's format from '{path}'. End it in {', '.join(FORMATS)}.")
+    files.require_writable(path)
+
+
+def write(title: str, sections: Sequence[Section], path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".html":
+        files.write(path, _html(title, sections))
+    elif suffix == ".csv":
+        files.write(path, _csv(pd.concat([section.data for section in sections])))
+    else:
+        charts = [_with_warnings(chart, section) for section in sections for chart in section.charts]
+        spec = style.configured(alt.vconcat(*charts, spacing=36).resolve_scale(color="independent"))
+        if suffix == ".png":
+            files.write(path, vl_convert.vegalite_to_png(spec, _VEGA_LITE, scale=2, allowed_base_urls=[]))
+        else:
+            files.write(path, vl_convert.vegalite_to_svg(spec, _VEGA_LITE, allowed_base_urls=[]))
+
+
+def _with_warnings(chart: Any, section: Section) -> Any:
+    """A picture travels without its page, so it must carry the warnings itself."""
+    lines = [line for warning in section.warnings for line in textwrap.wrap(f"Warning: {warning}", 120)]
+    heading = chart.title.copy()
+    heading.subtitle = [*lines, *heading.subtitle]
+    return chart.properties(title=heading)
+
+
+def _html(title: str, sections: Sequence[Section]) -> str:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("balance.reports"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    # The page sets the headings as HTML, which wraps on a narrow screen where a chart's title cannot.
+    pages.filters["spec"] = lambda chart: style.configured(chart.properties(title="", width="container"))
+    return pages.get_template("page.html").render(title=title, sections=sections, vega=_vega_bundle())
+
+
+@cache
+def _vega_bundle() -> str:
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", _VEGA_LITE)
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    def inert(cell: Any) -> Any:
+        return files.spreadsheet_text(cell) if isinstance(cell, str) else cell
+
+    text = (
+        table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n", float_format="%.10g")
+    )
+    return text.encode()

@@ -1,0 +1,201 @@
+"""Difficulty profiles and heat maps."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from balance import results
+from balance.analysis import summary
+from balance.params import show, show_all
+from balance.reports import style
+
+MAX_POINTS = 3000  # in one profile, over all its lines
+MAX_HEAT_SIDE = 60
+MAX_HEAT_MAPS = 6
+_MAX_LABELLED_SIDE = 16
+_TOOLTIP = [
+    alt.Tooltip("series:N", title="Played by"),
+    alt.Tooltip("where:N", title="At"),
+    alt.Tooltip("text:N", title="Mean score"),
+    alt.Tooltip("interval:N", title="95% interval"),
+    alt.Tooltip("capped_text:N", title="Reached the cap"),
+]
+
+
+def rows(cells: xr.Dataset) -> pd.DataFrame:
+    """A summary as chart data. The swept parameters become p0, p1 and so on."""
+    names = results.swept(cells)
+    table = summary.as_table(cells.rename({name: f"p{index}" for index, name in enumerate(names)}))
+    only_rises = cells["mean"].attrs.get("only_rises", 0)
+    values = zip(*(table[f"p{index}"] for index in range(len(names))), strict=True)
+    return table.assign(
+        series=[results.series_name(cells, *who) for who in zip(table.agent, table.player, strict=True)],
+        where=[show_all(dict(zip(names, cell, strict=True))) for cell in values],
+        text=[
+            summary.score_text(*cell, only_rises)
+            for cell in zip(table["mean"], table.capped_share, strict=True)
+        ],
+        interval=[
+            summary.interval_text(*cell)
+            for cell in zip(table.low, table.high, table.capped_share, strict=True)
+        ],
+        capped_text=[summary.share_text(share) for share in table.capped_share],
+    ).drop(columns=["agent", "player", "median", "best", "mean_steps", "episodes"])
+
+
+def profile(cells: xr.Dataset, name: str, people: pd.DataFrame | None = None) -> Any:
+    """Mean score along one parameter. `people` has series, p0, mean, low, high and the tooltip's fields."""
+    whole_line = summary.profile(cells, name)
+    line = _thinned(whole_line, name, MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))
+    table, axis, score = rows(line), cells[name], cells["mean"].attrs
+    is_numeric = axis.dtype.kind in "if"
+    people = table.iloc[:0] if people is None else people
+    if not is_numeric:
+        table, people = table.assign(p0=table.p0.map(show)), people.assign(p0=people.p0.map(show))
+
+    x = _x_axis(axis, [*table.p0, *people.p0]) if is_numeric else alt.X("p0:N", sort=None, title=name)
+    y_title = style.labelled("mean score", score.get("units"))
+    colour = style.colour(list(dict.fromkeys([*table.series, *people.series])))
+    base = style.chart(table).encode(x=x, color=colour)
+    mean, low = alt.Y("mean:Q", title=y_title), alt.Y("low:Q", title=y_title)
+    if is_numeric and len(axis) > 1:
+        layers = [base.mark_area(opacity=0.2).encode(y=low, y2="high:Q"), base.mark_line().encode(y=mean)]
+        layers[:0] = _preset_marks(axis, x)
+    else:
+        base = base if is_numeric else base.encode(xOffset="series:N")
+        layers = [base.mark_rule(strokeWidth=2).encode(y=low, y2="high:Q")]
+
+    points = base.encode(y=mean, tooltip=_TOOLTIP)
+    size = 1.0 if line.sizes[name] <= 60 else 0.25
+    shape, sign = ("triangle-up", "▲") if score.get("only_rises") else ("square", "■")
+    layers += [
+        points.transform_filter("datum.capped_share == 0").mark_point(filled=True, opacity=1, size=55 * size),
+        points.transform_filter("datum.capped_share > 0").mark_point(
+            filled=True, opacity=1, size=170 * size, shape=shape
+        ),
+    ]
+    if len(people):
+        played = style.chart(people).encode(x=x, color=colour)
+        layers += [
+            played.mark_rule(strokeWidth=2).encode(y=low, y2="high:Q"),
+            played.mark_point(shape="diamond", filled=True, opacity=1, size=170).encode(
+                y=mean, tooltip=_TOOLTIP
+            ),
+        ]
+
+    notes = [f"{int(cells['episodes'].max()):,} episodes per point, with the 95% interval of their mean."]
+    if (table.capped_share > 0).any():
+        meaning = "at least this" if score.get("only_rises") else "not a final score"
+        notes.append(f"{sign} {meaning}: episodes were stopped at {cells.attrs['max_steps']:,} steps.")
+    notes += ["◆ playtest records."] if len(people) else []
+    if held := summary.held_in(whole_line, cells):
+        notes.append(f"With {show_all(held)}.")
+    if line.sizes[name] < len(axis):
+        notes.append(f"{line.sizes[name]:,} of {len(axis):,} values are drawn; a CSV report has all.")
+    return style.finish(alt.layer(*layers), f"{cells.attrs['game_title']}: score against {name}", notes)
+
+
+def heat_maps(cells: xr.Dataset) -> list[Any]:
+    """A map over the first two parameters that vary, for each agent and player."""
+    varying = [name for name in results.swept(cells) if cells.sizes[name] > 1]
+    if len(varying) < 2:
+        return []
+    across, up = varying[:2]
+    others = {
+        name: summary.nearest_normal(cells[name]) for name in results.swept(cells) if name not in varying[:2]
+    }
+    plane = cells.isel(others)
+    drawn = _thinned(_thinned(plane, across, MAX_HEAT_SIDE), up, MAX_HEAT_SIDE)
+    table = rows(drawn)
+    table = table.assign(p0=table.p0.map(show), p1=table.p1.map(show)).drop(columns=["low", "high"])
+    notes = [f"With {show_all(summary.held_in(plane, cells))}."] if others else []
+    if drawn["mean"].size < plane["mean"].size:
+        notes.append("Evenly spaced values are drawn; a CSV report has all.")
+    groups = list(table.groupby("series", sort=False))
+    if len(groups) > MAX_HEAT_MAPS:
+        notes.append(f"Only the first {MAX_HEAT_MAPS} of {len(groups)} agents have a map.")
+    domain = [float(table["mean"].min()), float(table["mean"].max())]
+    return [_heat_map(drawn, part, domain, notes) for _, part in groups[:MAX_HEAT_MAPS]]
+
+
+def _heat_map(plane: xr.Dataset, table: pd.DataFrame, domain: list[float], notes: list[str]) -> Any:
+    across, up = (plane[name] for name in results.swept(plane))
+    score = plane["mean"].attrs
+    ticks = alt.Axis(labelAngle=0, labelOverlap=True)
+    base = style.chart(table.assign(dark=table["mean"] < sum(domain) / 2)).encode(
+        x=alt.X(
+            "p0:O", scale=alt.Scale(domain=list(map(show, across.values))), title=_title(across), axis=ticks
+        ),
+        y=alt.Y(
+            "p1:O", scale=alt.Scale(domain=list(map(show, up.values[::-1]))), title=_title(up), axis=ticks
+        ),
+    )
+    shade = alt.Color("mean:Q", title=score.get("units"), scale=alt.Scale(scheme="viridis", domain=domain))
+    ink = alt.condition("datum.dark", alt.value("white"), alt.value("black"))
+    tiles = base.mark_rect().encode(color=shade, tooltip=_TOOLTIP)
+    sign, meaning = ("≥", "at least this") if score.get("only_rises") else ("*", "not a final score")
+    if max(len(across), len(up)) <= _MAX_LABELLED_SIDE:
+        labels = base.mark_text(fontSize=11 if len(across) <= 10 else 9).encode(text="text:N")
+    else:
+        labels = base.transform_filter("datum.capped_share > 0").mark_text(fontSize=8, text=sign)
+    layers = [tiles, labels.encode(color=ink, tooltip=_TOOLTIP)]
+    normal = table[
+        (table.p0 == show(across.attrs.get("normal"))) & (table.p1 == show(up.attrs.get("normal")))
+    ]
+    if len(normal):
+        outline = base.transform_filter(alt.FieldEqualPredicate(field="where", equal=normal["where"].iloc[0]))
+        layers.append(outline.mark_rect(filled=False, stroke="#D55E00", strokeWidth=3))
+        notes = [f"Outlined: Normal's {across.name} and {up.name}.", *notes]
+    if (table.capped_share > 0).any():
+        notes = [f"{sign} {meaning}: episodes were stopped at {plane.attrs['max_steps']:,} steps.", *notes]
+    title = f"Mean score of {table.series.iloc[0]} over {across.name} and {up.name}"
+    return style.finish(alt.layer(*layers), title, notes, height=min(max(36 * len(up), 140), 480))
+
+
+def _title(axis: xr.DataArray) -> str:
+    return style.labelled(str(axis.name), axis.attrs.get("units"))
+
+
+def _x_axis(axis: xr.DataArray, shown: list[float]) -> alt.X:
+    values = axis.values.astype(float)
+    multiplies = (
+        len(values) > 3 and min(shown) > 0 and np.allclose(values[1:] / values[:-1], values[1] / values[0])
+    )
+    scale = alt.Scale(
+        type="log" if multiplies else "linear",
+        domain=[min(shown), max(shown)],
+        nice=False,
+        zero=False,
+        padding=14,
+    )
+    ticks = alt.Axis(grid=False, format=",.6~g", labelOverlap=True)
+    if len(values) <= 16:
+        ticks = alt.Axis(grid=False, format=",.6~g", labelOverlap="greedy", values=values.tolist())
+    return alt.X("p0:Q", title=_title(axis), scale=scale, axis=ticks)
+
+
+def _preset_marks(axis: xr.DataArray, x: alt.X) -> list[Any]:
+    marks = pd.DataFrame(
+        [
+            (name.capitalize(), float(axis.attrs[name]))
+            for name in ("easy", "normal", "hard")
+            if name in axis.attrs
+        ],
+        columns=["preset", "p0"],
+    )
+    marks = marks[marks.p0.between(axis.values.min(), axis.values.max())]
+    base = style.chart(marks.groupby("p0", as_index=False).agg(" = ".join)).encode(x=x)
+    return [
+        base.mark_rule(strokeDash=[4, 4], color=style.MUTED),
+        base.mark_text(y=0, dy=-14, color=style.MUTED, fontSize=12, fontWeight="bold").encode(
+            text="preset:N"
+        ),
+    ]
+
+
+def _thinned(cells: xr.Dataset, name: str, most: int) -> xr.Dataset:
+    size = cells.sizes[name]
+    return cells if size <= most else cells.isel({name: np.linspace(0, size - 1, most).round().astype(int)})

@@ -1,0 +1,48 @@
+"""The look that all charts share.
+
+Charts name their fields themselves and pass users' text only as data or titles, where it stays text.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
+MUTED = "#59636e"
+WIDTH, HEIGHT = 680, 320
+
+
+def chart(table: pd.DataFrame) -> alt.Chart:
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return alt.Chart({"values": rows})
+
+
+def colour(names: Sequence[str], field: str = "series") -> alt.Color:
+    colours = [COLOURS[index % len(COLOURS)] for index in range(len(names))]
+    legend = alt.Legend(orient="top", columns=min(len(names), 4), labelLimit=260, symbolOpacity=1)
+    return alt.Color(
+        f"{field}:N", title=None, scale=alt.Scale(domain=list(names), range=colours), legend=legend
+    )
+
+
+def finish(layers: Any, title: str, subtitle: Sequence[str] = (), height: int = HEIGHT) -> Any:
+    heading = alt.Title(title, subtitle=list(subtitle), anchor="start", subtitleColor=MUTED, offset=10)
+    return layers.properties(title=heading, width=WIDTH, height=height)
+
+
+def configured(whole: Any) -> dict[str, Any]:
+    """The Vega-Lite spec of a finished chart."""
+    whole = whole.configure(background="white", font="Helvetica, Arial, sans-serif", aria=False, padding=12)
+    whole = whole.configure_axis(
+        gridColor="#eaeef2", domainColor="#afb8c1", tickColor="#afb8c1", labelFontSize=12, titleFontSize=12
+    )
+    whole = whole.configure_title(fontSize=15, subtitleFontSize=12).configure_view(stroke=None)
+    spec: dict[str, Any] = whole.configure_legend(labelFontSize=12).to_dict()
+    return spec
+
+
+def labelled(name: str, unit: object) -> str:
+    return f"{name} ({unit})" if unit else name

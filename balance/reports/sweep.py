@@ -1,0 +1,108 @@
+"""The report on a sweep."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from balance import results
+from balance.analysis import findings, playtests, summary
+from balance.analysis.table import cell_table
+from balance.params import show_all
+from balance.reports import profiles
+from balance.reports.page import Section
+
+_MAX_ROWS = 500
+_NOTES = (
+    "Every point plays the same seeds, so a difference between points is not the luck of the level.",
+    "The agents were not retrained for these values. Where one collapses, the game may still be playable "
+    "with practice; compare it with the scripted player, if the game has one.",
+    "An agent with perfect reflexes shows what is possible, not what people will find hard.",
+)
+
+
+def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
+    cells, names = summary.summarise(result), results.swept(result)
+    drawn = [name for name in names if result.sizes[name] > 1] or names[:1]
+    records = [_read(path, result) for path in playtest_files]
+    people = {name: _people(cells, name, records) for name in drawn}
+    warnings = results.stored(result, "warnings")
+    if records and not any(len(points) for points in people.values()):
+        warnings.append(
+            f"No playtest row is drawn: none has {result.attrs['game']}, a value for "
+            f"{' and '.join(names)}, and this sweep's values of the other parameters."
+        )
+    changed = results.stored(result, "changed")
+    return Section(
+        title=f"{result.attrs['game_title']}: {' and '.join(names)}",
+        lead=f"{result['score'].size:,} simulated episodes"
+        + (f", with {show_all(changed)}." if changed else "."),
+        warnings=warnings,
+        findings=[finding.text for finding in findings.findings(result)],
+        charts=[*profiles.heat_maps(cells), *(profiles.profile(cells, name, people[name]) for name in drawn)],
+        table=cell_table(cells, _MAX_ROWS),
+        notes=_NOTES,
+        facts=_facts(result),
+        data=summary.as_table(cells).assign(
+            game=result.attrs["game"], result=result.encoding.get("source", "")
+        ),
+    )
+
+
+def _read(path: Path, result: xr.Dataset) -> pd.DataFrame:
+    examples = {name: result[name].values[0].item() for name in results.swept(result)}
+    parameters = results.stored(result, "parameters") | examples
+    return playtests.read(path, result.attrs["game"], parameters, results.stored(result, "presets"))
+
+
+def _people(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> pd.DataFrame:
+    """A point per tester and value, from the rows that were played under this profile's other values."""
+    held = results.stored(cells, "parameters") | summary.held_in(summary.profile(cells, name), cells)
+    changed = {*results.stored(cells, "changed")}
+    changed |= {
+        other for other in results.swept(cells) if other in held and held[other] != cells[other].normal
+    }
+    matching = []
+    for table in records:
+        if name in table and changed <= set(table):  # a parameter with no column was left at Normal
+            same = [_same(table[other], value) for other, value in held.items() if other in table]
+            matching.append(table[np.all(same, axis=0)] if same else table)
+    points, score = [], cells["mean"].attrs
+    for (tester, value), group in pd.concat(matching).groupby(["tester", name]) if matching else ():
+        mean, low, high = (float(part) for part in summary.mean_interval(group["score"].to_numpy(float)))
+        low, unfinished = max(low, score.get("low", -np.inf)), 1 - group["finished"].mean()
+        text = summary.score_text(mean, unfinished, score.get("only_rises", 0)) + f" over {len(group)} games"
+        texts = (show_all({name: value}), text, summary.interval_text(low, high, unfinished))
+        points.append((f"{tester} (person)", value, mean, low, high, *texts, summary.share_text(unfinished)))
+    columns = ["series", "p0", "mean", "low", "high", "where", "text", "interval", "capped_text"]
+    return pd.DataFrame(points, columns=columns)
+
+
+def _same(column: pd.Series, value: object) -> np.ndarray:
+    return (
+        np.isclose(column.to_numpy(float), value)
+        if isinstance(value, float)
+        else (column == value).to_numpy()
+    )
+
+
+def _facts(result: xr.Dataset) -> dict[str, str]:
+    attrs, seeds = result.attrs, result["seed"].values
+    workers = f"{attrs.get('workers')} Ray workers" if attrs.get("engine") == "ray" else "one process"
+    facts = {"Command": attrs["command"]}
+    for agent in result["agent"]:
+        actions = "; sampled actions" if agent.agent_actions.item() == "sampled" else ""
+        facts[f"Agent {agent.item()}"] = f"{agent.agent_origin.item()}{actions} ({agent.agent_digest.item()})"
+    return facts | {
+        "Episodes": f"{len(seeds):,} per cell, seeds {seeds[0]} to {seeds[-1]}, at most "
+        f"{attrs['max_steps']:,} steps",
+        "Held fixed": show_all(results.stored(result, "parameters")) or "nothing else",
+        "Rules": f"{attrs['game']} version {attrs.get('rules_version')} ({attrs.get('rules_digest')})",
+        "Run": f"{int(result['steps'].sum()):,} steps on the {attrs['evaluation_path']} path, "
+        f"on {workers}, in {attrs.get('wall_seconds')} s; {attrs['created']}",
+        "Versions": ", ".join(
+            f"{name} {number}" for name, number in results.stored(result, "versions").items()
+        ),
+    }

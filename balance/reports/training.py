@@ -1,0 +1,112 @@
+"""The report on how agents learned: curves from their logs, and what their reward was made of."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from balance import files
+from balance.agents import folder
+from balance.analysis import summary
+from balance.analysis.table import Table
+from balance.reports import style
+from balance.reports.page import Section
+
+_COLUMNS = ("steps", "seconds", "reward", "score", "validation_score")
+_AGAINST = {"steps": "training steps", "seconds": "wall time (s)"}
+
+
+def sections(folders: Sequence[Path]) -> list[Section]:
+    """A section per game."""
+    by_game: dict[str, dict[str, tuple[folder.Manifest, pd.DataFrame]]] = {}
+    for path in folders:
+        manifest = folder.read_manifest(path)
+        agents = by_game.setdefault(manifest.game, {})
+        name = f"{manifest.algorithm}, seed {manifest.seed}"
+        agents[str(path) if name in agents else name] = (manifest, _read_log(path))
+    return [_section(game, agents) for game, agents in by_game.items()]
+
+
+def _read_log(path: Path) -> pd.DataFrame:
+    text = files.read_text(path / folder.LOG)
+    try:
+        log = pd.read_csv(io.StringIO(text), dtype=float)
+    except ValueError:
+        raise folder.damaged(path, f"{folder.LOG} is not a table of numbers") from None
+    if log.empty or not set(_COLUMNS) <= set(log):
+        raise folder.damaged(path, f"{folder.LOG} lacks rows or columns")
+    return log
+
+
+def _section(game: str, agents: dict[str, tuple[folder.Manifest, pd.DataFrame]]) -> Section:
+    logs = pd.concat([log.assign(series=name) for name, (_, log) in agents.items()])
+    score_note = (
+        "On seeds set aside for this, with the likeliest action and the game's own cap. The best is kept."
+    )
+    reward_note = "While exploring. Rewards of different recipes cannot be compared."
+    charts = [_curve(logs, "validation_score", "score", against, score_note) for against in _AGAINST]
+    charts += [_curve(logs, "reward", "reward per step", against, reward_note) for against in _AGAINST]
+    rows = [
+        [
+            name,
+            m.recipe["name"],
+            f"{m.steps:,}",
+            f"{m.seconds:,.0f}",
+            summary.number(m.validation_score),
+            f"{m.best_step:,}",
+        ]
+        for name, (m, _) in agents.items()
+    ]
+    return Section(
+        title=f"Training on {game}",
+        lead="How each agent learned. Difficulty is judged by the game's score, never by reward.",
+        charts=[*charts, _shares({name: log for name, (_, log) in agents.items()})],
+        table=Table(["agent", "recipe", "steps", "seconds", "best score", "at step"], rows),
+        facts={name: manifest.command for name, (manifest, _) in agents.items()},
+        data=logs.rename(columns={"series": "agent"}).assign(game=game),
+    )
+
+
+def _curve(logs: pd.DataFrame, column: str, label: str, against: str, note: str) -> Any:
+    table = logs[["series", against, column]].dropna()
+    lines = style.chart(table).mark_line(point=column == "validation_score", strokeWidth=1.5)
+    lines = lines.encode(
+        x=alt.X(f"{against}:Q", title=_AGAINST[against], axis=alt.Axis(format="~s", tickCount=8)),
+        y=alt.Y(f"{column}:Q", title=label),
+        color=style.colour(list(dict.fromkeys(logs.series))),
+        tooltip=[
+            alt.Tooltip("series:N", title="agent"),
+            f"{against}:Q",
+            alt.Tooltip(f"{column}:Q", title=label),
+        ],
+    )
+    return style.finish(lines, f"{label.capitalize()} against {_AGAINST[against]}", [note], height=220)
+
+
+def _shares(logs: dict[str, pd.DataFrame]) -> Any:
+    parts = []
+    for name, log in logs.items():
+        terms = log.filter(regex="^term_").tail(max(len(log) // 10, 1)).mean()
+        for term, mean in terms.items():
+            parts.append((name, str(term).removeprefix("term_"), mean, mean / (terms.abs().sum() or 1.0)))
+    table = pd.DataFrame(parts, columns=["series", "term", "mean", "share"])
+    bars = style.chart(table).mark_bar()
+    bars = bars.encode(
+        x=alt.X("share:Q", title="share of all reward and penalty", axis=alt.Axis(format="%")),
+        y=alt.Y("term:N", sort=None, title=None),
+        yOffset=alt.YOffset("series:N", sort=None),
+        color=style.colour(list(logs)),
+        tooltip=[
+            alt.Tooltip("series:N", title="agent"),
+            "term:N",
+            alt.Tooltip("share:Q", format=".1%"),
+            alt.Tooltip("mean:Q", title="per step", format=".3g"),
+        ],
+    )
+    note = "Over the last tenth of training. Penalties point left."
+    return style.finish(
+        bars, "Each reward term's share", [note], height=table.term.nunique() * (14 + 9 * len(logs))
+    )

@@ -1,0 +1,81 @@
+"""The result file: one NetCDF dataset with a record of every episode. docs/results.md is its schema."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from balance import files
+from balance.errors import InputError
+
+FORMAT_VERSION = 1
+MAX_EPISODES = 10_000_000
+SERIES = ("agent", "player")
+
+_VARIABLES = ("score", "steps", "seconds", "capped", "cause")
+_JSON_ATTRIBUTES = {"parameters": dict, "changed": dict, "presets": dict, "warnings": list, "versions": dict}
+_ATTRIBUTES = ("game", "game_title", "max_steps", "evaluation_path", "command", "created")
+
+
+def save(result: xr.Dataset, path: Path) -> None:
+    encoding = {name: {"zlib": True, "complevel": 1, "shuffle": True} for name in result.data_vars}
+    # Built in memory: HDF5 does not survive a failed write to disk cleanly.
+    files.write(path, bytes(result.to_netcdf(engine="h5netcdf", encoding=encoding)))
+    result.encoding["source"] = str(path)
+
+
+def load(path: Path) -> xr.Dataset:
+    if not path.is_file():
+        raise InputError(f"There is no result file {path}. Give a .nc file that `balance sweep` wrote.")
+    try:
+        with xr.open_dataset(path, engine="h5netcdf", decode_timedelta=False, phony_dims="access") as stored:
+            files.require_version(path, _whole(stored.attrs.get("format_version")), FORMAT_VERSION)
+            if any(variable.size > MAX_EPISODES for variable in stored.variables.values()):
+                raise InputError(f"{path} holds over {MAX_EPISODES:,} episodes, the limit. Sweep fewer.")
+            result = stored.load()
+    except InputError:
+        raise
+    except Exception as error:  # HDF5 reports damage as almost any kind of exception
+        raise InputError(f"{path} is damaged, or is not a result. Run its sweep again.") from error
+    require_result(result, path)
+    result.encoding["source"] = str(path)
+    return result
+
+
+def require_result(result: xr.Dataset, source: object) -> None:
+    missing = [name for name in ("format_version", *_ATTRIBUTES) if name not in result.attrs]
+    missing += [name for name in (*_VARIABLES, *SERIES, "seed") if name not in result.variables]
+    for name, kind in _JSON_ATTRIBUTES.items():
+        try:
+            missing += [] if isinstance(stored(result, name), kind) else [name]
+        except (KeyError, TypeError, ValueError):
+            missing.append(name)
+    if not missing:
+        missing += [
+            f"{name} dimension" for name in (*SERIES, "episode") if not result["score"].sizes.get(name)
+        ]
+    if missing:
+        raise InputError(f"{source} is not a whole result: it has no {missing[0]}. Run its sweep again.")
+
+
+def stored(result: xr.Dataset, name: str) -> Any:
+    """An attribute that is kept as JSON, because NetCDF has no tables."""
+    return json.loads(result.attrs[name])
+
+
+def swept(result: xr.Dataset) -> list[str]:
+    return [str(name) for name in result["mean" if "mean" in result else "score"].dims if _is_swept(name)]
+
+
+def series_name(result: xr.Dataset, agent: str, player: str) -> str:
+    return agent if result.sizes["player"] == 1 and player == "perfect" else f"{agent} ({player})"
+
+
+def _is_swept(dimension: object) -> bool:
+    return dimension not in (*SERIES, "episode")
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, np.integer) else value

@@ -1,0 +1,59 @@
+"""What every layer agrees on: how a game describes itself and what an episode leaves behind."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from balance.errors import pick
+from balance.params import Param, Value, Values, parse_value
+
+CAPPED = 0  # the cause of an episode that was stopped; a game numbers its own causes from 1
+
+EPISODE_FIELDS = [("score", "f8"), ("steps", "i8"), ("seconds", "f8"), ("cause", "i1")]
+
+
+@dataclass(frozen=True)
+class Score:
+    unit: str
+    low: float = -math.inf
+    high: float = math.inf
+    only_rises: bool = False  # then a capped episode would have scored at least what it did
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameInfo:
+    """What sweeps and reports know of a game, whether built in or the user's."""
+
+    name: str
+    title: str
+    summary: str = ""
+    version: int = 1  # raised whenever the same inputs would play out differently
+    params: tuple[Param, ...]
+    presets: Mapping[str, Values]  # easiest first
+    score: Score
+    max_steps: int
+    causes: tuple[str, ...]
+    metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
+
+    def param(self, name: str) -> Param:
+        by_name = {param.name: param for param in self.params}
+        return by_name[pick(f"{self.name} parameter", name, by_name)]
+
+    @property
+    def normal(self) -> dict[str, Value]:
+        return {param.name: param.default for param in self.params}
+
+    def checked(self, given: Mapping[str, object]) -> dict[str, Value]:
+        """`given` under the parameters' own names, typed and within bounds."""
+        pairs = [(self.param(name), value) for name, value in given.items()]
+        return {param.name: parse_value(param, value, self.presets) for param, value in pairs}
+
+    @property
+    def cause_names(self) -> tuple[str, ...]:
+        return ("capped", *self.causes)
+
+    @property
+    def episode_dtype(self) -> np.dtype:
+        return np.dtype(EPISODE_FIELDS + [(name, "f8") for name in self.metrics])

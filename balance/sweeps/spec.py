@@ -1,0 +1,98 @@
+"""What a user asks of a sweep, from flags, Python or a TOML file."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from balance import files
+from balance.errors import InputError
+from balance.params import show
+from balance.seeds import MAX_EPISODES, MAX_SEED
+
+FORMAT_VERSION = 1
+
+
+def _names(given: Any) -> Any:
+    items = given if isinstance(given, list | tuple) else [given]
+    return [str(item) if isinstance(item, Path) else item for item in items]
+
+
+def _dotted(table: Any, prefix: str = "") -> Any:
+    """TOML reads `a.b = 1` as a table within a table."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+Names = Annotated[list[str], BeforeValidator(_names)]
+ByName = Annotated[dict[str, Any], BeforeValidator(_dotted)]
+
+
+class SweepSpec(files.Spec):
+    format_version: int = FORMAT_VERSION
+    game: str
+    params: ByName
+    set: ByName = Field(default_factory=dict)
+    agents: Names = Field(default_factory=lambda: ["ppo"])
+    players: Names = Field(default_factory=lambda: ["perfect"])
+    episodes: int = Field(100, ge=1, le=MAX_EPISODES)
+    max_steps: int | None = Field(None, ge=1, le=10**9)
+    seed: int = Field(0, ge=0, le=MAX_SEED)
+    actions: str = "deterministic"
+    path: str | None = None
+    workers: int | None = None
+    out: str | None = None
+
+    @property
+    def command(self) -> str:
+        """The command that gives the same result, wherever it is written and however many workers play."""
+        words = ["balance", "sweep", "--game", self.game]
+        for name, values in self.params.items():
+            listed = isinstance(values, list | tuple | range | np.ndarray)
+            words += ["--param", name, ",".join(map(show, values)) if listed else show(values)]
+        for name, value in self.set.items():
+            words += ["--set", name, show(value)]
+        for field in ("agents", "players", "episodes", "max_steps", "seed", "actions", "path"):
+            value = getattr(self, field)
+            if value != type(self).model_fields[field].get_default(call_default_factory=True):
+                flag = "--" + (field[:-1] if isinstance(value, list) else field.replace("_", "-"))
+                words += [word for item in _names(value) for word in (flag, str(item))]
+        return shlex.join(words)
+
+
+def gather(path: files.PathLike | None, given: dict[str, Any]) -> SweepSpec:
+    """The spec in `path`, if any, with whatever else is `given` laid over it."""
+    given = {key: value for key, value in given.items() if value is not None}
+    table = _read(Path(path)) if path else {}
+    for key in ("params", "set"):
+        if key in table and isinstance(given.get(key), dict):
+            other = table.get("set" if key == "params" else "params", {})
+            for name in given[key]:
+                other.pop(name, None)
+            given[key] = table[key] | given[key]
+    table |= given
+    if "game" not in table:
+        raise InputError("No game is given. Add --game NAME; `balance games` lists them.")
+    if not table.get("params"):
+        raise InputError(
+            "No parameter is given to sweep. Add --param NAME VALUES; "
+            f"`balance games {table['game']}` lists them."
+        )
+    return files.validate(SweepSpec, table, "Sweep")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"'{path}' is not a .toml sweep spec. To name a game, write --game {path}.")
+    table = files.read_toml(path)
+    files.require_version(path, table.get("format_version"), FORMAT_VERSION)
+    spec = files.validate(SweepSpec, table, path)
+    # Inputs are found beside the spec, so that it works from any folder.
+    agents = [files.beside(path, name) for name in spec.agents]
+    return spec.model_dump() | {"game": files.beside(path, spec.game), "agents": agents}

@@ -1,0 +1,106 @@
+"""One agent to train, checked and ready. Making one does not import torch."""
+
+import hashlib
+import inspect
+import json
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from balance import files
+from balance.agents import folder
+from balance.agents.agent import ALGORITHMS
+from balance.builtin.game import Game
+from balance.envs import recipes
+from balance.envs.recipes import Recipe, Term
+from balance.errors import InputError, pick
+from balance.params import Values, show
+from balance.seeds import MAX_SEED
+from balance.training import settings as settings_files
+from balance.training.settings import Settings
+
+AGENTS = files.RUNS / "agents"
+CHECKPOINT = "checkpoint.safetensors"
+
+
+@dataclass(frozen=True)
+class Job:
+    game: Game
+    algorithm: str
+    seed: int
+    settings: Settings
+    recipe: Recipe
+    changes: Values
+    command: str
+    folder: Path = AGENTS
+
+    @property
+    def name(self) -> str:
+        return f"{self.game.name}-{self.algorithm}-seed{self.seed}"
+
+    @property
+    def recipe_table(self) -> dict[str, Any]:
+        return {"name": self.recipe.name, "terms": dict(self.recipe.weights), "clip": self.recipe.clip}
+
+    @property
+    def digest(self) -> str:
+        """The same for two jobs only if one may resume or stand in for the other."""
+        own_terms = {name: _source(term) for name, term in self.recipe.own_terms.items()}
+        parts = [self.name, self.game.behaviour_digest, self.game.complete(self.changes), own_terms]
+        parts += [self.settings.model_dump(exclude={"recipe"}), self.recipe_table]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+    @property
+    def is_done(self) -> bool:
+        return (self.folder / folder.MANIFEST).is_file()
+
+
+def _source(term: Term) -> str:
+    """All the code that a term could depend on, as far as it can be seen."""
+    try:
+        return inspect.getsource(inspect.getmodule(term) or term) + repr(
+            inspect.getclosurevars(term).nonlocals
+        )
+    except (OSError, TypeError):
+        code = getattr(term, "__code__", None)
+        return repr((code.co_code, code.co_consts, code.co_names) if code else term)
+
+
+def plan(
+    game: Game,
+    algorithm: str = "ppo",
+    seed: int = 0,
+    *,
+    steps: int | None = None,
+    settings: files.PathLike = "tuned",
+    recipe: files.PathLike | None = None,
+    terms: files.PathLike | Mapping[str, Term] | None = None,
+    changes: Mapping[str, Any] | None = None,
+) -> Job:
+    algorithm = pick("algorithm", algorithm, ALGORITHMS)
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"The seed must be from 0 to {MAX_SEED:,}, not {seed}.")
+    chosen = settings_files.load(game, algorithm, settings)
+    if steps is not None:
+        chosen = files.validate(Settings, chosen.model_dump() | {"steps": steps}, "Training")
+    values = game.checked(changes or {})
+    words = ["balance", "train", "--game", game.name, "--algo", algorithm, "--seed", str(seed)]
+    flags = {"steps": steps, "settings": None if settings == "tuned" else settings, "recipe": recipe}
+    for flag, value in (flags | {"terms": None if isinstance(terms, Mapping) else terms}).items():
+        words += [] if value is None else [f"--{flag}", str(value)]
+    words += [word for name in values for word in ("--set", name, show(values[name]))]
+    loaded = recipes.load(game, recipe or chosen.recipe, terms)
+    job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words))
+    return replace(job, folder=AGENTS / f"{job.name}-{job.digest[:6]}")
+
+
+def require_free(job: Job) -> None:
+    """Refuse a folder that cannot be written, or that holds an agent which this job would replace."""
+    if job.is_done and folder.read_manifest(job.folder).job_digest != job.digest:
+        raise InputError(f"{job.folder} already holds another agent. Choose another --out, or delete it.")
+    if not job.is_done:
+        files.require_writable(job.folder / folder.MANIFEST)
+        if (job.folder / folder.LOG).exists() and not (job.folder / CHECKPOINT).exists():
+            raise InputError(f"{job.folder} already holds a {folder.LOG}. Choose another --out.")

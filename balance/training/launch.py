@@ -1,0 +1,92 @@
+"""Running training jobs: one in this process, several side by side on Ray."""
+
+import csv
+import time
+from collections.abc import Sequence
+
+from balance import progress
+from balance.agents import folder
+from balance.builtin import engine
+from balance.cluster import pool
+from balance.errors import BalanceError
+from balance.training.job import CHECKPOINT, Job, require_free
+
+
+def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
+    pool.require_workers(workers)
+    for job in jobs:
+        require_free(job)
+    for job in jobs:
+        if job.is_done:
+            progress.listener().say(f"{job.folder} is already trained with these settings.")
+        elif (job.folder / CHECKPOINT).exists():
+            progress.listener().say(f"Resuming {job.name} from its checkpoint.")
+    waiting = [job for job in jobs if not job.is_done]
+    workers = min(workers or pool.cores(), len(waiting))
+    if workers > 1:
+        _train_on_ray(waiting, workers)
+    else:
+        for job in waiting:
+            _train_here(job)
+
+
+class _Bar:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._start: tuple[float, int] | None = None
+
+    def __call__(self, done: int, total: int, best: float) -> None:
+        started_at, first = self._start = self._start or (time.monotonic(), done)
+        left = (time.monotonic() - started_at) * (total - done) / (done - first) if done > first else None
+        note = f"steps, best {best:,.1f} {self._job.game.score.unit}" if best > -float("inf") else "steps"
+        progress.listener().update(self._job.name, done, total, left, note)
+
+
+def _train_here(job: Job) -> None:
+    from balance.training.run import run
+
+    run(job, _Bar(job))
+
+
+def _train_on_worker(job: Job) -> BalanceError | None:
+    from balance.training.run import run
+
+    try:
+        run(job, lambda *_: None)
+    except BalanceError as error:
+        return error
+    return None
+
+
+def _train_on_ray(jobs: Sequence[Job], workers: int) -> None:
+    for job in jobs:
+        engine.compiled_rules(job.game)  # compiled once here, in place of once in each worker
+    progress.listener().say(f"Training {len(jobs)} agents on {workers} Ray workers.")
+    bars = {job.folder: _Bar(job) for job in jobs}
+    waiting, failures = list(jobs), []
+    running: list[Job] = []
+    with pool.ray_pool(workers) as ray:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                running.append(waiting.pop(0))
+                ray.submit(running[-1], _train_on_worker, running[-1])
+            finished = list(ray.finished(timeout=1.0))
+            for job in running:
+                _show_log(job, bars[job.folder])
+            for job, failure in finished:
+                running.remove(job)
+                failures += [failure] if failure else []
+    if failures:  # raised last, so that one failure costs no other agent
+        raise failures[0]
+
+
+def _show_log(job: Job, bar: _Bar) -> None:
+    try:
+        rows = list(csv.DictReader((job.folder / folder.LOG).read_text(encoding="utf-8").splitlines()))
+    except OSError:
+        return
+    done = int(rows[-1]["steps"])
+    best = max(
+        (float(row["validation_score"]) for row in rows if row["validation_score"]), default=-float("inf")
+    )
+    bar(done, done if job.is_done else max(done, job.settings.steps), best)

@@ -1,0 +1,55 @@
+"""The training log: what happened between one row and the next."""
+
+import csv
+import io
+from collections.abc import Iterable
+
+import numpy as np
+
+Row = dict[str, float | None]
+TERM_PREFIX = "term_"
+
+
+class Tally:
+    def __init__(self, terms: Iterable[str]) -> None:
+        self._terms = list(terms)
+        self._clear()
+
+    def _clear(self) -> None:
+        self._steps = self._episodes = 0
+        self._reward = self._score = self._episode_steps = 0.0
+        self._parts = np.zeros(len(self._terms))
+
+    def add_step(self, rewards: np.ndarray, parts: np.ndarray) -> None:
+        self._steps += len(rewards)
+        self._reward += float(rewards.sum())
+        self._parts += parts.sum(axis=0)
+
+    def add_episode(self, score: float, steps: int) -> None:
+        self._episodes += 1
+        self._score += float(score)
+        self._episode_steps += float(steps)
+
+    def take_row(self) -> Row:
+        """Means since the last row: reward and terms per step, score and length per finished episode."""
+        row: Row = {
+            "episodes": self._episodes,
+            "score": self._score / self._episodes if self._episodes else None,
+            "episode_steps": self._episode_steps / self._episodes if self._episodes else None,
+            "reward": self._reward / self._steps,
+        }
+        for name, part in zip(self._terms, self._parts, strict=True):
+            row[TERM_PREFIX + name] = float(part) / self._steps
+        self._clear()
+        return row
+
+
+def as_csv(rows: list[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        writer.writerow(
+            {key: f"{item:.6g}" if isinstance(item, float) else item for key, item in row.items()}
+        )
+    return text.getvalue()

@@ -1,0 +1,149 @@
+"""Training one agent: log as it goes, checkpoint, and keep the weights with the best game score."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import filelock
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+
+from balance import files
+from balance.agents import folder
+from balance.agents.agent import Agent
+from balance.errors import InputError, RunError, shorten
+from balance.evaluation import compiled, trace
+from balance.seeds import validation_seeds
+from balance.training import checkpoint, log, models
+from balance.training.job import CHECKPOINT, Job
+from balance.training.vec_env import BatchVecEnv
+
+_LOG_ROWS = 100
+_CHECKPOINT_SECONDS = 30.0
+
+Report = Callable[[int, int, float], None]  # steps done, steps in all, best score so far
+
+
+def run(job: Job, report: Report) -> None:
+    job.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(job.folder / ".lock", timeout=0), _torch_for_small_networks():
+            if not job.is_done:
+                _train(job, report)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another training is writing to {job.folder}. Wait, or choose another --out."
+        ) from None
+    (job.folder / ".lock").unlink(missing_ok=True)
+
+
+@contextmanager
+def _torch_for_small_networks() -> Iterator[None]:
+    """One thread is fastest and repeatable. SB3 reseeds the global generators, so the caller's are kept."""
+    threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+def _train(job: Job, report: Report) -> None:
+    settings = job.settings
+    tally = log.Tally(job.recipe.weights)
+    env = BatchVecEnv(job.game, job.changes, job.recipe, settings.envs, settings.max_steps, tally)
+    model = models.build(job.algorithm, settings, env, job.seed)
+    rollout = model.n_steps * settings.envs
+    total = max(settings.steps // rollout, 1) * rollout  # SB3 would round up, past the budget
+    coach = _Coach(job, model, tally, total, report)
+    if model.num_timesteps < total:
+        try:
+            model.learn(total - model.num_timesteps, coach, log_interval=None, reset_num_timesteps=False)
+        except ValueError as error:  # how torch and `Network` refuse weights that are no longer finite
+            raise RunError(
+                f"Training {job.name} diverged ({shorten(error, 120)}). "
+                "Lower the learning rate or the rewards."
+            ) from error
+    _finish(job, coach.history)
+
+
+class _Coach(BaseCallback):
+    """Acts between updates, when the weights and the optimiser agree."""
+
+    def __init__(self, job: Job, model: Any, tally: log.Tally, total: int, report: Report) -> None:
+        super().__init__()
+        self.history = checkpoint.restore(job, model)
+        self._job, self._tally, self._total, self._report = job, tally, total, report
+        self._saved_at = time.monotonic()
+        self._started_at = self._saved_at - self.history.seconds
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        history, before, now = self.history, self.history.steps, self.model.num_timesteps
+        history.steps = now
+
+        def crossed(parts: int) -> bool:
+            return now * parts // self._total > before * parts // self._total
+
+        checking = crossed(self._job.settings.checks)
+        if checking or crossed(_LOG_ROWS):
+            score = self._check() if checking else None
+            history.seconds = time.monotonic() - self._started_at
+            when: log.Row = {"steps": now, "seconds": history.seconds}
+            history.rows.append(when | self._tally.take_row() | {"validation_score": score})
+        if checking or (history.rows and time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS):
+            history.seconds = time.monotonic() - self._started_at
+            checkpoint.save(self._job, self.model, history)
+            files.write(self._job.folder / folder.LOG, log.as_csv(history.rows))
+            self._saved_at = time.monotonic()
+        self._report(now, self._total, history.best_score)
+
+    _on_training_end = _on_rollout_start
+
+    def _check(self) -> float:
+        game, history = self._job.game, self.history
+        network = models.export(self.model.policy)
+        seeds = validation_seeds(self._job.settings.check_episodes)
+        agent = Agent(self._job.name, "network", network)
+        records = compiled.play(game, agent, [self._job.changes], np.zeros_like(seeds), seeds, game.max_steps)
+        score = float(records["score"].mean())
+        if score >= history.best_score:  # on a tie, the longer-trained agent is the safer one
+            history.best, history.best_score, history.best_step = network, score, history.steps
+        return score
+
+
+def _finish(job: Job, history: checkpoint.History) -> None:
+    assert history.best is not None
+    manifest = folder.Manifest(
+        game=job.game.name,
+        rules_version=job.game.version,
+        parameters=job.game.complete(job.changes),
+        algorithm=job.algorithm,
+        seed=job.seed,
+        steps=history.steps,
+        seconds=round(history.seconds, 2),
+        best_step=history.best_step,
+        validation_score=history.best_score,
+        settings=job.settings.model_dump(exclude={"recipe"}),
+        recipe=job.recipe_table,
+        architecture=history.best.architecture,
+        weights_digest=history.best.digest,
+        job_digest=job.digest,
+        command=job.command,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        versions={name: version(name) for name in ("balance", "stable-baselines3", "sb3-contrib", "torch")},
+    )
+    files.write(job.folder / folder.LOG, log.as_csv(history.rows))
+    played = trace.record(job.game, Agent(job.name, "network", history.best), job.changes)
+    folder.save(job.folder, manifest, history.best, played)
+    (job.folder / CHECKPOINT).unlink()

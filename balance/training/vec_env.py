@@ -1,0 +1,68 @@
+"""A stable-baselines3 VecEnv that steps all its episodes in one compiled call."""
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from balance.builtin.batch import Batch
+from balance.builtin.game import Game
+from balance.envs.builtin_env import spaces_of
+from balance.envs.recipes import Recipe, Rewarder
+from balance.params import Values
+from balance.seeds import TRAINING
+from balance.training.log import Tally
+
+
+class BatchVecEnv(VecEnv):
+    def __init__(
+        self, game: Game, changes: Values, recipe: Recipe, size: int, max_steps: int, tally: Tally
+    ) -> None:
+        self.render_mode = None
+        super().__init__(size, *spaces_of(game))
+        self.batch = Batch(game, changes, size)
+        self._reward = Rewarder(recipe, self.batch)
+        self._max_steps, self._tally = max_steps, tally
+        self._random = np.random.default_rng()
+
+    def _begin(self, lane: int) -> None:
+        self.batch.begin(lane, int(self._random.integers(TRAINING.start, TRAINING.stop)))
+
+    def reset(self) -> np.ndarray:
+        if self._seeds[0] is not None:
+            self._random = np.random.default_rng(self._seeds[0])
+            self._reset_seeds()
+        for lane in range(self.num_envs):
+            self._begin(lane)
+        return self.batch.observations.copy()
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self.batch.step(actions)
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        states = self.batch.states
+        rewards, parts = self._reward()
+        self._tally.add_step(rewards, parts)
+        dones = (states["cause"] != 0) | (states["steps"] >= self._max_steps)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for lane in np.flatnonzero(dones).tolist():
+            infos[lane]["terminal_observation"] = self.batch.observations[lane].copy()
+            infos[lane]["TimeLimit.truncated"] = bool(states["cause"][lane] == 0)
+            self._tally.add_episode(states["score"][lane], states["steps"][lane])
+            self._begin(lane)
+        return self.batch.observations.copy(), rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        pass
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise AttributeError("The episodes share one set of parameters, fixed when the VecEnv is made.")
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        raise AttributeError("There are no separate environments to call.")
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
