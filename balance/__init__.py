@@ -6,7 +6,7 @@ from balance.errors import BalanceError, BalanceWarning, InputError, RunError
 from balance.version import __version__
 
 if TYPE_CHECKING:
-    from balance.api import games, play, report, sweep, train, watch
+    from balance.api import games, play, report, study, sweep, train, watch
 
 __all__ = [
     "BalanceError",
@@ -17,6 +17,7 @@ __all__ = [
     "games",
     "play",
     "report",
+    "study",
     "sweep",
     "train",
     "watch",

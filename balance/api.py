@@ -146,5 +146,17 @@ def watch(
     return viewer.show(chosen, start, seconds, speed, out)
 
 
+def study(
+    spec: PathLike, *, shipped: bool = False, workers: int | None = None, out: PathLike | None = None
+) -> dict[str, Any]:
+    """Train the algorithms of a TOML `spec`, or take the shipped agents, and compare them on every preset.
+
+    Returns the scores, the ranking, the cost and the path of the report.
+    """
+    from balance.studies import benchmark
+
+    return benchmark.run(Path(spec), shipped, workers, out)
+
+
 def _many(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | int | os.PathLike) else list(given)

@@ -72,6 +72,14 @@ def validate(model: type[Model], data: Any, source: object) -> Model:
         raise InputError(f"{source}: {where + ': ' if where else ''}{shorten(message, 500)}.") from None
 
 
+def read_spec(model: type[Model], path: Path, newest_version: int) -> Model:
+    table = read_toml(path)
+    for key, value in table.items():
+        if key.casefold().replace("-", "_") == "format_version":
+            require_version(path, value, newest_version)
+    return validate(model, table, path)
+
+
 def require_version(source: object, found: Any, newest: int) -> None:
     if isinstance(found, int) and found > newest:
         raise InputError(

@@ -61,7 +61,7 @@ def show(value: Any) -> str:
     """A parameter's value as a designer would type it."""
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
-    return f"{value:.10g}" if isinstance(value, float | np.floating) else str(value)
+    return str(float(value)).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
 
 
 def show_all(values: Values) -> str:

@@ -22,7 +22,7 @@ class Score:
     only_rises: bool = False  # then a capped episode would have scored at least what it did
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class GameInfo:
     """What sweeps and reports know of a game, whether built in or the user's."""
 

@@ -62,8 +62,9 @@ class Game(GameInfo):
 
     @property
     def behaviour_digest(self) -> str:
-        """Changes with any edit to the rules or the task."""
-        sources = [(self.folder / name).read_text(encoding="utf-8") for name in ("rules.py", "task.py")]
+        """Changes with any edit to the game's code, other than its drawing."""
+        paths = sorted(path for path in self.folder.glob("*.py") if path.name != "draw.py")
+        sources = [path.read_text(encoding="utf-8") for path in paths]
         return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
 
     def __reduce__(self) -> tuple[Any, ...]:

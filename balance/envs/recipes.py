@@ -47,9 +47,7 @@ def load(
         path = (
             game.folder / "recipes" / f"{pick('recipe', str(recipe), names(game), ', or a .toml file')}.toml"
         )
-    table = files.read_toml(path)
-    files.require_version(path, table.get("format_version"), FORMAT_VERSION)
-    spec = files.validate(RecipeFile, table, path)
+    spec = files.read_spec(RecipeFile, path, FORMAT_VERSION)
     own = _own_terms(terms)
     if taken := set(own) & set(game.terms):
         raise InputError(f"{game.name} already has a reward term '{min(taken)}'. Rename your function.")

@@ -16,7 +16,7 @@ _OUTCOME = ("score", "steps", "seconds", "cause", "seed")
 
 
 class Playtest:
-    """Writes in the order and with the separator of the file as it stands, even after a spreadsheet saved it."""
+    """Keeps to the columns and separator of the file as it stands, even after a spreadsheet saved it."""
 
     def __init__(self, path: Path, game: Game, values: Values, tester: str) -> None:
         if path.suffix.lower() != ".csv":

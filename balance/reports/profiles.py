@@ -71,12 +71,12 @@ def profile(cells: xr.Dataset, name: str, people: pd.DataFrame | None = None) ->
     points = base.encode(y=mean, tooltip=_TOOLTIP)
     size = 1.0 if line.sizes[name] <= 60 else 0.25
     shape, sign = ("triangle-up", "▲") if score.get("only_rises") else ("square", "■")
-    layers += [
-        points.transform_filter("datum.capped_share == 0").mark_point(filled=True, opacity=1, size=55 * size),
-        points.transform_filter("datum.capped_share > 0").mark_point(
-            filled=True, opacity=1, size=170 * size, shape=shape
-        ),
-    ]
+    if (table.capped_share == 0).any():
+        whole = points.transform_filter("datum.capped_share == 0")
+        layers.append(whole.mark_point(filled=True, opacity=1, size=55 * size))
+    if (table.capped_share > 0).any():
+        capped = points.transform_filter("datum.capped_share > 0")
+        layers.append(capped.mark_point(filled=True, opacity=1, size=170 * size, shape=shape))
     if len(people):
         played = style.chart(people).encode(x=x, color=colour)
         layers += [
@@ -187,6 +187,8 @@ def _preset_marks(axis: xr.DataArray, x: alt.X) -> list[Any]:
         columns=["preset", "p0"],
     )
     marks = marks[marks.p0.between(axis.values.min(), axis.values.max())]
+    if marks.empty:
+        return []
     base = style.chart(marks.groupby("p0", as_index=False).agg(" = ".join)).encode(x=x)
     return [
         base.mark_rule(strokeDash=[4, 4], color=style.MUTED),

@@ -22,7 +22,7 @@ def chart(table: pd.DataFrame) -> alt.Chart:
 
 def colour(names: Sequence[str], field: str = "series") -> alt.Color:
     colours = [COLOURS[index % len(COLOURS)] for index in range(len(names))]
-    legend = alt.Legend(orient="top", columns=min(len(names), 4), labelLimit=260, symbolOpacity=1)
+    legend = alt.Legend(orient="top", offset=26, columns=min(len(names), 4), labelLimit=260, symbolOpacity=1)
     return alt.Color(
         f"{field}:N", title=None, scale=alt.Scale(domain=list(names), range=colours), legend=legend
     )

@@ -41,6 +41,7 @@ def run(plan: Plan) -> xr.Dataset:
 
     facts: dict[str, Any] = {"engine": "ray" if on_ray else "in-process", "workers": workers if on_ray else 1}
     facts["wall_seconds"] = round(time.monotonic() - started, 2)
+    facts["play_seconds"] = round(work.play_seconds, 2)
     return dataset.build(plan, [series.records for series in work.series], warnings, facts)
 
 
@@ -61,6 +62,7 @@ class _Work:
         ]
         self._total = len(setups) * shape[0] * shape[1]
         self._turn = 0
+        self.play_seconds = 0.0
         self._report(1)
 
     @property
@@ -90,6 +92,7 @@ class _Work:
 
     def finish(self, chunk: _Chunk, records: np.ndarray, seconds: float, workers: int) -> None:
         chunk.series.finish(chunk.cell, chunk.episode, records, seconds)
+        self.play_seconds += seconds
         self._report(workers)
 
     def _report(self, workers: int) -> None:

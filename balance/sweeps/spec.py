@@ -90,9 +90,7 @@ def gather(path: files.PathLike | None, given: dict[str, Any]) -> SweepSpec:
 def _read(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml sweep spec. To name a game, write --game {path}.")
-    table = files.read_toml(path)
-    files.require_version(path, table.get("format_version"), FORMAT_VERSION)
-    spec = files.validate(SweepSpec, table, path)
+    spec = files.read_spec(SweepSpec, path, FORMAT_VERSION)
     # Inputs are found beside the spec, so that it works from any folder.
     agents = [files.beside(path, name) for name in spec.agents]
     return spec.model_dump() | {"game": files.beside(path, spec.game), "agents": agents}

@@ -78,6 +78,7 @@ def plan(
     recipe: files.PathLike | None = None,
     terms: files.PathLike | Mapping[str, Term] | None = None,
     changes: Mapping[str, Any] | None = None,
+    parent: Path = AGENTS,
 ) -> Job:
     algorithm = pick("algorithm", algorithm, ALGORITHMS)
     if not 0 <= seed <= MAX_SEED:
@@ -93,7 +94,7 @@ def plan(
     words += [word for name in values for word in ("--set", name, show(values[name]))]
     loaded = recipes.load(game, recipe or chosen.recipe, terms)
     job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words))
-    return replace(job, folder=AGENTS / f"{job.name}-{job.digest[:6]}")
+    return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")
 
 
 def require_free(job: Job) -> None:

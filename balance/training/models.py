@@ -1,6 +1,7 @@
 """Building a stable-baselines3 model from settings, and exporting its actor as plain arrays."""
 
 import inspect
+import math
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
     signature = inspect.signature(CLASSES[algorithm].__init__).parameters
     allowed = [name for name in signature if name not in _OURS_TO_SET]
     given = {pick(f"{algorithm} setting", name, allowed): value for name, value in settings.sb3.items()}
+    for name, value in given.items():
+        _require_like(name, value, signature[name].default)
     arguments = {name: signature[name].default for name in ("gamma", "learning_rate")} | given
     try:
         policy_kwargs = arguments["policy_kwargs"] = dict(arguments.get("policy_kwargs", {}))
@@ -42,6 +45,17 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
         raise InputError(f"{algorithm} refuses these settings: {shorten(error, 200)}. Fix [sb3].") from error
     model.set_logger(Logger(None, []))
     return model
+
+
+def _require_like(name: str, value: Any, default: Any) -> None:
+    """SB3 takes most wrong values in silence, and fails only once training is under way."""
+    if isinstance(default, bool) or not isinstance(default, int | float):
+        return
+    is_count = isinstance(default, int)
+    least = min(default, 1) if is_count else 0
+    if type(value) not in ((int,) if is_count else (int, float)) or not least <= value < math.inf:
+        kind = "a whole number" if is_count else "a number"
+        raise InputError(f"The setting {name} must be {kind}, {least} or more, not {shorten(repr(value))}.")
 
 
 def export(policy: Any) -> Network:

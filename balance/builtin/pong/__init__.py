@@ -1,0 +1,30 @@
+from balance.builtin.game import Game
+from balance.builtin.pong import bot, rules, task
+from balance.schema import Score
+
+GAME = Game(
+    name="pong",
+    title="Pong",
+    summary="Outlast a CPU paddle as the ball speeds up, first to 10.",
+    params=rules.PARAMS,
+    presets={"easy": {"paddle": 180.0}, "normal": {"paddle": 90.0}, "hard": {"paddle": 45.0}},
+    score=Score("points ahead"),
+    max_steps=216_000,
+    causes=rules.CAUSES,
+    metrics={
+        "points": "points won",
+        "cpu_points": "points lost",
+        "longest_rally": "most hits in one rally, by both sides",
+    },
+    actions=("stay", "up", "down"),
+    observation_size=task.OBSERVATION_SIZE,
+    terms=task.TERMS,
+    state=rules.STATE,
+    events=rules.EVENTS,
+    reset=rules.reset,
+    step=rules.step,
+    observe=task.observe,
+    measure_terms=task.measure_terms,
+    bot=bot.act,
+    conflict=rules.conflict,
+)

@@ -1,0 +1,13 @@
+"""A scripted Pong player that knows the physics at any parameter values."""
+
+from balance.builtin.pong.rules import DOWN, STAY, UP, landing_y
+from balance.jit import Record, rule
+
+
+@rule
+def act(s: Record, p: Record, player: int) -> int:
+    """Wait in the middle, then go to where the ball will land."""
+    goal = landing_y(s, p) if s.ball_vx < 0 else p.court_height / 2
+    if abs(goal - s.paddle_y) <= p.paddle_speed / 2:
+        return STAY
+    return DOWN if goal > s.paddle_y else UP

@@ -1,0 +1,30 @@
+"""What a Pong agent sees, and what it can be rewarded for."""
+
+from balance.builtin.pong.rules import landing_y
+from balance.jit import Pointer, Record, rule
+
+OBSERVATION_SIZE = 6
+TERMS = ("rally", "point", "late_point", "hit", "tracking")
+
+
+@rule
+def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
+    """The ball's position and velocity, and the height of both paddles."""
+    middle = p.court_height / 2
+    out[0] = (s.ball_x - p.court_width / 2) * 0.005
+    out[1] = (s.ball_y - middle) * 0.01
+    out[2] = s.ball_vx * 0.125
+    out[3] = s.ball_vy * 0.25
+    out[4] = (s.paddle_y - middle) * 0.01
+    out[5] = (s.cpu_y - middle) * 0.005
+
+
+@rule
+def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
+    point = e.scored - e.conceded
+    goal = landing_y(s, p) if s.ball_vx < 0 else p.court_height / 2
+    out[0] = min((s.rally / 10) ** 0.5, 1.0)
+    out[1] = point
+    out[2] = point * (s.points + s.cpu_points)
+    out[3] = e.hit
+    out[4] = (abs(goal - s.paddle_y + e.moved) - abs(goal - s.paddle_y)) / p.paddle_speed

@@ -1,0 +1,91 @@
+"""The report on a benchmark study."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import altair as alt
+import pandas as pd
+import xarray as xr
+
+from balance import results
+from balance.analysis import comparison, summary
+from balance.reports import style
+from balance.reports.page import Section
+
+
+def sections(
+    title: str,
+    source: str,
+    sweeps: Mapping[str, xr.Dataset],
+    scores: pd.DataFrame,
+    ranking: pd.DataFrame,
+    cost: pd.DataFrame,
+) -> list[Section]:
+    overview = Section(
+        title=title,
+        lead=f"Published figures: {source}" if source else "",
+        warnings=[warning for result in sweeps.values() for warning in results.stored(result, "warnings")],
+        findings=[comparison.verdict(ranking)],
+        charts=[_ranking_chart(ranking)],
+        table=comparison.ranking_table(ranking),
+    )
+    games = [_game(result, scores[scores.game == name]) for name, result in sweeps.items()]
+    lead = "Time on one core, summed over agents. Evaluation includes the random and scripted players."
+    return [overview, *games, Section("Cost per phase", lead, table=comparison.cost_table(cost))]
+
+
+def _ranking_chart(ranking: pd.DataFrame) -> Any:
+    base = style.chart(ranking).encode(y=alt.Y("algorithm:N", sort=None, title=None))
+    x_title = "scaled score"
+    scale = alt.Scale(zero=False, padding=12)
+    spread = base.mark_rule(strokeWidth=2, color=style.COLOURS[0])
+    points = base.mark_point(filled=True, opacity=1, size=90, color=style.COLOURS[0])
+    layers = alt.layer(
+        spread.encode(x=alt.X("low:Q", title=x_title, scale=scale), x2="high:Q"),
+        points.encode(
+            x=alt.X("mean:Q", title=x_title, scale=scale),
+            tooltip=[
+                "algorithm:N",
+                *(alt.Tooltip(f"{name}:Q", format=".3f") for name in ("mean", "low", "high")),
+            ],
+        ),
+    )
+    note = "Mean over games and presets, where 0 is random play on Normal and 1 the best algorithm on Normal."
+    return style.finish(layers, "Algorithms, with 95% intervals", [note], height=30 * len(ranking) + 50)
+
+
+def _game(result: xr.Dataset, scores: pd.DataFrame) -> Section:
+    score, presets = result["score"].attrs, list(results.stored(result, "presets"))
+    names = list(dict.fromkeys([*result["algorithm"].values.tolist(), *scores.algorithm]))
+    scores = comparison.in_order(scores, names, presets)
+    drawn = scores[scores.algorithm != "scripted"].assign(preset=lambda table: table.preset.str.capitalize())
+    only_rises = score["only_rises"]
+    drawn["text"] = [
+        summary.score_text(*cell, only_rises) for cell in zip(drawn["mean"], drawn.capped_share, strict=True)
+    ]
+    y_title = style.labelled("mean score", score["units"])
+    base = style.chart(drawn).encode(
+        x=alt.X(
+            "preset:N", sort=[name.capitalize() for name in presets], title=None, axis=alt.Axis(labelAngle=0)
+        ),
+        xOffset=alt.XOffset("algorithm:N", sort=names),
+        tooltip=["algorithm:N", "preset:N", alt.Tooltip("text:N", title="here"), "published:Q"],
+    )
+    colour = style.colour([name for name in names if name != "scripted"], "algorithm")
+    published = base.mark_point(
+        shape="diamond", filled=True, opacity=1, size=90, stroke="black", strokeWidth=1.2
+    )
+    layers = alt.layer(
+        base.mark_bar(opacity=0.8).encode(y=alt.Y("mean:Q", title=y_title), color=colour),
+        base.mark_rule().encode(y=alt.Y("low:Q", title=y_title), y2="high:Q"),
+        published.encode(y=alt.Y("published:Q", title=y_title), color=colour),
+    )
+    notes = ["Bars: here, with 95% intervals over training seeds and episodes. ◆ published."]
+    if (drawn.capped_share > 0).any():
+        notes.append(f"Episodes were stopped at {result.attrs['max_steps']:,} steps; the table marks where.")
+    return Section(
+        title=result.attrs["game_title"],
+        lead=f"{result.sizes['episode']:,} episodes for each agent and preset.",
+        charts=[style.finish(layers, f"{result.attrs['game_title']} on Easy, Normal and Hard", notes)],
+        table=comparison.score_table(scores, only_rises),
+    )

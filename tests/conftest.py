@@ -1,0 +1,140 @@
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import balance
+from balance.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def skip_or_fail(reason):
+    """A check that needs a program of the system's is optional for a user, and required in CI."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture
+def need_program():
+    def find(*names):
+        return next(filter(None, map(shutil.which, names)), None) or skip_or_fail(f"needs {names[0]}")
+
+    return find
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process."""
+
+    def run(*words):
+        capsys.readouterr()
+        code = main.run([str(word) for word in words])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Runs a command that must be refused in one line, and returns that line."""
+
+    def run(*words):
+        outcome = cli(*words)
+        assert (outcome.code, outcome.out) == (2, ""), outcome
+        (line,) = outcome.err.splitlines()
+        return line
+
+    return run
+
+
+@pytest.fixture
+def spawn():
+    """Starts the command line as a process of its own."""
+    started = []
+
+    def start(*words, prefix=(), **options):
+        command = [*prefix, sys.executable, "-m", "balance", *map(str, words)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        started.append(subprocess.Popen(command, **pipes | options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture(scope="session")
+def gap_result(tmp_path_factory):
+    """A small real result, with cells that are capped and cells that are not."""
+    folder = tmp_path_factory.mktemp("gap")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        options = {"agents": ["ppo", "scripted"], "episodes": 12, "max_steps": 1500, "workers": 1}
+        balance.sweep("flappy", {"gap": "50:300:25"}, out=folder / "gap.nc", **options)
+    return folder / "gap.nc"
+
+
+@pytest.fixture
+def open_page(need_program):
+    """Opens an HTML file in Chromium with no network, and fails on any request or script error."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = need_program("chromium", "chromium-browser", "google-chrome")
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    problems = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+        def visit(path, width=1000):
+            page = browser.new_context(offline=True, viewport={"width": width, "height": 900}).new_page()
+            page.on(
+                "request",
+                lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url),
+            )
+            page.on("pageerror", lambda error: problems.append(str(error)))
+            page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+            page.goto(Path(path).resolve().as_uri())
+            page.wait_for_selector("body[data-drawn]")
+            return page
+
+        yield visit
+        browser.close()
+    assert problems == []

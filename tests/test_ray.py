@@ -1,0 +1,77 @@
+"""Sweeps on Ray: the same answers, and nothing beyond this machine."""
+
+import contextlib
+import ipaddress
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import xarray as xr
+from conftest import skip_or_fail
+
+import balance
+
+SWEEP = ("sweep", "--game", "flappy", "--param", "gap", "75:150:25", "--episodes", 20, "--workers", 2)
+# A network with a way out that leads nowhere, so that a process looking for one would show itself.
+NAMESPACE = (
+    "ip link set lo up && ip link add out type veth peer name nowhere && ip addr add 192.0.2.1/24 dev out && "
+    'ip link set out up && ip link set nowhere up && exec "$@"'
+)
+
+
+def is_loopback(text):
+    address = ipaddress.ip_address(text)
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+@pytest.fixture
+def isolated(need_program):
+    prefix = [need_program("unshare"), "--map-root-user", "--net", "sh", "-c", NAMESPACE, "sh"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        skip_or_fail("cannot make a network namespace")
+    return prefix
+
+
+def test_one_and_two_workers_give_identical_datasets():
+    options = {"agents": ["ppo", "rppo", "random"], "episodes": 30, "max_steps": 3000, "actions": "sampled"}
+    one, two = (
+        balance.sweep("flappy", {"gap": "70:120:10"}, workers=n, out=f"{n}.nc", **options) for n in (1, 2)
+    )
+    assert (one.attrs["engine"], two.attrs["engine"]) == ("in-process", "ray")
+    assert len(set(one["steps"].values.ravel())) > 20
+    for name in ("engine", "workers", "wall_seconds", "play_seconds", "created"):
+        del one.attrs[name], two.attrs[name]
+    xr.testing.assert_identical(one, two)
+
+
+def test_ray_listens_on_loopback_only_starts_no_api_server_and_leaves_nothing_behind(spawn):
+    driver = spawn(*SWEEP)
+    children, listeners = {}, set()
+    while driver.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            for process in [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(recursive=True)]:
+                children[process] = children.get(process, "") + " ".join(process.cmdline()[:3])
+                listeners |= {c.laddr for c in process.net_connections() if c.status == psutil.CONN_LISTEN}
+        time.sleep(0.2)
+    assert driver.returncode == 0, driver.communicate()
+    assert len(listeners) >= 3
+    assert [address for address in listeners if not is_loopback(address.ip)] == []
+    assert any("raylet" in command for command in children.values())
+    assert not any("dashboard.py" in command for command in children.values())
+    alive = psutil.wait_procs(children, timeout=10)[1]
+    assert [children[process] for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_no_process_of_a_ray_run_addresses_anything_but_loopback(spawn, isolated, need_program):
+    calls = "trace=bind,connect,sendto,sendmsg,sendmmsg"
+    strace = [need_program("strace"), "-f", "--seccomp-bpf", "-qq", "-s", "0", "-e", calls, "-o", "calls.txt"]
+    driver = spawn(*SWEEP, "--max-steps", 500, prefix=[*isolated, *strace])
+    error = driver.communicate()[1]
+    assert driver.returncode == 0, error
+    pattern = r'_port=htons\((\d+)\).*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"'
+    addresses = re.findall(pattern, Path("calls.txt").read_text())
+    assert len(addresses) > 10
+    assert {(port, host) for port, host in addresses if not is_loopback(host) or port == "53"} == set()

@@ -1,0 +1,187 @@
+"""`play` and `watch`, in a real window under Xvfb with real key events where a window is involved."""
+
+import csv
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import xarray as xr
+from PIL import Image, ImageSequence
+
+import balance
+from balance import builtin
+from balance.envs.builtin_env import BuiltinEnv
+from balance.interactive.keyboard import Keyboard
+from balance.interactive.record import Playtest
+
+
+@pytest.fixture
+def desktop(need_program):
+    """The environment of a fresh X server, and xdotool on it."""
+    tool, (read, write) = need_program("xdotool"), os.pipe()
+    command = [
+        need_program("Xvfb"),
+        "-displayfd",
+        str(write),
+        "-screen",
+        "0",
+        "1024x768x24",
+        "-nolisten",
+        "tcp",
+    ]
+    with subprocess.Popen(command, pass_fds=[write], stderr=subprocess.DEVNULL) as server:
+        os.close(write)
+        with os.fdopen(read) as announcement:
+            environment = os.environ | {
+                "DISPLAY": f":{announcement.readline().strip()}",
+                "SDL_VIDEODRIVER": "x11",
+            }
+
+        def xdotool(*words):
+            return subprocess.run(
+                [tool, *words], env=environment, check=True, capture_output=True, text=True, timeout=90
+            ).stdout
+
+        yield environment, xdotool
+        server.terminate()
+
+
+@pytest.fixture
+def person(desktop, spawn):
+    """Plays one episode with xdotool's `keys`, and returns the row that is recorded."""
+    environment, xdotool = desktop
+
+    def play(game, keys, *options):
+        process = spawn(
+            "play", "--game", game, "--seed", 0, "--episodes", 1, "--out", "p.csv", *options, env=environment
+        )
+        xdotool(
+            "search", "--sync", "--onlyvisible", "--name", "you play", "windowfocus", "--sync", "sleep", "1"
+        )
+        started = time.monotonic()
+        xdotool(*keys.split())
+        error = process.communicate(timeout=60)[1]
+        assert process.returncode == 0, error
+        with Path("p.csv").open(encoding="utf-8") as file:
+            row = list(csv.DictReader(file))[-1]
+        assert time.monotonic() - started >= float(row["seconds"]), "the game ran faster than its true speed"
+        return row
+
+    return play
+
+
+def unplayed(game, actions, **changes):
+    """How the episode ends under these actions, the last of them repeated."""
+    env, steps = BuiltinEnv(game, **changes), 0
+    env.reset(seed=0)
+    while env.is_running:
+        info = env.step(actions[min(steps, len(actions) - 1)])[4]
+        steps += 1
+    return steps, info
+
+
+def test_flappy_is_played_with_the_space_bar(person):
+    one_flap = person("flappy", "key space", "--set", "gap", "200", "--tester", "=me")
+    assert (int(one_flap["steps"]), one_flap["cause"]) == (unplayed("flappy", [1, 0])[0], "ground")
+    assert (one_flap["gap"], one_flap["tester"], one_flap["seed"]) == ("200", "'=me", "0")
+    many_flaps = person("flappy", "key --repeat 25 --delay 60 space", "--set", "first_pipe", "2000")
+    assert many_flaps["cause"] == "ceiling"
+    assert len(Path("p.csv").read_text().splitlines()) == 3
+
+
+def test_pong_is_played_by_holding_an_arrow(person):
+    changes = {"points_to_win": 1, "paddle": 300, "ball_speed": 12}
+    expected = {key: unplayed("pong", [action], **changes)[0] for key, action in (("Up", 1), ("Down", 2))}
+    assert expected["Up"] != expected["Down"]
+    options = [word for pair in changes.items() for word in ("--set", *pair)]
+    key = min(expected, key=expected.get)
+    assert (
+        int(person("pong", f"keydown {key}", *options)["steps"])
+        == expected[key]
+        != unplayed("pong", [0], **changes)[0]
+    )
+
+
+def test_snake_is_steered_with_the_arrows(person):
+    row = person("snake", "key --delay 0 Left Down")
+    steps, info = unplayed("snake", [3, 2])
+    assert (int(row["steps"]), row["cause"]) == (steps, info["cause"])
+    assert steps != unplayed("snake", [3])[0]
+
+
+def test_an_episode_that_is_quit_is_recorded_as_such(person):
+    assert person("pong", "key Up sleep 0.5 keydown Escape")["cause"] == "quit"
+
+
+def test_watching_in_a_window_takes_the_games_time(desktop, spawn):
+    environment, xdotool = desktop
+    process = spawn("watch", "--game", "snake", "--seconds", 2, env=environment)
+    assert xdotool("search", "--sync", "--onlyvisible", "--name", "Snake: ppo").strip()
+    assert "Seed 0: score" in process.communicate(timeout=60)[0]
+
+
+def test_a_held_key_acts_until_released_and_a_tap_only_once():
+    import pygame
+
+    pong, flappy = (Keyboard(builtin.load(name).drawing.CONTROLS) for name in ("pong", "flappy"))
+    pong.feed([(pygame.K_UP, True), (pygame.K_DOWN, True), (pygame.K_DOWN, False)])
+    assert [pong.action() for _ in range(4)] == [1, 2, 1, 1]
+    pong.feed([(pygame.K_UP, False)])
+    assert pong.action() == 0
+    flappy.feed([(pygame.K_SPACE, True), (pygame.K_x, True)])
+    assert [flappy.action() for _ in range(3)] == [1, 0, 0]
+
+
+def test_rows_are_added_to_a_file_that_a_spreadsheet_saved(gap_result):
+    game, outcome = (
+        builtin.load("flappy"),
+        {"score": 3.0, "steps": 9, "seconds": 0.5, "cause": "ground", "seed": 1},
+    )
+    Playtest(Path("p.csv"), game, game.normal, "").append(outcome)
+    Path("p.csv").write_text(Path("p.csv").read_text().replace(",", ";").strip(), encoding="utf-8-sig")
+    Playtest(Path("p.csv"), game, game.normal, "").append(outcome | {"score": 5.0})
+    assert "4 over 2 games" in balance.report(gap_result, playtests="p.csv", out="r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("game", builtin.names())
+def test_a_gif_runs_at_the_games_speed(game):
+    balance.watch(game, agent="scripted", seconds=2, out="g.gif")
+    with Image.open("g.gif") as gif:
+        durations = [frame.info["duration"] for frame in ImageSequence.Iterator(gif)]
+    assert len(durations) > 25
+    assert sum(durations[:-1]) == pytest.approx(2000, abs=130)
+
+
+def test_any_episode_of_a_result_replays_from_its_seed(cli, gap_result):
+    stored = xr.load_dataset(gap_result).sel(agent="scripted", player="perfect", gap=75).isel(episode=7)
+    outcome = cli(
+        "watch",
+        gap_result,
+        "--agent",
+        "scripted",
+        "--set",
+        "gap",
+        "hard",
+        "--seed",
+        7,
+        "--start",
+        -1,
+        "--out",
+        "g.gif",
+        "--json",
+    )
+    assert [json.loads(outcome.out)[name] for name in ("score", "steps")] == [stored.score, stored.steps]
+    with Image.open("g.gif") as gif:
+        assert gif.n_frames == pytest.approx(25, abs=2)
+
+
+def test_a_replay_that_would_differ_is_refused(refused, gap_result):
+    result = xr.load_dataset(gap_result)
+    result.assign(steps=result.steps + 1).to_netcdf("old.nc")
+    assert "rules have changed" in refused("watch", "old.nc", "--set", "gap", 75, "--out", "g.gif")
+    assert "Say which gap" in refused("watch", gap_result, "--set", "gap", 76)
+    assert "no episode with seed 99" in refused("watch", gap_result, "--set", "gap", 75, "--seed", 99)
+    assert "did not sweep gravity" in refused("watch", gap_result, "--set", "gap", 75, "--set", "gravity", 1)
