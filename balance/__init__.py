@@ -1,19 +1,23 @@
 """How hard is your game, for whom, and which values should ship? docs/python.md describes these names."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from balance.errors import BalanceError, BalanceWarning, InputError, RunError
 from balance.version import __version__
 
 if TYPE_CHECKING:
-    from balance.api import games, play, report, study, sweep, train, watch
+    from balance.api import clean, games, play, report, study, sweep, train, watch
+    from balance.envs.adapter import Adapter
 
 __all__ = [
+    "Adapter",
     "BalanceError",
     "BalanceWarning",
     "InputError",
     "RunError",
     "__version__",
+    "clean",
     "games",
     "play",
     "report",
@@ -27,9 +31,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'balance' has no attribute '{name}'")
-    from balance import api
-
-    return getattr(api, name)
+    return getattr(import_module("balance.envs.adapter" if name == "Adapter" else "balance.api"), name)
 
 
 def __dir__() -> list[str]:

@@ -15,16 +15,18 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
-def games(game: str | None = None) -> list[dict[str, Any]]:
+def games(game: PathLike | None = None) -> list[dict[str, Any]]:
     """The built-in games, or the one named, each with its parameters, presets, agents and recipes."""
     from balance import builtin
+    from balance.evaluation.games import closing, load
     from balance.training import catalogue
 
-    return [catalogue.describe(builtin.load(name)) for name in ([game] if game else builtin.names())]
+    with closing():
+        return [catalogue.describe(load(os.fspath(name))) for name in ([game] if game else builtin.names())]
 
 
 def train(
-    game: str,
+    game: PathLike,
     *,
     algo: str | Sequence[str] = "ppo",
     seed: int | Sequence[int] = 0,
@@ -33,6 +35,7 @@ def train(
     recipe: PathLike | None = None,
     terms: PathLike | Mapping[str, Callable[[Any, Any, Any], float]] | None = None,
     set: Mapping[str, Any] | None = None,
+    score: str | None = None,
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> list[Path]:
@@ -42,22 +45,22 @@ def train(
     """
     from dataclasses import replace
 
-    from balance import builtin
+    from balance.evaluation.games import closing, load
     from balance.training import job, launch
 
     options: dict[str, Any] = {"steps": steps, "settings": settings, "recipe": recipe, "terms": terms}
-    planned = [
-        job.plan(builtin.load(game), a, s, changes=set, **options) for a in _many(algo) for s in _many(seed)
-    ]
-    jobs = list({one.name: one for one in planned}.values())
-    if out is not None:
-        jobs = [replace(one, folder=Path(out) / one.name if len(jobs) > 1 else Path(out)) for one in jobs]
-    launch.train_all(jobs, workers)
+    with closing():
+        loaded = load(os.fspath(game), score)
+        planned = [job.plan(loaded, a, s, changes=set, **options) for a in _many(algo) for s in _many(seed)]
+        jobs = list({one.name: one for one in planned}.values())
+        if out is not None:
+            jobs = [replace(one, folder=Path(out) / one.name if len(jobs) > 1 else Path(out)) for one in jobs]
+        launch.train_all(jobs, workers)
     return [one.folder for one in jobs]
 
 
 def sweep(
-    game: str | None = None,
+    game: PathLike | None = None,
     params: Mapping[str, Any] | None = None,
     *,
     spec: PathLike | None = None,
@@ -69,7 +72,14 @@ def sweep(
     seed: int | None = None,
     actions: str | None = None,
     path: str | None = None,
+    score: str | None = None,
+    samples: int | None = None,
+    sampler: str | None = None,
+    timeout: float | None = None,
+    allow_pickle: bool = False,
+    fresh: bool = False,
     workers: int | None = None,
+    ray_address: str | None = None,
     out: PathLike | None = None,
 ) -> xr.Dataset:
     """Play every combination of `params`, write the result and its report, and return the result.
@@ -78,13 +88,13 @@ def sweep(
     `spec`. The result's file is `result.encoding["source"]`.
     """
     given = {name: value for name, value in locals().items() if name != "spec"}
-    from balance import results
+    from balance.evaluation.games import closing
     from balance.sweeps import plan, run
     from balance.sweeps import spec as specs
 
-    planned = plan.make(specs.gather(spec, given | {"out": out and os.fspath(out)}))
-    result = run.run(planned)
-    results.save(result, planned.out)
+    paths = {"game": game and os.fspath(game), "out": out and os.fspath(out)}
+    with closing():
+        result = run.run(plan.make(specs.gather(spec, given | paths)))
     report(result)
     return result
 
@@ -115,11 +125,16 @@ def play(
     from balance import builtin
     from balance.interactive import person
 
+    if ":" in game or "." in game:
+        raise InputError(
+            "Only built-in games can be played here. "
+            "Play yours as you always do, and note the scores in a CSV file."
+        )
     return person.play(builtin.load(game), set or {}, seed, episodes, tester, out)
 
 
 def watch(
-    game: str | None = None,
+    game: PathLike | None = None,
     *,
     result: PathLike | None = None,
     agent: PathLike | None = None,
@@ -128,22 +143,34 @@ def watch(
     start: float = 0.0,
     seconds: float | None = None,
     speed: float = 1.0,
+    score: str | None = None,
+    allow_pickle: bool = False,
     out: PathLike | None = None,
 ) -> dict[str, Any]:
     """Show an agent's episode in a window, or write it to the GIF `out`, and return how it ended.
 
     With `result`, replay that file's episode with this `seed` at the swept values given in `set`.
     """
-    from balance.interactive import episode, viewer
+    from balance.evaluation.games import closing
+    from balance.interactive import choice, viewer
 
-    if (game is None) == (result is None):
-        raise InputError("Give either --game NAME, or a result file to replay an episode of.")
+    if game is None and result is None:
+        raise InputError("Give --game NAME, or a result file to replay an episode of.")
     viewer.require_clip(start, seconds, speed, out)
-    if result is not None:
-        chosen = episode.from_result(Path(result), agent, set or {}, seed)
-    else:
-        chosen = episode.from_game(str(game), agent, set or {}, seed)
-    return viewer.show(chosen, start, seconds, speed, out)
+    name = None if game is None else os.fspath(game)
+    with closing():
+        if result is not None:
+            chosen = choice.from_result(Path(result), name, agent, set or {}, seed, allow_pickle)
+        else:
+            chosen = choice.from_game(str(name), agent, set or {}, seed, score, allow_pickle)
+        return viewer.show(chosen, start, seconds, speed, out)
+
+
+def clean() -> int:
+    """Delete the stored episodes that let sweeps resume, and return their size in bytes."""
+    from balance.sweeps import store
+
+    return store.clear()
 
 
 def study(

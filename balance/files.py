@@ -1,15 +1,16 @@
 """Reading users' files, and writing ours so that a failure never damages what was there."""
 
 import os
+import re
 import secrets
 import tempfile
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from balance.errors import InputError, RunError, pick, shorten
 
@@ -34,6 +35,28 @@ class Spec(BaseModel):
         if len(matched) < len(table):
             raise InputError("A key is given twice in different spellings. Keep one.")
         return matched
+
+
+def _dotted(table: Any, prefix: str = "") -> Any:
+    """TOML reads `a.b = 1` as a table within a table."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+ByName = Annotated[dict[str, Any], BeforeValidator(_dotted)]
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`changes` laid over `base`, table by table, so that changing one key keeps its siblings."""
+    result = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both_tables else value
+    return result
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -129,7 +152,14 @@ def write(path: Path, content: str | bytes) -> None:
 
 def beside(spec: Path, name: str) -> str:
     """`name` as a path from the folder of `spec` if it looks like one, else as it is."""
+    if name[:4].lower() == "gym:":
+        return name
     return str(spec.parent / name) if any(mark in name for mark in "./\\") else name
+
+
+def safe_name(text: str) -> str:
+    """`text` as part of a file's name, on any system."""
+    return re.sub(r"[^\w.]+", "-", text)[:80]
 
 
 def spreadsheet_text(text: str) -> str:

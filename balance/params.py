@@ -1,6 +1,7 @@
 """Typed, bounded game parameters, and the VALUES syntax that sweeps them."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -15,38 +16,48 @@ Values = Mapping[str, Value]
 
 MAX_VALUES = 10_000
 _SYNTAX = "Write LOW:HIGH:STEP (50:400:25), LOW:HIGH:xFACTOR (25:400:x2) or a list (75,150,300)."
+_STARTS_AS_NUMBER = re.compile(r"[-+]?\.?\d[\d.eE+-]*(:|$)")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
 
 @dataclass(frozen=True)
 class Param:
-    """One value that a designer can change. Its type is that of its default."""
+    """One value that a designer can change.
+
+    Its `kind` is its default's type unless given: `number` takes whole numbers and fractions alike, and
+    `any` whatever the text looks like.
+    """
 
     name: str
-    default: Value
+    default: Value | None
     low: float = -math.inf
     high: float = math.inf
     unit: str = ""
     help: str = ""
+    kind: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.kind:
+            object.__setattr__(self, "kind", "any" if self.default is None else type(self.default).__name__)
 
     def check(self, value: Any) -> Value:
         """`value`, typed or as text, as this parameter's type and within its bounds."""
-        if isinstance(self.default, str):
-            return str(value).strip()
-        if isinstance(self.default, bool):
-            text = str(value).strip().casefold()
-            if text not in _BOOLEANS:
+        text = str(value).strip()
+        if self.kind == "bool" or (self.kind == "any" and text.casefold() in ("true", "false")):
+            if text.casefold() not in _BOOLEANS:
                 raise InputError(f"{self.name} takes true or false, not '{shorten(value)}'.")
-            return _BOOLEANS[text]
+            return _BOOLEANS[text.casefold()]
+        if self.kind == "str" or (self.kind == "any" and not _STARTS_AS_NUMBER.match(text)):
+            return text
         number = _number(self.name, value)
         if not self.low <= float(number) <= self.high:
             raise InputError(f"{self.name} = {show(float(number))} is out of bounds. Use {self.bounds}.")
-        if isinstance(self.default, float):
-            return float(number) + 0.0  # -0.0 becomes 0.0
-        if number != number.to_integral_value() or abs(number) >= 2**63:
+        if self.kind != "float" and number == number.to_integral_value() and abs(number) < 2**63:
+            return int(number)
+        if self.kind == "int":
             raise InputError(f"{self.name} takes whole numbers, not {show(float(number))}.")
-        return int(number)
+        return float(number) + 0.0  # -0.0 becomes 0.0
 
     @property
     def bounds(self) -> str:
@@ -54,17 +65,19 @@ class Param:
 
     @property
     def is_numeric(self) -> bool:
-        return not isinstance(self.default, bool | str)
+        return self.kind in ("int", "float", "number")
 
 
 def show(value: Any) -> str:
     """A parameter's value as a designer would type it."""
+    if value is None:
+        return "none"
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     return str(float(value)).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
 
 
-def show_all(values: Values) -> str:
+def show_all(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
 
 
@@ -83,7 +96,8 @@ def parse_value(param: Param, given: Any, presets: Mapping[str, Values]) -> Valu
 def parse_values(param: Param, given: Any, presets: Mapping[str, Values]) -> tuple[Value, ...]:
     """The values to sweep, from VALUES text or a sequence. Numbers come back in rising order."""
     items: Sequence[Any]
-    if isinstance(given, str) and ":" in given and param.is_numeric:
+    is_range = isinstance(given, str) and ":" in given
+    if is_range and (param.is_numeric or (param.kind == "any" and _STARTS_AS_NUMBER.match(given))):
         items = _expand_range(param, given)
     elif isinstance(given, str):
         items = [item for item in given.replace(";", ",").split(",") if item.strip()]
@@ -103,7 +117,10 @@ def parse_values(param: Param, given: Any, presets: Mapping[str, Values]) -> tup
                 f"{param.name} lists {show(value)} twice. List each value once, with a point for decimals."
             )
         seen.add(value)
-    return tuple(sorted(values) if param.is_numeric else values)
+    kinds = {float if type(value) is int else type(value) for value in values}
+    if len(kinds) > 1:
+        raise InputError(f"{param.name} mixes numbers with words. Sweep them separately.")
+    return tuple(sorted(values) if kinds == {float} else values)
 
 
 def _expand_range(param: Param, text: str) -> list[Decimal]:

@@ -13,14 +13,33 @@ from balance.errors import InputError
 FORMAT_VERSION = 1
 MAX_EPISODES = 10_000_000
 SERIES = ("agent", "player")
+SAMPLE = "sample"
+# Names of dimensions, variables, coordinates and summary columns, which no parameter may take.
+RESERVED = (
+    *(*SERIES, SAMPLE, "episode", "seed", "score", "steps", "seconds", "cause", "capped", "failed", "error"),
+    *("algorithm", "training_seed", "agent_actions", "agent_source", "agent_origin", "agent_digest"),
+    *("mean", "low", "high", "median", "best", "capped_share", "failed_share", "mean_steps", "episodes"),
+)
 
-_VARIABLES = ("score", "steps", "seconds", "capped", "cause")
-_JSON_ATTRIBUTES = {"parameters": dict, "changed": dict, "presets": dict, "warnings": list, "versions": dict}
+_VARIABLES = ("score", "steps", "seconds", "capped", "failed", "cause")
+_JSON_ATTRIBUTES = {
+    "swept": list,
+    "fixed": dict,
+    "parameters": dict,
+    "changed": dict,
+    "presets": dict,
+    "warnings": list,
+    "versions": dict,
+}
 _ATTRIBUTES = ("game", "game_title", "max_steps", "evaluation_path", "command", "created")
 
 
 def save(result: xr.Dataset, path: Path) -> None:
-    encoding = {name: {"zlib": True, "complevel": 1, "shuffle": True} for name in result.data_vars}
+    encoding = {
+        name: {"zlib": True, "complevel": 1, "shuffle": True}
+        for name, variable in result.data_vars.items()
+        if variable.dtype != object
+    }
     # Built in memory: HDF5 does not survive a failed write to disk cleanly.
     files.write(path, bytes(result.to_netcdf(engine="h5netcdf", encoding=encoding)))
     result.encoding["source"] = str(path)
@@ -66,7 +85,14 @@ def stored(result: xr.Dataset, name: str) -> Any:
 
 
 def swept(result: xr.Dataset) -> list[str]:
+    """The parameters that vary in a result or its summary."""
+    if is_sampled(result):
+        return [name for name in stored(result, "swept") if name in result.coords]
     return [str(name) for name in result["mean" if "mean" in result else "score"].dims if _is_swept(name)]
+
+
+def is_sampled(result: xr.Dataset) -> bool:
+    return SAMPLE in result.dims
 
 
 def series_name(result: xr.Dataset, agent: str, player: str) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from balance.errors import pick
 from balance.params import Param, Value, Values, parse_value
 
 CAPPED = 0  # the cause of an episode that was stopped; a game numbers its own causes from 1
+
+FAILURES = ("error", "hung", "not_finite", "skipped")  # causes of an episode that has no score
 
 EPISODE_FIELDS = [("score", "f8"), ("steps", "i8"), ("seconds", "f8"), ("cause", "i1")]
 
@@ -36,14 +39,19 @@ class GameInfo:
     max_steps: int
     causes: tuple[str, ...]
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
+    terms: tuple[str, ...]  # of reward
 
     def param(self, name: str) -> Param:
         by_name = {param.name: param for param in self.params}
         return by_name[pick(f"{self.name} parameter", name, by_name)]
 
     @property
-    def normal(self) -> dict[str, Value]:
+    def normal(self) -> dict[str, Any]:
         return {param.name: param.default for param in self.params}
+
+    def complete(self, changes: Values) -> dict[str, Any]:
+        """Every parameter's value: Normal, but for `changes`."""
+        return self.normal | dict(changes)
 
     def checked(self, given: Mapping[str, object]) -> dict[str, Value]:
         """`given` under the parameters' own names, typed and within bounds."""
@@ -51,8 +59,13 @@ class GameInfo:
         return {param.name: parse_value(param, value, self.presets) for param, value in pairs}
 
     @property
+    def flags(self) -> list[str]:
+        """What names this game on the command line."""
+        return ["--game", self.name]
+
+    @property
     def cause_names(self) -> tuple[str, ...]:
-        return ("capped", *self.causes)
+        return ("capped", *self.causes, *FAILURES)
 
     @property
     def episode_dtype(self) -> np.dtype:

@@ -1,21 +1,71 @@
-"""Importing a Python file that the user named on purpose."""
+"""Importing Python code that the user named on purpose."""
 
 import hashlib
 import importlib.util
+import site
 import sys
+import sysconfig
+import traceback
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-from balance.errors import InputError, shorten
+from balance.errors import InputError, pick, shorten
 
 
-def import_file(path: Path) -> ModuleType:
+def split(reference: str) -> tuple[str, str]:
+    """`place:name`, where the place may hold a Windows drive's colon."""
+    place, _, name = reference.strip().rpartition(":")
+    if not place or not name.replace(".", "_").isidentifier():
+        example = reference if reference.lower().endswith(".py") else "file.py"
+        raise InputError(f"'{reference}' does not name a class or function. Write {example}:NAME.")
+    return place, name
+
+
+def anchored(reference: str) -> tuple[str, Path]:
+    """A reference as typed, as one that starts from its file's own folder, and that folder."""
+    place, name = split(reference)
+    if not place.lower().endswith(".py"):
+        return reference, Path.cwd()
+    path = Path(place).expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    return f"{path.name}:{name}", path.resolve().parent
+
+
+def find(reference: str, root: Path) -> Any:
+    """What `file.py:name` or `package.module:name` refers to. A file's path starts from `root`."""
+    place, name = split(reference)
+    module = import_file(root / place) if place.lower().endswith(".py") else import_module(place, root)
+    try:
+        return attrgetter(name)(module)
+    except AttributeError:
+        own = [
+            key for key, item in vars(module).items() if getattr(item, "__module__", None) == module.__name__
+        ]
+        return getattr(module, pick(f"name in {place}", name, own))
+
+
+def import_module(name: str, root: Path) -> ModuleType:
+    if str(root) not in sys.path:
+        sys.path.append(str(root))
+    try:
+        return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Importing {name} failed with {explain(error)}. Install it, or fix it.") from error
+
+
+def import_file(path: Path, afresh: bool = False) -> ModuleType:
     """The module in `path`, which may import its siblings as it would when run from its folder."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     path = path.resolve()
-    # Named after its content, so that an edited file is read again and shadows no installed module.
-    name = "_balance_user_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
+    name = path.stem  # its own name, so that a sibling that imports it gets this very module
+    taken = name in sys.modules and Path(getattr(sys.modules[name], "__file__", None) or "").resolve() != path
+    if afresh or taken or name in sys.stdlib_module_names:
+        name += "_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
     if name in sys.modules:
         return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path)
@@ -25,10 +75,36 @@ def import_file(path: Path) -> ModuleType:
         sys.path.insert(0, str(path.parent))
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
-        spec.loader.exec_module(module)
+        # From the source: cached bytecode misses an edit made within the same second.
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[name]
-        raise InputError(
-            f"Importing {path} failed with {shorten(repr(error), 200)}. Fix the file."
-        ) from error
+        raise InputError(f"Importing {path.name} failed with {explain(error)}. Fix the file.") from error
     return module
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib", "scripts")]
+    folders += [*site.getsitepackages(), site.getusersitepackages(), str(Path(__file__).parent)]
+    return tuple(
+        {str(path / "_")[:-1] for folder in folders for path in (Path(folder), Path(folder).resolve())}
+    )
+
+
+def is_users(path: str | None) -> bool:
+    """Whether a file is the user's own, and not Python's, a library's or ours."""
+    return path is not None and Path(path).is_absolute() and not path.startswith(_library_folders())
+
+
+def users_modules() -> list[ModuleType]:
+    found = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
+    return [module for module in found if is_users(vars(module).get("__file__"))]
+
+
+def explain(error: BaseException) -> str:
+    """The error on one line, with the last place in the user's code that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if is_users(frame.filename)]
+    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return shorten(f"{type(error).__name__}: {error}".removesuffix(": ").rstrip("."), 200) + where

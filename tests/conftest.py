@@ -1,7 +1,9 @@
+import json
 import os
 import shutil
 import subprocess
 import sys
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -138,3 +140,39 @@ def open_page(need_program):
         yield visit
         browser.close()
     assert problems == []
+
+
+@pytest.fixture
+def toys(root):
+    """The toy games and their bot, in the folder `my gamés`."""
+    return Path(
+        shutil.copytree(root / "tests" / "games", "my gamés", ignore=shutil.ignore_patterns("__pycache__"))
+    )
+
+
+@pytest.fixture
+def toy(toys):
+    """Sweeps a toy game, by default with its bot, and returns the result and its warnings."""
+
+    def run(game, params, **options):
+        options = {"agents": f"{toys}/bot.py:act", "episodes": 6, "workers": 1} | options
+        with warnings.catch_warnings(action="ignore", category=balance.BalanceWarning):
+            result = balance.sweep(game if "." in str(game) else f"{toys}/toys.py:{game}", params, **options)
+        return result.isel(player=0).squeeze("agent") if result.sizes["agent"] == 1 else result, json.loads(
+            result.attrs["warnings"]
+        )
+
+    return run
+
+
+@pytest.fixture
+def isolated(need_program):
+    """A command prefix for a network of its own, whose one way out leads nowhere."""
+    script = (
+        "ip link set lo up && ip link add out type veth peer name nowhere && "
+        'ip addr add 192.0.2.1/24 dev out && ip link set out up && ip link set nowhere up && exec "$@"'
+    )
+    prefix = [need_program("unshare"), "--map-root-user", "--net", "sh", "-c", script, "sh"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        skip_or_fail("cannot make a network namespace")
+    return prefix

@@ -15,6 +15,7 @@ def read(means, noise=1.0, episodes=60, capped=False, seed=0, **marks):
     result = xr.Dataset(
         {
             "score": (dims, scores[None, None], {"units": "coins", "only_rises": 1}),
+            "failed": (dims, np.zeros((1, 1, *scores.shape), bool)),
             "capped": (dims, np.full((1, 1, *scores.shape), capped)),
         },
         {"agent": ["bot"], "player": ["perfect"], "size": ("size", 10 * np.arange(1, len(means) + 1), marks)},

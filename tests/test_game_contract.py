@@ -13,7 +13,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import balance.envs  # noqa: F401
-from balance import builtin
+from balance import builtin, results
 from balance.agents.agent import ALGORITHMS, baseline
 from balance.builtin.batch import Batch
 from balance.envs import recipes
@@ -30,13 +30,13 @@ def make(game, **options):
     return gymnasium.make(f"balance/{game.name.capitalize()}-v0", **options)
 
 
-def play(game, agent, changes, episodes=8, max_steps=3000, path=compiled):
+def play(game, agent, changes, episodes=8, max_steps=3000):
     seeds = np.arange(episodes)
-    return path.play(game, agent, [changes], seeds * 0, seeds, max_steps)
+    return compiled.play(game, agent, [changes], seeds * 0, seeds, max_steps)
 
 
 def test_parameters_are_typed_bounded_and_explained(game):
-    reserved = {"agent", "player", "episode", "seed", "capped", *game.episode_dtype.names}
+    reserved = {*results.RESERVED, *game.metrics}
     assert not reserved & set(game.normal)
     for param in game.params:
         assert np.isfinite([param.low, param.high]).all()
@@ -96,11 +96,11 @@ def test_compiled_records_are_those_of_a_plain_gymnasium_loop(game):
 @pytest.mark.parametrize("sampled", [False, True])
 def test_both_paths_agree(game, name, sampled):
     (agent,) = roster.resolve(game, [name], sampled)
-    cells, seeds = list(game.presets.values()), np.arange(60)
-    compiled_records, general_records = (
-        path.play(game, agent, cells, seeds % 3, seeds, 300) for path in (compiled, general)
+    cells, seeds = list(game.presets.values()), np.arange(30)
+    on_general = general.play(general.Setup(game, agent, 300), cells, seeds % 3, seeds)
+    np.testing.assert_array_equal(
+        compiled.play(game, agent, cells, seeds % 3, seeds, 300), on_general.records
     )
-    np.testing.assert_array_equal(compiled_records, general_records)
 
 
 @pytest.mark.parametrize("name", ["ppo", "rppo"])

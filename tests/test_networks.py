@@ -43,11 +43,12 @@ def run(machine, observations):
     ],
 )
 def test_exported_logits_match_sb3s_step_after_step(game, algorithm, policy_kwargs):
-    policy = new_model(game, algorithm, **policy_kwargs).policy
+    model = new_model(game, algorithm, **policy_kwargs)
+    policy = model.policy
     with torch.no_grad():
         for parameter in policy.parameters():  # a new head is near zero, which would hide any error
             parameter.normal_(0, 1.5 / parameter.shape[-1] ** 0.5)
-    network = models.export(policy)
+    network = models.export(model, (), builtin.load(game).spaces.action[0])
     machine, random = forward.build(network, 7), np.random.default_rng(0)
     if algorithm == "rppo":
         layers, _, size = policy.lstm_hidden_state_shape
@@ -95,9 +96,7 @@ def test_any_shape_matches_numpy_and_no_row_depends_on_the_others(sizes, rows, s
 
 def test_sampled_actions_follow_the_softmax():
     logits = np.array([[0.0, 1.0, -1.0, 0.5]], np.float32)
-    counts = np.bincount(
-        [forward.sampled(logits, 0, seed, step) for seed in range(50) for step in range(100)]
-    )
+    counts = np.bincount([forward.sampled(logits, 0, draw) for draw in np.random.default_rng(0).random(5000)])
     assert stats.chisquare(counts, 5000 * special.softmax(logits[0].astype(float))).pvalue > 0.01
 
 
@@ -115,7 +114,10 @@ def test_the_compiled_path_scores_as_model_predict_does():
         while env.is_running:
             observation, _, _, _, info = env.step(model.predict(observation, deterministic=True)[0])
         scores.append(info["score"])
-    agent, seeds = Agent("exported", "network", models.export(model.policy)), np.arange(30)
+    agent, seeds = (
+        Agent("exported", "network", models.export(model, (), game.spaces.action[0])),
+        np.arange(30),
+    )
     records = compiled.play(game, agent, [{"gap": 88.0}], seeds * 0, seeds, 600)
     assert len(set(scores)) > 2
     assert (records["score"] == scores).mean() >= 0.9

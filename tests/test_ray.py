@@ -3,23 +3,15 @@
 import contextlib
 import ipaddress
 import re
-import subprocess
 import time
 from pathlib import Path
 
 import psutil
-import pytest
 import xarray as xr
-from conftest import skip_or_fail
 
 import balance
 
 SWEEP = ("sweep", "--game", "flappy", "--param", "gap", "75:150:25", "--episodes", 20, "--workers", 2)
-# A network with a way out that leads nowhere, so that a process looking for one would show itself.
-NAMESPACE = (
-    "ip link set lo up && ip link add out type veth peer name nowhere && ip addr add 192.0.2.1/24 dev out && "
-    'ip link set out up && ip link set nowhere up && exec "$@"'
-)
 
 
 def is_loopback(text):
@@ -27,16 +19,14 @@ def is_loopback(text):
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-@pytest.fixture
-def isolated(need_program):
-    prefix = [need_program("unshare"), "--map-root-user", "--net", "sh", "-c", NAMESPACE, "sh"]
-    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
-        skip_or_fail("cannot make a network namespace")
-    return prefix
-
-
 def test_one_and_two_workers_give_identical_datasets():
-    options = {"agents": ["ppo", "rppo", "random"], "episodes": 30, "max_steps": 3000, "actions": "sampled"}
+    options = {
+        "agents": ["ppo", "rppo", "random"],
+        "episodes": 30,
+        "max_steps": 3000,
+        "actions": "sampled",
+        "fresh": True,
+    }
     one, two = (
         balance.sweep("flappy", {"gap": "70:120:10"}, workers=n, out=f"{n}.nc", **options) for n in (1, 2)
     )

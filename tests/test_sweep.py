@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import balance
-from balance import results
+from balance import builtin, results
 from balance.envs.builtin_env import BuiltinEnv
-from balance.sweeps import chunks
+from balance.evaluation import general, paths
+from balance.sweeps.series import Series
 
 SMALL = ("--episodes", 4, "--max-steps", 300)
 GAP = ("sweep", "--game", "flappy", "--param", "gap")
@@ -53,7 +54,16 @@ def test_snakes_profile_is_called_flat(cli):
 def test_plain_xarray_reads_the_documented_schema(gap_result):
     with xr.open_dataset(gap_result) as result:
         assert result["score"].dims == ("agent", "player", "gap", "episode")
-        assert set(result.data_vars) == {"score", "steps", "seconds", "capped", "cause", "flaps", "y"}
+        assert set(result.data_vars) == {
+            "score",
+            "steps",
+            "seconds",
+            "capped",
+            "failed",
+            "cause",
+            "flaps",
+            "y",
+        }
         assert result["capped"].dtype == bool
         assert (result["capped"] == (result["steps"] == 1500)).all()
         assert result["seed"].dims == ("episode",)
@@ -98,7 +108,7 @@ def test_the_stored_command_and_a_spec_give_the_same_result(cli):
         seed=3,
         actions="sampled",
     )
-    cli(*shlex.split(first.attrs["command"])[1:], "--out", "again.nc")
+    cli(*shlex.split(first.attrs["command"])[1:], "--fresh", "--out", "again.nc")
     Path("spec.toml").write_text(
         '\ufeffGame = "Flappy"\r\nagents = ["PPO", "random"]\r\n'
         "episodes = 9\r\nmax-steps = 300\r\nseed = 3\r\n"
@@ -169,7 +179,7 @@ def test_different_sweeps_never_share_a_default_file():
 )
 def test_bad_input_gets_one_line_before_any_work(refused, monkeypatch, words, message):
     Path("file").touch()
-    monkeypatch.setattr(chunks, "play", lambda *_: pytest.fail("work began"))
+    monkeypatch.setattr(paths, "play", lambda *_: pytest.fail("work began"))
     assert message in refused(*words)
     assert not list(Path().rglob("*.nc"))
 
@@ -200,7 +210,7 @@ def test_a_failed_run_leaves_the_earlier_result_whole(cli, monkeypatch, failure)
     def fail(*_):
         raise KeyboardInterrupt if failure == "interrupt" else OSError(28, "No space left on device")
 
-    monkeypatch.setattr("os.fsync" if failure == "writing" else "balance.sweeps.chunks.play", fail)
+    monkeypatch.setattr("os.fsync" if failure == "writing" else "balance.evaluation.paths.play", fail)
     outcome = cli(*GAP, "200", *SMALL, "--out", "out/r.nc")
     assert outcome.code == (130 if failure == "interrupt" else 3)
     assert "Traceback" not in outcome.err
@@ -208,15 +218,18 @@ def test_a_failed_run_leaves_the_earlier_result_whole(cli, monkeypatch, failure)
     assert results.load(Path("out/r.nc"))["gap"] == 100
 
 
-@given(st.integers(1, 60), st.integers(1, 30), st.integers(0, 99))
+@given(st.integers(1, 60) | st.just(1001), st.integers(1, 30), st.integers(0, 99))
 def test_chunks_cover_each_missing_episode_once(cells, episodes, seed):
     random = np.random.default_rng(seed)
-    known = random.random((cells, episodes)) < 0.3
-    series = chunks.Series(None, known.astype(int), known)
+    series = Series(general.Setup(builtin.load("flappy"), None, 1), cells, episodes)
+    series.known[:] = series.records["steps"] = random.random(cells * episodes) < 0.3
+    series.queue_missing()
     while series.waiting:
-        cell, episode = series.take(1.0)
-        series.finish(cell, episode, series.records[cell, episode] + 1, random.random())
-    assert (series.records == 1).all()
+        chunk = series.take(1.0)
+        records = series.records[chunk[: random.integers(1, len(chunk) + 1)]]
+        records["steps"] += 1
+        series.finish(chunk, general.Played(records, random.random()))
+    assert (series.records["steps"] == 1).all()
     assert series.seconds_left == 0
 
 
@@ -247,6 +260,6 @@ def test_games_lists_parameters_with_units_and_bounds(cli):
 def test_every_command_has_a_function_and_nothing_else_is_public():
     from balance.cli.main import cli
 
-    errors = {"BalanceError", "BalanceWarning", "InputError", "RunError", "__version__"}
+    errors = {"BalanceError", "BalanceWarning", "InputError", "RunError", "__version__", "Adapter"}
     assert set(balance.__all__) == set(cli.commands) | errors
     assert all(callable(getattr(balance, name)) for name in cli.commands)

@@ -1,19 +1,33 @@
 """An agent, ready to play."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from balance.agents.network import Network
 
-ALGORITHMS = ("ppo", "a2c", "trpo", "rppo")
+ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "scripted")
+
+
+@dataclass(frozen=True)
+class Code:
+    """An agent that is the user's code: `file.py:function`, or a pickled model and what goes with it."""
+
+    reference: str
+    root: Path
+    digest: str
+    session: str  # the process that it plays a built-in game in
+    normaliser: str = ""
+    frames: int = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Agent:
     name: str
-    kind: Literal["network", "random", "scripted"]
+    kind: Literal["network", "random", "scripted", "function", "pickled"]
     network: Network | None = None
+    code: Code | None = None
     sampled: bool = False  # draw each action from the policy, in place of taking the likeliest
     algorithm: str = ""
     training_seed: int = -1
@@ -24,7 +38,17 @@ class Agent:
     @property
     def digest(self) -> str:
         """The same for two agents only if they play alike."""
-        return (self.network.digest if self.network else self.kind) + ("-sampled" if self.sampled else "")
+        core = self.network or self.code
+        return (core.digest if core else self.kind) + ("-sampled" if self.sampled else "")
+
+    @property
+    def can_sample(self) -> bool:
+        return self.kind == "pickled" or (self.network is not None and self.network.motor.spread != "none")
+
+    @property
+    def compiles(self) -> bool:
+        """Whether the compiled path can play it, in a built-in game."""
+        return self.code is None and not (self.network and self.network.senses)
 
 
 def baseline(name: str) -> Agent:

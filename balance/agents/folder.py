@@ -24,7 +24,7 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     game: str
     rules_version: int
-    parameters: dict[str, Value]
+    parameters: dict[str, Value | None]
     algorithm: str
     seed: int
     steps: int  # played in training
@@ -34,6 +34,8 @@ class Manifest(BaseModel):
     settings: dict[str, Any]
     recipe: dict[str, Any]
     architecture: list[tuple[LayerKind, Activation]]
+    wiring: dict[str, Any] = {}
+    spaces: str = ""  # what the game observes and takes as actions, in words
     weights_digest: str
     job_digest: str
     command: str
@@ -68,8 +70,8 @@ def read_manifest(folder: Path) -> Manifest:
 def read_network(folder: Path, manifest: Manifest) -> Network:
     tensors = read_tensors(folder, WEIGHTS)
     try:
-        network = Network.from_tensors(manifest.architecture, tensors)
-    except (KeyError, ValueError, IndexError) as error:
+        network = Network.from_tensors(manifest.architecture, manifest.wiring, tensors)
+    except (KeyError, ValueError, IndexError, TypeError) as error:
         raise damaged(folder, f"{WEIGHTS} does not hold its network: {error}") from None
     if network.digest != manifest.weights_digest:
         raise damaged(folder, f"{WEIGHTS} is not the one that {MANIFEST} describes")

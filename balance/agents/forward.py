@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from balance import rng
 from balance.agents import simd
 from balance.agents.network import Layer, Network
 from balance.agents.simd import WIDTH, Vector, load, load_one, multiply_add, store
@@ -16,8 +15,8 @@ from balance.jit import inlined, kernel
 
 ROWS = 6  # rows in a tile: 12 running sums fill AVX2's registers and keep both FMA units busy
 _DENSE, _LSTM, _HEAD = range(3)
-_NONE, _TANH, _RELU = range(3)
-_ACTIVATIONS = {"none": _NONE, "tanh": _TANH, "relu": _RELU}
+_NONE, _TANH, _RELU, _LEAKY_RELU, _ELU = range(5)
+_ACTIVATIONS = {"none": _NONE, "tanh": _TANH, "relu": _RELU, "leaky_relu": _LEAKY_RELU, "elu": _ELU}
 
 
 class Machine(NamedTuple):
@@ -117,6 +116,10 @@ def _activate(activation: int, size: int, y: np.ndarray, rows: int) -> None:
         elif activation == _RELU:
             for at in range(first, first + size, WIDTH):
                 store(y, at, simd.maximum(load(y, at), simd.constant(0.0)))
+        elif activation != _NONE:
+            for column in range(size):
+                if y[row, column] < 0:
+                    y[row, column] = np.expm1(y[row, column]) if activation == _ELU else 0.01 * y[row, column]
 
 
 @inlined
@@ -184,13 +187,13 @@ def likeliest(logits: np.ndarray, row: int) -> int:
 
 
 @inlined
-def sampled(logits: np.ndarray, row: int, seed: int, step: int) -> int:
-    """A draw from the softmax, keyed on the episode and the step."""
+def sampled(logits: np.ndarray, row: int, draw: float) -> int:
+    """The action that a uniform `draw` picks from the softmax."""
     highest = logits[row, likeliest(logits, row)]
     whole = 0.0
     for action in range(logits.shape[1]):
         whole += np.exp(np.float64(logits[row, action] - highest))
-    rest = rng.uniform(seed, rng.POLICY, step) * whole
+    rest = draw * whole
     for action in range(logits.shape[1] - 1):
         rest -= np.exp(np.float64(logits[row, action] - highest))
         if rest < 0:

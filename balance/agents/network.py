@@ -1,14 +1,18 @@
 """A policy network as plain arrays."""
 
 import hashlib
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-Activation = Literal["none", "tanh", "relu"]
+from balance.agents.motor import Motor
+from balance.agents.senses import Sense
+
+Activation = Literal["none", "tanh", "relu", "leaky_relu", "elu"]
 LayerKind = Literal["dense", "lstm"]
 
 
@@ -39,6 +43,8 @@ class Network:
     """Observation in, one number per action out."""
 
     layers: tuple[Layer, ...]
+    senses: tuple[Sense, ...] = ()  # none where the observation is already the first layer's input
+    motor: Motor = field(default_factory=Motor)
 
     def __post_init__(self) -> None:
         if not self.layers or self.layers[-1].kind != "dense" or self.layers[-1].activation != "none":
@@ -52,6 +58,8 @@ class Network:
                 raise ValueError(f"layer {index} does not fit the layer before it")
             if not (np.isfinite(layer.weight).all() and np.isfinite(layer.bias).all()):
                 raise ValueError(f"layer {index} has weights that are not finite")
+        if self.senses and sum(sense.size for sense in self.senses) != self.inputs:
+            raise ValueError("its first layer does not fit the observation")
 
     @property
     def inputs(self) -> int:
@@ -65,27 +73,52 @@ class Network:
     def architecture(self) -> list[tuple[LayerKind, Activation]]:
         return [(layer.kind, layer.activation) for layer in self.layers]
 
+    @property
+    def wiring(self) -> dict[str, Any]:
+        """Its senses and motor as JSON, but for their arrays. Empty for a plain network."""
+        if not self.senses and self.motor == Motor():
+            return {}
+        return {"senses": [sense.describe() for sense in self.senses], "motor": asdict(self.motor)}
+
     def tensors(self) -> dict[str, np.ndarray]:
-        return {
-            f"{index}.{part}": np.ascontiguousarray(getattr(layer, part), np.float32)
+        arrays = {
+            f"{index}.{part}": getattr(layer, part)
             for index, layer in enumerate(self.layers)
             for part in ("weight", "bias")
         }
+        for index, sense in enumerate(self.senses):
+            arrays |= {f"sense{index}.{name}": array for name, array in sorted(sense.arrays.items())}
+        return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
     @classmethod
     def from_tensors(
-        cls, architecture: list[tuple[LayerKind, Activation]], tensors: Mapping[str, np.ndarray]
+        cls,
+        architecture: list[tuple[LayerKind, Activation]],
+        wiring: Mapping[str, Any],
+        tensors: Mapping[str, np.ndarray],
     ) -> "Network":
+        layers = [
+            Layer(kind, tensors[f"{index}.weight"], tensors[f"{index}.bias"], activation)
+            for index, (kind, activation) in enumerate(architecture)
+        ]
+        senses = [
+            Sense.from_description(description, under(f"sense{index}.", tensors))
+            for index, description in enumerate(wiring.get("senses", ()))
+        ]
+        motor = wiring.get("motor", {})
         return cls(
-            tuple(
-                Layer(kind, tensors[f"{index}.weight"], tensors[f"{index}.bias"], activation)
-                for index, (kind, activation) in enumerate(architecture)
-            )
+            tuple(layers), tuple(senses), Motor(**motor | {"log_std": tuple(motor.get("log_std", ()))})
         )
 
     @cached_property
     def digest(self) -> str:
-        digest = hashlib.sha256(repr(self.architecture).encode())
+        digest = hashlib.sha256(
+            (repr(self.architecture) + (json.dumps(self.wiring) if self.wiring else "")).encode()
+        )
         for name, tensor in self.tensors().items():
             digest.update(f"{name}{tensor.shape}".encode() + tensor.tobytes())
         return digest.hexdigest()[:16]
+
+
+def under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

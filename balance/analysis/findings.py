@@ -9,9 +9,12 @@ from scipy.special import fdtrc
 
 from balance import results
 from balance.analysis import summary
+from balance.analysis.sampled import effect_across_samples
 from balance.params import show, show_all
 
 _SIGNIFICANCE = 0.01
+_MOSTLY = 0.5  # a value with more failed episodes than this is left out of the profile
+_LISTED = 6
 _NEARLY_FLAT = 0.1  # of the score's size
 _COLLAPSE = 0.5  # of the score's size, lost between two neighbouring values
 
@@ -21,22 +24,49 @@ class Finding:
     agent: str
     player: str
     parameter: str
-    kind: str  # collapse, slope, differs, flat or unclear
+    kind: str  # collapse, slope, differs, flat, unclear or failure
     text: str
     edges: tuple[tuple[float, float], ...] = ()  # neighbouring values on either side of a fall: good, bad
 
 
 def findings(result: xr.Dataset) -> list[Finding]:
     found = []
-    for name in results.swept(result):
-        line = summary.profile(result[["score", "capped"]], name)
-        held = summary.held_in(line, result)
-        for agent, player in product(*(result[dim].values.tolist() for dim in results.SERIES)):
-            if result.sizes[name] > 1:
-                kind, text, edges = _Profile(line.sel(agent=agent, player=player), name).read()
-                who = results.series_name(result, agent, player) + (f", at {show_all(held)}" if held else "")
-                found.append(Finding(agent, player, name, kind, f"{who}: {text}", edges))
+    for agent, player in product(*(result[dim].values.tolist() for dim in results.SERIES)):
+        own, who = result.sel(agent=agent, player=player), results.series_name(result, agent, player)
+        if failures := failed_episodes(own):
+            found.append(Finding(agent, player, "", "failure", f"{who}: {failures}"))
+        for name in results.swept(result):
+            if results.is_sampled(result):
+                kind, text = effect_across_samples(own, name, _SIGNIFICANCE)
+                found.append(Finding(agent, player, name, kind, f"{who}: {text}"))
+                continue
+            line = summary.profile(own[["score", "capped", "failed"]], name)
+            held = summary.held_in(line, result)
+            line = line.isel({name: line["failed"].mean("episode").values <= _MOSTLY})
+            if line.sizes[name] > 1:
+                kind, text, edges = _Profile(line, name).read()
+                where = f", at {show_all(held)}" if held else ""
+                found.append(Finding(agent, player, name, kind, f"{who}{where}: {text}", edges))
     return found
+
+
+def failed_episodes(own: xr.Dataset) -> str:
+    """Where one agent's episodes failed, with an example of each kind of failure."""
+    if not own["failed"].any():
+        return ""
+    names = results.swept(own)
+    table = own[["failed", "cause", "error"]].reset_coords().to_dataframe().reset_index()
+    table = table[table.failed]
+    cells = table[names].drop_duplicates()
+    where = "; ".join(show_all(cell) for cell in cells.head(_LISTED).to_dict("records"))
+    where += f" and {len(cells) - _LISTED:,} more" if len(cells) > _LISTED else ""
+    firsts = table[~table.error.str.startswith("not played")].drop_duplicates("cause").to_dict("records")
+    examples = [
+        f"At {show_all({name: row[name] for name in names})}, seed {row['seed']}: {row['error']}."
+        for row in firsts
+    ]
+    count = f"{len(table):,} of {own['failed'].size:,} episodes failed"
+    return f"{count}, at {where}. {' '.join(examples)} They are left out of the means."
 
 
 def chance_of_no_effect(scores: np.ndarray) -> float:
@@ -64,8 +94,8 @@ class _Profile:
     def __init__(self, line: xr.Dataset, name: str) -> None:
         self.name, self.axis = name, line[name]
         self.values = self.axis.values
-        self.scores = line["score"].transpose(name, "episode").values
-        self.capped = line["capped"].mean("episode").values
+        self.scores = line["score"].fillna(line["score"].mean("episode")).transpose(name, "episode").values
+        self.capped = (line["capped"].sum("episode") / (~line["failed"]).sum("episode")).values
         self.means = self.scores.mean(axis=1)
         self.attrs = line["score"].attrs
         self.size = float(max(np.abs(self.means).max(), np.ptp(self.means)))
@@ -81,7 +111,11 @@ class _Profile:
             return "unclear", f"one episode per value ({spread}) cannot tell an effect from luck.", ()
         if chance_of_no_effect(self.scores) > _SIGNIFICANCE:
             luck = f"the means ({spread}) differ no more than luck would give over {episodes:,} episodes"
-            if np.ptp(self.means) < _NEARLY_FLAT * self.size:
+            # Finding no effect shows that there is none only if a large one could not have hidden.
+            hidden = (
+                2 * (self.scores - self.scores.mean(axis=0)).std(axis=1, ddof=1).max() / np.sqrt(episodes)
+            )
+            if max(np.ptp(self.means), hidden) < _NEARLY_FLAT * self.size:
                 return "flat", f"the profile is flat across {self._range()}: {luck}.{self._cap_note()}", ()
             return "unclear", f"{self.name} has no clear effect: {luck}. More episodes may show one.", ()
         if np.ptp(self.means) < _NEARLY_FLAT * self.size:
@@ -124,12 +158,14 @@ class _Profile:
             beyond = side[(side - bad) * direction > 0]
             recovered = [at for at in beyond[~is_low[beyond]][:20] if self._differ(at, bad)]
             text += f" It recovers to {self._at(recovered[0])}." if recovered else ""
-            if self._is_easier(direction, bad):
-                text += (
-                    " That side is meant to be easier, so this is likely the agent's limit, not difficulty."
-                )
+            if reason := self._why_easier(direction, bad):
+                text += f" {reason}, so this is likely the agent's limit, not difficulty."
             sentences.append(text if not sentences else "On the other side, " + text)
             edges.append((self.values[good].item(), self.values[bad].item()))
+        if len(edges) == 2 and "limit" not in " ".join(sentences):
+            sentences.append(
+                "A fall on both sides often means that one is the agent's limit, not difficulty."
+            )
         return "collapse" if "collapse" in kinds else "slope", " ".join(sentences), tuple(edges)
 
     def _identical(self) -> str:
@@ -151,15 +187,18 @@ class _Profile:
     def _differ(self, a: int, b: int) -> bool:
         return chance_of_no_effect(self.scores[[a, b]]) <= _SIGNIFICANCE
 
-    def _is_easier(self, direction: int, at: int) -> bool:
+    def _why_easier(self, direction: int, at: int) -> str:
         attrs = self.axis.attrs
-        if "easy" not in attrs:
-            return False
-        return (
-            direction
-            == np.sign(attrs["easy"] - attrs["normal"])
-            == np.sign(self.values[at] - attrs["normal"])
-        )
+        reasons = {
+            "easy": "That side is meant to be easier",
+            "easier_for_random": "Random play finds that side easier",
+        }
+        for mark, reason in reasons.items():
+            if mark in attrs and "normal" in attrs:
+                sides = np.sign([attrs[mark] - attrs["normal"], self.values[at] - attrs["normal"]])
+                if (sides == direction).all():
+                    return reason
+        return ""
 
     def _score(self, at: int, unit: bool = False) -> str:
         text = summary.score_text(

@@ -1,6 +1,9 @@
 """Each cell of a result in a few numbers."""
 
 import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,37 +17,51 @@ CONFIDENCE = 0.95
 
 
 def mean_interval(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Mean, low and high over the last axis, by Student's t. One score gives no interval."""
-    count, mean = scores.shape[-1], scores.mean(axis=-1)
-    if count < 2:
-        return mean, np.full_like(mean, np.nan), np.full_like(mean, np.nan)
-    half = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * scores.std(axis=-1, ddof=1) / math.sqrt(count)
+    """Mean, low and high over the last axis, by Student's t, leaving out NaN.
+
+    Scores that are all alike give no interval: one of zero width would claim a certainty that they lack.
+    """
+    with _quiet_about_nan():
+        count, mean = np.isfinite(scores).sum(axis=-1), np.nanmean(scores, axis=-1)
+        half = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * np.nanstd(scores, axis=-1, ddof=1) / np.sqrt(count)
+        half = np.where(np.nanmax(scores, axis=-1) > np.nanmin(scores, axis=-1), half, np.nan)
     return mean, mean - half, mean + half
 
 
+@contextmanager
+def _quiet_about_nan() -> Iterator[None]:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        yield
+
+
 def summarise(result: xr.Dataset) -> xr.Dataset:
-    """The result without its `episode` dimension."""
+    """The result without its `episode` dimension. Failed episodes count only in `failed_share`."""
     score = result["score"].transpose(*results.SERIES, ..., "episode")
     mean, low, high = mean_interval(score.values)
     bounds = score.attrs.get("low", -np.inf), score.attrs.get("high", np.inf)
-    dims = score.dims[:-1]
-    variables: dict[str, Any] = {
-        "mean": (dims, mean, score.attrs),
-        "low": (dims, low.clip(*bounds)),
-        "high": (dims, high.clip(*bounds)),
-        "median": (dims, np.median(score.values, axis=-1)),
-        "best": (dims, score.values.max(axis=-1)),
-        "capped_share": result["capped"].mean("episode"),
-        "mean_steps": result["steps"].mean("episode"),
-        "episodes": (dims, np.full(mean.shape, score.sizes["episode"])),
-    }
-    return xr.Dataset(variables, {name: result[name] for name in dims}, result.attrs)
+    dims, scored = score.dims[:-1], ~result["failed"]
+    with _quiet_about_nan():
+        variables: dict[str, Any] = {
+            "mean": (dims, mean, score.attrs),
+            "low": (dims, low.clip(*bounds)),
+            "high": (dims, high.clip(*bounds)),
+            "median": (dims, np.nanmedian(score.values, axis=-1)),
+            "best": (dims, np.nanmax(score.values, axis=-1)),
+            "capped_share": result["capped"].sum("episode") / scored.sum("episode").clip(1),
+            "failed_share": result["failed"].mean("episode"),
+            "mean_steps": (result["steps"] * scored).sum("episode") / scored.sum("episode"),
+            "episodes": scored.sum("episode"),
+        }
+    return xr.Dataset(
+        variables, {name: result[name] for name in (*dims, *results.swept(result))}, result.attrs
+    )
 
 
 def as_table(summary: xr.Dataset) -> pd.DataFrame:
     """A row per agent, player and cell."""
-    table = summary.reset_coords(drop=True).to_dataframe(dim_order=summary["mean"].dims)
-    return table.reset_index()
+    dims, sampled = summary["mean"].dims, results.swept(summary) if results.is_sampled(summary) else []
+    table = summary.reset_coords(sampled).reset_coords(drop=True).to_dataframe(dim_order=dims).reset_index()
+    return table[[*dims, *sampled, *summary.data_vars]]
 
 
 def preset_at(result: xr.Dataset, cell: dict[str, Any]) -> str:
@@ -95,11 +112,23 @@ def score_text(mean: float, capped_share: float, only_rises: bool, words: bool =
     return f"{number(mean)} (cut short by the cap)" if words else f"{number(mean)}*"
 
 
-def interval_text(low: float, high: float, capped_share: float) -> str:
+def interval_text(low: float, high: float, capped_share: float, episodes: int = 0) -> str:
     """Empty where there is none to give: after one episode, or when the cap stopped them all."""
-    if not math.isfinite(low) or capped_share == 1:
+    if capped_share == 1 or (episodes < 2 and not math.isfinite(low)):
         return ""
-    return "all alike" if low == high else f"{number(low)} to {number(high)}"
+    return f"{number(low)} to {number(high)}" if low < high else "all alike"
+
+
+def cap_note(data: xr.Dataset, signs: tuple[str, str]) -> str:
+    """What the mark on capped cells means. `signs` are those for a score that only rises, and for another."""
+    meaning = (
+        f"{signs[0]} at least this"
+        if data["mean"].attrs.get("only_rises")
+        else f"{signs[1]} not a final score"
+    )
+    is_ours = bool((data["mean_steps"].where(data["capped_share"] == 1) == data.attrs["max_steps"]).any())
+    limit = f"{data.attrs['max_steps']:,} steps" + ("" if is_ours else ", or by the game's own time limit")
+    return f"{meaning}: episodes were stopped at {limit}."
 
 
 def share_text(share: float) -> str:

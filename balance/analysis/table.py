@@ -29,16 +29,22 @@ def cell_table(cells: xr.Dataset, max_rows: int) -> Table:
                 *map(show, cell.values()),
                 summary.preset_at(cells, cell),
                 summary.score_text(row["mean"], row["capped_share"], score.get("only_rises", 0)),
-                summary.interval_text(row["low"], row["high"], row["capped_share"]),
+                summary.interval_text(row["low"], row["high"], row["capped_share"], row["episodes"]),
                 summary.share_text(row["capped_share"]),
+                summary.share_text(row["failed_share"]),
                 summary.number(round(row["mean_steps"])) if row["mean_steps"] >= 0 else "n/a",
             ]
         )
     notes = []
     if (whole.capped_share > 0).any():
-        meaning = "≥ at least this" if score.get("only_rises") else "* not a final score"
-        notes.append(f"{meaning}: episodes were stopped at the cap of {cells.attrs['max_steps']:,} steps.")
+        notes.append(summary.cap_note(cells, ("≥", "*")))
     if len(part) < len(whole):
         notes.append(f"{len(part):,} of {len(whole):,} rows; a CSV report has all.")
     mean = f"mean {score.get('units') or 'score'}"
-    return Table(["agent", *names, "preset", mean, "95% interval", "capped", "steps"], rows, notes)
+    columns = ["agent", *names, "preset", mean, "95% interval", "capped", "failed", "steps"]
+    unused = {
+        len(names) + 1: not any(row[len(names) + 1] for row in rows),
+        len(columns) - 2: not whole.failed_share.any(),
+    }
+    kept = [index for index in range(len(columns)) if not unused.get(index)]
+    return Table([columns[index] for index in kept], [[row[index] for index in kept] for row in rows], notes)

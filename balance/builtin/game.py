@@ -13,8 +13,9 @@ import numpy as np
 from balance import builtin
 from balance.errors import InputError
 from balance.jit import Pointer, Record
-from balance.params import Value, Values
+from balance.params import Values
 from balance.schema import GameInfo
+from balance.spaces import Leaf, Spaces
 
 OBSERVATION_BOUND = 100.0
 
@@ -46,7 +47,6 @@ class Game(GameInfo):
     actions: tuple[str, ...]  # the first does nothing, if any does
     players: int = 1
     observation_size: int
-    terms: tuple[str, ...]
     state: np.dtype
     events: np.dtype
     reset: Callable[[Record, Record], None]  # s (zeroed), p
@@ -79,8 +79,14 @@ class Game(GameInfo):
         kinds = [(param.name, "f8" if isinstance(param.default, float) else "i8") for param in self.params]
         return np.dtype(kinds, align=True)
 
-    def complete(self, changes: Values) -> dict[str, Value]:
-        """Every parameter's value: Normal, but for `changes`."""
+    @property
+    def spaces(self) -> Spaces:
+        return Spaces(
+            (Leaf((), "box", (self.observation_size,)),),
+            (Leaf((), "discrete", (), (len(self.actions),), (0,)),),
+        )
+
+    def complete(self, changes: Values) -> dict[str, Any]:
         values = self.normal | dict(changes)
         if reason := self.conflict(values):
             raise InputError(reason)

@@ -1,3 +1,6 @@
+import math
+from typing import Any
+
 import click
 
 from balance import api
@@ -31,14 +34,11 @@ def command(game: str | None, as_json: bool) -> None:
             presets = ", ".join(f"{name} {' / '.join(values)}" for name, values in ladders.items())
             rows.append([one["name"], presets, one["summary"]])
         output.print_table(["game", "Easy / Normal / Hard", "about"], rows, left=(0, 1, 2))
-        click.echo("\nFor a game's parameters: balance games NAME")
+        click.echo("\nFor a game's parameters: balance games NAME. Yours too: balance games FILE.py:CLASS")
     else:
         (one,) = found
-        click.echo(f"{one['name']}: {one['summary']}\n")
-        rows = [
-            [p["name"], show(p["default"]), p["unit"], f"{show(p['low'])} to {show(p['high'])}", p["help"]]
-            for p in one["params"]
-        ]
+        click.echo(f"{one['name']}: {one['summary']}".removesuffix(": ") + "\n")
+        rows = [[p["name"], show(p["default"]), p["unit"], _bounds(p), p["help"]] for p in one["params"]]
         output.print_table(["parameter", "Normal", "unit", "bounds", "meaning"], rows, left=(0, 2, 3, 4))
         click.echo(f"\nScore: {one['score']}, in at most {one['max_steps']:,} steps")
         for name, values in one["presets"].items():
@@ -47,3 +47,8 @@ def command(game: str | None, as_json: bool) -> None:
             )
         for label, key in (("Agents", "agents"), ("Reward recipes", "recipes"), ("Reward terms", "terms")):
             click.echo(f"{label}: {', '.join(one[key])}")
+
+
+def _bounds(param: dict[str, Any]) -> str:
+    low, high = (f"{param[end]:.10g}" if math.isfinite(param[end]) else "any" for end in ("low", "high"))
+    return "" if low == high == "any" else f"{low} to {high}"

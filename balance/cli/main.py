@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
-from balance.cli import games, play, report, study, sweep, train, watch
+from balance.cli import clean, games, play, report, study, sweep, train, watch
 from balance.errors import BalanceError, InputError, shorten
 from balance.version import __version__
 
@@ -28,7 +28,7 @@ def cli() -> None:
     """
 
 
-for _module in (games, train, sweep, report, play, watch, study):
+for _module in (games, train, sweep, report, play, watch, study, clean):
     cli.add_command(_module.command)
 
 
@@ -63,7 +63,7 @@ def run(arguments: list[str]) -> int:
         return _fail(f"Error: {error.format_message()} See `{command} --help`.", BAD_INPUT)
     except click.Abort as error:
         code = TERMINATED if isinstance(error.__cause__, _Terminated) else INTERRUPTED
-        return _fail("Stopped. Earlier results are untouched.", code)
+        return _fail("Stopped. The same command carries on from here.", code)
     except Exception as error:
         if "--debug" in arguments:
             traceback.print_exc()

@@ -26,7 +26,10 @@ def or_none(_: click.Context, option: click.Parameter, values: tuple[Any, ...]) 
 
 def game(required: bool) -> Any:
     return click.option(
-        "--game", required=required, metavar="GAME", help="The game; `balance games` lists them."
+        "--game",
+        required=required,
+        metavar="GAME",
+        help="A built-in game, gym:ID, gym:MODULE:ID, FILE.py:CLASS or SPEC.toml.",
     )
 
 
@@ -47,6 +50,12 @@ workers = click.option(
     type=int,
     metavar="N",
     help="1 stays in this process; more uses Ray. [default: what is quickest]",
+)
+score = click.option("--score", metavar="KEY", help="In your own game: return (default), steps or info.KEY.")
+allow_pickle = click.option(
+    "--allow-pickle",
+    is_flag=True,
+    help="Let an SB3 .zip that is more than numbers run its code. Only if you trust it.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 debug = click.option("--debug", is_flag=True, expose_value=False, help="Show a traceback if something fails.")

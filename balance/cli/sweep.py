@@ -18,7 +18,8 @@ _MAX_ROWS = 90
 @options.set_values
 @click.option(
     "--agent", "agents", multiple=True, metavar="A", callback=options.or_none,
-    help="ppo (default), a2c, trpo, rppo, random, scripted, or an agent folder. Repeatable.",
+    help="ppo (default), a2c, trpo, rppo, dqn, random, scripted, an agent folder, an SB3 .zip, "
+    "or FILE.py:FUNCTION. Repeatable.",
 )  # fmt: skip
 @click.option(
     "--player", "players", multiple=True, metavar="P", callback=options.or_none, help="perfect (default)."
@@ -30,7 +31,25 @@ _MAX_ROWS = 90
 @click.option(
     "--path", metavar="PATH", help="Evaluation path: compiled (default for built-in games) or general."
 )
+@options.score
+@click.option(
+    "--samples", type=int, metavar="N", help="Play N points in place of a grid; VALUES may be LOW:HIGH."
+)
+@click.option("--sampler", metavar="KIND", help="sobol (default) or lhs.")
+@click.option(
+    "--timeout",
+    type=float,
+    metavar="SECONDS",
+    help="A step of your own game that takes longer has hung. [default: 5]",
+)
+@options.allow_pickle
+@click.option("--fresh", is_flag=True, help="Play everything again, whatever is stored.")
 @options.workers
+@click.option(
+    "--ray-address",
+    metavar="ADDRESS",
+    help="Play on a running Ray cluster: HOST:PORT, ray://HOST:PORT or auto.",
+)
 @options.out("FILE.nc", "The result; its report goes beside it. [default: under runs]")
 @options.as_json
 @options.debug
@@ -41,6 +60,7 @@ def command(as_json: bool, **arguments: Any) -> None:
     Examples:
       balance sweep --game flappy --param gap 50:400:25
       balance sweep --game flappy --param gap 75:200:25 --param gravity 0.3:0.6:0.1 --episodes 20
+      balance sweep --game gym:CartPole-v1 --param force_mag 1:16:x2
     """
     from dataclasses import asdict
     from pathlib import Path

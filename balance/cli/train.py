@@ -13,7 +13,7 @@ from balance.cli import options
     multiple=True,
     default=["ppo"],
     metavar="A",
-    help="ppo (default), a2c, trpo or rppo. Repeatable.",
+    help="ppo (default), a2c, trpo, rppo or dqn. Repeatable.",
 )
 @click.option(
     "--seed",
@@ -28,6 +28,7 @@ from balance.cli import options
 @click.option("--recipe", metavar="R", help="Reward recipe: one of the game's, or a .toml file.")
 @click.option("--terms", metavar="FILE.py", help="Your own reward terms, for the recipe to weight.")
 @options.set_values
+@options.score
 @options.workers
 @options.out("DIR", "The agent's folder; for several agents, their parent. [default: under runs/agents]")
 @options.as_json
@@ -51,7 +52,10 @@ def command(as_json: bool, **arguments: Any) -> None:
         manifests = {path: folder.read_manifest(path) for path in api.train(**arguments)}
     if as_json:
         output.print_json(
-            [{"folder": str(path)} | manifest.model_dump() for path, manifest in manifests.items()]
+            [
+                {"folder": str(path)} | manifest.model_dump(exclude={"wiring"})
+                for path, manifest in manifests.items()
+            ]
         )
         return
     rows = [

@@ -17,6 +17,8 @@ from balance.cli import options
 )
 @click.option("--seconds", type=float, metavar="N", help="Game time to show. [default: all; 15 for a GIF]")
 @click.option("--speed", type=float, default=1.0, metavar="X", help="Times the game's true speed.")
+@options.score
+@options.allow_pickle
 @options.out("FILE.gif", "Write a GIF, and open no window.")
 @options.as_json
 @options.debug
@@ -39,5 +41,7 @@ def command(as_json: bool, **arguments: Any) -> None:
         f"Seed {ending['seed']}: "
         f"score {ending['score']:g} after {ending['steps']:,} steps ({ending['cause']})."
     )
+    if "error" in ending:
+        click.echo(f"It failed: {ending['error']}.")
     if arguments["out"]:
         click.echo(f"GIF: {arguments['out']}")

@@ -1,6 +1,7 @@
 """Tasks on Ray, behind an interface that needs no knowledge of it."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 import psutil
 
 from balance.cluster.local import local_ray
+from balance.cluster.remote import joined
 from balance.errors import BalanceError, InputError, RunError, shorten
 
 MAX_WORKERS = 256
+_SECONDS_BETWEEN_COUNTS, _COUNTS_WITHOUT_CORES = 5.0, 24
 
 
 def cores() -> int:
@@ -20,22 +23,34 @@ def cores() -> int:
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
-def require_workers(workers: int | None) -> None:
-    most = min(MAX_WORKERS, 4 * (os.cpu_count() or 1))
+def require_workers(workers: int | None, is_local: bool = True) -> None:
+    most = min(MAX_WORKERS, 4 * (os.cpu_count() or 1)) if is_local else 100_000
     if workers is not None and not 1 <= workers <= most:
-        raise InputError(f"workers must be from 1 to {most} on this machine, not {workers}.")
+        raise InputError(f"workers must be from 1 to {most}, not {workers}.")
 
 
 class Pool:
     """A task whose worker dies is run again, so tasks must be safe to repeat."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, most: int | None) -> None:
         import ray
 
-        self.workers = workers
-        self._ray = ray
-        self._task = ray.remote(num_cpus=1, max_retries=3)(_call)
+        self._ray, self._most = ray, most
+        self._task = ray.remote(num_cpus=1, max_retries=5)(_call)
         self._labels: dict[Any, Any] = {}
+        self._counted_at, self._idle_counts = 0.0, 0
+        self._count_workers()
+
+    def _count_workers(self) -> None:
+        """Machines join and leave a cluster."""
+        cores = int(self._ray.cluster_resources().get("CPU", 0))
+        self._counted_at, self._idle_counts = time.monotonic(), 0 if cores else self._idle_counts + 1
+        if self._idle_counts > _COUNTS_WITHOUT_CORES:
+            raise RunError(
+                "The Ray cluster has no cores to play on. Add a machine and run again; finished work is kept."
+            )
+        self.workers = max(min(cores, self._most or cores), 1)
+        self.may_queue = self.workers >= cores  # a further task would wait its turn, and not run at once
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -49,6 +64,8 @@ class Pool:
 
     def finished(self, timeout: float) -> Iterator[tuple[Any, Any]]:
         """The label and answer of a task that is done, if there is one within `timeout` seconds."""
+        if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
+            self._count_workers()
         for reference in self._ray.wait(list(self._labels), timeout=timeout)[0]:
             label = self._labels.pop(reference)
             try:
@@ -69,6 +86,6 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 @contextmanager
-def ray_pool(workers: int) -> Iterator[Pool]:
-    with local_ray(workers):
+def ray_pool(workers: int | None, address: str | None = None) -> Iterator[Pool]:
+    with joined(address) if address else local_ray(workers or cores()):
         yield Pool(workers)

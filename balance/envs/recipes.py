@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from balance import files, usercode
 from balance.builtin.batch import Batch
 from balance.builtin.game import Game
+from balance.envs.own.game import OwnGame
 from balance.errors import InputError, RunError, pick, shorten
 
 FORMAT_VERSION = 1
@@ -34,12 +36,12 @@ class Recipe:
     own_terms: Mapping[str, Term] = field(default_factory=dict)
 
 
-def names(game: Game) -> list[str]:
+def names(game: Game | OwnGame) -> list[str]:
     return sorted(path.stem for path in (game.folder / "recipes").glob("*.toml"))
 
 
 def load(
-    game: Game, recipe: files.PathLike, terms: files.PathLike | Mapping[str, Term] | None = None
+    game: Game | OwnGame, recipe: files.PathLike, terms: files.PathLike | Mapping[str, Term] | None = None
 ) -> Recipe:
     """One of the game's recipes by name, or a TOML file. `terms` holds the user's own."""
     path = Path(recipe)
@@ -72,12 +74,31 @@ def load(
 def _own_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str, Term]:
     if terms is None or isinstance(terms, Mapping):
         return terms or {}
-    module = usercode.import_file(Path(terms))
+    path = Path(terms).resolve()
+    module = usercode.import_file(path, afresh=True)
     return {
-        name: function
+        name: FileTerm(path, name)
         for name, function in inspect.getmembers(module, inspect.isfunction)
         if function.__module__ == module.__name__ and not name.startswith("_")
     }
+
+
+@dataclass
+class FileTerm:
+    """A term that any process can find again."""
+
+    path: Path
+    name: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileTerm, (self.path, self.name)
+
+    @cached_property
+    def function(self) -> Term:
+        return getattr(usercode.import_file(self.path, afresh=True), self.name)
+
+    def __call__(self, *records: Any) -> float:
+        return self.function(*records)
 
 
 class Rewarder:
@@ -95,13 +116,13 @@ class Rewarder:
         """Each lane's reward, and its weighted terms in the recipe's order."""
         parts = self._batch.terms @ self._mix
         for name, term in self._recipe.own_terms.items():
-            values = [_measure(name, term, records) for records in self._records]
+            values = [measure(name, term, records) for records in self._records]
             parts[:, list(self._recipe.weights).index(name)] = self._recipe.weights[name] * np.array(values)
         rewards = parts.sum(axis=1)
         return (rewards.clip(*self._recipe.clip) if self._recipe.clip else rewards), parts
 
 
-def _measure(name: str, term: Term, records: tuple[Any, Any, Any]) -> float:
+def measure(name: str, term: Term, records: tuple[Any, Any, Any]) -> float:
     try:
         value = float(term(*records))
     except Exception as error:

@@ -107,7 +107,9 @@ def _play_some(
             if mode == _LIKELIEST:
                 action = forward.likeliest(machine.outputs, lane)
             elif mode == _SAMPLED:
-                action = forward.sampled(machine.outputs, lane, state.seed, state.steps)
+                action = forward.sampled(
+                    machine.outputs, lane, rng.uniform(state.seed, rng.POLICY, state.steps)
+                )
             elif mode == _RANDOM:
                 action = rng.below(state.seed, rng.POLICY, state.steps, rules.action_count)
             else:

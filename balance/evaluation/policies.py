@@ -1,66 +1,78 @@
-"""Agents as the general path sees them: observations of several episodes in, an action for each out."""
+"""Agents as the general path sees them: for each episode, a function from observation to action."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
 
-from balance import rng
+import numpy as np
+
+from balance import rng, usercode
 from balance.agents import forward
 from balance.agents.agent import Agent
+from balance.builtin.game import Game
+from balance.evaluation.games import AnyGame
+
+Act = Callable[[Any], Any]
+Policy = Callable[[Any, int], Act]  # from an episode's env and seed
+
+find = functools.cache(usercode.find)
 
 
-@dataclass(slots=True)
-class Episode:
-    env: Any
-    seed: int
-    observation: Any
-    steps: int = 0
+def policy_of(game: AnyGame, agent: Agent) -> Policy:
+    if agent.network:
+        return _network(game, agent)
+    if agent.code and agent.kind == "pickled":
+        return find("balance.training.pickled:policy", agent.code.root)(agent)
+    if agent.code:
+        function = find(agent.code.reference, agent.code.root)
+        # A class is made anew for each episode, so that it can remember.
+        return lambda env, seed: function() if isinstance(function, type) else function
+    if agent.kind == "scripted":
+        return lambda env, seed: lambda observation: env.scripted_action()
+    return _keyed_random if isinstance(game, Game) else _random
 
 
-class Policy(Protocol):
-    def act(self, episodes: Sequence[Episode]) -> Sequence[Any]:
-        """An episode keeps its place from call to call, unless `move` says otherwise."""
-
-    def move(self, source: int, target: int) -> None: ...
+def _keyed_random(env: Any, seed: int) -> Act:
+    steps, count = itertools.count(), int(env.action_space.n)
+    return lambda observation: rng.below(seed, rng.POLICY, next(steps), count)
 
 
-class NetworkPolicy:
-    def __init__(self, agent: Agent, size: int) -> None:
-        self._machine = forward.build(agent.network, size)
-        self._sampled = agent.sampled
-
-    def act(self, episodes: Sequence[Episode]) -> Sequence[Any]:
-        machine = self._machine
-        for row, episode in enumerate(episodes):
-            machine.inputs[row, : len(episode.observation)] = episode.observation
-            if episode.steps == 0:
-                machine.memory[row] = 0
-        forward.forward(machine, len(episodes))
-        if self._sampled:
-            return [forward.sampled(machine.outputs, row, e.seed, e.steps) for row, e in enumerate(episodes)]
-        return machine.outputs[: len(episodes)].argmax(axis=1).tolist()
-
-    def move(self, source: int, target: int) -> None:
-        self._machine.memory[target] = self._machine.memory[source]
+def _random(env: Any, seed: int) -> Act:
+    env.action_space.seed(seed + (rng.POLICY << 32))  # not `seed`, whose draws would be the world's own
+    return lambda observation: env.action_space.sample()
 
 
-class _Memoryless:
-    def move(self, source: int, target: int) -> None:
-        pass
+def _network(game: AnyGame, agent: Agent) -> Policy:
+    assert agent.network is not None
+    senses, motor, action = agent.network.senses, agent.network.motor, game.spaces.action[0]
+    machine = forward.build(agent.network, 1)
+    inputs, outputs = machine.inputs[0, : agent.network.inputs], machine.outputs[0]
+    places = np.split(inputs, np.cumsum([sense.size for sense in senses[:-1]], dtype=int))
+    is_one_choice = action.kind == "discrete" and not action.shape
 
+    def start(env: Any, seed: int) -> Act:
+        machine.memory[:] = 0
+        readers, steps = [sense.reader() for sense in senses], itertools.count()
+        noise = np.random.default_rng([rng.POLICY, seed]) if agent.sampled else None
 
-class RandomPolicy(_Memoryless):
-    def act(self, episodes: Sequence[Episode]) -> Sequence[Any]:
-        return [rng.below(e.seed, rng.POLICY, e.steps, int(e.env.action_space.n)) for e in episodes]
+        def act(observation: Any) -> Any:
+            if not senses:
+                inputs[:] = observation
+            for sense, read, place in zip(senses, readers, places, strict=False):
+                place[:] = sense.features(read(observation))
+            forward.forward(machine, 1)
+            if math.isnan(outputs[0]):
+                raise FloatingPointError("the agent's network gave NaN")
+            if not is_one_choice:
+                return motor.act(outputs, action, env.action_space, noise)
+            if agent.sampled:  # drawn as the compiled path draws it
+                return action.starts[0] + forward.sampled(
+                    machine.outputs, 0, rng.uniform(seed, rng.POLICY, next(steps))
+                )
+            return action.starts[0] + int(outputs.argmax())
 
+        return act
 
-class ScriptedPolicy(_Memoryless):
-    def act(self, episodes: Sequence[Episode]) -> Sequence[Any]:
-        return [episode.env.get_wrapper_attr("scripted_action")() for episode in episodes]
-
-
-def policy_of(agent: Agent, size: int) -> Policy:
-    """A policy for up to `size` episodes at once."""
-    if agent.kind == "network":
-        return NetworkPolicy(agent, size)
-    return RandomPolicy() if agent.kind == "random" else ScriptedPolicy()
+    return start

@@ -8,11 +8,10 @@ from typing import Any
 from PIL import Image
 
 from balance import files, progress
-from balance.builtin import canvas
 from balance.builtin.canvas import pygame
 from balance.errors import InputError
 from balance.interactive import window
-from balance.interactive.episode import Replay
+from balance.interactive.replay import Frame, Replay
 
 GIF_SECONDS, MAX_GIF_SECONDS = 15.0, 60.0
 _GIF_FRAME_MS, _GIF_LAST_FRAME_MS, _GIF_SIDE = 40, 1000, 640
@@ -41,7 +40,7 @@ def show(
         raise InputError(f"The episode is over after {ending['seconds']:.1f} s. Use an earlier --start.")
     start = start if start >= 0 else max(ending["seconds"] + start, 0.0)
     if out is None:
-        frames = _frames(replay, start, start + (seconds or math.inf), _WINDOW_FRAME_SECONDS * speed)
+        frames = replay.frames(start, start + (seconds or math.inf), _WINDOW_FRAME_SECONDS * speed)
         _show_in_window(replay, frames, None if seconds else f"Score {ending['score']:g} ({ending['cause']})")
         return ending
     stop = start + (seconds or GIF_SECONDS * speed)
@@ -49,31 +48,18 @@ def show(
         progress.listener().say(
             f"The GIF shows {stop - start:g} s of {ending['seconds']:,.0f}. For the end, add --start -10."
         )
-    _write_gif(_frames(replay, start, stop, _GIF_FRAME_MS / 1000 * speed), Path(out))
+    _write_gif(replay.frames(start, stop, _GIF_FRAME_MS / 1000 * speed), Path(out))
     return ending
 
 
-def _frames(
-    replay: Replay, start: float, stop: float, interval: float
-) -> Iterator[tuple[pygame.Surface, int]]:
-    """Each picture, and for how many intervals it stays. The last moment is always among them."""
-    shown = 0
-    for now, env in replay.moments():
-        due = math.floor((now + env.step_seconds - start) / interval + 1e-6) if now + 1e-9 >= start else 0
-        if due > shown or not env.is_running:
-            yield env.surface(), max(due - shown, 1)
-            shown = due
-        if now >= stop:
-            return
-
-
-def _show_in_window(
-    replay: Replay, frames: Iterator[tuple[pygame.Surface, int]], last_words: str | None
-) -> None:
-    frame = next(frames)[0]
-    title = f"{replay.game.title}: {replay.agent.name}, seed {replay.seed}"
+def _show_in_window(replay: Replay, frames: Iterator[Frame], last_words: str | None) -> None:
+    surfaces = (
+        (pygame.surfarray.make_surface(picture.swapaxes(0, 1)), intervals) for picture, intervals in frames
+    )
+    frame = next(surfaces)[0]
+    title = f"{replay.setup.game.title}: {replay.setup.agent.name}, seed {replay.seed}"
     with window.opened(title, frame.get_size(), "Add --out FILE.gif to record it instead.") as screen:
-        for frame, intervals in frames:
+        for frame, intervals in surfaces:
             screen.show(frame)
             screen.wait(intervals * _WINDOW_FRAME_SECONDS)
             screen.key_events()
@@ -87,10 +73,10 @@ def _show_in_window(
                 return
 
 
-def _write_gif(frames: Iterator[tuple[pygame.Surface, int]], path: Path) -> None:
+def _write_gif(frames: Iterator[Frame], path: Path) -> None:
     pictures, durations = [], []
     for frame, intervals in frames:
-        picture = Image.fromarray(canvas.to_array(frame))
+        picture = Image.fromarray(frame)
         picture.thumbnail((_GIF_SIDE, _GIF_SIDE))
         pictures.append(picture.quantize(128, Image.Quantize.MAXCOVERAGE))
         durations.append(intervals * _GIF_FRAME_MS)

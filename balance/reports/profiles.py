@@ -9,6 +9,7 @@ import xarray as xr
 
 from balance import results
 from balance.analysis import summary
+from balance.errors import shorten
 from balance.params import show, show_all
 from balance.reports import style
 
@@ -16,7 +17,7 @@ MAX_POINTS = 3000  # in one profile, over all its lines
 MAX_HEAT_SIDE = 60
 MAX_HEAT_MAPS = 6
 _MAX_LABELLED_SIDE = 16
-_TOOLTIP = [
+TOOLTIP = [
     alt.Tooltip("series:N", title="Played by"),
     alt.Tooltip("where:N", title="At"),
     alt.Tooltip("text:N", title="Mean score"),
@@ -28,28 +29,31 @@ _TOOLTIP = [
 def rows(cells: xr.Dataset) -> pd.DataFrame:
     """A summary as chart data. The swept parameters become p0, p1 and so on."""
     names = results.swept(cells)
-    table = summary.as_table(cells.rename({name: f"p{index}" for index, name in enumerate(names)}))
+    table = summary.as_table(cells).rename(columns={name: f"p{index}" for index, name in enumerate(names)})
     only_rises = cells["mean"].attrs.get("only_rises", 0)
     values = zip(*(table[f"p{index}"] for index in range(len(names))), strict=True)
     return table.assign(
         series=[results.series_name(cells, *who) for who in zip(table.agent, table.player, strict=True)],
         where=[show_all(dict(zip(names, cell, strict=True))) for cell in values],
         text=[
-            summary.score_text(*cell, only_rises)
-            for cell in zip(table["mean"], table.capped_share, strict=True)
+            summary.score_text(mean, capped, only_rises) if failed < 1 else "failed"
+            for mean, capped, failed in zip(
+                table["mean"], table.capped_share, table.failed_share, strict=True
+            )
         ],
         interval=[
             summary.interval_text(*cell)
-            for cell in zip(table.low, table.high, table.capped_share, strict=True)
+            for cell in zip(table.low, table.high, table.capped_share, table.episodes, strict=True)
         ],
         capped_text=[summary.share_text(share) for share in table.capped_share],
+        failed_text=[summary.share_text(share) for share in table.failed_share],
     ).drop(columns=["agent", "player", "median", "best", "mean_steps", "episodes"])
 
 
 def profile(cells: xr.Dataset, name: str, people: pd.DataFrame | None = None) -> Any:
     """Mean score along one parameter. `people` has series, p0, mean, low, high and the tooltip's fields."""
     whole_line = summary.profile(cells, name)
-    line = _thinned(whole_line, name, MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))
+    line = thinned(whole_line, name, MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))
     table, axis, score = rows(line), cells[name], cells["mean"].attrs
     is_numeric = axis.dtype.kind in "if"
     people = table.iloc[:0] if people is None else people
@@ -62,40 +66,78 @@ def profile(cells: xr.Dataset, name: str, people: pd.DataFrame | None = None) ->
     base = style.chart(table).encode(x=x, color=colour)
     mean, low = alt.Y("mean:Q", title=y_title), alt.Y("low:Q", title=y_title)
     if is_numeric and len(axis) > 1:
-        layers = [base.mark_area(opacity=0.2).encode(y=low, y2="high:Q"), base.mark_line().encode(y=mean)]
+        # Where there is no interval the band narrows to the line, so that its neighbours' stay visible.
+        band = base.transform_calculate(
+            low="isValid(datum.low) ? datum.low : datum.mean",
+            high="isValid(datum.high) ? datum.high : datum.mean",
+        )
+        layers = [band.mark_area(opacity=0.2).encode(y=low, y2="high:Q"), base.mark_line().encode(y=mean)]
         layers[:0] = _preset_marks(axis, x)
     else:
         base = base if is_numeric else base.encode(xOffset="series:N")
         layers = [base.mark_rule(strokeWidth=2).encode(y=low, y2="high:Q")]
 
-    points = base.encode(y=mean, tooltip=_TOOLTIP)
+    points = base.encode(y=mean, tooltip=TOOLTIP)
     size = 1.0 if line.sizes[name] <= 60 else 0.25
-    shape, sign = ("triangle-up", "▲") if score.get("only_rises") else ("square", "■")
+    shape = "triangle-up" if score.get("only_rises") else "square"
     if (table.capped_share == 0).any():
         whole = points.transform_filter("datum.capped_share == 0")
         layers.append(whole.mark_point(filled=True, opacity=1, size=55 * size))
     if (table.capped_share > 0).any():
         capped = points.transform_filter("datum.capped_share > 0")
         layers.append(capped.mark_point(filled=True, opacity=1, size=170 * size, shape=shape))
+    if table.failed_share.any():
+        crosses = base.transform_filter("datum.failed_share > 0").mark_text(
+            text="×", y="height", dy=-10, fontSize=26
+        )
+        layers.append(crosses.encode(tooltip=[*TOOLTIP[:2], alt.Tooltip("failed_text:N", title="Failed")]))
     if len(people):
         played = style.chart(people).encode(x=x, color=colour)
         layers += [
             played.mark_rule(strokeWidth=2).encode(y=low, y2="high:Q"),
             played.mark_point(shape="diamond", filled=True, opacity=1, size=170).encode(
-                y=mean, tooltip=_TOOLTIP
+                y=mean, tooltip=TOOLTIP
             ),
         ]
 
     notes = [f"{int(cells['episodes'].max()):,} episodes per point, with the 95% interval of their mean."]
     if (table.capped_share > 0).any():
-        meaning = "at least this" if score.get("only_rises") else "not a final score"
-        notes.append(f"{sign} {meaning}: episodes were stopped at {cells.attrs['max_steps']:,} steps.")
+        notes.append(summary.cap_note(line, ("▲", "■")))
+    notes += ["× episodes failed here."] if table.failed_share.any() else []
     notes += ["◆ playtest records."] if len(people) else []
     if held := summary.held_in(whole_line, cells):
         notes.append(f"With {show_all(held)}.")
     if line.sizes[name] < len(axis):
         notes.append(f"{line.sizes[name]:,} of {len(axis):,} values are drawn; a CSV report has all.")
     return style.finish(alt.layer(*layers), f"{cells.attrs['game_title']}: score against {name}", notes)
+
+
+def scatter(cells: xr.Dataset, name: str) -> Any:
+    """Each sample's mean score against one parameter, while the others vary too."""
+    most = max(MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"] * len(results.swept(cells))), 8)
+    drawn, axis = cells.isel({results.SAMPLE: slice(most)}), cells[name]
+    table = rows(drawn)
+    table = table.assign(x=table[f"p{results.swept(cells).index(name)}"], where=table["where"].map(shorten))
+    table = table[["x", "mean", "capped_share", "series", "where", "text", "interval", "capped_text"]]
+    is_numeric = axis.dtype.kind in "if"
+    x = alt.X("x:Q", scale=alt.Scale(zero=False)) if is_numeric else alt.X("x:N")
+    capped = "triangle-up" if cells["mean"].attrs.get("only_rises") else "square"
+    points = style.chart(table if is_numeric else table.assign(x=table.x.map(show))).mark_point(
+        filled=True, opacity=0.6, size=45
+    )
+    points = points.encode(
+        x=x.title(axis_title(axis)),
+        y=alt.Y("mean:Q", title=style.labelled("mean score", cells["mean"].attrs.get("units"))),
+        color=style.colour(list(dict.fromkeys(table.series))),
+        shape=alt.condition("datum.capped_share > 0", alt.value(capped), alt.value("circle")),
+        tooltip=TOOLTIP,
+    )
+    notes = [
+        f"{drawn.sizes[results.SAMPLE]:,} of {len(axis):,} samples. "
+        "The other parameters vary from point to point."
+    ]
+    notes += [summary.cap_note(drawn, ("▲", "■"))] if (table.capped_share > 0).any() else []
+    return style.finish(points, f"{cells.attrs['game_title']}: score against {name}", notes, height=240)
 
 
 def heat_maps(cells: xr.Dataset) -> list[Any]:
@@ -108,7 +150,7 @@ def heat_maps(cells: xr.Dataset) -> list[Any]:
         name: summary.nearest_normal(cells[name]) for name in results.swept(cells) if name not in varying[:2]
     }
     plane = cells.isel(others)
-    drawn = _thinned(_thinned(plane, across, MAX_HEAT_SIDE), up, MAX_HEAT_SIDE)
+    drawn = thinned(thinned(plane, across, MAX_HEAT_SIDE), up, MAX_HEAT_SIDE)
     table = rows(drawn)
     table = table.assign(p0=table.p0.map(show), p1=table.p1.map(show)).drop(columns=["low", "high"])
     notes = [f"With {show_all(summary.held_in(plane, cells))}."] if others else []
@@ -117,7 +159,7 @@ def heat_maps(cells: xr.Dataset) -> list[Any]:
     groups = list(table.groupby("series", sort=False))
     if len(groups) > MAX_HEAT_MAPS:
         notes.append(f"Only the first {MAX_HEAT_MAPS} of {len(groups)} agents have a map.")
-    domain = [float(table["mean"].min()), float(table["mean"].max())]
+    domain = np.nan_to_num([table["mean"].min(), table["mean"].max()]).tolist()
     return [_heat_map(drawn, part, domain, notes) for _, part in groups[:MAX_HEAT_MAPS]]
 
 
@@ -127,21 +169,24 @@ def _heat_map(plane: xr.Dataset, table: pd.DataFrame, domain: list[float], notes
     ticks = alt.Axis(labelAngle=0, labelOverlap=True)
     base = style.chart(table.assign(dark=table["mean"] < sum(domain) / 2)).encode(
         x=alt.X(
-            "p0:O", scale=alt.Scale(domain=list(map(show, across.values))), title=_title(across), axis=ticks
+            "p0:O",
+            scale=alt.Scale(domain=list(map(show, across.values))),
+            title=axis_title(across),
+            axis=ticks,
         ),
         y=alt.Y(
-            "p1:O", scale=alt.Scale(domain=list(map(show, up.values[::-1]))), title=_title(up), axis=ticks
+            "p1:O", scale=alt.Scale(domain=list(map(show, up.values[::-1]))), title=axis_title(up), axis=ticks
         ),
     )
     shade = alt.Color("mean:Q", title=score.get("units"), scale=alt.Scale(scheme="viridis", domain=domain))
     ink = alt.condition("datum.dark", alt.value("white"), alt.value("black"))
-    tiles = base.mark_rect().encode(color=shade, tooltip=_TOOLTIP)
-    sign, meaning = ("≥", "at least this") if score.get("only_rises") else ("*", "not a final score")
+    tiles = base.mark_rect().encode(color=shade, tooltip=TOOLTIP)
+    sign = "≥" if score.get("only_rises") else "*"
     if max(len(across), len(up)) <= _MAX_LABELLED_SIDE:
         labels = base.mark_text(fontSize=11 if len(across) <= 10 else 9).encode(text="text:N")
     else:
         labels = base.transform_filter("datum.capped_share > 0").mark_text(fontSize=8, text=sign)
-    layers = [tiles, labels.encode(color=ink, tooltip=_TOOLTIP)]
+    layers = [tiles, labels.encode(color=ink, tooltip=TOOLTIP)]
     normal = table[
         (table.p0 == show(across.attrs.get("normal"))) & (table.p1 == show(up.attrs.get("normal")))
     ]
@@ -150,12 +195,12 @@ def _heat_map(plane: xr.Dataset, table: pd.DataFrame, domain: list[float], notes
         layers.append(outline.mark_rect(filled=False, stroke="#D55E00", strokeWidth=3))
         notes = [f"Outlined: Normal's {across.name} and {up.name}.", *notes]
     if (table.capped_share > 0).any():
-        notes = [f"{sign} {meaning}: episodes were stopped at {plane.attrs['max_steps']:,} steps.", *notes]
+        notes = [summary.cap_note(plane, ("≥", "*")), *notes]
     title = f"Mean score of {table.series.iloc[0]} over {across.name} and {up.name}"
     return style.finish(alt.layer(*layers), title, notes, height=min(max(36 * len(up), 140), 480))
 
 
-def _title(axis: xr.DataArray) -> str:
+def axis_title(axis: xr.DataArray) -> str:
     return style.labelled(str(axis.name), axis.attrs.get("units"))
 
 
@@ -174,7 +219,7 @@ def _x_axis(axis: xr.DataArray, shown: list[float]) -> alt.X:
     ticks = alt.Axis(grid=False, format=",.6~g", labelOverlap=True)
     if len(values) <= 16:
         ticks = alt.Axis(grid=False, format=",.6~g", labelOverlap="greedy", values=values.tolist())
-    return alt.X("p0:Q", title=_title(axis), scale=scale, axis=ticks)
+    return alt.X("p0:Q", title=axis_title(axis), scale=scale, axis=ticks)
 
 
 def _preset_marks(axis: xr.DataArray, x: alt.X) -> list[Any]:
@@ -198,6 +243,6 @@ def _preset_marks(axis: xr.DataArray, x: alt.X) -> list[Any]:
     ]
 
 
-def _thinned(cells: xr.Dataset, name: str, most: int) -> xr.Dataset:
+def thinned(cells: xr.Dataset, name: str, most: int) -> xr.Dataset:
     size = cells.sizes[name]
     return cells if size <= most else cells.isel({name: np.linspace(0, size - 1, most).round().astype(int)})

@@ -16,7 +16,7 @@ from balance.reports.page import Section
 
 _MAX_ROWS = 500
 _NOTES = (
-    "Every point plays the same seeds, so a difference between points is not the luck of the level.",
+    "Every point plays the same seeds, so in a game that follows its seed all face the same levels.",
     "The agents were not retrained for these values. Where one collapses, the game may still be playable "
     "with practice; compare it with the scripted player, if the game has one.",
     "An agent with perfect reflexes shows what is possible, not what people will find hard.",
@@ -25,9 +25,17 @@ _NOTES = (
 
 def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
     cells, names = summary.summarise(result), results.swept(result)
-    drawn = [name for name in names if result.sizes[name] > 1] or names[:1]
     records = [_read(path, result) for path in playtest_files]
-    people = {name: _people(cells, name, records) for name in drawn}
+    people: dict[str, pd.DataFrame] = {}
+    if results.is_sampled(result):
+        charts = [profiles.scatter(cells, name) for name in names]
+    else:
+        drawn = [name for name in names if result.sizes[name] > 1] or names[:1]
+        people = {name: _people(cells, name, records) for name in drawn}
+        charts = [
+            *profiles.heat_maps(cells),
+            *(profiles.profile(cells, name, people[name]) for name in drawn),
+        ]
     warnings = results.stored(result, "warnings")
     if records and not any(len(points) for points in people.values()):
         warnings.append(
@@ -36,12 +44,12 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
         )
     changed = results.stored(result, "changed")
     return Section(
-        title=f"{result.attrs['game_title']}: {' and '.join(names)}",
+        title=f"{result.attrs['game_title']}: {' and '.join(names) if len(names) < 3 else ', '.join(names)}",
         lead=f"{result['score'].size:,} simulated episodes"
         + (f", with {show_all(changed)}." if changed else "."),
         warnings=warnings,
         findings=[finding.text for finding in findings.findings(result)],
-        charts=[*profiles.heat_maps(cells), *(profiles.profile(cells, name, people[name]) for name in drawn)],
+        charts=charts,
         table=cell_table(cells, _MAX_ROWS),
         notes=_NOTES,
         facts=_facts(result),
@@ -52,7 +60,7 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
 
 
 def _read(path: Path, result: xr.Dataset) -> pd.DataFrame:
-    examples = {name: result[name].values[0].item() for name in results.swept(result)}
+    examples = {name: result[name].values.tolist()[0] for name in results.swept(result)}
     parameters = results.stored(result, "parameters") | examples
     return playtests.read(path, result.attrs["game"], parameters, results.stored(result, "presets"))
 
@@ -62,7 +70,9 @@ def _people(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> pd.Dat
     held = results.stored(cells, "parameters") | summary.held_in(summary.profile(cells, name), cells)
     changed = {*results.stored(cells, "changed")}
     changed |= {
-        other for other in results.swept(cells) if other in held and held[other] != cells[other].normal
+        other
+        for other in results.swept(cells)
+        if other in held and held[other] != cells[other].attrs.get("normal")
     }
     matching = []
     for table in records:
@@ -74,7 +84,7 @@ def _people(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> pd.Dat
         mean, low, high = (float(part) for part in summary.mean_interval(group["score"].to_numpy(float)))
         low, unfinished = max(low, score.get("low", -np.inf)), 1 - group["finished"].mean()
         text = summary.score_text(mean, unfinished, score.get("only_rises", 0)) + f" over {len(group)} games"
-        texts = (show_all({name: value}), text, summary.interval_text(low, high, unfinished))
+        texts = (show_all({name: value}), text, summary.interval_text(low, high, unfinished, len(group)))
         points.append((f"{tester} (person)", value, mean, low, high, *texts, summary.share_text(unfinished)))
     columns = ["series", "p0", "mean", "low", "high", "where", "text", "interval", "capped_text"]
     return pd.DataFrame(points, columns=columns)
@@ -91,6 +101,8 @@ def _same(column: pd.Series, value: object) -> np.ndarray:
 def _facts(result: xr.Dataset) -> dict[str, str]:
     attrs, seeds = result.attrs, result["seed"].values
     workers = f"{attrs.get('workers')} Ray workers" if attrs.get("engine") == "ray" else "one process"
+    score_key = result["score"].attrs.get("key", "score")
+    reused = f"; {attrs['reused_episodes']:,} episodes reused" if attrs.get("reused_episodes") else ""
     facts = {"Command": attrs["command"]}
     for agent in result["agent"]:
         actions = "; sampled actions" if agent.agent_actions.item() == "sampled" else ""
@@ -98,10 +110,11 @@ def _facts(result: xr.Dataset) -> dict[str, str]:
     return facts | {
         "Episodes": f"{len(seeds):,} per cell, seeds {seeds[0]} to {seeds[-1]}, at most "
         f"{attrs['max_steps']:,} steps",
+        "Score": score_key if score_key != "score" else "the game's own",
         "Held fixed": show_all(results.stored(result, "parameters")) or "nothing else",
         "Rules": f"{attrs['game']} version {attrs.get('rules_version')} ({attrs.get('rules_digest')})",
         "Run": f"{int(result['steps'].sum()):,} steps on the {attrs['evaluation_path']} path, "
-        f"on {workers}, in {attrs.get('wall_seconds')} s; {attrs['created']}",
+        f"on {workers}, in {attrs.get('wall_seconds')} s{reused}; {attrs['created']}",
         "Versions": ", ".join(
             f"{name} {number}" for name, number in results.stored(result, "versions").items()
         ),

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from balance import builtin, files, progress, results
+from balance import builtin, files, progress
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS, BASELINES
 from balance.analysis import comparison
@@ -123,9 +123,7 @@ def _evaluate(
         out=str(out),
         **shared,
     )
-    result = sweeps.run(plan.make(asked))
-    results.save(result, out)
-    return result
+    return sweeps.run(plan.make(asked.model_copy(update={"fresh": True})))  # or its cost would be unknown
 
 
 def _cost(published: Published, game: Game, folders: list[Path], result: xr.Dataset) -> dict[str, Any]:

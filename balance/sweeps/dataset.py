@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -11,45 +11,86 @@ import numpy as np
 import xarray as xr
 
 from balance import results
-from balance.schema import CAPPED
+from balance.builtin.game import Game
+from balance.schema import CAPPED, Score
 from balance.sweeps.plan import Plan
+from balance.sweeps.series import Series
+from balance.sweeps.suspicion import Suspicion
 
 
-def build(plan: Plan, series: list[np.ndarray], warnings: list[str], run: Mapping[str, Any]) -> xr.Dataset:
-    """`series` holds records by (cell, episode), for each agent and, within that, each player."""
-    dims = (*results.SERIES, *plan.axes, "episode")
-    shape = (len(plan.agents), len(plan.players), *map(len, plan.axes.values()), len(plan.seeds))
+def build(plan: Plan, series: Sequence[Series], run: Mapping[str, Any]) -> xr.Dataset:
+    """`series` has one for each agent and, within that, each player."""
+    cells = (
+        {results.SAMPLE: len(plan.cells)} if plan.spec.samples else {n: len(v) for n, v in plan.axes.items()}
+    )
+    dims = (*results.SERIES, *cells, "episode")
+    shape = (len(plan.setups), len(plan.players), *cells.values(), len(plan.seeds))
+
+    def column(field: str) -> np.ndarray:
+        return np.stack([one.records[field] for one in series]).reshape(shape)
+
+    failed = np.isnan(column("score"))
+    variables = {name: (dims, column(name), attrs) for name, attrs in _descriptions(plan).items()}
     variables = {
-        name: (dims, np.stack([records[name] for records in series]).reshape(shape), attrs)
-        for name, attrs in _variable_attributes(plan).items()
+        "score": (dims, np.where(failed, np.nan, column(plan.score)), _score_attributes(plan, series)),
+        **variables,
+        "capped": (
+            dims,
+            variables["cause"][1] == CAPPED,
+            {"long_name": "stopped by a step limit, so its score is not final"},
+        ),
+        "failed": (dims, failed, {"long_name": "the game raised, hung or gave NaN, so it has no score"}),
     }
-    capped = variables["cause"][1] == CAPPED
-    variables["capped"] = (dims, capped, {"long_name": "stopped at max_steps, so its score is not final"})
-    return xr.Dataset(variables, _coordinates(plan), _attributes(plan, warnings) | dict(run))
+    if failed.any():
+        errors = np.full((len(series), len(series[0].records)), "", object)
+        for row, one in zip(errors, series, strict=True):
+            row[list(one.errors)] = list(one.errors.values())
+        variables["error"] = (dims, errors.reshape(shape), {"long_name": "why it failed"})
+    result = xr.Dataset(variables, _coordinates(plan))
+    warnings = [suspicion.text for suspicion in plan.suspicions if _stands(suspicion, plan, result)]
+    return result.assign_attrs(_attributes(plan, warnings) | dict(run))
 
 
-def _variable_attributes(plan: Plan) -> dict[str, dict[str, Any]]:
-    game, score = plan.game, plan.game.score
-    causes = {
-        "flag_values": np.arange(len(game.cause_names), dtype="i1"),
-        "flag_meanings": " ".join(game.cause_names),
-    }
+def _stands(suspicion: Suspicion, plan: Plan, result: xr.Dataset) -> bool:
+    if not suspicion.alike or plan.spec.samples:
+        return True
+    alike = result[["score", "steps"]].sel({suspicion.parameter: list(suspicion.alike)}).fillna(0)
+    return bool((alike == alike.isel({suspicion.parameter: 0}, drop=True)).to_dataarray().all())
+
+
+def _score_attributes(plan: Plan, series: Sequence[Series]) -> dict[str, Any]:
+    game = plan.game
+    if not isinstance(game, Game):
+        score, key = (
+            Score(game.score.unit, only_rises=not any(one.fell.any() for one in series)),
+            game.score_key,
+        )
+    elif plan.score != "score":
+        score, key = Score(plan.score, only_rises=plan.score in ("steps", "seconds")), plan.score
+    else:
+        score, key = game.score, "score"
     return {
-        "score": {
-            "units": score.unit,
-            "low": score.low,
-            "high": score.high,
-            "only_rises": int(score.only_rises),
-        },
+        "units": score.unit,
+        "key": key,
+        "low": score.low,
+        "high": score.high,
+        "only_rises": int(score.only_rises),
+    }
+
+
+def _descriptions(plan: Plan) -> dict[str, dict[str, Any]]:
+    names = plan.game.cause_names
+    causes = {"flag_values": np.arange(len(names), dtype="i1"), "flag_meanings": " ".join(names)}
+    return {
         "steps": {"long_name": "steps played"},
         "seconds": {"long_name": "length of the episode at the game's true speed", "units": "s"},
         "cause": {"long_name": "why the episode ended", **causes},
-        **{name: {"long_name": description} for name, description in game.metrics.items()},
+        **{name: {"long_name": description} for name, description in plan.game.metrics.items()},
     }
 
 
 def _coordinates(plan: Plan) -> dict[str, Any]:
-    agents = plan.agents
+    agents = [setup.agent for setup in plan.setups]
     coordinates: dict[str, Any] = {
         "agent": [agent.name for agent in agents],
         "algorithm": ("agent", [agent.algorithm for agent in agents]),
@@ -62,29 +103,46 @@ def _coordinates(plan: Plan) -> dict[str, Any]:
         "episode": np.arange(len(plan.seeds)),
         "seed": ("episode", plan.seeds),
     }
+    if plan.spec.samples:
+        coordinates[results.SAMPLE] = np.arange(len(plan.cells))
     for name, values in plan.axes.items():
         param = plan.game.param(name)
-        presets = {preset: changes[name] for preset, changes in plan.game.presets.items() if name in changes}
-        marks = {"normal": param.default} | presets
-        attrs = {key: int(value) if isinstance(value, bool) else value for key, value in marks.items()}
-        coordinates[name] = (name, list(values), {"units": param.unit, "long_name": param.help, **attrs})
+        marks = {"normal": param.default} | {
+            preset: row[name] for preset, row in plan.game.presets.items() if name in row
+        }
+        for suspicion in plan.suspicions:
+            if suspicion.easier_at and suspicion.easier_at[0] == name:
+                marks["easier_for_random"] = suspicion.easier_at[1]
+        attrs = {
+            key: int(value) if isinstance(value, bool) else value
+            for key, value in marks.items()
+            if value is not None
+        }
+        along = results.SAMPLE if plan.spec.samples else name
+        coordinates[name] = (along, list(values), {"units": param.unit, "long_name": param.help, **attrs})
     return coordinates
 
 
 def _attributes(plan: Plan, warnings: list[str]) -> dict[str, Any]:
     game = plan.game
-    held = {name: value for name, value in (game.normal | dict(plan.fixed)).items() if name not in plan.axes}
+    held = {name: value for name, value in game.complete(plan.fixed).items() if name not in plan.axes}
     versions = {name: version(name) for name in ("balance", "numba", "numpy", "gymnasium")}
     return {
         "format_version": results.FORMAT_VERSION,
         "game": game.name,
         "game_title": game.title,
+        "game_source": game.flags[1],
         "rules_version": game.version,
         "rules_digest": game.behaviour_digest,
+        "swept": json.dumps(list(plan.axes)),
+        "sampler": plan.spec.method if plan.spec.samples else "grid",
         "parameters": json.dumps(held),
-        "changed": json.dumps({name: value for name, value in held.items() if value != game.normal[name]}),
+        "fixed": json.dumps(plan.fixed),
+        "changed": json.dumps(
+            {name: value for name, value in held.items() if value != game.param(name).default}
+        ),
         "presets": json.dumps(game.presets),
-        "max_steps": plan.max_steps,
+        "max_steps": plan.setups[0].max_steps,
         "sweep_seed": plan.spec.seed,
         "evaluation_path": plan.path,
         "command": plan.spec.command,

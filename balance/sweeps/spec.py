@@ -8,9 +8,10 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from balance import files
-from balance.errors import InputError
+from balance.errors import InputError, pick
 from balance.params import show
 from balance.seeds import MAX_EPISODES, MAX_SEED
+from balance.sweeps.samples import METHODS
 
 FORMAT_VERSION = 1
 
@@ -20,25 +21,14 @@ def _names(given: Any) -> Any:
     return [str(item) if isinstance(item, Path) else item for item in items]
 
 
-def _dotted(table: Any, prefix: str = "") -> Any:
-    """TOML reads `a.b = 1` as a table within a table."""
-    if not isinstance(table, dict):
-        return table
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        flat |= _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
-
-
 Names = Annotated[list[str], BeforeValidator(_names)]
-ByName = Annotated[dict[str, Any], BeforeValidator(_dotted)]
 
 
-class SweepSpec(files.Spec):
+class SweepFile(files.Spec):
     format_version: int = FORMAT_VERSION
     game: str
-    params: ByName
-    set: ByName = Field(default_factory=dict)
+    params: files.ByName
+    set: files.ByName = Field(default_factory=dict)
     agents: Names = Field(default_factory=lambda: ["ppo"])
     players: Names = Field(default_factory=lambda: ["perfect"])
     episodes: int = Field(100, ge=1, le=MAX_EPISODES)
@@ -46,8 +36,24 @@ class SweepSpec(files.Spec):
     seed: int = Field(0, ge=0, le=MAX_SEED)
     actions: str = "deterministic"
     path: str | None = None
+    score: str | None = None
+    samples: int | None = Field(None, ge=2, le=100_000)
+    sampler: str | None = None
+    timeout: float | None = Field(None, gt=0)
     workers: int | None = None
     out: str | None = None
+
+
+class SweepSpec(SweepFile):
+    """With what only the person who runs it may decide, and so no file can."""
+
+    allow_pickle: bool = False
+    ray_address: str | None = None
+    fresh: bool = False
+
+    @property
+    def method(self) -> str:
+        return pick("sampler", self.sampler or "sobol", METHODS)
 
     @property
     def command(self) -> str:
@@ -58,12 +64,24 @@ class SweepSpec(files.Spec):
             words += ["--param", name, ",".join(map(show, values)) if listed else show(values)]
         for name, value in self.set.items():
             words += ["--set", name, show(value)]
-        for field in ("agents", "players", "episodes", "max_steps", "seed", "actions", "path"):
+        for field in (
+            "agents",
+            "players",
+            "episodes",
+            "max_steps",
+            "seed",
+            "actions",
+            "path",
+            "score",
+            "samples",
+            "sampler",
+            "timeout",
+        ):
             value = getattr(self, field)
             if value != type(self).model_fields[field].get_default(call_default_factory=True):
                 flag = "--" + (field[:-1] if isinstance(value, list) else field.replace("_", "-"))
                 words += [word for item in _names(value) for word in (flag, str(item))]
-        return shlex.join(words)
+        return shlex.join(words + ["--allow-pickle"] * self.allow_pickle)
 
 
 def gather(path: files.PathLike | None, given: dict[str, Any]) -> SweepSpec:
@@ -90,7 +108,7 @@ def gather(path: files.PathLike | None, given: dict[str, Any]) -> SweepSpec:
 def _read(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml sweep spec. To name a game, write --game {path}.")
-    spec = files.read_spec(SweepSpec, path, FORMAT_VERSION)
+    spec = files.read_spec(SweepFile, path, FORMAT_VERSION)
     # Inputs are found beside the spec, so that it works from any folder.
     agents = [files.beside(path, name) for name in spec.agents]
     return spec.model_dump() | {"game": files.beside(path, spec.game), "agents": agents}

@@ -6,19 +6,23 @@ from typing import Any
 from balance.agents.agent import ALGORITHMS, BASELINES
 from balance.builtin.game import Game
 from balance.envs import recipes
+from balance.evaluation.games import AnyGame
 from balance.training import roster
 
 
-def describe(game: Game) -> dict[str, Any]:
+def describe(game: AnyGame) -> dict[str, Any]:
     shipped = [name for name in ALGORITHMS if roster.shipped_folder(game, name).is_dir()]
     return {
         "name": game.name,
         "summary": game.summary,
-        "score": game.score.unit,
+        "score": game.score.unit or getattr(game, "score_key", ""),
         "max_steps": game.max_steps,
-        "params": [asdict(param) | {"type": type(param.default).__name__} for param in game.params],
+        "params": [asdict(param) for param in game.params],
         "presets": {name: dict(values) for name, values in game.presets.items()},
-        "agents": [*shipped, *BASELINES],
+        "agents": [
+            *shipped,
+            *(BASELINES if isinstance(game, Game) or game.source.spec.scripted else ["random"]),
+        ],
         "recipes": recipes.names(game),
         "terms": list(game.terms),
         "causes": list(game.causes),

@@ -9,12 +9,13 @@ import safetensors.torch
 import torch
 
 from balance import files
-from balance.agents.network import Network
+from balance.agents.network import Network, under
 from balance.errors import InputError
 from balance.training.job import CHECKPOINT, Job
 from balance.training.log import Row
 
 FORMAT_VERSION = 1
+_MOMENTS = ("mean", "var", "count")
 
 
 @dataclass
@@ -27,18 +28,29 @@ class History:
     best_step: int = 0
 
 
+def _running_means(model: Any) -> dict[str, Any]:
+    normaliser = model.get_vec_normalize_env()
+    if normaliser is None:
+        return {}
+    seen = normaliser.obs_rms if normaliser.norm_obs else {}
+    return {"returns": normaliser.ret_rms} | (seen if isinstance(seen, dict) else {"observations": seen})
+
+
 def save(job: Job, model: Any, history: History) -> None:
     tensors = {f"policy/{name}": tensor.clone() for name, tensor in model.policy.state_dict().items()}
     for index, state in model.policy.optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
     if history.best:
         tensors |= {f"best/{name}": torch.from_numpy(array) for name, array in history.best.tensors().items()}
-    returns = model.get_vec_normalize_env() and model.get_vec_normalize_env().ret_rms
+    for name, running in _running_means(model).items():
+        tensors |= {
+            f"{name}/{part}": torch.tensor(getattr(running, part), dtype=torch.float64) for part in _MOMENTS
+        }
     facts = {
         "format_version": FORMAT_VERSION,
         "job_digest": job.digest,
-        "history": vars(history) | {"best": history.best and history.best.architecture},
-        "returns": returns and [float(returns.mean), float(returns.var), float(returns.count)],
+        "history": vars(history)
+        | {"best": history.best and (history.best.architecture, history.best.wiring)},
     }
     files.write(job.folder / CHECKPOINT, safetensors.torch.save(tensors, {"balance": json.dumps(facts)}))
 
@@ -60,22 +72,19 @@ def restore(job: Job, model: Any) -> History:
             f"{job.folder} holds an unfinished training with other settings or rules. "
             "Repeat its command to finish it, choose another --out, or delete it."
         )
-    model.policy.load_state_dict(_under("policy/", tensors))
+    model.policy.load_state_dict(under("policy/", tensors))
     optimizer = model.policy.optimizer.state_dict()
-    for key, tensor in _under("optimizer/", tensors).items():
+    for key, tensor in under("optimizer/", tensors).items():
         index, name = key.split("/")
         optimizer["state"].setdefault(int(index), {})[name] = tensor.clone()
     model.policy.optimizer.load_state_dict(optimizer)
-    if facts["returns"]:
-        returns = model.get_vec_normalize_env().ret_rms
-        returns.mean, returns.var, returns.count = facts["returns"]
-    architecture = facts["history"].pop("best")
-    best = {name: tensor.numpy() for name, tensor in _under("best/", tensors).items()}
-    history = History(**facts["history"], best=architecture and Network.from_tensors(architecture, best))
+    for name, running in _running_means(model).items():
+        vars(running).update({part: tensors[f"{name}/{part}"].numpy().copy() for part in _MOMENTS})
+    if hasattr(model, "learning_starts"):  # a replay buffer is too large to keep, so it is filled again
+        model.learning_starts += facts["history"]["steps"]
+    layout = facts["history"].pop("best")
+    best = {name: tensor.numpy() for name, tensor in under("best/", tensors).items()}
+    history = History(**facts["history"], best=layout and Network.from_tensors(layout[0], layout[1], best))
     model.num_timesteps = history.steps
     model.set_random_seed((job.seed + history.steps) % 2**32)  # or it would see its first episodes again
     return history
-
-
-def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

@@ -12,13 +12,15 @@ from typing import Any
 from balance import files
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS
-from balance.builtin.game import Game
 from balance.envs import recipes
 from balance.envs.recipes import Recipe, Term
 from balance.errors import InputError, pick
+from balance.evaluation import games
+from balance.evaluation.games import AnyGame
 from balance.params import Values, show
 from balance.seeds import MAX_SEED
 from balance.training import settings as settings_files
+from balance.training import sight
 from balance.training.settings import Settings
 
 AGENTS = files.RUNS / "agents"
@@ -27,7 +29,7 @@ CHECKPOINT = "checkpoint.safetensors"
 
 @dataclass(frozen=True)
 class Job:
-    game: Game
+    game: AnyGame
     algorithm: str
     seed: int
     settings: Settings
@@ -38,7 +40,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        return f"{self.game.name}-{self.algorithm}-seed{self.seed}"
+        return f"{files.safe_name(self.game.name)}-{self.algorithm}-seed{self.seed}"
 
     @property
     def recipe_table(self) -> dict[str, Any]:
@@ -59,6 +61,8 @@ class Job:
 
 def _source(term: Term) -> str:
     """All the code that a term could depend on, as far as it can be seen."""
+    if isinstance(term, recipes.FileTerm):
+        return term.path.read_bytes().hex()
     try:
         return inspect.getsource(inspect.getmodule(term) or term) + repr(
             inspect.getclosurevars(term).nonlocals
@@ -69,7 +73,7 @@ def _source(term: Term) -> str:
 
 
 def plan(
-    game: Game,
+    game: AnyGame,
     algorithm: str = "ppo",
     seed: int = 0,
     *,
@@ -83,11 +87,14 @@ def plan(
     algorithm = pick("algorithm", algorithm, ALGORITHMS)
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"The seed must be from 0 to {MAX_SEED:,}, not {seed}.")
+    values = game.checked(changes or {})
+    game.complete(values)
+    game = games.settled(game, values)
+    sight.require_trainable(game.name, game.spaces, algorithm)
     chosen = settings_files.load(game, algorithm, settings)
     if steps is not None:
         chosen = files.validate(Settings, chosen.model_dump() | {"steps": steps}, "Training")
-    values = game.checked(changes or {})
-    words = ["balance", "train", "--game", game.name, "--algo", algorithm, "--seed", str(seed)]
+    words = ["balance", "train", *game.flags, "--algo", algorithm, "--seed", str(seed)]
     flags = {"steps": steps, "settings": None if settings == "tuned" else settings, "recipe": recipe}
     for flag, value in (flags | {"terms": None if isinstance(terms, Mapping) else terms}).items():
         words += [] if value is None else [f"--{flag}", str(value)]

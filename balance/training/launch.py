@@ -2,13 +2,15 @@
 
 import csv
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from balance import progress
 from balance.agents import folder
 from balance.builtin import engine
+from balance.builtin.game import Game
 from balance.cluster import pool
-from balance.errors import BalanceError
+from balance.errors import BalanceError, RunError
+from balance.evaluation import child
 from balance.training.job import CHECKPOINT, Job, require_free
 
 
@@ -27,7 +29,7 @@ def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
         _train_on_ray(waiting, workers)
     else:
         for job in waiting:
-            _train_here(job)
+            _train_here(job, _Bar(job))
 
 
 class _Bar:
@@ -38,29 +40,46 @@ class _Bar:
     def __call__(self, done: int, total: int, best: float) -> None:
         started_at, first = self._start = self._start or (time.monotonic(), done)
         left = (time.monotonic() - started_at) * (total - done) / (done - first) if done > first else None
-        note = f"steps, best {best:,.1f} {self._job.game.score.unit}" if best > -float("inf") else "steps"
+        note = (
+            f"steps, best {best:,.1f} {self._job.game.score.unit}".strip()
+            if best > -float("inf")
+            else "steps"
+        )
         progress.listener().update(self._job.name, done, total, left, note)
 
 
-def _train_here(job: Job) -> None:
+def _train_here(job: Job, report: Callable[[int, int, float], None]) -> None:
+    if isinstance(job.game, Game):
+        from balance.training.run import run
+
+        return run(job, report)
+    try:
+        for reported in child.stream(f"{job.game.session} training", _train_in_child, job):
+            if reported:
+                report(*reported)
+    except child.Lost as lost:
+        raise RunError(
+            f"Training on {job.game.name} stopped: {lost}. Fix the game, then run again to resume."
+        ) from None
+
+
+def _train_in_child(job: Job) -> None:
     from balance.training.run import run
 
-    run(job, _Bar(job))
+    run(job, lambda *reported: child.emit(reported))
 
 
 def _train_on_worker(job: Job) -> BalanceError | None:
-    from balance.training.run import run
-
     try:
-        run(job, lambda *_: None)
+        _train_here(job, lambda *_: None)
     except BalanceError as error:
         return error
     return None
 
 
 def _train_on_ray(jobs: Sequence[Job], workers: int) -> None:
-    for job in jobs:
-        engine.compiled_rules(job.game)  # compiled once here, in place of once in each worker
+    for game in {job.game for job in jobs if isinstance(job.game, Game)}:
+        engine.compiled_rules(game)  # compiled once here, in place of once in each worker
     progress.listener().say(f"Training {len(jobs)} agents on {workers} Ray workers.")
     bars = {job.folder: _Bar(job) for job in jobs}
     waiting, failures = list(jobs), []

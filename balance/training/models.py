@@ -2,22 +2,33 @@
 
 import inspect
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.spaces import Dict
 from sb3_contrib import TRPO, RecurrentPPO
-from stable_baselines3 import A2C, PPO
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
-from balance.agents.network import Activation, Layer, Network
+from balance.agents.network import Activation, Network
+from balance.agents.senses import Sense
 from balance.errors import InputError, pick, shorten
+from balance.spaces import Leaf
+from balance.training import weights
 from balance.training.settings import Settings
+from balance.training.sight import VECTOR, image_keys
 
-CLASSES: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "trpo": TRPO, "rppo": RecurrentPPO}
-ACTIVATIONS: dict[Activation, type[torch.nn.Module]] = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
+CLASSES: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "trpo": TRPO, "rppo": RecurrentPPO, "dqn": DQN}
+ACTIVATIONS: dict[Activation, type[torch.nn.Module]] = {
+    "tanh": torch.nn.Tanh,
+    "relu": torch.nn.ReLU,
+    "leaky_relu": torch.nn.LeakyReLU,
+    "elu": torch.nn.ELU,
+}
 _OURS_TO_SET = {"self", "policy", "env", "seed", "device", "verbose", "tensorboard_log", "_init_setup_model"}
 
 
@@ -31,13 +42,25 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
     try:
         policy_kwargs = arguments["policy_kwargs"] = dict(arguments.get("policy_kwargs", {}))
         if "activation_fn" in policy_kwargs:
-            name: Any = pick("activation", str(policy_kwargs["activation_fn"]), ACTIVATIONS)
-            policy_kwargs["activation_fn"] = ACTIVATIONS[name]
+            activation: Any = pick("activation", str(policy_kwargs["activation_fn"]), ACTIVATIONS)
+            policy_kwargs["activation_fn"] = ACTIVATIONS[activation]
         if settings.anneal:
             arguments["learning_rate"] = LinearSchedule(float(arguments["learning_rate"]), 0.0, 1.0)
-        if settings.normalise_reward:
-            env = VecNormalize(env, norm_obs=False, gamma=arguments["gamma"])
-        policy = "MlpLstmPolicy" if algorithm == "rppo" else "MlpPolicy"
+        space: Any = env.observation_space
+        looks = "MultiInput" if isinstance(space, Dict) else "Cnn" if len(space.shape) == 3 else "Mlp"
+        has_vector = looks == "Mlp" or (looks == "MultiInput" and VECTOR in space.spaces)
+        normalise = settings.normalise_observations and has_vector
+        if settings.normalise_reward or normalise:
+            keys = [VECTOR] if normalise and looks == "MultiInput" else None
+            env = VecNormalize(
+                env, True, normalise, settings.normalise_reward, gamma=arguments["gamma"], norm_obs_keys=keys
+            )
+        if algorithm == "dqn" and looks == "MultiInput":
+            arguments["n_steps"] = 1  # SB3 has no multi-step buffer for dicts
+        if env.num_envs < settings.envs:  # each update should still see as many steps
+            key = "train_freq" if algorithm == "dqn" else "n_steps"
+            arguments[key] = arguments.get(key, signature[key].default) * settings.envs // env.num_envs
+        policy = looks + ("LstmPolicy" if algorithm == "rppo" else "Policy")
         model = CLASSES[algorithm](policy, env, seed=seed, device="cpu", **arguments)
     except InputError:
         raise
@@ -58,20 +81,26 @@ def _require_like(name: str, value: Any, default: Any) -> None:
         raise InputError(f"The setting {name} must be {kind}, {least} or more, not {shorten(repr(value))}.")
 
 
-def export(policy: Any) -> Network:
-    """The part of an actor-critic policy that chooses actions."""
-    layers = []
-    lstm = getattr(policy, "lstm_actor", None)
-    for level in range(lstm.num_layers if lstm else 0):
-        w_in, w_own, b_in, b_own = map(_array, lstm.all_weights[level])  # type: ignore[union-attr]
-        layers.append(Layer("lstm", np.hstack([w_in, w_own]), b_in + b_own))
-    activation = next(name for name, kind in ACTIVATIONS.items() if kind is policy.activation_fn)
-    for module in policy.mlp_extractor.policy_net:
-        if isinstance(module, torch.nn.Linear):
-            layers.append(Layer("dense", _array(module.weight), _array(module.bias), activation))
-    layers.append(Layer("dense", _array(policy.action_net.weight), _array(policy.action_net.bias)))
-    return Network(tuple(layers))
+def steps_per_update(model: Any) -> int:
+    return int(model.n_envs * (model.train_freq.frequency if hasattr(model, "train_freq") else model.n_steps))
 
 
-def _array(tensor: torch.Tensor) -> np.ndarray:
-    return tensor.detach().numpy().copy()
+def export(model: Any, senses: Sequence[Sense], action: Leaf) -> Network:
+    """The part of a model that chooses actions. `senses` are those that its env was seen through."""
+    state = {name: tensor.numpy().copy() for name, tensor in model.policy.state_dict().items()}
+    activation = next(name for name, kind in ACTIVATIONS.items() if kind is model.policy.activation_fn)
+    normaliser, vectors = model.get_vec_normalize_env(), [sense for sense in senses if not sense.image]
+    if normaliser and normaliser.norm_obs:
+        running = normaliser.obs_rms[VECTOR] if isinstance(normaliser.obs_rms, dict) else normaliser.obs_rms
+        cuts = np.cumsum([sense.size for sense in vectors[:-1]], dtype=int)
+        moments = zip(vectors, np.split(running.mean, cuts), np.split(running.var, cuts), strict=True)
+        vectors = [
+            weights.normalised(sense, mean, var, normaliser.epsilon, normaliser.clip_obs)
+            for sense, mean, var in moments
+        ]
+    images = [sense for sense in senses if sense.image]
+    keys = image_keys(len(images)) if isinstance(model.observation_space, Dict) else [None]
+    seen = [(sense, None) for sense in vectors] + list(zip(images, keys, strict=False))
+    return weights.network(
+        state, activation, seen, action, "rescale" if action.kind in ("box", "bytes") else "clip"
+    )

@@ -1,93 +1,120 @@
 """From the names that a user gives to agents that are ready to play."""
 
+import secrets
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from balance import files, progress
+from balance import files, progress, usercode
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS, BASELINES, Agent, baseline
+from balance.agents.network import Network
 from balance.builtin.game import Game
 from balance.errors import InputError, pick
 from balance.evaluation import trace
+from balance.evaluation.games import AnyGame
 from balance.params import show
-from balance.training import job, launch
+from balance.spaces import Leaf
+from balance.training import job, launch, outsiders
 
 MAX_AGENTS = 100
 
 
-def resolve(game: Game, names: Sequence[files.PathLike], sampled: bool = False) -> list[Agent]:
+def resolve(
+    game: AnyGame, names: Sequence[files.PathLike], sampled: bool = False, allow_pickle: bool = False
+) -> list[Agent]:
     """An algorithm's name means the user's latest such agent, else the shipped one, else a new one."""
     if not 1 <= len(names) <= MAX_AGENTS:
         raise InputError(f"Give from 1 to {MAX_AGENTS} agents, not {len(names)}.")
-    found = [_find(game, name) for name in names]
-    agents = [agent if isinstance(agent, Agent) else _train_now(game, agent) for agent in found]
-    agents = [replace(agent, sampled=sampled and agent.kind == "network") for agent in agents]
-    return _named_apart(agents)
+    session = secrets.token_hex(8) if isinstance(game, Game) else game.session
+    found = [_find(game, name, allow_pickle, session) for name in names]
+    agents = [agent if isinstance(agent, Agent) else _train_now(agent) for agent in found]
+    for agent in agents:
+        if sampled and agent.network and not agent.can_sample:
+            progress.listener().warn(
+                f"The agent {agent.name} has no odds to sample from, so it plays deterministically."
+            )
+    return _named_apart([replace(agent, sampled=sampled and agent.can_sample) for agent in agents])
 
 
-def shipped_folder(game: Game, algorithm: str) -> Path:
+def shipped_folder(game: AnyGame, algorithm: str) -> Path:
     return game.folder / "agents" / algorithm
 
 
-def _find(game: Game, given: files.PathLike) -> Agent | str:
-    """An agent, or the algorithm to train one with."""
+def _find(game: AnyGame, given: files.PathLike, allow_pickle: bool, session: str) -> Agent | job.Job:
+    """An agent, or the job that will train one."""
     text, path = str(given), Path(given).expanduser()
-    is_name = isinstance(given, str) and text.strip().casefold() in (*ALGORITHMS, *BASELINES)
-    if not is_name and path.name == folder.MANIFEST:
-        path = path.parent
-    if not is_name and text.strip() and path.is_dir():
-        return from_folder(game, path, path.resolve().name, f"from {path}")
-    if not is_name and len(path.parts) > 1:
-        raise InputError(f"There is no agent folder {path}. Check the path.")
-    name = pick("agent", text, (*ALGORITHMS, *BASELINES), ", or an agent folder")
+    if not (isinstance(given, str) and text.strip().casefold() in (*ALGORITHMS, *BASELINES)):
+        path = path.parent if path.name == folder.MANIFEST else path
+        if text.strip() and path.is_dir():
+            return from_folder(game, path, path.resolve().name, f"from {path}")
+        if path.suffix.lower() == ".zip":
+            return replace(outsiders.from_zip(game, path, allow_pickle, session), source=text)
+        if ":" in path.name or path.suffix.lower() == ".py":
+            return replace(outsiders.from_function(*usercode.anchored(text), session), source=text)
+        if len(path.parts) > 1:
+            raise InputError(f"There is no agent folder {path}. Check the path.")
+    name = pick(
+        "agent", text, (*ALGORITHMS, *BASELINES), ", an agent folder, an SB3 .zip, or bot.py:function"
+    )
+    if name == "scripted" and not isinstance(game, Game):
+        if not game.source.spec.scripted:
+            raise InputError(f"{game.name} has no scripted player. Give yours as --agent bot.py:function.")
+        bot = outsiders.from_function(game.source.spec.scripted, game.source.root, session)
+        return replace(bot, name=name, algorithm=name, source=name)
     if name in BASELINES:
         return baseline(name)
     if latest := _latest(game, name):
         return from_folder(game, latest, name, f"your latest, {latest}")
     if shipped_folder(game, name).is_dir():
         return from_folder(game, shipped_folder(game, name), name, "shipped with balance")
-    return name
+    return job.plan(game, name)
 
 
-def _latest(game: Game, algorithm: str) -> Path | None:
+def _latest(game: AnyGame, algorithm: str) -> Path | None:
     manifests = job.AGENTS.glob(f"*/{folder.MANIFEST}")
     for path in sorted(manifests, key=lambda path: path.stat().st_mtime_ns, reverse=True):
         try:
             manifest = folder.read_manifest(path.parent)
         except InputError as error:
-            if path.parent.name.startswith(f"{game.name}-{algorithm}-"):
+            if path.parent.name.startswith(f"{files.safe_name(game.name)}-{algorithm}-"):
                 raise  # falling back to another agent would answer a question that was not asked
             progress.listener().warn(f"Passing over an agent. {error}")
             continue
-        if (manifest.game, manifest.algorithm) == (game.name, algorithm):
+        if (manifest.game, manifest.algorithm) == (game.name, algorithm) and manifest.spaces in (
+            "",
+            str(game.spaces),
+        ):
             return path.parent
     return None
 
 
-def _train_now(game: Game, algorithm: str) -> Agent:
-    progress.listener().say(f"There is no {algorithm} agent for {game.name} yet, so one is trained first.")
-    new = job.plan(game, algorithm)
+def _train_now(new: job.Job) -> Agent:
+    progress.listener().say(
+        f"There is no {new.algorithm} agent for {new.game.name} yet, so one is trained first."
+    )
     launch.train_all([new], workers=1)
-    return from_folder(game, new.folder, algorithm, f"trained just now, {new.folder}")
+    return from_folder(new.game, new.folder, new.algorithm, f"trained just now, {new.folder}")
 
 
-def from_folder(game: Game, path: Path, name: str, origin: str) -> Agent:
+def from_folder(game: AnyGame, path: Path, name: str, origin: str) -> Agent:
     manifest = folder.read_manifest(path)
-    if manifest.game != game.name:
+    if manifest.game != game.name and isinstance(game, Game):
         raise InputError(f"The agent in {path} plays {manifest.game}, not {game.name}. Choose another.")
     network = folder.read_network(path, manifest)
-    if (network.inputs, network.outputs) != (game.observation_size, len(game.actions)):
+    if not _fits(network, game) or manifest.spaces not in ("", str(game.spaces)):
+        before = manifest.spaces or f"observes {network.inputs} values"
         raise InputError(
-            f"The agent in {path} was trained on other rules: it sees {network.inputs} values and has "
-            f"{network.outputs} actions, where {game.name} now has {game.observation_size} and "
-            f"{len(game.actions)}. Train it again."
+            f"The agent in {path} was trained on other rules: it {before}, where {game.name} {game.spaces}. "
+            "Train it again."
         )
     difference = _rules_difference(game, path, manifest)
     warning = (
         f"The agent {name} was trained on other rules ({difference}). Its scores may show that mismatch "
-        f"and not the game's difficulty. To train one on today's Normal: balance train --game {game.name}"
+        "and not the game's difficulty. To train one on today's Normal: "
+        f"balance train {shlex.join(game.flags)}"
     )
     return Agent(
         name,
@@ -101,14 +128,21 @@ def from_folder(game: Game, path: Path, name: str, origin: str) -> Agent:
     )
 
 
-def _rules_difference(game: Game, path: Path, manifest: folder.Manifest) -> str | None:
+def _fits(network: Network, game: AnyGame) -> bool:
+    needed = [sense.leaf for sense in network.senses] or [Leaf((), "box", (network.inputs,))]
+    return set(needed) <= set(game.spaces.observation) and network.outputs == network.motor.outputs_for(
+        game.spaces.action[0]
+    )
+
+
+def _rules_difference(game: AnyGame, path: Path, manifest: folder.Manifest) -> str | None:
     if manifest.rules_version != game.version:
         return f"version {manifest.rules_version}, where today's is {game.version}"
+    today = {param.name: param.default for param in game.params}
     changed = [
-        f"{name} was {show(value)}, "
-        + (f"Normal is {show(game.normal[name])}" if name in game.normal else "now gone")
+        f"{name} was {show(value)}, Normal is {show(today[name])}"
         for name, value in manifest.parameters.items()
-        if game.normal.get(name) != value
+        if today.get(name, value) != value
     ]
     if changed:
         return "; ".join(changed)
@@ -120,11 +154,8 @@ def _rules_difference(game: Game, path: Path, manifest: folder.Manifest) -> str 
 
 
 def _named_apart(agents: list[Agent]) -> list[Agent]:
-    for (source, _), count in Counter((agent.source, agent.name) for agent in agents).items():
+    for source, count in Counter((agent.source, agent.name) for agent in agents).items():
         if count > 1:
-            raise InputError(f"The agent {source} is listed twice. List it once.")
+            raise InputError(f"The agent {source[0]} is listed twice. List it once.")
     uses = Counter(agent.name for agent in agents)
-    return [
-        replace(agent, name=agent.source) if uses[agent.name] > 1 and Path(agent.source).is_dir() else agent
-        for agent in agents
-    ]
+    return [replace(agent, name=agent.source) if uses[agent.name] > 1 else agent for agent in agents]

@@ -2,8 +2,8 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -12,14 +12,18 @@ import filelock
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnv
 
 from balance import files
 from balance.agents import folder
 from balance.agents.agent import Agent
-from balance.errors import InputError, RunError, shorten
-from balance.evaluation import compiled, trace
+from balance.agents.senses import Sense
+from balance.builtin.game import Game
+from balance.errors import BalanceError, InputError, RunError, shorten
+from balance.evaluation import paths, trace
+from balance.evaluation.general import Setup
 from balance.seeds import validation_seeds
-from balance.training import checkpoint, log, models
+from balance.training import checkpoint, log, models, own_env, sight
 from balance.training.job import CHECKPOINT, Job
 from balance.training.vec_env import BatchVecEnv
 
@@ -57,31 +61,41 @@ def _torch_for_small_networks() -> Iterator[None]:
 
 
 def _train(job: Job, report: Report) -> None:
-    settings = job.settings
-    tally = log.Tally(job.recipe.weights)
-    env = BatchVecEnv(job.game, job.changes, job.recipe, settings.envs, settings.max_steps, tally)
-    model = models.build(job.algorithm, settings, env, job.seed)
-    rollout = model.n_steps * settings.envs
-    total = max(settings.steps // rollout, 1) * rollout  # SB3 would round up, past the budget
-    coach = _Coach(job, model, tally, total, report)
-    if model.num_timesteps < total:
-        try:
-            model.learn(total - model.num_timesteps, coach, log_interval=None, reset_num_timesteps=False)
-        except ValueError as error:  # how torch and `Network` refuse weights that are no longer finite
-            raise RunError(
-                f"Training {job.name} diverged ({shorten(error, 120)}). "
-                "Lower the learning rate or the rewards."
-            ) from error
+    game, settings, tally = job.game, job.settings, log.Tally(job.recipe.weights)
+    with ExitStack() as stack:
+        if isinstance(game, Game):
+            env: VecEnv = BatchVecEnv(game, job.changes, job.recipe, settings.envs, settings.max_steps, tally)
+            senses = sight.senses_for(game.spaces) if settings.normalise_observations else ()
+        else:
+            senses = sight.senses_for(game.spaces)
+            env = own_env.vectorised(stack, job, senses, tally)
+        model = models.build(job.algorithm, settings, env, job.seed)
+        rollout = models.steps_per_update(model)
+        total = max(settings.steps // rollout, 1) * rollout  # SB3 would round up, past the budget
+        coach = _Coach(job, model, senses, tally, total, report)
+        if model.num_timesteps < total:
+            try:
+                model.learn(total - model.num_timesteps, coach, log_interval=None, reset_num_timesteps=False)
+            except BalanceError:
+                raise
+            except ValueError as error:  # how torch and `Network` refuse weights that are no longer finite
+                raise RunError(
+                    f"Training {job.name} diverged ({shorten(error, 120)}). "
+                    "Lower the learning rate or the rewards."
+                ) from error
     _finish(job, coach.history)
 
 
 class _Coach(BaseCallback):
     """Acts between updates, when the weights and the optimiser agree."""
 
-    def __init__(self, job: Job, model: Any, tally: log.Tally, total: int, report: Report) -> None:
+    def __init__(
+        self, job: Job, model: Any, senses: Sequence[Sense], tally: log.Tally, total: int, report: Report
+    ) -> None:
         super().__init__()
         self.history = checkpoint.restore(job, model)
         self._job, self._tally, self._total, self._report = job, tally, total, report
+        self._senses = senses
         self._saved_at = time.monotonic()
         self._started_at = self._saved_at - self.history.seconds
 
@@ -112,11 +126,14 @@ class _Coach(BaseCallback):
 
     def _check(self) -> float:
         game, history = self._job.game, self.history
-        network = models.export(self.model.policy)
-        seeds = validation_seeds(self._job.settings.check_episodes)
-        agent = Agent(self._job.name, "network", network)
-        records = compiled.play(game, agent, [self._job.changes], np.zeros_like(seeds), seeds, game.max_steps)
-        score = float(records["score"].mean())
+        network = models.export(self.model, self._senses, game.spaces.action[0])
+        setup = Setup(game, Agent(self._job.name, "network", network), game.max_steps)
+        played = paths.trial(setup, self._job.changes, validation_seeds(self._job.settings.check_episodes))
+        if len(played.errors) == len(played.records):
+            raise RunError(
+                f"{game.name} failed in every episode that was to score the agent: {played.errors[0]}."
+            )
+        score = float(np.nanmean(played.records["score"]))
         if score >= history.best_score:  # on a tie, the longer-trained agent is the safer one
             history.best, history.best_score, history.best_step = network, score, history.steps
         return score
@@ -137,6 +154,8 @@ def _finish(job: Job, history: checkpoint.History) -> None:
         settings=job.settings.model_dump(exclude={"recipe"}),
         recipe=job.recipe_table,
         architecture=history.best.architecture,
+        wiring=history.best.wiring,
+        spaces=str(job.game.spaces),
         weights_digest=history.best.digest,
         job_digest=job.digest,
         command=job.command,

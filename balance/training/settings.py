@@ -6,8 +6,10 @@ from typing import Any
 from pydantic import Field
 
 from balance import files
-from balance.builtin.game import Game
+from balance.envs import own
 from balance.errors import pick
+from balance.evaluation.games import AnyGame
+from balance.training.sight import senses_for
 
 FORMAT_VERSION = 1
 NAMES = ("tuned", "thesis")
@@ -19,13 +21,14 @@ class Settings(files.Spec):
     recipe: str
     max_steps: int = Field(10_000, gt=0)  # of a training episode
     normalise_reward: bool = False
+    normalise_observations: bool = False
     anneal: bool = False  # lower the learning rate linearly to zero
     checks: int = Field(20, gt=0, le=1000)  # times that the agent is scored, to keep the best
     check_episodes: int = Field(24, gt=0, le=100_000)
     sb3: dict[str, Any] = Field(default_factory=dict)  # arguments of the algorithm's class
 
 
-def load(game: Game, algorithm: str, name: files.PathLike) -> Settings:
+def load(game: AnyGame, algorithm: str, name: files.PathLike) -> Settings:
     """Named settings, or a TOML file of changes to the ones that it `extends` (`tuned` unless it says)."""
     path = Path(name)
     if path.suffix.lower() != ".toml":
@@ -35,20 +38,23 @@ def load(game: Game, algorithm: str, name: files.PathLike) -> Settings:
     if str(table.get("recipe")).lower().endswith(".toml"):
         table["recipe"] = str(path.parent / table["recipe"])
     base = _named(game, algorithm, str(table.pop("extends", "tuned")))
-    return files.validate(Settings, merged(base, table), path)
+    return files.validate(Settings, files.merged(base, table), path)
 
 
-def _named(game: Game, algorithm: str, name: str) -> dict[str, Any]:
-    if pick("settings", name, NAMES, ", or a .toml file") == "thesis":
-        return files.read_toml(Path(__file__).with_name("settings.toml"))["thesis"]
+def _named(game: AnyGame, algorithm: str, name: str) -> dict[str, Any]:
+    general = files.read_toml(Path(own.__file__).with_name("training.toml"))
     tables = files.read_toml(game.folder / "training.toml")
-    return merged(tables["all"], tables[algorithm])
-
-
-def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """`changes` laid over `base`, table by table, so that changing one key keeps its siblings."""
-    result = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        result[key] = merged(base[key], value) if both_tables else value
-    return result
+    if pick("settings", name, NAMES, ", or a .toml file") == "thesis":
+        thesis = files.read_toml(Path(__file__).with_name("settings.toml"))["thesis"]
+        return thesis | {"recipe": "reward"} if tables == general else thesis
+    if algorithm not in tables:  # not tuned for this game, so it trains as on anyone's
+        kept = {key: tables["all"][key] for key in ("recipe", "max_steps")} | {
+            "normalise_observations": False
+        }
+        return files.merged(general["all"], general[algorithm]) | kept
+    settings = files.merged(tables["all"], tables[algorithm])
+    if "images" in tables and any(sense.image for sense in senses_for(game.spaces)):
+        settings = files.merged(
+            settings, files.merged(tables["images"]["all"], tables["images"].get(algorithm, {}))
+        )
+    return settings

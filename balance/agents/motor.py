@@ -1,0 +1,57 @@
+"""From a network's outputs to an action, for any of Gymnasium's simple action spaces."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from balance.spaces import Leaf
+
+
+@dataclass(frozen=True)
+class Motor:
+    """For continuous actions, `bounds` says how an output becomes a legal action.
+
+    `clip`: cut at the space's bounds. `rescale`: cut at -1 and 1, then stretched to the bounds. `tanh`:
+    squashed, then stretched. `spread` says where sampling finds its noise: in `log_std`, in the second
+    half of the outputs, or nowhere, as for a Q-network.
+    """
+
+    bounds: Literal["clip", "rescale", "tanh"] = "clip"
+    spread: Literal["fixed", "outputs", "none"] = "fixed"
+    log_std: tuple[float, ...] = ()
+    mean_limit: float | None = None
+
+    def outputs_for(self, action: Leaf) -> int:
+        size = sum(action.counts) or int(np.prod(action.shape))
+        return 2 * size if self.spread == "outputs" else size
+
+    def act(self, outputs: np.ndarray, action: Leaf, space: Any, noise: np.random.Generator | None) -> Any:
+        """The likeliest action, or with `noise` a drawn one."""
+        if action.kind == "discrete":
+            scores = outputs if noise is None else outputs + noise.gumbel(size=len(outputs))
+            chosen = [part.argmax() for part in np.split(scores, np.cumsum(action.counts[:-1], dtype=int))]
+            return np.add(chosen, action.starts).reshape(action.shape)[()]
+        if action.kind == "binary":
+            threshold = 0 if noise is None else noise.logistic(size=len(outputs))
+            return (outputs > threshold).astype(space.dtype).reshape(action.shape)
+        mean, log_std = (
+            np.split(outputs, 2) if self.spread == "outputs" else (outputs, np.array(self.log_std))
+        )
+        mean = mean if self.mean_limit is None else mean.clip(-self.mean_limit, self.mean_limit)
+        if noise is not None:
+            mean = mean + np.exp(log_std.clip(-20, 2 if self.spread == "outputs" else None)) * noise.normal(
+                size=len(mean)
+            )
+        x = mean.reshape(action.shape)
+        if self.bounds != "clip":
+            x = stretched(np.tanh(x) if self.bounds == "tanh" else x, space)
+        return np.clip(x, space.low, space.high).astype(space.dtype)
+
+
+def stretched(x: np.ndarray, space: Any) -> np.ndarray:
+    """From -1 and 1 to the bounds of a Box, where it has them."""
+    bounded = np.isfinite(space.low) & np.isfinite(space.high)
+    low, high = np.where(bounded, space.low, -1.0), np.where(bounded, space.high, 1.0)
+    scaled = low + (np.clip(x, -1, 1) + 1) / 2 * (high - low)
+    return np.rint(scaled) if np.issubdtype(space.dtype, np.integer) else scaled

@@ -1,0 +1,149 @@
+"""One episode of any game, through its Gymnasium face."""
+
+import functools
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from balance.builtin.game import Game
+from balance.envs import recipes
+from balance.envs.builtin_env import BuiltinEnv
+from balance.envs.own import build
+from balance.envs.own.discover import home_modules
+from balance.envs.own.pristine import PRISTINE
+from balance.evaluation.child import pulse
+from balance.evaluation.games import AnyGame
+from balance.evaluation.policies import Act, Policy
+from balance.params import Values
+
+
+class NotFinite(ArithmeticError):
+    pass
+
+
+class Scorer:
+    """Follows an episode's score under a key: `return`, `steps` or `info.KEY`."""
+
+    def __init__(self, key: str, first_info: Mapping[str, Any]) -> None:
+        self._key, self._info_key = key, key[5:] if key.startswith("info.") else None
+        self.steps, self.reward, self.fell = 0, 0.0, False
+        self.score: float | None = self._in(first_info, None) if self._info_key else 0.0
+
+    def add(self, reward: Any, info: Mapping[str, Any]) -> None:
+        self.steps += 1
+        self.reward += float(reward)
+        before = self.score
+        self.score = (
+            self._in(info, before) if self._info_key else self.reward if self._key == "return" else self.steps
+        )
+        if not math.isfinite(self.reward + (self.score or 0.0)):
+            raise NotFinite(f"the {'score' if math.isfinite(self.reward) else 'reward'} is not finite")
+        if before is not None and self.score is not None and self.score < before:
+            self.fell = True
+
+    def _in(self, info: Mapping[str, Any], last: float | None) -> float | None:
+        """A game may give its score only when it changes, or only at the end."""
+        key = str(self._info_key)
+        try:
+            return float(info[key] if key in info else build.get_at(info, key))
+        except (KeyError, AttributeError):
+            return last
+
+
+class Episode:
+    def __init__(self, game: AnyGame, env: Any, first: Any, act: Act, max_steps: int) -> None:
+        self.game, self.env, self._act, self._max_steps = game, env, act, max_steps
+        if not (isinstance(first, tuple) and len(first) == 2):
+            raise TypeError("reset() must return (observation, info), as Gymnasium's does")
+        self.observation, self.info = first
+        require_finite(self.observation)
+        self.scorer = Scorer("info.score" if isinstance(game, Game) else game.score_key, self.info)
+        self.action: Any = None
+        self.terminated, self.is_running = False, True
+
+    def step(self) -> None:
+        self.action = self._act(self.observation)
+        self.observation, reward, self.terminated, truncated, self.info = self.env.step(self.action)
+        pulse.count += 1
+        self.scorer.add(reward, self.info)
+        require_finite(self.observation)
+        if self.terminated or truncated or self.scorer.steps >= self._max_steps:
+            self.is_running = False
+
+    @property
+    def seconds(self) -> float:
+        if isinstance(self.game, Game):
+            return float(self.info.get("seconds", 0.0))
+        return self.scorer.steps * self.step_seconds
+
+    @property
+    def step_seconds(self) -> float:
+        return float(self.env.step_seconds if isinstance(self.game, Game) else self.game.step_seconds)
+
+    def record(self) -> tuple[Any, ...]:
+        """A row of the game's `episode_dtype`."""
+        scorer = self.scorer
+        if isinstance(self.game, Game):
+            cause, metrics = self.info["cause"], [self.info[name] for name in self.game.metrics]
+        elif scorer.score is None:
+            keys = ", ".join(map(str, self.info)) or "nothing"
+            raise KeyError(f"the game never gave {self.game.score_key}; its info holds {keys}")
+        else:
+            cause, metrics = "ended" if self.terminated else "capped", [scorer.reward]
+        return (scorer.score, scorer.steps, self.seconds, self.game.cause_names.index(cause), *metrics)
+
+
+def require_finite(observation: Any) -> None:
+    if isinstance(observation, np.ndarray):
+        if observation.dtype.kind != "f":
+            return
+        # Summing a short list is several times quicker than any NumPy call.
+        suspect = observation.ndim != 1 or len(observation) > 64 or math.isnan(sum(observation.tolist()))
+        if suspect and np.isnan(observation).any():
+            raise NotFinite("the observation holds NaN")
+    elif isinstance(observation, dict | tuple | list):
+        for part in observation.values() if isinstance(observation, dict) else observation:
+            require_finite(part)
+    elif isinstance(observation, float | np.floating) and math.isnan(observation):
+        raise NotFinite("the observation holds NaN")
+
+
+@functools.cache
+def _cheapest_recipe(game: Game) -> recipes.Recipe:
+    return recipes.load(game, "sparse")
+
+
+@contextmanager
+def opened(
+    game: AnyGame,
+    changes: Values,
+    seed: int,
+    policy: Policy,
+    max_steps: int,
+    render: bool = False,
+    global_seed: int | None = None,
+) -> Iterator[Episode]:
+    """A new game for each episode, and one at a time, so that none can reach into another."""
+    pulse.count += 1
+    if isinstance(game, Game):
+        mode = "rgb_array" if render else None
+        env = BuiltinEnv(game.name, mode, _cheapest_recipe(game), max_steps, **changes)
+        yield Episode(game, env, env.reset(seed=seed), policy(env, seed), max_steps)
+        return
+    PRISTINE.restore(*home_modules(game.source))
+    build.seed_globals(seed if global_seed is None else global_seed)
+    with build.made(game, changes, render) as (env, options):
+        env.action_space.seed(seed)
+        first = env.reset(seed=seed, **({"options": options} if options else {}))
+        yield Episode(game, env, first, policy(env, seed), max_steps)
+
+
+def as_bytes(game: AnyGame, observation: Any) -> bytes:
+    """For telling whether two observations are the same."""
+    parts = [(leaf.kind, leaf.of(observation)) for leaf in game.spaces.observation]
+    return b"".join(
+        repr(part).encode() if kind == "other" else np.asarray(part).tobytes() for kind, part in parts
+    )

@@ -1,0 +1,121 @@
+"""Which episode to watch: a new one, or one of a result's."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from balance import files, progress, results
+from balance.agents.agent import Agent
+from balance.envs.own import spec
+from balance.errors import InputError, pick, shorten
+from balance.evaluation import games
+from balance.evaluation.games import AnyGame
+from balance.evaluation.general import Setup
+from balance.interactive.replay import Replay
+from balance.params import Values, show, show_all
+from balance.seeds import require_episode_seed
+from balance.training import roster
+
+
+def from_game(
+    name: str,
+    agent: files.PathLike | None,
+    given: Mapping[str, Any],
+    seed: int | None,
+    score: str | None,
+    allow_pickle: bool,
+) -> Replay:
+    require_episode_seed(seed or 0)
+    game = games.load(name, score)
+    changes = game.checked(given)
+    game.complete(changes)
+    game = games.settled(game, changes)
+    (chosen,) = roster.resolve(game, [agent or "ppo"], allow_pickle=allow_pickle)
+    progress.listener().say(f"Agent {chosen.name}: {chosen.origin}.")
+    for warning in chosen.warnings:
+        progress.listener().warn(warning)
+    return Replay(Setup(game, chosen, game.max_steps), changes, seed or 0)
+
+
+def from_result(
+    path: Path,
+    name: str | None,
+    agent: files.PathLike | None,
+    given: Mapping[str, Any],
+    seed: int | None,
+    allow_pickle: bool,
+) -> Replay:
+    """A result never causes code to run: a game or a bot of the user's must be named again."""
+    result = results.load(path)
+    source, key = result.attrs["game_source"], result["score"].attrs["key"]
+    if spec.is_own(source) and name is None:
+        raise InputError(f"{path} is of a game that is code. To run it, name it: --game {source}")
+    game = games.load(name or source, key)
+    if game.name != result.attrs["game"]:
+        raise InputError(
+            f"{path} is of {result.attrs['game']}, not {game.name}. Leave out --game, or correct it."
+        )
+    names, sources = (result[label].values.tolist() for label in ("agent", "agent_source"))
+    chosen = (
+        names[sources.index(str(agent))]
+        if str(agent) in sources
+        else pick("agent", str(agent or names[0]), names)
+    )
+    stored = _episode(path, result.sel(agent=chosen).isel(player=0), game.checked(given), seed)
+
+    fixed = game.checked(results.stored(result, "fixed"))
+    game = games.settled(game, fixed)
+    values = game.checked({name: stored[name].item() for name in results.swept(result)})
+    setup = Setup(game, _same_agent(game, stored, agent, allow_pickle), int(result.attrs["max_steps"]))
+    replay = Replay(setup, fixed | values, stored["seed"].item())
+    ending = replay.ending()
+    compared = ("steps", "score") if key == "score" or spec.is_own(source) else ("steps",)
+    if not np.allclose(
+        [ending[name] for name in compared], [stored[name] for name in compared], equal_nan=True
+    ):
+        raise InputError(
+            f"The episode at {show_all(values)} no longer plays as {path} recorded it, so the rules have "
+            "changed "
+            "or the game ignores its seed. Run the sweep again."
+        )
+    return replay
+
+
+def _episode(path: Path, own: xr.Dataset, values: Values, seed: int | None) -> xr.Dataset:
+    swept, held = results.swept(own), results.stored(own, "parameters")
+    for name in values.keys() - swept:
+        if values[name] != held.get(name):
+            raise InputError(
+                f"{path} did not sweep {name}. To try other values, use --game in place of the file."
+            )
+    for name in sorted(swept, key=lambda name: name not in values):
+        choices = [show(choice) for choice in own[name].values.tolist()]
+        wanted = show(values[name]) if name in values else choices[0] if len(set(choices)) == 1 else None
+        if wanted not in choices:
+            listed = shorten(", ".join(dict.fromkeys(choices)), 200)
+            raise InputError(f"Say which {name} to replay: --set {name}, then one of {listed}.")
+        own = own.isel({own[name].dims[0]: [choice == wanted for choice in choices]})
+    seeds = own["seed"].values
+    if seed is not None and seed not in seeds:
+        raise InputError(
+            f"{path} has no episode with seed {seed}. Its seeds run from {seeds[0]} to {seeds[-1]}."
+        )
+    return own.isel(dict.fromkeys(own.dims, 0) | {"episode": int((seeds == seed).argmax())})
+
+
+def _same_agent(game: AnyGame, stored: xr.Dataset, given: files.PathLike | None, allow_pickle: bool) -> Agent:
+    source, algorithm = stored["agent_source"].item(), stored["algorithm"].item()
+    if ":" in Path(source).name and str(given) != source:
+        raise InputError(f"That episode was played by code. To run it, name it: --agent {source}")
+    shipped = roster.shipped_folder(game, algorithm)
+    # A bare algorithm's name meant the shipped agent then, whatever the user has trained since.
+    found = shipped if source == shipped.name and shipped.is_dir() else source
+    (agent,) = roster.resolve(game, [found], stored["agent_actions"].item() == "sampled", allow_pickle)
+    if agent.digest != stored["agent_digest"].item():
+        raise InputError(
+            f"The agent {source} is no longer the one that played this result. Run the sweep again."
+        )
+    return agent

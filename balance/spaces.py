@@ -1,0 +1,61 @@
+"""A game's observations and actions as plain data, which can be compared and stored without the game."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One array or number, at `path` within any nesting of dicts and tuples."""
+
+    path: tuple[str | int, ...]
+    kind: Literal["box", "bytes", "discrete", "binary", "other"]  # bytes: a box of uint8 from 0 to 255
+    shape: tuple[int, ...]
+    counts: tuple[int, ...] = ()  # of each discrete element
+    starts: tuple[int, ...] = ()
+
+    def of(self, whole: Any) -> Any:
+        for key in self.path:
+            whole = whole[key]
+        return whole
+
+    def __str__(self) -> str:
+        counts = ", ".join(map(str, self.counts))
+        size = f"({counts})" if self.kind == "discrete" else f"[{'x'.join(map(str, self.shape))}]"
+        return f"{'.'.join(map(str, self.path))} {self.kind}{size}".strip()
+
+
+@dataclass(frozen=True)
+class Spaces:
+    observation: tuple[Leaf, ...]
+    action: tuple[Leaf, ...]
+
+    @classmethod
+    def of(cls, env: Any) -> "Spaces":
+        return cls(tuple(leaves(env.observation_space)), tuple(leaves(env.action_space)))
+
+    def __str__(self) -> str:
+        return f"observes {', '.join(map(str, self.observation))}; acts {', '.join(map(str, self.action))}"
+
+
+def leaves(space: Any, path: tuple[str | int, ...] = ()) -> Iterator[Leaf]:
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces):
+            yield from leaves(part, (*path, key))
+    elif isinstance(space, spaces.Box):
+        is_bytes = space.dtype == np.uint8 and (space.low == 0).all() and (space.high == 255).all()
+        yield Leaf(path, "bytes" if is_bytes else "box", space.shape)
+    elif isinstance(space, spaces.Discrete):
+        yield Leaf(path, "discrete", (), (int(space.n),), (int(space.start),))
+    elif isinstance(space, spaces.MultiDiscrete):
+        counts, starts = (tuple(part.ravel().tolist()) for part in (space.nvec, space.start))
+        yield Leaf(path, "discrete", space.shape, counts, starts)
+    elif isinstance(space, spaces.MultiBinary):
+        yield Leaf(path, "binary", space.shape)
+    else:
+        yield Leaf(path, "other", ())

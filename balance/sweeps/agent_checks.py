@@ -1,0 +1,88 @@
+"""Quick checks of the agents: can they play at all, and is a fall in their score the game's doing?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from balance.agents.agent import baseline
+from balance.errors import InputError
+from balance.evaluation import paths
+from balance.evaluation.general import Setup
+from balance.params import Value, Values, show
+from balance.seeds import validation_seeds
+from balance.sweeps.suspicion import Suspicion
+
+_EPISODES = 24
+_MAX_STEPS = 1500
+_CLEARLY = 0.8  # share of pairs of episodes that must be won; luck gives that under 1 time in 1,000
+
+
+def _scores(setup: Setup, changes: Values, max_steps: int = _MAX_STEPS) -> np.ndarray:
+    short = replace(setup, max_steps=min(setup.game.max_steps, max_steps))
+    scores = paths.trial(short, changes, validation_seeds(_EPISODES)).records["score"]
+    return scores[~np.isnan(scores)]
+
+
+def _beats(first: np.ndarray, second: np.ndarray) -> bool:
+    return (
+        min(len(first), len(second)) >= _EPISODES // 2
+        and (np.sign(first[:, None] - second).mean() + 1) / 2 >= _CLEARLY
+    )
+
+
+def _mean(scores: np.ndarray) -> str:
+    return f"{scores.mean():,.4g}" if len(scores) else "no score"
+
+
+def require_playable(setups: Sequence[Setup], cell: Values) -> None:
+    for setup in (setup for setup in setups if setup.agent.kind != "random" and not paths.compiles(setup)):
+        trials = [
+            paths.trial(replace(setup, max_steps=2), changes, validation_seeds(3)) for changes in ({}, cell)
+        ]
+        if all(np.all(played.records["cause"] == setup.game.cause_names.index("error")) for played in trials):
+            raise InputError(
+                f"The agent {setup.agent.name} cannot play {setup.game.name}: {trials[0].errors[0]}."
+            )
+
+
+def incompetence(setups: Sequence[Setup]) -> list[Suspicion]:
+    random, found = replace(setups[0], agent=baseline("random")), []
+    for setup in (setup for setup in setups if setup.agent.kind != "random"):
+        # Some games show a difference only late, so a short trial can clear an agent but not condemn it.
+        for max_steps in dict.fromkeys((min(_MAX_STEPS, setup.game.max_steps), setup.game.max_steps)):
+            own, chance = _scores(setup, {}, max_steps), _scores(random, {}, max_steps)
+            if _beats(own, chance):
+                break
+        else:
+            fix = "Train it for longer, or use another agent" if setup.agent.network else "Use a better agent"
+            text = (
+                f"The profile of {setup.agent.name} means little: "
+                "on Normal it does not clearly beat random play "
+                f"({_mean(own)} against {_mean(chance)} over {_EPISODES} episodes). {fix}."
+            )
+            found.append(Suspicion(text))
+    return found
+
+
+def limits(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values) -> list[Suspicion]:
+    """Ends of the sweep where random play does better than on Normal, and yet an agent does worse."""
+    random, found = replace(setups[0], agent=baseline("random")), []
+    agents = [setup for setup in setups if setup.agent.kind != "random"]
+    chance = _scores(random, fixed) if agents else np.zeros(0)
+    for name, values in axes.items() if agents else ():
+        for value in dict.fromkeys((values[0], values[-1])):
+            there = {**fixed, name: value}
+            if not _beats(easier := _scores(random, there), chance):
+                continue
+            for setup in agents:
+                if _beats(before := _scores(setup, fixed), after := _scores(setup, there)):
+                    text = (
+                        f"At {name} = {show(value)} the game is easier than on Normal for random play "
+                        f"({_mean(easier)} "
+                        f"against {_mean(chance)}), yet {setup.agent.name} does worse ({_mean(after)} "
+                        "against "
+                        f"{_mean(before)}). That fall is the agent's limit, not difficulty."
+                    )
+                    found.append(Suspicion(text, easier_at=(name, value)))
+    return found

@@ -1,0 +1,50 @@
+"""Points spread evenly through more parameters than a grid can hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from balance.errors import InputError
+from balance.params import Param, Value, Values, parse_value, parse_values
+
+METHODS = ("sobol", "lhs")
+_DIGITS = 6  # so that a sample can be typed back in
+
+
+def draw(
+    given: Mapping[Param, Any], presets: Mapping[str, Values], method: str, count: int, seed: int
+) -> dict[str, tuple[Value, ...]]:
+    """`count` values of each parameter, from LOW:HIGH or from among listed values.
+
+    More Sobol samples begin with the same ones, so that their stored episodes are reused.
+    """
+    from scipy.stats import qmc
+
+    if method == "sobol":
+        shares = qmc.Sobol(len(given), rng=seed).random_base2((count - 1).bit_length())[:count]
+    else:
+        shares = qmc.LatinHypercube(len(given), rng=seed).random(count)
+    return {
+        param.name: _values(param, text, presets, column)
+        for (param, text), column in zip(given.items(), shares.T, strict=True)
+    }
+
+
+def _values(param: Param, given: Any, presets: Mapping[str, Values], shares: np.ndarray) -> tuple[Value, ...]:
+    choices: Sequence[Any]
+    if isinstance(given, str) and given.count(":") == 1 and param.kind not in ("str", "bool"):
+        as_number = replace(param, kind="number") if param.kind == "any" else param
+        low, high = (parse_value(as_number, part, presets) for part in given.split(":"))
+        if not low < high:  # type: ignore[operator]
+            raise InputError(f"{param.name}: the range {given} is reversed or empty. Write LOW:HIGH.")
+        if not (type(low) is type(high) is int and "." not in given):
+            drawn = (
+                float(f"{value:.{_DIGITS}g}") for value in float(low) + (float(high) - float(low)) * shares
+            )
+            return tuple(as_number.check(min(max(value, float(low)), float(high))) for value in drawn)
+        choices = range(int(low), int(high) + 1)
+    else:
+        choices = parse_values(param, given, presets)
+    return tuple(choices[int(share * len(choices))] for share in shares)

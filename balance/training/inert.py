@@ -1,0 +1,65 @@
+"""Reading the numbers out of a pickle without running any of it.
+
+Every class or function that the pickle names is replaced by a stand-in that only keeps its arguments.
+Nothing is imported or called, and arrays are rebuilt from their bytes.
+"""
+
+import io
+import pickle
+from typing import Any
+
+import numpy as np
+
+_NUMBER_TYPES = {f"{kind}{size}" for kind in "fiub" for size in (1, 2, 4, 8)}
+
+
+class StandIn(dict[Any, Any]):
+    arguments: tuple[Any, ...] = ()
+    state: Any = None
+
+    def __new__(cls, *_: Any, **__: Any) -> "StandIn":
+        return super().__new__(cls)
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+    def __call__(self, *arguments: Any) -> "StandIn":
+        return StandIn(*arguments)
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return id(self)
+
+    def extend(self, items: Any) -> None:
+        pass
+
+    append = extend
+
+
+class _Reader(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return type(
+            "StandIn", (StandIn,), {}
+        )  # a new class each time, so that a pickle can alter none of ours
+
+
+def read(content: bytes) -> Any:
+    try:
+        return _Reader(io.BytesIO(content)).load()
+    except Exception as error:  # a damaged pickle fails in almost any way
+        raise ValueError("it is damaged, or is not a pickle") from error
+
+
+def array(stand_in: Any) -> np.ndarray:
+    """The NumPy array that `stand_in` stands for, in either of the forms that NumPy pickles one in."""
+    if stand_in.state is None:
+        content, dtype, shape, order = stand_in.arguments[:4]
+    else:
+        _, shape, dtype, is_fortran, content = stand_in.state
+        order = "F" if is_fortran else "C"
+    if dtype.arguments[0] not in _NUMBER_TYPES or not isinstance(content, bytes | bytearray):
+        raise ValueError("it holds an array that is not of numbers")
+    kind = np.dtype(dtype.arguments[0]).newbyteorder(">" if dtype.state[1] == ">" else "<")
+    return np.frombuffer(content, kind).reshape(shape, order=order)

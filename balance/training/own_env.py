@@ -1,0 +1,171 @@
+"""A user's game as stable-baselines3 wants it. Runs only in the game's own process."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+from types import SimpleNamespace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+
+from balance.agents.agent import baseline
+from balance.agents.motor import stretched
+from balance.agents.senses import Sense
+from balance.envs import recipes
+from balance.envs.own import build
+from balance.envs.own.game import OwnGame
+from balance.envs.own.pristine import PRISTINE
+from balance.errors import BalanceError, RunError
+from balance.evaluation import episode, general
+from balance.evaluation.policies import policy_of
+from balance.params import Values
+from balance.seeds import TRAINING
+from balance.training.job import Job
+from balance.training.log import Tally
+from balance.training.sight import VECTOR, image_keys
+
+_FAILURES_BORNE = 20  # and one more for every ten episodes that end well
+
+
+def vectorised(stack: ExitStack, job: Job, senses: Sequence[Sense], tally: Tally) -> VecEnv:
+    game = job.game
+    assert isinstance(game, OwnGame)
+    count = 1 if _copies_interfere(game, job.changes) else job.settings.envs
+    patience = [float(_FAILURES_BORNE)]
+
+    def pupil() -> gymnasium.Env[Any, Any]:
+        return _Pupil(job, game, *stack.enter_context(build.made(game, job.changes)), senses, tally, patience)
+
+    return DummyVecEnv([pupil] * count)
+
+
+def _copies_interfere(game: OwnGame, changes: Values) -> bool:
+    """Whether the game keeps its state in its module, so that two copies would be one."""
+
+    def trace(with_company: bool) -> int:
+        policy, crc = policy_of(game, baseline("random")), 0
+        with episode.opened(game, changes, 0, policy, 50) as one, build.made(game, changes) as (other, _):
+            while one.is_running:
+                if with_company:
+                    other.reset(seed=1)
+                    other.step(other.action_space.sample())
+                build.seed_globals(one.scorer.steps)
+                one.step()
+                crc = zlib.crc32(episode.as_bytes(game, one.observation), crc)
+        return crc
+
+    try:
+        return trace(False) != trace(True) and PRISTINE.restore()
+    except Exception:  # training itself will say what is wrong
+        return False
+
+
+class _Pupil(gymnasium.Env[Any, Any]):
+    """Shows the game through the agent's senses, pays the recipe's reward, and logs."""
+
+    def __init__(
+        self,
+        job: Job,
+        game: OwnGame,
+        env: Any,
+        options: Any,
+        senses: Sequence[Sense],
+        tally: Tally,
+        patience: list[float],
+    ) -> None:
+        self._job, self._game, self._env, self._senses = job, game, env, senses
+        self._options = {"options": options} if options else {}
+        self._tally, self._patience = tally, patience
+        self._params = SimpleNamespace(**game.complete(job.changes))
+        images = [spaces.Box(0, 255, sense.shape, np.uint8) for sense in senses if sense.image]
+        size = sum(sense.size for sense in senses if not sense.image)
+        self._parts: dict[str, Any] = {VECTOR: spaces.Box(-np.inf, np.inf, (size,))} if size else {}
+        self._parts |= zip(image_keys(len(images)), images, strict=True)
+        self.observation_space = (
+            spaces.Dict(dict(self._parts)) if len(self._parts) > 1 else next(iter(self._parts.values()))
+        )
+        self._action = action = game.spaces.action[0]
+        if action.kind == "discrete":
+            self.action_space = (
+                spaces.MultiDiscrete(list(action.counts))
+                if action.shape
+                else spaces.Discrete(action.counts[0])
+            )
+        else:
+            size = math.prod(action.shape)
+            self.action_space = (
+                spaces.MultiBinary(size) if action.kind == "binary" else spaces.Box(-1, 1, (size,))
+            )
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        while True:
+            number = int(self.np_random.integers(TRAINING.start, TRAINING.stop))
+            try:
+                first = self._env.reset(seed=number, **self._options)
+                self._episode = episode.Episode(
+                    self._game, self._env, first, lambda _: self._chosen, self._job.settings.max_steps
+                )
+                self._readers = [sense.reader() for sense in self._senses]
+                return self._see(), {}
+            except (Exception, SystemExit) as error:
+                self._bear(error)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        one, recipe = self._episode, self._job.recipe
+        reward_before, score_before = one.scorer.reward, one.scorer.score or 0.0
+        self._chosen = self._as_the_game_takes(action)
+        try:
+            one.step()
+            seen = self._see()
+        except (Exception, SystemExit) as error:
+            self._bear(error)
+            self._tally.add_step(np.zeros(1), np.zeros((1, len(recipe.weights))))
+            return self._seen, 0.0, False, True, {}
+        score = one.scorer.score or 0.0
+        terms = {"reward": one.scorer.reward - reward_before, "score": score - score_before, "alive": 1.0}
+        for name, term in recipe.own_terms.items():
+            terms[name] = recipes.measure(name, term, (build.core(self._env), self._params, one.info))
+        parts = [weight * terms[name] for name, weight in recipe.weights.items()]
+        reward = min(max(sum(parts), recipe.clip[0]), recipe.clip[1]) if recipe.clip else sum(parts)
+        self._tally.add_step(np.array([reward]), np.array([parts]))
+        if not one.is_running:
+            self._tally.add_episode(score, one.scorer.steps)
+            self._patience[0] += 0.1
+        return seen, reward, bool(one.terminated), not (one.is_running or one.terminated), {}
+
+    def _bear(self, error: BaseException) -> None:
+        """A rare failure ends its episode, and no more."""
+        self._patience[0] -= 1
+        if isinstance(error, BalanceError) or self._patience[0] < 0:
+            raise RunError(
+                f"{self._game.name} keeps failing in training: {general.explain(error)}. Fix the game."
+            ) from error
+
+    def _see(self) -> Any:
+        read = [reader(self._episode.observation) for reader in self._readers]
+        vectors = [part for part in read if part.ndim == 1]
+        # Infinity would poison the running statistics.
+        flat = (
+            [np.concatenate(vectors, dtype=np.float32, casting="unsafe").clip(-1e9, 1e9)] if vectors else []
+        )
+        parts = [*flat, *read[len(vectors) :]]
+        self._seen = dict(zip(self._parts, parts, strict=True)) if len(parts) > 1 else parts[0]
+        return self._seen
+
+    def _as_the_game_takes(self, action: Any) -> Any:
+        leaf, space = self._action, self._env.action_space
+        if leaf.kind == "discrete":
+            return (
+                np.add(action, leaf.starts).reshape(leaf.shape)
+                if leaf.shape
+                else int(action) + leaf.starts[0]
+            )
+        action = np.reshape(action, leaf.shape)
+        return (
+            action if leaf.kind == "binary" else stretched(action, space).clip(space.low, space.high)
+        ).astype(space.dtype)

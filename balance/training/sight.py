@@ -1,0 +1,47 @@
+"""How an agent that is trained here sees a user's game."""
+
+import math
+
+from balance.agents.senses import Sense
+from balance.errors import InputError
+from balance.spaces import Leaf, Spaces
+
+VECTOR = "flat"  # the key of everything but the pictures; it sorts before theirs, as its senses come first
+
+_LARGEST_FLAT_PICTURE = 2048  # a small grid is learned faster, and better, as a list of numbers
+_SMALLEST_SIDE, _LARGEST_SIDE = 36, 64  # SB3's CNN needs the first; time grows with the square of the second
+_FRAMES = 2  # so that movement can be seen
+_MAX_INPUTS = 200_000
+
+
+def image_keys(count: int) -> list[str]:
+    return [f"image{index:03}" for index in range(count)]
+
+
+def senses_for(spaces: Spaces) -> tuple[Sense, ...]:
+    """Vectors, then pictures. Text, such as MiniGrid's mission, is left out."""
+    senses = [_sense(leaf) for leaf in spaces.observation if leaf.kind != "other"]
+    return tuple(sorted(senses, key=lambda sense: sense.image is not None))
+
+
+def _sense(leaf: Leaf) -> Sense:
+    sides = list(leaf.shape)
+    if len(sides) == 3 and min(sides) <= 12:
+        del sides[0 if sides[0] == min(sides) else 2]
+    if leaf.kind != "bytes" or len(sides) != 2 or math.prod(leaf.shape) <= _LARGEST_FLAT_PICTURE:
+        return Sense(leaf)
+    height, width = (min(max(side, _SMALLEST_SIDE), _LARGEST_SIDE) for side in sides)
+    return Sense(leaf, image=(height, width), frames=_FRAMES, scale=1 / 255)
+
+
+def require_trainable(game: str, spaces: Spaces, algorithm: str) -> None:
+    fix = "Add a wrapper that simplifies it to a game spec, or play it with --agent bot.py:function."
+    senses, action = senses_for(spaces), spaces.action[0]
+    if not senses:
+        raise InputError(f"{game} observes no numbers that an agent could learn from. {fix}")
+    if sum(sense.size for sense in senses if not sense.image) > _MAX_INPUTS:
+        raise InputError(f"{game}'s observation is over the limit of {_MAX_INPUTS:,} numbers. {fix}")
+    if action.path or action.kind == "other":
+        raise InputError(f"{game}'s action has several parts, which stable-baselines3 cannot learn. {fix}")
+    if algorithm == "dqn" and (action.kind != "discrete" or action.shape):
+        raise InputError(f"dqn needs one discrete action, and {game} takes {action}. Use ppo.")

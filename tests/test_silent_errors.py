@@ -1,0 +1,182 @@
+"""Each way in which a sweep of someone else's game goes wrong in silence, and each way in which it fails."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import balance
+from balance.analysis import findings, summary
+
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+
+
+def test_a_value_that_is_accepted_and_ignored(toy):
+    result, warnings = toy(
+        "Guess", {"unused": "1:3:1", "noise": [0, 1]}, set={"config.extra.fine": 0, "mode": "odd"}
+    )
+    assert [warning.split(":")[0] for warning in warnings] == [
+        "Setting mode = odd has no effect",
+        "unused has no effect",
+    ]
+    assert "unused has no effect" in Path(result.encoding["source"]).with_suffix(".html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("game", "param", "values", "messages"),
+    [
+        ("gym:CartPole-v1", "masscart", "1,5", ["masscart has no effect", "set as an attribute"]),
+        ("gym:LunarLander-v3", "wind_power", "0,20", ["wind_power has no effect"]),
+        (
+            *("gym:minigrid:MiniGrid-Dynamic-Obstacles-8x8-v0", "n_obstacles", "2,4,6,8,20"),
+            [
+                "n_obstacles = 4, 6, 8, 20 gave identical",
+                "did not keep n_obstacles = 6, 8, 20: after reset it reads 4",
+            ],
+        ),
+    ],
+)
+def test_known_cases_in_real_games(game, param, values, messages):
+    pytest.importorskip({"wind_power": "Box2D", "n_obstacles": "minigrid"}.get(param, "gymnasium"))
+    warnings = json.loads(balance.sweep(game, {param: values}, agents="random", episodes=3).attrs["warnings"])
+    assert [message in warning for message, warning in zip(messages, warnings, strict=True)] == [True] * len(
+        messages
+    )
+
+
+def test_an_effect_that_comes_after_the_trials_clears_the_warning(toy):
+    result, warnings = toy("Late", {"boss": [0, 5]}, episodes=2)
+    assert (result["score"].diff("boss") == 5).all()
+    assert warnings == []
+
+
+def test_a_clamped_value(toy):
+    (warning,) = toy("Clamping", {"blur": "0:4:1"})[1]
+    assert warning.startswith("blur = 2, 3, 4 gave identical trial episodes")
+
+
+def test_a_value_that_reset_overwrites(toy):
+    assert any(
+        "did not keep rounds = 3, 20: after reset it reads 10" in w
+        for w in toy("Overwriting", {"rounds": [3, 20]})[1]
+    )
+
+
+def test_what_an_episode_leaves_in_its_class_or_module_does_not_reach_the_next(toy):
+    result, warnings = toy("Leaking", {"noise": [0, 1]})
+    np.testing.assert_array_equal(result["score"], toy("Guess", {"noise": [0, 1]})[0]["score"])
+    assert warnings == []
+
+
+def test_a_game_that_ignores_its_seed(toy):
+    (warning,) = toy("Unseeded", {"noise": [0, 1]})[1]
+    assert "plays differently each time under the same seed" in warning
+
+
+def test_a_game_that_draws_from_the_global_generator_still_repeats(toy):
+    first, (warning,) = toy("GloballySeeded", {"noise": [1, 2]})
+    assert "global generator" in warning
+    np.testing.assert_array_equal(
+        first["score"][1], toy("GloballySeeded", {"noise": 2}, fresh=True)[0]["score"][0]
+    )
+
+
+def test_one_episode_for_every_seed_gets_no_interval(toy):
+    result, (warning,) = toy("OneLevel", {"noise": [0, 3]})
+    assert "Every seed gives the same episode" in warning
+    assert summary.summarise(result.expand_dims(["agent", "player"]))["low"].isnull().all()
+
+
+@pytest.mark.parametrize("honest", [True, False])
+def test_a_value_that_changes_the_observations_size_is_refused_before_training(toy, honest):
+    with pytest.raises(balance.InputError, match="At size = 2 the game"):
+        toy("Growing", {"size": [1, 2, 3]}, set={"honest": honest}, agents="ppo")
+    assert not Path("runs/agents").exists()
+
+
+def test_a_size_that_is_set_for_the_whole_sweep_is_fine(toy):
+    assert toy("Growing", {"noise": [0]}, set={"size": 3})[0]["score"].min() == 10
+
+
+def test_a_game_that_never_ends_is_capped_and_its_own_score_is_pointed_out(toy):
+    result, (warning,) = toy("Endless", {"noise": 0}, episodes=1)
+    assert (result["steps"].item(), result["capped"].item(), result["score"].attrs["only_rises"]) == (
+        10_000,
+        True,
+        1,
+    )
+    assert "add --score info.score" in warning
+
+
+def test_easier_yet_the_agent_does_worse(toy):
+    result, (warning,) = toy("Forgiving", {"kindness": [0, 1]}, episodes=20)
+    assert "That fall is the agent's limit, not difficulty" in warning
+    (finding,) = findings.findings(result.expand_dims(["agent", "player"]))
+    assert "agent's limit" in finding.text
+
+
+def test_an_agent_no_better_than_random_is_said_first(cli, toys):
+    outcome = cli(
+        "sweep",
+        "--game",
+        f"{toys}/toys.py:Guess",
+        "--param",
+        "unused",
+        "1,2",
+        "--agent",
+        f"{toys}/bot.py:contrary",
+        "--out",
+        "r.nc",
+    )
+    assert outcome.out.startswith("Warning: The profile of bot.contrary means little")
+    page = Path("r.html").read_text("utf-8")
+    assert page.index("means little") < page.index("has no effect") < page.index('<p class="finding"')
+
+
+def test_a_failure_costs_only_its_own_episode(cli, toys, open_page):
+    faults = ["none", "raises", "nan", "blind", "sleeps", "dies"]
+    words = (
+        "--param",
+        "fault",
+        ",".join(faults),
+        "--agent",
+        f"{toys}/bot.py:act",
+        "--episodes",
+        4,
+        "--timeout",
+        1.5,
+    )
+    outcome = cli(
+        "sweep", "--game", f"{toys}/toys.py:Fragile", *words, "--workers", 1, "--out", "r.nc", "--json"
+    )
+    assert outcome.code == 0
+    assert "5 of 24 episodes failed" in json.loads(outcome.out)["findings"][0]["text"]
+
+    result = balance.results.load(Path("r.nc")).squeeze()
+    assert result["failed"].values.tolist() == [[False, fault != "none", False, False] for fault in faults]
+    assert (result["score"].isel(episode=[0, 2, 3]) == result["score"].isel(episode=[0, 2, 3], fault=0)).all()
+    failed, names = (
+        result.isel(episode=1, fault=slice(1, None)),
+        result["cause"].attrs["flag_meanings"].split(),
+    )
+    assert [names[cause] for cause in failed["cause"].values] == [
+        "error",
+        "not_finite",
+        "not_finite",
+        "hung",
+        "error",
+    ]
+    assert failed["error"].values[0].startswith("ZeroDivisionError: no luck (toys.py, line")
+    page = open_page("r.html")
+    assert "At fault = raises, seed 1: ZeroDivisionError" in page.inner_text(".finding")
+    assert page.locator(".chart svg text", has_text="×").count() == 5
+
+
+def test_a_value_that_always_hangs_is_given_up_on(toy):
+    result, _ = toy("Fragile", {"fault": "none,spins"}, episodes=30, timeout=0.7, workers=2)
+    names = result["cause"].attrs["flag_meanings"].split()
+    assert [names[cause] for cause in result["cause"].sel(fault="spins").values] == ["hung"] * 8 + [
+        "skipped"
+    ] * 22
+    assert not result["failed"].sel(fault="none").any()

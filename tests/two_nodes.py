@@ -1,0 +1,87 @@
+"""Runs inside a network namespace: a two-node Ray cluster that cannot see the sweep's folder.
+
+usage: two_nodes.py FOLDER SWEEP_ARGUMENTS...    The second node is killed once both have played.
+"""
+
+import contextlib
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+ADDRESS = "127.0.0.1:6390"
+# As `ray start`, but without the API server, which asks cloud metadata addresses where it runs.
+RAY = (
+    "import ray._private.node as node; node.Node.start_api_server = lambda *a, **k: None; "
+    "from ray.scripts.scripts import main; main()"
+)
+
+
+def start_node(hidden, *options):
+    hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden]
+    common = [
+        "--num-cpus=1",
+        "--num-gpus=0",
+        '--resources={"TPU": 0}',
+        "--object-store-memory=100000000",
+        "--block",
+    ]
+    command = [*hide, sys.executable, "-c", RAY, "start", "--node-ip-address=127.0.0.1", *common, *options]
+    node = subprocess.Popen(command, cwd="/", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    said = ""
+    while "Ray runtime started" not in said:
+        said += node.stdout.readline() or sys.exit(said)
+    return psutil.Process(node.pid)
+
+
+def plays(node):
+    with contextlib.suppress(psutil.Error):
+        return any("child.serve" in " ".join(child.cmdline()) for child in node.children(recursive=True))
+
+
+def kill(node):
+    with contextlib.suppress(psutil.Error):
+        for process in [node, *node.children(recursive=True)]:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+
+def main(folder, *words):
+    os.environ.update(
+        RAY_USAGE_STATS_ENABLED="0",
+        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+        RAY_AUTH_MODE="token",
+        RAY_AUTH_TOKEN=secrets.token_hex(16),
+        RAY_worker_niceness="0",
+        RAY_health_check_initial_delay_ms="1000",
+        RAY_health_check_period_ms="1000",
+        PYTHONUNBUFFERED="1",
+    )
+    with contextlib.ExitStack() as stack:
+        temp = tempfile.mkdtemp(dir="/tmp")
+        stack.callback(shutil.rmtree, temp, ignore_errors=True)
+        os.environ["TMPDIR"] = temp
+        head = start_node(folder, "--head", "--port=6390", "--include-dashboard=false", f"--temp-dir={temp}")
+        stack.callback(kill, head)
+        other = start_node(folder, f"--address={ADDRESS}")
+        stack.callback(kill, other)
+        sweep = subprocess.Popen(
+            [sys.executable, "-m", "balance", "sweep", *words, "--ray-address", ADDRESS], cwd=folder
+        )
+        stack.callback(sweep.kill)
+        while not (plays(head) and plays(other) and len(list(Path(folder).glob("runs/chunks/*/*.npz"))) > 2):
+            if sweep.poll() is not None:
+                sys.exit("the sweep ended before both nodes had played")
+            time.sleep(0.1)
+        kill(other)
+        sys.exit(sweep.wait(timeout=240))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
