@@ -22,6 +22,7 @@ class Score:
     unit: str
     low: float = -math.inf
     high: float = math.inf
+    limit: str = ""  # a parameter that bounds it on both sides
     only_rises: bool = False  # then a capped episode would have scored at least what it did
 
 

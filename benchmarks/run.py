@@ -14,7 +14,15 @@ import tempfile
 import psutil
 
 # Each part runs in a process of its own. True: pinned to one core.
-PARTS = {"flappy": True, "games": True, "general": True, "training": True, "workers": False, "startup": False, "scale": False}
+PARTS = {
+    "flappy": True,
+    "games": True,
+    "general": True,
+    "training": True,
+    "workers": False,
+    "startup": False,
+    "scale": False,
+}
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 

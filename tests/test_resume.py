@@ -161,6 +161,7 @@ def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(spawn, undistu
         (signal.SIGKILL, 2, None, -signal.SIGKILL),
     ]
     for number, workers, moment, code in stops:
+        print(number, workers, moment)
         process, ready = spawn(*LONG, "--workers", workers), moment or one_more_chunk(chunks())
         wait_until(lambda: ready(process), process)  # noqa: B023
         children = family(process)

@@ -42,7 +42,7 @@ def desktop(need_program):
 
         def xdotool(*words):
             return subprocess.run(
-                [tool, *words], env=environment, check=True, capture_output=True, text=True, timeout=90
+                [tool, *words], env=environment, check=True, capture_output=True, text=True, timeout=45
             ).stdout
 
         yield environment, xdotool
@@ -58,9 +58,7 @@ def person(desktop, spawn):
         process = spawn(
             "play", "--game", game, "--seed", 0, "--episodes", 1, "--out", "p.csv", *options, env=environment
         )
-        xdotool(
-            "search", "--sync", "--onlyvisible", "--name", "you play", "windowfocus", "--sync", "sleep", "1"
-        )
+        xdotool("search", "--sync", "--onlyvisible", "--class", ".", "windowfocus", "--sync", "sleep", "1")
         started = time.monotonic()
         xdotool(*keys.split())
         error = process.communicate(timeout=60)[1]
@@ -116,10 +114,13 @@ def test_an_episode_that_is_quit_is_recorded_as_such(person):
     assert person("pong", "key Up sleep 0.5 keydown Escape")["cause"] == "quit"
 
 
-def test_watching_in_a_window_takes_the_games_time(desktop, spawn):
+def test_an_agent_is_watched_in_a_window(desktop, spawn):
     environment, xdotool = desktop
     process = spawn("watch", "--game", "snake", "--seconds", 2, env=environment)
-    assert xdotool("search", "--sync", "--onlyvisible", "--name", "Snake: ppo").strip()
+    assert (
+        xdotool("search", "--sync", "--onlyvisible", "--class", ".", "getwindowname").strip()
+        == "Snake: ppo, seed 0"
+    )
     assert "Seed 0: score" in process.communicate(timeout=60)[0]
 
 

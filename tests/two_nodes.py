@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-ADDRESS = "127.0.0.1:6390"
+ADDRESS = "127.0.0.2:6390"
 # As `ray start`, but without the API server, which asks cloud metadata addresses where it runs.
 RAY = (
     "import ray._private.node as node; node.Node.start_api_server = lambda *a, **k: None; "
@@ -23,7 +23,7 @@ RAY = (
 )
 
 
-def start_node(hidden, *options):
+def start_node(hidden, host, *options):
     hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden]
     common = [
         "--num-cpus=1",
@@ -32,7 +32,7 @@ def start_node(hidden, *options):
         "--object-store-memory=100000000",
         "--block",
     ]
-    command = [*hide, sys.executable, "-c", RAY, "start", "--node-ip-address=127.0.0.1", *common, *options]
+    command = [*hide, sys.executable, "-c", RAY, "start", f"--node-ip-address={host}", *common, *options]
     node = subprocess.Popen(command, cwd="/", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     said = ""
     while "Ray runtime started" not in said:
@@ -55,7 +55,6 @@ def kill(node):
 def main(folder, *words):
     os.environ.update(
         RAY_USAGE_STATS_ENABLED="0",
-        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
         RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN=secrets.token_hex(16),
         RAY_worker_niceness="0",
@@ -67,9 +66,11 @@ def main(folder, *words):
         temp = tempfile.mkdtemp(dir="/tmp")
         stack.callback(shutil.rmtree, temp, ignore_errors=True)
         os.environ["TMPDIR"] = temp
-        head = start_node(folder, "--head", "--port=6390", "--include-dashboard=false", f"--temp-dir={temp}")
+        head = start_node(
+            folder, "127.0.0.2", "--head", "--port=6390", "--include-dashboard=false", f"--temp-dir={temp}"
+        )
         stack.callback(kill, head)
-        other = start_node(folder, f"--address={ADDRESS}")
+        other = start_node(folder, "127.0.0.3", f"--address={ADDRESS}")
         stack.callback(kill, other)
         sweep = subprocess.Popen(
             [sys.executable, "-m", "balance", "sweep", *words, "--ray-address", ADDRESS], cwd=folder

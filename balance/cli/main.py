@@ -63,7 +63,7 @@ def run(arguments: list[str]) -> int:
         return _fail(f"Error: {error.format_message()} See `{command} --help`.", BAD_INPUT)
     except click.Abort as error:
         code = TERMINATED if isinstance(error.__cause__, _Terminated) else INTERRUPTED
-        return _fail("Stopped. The same command carries on from here.", code)
+        return _fail("Stopped. Finished work is kept.", code)
     except Exception as error:
         if "--debug" in arguments:
             traceback.print_exc()

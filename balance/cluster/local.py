@@ -3,12 +3,14 @@
 import logging
 import os
 import secrets
-import shutil
 import signal
+import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from unittest.mock import patch
 
 from balance.errors import RunError, shorten
@@ -44,7 +46,16 @@ def local_ray(workers: int) -> Iterator[None]:
         root = tempfile.gettempdir()
         short_root = root if os.name == "nt" or len(root) <= _LONGEST_TEMP_ROOT else "/tmp"
         folder = tempfile.mkdtemp(prefix="ray-", dir=short_root)
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        script = Path(__file__).with_name("janitor.py")
+        janitor = subprocess.Popen(
+            [sys.executable, "-P", script, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        stack.callback(lambda: janitor.communicate(b"orderly" if is_up else None))
+        is_up = False
         stack.callback(ray.shutdown, wait_for_processes=True)
         # The API server asks cloud metadata addresses where it runs, and has no public switch.
         stack.enter_context(patch("ray._private.node.Node.start_api_server"))
@@ -65,6 +76,7 @@ def local_ray(workers: int) -> Iterator[None]:
                 )
             except Exception as error:
                 raise RunError(f"Ray did not start: {shorten(error, 200)}. Use --workers 1.") from error
+        is_up = True
         yield
 
 

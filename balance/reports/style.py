@@ -9,8 +9,11 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
+# Okabe and Ito's palette, which colour-blind readers can tell apart; then Tol's muted one, for crowds.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499", "#117733", "#888888"),
+)
 MUTED = "#59636e"
 WIDTH, HEIGHT = 680, 320
 

@@ -3,6 +3,7 @@
 import json
 import platform
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -69,6 +70,9 @@ def _score_attributes(plan: Plan, series: Sequence[Series]) -> dict[str, Any]:
         score, key = Score(plan.score, only_rises=plan.score in ("steps", "seconds")), plan.score
     else:
         score, key = game.score, "score"
+    if score.limit:
+        most = float(max(plan.axes.get(score.limit) or [game.complete(plan.fixed)[score.limit]]))
+        score = replace(score, low=-most, high=most)
     return {
         "units": score.unit,
         "key": key,

@@ -1,6 +1,5 @@
 """Agents saved by stable-baselines3, sb3-contrib or RL Zoo, read without running anything in them."""
 
-import base64
 import io
 import json
 import re
@@ -215,9 +214,9 @@ def _zoo_config(path: Path) -> dict[str, Any]:
 
 
 def _normaliser(path: Path, data: Mapping[str, Any], zoo: Path | None) -> Path | None:
-    """The statistics are not in the zip, but its last observation shows whether there were any."""
+    """The statistics are not in the zip, but it shows whether VecNormalize was used."""
     last, raw = ((data.get(key) or {}).get(":serialized:") for key in ("_last_obs", "_last_original_obs"))
-    if last and (not raw or _same_numbers(last, raw)):
+    if last and not raw:
         return None
     checkpoint = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", path.stem)
     names = [
@@ -233,19 +232,10 @@ def _normaliser(path: Path, data: Mapping[str, Any], zoo: Path | None) -> Path |
     found = next((candidate for candidate in [*candidates, *loose] if candidate.is_file()), None)
     if found is None and last:
         raise InputError(
-            f"The agent {path} was trained with VecNormalize, and would play badly without its statistics. "
-            f"Put them beside it as {path.stem}_vecnormalize.pkl."
+            f"The agent {path} was trained with VecNormalize, and may play badly without its statistics. "
+            f"Save that wrapper beside it, as {path.stem}_vecnormalize.pkl."
         )
     return found
-
-
-def _same_numbers(first: str, second: str) -> bool:
-    try:
-        a, b = (inert.read(base64.b64decode(text)) for text in (first, second))
-        pairs = [(a[key], b[key]) for key in a] or [(a, b)]
-        return all(np.array_equal(inert.array(x), inert.array(y)) for x, y in pairs)
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return first == second
 
 
 def _normalised(saved: Saved, seen: list[tuple[Sense, str | None]]) -> list[tuple[Sense, str | None]]:

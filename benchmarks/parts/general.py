@@ -3,13 +3,13 @@
 import gymnasium
 import numpy as np
 import torch
+from parts.common import print_table, rates
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
 from balance.evaluation import games, general
 from balance.training import roster
-from parts.common import print_table, rates
 
 
 def main() -> None:
@@ -20,9 +20,14 @@ def main() -> None:
     setup = general.Setup(game, roster.resolve(game, ["agent.zip"])[0], game.max_steps)
     measured = rates(
         {
-            "`evaluate_policy`, one env": lambda: sum(evaluate_policy(model, env, 10, return_episode_rewards=True)[1]),
+            "`evaluate_policy`, one env": lambda: sum(
+                evaluate_policy(model, env, 10, return_episode_rewards=True)[1]
+            ),
             "The general path": lambda: general.trial(setup, {}, seeds).records["steps"].sum(),
         }
     )
     ours = measured["The general path"]
-    print_table(["Way", "Steps/s", "General path ÷ this"], [(n, f"{r:,.0f}", f"{ours / r:.1f}") for n, r in measured.items()])
+    print_table(
+        ["Way", "Steps/s", "General path ÷ this"],
+        [(n, f"{r:,.0f}", f"{ours / r:.1f}") for n, r in measured.items()],
+    )

@@ -7,20 +7,24 @@ import time
 from pathlib import Path
 
 import psutil
-
 from parts.common import print_table
 
 SWEEP = (sys.executable, "-m", "balance", "sweep", "--game", "flappy", "--max-steps", "200", "--workers", "1")
 PAIRS = {
     "episodes": [("--param", "gap", "51:150:1", "--episodes", count) for count in ("1000", "10000")],
-    "cells": [("--param", "gap", "51:150:1", "--param", "gravity", f"0.4:{end}:0.001", "--episodes", "10") for end in (0.499, 1.399)],
+    "cells": [
+        ("--param", "gap", "51:150:1", "--param", "gravity", f"0.4:{end}:0.001", "--episodes", "10")
+        for end in (0.499, 1.399)
+    ],
 }
 
 
 def measure(options: tuple[str, ...]) -> tuple[float, float, float]:
     """Seconds, the driver's peak megabytes, and the report's."""
     started, peak = time.perf_counter(), 0
-    driver = psutil.Popen([*SWEEP, *options, "--fresh", "--out", "r.nc"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    driver = psutil.Popen(
+        [*SWEEP, *options, "--fresh", "--out", "r.nc"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     while driver.poll() is None:
         with contextlib.suppress(psutil.Error):
             peak = max(peak, driver.memory_info().rss)

@@ -4,7 +4,18 @@ import statistics
 
 from parts.common import print_table, seconds_of
 
-SMALL_SWEEP = ("sweep", "--game", "flappy", "--param", "gap", "75,150", "--episodes", "10", "--max-steps", "1000")
+SMALL_SWEEP = (
+    "sweep",
+    "--game",
+    "flappy",
+    "--param",
+    "gap",
+    "75,150",
+    "--episodes",
+    "10",
+    "--max-steps",
+    "1000",
+)
 COMMANDS = {
     "`import numpy`": ("-c", "import numpy"),
     "`balance --help`": ("-m", "balance", "--help"),
@@ -15,5 +26,8 @@ COMMANDS = {
 def main() -> None:
     rounds = [[seconds_of(*words) for words in COMMANDS.values()] for _ in range(6)]
     medians = [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
-    rows = [(name, f"{seconds:.2f}", f"{seconds / medians[0]:.2f}") for name, seconds in zip(COMMANDS, medians, strict=True)]
+    rows = [
+        (name, f"{seconds:.2f}", f"{seconds / medians[0]:.2f}")
+        for name, seconds in zip(COMMANDS, medians, strict=True)
+    ]
     print_table(["Command", "Seconds", "÷ importing NumPy"], rows)

@@ -1,10 +1,21 @@
 """The main job as it stands, then ten times over on one worker and on two. Whole commands are timed."""
 
 import xarray as xr
-
 from parts.common import print_table, seconds_of
 
-MAIN_JOB = ("-m", "balance", "sweep", "--game", "flappy", "--param", "gap", "50:400:25", "--fresh", "--out", "r.nc")
+MAIN_JOB = (
+    "-m",
+    "balance",
+    "sweep",
+    "--game",
+    "flappy",
+    "--param",
+    "gap",
+    "50:400:25",
+    "--fresh",
+    "--out",
+    "r.nc",
+)
 
 
 def main() -> None:
@@ -22,5 +33,8 @@ def main() -> None:
     one_worker = rows[1][2] / rows[1][3]
     print_table(
         ["Sweep", "Engine", "Steps", "Seconds", "Steps/s ÷ 1 worker's"],
-        [(name, engine, f"{steps:,}", f"{s:.1f}", f"{steps / s / one_worker:.2f}") for name, engine, steps, s in rows],
+        [
+            (name, engine, f"{steps:,}", f"{s:.1f}", f"{steps / s / one_worker:.2f}")
+            for name, engine, steps, s in rows
+        ],
     )

@@ -8,7 +8,7 @@ GAME = Game(
     summary="Outlast a CPU paddle as the ball speeds up, first to 10.",
     params=rules.PARAMS,
     presets={"easy": {"paddle": 180.0}, "normal": {"paddle": 90.0}, "hard": {"paddle": 45.0}},
-    score=Score("points ahead"),
+    score=Score("points ahead", limit="points_to_win"),
     max_steps=216_000,
     causes=rules.CAUSES,
     metrics={

@@ -1,0 +1,42 @@
+"""Run as a script beside a local Ray: when its input closes, end what is left of that Ray and its folder.
+
+The input closes however the driver ends. After a kill, Ray's own agents would linger for a minute or more.
+"""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+
+def belongs(process: psutil.Process, folder: str) -> bool:
+    """Ray's processes name the folder in their command or, once retitled, keep their logs open in it."""
+    with contextlib.suppress(psutil.Error):
+        command = " ".join(process.cmdline())
+        if command.startswith("ray::"):
+            return any(folder in file.path for file in process.open_files())
+        return folder in command and f"{os.sep}ray{os.sep}" in command
+    return False
+
+
+def main(folder: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    was_orderly = bool(sys.stdin.read())
+    # A process that is only starting shows neither sign for a moment, so after a kill, look for a while.
+    for _ in range(1 if was_orderly else 12):
+        for process in psutil.process_iter():
+            if process.pid != os.getpid() and belongs(process, Path(folder).name):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+        time.sleep(0 if was_orderly else 0.25)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
