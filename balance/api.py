@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from balance.errors import InputError
+from balance.errors import InputError, RunError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -95,7 +95,9 @@ def sweep(
     paths = {"game": game and os.fspath(game), "out": out and os.fspath(out)}
     with closing():
         result = run.run(plan.make(specs.gather(spec, given | paths)))
-    report(result)
+    page = report(result)
+    if result["failed"].all():
+        raise RunError(f"Every episode failed, the first with: {result['error'].values.flat[0]}. See {page}.")
     return result
 
 

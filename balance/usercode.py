@@ -2,6 +2,8 @@
 
 import hashlib
 import importlib.util
+import itertools
+import re
 import site
 import sys
 import sysconfig
@@ -48,6 +50,9 @@ def find(reference: str, root: Path) -> Any:
         return getattr(module, pick(f"name in {place}", name, own))
 
 
+find_once = cache(find)
+
+
 def import_module(name: str, root: Path) -> ModuleType:
     if str(root) not in sys.path:
         sys.path.append(str(root))
@@ -62,6 +67,12 @@ def import_file(path: Path, afresh: bool = False) -> ModuleType:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     path = path.resolve()
+    packages = list(itertools.takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
+    if packages and not afresh and re.search(rb"^\s*from\s+\.", path.read_bytes(), re.MULTILINE):
+        sys.path.insert(0, str(packages[-1].parent))  # its relative imports work only within its package
+        return import_module(
+            ".".join([*(folder.name for folder in reversed(packages)), path.stem]), path.parent
+        )
     name = path.stem  # its own name, so that a sibling that imports it gets this very module
     taken = name in sys.modules and Path(getattr(sys.modules[name], "__file__", None) or "").resolve() != path
     if afresh or taken or name in sys.stdlib_module_names:

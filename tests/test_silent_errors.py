@@ -180,3 +180,44 @@ def test_a_value_that_always_hangs_is_given_up_on(toy):
         "skipped"
     ] * 22
     assert not result["failed"].sel(fault="none").any()
+
+
+def test_code_that_loads_once_is_never_left_half_loaded(toy):
+    assert (toy("LoadingOnce", {"noise": 0})[0]["score"] == 10 * (1 + 5)).all()
+
+
+def test_a_constant_changes_with_its_imported_copies_and_not_with_its_namesakes(toy, toys):
+    (toys / "other.py").write_text("REACH = 3\n")
+    (toys / "game.py").write_text(
+        "import other, toys\nfrom toys import REACH as FAR\n"
+        "class Game(toys.Guess):\n"
+        "    def step(self, action):\n"
+        "        seen, _, *rest = super().step(action)\n"
+        "        return seen, 100 * toys.REACH + 10 * FAR + other.REACH, *rest\n"
+    )
+    (toys / "game.toml").write_text('env = "game.py:Game"\n[params.reach]\nconstant = "rules.REACH"')
+    result, _ = toy(toys / "game.toml", {"reach": [1, 7]}, agents="random")
+    assert (result["score"].mean("episode") / 10).values.tolist() == [113, 773]
+
+
+def test_what_a_constructor_works_out_from_a_key_follows_it(toy):
+    params = {"settings.level": [1, 4], "tuning.fee": [3], "mood": "calm,WILD"}
+    result, _ = toy("Configured", params, agents="random")
+    assert (result["score"].mean("episode") / 10).values.ravel().tolist() == [1322, 7322, 1328, 7328]
+    with pytest.raises(balance.InputError, match="Did you mean 'WILD'"):
+        toy("Configured", {"mood": "wilt"})
+
+
+def test_in_a_game_of_luck_a_good_bot_is_not_condemned_and_a_rare_switch_is_cleared(toy):
+    (warning,) = toy("Dice", {"jackpot": "true,false"}, episodes=80)[1]
+    assert "beats random play on average" in warning
+
+
+def test_a_file_within_a_package_may_import_relatively(toy, toys):
+    (toys / "pack").mkdir()
+    (toys / "pack" / "__init__.py").write_text(
+        f"import sys\nsys.path.append({str(toys.resolve())!r})\n", "utf-8"
+    )
+    (toys / "pack" / "base.py").write_text("from toys import Leaking\n")
+    (toys / "pack" / "env.py").write_text("from .base import Leaking\nclass Game(Leaking): pass\n")
+    assert (toy(f"{toys}/pack/env.py:Game", {"noise": 0})[0]["score"] == 10).all()

@@ -108,6 +108,8 @@ def _dense(
 
 @inlined
 def _activate(activation: int, size: int, y: np.ndarray, rows: int) -> None:
+    if activation == _TANH and size == y.shape[1]:  # the rows touch, so they are one long run
+        size, rows = size * rows, 1
     for row in range(rows):
         first = row * y.shape[1]
         if activation == _TANH:
@@ -146,13 +148,18 @@ def _gate(memory: np.ndarray, at: int, size: int, y: np.ndarray, rows: int) -> N
 
 @inlined
 def _head(weights: np.ndarray, at: int, inputs: int, x: np.ndarray, out: np.ndarray, rows: int) -> None:
+    size, stride = (inputs + WIDTH - 1) // WIDTH * WIDTH, x.shape[1]
     for output in range(out.shape[1]):
-        size = (inputs + WIDTH - 1) // WIDTH * WIDTH
-        for row in range(rows):
-            partial = load(weights, at)
+        for row in range(0, rows, 3):
+            sum0 = sum1 = sum2 = load(weights, at)
             for k in range(0, size, WIDTH):
-                partial = multiply_add(load(x, row * x.shape[1] + k), load(weights, at + WIDTH + k), partial)
-            out[row, output] = simd.total(partial)
+                weight = load(weights, at + WIDTH + k)
+                sum0 = multiply_add(load(x, row * stride + k), weight, sum0)
+                sum1 = multiply_add(load(x, (row + 1) * stride + k), weight, sum1)
+                sum2 = multiply_add(load(x, (row + 2) * stride + k), weight, sum2)
+            out[np.uint64(row), np.uint64(output)] = simd.total(sum0)
+            out[np.uint64(row + 1), np.uint64(output)] = simd.total(sum1)
+            out[np.uint64(row + 2), np.uint64(output)] = simd.total(sum2)
         at += WIDTH + size
 
 
@@ -179,10 +186,10 @@ def forward(machine: Machine, rows: int) -> None:
 
 @inlined
 def likeliest(logits: np.ndarray, row: int) -> int:
-    best = 0
+    best, highest = 0, logits[np.uint64(row), 0]  # unsigned, which spares Numba's test for negative indices
     for action in range(1, logits.shape[1]):
-        if logits[row, action] > logits[row, best]:
-            best = action
+        logit = logits[np.uint64(row), np.uint64(action)]
+        best, highest = (action if logit > highest else best), max(logit, highest)
     return best
 
 

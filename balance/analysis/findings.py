@@ -45,6 +45,11 @@ def findings(result: xr.Dataset) -> list[Finding]:
             line = line.isel({name: line["failed"].mean("episode").values <= _MOSTLY})
             if line.sizes[name] > 1:
                 kind, text, edges = _Profile(line, name).read()
+                if line["failed"].any():
+                    kind, text = (
+                        "unclear" if kind == "flat" else kind,
+                        f"leaving out the failed episodes, {text}",
+                    )
                 where = f", at {show_all(held)}" if held else ""
                 found.append(Finding(agent, player, name, kind, f"{who}{where}: {text}", edges))
     return found
@@ -118,7 +123,8 @@ class _Profile:
             if max(np.ptp(self.means), hidden) < _NEARLY_FLAT * self.size:
                 return "flat", f"the profile is flat across {self._range()}: {luck}.{self._cap_note()}", ()
             return "unclear", f"{self.name} has no clear effect: {luck}. More episodes may show one.", ()
-        if np.ptp(self.means) < _NEARLY_FLAT * self.size:
+        # A constant added to every score must not hide a cliff, so the range is also set against the spread.
+        if np.ptp(self.means) < min(_NEARLY_FLAT * self.size, 2 * self.scores.std(axis=1).max()):
             return (
                 "flat",
                 f"the profile is nearly flat across {self._range()}: {spread}.{self._cap_note()}",

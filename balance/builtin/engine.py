@@ -18,6 +18,7 @@ from balance import builtin
 from balance.builtin.game import Game, state_dtype
 from balance.jit import Record, c_function, inlined
 
+_EVENT_WORDS = 8  # every lane has room for at least this many events
 _HEADER = numba.from_dtype(state_dtype())
 
 
@@ -37,7 +38,8 @@ class Rules(NamedTuple):
 
 def lane_dtype(game: Game) -> np.dtype:
     parts = [("state", game.state), ("params", game.params_dtype), ("events", game.events)]
-    return np.dtype([*parts, ("actions", "i8", (game.players,))], align=True)
+    spare = ("spare", "i8", (max(_EVENT_WORDS - game.events.itemsize // 8, 0),))
+    return np.dtype([*parts, spare, ("actions", "i8", (game.players,))], align=True)
 
 
 def new_lanes(game: Game, count: int) -> np.ndarray:
@@ -136,7 +138,9 @@ def advance(rules: Rules, lanes: np.ndarray, lane: int, action: int) -> None:
     """Play one step with the first player's `action`; other players' actions stand in the lane."""
     at = _address(lanes, lane)
     events = _integers_at(at + rules.events_at)
-    for word in range((rules.actions_at - rules.events_at) // 8):
+    for word in range(_EVENT_WORDS):  # a known count is two stores, where any other is a call to memset
+        events[word] = 0
+    for word in range(_EVENT_WORDS, (rules.actions_at - rules.events_at) // 8):
         events[word] = 0
     _integers_at(at + rules.actions_at)[0] = action
     state = header(lanes, lane)

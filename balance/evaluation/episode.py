@@ -12,7 +12,6 @@ from balance.builtin.game import Game
 from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
 from balance.envs.own import build
-from balance.envs.own.discover import home_modules
 from balance.envs.own.pristine import PRISTINE
 from balance.evaluation.child import pulse
 from balance.evaluation.games import AnyGame
@@ -48,9 +47,13 @@ class Scorer:
         """A game may give its score only when it changes, or only at the end."""
         key = str(self._info_key)
         try:
-            return float(info[key] if key in info else build.get_at(info, key))
+            given = info[key] if key in info else build.get_at(info, key)
         except (KeyError, AttributeError):
             return last
+        try:
+            return last if given is None else float(given)
+        except (TypeError, ValueError):
+            raise TypeError(f"{self._key} is a {type(given).__name__}, not a number") from None
 
 
 class Episode:
@@ -66,7 +69,12 @@ class Episode:
 
     def step(self) -> None:
         self.action = self._act(self.observation)
-        self.observation, reward, self.terminated, truncated, self.info = self.env.step(self.action)
+        answer = self.env.step(self.action)
+        if len(answer) != 5:
+            raise TypeError(
+                "step() must return (observation, reward, terminated, truncated, info), as Gymnasium's does"
+            )
+        self.observation, reward, self.terminated, truncated, self.info = answer
         pulse.count += 1
         self.scorer.add(reward, self.info)
         require_finite(self.observation)
@@ -133,7 +141,7 @@ def opened(
         env = BuiltinEnv(game.name, mode, _cheapest_recipe(game), max_steps, **changes)
         yield Episode(game, env, env.reset(seed=seed), policy(env, seed), max_steps)
         return
-    PRISTINE.restore(*home_modules(game.source))
+    PRISTINE.restore(game.source)
     build.seed_globals(seed if global_seed is None else global_seed)
     with build.made(game, changes, render) as (env, options):
         env.action_space.seed(seed)

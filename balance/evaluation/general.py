@@ -77,7 +77,10 @@ def _ready_then(
     setup: Setup, function: Callable[..., Iterator[Any]], arguments: Sequence[Any]
 ) -> Iterator[Any]:
     """First imports and kernels take their time before any clock runs."""
+    source = getattr(setup.game, "source", None)
+    build.seed_globals(0)  # for whatever draws on import
     policy = policy_of(setup.game, setup.agent)
+    PRISTINE.restore(source)
     if setup.agent.digest not in _warmed:
         child.allow(max(setup.timeout, _WARMING_SECONDS))
         _warmed.add(setup.agent.digest)

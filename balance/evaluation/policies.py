@@ -1,6 +1,5 @@
 """Agents as the general path sees them: for each episode, a function from observation to action."""
 
-import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -10,28 +9,35 @@ import numpy as np
 
 from balance import rng, usercode
 from balance.agents import forward
-from balance.agents.agent import Agent
+from balance.agents.agent import Agent, Code
 from balance.builtin.game import Game
 from balance.evaluation.games import AnyGame
 
 Act = Callable[[Any], Any]
 Policy = Callable[[Any, int], Act]  # from an episode's env and seed
 
-find = functools.cache(usercode.find)
-
 
 def policy_of(game: AnyGame, agent: Agent) -> Policy:
     if agent.network:
         return _network(game, agent)
     if agent.code and agent.kind == "pickled":
-        return find("balance.training.pickled:policy", agent.code.root)(agent)
+        return usercode.find_once("balance.training.pickled:policy", agent.code.root)(agent)
     if agent.code:
-        function = find(agent.code.reference, agent.code.root)
-        # A class is made anew for each episode, so that it can remember.
-        return lambda env, seed: function() if isinstance(function, type) else function
+        return _function(agent.code)
     if agent.kind == "scripted":
         return lambda env, seed: lambda observation: env.scripted_action()
     return _keyed_random if isinstance(game, Game) else _random
+
+
+def _function(code: Code) -> Policy:
+    def start(env: Any, seed: int) -> Act:
+        function = usercode.find_once(code.reference, code.root)  # its module may have been imported anew
+        return (
+            function() if isinstance(function, type) else function
+        )  # a class can remember within an episode
+
+    usercode.find_once(code.reference, code.root)
+    return start
 
 
 def _keyed_random(env: Any, seed: int) -> Act:

@@ -15,6 +15,7 @@ from balance.sweeps.suspicion import Suspicion
 
 _EPISODES = 24
 _MAX_STEPS = 1500
+_SHORT_STEPS, _MANY_EPISODES = 12, 1000
 _CLEARLY = 0.8  # share of pairs of episodes that must be won; luck gives that under 1 time in 1,000
 
 
@@ -55,14 +56,35 @@ def incompetence(setups: Sequence[Setup]) -> list[Suspicion]:
             if _beats(own, chance):
                 break
         else:
-            fix = "Train it for longer, or use another agent" if setup.agent.network else "Use a better agent"
-            text = (
-                f"The profile of {setup.agent.name} means little: "
-                "on Normal it does not clearly beat random play "
-                f"({_mean(own)} against {_mean(chance)} over {_EPISODES} episodes). {fix}."
-            )
-            found.append(Suspicion(text))
+            found.append(Suspicion(_ahead_on_average(setup, random) or _no_better(setup, own, chance)))
     return found
+
+
+def _no_better(setup: Setup, own: np.ndarray, chance: np.ndarray) -> str:
+    fix = "Train it for longer, or use another agent" if setup.agent.network else "Use a better agent"
+    return (
+        f"The profile of {setup.agent.name} means little: on Normal it does not clearly beat random play "
+        f"({_mean(own)} against {_mean(chance)} over {_EPISODES} episodes, where higher counts as better). "
+        f"{fix}."
+    )
+
+
+def _ahead_on_average(setup: Setup, random: Setup) -> str | None:
+    """In a game of luck no player wins most pairs. If its episodes are very short, many more can tell."""
+    short = replace(setup, max_steps=_SHORT_STEPS)
+    if (paths.trial(short, {}, validation_seeds(_EPISODES)).records["steps"] >= _SHORT_STEPS).any():
+        return None
+    seeds = validation_seeds(_MANY_EPISODES)
+    own, chance = (
+        paths.trial(replace(short, agent=one.agent), {}, seeds).records["score"] for one in (setup, random)
+    )
+    if len(own) != len(chance) or not (own - chance).mean() > 4 * (own - chance).std() / np.sqrt(len(own)):
+        return None
+    return (
+        f"The profile of {setup.agent.name} may mean little: on Normal it beats random play on average "
+        f"({_mean(own)} against {_mean(chance)}), but often loses to it. "
+        "The game is mostly luck, or the agent is weak."
+    )
 
 
 def limits(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values) -> list[Suspicion]:

@@ -55,7 +55,8 @@ def build(plan: Plan, series: Sequence[Series], run: Mapping[str, Any]) -> xr.Da
 def _stands(suspicion: Suspicion, plan: Plan, result: xr.Dataset) -> bool:
     if not suspicion.alike or plan.spec.samples:
         return True
-    alike = result[["score", "steps"]].sel({suspicion.parameter: list(suspicion.alike)}).fillna(0)
+    places = [plan.axes[suspicion.parameter].index(value) for value in suspicion.alike]
+    alike = result[["score", "steps"]].isel({suspicion.parameter: places}).fillna(0)
     return bool((alike == alike.isel({suspicion.parameter: 0}, drop=True)).to_dataarray().all())
 
 

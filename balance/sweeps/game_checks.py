@@ -19,7 +19,7 @@ from balance.sweeps.suspicion import Suspicion
 
 _MAX_VALUES = 60  # of each parameter
 _SHORT, _LONG = 60, 2000  # steps
-_SEEDS = 4
+_SEEDS, _MOST_SEEDS = 4, 60
 
 
 class GameChecks:
@@ -127,17 +127,20 @@ class GameChecks:
     def _play_alike(self, players: Sequence[Setup], name: str, first: Values, second: Values) -> bool:
         """Under every agent, and at both ends of the other swept parameters, which may switch it on."""
         others = {other: values for other, values in self._axes.items() if other != name}
-        contexts = [{other: values[end] for other, values in others.items()} for end in (0, -1)][
-            : 2 if others else 1
-        ]
-        contexts += [{}] if others and name not in self._axes else []
-        for setup, context, seed in itertools.product(
-            [*players, replace(players[0], agent=self._random.agent)], contexts, range(2)
+        contexts = (
+            [{other: values[end] for other, values in others.items()} for end in (0, -1)] if others else [{}]
+        )
+        for setup, context in itertools.product(
+            [*players, replace(players[0], agent=self._random.agent)], contexts
         ):
-            if not _all_alike(
-                probes.run(setup, [Request({**cell, **context}, seed) for cell in (first, second)])
-            ):
-                return False
+            steps = 0
+            for seed in range(_MOST_SEEDS):  # many short episodes, or a few long ones
+                pair = probes.run(setup, [Request({**cell, **context}, seed) for cell in (first, second)])
+                if not _all_alike(pair):
+                    return False
+                steps += pair[0].steps
+                if seed and steps >= _LONG:
+                    break
         return True
 
     def _alike_values(self, players: Sequence[Setup]) -> list[Suspicion]:
@@ -184,7 +187,8 @@ class GameChecks:
         return [
             Suspicion(
                 f"Setting {name} = {show(value)} has no effect: "
-                "trial episodes were identical, step for step, without it."
+                "trial episodes were identical, step for step, without it. "
+                "It may be ignored, or matter only rarely."
             )
             for name, value in self._fixed.items()
             if value != self._game.param(name).default

@@ -10,6 +10,7 @@ import numpy as np
 
 from balance.envs.own import build
 from balance.envs.own.game import OwnGame
+from balance.errors import InputError
 from balance.evaluation import child, episode, general
 from balance.evaluation.general import Setup
 from balance.evaluation.policies import Policy
@@ -34,6 +35,7 @@ class Probe:
     taken: dict[str, Any] = field(default_factory=dict)  # values as the game holds them after reset
     info_keys: set[str] = field(default_factory=set)
     has_score: bool = False
+    steps: int = 0
 
 
 def run(setup: Setup, requests: Sequence[Request]) -> list[Probe]:
@@ -52,6 +54,8 @@ def _probe_all(setup: Setup, policy: Policy, requests: Sequence[Request]) -> Ite
         probe = Probe()
         try:
             _probe(setup, policy, request, probe)
+        except InputError:
+            raise
         except (Exception, SystemExit) as error:
             probe.error = general.explain(error)
         yield probe
@@ -82,4 +86,4 @@ def _probe(setup: Setup, policy: Policy, request: Request, probe: Probe) -> None
             outcome = repr((one.scorer.reward, one.scorer.score, bool(one.terminated))).encode()
             trace = zlib.crc32(episode.as_bytes(game, one.observation) + outcome, trace)
             probe.info_keys |= set(map(str, one.info))
-        probe.trace, probe.has_score = trace, one.scorer.score is not None
+        probe.trace, probe.steps, probe.has_score = trace, one.scorer.steps, one.scorer.score is not None

@@ -59,7 +59,7 @@ def _copies_interfere(game: OwnGame, changes: Values) -> bool:
         return crc
 
     try:
-        return trace(False) != trace(True) and PRISTINE.restore()
+        return trace(False) != trace(True) and PRISTINE.restore(game.source)
     except Exception:  # training itself will say what is wrong
         return False
 

@@ -56,7 +56,7 @@ def fastest_jax(agent: Agent) -> tuple[str, Callable[[], int]]:
         raise SystemExit(f"The JAX game is not ours: {same:.0%} of scores agree.")
     variants = {}
     for episodes, by_column, unroll in itertools.product(
-        (64, 128, 256, 512, 1024, 4096), (True, False), (1, 4)
+        (128, 256, 512, 1024, 4096, 16384), (True, False), (1, 4)
     ):
         run = jax_flappy.build(agent.network, params(), episodes, STEPS // 3 // episodes, by_column, unroll)
         name = f"{episodes} episodes by {'column' if by_column else 'row'}, unroll {unroll}"

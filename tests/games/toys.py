@@ -1,5 +1,8 @@
 """Tiny games, each with one of the habits that make a sweep go wrong."""
 
+import dataclasses
+import enum
+import functools
 import os
 import random
 import time
@@ -104,6 +107,59 @@ class Global(Guess):
 
     truth = property(lambda self: STATE["truth"], lambda self, value: STATE.update(truth=value))
     round = property(lambda self: STATE["round"], lambda self, value: STATE.update(round=value))
+
+
+TIPS = []
+
+
+@functools.cache
+def load_tips():
+    TIPS.append(5)
+
+
+class LoadingOnce(Guess):
+    def step(self, action):
+        load_tips()
+        seen, reward, *rest = super().step(action)
+        return seen, reward + sum(TIPS), *rest
+
+
+class Mood(enum.Enum):
+    CALM, WILD = 1, 7
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuning:
+    fee: int = 1
+
+
+class Configured(Guess):
+    """Pays, each round, a sum that shows what each of its arguments became."""
+
+    def __init__(self, settings=None, tuning=Tuning(), mood=Mood.CALM):
+        super().__init__()
+        self.settings = {"level": 1, "speed": 10} | (settings or {})
+        self.settings.setdefault("enemies", 2 * self.settings["level"])
+        self.settings["speed"] *= 2
+        self.pay = self.settings["enemies"] + self.settings["speed"] + 100 * tuning.fee + 1000 * mood.value
+
+    def step(self, action):
+        seen, _, *rest = super().step(action)
+        return seen, self.pay, *rest
+
+
+class Dice(Guess):
+    """One round, nearly all luck. `jackpot` matters for one seed only."""
+
+    rounds = 1
+
+    def __init__(self, jackpot=False):
+        super().__init__(noise=0)
+        self.jackpot = jackpot
+
+    def step(self, action):
+        seen, reward, *rest = super().step(action)
+        return seen, reward + 3 * self.draw() + (self.jackpot and self.np_random_seed == 70), *rest
 
 
 class Unseeded(Guess):

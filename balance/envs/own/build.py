@@ -1,19 +1,21 @@
 """Making a user's game at given parameter values. Runs only in the game's own process."""
 
 import copy
-import functools
+import dataclasses
+import pickle
 import random
 import sys
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
-from unittest.mock import patch
 
 import gymnasium
 import numpy as np
 from gymnasium.envs import registration
 
 from balance import usercode
+from balance.envs.own import constants
+from balance.envs.own.arguments import Arguments, changed, like, put
 from balance.envs.own.game import Binding, OwnGame
 from balance.envs.own.spec import Source
 from balance.errors import InputError, pick
@@ -25,7 +27,15 @@ _entries: dict[str, Any] = {}
 def entry(source: Source) -> Any:
     """The game's Gymnasium entry. A class or function from a file is given one."""
     if source.spec.env not in _entries:
-        _entries[source.spec.env] = source.registered or _look_up(source)
+        found = source.registered or _look_up(source)
+        # By name where that works, so that the game is found again once its module is imported anew.
+        point: Any = found.entry_point
+        if (
+            getattr(sys.modules.get(getattr(point, "__module__", "")), getattr(point, "__name__", ""), None)
+            is point
+        ):
+            found = dataclasses.replace(found, entry_point=f"{point.__module__}:{point.__name__}")
+        _entries[source.spec.env] = found
     return _entries[source.spec.env]
 
 
@@ -46,7 +56,15 @@ def _look_up(source: Source) -> Any:
 
 def creator(source: Source) -> Any:
     point = entry(source).entry_point
-    return point if callable(point) else _found(point, source.root)
+    return point if callable(point) else usercode.find_once(point, source.root)
+
+
+def home_modules(source: Source) -> list[Any]:
+    """The modules that define the game, wherever they are installed."""
+    made_by = creator(source)
+    names = {getattr(part, "__module__", "") for part in getattr(made_by, "__mro__", [made_by])}
+    names -= {"builtins", "typing", "abc", "gymnasium.core", "__main__", "balance.envs.adapter"}
+    return [sys.modules[name] for name in sorted(names) if name in sys.modules]
 
 
 def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
@@ -58,11 +76,8 @@ def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
 
 def wrap(source: Source, env: Any) -> Any:
     for reference in source.spec.wrappers:
-        env = _found(reference, source.root)(env)
+        env = usercode.find_once(reference, source.root)(env)
     return env
-
-
-_found = functools.cache(usercode.find)
 
 
 def seed_globals(seed: int) -> None:
@@ -79,14 +94,7 @@ def get_at(holder: Any, dotted: str) -> Any:
 
 def set_at(holder: Any, dotted: str, value: Any) -> None:
     path, _, key = dotted.rpartition(".")
-    for step in path.split(".") if path else ():
-        holder = holder.setdefault(step, {}) if isinstance(holder, dict) else getattr(holder, step)
-    if isinstance(holder, MutableMapping):
-        holder[key] = value
-    elif getattr(getattr(holder, "__dataclass_params__", None), "frozen", False):
-        object.__setattr__(holder, key, value)
-    else:
-        setattr(holder, key, value)
+    put(get_at(holder, path), key, like(get_at(holder, dotted), value))
 
 
 def constant_home(source: Source, target: str) -> tuple[Any, str]:
@@ -103,19 +111,13 @@ def constant_home(source: Source, target: str) -> tuple[Any, str]:
 
 def _patch_constant(stack: ExitStack, source: Source, target: str, value: Any) -> None:
     module, dotted = constant_home(source, target)
-    path, _, name = dotted.rpartition(".")
-    holder = get_at(module, path)
-    if isinstance(holder, dict):
-        stack.enter_context(patch.dict(holder, {name: value}))
-        return
-    before, holders = getattr(holder, name), [holder]
-    if not path:  # `from settings import SPEED` made copies, and each must change
-        package = module.__name__.partition(".")[0]
-        family = [other for key, other in list(sys.modules.items()) if key.partition(".")[0] == package]
-        others = {*family, *usercode.users_modules()} - {module}
-        holders += [other for other in others if getattr(other, "__dict__", {}).get(name, ...) is before]
-    for one in holders:
-        stack.enter_context(patch.object(one, name, value))
+    for holder, name in [(module, dotted)] if "." in dotted else constants.copies(module, dotted):
+        _set_for_now(stack, holder, name, value)
+
+
+def _set_for_now(stack: ExitStack, holder: Any, dotted: str, value: Any) -> None:
+    stack.callback(set_at, holder, dotted, get_at(holder, dotted))
+    set_at(holder, dotted, value)
 
 
 @contextmanager
@@ -123,28 +125,26 @@ def made(game: OwnGame, changes: Values, render: bool = False) -> Iterator[tuple
     """A new game under Normal and `changes`, and the options for its `reset`."""
     source = game.source
     values: list[tuple[Binding, Any]] = [(game.bindings[n], v) for n, v in {**game.always, **changes}.items()]
-    # A changed key goes to the constructor with all its siblings, however the game merges them.
-    touched = {binding.target.partition(".")[0] for binding, _ in values if binding.place == "argument"}
-    whole = {name: table for name, table in game.tables.items() if name in touched}
-    arguments, options = copy.deepcopy((dict(game.arguments) | whole, source.spec.options))
+    arguments: Arguments = pickle.loads(game.arguments)
+    options = copy.deepcopy(source.spec.options)
     with ExitStack() as stack:
         for binding, value in values:
             if binding.place == "constant":
                 _patch_constant(stack, source, binding.target, value)
-            elif binding.place in ("argument", "option"):
-                set_at(arguments if binding.place == "argument" else options, binding.target, value)
-        env = construct(
-            source, arguments | ({"render_mode": "rgb_array"} if render and game.takes_render_mode else {})
-        )
+            elif binding.place == "argument":
+                arguments.change(binding.target, value)
+            elif binding.place == "option":
+                options = changed(options, binding.target, value)
+        drawing = {"render_mode": "rgb_array"} if render and game.takes_render_mode else {}
+        env = construct(source, arguments.given | drawing)
         stack.callback(close, env)
         for binding, value in values:
             if binding.place == "attribute":
                 # Undone afterwards, since a dotted name may lead into something that games share.
-                stack.callback(set_at, core(env), binding.target, get_at(core(env), binding.target))
-                set_at(core(env), binding.target, value)
+                _set_for_now(stack, core(env), binding.target, value)
         for binding, value in values:
             if binding.place == "setter":
-                _found(binding.target, source.root)(core(env), value)
+                usercode.find_once(binding.target, source.root)(core(env), value)
         yield wrap(source, env), options or None
 
 

@@ -1,14 +1,15 @@
 """Finding a user's game's parameters and spaces by making it once. Runs only in the game's own process."""
 
-import ast
 import copy
 import dataclasses
 import hashlib
 import inspect
 import math
+import pickle
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from enum import Enum
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ import cloudpickle
 import numpy as np
 
 from balance import files, usercode
-from balance.envs.own import build
+from balance.envs.own import build, constants
+from balance.envs.own.arguments import Arguments, defaults_of
 from balance.envs.own.game import DEFAULT_MAX_STEPS, TERMS, Binding, OwnGame
 from balance.envs.own.pristine import PRISTINE
 from balance.envs.own.spec import PLACES, ParamSpec, Source
@@ -28,23 +30,24 @@ from balance.spaces import Spaces
 
 _MAX_DEPTH = 4
 _MAX_FOUND = 5000
-_GYMNASIUMS_OWN = {"render_mode", "metadata", "spec", "action_space", "observation_space", "_np_random_seed"}
+_GYMNASIUMS_OWN = {
+    "render_mode",
+    "metadata",
+    "spec",
+    "action_space",
+    "observation_space",
+    "_np_random_seed",
+    "_is_protocol",
+}
 
 Found = dict[str, tuple[Binding, Any]]  # name to its place and default
 
 
-def home_modules(source: Source) -> list[Any]:
-    """The modules that define the game, wherever they are installed."""
-    creator = build.creator(source)
-    names = {getattr(part, "__module__", "") for part in getattr(creator, "__mro__", [creator])}
-    names -= {"builtins", "typing", "abc", "gymnasium.core", "__main__", "balance.envs.adapter"}
-    return [sys.modules[name] for name in sorted(names) if name in sys.modules]
-
-
 def discover(source: Source, score: str, score_is_chosen: bool, session: str) -> OwnGame:
+    build.seed_globals(0)
     spec, entry, creator = source.spec, build.entry(source), build.creator(source)
-    PRISTINE.restore(*home_modules(source))
-    defaults = _constructor_defaults(creator) | entry.kwargs
+    PRISTINE.restore(source)
+    defaults = copy.deepcopy(defaults_of(creator) | entry.kwargs)
     arguments = _spec_arguments(source, defaults)
     if missing := [
         name for name, value in (defaults | arguments).items() if value is inspect.Parameter.empty
@@ -90,8 +93,7 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
         terms=TERMS,
         source=source,
         bindings=bindings,
-        arguments=arguments,
-        tables=tables,
+        arguments=cloudpickle.dumps(Arguments(arguments, tables, _own_keys(source, arguments, tables))),
         takes_render_mode="render_mode" in defaults,
         always={},
         spaces=spaces,
@@ -114,25 +116,6 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
     )
 
 
-def _constructor_defaults(creator: Any) -> dict[str, Any]:
-    """Follows `**kwargs` up to the classes that name them, so that a misspelt one is never passed on."""
-    defaults: dict[str, Any] = {}
-    inits = (
-        [vars(cls)["__init__"] for cls in creator.__mro__[:-1] if "__init__" in vars(cls)]
-        if isinstance(creator, type)
-        else [creator]
-    )
-    for level, function in enumerate(inits):
-        parameters = list(inspect.signature(function).parameters.values())[isinstance(creator, type) :]
-        for one in parameters:
-            named = one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
-            if named and (level == 0 or one.default is not one.empty):
-                defaults.setdefault(one.name, one.default)
-        if not any(one.kind == one.VAR_KEYWORD for one in parameters):
-            break
-    return defaults
-
-
 def _spec_arguments(source: Source, defaults: dict[str, Any]) -> dict[str, Any]:
     signature = inspect.signature(build.creator(source)).parameters.values()
     takes_anything = any(one.kind == one.VAR_KEYWORD for one in signature)
@@ -142,16 +125,35 @@ def _spec_arguments(source: Source, defaults: dict[str, Any]) -> dict[str, Any]:
     return merged | ({"render_mode": None} if (defaults | merged).get("render_mode") == "human" else {})
 
 
+def _kept(game: Any, name: str) -> Any:
+    return getattr(game, name, getattr(game, f"_{name}", None))
+
+
 def _tables(arguments: Mapping[str, Any], game: Any) -> dict[str, Any]:
-    """Arguments that hold several values, with the keys that the game fills in for itself."""
+    """Arguments that hold several values or an Enum, with what the game fills in for itself."""
     tables = {}
     for name, given in arguments.items():
-        kept = getattr(game, name, getattr(game, f"_{name}", None))
-        if isinstance(kept, dict) and (given is None or isinstance(given, dict)):
-            tables[name] = files.merged(kept, given or {})
-        elif isinstance(given, dict):
-            tables[name] = given
+        kept = _kept(game, name)
+        whole = kept if given is None else given
+        if isinstance(kept, dict) and isinstance(given, dict):
+            whole = files.merged(kept, given)
+        if name not in _GYMNASIUMS_OWN and (isinstance(whole, dict | Enum) or _is_part(whole)):
+            with suppress(Exception):  # one that cannot be copied is left to the game
+                tables[name] = pickle.loads(cloudpickle.dumps(whole))
     return tables
+
+
+def _own_keys(source: Source, arguments: dict[str, Any], tables: Mapping[str, Any]) -> dict[str, set[str]]:
+    """Found by making the game without each key in turn."""
+    found: dict[str, set[str]] = {name: set() for name in tables}
+    for name, table in tables.items():
+        for key in table if isinstance(table, dict) else ():
+            with suppress(Exception, SystemExit):
+                rest = {other: value for other, value in table.items() if other != key}
+                env = build.construct(source, copy.deepcopy(arguments | {name: rest}))
+                found[name] |= {key} & set(_kept(build.core(env), name))
+                build.close(env)
+    return found
 
 
 def _scalars(holder: Any, prefix: str, none_too: bool = False) -> Iterator[tuple[str, Any]]:
@@ -168,12 +170,16 @@ def _scalars(holder: Any, prefix: str, none_too: bool = False) -> Iterator[tuple
     for name, value in list(members.items())[:_MAX_FOUND]:
         if not isinstance(name, str) or (not prefix and name in _GYMNASIUMS_OWN):
             continue
-        value = value.item() if isinstance(value, np.generic) else value
+        value = (
+            value.name
+            if isinstance(value, Enum)
+            else value.item()
+            if isinstance(value, np.generic)
+            else value
+        )
         if type(value) in (bool, int, float, str) or (value is None and none_too):
             yield prefix + name, value
-        elif prefix.count(".") < _MAX_DEPTH - 1 and (
-            isinstance(value, dict) or (not none_too and _is_part(value))
-        ):
+        elif prefix.count(".") < _MAX_DEPTH - 1 and (isinstance(value, dict) or _is_part(value)):
             yield from _scalars(value, f"{prefix}{name}.", none_too)
 
 
@@ -238,39 +244,16 @@ def _constant(source: Source, target: str) -> tuple[Binding, Any]:
     plain = {name: value for name, value in vars(module).items() if not name.startswith("__")}
     with suppress(AttributeError, KeyError):
         value = build.get_at(module, dotted)
-        uses = [
-            use for other in {module, *usercode.users_modules()} for use in _uses_on_import(other, dotted)
-        ]
+        uses = list(constants.uses_on_import(module, dotted))
         caveat = (
             f"is also read once, on import ({min(uses)}), and what is worked out there keeps its old value. "
             "Move that into a function, or sweep it too."
             if uses
             else ""
         )
-        return Binding("constant", target, caveat=caveat), value
+        return Binding("constant", target, caveat=caveat), value.name if isinstance(value, Enum) else value
     pick(f"constant in {module.__name__}", dotted, dict(_scalars(plain, "")))
     raise InputError(f"Write the constant {target} in the letter case that the game uses.")
-
-
-def _uses_on_import(module: Any, dotted: str) -> Iterator[str]:
-    """Where a name is read outside any function's body: in other constants, class bodies and defaults."""
-    name = dotted.rpartition(".")[2]
-    try:
-        waiting: list[ast.AST] = [ast.parse(inspect.getsource(module))]
-    except (OSError, TypeError, SyntaxError):
-        return
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-            waiting.append(node.args)
-        elif not (isinstance(node, ast.If) and "__main__" in ast.dump(node.test)):
-            waiting.extend(ast.iter_child_nodes(node))
-        if (
-            isinstance(node, ast.Name | ast.Attribute)
-            and isinstance(node.ctx, ast.Load)
-            and name == (node.id if isinstance(node, ast.Name) else node.attr)
-        ):
-            yield f"{Path(module.__file__).name}, line {node.lineno}"
 
 
 def _param(name: str, default: Any, given: ParamSpec) -> Param:
@@ -288,11 +271,11 @@ def _param(name: str, default: Any, given: ParamSpec) -> Param:
 
 def _code_digest(source: Source) -> str:
     digest = hashlib.sha256(f"{version('gymnasium')} {np.__version__}".encode())
-    packages = {module.__name__.partition(".")[0] for module in home_modules(source)} - {"gymnasium"}
+    packages = {module.__name__.partition(".")[0] for module in build.home_modules(source)} - {"gymnasium"}
     family = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] in packages]
     paths = {
         getattr(module, "__file__", None)
-        for module in (*home_modules(source), *family, *usercode.users_modules())
+        for module in (*build.home_modules(source), *family, *usercode.users_modules())
     }
     for content in sorted(Path(path).read_bytes() for path in paths if path and Path(path).is_file()):
         digest.update(content)

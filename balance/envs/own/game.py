@@ -30,8 +30,7 @@ class Binding:
 class OwnGame(GameInfo):
     source: Source
     bindings: Mapping[str, Binding]
-    arguments: Mapping[str, Any]  # that the constructor gets on Normal
-    tables: Mapping[str, Any]  # its arguments that hold several values, in full
+    arguments: bytes  # pickled, since they may hold objects that only the game's process can import
     takes_render_mode: bool
     always: Values  # Normal's values where they are not the game's own defaults
     spaces: Spaces

@@ -1,102 +1,95 @@
 """Keeping what one episode leaves in a module or a class from reaching the next.
 
-Plain data is put back as it was on import. Anything else, such as a cache of pictures, is left alone.
+If anything there has changed, the user's code is imported anew. Putting the old values back would be
+cheaper, but would leave code that loads once half loaded.
 """
 
-import copy
+import importlib
 import sys
 from collections import deque
 from enum import Enum, EnumType
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from balance import usercode
+from balance.envs.own import build
+from balance.envs.own.spec import Source
 
-_SCALARS = (type(None), bool, int, float, complex, str, bytes, np.generic)
+_CONTAINERS = (list, tuple, set, dict, deque)
 _MAX_DEPTH = 6
 
 
-def _is_plain(value: Any, depth: int = 0) -> bool:
-    if isinstance(value, _SCALARS):
-        return True
+def _outline(value: Any, depth: int = 0) -> Any:
+    """Equal for two moments only if the value held the same things at both."""
     if isinstance(value, np.ndarray):
-        return value.dtype != object
-    if depth == _MAX_DEPTH or not isinstance(value, list | tuple | set | frozenset | dict | deque):
-        return False
-    return all(_is_plain(item, depth + 1) for item in (value.items() if isinstance(value, dict) else value))
-
-
-def _equal(a: Any, b: Any) -> bool:
-    try:
-        return a is b or (np.array_equal(a, b) if isinstance(a, np.ndarray) else bool(a == b))
-    except ValueError:  # arrays within containers
-        return False
+        return value.tobytes()
+    if isinstance(value, _CONTAINERS) and depth < _MAX_DEPTH:
+        return [_outline(item, depth + 1) for item in (value.items() if isinstance(value, dict) else value)]
+    return repr(value) if isinstance(value, bool | int | float | str | np.generic) else id(value)
 
 
 class Pristine:
     def __init__(self) -> None:
         self._modules_seen = 0
-        self._kept: dict[int, tuple[Any, dict[str, tuple[Any, Any]]]] = {}  # name to (object, copy of it)
+        self._watched: dict[int, tuple[Any, Any, Any]] = {}  # a holder, its outline, and what keeps ids alive
 
-    def restore(self, *more: ModuleType) -> bool:
-        """Undo changes in the user's modules and in `more`. True if there were any."""
-        if len(sys.modules) != self._modules_seen:
+    def restore(self, source: Source | None = None) -> bool:
+        """Undo any change since import in the user's modules and the game's. True if there was one."""
+        changed = any(_outline(_members(holder)) != before for holder, before, _ in self._watched.values())
+        if changed:
+            self._import_anew(source)
+        if changed or len(sys.modules) != self._modules_seen or not self._watched:
+            for module in [*(build.home_modules(source) if source else ()), *usercode.users_modules()]:
+                self._watch(module, module.__name__)
             self._modules_seen = len(sys.modules)
-            more = (*more, *usercode.users_modules())
-        for module in more:
-            self._keep(module, module.__name__)
-        return any([self._restore(holder, kept) for holder, kept in self._kept.values()])  # noqa: C419
+        return changed
 
-    def _keep(self, holder: Any, module: str) -> None:
-        if id(holder) in self._kept:
+    def _import_anew(self, source: Source | None) -> None:
+        packages = {
+            module.__name__.partition(".")[0] for module in (build.home_modules(source) if source else ())
+        }
+        family = [
+            module
+            for name, module in sys.modules.items()
+            if name.partition(".")[0] in packages - {"gymnasium", "balance"}
+        ]
+        files = {
+            module.__name__: vars(module).get("__file__") or ""
+            for module in [*family, *usercode.users_modules()]
+            if module
+        }
+        paths = {
+            name: Path(path) for name, path in files.items() if path.endswith(".py") and name in sys.modules
+        }
+        for name in paths:
+            del sys.modules[name]
+        self._watched.clear()
+        usercode.find_once.cache_clear()
+        build.seed_globals(0)
+        for name, path in paths.items():
+            if name not in sys.modules:
+                is_renamed = path.stem not in (name.rpartition(".")[2], "__init__")
+                _ = usercode.import_file(path, afresh=True) if is_renamed else importlib.import_module(name)
+
+    def _watch(self, holder: Any, module: str) -> None:
+        if id(holder) in self._watched:
             return
-        names = {name: value for name, value in vars(holder).items() if not name.startswith("__")}
-        self._kept[id(holder)] = holder, {n: (v, copy.deepcopy(v)) for n, v in names.items() if _is_plain(v)}
-        for value in names.values():
+        members = _members(holder)
+        self._watched[id(holder)] = holder, _outline(members), members
+        for value in members.values():
             home = value.__module__ if isinstance(value, type | FunctionType) else type(value).__module__
             is_theirs = home == module or usercode.is_users(getattr(sys.modules.get(home), "__file__", None))
             if is_theirs and hasattr(value, "__dict__") and not isinstance(value, Enum | EnumType):
-                self._keep(value, module)
-        for index, default in enumerate(getattr(holder, "__defaults__", None) or ()):
-            if isinstance(default, list | dict | set) and _is_plain(default):
-                self._kept[id(holder)][1][f"<default {index}>"] = (default, copy.deepcopy(default))
-
-    @staticmethod
-    def _restore(holder: Any, kept: dict[str, tuple[Any, Any]]) -> bool:
-        changed, now = False, vars(holder)
-        for name, (original, saved) in kept.items():
-            if original is not saved and not _equal(original, saved) and _is_plain(original):
-                _refill(original, copy.deepcopy(saved))
-                changed = True
-            if now.get(name, original) is not original and _is_plain(now[name]):
-                changed = changed or not _equal(now[name], original)
-                _put(holder, name, original)
-        return changed
+                self._watch(value, module)
 
 
-def _put(holder: Any, name: str, value: Any) -> None:
-    if isinstance(holder, type):
-        setattr(holder, name, value)
-    else:
-        vars(holder)[name] = value
-
-
-def _refill(container: Any, content: Any) -> None:
-    """In place, since others may hold the same container."""
-    if isinstance(container, np.ndarray):
-        if container.flags.writeable:
-            container[...] = content
-    elif isinstance(container, tuple):
-        for part, part_content in zip(container, content, strict=True):
-            _refill(part, part_content)
-    elif isinstance(container, list | deque):
-        container.clear()
-        container.extend(content)
-    elif isinstance(container, set | dict):
-        container.clear()
-        container.update(content)
+def _members(holder: Any) -> dict[str, Any]:
+    members = {name: value for name, value in vars(holder).items() if not name.startswith(("__", "_abc_"))}
+    members = {name: value for name, value in members.items() if not isinstance(value, ModuleType)}
+    return members | {"<defaults>": holder.__defaults__} if isinstance(holder, FunctionType) else members
 
 
 PRISTINE = Pristine()
