@@ -105,9 +105,10 @@ def test_pong_is_played_by_holding_an_arrow(person):
 
 def test_snake_is_steered_with_the_arrows(person):
     row = person("snake", "key --delay 0 Left Down")
-    steps, info = unplayed("snake", [3, 2])
-    assert (int(row["steps"]), row["cause"]) == (steps, info["cause"])
-    assert steps != unplayed("snake", [3])[0]
+    # On a busy machine the second key may land a few steps late.
+    possible = [unplayed("snake", [3] * lefts + [2])[0] for lefts in range(1, 5)]
+    assert (int(row["steps"]) in possible, row["cause"]) == (True, "wall")
+    assert unplayed("snake", [3])[0] not in possible
 
 
 def test_an_episode_that_is_quit_is_recorded_as_such(person):

@@ -143,11 +143,13 @@ def tanh(x: Vector) -> Vector:
     """A minimax rational fit on [-7, 7], within 2e-6 of tanh everywhere."""
     x = clamp(x, constant(7.0))
     square = x * x
-    top = multiply_add(square, constant(0.0276078015), constant(15.9956685))
-    top = multiply_add(square, top, constant(864.221919))
-    top = multiply_add(square, top, constant(7024.92417))
-    bottom = multiply_add(square, square + constant(148.030757), constant(3205.76909))
-    return x * top / multiply_add(square, bottom, constant(7024.95447))
+    top = multiply_add(square, constant(3.92996163e-06), constant(0.00227697824))
+    top = multiply_add(square, top, constant(0.123021711))
+    top = multiply_add(square, top, constant(0.999995687))
+    bottom = multiply_add(square, constant(0.000142349677), constant(0.0210721304))
+    bottom = multiply_add(square, bottom, constant(0.456340195))
+    bottom = multiply_add(square, bottom, constant(1.0))
+    return x * top / bottom
 
 
 @inlined

@@ -48,7 +48,7 @@ _MAX_ROWS = 90
 @click.option(
     "--ray-address",
     metavar="ADDRESS",
-    help="Play on a running Ray cluster: HOST:PORT, ray://HOST:PORT or auto.",
+    help="Play on a running Ray cluster: HOST:PORT or auto.",
 )
 @options.out("FILE.nc", "The result; its report goes beside it. [default: under runs]")
 @options.as_json

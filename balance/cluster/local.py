@@ -54,8 +54,8 @@ def local_ray(workers: int) -> Iterator[None]:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        stack.callback(lambda: janitor.communicate(b"orderly" if is_up else None))
         is_up = False
+        stack.callback(lambda: janitor.communicate(b"orderly" if is_up else None))
         stack.callback(ray.shutdown, wait_for_processes=True)
         # The API server asks cloud metadata addresses where it runs, and has no public switch.
         stack.enter_context(patch("ray._private.node.Node.start_api_server"))

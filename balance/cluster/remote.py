@@ -26,9 +26,7 @@ def require_reachable(address: str) -> None:
     except ValueError:
         host = port = None
     if not host or not port:
-        raise InputError(
-            f"'{shorten(address)}' is not a Ray address. Write HOST:PORT, ray://HOST:PORT or auto."
-        )
+        raise InputError(f"'{shorten(address)}' is not a Ray address. Write HOST:PORT or auto.")
     fix = "Check the address, and that the cluster is up."
     try:
         with socket.create_connection((host, port), _CONNECT_SECONDS) as connection:
@@ -60,7 +58,7 @@ def joined(address: str) -> Iterator[None]:
                         f"Could not join Ray at {address}: {shorten(error, 200)}. "
                         "It needs the cluster's RAY_AUTH_TOKEN, "
                         "and the same versions of Ray and Python. "
-                        "From outside the cluster, use its ray:// address."
+                        "Run it on one of the cluster's machines."
                     ) from error
             yield
         finally:

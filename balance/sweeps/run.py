@@ -80,7 +80,10 @@ class _Work:
             series: store.Store(series.setup, plan.path, keys, plan.seeds) for series in self.series
         }
         for series, stored in self._stores.items():
-            stored.forget() if plan.spec.fresh else stored.fill(series)
+            if plan.spec.fresh:
+                stored.forget()
+            else:
+                stored.fill(series)
             series.queue_missing()
         self.total = len(self.series) * len(plan.cells) * len(plan.seeds)
         self.play_seconds = 0.0
@@ -151,7 +154,7 @@ def _play_on_ray(work: _Work, ray: pool.Pool, path: str, packed: luggage.Luggage
     setups = {series: ray.share(series.setup) for series in work.series}
     task: tuple[Any, ...] = (_play_far_away, ray.share(packed)) if packed else (_play,)
     while work.missing:
-        # One task more than there are workers, so that none waits for the driver.
+        # One task more than there are workers, where it can queue, so that none waits for the driver.
         while work.waiting and len(ray) < ray.workers + ray.may_queue:
             series, chunk = work.take(ray.workers)
             ray.submit((series, chunk), *task, setups[series], path, *work.arguments(chunk))

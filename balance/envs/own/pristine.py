@@ -72,7 +72,10 @@ class Pristine:
         for name, path in paths.items():
             if name not in sys.modules:
                 is_renamed = path.stem not in (name.rpartition(".")[2], "__init__")
-                _ = usercode.import_file(path, afresh=True) if is_renamed else importlib.import_module(name)
+                if is_renamed:
+                    usercode.import_file(path, afresh=True)
+                else:
+                    importlib.import_module(name)
 
     def _watch(self, holder: Any, module: str) -> None:
         if id(holder) in self._watched:
