@@ -5,7 +5,6 @@ a hash of every file that imports this module.
 """
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,7 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
+
+from balance.places import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any  # a NumPy record, whose fields kernels read as attributes
@@ -33,10 +33,9 @@ def source_digest() -> str:
 @contextmanager
 def _own_cache_folder() -> Iterator[None]:
     # Numba reads the setting when a function is decorated, so the user's own kernels are unaffected.
-    root = Path(os.environ.get("BALANCE_CACHE") or platformdirs.user_cache_dir("balance"))
     checked = "-checked" if numba.config.BOUNDSCHECK else ""
     before = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(root / "kernels" / (source_digest() + checked))
+    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / (source_digest() + checked))
     try:
         yield
     finally:
@@ -62,4 +61,6 @@ def kernel(function: Function) -> Function:
 def c_function(compiled_rule: Any, signature: Any) -> Any:
     """A rule behind a C entry point, so that one cached kernel can call any game by address."""
     with _own_cache_folder():
-        return numba.cfunc(signature, cache=True, error_model="numpy")(compiled_rule.py_func)
+        return numba.cfunc(signature, cache=True, error_model="numpy", forceinline=True)(
+            compiled_rule.py_func
+        )

@@ -14,7 +14,7 @@ from balance.builtin.game import Game
 from balance.jit import inlined, kernel
 from balance.params import Values
 
-LANES = 4 * forward.ROWS  # enough to hide latencies, few enough to stay in the first-level cache
+LANES = 8 * forward.ROWS  # fewer pay more for each round, and more gain nothing
 _STEPS_PER_CALL = 200_000  # Python sees Ctrl-C only between calls
 _LIKELIEST, _SAMPLED, _RANDOM, _SCRIPTED = range(4)
 
@@ -86,6 +86,22 @@ def _retire(lanes: np.ndarray, machine: Machine, queue: _Queue, lane: int) -> No
     queue.playing[lane] = queue.playing[last]
 
 
+@inlined
+def _has_ended(lanes: np.ndarray, lane: int, max_steps: int) -> bool:
+    state = engine.header(lanes, lane)
+    return bool((state.cause != 0) | (state.steps >= max_steps))
+
+
+@inlined
+def _choose(rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int) -> int:
+    state = engine.header(lanes, lane)
+    if mode == _SAMPLED:
+        return forward.sampled(machine.outputs, lane, rng.uniform(state.seed, rng.POLICY, state.steps))
+    if mode == _RANDOM:
+        return rng.below(state.seed, rng.POLICY, state.steps, rules.action_count)
+    return engine.ask_bot(rules, lanes, lane, 0)
+
+
 @kernel
 def _play_some(
     packed: np.ndarray, lanes: np.ndarray, machine: Machine, mode: int, queue: _Queue, max_steps: int
@@ -102,20 +118,17 @@ def _play_some(
             for lane in range(live):
                 engine.observe(rules, lanes, lane, 0, machine.inputs)
             forward.forward(machine, live)
-        for lane in range(live - 1, -1, -1):  # downwards, so that a moved lane has had its turn
-            state = engine.header(lanes, lane)
-            if mode == _LIKELIEST:
-                action = forward.likeliest(machine.outputs, lane)
-            elif mode == _SAMPLED:
-                action = forward.sampled(
-                    machine.outputs, lane, rng.uniform(state.seed, rng.POLICY, state.steps)
-                )
-            elif mode == _RANDOM:
-                action = rng.below(state.seed, rng.POLICY, state.steps, rules.action_count)
-            else:
-                action = engine.ask_bot(rules, lanes, lane, 0)
-            engine.advance(rules, lanes, lane, action)
-            if state.cause != 0 or state.steps >= max_steps:
+        if mode == _LIKELIEST:  # the common case has a loop of its own, with nothing to decide in it
+            ended = False
+            for lane in range(live):
+                engine.advance(rules, lanes, lane, forward.likeliest(machine.outputs, lane))
+                ended |= _has_ended(lanes, lane, max_steps)
+        else:
+            ended = True
+            for lane in range(live):
+                engine.advance(rules, lanes, lane, _choose(rules, lanes, machine, mode, lane))
+        for lane in range(live - 1 if ended else -1, -1, -1):  # downwards, so that a moved lane has been seen
+            if _has_ended(lanes, lane, max_steps):
                 _retire(lanes, machine, queue, lane)
         played += live
     return True

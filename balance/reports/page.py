@@ -2,8 +2,10 @@
 
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,8 @@ import vl_convert
 
 from balance import files
 from balance.analysis.table import Table
-from balance.errors import InputError
+from balance.errors import InputError, RunError
+from balance.places import cache_folder
 from balance.reports import style
 
 FORMATS = (".html", ".png", ".svg", ".csv")
@@ -74,7 +77,14 @@ def _html(title: str, sections: Sequence[Section]) -> str:
 
 @cache
 def _vega_bundle() -> str:
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", _VEGA_LITE)
+    """Kept on disk, because making it takes longer than a small sweep."""
+    path = cache_folder() / f"vega-{version('vl-convert-python')}-{_VEGA_LITE}.js"
+    with suppress(OSError):
+        return path.read_text(encoding="utf-8")
+    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", _VEGA_LITE)
+    with suppress(RunError):
+        files.write(path, bundle)
+    return bundle
 
 
 def _csv(table: pd.DataFrame) -> bytes:

@@ -16,7 +16,7 @@ from balance.envs.builtin_env import BuiltinEnv
 from balance.training import roster
 
 GAME = builtin.load("flappy")
-STEPS = 3_000_000
+STEPS = 1_000_000
 
 
 def sb3_model(agent: Agent) -> PPO:
@@ -28,20 +28,20 @@ def sb3_model(agent: Agent) -> PPO:
 
 
 def predict_loop(model: PPO) -> int:
-    env = BuiltinEnv("flappy", max_steps=2000)
+    env = BuiltinEnv("flappy", max_steps=400)
     observation, _ = env.reset(seed=0)
-    for _ in range(2000):
+    for _ in range(400):
         observation = env.step(model.predict(observation, deterministic=True)[0])[0]
-    return 2000
+    return 400
 
 
 def batched_predict(model: PPO) -> int:
     batch = Batch(GAME, {}, 100)
     for lane in range(100):
         batch.begin(lane, lane)
-    for _ in range(1000):
+    for _ in range(300):
         batch.step(model.predict(batch.observations, deterministic=True)[0])
-    return 100 * 1000
+    return 100 * 300
 
 
 def fastest_jax(agent: Agent) -> tuple[str, Callable[[], int]]:
@@ -58,14 +58,12 @@ def fastest_jax(agent: Agent) -> tuple[str, Callable[[], int]]:
     for episodes, by_column, unroll in itertools.product(
         (128, 256, 512, 1024, 4096, 16384), (True, False), (1, 4)
     ):
-        run = jax_flappy.build(agent.network, params(), episodes, STEPS // 3 // episodes, by_column, unroll)
+        run = jax_flappy.build(agent.network, params(), episodes, STEPS // episodes, by_column, unroll)
         name = f"{episodes} episodes by {'column' if by_column else 'row'}, unroll {unroll}"
-        variants[name] = lambda run=run, episodes=episodes: len(run()) * (STEPS // 3 // episodes)
+        variants[name] = lambda run=run, episodes=episodes: len(run()) * (STEPS // episodes)
     tried = rates(variants, rounds=3)
     best = max(tried, key=tried.get)
-    return f"JAX `lax.scan`, best of {len(variants)} ({best})", lambda: sum(
-        variants[best]() for _ in range(3)
-    )
+    return f"JAX `lax.scan`, best of {len(variants)} ({best})", variants[best]
 
 
 def matrix_products(agent: Agent) -> Callable[[], float]:
@@ -74,7 +72,7 @@ def matrix_products(agent: Agent) -> Callable[[], float]:
 
     def contender(size: int) -> Callable[[], float]:
         a, out = np.ones((size, size), np.float32), np.empty((size, size), np.float32)
-        b, repeats = a.copy(), STEPS * per_step // size**3
+        b, repeats = a.copy(), -(-STEPS * per_step // size**3)
         return lambda: len([np.matmul(a, b, out=out) for _ in range(repeats)]) * size**3 / per_step
 
     sizes = {str(size): contender(size) for size in (192, 384, 768, 1536)}
@@ -93,9 +91,9 @@ def main() -> None:
         contenders.update([fastest_jax(agent)])
     else:
         print('JAX is left out. To include it: pip install -e ".[bench]"\n')
-    contenders["The compiled path"] = lambda: play(GAME, agent, 100, STEPS // 100)["steps"].sum()
+    contenders["The compiled path"] = lambda: play(GAME, agent, 256, STEPS // 256)["steps"].sum()
     contenders["SGEMM limit: the matrix products alone"] = matrix_products(agent)
-    measured = rates(contenders, rounds=9)
+    measured = rates(contenders, rounds=25)
     ours = measured["The compiled path"]
     rows = [(name, f"{rate:,.0f}", f"{ours / rate:,.2f}") for name, rate in measured.items()]
     print_table(["Way", "Steps/s", "Compiled path ÷ this"], rows)
