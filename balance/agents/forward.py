@@ -14,6 +14,7 @@ from balance.agents.simd import WIDTH, Vector, load, load_one, multiply_add, sto
 from balance.jit import inlined, kernel
 
 ROWS = 6  # rows in a tile: 12 running sums fill AVX2's registers and keep both FMA units busy
+_USUAL_WIDTH = 64
 _DENSE, _LSTM, _HEAD = range(3)
 _NONE, _TANH, _RELU, _LEAKY_RELU, _ELU = range(5)
 _ACTIVATIONS = {"none": _NONE, "tanh": _TANH, "relu": _RELU, "leaky_relu": _LEAKY_RELU, "elu": _ELU}
@@ -84,7 +85,18 @@ def build(network: Network | None, rows: int) -> Machine:
 def _dense(
     weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, rows: int
 ) -> None:
-    stride = x.shape[1]
+    # With a constant row length all six rows hang off one register, which spares many
+    # instructions. It is worth a second copy of the loop for the width that SB3 uses by default.
+    if x.shape[1] == _USUAL_WIDTH:
+        _tiles(weights, at, inputs, size, x, y, rows, _USUAL_WIDTH)
+    else:
+        _tiles(weights, at, inputs, size, x, y, rows, x.shape[1])
+
+
+@inlined
+def _tiles(
+    weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, rows: int, stride: int
+) -> None:
     for column in range(0, size, WIDTH):
         for row in range(0, rows, ROWS):
             first = row * stride
