@@ -52,9 +52,10 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
             "mean_steps": (result["steps"] * scored).sum("episode") / scored.sum("episode"),
             "episodes": scored.sum("episode"),
         }
-    return xr.Dataset(
-        variables, {name: result[name] for name in (*dims, *results.swept(result))}, result.attrs
-    )
+    attrs = result.attrs | {
+        "own_time_limit": bool((result["capped"] & (result["steps"] < result.attrs["max_steps"])).any())
+    }
+    return xr.Dataset(variables, {name: result[name] for name in (*dims, *results.swept(result))}, attrs)
 
 
 def as_table(summary: xr.Dataset) -> pd.DataFrame:
@@ -126,8 +127,11 @@ def cap_note(data: xr.Dataset, signs: tuple[str, str]) -> str:
         if data["mean"].attrs.get("only_rises")
         else f"{signs[1]} not a final score"
     )
-    is_ours = bool((data["mean_steps"].where(data["capped_share"] == 1) == data.attrs["max_steps"]).any())
-    limit = f"{data.attrs['max_steps']:,} steps" + ("" if is_ours else ", or by the game's own time limit")
+    limit = (
+        "the game's own time limit"
+        if data.attrs.get("own_time_limit")
+        else f"{data.attrs['max_steps']:,} steps"
+    )
     return f"{meaning}: episodes were stopped at {limit}."
 
 
