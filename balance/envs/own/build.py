@@ -29,12 +29,9 @@ def entry(source: Source) -> Any:
     if source.spec.env not in _entries:
         found = source.registered or _look_up(source)
         # By name where that works, so that the game is found again once its module is imported anew.
-        point: Any = found.entry_point
-        if (
-            getattr(sys.modules.get(getattr(point, "__module__", "")), getattr(point, "__name__", ""), None)
-            is point
-        ):
-            found = dataclasses.replace(found, entry_point=f"{point.__module__}:{point.__name__}")
+        module, name = (getattr(found.entry_point, part, "") for part in ("__module__", "__name__"))
+        if name and getattr(sys.modules.get(module), name, None) is found.entry_point:
+            found = dataclasses.replace(found, entry_point=f"{module}:{name}")
         _entries[source.spec.env] = found
     return _entries[source.spec.env]
 
