@@ -151,6 +151,10 @@ def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(spawn, undistu
     def one_more_chunk(before):
         return lambda _: chunks() > before
 
+    def hear_ctrl_c():
+        """Whatever runs in a shell's background inherits a deafness to it."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     stops = [
         (signal.SIGKILL, 2, ray_is_starting, -signal.SIGKILL),
         (signal.SIGINT, 2, ray_is_starting, 130),
@@ -161,8 +165,8 @@ def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(spawn, undistu
         (signal.SIGKILL, 2, None, -signal.SIGKILL),
     ]
     for number, workers, moment, code in stops:
-        print(number, workers, moment)
-        process, ready = spawn(*LONG, "--workers", workers), moment or one_more_chunk(chunks())
+        ready = moment or one_more_chunk(chunks())
+        process = spawn(*LONG, "--workers", workers, preexec_fn=hear_ctrl_c)
         wait_until(lambda: ready(process), process)  # noqa: B023
         children = family(process)
         process.send_signal(number)
