@@ -104,9 +104,9 @@ def test_pong_is_played_by_holding_an_arrow(person):
 
 
 def test_snake_is_steered_with_the_arrows(person):
-    row = person("snake", "key --delay 0 Left Down")
+    row = person("snake", "key --delay 0 Left Up")
     # On a busy machine the second key may land a few steps late.
-    possible = [unplayed("snake", [3] * lefts + [2])[0] for lefts in range(1, 5)]
+    possible = [unplayed("snake", [3] * lefts + [0])[0] for lefts in range(1, 5)]
     assert (int(row["steps"]) in possible, row["cause"]) == (True, "wall")
     assert unplayed("snake", [3])[0] not in possible
 
