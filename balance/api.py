@@ -35,6 +35,7 @@ def train(
     recipe: PathLike | None = None,
     terms: PathLike | Mapping[str, Callable[[Any, Any, Any], float]] | None = None,
     set: Mapping[str, Any] | None = None,
+    player: PathLike = "perfect",
     score: str | None = None,
     workers: int | None = None,
     out: PathLike | None = None,
@@ -46,9 +47,11 @@ def train(
     from dataclasses import replace
 
     from balance.evaluation.games import closing, load
+    from balance.players.player import load as load_player
     from balance.training import job, launch
 
     options: dict[str, Any] = {"steps": steps, "settings": settings, "recipe": recipe, "terms": terms}
+    options["player"] = load_player(player)
     with closing():
         loaded = load(os.fspath(game), score)
         planned = [job.plan(loaded, a, s, changes=set, **options) for a in _many(algo) for s in _many(seed)]
@@ -140,6 +143,7 @@ def watch(
     *,
     result: PathLike | None = None,
     agent: PathLike | None = None,
+    player: PathLike | None = None,
     set: Mapping[str, Any] | None = None,
     seed: int | None = None,
     start: float = 0.0,
@@ -162,9 +166,9 @@ def watch(
     name = None if game is None else os.fspath(game)
     with closing():
         if result is not None:
-            chosen = choice.from_result(Path(result), name, agent, set or {}, seed, allow_pickle)
+            chosen = choice.from_result(Path(result), name, agent, player, set or {}, seed, allow_pickle)
         else:
-            chosen = choice.from_game(str(name), agent, set or {}, seed, score, allow_pickle)
+            chosen = choice.from_game(str(name), agent, player, set or {}, seed, score, allow_pickle)
         return viewer.show(chosen, start, seconds, speed, out)
 
 

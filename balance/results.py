@@ -18,6 +18,7 @@ SAMPLE = "sample"
 RESERVED = (
     *(*SERIES, SAMPLE, "episode", "seed", "score", "steps", "seconds", "cause", "capped", "failed", "error"),
     *("algorithm", "training_seed", "agent_actions", "agent_source", "agent_origin", "agent_digest"),
+    *("player_source", "player_limits", "player_calibration"),
     *("mean", "low", "high", "median", "best", "capped_share", "failed_share", "mean_steps", "episodes"),
 )
 

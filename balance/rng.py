@@ -4,12 +4,15 @@ Nothing is consumed, so the nth pipe of a seed is the same whatever the agent, t
 in which episodes run.
 """
 
+import math
+
 import numpy as np
 
 from balance.jit import rule
 
 WORLD = 0  # a game numbers its own streams from here
 POLICY = 1000
+PLAYER = 2000  # human limits number theirs from here
 
 
 @rule
@@ -37,3 +40,10 @@ def between(seed: int, stream: int, index: int, low: float, high: float) -> floa
 def below(seed: int, stream: int, index: int, count: int) -> int:
     """A whole number in [0, count)."""
     return int(uniform(seed, stream, index) * count)
+
+
+@rule
+def normal(seed: int, stream: int, index: int) -> float:
+    """A standard normal number, by the Box-Muller transform."""
+    radius = math.sqrt(-2 * math.log(1 - uniform(seed, stream, 2 * index)))
+    return radius * math.cos(2 * math.pi * uniform(seed, stream, 2 * index + 1))

@@ -14,6 +14,10 @@ CAPPED = 0  # the cause of an episode that was stopped; a game numbers its own c
 
 FAILURES = ("error", "hung", "not_finite", "skipped")  # causes of an episode that has no score
 
+# tap: a press acts for one step. hold: it acts while down. In both, the first action is to press nothing.
+# steer: an action stands until the next.
+CONTROLS = ("tap", "hold", "steer")
+
 EPISODE_FIELDS = [("score", "f8"), ("steps", "i8"), ("seconds", "f8"), ("cause", "i1")]
 
 
@@ -39,6 +43,8 @@ class GameInfo:
     score: Score
     max_steps: int
     causes: tuple[str, ...]
+    wins: tuple[str, ...] = ()  # the causes that count as a win
+    controls: str = "steer"
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
     terms: tuple[str, ...]  # of reward
 

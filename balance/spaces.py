@@ -1,6 +1,6 @@
 """A game's observations and actions as plain data, which can be compared and stored without the game."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -22,6 +22,18 @@ class Leaf:
             whole = whole[key]
         return whole
 
+    def replaced(self, whole: Any, part: Any, depth: int = 0) -> Any:
+        """A shallow copy of `whole`, with `part` in this leaf's place."""
+        if depth == len(self.path):
+            return part
+        key = self.path[depth]
+        inner = self.replaced(whole[key], part, depth + 1)
+        return (
+            {**whole, key: inner}
+            if isinstance(whole, Mapping)
+            else (*whole[:key], inner, *whole[int(key) + 1 :])
+        )
+
     def __str__(self) -> str:
         counts = ", ".join(map(str, self.counts))
         size = f"({counts})" if self.kind == "discrete" else f"[{'x'.join(map(str, self.shape))}]"
@@ -36,6 +48,12 @@ class Spaces:
     @classmethod
     def of(cls, env: Any) -> "Spaces":
         return cls(tuple(leaves(env.observation_space)), tuple(leaves(env.action_space)))
+
+    @property
+    def is_one_choice(self) -> bool:
+        """Whether an action is a single whole number."""
+        first = self.action[0]
+        return first.kind == "discrete" and not first.shape and not first.path
 
     def __str__(self) -> str:
         return f"observes {', '.join(map(str, self.observation))}; acts {', '.join(map(str, self.action))}"

@@ -221,7 +221,9 @@ def test_a_failed_run_leaves_the_earlier_result_whole(cli, monkeypatch, failure)
 @given(st.integers(1, 60) | st.just(1001), st.integers(1, 30), st.integers(0, 99))
 def test_chunks_cover_each_missing_episode_once(cells, episodes, seed):
     random = np.random.default_rng(seed)
-    series = Series(general.Setup(builtin.load("flappy"), None, 1), cells, episodes)
+    series = Series(
+        general.Setup(builtin.load("flappy"), None, 1), "compiled", [{}] * cells, np.arange(episodes)
+    )
     series.known[:] = series.records["steps"] = random.random(cells * episodes) < 0.3
     series.queue_missing()
     while series.waiting:

@@ -128,7 +128,7 @@ def test_an_agent_is_watched_in_a_window(desktop, spawn):
 def test_a_held_key_acts_until_released_and_a_tap_only_once():
     import pygame
 
-    pong, flappy = (Keyboard(builtin.load(name).drawing.CONTROLS) for name in ("pong", "flappy"))
+    pong, flappy = (Keyboard(builtin.load(name)) for name in ("pong", "flappy"))
     pong.feed([(pygame.K_UP, True), (pygame.K_DOWN, True), (pygame.K_DOWN, False)])
     assert [pong.action() for _ in range(4)] == [1, 2, 1, 1]
     pong.feed([(pygame.K_UP, False)])

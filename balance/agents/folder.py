@@ -25,6 +25,8 @@ class Manifest(BaseModel):
     game: str
     rules_version: int
     parameters: dict[str, Value | None]
+    player: str = "perfect"  # under whose limits it learnt
+    limits: dict[str, float] = {}
     algorithm: str
     seed: int
     steps: int  # played in training

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
 
 import numpy as np
 
@@ -17,9 +16,6 @@ WHITE = (250, 250, 250)
 
 @dataclass(frozen=True)
 class Controls:
-    """`tap`: a press acts for one step. `hold`: it acts while down. `steer`: it acts until the next."""
-
-    style: Literal["tap", "hold", "steer"]
     keys: Mapping[int, int]  # pygame key to action
     hint: str
 

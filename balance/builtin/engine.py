@@ -30,6 +30,7 @@ class Rules(NamedTuple):
     observe: int
     measure_terms: int
     bot: int
+    perceive: int
     params_at: int
     events_at: int
     actions_at: int
@@ -62,6 +63,7 @@ def _entry_points(name: str) -> tuple[Any, ...]:
         c_function(game.observe, types.void(s, p, player, types.CPointer(types.float32))),
         c_function(game.measure_terms, types.void(s, p, e, player, types.CPointer(types.float64))),
         c_function(game.bot, types.int64(s, p, player)),
+        c_function(game.perceive, types.void(s, p, types.float64)),
     )
 
 
@@ -75,11 +77,11 @@ def compiled_rules(game: Game) -> np.ndarray:
 
 @inlined
 def unpack(r: np.ndarray) -> Rules:
-    return Rules(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8])
+    return Rules(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8], r[9])
 
 
 def _caller(result: Any) -> Any:
-    """Calls a C function whose arguments are all 64-bit addresses or integers."""
+    """Calls a C function whose arguments are all 64 bits wide: addresses, integers or floats."""
 
     @intrinsic
     def call(_: Any, address: Any, arguments: Any) -> Any:
@@ -108,6 +110,16 @@ def _caster(target: Any) -> Any:
     return cast
 
 
+@intrinsic
+def _copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        to, origin = (builder.inttoptr(address, cgutils.voidptr_t) for address in values[:2])
+        cgutils.raw_memmove(builder, to, origin, values[2], 1)
+        return context.get_dummy_value()
+
+    return types.void(target, source, count), generate
+
+
 _run, _ask = _caller(types.void), _caller(types.int64)
 _header_at, _integers_at = _caster(_HEADER), _caster(types.CPointer(types.int64))
 
@@ -134,14 +146,19 @@ def begin(rules: Rules, lanes: np.ndarray, lane: int, seed: int) -> None:
 
 
 @inlined
-def advance(rules: Rules, lanes: np.ndarray, lane: int, action: int) -> None:
-    """Play one step with the first player's `action`; other players' actions stand in the lane."""
-    at = _address(lanes, lane)
-    events = _integers_at(at + rules.events_at)
+def forget_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
+    events = _integers_at(_address(lanes, lane) + rules.events_at)
     for word in range(_EVENT_WORDS):  # a known count is two stores, where any other is a call to memset
         events[word] = 0
     for word in range(_EVENT_WORDS, (rules.actions_at - rules.events_at) // 8):
         events[word] = 0
+
+
+@inlined
+def advance(rules: Rules, lanes: np.ndarray, lane: int, action: int) -> None:
+    """Play one step with the first player's `action`; other players' actions stand in the lane."""
+    at = _address(lanes, lane)
+    forget_events(rules, lanes, lane)
     _integers_at(at + rules.actions_at)[0] = action
     state = header(lanes, lane)
     state.steps += 1
@@ -165,3 +182,16 @@ def measure_terms(rules: Rules, lanes: np.ndarray, lane: int, player: int, out: 
 def ask_bot(rules: Rules, lanes: np.ndarray, lane: int, player: int) -> int:
     at = _address(lanes, lane)
     return _ask(rules.bot, (at, at + rules.params_at, player))
+
+
+@inlined
+def perceive(rules: Rules, lanes: np.ndarray, lane: int, misplacement: float) -> None:
+    at = _address(lanes, lane)
+    _run(rules.perceive, (at, at + rules.params_at, misplacement))
+
+
+@inlined
+def copy(rows: np.ndarray, row: int, into: np.ndarray, at: int) -> None:
+    """One row of any array over a row of another like it."""
+    if rows.size:  # rows of no length still have a stride
+        _copy_bytes(_address(into, at), _address(rows, row), rows.strides[0])

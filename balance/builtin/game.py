@@ -52,6 +52,9 @@ class Game(GameInfo):
     reset: Callable[[Record, Record], None]  # s (zeroed), p
     step: Callable[[Record, Record, Pointer, Record], None]  # s, p, an action per player, e (zeroed)
     observe: Callable[[Record, Record, int, Pointer], None]  # s, p, player, out
+    # Turns a copy of the state into what a player sees of it. The copy's seed is replaced afterwards, so it
+    # must keep any draw that is on screen. It is played on past its end, so `step` must be safe there.
+    perceive: Callable[[Record, Record, float], None]  # s, p, steps of travel by which things are misplaced
     measure_terms: Callable[[Record, Record, Record, int, Pointer], None]  # s, p, e, player, out
     bot: Callable[[Record, Record, int], int]  # s, p, player
     conflict: Callable[[Mapping[str, Any]], str | None]  # why values that are each in bounds do not fit

@@ -37,6 +37,18 @@ def out(metavar: str, help: str) -> Any:
     return click.option("--out", metavar=metavar, help=help)
 
 
+PLAYERS = "perfect, expert, casual, novice, or a .toml file of limits."
+
+
+def player(default: str) -> Any:
+    return click.option("--player", metavar="P", help=f"{PLAYERS} [default: {default}]")
+
+
+agent = click.option("--agent", metavar="A", help="Who plays, as in `balance sweep`. [default: ppo]")
+max_steps = click.option(
+    "--max-steps", type=int, metavar="N", help="Stop an episode here. [default: the game's cap]"
+)
+seed = click.option("--seed", type=int, metavar="S", help="Chooses the episodes' seeds. [default: 0]")
 set_values = click.option(
     "--set",
     nargs=2,

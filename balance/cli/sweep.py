@@ -22,11 +22,16 @@ _MAX_ROWS = 90
     "or FILE.py:FUNCTION. Repeatable.",
 )  # fmt: skip
 @click.option(
-    "--player", "players", multiple=True, metavar="P", callback=options.or_none, help="perfect (default)."
+    "--player",
+    "players",
+    multiple=True,
+    metavar="P",
+    callback=options.or_none,
+    help=f"{options.PLAYERS} Repeatable. [default: perfect]",
 )
 @click.option("--episodes", type=int, metavar="N", help="Episodes per cell. [default: 100]")
-@click.option("--max-steps", type=int, metavar="N", help="Stop an episode here. [default: the game's cap]")
-@click.option("--seed", type=int, metavar="S", help="Chooses the episodes' seeds. [default: 0]")
+@options.max_steps
+@options.seed
 @click.option("--actions", metavar="KIND", help="deterministic (default) or sampled.")
 @click.option(
     "--path", metavar="PATH", help="Evaluation path: compiled (default for built-in games) or general."
@@ -60,6 +65,7 @@ def command(as_json: bool, **arguments: Any) -> None:
     Examples:
       balance sweep --game flappy --param gap 50:400:25
       balance sweep --game flappy --param gap 75:200:25 --param gravity 0.3:0.6:0.1 --episodes 20
+      balance sweep --game flappy --param gap 100:300:25 --player casual --player novice
       balance sweep --game gym:CartPole-v1 --param force_mag 1:16:x2
     """
     from dataclasses import asdict

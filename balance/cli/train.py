@@ -27,6 +27,7 @@ from balance.cli import options
 @click.option("--settings", default="tuned", metavar="NAME", help="tuned (default), thesis, or a .toml file.")
 @click.option("--recipe", metavar="R", help="Reward recipe: one of the game's, or a .toml file.")
 @click.option("--terms", metavar="FILE.py", help="Your own reward terms, for the recipe to weight.")
+@click.option("--player", default="perfect", metavar="P", help=f"Learn under these limits: {options.PLAYERS}")
 @options.set_values
 @options.score
 @options.workers

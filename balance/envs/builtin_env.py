@@ -37,21 +37,21 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         self.render_mode = render_mode
         self.max_steps = max_steps or self.game.max_steps
         self.observation_space, self.action_space = spaces_of(self.game)
-        self._batch = Batch(self.game, self.game.checked(params))
-        self._state = self._batch.states[0]
+        self.batch = Batch(self.game, self.game.checked(params))
+        self._state = self.batch.states[0]
         chosen = recipe if isinstance(recipe, recipes.Recipe) else recipes.load(self.game, recipe)
-        self._reward = recipes.Rewarder(chosen, self._batch)
+        self._reward = recipes.Rewarder(chosen, self.batch)
         self.is_running = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self._batch.begin(
+        self.batch.begin(
             0, int(self.np_random.integers(TRAINING.start, TRAINING.stop)) if seed is None else seed
         )
         self.is_running = True
-        return self._batch.observations[0].copy(), {"score": float(self._state["score"])}
+        return self.batch.observations[0].copy(), {"score": float(self._state["score"])}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         # The compiled rules check no bounds, so nothing unexpected may reach them.
@@ -59,7 +59,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         if not 0 <= int(action) < len(self.game.actions):
             raise InputError(f"{self.game.name} has actions 0 to {len(self.game.actions) - 1}, not {action}.")
-        self._batch.step(np.array([action]))
+        self.batch.step(np.array([action]))
         state = self._state
         terminated = bool(state["cause"])
         truncated = not terminated and bool(state["steps"] >= self.max_steps)
@@ -68,11 +68,11 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
             self.is_running = False
             info["cause"] = self.game.cause_names[state["cause"]]
             info |= {name: float(state[name]) for name in self.game.metrics}
-        return self._batch.observations[0].copy(), float(self._reward()[0][0]), terminated, truncated, info
+        return self.batch.observations[0].copy(), float(self._reward()[0][0]), terminated, truncated, info
 
     def scripted_action(self) -> int:
         """What the game's scripted player would do now."""
-        return self._batch.scripted_action(0)
+        return self.batch.scripted_action(0)
 
     @property
     def step_seconds(self) -> float:
@@ -81,7 +81,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
 
     def surface(self) -> Any:
         """The game as it looks now, as a pygame surface."""
-        return self.game.drawing.draw(*self._batch.records(0)[:2])
+        return self.game.drawing.draw(*self.batch.records(0)[:2])
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -165,6 +165,17 @@ def allow(seconds: float) -> None:
         _send("patience", seconds)
 
 
+@contextlib.contextmanager
+def allowing(seconds: float) -> Iterator[None]:
+    """At least this long, within the block."""
+    before = _patience[0]
+    allow(max(seconds, before))
+    try:
+        yield
+    finally:
+        allow(before)
+
+
 def serve() -> None:
     global _outbox
     inbox, _outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

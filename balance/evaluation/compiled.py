@@ -13,6 +13,8 @@ from balance.builtin.engine import Rules
 from balance.builtin.game import Game
 from balance.jit import inlined, kernel
 from balance.params import Values
+from balance.players import hands, limits, mind
+from balance.players.mind import Minds
 
 LANES = 8 * forward.ROWS  # fewer pay more for each round, and more gain nothing
 _STEPS_PER_CALL = 200_000  # Python sees Ctrl-C only between calls
@@ -34,7 +36,7 @@ def play(
     """A record for each episode, the ith of which plays `seeds[i]` under `cells[cell_of[i]]`."""
     finals = np.zeros(len(seeds), _recorded_part(game))
     queue = _Queue(
-        params=engine.as_bytes(game.pack(cells)),
+        params=engine.as_bytes(game.pack([limits.of_game(cell) for cell in cells])),
         cell=np.array(cell_of, np.int64),
         seed=np.array(seeds, np.int64),
         final=engine.as_bytes(finals),
@@ -44,7 +46,9 @@ def play(
     rules, lanes = engine.compiled_rules(game), engine.as_bytes(engine.new_lanes(game, LANES))
     machine = forward.build(agent.network, LANES)
     mode = {"network": _SAMPLED if agent.sampled else _LIKELIEST, "random": _RANDOM, "scripted": _SCRIPTED}
-    while _play_some(rules, lanes, machine, mode[agent.kind], queue, max_steps):
+    arguments = (rules, lanes, machine, mode[agent.kind], queue, max_steps)
+    minds = mind.build(game, cells, LANES) if any(map(limits.bind, cells)) else None
+    while _play_some(*arguments) if minds is None else _play_some_limited(*arguments, minds):
         pass
     records = np.zeros(len(seeds), game.episode_dtype)
     for name in records.dtype.names or ():
@@ -79,10 +83,8 @@ def _retire(lanes: np.ndarray, machine: Machine, queue: _Queue, lane: int) -> No
         queue.final[queue.playing[lane], byte] = lanes[lane, byte]
     queue.counts[1] -= 1
     last = queue.counts[1]
-    for byte in range(lanes.shape[1]):
-        lanes[lane, byte] = lanes[last, byte]
-    for unit in range(machine.memory.shape[1]):
-        machine.memory[lane, unit] = machine.memory[last, unit]
+    engine.copy(lanes, last, lanes, lane)
+    engine.copy(machine.memory, last, machine.memory, lane)
     queue.playing[lane] = queue.playing[last]
 
 
@@ -93,12 +95,14 @@ def _has_ended(lanes: np.ndarray, lane: int, max_steps: int) -> bool:
 
 
 @inlined
-def _choose(rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int) -> int:
-    state = engine.header(lanes, lane)
+def _choose(rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int, seed: int) -> int:
+    steps = engine.header(lanes, lane).steps
+    if mode == _LIKELIEST:
+        return forward.likeliest(machine.outputs, lane)
     if mode == _SAMPLED:
-        return forward.sampled(machine.outputs, lane, rng.uniform(state.seed, rng.POLICY, state.steps))
+        return forward.sampled(machine.outputs, lane, rng.uniform(seed, rng.POLICY, steps))
     if mode == _RANDOM:
-        return rng.below(state.seed, rng.POLICY, state.steps, rules.action_count)
+        return rng.below(seed, rng.POLICY, steps, rules.action_count)
     return engine.ask_bot(rules, lanes, lane, 0)
 
 
@@ -126,9 +130,51 @@ def _play_some(
         else:
             ended = True
             for lane in range(live):
-                engine.advance(rules, lanes, lane, _choose(rules, lanes, machine, mode, lane))
+                seed = engine.header(lanes, lane).seed
+                engine.advance(rules, lanes, lane, _choose(rules, lanes, machine, mode, lane, seed))
         for lane in range(live - 1 if ended else -1, -1, -1):  # downwards, so that a moved lane has been seen
             if _has_ended(lanes, lane, max_steps):
                 _retire(lanes, machine, queue, lane)
+        played += live
+    return True
+
+
+@kernel
+def _play_some_limited(
+    packed: np.ndarray,
+    lanes: np.ndarray,
+    machine: Machine,
+    mode: int,
+    queue: _Queue,
+    max_steps: int,
+    minds: Minds,
+) -> bool:
+    """The same under human limits: the agent plays the forecast, and the game gets what the hands do."""
+    rules = engine.unpack(packed)
+    played = 0
+    while played < _STEPS_PER_CALL:
+        before = queue.counts[1]
+        _fill_lanes(rules, lanes, machine, queue)
+        live = queue.counts[1]
+        if live == 0:
+            return False
+        for lane in range(before, live):
+            episode = queue.playing[lane]
+            hands.begin(minds.hands[lane], minds.limits[queue.cell[episode]], queue.seed[episode])
+        for lane in range(live):
+            mind.look(rules, lanes, minds, lane)
+            if mode <= _SAMPLED:
+                engine.observe(rules, minds.lanes, lane, 0, machine.inputs)
+        if mode <= _SAMPLED:
+            forward.forward(machine, live)
+        for lane in range(live - 1, -1, -1):
+            h = minds.hands[lane]
+            mind.intend(rules, minds, lane, _choose(rules, minds.lanes, machine, mode, lane, h.seed))
+            while hands.move_is_due(h) and not _has_ended(lanes, lane, max_steps):
+                engine.advance(rules, lanes, lane, hands.move(h))
+            if _has_ended(lanes, lane, max_steps):
+                _retire(lanes, machine, queue, lane)
+                engine.copy(minds.lanes, queue.counts[1], minds.lanes, lane)
+                engine.copy(minds.hands, queue.counts[1], minds.hands, lane)
         played += live
     return True

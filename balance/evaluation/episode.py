@@ -2,21 +2,29 @@
 
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from balance.builtin.batch import Batch
 from balance.builtin.game import Game
 from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
-from balance.envs.own import build
+from balance.envs.own import build, practice
+from balance.envs.own.game import OwnGame
 from balance.envs.own.pristine import PRISTINE
+from balance.evaluation import child
 from balance.evaluation.child import pulse
-from balance.evaluation.games import AnyGame
-from balance.evaluation.policies import Act, Policy
+from balance.evaluation.games import LOADING_SECONDS, AnyGame
+from balance.evaluation.policies import Act, Policy, under_limits
 from balance.params import Values
+from balance.players import limits
+from balance.players.hands import Hands
+from balance.players.mind import Mind
+from balance.players.onlooker import Onlooker
 
 
 class NotFinite(ArithmeticError):
@@ -127,7 +135,7 @@ def _cheapest_recipe(game: Game) -> recipes.Recipe:
 @contextmanager
 def opened(
     game: AnyGame,
-    changes: Values,
+    cell: Values,
     seed: int,
     policy: Policy,
     max_steps: int,
@@ -135,18 +143,61 @@ def opened(
     global_seed: int | None = None,
 ) -> Iterator[Episode]:
     """A new game for each episode, and one at a time, so that none can reach into another."""
-    pulse.count += 1
+    _tick()
+    changes = limits.of_game(cell)
     if isinstance(game, Game):
         mode = "rgb_array" if render else None
         env = BuiltinEnv(game.name, mode, _cheapest_recipe(game), max_steps, **changes)
-        yield Episode(game, env, env.reset(seed=seed), policy(env, seed), max_steps)
+        first = env.reset(seed=seed)
+        if limits.bind(cell):
+            _load_mind(game)
+            mind = Mind(env.batch, cell, seed)
+            imagined = SimpleNamespace(action_space=env.action_space, scripted_action=mind.scripted_action)
+            act = under_limits(policy(imagined, seed), mind)
+        else:
+            act = policy(env, seed)
+        yield Episode(game, env, first, act, max_steps)
         return
+    onlooker = onlookers(game, cell)
     PRISTINE.restore(game.source)
     build.seed_globals(seed if global_seed is None else global_seed)
     with build.made(game, changes, render) as (env, options):
         env.action_space.seed(seed)
         first = env.reset(seed=seed, **({"options": options} if options else {}))
-        yield Episode(game, env, first, policy(env, seed), max_steps)
+        act = policy(env, seed)
+        yield Episode(game, env, first, under_limits(act, onlooker(seed)) if onlooker else act, max_steps)
+
+
+def onlookers(game: OwnGame, cell: Values) -> Callable[[int], Onlooker] | None:
+    """What makes the limited player of each seed's episode, if `cell` has limits."""
+    if not limits.bind(cell):
+        return None
+    _load_hands()
+    return practice.onlookers(game, cell, _tick)
+
+
+def _tick() -> None:
+    """Show the watchdog that the game has not hung."""
+    pulse.count += 1
+
+
+# Compiling these kernels for the first time takes longer than a step may.
+@functools.cache
+def _load_hands() -> None:
+    with child.allowing(LOADING_SECONDS):
+        one = Hands({}, "steer", 0)
+        one.glance(1.0)
+        one.decide(0, 1.0)
+        one.move()
+
+
+@functools.cache
+def _load_mind(game: Game) -> None:
+    with child.allowing(LOADING_SECONDS):
+        batch = Batch(game, {})
+        batch.begin(0, 0)
+        mind = Mind(batch, {}, 0)
+        under_limits(lambda _: mind.scripted_action(), mind)(None)
 
 
 def as_bytes(game: AnyGame, observation: Any) -> bytes:

@@ -1,5 +1,6 @@
 """From what `--game` says to a game, built in or the user's."""
 
+import math
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +16,7 @@ from balance.params import Values, show_all
 from balance.spaces import Spaces
 
 AnyGame = Game | OwnGame
-_LOADING_SECONDS = 45.0
+LOADING_SECONDS = 45.0
 
 
 def load(given: str, score: str | None = None) -> AnyGame:
@@ -42,8 +43,16 @@ def load(given: str, score: str | None = None) -> AnyGame:
 
 
 def _discover(source: spec.Source, score: str, is_chosen: bool, session: str) -> OwnGame:
-    child.allow(max(source.spec.timeout, _LOADING_SECONDS))
+    child.allow(max(source.spec.timeout, LOADING_SECONDS))
     return discover(source, score, is_chosen, session)
+
+
+def require_real_time(game: AnyGame) -> None:
+    if not isinstance(game, Game) and math.isnan(game.step_seconds):
+        raise InputError(
+            f"A player's limits are in milliseconds, and {game.name} does not say how long a step lasts. "
+            'Give it `step_seconds` in a game spec, or `metadata = {"render_fps": 60}` in its class.'
+        )
 
 
 def settled(game: AnyGame, fixed: Values) -> AnyGame:
@@ -62,7 +71,7 @@ def _settle(game: OwnGame, fixed: Values) -> OwnGame:
             return Spaces.of(env)
         return None
 
-    child.allow(max(game.source.spec.timeout, _LOADING_SECONDS))
+    child.allow(max(game.source.spec.timeout, LOADING_SECONDS))
     whole = spaces(fixed)
     if whole is None or whole == game.spaces:
         return game

@@ -17,11 +17,9 @@ from balance.envs.own.pristine import PRISTINE
 from balance.envs.own.spec import DEFAULT_TIMEOUT
 from balance.errors import RunError
 from balance.evaluation import child, episode, footprint
-from balance.evaluation.games import AnyGame
+from balance.evaluation.games import LOADING_SECONDS, AnyGame
 from balance.evaluation.policies import Policy, policy_of
 from balance.params import Values
-
-_WARMING_SECONDS = 45.0
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def _ready_then(
     policy = policy_of(setup.game, setup.agent)
     PRISTINE.restore(source)
     if setup.agent.digest not in _warmed:
-        child.allow(max(setup.timeout, _WARMING_SECONDS))
+        child.allow(max(setup.timeout, LOADING_SECONDS))
         _warmed.add(setup.agent.digest)
         with (
             contextlib.suppress(Exception, SystemExit),
@@ -140,9 +138,6 @@ def _episodes(setup: Setup, policy: Policy, jobs: list[tuple[Values, int]], seco
     deadline, files_told = time.perf_counter() + seconds, 0
     for changes, seed in jobs:
         started, one = time.perf_counter(), None
-        if setup.agent.code and isinstance(setup.game, Game):  # as is done for any user's game
-            PRISTINE.restore()
-            build.seed_globals(seed)
         try:
             with episode.opened(setup.game, changes, seed, policy, setup.max_steps) as one:
                 while one.is_running:

@@ -11,7 +11,11 @@ from balance import rng, usercode
 from balance.agents import forward
 from balance.agents.agent import Agent, Code
 from balance.builtin.game import Game
+from balance.envs.own import build
+from balance.envs.own.pristine import PRISTINE
 from balance.evaluation.games import AnyGame
+from balance.players.mind import Mind
+from balance.players.onlooker import Onlooker
 
 Act = Callable[[Any], Any]
 Policy = Callable[[Any, int], Act]  # from an episode's env and seed
@@ -23,14 +27,19 @@ def policy_of(game: AnyGame, agent: Agent) -> Policy:
     if agent.code and agent.kind == "pickled":
         return usercode.find_once("balance.training.pickled:policy", agent.code.root)(agent)
     if agent.code:
-        return _function(agent.code)
+        return _function(agent.code, isinstance(game, Game))
     if agent.kind == "scripted":
         return lambda env, seed: lambda observation: env.scripted_action()
     return _keyed_random if isinstance(game, Game) else _random
 
 
-def _function(code: Code) -> Policy:
+def _function(code: Code, is_alone: bool) -> Policy:
+    """`is_alone`: no game of the user's is played, whose opening would give each episode a clean slate."""
+
     def start(env: Any, seed: int) -> Act:
+        if is_alone:
+            PRISTINE.restore()
+            build.seed_globals(seed)
         function = usercode.find_once(code.reference, code.root)  # its module may have been imported anew
         return (
             function() if isinstance(function, type) else function
@@ -56,7 +65,7 @@ def _network(game: AnyGame, agent: Agent) -> Policy:
     machine = forward.build(agent.network, 1)
     inputs, outputs = machine.inputs[0, : agent.network.inputs], machine.outputs[0]
     places = np.split(inputs, np.cumsum([sense.size for sense in senses[:-1]], dtype=int))
-    is_one_choice = action.kind == "discrete" and not action.shape
+    is_one_choice = game.spaces.is_one_choice
 
     def start(env: Any, seed: int) -> Act:
         machine.memory[:] = 0
@@ -82,3 +91,14 @@ def _network(game: AnyGame, agent: Agent) -> Policy:
         return act
 
     return start
+
+
+def under_limits(act: Act, player: Mind | Onlooker) -> Act:
+    """`act` is shown the player's forecast, and the game gets what the player's hands make of its wishes."""
+
+    def limited(observation: Any) -> Any:
+        while not player.move_is_due:
+            player.decide(act(player.see(observation)))
+        return player.move()
+
+    return limited

@@ -1,5 +1,6 @@
 """Which episode to watch: a new one, or one of a result's."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from balance.evaluation.games import AnyGame
 from balance.evaluation.general import Setup
 from balance.interactive.replay import Replay
 from balance.params import Values, show, show_all
+from balance.players import limits
+from balance.players import player as players
 from balance.seeds import require_episode_seed
 from balance.training import roster
 
@@ -23,6 +26,7 @@ from balance.training import roster
 def from_game(
     name: str,
     agent: files.PathLike | None,
+    player: files.PathLike | None,
     given: Mapping[str, Any],
     seed: int | None,
     score: str | None,
@@ -30,9 +34,11 @@ def from_game(
 ) -> Replay:
     require_episode_seed(seed or 0)
     game = games.load(name, score)
-    changes = game.checked(given)
+    changes = {**players.load(player or "perfect").limits, **limits.checked(game, given)}
     game.complete(changes)
-    game = games.settled(game, changes)
+    game = games.settled(game, limits.of_game(changes))
+    if limits.bind(changes):
+        games.require_real_time(game)
     (chosen,) = roster.resolve(game, [agent or "ppo"], allow_pickle=allow_pickle)
     progress.listener().say(f"Agent {chosen.name}: {chosen.origin}.")
     for warning in chosen.warnings:
@@ -44,6 +50,7 @@ def from_result(
     path: Path,
     name: str | None,
     agent: files.PathLike | None,
+    player: files.PathLike | None,
     given: Mapping[str, Any],
     seed: int | None,
     allow_pickle: bool,
@@ -58,17 +65,12 @@ def from_result(
         raise InputError(
             f"{path} is of {result.attrs['game']}, not {game.name}. Leave out --game, or correct it."
         )
-    names, sources = (result[label].values.tolist() for label in ("agent", "agent_source"))
-    chosen = (
-        names[sources.index(str(agent))]
-        if str(agent) in sources
-        else pick("agent", str(agent or names[0]), names)
-    )
-    stored = _episode(path, result.sel(agent=chosen).isel(player=0), game.checked(given), seed)
+    who = {"agent": _label(result, "agent", agent), "player": _label(result, "player", player)}
+    stored = _episode(path, result.sel(who), limits.checked(game, given), seed)
 
-    fixed = game.checked(results.stored(result, "fixed"))
-    game = games.settled(game, fixed)
-    values = game.checked({name: stored[name].item() for name in results.swept(result)})
+    fixed = limits.checked(game, json.loads(stored["player_limits"].item()) | results.stored(result, "fixed"))
+    game = games.settled(game, limits.of_game(fixed))
+    values = limits.checked(game, {name: stored[name].item() for name in results.swept(result)})
     setup = Setup(game, _same_agent(game, stored, agent, allow_pickle), int(result.attrs["max_steps"]))
     replay = Replay(setup, fixed | values, stored["seed"].item())
     ending = replay.ending()
@@ -82,6 +84,14 @@ def from_result(
             "or the game ignores its seed. Run the sweep again."
         )
     return replay
+
+
+def _label(result: xr.Dataset, dimension: str, given: files.PathLike | None) -> str:
+    """An agent or player of the result, by its name or by where it came from."""
+    names, sources = (result[label].values.tolist() for label in (dimension, f"{dimension}_source"))
+    if str(given) in sources:
+        return str(names[sources.index(str(given))])
+    return pick(dimension, str(given or names[0]), names)
 
 
 def _episode(path: Path, own: xr.Dataset, values: Values, seed: int | None) -> xr.Dataset:

@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Iterable
 
-from balance.builtin.canvas import Controls
+from balance.builtin.game import Game
 
 _QUEUED_PRESSES = 3  # two quick turns within one step should both count, one after the other
 
 
 class Keyboard:
-    def __init__(self, controls: Controls) -> None:
-        self._controls = controls
+    def __init__(self, game: Game) -> None:
+        self._controls, self._style = game.drawing.CONTROLS, game.controls
         self._presses: deque[int] = deque(maxlen=_QUEUED_PRESSES)
         self._held: list[int] = []
         self._last = 0
@@ -34,6 +34,6 @@ class Keyboard:
         if self._presses:
             self._last = self._presses.popleft()
             return self._last
-        if self._controls.style == "hold" and self._held:
+        if self._style == "hold" and self._held:
             return self._controls.keys[self._held[-1]]
-        return self._last if self._controls.style == "steer" else 0
+        return self._last if self._style == "steer" else 0

@@ -36,7 +36,7 @@ def play(
     )
     env = BuiltinEnv(game.name, "rgb_array", **changes)  # type: ignore[arg-type]
     env.reset(seed=first)
-    keyboard = Keyboard(game.drawing.CONTROLS)
+    keyboard = Keyboard(game)
     last: list[str] = []
     with window.opened(f"{game.title}: you play", env.surface().get_size(), "Run it on a desktop.") as screen:
         for number in itertools.islice(itertools.count(first), episodes):

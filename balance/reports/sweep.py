@@ -1,5 +1,6 @@
 """The report on a sweep."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +20,12 @@ _NOTES = (
     "Every point plays the same seeds, so in a game that follows its seed all face the same levels.",
     "The agents were not retrained for these values. Where one collapses, the game may still be playable "
     "with practice; compare it with the scripted player, if the game has one.",
-    "An agent with perfect reflexes shows what is possible, not what people will find hard.",
+)
+_PERFECT = (
+    "The perfect player shows what is possible, not what people will find hard: for that, use --player."
+)
+_LIMITED = (
+    "A limited player is the agent with a person's reaction time, timing errors and lapses. It is simulated."
 )
 
 
@@ -51,7 +57,7 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
         findings=[finding.text for finding in findings.findings(result)],
         charts=charts,
         table=cell_table(cells, _MAX_ROWS),
-        notes=_NOTES,
+        notes=[*_NOTES, _PERFECT if (result["player_calibration"] == "").all() else _LIMITED],
         facts=_facts(result),
         data=summary.as_table(cells).assign(
             game=result.attrs["game"], result=result.encoding.get("source", "")
@@ -107,6 +113,9 @@ def _facts(result: xr.Dataset) -> dict[str, str]:
     for agent in result["agent"]:
         actions = "; sampled actions" if agent.agent_actions.item() == "sampled" else ""
         facts[f"Agent {agent.item()}"] = f"{agent.agent_origin.item()}{actions} ({agent.agent_digest.item()})"
+    for player in result["player"]:
+        if held := json.loads(player.player_limits.item()):
+            facts[f"Player {player.item()}"] = f"{player.player_calibration.item()}; {show_all(held)}"
     return facts | {
         "Episodes": f"{len(seeds):,} per cell, seeds {seeds[0]} to {seeds[-1]}, at most "
         f"{attrs['max_steps']:,} steps",

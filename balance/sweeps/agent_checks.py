@@ -1,5 +1,6 @@
 """Quick checks of the agents: can they play at all, and is a fall in their score the game's doing?"""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -10,13 +11,14 @@ from balance.errors import InputError
 from balance.evaluation import paths
 from balance.evaluation.general import Setup
 from balance.params import Value, Values, show
+from balance.players.player import Player
 from balance.seeds import validation_seeds
 from balance.sweeps.suspicion import Suspicion
 
 _EPISODES = 24
 _MAX_STEPS = 1500
 _SHORT_STEPS, _MANY_EPISODES = 12, 1000
-_CLEARLY = 0.8  # share of pairs of episodes that must be won; luck gives that under 1 time in 1,000
+_CLEARLY = 0.8  # share of pairs of episodes to win, a tie being half; luck gives that under 1 time in 1,000
 
 
 def _scores(setup: Setup, changes: Values, max_steps: int = _MAX_STEPS) -> np.ndarray:
@@ -57,6 +59,29 @@ def incompetence(setups: Sequence[Setup]) -> list[Suspicion]:
                 break
         else:
             found.append(Suspicion(_ahead_on_average(setup, random) or _no_better(setup, own, chance)))
+    return found
+
+
+def overwhelmed(setups: Sequence[Setup], players: Sequence[Player]) -> list[Suspicion]:
+    """Agents that can play, but not under a player's limits."""
+    random, found = replace(setups[0], agent=baseline("random")), []
+    pairs = [
+        (setup, one) for setup in setups for one in players if one.limits and setup.agent.kind != "random"
+    ]
+    for setup, one in pairs:
+        for max_steps in dict.fromkeys((min(_MAX_STEPS, setup.game.max_steps), setup.game.max_steps)):
+            own, chance = _scores(setup, one.limits, max_steps), _scores(random, {}, max_steps)
+            if _beats(own, chance):
+                break
+        else:
+            command = shlex.join(["balance", "train", *setup.game.flags, "--player", one.source])
+            text = (
+                f"As {one.name}, {setup.agent.name} does not clearly beat random play on Normal "
+                f"({_mean(own)} against {_mean(chance)}). Either the game is too fast for such a player, or "
+                f"the agent leans on reflexes that it no longer has. One trained under the limits can tell: "
+                f"{command}"
+            )
+            found.append(Suspicion(text))
     return found
 
 

@@ -13,6 +13,8 @@ import xarray as xr
 
 from balance import results
 from balance.builtin.game import Game
+from balance.players import limits
+from balance.players.player import Player
 from balance.schema import CAPPED, Score
 from balance.sweeps.plan import Plan
 from balance.sweeps.series import Series
@@ -25,7 +27,7 @@ def build(plan: Plan, series: Sequence[Series], run: Mapping[str, Any]) -> xr.Da
         {results.SAMPLE: len(plan.cells)} if plan.spec.samples else {n: len(v) for n, v in plan.axes.items()}
     )
     dims = (*results.SERIES, *cells, "episode")
-    shape = (len(plan.setups), len(plan.players), *cells.values(), len(plan.seeds))
+    shape = (len(plan.stage.setups), len(plan.stage.players), *cells.values(), len(plan.seeds))
 
     def column(field: str) -> np.ndarray:
         return np.stack([one.records[field] for one in series]).reshape(shape)
@@ -33,7 +35,7 @@ def build(plan: Plan, series: Sequence[Series], run: Mapping[str, Any]) -> xr.Da
     failed = np.isnan(column("score"))
     variables = {name: (dims, column(name), attrs) for name, attrs in _descriptions(plan).items()}
     variables = {
-        "score": (dims, np.where(failed, np.nan, column(plan.score)), _score_attributes(plan, series)),
+        "score": (dims, np.where(failed, np.nan, column(plan.stage.score)), _score_attributes(plan, series)),
         **variables,
         "capped": (
             dims,
@@ -48,7 +50,7 @@ def build(plan: Plan, series: Sequence[Series], run: Mapping[str, Any]) -> xr.Da
             row[list(one.errors)] = list(one.errors.values())
         variables["error"] = (dims, errors.reshape(shape), {"long_name": "why it failed"})
     result = xr.Dataset(variables, _coordinates(plan))
-    warnings = [suspicion.text for suspicion in plan.suspicions if _stands(suspicion, plan, result)]
+    warnings = [suspicion.text for suspicion in plan.stage.suspicions if _stands(suspicion, plan, result)]
     return result.assign_attrs(_attributes(plan, warnings) | dict(run))
 
 
@@ -61,18 +63,21 @@ def _stands(suspicion: Suspicion, plan: Plan, result: xr.Dataset) -> bool:
 
 
 def _score_attributes(plan: Plan, series: Sequence[Series]) -> dict[str, Any]:
-    game = plan.game
+    game = plan.stage.game
     if not isinstance(game, Game):
         score, key = (
             Score(game.score.unit, only_rises=not any(one.fell.any() for one in series)),
             game.score_key,
         )
-    elif plan.score != "score":
-        score, key = Score(plan.score, only_rises=plan.score in ("steps", "seconds")), plan.score
+    elif plan.stage.score != "score":
+        score, key = (
+            Score(plan.stage.score, only_rises=plan.stage.score in ("steps", "seconds")),
+            plan.stage.score,
+        )
     else:
         score, key = game.score, "score"
     if score.limit:
-        most = float(max(plan.axes.get(score.limit) or [game.complete(plan.fixed)[score.limit]]))
+        most = float(max(plan.axes.get(score.limit) or [game.complete(plan.stage.fixed)[score.limit]]))
         score = replace(score, low=-most, high=most)
     return {
         "units": score.unit,
@@ -84,18 +89,18 @@ def _score_attributes(plan: Plan, series: Sequence[Series]) -> dict[str, Any]:
 
 
 def _descriptions(plan: Plan) -> dict[str, dict[str, Any]]:
-    names = plan.game.cause_names
+    names = plan.stage.game.cause_names
     causes = {"flag_values": np.arange(len(names), dtype="i1"), "flag_meanings": " ".join(names)}
     return {
         "steps": {"long_name": "steps played"},
         "seconds": {"long_name": "length of the episode at the game's true speed", "units": "s"},
         "cause": {"long_name": "why the episode ended", **causes},
-        **{name: {"long_name": description} for name, description in plan.game.metrics.items()},
+        **{name: {"long_name": description} for name, description in plan.stage.game.metrics.items()},
     }
 
 
 def _coordinates(plan: Plan) -> dict[str, Any]:
-    agents = [setup.agent for setup in plan.setups]
+    agents, players = [setup.agent for setup in plan.stage.setups], plan.stage.players
     coordinates: dict[str, Any] = {
         "agent": [agent.name for agent in agents],
         "algorithm": ("agent", [agent.algorithm for agent in agents]),
@@ -104,18 +109,21 @@ def _coordinates(plan: Plan) -> dict[str, Any]:
         "agent_source": ("agent", [agent.source for agent in agents]),
         "agent_origin": ("agent", [agent.origin for agent in agents]),
         "agent_digest": ("agent", [agent.digest for agent in agents]),
-        "player": plan.players,
+        "player": [player.name for player in players],
+        "player_source": ("player", [player.source for player in players]),
+        "player_limits": ("player", [json.dumps(player.limits) for player in players]),
+        "player_calibration": ("player", [_calibration(plan, player) for player in players]),
         "episode": np.arange(len(plan.seeds)),
         "seed": ("episode", plan.seeds),
     }
     if plan.spec.samples:
         coordinates[results.SAMPLE] = np.arange(len(plan.cells))
     for name, values in plan.axes.items():
-        param = plan.game.param(name)
-        marks = {"normal": param.default} | {
-            preset: row[name] for preset, row in plan.game.presets.items() if name in row
+        param = limits.param(plan.stage.game, name)
+        marks = {"normal": None if name in limits.PERFECT else param.default} | {
+            preset: row[name] for preset, row in plan.stage.game.presets.items() if name in row
         }
-        for suspicion in plan.suspicions:
+        for suspicion in plan.stage.suspicions:
             if suspicion.easier_at and suspicion.easier_at[0] == name:
                 marks["easier_for_random"] = suspicion.easier_at[1]
         attrs = {
@@ -128,9 +136,17 @@ def _coordinates(plan: Plan) -> dict[str, Any]:
     return coordinates
 
 
+def _calibration(plan: Plan, player: Player) -> str:
+    stage = plan.stage
+    changed = bool(limits.PERFECT.keys() & {*plan.axes, *stage.fixed})
+    caveat = player.caveat(stage.game.name, [setup.agent.digest for setup in stage.setups], changed)
+    fit = player.calibration
+    return caveat or (f"calibrated to {fit.games_played:,} games in {fit.playtest}" if fit else "")
+
+
 def _attributes(plan: Plan, warnings: list[str]) -> dict[str, Any]:
-    game = plan.game
-    held = {name: value for name, value in game.complete(plan.fixed).items() if name not in plan.axes}
+    game = plan.stage.game
+    held = {name: value for name, value in game.complete(plan.stage.fixed).items() if name not in plan.axes}
     versions = {name: version(name) for name in ("balance", "numba", "numpy", "gymnasium")}
     return {
         "format_version": results.FORMAT_VERSION,
@@ -142,14 +158,18 @@ def _attributes(plan: Plan, warnings: list[str]) -> dict[str, Any]:
         "swept": json.dumps(list(plan.axes)),
         "sampler": plan.spec.method if plan.spec.samples else "grid",
         "parameters": json.dumps(held),
-        "fixed": json.dumps(plan.fixed),
+        "fixed": json.dumps(plan.stage.fixed),
         "changed": json.dumps(
-            {name: value for name, value in held.items() if value != game.param(name).default}
+            {
+                name: value
+                for name, value in held.items()
+                if value != limits.param(game, name).default or name in limits.PERFECT
+            }
         ),
         "presets": json.dumps(game.presets),
-        "max_steps": plan.setups[0].max_steps,
+        "max_steps": plan.stage.setups[0].max_steps,
         "sweep_seed": plan.spec.seed,
-        "evaluation_path": plan.path,
+        "evaluation_path": plan.stage.path,
         "command": plan.spec.command,
         "warnings": json.dumps(warnings),
         "versions": json.dumps(versions | {"python": platform.python_version()}),

@@ -8,97 +8,55 @@ from pathlib import Path
 
 import numpy as np
 
-from balance import files, progress, results
-from balance.builtin.game import Game
-from balance.cluster import pool, remote
-from balance.errors import InputError, pick
-from balance.evaluation import games, paths
+from balance import files, results
+from balance.errors import InputError
 from balance.evaluation.games import AnyGame
-from balance.evaluation.general import Setup
-from balance.params import Value, Values, parse_values, show_all
+from balance.params import Value, Values, parse_values
+from balance.players import limits
 from balance.seeds import sweep_seeds
-from balance.sweeps import agent_checks, samples
-from balance.sweeps.game_checks import GameChecks
+from balance.sweeps import samples, stage
 from balance.sweeps.spec import SweepSpec
-from balance.sweeps.suspicion import Suspicion
-from balance.training import roster
+from balance.sweeps.stage import Opening, Stage
 
 MAX_CELLS = 100_000
 MAX_GRID_PARAMETERS = 20
-PATHS = ("compiled", "general")
-PLAYERS = ("perfect",)
 
 Axes = Mapping[str, tuple[Value, ...]]
 
 
 @dataclass(frozen=True)
 class Plan:
-    game: AnyGame
+    stage: Stage
     axes: Axes  # of a grid; for samples, each parameter's value in each sample
-    fixed: Values
-    cells: list[Values]  # changes to Normal; in a grid, the last axis varies fastest
-    setups: list[Setup]  # one for each agent
-    players: list[str]
+    cells: list[Values]  # changes to Normal and to each player; in a grid, the last axis varies fastest
     seeds: np.ndarray
-    path: str
-    score: str  # the field of an episode's record that counts as its score
-    suspicions: list[Suspicion]  # the gravest first
     spec: SweepSpec
 
 
 def make(spec: SweepSpec) -> Plan:
-    sampled = pick("kind of actions", spec.actions, ("deterministic", "sampled")) == "sampled"
-    players = list(dict.fromkeys(pick("player", name, PLAYERS) for name in spec.players))
-    if not players:
-        raise InputError("The list of players is empty. Name one, or leave it out.")
-    pool.require_workers(spec.workers, is_local=spec.ray_address is None)
     _require_output(spec.out)
-    if spec.ray_address:
-        remote.require_reachable(spec.ray_address)
-
-    game = games.load(spec.game, spec.score)
-    path = pick("evaluation path", spec.path, PATHS) if spec.path else None
-    if path == "compiled" and not isinstance(game, Game):
-        raise InputError("Only built-in games have a compiled path. Leave out --path.")
-    score = _score_field(game, spec.score)
-    fixed = game.checked(spec.set)
-    axes = _axes(game, spec, fixed)
-    _require_size(axes, spec, len(spec.agents) * len(players))
-    rows = zip(*axes.values(), strict=True) if spec.samples else itertools.product(*axes.values())
-    cells = [_cell(game, dict(zip(axes, row, strict=True)), fixed) for row in rows]
-
-    game = games.settled(game, fixed)
-    max_steps = spec.max_steps or game.max_steps
+    opening = stage.open_game(spec)
+    axes, cells = _layout(opening, spec)
     distinct = {name: tuple(sorted(set(values))) for name, values in axes.items()} if spec.samples else axes
-    checks = None if isinstance(game, Game) else GameChecks(game, distinct, fixed, max_steps, spec.timeout)
-    agents = roster.resolve(game, spec.agents, sampled, spec.allow_pickle)  # late, since it may train one
-    setups = [Setup(game, agent, max_steps, spec.timeout) for agent in agents]
-    uncompiled = [setup.agent.name for setup in setups if not paths.compiles(setup)]
-    if path == "compiled" and uncompiled:
-        raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
-    agent_checks.require_playable(setups, cells[0])
-
-    for agent in agents:
-        progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
-    suspicions = agent_checks.incompetence(setups) + (checks.suspicions(agents) if checks else [])
-    suspicions += [Suspicion(warning) for agent in agents for warning in agent.warnings]
-    suspicions += agent_checks.limits(setups, distinct, fixed)
-    path, seeds = path or ("general" if uncompiled else "compiled"), sweep_seeds(spec.seed, spec.episodes)
-    return Plan(game, axes, fixed, cells, setups, players, seeds, path, score, suspicions, spec)
+    return Plan(stage.prepare(opening, distinct), axes, cells, sweep_seeds(spec.seed, spec.episodes), spec)
 
 
-def _score_field(game: AnyGame, given: str | None) -> str:
-    if given is None or not isinstance(game, Game):
-        return "score"
-    return pick(
-        f"score of {game.name}", given.removeprefix("info."), ("score", "steps", "seconds", *game.metrics)
-    )
+def on_stage(ready: Stage, spec: SweepSpec) -> Plan:
+    """A further sweep by agents and players that have been checked already."""
+    return Plan(ready, *_layout(ready, spec), sweep_seeds(spec.seed, spec.episodes), spec)
+
+
+def _layout(opening: Opening, spec: SweepSpec) -> tuple[Axes, list[Values]]:
+    axes = _axes(opening.game, spec, opening.fixed)
+    _require_size(axes, spec, len(spec.agents) * len(opening.players))
+    rows = zip(*axes.values(), strict=True) if spec.samples else itertools.product(*axes.values())
+    return axes, [opening.cell(dict(zip(axes, row, strict=True))) for row in rows]
 
 
 def _axes(game: AnyGame, spec: SweepSpec, fixed: Values) -> Axes:
-    given = {game.param(name): values for name, values in spec.params.items()}
+    given = {limits.param(game, name): values for name, values in spec.params.items()}
     names = [param.name for param in given]
-    if len(given) < len(spec.params) or len(fixed) < len(spec.set):
+    if len(given) < len(spec.params):
         raise InputError("A parameter is given twice. Give each once.")
     if both := fixed.keys() & names:
         raise InputError(f"{min(both)} is both swept and set. Keep one.")
@@ -129,13 +87,6 @@ def _require_size(axes: Axes, spec: SweepSpec, series: int) -> None:
             f"the limit is {results.MAX_EPISODES:,}. "
             "Use larger steps, or fewer agents or episodes."
         )
-
-
-def _cell(game: AnyGame, swept: Values, fixed: Values) -> Values:
-    cell = {**fixed, **swept}
-    if isinstance(game, Game) and (reason := game.conflict(game.normal | cell)):
-        raise InputError(f"At {show_all(cell)}: {reason}")
-    return cell
 
 
 def _require_output(out: str | None) -> None:

@@ -1,4 +1,4 @@
-"""One agent's episodes, cut into chunks of about equal cost.
+"""The episodes of one agent and player, cut into chunks of about equal cost.
 
 Cells can differ a thousandfold in cost, and nobody knows which beforehand. So a chunk is not one cell's
 episodes but a cross-section of all cells: every chunk then costs about the same per episode, and the
@@ -6,11 +6,13 @@ first few predict the rest.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from balance.evaluation import general
 from balance.evaluation.general import Played, Setup
+from balance.params import Values
 
 _FIRST_SIZE = 12
 _MAX_SIZE = 100_000
@@ -24,20 +26,24 @@ _HANGS_BORNE = 8
 
 
 class Series:
-    """Episodes are numbered cell by cell: `cell * episodes + episode`."""
+    """Episodes are numbered cell by cell: `cell * episodes + episode`.
 
-    def __init__(self, setup: Setup, cells: int, episodes: int) -> None:
-        self.setup, self.episodes = setup, episodes
-        self.records = np.zeros(cells * episodes, setup.game.episode_dtype)
-        self.fell = np.zeros(cells * episodes, bool)
-        self.known = np.zeros(cells * episodes, bool)
+    `seeds` is one row that all cells share, or a row for each.
+    """
+
+    def __init__(self, setup: Setup, path: str, cells: Sequence[Values], seeds: np.ndarray) -> None:
+        self.setup, self.path, self.cells, self.seeds = setup, path, cells, seeds
+        self.episodes = seeds.shape[-1]
+        self.records = np.zeros(len(cells) * self.episodes, setup.game.episode_dtype)
+        self.fell = np.zeros(len(self.records), bool)
+        self.known = np.zeros(len(self.records), bool)
         self.errors: dict[int, str] = {}
         self.missing = len(self.known)
         self._waiting = np.zeros(0, np.int64)
         self._timed, self._seconds = 0, 0.0
 
     def queue_missing(self) -> None:
-        cells = len(self.known) // self.episodes
+        cells = len(self.cells)
         run = _RUN if cells > _MANY_CELLS else 1
         episode = np.arange(-(-self.episodes // run) * run).reshape(-1, 1, run)
         order = _spread_out(cells)[:, None] * self.episodes + episode
@@ -64,6 +70,17 @@ class Series:
             size = max(1, min(math.ceil(fitting), _GROWTH * self._timed, _MAX_SIZE))
         chunk, self._waiting = self._waiting[:size], self._waiting[size:]
         return chunk
+
+    def arguments(self, chunk: np.ndarray) -> tuple[list[Values], np.ndarray, np.ndarray]:
+        """The cells of a chunk, and each episode's cell and seed."""
+        cell, episode = np.divmod(chunk, self.episodes)
+        used, cell_of = np.unique(cell, return_inverse=True)
+        seeds = np.broadcast_to(self.seeds, (len(self.cells), self.episodes))[cell, episode]
+        return [self.cells[index] for index in used], cell_of, seeds
+
+    @property
+    def by_cell(self) -> np.ndarray:
+        return self.records.reshape(len(self.cells), self.episodes)
 
     def finish(self, chunk: np.ndarray, played: Played) -> None:
         """What was not reached goes back to the front."""

@@ -1,5 +1,6 @@
 """What a user asks of a sweep, from flags, Python or a TOML file."""
 
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,33 +25,40 @@ def _names(given: Any) -> Any:
 Names = Annotated[list[str], BeforeValidator(_names)]
 
 
-class SweepFile(files.Spec):
-    format_version: int = FORMAT_VERSION
+class Choices(files.Spec):
+    """What every command that plays episodes can be told."""
+
     game: str
-    params: files.ByName
     set: files.ByName = Field(default_factory=dict)
     agents: Names = Field(default_factory=lambda: ["ppo"])
     players: Names = Field(default_factory=lambda: ["perfect"])
-    episodes: int = Field(100, ge=1, le=MAX_EPISODES)
     max_steps: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=MAX_SEED)
     actions: str = "deterministic"
     path: str | None = None
     score: str | None = None
-    samples: int | None = Field(None, ge=2, le=100_000)
-    sampler: str | None = None
     timeout: float | None = Field(None, gt=0)
     workers: int | None = None
-    out: str | None = None
 
 
-class SweepSpec(SweepFile):
+class Playing(Choices):
     """With what only the person who runs it may decide, and so no file can."""
 
     allow_pickle: bool = False
     ray_address: str | None = None
     fresh: bool = False
 
+
+class SweepFile(Choices):
+    format_version: int = FORMAT_VERSION
+    params: files.ByName
+    episodes: int = Field(100, ge=1, le=MAX_EPISODES)
+    samples: int | None = Field(None, ge=2, le=100_000)
+    sampler: str | None = None
+    out: str | None = None
+
+
+class SweepSpec(SweepFile, Playing):
     @property
     def method(self) -> str:
         return pick("sampler", self.sampler or "sobol", METHODS)
@@ -108,7 +116,16 @@ def gather(path: files.PathLike | None, given: dict[str, Any]) -> SweepSpec:
 def _read(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml sweep spec. To name a game, write --game {path}.")
-    spec = files.read_spec(SweepFile, path, FORMAT_VERSION)
-    # Inputs are found beside the spec, so that it works from any folder.
-    agents = [files.beside(path, name) for name in spec.agents]
-    return spec.model_dump() | {"game": files.beside(path, spec.game), "agents": agents}
+    return anchored(files.read_spec(SweepFile, path, FORMAT_VERSION), path)
+
+
+def anchored(spec: Choices, path: Path) -> dict[str, Any]:
+    """Its table, with inputs found beside the file, so that it works from any folder."""
+    named = {key: [files.beside(path, name) for name in getattr(spec, key)] for key in ("agents", "players")}
+    return spec.model_dump() | named | {"game": files.beside(path, spec.game)}
+
+
+def playing(command: str, **given: Any) -> Playing:
+    """From a function's arguments, where None stands for the default."""
+    table = {key: os.fspath(value) if isinstance(value, Path) else value for key, value in given.items()}
+    return files.validate(Playing, {key: value for key, value in table.items() if value is not None}, command)

@@ -23,8 +23,9 @@ from balance.builtin.game import Game
 from balance.errors import RunError
 from balance.evaluation import footprint
 from balance.evaluation.games import AnyGame
-from balance.evaluation.general import Played, Setup
+from balance.evaluation.general import Played
 from balance.params import Values
+from balance.players import limits
 from balance.sweeps.series import Series
 
 FORMAT_VERSION = 1
@@ -35,6 +36,7 @@ _PLAYING_CODE = (
     "builtin/**/*.py",
     "envs/**/*.py",
     "evaluation/*.py",
+    "players/*.py",
     "training/pickled.py",
 )
 
@@ -53,29 +55,31 @@ def _digest(facts: object) -> str:
 
 def cell_keys(game: AnyGame, cells: Sequence[Values]) -> np.ndarray:
     """Equal for cells that play alike. In a user's game, setting a default is not the same as leaving it."""
-    normal = game.normal if isinstance(game, Game) else {}
+    normal = (game.normal if isinstance(game, Game) else {}) | limits.PERFECT
     changes = ({name: value for name, value in cell.items() if normal.get(name) != value} for cell in cells)
     return np.array([int(_digest(cell)[:16], 16) for cell in changes], np.uint64)
 
 
 class Store:
-    def __init__(self, setup: Setup, path: str, keys: np.ndarray, seeds: np.ndarray) -> None:
+    def __init__(self, series: Series) -> None:
+        setup = series.setup
         libraries = [metadata.version(name) for name in ("numba", "numpy")]
         if setup.session:  # a user's code may depend on anything installed
             libraries = sorted({f"{found.name} {found.version}" for found in metadata.distributions()})
         game, agent = setup.game, setup.agent
         facts = [FORMAT_VERSION, code_digest(), libraries, game.name, game.behaviour_digest]
-        self._folder = FOLDER / _digest([*facts, agent.digest, setup.max_steps, path])
-        self._keys, self._seeds = keys, seeds
+        self.folder = FOLDER / _digest([*facts, agent.digest, setup.max_steps, series.path])
+        self._series, self._keys, self._seeds = series, cell_keys(game, series.cells), series.seeds
         self._can_write = True
 
-    def fill(self, series: Series) -> None:
+    def fill(self) -> None:
+        series = self._series
         # Samples may repeat a cell, so episodes are gathered for the distinct ones and then spread.
         cell_of, keys = pd.factorize(self._keys)
         cells, episodes = pd.Index(keys), pd.Index(self._seeds)
         first = np.unique(cell_of, return_index=True)[1]
         today = functools.cache(footprint.digest)
-        for path in self._folder.glob("*.npz"):
+        for path in self.folder.glob("*.npz"):
             try:
                 with np.load(path, allow_pickle=False) as stored:
                     chunk = {name: stored[name] for name in ("cell", "seed", "records", "fell", "files")}
@@ -112,7 +116,7 @@ class Store:
             files=json.dumps(played.files),
         )
         try:
-            files.write(self._folder / f"{secrets.token_hex(8)}.npz", content.getvalue())
+            files.write(self.folder / f"{secrets.token_hex(8)}.npz", content.getvalue())
         except RunError as error:
             self._can_write = False
             reason = getattr(error.__cause__, "strerror", error)
@@ -122,7 +126,7 @@ class Store:
 
     def forget(self) -> None:
         """So that what is played now is all that a later sweep can find."""
-        for path in self._folder.glob("*.npz"):
+        for path in self.folder.glob("*.npz"):
             path.unlink(missing_ok=True)
 
 

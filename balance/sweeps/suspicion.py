@@ -12,3 +12,4 @@ class Suspicion:
     parameter: str = ""
     alike: tuple[Value, ...] = ()
     easier_at: tuple[str, Value] | None = None  # a value at which random play found the game easier
+    of_calibration: bool = False

@@ -18,6 +18,7 @@ from balance.errors import InputError, pick
 from balance.evaluation import games
 from balance.evaluation.games import AnyGame
 from balance.params import Values, show
+from balance.players.player import PERFECT, Player
 from balance.seeds import MAX_SEED
 from balance.training import settings as settings_files
 from balance.training import sight
@@ -37,10 +38,16 @@ class Job:
     changes: Values
     command: str
     folder: Path = AGENTS
+    player: Player = PERFECT  # under whose limits it learns
+
+    @property
+    def cell(self) -> Values:
+        return {**self.changes, **self.player.limits}
 
     @property
     def name(self) -> str:
-        return f"{files.safe_name(self.game.name)}-{self.algorithm}-seed{self.seed}"
+        player = f"-{files.safe_name(self.player.name)}" if self.player.limits else ""
+        return f"{files.safe_name(self.game.name)}-{self.algorithm}{player}-seed{self.seed}"
 
     @property
     def recipe_table(self) -> dict[str, Any]:
@@ -50,7 +57,7 @@ class Job:
     def digest(self) -> str:
         """The same for two jobs only if one may resume or stand in for the other."""
         own_terms = {name: _source(term) for name, term in self.recipe.own_terms.items()}
-        parts = [self.name, self.game.behaviour_digest, self.game.complete(self.changes), own_terms]
+        parts = [self.name, self.game.behaviour_digest, self.game.complete(self.cell), own_terms]
         parts += [self.settings.model_dump(exclude={"recipe"}), self.recipe_table]
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
@@ -82,6 +89,7 @@ def plan(
     recipe: files.PathLike | None = None,
     terms: files.PathLike | Mapping[str, Term] | None = None,
     changes: Mapping[str, Any] | None = None,
+    player: Player = PERFECT,
     parent: Path = AGENTS,
 ) -> Job:
     algorithm = pick("algorithm", algorithm, ALGORITHMS)
@@ -90,17 +98,20 @@ def plan(
     values = game.checked(changes or {})
     game.complete(values)
     game = games.settled(game, values)
+    if player.limits:
+        games.require_real_time(game)
     sight.require_trainable(game.name, game.spaces, algorithm)
     chosen = settings_files.load(game, algorithm, settings)
     if steps is not None:
         chosen = files.validate(Settings, chosen.model_dump() | {"steps": steps}, "Training")
     words = ["balance", "train", *game.flags, "--algo", algorithm, "--seed", str(seed)]
     flags = {"steps": steps, "settings": None if settings == "tuned" else settings, "recipe": recipe}
+    flags["player"] = player.source if player.limits else None
     for flag, value in (flags | {"terms": None if isinstance(terms, Mapping) else terms}).items():
         words += [] if value is None else [f"--{flag}", str(value)]
     words += [word for name in values for word in ("--set", name, show(values[name]))]
     loaded = recipes.load(game, recipe or chosen.recipe, terms)
-    job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words))
+    job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words), player=player)
     return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")
 
 

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from types import SimpleNamespace
 from typing import Any
@@ -23,6 +23,7 @@ from balance.errors import BalanceError, RunError
 from balance.evaluation import episode, general
 from balance.evaluation.policies import policy_of
 from balance.params import Values
+from balance.players.onlooker import Onlooker
 from balance.seeds import TRAINING
 from balance.training.job import Job
 from balance.training.log import Tally
@@ -36,9 +37,11 @@ def vectorised(stack: ExitStack, job: Job, senses: Sequence[Sense], tally: Tally
     assert isinstance(game, OwnGame)
     count = 1 if _copies_interfere(game, job.changes) else job.settings.envs
     patience = [float(_FAILURES_BORNE)]
+    onlookers = episode.onlookers(game, job.cell)
 
     def pupil() -> gymnasium.Env[Any, Any]:
-        return _Pupil(job, game, *stack.enter_context(build.made(game, job.changes)), senses, tally, patience)
+        made = stack.enter_context(build.made(game, job.changes))
+        return _Pupil(job, game, *made, senses, tally, patience, onlookers)
 
     return DummyVecEnv([pupil] * count)
 
@@ -76,7 +79,9 @@ class _Pupil(gymnasium.Env[Any, Any]):
         senses: Sequence[Sense],
         tally: Tally,
         patience: list[float],
+        onlookers: Callable[[int], Onlooker] | None,
     ) -> None:
+        self._onlookers = onlookers
         self._job, self._game, self._env, self._senses = job, game, env, senses
         self._options = {"options": options} if options else {}
         self._tally, self._patience = tally, patience
@@ -110,6 +115,7 @@ class _Pupil(gymnasium.Env[Any, Any]):
                 self._episode = episode.Episode(
                     self._game, self._env, first, lambda _: self._chosen, self._job.settings.max_steps
                 )
+                self._onlooker = self._onlookers(number) if self._onlookers else None
                 self._readers = [sense.reader() for sense in self._senses]
                 return self._see(), {}
             except (Exception, SystemExit) as error:
@@ -118,18 +124,20 @@ class _Pupil(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         one, recipe = self._episode, self._job.recipe
         reward_before, score_before = one.scorer.reward, one.scorer.score or 0.0
-        self._chosen = self._as_the_game_takes(action)
+        steps_before = one.scorer.steps
         try:
-            one.step()
+            self._play(self._as_the_game_takes(action))
             seen = self._see()
         except (Exception, SystemExit) as error:
             self._bear(error)
             self._tally.add_step(np.zeros(1), np.zeros((1, len(recipe.weights))))
             return self._seen, 0.0, False, True, {}
         score = one.scorer.score or 0.0
-        terms = {"reward": one.scorer.reward - reward_before, "score": score - score_before, "alive": 1.0}
+        terms = {"reward": one.scorer.reward - reward_before, "score": score - score_before}
+        terms["alive"] = float(one.scorer.steps - steps_before)
         for name, term in recipe.own_terms.items():
-            terms[name] = recipes.measure(name, term, (build.core(self._env), self._params, one.info))
+            records = (build.core(self._env), self._params, one.info)
+            terms[name] = recipes.measure(name, term, records) if terms["alive"] else 0.0
         parts = [weight * terms[name] for name, weight in recipe.weights.items()]
         reward = min(max(sum(parts), recipe.clip[0]), recipe.clip[1]) if recipe.clip else sum(parts)
         self._tally.add_step(np.array([reward]), np.array([parts]))
@@ -137,6 +145,17 @@ class _Pupil(gymnasium.Env[Any, Any]):
             self._tally.add_episode(score, one.scorer.steps)
             self._patience[0] += 0.1
         return seen, reward, bool(one.terminated), not (one.is_running or one.terminated), {}
+
+    def _play(self, wish: Any) -> None:
+        """Under limits the game follows one reaction time behind, so its first steps wait."""
+        if self._onlooker is None:
+            self._chosen = wish
+            self._episode.step()
+            return
+        self._onlooker.decide(wish)
+        if self._onlooker.move_is_due:
+            self._chosen = self._onlooker.move()
+            self._episode.step()
 
     def _bear(self, error: BaseException) -> None:
         """A rare failure ends its episode, and no more."""
@@ -147,7 +166,9 @@ class _Pupil(gymnasium.Env[Any, Any]):
             ) from error
 
     def _see(self) -> Any:
-        read = [reader(self._episode.observation) for reader in self._readers]
+        observation = self._episode.observation
+        observation = self._onlooker.see(observation) if self._onlooker else observation
+        read = [reader(observation) for reader in self._readers]
         vectors = [part for part in read if part.ndim == 1]
         # Infinity would poison the running statistics.
         flat = (

@@ -122,7 +122,8 @@ def from_folder(game: AnyGame, path: Path, name: str, origin: str) -> Agent:
         network,
         algorithm=manifest.algorithm,
         training_seed=manifest.seed,
-        origin=f"{origin}; {manifest.algorithm}, {manifest.steps:,} steps, seed {manifest.seed}",
+        origin=f"{origin}; {manifest.algorithm}, {manifest.steps:,} steps, seed {manifest.seed}"
+        + (f", under the limits of {manifest.player}" if manifest.limits else ""),
         source=manifest.algorithm if path == shipped_folder(game, manifest.algorithm) else str(path),
         warnings=(warning,) if difference else (),
     )

@@ -64,7 +64,7 @@ def _train(job: Job, report: Report) -> None:
     game, settings, tally = job.game, job.settings, log.Tally(job.recipe.weights)
     with ExitStack() as stack:
         if isinstance(game, Game):
-            env: VecEnv = BatchVecEnv(game, job.changes, job.recipe, settings.envs, settings.max_steps, tally)
+            env: VecEnv = BatchVecEnv(game, job.cell, job.recipe, settings.envs, settings.max_steps, tally)
             senses = sight.senses_for(game.spaces) if settings.normalise_observations else ()
         else:
             senses = sight.senses_for(game.spaces)
@@ -128,7 +128,7 @@ class _Coach(BaseCallback):
         game, history = self._job.game, self.history
         network = models.export(self.model, self._senses, game.spaces.action[0])
         setup = Setup(game, Agent(self._job.name, "network", network), game.max_steps)
-        played = paths.trial(setup, self._job.changes, validation_seeds(self._job.settings.check_episodes))
+        played = paths.trial(setup, self._job.cell, validation_seeds(self._job.settings.check_episodes))
         if len(played.errors) == len(played.records):
             raise RunError(
                 f"{game.name} failed in every episode that was to score the agent: {played.errors[0]}."
@@ -145,6 +145,8 @@ def _finish(job: Job, history: checkpoint.History) -> None:
         game=job.game.name,
         rules_version=job.game.version,
         parameters=job.game.complete(job.changes),
+        player=job.player.name,
+        limits=dict(job.player.limits),
         algorithm=job.algorithm,
         seed=job.seed,
         steps=history.steps,

@@ -10,17 +10,19 @@ from balance.builtin.game import Game
 from balance.envs.builtin_env import spaces_of
 from balance.envs.recipes import Recipe, Rewarder
 from balance.params import Values
+from balance.players import limits
+from balance.players.mind import LimitedBatch
 from balance.seeds import TRAINING
 from balance.training.log import Tally
 
 
 class BatchVecEnv(VecEnv):
     def __init__(
-        self, game: Game, changes: Values, recipe: Recipe, size: int, max_steps: int, tally: Tally
+        self, game: Game, cell: Values, recipe: Recipe, size: int, max_steps: int, tally: Tally
     ) -> None:
         self.render_mode = None
         super().__init__(size, *spaces_of(game))
-        self.batch = Batch(game, changes, size)
+        self.batch = (LimitedBatch if limits.bind(cell) else Batch)(game, cell, size)
         self._reward = Rewarder(recipe, self.batch)
         self._max_steps, self._tally = max_steps, tally
         self._random = np.random.default_rng()

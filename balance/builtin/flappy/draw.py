@@ -7,10 +7,11 @@ from balance.builtin.canvas import pygame
 from balance.builtin.flappy import rules
 
 CONTROLS = canvas.Controls(
-    "tap", {pygame.K_SPACE: rules.FLAP, pygame.K_UP: rules.FLAP, pygame.K_w: rules.FLAP}, "Space flaps"
+    {pygame.K_SPACE: rules.FLAP, pygame.K_UP: rules.FLAP, pygame.K_w: rules.FLAP}, "Space flaps"
 )
 
-_WIDTH, _BEAK_X, _GROUND = 400, 90, 24
+_BEAK_X, _GROUND = 90, 24
+_WIDTH = _BEAK_X + rules.VIEW_AHEAD
 _OUTLINE = (38, 62, 48)
 
 

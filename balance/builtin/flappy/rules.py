@@ -29,6 +29,7 @@ PARAMS = (
 CAUSES = ("upper_pipe", "lower_pipe", "ceiling", "ground")
 UPPER_PIPE, LOWER_PIPE, CEILING, GROUND = range(1, 5)
 GLIDE, FLAP = range(2)
+VIEW_AHEAD = 310  # px of the screen in front of the bird
 
 STATE = state_dtype(
     ("flaps", "i8"),
@@ -36,6 +37,8 @@ STATE = state_dtype(
     ("velocity", "f8"),
     ("distance", "f8"),  # from the bird's beak to the front of the next pipe; negative inside it
     ("gap_centre", "f8"),
+    ("seen_pipe", "i8"),  # in a player's forecast, a later pipe that was on screen, and its centre
+    ("seen_centre", "f8"),
 )
 EVENTS = events_dtype("cleared_pipe", "died")
 
@@ -77,7 +80,7 @@ def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
         e.cleared_pipe = 1
         s.score += 1
         s.distance += p.pipe_spacing
-        s.gap_centre = gap_centre(s.seed, p, int(s.score))
+        s.gap_centre = s.seen_centre if s.seen_pipe == s.score else gap_centre(s.seed, p, int(s.score))
 
     if s.y < 0:
         s.cause = CEILING

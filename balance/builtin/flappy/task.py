@@ -1,5 +1,6 @@
 """What a Flappy agent sees, and what it can be rewarded for."""
 
+from balance.builtin.flappy.rules import VIEW_AHEAD, gap_centre
 from balance.jit import Pointer, Record, rule
 
 OBSERVATION_SIZE = 5
@@ -16,6 +17,17 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
     out[2] = s.distance * 0.01
     out[3] = (s.gap_centre - p.gap / 2 - middle) * 0.02
     out[4] = (s.gap_centre + p.gap / 2 - middle) * 0.02
+
+
+@rule
+def perceive(s: Record, p: Record, misplacement: float) -> None:
+    if s.distance >= VIEW_AHEAD:
+        s.gap_centre = p.gap_middle
+    elif s.distance + p.pipe_spacing < VIEW_AHEAD:
+        s.seen_pipe = s.score + 1
+        s.seen_centre = gap_centre(s.seed, p, s.seen_pipe)
+    s.y += s.velocity * misplacement
+    s.distance -= p.pipe_speed * misplacement
 
 
 @rule

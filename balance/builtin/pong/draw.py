@@ -5,7 +5,6 @@ from balance.builtin.canvas import pygame
 from balance.builtin.pong import rules
 
 CONTROLS = canvas.Controls(
-    "hold",
     {pygame.K_UP: rules.UP, pygame.K_w: rules.UP, pygame.K_DOWN: rules.DOWN, pygame.K_s: rules.DOWN},
     "Up and Down move the left paddle",
 )

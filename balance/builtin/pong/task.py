@@ -1,5 +1,7 @@
 """What a Pong agent sees, and what it can be rewarded for."""
 
+import math
+
 from balance.builtin.pong.rules import landing_y
 from balance.jit import Pointer, Record, rule
 
@@ -17,6 +19,13 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
     out[3] = s.ball_vy * 0.25
     out[4] = (s.paddle_y - middle) * 0.01
     out[5] = (s.cpu_y - middle) * 0.005
+
+
+@rule
+def perceive(s: Record, p: Record, misplacement: float) -> None:
+    """The ball is misplaced across the court's height, where it matters."""
+    y = s.ball_y + math.hypot(s.ball_vx, s.ball_vy) * misplacement
+    s.ball_y = min(max(y, p.ball_size / 2), p.court_height - p.ball_size / 2)
 
 
 @rule

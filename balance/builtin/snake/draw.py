@@ -13,9 +13,7 @@ _KEYS = (
     (pygame.K_DOWN, pygame.K_s),
     (pygame.K_LEFT, pygame.K_a),
 )
-CONTROLS = canvas.Controls(
-    "steer", {key: action for action, keys in enumerate(_KEYS) for key in keys}, "Arrows steer"
-)
+CONTROLS = canvas.Controls({key: action for action, keys in enumerate(_KEYS) for key in keys}, "Arrows steer")
 
 _SIDE, _MARGIN, _BANNER = 600, 8, 40
 _FRAME = (16, 26, 24)

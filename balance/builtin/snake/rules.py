@@ -117,7 +117,7 @@ def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
     else:
         s.x, s.y = x, y
         s.visited[y, x] = s.steps + 1
-        if s.length == p.board * p.board:
+        if s.length >= p.board * p.board:
             s.cause = FILLED_BOARD
         elif e.ate:
             _place_apple(s, p)

@@ -53,6 +53,18 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 
 @rule
+def perceive(s: Record, p: Record, misplacement: float) -> None:
+    """The apple seems nearer or further along the way than it is."""
+    if s.heading != AT_REST:
+        x, y = (
+            s.apple_x + DX[s.heading] * round(misplacement),
+            s.apple_y + DY[s.heading] * round(misplacement),
+        )
+        if on_board(p, x, y) and steps_until_free(s, x, y) <= 0:
+            s.apple_x, s.apple_y = x, y
+
+
+@rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
     recent = s.recent_headings
     out[0] = e.ate

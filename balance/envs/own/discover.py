@@ -25,7 +25,7 @@ from balance.envs.own.pristine import PRISTINE
 from balance.envs.own.spec import PLACES, ParamSpec, Source
 from balance.errors import InputError, pick
 from balance.params import Param
-from balance.schema import Score
+from balance.schema import CONTROLS, Score
 from balance.spaces import Spaces
 
 _MAX_DEPTH = 4
@@ -78,6 +78,7 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
     params, bindings = _declare(source, found, attributes)
     frame_rate = getattr(game, "metadata", {}).get("render_fps")
     known_seconds = getattr(game, "step_seconds", None) or (frame_rate and 1 / frame_rate)
+    controls = _controls(spec.controls, game, spaces)
     build.close(env)
 
     own = OwnGame(
@@ -89,6 +90,7 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
         score=Score(spec.score_unit),
         max_steps=spec.max_steps or entry.max_episode_steps or DEFAULT_MAX_STEPS,
         causes=("ended",),
+        controls=controls,
         metrics={"reward": "sum of the game's rewards"},
         terms=TERMS,
         source=source,
@@ -190,6 +192,15 @@ def _is_part(value: Any) -> bool:
         value, "observation_space"
     )
     return not isinstance(value, type) and (is_settings or is_theirs)
+
+
+def _controls(given: str | None, game: Any, spaces: Spaces) -> str:
+    if given is None:  # an Adapter shows whether its first action presses nothing
+        return "hold" if hasattr(game, "frames_per_step") and game.keys[0] in ([], ()) else "steer"
+    controls = pick("kind of controls", given, CONTROLS)
+    if controls != "steer" and not spaces.is_one_choice:
+        raise InputError(f'controls = "{controls}" needs a Discrete action space. Leave it out.')
+    return controls
 
 
 def _attribute(target: str) -> Binding:

@@ -48,6 +48,7 @@ class GameSpec(files.Spec):
     score: str = "return"
     score_unit: str = ""
     step_seconds: float | None = Field(None, gt=0)
+    controls: str | None = None
     max_steps: int | None = Field(None, ge=1)
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0)
     scripted: str | None = None

@@ -1,0 +1,52 @@
+"""The limits of a player. In a cell they stand beside the game's parameters."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from balance.errors import pick
+from balance.params import Param, Value, Values, parse_value
+from balance.schema import GameInfo
+
+PREFIX = "player."
+UNLIMITED_RATE = 1000.0
+
+# The defaults are the perfect player's.
+LIMITS = (
+    Param("player.reaction_ms", 0.0, 0, 2000, "ms", "time from seeing a thing to acting on it"),
+    Param("player.jitter_ms", 0.0, 0, 500, "ms", "standard deviation of the timing of a press"),
+    Param("player.inputs_per_second", UNLIMITED_RATE, 0.5, UNLIMITED_RATE, "1/s", "fastest run of presses"),
+    Param("player.lapses_per_minute", 0.0, 0, 600, "1/min", "moments of inattention, with no presses"),
+    Param("player.lapse_ms", 300.0, 0, 10_000, "ms", "length of a lapse"),
+    Param(
+        "player.noise_ms", 0.0, 0, 500, "ms", "a moving thing is misplaced by its travel in about this time"
+    ),
+)
+PERFECT: dict[str, float] = {limit.name: float(limit.default or 0) for limit in LIMITS}
+
+Item = TypeVar("Item")
+
+
+def of_game(cell: Mapping[str, Item]) -> dict[str, Item]:
+    return {name: value for name, value in cell.items() if name not in PERFECT}
+
+
+def of_player(cell: Values) -> dict[str, float]:
+    """Every limit's value in `cell`."""
+    return {name: float(cell.get(name, value)) for name, value in PERFECT.items()}
+
+
+def bind(cell: Values) -> bool:
+    """Whether the player in `cell` is less than perfect."""
+    return any(cell.get(name, value) != value for name, value in PERFECT.items())
+
+
+def param(game: GameInfo, name: str) -> Param:
+    """A parameter of the game's, or a limit."""
+    by_name = {one.name: one for one in (*game.params, *LIMITS)}
+    return by_name[pick(f"{game.name} parameter", name, by_name)]
+
+
+def checked(game: GameInfo, given: Mapping[str, object]) -> dict[str, Value]:
+    """As `GameInfo.checked`, but limits are welcome too."""
+    pairs = [(param(game, name), value) for name, value in given.items()]
+    return {one.name: parse_value(one, value, game.presets) for one, value in pairs}

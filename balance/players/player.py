@@ -1,0 +1,123 @@
+"""Who plays: a preset, or a TOML file of limits that may carry the record of its calibration."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from balance import files
+from balance.errors import InputError, pick
+from balance.params import show
+from balance.players import limits
+
+FORMAT_VERSION = 1
+PRESETS = ("perfect", "expert", "casual", "novice")
+MAX_PLAYERS = 20
+
+
+class Calibration(files.Spec):
+    """What a player was fitted to. The limits mean that only with the same game and agent."""
+
+    game: str
+    agent: str
+    agent_digest: str
+    limits_digest: str
+    playtest: str
+    games_played: int
+    fits: bool
+    left_out_error: float | None = None
+    intervals: dict[str, tuple[float, float]]
+
+
+class PlayerFile(files.Spec):
+    format_version: int = FORMAT_VERSION
+    extends: str = "perfect"
+    reaction_ms: float | None = None
+    jitter_ms: float | None = None
+    inputs_per_second: float | None = None
+    lapses_per_minute: float | None = None
+    lapse_ms: float | None = None
+    noise_ms: float | None = None
+    calibration: Calibration | None = None
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    source: str  # what to give --player to get it again
+    limits: Mapping[str, float] = field(default_factory=dict)  # as a cell holds them; none if perfect
+    calibration: Calibration | None = None
+
+    def caveat(self, game: str, agent_digests: Sequence[str], changed: bool = False) -> str:
+        """Why its scores may not be people's. `changed`: some of its limits are set or swept."""
+        fit = self.calibration
+        if fit is None:
+            return "uncalibrated" if self.limits or changed else ""
+        if changed or fit.limits_digest != digest(self.limits):
+            return "uncalibrated, since its limits are no longer the fitted ones"
+        if fit.game != game:
+            return f"uncalibrated for {game}, since it was fitted on {fit.game}"
+        if set(agent_digests) - {fit.agent_digest}:
+            return f"uncalibrated for any agent but the {fit.agent} that it was fitted with"
+        return "" if fit.fits else f"poorly calibrated, since no limits reproduced {fit.playtest}"
+
+
+PERFECT = Player("perfect", "perfect")
+
+
+def load(given: files.PathLike) -> Player:
+    path = Path(given).expanduser()
+    if path.suffix.lower() != ".toml":
+        name = pick("player", str(given), PRESETS, ", or a .toml file")
+        table = files.read_toml(Path(__file__).with_name("presets.toml")).get(name, {})
+        return Player(name, name, _checked(table))
+    spec = files.read_spec(PlayerFile, path, FORMAT_VERSION)
+    try:
+        base = load(pick("preset to extend", spec.extends, PRESETS))
+        own = _checked(
+            spec.model_dump(exclude={"format_version", "extends", "calibration"}, exclude_none=True)
+        )
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not own and not base.limits:
+        raise InputError(f"{path} sets no limit. Add one, such as reaction_ms = 250.")
+    if 0 < own.get("player.reaction_ms", 0) < 1:
+        raise InputError(f"{path}: reaction_ms is in milliseconds. For a quarter of a second, write 250.")
+    return Player(path.stem, str(given), {**base.limits, **own}, spec.calibration)
+
+
+def load_all(given: Sequence[files.PathLike]) -> list[Player]:
+    if not 1 <= len(given) <= MAX_PLAYERS:
+        raise InputError(f"Give from 1 to {MAX_PLAYERS} players, not {len(given)}.")
+    players = list({player.source: player for player in map(load, given)}.values())
+    uses = Counter([*(player.name for player in players if player.source not in PRESETS), *PRESETS])
+    return [replace(player, name=player.source) if uses[player.name] > 1 else player for player in players]
+
+
+def save(path: Path, values: Mapping[str, float], calibration: Calibration) -> None:
+    table: dict[str, Any] = {"format_version": FORMAT_VERSION, **short_names(values)}
+    files.write(path, tomli_w.dumps(table | {"calibration": calibration.model_dump(exclude_none=True)}))
+
+
+def digest(values: Mapping[str, float]) -> str:
+    return hashlib.sha256(json.dumps(limits.of_player(values)).encode()).hexdigest()[:12]
+
+
+def short_names(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(limits.PREFIX): value for name, value in values.items()}
+
+
+def describe(values: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {show(value)}" for name, value in short_names(values).items()) or "no limits"
+
+
+def _checked(table: Mapping[str, float]) -> dict[str, float]:
+    given = {limits.PREFIX + name: value for name, value in table.items()}
+    return {
+        limit.name: float(limit.check(given[limit.name])) for limit in limits.LIMITS if limit.name in given
+    }
