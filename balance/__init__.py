@@ -7,7 +7,7 @@ from balance.errors import BalanceError, BalanceWarning, InputError, RunError
 from balance.version import __version__
 
 if TYPE_CHECKING:
-    from balance.api import clean, games, play, report, study, sweep, train, watch
+    from balance.api import calibrate, clean, games, play, report, solve, study, sweep, train, watch
     from balance.envs.adapter import Adapter
 
 __all__ = [
@@ -17,10 +17,12 @@ __all__ = [
     "InputError",
     "RunError",
     "__version__",
+    "calibrate",
     "clean",
     "games",
     "play",
     "report",
+    "solve",
     "study",
     "sweep",
     "train",

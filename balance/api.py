@@ -117,6 +117,59 @@ def report(
     return compose.report(sources, out, [Path(path) for path in _many(playtests)])
 
 
+def solve(
+    game: PathLike,
+    params: Mapping[str, Any],
+    targets: str | Sequence[str] | Mapping[str, Any],
+    *,
+    player: PathLike | None = None,
+    agent: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    win_score: float | None = None,
+    episodes: int = 2000,
+    max_steps: int | None = None,
+    seed: int | None = None,
+    score: str | None = None,
+    allow_pickle: bool = False,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Find where one parameter meets each target: `solve("flappy", {"gap": (75, 300)}, "score=20")`.
+
+    `value`, `low` and `high` are the first target's, and None if it has no answer; `targets` has all.
+    """
+    from balance.evaluation.games import closing
+    from balance.studies import solve
+    from balance.sweeps.spec import playing
+
+    spec = playing("solve", locals())
+    with closing():
+        return solve.run(spec, params, targets, episodes, win_score)
+
+
+def calibrate(
+    game: PathLike,
+    playtests: PathLike | Sequence[PathLike],
+    *,
+    tester: str | None = None,
+    agent: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    max_steps: int | None = None,
+    seed: int | None = None,
+    score: str | None = None,
+    allow_pickle: bool = False,
+    workers: int | None = None,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Fit a player's limits to playtest CSV files, and return the fit. Its file is under the key `player`."""
+    from balance.evaluation.games import closing
+    from balance.studies import calibrate
+    from balance.sweeps.spec import playing
+
+    spec = playing("calibrate", locals())
+    with closing():
+        return calibrate.run(spec, [Path(path) for path in _many(playtests)], tester, out)
+
+
 def play(
     game: str,
     *,

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -121,6 +121,20 @@ def parse_values(param: Param, given: Any, presets: Mapping[str, Values]) -> tup
     if len(kinds) > 1:
         raise InputError(f"{param.name} mixes numbers with words. Sweep them separately.")
     return tuple(sorted(values) if kinds == {float} else values)
+
+
+def parse_range(param: Param, given: Any, presets: Mapping[str, Values]) -> tuple[Any, Any, bool]:
+    """The ends of LOW:HIGH or of a pair, and whether only whole numbers lie between them."""
+    if param.kind in ("str", "bool"):
+        raise InputError(f"{param.name} is not a number, so it has no range. Sweep its values.")
+    parts = given.split(":") if isinstance(given, str) else list(np.ravel(given))
+    if len(parts) != 2:
+        raise InputError(f"{param.name}: '{shorten(given)}' is not a range. Write LOW:HIGH, such as 75:300.")
+    as_number = replace(param, kind="number") if param.kind == "any" else param
+    low, high = (parse_value(as_number, part, presets) for part in parts)
+    if not low < high:  # type: ignore[operator]
+        raise InputError(f"{param.name}: the range {given} is reversed or empty. Write LOW:HIGH.")
+    return low, high, param.kind == "int" or (type(low) is type(high) is int and "." not in str(given))
 
 
 def _expand_range(param: Param, text: str) -> list[Decimal]:

@@ -1,4 +1,4 @@
-"""Every speed figure in docs/benchmarks.md, as ratios measured in one run.
+"""Every figure in docs/benchmarks.md. Speeds are ratios measured in one run.
 
 python benchmarks/run.py            all parts
 python benchmarks/run.py PART...    some of them
@@ -17,11 +17,14 @@ import psutil
 PARTS = {
     "flappy": True,
     "games": True,
+    "players": True,
     "general": True,
     "training": True,
     "workers": False,
     "startup": False,
     "scale": False,
+    "calibration": False,
+    "solving": False,
 }
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 

@@ -4,19 +4,40 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from balance import files
-from balance.errors import InputError, shorten
+from balance.errors import InputError, pick, shorten
 from balance.params import Value
+from balance.seeds import MAX_EPISODES
 
 FORMAT_VERSION = 1
 MAX_BYTES = 50_000_000
 UNFINISHED = ("capped", "quit")
+
+_PRESET_COLUMNS = ("preset", "difficulty", "mode")
+OWN_COLUMNS = (
+    *(
+        "score",
+        "tester",
+        "game",
+        "cause",
+        "episodes",
+        "steps",
+        "seconds",
+        "seed",
+        "played",
+        "date",
+        "episode",
+    ),
+    *("rules_version", "format_version", *_PRESET_COLUMNS),
+)
 
 _TITLE_ROWS = 20
 _TOTALS = ("total", "totals", "sum", "mean", "average")
@@ -50,9 +71,13 @@ def read_sheet(path: Path) -> Sheet:
 def read(
     path: Path, game: str, parameters: Mapping[str, Value], presets: Mapping[str, Mapping]
 ) -> pd.DataFrame:
-    """`tester`, `score`, `finished` and a column for each of the `parameters` that the file has."""
+    """`tester`, `score`, `episodes`, `finished` and a column for each of the `parameters` that it gives."""
     sheet = read_sheet(path)
     present = {name: name.casefold() for name in parameters if name.casefold() in sheet.columns}
+    by_preset = next((name for name in _PRESET_COLUMNS if name in sheet.columns and name not in present), "")
+    implied = (
+        {} if present or not by_preset else {n: parameters.get(n) for row in presets.values() for n in row}
+    )
     records = []
     for line, cells in sheet.rows:
         if any(cells[len(sheet.columns) :]):
@@ -65,11 +90,21 @@ def read(
             files.require_version(path, int(row["format_version"][:9]), FORMAT_VERSION)
         if (row.get("game") or game).casefold() != game.casefold():
             continue
-        record: dict[str, object] = {
+        record: dict[str, Any] = {
             "tester": row.get("tester", "").removeprefix("'") or "playtest",
             "score": _number(sheet, line, "score", row.get("score", "")),
             "finished": row.get("cause", "").casefold() not in UNFINISHED,
+            "episodes": _number(sheet, line, "episodes", row.get("episodes") or "1"),
         }
+        if not 1 <= record["episodes"] <= MAX_EPISODES:
+            raise InputError(
+                f"{path}, line {line}: episodes is how many games the score is the mean of. Correct it."
+            )
+        if implied:
+            try:
+                record |= {**implied, **presets[pick(by_preset, row.get(by_preset, ""), presets)]}
+            except InputError as error:
+                raise InputError(f"{path}, line {line}: {error}") from None
         for name, column in present.items():
             text, example = row.get(column, ""), parameters[name]
             if name in presets.get(text.casefold(), {}):
@@ -79,7 +114,26 @@ def read(
             else:
                 record[name] = text if isinstance(example, str) else _number(sheet, line, name, text)
         records.append(record)
-    return pd.DataFrame(records, columns=["tester", "score", "finished", *present])
+    return pd.DataFrame(records, columns=["tester", "score", "episodes", "finished", *present, *implied])
+
+
+def unused_columns(path: Path, parameters: Iterable[str]) -> list[str]:
+    """A warning of columns that are passed over. One that may be a misnamed parameter is refused."""
+    sheet, known = read_sheet(path), {name.casefold(): name for name in parameters}
+    unused = [name for name in sheet.columns if name and name not in known and name not in OWN_COLUMNS]
+    lacking = [name for name in known if name not in sheet.columns]
+    has_values = len(lacking) < len(known) or any(name in sheet.columns for name in _PRESET_COLUMNS)
+    for name in unused:
+        at = sheet.columns.index(name)
+        cells = [row[at] for _, row in sheet.rows if len(row) > at and row[at]]
+        is_setting = all(cell[-1].isdigit() for cell in cells) and 1 < len(set(cells)) <= len(cells) / 2
+        near = get_close_matches(name, lacking, 1, 0.8) or [one for one in lacking if one in name.split("_")]
+        if near or (is_setting and not has_values):
+            guess = f" Did you mean '{known[near[0]]}'?" if near else ""
+            raise InputError(
+                f"{path}: the column '{name}' is no parameter of the game.{guess} Rename or remove it."
+            )
+    return [f"These columns of {path} are not used: {shorten(', '.join(unused), 200)}."] if unused else []
 
 
 def _column_name(cell: str) -> str:

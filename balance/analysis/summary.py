@@ -16,14 +16,16 @@ from balance import results
 CONFIDENCE = 0.95
 
 
-def mean_interval(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def mean_interval(
+    scores: np.ndarray, confidence: float = CONFIDENCE
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Mean, low and high over the last axis, by Student's t, leaving out NaN.
 
     Scores that are all alike give no interval: one of zero width would claim a certainty that they lack.
     """
     with _quiet_about_nan():
         count, mean = np.isfinite(scores).sum(axis=-1), np.nanmean(scores, axis=-1)
-        half = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * np.nanstd(scores, axis=-1, ddof=1) / np.sqrt(count)
+        half = stdtrit(count - 1, (1 + confidence) / 2) * np.nanstd(scores, axis=-1, ddof=1) / np.sqrt(count)
         half = np.where(np.nanmax(scores, axis=-1) > np.nanmin(scores, axis=-1), half, np.nan)
     return mean, mean - half, mean + half
 

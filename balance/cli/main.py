@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
-from balance.cli import clean, games, play, report, study, sweep, train, watch
+from balance.cli import calibrate, clean, games, play, report, solve, study, sweep, train, watch
 from balance.errors import BalanceError, InputError, shorten
 from balance.version import __version__
 
@@ -28,7 +28,7 @@ def cli() -> None:
     """
 
 
-for _module in (games, train, sweep, report, play, watch, study, clean):
+for _module in (games, train, sweep, report, solve, calibrate, play, watch, study, clean):
     cli.add_command(_module.command)
 
 

@@ -29,6 +29,12 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]], left: Seq
     console.print(table)
 
 
+def print_warnings(warnings: Sequence[str]) -> None:
+    """With the result, for whoever keeps only stdout."""
+    for warning in warnings:
+        click.echo(f"Warning: {warning}\n")
+
+
 def print_json(value: Any) -> None:
     click.echo(json.dumps(_plain(value), indent=1, allow_nan=False, default=str))
 

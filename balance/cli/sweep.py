@@ -86,8 +86,7 @@ def command(as_json: bool, **arguments: Any) -> None:
         rows = summary.as_table(cells).to_dict("records")
         output.print_json(written | {"findings": [asdict(finding) for finding in found], "cells": rows})
         return
-    for warning in warnings:  # again, for whoever keeps only stdout
-        click.echo(f"Warning: {warning}\n")
+    output.print_warnings(warnings)
     text = table.cell_table(cells, _MAX_ROWS)
     output.print_table(text.columns, text.rows)
     click.echo("\n".join([*text.notes, "", *(finding.text for finding in found), ""]))

@@ -34,12 +34,13 @@ def from_game(
 ) -> Replay:
     require_episode_seed(seed or 0)
     game = games.load(name, score)
-    changes = {**players.load(player or "perfect").limits, **limits.checked(game, given)}
+    who = players.load(player or "perfect")
+    changes = {**who.limits, **limits.checked(game, given)}
     game.complete(changes)
     game = games.settled(game, limits.of_game(changes))
     if limits.bind(changes):
         games.require_real_time(game)
-    (chosen,) = roster.resolve(game, [agent or "ppo"], allow_pickle=allow_pickle)
+    (chosen,) = roster.resolve(game, [agent or "ppo"], allow_pickle=allow_pickle, players=[who])
     progress.listener().say(f"Agent {chosen.name}: {chosen.origin}.")
     for warning in chosen.warnings:
         progress.listener().warn(warning)

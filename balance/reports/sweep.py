@@ -88,9 +88,16 @@ def _people(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> pd.Dat
     points, score = [], cells["mean"].attrs
     for (tester, value), group in pd.concat(matching).groupby(["tester", name]) if matching else ():
         mean, low, high = (float(part) for part in summary.mean_interval(group["score"].to_numpy(float)))
+        games = int(group["episodes"].sum())
+        if games > len(group):  # rows that are means hide the spread
+            mean, low, high = np.average(group["score"], weights=group["episodes"]), np.nan, np.nan
         low, unfinished = max(low, score.get("low", -np.inf)), 1 - group["finished"].mean()
-        text = summary.score_text(mean, unfinished, score.get("only_rises", 0)) + f" over {len(group)} games"
-        texts = (show_all({name: value}), text, summary.interval_text(low, high, unfinished, len(group)))
+        text = summary.score_text(mean, unfinished, score.get("only_rises", 0)) + f" over {games} games"
+        texts = (
+            show_all({name: value}),
+            text,
+            summary.interval_text(low, high, unfinished, len(group) * (games == len(group))),
+        )
         points.append((f"{tester} (person)", value, mean, low, high, *texts, summary.share_text(unfinished)))
     columns = ["series", "p0", "mean", "low", "high", "where", "text", "interval", "capped_text"]
     return pd.DataFrame(points, columns=columns)

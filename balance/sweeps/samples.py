@@ -1,13 +1,11 @@
 """Points spread evenly through more parameters than a grid can hold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from balance.errors import InputError
-from balance.params import Param, Value, Values, parse_value, parse_values
+from balance.params import Param, Value, Values, parse_range, parse_values
 
 METHODS = ("sobol", "lhs")
 _DIGITS = 6  # so that a sample can be typed back in
@@ -35,15 +33,10 @@ def draw(
 def _values(param: Param, given: Any, presets: Mapping[str, Values], shares: np.ndarray) -> tuple[Value, ...]:
     choices: Sequence[Any]
     if isinstance(given, str) and given.count(":") == 1 and param.kind not in ("str", "bool"):
-        as_number = replace(param, kind="number") if param.kind == "any" else param
-        low, high = (parse_value(as_number, part, presets) for part in given.split(":"))
-        if not low < high:  # type: ignore[operator]
-            raise InputError(f"{param.name}: the range {given} is reversed or empty. Write LOW:HIGH.")
-        if not (type(low) is type(high) is int and "." not in given):
-            drawn = (
-                float(f"{value:.{_DIGITS}g}") for value in float(low) + (float(high) - float(low)) * shares
-            )
-            return tuple(as_number.check(min(max(value, float(low)), float(high))) for value in drawn)
+        low, high, whole = parse_range(param, given, presets)
+        if not whole:
+            drawn = (float(f"{value:.{_DIGITS}g}") for value in low + (high - low) * shares)
+            return tuple(param.check(min(max(value, low), high)) for value in drawn)
         choices = range(int(low), int(high) + 1)
     else:
         choices = parse_values(param, given, presets)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -125,7 +126,10 @@ def anchored(spec: Choices, path: Path) -> dict[str, Any]:
     return spec.model_dump() | named | {"game": files.beside(path, spec.game)}
 
 
-def playing(command: str, **given: Any) -> Playing:
-    """From a function's arguments, where None stands for the default."""
-    table = {key: os.fspath(value) if isinstance(value, Path) else value for key, value in given.items()}
-    return files.validate(Playing, {key: value for key, value in table.items() if value is not None}, command)
+def playing(command: str, arguments: Mapping[str, Any]) -> Playing:
+    """From those of a function's `arguments` that say how to play, where None stands for the default."""
+    named = {
+        {"agent": "agents", "player": "players"}.get(key, key): value for key, value in arguments.items()
+    }
+    table = {key: value for key, value in named.items() if key in Playing.model_fields and value is not None}
+    return files.validate(Playing, table | {"game": os.fspath(table["game"])}, command)

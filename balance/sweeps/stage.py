@@ -76,7 +76,7 @@ def prepare(opening: Opening, axes: Axes) -> Stage:
     max_steps = spec.max_steps or game.max_steps
     checks = None if isinstance(game, Game) else GameChecks(game, own_axes, fixed, max_steps, spec.timeout)
     sampled = spec.actions.strip().casefold() == "sampled"
-    agents = roster.resolve(game, spec.agents, sampled, spec.allow_pickle)  # late, since it may train one
+    agents = roster.resolve(game, spec.agents, sampled, spec.allow_pickle, players)  # late: it may train one
     setups = [Setup(game, agent, max_steps, spec.timeout) for agent in agents]
     uncompiled = [setup.agent.name for setup in setups if not paths.compiles(setup)]
     if _path(spec) == "compiled" and uncompiled:

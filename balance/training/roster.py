@@ -16,6 +16,7 @@ from balance.errors import InputError, pick
 from balance.evaluation import trace
 from balance.evaluation.games import AnyGame
 from balance.params import show
+from balance.players.player import PERFECT, Player
 from balance.spaces import Leaf
 from balance.training import job, launch, outsiders
 
@@ -23,13 +24,20 @@ MAX_AGENTS = 100
 
 
 def resolve(
-    game: AnyGame, names: Sequence[files.PathLike], sampled: bool = False, allow_pickle: bool = False
+    game: AnyGame,
+    names: Sequence[files.PathLike],
+    sampled: bool = False,
+    allow_pickle: bool = False,
+    players: Sequence[Player] = (PERFECT,),
 ) -> list[Agent]:
-    """An algorithm's name means the user's latest such agent, else the shipped one, else a new one."""
+    """An algorithm's name means the user's latest such agent, else the shipped one, else a new one.
+
+    An agent that learnt under limits is passed over, unless they are those of all the `players`.
+    """
     if not 1 <= len(names) <= MAX_AGENTS:
         raise InputError(f"Give from 1 to {MAX_AGENTS} agents, not {len(names)}.")
     session = secrets.token_hex(8) if isinstance(game, Game) else game.session
-    found = [_find(game, name, allow_pickle, session) for name in names]
+    found = [_find(game, name, allow_pickle, session, players) for name in names]
     agents = [agent if isinstance(agent, Agent) else _train_now(agent) for agent in found]
     for agent in agents:
         if sampled and agent.network and not agent.can_sample:
@@ -43,13 +51,15 @@ def shipped_folder(game: AnyGame, algorithm: str) -> Path:
     return game.folder / "agents" / algorithm
 
 
-def _find(game: AnyGame, given: files.PathLike, allow_pickle: bool, session: str) -> Agent | job.Job:
+def _find(
+    game: AnyGame, given: files.PathLike, allow_pickle: bool, session: str, players: Sequence[Player]
+) -> Agent | job.Job:
     """An agent, or the job that will train one."""
     text, path = str(given), Path(given).expanduser()
     if not (isinstance(given, str) and text.strip().casefold() in (*ALGORITHMS, *BASELINES)):
         path = path.parent if path.name == folder.MANIFEST else path
         if text.strip() and path.is_dir():
-            return from_folder(game, path, path.resolve().name, f"from {path}")
+            return from_folder(game, path, path.resolve().name, f"from {path}", players)
         if path.suffix.lower() == ".zip":
             return replace(outsiders.from_zip(game, path, allow_pickle, session), source=text)
         if ":" in path.name or path.suffix.lower() == ".py":
@@ -66,14 +76,14 @@ def _find(game: AnyGame, given: files.PathLike, allow_pickle: bool, session: str
         return replace(bot, name=name, algorithm=name, source=name)
     if name in BASELINES:
         return baseline(name)
-    if latest := _latest(game, name):
-        return from_folder(game, latest, name, f"your latest, {latest}")
+    if latest := _latest(game, name, players):
+        return from_folder(game, latest, name, f"your latest, {latest}", players)
     if shipped_folder(game, name).is_dir():
         return from_folder(game, shipped_folder(game, name), name, "shipped with balance")
     return job.plan(game, name)
 
 
-def _latest(game: AnyGame, algorithm: str) -> Path | None:
+def _latest(game: AnyGame, algorithm: str, players: Sequence[Player]) -> Path | None:
     manifests = job.AGENTS.glob(f"*/{folder.MANIFEST}")
     for path in sorted(manifests, key=lambda path: path.stat().st_mtime_ns, reverse=True):
         try:
@@ -83,12 +93,14 @@ def _latest(game: AnyGame, algorithm: str) -> Path | None:
                 raise  # falling back to another agent would answer a question that was not asked
             progress.listener().warn(f"Passing over an agent. {error}")
             continue
-        if (manifest.game, manifest.algorithm) == (game.name, algorithm) and manifest.spaces in (
-            "",
-            str(game.spaces),
-        ):
+        is_same = (manifest.game, manifest.algorithm) == (game.name, algorithm)
+        if is_same and manifest.spaces in ("", str(game.spaces)) and _suits(manifest, players):
             return path.parent
     return None
+
+
+def _suits(manifest: folder.Manifest, players: Sequence[Player]) -> bool:
+    return not manifest.limits or all(player.limits == manifest.limits for player in players)
 
 
 def _train_now(new: job.Job) -> Agent:
@@ -99,7 +111,9 @@ def _train_now(new: job.Job) -> Agent:
     return from_folder(new.game, new.folder, new.algorithm, f"trained just now, {new.folder}")
 
 
-def from_folder(game: AnyGame, path: Path, name: str, origin: str) -> Agent:
+def from_folder(
+    game: AnyGame, path: Path, name: str, origin: str, players: Sequence[Player] = (PERFECT,)
+) -> Agent:
     manifest = folder.read_manifest(path)
     if manifest.game != game.name and isinstance(game, Game):
         raise InputError(f"The agent in {path} plays {manifest.game}, not {game.name}. Choose another.")
@@ -116,6 +130,10 @@ def from_folder(game: AnyGame, path: Path, name: str, origin: str) -> Agent:
         "and not the game's difficulty. To train one on today's Normal: "
         f"balance train {shlex.join(game.flags)}"
     )
+    habits = (
+        f"The agent {name} learnt under the limits of {manifest.player}, and may lean on them. "
+        "As another player it can do worse for that reason alone."
+    )
     return Agent(
         name,
         "network",
@@ -125,7 +143,7 @@ def from_folder(game: AnyGame, path: Path, name: str, origin: str) -> Agent:
         origin=f"{origin}; {manifest.algorithm}, {manifest.steps:,} steps, seed {manifest.seed}"
         + (f", under the limits of {manifest.player}" if manifest.limits else ""),
         source=manifest.algorithm if path == shipped_folder(game, manifest.algorithm) else str(path),
-        warnings=(warning,) if difference else (),
+        warnings=(warning,) * bool(difference) + (habits,) * (not _suits(manifest, players)),
     )
 
 

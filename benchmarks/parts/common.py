@@ -22,8 +22,10 @@ def rates(contenders: Mapping[str, Callable[[], float]], rounds: int = 5) -> dic
     return {name: statistics.median(values[1:]) for name, values in measured.items()}
 
 
-def play(game: Game, agent: Agent, episodes: int, max_steps: int, **changes: float) -> np.ndarray:
-    seeds = np.arange(episodes)
+def play(
+    game: Game, agent: Agent, episodes: int, max_steps: int, first_seed: int = 0, **changes: float
+) -> np.ndarray:
+    seeds = first_seed + np.arange(episodes)
     return compiled.play(game, agent, [changes], seeds * 0, seeds, max_steps)
 
 

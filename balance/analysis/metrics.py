@@ -1,0 +1,115 @@
+"""What a designer can aim for or assert: a mean, a median or a share of episodes."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import stats
+
+from balance.analysis import summary
+from balance.errors import InputError, pick, shorten
+from balance.schema import FAILURES, GameInfo
+
+_ALIASES = {"mean": "score", "mean_score": "score", "median_score": "median", "wins": "win_rate"}
+_ALIASES |= {"win": "win_rate", "winrate": "win_rate", "play_time": "seconds", "playtime": "seconds"}
+_ALIASES |= {"time": "seconds", "median_time": "median_seconds", "median_play_time": "median_seconds"}
+_AMOUNT = re.compile(r"(?P<number>[-+]?[\d.]+(?:e[-+]?\d+)?)\s*(?P<unit>%|s|sec|min)?", re.IGNORECASE)
+_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)")
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    kind: Literal["mean", "median", "share"]
+    field: str
+    unit: str = ""
+    causes: tuple[int, ...] = ()  # a share counts the episodes that ended so,
+    least: float = math.inf  # or in which the field came to this
+
+    def values(self, episodes: Any) -> np.ndarray:
+        """One number for each episode, from records or a result; NaN for one that failed."""
+        own = np.asarray(episodes[self.field], float)
+        if self.kind == "share":
+            own = (np.isin(episodes["cause"], self.causes) | (own >= self.least)).astype(float)
+        return np.where(np.isnan(np.asarray(episodes["score"])), np.nan, own)
+
+    def estimate(
+        self, values: np.ndarray, confidence: float = summary.CONFIDENCE
+    ) -> tuple[float, float, float]:
+        """With its interval: Student's for a mean, Wilson's for a share, order statistics for a median."""
+        values = np.sort(values[~np.isnan(values)])
+        if not len(values):
+            return math.nan, math.nan, math.nan
+        if self.kind == "share":
+            interval = stats.binomtest(int(values.sum()), len(values)).proportion_ci(confidence, "wilson")
+            return float(values.mean()), float(interval.low), float(interval.high)
+        if self.kind == "median":
+            interval = stats.quantile_test(values).confidence_interval(confidence)
+            return float(np.median(values)), float(interval.low), float(interval.high)
+        mean, low, high = summary.mean_interval(values, confidence)
+        return float(mean), float(low), float(high)
+
+    def show(self, value: float, unit: bool = True) -> str:
+        if self.kind == "share":
+            return f"{100 * value:.1f}".removesuffix(".0") + "%"
+        return f"{summary.number(value)} {self.unit if unit else ''}".strip()
+
+    def amount(self, given: object) -> float:
+        """A value as people write it: 20, 50%, 90s, 2min or 1:30."""
+        text = str(given).strip().replace("−", "-")
+        if self.field == "seconds" and (clock := _CLOCK.fullmatch(text)):
+            return 60.0 * int(clock[1]) + int(clock[2])
+        match = _AMOUNT.fullmatch(text)
+        unit = (match["unit"] or "").lower() if match else ""
+        units = ("%",) if self.kind == "share" else ("s", "sec", "min") if self.field == "seconds" else ()
+        try:
+            value = float(match["number"]) if match and unit in ("", *units) else math.nan
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            example = (
+                "50% or 0.5" if self.kind == "share" else "90, 90s, 2min or 1:30" if units else "20 or 2.5"
+            )
+            raise InputError(f"'{shorten(text)}' is not a value of {self.name}. Write it like {example}.")
+        value *= {"%": 0.01, "min": 60}.get(unit, 1)
+        if self.kind == "share" and not 0 <= value <= 1:
+            raise InputError(f"{self.name} is a share, so it cannot be {text}. Write it like 50% or 0.5.")
+        return value
+
+
+def find(game: GameInfo, given: str, score: str = "score", win_score: float | None = None) -> Metric:
+    """`score` is the field that counts as the score; a game that reaches `win_score` counts as won."""
+    unit = game.score.unit if score == "score" else score
+    wins = () if win_score is not None else tuple(map(game.cause_names.index, game.wins))
+    known = [
+        Metric("score", "mean score", "mean", score, unit),
+        Metric("median", "median score", "median", score, unit),
+        Metric(
+            "win_rate", "win rate", "share", score, "", wins, math.inf if win_score is None else win_score
+        ),
+        Metric("seconds", "mean play time", "mean", "seconds", "s"),
+        Metric("median_seconds", "median play time", "median", "seconds", "s"),
+        Metric("steps", "mean length", "mean", "steps", "steps"),
+        *(Metric(name, f"mean {name}", "mean", name) for name in game.metrics),
+        *(
+            Metric(f"{cause}_rate", f"share of games ending '{cause}'", "share", "score", causes=(number,))
+            for number, cause in enumerate(game.cause_names)
+            if cause not in FAILURES
+        ),
+    ]
+    typed = re.sub(r"[\s-]+", "_", given.strip().casefold())
+    by_name = {metric.name: metric for metric in known}
+    metric = by_name[pick("metric", _ALIASES.get(typed, typed), by_name)]
+    if metric.name == "win_rate" and not wins and win_score is None:
+        raise InputError(
+            f"{game.name} has no win of its own. Say what score counts as one: --win-score N, or win_score "
+            "in a file."
+        )
+    if metric.field == "seconds" and math.isnan(getattr(game, "step_seconds", 0.0)):
+        raise InputError(
+            f"{game.name} does not say how long a step lasts. Give it step_seconds in a spec, or use steps."
+        )
+    return metric

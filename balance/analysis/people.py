@@ -1,0 +1,44 @@
+"""A playtest's rows as a mean score for each set of values that was played."""
+
+import numpy as np
+import pandas as pd
+
+
+def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFrame:
+    """`cell`, `mean`, `games`, `worth` (in independent games), `testers` and `unfinished`."""
+    cells = []
+    for values, group in rows.groupby(names) if names else [((), rows)]:
+        unfinished = int(group["episodes"][~group["finished"]].sum())
+        group = group.assign(score=_played_out(group)) if only_rises else group[group["finished"]]
+        if len(group):
+            cells.append(
+                {
+                    "cell": dict(zip(names, values, strict=True)),
+                    "mean": np.average(group["score"], weights=group["episodes"]),
+                    "games": int(group["episodes"].sum()),
+                    "worth": _worth(group),
+                    "testers": frozenset(group["tester"]),
+                    "unfinished": unfinished,
+                }
+            )
+    return pd.DataFrame(cells, columns=["cell", "mean", "games", "worth", "testers", "unfinished"])
+
+
+def _played_out(group: pd.DataFrame) -> np.ndarray:
+    """A game that was cut short counts as the mean of those that got further: Kaplan and Meier's estimate."""
+    scores, weights = group["score"].to_numpy(float, copy=True), group["episodes"].to_numpy(float)
+    finished = group["finished"].to_numpy()
+    total = weight = 0.0
+    for at in np.lexsort((finished, -scores)):
+        if not finished[at] and weight:
+            scores[at] = total / weight
+        total, weight = total + scores[at] * weights[at], weight + weights[at]
+    return scores
+
+
+def _worth(group: pd.DataFrame) -> float:
+    """Fewer than were played, if the testers differ by more than their luck."""
+    games, testers = float(group["episodes"].sum()), group.groupby("tester")["score"].mean()
+    if len(testers) < 2 or not testers.var() > 0:
+        return games
+    return float(np.clip(group["score"].var() / testers.var() * len(testers), len(testers), games))

@@ -1,0 +1,214 @@
+"""The value of a parameter at which a player meets a target, or why there is none."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from balance import progress
+from balance.analysis import metrics
+from balance.analysis.metrics import Metric
+from balance.errors import InputError, shorten
+from balance.params import Param, Value, parse_range, show
+from balance.players import limits
+from balance.schema import CAPPED
+from balance.studies.search import Answer, Search
+from balance.sweeps import stage
+from balance.sweeps.dealer import Dealer
+from balance.sweeps.runner import Runner
+from balance.sweeps.spec import Playing
+from balance.sweeps.stage import Stage
+
+MAX_TARGETS = 20
+EPISODES = range(50, 100_001)
+_LADDERS = {2: ("Easy", "Hard"), 3: ("Easy", "Normal", "Hard")}
+_TARGET = re.compile(r"(?:(?P<name>[^:=]*):)?(?P<metric>[^:=]+)=(?P<values>.+)")
+_MANY_CAPPED = 0.02
+
+Targets = str | Sequence[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    metric: Metric
+    value: float
+
+
+def run(
+    spec: Playing, params: Mapping[str, Any], given: Targets, episodes: int, win_score: float | None
+) -> dict[str, Any]:
+    if len(params) != 1:
+        raise InputError("solve finds one parameter's value. Give one --param NAME LOW:HIGH.")
+    if episodes not in EPISODES:
+        raise InputError(f"episodes must be from {EPISODES.start} to {EPISODES.stop - 1:,}, not {episodes}.")
+    opening = stage.open_game(spec)
+    ((name, span),) = params.items()
+    param = limits.param(opening.game, name)
+    if param.name in opening.fixed:
+        raise InputError(f"{param.name} is both solved for and set. Keep one.")
+    low, high, whole = parse_range(param, span, opening.game.presets)
+    targets = _targets(opening, given, win_score)
+    for end in (low, high):
+        opening.cell({param.name: end})
+    typed = int if whole else float
+    ready = stage.prepare(opening, {param.name: sorted(set(map(typed, np.linspace(low, high, 5))))})
+    warnings = [suspicion.text for suspicion in ready.suspicions]
+    for warning in warnings:
+        progress.listener().warn(warning)
+
+    with Runner(spec.workers, spec.ray_address, "solve") as runner:
+        solver = _Solver(ready, param, typed, Dealer(ready, runner))
+        searches: dict[Metric, Search] = {}
+        rungs = []
+        for target in targets:
+            if target.metric not in searches:
+                searches[target.metric] = Search(
+                    solver.player_of(target.metric), target.metric, low, high, whole, episodes
+                )
+            rungs.append(solver.describe(target, searches[target.metric]))
+    return {key: rungs[0][key] for key in ("status", "value", "low", "high")} | {
+        "game": ready.game.name,
+        "parameter": param.name,
+        "unit": param.unit,
+        "agent": ready.setups[0].agent.name,
+        "player": ready.players[0].name,
+        "targets": rungs,
+        "episodes": solver.dealer.episodes,
+        "steps": runner.steps,
+        "warnings": warnings + solver.dealer.warnings,
+    }
+
+
+def _targets(opening: stage.Opening, given: Targets, win_score: float | None) -> list[Target]:
+    if isinstance(given, Mapping):
+        given = [f"{metric}={value}" for metric, values in given.items() for value in np.ravel(values)]
+    targets = []
+    for text in [given] if isinstance(given, str) else given:
+        if not (parts := _TARGET.fullmatch(text.strip())):
+            raise InputError(f"'{shorten(text)}' is not a target. Write METRIC=VALUE, such as score=20.")
+        if "," in parts["values"]:
+            raise InputError(
+                f"'{shorten(text)}' has a comma. Write decimals with a point, and one value a target."
+            )
+        metric = metrics.find(opening.game, parts["metric"], opening.score, win_score)
+        targets.append(Target((parts["name"] or "").strip(), metric, metric.amount(parts["values"])))
+        if metric.kind == "share" and targets[-1].value in (0, 1):
+            raise InputError(f"No number of episodes can show that {text} holds exactly. Aim for 1% or 99%.")
+    if not 1 <= len(targets) <= MAX_TARGETS:
+        raise InputError(f"Give from 1 to {MAX_TARGETS} targets, such as --target score=20.")
+    # Only of a score or a win rate is it known that more means easier.
+    is_ladder = len({(target.name, target.metric) for target in targets}) == 1 and not targets[0].name
+    if is_ladder and targets[0].metric.name in ("score", "median", "win_rate") and len(targets) in _LADDERS:
+        easiest_first = sorted(targets, key=lambda target: -target.value)
+        return [
+            replace(one, name=name) for one, name in zip(easiest_first, _LADDERS[len(targets)], strict=True)
+        ]
+    return targets
+
+
+class _Solver:
+    def __init__(self, ready: Stage, param: Param, typed: type, dealer: Dealer) -> None:
+        self._stage, self._param, self._typed, self.dealer = ready, param, typed, dealer
+        self._capped: dict[float, list[float]] = defaultdict(list)
+
+    def player_of(self, metric: Metric) -> Any:
+        def play(values: Sequence[float], episodes: int) -> np.ndarray:
+            cells = [self._stage.cell({self._param.name: self._typed(value)}) for value in values]
+            records = self.dealer.play(
+                [{**self._stage.players[0].limits, **cell} for cell in cells], episodes
+            )
+            stopped = (records["cause"] == CAPPED) & (records["steps"] >= self._stage.setups[0].max_steps)
+            for value, row in zip(values, stopped, strict=True):
+                self._capped[value] += row.tolist()
+            return metric.values(records)
+
+        return play
+
+    def describe(self, target: Target, search: Search) -> dict[str, Any]:
+        answer = search.solve(target.value)
+        solved = answer.value is not None
+        numbers: list[Value | None] = [None] * 3
+        if solved:
+            numbers = [self._typed(number) for number in (answer.value, *answer.between)]
+        confirmed = answer.confirmed and dict(zip(("value", "low", "high"), answer.confirmed, strict=True))
+        return {
+            "name": target.name,
+            "metric": target.metric.name,
+            "target": target.value,
+            "status": answer.status,
+            **dict(zip(("value", "low", "high"), numbers, strict=True)),
+            "confirmed": confirmed and confirmed | {"episodes": answer.episodes},
+            "text": self._sentence(target, search, answer),
+        }
+
+    def _sentence(self, target: Target, search: Search, answer: Answer) -> str:
+        metric, name, between = target.metric, self._param.name, answer.between
+        goal = f"a {metric.label} of {metric.show(target.value)}"
+        span = f"{name} {show(search.low)} to {self._amount(search.high)}"
+
+        def at(value: float) -> str:
+            return f"{metric.show(search.estimate(value))} at {show(value)}"
+
+        if answer.confirmed:
+            measured, low, high = answer.confirmed
+            interval = f" ({metric.show(low, False)} to {metric.show(high, False)})" if low < high else ""
+            fresh = f"{answer.episodes:,} episodes on fresh seeds gave {metric.show(measured)}{interval}"
+            if answer.value is None:
+                return f"No value is confirmed for {goal}: at the best guess, {fresh}. Try more --episodes."
+            return (
+                f"{name} = {self._amount(answer.value)} gives {goal} (95% interval {show(between[0])} to "
+                f"{show(between[1])}). {fresh}.{self._cap_note(answer.value, metric)}"
+            )
+        if answer.status == "unreachable":
+            return (
+                f"No value from {span} gives {goal}. It goes from {at(search.low)} to {at(search.high)}. "
+                f"Widen the range past {show(between[0])}, or change the target or the player."
+                + self._cap_note(between[0], metric)
+            )
+        if answer.status == "jumps":
+            return (
+                f"No value gives {goal}: it jumps from {at(between[0])} to {at(between[1])}. "
+                "Change the target, or another parameter."
+            )
+        if answer.status == "not_monotone":
+            turn = show(between[0])
+            return (
+                f"The {metric.label} is not monotone from {span}: "
+                f"it is {at(search.low)}, {at(between[0])} and "
+                f"{at(search.high)}. "
+                f"More than one value may give {goal}, and a fall may be the agent's and not "
+                f"the game's. Solve within {show(search.low)}:{turn} or {turn}:{show(search.high)}."
+            )
+        if between:
+            return (
+                "The profile is flat at the target: "
+                f"any {name} from {between[0]:.3g} to {between[1]:.3g} may "
+                f"give {goal}, so it does not decide a value."
+            )
+        estimates = [search.estimate(value) for value in search.scanned]
+        level = " to ".join(dict.fromkeys(metric.show(end) for end in (min(estimates), max(estimates))))
+        hint = (
+            "" if self._stage.players[0].limits else " A player with limits may feel it: try --player casual."
+        )
+        return (
+            f"The profile is flat from {span}: "
+            f"the {metric.label} ({level}) changes no more than luck would, so "
+            f"no value is picked for {goal}.{self._cap_note(search.high, metric)}{hint}"
+        )
+
+    def _amount(self, value: float) -> str:
+        return f"{show(value)} {self._param.unit}".strip()
+
+    def _cap_note(self, value: float, metric: Metric) -> str:
+        share = float(np.mean(self._capped[value] or [math.nan]))
+        if not share > (0.5 if metric.kind == "median" else _MANY_CAPPED) or metric.name == "capped_rate":
+            return ""
+        return (
+            f" At {show(value)}, {share:.0%} of episodes were stopped at the cap of "
+            f"{self._stage.setups[0].max_steps:,} steps, so this holds only for games that end there."
+        )
