@@ -10,6 +10,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+import warnings
 
 import psutil
 
@@ -30,6 +31,7 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THRE
 
 
 def run_part(name: str) -> None:
+    warnings.filterwarnings("ignore", "The player")  # presets are uncalibrated, as the docs say
     process = psutil.Process()
     if PARTS[name] and hasattr(process, "cpu_affinity"):  # macOS cannot pin; there, one thread must do
         process.cpu_affinity(process.cpu_affinity()[-1:])

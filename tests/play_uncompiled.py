@@ -37,8 +37,14 @@ def play(game, changes, seed, steps, choose):
         s.steps += 1
         game.step(s, p, actions, e)
         game.measure_terms(s, p, e, 0, np.zeros(len(game.terms)).view(Checked))
-    game.observe(s, p, 0, np.zeros(game.observation_size).view(Checked))
-    return s.score
+    score = s.score
+    for misplacement in (-80.0, -1.0, 0.0, 1.0, 80.0):  # a forecast misplaces things, and plays past the end
+        game.perceive(s, p, misplacement)
+        game.observe(s, p, 0, np.zeros(game.observation_size).view(Checked))
+        actions = np.array([choose(s, p)] * game.players).view(Checked)
+        s.steps += 1
+        game.step(s, p, actions, record(game.events))
+    return score
 
 
 def main(name):

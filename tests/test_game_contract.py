@@ -15,9 +15,12 @@ from hypothesis import strategies as st
 import balance.envs  # noqa: F401
 from balance import builtin, results
 from balance.agents.agent import ALGORITHMS, baseline
+from balance.builtin import canvas
 from balance.builtin.batch import Batch
 from balance.envs import recipes
 from balance.evaluation import compiled, general
+from balance.players import player
+from balance.players.mind import Mind
 from balance.training import job, roster
 
 
@@ -96,17 +99,47 @@ def test_compiled_records_are_those_of_a_plain_gymnasium_loop(game):
 @pytest.mark.parametrize("sampled", [False, True])
 def test_both_paths_agree(game, name, sampled):
     (agent,) = roster.resolve(game, [name], sampled)
-    cells, seeds = list(game.presets.values()), np.arange(30)
-    on_general = general.play(general.Setup(game, agent, 300), cells, seeds % 3, seeds)
-    np.testing.assert_array_equal(
-        compiled.play(game, agent, cells, seeds % 3, seeds, 300), on_general.records
-    )
+    for cells, seeds in ((list(game.presets.values()), np.arange(12)), (limited_cells(game), np.arange(9))):
+        on_general = general.play(general.Setup(game, agent, 300), cells, seeds % 3, seeds)
+        np.testing.assert_array_equal(
+            compiled.play(game, agent, cells, seeds % 3, seeds, 300), on_general.records
+        )
+
+
+def limited_cells(game):
+    """A perfect player among limited ones goes through their loop, and must not notice."""
+    shaky = player.load("novice").limits | {"player.lapses_per_minute": 30}
+    return [game.presets["easy"] | shaky, {}, game.presets["hard"] | player.load("expert").limits]
+
+
+def test_a_forecast_knows_nothing_that_is_not_on_screen(game):
+    """Two games that look alike, but whose futures differ, must be foreseen alike."""
+    cell, compared = {"player.reaction_ms": 2000}, 0
+    for steps in (*range(12), *range(12, 400, 13)):
+        seen = []
+        for future in (1, 2):
+            batch = Batch(game, {})
+            batch.begin(0, 0)
+            while batch.states["steps"][0] < steps and not batch.states["cause"][0]:
+                batch.step([batch.scripted_action(0)])
+            batch.states["seed"] = future
+            picture = canvas.to_array(game.drawing.draw(*batch.records(0)[:2]))
+            mind, forecasts = Mind(batch, cell, 0), []
+            while not mind.move_is_due:
+                forecasts.append(mind.see(None))
+                mind.decide(mind.scripted_action())
+            seen.append((picture, forecasts))
+        if np.array_equal(seen[0][0], seen[1][0]):
+            compared += 1
+            np.testing.assert_array_equal(seen[0][1], seen[1][1])
+    assert compared > 5
 
 
 @pytest.mark.parametrize("name", ["ppo", "rppo"])
-def test_an_episode_does_not_depend_on_its_company(game, name):
+@pytest.mark.parametrize("limited", [False, True])
+def test_an_episode_does_not_depend_on_its_company(game, name, limited):
     (agent,) = roster.resolve(game, [name])
-    cells, seeds = list(game.presets.values()), np.arange(70)
+    cells, seeds = limited_cells(game) if limited else list(game.presets.values()), np.arange(70)
     together = compiled.play(game, agent, cells, seeds % 3, seeds, 2500)
     order = np.random.default_rng(0).permutation(70)[:31]
     np.testing.assert_array_equal(compiled.play(game, agent, cells, order % 3, order, 2500), together[order])

@@ -39,7 +39,7 @@ def test_a_sweep_trains_an_agent_if_there_is_none_and_notices_when_the_game_chan
     from balance.training import job
 
     plan = job.plan
-    monkeypatch.setattr(job, "plan", lambda *arguments: plan(*arguments, steps=4200))
+    monkeypatch.setattr(job, "plan", lambda *arguments, **options: plan(*arguments, steps=4200, **options))
     result, warnings = toy("Global", {"noise": [0, 2]}, agents="ppo")
     assert ("trained just now" in result["agent_origin"].item(), warnings) == (True, [])
     assert result["score"].sel(noise=0).mean() > 9, (

@@ -47,7 +47,8 @@ def test_a_wider_range_or_more_episodes_plays_only_what_is_missing():
         {"agents": "a2c"},
         {"actions": "sampled"},
         {"set": {"gravity": 0.46}},
-        {"path": "general"},
+        {"path": "general", "episodes": 1},
+        {"players": "expert"},
     ],
     ids=str,
 )

@@ -29,7 +29,7 @@ def _played_out(group: pd.DataFrame) -> np.ndarray:
     scores, weights = group["score"].to_numpy(float, copy=True), group["episodes"].to_numpy(float)
     finished = group["finished"].to_numpy()
     total = weight = 0.0
-    for at in np.lexsort((finished, -scores)):
+    for at in np.lexsort((~finished, -scores)):
         if not finished[at] and weight:
             scores[at] = total / weight
         total, weight = total + scores[at] * weights[at], weight + weights[at]

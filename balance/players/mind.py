@@ -33,7 +33,9 @@ def look(rules: Rules, lanes: np.ndarray, minds: Minds, lane: int) -> None:
     h = minds.hands[lane]
     if hands.glance_is_due(h):
         engine.copy(lanes, lane, minds.lanes, lane)
-        engine.perceive(rules, minds.lanes, lane, hands.glance(h, engine.header(lanes, lane).step_seconds))
+        misplacement = hands.glance(h, engine.header(lanes, lane).step_seconds)
+        if h.reaction or h.noise:  # otherwise nothing is forecast, and the agent sees what a perfect one does
+            engine.perceive(rules, minds.lanes, lane, misplacement)
         engine.header(minds.lanes, lane).seed = hands.fancied_seed(h)
         action, press = h.held, h.first
         for step in range(h.played, h.planned):

@@ -185,6 +185,6 @@ def _misfit(table: pd.DataFrame, fit: fitting.Fit, agent: str) -> str:
     cause = (
         f"The people score more than {agent} can under any limits; try a better agent."
         if (table["mean"] >= fit.means).all()
-        else "They may differ from the agent in strategy, not only in reflexes, or have learnt as they played."
+        else "They may differ from the agent in strategy, or have learnt as they played."
     )
     return f"No limits reproduce this playtest, so do not rely on this player. {cause}"

@@ -183,5 +183,16 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
         means=means,
         left_out=left_out,
         fits=bool(stats.chi2.sf((misses**2).sum(), len(cells)) > _MISFIT),
-        informed=bool(np.linalg.eigvalsh(covariance).min() < 0.75),
+        informed=bool(np.linalg.eigvalsh(covariance).min() < 0.75) and _players_differ(tried),
     )
+
+
+def _players_differ(tried: list[tuple[np.ndarray, np.ndarray]]) -> bool:
+    """Beyond luck, which alone can tilt a surface."""
+    by_cell = zip(*(scores for _, scores in tried), strict=True)
+    varied = [groups for groups in by_cell if np.nanstd(np.concatenate(groups)) > 0]
+    chances = [
+        stats.kruskal(*(row[~np.isnan(row)] for row in groups if np.isfinite(row).any())).pvalue
+        for groups in varied
+    ]
+    return bool(varied) and bool(stats.combine_pvalues(np.clip(chances, 1e-300, 1)).pvalue < _MISFIT)

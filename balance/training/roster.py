@@ -80,7 +80,7 @@ def _find(
         return from_folder(game, latest, name, f"your latest, {latest}", players)
     if shipped_folder(game, name).is_dir():
         return from_folder(game, shipped_folder(game, name), name, "shipped with balance")
-    return job.plan(game, name)
+    return job.plan(game, name, player=players[0] if len(players) == 1 else PERFECT)
 
 
 def _latest(game: AnyGame, algorithm: str, players: Sequence[Player]) -> Path | None:

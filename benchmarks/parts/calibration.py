@@ -1,4 +1,4 @@
-"""Can `calibrate` predict values that it has not seen? Ten simulated players with hidden limits are fitted."""
+"""Can `calibrate` predict values that it has not seen? It fits ten simulated players with hidden limits."""
 
 from pathlib import Path
 

@@ -26,3 +26,8 @@ class Tiring:
     def __call__(self, observation):
         self.rounds += 1
         return int((observation[0] > 0) == (self.rounds <= 5))
+
+
+def catch(observation):
+    x, speed = observation["mark"]
+    return int(x / speed > -0.01)

@@ -284,3 +284,29 @@ class Shaped(Guess):
         assert action in self.action_space, action
         last = np.ravel(action)[-1]
         return super().step({"offset": last + 1, "box": last > 200}.get(self.does, last))
+
+
+class Catch(gymnasium.Env):
+    """A mark moves at a steady speed. Press once, within `window` seconds of its passing zero."""
+
+    metadata = {"render_fps": 50}
+    observation_space = spaces.Dict({"mark": spaces.Box(-np.inf, np.inf, (2,)), "hue": spaces.Discrete(3)})
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, window=0.05):
+        self.window = window
+
+    def seen(self):
+        return {"mark": np.array([self.x, self.speed], np.float32), "hue": 1}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.speed = self.np_random.uniform(1, 3)
+        self.x, self.pressed = -self.speed * self.np_random.uniform(0.6, 0.8), None
+        return self.seen(), {}
+
+    def step(self, action):
+        hit = action == 1 and self.pressed is None and abs(self.x / self.speed) <= self.window
+        self.pressed = True if action == 1 else self.pressed
+        self.x += self.speed / 50
+        return self.seen(), float(hit), bool(self.x > 0.5 * self.speed), False, {}

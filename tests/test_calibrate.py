@@ -1,0 +1,126 @@
+"""`calibrate`, on simulated players whose limits are known."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import balance
+from balance.analysis import people, playtests
+from balance.players import player
+from balance.studies import fitting
+
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+WIDTHS = np.array([60.0, 90, 140])
+
+
+def mean_score(own, width):
+    """A game in closed form: each obstacle needs a press within a window, and no lapse."""
+    spread = np.hypot(own["player.jitter_ms"], own["player.noise_ms"])
+    return 1 / (2 * stats.norm.sf(width / spread) + own["player.lapses_per_minute"] / 200)
+
+
+def fit(observed, games, seed=0, mean=mean_score):
+    random = np.random.default_rng(seed)
+
+    def play(pairs, episodes):
+        return random.exponential(np.array([[mean(own, WIDTHS[cell])] * episodes for own, cell in pairs]))
+
+    return fitting.fit(play, np.array(observed), np.full(len(observed), games), seed)
+
+
+def test_a_hidden_player_is_found_and_lies_within_the_intervals():
+    inside = 0
+    for seed in range(12):
+        random = np.random.default_rng(100 + seed)
+        hidden = {
+            name: value * random.lognormal(0, 0.3) for name, value in player.load("casual").limits.items()
+        }
+        found = fit(
+            [random.exponential(mean_score(hidden, width), 300).mean() for width in WIDTHS], 300, seed
+        )
+        assert (found.fits, found.informed) == (True, True)
+        assert mean_score(found.limits, 75) == pytest.approx(mean_score(hidden, 75), rel=0.25)
+        assert found.narrowed["player.lapses_per_minute"] < found.narrowed["player.reaction_ms"]
+        inside += sum(low <= hidden[name] <= high for name, (low, high) in found.intervals.items())
+    assert inside >= 0.8 * 12 * 6
+
+
+def test_scores_that_no_player_gives_or_that_any_gives_are_noticed():
+    assert not fit([300, 40, 3], 50).fits
+    assert not fit([5, 5, 5], 50, mean=lambda *_: 5).informed
+
+
+def test_games_cut_short_count_as_kaplan_and_meier_have_it():
+    random = np.random.default_rng(0)
+    scores, finished = random.integers(0, 30, 50).astype(float), random.random(50) < 0.7
+    finished[scores == scores.max()] = True
+    rows = pd.DataFrame({"tester": "a", "score": scores, "finished": finished, "episodes": 1})
+    # Who quit at a score had not failed there, where scipy has it that they had survived it.
+    curve = stats.ecdf(stats.CensoredData(scores[finished], right=scores[~finished] - 0.5)).sf
+    expected = -(curve.quantiles * np.diff(curve.probabilities, prepend=1)).sum()
+    assert people.by_cell(rows, [], True)["mean"].item() == pytest.approx(expected)
+
+
+def test_testers_who_differ_are_worth_fewer_games():
+    rows = pd.DataFrame(
+        {"tester": [*"aabb"] * 10, "score": [1, 2, 30, 31] * 10, "finished": True, "episodes": 1}
+    )
+    assert people.by_cell(rows, [], True)["worth"].item() == 2
+
+
+def test_the_player_fitted_to_the_thesis_scores_as_its_person_did(cli, root):
+    words = ("calibrate", "--game", "flappy", root / "studies" / "thesis-human.csv", "--workers", 1)
+    found = json.loads(cli(*words, "--out", "lowe.toml", "--json").out)
+    assert (found["fits"], found["left_out_error"] > 0, found["limits"]["jitter_ms"]["informed"]) == (
+        True,
+    ) * 3
+    options = {"players": "lowe.toml", "workers": 1, "seed": 5}
+    result = balance.sweep("flappy", {"gap": "easy,normal,hard"}, episodes=200, **options)
+    hard, normal, easy = result["score"].mean("episode").values.ravel()
+    assert (hard < 1, 1 / 1.5 < normal / 25.3 < 1.5, 1 / 1.5 < easy / 194.3 < 1.5) == (True,) * 3
+    assert (json.loads(result.attrs["warnings"]), result["player_calibration"].item()[:10]) == (
+        [],
+        "calibrated",
+    )
+
+    def standing(game, param, **more):
+        return balance.sweep(game, param, episodes=1, **options | more)["player_calibration"].item()
+
+    assert "fitted on flappy" in standing("snake", {"board": 20})
+    assert "any agent but the ppo" in standing("flappy", {"gap": 90}, agents="scripted")
+    Path("lowe.toml").write_text(Path("lowe.toml").read_text().replace("lapse_ms = ", "lapse_ms = 1", 1))
+    assert "no longer the fitted ones" in standing("flappy", {"gap": 90})
+
+
+def test_presets_may_stand_for_values():
+    Path("p.csv").write_text("Difficulty;Score\r\nEASY;12,5\r\n\r\nhard;0\r\n")
+    presets = {"easy": {"gap": 300.0}, "hard": {"gap": 75.0}}
+    rows = playtests.read(Path("p.csv"), "flappy", {"gap": 150.0}, presets)
+    assert rows[["gap", "score"]].to_numpy().tolist() == [[300, 12.5], [75, 0]]
+
+
+@pytest.mark.parametrize(
+    ("content", "more", "message"),
+    [
+        ("gap size,score\n" + "100,1\n200,9\n" * 4, (), "Did you mean 'gap'"),
+        ("opening,score\n" + "100,1\n200,9\n" * 4, (), "'opening' is no parameter"),
+        ("gap,score\n100,1\n", (), "needs 5"),
+        ("gap,score\n", (), "has 0 games"),
+        ("gap,score\n" + "5000,1\n" * 6, (), "out of bounds"),
+        ("gap,score\n" + "100,-3\n" * 6, (), "cannot give"),
+        ("gap,score\n" + "".join(f"{gap},1\n" for gap in range(90, 400)), (), "the limit is 200"),
+        ("gap,score,tester\n" + "100,1,A\n" * 6, ("--tester", "B"), "Unknown tester 'B'"),
+        ("gap,score\n" + "100,1\n" * 6, ("--set", "gap", 90), "Leave out --set"),
+        ("gap,score\n" + "100,1\n" * 6, ("--out", "p.csv"), "should end in .toml"),
+        ("gap,score\n" + "100,1\n" * 6, ("--out", "game.toml"), "is not a calibrated player"),
+    ],
+    ids=range(11),
+)
+def test_bad_input_is_refused(refused, content, more, message):
+    Path("p.csv").write_text(content)
+    Path("game.toml").write_text('env = "gym:CartPole-v1"')
+    assert message in refused("calibrate", "--game", "flappy", "p.csv", *more)

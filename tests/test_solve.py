@@ -1,0 +1,131 @@
+"""`solve`, on profiles whose answers are known."""
+
+import json
+
+import numpy as np
+import pytest
+
+import balance
+from balance import builtin
+from balance.analysis import metrics
+from balance.studies.search import Search
+
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+GAME = builtin.load("flappy")
+GAP = ("solve", "--game", "flappy", "--param", "gap")
+
+
+def search(mean_at, seed=0, metric="score", low=50, high=300, whole=False, draw=None):
+    random, aim, played = np.random.default_rng(seed), metrics.find(GAME, metric, win_score=20), []
+
+    def play(values, episodes):
+        means = np.array([mean_at(value) for value in values], float)[:, None] * np.ones(episodes)
+        scores = draw(random, means) if draw else random.exponential(means)
+        played.append(scores.size)
+        return aim.values({"score": scores, "cause": np.ones(scores.shape)})
+
+    return Search(play, aim, low, high, whole, 2000), played
+
+
+def exact(_, means):
+    return means
+
+
+@pytest.mark.parametrize(
+    ("metric", "target", "mean", "slope"),
+    [
+        ("score", 20, 20, 1),
+        ("score", 20, 20, -1),
+        ("median", 20, 20 / np.log(2), 1),
+        ("win_rate", 0.3, -20 / np.log(0.3), 1),
+    ],
+)
+def test_it_lands_near_the_target_and_its_interval_covers_the_truth(metric, target, mean, slope):
+    def mean_at(value):
+        return 15 * np.exp(slope * (value - 170) / 40)
+
+    truth, covered = 170 + slope * 40 * np.log(mean / 15), 0
+    for seed in range(60):
+        found, played = search(mean_at, seed, metric)
+        answer = found.solve(target)
+        assert mean_at(answer.value) == pytest.approx(mean, rel=0.1)
+        assert sum(played) < 2000 * 250 / np.ptp(answer.between) / 5
+        covered += answer.between[0] <= truth <= answer.between[1]
+    assert covered >= 53
+
+
+@pytest.mark.parametrize(
+    ("mean_at", "status"),
+    [
+        (lambda value: 5, "flat"),
+        (lambda value: 20, "flat"),
+        (lambda value: value / 100, "unreachable"),
+        (lambda value: value, "unreachable"),
+        (lambda value: 100 * np.exp(-(((value - 170) / 50) ** 2)) + 1, "not_monotone"),
+        (lambda value: 2 if value < 133 else 200, "jumps"),
+        (lambda value: min(value - 49, 20), "flat"),
+    ],
+)
+def test_where_there_is_no_answer_it_gives_no_number(mean_at, status):
+    answers = [search(mean_at, seed)[0].solve(20) for seed in range(20)]
+    assert sum((answer.status, answer.value) == (status, None) for answer in answers) >= 19
+
+
+def test_a_game_without_luck_is_solved_exactly_or_said_to_jump():
+    assert search(lambda x: x**2, draw=exact)[0].solve(10_000).value == pytest.approx(100, rel=1e-3)
+    whole = search(lambda x: 2**x, low=1, high=12, whole=True, draw=exact)[0]
+    assert [whole.solve(target).value for target in (64, 66, 90)] == [6, 6, None]
+    assert whole.solve(90).between == (6, 7)
+
+
+def test_a_ladder_holds_in_a_sweep_on_other_seeds(cli):
+    words = (
+        "80:200",
+        "--player",
+        "novice",
+        "--target",
+        "score=3",
+        "--target",
+        "Score = 12",
+        "--target",
+        "score=6",
+    )
+    found = json.loads(cli(*GAP, *words, "--workers", 1, "--json").out)
+    assert [(rung["name"], rung["target"]) for rung in found["targets"]] == [
+        ("Easy", 12),
+        ("Normal", 6),
+        ("Hard", 3),
+    ]
+    assert found["low"] < found["value"] == found["targets"][0]["value"] < found["high"]
+    gaps = [rung["value"] for rung in found["targets"]]
+    result = balance.sweep("flappy", {"gap": gaps}, players="novice", episodes=3000, seed=9, workers=1)
+    np.testing.assert_allclose(result["score"].mean("episode").values.ravel(), [3, 6, 12], rtol=0.1)
+
+
+def test_no_answer_is_said_plainly_and_exits_with_1(cli):
+    beyond = cli(*GAP, "60:110", "--target", "time=1:30", "--player", "novice", "--workers", 1)
+    assert (beyond.code, "No value from gap 60 to 110 px gives a mean play time of 90 s" in beyond.out) == (
+        1,
+        True,
+    )
+    flat = balance.solve("flappy", {"gap": (140, 200)}, {"score": 20}, max_steps=300, episodes=50, workers=1)
+    assert (flat["status"], flat["value"], flat["low"]) == ("flat", None, None)
+    assert "stopped at the cap" in flat["targets"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("span", "target", "message"),
+    [
+        ("300:75", "score=20", "reversed"),
+        ("75:300:25", "score=20", "Write LOW:HIGH"),
+        ("0:300", "score=20", "out of bounds"),
+        ("75:300", "20", "METRIC=VALUE"),
+        ("75:300", "scor=20", "Did you mean 'score'"),
+        ("75:300", "score=2,5", "with a point"),
+        ("75:300", "score=nan", "not a value"),
+        ("75:300", "win_rate=50%", "--win-score"),
+        ("75:300", "ground_rate=50", "50% or 0.5"),
+    ],
+)
+def test_bad_input_is_refused(refused, span, target, message):
+    assert message in refused(*GAP, span, "--target", target)
