@@ -7,7 +7,21 @@ from balance.errors import BalanceError, BalanceWarning, InputError, RunError
 from balance.version import __version__
 
 if TYPE_CHECKING:
-    from balance.api import calibrate, clean, games, play, report, solve, study, sweep, train, watch
+    from balance.api import (
+        calibrate,
+        check,
+        clean,
+        diff,
+        games,
+        play,
+        report,
+        review,
+        solve,
+        study,
+        sweep,
+        train,
+        watch,
+    )
     from balance.envs.adapter import Adapter
 
 __all__ = [
@@ -18,10 +32,13 @@ __all__ = [
     "RunError",
     "__version__",
     "calibrate",
+    "check",
     "clean",
+    "diff",
     "games",
     "play",
     "report",
+    "review",
     "solve",
     "study",
     "sweep",

@@ -117,6 +117,65 @@ def report(
     return compose.report(sources, out, [Path(path) for path in _many(playtests)])
 
 
+def review(
+    game: PathLike,
+    params: Mapping[str, Any] | None = None,
+    *,
+    agents: PathLike | Sequence[PathLike] | None = None,
+    players: PathLike | Sequence[PathLike] | None = None,
+    set: Mapping[str, Any] | None = None,
+    episodes: int | None = None,
+    fine_tune: bool = False,
+    max_steps: int | None = None,
+    seed: int | None = None,
+    score: str | None = None,
+    allow_pickle: bool = False,
+    fresh: bool = False,
+    workers: int | None = None,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Write one page on a game's balance, and return its path, under `report`, with its findings.
+
+    `params` names the parameter that sets the difficulty, and its range, if the presets do not.
+    """
+    from balance.evaluation.games import closing
+    from balance.studies.review import run
+    from balance.sweeps.spec import playing
+
+    spec = playing("review", locals())
+    with closing():
+        return run.run(spec, params or {}, episodes, fine_tune, out)
+
+
+def diff(
+    old: PathLike | xr.Dataset, new: PathLike | xr.Dataset, *, out: PathLike | None = None
+) -> dict[str, Any]:
+    """Compare two results of one game. `changed` says whether they differ beyond luck."""
+    from balance.studies import diff
+
+    return diff.run(old, new, out)
+
+
+def check(
+    spec: PathLike,
+    *,
+    junit: PathLike | None = None,
+    markdown: PathLike | None = None,
+    allow_inconclusive: bool = False,
+    seed: int | None = None,
+    allow_pickle: bool = False,
+    fresh: bool = False,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Test the assertions of a TOML `spec`. `passed` says whether all hold, and `checks` has each verdict."""
+    from balance.evaluation.games import closing
+    from balance.studies import check
+
+    given = {"seed": seed, "allow_pickle": allow_pickle, "fresh": fresh, "workers": workers}
+    with closing():
+        return check.run(Path(spec), given, allow_inconclusive, junit, markdown)
+
+
 def solve(
     game: PathLike,
     params: Mapping[str, Any],

@@ -37,17 +37,17 @@ class Spec(BaseModel):
         return matched
 
 
-def _dotted(table: Any, prefix: str = "") -> Any:
+def dotted(table: Any, prefix: str = "") -> Any:
     """TOML reads `a.b = 1` as a table within a table."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        flat |= _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat
 
 
-ByName = Annotated[dict[str, Any], BeforeValidator(_dotted)]
+ByName = Annotated[dict[str, Any], BeforeValidator(dotted)]
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -14,15 +14,9 @@ FORMAT_VERSION = 1
 MAX_EPISODES = 10_000_000
 SERIES = ("agent", "player")
 SAMPLE = "sample"
-# Names of dimensions, variables, coordinates and summary columns, which no parameter may take.
-RESERVED = (
-    *(*SERIES, SAMPLE, "episode", "seed", "score", "steps", "seconds", "cause", "capped", "failed", "error"),
-    *("algorithm", "training_seed", "agent_actions", "agent_source", "agent_origin", "agent_digest"),
-    *("player_source", "player_limits", "player_calibration"),
-    *("mean", "low", "high", "median", "best", "capped_share", "failed_share", "mean_steps", "episodes"),
-)
 
 _VARIABLES = ("score", "steps", "seconds", "capped", "failed", "cause")
+_LABELS = ("seed", "agent_digest", "player_limits", "player_calibration")
 _JSON_ATTRIBUTES = {
     "swept": list,
     "fixed": dict,
@@ -64,9 +58,17 @@ def load(path: Path) -> xr.Dataset:
     return result
 
 
+def given(source: files.PathLike | xr.Dataset) -> xr.Dataset:
+    """A result, or the one in a file."""
+    if not isinstance(source, xr.Dataset):
+        return load(Path(source))
+    require_result(source, "The Dataset")
+    return source
+
+
 def require_result(result: xr.Dataset, source: object) -> None:
     missing = [name for name in ("format_version", *_ATTRIBUTES) if name not in result.attrs]
-    missing += [name for name in (*_VARIABLES, *SERIES, "seed") if name not in result.variables]
+    missing += [name for name in (*_VARIABLES, *SERIES, *_LABELS) if name not in result.variables]
     for name, kind in _JSON_ATTRIBUTES.items():
         try:
             missing += [] if isinstance(stored(result, name), kind) else [name]

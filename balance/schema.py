@@ -18,6 +18,28 @@ FAILURES = ("error", "hung", "not_finite", "skipped")  # causes of an episode th
 # steer: an action stands until the next.
 CONTROLS = ("tap", "hold", "steer")
 
+# Names of dimensions, variables, coordinates and summary columns, which no parameter may take.
+RESERVED = (
+    *(
+        "agent",
+        "player",
+        "sample",
+        "episode",
+        "seed",
+        "score",
+        "steps",
+        "seconds",
+        "cause",
+        "capped",
+        "failed",
+        "error",
+    ),
+    *("algorithm", "training_seed", "agent_actions", "agent_source", "agent_origin", "agent_digest"),
+    *("player_source", "player_limits", "player_calibration"),
+    *("mean", "low", "high", "median", "best", "capped_share", "failed_share", "mean_steps", "episodes"),
+    *("old", "new", "change", "changed", "effect_size", "detectable", "at_cap"),
+)
+
 EPISODE_FIELDS = [("score", "f8"), ("steps", "i8"), ("seconds", "f8"), ("cause", "i1")]
 
 
@@ -44,6 +66,9 @@ class GameInfo:
     max_steps: int
     causes: tuple[str, ...]
     wins: tuple[str, ...] = ()  # the causes that count as a win
+    win_score: float | None = None  # and so does reaching this score
+    setbacks: str = ""  # a metric that counts failures, where a game goes on after one
+    place: tuple[str, ...] = ()  # two metrics that say where the last failure was: across, then down
     controls: str = "steer"
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
     terms: tuple[str, ...]  # of reward

@@ -26,6 +26,8 @@ PARTS = {
     "scale": False,
     "calibration": False,
     "solving": False,
+    "patches": False,
+    "review": False,
 }
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 

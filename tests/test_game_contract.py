@@ -13,7 +13,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import balance.envs  # noqa: F401
-from balance import builtin, results
+from balance import builtin, schema
 from balance.agents.agent import ALGORITHMS, baseline
 from balance.builtin import canvas
 from balance.builtin.batch import Batch
@@ -39,7 +39,7 @@ def play(game, agent, changes, episodes=8, max_steps=3000):
 
 
 def test_parameters_are_typed_bounded_and_explained(game):
-    reserved = {*results.RESERVED, *game.metrics}
+    reserved = {*schema.RESERVED, *game.metrics}
     assert not reserved & set(game.normal)
     for param in game.params:
         assert np.isfinite([param.low, param.high]).all()

@@ -124,7 +124,7 @@ def test_the_stored_command_and_a_spec_give_the_same_result(cli):
 
 
 def test_every_example_spec_runs(cli, root):
-    specs = sorted((root / "sweeps").glob("*.toml"))
+    specs = sorted(path for path in (root / "sweeps").glob("*.toml") if not path.stem.endswith("-checks"))
     assert specs
     for spec in specs:
         assert cli("sweep", spec, "--episodes", 2, "--max-steps", 100, "--workers", 1).code == 0, spec
@@ -237,10 +237,9 @@ def test_chunks_cover_each_missing_episode_once(cells, episodes, seed):
 
 def test_help_and_a_small_sweep_import_neither_torch_nor_ray():
     script = (
-        "import json, sys; from balance.cli.main import run; run(['--help']); light = set(sys.modules);"
-        f"code = run({[*GAP, '50,150', *map(str, SMALL)]});"
-        "print(json.dumps([code, sorted(light & {'numpy', 'numba', 'rich'}), sorted(set(sys.modules) & "
-        "{'torch', 'ray'})]))"
+        "import json, sys; from balance.cli.main import run; run(['--help']); light = "
+        f"set(sys.modules);code = run({[*GAP, '50,150', *map(str, SMALL)]});print(json.dumps([code, "
+        f"sorted(light & {{'numpy', 'numba', 'rich'}}), sorted(set(sys.modules) & {{'torch', 'ray'}})]))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
     assert json.loads(done.stdout.splitlines()[-1]) == [0, [], []]

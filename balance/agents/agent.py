@@ -33,6 +33,7 @@ class Agent:
     training_seed: int = -1
     origin: str = ""  # where it came from, in words
     source: str = ""  # what to give --agent to get it again
+    recipe: tuple[tuple[str, float], ...] = ()  # the reward terms that it learnt from, with their weights
     warnings: tuple[str, ...] = ()
 
     @property

@@ -83,6 +83,7 @@ class Metric:
 def find(game: GameInfo, given: str, score: str = "score", win_score: float | None = None) -> Metric:
     """`score` is the field that counts as the score; a game that reaches `win_score` counts as won."""
     unit = game.score.unit if score == "score" else score
+    win_score = game.win_score if win_score is None else win_score
     wins = () if win_score is not None else tuple(map(game.cause_names.index, game.wins))
     known = [
         Metric("score", "mean score", "mean", score, unit),

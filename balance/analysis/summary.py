@@ -23,7 +23,7 @@ def mean_interval(
 
     Scores that are all alike give no interval: one of zero width would claim a certainty that they lack.
     """
-    with _quiet_about_nan():
+    with quiet_about_nan():
         count, mean = np.isfinite(scores).sum(axis=-1), np.nanmean(scores, axis=-1)
         half = stdtrit(count - 1, (1 + confidence) / 2) * np.nanstd(scores, axis=-1, ddof=1) / np.sqrt(count)
         half = np.where(np.nanmax(scores, axis=-1) > np.nanmin(scores, axis=-1), half, np.nan)
@@ -31,7 +31,7 @@ def mean_interval(
 
 
 @contextmanager
-def _quiet_about_nan() -> Iterator[None]:
+def quiet_about_nan() -> Iterator[None]:
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         yield
 
@@ -42,7 +42,7 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
     mean, low, high = mean_interval(score.values)
     bounds = score.attrs.get("low", -np.inf), score.attrs.get("high", np.inf)
     dims, scored = score.dims[:-1], ~result["failed"]
-    with _quiet_about_nan():
+    with quiet_about_nan():
         variables: dict[str, Any] = {
             "mean": (dims, mean, score.attrs),
             "low": (dims, low.clip(*bounds)),

@@ -9,7 +9,21 @@ from typing import Any, NoReturn
 
 import click
 
-from balance.cli import calibrate, clean, games, play, report, solve, study, sweep, train, watch
+from balance.cli import (
+    calibrate,
+    check,
+    clean,
+    diff,
+    games,
+    play,
+    report,
+    review,
+    solve,
+    study,
+    sweep,
+    train,
+    watch,
+)
 from balance.errors import BalanceError, InputError, shorten
 from balance.version import __version__
 
@@ -28,7 +42,21 @@ def cli() -> None:
     """
 
 
-for _module in (games, train, sweep, report, solve, calibrate, play, watch, study, clean):
+for _module in (
+    games,
+    train,
+    sweep,
+    report,
+    review,
+    solve,
+    calibrate,
+    diff,
+    check,
+    play,
+    watch,
+    study,
+    clean,
+):
     cli.add_command(_module.command)
 
 

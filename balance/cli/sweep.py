@@ -48,7 +48,7 @@ _MAX_ROWS = 90
     help="A step of your own game that takes longer has hung. [default: 5]",
 )
 @options.allow_pickle
-@click.option("--fresh", is_flag=True, help="Play everything again, whatever is stored.")
+@options.fresh
 @options.workers
 @click.option(
     "--ray-address",

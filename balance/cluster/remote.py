@@ -55,10 +55,9 @@ def joined(address: str) -> Iterator[None]:
                     ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
                 except Exception as error:
                     raise RunError(
-                        f"Could not join Ray at {address}: {shorten(error, 200)}. "
-                        "It needs the cluster's RAY_AUTH_TOKEN, "
-                        "and the same versions of Ray and Python. "
-                        "Run it on one of the cluster's machines."
+                        f"Could not join Ray at {address}: {shorten(error, 200)}. It needs the cluster's "
+                        "RAY_AUTH_TOKEN, and the same versions of Ray and Python. Run it on one of the "
+                        "cluster's machines."
                     ) from error
             yield
         finally:

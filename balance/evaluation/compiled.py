@@ -168,8 +168,8 @@ def _play_some_limited(
         if mode <= _SAMPLED:
             forward.forward(machine, live)
         for lane in range(live - 1, -1, -1):
-            h = minds.hands[lane]
-            mind.intend(rules, minds, lane, _choose(rules, minds.lanes, machine, mode, lane, h.seed))
+            h, seed = minds.hands[lane], engine.header(lanes, lane).seed
+            mind.intend(rules, minds, lane, _choose(rules, minds.lanes, machine, mode, lane, seed))
             while hands.move_is_due(h) and not _has_ended(lanes, lane, max_steps):
                 engine.advance(rules, lanes, lane, hands.move(h))
             if _has_ended(lanes, lane, max_steps):

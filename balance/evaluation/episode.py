@@ -74,9 +74,13 @@ class Episode:
         self.scorer = Scorer("info.score" if isinstance(game, Game) else game.score_key, self.info)
         self.action: Any = None
         self.terminated, self.is_running = False, True
+        self._place_names = () if isinstance(game, Game) else tuple(game.source.spec.place.values())
+        self._place: list[float] = []
 
     def step(self) -> None:
         self.action = self._act(self.observation)
+        if self._place_names:  # before the step, since a game may put things back once it is over
+            self._place = [float(build.get_at(build.core(self.env), name)) for name in self._place_names]
         answer = self.env.step(self.action)
         if len(answer) != 5:
             raise TypeError(
@@ -108,7 +112,7 @@ class Episode:
             keys = ", ".join(map(str, self.info)) or "nothing"
             raise KeyError(f"the game never gave {self.game.score_key}; its info holds {keys}")
         else:
-            cause, metrics = "ended" if self.terminated else "capped", [scorer.reward]
+            cause, metrics = "ended" if self.terminated else "capped", [scorer.reward, *self._place]
         return (scorer.score, scorer.steps, self.seconds, self.game.cause_names.index(cause), *metrics)
 
 

@@ -81,8 +81,7 @@ def from_result(
     ):
         raise InputError(
             f"The episode at {show_all(values)} no longer plays as {path} recorded it, so the rules have "
-            "changed "
-            "or the game ignores its seed. Run the sweep again."
+            "changed or the game ignores its seed. Run the sweep again."
         )
     return replay
 

@@ -30,13 +30,17 @@ class Replay:
         (record,) = played.records
         cause = self.setup.game.cause_names[record["cause"]]
         ending = {name: record[name].item() for name in ("score", "steps", "seconds")}
-        if math.isnan(ending["seconds"]):
-            ending["seconds"] = ending["steps"] * _step_seconds(self.setup.game)
+        ending["seconds"] = self.seconds_of(record)
         return (
             ending
             | {"cause": cause, "seed": self.seed}
             | ({"error": played.errors[0]} if played.errors else {})
         )
+
+    def seconds_of(self, record: np.void) -> float:
+        """How long it lasts on screen."""
+        seconds = float(record["seconds"])
+        return int(record["steps"]) * _step_seconds(self.setup.game) if math.isnan(seconds) else seconds
 
     def frames(self, start: float, stop: float, interval: float) -> Iterator[Frame]:
         try:

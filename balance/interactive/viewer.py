@@ -1,5 +1,6 @@
 """Showing an episode in a window, or writing it as a GIF."""
 
+import io
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -48,7 +49,7 @@ def show(
         progress.listener().say(
             f"The GIF shows {stop - start:g} s of {ending['seconds']:,.0f}. For the end, add --start -10."
         )
-    _write_gif(replay.frames(start, stop, _GIF_FRAME_MS / 1000 * speed), Path(out))
+    files.write(Path(out), gif(replay, start, stop, speed))
     return ending
 
 
@@ -73,15 +74,21 @@ def _show_in_window(replay: Replay, frames: Iterator[Frame], last_words: str | N
                 return
 
 
-def _write_gif(frames: Iterator[Frame], path: Path) -> None:
+def gif(
+    replay: Replay,
+    start: float,
+    stop: float,
+    speed: float = 1.0,
+    side: int = _GIF_SIDE,
+    frame_ms: int = _GIF_FRAME_MS,
+) -> bytes:
     pictures, durations = [], []
-    for frame, intervals in frames:
+    for frame, intervals in replay.frames(start, stop, frame_ms / 1000 * speed):
         picture = Image.fromarray(frame)
-        picture.thumbnail((_GIF_SIDE, _GIF_SIDE))
+        picture.thumbnail((side, side))
         pictures.append(picture.quantize(128, Image.Quantize.MAXCOVERAGE))
-        durations.append(intervals * _GIF_FRAME_MS)
+        durations.append(intervals * frame_ms)
     durations[-1] = max(durations[-1], _GIF_LAST_FRAME_MS)
-    with files.replacing(path) as temporary:
-        pictures[0].save(
-            temporary, "GIF", save_all=True, append_images=pictures[1:], duration=durations, loop=0
-        )
+    content = io.BytesIO()
+    pictures[0].save(content, "GIF", save_all=True, append_images=pictures[1:], duration=durations, loop=0)
+    return content.getvalue()

@@ -24,7 +24,7 @@ _JITTER_MEMORY = 0.15  # seconds; presses closer than this are early or late tog
 _LAG, _JITTER, _LAPSE, _NOISE, _FANCY = range(rng.PLAYER, rng.PLAYER + 5)
 
 _LIMITS = [(name, "f8") for name in ("reaction", "jitter", "spacing", "lapse_rate", "lapse", "noise")]
-LIMITS_DTYPE = np.dtype([*_LIMITS, ("controls", "i8")])
+LIMITS_DTYPE = np.dtype([*_LIMITS, ("controls", "i8"), ("attempt", "i8")])
 DTYPE = np.dtype(
     [
         *LIMITS_DTYPE.descr,
@@ -46,7 +46,7 @@ def pack(cells: Sequence[Values], controls: str) -> np.ndarray:
         reaction, jitter, rate, lapses, lapse, noise = limits.of_player(cell).values()
         spacing = 0.0 if rate >= limits.UNLIMITED_RATE else 1 / rate
         seconds = (reaction / 1000, jitter / 1000, spacing, lapses / 60, lapse / 1000, noise / 1000)
-        rows.append((*seconds, CONTROLS.index(controls)))
+        rows.append((*seconds, CONTROLS.index(controls), cell.get(limits.ATTEMPT, 0)))
     return np.array(rows, LIMITS_DTYPE)
 
 
@@ -54,12 +54,12 @@ def pack(cells: Sequence[Values], controls: str) -> np.ndarray:
 def begin(h: Record, given: Record, seed: int) -> None:
     h.reaction, h.jitter, h.spacing, h.controls = given.reaction, given.jitter, given.spacing, given.controls
     h.lapse_rate, h.lapse, h.noise = given.lapse_rate, given.lapse, given.noise
-    h.seed = seed
+    h.seed = seed + (given.attempt << 32)
     h.planned = h.played = h.lag = h.next_glance = h.lapses = h.first = h.count = 0
     h.clock = h.drift = 0.0
     h.last_press = h.press_before = h.last_change = -math.inf
     h.intent = h.held = NOTHING_YET if h.controls == STEER else IDLE
-    h.lag_share = rng.uniform(seed, _LAG, 0)
+    h.lag_share = rng.uniform(h.seed, _LAG, 0)
     h.lapse_from = _time_to_lapse(h)
 
 

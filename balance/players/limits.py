@@ -8,6 +8,7 @@ from balance.params import Param, Value, Values, parse_value
 from balance.schema import GameInfo
 
 PREFIX = "player."
+ATTEMPT = "player.attempt"  # not a limit: the same level again, with other slips
 UNLIMITED_RATE = 1000.0
 
 # The defaults are the perfect player's.
@@ -27,7 +28,7 @@ Item = TypeVar("Item")
 
 
 def of_game(cell: Mapping[str, Item]) -> dict[str, Item]:
-    return {name: value for name, value in cell.items() if name not in PERFECT}
+    return {name: value for name, value in cell.items() if name not in PERFECT and name != ATTEMPT}
 
 
 def of_player(cell: Values) -> dict[str, float]:

@@ -16,13 +16,10 @@ def report(
     folders: list[Path] = []
     datasets: list[xr.Dataset] = []
     for source in sources:
-        if isinstance(source, xr.Dataset):
-            results.require_result(source, "The Dataset")
-            datasets.append(source)
-        elif Path(source).is_dir():
+        if not isinstance(source, xr.Dataset) and Path(source).is_dir():
             folders.append(Path(source))
         else:
-            datasets.append(results.load(Path(source)))
+            datasets.append(results.given(source))
     if playtests and not datasets:
         raise InputError("Playtests are drawn over a sweep. Give a result file too.")
     path = Path(out) if out else _default_path(folders, datasets)

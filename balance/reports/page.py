@@ -1,5 +1,6 @@
 """What a report is made of, and writing it as HTML, PNG, SVG or CSV."""
 
+import base64
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,9 +25,31 @@ FORMATS = (".html", ".png", ".svg", ".csv")
 _VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
 
 
+@dataclass(frozen=True)
+class Picture:
+    gif: bytes
+    caption: str
+    command: str
+
+    @property
+    def uri(self) -> str:
+        return "data:image/gif;base64," + base64.b64encode(self.gif).decode()
+
+
+@dataclass(frozen=True)
+class Check:
+    question: str
+    passed: bool | None  # None: it could not be made
+    answer: str
+
+
 @dataclass
 class Section:
     title: str
+    anchor: str = ""  # given to a section that is a part of the one before, for links to reach
+    links: Sequence[tuple[str, str, str]] = ()  # a topic, its finding, and the anchor of its evidence
+    checks: Sequence[Check] = ()
+    pictures: Sequence[Picture] = ()
     lead: str = ""
     warnings: Sequence[str] = ()
     findings: Sequence[str] = ()

@@ -3,6 +3,7 @@
 Charts name their fields themselves and pass users' text only as data or titles, where it stays text.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ COLOURS = (
     *("#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499", "#117733", "#888888"),
 )
 MUTED = "#59636e"
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
+_picks = itertools.count()  # charts that share a picture need names of their own
 WIDTH, HEIGHT = 680, 320
 
 
@@ -23,12 +26,33 @@ def chart(table: pd.DataFrame) -> alt.Chart:
     return alt.Chart({"values": rows})
 
 
-def colour(names: Sequence[str], field: str = "series") -> alt.Color:
-    colours = [COLOURS[index % len(COLOURS)] for index in range(len(names))]
-    legend = alt.Legend(orient="top", offset=26, columns=min(len(names), 4), labelLimit=260, symbolOpacity=1)
-    return alt.Color(
-        f"{field}:N", title=None, scale=alt.Scale(domain=list(names), range=colours), legend=legend
+def colour(names: Sequence[str], field: str = "series", grey: str = "") -> alt.Color:
+    colours = [MUTED if name == grey else COLOURS[index % len(COLOURS)] for index, name in enumerate(names)]
+    scale = alt.Scale(domain=list(names), range=colours)
+    return alt.Color(f"{field}:N", title=None, scale=scale, legend=_legend(names))
+
+
+def shape(names: Sequence[str]) -> alt.Shape:
+    """Beside `colour`, so that no series is told apart by colour alone."""
+    scale = alt.Scale(
+        domain=list(names), range=[_SHAPES[index % len(_SHAPES)] for index in range(len(names))]
     )
+    return alt.Shape("series:N", title=None, scale=scale, legend=_legend(names))
+
+
+def _legend(names: Sequence[str]) -> alt.Legend:
+    # As many columns as the page has room for.
+    room = f"max(1, min(4, floor(width / {8 * min(max(map(len, names), default=0), 32) + 20})))"
+    return alt.Legend(orient="top", offset=26, columns=alt.ExprRef(room), labelLimit=260, symbolOpacity=1)
+
+
+def legend_pick() -> Any:
+    """A click on the legend picks a series out."""
+    return alt.selection_point(f"pick{next(_picks)}", fields=["series"], bind="legend")
+
+
+def faded(picked: Any, opacity: float = 1.0) -> Any:
+    return alt.when(picked).then(alt.value(opacity)).otherwise(alt.value(opacity * 0.12))
 
 
 def finish(layers: Any, title: str, subtitle: Sequence[str] = (), height: int = HEIGHT) -> Any:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from balance import files, progress, results
+from balance import files, progress
 from balance.analysis import people, playtests
 from balance.builtin.game import Game
 from balance.errors import InputError, RunError, pick
 from balance.evaluation import games
 from balance.params import Values
 from balance.players import limits, player
+from balance.schema import RESERVED
 from balance.studies import fitting
 from balance.sweeps import stage
 from balance.sweeps.dealer import Dealer
@@ -24,9 +25,7 @@ from balance.sweeps.stage import Opening
 
 MAX_CELLS = 200
 _MIN_GAMES = 5
-_NARROWED = (
-    0.5  # an interval wider than this share of the prior's owes more to the prior than to the playtest
-)
+_NARROWED = 0.4  # of the prior's interval; a wider one owes more to the prior than to the playtest
 
 
 def run(
@@ -58,14 +57,13 @@ def run(
 
         def play(pairs: Sequence[tuple[dict[str, float], int]], episodes: int) -> np.ndarray:
             records = dealer.play([{**cells[cell], **own} for own, cell in pairs], episodes)
-            return np.where(np.isnan(records["score"]), np.nan, records[ready.score])
+            return ready.scored(records)["score"]
 
         fit = fitting.fit(play, table["mean"].to_numpy(), table["worth"].to_numpy(), spec.seed)
     if not fit.informed and fit.fits:
         raise RunError(
-            "This playtest says nothing of the players: "
-            "at its values, any limits give about the same scores. "
-            "No player was written. Add games at values where people last a while and then fail."
+            "This playtest says nothing of the players: at its values, any limits give about the same "
+            "scores. No player was written. Add games at values where people last a while and then fail."
         )
     rows = _rows(table, fit)
     errors = [abs(row["left_out_error"]) for row in rows if row["left_out_error"] is not None]
@@ -113,7 +111,7 @@ def _read(opening: Opening, paths: Sequence[Path], tester: str | None) -> tuple[
     defaults: dict[str, Any] = {
         param.name: opening.fixed.get(param.name, param.default)
         for param in game.params
-        if param.name.casefold() not in (*results.RESERVED, *playtests.OWN_COLUMNS)
+        if param.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)
     }
     sheets = [playtests.read(path, game.name, defaults, game.presets) for path in paths]
     warnings = [text for path in paths for text in playtests.unused_columns(path, defaults)]
@@ -146,8 +144,7 @@ def _read(opening: Opening, paths: Sequence[Path], tester: str | None) -> tuple[
     if table["testers"].nunique() > 1:
         warnings.append(
             "Different testers played different values, so their skill is mixed up with the game's "
-            "difficulty. "
-            "Have each play all values, or fit one with --tester."
+            "difficulty. Have each play all values, or fit one with --tester."
         )
     if table["unfinished"].sum() > 0.1 * table["games"].sum():
         warnings.append(

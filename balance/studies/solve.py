@@ -178,17 +178,14 @@ class _Solver:
         if answer.status == "not_monotone":
             turn = show(between[0])
             return (
-                f"The {metric.label} is not monotone from {span}: "
-                f"it is {at(search.low)}, {at(between[0])} and "
-                f"{at(search.high)}. "
-                f"More than one value may give {goal}, and a fall may be the agent's and not "
-                f"the game's. Solve within {show(search.low)}:{turn} or {turn}:{show(search.high)}."
+                f"The {metric.label} is not monotone from {span}: it is {at(search.low)}, {at(between[0])} "
+                f"and {at(search.high)}. More than one value may give {goal}, and a fall may be the agent's "
+                f"and not the game's. Solve within {show(search.low)}:{turn} or {turn}:{show(search.high)}."
             )
         if between:
             return (
-                "The profile is flat at the target: "
-                f"any {name} from {between[0]:.3g} to {between[1]:.3g} may "
-                f"give {goal}, so it does not decide a value."
+                f"The profile is flat at the target: any {name} from {between[0]:.3g} to {between[1]:.3g} "
+                f"may give {goal}, so it does not decide a value."
             )
         estimates = [search.estimate(value) for value in search.scanned]
         level = " to ".join(dict.fromkeys(metric.show(end) for end in (min(estimates), max(estimates))))
@@ -196,9 +193,8 @@ class _Solver:
             "" if self._stage.players[0].limits else " A player with limits may feel it: try --player casual."
         )
         return (
-            f"The profile is flat from {span}: "
-            f"the {metric.label} ({level}) changes no more than luck would, so "
-            f"no value is picked for {goal}.{self._cap_note(search.high, metric)}{hint}"
+            f"The profile is flat from {span}: the {metric.label} ({level}) changes no more than luck "
+            f"would, so no value is picked for {goal}.{self._cap_note(search.high, metric)}{hint}"
         )
 
     def _amount(self, value: float) -> str:

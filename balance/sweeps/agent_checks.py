@@ -58,7 +58,8 @@ def incompetence(setups: Sequence[Setup]) -> list[Suspicion]:
             if _beats(own, chance):
                 break
         else:
-            found.append(Suspicion(_ahead_on_average(setup, random) or _no_better(setup, own, chance)))
+            doubt = _ahead_on_average(setup, random)
+            found.append(Suspicion(doubt or _no_better(setup, own, chance), disqualifies=not doubt))
     return found
 
 
@@ -81,7 +82,7 @@ def overwhelmed(setups: Sequence[Setup], players: Sequence[Player]) -> list[Susp
                 f"the agent leans on reflexes that it no longer has. One trained under the limits can tell: "
                 f"{command}"
             )
-            found.append(Suspicion(text))
+            found.append(Suspicion(text, overwhelms=(setup.agent.name, one.name)))
     return found
 
 
@@ -126,10 +127,9 @@ def limits(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: 
                 if _beats(before := _scores(setup, fixed), after := _scores(setup, there)):
                     text = (
                         f"At {name} = {show(value)} the game is easier than on Normal for random play "
-                        f"({_mean(easier)} "
-                        f"against {_mean(chance)}), yet {setup.agent.name} does worse ({_mean(after)} "
-                        "against "
-                        f"{_mean(before)}). That fall is the agent's limit, not difficulty."
+                        f"({_mean(easier)} against {_mean(chance)}), yet {setup.agent.name} does worse "
+                        f"({_mean(after)} against {_mean(before)}). That fall is the agent's limit, not "
+                        "difficulty."
                     )
                     found.append(Suspicion(text, easier_at=(name, value)))
     return found

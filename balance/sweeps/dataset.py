@@ -14,7 +14,6 @@ import xarray as xr
 from balance import results
 from balance.builtin.game import Game
 from balance.players import limits
-from balance.players.player import Player
 from balance.schema import CAPPED, Score
 from balance.sweeps.plan import Plan
 from balance.sweeps.series import Series
@@ -64,18 +63,8 @@ def _stands(suspicion: Suspicion, plan: Plan, result: xr.Dataset) -> bool:
 
 def _score_attributes(plan: Plan, series: Sequence[Series]) -> dict[str, Any]:
     game = plan.stage.game
-    if not isinstance(game, Game):
-        score, key = (
-            Score(game.score.unit, only_rises=not any(one.fell.any() for one in series)),
-            game.score_key,
-        )
-    elif plan.stage.score != "score":
-        score, key = (
-            Score(plan.stage.score, only_rises=plan.stage.score in ("steps", "seconds")),
-            plan.stage.score,
-        )
-    else:
-        score, key = game.score, "score"
+    score = game.score if plan.stage.score == "score" else Score(plan.stage.score)
+    key = plan.stage.score if isinstance(game, Game) else game.score_key
     if score.limit:
         most = float(max(plan.axes.get(score.limit) or [game.complete(plan.stage.fixed)[score.limit]]))
         score = replace(score, low=-most, high=most)
@@ -84,7 +73,7 @@ def _score_attributes(plan: Plan, series: Sequence[Series]) -> dict[str, Any]:
         "key": key,
         "low": score.low,
         "high": score.high,
-        "only_rises": int(score.only_rises),
+        "only_rises": int(plan.stage.only_rises(series)),
     }
 
 
@@ -101,6 +90,7 @@ def _descriptions(plan: Plan) -> dict[str, dict[str, Any]]:
 
 def _coordinates(plan: Plan) -> dict[str, Any]:
     agents, players = [setup.agent for setup in plan.stage.setups], plan.stage.players
+    limits_change = bool(limits.PERFECT.keys() & {*plan.axes, *plan.stage.fixed})
     coordinates: dict[str, Any] = {
         "agent": [agent.name for agent in agents],
         "algorithm": ("agent", [agent.algorithm for agent in agents]),
@@ -112,7 +102,7 @@ def _coordinates(plan: Plan) -> dict[str, Any]:
         "player": [player.name for player in players],
         "player_source": ("player", [player.source for player in players]),
         "player_limits": ("player", [json.dumps(player.limits) for player in players]),
-        "player_calibration": ("player", [_calibration(plan, player) for player in players]),
+        "player_calibration": ("player", [plan.stage.standing(player, limits_change) for player in players]),
         "episode": np.arange(len(plan.seeds)),
         "seed": ("episode", plan.seeds),
     }
@@ -134,14 +124,6 @@ def _coordinates(plan: Plan) -> dict[str, Any]:
         along = results.SAMPLE if plan.spec.samples else name
         coordinates[name] = (along, list(values), {"units": param.unit, "long_name": param.help, **attrs})
     return coordinates
-
-
-def _calibration(plan: Plan, player: Player) -> str:
-    stage = plan.stage
-    changed = bool(limits.PERFECT.keys() & {*plan.axes, *stage.fixed})
-    caveat = player.caveat(stage.game.name, [setup.agent.digest for setup in stage.setups], changed)
-    fit = player.calibration
-    return caveat or (f"calibrated to {fit.games_played:,} games in {fit.playtest}" if fit else "")
 
 
 def _attributes(plan: Plan, warnings: list[str]) -> dict[str, Any]:

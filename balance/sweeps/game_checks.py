@@ -98,28 +98,24 @@ class GameChecks:
                 who = name if setup.agent.kind != "function" else f"{name}, played by {setup.agent.name},"
                 text = (
                     f"{who} plays differently each time under the same seed: it ignores its seed, or keeps "
-                    "something from earlier episodes. "
-                    "Values are not compared on the same levels, episodes cannot be "
-                    "replayed, a value with no effect cannot be noticed, and intervals hold only if episodes "
-                    "do "
-                    "not affect each other. "
-                    "Draw all randomness from the generator that reset(seed=...) seeds."
+                    "something from earlier episodes. Values are not compared on the same levels, episodes "
+                    "cannot be replayed, a value with no effect cannot be noticed, and intervals hold only "
+                    "if episodes do not affect each other. Draw all randomness from the generator that "
+                    "reset(seed=...) seeds."
                 )
                 return [Suspicion(text)], False
             if once != other_globals and setup.agent.kind != "function":
                 text = (
-                    f"{name} ignores its seed and draws from Python's or NumPy's global generator. "
-                    "balance seeds "
-                    "those for each episode, so results repeat, but reset(seed=...) alone will not replay "
-                    "one."
+                    f"{name} ignores its seed and draws from Python's or NumPy's global generator. balance "
+                    "seeds those for each episode, so results repeat, but reset(seed=...) alone will not "
+                    "replay one."
                 )
                 return [Suspicion(text)], True
         longer = probes.run(player, [Request(self._fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
         if _all_alike(self._base) and _all_alike(longer):
             text = (
-                f"Every seed gives the same episode of {name}. "
-                "For an agent that does not act at random, each value "
-                "is then one game played many times, and has no confidence interval."
+                f"Every seed gives the same episode of {name}. For an agent that does not act at random, "
+                "each value is then one game played many times, and has no confidence interval."
             )
             return [Suspicion(text)], True
         return [], True
@@ -153,10 +149,9 @@ class GameChecks:
                 for alike in self._still_alike(players, name, group):
                     if len(alike) == len(values):
                         text = (
-                            f"{name} has no effect: "
-                            "trial episodes were identical, step for step, at every value. The "
-                            "game may ignore it, need another setting switched on, or use a value worked out "
-                            "from it earlier."
+                            f"{name} has no effect: trial episodes were identical, step for step, at every "
+                            "value. The game may ignore it, need another setting switched on, or use a "
+                            "value worked out from it earlier."
                         )
                     else:
                         text = (
@@ -186,9 +181,8 @@ class GameChecks:
     def _ignored_settings(self, players: Sequence[Setup]) -> list[Suspicion]:
         return [
             Suspicion(
-                f"Setting {name} = {show(value)} has no effect: "
-                "trial episodes were identical, step for step, without it. "
-                "It may be ignored, or matter only rarely."
+                f"Setting {name} = {show(value)} has no effect: trial episodes were identical, step for "
+                "step, without it. It may be ignored, or matter only rarely."
             )
             for name, value in self._fixed.items()
             if value != self._game.param(name).default
@@ -212,10 +206,9 @@ class GameChecks:
             if turned:
                 given, taken = (list(dict.fromkeys(side)) for side in zip(*turned, strict=True))
                 text = (
-                    f"The game did not keep {name} = {_listed(given)}: "
-                    f"after reset it reads {_listed(taken)}. It clamps "
-                    "or overwrites the value, so those results may not be for the values that they are "
-                    "labelled with."
+                    f"The game did not keep {name} = {_listed(given)}: after reset it reads "
+                    f"{_listed(taken)}. It clamps or overwrites the value, so those results may not be for "
+                    "the values that they are labelled with."
                 )
                 found.append(Suspicion(text))
         return found

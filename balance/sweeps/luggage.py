@@ -48,9 +48,8 @@ def pack(setups: Sequence[Setup]) -> Luggage:
             paths.add(str(path))
             if size > MAX_BYTES or len(paths) > MAX_FILES:
                 raise InputError(
-                    f"The folder {folder} is too large to send to a cluster: "
-                    f"the limit is {MAX_BYTES:,} bytes in "
-                    f"{MAX_FILES:,} files. Give the game a folder of its own."
+                    f"The folder {folder} is too large to send to a cluster: the limit is {MAX_BYTES:,} "
+                    f"bytes in {MAX_FILES:,} files. Give the game a folder of its own."
                 )
     files = {path: Path(path).read_bytes() for path in sorted(paths)}
     cwd, search_path = (

@@ -13,6 +13,7 @@ from balance.errors import InputError
 from balance.evaluation.games import AnyGame
 from balance.params import Value, Values, parse_values
 from balance.players import limits
+from balance.schema import RESERVED
 from balance.seeds import sweep_seeds
 from balance.sweeps import samples, stage
 from balance.sweeps.spec import SweepSpec
@@ -41,11 +42,6 @@ def make(spec: SweepSpec) -> Plan:
     return Plan(stage.prepare(opening, distinct), axes, cells, sweep_seeds(spec.seed, spec.episodes), spec)
 
 
-def on_stage(ready: Stage, spec: SweepSpec) -> Plan:
-    """A further sweep by agents and players that have been checked already."""
-    return Plan(ready, *_layout(ready, spec), sweep_seeds(spec.seed, spec.episodes), spec)
-
-
 def _layout(opening: Opening, spec: SweepSpec) -> tuple[Axes, list[Values]]:
     axes = _axes(opening.game, spec, opening.fixed)
     _require_size(axes, spec, len(spec.agents) * len(opening.players))
@@ -60,7 +56,7 @@ def _axes(game: AnyGame, spec: SweepSpec, fixed: Values) -> Axes:
         raise InputError("A parameter is given twice. Give each once.")
     if both := fixed.keys() & names:
         raise InputError(f"{min(both)} is both swept and set. Keep one.")
-    if taken := [name for name in names if name in (*results.RESERVED, *game.metrics) or "/" in name]:
+    if taken := [name for name in names if name in (*RESERVED, *game.metrics) or "/" in name]:
         raise InputError(
             f"A result cannot have a parameter called '{taken[0]}'. Give it another name in a game spec."
         )
@@ -83,9 +79,8 @@ def _require_size(axes: Axes, spec: SweepSpec, series: int) -> None:
         )
     if cells * series * spec.episodes > results.MAX_EPISODES:
         raise InputError(
-            f"This sweep has {cells * series * spec.episodes:,} episodes; "
-            f"the limit is {results.MAX_EPISODES:,}. "
-            "Use larger steps, or fewer agents or episodes."
+            f"This sweep has {cells * series * spec.episodes:,} episodes; the limit is "
+            f"{results.MAX_EPISODES:,}. Use larger steps, or fewer agents or episodes."
         )
 
 

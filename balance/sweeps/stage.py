@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from balance import progress
 from balance.builtin.game import Game
 from balance.cluster import pool, remote
@@ -16,6 +18,7 @@ from balance.players import intuition, limits, player
 from balance.players.player import Player
 from balance.sweeps import agent_checks
 from balance.sweeps.game_checks import GameChecks
+from balance.sweeps.series import Series
 from balance.sweeps.spec import Playing
 from balance.sweeps.suspicion import Suspicion
 from balance.training import roster
@@ -47,6 +50,24 @@ class Stage(Opening):
     setups: list[Setup]  # one for each agent
     path: str
     suspicions: list[Suspicion]  # the gravest first
+
+    def scored(self, records: np.ndarray) -> np.ndarray:
+        """A copy whose `score` is the field that counts as one."""
+        copy = records.copy()
+        copy["score"] = np.where(np.isnan(records["score"]), np.nan, records[self.score])
+        return copy
+
+    def standing(self, player: Player, changed: bool = False) -> str:
+        """Of a player's calibration, in words; empty for the perfect player."""
+        caveat = player.caveat(self.game.name, [setup.agent.digest for setup in self.setups], changed)
+        fit = player.calibration
+        return caveat or (f"calibrated to {fit.games_played:,} games in {fit.playtest}" if fit else "")
+
+    def only_rises(self, played: Sequence[Series]) -> bool:
+        """Whether a capped episode would have scored at least what it did."""
+        if not isinstance(self.game, Game):
+            return not any(series.fell.any() for series in played)
+        return self.game.score.only_rises if self.score == "score" else self.score in ("steps", "seconds")
 
 
 def open_game(spec: Playing) -> Opening:

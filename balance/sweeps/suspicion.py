@@ -13,3 +13,5 @@ class Suspicion:
     alike: tuple[Value, ...] = ()
     easier_at: tuple[str, Value] | None = None  # a value at which random play found the game easier
     of_calibration: bool = False
+    overwhelms: tuple[str, str] | None = None  # an agent, and a player as whom it cannot play
+    disqualifies: bool = False  # nothing can be concluded from this agent

@@ -11,7 +11,8 @@ from typing import Any
 
 from balance import files
 from balance.agents import folder
-from balance.agents.agent import ALGORITHMS
+from balance.agents.agent import ALGORITHMS, Agent
+from balance.agents.network import Network
 from balance.envs import recipes
 from balance.envs.recipes import Recipe, Term
 from balance.errors import InputError, pick
@@ -39,6 +40,7 @@ class Job:
     command: str
     folder: Path = AGENTS
     player: Player = PERFECT  # under whose limits it learns
+    start: Network | None = None  # weights to go on from
 
     @property
     def cell(self) -> Values:
@@ -59,6 +61,7 @@ class Job:
         own_terms = {name: _source(term) for name, term in self.recipe.own_terms.items()}
         parts = [self.name, self.game.behaviour_digest, self.game.complete(self.cell), own_terms]
         parts += [self.settings.model_dump(exclude={"recipe"}), self.recipe_table]
+        parts += [self.start.digest] if self.start else []
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
     @property
@@ -112,6 +115,19 @@ def plan(
     words += [word for name in values for word in ("--set", name, show(values[name]))]
     loaded = recipes.load(game, recipe or chosen.recipe, terms)
     job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words), player=player)
+    return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")
+
+
+def going_on(game: AnyGame, manifest: folder.Manifest, agent: Agent, changes: Values, parent: Path) -> Job:
+    """Training that goes on from an agent's weights, as it was trained before, but at other values."""
+    settings = files.validate(
+        Settings, manifest.settings | {"recipe": manifest.recipe["name"]}, folder.MANIFEST
+    )
+    recipe = Recipe(manifest.recipe["name"], manifest.recipe["terms"], manifest.recipe["clip"])
+    command = shlex.join(["balance", "review", *game.flags, "--agent", agent.source, "--fine-tune"])
+    job = Job(
+        game, manifest.algorithm, manifest.seed, settings, recipe, changes, command, start=agent.network
+    )
     return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")
 
 

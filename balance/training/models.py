@@ -104,3 +104,33 @@ def export(model: Any, senses: Sequence[Sense], action: Leaf) -> Network:
     return weights.network(
         state, activation, seen, action, "rescale" if action.kind in ("box", "bytes") else "clip"
     )
+
+
+def adopt(model: Any, network: Network) -> None:
+    """The reverse of `export`, for a model of the settings that made `network`. Its critic starts afresh."""
+    policy, layers = model.policy, list(network.layers)
+    arrays: list[tuple[Any, Any]] = []
+    if hasattr(policy, "q_net"):
+        heads = [policy.q_net.q_net, policy.q_net_target.q_net]
+    else:
+        heads = [[*policy.mlp_extractor.policy_net, policy.action_net]]
+    for index, layer in enumerate(layer for layer in network.layers if layer.kind == "lstm"):
+        parts = {"weight_ih": layer.weight[:, : layer.inputs], "weight_hh": layer.weight[:, layer.inputs :]}
+        parts |= {"bias_ih": layer.bias, "bias_hh": 0 * layer.bias}
+        arrays += [(getattr(policy.lstm_actor, f"{name}_l{index}"), part) for name, part in parts.items()]
+        layers.remove(layer)
+    for head in heads:
+        for linear, layer in zip(
+            [one for one in head if isinstance(one, torch.nn.Linear)], layers, strict=True
+        ):
+            arrays += [(linear.weight, layer.weight), (linear.bias, layer.bias)]
+    if network.motor.log_std:
+        arrays.append((policy.log_std, network.motor.log_std))
+    with torch.no_grad():
+        for parameter, array in arrays:
+            parameter.copy_(torch.tensor(np.array(array)))
+    if scaled := [sense.arrays for sense in network.senses if "mean" in sense.arrays]:
+        running = model.get_vec_normalize_env().obs_rms
+        running.mean = np.concatenate([own["mean"] for own in scaled], dtype=float)
+        running.var = np.concatenate([own["std"] for own in scaled], dtype=float) ** 2
+        running.count = 1e12  # so that they stay what the weights were learnt under

@@ -57,9 +57,8 @@ def from_zip(game: AnyGame, path: Path, allow_pickle: bool, session: str) -> Age
     except zips.NeedsPickle as reason:
         if not allow_pickle:
             raise InputError(
-                f"The agent {path} cannot be read as plain numbers: {reason}. "
-                "Loading it means unpickling, which "
-                "runs any code in it. If you trust the file, add --allow-pickle."
+                f"The agent {path} cannot be read as plain numbers: {reason}. Loading it means unpickling, "
+                "which runs any code in it. If you trust the file, add --allow-pickle."
             ) from None
     zips.senses(saved, game.spaces)
     root = path.resolve().parent

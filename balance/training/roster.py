@@ -1,9 +1,11 @@
 """From the names that a user gives to agents that are ready to play."""
 
+import glob
 import secrets
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -99,6 +101,23 @@ def _latest(game: AnyGame, algorithm: str, players: Sequence[Player]) -> Path | 
     return None
 
 
+def peers(game: AnyGame, agent: Agent) -> list[Agent]:
+    """Other agents that learnt today's Normal, the user's and the shipped, one per algorithm and seed."""
+    own = sorted(
+        job.AGENTS.glob(f"{glob.escape(files.safe_name(game.name))}-*"),
+        key=lambda path: -path.stat().st_mtime_ns,
+    )
+    found = {(agent.algorithm, agent.training_seed): agent}
+    for path in [*own, *(shipped_folder(game, name) for name in ALGORITHMS)]:
+        with suppress(InputError):
+            manifest = folder.read_manifest(path)
+            if manifest.game == game.name and (manifest.algorithm, manifest.seed) not in found:
+                is_known = any(algorithm == manifest.algorithm for algorithm, _ in found)
+                other = from_folder(game, path, manifest.algorithm + f" seed {manifest.seed}" * is_known, "")
+                found |= {} if other.warnings else {(manifest.algorithm, manifest.seed): other}
+    return list(found.values())[1:]
+
+
 def _suits(manifest: folder.Manifest, players: Sequence[Player]) -> bool:
     return not manifest.limits or all(player.limits == manifest.limits for player in players)
 
@@ -126,9 +145,8 @@ def from_folder(
         )
     difference = _rules_difference(game, path, manifest)
     warning = (
-        f"The agent {name} was trained on other rules ({difference}). Its scores may show that mismatch "
-        "and not the game's difficulty. To train one on today's Normal: "
-        f"balance train {shlex.join(game.flags)}"
+        f"The agent {name} was trained on other rules ({difference}). Its scores may show that mismatch and "
+        f"not the game's difficulty. To train one on today's Normal: balance train {shlex.join(game.flags)}"
     )
     habits = (
         f"The agent {name} learnt under the limits of {manifest.player}, and may lean on them. "
@@ -143,6 +161,7 @@ def from_folder(
         origin=f"{origin}; {manifest.algorithm}, {manifest.steps:,} steps, seed {manifest.seed}"
         + (f", under the limits of {manifest.player}" if manifest.limits else ""),
         source=manifest.algorithm if path == shipped_folder(game, manifest.algorithm) else str(path),
+        recipe=tuple(manifest.recipe.get("terms", {}).items()),
         warnings=(warning,) * bool(difference) + (habits,) * (not _suits(manifest, players)),
     )
 

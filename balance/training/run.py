@@ -70,6 +70,8 @@ def _train(job: Job, report: Report) -> None:
             senses = sight.senses_for(game.spaces)
             env = own_env.vectorised(stack, job, senses, tally)
         model = models.build(job.algorithm, settings, env, job.seed)
+        if job.start:
+            models.adopt(model, job.start)
         rollout = models.steps_per_update(model)
         total = max(settings.steps // rollout, 1) * rollout  # SB3 would round up, past the budget
         coach = _Coach(job, model, senses, tally, total, report)

@@ -127,8 +127,7 @@ def senses(saved: Saved, spaces: Spaces) -> list[tuple[Sense, str | None]]:
         wrappers = f" It was trained through {saved.wrappers}." if saved.wrappers else ""
         raise InputError(
             f"The agent {saved.path} observes {_describe(observed)} and acts {_describe(action)}, but this "
-            "game "
-            f"{spaces}.{wrappers} If it was trained through wrappers, list them in a game spec."
+            f"game {spaces}.{wrappers} If it was trained through wrappers, list them in a game spec."
         )
     return found
 

@@ -310,3 +310,30 @@ class Catch(gymnasium.Env):
         self.pressed = True if action == 1 else self.pressed
         self.x += self.speed / 50
         return self.seen(), float(hit), bool(self.x > 0.5 * self.speed), False, {}
+
+
+class Ledge(gymnasium.Env):
+    """Twenty tries, each won by copying the sign shown and then with a chance that `width` sets.
+
+    The chance is one half at a width of 60, and `paint` does nothing.
+    """
+
+    observation_space = spaces.Box(-1, 1, (1,))
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, width=66.0, paint=3.0, tries=20):
+        self.width, self.paint, self.tries = width, paint, tries
+
+    def shown(self):
+        self.sign = self.np_random.choice([-1.0, 1.0])
+        return np.array([self.sign], np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.left = self.tries
+        return self.shown(), {}
+
+    def step(self, action):
+        lucky = self.np_random.random() < 1 / (1 + np.exp(-(self.width - 60) / 3))
+        won, self.left = lucky and action == (self.sign > 0), self.left - 1
+        return self.shown(), float(won), self.left == 0, False, {}

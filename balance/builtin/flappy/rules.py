@@ -34,6 +34,8 @@ VIEW_AHEAD = 310  # px of the screen in front of the bird
 STATE = state_dtype(
     ("flaps", "i8"),
     ("y", "f8"),  # the bird's top edge
+    ("into_pipe", "f8"),  # these two are set at death
+    ("below_gap", "f8"),
     ("velocity", "f8"),
     ("distance", "f8"),  # from the bird's beak to the front of the next pipe; negative inside it
     ("gap_centre", "f8"),
@@ -90,4 +92,6 @@ def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
         s.cause = UPPER_PIPE
     elif s.distance < 0 and s.y + p.bird_height > s.gap_centre + p.gap / 2:
         s.cause = LOWER_PIPE
-    e.died = s.cause != 0
+    if s.cause:
+        e.died = 1
+        s.into_pipe, s.below_gap = -s.distance, s.y + p.bird_height / 2 - s.gap_centre

@@ -37,6 +37,8 @@ STATE = state_dtype(
     ("points", "i8"),
     ("cpu_points", "i8"),
     ("longest_rally", "i8"),
+    ("miss_speed", "f8"),  # of the last ball that got past the player
+    ("miss_offset", "f8"),
     ("rally", "i8"),
     ("ball_x", "f8"),
     ("ball_y", "f8"),
@@ -126,6 +128,8 @@ def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
     left, right = reach(p), p.court_width - reach(p)
     if s.ball_x < left <= was_x:
         e.hit = _try_return(s, p, left, s.paddle_y, p.paddle)
+        if not e.hit:
+            s.miss_speed, s.miss_offset = -s.ball_vx, s.ball_y - s.paddle_y
     elif was_x <= right < s.ball_x:
         _try_return(s, p, right, s.cpu_y, p.cpu_paddle)
 

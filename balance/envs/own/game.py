@@ -66,7 +66,7 @@ class OwnGame(GameInfo):
 
     @property
     def behaviour_digest(self) -> str:
-        spec = self.source.spec.model_dump(exclude={"title", "score_unit", "timeout", "presets"})
+        spec = self.source.spec.model_dump(exclude={"title", "score_unit", "timeout", "presets", "win_score"})
         facts = json.dumps([self.code_digest, spec, self.always, self.score_key], default=str)
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 

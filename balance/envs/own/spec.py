@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from balance import files, usercode
 from balance.errors import InputError
 from balance.params import Value
+from balance.schema import RESERVED
 
 FORMAT_VERSION = 1
 DEFAULT_TIMEOUT = 5.0
@@ -47,6 +48,8 @@ class GameSpec(files.Spec):
     wrappers: list[str] = Field(default_factory=list)
     score: str = "return"
     score_unit: str = ""
+    win_score: float | None = None
+    place: dict[str, str] = Field(default_factory=dict, max_length=2)  # a metric's name to an attribute
     step_seconds: float | None = Field(None, gt=0)
     controls: str | None = None
     max_steps: int | None = Field(None, ge=1)
@@ -54,6 +57,15 @@ class GameSpec(files.Spec):
     scripted: str | None = None
     params: dict[str, ParamSpec] = Field(default_factory=dict)
     presets: dict[str, files.ByName] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _two_places(self) -> "GameSpec":
+        names = self.place.keys()
+        if len(names) == 1 or not all(
+            name.isidentifier() and name not in (*RESERVED, "reward") for name in names
+        ):
+            raise InputError('[place] takes two names of your own, as in x = "player.x" and y = "player.y"')
+        return self
 
 
 @dataclass(frozen=True)

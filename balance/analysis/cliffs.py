@@ -1,0 +1,61 @@
+"""Where a profile has fallen half way, with an interval, and whether it falls there as a cliff does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import interpolate, optimize
+
+from balance.analysis import summary
+
+_CLEAR = 0.999  # confidence that there is a fall at all
+_MATERIAL = 0.3  # of the score; a smaller fall has no half-way point worth naming
+_STEEP = 0.25  # a cliff loses the middle half of its height within this share of its value
+_RESOLVED = 0.35  # of the fall; across a larger step between two values, a straight line cannot be trusted
+_FINE = 50  # points tested between two values
+
+
+@dataclass(frozen=True)
+class Cliff:
+    value: float
+    low: float
+    high: float
+    is_steep: bool
+    between: tuple[float, float]  # the values played on either side of it
+    is_resolved: bool
+    top: float  # mean scores at the easy and the hard end
+    bottom: float
+
+
+def locate(values: np.ndarray, scores: np.ndarray) -> Cliff | None:
+    """`values` run from the hard end to the easy one, and `scores` by value and by seed, which all share.
+
+    The interval holds every value at which the score could be the mean of the two ends', by a paired t test.
+    """
+    scores = scores[:, np.isfinite(scores).all(axis=0)]
+    if min(scores.shape) < 2:
+        return None
+    means = scores.mean(axis=1)
+    fall, least, _ = summary.mean_interval(scores[-1] - scores[0], _CLEAR)
+    if not fall > _MATERIAL * np.abs(means).max() or least <= 0:
+        return None
+    above = scores - (scores[0] + scores[-1]) / 2
+    rising = optimize.isotonic_regression(above.mean(axis=1)).x
+    first, half, third = (float(np.interp(share * fall, rising, values)) for share in (-0.25, 0, 0.25))
+    upper = int(np.clip(np.searchsorted(rising, 0), 1, len(values) - 1))
+    between = float(values[upper - 1]), float(values[upper])
+
+    fine = np.linspace(0, len(values) - 1, _FINE * (len(values) - 1) + 1)
+    lower = np.minimum(fine.astype(int), len(values) - 2)
+    share = (fine - lower)[:, None]
+    _, low, high = summary.mean_interval(above[lower] * (1 - share) + above[lower + 1] * share)
+    within = fine[(low <= 0) & (high >= 0)]
+    edges = np.interp([*(within - 0.5 / _FINE), *(within + 0.5 / _FINE)], np.arange(len(values)), values)
+    # Straight lines between the values cut the profile's corners; a smooth curve shows by about how much.
+    along = np.linspace(*between, 10 * _FINE)
+    curve = interpolate.pchip_interpolate(np.sort(values), rising[np.argsort(values)], along)
+    bend = float(np.interp(0, curve, along)) - half
+    possible = [half, half + bend, *edges, *(edges + bend)]
+    is_resolved = bool(rising[upper] - rising[upper - 1] <= _RESOLVED * fall)
+    possible += [] if is_resolved else between
+    is_steep = abs(third - first) <= _STEEP * abs(half)
+    return Cliff(half, min(possible), max(possible), is_steep, between, is_resolved, means[-1], means[0])

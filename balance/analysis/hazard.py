@@ -1,0 +1,93 @@
+"""Difficulty as the hazard of failing: failures for each minute played.
+
+Unlike a mean score, it is not bent by the step cap: a capped episode adds its time and no failure.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, stats
+
+from balance.schema import CAPPED, GameInfo
+
+_RESAMPLES = 400
+_STEPS_FOR_A_MINUTE = 1000  # in a game that does not know its time
+
+
+def won(game: GameInfo, records: np.ndarray) -> np.ndarray:
+    least = math.inf if game.win_score is None else game.win_score
+    return np.isin(records["cause"], [game.cause_names.index(cause) for cause in game.wins]) | (
+        records["score"] >= least
+    )
+
+
+def lost(game: GameInfo, records: np.ndarray) -> np.ndarray:
+    return ~(won(game, records) | (records["cause"] == CAPPED) | np.isnan(records["score"]))
+
+
+def failures(game: GameInfo, records: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(records[game.setbacks]) if game.setbacks else lost(game, records).astype(float)
+
+
+def minutes(records: np.ndarray) -> np.ndarray:
+    played = np.where(
+        np.isnan(records["seconds"]), records["steps"] / _STEPS_FOR_A_MINUTE, records["seconds"] / 60
+    )
+    return np.where(np.isnan(records["score"]), 0.0, played)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+class Hazards:
+    """Along a parameter. `records` are by value and by seed; intervals come from resampling the seeds."""
+
+    def __init__(self, game: GameInfo, values: np.ndarray, records: np.ndarray) -> None:
+        self.values, counts, times = values, failures(game, records), minutes(records)
+        self.counts = counts.sum(axis=1)
+        seeds = counts.shape[1]
+        weights = np.random.default_rng(0).multinomial(seeds, np.full(seeds, 1 / seeds), _RESAMPLES)
+        weights = np.vstack([np.ones(seeds), weights])
+        # Half a failure stands in for none, so that a value without any still has a logarithm.
+        self._logs = np.log(np.maximum(weights @ counts.T, 0.5) / np.maximum(weights @ times.T, 1e-9))
+
+    def rate(self, at: int) -> Estimate:
+        return _estimate(np.exp(self._logs[:, at]))
+
+    def ratio(self, at: int, to: int) -> Estimate:
+        return _estimate(np.exp(self._logs[:, at] - self._logs[:, to]))
+
+    def value_for(self, factor: float, normal: int, hard_end: int) -> Estimate | None:
+        """Where failures are `factor` times as frequent as at `normal`, if that is within the values."""
+        order = slice(None, None, -1 if hard_end == 0 else 1)
+        found = []
+        for logs in self._logs:
+            rising = optimize.isotonic_regression((logs - logs[normal])[order]).x
+            found.append(np.interp(math.log(factor), rising, self.values[order], math.nan, math.nan))
+        if math.isnan(found[0]) or np.isnan(found).mean() > 0.2:
+            return None
+        end = self.values[order][-1 if factor > 1 else 0]
+        return _estimate(np.nan_to_num(found, nan=end))
+
+
+def _estimate(resampled: np.ndarray) -> Estimate:
+    """The first is of the data as they are."""
+    low, high = np.percentile(resampled[1:], [2.5, 97.5])
+    return Estimate(float(resampled[0]), float(min(low, resampled[0])), float(max(high, resampled[0])))
+
+
+def survival(lengths: np.ndarray, ended: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Kaplan and Meier's curve: lengths, and the share of games that go on past each."""
+    curve = stats.ecdf(stats.CensoredData(lengths[ended], right=lengths[~ended])).sf
+    return np.append(0.0, curve.quantiles), np.append(1.0, curve.probabilities)
+
+
+def length_at(share: float, curve: tuple[np.ndarray, np.ndarray]) -> float:
+    """When only that share of games is still going; infinite if the cap came first."""
+    past = np.flatnonzero(curve[1] <= share + 1e-12)
+    return float(curve[0][past[0]]) if len(past) else math.inf

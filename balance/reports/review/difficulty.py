@@ -1,0 +1,221 @@
+"""How hard each preset is for each player, and what doubles or halves that."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from balance.analysis import hazard, summary
+from balance.analysis.evidence import Evidence
+from balance.analysis.hazard import Estimate, Hazards
+from balance.analysis.table import Table
+from balance.params import Values, show_all
+from balance.reports import style
+from balance.reports.page import Section
+from balance.reports.review import charts, words
+
+_FEWEST_FAILURES = 10
+_ABOUT = 1.3  # a factor within which a ratio counts as the one that was meant
+
+
+def presets(found: Evidence) -> Section:
+    game, rows = found.game, []
+    can_win = bool(any(hazard.won(game, own).any() for own in found.at_presets.values()))
+    for name, own in found.at_presets.items():
+        for preset, records in zip(found.presets, own, strict=True):
+            wins = [summary.share_text(hazard.won(game, records).mean())] * can_win
+            rows.append([name, preset, charts.mean_row(found, records)["text"], *wins])
+    normal: Values = {found.axis.param.name: found.axis.normal}
+    settings = [
+        f"{label} has {show_all(row or normal)}."
+        for label, row in found.presets.items()
+        if label in found.axis.marks
+    ]
+    scores = [
+        f"{words.score(found, records, unit=not at)} {'on' if preset in found.axis.marks else 'at'} {preset}"
+        for at, (preset, records) in enumerate(zip(found.presets, found.at_presets[found.main], strict=True))
+    ]
+    headline = f"On average {words.player(found.main)} scores {words.listed(scores)}."
+    remarks: dict[str, list[str]] = {}
+    for name in found.at_presets:
+        for remark in _remarks(found, name):
+            remarks.setdefault(remark, []).append(name)
+    ours: list[str] = []
+    others: list[str] = []
+    for remark, names in remarks.items():
+        who = (
+            "every player"
+            if names[1:] and len(names) == len(found.at_presets)
+            else words.player(words.listed(names)) + "s" * bool(names[1:])
+        )
+        (ours if found.main in names else others).append(f"{remark} for {who}.")
+    return Section(
+        title="How hard is it, and for whom?",
+        anchor="presets",
+        lead=" ".join(settings),
+        findings=[" ".join([headline, *ours]), *filter(None, [" ".join(others)])],
+        charts=[
+            charts.at_presets(
+                found, found.at_presets, "Mean score", "Bars show how far the true mean may lie from the dot."
+            )
+        ],
+        table=Table(["player", "setting", "mean score (95% interval)", *["wins"] * can_win], rows),
+    )
+
+
+def _remarks(found: Evidence, name: str) -> list[str]:
+    """Presets that are out of reach, out of order, or not told apart."""
+    own, remarks = dict(zip(found.presets, found.at_presets[name]["score"], strict=True)), []
+    chance, usual = np.nanmean(found.random["score"]), np.nanmean(own["Normal"])
+    for easier, harder in (("Easy", "Normal"), ("Normal", "Hard")):
+        if easier in own and harder in own:
+            gain, low, high = summary.mean_interval(own[easier] - own[harder], 0.99)
+            if gain < 0 and not high >= 0:
+                remarks.append(f"{easier} is harder than {harder}")
+            elif gain == 0 or low <= 0:
+                remarks.append(f"{easier} is not clearly easier than {harder}")
+    if "Hard" in own and usual > chance and np.nanmean(own["Hard"]) - chance < 0.02 * (usual - chance):
+        remarks.append("Hard is next to unplayable")
+    return remarks
+
+
+def doubling(found: Evidence) -> Section:
+    game, axis = found.game, found.axis
+    hazards = {name: Hazards(game, line.values, line.records) for name, line in found.lines.items()}
+    per = "a minute" if words.has_time(found) else "in 1,000 steps"
+    failure = (
+        f"a rise in {game.metrics[game.setbacks]}" if game.setbacks else "a game that ends without a win"
+    )
+    section = Section(
+        title=f"Does doubling {axis.param.name} double or halve the difficulty?",
+        anchor="doubling",
+        lead=(
+            f"Difficulty here is how often a player fails: the number of failures {per}. A failure is "
+            f"{failure}."
+        ),
+    )
+    if not _endings_are_failures(found, hazards[found.main]):
+        section.findings = [
+            "How often players fail cannot be told: games that end sooner do not score less here, so an "
+            "ending may be a win. Add win_score to the game's spec."
+        ]
+        return section
+    told = {name: _rungs(found, name, own) for name, own in hazards.items()}
+    section.findings = [_doubling_text(found, hazards[found.main], told[found.main])]
+    section.charts = [_hazard_chart(found, hazards, per)]
+    columns = ["player", f"failures {per} on Normal", "half as hard at", "twice as hard at"]
+    rows = [
+        [name, _rate(own, found.lines[name].at(axis.normal)), *(_value(found, one) for one in told[name])]
+        for name, own in hazards.items()
+    ]
+    section.table = Table(
+        columns, rows, ["Ranges are 95% intervals. A dash: not within the values that were played."]
+    )
+    return section
+
+
+def _endings_are_failures(found: Evidence, own: Hazards) -> bool:
+    game = found.game
+    if game.wins or game.win_score is not None or len(game.causes) > 1:
+        return True
+    records = found.lines[found.main].records
+    scored = np.isfinite(records["score"])
+    score, steps = records["score"][scored], records["steps"][scored]
+    return not own.counts.any() or bool(
+        np.ptp(steps) and np.ptp(score) and stats.spearmanr(score, steps).statistic > 0.3
+    )
+
+
+def _rungs(found: Evidence, name: str, own: Hazards) -> list[Estimate | None]:
+    normal, hard_end = (
+        found.lines[name].at(found.axis.normal),
+        0 if found.axis.easy > found.axis.normal else -1,
+    )
+    enough = own.counts[normal] >= _FEWEST_FAILURES
+    return [own.value_for(factor, normal, hard_end) if enough else None for factor in (0.5, 2)]
+
+
+def _doubling_text(found: Evidence, own: Hazards, rungs: list[Estimate | None]) -> str:
+    axis, line, who = found.axis, found.lines[found.main], words.player(found.main)
+    normal, name = line.at(axis.normal), axis.param.name
+    if own.counts[normal] < _FEWEST_FAILURES:
+        return (
+            f"{words.sentence(who)} hardly ever fails on Normal, so there is no difficulty to double or "
+            "halve."
+        )
+    effects: list[str] = []
+    as_meant = []
+    for verb, value in (("halving", axis.normal / 2), ("doubling", axis.normal * 2)):
+        at = line.at(value)
+        if at != normal and abs(line.values[at] - value) <= 0.1 * abs(value):
+            ratio = own.ratio(at, normal)
+            factor = max(ratio.value, 1 / ratio.value)
+            size = (
+                f"{'at least ' if own.counts[at] < 3 else ''}{words.times(factor)} "
+                f"{'harder' if ratio.value > 1 else 'easier'}"
+            )
+            effects.append(
+                f"{verb} {'it' if effects else name} "
+                + ("makes no clear difference" if ratio.low <= 1 <= ratio.high else f"makes the game {size}")
+            )
+            as_meant.append(2 / _ABOUT <= factor <= 2 * _ABOUT)
+    verdict = (
+        "" if not effects else " That is about twice, each way." if all(as_meant) and effects[1:] else ""
+    )
+    text = f"For {who}, {', and '.join(effects)}.{verdict} " if effects else ""
+    wishes = [
+        f"{wish} at {name} = {words.amount(found, one.value)}"
+        for wish, one in zip(("half as hard", "twice as hard"), rungs, strict=True)
+        if one
+    ]
+    missing = [wish for wish, one in zip(("half", "twice"), rungs, strict=True) if not one]
+    text += f"It would be {' and '.join(wishes)}. " if wishes else ""
+    reach = f"{words.figure(line.values[0])} to {words.amount(found, line.values[-1])}"
+    return (
+        text + f"No value from {reach} surely makes it {' or '.join(missing)} as hard." * bool(missing)
+    ).strip()
+
+
+def _rate(own: Hazards, at: int) -> str:
+    rate = own.rate(at)
+    return (
+        f"{words.figure(rate.value)} ({words.span(rate.low, rate.high)})" if own.counts[at] else "none seen"
+    )
+
+
+def _value(found: Evidence, one: Estimate | None) -> str:
+    return f"{words.amount(found, one.value)} ({words.span(one.low, one.high)})" if one else "–"
+
+
+def _hazard_chart(found: Evidence, hazards: dict[str, Hazards], per: str) -> Any:
+    rows = [
+        {"series": name, "x": value, "where": words.amount(found, value), "text": _rate(own, at)}
+        | dict(zip(("y", "low", "high"), vars(own.rate(at)).values(), strict=True))
+        for name, own in hazards.items()
+        for at, value in enumerate(own.values.tolist())
+        if own.counts[at]
+    ]
+    table = pd.DataFrame(rows, columns=["series", "x", "where", "text", "y", "low", "high"])
+    y = alt.Y(
+        "y:Q",
+        title=f"failures {per}",
+        scale=alt.Scale(type="log"),
+        axis=alt.Axis(format=",.3~g", tickCount=5),
+    )
+    normal, under = found.lines[found.main].at(found.axis.normal), []
+    notes = ["Higher is harder. Values at which nobody failed are left out."]
+    if hazards[found.main].counts[normal] >= _FEWEST_FAILURES:
+        usual = hazards[found.main].rate(normal).value
+        under = [
+            style.chart(pd.DataFrame({"y": [usual / 2, usual * 2]}))
+            .mark_rule(color=style.MUTED, strokeDash=[1, 3])
+            .encode(y=y)
+        ]
+        notes.append(f"The dotted lines are half and twice Normal's for {words.player(found.main)}.")
+    return style.finish(
+        charts.along(found, table, y, f"Failures {per}", list(hazards), under),
+        "How often players fail",
+        notes,
+    )

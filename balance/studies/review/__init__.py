@@ -1,0 +1,1 @@
+"""The balance review: planning its sweeps, and playing them."""

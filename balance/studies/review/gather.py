@@ -1,0 +1,239 @@
+"""Playing all that a review needs."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from balance import files, progress
+from balance.agents import folder
+from balance.agents.agent import Agent, baseline
+from balance.analysis.evidence import Axis, Clip, Evidence, Line, Peer
+from balance.analysis.sensitivity import Sensitivity
+from balance.builtin.game import Game
+from balance.errors import InputError
+from balance.evaluation import paths
+from balance.evaluation.general import Setup
+from balance.interactive import viewer
+from balance.interactive.replay import Replay
+from balance.params import Values, show
+from balance.players import limits
+from balance.players.player import PERFECT, Player
+from balance.seeds import sweep_seeds
+from balance.studies.review import layout, stalls
+from balance.studies.review.influence import Design
+from balance.studies.review.layout import Layout
+from balance.sweeps.runner import Runner
+from balance.sweeps.series import Series
+from balance.sweeps.stage import Stage
+from balance.training import job, launch, roster
+
+FINE_TUNED = files.RUNS / "fine-tuned"  # apart from runs/agents, where one would become the default
+_REFINEMENTS, _ATTEMPTS = 3, 4
+_CLIP_SECONDS, _CLIP_SIDE, _CLIP_FRAME_MS = 5.0, 300, 50
+_PILOT_EPISODES = 3
+
+
+class Gatherer:
+    def __init__(self, ready: Stage, runner: Runner, plan: Layout, main: Player, episodes: int) -> None:
+        self._stage, self._runner, self._plan, self._main = ready, runner, plan, main
+        self._seeds, self._setup = sweep_seeds(ready.spec.seed, episodes), ready.setups[0]
+        self._agent = self._setup.agent
+        game, given = ready.game, [setup.agent for setup in ready.setups]
+        has_bot = isinstance(game, Game) or game.source.spec.scripted
+        self._bot = (
+            roster.resolve(game, ["scripted"])[0] if has_bot and self._agent.algorithm != "scripted" else None
+        )
+        most = 7 if isinstance(game, Game) else 3
+        self._peers = given if given[1:] else [self._agent, *roster.peers(game, self._agent)[:most]]
+
+    def _play(
+        self, jobs: list[tuple[Agent, Player, list[Values]]], episodes: int | None = None
+    ) -> list[np.ndarray]:
+        """For each job, records by cell and seed."""
+        ready, series = self._stage, []
+        for agent, player, cells in jobs:
+            setup = replace(self._setup, agent=agent)
+            own = [{**player.limits, **ready.cell(cell)} for cell in cells]
+            series.append(
+                Series(setup, "compiled" if paths.compiles(setup) else "general", own, self._seeds[:episodes])
+            )
+        self._runner.complete(series, ready.spec.fresh)
+        return [ready.scored(one.by_cell) for one in series]
+
+    def _lines(self, who: list[tuple[Agent, Player]], values: list[list[layout.Value]]) -> list[Line]:
+        name = self._plan.param.name
+        played = self._play(
+            [(*pair, [{name: value} for value in own]) for pair, own in zip(who, values, strict=True)]
+        )
+        return [Line(np.array(own, float), records) for own, records in zip(values, played, strict=True)]
+
+    @property
+    def _who(self) -> list[tuple[Agent, Player]]:
+        """Whose profiles are played: each player's, the perfect one's always, and the scripted player's."""
+        players = {one.name: one for one in (*self._stage.players, PERFECT)}.values()
+        return [(self._agent, one) for one in players] + ([(self._bot, PERFECT)] if self._bot else [])
+
+    def expected_steps(self) -> float:
+        """From a few episodes of each profile, which are then not played again."""
+        cells: list[Values] = [{self._plan.param.name: value} for value in self._plan.values]
+        pilot = self._play([(*pair, cells) for pair in self._who], _PILOT_EPISODES)
+        each = {
+            player.name: float(own["steps"].mean())
+            for (_, player), own in reversed(list(zip(self._who, pilot, strict=True)))
+        }
+        profiles = sum(float(own["steps"].mean()) for own in pilot) * (len(cells) + 3)
+        attempts = _ATTEMPTS * sum(each[one.name] for one in self._stage.players if one.limits)
+        return len(self._seeds) * (
+            profiles + attempts + len(self._plan.presets) * (len(self._peers) - 1) * each[self._main.name]
+        )
+
+    def evidence(self, design: Design, sensitivity: Sensitivity) -> Evidence:
+        ready, plan, who = self._stage, self._plan, self._who
+        lines = self._lines(who, [plan.values] * len(who))
+        axis = self._axis(lines[[player for _, player in who].index(self._main)])
+        lines = self._refined(axis, who, lines)
+        scripted = lines.pop() if self._bot else None
+        by_name = {player.name: line for (_, player), line in zip(who, lines, strict=False)}
+
+        presets, limited = list(plan.presets.values()), [one for one in ready.players if one.limits]
+        again: list[Values] = [{limits.ATTEMPT: attempt} if attempt else {} for attempt in range(_ATTEMPTS)]
+        played = iter(
+            self._play(
+                [(self._agent, player, presets) for player in ready.players]
+                + [(self._agent, player, again) for player in limited]
+                + [(baseline("random"), PERFECT, [{}])]
+            )
+        )
+        at_presets = {player.name: next(played) for player in ready.players}
+        attempts = {player.name: next(played) for player in limited}
+        others = self._play([(agent, self._main, presets) for agent in self._peers[1:]])
+        peers = zip(self._peers, [at_presets[self._main.name], *others], strict=True)
+        bindings = getattr(ready.game, "bindings", {})
+        return Evidence(
+            game=ready.game,
+            unit=ready.game.score.unit if ready.score == "score" else ready.score,
+            only_rises=ready.only_rises([]) and isinstance(ready.game, Game),
+            axis=axis,
+            presets=plan.presets,
+            main=self._main.name,
+            calibration={player.name: ready.standing(player) for player in ready.players},
+            at_presets=at_presets,
+            lines={player.name: by_name[player.name] for player in ready.players},
+            unlimited=by_name[PERFECT.name],
+            scripted=scripted,
+            random=next(played)[0],
+            peers=[
+                Peer(agent.name, agent.algorithm, agent.training_seed, records) for agent, records in peers
+            ],
+            attempts=attempts,
+            sensitivity=sensitivity,
+            ranges=design.ranges,
+            untested=design.untested,
+            stale=[name for name in design.ranges if name in bindings and bindings[name].caveat],
+        )
+
+    def _axis(self, line: Line) -> Axis:
+        plan = self._plan
+        marks = {
+            label: float(row.get(plan.param.name, plan.normal))
+            for label, row in plan.presets.items()
+            if label in ("Easy", "Normal", "Hard")
+        }
+        easy = plan.easy
+        if easy is None:
+            scores, normal = (
+                np.nan_to_num(line.records["score"], nan=np.nanmin(line.records["score"])),
+                line.at(plan.normal),
+            )
+            below, above = (
+                part.mean() if part.size else scores[normal].mean()
+                for part in (scores[:normal], scores[normal + 1 :])
+            )
+            easy = float(line.values[-1 if above >= below else 0])
+        return Axis(plan.param, plan.normal, easy, marks)
+
+    def _refined(self, axis: Axis, who: list[tuple[Agent, Player]], lines: list[Line]) -> list[Line]:
+        """Play more values wherever a fall lies between two, until it is spread over several."""
+        for _ in range(_REFINEMENTS):
+            wanted = {}
+            for at, line in enumerate(lines):
+                if (cliff := axis.cliff(line)) and not cliff.is_resolved:
+                    inner = (float(f"{value:.4g}") for value in np.linspace(*cliff.between, 5)[1:-1])
+                    values = {layout.playable(self._stage, axis.param, value) for value in inner}
+                    wanted[at] = sorted(
+                        value for value in values if value is not None and value not in line.values
+                    )
+            wanted = {at: values for at, values in wanted.items() if values}
+            for at, more in zip(
+                wanted, self._lines([who[at] for at in wanted], list(wanted.values())), strict=True
+            ):
+                lines[at] = lines[at].merged(more)
+        return lines
+
+    def add_replays(self, found: Evidence) -> None:
+        records = found.at_presets[self._main.name][found.normal]
+        order = [
+            at for at in np.lexsort((records["steps"], records["score"])) if np.isfinite(records["score"][at])
+        ]
+        cell = {**self._main.limits, **self._stage.fixed}
+        for title, at in (
+            {"A typical game": order[len(order) // 2], "The worst game": order[0]}.items() if order else ()
+        ):
+            replay = Replay(self._setup, cell, int(self._seeds[at]))
+            end = replay.seconds_of(records[at])
+            try:
+                gif = viewer.gif(
+                    replay, max(end - _CLIP_SECONDS, 0.0), end + 1, 1.0, _CLIP_SIDE, _CLIP_FRAME_MS
+                )
+            except InputError as error:
+                found.no_clips = str(error)
+                break
+            words = ["balance", "watch", *self._stage.game.flags, "--agent", self._agent.source]
+            words += ["--player", self._main.source, "--seed", str(replay.seed)]
+            words += [
+                word for name, value in self._stage.fixed.items() for word in ("--set", name, show(value))
+            ]
+            found.clips.append(Clip(title, records[at], replay.seed, gif, shlex.join(words)))
+        found.stalls_checked = stalls.unknowable(self._setup)
+        if not found.stalls_checked:
+            usual = found.unlimited.records[found.unlimited.at(found.axis.normal)]
+            found.stall = stalls.worst(self._setup, limits.of_game(self._stage.fixed), usual, self._seeds)
+
+    def add_fine_tuned(self, found: Evidence) -> None:
+        """At the value nearest Normal where the agent collapses, if there is one."""
+        values = found.unlimited.values[found.collapses(found.unlimited)]
+        if not len(values):
+            progress.listener().say("The agent collapses at no value, so there is nothing to fine-tune.")
+            return
+        param, game = found.axis.param, self._stage.game
+        value = layout.playable(self._stage, param, values[np.abs(values - found.axis.normal).argmin()])
+        assert value is not None
+        progress.listener().say(f"Fine-tuning the agent at {param.name} = {show(value)}.")
+        manifest = folder.read_manifest(folder_of(self._setup))
+        new = job.going_on(
+            game, manifest, self._agent, {**limits.of_game(self._stage.fixed), param.name: value}, FINE_TUNED
+        )
+        launch.train_all([new], workers=1)
+        tuned = roster.from_folder(game, new.folder, "fine-tuned", "")
+        (found.tuned,) = self._lines([(tuned, PERFECT)], [[value]])
+
+
+def folder_of(setup: Setup) -> Path:
+    """Of an agent that was trained here."""
+    shipped = roster.shipped_folder(setup.game, setup.agent.algorithm)
+    return shipped if setup.agent.source == shipped.name else Path(setup.agent.source)
+
+
+def require_tunable(setup: Setup) -> None:
+    agent = setup.agent
+    if (
+        not (agent.recipe and agent.network)
+        or stalls.unknowable(setup)
+        or any(one.image for one in agent.network.senses)
+    ):
+        raise InputError(
+            f"The agent {agent.name} cannot be fine-tuned: that needs one that `balance train` made, with "
+            "the game's own reward terms, and that sees no pictures. Leave out --fine-tune."
+        )

@@ -1,0 +1,115 @@
+"""Playing the global sensitivity design: every number of the game varied at once, round Normal."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import TypeGuard
+
+import numpy as np
+
+from balance.agents.agent import baseline
+from balance.analysis import sensitivity
+from balance.builtin.game import Game
+from balance.params import Param, Value, Values
+from balance.seeds import sweep_seeds
+from balance.sweeps import probes
+from balance.sweeps.runner import Runner
+from balance.sweeps.stage import Stage
+
+SPREAD = 0.2  # each way
+MAX_PARAMETERS = 24
+_STEPS = {"compiled": 120_000_000, "general": 1_000_000}  # that it may spend
+_BLOCKS, _EPISODES = (16, 512), (2, 16)  # fewest and most
+
+
+@dataclass(frozen=True)
+class Design:
+    params: list[Param]
+    ranges: dict[str, tuple[float, float]]
+    untested: list[str]
+    blocks: int
+    episodes: int
+
+    @property
+    def size(self) -> int:
+        return self.blocks * (len(self.params) + 2) * self.episodes * bool(self.params)
+
+
+def plan(ready: Stage, mean_steps: float) -> Design:
+    game = ready.game
+    normal = {**game.normal, **ready.fixed}
+    candidates = [param for param in game.params if param.name in normal]
+    if not any(
+        _is_number(normal[param.name]) for param in candidates
+    ):  # then its attributes are all there is
+        candidates = list(game.params)
+    ranges: dict[str, tuple[float, float]] = {}
+    for param in candidates:
+        # One that sets the scale of the score would seem to matter most.
+        value = None if param.name == game.score.limit else normal.get(param.name, param.default)
+        if (
+            _is_number(value)
+            and len(ranges) < MAX_PARAMETERS
+            and (found := _range(ready, param, float(value)))
+        ):
+            ranges[param.name] = found
+    params = [game.param(name) for name in ranges]
+    affordable = _STEPS[ready.path] / max(mean_steps, 20) / (len(params) + 2)
+    blocks = int(np.clip(2 ** math.floor(math.log2(max(affordable / _EPISODES[0], 1))), *_BLOCKS))
+    episodes = int(np.clip(affordable // blocks, *_EPISODES))
+    return Design(
+        params, ranges, [one.name for one in candidates if one.name not in ranges], blocks, episodes
+    )
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return (
+        isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value) and value != 0
+    )
+
+
+def _is_whole(param: Param) -> bool:
+    return isinstance(param.default, int) and param.kind != "float"
+
+
+def _range(ready: Stage, param: Param, normal: float) -> tuple[float, float] | None:
+    reach = max(round(SPREAD * abs(normal)), 1) if _is_whole(param) else SPREAD * abs(normal)
+    low, high = max(normal - reach, param.low), min(normal + reach, param.high)
+    low = normal if low == 0 else low  # none of a thing is another game
+    if not isinstance(ready.game, Game):  # one agent cannot play both sizes of an observation
+        setup = replace(ready.setups[0], agent=baseline("random"), max_steps=20)
+        changes = {name: value for name, value in ready.fixed.items() if not name.startswith("player.")}
+        typed = int if _is_whole(param) else float
+        requests = [probes.Request({**changes, param.name: typed(value)}) for value in (normal, low, high)]
+        usual, *ends = probes.run(setup, requests)
+        if any(end.error or (end.spaces, end.shapes) != (usual.spaces, usual.shapes) for end in ends):
+            return None
+    return (low, high) if low < high else None
+
+
+def play(ready: Stage, runner: Runner, design: Design, limits: Values) -> sensitivity.Sensitivity:
+    if not design.params:
+        return sensitivity.Sensitivity([], [])
+    points = sensitivity.design(len(design.params), design.blocks, ready.spec.seed)
+    cells = [
+        {**limits, **ready.fixed, **_cell(design, point)} for point in points.reshape(-1, len(design.params))
+    ]
+    pairs = sweep_seeds(ready.spec.seed, 2 * design.blocks * design.episodes).reshape(design.blocks, 2, -1)
+    seeds = pairs[:, [0] * (len(design.params) + 1) + [1]].reshape(len(cells), -1)
+    game = ready.game
+    fits = np.array([not (isinstance(game, Game) and game.conflict(game.normal | cell)) for cell in cells])
+    scores = np.full(seeds.shape, np.nan)
+    series = runner.records(
+        ready.setups[0], ready.path, [cells[at] for at in np.flatnonzero(fits)], seeds[fits]
+    )
+    scores[fits] = ready.scored(series.by_cell)["score"]
+    return sensitivity.analyse(list(design.ranges), points, scores.reshape(*points.shape[:2], -1))
+
+
+def _cell(design: Design, point: np.ndarray) -> dict[str, Value]:
+    cell: dict[str, Value] = {}
+    for param, share in zip(design.params, point.tolist(), strict=True):
+        low, high = design.ranges[param.name]
+        cell[param.name] = (
+            int(low + share * (high - low + 1) // 1) if _is_whole(param) else low + share * (high - low)
+        )
+    return cell

@@ -1,0 +1,99 @@
+"""Which values a review plays, worked out from the game's presets."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from balance.builtin.game import Game
+from balance.errors import InputError
+from balance.params import Param, Value, Values, parse_range
+from balance.sweeps.stage import Opening
+
+_BEYOND = 1.5  # the range runs this many times past the outer presets
+_APART = 0.07  # of a value; two nearer than this are one
+
+
+@dataclass(frozen=True)
+class Layout:
+    param: Param
+    normal: float
+    values: list[Value]
+    presets: dict[str, Values]  # by label
+    easy: float | None  # if the presets say which way is easier
+
+
+def chosen(opening: Opening, given: Mapping[str, Any], count: int) -> Layout | None:
+    """From the parameter that the user names, or the first that the presets change. None if neither says."""
+    game = opening.game
+    if len(given) > 1:
+        raise InputError(
+            "A review follows one parameter, and looks at all the others by itself. Give one --param."
+        )
+    if given:
+        ((name, span),) = given.items()
+        return around(opening, game.param(name), count, span)
+    changed = [name for row in game.presets.values() for name in row if row[name] != game.param(name).default]
+    numeric = [game.param(name) for name in changed if game.param(name).is_numeric]
+    return around(opening, numeric[0], count) if numeric else None
+
+
+def around(opening: Opening, param: Param, count: int, span: Any = None) -> Layout:
+    game, name = opening.game, param.name
+    normal = opening.fixed.get(name, param.default)
+    if not isinstance(normal, int | float) or isinstance(normal, bool):
+        raise InputError(
+            f"{name} has no number as its Normal value. Add --set {name} VALUE, or choose another."
+        )
+    own = {label.capitalize(): row for label, row in game.presets.items() if label != "normal"}
+    own = own if any(name in row for row in own.values()) else {}
+    anchors = [normal, *(float(row[name]) for row in own.values() if name in row)]
+    doubled = [normal / 2, normal * 2] if normal > 0 else []
+    if span is not None:
+        low, high, _ = parse_range(param, span, game.presets)
+        if not low < normal < high:
+            raise InputError(f"The range of {name} must reach to both sides of its Normal value, {normal:g}.")
+    elif min(anchors) > 0:
+        low, high = min(anchors + doubled) / _BEYOND, max(anchors + doubled) * _BEYOND
+    elif len(anchors) > 1:
+        low, high = min(anchors) - np.ptp(anchors) / 4, max(anchors) + np.ptp(anchors) / 4
+    else:
+        raise InputError(f"No range follows from {name} = {normal:g}. Give one: --param {name} LOW:HIGH.")
+    spaced = (np.geomspace if low > 0 else np.linspace)(max(low, param.low), min(high, param.high), count)
+    values: list[Value] = []
+    within = [value for value in doubled if low <= value <= high]
+    for rank, wanted in enumerate([*anchors, *within, *(float(f"{value:.2g}") for value in spaced)]):
+        value = playable(opening, param, wanted)
+        apart = _APART * abs(wanted) * (rank >= len(anchors))
+        if value is not None and all(abs(float(value) - float(other)) > apart for other in values):
+            values.append(value)
+    if len(values) < 2:
+        raise InputError(f"{name} has no other value that can be played. Choose another --param.")
+    presets: dict[str, Values]
+    if own:
+        presets = {
+            label: own.get(label, {}) for label in ("Easy", "Normal", "Hard") if label in (*own, "Normal")
+        }
+        easy = own["Easy"].get(name) if "Easy" in own else None
+        if easy is None or easy == normal:
+            harder = float(own.get("Hard", {}).get(name, normal))
+            easy = None if harder == normal else max(values) if harder < normal else min(values)
+    else:
+        near = [min(values, key=lambda value: abs(float(value) - end)) for end in within or (low, high)]
+        sides = {f"{name} {value:g}": {name: value} for value in near if value != normal}
+        presets = dict(
+            sorted({**sides, "Normal": {}}.items(), key=lambda pair: float(pair[1].get(name, normal)))
+        )
+        easy = None
+    return Layout(param, float(normal), sorted(values), presets, None if easy is None else float(easy))
+
+
+def playable(opening: Opening, param: Param, wanted: float) -> Value | None:
+    """That value as the parameter takes it, unless the game would refuse it."""
+    whole = isinstance(param.default, int) and param.kind != "float"
+    value = round(wanted) if whole else float(wanted)
+    game = opening.game
+    is_refused = isinstance(game, Game) and game.conflict({**game.normal, **opening.fixed, param.name: value})
+    return value if math.isfinite(value) and param.low <= value <= param.high and not is_refused else None

@@ -1,0 +1,218 @@
+"""The review: its statistics on made-up games with known answers, and its page."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import special
+
+import balance
+from balance import builtin
+from balance.agents.agent import Agent
+from balance.agents.network import Layer, Network
+from balance.analysis import cliffs, hazard, sensitivity, summary, variance
+from balance.evaluation import compiled
+from balance.evaluation.general import Setup
+from balance.studies.review import stalls
+from balance.training import roster
+
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+FLAPPY = builtin.load("flappy")
+DRAWS = {
+    "normal": lambda random, means: random.normal(means, 8),
+    "geometric": lambda random, means: random.geometric(1 / (means + 1)) - 1.0,
+    "wins": lambda random, means: 100.0 * (random.random(means.shape) < means / 110),
+    "shared levels": lambda random, means: (
+        random.poisson(means * random.gamma(4, 0.25, means.shape[-1])) * 1.0
+    ),
+}
+
+
+@pytest.mark.parametrize("draw", DRAWS)
+def test_intervals_of_means_cover_the_truth(draw):
+    random = np.random.default_rng(0)
+    scores = np.array([DRAWS[draw](random, np.full(100, 30.0)) for _ in range(2000)])
+    truth = 30 * 100 / 110 if draw == "wins" else 30
+    _, low, high = summary.mean_interval(scores)
+    assert 0.92 <= ((low <= truth) & (truth <= high)).mean() <= 0.98
+
+
+@pytest.mark.parametrize("draw", DRAWS)
+def test_intervals_of_cliffs_cover_the_truth(draw):
+    random, values, covered = np.random.default_rng(1), np.array([50, 70, *range(85, 116, 3), 130, 150.0]), []
+    steep = []
+    for _ in range(300):
+        truth = random.uniform(94, 106)
+        means = 2 + 98 * special.expit((values - truth) / 4)
+        found = cliffs.locate(values, DRAWS[draw](random, means[:, None] * np.ones(100)))
+        covered.append(found.low <= truth <= found.high)
+        steep.append(found.is_steep)
+    assert 0.92 <= np.mean(covered) <= 0.98
+    assert np.mean(steep) > 0.85
+
+
+def test_a_step_between_two_values_is_placed_no_more_finely_and_no_fall_is_no_cliff():
+    random, values = np.random.default_rng(0), np.array([40.0, 30, 20, 10])
+    step = cliffs.locate(values, random.normal([[0], [0], [50], [50]], 1, (4, 100)))
+    assert (step.low, step.high, step.is_resolved) == (20, 30, False)
+    assert not any(cliffs.locate(values, random.exponential(9, (4, 100))) for _ in range(100))
+
+
+def made_up_records(random, rates, cap):
+    lives = random.exponential(60 / np.array(rates)[:, None], (len(rates), 2000))
+    records = np.zeros(lives.shape, FLAPPY.episode_dtype)
+    records["seconds"], records["cause"] = lives.clip(max=cap), lives < cap
+    return records
+
+
+def test_hazards_and_survival_are_not_bent_by_the_cap():
+    values = np.array([100.0, 125, 150, 175, 200])
+    rates = 2 ** ((150 - values) / 20)
+    records = made_up_records(np.random.default_rng(0), rates, cap=50)
+    found = hazard.Hazards(FLAPPY, values, records)
+    np.testing.assert_allclose([found.rate(at).value for at in range(5)], rates, rtol=0.1)
+    half, twice = (found.value_for(factor, 2, 0) for factor in (0.5, 2))
+    assert (half.low < 170 < half.high, twice.low < 130 < twice.high, found.value_for(99, 2, 0)) == (
+        True,
+        True,
+        None,
+    )
+    curve = hazard.survival(records["seconds"][2], records["cause"][2] == 1)
+    assert hazard.length_at(0.5, curve) == pytest.approx(60 * np.log(2), rel=0.08)
+    assert hazard.length_at(0.1, curve) == np.inf
+
+
+def test_the_levels_share_is_what_was_put_in():
+    random = np.random.default_rng(0)
+    trials = [
+        variance.level_share(random.normal(0, 1, (60, 1)) + random.normal(0, 2, (60, 4))) for _ in range(500)
+    ]
+    assert 0.92 <= np.mean([low <= 0.2 <= high for _, low, high in trials]) <= 0.98
+    scores = (
+        np.array([-1.0, 1.0])[:, None, None]
+        + random.normal(0, 1, (3000, 1))
+        + random.normal(0, 2**0.5, (2, 3000, 4))
+    )
+    np.testing.assert_allclose(list(vars(variance.shares(scores)).values()), [0.25, 0.25, 0.5], atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sensitivity_tells_apart_what_matters_interacts_only_stirs_the_dice_and_does_nothing(seed):
+    random, points = np.random.default_rng(seed), sensitivity.design(6, 512, seed)
+    up, down, left, right, _, _ = np.moveaxis(points - 0.5, -1, 0)
+    luck = random.normal(0, 0.5, (512, 1, 8)).repeat(8, axis=1)
+    luck[:, [5, 7]] = random.normal(0, 0.5, (512, 2, 8))  # the fifth parameter, and the block's other point
+    scores = (2 * up - down + 12**0.5 * left * right)[..., None] + luck
+    found = sensitivity.analyse(["up", "down", "left", "right", "stirs", "idle"], points, scores)
+    told = {one.name: (one.verdict, one.direction) for one in found.influences}
+    assert told == {
+        "up": ("matters", 1),
+        "down": ("matters", -1),
+        "left": ("matters", 0),
+        "right": ("matters", 0),
+    } | {"stirs": ("little", 0), "idle": ("nothing", 0)}
+    totals = {one.name: one.total for one in found.influences}
+    np.testing.assert_allclose(
+        [totals[name] for name in ("up", "down", "left", "stirs")], [4 / 6, 1 / 6, 1 / 6, 0], atol=0.08
+    )
+    assert found.pairs == [("left", "right")]
+
+
+def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
+    game, seeds = builtin.load("snake"), np.arange(12)
+    # Always turn right, from the heading that the observation gives.
+    weights = np.zeros((4, game.observation_size), np.float32)
+    weights[:, 49:51] = [[-2, 0], [0, -2], [2, 0], [0, 2]]
+    network = Network((Layer("dense", weights, np.array([1, 1, -1, -1], np.float32)),))
+    circler = Agent("circler", "network", network, recipe=(("apple", 1.0), ("time", 0.05), ("death", -50.0)))
+    unpaid = replace(circler, recipe=(("apple", 1.0), ("time", -0.05)))
+    found = [
+        stalls.worst(
+            Setup(game, agent, 700), {}, compiled.play(game, agent, [{}], seeds * 0, seeds, 700), seeds
+        )
+        for agent in (circler, unpaid, *roster.resolve(game, ["ppo"]))
+    ]
+    assert (found[0].steps, found[0].reward, found[1:]) == (500, pytest.approx(499 * 0.05), [None, None])
+
+
+def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_page, monkeypatch):
+    from balance.studies.review import influence
+
+    monkeypatch.setitem(influence._STEPS, "compiled", 6_000_000)
+    words = ("review", "--game", "flappy", "--episodes", 24, "--max-steps", 5000, "--workers", 1, "--json")
+    outcome = cli(*words, "--out", "r.html")
+    found = json.loads(outcome.out)["findings"]
+    assert "The review will take about" in outcome.err
+    assert "Hard is next to unplayable for every player" in found["presets"]
+    assert float(re.search(r"halving gap makes the game (\d+) times harder", found["doubling"])[1]) > 10
+    assert 90 < float(re.search(r"perfect player meets a cliff at gap = ([\d.]+)", found["cliff"])[1]) < 102
+    assert ("'lower pipe'" in found["endings"], "gap (more raises it)" in found["parameters"]) == (True, True)
+    assert "not fitted to real ones" in found["trust"]
+
+    page = open_page("r.html", width=380)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    targets = [link.get_attribute("href") for link in page.locator(".finding a").all()]
+    assert [page.locator(f"{target} .chart svg").count() > 0 for target in targets] == [True] * 8
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
+    chart = page.locator("#presets .chart")
+    points = chart.locator(".mark-symbol.role-mark path")
+    points.nth(7).hover()
+    assert "casual" in page.locator("#vg-tooltip-element").inner_text()
+    chart.locator(".role-legend-label", has_text="novice").click(force=True)
+    page.wait_for_function(
+        "document.querySelector('#presets .role-mark.mark-symbol path').getAttribute('opacity') < 1"
+    )
+    assert [float(point.get_attribute("opacity")) == 1 for point in points.all()] == [False] * 9 + [True] * 3
+
+
+def test_a_users_game_is_reviewed_with_no_presets_and_its_name_stays_text(toys, open_page, monkeypatch):
+    from balance.studies.review import influence
+
+    monkeypatch.setitem(influence._STEPS, "general", 20_000)
+    name = "</script><b>bold"
+    (toys / "game.toml").write_text(f'env = "toys.py:Ledge"\ntitle = "{name}"\nscore_unit = "{name}"')
+    found = balance.review(toys / "game.toml", agents=f"{toys}/bot.py:act", workers=1)
+    said = found["findings"]
+    low, high = map(
+        float, re.search(r"cliff at width = [\d.]+ \(([\d.]+) to ([\d.]+)\)", said["cliff"]).groups()
+    )
+    assert (found["parameter"], low - 0.5 <= 60 <= high + 0.5, high - low < 3) == ("width", True, True)
+    assert "Changing paint does nothing" in said["parameters"]
+    assert "cannot be told" in said["doubling"], "its games end on time, which is no failure"
+    page = open_page(found["report"])
+    assert (page.locator("h1").inner_text(), page.locator("b", has_text="bold").count()) == (
+        f"{name}: balance review",
+        0,
+    )
+    assert "There are no replays" in page.locator("#endings").inner_text()
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "rppo"])
+def test_fine_tuning_starts_from_the_agent_itself(algorithm):
+    from balance.agents import folder
+    from balance.training import job, log, models
+    from balance.training.vec_env import BatchVecEnv
+
+    (agent,) = roster.resolve(FLAPPY, [algorithm])
+    manifest = folder.read_manifest(roster.shipped_folder(FLAPPY, algorithm))
+    new = job.going_on(FLAPPY, manifest, agent, {"gap": 95.0}, Path("tuned"))
+    env = BatchVecEnv(FLAPPY, {}, new.recipe, new.settings.envs, 10, log.Tally(new.recipe.weights))
+    model = models.build(algorithm, new.settings, env, 0)
+    models.adopt(model, agent.network)
+    assert models.export(model, (), FLAPPY.spaces.action[0]).digest == agent.digest
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (("--out", "r.png"), "should end in .html"),
+        (("--param", "gap", "200:300"), "both sides of its Normal"),
+        (("--episodes", 3), "from 10 to"),
+        (("--set", "player.jitter_ms", 3), "whole players"),
+    ],
+)
+def test_bad_input_is_refused(refused, more, message):
+    assert message in refused("review", "--game", "flappy", *more)
