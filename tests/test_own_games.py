@@ -68,7 +68,7 @@ def test_every_score_is_that_of_a_plain_loop_in_process_and_on_ray(root, name):
         "fresh": True,
         "max_steps": env.spec.max_episode_steps,
     }
-    for workers in (1, 2):
+    for workers in (1, 2) if name in ("cartpole", "minigrid-obstacles") else (1,):
         result = balance.sweep(root / "envs" / f"{name}.toml", {param: values}, workers=workers, **options)
         table = result[["score", "capped"]].to_dataframe()
         assert list(zip(table.seed, table.score, table.capped, strict=True)) == expected

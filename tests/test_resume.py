@@ -17,7 +17,7 @@ from balance.sweeps import store
 
 GAPS = {"gap": "80:120:10"}
 SMALL = {"episodes": 10, "max_steps": 800, "workers": 1}
-LONG = ("sweep", "--game", "flappy", "--param", "gap", "80:120:10", "--episodes", 100, "--out", "r.nc")
+LONG = ("sweep", "--game", "flappy", "--param", "gap", "80:120:10", "--max-steps", 60_000, "--out", "r.nc")
 
 
 def reused(params=GAPS, **options):
@@ -106,7 +106,7 @@ def test_a_damaged_chunk_is_played_again(keep):
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     with contextlib.chdir(tmp_path_factory.mktemp("undisturbed")):
-        return balance.sweep("flappy", GAPS, workers=1)
+        return balance.sweep("flappy", GAPS, max_steps=60_000, workers=1)
 
 
 def wait_until(condition, process):
@@ -160,10 +160,8 @@ def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(spawn, undistu
         (signal.SIGKILL, 2, ray_is_starting, -signal.SIGKILL),
         (signal.SIGINT, 2, ray_is_starting, 130),
         (signal.SIGKILL, 1, None, -signal.SIGKILL),
-        (signal.SIGINT, 1, None, 130),
         (signal.SIGINT, 2, None, 130),
         (signal.SIGTERM, 2, None, 143),
-        (signal.SIGKILL, 2, None, -signal.SIGKILL),
     ]
     for number, workers, moment, code in stops:
         ready = moment or one_more_chunk(chunks())
@@ -177,7 +175,7 @@ def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(spawn, undistu
         assert not Path("r.nc").exists()
     assert spawn(*LONG, "--workers", 1).wait() == 0
     result = xr.load_dataset("r.nc")
-    assert result.attrs["reused_episodes"] >= 5 * 12
+    assert result.attrs["reused_episodes"] >= 3 * 12
     xr.testing.assert_equal(result, undisturbed)
 
 

@@ -174,7 +174,7 @@ def test_a_users_game_is_reviewed_with_no_presets_and_its_name_stays_text(toys, 
     monkeypatch.setitem(influence._STEPS, "general", 20_000)
     name = "</script><b>bold"
     (toys / "game.toml").write_text(f'env = "toys.py:Ledge"\ntitle = "{name}"\nscore_unit = "{name}"')
-    found = balance.review(toys / "game.toml", agents=f"{toys}/bot.py:act", workers=1)
+    found = balance.review(toys / "game.toml", agents=f"{toys}/bot.py:act", episodes=40, workers=1)
     said = found["findings"]
     low, high = map(
         float, re.search(r"cliff at width = [\d.]+ \(([\d.]+) to ([\d.]+)\)", said["cliff"]).groups()

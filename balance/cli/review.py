@@ -21,7 +21,9 @@ from balance.cli import options
     help="Who plays, as in `balance sweep`. Any after the first are second opinions. [default: ppo]",
 )  # fmt: skip
 @options.set_values
-@click.option("--episodes", type=int, metavar="N", help="At each value. [default: 100; 40 in your own game]")
+@click.option(
+    "--episodes", type=int, metavar="N", help="At each value. [default: 100, or fewer in a slow game]"
+)
 @click.option("--fine-tune", is_flag=True, help="Where the agent collapses, see whether practice cures it.")
 @options.max_steps
 @options.seed

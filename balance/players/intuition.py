@@ -37,8 +37,8 @@ def sizes(spaces: Spaces) -> tuple[int, int]:
     return sum(math.prod(leaf.shape) for leaf in _moving(spaces)), codes
 
 
-def numbers_of(leaves: Sequence[Leaf], observation: Any) -> np.ndarray:
-    return np.concatenate([np.ravel(leaf.of(observation)) for leaf in leaves], dtype=float)
+def numbers_of(leaves: Sequence[Leaf], observation: Any, *more: np.ndarray) -> np.ndarray:
+    return np.concatenate([*(leaf.of(observation) for leaf in leaves), *more], axis=None, dtype=float)
 
 
 def code_of(leaves: Sequence[Leaf], action: Any) -> np.ndarray:

@@ -11,6 +11,7 @@ from balance.players.intuition import Intuition
 from balance.spaces import Spaces
 
 _TICKETS = 2 * hands.RING
+_ONE = np.ones(1)
 
 
 class Onlooker:
@@ -40,12 +41,12 @@ class Onlooker:
         if self._hands.glance_is_due:
             misplacement, expected = self._hands.glance(self._step_seconds)
             if self._leaves:
-                self._numbers = np.append(intuition.numbers_of(self._leaves, observation), 1.0)
+                self._numbers = intuition.numbers_of(self._leaves, observation, _ONE)
                 if misplacement and self._hands.held in self._motions:
                     drift = self._motions[self._hands.held] @ self._numbers - self._numbers
                     self._numbers += misplacement * drift
                 for ticket in expected.tolist():
-                    self._numbers = self._motions[ticket] @ self._numbers
+                    self._numbers = self._motions[ticket].dot(self._numbers)
         at = 0
         for leaf in self._leaves:
             seen = np.asarray(leaf.of(observation))
@@ -57,7 +58,7 @@ class Onlooker:
     def decide(self, wish: Any) -> None:
         self._intent = self._hands.decide(self._ticket(wish), self._step_seconds)
         if self._leaves:
-            self._numbers = self._motions[self._intent] @ self._numbers
+            self._numbers = self._motions[self._intent].dot(self._numbers)
 
     @property
     def move_is_due(self) -> bool:

@@ -36,9 +36,9 @@ _PILOT_EPISODES = 3
 
 
 class Gatherer:
-    def __init__(self, ready: Stage, runner: Runner, plan: Layout, main: Player, episodes: int) -> None:
+    def __init__(self, ready: Stage, runner: Runner, plan: Layout, main: Player) -> None:
         self._stage, self._runner, self._plan, self._main = ready, runner, plan, main
-        self._seeds, self._setup = sweep_seeds(ready.spec.seed, episodes), ready.setups[0]
+        self._seeds, self._setup = sweep_seeds(ready.spec.seed, _PILOT_EPISODES), ready.setups[0]
         self._agent = self._setup.agent
         game, given = ready.game, [setup.agent for setup in ready.setups]
         has_bot = isinstance(game, Game) or game.source.spec.scripted
@@ -48,17 +48,13 @@ class Gatherer:
         most = 7 if isinstance(game, Game) else 3
         self._peers = given if given[1:] else [self._agent, *roster.peers(game, self._agent)[:most]]
 
-    def _play(
-        self, jobs: list[tuple[Agent, Player, list[Values]]], episodes: int | None = None
-    ) -> list[np.ndarray]:
+    def _play(self, jobs: list[tuple[Agent, Player, list[Values]]]) -> list[np.ndarray]:
         """For each job, records by cell and seed."""
         ready, series = self._stage, []
         for agent, player, cells in jobs:
             setup = replace(self._setup, agent=agent)
             own = [{**player.limits, **ready.cell(cell)} for cell in cells]
-            series.append(
-                Series(setup, "compiled" if paths.compiles(setup) else "general", own, self._seeds[:episodes])
-            )
+            series.append(Series(setup, "compiled" if paths.compiles(setup) else "general", own, self._seeds))
         self._runner.complete(series, ready.spec.fresh)
         return [ready.scored(one.by_cell) for one in series]
 
@@ -75,21 +71,20 @@ class Gatherer:
         players = {one.name: one for one in (*self._stage.players, PERFECT)}.values()
         return [(self._agent, one) for one in players] + ([(self._bot, PERFECT)] if self._bot else [])
 
-    def expected_steps(self) -> float:
-        """From a few episodes of each profile, which are then not played again."""
+    def steps_per_episode(self) -> float:
+        """Over all that is played on one seed. From the first few, which are then not played again."""
         cells: list[Values] = [{self._plan.param.name: value} for value in self._plan.values]
-        pilot = self._play([(*pair, cells) for pair in self._who], _PILOT_EPISODES)
+        pilot = self._play([(*pair, cells) for pair in self._who])
         each = {
             player.name: float(own["steps"].mean())
             for (_, player), own in reversed(list(zip(self._who, pilot, strict=True)))
         }
         profiles = sum(float(own["steps"].mean()) for own in pilot) * (len(cells) + 3)
         attempts = _ATTEMPTS * sum(each[one.name] for one in self._stage.players if one.limits)
-        return len(self._seeds) * (
-            profiles + attempts + len(self._plan.presets) * (len(self._peers) - 1) * each[self._main.name]
-        )
+        return profiles + attempts + len(self._plan.presets) * (len(self._peers) - 1) * each[self._main.name]
 
-    def evidence(self, design: Design, sensitivity: Sensitivity) -> Evidence:
+    def evidence(self, design: Design, sensitivity: Sensitivity, episodes: int) -> Evidence:
+        self._seeds = sweep_seeds(self._stage.spec.seed, episodes)
         ready, plan, who = self._stage, self._plan, self._who
         lines = self._lines(who, [plan.values] * len(who))
         axis = self._axis(lines[[player for _, player in who].index(self._main)])

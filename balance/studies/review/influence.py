@@ -17,7 +17,7 @@ from balance.sweeps.stage import Stage
 
 SPREAD = 0.2  # each way
 MAX_PARAMETERS = 24
-_STEPS = {"compiled": 120_000_000, "general": 1_000_000}  # that it may spend
+_STEPS = {"compiled": 120_000_000, "general": 600_000}  # that it may spend
 _BLOCKS, _EPISODES = (16, 512), (2, 16)  # fewest and most
 
 

@@ -27,10 +27,9 @@ from balance.sweeps.stage import Opening, Stage
 from balance.version import __version__
 
 EPISODES = range(10, 10_001)
-_USUAL = {
-    True: (100, 11),
-    False: (40, 6),
-}  # episodes, and values beside the presets'; by whether it is built in
+_VALUES = {"compiled": 11, "general": 7}  # beside the presets'
+_USUAL_EPISODES, _FEWEST_EPISODES = 100, 20
+_GENERAL_STEPS = 3_000_000  # a slow game gets fewer episodes, to stay near this
 _OVERHEAD_SECONDS = 20  # Ray, replays and the page
 
 
@@ -51,7 +50,7 @@ def run(
         raise InputError("A review compares whole players. Put those limits in a .toml file for --player.")
     path = Path(out) if out else files.RUNS / f"{files.safe_name(opening.game.name)}-review.html"
     page.require_output(path)
-    usual_episodes, count = _USUAL[isinstance(opening.game, Game)]
+    count = _VALUES["compiled" if isinstance(opening.game, Game) else "general"]
     plan = layout.chosen(opening, params, count)
     ready = _prepared(opening, plan)
     if fine_tune:
@@ -77,13 +76,14 @@ def run(
                 )
             plan = layout.around(opening, ready.game.param(sensitivity.influences[0].name), count)
             ready = _prepared(opening, plan)
-        gatherer = gather.Gatherer(ready, runner, plan, main, episodes or usual_episodes)
+        gatherer = gather.Gatherer(ready, runner, plan, main)
+        each = gatherer.steps_per_episode()
+        affordable = _USUAL_EPISODES if ready.path == "compiled" else 10 * round(_GENERAL_STEPS / each / 10)
+        episodes = episodes or min(max(affordable, _FEWEST_EPISODES), _USUAL_EPISODES)
         if sensitivity is None:
-            _announce(
-                runner, spec, steps + gatherer.expected_steps(), " Fine-tuning adds to that." * fine_tune
-            )
+            _announce(runner, spec, steps + episodes * each, " Fine-tuning adds to that." * fine_tune)
             sensitivity = influence.play(ready, runner, design, main.limits)
-        found = gatherer.evidence(design, sensitivity)
+        found = gatherer.evidence(design, sensitivity, episodes)
         if fine_tune:
             gatherer.add_fine_tuned(found)
         played = f"{runner.steps:,} steps"
@@ -91,7 +91,7 @@ def run(
 
     found.is_incompetent = any(suspicion.disqualifies for suspicion in ready.suspicions)
     found.warnings = [suspicion.text for suspicion in ready.suspicions if not suspicion.of_calibration]
-    found.facts = _facts(ready, params, episodes or usual_episodes) | {
+    found.facts = _facts(ready, params, episodes) | {
         "Run": f"{played} in {time.monotonic() - started:.0f} s, by balance {__version__}; "
         + datetime.now(UTC).isoformat(timespec="seconds")
     }
