@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         study,
         sweep,
         train,
+        tune,
         watch,
     )
     from balance.envs.adapter import Adapter
@@ -43,6 +44,7 @@ __all__ = [
     "study",
     "sweep",
     "train",
+    "tune",
     "watch",
 ]
 

@@ -229,6 +229,47 @@ def calibrate(
         return calibrate.run(spec, [Path(path) for path in _many(playtests)], tester, out)
 
 
+def tune(
+    game: PathLike | None = None,
+    params: Mapping[str, Any] | None = None,
+    targets: str | Sequence[str] | None = None,
+    *,
+    spec: PathLike | None = None,
+    algo: str | None = None,
+    trials: int | None = None,
+    steps: int | None = None,
+    vary: str | Sequence[str] | None = None,
+    objective: str | None = None,
+    settings: PathLike | None = None,
+    recipe: PathLike | None = None,
+    terms: PathLike | None = None,
+    player: PathLike | None = None,
+    agent: PathLike | None = None,
+    win_score: float | None = None,
+    set: Mapping[str, Any] | None = None,
+    episodes: int | None = None,
+    prune: bool | None = None,
+    seed: int | None = None,
+    score: str | None = None,
+    allow_pickle: bool = False,
+    workers: int | None = None,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Run an Optuna study of an agent's training or, given `targets`, of the game's `params`.
+
+    Arguments override those of a TOML `spec`. Returns the paths of the study and its report, with the
+    `winner` and its `settings` and `agent`, or the `designs`.
+    """
+    given = {name: value for name, value in locals().items() if name != "spec"}
+    from balance.evaluation.games import closing
+    from balance.studies.tune import design, learning
+    from balance.studies.tune import spec as specs
+
+    asked = specs.gather(spec, given)
+    with closing():
+        return (design if asked.targets else learning).Study(asked).run()
+
+
 def play(
     game: str,
     *,

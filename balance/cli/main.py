@@ -22,6 +22,7 @@ from balance.cli import (
     study,
     sweep,
     train,
+    tune,
     watch,
 )
 from balance.errors import BalanceError, InputError, shorten
@@ -52,6 +53,7 @@ for _module in (
     calibrate,
     diff,
     check,
+    tune,
     play,
     watch,
     study,

@@ -69,6 +69,9 @@ allow_pickle = click.option(
     is_flag=True,
     help="Let an SB3 .zip that is more than numbers run its code. Only if you trust it.",
 )
+win_score = click.option(
+    "--win-score", type=float, metavar="N", help="A game that reaches this score counts as won."
+)
 fresh = click.option("--fresh", is_flag=True, help="Play everything again, whatever is stored.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 debug = click.option("--debug", is_flag=True, expose_value=False, help="Show a traceback if something fails.")

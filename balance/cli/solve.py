@@ -20,7 +20,7 @@ from balance.cli import options
 @options.player("perfect")
 @options.agent
 @options.set_values
-@click.option("--win-score", type=float, metavar="N", help="A game that reaches this score counts as won.")
+@options.win_score
 @click.option(
     "--episodes", type=int, default=2000, metavar="N", help="Most episodes at a value. [default: 2000]"
 )

@@ -24,7 +24,9 @@ from balance.cli import options
     help="Training seed. Repeatable. [default: 0]",
 )
 @click.option("--steps", type=int, metavar="N", help="Most steps to train for. [default: from the settings]")
-@click.option("--settings", default="tuned", metavar="NAME", help="tuned (default), thesis, or a .toml file.")
+@click.option(
+    "--settings", default="tuned", metavar="NAME", help="tuned (default), sb3, thesis, or a .toml file."
+)
 @click.option("--recipe", metavar="R", help="Reward recipe: one of the game's, or a .toml file.")
 @click.option("--terms", metavar="FILE.py", help="Your own reward terms, for the recipe to weight.")
 @click.option("--player", default="perfect", metavar="P", help=f"Learn under these limits: {options.PLAYERS}")

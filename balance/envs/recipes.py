@@ -50,7 +50,7 @@ def load(
             game.folder / "recipes" / f"{pick('recipe', str(recipe), names(game), ', or a .toml file')}.toml"
         )
     spec = files.read_spec(RecipeFile, path, FORMAT_VERSION)
-    own = _own_terms(terms)
+    own = own_terms(terms)
     if taken := set(own) & set(game.terms):
         raise InputError(f"{game.name} already has a reward term '{min(taken)}'. Rename your function.")
     base = load(game, pick("recipe to extend", spec.extends, names(game))) if spec.extends else Recipe("", {})
@@ -71,7 +71,7 @@ def load(
     return Recipe(path.stem, weights, spec.clip or base.clip, used)
 
 
-def _own_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str, Term]:
+def own_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str, Term]:
     if terms is None or isinstance(terms, Mapping):
         return terms or {}
     path = Path(terms).resolve()

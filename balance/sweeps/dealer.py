@@ -15,9 +15,10 @@ from balance.sweeps.stage import Stage
 class Dealer:
     """Plays with a stage's first agent. No two episodes share a seed, so their luck is independent."""
 
-    def __init__(self, stage: Stage, runner: Runner) -> None:
-        self._stage, self._runner = stage, runner
-        self._next_seed = stage.spec.seed * MAX_EPISODES
+    def __init__(self, stage: Stage, runner: Runner, skip: int = 0, patient: bool = False) -> None:
+        """`skip` seeds are taken as used. Unless `patient`, a cell that mostly fails ends the run."""
+        self._stage, self._runner, self._patient = stage, runner, patient
+        self._next_seed = stage.spec.seed * MAX_EPISODES + skip
         self.episodes = self.failed = 0
 
     def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
@@ -31,7 +32,7 @@ class Dealer:
         self.failed += int(failed.sum())
         # A cell's few episodes may all fail by chance, so the cells of one game are judged together.
         games = [show_all(limits.of_game(cell)) or "Normal" for cell in cells]
-        for game in dict.fromkeys(games) if failed.any() else ():
+        for game in dict.fromkeys(games) if failed.any() and not self._patient else ():
             own = np.flatnonzero(np.repeat(np.array(games) == game, episodes))
             if (lost := own[failed.ravel()[own]]).size > max(own.size / 2, 3):
                 raise RunError(

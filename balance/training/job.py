@@ -26,7 +26,8 @@ from balance.training import sight
 from balance.training.settings import Settings
 
 AGENTS = files.RUNS / "agents"
-CHECKPOINT = "checkpoint.safetensors"
+CHECKPOINT, LOCK = "checkpoint.safetensors", ".lock"
+STOP = "stop"  # a file by which a study prunes a training that runs in another process
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
         _train_on_ray(waiting, workers)
     else:
         for job in waiting:
-            _train_here(job, _Bar(job))
+            train_here(job, _Bar(job))
 
 
 class _Bar:
@@ -48,7 +48,7 @@ class _Bar:
         progress.listener().update(self._job.name, done, total, left, note)
 
 
-def _train_here(job: Job, report: Callable[[int, int, float], None]) -> None:
+def train_here(job: Job, report: Callable[[int, int, float], None]) -> None:
     if isinstance(job.game, Game):
         from balance.training.run import run
 
@@ -71,7 +71,7 @@ def _train_in_child(job: Job) -> None:
 
 def _train_on_worker(job: Job) -> BalanceError | None:
     try:
-        _train_here(job, lambda *_: None)
+        train_here(job, lambda *_: None)
     except BalanceError as error:
         return error
     return None

@@ -32,9 +32,15 @@ ACTIVATIONS: dict[Activation, type[torch.nn.Module]] = {
 _OURS_TO_SET = {"self", "policy", "env", "seed", "device", "verbose", "tensorboard_log", "_init_setup_model"}
 
 
+def settings_of(algorithm: str) -> list[str]:
+    return [
+        name for name in inspect.signature(CLASSES[algorithm].__init__).parameters if name not in _OURS_TO_SET
+    ]
+
+
 def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
     signature = inspect.signature(CLASSES[algorithm].__init__).parameters
-    allowed = [name for name in signature if name not in _OURS_TO_SET]
+    allowed = settings_of(algorithm)
     given = {pick(f"{algorithm} setting", name, allowed): value for name, value in settings.sb3.items()}
     for name, value in given.items():
         _require_like(name, value, signature[name].default)

@@ -24,7 +24,7 @@ from balance.evaluation import paths, trace
 from balance.evaluation.general import Setup
 from balance.seeds import validation_seeds
 from balance.training import checkpoint, log, models, own_env, sight
-from balance.training.job import CHECKPOINT, Job
+from balance.training.job import CHECKPOINT, LOCK, STOP, Job
 from balance.training.vec_env import BatchVecEnv
 
 _LOG_ROWS = 100
@@ -33,17 +33,21 @@ _CHECKPOINT_SECONDS = 30.0
 Report = Callable[[int, int, float], None]  # steps done, steps in all, best score so far
 
 
+class _Stopped(Exception):
+    pass
+
+
 def run(job: Job, report: Report) -> None:
     job.folder.mkdir(parents=True, exist_ok=True)
     try:
-        with filelock.FileLock(job.folder / ".lock", timeout=0), _torch_for_small_networks():
+        with filelock.FileLock(job.folder / LOCK, timeout=0), _torch_for_small_networks():
             if not job.is_done:
                 _train(job, report)
     except filelock.Timeout:
         raise InputError(
             f"Another training is writing to {job.folder}. Wait, or choose another --out."
         ) from None
-    (job.folder / ".lock").unlink(missing_ok=True)
+    (job.folder / LOCK).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -78,6 +82,9 @@ def _train(job: Job, report: Report) -> None:
         if model.num_timesteps < total:
             try:
                 model.learn(total - model.num_timesteps, coach, log_interval=None, reset_num_timesteps=False)
+            except _Stopped:
+                files.write(job.folder / folder.LOG, log.as_csv(coach.history.rows))
+                return
             except BalanceError:
                 raise
             except ValueError as error:  # how torch and `Network` refuse weights that are no longer finite
@@ -112,7 +119,8 @@ class _Coach(BaseCallback):
             return now * parts // self._total > before * parts // self._total
 
         checking = crossed(self._job.settings.checks)
-        if checking or crossed(_LOG_ROWS):
+        stopping = now < self._total and (self._job.folder / STOP).exists()
+        if checking or crossed(_LOG_ROWS) or (stopping and now > before):
             score = self._check() if checking else None
             history.seconds = time.monotonic() - self._started_at
             when: log.Row = {"steps": now, "seconds": history.seconds}
@@ -122,6 +130,8 @@ class _Coach(BaseCallback):
             checkpoint.save(self._job, self.model, history)
             files.write(self._job.folder / folder.LOG, log.as_csv(history.rows))
             self._saved_at = time.monotonic()
+        if stopping:
+            raise _Stopped
         self._report(now, self._total, history.best_score)
 
     _on_training_end = _on_rollout_start

@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import Field
 
 from balance import files
-from balance.envs import own
+from balance.envs import own, recipes
 from balance.errors import pick
 from balance.evaluation.games import AnyGame
 from balance.training.sight import senses_for
 
 FORMAT_VERSION = 1
-NAMES = ("tuned", "thesis")
+NAMES = ("tuned", "sb3", "thesis")
 
 
 class Settings(files.Spec):
@@ -44,9 +44,12 @@ def load(game: AnyGame, algorithm: str, name: files.PathLike) -> Settings:
 def _named(game: AnyGame, algorithm: str, name: str) -> dict[str, Any]:
     general = files.read_toml(Path(own.__file__).with_name("training.toml"))
     tables = files.read_toml(game.folder / "training.toml")
-    if pick("settings", name, NAMES, ", or a .toml file") == "thesis":
-        thesis = files.read_toml(Path(__file__).with_name("settings.toml"))["thesis"]
-        return thesis | {"recipe": "reward"} if tables == general else thesis
+    if (name := pick("settings", name, NAMES, ", or a .toml file")) != "tuned":
+        table = files.read_toml(Path(__file__).with_name("settings.toml"))[name]
+        recipe = (
+            table.get("recipe") if table.get("recipe") in recipes.names(game) else tables["all"]["recipe"]
+        )
+        return table | {"recipe": recipe}
     if algorithm not in tables:  # not tuned for this game, so it trains as on anyone's
         kept = {key: tables["all"][key] for key in ("recipe", "max_steps")} | {
             "normalise_observations": False

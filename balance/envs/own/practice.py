@@ -15,7 +15,7 @@ from balance.players.intuition import Intuition
 from balance.players.onlooker import Onlooker
 from balance.seeds import TRAINING
 
-_STEPS, _EPISODE_STEPS, _MOST_EPISODES = 1500, 300, 60
+STEPS, _EPISODE_STEPS, _MOST_EPISODES = 1500, 300, 60
 _CHANGE_OF_MIND = 0.3  # chance at each step
 _REMEMBERED = 2000
 
@@ -60,6 +60,6 @@ def _practise(game: OwnGame, changes: Values, tick: Callable[[], None]) -> Intui
                 if terminated or truncated:
                     break
         runs.append((np.array(seen), np.array(codes)))
-        if sum(len(actions) for _, actions in runs) >= _STEPS:
+        if sum(len(actions) for _, actions in runs) >= STEPS:
             break
     return intuition.learn(runs, *intuition.sizes(game.spaces))

@@ -95,7 +95,7 @@ def _bars(influences: list[Influence]) -> Any:
     ]
     table, picked = pd.DataFrame(rows), style.legend_pick()
     names = list(dict.fromkeys([_DIRECTIONS[1], _DIRECTIONS[-1], *table.series]))
-    title = "share of the change in score that the parameters cause"
+    title = "share of the parameters' effect"
     base = style.chart(table).encode(
         y=alt.Y("name:N", sort=None, title=None),
         tooltip=[

@@ -93,7 +93,7 @@ def _chart(found: Evidence, cliffs: dict[str, Cliff | None]) -> Any:
         "y:Q",
         title="share of that player's score on the easy side",
         axis=alt.Axis(format="%"),
-        scale=alt.Scale(domain=[0, 1.5]),
+        scale=alt.Scale(domain=[0, float(np.clip(table.high.max(), 1.05, 1.5))]),
     )
     bars = [
         {

@@ -152,6 +152,8 @@ def _doubling_text(found: Evidence, own: Hazards, rungs: list[Estimate | None]) 
         if at != normal and abs(line.values[at] - value) <= 0.1 * abs(value):
             ratio = own.ratio(at, normal)
             factor = max(ratio.value, 1 / ratio.value)
+            if own.counts[at] < 3:  # the true number of failures may be three more than was seen
+                factor *= max(own.counts[at], 0.5) / (own.counts[at] + 3)
             size = (
                 f"{'at least ' if own.counts[at] < 3 else ''}{words.times(factor)} "
                 f"{'harder' if ratio.value > 1 else 'easier'}"

@@ -9,6 +9,7 @@ import numpy as np
 from balance.agents.agent import baseline
 from balance.analysis import sensitivity
 from balance.builtin.game import Game
+from balance.envs.own import practice
 from balance.params import Param, Value, Values
 from balance.seeds import sweep_seeds
 from balance.sweeps import probes
@@ -18,6 +19,7 @@ from balance.sweeps.stage import Stage
 SPREAD = 0.2  # each way
 MAX_PARAMETERS = 24
 _STEPS = {"compiled": 120_000_000, "general": 600_000}  # that it may spend
+_STEPS_TO_MAKE = 30
 _BLOCKS, _EPISODES = (16, 512), (2, 16)  # fewest and most
 
 
@@ -28,13 +30,10 @@ class Design:
     untested: list[str]
     blocks: int
     episodes: int
-
-    @property
-    def size(self) -> int:
-        return self.blocks * (len(self.params) + 2) * self.episodes * bool(self.params)
+    steps: float  # that it will take, about
 
 
-def plan(ready: Stage, mean_steps: float) -> Design:
+def plan(ready: Stage, mean_steps: float, is_limited: bool) -> Design:
     game = ready.game
     normal = {**game.normal, **ready.fixed}
     candidates = [param for param in game.params if param.name in normal]
@@ -53,11 +52,18 @@ def plan(ready: Stage, mean_steps: float) -> Design:
         ):
             ranges[param.name] = found
     params = [game.param(name) for name in ranges]
-    affordable = _STEPS[ready.path] / max(mean_steps, 20) / (len(params) + 2)
-    blocks = int(np.clip(2 ** math.floor(math.log2(max(affordable / _EPISODES[0], 1))), *_BLOCKS))
-    episodes = int(np.clip(affordable // blocks, *_EPISODES))
+    # In a user's game, making it and a limited player's practice at each point cost as much as many steps.
+    is_general = ready.path == "general"
+    per_episode = mean_steps + _STEPS_TO_MAKE * is_general
+    per_point = practice.STEPS * (is_limited and not isinstance(game, Game))
+    per_block = _STEPS[ready.path] / (len(params) + 2)
+    blocks = int(
+        np.clip(2 ** math.floor(math.log2(per_block / (per_point + _EPISODES[0] * per_episode))), *_BLOCKS)
+    )
+    episodes = int(np.clip((per_block / blocks - per_point) // per_episode, *_EPISODES))
+    steps = blocks * (len(params) + 2) * (per_point + episodes * mean_steps) * bool(params)
     return Design(
-        params, ranges, [one.name for one in candidates if one.name not in ranges], blocks, episodes
+        params, ranges, [one.name for one in candidates if one.name not in ranges], blocks, episodes, steps
     )
 
 

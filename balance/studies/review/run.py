@@ -64,8 +64,8 @@ def run(
             raise RunError(
                 f"Every episode on Normal failed, the first with: {usual.errors[0]}. Fix the game."
             )
-        design = influence.plan(ready, float(usual.records["steps"].mean()))
-        steps = design.size * float(usual.records["steps"].mean())
+        design = influence.plan(ready, float(usual.records["steps"].mean()), bool(main.limits))
+        steps = design.steps
         sensitivity = None
         if plan is None:  # only the sensitivity can say which parameter is worth following
             _announce(runner, spec, 2.5 * steps)

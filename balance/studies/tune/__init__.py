@@ -1,0 +1,1 @@
+"""Optuna studies: of how an agent is trained, or of the game's own values."""

@@ -1,0 +1,101 @@
+"""Training a study's trials, side by side, and stopping those that fall behind."""
+
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import filelock
+import numpy as np
+
+from balance.agents import folder
+from balance.agents.agent import Agent
+from balance.cluster import pool
+from balance.errors import BalanceError, shorten
+from balance.evaluation import paths
+from balance.evaluation.general import Setup
+from balance.params import Values
+from balance.training import launch
+from balance.training.job import LOCK, Job
+
+_ORPHAN_SECONDS = 60  # the workers of a killed study let go of their folders within this
+
+
+@dataclass(frozen=True)
+class Task:
+    """A training, and the episodes that then judge it."""
+
+    job: Job
+    cells: Sequence[Values]
+    seeds: np.ndarray
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scores: np.ndarray | None = None  # by cell and seed; none if it was stopped or failed
+    seconds: float = 0.0  # of training
+    error: str = ""
+
+
+def agent_of(job: Job) -> Agent:
+    return Agent(job.name, "network", folder.read_network(job.folder, folder.read_manifest(job.folder)))
+
+
+def perform(task: Task, on_progress: Callable[[], None] = lambda: None) -> Outcome:
+    """Whatever goes wrong costs this task alone."""
+    job = task.job
+    try:
+        if not job.is_done:
+            with filelock.FileLock(job.folder / LOCK, timeout=_ORPHAN_SECONDS):
+                pass
+            launch.train_here(job, lambda *_: on_progress())
+        if not job.is_done:
+            return Outcome()
+        setup = Setup(job.game, agent_of(job), job.game.max_steps)
+        played = [paths.trial(setup, {**job.cell, **cell}, task.seeds) for cell in task.cells]
+    except OSError:
+        raise
+    except Exception as error:
+        if isinstance(error.__cause__, OSError):  # a full disk is no fault of these settings
+            raise
+        return Outcome(error=str(error) if isinstance(error, BalanceError) else shorten(repr(error), 200))
+    if broken := [one for one in played if len(one.errors) > len(one.records) / 2]:
+        return Outcome(
+            error=f"Most of its episodes failed, one with: {next(iter(broken[0].errors.values()))}."
+        )
+    return Outcome(
+        np.array([one.records["score"] for one in played]), folder.read_manifest(job.folder).seconds
+    )
+
+
+def progress_of(job: Job) -> tuple[int, list[tuple[int, float]]]:
+    """The steps that it has logged, and its score at each check so far."""
+    with suppress(OSError):
+        rows = list(csv.DictReader((job.folder / folder.LOG).read_text(encoding="utf-8").splitlines()))
+        checks = [
+            (int(row["steps"]), float(row["validation_score"])) for row in rows if row["validation_score"]
+        ]
+        return int(rows[-1]["steps"]), checks
+    return 0, []
+
+
+def run_all(
+    next_task: Callable[[], Task | None], follow: Callable[[Task], None], ray: pool.Pool | None
+) -> Iterator[tuple[Task, Outcome]]:
+    """`next_task` is asked only when a worker is free, so it can use all that is known. `follow` is called
+    for each task now and then while it trains."""
+    while ray is None and (task := next_task()):
+        yield task, perform(task, partial(follow, task))
+    running: dict[int, Task] = {}
+    while ray is not None:
+        while len(running) < ray.workers and (task := next_task()):
+            running[id(task)] = task
+            ray.submit(id(task), perform, task)
+        if not running:
+            return
+        finished = list(ray.finished(timeout=0.25))
+        for task in running.values():
+            follow(task)
+        for label, outcome in finished:
+            yield running.pop(label), outcome
