@@ -65,6 +65,12 @@ def test_a_claim_on_the_very_edge_is_seldom_decided_wrongly():
     assert wrong <= 10
 
 
+def test_a_race_that_was_cut_short_is_not_won():
+    records = np.zeros(3, FLAPPY.episode_dtype)
+    records["score"], records["cause"] = [-300, -300, -500], [0, 1, 1]
+    assert metrics.find(FLAPPY, "win_rate", win_score=-400).values(records).tolist() == [0, 1, 0]
+
+
 def test_the_cap_or_an_agent_that_cannot_play_leaves_a_check_open(toys):
     path = spec("at_least = 3", "at_most = 50", head='game = "flappy"\nmax_steps = 500\nepisodes = 20')
     assert [one["status"] for one in balance.check(path)["checks"]] == ["pass", "inconclusive"]
@@ -82,6 +88,8 @@ def test_the_cap_or_an_agent_that_cannot_play_leaves_a_check_open(toys):
         ("harder_than = { gap = 150 }", "with itself"),
         ("metric = 'win_rate'\nat_least = '40%'", "win_score"),
         ("metric = 'ground_rate'\nbetween = [40, 60]", "50% or 0.5"),
+        ("metric = 'ground_rate'\nat_most = 0", "1% or 99%"),
+        ("at = 'hard'\nmetric = 'seconds'\nharder_than = 'easy'", "give bounds"),
         ("at_lest = 1", "Did you mean 'at_least'"),
     ],
 )

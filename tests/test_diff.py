@@ -64,11 +64,11 @@ def test_a_shift_too_slight_for_any_cell_shows_in_all_together():
     assert "harder over all cells together" in found["findings"][0]
 
 
-def test_a_longer_way_to_the_cap_is_no_change_of_difficulty_but_a_crash_is():
+def test_scores_at_the_cap_are_compared_too_and_so_are_crashes():
     options = {"players": "perfect", "gaps": "200", "episodes": 12, "max_steps": 900}
     old = sweep(**options)
     found = balance.diff(old, sweep(set={"pipe_spacing": 330}, **options))
-    assert (found["changed"], "reach the step cap" in found["findings"][0]) == (False, True)
+    assert (found["changed"], "only the score by then is compared" in found["findings"][0]) == (True, True)
     broken = old.assign(
         score=old["score"] * np.nan, failed=xr.ones_like(old["failed"]), capped=~old["capped"]
     )

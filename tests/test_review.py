@@ -147,7 +147,10 @@ def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_pag
     found = json.loads(outcome.out)["findings"]
     assert "The review will take about" in outcome.err
     assert "Hard is next to unplayable for every player" in found["presets"]
-    assert float(re.search(r"halving gap makes the game (\d+) times harder", found["doubling"])[1]) > 10
+    assert (
+        float(re.search(r"gap halved, the casual player fails (\d+) times as often", found["doubling"])[1])
+        > 10
+    )
     assert 90 < float(re.search(r"perfect player meets a cliff at gap = ([\d.]+)", found["cliff"])[1]) < 102
     assert ("'lower pipe'" in found["endings"], "gap (more raises it)" in found["parameters"]) == (True, True)
     assert "not fitted to real ones" in found["trust"]
@@ -188,6 +191,20 @@ def test_a_users_game_is_reviewed_with_no_presets_and_its_name_stays_text(toys, 
         0,
     )
     assert "There are no replays" in page.locator("#endings").inner_text()
+
+
+def test_a_preset_that_only_shortens_the_game_is_no_collapse_and_one_of_two_parameters_is_not_placed(
+    toys, monkeypatch
+):
+    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+    presets = "[presets]\neasy = { tries = 30 }\nhard = { tries = 12, width = 63 }"
+    (toys / "game.toml").write_text(f'env = "toys.py:Ledge"\nscripted = "bot.py:act"\n{presets}')
+    said = balance.review(toys / "game.toml", agents="scripted", episodes=10, workers=1)["findings"]
+    assert ("no collapse" in said["whose"], "unplayable" in said["presets"], "Hard" in said["cliff"]) == (
+        True,
+        False,
+        False,
+    )
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "rppo"])

@@ -90,14 +90,8 @@ def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
     before, after = (result["score"].transpose(*dims).values for result in (old, new))
     failures = [result["failed"].transpose(*dims).values.astype(float) for result in (old, new)]
     capped = [result["capped"].transpose(*dims).values.mean(axis=-1) for result in (old, new)]
-    # Where the cap stopped every episode, a score says how long the cap is and not how hard the game.
-    at_cap = (capped[0] == 1) & (capped[1] == 1) & bool(old["score"].attrs.get("only_rises"))
-    tested = [np.where(at_cap[..., None], np.nan, scores) for scores in (before, after)]
-
-    score, crashes = (
-        Difference.of(tested[0], tested[1], paired),
-        Difference.of(failures[0], failures[1], paired),
-    )
+    at_cap = (capped[0] == 1) & (capped[1] == 1)
+    score, crashes = Difference.of(before, after, paired), Difference.of(failures[0], failures[1], paired)
     chances = np.stack([score.chance, crashes.chance])
     could_differ = np.stack([~np.isnan(score.error), (failures[0].any(-1) | failures[1].any(-1))])
     stands = np.zeros(chances.shape, bool)
@@ -130,7 +124,7 @@ def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
     identical = (
         paired and bool(np.array_equal(before, after, equal_nan=True)) and old["steps"].equals(new["steps"])
     )
-    return Changes(cells, _shifts(old, tested, paired), names, paired, identical, edits, warnings)
+    return Changes(cells, _shifts(old, [before, after], paired), names, paired, identical, edits, warnings)
 
 
 def _shifts(old: xr.Dataset, scores: list[np.ndarray], paired: bool) -> pd.DataFrame:
@@ -213,7 +207,8 @@ def sentences(changes: Changes, result: xr.Dataset) -> list[str]:
         own = changes.cells[(changes.cells.agent == shift.agent) & (changes.cells.player == shift.player)]
         text = _verdict(own, changes, unit, shift.effect_size if shift.changed else 0.0)
         capped = (
-            f" In {own.at_cap.sum()} of {len(own)} cells both reach the step cap, which hides any change."
+            f" In {own.at_cap.sum()} of {len(own)} cells every episode reached the step cap, so only the "
+            "score by then is compared."
         )
         found.append(
             f"{results.series_name(result, shift.agent, shift.player)}: "

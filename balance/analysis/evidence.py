@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from balance.analysis import cliffs
+from balance.analysis import cliffs, summary
 from balance.analysis.sensitivity import Sensitivity
 from balance.params import Param, Values
 from balance.schema import GameInfo
+
+PRESETS = ("Easy", "Normal", "Hard")
+_COLLAPSED = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Axis:
     param: Param
     normal: float
     easy: float
-    marks: Mapping[str, float]  # presets' values, by their labels
+    marks: Mapping[str, float]  # the values of the presets that change nothing else
 
     def cliff(self, line: Line) -> cliffs.Cliff | None:
         """Between the hard end and Easy, or Normal for an agent that Easy confuses."""
@@ -90,7 +93,8 @@ class Evidence:
     lines: Mapping[str, Line]  # by player
     unlimited: Line  # the agent with no limits
     scripted: Line | None
-    random: np.ndarray  # on Normal
+    chance: Line  # random play, at the same values as `unlimited` began with
+    chance_at_presets: np.ndarray
     peers: list[Peer]  # the agent first, all as the main player
     attempts: Mapping[str, np.ndarray]  # by limited player, then attempt at each level, on Normal
     sensitivity: Sensitivity
@@ -102,6 +106,7 @@ class Evidence:
     stall: Stall | None = None
     stalls_checked: str = ""  # why they could not be, if so
     tuned: Line | None = None  # an agent fine-tuned at this one value
+    is_trained: bool = True  # or else the agent is a bot
     is_incompetent: bool = False
     warnings: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
@@ -110,12 +115,17 @@ class Evidence:
     def normal(self) -> int:
         return list(self.presets).index("Normal")
 
+    @property
+    def random(self) -> np.ndarray:
+        """On Normal."""
+        return np.asarray(self.chance_at_presets[self.normal])
+
     def collapses(self, line: Line) -> np.ndarray:
-        """At which values a line is clearly nearer to random play than to its own score on Normal."""
-        scores, chance = line.records["score"], np.nanmean(self.random["score"])
-        with np.errstate(invalid="ignore"):
-            half = (np.nanmean(scores[line.at(self.axis.normal)]) + chance) / 2
-            counts = np.isfinite(scores).sum(axis=1)
-            means = np.nansum(scores, axis=1) / counts
-            errors = np.sqrt(np.nansum((scores - means[:, None]) ** 2, axis=1)) / counts
-        return np.asarray((means + 2 * errors < half) & (half > chance))
+        """At which values a line has clearly lost most of the lead over random play that it has on Normal."""
+        with summary.quiet_about_nan():
+            chance = np.interp(
+                line.values, self.chance.values, np.nanmean(self.chance.records["score"], axis=1)
+            )
+            means, _, highs = summary.mean_interval(line.records["score"])
+        usual = (means - chance)[line.at(self.axis.normal)]
+        return np.asarray((np.fmax(means, highs) - chance < _COLLAPSED * usual) & (usual > 0))

@@ -10,7 +10,7 @@ from scipy import stats
 
 from balance.analysis import summary
 from balance.errors import InputError, pick, shorten
-from balance.schema import FAILURES, GameInfo
+from balance.schema import CAPPED, FAILURES, GameInfo
 
 _ALIASES = {"mean": "score", "mean_score": "score", "median_score": "median", "wins": "win_rate"}
 _ALIASES |= {"win": "win_rate", "winrate": "win_rate", "play_time": "seconds", "playtime": "seconds"}
@@ -33,7 +33,9 @@ class Metric:
         """One number for each episode, from records or a result; NaN for one that failed."""
         own = np.asarray(episodes[self.field], float)
         if self.kind == "share":
-            own = (np.isin(episodes["cause"], self.causes) | (own >= self.least)).astype(float)
+            own = (
+                np.isin(episodes["cause"], self.causes) | reached(own, episodes["cause"], self.least)
+            ).astype(float)
         return np.where(np.isnan(np.asarray(episodes["score"])), np.nan, own)
 
     def estimate(
@@ -78,6 +80,11 @@ class Metric:
         if self.kind == "share" and not 0 <= value <= 1:
             raise InputError(f"{self.name} is a share, so it cannot be {text}. Write it like 50% or 0.5.")
         return value
+
+
+def reached(scores: np.ndarray, causes: Any, least: float) -> np.ndarray:
+    """Every game starts at or above a mark that is not positive, so only a finished one has met that."""
+    return (scores >= least) & ((least > 0) | (np.asarray(causes) != CAPPED))
 
 
 def find(game: GameInfo, given: str, score: str = "score", win_score: float | None = None) -> Metric:

@@ -36,7 +36,7 @@ OWN_COLUMNS = (
         "date",
         "episode",
     ),
-    *("rules_version", "format_version", *_PRESET_COLUMNS),
+    *("rules_version", "format_version"),
 )
 
 _TITLE_ROWS = 20
@@ -74,10 +74,8 @@ def read(
     """`tester`, `score`, `episodes`, `finished` and a column for each of the `parameters` that it gives."""
     sheet = read_sheet(path)
     present = {name: name.casefold() for name in parameters if name.casefold() in sheet.columns}
-    by_preset = next((name for name in _PRESET_COLUMNS if name in sheet.columns and name not in present), "")
-    implied = (
-        {} if present or not by_preset else {n: parameters.get(n) for row in presets.values() for n in row}
-    )
+    by_preset = _preset_column(sheet, parameters, presets)
+    implied = {name: parameters.get(name) for row in presets.values() for name in row} if by_preset else {}
     records = []
     for line, cells in sheet.rows:
         if any(cells[len(sheet.columns) :]):
@@ -88,7 +86,7 @@ def read(
             continue
         if row.get("format_version", "").isdecimal():
             files.require_version(path, int(row["format_version"][:9]), FORMAT_VERSION)
-        if (row.get("game") or game).casefold() != game.casefold():
+        if row.get("game", "").casefold() not in ("", game.casefold()) and not row["game"].isdecimal():
             continue
         record: dict[str, Any] = {
             "tester": row.get("tester", "").removeprefix("'") or "playtest",
@@ -107,6 +105,8 @@ def read(
                 raise InputError(f"{path}, line {line}: {error}") from None
         for name, column in present.items():
             text, example = row.get(column, ""), parameters[name]
+            if not text and name in implied:
+                continue
             if name in presets.get(text.casefold(), {}):
                 record[name] = presets[text.casefold()][name]
             elif isinstance(example, bool):
@@ -114,21 +114,35 @@ def read(
             else:
                 record[name] = text if isinstance(example, str) else _number(sheet, line, name, text)
         records.append(record)
-    return pd.DataFrame(records, columns=["tester", "score", "episodes", "finished", *present, *implied])
+    return pd.DataFrame(records, columns=["tester", "score", "episodes", "finished", *{**present, **implied}])
 
 
-def unused_columns(path: Path, parameters: Iterable[str]) -> list[str]:
+def _preset_column(sheet: Sheet, parameters: Iterable[str], presets: Mapping[str, Mapping]) -> str:
+    """The column that names each row's preset, if one does."""
+    taken = {name.casefold() for name in parameters}
+    for at, name in enumerate(sheet.columns):
+        if (
+            name in _PRESET_COLUMNS
+            and name not in taken
+            and any(cell.casefold() in presets for _, row in sheet.rows for cell in row[at : at + 1])
+        ):
+            return name
+    return ""
+
+
+def unused_columns(path: Path, parameters: Iterable[str], presets: Mapping[str, Mapping]) -> list[str]:
     """A warning of columns that are passed over. One that may be a misnamed parameter is refused."""
     sheet, known = read_sheet(path), {name.casefold(): name for name in parameters}
-    unused = [name for name in sheet.columns if name and name not in known and name not in OWN_COLUMNS]
+    by_preset = _preset_column(sheet, known, presets)
+    unused = [name for name in sheet.columns if name and name not in (*known, *OWN_COLUMNS, by_preset)]
     lacking = [name for name in known if name not in sheet.columns]
-    has_values = len(lacking) < len(known) or any(name in sheet.columns for name in _PRESET_COLUMNS)
+    has_values = len(lacking) < len(known) or by_preset
     for name in unused:
         at = sheet.columns.index(name)
         cells = [row[at] for _, row in sheet.rows if len(row) > at and row[at]]
         is_setting = all(cell[-1].isdigit() for cell in cells) and 1 < len(set(cells)) <= len(cells) / 2
         near = get_close_matches(name, lacking, 1, 0.8) or [one for one in lacking if one in name.split("_")]
-        if near or (is_setting and not has_values):
+        if near or ((is_setting or name in _PRESET_COLUMNS) and not has_values):
             guess = f" Did you mean '{known[near[0]]}'?" if near else ""
             raise InputError(
                 f"{path}: the column '{name}' is no parameter of the game.{guess} Rename or remove it."

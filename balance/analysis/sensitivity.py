@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from balance.analysis import variance
+from balance.analysis import summary, variance
 
 LITTLE = 0.03  # of the variance that the parameters cause
 _CLEAR = 0.01  # chance of calling any parameter, or any pair, real when none is
@@ -46,9 +46,11 @@ def design(count: int, blocks: int, seed: int) -> np.ndarray:
 
 
 def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensitivity:
-    """`scores` are by block, point and episode. Blocks in which an episode failed are left out."""
+    """`scores` are by block, point and episode. One that failed counts as the mean of its point's others."""
     from SALib.analyze import sobol
 
+    with summary.quiet_about_nan():
+        scores = np.where(np.isnan(scores), np.nanmean(scores, axis=2, keepdims=True), scores)
     whole = np.isfinite(scores).all(axis=(1, 2))
     points, ranked, episodes = points[whole], variance.normal_scores(scores[whole]), scores.shape[2]
     if whole.sum() < 8:

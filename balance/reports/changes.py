@@ -27,7 +27,7 @@ def table(changes: Changes, result: xr.Dataset, max_rows: int) -> Table:
             results.series_name(result, row["agent"], row["player"]),
             *(show(row[name]) for name in changes.parameters),
             *(summary.score_text(row[side], row[f"{side}_capped"], only_rises) for side in ("old", "new")),
-            "" if row["at_cap"] else summary.number(row["change"]),
+            summary.number(row["change"]),
             f"{summary.number(row['low'])} to {summary.number(row['high'])}"
             if row["low"] < row["high"]
             else "",

@@ -85,8 +85,8 @@ def made(entry: CheckEntry, spec: CheckFile, opening: Opening, source: str, play
     name = entry.name and (f"{entry.name} ({player})" if is_shared else entry.name)
     if given[0].endswith("_than"):
         other, there = _place(opening, getattr(entry, given[0]))
-        if metric.kind == "median" or metric.name not in ("score", "win_rate", "seconds", "steps"):
-            raise InputError(f"{given[0]} compares score, win_rate, seconds or steps, where less is harder.")
+        if metric.name not in ("score", "win_rate"):  # a long game may be an easy one, or a hard one
+            raise InputError(f"{given[0]} compares score or win_rate. For {metric.name}, give bounds.")
         if opening.game.normal | dict(other) == opening.game.normal | dict(cell):
             raise InputError(f"It compares {where} with itself. Set `at` to something else.")
         low, high = (-math.inf, 0.0) if given[0] == "harder_than" else (0.0, math.inf)
@@ -99,6 +99,10 @@ def made(entry: CheckEntry, spec: CheckFile, opening: Opening, source: str, play
     )
     if low >= high:
         raise InputError(f"No {metric.label} is between {least} and {most}. Put the lower first.")
+    if metric.kind == "share" and (low == 1 or high == 0):
+        raise InputError(
+            "No number of episodes can show that a share is exactly 0% or 100%. Write 1% or 99%."
+        )
     wanted = (
         f"at most {metric.show(high)}"
         if least is None

@@ -114,7 +114,7 @@ def _read(opening: Opening, paths: Sequence[Path], tester: str | None) -> tuple[
         if param.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)
     }
     sheets = [playtests.read(path, game.name, defaults, game.presets) for path in paths]
-    warnings = [text for path in paths for text in playtests.unused_columns(path, defaults)]
+    warnings = [text for path in paths for text in playtests.unused_columns(path, defaults, game.presets)]
     rows = pd.concat(sheets, ignore_index=True)
     if tester is not None:
         rows = rows[
@@ -138,7 +138,7 @@ def _read(opening: Opening, paths: Sequence[Path], tester: str | None) -> tuple[
     if table["games"].sum() < _MIN_GAMES:
         raise InputError(
             f"The playtest has {table['games'].sum()} games of {game.name}; a fit needs {_MIN_GAMES} at the "
-            "least. About 30 at each of three values is good."
+            "least. About 30 at each of three values is good. Rows whose `game` is another do not count."
         )
     table["cell"] = [_typed(opening, cell, paths) for cell in table["cell"]]
     if table["testers"].nunique() > 1:

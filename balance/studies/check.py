@@ -152,7 +152,10 @@ def judge(
         ):
             low = low if side > 0 and (rises or metric.kind == "share") else -math.inf
             high = high if side < 0 and (rises or metric.kind == "share") else math.inf
-            text += f" The step cap cut {summary.share_text(share)} of them short."
+            text += (
+                f" The step cap cut {summary.share_text(share)} of {'them' if side > 0 else 'the others'} "
+                "short."
+            )
     if (failed := max(np.isnan(own).mean() for own in values)) > _NEGLIGIBLE:
         low, high = -math.inf, math.inf
         text += f" The game crashed or hung in {summary.share_text(failed)} of them."

@@ -158,11 +158,14 @@ class _Solver:
             measured, low, high = answer.confirmed
             interval = f" ({metric.show(low, False)} to {metric.show(high, False)})" if low < high else ""
             fresh = f"{answer.episodes:,} episodes on fresh seeds gave {metric.show(measured)}{interval}"
+            span_of_answer = f" (95% interval {show(between[0])} to {show(between[1])})" * (
+                between[0] < between[1]
+            )
             if answer.value is None:
                 return f"No value is confirmed for {goal}: at the best guess, {fresh}. Try more --episodes."
             return (
-                f"{name} = {self._amount(answer.value)} gives {goal} (95% interval {show(between[0])} to "
-                f"{show(between[1])}). {fresh}.{self._cap_note(answer.value, metric)}"
+                f"{name} = {self._amount(answer.value)}{span_of_answer} gives {goal}. "
+                f"{fresh}.{self._cap_note(answer.value, metric)}"
             )
         if answer.status == "unreachable":
             return (

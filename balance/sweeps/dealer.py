@@ -43,5 +43,8 @@ class Dealer:
 
     @property
     def warnings(self) -> list[str]:
-        text = f"{self.failed:,} of {self.episodes:,} episodes failed and are left out. A sweep shows why."
+        text = (
+            f"{self.failed:,} of {self.episodes:,} episodes failed and are left out, which shifts the "
+            "answer if long games fail more often than short ones. A sweep shows why."
+        )
         return [text] if self.failed else []

@@ -35,7 +35,8 @@ def parameters(found: Evidence) -> Section:
     texts = [
         f"Near Normal, the score of {who} depends most on {words.listed(top)}."
         if top
-        else f"Near Normal, no parameter clearly moves the score of {who}."
+        else f"Near Normal, no parameter was seen to move the score of {who}"
+        + (", but for some these games cannot tell." if named["unclear"] else ".")
     ]
     if named["nothing"]:
         texts.append(f"Changing {words.listed(named['nothing'])} does nothing: no score changed at all.")
@@ -48,9 +49,8 @@ def parameters(found: Evidence) -> Section:
     notes += (
         [] if pairs or len(influences) < 2 else ["No two parameters were seen to change each other's effect."]
     )
-    notes.append(
-        "The agent learnt on Normal, so a small effect may be its unfamiliarity with a value, not difficulty."
-    )
+    if found.is_trained:
+        notes.append("The agent learnt on Normal, so a small effect may be its unfamiliarity with a value.")
     if found.stale:
         notes.append(
             f"{words.listed(found.stale)}: set after the game is made, so values that it works out from them "
@@ -126,8 +126,7 @@ def luck(found: Evidence) -> Section:
         own = found.at_presets[found.main][found.normal]["score"]
         varies = np.nanmax(own) > np.nanmin(own)
         section.findings = [
-            f"On the same level, the agent beats random play in {_wins(own, found.random['score'])} of "
-            "games. "
+            f"On the same level, the agent beats random play in {_wins(own, found.random['score'])}. "
             + (
                 "With no slips of its own, all the variation between its games is the luck of the level."
                 if varies
@@ -156,7 +155,7 @@ def luck(found: Evidence) -> Section:
         best, worst = order[-1], order[0]
         text += (
             f" On the same level, {names[best]} beats {names[worst]} in "
-            f"{_wins(scores[best], np.roll(scores[worst], 1, axis=1))} of games."
+            f"{_wins(scores[best], np.roll(scores[worst], 1, axis=1))}."
         )
     parts = variance.shares(variance.normal_scores(scores))
     table = pd.DataFrame(
@@ -197,4 +196,7 @@ def luck(found: Evidence) -> Section:
 
 def _wins(first: np.ndarray, second: np.ndarray) -> str:
     both = np.isfinite(first + second)
-    return summary.share_text(float((first[both] > second[both]).mean()))
+    won, tied = ((compare(first[both], second[both])).mean() for compare in (np.greater, np.equal))
+    return f"{summary.share_text(won)} of games" + (
+        f", and ties in {summary.share_text(tied)}" if tied > 0.05 else ""
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from balance.analysis.cliffs import Cliff
-from balance.analysis.evidence import Evidence, Line
+from balance.analysis.evidence import PRESETS, Evidence, Line
 from balance.analysis.table import Table
 from balance.reports import style
 from balance.reports.page import Section
@@ -15,6 +15,10 @@ from balance.reports.review import charts, words
 from balance.schema import CAPPED
 
 _SAME_PLACE = 0.1  # of the value
+_TRAINED = (
+    "The simulated players are one program, the agent, which taught itself on Normal only. Elsewhere it may "
+    "fail just because things are unfamiliar. A scripted player follows written rules and needs no practice."
+)
 _CAP_NOTE = "Games are stopped at a cap. For a player who mostly reaches it, the cliff is where that ceases."
 
 
@@ -31,6 +35,8 @@ def where(found: Evidence) -> Section:
         else [name, "none", "–", *["–"] * len(found.axis.marks)]
         for name, cliff in cliffs.items()
     ]
+    apart = [label for label in found.presets if label in PRESETS and label not in found.axis.marks]
+    notes = [f"Not placed, since other parameters change with it: {words.listed(apart)}."] if apart else []
     steep = [name for name, cliff in cliffs.items() if cliff and cliff.is_steep and name != found.main]
     texts = [_text(found, name, cliffs[name]) for name in (found.main, *steep[:1])]
     return Section(
@@ -41,9 +47,9 @@ def where(found: Evidence) -> Section:
         "otherwise a slope.",
         findings=[" ".join(texts)],
         charts=[_chart(found, cliffs)],
-        notes=[_CAP_NOTE]
-        if any((line.records["cause"] == CAPPED).mean(axis=1).max() > 0.5 for line in found.lines.values())
-        else [],
+        notes=notes
+        + [_CAP_NOTE]
+        * any((line.records["cause"] == CAPPED).mean(axis=1).max() > 0.5 for line in found.lines.values()),
         table=Table(["player", "shape", "half way at (95% interval)", *found.axis.marks], rows),
     )
 
@@ -54,9 +60,9 @@ def _place(found: Evidence, cliff: Cliff) -> str:
 
 def _distance(found: Evidence, cliff: Cliff, value: float) -> str:
     if cliff.low <= value <= cliff.high:
-        return "on it"
+        return "right there"
     is_easier = (value > cliff.value) == (found.axis.easy > found.axis.normal)
-    return f"{words.amount(found, abs(value - cliff.value))} {'clear of' if is_easier else 'past'} it"
+    return f"{words.amount(found, abs(value - cliff.value))} to its {'easy' if is_easier else 'hard'} side"
 
 
 def _text(found: Evidence, name: str, cliff: Cliff | None) -> str:
@@ -123,7 +129,7 @@ def _chart(found: Evidence, cliffs: dict[str, Cliff | None]) -> Any:
 
 def whose(found: Evidence) -> Section:
     lines = {
-        "trained agent": found.unlimited,
+        "the agent": found.unlimited,
         "scripted player": found.scripted,
         "agent after practice": found.tuned,
     }
@@ -133,9 +139,9 @@ def whose(found: Evidence) -> Section:
     return Section(
         title="Is a collapse the game's, or the agent's?",
         anchor="whose",
-        lead="The simulated players are one program, the agent, which taught itself on Normal only. "
-        "Elsewhere it may fail just because things are unfamiliar. A scripted player follows written "
-        "rules and needs no practice.",
+        lead=_TRAINED
+        if found.is_trained
+        else "The simulated players are one program, the agent, which follows written rules.",
         findings=[" ".join([*_blame(found), *_practice(found)])],
         charts=[style.finish(chart, "With perfect reflexes", [])],
     )
@@ -146,8 +152,8 @@ def _blame(found: Evidence) -> list[str]:
     fallen = line.values[found.collapses(line)]
     if not len(fallen):
         return [
-            f"With perfect reflexes the agent copes with every {axis.param.name} played, so nothing here is "
-            "down to its unfamiliarity alone."
+            "With perfect reflexes the agent stays well ahead of random play at every value of "
+            f"{axis.param.name}, so there is no collapse to explain."
         ]
     texts = []
     for direction in (-1, 1):
@@ -170,7 +176,7 @@ def _second_opinion(found: Evidence, edge: float, direction: int, is_easy_side: 
         advice = (
             "" if found.tuned else " To tell for sure, give the game a scripted player or add --fine-tune."
         )
-        return f"{guess}.{advice}"
+        return f"{guess}.{advice}" if found.is_trained else ". It is a bot, and there is no second opinion."
     fallen = bot.values[found.collapses(bot) & (np.sign(bot.values - found.axis.normal) == direction)]
     if not len(fallen):
         return ", and the scripted player does not: that is the agent's limit, not the game's."

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from balance.analysis import hazard, summary
-from balance.analysis.evidence import Evidence
+from balance.analysis.evidence import PRESETS, Evidence
 from balance.analysis.hazard import Estimate, Hazards
 from balance.analysis.table import Table
 from balance.params import Values, show_all
@@ -17,7 +17,6 @@ from balance.reports.page import Section
 from balance.reports.review import charts, words
 
 _FEWEST_FAILURES = 10
-_ABOUT = 1.3  # a factor within which a ratio counts as the one that was meant
 
 
 def presets(found: Evidence) -> Section:
@@ -25,16 +24,18 @@ def presets(found: Evidence) -> Section:
     can_win = bool(any(hazard.won(game, own).any() for own in found.at_presets.values()))
     for name, own in found.at_presets.items():
         for preset, records in zip(found.presets, own, strict=True):
-            wins = [summary.share_text(hazard.won(game, records).mean())] * can_win
+            wins = [
+                summary.share_text(
+                    hazard.won(game, records).sum() / max(np.isfinite(records["score"]).sum(), 1)
+                )
+            ] * can_win
             rows.append([name, preset, charts.mean_row(found, records)["text"], *wins])
     normal: Values = {found.axis.param.name: found.axis.normal}
     settings = [
-        f"{label} has {show_all(row or normal)}."
-        for label, row in found.presets.items()
-        if label in found.axis.marks
+        f"{label} has {show_all(row or normal)}." for label, row in found.presets.items() if label in PRESETS
     ]
     scores = [
-        f"{words.score(found, records, unit=not at)} {'on' if preset in found.axis.marks else 'at'} {preset}"
+        f"{words.score(found, records, unit=not at)} {'on' if preset in PRESETS else 'at'} {preset}"
         for at, (preset, records) in enumerate(zip(found.presets, found.at_presets[found.main], strict=True))
     ]
     headline = f"On average {words.player(found.main)} scores {words.listed(scores)}."
@@ -68,7 +69,8 @@ def presets(found: Evidence) -> Section:
 def _remarks(found: Evidence, name: str) -> list[str]:
     """Presets that are out of reach, out of order, or not told apart."""
     own, remarks = dict(zip(found.presets, found.at_presets[name]["score"], strict=True)), []
-    chance, usual = np.nanmean(found.random["score"]), np.nanmean(own["Normal"])
+    chance = dict(zip(found.presets, found.chance_at_presets["score"], strict=True))
+    leads = {label: np.nanmean(own[label]) - np.nanmean(chance[label]) for label in own}
     for easier, harder in (("Easy", "Normal"), ("Normal", "Hard")):
         if easier in own and harder in own:
             gain, low, high = summary.mean_interval(own[easier] - own[harder], 0.99)
@@ -76,7 +78,7 @@ def _remarks(found: Evidence, name: str) -> list[str]:
                 remarks.append(f"{easier} is harder than {harder}")
             elif gain == 0 or low <= 0:
                 remarks.append(f"{easier} is not clearly easier than {harder}")
-    if "Hard" in own and usual > chance and np.nanmean(own["Hard"]) - chance < 0.02 * (usual - chance):
+    if leads["Normal"] > 0 and leads.get("Hard", np.inf) < 0.02 * leads["Normal"]:
         remarks.append("Hard is next to unplayable")
     return remarks
 
@@ -141,43 +143,35 @@ def _doubling_text(found: Evidence, own: Hazards, rungs: list[Estimate | None]) 
     axis, line, who = found.axis, found.lines[found.main], words.player(found.main)
     normal, name = line.at(axis.normal), axis.param.name
     if own.counts[normal] < _FEWEST_FAILURES:
-        return (
-            f"{words.sentence(who)} hardly ever fails on Normal, so there is no difficulty to double or "
-            "halve."
-        )
-    effects: list[str] = []
-    as_meant = []
-    for verb, value in (("halving", axis.normal / 2), ("doubling", axis.normal * 2)):
-        at = line.at(value)
-        if at != normal and abs(line.values[at] - value) <= 0.1 * abs(value):
-            ratio = own.ratio(at, normal)
-            factor = max(ratio.value, 1 / ratio.value)
-            if own.counts[at] < 3:  # the true number of failures may be three more than was seen
-                factor *= max(own.counts[at], 0.5) / (own.counts[at] + 3)
-            size = (
-                f"{'at least ' if own.counts[at] < 3 else ''}{words.times(factor)} "
-                f"{'harder' if ratio.value > 1 else 'easier'}"
-            )
-            effects.append(
-                f"{verb} {'it' if effects else name} "
-                + ("makes no clear difference" if ratio.low <= 1 <= ratio.high else f"makes the game {size}")
-            )
-            as_meant.append(2 / _ABOUT <= factor <= 2 * _ABOUT)
-    verdict = (
-        "" if not effects else " That is about twice, each way." if all(as_meant) and effects[1:] else ""
-    )
-    text = f"For {who}, {', and '.join(effects)}.{verdict} " if effects else ""
-    wishes = [
-        f"{wish} at {name} = {words.amount(found, one.value)}"
-        for wish, one in zip(("half as hard", "twice as hard"), rungs, strict=True)
-        if one
+        return f"{words.sentence(who)} hardly ever fails on Normal, so there is nothing to double or halve."
+    effects = [
+        f"with {name} {verb}, {who} fails {_how_often(own, at, normal)}"
+        for verb, value in (("halved", axis.normal / 2), ("doubled", axis.normal * 2))
+        if (at := line.at(value)) != normal and abs(line.values[at] - value) <= 0.2 * abs(value)
     ]
-    missing = [wish for wish, one in zip(("half", "twice"), rungs, strict=True) if not one]
-    text += f"It would be {' and '.join(wishes)}. " if wishes else ""
-    reach = f"{words.figure(line.values[0])} to {words.amount(found, line.values[-1])}"
-    return (
-        text + f"No value from {reach} surely makes it {' or '.join(missing)} as hard." * bool(missing)
-    ).strip()
+    texts = [f"In the same time played, {'; '.join(effects)}."] if effects else []
+    by_wish = dict(zip(("half", "twice"), rungs, strict=True))
+    if wishes := [
+        f"{wish} as often at {name} = {words.amount(found, one.value)}"
+        for wish, one in by_wish.items()
+        if one
+    ]:
+        texts.append(f"Failures would come {' and '.join(wishes)}.")
+    if missing := [wish for wish, one in by_wish.items() if not one]:
+        reach = f"{words.figure(line.values[0])} to {words.amount(found, line.values[-1])}"
+        texts.append(f"No value from {reach} surely makes failures come {' or '.join(missing)} as often.")
+    return " ".join(texts)
+
+
+def _how_often(own: Hazards, at: int, normal: int) -> str:
+    ratio, seen = own.ratio(at, normal), own.counts[at]
+    # Of few failures, the true number may be three more than was seen.
+    rarer = max(seen, 0.5) / (seen + 3) / ratio.value if seen < 3 else 1 / ratio.value
+    if ratio.low <= 1 <= ratio.high or (seen < 3 and rarer <= 1):
+        return "about as often"
+    if ratio.value > 1:
+        return f"{words.times(ratio.value)} as often"
+    return f"{'at least ' if seen < 3 else ''}{words.times(rarer)} less often"
 
 
 def _rate(own: Hazards, at: int) -> str:

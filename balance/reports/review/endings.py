@@ -92,6 +92,8 @@ def _text(found: Evidence, records: np.ndarray, curve: Curve) -> str:
             f"On Normal, most games of {who} are still going at the cap, after "
             f"{words.length(found, curve[0][-1])}."
         )
+    elif short == long:
+        text = f"On Normal, nearly every game of {who} lasts {words.length(found, typical)}."
     else:
         rest = f"runs past {words.length(found, long)}" if np.isfinite(long) else "reaches the cap"
         text = (

@@ -29,7 +29,10 @@ def figure(value: float) -> str:
 
 
 def amount(found: Evidence, value: float) -> str:
-    return f"{figure(value)} {found.axis.param.unit}".strip()
+    is_whole = (found.unlimited.values % 1 == 0).all() and isinstance(found.axis.param.default, int)
+    return (
+        f"{figure(round(value) if is_whole and abs(value) >= 0.5 else value)} {found.axis.param.unit}".strip()
+    )
 
 
 def span(low: float, high: float) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from balance import files, progress
 from balance.agents import folder
 from balance.agents.agent import Agent, baseline
-from balance.analysis.evidence import Axis, Clip, Evidence, Line, Peer
+from balance.analysis.evidence import PRESETS, Axis, Clip, Evidence, Line, Peer
 from balance.analysis.sensitivity import Sensitivity
 from balance.builtin.game import Game
 from balance.errors import InputError
@@ -98,7 +98,7 @@ class Gatherer:
             self._play(
                 [(self._agent, player, presets) for player in ready.players]
                 + [(self._agent, player, again) for player in limited]
-                + [(baseline("random"), PERFECT, [{}])]
+                + [(baseline("random"), PERFECT, presets)]
             )
         )
         at_presets = {player.name: next(played) for player in ready.players}
@@ -118,7 +118,9 @@ class Gatherer:
             lines={player.name: by_name[player.name] for player in ready.players},
             unlimited=by_name[PERFECT.name],
             scripted=scripted,
-            random=next(played)[0],
+            chance=self._lines([(baseline("random"), PERFECT)], [plan.values])[0],
+            chance_at_presets=next(played),
+            is_trained=self._agent.kind in ("network", "pickled"),
             peers=[
                 Peer(agent.name, agent.algorithm, agent.training_seed, records) for agent, records in peers
             ],
@@ -130,21 +132,21 @@ class Gatherer:
         )
 
     def _axis(self, line: Line) -> Axis:
-        plan = self._plan
+        plan, normal = self._plan, self._stage.game.complete(self._stage.fixed)
         marks = {
             label: float(row.get(plan.param.name, plan.normal))
             for label, row in plan.presets.items()
-            if label in ("Easy", "Normal", "Hard")
+            if label in PRESETS
+            and all(name == plan.param.name or value == normal.get(name) for name, value in row.items())
         }
         easy = plan.easy
         if easy is None:
-            scores, normal = (
+            scores, at = (
                 np.nan_to_num(line.records["score"], nan=np.nanmin(line.records["score"])),
                 line.at(plan.normal),
             )
             below, above = (
-                part.mean() if part.size else scores[normal].mean()
-                for part in (scores[:normal], scores[normal + 1 :])
+                part.mean() if part.size else scores[at].mean() for part in (scores[:at], scores[at + 1 :])
             )
             easy = float(line.values[-1 if above >= below else 0])
         return Axis(plan.param, plan.normal, easy, marks)

@@ -1,0 +1,254 @@
+"""`tune`: the study's bookkeeping, who wins, and what is saved."""
+
+import json
+import time
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pytest
+
+import balance
+from balance import builtin
+from balance.agents import folder
+from balance.agents.agent import ALGORITHMS
+from balance.studies.tune import finals, learning, space
+from balance.studies.tune import spec as specs
+from balance.training import job
+
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+# Flappy is learnt a little within these steps at the middle rate, and not at all at the lowest.
+SMALL = """
+game = "flappy"
+steps = 16_384
+trials = 7
+episodes = 8
+finalists = 1
+repeats = 2
+settings = "base.toml"
+[set]
+gap = 260
+[space]
+envs = 64
+n_steps = 32
+batch_size = 1024
+n_epochs = 4
+width = 16
+gamma = 0.9
+learning_rate = "1e-5:3e-2:log"
+"""
+
+
+@pytest.fixture
+def small():
+    Path("base.toml").write_text("envs = 64\ncheck_episodes = 4\nchecks = 1\n[sb3]\nlearning_rate = 1e-9")
+    Path("s.toml").write_text(SMALL)
+    return Path("runs/s")
+
+
+def trials_in(home):
+    return optuna.load_study(study_name=None, storage=f"sqlite:///{home}/study.db").trials
+
+
+def test_a_killed_study_resumes_with_no_trial_lost_or_repeated(small, spawn, cli, refused, open_page):
+    process = spawn("tune", "s.toml", "--workers", 2)
+    while not (small / "trials/002/checkpoint.safetensors").exists():
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    before = trials_in(small)
+    assert {"COMPLETE", "RUNNING"} <= {one.state.name for one in before}
+
+    found = json.loads(cli("tune", "s.toml", "--workers", 1, "--json").out)
+    after = trials_in(small)
+    assert [one.number for one in after] == list(range(7))
+    assert {one.state.name for one in after} == {"COMPLETE", "PRUNED"}
+    assert all(old.params.items() <= new.params.items() for old, new in zip(before, after, strict=False))
+    assert all(old == new for old, new in zip(before, after, strict=False) if old.state.is_finished())
+    assert len({one.params["learning_rate"] for one in after}) == 7
+    pruned = [one.user_attrs["steps"] for one in after if one.state.name == "PRUNED"]
+    assert found["steps_saved"] == pytest.approx(sum(16_384 - steps for steps in pruned) / (7 * 16_384))
+    assert found["steps_saved"] > 0
+
+    best = max((one for one in after if one.state.name == "COMPLETE"), key=lambda one: one.value)
+    assert [row["name"] for row in found["finals"]] == ["default", f"trial {best.number}"]
+    seeds = [folder.read_manifest(path).seed for path in (small / "finals").iterdir()]
+    assert (len(set(seeds)), min(seeds) > 7) == (2, True)
+    titles = open_page(found["report"]).locator("figcaption b").all_inner_texts()
+    assert {
+        "History",
+        "What mattered",
+        "Along learning_rate",
+        "Difficulty profiles, before and after",
+    } <= set(titles)
+
+    assert "another objective" in refused("tune", "s.toml", "--objective", "cost")
+    Path("s.toml").write_text(SMALL.replace("3e-2", "1e-2"))
+    assert "another range of learning_rate" in refused("tune", "s.toml")
+
+
+def test_a_diverging_trial_fails_alone_and_the_winner_is_what_train_and_sweep_take(small, monkeypatch):
+    Path("s.toml").write_text(
+        SMALL.replace('"1e-5:3e-2:log"', "[1e30, 1e-2]").replace("trials = 7", "trials = 4")
+    )
+    monkeypatch.setattr(finals, "winner", lambda default, others, _: (others[0], "wins"))
+    found = balance.tune(
+        spec="s.toml",
+        objective="robustness",
+        params={"gravity": [0.4, 0.5]},
+        set={"gap": 260},
+        workers=1,
+        prune=False,
+    )
+    by_rate = {one.params["learning_rate"]: one for one in trials_in(small)}
+    assert (by_rate[1e30].state.name, by_rate[1e-2].state.name) == ("FAIL", "COMPLETE")
+    assert "diverged" in by_rate[1e30].user_attrs["error"]
+
+    saved = folder.read_manifest(found["agent"])
+    (again,) = balance.train("flappy", settings=found["settings"], set={"gap": 260}, seed=saved.seed)
+    assert folder.read_manifest(again).weights_digest == saved.weights_digest
+    trial = small / "trials" / f"{by_rate[1e-2].number:03}"
+    swept = balance.sweep(
+        "flappy", {"gravity": [0.4, 0.5]}, set={"gap": 260}, agents=trial, episodes=8, workers=1
+    )
+    assert swept["score"].mean() == by_rate[1e-2].value
+
+
+def entrant(scores, seconds=10.0):
+    return finals.Entrant(None, {Path(str(at)): (score, seconds) for at, score in enumerate(scores)})
+
+
+def test_luck_seldom_wins_and_a_clear_gain_or_saving_does():
+    random = np.random.default_rng(0)
+    alike = [list(map(entrant, scores)) for scores in random.normal(50, 5, (500, 3, 3))]
+    lucky = [finals.winner(default, others, False)[0] for default, *others in alike]
+    assert np.mean([one is not None for one in lucky]) < 0.06
+    default, better, quick = entrant([50, 51, 49]), entrant([70, 72, 71]), entrant([50, 50.5, 49.8], 3.0)
+    assert finals.winner(default, [quick, better], False)[0] is better
+    assert finals.winner(entrant([0, 0, 0]), [entrant([9, 9, 9])], False)[0] is not None
+    assert "no better than the default" in finals.winner(default, [quick], False)[1]
+    assert finals.winner(default, [quick], True)[0] is quick
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_every_point_of_a_default_space_is_settings_that_fit_the_budget(algorithm):
+    from balance.training import log, models
+    from balance.training.vec_env import BatchVecEnv
+
+    study = learning.Study(specs.gather(None, {"game": "snake", "algo": algorithm, "steps": 20_000}))
+    asker = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    for number in range(4):
+        made = study.job_for(asker.ask(study.space).params, 0, Path(str(number)))
+        env = BatchVecEnv(made.game, {}, made.recipe, made.settings.envs, 9, log.Tally(made.recipe.weights))
+        assert (
+            models.steps_per_update(models.build(algorithm, made.settings, env, 0)) <= 20_000 / space.CHECKS
+        )
+
+
+def test_reward_ranges_come_from_the_game_and_hold_the_recipes_that_are_known_to_work():
+    snake = builtin.load("snake")
+    found = space.of_rewards(job.plan(snake), {}, {"Time": "-0.1:-0.001:log", "fork": 0})
+    assert {"reward.apple", "penalty.death", "reward.approach", "penalty.stall"} <= found.keys()
+    for name, weight in (("reward.apple", 0.5), ("penalty.death", 5), ("reward.approach", 2.5)):
+        assert found[name].low < weight < found[name].high
+    assert (found["penalty.time"].low, found["penalty.time"].high, found["reward.fork"].single()) == (
+        0.001,
+        0.1,
+        True,
+    )
+    assert space.recipe_for(None, {"penalty.time": 0.01, "reward.apple": 2, "gamma": 1}) == {
+        "terms": {"time": -0.01, "apple": 2}
+    }
+
+
+def test_a_users_game_is_tuned_for_score_against_cost_on_its_rewards(toys):
+    Path("base.toml").write_text(
+        "envs = 4\ncheck_episodes = 2\nchecks = 1\n[sb3]\nn_steps = 32\nn_epochs = 1"
+    )
+    Path("c.toml").write_text(
+        f'game = "{toys}/toys.py:Guess"\nrepeats = 2\nfinalists = 1\n[rewards]\nalive = 0'
+    )
+    found = balance.tune(
+        spec="c.toml", settings="base.toml", objective="cost", steps=1024, trials=2, episodes=4, workers=1
+    )
+    assert [
+        (len(one.values), one.values[0] <= 10, one.params["steps"] <= 1024) for one in trials_in("runs/c")
+    ] == [(2, True, True)] * 2
+    assert "Score against cost" in Path(found["report"]).read_text(encoding="utf-8")
+    assert tomllib.loads(Path("runs/c/trials/000/recipe.toml").read_text())["terms"]["reward"] > 0
+
+
+def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
+    words = (
+        "tune",
+        "--game",
+        "flappy",
+        "--param",
+        "gap",
+        "95:140",
+        "--param",
+        "gravity",
+        "0.35:0.55",
+        "--param",
+        "pipe_speed",
+        "3:6",
+    )
+    more = ("--trials", 40, "--episodes", 60, "--workers", 1, "--json")
+    found = json.loads(cli(*words, "--target", "novice:score=2", "--target", "casual:score=6", *more).out)
+    assert len(found["designs"]) > 1
+    for design in found["designs"]:
+        played = balance.sweep(spec=design["spec"], episodes=1500, seed=4, workers=1)
+        np.testing.assert_allclose(played["score"].mean("episode").values.ravel(), [2, 6], rtol=0.15)
+    first, second = (np.array(list(design["values"].values())) for design in found["designs"][:2])
+    assert (np.abs(first - second) / [45, 0.2, 3]).max() >= 0.2
+
+    hopeless = cli(
+        "tune",
+        "--game",
+        "flappy",
+        "--param",
+        "gap",
+        "60:90",
+        "--target",
+        "novice:score=50",
+        "--trials",
+        6,
+        "--episodes",
+        8,
+        "--out",
+        "no",
+    )
+    assert (hopeless.code, "No design was found" in hopeless.out, list(Path("no").glob("design*"))) == (
+        1,
+        True,
+        [],
+    )
+
+
+def test_every_example_is_a_valid_study(root):
+    paths = [path for path in (root / "studies").glob("*.toml") if path.name != "thesis.toml"]
+    assert len({specs.gather(path, {}).name for path in paths}) >= 4
+
+
+@pytest.mark.parametrize(
+    ("more", "text", "message"),
+    [
+        (("--objective", "robustness"), "", "Add --param"),
+        (("--param", "gap", "90,120"), "", "needs --objective robustness"),
+        (("--target", "novice:score=5", "--steps", 9000), "", "Keep one"),
+        (("--target", "novice:score=5"), "", "parameters to tune"),
+        (("--target", "novice"), "", "such as novice:score=5"),
+        (("--vary", "reward"), "", "Did you mean 'rewards'"),
+        ((), "[space]\nlearnin_rate = 1", "Did you mean 'learning_rate'"),
+        ((), '[space]\ngamma = "0.99:0.9"', "lower first"),
+        ((), '[rewards]\npipes = "0:1"', "Did you mean 'pipe'"),
+        (("--out", "junk"), "", "cannot be read as a study"),
+    ],
+)
+def test_bad_input_is_refused(refused, more, text, message):
+    Path("s.toml").write_text(f'game = "flappy"\n{text}')
+    Path("junk").mkdir()
+    Path("junk/study.db").write_text("not a database, whatever its name says")
+    assert message in refused("tune", "s.toml", *more)
