@@ -51,7 +51,9 @@ def trials_in(home):
     return optuna.load_study(study_name=None, storage=f"sqlite:///{home}/study.db").trials
 
 
-def test_a_killed_study_resumes_with_no_trial_lost_or_repeated(small, spawn, cli, refused, open_page):
+def test_a_killed_study_resumes_with_no_trial_lost_or_repeated(
+    small, spawn, cli, refused, open_page, monkeypatch
+):
     process = spawn("tune", "s.toml", "--workers", 2)
     while not (small / "trials/002/checkpoint.safetensors").exists():
         assert process.poll() is None, process.communicate()
@@ -61,6 +63,7 @@ def test_a_killed_study_resumes_with_no_trial_lost_or_repeated(small, spawn, cli
     before = trials_in(small)
     assert {"COMPLETE", "RUNNING"} <= {one.state.name for one in before}
 
+    monkeypatch.setattr(optuna.pruners, "MedianPruner", lambda *_: optuna.pruners.ThresholdPruner(lower=1e9))
     found = json.loads(cli("tune", "s.toml", "--workers", 1, "--json").out)
     after = trials_in(small)
     assert [one.number for one in after] == list(range(7))
@@ -77,12 +80,8 @@ def test_a_killed_study_resumes_with_no_trial_lost_or_repeated(small, spawn, cli
     seeds = [folder.read_manifest(path).seed for path in (small / "finals").iterdir()]
     assert (len(set(seeds)), min(seeds) > 7) == (2, True)
     titles = open_page(found["report"]).locator("figcaption b").all_inner_texts()
-    assert {
-        "History",
-        "What mattered",
-        "Along learning_rate",
-        "Difficulty profiles, before and after",
-    } <= set(titles)
+    assert {"History", "Difficulty profiles, before and after"} <= set(titles)
+    assert any(title.startswith("Along") for title in titles)
 
     assert "another objective" in refused("tune", "s.toml", "--objective", "cost")
     Path("s.toml").write_text(SMALL.replace("3e-2", "1e-2"))
@@ -201,6 +200,9 @@ def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
     for design in found["designs"]:
         played = balance.sweep(spec=design["spec"], episodes=1500, seed=4, workers=1)
         np.testing.assert_allclose(played["score"].mean("episode").values.ravel(), [2, 6], rtol=0.15)
+    assert all(
+        title in Path(found["report"]).read_text("utf-8") for title in ("What mattered", "Along gravity")
+    )
     first, second = (np.array(list(design["values"].values())) for design in found["designs"][:2])
     assert (np.abs(first - second) / [45, 0.2, 3]).max() >= 0.2
 

@@ -9,6 +9,7 @@ from balance.agents import folder
 from balance.builtin import engine
 from balance.builtin.game import Game
 from balance.cluster import pool
+from balance.envs.own.game import OwnGame
 from balance.errors import BalanceError, RunError
 from balance.evaluation import child
 from balance.training.job import CHECKPOINT, Job, require_free
@@ -48,13 +49,18 @@ class _Bar:
         progress.listener().update(self._job.name, done, total, left, note)
 
 
+def training_session(game: OwnGame) -> str:
+    """The process that trains on a user's game. It plays the agent's checks in a child of its own."""
+    return f"{game.session} training"
+
+
 def train_here(job: Job, report: Callable[[int, int, float], None]) -> None:
     if isinstance(job.game, Game):
         from balance.training.run import run
 
         return run(job, report)
     try:
-        for reported in child.stream(f"{job.game.session} training", _train_in_child, job):
+        for reported in child.stream(training_session(job.game), _train_in_child, job):
             if reported:
                 report(*reported)
     except child.Lost as lost:

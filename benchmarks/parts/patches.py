@@ -15,7 +15,7 @@ CLEAR = (
 )
 # The sweep that is compared, its episodes, and those of the larger run at Normal.
 SWEEPS = {
-    "flappy": ({"gap": [125, 150, 175]}, 1000, 6000),
+    "flappy": ({"gap": [125, 150, 175]}, 2000, 6000),
     "pong": ({"paddle": [60, 90, 120]}, 100, 400),
     "snake": ({"acceleration": [0.25, 0.5, 1]}, 1000, 6000),
 }

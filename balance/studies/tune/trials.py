@@ -11,10 +11,11 @@ import numpy as np
 
 from balance.agents import folder
 from balance.agents.agent import Agent
+from balance.builtin.game import Game
 from balance.cluster import pool
 from balance.errors import BalanceError, shorten
-from balance.evaluation import paths
-from balance.evaluation.general import Setup
+from balance.evaluation import child, paths
+from balance.evaluation.general import Played, Setup
 from balance.params import Values
 from balance.training import launch
 from balance.training.job import LOCK, Job
@@ -38,8 +39,11 @@ class Outcome:
     error: str = ""
 
 
-def agent_of(job: Job) -> Agent:
-    return Agent(job.name, "network", folder.read_network(job.folder, folder.read_manifest(job.folder)))
+def _judge(task: Task) -> list[Played]:
+    job = task.job
+    agent = Agent(job.name, "network", folder.read_network(job.folder, folder.read_manifest(job.folder)))
+    setup = Setup(job.game, agent, job.game.max_steps)
+    return [paths.trial(setup, {**job.cell, **cell}, task.seeds) for cell in task.cells]
 
 
 def perform(task: Task, on_progress: Callable[[], None] = lambda: None) -> Outcome:
@@ -52,8 +56,13 @@ def perform(task: Task, on_progress: Callable[[], None] = lambda: None) -> Outco
             launch.train_here(job, lambda *_: on_progress())
         if not job.is_done:
             return Outcome()
-        setup = Setup(job.game, agent_of(job), job.game.max_steps)
-        played = [paths.trial(setup, {**job.cell, **cell}, task.seeds) for cell in task.cells]
+        # Playing a user's game from here would end the training process, whose imports take seconds.
+        game = job.game
+        played = (
+            _judge(task)
+            if isinstance(game, Game)
+            else child.call(launch.training_session(game), _judge, task)
+        )
     except OSError:
         raise
     except Exception as error:
