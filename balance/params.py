@@ -64,6 +64,11 @@ class Param:
         return f"{show(self.low)} to {show(self.high)} {self.unit}".strip()
 
     @property
+    def is_whole(self) -> bool:
+        """Whether whole numbers are the safe values to try."""
+        return isinstance(self.default, int) and self.kind != "float"
+
+    @property
     def is_numeric(self) -> bool:
         return self.kind in ("int", "float", "number")
 
@@ -79,6 +84,10 @@ def show(value: Any) -> str:
 
 def show_all(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
+
+
+def set_flags(values: Mapping[str, Any]) -> list[str]:
+    return [word for name, value in values.items() for word in ("--set", name, show(value))]
 
 
 def parse_value(param: Param, given: Any, presets: Mapping[str, Values]) -> Value:

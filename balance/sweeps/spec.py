@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from balance import files
 from balance.errors import InputError, pick
-from balance.params import show
+from balance.params import set_flags, show
 from balance.seeds import MAX_EPISODES, MAX_SEED
 from balance.sweeps.samples import METHODS
 
@@ -71,8 +71,7 @@ class SweepSpec(SweepFile, Playing):
         for name, values in self.params.items():
             listed = isinstance(values, list | tuple | range | np.ndarray)
             words += ["--param", name, ",".join(map(show, values)) if listed else show(values)]
-        for name, value in self.set.items():
-            words += ["--set", name, show(value)]
+        words += set_flags(self.set)
         for field in (
             "agents",
             "players",

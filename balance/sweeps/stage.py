@@ -38,6 +38,12 @@ class Opening:
     players: list[Player]
     score: str  # the field of an episode's record that counts as its score
 
+    def allows(self, changes: Values) -> bool:
+        """Whether values that are each in bounds fit together."""
+        return not (
+            isinstance(self.game, Game) and self.game.conflict({**self.game.normal, **self.fixed, **changes})
+        )
+
     def cell(self, changes: Values) -> Values:
         cell = {**self.fixed, **changes}
         if isinstance(self.game, Game) and (reason := self.game.conflict(self.game.normal | cell)):

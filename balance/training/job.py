@@ -18,7 +18,7 @@ from balance.envs.recipes import Recipe, Term
 from balance.errors import InputError, pick
 from balance.evaluation import games
 from balance.evaluation.games import AnyGame
-from balance.params import Values, show
+from balance.params import Values, set_flags
 from balance.players.player import PERFECT, Player
 from balance.seeds import MAX_SEED
 from balance.training import settings as settings_files
@@ -113,7 +113,7 @@ def plan(
     flags["player"] = player.source if player.limits else None
     for flag, value in (flags | {"terms": None if isinstance(terms, Mapping) else terms}).items():
         words += [] if value is None else [f"--{flag}", str(value)]
-    words += [word for name in values for word in ("--set", name, show(values[name]))]
+    words += set_flags(values)
     loaded = recipes.load(game, recipe or chosen.recipe, terms)
     job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words), player=player)
     return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")

@@ -1,17 +1,16 @@
 """Running training jobs: one in this process, several side by side on Ray."""
 
-import csv
 import time
 from collections.abc import Callable, Sequence
 
 from balance import progress
-from balance.agents import folder
 from balance.builtin import engine
 from balance.builtin.game import Game
 from balance.cluster import pool
 from balance.envs.own.game import OwnGame
 from balance.errors import BalanceError, RunError
 from balance.evaluation import child
+from balance.training import log
 from balance.training.job import CHECKPOINT, Job, require_free
 
 
@@ -106,12 +105,7 @@ def _train_on_ray(jobs: Sequence[Job], workers: int) -> None:
 
 
 def _show_log(job: Job, bar: _Bar) -> None:
-    try:
-        rows = list(csv.DictReader((job.folder / folder.LOG).read_text(encoding="utf-8").splitlines()))
-    except OSError:
-        return
-    done = int(rows[-1]["steps"])
-    best = max(
-        (float(row["validation_score"]) for row in rows if row["validation_score"]), default=-float("inf")
-    )
-    bar(done, done if job.is_done else max(done, job.settings.steps), best)
+    done, checks = log.progress_in(job.folder)
+    if done:
+        best = max((score for _, score in checks), default=-float("inf"))
+        bar(done, done if job.is_done else max(done, job.settings.steps), best)

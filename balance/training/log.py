@@ -3,8 +3,12 @@
 import csv
 import io
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
+
+from balance.agents.folder import LOG
 
 Row = dict[str, float | None]
 TERM_PREFIX = "term_"
@@ -53,3 +57,14 @@ def as_csv(rows: list[Row]) -> str:
             {key: f"{item:.6g}" if isinstance(item, float) else item for key, item in row.items()}
         )
     return text.getvalue()
+
+
+def progress_in(home: Path) -> tuple[int, list[tuple[int, float]]]:
+    """The steps that a training has logged, and its score at each check so far."""
+    with suppress(OSError):
+        rows = list(csv.DictReader((home / LOG).read_text(encoding="utf-8").splitlines()))
+        checks = [
+            (int(row["steps"]), float(row["validation_score"])) for row in rows if row["validation_score"]
+        ]
+        return int(rows[-1]["steps"]), checks
+    return 0, []

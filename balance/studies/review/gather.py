@@ -17,7 +17,7 @@ from balance.evaluation import paths
 from balance.evaluation.general import Setup
 from balance.interactive import viewer
 from balance.interactive.replay import Replay
-from balance.params import Values, show
+from balance.params import Values, set_flags, show
 from balance.players import limits
 from balance.players.player import PERFECT, Player
 from balance.seeds import sweep_seeds
@@ -189,9 +189,7 @@ class Gatherer:
                 break
             words = ["balance", "watch", *self._stage.game.flags, "--agent", self._agent.source]
             words += ["--player", self._main.source, "--seed", str(replay.seed)]
-            words += [
-                word for name, value in self._stage.fixed.items() for word in ("--set", name, show(value))
-            ]
+            words += set_flags(self._stage.fixed)
             found.clips.append(Clip(title, records[at], replay.seed, gif, shlex.join(words)))
         found.stalls_checked = stalls.unknowable(self._setup)
         if not found.stalls_checked:

@@ -73,19 +73,16 @@ def _is_number(value: object) -> TypeGuard[float]:
     )
 
 
-def _is_whole(param: Param) -> bool:
-    return isinstance(param.default, int) and param.kind != "float"
-
-
 def _range(ready: Stage, param: Param, normal: float) -> tuple[float, float] | None:
-    reach = max(round(SPREAD * abs(normal)), 1) if _is_whole(param) else SPREAD * abs(normal)
+    reach = max(round(SPREAD * abs(normal)), 1) if param.is_whole else SPREAD * abs(normal)
     low, high = max(normal - reach, param.low), min(normal + reach, param.high)
     low = normal if low == 0 else low  # none of a thing is another game
     if not isinstance(ready.game, Game):  # one agent cannot play both sizes of an observation
         setup = replace(ready.setups[0], agent=baseline("random"), max_steps=20)
-        changes = {name: value for name, value in ready.fixed.items() if not name.startswith("player.")}
-        typed = int if _is_whole(param) else float
-        requests = [probes.Request({**changes, param.name: typed(value)}) for value in (normal, low, high)]
+        typed = int if param.is_whole else float
+        requests = [
+            probes.Request({**ready.fixed, param.name: typed(value)}) for value in (normal, low, high)
+        ]
         usual, *ends = probes.run(setup, requests)
         if any(end.error or (end.spaces, end.shapes) != (usual.spaces, usual.shapes) for end in ends):
             return None
@@ -101,8 +98,7 @@ def play(ready: Stage, runner: Runner, design: Design, limits: Values) -> sensit
     ]
     pairs = sweep_seeds(ready.spec.seed, 2 * design.blocks * design.episodes).reshape(design.blocks, 2, -1)
     seeds = pairs[:, [0] * (len(design.params) + 1) + [1]].reshape(len(cells), -1)
-    game = ready.game
-    fits = np.array([not (isinstance(game, Game) and game.conflict(game.normal | cell)) for cell in cells])
+    fits = np.array([ready.allows(cell) for cell in cells])
     scores = np.full(seeds.shape, np.nan)
     series = runner.records(
         ready.setups[0], ready.path, [cells[at] for at in np.flatnonzero(fits)], seeds[fits]
@@ -116,6 +112,6 @@ def _cell(design: Design, point: np.ndarray) -> dict[str, Value]:
     for param, share in zip(design.params, point.tolist(), strict=True):
         low, high = design.ranges[param.name]
         cell[param.name] = (
-            int(low + share * (high - low + 1) // 1) if _is_whole(param) else low + share * (high - low)
+            int(low + share * (high - low + 1) // 1) if param.is_whole else low + share * (high - low)
         )
     return cell

@@ -1,13 +1,11 @@
 """Which values a review plays, worked out from the game's presets."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from balance.builtin.game import Game
 from balance.errors import InputError
 from balance.params import Param, Value, Values, parse_range
 from balance.sweeps.stage import Opening
@@ -92,8 +90,5 @@ def around(opening: Opening, param: Param, count: int, span: Any = None) -> Layo
 
 def playable(opening: Opening, param: Param, wanted: float) -> Value | None:
     """That value as the parameter takes it, unless the game would refuse it."""
-    whole = isinstance(param.default, int) and param.kind != "float"
-    value = round(wanted) if whole else float(wanted)
-    game = opening.game
-    is_refused = isinstance(game, Game) and game.conflict({**game.normal, **opening.fixed, param.name: value})
-    return value if math.isfinite(value) and param.low <= value <= param.high and not is_refused else None
+    value = round(wanted) if param.is_whole else float(wanted)
+    return value if param.low <= value <= param.high and opening.allows({param.name: value}) else None

@@ -13,7 +13,7 @@ from balance import files, progress
 from balance.builtin.game import Game
 from balance.cluster import pool
 from balance.errors import InputError, RunError
-from balance.params import show, show_all
+from balance.params import set_flags, show, show_all
 from balance.players import limits, player
 from balance.players.player import Player
 from balance.reports import page
@@ -145,8 +145,8 @@ def _facts(ready: Stage, params: Mapping[str, Any], episodes: int) -> dict[str, 
         for name, span in params.items()
         for word in ("--param", name, span if isinstance(span, str) else ":".join(map(show, span)))
     ]
-    words += [word for name, value in ready.fixed.items() for word in ("--set", name, show(value))]
-    for key in {"agents", "players"} & spec.model_fields_set:
+    words += set_flags(ready.fixed)
+    for key in sorted({"agents", "players"} & spec.model_fields_set):
         words += [word for name in getattr(spec, key) for word in (f"--{key[:-1]}", name)]
     words += ["--max-steps", str(spec.max_steps)] * bool(spec.max_steps)
     facts = {"Command": shlex.join(words), "Agent": f"{agent.name}: {agent.origin}"}

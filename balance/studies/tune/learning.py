@@ -20,7 +20,7 @@ from balance.cluster import pool
 from balance.envs import recipes
 from balance.envs.own.spec import is_own
 from balance.errors import InputError, RunError, pick
-from balance.params import Value, Values, parse_values, show
+from balance.params import Value, Values, parse_values, set_flags
 from balance.players import player
 from balance.seeds import sweep_seeds
 from balance.studies.review import layout
@@ -31,7 +31,7 @@ from balance.studies.tune.trials import Outcome, Task
 from balance.sweeps import stage
 from balance.sweeps.game_checks import GameChecks
 from balance.sweeps.spec import playing
-from balance.training import job, settings
+from balance.training import job, log, settings
 from balance.training.job import CHECKPOINT, STOP, Job
 
 VARIED, OBJECTIVES = ("hyperparameters", "rewards"), ("score", "robustness", "cost")
@@ -144,10 +144,7 @@ class Study:
         words += ["--settings", (self.home / finals.SETTINGS).as_posix()]
         words += ["--terms", self.spec.terms] if self.spec.terms else []
         words += ["--player", self.spec.player] if self.default.player.limits else []
-        return shlex.join(
-            words
-            + [word for pair in self.default.changes.items() for word in ("--set", pair[0], show(pair[1]))]
-        )
+        return shlex.join(words + set_flags(self.default.changes))
 
     def run(self) -> dict[str, Any]:
         spec, is_pareto = self.spec, self.objective == "cost"
@@ -226,7 +223,7 @@ class _Search:
 
     def _follow(self, task: Task) -> None:
         """Tell Optuna of each new check, and stop the training if it says so."""
-        home, checks = task.job.folder, trials.progress_of(task.job)[1]
+        home, checks = task.job.folder, log.progress_in(task.job.folder)[1]
         if len(checks) == self._reported.get(home, 0) or self._study.objective == "cost":
             return
         trial, self._reported[home] = self._running[home], len(checks)
@@ -238,7 +235,7 @@ class _Search:
             files.write(home / STOP, "")
 
     def _tell(self, made: Job, outcome: Outcome) -> None:
-        trial, (steps, checks) = self._running.pop(made.folder), trials.progress_of(made)
+        trial, (steps, checks) = self._running.pop(made.folder), log.progress_in(made.folder)
         trial.set_user_attr("steps", steps)
         trial.set_user_attr("budget", made.settings.steps)
         if outcome.error:

@@ -1,8 +1,6 @@
 """Training a study's trials, side by side, and stopping those that fall behind."""
 
-import csv
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -76,17 +74,6 @@ def perform(task: Task, on_progress: Callable[[], None] = lambda: None) -> Outco
     return Outcome(
         np.array([one.records["score"] for one in played]), folder.read_manifest(job.folder).seconds
     )
-
-
-def progress_of(job: Job) -> tuple[int, list[tuple[int, float]]]:
-    """The steps that it has logged, and its score at each check so far."""
-    with suppress(OSError):
-        rows = list(csv.DictReader((job.folder / folder.LOG).read_text(encoding="utf-8").splitlines()))
-        checks = [
-            (int(row["steps"]), float(row["validation_score"])) for row in rows if row["validation_score"]
-        ]
-        return int(rows[-1]["steps"]), checks
-    return 0, []
 
 
 def run_all(
