@@ -270,6 +270,21 @@ def tune(
         return (design if asked.targets else learning).Study(asked).run()
 
 
+def curriculum(
+    scenes: PathLike,
+    levels: int,
+    objective: str = "smooth",
+    *,
+    clusters: int | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Deal the scenes of a scene-by-pattern CSV file into `levels`, which the result lists by their names."""
+    from balance.studies import curriculum
+
+    return curriculum.run(Path(scenes), levels, objective, clusters, seed, out)
+
+
 def play(
     game: str,
     *,

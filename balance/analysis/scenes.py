@@ -1,0 +1,90 @@
+"""A table of scenes and the design patterns that each holds."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from balance.analysis import sheets
+from balance.analysis.sheets import Sheet
+from balance.errors import InputError, shorten
+
+MAX_SCENES, MAX_PATTERNS = 3000, 500
+_NAMING = ("world", "level", "scene", "name", "id")
+_EASE = {"difficulty": 1, "success": -1, "success_rate": -1}  # the sign that makes more mean harder
+_MARKS = dict.fromkeys(("1", "1.0", "1,0", "x", "✓", "y", "yes", "true"), True)
+_MARKS |= dict.fromkeys(("", "-", "0", "0.0", "0,0", "n", "no", "false"), False)
+_MOSTLY = 0.9  # a column with this share of marks is a pattern with a slip in it, not something else
+
+
+@dataclass(frozen=True)
+class Scenes:
+    names: list[str]
+    patterns: list[str]
+    holds: np.ndarray  # by scene and pattern
+    difficulty: np.ndarray | None
+    unused: list[str]  # columns
+
+
+def read(path: Path) -> Scenes:
+    sheet = sheets.read(path, _header_in)
+    rows = list(sheet.data()) if sheet else []
+    if sheet is None or len(rows) < 2:
+        raise InputError(
+            f"{path} is no table of scenes. Give it a header, a row for each, and a column of 0 and 1 per "
+            "pattern."
+        )
+    if len(rows) > MAX_SCENES or len(sheet.headings) > MAX_PATTERNS:
+        raise InputError(
+            f"{path} is over the limit of {MAX_SCENES:,} scenes and {MAX_PATTERNS} columns. Split it."
+        )
+    sheets.require_distinct(sheet, [heading.casefold() for heading in sheet.headings])
+    lines, columns = [line for line, _ in rows], sheet.columns
+    cells = list(zip(*(row for _, row in rows), strict=True))
+    naming = [at for at, name in enumerate(columns) if name in _NAMING]
+    ease = next((at for at, name in enumerate(columns) if name in _EASE), None)
+    rest = [at for at, name in enumerate(columns) if name and at not in (*naming, ease) and any(cells[at])]
+    marked = [at for at in rest if _is_pattern(sheet, at, lines, cells[at])]
+    if not marked:
+        raise InputError(f"{path} has no pattern column. Mark each scene's patterns with 1 or x.")
+    naming = naming or [0] * (0 not in (*marked, ease))
+    names = ["-".join(row[at] for at in naming) or f"line {line}" for line, row in rows]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"{path} has two scenes called '{shorten(twice[0])}'. Give each its own name in a 'scene' column."
+        )
+    difficulty = None
+    if ease is not None:
+        numbers = [
+            sheets.number(sheet, line, columns[ease], text.removesuffix("%"))
+            for line, text in zip(lines, cells[ease], strict=True)
+        ]
+        difficulty = _EASE[columns[ease]] * np.array(numbers)
+    holds = np.array([[_MARKS[cell.casefold()] for cell in cells[at]] for at in marked]).T
+    unused = [sheet.headings[at] for at in rest if at not in (*marked, *naming)]
+    return Scenes(names, [sheet.headings[at] for at in marked], holds, difficulty, unused)
+
+
+def _header_in(rows: list[list[str]]) -> int | None:
+    """The fullest row above the first that holds a mark."""
+    for at, cells in enumerate(rows):
+        if (
+            at
+            and sum(map(bool, rows[at - 1])) > 1
+            and any(cell and cell.casefold() in _MARKS for cell in cells[1:])
+        ):
+            widest = max(sum(map(bool, row)) for row in rows[:at])
+            return max(above for above in range(at) if sum(map(bool, rows[above])) == widest)
+    return None
+
+
+def _is_pattern(sheet: Sheet, at: int, lines: list[int], cells: tuple[str, ...]) -> bool:
+    written = [(line, cell) for line, cell in zip(lines, cells, strict=True) if cell]
+    strays = [(line, cell) for line, cell in written if cell.casefold() not in _MARKS]
+    if strays and len(strays) <= max((1 - _MOSTLY) * len(written), 1) < len(written) / 2:
+        line, cell = strays[0]
+        raise InputError(
+            f"{sheet.path}, line {line}: {sheet.headings[at]} is '{shorten(cell)}'. Write 1 or 0."
+        )
+    return not strays
