@@ -13,6 +13,7 @@ from balance.analysis.table import Table
 from balance.reports import style
 from balance.reports.page import Section
 from balance.reports.review import words
+from balance.schema import CAPPED
 
 _VERDICTS = {
     "matters": "matters",
@@ -38,6 +39,10 @@ def parameters(found: Evidence) -> Section:
         else f"Near Normal, no parameter was seen to move the score of {who}"
         + (", but for some these games cannot tell." if named["unclear"] else ".")
     ]
+    if (found.at_presets[found.main][found.normal]["cause"] == CAPPED).mean() > 0.5:
+        texts.append(
+            "Most of its games reach the cap, so this shows how fast it scores, not how long it lasts."
+        )
     if named["nothing"]:
         texts.append(f"Changing {words.listed(named['nothing'])} does nothing: no score changed at all.")
     if pairs:

@@ -102,7 +102,7 @@ def _text(found: Evidence, records: np.ndarray, curve: Curve) -> str:
             f"ten {rest}."
         )
     shares = _endings(found, records).value_counts(normalize=True)
-    if shares.index[0] != "ended":
+    if shares.index[0] not in ("ended", words.cause("capped")):
         text += (
             f" The commonest ending is '{shares.index[0]}' ({summary.share_text(shares.iloc[0])} of games)."
         )

@@ -1,7 +1,7 @@
 """A study of the game itself: values of several parameters at which players meet a designer's targets.
 
-No agent is trained. Optuna maps the ranges with few episodes; then good trials that lie far apart are each
-moved onto the targets with many, and played once more on fresh seeds.
+No agent is trained. Optuna maps the ranges with few episodes; then the best trial is moved onto the targets
+with many, and played once more on fresh seeds. Further designs start from it, where the scores change least.
 """
 
 from typing import Any
@@ -111,20 +111,22 @@ class Study:
         ]
         points = np.array([self._brief.point(one.params) for one in known])
         misses = np.array([one.user_attrs["misses"] for one in known])
+        starts = [(points[at], misses[at]) for at in np.linalg.norm(misses, axis=1).argsort()]
         tried: list[np.ndarray] = []
         designs: list[dict[str, Any]] = []
-        starts = 0
-        for at in np.linalg.norm(misses, axis=1).argsort():
-            if sum(one["meets"] for one in designs) == self.spec.designs or starts == 2 * self.spec.designs:
-                break
-            if any(np.abs(points[at] - other).max() < 1.5 * _APART for other in tried):
+        met: list[np.ndarray] = []
+        while starts and len(met) < self.spec.designs and len(tried) < 2 * self.spec.designs:
+            start, miss = starts.pop(0)
+            if any(np.abs(start - other).max() < _APART for other in (*tried, *met)):
                 continue
-            starts += 1
-            cell = self._moved(dealer, points[at], misses[at], points, misses)
-            met = [self._brief.point(one["values"]) for one in designs if one["meets"]]
-            tried += [points[at], self._brief.point(cell)]
-            if all(np.abs(self._brief.point(cell) - other).max() >= _APART for other in met):
+            tried.append(start)
+            cell = self._moved(dealer, start, miss, points, misses)
+            end = self._brief.point(cell)
+            if all(np.abs(end - other).max() >= _APART for other in met):
                 designs.append(self._confirmed(dealer, cell))
+                if designs[-1]["meets"]:
+                    met.append(end)
+                    starts[:0] = [(other, 0 * miss) for other in _alternatives(end, points, misses)]
         return [one for one in designs if one["meets"]] or [min(designs, key=lambda one: one["worst_miss"])]
 
     def _moved(
@@ -133,13 +135,7 @@ class Study:
         """Newton's shortest steps onto the targets, with slopes from the trials nearby."""
         best = np.inf, self._brief.cell(point)
         for _ in range(_MOVES):
-            distances = np.linalg.norm(points - point, axis=1)
-            weights = (
-                1 / (1 + (distances / max(np.sort(distances)[: 4 * len(point) + 4][-1], 0.05)) ** 4)[:, None]
-            )
-            terms = np.column_stack([points - point, np.ones(len(points))])
-            slopes = np.linalg.lstsq(terms * weights, misses * weights)[0][:-1].T
-            move = _shortest_move(slopes, miss, point)
+            move = _shortest_move(_slopes(point, points, misses), miss, point)
             cell = self._brief.cell(
                 (point + move * min(_LONGEST_MOVE / (np.abs(move).max() or 1), 1)).clip(0, 1)
             )
@@ -184,6 +180,26 @@ class Study:
             "worst_miss": worst,
             "meets": worst <= self.spec.tolerance,
         }
+
+
+def _slopes(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """Of each target's miss along each parameter, from the trials nearby."""
+    distances = np.linalg.norm(points - point, axis=1)
+    reach = max(np.sort(distances)[: 4 * len(point) + 4][-1], _APART)
+    weights = 1 / (1 + (distances / reach) ** 4)[:, None]
+    terms = np.column_stack([points - point, np.ones(len(points))])
+    return np.linalg.lstsq(terms * weights, misses * weights)[0][:-1].T
+
+
+def _alternatives(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> list[np.ndarray]:
+    """Points away from a design, in the directions that change the players' scores least."""
+    slopes = _slopes(point, points, misses)
+    directions = np.linalg.svd(slopes)[2][min(len(slopes), len(point) - 1) :]
+    return [
+        (point + sign * 1.5 * _APART * way / np.abs(way).max()).clip(0, 1)
+        for way in directions
+        for sign in (1, -1)
+    ]
 
 
 def _shortest_move(slopes: np.ndarray, miss: np.ndarray, point: np.ndarray) -> np.ndarray:
