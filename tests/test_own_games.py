@@ -239,6 +239,7 @@ def test_the_adapter_holds_keys_sends_events_and_keeps_time():
         check_env(Recorder(), skip_render_check=True)
 
 
+@pytest.mark.slow
 def test_the_tutorial_ends_in_a_profile_from_an_agent_that_plays_well(cli, root):
     for name in ("breakout.py", "glue.py", "breakout.toml"):
         shutil.copy(root / "games" / "breakout" / name, name)

@@ -13,11 +13,11 @@ from balance.agents import folder
 @pytest.mark.parametrize(
     ("algo", "sees", "does", "steps"),
     [
-        ("ppo", "box", "box", 8200),
+        pytest.param("ppo", "box", "box", 8200, marks=pytest.mark.slow),
         ("ppo", "dict", "multi", 6200),
-        ("a2c", "discrete", "binary", 5000),
+        pytest.param("a2c", "discrete", "binary", 5000, marks=pytest.mark.slow),
         ("dqn", "discrete", "offset", 4000),
-        ("ppo", "image", "discrete", 1600),
+        pytest.param("ppo", "image", "discrete", 1600, marks=pytest.mark.slow),
         ("rppo", "mixed", "discrete", 2100),
     ],
 )
@@ -53,6 +53,7 @@ def test_a_sweep_trains_an_agent_if_there_is_none_and_notices_when_the_game_chan
     assert "trained on other rules" in toy("Global", {"noise": [0, 2]}, agents="ppo")[1][0]
 
 
+@pytest.mark.slow
 def test_a_users_term_sees_the_game_and_travels_to_ray_workers(toys):
     Path("terms.py").write_text("def size(game, params, info):\n    return game.rounds + params.unused\n")
     Path("mine.toml").write_text("[terms]\nsize = 2\nalive = 0.5\n")

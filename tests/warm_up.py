@@ -1,4 +1,4 @@
-"""Fills the caches that most tests need: Numba's kernels, and the bytecode of the heavy libraries."""
+"""Compiles the kernels that most tests need, so that the tests' processes do not each do it."""
 
 import contextlib
 import tempfile

@@ -185,7 +185,7 @@ class _Crossing:
                 is_far = abs(self._excess(value)[0]) > near
                 if is_far and self._side(value) and self._split(inner, value):
                     return True
-                if self._count(value) < self._enough(centre) // 8 and self._play_more(value):
+                if self._count(value) < self._enough(centre) // 4 and self._play_more(value):
                     return True
                 if self._side(value):
                     break

@@ -30,7 +30,7 @@ def play(plan: Plan, runner: Runner) -> xr.Dataset:
     reused = runner.complete(series, plan.spec.fresh)
     facts = {
         "engine": runner.engine,
-        "workers": runner.workers,
+        "workers": runner.first_workers,
         "reused_episodes": reused,
         "wall_seconds": round(time.monotonic() - started, 2),
         "play_seconds": round(runner.play_seconds - played_before, 2),

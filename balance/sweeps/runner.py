@@ -30,6 +30,7 @@ class Runner(ExitStack):
         self._asked, self._address = workers, ray_address
         self._ray: pool.Pool | None = None
         self._luggage: dict[tuple[str | None, ...], Any] = {}
+        self.first_workers = 1  # a cluster may lose some later
         self._expected_seconds = 0.0
         self._forgotten: set[object] = set()
 
@@ -95,6 +96,7 @@ class Runner(ExitStack):
                 else f"Starting Ray with {workers} workers."
             )
             self._ray = self.enter_context(pool.ray_pool(self._asked if packed else workers, self._address))
+            self.first_workers = self._ray.workers
         ray = self._ray
         if packed:
             self._luggage[sessions] = ray.share(packed)
