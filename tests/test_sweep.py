@@ -62,6 +62,8 @@ def test_plain_xarray_reads_the_documented_schema(gap_result):
             "failed",
             "cause",
             "flaps",
+            "into_pipe",
+            "below_gap",
             "y",
         }
         assert result["capped"].dtype == bool
