@@ -31,6 +31,7 @@ def train(
     algo: str | Sequence[str] = "ppo",
     seed: int | Sequence[int] = 0,
     steps: int | None = None,
+    checkpoints: int | None = None,
     settings: PathLike = "tuned",
     recipe: PathLike | None = None,
     terms: PathLike | Mapping[str, Callable[[Any, Any, Any], float]] | None = None,
@@ -51,7 +52,7 @@ def train(
     from balance.training import job, launch
 
     options: dict[str, Any] = {"steps": steps, "settings": settings, "recipe": recipe, "terms": terms}
-    options["player"] = load_player(player)
+    options |= {"checkpoints": checkpoints, "player": load_player(player)}
     with closing():
         loaded = load(os.fspath(game), score)
         planned = [job.plan(loaded, a, s, changes=set, **options) for a in _many(algo) for s in _many(seed)]
@@ -350,13 +351,15 @@ def clean() -> int:
 def study(
     spec: PathLike, *, shipped: bool = False, workers: int | None = None, out: PathLike | None = None
 ) -> dict[str, Any]:
-    """Train the algorithms of a TOML `spec`, or take the shipped agents, and compare them on every preset.
+    """Run the benchmark, transfer or appearance study of a TOML `spec`.
 
-    Returns the scores, the ranking, the cost and the path of the report.
+    Returns its `kind`, the path of its `report`, and its measures.
     """
-    from balance.studies import benchmark
+    from balance.evaluation.games import closing
+    from balance.studies import kinds
 
-    return benchmark.run(Path(spec), shipped, workers, out)
+    with closing():
+        return kinds.run(Path(spec), shipped, workers, out)
 
 
 def _many(given: Any) -> list[Any]:

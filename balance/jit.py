@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.types import unliteral
 
 from balance.places import cache_folder
 
@@ -43,8 +44,27 @@ def _own_cache_folder() -> Iterator[None]:
 
 
 def rule(function: Function) -> Function:
-    """Compile a game's rule or a helper. It is cached as a part of whatever calls it."""
-    return cast(Function, numba.njit(function, error_model="numpy"))
+    """Compile a game's rule or a helper. It may not allocate, and is cached as a part of whatever calls it."""
+    return _compiled(function, _nrt=False)
+
+
+def long_rule(function: Function) -> Function:
+    """A rule with many callers. Others are copied into each caller, which for these would take minutes."""
+    return _compiled(function, _nrt=False, forceinline=False)
+
+
+def allocating(function: Function) -> Function:
+    """A rule that makes arrays."""
+    return _compiled(function, _nrt=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(function, error_model="numpy", **options)
+    if not numba.config.DISABLE_JIT:
+        # Numba would compile it again, with all that it calls, for each constant that it is called with.
+        template_for = compiled.get_call_template
+        compiled.get_call_template = lambda given, named: template_for(tuple(map(unliteral, given)), named)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

@@ -36,6 +36,7 @@ class Param:
     unit: str = ""
     help: str = ""
     kind: str = ""
+    choices: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.kind:
@@ -44,6 +45,8 @@ class Param:
     def check(self, value: Any) -> Value:
         """`value`, typed or as text, as this parameter's type and within its bounds."""
         text = str(value).strip()
+        if self.choices:
+            return pick(f"value of {self.name}", text, self.choices)
         if self.kind == "bool" or (self.kind == "any" and text.casefold() in ("true", "false")):
             if text.casefold() not in _BOOLEANS:
                 raise InputError(f"{self.name} takes true or false, not '{shorten(value)}'.")
@@ -58,6 +61,10 @@ class Param:
         if self.kind == "int":
             raise InputError(f"{self.name} takes whole numbers, not {show(float(number))}.")
         return float(number) + 0.0  # -0.0 becomes 0.0
+
+    def apart(self, value: Value) -> list[Value]:
+        """The values that a sweep takes this one to mean."""
+        return [value]
 
     @property
     def bounds(self) -> str:
@@ -86,13 +93,18 @@ def show_all(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
 
 
+def fingerprinted(values: Mapping[str, Any]) -> dict[str, Any]:
+    """For a digest: a value that names files gives way to a hash of what they hold."""
+    return {name: getattr(value, "fingerprint", value) for name, value in values.items()}
+
+
 def set_flags(values: Mapping[str, Any]) -> list[str]:
     return [word for name, value in values.items() for word in ("--set", name, show(value))]
 
 
 def parse_value(param: Param, given: Any, presets: Mapping[str, Values]) -> Value:
     """One value, or the name of a preset that sets this parameter."""
-    preset = presets.get(given.strip().casefold(), {}) if isinstance(given, str) else {}
+    preset = presets.get(given.strip().casefold(), {}) if type(given) is str else {}
     if preset and param.name not in preset and param.is_numeric:
         raise InputError(f"The preset '{given.strip()}' does not set {param.name}. Give a number.")
     if isinstance(given, str) and given.strip().isalpha() and param.is_numeric and not preset:
@@ -118,7 +130,7 @@ def parse_values(param: Param, given: Any, presets: Mapping[str, Values]) -> tup
         raise InputError(f"{param.name} has no values to sweep. {_SYNTAX}")
     if len(items) > MAX_VALUES:
         raise _too_many(param)
-    values = [parse_value(param, item, presets) for item in items]
+    values = [value for item in items for value in param.apart(parse_value(param, item, presets))]
     seen: set[Value] = set()
     for value in values:
         if value in seen:

@@ -13,6 +13,7 @@ from balance.jit import rule
 WORLD = 0  # a game numbers its own streams from here
 POLICY = 1000
 PLAYER = 2000  # human limits number theirs from here
+OPPONENT = 2**48  # added to an episode's seed for all that the second player draws
 
 
 @rule

@@ -70,8 +70,10 @@ class GameInfo:
     setbacks: str = ""  # a metric that counts failures, where a game goes on after one
     place: tuple[str, ...] = ()  # two metrics that say where the last failure was: across, then down
     controls: str = "steer"
+    players: int = 1  # with two, results are the first one's
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
     terms: tuple[str, ...]  # of reward
+    starts_slowly: bool = False  # at values that it has not just played, so a cell's episodes go together
 
     def param(self, name: str) -> Param:
         by_name = {param.name: param for param in self.params}

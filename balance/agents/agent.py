@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from balance.agents.network import Network
+from balance.params import Value
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "scripted")
@@ -34,6 +35,7 @@ class Agent:
     origin: str = ""  # where it came from, in words
     source: str = ""  # what to give --agent to get it again
     recipe: tuple[tuple[str, float], ...] = ()  # the reward terms that it learnt from, with their weights
+    home: tuple[tuple[str, Value], ...] = ()  # the values that it learnt at, where they are not Normal's
     warnings: tuple[str, ...] = ()
 
     @property

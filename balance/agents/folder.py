@@ -25,6 +25,7 @@ class Manifest(BaseModel):
     game: str
     rules_version: int
     parameters: dict[str, Value | None]
+    changes: dict[str, Value] = {}  # those of them that were set on purpose
     player: str = "perfect"  # under whose limits it learnt
     limits: dict[str, float] = {}
     algorithm: str

@@ -1,6 +1,7 @@
 """A table of scenes and the design patterns that each holds."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,13 @@ class Scenes:
     holds: np.ndarray  # by scene and pattern
     difficulty: np.ndarray | None
     unused: list[str]  # columns
+
+
+def of_levels(tagged: Sequence[tuple[str, Sequence[str]]], difficulty: np.ndarray | None = None) -> Scenes:
+    """From each level's name and patterns."""
+    patterns = sorted({pattern for _, own in tagged for pattern in own})
+    holds = np.array([[pattern in own for pattern in patterns] for _, own in tagged], bool)
+    return Scenes([name for name, _ in tagged], patterns, holds, difficulty, [])
 
 
 def read(path: Path) -> Scenes:

@@ -14,14 +14,23 @@ class Batch:
     def __init__(self, game: Game, changes: Values, size: int = 1) -> None:
         self.game = game
         self.lanes = engine.new_lanes(game, size)
-        self.lanes["params"] = game.pack([changes])[0]
+        self.change(changes)
         self.states = self.lanes["state"]
         self.observations = np.zeros((size, game.observation_size), np.float32)
         self.terms = np.zeros((size, len(game.terms)))
         self._bytes = engine.as_bytes(self.lanes)
         self._rules = engine.compiled_rules(game)
 
+    def change(self, changes: Values) -> None:
+        """For the episodes that begin from now on."""
+        seeds = np.arange(len(self.game.levels_in(changes)) or 1)
+        self._params = self.game.pack([changes], 0 * seeds, seeds)[0]
+
     def begin(self, lane: int, seed: int) -> None:
+        self.lanes["params"][lane] = self._params[seed % len(self._params)]
+        self._begin(lane, seed)
+
+    def _begin(self, lane: int, seed: int) -> None:
         _begin(self._rules, self._bytes, lane, seed, self.observations)
 
     def step(self, actions: np.ndarray) -> None:
@@ -29,8 +38,21 @@ class Batch:
             self._rules, self._bytes, np.ascontiguousarray(actions, np.int64), self.observations, self.terms
         )
 
-    def scripted_action(self, lane: int) -> int:
-        return _ask_bot(self._rules, self._bytes, lane)
+    def scripted_action(self, lane: int, player: int = 0) -> int:
+        return _ask_bot(self._rules, self._bytes, lane, player)
+
+    def oppose(self, lanes: slice, actions: np.ndarray | int) -> None:
+        """The second player's actions in the next step."""
+        self.lanes["actions"][lanes, 1] = actions
+
+    def oppose_by_script(self, lanes: slice) -> None:
+        _oppose_by_script(self._rules, self._bytes[lanes])
+
+    def opponents_view(self, lanes: slice, observations: np.ndarray) -> None:
+        _observe_second(self._rules, self._bytes[lanes], observations)
+
+    def opponents_terms(self, terms: np.ndarray) -> None:
+        _measure_second(self._rules, self._bytes, terms)
 
     def records(self, lane: int) -> tuple[np.record, np.record, np.record]:
         """The lane's live state, parameters and events, with fields as attributes."""
@@ -51,11 +73,30 @@ def _step(
 ) -> None:
     rules = engine.unpack(packed)
     for lane in range(len(lanes)):
-        engine.advance(rules, lanes, lane, actions[lane])
+        engine.advance(rules, lanes, lane, 0, actions[lane])
         engine.measure_terms(rules, lanes, lane, 0, terms)
         engine.observe(rules, lanes, lane, 0, observations)
 
 
 @kernel
-def _ask_bot(packed: np.ndarray, lanes: np.ndarray, lane: int) -> int:
-    return engine.ask_bot(engine.unpack(packed), lanes, lane, 0)
+def _ask_bot(packed: np.ndarray, lanes: np.ndarray, lane: int, player: int) -> int:
+    return engine.ask_bot(engine.unpack(packed), lanes, lane, player)
+
+
+@kernel
+def _oppose_by_script(packed: np.ndarray, lanes: np.ndarray) -> None:
+    rules = engine.unpack(packed)
+    for lane in range(len(lanes)):
+        engine.hold(rules, lanes, lane, 1, engine.ask_bot(rules, lanes, lane, 1))
+
+
+@kernel
+def _observe_second(packed: np.ndarray, lanes: np.ndarray, observations: np.ndarray) -> None:
+    for lane in range(len(lanes)):
+        engine.observe(engine.unpack(packed), lanes, lane, 1, observations)
+
+
+@kernel
+def _measure_second(packed: np.ndarray, lanes: np.ndarray, terms: np.ndarray) -> None:
+    for lane in range(len(lanes)):
+        engine.measure_terms(engine.unpack(packed), lanes, lane, 1, terms)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
 Colour = tuple[int, int, int]
+Palette = Mapping[str, Colour]  # the parts of a picture that a pixel game can recolour
 WHITE = (250, 250, 250)
 
 
@@ -18,6 +19,16 @@ WHITE = (250, 250, 250)
 class Controls:
     keys: Mapping[int, int]  # pygame key to action
     hint: str
+    also: Mapping[int, int] = field(default_factory=dict)  # keys whose number adds to that of a held one
+
+
+def keys(*groups: tuple[int, ...], first: int = 1, step: int = 1) -> dict[int, int]:
+    """The keys of each group stand for one number."""
+    return {key: first + at * step for at, group in enumerate(groups) for key in group}
+
+
+UP, RIGHT = (pygame.K_UP, pygame.K_w), (pygame.K_RIGHT, pygame.K_d)
+DOWN, LEFT = (pygame.K_DOWN, pygame.K_s), (pygame.K_LEFT, pygame.K_a)
 
 
 @cache
@@ -35,8 +46,14 @@ def write(
         surface.blit(line, line.get_rect(center=(centre[0] + offset, centre[1] + offset)))
 
 
-def blend(start: Colour, end: Colour, share: float) -> pygame.Color:
-    return pygame.Color(start).lerp(end, min(max(share, 0.0), 1.0))
+def blend(start: Colour, end: Colour, share: float) -> Colour:
+    red, green, blue, _ = pygame.Color(start).lerp(end, min(max(share, 0.0), 1.0))
+    return red, green, blue
+
+
+def shade(colour: Colour, share: float) -> Colour:
+    """Lighter, or darker if `share` is negative."""
+    return blend(colour, (255, 255, 255) if share > 0 else (0, 0, 0), abs(share))
 
 
 def to_array(surface: pygame.Surface) -> np.ndarray:

@@ -35,6 +35,7 @@ class Rules(NamedTuple):
     events_at: int
     actions_at: int
     action_count: int
+    players: int
 
 
 def lane_dtype(game: Game) -> np.dtype:
@@ -72,12 +73,12 @@ def compiled_rules(game: Game) -> np.ndarray:
     fields: Any = lane_dtype(game).fields
     offsets = [fields[part][1] for part in ("params", "events", "actions")]
     addresses = [entry.address for entry in _entry_points(game.name)]
-    return np.array([*addresses, *offsets, len(game.actions)], np.int64)
+    return np.array([*addresses, *offsets, len(game.actions), game.players], np.int64)
 
 
 @inlined
 def unpack(r: np.ndarray) -> Rules:
-    return Rules(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8], r[9])
+    return Rules(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8], r[9], r[10])
 
 
 def _caller(result: Any) -> Any:
@@ -135,12 +136,20 @@ def header(lanes: np.ndarray, lane: int) -> Record:
 
 
 @inlined
+def hold(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
+    """A player's action stands in the lane until the next."""
+    _integers_at(_address(lanes, lane) + rules.actions_at)[player] = action
+
+
+@inlined
 def begin(rules: Rules, lanes: np.ndarray, lane: int, seed: int) -> None:
     """Start an episode under the parameters that the lane holds."""
     at = _address(lanes, lane)
     words = _integers_at(at)
     for word in range(rules.params_at // 8):
         words[word] = 0
+    for player in range(rules.players):
+        hold(rules, lanes, lane, player, 0)
     header(lanes, lane).seed = seed
     _run(rules.reset, (at, at + rules.params_at))
 
@@ -155,11 +164,11 @@ def forget_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
 
 
 @inlined
-def advance(rules: Rules, lanes: np.ndarray, lane: int, action: int) -> None:
-    """Play one step with the first player's `action`; other players' actions stand in the lane."""
+def advance(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
+    """Play one step with this `action`, and whatever the other player holds."""
     at = _address(lanes, lane)
     forget_events(rules, lanes, lane)
-    _integers_at(at + rules.actions_at)[0] = action
+    hold(rules, lanes, lane, player, action)
     state = header(lanes, lane)
     state.steps += 1
     state.seconds += state.step_seconds

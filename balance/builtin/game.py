@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -11,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from balance import builtin
+from balance.builtin.levels import MAX_LEVELS, Level, LevelParam
 from balance.errors import InputError
 from balance.jit import Pointer, Record
-from balance.params import Values
+from balance.params import Param, Values
 from balance.schema import GameInfo
 from balance.spaces import Leaf, Spaces
 
@@ -36,16 +38,19 @@ def state_dtype(*fields: tuple[Any, ...]) -> np.dtype:
     return np.dtype([*HEADER, *fields], align=True)
 
 
-def events_dtype(*names: str) -> np.dtype:
-    return np.dtype([(name, "f8") for name in names], align=True)
+def events_dtype(*names: str, players: int = 1) -> np.dtype:
+    return np.dtype([(name, "f8", (players,) if players > 1 else ()) for name in names], align=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Game(GameInfo):
-    """Compiled rules over records: `s` is the state, `p` the parameters, `e` this step's events."""
+    """Compiled rules over records: `s` is the state, `p` the parameters, `e` this step's events.
+
+    In `p`, a choice is its number, and `p1.speed` and `p2.speed` are `speed[0]` and `speed[1]`.
+    """
 
     actions: tuple[str, ...]  # the first does nothing, if any does
-    players: int = 1
+    usual_recipe: str = "thesis"  # what its Gymnasium face pays
     observation_size: int
     state: np.dtype
     events: np.dtype
@@ -65,8 +70,9 @@ class Game(GameInfo):
 
     @property
     def behaviour_digest(self) -> str:
-        """Changes with any edit to the game's code, other than its drawing."""
+        """Changes with any edit to the game's code or levels, other than its drawing."""
         paths = sorted(path for path in self.folder.glob("*.py") if path.name != "draw.py")
+        paths += sorted(self.folder.glob("levels/**/*.txt"), key=Path.as_posix)
         sources = [path.read_text(encoding="utf-8") for path in paths]
         return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
 
@@ -77,10 +83,24 @@ class Game(GameInfo):
     def drawing(self) -> ModuleType:
         return import_module(f"{__package__}.{self.name}.draw")
 
-    @property
+    @cached_property
+    def level(self) -> LevelParam | None:
+        return next((param for param in self.params if isinstance(param, LevelParam)), None)
+
+    @cached_property
     def params_dtype(self) -> np.dtype:
-        kinds = [(param.name, "f8" if isinstance(param.default, float) else "i8") for param in self.params]
-        return np.dtype(kinds, align=True)
+        kinds = {
+            name: ("f8" if isinstance(param.default, float) else "i8", () if side is None else (self.players,))
+            for param, name, side in self._places
+        }
+        grid = self.level.format.fields if self.level else []
+        return np.dtype([*((name, *kind) for name, kind in kinds.items()), *grid], align=True)
+
+    @cached_property
+    def _places(self) -> list[tuple[Param, str, int | None]]:
+        """Each number's field, and whose it is if it is one player's."""
+        named = [(param, *param.name.rpartition(".")) for param in self.params if param is not self.level]
+        return [(param, name, int(side[1:]) - 1 if side else None) for param, side, _, name in named]
 
     @property
     def spaces(self) -> Spaces:
@@ -95,6 +115,25 @@ class Game(GameInfo):
             raise InputError(reason)
         return values
 
-    def pack(self, cells: list[Values]) -> np.ndarray:
-        """One parameter record for each set of changes to Normal."""
-        return np.array([tuple(self.complete(cell).values()) for cell in cells], dtype=self.params_dtype)
+    def levels_in(self, changes: Values) -> tuple[Level, ...]:
+        return self.level.check(changes.get(self.level.name, self.level.default)).each if self.level else ()
+
+    def pack(self, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Parameter records, and which is that of each episode. `cells` are changes to Normal."""
+        whole = [self.complete(cell) for cell in cells]
+        table = np.zeros(len(cells), self.params_dtype)
+        for param, name, side in self._places:
+            column = [values[param.name] for values in whole]
+            field = table[name] if side is None else table[name][:, side]
+            field[:] = list(map(param.choices.index, column)) if param.choices else column
+        if self.level is None:
+            return table, cell_of
+        pools = [self.levels_in(cell) for cell in cells]
+        drawn = seeds % np.array([len(pool) for pool in pools])[cell_of]
+        pairs, row_of = np.unique(cell_of * MAX_LEVELS + drawn, return_inverse=True)
+        table = table[pairs // MAX_LEVELS]
+        for record, pair in zip(table, pairs.tolist(), strict=True):
+            rows = pools[pair // MAX_LEVELS][pair % MAX_LEVELS].rows
+            record["width"], record["height"] = len(rows[0]), len(rows)
+            record["tiles"] = self.level.format.encoded(rows)
+        return table, row_of

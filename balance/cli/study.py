@@ -8,19 +8,20 @@ from balance.cli import options
 
 @click.command("study")
 @click.argument("spec", metavar="SPEC.toml")
-@click.option("--shipped", is_flag=True, help="Use the shipped agents, and train nothing.")
+@click.option("--shipped", is_flag=True, help="In a benchmark, use the shipped agents, and train nothing.")
 @options.workers
 @options.out("DIR", "The folder for agents, results and reports. [default: runs/SPEC]")
 @options.as_json
 @options.debug
 def command(as_json: bool, **arguments: Any) -> None:
-    """Compare algorithms across games on Easy, Normal and Hard.
+    """Run a study: of algorithms, of transfer between levels, or of changes of art.
 
     If it is interrupted, the same command resumes it.
 
     \b
-    Example:
+    Examples:
       balance study studies/thesis.toml --shipped
+      balance study studies/platformer-transfer.toml
     """
     from balance.cli import output
 
@@ -28,6 +29,10 @@ def command(as_json: bool, **arguments: Any) -> None:
         outcome = api.study(**arguments)
     if as_json:
         output.print_json(outcome)
+        return
+    if "findings" in outcome:
+        output.print_warnings(outcome.get("warnings", ()))
+        click.echo("\n".join([*outcome["findings"], f"\nReport: {outcome['report']}"]))
         return
 
     import pandas as pd

@@ -25,6 +25,9 @@ from balance.cli import options
 )
 @click.option("--steps", type=int, metavar="N", help="Most steps to train for. [default: from the settings]")
 @click.option(
+    "--checkpoints", type=int, metavar="N", help="Also keep N agents from along the way, in DIR/checkpoints."
+)
+@click.option(
     "--settings", default="tuned", metavar="NAME", help="tuned (default), sb3, thesis, or a .toml file."
 )
 @click.option("--recipe", metavar="R", help="Reward recipe: one of the game's, or a .toml file.")

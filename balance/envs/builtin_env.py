@@ -1,5 +1,6 @@
 """A built-in game as a Gymnasium environment."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium
@@ -18,8 +19,18 @@ def spaces_of(game: Game) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discre
     return observations, gymnasium.spaces.Discrete(len(game.actions))
 
 
+def legal_action(action: Any, count: int) -> int:
+    """The compiled rules check no bounds, so nothing unexpected may reach them."""
+    if not 0 <= int(action) < count:
+        raise InputError(f"The game has actions 0 to {count - 1}, not {action}.")
+    return int(action)
+
+
 class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
-    """Keyword arguments set the game's parameters. `reset(seed=n)` plays the episode that results call n."""
+    """Keyword arguments set the game's parameters. `reset(seed=n)` plays the episode that results call n.
+
+    In a game for two, `opponent` is a function from observation to action; by default the scripted player.
+    """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
 
@@ -27,8 +38,9 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         self,
         game: str,
         render_mode: str | None = None,
-        recipe: str | recipes.Recipe = "thesis",
+        recipe: str | recipes.Recipe | None = None,
         max_steps: int | None = None,
+        opponent: Callable[[np.ndarray], Any] | None = None,
         **params: Any,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
@@ -39,9 +51,11 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         self.observation_space, self.action_space = spaces_of(self.game)
         self.batch = Batch(self.game, self.game.checked(params))
         self._state = self.batch.states[0]
-        chosen = recipe if isinstance(recipe, recipes.Recipe) else recipes.load(self.game, recipe)
-        self._reward = recipes.Rewarder(chosen, self.batch)
-        self.is_running = False
+        if not isinstance(recipe, recipes.Recipe):
+            recipe = recipes.load(self.game, recipe or self.game.usual_recipe)
+        self._reward = recipes.Rewarder(recipe, self.batch)
+        self.opponent, self.is_running = opponent, False
+        self.colours: Mapping[str, tuple[int, int, int]] = {}  # in place of the game's own
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -54,11 +68,14 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         return self.batch.observations[0].copy(), {"score": float(self._state["score"])}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        # The compiled rules check no bounds, so nothing unexpected may reach them.
         if not self.is_running:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
-        if not 0 <= int(action) < len(self.game.actions):
-            raise InputError(f"{self.game.name} has actions 0 to {len(self.game.actions) - 1}, not {action}.")
+        count = len(self.game.actions)
+        action = legal_action(action, count)
+        if self.game.players == 2 and self.opponent:
+            self.batch.oppose(slice(1), legal_action(self.opponent(self.opponents_view()), count))
+        elif self.game.players == 2:
+            self.batch.oppose_by_script(slice(1))
         self.batch.step(np.array([action]))
         state = self._state
         terminated = bool(state["cause"])
@@ -69,6 +86,16 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
             info["cause"] = self.game.cause_names[state["cause"]]
             info |= {name: float(state[name]) for name in self.game.metrics}
         return self.batch.observations[0].copy(), float(self._reward()[0][0]), terminated, truncated, info
+
+    def opponents_view(self) -> np.ndarray:
+        seen = np.zeros_like(self.batch.observations)
+        self.batch.opponents_view(slice(1), seen)
+        return seen[0]
+
+    def opponents_reward(self) -> float:
+        """For the step just played."""
+        self.batch.opponents_terms(self.batch.terms)
+        return float(self._reward()[0][0])
 
     def scripted_action(self) -> int:
         """What the game's scripted player would do now."""
@@ -81,7 +108,8 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
 
     def surface(self) -> Any:
         """The game as it looks now, as a pygame surface."""
-        return self.game.drawing.draw(*self.batch.records(0)[:2])
+        drawing = self.game.drawing
+        return drawing.draw(*self.batch.records(0)[:2], drawing.PALETTE | self.colours)
 
     def render(self) -> Any:
         if self.render_mode is None:

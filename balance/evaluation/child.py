@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import cloudpickle
+import psutil
 
 from balance import usercode
 from balance.errors import BalanceError, RunError
@@ -26,6 +27,7 @@ from balance.evaluation import footprint
 
 STARTING_SECONDS = 120.0  # importing a game may take long; playing a step may not
 _BEAT_SECONDS = 0.1
+_TIDYING_SECONDS = 3.0
 _ENVIRONMENT = {
     "SDL_VIDEODRIVER": "dummy",
     "SDL_AUDIODRIVER": "dummy",
@@ -38,11 +40,11 @@ _ENVIRONMENT = {
 
 
 class Lost(Exception):
-    """The child hung or died, and is gone."""
+    """The child hung or died, and is gone. `turn` is the player that it last said was to move."""
 
-    def __init__(self, hung: bool, message: str) -> None:
+    def __init__(self, hung: bool, message: str, turn: int = 0) -> None:
         super().__init__(message)
-        self.hung = hung
+        self.hung, self.turn = hung, turn
 
 
 class _Child:
@@ -69,33 +71,61 @@ class _Child:
     def stream(self, request: bytes) -> Iterator[tuple[str, Any]]:
         with contextlib.suppress(OSError):  # a dead child is reported by the reader
             _write(self._process.stdin, request)
-        patience, silence = STARTING_SECONDS, 0.0
+        told: dict[str, Any] = {"patience": STARTING_SECONDS, "memory": None, "turn": 0}
+        silence = 0.0
         while True:
             try:
                 kind, content = self._inbox.get(timeout=_BEAT_SECONDS)
             except queue.Empty:
+                kind, content = "silence", None
+            if told["memory"] and kind != "turn" and self._memory() > told["memory"]:
+                raise Lost(False, f"it took over {told['memory'] / 1e6:,.0f} MB of memory", told["turn"])
+            if kind == "silence":
                 silence += _BEAT_SECONDS  # counted, not read off a clock, so that a closed laptop is no hang
-                if silence > patience:
-                    raise Lost(True, f"no step finished within {patience:g} s") from None
+                if silence > told["patience"]:
+                    raise Lost(True, f"no step finished within {told['patience']:g} s", told["turn"])
                 continue
             silence = 0.0
             pulse.count += 1  # in case this process is itself a child
             if kind == "died":
                 self._process.kill()
-                raise Lost(False, f"the game's process died with exit code {self._process.wait()}")
-            if kind == "patience":
-                patience = content
+                code = self._process.wait()
+                raise Lost(False, f"the game's process died with exit code {code}", told["turn"])
+            if kind in told:
+                told[kind] = content
             elif kind != "beat":
                 yield kind, content
 
+    def _memory(self) -> int:
+        with contextlib.suppress(psutil.Error):
+            return int(psutil.Process(self._process.pid).memory_info().rss)
+        return 0
+
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        """A game that has started processes of its own gets a moment to end them tidily."""
+        engines = _descendants(self._process.pid)
         with contextlib.suppress(OSError):
             self._process.stdin.close()  # type: ignore[union-attr]
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_TIDYING_SECONDS if engines else 0)
+        self._process.kill()
+        self._process.wait()
+        _kill(engines)
         with contextlib.suppress(queue.Empty):
             while True:  # so that the reader is not left waiting for room
                 self._inbox.get_nowait()
+
+
+def _descendants(pid: int) -> list[psutil.Process]:
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
 
 
 _local = threading.local()
@@ -165,6 +195,17 @@ def allow(seconds: float) -> None:
         _send("patience", seconds)
 
 
+def allow_memory(most: int | None) -> None:
+    if _outbox is not None and most:
+        _send("memory", most)
+
+
+def say_turn(player: int) -> None:
+    """So that if this process is lost, it is known whose code was running."""
+    if _outbox is not None:
+        _send("turn", player)
+
+
 @contextlib.contextmanager
 def allowing(seconds: float) -> Iterator[None]:
     """At least this long, within the block."""
@@ -187,8 +228,8 @@ def serve() -> None:
     requests: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, requests), daemon=True).start()
     threading.Thread(target=_beat, daemon=True).start()
-    while True:
-        request, _patience[0] = requests.get(), STARTING_SECONDS
+    while request := requests.get():
+        _patience[0] = STARTING_SECONDS
         try:
             function, arguments = pickle.loads(request)
             for item in _items(function(*arguments)):
@@ -211,7 +252,12 @@ def _listen(inbox: IO[bytes], requests: "queue.Queue[bytes]") -> None:
     with contextlib.suppress(Exception):
         while True:
             requests.put(pickle.load(inbox))
-    os._exit(0)  # the parent is gone, however it went
+    # The parent is gone, however it went.
+    if engines := _descendants(os.getpid()):
+        requests.put(b"")
+        time.sleep(_TIDYING_SECONDS)
+        _kill(engines)
+    os._exit(0)
 
 
 def _beat() -> None:

@@ -1,12 +1,14 @@
-"""The compiled path: a built-in game's rules and the agent's network in one loop."""
+"""The compiled path: a built-in game's rules and the agents' networks in one loop."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from balance import rng
 from balance.agents import forward
-from balance.agents.agent import Agent
+from balance.agents.agent import Agent, baseline
 from balance.agents.forward import Machine
 from balance.builtin import engine
 from balance.builtin.engine import Rules
@@ -22,38 +24,64 @@ _LIKELIEST, _SAMPLED, _RANDOM, _SCRIPTED = range(4)
 
 
 class _Queue(NamedTuple):
-    params: np.ndarray  # bytes of each cell's parameters
-    cell: np.ndarray  # per episode
+    params: np.ndarray  # bytes of parameter records
+    row: np.ndarray  # per episode, its record
+    cell: np.ndarray
     seed: np.ndarray
     final: np.ndarray  # per episode, the first bytes of its last state
     playing: np.ndarray  # per lane, its episode
     counts: np.ndarray  # episodes started, lanes in use
 
 
+class _Side(NamedTuple):
+    machine: Machine
+    mode: int
+    minds: Minds
+
+
 def play(
-    game: Game, agent: Agent, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray, max_steps: int
+    game: Game, agent: Agent, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray, max_steps: int,
+    opponent: Agent | None = None,
 ) -> np.ndarray:
     """A record for each episode, the ith of which plays `seeds[i]` under `cells[cell_of[i]]`."""
     finals = np.zeros(len(seeds), _recorded_part(game))
+    cell_of, seeds = np.array(cell_of, np.int64), np.array(seeds, np.int64)
+    params, row_of = game.pack([limits.of_game(cell) for cell in cells], cell_of, seeds)
     queue = _Queue(
-        params=engine.as_bytes(game.pack([limits.of_game(cell) for cell in cells])),
-        cell=np.array(cell_of, np.int64),
-        seed=np.array(seeds, np.int64),
+        params=engine.as_bytes(params),
+        row=row_of,
+        cell=cell_of,
+        seed=seeds,
         final=engine.as_bytes(finals),
         playing=np.zeros(LANES, np.int64),
         counts=np.zeros(2, np.int64),
     )
     rules, lanes = engine.compiled_rules(game), engine.as_bytes(engine.new_lanes(game, LANES))
-    machine = forward.build(agent.network, LANES)
-    mode = {"network": _SAMPLED if agent.sampled else _LIKELIEST, "random": _RANDOM, "scripted": _SCRIPTED}
-    arguments = (rules, lanes, machine, mode[agent.kind], queue, max_steps)
-    minds = mind.build(game, cells, LANES) if any(map(limits.bind, cells)) else None
-    while _play_some(*arguments) if minds is None else _play_some_limited(*arguments, minds):
+    limited = any(map(limits.bind, cells))
+    shared = (rules, lanes, queue, max_steps)
+    play_some: Callable[[], bool]
+    if game.players == 2:
+        first, second = (
+            _Side(forward.build(one.network, LANES), _mode(one), mind.build(game, cells, LANES, player))
+            for player, one in enumerate((agent, opponent or baseline("scripted")))
+        )
+        play_some = partial(_play_some_matches, *shared, first, second, limited)
+    elif limited:
+        machine, minds = forward.build(agent.network, LANES), mind.build(game, cells, LANES)
+        play_some = partial(_play_some_limited, *shared, machine, _mode(agent), minds)
+    else:
+        play_some = partial(_play_some, *shared, forward.build(agent.network, LANES), _mode(agent))
+    while play_some():
         pass
     records = np.zeros(len(seeds), game.episode_dtype)
     for name in records.dtype.names or ():
         records[name] = finals[name]
     return records
+
+
+def _mode(agent: Agent) -> int:
+    networks = _SAMPLED if agent.sampled else _LIKELIEST
+    return {"network": networks, "random": _RANDOM, "scripted": _SCRIPTED}[agent.kind]
 
 
 def _recorded_part(game: Game) -> np.dtype:
@@ -63,14 +91,19 @@ def _recorded_part(game: Game) -> np.dtype:
 
 
 @inlined
+def _forget(machine: Machine, lane: int) -> None:
+    for unit in range(machine.memory.shape[1]):
+        machine.memory[lane, unit] = 0
+
+
+@inlined
 def _fill_lanes(rules: Rules, lanes: np.ndarray, machine: Machine, queue: _Queue) -> None:
     while queue.counts[1] < len(lanes) and queue.counts[0] < len(queue.seed):
         episode, lane = queue.counts[0], queue.counts[1]
         for byte in range(queue.params.shape[1]):
-            lanes[lane, rules.params_at + byte] = queue.params[queue.cell[episode], byte]
+            lanes[lane, rules.params_at + byte] = queue.params[queue.row[episode], byte]
         engine.begin(rules, lanes, lane, queue.seed[episode])
-        for unit in range(machine.memory.shape[1]):
-            machine.memory[lane, unit] = 0
+        _forget(machine, lane)
         queue.playing[lane] = episode
         queue.counts[0] += 1
         queue.counts[1] += 1
@@ -95,7 +128,7 @@ def _has_ended(lanes: np.ndarray, lane: int, max_steps: int) -> bool:
 
 
 @inlined
-def _choose(rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int, seed: int) -> int:
+def _choose(rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int, player: int, seed: int) -> int:
     steps = engine.header(lanes, lane).steps
     if mode == _LIKELIEST:
         return forward.likeliest(machine.outputs, lane)
@@ -103,12 +136,12 @@ def _choose(rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: 
         return forward.sampled(machine.outputs, lane, rng.uniform(seed, rng.POLICY, steps))
     if mode == _RANDOM:
         return rng.below(seed, rng.POLICY, steps, rules.action_count)
-    return engine.ask_bot(rules, lanes, lane, 0)
+    return engine.ask_bot(rules, lanes, lane, player)
 
 
 @kernel
 def _play_some(
-    packed: np.ndarray, lanes: np.ndarray, machine: Machine, mode: int, queue: _Queue, max_steps: int
+    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, max_steps: int, machine: Machine, mode: int
 ) -> bool:
     """Play on for a while. False once every episode is done."""
     rules = engine.unpack(packed)
@@ -125,13 +158,13 @@ def _play_some(
         if mode == _LIKELIEST:  # the common case has a loop of its own, with nothing to decide in it
             ended = False
             for lane in range(live):
-                engine.advance(rules, lanes, lane, forward.likeliest(machine.outputs, lane))
+                engine.advance(rules, lanes, lane, 0, forward.likeliest(machine.outputs, lane))
                 ended |= _has_ended(lanes, lane, max_steps)
         else:
             ended = True
             for lane in range(live):
                 seed = engine.header(lanes, lane).seed
-                engine.advance(rules, lanes, lane, _choose(rules, lanes, machine, mode, lane, seed))
+                engine.advance(rules, lanes, lane, 0, _choose(rules, lanes, machine, mode, lane, 0, seed))
         for lane in range(live - 1 if ended else -1, -1, -1):  # downwards, so that a moved lane has been seen
             if _has_ended(lanes, lane, max_steps):
                 _retire(lanes, machine, queue, lane)
@@ -143,10 +176,10 @@ def _play_some(
 def _play_some_limited(
     packed: np.ndarray,
     lanes: np.ndarray,
-    machine: Machine,
-    mode: int,
     queue: _Queue,
     max_steps: int,
+    machine: Machine,
+    mode: int,
     minds: Minds,
 ) -> bool:
     """The same under human limits: the agent plays the forecast, and the game gets what the hands do."""
@@ -169,12 +202,72 @@ def _play_some_limited(
             forward.forward(machine, live)
         for lane in range(live - 1, -1, -1):
             h, seed = minds.hands[lane], engine.header(lanes, lane).seed
-            mind.intend(rules, minds, lane, _choose(rules, minds.lanes, machine, mode, lane, seed))
+            mind.intend(rules, minds, lane, _choose(rules, minds.lanes, machine, mode, lane, 0, seed))
             while hands.move_is_due(h) and not _has_ended(lanes, lane, max_steps):
-                engine.advance(rules, lanes, lane, hands.move(h))
+                engine.advance(rules, lanes, lane, 0, hands.move(h))
             if _has_ended(lanes, lane, max_steps):
                 _retire(lanes, machine, queue, lane)
-                engine.copy(minds.lanes, queue.counts[1], minds.lanes, lane)
-                engine.copy(minds.hands, queue.counts[1], minds.hands, lane)
+                mind.move_lane(minds, queue.counts[1], lane)
+        played += live
+    return True
+
+
+@kernel
+def _decide(
+    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, side: _Side, limited: bool, first_new: int
+) -> None:
+    """One side's wishes go to its hands, which without limits only hold them."""
+    rules, live, (machine, mode, minds) = engine.unpack(packed), queue.counts[1], side
+    seen, shift = minds.lanes if limited else lanes, minds.player * rng.OPPONENT
+    for lane in range(first_new, live):
+        episode = queue.playing[lane]
+        _forget(machine, lane)
+        hands.begin(minds.hands[lane], minds.limits[queue.cell[episode]], queue.seed[episode] + shift)
+    for lane in range(live):
+        if limited:
+            mind.look(rules, lanes, minds, lane)
+        if mode <= _SAMPLED:
+            engine.observe(rules, seen, lane, minds.player, machine.inputs)
+    if mode <= _SAMPLED:
+        forward.forward(machine, live)
+    for lane in range(live):
+        wish = _choose(rules, seen, machine, mode, lane, minds.player, engine.header(lanes, lane).seed + shift)
+        if limited:
+            mind.intend(rules, minds, lane, wish)
+        else:
+            minds.hands[lane].held = wish
+
+
+@kernel
+def _play_some_matches(
+    packed: np.ndarray,
+    lanes: np.ndarray,
+    queue: _Queue,
+    max_steps: int,
+    first: _Side,
+    second: _Side,
+    limited: bool,
+) -> bool:
+    """The same for two players, who have the same limits, and so have a move due at the same time."""
+    rules = engine.unpack(packed)
+    played = 0
+    while played < _STEPS_PER_CALL:
+        before = queue.counts[1]
+        _fill_lanes(rules, lanes, first.machine, queue)
+        live = queue.counts[1]
+        if live == 0:
+            return False
+        _decide(packed, lanes, queue, first, limited, before)
+        _decide(packed, lanes, queue, second, limited, before)
+        for lane in range(live - 1, -1, -1):
+            one, other = first.minds.hands[lane], second.minds.hands[lane]
+            if not limited or hands.move_is_due(one):
+                engine.hold(rules, lanes, lane, 1, hands.move(other) if limited else other.held)
+                engine.advance(rules, lanes, lane, 0, hands.move(one) if limited else one.held)
+            if _has_ended(lanes, lane, max_steps):
+                _retire(lanes, first.machine, queue, lane)
+                engine.copy(second.machine.memory, queue.counts[1], second.machine.memory, lane)
+                mind.move_lane(first.minds, queue.counts[1], lane)
+                mind.move_lane(second.minds, queue.counts[1], lane)
         played += live
     return True

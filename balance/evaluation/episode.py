@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from balance import rng
 from balance.builtin.batch import Batch
 from balance.builtin.game import Game
 from balance.envs import recipes
@@ -19,7 +20,7 @@ from balance.envs.own.pristine import PRISTINE
 from balance.evaluation import child
 from balance.evaluation.child import pulse
 from balance.evaluation.games import LOADING_SECONDS, AnyGame
-from balance.evaluation.policies import Act, Policy, under_limits
+from balance.evaluation.policies import Act, Policy, Versus, under_limits
 from balance.params import Values
 from balance.players import limits
 from balance.players.hands import Hands
@@ -153,14 +154,9 @@ def opened(
         mode = "rgb_array" if render else None
         env = BuiltinEnv(game.name, mode, _cheapest_recipe(game), max_steps, **changes)
         first = env.reset(seed=seed)
-        if limits.bind(cell):
-            _load_mind(game)
-            mind = Mind(env.batch, cell, seed)
-            imagined = SimpleNamespace(action_space=env.action_space, scripted_action=mind.scripted_action)
-            act = under_limits(policy(imagined, seed), mind)
-        else:
-            act = policy(env, seed)
-        yield Episode(game, env, first, act, max_steps)
+        if isinstance(policy, Versus):
+            env.opponent = _seated(env, cell, seed + rng.OPPONENT, policy.second, 1)
+        yield Episode(game, env, first, _seated(env, cell, seed, policy, 0), max_steps)
         return
     onlooker = onlookers(game, cell)
     PRISTINE.restore(game.source)
@@ -170,6 +166,16 @@ def opened(
         first = env.reset(seed=seed, **({"options": options} if options else {}))
         act = policy(env, seed)
         yield Episode(game, env, first, under_limits(act, onlooker(seed)) if onlooker else act, max_steps)
+
+
+def _seated(env: BuiltinEnv, cell: Values, seed: int, policy: Policy, player: int) -> Act:
+    if not limits.bind(cell):
+        ask_bot = functools.partial(env.batch.scripted_action, 0, player)
+        return policy(SimpleNamespace(action_space=env.action_space, scripted_action=ask_bot), seed)
+    _load_mind(env.game)
+    mind = Mind(env.batch, cell, seed, player)
+    imagined = SimpleNamespace(action_space=env.action_space, scripted_action=mind.scripted_action)
+    return under_limits(policy(imagined, seed), mind)
 
 
 def onlookers(game: OwnGame, cell: Values) -> Callable[[int], Onlooker] | None:

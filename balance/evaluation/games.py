@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from balance import builtin
 from balance.builtin.game import Game
+from balance.envs import hosted
 from balance.envs.own import build, spec
 from balance.envs.own.discover import discover
 from balance.envs.own.game import OwnGame
@@ -21,10 +22,14 @@ LOADING_SECONDS = 45.0
 
 def load(given: str, score: str | None = None) -> AnyGame:
     """`score` says what counts as the score of a user's game, in place of what its spec says."""
-    if not spec.is_own(given):
+    if spec.is_own(given):
+        source = spec.read(given, score)
+    else:
         also = "; or give your own as gym:ID, file.py:CLASS or a .toml spec"
-        return builtin.load(pick("game", given, builtin.names(), also))
-    source, session = spec.read(given, score), secrets.token_hex(8)
+        if (name := pick("game", given, (*builtin.names(), *hosted.names()), also)) in builtin.names():
+            return builtin.load(name)
+        source = hosted.source(name, score)
+    session = secrets.token_hex(8)
     key = (score or source.spec.score).strip()
     key = (
         f"info.{key[5:]}"

@@ -18,8 +18,11 @@ from balance.envs.own.spec import DEFAULT_TIMEOUT
 from balance.errors import RunError
 from balance.evaluation import child, episode, footprint
 from balance.evaluation.games import LOADING_SECONDS, AnyGame
-from balance.evaluation.policies import Policy, policy_of
+from balance.evaluation.policies import OpponentFailed, Policy, policy_of
 from balance.params import Values
+
+
+OPPONENTS_FAULT = "the opponent: "  # how such an episode's error starts
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,12 @@ class Setup:
     agent: Agent
     max_steps: int
     given_timeout: float | None = None
+    opponent: Agent | None = None  # in a game for two; if none, the scripted player
+    max_bytes: int | None = None  # of memory, for the process that runs users' code
+
+    @property
+    def agents(self) -> tuple[Agent, ...]:
+        return (self.agent, self.opponent) if self.opponent else (self.agent,)
 
     @property
     def timeout(self) -> float:
@@ -42,7 +51,7 @@ class Setup:
     def session(self) -> str | None:
         """The process to play in, if any of the user's code is involved."""
         if isinstance(self.game, Game):
-            return self.agent.code.session if self.agent.code else None
+            return next((agent.code.session for agent in self.agents if agent.code), None)
         return self.game.session
 
 
@@ -58,7 +67,7 @@ class Played:
 def stream(setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
     """What `function(setup, policy, *arguments)` yields. `child.Lost`: its next item hung or crashed."""
     if setup.session is None:
-        yield from function(setup, policy_of(setup.game, setup.agent), *arguments)
+        yield from function(setup, policy_of(setup.game, setup.agent, setup.opponent), *arguments)
         return
     with contextlib.closing(child.stream(setup.session, _ready_then, setup, function, arguments)) as items:  # type: ignore[type-var]
         try:
@@ -68,7 +77,7 @@ def stream(setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any
         yield from items
 
 
-_warmed: set[str] = set()
+_warmed: set[tuple[str, ...]] = set()
 
 
 def _ready_then(
@@ -76,12 +85,13 @@ def _ready_then(
 ) -> Iterator[Any]:
     """First imports and kernels take their time before any clock runs."""
     source = getattr(setup.game, "source", None)
+    child.allow_memory(setup.max_bytes)
     build.seed_globals(0)  # for whatever draws on import
-    policy = policy_of(setup.game, setup.agent)
+    policy = policy_of(setup.game, setup.agent, setup.opponent)
     PRISTINE.restore(source)
-    if setup.agent.digest not in _warmed:
+    if (digests := tuple(agent.digest for agent in setup.agents)) not in _warmed:
         child.allow(max(setup.timeout, LOADING_SECONDS))
-        _warmed.add(setup.agent.digest)
+        _warmed.add(digests)
         with (
             contextlib.suppress(Exception, SystemExit),
             episode.opened(setup.game, {}, 0, policy, 1) as first,
@@ -107,12 +117,16 @@ def play(
             played.files |= files
             rows.append(row)
     except child.Lost as lost:
-        played.errors[len(rows)] = str(lost)
+        played.errors[len(rows)] = OPPONENTS_FAULT * _was_opponent(setup, lost) + str(lost)
         played.fell.append(False)
         played.seconds += setup.timeout * lost.hung
         rows.append(failure(setup.game, "hung" if lost.hung else "error"))
     played.records = np.array(rows, setup.game.episode_dtype)
     return played
+
+
+def _was_opponent(setup: Setup, lost: child.Lost) -> bool:
+    return bool(setup.opponent and setup.opponent.code and (not setup.agent.code or lost.turn == 1))
 
 
 def trial(setup: Setup, changes: Values, seeds: np.ndarray) -> Played:
@@ -131,6 +145,8 @@ def failure(game: AnyGame, cause: str, steps: int = 0) -> tuple[Any, ...]:
 
 
 def explain(error: BaseException) -> str:
+    if isinstance(error, OpponentFailed) and error.__cause__:
+        return OPPONENTS_FAULT + explain(error.__cause__)
     return str(error) if isinstance(error, episode.NotFinite) else usercode.explain(error)
 
 

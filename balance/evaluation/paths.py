@@ -12,7 +12,7 @@ from balance.params import Values
 
 
 def compiles(setup: Setup) -> bool:
-    return isinstance(setup.game, Game) and setup.agent.compiles
+    return isinstance(setup.game, Game) and all(agent.compiles for agent in setup.agents)
 
 
 def play(
@@ -28,7 +28,7 @@ def play(
         return general.play(setup, cells, cell_of, seeds, seconds)
     compiled.play(setup.game, setup.agent, cells[:1], cell_of[:0], seeds[:0], 1)  # loads the kernels, untimed
     started = time.perf_counter()
-    records = compiled.play(setup.game, setup.agent, cells, cell_of, seeds, setup.max_steps)
+    records = compiled.play(setup.game, setup.agent, cells, cell_of, seeds, setup.max_steps, setup.opponent)
     return Played(records, time.perf_counter() - started)
 
 

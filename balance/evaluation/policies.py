@@ -3,16 +3,20 @@
 import itertools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from balance import rng, usercode
 from balance.agents import forward
-from balance.agents.agent import Agent, Code
+from balance.agents.agent import Agent, Code, baseline
 from balance.builtin.game import Game
+from balance.envs.builtin_env import legal_action
 from balance.envs.own import build
 from balance.envs.own.pristine import PRISTINE
+from balance.evaluation import child
 from balance.evaluation.games import AnyGame
 from balance.players.mind import Mind
 from balance.players.onlooker import Onlooker
@@ -21,7 +25,54 @@ Act = Callable[[Any], Any]
 Policy = Callable[[Any, int], Act]  # from an episode's env and seed
 
 
-def policy_of(game: AnyGame, agent: Agent) -> Policy:
+class OpponentFailed(Exception):
+    """Its cause is what the second player's code raised."""
+
+
+@dataclass(frozen=True)
+class Versus:
+    """The first player's policy, which brings the second's along."""
+
+    first: Policy
+    second: Policy
+
+    def __call__(self, env: Any, seed: int) -> Act:
+        return self.first(env, seed)
+
+
+def policy_of(game: AnyGame, agent: Agent, opponent: Agent | None = None) -> Policy:
+    if game.players == 1:
+        return _alone(game, agent)
+    opponent = opponent or baseline("scripted")
+    both = bool(agent.code and opponent.code)
+    first, second = (
+        _answerable(_alone(game, one), player, both) if one.code else _alone(game, one)
+        for player, one in enumerate((agent, opponent))
+    )
+    return Versus(first, second)
+
+
+def _answerable(policy: Policy, player: int, says_turn: bool) -> Policy:
+    """Users' code in a game for two, where a failure must be laid at the right door."""
+
+    def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
+        if says_turn:
+            child.say_turn(player)
+        try:
+            return function(*arguments)
+        except (Exception, SystemExit) as error:
+            if player:
+                raise OpponentFailed from error
+            raise
+
+    def start(env: Any, seed: int) -> Act:
+        act, count = guarded(policy, env, seed), int(env.action_space.n)
+        return partial(guarded, lambda observation: legal_action(act(observation), count))
+
+    return start
+
+
+def _alone(game: AnyGame, agent: Agent) -> Policy:
     if agent.network:
         return _network(game, agent)
     if agent.code and agent.kind == "pickled":

@@ -17,11 +17,11 @@ class Keyboard:
 
     def feed(self, events: Iterable[tuple[int, bool]]) -> None:
         for key, is_down in events:
-            if key in self._controls.keys:
+            if key in self._controls.keys or key in self._controls.also:
                 self._held = [held for held in self._held if held != key]
                 if is_down:
                     self._held.append(key)
-                    self._presses.append(self._controls.keys[key])
+                    self._presses.append(key)
 
     @property
     def was_pressed(self) -> bool:
@@ -31,8 +31,13 @@ class Keyboard:
         self._presses.clear()
 
     def action(self) -> int:
+        if self._controls.also:  # a key that was let go within the step still counts
+            down = [*self._held, *self._presses]
+            self._presses.clear()
+            groups = (self._controls.keys, self._controls.also)
+            return sum(next((group[key] for key in reversed(down) if key in group), 0) for group in groups)
         if self._presses:
-            self._last = self._presses.popleft()
+            self._last = self._controls.keys[self._presses.popleft()]
             return self._last
         if self._style == "hold" and self._held:
             return self._controls.keys[self._held[-1]]

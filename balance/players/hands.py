@@ -59,7 +59,7 @@ def begin(h: Record, given: Record, seed: int) -> None:
     h.clock = h.drift = 0.0
     h.last_press = h.press_before = h.last_change = -math.inf
     h.intent = h.held = NOTHING_YET if h.controls == STEER else IDLE
-    h.lag_share = rng.uniform(h.seed, _LAG, 0)
+    h.lag_share = rng.uniform(h.seed % rng.OPPONENT, _LAG, 0)  # both sides', so that they decide in step
     h.lapse_from = _time_to_lapse(h)
 
 

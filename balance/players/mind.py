@@ -20,11 +20,12 @@ class Minds(NamedTuple):
     lanes: np.ndarray  # as bytes, one for each true lane
     hands: np.ndarray
     limits: np.ndarray  # per cell
+    player: int  # the forecast takes an opponent to keep doing the same
 
 
-def build(game: Game, cells: list[Values], size: int) -> Minds:
+def build(game: Game, cells: list[Values], size: int, player: int = 0) -> Minds:
     lanes = engine.as_bytes(engine.new_lanes(game, size))
-    return Minds(lanes, np.zeros(size, hands.DTYPE), hands.pack(cells, game.controls))
+    return Minds(lanes, np.zeros(size, hands.DTYPE), hands.pack(cells, game.controls), player)
 
 
 @inlined
@@ -40,7 +41,7 @@ def look(rules: Rules, lanes: np.ndarray, minds: Minds, lane: int) -> None:
         action, press = h.held, h.first
         for step in range(h.played, h.planned):
             action, press = hands.foresee(h, step, press, action)
-            engine.advance(rules, minds.lanes, lane, action)
+            engine.advance(rules, minds.lanes, lane, minds.player, action)
 
 
 @inlined
@@ -48,7 +49,13 @@ def intend(rules: Rules, minds: Minds, lane: int, wish: int) -> None:
     h = minds.hands[lane]
     action = hands.decide(h, wish, engine.header(minds.lanes, lane).step_seconds)
     if not hands.glance_is_due(h):
-        engine.advance(rules, minds.lanes, lane, action)
+        engine.advance(rules, minds.lanes, lane, minds.player, action)
+
+
+@inlined
+def move_lane(minds: Minds, lane: int, to: int) -> None:
+    engine.copy(minds.lanes, lane, minds.lanes, to)
+    engine.copy(minds.hands, lane, minds.hands, to)
 
 
 class LimitedBatch(Batch):
@@ -62,7 +69,7 @@ class LimitedBatch(Batch):
         self._minds = build(game, [cell], size)
         self._step_terms = np.zeros_like(self.terms)
 
-    def begin(self, lane: int, seed: int) -> None:
+    def _begin(self, lane: int, seed: int) -> None:
         _begin(self._rules, self._bytes, self._minds, lane, seed, self.observations)
 
     def step(self, actions: np.ndarray) -> None:
@@ -98,7 +105,7 @@ def _step(
         for term in range(terms.shape[1]):
             terms[lane, term] = 0
         while hands.move_is_due(minds.hands[lane]) and engine.header(lanes, lane).cause == 0:
-            engine.advance(rules, lanes, lane, hands.move(minds.hands[lane]))
+            engine.advance(rules, lanes, lane, 0, hands.move(minds.hands[lane]))
             engine.measure_terms(rules, lanes, lane, 0, step_terms)
             for term in range(terms.shape[1]):
                 terms[lane, term] += step_terms[lane, term]
@@ -109,9 +116,9 @@ def _step(
 class Mind:
     """The forecast of a batch's first lane, for whoever steps that batch from Python."""
 
-    def __init__(self, batch: Batch, cell: Values, seed: int) -> None:
+    def __init__(self, batch: Batch, cell: Values, seed: int, player: int = 0) -> None:
         self._rules, self._lanes = engine.compiled_rules(batch.game), engine.as_bytes(batch.lanes)
-        self._minds = build(batch.game, [cell], 1)
+        self._minds = build(batch.game, [cell], 1, player)
         self._seen = np.zeros_like(batch.observations)
         _begin_hands(self._minds, seed)
 
@@ -141,12 +148,12 @@ def _begin_hands(minds: Minds, seed: int) -> None:
 @kernel
 def _see(packed: np.ndarray, lanes: np.ndarray, minds: Minds, seen: np.ndarray) -> None:
     look(engine.unpack(packed), lanes, minds, 0)
-    engine.observe(engine.unpack(packed), minds.lanes, 0, 0, seen)
+    engine.observe(engine.unpack(packed), minds.lanes, 0, minds.player, seen)
 
 
 @kernel
 def _ask_bot(packed: np.ndarray, minds: Minds) -> int:
-    return engine.ask_bot(engine.unpack(packed), minds.lanes, 0, 0)
+    return engine.ask_bot(engine.unpack(packed), minds.lanes, 0, minds.player)
 
 
 @kernel

@@ -1,8 +1,9 @@
 """What a report is made of, and writing it as HTML, PNG, SVG or CSV."""
 
 import base64
+import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,8 +13,10 @@ from typing import Any
 
 import altair as alt
 import jinja2
+import numpy as np
 import pandas as pd
 import vl_convert
+from PIL import Image
 
 from balance import files
 from balance.analysis.table import Table
@@ -27,13 +30,21 @@ _VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
 
 @dataclass(frozen=True)
 class Picture:
-    gif: bytes
+    content: bytes
     caption: str
-    command: str
+    command: str = ""  # that shows more of it
+    kind: str = "gif"
+
+    @classmethod
+    def of(cls, pixels: np.ndarray, side: int, caption: str) -> "Picture":
+        picture, content = Image.fromarray(pixels), io.BytesIO()
+        picture.thumbnail((side, side))
+        picture.save(content, "PNG")
+        return cls(content.getvalue(), caption, kind="png")
 
     @property
     def uri(self) -> str:
-        return "data:image/gif;base64," + base64.b64encode(self.gif).decode()
+        return f"data:image/{self.kind};base64," + base64.b64encode(self.content).decode()
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,9 @@ class Check:
     answer: str
 
 
+Pairing = Sequence[tuple[str, str, bool]]  # for each side its name, its points, and whether it went on
+
+
 @dataclass
 class Section:
     title: str
@@ -50,6 +64,8 @@ class Section:
     links: Sequence[tuple[str, str, str]] = ()  # a topic, its finding, and the anchor of its evidence
     checks: Sequence[Check] = ()
     pictures: Sequence[Picture] = ()
+    thumbnails: Sequence[Picture] = ()
+    bracket: Mapping[str, Mapping[str, Sequence[Pairing]]] = field(default_factory=dict)  # by part and round
     lead: str = ""
     warnings: Sequence[str] = ()
     findings: Sequence[str] = ()
@@ -94,7 +110,9 @@ def _html(title: str, sections: Sequence[Section]) -> str:
         loader=jinja2.PackageLoader("balance.reports"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     # The page sets the headings as HTML, which wraps on a narrow screen where a chart's title cannot.
-    pages.filters["spec"] = lambda chart: style.configured(chart.properties(title="", width="container"))
+    pages.filters["spec"] = lambda chart: style.configured(
+        chart.properties(title="", width="container" if chart.width == style.WIDTH else chart.width)
+    )
     return pages.get_template("page.html").render(title=title, sections=sections, vega=_vega_bundle())
 
 

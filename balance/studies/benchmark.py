@@ -15,13 +15,12 @@ from balance.builtin.game import Game
 from balance.errors import InputError, pick
 from balance.reports import benchmark as report
 from balance.reports import page, training
-from balance.seeds import MAX_EPISODES, MAX_SEED
+from balance.studies.spec import StudySpec
 from balance.sweeps import plan
 from balance.sweeps import run as sweeps
 from balance.sweeps.spec import SweepSpec
 from balance.training import job, launch, roster
 
-FORMAT_VERSION = 1
 
 
 class Published(files.Spec):
@@ -31,29 +30,19 @@ class Published(files.Spec):
     evaluation_hours: dict[str, float] = Field(default_factory=dict)
 
 
-class StudySpec(files.Spec):
-    format_version: int = FORMAT_VERSION
+class Spec(StudySpec):
     title: str = "Benchmark"
     games: list[str] = Field(min_length=1)
     seeds: dict[str, list[int]] = Field(min_length=1)  # training seeds of each algorithm
-    settings: str = "tuned"
-    steps: int | None = None
-    episodes: int = Field(100, ge=2, le=MAX_EPISODES)
-    max_steps: int | None = Field(None, ge=1)
-    seed: int = Field(0, ge=0, le=MAX_SEED)
     published: Published = Published()
 
 
-def run(path: Path, shipped: bool, workers: int | None, out: files.PathLike | None) -> dict[str, Any]:
-    spec = files.read_spec(StudySpec, path, FORMAT_VERSION)
+def run(spec: Spec, path: Path, home: Path, workers: int | None, shipped: bool = False) -> dict[str, Any]:
     games = list(dict.fromkeys(builtin.load(name) for name in spec.games))
     seeds = {pick("algorithm", name, ALGORITHMS): sorted(set(given)) for name, given in spec.seeds.items()}
     if not all(seeds.values()):
         raise InputError(f"{path}: an algorithm has no training seeds. Give it one, or remove it.")
     published = _published(path, spec.published, games)
-    home = Path(out) if out else files.RUNS / (path.stem + ("-shipped" if shipped else ""))
-    page.require_output(home / "report.html")
-
     if shipped:
         folders = {game: [roster.shipped_folder(game, name) for name in seeds] for game in games}
     else:
@@ -90,7 +79,7 @@ def _published(path: Path, published: Published, games: list[Game]) -> pd.DataFr
 
 
 def _train(
-    spec: StudySpec,
+    spec: Spec,
     settings: str,
     games: list[Game],
     seeds: dict[str, list[int]],
@@ -109,7 +98,7 @@ def _train(
 
 
 def _evaluate(
-    spec: StudySpec, game: Game, folders: list[Path], home: Path, workers: int | None
+    spec: Spec, game: Game, folders: list[Path], home: Path, workers: int | None
 ) -> xr.Dataset:
     progress.listener().say(f"Evaluating {game.name}.")
     (name,) = game.presets["normal"]

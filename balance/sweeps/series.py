@@ -44,7 +44,7 @@ class Series:
 
     def queue_missing(self) -> None:
         cells = len(self.cells)
-        run = _RUN if cells > _MANY_CELLS else 1
+        run = self.episodes if self.setup.game.starts_slowly else _RUN if cells > _MANY_CELLS else 1
         episode = np.arange(-(-self.episodes // run) * run).reshape(-1, 1, run)
         order = _spread_out(cells)[:, None] * self.episodes + episode
         order = order[np.broadcast_to(episode < self.episodes, order.shape)]

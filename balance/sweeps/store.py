@@ -24,7 +24,7 @@ from balance.errors import RunError
 from balance.evaluation import footprint
 from balance.evaluation.games import AnyGame
 from balance.evaluation.general import Played
-from balance.params import Values
+from balance.params import Values, fingerprinted
 from balance.players import limits
 from balance.sweeps.series import Series
 
@@ -56,7 +56,10 @@ def _digest(facts: object) -> str:
 def cell_keys(game: AnyGame, cells: Sequence[Values]) -> np.ndarray:
     """Equal for cells that play alike. In a user's game, setting a default is not the same as leaving it."""
     normal = (game.normal if isinstance(game, Game) else {}) | limits.PERFECT
-    changes = ({name: value for name, value in cell.items() if normal.get(name) != value} for cell in cells)
+    changes = (
+        {name: value for name, value in fingerprinted(cell).items() if normal.get(name) != value}
+        for cell in cells
+    )
     return np.array([int(_digest(cell)[:16], 16) for cell in changes], np.uint64)
 
 
@@ -66,9 +69,9 @@ class Store:
         libraries = [metadata.version(name) for name in ("numba", "numpy")]
         if setup.session:  # a user's code may depend on anything installed
             libraries = sorted({f"{found.name} {found.version}" for found in metadata.distributions()})
-        game, agent = setup.game, setup.agent
+        game = setup.game
         facts = [FORMAT_VERSION, code_digest(), libraries, game.name, game.behaviour_digest]
-        self.folder = FOLDER / _digest([*facts, agent.digest, setup.max_steps, series.path])
+        self.folder = FOLDER / _digest([*facts, [one.digest for one in setup.agents], setup.max_steps, series.path])
         self._series, self._keys, self._seeds = series, cell_keys(game, series.cells), series.seeds
         self._can_write = True
 

@@ -26,6 +26,7 @@ class History:
     best: Network | None = None
     best_score: float = -float("inf")
     best_step: int = 0
+    past: list[Network] = field(default_factory=list)  # its earlier selves, in a game for two
 
 
 def _running_means(model: Any) -> dict[str, Any]:
@@ -40,8 +41,10 @@ def save(job: Job, model: Any, history: History) -> None:
     tensors = {f"policy/{name}": tensor.clone() for name, tensor in model.policy.state_dict().items()}
     for index, state in model.policy.optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
-    if history.best:
-        tensors |= {f"best/{name}": torch.from_numpy(array) for name, array in history.best.tensors().items()}
+    kept = {f"past{index}": network for index, network in enumerate(history.past)}
+    kept |= {"best": history.best} if history.best else {}
+    for key, network in kept.items():
+        tensors |= {f"{key}/{name}": torch.tensor(array) for name, array in network.tensors().items()}
     for name, running in _running_means(model).items():
         tensors |= {
             f"{name}/{part}": torch.tensor(getattr(running, part), dtype=torch.float64) for part in _MOMENTS
@@ -49,8 +52,8 @@ def save(job: Job, model: Any, history: History) -> None:
     facts = {
         "format_version": FORMAT_VERSION,
         "job_digest": job.digest,
-        "history": vars(history)
-        | {"best": history.best and (history.best.architecture, history.best.wiring)},
+        "history": {name: value for name, value in vars(history).items() if name not in ("best", "past")},
+        "networks": {key: (network.architecture, network.wiring) for key, network in kept.items()},
     }
     files.write(job.folder / CHECKPOINT, safetensors.torch.save(tensors, {"balance": json.dumps(facts)}))
 
@@ -82,9 +85,13 @@ def restore(job: Job, model: Any) -> History:
         vars(running).update({part: tensors[f"{name}/{part}"].numpy().copy() for part in _MOMENTS})
     if hasattr(model, "learning_starts"):  # a replay buffer is too large to keep, so it is filled again
         model.learning_starts += facts["history"]["steps"]
-    layout = facts["history"].pop("best")
-    best = {name: tensor.numpy() for name, tensor in under("best/", tensors).items()}
-    history = History(**facts["history"], best=layout and Network.from_tensors(layout[0], layout[1], best))
+    arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
+    kept = {
+        key: Network.from_tensors(architecture, wiring, under(f"{key}/", arrays))
+        for key, (architecture, wiring) in facts["networks"].items()
+    }
+    best = kept.pop("best", None)
+    history = History(**facts["history"], best=best, past=list(kept.values()))
     model.num_timesteps = history.steps
     model.set_random_seed((job.seed + history.steps) % 2**32)  # or it would see its first episodes again
     return history

@@ -18,7 +18,7 @@ from balance.envs.recipes import Recipe, Term
 from balance.errors import InputError, pick
 from balance.evaluation import games
 from balance.evaluation.games import AnyGame
-from balance.params import Values, set_flags
+from balance.params import Values, fingerprinted, set_flags
 from balance.players.player import PERFECT, Player
 from balance.seeds import MAX_SEED
 from balance.training import settings as settings_files
@@ -27,6 +27,7 @@ from balance.training.settings import Settings
 
 AGENTS = files.RUNS / "agents"
 CHECKPOINT, LOCK = "checkpoint.safetensors", ".lock"
+CHECKS = "checkpoints"
 STOP = "stop"  # a file by which a study prunes a training that runs in another process
 
 
@@ -42,6 +43,8 @@ class Job:
     folder: Path = AGENTS
     player: Player = PERFECT  # under whose limits it learns
     start: Network | None = None  # weights to go on from
+    keeps_checks: bool = False  # each becomes an agent of its own, under CHECKS
+    stages: tuple[Values, ...] = ()  # further changes, each for an equal share of the steps
 
     @property
     def cell(self) -> Values:
@@ -60,9 +63,10 @@ class Job:
     def digest(self) -> str:
         """The same for two jobs only if one may resume or stand in for the other."""
         own_terms = {name: _source(term) for name, term in self.recipe.own_terms.items()}
-        parts = [self.name, self.game.behaviour_digest, self.game.complete(self.cell), own_terms]
+        parts = [self.name, self.game.behaviour_digest, fingerprinted(self.game.complete(self.cell)), own_terms]
         parts += [self.settings.model_dump(exclude={"recipe"}), self.recipe_table]
         parts += [self.start.digest] if self.start else []
+        parts += [self.keeps_checks, list(map(fingerprinted, self.stages))]
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
     @property
@@ -89,6 +93,7 @@ def plan(
     seed: int = 0,
     *,
     steps: int | None = None,
+    checkpoints: int | None = None,
     settings: files.PathLike = "tuned",
     recipe: files.PathLike | None = None,
     terms: files.PathLike | Mapping[str, Term] | None = None,
@@ -106,16 +111,19 @@ def plan(
         games.require_real_time(game)
     sight.require_trainable(game.name, game.spaces, algorithm)
     chosen = settings_files.load(game, algorithm, settings)
-    if steps is not None:
-        chosen = files.validate(Settings, chosen.model_dump() | {"steps": steps}, "Training")
+    asked = {name: value for name, value in (("steps", steps), ("checks", checkpoints)) if value is not None}
+    chosen = files.validate(Settings, chosen.model_dump() | asked, "Training")
+    if game.players == 2 and chosen.normalise_observations:
+        raise InputError("Past selves play on plain observations. Set normalise_observations = false.")
     words = ["balance", "train", *game.flags, "--algo", algorithm, "--seed", str(seed)]
     flags = {"steps": steps, "settings": None if settings == "tuned" else settings, "recipe": recipe}
+    flags["checkpoints"] = checkpoints
     flags["player"] = player.source if player.limits else None
     for flag, value in (flags | {"terms": None if isinstance(terms, Mapping) else terms}).items():
         words += [] if value is None else [f"--{flag}", str(value)]
     words += set_flags(values)
     loaded = recipes.load(game, recipe or chosen.recipe, terms)
-    job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words), player=player)
+    job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words), player=player, keeps_checks=bool(checkpoints))
     return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")
 
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from gymnasium.spaces import Dict
 from sb3_contrib import TRPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
@@ -32,6 +34,24 @@ ACTIVATIONS: dict[Activation, type[torch.nn.Module]] = {
 _OURS_TO_SET = {"self", "policy", "env", "seed", "device", "verbose", "tensorboard_log", "_init_setup_model"}
 
 
+class Convolutions(BaseFeaturesExtractor):
+    """SB3's NatureCNN, with layers of any size."""
+
+    def __init__(self, space: Any, convolutions: Sequence[tuple[int, int, int]], features: int) -> None:
+        super().__init__(space, features)
+        layers: list[torch.nn.Module] = []
+        channels = space.shape[0]
+        for filters, size, stride in convolutions:
+            layers += [torch.nn.Conv2d(channels, filters, size, stride), torch.nn.ReLU()]
+            channels = filters
+        self.cnn = torch.nn.Sequential(*layers, torch.nn.Flatten())
+        inputs = self.cnn(torch.zeros(1, *space.shape)).shape[1]
+        self.linear = torch.nn.Sequential(torch.nn.Linear(inputs, features), torch.nn.ReLU())
+
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        return self.linear(self.cnn(pictures))
+
+
 def settings_of(algorithm: str) -> list[str]:
     return [
         name for name in inspect.signature(CLASSES[algorithm].__init__).parameters if name not in _OURS_TO_SET
@@ -47,6 +67,8 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
     arguments = {name: signature[name].default for name in ("gamma", "learning_rate")} | given
     try:
         policy_kwargs = arguments["policy_kwargs"] = dict(arguments.get("policy_kwargs", {}))
+        if algorithm == "dqn":  # its many small updates are mostly the optimiser's time
+            policy_kwargs.setdefault("optimizer_kwargs", {"fused": True})
         if "activation_fn" in policy_kwargs:
             activation: Any = pick("activation", str(policy_kwargs["activation_fn"]), ACTIVATIONS)
             policy_kwargs["activation_fn"] = ACTIVATIONS[activation]
@@ -54,6 +76,9 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
             arguments["learning_rate"] = LinearSchedule(float(arguments["learning_rate"]), 0.0, 1.0)
         space: Any = env.observation_space
         looks = "MultiInput" if isinstance(space, Dict) else "Cnn" if len(space.shape) == 3 else "Mlp"
+        if looks == "Cnn":
+            layers = {"convolutions": settings.convolutions, "features": settings.features}
+            policy_kwargs |= {"features_extractor_class": Convolutions, "features_extractor_kwargs": layers}
         has_vector = looks == "Mlp" or (looks == "MultiInput" and VECTOR in space.spaces)
         normalise = settings.normalise_observations and has_vector
         if settings.normalise_reward or normalise:
@@ -70,7 +95,7 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
         model = CLASSES[algorithm](policy, env, seed=seed, device="cpu", **arguments)
     except InputError:
         raise
-    except (TypeError, ValueError, AssertionError) as error:
+    except (TypeError, ValueError, AssertionError, RuntimeError) as error:
         raise InputError(f"{algorithm} refuses these settings: {shorten(error, 200)}. Fix [sb3].") from error
     model.set_logger(Logger(None, []))
     return model
@@ -104,7 +129,8 @@ def export(model: Any, senses: Sequence[Sense], action: Leaf) -> Network:
             weights.normalised(sense, mean, var, normaliser.epsilon, normaliser.clip_obs)
             for sense, mean, var in moments
         ]
-    images = [sense for sense in senses if sense.image]
+    layers = model.policy.features_extractor_kwargs.get("convolutions", ())
+    images = [replace(sense, strides=tuple(layer[2] for layer in layers)) for sense in senses if sense.image]
     keys = image_keys(len(images)) if isinstance(model.observation_space, Dict) else [None]
     seen = [(sense, None) for sense in vectors] + list(zip(images, keys, strict=False))
     return weights.network(

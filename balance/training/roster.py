@@ -17,7 +17,7 @@ from balance.builtin.game import Game
 from balance.errors import InputError, pick
 from balance.evaluation import trace
 from balance.evaluation.games import AnyGame
-from balance.params import show
+from balance.params import Values, show
 from balance.players.player import PERFECT, Player
 from balance.spaces import Leaf
 from balance.training import job, launch, outsiders
@@ -31,15 +31,18 @@ def resolve(
     sampled: bool = False,
     allow_pickle: bool = False,
     players: Sequence[Player] = (PERFECT,),
+    held: Values | None = None,
 ) -> list[Agent]:
     """An algorithm's name means the user's latest such agent, else the shipped one, else a new one.
 
-    An agent that learnt under limits is passed over, unless they are those of all the `players`.
+    An agent that learnt under limits is passed over, unless they are those of all the `players`; so is one that
+    learnt at set values, unless those are `held`. A folder of agents stands for all of them.
     """
+    names = [member for name in names for member in members(name)]
     if not 1 <= len(names) <= MAX_AGENTS:
         raise InputError(f"Give from 1 to {MAX_AGENTS} agents, not {len(names)}.")
     session = secrets.token_hex(8) if isinstance(game, Game) else game.session
-    found = [_find(game, name, allow_pickle, session, players) for name in names]
+    found = [_find(game, name, allow_pickle, session, players, held or {}) for name in names]
     agents = [agent if isinstance(agent, Agent) else _train_now(agent) for agent in found]
     for agent in agents:
         if sampled and agent.network and not agent.can_sample:
@@ -49,19 +52,27 @@ def resolve(
     return _named_apart([replace(agent, sampled=sampled and agent.can_sample) for agent in agents])
 
 
+def members(given: files.PathLike) -> list[files.PathLike]:
+    path = Path(given).expanduser()
+    is_name = isinstance(given, str) and given.strip().casefold() in ("", *ALGORITHMS, *BASELINES)
+    if is_name or (path / folder.MANIFEST).exists() or (path / folder.LOG).exists():
+        return [given]
+    return [found.parent for found in sorted(path.glob(f"*/{folder.MANIFEST}"))] or [given]
+
+
 def shipped_folder(game: AnyGame, algorithm: str) -> Path:
     return game.folder / "agents" / algorithm
 
 
 def _find(
-    game: AnyGame, given: files.PathLike, allow_pickle: bool, session: str, players: Sequence[Player]
+    game: AnyGame, given: files.PathLike, allow_pickle: bool, session: str, players: Sequence[Player], held: Values
 ) -> Agent | job.Job:
     """An agent, or the job that will train one."""
     text, path = str(given), Path(given).expanduser()
     if not (isinstance(given, str) and text.strip().casefold() in (*ALGORITHMS, *BASELINES)):
         path = path.parent if path.name == folder.MANIFEST else path
         if text.strip() and path.is_dir():
-            return from_folder(game, path, path.resolve().name, f"from {path}", players)
+            return from_folder(game, path, path.resolve().name, f"from {path}", players, held)
         if path.suffix.lower() == ".zip":
             return replace(outsiders.from_zip(game, path, allow_pickle, session), source=text)
         if ":" in path.name or path.suffix.lower() == ".py":
@@ -78,14 +89,14 @@ def _find(
         return replace(bot, name=name, algorithm=name, source=name)
     if name in BASELINES:
         return baseline(name)
-    if latest := _latest(game, name, players):
-        return from_folder(game, latest, name, f"your latest, {latest}", players)
+    if latest := _latest(game, name, players, held):
+        return from_folder(game, latest, name, f"your latest, {latest}", players, held)
     if shipped_folder(game, name).is_dir():
         return from_folder(game, shipped_folder(game, name), name, "shipped with balance")
     return job.plan(game, name, player=players[0] if len(players) == 1 else PERFECT)
 
 
-def _latest(game: AnyGame, algorithm: str, players: Sequence[Player]) -> Path | None:
+def _latest(game: AnyGame, algorithm: str, players: Sequence[Player], held: Values) -> Path | None:
     manifests = job.AGENTS.glob(f"*/{folder.MANIFEST}")
     for path in sorted(manifests, key=lambda path: path.stat().st_mtime_ns, reverse=True):
         try:
@@ -96,7 +107,8 @@ def _latest(game: AnyGame, algorithm: str, players: Sequence[Player]) -> Path | 
             progress.listener().warn(f"Passing over an agent. {error}")
             continue
         is_same = (manifest.game, manifest.algorithm) == (game.name, algorithm)
-        if is_same and manifest.spaces in ("", str(game.spaces)) and _suits(manifest, players):
+        is_same = is_same and manifest.spaces in ("", str(game.spaces)) and _is_at_home(game, manifest, held)
+        if is_same and _suits(manifest, players):
             return path.parent
     return None
 
@@ -118,6 +130,11 @@ def peers(game: AnyGame, agent: Agent) -> list[Agent]:
     return list(found.values())[1:]
 
 
+def _is_at_home(game: AnyGame, manifest: folder.Manifest, held: Values) -> bool:
+    today = {param.name: param.default for param in game.params} | dict(held)
+    return all(today.get(name) == value for name, value in manifest.changes.items())
+
+
 def _suits(manifest: folder.Manifest, players: Sequence[Player]) -> bool:
     return not manifest.limits or all(player.limits == manifest.limits for player in players)
 
@@ -131,7 +148,7 @@ def _train_now(new: job.Job) -> Agent:
 
 
 def from_folder(
-    game: AnyGame, path: Path, name: str, origin: str, players: Sequence[Player] = (PERFECT,)
+    game: AnyGame, path: Path, name: str, origin: str, players: Sequence[Player] = (PERFECT,), held: Values | None = None
 ) -> Agent:
     manifest = folder.read_manifest(path)
     if manifest.game != game.name and isinstance(game, Game):
@@ -143,7 +160,9 @@ def from_folder(
             f"The agent in {path} was trained on other rules: it {before}, where {game.name} {game.spaces}. "
             "Train it again."
         )
-    difference = _rules_difference(game, path, manifest)
+    held = held or {}
+    home = {name: held[name] for name in manifest.changes if name in held and _is_at_home(game, manifest, held)}
+    difference = _rules_difference(game, path, manifest, home)
     warning = (
         f"The agent {name} was trained on other rules ({difference}). Its scores may show that mismatch and "
         f"not the game's difficulty. To train one on today's Normal: balance train {shlex.join(game.flags)}"
@@ -162,6 +181,7 @@ def from_folder(
         + (f", under the limits of {manifest.player}" if manifest.limits else ""),
         source=manifest.algorithm if path == shipped_folder(game, manifest.algorithm) else str(path),
         recipe=tuple(manifest.recipe.get("terms", {}).items()),
+        home=tuple(home.items()),
         warnings=(warning,) * bool(difference) + (habits,) * (not _suits(manifest, players)),
     )
 
@@ -173,10 +193,10 @@ def _fits(network: Network, game: AnyGame) -> bool:
     )
 
 
-def _rules_difference(game: AnyGame, path: Path, manifest: folder.Manifest) -> str | None:
+def _rules_difference(game: AnyGame, path: Path, manifest: folder.Manifest, home: Values) -> str | None:
     if manifest.rules_version != game.version:
         return f"version {manifest.rules_version}, where today's is {game.version}"
-    today = {param.name: param.default for param in game.params}
+    today = {param.name: param.default for param in game.params} | dict(home)
     changed = [
         f"{name} was {show(value)}, Normal is {show(today[name])}"
         for name, value in manifest.parameters.items()
@@ -185,7 +205,7 @@ def _rules_difference(game: AnyGame, path: Path, manifest: folder.Manifest) -> s
     if changed:
         return "; ".join(changed)
     try:
-        holds = trace.still_holds(game, {}, folder.read_tensors(path, folder.TRACE))
+        holds = trace.still_holds(game, home, folder.read_tensors(path, folder.TRACE))
     except KeyError:
         raise folder.damaged(path, f"{folder.TRACE} is incomplete") from None
     return None if holds else "the games recorded when it was trained now play out differently"

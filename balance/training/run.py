@@ -4,6 +4,8 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -17,6 +19,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from balance import files
 from balance.agents import folder
 from balance.agents.agent import Agent
+from balance.agents.network import Network
 from balance.agents.senses import Sense
 from balance.builtin.game import Game
 from balance.errors import BalanceError, InputError, RunError, shorten
@@ -24,10 +27,10 @@ from balance.evaluation import paths, trace
 from balance.evaluation.general import Setup
 from balance.seeds import validation_seeds
 from balance.training import checkpoint, log, models, own_env, sight
-from balance.training.job import CHECKPOINT, LOCK, STOP, Job
+from balance.training.job import CHECKPOINT, CHECKS, LOCK, STOP, Job
 from balance.training.vec_env import BatchVecEnv
 
-_LOG_ROWS = 100
+_LOG_ROWS, _PAST_SELVES = 100, 30
 _CHECKPOINT_SECONDS = 30.0
 
 Report = Callable[[int, int, float], None]  # steps done, steps in all, best score so far
@@ -68,10 +71,10 @@ def _train(job: Job, report: Report) -> None:
     game, settings, tally = job.game, job.settings, log.Tally(job.recipe.weights)
     with ExitStack() as stack:
         if isinstance(game, Game):
-            env: VecEnv = BatchVecEnv(game, job.cell, job.recipe, settings.envs, settings.max_steps, tally)
+            env: VecEnv = BatchVecEnv(game, job.cell, job.recipe, settings.envs, settings.max_steps, tally, settings.opponents)
             senses = sight.senses_for(game.spaces) if settings.normalise_observations else ()
         else:
-            senses = sight.senses_for(game.spaces)
+            senses = sight.senses_for(game.spaces, settings.frames)
             env = own_env.vectorised(stack, job, senses, tally)
         model = models.build(job.algorithm, settings, env, job.seed)
         if job.start:
@@ -92,7 +95,8 @@ def _train(job: Job, report: Report) -> None:
                     f"Training {job.name} diverged ({shorten(error, 120)}). "
                     "Lower the learning rate or the rewards."
                 ) from error
-    _finish(job, coach.history)
+    _save(job, coach.history, job.folder)
+    (job.folder / CHECKPOINT).unlink()
 
 
 class _Coach(BaseCallback):
@@ -107,6 +111,7 @@ class _Coach(BaseCallback):
         self._senses = senses
         self._saved_at = time.monotonic()
         self._started_at = self._saved_at - self.history.seconds
+        self._stage = -1
 
     def _on_step(self) -> bool:
         return True
@@ -125,6 +130,13 @@ class _Coach(BaseCallback):
             history.seconds = time.monotonic() - self._started_at
             when: log.Row = {"steps": now, "seconds": history.seconds}
             history.rows.append(when | self._tally.take_row() | {"validation_score": score})
+            if score is not None and self._job.keeps_checks:
+                home = self._job.folder / CHECKS / f"step-{now:0{len(str(self._total))}}"
+                _save(self._job, replace(history, best=self._network, best_score=score, best_step=now), home)
+        if self._job.game.players == 2:
+            self._spar(crossed(_PAST_SELVES))
+        if self._job.stages and now < self._total:
+            self._enter(now * len(self._job.stages) // self._total)
         if checking or (history.rows and time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS):
             history.seconds = time.monotonic() - self._started_at
             checkpoint.save(self._job, self.model, history)
@@ -136,9 +148,29 @@ class _Coach(BaseCallback):
 
     _on_training_end = _on_rollout_start
 
+    @property
+    def _network(self) -> Network:
+        return models.export(self.model, self._senses, self._job.game.spaces.action[0])
+
+    @property
+    def _env(self) -> Any:
+        return self.training_env.unwrapped
+
+    def _spar(self, keep: bool) -> None:
+        now = self._network
+        self.history.past += [now] * keep
+        self._env.face([*self.history.past, now])
+
+    def _enter(self, stage: int) -> None:
+        """Episodes under way are dropped, so that nothing of one stage is learnt in the next."""
+        if stage != self._stage:
+            self._stage = stage
+            self._env.batch.change({**self._job.changes, **self._job.stages[stage]})
+            self.model._last_obs = self.training_env.reset()  # type: ignore[assignment]
+            self.model._last_episode_starts = np.ones(self.training_env.num_envs, bool)
+
     def _check(self) -> float:
-        game, history = self._job.game, self.history
-        network = models.export(self.model, self._senses, game.spaces.action[0])
+        game, history, network = self._job.game, self.history, self._network
         setup = Setup(game, Agent(self._job.name, "network", network), game.max_steps)
         played = paths.trial(setup, self._job.cell, validation_seeds(self._job.settings.check_episodes))
         if len(played.errors) == len(played.records):
@@ -151,12 +183,13 @@ class _Coach(BaseCallback):
         return score
 
 
-def _finish(job: Job, history: checkpoint.History) -> None:
+def _save(job: Job, history: checkpoint.History, home: Path) -> None:
     assert history.best is not None
     manifest = folder.Manifest(
         game=job.game.name,
         rules_version=job.game.version,
         parameters=job.game.complete(job.changes),
+        changes=dict(job.changes),
         player=job.player.name,
         limits=dict(job.player.limits),
         algorithm=job.algorithm,
@@ -176,7 +209,6 @@ def _finish(job: Job, history: checkpoint.History) -> None:
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         versions={name: version(name) for name in ("balance", "stable-baselines3", "sb3-contrib", "torch")},
     )
-    files.write(job.folder / folder.LOG, log.as_csv(history.rows))
+    files.write(home / folder.LOG, log.as_csv(history.rows))
     played = trace.record(job.game, Agent(job.name, "network", history.best), job.changes)
-    folder.save(job.folder, manifest, history.best, played)
-    (job.folder / CHECKPOINT).unlink()
+    folder.save(home, manifest, history.best, played)

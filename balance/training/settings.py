@@ -1,18 +1,21 @@
 """How to train: the named settings, and the user's own file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
 from balance import files
 from balance.envs import own, recipes
-from balance.errors import pick
+from balance.errors import InputError, pick
 from balance.evaluation.games import AnyGame
 from balance.training.sight import senses_for
 
 FORMAT_VERSION = 1
 NAMES = ("tuned", "sb3", "thesis")
+_OF_THE_GAME = ("recipe", "max_steps", "frames", "opponents")
+_OPPONENTS: Any = {"past": 0.8, "scripted": 0.15, "idle": 0.05}
+_NATURE = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # stable-baselines3's own
 
 
 class Settings(files.Spec):
@@ -25,7 +28,20 @@ class Settings(files.Spec):
     anneal: bool = False  # lower the learning rate linearly to zero
     checks: int = Field(20, gt=0, le=1000)  # times that the agent is scored, to keep the best
     check_episodes: int = Field(24, gt=0, le=100_000)
+    # In a game for two, the shares of training that are played against each kind of opponent.
+    opponents: dict[Literal["past", "scripted", "idle"], NonNegativeFloat] = _OPPONENTS
+    # How pictures are seen: how many at once, then filters, size and stride of each convolution, then units.
+    frames: int = Field(2, gt=0, le=16)
+    convolutions: list[tuple[PositiveInt, PositiveInt, PositiveInt]] = Field(_NATURE, min_length=1, max_length=12)
+    features: int = Field(512, gt=0, le=8192)
     sb3: dict[str, Any] = Field(default_factory=dict)  # arguments of the algorithm's class
+
+    @field_validator("opponents")
+    @classmethod
+    def _someone(cls, shares: dict[str, float]) -> dict[str, float]:
+        if not sum(shares.values()):
+            raise InputError("Give some opponent a share above zero")
+        return shares
 
 
 def load(game: AnyGame, algorithm: str, name: files.PathLike) -> Settings:
@@ -50,12 +66,11 @@ def _named(game: AnyGame, algorithm: str, name: str) -> dict[str, Any]:
             table.get("recipe") if table.get("recipe") in recipes.names(game) else tables["all"]["recipe"]
         )
         return table | {"recipe": recipe}
+    kept = {}
     if algorithm not in tables:  # not tuned for this game, so it trains as on anyone's
-        kept = {key: tables["all"][key] for key in ("recipe", "max_steps")} | {
-            "normalise_observations": False
-        }
-        return files.merged(general["all"], general[algorithm]) | kept
-    settings = files.merged(tables["all"], tables[algorithm])
+        kept = {key: value for key, value in tables["all"].items() if key in _OF_THE_GAME}
+        tables, kept["normalise_observations"] = general, False
+    settings = files.merged(tables["all"], tables[algorithm]) | kept
     if "images" in tables and any(sense.image for sense in senses_for(game.spaces)):
         settings = files.merged(
             settings, files.merged(tables["images"]["all"], tables["images"].get(algorithm, {}))

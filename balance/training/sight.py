@@ -10,7 +10,6 @@ VECTOR = "flat"  # the key of everything but the pictures; it sorts before their
 
 _LARGEST_FLAT_PICTURE = 2048  # a small grid is learned faster, and better, as a list of numbers
 _SMALLEST_SIDE, _LARGEST_SIDE = 36, 64  # SB3's CNN needs the first; time grows with the square of the second
-_FRAMES = 2  # so that movement can be seen
 _MAX_INPUTS = 200_000
 
 
@@ -18,20 +17,20 @@ def image_keys(count: int) -> list[str]:
     return [f"image{index:03}" for index in range(count)]
 
 
-def senses_for(spaces: Spaces) -> tuple[Sense, ...]:
+def senses_for(spaces: Spaces, frames: int = 1) -> tuple[Sense, ...]:
     """Vectors, then pictures. Text, such as MiniGrid's mission, is left out."""
-    senses = [_sense(leaf) for leaf in spaces.observation if leaf.kind != "other"]
+    senses = [_sense(leaf, frames) for leaf in spaces.observation if leaf.kind != "other"]
     return tuple(sorted(senses, key=lambda sense: sense.image is not None))
 
 
-def _sense(leaf: Leaf) -> Sense:
+def _sense(leaf: Leaf, frames: int) -> Sense:
     sides = list(leaf.shape)
     if len(sides) == 3 and min(sides) <= 12:
         del sides[0 if sides[0] == min(sides) else 2]
     if leaf.kind != "bytes" or len(sides) != 2 or math.prod(leaf.shape) <= _LARGEST_FLAT_PICTURE:
         return Sense(leaf)
     height, width = (min(max(side, _SMALLEST_SIDE), _LARGEST_SIDE) for side in sides)
-    return Sense(leaf, image=(height, width), frames=_FRAMES, scale=1 / 255)
+    return Sense(leaf, image=(height, width), frames=frames, scale=1 / 255)
 
 
 def require_trainable(game: str, spaces: Spaces, algorithm: str) -> None:

@@ -1,10 +1,12 @@
 """A stable-baselines3 VecEnv that steps all its episodes in one compiled call."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
+from balance.agents.network import Network
 from balance.builtin.batch import Batch
 from balance.builtin.game import Game
 from balance.envs.builtin_env import spaces_of
@@ -14,11 +16,13 @@ from balance.players import limits
 from balance.players.mind import LimitedBatch
 from balance.seeds import TRAINING
 from balance.training.log import Tally
+from balance.training.sparring import Sparring
 
 
 class BatchVecEnv(VecEnv):
     def __init__(
-        self, game: Game, cell: Values, recipe: Recipe, size: int, max_steps: int, tally: Tally
+        self, game: Game, cell: Values, recipe: Recipe, size: int, max_steps: int, tally: Tally,
+        opponents: Mapping[str, float] | None = None,
     ) -> None:
         self.render_mode = None
         super().__init__(size, *spaces_of(game))
@@ -26,6 +30,11 @@ class BatchVecEnv(VecEnv):
         self._reward = Rewarder(recipe, self.batch)
         self._max_steps, self._tally = max_steps, tally
         self._random = np.random.default_rng()
+        self._sparring = Sparring(self.batch, opponents or {"scripted": 1}) if game.players == 2 else None
+
+    def face(self, past: Sequence[Network]) -> None:
+        if self._sparring:
+            self._sparring.face(past, self._random)
 
     def _begin(self, lane: int) -> None:
         self.batch.begin(lane, int(self._random.integers(TRAINING.start, TRAINING.stop)))
@@ -39,6 +48,8 @@ class BatchVecEnv(VecEnv):
         return self.batch.observations.copy()
 
     def step_async(self, actions: np.ndarray) -> None:
+        if self._sparring:
+            self._sparring.move(self._random)
         self.batch.step(actions)
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:

@@ -105,8 +105,8 @@ def _with_cnn(sense: Sense, extractor: State) -> Sense:
         re.sub(r"^cnn\.(\d+)", lambda m: f"conv{int(m[1]) // 2}", name).replace("linear.0", "linear"): array
         for name, array in extractor.items()
     }
-    if set(arrays) != {
-        f"{layer}.{part}" for layer in ("conv0", "conv1", "conv2", "linear") for part in ("weight", "bias")
-    }:
+    strides = sense.strides or _NATURE_STRIDES
+    layers = (*(f"conv{index}" for index in range(len(strides))), "linear")
+    if set(arrays) != {f"{layer}.{part}" for layer in layers for part in ("weight", "bias")}:
         raise ValueError("its picture layers are not SB3's NatureCNN")
-    return replace(sense, strides=_NATURE_STRIDES, arrays=arrays)
+    return replace(sense, strides=strides, arrays=arrays)

@@ -10,22 +10,24 @@ CONTROLS = canvas.Controls(
     {pygame.K_SPACE: rules.FLAP, pygame.K_UP: rules.FLAP, pygame.K_w: rules.FLAP}, "Space flaps"
 )
 
+PALETTE = {"sky": (86, 172, 228), "pipe": (92, 184, 88), "bird": (252, 208, 62)}
+
 _BEAK_X, _GROUND = 90, 24
 _WIDTH = _BEAK_X + rules.VIEW_AHEAD
 _OUTLINE = (38, 62, 48)
 
 
 @cache
-def _sky(height: int) -> pygame.Surface:
+def _sky(height: int, colour: canvas.Colour) -> pygame.Surface:
     sky = pygame.Surface((_WIDTH, height + _GROUND))
     for y in range(0, height, 10):
-        sky.fill(canvas.blend((86, 172, 228), (214, 240, 244), y / height), (0, y, _WIDTH, 10))
+        sky.fill(canvas.shade(colour, 0.8 * y / height), (0, y, _WIDTH, 10))
     return sky
 
 
-def draw(s: Any, p: Any) -> pygame.Surface:
+def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
     height = int(p.screen_height)
-    surface = _sky(height).copy()
+    surface = _sky(height, colours["sky"]).copy()
     travelled = s.steps * p.pipe_speed
     _draw_scenery(surface, height, travelled)
     cleared = int(s.score)
@@ -34,13 +36,13 @@ def draw(s: Any, p: Any) -> pygame.Surface:
     ):
         left = _BEAK_X + s.distance + (pipe - cleared) * p.pipe_spacing
         centre = rules.gap_centre(s.seed, p, pipe)
-        _draw_pipe(surface, left, p.pipe_width, centre - p.gap / 2, -1)
-        _draw_pipe(surface, left, p.pipe_width, centre + p.gap / 2, 1)
+        _draw_pipe(surface, colours["pipe"], left, p.pipe_width, centre - p.gap / 2, -1)
+        _draw_pipe(surface, colours["pipe"], left, p.pipe_width, centre + p.gap / 2, 1)
     surface.fill((222, 200, 142), (0, height, _WIDTH, _GROUND))
     surface.fill((104, 176, 76), (0, height, _WIDTH, 8))
     for x in range(-int(travelled % 32), _WIDTH, 32):
         pygame.draw.rect(surface, (84, 150, 62), (x, height, 16, 8))
-    _draw_bird(surface, s, p)
+    _draw_bird(surface, colours["bird"], s, p)
     canvas.write(surface, f"{cleared:,}", (_WIDTH / 2, 48), 64)
     return surface
 
@@ -55,23 +57,23 @@ def _draw_scenery(surface: pygame.Surface, height: int, travelled: float) -> Non
             pygame.draw.ellipse(surface, colour, (x, height - rise, span * 1.4, rise * 2.6))
 
 
-def _draw_pipe(surface: pygame.Surface, left: float, width: float, mouth: float, direction: int) -> None:
+def _draw_pipe(surface: pygame.Surface, colour: canvas.Colour, left: float, width: float, mouth: float, direction: int) -> None:
     """Exactly the area that kills, from the edge of the gap outwards."""
     length = surface.get_height() + abs(mouth)
     for long in (length, 22):  # the shaft, then its rim
         body = pygame.Rect(left, mouth if direction > 0 else mouth - long, width, long)
-        pygame.draw.rect(surface, (92, 184, 88), body)
-        pygame.draw.rect(surface, (150, 220, 124), (body.x + width * 0.14, body.y, width * 0.16, long))
-        pygame.draw.rect(surface, (66, 148, 72), (body.x + width * 0.74, body.y, width * 0.26, long))
+        pygame.draw.rect(surface, colour, body)
+        pygame.draw.rect(surface, canvas.shade(colour, 0.35), (body.x + width * 0.14, body.y, width * 0.16, long))
+        pygame.draw.rect(surface, canvas.shade(colour, -0.22), (body.x + width * 0.74, body.y, width * 0.26, long))
         pygame.draw.rect(surface, _OUTLINE, body, 2)
 
 
-def _draw_bird(surface: pygame.Surface, s: Any, p: Any) -> None:
+def _draw_bird(surface: pygame.Surface, colour: canvas.Colour, s: Any, p: Any) -> None:
     bird = pygame.Surface((120, 96), pygame.SRCALPHA)  # drawn large, then scaled down for smooth edges
     wing = (8, 46 if s.velocity < -2 else 28, 50, 32)
     pygame.draw.ellipse(bird, _OUTLINE, (0, 0, 108, 96))
-    pygame.draw.ellipse(bird, (236, 96, 80) if s.cause else (252, 208, 62), (6, 6, 96, 84))
-    pygame.draw.ellipse(bird, (255, 242, 190), wing)
+    pygame.draw.ellipse(bird, (236, 96, 80) if s.cause else colour, (6, 6, 96, 84))
+    pygame.draw.ellipse(bird, canvas.shade(colour, 0.7), wing)
     pygame.draw.ellipse(bird, _OUTLINE, wing, 4)
     pygame.draw.circle(bird, canvas.WHITE, (76, 32), 17)
     pygame.draw.circle(bird, _OUTLINE, (82, 32), 7)

@@ -4,10 +4,10 @@ import numpy as np
 
 from balance.builtin.snake.rules import AT_REST, DX, DY, apple_distance
 from balance.builtin.snake.space import at_fork, can_enter
-from balance.jit import Record, rule
+from balance.jit import Record, allocating, rule
 
 
-@rule
+@allocating
 def _room(s: Record, p: Record, x: int, y: int, enough: int) -> int:
     """How many tiles can be reached from the open tile (x, y), counting no further than `enough`."""
     seen = np.zeros((p.board, p.board), np.bool_)

@@ -7,25 +7,22 @@ from balance.builtin import canvas
 from balance.builtin.canvas import pygame
 from balance.builtin.snake import rules
 
-_KEYS = (
-    (pygame.K_UP, pygame.K_w),
-    (pygame.K_RIGHT, pygame.K_d),
-    (pygame.K_DOWN, pygame.K_s),
-    (pygame.K_LEFT, pygame.K_a),
+CONTROLS = canvas.Controls(
+    canvas.keys(canvas.UP, canvas.RIGHT, canvas.DOWN, canvas.LEFT, first=0), "Arrows steer"
 )
-CONTROLS = canvas.Controls({key: action for action, keys in enumerate(_KEYS) for key in keys}, "Arrows steer")
+PALETTE = {"board": (33, 54, 46), "snake": (168, 236, 112), "apple": (240, 84, 72)}
 
 _SIDE, _MARGIN, _BANNER = 600, 8, 40
 _FRAME = (16, 26, 24)
 
 
 @cache
-def _board(tiles: int) -> pygame.Surface:
+def _board(tiles: int, colour: canvas.Colour) -> pygame.Surface:
     tile = _SIDE // tiles
     surface = pygame.Surface((tiles * tile + 2 * _MARGIN, tiles * tile + _BANNER + _MARGIN))
     surface.fill(_FRAME)
     for y, x in np.ndindex(tiles, tiles):
-        surface.fill((33, 54, 46) if (x + y) % 2 else (29, 48, 41), _tile(tiles, x, y))
+        surface.fill(canvas.shade(colour, 0 if (x + y) % 2 else -0.11), _tile(tiles, x, y))
     pygame.draw.rect(
         surface, (92, 128, 110), (_MARGIN - 2, _BANNER - 2, tiles * tile + 4, tiles * tile + 4), 2
     )
@@ -37,22 +34,22 @@ def _tile(tiles: int, x: int, y: int) -> pygame.Rect:
     return pygame.Rect(_MARGIN + x * tile, _BANNER + y * tile, tile, tile)
 
 
-def draw(s: Any, p: Any) -> pygame.Surface:
+def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
     tiles = int(p.board)
-    surface = _board(tiles).copy()
+    surface = _board(tiles, colours["board"]).copy()
     apple = _tile(tiles, s.apple_x, s.apple_y)
     size = apple.width
-    pygame.draw.aacircle(surface, (240, 84, 72), apple.center, size * 0.55)
+    pygame.draw.aacircle(surface, colours["apple"], apple.center, size * 0.55)
     pygame.draw.aacircle(surface, (150, 220, 110), (apple.centerx + size * 0.2, apple.top), size * 0.2)
 
     newest = s.visited.max()
     rows, columns = np.nonzero(s.visited > max(newest - s.length, 0))
     body = [_tile(tiles, columns[i], rows[i]).inflate(-2, -2) for i in np.argsort(s.visited[rows, columns])]
     for index, part in enumerate(body):
-        colour = canvas.blend((44, 150, 140), (168, 236, 112), (index + 1) / len(body))
+        colour = canvas.shade(colours["snake"], 0.45 * ((index + 1) / len(body) - 1))
         pygame.draw.rect(surface, colour, part.union(body[max(index - 1, 0)]), border_radius=size // 3)
     head = body[-1].inflate(2, 2)
-    pygame.draw.rect(surface, (250, 190, 80) if s.cause else (208, 250, 150), head, border_radius=size // 3)
+    pygame.draw.rect(surface, (250, 190, 80) if s.cause else canvas.shade(colours["snake"], 0.35), head, border_radius=size // 3)
     dx, dy = rules.DX[max(s.heading, 0)], rules.DY[max(s.heading, 0)]
     for side in (-1, 1):
         eye = (

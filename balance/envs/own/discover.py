@@ -81,10 +81,11 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
     controls = _controls(spec.controls, game, spaces)
     build.close(env)
 
+    about = (inspect.getdoc(creator) or "").strip().partition("\n")[0] if source.gym_id is None else ""
     own = OwnGame(
         name=source.name,
         title=spec.title or source.name,
-        summary=(inspect.getdoc(creator) or "").strip().partition("\n")[0] if source.gym_id is None else "",
+        summary=source.hosting.summary if source.hosting else about,
         params=tuple(params.values()),
         presets={},
         score=Score(spec.score_unit),
@@ -95,6 +96,7 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
         win_score=spec.win_score,
         place=tuple(spec.place),
         terms=TERMS,
+        starts_slowly=bool(source.hosting and source.hosting.starts_slowly),
         source=source,
         bindings=bindings,
         arguments=cloudpickle.dumps(Arguments(arguments, tables, _own_keys(source, arguments, tables))),
@@ -224,7 +226,7 @@ def _declare(
     # What a spec has renamed or given a setter must not be reachable around it.
     taken = {binding.target for binding in bindings.values()} | set(params)
     for name, (binding, default) in sorted(found.items(), key=lambda item: item[1][0].place != "argument"):
-        if name not in taken:
+        if name not in taken and not source.hosting:
             bindings[name], params[name] = binding, _param(name, default, ParamSpec(help=binding.place))
     return params, bindings
 
@@ -284,7 +286,8 @@ def _param(name: str, default: Any, given: ParamSpec) -> Param:
 
 def _code_digest(source: Source) -> str:
     digest = hashlib.sha256(f"{version('gymnasium')} {np.__version__}".encode())
-    packages = {module.__name__.partition(".")[0] for module in build.home_modules(source)} - {"gymnasium"}
+    packages = {module.__name__.partition(".")[0] for module in build.home_modules(source)}
+    packages -= {"gymnasium", "balance"}
     family = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] in packages]
     paths = {
         getattr(module, "__file__", None)

@@ -43,7 +43,8 @@ class OwnGame(GameInfo):
     @property
     def folder(self) -> Path:
         """Where its recipes and training settings are."""
-        return Path(__file__).parent
+        hosting = self.source.hosting
+        return self.source.root / hosting.folder if hosting and hosting.folder else Path(__file__).parent
 
     @property
     def flags(self) -> list[str]:

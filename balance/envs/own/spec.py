@@ -69,12 +69,22 @@ class GameSpec(files.Spec):
 
 
 @dataclass(frozen=True)
+class Hosting:
+    """Of a game that ships with balance."""
+
+    summary: str
+    folder: str = ""  # under the source's root, with its own recipes and training settings
+    starts_slowly: bool = False  # at values that it has not just played
+
+
+@dataclass(frozen=True)
 class Source:
     given: str  # what --game was given
     spec: GameSpec
     root: Path  # where the spec's paths start
     score: str | None  # what --score was given
     registered: Any = None  # the Gymnasium entry, if the calling program registered the game itself
+    hosting: Hosting | None = None
 
     @property
     def gym_id(self) -> str | None:
@@ -82,6 +92,8 @@ class Source:
 
     @property
     def name(self) -> str:
+        if self.hosting:
+            return self.given
         if self.gym_id is not None:
             return self.gym_id.rpartition(":")[2]
         place, name = usercode.split(self.spec.env)

@@ -1,0 +1,62 @@
+"""What changes of art did to pixel agents."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from balance.analysis import summary
+from balance.params import Values
+
+STOCK = "stock"
+
+
+@dataclass(frozen=True)
+class Look:
+    scene: str
+    objects: tuple[str, ...]  # that wear the scene's skin
+    blend: float
+    values: Values
+
+    @property
+    def key(self) -> str:
+        return repr(sorted(self.values.items()))
+
+    @property
+    def label(self) -> str:
+        return f"{self.blend:.0%} blend" if self.blend < 1 else ", ".join(self.objects) or STOCK
+
+
+@dataclass(frozen=True)
+class Evidence:
+    title: str
+    unit: str
+    looks: list[Look]
+    scores: dict[str, np.ndarray]  # for the agent trained on each scene, by look and seed
+    pixel_changes: np.ndarray  # by look: the mean absolute difference from stock, where black to white is 1
+    pictures: list[np.ndarray]
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"trained_on": agent, "scene": look.scene, "changed": look.label, "objects": len(look.objects)}
+            | {"blend": look.blend if look.objects else 0.0, "pixel_change": change}
+            | _estimate("mean", scores)
+            for agent, own in self.scores.items()
+            for look, change, scores in zip(self.looks, self.pixel_changes, own, strict=True)
+        )
+
+    def effects(self) -> pd.DataFrame:
+        """Of each object's skin, on the same seeds, averaged over every combination of the other objects."""
+        rows = []
+        for scene in dict.fromkeys(look.scene for look in self.looks):
+            places = [at for at, look in enumerate(self.looks) if look.scene == scene and look.blend == 1]
+            for name in self.looks[places[-1]].objects:
+                worn = np.array([name in self.looks[at].objects for at in places])
+                for agent, own in self.scores.items():
+                    change = own[places][worn].mean(axis=0) - own[places][~worn].mean(axis=0)
+                    rows.append({"trained_on": agent, "scene": scene, "object": name} | _estimate("effect", change))
+        return pd.DataFrame(rows)
+
+
+def _estimate(name: str, values: np.ndarray) -> dict[str, float]:
+    return dict(zip((name, "low", "high"), map(float, summary.mean_interval(values)), strict=True))

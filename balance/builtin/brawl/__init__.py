@@ -1,0 +1,40 @@
+from balance.builtin.brawl import bot, rules, task
+from balance.builtin.game import Game
+from balance.schema import Score
+
+GAME = Game(
+    name="brawl",
+    title="Brawl",
+    summary="A platform fighter for two: raise the other's damage, then knock them off the stage.",
+    params=rules.PARAMS,
+    presets={"easy": {"p1.damage": 1.5}, "normal": {"p1.damage": 1.0}, "hard": {"p1.damage": 0.7}},
+    score=Score("wins", low=0, high=1),  # a draw is half
+    max_steps=9000,
+    causes=rules.CAUSES,
+    wins=("won",),
+    players=2,
+    metrics={
+        "stocks_left": "p1's stocks at the end",
+        "stocks_ahead": "p1's stocks less p2's",
+        "dealt": "damage that p1 dealt",
+        "taken": "damage that p1 took",
+        "hits": "hits that p1 landed",
+        "out_x": "m right of the stage's middle",
+        "out_y": "m below the stage",
+    },
+    place=("out_x", "out_y"),
+    actions=tuple(f"{verb} {way}".strip() for verb in rules.VERBS for way in rules.DIRECTIONS),
+    controls="steer",
+    usual_recipe="guided",
+    observation_size=task.OBSERVATION_SIZE,
+    terms=task.TERMS,
+    state=rules.STATE,
+    events=rules.EVENTS,
+    reset=rules.reset,
+    step=rules.step,
+    observe=task.observe,
+    perceive=task.perceive,
+    measure_terms=task.measure_terms,
+    bot=bot.act,
+    conflict=rules.conflict,
+)

@@ -1,0 +1,204 @@
+"""Levels as text files that a designer draws, and the parameter that chooses among them."""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from balance import files
+from balance.errors import InputError, pick, shorten
+from balance.params import Param, Value
+
+FORMAT_VERSION = 1
+NAME, ALL = "level", "all"
+MAX_LEVELS, MAX_BYTES = 1000, 100_000
+_REMARKS = (";", "//")
+_HEADING = re.compile(r"\s*([^\W\d][\w -]*?)\s*:(.*)")
+_KEYS = ("patterns", "title", "format_version")
+
+Rows = tuple[str, ...]
+
+
+class Tile(NamedTuple):
+    name: str
+    colour: str  # on a report's map
+
+
+class Flaw(NamedTuple):
+    row: int
+    column: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Level:
+    name: str
+    rows: Rows
+    patterns: tuple[str, ...] = ()
+    group: str = ""
+
+
+class Levels(str):
+    """A value of `level`: what was typed, and the levels that it names, which travel with it.
+
+    Of several, the episode with seed n plays the nth, counting round.
+    """
+
+    each: tuple[Level, ...]
+
+    def __new__(cls, text: str, each: Sequence[Level]) -> "Levels":
+        value = super().__new__(cls, text)
+        value.each = tuple(each)
+        return value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Levels, (str(self), self.each)
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr([level.rows for level in self.each]).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class LevelFormat:
+    """How one game's levels are drawn. Rules get `width`, `height` and `tiles` among their parameters."""
+
+    folder: Path  # of the built-in ones; its subfolders are groups
+    tiles: Mapping[str, Tile]  # by character, in the order of their numbers; the first is empty space
+    max_width: int
+    max_height: int
+    counts: Mapping[str, tuple[int, int]]  # the fewest and most of some characters, taken together
+    locate: Callable[[Any], tuple[float, float]]  # from a state to the player's middle, in tiles
+    ordered: str = ""  # characters that must stand in this order from left to right
+    # The tiles of a shortest solution, from the start, or None if there is none.
+    search: Callable[[Rows], list[tuple[int, int]] | None] | None = None
+
+    @property
+    def fields(self) -> list[tuple[Any, ...]]:
+        return [("width", "i8"), ("height", "i8"), ("tiles", "u1", (self.max_height, self.max_width))]
+
+    @cache  # noqa: B019
+    def encoded(self, rows: Rows) -> np.ndarray:
+        tiles, order = np.zeros((self.max_height, self.max_width), np.uint8), "".join(self.tiles)
+        tiles[: len(rows), : len(rows[0])] = [[order.index(tile) for tile in row] for row in rows]
+        return tiles
+
+    @cache  # noqa: B019
+    def shipped(self) -> dict[str, tuple[Level, ...]]:
+        """By the name of each level, then of each group."""
+        levels = [
+            self.read(path, path.stem, "" if path.parent == self.folder else path.parent.name)
+            for path in sorted(self.folder.rglob("*.txt"), key=lambda path: path.stem)
+        ]
+        groups = {level.group: tuple(o for o in levels if o.group == level.group) for level in levels}
+        groups.pop("", None)
+        return {ALL: tuple(levels)} | groups | {level.name: (level,) for level in levels}
+
+    def find(self, given: object) -> Levels:
+        """A built-in level or group, a text file, or a folder of them."""
+        text = str(given).strip()
+        path = Path(text).expanduser()
+        if text.casefold() in self.shipped() or not (path.suffix or text and path.exists() or path.parts[1:]):
+            name = pick(NAME, text, self.shipped(), "; or give a .txt file, or a folder of them")
+            return Levels(name, self.shipped()[name])
+        if not path.is_dir():
+            return Levels(text, [self.read(path, text)])
+        found = [one for one in path.iterdir() if one.suffix.lower() == ".txt" and one.name[0] != "."]
+        if not 1 <= len(found) <= MAX_LEVELS:
+            raise InputError(
+                f"{path} holds {len(found):,} .txt files. Give a folder of 1 to {MAX_LEVELS:,} levels."
+            )
+        return Levels(text, [self.read(one, one.as_posix(), text) for one in sorted(found, key=_in_order)])
+
+    def read(self, path: Path, name: str, group: str = "") -> Level:
+        numbered, patterns = _lines(path)
+        if not numbered:
+            raise InputError(f"{path} has no level in it. Draw one with {self._legend}.")
+        indent = min(len(line) - len(line.lstrip()) for _, line in numbered)
+        empty = next(iter(self.tiles))
+        rows = tuple(line[indent:].lower().replace(" ", empty) for _, line in numbered)
+        if flaw := self._flaw(rows):
+            where = f"line {numbered[flaw.row][0]}, column {indent + flaw.column + 1}"
+            raise InputError(f"{path}, {where}: {flaw.text}.")
+        return Level(name, rows, patterns, group)
+
+    @property
+    def _legend(self) -> str:
+        return ", ".join(f"{mark} {tile.name}" for mark, tile in self.tiles.items())
+
+    def _flaw(self, rows: Rows) -> Flaw | None:
+        if len(rows) > self.max_height:
+            return Flaw(self.max_height, 0, f"a level may have {self.max_height} rows. Remove some")
+        spots = [(y, x, tile) for y, row in enumerate(rows) for x, tile in enumerate(row)]
+        for y, x, tile in spots:
+            if tile not in self.tiles:
+                return Flaw(y, x, f"{tile!r} is not a tile. Use {self._legend}; start a remark with ;")
+            if x >= self.max_width:
+                return Flaw(y, x, f"a level may have {self.max_width} columns. Remove some")
+        widths = [len(row) for row in rows]
+        usual = max(widths, key=widths.count)
+        for y, width in enumerate(widths):
+            if width != usual:
+                fix = f"Make them alike, with {next(iter(self.tiles))} for empty space"
+                return Flaw(y, min(width, usual), f"this row has {width} tiles, and others {usual}. {fix}")
+        for marks, (fewest, most) in self.counts.items():
+            found = [(y, x) for y, x, tile in spots if tile in marks]
+            what = " or ".join(f"{self.tiles[mark].name} ({mark})" for mark in marks)
+            if len(found) < fewest:
+                return Flaw(0, 0, f"the level that starts here has no {what}. Add one")
+            if len(found) > most:
+                return Flaw(*found[most], f"one {what} too many: a level may have {most}. Remove it")
+        places = {tile: (y, x) for y, x, tile in spots}
+        for first, second in itertools.pairwise(self.ordered):
+            if places[second][1] <= places[first][1]:
+                text = f"the {self.tiles[second].name} must be right of the {self.tiles[first].name}. Move it"
+                return Flaw(*places[second], text)
+        return None
+
+
+def _in_order(path: Path) -> list[Any]:
+    """level2 comes before level10."""
+    return [part.zfill(12) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.casefold())]
+
+
+def _lines(path: Path) -> tuple[list[tuple[int, str]], tuple[str, ...]]:
+    """The rows of the drawing with their line numbers, and the patterns."""
+    rows: list[tuple[int, str]] = []
+    patterns: list[str] = []
+    for number, line in enumerate(files.read_text(path, MAX_BYTES).split("\n"), 1):
+        if not line.strip() or line.lstrip().startswith(_REMARKS):
+            continue
+        if not (heading := _HEADING.fullmatch(line)):
+            rows.append((number, line.replace("\xa0", " ").rstrip()))
+            continue
+        try:
+            key = pick("heading", re.sub("[ -]", "_", heading[1]), _KEYS, "; or start a remark with ;")
+        except InputError as error:
+            raise InputError(f"{path}, line {number}, column {heading.start(1) + 1}: {error}") from None
+        value = heading[2].strip()
+        if key == "patterns":
+            patterns += [shorten(name).lower() for name in re.split("[,;]", value) if name.strip()]
+        elif key == "format_version" and value.isdecimal():
+            files.require_version(path, int(value[:9]), FORMAT_VERSION)
+    return rows, tuple(dict.fromkeys(patterns))
+
+
+@dataclass(frozen=True)
+class LevelParam(Param):
+    format: LevelFormat = field(kw_only=True)
+
+    def check(self, value: Any) -> Levels:
+        return value if isinstance(value, Levels) else self.format.find(value)
+
+    def apart(self, value: Value) -> list[Value]:
+        return [Levels(level.name, [level]) for level in self.check(value).each]
+
+
+def param(default: str, format: LevelFormat) -> LevelParam:
+    return LevelParam(NAME, default, help="a level, a group of them, a .txt file or a folder", format=format)

@@ -1,0 +1,70 @@
+from typing import Any
+
+import numpy as np
+
+from balance.builtin import canvas
+from balance.builtin.canvas import pygame
+from balance.builtin.platformer import motion, world
+
+CONTROLS = canvas.Controls(
+    canvas.keys(canvas.LEFT, canvas.RIGHT),
+    "Left and Right run; hold Space to jump higher",
+    also=canvas.keys((pygame.K_SPACE, *canvas.UP), first=motion.JUMP),
+)
+PALETTE = {"sky": (120, 176, 214), "ground": (132, 98, 72), "hero": (250, 244, 226), "enemy": (150, 52, 120)}
+
+_TILE, _COLUMNS, _HERO_AT = 32, 22, 8
+_INK, _GRASS, _GOLD = (34, 34, 48), (106, 170, 84), (248, 206, 70)
+_BLOCKS = {world.BRICK: (196, 138, 84), world.PIPE: (70, 140, 160)}
+
+
+def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
+    surface = pygame.Surface((_COLUMNS * _TILE, world.ROWS * _TILE))
+    width, height = surface.get_size()
+    for y in range(0, height, 16):
+        surface.fill(canvas.shade(colours["sky"], 0.7 * y / height), (0, y, width, 16))
+    camera = max(min(s.x - _HERO_AT, s.left[p.width] - _COLUMNS), 0)
+    for x in range(-int(camera * 8) % 260 - 260, width, 260):
+        pygame.draw.ellipse(surface, canvas.shade(colours["sky"], 0.35), (x, height - 230, 330, 460))
+
+    def box(x: float, y: float, across: float, down: float) -> pygame.Rect:
+        left, top = round((x - camera) * _TILE), round((y + world.ROWS - p.height) * _TILE)
+        return pygame.Rect(left, top, round((x + across - camera) * _TILE) - left, round(down * _TILE))
+
+    for row, column in zip(*np.nonzero(p.tiles), strict=True):
+        tile, wide = p.tiles[row, column], s.left[column + 1] - s.left[column]
+        place = box(s.left[column], row, wide + _COLUMNS * (column == p.width - 1), 1)
+        if tile == world.GROUND:
+            surface.fill(canvas.shade(colours["ground"], -0.06 * ((row + column) % 2)), place.clip(0, 0, width, height))
+            if row == 0 or p.tiles[row - 1, column] != world.GROUND:
+                pygame.draw.rect(surface, _GRASS, (*place.topleft, place.width, 7))
+        elif tile in _BLOCKS:
+            pygame.draw.rect(surface, _BLOCKS[tile], place)
+            pygame.draw.rect(surface, canvas.shade(_BLOCKS[tile], -0.35), place, 2)
+        elif tile == world.COIN and not s.taken[column] >> row & 1:
+            pygame.draw.aacircle(surface, _GOLD, place.center, 9)
+        elif tile == world.GOAL:
+            x, y = place.bottomleft
+            pygame.draw.line(surface, _INK, (x, y), (x, y - 110), 4)
+            pygame.draw.polygon(surface, (226, 84, 60), [(x + 2, y - 110), (x + 42, y - 94), (x + 2, y - 78)])
+    for mover in range(s.movers):
+        x, y = world.mover_at.py_func(s, p, mover, s.steps)  # type: ignore[attr-defined]
+        if s.kind[mover] >= world.FERRY:
+            pygame.draw.rect(surface, (84, 92, 130), box(x, y, s.size[mover], 0.35), border_radius=5)
+        elif not s.beaten >> mover & 1:
+            body = box(x, y, world.ENEMY_SIZE, world.ENEMY_SIZE)
+            if s.kind[mover] == world.FLYER:
+                pygame.draw.ellipse(surface, canvas.WHITE, body.inflate(22, -14).move(0, s.steps % 6 - 8))
+            _draw_creature(surface, colours["enemy"], body, -1)
+    hero = box(s.x, s.y - world.HERO_HEIGHT, world.HERO_WIDTH, world.HERO_HEIGHT)
+    _draw_creature(surface, (236, 96, 80) if s.cause > motion.CLEARED else colours["hero"], hero, s.facing)
+    canvas.write(surface, f"{max(p.time_limit - s.seconds, 0):.1f} s", (width - 60, 26), 32)
+    canvas.write(surface, f"{s.coins} coins", (64, 26), 32, _GOLD)
+    return surface
+
+
+def _draw_creature(surface: pygame.Surface, colour: canvas.Colour, body: pygame.Rect, facing: int) -> None:
+    pygame.draw.rect(surface, colour, body, border_radius=8)
+    pygame.draw.rect(surface, _INK, body, 2, border_radius=8)
+    for eye in (-1, 6):
+        pygame.draw.rect(surface, _INK, (body.centerx + facing * eye - 1, body.y + 8, 3, 7))

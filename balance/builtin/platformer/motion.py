@@ -1,0 +1,97 @@
+"""One frame of the hero's motion. It changes nothing, so the scripted player can try moves with it."""
+
+import math
+from typing import NamedTuple
+
+from balance.builtin.platformer import world
+from balance.builtin.platformer.world import ENEMY_SIZE, FRAMES, HERO_HEIGHT, HERO_WIDTH, column_at, mover_at
+from balance.jit import Record, long_rule, rule
+
+CLEARED, FELL, HIT, OUT_OF_TIME = range(1, 5)
+STAND, LEFT, RIGHT, JUMP = range(4)  # JUMP adds to any of the others
+JUMPED = 10**6  # frames in the air that no coyote time forgives
+_TOUCH = 1e-9  # things that only touch do not overlap
+_MAX_FALL, _LET_GO_RISE, _BOUNCE = 0.8, 0.15, 0.8  # tiles a frame, twice; then a share of a jump
+
+
+class Hero(NamedTuple):
+    x: float
+    y: float
+    fall: float  # tiles a frame
+    airborne: int  # frames since it last stood
+    riding: int  # 1 + the platform that it stands on
+    beaten: int  # a bit for each enemy that it has stomped
+    ending: int
+
+
+@rule
+def hero_of(s: Record) -> Hero:
+    return Hero(s.x, s.y, s.fall, s.airborne, s.riding, s.beaten, s.cause)
+
+
+@rule
+def can_jump(p: Record, hero: Hero) -> bool:
+    return bool(hero.airborne * 1000 <= p.coyote_time * FRAMES)
+
+
+@rule
+def across(s: Record, p: Record, x: float, y: float, run: float) -> float:
+    first, last = column_at(s, p, x + _TOUCH), column_at(s, p, x + HERO_WIDTH - _TOUCH)
+    x = max(x + run, 0.0)
+    way = 1 if run > 0 else -1
+    reached = column_at(s, p, x + HERO_WIDTH - _TOUCH if way > 0 else x + _TOUCH)
+    for column in range((last if way > 0 else first) + way, reached + way, way):
+        for row in range(math.floor(y - HERO_HEIGHT + _TOUCH), math.floor(y - _TOUCH) + 1):
+            if world.is_solid(p, column, row):
+                return s.left[column] - HERO_WIDTH if way > 0 else s.left[column + 1]
+    return x
+
+
+@rule
+def _meets_row(s: Record, p: Record, x: float, row: int) -> bool:
+    column, last = column_at(s, p, x + _TOUCH), column_at(s, p, x + HERO_WIDTH - _TOUCH)
+    while column <= last and not world.is_solid(p, column, row):
+        column += 1
+    return column <= last
+
+
+@long_rule
+def moved(s: Record, p: Record, hero: Hero, action: int, step: int) -> Hero:
+    """`hero` after the frame numbered `step`."""
+    x, y, fall, airborne, riding, beaten, ending = hero
+    jump = p.jump_strength / FRAMES
+    run = (0.0, -1.0, 1.0)[action % JUMP] * p.run_speed / FRAMES
+    if riding:
+        run += mover_at(s, p, riding - 1, step)[0] - mover_at(s, p, riding - 1, step - 1)[0]
+    if action >= JUMP and can_jump(p, hero):
+        fall, airborne = -jump, JUMPED
+    elif action < JUMP:
+        fall = max(fall, -_LET_GO_RISE)
+    x = across(s, p, x, y, run)
+    fall = min(fall + p.gravity / FRAMES**2, _MAX_FALL)
+    before, y, airborne, rode, riding = y, y + fall, airborne + 1, riding, 0
+    if fall > 0 and _meets_row(s, p, x, math.floor(y - _TOUCH)):
+        y, fall, airborne = float(math.floor(y - _TOUCH)), 0.0, 0
+    elif fall < 0 and _meets_row(s, p, x, math.floor(y - HERO_HEIGHT + _TOUCH)):
+        y, fall = math.floor(y - HERO_HEIGHT + _TOUCH) + 1 + HERO_HEIGHT, 0.0
+    for mover in range(s.movers):
+        size, start = float(s.size[mover]), float(s.from_x[mover])
+        if x + HERO_WIDTH <= start or x >= start + float(s.span[mover]) + size or beaten >> mover & 1:
+            continue
+        left, top = mover_at(s, p, mover, step)
+        if x + HERO_WIDTH <= left or x >= left + size:
+            continue
+        was_at = mover_at(s, p, mover, step - 1)[1]
+        if s.kind[mover] >= world.FERRY:  # it holds from above only
+            if fall > 0 and before <= was_at + _TOUCH and (y >= top or rode == mover + 1):
+                y, fall, airborne, riding = top, 0.0, 0, mover + 1
+        elif y > top and y - HERO_HEIGHT < top + ENEMY_SIZE:
+            if y > before and before <= was_at + ENEMY_SIZE / 2:
+                beaten, fall, airborne = beaten | 1 << mover, -_BOUNCE * jump, JUMPED
+            else:
+                ending = HIT
+    if not ending and y - HERO_HEIGHT > p.height:
+        ending = FELL
+    elif not ending and x + HERO_WIDTH / 2 >= s.goal_x and y <= p.height:
+        ending = CLEARED
+    return Hero(x, y, fall, airborne, riding, beaten, ending)

@@ -1,0 +1,69 @@
+"""The platformer's rules. One step is one frame, and one episode one scene."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from balance import rng
+from balance.builtin import levels
+from balance.builtin.game import events_dtype
+from balance.builtin.platformer import motion, world
+from balance.builtin.platformer.world import FRAMES, HERO_HEIGHT, HERO_WIDTH
+from balance.jit import Pointer, Record, rule
+from balance.params import Param
+
+# The upper bounds keep all motion under a tile a frame.
+PARAMS = (
+    levels.param("training", world.FORMAT),
+    Param("gap_scale", 1.0, 0.25, 4, "times", "width of every gap, against how it is drawn"),
+    Param("jump_strength", 17.0, 1, 28, "tiles/s", "upward speed at take-off"),
+    Param("run_speed", 6.0, 1, 15, "tiles/s", "speed on the ground and in the air"),
+    Param("gravity", 42.0, 10, 200, "tiles/s^2", "downward acceleration"),
+    Param("coyote_time", 100.0, 0, 400, "ms", "how long after leaving a ledge a jump still works"),
+    Param("enemy_speed", 2.0, 0, 10, "tiles/s", "speed of walking and flying enemies"),
+    Param("platform_speed", 2.0, 0, 8, "tiles/s", "speed of moving platforms"),
+    Param("time_limit", 15.0, 1, 120, "s", "time to reach the goal"),
+)
+CAUSES = ("cleared", "fell", "enemy", "out_of_time")
+EVENTS = events_dtype("progress", "cleared", "died", "coin", "stomp")
+
+
+def conflict(values: Mapping[str, Any]) -> str | None:
+    return None
+
+
+@rule
+def _locate(s: Record, p: Record) -> None:
+    middle = s.x + HERO_WIDTH / 2
+    column = world.column_at(s, p, middle)
+    s.column = column + (middle - s.left[column]) / (s.left[column + 1] - s.left[column])
+    s.row = s.y - HERO_HEIGHT / 2
+
+
+@rule
+def reset(s: Record, p: Record) -> None:
+    s.step_seconds, s.facing = 1.0 / FRAMES, 1
+    world.lay_out(s, p)
+    s.x += rng.uniform(s.seed, rng.WORLD, 0) * min(1 - HERO_WIDTH, p.run_speed / FRAMES)
+    _locate(s, p)
+
+
+@rule
+def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
+    if s.cause:
+        return
+    hero = motion.moved(s, p, motion.hero_of(s), actions[0], s.steps)
+    e.progress, e.stomp = hero.x - s.x, hero.beaten != s.beaten
+    s.x, s.y, s.fall, s.airborne, s.riding, s.beaten, s.cause = hero
+    s.stomps += e.stomp > 0
+    s.facing = (s.facing, -1, 1)[actions[0] % motion.JUMP]
+    _locate(s, p)
+    column, row = min(int(s.column), p.width - 1), math.floor(s.row)
+    if world.tile_at(p, column, row) == world.COIN and not s.taken[column] >> row & 1:
+        s.taken[column] |= 1 << row
+        s.coins += 1
+        e.coin = 1
+    if not s.cause and s.steps >= p.time_limit * FRAMES:
+        s.cause = motion.OUT_OF_TIME
+    s.score = e.cleared = 1.0 * (s.cause == motion.CLEARED)
+    e.died = motion.FELL <= s.cause <= motion.HIT

@@ -1,0 +1,88 @@
+"""What a platformer agent sees, and what it can be rewarded for."""
+
+import math
+
+from balance.builtin.platformer import motion, world
+from balance.builtin.platformer.world import FRAMES, HERO_HEIGHT, HERO_WIDTH, column_at, is_solid, mover_at
+from balance.jit import Pointer, Record, rule
+
+_BEHIND, _AHEAD, _ABOVE, _BELOW = 1, 8, 4, 4  # tiles in view
+_ENEMIES, _PLATFORMS, _EACH = 3, 2, 5
+_TILES = (_BEHIND + 1 + _AHEAD) * (_ABOVE + 1 + _BELOW)
+OBSERVATION_SIZE = _TILES + (_ENEMIES + _PLATFORMS) * _EACH + 9
+TERMS = ("progress", "cleared", "death", "time", "coin", "stomp")
+
+
+@rule
+def _see_movers(s: Record, p: Record, out: Pointer, at: int, count: int, platforms: bool) -> None:
+    """Whether there is one, its place and its velocity; from left to right."""
+    for place in range(at, at + count * _EACH):
+        out[place] = 0
+    seen = 0
+    for mover in range(s.movers):
+        if seen == count or (s.kind[mover] >= world.FERRY) != platforms or s.beaten >> mover & 1:
+            continue
+        x, y = mover_at(s, p, mover, s.steps)
+        ahead = x + float(s.size[mover]) / 2 - s.x - HERO_WIDTH / 2
+        if -1 - float(s.size[mover]) / 2 < ahead < _AHEAD:
+            next_x, next_y = mover_at(s, p, mover, s.steps + 1)
+            place = at + seen * _EACH
+            out[place], out[place + 1], out[place + 2] = 1, ahead * 0.5, (y - s.y) * 0.5
+            out[place + 3], out[place + 4] = (next_x - x) * 10, (next_y - y) * 10
+            seen += 1
+
+
+@rule
+def _see_footing(s: Record, p: Record, out: Pointer, at: int) -> None:
+    """How far off the next wall and the next gap are, and that gap's far side and its height."""
+    row, column = math.floor(s.y - 0.01), column_at(s, p, s.x)
+    wall = edge = far_side = float(_AHEAD)
+    rise = 0.0
+    while column < p.width and s.left[column] - s.x < _AHEAD:
+        ahead = s.left[column] - s.x
+        if ahead > 0 and is_solid(p, column, row):
+            wall = min(wall, ahead - HERO_WIDTH)
+        if not is_solid(p, column, p.height - 1):
+            edge = min(edge, max(ahead, -1.0))
+        elif edge < _AHEAD and far_side == _AHEAD:
+            top = p.height - 1
+            while is_solid(p, column, top - 1):
+                top -= 1
+            far_side, rise = ahead, s.y - top
+        column += 1
+    out[at], out[at + 1], out[at + 2] = 1 / (1 + wall), edge * 0.25, 2 / (2 + edge)
+    out[at + 3], out[at + 4] = far_side * 0.25, rise * 0.25
+
+
+@rule
+def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
+    """The solid tiles round the hero, the nearest enemies and platforms, the footing ahead, and its motion."""
+    at, row = 0, math.floor(s.y - HERO_HEIGHT / 2)
+    for ahead in range(-_BEHIND, _AHEAD + 1):
+        column = column_at(s, p, s.x + HERO_WIDTH / 2 + ahead)
+        for below in range(-_ABOVE, _BELOW + 1):
+            out[at] = 0.5 * is_solid(p, column, min(row + below, p.height - 1))
+            at += 1
+    _see_movers(s, p, out, at, _ENEMIES, False)
+    _see_movers(s, p, out, at + _ENEMIES * _EACH, _PLATFORMS, True)
+    at += (_ENEMIES + _PLATFORMS) * _EACH
+    _see_footing(s, p, out, at)
+    out[at + 5], out[at + 6] = 2 * s.fall, motion.can_jump(p, motion.hero_of(s))
+    out[at + 7], out[at + 8] = s.riding > 0, s.y - HERO_HEIGHT / 2 - row
+
+
+@rule
+def perceive(s: Record, p: Record, misplacement: float) -> None:
+    """The hero seems further along its run, or less far, as far as walls allow."""
+    reach = min(max(misplacement * p.run_speed / FRAMES, -0.9), 0.9)
+    s.x = motion.across(s, p, s.x, s.y, reach)
+
+
+@rule
+def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
+    out[0] = e.progress
+    out[1] = e.cleared
+    out[2] = e.died
+    out[3] = 1.0
+    out[4] = e.coin
+    out[5] = e.stomp

@@ -1,0 +1,1 @@
+"""ViZDoom's Basic scene, with skins."""

@@ -1,0 +1,134 @@
+"""The appearance study: swap and blend a pixel game's art, and see which changes break an agent."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from balance import files, progress
+from balance.agents.agent import baseline
+from balance.analysis import looks
+from balance.analysis.looks import STOCK, Look
+from balance.errors import InputError, RunError, pick
+from balance.evaluation import child, episode, games, general
+from balance.evaluation.games import AnyGame
+from balance.evaluation.general import Setup
+from balance.evaluation.policies import Policy
+from balance.params import Value, Values
+from balance.reports import appearance as report
+from balance.reports import page
+from balance.seeds import sweep_seeds, validation_seeds
+from balance.studies.spec import StudySpec
+from balance.sweeps.runner import Runner
+from balance.sweeps.series import Series
+from balance.training import job, launch, roster, sight
+
+MAX_OBJECTS = 6
+_SEEDS, _STEPS = 6, 12  # of the fixed actions under which pictures are compared
+
+
+class Spec(StudySpec):
+    game: str
+    algo: str = "ppo"
+    scenes: dict[str, files.ByName] = Field(min_length=1, max_length=20)
+    trained_on: list[str] = Field([STOCK], min_length=1)
+    blends: list[Annotated[float, Field(ge=0, le=1)]] = Field([0, 0.25, 0.5, 0.75, 1], max_length=21)
+
+
+def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
+    game = games.load(files.beside(path, spec.game))
+    if not any(sense.image for sense in sight.senses_for(game.spaces)):
+        raise InputError(f"An agent sees no picture of {game.name}. Use doom, or a game such as flappy-pixels.")
+    scenes = {name: _scene(game, path, name, values) for name, values in spec.scenes.items()}
+    homes = {STOCK: {}} | scenes
+    jobs = {
+        name: job.plan(
+            game,
+            spec.algo,
+            steps=spec.steps,
+            settings=files.beside(path, spec.settings),
+            changes=homes[name],
+            parent=home / "agents",
+        )
+        for name in (pick("scene to train on", given, homes) for given in spec.trained_on)
+    }
+    every = [look for name, values in scenes.items() for look in _looks(game, name, values, spec.blends)]
+    cells = list({look.key: look.values for look in every}.values())
+    pictures, changes, warnings = _compared(game, cells)
+    launch.train_all(list(jobs.values()), workers)
+
+    seeds, max_steps = sweep_seeds(spec.seed, spec.episodes), spec.max_steps or game.max_steps
+    agents = {name: roster.from_folder(game, one.folder, name, "") for name, one in jobs.items()}
+    series = {name: Series(Setup(game, one, max_steps), "general", cells, seeds) for name, one in agents.items()}
+    with Runner(workers, None, "study") as runner:
+        runner.complete(list(series.values()))
+    if errors := [error for one in series.values() for error in one.errors.values()]:
+        raise RunError(f"{len(errors):,} episodes failed, the first with: {errors[0]}. Run it again.")
+
+    at = [cells.index(look.values) for look in every]
+    found = looks.Evidence(
+        game.title,
+        game.score.unit,
+        every,
+        {name: one.by_cell["score"][at] for name, one in series.items()},
+        changes[at],
+        [pictures[place] for place in at],
+    )
+    sections = report.sections(spec.title or f"{game.title}: appearance", found, warnings)
+    page.write(sections[0].title, sections, home / "report.html")
+    page.write(sections[0].title, sections[:1], home / "scores.csv")
+    tables: dict[str, pd.DataFrame] = {"scores": found.table(), "effects": found.effects()}
+    return {"report": home / "report.html", "findings": [*sections[0].findings], "warnings": warnings} | {
+        name: table.to_dict("records") for name, table in tables.items()
+    }
+
+
+def _scene(game: AnyGame, path: Path, name: str, given: dict[str, Any]) -> dict[str, Value]:
+    if name.casefold() == STOCK or not 1 <= len(given) <= MAX_OBJECTS:
+        raise InputError(f"{path}: the scene '{name}' needs a name of its own, and 1 to {MAX_OBJECTS} objects.")
+    pictures = {key: str(path.parent / text) for key, text in given.items() if str(text)[-4:].lower() == ".png"}
+    return game.checked(given | pictures)
+
+
+def _looks(game: AnyGame, scene: str, skins: Values, blends: list[float]) -> Iterator[Look]:
+    """Every combination of the objects, then all of them part of the way."""
+    for count in range(len(skins) + 1):
+        for objects in itertools.combinations(skins, count):
+            yield Look(scene, objects, 1.0, {name: skins[name] for name in objects})
+    for blend in sorted(set(blends) - {0, 1}):
+        shares = game.checked({f"{name}_blend": blend for name in skins})
+        yield Look(scene, tuple(skins), blend, {**skins, **shares})
+
+
+def _compared(game: AnyGame, cells: list[Values]) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
+    """Each cell's picture, and how far what an agent sees is from the first cell's, under the same actions."""
+    try:
+        seen = list(general.stream(Setup(game, baseline("random"), _STEPS), _watch, cells))
+    except child.Lost as lost:
+        raise RunError(f"Drawing {game.name} did not finish: {lost}. Fix the game.") from None
+    pictures, frames, outcomes = zip(*seen, strict=True)
+    warnings = []
+    if any(outcome != outcomes[0] for outcome in outcomes):
+        warnings.append("The same actions score differently in some scenes, so more than the art changes.")
+        progress.listener().warn(warnings[0])
+    count = min(map(len, frames))
+    changes = [np.abs(one[:count].astype(int) - frames[0][:count]).mean() / 255 for one in frames]
+    return list(pictures), np.array(changes), warnings
+
+
+def _watch(setup: Setup, policy: Policy, cells: list[Values]) -> Iterator[Any]:
+    leaf = next(sense.leaf for sense in sight.senses_for(setup.game.spaces) if sense.image)
+    for cell in cells:
+        frames, outcomes = [], []
+        for seed in validation_seeds(_SEEDS).tolist():
+            with episode.opened(setup.game, cell, seed, policy, setup.max_steps, render=True) as one:
+                picture = np.array(one.env.render())
+                while one.is_running:
+                    frames.append(np.array(leaf.of(one.observation)))
+                    one.step()
+                outcomes.append((one.scorer.score, one.scorer.steps))
+        yield picture, np.array(frames), outcomes

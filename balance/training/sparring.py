@@ -1,0 +1,41 @@
+"""The second player in training: the agent's past selves, the scripted player, or nobody."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from balance.agents import forward
+from balance.agents.network import Network
+from balance.builtin.batch import Batch
+
+_AT_ONCE = 4  # past selves
+
+
+class Sparring:
+    """Each kind of opponent has its share of the batch's lanes. Until there is a past self, those stand idle."""
+
+    def __init__(self, batch: Batch, shares: Mapping[str, float]) -> None:
+        self._batch = batch
+        past, scripted = (shares.get(kind, 0.0) / sum(shares.values()) for kind in ("past", "scripted"))
+        cuts = np.rint(np.append(np.linspace(0, past, _AT_ONCE + 1), past + scripted) * len(batch.lanes))
+        *groups, self._scripted = map(slice, map(int, cuts), map(int, cuts[1:]))
+        self._groups = [lanes for lanes in groups if lanes.stop > lanes.start]
+        self._selves: list[tuple[slice, Network, forward.Machine]] = []
+
+    def face(self, past: Sequence[Network], random: np.random.Generator) -> None:
+        """The latest self takes one group of lanes, and selves drawn from all the past take the others."""
+        chosen = [past[-1], *(past[at] for at in random.integers(len(past), size=_AT_ONCE - 1))]
+        self._selves = [
+            (lanes, network, forward.build(network, lanes.stop - lanes.start))
+            for lanes, network in zip(self._groups, chosen, strict=False)
+        ]
+
+    def move(self, random: np.random.Generator) -> None:
+        self._batch.oppose_by_script(self._scripted)
+        for lanes, network, machine in self._selves:
+            count = lanes.stop - lanes.start
+            self._batch.opponents_view(lanes, machine.inputs)
+            forward.forward(machine, count)
+            outputs = machine.outputs[:count]
+            noise = 0 if network.motor.spread == "none" else random.gumbel(size=outputs.shape)
+            self._batch.oppose(lanes, (outputs + noise).argmax(axis=1))
