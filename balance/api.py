@@ -71,6 +71,7 @@ def sweep(
     set: Mapping[str, Any] | None = None,
     agents: PathLike | Sequence[PathLike] | None = None,
     players: PathLike | Sequence[PathLike] | None = None,
+    opponent: PathLike | None = None,
     episodes: int | None = None,
     max_steps: int | None = None,
     seed: int | None = None,
@@ -124,6 +125,7 @@ def review(
     *,
     agents: PathLike | Sequence[PathLike] | None = None,
     players: PathLike | Sequence[PathLike] | None = None,
+    opponent: PathLike | None = None,
     set: Mapping[str, Any] | None = None,
     episodes: int | None = None,
     fine_tune: bool = False,
@@ -184,6 +186,7 @@ def solve(
     *,
     player: PathLike | None = None,
     agent: PathLike | None = None,
+    opponent: PathLike | None = None,
     set: Mapping[str, Any] | None = None,
     win_score: float | None = None,
     episodes: int = 2000,
@@ -212,6 +215,7 @@ def calibrate(
     *,
     tester: str | None = None,
     agent: PathLike | None = None,
+    opponent: PathLike | None = None,
     set: Mapping[str, Any] | None = None,
     max_steps: int | None = None,
     seed: int | None = None,
@@ -286,10 +290,59 @@ def curriculum(
     return curriculum.run(Path(scenes), levels, objective, clusters, seed, out)
 
 
+def levels(
+    game: str, levels: PathLike | Sequence[PathLike] = (), *, out: PathLike | None = None
+) -> list[dict[str, Any]]:
+    """Check these levels, or all that are built in, and return each one's size, patterns and solution."""
+    from balance.studies import survey
+
+    return survey.run(game, _many(levels), out)
+
+
+def tournament(
+    game: str,
+    agents: PathLike | Sequence[PathLike],
+    *,
+    format: str = "round-robin",
+    episodes: int = 40,
+    player: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    actions: str | None = None,
+    timeout: float = 5.0,
+    match_seconds: float = 30.0,
+    memory: int = 2000,
+    allow_pickle: bool = False,
+    workers: int | None = None,
+    ladder: PathLike | None = None,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Play agents against each other. `ratings` maps each name to its Elo, and `standings` has the rest."""
+    from balance import files
+    from balance.evaluation.games import closing
+    from balance.studies.tournament import entrants, run
+    from balance.sweeps.spec import playing
+
+    spec = playing("tournament", locals())
+    given = {"timeout": timeout, "match_seconds": match_seconds, "memory": memory}
+    with closing():
+        return run.run(
+            spec, format, episodes, files.validate(entrants.Limits, given, "tournament"), ladder, out
+        )
+
+
+def parallel_env(game: str, **options: Any) -> Any:
+    """A game for two as a PettingZoo `ParallelEnv`. `options` are as for `gymnasium.make`."""
+    from balance.envs.parallel import ParallelEnv
+
+    return ParallelEnv(game, **options)
+
+
 def play(
     game: str,
     *,
     set: Mapping[str, Any] | None = None,
+    opponent: PathLike | None = None,
     seed: int | None = None,
     episodes: int | None = None,
     tester: str = "",
@@ -297,14 +350,15 @@ def play(
 ) -> Path:
     """Open a window for a person to play in, append each episode to a CSV file, and return its path."""
     from balance import builtin
+    from balance.envs import hosted
     from balance.interactive import person
 
-    if ":" in game or "." in game:
+    if ":" in game or "." in game or game.strip().casefold() in hosted.names():
         raise InputError(
-            "Only built-in games can be played here. "
+            f"Only {', '.join(builtin.names())} can be played here. "
             "Play yours as you always do, and note the scores in a CSV file."
         )
-    return person.play(builtin.load(game), set or {}, seed, episodes, tester, out)
+    return person.play(builtin.load(game), set or {}, opponent, seed, episodes, tester, out)
 
 
 def watch(
@@ -312,6 +366,7 @@ def watch(
     *,
     result: PathLike | None = None,
     agent: PathLike | None = None,
+    opponent: PathLike | None = None,
     player: PathLike | None = None,
     set: Mapping[str, Any] | None = None,
     seed: int | None = None,
@@ -335,9 +390,13 @@ def watch(
     name = None if game is None else os.fspath(game)
     with closing():
         if result is not None:
-            chosen = choice.from_result(Path(result), name, agent, player, set or {}, seed, allow_pickle)
+            chosen = choice.from_result(
+                Path(result), name, agent, opponent, player, set or {}, seed, allow_pickle
+            )
         else:
-            chosen = choice.from_game(str(name), agent, player, set or {}, seed, score, allow_pickle)
+            chosen = choice.from_game(
+                str(name), agent, opponent, player, set or {}, seed, score, allow_pickle
+            )
         return viewer.show(chosen, start, seconds, speed, out)
 
 

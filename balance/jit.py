@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.types import unliteral
+from numba.core.types.misc import unliteral
 
 from balance.places import cache_folder
 
@@ -44,7 +44,7 @@ def _own_cache_folder() -> Iterator[None]:
 
 
 def rule(function: Function) -> Function:
-    """Compile a game's rule or a helper. It may not allocate, and is cached as a part of whatever calls it."""
+    """Compile a game's rule or a helper. It may not allocate, and is cached as a part of its callers."""
     return _compiled(function, _nrt=False)
 
 

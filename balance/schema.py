@@ -35,7 +35,7 @@ RESERVED = (
         "error",
     ),
     *("algorithm", "training_seed", "agent_actions", "agent_source", "agent_origin", "agent_digest"),
-    *("player_source", "player_limits", "player_calibration"),
+    *("player_source", "player_limits", "player_calibration", "won", "level_group", "level_patterns"),
     *("mean", "low", "high", "median", "best", "capped_share", "failed_share", "mean_steps", "episodes"),
     *("old", "new", "change", "changed", "effect_size", "detectable", "at_cap"),
 )

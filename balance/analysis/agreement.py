@@ -20,7 +20,7 @@ class Agreement(NamedTuple):
 
 
 def rank_correlation(first: np.ndarray, second: np.ndarray) -> Agreement | None:
-    """Spearman's, with Bonett and Wright's interval. None for too few pairs, or a measure that never varies."""
+    """Spearman's, with Bonett and Wright's interval. None for too few pairs, or no variation."""
     both = np.isfinite(first + second)
     first, second = first[both], second[both]
     if len(first) < FEWEST or not np.ptp(first) or not np.ptp(second):
@@ -30,4 +30,6 @@ def rank_correlation(first: np.ndarray, second: np.ndarray) -> Agreement | None:
     nearly = 1 - 12 / (len(first) ** 3 - len(first))
     centre = math.atanh(min(max(value, -nearly), nearly))
     half = 1.96 * math.sqrt((1 + value**2 / 2) / (len(first) - 3))
-    return Agreement(value, min(math.tanh(centre - half), value), max(math.tanh(centre + half), value), len(first))
+    return Agreement(
+        value, min(math.tanh(centre - half), value), max(math.tanh(centre + half), value), len(first)
+    )

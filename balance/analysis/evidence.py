@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -102,6 +103,8 @@ class Evidence:
     untested: list[str]  # parameters that it leaves out
     stale: list[str]  # parameters that may not reach all that depends on them
     clips: list[Clip] = field(default_factory=list)
+    maps: list[dict[str, Any]] = field(default_factory=list)  # of the hardest levels
+    opponent: str = ""
     no_clips: str = ""  # why there are none
     stall: Stall | None = None
     stalls_checked: str = ""  # why they could not be, if so

@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.special import fdtrc
 
 from balance import results
-from balance.analysis import summary
+from balance.analysis import levels, summary
 from balance.analysis.sampled import effect_across_samples
 from balance.params import show, show_all
 
@@ -24,7 +24,7 @@ class Finding:
     agent: str
     player: str
     parameter: str
-    kind: str  # collapse, slope, differs, flat, unclear or failure
+    kind: str  # collapse, slope, differs, flat, unclear, levels or failure
     text: str
     edges: tuple[tuple[float, float], ...] = ()  # neighbouring values on either side of a fall: good, bad
 
@@ -39,6 +39,9 @@ def findings(result: xr.Dataset) -> list[Finding]:
             if results.is_sampled(result):
                 kind, text = effect_across_samples(own, name, _SIGNIFICANCE)
                 found.append(Finding(agent, player, name, kind, f"{who}: {text}"))
+                continue
+            if name == "level" and levels.is_swept(result):
+                found.append(Finding(agent, player, name, "levels", levels.finding(result, who)))
                 continue
             line = summary.profile(own[["score", "capped", "failed"]], name)
             held = summary.held_in(line, result)

@@ -54,7 +54,9 @@ class Evidence:
                 worn = np.array([name in self.looks[at].objects for at in places])
                 for agent, own in self.scores.items():
                     change = own[places][worn].mean(axis=0) - own[places][~worn].mean(axis=0)
-                    rows.append({"trained_on": agent, "scene": scene, "object": name} | _estimate("effect", change))
+                    rows.append(
+                        {"trained_on": agent, "scene": scene, "object": name} | _estimate("effect", change)
+                    )
         return pd.DataFrame(rows)
 
 

@@ -1,4 +1,4 @@
-"""The continual-learning measures of Harel et al.'s GHAIA benchmark. Any leading axes, such as seeds, are kept."""
+"""Harel et al.'s measures of continual learning. Leading axes, such as seeds, are kept."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from balance.analysis import summary
 
 
 def by_group(success: np.ndarray, holds: np.ndarray) -> np.ndarray:
-    """From (..., scene) to (..., group): the mean over the scenes that each group of `holds` (scene, group) has."""
+    """From (..., scene) to (..., group): the mean over each group's scenes. `holds` is (scene, group)."""
     return success @ (holds / holds.sum(axis=0))
 
 

@@ -90,7 +90,10 @@ class Game(GameInfo):
     @cached_property
     def params_dtype(self) -> np.dtype:
         kinds = {
-            name: ("f8" if isinstance(param.default, float) else "i8", () if side is None else (self.players,))
+            name: (
+                "f8" if isinstance(param.default, float) else "i8",
+                () if side is None else (self.players,),
+            )
             for param, name, side in self._places
         }
         grid = self.level.format.fields if self.level else []
@@ -118,7 +121,9 @@ class Game(GameInfo):
     def levels_in(self, changes: Values) -> tuple[Level, ...]:
         return self.level.check(changes.get(self.level.name, self.level.default)).each if self.level else ()
 
-    def pack(self, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pack(
+        self, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Parameter records, and which is that of each episode. `cells` are changes to Normal."""
         whole = [self.complete(cell) for cell in cells]
         table = np.zeros(len(cells), self.params_dtype)

@@ -104,7 +104,9 @@ class LevelFormat:
         """A built-in level or group, a text file, or a folder of them."""
         text = str(given).strip()
         path = Path(text).expanduser()
-        if text.casefold() in self.shipped() or not (path.suffix or text and path.exists() or path.parts[1:]):
+        if text.casefold() in self.shipped() or not (
+            path.suffix or (text and path.exists()) or path.parts[1:]
+        ):
             name = pick(NAME, text, self.shipped(), "; or give a .txt file, or a folder of them")
             return Levels(name, self.shipped()[name])
         if not path.is_dir():

@@ -13,6 +13,7 @@ _SOURCES = {True: "the playtest", False: "mostly assumed"}
 @options.game(required=True)
 @click.option("--tester", metavar="NAME", help="Fit this tester alone. [default: all together]")
 @options.agent
+@options.opponent("scripted")
 @options.set_values
 @options.max_steps
 @options.seed

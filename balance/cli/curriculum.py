@@ -7,7 +7,7 @@ from balance.cli import options
 
 
 @click.command("curriculum")
-@click.argument("scenes", metavar="SCENES.csv")
+@click.argument("scenes", metavar="SCENES.csv|RESULT.nc")
 @click.option("--levels", type=int, required=True, metavar="N", help="How many levels to deal them into.")
 @click.option(
     "--objective", default="smooth", metavar="KIND", help="smooth (default), contrast, coverage or pacing."
@@ -20,7 +20,8 @@ from balance.cli import options
 def command(as_json: bool, **arguments: Any) -> None:
     """Deal scenes into levels, by the design patterns that they hold.
 
-    The CSV file has a row for each scene, and a column of 0 and 1 for each pattern.
+    The CSV file has a row for each scene, and a column of 0 and 1 for each pattern. The result of a
+    sweep over levels serves too, and brings their difficulty.
 
     \b
     Example:

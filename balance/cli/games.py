@@ -19,6 +19,7 @@ def command(game: str | None, as_json: bool) -> None:
       balance games flappy
     """
     from balance.cli import output
+    from balance.envs import hosted
     from balance.params import show
 
     found = api.games(game)
@@ -34,6 +35,9 @@ def command(game: str | None, as_json: bool) -> None:
             presets = ", ".join(f"{name} {' / '.join(values)}" for name, values in ladders.items())
             rows.append([one["name"], presets, one["summary"]])
         output.print_table(["game", "Easy / Normal / Hard", "about"], rows, left=(0, 1, 2))
+        click.echo("\nSeen as pixels: any of those as NAME-pixels, and")
+        for name, summary in hosted.summaries().items():
+            click.echo(f"{name}: {summary}")
         click.echo("\nFor a game's parameters: balance games NAME. Yours too: balance games FILE.py:CLASS")
     else:
         (one,) = found
@@ -51,4 +55,4 @@ def command(game: str | None, as_json: bool) -> None:
 
 def _bounds(param: dict[str, Any]) -> str:
     low, high = (f"{param[end]:.10g}" if math.isfinite(param[end]) else "any" for end in ("low", "high"))
-    return "" if low == high == "any" else f"{low} to {high}"
+    return ", ".join(param["choices"]) if low == high == "any" else f"{low} to {high}"

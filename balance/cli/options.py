@@ -44,6 +44,13 @@ def player(default: str) -> Any:
     return click.option("--player", metavar="P", help=f"{PLAYERS} [default: {default}]")
 
 
+def opponent(default: str = "the first agent") -> Any:
+    return click.option(
+        "--opponent", metavar="A", help=f"In a game for two, who plays p2. [default: {default}]"
+    )
+
+
+actions = click.option("--actions", metavar="KIND", help="deterministic (default) or sampled.")
 agent = click.option("--agent", metavar="A", help="Who plays, as in `balance sweep`. [default: ppo]")
 max_steps = click.option(
     "--max-steps", type=int, metavar="N", help="Stop an episode here. [default: the game's cap]"

@@ -8,6 +8,7 @@ from balance.cli import options
 
 @click.command("play")
 @options.game(required=True)
+@options.opponent("scripted")
 @options.set_values
 @click.option(
     "--seed", type=int, metavar="S", help="The first episode's seed; the rest count up. [default: random]"

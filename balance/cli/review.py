@@ -20,6 +20,7 @@ from balance.cli import options
     "--agent", "agents", multiple=True, metavar="A", callback=options.or_none,
     help="Who plays, as in `balance sweep`. Any after the first are second opinions. [default: ppo]",
 )  # fmt: skip
+@options.opponent()
 @options.set_values
 @click.option(
     "--episodes", type=int, metavar="N", help="At each value. [default: 100, or fewer in a slow game]"

@@ -19,6 +19,7 @@ from balance.cli import options
 )  # fmt: skip
 @options.player("perfect")
 @options.agent
+@options.opponent()
 @options.set_values
 @options.win_score
 @click.option(

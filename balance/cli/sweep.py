@@ -15,6 +15,7 @@ _MAX_ROWS = 90
     "--param", "params", nargs=2, multiple=True, metavar="NAME VALUES", callback=options.by_name,
     help="A parameter to sweep: 50:400:25, 37.5:600:x2, 75,150,300 or easy,normal,hard. Repeatable.",
 )  # fmt: skip
+@options.opponent()
 @options.set_values
 @click.option(
     "--agent", "agents", multiple=True, metavar="A", callback=options.or_none,
@@ -32,7 +33,7 @@ _MAX_ROWS = 90
 @click.option("--episodes", type=int, metavar="N", help="Episodes per cell. [default: 100]")
 @options.max_steps
 @options.seed
-@click.option("--actions", metavar="KIND", help="deterministic (default) or sampled.")
+@options.actions
 @click.option(
     "--path", metavar="PATH", help="Evaluation path: compiled (default for built-in games) or general."
 )

@@ -11,6 +11,7 @@ from balance.cli import options
 @options.game(required=False)
 @click.option("--agent", metavar="A", help="Who plays. [default: ppo, or the result's first]")
 @options.player("perfect, or the result's first")
+@options.opponent()
 @options.set_values
 @click.option("--seed", type=int, metavar="S", help="The episode's seed. [default: 0, or the result's first]")
 @click.option(

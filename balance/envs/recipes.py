@@ -35,6 +35,9 @@ class Recipe:
     clip: tuple[float, float] | None = None
     own_terms: Mapping[str, Term] = field(default_factory=dict)
 
+    def clipped(self, reward: float) -> float:
+        return min(max(reward, self.clip[0]), self.clip[1]) if self.clip else reward
+
 
 def names(game: Game | OwnGame) -> list[str]:
     return sorted(path.stem for path in (game.folder / "recipes").glob("*.toml"))

@@ -40,7 +40,12 @@ class _Side(NamedTuple):
 
 
 def play(
-    game: Game, agent: Agent, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray, max_steps: int,
+    game: Game,
+    agent: Agent,
+    cells: list[Values],
+    cell_of: np.ndarray,
+    seeds: np.ndarray,
+    max_steps: int,
     opponent: Agent | None = None,
 ) -> np.ndarray:
     """A record for each episode, the ith of which plays `seeds[i]` under `cells[cell_of[i]]`."""
@@ -128,7 +133,9 @@ def _has_ended(lanes: np.ndarray, lane: int, max_steps: int) -> bool:
 
 
 @inlined
-def _choose(rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int, player: int, seed: int) -> int:
+def _choose(
+    rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int, player: int, seed: int
+) -> int:
     steps = engine.header(lanes, lane).steps
     if mode == _LIKELIEST:
         return forward.likeliest(machine.outputs, lane)
@@ -231,7 +238,9 @@ def _decide(
     if mode <= _SAMPLED:
         forward.forward(machine, live)
     for lane in range(live):
-        wish = _choose(rules, seen, machine, mode, lane, minds.player, engine.header(lanes, lane).seed + shift)
+        wish = _choose(
+            rules, seen, machine, mode, lane, minds.player, engine.header(lanes, lane).seed + shift
+        )
         if limited:
             mind.intend(rules, minds, lane, wish)
         else:

@@ -152,7 +152,7 @@ def opened(
     changes = limits.of_game(cell)
     if isinstance(game, Game):
         mode = "rgb_array" if render else None
-        env = BuiltinEnv(game.name, mode, _cheapest_recipe(game), max_steps, **changes)
+        env = BuiltinEnv(game.name, mode, _cheapest_recipe(game), max_steps, None, **changes)
         first = env.reset(seed=seed)
         if isinstance(policy, Versus):
             env.opponent = _seated(env, cell, seed + rng.OPPONENT, policy.second, 1)

@@ -21,7 +21,6 @@ from balance.evaluation.games import LOADING_SECONDS, AnyGame
 from balance.evaluation.policies import OpponentFailed, Policy, policy_of
 from balance.params import Values
 
-
 OPPONENTS_FAULT = "the opponent: "  # how such an episode's error starts
 
 

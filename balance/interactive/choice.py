@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from balance.training import roster
 def from_game(
     name: str,
     agent: files.PathLike | None,
+    opponent: files.PathLike | None,
     player: files.PathLike | None,
     given: Mapping[str, Any],
     seed: int | None,
@@ -40,17 +42,21 @@ def from_game(
     game = games.settled(game, limits.of_game(changes))
     if limits.bind(changes):
         games.require_real_time(game)
-    (chosen,) = roster.resolve(game, [agent or "ppo"], allow_pickle=allow_pickle, players=[who])
+    roster.require_opposable(game, opponent)
+    options = (False, allow_pickle, [who], changes)
+    chosen = roster.resolve(game, [agent or "ppo"], *options)[-1]
     progress.listener().say(f"Agent {chosen.name}: {chosen.origin}.")
     for warning in chosen.warnings:
         progress.listener().warn(warning)
-    return Replay(Setup(game, chosen, game.max_steps), changes, seed or 0)
+    second = roster.opponent_of(game, opponent, [chosen], *options)
+    return Replay(Setup(game, chosen, game.max_steps, opponent=second), changes, seed or 0)
 
 
 def from_result(
     path: Path,
     name: str | None,
     agent: files.PathLike | None,
+    opponent: files.PathLike | None,
     player: files.PathLike | None,
     given: Mapping[str, Any],
     seed: int | None,
@@ -72,7 +78,17 @@ def from_result(
     fixed = limits.checked(game, json.loads(stored["player_limits"].item()) | results.stored(result, "fixed"))
     game = games.settled(game, limits.of_game(fixed))
     values = limits.checked(game, {name: stored[name].item() for name in results.swept(result)})
-    setup = Setup(game, _same_agent(game, stored, agent, allow_pickle), int(result.attrs["max_steps"]))
+    facts = [stored[name].item() for name in ("agent_source", "algorithm", "agent_digest")]
+    first = _same_agent(game, facts, "--agent", agent, allow_pickle)
+    setup = Setup(game, first, int(result.attrs["max_steps"]))
+    if game.players == 2:
+        facts = [result.attrs[f"opponent_{name}"] for name in ("source", "algorithm", "digest")]
+        second = (
+            first
+            if facts[2] == first.digest
+            else _same_agent(game, facts, "--opponent", opponent, allow_pickle)
+        )
+        setup = replace(setup, opponent=second)
     replay = Replay(setup, fixed | values, stored["seed"].item())
     ending = replay.ending()
     compared = ("steps", "score") if key == "score" or spec.is_own(source) else ("steps",)
@@ -116,15 +132,21 @@ def _episode(path: Path, own: xr.Dataset, values: Values, seed: int | None) -> x
     return own.isel(dict.fromkeys(own.dims, 0) | {"episode": int((seeds == seed).argmax())})
 
 
-def _same_agent(game: AnyGame, stored: xr.Dataset, given: files.PathLike | None, allow_pickle: bool) -> Agent:
-    source, algorithm = stored["agent_source"].item(), stored["algorithm"].item()
+def _same_agent(
+    game: AnyGame,
+    facts: list[str],
+    flag: str,
+    given: files.PathLike | None,
+    allow_pickle: bool,
+) -> Agent:
+    source, algorithm, digest = facts
     if ":" in Path(source).name and str(given) != source:
-        raise InputError(f"That episode was played by code. To run it, name it: --agent {source}")
+        raise InputError(f"That episode was played by code. To run it, name it: {flag} {source}")
     shipped = roster.shipped_folder(game, algorithm)
     # A bare algorithm's name meant the shipped agent then, whatever the user has trained since.
     found = shipped if source == shipped.name and shipped.is_dir() else source
-    (agent,) = roster.resolve(game, [found], stored["agent_actions"].item() == "sampled", allow_pickle)
-    if agent.digest != stored["agent_digest"].item():
+    (agent,) = roster.resolve(game, [found], digest.endswith("-sampled"), allow_pickle)
+    if agent.digest != digest:
         raise InputError(
             f"The agent {source} is no longer the one that played this result. Run the sweep again."
         )

@@ -7,14 +7,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from balance import files, progress
+from balance import files, progress, rng
+from balance.agents.agent import baseline
+from balance.builtin import levels
 from balance.builtin.game import Game
 from balance.envs.builtin_env import BuiltinEnv
 from balance.errors import InputError
+from balance.evaluation.policies import policy_of
 from balance.interactive import window
 from balance.interactive.keyboard import Keyboard
 from balance.interactive.record import Playtest
 from balance.seeds import MAX_SEED, require_episode_seed
+from balance.training import roster
 
 _REST_SECONDS = 0.6  # a last panicked press should not start the next episode
 
@@ -22,6 +26,7 @@ _REST_SECONDS = 0.6  # a last panicked press should not start the next episode
 def play(
     game: Game,
     given: Mapping[str, Any],
+    opponent: files.PathLike | None,
     seed: int | None,
     episodes: int | None,
     tester: str,
@@ -31,9 +36,11 @@ def play(
     first = secrets.randbelow(MAX_SEED) if seed is None else require_episode_seed(seed)
     if episodes is not None and episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}.")
-    playtest = Playtest(
-        Path(out or files.RUNS / f"{game.name}-playtest.csv"), game, game.complete(changes), tester
-    )
+    rival = roster.opponent_of(game, opponent, [baseline("scripted")])
+    if rival and rival.code:
+        raise InputError("You can play against an agent folder, random or scripted, but not against code.")
+    values = game.complete(changes) | ({"opponent": rival.name} if rival else {})
+    playtest = Playtest(Path(out or files.RUNS / f"{game.name}-playtest.csv"), game, values, tester)
     env = BuiltinEnv(game.name, "rgb_array", **changes)  # type: ignore[arg-type]
     env.reset(seed=first)
     keyboard = Keyboard(game)
@@ -41,11 +48,16 @@ def play(
     with window.opened(f"{game.title}: you play", env.surface().get_size(), "Run it on a desktop.") as screen:
         for number in itertools.islice(itertools.count(first), episodes):
             env.reset(seed=number)
+            if rival and rival.kind != "scripted":
+                env.opponent = policy_of(game, rival)(env, number + rng.OPPONENT)
             _wait_for_press(screen, env, keyboard, [*last, game.drawing.CONTROLS.hint, "Esc quits"])
             if screen.closed:
                 break
             outcome = _play_episode(screen, env, keyboard)
-            playtest.append(outcome | {"seed": number})
+            pool = game.levels_in(changes)
+            playtest.append(
+                outcome | {"seed": number} | ({levels.NAME: pool[number % len(pool)].name} if pool else {})
+            )
             last = [f"Last score: {outcome['score']:g}"]
             progress.listener().say(
                 f"Score {outcome['score']:g} in {outcome['seconds']:g} s ({outcome['cause']})."

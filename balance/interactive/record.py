@@ -23,7 +23,7 @@ class Playtest:
             raise InputError(f"A playtest is a CSV file, so '{path}' should end in .csv.")
         files.require_writable(path)
         self.path = path
-        self._same_each_row = {"game": game.name, "tester": files.spreadsheet_text(tester), **values}
+        self._same_each_row = {"game": game.name, "tester": tester, **values}
         self._same_each_row |= {"rules_version": game.version, "format_version": playtests.FORMAT_VERSION}
         self._columns = ["game", "tester", *_OUTCOME, *values, "played", "rules_version", "format_version"]
         self._delimiter = ","
@@ -45,7 +45,10 @@ class Playtest:
                 writer.writerow(self._columns)
             elif not before.endswith((b"\n", b"\r")):
                 text.write("\n")
-            writer.writerow([show(row.get(name, "")) for name in self._columns])
+            cells = [row.get(name, "") for name in self._columns]
+            writer.writerow(
+                [files.spreadsheet_text(cell) if isinstance(cell, str) else show(cell) for cell in cells]
+            )
             with self.path.open("a", encoding="utf-8", newline="") as file:
                 file.write(text.getvalue())
         except OSError as error:

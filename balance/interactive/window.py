@@ -24,7 +24,9 @@ class Window:
             band = pygame.Surface((frame.get_width(), 30 * len(message) + 24), pygame.SRCALPHA)
             band.fill((12, 16, 26, 190))
             for index, line in enumerate(message):
-                canvas.write(band, line, (band.get_width() / 2, 28 + 30 * index), 28)
+                canvas.write(
+                    band, line, (band.get_width() / 2, 28 + 30 * index), 28 if len(line) < 60 else 24
+                )
             self._screen.blit(band, (0, frame.get_height() * 0.68))
         pygame.display.flip()
 

@@ -27,7 +27,9 @@ def sections(title: str, found: Evidence, warnings: list[str]) -> list[Section]:
         lead=f"Only the art changes, so a fall in score is the agent's, and is not difficulty. {episodes:,} "
         "episodes at each point, on the same seeds.",
         warnings=warnings,
-        findings=[_finding(agent, own, found.unit) for agent, own in distinct.groupby("trained_on", sort=False)],
+        findings=[
+            _finding(agent, own, found.unit) for agent, own in distinct.groupby("trained_on", sort=False)
+        ],
         charts=[_against_pixels(distinct, found.unit)],
         data=data,
     )
@@ -61,7 +63,11 @@ def _finding(agent: str, own: pd.DataFrame, unit: str) -> str:
 
 
 def _tooltip(*names: str) -> list[Any]:
-    return [alt.Tooltip("series:N", title="agent"), *(f"{name}:N" for name in names), alt.Tooltip("text:N", title="score")]
+    return [
+        alt.Tooltip("series:N", title="agent"),
+        *(f"{name}:N" for name in names),
+        alt.Tooltip("text:N", title="score"),
+    ]
 
 
 def _against_pixels(table: pd.DataFrame, unit: str) -> Any:
@@ -125,6 +131,8 @@ def _blends(table: pd.DataFrame, names: list[str], unit: str) -> Any:
     layers = alt.layer(
         base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=title), y2="high:Q"),
         base.mark_line().encode(y=mean),
-        base.mark_point(filled=True, size=60).encode(y=mean, shape=style.shape(names), tooltip=_tooltip("changed")),
+        base.mark_point(filled=True, size=60).encode(
+            y=mean, shape=style.shape(names), tooltip=_tooltip("changed")
+        ),
     )
     return style.finish(layers, "All its objects, part of the way", [], 200)

@@ -55,7 +55,9 @@ def faded(picked: Any, opacity: float = 1.0) -> Any:
     return alt.when(picked).then(alt.value(opacity)).otherwise(alt.value(opacity * 0.12))
 
 
-def finish(layers: Any, title: str, subtitle: Sequence[str] = (), height: int = HEIGHT, width: int = WIDTH) -> Any:
+def finish(
+    layers: Any, title: str, subtitle: Sequence[str] = (), height: int = HEIGHT, width: int = WIDTH
+) -> Any:
     """On a page, a chart of the usual width follows the window's."""
     heading = alt.Title(title, subtitle=list(subtitle), anchor="start", subtitleColor=MUTED, offset=10)
     return layers.properties(title=heading, width=width, height=height)

@@ -10,9 +10,10 @@ import xarray as xr
 
 from balance import results
 from balance.analysis import findings, playtests, summary
+from balance.analysis.levels import is_swept as is_by_level
 from balance.analysis.table import cell_table
 from balance.params import show_all
-from balance.reports import profiles
+from balance.reports import levels, maps, profiles
 from balance.reports.page import Section
 
 _MAX_ROWS = 500
@@ -31,18 +32,22 @@ _LIMITED = (
 
 def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
     cells, names = summary.summarise(result), results.swept(result)
-    records = [_read(path, result) for path in playtest_files]
+    by_level = is_by_level(result)
+    records = [_read(path, result) for path in playtest_files if not by_level]
+    first, more, doubts = levels.parts(result, playtest_files) if by_level else ([], [], [])
     people: dict[str, pd.DataFrame] = {}
     if results.is_sampled(result):
         charts = [profiles.scatter(cells, name) for name in names]
     else:
         drawn = [name for name in names if result.sizes[name] > 1] or names[:1]
+        drawn = [name for name in drawn if not (by_level and name == "level")]
         people = {name: _people(cells, name, records) for name in drawn}
         charts = [
             *profiles.heat_maps(cells),
             *(profiles.profile(cells, name, people[name]) for name in drawn),
         ]
-    warnings = results.stored(result, "warnings")
+    charts = [*first, *charts, *map(maps.chart, json.loads(result.attrs.get("maps", "[]")))]
+    warnings = results.stored(result, "warnings") + doubts
     if records and not any(len(points) for points in people.values()):
         warnings.append(
             f"No playtest row is drawn: none has {result.attrs['game']}, a value for "
@@ -52,9 +57,10 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
     return Section(
         title=f"{result.attrs['game_title']}: {' and '.join(names) if len(names) < 3 else ', '.join(names)}",
         lead=f"{result['score'].size:,} simulated episodes"
+        + f" against {result.attrs.get('opponent_name')}" * ("opponent_name" in result.attrs)
         + (f", with {show_all(changed)}." if changed else "."),
         warnings=warnings,
-        findings=[finding.text for finding in findings.findings(result)],
+        findings=[finding.text for finding in findings.findings(result)] + more,
         charts=charts,
         table=cell_table(cells, _MAX_ROWS),
         notes=[*_NOTES, _PERFECT if (result["player_calibration"] == "").all() else _LIMITED],
@@ -120,6 +126,10 @@ def _facts(result: xr.Dataset) -> dict[str, str]:
     for agent in result["agent"]:
         actions = "; sampled actions" if agent.agent_actions.item() == "sampled" else ""
         facts[f"Agent {agent.item()}"] = f"{agent.agent_origin.item()}{actions} ({agent.agent_digest.item()})"
+    if "opponent_name" in attrs:
+        facts[f"Opponent {attrs['opponent_name']}"] = (
+            f"{attrs['opponent_origin']} ({attrs['opponent_digest']})"
+        )
     for player in result["player"]:
         if held := json.loads(player.player_limits.item()):
             facts[f"Player {player.item()}"] = f"{player.player_calibration.item()}; {show_all(held)}"

@@ -21,12 +21,12 @@ def section(title: str, found: Evidence, steps: int) -> Section:
     with summary.quiet_about_nan():
         carried = np.nanmean(transfer.forward_transfer(found.curves, found.fresh)[:, 1:], axis=1)
     findings = [
-        f"After the last level, the agent clears {_figure(transfer.overall(found.performance)[:, -1])} of its "
-        "tries, over all levels.",
-        f"Forgetting is {_figure(transfer.forgetting(found.performance).mean(axis=1))}: the success lost on a "
-        "level between the end of its training and the very end. Below zero, later levels helped.",
-        f"Forward transfer after the first level is {_figure(carried)}: the share of a fresh agent's failures, "
-        "while it learns a level, that the earlier levels spare.",
+        f"After the last level, the agent clears {_figure(transfer.overall(found.performance)[:, -1])} of "
+        "its tries, over all levels.",
+        f"Forgetting is {_figure(transfer.forgetting(found.performance).mean(axis=1))}: the success lost on "
+        "a level between the end of its training and the very end. Below zero, later levels helped.",
+        f"Forward transfer after the first level is {_figure(carried)}: the share of a fresh agent's "
+        "failures, while it learns a level, that the earlier levels spare.",
     ]
     measures = zip(means["overall"], means["forgetting"], means["forward_transfer"], strict=True)
     rows = [
@@ -35,10 +35,15 @@ def section(title: str, found: Evidence, steps: int) -> Section:
     ]
     levels = pd.DataFrame(means["performance"], [f"level {number}" for number in numbers], numbers)
     patterns = pd.DataFrame(means["patterns"], numbers).T
-    charts = [grids.shares(levels, "Success on each level", _AFTER, ["p_i(j): level i down, j across."]), _curves(found)]
+    charts = [
+        grids.shares(levels, "Success on each level", _AFTER, ["p_i(j): level i down, j across."]),
+        _curves(found),
+    ]
     if len(patterns):
         charts.append(grids.shares(patterns.sort_values(numbers[-1]), "Progress by pattern", _AFTER))
-    doubt = "Ranges are 95% intervals over them." if seeds > 1 else "One seed shows nothing of luck in training."
+    doubt = (
+        "Ranges are 95% intervals over them." if seeds > 1 else "One seed shows nothing of luck in training."
+    )
     return Section(
         title=title,
         lead=f"{steps:,} steps on each of {len(numbers)} levels in turn. Training seeds: {seeds}. {doubt}",
@@ -50,7 +55,9 @@ def section(title: str, found: Evidence, steps: int) -> Section:
 
 def _figure(by_seed: np.ndarray) -> str:
     mean, low, high = (float(part) for part in summary.mean_interval(by_seed))
-    return "not measurable" if np.isnan(mean) else f"{mean:.2f}" + f" ({low:.2f} to {high:.2f})" * (low < high)
+    return (
+        "not measurable" if np.isnan(mean) else f"{mean:.2f}" + f" ({low:.2f} to {high:.2f})" * (low < high)
+    )
 
 
 def _curves(found: Evidence) -> Any:

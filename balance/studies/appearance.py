@@ -25,6 +25,7 @@ from balance.seeds import sweep_seeds, validation_seeds
 from balance.studies.spec import StudySpec
 from balance.sweeps.runner import Runner
 from balance.sweeps.series import Series
+from balance.sweeps.spec import with_files_beside
 from balance.training import job, launch, roster, sight
 
 MAX_OBJECTS = 6
@@ -42,9 +43,11 @@ class Spec(StudySpec):
 def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
     game = games.load(files.beside(path, spec.game))
     if not any(sense.image for sense in sight.senses_for(game.spaces)):
-        raise InputError(f"An agent sees no picture of {game.name}. Use doom, or a game such as flappy-pixels.")
+        raise InputError(
+            f"An agent sees no picture of {game.name}. Use doom, or a game such as flappy-pixels."
+        )
     scenes = {name: _scene(game, path, name, values) for name, values in spec.scenes.items()}
-    homes = {STOCK: {}} | scenes
+    homes: dict[str, Values] = {STOCK: {}, **scenes}
     jobs = {
         name: job.plan(
             game,
@@ -62,8 +65,12 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, An
     launch.train_all(list(jobs.values()), workers)
 
     seeds, max_steps = sweep_seeds(spec.seed, spec.episodes), spec.max_steps or game.max_steps
-    agents = {name: roster.from_folder(game, one.folder, name, "") for name, one in jobs.items()}
-    series = {name: Series(Setup(game, one, max_steps), "general", cells, seeds) for name, one in agents.items()}
+    agents = {
+        name: roster.from_folder(game, one.folder, name, "", held=one.changes) for name, one in jobs.items()
+    }
+    series = {
+        name: Series(Setup(game, one, max_steps), "general", cells, seeds) for name, one in agents.items()
+    }
     with Runner(workers, None, "study") as runner:
         runner.complete(list(series.values()))
     if errors := [error for one in series.values() for error in one.errors.values()]:
@@ -89,9 +96,10 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, An
 
 def _scene(game: AnyGame, path: Path, name: str, given: dict[str, Any]) -> dict[str, Value]:
     if name.casefold() == STOCK or not 1 <= len(given) <= MAX_OBJECTS:
-        raise InputError(f"{path}: the scene '{name}' needs a name of its own, and 1 to {MAX_OBJECTS} objects.")
-    pictures = {key: str(path.parent / text) for key, text in given.items() if str(text)[-4:].lower() == ".png"}
-    return game.checked(given | pictures)
+        raise InputError(
+            f"{path}: the scene '{name}' needs a name of its own, and 1 to {MAX_OBJECTS} objects."
+        )
+    return game.checked({key: with_files_beside(path, value) for key, value in given.items()})
 
 
 def _looks(game: AnyGame, scene: str, skins: Values, blends: list[float]) -> Iterator[Look]:
@@ -105,7 +113,7 @@ def _looks(game: AnyGame, scene: str, skins: Values, blends: list[float]) -> Ite
 
 
 def _compared(game: AnyGame, cells: list[Values]) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
-    """Each cell's picture, and how far what an agent sees is from the first cell's, under the same actions."""
+    """Each cell's picture, and how far an agent's view is from the first cell's, under the same actions."""
     try:
         seen = list(general.stream(Setup(game, baseline("random"), _STEPS), _watch, cells))
     except child.Lost as lost:

@@ -22,7 +22,6 @@ from balance.sweeps.spec import SweepSpec
 from balance.training import job, launch, roster
 
 
-
 class Published(files.Spec):
     source: str = ""
     scores: dict[str, dict[str, list[float]]] = Field(default_factory=dict)  # game, agent, a mean per preset
@@ -97,9 +96,7 @@ def _train(
     return {game: [one.folder for one in jobs if one.game is game] for game in games}
 
 
-def _evaluate(
-    spec: Spec, game: Game, folders: list[Path], home: Path, workers: int | None
-) -> xr.Dataset:
+def _evaluate(spec: Spec, game: Game, folders: list[Path], home: Path, workers: int | None) -> xr.Dataset:
     progress.listener().say(f"Evaluating {game.name}.")
     (name,) = game.presets["normal"]
     shared = spec.model_dump(include={"episodes", "max_steps", "seed"})

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,8 @@ def run(
     if not paths:
         raise InputError("No playtest is given. Give a CSV file with a score column.")
     opening = stage.open_game(spec)
+    if opening.game.players == 2 and spec.opponent is None:  # whom `balance play` gives people
+        opening = replace(opening, spec=spec.model_copy(update={"opponent": "scripted"}))
     game = opening.game
     path = (
         Path(out)

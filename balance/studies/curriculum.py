@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from balance import files, progress
+from balance import files, progress, results
+from balance.analysis import levels as swept_levels
 from balance.analysis import ordering, scenes
 from balance.errors import InputError, pick, shorten
 from balance.reports import curriculum as report
@@ -30,7 +31,7 @@ def run(
         raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
     if out:
         page.require_output(Path(out))
-    table = scenes.read(path)
+    table = _of_result(path) if path.suffix.lower() == ".nc" else scenes.read(path)
     count = len(table.names)
     for name, given, low, high in (
         ("levels", levels, 2, count),
@@ -85,3 +86,10 @@ def run(
         "clusters": groups(cluster),
         "finding": summary,
     }
+
+
+def _of_result(path: Path) -> scenes.Scenes:
+    result = results.load(path)
+    if not swept_levels.is_swept(result) or not (table := swept_levels.scenes_of(result)).patterns:
+        raise InputError(f"{path} is no sweep over levels that have patterns. Sweep --param level all.")
+    return table

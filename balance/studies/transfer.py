@@ -67,9 +67,17 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, An
         by_level[:, :, -1],
         curves,
         fresh,
-        dict(zip(table.patterns, transfer.by_group(success[:, :, -1], table.holds).T.swapaxes(1, 2), strict=True)),
+        dict(
+            zip(
+                table.patterns,
+                transfer.by_group(success[:, :, -1], table.holds).T.swapaxes(1, 2),
+                strict=True,
+            )
+        ),
     )
-    section = report.section(spec.title or f"{game.title}: transfer", found, jobs[spec.seeds[0]][0].settings.steps // count)
+    section = report.section(
+        spec.title or f"{game.title}: transfer", found, jobs[spec.seeds[0]][0].settings.steps // count
+    )
     page.write(section.title, [section], home / "report.html")
     return {"report": home / "report.html", "findings": list(section.findings)} | found.means()
 
@@ -77,7 +85,9 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, An
 def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[Levels]:
     if spec.ordering is not None:
         if spec.model_fields_set & {"scenes", "levels", "objective"} or not all(spec.ordering):
-            raise InputError(f"{path}: give either a whole `ordering`, or `scenes`, `levels` and `objective`.")
+            raise InputError(
+                f"{path}: give either a whole `ordering`, or `scenes`, `levels` and `objective`."
+            )
         groups = [
             [scene for name in names for scene in param.check(files.beside(path, name)).each]
             for names in spec.ordering
@@ -88,7 +98,9 @@ def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[Levels]:
         objective = pick("objective", spec.objective, set(ordering.OBJECTIVES) - {"pacing"}, also)
         table = scenes.of_levels([(scene.name, scene.patterns) for scene in every])
         if len(every) < spec.levels or not table.patterns:
-            raise InputError(f"{path}: {spec.levels} levels need as many scenes, tagged with patterns. Add some.")
+            raise InputError(
+                f"{path}: {spec.levels} levels need as many scenes, tagged with patterns. Add some."
+            )
         level = ordering.Orderings(table.holds, spec.levels).best(objective, np.random.default_rng(spec.seed))
         groups = [[every[at] for at in np.flatnonzero(level == number)] for number in range(spec.levels)]
     if max(map(len, groups)) > levels.MAX_LEVELS:
@@ -102,7 +114,9 @@ def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], ho
     # Whole updates between checks, so that each level ends exactly at one.
     update = plain.settings.envs * plain.settings.sb3.get("n_steps", 0)
     if not update or spec.algo.casefold() == "dqn":
-        raise InputError(f"{path}: a transfer study needs an on-policy algorithm whose settings give n_steps.")
+        raise InputError(
+            f"{path}: a transfer study needs an on-policy algorithm whose settings give n_steps."
+        )
     checks = spec.points * len(stages)
     steps = max(round(spec.steps / spec.points / update), 1) * update * checks
     changes = {"steps": steps, "checks": checks, "anneal": False, "check_episodes": 40}
@@ -122,8 +136,14 @@ def _success(spec: Spec, game: Game, trained: Job, every: list[Level]) -> np.nda
     cell_of, seeds = np.divmod(np.arange(len(cells) * spec.episodes), spec.episodes)
     rows = []
     for folder in sorted((trained.folder / job.CHECKS).iterdir()):
-        setup = Setup(game, roster.from_folder(game, folder, folder.name, ""), spec.max_steps or game.max_steps)
+        setup = Setup(
+            game, roster.from_folder(game, folder, folder.name, ""), spec.max_steps or game.max_steps
+        )
         path = "compiled" if paths.compiles(setup) else "general"
-        causes = paths.play(setup, path, cells, cell_of, sweep_seeds(spec.seed, spec.episodes)[seeds]).records["cause"]
-        rows.append(np.isin(causes, list(map(game.cause_names.index, game.wins))).reshape(len(cells), -1).mean(axis=1))
+        causes = paths.play(
+            setup, path, cells, cell_of, sweep_seeds(spec.seed, spec.episodes)[seeds]
+        ).records["cause"]
+        rows.append(
+            np.isin(causes, list(map(game.cause_names.index, game.wins))).reshape(len(cells), -1).mean(axis=1)
+        )
     return np.array(rows)

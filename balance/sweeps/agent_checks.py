@@ -1,5 +1,6 @@
 """Quick checks of the agents: can they play at all, and is a fall in their score the game's doing?"""
 
+import itertools
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from balance.errors import InputError
 from balance.evaluation import paths
 from balance.evaluation.general import Setup
 from balance.params import Value, Values, show
+from balance.players.limits import of_game
 from balance.players.player import Player
 from balance.seeds import validation_seeds
 from balance.sweeps.suspicion import Suspicion
@@ -39,7 +41,9 @@ def _mean(scores: np.ndarray) -> str:
 
 
 def require_playable(setups: Sequence[Setup], cell: Values) -> None:
-    for setup in (setup for setup in setups if setup.agent.kind != "random" and not paths.compiles(setup)):
+    for setup in setups:
+        if paths.compiles(setup) or all(agent.kind == "random" for agent in setup.agents):
+            continue
         trials = [
             paths.trial(replace(setup, max_steps=2), changes, validation_seeds(3)) for changes in ({}, cell)
         ]
@@ -49,38 +53,42 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
             )
 
 
+def _against_chance(setup: Setup, changes: Values) -> tuple[np.ndarray, np.ndarray] | None:
+    """The agent's scores and random play's, unless it clearly does better. In a game for two, they meet."""
+    random, changes = baseline("random"), {**dict(setup.agent.home), **changes}
+    if setup.agent.kind == "random":
+        return None
+    is_versus = setup.game.players == 2
+    trained = replace(setup, opponent=random if is_versus else None)
+    chance = replace(setup, agent=random, opponent=setup.agent if is_versus else None)
+    # Some games show a difference only late, so a short trial can clear an agent but not condemn it.
+    for max_steps in dict.fromkeys((min(_MAX_STEPS, setup.game.max_steps), setup.game.max_steps)):
+        scores = _scores(trained, changes, max_steps), _scores(chance, of_game(changes), max_steps)
+        if _beats(*scores):
+            return None
+    return scores
+
+
 def incompetence(setups: Sequence[Setup]) -> list[Suspicion]:
-    random, found = replace(setups[0], agent=baseline("random")), []
-    for setup in (setup for setup in setups if setup.agent.kind != "random"):
-        # Some games show a difference only late, so a short trial can clear an agent but not condemn it.
-        for max_steps in dict.fromkeys((min(_MAX_STEPS, setup.game.max_steps), setup.game.max_steps)):
-            own, chance = _scores(setup, {}, max_steps), _scores(random, {}, max_steps)
-            if _beats(own, chance):
-                break
-        else:
-            doubt = _ahead_on_average(setup, random)
-            found.append(Suspicion(doubt or _no_better(setup, own, chance), disqualifies=not doubt))
+    found = []
+    for setup in setups:
+        if scores := _against_chance(setup, {}):
+            doubt = _ahead_on_average(setup, replace(setup, agent=baseline("random")))
+            found.append(Suspicion(doubt or _no_better(setup, *scores), disqualifies=not doubt))
     return found
 
 
 def overwhelmed(setups: Sequence[Setup], players: Sequence[Player]) -> list[Suspicion]:
     """Agents that can play, but not under a player's limits."""
-    random, found = replace(setups[0], agent=baseline("random")), []
-    pairs = [
-        (setup, one) for setup in setups for one in players if one.limits and setup.agent.kind != "random"
-    ]
-    for setup, one in pairs:
-        for max_steps in dict.fromkeys((min(_MAX_STEPS, setup.game.max_steps), setup.game.max_steps)):
-            own, chance = _scores(setup, one.limits, max_steps), _scores(random, {}, max_steps)
-            if _beats(own, chance):
-                break
-        else:
+    found = []
+    for setup, one in itertools.product(setups, players):
+        if one.limits and (scores := _against_chance(setup, one.limits)):
             command = shlex.join(["balance", "train", *setup.game.flags, "--player", one.source])
             text = (
                 f"As {one.name}, {setup.agent.name} does not clearly beat random play on Normal "
-                f"({_mean(own)} against {_mean(chance)}). Either the game is too fast for such a player, or "
-                f"the agent leans on reflexes that it no longer has. One trained under the limits can tell: "
-                f"{command}"
+                f"({_mean(scores[0])} against {_mean(scores[1])}). Either the game is too fast for such a "
+                "player, or the agent leans on reflexes that it no longer has. One trained under the "
+                f"limits can tell: {command}"
             )
             found.append(Suspicion(text, overwhelms=(setup.agent.name, one.name)))
     return found

@@ -13,6 +13,7 @@ import xarray as xr
 
 from balance import results
 from balance.builtin.game import Game
+from balance.builtin.levels import LevelParam
 from balance.players import limits
 from balance.schema import CAPPED, Score
 from balance.sweeps.plan import Plan
@@ -43,6 +44,9 @@ def build(plan: Plan, series: Sequence[Series], run: Mapping[str, Any]) -> xr.Da
         ),
         "failed": (dims, failed, {"long_name": "the game raised, hung or gave NaN, so it has no score"}),
     }
+    if wins := plan.stage.game.wins:
+        won = np.isin(column("cause"), list(map(plan.stage.game.cause_names.index, wins)))
+        variables["won"] = (dims, won, {"long_name": "ended in a win"})
     if failed.any():
         errors = np.full((len(series), len(series[0].records)), "", object)
         for row, one in zip(errors, series, strict=True):
@@ -122,7 +126,12 @@ def _coordinates(plan: Plan) -> dict[str, Any]:
             if value is not None
         }
         along = results.SAMPLE if plan.spec.samples else name
-        coordinates[name] = (along, list(values), {"units": param.unit, "long_name": param.help, **attrs})
+        labels = [str(value) if isinstance(value, str) else value for value in values]
+        coordinates[name] = (along, labels, {"units": param.unit, "long_name": param.help, **attrs})
+        if isinstance(param, LevelParam):
+            levels = [param.check(value).each[0] for value in values]
+            coordinates["level_group"] = (along, [level.group for level in levels])
+            coordinates["level_patterns"] = (along, [json.dumps(level.patterns) for level in levels])
     return coordinates
 
 
@@ -130,7 +139,9 @@ def _attributes(plan: Plan, warnings: list[str]) -> dict[str, Any]:
     game = plan.stage.game
     held = {name: value for name, value in game.complete(plan.stage.fixed).items() if name not in plan.axes}
     versions = {name: version(name) for name in ("balance", "numba", "numpy", "gymnasium")}
-    return {
+    opponent = plan.stage.setups[0].opponent
+    against = ("name", "source", "origin", "algorithm", "digest") if opponent else ()
+    return {f"opponent_{fact}": getattr(opponent, fact) for fact in against} | {
         "format_version": results.FORMAT_VERSION,
         "game": game.name,
         "game_title": game.title,

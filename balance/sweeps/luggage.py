@@ -59,7 +59,7 @@ def pack(setups: Sequence[Setup]) -> Luggage:
     roots = [
         str(holder.root)
         for setup in setups
-        for holder in (getattr(setup.game, "source", None), setup.agent.code)
+        for holder in (getattr(setup.game, "source", None), *(agent.code for agent in setup.agents))
         if holder
     ]
     places = {path: _parts(path) for path in (*files, cwd, *search_path, *roots)}
@@ -112,9 +112,12 @@ def unpack(luggage: Luggage, setup: Setup) -> tuple[Setup, dict[str, str]]:
         here(luggage.cwd).mkdir(parents=True, exist_ok=True)
         sys.path.extend(str(here(entry)) for entry in luggage.search_path)
     os.chdir(here(luggage.cwd))
-    game, agent = setup.game, setup.agent
-    if not isinstance(game, Game):
+    game = setup.game
+    if not isinstance(game, Game) and not game.source.hosting:
         game = replace(game, source=replace(game.source, root=here(game.source.root)))
-    if agent.code:
-        agent = replace(agent, code=replace(agent.code, root=here(agent.code.root)))
-    return replace(setup, game=game, agent=agent), {str(here(path)): path for path in luggage.files}
+    agent, *opponent = (
+        replace(one, code=replace(one.code, root=here(one.code.root))) if one.code else one
+        for one in setup.agents
+    )
+    moved = replace(setup, game=game, agent=agent, opponent=next(iter(opponent), None))
+    return moved, {str(here(path)): path for path in luggage.files}

@@ -29,7 +29,7 @@ class Runner(ExitStack):
         self.task, self.play_seconds, self.steps = task, 0.0, 0
         self._asked, self._address = workers, ray_address
         self._ray: pool.Pool | None = None
-        self._luggage: dict[tuple[str | None, ...], Any] = {}
+        self._luggage: Any = None  # only a sweep joins a cluster, and it plays one round
         self.first_workers = 1  # a cluster may lose some later
         self._expected_seconds = 0.0
         self._forgotten: set[object] = set()
@@ -49,9 +49,13 @@ class Runner(ExitStack):
     def records(self, setup: Setup, path: str, cells: Sequence[Values], seeds: np.ndarray) -> Series:
         """Episodes that no later run would ask for again, and so are not stored."""
         series = Series(setup, path, cells, seeds)
-        series.queue_missing()
-        self._play(_Work([series], {}, self))
+        self.play([series])
         return series
+
+    def play(self, all_series: Sequence[Series]) -> None:
+        for series in all_series:
+            series.queue_missing()
+        self._play(_Work(all_series, {}, self))
 
     def complete(self, all_series: Sequence[Series], fresh: bool = False) -> int:
         """Play what the store lacks, and keep it there. Returns how many episodes it had."""
@@ -86,8 +90,7 @@ class Runner(ExitStack):
 
     def _play_on_ray(self, work: "_Work", workers: int) -> None:
         setups = [series.setup for series in work.series]
-        sessions = tuple(dict.fromkeys(setup.session for setup in setups))
-        packed = luggage.pack(setups) if self._address and sessions not in self._luggage else None
+        packed = luggage.pack(setups) if self._address and not self._luggage else None
         if self._ray is None:
             child.close()
             progress.listener().say(
@@ -99,14 +102,16 @@ class Runner(ExitStack):
             self.first_workers = self._ray.workers
         ray = self._ray
         if packed:
-            self._luggage[sessions] = ray.share(packed)
-        shared = {series: ray.share(series.setup) for series in work.series}
-        task: tuple[Any, ...] = (_play_far_away, self._luggage[sessions]) if self._address else (_play,)
+            self._luggage = ray.share(packed)
+        shared = {id(setup): ray.share(setup) for setup in {id(one): one for one in setups}.values()}
+        task: tuple[Any, ...] = (_play_far_away, self._luggage) if self._address else (_play,)
         while work.missing or len(ray):
             # One task more than there are workers, where it can queue, so that none waits for the driver.
             while work.waiting and len(ray) < ray.workers + ray.may_queue:
                 series, chunk = work.take()
-                ray.submit((series, chunk), *task, shared[series], series.path, *series.arguments(chunk))
+                ray.submit(
+                    (series, chunk), *task, shared[id(series.setup)], series.path, *series.arguments(chunk)
+                )
             for (series, chunk), played in ray.finished(timeout=0.5):
                 work.finish(series, chunk, played)
 

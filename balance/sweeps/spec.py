@@ -1,6 +1,7 @@
 """What a user asks of a sweep, from flags, Python or a TOML file."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from balance import files
+from balance.envs.own import spec as own
 from balance.errors import InputError, pick
 from balance.params import set_flags, show
 from balance.seeds import MAX_EPISODES, MAX_SEED
@@ -33,6 +35,7 @@ class Choices(files.Spec):
     set: files.ByName = Field(default_factory=dict)
     agents: Names = Field(default_factory=lambda: ["ppo"])
     players: Names = Field(default_factory=lambda: ["perfect"])
+    opponent: Annotated[str | None, BeforeValidator(lambda name: _names(name)[0])] = None
     max_steps: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=MAX_SEED)
     actions: str = "deterministic"
@@ -75,6 +78,7 @@ class SweepSpec(SweepFile, Playing):
         for field in (
             "agents",
             "players",
+            "opponent",
             "episodes",
             "max_steps",
             "seed",
@@ -122,7 +126,23 @@ def _read(path: Path) -> dict[str, Any]:
 def anchored(spec: Choices, path: Path) -> dict[str, Any]:
     """Its table, with inputs found beside the file, so that it works from any folder."""
     named = {key: [files.beside(path, name) for name in getattr(spec, key)] for key in ("agents", "players")}
-    return spec.model_dump() | named | {"game": files.beside(path, spec.game)}
+    table: dict[str, Any] = spec.model_dump() | named | {"game": files.beside(path, spec.game)}
+    table["opponent"] = spec.opponent and files.beside(path, spec.opponent)
+    for key in {"set", "params"} & table.keys() if not own.is_own(spec.game) else ():
+        table[key] = {name: with_files_beside(path, value) for name, value in table[key].items()}
+    return table
+
+
+def with_files_beside(path: Path, given: Any) -> Any:
+    """Values of a game of ours, with the levels and pictures among them found from the file's folder."""
+    if isinstance(given, list):
+        return [with_files_beside(path, item) for item in given]
+    if not isinstance(given, str):
+        return given
+    items = [item.strip() for item in given.split(",")]
+    is_file = [bool(re.search(r"\.(txt|png)$|[/\\]", item, re.IGNORECASE)) for item in items]
+    found = [str(path.parent / item) if named else item for item, named in zip(items, is_file, strict=True)]
+    return ",".join(found) if any(is_file) else given
 
 
 def playing(command: str, arguments: Mapping[str, Any]) -> Playing:

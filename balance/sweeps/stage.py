@@ -9,7 +9,7 @@ import numpy as np
 from balance import progress
 from balance.builtin.game import Game
 from balance.cluster import pool, remote
-from balance.errors import InputError, pick
+from balance.errors import InputError, pick, shorten
 from balance.evaluation import games, paths
 from balance.evaluation.games import AnyGame
 from balance.evaluation.general import Setup
@@ -37,6 +37,10 @@ class Opening:
     fixed: Values
     players: list[Player]
     score: str  # the field of an episode's record that counts as its score
+
+    @property
+    def sampled(self) -> bool:
+        return self.spec.actions.strip().casefold() == "sampled"
 
     def allows(self, changes: Values) -> bool:
         """Whether values that are each in bounds fit together."""
@@ -85,6 +89,7 @@ def open_game(spec: Playing) -> Opening:
     game = games.load(spec.game, spec.score)
     if _path(spec) == "compiled" and not isinstance(game, Game):
         raise InputError("Only built-in games have a compiled path. Leave out --path.")
+    roster.require_opposable(game, spec.opponent)
     fixed = limits.checked(game, spec.set)
     if len(fixed) < len(spec.set):
         raise InputError("A parameter is given twice. Give each once.")
@@ -102,19 +107,29 @@ def prepare(opening: Opening, axes: Axes) -> Stage:
         games.require_real_time(game)
     max_steps = spec.max_steps or game.max_steps
     checks = None if isinstance(game, Game) else GameChecks(game, own_axes, fixed, max_steps, spec.timeout)
-    sampled = spec.actions.strip().casefold() == "sampled"
-    agents = roster.resolve(game, spec.agents, sampled, spec.allow_pickle, players)  # late: it may train one
-    setups = [Setup(game, agent, max_steps, spec.timeout) for agent in agents]
-    uncompiled = [setup.agent.name for setup in setups if not paths.compiles(setup)]
+    options = (opening.sampled, spec.allow_pickle, players, fixed)
+    agents = roster.resolve(game, spec.agents, *options)  # late: it may train one
+    opponent = roster.opponent_of(game, spec.opponent, agents, *options)
+    setups = [Setup(game, agent, max_steps, spec.timeout, opponent) for agent in agents]
+    uncompiled = [
+        one.name
+        for setup in setups
+        if not paths.compiles(setup)
+        for one in setup.agents
+        if not isinstance(game, Game) or not one.compiles
+    ]
     if _path(spec) == "compiled" and uncompiled:
         raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
     agent_checks.require_playable(setups, fixed | {name: values[0] for name, values in own_axes.items()})
 
     for agent in agents:
         progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
+    if opponent:
+        progress.listener().say(f"Opponent {opponent.name}: {opponent.origin}.")
     incompetent = agent_checks.incompetence(setups)
     suspicions = incompetent + (checks.suspicions(agents) if checks else [])
     suspicions += [Suspicion(warning) for agent in agents for warning in agent.warnings]
+    suspicions += _unsolvable(game, own_axes, fixed)
     suspicions += agent_checks.limits(setups, own_axes, fixed)
     suspicions += [] if incompetent else agent_checks.overwhelmed(setups, players)
     suspicions += _blind_spots(game) if limited else []
@@ -133,6 +148,19 @@ def _score_field(game: AnyGame, given: str | None) -> str:
     return pick(
         f"score of {game.name}", given.removeprefix("info."), ("score", "steps", "seconds", *game.metrics)
     )
+
+
+def _unsolvable(game: AnyGame, axes: Axes, fixed: Values) -> list[Suspicion]:
+    if not isinstance(game, Game) or not game.level or not (search := game.level.format.search):
+        return []
+    name = game.level.name
+    levels = [
+        level
+        for cell in [{name: one} for one in axes.get(name, ())] or [dict(fixed)]
+        for level in game.levels_in(cell)
+    ]
+    stuck = shorten(", ".join(level.name for level in levels if search(level.rows) is None), 200)
+    return [Suspicion(f"An exact search finds that a player alone cannot solve: {stuck}.")] if stuck else []
 
 
 def _blind_spots(game: AnyGame) -> list[Suspicion]:

@@ -71,7 +71,9 @@ class Store:
             libraries = sorted({f"{found.name} {found.version}" for found in metadata.distributions()})
         game = setup.game
         facts = [FORMAT_VERSION, code_digest(), libraries, game.name, game.behaviour_digest]
-        self.folder = FOLDER / _digest([*facts, [one.digest for one in setup.agents], setup.max_steps, series.path])
+        self.folder = FOLDER / _digest(
+            [*facts, [one.digest for one in setup.agents], setup.max_steps, series.path]
+        )
         self._series, self._keys, self._seeds = series, cell_keys(game, series.cells), series.seeds
         self._can_write = True
 

@@ -1,6 +1,5 @@
 """What there is to know about a game before sweeping it."""
 
-from dataclasses import asdict
 from typing import Any
 
 from balance.agents.agent import ALGORITHMS, BASELINES
@@ -8,6 +7,8 @@ from balance.builtin.game import Game
 from balance.envs import recipes
 from balance.evaluation.games import AnyGame
 from balance.training import roster
+
+_OF_A_PARAM = ("name", "default", "low", "high", "unit", "help", "kind", "choices")
 
 
 def describe(game: AnyGame) -> dict[str, Any]:
@@ -17,7 +18,7 @@ def describe(game: AnyGame) -> dict[str, Any]:
         "summary": game.summary,
         "score": game.score.unit or getattr(game, "score_key", ""),
         "max_steps": game.max_steps,
-        "params": [asdict(param) for param in game.params],
+        "params": [{name: getattr(param, name) for name in _OF_A_PARAM} for param in game.params],
         "presets": {name: dict(values) for name, values in game.presets.items()},
         "agents": [
             *shipped,

@@ -63,7 +63,12 @@ class Job:
     def digest(self) -> str:
         """The same for two jobs only if one may resume or stand in for the other."""
         own_terms = {name: _source(term) for name, term in self.recipe.own_terms.items()}
-        parts = [self.name, self.game.behaviour_digest, fingerprinted(self.game.complete(self.cell)), own_terms]
+        parts: list[Any] = [
+            self.name,
+            self.game.behaviour_digest,
+            fingerprinted(self.game.complete(self.cell)),
+            own_terms,
+        ]
         parts += [self.settings.model_dump(exclude={"recipe"}), self.recipe_table]
         parts += [self.start.digest] if self.start else []
         parts += [self.keeps_checks, list(map(fingerprinted, self.stages))]
@@ -123,7 +128,17 @@ def plan(
         words += [] if value is None else [f"--{flag}", str(value)]
     words += set_flags(values)
     loaded = recipes.load(game, recipe or chosen.recipe, terms)
-    job = Job(game, algorithm, seed, chosen, loaded, values, shlex.join(words), player=player, keeps_checks=bool(checkpoints))
+    job = Job(
+        game,
+        algorithm,
+        seed,
+        chosen,
+        loaded,
+        values,
+        shlex.join(words),
+        player=player,
+        keeps_checks=bool(checkpoints),
+    )
     return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")
 
 

@@ -10,7 +10,7 @@ from balance.cluster import pool
 from balance.envs.own.game import OwnGame
 from balance.errors import BalanceError, RunError
 from balance.evaluation import child
-from balance.training import log
+from balance.training import log, quitting
 from balance.training.job import CHECKPOINT, Job, require_free
 
 
@@ -24,6 +24,9 @@ def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
         elif (job.folder / CHECKPOINT).exists():
             progress.listener().say(f"Resuming {job.name} from its checkpoint.")
     waiting = [job for job in jobs if not job.is_done]
+    for one in {(job.game.name, job.recipe.name): job for job in waiting}.values():
+        if text := quitting.warning(one):
+            progress.listener().warn(text)
     workers = min(workers or pool.cores(), len(waiting))
     if workers > 1:
         _train_on_ray(waiting, workers)

@@ -12,18 +12,29 @@ from balance.evaluation.games import AnyGame
 from balance.training import zips
 
 
+def names_function(text: str) -> bool:
+    path = Path(text).expanduser()
+    return (
+        not path.is_dir()
+        and path.suffix.lower() != ".zip"
+        and (":" in path.name or path.suffix.lower() == ".py")
+    )
+
+
+def label(reference: str) -> str:
+    place, name = usercode.split(reference)
+    return f"{Path(place).stem if place.lower().endswith('.py') else place}.{name}"
+
+
 def from_function(reference: str, root: Path, session: str) -> Agent:
     try:
-        digest = child.call(session, _check_function, reference, root)
+        return child.call(session, function_agent, reference, root, session)
     except child.Lost as lost:
         raise InputError(f"Importing {reference} did not finish: {lost}. Fix the file.") from None
-    place, name = usercode.split(reference)
-    label = f"{Path(place).stem if place.lower().endswith('.py') else place}.{name}"
-    code = Code(reference, root, f"{name}-{digest}", session)
-    return Agent(label, "function", code=code, algorithm="function", origin=f"your function {reference}")
 
 
-def _check_function(reference: str, root: Path) -> str:
+def function_agent(reference: str, root: Path, session: str) -> Agent:
+    """It imports the user's code, so it belongs in a child process."""
     function = usercode.find(reference, root)
     try:
         inspect.signature(function() if isinstance(function, type) else function).bind("observation")
@@ -31,9 +42,11 @@ def _check_function(reference: str, root: Path) -> str:
         raise InputError(
             f"{reference} must take one argument, the observation, and return an action."
         ) from None
-    place = usercode.split(reference)[0]
-    return footprint.digest(
-        str(root / place if place.lower().endswith(".py") else usercode.import_module(place, root).__file__)
+    place, name = usercode.split(reference)
+    file = root / place if place.lower().endswith(".py") else usercode.import_module(place, root).__file__
+    code = Code(reference, root, f"{name}-{footprint.digest(str(file))}", session)
+    return Agent(
+        label(reference), "function", code=code, algorithm="function", origin=f"your function {reference}"
     )
 
 

@@ -15,12 +15,11 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from balance.agents.agent import baseline
 from balance.agents.motor import stretched
 from balance.agents.senses import Sense
-from balance.envs import recipes
 from balance.envs.own import build
 from balance.envs.own.game import OwnGame
 from balance.envs.own.pristine import PRISTINE
 from balance.errors import BalanceError, RunError
-from balance.evaluation import episode, general
+from balance.evaluation import episode, general, pay
 from balance.evaluation.policies import policy_of
 from balance.params import Values
 from balance.players.onlooker import Onlooker
@@ -115,6 +114,7 @@ class _Pupil(gymnasium.Env[Any, Any]):
                 self._episode = episode.Episode(
                     self._game, self._env, first, lambda _: self._chosen, self._job.settings.max_steps
                 )
+                self._pay = pay.own_terms(self._job.recipe, self._episode, self._params)
                 self._onlooker = self._onlookers(number) if self._onlookers else None
                 self._readers = [sense.reader() for sense in self._senses]
                 return self._see(), {}
@@ -123,8 +123,6 @@ class _Pupil(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         one, recipe = self._episode, self._job.recipe
-        reward_before, score_before = one.scorer.reward, one.scorer.score or 0.0
-        steps_before = one.scorer.steps
         try:
             self._play(self._as_the_game_takes(action))
             seen = self._see()
@@ -132,17 +130,11 @@ class _Pupil(gymnasium.Env[Any, Any]):
             self._bear(error)
             self._tally.add_step(np.zeros(1), np.zeros((1, len(recipe.weights))))
             return self._seen, 0.0, False, True, {}
-        score = one.scorer.score or 0.0
-        terms = {"reward": one.scorer.reward - reward_before, "score": score - score_before}
-        terms["alive"] = float(one.scorer.steps - steps_before)
-        for name, term in recipe.own_terms.items():
-            records = (build.core(self._env), self._params, one.info)
-            terms[name] = recipes.measure(name, term, records) if terms["alive"] else 0.0
-        parts = [weight * terms[name] for name, weight in recipe.weights.items()]
-        reward = min(max(sum(parts), recipe.clip[0]), recipe.clip[1]) if recipe.clip else sum(parts)
+        parts = self._pay()
+        reward = recipe.clipped(sum(parts))
         self._tally.add_step(np.array([reward]), np.array([parts]))
         if not one.is_running:
-            self._tally.add_episode(score, one.scorer.steps)
+            self._tally.add_episode(one.scorer.score or 0.0, one.scorer.steps)
             self._patience[0] += 0.1
         return seen, reward, bool(one.terminated), not (one.is_running or one.terminated), {}
 

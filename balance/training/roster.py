@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from balance import files, progress, usercode
 from balance.agents import folder
@@ -32,16 +33,18 @@ def resolve(
     allow_pickle: bool = False,
     players: Sequence[Player] = (PERFECT,),
     held: Values | None = None,
+    session: str | None = None,
 ) -> list[Agent]:
     """An algorithm's name means the user's latest such agent, else the shipped one, else a new one.
 
-    An agent that learnt under limits is passed over, unless they are those of all the `players`; so is one that
-    learnt at set values, unless those are `held`. A folder of agents stands for all of them.
+    An agent that learnt under limits is passed over, unless they are those of all the `players`;
+    so is one that learnt at set values, unless those are `held`.
+    A folder of agents stands for all of them.
     """
     names = [member for name in names for member in members(name)]
     if not 1 <= len(names) <= MAX_AGENTS:
         raise InputError(f"Give from 1 to {MAX_AGENTS} agents, not {len(names)}.")
-    session = secrets.token_hex(8) if isinstance(game, Game) else game.session
+    session = (session or secrets.token_hex(8)) if isinstance(game, Game) else game.session
     found = [_find(game, name, allow_pickle, session, players, held or {}) for name in names]
     agents = [agent if isinstance(agent, Agent) else _train_now(agent) for agent in found]
     for agent in agents:
@@ -50,6 +53,25 @@ def resolve(
                 f"The agent {agent.name} has no odds to sample from, so it plays deterministically."
             )
     return _named_apart([replace(agent, sampled=sampled and agent.can_sample) for agent in agents])
+
+
+def opponent_of(
+    game: AnyGame, name: files.PathLike | None, agents: Sequence[Agent], *options: Any
+) -> Agent | None:
+    """In a game for two, the one named, or else the first of `agents`. `options` are `resolve`'s."""
+    require_opposable(game, name)
+    if game.players == 1 or name is None:
+        return agents[0] if game.players == 2 else None
+    session = next((agent.code.session for agent in agents if agent.code), None)
+    opponent, *others = resolve(game, [name], *options, session=session)  # type: ignore[misc]
+    if others:
+        raise InputError(f"{name} holds several agents. Give one of them as the opponent.")
+    return opponent
+
+
+def require_opposable(game: AnyGame, name: files.PathLike | None) -> None:
+    if name is not None and game.players == 1:
+        raise InputError(f"{game.name} is for one player. Leave out --opponent.")
 
 
 def members(given: files.PathLike) -> list[files.PathLike]:
@@ -65,7 +87,12 @@ def shipped_folder(game: AnyGame, algorithm: str) -> Path:
 
 
 def _find(
-    game: AnyGame, given: files.PathLike, allow_pickle: bool, session: str, players: Sequence[Player], held: Values
+    game: AnyGame,
+    given: files.PathLike,
+    allow_pickle: bool,
+    session: str,
+    players: Sequence[Player],
+    held: Values,
 ) -> Agent | job.Job:
     """An agent, or the job that will train one."""
     text, path = str(given), Path(given).expanduser()
@@ -75,7 +102,7 @@ def _find(
             return from_folder(game, path, path.resolve().name, f"from {path}", players, held)
         if path.suffix.lower() == ".zip":
             return replace(outsiders.from_zip(game, path, allow_pickle, session), source=text)
-        if ":" in path.name or path.suffix.lower() == ".py":
+        if outsiders.names_function(text):
             return replace(outsiders.from_function(*usercode.anchored(text), session), source=text)
         if len(path.parts) > 1:
             raise InputError(f"There is no agent folder {path}. Check the path.")
@@ -148,7 +175,12 @@ def _train_now(new: job.Job) -> Agent:
 
 
 def from_folder(
-    game: AnyGame, path: Path, name: str, origin: str, players: Sequence[Player] = (PERFECT,), held: Values | None = None
+    game: AnyGame,
+    path: Path,
+    name: str,
+    origin: str,
+    players: Sequence[Player] = (PERFECT,),
+    held: Values | None = None,
 ) -> Agent:
     manifest = folder.read_manifest(path)
     if manifest.game != game.name and isinstance(game, Game):
@@ -161,7 +193,9 @@ def from_folder(
             "Train it again."
         )
     held = held or {}
-    home = {name: held[name] for name in manifest.changes if name in held and _is_at_home(game, manifest, held)}
+    home = {
+        name: held[name] for name in manifest.changes if name in held and _is_at_home(game, manifest, held)
+    }
     difference = _rules_difference(game, path, manifest, home)
     warning = (
         f"The agent {name} was trained on other rules ({difference}). Its scores may show that mismatch and "

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import filelock
@@ -71,7 +71,9 @@ def _train(job: Job, report: Report) -> None:
     game, settings, tally = job.game, job.settings, log.Tally(job.recipe.weights)
     with ExitStack() as stack:
         if isinstance(game, Game):
-            env: VecEnv = BatchVecEnv(game, job.cell, job.recipe, settings.envs, settings.max_steps, tally, settings.opponents)
+            env: VecEnv = BatchVecEnv(
+                game, job.cell, job.recipe, settings.envs, settings.max_steps, tally, settings.opponents
+            )
             senses = sight.senses_for(game.spaces) if settings.normalise_observations else ()
         else:
             senses = sight.senses_for(game.spaces, settings.frames)

@@ -32,7 +32,9 @@ class Settings(files.Spec):
     opponents: dict[Literal["past", "scripted", "idle"], NonNegativeFloat] = _OPPONENTS
     # How pictures are seen: how many at once, then filters, size and stride of each convolution, then units.
     frames: int = Field(2, gt=0, le=16)
-    convolutions: list[tuple[PositiveInt, PositiveInt, PositiveInt]] = Field(_NATURE, min_length=1, max_length=12)
+    convolutions: list[tuple[PositiveInt, PositiveInt, PositiveInt]] = Field(
+        _NATURE, min_length=1, max_length=12
+    )
     features: int = Field(512, gt=0, le=8192)
     sb3: dict[str, Any] = Field(default_factory=dict)  # arguments of the algorithm's class
 

@@ -12,7 +12,7 @@ _AT_ONCE = 4  # past selves
 
 
 class Sparring:
-    """Each kind of opponent has its share of the batch's lanes. Until there is a past self, those stand idle."""
+    """Each kind of opponent has its share of the batch's lanes. The rest stand idle."""
 
     def __init__(self, batch: Batch, shares: Mapping[str, float]) -> None:
         self._batch = batch

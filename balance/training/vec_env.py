@@ -21,8 +21,14 @@ from balance.training.sparring import Sparring
 
 class BatchVecEnv(VecEnv):
     def __init__(
-        self, game: Game, cell: Values, recipe: Recipe, size: int, max_steps: int, tally: Tally,
-        opponents: Mapping[str, float] | None = None,
+        self,
+        game: Game,
+        cell: Values,
+        recipe: Recipe,
+        size: int,
+        max_steps: int,
+        tally: Tally,
+        opponents: Mapping[Any, float] | None = None,
     ) -> None:
         self.render_mode = None
         super().__init__(size, *spaces_of(game))

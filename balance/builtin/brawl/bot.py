@@ -2,7 +2,18 @@
 
 from balance import rng
 from balance.builtin.brawl import moves
-from balance.builtin.brawl.rules import ATTACK, EVADE, HEAVY, HURT, JUMP, LEFT, LIGHT, RIGHT, STAY, is_off_stage
+from balance.builtin.brawl.rules import (
+    ATTACK,
+    EVADE,
+    HEAVY,
+    HURT,
+    JUMP,
+    LEFT,
+    LIGHT,
+    RIGHT,
+    STAY,
+    is_off_stage,
+)
 from balance.jit import Record, rule
 
 _WHIM = rng.WORLD + 10

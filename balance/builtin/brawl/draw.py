@@ -25,11 +25,15 @@ _FLASH = (255, 240, 170)
 def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
     surface = pygame.Surface((_WIDTH, _HEIGHT))
     for y in range(0, _HEIGHT, 10):
-        surface.fill(canvas.blend(colours["sky"], (190, 110, 120), (y / _HEIGHT) ** 2 * 0.7), (0, y, _WIDTH, 10))
+        surface.fill(
+            canvas.blend(colours["sky"], (190, 110, 120), (y / _HEIGHT) ** 2 * 0.7), (0, y, _WIDTH, 10)
+        )
     scale = _WIDTH / (p.stage_width + 2 * rules.BLAST_SIDE - 2)
     stage = pygame.Rect(0, _FLOOR, p.stage_width * scale, rules.STAGE_DEPTH * scale)
     stage.centerx = _WIDTH // 2
-    pygame.draw.rect(surface, colours["stage"], stage, border_bottom_left_radius=16, border_bottom_right_radius=16)
+    pygame.draw.rect(
+        surface, colours["stage"], stage, border_bottom_left_radius=16, border_bottom_right_radius=16
+    )
     pygame.draw.rect(surface, canvas.shade(colours["stage"], 0.45), (*stage.topleft, stage.width, 7))
     for f, name in enumerate(("p1", "p2")):
         if s.stocks[f]:
@@ -54,15 +58,22 @@ def _draw_fighter(surface: pygame.Surface, colour: canvas.Colour, s: Any, f: int
 
     name = moves.NAMES[s.cast[f]]
     cast, lean = moves.CASTS[name], 0.0
-    fist, foot = (0.42, 1.1), (0.25 + 0.2 * abs(s.x[f] * 2 % 2 - 1), 0.08 if s.mode[f] == rules.GROUND else 0.3)
+    fist, foot = (
+        (0.42, 1.1),
+        (0.25 + 0.2 * abs(s.x[f] * 2 % 2 - 1), 0.08 if s.mode[f] == rules.GROUND else 0.3),
+    )
     if s.mode[f] == rules.HURT:
         colour, lean, fist = canvas.shade(colour, 0.6 * (s.timer[f] % 4 < 2)), -0.35, (0.3, 1.6)
-        pygame.draw.line(surface, _FLASH, at(0, 0.8), at(-0.12 * s.vx[f] * s.facing[f], 0.8 - 0.12 * s.vy[f]), 3)
+        pygame.draw.line(
+            surface, _FLASH, at(0, 0.8), at(-0.12 * s.vx[f] * s.facing[f], 0.8 - 0.12 * s.vy[f]), 3
+        )
     elif s.safe[f]:
         pygame.draw.aacircle(surface, canvas.shade(colour, 0.5), at(0, 0.8), scale, 2)
     if cast.damage:
         tip = (cast.reach - 0.15, cast.high - 0.3 if cast.leap else max(cast.low + 0.7, 0.2))
-        pygame.draw.aacircle(surface, _FLASH, at(*tip), scale * (0.2 + cast.damage / 50), 0 if s.has_hit[f] else 2)
+        pygame.draw.aacircle(
+            surface, _FLASH, at(*tip), scale * (0.2 + cast.damage / 50), 0 if s.has_hit[f] else 2
+        )
         lean, fist, foot = (-0.15, fist, tip) if cast.low < 0 else (0.25, tip, foot)
     elif moves.CASTS[cast.on_miss].damage:
         lean, fist = -0.15, (-0.03 * moves.CASTS[cast.on_miss].damage - 0.2, 1.15)
@@ -71,7 +82,12 @@ def _draw_fighter(surface: pygame.Surface, colour: canvas.Colour, s: Any, f: int
     elif s.cast[f]:
         lean, fist = 0.3, (0.6, 0.55)
     hip, neck = (0.0, 0.6), (lean * 0.6, 1.1)
-    for start, end, width in ((hip, (-0.3, 0.08), 0.2), (hip, foot, 0.2), (hip, neck, 0.36), (neck, fist, 0.19)):
+    for start, end, width in (
+        (hip, (-0.3, 0.08), 0.2),
+        (hip, foot, 0.2),
+        (hip, neck, 0.36),
+        (neck, fist, 0.19),
+    ):
         limb(start, end, width)
     pygame.draw.aacircle(surface, colour, at(lean, 1.42), 0.25 * scale)
     pygame.draw.aacircle(surface, (24, 24, 40), at(lean + 0.12, 1.46), 0.05 * scale)

@@ -31,13 +31,24 @@ CASTS = {
     "cross": Cast(3, "jab_missed", "landed", damage=6, reach=1.6, push=5.0, growth=0.06, angle=35),
     "landed": Cast(4),
     "smash_windup": Cast(10, "smash"),
-    "smash": Cast(4, "smash_missed", "landed", damage=17, reach=1.8, push=7.0, growth=0.15, angle=35, lunge=7.0),
+    "smash": Cast(
+        4, "smash_missed", "landed", damage=17, reach=1.8, push=7.0, growth=0.15, angle=35, lunge=7.0
+    ),
     "smash_missed": Cast(18),
     "kick_windup": Cast(4, "kick"),
     "kick": Cast(5, "jab_missed", "landed", damage=8, reach=1.4, low=-0.4, push=5.0, growth=0.1, angle=25),
     "uppercut_windup": Cast(5, "uppercut"),
     "uppercut": Cast(
-        7, "uppercut_missed", "landed", damage=12, reach=1.0, high=2.3, push=7.0, growth=0.13, angle=70, leap=9.0
+        7,
+        "uppercut_missed",
+        "landed",
+        damage=12,
+        reach=1.0,
+        high=2.3,
+        push=7.0,
+        growth=0.13,
+        angle=70,
+        leap=9.0,
     ),
     "uppercut_missed": Cast(14),
     "taunt": Cast(24),
@@ -47,7 +58,10 @@ JAB, SMASH, KICK, UPPERCUT, TAUNT = map(
     NAMES.index, ("jab_windup", "smash_windup", "kick_windup", "uppercut_windup", "taunt")
 )
 _TABLE = np.array(
-    [cast._replace(on_miss=NAMES.index(cast.on_miss), on_hit=NAMES.index(cast.on_hit)) for cast in CASTS.values()],  # type: ignore[arg-type]
+    [
+        (cast.frames, NAMES.index(cast.on_miss), NAMES.index(cast.on_hit), *cast[3:])
+        for cast in CASTS.values()
+    ],
     [(name, "i8" if at < 3 else "f8") for at, name in enumerate(Cast._fields)],
 ).view(np.recarray)
 

@@ -85,7 +85,9 @@ def reset(s: Record, p: Record) -> None:
     side = 1 - 2 * rng.below(s.seed, rng.WORLD, 0, 2)
     for f in range(2):
         s.stocks[f] = p.stocks
-        _spawn(s, f, side * (1 - 2 * f) * p.stage_width * rng.between(s.seed, rng.WORLD, 1 + f, 0.1, 0.4), 0.0)
+        _spawn(
+            s, f, side * (1 - 2 * f) * p.stage_width * rng.between(s.seed, rng.WORLD, 1 + f, 0.1, 0.4), 0.0
+        )
 
 
 @rule

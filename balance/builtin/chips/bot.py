@@ -1,4 +1,4 @@
-"""A scripted player that walks safely to the nearest chip each time, which is not always the shortest tour."""
+"""A scripted player that walks safely to the nearest chip each time: not always the shortest tour."""
 
 from balance.builtin.chips.rules import way_on
 from balance.jit import Record, rule

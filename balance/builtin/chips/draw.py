@@ -35,7 +35,9 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
     return surface
 
 
-def _draw_tile(surface: pygame.Surface, colours: canvas.Palette, tile: int, box: pygame.Rect, shut: bool) -> None:
+def _draw_tile(
+    surface: pygame.Surface, colours: canvas.Palette, tile: int, box: pygame.Rect, shut: bool
+) -> None:
     size = box.width
 
     def at(*shares: tuple[float, float]) -> list[tuple[float, float]]:
@@ -56,7 +58,7 @@ def _draw_tile(surface: pygame.Surface, colours: canvas.Palette, tile: int, box:
             pygame.draw.lines(surface, (190, 224, 250), False, wave, 2)
     elif tile == rules.CHIP:
         for down in (0.36, 0.5, 0.64):
-            pygame.draw.line(surface, _FRAME, *at((0.12, down), (0.88, down)), 2)
+            pygame.draw.lines(surface, _FRAME, False, at((0.12, down), (0.88, down)), 2)
         pygame.draw.rect(surface, colours["chip"], box.scale_by(0.56), border_radius=size // 12)
         pygame.draw.rect(surface, _GOLD, box.scale_by(0.2))
     elif tile == rules.SOCKET:
@@ -64,7 +66,9 @@ def _draw_tile(surface: pygame.Surface, colours: canvas.Palette, tile: int, box:
         pygame.draw.rect(surface, _FRAME, box.scale_by(0.3 * shut))
     elif tile == rules.EXIT:
         for ring in range(4):
-            pygame.draw.rect(surface, canvas.shade((20, 150, 150), ring * 0.28), box.scale_by(1 - ring * 0.24))
+            pygame.draw.rect(
+                surface, canvas.shade((20, 150, 150), ring * 0.28), box.scale_by(1 - ring * 0.24)
+            )
 
 
 def _draw_person(surface: pygame.Surface, colour: canvas.Colour, box: pygame.Rect) -> None:
@@ -72,4 +76,6 @@ def _draw_person(surface: pygame.Surface, colour: canvas.Colour, box: pygame.Rec
     pygame.draw.aacircle(surface, _FRAME, box.center, size * 0.42)
     pygame.draw.aacircle(surface, colour, box.center, size * 0.37)
     for side in (-1, 1):
-        pygame.draw.aacircle(surface, _FRAME, (box.centerx + side * size * 0.13, box.centery - size * 0.06), 2)
+        pygame.draw.aacircle(
+            surface, _FRAME, (box.centerx + side * size * 0.13, box.centery - size * 0.06), 2
+        )

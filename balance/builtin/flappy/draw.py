@@ -57,14 +57,20 @@ def _draw_scenery(surface: pygame.Surface, height: int, travelled: float) -> Non
             pygame.draw.ellipse(surface, colour, (x, height - rise, span * 1.4, rise * 2.6))
 
 
-def _draw_pipe(surface: pygame.Surface, colour: canvas.Colour, left: float, width: float, mouth: float, direction: int) -> None:
+def _draw_pipe(
+    surface: pygame.Surface, colour: canvas.Colour, left: float, width: float, mouth: float, direction: int
+) -> None:
     """Exactly the area that kills, from the edge of the gap outwards."""
     length = surface.get_height() + abs(mouth)
     for long in (length, 22):  # the shaft, then its rim
         body = pygame.Rect(left, mouth if direction > 0 else mouth - long, width, long)
         pygame.draw.rect(surface, colour, body)
-        pygame.draw.rect(surface, canvas.shade(colour, 0.35), (body.x + width * 0.14, body.y, width * 0.16, long))
-        pygame.draw.rect(surface, canvas.shade(colour, -0.22), (body.x + width * 0.74, body.y, width * 0.26, long))
+        pygame.draw.rect(
+            surface, canvas.shade(colour, 0.35), (body.x + width * 0.14, body.y, width * 0.16, long)
+        )
+        pygame.draw.rect(
+            surface, canvas.shade(colour, -0.22), (body.x + width * 0.74, body.y, width * 0.26, long)
+        )
         pygame.draw.rect(surface, _OUTLINE, body, 2)
 
 

@@ -35,7 +35,9 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
         tile, wide = p.tiles[row, column], s.left[column + 1] - s.left[column]
         place = box(s.left[column], row, wide + _COLUMNS * (column == p.width - 1), 1)
         if tile == world.GROUND:
-            surface.fill(canvas.shade(colours["ground"], -0.06 * ((row + column) % 2)), place.clip(0, 0, width, height))
+            surface.fill(
+                canvas.shade(colours["ground"], -0.06 * ((row + column) % 2)), place.clip(0, 0, width, height)
+            )
             if row == 0 or p.tiles[row - 1, column] != world.GROUND:
                 pygame.draw.rect(surface, _GRASS, (*place.topleft, place.width, 7))
         elif tile in _BLOCKS:

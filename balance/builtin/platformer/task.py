@@ -56,7 +56,7 @@ def _see_footing(s: Record, p: Record, out: Pointer, at: int) -> None:
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """The solid tiles round the hero, the nearest enemies and platforms, the footing ahead, and its motion."""
+    """The solid tiles round the hero, the nearest enemies and platforms, the footing, and its motion."""
     at, row = 0, math.floor(s.y - HERO_HEIGHT / 2)
     for ahead in range(-_BEHIND, _AHEAD + 1):
         column = column_at(s, p, s.x + HERO_WIDTH / 2 + ahead)

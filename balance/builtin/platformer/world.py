@@ -1,4 +1,4 @@
-"""A scene laid out for play: its tiles, and the things that move in it. Units are tiles; y grows downwards."""
+"""A scene laid out for play: its tiles, and what moves in it. Units are tiles; y grows downwards."""
 
 from pathlib import Path
 
@@ -126,5 +126,7 @@ def lay_out(s: Record, p: Record) -> None:
                 s.x, s.y = s.left[column], row + 1.0
             elif tile == GOAL:
                 s.goal_x = s.left[column]
-            elif tile >= WALKER and not (tile >= FERRY and column > 0 and tile_at(p, column - 1, row) == tile):
+            elif tile >= WALKER and not (
+                tile >= FERRY and column > 0 and tile_at(p, column - 1, row) == tile
+            ):
                 _add_mover(s, p, tile, column, row)

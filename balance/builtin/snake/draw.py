@@ -49,7 +49,12 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
         colour = canvas.shade(colours["snake"], 0.45 * ((index + 1) / len(body) - 1))
         pygame.draw.rect(surface, colour, part.union(body[max(index - 1, 0)]), border_radius=size // 3)
     head = body[-1].inflate(2, 2)
-    pygame.draw.rect(surface, (250, 190, 80) if s.cause else canvas.shade(colours["snake"], 0.35), head, border_radius=size // 3)
+    pygame.draw.rect(
+        surface,
+        (250, 190, 80) if s.cause else canvas.shade(colours["snake"], 0.35),
+        head,
+        border_radius=size // 3,
+    )
     dx, dy = rules.DX[max(s.heading, 0)], rules.DY[max(s.heading, 0)]
     for side in (-1, 1):
         eye = (

@@ -23,7 +23,7 @@ def spec_of(game: Game) -> GameSpec:
         param.name: ParamSpec(
             argument=param.name.replace(".", _DOT),
             default=param.default,
-            type=param.kind,  # type: ignore[arg-type]
+            type=param.kind,
             low=param.low if param.is_numeric else None,
             high=param.high if param.is_numeric else None,
             unit=param.unit,

@@ -33,6 +33,8 @@ def sections(found: Evidence) -> list[Section]:
     lead = "No people played for this page. A program, the agent, played the game"
     if limited:
         lead += f", given the reaction times, timing errors and lapses of {words.listed(limited)} players"
+    if found.opponent:
+        lead += f". It played p1, against {found.opponent} with the same limits"
     # From an agent that cannot play, the answers are about the agent, so none is put forward.
     foremost = ["Trust"] if found.is_incompetent else list(answers)
     opening = Section(

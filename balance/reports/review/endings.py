@@ -9,7 +9,7 @@ import pandas as pd
 from balance.analysis import hazard, summary
 from balance.analysis.evidence import Evidence
 from balance.analysis.table import Table
-from balance.reports import style
+from balance.reports import maps, style
 from balance.reports.page import Picture, Section
 from balance.reports.review import words
 from balance.schema import CAPPED
@@ -60,7 +60,11 @@ def section(found: Evidence) -> Section:
         anchor="endings",
         lead=f"On Normal. The map and the replays are of {words.player(found.main)}.",
         findings=[_text(found, normal[found.main], curves[found.main])],
-        charts=[_survival(found, curves), _causes(found, normal), *_map(found, normal[found.main])],
+        charts=[
+            _survival(found, curves),
+            _causes(found, normal),
+            *(list(map(maps.chart, found.maps)) or _map(found, normal[found.main])),
+        ],
         pictures=pictures,
         table=Table(
             ["player", "setting", "a short game", "a typical game", "a long game"],

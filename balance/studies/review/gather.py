@@ -24,6 +24,7 @@ from balance.seeds import sweep_seeds
 from balance.studies.review import layout, stalls
 from balance.studies.review.influence import Design
 from balance.studies.review.layout import Layout
+from balance.sweeps import trails
 from balance.sweeps.runner import Runner
 from balance.sweeps.series import Series
 from balance.sweeps.stage import Stage
@@ -32,7 +33,7 @@ from balance.training import job, launch, roster
 FINE_TUNED = files.RUNS / "fine-tuned"  # apart from runs/agents, where one would become the default
 _REFINEMENTS, _ATTEMPTS = 3, 4
 _CLIP_SECONDS, _CLIP_SIDE, _CLIP_FRAME_MS = 5.0, 300, 50
-_PILOT_EPISODES = 3
+_PILOT_EPISODES, _MAPS = 3, 3
 
 
 class Gatherer:
@@ -190,7 +191,11 @@ class Gatherer:
             words = ["balance", "watch", *self._stage.game.flags, "--agent", self._agent.source]
             words += ["--player", self._main.source, "--seed", str(replay.seed)]
             words += set_flags(self._stage.fixed)
+            words += ["--opponent", self._setup.opponent.source] if self._setup.opponent else []
             found.clips.append(Clip(title, records[at], replay.seed, gif, shlex.join(words)))
+        who = f"The {self._main.name} player"
+        found.maps = trails.hardest(self._setup, who, [cell], records[None], self._seeds, _MAPS)
+        found.opponent = self._setup.opponent.name if self._setup.opponent else ""
         found.stalls_checked = stalls.unknowable(self._setup)
         if not found.stalls_checked:
             usual = found.unlimited.records[found.unlimited.at(found.axis.normal)]

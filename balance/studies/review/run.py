@@ -148,6 +148,7 @@ def _facts(ready: Stage, params: Mapping[str, Any], episodes: int) -> dict[str, 
     words += set_flags(ready.fixed)
     for key in sorted({"agents", "players"} & spec.model_fields_set):
         words += [word for name in getattr(spec, key) for word in (f"--{key[:-1]}", name)]
+    words += ["--opponent", spec.opponent] if spec.opponent else []
     words += ["--max-steps", str(spec.max_steps)] * bool(spec.max_steps)
     facts = {"Command": shlex.join(words), "Agent": f"{agent.name}: {agent.origin}"}
     facts |= {f"Player {one.name}": player.describe(one.limits) for one in ready.players}

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from balance.analysis.evidence import Stall
-from balance.builtin.game import Game
-from balance.envs.recipes import Recipe, Rewarder
+from balance.envs.recipes import Recipe
 from balance.evaluation import child, episode, general
 from balance.evaluation.general import Setup
+from balance.evaluation.pay import paymaster
 from balance.evaluation.policies import Policy
 from balance.params import Values
 
@@ -67,24 +67,19 @@ def worst(setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray)
 def _stretches(
     setup: Setup, policy: Policy, changes: Values, seeds: Sequence[int]
 ) -> Iterator[list[_Stretch]]:
-    weights = dict(setup.agent.recipe)
+    recipe = Recipe("", dict(setup.agent.recipe))
     for seed in seeds:
         found, pay = [], []
         with (
             suppress(Exception, SystemExit),
             episode.opened(setup.game, changes, seed, policy, setup.max_steps) as one,
         ):
-            paying = Rewarder(Recipe("", weights), one.env.batch) if isinstance(setup.game, Game) else None
+            pay_step = paymaster(recipe, one, changes)
             while one.is_running:
-                score, given = one.scorer.score or 0.0, one.scorer.reward
+                score = one.scorer.score or 0.0
                 one.step()
                 gain = (one.scorer.score or 0.0) - score
-                terms = {"reward": one.scorer.reward - given, "score": gain, "alive": 1}
-                paid = (
-                    float(paying()[0][0])
-                    if paying
-                    else sum(weight * terms[name] for name, weight in weights.items())
-                )
+                paid = pay_step()
                 # What ends an episode is left out: a fine for starving does not undo the pay for circling.
                 pay.append(paid if one.is_running or gain else 0.0)
                 if gain or not one.is_running:

@@ -1,0 +1,60 @@
+"""Who meets whom in a tournament. Entrants are numbered from 0, the top seed."""
+
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+WINNERS, LOSERS, FINAL = "Winners' bracket", "Losers' bracket", "Final"
+
+Pair = tuple[int, int]
+Decide = Callable[[list[Pair]], list[int]]  # plays a round, and gives each pair's winner
+Slot = int | None  # None is a bye
+
+
+class Bout(NamedTuple):
+    part: str
+    round: int
+    first: int
+    second: int
+    winner: int
+
+
+def round_robin(count: int) -> list[Pair]:
+    return list(itertools.combinations(range(count), 2))
+
+
+def double_elimination(count: int, decide: Decide) -> list[Bout]:
+    """In the order played, so the last one's winner is the champion. The top seeds get the byes."""
+    bouts: list[Bout] = []
+
+    def play(part: str, slots: list[Slot]) -> tuple[list[Slot], list[Slot]]:
+        """Neighbours meet. Returns the winners and the losers."""
+        sides = list(zip(slots[::2], slots[1::2], strict=True))
+        pairs = [(a, b) for a, b in sides if a is not None and b is not None]
+        number = 1 + max((bout.round for bout in bouts if bout.part == part), default=0)
+        won = dict(zip(pairs, decide(pairs) if pairs else [], strict=True))
+        bouts.extend(Bout(part, number, *pair, winner) for pair, winner in won.items())
+        winners = [b if a is None else a if b is None else won[a, b] for a, b in sides]
+        return winners, [b if winner == a else a for (a, b), winner in zip(sides, winners, strict=True)]
+
+    seeds = [0]
+    while len(seeds) < count:
+        seeds = [one for seed in seeds for one in (seed, 2 * len(seeds) - 1 - seed)]
+    upper, lower = play(WINNERS, [seed if seed < count else None for seed in seeds])
+    for turn in itertools.count():
+        if len(upper) == 1:
+            break
+        lower = play(LOSERS, lower)[0]
+        upper, dropped = play(WINNERS, upper)
+        # Those who drop cross over by turns, which puts off a second meeting with the same opponent.
+        crossed = dropped if turn % 2 else dropped[::-1]
+        lower = play(LOSERS, [slot for pair in zip(crossed, lower, strict=True) for slot in pair])[0]
+    if play(FINAL, upper + lower)[0] != upper:  # the first loss of the one who had none
+        play(FINAL, upper + lower)
+    return bouts
+
+
+def standings(bouts: list[Bout]) -> list[int]:
+    """The champion, then the others from the last to go out."""
+    losers = [bout.first + bout.second - bout.winner for bout in reversed(bouts)]
+    return list(dict.fromkeys([bouts[-1].winner, *losers]))

@@ -1,0 +1,48 @@
+"""Ratings from games between pairs, on Elo's scale: 400 points ahead is ten wins to one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+START, K = 1000.0, 32.0
+_POINTS = 400 / math.log(10)  # to a unit of log odds
+_PRIOR = 1000 / _POINTS  # a spread so wide that it matters only to one who never lost or never won
+
+
+class Rated(NamedTuple):
+    rating: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def elo_gain(own: float, other: float, points: float) -> float:
+    """After one game that gave these points: 1, a half or 0. The other loses as much."""
+    return K * (points - float(special.expit((own - other) / _POINTS)))
+
+
+def bradley_terry(points: np.ndarray) -> Rated:
+    """From the points that each took from each other, whatever the order of the games. Their mean is START.
+
+    The 95% intervals, of a rating against that mean, come from the curvature of the likelihood.
+    """
+    games, count = points + points.T, len(points)
+
+    def cost(skill: np.ndarray) -> tuple[float, np.ndarray]:
+        lead = skill[:, None] - skill
+        slope = (games * special.expit(lead) - points).sum(axis=1) + skill / _PRIOR**2
+        return -(points * special.log_expit(lead)).sum() + skill @ skill / (2 * _PRIOR**2), slope
+
+    def curvature(skill: np.ndarray) -> np.ndarray:
+        chance = special.expit(skill[:, None] - skill)
+        weights = games * chance * (1 - chance)
+        return np.diag(weights.sum(axis=1) + _PRIOR**-2) - weights
+
+    skill = optimize.minimize(
+        cost, np.zeros(count), jac=True, hess=curvature, method="trust-exact", tol=1e-8
+    ).x
+    centring = np.eye(count) - 1 / count
+    half = 1.96 * _POINTS * np.sqrt(np.diag(centring @ np.linalg.inv(curvature(skill)) @ centring))
+    rating = START + _POINTS * (centring @ skill)
+    return Rated(rating, rating - half, rating + half)

@@ -1,0 +1,1 @@
+"""Rated tournaments between agents, in a game for two."""
