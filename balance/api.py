@@ -119,6 +119,13 @@ def report(
     return compose.report(sources, out, [Path(path) for path in _many(playtests)])
 
 
+def show(source: PathLike | xr.Dataset, *, playtests: PathLike | Sequence[PathLike] = ()) -> object:
+    """For a notebook to display: the charts of a result or an agent folder, a report's page, or a GIF."""
+    from balance.reports import compose
+
+    return compose.show(source, [Path(path) for path in _many(playtests)])
+
+
 def review(
     game: PathLike,
     params: Mapping[str, Any] | None = None,

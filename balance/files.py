@@ -1,5 +1,6 @@
 """Reading users' files, and writing ours so that a failure never damages what was there."""
 
+import json
 import os
 import re
 import secrets
@@ -59,15 +60,38 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
+def read_bytes(path: Path, limit: int) -> bytes:
+    with _reading(path, limit):
+        return path.read_bytes()
+
+
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    with _reading(path, limit):
+        return path.read_text(encoding="utf-8-sig")
+
+
+@contextmanager
+def _reading(path: Path, limit: int) -> Iterator[None]:
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path} is larger than the limit of {limit:,} bytes. Is it the right file?")
-        return path.read_text(encoding="utf-8-sig")
+        yield
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_json(path: Path, newest_version: int) -> dict[str, Any] | None:
+    """None if it holds no JSON object."""
+    try:
+        table = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError):
+        return None
+    if isinstance(table, dict):
+        require_version(path, table.get("format_version"), newest_version)
+        return table
+    return None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

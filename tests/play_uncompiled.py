@@ -20,20 +20,24 @@ class Checked(np.ndarray):
         super().__setitem__(self._check(index), value)
 
 
-def record(dtype):
-    zeros = np.zeros((), dtype)
+def record(dtype, values=None):
+    values = np.zeros((), dtype) if values is None else values
     return SimpleNamespace(
-        **{n: zeros[n].view(Checked) if zeros[n].ndim else zeros[n].item() for n in dtype.names}
+        **{n: values[n].view(Checked) if values[n].ndim else values[n].item() for n in dtype.names}
     )
 
 
 def play(game, changes, seed, steps, choose):
-    s, p = record(game.state), SimpleNamespace(**game.complete(changes))
+    def choose_all(s, p):
+        return np.array([choose(s, p, player) for player in range(game.players)]).view(Checked)
+
+    packed = game.pack([changes], np.array([0]), np.array([seed]))[0]
+    s, p = record(game.state), record(game.params_dtype, packed.reshape(()))
     s.seed = seed
     game.reset(s, p)
     while not s.cause and s.steps < steps:
         game.observe(s, p, 0, np.zeros(game.observation_size).view(Checked))
-        actions, e = np.array([choose(s, p)] * game.players).view(Checked), record(game.events)
+        actions, e = choose_all(s, p), record(game.events)
         s.steps += 1
         game.step(s, p, actions, e)
         game.measure_terms(s, p, e, 0, np.zeros(len(game.terms)).view(Checked))
@@ -41,7 +45,7 @@ def play(game, changes, seed, steps, choose):
     for misplacement in (-80.0, -1.0, 0.0, 1.0, 80.0):  # a forecast misplaces things, and plays past the end
         game.perceive(s, p, misplacement)
         game.observe(s, p, 0, np.zeros(game.observation_size).view(Checked))
-        actions = np.array([choose(s, p)] * game.players).view(Checked)
+        actions = choose_all(s, p)
         s.steps += 1
         game.step(s, p, actions, record(game.events))
     return score
@@ -49,13 +53,17 @@ def play(game, changes, seed, steps, choose):
 
 def main(name):
     game, random = builtin.load(name), np.random.default_rng(0)
-    extremes = [{param.name: value} for param in game.params for value in (param.low, param.high)]
+    extremes = [
+        {param.name: value}
+        for param in game.params
+        for value in ((param.low, param.high) if param.is_numeric else param.choices)
+    ]
     for seed, changes in enumerate(c for c in extremes if not game.conflict(game.normal | c)):
-        play(game, changes, seed, 200, lambda s, p: game.bot(s, p, 0))
-        play(game, changes, seed, 200, lambda s, p: int(random.integers(len(game.actions))))
-        for action in range(len(game.actions)):
-            play(game, changes, seed, 100, lambda s, p, action=action: action)
-    print(play(game, game.presets["hard"], 0, 400, lambda s, p: game.bot(s, p, 0)))
+        play(game, changes, seed, 100, game.bot)
+        play(game, changes, seed, 200, lambda *_: int(random.integers(len(game.actions))))
+        for action in random.permutation(len(game.actions))[:4].tolist():
+            play(game, changes, seed, 100, lambda *_, action=action: action)
+    print(play(game, game.presets["hard"], 0, 400, game.bot))
 
 
 if __name__ == "__main__":

@@ -14,10 +14,12 @@ from hypothesis import strategies as st
 
 import balance.envs  # noqa: F401
 from balance import builtin, schema
-from balance.agents.agent import ALGORITHMS, baseline
+from balance.agents.agent import Agent, baseline
+from balance.agents.network import Layer, Network
 from balance.builtin import canvas
 from balance.builtin.batch import Batch
 from balance.envs import recipes
+from balance.envs.hosted.pixels import PixelEnv
 from balance.evaluation import compiled, general
 from balance.players import player
 from balance.players.mind import Mind
@@ -33,18 +35,34 @@ def make(game, **options):
     return gymnasium.make(f"balance/{game.name.capitalize()}-v0", **options)
 
 
-def play(game, agent, changes, episodes=8, max_steps=3000):
+def play(game, agent, changes, episodes=8, max_steps=3000, opponent=None):
     seeds = np.arange(episodes)
-    return compiled.play(game, agent, [changes], seeds * 0, seeds, max_steps)
+    return compiled.play(game, agent, [changes], seeds * 0, seeds, max_steps, opponent)
+
+
+def agent_of(game, name, sampled=False):
+    """A game that ships no recurrent agent gets one of random weights."""
+    if name != "rppo" or roster.shipped_folder(game, name).is_dir():
+        return roster.resolve(game, [name], sampled)[0]
+    random, shapes = np.random.default_rng(0), ((64, game.observation_size + 16), (len(game.actions), 16))
+    weights = [random.normal(size=shape).astype(np.float32) for shape in shapes]
+    layers = [Layer(kind, one, one[:, 0]) for kind, one in zip(("lstm", "dense"), weights, strict=True)]
+    return Agent(name, "network", Network(tuple(layers)), sampled=sampled)
+
+
+def other_values(param):
+    if not param.is_numeric:
+        return param.choices or param.apart("all")[:3]
+    values = [param.low, param.high, type(param.default)(param.default * 0.7), param.default * 2]
+    return [value for value in values if param.low <= value <= param.high]
 
 
 def test_parameters_are_typed_bounded_and_explained(game):
     reserved = {*schema.RESERVED, *game.metrics}
     assert not reserved & set(game.normal)
     for param in game.params:
-        assert np.isfinite([param.low, param.high]).all()
+        assert not param.is_numeric or (np.isfinite([param.low, param.high]).all() and param.unit)
         assert param.check(param.default) == param.default
-        assert param.unit
         assert param.help
 
 
@@ -98,11 +116,12 @@ def test_compiled_records_are_those_of_a_plain_gymnasium_loop(game):
 @pytest.mark.parametrize("name", ["random", "scripted", "ppo", "rppo"])
 @pytest.mark.parametrize("sampled", [False, True])
 def test_both_paths_agree(game, name, sampled):
-    (agent,) = roster.resolve(game, [name], sampled)
+    agent = agent_of(game, name, sampled)
+    opponent = agent if game.players == 2 else None
     for cells, seeds in ((list(game.presets.values()), np.arange(12)), (limited_cells(game), np.arange(9))):
-        on_general = general.play(general.Setup(game, agent, 300), cells, seeds % 3, seeds)
+        on_general = general.play(general.Setup(game, agent, 300, opponent=opponent), cells, seeds % 3, seeds)
         np.testing.assert_array_equal(
-            compiled.play(game, agent, cells, seeds % 3, seeds, 300), on_general.records
+            compiled.play(game, agent, cells, seeds % 3, seeds, 300, opponent), on_general.records
         )
 
 
@@ -123,7 +142,7 @@ def test_a_forecast_knows_nothing_that_is_not_on_screen(game):
             while batch.states["steps"][0] < steps and not batch.states["cause"][0]:
                 batch.step([batch.scripted_action(0)])
             batch.states["seed"] = future
-            picture = canvas.to_array(game.drawing.draw(*batch.records(0)[:2]))
+            picture = canvas.to_array(game.drawing.draw(*batch.records(0)[:2], game.drawing.PALETTE))
             mind, forecasts = Mind(batch, cell, 0), []
             while not mind.move_is_due:
                 forecasts.append(mind.see(None))
@@ -138,14 +157,15 @@ def test_a_forecast_knows_nothing_that_is_not_on_screen(game):
 @pytest.mark.parametrize("name", ["ppo", "rppo"])
 @pytest.mark.parametrize("limited", [False, True])
 def test_an_episode_does_not_depend_on_its_company(game, name, limited):
-    (agent,) = roster.resolve(game, [name])
+    agent = agent_of(game, name)
     cells, seeds = limited_cells(game) if limited else list(game.presets.values()), np.arange(70)
-    together = compiled.play(game, agent, cells, seeds % 3, seeds, 2500)
-    order = np.random.default_rng(0).permutation(70)[:31]
-    np.testing.assert_array_equal(compiled.play(game, agent, cells, order % 3, order, 2500), together[order])
-    np.testing.assert_array_equal(
-        compiled.play(game, agent, cells, seeds[5:6] % 3, seeds[5:6], 2500), together[5:6]
-    )
+
+    def records(chosen):
+        return compiled.play(game, agent, cells, chosen % 3, chosen, 2500, agent)
+
+    together, order = records(seeds), np.random.default_rng(0).permutation(70)[:31]
+    np.testing.assert_array_equal(records(order), together[order])
+    np.testing.assert_array_equal(records(seeds[5:6]), together[5:6])
 
 
 def test_seeds_give_different_episodes(game):
@@ -154,22 +174,24 @@ def test_seeds_give_different_episodes(game):
 
 def test_every_parameter_changes_the_game(game):
     def records(changes):
-        return [play(game, baseline(name), changes, 30, 6000).tolist() for name in ("scripted", "random")]
+        return [
+            play(game, agent_of(game, name), changes, 30, 6000).tolist() for name in ("scripted", "random")
+        ] + [play(game, trained, changes, 2, 100).tolist()]
 
     def trials(param):
-        values = [param.low, param.high, type(param.default)(param.default * 0.7), param.default * 2]
-        return [
-            {param.name: v}
-            for v in values
-            if param.low <= v <= param.high and not game.conflict(game.normal | {param.name: v})
-        ]
+        changes = [{param.name: value} for value in other_values(param)]
+        return [one for one in changes if not game.conflict(game.normal | one)]
 
+    trained = agent_of(game, "ppo")
     normal = records({})
     assert [p.name for p in game.params if all(records(changes) == normal for changes in trials(p))] == []
 
 
 def test_the_scripted_player_beats_random_every_time(game):
-    scripted, random = (play(game, baseline(name), {}, 20)["score"] for name in ("scripted", "random"))
+    agents = [baseline("scripted"), baseline("random")]
+    scripted, random = (
+        play(game, one, {}, 20, opponent=other)["score"] for one, other in (agents, agents[::-1])
+    )
     assert scripted.min() > random.max()
 
 
@@ -178,7 +200,8 @@ def test_any_values_within_bounds_give_a_sound_game(game, data):
     changes = {}
     for param in data.draw(st.lists(st.sampled_from(game.params), max_size=4, unique=True)):
         numbers = st.floats if isinstance(param.default, float) else st.integers
-        changes[param.name] = data.draw(numbers(param.low, param.high))
+        values = numbers(param.low, param.high) if param.is_numeric else st.sampled_from(other_values(param))
+        changes[param.name] = data.draw(values)
     assume(not game.conflict(game.normal | changes))
     env = make(game, max_steps=150, render_mode="rgb_array", **changes).unwrapped
     env.reset(seed=data.draw(st.integers(0, 2**32 - 1)))
@@ -215,11 +238,29 @@ def test_drawing_follows_the_game_and_leaves_it_alone(game):
     assert first.shape[2] == 3
     assert not np.array_equal(first, env.render())
     np.testing.assert_array_equal(env.render(), env.render())
-    assert set(game.drawing.CONTROLS.keys.values()) | {0} == set(range(len(game.actions)))
+    keys, also = ({0, *group.values()} for group in (game.drawing.CONTROLS.keys, game.drawing.CONTROLS.also))
+    assert {one + other for one in keys for other in also} == set(range(len(game.actions)))
+
+
+def test_each_colour_changes_the_picture_and_nothing_else(game):
+    def watched(**colours):
+        env = PixelEnv(game.name, **colours)
+        env.reset(seed=11)
+        steps = [env.step(len(game.actions) // 2 * (step % 12 == 0))[:3] for step in range(20)]
+        return np.array([step[0] for step in steps]), [step[1:] for step in steps]
+
+    stock = watched()
+    for part in game.drawing.PALETTE:
+        pictures, outcomes = watched(**{f"{part}_colour": "magenta"})
+        assert outcomes == stock[1]
+        assert (pictures != stock[0]).any(), part
+    np.testing.assert_array_equal(
+        watched(**{f"{part}_colour": "magenta", f"{part}_colour_blend": 0})[0], stock[0]
+    )
 
 
 def test_has_the_common_recipes_and_a_value_for_every_term(game):
-    assert {"thesis", "sparse"} <= set(recipes.names(game))
+    assert {game.usual_recipe, "sparse"} <= set(recipes.names(game))
     assert all(recipes.load(game, name).weights for name in recipes.names(game))
     batch = Batch(game, {})
     batch.begin(0, 0)
@@ -228,16 +269,18 @@ def test_has_the_common_recipes_and_a_value_for_every_term(game):
     assert np.isfinite(batch.terms).all()
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS[:4])
-def test_ships_an_agent_made_by_todays_command_on_todays_rules(game, algorithm):
+def test_ships_agents_made_by_todays_command_on_todays_rules(game):
     from balance.agents import folder
 
-    (agent,) = roster.resolve(game, [algorithm])
-    manifest = folder.read_manifest(roster.shipped_folder(game, algorithm))
-    today = job.plan(game, algorithm, manifest.seed)
-    assert agent.origin.startswith("shipped")
-    assert agent.warnings == ()
-    assert manifest.command == today.command
-    assert manifest.recipe["terms"] == today.recipe.weights
-    assert manifest.settings.items() <= today.settings.model_dump().items()
-    assert manifest.steps <= 10_000_000
+    shipped = [path.name for path in (game.folder / "agents").iterdir()]
+    assert "ppo" in shipped
+    for algorithm in shipped:
+        (agent,) = roster.resolve(game, [algorithm])
+        manifest = folder.read_manifest(roster.shipped_folder(game, algorithm))
+        today = job.plan(game, algorithm, manifest.seed)
+        assert agent.origin.startswith("shipped")
+        assert agent.warnings == ()
+        assert manifest.command == today.command
+        assert manifest.recipe["terms"] == today.recipe.weights
+        assert manifest.settings.items() <= today.settings.model_dump(mode="json").items()
+        assert manifest.steps <= 10_000_000

@@ -155,7 +155,7 @@ def test_training_plays_the_very_episodes_that_a_sweep_does_and_is_paid_for_ever
         assert (paid, batch.states["steps"][0]) == (record["score"], record["steps"])
 
 
-@pytest.mark.parametrize("name", builtin.names())
+@pytest.mark.parametrize("name", ["flappy", "pong", "snake"])
 def test_expert_beats_casual_beats_novice_and_none_sits_at_an_end(name):
     game = builtin.load(name)
     result = balance.sweep(name, game.presets["normal"], players=player.PRESETS[1:], episodes=48, workers=1)

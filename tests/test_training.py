@@ -40,7 +40,7 @@ def edit_manifest(agent, **changes):
 @pytest.mark.parametrize("name", builtin.names())
 def test_the_vec_env_steps_as_separate_gymnasium_envs_do(name):
     game = builtin.load(name)
-    recipe = recipes.load(game, "thesis")
+    recipe = recipes.load(game, game.usual_recipe)
     vec = BatchVecEnv(game, {}, recipe, 3, 70, log.Tally(recipe.weights))
     vec.seed(0)
     observations, envs = vec.reset(), [BuiltinEnv(name, max_steps=70) for _ in range(3)]

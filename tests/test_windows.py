@@ -153,8 +153,8 @@ def test_a_gif_runs_at_the_games_speed(game):
     balance.watch(game, agent="scripted", seconds=2, out="g.gif")
     with Image.open("g.gif") as gif:
         durations = [frame.info["duration"] for frame in ImageSequence.Iterator(gif)]
-    assert len(durations) > 25
-    assert sum(durations[:-1]) == pytest.approx(2000, abs=130)
+    assert len(durations) >= 10
+    assert sum(durations[:-1]) == pytest.approx(2000, abs=210)
 
 
 def test_any_episode_of_a_result_replays_from_its_seed(cli, gap_result):

@@ -1,6 +1,5 @@
 """The agent folder: a JSON manifest, weights and a trace as safetensors, and the training log."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -59,11 +58,8 @@ def read_manifest(folder: Path) -> Manifest:
         unfinished = " Its training did not finish: run the same `balance train` again to resume it."
         fix = unfinished if (folder / LOG).exists() else " Give a folder that `balance train` wrote."
         raise InputError(f"{folder} has no {MANIFEST}.{fix}")
-    try:
-        table = json.loads(files.read_text(path))
-        files.require_version(path, table.get("format_version"), FORMAT_VERSION)
-    except (json.JSONDecodeError, AttributeError, RecursionError):
-        raise damaged(folder, f"{MANIFEST} is not a JSON object") from None
+    if (table := files.read_json(path, FORMAT_VERSION)) is None:
+        raise damaged(folder, f"{MANIFEST} is not a JSON object")
     try:
         return files.validate(Manifest, table, MANIFEST)
     except InputError as error:

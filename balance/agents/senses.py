@@ -15,6 +15,18 @@ from balance.spaces import Leaf
 Reader = Callable[[Any], np.ndarray]
 
 
+def frame_memory(count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
+    """For one episode: a frame in, the latest `count` out, oldest first, with zeros before the first."""
+    recent: deque[np.ndarray] = deque(maxlen=count)
+
+    def latest(frame: np.ndarray) -> list[np.ndarray]:
+        recent.extend([] if recent else [np.zeros_like(frame)] * count)
+        recent.append(np.array(frame))  # a copy, since a game may reuse its array
+        return list(recent)
+
+    return latest
+
+
 @dataclass(frozen=True, eq=False)
 class Sense:
     """`arrays` may hold `mean` and `std`, and an image's `convN.weight`, `linear.weight` and their biases."""
@@ -62,11 +74,10 @@ class Sense:
         encode = self._encode_image if self.image else self._encode_vector
         if self.frames == 1:
             return encode if self.image else lambda observation: encode(observation).ravel()
-        recent: deque[np.ndarray] = deque(maxlen=self.frames)
+        latest = frame_memory(self.frames)
 
         def stacked(observation: Any) -> np.ndarray:
-            frame = np.array(encode(observation))  # a copy, since a game may reuse its array
-            recent.extend([frame] if recent else [*[np.zeros_like(frame)] * self.frames, frame])
+            recent = latest(encode(observation))
             return np.concatenate(recent) if self.image else np.concatenate(recent, axis=-1).ravel()
 
         return stacked

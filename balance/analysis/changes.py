@@ -182,6 +182,8 @@ def _aligned(old: xr.Dataset, new: xr.Dataset, warnings: list[str]) -> tuple[xr.
             warnings.append(
                 f"The {dim} {name} is not the same in both, so a change may be its own, not the game's."
             )
+    if old.attrs.get("opponent_digest") != new.attrs.get("opponent_digest"):
+        warnings.append("The opponent is not the same in both, so a change may be its own, not the game's.")
     _, in_old, in_new = np.intersect1d(old["seed"].values, new["seed"].values, return_indices=True)
     if 2 * len(in_old) >= min(old.sizes["episode"], new.sizes["episode"]):
         return old.isel(episode=in_old), new.isel(episode=in_new), True

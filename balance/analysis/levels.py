@@ -26,7 +26,7 @@ def is_swept(result: xr.Dataset) -> bool:
 
 def success(result: xr.Dataset) -> pd.DataFrame:
     """The share of games won, by level and by who played, with all else at its nearest to Normal."""
-    line = summary.profile(result[["won", "failed"]], "level")
+    line = summary.profile(result[["score", "won", "failed"]], "level")
     won = line["won"].where(~line["failed"]).mean("episode")
     columns = {
         results.series_name(result, agent, player): won.sel(agent=agent, player=player).values

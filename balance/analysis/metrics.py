@@ -16,6 +16,7 @@ _ALIASES = {"mean": "score", "mean_score": "score", "median_score": "median", "w
 _ALIASES |= {"win": "win_rate", "winrate": "win_rate", "play_time": "seconds", "playtime": "seconds"}
 _ALIASES |= {"time": "seconds", "median_time": "median_seconds", "median_play_time": "median_seconds"}
 _AMOUNT = re.compile(r"(?P<number>[-+]?[\d.]+(?:e[-+]?\d+)?)\s*(?P<unit>%|s|sec|min)?", re.IGNORECASE)
+_TARGET = re.compile(r"(?:(?P<prefix>[^=]*):)?(?P<metric>[^:=]+)=(?P<value>.+)")
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)")
 
 
@@ -80,6 +81,17 @@ class Metric:
         if self.kind == "share" and not 0 <= value <= 1:
             raise InputError(f"{self.name} is a share, so it cannot be {text}. Write it like 50% or 0.5.")
         return value
+
+
+def parse_target(text: str, example: str) -> tuple[str, str, str]:
+    """The three parts of [PREFIX:]METRIC=VALUE."""
+    if not (parts := _TARGET.fullmatch(text.strip())):
+        raise InputError(f"'{shorten(text)}' is not a target. Write METRIC=VALUE, such as {example}.")
+    if "," in parts["value"]:
+        raise InputError(
+            f"'{shorten(text)}' has a comma. Write decimals with a point, and one value a target."
+        )
+    return (parts["prefix"] or "").strip(), parts["metric"], parts["value"]
 
 
 def reached(scores: np.ndarray, causes: Any, least: float) -> np.ndarray:

@@ -76,6 +76,11 @@ class Game(GameInfo):
         sources = [path.read_text(encoding="utf-8") for path in paths]
         return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
 
+    @property
+    def identity(self) -> str:
+        """Unlike the digest, it stays the same in a release that only rewords the code."""
+        return f"version {self.version}"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return builtin.load, (self.name,)  # a worker has the compiled rules already
 

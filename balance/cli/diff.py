@@ -23,7 +23,7 @@ def command(old: str, new: str, out: str | None, as_json: bool) -> int:
 
     with output.showing_progress():
         found = api.diff(old, new, out=out)
-    text = found.pop("table")
+    text = found.pop("_table")
     if as_json:
         output.print_json(found)
     else:

@@ -13,6 +13,7 @@ from balance.cli import (
     calibrate,
     check,
     clean,
+    completion,
     curriculum,
     diff,
     games,
@@ -65,7 +66,7 @@ for _module in (
     study,
     clean,
 ):
-    cli.add_command(_module.command)
+    cli.add_command(completion.teach(_module.command))
 
 
 class _Terminated(KeyboardInterrupt):

@@ -64,7 +64,7 @@ def command(as_json: bool, **arguments: Any) -> int:
 
     with output.showing_progress():
         found = api.tune(**arguments)
-    table = found.pop("table")
+    table = found.pop("_table")
     if as_json:
         output.print_json(found)
     else:

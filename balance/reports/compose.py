@@ -7,12 +7,29 @@ import xarray as xr
 
 from balance import files, results
 from balance.errors import InputError
-from balance.reports import page, sweep, training
+from balance.reports import inline, page, sweep, training
+
+Sources = Sequence[files.PathLike | xr.Dataset]
 
 
-def report(
-    sources: Sequence[files.PathLike | xr.Dataset], out: files.PathLike | None, playtests: Sequence[Path]
-) -> Path:
+def report(sources: Sources, out: files.PathLike | None, playtests: Sequence[Path]) -> Path:
+    folders, datasets = _sorted(sources, playtests)
+    path = Path(out) if out else _default_path(folders, datasets)
+    if any(path.resolve() == given.resolve() for given in [*playtests, *(f / "log.csv" for f in folders)]):
+        raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
+    page.require_output(path)
+    sections = _sections(folders, datasets, playtests)
+    page.write(sections[0].title if len(sections) == 1 else "Balance report", sections, path)
+    return path
+
+
+def show(source: files.PathLike | xr.Dataset, playtests: Sequence[Path]) -> inline.Shown:
+    if not isinstance(source, xr.Dataset) and Path(source).suffix.lower() in (".html", ".gif"):
+        return inline.of_file(Path(source))
+    return inline.of_sections(_sections(*_sorted([source], playtests), playtests))
+
+
+def _sorted(sources: Sources, playtests: Sequence[Path]) -> tuple[list[Path], list[xr.Dataset]]:
     folders: list[Path] = []
     datasets: list[xr.Dataset] = []
     for source in sources:
@@ -22,13 +39,13 @@ def report(
             datasets.append(results.given(source))
     if playtests and not datasets:
         raise InputError("Playtests are drawn over a sweep. Give a result file too.")
-    path = Path(out) if out else _default_path(folders, datasets)
-    if any(path.resolve() == given.resolve() for given in [*playtests, *(f / "log.csv" for f in folders)]):
-        raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
-    page.require_output(path)
-    sections = [sweep.section(result, playtests) for result in datasets] + training.sections(folders)
-    page.write(sections[0].title if len(sections) == 1 else "Balance report", sections, path)
-    return path
+    return folders, datasets
+
+
+def _sections(
+    folders: list[Path], datasets: list[xr.Dataset], playtests: Sequence[Path]
+) -> list[page.Section]:
+    return [sweep.section(result, playtests) for result in datasets] + training.sections(folders)
 
 
 def _default_path(folders: list[Path], datasets: list[xr.Dataset]) -> Path:

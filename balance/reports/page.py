@@ -90,11 +90,20 @@ def write(title: str, sections: Sequence[Section], path: Path) -> None:
         files.write(path, _csv(pd.concat([section.data for section in sections])))
     else:
         charts = [_with_warnings(chart, section) for section in sections for chart in section.charts]
-        spec = style.configured(alt.vconcat(*charts, spacing=36).resolve_scale(color="independent"))
-        if suffix == ".png":
-            files.write(path, vl_convert.vegalite_to_png(spec, _VEGA_LITE, scale=2, allowed_base_urls=[]))
-        else:
-            files.write(path, vl_convert.vegalite_to_svg(spec, _VEGA_LITE, allowed_base_urls=[]))
+        files.write(path, _png(charts) if suffix == ".png" else svg(charts))
+
+
+def svg(charts: Sequence[Any]) -> str:
+    return vl_convert.vegalite_to_svg(_stacked(charts), _VEGA_LITE, allowed_base_urls=[])
+
+
+def _png(charts: Sequence[Any]) -> bytes:
+    return vl_convert.vegalite_to_png(_stacked(charts), _VEGA_LITE, scale=2, allowed_base_urls=[])
+
+
+def _stacked(charts: Sequence[Any]) -> dict[str, Any]:
+    apart = dict.fromkeys(("color", "shape", "fill", "stroke", "size"), "independent")
+    return style.configured(alt.vconcat(*charts, spacing=36).resolve_scale(**apart))  # type: ignore[arg-type]
 
 
 def _with_warnings(chart: Any, section: Section) -> Any:

@@ -213,8 +213,8 @@ def _x_axis(axis: xr.DataArray, shown: list[float]) -> alt.X:
         type="log" if multiplies else "linear",
         domain=[min(shown), max(shown)],
         nice=False,
-        zero=False,
         padding=14,
+        **({} if multiplies else {"zero": False}),  # type: ignore[arg-type]
     )
     ticks = alt.Axis(grid=False, format=",.6~g", labelOverlap=True)
     if len(values) <= 16:

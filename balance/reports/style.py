@@ -41,8 +41,11 @@ def shape(names: Sequence[str]) -> alt.Shape:
 
 
 def _legend(names: Sequence[str]) -> alt.Legend:
-    # As many columns as the page has room for.
-    room = f"max(1, min(4, floor(width / {8 * min(max(map(len, names), default=0), 32) + 20})))"
+    # As many columns as there is room for. A page knows a chart's width too late, so its holder's counts.
+    room = (
+        "max(1, min(4, floor(((containerSize()[0] - 90) || width) / "
+        f"{8 * min(max(map(len, names), default=0), 32) + 20})))"
+    )
     return alt.Legend(orient="top", offset=26, columns=alt.ExprRef(room), labelLimit=260, symbolOpacity=1)
 
 

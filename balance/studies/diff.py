@@ -34,5 +34,5 @@ def run(
         "warnings": found.warnings,
         "cells": found.cells.to_dict("records"),
         "overall": found.shifts.to_dict("records"),
-        "table": asdict(report.table(found, before, _MAX_ROWS)),
+        "_table": asdict(report.table(found, before, _MAX_ROWS)),
     }

@@ -1,7 +1,6 @@
 """The value of a parameter at which a player meets a target, or why there is none."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import numpy as np
 from balance import progress
 from balance.analysis import metrics
 from balance.analysis.metrics import Metric
-from balance.errors import InputError, shorten
+from balance.errors import InputError
 from balance.params import Param, Value, parse_range, show
 from balance.players import limits
 from balance.schema import CAPPED
@@ -26,7 +25,6 @@ from balance.sweeps.stage import Stage
 MAX_TARGETS = 20
 EPISODES = range(50, 100_001)
 _LADDERS = {2: ("Easy", "Hard"), 3: ("Easy", "Normal", "Hard")}
-_TARGET = re.compile(r"(?:(?P<name>[^:=]*):)?(?P<metric>[^:=]+)=(?P<values>.+)")
 _MANY_CAPPED = 0.02
 
 Targets = str | Sequence[str] | Mapping[str, Any]
@@ -89,14 +87,9 @@ def _targets(opening: stage.Opening, given: Targets, win_score: float | None) ->
         given = [f"{metric}={value}" for metric, values in given.items() for value in np.ravel(values)]
     targets = []
     for text in [given] if isinstance(given, str) else given:
-        if not (parts := _TARGET.fullmatch(text.strip())):
-            raise InputError(f"'{shorten(text)}' is not a target. Write METRIC=VALUE, such as score=20.")
-        if "," in parts["values"]:
-            raise InputError(
-                f"'{shorten(text)}' has a comma. Write decimals with a point, and one value a target."
-            )
-        metric = metrics.find(opening.game, parts["metric"], opening.score, win_score)
-        targets.append(Target((parts["name"] or "").strip(), metric, metric.amount(parts["values"])))
+        name, measure, value = metrics.parse_target(text, "score=20")
+        metric = metrics.find(opening.game, measure, opening.score, win_score)
+        targets.append(Target(name, metric, metric.amount(value)))
         if metric.kind == "share" and targets[-1].value in (0, 1):
             raise InputError(f"No number of episodes can show that {text} holds exactly. Aim for 1% or 99%.")
     if not 1 <= len(targets) <= MAX_TARGETS:

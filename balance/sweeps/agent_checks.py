@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from balance.agents.agent import baseline
-from balance.errors import InputError
+from balance.builtin.levels import NAME as LEVEL
+from balance.errors import InputError, shorten
 from balance.evaluation import paths
 from balance.evaluation.general import Setup
 from balance.params import Value, Values, show
@@ -140,4 +141,26 @@ def limits(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: 
                         "difficulty."
                     )
                     found.append(Suspicion(text, easier_at=(name, value)))
+    return found
+
+
+def outplayed(setups: Sequence[Setup], levels: Sequence[Value], fixed: Values) -> list[Suspicion]:
+    """Swept levels that the scripted player clears and an agent does not."""
+    game, seeds = setups[0].game, np.tile(validation_seeds(_EPISODES), len(levels))
+    cells: list[Values] = [{**fixed, LEVEL: level} for level in levels]
+
+    def wins(setup: Setup) -> np.ndarray:
+        played = paths.play(setup, "compiled", cells, np.arange(len(seeds)) // _EPISODES, seeds)
+        won = np.isin(played.records["cause"], list(map(game.cause_names.index, game.wins)))
+        return won.reshape(len(levels), -1).mean(axis=1)
+
+    found, scripted = [], wins(replace(setups[0], agent=baseline("scripted")))
+    for setup in (setup for setup in setups if setup.agent.network and paths.compiles(setup)):
+        behind = scripted - wins(setup) > 0.5
+        if names := [str(level) for level, is_behind in zip(levels, behind, strict=True) if is_behind]:
+            text = (
+                f"The scripted player mostly clears these levels and {setup.agent.name} does not: "
+                f"{shorten(', '.join(names), 200)}. That is the agent's limit, not difficulty."
+            )
+            found.append(Suspicion(text))
     return found

@@ -130,6 +130,8 @@ def prepare(opening: Opening, axes: Axes) -> Stage:
     suspicions = incompetent + (checks.suspicions(agents) if checks else [])
     suspicions += [Suspicion(warning) for agent in agents for warning in agent.warnings]
     suspicions += _unsolvable(game, own_axes, fixed)
+    if isinstance(game, Game) and game.level and game.level.name in own_axes:
+        suspicions += agent_checks.outplayed(setups, own_axes[game.level.name], fixed)
     suspicions += agent_checks.limits(setups, own_axes, fixed)
     suspicions += [] if incompetent else agent_checks.overwhelmed(setups, players)
     suspicions += _blind_spots(game) if limited else []

@@ -31,7 +31,8 @@ def hardest(
         for at, level in enumerate(pool):
             played = (seeds % len(pool) == at) & np.isfinite(own["score"])
             if played.any():
-                found.append((own["score"][played].mean(), cell, level, seeds[played][:_EPISODES]))
+                hardness = own["score"][played].mean(), -own["steps"][played].mean()
+                found.append((hardness, cell, level, seeds[played][:_EPISODES]))
     found.sort(key=lambda one: one[0])
     return [drawn for one in found[:most] if (drawn := _map(setup, game, who, *one[1:]))]
 

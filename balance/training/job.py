@@ -63,14 +63,10 @@ class Job:
     def digest(self) -> str:
         """The same for two jobs only if one may resume or stand in for the other."""
         own_terms = {name: _source(term) for name, term in self.recipe.own_terms.items()}
-        parts: list[Any] = [
-            self.name,
-            self.game.behaviour_digest,
-            fingerprinted(self.game.complete(self.cell)),
-            own_terms,
-        ]
-        parts += [self.settings.model_dump(exclude={"recipe"}), self.recipe_table]
-        parts += [self.start.digest] if self.start else []
+        # What is left at its default does not count, so that a later release's new setting changes nothing.
+        settings = self.settings.model_dump(exclude={"recipe"}, exclude_defaults=True)
+        parts: list[Any] = [self.name, self.game.identity, fingerprinted(self.cell), own_terms]
+        parts += [settings, self.recipe_table, self.start and self.start.digest]
         parts += [self.keeps_checks, list(map(fingerprinted, self.stages))]
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 

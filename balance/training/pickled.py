@@ -3,7 +3,6 @@
 import functools
 import pickle
 import sys
-from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import stable_baselines3
 import torch
 
 from balance.agents.agent import Agent, Code
+from balance.agents.senses import frame_memory
 from balance.evaluation.policies import Act, Policy
 from balance.training import zips
 
@@ -57,15 +57,14 @@ def policy(agent: Agent) -> Policy:
     def start(env: Any, seed: int) -> Act:
         torch.manual_seed(seed)
         memory: list[Any] = [None]
-        recent: deque[np.ndarray] = deque(maxlen=frames)
+        latest = frame_memory(frames)
 
         def act(observation: Any) -> Any:
             seen = normaliser.normalize_obs(observation) if normaliser else observation
             if frames > 1:
-                recent.extend(
-                    [np.array(seen)] if recent else [*[np.zeros_like(seen)] * frames, np.array(seen)]
+                seen = np.concatenate(
+                    latest(seen), axis=0 if seen.ndim == 3 and np.argmin(seen.shape) == 0 else -1
                 )
-                seen = np.concatenate(recent, axis=0 if seen.ndim == 3 and np.argmin(seen.shape) == 0 else -1)
             masks = (
                 {"action_masks": env.get_wrapper_attr("action_masks")()}
                 if isinstance(model, sb3_contrib.MaskablePPO)

@@ -10,6 +10,8 @@ from balance.agents.agent import Agent
 from balance.builtin.game import Game
 from balance.evaluation import compiled
 
+THESIS_GAMES = ("flappy", "pong", "snake")
+
 
 def rates(contenders: Mapping[str, Callable[[], float]], rounds: int = 5) -> dict[str, float]:
     """The median of units per second. Each contender returns the units it did. They take turns, so that a

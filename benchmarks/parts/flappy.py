@@ -48,7 +48,7 @@ def fastest_jax(agent: Agent) -> tuple[str, Callable[[], int]]:
     from parts import jax_flappy
 
     def params(**changes: float) -> np.record:
-        return GAME.pack([changes]).view(np.recarray)[0]
+        return GAME.pack([changes], np.zeros(1, int), np.zeros(1, int))[0].view(np.recarray)[0]
 
     theirs = jax_flappy.build(agent.network, params(gap=88.0), 200, 600, True, 1)()
     same = (theirs == play(GAME, agent, 200, 600, gap=88.0)["score"]).mean()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from parts.common import play, print_table, rates
+from parts.common import THESIS_GAMES, play, print_table, rates
 
 from balance import builtin
 from balance.training import roster
@@ -14,7 +14,7 @@ def steps_played(*arguments: object) -> int:
 
 def main() -> None:
     rows = []
-    for game in map(builtin.load, builtin.names()):
+    for game in map(builtin.load, THESIS_GAMES):
         agents = roster.resolve(game, ["ppo", "rppo", "scripted"])
         measured = rates({agent.name: partial(steps_played, game, agent) for agent in agents})
         ratio = measured["rppo"] / measured["ppo"]

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from parts.common import play, print_table, rates
+from parts.common import THESIS_GAMES, play, print_table, rates
 
 from balance import builtin
 from balance.players import player
@@ -15,7 +15,7 @@ def steps_played(*arguments: object, **limits: float) -> int:
 
 def main() -> None:
     rows = []
-    for game in map(builtin.load, builtin.names()):
+    for game in map(builtin.load, THESIS_GAMES):
         (agent,) = roster.resolve(game, ["ppo"])
         measured = rates(
             {name: partial(steps_played, game, agent, **player.load(name).limits) for name in player.PRESETS},

@@ -33,6 +33,20 @@ def _see_movers(s: Record, p: Record, out: Pointer, at: int, count: int, platfor
 
 
 @rule
+def _mark_platforms(s: Record, p: Record, out: Pointer, row: int) -> None:
+    """As solid tiles, so that what was learnt of pillars serves for them too."""
+    for mover in range(s.movers):
+        if s.kind[mover] < world.FERRY:
+            continue
+        left, top = mover_at(s, p, mover, s.steps)
+        below = math.floor(top + 0.5) - row
+        for ahead in range(-_BEHIND, _AHEAD + 1):
+            if 0 <= s.x + HERO_WIDTH / 2 + ahead - left < s.size[mover]:
+                for deeper in range(max(below, -_ABOVE), _BELOW + 1):
+                    out[(ahead + _BEHIND) * (_ABOVE + 1 + _BELOW) + _ABOVE + deeper] = 0.5
+
+
+@rule
 def _see_footing(s: Record, p: Record, out: Pointer, at: int) -> None:
     """How far off the next wall and the next gap are, and that gap's far side and its height."""
     row, column = math.floor(s.y - 0.01), column_at(s, p, s.x)
@@ -63,6 +77,7 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
         for below in range(-_ABOVE, _BELOW + 1):
             out[at] = 0.5 * is_solid(p, column, min(row + below, p.height - 1))
             at += 1
+    _mark_platforms(s, p, out, row)
     _see_movers(s, p, out, at, _ENEMIES, False)
     _see_movers(s, p, out, at + _ENEMIES * _EACH, _PLATFORMS, True)
     at += (_ENEMIES + _PLATFORMS) * _EACH

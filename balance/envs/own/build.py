@@ -64,6 +64,13 @@ def home_modules(source: Source) -> list[Any]:
     return [sys.modules[name] for name in sorted(names) if name in sys.modules]
 
 
+def family(source: Source | None) -> list[Any]:
+    """Every loaded module of the packages that define the game, unless they are Gymnasium or balance."""
+    packages = {module.__name__.partition(".")[0] for module in (home_modules(source) if source else ())}
+    packages -= {"gymnasium", "balance"}
+    return [module for name, module in list(sys.modules.items()) if name.partition(".")[0] in packages]
+
+
 def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
     """The game with no time limit of Gymnasium's: the cap is ours, so that it is recorded as one."""
     if source.gym_id is None:

@@ -67,9 +67,15 @@ class OwnGame(GameInfo):
 
     @property
     def behaviour_digest(self) -> str:
-        spec = self.source.spec.model_dump(exclude={"title", "score_unit", "timeout", "presets", "win_score"})
+        wording = {"title", "score_unit", "timeout", "presets", "win_score"}
+        spec = self.source.spec.model_dump(exclude=wording, exclude_defaults=True)
         facts = json.dumps([self.code_digest, spec, self.always, self.score_key], default=str)
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
+
+    @property
+    def identity(self) -> str:
+        """What a training or a study must find the same, to be resumed."""
+        return f"version {self.version} {self.score_key}" if self.source.hosting else self.behaviour_digest
 
     def with_normal(self, values: Values, spaces: Spaces) -> "OwnGame":
         params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)

@@ -48,17 +48,9 @@ class Pristine:
         return changed
 
     def _import_anew(self, source: Source | None) -> None:
-        packages = {
-            module.__name__.partition(".")[0] for module in (build.home_modules(source) if source else ())
-        }
-        family = [
-            module
-            for name, module in sys.modules.items()
-            if name.partition(".")[0] in packages - {"gymnasium", "balance"}
-        ]
         files = {
             module.__name__: vars(module).get("__file__") or ""
-            for module in [*family, *usercode.users_modules()]
+            for module in [*build.family(source), *usercode.users_modules()]
             if module
         }
         paths = {

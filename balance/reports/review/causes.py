@@ -8,7 +8,7 @@ import pandas as pd
 
 from balance.analysis import summary, variance
 from balance.analysis.evidence import Evidence
-from balance.analysis.sensitivity import Influence
+from balance.analysis.sensitivity import LITTLE, Influence
 from balance.analysis.table import Table
 from balance.reports import style
 from balance.reports.page import Section
@@ -33,9 +33,15 @@ def parameters(found: Evidence) -> Section:
         if one.verdict == "matters"
     ][:3]
     who = words.player(found.main)
+    likely = [one.name for one in influences if one.verdict == "unclear" and one.low > LITTLE]
     texts = [
         f"Near Normal, the score of {who} depends most on {words.listed(top)}."
         if top
+        else (
+            f"Near Normal, the score of {who} seems to depend most on {likely[0]}, but these games are too "
+            "few to be sure."
+        )
+        if likely
         else f"Near Normal, no parameter was seen to move the score of {who}"
         + (", but for some these games cannot tell." if named["unclear"] else ".")
     ]

@@ -1,6 +1,5 @@
 """Elo ratings that are kept from one tournament to the next."""
 
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from balance.errors import InputError
 from balance.params import Value, Values, show_all
 
 FORMAT_VERSION = 1
-_FIX = "Restore it, or choose another --ladder."
 
 
 class Rung(BaseModel):
@@ -36,11 +34,8 @@ def read(path: Path, game: str, values: Values) -> Ladder:
     files.require_writable(path)
     if not path.exists():
         return Ladder(game=game, values=dict(values))
-    try:
-        table = json.loads(files.read_text(path))
-        files.require_version(path, table.get("format_version"), FORMAT_VERSION)
-    except (json.JSONDecodeError, AttributeError, RecursionError):
-        raise InputError(f"{path} is not a ladder. {_FIX}") from None
+    if (table := files.read_json(path, FORMAT_VERSION)) is None:
+        raise InputError(f"{path} is not a ladder. Restore it, or choose another --ladder.")
     ladder = files.validate(Ladder, table, path)
     if (ladder.game, ladder.values) != (game, values):
         raise InputError(

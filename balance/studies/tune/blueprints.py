@@ -106,7 +106,7 @@ def conclude(
         "nearest": None if met else designs[0],
         "findings": findings,
         "warnings": warnings,
-        "table": vars(table),
+        "_table": vars(table),
     }
 
 

@@ -1,6 +1,5 @@
 """A designer's targets and ranges, checked, and how far any values are from meeting them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from optuna.distributions import FloatDistribution, IntDistribution
 from balance import files
 from balance.analysis import metrics
 from balance.analysis.metrics import Metric
-from balance.errors import InputError, shorten
+from balance.errors import InputError
 from balance.params import Value, Values, parse_range
 from balance.players import player
 from balance.studies.tune import ledger
@@ -22,7 +21,6 @@ from balance.sweeps import stage
 from balance.sweeps.dealer import Dealer
 
 MAX_PARAMETERS, MAX_TARGETS = 12, 12
-_TARGET = re.compile(r"(?:(?P<player>.+):)?(?P<metric>[^:=]+)=(?P<value>.+)")
 
 
 @dataclass(frozen=True)
@@ -42,21 +40,18 @@ class Brief:
 
     def __init__(self, spec: TuneSpec) -> None:
         self.spec = spec
-        parts = [_TARGET.fullmatch(text.strip()) for text in spec.targets]
-        if None in parts or len(parts) > MAX_TARGETS:
-            wrong = spec.targets[parts.index(None)] if None in parts else f"{len(parts)} targets"
-            raise InputError(
-                f"Give up to {MAX_TARGETS} targets such as novice:score=5, not '{shorten(wrong)}'."
-            )
-        sources = [player.load((part["player"] or "perfect").strip()).source for part in parts if part]
+        if len(spec.targets) > MAX_TARGETS:
+            raise InputError(f"Give up to {MAX_TARGETS} targets, not {len(spec.targets)}.")
+        parts = [metrics.parse_target(text, "novice:score=5") for text in spec.targets]
+        sources = [player.load(who or "perfect").source for who, _, _ in parts]
         choices = spec.model_dump(
             include={"game", "set", "score", "workers", "seed", "agent", "allow_pickle"}
         )
         opening = stage.open_game(sweep_specs.playing("tune", choices | {"players": sources}))
         self.targets = []
-        for source, part in zip(sources, filter(None, parts), strict=True):
-            metric = metrics.find(opening.game, part["metric"], opening.score, spec.win_score)
-            self.targets.append(Target(source, metric, metric.amount(part["value"])))
+        for source, (_, measure, value) in zip(sources, parts, strict=True):
+            metric = metrics.find(opening.game, measure, opening.score, spec.win_score)
+            self.targets.append(Target(source, metric, metric.amount(value)))
         self.space = self._space(opening)
         self._low, self._high = (
             np.array([getattr(one, end) for one in self.space.values()], float) for end in ("low", "high")

@@ -35,7 +35,7 @@ class Study:
         facts = {
             "kind of study": "design",
             "game": ready.game.name,
-            "version of the game's code": ready.game.behaviour_digest,
+            "version of the game's code": ready.game.identity,
             "agent": ready.setups[0].agent.digest,
             "set of targets": [
                 [self._brief.players[one.player].limits, one.metric, one.value] for one in self._brief.targets

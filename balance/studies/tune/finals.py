@@ -184,7 +184,7 @@ def conclude(
         "steps_saved": spared,
         "findings": [tally, verdict, *advice],
         "warnings": [],
-        "table": vars(table),
+        "_table": vars(table),
     }
 
 

@@ -87,7 +87,7 @@ class Study:
         self._facts = {
             "kind of study": sorted(varied),
             "game": game.name,
-            "version of the game's code": game.behaviour_digest,
+            "version of the game's code": game.identity,
             "algorithm": self.default.algorithm,
             "objective": [self.objective, self.axes, self.episodes],
             "step budget": budget,

@@ -16,6 +16,7 @@ from optuna.trial import TrialState
 from balance import files, progress
 from balance.errors import InputError, shorten
 from balance.studies.tune.space import Space
+from balance.training.job import LOCK
 
 FORMAT_VERSION = 1
 FILE, NAME = "study.db", "balance"
@@ -108,7 +109,7 @@ def opened(
     facts = json.loads(json.dumps({**facts, **ranges}, default=str))
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    lock = filelock.FileLock(home / ".lock", timeout=0)
+    lock = filelock.FileLock(home / LOCK, timeout=0)
     try:
         with lock, _storage(path) as storage:
             pruner = optuna.pruners.MedianPruner(3, 1) if prune else optuna.pruners.NopPruner()

@@ -61,6 +61,7 @@ def give_back(engine: Engine) -> None:
 
 
 @atexit.register
-def _close_all() -> None:
+def close_all() -> None:
+    _idle.clear()
     for engine in list(_all):
         engine.close()

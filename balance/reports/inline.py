@@ -1,0 +1,51 @@
+"""Reports in a notebook's cell. They load nothing, so they show offline and in a saved notebook."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+from balance import files
+from balance.reports import page
+from balance.reports.page import Section
+
+_MAX_PAGE_BYTES = 100_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Shown:
+    html: str
+    text: str
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def of_sections(sections: Sequence[Section]) -> Shown:
+    parts, lines = [], []
+    for section in sections:
+        own = [*(f"Warning: {warning}" for warning in section.warnings), *section.findings]
+        parts += [f"<p>{escape(line)}</p>" for line in own]
+        parts += [
+            _picture("svg+xml", page.svg([chart]).encode(), chart.title.text) for chart in section.charts
+        ]
+        lines += [section.title, *own]
+    return Shown("\n".join(parts), "\n".join(lines))
+
+
+def of_file(path: Path) -> Shown:
+    """A GIF, or a whole page in a frame that keeps it apart from the notebook."""
+    if path.suffix.lower() == ".gif":
+        return Shown(_picture("gif", files.read_bytes(path, _MAX_PAGE_BYTES), path.name), str(path))
+    content = escape(files.read_text(path, _MAX_PAGE_BYTES))
+    frame = 'sandbox="allow-scripts" width="100%" height="700" style="border: 0"'
+    return Shown(f'<iframe {frame} srcdoc="{content}"></iframe>', str(path))
+
+
+def _picture(kind: str, content: bytes, words: str) -> str:
+    source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    return f'<p><img style="max-width: 100%" alt="{escape(words)}" src="{source}"></p>'
