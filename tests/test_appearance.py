@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 from PIL import Image
 
@@ -23,7 +22,7 @@ def played(**skins):
     from balance.envs.hosted.doom.env import DoomEnv
 
     env, pictures, outcomes = DoomEnv(**skins), [], []
-    for seed in range(4):
+    for seed in range(2, 7):
         pictures.append(env.reset(seed=seed)[0])
         for action in [0, 0, *np.random.default_rng(seed).integers(8, size=80)]:
             picture, reward, ended, _, _ = env.step(action)
@@ -97,15 +96,17 @@ def test_an_objects_effect_is_averaged_over_the_others():
     assert dict(zip(effects["object"], effects["effect"], strict=True)) == {"a": -30, "b": -12}
 
 
-def test_a_small_study_runs_on_the_real_engine_with_the_papers_network(open_page):
+def test_a_small_study_runs_on_the_real_engine_with_the_papers_network(open_page, monkeypatch):
     Path("small.toml").write_text(SMALL + "[sb3]\nlearning_starts = 32")
-    spec = 'kind = "appearance"\ngame = "doom"\nalgo = "dqn"\nsettings = "small.toml"\nepisodes = 2\nmax_steps = 8\n'
+    spec = 'kind = "appearance"\ngame = "doom"\nalgo = "dqn"\nsettings = "small.toml"\n'
+    spec += "episodes = 2\nmax_steps = 8\n"
     Path("s.toml").write_text(
         spec + 'blends = [0.5]\n[scenes]\n"<b>" = { monster = "other", floor = "flat" }'
     )
-    before = set(psutil.Process().children(recursive=True))
+    Path("temp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("temp").resolve()))
     found = balance.study("s.toml", workers=1, out="s")
-    assert set(psutil.Process().children(recursive=True)) <= before
+    assert not list(Path("temp").glob("balance-doom-*"))  # each engine ended tidily
     assert found["warnings"] == []
     changes = {row["changed"]: row["pixel_change"] for row in found["scores"]}
     assert 0 == changes["stock"] < changes["monster"] < changes["50% blend"] < changes["monster, floor"]

@@ -171,7 +171,7 @@ def test_a_map_counts_every_step_and_follows_the_walk():
 
 def test_the_interval_of_a_rank_correlation_covers_the_truth():
     random, truth = np.random.default_rng(0), 6 / np.pi * np.arcsin(0.3)
-    pairs = random.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], (500, 20))
+    pairs = random.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], (1500, 20))
     found = [agreement.rank_correlation(*one.T) for one in pairs]
     assert 0.92 <= np.mean([one.low <= truth <= one.high for one in found]) <= 0.98
     assert agreement.rank_correlation(np.ones(9), np.arange(9.0)) is None

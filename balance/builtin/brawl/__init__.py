@@ -23,7 +23,9 @@ GAME = Game(
         "out_y": "m below the stage",
     },
     place=("out_x", "out_y"),
-    actions=tuple(f"{verb} {way}".strip() for verb in rules.VERBS for way in rules.DIRECTIONS),
+    actions=tuple(
+        f"{verb} {way}".strip().removesuffix(" stay") for verb in rules.VERBS for way in rules.DIRECTIONS
+    ),
     controls="steer",
     usual_recipe="guided",
     observation_size=task.OBSERVATION_SIZE,

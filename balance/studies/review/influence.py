@@ -33,7 +33,8 @@ class Design:
     steps: float  # that it will take, about
 
 
-def plan(ready: Stage, mean_steps: float, is_limited: bool) -> Design:
+def plan(ready: Stage, mean_steps: float, is_limited: bool, effort: float) -> Design:
+    """`effort` is the share of the usual budget to spend."""
     game = ready.game
     normal = {**game.normal, **ready.fixed}
     candidates = [param for param in game.params if param.name in normal]
@@ -56,7 +57,7 @@ def plan(ready: Stage, mean_steps: float, is_limited: bool) -> Design:
     is_general = ready.path == "general"
     per_episode = mean_steps + _STEPS_TO_MAKE * is_general
     per_point = practice.STEPS * (is_limited and not isinstance(game, Game))
-    per_block = _STEPS[ready.path] / (len(params) + 2)
+    per_block = effort * _STEPS[ready.path] / (len(params) + 2)
     blocks = int(
         np.clip(2 ** math.floor(math.log2(per_block / (per_point + _EPISODES[0] * per_episode))), *_BLOCKS)
     )

@@ -64,7 +64,8 @@ def run(
             raise RunError(
                 f"Every episode on Normal failed, the first with: {usual.errors[0]}. Fix the game."
             )
-        design = influence.plan(ready, float(usual.records["steps"].mean()), bool(main.limits))
+        effort = min((episodes or _USUAL_EPISODES) / _USUAL_EPISODES, 1)
+        design = influence.plan(ready, float(usual.records["steps"].mean()), bool(main.limits), effort)
         steps = design.steps
         sensitivity = None
         if plan is None:  # only the sensitivity can say which parameter is worth following
