@@ -50,7 +50,7 @@ def test_every_example_in_the_manual_and_the_help_parses():
 
 
 def lay_out(page):
-    """The example folders, made small, and each file that the page gives under a `# name` or `; name` line."""
+    """The example folders, made small, and each file that the page gives after a `# name` or `; name`."""
     for name in ("envs", "games", "studies", "sweeps"):
         shutil.copytree(ROOT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree("games/breakout", ".", dirs_exist_ok=True)
