@@ -242,6 +242,19 @@ def test_drawing_follows_the_game_and_leaves_it_alone(game):
     assert {one + other for one in keys for other in also} == set(range(len(game.actions)))
 
 
+def test_no_field_is_hidden_by_an_attribute_of_numpys_records(game):
+    """Compiled rules would read the field `size`, and drawings the record's own."""
+    names = [name for dtype in (game.state, game.events, game.params_dtype) for name in dtype.names]
+    assert [name for name in names if hasattr(np.record, name)] == []
+
+
+def test_every_level_is_drawn(game):
+    for level in game.levels_in({"level": "all"}):
+        env = make(game, render_mode="rgb_array", level=level.name).unwrapped
+        env.reset(seed=0)
+        assert env.render().std() > 0
+
+
 def test_each_colour_changes_the_picture_and_nothing_else(game):
     def watched(**colours):
         env = PixelEnv(game.name, **colours)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageChops
 
 from balance import files, progress
 from balance.builtin.canvas import pygame
@@ -16,6 +17,7 @@ from balance.interactive.replay import Frame, Replay
 
 GIF_SECONDS, MAX_GIF_SECONDS = 15.0, 60.0
 _GIF_FRAME_MS, _GIF_LAST_FRAME_MS, _GIF_SIDE = 40, 1000, 640
+_COLOUR_ERROR = 64  # of 255, in any pixel
 _WINDOW_FRAME_SECONDS = 1 / 60
 _ENDING_SECONDS = 2.0
 
@@ -82,13 +84,24 @@ def gif(
     side: int = _GIF_SIDE,
     frame_ms: int = _GIF_FRAME_MS,
 ) -> bytes:
-    pictures, durations = [], []
+    pictures: list[Image.Image] = []
+    durations = []
     for frame, intervals in replay.frames(start, stop, frame_ms / 1000 * speed):
         picture = Image.fromarray(frame)
         picture.thumbnail((side, side))
-        pictures.append(picture.quantize(128, Image.Quantize.MAXCOVERAGE))
+        pictures.append(_indexed(picture, pictures[-1] if pictures else None))
         durations.append(intervals * frame_ms)
     durations[-1] = max(durations[-1], _GIF_LAST_FRAME_MS)
     content = io.BytesIO()
     pictures[0].save(content, "GIF", save_all=True, append_images=pictures[1:], duration=durations, loop=0)
     return content.getvalue()
+
+
+def _indexed(picture: Image.Image, previous: Image.Image | None) -> Image.Image:
+    """In the previous frame's colours while they serve, since a new palette flickers and takes space."""
+    if previous is not None:
+        alike = picture.quantize(palette=previous, dither=Image.Dither.NONE)
+        if np.max(ImageChops.difference(alike.convert("RGB"), picture)) <= _COLOUR_ERROR:
+            return alike
+    palette = picture.quantize(255, Image.Quantize.MAXCOVERAGE)
+    return picture.quantize(palette=palette, dither=Image.Dither.NONE)

@@ -25,7 +25,7 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
         surface.fill(canvas.shade(colours["sky"], 0.7 * y / height), (0, y, width, 16))
     camera = max(min(s.x - _HERO_AT, s.left[p.width] - _COLUMNS), 0)
     for x in range(-int(camera * 8) % 260 - 260, width, 260):
-        pygame.draw.ellipse(surface, canvas.shade(colours["sky"], 0.35), (x, height - 230, 330, 460))
+        pygame.draw.ellipse(surface, canvas.shade(colours["sky"], 0.1), (x, height - 230, 330, 460))
 
     def box(x: float, y: float, across: float, down: float) -> pygame.Rect:
         left, top = round((x - camera) * _TILE), round((y + world.ROWS - p.height) * _TILE)
@@ -52,7 +52,7 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
     for mover in range(s.movers):
         x, y = world.mover_at.py_func(s, p, mover, s.steps)  # type: ignore[attr-defined]
         if s.kind[mover] >= world.FERRY:
-            pygame.draw.rect(surface, (84, 92, 130), box(x, y, s.size[mover], 0.35), border_radius=5)
+            pygame.draw.rect(surface, (84, 92, 130), box(x, y, s.length[mover], 0.35), border_radius=5)
         elif not s.beaten >> mover & 1:
             body = box(x, y, world.ENEMY_SIZE, world.ENEMY_SIZE)
             if s.kind[mover] == world.FLYER:

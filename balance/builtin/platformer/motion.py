@@ -75,7 +75,7 @@ def moved(s: Record, p: Record, hero: Hero, action: int, step: int) -> Hero:
     elif fall < 0 and _meets_row(s, p, x, math.floor(y - HERO_HEIGHT + _TOUCH)):
         y, fall = math.floor(y - HERO_HEIGHT + _TOUCH) + 1 + HERO_HEIGHT, 0.0
     for mover in range(s.movers):
-        size, start = float(s.size[mover]), float(s.from_x[mover])
+        size, start = float(s.length[mover]), float(s.from_x[mover])
         if x + HERO_WIDTH <= start or x >= start + float(s.span[mover]) + size or beaten >> mover & 1:
             continue
         left, top = mover_at(s, p, mover, step)

@@ -23,8 +23,8 @@ def _see_movers(s: Record, p: Record, out: Pointer, at: int, count: int, platfor
         if seen == count or (s.kind[mover] >= world.FERRY) != platforms or s.beaten >> mover & 1:
             continue
         x, y = mover_at(s, p, mover, s.steps)
-        ahead = x + float(s.size[mover]) / 2 - s.x - HERO_WIDTH / 2
-        if -1 - float(s.size[mover]) / 2 < ahead < _AHEAD:
+        ahead = x + float(s.length[mover]) / 2 - s.x - HERO_WIDTH / 2
+        if -1 - float(s.length[mover]) / 2 < ahead < _AHEAD:
             next_x, next_y = mover_at(s, p, mover, s.steps + 1)
             place = at + seen * _EACH
             out[place], out[place + 1], out[place + 2] = 1, ahead * 0.5, (y - s.y) * 0.5
@@ -41,7 +41,7 @@ def _mark_platforms(s: Record, p: Record, out: Pointer, row: int) -> None:
         left, top = mover_at(s, p, mover, s.steps)
         below = math.floor(top + 0.5) - row
         for ahead in range(-_BEHIND, _AHEAD + 1):
-            if 0 <= s.x + HERO_WIDTH / 2 + ahead - left < s.size[mover]:
+            if 0 <= s.x + HERO_WIDTH / 2 + ahead - left < s.length[mover]:
                 for deeper in range(max(below, -_ABOVE), _BELOW + 1):
                     out[(ahead + _BEHIND) * (_ABOVE + 1 + _BELOW) + _ABOVE + deeper] = 0.5
 

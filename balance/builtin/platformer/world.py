@@ -46,7 +46,7 @@ STATE = state_dtype(
     ("taken", "u2", (COLUMNS,)),  # coins, a bit for each row
     ("kind", "i1", (MAX_MOVERS,)),
     # A mover's top left goes to and fro between (from_x, from_y) and `span` further right or down.
-    *((name, "f4", (MAX_MOVERS,)) for name in ("from_x", "from_y", "span", "size")),
+    *((name, "f4", (MAX_MOVERS,)) for name in ("from_x", "from_y", "span", "length")),
 )
 
 
@@ -110,7 +110,7 @@ def _add_mover(s: Record, p: Record, kind: int, column: int, row: int) -> None:
         reach = _BOB if kind == FLYER else _RISE
         y, span = y - reach, 2 * reach
     at = s.movers
-    s.kind[at], s.from_x[at], s.from_y[at], s.span[at], s.size[at] = kind, x, y, span, size
+    s.kind[at], s.from_x[at], s.from_y[at], s.span[at], s.length[at] = kind, x, y, span, size
     s.movers += 1
 
 

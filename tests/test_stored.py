@@ -1,0 +1,88 @@
+"""What a release stored still opens, whole. Never change a sample: add a folder for a new version."""
+
+import json
+import shutil
+from pathlib import Path
+
+import optuna
+import pandas as pd
+import pytest
+import xarray as xr
+
+import balance
+from balance.agents import folder
+from balance.evaluation import games, trace
+from balance.training import roster
+
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+
+
+@pytest.fixture(autouse=True)
+def samples(root, in_empty_folder):
+    shutil.copytree(root / "tests" / "fixtures" / "format-1", ".", dirs_exist_ok=True)
+
+
+def test_a_result_is_reported_and_replayed():
+    table = pd.read_csv(balance.report("result.nc", out="r.csv"))
+    assert table["mean"].tolist() == [0, 6, 0, 5.75, 0, 0, 0, 0]
+    assert "playtest" in balance.report("result.nc", playtests="playtest.csv").read_text(encoding="utf-8")
+    cell = {"agent": "scripted", "player": "perfect", "set": {"gap": 150}}
+    assert balance.watch(result="result.nc", seed=1, seconds=0.1, out="w.gif", **cell)["score"] == 6
+
+
+def test_a_sweep_spec_with_its_agent_and_player_gives_the_stored_result_again():
+    again, stored = balance.sweep(spec="sweep.toml", workers=1), xr.load_dataset("result.nc")
+    assert again["steps"].values.tolist() == stored["steps"].values.tolist()
+    assert set(stored.variables) <= set(again.variables) and set(stored.attrs) <= set(again.attrs)
+    assert not balance.diff("result.nc", again)["changed"]
+
+
+def test_a_level_and_a_result_on_levels():
+    (level,) = balance.levels("chips", "level.txt")
+    assert (level["patterns"], len(level["solution"])) == (["hazard", "detour"], 6)
+    assert "the shortest solution" in balance.report("levels.nc").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "game"),
+    [("agent", "flappy"), ("agent-own-game", "game.toml"), ("agent-pixels", "flappy-pixels")],
+)
+def test_an_agent_takes_the_actions_that_it_took_when_it_was_stored(name, game):
+    with games.closing():
+        loaded = games.load(game)
+        agent = roster.from_folder(loaded, Path(name), name, "")
+        now = trace.record(loaded, agent, {})
+    assert not agent.warnings
+    for key, stored in folder.read_tensors(Path(name), folder.TRACE).items():
+        assert now[key] == pytest.approx(stored, nan_ok=True), key
+    assert balance.report(name).exists()
+
+
+def test_a_checkpoint_resumes_under_its_settings_and_recipe(cli):
+    outcome = cli("train", "--game", "flappy", "--settings", "settings.toml", "--out", "unfinished")
+    assert (outcome.code, "Resuming" in outcome.err) == (0, True)
+    assert pd.read_csv("unfinished/log.csv").steps.tolist() == [128, 256]
+    recipe = json.loads(Path("unfinished/agent.json").read_text())["recipe"]
+    assert (recipe["terms"]["alive"], recipe["clip"]) == (0.25, [-2, 2])
+
+
+def test_a_tuning_study_is_extended():
+    def trials():
+        study = optuna.load_study(study_name="balance", storage="sqlite:///tuned/study.db")
+        return [(one.params, one.value) for one in study.trials]
+
+    before = trials()
+    balance.tune(spec="tune.toml", trials=3, workers=1, out="tuned")
+    assert (len(before), trials()[:-1]) == (2, before)
+
+
+def test_a_ladder_goes_on():
+    options = {"episodes": 2, "set": {"time_limit": 10}, "workers": 1, "out": "t.csv"}
+    balance.tournament("brawl", ["ppo", "random"], ladder="ladder.json", **options)
+    entrants = json.loads(Path("ladder.json").read_text())["entrants"]
+    assert (entrants["scripted"]["elo"], entrants["random"]["games"]) == (pytest.approx(1030.53, 1e-5), 4)
+
+
+def test_checks_and_a_study_spec_run():
+    assert [one["status"] for one in balance.check("checks.toml", workers=1)["checks"]] == ["pass"]
+    assert balance.study("study.toml", shipped=True, workers=1)["kind"] == "benchmark"
