@@ -18,7 +18,7 @@ SMALLER = {
     "sweep": "--episodes 2 --max-steps 20 --workers 1",
     "review": "--episodes 10 --max-steps 20 --workers 1",
     "solve": "--episodes 50 --max-steps 20 --workers 1",
-    "calibrate": "--max-steps 20 --workers 1",
+    "calibrate": "--max-steps 500 --workers 1",
     "train": "--steps 1 --workers 1",
     "tune": "--trials 2 --episodes 4 --workers 1",
     "tournament": "--episodes 2 --set time_limit 1 --workers 1 --out t.csv",
@@ -26,7 +26,7 @@ SMALLER = {
     "check": "--workers 1",
     "study": "--workers 1",
 }
-SMALLER_SPEC = {"episodes": 4, "steps": 1, "trials": 2, "levels": 2}
+SMALLER_SPEC = {"episodes": 4, "steps": 1000, "trials": 2, "levels": 2}
 NOT_RUN = ("balance play", "my_package", "mygame.py")  # a window, which test_windows opens; and stand-ins
 # Their commands train many agents. Each kind also runs, from other files, in a test of its own.
 SLOW = ("appearance.md", "thesis.md", "tuning.md", "review.md")
@@ -76,7 +76,8 @@ def smaller(name, words):
     if name in ("sweep", "review") and "--agent" not in words and re.search(r"[.:]|pixels|doom", game):
         more += ["--agent", "random"] if "--fine-tune" not in words else []
     if name == "tune" and "--game" in words and "--target" not in words:
-        more += ["--steps", "1"]
+        more += ["--steps", "1000"]
+    more += ["--steps", "33000"] * ("--checkpoints" in words)
     return more + ["--samples", "4"] * ("--samples" in words)
 
 

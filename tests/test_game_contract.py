@@ -257,9 +257,10 @@ def test_every_level_is_drawn(game):
 
 def test_each_colour_changes_the_picture_and_nothing_else(game):
     def watched(**colours):
-        env = PixelEnv(game.name, **colours)
-        env.reset(seed=11)
-        steps = [env.step(len(game.actions) // 2 * (step % 12 == 0))[:3] for step in range(20)]
+        env, steps = PixelEnv(game.name, **colours), []
+        for seed in (2, 11):
+            env.reset(seed=seed)
+            steps += [env.step(len(game.actions) // 2 * (step % 12 == 0))[:3] for step in range(20)]
         return np.array([step[0] for step in steps]), [step[1:] for step in steps]
 
     stock = watched()

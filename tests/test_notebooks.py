@@ -21,7 +21,7 @@ SMALL = {
         "assert review['parameter'] == 'basket'",
         2,
     ),
-    "3-hyperparameter-study": ("STEPS, TRIALS, EPISODES = 1, 2, 4", "assert len(trials) == 2", 2),
+    "3-hyperparameter-study": ("STEPS, TRIALS, EPISODES = 1000, 2, 4", "assert len(trials) == 2", 2),
     "4-reward-design": (
         "SNAKE_STEPS, CHIPS_STEPS = 1, 60_000",
         "assert any('die on purpose' in str(one.message) for one in said)\n"

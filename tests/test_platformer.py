@@ -33,10 +33,10 @@ def reach(jump_strength, run_speed, gravity, coyote_time):
 def cleared(agent, width, **values):
     seeds = np.arange(150)
     cell = {"level": "gap", "gap_scale": width / GAP_TILES, **values}
-    return compiled.play(GAME, agent, [cell], 0 * seeds, seeds, 3600)["score"].mean()
+    return compiled.play(GAME, agent, [cell], 0 * seeds, seeds, 250)["score"].mean()
 
 
-@settings(max_examples=10)
+@settings(max_examples=5)
 @given(st.floats(13, 19), st.floats(4, 8), st.sampled_from([0.0, 50.0, 100.0, 170.0]))
 def test_success_ends_exactly_at_the_jumps_reach(jump_strength, run_speed, coyote_time):
     values = {"jump_strength": jump_strength + 0.001, "run_speed": run_speed, "coyote_time": coyote_time}

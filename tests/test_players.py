@@ -138,7 +138,7 @@ def test_a_users_game_trains_under_limits_and_that_agent_serves_only_that_player
     assert "under the limits of slow" in cli(*words, "--player", "slow.toml").err
     assert "may lean on them" in cli(*words, "--agent", agent).err
     with games.closing():
-        assert roster._latest(games.load(game), "ppo", [player.PERFECT]) is None
+        assert roster._latest(games.load(game), "ppo", [player.PERFECT], {}) is None
 
 
 @pytest.mark.parametrize("name", ["flappy", "snake"])

@@ -141,7 +141,7 @@ def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
 def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_page, monkeypatch):
     from balance.studies.review import influence
 
-    monkeypatch.setitem(influence._STEPS, "compiled", 6_000_000)
+    monkeypatch.setitem(influence._STEPS, "compiled", 50_000_000)
     words = ("review", "--game", "flappy", "--episodes", 24, "--max-steps", 5000, "--workers", 1, "--json")
     outcome = cli(*words, "--out", "r.html")
     found = json.loads(outcome.out)["findings"]

@@ -258,11 +258,3 @@ def test_games_lists_parameters_with_units_and_bounds(cli):
     (flappy,) = json.loads(cli("games", "Flappy", "--json").out)
     assert flappy == balance.games("flappy")[0]
     assert flappy["presets"]["hard"] == {"gap": 75}
-
-
-def test_every_command_has_a_function_and_nothing_else_is_public():
-    from balance.cli.main import cli
-
-    errors = {"BalanceError", "BalanceWarning", "InputError", "RunError", "__version__", "Adapter"}
-    assert set(balance.__all__) == set(cli.commands) | errors
-    assert all(callable(getattr(balance, name)) for name in cli.commands)

@@ -230,7 +230,7 @@ def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
 
 
 def test_every_example_is_a_valid_study(root):
-    paths = [path for path in (root / "studies").glob("*.toml") if path.name != "thesis.toml"]
+    paths = [path for path in (root / "studies").glob("*.toml") if "kind" not in path.read_text()]
     assert len({specs.gather(path, {}).name for path in paths}) >= 4
 
 

@@ -58,7 +58,7 @@ def scrambled(algorithm, policy, env, **options):
 
 
 def ours(path, env, sampled=False, seed=0):
-    game = SimpleNamespace(spaces=Spaces.of(env))
+    game = SimpleNamespace(spaces=Spaces.of(env), players=1)
     agent = Agent("zip", "network", zips.network(zips.open_zip(Path(path)), game.spaces), sampled=sampled)
     return policy_of(game, agent)(env, seed)
 

@@ -37,7 +37,7 @@ def look(rules: Rules, lanes: np.ndarray, minds: Minds, lane: int) -> None:
         misplacement = hands.glance(h, engine.header(lanes, lane).step_seconds)
         if h.reaction or h.noise:  # otherwise nothing is forecast, and the agent sees what a perfect one does
             engine.perceive(rules, minds.lanes, lane, misplacement)
-        engine.header(minds.lanes, lane).seed = hands.fancied_seed(h)
+            engine.header(minds.lanes, lane).seed = hands.fancied_seed(h)
         action, press = h.held, h.first
         for step in range(h.played, h.planned):
             action, press = hands.foresee(h, step, press, action)

@@ -8,7 +8,7 @@ from balance.envs import recipes
 from balance.evaluation.games import AnyGame
 from balance.training import roster
 
-_OF_A_PARAM = ("name", "default", "low", "high", "unit", "help", "kind", "choices")
+_OF_A_PARAM = ("name", "default", "low", "high", "unit", "help", "kind")
 
 
 def describe(game: AnyGame) -> dict[str, Any]:
@@ -18,7 +18,10 @@ def describe(game: AnyGame) -> dict[str, Any]:
         "summary": game.summary,
         "score": game.score.unit or getattr(game, "score_key", ""),
         "max_steps": game.max_steps,
-        "params": [{name: getattr(param, name) for name in _OF_A_PARAM} for param in game.params],
+        "params": [
+            {name: getattr(param, name) for name in _OF_A_PARAM} | {"choices": list(param.choices)}
+            for param in game.params
+        ],
         "presets": {name: dict(values) for name, values in game.presets.items()},
         "agents": [
             *shipped,

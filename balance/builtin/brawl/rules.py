@@ -21,7 +21,7 @@ _TRAITS = {
 }
 PARAMS = (
     *(
-        Param(f"{side}.{trait}", 1.0, 0.1, 5, "times", text.format(side))
+        Param(f"{side}.{trait}", 1.0, 0.1, 5, "", text.format(side))
         for side in ("p1", "p2")
         for trait, text in _TRAITS.items()
     ),

@@ -15,7 +15,7 @@ from balance.params import Param
 # The upper bounds keep all motion under a tile a frame.
 PARAMS = (
     levels.param("training", world.FORMAT),
-    Param("gap_scale", 1.0, 0.25, 4, "times", "width of every gap, against how it is drawn"),
+    Param("gap_scale", 1.0, 0.25, 4, "", "multiplies the width of every gap"),
     Param("jump_strength", 17.0, 1, 28, "tiles/s", "upward speed at take-off"),
     Param("run_speed", 6.0, 1, 15, "tiles/s", "speed on the ground and in the air"),
     Param("gravity", 42.0, 10, 200, "tiles/s^2", "downward acceleration"),

@@ -47,7 +47,7 @@ def presets(found: Evidence) -> Section:
     others: list[str] = []
     for remark, names in remarks.items():
         who = (
-            "every player"
+            ("any player" if " not " in remark else "every player")
             if names[1:] and len(names) == len(found.at_presets)
             else words.player(words.listed(names)) + "s" * bool(names[1:])
         )
