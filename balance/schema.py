@@ -97,6 +97,9 @@ class GameInfo:
         """What names this game on the command line."""
         return ["--game", self.name]
 
+    def won(self, causes: np.ndarray) -> np.ndarray:
+        return np.isin(causes, list(map(self.cause_names.index, self.wins)))
+
     @property
     def cause_names(self) -> tuple[str, ...]:
         return ("capped", *self.causes, *FAILURES)

@@ -61,7 +61,9 @@ def test_parameters_are_typed_bounded_and_explained(game):
     reserved = {*schema.RESERVED, *game.metrics}
     assert not reserved & set(game.normal)
     for param in game.params:
-        assert not param.is_numeric or (np.isfinite([param.low, param.high]).all() and param.unit)
+        if param.is_numeric:
+            assert np.isfinite([param.low, param.high]).all()
+            assert param.unit or param.help.startswith(("multiplies", "divides"))
         assert param.check(param.default) == param.default
         assert param.help
 

@@ -183,7 +183,7 @@ def test_a_users_game_is_reviewed_with_no_presets_and_its_name_stays_text(toys, 
         float, re.search(r"cliff at width = [\d.]+ \(([\d.]+) to ([\d.]+)\)", said["cliff"]).groups()
     )
     assert (found["parameter"], low - 0.5 <= 60 <= high + 0.5, high - low < 3) == ("width", True, True)
-    assert "Changing paint does nothing" in said["parameters"]
+    assert "Changing paint by a fifth does nothing" in said["parameters"]
     assert "cannot be told" in said["doubling"], "its games end on time, which is no failure"
     page = open_page(found["report"])
     assert (page.locator("h1").inner_text(), page.locator("b", has_text="bold").count()) == (

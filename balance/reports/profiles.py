@@ -223,24 +223,13 @@ def _x_axis(axis: xr.DataArray, shown: list[float]) -> alt.X:
 
 
 def _preset_marks(axis: xr.DataArray, x: alt.X) -> list[Any]:
-    marks = pd.DataFrame(
-        [
-            (name.capitalize(), float(axis.attrs[name]))
-            for name in ("easy", "normal", "hard")
-            if name in axis.attrs
-        ],
-        columns=["preset", "p0"],
-    )
-    marks = marks[marks.p0.between(axis.values.min(), axis.values.max())]
-    if marks.empty:
-        return []
-    base = style.chart(marks.groupby("p0", as_index=False).agg(" = ".join)).encode(x=x)
-    return [
-        base.mark_rule(strokeDash=[4, 4], color=style.MUTED),
-        base.mark_text(y=0, dy=-14, color=style.MUTED, fontSize=12, fontWeight="bold").encode(
-            text="preset:N"
-        ),
-    ]
+    marks = {
+        name.capitalize(): float(axis.attrs[name])
+        for name in ("easy", "normal", "hard")
+        if name in axis.attrs
+    }
+    shown = {name: value for name, value in marks.items() if axis.values.min() <= value <= axis.values.max()}
+    return style.preset_marks(shown, "p0", x) if shown else []
 
 
 def thinned(cells: xr.Dataset, name: str, most: int) -> xr.Dataset:

@@ -4,7 +4,7 @@ Charts name their fields themselves and pass users' text only as data or titles,
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
@@ -79,3 +79,14 @@ def configured(whole: Any) -> dict[str, Any]:
 
 def labelled(name: str, unit: object) -> str:
     return f"{name} ({unit})" if unit else name
+
+
+def preset_marks(values: Mapping[str, float], field: str, x: alt.X) -> list[Any]:
+    """A line at each preset, under its name; in a narrow chart, its initial."""
+    marks = pd.DataFrame({"preset": list(values), field: list(values.values())})
+    base = chart(marks.groupby(field, as_index=False).agg(" = ".join)).encode(x=x)
+    text = alt.ExprRef("width > 0 && width < 400 ? replace(datum.preset, /[a-z ]/g, '') : datum.preset")
+    return [
+        base.mark_rule(strokeDash=[4, 4], color=MUTED),
+        base.mark_text(text=text, y=0, dy=-13, color=MUTED, fontSize=12, fontWeight="bold"),
+    ]

@@ -143,7 +143,5 @@ def _success(spec: Spec, game: Game, trained: Job, every: list[Level]) -> np.nda
         causes = paths.play(
             setup, path, cells, cell_of, sweep_seeds(spec.seed, spec.episodes)[seeds]
         ).records["cause"]
-        rows.append(
-            np.isin(causes, list(map(game.cause_names.index, game.wins))).reshape(len(cells), -1).mean(axis=1)
-        )
+        rows.append(game.won(causes).reshape(len(cells), -1).mean(axis=1))
     return np.array(rows)

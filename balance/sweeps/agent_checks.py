@@ -151,7 +151,7 @@ def outplayed(setups: Sequence[Setup], levels: Sequence[Value], fixed: Values) -
 
     def wins(setup: Setup) -> np.ndarray:
         played = paths.play(setup, "compiled", cells, np.arange(len(seeds)) // _EPISODES, seeds)
-        won = np.isin(played.records["cause"], list(map(game.cause_names.index, game.wins)))
+        won = game.won(played.records["cause"])
         return won.reshape(len(levels), -1).mean(axis=1)
 
     found, scripted = [], wins(replace(setups[0], agent=baseline("scripted")))

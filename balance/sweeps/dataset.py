@@ -44,9 +44,8 @@ def build(plan: Plan, series: Sequence[Series], run: Mapping[str, Any]) -> xr.Da
         ),
         "failed": (dims, failed, {"long_name": "the game raised, hung or gave NaN, so it has no score"}),
     }
-    if wins := plan.stage.game.wins:
-        won = np.isin(column("cause"), list(map(plan.stage.game.cause_names.index, wins)))
-        variables["won"] = (dims, won, {"long_name": "ended in a win"})
+    if plan.stage.game.wins:
+        variables["won"] = (dims, plan.stage.game.won(column("cause")), {"long_name": "ended in a win"})
     if failed.any():
         errors = np.full((len(series), len(series[0].records)), "", object)
         for row, one in zip(errors, series, strict=True):

@@ -50,7 +50,9 @@ def parameters(found: Evidence) -> Section:
             "Most of its games reach the cap, so this shows how fast it scores, not how long it lasts."
         )
     if named["nothing"]:
-        texts.append(f"Changing {words.listed(named['nothing'])} does nothing: no score changed at all.")
+        texts.append(
+            f"Changing {words.listed(named['nothing'])} by a fifth does nothing: no score changed at all."
+        )
     if pairs:
         texts.append(f"Tune {' and '.join(pairs[0])} together: each changes what the other does.")
     more = [f"These also work together: {'; '.join(' and '.join(pair) for pair in pairs[1:6])}."] * bool(

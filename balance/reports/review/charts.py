@@ -67,15 +67,10 @@ def along(
     """Lines with their bands along the parameter, and the presets marked. `table` is as from `line_rows`."""
     x, picked = x_axis(found), style.legend_pick()
     base = style.chart(table).encode(x=x, color=style.colour(names))
-    marks = pd.DataFrame({"preset": list(found.axis.marks), "x": list(found.axis.marks.values())})
-    presets = style.chart(marks.groupby("x", as_index=False).agg(" = ".join)).encode(x=x)
     band = y.copy()
     band.shorthand = "low:Q"
     return alt.layer(
-        presets.mark_rule(strokeDash=[4, 4], color=style.MUTED),
-        presets.mark_text(y=0, dy=-12, color=style.MUTED, fontSize=12, fontWeight="bold").encode(
-            text="preset:N"
-        ),
+        *style.preset_marks(found.axis.marks, "x", x),
         *under,
         base.mark_area(clip=True).encode(y=band, y2="high:Q", opacity=style.faded(picked, 0.18)),
         base.mark_line(clip=True).encode(y=y, opacity=style.faded(picked)).add_params(picked),

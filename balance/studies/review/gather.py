@@ -172,9 +172,9 @@ class Gatherer:
 
     def add_replays(self, found: Evidence) -> None:
         records = found.at_presets[self._main.name][found.normal]
-        order = [
-            at for at in np.lexsort((records["steps"], records["score"])) if np.isfinite(records["score"][at])
-        ]
+        won = self._stage.game.won(records["cause"])
+        merit = np.where(won, -1, 1) * records["steps"]  # a quick win is better, and so is a slow loss
+        order = [at for at in np.lexsort((merit, records["score"])) if np.isfinite(records["score"][at])]
         cell = {**self._main.limits, **self._stage.fixed}
         for title, at in (
             {"A typical game": order[len(order) // 2], "The worst game": order[0]}.items() if order else ()
