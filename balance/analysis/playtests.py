@@ -11,7 +11,7 @@ from balance import files
 from balance.analysis import sheets
 from balance.analysis.sheets import Sheet
 from balance.errors import InputError, pick, shorten
-from balance.params import Value
+from balance.params import Param, Value
 from balance.seeds import MAX_EPISODES
 
 FORMAT_VERSION = 1
@@ -91,7 +91,10 @@ def read(
             if name in presets.get(text.casefold(), {}):
                 record[name] = presets[text.casefold()][name]
             elif isinstance(example, bool):
-                record[name] = text.casefold() in ("true", "yes", "on", "1")
+                try:
+                    record[name] = Param(name, example).check(text)
+                except InputError as error:
+                    raise InputError(f"{path}, line {line}: {error}") from None
             else:
                 record[name] = text if isinstance(example, str) else sheets.number(sheet, line, name, text)
         records.append(record)

@@ -101,7 +101,7 @@ def _indexed(picture: Image.Image, previous: Image.Image | None) -> Image.Image:
     """In the previous frame's colours while they serve, since a new palette flickers and takes space."""
     if previous is not None:
         alike = picture.quantize(palette=previous, dither=Image.Dither.NONE)
-        if np.max(ImageChops.difference(alike.convert("RGB"), picture)) <= _COLOUR_ERROR:
+        if np.asarray(ImageChops.difference(alike.convert("RGB"), picture)).max() <= _COLOUR_ERROR:
             return alike
     palette = picture.quantize(255, Image.Quantize.MAXCOVERAGE)
     return picture.quantize(palette=palette, dither=Image.Dither.NONE)

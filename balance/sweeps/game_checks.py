@@ -10,16 +10,17 @@ import numpy as np
 
 from balance.agents.agent import Agent, baseline
 from balance.envs.own.game import OwnGame
-from balance.errors import InputError, shorten
+from balance.errors import InputError
 from balance.evaluation.general import Setup
 from balance.params import Value, Values, show
 from balance.sweeps import probes
-from balance.sweeps.probes import Probe, Request
-from balance.sweeps.suspicion import Suspicion
+from balance.sweeps.no_effect import LONG, NoEffect
+from balance.sweeps.probes import Request
+from balance.sweeps.suspicion import Suspicion, listed
 
 _MAX_VALUES = 60  # of each parameter
-_SHORT, _LONG = 60, 2000  # steps
-_SEEDS, _MOST_SEEDS = 4, 60
+_SHORT = 60  # steps
+_SEEDS = 4
 
 
 class GameChecks:
@@ -82,10 +83,10 @@ class GameChecks:
 
     def suspicions(self, agents: Sequence[Agent]) -> list[Suspicion]:
         players = [
-            replace(self._random, agent=agent, max_steps=min(_LONG, self._max_steps)) for agent in agents[:3]
+            replace(self._random, agent=agent, max_steps=min(LONG, self._max_steps)) for agent in agents[:3]
         ]
         seeding, repeats = self._seeding(players[0])
-        effects = [*self._ignored_settings(players), *self._alike_values(players)] if repeats else []
+        effects = NoEffect(players, self._axes, self._fixed).suspicions(self._by_value) if repeats else []
         return [*effects, *self._changed_values(), *self._caveats(), *seeding, *self._other_score()]
 
     def _seeding(self, player: Setup) -> tuple[list[Suspicion], bool]:
@@ -112,84 +113,13 @@ class GameChecks:
                 )
                 return [Suspicion(text)], True
         longer = probes.run(player, [Request(self._fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
-        if _all_alike(self._base) and _all_alike(longer):
+        if probes.all_alike(self._base) and probes.all_alike(longer):
             text = (
                 f"Every seed gives the same episode of {name}. For an agent that does not act at random, "
                 "each value is then one game played many times, and has no confidence interval."
             )
             return [Suspicion(text)], True
         return [], True
-
-    def _play_alike(self, players: Sequence[Setup], name: str, first: Values, second: Values) -> bool:
-        """Under every agent, and at both ends of the other swept parameters, which may switch it on."""
-        others = {other: values for other, values in self._axes.items() if other != name}
-        contexts = (
-            [{other: values[end] for other, values in others.items()} for end in (0, -1)] if others else [{}]
-        )
-        for setup, context in itertools.product(
-            [*players, replace(players[0], agent=self._random.agent)], contexts
-        ):
-            steps = 0
-            for seed in range(_MOST_SEEDS):  # many short episodes, or a few long ones
-                pair = probes.run(setup, [Request({**cell, **context}, seed) for cell in (first, second)])
-                if not _all_alike(pair):
-                    return False
-                steps += pair[0].steps
-                if seed and steps >= _LONG:
-                    break
-        return True
-
-    def _alike_values(self, players: Sequence[Setup]) -> list[Suspicion]:
-        found = []
-        for name, values in self._axes.items():
-            groups: dict[int | None, list[Value]] = {}
-            for value, probe in zip(values, self._by_value[name], strict=True):
-                groups.setdefault(probe.trace, []).append(value)
-            for group in (group for trace, group in groups.items() if trace is not None and len(group) > 1):
-                for alike in self._still_alike(players, name, group):
-                    if len(alike) == len(values):
-                        text = (
-                            f"{name} has no effect: trial episodes were identical, step for step, at every "
-                            "value. The game may ignore it, need another setting switched on, or use a "
-                            "value worked out from it earlier."
-                        )
-                    else:
-                        text = (
-                            f"{name} = {_listed(alike)} gave identical trial episodes, step for step. "
-                            "The game may clamp or round it."
-                        )
-                    found.append(Suspicion(text, name, tuple(alike)))
-        return found
-
-    def _still_alike(self, players: Sequence[Setup], name: str, group: list[Value]) -> list[list[Value]]:
-        """Short random play seldom gets far enough to tell values apart, so the agents have a longer look."""
-
-        def ends_alike(values: list[Value]) -> bool:
-            return self._play_alike(
-                players, name, {**self._fixed, name: values[0]}, {**self._fixed, name: values[-1]}
-            )
-
-        if ends_alike(group):
-            return [group]
-        longer = probes.run(players[0], [Request({**self._fixed, name: value}) for value in group])
-        runs = [
-            [value for value, _ in run]
-            for _, run in itertools.groupby(zip(group, longer, strict=True), lambda pair: pair[1].trace)
-        ]
-        return [run for run in runs if 1 < len(run) < len(group) and ends_alike(run)]
-
-    def _ignored_settings(self, players: Sequence[Setup]) -> list[Suspicion]:
-        return [
-            Suspicion(
-                f"Setting {name} = {show(value)} has no effect: trial episodes were identical, step for "
-                "step, without it. It may be ignored, or matter only rarely."
-            )
-            for name, value in self._fixed.items()
-            if value != self._game.param(name).default
-            and self._play_alike(
-                players, name, self._fixed, {key: item for key, item in self._fixed.items() if key != name}
-            )
-        ]
 
     def _changed_values(self) -> list[Suspicion]:
         asked = {
@@ -206,8 +136,8 @@ class GameChecks:
             if turned:
                 given, taken = (list(dict.fromkeys(side)) for side in zip(*turned, strict=True))
                 text = (
-                    f"The game did not keep {name} = {_listed(given)}: after reset it reads "
-                    f"{_listed(taken)}. It clamps or overwrites the value, so those results may not be for "
+                    f"The game did not keep {name} = {listed(given)}: after reset it reads "
+                    f"{listed(taken)}. It clamps or overwrites the value, so those results may not be for "
                     "the values that they are labelled with."
                 )
                 found.append(Suspicion(text))
@@ -238,14 +168,6 @@ def _some(values: Sequence[Value]) -> list[Value]:
     return [values[at] for at in np.unique(np.linspace(0, len(values) - 1, _MAX_VALUES).round().astype(int))]
 
 
-def _all_alike(found: Sequence[Probe]) -> bool:
-    return all(probe.trace == found[0].trace and probe.trace is not None for probe in found)
-
-
 def _same(asked: Any, taken: Any) -> bool:
     both_numbers = not isinstance(asked, str) and not isinstance(taken, str)
     return math.isclose(asked, taken, rel_tol=1e-6) if both_numbers else asked == taken
-
-
-def _listed(values: Sequence[Any]) -> str:
-    return shorten(", ".join(map(show, values)), 100)

@@ -38,6 +38,10 @@ class Probe:
     steps: int = 0
 
 
+def all_alike(found: Sequence[Probe]) -> bool:
+    return all(probe.trace == found[0].trace and probe.trace is not None for probe in found)
+
+
 def run(setup: Setup, requests: Sequence[Request]) -> list[Probe]:
     probes: list[Probe] = []
     while len(probes) < len(requests):

@@ -1,8 +1,10 @@
 """A warning from before a sweep, which the sweep itself may clear."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from balance.params import Value
+from balance.errors import shorten
+from balance.params import Value, show
 
 
 @dataclass(frozen=True)
@@ -15,3 +17,7 @@ class Suspicion:
     of_calibration: bool = False
     overwhelms: tuple[str, str] | None = None  # an agent, and a player as whom it cannot play
     disqualifies: bool = False  # nothing can be concluded from this agent
+
+
+def listed(values: Iterable[Value]) -> str:
+    return shorten(", ".join(map(show, values)), 100)
