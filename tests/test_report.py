@@ -151,3 +151,12 @@ def test_a_playtest_reads_the_same_however_it_was_saved(text):
 def test_an_ambiguous_playtest_is_refused(text, message):
     with pytest.raises(balance.InputError, match=message):
         read_playtest(text)
+
+
+def test_a_playtests_switch_is_true_or_false_and_never_guessed():
+    path = Path("fog.csv")
+    path.write_text("fog;score\nTRUE;1\nno;2\n")
+    assert playtests.read(path, "g", {"fog": False}, {})["fog"].tolist() == [True, False]
+    path.write_text("fog;score\nWAHR;1\n")
+    with pytest.raises(balance.InputError, match="line 2: fog takes true or false, not 'WAHR'"):
+        playtests.read(path, "g", {"fog": False}, {})
