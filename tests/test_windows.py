@@ -115,6 +115,19 @@ def test_an_episode_that_is_quit_is_recorded_as_such(person):
     assert person("pong", "key Up sleep 0.5 keydown Escape")["cause"] == "quit"
 
 
+@pytest.mark.parametrize("opponent", [None, "ppo"])
+def test_the_game_is_compiled_before_its_window_opens(monkeypatch, opponent):
+    stepped, step = [], BuiltinEnv.step
+    monkeypatch.setattr(
+        BuiltinEnv, "step", lambda env, action: stepped.append(env.opponent) or step(env, action)
+    )
+    monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)
+    monkeypatch.setattr("pygame.display.get_driver", lambda: "dummy")
+    with pytest.raises(balance.InputError, match="Cannot open a window"):
+        balance.play("brawl", opponent=opponent)
+    assert bool(stepped[-1]) == bool(opponent)
+
+
 def test_an_agent_is_watched_in_a_window(desktop, spawn):
     environment, xdotool = desktop
     process = spawn("watch", "--game", "snake", "--seconds", 2, env=environment)

@@ -42,14 +42,19 @@ def play(
     values = game.complete(changes) | ({"opponent": rival.name} if rival else {})
     playtest = Playtest(Path(out or files.RUNS / f"{game.name}-playtest.csv"), game, values, tester)
     env = BuiltinEnv(game.name, "rgb_array", **changes)  # type: ignore[arg-type]
-    env.reset(seed=first)
+
+    def begin(number: int) -> None:
+        env.reset(seed=number)
+        if rival and rival.kind != "scripted":
+            env.opponent = policy_of(game, rival)(env, number + rng.OPPONENT)
+
+    begin(first)
+    env.step(0)  # the first step compiles the game, which would freeze the window at the first key
     keyboard = Keyboard(game)
     last: list[str] = []
     with window.opened(f"{game.title}: you play", env.surface().get_size(), "Run it on a desktop.") as screen:
         for number in itertools.islice(itertools.count(first), episodes):
-            env.reset(seed=number)
-            if rival and rival.kind != "scripted":
-                env.opponent = policy_of(game, rival)(env, number + rng.OPPONENT)
+            begin(number)
             _wait_for_press(screen, env, keyboard, [*last, game.drawing.CONTROLS.hint, "Esc quits"])
             if screen.closed:
                 break
