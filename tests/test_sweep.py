@@ -149,6 +149,7 @@ def test_different_sweeps_never_share_a_default_file():
         ((*GAP, "50", "--agent", "no/such"), "no agent folder"),
         ((*GAP, "50", "--agent", "ppo", "--agent", "PPO"), "listed twice"),
         ((*GAP, "50", "--player", "perfekt"), "Did you mean 'perfect'?"),
+        ((*GAP, "50", "--player", "casual,Novice"), "repeat the flag"),
         ((*GAP, "400:50:25"), "reversed. Write 50:400:25"),
         ((*GAP, ""), "no values"),
         ((*GAP, "50:400"), "not a range"),
