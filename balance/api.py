@@ -134,6 +134,7 @@ def review(
     players: PathLike | Sequence[PathLike] | None = None,
     opponent: PathLike | None = None,
     set: Mapping[str, Any] | None = None,
+    win_score: float | None = None,
     episodes: int | None = None,
     fine_tune: bool = False,
     max_steps: int | None = None,
@@ -154,7 +155,7 @@ def review(
 
     spec = playing("review", locals())
     with closing():
-        return run.run(spec, params or {}, episodes, fine_tune, out)
+        return run.run(spec, params or {}, episodes, win_score, fine_tune, out)
 
 
 def diff(

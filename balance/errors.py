@@ -37,9 +37,7 @@ def pick(kind: str, name: str, options: Iterable[str], also: str = "") -> str:
         return matches[0]
     folded = {option.casefold(): option for option in known}
     if "," in typed and all(part.strip() in folded for part in typed.split(",")):
-        raise InputError(
-            f"'{shorten(name)}' names more than one {kind}. Name one; where several may be given, repeat the flag."
-        )
+        raise InputError(f"'{shorten(name)}' is a list. Name one {kind}; to give several, repeat the flag.")
     near = get_close_matches(typed[:200], folded, n=1, cutoff=0.55)
     guess = f" Did you mean '{folded[near[0]]}'?" if near else ""
     choices = f"Choose from: {shorten(', '.join(known), 400)}" if known else "There are none"

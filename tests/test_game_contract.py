@@ -91,6 +91,9 @@ def test_passes_sb3s_checker(game):
 def test_refuses_what_the_compiled_rules_could_not_survive(game):
     env = make(game, max_steps=1).unwrapped
     env.reset(seed=0)
+    for action in ("left", None, float("nan")):
+        with pytest.raises(ValueError, match="has actions"):
+            env.step(action)
     with pytest.raises(ValueError, match="has actions"):
         env.step(len(game.actions))
     env.step(0)

@@ -239,6 +239,35 @@ def test_the_adapter_holds_keys_sends_events_and_keeps_time():
         check_env(Recorder(), skip_render_check=True)
 
 
+def test_the_adapters_timers_and_posted_events_go_by_the_games_time():
+    import pygame
+
+    spawn, twice, echo = (pygame.USEREVENT + number for number in range(3))
+
+    class Timed(balance.Adapter):
+        keys, frame_rate = ([], [pygame.K_a]), 10
+
+        def start(self):
+            self.log = []
+            pygame.time.set_timer(spawn, 250)
+            pygame.time.set_timer(pygame.event.Event(twice), 100, loops=2)
+
+        def frame(self):
+            self.log += [(pygame.time.get_ticks(), event.type) for event in pygame.event.get()]
+            if pygame.time.get_ticks() == 800:
+                pygame.time.set_timer(spawn, 0)
+                pygame.event.post(pygame.event.Event(echo))
+
+        observe, score, is_over = (lambda _: [0]), (lambda _: 0), (lambda _: False)
+
+    env = Timed()
+    for _ in range(2):
+        env.reset(seed=0)
+        for _ in range(15):
+            env.step(0)
+        assert env.log == [(100, twice), (200, twice), (300, spawn), (500, spawn), (800, spawn), (900, echo)]
+
+
 @pytest.mark.slow
 def test_the_tutorial_ends_in_a_profile_from_an_agent_that_plays_well(cli, root):
     for name in ("breakout.py", "glue.py", "breakout.toml"):

@@ -207,6 +207,29 @@ def test_a_preset_that_only_shortens_the_game_is_no_collapse_and_one_of_two_para
     )
 
 
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (
+            {"set": {"finish": 10**6}},
+            r"risk doubled, the perfect player fails (1\.[7-9]|2\.[0-4]) .* every ending",
+        ),
+        ({}, "cannot be told: many games end at a score of 20,"),
+        ({"set": {"blur": 0.1}}, "cannot be told: many games end after 20 steps"),
+        (
+            {"win_score": 20},
+            r"risk doubled, the perfect player fails (1\.[7-9]|2\.[0-4]) times as often(?!.*every)",
+        ),
+    ],
+)
+def test_a_finish_line_is_not_taken_for_a_failure(toys, monkeypatch, options, expected):
+    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+    found = balance.review(
+        f"{toys}/toys.py:Race", {"risk": "0.02:0.2"}, agents="random", episodes=300, workers=1, **options
+    )
+    assert re.search(expected, found["findings"]["doubling"])
+
+
 @pytest.mark.parametrize("algorithm", ["ppo", "rppo"])
 def test_fine_tuning_starts_from_the_agent_itself(algorithm):
     from balance.agents import folder

@@ -222,3 +222,76 @@ def test_a_file_within_a_package_may_import_relatively(toy, toys):
     (toys / "pack" / "base.py").write_text("from toys import Leaking\n")
     (toys / "pack" / "env.py").write_text("from .base import Leaking\nclass Game(Leaking): pass\n")
     assert (toy(f"{toys}/pack/env.py:Game", {"noise": 0})[0]["score"] == 10).all()
+
+
+ADAPTED = """import balance, pygame, rules
+from time import perf_counter
+{top}
+class Game(balance.Adapter):
+    keys = ([], [pygame.K_a])
+    def start(self):
+        self.hero, self.frames = {{"x": 1, "y": 2}}, 0
+    def frame(self):
+        self.frames += 1
+        {frame}
+    def observe(self):
+        return {seen}
+    def score(self):
+        return self.frames
+    def is_over(self):
+        return self.frames == 5
+"""
+
+
+@pytest.fixture
+def adapted(toy, toys):
+    def run(top="", frame="", seen="[self.frames]", spec="", constant="rules.REACH"):
+        (toys / "glue.py").write_text(ADAPTED.format(top=top, frame=frame, seen=seen))
+        (toys / "glue.toml").write_text(f'env = "glue.py:Game"\n{spec}\nparams.reach.constant = "{constant}"')
+        return toy(toys / "glue.toml", {"reach": 3}, agents="random", episodes=2)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("code", "named"),
+    [
+        ({"frame": "perf_counter()"}, ["time.perf_counter (glue.py, line 10)"]),
+        ({"frame": "pygame.time.Clock().tick()"}, ["Clock.tick (glue.py, line 10)"]),
+        (
+            {"top": "pygame.init(); pygame.time.set_timer(pygame.USEREVENT, 99)"},
+            ["set_timer (glue.py, line 3)"],
+        ),
+        ({"frame": "pygame.time.set_timer(pygame.USEREVENT, pygame.time.get_ticks())"}, []),
+    ],
+)
+def test_a_game_that_goes_by_the_real_clock(adapted, code, named):
+    about_clocks = [warning for warning in adapted(**code)[1] if "real clock" in warning]
+    assert all(name in warning for name, warning in zip(named, about_clocks, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ({"seen": "[1, [2, 3]]"}, r"observe\(\) must return a flat list .* Fix the game"),
+        ({"spec": 'place = { x = "x", y = "hero.y" }'}, r"spec's \[place\] 'x'.* hero.x"),
+        ({"constant": "REACH"}, "Write rules.REACH"),
+    ],
+)
+def test_a_slip_in_the_glue_is_named(adapted, code, message):
+    with pytest.raises(balance.InputError, match=message):
+        adapted(**code)
+
+
+def test_a_thing_that_leaves_the_game_keeps_its_last_place(adapted):
+    spec = 'place = { x = "hero.x", y = "hero.y" }'
+    result, _ = adapted(frame="self.hero = {'x': 7, 'y': 8} if self.frames < 3 else None", spec=spec)
+    assert (result["x"] == 7).all() and not result["failed"].any()
+
+
+def test_an_observation_of_the_wrong_size_is_not_blamed_on_the_learning_rate(toys):
+    (toys / "wide.py").write_text(
+        "import toys\nclass Game(toys.Guess):\n    def deal(self):\n        return super().deal().repeat(2)"
+    )
+    with pytest.raises(balance.RunError, match="an observation has 2 numbers in place of 1"):
+        balance.train(f"{toys}/wide.py:Game", steps=1)

@@ -94,6 +94,11 @@ class Sense:
 
     def _encode_vector(self, observation: Any) -> np.ndarray:
         x = np.asarray(self.leaf.of(observation))
+        if x.shape != self.leaf.shape and x.size != math.prod(self.leaf.shape):
+            raise ValueError(
+                f"an observation has {x.size} numbers in place of {math.prod(self.leaf.shape)}; their count "
+                "must never change, and must match any observation_space"
+            )
         if self.leaf.kind == "discrete":
             chosen, counts = x.ravel() - self.leaf.starts, self.leaf.counts
             if not all(0 <= value < count for value, count in zip(chosen.tolist(), counts, strict=True)):

@@ -31,6 +31,11 @@ def failures(game: GameInfo, records: np.ndarray) -> np.ndarray:
     return np.nan_to_num(records[game.setbacks]) if game.setbacks else lost(game, records).astype(float)
 
 
+def has_ceiling(values: np.ndarray) -> bool:
+    """Whether the highest value is common, as at a finish line or a timer. Mere failures thin out."""
+    return bool((values == values.max()).sum() >= max(5, 0.01 * len(values)))
+
+
 def minutes(records: np.ndarray) -> np.ndarray:
     played = np.where(
         np.isnan(records["seconds"]), records["steps"] / _STEPS_FOR_A_MINUTE, records["seconds"] / 60

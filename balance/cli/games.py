@@ -49,6 +49,8 @@ def command(game: str | None, as_json: bool) -> None:
             click.echo(
                 f"{name.capitalize()}: " + ", ".join(f"{key} {show(value)}" for key, value in values.items())
             )
+        if one["actions"]:
+            click.echo("Actions: " + ", ".join(f"{at} {name}" for at, name in enumerate(one["actions"])))
         for label, key in (("Agents", "agents"), ("Reward recipes", "recipes"), ("Reward terms", "terms")):
             click.echo(f"{label}: {', '.join(one[key])}")
 

@@ -13,7 +13,7 @@ from balance.cli import options
 @options.as_json
 @options.debug
 def command(as_json: bool, **arguments: Any) -> int:
-    """Check levels, and find their shortest solutions.
+    """Check levels, and in a puzzle find their shortest solutions.
 
     A LEVEL is a built-in one, a group of them, a .txt file or a folder; with none, all that are built in.
     Exits with 1 if one cannot be solved.
@@ -38,6 +38,8 @@ def command(as_json: bool, **arguments: Any) -> int:
         }
         shown = {name: cells for name, cells in columns.items() if any(cells)}
         output.print_table(list(shown), list(zip(*shown.values(), strict=True)), left=range(len(shown)))
+        if any(one["solvable"] is None for one in found):
+            click.echo("\nThis game has no exact search. To see whether a level can be finished, sweep it.")
     return int(any(one["solvable"] is False for one in found))
 
 

@@ -22,6 +22,7 @@ from balance.cli import options
 )  # fmt: skip
 @options.opponent()
 @options.set_values
+@options.win_score
 @click.option(
     "--episodes", type=int, metavar="N", help="At each value. [default: 100, or fewer in a slow game]"
 )

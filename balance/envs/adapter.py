@@ -1,9 +1,6 @@
 """The glue between a plain pygame game and Gymnasium."""
 
-import collections
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,16 +8,15 @@ import gymnasium
 import numpy as np
 
 from balance.envs.own.build import seed_globals
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-import pygame
+from balance.envs.stand_ins import StandIns, pygame
+from balance.errors import shorten
 
 
 class Adapter(gymnasium.Env[np.ndarray, Any]):
     """Subclass this, list `keys`, and write `start`, `frame`, `observe`, `score` and `is_over`.
 
-    While your methods run, `pygame.key.get_pressed`, `pygame.event.get` and `pygame.time.get_ticks` answer
-    with the agent's keys and the game's time, and `random` and `numpy.random` follow the episode's seed.
+    While your methods run, pygame's `key.get_pressed`, `event.get` and `post`, and `time.get_ticks` and
+    `set_timer` follow the agent's keys and the game's time. `random` and `numpy.random` follow the seed.
     """
 
     keys: Sequence[Sequence[int]] = ()  # for each action, the keys that it holds down
@@ -28,9 +24,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
     frames_per_step: int = 1  # how long each action is held
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
-    _frames = 0
-    _held: frozenset[int] = frozenset()
-    _events: Sequence[pygame.event.Event] = ()
+    _stand_ins = StandIns(frame_rate)
     _started = False
 
     def start(self) -> None:
@@ -84,56 +78,37 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
         super().reset(seed=seed)
         if seed is not None:
             seed_globals(seed)
-        self._frames, self._held, self._events, self._started = 0, frozenset(), (), True
-        with self._in_control():
+        self._stand_ins, self._started = StandIns(self.frame_rate), True
+        with self._stand_ins.in_place():
             self.start()
             return self._observation(), {"score": self.score()}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         keys = self.keys[int(action)]
-        held = frozenset([keys] if isinstance(keys, int) else keys)
-        changes = ((pygame.KEYUP, self._held - held), (pygame.KEYDOWN, held - self._held))
-        self._events = [pygame.event.Event(kind, key=key) for kind, group in changes for key in sorted(group)]
-        self._held = held
-        with self._in_control():
+        self._stand_ins.hold(frozenset([keys] if isinstance(keys, int) else keys))
+        with self._stand_ins.in_place():
             before = self.merit()
             for _ in range(self.frames_per_step):
-                self._frames += 1
+                self._stand_ins.next_frame()
                 self.frame()
-                self._events = ()
                 if over := bool(self.is_over()):
                     break
             return self._observation(), float(self.merit() - before), over, False, {"score": self.score()}
 
     def render(self) -> Any:
-        with self._in_control():
+        with self._stand_ins.in_place():
             return _pixels(self.draw())
 
     def _observation(self) -> np.ndarray:
         seen = self.observe()
         if isinstance(seen, pygame.Surface):
             return _pixels(seen)
-        return np.array(seen, np.uint8 if getattr(seen, "dtype", None) == np.uint8 else np.float32)
-
-    def _take_events(self, eventtype: Any = None, *_: Any, **__: Any) -> list[pygame.event.Event]:
-        taken = [event for event in self._events if eventtype is None or event.type in np.ravel(eventtype)]
-        self._events = [event for event in self._events if event not in taken]
-        return taken
-
-    @contextmanager
-    def _in_control(self) -> Iterator[None]:
-        real = pygame.key.get_pressed, pygame.event.get, pygame.time.get_ticks
-        pressed = collections.defaultdict(bool, dict.fromkeys(self._held, True))
-        ours: tuple[Any, ...] = (
-            lambda: pressed,
-            self._take_events,
-            lambda: int(1000 * self._frames / self.frame_rate),
-        )
-        pygame.key.get_pressed, pygame.event.get, pygame.time.get_ticks = ours
         try:
-            yield
-        finally:
-            pygame.key.get_pressed, pygame.event.get, pygame.time.get_ticks = real
+            return np.array(seen, np.uint8 if getattr(seen, "dtype", None) == np.uint8 else np.float32)
+        except (TypeError, ValueError):
+            raise TypeError(
+                f"observe() must return a flat list of numbers, or a surface, not {shorten(repr(seen))}"
+            ) from None
 
 
 def _pixels(surface: pygame.Surface) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A built-in game as a Gymnasium environment."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
@@ -10,7 +11,7 @@ from balance import builtin
 from balance.builtin.batch import Batch
 from balance.builtin.game import OBSERVATION_BOUND, Game
 from balance.envs import recipes
-from balance.errors import InputError
+from balance.errors import InputError, shorten
 from balance.seeds import TRAINING
 
 
@@ -21,9 +22,10 @@ def spaces_of(game: Game) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discre
 
 def legal_action(action: Any, count: int) -> int:
     """The compiled rules check no bounds, so nothing unexpected may reach them."""
-    if not 0 <= int(action) < count:
-        raise InputError(f"The game has actions 0 to {count - 1}, not {action}.")
-    return int(action)
+    with suppress(TypeError, ValueError, OverflowError):
+        if 0 <= int(action) < count:
+            return int(action)
+    raise InputError(f"The game has actions 0 to {count - 1}, not {shorten(repr(action), 40)}.")
 
 
 class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):

@@ -16,7 +16,9 @@ from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
 from balance.envs.own import build, practice
 from balance.envs.own.game import OwnGame
+from balance.envs.own.parameters import scalars
 from balance.envs.own.pristine import PRISTINE
+from balance.errors import pick
 from balance.evaluation import child
 from balance.evaluation.child import pulse
 from balance.evaluation.games import LOADING_SECONDS, AnyGame
@@ -81,7 +83,7 @@ class Episode:
     def step(self) -> None:
         self.action = self._act(self.observation)
         if self._place_names:  # before the step, since a game may put things back once it is over
-            self._place = [float(build.get_at(build.core(self.env), name)) for name in self._place_names]
+            self._note_place()
         answer = self.env.step(self.action)
         if len(answer) != 5:
             raise TypeError(
@@ -93,6 +95,17 @@ class Episode:
         require_finite(self.observation)
         if self.terminated or truncated or self.scorer.steps >= self._max_steps:
             self.is_running = False
+
+    def _note_place(self) -> None:
+        game = build.core(self.env)
+        try:
+            self._place = [float(build.get_at(game, name)) for name in self._place_names]
+        except (AttributeError, KeyError, TypeError, ValueError):
+            if not self._place:  # later, a thing that has left the game keeps its last place
+                numbers = [name for name, value in scalars(game, "") if not isinstance(value, str)]
+                for name in self._place_names:
+                    pick("attribute in the spec's [place]", name, numbers)
+                raise
 
     @property
     def seconds(self) -> float:

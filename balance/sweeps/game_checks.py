@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from balance import progress
 from balance.agents.agent import Agent, baseline
 from balance.envs.own.game import OwnGame
 from balance.errors import InputError
@@ -45,6 +46,9 @@ class GameChecks:
         self._require_playable()
         self._require_same_spaces()
         self._require_score()
+        self._clocks = self._real_clocks()
+        for suspicion in self._clocks:  # now, since training would be spoilt too
+            progress.listener().warn(suspicion.text)
 
     def _require_playable(self) -> None:
         if all(probe.error for probe in itertools.chain(self._base, *self._by_value.values())):
@@ -87,7 +91,20 @@ class GameChecks:
         ]
         seeding, repeats = self._seeding(players[0])
         effects = NoEffect(players, self._axes, self._fixed).suspicions(self._by_value) if repeats else []
-        return [*effects, *self._changed_values(), *self._caveats(), *seeding, *self._other_score()]
+        values = [*effects, *self._changed_values(), *self._caveats()]
+        return [*self._clocks, *values, *seeding, *self._other_score()]
+
+    def _real_clocks(self) -> list[Suspicion]:
+        (probe,) = probes.run(self._random, [Request(self._fixed, watch_clocks=True)])
+        return [
+            Suspicion(
+                f"{self._game.name} uses the real clock: {use}. Games are played here far faster than real "
+                "time, so whatever it times is wrong, and waiting only slows the sweep. Count frames, or "
+                "call pygame.time.get_ticks() or set_timer() from within an Adapter's start() and frame().",
+                is_told=True,
+            )
+            for use in probe.clocks[:1]
+        ]
 
     def _seeding(self, player: Setup) -> tuple[list[Suspicion], bool]:
         seed = next((seed for seed, probe in enumerate(self._base) if not probe.error), 0)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from balance.evaluation.general import Setup
 from balance.evaluation.policies import Policy
 from balance.params import Values
 from balance.spaces import Spaces
+from balance.sweeps import real_time
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Request:
     seed: int = 0
     global_seed: int | None = None  # for `random` and `numpy.random`, if not the episode's
     policy_seed: int | None = None
+    watch_clocks: bool = False  # which slows it
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Probe:
     info_keys: set[str] = field(default_factory=set)
     has_score: bool = False
     steps: int = 0
+    clocks: list[str] = field(default_factory=list)  # real ones that it used, with the place
 
 
 def all_alike(found: Sequence[Probe]) -> bool:
@@ -57,7 +60,8 @@ def _probe_all(setup: Setup, policy: Policy, requests: Sequence[Request]) -> Ite
     for request in requests:
         probe = Probe()
         try:
-            _probe(setup, policy, request, probe)
+            with real_time.noting_uses(probe.clocks) if request.watch_clocks else nullcontext():
+                _probe(setup, policy, request, probe)
         except InputError:
             raise
         except (Exception, SystemExit) as error:

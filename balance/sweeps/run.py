@@ -23,7 +23,8 @@ from balance.sweeps.series import Series
 def run(plan: Plan) -> xr.Dataset:
     """The result, which is also written to its file."""
     for suspicion in plan.stage.suspicions:
-        progress.listener().warn(suspicion.text)
+        if not suspicion.is_told:
+            progress.listener().warn(suspicion.text)
     started, stage = time.monotonic(), plan.stage
     cells = [[{**player.limits, **cell} for cell in plan.cells] for player in stage.players]
     series = [Series(setup, stage.path, own, plan.seeds) for setup in stage.setups for own in cells]

@@ -14,6 +14,7 @@ class Suspicion:
     parameter: str = ""
     alike: tuple[Value, ...] = ()
     easier_at: tuple[str, Value] | None = None  # a value at which random play found the game easier
+    is_told: bool = False  # already, before any training
     of_calibration: bool = False
     overwhelms: tuple[str, str] | None = None  # an agent, and a player as whom it cannot play
     disqualifies: bool = False  # nothing can be concluded from this agent

@@ -29,5 +29,6 @@ def describe(game: AnyGame) -> dict[str, Any]:
         ],
         "recipes": recipes.names(game),
         "terms": list(game.terms),
+        "actions": list(game.actions) if isinstance(game, Game) else [],
         "causes": list(game.causes),
     }

@@ -1,6 +1,7 @@
 """Training one agent: log as it goes, checkpoint, and keep the weights with the best game score."""
 
 import random
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -92,7 +93,9 @@ def _train(job: Job, report: Report) -> None:
                 return
             except BalanceError:
                 raise
-            except ValueError as error:  # how torch and `Network` refuse weights that are no longer finite
+            except ValueError as error:
+                if not re.search("invalid values|not finite", str(error)):  # torch's words, and `Network`'s
+                    raise RunError(f"Training {job.name} failed: {shorten(error, 200)}.") from error
                 raise RunError(
                     f"Training {job.name} diverged ({shorten(error, 120)}). "
                     "Lower the learning rate or the rewards."

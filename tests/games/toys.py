@@ -337,3 +337,23 @@ class Ledge(gymnasium.Env):
         lucky = self.np_random.random() < 1 / (1 + np.exp(-(self.width - 60) / 3))
         won, self.left = lucky and action == (self.sign > 0), self.left - 1
         return self.shown(), float(won), self.left == 0, False, {}
+
+
+class Race(gymnasium.Env):
+    """Each step pays about a point and ends the game with chance `risk`. So does crossing the `finish`."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (1,))
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, risk=0.05, finish=20, blur=0.0):
+        self.risk, self.finish, self.blur = risk, finish, blur
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.gone = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.gone += 1
+        is_over = self.gone >= self.finish or self.np_random.random() < self.risk
+        return np.zeros(1, np.float32), self.np_random.normal(1, self.blur), is_over, False, {}

@@ -73,3 +73,10 @@ def uses_on_import(module: ModuleType, dotted: str) -> Iterator[str]:
             by_attribute = isinstance(node, ast.Attribute) and node.attr == name
             if (by_name or by_attribute) and isinstance(node.ctx, ast.Load):  # type: ignore[attr-defined]
                 yield f"{Path(str(other.__file__)).name}, line {node.lineno}"  # type: ignore[attr-defined]
+
+
+def timers_set_on_import() -> Iterator[str]:
+    for module in usercode.users_modules():
+        for node in _import_time_nodes(module.__file__):
+            if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("time.set_timer"):
+                yield f"{Path(str(module.__file__)).name}, line {node.lineno}"

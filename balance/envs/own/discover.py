@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import gymnasium
 import numpy as np
 
 from balance import files, usercode
@@ -41,6 +42,7 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
             f"{source.name} needs the argument '{missing[0]}'. Give it under [args] in a game spec."
         )
     build.seed_globals(0)
+    env = None
     try:
         env = build.construct(source, copy.deepcopy(arguments))
         attributes = dict(scalars(build.core(env), ""))
@@ -48,10 +50,13 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"Making {source.name} failed with {usercode.explain(error)}. It should be a Gymnasium "
-            "environment or a balance.Adapter that can be made with no arguments, or with a spec's [args]."
-        ) from error
+        fix = (
+            "Fix the game."
+            if isinstance(env, gymnasium.Env)
+            else "It should be a Gymnasium environment or a balance.Adapter that can be made with no "
+            "arguments, or with a spec's [args]."
+        )
+        raise InputError(f"Making {source.name} failed with {usercode.explain(error)}. {fix}") from error
     game = build.core(env)
     if not score_is_chosen and hasattr(game, "frames_per_step") and hasattr(game, "merit"):  # an Adapter
         score, score_is_chosen = "info.score", True
@@ -66,7 +71,7 @@ def discover(source: Source, score: str, score_is_chosen: bool, session: str) ->
     controls = _controls(spec.controls, game, spaces)
     build.close(env)
 
-    about = (inspect.getdoc(creator) or "").strip().partition("\n")[0] if source.gym_id is None else ""
+    about = (creator.__doc__ or "").strip().partition("\n")[0] if source.gym_id is None else ""
     own = OwnGame(
         name=source.name,
         title=spec.title or source.name,

@@ -129,6 +129,8 @@ def _constant(source: Source, target: str) -> tuple[Binding, Any]:
             else ""
         )
         return Binding("constant", target, caveat=caveat), value.name if isinstance(value, Enum) else value
+    if homes := [other.__name__ for other in usercode.users_modules() if dotted in vars(other)]:
+        raise InputError(f"There is no constant {target} in {module.__name__}. Write {homes[0]}.{dotted}.")
     pick(f"constant in {module.__name__}", dotted, dict(scalars(plain, "")))
     raise InputError(f"Write the constant {target} in the letter case that the game uses.")
 

@@ -174,7 +174,7 @@ def _second_opinion(found: Evidence, edge: float, direction: int, is_easy_side: 
             else ""
         )
         advice = (
-            "" if found.tuned else " To tell for sure, give the game a scripted player or add --fine-tune."
+            "" if found.tuned else " To tell whether the game or the agent is the cause, add --fine-tune."
         )
         return f"{guess}.{advice}" if found.is_trained else ". It is a bot, and there is no second opinion."
     fallen = bot.values[found.collapses(bot) & (np.sign(bot.values - found.axis.normal) == direction)]

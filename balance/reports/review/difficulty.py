@@ -17,6 +17,7 @@ from balance.reports.page import Section
 from balance.reports.review import charts, words
 
 _FEWEST_FAILURES = 10
+_NAME_A_WIN = "If the game can be won, say at what score: --win-score N."
 
 
 def presets(found: Evidence) -> Section:
@@ -98,14 +99,16 @@ def doubling(found: Evidence) -> Section:
             f"{failure}."
         ),
     )
-    if not _endings_are_failures(found, hazards[found.main]):
+    knows_wins = bool(game.wins or game.win_score is not None or len(game.causes) > 1)
+    if not knows_wins and (doubt := _doubt_about_endings(found)):
         section.findings = [
-            "How often players fail cannot be told: games that end sooner do not score less here, so an "
-            "ending may be a win. Add win_score to the game's spec."
+            f"How often players fail cannot be told: {doubt}, so an ending may be no failure. {_NAME_A_WIN}"
         ]
         return section
     told = {name: _rungs(found, name, own) for name, own in hazards.items()}
     section.findings = [_doubling_text(found, hazards[found.main], told[found.main])]
+    if not knows_wins:
+        section.findings[0] += f" This takes every ending for a failure. {_NAME_A_WIN}"
     section.charts = [_hazard_chart(found, hazards, per)]
     columns = ["player", f"failures {per} on Normal", "half as hard at", "twice as hard at"]
     rows = [
@@ -118,16 +121,24 @@ def doubling(found: Evidence) -> Section:
     return section
 
 
-def _endings_are_failures(found: Evidence, own: Hazards) -> bool:
-    game = found.game
-    if game.wins or game.win_score is not None or len(game.causes) > 1:
-        return True
-    records = found.lines[found.main].records
-    scored = np.isfinite(records["score"])
-    score, steps = records["score"][scored], records["steps"][scored]
-    return not own.counts.any() or bool(
-        np.ptp(steps) and np.ptp(score) and stats.spearmanr(score, steps).statistic > 0.3
-    )
+def _doubt_about_endings(found: Evidence) -> str:
+    """In a game that does not say which endings are wins, any sign that some are."""
+    ours = found.lines[found.main].records
+    scored = ours[np.isfinite(ours["score"])]
+    if not hazard.lost(found.game, ours).any():
+        return ""
+    score, steps = scored["score"], scored["steps"]
+    if not (np.ptp(steps) and np.ptp(score) and stats.spearmanr(score, steps).statistic > 0.3):
+        return "games that end sooner do not score less here"
+    every = np.concatenate([line.records.ravel() for line in (*found.lines.values(), found.unlimited)])
+    ended = every[hazard.lost(found.game, every)]
+    if hazard.has_ceiling(ended["score"]):
+        return f"many games end at a score of {summary.number(ended['score'].max())}, and none above it"
+    if hazard.has_ceiling(ended["steps"]):
+        return (
+            f"many games end after {words.length(found, words.lengths(found, ended).max())}, and none later"
+        )
+    return ""
 
 
 def _rungs(found: Evidence, name: str, own: Hazards) -> list[Estimate | None]:

@@ -35,7 +35,10 @@ def section(found: Evidence) -> Section:
             name,
             preset,
             *(
-                words.length(found, hazard.length_at(share, _curve(found, records)))
+                words.length(
+                    found,
+                    hazard.length_at(share, curves[name] if preset == "Normal" else _curve(found, records)),
+                )
                 for share in (0.9, 0.5, 0.1)
             ),
         ]
@@ -98,8 +101,13 @@ def _text(found: Evidence, records: np.ndarray, curve: Curve) -> str:
         )
     elif short == long:
         text = f"On Normal, nearly every game of {who} lasts {words.length(found, typical)}."
+    elif typical == long:
+        text = (
+            f"On Normal a typical game of {who} lasts {words.length(found, typical)}, and few longer; one in "
+            f"ten is over within {words.length(found, short)}."
+        )
     else:
-        rest = f"runs past {words.length(found, long)}" if np.isfinite(long) else "reaches the cap"
+        rest = f"lasts {words.length(found, long)} or more" if np.isfinite(long) else "reaches the cap"
         text = (
             f"On Normal a typical game of {who} lasts {words.length(found, typical)}; one in ten is over "
             f"within {words.length(found, short)}, and {'one' if np.isfinite(long) else 'more than one'} in "
@@ -182,9 +190,9 @@ def _causes(found: Evidence, normal: dict[str, np.ndarray]) -> Any:
 
 def _cause_order(found: Evidence, seen: pd.Series) -> list[str]:
     """The game's own come first, so that each keeps its colour from chart to chart."""
-    own = (
-        [words.cause(name) for name in found.game.causes] if found.game.win_score is None else ["won", "lost"]
-    )
+    own = [words.cause(name) for name in found.game.causes]
+    if found.game.win_score is not None:
+        own = ["won", *("lost" if name == "ended" else name for name in own)]
     return list(dict.fromkeys([*own, *seen]))
 
 

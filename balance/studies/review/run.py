@@ -37,12 +37,15 @@ def run(
     spec: Playing,
     params: Mapping[str, Any],
     episodes: int | None,
+    win_score: float | None,
     fine_tune: bool,
     out: files.PathLike | None,
 ) -> dict[str, Any]:
     started, listener = time.monotonic(), progress.listener()
     if episodes is not None and episodes not in EPISODES:
         raise InputError(f"episodes must be from {EPISODES.start} to {EPISODES.stop - 1:,}, not {episodes}.")
+    if win_score is not None and not math.isfinite(win_score):
+        raise InputError(f"win_score must be a number, not {win_score}.")
     if out and Path(out).suffix.lower() != ".html":
         raise InputError(f"A review is a web page, so '{out}' should end in .html.")
     opening = _with_players(stage.open_game(spec))
@@ -90,9 +93,11 @@ def run(
         played = f"{runner.steps:,} steps"
     gatherer.add_replays(found)
 
+    if win_score is not None:
+        found.game = replace(found.game, win_score=win_score)
     found.is_incompetent = any(suspicion.disqualifies for suspicion in ready.suspicions)
     found.warnings = [suspicion.text for suspicion in ready.suspicions if not suspicion.of_calibration]
-    found.facts = _facts(ready, params, episodes) | {
+    found.facts = _facts(ready, params, episodes, win_score) | {
         "Run": f"{played} in {time.monotonic() - started:.0f} s, by balance {__version__}; "
         + datetime.now(UTC).isoformat(timespec="seconds")
     }
@@ -138,7 +143,7 @@ def _announce(runner: Runner, spec: Playing, steps: float, more: str = "") -> No
     progress.listener().say(f"The review will take about {length}.{more}")
 
 
-def _facts(ready: Stage, params: Mapping[str, Any], episodes: int) -> dict[str, str]:
+def _facts(ready: Stage, params: Mapping[str, Any], episodes: int, win_score: float | None) -> dict[str, str]:
     spec, agent = ready.spec, ready.setups[0].agent
     words = ["balance", "review", *ready.game.flags, "--episodes", str(episodes), "--seed", str(spec.seed)]
     words += [
@@ -151,6 +156,7 @@ def _facts(ready: Stage, params: Mapping[str, Any], episodes: int) -> dict[str, 
         words += [word for name in getattr(spec, key) for word in (f"--{key[:-1]}", name)]
     words += ["--opponent", spec.opponent] if spec.opponent else []
     words += ["--max-steps", str(spec.max_steps)] * bool(spec.max_steps)
+    words += [] if win_score is None else ["--win-score", show(win_score)]
     facts = {"Command": shlex.join(words), "Agent": f"{agent.name}: {agent.origin}"}
     facts |= {f"Player {one.name}": player.describe(one.limits) for one in ready.players}
     return facts | {
