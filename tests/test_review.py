@@ -230,6 +230,26 @@ def test_a_finish_line_is_not_taken_for_a_failure(toys, monkeypatch, options, ex
     assert re.search(expected, found["findings"]["doubling"])
 
 
+@pytest.mark.parametrize(
+    ("agent", "scripted", "expected"),
+    [
+        ("act", "", None),
+        ("careless", "", "wins [1-4]\\d% of games. If a skilled person does better"),
+        ("careless", 'scripted = "bot.py:act"', "where the scripted player scores 10"),
+    ],
+)
+def test_an_agent_that_beats_random_play_is_not_taken_for_a_good_one(
+    toys, monkeypatch, agent, scripted, expected
+):
+    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+    (toys / "game.toml").write_text(f'env = "toys.py:Guess"\nwin_score = 10\nargs.noise = 0.001\n{scripted}')
+    found = balance.review(
+        toys / "game.toml", {"noise": "0:1"}, agents=f"{toys}/bot.py:{agent}", episodes=60, workers=1
+    )
+    about_skill = [text for text in found["warnings"] if text.startswith("With perfect reflexes")]
+    assert [bool(re.search(expected, text)) for text in about_skill] == [True] * bool(expected)
+
+
 @pytest.mark.parametrize("algorithm", ["ppo", "rppo"])
 def test_fine_tuning_starts_from_the_agent_itself(algorithm):
     from balance.agents import folder

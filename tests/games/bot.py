@@ -31,3 +31,7 @@ class Tiring:
 def catch(observation):
     x, speed = observation["mark"]
     return int(x / speed > -0.01)
+
+
+def careless(observation):
+    return int(observation[0] > 0.3)

@@ -33,7 +33,9 @@ def parameters(found: Evidence) -> Section:
         if one.verdict == "matters"
     ][:3]
     who = words.player(found.main)
-    likely = [one.name for one in influences if one.verdict == "unclear" and one.low > LITTLE]
+    likely = [
+        one.name for one in influences if one.verdict == "unclear" and (one.low > LITTLE or one.direction)
+    ]
     texts = [
         f"Near Normal, the score of {who} depends most on {words.listed(top)}."
         if top
@@ -42,9 +44,12 @@ def parameters(found: Evidence) -> Section:
             "few to be sure."
         )
         if likely
-        else f"Near Normal, no parameter was seen to move the score of {who}"
-        + (", but for some these games cannot tell." if named["unclear"] else ".")
+        else f"These games are too few to tell what the score of {who} depends on most."
+        if named["unclear"]
+        else f"Near Normal, no parameter was seen to move the score of {who}."
     ]
+    if not top and named["unclear"]:
+        texts.append("`balance sweep` tells more surely, one parameter at a time.")
     if (found.at_presets[found.main][found.normal]["cause"] == CAPPED).mean() > 0.5:
         texts.append(
             "Most of its games reach the cap, so this shows how fast it scores, not how long it lasts."

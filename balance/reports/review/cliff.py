@@ -36,7 +36,7 @@ def where(found: Evidence) -> Section:
         for name, cliff in cliffs.items()
     ]
     apart = [label for label in found.presets if label in PRESETS and label not in found.axis.marks]
-    notes = [f"Not placed, since other parameters change with it: {words.listed(apart)}."] if apart else []
+    notes = [f"{label} is not marked, since it changes other parameters too." for label in apart]
     steep = [name for name, cliff in cliffs.items() if cliff and cliff.is_steep and name != found.main]
     texts = [_text(found, name, cliffs[name]) for name in (found.main, *steep[:1])]
     return Section(
@@ -62,7 +62,9 @@ def _distance(found: Evidence, cliff: Cliff, value: float) -> str:
     if cliff.low <= value <= cliff.high:
         return "right there"
     is_easier = (value > cliff.value) == (found.axis.easy > found.axis.normal)
-    return f"{words.amount(found, abs(value - cliff.value))} to its {'easy' if is_easier else 'hard'} side"
+    return (
+        f"{words.amount(found, abs(value - cliff.value))} away on the {'easy' if is_easier else 'hard'} side"
+    )
 
 
 def _text(found: Evidence, name: str, cliff: Cliff | None) -> str:

@@ -22,7 +22,7 @@ _QUESTIONS = {
 def sections(found: Evidence) -> list[Section]:
     with summary.quiet_about_nan():
         answers = {topic: ask(found) for topic, ask in _QUESTIONS.items()}
-    warnings = list(found.warnings)
+        warnings = [*filter(None, [trust.skill_warning(found)]), *found.warnings]
     scores = np.concatenate([line.records["score"].ravel() for line in found.lines.values()])
     if failed := int(np.isnan(scores).sum()):
         warnings.append(

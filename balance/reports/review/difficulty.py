@@ -155,8 +155,15 @@ def _doubling_text(found: Evidence, own: Hazards, rungs: list[Estimate | None]) 
     normal, name = line.at(axis.normal), axis.param.name
     if own.counts[normal] < _FEWEST_FAILURES:
         return f"{words.sentence(who)} hardly ever fails on Normal, so there is nothing to double or halve."
+    shares = hazard.won(found.game, line.records).mean(axis=1)
+
+    def wins(at: int) -> str:
+        """A timer bounds how often games can be lost, so that alone would understate a change."""
+        there, here = summary.share_text(shares[at]), summary.share_text(shares[normal])
+        return f" (wins go from {here} to {there})" * (there != here)
+
     effects = [
-        f"with {name} {verb}, {who} fails {_how_often(own, at, normal)}"
+        f"with {name} {verb}, {who} fails {_how_often(own, at, normal)}{wins(at)}"
         for verb, value in (("halved", axis.normal / 2), ("doubled", axis.normal * 2))
         if (at := line.at(value)) != normal and abs(line.values[at] - value) <= 0.2 * abs(value)
     ]

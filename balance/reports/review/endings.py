@@ -20,10 +20,7 @@ Curve = tuple[np.ndarray, np.ndarray]
 
 
 def section(found: Evidence) -> Section:
-    # Every attempt at a level is one more game on Normal.
-    normal = {
-        name: found.attempts.get(name, own[found.normal]).ravel() for name, own in found.at_presets.items()
-    }
+    normal = {name: own[found.normal] for name, own in found.at_presets.items()}
     normal = {
         name: own[np.isfinite(own["score"])]
         for name, own in normal.items()
@@ -35,10 +32,7 @@ def section(found: Evidence) -> Section:
             name,
             preset,
             *(
-                words.length(
-                    found,
-                    hazard.length_at(share, curves[name] if preset == "Normal" else _curve(found, records)),
-                )
+                words.length(found, hazard.length_at(share, _curve(found, records)))
                 for share in (0.9, 0.5, 0.1)
             ),
         ]
@@ -66,7 +60,10 @@ def section(found: Evidence) -> Section:
         charts=[
             _survival(found, curves),
             _causes(found, normal),
-            *(list(map(maps.chart, found.maps)) or _map(found, normal[found.main])),
+            *(
+                list(map(maps.chart, found.maps))
+                or _map(found, found.attempts.get(found.main, normal[found.main]).ravel())
+            ),
         ],
         pictures=pictures,
         table=Table(

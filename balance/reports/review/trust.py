@@ -4,12 +4,14 @@ import itertools
 
 import numpy as np
 
-from balance.analysis import summary
-from balance.analysis.evidence import Evidence, Peer
+from balance.analysis import hazard, summary
+from balance.analysis.evidence import Evidence, Line, Peer
 from balance.reports.page import Check, Section
 from balance.reports.review import charts, words
 
 _APART = 0.3  # of the way from random play to the better agent
+_NEAR = 0.7  # of the way from random play to the scripted player
+_MASTERY = 0.9  # share of games that are won, or last to the cap
 
 
 def section(found: Evidence) -> Section:
@@ -59,18 +61,46 @@ def section(found: Evidence) -> Section:
 
 
 def _competence(found: Evidence) -> Check:
-    own = found.unlimited.records[found.unlimited.at(found.axis.normal)]
+    question, own = "Does the agent play the game well?", _on_normal(found, found.unlimited)
     text = (
         f"With perfect reflexes it scores {words.score(found, own, unit=True)} on Normal, against "
         f"{words.score(found, found.random)} for random presses"
     )
-    passed = not found.is_incompetent
-    if bot := found.scripted:
-        scripted, chance = bot.records[bot.at(found.axis.normal)], np.nanmean(found.random["score"])
-        text += f" and {words.score(found, scripted)} for the scripted player"
-        if np.nanmean(own["score"]) - chance < 0.5 * (np.nanmean(scripted["score"]) - chance):
-            passed, text = False, text + ". So it plays far from the best, and skilled people may outdo it"
-    return Check("Can the agent play the game?", passed, text + ".")
+    if found.scripted:
+        text += f" and {words.score(found, _on_normal(found, found.scripted))} for the scripted player"
+    if found.is_incompetent or not skill_warning(found):
+        return Check(question, not found.is_incompetent, f"{text}.")
+    if found.scripted:
+        return Check(question, False, f"{text}. So it plays far from the best, and people may outdo it.")
+    return Check(question, None, f"{text}. Nothing shows how near that is to the best play.")
+
+
+def skill_warning(found: Evidence) -> str:
+    """Beating random play is not playing well, and a weak agent makes an easy game look hard."""
+    game, own = found.game, _on_normal(found, found.unlimited)
+    if found.is_incompetent or found.opponent or 1 - hazard.lost(game, own).mean() >= _MASTERY:
+        return ""
+    wins = hazard.won(game, own).mean()
+    text = f"With perfect reflexes the agent scores {words.score(found, own, unit=True)} on Normal"
+    text += f" and wins {summary.share_text(wins)} of games" * bool(game.wins or game.win_score is not None)
+    fix = (
+        " For a better agent, run `balance train` with another --seed or more --steps, and review again."
+        * found.is_trained
+    )
+    if not found.scripted:
+        return f"{text}. If a skilled person does better, the game is easier than this page says.{fix}"
+    theirs, chance = _on_normal(found, found.scripted), np.nanmean(found.random["score"])
+    is_behind = np.nanmean(own["score"]) - chance < _NEAR * (np.nanmean(theirs["score"]) - chance)
+    if is_behind or hazard.won(game, theirs).mean() - wins > 1 - _NEAR:
+        return (
+            f"{text}, where the scripted player scores {words.score(found, theirs)}. So the game can be "
+            f"played better than this page shows.{fix}"
+        )
+    return ""
+
+
+def _on_normal(found: Evidence, line: Line) -> np.ndarray:
+    return np.asarray(line.records[line.at(found.axis.normal)])
 
 
 def _agreement(found: Evidence, question: str, peers: list[Peer], flags: str) -> Check:
