@@ -250,6 +250,15 @@ def test_an_agent_that_beats_random_play_is_not_taken_for_a_good_one(
     assert [bool(re.search(expected, text)) for text in about_skill] == [True] * bool(expected)
 
 
+def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys, monkeypatch):
+    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+    (toys / "game.toml").write_text('env = "toys.py:Guess"\nscripted = "bot.py:contrary"')
+    found = balance.review(
+        toys / "game.toml", {"noise": "0.05:50"}, agents=f"{toys}/bot.py:act", episodes=60, workers=1
+    )
+    assert re.search("collapses at noise .* is no second opinion", found["findings"]["whose"])
+
+
 @pytest.mark.parametrize("algorithm", ["ppo", "rppo"])
 def test_fine_tuning_starts_from_the_agent_itself(algorithm):
     from balance.agents import folder

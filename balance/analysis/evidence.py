@@ -123,6 +123,9 @@ class Evidence:
         """On Normal."""
         return np.asarray(self.chance_at_presets[self.normal])
 
+    def on_normal(self, line: Line) -> np.ndarray:
+        return np.asarray(line.records[line.at(self.axis.normal)])
+
     def collapses(self, line: Line) -> np.ndarray:
         """At which values a line has clearly lost most of the lead over random play that it has on Normal."""
         with summary.quiet_about_nan():

@@ -169,7 +169,7 @@ def luck(found: Evidence) -> Section:
         f"{words.player(names[one])} differ, and the player's own slips the rest."
     )
     order = scores.mean(axis=(1, 2)).argsort()
-    if len(names) > 1:
+    if len(names) > 1 and not found.opponent:  # each met an opponent with its own limits
         best, worst = order[-1], order[0]
         text += (
             f" On the same level, {names[best]} beats {names[worst]} in "

@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from balance.analysis import summary
 from balance.analysis.cliffs import Cliff
 from balance.analysis.evidence import PRESETS, Evidence, Line
 from balance.analysis.table import Table
@@ -179,6 +180,9 @@ def _second_opinion(found: Evidence, edge: float, direction: int, is_easy_side: 
             "" if found.tuned else " To tell whether the game or the agent is the cause, add --fine-tune."
         )
         return f"{guess}.{advice}" if found.is_trained else ". It is a bot, and there is no second opinion."
+    mean, low, _ = summary.mean_interval(found.on_normal(bot)["score"] - found.random["score"], 0.99)
+    if mean <= 0 or low <= 0:
+        return ". The scripted player is no second opinion: even on Normal it hardly beats random play."
     fallen = bot.values[found.collapses(bot) & (np.sign(bot.values - found.axis.normal) == direction)]
     if not len(fallen):
         return ", and the scripted player does not: that is the agent's limit, not the game's."

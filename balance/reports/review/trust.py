@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from balance.analysis import hazard, summary
-from balance.analysis.evidence import Evidence, Line, Peer
+from balance.analysis.evidence import Evidence, Peer
 from balance.reports.page import Check, Section
 from balance.reports.review import charts, words
 
@@ -61,13 +61,13 @@ def section(found: Evidence) -> Section:
 
 
 def _competence(found: Evidence) -> Check:
-    question, own = "Does the agent play the game well?", _on_normal(found, found.unlimited)
+    question, own = "Does the agent play the game well?", found.on_normal(found.unlimited)
     text = (
         f"With perfect reflexes it scores {words.score(found, own, unit=True)} on Normal, against "
         f"{words.score(found, found.random)} for random presses"
     )
     if found.scripted:
-        text += f" and {words.score(found, _on_normal(found, found.scripted))} for the scripted player"
+        text += f" and {words.score(found, found.on_normal(found.scripted))} for the scripted player"
     if found.is_incompetent or not skill_warning(found):
         return Check(question, not found.is_incompetent, f"{text}.")
     if found.scripted:
@@ -77,30 +77,27 @@ def _competence(found: Evidence) -> Check:
 
 def skill_warning(found: Evidence) -> str:
     """Beating random play is not playing well, and a weak agent makes an easy game look hard."""
-    game, own = found.game, _on_normal(found, found.unlimited)
+    game, own = found.game, found.on_normal(found.unlimited)
     if found.is_incompetent or found.opponent or 1 - hazard.lost(game, own).mean() >= _MASTERY:
         return ""
     wins = hazard.won(game, own).mean()
     text = f"With perfect reflexes the agent scores {words.score(found, own, unit=True)} on Normal"
-    text += f" and wins {summary.share_text(wins)} of games" * bool(game.wins or game.win_score is not None)
-    fix = (
-        " For a better agent, run `balance train` with another --seed or more --steps, and review again."
-        * found.is_trained
-    )
+    if wins or game.win_score is not None:
+        text += f" and wins {summary.share_text(wins)} of games"
     if not found.scripted:
-        return f"{text}. If a skilled person does better, the game is easier than this page says.{fix}"
-    theirs, chance = _on_normal(found, found.scripted), np.nanmean(found.random["score"])
+        fix = (
+            " For a better agent, run `balance train` with another --seed or more --steps, and review again."
+        )
+        text += ". If a skilled person does better, the game is easier than this page says."
+        return text + fix * found.is_trained
+    theirs, chance = found.on_normal(found.scripted), np.nanmean(found.random["score"])
     is_behind = np.nanmean(own["score"]) - chance < _NEAR * (np.nanmean(theirs["score"]) - chance)
     if is_behind or hazard.won(game, theirs).mean() - wins > 1 - _NEAR:
         return (
             f"{text}, where the scripted player scores {words.score(found, theirs)}. So the game can be "
-            f"played better than this page shows.{fix}"
+            "played better than this page shows. To review it so, add --agent scripted."
         )
     return ""
-
-
-def _on_normal(found: Evidence, line: Line) -> np.ndarray:
-    return np.asarray(line.records[line.at(found.axis.normal)])
 
 
 def _agreement(found: Evidence, question: str, peers: list[Peer], flags: str) -> Check:

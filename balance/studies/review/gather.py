@@ -198,7 +198,7 @@ class Gatherer:
         found.opponent = self._setup.opponent.name if self._setup.opponent else ""
         found.stalls_checked = stalls.unknowable(self._setup)
         if not found.stalls_checked:
-            usual = found.unlimited.records[found.unlimited.at(found.axis.normal)]
+            usual = found.on_normal(found.unlimited)
             found.stall = stalls.worst(self._setup, limits.of_game(self._stage.fixed), usual, self._seeds)
 
     def add_fine_tuned(self, found: Evidence) -> None:

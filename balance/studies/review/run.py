@@ -80,6 +80,9 @@ def run(
                 )
             plan = layout.around(opening, ready.game.param(sensitivity.influences[0].name), count)
             ready = _prepared(opening, plan)
+        for suspicion in ready.suspicions:
+            if not (suspicion.of_calibration or suspicion.is_told):
+                listener.warn(suspicion.text)
         gatherer = gather.Gatherer(ready, runner, plan, main)
         each = gatherer.steps_per_episode()
         affordable = _USUAL_EPISODES if ready.path == "compiled" else 10 * round(_GENERAL_STEPS / each / 10)
@@ -102,8 +105,6 @@ def run(
         + datetime.now(UTC).isoformat(timespec="seconds")
     }
     sections = compose.sections(found)
-    for warning in sections[0].warnings:
-        listener.warn(warning)
     page.write(sections[0].title, sections, path)
     return {
         "report": path,
