@@ -27,7 +27,8 @@ SMALLER = {
     "study": "--workers 1",
 }
 SMALLER_SPEC = {"episodes": 4, "steps": 1000, "trials": 2, "levels": 2}
-NOT_RUN = ("balance play", "my_package", "mygame.py")  # a window, which test_windows opens; and stand-ins
+# A window, which test_windows opens; a study's winner, which test_tune uses; and stand-ins.
+NOT_RUN = ("balance play", "runs/tune-", "my_package", "mygame.py")
 # Their commands train many agents. Each kind also runs, from other files, in a test of its own.
 SLOW = ("appearance.md", "thesis.md", "tuning.md", "review.md")
 
@@ -60,7 +61,7 @@ def lay_out(page):
         if spec.get("kind") or "seeds" in spec:
             spec |= {"steps": 1, "max_steps": 20, "episodes": 2}
         if "seeds" in spec:
-            spec["seeds"] = [0] if spec.get("kind") else {"ppo": [0], "a2c": [0]}
+            spec["seeds"] = [0] if isinstance(spec["seeds"], list) else {"ppo": [0], "a2c": [0]}
         path.write_text(tomli_w.dumps(spec), encoding="utf-8")
     for text, name in re.findall(
         r"```\w+\n([#;] (\S+\.\w+)\n.*?)```", page.read_text(encoding="utf-8"), re.S

@@ -8,6 +8,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
+from stable_baselines3 import PPO
+from stable_baselines3.common.envs import FakeImageEnv
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 from balance import builtin
 from balance.agents import forward
@@ -15,7 +18,7 @@ from balance.agents.agent import Agent
 from balance.agents.network import Layer, Network
 from balance.envs.builtin_env import BuiltinEnv
 from balance.evaluation import compiled
-from balance.training import job, log, models, roster
+from balance.training import job, log, models, roster, settings
 from balance.training.vec_env import BatchVecEnv
 
 
@@ -67,6 +70,13 @@ def test_exported_logits_match_sb3s_step_after_step(game, algorithm, policy_kwar
             special.log_softmax(run(machine, observations), axis=1), expected, atol=5e-5
         )
     assert np.ptp(expected) > 0.1
+
+
+def test_the_usual_network_for_pictures_is_sb3s_own():
+    env = DummyVecEnv([lambda: FakeImageEnv(channel_first=True)])
+    usual = settings.load(builtin.load("flappy"), "ppo", "sb3")
+    ours, theirs = models.build("ppo", usual, env, 0), PPO("CnnPolicy", env, seed=0)
+    torch.testing.assert_close(ours.policy.state_dict(), theirs.policy.state_dict())
 
 
 def test_tanh_is_within_its_stated_error():

@@ -79,6 +79,7 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
         if looks == "Cnn":
             layers = {"convolutions": settings.convolutions, "features": settings.features}
             policy_kwargs |= {"features_extractor_class": Convolutions, "features_extractor_kwargs": layers}
+            policy_kwargs.setdefault("net_arch", [])  # as SB3 does for its own convolutions alone
         has_vector = looks == "Mlp" or (looks == "MultiInput" and VECTOR in space.spaces)
         normalise = settings.normalise_observations and has_vector
         if settings.normalise_reward or normalise:
