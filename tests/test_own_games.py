@@ -4,6 +4,8 @@ import importlib.util
 import json
 import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium
@@ -301,3 +303,14 @@ def test_the_tutorial_ends_in_a_profile_from_an_agent_that_plays_well(cli, root)
     )
     with Image.open("g.gif") as gif:
         assert (gif.size, gif.n_frames > 15) == ((480, 400), True)
+
+
+def test_the_hook_that_notes_opened_files_imports_nothing():
+    """An import opens files, and so calls the hook again. On Python 3.13 that kills the game's process."""
+    script = (
+        "import sys; from balance.evaluation import footprint\n"
+        "def try_out(hook):\n"
+        "    before = set(sys.modules); hook('open', ('a', 'r', 0)); print(set(sys.modules) - before)\n"
+        "sys.addaudithook = try_out; footprint.follow()"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

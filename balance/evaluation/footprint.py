@@ -29,6 +29,7 @@ def digest(path: str) -> str:
 
 def follow() -> None:
     """For the rest of this process's life."""
+    usercode.is_users(__file__)  # its first call imports, which inside the hook would call the hook again
     sys.addaudithook(_audit)
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     import pygame
