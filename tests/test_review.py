@@ -250,6 +250,13 @@ def test_an_agent_that_beats_random_play_is_not_taken_for_a_good_one(
     assert [bool(re.search(expected, text)) for text in about_skill] == [True] * bool(expected)
 
 
+def test_an_agent_that_seldom_loses_is_still_set_beside_the_scripted_player(toys, monkeypatch):
+    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+    (toys / "game.toml").write_text('env = "toys.py:Guess"\nwin_score = 1\nscripted = "bot.py:act"')
+    found = balance.review(toys / "game.toml", {"noise": "0:1"}, agents="random", episodes=10, workers=1)
+    assert "the agent plays far from the best" in found["findings"]["trust"]
+
+
 def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys, monkeypatch):
     monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
     (toys / "game.toml").write_text('env = "toys.py:Guess"\nscripted = "bot.py:contrary"')

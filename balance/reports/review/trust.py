@@ -78,7 +78,8 @@ def _competence(found: Evidence) -> Check:
 def skill_warning(found: Evidence) -> str:
     """Beating random play is not playing well, and a weak agent makes an easy game look hard."""
     game, own = found.game, found.on_normal(found.unlimited)
-    if found.is_incompetent or found.opponent or 1 - hazard.lost(game, own).mean() >= _MASTERY:
+    seems_able = found.opponent or 1 - hazard.lost(game, own).mean() >= _MASTERY
+    if found.is_incompetent or (seems_able and not found.scripted):
         return ""
     wins = hazard.won(game, own).mean()
     text = f"With perfect reflexes the agent scores {words.score(found, own, unit=True)} on Normal"
