@@ -18,9 +18,7 @@ _STEPS_FOR_A_MINUTE = 1000  # in a game that does not know its time
 
 def won(game: GameInfo, records: np.ndarray) -> np.ndarray:
     least = math.inf if game.win_score is None else game.win_score
-    return np.isin(
-        records["cause"], [game.cause_names.index(cause) for cause in game.wins]
-    ) | metrics.reached(records["score"], records["cause"], least)
+    return game.won(records["cause"]) | metrics.reached(records["score"], records["cause"], least)
 
 
 def lost(game: GameInfo, records: np.ndarray) -> np.ndarray:

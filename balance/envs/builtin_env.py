@@ -1,7 +1,6 @@
 """A built-in game as a Gymnasium environment."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any
 
 import gymnasium
@@ -22,9 +21,11 @@ def spaces_of(game: Game) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discre
 
 def legal_action(action: Any, count: int) -> int:
     """The compiled rules check no bounds, so nothing unexpected may reach them."""
-    with suppress(TypeError, ValueError, OverflowError):
-        if 0 <= int(action) < count:
-            return int(action)
+    try:  # not `suppress`, which would cost time at every step
+        if 0 <= (number := int(action)) < count:
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
     raise InputError(f"The game has actions 0 to {count - 1}, not {shorten(repr(action), 40)}.")
 
 

@@ -36,18 +36,17 @@ def parameters(found: Evidence) -> Section:
     likely = [
         one.name for one in influences if one.verdict == "unclear" and (one.low > LITTLE or one.direction)
     ]
-    texts = [
-        f"Near Normal, the score of {who} depends most on {words.listed(top)}."
-        if top
-        else (
+    if top:
+        texts = [f"Near Normal, the score of {who} depends most on {words.listed(top)}."]
+    elif likely:
+        texts = [
             f"Near Normal, the score of {who} seems to depend most on {likely[0]}, but these games are too "
             "few to be sure."
-        )
-        if likely
-        else f"These games are too few to tell what the score of {who} depends on most."
-        if named["unclear"]
-        else f"Near Normal, no parameter was seen to move the score of {who}."
-    ]
+        ]
+    elif named["unclear"]:
+        texts = [f"These games are too few to tell what the score of {who} depends on most."]
+    else:
+        texts = [f"Near Normal, no parameter was seen to move the score of {who}."]
     if not top and named["unclear"]:
         texts.append("`balance sweep` tells more surely, one parameter at a time.")
     if (found.at_presets[found.main][found.normal]["cause"] == CAPPED).mean() > 0.5:
