@@ -128,7 +128,7 @@ def test_layers_of_any_size_play_as_torch_computes_them():
     from stable_baselines3.common.vec_env import DummyVecEnv
 
     from balance.spaces import Spaces
-    from balance.training import models, sight
+    from balance.training import encoding, models
     from balance.training.settings import Settings
 
     env = gymnasium.Env()
@@ -139,10 +139,10 @@ def test_layers_of_any_size_play_as_torch_computes_them():
     sb3 = {"buffer_size": 9, "policy_kwargs": {"net_arch": []}}
     settings = Settings(steps=1, envs=1, recipe="", convolutions=[(5, 4, 2), (3, 3, 3)], features=11, sb3=sb3)
     model, spaces = models.build("dqn", settings, DummyVecEnv([lambda: env]), 0), Spaces.of(env)
-    network = models.export(model, sight.senses_for(spaces), spaces.action[0])
+    network = models.export(model, encoding.encoders_for(spaces), spaces.action[0])
     picture = np.random.default_rng(0).integers(256, size=(1, 48, 64), dtype=np.uint8)
-    (sense,), (head,) = network.senses, network.layers
-    ours = head.weight @ sense.features(sense.reader()(picture)) + head.bias
+    (encoder,), (head,) = network.encoders, network.layers
+    ours = head.weight @ encoder.features(encoder.reader()(picture)) + head.bias
     np.testing.assert_allclose(ours, model.q_net(torch.tensor(picture[None])).detach()[0], atol=1e-5)
 
 

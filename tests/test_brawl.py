@@ -14,8 +14,8 @@ from balance.agents.agent import baseline
 from balance.builtin.batch import Batch
 from balance.builtin.brawl import moves, rules
 from balance.evaluation import compiled
-from balance.training import roster
-from balance.training.sparring import Sparring
+from balance.training import lookup
+from balance.training.self_play import SelfPlay
 
 GAME = builtin.load("brawl")
 ACTION = {name: number for number, name in enumerate(GAME.actions)}
@@ -122,7 +122,7 @@ def wins(agent, opponent, episodes):
 
 
 def test_the_shipped_agent_beats_random_and_the_scripted_bot_from_either_side():
-    (agent,) = roster.resolve(GAME, ["ppo"])
+    (agent,) = lookup.resolve(GAME, ["ppo"])
     for name, share in (("random", 0.95), ("scripted", 0.7)):
         assert (wins(agent, baseline(name), 100) == rules.WON).mean() >= share
         assert (wins(baseline(name), agent, 100) == rules.LOST).mean() >= share
@@ -149,15 +149,15 @@ def test_solve_makes_an_uneven_match_fair():
 
 
 def test_sparring_gives_each_kind_of_opponent_its_share():
-    (agent,) = roster.resolve(GAME, ["ppo"])
+    (agent,) = lookup.resolve(GAME, ["ppo"])
     batch, random = Batch(GAME, {}, 100), np.random.default_rng(0)
     for lane in range(100):
         batch.begin(lane, lane)
-    sparring = Sparring(batch, {"past": 80, "scripted": 15, "idle": 5})
-    sparring.face([agent.network], random)
+    self_play = SelfPlay(batch, {"past": 80, "scripted": 15, "idle": 5})
+    self_play.face([agent.network], random)
     acted, as_scripted = np.zeros(100, bool), np.ones(100, bool)
     for _ in range(60):
-        sparring.move(random)
+        self_play.move(random)
         acted |= batch.lanes["actions"][:, 1] != 0
         as_scripted &= batch.lanes["actions"][:, 1] == [batch.scripted_action(lane, 1) for lane in range(100)]
         batch.step(np.zeros(100))

@@ -16,7 +16,7 @@ from balance.builtin.chips import search
 from balance.builtin.levels import Level, Levels
 from balance.envs import recipes
 from balance.evaluation import games
-from balance.training import job, quitting
+from balance.training import early_ending, job
 
 CHIPS = builtin.load("chips")
 
@@ -99,7 +99,7 @@ def test_training_warns_of_a_heavy_step_penalty():
 @pytest.mark.parametrize("name", builtin.names())
 def test_no_other_shipped_recipe_is_warned_of(name):
     game = builtin.load(name)
-    warned = [recipe for recipe in recipes.names(game) if quitting.warning(job.plan(game, recipe=recipe))]
+    warned = [recipe for recipe in recipes.names(game) if early_ending.warning(job.plan(game, recipe=recipe))]
     assert warned == ["hurried"] * (name == "chips")
 
 
@@ -116,4 +116,4 @@ def test_no_other_shipped_recipe_is_warned_of(name):
 def test_the_warning_serves_any_game(game, terms, warned):
     Path("mine.toml").write_text(f"[terms]\n{terms}")
     with games.closing():
-        assert bool(quitting.warning(job.plan(games.load(game), recipe="mine.toml"))) == warned
+        assert bool(early_ending.warning(job.plan(games.load(game), recipe="mine.toml"))) == warned

@@ -22,8 +22,8 @@ from balance.envs import recipes
 from balance.envs.hosted.pixels import PixelEnv
 from balance.evaluation import compiled, general
 from balance.players import player
-from balance.players.mind import Mind
-from balance.training import job, roster
+from balance.players.forecast import StateForecaster
+from balance.training import job, lookup
 
 
 @pytest.fixture(params=builtin.names())
@@ -42,8 +42,8 @@ def play(game, agent, changes, episodes=8, max_steps=3000, opponent=None):
 
 def agent_of(game, name, sampled=False):
     """A game that ships no recurrent agent gets one of random weights."""
-    if name != "rppo" or roster.shipped_folder(game, name).is_dir():
-        return roster.resolve(game, [name], sampled)[0]
+    if name != "rppo" or lookup.shipped_folder(game, name).is_dir():
+        return lookup.resolve(game, [name], sampled)[0]
     random, shapes = np.random.default_rng(0), ((64, game.observation_size + 16), (len(game.actions), 16))
     weights = [random.normal(size=shape).astype(np.float32) for shape in shapes]
     layers = [Layer(kind, one, one[:, 0]) for kind, one in zip(("lstm", "dense"), weights, strict=True)]
@@ -148,10 +148,10 @@ def test_a_forecast_knows_nothing_that_is_not_on_screen(game):
                 batch.step([batch.scripted_action(0)])
             batch.states["seed"] = future
             picture = canvas.to_array(game.drawing.draw(*batch.records(0)[:2], game.drawing.PALETTE))
-            mind, forecasts = Mind(batch, cell, 0), []
-            while not mind.move_is_due:
-                forecasts.append(mind.see(None))
-                mind.decide(mind.scripted_action())
+            forecast, forecasts = StateForecaster(batch, cell, 0), []
+            while not forecast.move_is_due:
+                forecasts.append(forecast.see(None))
+                forecast.decide(forecast.scripted_action())
             seen.append((picture, forecasts))
         if np.array_equal(seen[0][0], seen[1][0]):
             compared += 1
@@ -294,8 +294,8 @@ def test_ships_agents_made_by_todays_command_on_todays_rules(game):
     shipped = [path.name for path in (game.folder / "agents").iterdir()]
     assert "ppo" in shipped
     for algorithm in shipped:
-        (agent,) = roster.resolve(game, [algorithm])
-        manifest = folder.read_manifest(roster.shipped_folder(game, algorithm))
+        (agent,) = lookup.resolve(game, [algorithm])
+        manifest = folder.read_manifest(lookup.shipped_folder(game, algorithm))
         today = job.plan(game, algorithm, manifest.seed)
         assert agent.origin.startswith("shipped")
         assert agent.warnings == ()

@@ -18,7 +18,7 @@ from balance.agents.agent import Agent
 from balance.agents.network import Layer, Network
 from balance.envs.builtin_env import BuiltinEnv
 from balance.evaluation import compiled
-from balance.training import job, log, models, roster, settings
+from balance.training import job, log, lookup, models, settings
 from balance.training.vec_env import BatchVecEnv
 
 
@@ -113,7 +113,7 @@ def test_sampled_actions_follow_the_softmax():
 def test_the_compiled_path_scores_as_model_predict_does():
     """At a gap where scores vary. A near-tie may flip one long episode, so most must match, not all."""
     game = builtin.load("flappy")
-    (shipped,) = roster.resolve(game, ["ppo"])
+    (shipped,) = lookup.resolve(game, ["ppo"])
     model = new_model("flappy", "ppo")
     linears = [*model.policy.mlp_extractor.policy_net[::2], model.policy.action_net]
     for linear, layer in zip(linears, shipped.network.layers, strict=True):

@@ -16,13 +16,13 @@ from balance import builtin
 from balance.agents import folder
 from balance.evaluation import compiled, games
 from balance.evaluation.policies import policy_of
-from balance.players import intuition, limits, player
-from balance.players.hands import Hands
-from balance.players.mind import LimitedBatch
-from balance.players.onlooker import Onlooker
+from balance.players import dynamics, limits, player
+from balance.players.forecast import LimitedBatch
+from balance.players.motor import MotorModel
+from balance.players.observation_forecast import ObservationForecaster
 from balance.schema import CONTROLS
 from balance.spaces import Leaf, Spaces
-from balance.training import roster
+from balance.training import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 FLAPPY = ("sweep", "--game", "flappy", "--param", "gap", "150", "--episodes", 4, "--workers", 1)
@@ -34,15 +34,15 @@ def named(**values):
 
 def received(wishes, controls, seed=0, step=0.01, **values):
     """What a game gets, step by step, from hands that are given these wishes."""
-    hands, wishes, moves = Hands(named(**values), controls, seed), iter(wishes), []
+    motor, wishes, moves = MotorModel(named(**values), controls, seed), iter(wishes), []
     while True:
-        while not hands.move_is_due:
-            if hands.glance_is_due:
-                hands.glance(step)
+        while not motor.move_is_due:
+            if motor.glance_is_due:
+                motor.glance(step)
             if (wish := next(wishes, None)) is None:
                 return np.array(moves)
-            hands.decide(wish, step)
-        moves.append(hands.move())
+            motor.decide(wish, step)
+        moves.append(motor.move())
 
 
 @given(st.lists(st.integers(0, 3), min_size=40), st.sampled_from(CONTROLS), st.integers(0, 30))
@@ -98,7 +98,7 @@ def test_intuition_finds_linear_motion_through_bounces_and_leaves_noise_alone():
             speed = speed + (0.3 if push else -0.3)
             seen.append(np.array([x + speed, speed if 0 < x < 90 else np.sign(45 - x), random.normal()]))
         runs.append((np.array(seen), np.column_stack([np.ones(200), pushes == 0, pushes == 1])))
-    motion = intuition.learn(runs, 3, 3).motion(np.array([1, 0, 1]))
+    motion = dynamics.learn(runs, 3, 3).motion(np.array([1, 0, 1]))
     np.testing.assert_allclose((motion @ [40, 2, 0, 1])[:2], [42.3, 2.3], atol=0.03)
     assert abs((motion @ [40, 2, 1, 1])[2]) <= 1
 
@@ -107,12 +107,12 @@ def test_actions_of_any_kind_arrive_whole():
     spaces = Spaces(
         (Leaf((), "bytes", (8, 8)),), (Leaf(("aim",), "box", (2,)), Leaf(("fire",), "binary", (1,)))
     )
-    onlooker, moves = Onlooker(spaces, "steer", 0.01, None, named(reaction_ms=50), 0), []
+    forecaster, moves = ObservationForecaster(spaces, "steer", 0.01, None, named(reaction_ms=50), 0), []
     wishes = [{"aim": np.array([step // 2, 0.5]), "fire": np.array([step % 3 == 0])} for step in range(600)]
     for wish in wishes:
-        onlooker.see(None)
-        onlooker.decide(wish)
-        moves += [onlooker.move()] if onlooker.move_is_due else []
+        forecaster.see(None)
+        forecaster.decide(wish)
+        moves += [forecaster.move()] if forecaster.move_is_due else []
     np.testing.assert_equal(moves, wishes[:-5])
 
 
@@ -138,13 +138,13 @@ def test_a_users_game_trains_under_limits_and_that_agent_serves_only_that_player
     assert "under the limits of slow" in cli(*words, "--player", "slow.toml").err
     assert "may lean on them" in cli(*words, "--agent", agent).err
     with games.closing():
-        assert roster._latest(games.load(game), "ppo", [player.PERFECT], {}) is None
+        assert lookup._latest(games.load(game), "ppo", [player.PERFECT], {}) is None
 
 
 @pytest.mark.parametrize("name", ["flappy", "snake"])
 def test_training_plays_the_very_episodes_that_a_sweep_does_and_is_paid_for_every_step(name):
     game, cell, seeds = builtin.load(name), player.load("novice").limits, np.arange(4)
-    (agent,) = roster.resolve(game, ["ppo"])
+    (agent,) = lookup.resolve(game, ["ppo"])
     batch = LimitedBatch(game, cell)
     for seed, record in zip(seeds, compiled.play(game, agent, [cell], seeds * 0, seeds, 10**6), strict=True):
         batch.begin(0, seed)

@@ -10,7 +10,7 @@ from PIL import Image
 import balance
 from balance import builtin
 from balance.analysis import playtests
-from balance.training import roster
+from balance.training import lookup
 
 HOSTILE = '=1+1</script><b id="x">\\"{{7*7}}'
 
@@ -70,7 +70,7 @@ def test_png_svg_and_csv(cli, gap_result):
 
 
 def test_the_training_report_has_curves_and_term_shares(open_page):
-    folders = [roster.shipped_folder(builtin.load("flappy"), name) for name in ("ppo", "a2c")]
+    folders = [lookup.shipped_folder(builtin.load("flappy"), name) for name in ("ppo", "a2c")]
     page = open_page(balance.report(*folders))
     assert page.locator(".chart svg").count() == 5
     assert {"training steps", "wall time (s)", "reward per step", "score", "centring", "death"} <= set(

@@ -17,7 +17,7 @@ from balance.analysis import cliffs, hazard, sensitivity, summary, variance
 from balance.evaluation import compiled
 from balance.evaluation.general import Setup
 from balance.studies.review import stalls
-from balance.training import roster
+from balance.training import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 FLAPPY = builtin.load("flappy")
@@ -133,7 +133,7 @@ def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
         stalls.worst(
             Setup(game, agent, 700), {}, compiled.play(game, agent, [{}], seeds * 0, seeds, 700), seeds
         )
-        for agent in (circler, unpaid, *roster.resolve(game, ["ppo"]))
+        for agent in (circler, unpaid, *lookup.resolve(game, ["ppo"]))
     ]
     assert (found[0].steps, found[0].reward, found[1:]) == (500, pytest.approx(499 * 0.05), [None, None])
 
@@ -272,8 +272,8 @@ def test_fine_tuning_starts_from_the_agent_itself(algorithm):
     from balance.training import job, log, models
     from balance.training.vec_env import BatchVecEnv
 
-    (agent,) = roster.resolve(FLAPPY, [algorithm])
-    manifest = folder.read_manifest(roster.shipped_folder(FLAPPY, algorithm))
+    (agent,) = lookup.resolve(FLAPPY, [algorithm])
+    manifest = folder.read_manifest(lookup.shipped_folder(FLAPPY, algorithm))
     new = job.going_on(FLAPPY, manifest, agent, {"gap": 95.0}, Path("tuned"))
     env = BatchVecEnv(FLAPPY, {}, new.recipe, new.settings.envs, 10, log.Tally(new.recipe.weights))
     model = models.build(algorithm, new.settings, env, 0)

@@ -12,7 +12,7 @@ import xarray as xr
 import balance
 from balance.agents import folder
 from balance.evaluation import games, trace
-from balance.training import roster
+from balance.training import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
@@ -50,7 +50,7 @@ def test_a_level_and_a_result_on_levels():
 def test_an_agent_takes_the_actions_that_it_took_when_it_was_stored(name, game):
     with games.closing():
         loaded = games.load(game)
-        agent = roster.from_folder(loaded, Path(name), name, "")
+        agent = lookup.from_folder(loaded, Path(name), name, "")
         now = trace.record(loaded, agent, {})
     assert not agent.warnings
     for key, stored in folder.read_tensors(Path(name), folder.TRACE).items():

@@ -12,7 +12,7 @@ from balance import builtin
 from balance.agents import folder
 from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
-from balance.training import job, log, roster
+from balance.training import job, log, lookup
 from balance.training.vec_env import BatchVecEnv
 
 FLAPPY = builtin.load("flappy")
@@ -29,7 +29,7 @@ def quick():
 
 @pytest.fixture
 def own_agent():
-    return Path(shutil.copytree(roster.shipped_folder(FLAPPY, "ppo"), "mine"))
+    return Path(shutil.copytree(lookup.shipped_folder(FLAPPY, "ppo"), "mine"))
 
 
 def edit_manifest(agent, **changes):
@@ -222,7 +222,7 @@ def test_another_normal_is_noticed(own_agent):
 def test_an_unannounced_change_of_behaviour_is_noticed(own_agent):
     from balance.evaluation import trace
 
-    (agent,) = roster.resolve(FLAPPY, [own_agent])
+    (agent,) = lookup.resolve(FLAPPY, [own_agent])
     manifest = folder.read_manifest(own_agent)
     folder.save(own_agent, manifest, agent.network, trace.record(FLAPPY, agent, {"pipe_width": 64.0}))
     assert "now play out differently" in sweep_warnings(own_agent)

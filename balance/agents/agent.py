@@ -46,12 +46,12 @@ class Agent:
 
     @property
     def can_sample(self) -> bool:
-        return self.kind == "pickled" or (self.network is not None and self.network.motor.spread != "none")
+        return self.kind == "pickled" or (self.network is not None and self.network.decoder.spread != "none")
 
     @property
     def compiles(self) -> bool:
         """Whether the compiled path can play it, in a built-in game."""
-        return self.code is None and not (self.network and self.network.senses)
+        return self.code is None and not (self.network and self.network.encoders)
 
 
 def baseline(name: str) -> Agent:

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from balance.agents.motor import Motor
-from balance.agents.senses import Sense
+from balance.agents.decoder import Decoder
+from balance.agents.encoder import Encoder
 
 Activation = Literal["none", "tanh", "relu", "leaky_relu", "elu"]
 LayerKind = Literal["dense", "lstm"]
@@ -43,8 +43,8 @@ class Network:
     """Observation in, one number per action out."""
 
     layers: tuple[Layer, ...]
-    senses: tuple[Sense, ...] = ()  # none where the observation is already the first layer's input
-    motor: Motor = field(default_factory=Motor)
+    encoders: tuple[Encoder, ...] = ()  # none where the observation is already the first layer's input
+    decoder: Decoder = field(default_factory=Decoder)
 
     def __post_init__(self) -> None:
         if not self.layers or self.layers[-1].kind != "dense" or self.layers[-1].activation != "none":
@@ -58,7 +58,7 @@ class Network:
                 raise ValueError(f"layer {index} does not fit the layer before it")
             if not (np.isfinite(layer.weight).all() and np.isfinite(layer.bias).all()):
                 raise ValueError(f"layer {index} has weights that are not finite")
-        if self.senses and sum(sense.size for sense in self.senses) != self.inputs:
+        if self.encoders and sum(encoder.size for encoder in self.encoders) != self.inputs:
             raise ValueError("its first layer does not fit the observation")
 
     @property
@@ -76,9 +76,9 @@ class Network:
     @property
     def wiring(self) -> dict[str, Any]:
         """Its senses and motor as JSON, but for their arrays. Empty for a plain network."""
-        if not self.senses and self.motor == Motor():
+        if not self.encoders and self.decoder == Decoder():
             return {}
-        return {"senses": [sense.describe() for sense in self.senses], "motor": asdict(self.motor)}
+        return {"senses": [encoder.describe() for encoder in self.encoders], "motor": asdict(self.decoder)}
 
     def tensors(self) -> dict[str, np.ndarray]:
         arrays = {
@@ -86,8 +86,8 @@ class Network:
             for index, layer in enumerate(self.layers)
             for part in ("weight", "bias")
         }
-        for index, sense in enumerate(self.senses):
-            arrays |= {f"sense{index}.{name}": array for name, array in sorted(sense.arrays.items())}
+        for index, encoder in enumerate(self.encoders):
+            arrays |= {f"sense{index}.{name}": array for name, array in sorted(encoder.arrays.items())}
         return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
     @classmethod
@@ -101,13 +101,15 @@ class Network:
             Layer(kind, tensors[f"{index}.weight"], tensors[f"{index}.bias"], activation)
             for index, (kind, activation) in enumerate(architecture)
         ]
-        senses = [
-            Sense.from_description(description, under(f"sense{index}.", tensors))
+        encoders = [
+            Encoder.from_description(description, under(f"sense{index}.", tensors))
             for index, description in enumerate(wiring.get("senses", ()))
         ]
-        motor = wiring.get("motor", {})
+        decoder = wiring.get("motor", {})
         return cls(
-            tuple(layers), tuple(senses), Motor(**motor | {"log_std": tuple(motor.get("log_std", ()))})
+            tuple(layers),
+            tuple(encoders),
+            Decoder(**decoder | {"log_std": tuple(decoder.get("log_std", ()))}),
         )
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from balance.errors import pick
 
 if TYPE_CHECKING:
-    from balance.builtin.game import Game
+    from balance.builtin.definition import Definition
 
 
 @cache
@@ -16,5 +16,5 @@ def names() -> tuple[str, ...]:
     return tuple(sorted(rules.parent.name for rules in Path(__file__).parent.glob("*/rules.py")))
 
 
-def load(name: str) -> "Game":
+def load(name: str) -> "Definition":
     return import_module(f"{__name__}.{pick('game', name, names())}").GAME

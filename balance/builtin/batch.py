@@ -3,7 +3,7 @@
 import numpy as np
 
 from balance.builtin import engine
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.jit import kernel
 from balance.params import Values
 
@@ -11,7 +11,7 @@ from balance.params import Values
 class Batch:
     """`size` episodes of one game. `observations` and `terms` are overwritten by each call."""
 
-    def __init__(self, game: Game, changes: Values, size: int = 1) -> None:
+    def __init__(self, game: Definition, changes: Values, size: int = 1) -> None:
         self.game = game
         self.lanes = engine.new_lanes(game, size)
         self.change(changes)

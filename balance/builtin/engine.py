@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from balance import builtin
-from balance.builtin.game import Game, state_dtype
+from balance.builtin.definition import Definition, state_dtype
 from balance.jit import Record, c_function, inlined
 
 _EVENT_WORDS = 8  # every lane has room for at least this many events
@@ -38,13 +38,13 @@ class Rules(NamedTuple):
     players: int
 
 
-def lane_dtype(game: Game) -> np.dtype:
+def lane_dtype(game: Definition) -> np.dtype:
     parts = [("state", game.state), ("params", game.params_dtype), ("events", game.events)]
     spare = ("spare", "i8", (max(_EVENT_WORDS - game.events.itemsize // 8, 0),))
     return np.dtype([*parts, spare, ("actions", "i8", (game.players,))], align=True)
 
 
-def new_lanes(game: Game, count: int) -> np.ndarray:
+def new_lanes(game: Definition, count: int) -> np.ndarray:
     return np.zeros(count, lane_dtype(game))
 
 
@@ -68,7 +68,7 @@ def _entry_points(name: str) -> tuple[Any, ...]:
     )
 
 
-def compiled_rules(game: Game) -> np.ndarray:
+def compiled_rules(game: Definition) -> np.ndarray:
     """`Rules` as an array: Numba is slow to work out the type of a named tuple on every call."""
     fields: Any = lane_dtype(game).fields
     offsets = [fields[part][1] for part in ("params", "events", "actions")]

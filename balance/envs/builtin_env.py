@@ -8,13 +8,13 @@ import numpy as np
 
 from balance import builtin
 from balance.builtin.batch import Batch
-from balance.builtin.game import OBSERVATION_BOUND, Game
+from balance.builtin.definition import OBSERVATION_BOUND, Definition
 from balance.envs import recipes
 from balance.errors import InputError, shorten
 from balance.seeds import TRAINING
 
 
-def spaces_of(game: Game) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
+def spaces_of(game: Definition) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
     observations = gymnasium.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (game.observation_size,))
     return observations, gymnasium.spaces.Discrete(len(game.actions))
 

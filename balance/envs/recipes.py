@@ -12,7 +12,7 @@ import numpy as np
 
 from balance import files, usercode
 from balance.builtin.batch import Batch
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.own.game import OwnGame
 from balance.errors import InputError, RunError, pick, shorten
 
@@ -39,12 +39,14 @@ class Recipe:
         return min(max(reward, self.clip[0]), self.clip[1]) if self.clip else reward
 
 
-def names(game: Game | OwnGame) -> list[str]:
+def names(game: Definition | OwnGame) -> list[str]:
     return sorted(path.stem for path in (game.folder / "recipes").glob("*.toml"))
 
 
 def load(
-    game: Game | OwnGame, recipe: files.PathLike, terms: files.PathLike | Mapping[str, Term] | None = None
+    game: Definition | OwnGame,
+    recipe: files.PathLike,
+    terms: files.PathLike | Mapping[str, Term] | None = None,
 ) -> Recipe:
     """One of the game's recipes by name, or a TOML file. `terms` holds the user's own."""
     path = Path(recipe)

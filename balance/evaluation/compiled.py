@@ -11,12 +11,12 @@ from balance.agents import forward
 from balance.agents.agent import Agent, baseline
 from balance.agents.forward import Machine
 from balance.builtin import engine
+from balance.builtin.definition import Definition
 from balance.builtin.engine import Rules
-from balance.builtin.game import Game
 from balance.jit import inlined, kernel
 from balance.params import Values
-from balance.players import hands, limits, mind
-from balance.players.mind import Minds
+from balance.players import forecast, limits, motor
+from balance.players.forecast import Forecasts
 
 LANES = 8 * forward.ROWS  # fewer pay more for each round, and more gain nothing
 _STEPS_PER_CALL = 200_000  # Python sees Ctrl-C only between calls
@@ -36,11 +36,11 @@ class _Queue(NamedTuple):
 class _Side(NamedTuple):
     machine: Machine
     mode: int
-    minds: Minds
+    forecasts: Forecasts
 
 
 def play(
-    game: Game,
+    game: Definition,
     agent: Agent,
     cells: list[Values],
     cell_of: np.ndarray,
@@ -67,13 +67,13 @@ def play(
     play_some: Callable[[], bool]
     if game.players == 2:
         first, second = (
-            _Side(forward.build(one.network, LANES), _mode(one), mind.build(game, cells, LANES, player))
+            _Side(forward.build(one.network, LANES), _mode(one), forecast.build(game, cells, LANES, player))
             for player, one in enumerate((agent, opponent or baseline("scripted")))
         )
         play_some = partial(_play_some_matches, *shared, first, second, limited)
     elif limited:
-        machine, minds = forward.build(agent.network, LANES), mind.build(game, cells, LANES)
-        play_some = partial(_play_some_limited, *shared, machine, _mode(agent), minds)
+        machine, forecasts = forward.build(agent.network, LANES), forecast.build(game, cells, LANES)
+        play_some = partial(_play_some_limited, *shared, machine, _mode(agent), forecasts)
     else:
         play_some = partial(_play_some, *shared, forward.build(agent.network, LANES), _mode(agent))
     while play_some():
@@ -89,7 +89,7 @@ def _mode(agent: Agent) -> int:
     return {"network": networks, "random": _RANDOM, "scripted": _SCRIPTED}[agent.kind]
 
 
-def _recorded_part(game: Game) -> np.dtype:
+def _recorded_part(game: Definition) -> np.dtype:
     names = list(game.episode_dtype.names or ())
     formats, offsets = zip(*(game.state.fields[name][:2] for name in names), strict=True)  # type: ignore[index]
     return np.dtype({"names": names, "formats": formats, "offsets": offsets})
@@ -187,7 +187,7 @@ def _play_some_limited(
     max_steps: int,
     machine: Machine,
     mode: int,
-    minds: Minds,
+    forecasts: Forecasts,
 ) -> bool:
     """The same under human limits: the agent plays the forecast, and the game gets what the hands do."""
     rules = engine.unpack(packed)
@@ -200,21 +200,23 @@ def _play_some_limited(
             return False
         for lane in range(before, live):
             episode = queue.playing[lane]
-            hands.begin(minds.hands[lane], minds.limits[queue.cell[episode]], queue.seed[episode])
+            motor.begin(forecasts.motor[lane], forecasts.limits[queue.cell[episode]], queue.seed[episode])
         for lane in range(live):
-            mind.look(rules, lanes, minds, lane)
+            forecast.look(rules, lanes, forecasts, lane)
             if mode <= _SAMPLED:
-                engine.observe(rules, minds.lanes, lane, 0, machine.inputs)
+                engine.observe(rules, forecasts.lanes, lane, 0, machine.inputs)
         if mode <= _SAMPLED:
             forward.forward(machine, live)
         for lane in range(live - 1, -1, -1):
-            h, seed = minds.hands[lane], engine.header(lanes, lane).seed
-            mind.intend(rules, minds, lane, _choose(rules, minds.lanes, machine, mode, lane, 0, seed))
-            while hands.move_is_due(h) and not _has_ended(lanes, lane, max_steps):
-                engine.advance(rules, lanes, lane, 0, hands.move(h))
+            h, seed = forecasts.motor[lane], engine.header(lanes, lane).seed
+            forecast.intend(
+                rules, forecasts, lane, _choose(rules, forecasts.lanes, machine, mode, lane, 0, seed)
+            )
+            while motor.move_is_due(h) and not _has_ended(lanes, lane, max_steps):
+                engine.advance(rules, lanes, lane, 0, motor.move(h))
             if _has_ended(lanes, lane, max_steps):
                 _retire(lanes, machine, queue, lane)
-                mind.move_lane(minds, queue.counts[1], lane)
+                forecast.move_lane(forecasts, queue.counts[1], lane)
         played += live
     return True
 
@@ -224,27 +226,27 @@ def _decide(
     packed: np.ndarray, lanes: np.ndarray, queue: _Queue, side: _Side, limited: bool, first_new: int
 ) -> None:
     """One side's wishes go to its hands, which without limits only hold them."""
-    rules, live, (machine, mode, minds) = engine.unpack(packed), queue.counts[1], side
-    seen, shift = minds.lanes if limited else lanes, minds.player * rng.OPPONENT
+    rules, live, (machine, mode, forecasts) = engine.unpack(packed), queue.counts[1], side
+    seen, shift = forecasts.lanes if limited else lanes, forecasts.player * rng.OPPONENT
     for lane in range(first_new, live):
         episode = queue.playing[lane]
         _forget(machine, lane)
-        hands.begin(minds.hands[lane], minds.limits[queue.cell[episode]], queue.seed[episode] + shift)
+        motor.begin(forecasts.motor[lane], forecasts.limits[queue.cell[episode]], queue.seed[episode] + shift)
     for lane in range(live):
         if limited:
-            mind.look(rules, lanes, minds, lane)
+            forecast.look(rules, lanes, forecasts, lane)
         if mode <= _SAMPLED:
-            engine.observe(rules, seen, lane, minds.player, machine.inputs)
+            engine.observe(rules, seen, lane, forecasts.player, machine.inputs)
     if mode <= _SAMPLED:
         forward.forward(machine, live)
     for lane in range(live):
         wish = _choose(
-            rules, seen, machine, mode, lane, minds.player, engine.header(lanes, lane).seed + shift
+            rules, seen, machine, mode, lane, forecasts.player, engine.header(lanes, lane).seed + shift
         )
         if limited:
-            mind.intend(rules, minds, lane, wish)
+            forecast.intend(rules, forecasts, lane, wish)
         else:
-            minds.hands[lane].held = wish
+            forecasts.motor[lane].held = wish
 
 
 @kernel
@@ -269,14 +271,14 @@ def _play_some_matches(
         _decide(packed, lanes, queue, first, limited, before)
         _decide(packed, lanes, queue, second, limited, before)
         for lane in range(live - 1, -1, -1):
-            one, other = first.minds.hands[lane], second.minds.hands[lane]
-            if not limited or hands.move_is_due(one):
-                engine.hold(rules, lanes, lane, 1, hands.move(other) if limited else other.held)
-                engine.advance(rules, lanes, lane, 0, hands.move(one) if limited else one.held)
+            one, other = first.forecasts.motor[lane], second.forecasts.motor[lane]
+            if not limited or motor.move_is_due(one):
+                engine.hold(rules, lanes, lane, 1, motor.move(other) if limited else other.held)
+                engine.advance(rules, lanes, lane, 0, motor.move(one) if limited else one.held)
             if _has_ended(lanes, lane, max_steps):
                 _retire(lanes, first.machine, queue, lane)
                 engine.copy(second.machine.memory, queue.counts[1], second.machine.memory, lane)
-                mind.move_lane(first.minds, queue.counts[1], lane)
-                mind.move_lane(second.minds, queue.counts[1], lane)
+                forecast.move_lane(first.forecasts, queue.counts[1], lane)
+                forecast.move_lane(second.forecasts, queue.counts[1], lane)
         played += live
     return True

@@ -11,7 +11,7 @@ import numpy as np
 
 from balance import rng
 from balance.builtin.batch import Batch
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
 from balance.envs.own import build, practice
@@ -25,9 +25,9 @@ from balance.evaluation.games import LOADING_SECONDS, AnyGame
 from balance.evaluation.policies import Act, Policy, Versus, under_limits
 from balance.params import Values
 from balance.players import limits
-from balance.players.hands import Hands
-from balance.players.mind import Mind
-from balance.players.onlooker import Onlooker
+from balance.players.forecast import StateForecaster
+from balance.players.motor import MotorModel
+from balance.players.observation_forecast import ObservationForecaster
 
 
 class NotFinite(ArithmeticError):
@@ -74,10 +74,10 @@ class Episode:
             raise TypeError("reset() must return (observation, info), as Gymnasium's does")
         self.observation, self.info = first
         require_finite(self.observation)
-        self.scorer = Scorer("info.score" if isinstance(game, Game) else game.score_key, self.info)
+        self.scorer = Scorer("info.score" if isinstance(game, Definition) else game.score_key, self.info)
         self.action: Any = None
         self.terminated, self.is_running = False, True
-        self._place_names = () if isinstance(game, Game) else tuple(game.source.spec.place.values())
+        self._place_names = () if isinstance(game, Definition) else tuple(game.source.spec.place.values())
         self._place: list[float] = []
 
     def step(self) -> None:
@@ -109,18 +109,18 @@ class Episode:
 
     @property
     def seconds(self) -> float:
-        if isinstance(self.game, Game):
+        if isinstance(self.game, Definition):
             return float(self.info.get("seconds", 0.0))
         return self.scorer.steps * self.step_seconds
 
     @property
     def step_seconds(self) -> float:
-        return float(self.env.step_seconds if isinstance(self.game, Game) else self.game.step_seconds)
+        return float(self.env.step_seconds if isinstance(self.game, Definition) else self.game.step_seconds)
 
     def record(self) -> tuple[Any, ...]:
         """A row of the game's `episode_dtype`."""
         scorer = self.scorer
-        if isinstance(self.game, Game):
+        if isinstance(self.game, Definition):
             cause, metrics = self.info["cause"], [self.info[name] for name in self.game.metrics]
         elif scorer.score is None:
             keys = ", ".join(map(str, self.info)) or "nothing"
@@ -146,7 +146,7 @@ def require_finite(observation: Any) -> None:
 
 
 @functools.cache
-def _cheapest_recipe(game: Game) -> recipes.Recipe:
+def _cheapest_recipe(game: Definition) -> recipes.Recipe:
     return recipes.load(game, "sparse")
 
 
@@ -163,7 +163,7 @@ def opened(
     """A new game for each episode, and one at a time, so that none can reach into another."""
     _tick()
     changes = limits.of_game(cell)
-    if isinstance(game, Game):
+    if isinstance(game, Definition):
         mode = "rgb_array" if render else None
         env = BuiltinEnv(game.name, mode, _cheapest_recipe(game), max_steps, None, **changes)
         first = env.reset(seed=seed)
@@ -171,14 +171,14 @@ def opened(
             env.opponent = _seated(env, cell, seed + rng.OPPONENT, policy.second, 1)
         yield Episode(game, env, first, _seated(env, cell, seed, policy, 0), max_steps)
         return
-    onlooker = onlookers(game, cell)
+    forecaster = forecasters(game, cell)
     PRISTINE.restore(game.source)
     build.seed_globals(seed if global_seed is None else global_seed)
     with build.made(game, changes, render) as (env, options):
         env.action_space.seed(seed)
         first = env.reset(seed=seed, **({"options": options} if options else {}))
         act = policy(env, seed)
-        yield Episode(game, env, first, under_limits(act, onlooker(seed)) if onlooker else act, max_steps)
+        yield Episode(game, env, first, under_limits(act, forecaster(seed)) if forecaster else act, max_steps)
 
 
 def _seated(env: BuiltinEnv, cell: Values, seed: int, policy: Policy, player: int) -> Act:
@@ -186,17 +186,17 @@ def _seated(env: BuiltinEnv, cell: Values, seed: int, policy: Policy, player: in
         ask_bot = functools.partial(env.batch.scripted_action, 0, player)
         return policy(SimpleNamespace(action_space=env.action_space, scripted_action=ask_bot), seed)
     _load_mind(env.game)
-    mind = Mind(env.batch, cell, seed, player)
-    imagined = SimpleNamespace(action_space=env.action_space, scripted_action=mind.scripted_action)
-    return under_limits(policy(imagined, seed), mind)
+    forecast = StateForecaster(env.batch, cell, seed, player)
+    imagined = SimpleNamespace(action_space=env.action_space, scripted_action=forecast.scripted_action)
+    return under_limits(policy(imagined, seed), forecast)
 
 
-def onlookers(game: OwnGame, cell: Values) -> Callable[[int], Onlooker] | None:
+def forecasters(game: OwnGame, cell: Values) -> Callable[[int], ObservationForecaster] | None:
     """What makes the limited player of each seed's episode, if `cell` has limits."""
     if not limits.bind(cell):
         return None
     _load_hands()
-    return practice.onlookers(game, cell, _tick)
+    return practice.forecasters(game, cell, _tick)
 
 
 def _tick() -> None:
@@ -208,19 +208,19 @@ def _tick() -> None:
 @functools.cache
 def _load_hands() -> None:
     with child.allowing(LOADING_SECONDS):
-        one = Hands({}, "steer", 0)
+        one = MotorModel({}, "steer", 0)
         one.glance(1.0)
         one.decide(0, 1.0)
         one.move()
 
 
 @functools.cache
-def _load_mind(game: Game) -> None:
+def _load_mind(game: Definition) -> None:
     with child.allowing(LOADING_SECONDS):
         batch = Batch(game, {})
         batch.begin(0, 0)
-        mind = Mind(batch, {}, 0)
-        under_limits(lambda _: mind.scripted_action(), mind)(None)
+        forecast = StateForecaster(batch, {}, 0)
+        under_limits(lambda _: forecast.scripted_action(), forecast)(None)
 
 
 def as_bytes(game: AnyGame, observation: Any) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from balance import builtin
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs import hosted
 from balance.envs.own import build, spec
 from balance.envs.own.discover import discover
@@ -16,7 +16,7 @@ from balance.evaluation import child
 from balance.params import Values, show_all
 from balance.spaces import Spaces
 
-AnyGame = Game | OwnGame
+AnyGame = Definition | OwnGame
 LOADING_SECONDS = 45.0
 
 
@@ -53,7 +53,7 @@ def _discover(source: spec.Source, score: str, is_chosen: bool, session: str) ->
 
 
 def require_real_time(game: AnyGame) -> None:
-    if not isinstance(game, Game) and math.isnan(game.step_seconds):
+    if not isinstance(game, Definition) and math.isnan(game.step_seconds):
         raise InputError(
             f"A player's limits are in milliseconds, and {game.name} does not say how long a step lasts. "
             'Give it `step_seconds` in a game spec, or `metadata = {"render_fps": 60}` in its class.'
@@ -62,7 +62,7 @@ def require_real_time(game: AnyGame) -> None:
 
 def settled(game: AnyGame, fixed: Values) -> AnyGame:
     """Values that change what an agent sees or does become part of Normal, since no agent could span both."""
-    if isinstance(game, Game) or not fixed:
+    if isinstance(game, Definition) or not fixed:
         return game
     try:
         return child.call(game.session, _settle, game, fixed)

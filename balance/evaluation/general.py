@@ -11,7 +11,7 @@ import numpy as np
 
 from balance import usercode
 from balance.agents.agent import Agent
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.own import build
 from balance.envs.own.pristine import PRISTINE
 from balance.envs.own.spec import DEFAULT_TIMEOUT
@@ -43,13 +43,13 @@ class Setup:
     def timeout(self) -> float:
         """Seconds after which a step counts as hung."""
         return self.given_timeout or (
-            DEFAULT_TIMEOUT if isinstance(self.game, Game) else self.game.source.spec.timeout
+            DEFAULT_TIMEOUT if isinstance(self.game, Definition) else self.game.source.spec.timeout
         )
 
     @property
     def session(self) -> str | None:
         """The process to play in, if any of the user's code is involved."""
-        if isinstance(self.game, Game):
+        if isinstance(self.game, Definition):
             return next((agent.code.session for agent in self.agents if agent.code), None)
         return self.game.session
 

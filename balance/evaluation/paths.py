@@ -5,14 +5,14 @@ import time
 
 import numpy as np
 
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.evaluation import compiled, general
 from balance.evaluation.general import Played, Setup
 from balance.params import Values
 
 
 def compiles(setup: Setup) -> bool:
-    return isinstance(setup.game, Game) and all(agent.compiles for agent in setup.agents)
+    return isinstance(setup.game, Definition) and all(agent.compiles for agent in setup.agents)
 
 
 def play(
@@ -24,7 +24,7 @@ def play(
     seconds: float = math.inf,
 ) -> Played:
     """The ith episode plays `seeds[i]` under `cells[cell_of[i]]`. The general path may stop early."""
-    if path == "general" or not isinstance(setup.game, Game):
+    if path == "general" or not isinstance(setup.game, Definition):
         return general.play(setup, cells, cell_of, seeds, seconds)
     compiled.play(setup.game, setup.agent, cells[:1], cell_of[:0], seeds[:0], 1)  # loads the kernels, untimed
     started = time.perf_counter()

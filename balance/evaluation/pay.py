@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from types import SimpleNamespace
 
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs import recipes
 from balance.envs.own import build
 from balance.envs.recipes import Recipe, Rewarder
@@ -32,7 +32,7 @@ def own_terms(recipe: Recipe, one: Episode, params: SimpleNamespace) -> Callable
 
 def paymaster(recipe: Recipe, one: Episode, changes: Values) -> Callable[[], float]:
     """To be called after each step."""
-    if isinstance(one.game, Game):
+    if isinstance(one.game, Definition):
         rewarder = Rewarder(recipe, one.env.batch)
         return lambda: float(rewarder()[0][0])
     terms = own_terms(recipe, one, SimpleNamespace(**one.game.complete(changes)))

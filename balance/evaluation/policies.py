@@ -12,14 +12,14 @@ import numpy as np
 from balance import rng, usercode
 from balance.agents import forward
 from balance.agents.agent import Agent, Code, baseline
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.builtin_env import legal_action
 from balance.envs.own import build
 from balance.envs.own.pristine import PRISTINE
 from balance.evaluation import child
 from balance.evaluation.games import AnyGame
-from balance.players.mind import Mind
-from balance.players.onlooker import Onlooker
+from balance.players.forecast import StateForecaster
+from balance.players.observation_forecast import ObservationForecaster
 
 Act = Callable[[Any], Any]
 Policy = Callable[[Any, int], Act]  # from an episode's env and seed
@@ -78,10 +78,10 @@ def _alone(game: AnyGame, agent: Agent) -> Policy:
     if agent.code and agent.kind == "pickled":
         return usercode.find_once("balance.training.pickled:policy", agent.code.root)(agent)
     if agent.code:
-        return _function(agent.code, isinstance(game, Game))
+        return _function(agent.code, isinstance(game, Definition))
     if agent.kind == "scripted":
         return lambda env, seed: lambda observation: env.scripted_action()
-    return _keyed_random if isinstance(game, Game) else _random
+    return _keyed_random if isinstance(game, Definition) else _random
 
 
 def _function(code: Code, is_alone: bool) -> Policy:
@@ -112,27 +112,27 @@ def _random(env: Any, seed: int) -> Act:
 
 def _network(game: AnyGame, agent: Agent) -> Policy:
     assert agent.network is not None
-    senses, motor, action = agent.network.senses, agent.network.motor, game.spaces.action[0]
+    encoders, decoder, action = agent.network.encoders, agent.network.decoder, game.spaces.action[0]
     machine = forward.build(agent.network, 1)
     inputs, outputs = machine.inputs[0, : agent.network.inputs], machine.outputs[0]
-    places = np.split(inputs, np.cumsum([sense.size for sense in senses[:-1]], dtype=int))
+    places = np.split(inputs, np.cumsum([encoder.size for encoder in encoders[:-1]], dtype=int))
     is_one_choice = game.spaces.is_one_choice
 
     def start(env: Any, seed: int) -> Act:
         machine.memory[:] = 0
-        readers, steps = [sense.reader() for sense in senses], itertools.count()
+        readers, steps = [encoder.reader() for encoder in encoders], itertools.count()
         noise = np.random.default_rng([rng.POLICY, seed]) if agent.sampled else None
 
         def act(observation: Any) -> Any:
-            if not senses:
+            if not encoders:
                 inputs[:] = observation
-            for sense, read, place in zip(senses, readers, places, strict=False):
-                place[:] = sense.features(read(observation))
+            for encoder, read, place in zip(encoders, readers, places, strict=False):
+                place[:] = encoder.features(read(observation))
             forward.forward(machine, 1)
             if math.isnan(outputs[0]):
                 raise FloatingPointError("the agent's network gave NaN")
             if not is_one_choice:
-                return motor.act(outputs, action, env.action_space, noise)
+                return decoder.act(outputs, action, env.action_space, noise)
             if agent.sampled:  # drawn as the compiled path draws it
                 return action.starts[0] + forward.sampled(
                     machine.outputs, 0, rng.uniform(seed, rng.POLICY, next(steps))
@@ -144,7 +144,7 @@ def _network(game: AnyGame, agent: Agent) -> Policy:
     return start
 
 
-def under_limits(act: Act, player: Mind | Onlooker) -> Act:
+def under_limits(act: Act, player: StateForecaster | ObservationForecaster) -> Act:
     """`act` is shown the player's forecast, and the game gets what the player's hands make of its wishes."""
 
     def limited(observation: Any) -> Any:

@@ -21,7 +21,7 @@ from balance.params import Values, show, show_all
 from balance.players import limits
 from balance.players import player as players
 from balance.seeds import require_episode_seed
-from balance.training import roster
+from balance.training import lookup
 
 
 def from_game(
@@ -42,13 +42,13 @@ def from_game(
     game = games.settled(game, limits.of_game(changes))
     if limits.bind(changes):
         games.require_real_time(game)
-    roster.require_opposable(game, opponent)
+    lookup.require_opposable(game, opponent)
     options = (False, allow_pickle, [who], changes)
-    chosen = roster.resolve(game, [agent or "ppo"], *options)[-1]
+    chosen = lookup.resolve(game, [agent or "ppo"], *options)[-1]
     progress.listener().say(f"Agent {chosen.name}: {chosen.origin}.")
     for warning in chosen.warnings:
         progress.listener().warn(warning)
-    second = roster.opponent_of(game, opponent, [chosen], *options)
+    second = lookup.opponent_of(game, opponent, [chosen], *options)
     return Replay(Setup(game, chosen, game.max_steps, opponent=second), changes, seed or 0)
 
 
@@ -142,10 +142,10 @@ def _same_agent(
     source, algorithm, digest = facts
     if ":" in Path(source).name and str(given) != source:
         raise InputError(f"That episode was played by code. To run it, name it: {flag} {source}")
-    shipped = roster.shipped_folder(game, algorithm)
+    shipped = lookup.shipped_folder(game, algorithm)
     # A bare algorithm's name meant the shipped agent then, whatever the user has trained since.
     found = shipped if source == shipped.name and shipped.is_dir() else source
-    (agent,) = roster.resolve(game, [found], digest.endswith("-sampled"), allow_pickle)
+    (agent,) = lookup.resolve(game, [found], digest.endswith("-sampled"), allow_pickle)
     if agent.digest != digest:
         raise InputError(
             f"The agent {source} is no longer the one that played this result. Run the sweep again."

@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Iterable
 
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 
 _QUEUED_PRESSES = 3  # two quick turns within one step should both count, one after the other
 
 
 class Keyboard:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Definition) -> None:
         self._controls, self._style = game.drawing.CONTROLS, game.controls
         self._presses: deque[int] = deque(maxlen=_QUEUED_PRESSES)
         self._held: list[int] = []

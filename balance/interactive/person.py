@@ -10,7 +10,7 @@ from typing import Any
 from balance import files, progress, rng
 from balance.agents.agent import baseline
 from balance.builtin import levels
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.builtin_env import BuiltinEnv
 from balance.errors import InputError
 from balance.evaluation.policies import policy_of
@@ -18,13 +18,13 @@ from balance.interactive import window
 from balance.interactive.keyboard import Keyboard
 from balance.interactive.record import Playtest
 from balance.seeds import MAX_SEED, require_episode_seed
-from balance.training import roster
+from balance.training import lookup
 
 _REST_SECONDS = 0.6  # a last panicked press should not start the next episode
 
 
 def play(
-    game: Game,
+    game: Definition,
     given: Mapping[str, Any],
     opponent: files.PathLike | None,
     seed: int | None,
@@ -36,7 +36,7 @@ def play(
     first = secrets.randbelow(MAX_SEED) if seed is None else require_episode_seed(seed)
     if episodes is not None and episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}.")
-    rival = roster.opponent_of(game, opponent, [baseline("scripted")])
+    rival = lookup.opponent_of(game, opponent, [baseline("scripted")])
     if rival and rival.code:
         raise InputError("You can play against an agent folder, random or scripted, but not against code.")
     values = game.complete(changes) | ({"opponent": rival.name} if rival else {})

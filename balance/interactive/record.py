@@ -8,7 +8,7 @@ from typing import Any
 
 from balance import files
 from balance.analysis import playtests
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import InputError, RunError
 from balance.params import Values, show
 
@@ -18,7 +18,7 @@ _OUTCOME = ("score", "steps", "seconds", "cause", "seed")
 class Playtest:
     """Keeps to the columns and separator of the file as it stands, even after a spreadsheet saved it."""
 
-    def __init__(self, path: Path, game: Game, values: Values, tester: str) -> None:
+    def __init__(self, path: Path, game: Definition, values: Values, tester: str) -> None:
         if path.suffix.lower() != ".csv":
             raise InputError(f"A playtest is a CSV file, so '{path}' should end in .csv.")
         files.require_writable(path)

@@ -26,7 +26,7 @@ from balance.studies.spec import StudySpec
 from balance.sweeps.runner import Runner
 from balance.sweeps.series import Series
 from balance.sweeps.spec import with_files_beside
-from balance.training import job, launch, roster, sight
+from balance.training import encoding, job, launch, lookup
 
 MAX_OBJECTS = 6
 _SEEDS, _STEPS = 6, 12  # of the fixed actions under which pictures are compared
@@ -42,7 +42,7 @@ class Spec(StudySpec):
 
 def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
     game = games.load(files.beside(path, spec.game))
-    if not any(sense.image for sense in sight.senses_for(game.spaces)):
+    if not any(encoder.image for encoder in encoding.encoders_for(game.spaces)):
         raise InputError(
             f"An agent sees no picture of {game.name}. Use doom, or a game such as flappy-pixels."
         )
@@ -66,7 +66,7 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, An
 
     seeds, max_steps = sweep_seeds(spec.seed, spec.episodes), spec.max_steps or game.max_steps
     agents = {
-        name: roster.from_folder(game, one.folder, name, "", held=one.changes) for name, one in jobs.items()
+        name: lookup.from_folder(game, one.folder, name, "", held=one.changes) for name, one in jobs.items()
     }
     series = {
         name: Series(Setup(game, one, max_steps), "general", cells, seeds) for name, one in agents.items()
@@ -129,7 +129,7 @@ def _compared(game: AnyGame, cells: list[Values]) -> tuple[list[np.ndarray], np.
 
 
 def _watch(setup: Setup, policy: Policy, cells: list[Values]) -> Iterator[Any]:
-    leaf = next(sense.leaf for sense in sight.senses_for(setup.game.spaces) if sense.image)
+    leaf = next(encoder.leaf for encoder in encoding.encoders_for(setup.game.spaces) if encoder.image)
     for cell in cells:
         frames, outcomes = [], []
         for seed in validation_seeds(_SEEDS).tolist():

@@ -11,7 +11,7 @@ from balance import builtin, files, progress
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS, BASELINES
 from balance.analysis import comparison
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import InputError, pick
 from balance.reports import benchmark as report
 from balance.reports import page, training
@@ -19,7 +19,7 @@ from balance.studies.spec import StudySpec
 from balance.sweeps import plan
 from balance.sweeps import run as sweeps
 from balance.sweeps.spec import SweepSpec
-from balance.training import job, launch, roster
+from balance.training import job, launch, lookup
 
 
 class Published(files.Spec):
@@ -43,7 +43,7 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None, shipped: bool =
         raise InputError(f"{path}: an algorithm has no training seeds. Give it one, or remove it.")
     published = _published(path, spec.published, games)
     if shipped:
-        folders = {game: [roster.shipped_folder(game, name) for name in seeds] for game in games}
+        folders = {game: [lookup.shipped_folder(game, name) for name in seeds] for game in games}
     else:
         folders = _train(spec, files.beside(path, spec.settings), games, seeds, home, workers)
     played = {game.name: _evaluate(spec, game, folders[game], home, workers) for game in games}
@@ -62,7 +62,7 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None, shipped: bool =
     }
 
 
-def _published(path: Path, published: Published, games: list[Game]) -> pd.DataFrame:
+def _published(path: Path, published: Published, games: list[Definition]) -> pd.DataFrame:
     rows = []
     for name, agents in published.scores.items():
         game = builtin.load(name)
@@ -80,11 +80,11 @@ def _published(path: Path, published: Published, games: list[Game]) -> pd.DataFr
 def _train(
     spec: Spec,
     settings: str,
-    games: list[Game],
+    games: list[Definition],
     seeds: dict[str, list[int]],
     home: Path,
     workers: int | None,
-) -> dict[Game, list[Path]]:
+) -> dict[Definition, list[Path]]:
     jobs = [
         job.plan(game, algorithm, seed, steps=spec.steps, settings=settings, parent=home / "agents")
         for game in games
@@ -96,7 +96,9 @@ def _train(
     return {game: [one.folder for one in jobs if one.game is game] for game in games}
 
 
-def _evaluate(spec: Spec, game: Game, folders: list[Path], home: Path, workers: int | None) -> xr.Dataset:
+def _evaluate(
+    spec: Spec, game: Definition, folders: list[Path], home: Path, workers: int | None
+) -> xr.Dataset:
     progress.listener().say(f"Evaluating {game.name}.")
     (name,) = game.presets["normal"]
     shared = spec.model_dump(include={"episodes", "max_steps", "seed"})
@@ -112,7 +114,7 @@ def _evaluate(spec: Spec, game: Game, folders: list[Path], home: Path, workers: 
     return sweeps.run(plan.make(asked.model_copy(update={"fresh": True})))  # or its cost would be unknown
 
 
-def _cost(published: Published, game: Game, folders: list[Path], result: xr.Dataset) -> dict[str, Any]:
+def _cost(published: Published, game: Definition, folders: list[Path], result: xr.Dataset) -> dict[str, Any]:
     manifests = [folder.read_manifest(path) for path in folders]
     return {
         "game": game.name,

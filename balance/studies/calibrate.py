@@ -11,7 +11,7 @@ import pandas as pd
 
 from balance import files, progress
 from balance.analysis import people, playtests
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import InputError, RunError, pick
 from balance.evaluation import games
 from balance.params import Values
@@ -137,7 +137,7 @@ def _read(opening: Opening, paths: Sequence[Path], tester: str | None) -> tuple[
             f"The playtest has scores that {game.name} cannot give, such as {rows['score'].min():g}. "
             "Correct them."
         )
-    table = people.by_cell(rows, names, isinstance(game, Game) and game.score.only_rises)
+    table = people.by_cell(rows, names, isinstance(game, Definition) and game.score.only_rises)
     if table["games"].sum() < _MIN_GAMES:
         raise InputError(
             f"The playtest has {table['games'].sum()} games of {game.name}; a fit needs {_MIN_GAMES} at the "

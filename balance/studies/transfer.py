@@ -10,7 +10,7 @@ from pydantic import Field
 from balance import builtin, files
 from balance.analysis import ordering, scenes, transfer
 from balance.builtin import levels
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.builtin.levels import Level, LevelParam, Levels
 from balance.errors import InputError, pick
 from balance.evaluation import paths
@@ -19,7 +19,7 @@ from balance.reports import page
 from balance.reports import transfer as report
 from balance.seeds import sweep_seeds
 from balance.studies.spec import StudySpec
-from balance.training import job, launch, roster
+from balance.training import job, launch, lookup
 from balance.training.job import Job
 
 MAX_LEVELS = 50
@@ -108,7 +108,7 @@ def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[Levels]:
     return [Levels(f"level {number}", group) for number, group in enumerate(groups, 1)]
 
 
-def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], home: Path) -> Job:
+def _job(spec: Spec, path: Path, game: Definition, seed: int, stages: list[Levels], home: Path) -> Job:
     """At a constant learning rate, so that a level is learnt alike wherever it comes."""
     plain = job.plan(game, spec.algo, seed, settings=files.beside(path, spec.settings))
     # Whole updates between checks, so that each level ends exactly at one.
@@ -130,14 +130,14 @@ def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], ho
     return replace(one, folder=home / "agents" / f"{one.name}-{one.digest[:6]}")
 
 
-def _success(spec: Spec, game: Game, trained: Job, every: list[Level]) -> np.ndarray:
+def _success(spec: Spec, game: Definition, trained: Job, every: list[Level]) -> np.ndarray:
     """By checkpoint and scene."""
     cells: list[Any] = [{levels.NAME: Levels(scene.name, [scene])} for scene in every]
     cell_of, seeds = np.divmod(np.arange(len(cells) * spec.episodes), spec.episodes)
     rows = []
     for folder in sorted((trained.folder / job.CHECKS).iterdir()):
         setup = Setup(
-            game, roster.from_folder(game, folder, folder.name, ""), spec.max_steps or game.max_steps
+            game, lookup.from_folder(game, folder, folder.name, ""), spec.max_steps or game.max_steps
         )
         path = "compiled" if paths.compiles(setup) else "general"
         causes = paths.play(

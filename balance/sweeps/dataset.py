@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from balance import results
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.builtin.levels import LevelParam
 from balance.players import limits
 from balance.schema import CAPPED, Score
@@ -67,7 +67,7 @@ def _stands(suspicion: Suspicion, plan: Plan, result: xr.Dataset) -> bool:
 def _score_attributes(plan: Plan, series: Sequence[Series]) -> dict[str, Any]:
     game = plan.stage.game
     score = game.score if plan.stage.score == "score" else Score(plan.stage.score)
-    key = plan.stage.score if isinstance(game, Game) else game.score_key
+    key = plan.stage.score if isinstance(game, Definition) else game.score_key
     if score.limit:
         most = float(max(plan.axes.get(score.limit) or [game.complete(plan.stage.fixed)[score.limit]]))
         score = replace(score, low=-most, high=most)

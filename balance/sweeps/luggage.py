@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from balance import usercode
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import InputError, RunError
 from balance.evaluation import footprint, general
 from balance.evaluation.general import Setup
@@ -113,7 +113,7 @@ def unpack(luggage: Luggage, setup: Setup) -> tuple[Setup, dict[str, str]]:
         sys.path.extend(str(here(entry)) for entry in luggage.search_path)
     os.chdir(here(luggage.cwd))
     game = setup.game
-    if not isinstance(game, Game) and not game.source.hosting:
+    if not isinstance(game, Definition) and not game.source.hosting:
         game = replace(game, source=replace(game.source, root=here(game.source.root)))
     agent, *opponent = (
         replace(one, code=replace(one.code, root=here(one.code.root))) if one.code else one

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from balance import progress
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.cluster import pool, remote
 from balance.errors import InputError, pick, shorten
 from balance.evaluation import games, paths
 from balance.evaluation.games import AnyGame
 from balance.evaluation.general import Setup
 from balance.params import Value, Values, show_all
-from balance.players import intuition, limits, player
+from balance.players import dynamics, limits, player
 from balance.players.player import Player
 from balance.sweeps import agent_checks
 from balance.sweeps.game_checks import GameChecks
 from balance.sweeps.series import Series
 from balance.sweeps.spec import Playing
 from balance.sweeps.suspicion import Suspicion
-from balance.training import roster
+from balance.training import lookup
 
 PATHS = ("compiled", "general")
 
@@ -45,12 +45,13 @@ class Opening:
     def allows(self, changes: Values) -> bool:
         """Whether values that are each in bounds fit together."""
         return not (
-            isinstance(self.game, Game) and self.game.conflict({**self.game.normal, **self.fixed, **changes})
+            isinstance(self.game, Definition)
+            and self.game.conflict({**self.game.normal, **self.fixed, **changes})
         )
 
     def cell(self, changes: Values) -> Values:
         cell = {**self.fixed, **changes}
-        if isinstance(self.game, Game) and (reason := self.game.conflict(self.game.normal | cell)):
+        if isinstance(self.game, Definition) and (reason := self.game.conflict(self.game.normal | cell)):
             raise InputError(f"At {show_all(cell)}: {reason}")
         return cell
 
@@ -75,7 +76,7 @@ class Stage(Opening):
 
     def only_rises(self, played: Sequence[Series]) -> bool:
         """Whether a capped episode would have scored at least what it did."""
-        if not isinstance(self.game, Game):
+        if not isinstance(self.game, Definition):
             return not any(series.fell.any() for series in played)
         return self.game.score.only_rises if self.score == "score" else self.score in ("steps", "seconds")
 
@@ -87,9 +88,9 @@ def open_game(spec: Playing) -> Opening:
     if spec.ray_address:
         remote.require_reachable(spec.ray_address)
     game = games.load(spec.game, spec.score)
-    if _path(spec) == "compiled" and not isinstance(game, Game):
+    if _path(spec) == "compiled" and not isinstance(game, Definition):
         raise InputError("Only built-in games have a compiled path. Leave out --path.")
-    roster.require_opposable(game, spec.opponent)
+    lookup.require_opposable(game, spec.opponent)
     fixed = limits.checked(game, spec.set)
     if len(fixed) < len(spec.set):
         raise InputError("A parameter is given twice. Give each once.")
@@ -106,17 +107,19 @@ def prepare(opening: Opening, axes: Axes) -> Stage:
     if limited:
         games.require_real_time(game)
     max_steps = spec.max_steps or game.max_steps
-    checks = None if isinstance(game, Game) else GameChecks(game, own_axes, fixed, max_steps, spec.timeout)
+    checks = (
+        None if isinstance(game, Definition) else GameChecks(game, own_axes, fixed, max_steps, spec.timeout)
+    )
     options = (opening.sampled, spec.allow_pickle, players, fixed)
-    agents = roster.resolve(game, spec.agents, *options)  # late: it may train one
-    opponent = roster.opponent_of(game, spec.opponent, agents, *options)
+    agents = lookup.resolve(game, spec.agents, *options)  # late: it may train one
+    opponent = lookup.opponent_of(game, spec.opponent, agents, *options)
     setups = [Setup(game, agent, max_steps, spec.timeout, opponent) for agent in agents]
     uncompiled = [
         one.name
         for setup in setups
         if not paths.compiles(setup)
         for one in setup.agents
-        if not isinstance(game, Game) or not one.compiles
+        if not isinstance(game, Definition) or not one.compiles
     ]
     if _path(spec) == "compiled" and uncompiled:
         raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
@@ -130,7 +133,7 @@ def prepare(opening: Opening, axes: Axes) -> Stage:
     suspicions = incompetent + (checks.suspicions(agents) if checks else [])
     suspicions += [Suspicion(warning) for agent in agents for warning in agent.warnings]
     suspicions += _unsolvable(game, own_axes, fixed)
-    if isinstance(game, Game) and game.level and game.level.name in own_axes:
+    if isinstance(game, Definition) and game.level and game.level.name in own_axes:
         suspicions += agent_checks.outplayed(setups, own_axes[game.level.name], fixed)
     suspicions += agent_checks.limits(setups, own_axes, fixed)
     suspicions += [] if incompetent else agent_checks.overwhelmed(setups, players)
@@ -145,7 +148,7 @@ def _path(spec: Playing) -> str | None:
 
 
 def _score_field(game: AnyGame, given: str | None) -> str:
-    if given is None or not isinstance(game, Game):
+    if given is None or not isinstance(game, Definition):
         return "score"
     return pick(
         f"score of {game.name}", given.removeprefix("info."), ("score", "steps", "seconds", *game.metrics)
@@ -153,7 +156,7 @@ def _score_field(game: AnyGame, given: str | None) -> str:
 
 
 def _unsolvable(game: AnyGame, axes: Axes, fixed: Values) -> list[Suspicion]:
-    if not isinstance(game, Game) or not game.level or not (search := game.level.format.search):
+    if not isinstance(game, Definition) or not game.level or not (search := game.level.format.search):
         return []
     name = game.level.name
     levels = [
@@ -166,7 +169,7 @@ def _unsolvable(game: AnyGame, axes: Axes, fixed: Values) -> list[Suspicion]:
 
 
 def _blind_spots(game: AnyGame) -> list[Suspicion]:
-    if isinstance(game, Game) or intuition.foreseeable(game.spaces) or math.isnan(game.step_seconds):
+    if isinstance(game, Definition) or dynamics.foreseeable(game.spaces) or math.isnan(game.step_seconds):
         return []
     text = (
         f"The observations of {game.name} are pictures, categories or too many numbers to forecast, so a "

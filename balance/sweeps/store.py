@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from balance import files, progress
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import RunError
 from balance.evaluation import footprint
 from balance.evaluation.games import AnyGame
@@ -55,7 +55,7 @@ def _digest(facts: object) -> str:
 
 def cell_keys(game: AnyGame, cells: Sequence[Values]) -> np.ndarray:
     """Equal for cells that play alike. In a user's game, setting a default is not the same as leaving it."""
-    normal = (game.normal if isinstance(game, Game) else {}) | limits.PERFECT
+    normal = (game.normal if isinstance(game, Definition) else {}) | limits.PERFECT
     changes = (
         {name: value for name, value in fingerprinted(cell).items() if normal.get(name) != value}
         for cell in cells

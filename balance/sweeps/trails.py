@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from balance.builtin import levels
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.builtin.levels import Level, Levels
 from balance.evaluation import child, episode, general
 from balance.evaluation.general import Setup
@@ -24,7 +24,7 @@ def hardest(
 ) -> list[dict[str, Any]]:
     """Maps of the levels with the lowest mean scores. `records` is by cell and seed."""
     game, found = setup.game, []
-    if not isinstance(game, Game) or game.level is None:
+    if not isinstance(game, Definition) or game.level is None:
         return []
     for cell, own in zip(cells, records, strict=True):
         pool = game.levels_in(cell)
@@ -38,7 +38,7 @@ def hardest(
 
 
 def _map(
-    setup: Setup, game: Game, who: str, cell: Values, level: Level, seeds: np.ndarray
+    setup: Setup, game: Definition, who: str, cell: Values, level: Level, seeds: np.ndarray
 ) -> dict[str, Any] | None:
     assert game.level is not None
     form = game.level.format
@@ -75,7 +75,7 @@ def _thinned(spots: list[tuple[float, float]]) -> list[list[float]]:
 
 
 def _walks(setup: Setup, policy: Policy, cell: Values, seeds: list[int]) -> Iterator[tuple[str, list[Any]]]:
-    assert isinstance(setup.game, Game) and setup.game.level is not None
+    assert isinstance(setup.game, Definition) and setup.game.level is not None
     locate, steps = setup.game.level.format.locate, 0
     for seed in seeds:
         with (

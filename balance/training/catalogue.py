@@ -3,16 +3,16 @@
 from typing import Any
 
 from balance.agents.agent import ALGORITHMS, BASELINES
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs import recipes
 from balance.evaluation.games import AnyGame
-from balance.training import roster
+from balance.training import lookup
 
 _OF_A_PARAM = ("name", "default", "low", "high", "unit", "help", "kind")
 
 
 def describe(game: AnyGame) -> dict[str, Any]:
-    shipped = [name for name in ALGORITHMS if roster.shipped_folder(game, name).is_dir()]
+    shipped = [name for name in ALGORITHMS if lookup.shipped_folder(game, name).is_dir()]
     return {
         "name": game.name,
         "summary": game.summary,
@@ -25,10 +25,10 @@ def describe(game: AnyGame) -> dict[str, Any]:
         "presets": {name: dict(values) for name, values in game.presets.items()},
         "agents": [
             *shipped,
-            *(BASELINES if isinstance(game, Game) or game.source.spec.scripted else ["random"]),
+            *(BASELINES if isinstance(game, Definition) or game.source.spec.scripted else ["random"]),
         ],
         "recipes": recipes.names(game),
         "terms": list(game.terms),
-        "actions": list(game.actions) if isinstance(game, Game) else [],
+        "actions": list(game.actions) if isinstance(game, Definition) else [],
         "causes": list(game.causes),
     }

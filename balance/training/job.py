@@ -21,8 +21,8 @@ from balance.evaluation.games import AnyGame
 from balance.params import Values, fingerprinted, set_flags
 from balance.players.player import PERFECT, Player
 from balance.seeds import MAX_SEED
+from balance.training import encoding
 from balance.training import settings as settings_files
-from balance.training import sight
 from balance.training.settings import Settings
 
 AGENTS = files.RUNS / "agents"
@@ -110,7 +110,7 @@ def plan(
     game = games.settled(game, values)
     if player.limits:
         games.require_real_time(game)
-    sight.require_trainable(game.name, game.spaces, algorithm)
+    encoding.require_trainable(game.name, game.spaces, algorithm)
     chosen = settings_files.load(game, algorithm, settings)
     asked = {name: value for name, value in (("steps", steps), ("checks", checkpoints)) if value is not None}
     chosen = files.validate(Settings, chosen.model_dump() | asked, "Training")

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 from balance import progress
 from balance.builtin import engine
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.cluster import pool
 from balance.envs.own.game import OwnGame
 from balance.errors import BalanceError, RunError
 from balance.evaluation import child
-from balance.training import log, quitting
+from balance.training import early_ending, log
 from balance.training.job import CHECKPOINT, Job, require_free
 
 
@@ -25,7 +25,7 @@ def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
             progress.listener().say(f"Resuming {job.name} from its checkpoint.")
     waiting = [job for job in jobs if not job.is_done]
     for one in {(job.game.name, job.recipe.name): job for job in waiting}.values():
-        if text := quitting.warning(one):
+        if text := early_ending.warning(one):
             progress.listener().warn(text)
     workers = min(workers or pool.cores(), len(waiting))
     if workers > 1:
@@ -57,8 +57,8 @@ def training_session(game: OwnGame) -> str:
 
 
 def train_here(job: Job, report: Callable[[int, int, float], None]) -> None:
-    if isinstance(job.game, Game):
-        from balance.training.run import run
+    if isinstance(job.game, Definition):
+        from balance.training.trainer import run
 
         return run(job, report)
     try:
@@ -72,7 +72,7 @@ def train_here(job: Job, report: Callable[[int, int, float], None]) -> None:
 
 
 def _train_in_child(job: Job) -> None:
-    from balance.training.run import run
+    from balance.training.trainer import run
 
     run(job, lambda *reported: child.emit(reported))
 
@@ -86,7 +86,7 @@ def _train_on_worker(job: Job) -> BalanceError | None:
 
 
 def _train_on_ray(jobs: Sequence[Job], workers: int) -> None:
-    for game in {job.game for job in jobs if isinstance(job.game, Game)}:
+    for game in {job.game for job in jobs if isinstance(job.game, Definition)}:
         engine.compiled_rules(game)  # compiled once here, in place of once in each worker
     progress.listener().say(f"Training {len(jobs)} agents on {workers} Ray workers.")
     bars = {job.folder: _Bar(job) for job in jobs}

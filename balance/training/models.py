@@ -16,13 +16,13 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
+from balance.agents.encoder import Encoder
 from balance.agents.network import Activation, Network
-from balance.agents.senses import Sense
 from balance.errors import InputError, pick, shorten
 from balance.spaces import Leaf
 from balance.training import weights
+from balance.training.encoding import VECTOR, image_keys
 from balance.training.settings import Settings
-from balance.training.sight import VECTOR, image_keys
 
 CLASSES: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "trpo": TRPO, "rppo": RecurrentPPO, "dqn": DQN}
 ACTIVATIONS: dict[Activation, type[torch.nn.Module]] = {
@@ -117,23 +117,28 @@ def steps_per_update(model: Any) -> int:
     return int(model.n_envs * (model.train_freq.frequency if hasattr(model, "train_freq") else model.n_steps))
 
 
-def export(model: Any, senses: Sequence[Sense], action: Leaf) -> Network:
+def export(model: Any, encoders: Sequence[Encoder], action: Leaf) -> Network:
     """The part of a model that chooses actions. `senses` are those that its env was seen through."""
     state = {name: tensor.numpy().copy() for name, tensor in model.policy.state_dict().items()}
     activation = next(name for name, kind in ACTIVATIONS.items() if kind is model.policy.activation_fn)
-    normaliser, vectors = model.get_vec_normalize_env(), [sense for sense in senses if not sense.image]
+    normaliser, vectors = (
+        model.get_vec_normalize_env(),
+        [encoder for encoder in encoders if not encoder.image],
+    )
     if normaliser and normaliser.norm_obs:
         running = normaliser.obs_rms[VECTOR] if isinstance(normaliser.obs_rms, dict) else normaliser.obs_rms
-        cuts = np.cumsum([sense.size for sense in vectors[:-1]], dtype=int)
+        cuts = np.cumsum([encoder.size for encoder in vectors[:-1]], dtype=int)
         moments = zip(vectors, np.split(running.mean, cuts), np.split(running.var, cuts), strict=True)
         vectors = [
-            weights.normalised(sense, mean, var, normaliser.epsilon, normaliser.clip_obs)
-            for sense, mean, var in moments
+            weights.normalised(encoder, mean, var, normaliser.epsilon, normaliser.clip_obs)
+            for encoder, mean, var in moments
         ]
     layers = model.policy.features_extractor_kwargs.get("convolutions", ())
-    images = [replace(sense, strides=tuple(layer[2] for layer in layers)) for sense in senses if sense.image]
+    images = [
+        replace(encoder, strides=tuple(layer[2] for layer in layers)) for encoder in encoders if encoder.image
+    ]
     keys = image_keys(len(images)) if isinstance(model.observation_space, Dict) else [None]
-    seen = [(sense, None) for sense in vectors] + list(zip(images, keys, strict=False))
+    seen = [(encoder, None) for encoder in vectors] + list(zip(images, keys, strict=False))
     return weights.network(
         state, activation, seen, action, "rescale" if action.kind in ("box", "bytes") else "clip"
     )
@@ -157,12 +162,12 @@ def adopt(model: Any, network: Network) -> None:
             [one for one in head if isinstance(one, torch.nn.Linear)], layers, strict=True
         ):
             arrays += [(linear.weight, layer.weight), (linear.bias, layer.bias)]
-    if network.motor.log_std:
-        arrays.append((policy.log_std, network.motor.log_std))
+    if network.decoder.log_std:
+        arrays.append((policy.log_std, network.decoder.log_std))
     with torch.no_grad():
         for parameter, array in arrays:
             parameter.copy_(torch.tensor(np.array(array)))
-    if scaled := [sense.arrays for sense in network.senses if "mean" in sense.arrays]:
+    if scaled := [encoder.arrays for encoder in network.encoders if "mean" in encoder.arrays]:
         running = model.get_vec_normalize_env().obs_rms
         running.mean = np.concatenate([own["mean"] for own in scaled], dtype=float)
         running.var = np.concatenate([own["std"] for own in scaled], dtype=float) ** 2

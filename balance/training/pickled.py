@@ -12,7 +12,7 @@ import stable_baselines3
 import torch
 
 from balance.agents.agent import Agent, Code
-from balance.agents.senses import frame_memory
+from balance.agents.encoder import frame_memory
 from balance.evaluation.policies import Act, Policy
 from balance.training import zips
 

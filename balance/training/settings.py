@@ -9,7 +9,7 @@ from balance import files
 from balance.envs import own, recipes
 from balance.errors import InputError, pick
 from balance.evaluation.games import AnyGame
-from balance.training.sight import senses_for
+from balance.training.encoding import encoders_for
 
 FORMAT_VERSION = 1
 NAMES = ("tuned", "sb3", "thesis")
@@ -73,7 +73,7 @@ def _named(game: AnyGame, algorithm: str, name: str) -> dict[str, Any]:
         kept = {key: value for key, value in tables["all"].items() if key in _OF_THE_GAME}
         tables, kept["normalise_observations"] = general, False
     settings = files.merged(tables["all"], tables[algorithm]) | kept
-    if "images" in tables and any(sense.image for sense in senses_for(game.spaces)):
+    if "images" in tables and any(encoder.image for encoder in encoders_for(game.spaces)):
         settings = files.merged(
             settings, files.merged(tables["images"]["all"], tables["images"].get(algorithm, {}))
         )

@@ -8,21 +8,21 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from balance.agents.network import Network
 from balance.builtin.batch import Batch
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.builtin_env import spaces_of
 from balance.envs.recipes import Recipe, Rewarder
 from balance.params import Values
 from balance.players import limits
-from balance.players.mind import LimitedBatch
+from balance.players.forecast import LimitedBatch
 from balance.seeds import TRAINING
 from balance.training.log import Tally
-from balance.training.sparring import Sparring
+from balance.training.self_play import SelfPlay
 
 
 class BatchVecEnv(VecEnv):
     def __init__(
         self,
-        game: Game,
+        game: Definition,
         cell: Values,
         recipe: Recipe,
         size: int,
@@ -36,11 +36,11 @@ class BatchVecEnv(VecEnv):
         self._reward = Rewarder(recipe, self.batch)
         self._max_steps, self._tally = max_steps, tally
         self._random = np.random.default_rng()
-        self._sparring = Sparring(self.batch, opponents or {"scripted": 1}) if game.players == 2 else None
+        self._self_play = SelfPlay(self.batch, opponents or {"scripted": 1}) if game.players == 2 else None
 
     def face(self, past: Sequence[Network]) -> None:
-        if self._sparring:
-            self._sparring.face(past, self._random)
+        if self._self_play:
+            self._self_play.face(past, self._random)
 
     def _begin(self, lane: int) -> None:
         self.batch.begin(lane, int(self._random.integers(TRAINING.start, TRAINING.stop)))
@@ -54,8 +54,8 @@ class BatchVecEnv(VecEnv):
         return self.batch.observations.copy()
 
     def step_async(self, actions: np.ndarray) -> None:
-        if self._sparring:
-            self._sparring.move(self._random)
+        if self._self_play:
+            self._self_play.move(self._random)
         self.batch.step(actions)
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from balance.agents.motor import Motor
+from balance.agents.decoder import Decoder
+from balance.agents.encoder import Encoder
 from balance.agents.network import Activation, Layer, Network, under
-from balance.agents.senses import Sense
 from balance.spaces import Leaf
 
 State = Mapping[str, np.ndarray]
@@ -18,53 +18,60 @@ _EXTRACTORS = ("pi_", "q_net.", "quantile_net.", "actor.", "")
 
 
 def network(
-    state: State, activation: Activation, seen: Sequence[tuple[Sense, str | None]], action: Leaf, bounds: Any
+    state: State,
+    activation: Activation,
+    seen: Sequence[tuple[Encoder, str | None]],
+    action: Leaf,
+    bounds: Any,
 ) -> Network:
     """`seen` pairs each sense with its key in a dict observation. Raises ValueError for an unknown layout."""
     extractor = next(
         filter(None, (under(f"{prefix}features_extractor.", state) for prefix in _EXTRACTORS)), {}
     )
-    senses = tuple(
-        _with_cnn(sense, under(f"extractors.{key}.", extractor) if key else extractor) for sense, key in seen
+    encoders = tuple(
+        _with_cnn(encoder, under(f"extractors.{key}.", extractor) if key else extractor)
+        for encoder, key in seen
     )
     if "action_net.weight" in state:
-        layers, motor = _actor_critic(state, activation, bounds)
+        layers, decoder = _actor_critic(state, activation, bounds)
     elif "q_net.q_net.0.weight" in state:
-        layers, motor = _ending_plain(_stack(state, "q_net.q_net.", activation)), Motor(spread="none")
+        layers, decoder = _ending_plain(_stack(state, "q_net.q_net.", activation)), Decoder(spread="none")
     elif "quantile_net.quantile_net.0.weight" in state:
         *layers, last = _stack(state, "quantile_net.quantile_net.", activation)
         # Q is the mean of the quantiles, and a mean of linear outputs is one linear output.
         weight = last.weight.reshape(-1, action.counts[0], last.inputs).mean(axis=0)
         layers.append(Layer("dense", weight, last.bias.reshape(-1, action.counts[0]).mean(axis=0)))
-        motor = Motor(spread="none")
+        decoder = Decoder(spread="none")
     elif "actor_target.mu.0.weight" in state:
-        layers, motor = _ending_plain(_stack(state, "actor.mu.", activation)), Motor("tanh", "none")
+        layers, decoder = _ending_plain(_stack(state, "actor.mu.", activation)), Decoder("tanh", "none")
     elif "actor.log_std.weight" in state:
         head = [
             np.concatenate([state[f"actor.{name}.{part}"] for name in ("mu", "log_std")])
             for part in ("weight", "bias")
         ]
-        layers, motor = (
+        layers, decoder = (
             [*_stack(state, "actor.latent_pi.", activation), Layer("dense", head[0], head[1])],
-            Motor("tanh", "outputs"),
+            Decoder("tanh", "outputs"),
         )
     elif "actor.log_std" in state:  # state-dependent exploration, whose mean may be cut at 2
         mu = under("actor.mu.0.", state) or under("actor.mu.", state)
         layers = [*_stack(state, "actor.latent_pi.", activation), Layer("dense", mu["weight"], mu["bias"])]
-        motor = Motor("tanh", "none", mean_limit=2.0 if "actor.mu.0.weight" in state else None)
+        decoder = Decoder("tanh", "none", mean_limit=2.0 if "actor.mu.0.weight" in state else None)
     else:
         raise ValueError("its layers are not those of a known policy")
-    if motor.outputs_for(action) != layers[-1].outputs:
+    if decoder.outputs_for(action) != layers[-1].outputs:
         raise ValueError(f"its last layer does not fit the action, {action}")
-    return Network(tuple(layers), senses, motor)
+    return Network(tuple(layers), encoders, decoder)
 
 
-def normalised(sense: Sense, mean: np.ndarray, variance: np.ndarray, epsilon: float, clip: float) -> Sense:
+def normalised(
+    encoder: Encoder, mean: np.ndarray, variance: np.ndarray, epsilon: float, clip: float
+) -> Encoder:
     arrays = {"mean": np.float32(mean).ravel(), "std": np.float32(np.sqrt(variance + epsilon)).ravel()}
-    return replace(sense, clip=float(clip), arrays=arrays)
+    return replace(encoder, clip=float(clip), arrays=arrays)
 
 
-def _actor_critic(state: State, activation: Activation, bounds: Any) -> tuple[list[Layer], Motor]:
+def _actor_critic(state: State, activation: Activation, bounds: Any) -> tuple[list[Layer], Decoder]:
     layers: list[Layer] = []
     while f"lstm_actor.weight_ih_l{len(layers)}" in state:
         w_in, w_own, b_in, b_own = (
@@ -78,7 +85,7 @@ def _actor_critic(state: State, activation: Activation, bounds: Any) -> tuple[li
     layers.append(Layer("dense", state["action_net.weight"], state["action_net.bias"]))
     log_std = state.get("log_std", np.zeros(0))
     # State-dependent exploration has a matrix here, and only its likeliest action is reproduced.
-    return layers, Motor(bounds, "fixed", tuple(log_std.tolist())) if log_std.ndim == 1 else Motor(
+    return layers, Decoder(bounds, "fixed", tuple(log_std.tolist())) if log_std.ndim == 1 else Decoder(
         bounds, "none"
     )
 
@@ -98,15 +105,15 @@ def _ending_plain(layers: list[Layer]) -> list[Layer]:
     return [*layers[:-1], replace(layers[-1], activation="none")]
 
 
-def _with_cnn(sense: Sense, extractor: State) -> Sense:
-    if not sense.image or not extractor:
-        return sense
+def _with_cnn(encoder: Encoder, extractor: State) -> Encoder:
+    if not encoder.image or not extractor:
+        return encoder
     arrays = {
         re.sub(r"^cnn\.(\d+)", lambda m: f"conv{int(m[1]) // 2}", name).replace("linear.0", "linear"): array
         for name, array in extractor.items()
     }
-    strides = sense.strides or _NATURE_STRIDES
+    strides = encoder.strides or _NATURE_STRIDES
     layers = (*(f"conv{index}" for index in range(len(strides))), "linear")
     if set(arrays) != {f"{layer}.{part}" for layer in layers for part in ("weight", "bias")}:
         raise ValueError("its picture layers are not SB3's NatureCNN")
-    return replace(sense, strides=strides, arrays=arrays)
+    return replace(encoder, strides=strides, arrays=arrays)

@@ -13,11 +13,11 @@ import numpy as np
 import yaml
 
 from balance import files
+from balance.agents.encoder import Encoder
 from balance.agents.network import Activation, Network
-from balance.agents.senses import Sense
 from balance.errors import InputError, shorten
 from balance.spaces import Leaf, Spaces
-from balance.training import inert, weights
+from balance.training import safe_unpickle, weights
 
 MAX_BYTES = 500_000_000
 _POLICY_MODULES = {  # to the algorithm, as far as a zip tells, and its default activation
@@ -94,7 +94,7 @@ def network(saved: Saved, spaces: Spaces) -> Network:
     activation, kwargs = _activation(saved), saved.data.get("policy_kwargs") or {}
     state = _state(saved.path)
     try:
-        seen = _normalised(saved, senses(saved, spaces))
+        seen = _normalised(saved, encoders(saved, spaces))
         bounds = "tanh" if kwargs.get("squash_output") else "clip"
         return _simplified(weights.network(state, activation, seen, spaces.action[0], bounds))
     except InputError:
@@ -103,12 +103,12 @@ def network(saved: Saved, spaces: Spaces) -> Network:
         raise NeedsPickle(str(error)) from None
 
 
-def senses(saved: Saved, spaces: Spaces) -> list[tuple[Sense, str | None]]:
+def encoders(saved: Saved, spaces: Spaces) -> list[tuple[Encoder, str | None]]:
     """How SB3 would see this game, with each sense's key, or a refusal if the agent was made for another."""
     observed, action = saved.data["observation_space"], saved.data["action_space"]
     scale = 1 / 255 if (saved.data.get("policy_kwargs") or {}).get("normalize_images", True) else 1.0
     found = [
-        (_sense(leaf, saved.frames, scale), str(leaf.path[0]) if leaf.path else None)
+        (_encoder(leaf, saved.frames, scale), str(leaf.path[0]) if leaf.path else None)
         for leaf in spaces.observation
     ]
     fits = all(leaf.kind != "other" and len(leaf.path) < 2 for leaf in spaces.observation)
@@ -118,11 +118,13 @@ def senses(saved: Saved, spaces: Spaces) -> list[tuple[Sense, str | None]]:
         fits = fits and set(keys) == {key for _, key in found}
         found.sort(key=lambda pair: keys.index(pair[1]) if fits else 0)
     else:
-        sense, key = found[0]
-        shape = sense.leaf.shape and (
-            sense.shape if sense.image else (*sense.leaf.shape[:-1], sense.leaf.shape[-1] * saved.frames)
+        encoder, key = found[0]
+        shape = encoder.leaf.shape and (
+            encoder.shape
+            if encoder.image
+            else (*encoder.leaf.shape[:-1], encoder.leaf.shape[-1] * saved.frames)
         )
-        fits = fits and key is None and _fits(observed, sense.leaf, shape)
+        fits = fits and key is None and _fits(observed, encoder.leaf, shape)
     if not fits:
         wrappers = f" It was trained through {saved.wrappers}." if saved.wrappers else ""
         raise InputError(
@@ -132,11 +134,11 @@ def senses(saved: Saved, spaces: Spaces) -> list[tuple[Sense, str | None]]:
     return found
 
 
-def _sense(leaf: Leaf, frames: int, scale: float) -> Sense:
+def _encoder(leaf: Leaf, frames: int, scale: float) -> Encoder:
     if leaf.kind != "bytes" or len(leaf.shape) != 3:
-        return Sense(leaf, frames=frames)
+        return Encoder(leaf, frames=frames)
     sides = leaf.shape[1:] if np.argmin(leaf.shape) == 0 else leaf.shape[:2]
-    return Sense(leaf, image=(sides[0], sides[1]), frames=frames, scale=scale)
+    return Encoder(leaf, image=(sides[0], sides[1]), frames=frames, scale=scale)
 
 
 def _fits(stored: Mapping[str, Any], leaf: Leaf, shape: tuple[int, ...]) -> bool:
@@ -237,24 +239,26 @@ def _normaliser(path: Path, data: Mapping[str, Any], zoo: Path | None) -> Path |
     return found
 
 
-def _normalised(saved: Saved, seen: list[tuple[Sense, str | None]]) -> list[tuple[Sense, str | None]]:
+def _normalised(saved: Saved, seen: list[tuple[Encoder, str | None]]) -> list[tuple[Encoder, str | None]]:
     if saved.normaliser is None:
         return seen
     if saved.normaliser.stat().st_size > MAX_BYTES:
         raise InputError(f"{saved.normaliser} is over the limit of {MAX_BYTES:,} bytes.")
     try:
-        state = inert.read(saved.normaliser.read_bytes()).state
+        state = safe_unpickle.read(saved.normaliser.read_bytes()).state
         result = []
-        for sense, key in seen:
+        for encoder, key in seen:
             running = (state["obs_rms"].get(key) if key else state["obs_rms"]) if state["norm_obs"] else None
             if running is not None:
-                mean, variance = (inert.array(running.state[name]) for name in ("mean", "var"))
-                if sense.image:
+                mean, variance = (safe_unpickle.array(running.state[name]) for name in ("mean", "var"))
+                if encoder.image:
                     raise NeedsPickle("it normalises pictures")
-                if mean.shape != sense.leaf.shape:
+                if mean.shape != encoder.leaf.shape:
                     raise ValueError("its statistics are of another shape")
-                sense = weights.normalised(sense, mean, variance, float(state["epsilon"]), state["clip_obs"])
-            result.append((sense, key))
+                encoder = weights.normalised(
+                    encoder, mean, variance, float(state["epsilon"]), state["clip_obs"]
+                )
+            result.append((encoder, key))
         return result
     except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
         reason = error if isinstance(error, ValueError) else "it holds no statistics"
@@ -265,6 +269,6 @@ def _normalised(saved: Saved, seen: list[tuple[Sense, str | None]]) -> list[tupl
 
 def _simplified(network: Network) -> Network:
     """Without a sense that does nothing, so that the compiled path can play it."""
-    sense, *others = network.senses
-    is_vector = sense.leaf == Leaf((), "box", (network.inputs,))
-    return replace(network, senses=()) if is_vector and not others and not sense.arrays else network
+    encoder, *others = network.encoders
+    is_vector = encoder.leaf == Leaf((), "box", (network.inputs,))
+    return replace(network, encoders=()) if is_vector and not others and not encoder.arrays else network

@@ -8,7 +8,7 @@ from parts.common import play, print_table
 import balance
 from balance import builtin
 from balance.players import limits, player
-from balance.training import roster
+from balance.training import lookup
 
 PLAYED, PREDICTED = (120, 160, 240), (140, 200)
 # Drawn evenly on a log scale, each on its own: not as the fit's prior has them.
@@ -17,7 +17,7 @@ HIDDEN = np.log([(180, 350), (18, 50), (4.5, 9), (0.3, 4), (250, 500), (3, 25)])
 
 def main() -> None:
     game, rows, passed = builtin.load("flappy"), [], 0
-    (agent,) = roster.resolve(game, ["ppo"])
+    (agent,) = lookup.resolve(game, ["ppo"])
 
     def mean_at(gap: float, own: dict[str, float]) -> float:
         return play(game, agent, 1500, game.max_steps, gap=gap, **own)["score"].mean()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from balance.agents.agent import Agent
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.evaluation import compiled
 
 THESIS_GAMES = ("flappy", "pong", "snake")
@@ -25,7 +25,7 @@ def rates(contenders: Mapping[str, Callable[[], float]], rounds: int = 5) -> dic
 
 
 def play(
-    game: Game, agent: Agent, episodes: int, max_steps: int, first_seed: int = 0, **changes: float
+    game: Definition, agent: Agent, episodes: int, max_steps: int, first_seed: int = 0, **changes: float
 ) -> np.ndarray:
     seeds = first_seed + np.arange(episodes)
     return compiled.play(game, agent, [changes], seeds * 0, seeds, max_steps)

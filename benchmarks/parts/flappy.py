@@ -13,7 +13,7 @@ from balance import builtin
 from balance.agents.agent import Agent
 from balance.builtin.batch import Batch
 from balance.envs.builtin_env import BuiltinEnv
-from balance.training import roster
+from balance.training import lookup
 
 GAME = builtin.load("flappy")
 STEPS = 1_000_000
@@ -81,7 +81,7 @@ def matrix_products(agent: Agent) -> Callable[[], float]:
 
 
 def main() -> None:
-    (agent,) = roster.resolve(GAME, ["ppo"])
+    (agent,) = lookup.resolve(GAME, ["ppo"])
     model = sb3_model(agent)
     contenders = {
         "`model.predict`, one at a time": lambda: predict_loop(model),

@@ -5,7 +5,7 @@ from functools import partial
 from parts.common import THESIS_GAMES, play, print_table, rates
 
 from balance import builtin
-from balance.training import roster
+from balance.training import lookup
 
 
 def steps_played(*arguments: object) -> int:
@@ -15,7 +15,7 @@ def steps_played(*arguments: object) -> int:
 def main() -> None:
     rows = []
     for game in map(builtin.load, THESIS_GAMES):
-        agents = roster.resolve(game, ["ppo", "rppo", "scripted"])
+        agents = lookup.resolve(game, ["ppo", "rppo", "scripted"])
         measured = rates({agent.name: partial(steps_played, game, agent) for agent in agents})
         ratio = measured["rppo"] / measured["ppo"]
         rows.append([game.name, *(f"{rate:,.0f}" for rate in measured.values()), f"{ratio:.2f}"])

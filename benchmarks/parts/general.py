@@ -9,7 +9,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
 from balance.evaluation import games, general
-from balance.training import roster
+from balance.training import lookup
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
     model = PPO("MlpPolicy", "CartPole-v1", seed=0, device="cpu").learn(12_000)
     model.save("agent.zip")
     env, game, seeds = Monitor(gymnasium.make("CartPole-v1")), games.load("gym:CartPole-v1"), np.arange(100)
-    setup = general.Setup(game, roster.resolve(game, ["agent.zip"])[0], game.max_steps)
+    setup = general.Setup(game, lookup.resolve(game, ["agent.zip"])[0], game.max_steps)
     measured = rates(
         {
             "`evaluate_policy`, one env": lambda: sum(

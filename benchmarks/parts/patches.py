@@ -7,7 +7,7 @@ from parts.common import play, print_table
 import balance
 from balance import builtin
 from balance.players import player
-from balance.training import roster
+from balance.training import lookup
 
 PATCH = 0.1  # each parameter is raised, and lowered, by this share
 CLEAR = (
@@ -30,7 +30,7 @@ def sweep(name: str, **options: object) -> xr.Dataset:
 
 def patches_of(name: str) -> list[dict[str, float]]:
     game, limits = builtin.load(name), player.load("casual").limits
-    (agent,) = roster.resolve(game, ["ppo"])
+    (agent,) = lookup.resolve(game, ["ppo"])
 
     def scores(patch: dict[str, float]) -> np.ndarray:
         return play(game, agent, SWEEPS[name][2], game.max_steps, 10**9, **limits, **patch)["score"]

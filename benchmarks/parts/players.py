@@ -6,7 +6,7 @@ from parts.common import THESIS_GAMES, play, print_table, rates
 
 from balance import builtin
 from balance.players import player
-from balance.training import roster
+from balance.training import lookup
 
 
 def steps_played(*arguments: object, **limits: float) -> int:
@@ -16,7 +16,7 @@ def steps_played(*arguments: object, **limits: float) -> int:
 def main() -> None:
     rows = []
     for game in map(builtin.load, THESIS_GAMES):
-        (agent,) = roster.resolve(game, ["ppo"])
+        (agent,) = lookup.resolve(game, ["ppo"])
         measured = rates(
             {name: partial(steps_played, game, agent, **player.load(name).limits) for name in player.PRESETS},
             3,

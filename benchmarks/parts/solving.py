@@ -7,7 +7,7 @@ import balance
 from balance import builtin
 from balance.analysis import metrics
 from balance.players import player
-from balance.training import roster
+from balance.training import lookup
 
 CASES = (
     ("flappy", "gap", 75, 300, "casual", "score", 20),
@@ -23,7 +23,7 @@ def main() -> None:
     rows = []
     for name, param, low, high, who, aim, target in CASES:
         game, limits = builtin.load(name), player.load(who).limits
-        (agent,), metric = roster.resolve(game, ["ppo"]), metrics.find(game, aim)
+        (agent,), metric = lookup.resolve(game, ["ppo"]), metrics.find(game, aim)
         found = balance.solve(name, {param: (low, high)}, f"{aim}={target}", player=who, workers=1)
         fresh = play(game, agent, 4000, game.max_steps, 10**9, **limits, **{param: found["value"]})
         measured = metric.estimate(metric.values(fresh))[0]

@@ -1,8 +1,8 @@
 from balance.builtin.brawl import bot, rules, task
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.schema import Score
 
-GAME = Game(
+GAME = Definition(
     name="brawl",
     title="Brawl",
     summary="A platform fighter for two: raise the other's damage, then knock them off the stage.",

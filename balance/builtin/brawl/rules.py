@@ -9,7 +9,7 @@ from typing import Any
 
 from balance import rng
 from balance.builtin.brawl import moves
-from balance.builtin.game import events_dtype, state_dtype
+from balance.builtin.definition import events_dtype, state_dtype
 from balance.jit import Pointer, Record, rule
 from balance.params import Param
 

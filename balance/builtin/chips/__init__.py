@@ -1,8 +1,8 @@
 from balance.builtin.chips import bot, rules, task
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.schema import Score
 
-GAME = Game(
+GAME = Definition(
     name="chips",
     title="Chips",
     summary="Gather every chip with a partner, keep out of fire and water, and reach the exit.",

@@ -7,7 +7,7 @@ from typing import Any
 from balance import rng
 from balance.builtin import levels
 from balance.builtin.chips import search
-from balance.builtin.game import events_dtype, state_dtype
+from balance.builtin.definition import events_dtype, state_dtype
 from balance.builtin.levels import LevelFormat, Tile
 from balance.jit import Pointer, Record, rule
 from balance.params import Param

@@ -1,8 +1,8 @@
+from balance.builtin.definition import Definition
 from balance.builtin.flappy import bot, rules, task
-from balance.builtin.game import Game
 from balance.schema import Score
 
-GAME = Game(
+GAME = Definition(
     name="flappy",
     title="Flappy",
     summary="Flap through the gaps in an endless row of pipes.",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from balance import rng
-from balance.builtin.game import events_dtype, state_dtype
+from balance.builtin.definition import events_dtype, state_dtype
 from balance.jit import Pointer, Record, rule
 from balance.params import Param
 

@@ -1,8 +1,8 @@
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.builtin.platformer import bot, rules, task, world
 from balance.schema import Score
 
-GAME = Game(
+GAME = Definition(
     name="platformer",
     title="Platformer",
     summary="Run and jump through short scenes of gaps, enemies, stairs and moving platforms.",

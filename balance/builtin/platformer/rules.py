@@ -6,7 +6,7 @@ from typing import Any
 
 from balance import rng
 from balance.builtin import levels
-from balance.builtin.game import events_dtype
+from balance.builtin.definition import events_dtype
 from balance.builtin.platformer import motion, world
 from balance.builtin.platformer.world import FRAMES, HERO_HEIGHT, HERO_WIDTH
 from balance.jit import Pointer, Record, rule

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from balance import rng
-from balance.builtin.game import state_dtype
+from balance.builtin.definition import state_dtype
 from balance.builtin.levels import LevelFormat, Tile
 from balance.jit import Record, rule
 

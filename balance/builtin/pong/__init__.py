@@ -1,8 +1,8 @@
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.builtin.pong import bot, rules, task
 from balance.schema import Score
 
-GAME = Game(
+GAME = Definition(
     name="pong",
     title="Pong",
     summary="Outlast a CPU paddle as the ball speeds up, first to 10.",

@@ -1,8 +1,8 @@
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.builtin.snake import bot, rules, task
 from balance.schema import Score
 
-GAME = Game(
+GAME = Definition(
     name="snake",
     title="Snake",
     summary="Eat apples, grow and speed up, and keep off the walls and your own tail.",

@@ -8,7 +8,7 @@ from PIL import ImageColor
 
 from balance.builtin import canvas
 from balance.builtin.canvas import pygame
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.builtin_env import BuiltinEnv
 from balance.envs.own.spec import GameSpec, ParamSpec
 from balance.errors import InputError, shorten
@@ -18,7 +18,7 @@ _COLOUR, _BLEND = "_colour", "_colour_blend"
 _DOT = "__"  # a dot in an argument's name would mean a table
 
 
-def spec_of(game: Game) -> GameSpec:
+def spec_of(game: Definition) -> GameSpec:
     params = {
         param.name: ParamSpec(
             argument=param.name.replace(".", _DOT),

@@ -11,7 +11,7 @@ from balance.agents import folder
 from balance.agents.agent import Agent, baseline
 from balance.analysis.evidence import PRESETS, Axis, Clip, Evidence, Line, Peer
 from balance.analysis.sensitivity import Sensitivity
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import InputError
 from balance.evaluation import paths
 from balance.evaluation.general import Setup
@@ -28,7 +28,7 @@ from balance.sweeps import trails
 from balance.sweeps.runner import Runner
 from balance.sweeps.series import Series
 from balance.sweeps.stage import Stage
-from balance.training import job, launch, roster
+from balance.training import job, launch, lookup
 
 FINE_TUNED = files.RUNS / "fine-tuned"  # apart from runs/agents, where one would become the default
 _REFINEMENTS, _ATTEMPTS = 3, 4
@@ -42,12 +42,12 @@ class Gatherer:
         self._seeds, self._setup = sweep_seeds(ready.spec.seed, _PILOT_EPISODES), ready.setups[0]
         self._agent = self._setup.agent
         game, given = ready.game, [setup.agent for setup in ready.setups]
-        has_bot = isinstance(game, Game) or game.source.spec.scripted
+        has_bot = isinstance(game, Definition) or game.source.spec.scripted
         self._bot = (
-            roster.resolve(game, ["scripted"])[0] if has_bot and self._agent.algorithm != "scripted" else None
+            lookup.resolve(game, ["scripted"])[0] if has_bot and self._agent.algorithm != "scripted" else None
         )
-        most = 7 if isinstance(game, Game) else 3
-        self._peers = given if given[1:] else [self._agent, *roster.peers(game, self._agent)[:most]]
+        most = 7 if isinstance(game, Definition) else 3
+        self._peers = given if given[1:] else [self._agent, *lookup.peers(game, self._agent)[:most]]
 
     def _play(self, jobs: list[tuple[Agent, Player, list[Values]]]) -> list[np.ndarray]:
         """For each job, records by cell and seed."""
@@ -110,7 +110,7 @@ class Gatherer:
         return Evidence(
             game=ready.game,
             unit=ready.game.score.unit if ready.score == "score" else ready.score,
-            only_rises=ready.only_rises([]) and isinstance(ready.game, Game),
+            only_rises=ready.only_rises([]) and isinstance(ready.game, Definition),
             axis=axis,
             presets=plan.presets,
             main=self._main.name,
@@ -216,13 +216,13 @@ class Gatherer:
             game, manifest, self._agent, {**limits.of_game(self._stage.fixed), param.name: value}, FINE_TUNED
         )
         launch.train_all([new], workers=1)
-        tuned = roster.from_folder(game, new.folder, "fine-tuned", "")
+        tuned = lookup.from_folder(game, new.folder, "fine-tuned", "")
         (found.tuned,) = self._lines([(tuned, PERFECT)], [[value]])
 
 
 def folder_of(setup: Setup) -> Path:
     """Of an agent that was trained here."""
-    shipped = roster.shipped_folder(setup.game, setup.agent.algorithm)
+    shipped = lookup.shipped_folder(setup.game, setup.agent.algorithm)
     return shipped if setup.agent.source == shipped.name else Path(setup.agent.source)
 
 
@@ -231,7 +231,7 @@ def require_tunable(setup: Setup) -> None:
     if (
         not (agent.recipe and agent.network)
         or stalls.unknowable(setup)
-        or any(one.image for one in agent.network.senses)
+        or any(one.image for one in agent.network.encoders)
     ):
         raise InputError(
             f"The agent {agent.name} cannot be fine-tuned: that needs one that `balance train` made, with "

@@ -8,7 +8,7 @@ import numpy as np
 
 from balance.agents.agent import baseline
 from balance.analysis import sensitivity
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.own import practice
 from balance.params import Param, Value, Values
 from balance.seeds import sweep_seeds
@@ -56,7 +56,7 @@ def plan(ready: Stage, mean_steps: float, is_limited: bool, effort: float) -> De
     # In a user's game, making it and a limited player's practice at each point cost as much as many steps.
     is_general = ready.path == "general"
     per_episode = mean_steps + _STEPS_TO_MAKE * is_general
-    per_point = practice.STEPS * (is_limited and not isinstance(game, Game))
+    per_point = practice.STEPS * (is_limited and not isinstance(game, Definition))
     per_block = effort * _STEPS[ready.path] / (len(params) + 2)
     blocks = int(
         np.clip(2 ** math.floor(math.log2(per_block / (per_point + _EPISODES[0] * per_episode))), *_BLOCKS)
@@ -78,7 +78,7 @@ def _range(ready: Stage, param: Param, normal: float) -> tuple[float, float] | N
     reach = max(round(SPREAD * abs(normal)), 1) if param.is_whole else SPREAD * abs(normal)
     low, high = max(normal - reach, param.low), min(normal + reach, param.high)
     low = normal if low == 0 else low  # none of a thing is another game
-    if not isinstance(ready.game, Game):  # one agent cannot play both sizes of an observation
+    if not isinstance(ready.game, Definition):  # one agent cannot play both sizes of an observation
         setup = replace(ready.setups[0], agent=baseline("random"), max_steps=20)
         typed = int if param.is_whole else float
         requests = [

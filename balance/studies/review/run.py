@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from balance import files, progress
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.cluster import pool
 from balance.errors import InputError, RunError
 from balance.params import set_flags, show, show_all
@@ -53,7 +53,7 @@ def run(
         raise InputError("A review compares whole players. Put those limits in a .toml file for --player.")
     path = Path(out) if out else files.RUNS / f"{files.safe_name(opening.game.name)}-review.html"
     page.require_output(path)
-    count = _VALUES["compiled" if isinstance(opening.game, Game) else "general"]
+    count = _VALUES["compiled" if isinstance(opening.game, Definition) else "general"]
     plan = layout.chosen(opening, params, count)
     ready = _prepared(opening, plan)
     if fine_tune:

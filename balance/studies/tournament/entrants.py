@@ -11,14 +11,14 @@ from pydantic import Field
 
 from balance import files, progress, usercode
 from balance.agents.agent import Agent, baseline
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import InputError
 from balance.evaluation import child, episode, games, general
 from balance.evaluation.policies import policy_of
 from balance.params import Values
 from balance.seeds import validation_seeds
 from balance.sweeps.stage import Opening
-from balance.training import outsiders, roster
+from balance.training import external_agents, lookup
 
 MAX_ENTRANTS = 64
 
@@ -40,26 +40,27 @@ class Entrant:
     forfeit: str = ""  # why it has no agent
 
 
-def gather(opening: Opening, game: Game, limits: Limits, workers: int) -> list[Entrant]:
+def gather(opening: Opening, game: Definition, limits: Limits, workers: int) -> list[Entrant]:
     """A name or file that does not exist is bad input. Code that fails is its entrant's forfeit."""
     spec = opening.spec
-    given = [str(member) for name in spec.agents for member in roster.members(name)]
+    given = [str(member) for name in spec.agents for member in lookup.members(name)]
     if not 2 <= len(given) <= MAX_ENTRANTS:
         raise InputError(
             f"A tournament takes from 2 to {MAX_ENTRANTS} entrants, not {len(given)}. Add --agent."
         )
     if twice := [name for name, count in Counter(given).items() if count > 1]:
         raise InputError(f"The agent {twice[0]} is listed twice. List it once.")
-    references = {text: usercode.anchored(text) for text in given if outsiders.names_function(text)}
+    references = {text: usercode.anchored(text) for text in given if external_agents.names_function(text)}
     others = [text for text in given if text not in references]
     agents = (
-        roster.resolve(game, others, opening.sampled, spec.allow_pickle, opening.players, opening.fixed)
+        lookup.resolve(game, others, opening.sampled, spec.allow_pickle, opening.players, opening.fixed)
         if others
         else []
     )
     entries: dict[str, Agent | tuple[str, Path]] = {**dict(zip(others, agents, strict=True)), **references}
     labels = {
-        text: one.name if isinstance(one, Agent) else outsiders.label(one[0]) for text, one in entries.items()
+        text: one.name if isinstance(one, Agent) else external_agents.label(one[0])
+        for text, one in entries.items()
     }
     uses, session = Counter(labels.values()), secrets.token_hex(8)
 
@@ -79,13 +80,13 @@ def gather(opening: Opening, game: Game, limits: Limits, workers: int) -> list[E
         return list(threads.map(validated, given))
 
 
-def _validate(game: Game, entry: Agent | tuple[str, Path], cell: Values, limits: Limits) -> Agent:
+def _validate(game: Definition, entry: Agent | tuple[str, Path], cell: Values, limits: Limits) -> Agent:
     (seed,) = validation_seeds(1).tolist()
     with episode.opened(game, cell, seed, policy_of(game, baseline("random")), 1) as one:
         one.step()  # our own loading is not held against the entrant
     child.allow_memory(limits.max_bytes)
     child.allow(max(limits.timeout, limits.match_seconds))
-    agent = entry if isinstance(entry, Agent) else outsiders.function_agent(*entry, "")
+    agent = entry if isinstance(entry, Agent) else external_agents.function_agent(*entry, "")
     try:
         with child.allowing(games.LOADING_SECONDS):
             policy = policy_of(game, agent)

@@ -11,7 +11,7 @@ from balance import files, progress
 from balance.agents.agent import baseline
 from balance.analysis import brackets, ratings
 from balance.builtin import engine
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.cluster import pool
 from balance.errors import InputError, pick
 from balance.evaluation.general import Setup
@@ -51,7 +51,7 @@ def run(
         raise InputError("A challenge is between two agents. Give --agent twice.")
     opening = stage.open_game(spec)
     game, cell = opening.game, {**opening.players[0].limits, **opening.cell({})}
-    if not isinstance(game, Game) or game.players != 2:
+    if not isinstance(game, Definition) or game.players != 2:
         raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
     path = Path(out) if out else files.RUNS / f"{game.name}-tournament.html"
     page.require_output(path)

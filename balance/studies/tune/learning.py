@@ -15,7 +15,7 @@ from optuna.trial import TrialState
 
 from balance import files, progress
 from balance.builtin import engine
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.cluster import pool
 from balance.envs import recipes
 from balance.envs.own.spec import is_own
@@ -79,7 +79,7 @@ class Study:
         budget = self.default.settings.steps
         if self.objective == "cost":
             self.space.setdefault("steps", IntDistribution(budget // 8, budget, log=True))
-        self.episodes = spec.episodes or (100 if isinstance(game, Game) else 20)
+        self.episodes = spec.episodes or (100 if isinstance(game, Definition) else 20)
         name = f"tune-{files.safe_name(game.name)}-{self.default.algorithm}" + "-rewards" * (
             "rewards" in varied
         )
@@ -110,7 +110,7 @@ class Study:
             raise InputError(
                 f"Each trial would play {count:,} cells; the limit is {MAX_CELLS}. Use larger steps."
             )
-        if axes and not isinstance(game, Game):
+        if axes and not isinstance(game, Definition):
             GameChecks(game, axes, opening.fixed, game.max_steps, None)
         return axes, [
             opening.cell(dict(zip(axes, row, strict=True))) for row in itertools.product(*axes.values())
@@ -156,7 +156,7 @@ class Study:
         ):
             ray = None
             if workers > 1:
-                if isinstance(self.game, Game):
+                if isinstance(self.game, Definition):
                     engine.compiled_rules(self.game)  # compiled once here, in place of once in each worker
                 progress.listener().say(f"Starting Ray with {workers} workers.")
                 ray = stack.enter_context(pool.ray_pool(workers))

@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from balance import files
 from balance.builtin.batch import Batch
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.recipes import Recipe, Rewarder
 from balance.errors import InputError, pick, shorten
 from balance.seeds import TRAINING
@@ -54,7 +54,7 @@ def of_hyperparameters(job: Job, given: Mapping[str, Any]) -> Space:
 
     tables = files.read_toml(Path(__file__).with_name("spaces.toml"))
     table = tables["all"] | tables[job.algorithm]
-    if isinstance(job.game, Game) and job.algorithm != "dqn":
+    if isinstance(job.game, Definition) and job.algorithm != "dqn":
         table |= tables["quick"] | tables.get(f"quick_{job.algorithm}", {})
     known = [*dict.fromkeys([*table, *_OURS, *models.settings_of(job.algorithm)])]
     table |= {
@@ -65,7 +65,7 @@ def of_hyperparameters(job: Job, given: Mapping[str, Any]) -> Space:
 
 def of_rewards(job: Job, own_terms: Mapping[str, Any], given: Mapping[str, Any]) -> Space:
     terms = [*job.game.terms, *own_terms]
-    if isinstance(job.game, Game):
+    if isinstance(job.game, Definition):
         space = _measured(job.game, job, own_terms)
     else:
         space = {
@@ -91,7 +91,9 @@ def of_rewards(job: Job, own_terms: Mapping[str, Any], given: Mapping[str, Any])
     return {sign + term: one for term, (sign, one) in space.items()}
 
 
-def _measured(game: Game, job: Job, own_terms: Mapping[str, Any]) -> dict[str, tuple[str, BaseDistribution]]:
+def _measured(
+    game: Definition, job: Job, own_terms: Mapping[str, Any]
+) -> dict[str, tuple[str, BaseDistribution]]:
     """Terms differ a hundredfold in size, so each weight's range comes from watching the game being played.
 
     A term is a reward if the scripted player gets more of it than random play does, and otherwise a penalty.

@@ -9,7 +9,7 @@ import numpy as np
 
 from balance.agents import folder
 from balance.agents.agent import Agent
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.cluster import pool
 from balance.errors import BalanceError, shorten
 from balance.evaluation import child, paths
@@ -58,7 +58,7 @@ def perform(task: Task, on_progress: Callable[[], None] = lambda: None) -> Outco
         game = job.game
         played = (
             _judge(task)
-            if isinstance(game, Game)
+            if isinstance(game, Definition)
             else child.call(launch.training_session(game), _judge, task)
         )
     except OSError:

@@ -11,7 +11,7 @@ from balance.builtin.batch import Batch
 _AT_ONCE = 4  # past selves
 
 
-class Sparring:
+class SelfPlay:
     """Each kind of opponent has its share of the batch's lanes. The rest stand idle."""
 
     def __init__(self, batch: Batch, shares: Mapping[str, float]) -> None:
@@ -37,5 +37,5 @@ class Sparring:
             self._batch.opponents_view(lanes, machine.inputs)
             forward.forward(machine, count)
             outputs = machine.outputs[:count]
-            noise = 0 if network.motor.spread == "none" else random.gumbel(size=outputs.shape)
+            noise = 0 if network.decoder.spread == "none" else random.gumbel(size=outputs.shape)
             self._batch.oppose(lanes, (outputs + noise).argmax(axis=1))

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from balance.params import Values
-from balance.players import hands, intuition
-from balance.players.intuition import Intuition
+from balance.players import dynamics, motor
+from balance.players.dynamics import LinearDynamics
 from balance.spaces import Spaces
 
-_TICKETS = 2 * hands.RING
+_TICKETS = 2 * motor.RING
 _ONE = np.ones(1)
 
 
-class Onlooker:
+class ObservationForecaster:
     """Without a `model`, it acts on what it saw a reaction time ago."""
 
     def __init__(
@@ -22,28 +22,28 @@ class Onlooker:
         spaces: Spaces,
         controls: str,
         step_seconds: float,
-        model: Intuition | None,
+        model: LinearDynamics | None,
         cell: Values,
         seed: int,
     ) -> None:
-        self._hands, self._step_seconds = hands.Hands(cell, controls, seed), step_seconds
+        self._motor, self._step_seconds = motor.MotorModel(cell, controls, seed), step_seconds
         self._model, self._action = model, spaces.action
-        self._leaves = intuition.foreseeable(spaces) if model else ()
+        self._leaves = dynamics.foreseeable(spaces) if model else ()
         self._numbers = np.zeros(0)
-        self._intent = hands.NOTHING_YET
+        self._intent = motor.NOTHING_YET
         self._actions: dict[int, Any] = {}
         self._motions: dict[int, np.ndarray] = {}
         self._first = spaces.action[0].starts[0] if spaces.is_one_choice else None
         if self._first is not None:
-            self._file(hands.IDLE, self._first)
+            self._file(motor.IDLE, self._first)
 
     def see(self, observation: Any) -> Any:
-        if self._hands.glance_is_due:
-            misplacement, expected = self._hands.glance(self._step_seconds)
+        if self._motor.glance_is_due:
+            misplacement, expected = self._motor.glance(self._step_seconds)
             if self._leaves:
-                self._numbers = intuition.numbers_of(self._leaves, observation, _ONE)
-                if misplacement and self._hands.held in self._motions:
-                    drift = self._motions[self._hands.held] @ self._numbers - self._numbers
+                self._numbers = dynamics.numbers_of(self._leaves, observation, _ONE)
+                if misplacement and self._motor.held in self._motions:
+                    drift = self._motions[self._motor.held] @ self._numbers - self._numbers
                     self._numbers += misplacement * drift
                 for ticket in expected.tolist():
                     self._numbers = self._motions[ticket].dot(self._numbers)
@@ -56,16 +56,16 @@ class Onlooker:
         return observation
 
     def decide(self, wish: Any) -> None:
-        self._intent = self._hands.decide(self._ticket(wish), self._step_seconds)
+        self._intent = self._motor.decide(self._ticket(wish), self._step_seconds)
         if self._leaves:
             self._numbers = self._motions[self._intent].dot(self._numbers)
 
     @property
     def move_is_due(self) -> bool:
-        return self._hands.move_is_due
+        return self._motor.move_is_due
 
     def move(self) -> Any:
-        return self._actions[self._hands.move()]
+        return self._actions[self._motor.move()]
 
     def _ticket(self, wish: Any) -> int:
         if self._first is not None:
@@ -79,7 +79,7 @@ class Onlooker:
     def _file(self, ticket: int, action: Any) -> int:
         self._actions[ticket] = action
         if self._model:
-            self._motions[ticket] = self._model.motion(intuition.code_of(self._action, action))
+            self._motions[ticket] = self._model.motion(dynamics.code_of(self._action, action))
         return ticket
 
 

@@ -14,14 +14,14 @@ from balance import files, progress, usercode
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS, BASELINES, Agent, baseline
 from balance.agents.network import Network
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import InputError, pick
 from balance.evaluation import trace
 from balance.evaluation.games import AnyGame
 from balance.params import Values, show
 from balance.players.player import PERFECT, Player
 from balance.spaces import Leaf
-from balance.training import job, launch, outsiders
+from balance.training import external_agents, job, launch
 
 MAX_AGENTS = 100
 
@@ -44,7 +44,7 @@ def resolve(
     names = [member for name in names for member in members(name)]
     if not 1 <= len(names) <= MAX_AGENTS:
         raise InputError(f"Give from 1 to {MAX_AGENTS} agents, not {len(names)}.")
-    session = (session or secrets.token_hex(8)) if isinstance(game, Game) else game.session
+    session = (session or secrets.token_hex(8)) if isinstance(game, Definition) else game.session
     found = [_find(game, name, allow_pickle, session, players, held or {}) for name in names]
     agents = [agent if isinstance(agent, Agent) else _train_now(agent) for agent in found]
     for agent in agents:
@@ -101,18 +101,18 @@ def _find(
         if text.strip() and path.is_dir():
             return from_folder(game, path, path.resolve().name, f"from {path}", players, held)
         if path.suffix.lower() == ".zip":
-            return replace(outsiders.from_zip(game, path, allow_pickle, session), source=text)
-        if outsiders.names_function(text):
-            return replace(outsiders.from_function(*usercode.anchored(text), session), source=text)
+            return replace(external_agents.from_zip(game, path, allow_pickle, session), source=text)
+        if external_agents.names_function(text):
+            return replace(external_agents.from_function(*usercode.anchored(text), session), source=text)
         if len(path.parts) > 1:
             raise InputError(f"There is no agent folder {path}. Check the path.")
     name = pick(
         "agent", text, (*ALGORITHMS, *BASELINES), ", an agent folder, an SB3 .zip, or bot.py:function"
     )
-    if name == "scripted" and not isinstance(game, Game):
+    if name == "scripted" and not isinstance(game, Definition):
         if not game.source.spec.scripted:
             raise InputError(f"{game.name} has no scripted player. Give yours as --agent bot.py:function.")
-        bot = outsiders.from_function(game.source.spec.scripted, game.source.root, session)
+        bot = external_agents.from_function(game.source.spec.scripted, game.source.root, session)
         return replace(bot, name=name, algorithm=name, source=name)
     if name in BASELINES:
         return baseline(name)
@@ -183,7 +183,7 @@ def from_folder(
     held: Values | None = None,
 ) -> Agent:
     manifest = folder.read_manifest(path)
-    if manifest.game != game.name and isinstance(game, Game):
+    if manifest.game != game.name and isinstance(game, Definition):
         raise InputError(f"The agent in {path} plays {manifest.game}, not {game.name}. Choose another.")
     network = folder.read_network(path, manifest)
     if not _fits(network, game) or manifest.spaces not in ("", str(game.spaces)):
@@ -221,8 +221,8 @@ def from_folder(
 
 
 def _fits(network: Network, game: AnyGame) -> bool:
-    needed = [sense.leaf for sense in network.senses] or [Leaf((), "box", (network.inputs,))]
-    return set(needed) <= set(game.spaces.observation) and network.outputs == network.motor.outputs_for(
+    needed = [encoder.leaf for encoder in network.encoders] or [Leaf((), "box", (network.inputs,))]
+    return set(needed) <= set(game.spaces.observation) and network.outputs == network.decoder.outputs_for(
         game.spaces.action[0]
     )
 

@@ -83,7 +83,7 @@ def glance(h: Record, step_seconds: float) -> float:
 
 
 @inlined
-def fancied_seed(h: Record) -> int:
+def forecast_seed(h: Record) -> int:
     """What a forecast draws from, in place of the seed that holds the true future."""
     return -1 - rng.below(h.seed, _FANCY, 0, 2**31)
 
@@ -156,7 +156,7 @@ def move(h: Record) -> int:
     return int(h.held)
 
 
-class Hands:
+class MotorModel:
     """The same rules for one episode, from Python."""
 
     def __init__(self, cell: Values, controls: str, seed: int) -> None:

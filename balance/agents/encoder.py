@@ -28,7 +28,7 @@ def frame_memory(count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
 
 
 @dataclass(frozen=True, eq=False)
-class Sense:
+class Encoder:
     """`arrays` may hold `mean` and `std`, and an image's `convN.weight`, `linear.weight` and their biases."""
 
     leaf: Leaf
@@ -45,7 +45,7 @@ class Sense:
         }
 
     @classmethod
-    def from_description(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Sense":
+    def from_description(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Encoder":
         def tupled(table: Mapping[str, Any]) -> dict[str, Any]:
             return {name: tuple(value) if isinstance(value, list) else value for name, value in table.items()}
 

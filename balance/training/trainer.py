@@ -20,14 +20,14 @@ from stable_baselines3.common.vec_env import VecEnv
 from balance import files
 from balance.agents import folder
 from balance.agents.agent import Agent
+from balance.agents.encoder import Encoder
 from balance.agents.network import Network
-from balance.agents.senses import Sense
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.errors import BalanceError, InputError, RunError, shorten
 from balance.evaluation import paths, trace
 from balance.evaluation.general import Setup
 from balance.seeds import validation_seeds
-from balance.training import checkpoint, log, models, own_env, sight
+from balance.training import checkpoint, encoding, general_env, log, models
 from balance.training.job import CHECKPOINT, CHECKS, LOCK, STOP, Job
 from balance.training.vec_env import BatchVecEnv
 
@@ -71,25 +71,27 @@ def _torch_for_small_networks() -> Iterator[None]:
 def _train(job: Job, report: Report) -> None:
     game, settings, tally = job.game, job.settings, log.Tally(job.recipe.weights)
     with ExitStack() as stack:
-        if isinstance(game, Game):
+        if isinstance(game, Definition):
             env: VecEnv = BatchVecEnv(
                 game, job.cell, job.recipe, settings.envs, settings.max_steps, tally, settings.opponents
             )
-            senses = sight.senses_for(game.spaces) if settings.normalise_observations else ()
+            encoders = encoding.encoders_for(game.spaces) if settings.normalise_observations else ()
         else:
-            senses = sight.senses_for(game.spaces, settings.frames)
-            env = own_env.vectorised(stack, job, senses, tally)
+            encoders = encoding.encoders_for(game.spaces, settings.frames)
+            env = general_env.vectorised(stack, job, encoders, tally)
         model = models.build(job.algorithm, settings, env, job.seed)
         if job.start:
             models.adopt(model, job.start)
         rollout = models.steps_per_update(model)
         total = max(settings.steps // rollout, 1) * rollout  # SB3 would round up, past the budget
-        coach = _Coach(job, model, senses, tally, total, report)
+        callback = _EvalCallback(job, model, encoders, tally, total, report)
         if model.num_timesteps < total:
             try:
-                model.learn(total - model.num_timesteps, coach, log_interval=None, reset_num_timesteps=False)
+                model.learn(
+                    total - model.num_timesteps, callback, log_interval=None, reset_num_timesteps=False
+                )
             except _Stopped:
-                files.write(job.folder / folder.LOG, log.as_csv(coach.history.rows))
+                files.write(job.folder / folder.LOG, log.as_csv(callback.history.rows))
                 return
             except BalanceError:
                 raise
@@ -100,20 +102,20 @@ def _train(job: Job, report: Report) -> None:
                     f"Training {job.name} diverged ({shorten(error, 120)}). "
                     "Lower the learning rate or the rewards."
                 ) from error
-    _save(job, coach.history, job.folder)
+    _save(job, callback.history, job.folder)
     (job.folder / CHECKPOINT).unlink()
 
 
-class _Coach(BaseCallback):
+class _EvalCallback(BaseCallback):
     """Acts between updates, when the weights and the optimiser agree."""
 
     def __init__(
-        self, job: Job, model: Any, senses: Sequence[Sense], tally: log.Tally, total: int, report: Report
+        self, job: Job, model: Any, encoders: Sequence[Encoder], tally: log.Tally, total: int, report: Report
     ) -> None:
         super().__init__()
         self.history = checkpoint.restore(job, model)
         self._job, self._tally, self._total, self._report = job, tally, total, report
-        self._senses = senses
+        self._encoders = encoders
         self._saved_at = time.monotonic()
         self._started_at = self._saved_at - self.history.seconds
         self._stage = -1
@@ -155,7 +157,7 @@ class _Coach(BaseCallback):
 
     @property
     def _network(self) -> Network:
-        return models.export(self.model, self._senses, self._job.game.spaces.action[0])
+        return models.export(self.model, self._encoders, self._job.game.spaces.action[0])
 
     @property
     def _env(self) -> Any:

@@ -13,8 +13,8 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from balance.agents.agent import baseline
-from balance.agents.motor import stretched
-from balance.agents.senses import Sense
+from balance.agents.decoder import stretched
+from balance.agents.encoder import Encoder
 from balance.envs.own import build
 from balance.envs.own.game import OwnGame
 from balance.envs.own.pristine import PRISTINE
@@ -22,25 +22,25 @@ from balance.errors import BalanceError, RunError
 from balance.evaluation import episode, general, pay
 from balance.evaluation.policies import policy_of
 from balance.params import Values
-from balance.players.onlooker import Onlooker
+from balance.players.observation_forecast import ObservationForecaster
 from balance.seeds import TRAINING
+from balance.training.encoding import VECTOR, image_keys
 from balance.training.job import Job
 from balance.training.log import Tally
-from balance.training.sight import VECTOR, image_keys
 
 _FAILURES_BORNE = 20  # and one more for every ten episodes that end well
 
 
-def vectorised(stack: ExitStack, job: Job, senses: Sequence[Sense], tally: Tally) -> VecEnv:
+def vectorised(stack: ExitStack, job: Job, encoders: Sequence[Encoder], tally: Tally) -> VecEnv:
     game = job.game
     assert isinstance(game, OwnGame)
     count = 1 if _copies_interfere(game, job.changes) else job.settings.envs
     patience = [float(_FAILURES_BORNE)]
-    onlookers = episode.onlookers(game, job.cell)
+    forecasters = episode.forecasters(game, job.cell)
 
     def pupil() -> gymnasium.Env[Any, Any]:
         made = stack.enter_context(build.made(game, job.changes))
-        return _Pupil(job, game, *made, senses, tally, patience, onlookers)
+        return TrainingEnv(job, game, *made, encoders, tally, patience, forecasters)
 
     return DummyVecEnv([pupil] * count)
 
@@ -66,7 +66,7 @@ def _copies_interfere(game: OwnGame, changes: Values) -> bool:
         return False
 
 
-class _Pupil(gymnasium.Env[Any, Any]):
+class TrainingEnv(gymnasium.Env[Any, Any]):
     """Shows the game through the agent's senses, pays the recipe's reward, and logs."""
 
     def __init__(
@@ -75,18 +75,18 @@ class _Pupil(gymnasium.Env[Any, Any]):
         game: OwnGame,
         env: Any,
         options: Any,
-        senses: Sequence[Sense],
+        encoders: Sequence[Encoder],
         tally: Tally,
         patience: list[float],
-        onlookers: Callable[[int], Onlooker] | None,
+        forecasters: Callable[[int], ObservationForecaster] | None,
     ) -> None:
-        self._onlookers = onlookers
-        self._job, self._game, self._env, self._senses = job, game, env, senses
+        self._forecasters = forecasters
+        self._job, self._game, self._env, self._encoders = job, game, env, encoders
         self._options = {"options": options} if options else {}
         self._tally, self._patience = tally, patience
         self._params = SimpleNamespace(**game.complete(job.changes))
-        images = [spaces.Box(0, 255, sense.shape, np.uint8) for sense in senses if sense.image]
-        size = sum(sense.size for sense in senses if not sense.image)
+        images = [spaces.Box(0, 255, encoder.shape, np.uint8) for encoder in encoders if encoder.image]
+        size = sum(encoder.size for encoder in encoders if not encoder.image)
         self._parts: dict[str, Any] = {VECTOR: spaces.Box(-np.inf, np.inf, (size,))} if size else {}
         self._parts |= zip(image_keys(len(images)), images, strict=True)
         self.observation_space = (
@@ -115,8 +115,8 @@ class _Pupil(gymnasium.Env[Any, Any]):
                     self._game, self._env, first, lambda _: self._chosen, self._job.settings.max_steps
                 )
                 self._pay = pay.own_terms(self._job.recipe, self._episode, self._params)
-                self._onlooker = self._onlookers(number) if self._onlookers else None
-                self._readers = [sense.reader() for sense in self._senses]
+                self._forecaster = self._forecasters(number) if self._forecasters else None
+                self._readers = [encoder.reader() for encoder in self._encoders]
                 return self._see(), {}
             except (Exception, SystemExit) as error:
                 self._bear(error)
@@ -140,13 +140,13 @@ class _Pupil(gymnasium.Env[Any, Any]):
 
     def _play(self, wish: Any) -> None:
         """Under limits the game follows one reaction time behind, so its first steps wait."""
-        if self._onlooker is None:
+        if self._forecaster is None:
             self._chosen = wish
             self._episode.step()
             return
-        self._onlooker.decide(wish)
-        if self._onlooker.move_is_due:
-            self._chosen = self._onlooker.move()
+        self._forecaster.decide(wish)
+        if self._forecaster.move_is_due:
+            self._chosen = self._forecaster.move()
             self._episode.step()
 
     def _bear(self, error: BaseException) -> None:
@@ -159,7 +159,7 @@ class _Pupil(gymnasium.Env[Any, Any]):
 
     def _see(self) -> Any:
         observation = self._episode.observation
-        observation = self._onlooker.see(observation) if self._onlooker else observation
+        observation = self._forecaster.see(observation) if self._forecaster else observation
         read = [reader(observation) for reader in self._readers]
         vectors = [part for part in read if part.ndim == 1]
         # Infinity would poison the running statistics.

@@ -43,7 +43,7 @@ def events_dtype(*names: str, players: int = 1) -> np.dtype:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Game(GameInfo):
+class Definition(GameInfo):
     """Compiled rules over records: `s` is the state, `p` the parameters, `e` this step's events.
 
     In `p`, a choice is its number, and `p1.speed` and `p2.speed` are `speed[0]` and `speed[1]`.

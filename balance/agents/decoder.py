@@ -9,7 +9,7 @@ from balance.spaces import Leaf
 
 
 @dataclass(frozen=True)
-class Motor:
+class Decoder:
     """For continuous actions, `bounds` says how an output becomes a legal action.
 
     `clip`: cut at the space's bounds. `rescale`: cut at -1 and 1, then stretched to the bounds. `tanh`:

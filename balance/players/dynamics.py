@@ -52,7 +52,7 @@ def code_of(leaves: Sequence[Leaf], action: Any) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Intuition:
+class LinearDynamics:
     weights: np.ndarray  # by element of the code, number that changes, and number that it depends on or 1
 
     def motion(self, code: np.ndarray) -> np.ndarray:
@@ -61,12 +61,12 @@ class Intuition:
         return np.eye(change.shape[1]) + np.pad(change, ((0, 1), (0, 0)))
 
 
-def learn(runs: Sequence[Run], numbers: int, codes: int) -> Intuition:
+def learn(runs: Sequence[Run], numbers: int, codes: int) -> LinearDynamics:
     """Numbers that the model does not foresee better than "it stays as it is" are expected to stay."""
     runs = [run for run in runs if len(run[1]) and np.isfinite(run[0]).all()]
     weights = np.zeros((codes, numbers, numbers + 1))
     if not runs:
-        return Intuition(weights)
+        return LinearDynamics(weights)
     before = np.concatenate([seen[:-1] for seen, _ in runs])
     changes = np.concatenate([np.diff(seen, axis=0) for seen, _ in runs])
     done = np.concatenate([actions for _, actions in runs])
@@ -78,7 +78,7 @@ def learn(runs: Sequence[Run], numbers: int, codes: int) -> Intuition:
         slopes = fitted[:, :-1] / spread
         weights[:, number] = np.column_stack([slopes, fitted[:, -1] - slopes @ centre])
     weights[:, ~_helps(weights, runs)] = 0
-    return Intuition(weights)
+    return LinearDynamics(weights)
 
 
 def _least_deviations(terms: np.ndarray, changes: np.ndarray) -> np.ndarray:

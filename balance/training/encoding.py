@@ -2,7 +2,7 @@
 
 import math
 
-from balance.agents.senses import Sense
+from balance.agents.encoder import Encoder
 from balance.errors import InputError
 from balance.spaces import Leaf, Spaces
 
@@ -17,28 +17,28 @@ def image_keys(count: int) -> list[str]:
     return [f"image{index:03}" for index in range(count)]
 
 
-def senses_for(spaces: Spaces, frames: int = 1) -> tuple[Sense, ...]:
+def encoders_for(spaces: Spaces, frames: int = 1) -> tuple[Encoder, ...]:
     """Vectors, then pictures. Text, such as MiniGrid's mission, is left out."""
-    senses = [_sense(leaf, frames) for leaf in spaces.observation if leaf.kind != "other"]
-    return tuple(sorted(senses, key=lambda sense: sense.image is not None))
+    encoders = [_encoder(leaf, frames) for leaf in spaces.observation if leaf.kind != "other"]
+    return tuple(sorted(encoders, key=lambda encoder: encoder.image is not None))
 
 
-def _sense(leaf: Leaf, frames: int) -> Sense:
+def _encoder(leaf: Leaf, frames: int) -> Encoder:
     sides = list(leaf.shape)
     if len(sides) == 3 and min(sides) <= 12:
         del sides[0 if sides[0] == min(sides) else 2]
     if leaf.kind != "bytes" or len(sides) != 2 or math.prod(leaf.shape) <= _LARGEST_FLAT_PICTURE:
-        return Sense(leaf)
+        return Encoder(leaf)
     height, width = (min(max(side, _SMALLEST_SIDE), _LARGEST_SIDE) for side in sides)
-    return Sense(leaf, image=(height, width), frames=frames, scale=1 / 255)
+    return Encoder(leaf, image=(height, width), frames=frames, scale=1 / 255)
 
 
 def require_trainable(game: str, spaces: Spaces, algorithm: str) -> None:
     fix = "Add a wrapper that simplifies it to a game spec, or play it with --agent bot.py:function."
-    senses, action = senses_for(spaces), spaces.action[0]
-    if not senses:
+    encoders, action = encoders_for(spaces), spaces.action[0]
+    if not encoders:
         raise InputError(f"{game} observes no numbers that an agent could learn from. {fix}")
-    if sum(sense.size for sense in senses if not sense.image) > _MAX_INPUTS:
+    if sum(encoder.size for encoder in encoders if not encoder.image) > _MAX_INPUTS:
         raise InputError(f"{game}'s observation is over the limit of {_MAX_INPUTS:,} numbers. {fix}")
     if action.path or action.kind == "other":
         raise InputError(f"{game}'s action has several parts, which stable-baselines3 cannot learn. {fix}")

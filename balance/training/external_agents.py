@@ -73,7 +73,7 @@ def from_zip(game: AnyGame, path: Path, allow_pickle: bool, session: str) -> Age
                 f"The agent {path} cannot be read as plain numbers: {reason}. Loading it means unpickling, "
                 "which runs any code in it. If you trust the file, add --allow-pickle."
             ) from None
-    zips.senses(saved, game.spaces)
+    zips.encoders(saved, game.spaces)
     root = path.resolve().parent
     normaliser = os.path.relpath(saved.normaliser.resolve(), root) if saved.normaliser else ""
     code = Code(path.name, root, footprint.digest(str(path)), session, normaliser, saved.frames)

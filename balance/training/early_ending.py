@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from balance.agents.agent import baseline
-from balance.builtin.game import Game
+from balance.builtin.definition import Definition
 from balance.envs.recipes import Recipe
 from balance.evaluation import child, episode, general, pay
 from balance.evaluation.games import AnyGame
@@ -47,7 +47,7 @@ def warning(job: Job) -> str | None:
     if not costs or staying <= _CLEARLY * min(costs.values()):
         return None
     cause = min(costs, key=costs.__getitem__)
-    how = f" ('{cause}')" if isinstance(job.game, Game) else ""
+    how = f" ('{cause}')" if isinstance(job.game, Definition) else ""
     return (
         f"The recipe {job.recipe.name} pays the agent for ending its episode early. Most steps cost "
         f"{-each:.3g} or more, which over {longest:,} steps comes to {staying:.3g} as the agent weighs them, "
@@ -58,7 +58,7 @@ def warning(job: Job) -> str | None:
 
 def _failures(game: AnyGame, walks: list[_Walk], usual_pay: float) -> list[_Walk]:
     ended = [walk for walk in walks if walk.cause != "capped"]
-    if isinstance(game, Game):
+    if isinstance(game, Definition):
         return [walk for walk in ended if walk.cause not in game.wins]
     if game.win_score is not None:
         return [walk for walk in ended if walk.score < game.win_score]

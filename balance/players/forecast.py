@@ -1,0 +1,173 @@
+"""A player's forecast of a built-in game: a second lane, which runs one reaction time ahead of the true one.
+
+At each glance it is copied from what can be seen, and played on through the presses that are under way.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from balance.builtin import engine
+from balance.builtin.batch import Batch
+from balance.builtin.definition import Definition
+from balance.builtin.engine import Rules
+from balance.jit import inlined, kernel
+from balance.params import Values
+from balance.players import limits, motor
+
+
+class Forecasts(NamedTuple):
+    lanes: np.ndarray  # as bytes, one for each true lane
+    motor: np.ndarray
+    limits: np.ndarray  # per cell
+    player: int  # the forecast takes an opponent to keep doing the same
+
+
+def build(game: Definition, cells: list[Values], size: int, player: int = 0) -> Forecasts:
+    lanes = engine.as_bytes(engine.new_lanes(game, size))
+    return Forecasts(lanes, np.zeros(size, motor.DTYPE), motor.pack(cells, game.controls), player)
+
+
+@inlined
+def look(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> None:
+    """Bring the forecast to the step that is to be decided."""
+    h = forecasts.motor[lane]
+    if motor.glance_is_due(h):
+        engine.copy(lanes, lane, forecasts.lanes, lane)
+        misplacement = motor.glance(h, engine.header(lanes, lane).step_seconds)
+        if h.reaction or h.noise:  # otherwise nothing is forecast, and the agent sees what a perfect one does
+            engine.perceive(rules, forecasts.lanes, lane, misplacement)
+            engine.header(forecasts.lanes, lane).seed = motor.forecast_seed(h)
+        action, press = h.held, h.first
+        for step in range(h.played, h.planned):
+            action, press = motor.foresee(h, step, press, action)
+            engine.advance(rules, forecasts.lanes, lane, forecasts.player, action)
+
+
+@inlined
+def intend(rules: Rules, forecasts: Forecasts, lane: int, wish: int) -> None:
+    h = forecasts.motor[lane]
+    action = motor.decide(h, wish, engine.header(forecasts.lanes, lane).step_seconds)
+    if not motor.glance_is_due(h):
+        engine.advance(rules, forecasts.lanes, lane, forecasts.player, action)
+
+
+@inlined
+def move_lane(forecasts: Forecasts, lane: int, to: int) -> None:
+    engine.copy(forecasts.lanes, lane, forecasts.lanes, to)
+    engine.copy(forecasts.motor, lane, forecasts.motor, to)
+
+
+class LimitedBatch(Batch):
+    """A batch whose steps are a player's decisions, and whose observations are forecasts.
+
+    The game follows one reaction time behind, so an episode's first steps leave it where it is.
+    """
+
+    def __init__(self, game: Definition, cell: Values, size: int = 1) -> None:
+        super().__init__(game, limits.of_game(cell), size)
+        self._forecasts = build(game, [cell], size)
+        self._step_terms = np.zeros_like(self.terms)
+
+    def _begin(self, lane: int, seed: int) -> None:
+        _begin(self._rules, self._bytes, self._forecasts, lane, seed, self.observations)
+
+    def step(self, actions: np.ndarray) -> None:
+        wishes = np.ascontiguousarray(actions, np.int64)
+        _step(
+            self._rules, self._bytes, self._forecasts, wishes, self.observations, self.terms, self._step_terms
+        )
+
+
+@kernel
+def _begin(
+    packed: np.ndarray, lanes: np.ndarray, forecasts: Forecasts, lane: int, seed: int, seen: np.ndarray
+) -> None:
+    rules = engine.unpack(packed)
+    engine.begin(rules, lanes, lane, seed)
+    motor.begin(forecasts.motor[lane], forecasts.limits[0], seed)
+    look(rules, lanes, forecasts, lane)
+    engine.observe(rules, forecasts.lanes, lane, 0, seen)
+
+
+@kernel
+def _step(
+    packed: np.ndarray,
+    lanes: np.ndarray,
+    forecasts: Forecasts,
+    wishes: np.ndarray,
+    seen: np.ndarray,
+    terms: np.ndarray,
+    step_terms: np.ndarray,
+) -> None:
+    rules = engine.unpack(packed)
+    for lane in range(len(lanes)):
+        intend(rules, forecasts, lane, wishes[lane])
+        engine.forget_events(rules, lanes, lane)
+        for term in range(terms.shape[1]):
+            terms[lane, term] = 0
+        while motor.move_is_due(forecasts.motor[lane]) and engine.header(lanes, lane).cause == 0:
+            engine.advance(rules, lanes, lane, 0, motor.move(forecasts.motor[lane]))
+            engine.measure_terms(rules, lanes, lane, 0, step_terms)
+            for term in range(terms.shape[1]):
+                terms[lane, term] += step_terms[lane, term]
+        look(rules, lanes, forecasts, lane)
+        engine.observe(rules, forecasts.lanes, lane, 0, seen)
+
+
+class StateForecaster:
+    """The forecast of a batch's first lane, for whoever steps that batch from Python."""
+
+    def __init__(self, batch: Batch, cell: Values, seed: int, player: int = 0) -> None:
+        self._rules, self._lanes = engine.compiled_rules(batch.game), engine.as_bytes(batch.lanes)
+        self._forecasts = build(batch.game, [cell], 1, player)
+        self._seen = np.zeros_like(batch.observations)
+        _begin_hands(self._forecasts, seed)
+
+    def see(self, observation: object) -> np.ndarray:
+        _see(self._rules, self._lanes, self._forecasts, self._seen)
+        return self._seen[0].copy()
+
+    def scripted_action(self) -> int:
+        return _ask_bot(self._rules, self._forecasts)
+
+    def decide(self, wish: int) -> None:
+        _intend(self._rules, self._forecasts, int(wish))
+
+    @property
+    def move_is_due(self) -> bool:
+        return _move_is_due(self._forecasts)
+
+    def move(self) -> int:
+        return _move(self._forecasts)
+
+
+@kernel
+def _begin_hands(forecasts: Forecasts, seed: int) -> None:
+    motor.begin(forecasts.motor[0], forecasts.limits[0], seed)
+
+
+@kernel
+def _see(packed: np.ndarray, lanes: np.ndarray, forecasts: Forecasts, seen: np.ndarray) -> None:
+    look(engine.unpack(packed), lanes, forecasts, 0)
+    engine.observe(engine.unpack(packed), forecasts.lanes, 0, forecasts.player, seen)
+
+
+@kernel
+def _ask_bot(packed: np.ndarray, forecasts: Forecasts) -> int:
+    return engine.ask_bot(engine.unpack(packed), forecasts.lanes, 0, forecasts.player)
+
+
+@kernel
+def _intend(packed: np.ndarray, forecasts: Forecasts, wish: int) -> None:
+    intend(engine.unpack(packed), forecasts, 0, wish)
+
+
+@kernel
+def _move_is_due(forecasts: Forecasts) -> bool:
+    return motor.move_is_due(forecasts.motor[0])
+
+
+@kernel
+def _move(forecasts: Forecasts) -> int:
+    return motor.move(forecasts.motor[0])
