@@ -30,33 +30,9 @@ if TYPE_CHECKING:
     )
     from balance.envs.adapter import Adapter
 
-__all__ = [
-    "Adapter",
-    "BalanceError",
-    "BalanceWarning",
-    "InputError",
-    "RunError",
-    "__version__",
-    "calibrate",
-    "check",
-    "clean",
-    "curriculum",
-    "diff",
-    "games",
-    "levels",
-    "parallel_env",
-    "play",
-    "report",
-    "review",
-    "show",
-    "solve",
-    "study",
-    "sweep",
-    "tournament",
-    "train",
-    "tune",
-    "watch",
-]
+__all__ = ["Adapter", "BalanceError", "BalanceWarning", "InputError", "RunError", "__version__"]
+__all__ += ["calibrate", "check", "clean", "curriculum", "diff", "games", "levels", "parallel_env", "play"]
+__all__ += ["report", "review", "show", "solve", "study", "sweep", "tournament", "train", "tune", "watch"]
 
 
 def __getattr__(name: str) -> Any:

@@ -62,7 +62,7 @@ def cli(capsys):
 
     def run(*words):
         capsys.readouterr()
-        code = main.run([str(word) for word in words])
+        code = main.execute([str(word) for word in words])
         return Outcome(code, *capsys.readouterr())
 
     return run

@@ -240,8 +240,8 @@ def test_chunks_cover_each_missing_episode_once(cells, episodes, seed):
 
 def test_help_and_a_small_sweep_import_neither_torch_nor_ray():
     script = (
-        "import json, sys; from balance.cli.main import run; run(['--help']); light = "
-        f"set(sys.modules);code = run({[*GAP, '50,150', *map(str, SMALL)]});print(json.dumps([code, "
+        "import json, sys; from balance.cli.main import execute; execute(['--help']); light = "
+        f"set(sys.modules);code = execute({[*GAP, '50,150', *map(str, SMALL)]});print(json.dumps([code, "
         f"sorted(light & {{'numpy', 'numba', 'rich'}}), sorted(set(sys.modules) & {{'torch', 'ray'}})]))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
@@ -251,6 +251,10 @@ def test_help_and_a_small_sweep_import_neither_torch_nor_ray():
 def test_help_is_shown_even_where_a_value_is_missing(cli):
     outcome = cli(*GAP, "--help")
     assert (outcome.code, outcome.out.split()[:3]) == (0, ["Usage:", "balance", "sweep"])
+
+
+def test_games_lists_all_for_an_empty_name(cli):
+    assert cli("games", "").out == cli("games").out
 
 
 def test_games_lists_parameters_with_units_and_bounds(cli):

@@ -1,1 +1,1 @@
-"""The command line: parse, call, print. A module per command."""
+"""The command line: parse the flags, call the function of the same name in `balance.api`, print."""

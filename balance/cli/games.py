@@ -1,60 +1,153 @@
+"""Commands that show games and their levels: games, levels, curriculum, play and watch."""
+
 import math
+from pathlib import Path
 from typing import Any
 
-import click
+from balance.cli.command import command, typed_value
+from balance.cli.flags import PLAYERS, SCRIPTED_OPPONENT, Flag, Positional
+from balance.cli.output import print_lines, print_table
 
-from balance import api
-from balance.cli import options
 
-
-@click.command("games")
-@click.argument("game", required=False)
-@options.as_json
-@options.debug
-def command(game: str | None, as_json: bool) -> None:
+@command(game=Positional("[GAME]"))
+def games(descriptions: list[Any]) -> None:
     """List the games, or one game's parameters.
 
     \b
     Example:
       balance games flappy
     """
-    from balance.cli import output
     from balance.envs import hosted
     from balance.params import show
 
-    found = api.games(game)
-    if as_json:
-        output.print_json(found)
-    elif game is None:
-        rows = []
-        for one in found:
-            ladders = {
-                name: [show(preset[name]) for preset in one["presets"].values()]
-                for name in one["presets"]["normal"]
-            }
-            presets = ", ".join(f"{name} {' / '.join(values)}" for name, values in ladders.items())
-            rows.append([one["name"], presets, one["summary"]])
-        output.print_table(["game", "Easy / Normal / Hard", "about"], rows, left=(0, 1, 2))
-        click.echo("\nSeen as pixels: any of those as NAME-pixels, and")
-        for name, summary in hosted.summaries().items():
-            click.echo(f"{name}: {summary}")
-        click.echo("\nFor a game's parameters: balance games NAME. Yours too: balance games FILE.py:CLASS")
-    else:
-        (one,) = found
-        click.echo(f"{one['name']}: {one['summary']}".removesuffix(": ") + "\n")
-        rows = [[p["name"], show(p["default"]), p["unit"], _bounds(p), p["help"]] for p in one["params"]]
-        output.print_table(["parameter", "Normal", "unit", "bounds", "meaning"], rows, left=(0, 2, 3, 4))
-        click.echo(f"\nScore: {one['score']}, in at most {one['max_steps']:,} steps")
-        for name, values in one["presets"].items():
-            click.echo(
-                f"{name.capitalize()}: " + ", ".join(f"{key} {show(value)}" for key, value in values.items())
-            )
-        if one["actions"]:
-            click.echo("Actions: " + ", ".join(f"{at} {name}" for at, name in enumerate(one["actions"])))
-        for label, key in (("Agents", "agents"), ("Reward recipes", "recipes"), ("Reward terms", "terms")):
-            click.echo(f"{label}: {', '.join(one[key])}")
+    if typed_value("game"):
+        _print_game(*descriptions)
+        return
+    rows = []
+    for game in descriptions:
+        presets = game["presets"]
+        ladders = {name: [show(preset[name]) for preset in presets.values()] for name in presets["normal"]}
+        ladder_text = ", ".join(f"{name} {' / '.join(values)}" for name, values in ladders.items())
+        rows.append([game["name"], ladder_text, game["summary"]])
+    print_table(["game", "Easy / Normal / Hard", "about"], rows, left=(0, 1, 2))
+    print_lines("", "Seen as pixels: any of those as NAME-pixels, and")
+    print_lines(*(f"{name}: {summary}" for name, summary in hosted.summaries().items()), "")
+    print_lines("For a game's parameters: balance games NAME. Yours too: balance games FILE.py:CLASS")
 
 
-def _bounds(param: dict[str, Any]) -> str:
+def _print_game(game: Any) -> None:
+    from balance.params import show
+
+    print_lines(f"{game['name']}: {game['summary']}".removesuffix(": "), "")
+    rows = [[p["name"], show(p["default"]), p["unit"], _bounds(p), p["help"]] for p in game["params"]]
+    print_table(["parameter", "Normal", "unit", "bounds", "meaning"], rows, left=(0, 2, 3, 4))
+    print_lines("", f"Score: {game['score']}, in at most {game['max_steps']:,} steps")
+    for name, values in game["presets"].items():
+        print_lines(f"{name.capitalize()}: " + ", ".join(f"{key} {show(values[key])}" for key in values))
+    if game["actions"]:
+        print_lines("Actions: " + ", ".join(f"{at} {name}" for at, name in enumerate(game["actions"])))
+    for label, key in (("Agents", "agents"), ("Reward recipes", "recipes"), ("Reward terms", "terms")):
+        print_lines(f"{label}: {', '.join(game[key])}")
+
+
+def _bounds(param: Any) -> str:
     low, high = (f"{param[end]:.10g}" if math.isfinite(param[end]) else "any" for end in ("low", "high"))
     return ", ".join(param["choices"]) if low == high == "any" else f"{low} to {high}"
+
+
+@command(
+    failed=lambda checked: any(level["solvable"] is False for level in checked),
+    levels=Positional("[LEVEL]...", repeatable=True),
+    game="A built-in game that has levels.",
+    out=Flag("FILE.csv", "Also write their patterns, for `balance curriculum`."),
+)
+def levels(checked: list[Any]) -> None:
+    """Check levels, and in a puzzle find their shortest solutions.
+
+    A LEVEL is a built-in one, a group of them, a .txt file or a folder; with none, all that are built in.
+    Exits with 1 if one cannot be solved.
+
+    \b
+    Examples:
+      balance levels --game chips first maze
+      balance levels --game platformer training --out scenes.csv
+    """
+    columns = {
+        "level": [level["name"] for level in checked],
+        "group": [level["group"] for level in checked],
+        "size": [f"{level['width']}x{level['height']}" for level in checked],
+        "patterns": [", ".join(level["patterns"]) for level in checked],
+        "shortest solution, alone": [_solution(level) for level in checked],
+    }
+    shown = {name: cells for name, cells in columns.items() if any(cells)}
+    print_table(list(shown), list(zip(*shown.values(), strict=True)), left=range(len(shown)))
+    if any(level["solvable"] is None for level in checked):
+        print_lines("", "This game has no exact search. To see whether a level can be finished, sweep it.")
+
+
+def _solution(level: Any) -> str:
+    if level["solvable"]:
+        return f"{len(level['solution'])} moves: {level['solution']}"
+    return "" if level["solvable"] is None else "none"
+
+
+@command(
+    scenes=Positional("SCENES.csv|RESULT.nc"),
+    objective="smooth (default), contrast, coverage or pacing.",
+    seed="Another gives another ordering. [default: 0]",
+)
+def curriculum(result: Any) -> None:
+    """Deal scenes into levels, by the design patterns that they hold.
+
+    The CSV file has a row for each scene, and a column of 0 and 1 for each pattern. The result of a
+    sweep over levels serves too, and brings their difficulty.
+
+    \b
+    Example:
+      balance curriculum scenes.csv --levels 8 --objective smooth --out levels.html
+    """
+    rows = [[str(number), ", ".join(names)] for number, names in enumerate(result["levels"], 1)]
+    print_table(["level", "scenes"], rows, left=(1,))
+    print_lines("", result["finding"])
+    if out := typed_value("out"):
+        print_lines(f"Report: {out}")
+
+
+@command(
+    to_json=None,
+    opponent=SCRIPTED_OPPONENT,
+    seed="The first episode's seed; the rest count up. [default: random]",
+    episodes="Close after this many. [default: on Esc]",
+    tester="Who is playing, for the record.",
+    out=Flag("FILE.csv", "The file to append to. [default: runs/GAME-playtest.csv]"),
+)
+def play(path: Path) -> None:
+    """Play a game yourself, and record each episode.
+
+    \b
+    Example:
+      balance play --game flappy --set gap 200
+    """
+    print_lines(f"Playtest: {path}" if path.exists() else "No episode was played.")
+
+
+@command(
+    result=Positional("[RESULT.nc]"),
+    agent="Who plays. [default: ppo, or the result's first]",
+    player=f"{PLAYERS} [default: perfect, or the result's first]",
+    seed="The episode's seed. [default: 0, or the result's first]",
+    out=Flag("FILE.gif", "Write a GIF, and open no window."),
+)
+def watch(episode: Any) -> None:
+    """Watch an agent play, or replay an episode of a result.
+
+    \b
+    Examples:
+      balance watch --game snake --agent scripted
+      balance watch runs/gap.nc --set gap 100 --seed 7 --start -5 --out death.gif
+    """
+    print_lines("Seed {seed}: score {score:g} after {steps:,} steps ({cause}).".format_map(episode))
+    if "error" in episode:
+        print_lines(f"It failed: {episode['error']}.")
+    if out := typed_value("out"):
+        print_lines(f"GIF: {out}")

@@ -9,64 +9,11 @@ from typing import Any, NoReturn
 
 import click
 
-from balance.cli import (
-    calibrate,
-    check,
-    clean,
-    completion,
-    curriculum,
-    diff,
-    games,
-    levels,
-    play,
-    report,
-    review,
-    solve,
-    study,
-    sweep,
-    tournament,
-    train,
-    tune,
-    watch,
-)
+from balance.cli import agents, games, searches, sweeps  # noqa: F401 (importing them adds their commands)
+from balance.cli.command import cli
 from balance.errors import BalanceError, InputError, shorten
-from balance.version import __version__
 
-BAD_INPUT, FAILED, INTERRUPTED, TERMINATED = 2, 3, 130, 143
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(__version__, prog_name="balance")
-@click.option("--debug", is_flag=True, expose_value=False, help="Show a traceback if something fails.")
-def cli() -> None:
-    """How hard is your game, for whom, and which values should ship?
-
-    \b
-    Start with:
-      balance sweep --game flappy --param gap 50:400:25
-    """
-
-
-for _module in (
-    games,
-    train,
-    sweep,
-    report,
-    review,
-    solve,
-    calibrate,
-    diff,
-    check,
-    tune,
-    levels,
-    curriculum,
-    tournament,
-    play,
-    watch,
-    study,
-    clean,
-):
-    cli.add_command(completion.teach(_module.command))
+_BAD_INPUT, _FAILED, _INTERRUPTED, _TERMINATED = 2, 3, 130, 143
 
 
 class _Terminated(KeyboardInterrupt):
@@ -78,15 +25,17 @@ def _terminate(*_: Any) -> NoReturn:
 
 
 def main() -> NoReturn:
+    """Set the process up, execute its command line, and exit."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # Windows pipes default to a code page
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     signal.signal(signal.SIGTERM, _terminate)
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(execute(sys.argv[1:]))
 
 
-def run(arguments: list[str]) -> int:
+def execute(arguments: list[str]) -> int:
+    """Execute a command line and return its exit code. An error becomes one line on stderr."""
     # Click would take --help as the missing value of the option before it.
     if "--help" in arguments:
         arguments = [*[word for word in arguments if word in cli.commands][:1], "--help"]
@@ -97,16 +46,16 @@ def run(arguments: list[str]) -> int:
         return 0
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "balance"
-        return _fail(f"Error: {error.format_message()} See `{command} --help`.", BAD_INPUT)
+        return _fail(f"Error: {error.format_message()} See `{command} --help`.", _BAD_INPUT)
     except click.Abort as error:
-        code = TERMINATED if isinstance(error.__cause__, _Terminated) else INTERRUPTED
+        code = _TERMINATED if isinstance(error.__cause__, _Terminated) else _INTERRUPTED
         return _fail("Stopped. Finished work is kept.", code)
     except Exception as error:
         if "--debug" in arguments:
             traceback.print_exc()
         if isinstance(error, BalanceError):
-            return _fail(f"Error: {error}", BAD_INPUT if isinstance(error, InputError) else FAILED)
-        return _fail(f"Error: {shorten(repr(error), 300)}. Run again with --debug to see where.", FAILED)
+            return _fail(f"Error: {error}", _BAD_INPUT if isinstance(error, InputError) else _FAILED)
+        return _fail(f"Error: {shorten(repr(error), 300)}. Run again with --debug to see where.", _FAILED)
 
 
 def _fail(message: str, code: int) -> int:

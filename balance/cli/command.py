@@ -1,0 +1,107 @@
+"""Builds each command from its function in `balance.api`, the table of flags, and a function that prints."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from balance import api
+from balance.cli import output
+from balance.cli.completion import CompletedText
+from balance.cli.flags import FLAGS, Flag, Positional
+from balance.version import __version__
+
+_debug = click.option(
+    "--debug", is_flag=True, expose_value=False, help="Show a traceback if something fails."
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="balance")
+@_debug
+def cli() -> None:
+    """How hard is your game, for whom, and which values should ship?
+
+    \b
+    Start with:
+      balance sweep --game flappy --param gap 50:400:25
+    """
+
+
+def _without_table(result: Any) -> Any:
+    """Leave out the table that `diff` and `tune` return only for printing as text."""
+    return {key: result[key] for key in result if key != "_table"} if isinstance(result, dict) else result
+
+
+def command(
+    to_json: Callable[[Any], Any] | None = _without_table,
+    failed: Callable[[Any], bool] = lambda _: False,
+    **overrides: str | Flag | Positional,
+) -> Callable[[Callable[[Any], None]], click.Command]:
+    """Add a command, named as the decorated function, whose docstring is the help.
+
+    That function prints the result as text. `to_json` gives what `--json` prints (None: no such flag), and
+    `failed` whether to exit with 1. `overrides` give an argument another help, or declare it anew.
+    """
+
+    def add(print_text: Callable[[Any], None]) -> click.Command:
+        name = print_text.__name__
+        arguments = inspect.signature(getattr(api, name)).parameters.values()
+        starred = [argument.name for argument in arguments if argument.kind == argument.VAR_POSITIONAL]
+
+        def call_and_print(as_json: bool = False, **values: Any) -> int:
+            from balance.cli.terminal import showing_progress
+
+            unnamed = values.pop(starred[0]) if starred else ()
+            # What was not typed is left to the function's defaults.
+            named = {key: value for key, value in values.items() if value not in (None, ())}
+            with showing_progress():
+                result = getattr(api, name)(*unnamed, **named)
+            if as_json and to_json:
+                output.print_json(to_json(result))
+            else:
+                output.print_warnings(result.get("warnings", ()) if isinstance(result, dict) else ())
+                print_text(result)
+            return int(failed(result))
+
+        params = [_parameter(argument, overrides.get(argument.name)) for argument in arguments]
+        if to_json:
+            params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."))
+        return _debug(cli.command(name, params=params, help=print_text.__doc__)(call_and_print))
+
+    return add
+
+
+def typed_value(name: str) -> Any:
+    """Return what was typed for an argument of the running command, or None."""
+    return click.get_current_context().params[name]
+
+
+def _parameter(argument: inspect.Parameter, override: str | Flag | Positional | None) -> click.Parameter:
+    name, required = argument.name, argument.default is argument.empty
+    if isinstance(override, Positional):
+        nargs = -1 if override.repeatable else 1
+        return click.Argument([name], required, metavar=override.metavar, nargs=nargs, type=CompletedText())
+    flag = FLAGS[name]._replace(help=override) if isinstance(override, str) else override or FLAGS[name]
+    settings: dict[str, Any] = {"metavar": flag.metavar, "multiple": flag.repeatable, "required": required}
+    if not flag.metavar:
+        settings |= {"is_flag": True, "default": argument.default}
+    else:
+        settings["type"] = CompletedText() if flag.type is str else flag.type
+        if " " in flag.metavar:
+            settings |= {"nargs": 2, "multiple": True, "callback": _pairs_to_dict}
+    spelling = FLAGS[name].spelling or f"--{name.replace('_', '-')}"
+    return click.Option([spelling, name], help=flag.help, **settings)
+
+
+def _pairs_to_dict(_: click.Context, option: click.Parameter, pairs: Any) -> dict[str, str] | None:
+    flag = option.opts[0]
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        if name.startswith("--") or value.startswith("--") or "=" in name:
+            raise click.UsageError(f"{flag} takes two words, {option.metavar}, not '{name} {value}'.")
+        if name in values:
+            raise click.UsageError(f"{flag} {name} is given twice. Give it once.")
+        values[name] = value
+    return values or None

@@ -1,0 +1,135 @@
+"""Commands that make sweeps or read them: sweep, report, review, diff, check and clean."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from balance.cli.command import command, typed_value
+from balance.cli.flags import PLAYERS, Flag, Positional
+from balance.cli.output import print_lines, print_table, print_warnings
+
+_MAX_ROWS = 90
+
+
+def _sweep_json(result: Any) -> object:
+    from balance import results
+    from balance.analysis import findings, summary
+
+    path = Path(result.encoding["source"])
+    return {
+        "result": str(path),
+        "report": str(path.with_suffix(".html")),
+        "warnings": results.stored(result, "warnings"),
+        "findings": [asdict(finding) for finding in findings.findings(result)],
+        "cells": summary.as_table(summary.summarise(result)).to_dict("records"),
+    }
+
+
+@command(
+    to_json=_sweep_json,
+    spec=Positional("[SPEC.toml]"),
+    params="A parameter to sweep: 50:400:25, 37.5:600:x2, 75,150,300 or easy,normal,hard. Repeatable.",
+    agents="ppo (default), a2c, trpo, rppo, dqn, random, scripted, an agent folder, an SB3 .zip, "
+    "or FILE.py:FUNCTION. Repeatable.",
+    episodes="Episodes per cell. [default: 100]",
+    out=Flag("FILE.nc", "The result; its report goes beside it. [default: under runs]"),
+)
+def sweep(result: Any) -> None:
+    """Play a game across parameter values, and say where it breaks.
+
+    \b
+    Examples:
+      balance sweep --game flappy --param gap 50:400:25
+      balance sweep --game flappy --param gap 75:200:25 --param gravity 0.3:0.6:0.1 --episodes 20
+      balance sweep --game flappy --param gap 100:300:25 --player casual --player novice
+      balance sweep --game gym:CartPole-v1 --param force_mag 1:16:x2
+    """
+    from balance import results
+    from balance.analysis import findings, summary, table
+
+    path = Path(result.encoding["source"])
+    cells = table.cell_table(summary.summarise(result), _MAX_ROWS)
+    print_warnings(results.stored(result, "warnings"))
+    print_table(cells.columns, cells.rows)
+    print_lines(*cells.notes, "", *(finding.text for finding in findings.findings(result)), "")
+    print_lines(f"Result: {path}", f"Report: {path.with_suffix('.html')}")
+
+
+@command(
+    to_json=lambda path: {"report": str(path)},
+    sources=Positional("FILE.nc|AGENT...", repeatable=True),
+    out="A .html, .png, .svg or .csv file. [default: .html beside a single result]",
+)
+def report(path: Path) -> None:
+    """Draw results, or how agents learned.
+
+    \b
+    Examples:
+      balance report runs/gap.nc --out gap.png
+      balance report runs/gap.nc --playtest runs/flappy-playtest.csv
+    """
+    print_lines(f"Report: {path}")
+
+
+@command(
+    params=Flag(
+        "NAME LOW:HIGH",
+        "The parameter that sets the difficulty. [default: the presets', or the one that matters most]",
+    ),
+    players=f"{PLAYERS} Repeatable; most answers are about the first. [default: all four presets]",
+    agents="Who plays, as in `balance sweep`. Any after the first are second opinions. [default: ppo]",
+    episodes="At each value. [default: 100, or fewer in a slow game]",
+    out=Flag("FILE.html", "The page. [default: runs/GAME-review.html]"),
+)
+def review(result: Any) -> None:
+    """Write one page on how hard a game is, for whom, and why.
+
+    \b
+    Examples:
+      balance review --game flappy
+      balance review --game mygame.toml --player testers.toml --out review.html
+    """
+    print_lines(*(f"{finding}\n" for finding in result["findings"].values()), f"Review: {result['report']}")
+
+
+@command(failed=lambda result: result["changed"], old=Positional("OLD.nc"), new=Positional("NEW.nc"))
+def diff(result: Any) -> None:
+    """Say what a patch changed, from a sweep before it and one after.
+
+    Exits with 1 if it finds a change.
+
+    \b
+    Example:
+      balance diff before.nc after.nc --out changes.html
+    """
+    table = result["_table"]
+    print_table(table["columns"], table["rows"])
+    print_lines(*table["notes"], "", result["method"], *result["findings"])
+    if out := typed_value("out"):
+        print_lines("", f"Report: {out}")
+
+
+@command(failed=lambda result: not result["passed"], spec=Positional("SPEC.toml"))
+def check(result: Any) -> None:
+    """Test assertions about a game's balance, such as "Hard is harder than Normal".
+
+    Exits with 1 unless all pass.
+
+    \b
+    Example:
+      balance check sweeps/flappy-checks.toml --junit balance.xml
+    """
+    for verdict in result["checks"]:
+        print_lines(f"{verdict['status'].upper():<13} {verdict['name']}", f"{'':<13} {verdict['text']}")
+    print_lines("", result["summary"])
+
+
+@command(to_json=lambda freed: {"bytes": freed})
+def clean(freed: int) -> None:
+    """Delete the stored episodes that let sweeps resume. Results and agents stay.
+
+    \b
+    Example:
+      balance clean
+    """
+    print_lines(f"Deleted {freed:,} bytes of stored episodes.")
