@@ -12,17 +12,17 @@ from balance.errors import InputError, RunError
 if TYPE_CHECKING:
     import xarray as xr
 
+    from balance.interactive.replay import Ending
+    from balance.studies.catalogue import Description
+
 PathLike = str | os.PathLike[str]
 
 
-def games(game: PathLike | None = None) -> list[dict[str, Any]]:
-    """The built-in games, or the one named, each with its parameters, presets, agents and recipes."""
-    from balance import builtin
-    from balance.evaluation.games import closing, load
-    from balance.training import catalogue
+def games(game: PathLike | None = None) -> list[Description]:
+    """Describe the game named, or each built-in one: its parameters, presets, agents and recipes."""
+    from balance.studies import catalogue
 
-    with closing():
-        return [catalogue.describe(load(os.fspath(name))) for name in ([game] if game else builtin.names())]
+    return catalogue.games(game)
 
 
 def train(
@@ -45,22 +45,12 @@ def train(
 
     An interrupted training resumes when it is asked for again, and a finished one is not repeated.
     """
-    from dataclasses import replace
-
-    from balance.evaluation.games import closing, load
-    from balance.players.player import load as load_player
+    from balance.players.player import load
     from balance.training import job, launch
 
-    options: dict[str, Any] = {"steps": steps, "settings": settings, "recipe": recipe, "terms": terms}
-    options |= {"checkpoints": checkpoints, "player": load_player(player)}
-    with closing():
-        loaded = load(os.fspath(game), score)
-        planned = [job.plan(loaded, a, s, changes=set, **options) for a in _many(algo) for s in _many(seed)]
-        jobs = list({one.name: one for one in planned}.values())
-        if out is not None:
-            jobs = [replace(one, folder=Path(out) / one.name if len(jobs) > 1 else Path(out)) for one in jobs]
-        launch.train_all(jobs, workers)
-    return [one.folder for one in jobs]
+    options = (steps, settings, recipe, checkpoints, load(player), terms, set or {})
+    requests = [job.TrainRequest(name, number, *options) for name in _many(algo) for number in _many(seed)]
+    return launch.train(os.fspath(game), score, requests, workers, out)
 
 
 def sweep(
@@ -92,14 +82,16 @@ def sweep(
     `params` maps names to lists, or to text such as "50:400:25". Arguments override those of a TOML
     `spec`. The result's file is `result.encoding["source"]`.
     """
-    given = {name: value for name, value in locals().items() if name != "spec"}
-    from balance.evaluation.games import closing
-    from balance.sweeps import plan, run
-    from balance.sweeps import spec as specs
+    from balance.studies.sweep.request import SweepRequest
+    from balance.studies.sweep.sweep import sweep
 
-    paths = {"game": game and os.fspath(game), "out": out and os.fspath(out)}
-    with closing():
-        result = run.run(plan.make(specs.gather(spec, given | paths)))
+    request = SweepRequest.over(
+        spec, game=game, params=params, set=set, agents=agents, players=players, opponent=opponent,
+        episodes=episodes, max_steps=max_steps, seed=seed, actions=actions, path=path, score=score,
+        samples=samples, sampler=sampler, timeout=timeout, allow_pickle=allow_pickle, fresh=fresh,
+        workers=workers, ray_address=ray_address, out=out,
+    )  # fmt: skip
+    result = sweep(request)
     page = report(result)
     if result["failed"].all():
         raise RunError(f"Every episode failed, the first with: {result['error'].values.flat[0]}. See {page}.")
@@ -149,13 +141,14 @@ def review(
 
     `params` names the parameter that sets the difficulty, and its range, if the presets do not.
     """
-    from balance.evaluation.games import closing
-    from balance.studies.review import run
-    from balance.sweeps.spec import playing
+    from balance.studies.review.review import ReviewRequest, review
 
-    spec = playing("review", locals())
-    with closing():
-        return run.run(spec, params or {}, episodes, win_score, fine_tune, out)
+    request = ReviewRequest.of(
+        game=game, params=params, agents=agents, players=players, opponent=opponent, set=set,
+        win_score=win_score, episodes=episodes, fine_tune=fine_tune, max_steps=max_steps, seed=seed,
+        score=score, allow_pickle=allow_pickle, fresh=fresh, workers=workers, out=out,
+    )  # fmt: skip
+    return review(request)
 
 
 def diff(
@@ -164,7 +157,7 @@ def diff(
     """Compare two results of one game. `changed` says whether they differ beyond luck."""
     from balance.studies import diff
 
-    return diff.run(old, new, out)
+    return diff.diff(old, new, out)
 
 
 def check(
@@ -179,12 +172,9 @@ def check(
     workers: int | None = None,
 ) -> dict[str, Any]:
     """Test the assertions of a TOML `spec`. `passed` says whether all hold, and `checks` has each verdict."""
-    from balance.evaluation.games import closing
-    from balance.studies import check
+    from balance.studies.check import CheckRequest, check
 
-    given = {"seed": seed, "allow_pickle": allow_pickle, "fresh": fresh, "workers": workers}
-    with closing():
-        return check.run(Path(spec), given, allow_inconclusive, junit, markdown)
+    return check(CheckRequest(spec, junit, markdown, allow_inconclusive, seed, allow_pickle, fresh, workers))
 
 
 def solve(
@@ -208,13 +198,14 @@ def solve(
 
     `value`, `low` and `high` are the first target's, and None if it has no answer; `targets` has all.
     """
-    from balance.evaluation.games import closing
-    from balance.studies import solve
-    from balance.sweeps.spec import playing
+    from balance.studies.solve import SolveRequest, solve
 
-    spec = playing("solve", locals())
-    with closing():
-        return solve.run(spec, params, targets, episodes, win_score)
+    request = SolveRequest.of(
+        game=game, params=params, targets=targets, players=player, agents=agent, opponent=opponent, set=set,
+        win_score=win_score, episodes=episodes, max_steps=max_steps, seed=seed, score=score,
+        allow_pickle=allow_pickle, workers=workers,
+    )  # fmt: skip
+    return solve(request)
 
 
 def calibrate(
@@ -233,13 +224,13 @@ def calibrate(
     out: PathLike | None = None,
 ) -> dict[str, Any]:
     """Fit a player's limits to playtest CSV files, and return the fit. Its file is under the key `player`."""
-    from balance.evaluation.games import closing
-    from balance.studies import calibrate
-    from balance.sweeps.spec import playing
+    from balance.studies.calibrate import CalibrateRequest, calibrate
 
-    spec = playing("calibrate", locals())
-    with closing():
-        return calibrate.run(spec, [Path(path) for path in _many(playtests)], tester, out)
+    request = CalibrateRequest.of(
+        game=game, playtests=_many(playtests), tester=tester, agents=agent, opponent=opponent, set=set,
+        max_steps=max_steps, seed=seed, score=score, allow_pickle=allow_pickle, workers=workers, out=out,
+    )  # fmt: skip
+    return calibrate(request)
 
 
 def tune(
@@ -268,18 +259,21 @@ def tune(
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Run an Optuna study of an agent's training or, given `targets`, of the game's `params`.
+    """Run an Optuna study of an agent's training or, names `targets`, of the game's `params`.
 
     Arguments override those of a TOML `spec`. Returns the paths of the study and its report, with the
     `winner` and its `settings` and `agent`, or the `designs`.
     """
-    given = {name: value for name, value in locals().items() if name != "spec"}
-    from balance.evaluation.games import closing
-    from balance.studies.tune import design, learning
-    from balance.studies.tune import spec as specs
+    from balance.isolation import child
+    from balance.studies.tune import design, learning, request
 
-    asked = specs.gather(spec, given)
-    with closing():
+    asked = request.gather(
+        spec, game=game, params=params, targets=targets, algo=algo, trials=trials, steps=steps, vary=vary,
+        objective=objective, settings=settings, recipe=recipe, terms=terms, player=player, agent=agent,
+        win_score=win_score, set=set, episodes=episodes, prune=prune, seed=seed, score=score,
+        allow_pickle=allow_pickle, workers=workers, out=out,
+    )  # fmt: skip
+    with child.closing():
         return (design if asked.targets else learning).Study(asked).run()
 
 
@@ -295,16 +289,16 @@ def curriculum(
     """Deal the scenes of a scene-by-pattern CSV file into `levels`, which the result lists by their names."""
     from balance.studies import curriculum
 
-    return curriculum.run(Path(scenes), levels, objective, clusters, seed, out)
+    return curriculum.curriculum(Path(scenes), levels, objective, clusters, seed, out)
 
 
 def levels(
     game: str, levels: PathLike | Sequence[PathLike] = (), *, out: PathLike | None = None
 ) -> list[dict[str, Any]]:
     """Check these levels, or all that are built in, and return each one's size, patterns and solution."""
-    from balance.studies import survey
+    from balance.studies import level_survey
 
-    return survey.run(game, _many(levels), out)
+    return level_survey.survey(game, _many(levels), out)
 
 
 def tournament(
@@ -326,17 +320,14 @@ def tournament(
     out: PathLike | None = None,
 ) -> dict[str, Any]:
     """Play agents against each other. `ratings` maps each name to its Elo, and `standings` has the rest."""
-    from balance import files
-    from balance.evaluation.games import closing
-    from balance.studies.tournament import entrants, run
-    from balance.sweeps.spec import playing
+    from balance.studies.tournament.tournament import TournamentRequest, tournament
 
-    spec = playing("tournament", locals())
-    given = {"timeout": timeout, "match_seconds": match_seconds, "memory": memory}
-    with closing():
-        return run.run(
-            spec, format, episodes, files.validate(entrants.Limits, given, "tournament"), ladder, out
-        )
+    request = TournamentRequest.of(
+        game=game, agents=agents, format=format, episodes=episodes, players=player, set=set, seed=seed,
+        actions=actions, timeout=timeout, match_seconds=match_seconds, memory=memory,
+        allow_pickle=allow_pickle, workers=workers, ladder=ladder, out=out,
+    )  # fmt: skip
+    return tournament(request)
 
 
 def parallel_env(game: str, **options: Any) -> Any:
@@ -357,16 +348,9 @@ def play(
     out: PathLike | None = None,
 ) -> Path:
     """Open a window for a person to play in, append each episode to a CSV file, and return its path."""
-    from balance import builtin
-    from balance.envs import hosted
     from balance.interactive import person
 
-    if ":" in game or "." in game or game.strip().casefold() in hosted.names():
-        raise InputError(
-            f"Only {', '.join(builtin.names())} can be played here. "
-            "Play yours as you always do, and note the scores in a CSV file."
-        )
-    return person.play(builtin.load(game), set or {}, opponent, seed, episodes, tester, out)
+    return person.play(game, set or {}, opponent, seed, episodes, tester, out)
 
 
 def watch(
@@ -384,33 +368,20 @@ def watch(
     score: str | None = None,
     allow_pickle: bool = False,
     out: PathLike | None = None,
-) -> dict[str, Any]:
+) -> Ending:
     """Show an agent's episode in a window, or write it to the GIF `out`, and return how it ended.
 
-    With `result`, replay that file's episode with this `seed` at the swept values given in `set`.
+    With `result`, replay that file's episode with this `seed` at the swept values names in `set`.
     """
-    from balance.evaluation.games import closing
-    from balance.interactive import choice, viewer
+    from balance.interactive.watch import WatchRequest, watch
 
-    if game is None and result is None:
-        raise InputError("Give --game NAME, or a result file to replay an episode of.")
-    viewer.require_clip(start, seconds, speed, out)
-    name = None if game is None else os.fspath(game)
-    with closing():
-        if result is not None:
-            chosen = choice.from_result(
-                Path(result), name, agent, opponent, player, set or {}, seed, allow_pickle
-            )
-        else:
-            chosen = choice.from_game(
-                str(name), agent, opponent, player, set or {}, seed, score, allow_pickle
-            )
-        return viewer.show(chosen, start, seconds, speed, out)
+    request = WatchRequest(game, result, agent, opponent, player, set or {}, seed, score, allow_pickle)
+    return watch(request, start, seconds, speed, out)
 
 
 def clean() -> int:
     """Delete the stored episodes that let sweeps resume, and return their size in bytes."""
-    from balance.sweeps import store
+    from balance.evaluation import store
 
     return store.clear()
 
@@ -422,12 +393,10 @@ def study(
 
     Returns its `kind`, the path of its `report`, and its measures.
     """
-    from balance.evaluation.games import closing
-    from balance.studies import kinds
+    from balance.studies.study import study
 
-    with closing():
-        return kinds.run(Path(spec), shipped, workers, out)
+    return study(Path(spec), shipped, workers, out)
 
 
-def _many(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | int | os.PathLike) else list(given)
+def _many(names: Any) -> list[Any]:
+    return [names] if isinstance(names, str | int | os.PathLike) else list(names)

@@ -6,7 +6,7 @@ import re
 import secrets
 import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -19,6 +19,7 @@ RUNS = Path("runs")
 MAX_TEXT_BYTES = 1_000_000
 
 PathLike = str | os.PathLike[str]
+Item = TypeVar("Item")
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -39,7 +40,7 @@ class Spec(BaseModel):
 
 
 def dotted(table: Any, prefix: str = "") -> Any:
-    """TOML reads `a.b = 1` as a table within a table."""
+    """The table with nested keys joined by dots, since TOML reads `a.b = 1` as a table within a table."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}
@@ -60,12 +61,19 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
+def without_none(arguments: Mapping[str, Item | None]) -> dict[str, Item]:
+    """The arguments that were given, where None stands for the default."""
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
+    """A file's bytes. Raises InputError if it is unreadable or over the limit."""
     with _reading(path, limit):
         return path.read_bytes()
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """A UTF-8 file's text. Raises InputError if it is unreadable or over the limit."""
     with _reading(path, limit):
         return path.read_text(encoding="utf-8-sig")
 
@@ -83,7 +91,7 @@ def _reading(path: Path, limit: int) -> Iterator[None]:
 
 
 def read_json(path: Path, newest_version: int) -> dict[str, Any] | None:
-    """None if it holds no JSON object."""
+    """The JSON object in a file, or None if it holds none. A newer format version is refused."""
     try:
         table = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError):
@@ -95,6 +103,7 @@ def read_json(path: Path, newest_version: int) -> dict[str, Any] | None:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """The table in a TOML file. Raises InputError if it is not valid."""
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -107,7 +116,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def validate(model: type[Model], data: Any, source: object) -> Model:
-    """`data` as a `model`, or one line on the first thing wrong with it."""
+    """`data` as a `model`. Raises InputError with one line on the first thing wrong with it."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -120,6 +129,7 @@ def validate(model: type[Model], data: Any, source: object) -> Model:
 
 
 def read_spec(model: type[Model], path: Path, newest_version: int) -> Model:
+    """A TOML file as a `model`. A newer format version is refused."""
     table = read_toml(path)
     for key, value in table.items():
         if key.casefold().replace("-", "_") == "format_version":
@@ -127,10 +137,11 @@ def read_spec(model: type[Model], path: Path, newest_version: int) -> Model:
     return validate(model, table, path)
 
 
-def require_version(source: object, found: Any, newest: int) -> None:
-    if isinstance(found, int) and found > newest:
+def require_version(source: object, version: Any, newest: int) -> None:
+    """Raise InputError if something was stored by a later release than this."""
+    if isinstance(version, int) and version > newest:
         raise InputError(
-            f"{source} has format version {found}; this balance reads up to {newest}. Upgrade balance."
+            f"{source} has format version {version}; this balance reads up to {newest}. Upgrade balance."
         )
 
 
@@ -170,6 +181,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write(path: Path, content: str | bytes) -> None:
+    """Replace a file whole, or not at all."""
     with replacing(path) as temporary:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
 
@@ -188,8 +200,5 @@ def safe_name(text: str) -> str:
 
 def spreadsheet_text(text: str) -> str:
     """`text` such that a spreadsheet will not run it as a formula."""
-    return (
-        "'" + text
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-        else text
-    )
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" * is_formula + text

@@ -68,6 +68,7 @@ class Param:
 
     @property
     def bounds(self) -> str:
+        """The range that it may take, in words."""
         return f"{show(self.low)} to {show(self.high)} {self.unit}".strip()
 
     @property
@@ -77,6 +78,7 @@ class Param:
 
     @property
     def is_numeric(self) -> bool:
+        """Whether it takes numbers."""
         return self.kind in ("int", "float", "number")
 
 
@@ -90,42 +92,39 @@ def show(value: Any) -> str:
 
 
 def show_all(values: Mapping[str, Any]) -> str:
+    """Values as `name = value`, with commas between."""
     return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
 
 
 def fingerprinted(values: Mapping[str, Any]) -> dict[str, Any]:
-    """For a digest: a value that names files gives way to a hash of what they hold."""
+    """The values for a digest: one that names files is replaced by a hash of what they hold."""
     return {name: getattr(value, "fingerprint", value) for name, value in values.items()}
 
 
-def set_flags(values: Mapping[str, Any]) -> list[str]:
-    return [word for name, value in values.items() for word in ("--set", name, show(value))]
-
-
-def parse_value(param: Param, given: Any, presets: Mapping[str, Values]) -> Value:
-    """One value, or the name of a preset that sets this parameter."""
-    preset = presets.get(given.strip().casefold(), {}) if type(given) is str else {}
+def parse_value(param: Param, typed: Any, presets: Mapping[str, Values]) -> Value:
+    """One value, from a number, text, or the name of a preset that sets this parameter."""
+    preset = presets.get(typed.strip().casefold(), {}) if type(typed) is str else {}
     if preset and param.name not in preset and param.is_numeric:
-        raise InputError(f"The preset '{given.strip()}' does not set {param.name}. Give a number.")
-    if isinstance(given, str) and given.strip().isalpha() and param.is_numeric and not preset:
+        raise InputError(f"The preset '{typed.strip()}' does not set {param.name}. Give a number.")
+    if isinstance(typed, str) and typed.strip().isalpha() and param.is_numeric and not preset:
         named = [name for name, values in presets.items() if param.name in values]
-        if named and given.strip().casefold() not in ("nan", "inf", "infinity"):
-            pick(f"value of {param.name}", given, named, also=", or give a number")
-    return param.check(preset.get(param.name, given))
+        if named and typed.strip().casefold() not in ("nan", "inf", "infinity"):
+            pick(f"value of {param.name}", typed, named, also=", or give a number")
+    return param.check(preset.get(param.name, typed))
 
 
-def parse_values(param: Param, given: Any, presets: Mapping[str, Values]) -> tuple[Value, ...]:
+def parse_values(param: Param, typed: Any, presets: Mapping[str, Values]) -> tuple[Value, ...]:
     """The values to sweep, from VALUES text or a sequence. Numbers come back in rising order."""
     items: Sequence[Any]
-    is_range = isinstance(given, str) and ":" in given
-    if is_range and (param.is_numeric or (param.kind == "any" and _STARTS_AS_NUMBER.match(given))):
-        items = _expand_range(param, given)
-    elif isinstance(given, str):
-        items = [item for item in given.replace(";", ",").split(",") if item.strip()]
-        if ";" in given and "," in given:
-            raise InputError(f"{param.name}: '{shorten(given)}' mixes ; and , . Write decimals with a point.")
+    is_range = isinstance(typed, str) and ":" in typed
+    if is_range and (param.is_numeric or (param.kind == "any" and _STARTS_AS_NUMBER.match(typed))):
+        items = _expand_range(param, typed)
+    elif isinstance(typed, str):
+        items = [item for item in typed.replace(";", ",").split(",") if item.strip()]
+        if ";" in typed and "," in typed:
+            raise InputError(f"{param.name}: '{shorten(typed)}' mixes ; and , . Write decimals with a point.")
     else:
-        items = given if isinstance(given, Sequence | np.ndarray) else [given]  # type: ignore[assignment]
+        items = typed if isinstance(typed, Sequence | np.ndarray) else [typed]  # type: ignore[assignment]
     if len(items) == 0:
         raise InputError(f"{param.name} has no values to sweep. {_SYNTAX}")
     if len(items) > MAX_VALUES:
@@ -144,18 +143,18 @@ def parse_values(param: Param, given: Any, presets: Mapping[str, Values]) -> tup
     return tuple(sorted(values) if kinds == {float} else values)
 
 
-def parse_range(param: Param, given: Any, presets: Mapping[str, Values]) -> tuple[Any, Any, bool]:
+def parse_range(param: Param, typed: Any, presets: Mapping[str, Values]) -> tuple[Any, Any, bool]:
     """The ends of LOW:HIGH or of a pair, and whether only whole numbers lie between them."""
     if param.kind in ("str", "bool"):
         raise InputError(f"{param.name} is not a number, so it has no range. Sweep its values.")
-    parts = given.split(":") if isinstance(given, str) else list(np.ravel(given))
+    parts = typed.split(":") if isinstance(typed, str) else list(np.ravel(typed))
     if len(parts) != 2:
-        raise InputError(f"{param.name}: '{shorten(given)}' is not a range. Write LOW:HIGH, such as 75:300.")
+        raise InputError(f"{param.name}: '{shorten(typed)}' is not a range. Write LOW:HIGH, such as 75:300.")
     as_number = replace(param, kind="number") if param.kind == "any" else param
     low, high = (parse_value(as_number, part, presets) for part in parts)
     if not low < high:  # type: ignore[operator]
-        raise InputError(f"{param.name}: the range {given} is reversed or empty. Write LOW:HIGH.")
-    return low, high, param.kind == "int" or (type(low) is type(high) is int and "." not in str(given))
+        raise InputError(f"{param.name}: the range {typed} is reversed or empty. Write LOW:HIGH.")
+    return low, high, param.kind == "int" or (type(low) is type(high) is int and "." not in str(typed))
 
 
 def _expand_range(param: Param, text: str) -> list[Decimal]:

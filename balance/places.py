@@ -7,4 +7,5 @@ import platformdirs
 
 
 def cache_folder() -> Path:
+    """The user's cache folder for balance, or `BALANCE_CACHE`."""
     return Path(os.environ.get("BALANCE_CACHE") or platformdirs.user_cache_dir("balance"))

@@ -17,19 +17,13 @@ SAMPLE = "sample"
 
 _VARIABLES = ("score", "steps", "seconds", "capped", "failed", "cause")
 _LABELS = ("seed", "agent_digest", "player_limits", "player_calibration")
-_JSON_ATTRIBUTES = {
-    "swept": list,
-    "fixed": dict,
-    "parameters": dict,
-    "changed": dict,
-    "presets": dict,
-    "warnings": list,
-    "versions": dict,
-}
+_JSON_ATTRIBUTES: dict[str, type] = {"swept": list, "warnings": list}
+_JSON_ATTRIBUTES |= dict.fromkeys(("fixed", "parameters", "changed", "presets", "versions"), dict)
 _ATTRIBUTES = ("game", "game_title", "max_steps", "evaluation_path", "command", "created")
 
 
 def save(result: xr.Dataset, path: Path) -> None:
+    """Write a result, and note its file in `encoding["source"]`."""
     encoding = {
         name: {"zlib": True, "complevel": 1, "shuffle": True}
         for name, variable in result.data_vars.items()
@@ -41,6 +35,7 @@ def save(result: xr.Dataset, path: Path) -> None:
 
 
 def load(path: Path) -> xr.Dataset:
+    """The result in a file. Raises InputError if it is missing, damaged or from a later release."""
     if not path.is_file():
         raise InputError(f"There is no result file {path}. Give a .nc file that `balance sweep` wrote.")
     try:
@@ -67,6 +62,7 @@ def given(source: files.PathLike | xr.Dataset) -> xr.Dataset:
 
 
 def require_result(result: xr.Dataset, source: object) -> None:
+    """Raise InputError unless the Dataset has all that a result has."""
     missing = [name for name in ("format_version", *_ATTRIBUTES) if name not in result.attrs]
     missing += [name for name in (*_VARIABLES, *SERIES, *_LABELS) if name not in result.variables]
     for name, kind in _JSON_ATTRIBUTES.items():
@@ -75,9 +71,8 @@ def require_result(result: xr.Dataset, source: object) -> None:
         except (KeyError, TypeError, ValueError):
             missing.append(name)
     if not missing:
-        missing += [
-            f"{name} dimension" for name in (*SERIES, "episode") if not result["score"].sizes.get(name)
-        ]
+        sizes = result["score"].sizes
+        missing += [f"{name} dimension" for name in (*SERIES, "episode") if not sizes.get(name)]
     if missing:
         raise InputError(f"{source} is not a whole result: it has no {missing[0]}. Run its sweep again.")
 
@@ -95,10 +90,12 @@ def swept(result: xr.Dataset) -> list[str]:
 
 
 def is_sampled(result: xr.Dataset) -> bool:
+    """Whether the result has samples in place of a grid."""
     return SAMPLE in result.dims
 
 
 def series_name(result: xr.Dataset, agent: str, player: str) -> str:
+    """The label of an agent and player: the agent alone if only the perfect player played."""
     return agent if result.sizes["player"] == 1 and player == "perfect" else f"{agent} ({player})"
 
 

@@ -1,15 +1,17 @@
 """What every layer agrees on: how a game describes itself and what an episode leaves behind."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from balance.errors import pick
+from balance.errors import InputError, pick
 from balance.params import Param, Value, Values, parse_value
 
+DEFAULTS = Path(__file__).with_name("defaults")  # recipes and settings for a game that has none
 CAPPED = 0  # the cause of an episode that was stopped; a game numbers its own causes from 1
 
 FAILURES = ("error", "hung", "not_finite", "skipped")  # causes of an episode that has no score
@@ -20,41 +22,31 @@ CONTROLS = ("tap", "hold", "steer")
 
 # Names of dimensions, variables, coordinates and summary columns, which no parameter may take.
 RESERVED = (
-    *(
-        "agent",
-        "player",
-        "sample",
-        "episode",
-        "seed",
-        "score",
-        "steps",
-        "seconds",
-        "cause",
-        "capped",
-        "failed",
-        "error",
-    ),
-    *("algorithm", "training_seed", "agent_actions", "agent_source", "agent_origin", "agent_digest"),
-    *("player_source", "player_limits", "player_calibration", "won", "level_group", "level_patterns"),
-    *("mean", "low", "high", "median", "best", "capped_share", "failed_share", "mean_steps", "episodes"),
-    *("old", "new", "change", "changed", "effect_size", "detectable", "at_cap"),
+    *("agent", "player", "sample", "episode", "seed", "score", "steps", "seconds", "cause", "capped"),
+    *("failed", "error", "algorithm", "training_seed", "agent_actions", "agent_source", "agent_origin"),
+    *("agent_digest", "player_source", "player_limits", "player_calibration", "won", "level_group"),
+    *("level_patterns", "mean", "low", "high", "median", "best", "capped_share", "failed_share"),
+    *("mean_steps", "episodes", "old", "new", "change", "changed", "effect_size", "detectable", "at_cap"),
 )
 
-EPISODE_FIELDS = [("score", "f8"), ("steps", "i8"), ("seconds", "f8"), ("cause", "i1")]
+_EPISODE_FIELDS = [("score", "f8"), ("steps", "i8"), ("seconds", "f8"), ("cause", "i1")]
 
 
 @dataclass(frozen=True)
 class Score:
+    """What is known of a game's score."""
+
     unit: str
     low: float = -math.inf
     high: float = math.inf
     limit: str = ""  # a parameter that bounds it on both sides
-    only_rises: bool = False  # then a capped episode would have scored at least what it did
+    # If so, a capped episode would have scored at least what it did. None: only playing can tell.
+    only_rises: bool | None = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class GameInfo:
-    """What sweeps and reports know of a game, whether built in or the user's."""
+    """The facts about a game of any kind, which analysis and reports can use without playing it."""
 
     name: str
     title: str
@@ -63,8 +55,11 @@ class GameInfo:
     params: tuple[Param, ...]
     presets: Mapping[str, Values]  # easiest first
     score: Score
+    score_key: str = ""  # return, steps or info.KEY, where the user can choose; otherwise it is info.score
     max_steps: int
-    causes: tuple[str, ...]
+    step_seconds: float = math.nan  # at the game's true speed, if known and constant
+    actions: tuple[str, ...] = ()  # their names; the first does nothing, if any does
+    causes: tuple[str, ...] = ("ended",)  # of an episode's end
     wins: tuple[str, ...] = ()  # the causes that count as a win
     win_score: float | None = None  # and so does reaching this score
     setbacks: str = ""  # a metric that counts failures, where a game goes on after one
@@ -72,38 +67,70 @@ class GameInfo:
     controls: str = "steer"
     players: int = 1  # with two, results are the first one's
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
-    terms: tuple[str, ...]  # of reward
+    terms: tuple[str, ...] = ("reward", "score", "alive")  # of reward
     starts_slowly: bool = False  # at values that it has not just played, so a cell's episodes go together
 
+    # Why values that are each in bounds do not fit together, if they do not.
+    conflict: Callable[[Mapping[str, Any]], str | None] | None = None
+
+    @property
+    def folder(self) -> Path:
+        """Where the game's recipes, training settings and shipped agents are."""
+        return DEFAULTS
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether it is known how long a step lasts."""
+        return not math.isnan(self.step_seconds)
+
+    @property
+    def names_causes(self) -> bool:
+        """Whether the game says why an episode ended, and not only that it did."""
+        return self.causes != GameInfo.causes
+
+    def require_timed(self) -> None:
+        """Raise InputError unless the game can be played under a player's limits."""
+        if not self.is_timed:
+            raise InputError(
+                f"A player's limits are in milliseconds, and {self.name} does not say how long a step lasts. "
+                'Give it `step_seconds` in a game spec, or `metadata = {"render_fps": 60}` in its class.'
+            )
+
     def param(self, name: str) -> Param:
+        """The parameter of that name, in any letter case."""
         by_name = {param.name: param for param in self.params}
         return by_name[pick(f"{self.name} parameter", name, by_name)]
 
     @property
     def normal(self) -> dict[str, Any]:
+        """Each parameter's value on Normal."""
         return {param.name: param.default for param in self.params}
 
     def complete(self, changes: Values) -> dict[str, Any]:
-        """Every parameter's value: Normal, but for `changes`."""
+        """Every parameter's value: Normal, but for `changes`. Raises InputError if they conflict."""
+        if reason := self.conflict_at(changes):
+            raise InputError(reason)
         return self.normal | dict(changes)
 
-    def checked(self, given: Mapping[str, object]) -> dict[str, Value]:
-        """`given` under the parameters' own names, typed and within bounds."""
-        pairs = [(self.param(name), value) for name, value in given.items()]
+    def conflict_at(self, changes: Values) -> str | None:
+        """Why the game cannot be played with these changes to Normal, if it cannot."""
+        return self.conflict(self.normal | dict(changes)) if self.conflict else None
+
+    def checked(self, values: Mapping[str, object]) -> dict[str, Value]:
+        """`values` under the parameters' own names, typed and within bounds."""
+        pairs = [(self.param(name), value) for name, value in values.items()]
         return {param.name: parse_value(param, value, self.presets) for param, value in pairs}
 
-    @property
-    def flags(self) -> list[str]:
-        """What names this game on the command line."""
-        return ["--game", self.name]
-
     def won(self, causes: np.ndarray) -> np.ndarray:
+        """Which of these cause numbers are wins."""
         return np.isin(causes, list(map(self.cause_names.index, self.wins)))
 
     @property
     def cause_names(self) -> tuple[str, ...]:
+        """The name of each cause number."""
         return ("capped", *self.causes, *FAILURES)
 
     @property
     def episode_dtype(self) -> np.dtype:
-        return np.dtype(EPISODE_FIELDS + [(name, "f8") for name in self.metrics])
+        """The type of an episode's record."""
+        return np.dtype(_EPISODE_FIELDS + [(name, "f8") for name in self.metrics])

@@ -4,6 +4,8 @@ The ranges are disjoint, so no episode of a sweep has helped to train or choose 
 2**32, which some games require.
 """
 
+import random
+
 import numpy as np
 
 from balance.errors import InputError
@@ -15,15 +17,23 @@ _VALIDATION_START = TRAINING.stop
 
 
 def sweep_seeds(seed: int, episodes: int) -> np.ndarray:
-    """Seed 0 gives 0, 1, 2...; the next seed starts a million further on, so it shares no episode."""
+    """The episode seeds of `--seed`: 0 gives 0, 1, 2..., and each next one starts a million later."""
     return (seed * MAX_EPISODES + np.arange(episodes, dtype=np.int64)) % (MAX_SEED + 1)
 
 
 def validation_seeds(episodes: int) -> np.ndarray:
+    """The episode seeds on which agents are checked and chosen."""
     return _VALIDATION_START + np.arange(episodes, dtype=np.int64)
 
 
+def seed_globals(seed: int) -> None:
+    """Seed Python's and NumPy's global generators, which many games use in place of their own."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
 def require_episode_seed(seed: int) -> int:
+    """The seed, if a game can take it."""
     if not 0 <= seed < 2**32:
         raise InputError(f"An episode's seed must be from 0 to {2**32 - 1:,}, not {seed}.")
     return seed

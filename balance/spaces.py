@@ -18,6 +18,7 @@ class Leaf:
     starts: tuple[int, ...] = ()
 
     def of(self, whole: Any) -> Any:
+        """This leaf's part of an observation or action."""
         for key in self.path:
             whole = whole[key]
         return whole
@@ -28,11 +29,9 @@ class Leaf:
             return part
         key = self.path[depth]
         inner = self.replaced(whole[key], part, depth + 1)
-        return (
-            {**whole, key: inner}
-            if isinstance(whole, Mapping)
-            else (*whole[:key], inner, *whole[int(key) + 1 :])
-        )
+        if isinstance(whole, Mapping):
+            return {**whole, key: inner}
+        return (*whole[:key], inner, *whole[int(key) + 1 :])
 
     def __str__(self) -> str:
         counts = ", ".join(map(str, self.counts))
@@ -42,11 +41,14 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Spaces:
+    """The leaves of a game's observation and action spaces."""
+
     observation: tuple[Leaf, ...]
     action: tuple[Leaf, ...]
 
     @classmethod
     def of(cls, env: Any) -> "Spaces":
+        """The spaces of a Gymnasium env."""
         return cls(tuple(leaves(env.observation_space)), tuple(leaves(env.action_space)))
 
     @property
@@ -55,11 +57,17 @@ class Spaces:
         first = self.action[0]
         return first.kind == "discrete" and not first.shape and not first.path
 
+    def as_bytes(self, observation: Any) -> bytes:
+        """Bytes that are equal for two observations only if those are."""
+        parts = [(leaf.of(observation), leaf.kind == "other") for leaf in self.observation]
+        return b"".join(repr(part).encode() if other else np.asarray(part).tobytes() for part, other in parts)
+
     def __str__(self) -> str:
         return f"observes {', '.join(map(str, self.observation))}; acts {', '.join(map(str, self.action))}"
 
 
 def leaves(space: Any, path: tuple[str | int, ...] = ()) -> Iterator[Leaf]:
+    """The leaves of a Gymnasium space, depth first."""
     from gymnasium import spaces
 
     if isinstance(space, spaces.Dict | spaces.Tuple):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from balance import builtin
+from balance import kinds
 
 
 class Checked(np.ndarray):
@@ -52,7 +52,7 @@ def play(game, changes, seed, steps, choose):
 
 
 def main(name):
-    game, random = builtin.load(name), np.random.default_rng(0)
+    game, random = kinds.load(name), np.random.default_rng(0)
     extremes = [
         {param.name: value}
         for param in game.params

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
 def played(**skins):
     """Pictures, and rewards and endings, of fixed actions: first standing, then at random."""
-    from balance.envs.hosted.doom.env import DoomEnv
+    from balance.kinds.hosted.doom.env import DoomEnv
 
     env, pictures, outcomes = DoomEnv(**skins), [], []
     for seed in range(2, 7):
@@ -36,7 +36,7 @@ def played(**skins):
 
 @pytest.fixture(scope="module")
 def stock():
-    from balance.envs.hosted.doom import engines
+    from balance.kinds.hosted.doom import engines
 
     yield played()
     engines.close_all()

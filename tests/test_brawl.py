@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.agents.agent import baseline
 from balance.builtin.batch import Batch
 from balance.builtin.brawl import moves, rules
-from balance.evaluation import compiled
+from balance.kinds.builtin import compiled
 from balance.training import lookup
 from balance.training.self_play import SelfPlay
 
-GAME = builtin.load("brawl")
+GAME = kinds.load("brawl")
 ACTION = {name: number for number, name in enumerate(GAME.actions)}
 PER_FIGHTER = [name for name in rules.STATE.names if rules.STATE[name].shape]
 
@@ -122,7 +122,7 @@ def wins(agent, opponent, episodes):
 
 
 def test_the_shipped_agent_beats_random_and_the_scripted_bot_from_either_side():
-    (agent,) = lookup.resolve(GAME, ["ppo"])
+    (agent,) = lookup.AgentFinder(GAME).agents(["ppo"])
     for name, share in (("random", 0.95), ("scripted", 0.7)):
         assert (wins(agent, baseline(name), 100) == rules.WON).mean() >= share
         assert (wins(baseline(name), agent, 100) == rules.LOST).mean() >= share
@@ -149,7 +149,7 @@ def test_solve_makes_an_uneven_match_fair():
 
 
 def test_sparring_gives_each_kind_of_opponent_its_share():
-    (agent,) = lookup.resolve(GAME, ["ppo"])
+    (agent,) = lookup.AgentFinder(GAME).agents(["ppo"])
     batch, random = Batch(GAME, {}, 100), np.random.default_rng(0)
     for lane in range(100):
         batch.begin(lane, lane)

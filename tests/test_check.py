@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.analysis import metrics
 from balance.studies import assertions, check
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
-FLAPPY = builtin.load("flappy")
+FLAPPY = kinds.load("flappy")
 
 
 def spec(*checks, head='game = "flappy"\nplayers = "novice"\nepisodes = 200'):

@@ -10,15 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import balance
-from balance import builtin
+from balance import builtin, kinds
 from balance.builtin.batch import Batch
 from balance.builtin.chips import search
 from balance.builtin.levels import Level, Levels
 from balance.envs import recipes
-from balance.evaluation import games
+from balance.isolation import child
 from balance.training import early_ending, job
 
-CHIPS = builtin.load("chips")
+CHIPS = kinds.load("chips")
 
 
 def fewest_moves(rows):
@@ -98,8 +98,12 @@ def test_training_warns_of_a_heavy_step_penalty():
 
 @pytest.mark.parametrize("name", builtin.names())
 def test_no_other_shipped_recipe_is_warned_of(name):
-    game = builtin.load(name)
-    warned = [recipe for recipe in recipes.names(game) if early_ending.warning(job.plan(game, recipe=recipe))]
+    game = kinds.load(name)
+    warned = [
+        recipe
+        for recipe in recipes.names(game)
+        if early_ending.caveats(job.plan(game, job.TrainRequest(recipe=recipe)))
+    ]
     assert warned == ["hurried"] * (name == "chips")
 
 
@@ -115,5 +119,8 @@ def test_no_other_shipped_recipe_is_warned_of(name):
 )
 def test_the_warning_serves_any_game(game, terms, warned):
     Path("mine.toml").write_text(f"[terms]\n{terms}")
-    with games.closing():
-        assert bool(early_ending.warning(job.plan(games.load(game), recipe="mine.toml"))) == warned
+    with child.closing():
+        assert (
+            bool(early_ending.caveats(job.plan(kinds.load(game), job.TrainRequest(recipe="mine.toml"))))
+            == warned
+        )

@@ -13,14 +13,16 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import balance.envs  # noqa: F401
-from balance import builtin, schema
+from balance import builtin, kinds, schema
 from balance.agents.agent import Agent, baseline
 from balance.agents.network import Layer, Network
 from balance.builtin import canvas
 from balance.builtin.batch import Batch
 from balance.envs import recipes
-from balance.envs.hosted.pixels import PixelEnv
-from balance.evaluation import compiled, general
+from balance.evaluation import general
+from balance.evaluation.setup import Setup
+from balance.kinds.builtin import compiled
+from balance.kinds.hosted.pixels import PixelEnv
 from balance.players import player
 from balance.players.forecast import StateForecaster
 from balance.training import job, lookup
@@ -28,7 +30,7 @@ from balance.training import job, lookup
 
 @pytest.fixture(params=builtin.names())
 def game(request):
-    return builtin.load(request.param)
+    return kinds.load(request.param)
 
 
 def make(game, **options):
@@ -43,7 +45,7 @@ def play(game, agent, changes, episodes=8, max_steps=3000, opponent=None):
 def agent_of(game, name, sampled=False):
     """A game that ships no recurrent agent gets one of random weights."""
     if name != "rppo" or lookup.shipped_folder(game, name).is_dir():
-        return lookup.resolve(game, [name], sampled)[0]
+        return lookup.AgentFinder(game, sampled).agents([name])[0]
     random, shapes = np.random.default_rng(0), ((64, game.observation_size + 16), (len(game.actions), 16))
     weights = [random.normal(size=shape).astype(np.float32) for shape in shapes]
     layers = [Layer(kind, one, one[:, 0]) for kind, one in zip(("lstm", "dense"), weights, strict=True)]
@@ -124,7 +126,7 @@ def test_both_paths_agree(game, name, sampled):
     agent = agent_of(game, name, sampled)
     opponent = agent if game.players == 2 else None
     for cells, seeds in ((list(game.presets.values()), np.arange(12)), (limited_cells(game), np.arange(9))):
-        on_general = general.play(general.Setup(game, agent, 300, opponent=opponent), cells, seeds % 3, seeds)
+        on_general = general.play(Setup(game, agent, 300, opponent=opponent), cells, seeds % 3, seeds)
         np.testing.assert_array_equal(
             compiled.play(game, agent, cells, seeds % 3, seeds, 300, opponent), on_general.records
         )
@@ -294,11 +296,11 @@ def test_ships_agents_made_by_todays_command_on_todays_rules(game):
     shipped = [path.name for path in (game.folder / "agents").iterdir()]
     assert "ppo" in shipped
     for algorithm in shipped:
-        (agent,) = lookup.resolve(game, [algorithm])
+        (agent,) = lookup.AgentFinder(game).agents([algorithm])
         manifest = folder.read_manifest(lookup.shipped_folder(game, algorithm))
-        today = job.plan(game, algorithm, manifest.seed)
+        today = job.plan(game, job.TrainRequest(algorithm, manifest.seed))
         assert agent.origin.startswith("shipped")
-        assert agent.warnings == ()
+        assert agent.caveats == ()
         assert manifest.command == today.command
         assert manifest.recipe["terms"] == today.recipe.weights
         assert manifest.settings.items() <= today.settings.model_dump(mode="json").items()

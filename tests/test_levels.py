@@ -10,10 +10,10 @@ import pytest
 from scipy import stats
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.analysis import agreement, levels
 
-CHIPS, PLATFORMER = builtin.load("chips"), builtin.load("platformer")
+CHIPS, PLATFORMER = kinds.load("chips"), kinds.load("platformer")
 CLEAN = "patterns: Gap, Enemy\n######\n#1.c.#\n#f#se#\n######\n"
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 

@@ -12,20 +12,20 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.envs import FakeImageEnv
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from balance import builtin
+from balance import kinds
 from balance.agents import forward
 from balance.agents.agent import Agent
 from balance.agents.network import Layer, Network
 from balance.envs.builtin_env import BuiltinEnv
-from balance.evaluation import compiled
+from balance.kinds.builtin import compiled
 from balance.training import job, log, lookup, models, settings
 from balance.training.vec_env import BatchVecEnv
 
 
 def new_model(game, algorithm, **policy_kwargs):
-    planned = job.plan(builtin.load(game), algorithm)
+    planned = job.plan(kinds.load(game), job.TrainRequest(algorithm))
     settings = planned.settings.model_copy(update={"sb3": {"policy_kwargs": policy_kwargs}})
-    env = BatchVecEnv(planned.game, {}, planned.recipe, 4, 100, log.Tally(planned.recipe.weights))
+    env = BatchVecEnv(planned.game.batch({}, 4), planned.recipe, 100, log.Tally(planned.recipe.weights))
     return models.build(algorithm, settings, env, seed=1)
 
 
@@ -51,7 +51,7 @@ def test_exported_logits_match_sb3s_step_after_step(game, algorithm, policy_kwar
     with torch.no_grad():
         for parameter in policy.parameters():  # a new head is near zero, which would hide any error
             parameter.normal_(0, 1.5 / parameter.shape[-1] ** 0.5)
-    network = models.export(model, (), builtin.load(game).spaces.action[0])
+    network = models.export(model, (), kinds.load(game).spaces.action[0])
     machine, random = forward.build(network, 7), np.random.default_rng(0)
     if algorithm == "rppo":
         layers, _, size = policy.lstm_hidden_state_shape
@@ -74,7 +74,7 @@ def test_exported_logits_match_sb3s_step_after_step(game, algorithm, policy_kwar
 
 def test_the_usual_network_for_pictures_is_sb3s_own():
     env = DummyVecEnv([lambda: FakeImageEnv(channel_first=True)])
-    usual = settings.load(builtin.load("flappy"), "ppo", "sb3")
+    usual = settings.load(kinds.load("flappy"), "ppo", "sb3")
     ours, theirs = models.build("ppo", usual, env, 0), PPO("CnnPolicy", env, seed=0)
     torch.testing.assert_close(ours.policy.state_dict(), theirs.policy.state_dict())
 
@@ -112,8 +112,8 @@ def test_sampled_actions_follow_the_softmax():
 
 def test_the_compiled_path_scores_as_model_predict_does():
     """At a gap where scores vary. A near-tie may flip one long episode, so most must match, not all."""
-    game = builtin.load("flappy")
-    (shipped,) = lookup.resolve(game, ["ppo"])
+    game = kinds.load("flappy")
+    (shipped,) = lookup.AgentFinder(game).agents(["ppo"])
     model = new_model("flappy", "ppo")
     linears = [*model.policy.mlp_extractor.policy_net[::2], model.policy.action_net]
     for linear, layer in zip(linears, shipped.network.layers, strict=True):

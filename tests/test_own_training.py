@@ -1,5 +1,6 @@
 """Training on a user's game with no set-up, whatever it observes and however it is played."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ def test_a_sweep_trains_an_agent_if_there_is_none_and_notices_when_the_game_chan
     from balance.training import job
 
     plan = job.plan
-    monkeypatch.setattr(job, "plan", lambda *arguments, **options: plan(*arguments, steps=4200, **options))
+    monkeypatch.setattr(job, "plan", lambda game, request: plan(game, replace(request, steps=4200)))
     result, warnings = toy("Global", {"noise": [0, 2]}, agents="ppo")
     assert ("trained just now" in result["agent_origin"].item(), warnings) == (True, [])
     assert result["score"].sel(noise=0).mean() > 9, (

@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.agents.agent import baseline
 from balance.analysis import transfer
-from balance.evaluation import compiled
+from balance.kinds.builtin import compiled
 from balance.training import lookup
 
-GAME = builtin.load("platformer")
+GAME = kinds.load("platformer")
 GAP_TILES, HERO_WIDTH = 4, 0.7
 
 
@@ -44,7 +44,7 @@ def test_success_ends_exactly_at_the_jumps_reach(jump_strength, run_speed, coyot
     # Where within a stride of the edge the last frame falls is the seed's luck.
     assert cleared(baseline("scripted"), furthest - 1.01 * stride, **values) == 1
     assert 0 < cleared(baseline("scripted"), furthest - 0.1 * stride, **values) < 0.3
-    for agent in (baseline("scripted"), *lookup.resolve(GAME, ["ppo"], sampled=True)):
+    for agent in (baseline("scripted"), *lookup.AgentFinder(GAME, sampled=True).agents(["ppo"])):
         assert cleared(agent, furthest + 1e-6, **values) == 0
 
 

@@ -12,10 +12,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.agents import folder
-from balance.evaluation import compiled, games
-from balance.evaluation.policies import policy_of
+from balance.agents.policy import Seat
+from balance.evaluation.simulator import policy_of
+from balance.isolation import child
+from balance.kinds.builtin import compiled
 from balance.players import dynamics, limits, player
 from balance.players.forecast import LimitedBatch
 from balance.players.motor import MotorModel
@@ -137,27 +139,28 @@ def test_a_users_game_trains_under_limits_and_that_agent_serves_only_that_player
     words = ("sweep", "--game", game, "--param", "window", 0.1, "--episodes", 2, "--workers", 1)
     assert "under the limits of slow" in cli(*words, "--player", "slow.toml").err
     assert "may lean on them" in cli(*words, "--agent", agent).err
-    with games.closing():
-        assert lookup._latest(games.load(game), "ppo", [player.PERFECT], {}) is None
+    with child.closing():
+        assert lookup.AgentFinder(kinds.load(game))._latest("ppo") is None
 
 
 @pytest.mark.parametrize("name", ["flappy", "snake"])
 def test_training_plays_the_very_episodes_that_a_sweep_does_and_is_paid_for_every_step(name):
-    game, cell, seeds = builtin.load(name), player.load("novice").limits, np.arange(4)
-    (agent,) = lookup.resolve(game, ["ppo"])
+    game, cell, seeds = kinds.load(name), player.load("novice").limits, np.arange(4)
+    (agent,) = lookup.AgentFinder(game).agents(["ppo"])
     batch = LimitedBatch(game, cell)
     for seed, record in zip(seeds, compiled.play(game, agent, [cell], seeds * 0, seeds, 10**6), strict=True):
         batch.begin(0, seed)
-        act, paid = policy_of(game, agent)(None, seed), 0
+        policy, paid = policy_of(game, agent), 0
+        policy.begin(Seat(None, seed))
         while not batch.states["cause"][0]:
-            batch.step([act(batch.observations[0])])
+            batch.step([policy.act(batch.observations[0])])
             paid += batch.terms[0, game.terms.index({"flappy": "pipe", "snake": "apple"}[name])]
         assert (paid, batch.states["steps"][0]) == (record["score"], record["steps"])
 
 
 @pytest.mark.parametrize("name", ["flappy", "pong", "snake"])
 def test_expert_beats_casual_beats_novice_and_none_sits_at_an_end(name):
-    game = builtin.load(name)
+    game = kinds.load(name)
     result = balance.sweep(name, game.presets["normal"], players=player.PRESETS[1:], episodes=48, workers=1)
     expert, casual, novice = result["score"].mean("episode").values.ravel()
     floor, ceiling = (result["score"].attrs[end] for end in ("low", "high"))

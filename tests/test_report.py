@@ -8,7 +8,7 @@ import xarray as xr
 from PIL import Image
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.analysis import playtests
 from balance.training import lookup
 
@@ -70,7 +70,7 @@ def test_png_svg_and_csv(cli, gap_result):
 
 
 def test_the_training_report_has_curves_and_term_shares(open_page):
-    folders = [lookup.shipped_folder(builtin.load("flappy"), name) for name in ("ppo", "a2c")]
+    folders = [lookup.shipped_folder(kinds.load("flappy"), name) for name in ("ppo", "a2c")]
     page = open_page(balance.report(*folders))
     assert page.locator(".chart svg").count() == 5
     assert {"training steps", "wall time (s)", "reward per step", "score", "centring", "death"} <= set(

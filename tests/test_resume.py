@@ -13,7 +13,8 @@ import pytest
 import xarray as xr
 
 import balance
-from balance.sweeps import store
+from balance import kinds
+from balance.evaluation import store
 
 GAPS = {"gap": "80:120:10"}
 SMALL = {"episodes": 10, "max_steps": 800, "workers": 1}
@@ -58,7 +59,7 @@ def test_nothing_is_reused_after_a_setting_changes(change):
 
 def test_nothing_is_reused_after_the_rules_change(monkeypatch):
     reused()
-    monkeypatch.setattr(type(balance.builtin.load("flappy")), "behaviour_digest", "edited")
+    monkeypatch.setattr(type(kinds.load("flappy")), "fingerprint", "edited")
     assert reused() == 0
 
 

@@ -10,17 +10,17 @@ import pytest
 from scipy import special
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.agents.agent import Agent
 from balance.agents.network import Layer, Network
 from balance.analysis import cliffs, hazard, sensitivity, summary, variance
-from balance.evaluation import compiled
-from balance.evaluation.general import Setup
+from balance.evaluation.setup import Setup
+from balance.kinds.builtin import compiled
 from balance.studies.review import stalls
 from balance.training import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
-FLAPPY = builtin.load("flappy")
+FLAPPY = kinds.load("flappy")
 DRAWS = {
     "normal": lambda random, means: random.normal(means, 8),
     "geometric": lambda random, means: random.geometric(1 / (means + 1)) - 1.0,
@@ -122,7 +122,7 @@ def test_sensitivity_tells_apart_what_matters_interacts_only_stirs_the_dice_and_
 
 
 def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
-    game, seeds = builtin.load("snake"), np.arange(12)
+    game, seeds = kinds.load("snake"), np.arange(12)
     # Always turn right, from the heading that the observation gives.
     weights = np.zeros((4, game.observation_size), np.float32)
     weights[:, 49:51] = [[-2, 0], [0, -2], [2, 0], [0, 2]]
@@ -132,8 +132,8 @@ def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
     found = [
         stalls.worst(
             Setup(game, agent, 700), {}, compiled.play(game, agent, [{}], seeds * 0, seeds, 700), seeds
-        )
-        for agent in (circler, unpaid, *lookup.resolve(game, ["ppo"]))
+        )[0]
+        for agent in (circler, unpaid, *lookup.AgentFinder(game).agents(["ppo"]))
     ]
     assert (found[0].steps, found[0].reward, found[1:]) == (500, pytest.approx(499 * 0.05), [None, None])
 
@@ -272,12 +272,12 @@ def test_fine_tuning_starts_from_the_agent_itself(algorithm):
     from balance.training import job, log, models
     from balance.training.vec_env import BatchVecEnv
 
-    (agent,) = lookup.resolve(FLAPPY, [algorithm])
+    (agent,) = lookup.AgentFinder(FLAPPY).agents([algorithm])
     manifest = folder.read_manifest(lookup.shipped_folder(FLAPPY, algorithm))
-    new = job.going_on(FLAPPY, manifest, agent, {"gap": 95.0}, Path("tuned"))
-    env = BatchVecEnv(FLAPPY, {}, new.recipe, new.settings.envs, 10, log.Tally(new.recipe.weights))
+    new = job.fine_tuning(FLAPPY, manifest, agent, {"gap": 95.0}, Path("tuned"))
+    env = BatchVecEnv(FLAPPY.batch({}, new.settings.envs), new.recipe, 10, log.Tally(new.recipe.weights))
     model = models.build(algorithm, new.settings, env, 0)
-    models.adopt(model, agent.network)
+    models.load_network(model, agent.network)
     assert models.export(model, (), FLAPPY.spaces.action[0]).digest == agent.digest
 
 

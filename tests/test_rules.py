@@ -8,21 +8,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from balance import builtin, rng
+from balance import kinds, rng
 from balance.agents.agent import baseline
 from balance.builtin.batch import Batch
 from balance.envs.builtin_env import BuiltinEnv
-from balance.evaluation import compiled
+from balance.kinds.builtin import compiled
 
 
 def start(name, seed=0, **changes):
-    batch = Batch(builtin.load(name), changes)
+    batch = Batch(kinds.load(name), changes)
     batch.begin(0, seed)
     return lambda action: batch.step(np.array([action])), batch.records(0)[0], batch
 
 
 def play(name, agent, episodes=100, max_steps=None, **changes):
-    game, seeds = builtin.load(name), np.arange(episodes)
+    game, seeds = kinds.load(name), np.arange(episodes)
     return compiled.play(game, baseline(agent), [changes], seeds * 0, seeds, max_steps or game.max_steps)
 
 

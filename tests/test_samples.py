@@ -7,7 +7,7 @@ import xarray as xr
 import balance
 from balance.analysis import findings
 from balance.params import Param
-from balance.sweeps import samples
+from balance.studies.sweep import samples
 
 SPACE = {"gap": "60:130", "frame_rate": "30:90", "gravity": "0.4:0.5"}
 SMALL = {"episodes": 4, "max_steps": 600, "agents": "scripted", "workers": 1}

@@ -174,7 +174,7 @@ def test_a_failure_costs_only_its_own_episode(cli, toys, open_page):
 
 
 def test_a_value_that_always_hangs_is_given_up_on(toy, monkeypatch):
-    monkeypatch.setattr("balance.sweeps.series._HANGS_BORNE", 3)
+    monkeypatch.setattr("balance.evaluation.scheduler._MOST_HANGS", 3)
     result, _ = toy("Fragile", {"fault": "none,spins"}, episodes=30, timeout=1, workers=2)
     names = result["cause"].attrs["flag_meanings"].split()
     assert [names[cause] for cause in result["cause"].sel(fault="spins").values] == ["hung"] * 3 + [

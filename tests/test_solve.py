@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.analysis import metrics
 from balance.studies.search import Search
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
-GAME = builtin.load("flappy")
+GAME = kinds.load("flappy")
 GAP = ("solve", "--game", "flappy", "--param", "gap")
 
 

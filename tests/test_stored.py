@@ -10,8 +10,10 @@ import pytest
 import xarray as xr
 
 import balance
+from balance import kinds
 from balance.agents import folder
-from balance.evaluation import games, trace
+from balance.evaluation import trace
+from balance.isolation import child
 from balance.training import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
@@ -48,11 +50,11 @@ def test_a_level_and_a_result_on_levels():
     [("agent", "flappy"), ("agent-own-game", "game.toml"), ("agent-pixels", "flappy-pixels")],
 )
 def test_an_agent_takes_the_actions_that_it_took_when_it_was_stored(name, game):
-    with games.closing():
-        loaded = games.load(game)
-        agent = lookup.from_folder(loaded, Path(name), name, "")
+    with child.closing():
+        loaded = kinds.load(game)
+        agent = lookup.AgentFinder(loaded).in_folder(Path(name), name)
         now = trace.record(loaded, agent, {})
-    assert not agent.warnings
+    assert not agent.caveats
     for key, stored in folder.read_tensors(Path(name), folder.TRACE).items():
         assert now[key] == pytest.approx(stored, nan_ok=True), key
     assert balance.report(name).exists()

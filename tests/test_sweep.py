@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import balance
-from balance import builtin, results
+from balance import kinds, results
 from balance.envs.builtin_env import BuiltinEnv
-from balance.evaluation import general, paths
-from balance.sweeps.series import Series
+from balance.evaluation import paths
+from balance.evaluation.scheduler import ChunkScheduler, Episodes, Query
+from balance.evaluation.setup import Played, Setup
 
 SMALL = ("--episodes", 4, "--max-steps", 300)
 GAP = ("sweep", "--game", "flappy", "--param", "gap")
@@ -224,18 +225,17 @@ def test_a_failed_run_leaves_the_earlier_result_whole(cli, monkeypatch, failure)
 @given(st.integers(1, 60) | st.just(1001), st.integers(1, 30), st.integers(0, 99))
 def test_chunks_cover_each_missing_episode_once(cells, episodes, seed):
     random = np.random.default_rng(seed)
-    series = Series(
-        general.Setup(builtin.load("flappy"), None, 1), "compiled", [{}] * cells, np.arange(episodes)
-    )
-    series.known[:] = series.records["steps"] = random.random(cells * episodes) < 0.3
-    series.queue_missing()
-    while series.waiting:
-        chunk = series.take(1.0)
-        records = series.records[chunk[: random.integers(1, len(chunk) + 1)]]
+    query = Query(Setup(kinds.load("flappy"), None, 1), [{}] * cells, np.arange(episodes), "compiled")
+    asked = Episodes(query)
+    asked.known[:] = asked.records["steps"] = random.random(cells * episodes) < 0.3
+    scheduler = ChunkScheduler([asked])
+    while scheduler.waiting:
+        _, chunk = scheduler.take(workers=2)
+        records = asked.records[chunk[: random.integers(1, len(chunk) + 1)]]
         records["steps"] += 1
-        series.finish(chunk, general.Played(records, random.random()))
-    assert (series.records["steps"] == 1).all()
-    assert series.seconds_left == 0
+        scheduler.finish(asked, chunk, Played(records, random.random()))
+    assert (asked.records["steps"] == 1).all()
+    assert scheduler.seconds_left == 0
 
 
 def test_help_and_a_small_sweep_import_neither_torch_nor_ray():

@@ -8,14 +8,14 @@ import pandas as pd
 import pytest
 
 import balance
-from balance import builtin
+from balance import builtin, kinds
 from balance.agents import folder
 from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
 from balance.training import job, log, lookup
 from balance.training.vec_env import BatchVecEnv
 
-FLAPPY = builtin.load("flappy")
+FLAPPY = kinds.load("flappy")
 
 
 @pytest.fixture
@@ -39,9 +39,9 @@ def edit_manifest(agent, **changes):
 
 @pytest.mark.parametrize("name", builtin.names())
 def test_the_vec_env_steps_as_separate_gymnasium_envs_do(name):
-    game = builtin.load(name)
+    game = kinds.load(name)
     recipe = recipes.load(game, game.usual_recipe)
-    vec = BatchVecEnv(game, {}, recipe, 3, 70, log.Tally(recipe.weights))
+    vec = BatchVecEnv(game.batch({}, 3), recipe, 70, log.Tally(recipe.weights))
     vec.seed(0)
     observations, envs = vec.reset(), [BuiltinEnv(name, max_steps=70) for _ in range(3)]
     random, endings = np.random.default_rng(0), 0
@@ -122,10 +122,10 @@ def test_a_checkpoint_restores_weights_optimiser_and_reward_scale(quick):
 
     from balance.training import checkpoint, models
 
-    planned = job.plan(FLAPPY, settings=quick)
+    planned = job.plan(FLAPPY, job.TrainRequest(settings=quick))
 
     def fresh(seed):
-        env = BatchVecEnv(FLAPPY, {}, planned.recipe, 16, 100, log.Tally(planned.recipe.weights))
+        env = BatchVecEnv(FLAPPY.batch({}, 16), planned.recipe, 100, log.Tally(planned.recipe.weights))
         return models.build("ppo", planned.settings, env, seed)
 
     trained, restored = fresh(0).learn(512), fresh(1)
@@ -149,7 +149,7 @@ def test_a_finished_agent_is_never_replaced(cli, refused, quick):
 
 
 def test_the_thesis_settings_are_sb3s_defaults():
-    settings = job.plan(FLAPPY, "trpo", settings="thesis").settings
+    settings = job.plan(FLAPPY, job.TrainRequest("trpo", settings="thesis")).settings
     assert (settings.steps, settings.envs, settings.recipe, settings.sb3) == (10**7, 10, "thesis", {})
     assert (settings.normalise_reward, settings.anneal) == (False, False)
 
@@ -222,7 +222,7 @@ def test_another_normal_is_noticed(own_agent):
 def test_an_unannounced_change_of_behaviour_is_noticed(own_agent):
     from balance.evaluation import trace
 
-    (agent,) = lookup.resolve(FLAPPY, [own_agent])
+    (agent,) = lookup.AgentFinder(FLAPPY).agents([own_agent])
     manifest = folder.read_manifest(own_agent)
     folder.save(own_agent, manifest, agent.network, trace.record(FLAPPY, agent, {"pipe_width": 64.0}))
     assert "now play out differently" in sweep_warnings(own_agent)

@@ -10,11 +10,11 @@ import optuna
 import pytest
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS
 from balance.studies.tune import finals, learning, space
-from balance.studies.tune import spec as specs
+from balance.studies.tune import request as specs
 from balance.training import job
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
@@ -136,19 +136,21 @@ def test_every_point_of_a_default_space_is_settings_that_fit_the_budget(algorith
     from balance.training import log, models
     from balance.training.vec_env import BatchVecEnv
 
-    study = learning.Study(specs.gather(None, {"game": "snake", "algo": algorithm, "steps": 20_000}))
+    study = learning.Study(specs.gather(None, game="snake", algo=algorithm, steps=20_000))
     asker = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     for number in range(4):
         made = study.job_for(asker.ask(study.space).params, 0, Path(str(number)))
-        env = BatchVecEnv(made.game, {}, made.recipe, made.settings.envs, 9, log.Tally(made.recipe.weights))
+        env = BatchVecEnv(
+            made.game.batch({}, made.settings.envs), made.recipe, 9, log.Tally(made.recipe.weights)
+        )
         assert (
             models.steps_per_update(models.build(algorithm, made.settings, env, 0)) <= 20_000 / space.CHECKS
         )
 
 
 def test_reward_ranges_come_from_the_game_and_hold_the_recipes_that_are_known_to_work():
-    snake = builtin.load("snake")
-    found = space.of_rewards(job.plan(snake), {}, {"Time": "-0.1:-0.001:log", "fork": 0})
+    snake = kinds.load("snake")
+    found = space.of_rewards(job.plan(snake, job.TrainRequest()), {}, {"Time": "-0.1:-0.001:log", "fork": 0})
     assert {"reward.apple", "penalty.death", "reward.approach", "penalty.stall"} <= found.keys()
     for name, weight in (("reward.apple", 0.5), ("penalty.death", 5), ("reward.approach", 2.5)):
         assert found[name].low < weight < found[name].high
@@ -231,7 +233,7 @@ def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
 
 def test_every_example_is_a_valid_study(root):
     paths = [path for path in (root / "studies").glob("*.toml") if "kind" not in path.read_text()]
-    assert len({specs.gather(path, {}).name for path in paths}) >= 4
+    assert len({specs.gather(path).name for path in paths}) >= 4
 
 
 @pytest.mark.parametrize(

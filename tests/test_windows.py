@@ -12,7 +12,7 @@ import xarray as xr
 from PIL import Image, ImageSequence
 
 import balance
-from balance import builtin
+from balance import builtin, kinds
 from balance.envs.builtin_env import BuiltinEnv
 from balance.interactive.keyboard import Keyboard
 from balance.interactive.record import Playtest
@@ -141,7 +141,7 @@ def test_an_agent_is_watched_in_a_window(desktop, spawn):
 def test_a_held_key_acts_until_released_and_a_tap_only_once():
     import pygame
 
-    pong, flappy = (Keyboard(builtin.load(name)) for name in ("pong", "flappy"))
+    pong, flappy = (Keyboard(kinds.load(name)) for name in ("pong", "flappy"))
     pong.feed([(pygame.K_UP, True), (pygame.K_DOWN, True), (pygame.K_DOWN, False)])
     assert [pong.action() for _ in range(4)] == [1, 2, 1, 1]
     pong.feed([(pygame.K_UP, False)])
@@ -152,7 +152,7 @@ def test_a_held_key_acts_until_released_and_a_tap_only_once():
 
 def test_rows_are_added_to_a_file_that_a_spreadsheet_saved(gap_result):
     game, outcome = (
-        builtin.load("flappy"),
+        kinds.load("flappy"),
         {"score": 3.0, "steps": 9, "seconds": 0.5, "cause": "ground", "seed": 1},
     )
     Playtest(Path("p.csv"), game, game.normal, "").append(outcome)

@@ -20,7 +20,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 import balance
 from balance.agents.agent import Agent
-from balance.evaluation.policies import policy_of
+from balance.agents.policy import Seat
+from balance.evaluation.simulator import policy_of
 from balance.spaces import Spaces
 from balance.training import zips
 
@@ -60,7 +61,9 @@ def scrambled(algorithm, policy, env, **options):
 def ours(path, env, sampled=False, seed=0):
     game = SimpleNamespace(spaces=Spaces.of(env), players=1)
     agent = Agent("zip", "network", zips.network(zips.open_zip(Path(path)), game.spaces), sampled=sampled)
-    return policy_of(game, agent)(env, seed)
+    policy = policy_of(game, agent)
+    policy.begin(Seat(env, seed))
+    return policy.act
 
 
 def assert_plays_alike(model, vec, path, env):

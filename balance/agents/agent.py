@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from balance.agents.network import Network
+from balance.caveats import Caveat
 from balance.params import Value
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
@@ -18,13 +19,15 @@ class Code:
     reference: str
     root: Path
     digest: str
-    session: str  # the process that it plays a built-in game in
+    process: str  # the child that it plays in, unless the game has its own
     normaliser: str = ""
     frames: int = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Agent:
+    """What chooses the actions, as plain data that can travel to another process."""
+
     name: str
     kind: Literal["network", "random", "scripted", "function", "pickled"]
     network: Network | None = None
@@ -35,17 +38,18 @@ class Agent:
     origin: str = ""  # where it came from, in words
     source: str = ""  # what to give --agent to get it again
     recipe: tuple[tuple[str, float], ...] = ()  # the reward terms that it learnt from, with their weights
-    home: tuple[tuple[str, Value], ...] = ()  # the values that it learnt at, where they are not Normal's
-    warnings: tuple[str, ...] = ()
+    trained_at: tuple[tuple[str, Value], ...] = ()  # the values that it learnt at, if not Normal's
+    caveats: tuple[Caveat, ...] = ()
 
     @property
     def digest(self) -> str:
-        """The same for two agents only if they play alike."""
+        """A digest that is the same for two agents only if they play alike."""
         core = self.network or self.code
         return (core.digest if core else self.kind) + ("-sampled" if self.sampled else "")
 
     @property
     def can_sample(self) -> bool:
+        """Whether it has probabilities to draw its actions from."""
         return self.kind == "pickled" or (self.network is not None and self.network.decoder.spread != "none")
 
     @property
@@ -55,6 +59,7 @@ class Agent:
 
 
 def baseline(name: str) -> Agent:
+    """The `random` agent, or the `scripted` one that is part of a game's rules."""
     if name == "random":
         return Agent(name, "random", algorithm=name, origin="presses at random", source=name)
     return Agent(name, "scripted", algorithm=name, origin="the game's scripted player", source=name)

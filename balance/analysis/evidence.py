@@ -1,6 +1,6 @@
 """All that a review has played. Arrays of records have episodes along their last axis, on shared seeds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -103,7 +103,7 @@ class Evidence:
     untested: list[str]  # parameters that it leaves out
     stale: list[str]  # parameters that may not reach all that depends on them
     clips: list[Clip] = field(default_factory=list)
-    maps: list[dict[str, Any]] = field(default_factory=list)  # of the hardest levels
+    maps: Sequence[Mapping[str, Any]] = field(default_factory=list)  # of the hardest levels
     opponent: str = ""
     no_clips: str = ""  # why there are none
     stall: Stall | None = None

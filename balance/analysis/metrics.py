@@ -128,7 +128,7 @@ def find(game: GameInfo, given: str, score: str = "score", win_score: float | No
             f"{game.name} has no win of its own. Say what score counts as one: --win-score N, or win_score "
             "in a file."
         )
-    if metric.field == "seconds" and math.isnan(getattr(game, "step_seconds", 0.0)):
+    if metric.field == "seconds" and not game.is_timed:
         raise InputError(
             f"{game.name} does not say how long a step lasts. Give it step_seconds in a spec, or use steps."
         )

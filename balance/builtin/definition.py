@@ -1,7 +1,6 @@
 """What a built-in game's folder provides."""
 
-import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -11,13 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from balance import builtin
 from balance.builtin.levels import MAX_LEVELS, Level, LevelParam
-from balance.errors import InputError
 from balance.jit import Pointer, Record
 from balance.params import Param, Values
 from balance.schema import GameInfo
-from balance.spaces import Leaf, Spaces
 
 OBSERVATION_BOUND = 100.0
 
@@ -34,11 +30,12 @@ HEADER = [
 
 
 def state_dtype(*fields: tuple[Any, ...]) -> np.dtype:
-    """A game's state. List the fields that are metrics early: results copy the state up to the last."""
+    """The type of a game's state. List metrics early: results copy the state up to the last of them."""
     return np.dtype([*HEADER, *fields], align=True)
 
 
 def events_dtype(*names: str, players: int = 1) -> np.dtype:
+    """The type of one step's events: a number for each name, or one for each player."""
     return np.dtype([(name, "f8", (players,) if players > 1 else ()) for name in names], align=True)
 
 
@@ -49,8 +46,7 @@ class Definition(GameInfo):
     In `p`, a choice is its number, and `p1.speed` and `p2.speed` are `speed[0]` and `speed[1]`.
     """
 
-    actions: tuple[str, ...]  # the first does nothing, if any does
-    usual_recipe: str = "thesis"  # what its Gymnasium face pays
+    usual_recipe: str = "thesis"  # what its Gymnasium env pays
     observation_size: int
     state: np.dtype
     events: np.dtype
@@ -62,38 +58,28 @@ class Definition(GameInfo):
     perceive: Callable[[Record, Record, float], None]  # s, p, steps of travel by which things are misplaced
     measure_terms: Callable[[Record, Record, Record, int, Pointer], None]  # s, p, e, player, out
     bot: Callable[[Record, Record, int], int]  # s, p, player
-    conflict: Callable[[Mapping[str, Any]], str | None]  # why values that are each in bounds do not fit
 
     @property
     def folder(self) -> Path:
         return Path(__file__).parent / self.name
 
     @property
-    def behaviour_digest(self) -> str:
-        """Changes with any edit to the game's code or levels, other than its drawing."""
-        paths = sorted(path for path in self.folder.glob("*.py") if path.name != "draw.py")
-        paths += sorted(self.folder.glob("levels/**/*.txt"), key=Path.as_posix)
-        sources = [path.read_text(encoding="utf-8") for path in paths]
-        return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
-
-    @property
-    def identity(self) -> str:
-        """Unlike the digest, it stays the same in a release that only rewords the code."""
-        return f"version {self.version}"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return builtin.load, (self.name,)  # a worker has the compiled rules already
+    def is_timed(self) -> bool:
+        return True  # its state holds the length of each step
 
     @property
     def drawing(self) -> ModuleType:
+        """The game's draw module."""
         return import_module(f"{__package__}.{self.name}.draw")
 
     @cached_property
     def level(self) -> LevelParam | None:
+        """The parameter that chooses among levels, if the game has any."""
         return next((param for param in self.params if isinstance(param, LevelParam)), None)
 
     @cached_property
     def params_dtype(self) -> np.dtype:
+        """The type of `p`."""
         kinds = {
             name: (
                 "f8" if isinstance(param.default, float) else "i8",
@@ -110,26 +96,14 @@ class Definition(GameInfo):
         named = [(param, *param.name.rpartition(".")) for param in self.params if param is not self.level]
         return [(param, name, int(side[1:]) - 1 if side else None) for param, side, _, name in named]
 
-    @property
-    def spaces(self) -> Spaces:
-        return Spaces(
-            (Leaf((), "box", (self.observation_size,)),),
-            (Leaf((), "discrete", (), (len(self.actions),), (0,)),),
-        )
-
-    def complete(self, changes: Values) -> dict[str, Any]:
-        values = self.normal | dict(changes)
-        if reason := self.conflict(values):
-            raise InputError(reason)
-        return values
-
     def levels_in(self, changes: Values) -> tuple[Level, ...]:
+        """The levels that episodes play at these values."""
         return self.level.check(changes.get(self.level.name, self.level.default)).each if self.level else ()
 
     def pack(
         self, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Parameter records, and which is that of each episode. `cells` are changes to Normal."""
+        """Parameter records for `cells`, which are changes to Normal, and each episode's row in them."""
         whole = [self.complete(cell) for cell in cells]
         table = np.zeros(len(cells), self.params_dtype)
         for param, name, side in self._places:

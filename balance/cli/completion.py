@@ -32,9 +32,9 @@ class CompletedText(StringParamType):
 
 def _known_words(flag: str, game: str) -> tuple[str, ...]:
     if flag in ("--game", "game"):
-        from balance.envs import hosted
+        from balance import kinds
 
-        return (*builtin.names(), *hosted.names())
+        return tuple(kinds.names())
     if flag in ("--param", "--set"):
         with suppress(InputError):  # Built-in games only: a user's would have to be run.
             return tuple(param.name for param in builtin.load(game).params)

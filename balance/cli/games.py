@@ -17,7 +17,7 @@ def games(descriptions: list[Any]) -> None:
     Example:
       balance games flappy
     """
-    from balance.envs import hosted
+    from balance.kinds import hosted
     from balance.params import show
 
     if typed_value("game"):

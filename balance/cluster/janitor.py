@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 
-def belongs(process: psutil.Process, folder: str) -> bool:
+def _belongs(process: psutil.Process, folder: str) -> bool:
     """Ray's processes name the folder in their command or, once retitled, keep their logs open in it."""
     with contextlib.suppress(psutil.Error):
         command = " ".join(process.cmdline())
@@ -24,14 +24,14 @@ def belongs(process: psutil.Process, folder: str) -> bool:
     return False
 
 
-def main(folder: str) -> None:
+def _main(folder: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     was_orderly = bool(sys.stdin.read())
     # A process that is only starting shows neither sign for a moment, so after a kill, look for a while.
     for _ in range(1 if was_orderly else 12):
         for process in psutil.process_iter():
-            if process.pid != os.getpid() and belongs(process, Path(folder).name):
+            if process.pid != os.getpid() and _belongs(process, Path(folder).name):
                 with contextlib.suppress(psutil.Error):
                     process.kill()
         time.sleep(0 if was_orderly else 0.25)
@@ -39,4 +39,4 @@ def main(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    _main(sys.argv[1])

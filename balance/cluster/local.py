@@ -82,7 +82,7 @@ def local_ray(workers: int) -> Iterator[None]:
 
 @contextmanager
 def keeping_sigterm_handler() -> Iterator[None]:
-    """Ray replaces the handler with one that aborts with a native stack dump."""
+    """Put our SIGTERM handler back after the block. Ray's own aborts with a native stack dump."""
     before = signal.getsignal(signal.SIGTERM)
     try:
         yield

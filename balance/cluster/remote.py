@@ -17,7 +17,7 @@ _ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV":
 
 
 def require_reachable(address: str) -> None:
-    """Left to itself, Ray retries a dead address, or another program's, for minutes."""
+    """Raise InputError unless Ray answers there. Ray itself would retry for minutes."""
     if address == "auto":
         return
     try:
@@ -42,6 +42,7 @@ def require_reachable(address: str) -> None:
 
 @contextmanager
 def joined(address: str) -> Iterator[None]:
+    """Join the cluster at `address` for the length of the block."""
     with patch.dict(os.environ, _ENVIRONMENT):
         import ray
 

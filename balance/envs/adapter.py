@@ -7,9 +7,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from balance.envs.own.build import seed_globals
 from balance.envs.stand_ins import StandIns, pygame
 from balance.errors import shorten
+from balance.seeds import seed_globals
 
 
 class Adapter(gymnasium.Env[np.ndarray, Any]):

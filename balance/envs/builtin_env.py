@@ -15,12 +15,13 @@ from balance.seeds import TRAINING
 
 
 def spaces_of(game: Definition) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
+    """A built-in game's observation and action spaces."""
     observations = gymnasium.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (game.observation_size,))
     return observations, gymnasium.spaces.Discrete(len(game.actions))
 
 
 def legal_action(action: Any, count: int) -> int:
-    """The compiled rules check no bounds, so nothing unexpected may reach them."""
+    """The action as a number below `count`. The compiled rules check no bounds, so it is refused here."""
     try:  # not `suppress`, which would cost time at every step
         if 0 <= (number := int(action)) < count:
             return number
@@ -53,10 +54,10 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         self.max_steps = max_steps or self.game.max_steps
         self.observation_space, self.action_space = spaces_of(self.game)
         self.batch = Batch(self.game, self.game.checked(params))
-        self._state = self.batch.states[0]
+        self.state = self.batch.states[0]
         if not isinstance(recipe, recipes.Recipe):
             recipe = recipes.load(self.game, recipe or self.game.usual_recipe)
-        self._reward = recipes.Rewarder(recipe, self.batch)
+        self._reward = recipes.RewardFunction(recipe, self.batch)
         self.opponent, self.is_running = opponent, False
         self.colours: Mapping[str, tuple[int, int, int]] = {}  # in place of the game's own
 
@@ -68,7 +69,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
             0, int(self.np_random.integers(TRAINING.start, TRAINING.stop)) if seed is None else seed
         )
         self.is_running = True
-        return self.batch.observations[0].copy(), {"score": float(self._state["score"])}
+        return self.batch.observations[0].copy(), {"score": float(self.state["score"])}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self.is_running:
@@ -80,7 +81,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         elif self.game.players == 2:
             self.batch.oppose_by_script(slice(1))
         self.batch.step(np.array([action]))
-        state = self._state
+        state = self.state
         terminated = bool(state["cause"])
         truncated = not terminated and bool(state["steps"] >= self.max_steps)
         info: dict[str, Any] = {"score": float(state["score"]), "seconds": float(state["seconds"])}
@@ -91,12 +92,13 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         return self.batch.observations[0].copy(), float(self._reward()[0][0]), terminated, truncated, info
 
     def opponents_view(self) -> np.ndarray:
+        """The second player's observation."""
         seen = np.zeros_like(self.batch.observations)
         self.batch.opponents_view(slice(1), seen)
         return seen[0]
 
     def opponents_reward(self) -> float:
-        """For the step just played."""
+        """The second player's reward for the step just played."""
         self.batch.opponents_terms(self.batch.terms)
         return float(self._reward()[0][0])
 
@@ -107,7 +109,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
     @property
     def step_seconds(self) -> float:
         """How long the next step lasts at the game's true speed."""
-        return float(self._state["step_seconds"])
+        return float(self.state["step_seconds"])
 
     def surface(self) -> Any:
         """The game as it looks now, as a pygame surface."""

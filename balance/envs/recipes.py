@@ -12,16 +12,15 @@ import numpy as np
 
 from balance import files, usercode
 from balance.builtin.batch import Batch
-from balance.builtin.definition import Definition
-from balance.envs.own.game import OwnGame
 from balance.errors import InputError, RunError, pick, shorten
+from balance.schema import GameInfo
 
 FORMAT_VERSION = 1
 
 Term = Callable[[Any, Any, Any], float]  # state, parameters, events
 
 
-class RecipeFile(files.Spec):
+class _RecipeFile(files.Spec):
     format_version: int = FORMAT_VERSION
     extends: str | None = None
     clip: tuple[float, float] | None = None
@@ -30,37 +29,42 @@ class RecipeFile(files.Spec):
 
 @dataclass(frozen=True)
 class Recipe:
+    """The weight of each reward term, and the range that their sum is clipped to."""
+
     name: str
     weights: Mapping[str, float]
     clip: tuple[float, float] | None = None
-    own_terms: Mapping[str, Term] = field(default_factory=dict)
+    user_terms: Mapping[str, Term] = field(default_factory=dict)
 
     def clipped(self, reward: float) -> float:
+        """The reward, within the recipe's range."""
         return min(max(reward, self.clip[0]), self.clip[1]) if self.clip else reward
 
 
-def names(game: Definition | OwnGame) -> list[str]:
+def names(game: GameInfo) -> list[str]:
+    """The names of the game's own recipes."""
     return sorted(path.stem for path in (game.folder / "recipes").glob("*.toml"))
 
 
 def load(
-    game: Definition | OwnGame,
+    game: GameInfo,
     recipe: files.PathLike,
     terms: files.PathLike | Mapping[str, Term] | None = None,
 ) -> Recipe:
-    """One of the game's recipes by name, or a TOML file. `terms` holds the user's own."""
+    """The game's recipe of that name, or the one in a TOML file. `terms` holds the user's own."""
     path = Path(recipe)
     if path.suffix.lower() != ".toml":
-        path = (
-            game.folder / "recipes" / f"{pick('recipe', str(recipe), names(game), ', or a .toml file')}.toml"
-        )
-    spec = files.read_spec(RecipeFile, path, FORMAT_VERSION)
-    own = own_terms(terms)
-    if taken := set(own) & set(game.terms):
+        name = pick("recipe", str(recipe), names(game), ", or a .toml file")
+        path = game.folder / "recipes" / f"{name}.toml"
+    spec = files.read_spec(_RecipeFile, path, FORMAT_VERSION)
+    available = user_terms(terms)
+    if taken := set(available) & set(game.terms):
         raise InputError(f"{game.name} already has a reward term '{min(taken)}'. Rename your function.")
     base = load(game, pick("recipe to extend", spec.extends, names(game))) if spec.extends else Recipe("", {})
     also = ", or define it in a Python file and pass that as --terms"
-    weights = {pick("reward term", name, [*game.terms, *own], also): w for name, w in spec.terms.items()}
+    weights = {
+        pick("reward term", name, [*game.terms, *available], also): w for name, w in spec.terms.items()
+    }
     weights = {name: weight for name, weight in {**base.weights, **weights}.items() if weight}
     if not weights:
         raise InputError(
@@ -68,15 +72,16 @@ def load(
         )
     if spec.clip and spec.clip[0] >= spec.clip[1]:
         raise InputError(f"{path}: clip must be [low, high], with low below high.")
-    used = {name: term for name, term in own.items() if name in weights}
-    if own and not used:
+    used = {name: term for name, term in available.items() if name in weights}
+    if available and not used:
         raise InputError(
-            f"The recipe {path.stem} uses none of your terms ({', '.join(own)}). Give one a weight."
+            f"The recipe {path.stem} uses none of your terms ({', '.join(available)}). Give one a weight."
         )
     return Recipe(path.stem, weights, spec.clip or base.clip, used)
 
 
-def own_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str, Term]:
+def user_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str, Term]:
+    """The user's reward terms by name: the public functions of a file, or a dict of them."""
     if terms is None or isinstance(terms, Mapping):
         return terms or {}
     path = Path(terms).resolve()
@@ -100,27 +105,28 @@ class FileTerm:
 
     @cached_property
     def function(self) -> Term:
+        """The function, imported in this process."""
         return getattr(usercode.import_file(self.path, afresh=True), self.name)
 
     def __call__(self, *records: Any) -> float:
         return self.function(*records)
 
 
-class Rewarder:
+class RewardFunction:
     """Applies a recipe to the step that a batch has just played."""
 
     def __init__(self, recipe: Recipe, batch: Batch) -> None:
         self._recipe, self._batch = recipe, batch
         self._mix = np.zeros((len(batch.game.terms), len(recipe.weights)))
         for column, (name, weight) in enumerate(recipe.weights.items()):
-            if name not in recipe.own_terms:
+            if name not in recipe.user_terms:
                 self._mix[batch.game.terms.index(name), column] = weight
-        self._records = [batch.records(lane) for lane in range(len(batch.lanes))] if recipe.own_terms else []
+        self._records = [batch.records(lane) for lane in range(len(batch.lanes))] if recipe.user_terms else []
 
     def __call__(self) -> tuple[np.ndarray, np.ndarray]:
         """Each lane's reward, and its weighted terms in the recipe's order."""
         parts = self._batch.terms @ self._mix
-        for name, term in self._recipe.own_terms.items():
+        for name, term in self._recipe.user_terms.items():
             values = [measure(name, term, records) for records in self._records]
             parts[:, list(self._recipe.weights).index(name)] = self._recipe.weights[name] * np.array(values)
         rewards = parts.sum(axis=1)
@@ -128,9 +134,10 @@ class Rewarder:
 
 
 def measure(name: str, term: Term, records: tuple[Any, Any, Any]) -> float:
+    """What the user's term returns for these records. Raises RunError unless that is a finite number."""
     try:
         value = float(term(*records))
-    except Exception as error:
+    except usercode.FAILURES as error:
         raise RunError(
             f"The reward term '{name}' failed with {shorten(repr(error), 200)}. "
             "It should take (state, params, events) and return a number."

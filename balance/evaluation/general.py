@@ -1,74 +1,34 @@
-"""The general path: any Gymnasium game and any agent, one episode at a time."""
+"""The general path: any game and any agent, one episode at a time, in a child process where need be."""
 
 import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from balance import usercode
-from balance.agents.agent import Agent
-from balance.builtin.definition import Definition
-from balance.envs.own import build
-from balance.envs.own.pristine import PRISTINE
-from balance.envs.own.spec import DEFAULT_TIMEOUT
 from balance.errors import RunError
-from balance.evaluation import child, episode, footprint
-from balance.evaluation.games import LOADING_SECONDS, AnyGame
-from balance.evaluation.policies import OpponentFailed, Policy, policy_of
+from balance.evaluation.setup import Played, Setup, failure_record
+from balance.evaluation.simulator import OpponentFailed, Simulator
+from balance.game.episode import Episode, NotFinite
+from balance.game.protocol import LOADING_SECONDS
+from balance.isolation import child, files_read
 from balance.params import Values
+from balance.seeds import seed_globals
 
-OPPONENTS_FAULT = "the opponent: "  # how such an episode's error starts
-
-
-@dataclass(frozen=True)
-class Setup:
-    """All that decides an episode, but for its parameter values and seed."""
-
-    game: AnyGame
-    agent: Agent
-    max_steps: int
-    given_timeout: float | None = None
-    opponent: Agent | None = None  # in a game for two; if none, the scripted player
-    max_bytes: int | None = None  # of memory, for the process that runs users' code
-
-    @property
-    def agents(self) -> tuple[Agent, ...]:
-        return (self.agent, self.opponent) if self.opponent else (self.agent,)
-
-    @property
-    def timeout(self) -> float:
-        """Seconds after which a step counts as hung."""
-        return self.given_timeout or (
-            DEFAULT_TIMEOUT if isinstance(self.game, Definition) else self.game.source.spec.timeout
-        )
-
-    @property
-    def session(self) -> str | None:
-        """The process to play in, if any of the user's code is involved."""
-        if isinstance(self.game, Definition):
-            return next((agent.code.session for agent in self.agents if agent.code), None)
-        return self.game.session
-
-
-@dataclass
-class Played:
-    records: np.ndarray
-    seconds: float
-    errors: dict[int, str] = field(default_factory=dict)  # by position
-    fell: list[bool] = field(default_factory=list)  # whether each score ever went down, where that is unknown
-    files: dict[str, str] = field(default_factory=dict)  # the user's that were read, with their digests
+Answer = TypeVar("Answer")
+OPPONENTS_FAULT = "the opponent: "  # how the error of such an episode starts
+_warmed: set[tuple[str, ...]] = set()
 
 
 def stream(setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
-    """What `function(setup, policy, *arguments)` yields. `child.Lost`: its next item hung or crashed."""
-    if setup.session is None:
-        yield from function(setup, policy_of(setup.game, setup.agent, setup.opponent), *arguments)
+    """What `function(simulator, *arguments)` yields. Raises `child.Lost` if its process hangs or dies."""
+    if setup.process is None:
+        yield from function(Simulator(setup), *arguments)
         return
-    with contextlib.closing(child.stream(setup.session, _ready_then, setup, function, arguments)) as items:  # type: ignore[type-var]
+    with contextlib.closing(child.stream(setup.process, _warm_up_then, setup, function, arguments)) as items:
         try:
             next(items)
         except child.Lost as lost:
@@ -76,96 +36,109 @@ def stream(setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any
         yield from items
 
 
-_warmed: set[tuple[str, ...]] = set()
-
-
-def _ready_then(
-    setup: Setup, function: Callable[..., Iterator[Any]], arguments: Sequence[Any]
-) -> Iterator[Any]:
-    """First imports and kernels take their time before any clock runs."""
-    source = getattr(setup.game, "source", None)
+def _warm_up_then(setup: Setup, function: Callable[..., Iterator[Any]], arguments: Any) -> Iterator[Any]:
+    """First imports and kernels take their time before the step timeout applies."""
     child.allow_memory(setup.max_bytes)
-    build.seed_globals(0)  # for whatever draws on import
-    policy = policy_of(setup.game, setup.agent, setup.opponent)
-    PRISTINE.restore(source)
+    seed_globals(0)  # for whatever draws on import
+    simulator, timeout = Simulator(setup), setup.timeout or setup.game.timeout
     if (digests := tuple(agent.digest for agent in setup.agents)) not in _warmed:
-        child.allow(max(setup.timeout, LOADING_SECONDS))
+        child.allow(max(timeout, LOADING_SECONDS))
         _warmed.add(digests)
-        with (
-            contextlib.suppress(Exception, SystemExit),
-            episode.opened(setup.game, {}, 0, policy, 1) as first,
-        ):
-            first.step()
+        # What fails here fails again in the episodes that count, where it is reported.
+        with contextlib.suppress(*usercode.FAILURES), simulator.episode({}, 0) as episode:
+            next(episode.play())
     yield None
-    child.allow(setup.timeout)
-    yield from function(setup, policy, *arguments)
+    child.allow(timeout)
+    yield from function(simulator, *arguments)
 
 
 def play(
     setup: Setup, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray, seconds: float = math.inf
 ) -> Played:
-    """Records of the first episodes: all of them, unless `seconds` pass or one hangs or crashes."""
+    """Episode i plays `seeds[i]` at `cells[cell_of[i]]`. It stops after `seconds`, or at a hang."""
     jobs = [(cells[cell], seed) for cell, seed in zip(cell_of.tolist(), seeds.tolist(), strict=True)]
     rows: list[tuple[Any, ...]] = []
-    played = Played(np.zeros(0), 0.0)
+    played = Played(np.zeros(0))
+
+    def add(row: Any, error: str, by_opponent: bool, fell: bool, took: float, files: dict[str, str]) -> None:
+        if error:
+            played.errors[len(rows)] = OPPONENTS_FAULT * by_opponent + error
+        if by_opponent:
+            played.opponent_failed.add(len(rows))
+        played.fell.append(fell)
+        played.seconds += took
+        played.files |= files
+        rows.append(row)
+
     try:
-        for row, error, fell, took, files in stream(setup, _episodes, jobs, seconds):
-            played.errors |= {len(rows): error} if error else {}
-            played.fell.append(fell)
-            played.seconds += took
-            played.files |= files
-            rows.append(row)
+        for outcome in stream(setup, _outcomes, jobs, seconds):
+            add(*outcome)
     except child.Lost as lost:
-        played.errors[len(rows)] = OPPONENTS_FAULT * _was_opponent(setup, lost) + str(lost)
-        played.fell.append(False)
-        played.seconds += setup.timeout * lost.hung
-        rows.append(failure(setup.game, "hung" if lost.hung else "error"))
+        by_opponent = bool(setup.opponent and setup.opponent.code and (not setup.agent.code or lost.turn))
+        row = failure_record(setup.game, "hung" if lost.hung else "error")
+        add(row, str(lost), by_opponent, False, (setup.timeout or setup.game.timeout) * lost.hung, {})
     played.records = np.array(rows, setup.game.episode_dtype)
     return played
 
 
-def _was_opponent(setup: Setup, lost: child.Lost) -> bool:
-    return bool(setup.opponent and setup.opponent.code and (not setup.agent.code or lost.turn == 1))
+def _outcomes(simulator: Simulator, jobs: list[tuple[Values, int]], seconds: float) -> Iterator[Any]:
+    deadline, files_told = time.perf_counter() + seconds, 0
+    for cell, seed in jobs:
+        started, episode = time.perf_counter(), None
+        try:
+            with simulator.episode(cell, seed) as episode:
+                while episode.is_running:
+                    episode.step(episode.policy.act(episode.observation))
+                outcome = episode.record(), "", False, episode.score_fell
+        except usercode.FAILURES as error:
+            cause = "not_finite" if isinstance(error, NotFinite) else "error"
+            row = failure_record(simulator.setup.game, cause, episode.steps if episode else 0)
+            outcome = row, explain(error), isinstance(error, OpponentFailed), False
+        files = dict(files_read.digests) if len(files_read.digests) > files_told else {}
+        yield *outcome, time.perf_counter() - started, files
+        files_told = len(files_read.digests)
+        if time.perf_counter() > deadline:
+            return
 
 
-def trial(setup: Setup, changes: Values, seeds: np.ndarray) -> Played:
-    """Episodes of one cell. It gives up at the third hang or crash, which keeps a trial short."""
-    whole = Played(np.zeros(0, setup.game.episode_dtype), 0.0)
-    for _ in range(3):
-        if len(left := seeds[len(whole.records) :]):
-            part = play(setup, [changes], np.zeros_like(left), left)
-            whole.errors |= {len(whole.records) + at: error for at, error in part.errors.items()}
-            whole.records = np.append(whole.records, part.records)
-    return whole
+def inspect_episodes(
+    setup: Setup,
+    cell: Values,
+    seeds: Sequence[int],
+    function: Callable[[Episode], Answer],
+    steps: float = math.inf,
+) -> tuple[list[Answer], list[str]]:
+    """What `function` returns for each seed's episode, which it plays; and the errors of those that failed.
+
+    No further episode is begun once `steps` have been played, or after a hang.
+    """
+    answers, errors = [], []
+    try:
+        for answer, error in stream(setup, _inspected, cell, seeds, function, steps):
+            answers += [] if error else [answer]
+            errors += [error] if error else []
+    except child.Lost as lost:
+        errors.append(str(lost))
+    return answers, errors
 
 
-def failure(game: AnyGame, cause: str, steps: int = 0) -> tuple[Any, ...]:
-    return (math.nan, steps, math.nan, game.cause_names.index(cause), *[math.nan] * len(game.metrics))
+def _inspected(
+    simulator: Simulator, cell: Values, seeds: Sequence[int], function: Callable[[Episode], Any], steps: float
+) -> Iterator[tuple[Any, str]]:
+    for seed in seeds:
+        try:
+            with simulator.episode(cell, seed) as episode:
+                outcome = function(episode), ""
+            steps -= episode.steps
+        except usercode.FAILURES as error:
+            outcome = None, explain(error)
+        yield outcome
+        if steps <= 0:
+            return
 
 
 def explain(error: BaseException) -> str:
+    """An episode's failure on one line."""
     if isinstance(error, OpponentFailed) and error.__cause__:
-        return OPPONENTS_FAULT + explain(error.__cause__)
-    return str(error) if isinstance(error, episode.NotFinite) else usercode.explain(error)
-
-
-def _episodes(setup: Setup, policy: Policy, jobs: list[tuple[Values, int]], seconds: float) -> Iterator[Any]:
-    deadline, files_told = time.perf_counter() + seconds, 0
-    for changes, seed in jobs:
-        started, one = time.perf_counter(), None
-        try:
-            with episode.opened(setup.game, changes, seed, policy, setup.max_steps) as one:
-                while one.is_running:
-                    one.step()
-                outcome = one.record(), "", one.scorer.fell
-        except (Exception, SystemExit) as error:
-            cause = "not_finite" if isinstance(error, episode.NotFinite) else "error"
-            outcome = failure(setup.game, cause, one.scorer.steps if one else 0), explain(error), False
-        yield (
-            *outcome,
-            time.perf_counter() - started,
-            dict(footprint.files) if len(footprint.files) > files_told else {},
-        )
-        files_told = len(footprint.files)
-        if time.perf_counter() > deadline:
-            return
+        return explain(error.__cause__)
+    return str(error) if isinstance(error, NotFinite) else usercode.explain(error)

@@ -1,18 +1,17 @@
-"""Both evaluation paths behind one call."""
+"""Both evaluation paths behind one call, in this process."""
 
 import math
 import time
 
 import numpy as np
 
-from balance.builtin.definition import Definition
-from balance.evaluation import compiled, general
-from balance.evaluation.general import Played, Setup
+from balance.evaluation import general
+from balance.evaluation.setup import Played, Setup
+from balance.game.protocol import Compiled
 from balance.params import Values
 
-
-def compiles(setup: Setup) -> bool:
-    return isinstance(setup.game, Definition) and all(agent.compiles for agent in setup.agents)
+PATHS = ("compiled", "general")
+_TRIAL_LOSSES = 3  # of the child process, each of which costs seconds
 
 
 def play(
@@ -23,17 +22,22 @@ def play(
     seeds: np.ndarray,
     seconds: float = math.inf,
 ) -> Played:
-    """The ith episode plays `seeds[i]` under `cells[cell_of[i]]`. The general path may stop early."""
-    if path == "general" or not isinstance(setup.game, Definition):
+    """Episode i plays `seeds[i]` at `cells[cell_of[i]]`. The general path may stop early."""
+    game = setup.game
+    if path == "general" or not isinstance(game, Compiled):
         return general.play(setup, cells, cell_of, seeds, seconds)
-    compiled.play(setup.game, setup.agent, cells[:1], cell_of[:0], seeds[:0], 1)  # loads the kernels, untimed
+    game.play_compiled(setup.agent, cells[:1], cell_of[:0], seeds[:0], 1)  # loads the kernels, untimed
     started = time.perf_counter()
-    records = compiled.play(setup.game, setup.agent, cells, cell_of, seeds, setup.max_steps, setup.opponent)
+    records = game.play_compiled(setup.agent, cells, cell_of, seeds, setup.max_steps, setup.opponent)
     return Played(records, time.perf_counter() - started)
 
 
-def trial(setup: Setup, changes: Values, seeds: np.ndarray) -> Played:
-    """Episodes of one cell, by the quickest path."""
-    if compiles(setup):
-        return play(setup, "compiled", [changes], np.zeros_like(seeds), seeds)
-    return general.trial(setup, changes, seeds)
+def trial(setup: Setup, cell: Values, seeds: np.ndarray) -> Played:
+    """A few episodes of one cell, for a quick check. It gives up after the third hang or death."""
+    whole = Played(np.zeros(0, setup.game.episode_dtype))
+    for _ in range(_TRIAL_LOSSES):
+        if len(left := seeds[len(whole.records) :]):
+            part = play(setup, setup.fastest_path, [cell], np.zeros_like(left), left)
+            whole.errors |= {len(whole.records) + at: error for at, error in part.errors.items()}
+            whole.records = np.append(whole.records, part.records)
+    return whole

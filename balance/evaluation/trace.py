@@ -4,79 +4,81 @@ Replaying the same actions notices a change in behaviour that no version number 
 change of wording pass.
 """
 
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from balance import usercode
 from balance.agents.agent import Agent, baseline
-from balance.evaluation import child, episode, general
-from balance.evaluation.games import AnyGame
-from balance.evaluation.general import Setup
-from balance.evaluation.policies import Act, Policy, policy_of
+from balance.agents.policy import Seat
+from balance.evaluation import general
+from balance.evaluation.setup import Setup
+from balance.evaluation.simulator import Simulator, policy_of
+from balance.game.episode import Episode
+from balance.game.protocol import Game
 from balance.params import Values
+from balance.spaces import Spaces
 
-_EPISODES = 4
+_EPISODES, _MOST_SEEDS = 4, 20
 _SKILLED_STEPS = 600  # then random play, so that the trace holds endings too
 _MAX_STEPS = 1000
 _MAX_SUMS = 256
-_NO_TRACE = {"unrepeatable": np.zeros(1)}
+_NO_TRACE = "unrepeatable"
 
 
-def record(game: AnyGame, agent: Agent, values: Values) -> dict[str, np.ndarray]:
-    """Only a mark for a game that does not repeat itself, where a replay could show nothing."""
-    skilled, random = policy_of(game, agent), policy_of(game, baseline("random"))
-
-    def policy(env: Any, seed: int) -> Act:
-        acts = itertools.chain([skilled(env, seed)] * _SKILLED_STEPS, itertools.repeat(random(env, seed)))
-        return lambda observation: next(acts)(observation)
-
-    tensors: dict[str, np.ndarray] = {}
-    for seed in range(_EPISODES):
-        try:
-            summary, actions = _play(game, values, seed, policy, _MAX_STEPS)
-        except Exception:  # a user's game that fails now and then is no reason to lose the agent
-            return _NO_TRACE
-        tensors |= {f"{seed}.summary": summary, f"{seed}.actions": np.array(actions)}
-    return tensors if still_holds(game, values, tensors) else _NO_TRACE
-
-
-def still_holds(game: AnyGame, values: Values, trace: Mapping[str, np.ndarray]) -> bool:
-    if "unrepeatable" in trace:
-        return True
-    games = [(trace[f"{seed}.actions"], trace[f"{seed}.summary"]) for seed in range(_EPISODES)]
-    try:
-        return all(list(general.stream(Setup(game, baseline("random"), _MAX_STEPS), _replays, values, games)))
-    except child.Lost:
-        return False
+def record(game: Game, agent: Agent, values: Values) -> dict[str, np.ndarray]:
+    """Each episode's actions and summary. Only a mark if the game does not repeat itself, or mostly fails."""
+    simulator, random = Simulator(Setup(game, agent, _MAX_STEPS)), policy_of(game, baseline("random"))
+    trace: dict[str, np.ndarray] = {}
+    for seed in range(_MOST_SEEDS):
+        # A game that fails now and then is no reason to lose the agent, so the next seed is tried.
+        with suppress(*usercode.FAILURES), simulator.episode(values, seed) as episode:
+            random.begin(Seat(episode.env, seed))
+            summary, actions = _play(
+                episode,
+                lambda now: (now.policy if now.steps < _SKILLED_STEPS else random).act(now.observation),
+            )
+            trace |= {f"{seed}.summary": summary, f"{seed}.actions": np.array(actions)}
+        if len(trace) == 2 * _EPISODES:
+            break
+    is_sound = len(trace) == 2 * _EPISODES and still_holds(game, values, trace)
+    return trace if is_sound else {_NO_TRACE: np.zeros(1)}
 
 
-def _replays(
-    setup: Setup, _: Policy, values: Values, games: list[tuple[np.ndarray, np.ndarray]]
-) -> Iterator[bool]:
-    for seed, (actions, before) in enumerate(games):
-        script = iter(actions.tolist() if actions.ndim == 1 else actions)
-        try:
-            now = _play(setup.game, values, seed, lambda *_, s=script: lambda _: next(s), len(actions))[0]
-        except Exception:
-            yield False
-        else:
-            yield now.shape == before.shape and bool(np.allclose(now, before, rtol=1e-6, atol=1e-4))
+def still_holds(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> bool | None:
+    """Whether the recorded games play out the same; None if there are none. KeyError: it is damaged."""
+    if _NO_TRACE in trace:
+        return None
+    seeds = sorted({int(name.partition(".")[0]) for name in trace if name[:1].isdecimal()})
+    games = {seed: (trace[f"{seed}.actions"], trace[f"{seed}.summary"]) for seed in seeds}
+    if len(games) < _EPISODES:
+        raise KeyError("summary")
+    setup = Setup(game, baseline("random"), _MAX_STEPS)
+    repeats, errors = general.inspect_episodes(setup, values, seeds, partial(_repeats, games))
+    return all(repeats) and not errors
+
+
+def _repeats(games: Mapping[int, tuple[np.ndarray, np.ndarray]], episode: Episode) -> bool:
+    actions, before = games[episode.seed]
+    script = actions.tolist() if actions.ndim == 1 else actions
+    summary = _play(episode, lambda now: script[now.steps], len(script))[0]
+    return summary.shape == before.shape and bool(np.allclose(summary, before, rtol=1e-6, atol=1e-4))
 
 
 def _play(
-    game: AnyGame, values: Values, seed: int, policy: Policy, max_steps: int
-) -> tuple[np.ndarray, list[Any]]:
+    episode: Episode, choose: Callable[[Episode], Any], steps: int = _MAX_STEPS
+) -> tuple[Any, list[Any]]:
     """Sums over the episode of observations and score, then its length and ending; and its actions."""
-    leaves = [leaf for leaf in game.spaces.observation if leaf.kind != "other"]
+    leaves = [leaf for leaf in Spaces.of(episode.env).observation if leaf.kind != "other"]
     sums: Any = 0.0
-    actions = []
-    with episode.opened(game, values, seed, policy, max_steps) as one:
-        while one.is_running:
-            one.step()
-            actions.append(one.action)
-            seen = np.concatenate([np.ravel(leaf.of(one.observation)) for leaf in leaves], dtype=float)
-            seen = np.add.reduceat(seen, np.arange(0, len(seen), -(-len(seen) // _MAX_SUMS)))
-            sums += np.append(seen, one.scorer.score or 0.0)
-    return np.append(sums, (len(actions), one.terminated)), actions
+    actions: list[Any] = []
+    while episode.is_running and len(actions) < steps:
+        actions.append(choose(episode))
+        episode.step(actions[-1])
+        seen = np.concatenate([np.ravel(leaf.of(episode.observation)) for leaf in leaves], dtype=float)
+        seen = np.add.reduceat(seen, np.arange(0, len(seen), -(-len(seen) // _MAX_SUMS)))
+        sums += np.append(seen, episode.score or 0.0)
+    return np.append(sums, (len(actions), episode.terminated)), actions

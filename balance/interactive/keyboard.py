@@ -9,6 +9,8 @@ _QUEUED_PRESSES = 3  # two quick turns within one step should both count, one af
 
 
 class Keyboard:
+    """The keys that a person has pressed and is holding."""
+
     def __init__(self, game: Definition) -> None:
         self._controls, self._style = game.drawing.CONTROLS, game.controls
         self._presses: deque[int] = deque(maxlen=_QUEUED_PRESSES)
@@ -16,6 +18,7 @@ class Keyboard:
         self._last = 0
 
     def feed(self, events: Iterable[tuple[int, bool]]) -> None:
+        """Take keys that went down (True) or up."""
         for key, is_down in events:
             if key in self._controls.keys or key in self._controls.also:
                 self._held = [held for held in self._held if held != key]
@@ -25,12 +28,15 @@ class Keyboard:
 
     @property
     def was_pressed(self) -> bool:
+        """Whether a press is waiting to be played."""
         return bool(self._presses)
 
     def forget_presses(self) -> None:
+        """Drop the presses that are waiting."""
         self._presses.clear()
 
     def action(self) -> int:
+        """The action for the next step."""
         if self._controls.also:  # a key that was let go within the step still counts
             down = [*self._held, *self._presses]
             self._presses.clear()

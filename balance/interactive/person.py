@@ -7,16 +7,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from balance import files, progress, rng
-from balance.agents.agent import baseline
+from balance import files, kinds, progress, rng
+from balance.agents.policy import Seat
 from balance.builtin import levels
-from balance.builtin.definition import Definition
 from balance.envs.builtin_env import BuiltinEnv
 from balance.errors import InputError
-from balance.evaluation.policies import policy_of
+from balance.evaluation.simulator import policy_of
 from balance.interactive import window
 from balance.interactive.keyboard import Keyboard
 from balance.interactive.record import Playtest
+from balance.interactive.replay import Ending
+from balance.kinds import builtin
 from balance.seeds import MAX_SEED, require_episode_seed
 from balance.training import lookup
 
@@ -24,19 +25,27 @@ _REST_SECONDS = 0.6  # a last panicked press should not start the next episode
 
 
 def play(
-    game: Definition,
-    given: Mapping[str, Any],
+    name: str,
+    values: Mapping[str, Any],
     opponent: files.PathLike | None,
     seed: int | None,
     episodes: int | None,
     tester: str,
     out: files.PathLike | None,
 ) -> Path:
-    changes = game.checked(given)
+    """Let a person play in a window until they quit, and return the playtest's path."""
+    shipped_kind = kinds.names().get(name.strip().casefold(), builtin.KIND)
+    if kinds.is_users(name) or "." in name or shipped_kind is not builtin.KIND:
+        raise InputError(
+            f"Only {', '.join(builtin.KIND.names())} can be played here. "
+            "Play yours as you always do, and note the scores in a CSV file."
+        )
+    game = builtin.load(name)
+    changes = game.checked(values)
     first = secrets.randbelow(MAX_SEED) if seed is None else require_episode_seed(seed)
     if episodes is not None and episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}.")
-    rival = lookup.opponent_of(game, opponent, [baseline("scripted")])
+    rival = lookup.AgentFinder(game).opponent(opponent, game.scripted_agent())
     if rival and rival.code:
         raise InputError("You can play against an agent folder, random or scripted, but not against code.")
     values = game.complete(changes) | ({"opponent": rival.name} if rival else {})
@@ -46,7 +55,9 @@ def play(
     def begin(number: int) -> None:
         env.reset(seed=number)
         if rival and rival.kind != "scripted":
-            env.opponent = policy_of(game, rival)(env, number + rng.OPPONENT)
+            policy = policy_of(game, rival)
+            policy.begin(Seat(env, number + rng.OPPONENT, 1))
+            env.opponent = policy.act
 
     begin(first)
     env.step(0)  # the first step compiles the game, which would freeze the window at the first key
@@ -58,15 +69,11 @@ def play(
             _wait_for_press(screen, env, keyboard, [*last, game.drawing.CONTROLS.hint, "Esc quits"])
             if screen.closed:
                 break
-            outcome = _play_episode(screen, env, keyboard)
+            outcome = _play_episode(screen, env, keyboard, number)
             pool = game.levels_in(changes)
-            playtest.append(
-                outcome | {"seed": number} | ({levels.NAME: pool[number % len(pool)].name} if pool else {})
-            )
+            playtest.append({**outcome, **({levels.NAME: pool[number % len(pool)].name} if pool else {})})
             last = [f"Last score: {outcome['score']:g}"]
-            progress.listener().say(
-                f"Score {outcome['score']:g} in {outcome['seconds']:g} s ({outcome['cause']})."
-            )
+            progress.listener().say("Score {score:g} in {seconds:g} s ({cause}).".format(**outcome))
             if screen.closed:
                 break
             screen.show(env.surface(), f"Score: {outcome['score']:g}")
@@ -84,7 +91,7 @@ def _wait_for_press(screen: window.Window, env: BuiltinEnv, keyboard: Keyboard, 
         keyboard.feed(screen.key_events())
 
 
-def _play_episode(screen: window.Window, env: BuiltinEnv, keyboard: Keyboard) -> dict[str, Any]:
+def _play_episode(screen: window.Window, env: BuiltinEnv, keyboard: Keyboard, seed: int) -> Ending:
     steps, info = 0, {}
     while env.is_running and not screen.closed:
         info = env.step(keyboard.action())[4]
@@ -93,9 +100,5 @@ def _play_episode(screen: window.Window, env: BuiltinEnv, keyboard: Keyboard) ->
             screen.show(env.surface())
         screen.wait(env.step_seconds)
         keyboard.feed(screen.key_events())
-    return {
-        "score": info["score"],
-        "steps": steps,
-        "seconds": round(info["seconds"], 2),
-        "cause": info.get("cause", "quit"),
-    }
+    seconds, cause = round(info["seconds"], 2), info.get("cause", "quit")
+    return Ending(score=info["score"], steps=steps, seconds=seconds, cause=cause, seed=seed)

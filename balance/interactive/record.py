@@ -8,17 +8,17 @@ from typing import Any
 
 from balance import files
 from balance.analysis import playtests
-from balance.builtin.definition import Definition
 from balance.errors import InputError, RunError
 from balance.params import Values, show
+from balance.schema import GameInfo
 
 _OUTCOME = ("score", "steps", "seconds", "cause", "seed")
 
 
 class Playtest:
-    """Keeps to the columns and separator of the file as it stands, even after a spreadsheet saved it."""
+    """A playtest file. It keeps to the columns and separator that it has, even from a spreadsheet."""
 
-    def __init__(self, path: Path, game: Definition, values: Values, tester: str) -> None:
+    def __init__(self, path: Path, game: GameInfo, values: Values, tester: str) -> None:
         if path.suffix.lower() != ".csv":
             raise InputError(f"A playtest is a CSV file, so '{path}' should end in .csv.")
         files.require_writable(path)
@@ -36,6 +36,7 @@ class Playtest:
             self._columns, self._delimiter = sheet.columns, sheet.delimiter
 
     def append(self, outcome: dict[str, Any]) -> None:
+        """Add an episode's row."""
         row = self._same_each_row | outcome | {"played": datetime.now(UTC).isoformat(timespec="seconds")}
         text = io.StringIO()
         writer = csv.writer(text, delimiter=self._delimiter, lineterminator="\n")
@@ -46,9 +47,7 @@ class Playtest:
             elif not before.endswith((b"\n", b"\r")):
                 text.write("\n")
             cells = [row.get(name, "") for name in self._columns]
-            writer.writerow(
-                [files.spreadsheet_text(cell) if isinstance(cell, str) else show(cell) for cell in cells]
-            )
+            writer.writerow(files.spreadsheet_text(c) if isinstance(c, str) else show(c) for c in cells)
             with self.path.open("a", encoding="utf-8", newline="") as file:
                 file.write(text.getvalue())
         except OSError as error:

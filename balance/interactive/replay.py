@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from balance import usercode
 from balance.errors import InputError
-from balance.evaluation import child, episode, general, paths
-from balance.evaluation.games import AnyGame
-from balance.evaluation.general import Setup
-from balance.evaluation.policies import Policy
+from balance.evaluation import general, paths
+from balance.evaluation.setup import Setup
+from balance.evaluation.simulator import Simulator
+from balance.game.episode import Episode
+from balance.isolation import child
 from balance.params import Values
 
 _UNKNOWN_STEP_SECONDS = 1 / 30
@@ -19,68 +21,84 @@ _UNKNOWN_STEP_SECONDS = 1 / 30
 Frame = tuple[np.ndarray, int]  # a picture, and for how many intervals it stays
 
 
+class Ending(TypedDict):
+    """How an episode ended: what `watch` returns."""
+
+    score: float
+    steps: int
+    seconds: float
+    cause: str
+    seed: int
+    error: NotRequired[str]
+
+
 @dataclass(frozen=True)
 class Replay:
+    """An episode, as all that is needed to play it again."""
+
     setup: Setup
     changes: Values
     seed: int
 
-    def ending(self) -> dict[str, Any]:
+    def ending(self) -> Ending:
+        """Play it without drawing, and return how it ends."""
         played = paths.trial(self.setup, self.changes, np.array([self.seed]))
         (record,) = played.records
-        cause = self.setup.game.cause_names[record["cause"]]
-        ending = {name: record[name].item() for name in ("score", "steps", "seconds")}
-        ending["seconds"] = self.seconds_of(record)
-        return (
-            ending
-            | {"cause": cause, "seed": self.seed}
-            | ({"error": played.errors[0]} if played.errors else {})
-        )
+        score, steps, cause = record["score"].item(), record["steps"].item(), record["cause"]
+        seconds, cause = self.seconds_of(record), self.setup.game.cause_names[cause]
+        ending = Ending(score=score, steps=steps, seconds=seconds, cause=cause, seed=self.seed)
+        if played.errors:
+            ending["error"] = played.errors[0]
+        return ending
 
     def seconds_of(self, record: np.void) -> float:
-        """How long it lasts on screen."""
+        """How long the episode of that record lasts on screen."""
         seconds = float(record["seconds"])
-        return int(record["steps"]) * _step_seconds(self.setup.game) if math.isnan(seconds) else seconds
+        return (
+            int(record["steps"]) * _on_screen(self.setup.game.step_seconds)
+            if math.isnan(seconds)
+            else seconds
+        )
 
     def frames(self, start: float, stop: float, interval: float) -> Iterator[Frame]:
+        """Its pictures from `start` to `stop`, one every `interval`, all in seconds of the game's time."""
         try:
             yield from general.stream(self.setup, _frames, self.changes, self.seed, start, stop, interval)
         except child.Lost:  # as `ending` has said, and all up to there has been shown
             return
 
 
-def _step_seconds(game: AnyGame) -> float:
-    seconds = getattr(game, "step_seconds", math.nan)
-    return _UNKNOWN_STEP_SECONDS if math.isnan(seconds) else seconds
+def _on_screen(step_seconds: float) -> float:
+    return _UNKNOWN_STEP_SECONDS if math.isnan(step_seconds) else step_seconds
 
 
 def _frames(
-    setup: Setup, policy: Policy, changes: Values, seed: int, start: float, stop: float, interval: float
+    simulator: Simulator, changes: Values, seed: int, start: float, stop: float, interval: float
 ) -> Iterator[Frame]:
     """The last moment is always among them."""
     shown, now = 0, 0.0
-    with episode.opened(setup.game, changes, seed, policy, setup.max_steps, render=True) as one:
+    with simulator.episode(changes, seed, render=True) as episode:
         while True:
-            lasts = _step_seconds(setup.game) if math.isnan(one.step_seconds) else one.step_seconds
+            lasts = _on_screen(episode.step_seconds)
             due = math.floor((now + lasts - start) / interval + 1e-6) if now + 1e-9 >= start else 0
-            if due > shown or not one.is_running:
-                yield _picture(one), max(due - shown, 1)
+            if due > shown or not episode.is_running:
+                yield _picture(episode), max(due - shown, 1)
                 shown = due
-            if now >= stop or not one.is_running:
+            if now >= stop or not episode.is_running:
                 return
             try:
-                one.step()
-            except (Exception, SystemExit):
-                one.is_running = False
+                next(episode.play())
+            except usercode.FAILURES:  # the replay stops where the episode failed, and `ending` says why
+                episode.is_running = False
             now += lasts
 
 
-def _picture(one: episode.Episode) -> np.ndarray:
-    fix = 'It should offer render_mode="rgb_array", or, as an Adapter, have draw().'
+def _picture(episode: Episode) -> np.ndarray:
+    name, fix = episode.game.name, 'It should offer render_mode="rgb_array", or, as an Adapter, have draw().'
     try:
-        picture = np.array(one.env.render())
-    except Exception as error:
-        raise InputError(f"{one.game.name} cannot be drawn: {general.explain(error)}. {fix}") from error
+        picture = np.array(episode.env.render())
+    except usercode.FAILURES as error:
+        raise InputError(f"{name} cannot be drawn: {general.explain(error)}. {fix}") from error
     if picture.ndim != 3:
-        raise InputError(f"{one.game.name} gives no picture. {fix}")
+        raise InputError(f"{name} gives no picture. {fix}")
     return picture[..., :3].astype(np.uint8)

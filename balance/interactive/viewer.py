@@ -4,7 +4,6 @@ import io
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageChops
@@ -13,16 +12,17 @@ from balance import files, progress
 from balance.builtin.canvas import pygame
 from balance.errors import InputError
 from balance.interactive import window
-from balance.interactive.replay import Frame, Replay
+from balance.interactive.replay import Ending, Frame, Replay
 
-GIF_SECONDS, MAX_GIF_SECONDS = 15.0, 60.0
-_GIF_FRAME_MS, _GIF_LAST_FRAME_MS, _GIF_SIDE = 40, 1000, 640
+_GIF_SECONDS, _MAX_GIF_SECONDS = 15.0, 60.0
+_GIF_LAST_FRAME_MS = 1000
 _COLOUR_ERROR = 64  # of 255, in any pixel
 _WINDOW_FRAME_SECONDS = 1 / 60
 _ENDING_SECONDS = 2.0
 
 
 def require_clip(start: float, seconds: float | None, speed: float, out: files.PathLike | None) -> None:
+    """Raise InputError unless a clip with these options can be shown or written."""
     if not 0.05 <= speed <= 100:
         raise InputError(f"speed must be from 0.05 to 100, not {speed:g}.")
     if not math.isfinite(start) or (seconds is not None and not seconds > 0):
@@ -30,14 +30,15 @@ def require_clip(start: float, seconds: float | None, speed: float, out: files.P
     if out is not None:
         if Path(out).suffix.lower() != ".gif":
             raise InputError(f"The recording is a GIF, so '{out}' should end in .gif.")
-        if (seconds or 0) / speed > MAX_GIF_SECONDS:
-            raise InputError(f"A GIF may last {MAX_GIF_SECONDS:g} s. Lower --seconds or raise --speed.")
+        if (seconds or 0) / speed > _MAX_GIF_SECONDS:
+            raise InputError(f"A GIF may last {_MAX_GIF_SECONDS:g} s. Lower --seconds or raise --speed.")
         files.require_writable(Path(out))
 
 
 def show(
     replay: Replay, start: float, seconds: float | None, speed: float, out: files.PathLike | None
-) -> dict[str, Any]:
+) -> Ending:
+    """Show the episode in a window, or write it to the GIF `out`, and return how it ends."""
     ending = replay.ending()
     if start > ending["seconds"]:
         raise InputError(f"The episode is over after {ending['seconds']:.1f} s. Use an earlier --start.")
@@ -46,7 +47,7 @@ def show(
         frames = replay.frames(start, start + (seconds or math.inf), _WINDOW_FRAME_SECONDS * speed)
         _show_in_window(replay, frames, None if seconds else f"Score {ending['score']:g} ({ending['cause']})")
         return ending
-    stop = start + (seconds or GIF_SECONDS * speed)
+    stop = start + (seconds or _GIF_SECONDS * speed)
     if stop < ending["seconds"] and seconds is None:
         progress.listener().say(
             f"The GIF shows {stop - start:g} s of {ending['seconds']:,.0f}. For the end, add --start -10."
@@ -55,10 +56,8 @@ def show(
     return ending
 
 
-def _show_in_window(replay: Replay, frames: Iterator[Frame], last_words: str | None) -> None:
-    surfaces = (
-        (pygame.surfarray.make_surface(picture.swapaxes(0, 1)), intervals) for picture, intervals in frames
-    )
+def _show_in_window(replay: Replay, frames: Iterator[Frame], caption: str | None) -> None:
+    surfaces = ((pygame.surfarray.make_surface(picture.swapaxes(0, 1)), stay) for picture, stay in frames)
     frame = next(surfaces)[0]
     title = f"{replay.setup.game.title}: {replay.setup.agent.name}, seed {replay.seed}"
     with window.opened(title, frame.get_size(), "Add --out FILE.gif to record it instead.") as screen:
@@ -68,8 +67,8 @@ def _show_in_window(replay: Replay, frames: Iterator[Frame], last_words: str | N
             screen.key_events()
             if screen.closed:
                 return
-        for _ in range(int(_ENDING_SECONDS / _WINDOW_FRAME_SECONDS) if last_words else 0):
-            screen.show(frame, str(last_words))
+        for _ in range(int(_ENDING_SECONDS / _WINDOW_FRAME_SECONDS) if caption else 0):
+            screen.show(frame, str(caption))
             screen.wait(_WINDOW_FRAME_SECONDS)
             screen.key_events()
             if screen.closed:
@@ -77,13 +76,9 @@ def _show_in_window(replay: Replay, frames: Iterator[Frame], last_words: str | N
 
 
 def gif(
-    replay: Replay,
-    start: float,
-    stop: float,
-    speed: float = 1.0,
-    side: int = _GIF_SIDE,
-    frame_ms: int = _GIF_FRAME_MS,
+    replay: Replay, start: float, stop: float, speed: float = 1.0, side: int = 640, frame_ms: int = 40
 ) -> bytes:
+    """The episode from `start` to `stop` seconds, as a GIF of at most `side` pixels a side."""
     pictures: list[Image.Image] = []
     durations = []
     for frame, intervals in replay.frames(start, stop, frame_ms / 1000 * speed):

@@ -13,20 +13,22 @@ _MAX_LAG_SECONDS = 0.1  # after a longer stall the game resumes, and does not ru
 
 
 class Window:
+    """An open window. `closed` is set once the person has asked to leave."""
+
     def __init__(self, screen: pygame.Surface) -> None:
         self._screen = screen
         self._due = time.perf_counter()
         self.closed = False
 
     def show(self, frame: pygame.Surface, *message: str) -> None:
+        """Show a frame, with any lines of a message over it."""
         self._screen.blit(frame, (0, 0))
         if message:
             band = pygame.Surface((frame.get_width(), 30 * len(message) + 24), pygame.SRCALPHA)
             band.fill((12, 16, 26, 190))
             for index, line in enumerate(message):
-                canvas.write(
-                    band, line, (band.get_width() / 2, 28 + 30 * index), 28 if len(line) < 60 else 24
-                )
+                middle = (band.get_width() / 2, 28 + 30 * index)
+                canvas.write(band, line, middle, 28 if len(line) < 60 else 24)
             self._screen.blit(band, (0, frame.get_height() * 0.68))
         pygame.display.flip()
 
@@ -41,17 +43,19 @@ class Window:
         return keys
 
     def wait(self, seconds: float) -> None:
-        """Until `seconds` after the last wait was due to end, so that drawing costs the game no time."""
+        """Wait until `seconds` after the last wait was due to end, so that drawing costs no game time."""
         self._due = max(self._due, time.perf_counter() - _MAX_LAG_SECONDS) + seconds
         time.sleep(max(self._due - time.perf_counter(), 0.0))
 
     @property
     def is_late(self) -> bool:
+        """Whether drawing has fallen behind the game's time."""
         return time.perf_counter() - self._due > _MAX_LAG_SECONDS / 4
 
 
 @contextmanager
 def opened(title: str, size: tuple[int, int], without_screen: str) -> Iterator[Window]:
+    """A window for the length of the block. `without_screen` is the advice if there is no screen."""
     try:
         try:
             pygame.display.init()

@@ -11,6 +11,7 @@ from typing import Any
 import tomli_w
 
 from balance import files
+from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.params import show
 from balance.players import limits
@@ -53,18 +54,18 @@ class Player:
     limits: Mapping[str, float] = field(default_factory=dict)  # as a cell holds them; none if perfect
     calibration: Calibration | None = None
 
-    def caveat(self, game: str, agent_digests: Sequence[str], changed: bool = False) -> str:
-        """Why its scores may not be people's. `changed`: some of its limits are set or swept."""
+    def caveat(self, game: str, agent_digests: Sequence[str], changed: bool = False) -> Caveat | None:
+        """Why its scores may not be people's, if so. `changed`: some of its limits are set or swept."""
         fit = self.calibration
         if fit is None:
-            return "uncalibrated" if self.limits or changed else ""
+            return Caveat("never_fitted") if self.limits or changed else None
         if changed or fit.limits_digest != digest(self.limits):
-            return "uncalibrated, since its limits are no longer the fitted ones"
+            return Caveat("limits_changed")
         if fit.game != game:
-            return f"uncalibrated for {game}, since it was fitted on {fit.game}"
+            return Caveat("fitted_on_other_game", game=game, fitted_on=fit.game)
         if set(agent_digests) - {fit.agent_digest}:
-            return f"uncalibrated for any agent but the {fit.agent} that it was fitted with"
-        return "" if fit.fits else f"poorly calibrated, since no limits reproduced {fit.playtest}"
+            return Caveat("fitted_with_other_agent", agent=fit.agent)
+        return None if fit.fits else Caveat("poor_fit", playtest=fit.playtest)
 
 
 PERFECT = Player("perfect", "perfect")

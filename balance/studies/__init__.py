@@ -1,1 +1,1 @@
-"""Work made of several trainings and sweeps."""
+"""A module or folder for each command that plays, trains or compares."""

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,23 +10,24 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from balance import files, progress
+from balance import files, kinds, progress
 from balance.agents.agent import baseline
 from balance.analysis import looks
 from balance.analysis.looks import STOCK, Look
 from balance.errors import InputError, RunError, pick
-from balance.evaluation import child, episode, games, general
-from balance.evaluation.games import AnyGame
-from balance.evaluation.general import Setup
-from balance.evaluation.policies import Policy
+from balance.evaluation import general
+from balance.evaluation.evaluator import Evaluator
+from balance.evaluation.scheduler import Query
+from balance.evaluation.setup import Setup
+from balance.evaluation.simulator import Simulator
+from balance.game.protocol import Game
+from balance.isolation import child
 from balance.params import Value, Values
+from balance.planning.request import with_files_beside
 from balance.reports import appearance as report
 from balance.reports import page
 from balance.seeds import sweep_seeds, validation_seeds
 from balance.studies.spec import StudySpec
-from balance.sweeps.runner import Runner
-from balance.sweeps.series import Series
-from balance.sweeps.spec import with_files_beside
 from balance.training import encoding, job, launch, lookup
 
 MAX_OBJECTS = 6
@@ -40,23 +42,17 @@ class Spec(StudySpec):
     blends: list[Annotated[float, Field(ge=0, le=1)]] = Field([0, 0.25, 0.5, 0.75, 1], max_length=21)
 
 
-def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
-    game = games.load(files.beside(path, spec.game))
+def conduct(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
+    game = kinds.load(files.beside(path, spec.game))
     if not any(encoder.image for encoder in encoding.encoders_for(game.spaces)):
         raise InputError(
             f"An agent sees no picture of {game.name}. Use doom, or a game such as flappy-pixels."
         )
     scenes = {name: _scene(game, path, name, values) for name, values in spec.scenes.items()}
     homes: dict[str, Values] = {STOCK: {}, **scenes}
+    request = job.TrainRequest(spec.algo, steps=spec.steps, settings=files.beside(path, spec.settings))
     jobs = {
-        name: job.plan(
-            game,
-            spec.algo,
-            steps=spec.steps,
-            settings=files.beside(path, spec.settings),
-            changes=homes[name],
-            parent=home / "agents",
-        )
+        name: job.plan(game, replace(request, set=homes[name]), home / "agents")
         for name in (pick("scene to train on", given, homes) for given in spec.trained_on)
     }
     every = [look for name, values in scenes.items() for look in _looks(game, name, values, spec.blends)]
@@ -66,13 +62,12 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, An
 
     seeds, max_steps = sweep_seeds(spec.seed, spec.episodes), spec.max_steps or game.max_steps
     agents = {
-        name: lookup.from_folder(game, one.folder, name, "", held=one.changes) for name, one in jobs.items()
+        name: lookup.AgentFinder(game, fixed=one.changes).in_folder(one.folder, name)
+        for name, one in jobs.items()
     }
-    series = {
-        name: Series(Setup(game, one, max_steps), "general", cells, seeds) for name, one in agents.items()
-    }
-    with Runner(workers, None, "study") as runner:
-        runner.complete(list(series.values()))
+    with Evaluator("study", workers) as evaluator:
+        queries = [Query(Setup(game, agent, max_steps), cells, seeds) for agent in agents.values()]
+        series = dict(zip(agents, evaluator.play(queries), strict=True))
     if errors := [error for one in series.values() for error in one.errors.values()]:
         raise RunError(f"{len(errors):,} episodes failed, the first with: {errors[0]}. Run it again.")
 
@@ -94,7 +89,7 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, An
     }
 
 
-def _scene(game: AnyGame, path: Path, name: str, given: dict[str, Any]) -> dict[str, Value]:
+def _scene(game: Game, path: Path, name: str, given: dict[str, Any]) -> dict[str, Value]:
     if name.casefold() == STOCK or not 1 <= len(given) <= MAX_OBJECTS:
         raise InputError(
             f"{path}: the scene '{name}' needs a name of its own, and 1 to {MAX_OBJECTS} objects."
@@ -102,7 +97,7 @@ def _scene(game: AnyGame, path: Path, name: str, given: dict[str, Any]) -> dict[
     return game.checked({key: with_files_beside(path, value) for key, value in given.items()})
 
 
-def _looks(game: AnyGame, scene: str, skins: Values, blends: list[float]) -> Iterator[Look]:
+def _looks(game: Game, scene: str, skins: Values, blends: list[float]) -> Iterator[Look]:
     """Every combination of the objects, then all of them part of the way."""
     for count in range(len(skins) + 1):
         for objects in itertools.combinations(skins, count):
@@ -112,7 +107,7 @@ def _looks(game: AnyGame, scene: str, skins: Values, blends: list[float]) -> Ite
         yield Look(scene, tuple(skins), blend, {**skins, **shares})
 
 
-def _compared(game: AnyGame, cells: list[Values]) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
+def _compared(game: Game, cells: list[Values]) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
     """Each cell's picture, and how far an agent's view is from the first cell's, under the same actions."""
     try:
         seen = list(general.stream(Setup(game, baseline("random"), _STEPS), _watch, cells))
@@ -128,15 +123,17 @@ def _compared(game: AnyGame, cells: list[Values]) -> tuple[list[np.ndarray], np.
     return list(pictures), np.array(changes), warnings
 
 
-def _watch(setup: Setup, policy: Policy, cells: list[Values]) -> Iterator[Any]:
-    leaf = next(encoder.leaf for encoder in encoding.encoders_for(setup.game.spaces) if encoder.image)
+def _watch(simulator: Simulator, cells: list[Values]) -> Iterator[Any]:
+    leaf = next(
+        encoder.leaf for encoder in encoding.encoders_for(simulator.setup.game.spaces) if encoder.image
+    )
     for cell in cells:
         frames, outcomes = [], []
         for seed in validation_seeds(_SEEDS).tolist():
-            with episode.opened(setup.game, cell, seed, policy, setup.max_steps, render=True) as one:
+            with simulator.episode(cell, seed, render=True) as one:
                 picture = np.array(one.env.render())
                 while one.is_running:
                     frames.append(np.array(leaf.of(one.observation)))
-                    one.step()
-                outcomes.append((one.scorer.score, one.scorer.steps))
+                    next(one.play())
+                outcomes.append((one.score, one.steps))
         yield picture, np.array(frames), outcomes

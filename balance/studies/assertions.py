@@ -12,9 +12,9 @@ from balance.analysis import metrics
 from balance.analysis.metrics import Metric
 from balance.errors import InputError, pick
 from balance.params import Values, show_all
+from balance.planning.plan import Scenario
+from balance.planning.request import PlayOptions
 from balance.players import limits
-from balance.sweeps.spec import Choices
-from balance.sweeps.stage import Opening
 
 FORMAT_VERSION = 1
 MAX_CHECKS = 200
@@ -36,7 +36,7 @@ class CheckEntry(files.Spec):
     easier_than: Place | None = None
 
 
-class CheckFile(Choices):
+class CheckFile(PlayOptions):
     format_version: int = FORMAT_VERSION
     episodes: int = Field(3200, ge=10, le=100_000)  # at the most
     win_score: float | None = None
@@ -70,10 +70,10 @@ def players_of(entry: CheckEntry, spec: CheckFile, path: Path) -> list[str]:
     return [files.beside(path, name) for name in ([entry.player] if entry.player else spec.players)]
 
 
-def made(entry: CheckEntry, spec: CheckFile, opening: Opening, source: str, player: str) -> Assertion:
+def made(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str, player: str) -> Assertion:
     win_score = spec.win_score if entry.win_score is None else entry.win_score
-    metric = metrics.find(opening.game, entry.metric, opening.score, win_score)
-    cell, where = _place(opening, entry.at)
+    metric = metrics.find(scenario.game, entry.metric, scenario.score, win_score)
+    cell, where = _place(scenario, entry.at)
     given = [
         key
         for key in ("between", "at_least", "at_most", "harder_than", "easier_than")
@@ -84,10 +84,10 @@ def made(entry: CheckEntry, spec: CheckFile, opening: Opening, source: str, play
     is_shared = entry.player is None and len(spec.players) > 1
     name = entry.name and (f"{entry.name} ({player})" if is_shared else entry.name)
     if given[0].endswith("_than"):
-        other, there = _place(opening, getattr(entry, given[0]))
+        other, there = _place(scenario, getattr(entry, given[0]))
         if metric.name not in ("score", "win_rate"):  # a long game may be an easy one, or a hard one
             raise InputError(f"{given[0]} compares score or win_rate. For {metric.name}, give bounds.")
-        if opening.game.normal | dict(other) == opening.game.normal | dict(cell):
+        if scenario.game.normal | dict(other) == scenario.game.normal | dict(cell):
             raise InputError(f"It compares {where} with itself. Set `at` to something else.")
         low, high = (-math.inf, 0.0) if given[0] == "harder_than" else (0.0, math.inf)
         name = name or f"{where} is {given[0].replace('_', ' ')} {there} for {player}"
@@ -115,11 +115,11 @@ def made(entry: CheckEntry, spec: CheckFile, opening: Opening, source: str, play
     )
 
 
-def _place(opening: Opening, given: str | dict[str, Any]) -> tuple[Values, str]:
+def _place(scenario: Scenario, given: str | dict[str, Any]) -> tuple[Values, str]:
     if isinstance(given, dict):
-        values = limits.checked(opening.game, given)
-        return opening.cell(values), show_all(values) or "Normal"
-    presets = {"normal": {}, **opening.game.presets}
+        values = limits.checked(scenario.game, given)
+        return scenario.cell(values), show_all(values) or "Normal"
+    presets = {"normal": {}, **scenario.game.presets}
     name = pick("preset", given, presets, ", or give values, as in { gap = 120 }")
     # What the file sets is its Normal.
-    return opening.cell({} if name == "normal" else presets[name]), name.capitalize()
+    return scenario.cell({} if name == "normal" else presets[name]), name.capitalize()

@@ -7,18 +7,18 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from balance import builtin, files, progress
+from balance import files, progress
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS, BASELINES
 from balance.analysis import comparison
-from balance.builtin.definition import Definition
 from balance.errors import InputError, pick
+from balance.game.protocol import Game
+from balance.kinds import builtin
 from balance.reports import benchmark as report
 from balance.reports import page, training
 from balance.studies.spec import StudySpec
-from balance.sweeps import plan
-from balance.sweeps import run as sweeps
-from balance.sweeps.spec import SweepSpec
+from balance.studies.sweep.request import SweepRequest
+from balance.studies.sweep.sweep import sweep
 from balance.training import job, launch, lookup
 
 
@@ -36,8 +36,8 @@ class Spec(StudySpec):
     published: Published = Published()
 
 
-def run(spec: Spec, path: Path, home: Path, workers: int | None, shipped: bool = False) -> dict[str, Any]:
-    games = list(dict.fromkeys(builtin.load(name) for name in spec.games))
+def conduct(spec: Spec, path: Path, home: Path, workers: int | None, shipped: bool = False) -> dict[str, Any]:
+    games: list[Game] = list(dict.fromkeys(builtin.load(name) for name in spec.games))
     seeds = {pick("algorithm", name, ALGORITHMS): sorted(set(given)) for name, given in spec.seeds.items()}
     if not all(seeds.values()):
         raise InputError(f"{path}: an algorithm has no training seeds. Give it one, or remove it.")
@@ -62,7 +62,7 @@ def run(spec: Spec, path: Path, home: Path, workers: int | None, shipped: bool =
     }
 
 
-def _published(path: Path, published: Published, games: list[Definition]) -> pd.DataFrame:
+def _published(path: Path, published: Published, games: list[Game]) -> pd.DataFrame:
     rows = []
     for name, agents in published.scores.items():
         game = builtin.load(name)
@@ -80,13 +80,13 @@ def _published(path: Path, published: Published, games: list[Definition]) -> pd.
 def _train(
     spec: Spec,
     settings: str,
-    games: list[Definition],
+    games: list[Game],
     seeds: dict[str, list[int]],
     home: Path,
     workers: int | None,
-) -> dict[Definition, list[Path]]:
+) -> dict[Game, list[Path]]:
     jobs = [
-        job.plan(game, algorithm, seed, steps=spec.steps, settings=settings, parent=home / "agents")
+        job.plan(game, job.TrainRequest(algorithm, seed, spec.steps, settings), home / "agents")
         for game in games
         for algorithm in seeds
         for seed in seeds[algorithm]
@@ -96,25 +96,21 @@ def _train(
     return {game: [one.folder for one in jobs if one.game is game] for game in games}
 
 
-def _evaluate(
-    spec: Spec, game: Definition, folders: list[Path], home: Path, workers: int | None
-) -> xr.Dataset:
+def _evaluate(spec: Spec, game: Game, folders: list[Path], home: Path, workers: int | None) -> xr.Dataset:
     progress.listener().say(f"Evaluating {game.name}.")
     (name,) = game.presets["normal"]
     shared = spec.model_dump(include={"episodes", "max_steps", "seed"})
     agents, out = [*map(str, folders), *BASELINES], home / f"{game.name}.nc"
-    asked = SweepSpec(
-        game=game.name,
-        params={name: list(game.presets)},
-        agents=agents,
-        workers=workers,
-        out=str(out),
-        **shared,
+    params = {name: list(game.presets)}
+    # Played afresh, or the cost would be unknown.
+    return sweep(
+        SweepRequest.of(
+            game=game.name, params=params, agents=agents, workers=workers, out=out, fresh=True, **shared
+        )
     )
-    return sweeps.run(plan.make(asked.model_copy(update={"fresh": True})))  # or its cost would be unknown
 
 
-def _cost(published: Published, game: Definition, folders: list[Path], result: xr.Dataset) -> dict[str, Any]:
+def _cost(published: Published, game: Game, folders: list[Path], result: xr.Dataset) -> dict[str, Any]:
     manifests = [folder.read_manifest(path) for path in folders]
     return {
         "game": game.name,

@@ -1,6 +1,5 @@
 """Fitting a player to a playtest, and saying how far the fit can be trusted."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,58 +10,65 @@ import pandas as pd
 
 from balance import files, progress
 from balance.analysis import people, playtests
-from balance.builtin.definition import Definition
+from balance.command_line import flags
 from balance.errors import InputError, RunError, pick
-from balance.evaluation import games
+from balance.isolation import child
 from balance.params import Values
+from balance.planning.fresh_seeds import FreshSeeds
+from balance.planning.plan import Scenario, open_scenario, prepare
+from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
+from balance.reports.caveats import sentences
 from balance.schema import RESERVED
 from balance.studies import fitting
-from balance.sweeps import stage
-from balance.sweeps.dealer import Dealer
-from balance.sweeps.runner import Runner
-from balance.sweeps.spec import Playing
-from balance.sweeps.stage import Opening
 
 MAX_CELLS = 200
 _MIN_GAMES = 5
 _NARROWED = 0.4  # of the prior's interval; a wider one owes more to the prior than to the playtest
 
 
-def run(
-    spec: Playing, paths: Sequence[Path], tester: str | None, out: files.PathLike | None
-) -> dict[str, Any]:
+class CalibrateRequest(Request):
+    """The arguments of `calibrate`."""
+
+    command = "calibrate"
+    playtests: Names
+    tester: str | None = None
+    out: Name | None = None
+
+
+@child.closing()
+def calibrate(request: CalibrateRequest) -> dict[str, Any]:
+    """Fit a player, write its file, and return the fit."""
+    paths, tester, out = list(map(Path, request.playtests)), request.tester, request.out
     if not paths:
         raise InputError("No playtest is given. Give a CSV file with a score column.")
-    opening = stage.open_game(spec)
-    if opening.game.players == 2 and spec.opponent is None:  # whom `balance play` gives people
-        opening = replace(opening, spec=spec.model_copy(update={"opponent": "scripted"}))
-    game = opening.game
+    scenario = open_scenario(request)
+    if scenario.game.players == 2 and request.opponent is None:  # whom `balance play` gives people
+        scenario = replace(scenario, request=request.model_copy(update={"opponent": "scripted"}))
+    game = scenario.game
     path = (
         Path(out)
         if out
         else files.RUNS / f"{files.safe_name('-'.join(filter(None, [paths[0].stem, tester])))}.toml"
     )
     _require_output(path)
-    games.require_real_time(game)
-    if limits.of_game(opening.fixed) != opening.fixed:
+    game.require_timed()
+    if limits.of_game(scenario.fixed) != scenario.fixed:
         raise InputError("calibrate finds the player's limits, so none can be set. Leave that --set out.")
-    table, warnings = _read(opening, paths, tester)
-    cells = [opening.cell(cell) for cell in table["cell"]]
+    table, warnings = _read(scenario, paths, tester)
+    cells = [scenario.cell(cell) for cell in table["cell"]]
     axes = {name: sorted({cell[name] for cell in table["cell"]}) for name in table["cell"][0]}
-    ready = stage.prepare(opening, axes)
-    warnings = [suspicion.text for suspicion in ready.suspicions] + warnings
-    for warning in warnings:
-        progress.listener().warn(warning)
-
-    with Runner(spec.workers, spec.ray_address, "calibrate") as runner:
-        dealer = Dealer(ready, runner)
+    plan = prepare(scenario, axes)
+    with plan.evaluating():
+        for warning in warnings:
+            progress.listener().warn(warning)
+        fresh_seeds = FreshSeeds(plan)
 
         def play(pairs: Sequence[tuple[dict[str, float], int]], episodes: int) -> np.ndarray:
-            records = dealer.play([{**cells[cell], **own} for own, cell in pairs], episodes)
-            return ready.scored(records)["score"]
+            records = fresh_seeds.play([{**cells[cell], **own} for own, cell in pairs], episodes)
+            return plan.scored(records)["score"]
 
-        fit = fitting.fit(play, table["mean"].to_numpy(), table["worth"].to_numpy(), spec.seed)
+        fit = fitting.fit(play, table["mean"].to_numpy(), table["worth"].to_numpy(), request.seed)
     if not fit.informed and fit.fits:
         raise RunError(
             "This playtest says nothing of the players: at its values, any limits give about the same "
@@ -70,7 +76,7 @@ def run(
         )
     rows = _rows(table, fit)
     errors = [abs(row["left_out_error"]) for row in rows if row["left_out_error"] is not None]
-    agent = ready.setups[0].agent
+    agent = plan.setup.agent
     record = player.Calibration(
         game=game.name,
         agent=agent.name,
@@ -96,8 +102,10 @@ def run(
         "limits": player.short_names(fitted),
         "cells": rows,
         "left_out_error": record.left_out_error,
-        "flags": shlex.join([*game.flags, "--agent", agent.source, "--player", path.as_posix()]),
-        "warnings": warnings + dealer.warnings + ([] if fit.fits else [_misfit(table, fit, agent.name)]),
+        "flags": flags(**game.arguments, agent=agent.source, player=path.as_posix()),
+        "warnings": sentences(fresh_seeds.caveats)
+        + warnings
+        + ([] if fit.fits else [_misfit(table, fit, agent.name)]),
     }
 
 
@@ -109,10 +117,10 @@ def _require_output(path: Path) -> None:
         raise InputError(f"{path} exists, and is not a calibrated player. Choose another --out.")
 
 
-def _read(opening: Opening, paths: Sequence[Path], tester: str | None) -> tuple[pd.DataFrame, list[str]]:
-    game = opening.game
+def _read(scenario: Scenario, paths: Sequence[Path], tester: str | None) -> tuple[pd.DataFrame, list[str]]:
+    game = scenario.game
     defaults: dict[str, Any] = {
-        param.name: opening.fixed.get(param.name, param.default)
+        param.name: scenario.fixed.get(param.name, param.default)
         for param in game.params
         if param.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)
     }
@@ -130,20 +138,20 @@ def _read(opening: Opening, paths: Sequence[Path], tester: str | None) -> tuple[
         raise InputError(
             f"The playtest has {count:,} different settings; the limit is {MAX_CELLS}. Round them."
         )
-    if both := opening.fixed.keys() & names:
+    if both := scenario.fixed.keys() & names:
         raise InputError(f"{min(both)} is set, and the playtest has other values of it. Leave out --set.")
-    if opening.score == "score" and not rows["score"].between(game.score.low, game.score.high).all():
+    if scenario.score == "score" and not rows["score"].between(game.score.low, game.score.high).all():
         raise InputError(
             f"The playtest has scores that {game.name} cannot give, such as {rows['score'].min():g}. "
             "Correct them."
         )
-    table = people.by_cell(rows, names, isinstance(game, Definition) and game.score.only_rises)
+    table = people.by_cell(rows, names, bool(game.score.only_rises))
     if table["games"].sum() < _MIN_GAMES:
         raise InputError(
             f"The playtest has {table['games'].sum()} games of {game.name}; a fit needs {_MIN_GAMES} at the "
             "least. About 30 at each of three values is good. Rows whose `game` is another do not count."
         )
-    table["cell"] = [_typed(opening, cell, paths) for cell in table["cell"]]
+    table["cell"] = [_typed(scenario, cell, paths) for cell in table["cell"]]
     if table["testers"].nunique() > 1:
         warnings.append(
             "Different testers played different values, so their skill is mixed up with the game's "
@@ -156,9 +164,9 @@ def _read(opening: Opening, paths: Sequence[Path], tester: str | None) -> tuple[
     return table, warnings
 
 
-def _typed(opening: Opening, cell: Values, paths: Sequence[Path]) -> Values:
+def _typed(scenario: Scenario, cell: Values, paths: Sequence[Path]) -> Values:
     try:
-        return opening.game.checked(cell)
+        return scenario.game.checked(cell)
     except InputError as error:
         raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
 

@@ -4,71 +4,83 @@ import math
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from balance import files, progress
+from balance import files
 from balance.analysis import summary
 from balance.errors import InputError
+from balance.isolation import child
 from balance.params import Value, Values
+from balance.planning.plan import Plan, open_scenario, prepare
+from balance.planning.request import Request
 from balance.players import player
 from balance.reports import verdicts
+from balance.reports.caveats import sentences
 from balance.reports.verdicts import FAIL, INCONCLUSIVE, PASS, Verdict
 from balance.schema import CAPPED
 from balance.seeds import sweep_seeds
 from balance.studies import assertions
 from balance.studies.assertions import Assertion
-from balance.sweeps import spec as specs
-from balance.sweeps import stage
-from balance.sweeps.runner import Runner
-from balance.sweeps.series import Series
-from balance.sweeps.stage import Stage
 
 _LOOKS = (16, 4, 1)  # each look plays the most episodes divided by this
 _FEWEST_EPISODES = 50
 _NEGLIGIBLE = 0.02  # share of episodes, capped or failed
 
 
-def run(
-    path: Path,
-    given: dict[str, Any],
-    allow_inconclusive: bool,
-    junit: files.PathLike | None,
-    markdown: files.PathLike | None,
-) -> dict[str, Any]:
+class CheckRequest(NamedTuple):
+    """The arguments of `check`. Those that say how to play are laid over its file's."""
+
+    spec: files.PathLike
+    junit: files.PathLike | None
+    markdown: files.PathLike | None
+    allow_inconclusive: bool
+    seed: int | None
+    allow_pickle: bool
+    fresh: bool
+    workers: int | None
+
+
+class _PlayRequest(Request):
+    command = "check"
+
+
+@child.closing()
+def check(request: CheckRequest) -> dict[str, Any]:
+    """Judge each assertion of the file, write any reports, and return the verdicts."""
+    path, allow_inconclusive = Path(request.spec), request.allow_inconclusive
     written = assertions.read(path)
-    outputs = {kind: Path(out) for kind, out in (("junit", junit), ("markdown", markdown)) if out}
+    outputs = {
+        kind: Path(out) for kind, out in (("junit", request.junit), ("markdown", request.markdown)) if out
+    }
     for out in outputs.values():
         if out.suffix.lower() == ".toml":
             raise InputError(f"The report would be written to {out}. End its name in .xml or .md.")
         files.require_writable(out)
     sources = [assertions.players_of(entry, written, path) for entry in written.checks]
-    table = specs.anchored(written, path) | {key: value for key, value in given.items() if value is not None}
-    opening = stage.open_game(
-        specs.playing(str(path), table | {"players": list(dict.fromkeys(chain(*sources)))})
-    )
-    names = {one.source: one.name for one in opening.players}
+    table = written.anchored(path) | files.without_none(request._asdict())
+    table = {key: value for key, value in table.items() if key in Request.model_fields}
+    table["players"] = list(dict.fromkeys(chain(*sources)))
+    scenario = open_scenario(files.validate(_PlayRequest, table, path))
+    names = {one.source: one.name for one in scenario.players}
     claims = []
     for number, (entry, own) in enumerate(zip(written.checks, sources, strict=True), 1):
         try:
             loaded = [player.load(source).source for source in own]
-            claims += [assertions.made(entry, written, opening, source, names[source]) for source in loaded]
+            claims += [assertions.made(entry, written, scenario, source, names[source]) for source in loaded]
         except InputError as error:
             raise InputError(f"{path}, check {number}: {error}") from None
-    ready = stage.prepare(opening, _axes(claims, opening.fixed))
-    warnings = [suspicion.text for suspicion in ready.suspicions]
-    for warning in warnings:
-        progress.listener().warn(warning)
-
-    with Runner(ready.spec.workers, None, "check") as runner:
-        found = _judge_all(ready, runner, claims, written.episodes)
-    if any(suspicion.disqualifies for suspicion in ready.suspicions):
+    plan = prepare(scenario, _axes(claims, scenario.fixed))
+    warnings = sentences(plan.caveats)
+    with plan.evaluating():
+        found = _judge_all(plan, claims, written.episodes)
+    if plan.is_disqualified:
         found = [
             replace(one, status=INCONCLUSIVE, text=f"The agent cannot play the game. {one.text}")
             for one in found
         ]
-    title = f"Balance checks of {ready.game.title}"
+    title = f"Balance checks of {plan.game.title}"
     if "junit" in outputs:
         files.write(outputs["junit"], verdicts.junit(title, found, warnings, allow_inconclusive))
     if "markdown" in outputs:
@@ -90,12 +102,12 @@ def _axes(claims: list[Assertion], fixed: Values) -> dict[str, list[Value]]:
     return axes
 
 
-def _judge_all(ready: Stage, runner: Runner, claims: list[Assertion], most: int) -> list[Verdict]:
+def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> list[Verdict]:
     """More episodes go only to checks that are still open. Each look takes its share of the 5% of errors."""
     looks = sorted({max(most // divisor, min(_FEWEST_EPISODES, most)) for divisor in _LOOKS})
     confidence, limits = (
         1 - (1 - summary.CONFIDENCE) / len(looks),
-        {one.source: one.limits for one in ready.players},
+        {one.source: one.limits for one in plan.players},
     )
     found: dict[int, Verdict] = {}
     for episodes in looks:
@@ -111,15 +123,12 @@ def _judge_all(ready: Stage, runner: Runner, claims: list[Assertion], most: int)
         cells = {frozenset(cell.items()): cell for own in needs.values() for cell in own}
         if not cells:
             break
-        series = Series(
-            ready.setups[0], ready.path, list(cells.values()), sweep_seeds(ready.spec.seed, episodes)
-        )
-        runner.complete([series], ready.spec.fresh)
+        series = plan.play(list(cells.values()), sweep_seeds(plan.request.seed, episodes))
         played = dict(zip(cells, series.by_cell, strict=True))
         for at, own in needs.items():
             records = [played[frozenset(cell.items())] for cell in own]
             found[at] = judge(
-                claims[at], records, confidence, ready.setups[0].max_steps, ready.only_rises([series])
+                claims[at], records, confidence, plan.setup.max_steps, plan.only_rises([series])
             )
     return [found[at] for at in range(len(claims))]
 

@@ -23,7 +23,7 @@ _MEASURES = {
 }
 
 
-def run(
+def curriculum(
     path: Path, levels: int, objective: str, clusters: int | None, seed: int, out: files.PathLike | None
 ) -> dict[str, Any]:
     objective = pick("objective", objective, ordering.OBJECTIVES)

@@ -14,7 +14,7 @@ from balance.reports import page
 _MAX_ROWS = 60
 
 
-def run(
+def diff(
     old: files.PathLike | xr.Dataset, new: files.PathLike | xr.Dataset, out: files.PathLike | None
 ) -> dict[str, Any]:
     if out:

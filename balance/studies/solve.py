@@ -7,27 +7,35 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
-from balance import progress
 from balance.analysis import metrics
 from balance.analysis.metrics import Metric
 from balance.errors import InputError
+from balance.isolation import child
 from balance.params import Param, Value, parse_range, show
+from balance.planning.fresh_seeds import FreshSeeds
+from balance.planning.plan import Plan, Scenario, open_scenario, prepare
+from balance.planning.request import Request
 from balance.players import limits
+from balance.reports.caveats import sentences
 from balance.schema import CAPPED
 from balance.studies.search import Answer, Search
-from balance.sweeps import stage
-from balance.sweeps.dealer import Dealer
-from balance.sweeps.runner import Runner
-from balance.sweeps.spec import Playing
-from balance.sweeps.stage import Stage
 
 MAX_TARGETS = 20
 EPISODES = range(50, 100_001)
 _LADDERS = {2: ("Easy", "Hard"), 3: ("Easy", "Normal", "Hard")}
 _MANY_CAPPED = 0.02
 
-Targets = str | Sequence[str] | Mapping[str, Any]
+
+class SolveRequest(Request):
+    """The arguments of `solve`."""
+
+    command = "solve"
+    params: dict[str, Any]
+    targets: Any  # text, a list of texts, or a dict of each metric's values
+    episodes: int
+    win_score: float | None = Field(None, allow_inf_nan=True)
 
 
 @dataclass(frozen=True)
@@ -37,30 +45,27 @@ class Target:
     value: float
 
 
-def run(
-    spec: Playing, params: Mapping[str, Any], given: Targets, episodes: int, win_score: float | None
-) -> dict[str, Any]:
+@child.closing()
+def solve(request: SolveRequest) -> dict[str, Any]:
+    """The value that meets each target, or why there is none."""
+    params, episodes = request.params, request.episodes
     if len(params) != 1:
         raise InputError("solve finds one parameter's value. Give one --param NAME LOW:HIGH.")
     if episodes not in EPISODES:
         raise InputError(f"episodes must be from {EPISODES.start} to {EPISODES.stop - 1:,}, not {episodes}.")
-    opening = stage.open_game(spec)
+    scenario = open_scenario(request)
     ((name, span),) = params.items()
-    param = limits.param(opening.game, name)
-    if param.name in opening.fixed:
+    param = limits.param(scenario.game, name)
+    if param.name in scenario.fixed:
         raise InputError(f"{param.name} is both solved for and set. Keep one.")
-    low, high, whole = parse_range(param, span, opening.game.presets)
-    targets = _targets(opening, given, win_score)
+    low, high, whole = parse_range(param, span, scenario.game.presets)
+    targets = _targets(scenario, request.targets, request.win_score)
     for end in (low, high):
-        opening.cell({param.name: end})
+        scenario.cell({param.name: end})
     typed = int if whole else float
-    ready = stage.prepare(opening, {param.name: sorted(set(map(typed, np.linspace(low, high, 5))))})
-    warnings = [suspicion.text for suspicion in ready.suspicions]
-    for warning in warnings:
-        progress.listener().warn(warning)
-
-    with Runner(spec.workers, spec.ray_address, "solve") as runner:
-        solver = _Solver(ready, param, typed, Dealer(ready, runner))
+    plan = prepare(scenario, {param.name: sorted(set(map(typed, np.linspace(low, high, 5))))})
+    with plan.evaluating() as evaluator:
+        solver = _Solver(plan, param, typed, FreshSeeds(plan))
         searches: dict[Metric, Search] = {}
         rungs = []
         for target in targets:
@@ -70,25 +75,25 @@ def run(
                 )
             rungs.append(solver.describe(target, searches[target.metric]))
     return {key: rungs[0][key] for key in ("status", "value", "low", "high")} | {
-        "game": ready.game.name,
+        "game": plan.game.name,
         "parameter": param.name,
         "unit": param.unit,
-        "agent": ready.setups[0].agent.name,
-        "player": ready.players[0].name,
+        "agent": plan.setup.agent.name,
+        "player": plan.players[0].name,
         "targets": rungs,
-        "episodes": solver.dealer.episodes,
-        "steps": runner.steps,
-        "warnings": warnings + solver.dealer.warnings,
+        "episodes": solver.fresh_seeds.episodes,
+        "steps": evaluator.steps,
+        "warnings": sentences(solver.fresh_seeds.caveats),
     }
 
 
-def _targets(opening: stage.Opening, given: Targets, win_score: float | None) -> list[Target]:
+def _targets(scenario: Scenario, given: Any, win_score: float | None) -> list[Target]:
     if isinstance(given, Mapping):
         given = [f"{metric}={value}" for metric, values in given.items() for value in np.ravel(values)]
     targets = []
     for text in [given] if isinstance(given, str) else given:
         name, measure, value = metrics.parse_target(text, "score=20")
-        metric = metrics.find(opening.game, measure, opening.score, win_score)
+        metric = metrics.find(scenario.game, measure, scenario.score, win_score)
         targets.append(Target(name, metric, metric.amount(value)))
         if metric.kind == "share" and targets[-1].value in (0, 1):
             raise InputError(f"No number of episodes can show that {text} holds exactly. Aim for 1% or 99%.")
@@ -105,17 +110,17 @@ def _targets(opening: stage.Opening, given: Targets, win_score: float | None) ->
 
 
 class _Solver:
-    def __init__(self, ready: Stage, param: Param, typed: type, dealer: Dealer) -> None:
-        self._stage, self._param, self._typed, self.dealer = ready, param, typed, dealer
+    def __init__(self, plan: Plan, param: Param, typed: type, fresh_seeds: FreshSeeds) -> None:
+        self._plan, self._param, self._typed, self.fresh_seeds = plan, param, typed, fresh_seeds
         self._capped: dict[float, list[float]] = defaultdict(list)
 
     def player_of(self, metric: Metric) -> Any:
         def play(values: Sequence[float], episodes: int) -> np.ndarray:
-            cells = [self._stage.cell({self._param.name: self._typed(value)}) for value in values]
-            records = self.dealer.play(
-                [{**self._stage.players[0].limits, **cell} for cell in cells], episodes
+            cells = [self._plan.cell({self._param.name: self._typed(value)}) for value in values]
+            records = self.fresh_seeds.play(
+                [{**self._plan.players[0].limits, **cell} for cell in cells], episodes
             )
-            stopped = (records["cause"] == CAPPED) & (records["steps"] >= self._stage.setups[0].max_steps)
+            stopped = (records["cause"] == CAPPED) & (records["steps"] >= self._plan.setup.max_steps)
             for value, row in zip(values, stopped, strict=True):
                 self._capped[value] += row.tolist()
             return metric.values(records)
@@ -186,7 +191,7 @@ class _Solver:
         estimates = [search.estimate(value) for value in search.scanned]
         level = " to ".join(dict.fromkeys(metric.show(end) for end in (min(estimates), max(estimates))))
         hint = (
-            "" if self._stage.players[0].limits else " A player with limits may feel it: try --player casual."
+            "" if self._plan.players[0].limits else " A player with limits may feel it: try --player casual."
         )
         return (
             f"The profile is flat from {span}: the {metric.label} ({level}) changes no more than luck "
@@ -202,5 +207,5 @@ class _Solver:
             return ""
         return (
             f" At {show(value)}, {share:.0%} of episodes were stopped at the cap of "
-            f"{self._stage.setups[0].max_steps:,} steps, so this holds only for games that end there."
+            f"{self._plan.setup.max_steps:,} steps, so this holds only for games that end there."
         )

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from balance import builtin, files
+from balance import files
 from balance.analysis import ordering, scenes, transfer
 from balance.builtin import levels
-from balance.builtin.definition import Definition
 from balance.builtin.levels import Level, LevelParam, Levels
 from balance.errors import InputError, pick
-from balance.evaluation import paths
-from balance.evaluation.general import Setup
+from balance.evaluation.evaluator import Evaluator
+from balance.evaluation.scheduler import Query
+from balance.evaluation.setup import Setup
+from balance.game.protocol import Game
+from balance.kinds import builtin
 from balance.reports import page
 from balance.reports import transfer as report
 from balance.seeds import sweep_seeds
@@ -38,7 +40,7 @@ class Spec(StudySpec):
     ordering: list[list[str]] | None = Field(None, min_length=2, max_length=MAX_LEVELS)
 
 
-def run(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
+def conduct(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
     game = builtin.load(spec.game)
     if game.level is None:
         raise InputError(f"{game.name} has no levels to order. Use a game that has, such as platformer.")
@@ -108,9 +110,9 @@ def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[Levels]:
     return [Levels(f"level {number}", group) for number, group in enumerate(groups, 1)]
 
 
-def _job(spec: Spec, path: Path, game: Definition, seed: int, stages: list[Levels], home: Path) -> Job:
+def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], home: Path) -> Job:
     """At a constant learning rate, so that a level is learnt alike wherever it comes."""
-    plain = job.plan(game, spec.algo, seed, settings=files.beside(path, spec.settings))
+    plain = job.plan(game, job.TrainRequest(spec.algo, seed, settings=files.beside(path, spec.settings)))
     # Whole updates between checks, so that each level ends exactly at one.
     update = plain.settings.envs * plain.settings.sb3.get("n_steps", 0)
     if not update or spec.algo.casefold() == "dqn":
@@ -127,21 +129,14 @@ def _job(spec: Spec, path: Path, game: Definition, seed: int, stages: list[Level
         keeps_checks=True,
         stages=tuple({levels.NAME: stage} for stage in stages),
     )
-    return replace(one, folder=home / "agents" / f"{one.name}-{one.digest[:6]}")
+    return one.under(home / "agents")
 
 
-def _success(spec: Spec, game: Definition, trained: Job, every: list[Level]) -> np.ndarray:
+def _success(spec: Spec, game: Game, trained: Job, every: list[Level]) -> np.ndarray:
     """By checkpoint and scene."""
     cells: list[Any] = [{levels.NAME: Levels(scene.name, [scene])} for scene in every]
-    cell_of, seeds = np.divmod(np.arange(len(cells) * spec.episodes), spec.episodes)
-    rows = []
-    for folder in sorted((trained.folder / job.CHECKS).iterdir()):
-        setup = Setup(
-            game, lookup.from_folder(game, folder, folder.name, ""), spec.max_steps or game.max_steps
-        )
-        path = "compiled" if paths.compiles(setup) else "general"
-        causes = paths.play(
-            setup, path, cells, cell_of, sweep_seeds(spec.seed, spec.episodes)[seeds]
-        ).records["cause"]
-        rows.append(game.won(causes).reshape(len(cells), -1).mean(axis=1))
-    return np.array(rows)
+    seeds, finder = sweep_seeds(spec.seed, spec.episodes), lookup.AgentFinder(game)
+    agents = [finder.in_folder(path, path.name) for path in sorted((trained.folder / job.CHECKS).iterdir())]
+    queries = [Query(Setup(game, agent, spec.max_steps or game.max_steps), cells, seeds) for agent in agents]
+    played = Evaluator("study", workers=1).play(queries, store=False)
+    return np.array([game.won(episodes.by_cell["cause"]).mean(axis=1) for episodes in played])

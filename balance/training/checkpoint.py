@@ -20,6 +20,8 @@ _MOMENTS = ("mean", "var", "count")
 
 @dataclass
 class History:
+    """How far a training has come, and the best that it has done."""
+
     steps: int = 0
     seconds: float = 0.0
     rows: list[Row] = field(default_factory=list)
@@ -38,6 +40,7 @@ def _running_means(model: Any) -> dict[str, Any]:
 
 
 def save(job: Job, model: Any, history: History) -> None:
+    """Write the job's checkpoint."""
     tensors = {f"policy/{name}": tensor.clone() for name, tensor in model.policy.state_dict().items()}
     for index, state in model.policy.optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
@@ -46,9 +49,8 @@ def save(job: Job, model: Any, history: History) -> None:
     for key, network in kept.items():
         tensors |= {f"{key}/{name}": torch.tensor(array) for name, array in network.tensors().items()}
     for name, running in _running_means(model).items():
-        tensors |= {
-            f"{name}/{part}": torch.tensor(getattr(running, part), dtype=torch.float64) for part in _MOMENTS
-        }
+        for part in _MOMENTS:
+            tensors[f"{name}/{part}"] = torch.tensor(getattr(running, part), dtype=torch.float64)
     facts = {
         "format_version": FORMAT_VERSION,
         "job_digest": job.digest,
@@ -59,7 +61,7 @@ def save(job: Job, model: Any, history: History) -> None:
 
 
 def restore(job: Job, model: Any) -> History:
-    """Put `model` where the job's checkpoint left it, if there is one."""
+    """Put `model` where the job's checkpoint left it, if there is one, and return its history."""
     path = job.folder / CHECKPOINT
     if not path.exists():
         return History()

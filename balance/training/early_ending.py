@@ -1,87 +1,79 @@
 """Whether a recipe pays an agent for ending its episode early, judged from a little random play."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from balance.agents.agent import baseline
-from balance.builtin.definition import Definition
+from balance.caveats import Caveat
 from balance.envs.recipes import Recipe
-from balance.evaluation import child, episode, general, pay
-from balance.evaluation.games import AnyGame
-from balance.evaluation.general import Setup
-from balance.evaluation.policies import Policy
+from balance.evaluation import general
+from balance.evaluation.setup import Setup
+from balance.game.episode import Episode
+from balance.game.protocol import Game
 from balance.params import Values
 from balance.seeds import validation_seeds
 from balance.training.job import Job
 
 _EPISODES, _STEPS, _LONGEST = 40, 3000, 500  # it stops at either of the first two
-_GOOD_STEP = 0.75  # the quantile of pay that an agent which only wants to stay alive can count on
+_GOOD_STEP = 0.75  # the quantile of reward that an agent which only wants to stay alive can count on
 _CLEARLY = 1.5
 
 
-class _Walk(NamedTuple):
-    pay: list[float]
+class _Rollout(NamedTuple):
+    rewards: list[float]
     score: float
     cause: str
 
 
-def warning(job: Job) -> str | None:
-    walks: list[_Walk] = []
-    with suppress(child.Lost):
-        setup = Setup(job.game, baseline("random"), min(job.settings.max_steps, _LONGEST))
-        walks += general.stream(setup, _walks, job.recipe, job.changes)
-    if not (steps := [paid for walk in walks for paid in walk.pay[:-1]]):
-        return None
-    each, longest = float(np.quantile(steps, _GOOD_STEP)), max(len(walk.pay) for walk in walks)
+def caveats(job: Job) -> list[Caveat]:
+    """A caveat if failing at once costs clearly less than playing on, or if that could not be found out."""
+    game, recipe, seeds = job.game, job.recipe, validation_seeds(_EPISODES).tolist()
+    setup = Setup(game, baseline("random"), min(job.settings.max_steps, _LONGEST))
+    follow = partial(_rollout, recipe, job.changes)
+    rollouts, errors = general.inspect_episodes(setup, job.changes, seeds, follow, _STEPS)
+    if not rollouts:
+        return [Caveat("recipe_unchecked", "note", recipe=recipe.name, error=errors[0].rstrip("."))]
+    if not (rewards := [reward for rollout in rollouts for reward in rollout.rewards[:-1]]):
+        return []
+    step_cost, longest = -float(np.quantile(rewards, _GOOD_STEP)), max(len(each.rewards) for each in rollouts)
     gamma = job.settings.sb3.get("gamma", 0.99)
-    if each >= 0 or not isinstance(gamma, int | float) or not 0 <= gamma <= 1:
-        return None
-    ends: dict[str, list[float]] = {}
-    for walk in _failures(job.game, walks, float(np.median(steps))):
-        ends.setdefault(walk.cause, []).extend(walk.pay[-1:] * (len(walk.pay) < longest))
-    costs = {cause: -float(np.mean(paid)) for cause, paid in ends.items() if paid}
-    staying = -each * float(np.sum(float(gamma) ** np.arange(longest)))
+    if step_cost <= 0 or not isinstance(gamma, int | float) or not 0 <= gamma <= 1:
+        return []
+    last_rewards: dict[str, list[float]] = {}
+    for rollout in _failures(game, rollouts, float(np.median(rewards))):
+        if len(rollout.rewards) < longest:
+            last_rewards.setdefault(rollout.cause, []).append(rollout.rewards[-1])
+    costs = {cause: -float(np.mean(last)) for cause, last in last_rewards.items()}
+    staying = step_cost * float(np.sum(float(gamma) ** np.arange(longest)))
     if not costs or staying <= _CLEARLY * min(costs.values()):
-        return None
+        return []
     cause = min(costs, key=costs.__getitem__)
-    how = f" ('{cause}')" if isinstance(job.game, Definition) else ""
-    return (
-        f"The recipe {job.recipe.name} pays the agent for ending its episode early. Most steps cost "
-        f"{-each:.3g} or more, which over {longest:,} steps comes to {staying:.3g} as the agent weighs them, "
-        f"while failing at once{how} costs {costs[cause]:.3g}. It may learn to die on purpose. "
-        "Lower the cost of a step, or raise that of failing."
-    )
+    figures = {
+        "step_cost": step_cost,
+        "steps": longest,
+        "staying_cost": staying,
+        "failing_cost": costs[cause],
+    }
+    return [
+        Caveat("pays_for_ending", "warning", recipe=recipe.name, cause=cause * game.names_causes, **figures)
+    ]
 
 
-def _failures(game: AnyGame, walks: list[_Walk], usual_pay: float) -> list[_Walk]:
-    ended = [walk for walk in walks if walk.cause != "capped"]
-    if isinstance(game, Definition):
-        return [walk for walk in ended if walk.cause not in game.wins]
+def _failures(game: Game, rollouts: list[_Rollout], usual_reward: float) -> list[_Rollout]:
+    ended = [rollout for rollout in rollouts if rollout.cause != "capped"]
+    if game.names_causes:
+        return [rollout for rollout in ended if rollout.cause not in game.wins]
     if game.win_score is not None:
-        return [walk for walk in ended if walk.score < game.win_score]
-    # With no word on what a win is, an ending is bad if it is fined, or if lasting longer scores more.
-    lengths, scores = np.array([(len(walk.pay), walk.score) for walk in walks]).T
+        return [rollout for rollout in ended if rollout.score < game.win_score]
+    # With no word on what a win is, an ending is bad if it is penalised, or if lasting longer scores more.
+    lengths, scores = np.array([(len(rollout.rewards), rollout.score) for rollout in rollouts]).T
     lasting_pays = np.ptp(lengths) and np.ptp(scores) and np.corrcoef(lengths, scores)[0, 1] > 0.5
-    return [walk for walk in ended if lasting_pays or walk.pay[-1] < usual_pay - abs(usual_pay) / 2]
+    return [each for each in ended if lasting_pays or each.rewards[-1] < usual_reward - abs(usual_reward) / 2]
 
 
-def _walks(setup: Setup, policy: Policy, recipe: Recipe, changes: Values) -> Iterator[_Walk]:
-    steps = 0
-    for seed in validation_seeds(_EPISODES).tolist():
-        # Training itself will say what is wrong with a game or a term that fails.
-        with (
-            suppress(Exception, SystemExit),
-            episode.opened(setup.game, changes, seed, policy, setup.max_steps) as one,
-        ):
-            paid, pay_step = [], pay.paymaster(recipe, one, changes)
-            while one.is_running:
-                one.step()
-                paid.append(pay_step())
-            score, _, _, cause, *_ = one.record()
-            steps += len(paid)
-            yield _Walk(paid, score, setup.game.cause_names[cause])
-        if steps >= _STEPS:
-            return
+def _rollout(recipe: Recipe, changes: Values, episode: Episode) -> _Rollout:
+    terms = episode.reward_terms(recipe, changes)
+    rewards = [recipe.clipped(sum(terms())) for _ in episode.play()]
+    return _Rollout(rewards, episode.record()[0], episode.ending()[0])

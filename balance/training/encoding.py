@@ -6,7 +6,7 @@ from balance.agents.encoder import Encoder
 from balance.errors import InputError
 from balance.spaces import Leaf, Spaces
 
-VECTOR = "flat"  # the key of everything but the pictures; it sorts before theirs, as its senses come first
+VECTOR = "flat"  # the key of everything but the pictures; it sorts before theirs, as its encoders come first
 
 _LARGEST_FLAT_PICTURE = 2048  # a small grid is learned faster, and better, as a list of numbers
 _SMALLEST_SIDE, _LARGEST_SIDE = 36, 64  # SB3's CNN needs the first; time grows with the square of the second
@@ -14,11 +14,12 @@ _MAX_INPUTS = 200_000
 
 
 def image_keys(count: int) -> list[str]:
+    """The keys of that many pictures in the observation that SB3 is given."""
     return [f"image{index:03}" for index in range(count)]
 
 
 def encoders_for(spaces: Spaces, frames: int = 1) -> tuple[Encoder, ...]:
-    """Vectors, then pictures. Text, such as MiniGrid's mission, is left out."""
+    """An encoder for each leaf: vectors, then pictures. Text, such as MiniGrid's mission, is left out."""
     encoders = [_encoder(leaf, frames) for leaf in spaces.observation if leaf.kind != "other"]
     return tuple(sorted(encoders, key=lambda encoder: encoder.image is not None))
 
@@ -34,6 +35,7 @@ def _encoder(leaf: Leaf, frames: int) -> Encoder:
 
 
 def require_trainable(game: str, spaces: Spaces, algorithm: str) -> None:
+    """Raise InputError if the algorithm cannot learn with these spaces."""
     fix = "Add a wrapper that simplifies it to a game spec, or play it with --agent bot.py:function."
     encoders, action = encoders_for(spaces), spaces.action[0]
     if not encoders:

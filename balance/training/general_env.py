@@ -1,10 +1,9 @@
-"""A user's game as stable-baselines3 wants it. Runs only in the game's own process."""
+"""Any game as stable-baselines3 wants it, stepped through its Gymnasium env."""
 
 import math
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from types import SimpleNamespace
 from typing import Any
 
 import gymnasium
@@ -12,150 +11,129 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
+from balance import usercode
 from balance.agents.agent import baseline
 from balance.agents.decoder import stretched
 from balance.agents.encoder import Encoder
-from balance.envs.own import build
-from balance.envs.own.game import OwnGame
-from balance.envs.own.pristine import PRISTINE
+from balance.agents.policy import Seat
 from balance.errors import BalanceError, RunError
-from balance.evaluation import episode, general, pay
-from balance.evaluation.policies import policy_of
+from balance.evaluation import general
+from balance.evaluation.setup import Setup
+from balance.evaluation.simulator import Simulator, forecasters
+from balance.game.protocol import Game
 from balance.params import Values
-from balance.players.observation_forecast import ObservationForecaster
-from balance.seeds import TRAINING
+from balance.players.limited_policy import Forecaster
+from balance.seeds import TRAINING, seed_globals
+from balance.spaces import Leaf
 from balance.training.encoding import VECTOR, image_keys
 from balance.training.job import Job
 from balance.training.log import Tally
 
-_FAILURES_BORNE = 20  # and one more for every ten episodes that end well
+_ALLOWED_FAILURES = 20  # and one more for every ten episodes that end well
 
 
 def vectorised(stack: ExitStack, job: Job, encoders: Sequence[Encoder], tally: Tally) -> VecEnv:
-    game = job.game
-    assert isinstance(game, OwnGame)
-    count = 1 if _copies_interfere(game, job.changes) else job.settings.envs
-    patience = [float(_FAILURES_BORNE)]
-    forecasters = episode.forecasters(game, job.cell)
+    """Copies of the game to train on, open until `stack` closes; one if they would disturb each other."""
+    count = 1 if _copies_interfere(job.game, job.changes) else job.settings.envs
+    allowance, forecaster_for = [float(_ALLOWED_FAILURES)], forecasters(job.game, job.cell)
 
-    def pupil() -> gymnasium.Env[Any, Any]:
-        made = stack.enter_context(build.made(game, job.changes))
-        return TrainingEnv(job, game, *made, encoders, tally, patience, forecasters)
+    def make() -> gymnasium.Env[Any, Any]:
+        env = stack.enter_context(job.game.make(job.changes))
+        return _TrainingEnv(job, env, encoders, tally, allowance, forecaster_for)
 
-    return DummyVecEnv([pupil] * count)
+    return DummyVecEnv([make] * count)
 
 
-def _copies_interfere(game: OwnGame, changes: Values) -> bool:
+def _copies_interfere(game: Game, changes: Values) -> bool:
     """Whether the game keeps its state in its module, so that two copies would be one."""
 
     def trace(with_company: bool) -> int:
-        policy, crc = policy_of(game, baseline("random")), 0
-        with episode.opened(game, changes, 0, policy, 50) as one, build.made(game, changes) as (other, _):
-            while one.is_running:
+        simulator, checksum = Simulator(Setup(game, baseline("random"), 50)), 0
+        with simulator.episode(changes, 0) as episode, game.make(changes) as other:
+            while episode.is_running:
                 if with_company:
                     other.reset(seed=1)
                     other.step(other.action_space.sample())
-                build.seed_globals(one.scorer.steps)
-                one.step()
-                crc = zlib.crc32(episode.as_bytes(game, one.observation), crc)
-        return crc
+                seed_globals(episode.steps)
+                next(episode.play())
+                checksum = zlib.crc32(game.spaces.as_bytes(episode.observation), checksum)
+        return checksum
 
     try:
-        return trace(False) != trace(True) and PRISTINE.restore(game.source)
-    except Exception:  # training itself will say what is wrong
-        return False
+        return trace(False) != trace(True) and game.restore(0)
+    except usercode.FAILURES:  # the copies were not shown to be safe
+        return True
 
 
-class TrainingEnv(gymnasium.Env[Any, Any]):
-    """Shows the game through the agent's senses, pays the recipe's reward, and logs."""
+class _TrainingEnv(gymnasium.Env[Any, Any]):
+    """Shows the game through the agent's encoders, gives the recipe's reward, and logs."""
 
     def __init__(
         self,
         job: Job,
-        game: OwnGame,
         env: Any,
-        options: Any,
         encoders: Sequence[Encoder],
         tally: Tally,
-        patience: list[float],
-        forecasters: Callable[[int], ObservationForecaster] | None,
+        allowance: list[float],  # of failures, shared among the copies
+        forecaster_for: Callable[[Seat], Forecaster] | None,
     ) -> None:
-        self._forecasters = forecasters
-        self._job, self._game, self._env, self._encoders = job, game, env, encoders
-        self._options = {"options": options} if options else {}
-        self._tally, self._patience = tally, patience
-        self._params = SimpleNamespace(**game.complete(job.changes))
+        self._job, self._env, self._encoders = job, env, encoders
+        self._tally, self._allowance, self._forecaster_for = tally, allowance, forecaster_for
         images = [spaces.Box(0, 255, encoder.shape, np.uint8) for encoder in encoders if encoder.image]
         size = sum(encoder.size for encoder in encoders if not encoder.image)
         self._parts: dict[str, Any] = {VECTOR: spaces.Box(-np.inf, np.inf, (size,))} if size else {}
         self._parts |= zip(image_keys(len(images)), images, strict=True)
-        self.observation_space = (
-            spaces.Dict(dict(self._parts)) if len(self._parts) > 1 else next(iter(self._parts.values()))
-        )
-        self._action = action = game.spaces.action[0]
-        if action.kind == "discrete":
-            self.action_space = (
-                spaces.MultiDiscrete(list(action.counts))
-                if action.shape
-                else spaces.Discrete(action.counts[0])
-            )
-        else:
-            size = math.prod(action.shape)
-            self.action_space = (
-                spaces.MultiBinary(size) if action.kind == "binary" else spaces.Box(-1, 1, (size,))
-            )
+        parts = list(self._parts.values())
+        self.observation_space = spaces.Dict(dict(self._parts)) if parts[1:] else parts[0]
+        self._action = job.game.spaces.action[0]
+        self.action_space = _action_space(self._action)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
+        job = self._job
         while True:
-            number = int(self.np_random.integers(TRAINING.start, TRAINING.stop))
+            seat = Seat(self._env, int(self.np_random.integers(TRAINING.start, TRAINING.stop)))
             try:
-                first = self._env.reset(seed=number, **self._options)
-                self._episode = episode.Episode(
-                    self._game, self._env, first, lambda _: self._chosen, self._job.settings.max_steps
-                )
-                self._pay = pay.own_terms(self._job.recipe, self._episode, self._params)
-                self._forecaster = self._forecasters(number) if self._forecasters else None
+                self._episode = job.game.begin(self._env, seat.seed, job.settings.max_steps)
+                self._terms = self._episode.reward_terms(job.recipe, job.changes)
+                self._forecaster = self._forecaster_for(seat) if self._forecaster_for else None
                 self._readers = [encoder.reader() for encoder in self._encoders]
                 return self._see(), {}
-            except (Exception, SystemExit) as error:
-                self._bear(error)
+            except usercode.FAILURES as error:
+                self._count_failure(error)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        one, recipe = self._episode, self._job.recipe
+        episode, recipe = self._episode, self._job.recipe
         try:
             self._play(self._as_the_game_takes(action))
             seen = self._see()
-        except (Exception, SystemExit) as error:
-            self._bear(error)
+        except usercode.FAILURES as error:
+            self._count_failure(error)
             self._tally.add_step(np.zeros(1), np.zeros((1, len(recipe.weights))))
             return self._seen, 0.0, False, True, {}
-        parts = self._pay()
-        reward = recipe.clipped(sum(parts))
-        self._tally.add_step(np.array([reward]), np.array([parts]))
-        if not one.is_running:
-            self._tally.add_episode(one.scorer.score or 0.0, one.scorer.steps)
-            self._patience[0] += 0.1
-        return seen, reward, bool(one.terminated), not (one.is_running or one.terminated), {}
+        terms = self._terms()
+        reward = recipe.clipped(sum(terms))
+        self._tally.add_step(np.array([reward]), np.array([terms]))
+        if not episode.is_running:
+            self._tally.add_episode(episode.score or 0.0, episode.steps)
+            self._allowance[0] += 0.1
+        return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
 
-    def _play(self, wish: Any) -> None:
+    def _play(self, action: Any) -> None:
         """Under limits the game follows one reaction time behind, so its first steps wait."""
         if self._forecaster is None:
-            self._chosen = wish
-            self._episode.step()
+            self._episode.step(action)
             return
-        self._forecaster.decide(wish)
+        self._forecaster.decide(action)
         if self._forecaster.move_is_due:
-            self._chosen = self._forecaster.move()
-            self._episode.step()
+            self._episode.step(self._forecaster.move())
 
-    def _bear(self, error: BaseException) -> None:
+    def _count_failure(self, error: BaseException) -> None:
         """A rare failure ends its episode, and no more."""
-        self._patience[0] -= 1
-        if isinstance(error, BalanceError) or self._patience[0] < 0:
-            raise RunError(
-                f"{self._game.name} keeps failing in training: {general.explain(error)}. Fix the game."
-            ) from error
+        self._allowance[0] -= 1
+        if isinstance(error, BalanceError) or self._allowance[0] < 0:
+            name, reason = self._job.game.name, general.explain(error)
+            raise RunError(f"{name} keeps failing in training: {reason}. Fix the game.") from error
 
     def _see(self) -> Any:
         observation = self._episode.observation
@@ -163,22 +141,27 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         read = [reader(observation) for reader in self._readers]
         vectors = [part for part in read if part.ndim == 1]
         # Infinity would poison the running statistics.
-        flat = (
-            [np.concatenate(vectors, dtype=np.float32, casting="unsafe").clip(-1e9, 1e9)] if vectors else []
-        )
+        flat = vectors and [np.concatenate(vectors, dtype=np.float32, casting="unsafe").clip(-1e9, 1e9)]
         parts = [*flat, *read[len(vectors) :]]
         self._seen = dict(zip(self._parts, parts, strict=True)) if len(parts) > 1 else parts[0]
         return self._seen
 
     def _as_the_game_takes(self, action: Any) -> Any:
         leaf, space = self._action, self._env.action_space
+        if leaf.kind == "discrete" and not leaf.shape:
+            return int(action) + leaf.starts[0]
         if leaf.kind == "discrete":
-            return (
-                np.add(action, leaf.starts).reshape(leaf.shape)
-                if leaf.shape
-                else int(action) + leaf.starts[0]
-            )
+            return np.add(action, leaf.starts).reshape(leaf.shape)
         action = np.reshape(action, leaf.shape)
+        action = action if leaf.kind == "binary" else stretched(action, space).clip(space.low, space.high)
+        return action.astype(space.dtype)
+
+
+def _action_space(action: Leaf) -> gymnasium.Space[Any]:
+    """The game's action as SB3 learns it: flat, and counted from zero or ranging from -1 to 1."""
+    if action.kind == "discrete":
         return (
-            action if leaf.kind == "binary" else stretched(action, space).clip(space.low, space.high)
-        ).astype(space.dtype)
+            spaces.MultiDiscrete(list(action.counts)) if action.shape else spaces.Discrete(action.counts[0])
+        )
+    size = math.prod(action.shape)
+    return spaces.MultiBinary(size) if action.kind == "binary" else spaces.Box(-1, 1, (size,))

@@ -3,9 +3,8 @@
 import hashlib
 import inspect
 import json
-import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,12 @@ from balance import files
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS, Agent
 from balance.agents.network import Network
+from balance.command_line import command_line
 from balance.envs import recipes
 from balance.envs.recipes import Recipe, Term
 from balance.errors import InputError, pick
-from balance.evaluation import games
-from balance.evaluation.games import AnyGame
-from balance.params import Values, fingerprinted, set_flags
+from balance.game.protocol import Game
+from balance.params import Values, fingerprinted
 from balance.players.player import PERFECT, Player
 from balance.seeds import MAX_SEED
 from balance.training import encoding
@@ -32,8 +31,34 @@ STOP = "stop"  # a file by which a study prunes a training that runs in another 
 
 
 @dataclass(frozen=True)
+class TrainRequest:
+    """The arguments of `train` for one agent."""
+
+    algo: str = "ppo"
+    seed: int = 0
+    steps: int | None = None
+    settings: files.PathLike = "tuned"
+    recipe: files.PathLike | None = None
+    checkpoints: int | None = None
+    player: Player = PERFECT
+    terms: files.PathLike | Mapping[str, Term] | None = None
+    set: Mapping[str, Any] = field(default_factory=dict)
+
+    def command_line(self, game: Game) -> str:
+        """The command that trains the same agent. Terms that were given as functions cannot be in it."""
+        arguments = vars(self) | {
+            "settings": None if self.settings == "tuned" else self.settings,
+            "player": self.player.source if self.player.limits else None,
+            "terms": None if isinstance(self.terms, Mapping) else self.terms,
+        }
+        return command_line("train", **game.arguments, **arguments)
+
+
+@dataclass(frozen=True)
 class Job:
-    game: AnyGame
+    """All that decides one training, and the folder that its agent goes to."""
+
+    game: Game
     algorithm: str
     seed: int
     settings: Settings
@@ -48,31 +73,39 @@ class Job:
 
     @property
     def cell(self) -> Values:
+        """The values and limits that it trains at."""
         return {**self.changes, **self.player.limits}
 
     @property
     def name(self) -> str:
+        """A name from its game, algorithm, player and seed."""
         player = f"-{files.safe_name(self.player.name)}" if self.player.limits else ""
         return f"{files.safe_name(self.game.name)}-{self.algorithm}{player}-seed{self.seed}"
 
     @property
     def recipe_table(self) -> dict[str, Any]:
+        """The recipe as the manifest stores it."""
         return {"name": self.recipe.name, "terms": dict(self.recipe.weights), "clip": self.recipe.clip}
 
     @property
     def digest(self) -> str:
-        """The same for two jobs only if one may resume or stand in for the other."""
-        own_terms = {name: _source(term) for name, term in self.recipe.own_terms.items()}
+        """A digest that is the same for two jobs only if one may resume or stand in for the other."""
+        user_terms = {name: _source(term) for name, term in self.recipe.user_terms.items()}
         # What is left at its default does not count, so that a later release's new setting changes nothing.
         settings = self.settings.model_dump(exclude={"recipe"}, exclude_defaults=True)
-        parts: list[Any] = [self.name, self.game.identity, fingerprinted(self.cell), own_terms]
+        parts: list[Any] = [self.name, self.game.identity, fingerprinted(self.cell), user_terms]
         parts += [settings, self.recipe_table, self.start and self.start.digest]
         parts += [self.keeps_checks, list(map(fingerprinted, self.stages))]
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
     @property
     def is_done(self) -> bool:
+        """Whether its folder holds a finished agent."""
         return (self.folder / folder.MANIFEST).is_file()
+
+    def under(self, parent: Path) -> "Job":
+        """This job, writing to a folder in `parent` that is named after it."""
+        return replace(self, folder=parent / f"{self.name}-{self.digest[:6]}")
 
 
 def _source(term: Term) -> str:
@@ -80,75 +113,43 @@ def _source(term: Term) -> str:
     if isinstance(term, recipes.FileTerm):
         return term.path.read_bytes().hex()
     try:
-        return inspect.getsource(inspect.getmodule(term) or term) + repr(
-            inspect.getclosurevars(term).nonlocals
-        )
+        closure = inspect.getclosurevars(term).nonlocals
+        return inspect.getsource(inspect.getmodule(term) or term) + repr(closure)
     except (OSError, TypeError):
         code = getattr(term, "__code__", None)
         return repr((code.co_code, code.co_consts, code.co_names) if code else term)
 
 
-def plan(
-    game: AnyGame,
-    algorithm: str = "ppo",
-    seed: int = 0,
-    *,
-    steps: int | None = None,
-    checkpoints: int | None = None,
-    settings: files.PathLike = "tuned",
-    recipe: files.PathLike | None = None,
-    terms: files.PathLike | Mapping[str, Term] | None = None,
-    changes: Mapping[str, Any] | None = None,
-    player: Player = PERFECT,
-    parent: Path = AGENTS,
-) -> Job:
-    algorithm = pick("algorithm", algorithm, ALGORITHMS)
+def plan(game: Game, request: TrainRequest, parent: Path = AGENTS) -> Job:
+    """The job that a request asks for. Raises InputError for whatever is wrong with it."""
+    algorithm, seed, player = pick("algorithm", request.algo, ALGORITHMS), request.seed, request.player
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"The seed must be from 0 to {MAX_SEED:,}, not {seed}.")
-    values = game.checked(changes or {})
+    values = game.checked(request.set)
     game.complete(values)
-    game = games.settled(game, values)
+    game = game.settled(values)
     if player.limits:
-        games.require_real_time(game)
+        game.require_timed()
     encoding.require_trainable(game.name, game.spaces, algorithm)
-    chosen = settings_files.load(game, algorithm, settings)
-    asked = {name: value for name, value in (("steps", steps), ("checks", checkpoints)) if value is not None}
-    chosen = files.validate(Settings, chosen.model_dump() | asked, "Training")
-    if game.players == 2 and chosen.normalise_observations:
+    table = settings_files.load(game, algorithm, request.settings).model_dump()
+    table |= files.without_none({"steps": request.steps, "checks": request.checkpoints})
+    settings = files.validate(Settings, table, "Training")
+    if game.players == 2 and settings.normalise_observations:
         raise InputError("Past selves play on plain observations. Set normalise_observations = false.")
-    words = ["balance", "train", *game.flags, "--algo", algorithm, "--seed", str(seed)]
-    flags = {"steps": steps, "settings": None if settings == "tuned" else settings, "recipe": recipe}
-    flags["checkpoints"] = checkpoints
-    flags["player"] = player.source if player.limits else None
-    for flag, value in (flags | {"terms": None if isinstance(terms, Mapping) else terms}).items():
-        words += [] if value is None else [f"--{flag}", str(value)]
-    words += set_flags(values)
-    loaded = recipes.load(game, recipe or chosen.recipe, terms)
-    job = Job(
-        game,
-        algorithm,
-        seed,
-        chosen,
-        loaded,
-        values,
-        shlex.join(words),
-        player=player,
-        keeps_checks=bool(checkpoints),
-    )
-    return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")
+    recipe = recipes.load(game, request.recipe or settings.recipe, request.terms)
+    command = replace(request, algo=algorithm, set=values).command_line(game)
+    job = Job(game, algorithm, seed, settings, recipe, values, command, player=player)
+    return replace(job, keeps_checks=bool(request.checkpoints)).under(parent)
 
 
-def going_on(game: AnyGame, manifest: folder.Manifest, agent: Agent, changes: Values, parent: Path) -> Job:
-    """Training that goes on from an agent's weights, as it was trained before, but at other values."""
-    settings = files.validate(
-        Settings, manifest.settings | {"recipe": manifest.recipe["name"]}, folder.MANIFEST
-    )
+def fine_tuning(game: Game, manifest: folder.Manifest, agent: Agent, changes: Values, parent: Path) -> Job:
+    """The job that goes on from an agent's weights, with the settings that made it, but at other values."""
+    table = manifest.settings | {"recipe": manifest.recipe["name"]}
+    settings = files.validate(Settings, table, folder.MANIFEST)
     recipe = Recipe(manifest.recipe["name"], manifest.recipe["terms"], manifest.recipe["clip"])
-    command = shlex.join(["balance", "review", *game.flags, "--agent", agent.source, "--fine-tune"])
-    job = Job(
-        game, manifest.algorithm, manifest.seed, settings, recipe, changes, command, start=agent.network
-    )
-    return replace(job, folder=parent / f"{job.name}-{job.digest[:6]}")
+    command = command_line("review", **game.arguments, agent=agent.source, fine_tune=True)
+    job = Job(game, manifest.algorithm, manifest.seed, settings, recipe, changes, command)
+    return replace(job, start=agent.network).under(parent)
 
 
 def require_free(job: Job) -> None:

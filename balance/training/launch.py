@@ -1,21 +1,43 @@
-"""Running training jobs: one in this process, several side by side on Ray."""
+"""Running training jobs: one after another in this process, or side by side."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from balance import progress
-from balance.builtin import engine
-from balance.builtin.definition import Definition
-from balance.cluster import pool
-from balance.envs.own.game import OwnGame
+from balance import files, kinds, progress
 from balance.errors import BalanceError, RunError
-from balance.evaluation import child
+from balance.evaluation.evaluator import Evaluator
+from balance.game.protocol import Game
+from balance.isolation import child
+from balance.reports.caveats import warn
 from balance.training import early_ending, log
-from balance.training.job import CHECKPOINT, Job, require_free
+from balance.training.job import CHECKPOINT, Job, TrainRequest, plan, require_free
+
+Report = Callable[[int, int, float], None]  # steps done, steps in all, best score so far
+
+
+@child.closing()
+def train(
+    reference: str,
+    score: str | None,
+    requests: Sequence[TrainRequest],
+    workers: int | None,
+    out: files.PathLike | None,
+) -> list[Path]:
+    """Train an agent on that game for each request, and return their folders."""
+    game = kinds.load(reference, score)
+    jobs = list({job.name: job for job in (plan(game, request) for request in requests)}.values())
+    if out is not None:
+        jobs = [replace(job, folder=Path(out) / job.name if jobs[1:] else Path(out)) for job in jobs]
+    train_all(jobs, workers)
+    return [job.folder for job in jobs]
 
 
 def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
-    pool.require_workers(workers)
+    """Train each job that is not done, resuming any that was interrupted."""
+    workers = Evaluator("train", workers).most_workers
     for job in jobs:
         require_free(job)
     for job in jobs:
@@ -24,15 +46,17 @@ def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
         elif (job.folder / CHECKPOINT).exists():
             progress.listener().say(f"Resuming {job.name} from its checkpoint.")
     waiting = [job for job in jobs if not job.is_done]
-    for one in {(job.game.name, job.recipe.name): job for job in waiting}.values():
-        if text := early_ending.warning(one):
-            progress.listener().warn(text)
-    workers = min(workers or pool.cores(), len(waiting))
-    if workers > 1:
-        _train_on_ray(waiting, workers)
-    else:
-        for job in waiting:
-            train_here(job, _Bar(job))
+    for job in {(job.game.name, job.recipe.name): job for job in waiting}.values():
+        warn(*early_ending.caveats(job))
+    bars, workers = {job.folder: _Bar(job) for job in waiting}, max(min(workers, len(waiting)), 1)
+    function = train_here if workers == 1 else _train_or_give_error
+    with Evaluator("train", workers) as evaluator:
+        games = {job.game for job in waiting}
+        done = list(
+            evaluator.run_tasks(function, waiting, lambda job, *at: bars[job.folder].show(*at), games)
+        )
+    if errors := [error for _, error in done if error]:  # raised last, so that one costs no other agent
+        raise errors[0]
 
 
 class _Bar:
@@ -40,29 +64,32 @@ class _Bar:
         self._job = job
         self._start: tuple[float, int] | None = None
 
-    def __call__(self, done: int, total: int, best: float) -> None:
+    def show(self, done: int = 0, total: int = 0, best: float = -math.inf) -> None:
+        """With no figures, the job is in another process, and they are read from its log."""
+        job = self._job
+        if not total:
+            done, checks = log.progress_in(job.folder)
+            total = done if job.is_done else max(done, job.settings.steps)
+            best = max((score for _, score in checks), default=best)
+            if not done:
+                return
         started_at, first = self._start = self._start or (time.monotonic(), done)
         left = (time.monotonic() - started_at) * (total - done) / (done - first) if done > first else None
-        note = (
-            f"steps, best {best:,.1f} {self._job.game.score.unit}".strip()
-            if best > -float("inf")
-            else "steps"
-        )
-        progress.listener().update(self._job.name, done, total, left, note)
+        note = f"steps, best {best:,.1f} {job.game.score.unit}".strip() if best > -math.inf else "steps"
+        progress.listener().update(job.name, done, total, left, note)
 
 
-def training_session(game: OwnGame) -> str:
-    """The process that trains on a user's game. It plays the agent's checks in a child of its own."""
-    return f"{game.session} training"
+def training_process(game: Game) -> str:
+    """The child that trains on a game which needs one. It plays the agent's checks in a child of its own."""
+    return f"{game.process} training"
 
 
-def train_here(job: Job, report: Callable[[int, int, float], None]) -> None:
-    if isinstance(job.game, Definition):
-        from balance.training.trainer import run
-
-        return run(job, report)
+def train_here(job: Job, report: Report) -> None:
+    """Train in this process, or in its child if the game needs one."""
+    if job.game.process is None:
+        return _train(job, report)
     try:
-        for reported in child.stream(training_session(job.game), _train_in_child, job):
+        for reported in child.stream(training_process(job.game), _train, job, lambda *at: child.emit(at)):
             if reported:
                 report(*reported)
     except child.Lost as lost:
@@ -71,44 +98,15 @@ def train_here(job: Job, report: Callable[[int, int, float], None]) -> None:
         ) from None
 
 
-def _train_in_child(job: Job) -> None:
-    from balance.training.trainer import run
+def _train(job: Job, report: Report) -> None:
+    from balance.training import trainer
 
-    run(job, lambda *reported: child.emit(reported))
+    trainer.train(job, report)
 
 
-def _train_on_worker(job: Job) -> BalanceError | None:
+def _train_or_give_error(job: Job, report: Report) -> BalanceError | None:
     try:
-        train_here(job, lambda *_: None)
+        train_here(job, report)
     except BalanceError as error:
         return error
     return None
-
-
-def _train_on_ray(jobs: Sequence[Job], workers: int) -> None:
-    for game in {job.game for job in jobs if isinstance(job.game, Definition)}:
-        engine.compiled_rules(game)  # compiled once here, in place of once in each worker
-    progress.listener().say(f"Training {len(jobs)} agents on {workers} Ray workers.")
-    bars = {job.folder: _Bar(job) for job in jobs}
-    waiting, failures = list(jobs), []
-    running: list[Job] = []
-    with pool.ray_pool(workers) as ray:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                running.append(waiting.pop(0))
-                ray.submit(running[-1], _train_on_worker, running[-1])
-            finished = list(ray.finished(timeout=1.0))
-            for job in running:
-                _show_log(job, bars[job.folder])
-            for job, failure in finished:
-                running.remove(job)
-                failures += [failure] if failure else []
-    if failures:  # raised last, so that one failure costs no other agent
-        raise failures[0]
-
-
-def _show_log(job: Job, bar: _Bar) -> None:
-    done, checks = log.progress_in(job.folder)
-    if done:
-        best = max((score for _, score in checks), default=-float("inf"))
-        bar(done, done if job.is_done else max(done, job.settings.steps), best)

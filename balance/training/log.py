@@ -15,6 +15,8 @@ TERM_PREFIX = "term_"
 
 
 class Tally:
+    """Sums of what has been played since the log's last row."""
+
     def __init__(self, terms: Iterable[str]) -> None:
         self._terms = list(terms)
         self._clear()
@@ -25,11 +27,13 @@ class Tally:
         self._parts = np.zeros(len(self._terms))
 
     def add_step(self, rewards: np.ndarray, parts: np.ndarray) -> None:
+        """Add a step of each env: its reward, and its weighted terms."""
         self._steps += len(rewards)
         self._reward += float(rewards.sum())
         self._parts += parts.sum(axis=0)
 
     def add_episode(self, score: float, steps: int) -> None:
+        """Add a finished episode."""
         self._episodes += 1
         self._score += float(score)
         self._episode_steps += float(steps)
@@ -49,22 +53,21 @@ class Tally:
 
 
 def as_csv(rows: list[Row]) -> str:
+    """The log's rows as CSV text."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     for row in rows:
         writer.writerow(
-            {key: f"{item:.6g}" if isinstance(item, float) else item for key, item in row.items()}
+            {name: f"{cell:.6g}" if isinstance(cell, float) else cell for name, cell in row.items()}
         )
     return text.getvalue()
 
 
-def progress_in(home: Path) -> tuple[int, list[tuple[int, float]]]:
+def progress_in(folder: Path) -> tuple[int, list[tuple[int, float]]]:
     """The steps that a training has logged, and its score at each check so far."""
     with suppress(OSError):
-        rows = list(csv.DictReader((home / LOG).read_text(encoding="utf-8").splitlines()))
-        checks = [
-            (int(row["steps"]), float(row["validation_score"])) for row in rows if row["validation_score"]
-        ]
-        return int(rows[-1]["steps"]), checks
+        rows = list(csv.DictReader((folder / LOG).read_text(encoding="utf-8").splitlines()))
+        checks = [row for row in rows if row["validation_score"]]
+        return int(rows[-1]["steps"]), [(int(row["steps"]), float(row["validation_score"])) for row in checks]
     return 0, []

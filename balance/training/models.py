@@ -53,18 +53,19 @@ class Convolutions(BaseFeaturesExtractor):
 
 
 def settings_of(algorithm: str) -> list[str]:
-    return [
-        name for name in inspect.signature(CLASSES[algorithm].__init__).parameters if name not in _OURS_TO_SET
-    ]
+    """The names that a settings file may give under [sb3] for this algorithm."""
+    arguments = inspect.signature(CLASSES[algorithm].__init__).parameters
+    return [name for name in arguments if name not in _OURS_TO_SET]
 
 
 def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
+    """A new SB3 model. Raises InputError for settings that it refuses."""
     signature = inspect.signature(CLASSES[algorithm].__init__).parameters
     allowed = settings_of(algorithm)
-    given = {pick(f"{algorithm} setting", name, allowed): value for name, value in settings.sb3.items()}
-    for name, value in given.items():
+    chosen = {pick(f"{algorithm} setting", name, allowed): value for name, value in settings.sb3.items()}
+    for name, value in chosen.items():
         _require_like(name, value, signature[name].default)
-    arguments = {name: signature[name].default for name in ("gamma", "learning_rate")} | given
+    arguments = {name: signature[name].default for name in ("gamma", "learning_rate")} | chosen
     try:
         policy_kwargs = arguments["policy_kwargs"] = dict(arguments.get("policy_kwargs", {}))
         if algorithm == "dqn":  # its many small updates are mostly the optimiser's time
@@ -75,24 +76,24 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
         if settings.anneal:
             arguments["learning_rate"] = LinearSchedule(float(arguments["learning_rate"]), 0.0, 1.0)
         space: Any = env.observation_space
-        looks = "MultiInput" if isinstance(space, Dict) else "Cnn" if len(space.shape) == 3 else "Mlp"
-        if looks == "Cnn":
+        policy_kind = "MultiInput" if isinstance(space, Dict) else "Cnn" if len(space.shape) == 3 else "Mlp"
+        if policy_kind == "Cnn":
             layers = {"convolutions": settings.convolutions, "features": settings.features}
             policy_kwargs |= {"features_extractor_class": Convolutions, "features_extractor_kwargs": layers}
             policy_kwargs.setdefault("net_arch", [])  # as SB3 does for its own convolutions alone
-        has_vector = looks == "Mlp" or (looks == "MultiInput" and VECTOR in space.spaces)
+        has_vector = policy_kind == "Mlp" or (policy_kind == "MultiInput" and VECTOR in space.spaces)
         normalise = settings.normalise_observations and has_vector
         if settings.normalise_reward or normalise:
-            keys = [VECTOR] if normalise and looks == "MultiInput" else None
+            keys = [VECTOR] if normalise and policy_kind == "MultiInput" else None
             env = VecNormalize(
                 env, True, normalise, settings.normalise_reward, gamma=arguments["gamma"], norm_obs_keys=keys
             )
-        if algorithm == "dqn" and looks == "MultiInput":
+        if algorithm == "dqn" and policy_kind == "MultiInput":
             arguments["n_steps"] = 1  # SB3 has no multi-step buffer for dicts
         if env.num_envs < settings.envs:  # each update should still see as many steps
             key = "train_freq" if algorithm == "dqn" else "n_steps"
             arguments[key] = arguments.get(key, signature[key].default) * settings.envs // env.num_envs
-        policy = looks + ("LstmPolicy" if algorithm == "rppo" else "Policy")
+        policy = policy_kind + ("LstmPolicy" if algorithm == "rppo" else "Policy")
         model = CLASSES[algorithm](policy, env, seed=seed, device="cpu", **arguments)
     except InputError:
         raise
@@ -114,11 +115,12 @@ def _require_like(name: str, value: Any, default: Any) -> None:
 
 
 def steps_per_update(model: Any) -> int:
+    """How many steps the model collects, over all its envs, between two updates."""
     return int(model.n_envs * (model.train_freq.frequency if hasattr(model, "train_freq") else model.n_steps))
 
 
 def export(model: Any, encoders: Sequence[Encoder], action: Leaf) -> Network:
-    """The part of a model that chooses actions. `senses` are those that its env was seen through."""
+    """The part of a model that chooses actions. `encoders` are those that its env was seen through."""
     state = {name: tensor.numpy().copy() for name, tensor in model.policy.state_dict().items()}
     activation = next(name for name, kind in ACTIVATIONS.items() if kind is model.policy.activation_fn)
     normaliser, vectors = (
@@ -139,13 +141,12 @@ def export(model: Any, encoders: Sequence[Encoder], action: Leaf) -> Network:
     ]
     keys = image_keys(len(images)) if isinstance(model.observation_space, Dict) else [None]
     seen = [(encoder, None) for encoder in vectors] + list(zip(images, keys, strict=False))
-    return weights.network(
-        state, activation, seen, action, "rescale" if action.kind in ("box", "bytes") else "clip"
-    )
+    bounds = "rescale" if action.kind in ("box", "bytes") else "clip"
+    return weights.network(state, activation, seen, action, bounds)
 
 
-def adopt(model: Any, network: Network) -> None:
-    """The reverse of `export`, for a model of the settings that made `network`. Its critic starts afresh."""
+def load_network(model: Any, network: Network) -> None:
+    """Give a model the weights of a network that its settings made. Its critic starts afresh."""
     policy, layers = model.policy, list(network.layers)
     arrays: list[tuple[Any, Any]] = []
     if hasattr(policy, "q_net"):
@@ -158,9 +159,8 @@ def adopt(model: Any, network: Network) -> None:
         arrays += [(getattr(policy.lstm_actor, f"{name}_l{index}"), part) for name, part in parts.items()]
         layers.remove(layer)
     for head in heads:
-        for linear, layer in zip(
-            [one for one in head if isinstance(one, torch.nn.Linear)], layers, strict=True
-        ):
+        linears = [module for module in head if isinstance(module, torch.nn.Linear)]
+        for linear, layer in zip(linears, layers, strict=True):
             arrays += [(linear.weight, layer.weight), (linear.bias, layer.bias)]
     if network.decoder.log_std:
         arrays.append((policy.log_std, network.decoder.log_std))
@@ -169,6 +169,6 @@ def adopt(model: Any, network: Network) -> None:
             parameter.copy_(torch.tensor(np.array(array)))
     if scaled := [encoder.arrays for encoder in network.encoders if "mean" in encoder.arrays]:
         running = model.get_vec_normalize_env().obs_rms
-        running.mean = np.concatenate([own["mean"] for own in scaled], dtype=float)
-        running.var = np.concatenate([own["std"] for own in scaled], dtype=float) ** 2
+        running.mean = np.concatenate([moments["mean"] for moments in scaled], dtype=float)
+        running.var = np.concatenate([moments["std"] for moments in scaled], dtype=float) ** 2
         running.count = 1e12  # so that they stay what the weights were learnt under

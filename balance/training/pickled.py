@@ -13,10 +13,12 @@ import torch
 
 from balance.agents.agent import Agent, Code
 from balance.agents.encoder import frame_memory
-from balance.evaluation.policies import Act, Policy
+from balance.agents.policy import Policy, Seat
 from balance.training import zips
 
 _CLASSES = {"rppo": "RecurrentPPO"}
+_TELLING_KEYS = {"_last_lstm_states": "rppo", "exploration_rate": "dqn", "target_entropy": "sac"}
+_TELLING_KEYS |= {"policy_delay": "td3", "clip_range": "ppo"}
 
 
 @functools.cache
@@ -26,11 +28,8 @@ def _load(code: Code, algorithm: str) -> tuple[Any, Any]:
     if algorithm == "sb3":
         algorithm = _guess(zips.open_zip(path).data)
     name = _CLASSES.get(algorithm, algorithm.upper())
-    model = (
-        getattr(stable_baselines3, name, None)
-        or getattr(sb3_contrib, name, None)
-        or getattr(sb3_contrib, algorithm)
-    ).load(path, device="cpu")
+    loader = getattr(stable_baselines3, name, None) or getattr(sb3_contrib, name, None)
+    model = (loader or getattr(sb3_contrib, algorithm)).load(path, device="cpu")
     return model, pickle.loads(Path(code.root / code.normaliser).read_bytes()) if code.normaliser else None
 
 
@@ -40,39 +39,27 @@ def _guess(data: Any) -> str:
     for word, name in (("maskable", "MaskablePPO"), ("crossq", "CrossQ"), (".ars.", "ars")):
         if word in module:
             return name
-    marks = (
-        ("_last_lstm_states", "rppo"),
-        ("exploration_rate", "dqn"),
-        ("target_entropy", "sac"),
-        ("policy_delay", "td3"),
-        ("clip_range", "ppo"),
-    )
-    return next((name for key, name in marks if key in data), "a2c")
+    return next((name for key, name in _TELLING_KEYS.items() if key in data), "a2c")
 
 
-def policy(agent: Agent) -> Policy:
-    assert agent.code is not None
-    (model, normaliser), frames = _load(agent.code, agent.algorithm), agent.code.frames
+class PickledPolicy(Policy):
+    """An agent's zip, loaded and run by stable-baselines3."""
 
-    def start(env: Any, seed: int) -> Act:
-        torch.manual_seed(seed)
-        memory: list[Any] = [None]
-        latest = frame_memory(frames)
+    def __init__(self, agent: Agent) -> None:
+        assert agent.code is not None
+        self._model, self._normaliser = _load(agent.code, agent.algorithm)
+        self._frames, self._sampled = agent.code.frames, agent.sampled
 
-        def act(observation: Any) -> Any:
-            seen = normaliser.normalize_obs(observation) if normaliser else observation
-            if frames > 1:
-                seen = np.concatenate(
-                    latest(seen), axis=0 if seen.ndim == 3 and np.argmin(seen.shape) == 0 else -1
-                )
-            masks = (
-                {"action_masks": env.get_wrapper_attr("action_masks")()}
-                if isinstance(model, sb3_contrib.MaskablePPO)
-                else {}
-            )
-            action, memory[0] = model.predict(seen, memory[0], deterministic=not agent.sampled, **masks)
-            return action[()]
+    def begin(self, seat: Seat) -> None:
+        torch.manual_seed(seat.seed)
+        self._env, self._state, self._latest = seat.env, None, frame_memory(self._frames)
 
-        return act
-
-    return start
+    def act(self, observation: Any) -> Any:
+        seen = self._normaliser.normalize_obs(observation) if self._normaliser else observation
+        if self._frames > 1:
+            has_channels_first = seen.ndim == 3 and np.argmin(seen.shape) == 0
+            seen = np.concatenate(self._latest(seen), axis=0 if has_channels_first else -1)
+        is_masked = isinstance(self._model, sb3_contrib.MaskablePPO)
+        masks = {"action_masks": self._env.get_wrapper_attr("action_masks")()} if is_masked else {}
+        action, self._state = self._model.predict(seen, self._state, deterministic=not self._sampled, **masks)
+        return action[()]

@@ -13,18 +13,18 @@ import numpy as np
 _NUMBER_TYPES = {f"{kind}{size}" for kind in "fiub" for size in (1, 2, 4, 8)}
 
 
-class StandIn(dict[Any, Any]):
+class _StandIn(dict[Any, Any]):
     arguments: tuple[Any, ...] = ()
     state: Any = None
 
-    def __new__(cls, *_: Any, **__: Any) -> "StandIn":
+    def __new__(cls, *_: Any, **__: Any) -> "_StandIn":
         return super().__new__(cls)
 
     def __init__(self, *arguments: Any) -> None:
         self.arguments = arguments
 
-    def __call__(self, *arguments: Any) -> "StandIn":
-        return StandIn(*arguments)
+    def __call__(self, *arguments: Any) -> "_StandIn":
+        return _StandIn(*arguments)
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
@@ -40,12 +40,11 @@ class StandIn(dict[Any, Any]):
 
 class _Reader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return type(
-            "StandIn", (StandIn,), {}
-        )  # a new class each time, so that a pickle can alter none of ours
+        return type("_StandIn", (_StandIn,), {})  # new each time, so that a pickle can alter no class of ours
 
 
 def read(content: bytes) -> Any:
+    """A pickle's content, with a stand-in for each object. Raises ValueError if it is damaged."""
     try:
         return _Reader(io.BytesIO(content)).load()
     except Exception as error:  # a damaged pickle fails in almost any way

@@ -12,7 +12,7 @@ _AT_ONCE = 4  # past selves
 
 
 class SelfPlay:
-    """Each kind of opponent has its share of the batch's lanes. The rest stand idle."""
+    """The opponents of a batch. Each kind has its share of the lanes, and the rest stand idle."""
 
     def __init__(self, batch: Batch, shares: Mapping[str, float]) -> None:
         self._batch = batch
@@ -23,7 +23,7 @@ class SelfPlay:
         self._selves: list[tuple[slice, Network, forward.Machine]] = []
 
     def face(self, past: Sequence[Network], random: np.random.Generator) -> None:
-        """The latest self takes one group of lanes, and selves drawn from all the past take the others."""
+        """Give one group of lanes to the latest self, and the others to selves drawn from all the past."""
         chosen = [past[-1], *(past[at] for at in random.integers(len(past), size=_AT_ONCE - 1))]
         self._selves = [
             (lanes, network, forward.build(network, lanes.stop - lanes.start))
@@ -31,6 +31,7 @@ class SelfPlay:
         ]
 
     def move(self, random: np.random.Generator) -> None:
+        """Set every opponent's action for the next step."""
         self._batch.oppose_by_script(self._scripted)
         for lanes, network, machine in self._selves:
             count = lanes.stop - lanes.start

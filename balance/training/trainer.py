@@ -3,7 +3,7 @@
 import random
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,26 +22,26 @@ from balance.agents import folder
 from balance.agents.agent import Agent
 from balance.agents.encoder import Encoder
 from balance.agents.network import Network
-from balance.builtin.definition import Definition
 from balance.errors import BalanceError, InputError, RunError, shorten
 from balance.evaluation import paths, trace
-from balance.evaluation.general import Setup
+from balance.evaluation.setup import Setup
+from balance.game.protocol import Compiled
 from balance.seeds import validation_seeds
 from balance.training import checkpoint, encoding, general_env, log, models
 from balance.training.job import CHECKPOINT, CHECKS, LOCK, STOP, Job
+from balance.training.launch import Report
 from balance.training.vec_env import BatchVecEnv
 
 _LOG_ROWS, _PAST_SELVES = 100, 30
 _CHECKPOINT_SECONDS = 30.0
-
-Report = Callable[[int, int, float], None]  # steps done, steps in all, best score so far
 
 
 class _Stopped(Exception):
     pass
 
 
-def run(job: Job, report: Report) -> None:
+def train(job: Job, report: Report) -> None:
+    """Train the job's agent in this process, from its checkpoint if there is one."""
     job.folder.mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(job.folder / LOCK, timeout=0), _torch_for_small_networks():
@@ -71,17 +71,16 @@ def _torch_for_small_networks() -> Iterator[None]:
 def _train(job: Job, report: Report) -> None:
     game, settings, tally = job.game, job.settings, log.Tally(job.recipe.weights)
     with ExitStack() as stack:
-        if isinstance(game, Definition):
-            env: VecEnv = BatchVecEnv(
-                game, job.cell, job.recipe, settings.envs, settings.max_steps, tally, settings.opponents
-            )
+        if isinstance(game, Compiled):
+            batch = game.batch(job.cell, settings.envs)
+            env: VecEnv = BatchVecEnv(batch, job.recipe, settings.max_steps, tally, settings.opponents)
             encoders = encoding.encoders_for(game.spaces) if settings.normalise_observations else ()
         else:
             encoders = encoding.encoders_for(game.spaces, settings.frames)
             env = general_env.vectorised(stack, job, encoders, tally)
         model = models.build(job.algorithm, settings, env, job.seed)
         if job.start:
-            models.adopt(model, job.start)
+            models.load_network(model, job.start)
         rollout = models.steps_per_update(model)
         total = max(settings.steps // rollout, 1) * rollout  # SB3 would round up, past the budget
         callback = _EvalCallback(job, model, encoders, tally, total, report)
@@ -93,7 +92,7 @@ def _train(job: Job, report: Report) -> None:
             except _Stopped:
                 files.write(job.folder / folder.LOG, log.as_csv(callback.history.rows))
                 return
-            except BalanceError:
+            except BalanceError:  # some are ValueErrors too
                 raise
             except ValueError as error:
                 if not re.search("invalid values|not finite", str(error)):  # torch's words, and `Network`'s
@@ -107,7 +106,7 @@ def _train(job: Job, report: Report) -> None:
 
 
 class _EvalCallback(BaseCallback):
-    """Acts between updates, when the weights and the optimiser agree."""
+    """Logs, scores and checkpoints between updates, when the weights and the optimiser agree."""
 
     def __init__(
         self, job: Job, model: Any, encoders: Sequence[Encoder], tally: log.Tally, total: int, report: Report
@@ -138,12 +137,12 @@ class _EvalCallback(BaseCallback):
             when: log.Row = {"steps": now, "seconds": history.seconds}
             history.rows.append(when | self._tally.take_row() | {"validation_score": score})
             if score is not None and self._job.keeps_checks:
-                home = self._job.folder / CHECKS / f"step-{now:0{len(str(self._total))}}"
-                _save(self._job, replace(history, best=self._network, best_score=score, best_step=now), home)
+                path = self._job.folder / CHECKS / f"step-{now:0{len(str(self._total))}}"
+                _save(self._job, replace(history, best=self._network, best_score=score, best_step=now), path)
         if self._job.game.players == 2:
-            self._spar(crossed(_PAST_SELVES))
+            self._choose_opponents(crossed(_PAST_SELVES))
         if self._job.stages and now < self._total:
-            self._enter(now * len(self._job.stages) // self._total)
+            self._enter_stage(now * len(self._job.stages) // self._total)
         if checking or (history.rows and time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS):
             history.seconds = time.monotonic() - self._started_at
             checkpoint.save(self._job, self.model, history)
@@ -163,12 +162,12 @@ class _EvalCallback(BaseCallback):
     def _env(self) -> Any:
         return self.training_env.unwrapped
 
-    def _spar(self, keep: bool) -> None:
+    def _choose_opponents(self, keep: bool) -> None:
         now = self._network
         self.history.past += [now] * keep
         self._env.face([*self.history.past, now])
 
-    def _enter(self, stage: int) -> None:
+    def _enter_stage(self, stage: int) -> None:
         """Episodes under way are dropped, so that nothing of one stage is learnt in the next."""
         if stage != self._stage:
             self._stage = stage
@@ -181,16 +180,15 @@ class _EvalCallback(BaseCallback):
         setup = Setup(game, Agent(self._job.name, "network", network), game.max_steps)
         played = paths.trial(setup, self._job.cell, validation_seeds(self._job.settings.check_episodes))
         if len(played.errors) == len(played.records):
-            raise RunError(
-                f"{game.name} failed in every episode that was to score the agent: {played.errors[0]}."
-            )
+            error = played.errors[0]
+            raise RunError(f"{game.name} failed in every episode that was to score the agent: {error}.")
         score = float(np.nanmean(played.records["score"]))
         if score >= history.best_score:  # on a tie, the longer-trained agent is the safer one
             history.best, history.best_score, history.best_step = network, score, history.steps
         return score
 
 
-def _save(job: Job, history: checkpoint.History, home: Path) -> None:
+def _save(job: Job, history: checkpoint.History, path: Path) -> None:
     assert history.best is not None
     manifest = folder.Manifest(
         game=job.game.name,
@@ -216,6 +214,6 @@ def _save(job: Job, history: checkpoint.History, home: Path) -> None:
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         versions={name: version(name) for name in ("balance", "stable-baselines3", "sb3-contrib", "torch")},
     )
-    files.write(home / folder.LOG, log.as_csv(history.rows))
-    played = trace.record(job.game, Agent(job.name, "network", history.best), job.changes)
-    folder.save(home, manifest, history.best, played)
+    files.write(path / folder.LOG, log.as_csv(history.rows))
+    recorded = trace.record(job.game, Agent(job.name, "network", history.best), job.changes)
+    folder.save(path, manifest, history.best, recorded)

@@ -8,37 +8,33 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from balance.agents.network import Network
 from balance.builtin.batch import Batch
-from balance.builtin.definition import Definition
 from balance.envs.builtin_env import spaces_of
-from balance.envs.recipes import Recipe, Rewarder
-from balance.params import Values
-from balance.players import limits
-from balance.players.forecast import LimitedBatch
+from balance.envs.recipes import Recipe, RewardFunction
 from balance.seeds import TRAINING
 from balance.training.log import Tally
 from balance.training.self_play import SelfPlay
 
 
 class BatchVecEnv(VecEnv):
+    """A batch of episodes, rewarded by a recipe. In a game for two, `opponents` has each kind's share."""
+
     def __init__(
         self,
-        game: Definition,
-        cell: Values,
+        batch: Batch,
         recipe: Recipe,
-        size: int,
         max_steps: int,
         tally: Tally,
         opponents: Mapping[Any, float] | None = None,
     ) -> None:
-        self.render_mode = None
-        super().__init__(size, *spaces_of(game))
-        self.batch = (LimitedBatch if limits.bind(cell) else Batch)(game, cell, size)
-        self._reward = Rewarder(recipe, self.batch)
+        self.render_mode, self.batch, game = None, batch, batch.game
+        super().__init__(len(batch.lanes), *spaces_of(game))
+        self._reward = RewardFunction(recipe, self.batch)
         self._max_steps, self._tally = max_steps, tally
         self._random = np.random.default_rng()
         self._self_play = SelfPlay(self.batch, opponents or {"scripted": 1}) if game.players == 2 else None
 
     def face(self, past: Sequence[Network]) -> None:
+        """In a game for two, choose the opponents from among these past selves."""
         if self._self_play:
             self._self_play.face(past, self._random)
 

@@ -24,10 +24,9 @@ def network(
     action: Leaf,
     bounds: Any,
 ) -> Network:
-    """`seen` pairs each sense with its key in a dict observation. Raises ValueError for an unknown layout."""
-    extractor = next(
-        filter(None, (under(f"{prefix}features_extractor.", state) for prefix in _EXTRACTORS)), {}
-    )
+    """The Network of a policy's arrays. `seen` has each encoder's key. ValueError: an unknown layout."""
+    extractors = (under(f"{prefix}features_extractor.", state) for prefix in _EXTRACTORS)
+    extractor = next(filter(None, extractors), {})
     encoders = tuple(
         _with_cnn(encoder, under(f"extractors.{key}.", extractor) if key else extractor)
         for encoder, key in seen
@@ -45,14 +44,12 @@ def network(
     elif "actor_target.mu.0.weight" in state:
         layers, decoder = _ending_plain(_stack(state, "actor.mu.", activation)), Decoder("tanh", "none")
     elif "actor.log_std.weight" in state:
-        head = [
+        weight, bias = (
             np.concatenate([state[f"actor.{name}.{part}"] for name in ("mu", "log_std")])
             for part in ("weight", "bias")
-        ]
-        layers, decoder = (
-            [*_stack(state, "actor.latent_pi.", activation), Layer("dense", head[0], head[1])],
-            Decoder("tanh", "outputs"),
         )
+        layers = [*_stack(state, "actor.latent_pi.", activation), Layer("dense", weight, bias)]
+        decoder = Decoder("tanh", "outputs")
     elif "actor.log_std" in state:  # state-dependent exploration, whose mean may be cut at 2
         mu = under("actor.mu.0.", state) or under("actor.mu.", state)
         layers = [*_stack(state, "actor.latent_pi.", activation), Layer("dense", mu["weight"], mu["bias"])]
@@ -67,6 +64,7 @@ def network(
 def normalised(
     encoder: Encoder, mean: np.ndarray, variance: np.ndarray, epsilon: float, clip: float
 ) -> Encoder:
+    """The encoder, standardising its input as VecNormalize would with these statistics."""
     arrays = {"mean": np.float32(mean).ravel(), "std": np.float32(np.sqrt(variance + epsilon)).ravel()}
     return replace(encoder, clip=float(clip), arrays=arrays)
 
@@ -79,15 +77,14 @@ def _actor_critic(state: State, activation: Activation, bounds: Any) -> tuple[li
             for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
         layers.append(Layer("lstm", np.hstack([w_in, w_own]), b_in + b_own))
-    layers += _stack(state, "mlp_extractor.shared_net.", activation) + _stack(
-        state, "mlp_extractor.policy_net.", activation
-    )
+    for part in ("shared_net", "policy_net"):
+        layers += _stack(state, f"mlp_extractor.{part}.", activation)
     layers.append(Layer("dense", state["action_net.weight"], state["action_net.bias"]))
     log_std = state.get("log_std", np.zeros(0))
     # State-dependent exploration has a matrix here, and only its likeliest action is reproduced.
-    return layers, Decoder(bounds, "fixed", tuple(log_std.tolist())) if log_std.ndim == 1 else Decoder(
-        bounds, "none"
-    )
+    if log_std.ndim > 1:
+        return layers, Decoder(bounds, "none")
+    return layers, Decoder(bounds, "fixed", tuple(log_std.tolist()))
 
 
 def _stack(state: State, prefix: str, activation: Activation) -> list[Layer]:
@@ -96,9 +93,7 @@ def _stack(state: State, prefix: str, activation: Activation) -> list[Layer]:
     places = range(0, len(arrays), 2)
     if set(arrays) != {f"{place}.{part}" for place in places for part in ("weight", "bias")}:
         raise ValueError(f"{prefix.rstrip('.')} holds more than linear layers")
-    return [
-        Layer("dense", arrays[f"{place}.weight"], arrays[f"{place}.bias"], activation) for place in places
-    ]
+    return [Layer("dense", arrays[f"{at}.weight"], arrays[f"{at}.bias"], activation) for at in places]
 
 
 def _ending_plain(layers: list[Layer]) -> list[Layer]:

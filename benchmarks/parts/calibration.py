@@ -6,7 +6,7 @@ import numpy as np
 from parts.common import play, print_table
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.players import limits, player
 from balance.training import lookup
 
@@ -16,8 +16,8 @@ HIDDEN = np.log([(180, 350), (18, 50), (4.5, 9), (0.3, 4), (250, 500), (3, 25)])
 
 
 def main() -> None:
-    game, rows, passed = builtin.load("flappy"), [], 0
-    (agent,) = lookup.resolve(game, ["ppo"])
+    game, rows, passed = kinds.load("flappy"), [], 0
+    (agent,) = lookup.AgentFinder(game).agents(["ppo"])
 
     def mean_at(gap: float, own: dict[str, float]) -> float:
         return play(game, agent, 1500, game.max_steps, gap=gap, **own)["score"].mean()

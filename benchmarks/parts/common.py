@@ -8,7 +8,7 @@ import numpy as np
 
 from balance.agents.agent import Agent
 from balance.builtin.definition import Definition
-from balance.evaluation import compiled
+from balance.kinds.builtin import compiled
 
 THESIS_GAMES = ("flappy", "pong", "snake")
 

@@ -9,13 +9,13 @@ import torch
 from parts.common import play, print_table, rates
 from stable_baselines3 import PPO
 
-from balance import builtin
+from balance import kinds
 from balance.agents.agent import Agent
 from balance.builtin.batch import Batch
 from balance.envs.builtin_env import BuiltinEnv
 from balance.training import lookup
 
-GAME = builtin.load("flappy")
+GAME = kinds.load("flappy")
 STEPS = 1_000_000
 
 
@@ -81,7 +81,7 @@ def matrix_products(agent: Agent) -> Callable[[], float]:
 
 
 def main() -> None:
-    (agent,) = lookup.resolve(GAME, ["ppo"])
+    (agent,) = lookup.AgentFinder(GAME).agents(["ppo"])
     model = sb3_model(agent)
     contenders = {
         "`model.predict`, one at a time": lambda: predict_loop(model),

@@ -15,7 +15,7 @@ def steps_played(*arguments: object) -> int:
 def main() -> None:
     rows = []
     for game in map(builtin.load, THESIS_GAMES):
-        agents = lookup.resolve(game, ["ppo", "rppo", "scripted"])
+        agents = lookup.AgentFinder(game).agents(["ppo", "rppo", "scripted"])
         measured = rates({agent.name: partial(steps_played, game, agent) for agent in agents})
         ratio = measured["rppo"] / measured["ppo"]
         rows.append([game.name, *(f"{rate:,.0f}" for rate in measured.values()), f"{ratio:.2f}"])

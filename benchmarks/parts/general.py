@@ -8,7 +8,9 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
-from balance.evaluation import games, general
+from balance import kinds
+from balance.evaluation import paths
+from balance.evaluation.setup import Setup
 from balance.training import lookup
 
 
@@ -16,14 +18,14 @@ def main() -> None:
     torch.set_num_threads(1)
     model = PPO("MlpPolicy", "CartPole-v1", seed=0, device="cpu").learn(12_000)
     model.save("agent.zip")
-    env, game, seeds = Monitor(gymnasium.make("CartPole-v1")), games.load("gym:CartPole-v1"), np.arange(100)
-    setup = general.Setup(game, lookup.resolve(game, ["agent.zip"])[0], game.max_steps)
+    env, game, seeds = Monitor(gymnasium.make("CartPole-v1")), kinds.load("gym:CartPole-v1"), np.arange(100)
+    setup = Setup(game, lookup.AgentFinder(game).agents(["agent.zip"])[0], game.max_steps)
     measured = rates(
         {
             "`evaluate_policy`, one env": lambda: sum(
                 evaluate_policy(model, env, 10, return_episode_rewards=True)[1]
             ),
-            "The general path": lambda: general.trial(setup, {}, seeds).records["steps"].sum(),
+            "The general path": lambda: paths.trial(setup, {}, seeds).records["steps"].sum(),
         }
     )
     ours = measured["The general path"]

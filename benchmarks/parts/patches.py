@@ -5,7 +5,7 @@ import xarray as xr
 from parts.common import play, print_table
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.players import player
 from balance.training import lookup
 
@@ -29,8 +29,8 @@ def sweep(name: str, **options: object) -> xr.Dataset:
 
 
 def patches_of(name: str) -> list[dict[str, float]]:
-    game, limits = builtin.load(name), player.load("casual").limits
-    (agent,) = lookup.resolve(game, ["ppo"])
+    game, limits = kinds.load(name), player.load("casual").limits
+    (agent,) = lookup.AgentFinder(game).agents(["ppo"])
 
     def scores(patch: dict[str, float]) -> np.ndarray:
         return play(game, agent, SWEEPS[name][2], game.max_steps, 10**9, **limits, **patch)["score"]

@@ -4,7 +4,7 @@ import numpy as np
 from parts.common import play, print_table
 
 import balance
-from balance import builtin
+from balance import kinds
 from balance.analysis import metrics
 from balance.players import player
 from balance.training import lookup
@@ -22,8 +22,8 @@ GRID_EPISODES, GRID_POINTS_PLAYED = 100, 25
 def main() -> None:
     rows = []
     for name, param, low, high, who, aim, target in CASES:
-        game, limits = builtin.load(name), player.load(who).limits
-        (agent,), metric = lookup.resolve(game, ["ppo"]), metrics.find(game, aim)
+        game, limits = kinds.load(name), player.load(who).limits
+        (agent,), metric = lookup.AgentFinder(game).agents(["ppo"]), metrics.find(game, aim)
         found = balance.solve(name, {param: (low, high)}, f"{aim}={target}", player=who, workers=1)
         fresh = play(game, agent, 4000, game.max_steps, 10**9, **limits, **{param: found["value"]})
         measured = metric.estimate(metric.values(fresh))[0]

@@ -8,13 +8,12 @@ import numpy as np
 
 from balance.agents.agent import baseline
 from balance.analysis import sensitivity
-from balance.builtin.definition import Definition
-from balance.envs.own import practice
+from balance.evaluation import practice
+from balance.game.protocol import Copyable, UserCode
 from balance.params import Param, Value, Values
+from balance.planning import probes
+from balance.planning.plan import Plan
 from balance.seeds import sweep_seeds
-from balance.sweeps import probes
-from balance.sweeps.runner import Runner
-from balance.sweeps.stage import Stage
 
 SPREAD = 0.2  # each way
 MAX_PARAMETERS = 24
@@ -33,10 +32,10 @@ class Design:
     steps: float  # that it will take, about
 
 
-def plan(ready: Stage, mean_steps: float, is_limited: bool, effort: float) -> Design:
+def plan(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -> Design:
     """`effort` is the share of the usual budget to spend."""
-    game = ready.game
-    normal = {**game.normal, **ready.fixed}
+    game = plan.game
+    normal = {**game.normal, **plan.fixed}
     candidates = [param for param in game.params if param.name in normal]
     if not any(
         _is_number(normal[param.name]) for param in candidates
@@ -49,15 +48,15 @@ def plan(ready: Stage, mean_steps: float, is_limited: bool, effort: float) -> De
         if (
             _is_number(value)
             and len(ranges) < MAX_PARAMETERS
-            and (found := _range(ready, param, float(value)))
+            and (found := _range(plan, param, float(value)))
         ):
             ranges[param.name] = found
     params = [game.param(name) for name in ranges]
     # In a user's game, making it and a limited player's practice at each point cost as much as many steps.
-    is_general = ready.path == "general"
+    is_general = plan.path == "general"
     per_episode = mean_steps + _STEPS_TO_MAKE * is_general
-    per_point = practice.STEPS * (is_limited and not isinstance(game, Definition))
-    per_block = effort * _STEPS[ready.path] / (len(params) + 2)
+    per_point = practice.STEPS * (is_limited and not isinstance(game, Copyable))
+    per_block = effort * _STEPS[plan.path] / (len(params) + 2)
     blocks = int(
         np.clip(2 ** math.floor(math.log2(per_block / (per_point + _EPISODES[0] * per_episode))), *_BLOCKS)
     )
@@ -74,37 +73,33 @@ def _is_number(value: object) -> TypeGuard[float]:
     )
 
 
-def _range(ready: Stage, param: Param, normal: float) -> tuple[float, float] | None:
+def _range(plan: Plan, param: Param, normal: float) -> tuple[float, float] | None:
     reach = max(round(SPREAD * abs(normal)), 1) if param.is_whole else SPREAD * abs(normal)
     low, high = max(normal - reach, param.low), min(normal + reach, param.high)
     low = normal if low == 0 else low  # none of a thing is another game
-    if not isinstance(ready.game, Definition):  # one agent cannot play both sizes of an observation
-        setup = replace(ready.setups[0], agent=baseline("random"), max_steps=20)
+    if isinstance(plan.game, UserCode):  # one agent cannot play both sizes of an observation
+        setup = replace(plan.setup, agent=baseline("random"), max_steps=20)
         typed = int if param.is_whole else float
-        requests = [
-            probes.Request({**ready.fixed, param.name: typed(value)}) for value in (normal, low, high)
-        ]
-        usual, *ends = probes.run(setup, requests)
+        requests = [probes.Probe({**plan.fixed, param.name: typed(value)}) for value in (normal, low, high)]
+        usual, *ends = probes.play(setup, requests)
         if any(end.error or (end.spaces, end.shapes) != (usual.spaces, usual.shapes) for end in ends):
             return None
     return (low, high) if low < high else None
 
 
-def play(ready: Stage, runner: Runner, design: Design, limits: Values) -> sensitivity.Sensitivity:
+def play(plan: Plan, design: Design, limits: Values) -> sensitivity.Sensitivity:
     if not design.params:
         return sensitivity.Sensitivity([], [])
-    points = sensitivity.design(len(design.params), design.blocks, ready.spec.seed)
+    points = sensitivity.design(len(design.params), design.blocks, plan.request.seed)
     cells = [
-        {**limits, **ready.fixed, **_cell(design, point)} for point in points.reshape(-1, len(design.params))
+        {**limits, **plan.fixed, **_cell(design, point)} for point in points.reshape(-1, len(design.params))
     ]
-    pairs = sweep_seeds(ready.spec.seed, 2 * design.blocks * design.episodes).reshape(design.blocks, 2, -1)
+    pairs = sweep_seeds(plan.request.seed, 2 * design.blocks * design.episodes).reshape(design.blocks, 2, -1)
     seeds = pairs[:, [0] * (len(design.params) + 1) + [1]].reshape(len(cells), -1)
-    fits = np.array([ready.allows(cell) for cell in cells])
+    fits = np.array([plan.allows(cell) for cell in cells])
     scores = np.full(seeds.shape, np.nan)
-    series = runner.records(
-        ready.setups[0], ready.path, [cells[at] for at in np.flatnonzero(fits)], seeds[fits]
-    )
-    scores[fits] = ready.scored(series.by_cell)["score"]
+    series = plan.play([cells[at] for at in np.flatnonzero(fits)], seeds[fits], store=False)
+    scores[fits] = plan.scored(series.by_cell)["score"]
     return sensitivity.analyse(list(design.ranges), points, scores.reshape(*points.shape[:2], -1))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from balance.errors import InputError
 from balance.params import Param, Value, Values, parse_range
-from balance.sweeps.stage import Opening
+from balance.planning.plan import Scenario
 
 _BEYOND = 1.5  # the range runs this many times past the outer presets
 _APART = 0.07  # of a value; two nearer than this are one
@@ -23,24 +23,24 @@ class Layout:
     easy: float | None  # if the presets say which way is easier
 
 
-def chosen(opening: Opening, given: Mapping[str, Any], count: int) -> Layout | None:
+def chosen(scenario: Scenario, given: Mapping[str, Any], count: int) -> Layout | None:
     """From the parameter that the user names, or the first that the presets change. None if neither says."""
-    game = opening.game
+    game = scenario.game
     if len(given) > 1:
         raise InputError(
             "A review follows one parameter, and looks at all the others by itself. Give one --param."
         )
     if given:
         ((name, span),) = given.items()
-        return around(opening, game.param(name), count, span)
+        return around(scenario, game.param(name), count, span)
     changed = [name for row in game.presets.values() for name in row if row[name] != game.param(name).default]
     numeric = [game.param(name) for name in changed if game.param(name).is_numeric]
-    return around(opening, numeric[0], count) if numeric else None
+    return around(scenario, numeric[0], count) if numeric else None
 
 
-def around(opening: Opening, param: Param, count: int, span: Any = None) -> Layout:
-    game, name = opening.game, param.name
-    normal = opening.fixed.get(name, param.default)
+def around(scenario: Scenario, param: Param, count: int, span: Any = None) -> Layout:
+    game, name = scenario.game, param.name
+    normal = scenario.fixed.get(name, param.default)
     if not isinstance(normal, int | float) or isinstance(normal, bool):
         raise InputError(
             f"{name} has no number as its Normal value. Add --set {name} VALUE, or choose another."
@@ -63,7 +63,7 @@ def around(opening: Opening, param: Param, count: int, span: Any = None) -> Layo
     values: list[Value] = []
     within = [value for value in doubled if low <= value <= high]
     for rank, wanted in enumerate([*anchors, *within, *(float(f"{value:.2g}") for value in spaced)]):
-        value = playable(opening, param, wanted)
+        value = playable(scenario, param, wanted)
         apart = _APART * abs(wanted) * (rank >= len(anchors))
         if value is not None and all(abs(float(value) - float(other)) > apart for other in values):
             values.append(value)
@@ -88,7 +88,7 @@ def around(opening: Opening, param: Param, count: int, span: Any = None) -> Layo
     return Layout(param, float(normal), sorted(values), presets, None if easy is None else float(easy))
 
 
-def playable(opening: Opening, param: Param, wanted: float) -> Value | None:
+def playable(scenario: Scenario, param: Param, wanted: float) -> Value | None:
     """That value as the parameter takes it, unless the game would refuse it."""
     value = round(wanted) if param.is_whole else float(wanted)
-    return value if param.low <= value <= param.high and opening.allows({param.name: value}) else None
+    return value if param.low <= value <= param.high and scenario.allows({param.name: value}) else None

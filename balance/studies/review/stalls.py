@@ -1,18 +1,16 @@
 """Does an agent earn reward without scoring, as a Snake that circles its apple does?"""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from balance.analysis.evidence import Stall
 from balance.envs.recipes import Recipe
-from balance.evaluation import child, episode, general
-from balance.evaluation.general import Setup
-from balance.evaluation.pay import paymaster
-from balance.evaluation.policies import Policy
+from balance.evaluation import general
+from balance.evaluation.setup import Setup
+from balance.game.episode import Episode
 from balance.params import Values
 
 _EPISODES, _MAX_STEPS = 4, 8000
@@ -41,8 +39,10 @@ def unknowable(setup: Setup) -> str:
     return ""
 
 
-def worst(setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray) -> Stall | None:
-    """Replays the episodes that scored most slowly, and one that scored fast, and follows their rewards."""
+def worst(
+    setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray
+) -> tuple[Stall | None, list[str]]:
+    """The best-paid stall in a few slow episodes and a usual one, and the errors of any that failed."""
     scored = np.flatnonzero(np.isfinite(records["score"]))
     pace = (records["score"][scored] - records["score"][scored].min() + 1) / records["steps"][scored].clip(
         _SHORTEST
@@ -50,39 +50,27 @@ def worst(setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray)
     pace[records["steps"][scored] < _SHORTEST] = np.inf
     order = scored[np.argsort(pace, kind="stable")]
     chosen = seeds[np.unique([*order[: _EPISODES - 1], *order[len(order) // 2 :][:1]]).astype(int)].tolist()
-    stretches: list[_Stretch] = []
-    with suppress(child.Lost):
-        short = replace(setup, max_steps=min(setup.max_steps, _MAX_STEPS))
-        for found in general.stream(short, _stretches, changes, chosen):
-            stretches += found
+    short = replace(setup, max_steps=min(setup.max_steps, _MAX_STEPS))
+    follow = partial(_stretches, Recipe("", dict(setup.agent.recipe)), changes)
+    episodes, errors = general.inspect_episodes(short, changes, chosen, follow)
+    stretches = [stretch for episode in episodes for stretch in episode]
     usual = [(one.steps, one.reward) for one in stretches if one.scores]
     steps, reward = np.median(usual, axis=0).tolist() if usual else (0.0, 0.0)
     # Pay for coming nearer stops once the agent is near. Farming is pay that keeps coming.
     long = [one for one in stretches if one.steps >= max(_LONG * steps, _SHORTEST) and not one.scores]
     paid = [one for one in long if one.late_reward > max(reward, 0.0) / 2]
     most = max(paid, key=lambda one: one.reward, default=None)
-    return Stall(most.steps, most.reward, steps, reward, most.seed) if most else None
+    return most and Stall(most.steps, most.reward, steps, reward, most.seed), errors
 
 
-def _stretches(
-    setup: Setup, policy: Policy, changes: Values, seeds: Sequence[int]
-) -> Iterator[list[_Stretch]]:
-    recipe = Recipe("", dict(setup.agent.recipe))
-    for seed in seeds:
-        found, pay = [], []
-        with (
-            suppress(Exception, SystemExit),
-            episode.opened(setup.game, changes, seed, policy, setup.max_steps) as one,
-        ):
-            pay_step = paymaster(recipe, one, changes)
-            while one.is_running:
-                score = one.scorer.score or 0.0
-                one.step()
-                gain = (one.scorer.score or 0.0) - score
-                paid = pay_step()
-                # What ends an episode is left out: a fine for starving does not undo the pay for circling.
-                pay.append(paid if one.is_running or gain else 0.0)
-                if gain or not one.is_running:
-                    found.append(_Stretch(len(pay), sum(pay), sum(pay[len(pay) // 2 :]), bool(gain), seed))
-                    pay = []
-        yield found
+def _stretches(recipe: Recipe, changes: Values, episode: Episode) -> list[_Stretch]:
+    stretches, rewards, terms, score = [], [], episode.reward_terms(recipe, changes), episode.score or 0.0
+    for _ in episode.play():
+        scores, score, reward = (episode.score or 0.0) != score, episode.score or 0.0, sum(terms())
+        # What ends an episode is left out: a penalty for starving does not undo the reward for circling.
+        rewards.append(reward if episode.is_running or scores else 0.0)
+        if scores or not episode.is_running:
+            late = sum(rewards[len(rewards) // 2 :])
+            stretches.append(_Stretch(len(rewards), sum(rewards), late, scores, episode.seed))
+            rewards = []
+    return stretches

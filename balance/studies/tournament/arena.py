@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from balance.analysis.brackets import Pair
-from balance.evaluation import paths
-from balance.evaluation.general import OPPONENTS_FAULT, Setup
+from balance.evaluation.evaluator import Evaluator
+from balance.evaluation.general import OPPONENTS_FAULT
+from balance.evaluation.scheduler import Episodes, Query
+from balance.evaluation.setup import Setup
 from balance.params import Values
 from balance.studies.tournament.entrants import Entrant
-from balance.sweeps.runner import Runner
-from balance.sweeps.series import Series
 
 _TIE_BREAKS = 3
 _FAILURES_BORNE = 3  # then an entrant forfeits the rest of the event
@@ -31,9 +31,15 @@ class Arena:
     """`seeds` are dealt out in order, so no two rounds share one. `base` lacks only the two agents."""
 
     def __init__(
-        self, entrants: list[Entrant], base: Setup, cell: Values, runner: Runner, games: int, seeds: range
+        self,
+        entrants: list[Entrant],
+        base: Setup,
+        cell: Values,
+        evaluator: Evaluator,
+        games: int,
+        seeds: range,
     ) -> None:
-        self._entrants, self._base, self._cell, self._runner = entrants, base, cell, runner
+        self._entrants, self._base, self._cell, self._evaluator = entrants, base, cell, evaluator
         self._games, self._seeds = games, seeds
         self.matches: list[Match] = []
         self.faults: dict[int, list[str]] = {}
@@ -70,22 +76,18 @@ class Arena:
         has_code = any(one.agent and one.agent.code for one in self._entrants)
         for part in np.split(np.arange(len(seeds)), [1, 4] if has_code else []):
             live = [side for side in sides if not any(map(self.is_out, side)) and len(part)]
-            setups = [self.setup(*side) for side in live]
-            series = [
-                Series(setup, "compiled" if paths.compiles(setup) else "general", [self._cell], seeds[part])
-                for setup in setups
-            ]
-            self._runner.play(series)
+            queries = [Query(self.setup(*side), [self._cell], seeds[part]) for side in live]
+            series = self._evaluator.play(queries, store=False)
             for side, one in zip(live, series, strict=True):
                 points[side][part] = self._judged(side, one)
         return [self._match(pair, points, int(seeds[0])) for pair in pairs]
 
-    def _judged(self, side: Pair, played: Series) -> np.ndarray:
+    def _judged(self, side: Pair, played: Episodes) -> np.ndarray:
         """Whoever fails in a game loses it."""
         points = played.records["score"].copy()
         for at, error in played.errors.items():
-            if played.setup.game.cause_names[played.records["cause"][at]] != "skipped":
-                points[at] = was_second = error.startswith(OPPONENTS_FAULT)
+            if played.query.setup.game.cause_names[played.records["cause"][at]] != "skipped":
+                points[at] = was_second = at in played.opponent_failed
                 self.faults.setdefault(side[was_second], []).append(error.removeprefix(OPPONENTS_FAULT))
         return points
 

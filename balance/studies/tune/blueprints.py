@@ -9,18 +9,20 @@ import tomli_w
 from balance import files
 from balance.analysis.table import Table
 from balance.params import Values, show, show_all
+from balance.planning.fresh_seeds import FreshSeeds
 from balance.reports import page, tuning
+from balance.studies.sweep import request as sweep_specs
 from balance.studies.tune import ledger
 from balance.studies.tune.brief import Brief
 from balance.studies.tune.finals import REPORT
 from balance.studies.tune.ledger import Ledger
-from balance.sweeps import spec as sweep_specs
-from balance.sweeps.dealer import Dealer
 
 _PROFILE_VALUES = 7
 
 
-def _profiles(brief: Brief, dealer: Dealer, design: Values) -> tuple[list[Values], dict[str, np.ndarray]]:
+def _profiles(
+    brief: Brief, fresh_seeds: FreshSeeds, design: Values
+) -> tuple[list[Values], dict[str, np.ndarray]]:
     """Along the first parameter, with the others at Normal and as in the design."""
     name = next(iter(brief.space))
     values = dict.fromkeys(
@@ -29,23 +31,23 @@ def _profiles(brief: Brief, dealer: Dealer, design: Values) -> tuple[list[Values
     cells: list[Values] = [
         {name: value}
         for value in values
-        if all(brief.stage.allows({**rest, name: value}) for rest in ({}, design))
+        if all(brief.plan.allows({**rest, name: value}) for rest in ({}, design))
     ]
     lines = {}
     for one in brief.players.values() if cells else ():
         for when, rest in (("before", {}), ("after", design)):
-            played = dealer.play(
-                [{**one.limits, **brief.stage.cell({**rest, **cell})} for cell in cells],
+            played = fresh_seeds.play(
+                [{**one.limits, **brief.plan.cell({**rest, **cell})} for cell in cells],
                 brief.episodes // 2,
             )
-            lines[f"{one.name}, {when}"] = brief.stage.scored(played)["score"]
+            lines[f"{one.name}, {when}"] = brief.plan.scored(played)["score"]
     return cells, lines
 
 
 def conclude(
-    brief: Brief, book: Ledger, dealer: Dealer, designs: list[dict[str, Any]], warnings: list[str]
+    brief: Brief, book: Ledger, fresh_seeds: FreshSeeds, designs: list[dict[str, Any]], warnings: list[str]
 ) -> dict[str, Any]:
-    game, met = brief.stage.game, designs[0]["meets"]
+    game, met = brief.plan.game, designs[0]["meets"]
     for stale in brief.home.glob("design-*.toml"):
         stale.unlink()
     for number, design in enumerate(designs if met else (), 1):
@@ -79,7 +81,7 @@ def conclude(
         ]
     history = book.table()
     charts = [
-        *tuning.profiles(game, *_profiles(brief, dealer, designs[0]["values"])),
+        *tuning.profiles(game, *_profiles(brief, fresh_seeds, designs[0]["values"])),
         *tuning.search(
             history, book.importances(), [], "distance from the targets", False, lower_is_better=True
         ),
@@ -115,16 +117,14 @@ def _sweep_spec(brief: Brief, values: Values) -> dict[str, Any]:
         """A spec's paths start from its own folder."""
         return files.beside(Path.cwd() / "spec", name)
 
-    ready = brief.stage
+    plan = brief.plan
     table = {
         "format_version": sweep_specs.FORMAT_VERSION,
         "game": anywhere(brief.spec.game),
-        "agents": [anywhere(ready.setups[0].agent.source)],
+        "agents": [anywhere(plan.setup.agent.source)],
         "players": [anywhere(source) for source in brief.players],
     }
     score = {"score": brief.spec.score} if brief.spec.score else {}
     return (
-        table
-        | score
-        | {"params": {name: [value] for name, value in values.items()}, "set": dict(ready.fixed)}
+        table | score | {"params": {name: [value] for name, value in values.items()}, "set": dict(plan.fixed)}
     )

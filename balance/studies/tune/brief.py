@@ -12,13 +12,12 @@ from balance.analysis import metrics
 from balance.analysis.metrics import Metric
 from balance.errors import InputError
 from balance.params import Value, Values, parse_range
+from balance.planning.fresh_seeds import FreshSeeds
+from balance.planning.plan import Scenario, open_scenario, prepare
 from balance.players import player
 from balance.studies.tune import ledger
+from balance.studies.tune.request import TunePlayRequest, TuneRequest
 from balance.studies.tune.space import Space
-from balance.studies.tune.spec import TuneSpec
-from balance.sweeps import spec as sweep_specs
-from balance.sweeps import stage
-from balance.sweeps.dealer import Dealer
 
 MAX_PARAMETERS, MAX_TARGETS = 12, 12
 
@@ -38,48 +37,46 @@ class Target:
 class Brief:
     """A point is a cell as shares of the ranges."""
 
-    def __init__(self, spec: TuneSpec) -> None:
+    def __init__(self, spec: TuneRequest) -> None:
         self.spec = spec
         if len(spec.targets) > MAX_TARGETS:
             raise InputError(f"Give up to {MAX_TARGETS} targets, not {len(spec.targets)}.")
         parts = [metrics.parse_target(text, "novice:score=5") for text in spec.targets]
         sources = [player.load(who or "perfect").source for who, _, _ in parts]
-        choices = spec.model_dump(
-            include={"game", "set", "score", "workers", "seed", "agent", "allow_pickle"}
-        )
-        opening = stage.open_game(sweep_specs.playing("tune", choices | {"players": sources}))
+        choices = spec.model_dump(include={"game", "set", "score", "workers", "seed", "allow_pickle"})
+        scenario = open_scenario(TunePlayRequest.of(**choices, agents=spec.agent, players=sources))
         self.targets = []
         for source, (_, measure, value) in zip(sources, parts, strict=True):
-            metric = metrics.find(opening.game, measure, opening.score, spec.win_score)
+            metric = metrics.find(scenario.game, measure, scenario.score, spec.win_score)
             self.targets.append(Target(source, metric, metric.amount(value)))
-        self.space = self._space(opening)
+        self.space = self._space(scenario)
         self._low, self._high = (
             np.array([getattr(one, end) for one in self.space.values()], float) for end in ("low", "high")
         )
         self.home = (
             Path(spec.out)
             if spec.out
-            else files.RUNS / (spec.name or f"tune-{files.safe_name(opening.game.name)}-design")
+            else files.RUNS / (spec.name or f"tune-{files.safe_name(scenario.game.name)}-design")
         )
         files.require_writable(self.home / ledger.FILE)
         ends = [self.cell(np.full(len(self.space), share)) for share in (0, 0.5, 1)]
         axes = {
-            name: sorted({end[name] for end in ends if opening.allows({name: end[name]})})
+            name: sorted({end[name] for end in ends if scenario.allows({name: end[name]})})
             for name in self.space
         }
-        self.stage = stage.prepare(opening, {name: values for name, values in axes.items() if values})
-        self.players = {one.source: one for one in self.stage.players}
-        self.episodes = spec.episodes or (100 if self.stage.path == "compiled" else 24)
+        self.plan = prepare(scenario, {name: values for name, values in axes.items() if values})
+        self.players = {one.source: one for one in self.plan.players}
+        self.episodes = spec.episodes or (100 if self.plan.path == "compiled" else 24)
 
-    def _space(self, opening: stage.Opening) -> Space:
+    def _space(self, scenario: Scenario) -> Space:
         if not 1 <= len(self.spec.params) <= MAX_PARAMETERS:
             raise InputError(f"Give from 1 to {MAX_PARAMETERS} parameters to tune: --param NAME LOW:HIGH.")
         found: Space = {}
         for name, span in self.spec.params.items():
-            param = opening.game.param(name)
-            if param.name in opening.fixed or param.name in found:
+            param = scenario.game.param(name)
+            if param.name in scenario.fixed or param.name in found:
                 raise InputError(f"{param.name} is given twice, to tune or to set. Keep one.")
-            low, high, whole = parse_range(param, span, opening.game.presets)
+            low, high, whole = parse_range(param, span, scenario.game.presets)
             found[param.name] = IntDistribution(low, high) if whole else FloatDistribution(low, high)
         return found
 
@@ -97,10 +94,10 @@ class Brief:
     def point(self, cell: Values) -> np.ndarray:
         return (np.array([cell[name] for name in self.space], float) - self._low) / (self._high - self._low)
 
-    def play(self, dealer: Dealer, cells: Sequence[Values], episodes: int) -> np.ndarray:
+    def play(self, fresh_seeds: FreshSeeds, cells: Sequence[Values], episodes: int) -> np.ndarray:
         """Each target's metric, by cell, target and episode."""
-        whole = [{**one.limits, **self.stage.cell(cell)} for cell in cells for one in self.players.values()]
-        records = dealer.play(whole, episodes).reshape(len(cells), len(self.players), episodes)
+        whole = [{**one.limits, **self.plan.cell(cell)} for cell in cells for one in self.players.values()]
+        records = fresh_seeds.play(whole, episodes).reshape(len(cells), len(self.players), episodes)
         order = list(self.players)
         return np.stack(
             [one.metric.values(records[:, order.index(one.player)]) for one in self.targets], axis=1

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 from optuna.trial import Trial, TrialState
 
-from balance import progress
 from balance.errors import RunError
 from balance.params import Values
+from balance.planning.fresh_seeds import FreshSeeds
+from balance.reports.caveats import sentences
 from balance.studies.tune import blueprints, ledger
 from balance.studies.tune.brief import Brief
 from balance.studies.tune.ledger import Ledger
-from balance.studies.tune.spec import TuneSpec
-from balance.sweeps.dealer import Dealer
-from balance.sweeps.runner import Runner
+from balance.studies.tune.request import TuneRequest
 
 TRIALS = 100
 _AT_ONCE = 6  # trials
@@ -27,51 +26,49 @@ _APART = 0.2  # two designs differ by this share of some range, at least
 
 
 class Study:
-    def __init__(self, spec: TuneSpec) -> None:
+    def __init__(self, spec: TuneRequest) -> None:
         self.spec, self._brief = spec, Brief(spec)
 
     def run(self) -> dict[str, Any]:
-        spec, ready = self.spec, self._brief.stage
+        spec, plan = self.spec, self._brief.plan
         facts = {
             "kind of study": "design",
-            "game": ready.game.name,
-            "version of the game's code": ready.game.identity,
-            "agent": ready.setups[0].agent.digest,
+            "game": plan.game.name,
+            "version of the game's code": plan.game.identity,
+            "agent": plan.setup.agent.digest,
             "set of targets": [
                 [self._brief.players[one.player].limits, one.metric, one.value] for one in self._brief.targets
             ],
-            "--set or number of episodes": [ready.fixed, self._brief.episodes],
+            "--set or number of episodes": [plan.fixed, self._brief.episodes],
         }
-        warnings = [suspicion.text for suspicion in ready.suspicions]
         with (
             ledger.opened(
                 self._brief.home, self._brief.space, ["minimize"], facts, spec.seed, spec.prune
             ) as book,
-            Runner(spec.workers, None, "tune") as runner,
+            plan.evaluating(),
         ):
-            for warning in warnings:
-                progress.listener().warn(warning)
-            dealer = Dealer(
-                ready,
-                runner,
+            fresh_seeds = FreshSeeds(
+                plan,
                 skip=len(book.trials()) * len(self._brief.players) * self._brief.episodes,
-                patient=True,
+                allow_failures=True,
             )
             while book.has_more(spec.trials or TRIALS):
-                self._round(book, dealer)
+                self._round(book, fresh_seeds)
             if not book.trials(TrialState.COMPLETE):
                 raise RunError(
                     f"No trial has finished. The last failed with: {book.trials()[-1].user_attrs['error']}"
                 )
-            designs = self._designs(book, dealer)
-            return blueprints.conclude(self._brief, book, dealer, designs, warnings + dealer.warnings)
+            designs = self._designs(book, fresh_seeds)
+            return blueprints.conclude(
+                self._brief, book, fresh_seeds, designs, sentences(fresh_seeds.caveats)
+            )
 
-    def _round(self, book: Ledger, dealer: Dealer) -> None:
+    def _round(self, book: Ledger, fresh_seeds: FreshSeeds) -> None:
         """Several trials at once: a quarter of their episodes, and the rest for those that are not pruned."""
         live: list[Trial] = []
         while len(live) < _AT_ONCE and book.has_more(self.spec.trials or TRIALS):
             trial = book.ask()
-            if self._brief.stage.allows(trial.params):
+            if self._brief.plan.allows(trial.params):
                 live.append(trial)
             else:
                 trial.set_user_attr("error", "The game does not allow these values together.")
@@ -83,7 +80,7 @@ class Study:
             if not live:
                 return
             values = np.concatenate(
-                [values, self._brief.play(dealer, [trial.params for trial in live], count)], axis=2
+                [values, self._brief.play(fresh_seeds, [trial.params for trial in live], count)], axis=2
             )
             going_on = []
             for at, (trial, own) in enumerate(zip(live, values, strict=True)):
@@ -104,7 +101,7 @@ class Study:
                     going_on.append(at)
             live, values = [live[at] for at in going_on], values[going_on]
 
-    def _designs(self, book: Ledger, dealer: Dealer) -> list[dict[str, Any]]:
+    def _designs(self, book: Ledger, fresh_seeds: FreshSeeds) -> list[dict[str, Any]]:
         """Those that meet the targets; if none does, the nearest."""
         known = [
             one for one in book.trials(TrialState.COMPLETE, TrialState.PRUNED) if "misses" in one.user_attrs
@@ -120,17 +117,22 @@ class Study:
             if any(np.abs(start - other).max() < _APART for other in (*tried, *met)):
                 continue
             tried.append(start)
-            cell = self._moved(dealer, start, miss, points, misses)
+            cell = self._moved(fresh_seeds, start, miss, points, misses)
             end = self._brief.point(cell)
             if all(np.abs(end - other).max() >= _APART for other in met):
-                designs.append(self._confirmed(dealer, cell))
+                designs.append(self._confirmed(fresh_seeds, cell))
                 if designs[-1]["meets"]:
                     met.append(end)
                     starts[:0] = [(other, 0 * miss) for other in _alternatives(end, points, misses)]
         return [one for one in designs if one["meets"]] or [min(designs, key=lambda one: one["worst_miss"])]
 
     def _moved(
-        self, dealer: Dealer, point: np.ndarray, miss: np.ndarray, points: np.ndarray, misses: np.ndarray
+        self,
+        fresh_seeds: FreshSeeds,
+        point: np.ndarray,
+        miss: np.ndarray,
+        points: np.ndarray,
+        misses: np.ndarray,
     ) -> Values:
         """Newton's shortest steps onto the targets, with slopes from the trials nearby."""
         best = np.inf, self._brief.cell(point)
@@ -139,11 +141,11 @@ class Study:
             cell = self._brief.cell(
                 (point + move * min(_LONGEST_MOVE / (np.abs(move).max() or 1), 1)).clip(0, 1)
             )
-            if not self._brief.stage.allows(cell):
+            if not self._brief.plan.allows(cell):
                 break
             point, miss = (
                 self._brief.point(cell),
-                self._brief.misses(self._brief.play(dealer, [cell], _FINE * self._brief.episodes)[0]),
+                self._brief.misses(self._brief.play(fresh_seeds, [cell], _FINE * self._brief.episodes)[0]),
             )
             if not np.isfinite(miss).all():
                 break
@@ -153,8 +155,8 @@ class Study:
                 break
         return best[1]
 
-    def _confirmed(self, dealer: Dealer, cell: Values) -> dict[str, Any]:
-        (values,) = self._brief.play(dealer, [cell], _FRESH * self._brief.episodes)
+    def _confirmed(self, fresh_seeds: FreshSeeds, cell: Values) -> dict[str, Any]:
+        (values,) = self._brief.play(fresh_seeds, [cell], _FRESH * self._brief.episodes)
         measured: list[dict[str, Any]] = []
         for one, own in zip(self._brief.targets, values, strict=True):
             value, low, high = one.metric.estimate(own)

@@ -1,8 +1,6 @@
 """A study of how an agent is trained: its hyperparameters, its rewards, or both."""
 
 import itertools
-import shlex
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,24 +11,21 @@ import tomli_w
 from optuna.distributions import IntDistribution
 from optuna.trial import TrialState
 
-from balance import files, progress
-from balance.builtin import engine
-from balance.builtin.definition import Definition
-from balance.cluster import pool
+from balance import files, kinds, progress
 from balance.envs import recipes
-from balance.envs.own.spec import is_own
 from balance.errors import InputError, RunError, pick
-from balance.params import Value, Values, parse_values, set_flags
+from balance.evaluation.evaluator import Evaluator
+from balance.game.protocol import Compiled, UserCode
+from balance.params import Value, Values, parse_values
+from balance.planning.game_checks import GameChecks
+from balance.planning.plan import Scenario, open_scenario
 from balance.players import player
 from balance.seeds import sweep_seeds
 from balance.studies.review import layout
 from balance.studies.tune import finals, ledger, space, trials
 from balance.studies.tune.ledger import Ledger
-from balance.studies.tune.spec import TuneSpec
+from balance.studies.tune.request import TunePlayRequest, TuneRequest
 from balance.studies.tune.trials import Outcome, Task
-from balance.sweeps import stage
-from balance.sweeps.game_checks import GameChecks
-from balance.sweeps.spec import playing
 from balance.training import job, log, settings
 from balance.training.job import CHECKPOINT, STOP, Job
 
@@ -41,7 +36,7 @@ _FRESH = 900_000  # training seeds from here on are for the finals
 
 
 class Study:
-    def __init__(self, spec: TuneSpec) -> None:
+    def __init__(self, spec: TuneRequest) -> None:
         self.spec, self.objective = spec, pick("objective", spec.objective, OBJECTIVES)
         implied = ["rewards"] * bool(spec.rewards) + ["hyperparameters"] * bool(
             spec.space or not spec.rewards
@@ -53,33 +48,30 @@ class Study:
             if given and name not in varied
         ]:
             raise InputError(f"There are ranges for {unused[0]}, which are not varied. Add them to `vary`.")
-        if spec.score and not is_own(spec.game):
+        if spec.score and not kinds.is_users(spec.game):
             raise InputError("A built-in game is tuned on its own score. Leave out --score.")
-        opening = stage.open_game(
-            playing("tune", spec.model_dump(include={"game", "set", "score", "workers"}))
+        choices = spec.model_dump(include={"game", "set", "score", "workers"})
+        scenario = open_scenario(TunePlayRequest.of(**choices))
+        self._evaluator = scenario.evaluator
+        self._request = job.TrainRequest(
+            spec.algo, player=player.load(spec.player), terms=spec.terms, set=spec.set
         )
-        self._options: dict[str, Any] = {
-            "terms": spec.terms,
-            "changes": spec.set,
-            "player": player.load(spec.player),
-        }
-        own_terms = recipes.own_terms(spec.terms)
+        user_terms = recipes.user_terms(spec.terms)
         # The untuned default knows nothing of the user's terms, unless their own recipe weights them.
-        options: dict[str, Any] = self._options | (
-            {} if spec.recipe or "rewards" not in varied else {"terms": None}
+        terms = spec.terms if spec.recipe or "rewards" not in varied else None
+        self._untuned = replace(
+            self._request, steps=spec.steps, settings=spec.settings, recipe=spec.recipe, terms=terms
         )
-        self.default = job.plan(
-            opening.game, spec.algo, steps=spec.steps, settings=spec.settings, recipe=spec.recipe, **options
-        )
+        self.default = job.plan(scenario.game, self._untuned)
         self.game = game = self.default.game
-        self.axes, self.cells = self._robustness(replace(opening, game=game))
-        self.profile = self._profile(opening)
+        self.axes, self.cells = self._robustness(replace(scenario, game=game))
+        self.profile = self._profile(scenario)
         self.space = space.of_hyperparameters(self.default, spec.space) if "hyperparameters" in varied else {}
-        self.space |= space.of_rewards(self.default, own_terms, spec.rewards) if "rewards" in varied else {}
+        self.space |= space.of_rewards(self.default, user_terms, spec.rewards) if "rewards" in varied else {}
         budget = self.default.settings.steps
         if self.objective == "cost":
             self.space.setdefault("steps", IntDistribution(budget // 8, budget, log=True))
-        self.episodes = spec.episodes or (100 if isinstance(game, Definition) else 20)
+        self.episodes = spec.episodes or (100 if isinstance(game, Compiled) else 20)
         name = f"tune-{files.safe_name(game.name)}-{self.default.algorithm}" + "-rewards" * (
             "rewards" in varied
         )
@@ -94,8 +86,8 @@ class Study:
             "default, player or --set": self.default.digest,
         }
 
-    def _robustness(self, opening: stage.Opening) -> tuple[dict[str, tuple[Value, ...]], list[Values]]:
-        game, spec = opening.game, self.spec
+    def _robustness(self, scenario: Scenario) -> tuple[dict[str, tuple[Value, ...]], list[Values]]:
+        game, spec = scenario.game, self.spec
         if bool(spec.params) != (self.objective == "robustness"):
             raise InputError(
                 "--param needs --objective robustness, or a --target to tune the game itself."
@@ -110,26 +102,24 @@ class Study:
             raise InputError(
                 f"Each trial would play {count:,} cells; the limit is {MAX_CELLS}. Use larger steps."
             )
-        if axes and not isinstance(game, Definition):
-            GameChecks(game, axes, opening.fixed, game.max_steps, None)
+        if axes and isinstance(game, UserCode):
+            GameChecks(game, axes, scenario.fixed, game.max_steps, None)
         return axes, [
-            opening.cell(dict(zip(axes, row, strict=True))) for row in itertools.product(*axes.values())
+            scenario.cell(dict(zip(axes, row, strict=True))) for row in itertools.product(*axes.values())
         ]
 
-    def _profile(self, opening: stage.Opening) -> list[Values]:
+    def _profile(self, scenario: Scenario) -> list[Values]:
         """The cells of the difficulty profile that the report draws."""
         for name, values in self.axes.items():
             if self.game.param(name).is_numeric:
                 return [{name: value} for value in values]
-        plan = layout.chosen(opening, {}, 5)
+        plan = layout.chosen(scenario, {}, 5)
         return [{plan.param.name: value} for value in plan.values] if plan else []
 
     def job_for(self, params: dict[str, Any], seed: int, home: Path) -> Job:
         """From files in `home`, as `train` would read them."""
         self.write(params, home)
-        made = job.plan(
-            self.game, self.default.algorithm, seed, settings=home / finals.SETTINGS, **self._options
-        )
+        made = job.plan(self.game, replace(self._request, seed=seed, settings=home / finals.SETTINGS))
         return replace(made, folder=home)
 
     def write(self, params: dict[str, Any], home: Path) -> None:
@@ -140,34 +130,27 @@ class Study:
         files.write(home / finals.RECIPE, tomli_w.dumps({"format_version": recipes.FORMAT_VERSION} | recipe))
 
     def train_command(self) -> str:
-        words = ["balance", "train", *self.game.flags, "--algo", self.default.algorithm]
-        words += ["--settings", (self.home / finals.SETTINGS).as_posix()]
-        words += ["--terms", self.spec.terms] if self.spec.terms else []
-        words += ["--player", self.spec.player] if self.default.player.limits else []
-        return shlex.join(words + set_flags(self.default.changes))
+        settings_file = (self.home / finals.SETTINGS).as_posix()
+        request = replace(
+            self._request, algo=self.default.algorithm, settings=settings_file, set=self.default.changes
+        )
+        return request.command_line(self.game)
 
     def run(self) -> dict[str, Any]:
         spec, is_pareto = self.spec, self.objective == "cost"
         directions = ["maximize", "minimize"] if is_pareto else ["maximize"]
-        workers = spec.workers or pool.cores()
         with (
             ledger.opened(self.home, self.space, directions, self._facts, spec.seed, spec.prune) as book,
-            ExitStack() as stack,
+            self._evaluator as evaluator,
         ):
-            ray = None
-            if workers > 1:
-                if isinstance(self.game, Definition):
-                    engine.compiled_rules(self.game)  # compiled once here, in place of once in each worker
-                progress.listener().say(f"Starting Ray with {workers} workers.")
-                ray = stack.enter_context(pool.ray_pool(workers))
-            _Search(self, book).run(ray)
-            played = self._finals(book, ray)
+            _Search(self, book).run(evaluator)
+            played = self._finals(book, evaluator)
             return finals.conclude(self.described(), book, played, self.write)
 
     def described(self) -> finals.Subject:
         return finals.Subject(self.default, self.objective, self.home, self.profile, self.train_command())
 
-    def _finals(self, book: Ledger, ray: pool.Pool | None) -> list[finals.Entrant]:
+    def _finals(self, book: Ledger, evaluator: Evaluator) -> list[finals.Entrant]:
         """The best trials and the default, each trained anew on fresh seeds and judged on fresh episodes."""
         spec = self.spec
         entrants = [finals.Entrant(None), *map(finals.Entrant, finals.best_of(book, spec.finalists))]
@@ -178,16 +161,15 @@ class Study:
                 self.home / "finals" / f"{entrant.name.replace(' ', '-')}-{repeat}",
             )
             if entrant.trial is None:
-                command = self.default.command.replace("--seed 0", f"--seed {seed}", 1)
-                made = replace(self.default, seed=seed, folder=home, command=command)
+                made = replace(job.plan(self.game, replace(self._untuned, seed=seed)), folder=home)
             else:
                 made = self.job_for(entrant.trial.params, seed, home)
             made.folder.mkdir(parents=True, exist_ok=True)
             tasks.append((entrant, Task(made, [*self.cells, *(self.profile if not repeat else [])], seeds)))
-        waiting, owners = iter([task for _, task in tasks]), {id(task): entrant for entrant, task in tasks}
+        waiting, owners = [task for _, task in tasks], {id(task): entrant for entrant, task in tasks}
         progress.listener().update("finals", 0, len(tasks), None, "trainings")
         for done, (task, outcome) in enumerate(
-            trials.run_all(lambda: next(waiting, None), lambda _: None, ray), 1
+            evaluator.run_tasks(trials.perform, waiting, lambda _: None, [self.game]), 1
         ):
             owners[id(task)].add(task.job, outcome, len(self.cells))
             progress.listener().update("finals", done, len(tasks), None, "trainings")
@@ -200,8 +182,10 @@ class _Search:
         self._running: dict[Path, optuna.Trial] = {}
         self._reported: dict[Path, int] = {}
 
-    def run(self, ray: pool.Pool | None) -> None:
-        for task, outcome in trials.run_all(self._next, self._follow, ray):
+    def run(self, evaluator: Evaluator) -> None:
+        for task, outcome in evaluator.run_tasks(
+            trials.perform, iter(self._next, None), self._follow, [self._study.game]
+        ):
             self._follow(task)
             self._tell(task.job, outcome)
         if not self._book.trials(TrialState.COMPLETE):

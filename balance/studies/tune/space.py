@@ -9,10 +9,9 @@ import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from balance import files
-from balance.builtin.batch import Batch
-from balance.builtin.definition import Definition
-from balance.envs.recipes import Recipe, Rewarder
+from balance.envs.recipes import Recipe, RewardFunction
 from balance.errors import InputError, pick, shorten
+from balance.game.protocol import Compiled
 from balance.seeds import TRAINING
 from balance.training.job import Job
 from balance.training.settings import Settings
@@ -54,7 +53,7 @@ def of_hyperparameters(job: Job, given: Mapping[str, Any]) -> Space:
 
     tables = files.read_toml(Path(__file__).with_name("spaces.toml"))
     table = tables["all"] | tables[job.algorithm]
-    if isinstance(job.game, Definition) and job.algorithm != "dqn":
+    if isinstance(job.game, Compiled) and job.algorithm != "dqn":
         table |= tables["quick"] | tables.get(f"quick_{job.algorithm}", {})
     known = [*dict.fromkeys([*table, *_OURS, *models.settings_of(job.algorithm)])]
     table |= {
@@ -63,10 +62,10 @@ def of_hyperparameters(job: Job, given: Mapping[str, Any]) -> Space:
     return {name: distribution(name, item) for name, item in table.items()}
 
 
-def of_rewards(job: Job, own_terms: Mapping[str, Any], given: Mapping[str, Any]) -> Space:
-    terms = [*job.game.terms, *own_terms]
-    if isinstance(job.game, Definition):
-        space = _measured(job.game, job, own_terms)
+def of_rewards(job: Job, user_terms: Mapping[str, Any], given: Mapping[str, Any]) -> Space:
+    terms = [*job.game.terms, *user_terms]
+    if isinstance(job.game, Compiled):
+        space = _measured(job.game, job, user_terms)
     else:
         space = {
             term: (
@@ -92,21 +91,24 @@ def of_rewards(job: Job, own_terms: Mapping[str, Any], given: Mapping[str, Any])
 
 
 def _measured(
-    game: Definition, job: Job, own_terms: Mapping[str, Any]
+    game: Compiled, job: Job, user_terms: Mapping[str, Any]
 ) -> dict[str, tuple[str, BaseDistribution]]:
     """Terms differ a hundredfold in size, so each weight's range comes from watching the game being played.
 
     A term is a reward if the scripted player gets more of it than random play does, and otherwise a penalty.
     """
-    weights = dict.fromkeys([*game.terms, *own_terms], 1.0)
+    weights = dict.fromkeys([*job.game.terms, *user_terms], 1.0)
     random, seen = np.random.default_rng(0), []
     for is_scripted in (True, False):
-        batch, seeds, parts = Batch(game, job.changes, _WATCHED_LANES), iter(TRAINING), []
-        measure, ended = Rewarder(Recipe("", weights, None, own_terms), batch), list(range(_WATCHED_LANES))
+        batch, seeds, parts = game.batch(job.changes, _WATCHED_LANES), iter(TRAINING), []
+        measure, ended = (
+            RewardFunction(Recipe("", weights, None, user_terms), batch),
+            list(range(_WATCHED_LANES)),
+        )
         for _ in range(_WATCHED_STEPS):
             for lane in ended:
                 batch.begin(lane, next(seeds))
-            chance = random.integers(len(game.actions), size=_WATCHED_LANES)
+            chance = random.integers(len(job.game.actions), size=_WATCHED_LANES)
             batch.step(
                 np.array([batch.scripted_action(lane) for lane in range(len(chance))])
                 if is_scripted

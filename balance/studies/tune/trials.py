@@ -1,19 +1,17 @@
 """Training a study's trials, side by side, and stopping those that fall behind."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import filelock
 import numpy as np
 
 from balance.agents import folder
 from balance.agents.agent import Agent
-from balance.builtin.definition import Definition
-from balance.cluster import pool
 from balance.errors import BalanceError, shorten
-from balance.evaluation import child, paths
-from balance.evaluation.general import Played, Setup
+from balance.evaluation import paths
+from balance.evaluation.setup import Played, Setup
+from balance.isolation import child
 from balance.params import Values
 from balance.training import launch
 from balance.training.job import LOCK, Job
@@ -44,7 +42,7 @@ def _judge(task: Task) -> list[Played]:
     return [paths.trial(setup, {**job.cell, **cell}, task.seeds) for cell in task.cells]
 
 
-def perform(task: Task, on_progress: Callable[[], None] = lambda: None) -> Outcome:
+def perform(task: Task, on_progress: Callable[[], None]) -> Outcome:
     """Whatever goes wrong costs this task alone."""
     job = task.job
     try:
@@ -55,11 +53,8 @@ def perform(task: Task, on_progress: Callable[[], None] = lambda: None) -> Outco
         if not job.is_done:
             return Outcome()
         # Playing a user's game from here would end the training process, whose imports take seconds.
-        game = job.game
         played = (
-            _judge(task)
-            if isinstance(game, Definition)
-            else child.call(launch.training_session(game), _judge, task)
+            child.call(launch.training_process(job.game), _judge, task) if job.game.process else _judge(task)
         )
     except OSError:
         raise
@@ -74,24 +69,3 @@ def perform(task: Task, on_progress: Callable[[], None] = lambda: None) -> Outco
     return Outcome(
         np.array([one.records["score"] for one in played]), folder.read_manifest(job.folder).seconds
     )
-
-
-def run_all(
-    next_task: Callable[[], Task | None], follow: Callable[[Task], None], ray: pool.Pool | None
-) -> Iterator[tuple[Task, Outcome]]:
-    """`next_task` is asked only when a worker is free, so it can use all that is known. `follow` is called
-    for each task now and then while it trains."""
-    while ray is None and (task := next_task()):
-        yield task, perform(task, partial(follow, task))
-    running: dict[int, Task] = {}
-    while ray is not None:
-        while len(running) < ray.workers and (task := next_task()):
-            running[id(task)] = task
-            ray.submit(id(task), perform, task)
-        if not running:
-            return
-        finished = list(ray.finished(timeout=0.25))
-        for task in running.values():
-            follow(task)
-        for label, outcome in finished:
-            yield running.pop(label), outcome

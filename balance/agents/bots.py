@@ -1,0 +1,40 @@
+"""Agents that are a function in the user's Python file."""
+
+import inspect
+from pathlib import Path
+
+from balance import usercode
+from balance.agents.agent import Agent, Code
+from balance.errors import InputError
+from balance.isolation import child, files_read
+
+
+def is_reference(text: str) -> bool:
+    """Whether `--agent` names a bot, and not a folder, a zip or an algorithm."""
+    path = Path(text).expanduser()
+    suffix = path.suffix.lower()
+    return not path.is_dir() and suffix != ".zip" and (":" in path.name or suffix == ".py")
+
+
+def load(reference: str, root: Path, process: str) -> Agent:
+    """The bot as an agent, imported and checked in the child process of that name."""
+    try:
+        return child.call(process, load_here, reference, root, process)
+    except child.Lost as lost:
+        raise InputError(f"Importing {reference} did not finish: {lost}. Fix the file.") from None
+
+
+def load_here(reference: str, root: Path, process: str) -> Agent:
+    """As `load`, for a caller that is already in a child process."""
+    bot = usercode.find(reference, root)
+    try:
+        inspect.signature(bot() if isinstance(bot, type) else bot).bind("observation")
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{reference} must take one argument, the observation, and return an action."
+        ) from None
+    place, name = usercode.split(reference)
+    file = root / place if place.lower().endswith(".py") else usercode.import_module(place, root).__file__
+    code = Code(reference, root, f"{name}-{files_read.digest(str(file))}", process)
+    origin = f"your function {reference}"
+    return Agent(usercode.label(reference), "function", code=code, algorithm="function", origin=origin)

@@ -1,0 +1,100 @@
+"""What chooses the actions in an episode: the protocol, and the policies that work in any game."""
+
+import itertools
+import math
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from balance import rng, usercode
+from balance.agents import forward
+from balance.agents.agent import Code
+from balance.agents.network import Network
+from balance.isolation.snapshot import SNAPSHOT
+from balance.seeds import seed_globals
+from balance.spaces import Spaces
+
+
+class Seat(NamedTuple):
+    """A player's place in one episode."""
+
+    env: Any  # just reset
+    seed: int  # for all that the player draws at random
+    number: int = 0  # 1 is the opponent's
+    forecaster: Any = None  # under a player's limits, what the policy sees the game through
+
+
+class Policy(Protocol):
+    """Plays episodes, one at a time."""
+
+    def begin(self, seat: Seat) -> None:
+        """Forget the last episode, and take a seat in a new one."""
+
+    def act(self, observation: Any) -> Any:
+        """The action to take."""
+
+
+class RandomPolicy(Policy):
+    """Draws each action from the action space."""
+
+    def begin(self, seat: Seat) -> None:
+        self._space = seat.env.action_space
+        self._space.seed(seat.seed + (rng.POLICY << 32))  # not the seed, whose draws would be the game's own
+
+    def act(self, observation: Any) -> Any:
+        return self._space.sample()
+
+
+class FunctionPolicy(Policy):
+    """The user's bot: a function of the observation, or a class of them, made anew for each episode."""
+
+    def __init__(self, code: Code, restores: bool) -> None:
+        """With `restores`, it undoes what the last episode left, as a user's game would have done."""
+        self._code, self._restores = code, restores
+        usercode.find_once(code.reference, code.root)
+
+    def begin(self, seat: Seat) -> None:
+        if self._restores:
+            SNAPSHOT.restore()
+            seed_globals(seat.seed)
+        bot = usercode.find_once(self._code.reference, self._code.root)  # it may have been imported anew
+        self._bot = bot() if isinstance(bot, type) else bot
+
+    def act(self, observation: Any) -> Any:
+        return self._bot(observation)
+
+
+class NetworkPolicy(Policy):
+    """A trained network, which takes its likeliest action unless it is `sampled`."""
+
+    def __init__(self, network: Network, spaces: Spaces, sampled: bool) -> None:
+        self._network, self._sampled = network, sampled
+        self._action, self._is_one_choice = spaces.action[0], spaces.is_one_choice
+        self._machine = forward.build(network, 1)
+        self._inputs, self._outputs = self._machine.inputs[0, : network.inputs], self._machine.outputs[0]
+        sizes = [encoder.size for encoder in network.encoders]
+        self._input_parts = np.split(self._inputs, np.cumsum(sizes[:-1], dtype=int))
+
+    def begin(self, seat: Seat) -> None:
+        self._machine.memory[:] = 0
+        self._seat, self._steps = seat, itertools.count()
+        self._readers = [encoder.reader() for encoder in self._network.encoders]
+        self._noise = np.random.default_rng([rng.POLICY, seat.seed]) if self._sampled else None
+
+    def act(self, observation: Any) -> Any:
+        if not self._readers:
+            self._inputs[:] = observation
+        for encoder, read, part in zip(
+            self._network.encoders, self._readers, self._input_parts, strict=False
+        ):
+            part[:] = encoder.features(read(observation))
+        forward.forward(self._machine, 1)
+        if math.isnan(self._outputs[0]):
+            raise FloatingPointError("the agent's network gave NaN")
+        if not self._is_one_choice:
+            space = self._seat.env.action_space
+            return self._network.decoder.act(self._outputs, self._action, space, self._noise)
+        if self._sampled:  # drawn as the compiled path draws it
+            draw = rng.uniform(self._seat.seed, rng.POLICY, next(self._steps))
+            return self._action.starts[0] + forward.sampled(self._machine.outputs, 0, draw)
+        return self._action.starts[0] + int(self._outputs.argmax())

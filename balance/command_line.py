@@ -1,0 +1,36 @@
+"""Writing the command that repeats a run."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from balance.params import show
+
+_REPEATABLE = ("agents", "players", "params", "targets")  # whose flags are in the singular
+
+
+def command_line(command: str, **arguments: Any) -> str:
+    """The shell command for these arguments of a public function. None and False are left out."""
+    return " ".join(filter(None, ["balance", command, flags(**arguments)]))
+
+
+def flags(**arguments: Any) -> str:
+    """The arguments as flags, in their order and quoted for a shell."""
+    words = []
+    for name, value in arguments.items():
+        flag = "--" + (name[:-1] if name in _REPEATABLE else name.replace("_", "-"))
+        if isinstance(value, Mapping):
+            words += [word for key, item in value.items() for word in (flag, key, _as_typed(item))]
+        elif isinstance(value, bool):
+            words += [flag] * value
+        elif value is not None:
+            items = value if isinstance(value, list) else [value]
+            words += [word for item in items for word in (flag, str(item))]
+    return shlex.join(words)
+
+
+def _as_typed(values: Any) -> str:
+    is_list = isinstance(values, list | tuple | range | np.ndarray)
+    return ",".join(map(show, values)) if is_list else show(values)

@@ -1,1 +1,0 @@
-"""A user's own game: finding it, finding its parameters, and setting them."""

@@ -1,0 +1,75 @@
+"""How a limited player learns to forecast a game whose state cannot be copied: from a little random play."""
+
+import functools
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from balance import usercode
+from balance.agents.policy import Seat
+from balance.game.protocol import LOADING_SECONDS, Game
+from balance.isolation import child
+from balance.params import Values
+from balance.players import dynamics, limits
+from balance.players.dynamics import LinearDynamics
+from balance.players.motor import MotorModel
+from balance.players.observation_forecast import ObservationForecaster
+from balance.seeds import TRAINING
+
+STEPS, _EPISODE_STEPS, _MOST_EPISODES = 1500, 300, 60
+_NEW_ACTION = 0.3  # chance at each step
+_MOST_KEPT = 2000
+_learnt: dict[str, LinearDynamics] = {}
+
+
+def forecasters(game: Game, cell: Values) -> Callable[[Seat], ObservationForecaster]:
+    """What makes each seat's forecaster, once the game has been practised at this cell's values."""
+    _compile_motor_model()
+    player, model = limits.of_player(cell), None
+    if dynamics.foreseeable(game.spaces) and (player["player.reaction_ms"] or player["player.noise_ms"]):
+        values = limits.of_game(cell)
+        key = repr((game.process, game.name, game.fingerprint, values))
+        if key not in _learnt:
+            if len(_learnt) == _MOST_KEPT:
+                _learnt.clear()
+            _learnt[key] = _practise(game, values)
+        model = _learnt[key]
+    return lambda seat: ObservationForecaster(
+        game.spaces, game.controls, game.step_seconds, model, cell, seat.seed
+    )
+
+
+@functools.cache
+def _compile_motor_model() -> None:
+    with child.allowing(LOADING_SECONDS):
+        motor = MotorModel({}, "steer", 0)
+        motor.glance(1.0)
+        motor.decide(0, 1.0)
+        motor.move()
+
+
+def _practise(game: Game, values: Values) -> LinearDynamics:
+    """The play is random, so that the forecast is the same for every agent, and in training."""
+    leaves, runs = dynamics.foreseeable(game.spaces), []
+    for seed in TRAINING[:_MOST_EPISODES]:
+        seen: list[np.ndarray] = []
+        codes: list[np.ndarray] = []
+        game.restore(seed)
+        # A game that fails will do so again in the episodes that count, where it is reported.
+        with suppress(*usercode.FAILURES), game.make(values) as env:
+            env.action_space.seed(seed + 1)
+            seen.append(dynamics.numbers_of(leaves, env.reset(seed=seed)[0]))
+            action = env.action_space.sample()
+            for draw in np.random.default_rng([seed, 1]).random(_EPISODE_STEPS):
+                child.heartbeat.count += 1
+                action = env.action_space.sample() if draw < _NEW_ACTION else action
+                observation, _, terminated, truncated, _ = env.step(action)
+                seen.append(dynamics.numbers_of(leaves, observation))
+                codes.append(dynamics.code_of(game.spaces.action, action))
+                if terminated or truncated:
+                    break
+        runs.append((np.array(seen), np.array(codes)))
+        if sum(len(actions) for _, actions in runs) >= STEPS:
+            break
+    return dynamics.learn(runs, *dynamics.sizes(game.spaces))

@@ -1,0 +1,143 @@
+"""The episodes that are asked for, and cutting them into chunks of about equal cost.
+
+Cells can differ a thousandfold in cost, and nobody knows which beforehand. So a chunk is not one cell's
+episodes but a cross-section of all cells: every chunk then costs about the same per episode, and the
+first few predict the rest.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from balance.evaluation.setup import Played, Setup, failure_record
+from balance.params import Values
+
+_FIRST_SIZE, _MAX_SIZE = 12, 100_000
+_GROWTH = 8  # a chunk is at most this many times all that has been timed
+_SHORTEST_SECONDS, LONGEST_SECONDS = 0.5, 2.0
+# With this many cells, each one's episodes go in runs, so that its values are packed less often.
+_MANY_CELLS, _RUN = 1000, 16
+_MOST_HANGS = 8
+
+
+class Query(NamedTuple):
+    """A request for episodes: every seed at every cell."""
+
+    setup: Setup
+    cells: Sequence[Values]  # changes to Normal, and a player's limits
+    seeds: np.ndarray  # one row that all cells share; or, if the episodes are not stored, a row for each
+    path: str | None = None  # if not the fastest
+
+
+class Episodes:
+    """The answer to a query, filled in as it is played. Episodes are numbered cell by cell."""
+
+    def __init__(self, query: Query) -> None:
+        self.query, self.path = query, query.path or query.setup.fastest_path
+        self.per_cell = query.seeds.shape[-1]
+        self.records = np.zeros(len(query.cells) * self.per_cell, query.setup.game.episode_dtype)
+        self.fell = np.zeros(len(self.records), bool)  # whether the score ever went down
+        self.known = np.zeros(len(self.records), bool)
+        self.errors: dict[int, str] = {}
+        self.opponent_failed: set[int] = set()
+
+    @property
+    def by_cell(self) -> np.ndarray:
+        """The records, shaped (cell, seed)."""
+        return self.records.reshape(len(self.query.cells), self.per_cell)
+
+    def arguments(self, chunk: np.ndarray) -> tuple[str, list[Values], np.ndarray, np.ndarray]:
+        """What plays the episodes of those numbers: the path, their cells, and each one's cell and seed."""
+        cell, episode = np.divmod(chunk, self.per_cell)
+        used, cell_of = np.unique(cell, return_inverse=True)
+        seeds = np.broadcast_to(self.query.seeds, self.by_cell.shape)[cell, episode]
+        return self.path, [self.query.cells[index] for index in used], cell_of, seeds
+
+
+class ChunkScheduler:
+    """Hands out the episodes that are not yet known, in chunks sized from the time that others took."""
+
+    def __init__(self, episodes: Sequence[Episodes]) -> None:
+        self.episodes, self.total = episodes, sum(len(each.known) for each in episodes)
+        self._queues = {each: _Queue(each) for each in episodes}
+        self._turns = itertools.cycle(self._queues.values())
+
+    @property
+    def missing(self) -> int:
+        """How many episodes have no record yet."""
+        return sum(queue.missing for queue in self._queues.values())
+
+    @property
+    def waiting(self) -> bool:
+        """Whether any of those has yet to be handed out."""
+        return any(len(queue.waiting) for queue in self._queues.values())
+
+    @property
+    def seconds_left(self) -> float | None:
+        """The time that the missing episodes need on one core; None until each query has been timed."""
+        queues = [queue for queue in self._queues.values() if queue.missing]
+        is_timed = all(queue.timed for queue in queues)
+        return sum(queue.missing * queue.seconds / queue.timed for queue in queues) if is_timed else None
+
+    def take(self, workers: int) -> tuple[Episodes, np.ndarray]:
+        """The next chunk, as its owner and its episodes' numbers.
+
+        Queries take turns, so that all are timed early. Chunks shrink, so that workers finish together.
+        """
+        queue = next(queue for queue in self._turns if len(queue.waiting))
+        seconds = (self.seconds_left or 0.0) / (4 * workers) if workers > 1 else LONGEST_SECONDS
+        size = _FIRST_SIZE
+        if queue.timed:
+            fitting = min(max(seconds, _SHORTEST_SECONDS), LONGEST_SECONDS) * queue.timed / queue.seconds
+            size = max(1, min(math.ceil(fitting), _GROWTH * queue.timed, _MAX_SIZE))
+        chunk, queue.waiting = np.split(queue.waiting, [size])
+        return queue.episodes, chunk
+
+    def finish(self, owner: Episodes, chunk: np.ndarray, played: Played) -> None:
+        """Fill in a chunk's records. Episodes that it did not reach go back to the front of the queue."""
+        queue, (done, rest) = self._queues[owner], np.split(chunk, [len(played.records)])
+        queue.timed += len(done)
+        queue.seconds += max(played.seconds, 1e-6)
+        if len(rest):
+            queue.waiting = np.concatenate([rest[~owner.known[rest]], queue.waiting])
+        new = ~owner.known[done]
+        owner.records[done[new]], owner.known[done] = played.records[new], True
+        owner.fell[done[new]] = np.array(played.fell)[new] if played.fell else False
+        queue.missing -= int(new.sum())
+        owner.errors |= {int(done[at]): error for at, error in played.errors.items() if new[at]}
+        owner.opponent_failed |= {int(done[at]) for at in played.opponent_failed}
+        for cell in {int(done[at]) // owner.per_cell for at in played.errors}:
+            queue.skip_if_always_hung(cell)
+
+
+class _Queue:
+    def __init__(self, episodes: Episodes) -> None:
+        cells, per_cell = episodes.by_cell.shape
+        run = per_cell if episodes.query.setup.game.starts_slowly else _RUN if cells > _MANY_CELLS else 1
+        in_cell = np.arange(-(-per_cell // run) * run).reshape(-1, 1, run)
+        order = _spread_out(cells)[:, None] * per_cell + in_cell
+        order = order[np.broadcast_to(in_cell < per_cell, order.shape)]
+        self.episodes, self.waiting = episodes, order[~episodes.known[order]]
+        self.missing, self.timed, self.seconds = len(self.waiting), 0, 0.0
+
+    def skip_if_always_hung(self, cell: int) -> None:
+        """Each hang costs seconds. Only a cell's first episodes decide, so the order of play cannot."""
+        episodes, game = self.episodes, self.episodes.query.setup.game
+        first, rest = np.split(cell * episodes.per_cell + np.arange(episodes.per_cell), [_MOST_HANGS])
+        hung = episodes.records["cause"][first] == game.cause_names.index("hung")
+        if len(rest) and episodes.known[first].all() and hung.all():
+            self.missing -= int((~episodes.known[rest]).sum())
+            episodes.records[rest], episodes.known[rest] = failure_record(game, "skipped"), True
+            episodes.errors |= dict.fromkeys(rest.tolist(), f"not played, after the first {_MOST_HANGS} hung")
+            self.waiting = self.waiting[~episodes.known[self.waiting]]
+
+
+def _spread_out(count: int) -> np.ndarray:
+    """0 to count - 1, ordered so that any run of them covers the whole range evenly."""
+    stride = max(round(count * 0.618), 1)
+    while math.gcd(stride, count) != 1:
+        stride += 1
+    return np.arange(count) * stride % count

@@ -1,0 +1,55 @@
+"""Who plays what, and what comes of it."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from balance.agents.agent import Agent
+from balance.game.protocol import Compiled, Game
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that decides an episode, but for its parameter values and seed."""
+
+    game: Game
+    agent: Agent
+    max_steps: int
+    timeout: float | None = None  # seconds after which a step counts as hung, in place of the game's own
+    opponent: Agent | None = None  # in a game for two; if none, the scripted player
+    max_bytes: int | None = None  # of memory, for the process that runs users' code
+
+    @property
+    def agents(self) -> tuple[Agent, ...]:
+        """The agent, and the opponent if there is one."""
+        return (self.agent, self.opponent) if self.opponent else (self.agent,)
+
+    @property
+    def process(self) -> str | None:
+        """The child process to play in, if any of the user's code is involved."""
+        return self.game.process or next((agent.code.process for agent in self.agents if agent.code), None)
+
+    @property
+    def fastest_path(self) -> str:
+        """`compiled` if the game and its agents allow it, else `general`."""
+        compiles = isinstance(self.game, Compiled) and all(agent.compiles for agent in self.agents)
+        return "compiled" if compiles else "general"
+
+
+@dataclass
+class Played:
+    """Episodes that were played one after another."""
+
+    records: np.ndarray
+    seconds: float = 0.0  # of computing
+    errors: dict[int, str] = field(default_factory=dict)  # by position
+    opponent_failed: set[int] = field(default_factory=set)  # the positions where the error was the opponent's
+    fell: list[bool] = field(default_factory=list)  # whether each score ever went down, where that is unknown
+    files: dict[str, str] = field(default_factory=dict)  # the user's that were read, with their digests
+
+
+def failure_record(game: Game, cause: str, steps: int = 0) -> tuple[Any, ...]:
+    """The record of an episode that has no score."""
+    return (math.nan, steps, math.nan, game.cause_names.index(cause), *[math.nan] * len(game.metrics))

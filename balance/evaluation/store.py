@@ -1,0 +1,125 @@
+"""Finished chunks on disk, so that no episode is played twice.
+
+A folder is named after all that decides an episode but its parameter values and seed. Each file in it
+lists those for its episodes, and the user's files that were read while they played. Files are written
+whole under random names and never changed, so sweeps can share a folder and die at any moment.
+"""
+
+import functools
+import hashlib
+import io
+import json
+import secrets
+import shutil
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from balance import files
+from balance.caveats import Caveat
+from balance.errors import RunError
+from balance.evaluation.scheduler import Episodes
+from balance.evaluation.setup import Played
+from balance.game.protocol import Game, UserCode
+from balance.isolation import files_read
+from balance.params import Values, fingerprinted
+from balance.players import limits
+from balance.reports.caveats import warn
+
+FORMAT_VERSION = 1
+FOLDER = files.RUNS / "chunks"
+_PLAYING_FOLDERS = ("agents", "builtin", "envs", "evaluation", "game", "isolation", "kinds", "players")
+_PLAYING_CODE = ("*.py", "training/pickled.py", *(f"{folder}/**/*.py" for folder in _PLAYING_FOLDERS))
+
+
+@functools.cache
+def code_digest() -> str:
+    """A digest of all our code that plays episodes."""
+    package = Path(__file__).parents[1]
+    paths = sorted({path for pattern in _PLAYING_CODE for path in package.glob(pattern)}, key=Path.as_posix)
+    return _digest([path.read_text(encoding="utf-8") for path in paths])
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:20]
+
+
+def _cell_keys(game: Game, cells: Sequence[Values]) -> np.ndarray:
+    """Equal for cells that play alike. In a user's game, setting a default is not the same as leaving it."""
+    normal = ({} if isinstance(game, UserCode) else game.normal) | limits.PERFECT
+    changes = (
+        {name: value for name, value in fingerprinted(cell).items() if normal.get(name) != value}
+        for cell in cells
+    )
+    return np.array([int(_digest(cell)[:16], 16) for cell in changes], np.uint64)
+
+
+class Store:
+    """The stored episodes of one setup."""
+
+    def __init__(self, episodes: Episodes) -> None:
+        setup, cells, self._seeds, _ = episodes.query
+        libraries = [metadata.version(name) for name in ("numba", "numpy")]
+        if setup.process:  # a user's code may depend on anything installed
+            libraries = sorted({f"{package.name} {package.version}" for package in metadata.distributions()})
+        facts = [FORMAT_VERSION, code_digest(), libraries, setup.game.name, setup.game.fingerprint]
+        facts += [[agent.digest for agent in setup.agents], setup.max_steps, episodes.path]
+        self.folder = FOLDER / _digest(facts)
+        self._episodes, self._keys, self._can_write = episodes, _cell_keys(setup.game, cells), True
+
+    def fill(self) -> None:
+        """Fill in the episodes that are stored, if the user's files that they read are unchanged."""
+        episodes = self._episodes
+        # Samples may repeat a cell, so episodes are gathered for the distinct ones and then spread.
+        cell_of, keys = pd.factorize(self._keys)
+        cells, seeds = pd.Index(keys), pd.Index(self._seeds)
+        first = np.unique(cell_of, return_index=True)[1]
+        today = functools.cache(files_read.digest)
+        for path in self.folder.glob("*.npz"):
+            try:
+                with np.load(path, allow_pickle=False) as stored:
+                    chunk = {name: stored[name] for name in ("cell", "seed", "records", "fell", "files")}
+                needed = json.loads(chunk["files"].item())
+            except Exception:  # a damaged zip fails in many ways, and its episodes are simply played again
+                continue
+            if all(today(name) == digest for name, digest in needed.items()):
+                cell, seed = cells.get_indexer(chunk["cell"]), seeds.get_indexer(chunk["seed"])
+                wanted = (cell >= 0) & (seed >= 0)
+                numbers = first[cell[wanted]] * len(seeds) + seed[wanted]
+                episodes.records[numbers] = chunk["records"][wanted]
+                episodes.fell[numbers], episodes.known[numbers] = chunk["fell"][wanted], True
+        for column in (episodes.records, episodes.fell, episodes.known) if len(keys) < len(cell_of) else ():
+            by_cell = column.reshape(len(cell_of), -1)
+            by_cell[:] = by_cell[first[cell_of]]
+
+    def keep(self, chunk: np.ndarray, played: Played) -> None:
+        """Store a chunk's episodes, but not those that failed: the cause may have passed."""
+        good = ~np.isnan(played.records["score"])
+        if not (self._can_write and good.any()):
+            return
+        cell, episode = np.divmod(chunk[: len(good)][good], len(self._seeds))
+        fell = np.array(played.fell, bool)[good] if played.fell else np.zeros(len(cell), bool)
+        content = io.BytesIO()
+        where = {"cell": self._keys[cell], "seed": self._seeds[episode]}
+        np.savez(content, **where, records=played.records[good], fell=fell, files=json.dumps(played.files))
+        try:
+            files.write(self.folder / f"{secrets.token_hex(8)}.npz", content.getvalue())
+        except RunError as error:
+            self._can_write = False
+            warn(Caveat("not_stored", folder=FOLDER, reason=getattr(error.__cause__, "strerror", error)))
+
+    def discard(self) -> None:
+        """Delete the stored episodes, so that a later sweep finds only what is played now."""
+        for path in self.folder.glob("*.npz"):
+            path.unlink(missing_ok=True)
+
+
+def clear() -> int:
+    """Delete all stored work, and return its size in bytes."""
+    size = sum(path.stat().st_size for path in FOLDER.glob("*/*") if path.is_file())
+    if FOLDER.exists():
+        shutil.rmtree(FOLDER)
+    return size

@@ -1,0 +1,1 @@
+"""The interface that every kind of game implements."""

@@ -1,0 +1,130 @@
+"""One episode of any game, stepped through its Gymnasium env."""
+
+import math
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from balance import usercode
+from balance.agents.policy import Policy
+from balance.envs import recipes
+from balance.isolation.child import heartbeat
+from balance.params import Values
+from balance.schema import GameInfo
+
+
+class NotFinite(ArithmeticError):
+    """A score, reward or observation is NaN or infinite."""
+
+
+class Episode:
+    """An episode under way. A kind of game overrides whatever its env does not put in `info`."""
+
+    policy: Policy  # that `play` asks for actions
+
+    def __init__(self, game: GameInfo, env: Any, seed: int, max_steps: int) -> None:
+        self.game, self.env, self.seed, self._max_steps = game, env, seed, max_steps
+        first = env.reset(seed=seed)
+        if not (isinstance(first, tuple) and len(first) == 2):
+            raise TypeError("reset() must return (observation, info), as Gymnasium's does")
+        self.observation, self.info = first
+        _require_finite(self.observation)
+        self.steps, self.reward, self.terminated, self.is_running = 0, 0.0, False, True
+        self.score_fell = False
+        self._key = game.score_key or "info.score"
+        self._info_key = self._key[5:] if self._key.startswith("info.") else ""
+        self.score: float | None = self._score_in_info(None) if self._info_key else 0.0
+
+    def step(self, action: Any) -> None:
+        """Play one action, and keep the score."""
+        answer = self.env.step(action)
+        if len(answer) != 5:
+            raise TypeError(
+                "step() must return (observation, reward, terminated, truncated, info), as Gymnasium's does"
+            )
+        self.observation, reward, self.terminated, truncated, self.info = answer
+        heartbeat.count += 1
+        self.steps += 1
+        self.reward += float(reward)
+        before = self.score
+        if self._info_key:
+            self.score = self._score_in_info(before)
+        else:
+            self.score = self.reward if self._key == "return" else self.steps
+        if not math.isfinite(self.reward + (self.score or 0.0)):
+            raise NotFinite(f"the {'score' if math.isfinite(self.reward) else 'reward'} is not finite")
+        if before is not None and self.score is not None and self.score < before:
+            self.score_fell = True
+        _require_finite(self.observation)
+        self.is_running = not (self.terminated or truncated or self.steps >= self._max_steps)
+
+    def play(self) -> Iterator[Any]:
+        """Let the policy play to the end, yielding each action once it has been played."""
+        while self.is_running:
+            self.step(action := self.policy.act(self.observation))
+            yield action
+
+    def _score_in_info(self, last: float | None) -> float | None:
+        """A game may give its score only when it changes, or only at the end."""
+        key = self._info_key
+        try:
+            score = self.info[key] if key in self.info else usercode.get_at(self.info, key)
+        except (KeyError, AttributeError):
+            return last
+        try:
+            return last if score is None else float(score)
+        except (TypeError, ValueError):
+            raise TypeError(f"{self._key} is a {type(score).__name__}, not a number") from None
+
+    @property
+    def step_seconds(self) -> float:
+        """How long the next step lasts at the game's true speed; NaN if unknown."""
+        return self.game.step_seconds
+
+    def ending(self) -> tuple[str, float, list[float]]:
+        """The cause that ended the episode, its length in seconds, and its metrics."""
+        cause = self.info.get("cause", self.game.causes[0]) if self.terminated else "capped"
+        return cause, self.steps * self.step_seconds, [self.info[name] for name in self.game.metrics]
+
+    def record(self) -> tuple[Any, ...]:
+        """The finished episode as a row of the game's `episode_dtype`."""
+        if self.score is None:
+            keys = ", ".join(map(str, self.info)) or "nothing"
+            raise KeyError(f"the game never gave {self._key}; its info holds {keys}")
+        cause, seconds, metrics = self.ending()
+        return (self.score, self.steps, seconds, self.game.cause_names.index(cause), *metrics)
+
+    def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
+        """A function that returns the recipe's weighted terms for what was played since its last call."""
+
+        def totals() -> dict[str, float]:
+            return {"reward": self.reward, "score": self.score or 0.0, "alive": self.steps}
+
+        before, params = totals(), SimpleNamespace(**self.game.complete(values))
+
+        def weighted_terms() -> list[float]:
+            terms = {name: now - before[name] for name, now in totals().items()}
+            before.update(totals())
+            for name, term in recipe.user_terms.items():
+                records = (usercode.unwrapped(self.env), params, self.info)
+                terms[name] = recipes.measure(name, term, records) if terms["alive"] else 0.0
+            return [weight * terms[name] for name, weight in recipe.weights.items()]
+
+        return weighted_terms
+
+
+def _require_finite(observation: Any) -> None:
+    if isinstance(observation, np.ndarray):
+        if observation.dtype.kind != "f":
+            return
+        # Summing a short list is several times quicker than any NumPy call.
+        suspect = observation.ndim != 1 or len(observation) > 64 or math.isnan(sum(observation.tolist()))
+        if suspect and np.isnan(observation).any():
+            raise NotFinite("the observation holds NaN")
+    elif isinstance(observation, dict | tuple | list):
+        for part in observation.values() if isinstance(observation, dict) else observation:
+            _require_finite(part)
+    elif isinstance(observation, float | np.floating) and math.isnan(observation):
+        raise NotFinite("the observation holds NaN")

@@ -1,0 +1,146 @@
+"""What a game must offer, and the further capabilities that some games have."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from balance.agents.agent import Agent
+from balance.agents.policy import Policy, RandomPolicy, Seat
+from balance.builtin.batch import Batch
+from balance.builtin.levels import Level, LevelParam
+from balance.caveats import Caveat
+from balance.errors import InputError, pick
+from balance.game.episode import Episode
+from balance.params import Value, Values
+from balance.players.limited_policy import Forecaster
+from balance.schema import GameInfo
+from balance.spaces import Spaces
+
+DEFAULT_TIMEOUT = 5.0
+LOADING_SECONDS = 45.0  # for importing a game or compiling kernels, which takes longer than a step may
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Game(GameInfo, ABC):
+    """A game of any kind. A kind fills in the fields and writes `fingerprint` and `make`.
+
+    A game is pickled to reach other processes, so it holds no running state.
+    """
+
+    spaces: Spaces
+    process: str | None = None  # the child process to play it in; None if it is safe in this one
+    timeout: float = DEFAULT_TIMEOUT  # seconds after which a step in that process counts as hung
+    has_scripted_player: bool = False
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A digest that changes whenever the same values, seed and actions may play out differently."""
+
+    @abstractmethod
+    def make(self, values: Values, render: bool = False) -> AbstractContextManager[Any]:
+        """A context that holds a new Gymnasium env, at Normal but for `values`.
+
+        With `render`, the env's `render()` returns a picture. In a game for two, its `opponent` is set to
+        a function from the second player's observation to their action.
+        """
+
+    @property
+    def identity(self) -> str:
+        """What must be unchanged for a stored training or study to be resumed."""
+        return self.fingerprint
+
+    @property
+    def arguments(self) -> dict[str, str | None]:
+        """The `game` and `score` arguments that load this game again."""
+        return {"game": self.name}
+
+    def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
+        """Reset an env from `make`, and return the episode that follows."""
+        return Episode(self, env, seed, max_steps)
+
+    def restore(self, seed: int) -> bool:
+        """Undo what earlier episodes left in this process, before the next. Returns whether they left any."""
+        return False
+
+    def settled(self, fixed: Values) -> "Game":
+        """This game, with those of `fixed` that change its spaces made part of Normal."""
+        return self
+
+    def score_field(self, score: str | None) -> str:
+        """The field of an episode's record that `--score` names."""
+        fields = ("score", "steps", "seconds", *self.metrics)
+        name = "score" if score is None else score.removeprefix("info.")
+        return pick(f"score of {self.name}", name, fields)
+
+    def scripted_agent(self) -> Agent:
+        """The game's own bot. Raises InputError unless `has_scripted_player`."""
+        raise InputError(f"{self.name} has no scripted player. Give yours as --agent bot.py:function.")
+
+    def baseline_policy(self, agent: Agent) -> Policy:
+        """The policy of an agent that has neither a network nor code."""
+        return RandomPolicy()
+
+    @property
+    def level(self) -> LevelParam | None:
+        """The parameter that chooses among levels, if the game has any."""
+        return None
+
+    def levels_in(self, changes: Values) -> tuple[Level, ...]:
+        """The levels that episodes play at these values."""
+        return ()
+
+
+@runtime_checkable
+class Compiled(Protocol):
+    """A game whose rules run as machine code, many episodes at once."""
+
+    def compile(self) -> None:
+        """Compile the rules now, so that other processes find them in the cache."""
+
+    def play_compiled(
+        self,
+        agent: Agent,
+        cells: list[Values],
+        cell_of: np.ndarray,
+        seeds: np.ndarray,
+        max_steps: int,
+        opponent: Agent | None = None,
+    ) -> np.ndarray:
+        """The records that the general path would give. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
+
+    def batch(self, cell: Values, size: int) -> Batch:
+        """`size` episodes to be stepped together, under any limits in `cell`."""
+
+
+@runtime_checkable
+class Copyable(Protocol):
+    """A game whose state can be copied and played on, so that a limited player can look ahead."""
+
+    def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
+        """The forecaster for one seat of an episode, under the limits in `cell`."""
+
+
+@runtime_checkable
+class UserCode(Protocol):
+    """A game whose code we do not control, and which is therefore checked before it is swept."""
+
+    score_is_chosen: bool  # or else it is the sum of rewards, for want of anything better
+
+    @property
+    def root(self) -> Path:
+        """The folder that the game's paths start from."""
+
+    def moved_to(self, root: Path) -> Game:
+        """This game on a machine that has a copy of its folder at `root`."""
+
+    def read_back(self, env: Any, name: str) -> Value | None:
+        """The value that an env holds of a parameter, or None if that cannot be seen."""
+
+    def caveats(self, names: Iterable[str]) -> list[Caveat]:
+        """Why setting these parameters, or Normal's own, may not reach all that depends on them."""

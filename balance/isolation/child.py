@@ -1,0 +1,293 @@
+"""A process of its own for users' code, so that a game that hangs or crashes costs only one episode.
+
+The two ends pass pickles over the child's standard streams. What the game prints goes nowhere.
+"""
+
+import atexit
+import contextlib
+import inspect
+import os
+import pickle
+import queue
+import secrets
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Generator, Iterator
+from typing import IO, Any
+
+import cloudpickle
+import psutil
+
+from balance import usercode
+from balance.errors import BalanceError, RunError
+from balance.isolation import files_read
+
+_STARTING_SECONDS = 120.0  # importing a game may take long; playing a step may not
+_BEAT_SECONDS = 0.1
+_TIDYING_SECONDS = 3.0
+_ENVIRONMENT = {
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_AUDIODRIVER": "dummy",
+    "SDL_NO_SIGNAL_HANDLERS": "1",
+    "MPLBACKEND": "agg",
+    "PYTHONHASHSEED": "0",  # or a game that walks a set of words would differ from process to process
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class Lost(Exception):
+    """The child hung or died, and is gone. `turn` is the player that it last said was to move."""
+
+    def __init__(self, hung: bool, message: str, turn: int = 0) -> None:
+        super().__init__(message)
+        self.hung, self.turn = hung, turn
+
+
+class _Child:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        search_path = os.pathsep.join(str(entry) or os.curdir for entry in sys.path)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": search_path},
+        )
+        self._inbox: queue.Queue[tuple[str, Any]] = queue.Queue(maxsize=16)
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self) -> None:
+        # Unpickling can fail in any way. The child is then reported as lost.
+        with contextlib.suppress(Exception), self._process.stdout as stream:  # type: ignore[union-attr]
+            while True:
+                self._inbox.put(pickle.load(stream))
+        self._inbox.put(("died", None))
+
+    def stream(self, request: bytes) -> Iterator[tuple[str, Any]]:
+        with contextlib.suppress(OSError):  # a dead child is reported by the reader
+            _write(self._process.stdin, request)
+        state: dict[str, Any] = {"timeout": _STARTING_SECONDS, "memory": None, "turn": 0}
+        silence = 0.0
+        while True:
+            try:
+                kind, content = self._inbox.get(timeout=_BEAT_SECONDS)
+            except queue.Empty:
+                kind, content = "silence", None
+            if state["memory"] and kind != "turn" and self._memory() > state["memory"]:
+                raise Lost(False, f"it took over {state['memory'] / 1e6:,.0f} MB of memory", state["turn"])
+            if kind == "silence":
+                silence += _BEAT_SECONDS  # counted, not read off a clock, so that a closed laptop is no hang
+                if silence > state["timeout"]:
+                    raise Lost(True, f"no step finished within {state['patience']:g} s", state["turn"])
+                continue
+            silence = 0.0
+            heartbeat.count += 1  # in case this process is itself a child
+            if kind == "died":
+                self._process.kill()
+                code = self._process.wait()
+                raise Lost(False, f"the game's process died with exit code {code}", state["turn"])
+            if kind in state:
+                state[kind] = content
+            elif kind != "beat":
+                yield kind, content
+
+    def _memory(self) -> int:
+        with contextlib.suppress(psutil.Error):
+            return int(psutil.Process(self._process.pid).memory_info().rss)
+        return 0
+
+    def close(self) -> None:
+        """A game that has started processes of its own gets a moment to end them tidily."""
+        engines = _descendants(self._process.pid)
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()  # type: ignore[union-attr]
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_TIDYING_SECONDS if engines else 0)
+        self._process.kill()
+        self._process.wait()
+        _kill(engines)
+        with contextlib.suppress(queue.Empty):
+            while True:  # so that the reader is not left waiting for room
+                self._inbox.get_nowait()
+
+
+def _descendants(pid: int) -> list[psutil.Process]:
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+_local = threading.local()
+_children: set[_Child] = set()
+
+
+def new_name() -> str:
+    """A name that no child process has had, so that code run under it is imported anew."""
+    return secrets.token_hex(8)
+
+
+def stream(name: str, function: Callable[..., Any], *arguments: Any) -> Generator[Any, None, None]:
+    """What `function` yields, emits or returns when run in the child process of that name."""
+    if getattr(_local, "child", None) and _local.child.name != name:
+        close()
+    if not getattr(_local, "child", None):
+        _local.child = _Child(name)
+        _children.add(_local.child)
+    is_idle = False
+    try:
+        for kind, content in _local.child.stream(cloudpickle.dumps((function, arguments))):
+            is_idle = kind != "item"
+            if kind == "error":
+                error, where = content
+                raise error from RuntimeError(f"In the game's process:\n{where}")
+            if kind == "end":
+                return
+            yield content
+    finally:
+        if not is_idle:
+            close()
+
+
+def call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """What `function` returns when run in the child process of that name."""
+    return list(stream(name, function, *arguments))[-1]
+
+
+def close() -> None:
+    """End this thread's child process, if it has one."""
+    if child := getattr(_local, "child", None):
+        _local.child = None
+        _children.discard(child)
+        child.close()
+
+
+@contextlib.contextmanager
+def closing() -> Iterator[None]:
+    """End this thread's child process when the block, or the decorated function, ends."""
+    try:
+        yield
+    finally:
+        close()
+
+
+@atexit.register
+def _close_all() -> None:
+    for child in _children:
+        child.close()
+
+
+# The rest runs in the child.
+
+
+class _Heartbeat:
+    count = 0  # whatever does long work raises this often
+
+
+heartbeat = _Heartbeat()
+_outbox: IO[bytes] | None = None
+_sending = threading.Lock()
+_timeout = [_STARTING_SECONDS]
+
+
+def emit(item: Any) -> None:
+    """Send an item to the parent's `stream`."""
+    _send("item", item)
+
+
+def allow(seconds: float) -> None:
+    """Count it as a hang from now on if this long passes without a heartbeat."""
+    if _outbox is not None and seconds != _timeout[0]:
+        _timeout[0] = seconds
+        _send("timeout", seconds)
+
+
+def allow_memory(most: int | None) -> None:
+    """Have the parent end this process if it takes more than `most` bytes."""
+    if _outbox is not None and most:
+        _send("memory", most)
+
+
+def say_turn(player: int) -> None:
+    """Tell the parent whose code is about to run, in case this process is lost."""
+    if _outbox is not None:
+        _send("turn", player)
+
+
+@contextlib.contextmanager
+def allowing(seconds: float) -> Iterator[None]:
+    """Allow at least this long without a heartbeat, within the block."""
+    before = _timeout[0]
+    allow(max(seconds, before))
+    try:
+        yield
+    finally:
+        allow(before)
+
+
+def serve() -> None:
+    """Run the parent's requests until it goes away. This is the child's main function."""
+    global _outbox
+    inbox, _outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    for stream_number in (0, 1):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream_number)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    sys.dont_write_bytecode = True  # bytecode would hide an edit made within the same second
+    files_read.start_recording()
+    requests: queue.Queue[bytes] = queue.Queue()
+    threading.Thread(target=_listen, args=(inbox, requests), daemon=True).start()
+    threading.Thread(target=_beat, daemon=True).start()
+    while request := requests.get():
+        _timeout[0] = _STARTING_SECONDS
+        try:
+            function, arguments = pickle.loads(request)
+            answer = function(*arguments)
+            for item in answer if inspect.isgenerator(answer) else [answer]:
+                emit(item)
+            _send("end", None)
+        except usercode.FAILURES as error:
+            failure = RunError(f"The game failed with {usercode.explain(error)}.")
+            _send("error", (error if isinstance(error, BalanceError) else failure, traceback.format_exc()))
+
+
+def _listen(inbox: IO[bytes], requests: "queue.Queue[bytes]") -> None:
+    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            requests.put(pickle.load(inbox))
+    # The parent is gone, however it went.
+    if engines := _descendants(os.getpid()):
+        requests.put(b"")
+        time.sleep(_TIDYING_SECONDS)
+        _kill(engines)
+    os._exit(0)
+
+
+def _beat() -> None:
+    seen = heartbeat.count
+    while True:
+        time.sleep(_BEAT_SECONDS)
+        if heartbeat.count != seen:
+            seen = heartbeat.count
+            _send("beat", None)
+
+
+def _send(kind: str, content: Any) -> None:
+    with _sending:
+        _write(_outbox, (kind, content))
+
+
+def _write(pipe: Any, message: Any) -> None:
+    pipe.write(cloudpickle.dumps(message))
+    pipe.flush()

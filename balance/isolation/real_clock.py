@@ -1,0 +1,40 @@
+"""Finding where a user's game goes by the real clock, which a sweep outruns."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from balance import usercode
+
+_CLOCKS = {
+    *(f"time.{name}{unit}" for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")),
+    *("time.sleep", "datetime.now", "Clock.tick", "Clock.tick_busy_loop"),
+    *(f"pygame.time.{name}" for name in ("get_ticks", "set_timer", "wait", "delay")),
+}
+
+
+@contextmanager
+def noting_uses(uses: list[str]) -> Iterator[None]:
+    """Add to `uses` the first call that the user's code makes to a clock, and any timer set on import."""
+
+    def note(frame: FrameType, event: str, called: Any) -> None:
+        if event == "c_call" and not uses:
+            name = getattr(called, "__qualname__", "")
+            name = name if "." in name else f"{getattr(called, '__module__', '')}.{name}"
+            if name in _CLOCKS and usercode.is_users(frame.f_code.co_filename):
+                uses.append(f"{name} ({Path(frame.f_code.co_filename).name}, line {frame.f_lineno})")
+
+    before = sys.getprofile()
+    sys.setprofile(note)
+    try:
+        yield
+    finally:
+        sys.setprofile(before)
+    for module in usercode.users_modules():
+        for node in usercode.import_time_nodes(module.__file__):
+            if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("time.set_timer"):
+                uses.append(f"pygame.time.set_timer ({Path(str(module.__file__)).name}, line {node.lineno})")

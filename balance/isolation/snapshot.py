@@ -1,0 +1,87 @@
+"""Keeping what one episode leaves in a module or a class from reaching the next.
+
+If anything there has changed, the user's code is imported anew. Putting the old values back would be
+cheaper, but would leave code that loads once half loaded.
+"""
+
+import importlib
+import sys
+from collections import deque
+from collections.abc import Callable
+from enum import Enum, EnumType
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from balance import usercode
+from balance.seeds import seed_globals
+
+_CONTAINERS = (list, tuple, set, dict, deque)
+_MAX_DEPTH = 6
+
+
+def _outline(value: Any, depth: int = 0) -> Any:
+    """Equal for two moments only if the value held the same things at both."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    if isinstance(value, _CONTAINERS) and depth < _MAX_DEPTH:
+        return [_outline(item, depth + 1) for item in (value.items() if isinstance(value, dict) else value)]
+    return repr(value) if isinstance(value, bool | int | float | str | np.generic) else id(value)
+
+
+class ModuleSnapshot:
+    """What the user's modules, classes and functions held when they were imported."""
+
+    def __init__(self) -> None:
+        self._modules_seen = 0
+        self._watched: dict[int, tuple[Any, Any, Any]] = {}  # a holder, its outline, and what keeps ids alive
+
+    def restore(self, game_modules: Callable[[], list[ModuleType]] = list) -> bool:
+        """Undo any change since import in the user's and the game's modules. Returns whether it had to."""
+        changed = any(_outline(_members(holder)) != before for holder, before, _ in self._watched.values())
+        if changed:
+            self._import_anew(game_modules())
+        if changed or len(sys.modules) != self._modules_seen or not self._watched:
+            for module in [*game_modules(), *usercode.users_modules()]:
+                self._watch(module, module.__name__)
+            self._modules_seen = len(sys.modules)
+        return changed
+
+    def _import_anew(self, game_modules: list[ModuleType]) -> None:
+        modules = filter(None, [*usercode.package_modules(game_modules), *usercode.users_modules()])
+        files = {module.__name__: vars(module).get("__file__") or "" for module in modules}
+        paths = {name: Path(at) for name, at in files.items() if at.endswith(".py") and name in sys.modules}
+        for name in paths:
+            del sys.modules[name]
+        self._watched.clear()
+        usercode.find_once.cache_clear()
+        seed_globals(0)
+        for name, path in paths.items():
+            if name not in sys.modules:
+                is_renamed = path.stem not in (name.rpartition(".")[2], "__init__")
+                if is_renamed:
+                    usercode.import_file(path, afresh=True)
+                else:
+                    importlib.import_module(name)
+
+    def _watch(self, holder: Any, module: str) -> None:
+        if id(holder) in self._watched:
+            return
+        members = _members(holder)
+        self._watched[id(holder)] = holder, _outline(members), members
+        for value in members.values():
+            home = value.__module__ if isinstance(value, type | FunctionType) else type(value).__module__
+            is_users = home == module or usercode.is_users(getattr(sys.modules.get(home), "__file__", None))
+            if is_users and hasattr(value, "__dict__") and not isinstance(value, Enum | EnumType):
+                self._watch(value, module)
+
+
+def _members(holder: Any) -> dict[str, Any]:
+    members = {name: value for name, value in vars(holder).items() if not name.startswith(("__", "_abc_"))}
+    members = {name: value for name, value in members.items() if not isinstance(value, ModuleType)}
+    return members | {"<defaults>": holder.__defaults__} if isinstance(holder, FunctionType) else members
+
+
+SNAPSHOT = ModuleSnapshot()

@@ -1,0 +1,45 @@
+"""From what `--game` says to a Game. Each module or folder here is one kind of game, and holds its `KIND`."""
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from balance.errors import pick
+
+if TYPE_CHECKING:
+    from balance.game.protocol import Game
+
+
+class Kind(NamedTuple):
+    """How the games of one kind are named and loaded."""
+
+    load: Callable[[str, str | None], "Game"]  # from `--game` and `--score`
+    names: Callable[[], Sequence[str]] = tuple  # of those that ship with balance
+    recognises: Callable[[str], bool] = lambda _: False  # a reference to one of the user's
+    syntax: str = ""  # of such a reference
+
+
+def all_kinds() -> dict[str, Kind]:
+    """Every kind, by the name of its folder."""
+    return {name: import_module(f"{__name__}.{name}").KIND for _, name, _ in pkgutil.iter_modules(__path__)}
+
+
+def names() -> dict[str, Kind]:
+    """The games that ship with balance, each with its kind."""
+    return {name: kind for kind in all_kinds().values() for name in kind.names()}
+
+
+def is_users(reference: str) -> bool:
+    """Whether loading this game would run the user's code."""
+    return any(kind.recognises(reference) for kind in all_kinds().values())
+
+
+def load(reference: str, score: str | None = None) -> "Game":
+    """The game that `--game` names. `score` says what counts as its score, in place of its own choice."""
+    for kind in all_kinds().values():
+        if kind.recognises(reference):
+            return kind.load(reference, score)
+    syntax = ", or ".join(kind.syntax for kind in all_kinds().values() if kind.syntax)
+    name = pick("game", reference, shipped := names(), f"; or give your own as {syntax}")
+    return shipped[name].load(name, score)

@@ -1,0 +1,288 @@
+"""The compiled path: a built-in game's rules and the agents' networks in one loop."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from balance import rng
+from balance.agents import forward
+from balance.agents.agent import Agent, baseline
+from balance.agents.forward import Machine
+from balance.builtin import engine
+from balance.builtin.definition import Definition
+from balance.builtin.engine import Rules
+from balance.jit import inlined, kernel
+from balance.params import Values
+from balance.players import forecast, limits, motor
+from balance.players.forecast import Forecasts
+
+LANES = 8 * forward.ROWS  # fewer pay more for each round, and more gain nothing
+_STEPS_PER_CALL = 200_000  # Python sees Ctrl-C only between calls
+_LIKELIEST, _SAMPLED, _RANDOM, _SCRIPTED = range(4)
+
+
+class _Queue(NamedTuple):
+    params: np.ndarray  # bytes of parameter records
+    row: np.ndarray  # per episode, its record
+    cell: np.ndarray
+    seed: np.ndarray
+    final: np.ndarray  # per episode, the first bytes of its last state
+    playing: np.ndarray  # per lane, its episode
+    counts: np.ndarray  # episodes started, lanes in use
+
+
+class _Side(NamedTuple):
+    machine: Machine
+    mode: int
+    forecasts: Forecasts
+
+
+def play(
+    game: Definition,
+    agent: Agent,
+    cells: list[Values],
+    cell_of: np.ndarray,
+    seeds: np.ndarray,
+    max_steps: int,
+    opponent: Agent | None = None,
+) -> np.ndarray:
+    """A record for each episode, the ith of which plays `seeds[i]` under `cells[cell_of[i]]`."""
+    finals = np.zeros(len(seeds), _recorded_part(game))
+    cell_of, seeds = np.array(cell_of, np.int64), np.array(seeds, np.int64)
+    params, row_of = game.pack([limits.of_game(cell) for cell in cells], cell_of, seeds)
+    queue = _Queue(
+        params=engine.as_bytes(params),
+        row=row_of,
+        cell=cell_of,
+        seed=seeds,
+        final=engine.as_bytes(finals),
+        playing=np.zeros(LANES, np.int64),
+        counts=np.zeros(2, np.int64),
+    )
+    rules, lanes = engine.compiled_rules(game), engine.as_bytes(engine.new_lanes(game, LANES))
+    limited = any(map(limits.bind, cells))
+    shared = (rules, lanes, queue, max_steps)
+    play_some: Callable[[], bool]
+    if game.players == 2:
+        first, second = (
+            _Side(
+                forward.build(each_agent.network, LANES),
+                _mode(each_agent),
+                forecast.build(game, cells, LANES, player),
+            )
+            for player, each_agent in enumerate((agent, opponent or baseline("scripted")))
+        )
+        play_some = partial(_play_some_matches, *shared, first, second, limited)
+    elif limited:
+        machine, forecasts = forward.build(agent.network, LANES), forecast.build(game, cells, LANES)
+        play_some = partial(_play_some_limited, *shared, machine, _mode(agent), forecasts)
+    else:
+        play_some = partial(_play_some, *shared, forward.build(agent.network, LANES), _mode(agent))
+    while play_some():
+        pass
+    records = np.zeros(len(seeds), game.episode_dtype)
+    for name in records.dtype.names or ():
+        records[name] = finals[name]
+    return records
+
+
+def _mode(agent: Agent) -> int:
+    networks = _SAMPLED if agent.sampled else _LIKELIEST
+    return {"network": networks, "random": _RANDOM, "scripted": _SCRIPTED}[agent.kind]
+
+
+def _recorded_part(game: Definition) -> np.dtype:
+    names = list(game.episode_dtype.names or ())
+    formats, offsets = zip(*(game.state.fields[name][:2] for name in names), strict=True)  # type: ignore[index]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets})
+
+
+@inlined
+def _forget(machine: Machine, lane: int) -> None:
+    for unit in range(machine.memory.shape[1]):
+        machine.memory[lane, unit] = 0
+
+
+@inlined
+def _fill_lanes(rules: Rules, lanes: np.ndarray, machine: Machine, queue: _Queue) -> None:
+    while queue.counts[1] < len(lanes) and queue.counts[0] < len(queue.seed):
+        episode, lane = queue.counts[0], queue.counts[1]
+        for byte in range(queue.params.shape[1]):
+            lanes[lane, rules.params_at + byte] = queue.params[queue.row[episode], byte]
+        engine.begin(rules, lanes, lane, queue.seed[episode])
+        _forget(machine, lane)
+        queue.playing[lane] = episode
+        queue.counts[0] += 1
+        queue.counts[1] += 1
+
+
+@inlined
+def _retire(lanes: np.ndarray, machine: Machine, queue: _Queue, lane: int) -> None:
+    """Record a finished episode and move the last lane into its place, so that the live ones stay packed."""
+    for byte in range(queue.final.shape[1]):
+        queue.final[queue.playing[lane], byte] = lanes[lane, byte]
+    queue.counts[1] -= 1
+    last = queue.counts[1]
+    engine.copy(lanes, last, lanes, lane)
+    engine.copy(machine.memory, last, machine.memory, lane)
+    queue.playing[lane] = queue.playing[last]
+
+
+@inlined
+def _has_ended(lanes: np.ndarray, lane: int, max_steps: int) -> bool:
+    state = engine.header(lanes, lane)
+    return bool((state.cause != 0) | (state.steps >= max_steps))
+
+
+@inlined
+def _choose(
+    rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int, player: int, seed: int
+) -> int:
+    steps = engine.header(lanes, lane).steps
+    if mode == _LIKELIEST:
+        return forward.likeliest(machine.outputs, lane)
+    if mode == _SAMPLED:
+        return forward.sampled(machine.outputs, lane, rng.uniform(seed, rng.POLICY, steps))
+    if mode == _RANDOM:
+        return rng.below(seed, rng.POLICY, steps, rules.action_count)
+    return engine.ask_bot(rules, lanes, lane, player)
+
+
+@kernel
+def _play_some(
+    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, max_steps: int, machine: Machine, mode: int
+) -> bool:
+    """Play on for a while. False once every episode is done."""
+    rules = engine.unpack(packed)
+    played = 0
+    while played < _STEPS_PER_CALL:
+        _fill_lanes(rules, lanes, machine, queue)
+        live = queue.counts[1]
+        if live == 0:
+            return False
+        if mode <= _SAMPLED:
+            for lane in range(live):
+                engine.observe(rules, lanes, lane, 0, machine.inputs)
+            forward.forward(machine, live)
+        if mode == _LIKELIEST:  # the common case has a loop of its own, with nothing to decide in it
+            ended = False
+            for lane in range(live):
+                engine.advance(rules, lanes, lane, 0, forward.likeliest(machine.outputs, lane))
+                ended |= _has_ended(lanes, lane, max_steps)
+        else:
+            ended = True
+            for lane in range(live):
+                seed = engine.header(lanes, lane).seed
+                engine.advance(rules, lanes, lane, 0, _choose(rules, lanes, machine, mode, lane, 0, seed))
+        for lane in range(live - 1 if ended else -1, -1, -1):  # downwards, so that a moved lane has been seen
+            if _has_ended(lanes, lane, max_steps):
+                _retire(lanes, machine, queue, lane)
+        played += live
+    return True
+
+
+@kernel
+def _play_some_limited(
+    packed: np.ndarray,
+    lanes: np.ndarray,
+    queue: _Queue,
+    max_steps: int,
+    machine: Machine,
+    mode: int,
+    forecasts: Forecasts,
+) -> bool:
+    """The same under human limits: the agent plays the forecast, and the game gets what the hands do."""
+    rules = engine.unpack(packed)
+    played = 0
+    while played < _STEPS_PER_CALL:
+        before = queue.counts[1]
+        _fill_lanes(rules, lanes, machine, queue)
+        live = queue.counts[1]
+        if live == 0:
+            return False
+        for lane in range(before, live):
+            episode = queue.playing[lane]
+            motor.begin(forecasts.motor[lane], forecasts.limits[queue.cell[episode]], queue.seed[episode])
+        for lane in range(live):
+            forecast.look(rules, lanes, forecasts, lane)
+            if mode <= _SAMPLED:
+                engine.observe(rules, forecasts.lanes, lane, 0, machine.inputs)
+        if mode <= _SAMPLED:
+            forward.forward(machine, live)
+        for lane in range(live - 1, -1, -1):
+            h, seed = forecasts.motor[lane], engine.header(lanes, lane).seed
+            forecast.intend(
+                rules, forecasts, lane, _choose(rules, forecasts.lanes, machine, mode, lane, 0, seed)
+            )
+            while motor.move_is_due(h) and not _has_ended(lanes, lane, max_steps):
+                engine.advance(rules, lanes, lane, 0, motor.move(h))
+            if _has_ended(lanes, lane, max_steps):
+                _retire(lanes, machine, queue, lane)
+                forecast.move_lane(forecasts, queue.counts[1], lane)
+        played += live
+    return True
+
+
+@kernel
+def _decide(
+    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, side: _Side, limited: bool, first_new: int
+) -> None:
+    """One side's wishes go to its hands, which without limits only hold them."""
+    rules, live, (machine, mode, forecasts) = engine.unpack(packed), queue.counts[1], side
+    seen, shift = forecasts.lanes if limited else lanes, forecasts.player * rng.OPPONENT
+    for lane in range(first_new, live):
+        episode = queue.playing[lane]
+        _forget(machine, lane)
+        motor.begin(forecasts.motor[lane], forecasts.limits[queue.cell[episode]], queue.seed[episode] + shift)
+    for lane in range(live):
+        if limited:
+            forecast.look(rules, lanes, forecasts, lane)
+        if mode <= _SAMPLED:
+            engine.observe(rules, seen, lane, forecasts.player, machine.inputs)
+    if mode <= _SAMPLED:
+        forward.forward(machine, live)
+    for lane in range(live):
+        wish = _choose(
+            rules, seen, machine, mode, lane, forecasts.player, engine.header(lanes, lane).seed + shift
+        )
+        if limited:
+            forecast.intend(rules, forecasts, lane, wish)
+        else:
+            forecasts.motor[lane].held = wish
+
+
+@kernel
+def _play_some_matches(
+    packed: np.ndarray,
+    lanes: np.ndarray,
+    queue: _Queue,
+    max_steps: int,
+    first: _Side,
+    second: _Side,
+    limited: bool,
+) -> bool:
+    """The same for two players, who have the same limits, and so have a move due at the same time."""
+    rules = engine.unpack(packed)
+    played = 0
+    while played < _STEPS_PER_CALL:
+        before = queue.counts[1]
+        _fill_lanes(rules, lanes, first.machine, queue)
+        live = queue.counts[1]
+        if live == 0:
+            return False
+        _decide(packed, lanes, queue, first, limited, before)
+        _decide(packed, lanes, queue, second, limited, before)
+        for lane in range(live - 1, -1, -1):
+            each_agent, other = first.forecasts.motor[lane], second.forecasts.motor[lane]
+            if not limited or motor.move_is_due(each_agent):
+                engine.hold(rules, lanes, lane, 1, motor.move(other) if limited else other.held)
+                engine.advance(rules, lanes, lane, 0, motor.move(each_agent) if limited else each_agent.held)
+            if _has_ended(lanes, lane, max_steps):
+                _retire(lanes, first.machine, queue, lane)
+                engine.copy(second.machine.memory, queue.counts[1], second.machine.memory, lane)
+                forecast.move_lane(first.forecasts, queue.counts[1], lane)
+                forecast.move_lane(second.forecasts, queue.counts[1], lane)
+        played += live
+    return True

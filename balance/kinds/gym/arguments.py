@@ -1,0 +1,80 @@
+"""A user's game's constructor arguments, and changing one key deep within them."""
+
+import copy
+import dataclasses
+import inspect
+from collections.abc import Mapping, MutableMapping
+from enum import Enum
+from typing import Any
+
+from balance import files
+from balance.errors import pick
+
+
+@dataclasses.dataclass
+class Arguments:
+    """What a game's constructor is called with."""
+
+    passed: dict[str, Any]  # on Normal
+    whole: dict[str, Any]  # those that hold several values, or an Enum, as the game ends up with them
+    optional_keys: dict[str, set[str]]  # of those, the keys that the game fills in when they are left out
+
+    def change(self, dotted: str, value: Any) -> None:
+        """Set one argument, or a key within one. Of the key's siblings, only those that the game would lose
+        are passed too: it may work the others out from the key."""
+        name, _, rest = dotted.partition(".")
+        whole, key = self.whole.get(name), rest.partition(".")[0]
+        if isinstance(whole, dict):
+            needed = {k: v for k, v in whole.items() if k == key or k not in self.optional_keys[name]}
+            self.passed[name] = files.merged(needed, self.passed.get(name) or {})
+        elif whole is not None:
+            self.passed.setdefault(name, whole)
+        self.passed = changed(self.passed, dotted, value)
+
+
+def changed(holder: Any, dotted: str, value: Any) -> Any:
+    """A copy of `holder` with `value` at a dotted name. A dataclass is made anew."""
+    key, _, rest = dotted.partition(".")
+    old = holder.get(key) if isinstance(holder, Mapping) else getattr(holder, key)
+    new = changed({} if old is None else old, rest, value) if rest else like(old, value)
+    if isinstance(holder, Mapping):
+        return {**holder, key: new}
+    if dataclasses.is_dataclass(holder) and key in inspect.signature(type(holder)).parameters:
+        return dataclasses.replace(holder, **{key: new})  # type: ignore[type-var]
+    holder = copy.copy(holder)
+    put(holder, key, new)
+    return holder
+
+
+def like(old: Any, value: Any) -> Any:
+    """`value` as a member of `old`'s Enum, which is swept by name; otherwise as it is."""
+    if isinstance(old, Enum) and isinstance(value, str) and not isinstance(value, Enum):
+        return type(old)[pick(type(old).__name__, value, type(old).__members__)]
+    return value
+
+
+def put(holder: Any, key: str, value: Any) -> None:
+    """Set a key or an attribute, even of a frozen dataclass."""
+    if isinstance(holder, MutableMapping):
+        holder[key] = value
+    elif getattr(getattr(holder, "__dataclass_params__", None), "frozen", False):
+        object.__setattr__(holder, key, value)
+    else:
+        setattr(holder, key, value)
+
+
+def defaults_of(creator: Any) -> dict[str, Any]:
+    """The default of each argument, following `**kwargs` up to the classes that name them."""
+    defaults: dict[str, Any] = {}
+    is_class = isinstance(creator, type)
+    classes = creator.__mro__[:-1] if is_class else ()
+    inits = [vars(cls)["__init__"] for cls in classes if "__init__" in vars(cls)] if is_class else [creator]
+    for level, function in enumerate(inits):
+        parameters = list(inspect.signature(function).parameters.values())[is_class:]
+        for parameter in parameters:
+            named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            if named and (level == 0 or parameter.default is not parameter.empty):
+                defaults.setdefault(parameter.name, parameter.default)
+        if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
+            break
+    return defaults

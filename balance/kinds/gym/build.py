@@ -1,0 +1,108 @@
+"""Making a user's game at given parameter values. Runs only in the game's own process."""
+
+import dataclasses
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import gymnasium
+from gymnasium.envs import registration
+
+from balance import usercode
+from balance.errors import InputError, pick
+from balance.kinds.gym import constants
+from balance.kinds.gym.arguments import like, put
+from balance.kinds.gym.spec import Source
+
+_entries: dict[str, Any] = {}
+
+
+def entry(source: Source) -> Any:
+    """The game's Gymnasium entry. A class or function from a file is given one."""
+    if source.spec.env not in _entries:
+        env_spec = source.registered or _look_up(source)
+        # By name where that works, so that the game is env_spec again once its module is imported anew.
+        module, name = (getattr(env_spec.entry_point, part, "") for part in ("__module__", "__name__"))
+        if name and getattr(sys.modules.get(module), name, None) is env_spec.entry_point:
+            env_spec = dataclasses.replace(env_spec, entry_point=f"{module}:{name}")
+        _entries[source.spec.env] = env_spec
+    return _entries[source.spec.env]
+
+
+def _look_up(source: Source) -> Any:
+    if source.gym_id is None:
+        return registration.EnvSpec("own", usercode.find(source.spec.env, source.root))
+    module, _, name = source.gym_id.rpartition(":")
+    if module:
+        usercode.import_module(module, source.root)
+    latest = [key for key in gymnasium.registry if key.rpartition("-v")[0].casefold() == name.casefold()]
+    if latest:
+        version = latest[-1][len(name) :]
+        raise InputError(f"The game {name} needs its version. Write gym:{source.gym_id}{version}.")
+    also = "" if module else ". A game from another package is written gym:PACKAGE:ID"
+    return gymnasium.registry[pick("Gymnasium game", name, gymnasium.registry, also)]
+
+
+def creator(source: Source) -> Any:
+    """The class or function that makes the game."""
+    point = entry(source).entry_point
+    return point if callable(point) else usercode.find_once(point, source.root)
+
+
+def home_modules(source: Source) -> list[Any]:
+    """The modules that define the game, wherever they are installed."""
+    made_by = creator(source)
+    names = {getattr(part, "__module__", "") for part in getattr(made_by, "__mro__", [made_by])}
+    names -= {"builtins", "typing", "abc", "gymnasium.core", "__main__", "balance.envs.adapter"}
+    return [sys.modules[name] for name in sorted(names) if name in sys.modules]
+
+
+def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
+    """A new env. It has no time limit of Gymnasium's, so that our own cap is recorded as the cause."""
+    if source.gym_id is None:
+        return creator(source)(**arguments)
+    return gymnasium.make(entry(source), max_episode_steps=-1, disable_env_checker=True, **arguments)
+
+
+def wrap(source: Source, env: Any) -> Any:
+    """The env within the spec's wrappers."""
+    for reference in source.spec.wrappers:
+        env = usercode.find_once(reference, source.root)(env)
+    return env
+
+
+def _set_at(holder: Any, dotted: str, value: Any) -> None:
+    path, _, key = dotted.rpartition(".")
+    put(usercode.get_at(holder, path), key, like(usercode.get_at(holder, dotted), value))
+
+
+def constant_home(source: Source, target: str) -> tuple[Any, str]:
+    """The module that `module.NAME` or `module.Class.NAME` starts with, and the rest of the name."""
+    creator(source)
+    parts = target.split(".")
+    for length in range(len(parts) - 1, 0, -1):
+        if (name := ".".join(parts[:length])) in sys.modules:
+            return sys.modules[name], ".".join(parts[length:])
+    if len(parts) == 1:
+        return sys.modules[creator(source).__module__], target
+    return usercode.import_module(parts[0], source.root), ".".join(parts[1:])
+
+
+def patch_constant(stack: ExitStack, source: Source, target: str, value: Any) -> None:
+    """Set a module's constant, and its imported copies, until `stack` closes."""
+    module, dotted = constant_home(source, target)
+    for holder, name in [(module, dotted)] if "." in dotted else constants.copies(module, dotted):
+        patch(stack, holder, name, value)
+
+
+def patch(stack: ExitStack, holder: Any, dotted: str, value: Any) -> None:
+    """Set the value at a dotted name until `stack` closes."""
+    stack.callback(_set_at, holder, dotted, usercode.get_at(holder, dotted))
+    _set_at(holder, dotted, value)
+
+
+def close(env: Any) -> None:
+    """Close an env, even one whose `close` fails."""
+    with suppress(*usercode.FAILURES):  # the episode is already whole, or has failed for a better reason
+        env.close()

@@ -1,0 +1,54 @@
+"""Module constants as parameters: where one lives, who holds a copy, and what was worked out from it."""
+
+import ast
+import importlib.util
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from balance import usercode
+
+
+def _related_modules(module: ModuleType) -> list[ModuleType]:
+    package = module.__name__.partition(".")[0]
+    same_package = [other for name, other in list(sys.modules.items()) if name.partition(".")[0] == package]
+    return list({other: None for other in (module, *same_package, *usercode.users_modules()) if other})
+
+
+def copies(module: ModuleType, name: str) -> list[tuple[ModuleType, str]]:
+    """The constant, and each name that `from ... import` bound to it. An equal value elsewhere is no copy."""
+    names, related = [(module, name)], _related_modules(module)
+    for origin, known_as in names:
+        for other in related:
+            nodes = usercode.import_time_nodes(vars(other).get("__file__"))
+            for node in (node for node in nodes if isinstance(node, ast.ImportFrom)):
+                relative = "." * node.level + (node.module or "")
+                is_from_origin = importlib.util.resolve_name(relative, other.__package__) == origin.__name__
+                for alias in node.names if is_from_origin else ():
+                    local = alias.asname or known_as
+                    is_same = vars(other).get(local, ...) is getattr(origin, known_as)
+                    is_copy = alias.name in (known_as, "*") and is_same and not _assigns(nodes, local)
+                    if is_copy and (other, local) not in names:
+                        names.append((other, local))
+    return names
+
+
+def _assigns(nodes: tuple[ast.AST, ...], name: str) -> bool:
+    body = getattr(nodes[0], "body", ())
+    parts = (part for node in body if isinstance(node, ast.Assign | ast.AnnAssign) for part in ast.walk(node))
+    return any(
+        part.id == name for part in parts if isinstance(part, ast.Name) and type(part.ctx) is ast.Store
+    )
+
+
+def uses_on_import(module: ModuleType, dotted: str) -> Iterator[str]:
+    """The places where a constant is read outside any function's body, as in other constants and defaults."""
+    name = dotted.rpartition(".")[2]
+    local_names = dict(copies(module, name)) if name == dotted else {}
+    for other in _related_modules(module):
+        for node in usercode.import_time_nodes(vars(other).get("__file__")):
+            by_name = isinstance(node, ast.Name) and node.id == local_names.get(other)
+            by_attribute = isinstance(node, ast.Attribute) and node.attr == name
+            if (by_name or by_attribute) and isinstance(node.ctx, ast.Load):  # type: ignore[attr-defined]
+                yield f"{Path(str(other.__file__)).name}, line {node.lineno}"  # type: ignore[attr-defined]

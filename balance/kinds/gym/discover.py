@@ -1,0 +1,196 @@
+"""Finding a user's game's parameters and spaces by making it once."""
+
+import copy
+import dataclasses
+import hashlib
+import inspect
+import math
+import pickle
+from collections.abc import Mapping
+from contextlib import suppress
+from enum import Enum
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import gymnasium
+import numpy as np
+
+from balance import files, usercode
+from balance.errors import InputError, pick
+from balance.game.protocol import LOADING_SECONDS
+from balance.isolation import child
+from balance.isolation.snapshot import SNAPSHOT
+from balance.kinds.gym import build
+from balance.kinds.gym.arguments import Arguments, defaults_of
+from balance.kinds.gym.game import GymGame
+from balance.kinds.gym.parameters import GYMNASIUMS_OWN, Binding, declare, is_part, scalars
+from balance.kinds.gym.spec import Source
+from balance.schema import CONTROLS, Score
+from balance.seeds import seed_globals
+from balance.spaces import Spaces
+
+_DEFAULT_MAX_STEPS = 10_000
+_PRESETS = ("easy", "normal", "hard")
+
+
+def load(source: Source) -> GymGame:
+    """The game, as found by making it in a new child process."""
+    process, key = child.new_name(), (source.score or source.spec.score).strip()
+    is_in_info = key[:5].lower() == "info."
+    key = f"info.{key[5:]}" if is_in_info else pick("score", key, ("return", "steps"), ", or info.KEY")
+    try:
+        return child.call(process, _discover, source, key, process)
+    except child.Lost as lost:
+        raise InputError(
+            f"Importing and making {source.name} did not finish: {lost}. If its file starts the game when "
+            'imported, put that under `if __name__ == "__main__":`.'
+        ) from None
+
+
+def _discover(source: Source, score: str, process: str) -> GymGame:
+    child.allow(max(source.spec.timeout, LOADING_SECONDS))
+    seed_globals(0)
+    spec, entry, creator = source.spec, build.entry(source), build.creator(source)
+    SNAPSHOT.restore(lambda: build.home_modules(source))
+    defaults = copy.deepcopy(defaults_of(creator) | entry.kwargs)
+    arguments = _spec_arguments(source, defaults)
+    missing = [name for name, value in (defaults | arguments).items() if value is inspect.Parameter.empty]
+    if missing:
+        raise InputError(
+            f"{source.name} needs the argument '{missing[0]}'. Give it under [args] in a game spec."
+        )
+    seed_globals(0)
+    env = None
+    try:
+        env = build.construct(source, copy.deepcopy(arguments))
+        attributes = dict(scalars(usercode.unwrapped(env), ""))
+        spaces = Spaces.of(build.wrap(source, env))
+    except InputError:
+        raise
+    except usercode.FAILURES as error:
+        fix = (
+            "Fix the game."
+            if isinstance(env, gymnasium.Env)
+            else "It should be a Gymnasium environment or a balance.Adapter that can be made with no "
+            "arguments, or with a spec's [args]."
+        )
+        raise InputError(f"Making {source.name} failed with {usercode.explain(error)}. {fix}") from error
+    game = usercode.unwrapped(env)
+    score_is_chosen = bool(source.score) or "score" in spec.model_fields_set
+    if not score_is_chosen and hasattr(game, "frames_per_step") and hasattr(game, "merit"):  # an Adapter
+        score, score_is_chosen = "info.score", True
+    tables = _tables(defaults | arguments, game)
+    discovered = {name: (Binding("attribute", name, name), value) for name, value in attributes.items()}
+    for name, value in scalars(defaults | arguments | tables, "", none_too=True):
+        holders = [key for key in (name, f"_{name}") if key in attributes and attributes[key] == value]
+        discovered[name] = Binding("argument", name, next(iter(holders), "")), value
+    params, bindings = declare(source, discovered, attributes)
+    frame_rate = getattr(game, "metadata", {}).get("render_fps")
+    known_seconds = getattr(game, "step_seconds", None) or (frame_rate and 1 / frame_rate)
+    controls = _controls(spec.controls, game, spaces)
+    build.close(env)
+
+    about = (creator.__doc__ or "").strip().partition("\n")[0] if source.gym_id is None else ""
+    optional_keys = _optional_keys(source, arguments, tables)
+    loaded = GymGame(
+        name=source.name,
+        title=spec.title or source.name,
+        summary=about,
+        params=tuple(params.values()),
+        presets={},
+        score=Score(spec.score_unit, only_rises=None),
+        score_key=score,
+        score_is_chosen=score_is_chosen,
+        max_steps=spec.max_steps or entry.max_episode_steps or _DEFAULT_MAX_STEPS,
+        step_seconds=spec.step_seconds or (known_seconds if isinstance(known_seconds, float) else math.nan),
+        controls=controls,
+        metrics={"reward": "sum of the game's rewards"} | spec.place,
+        win_score=spec.win_score,
+        place=tuple(spec.place),
+        spaces=spaces,
+        process=process,
+        timeout=spec.timeout,
+        has_scripted_player=bool(spec.scripted),
+        source=source,
+        bindings=bindings,
+        pickled_arguments=cloudpickle.dumps(Arguments(arguments, tables, optional_keys)),
+        takes_render_mode="render_mode" in defaults,
+        overrides={},
+        code_digest=_code_digest(source),
+    )
+    return _with_presets(loaded)
+
+
+def _with_presets(game: GymGame) -> GymGame:
+    spec = game.source.spec
+    presets = {pick("preset", name, _PRESETS): game.checked(row) for name, row in spec.presets.items()}
+    defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
+    game = game.with_normal(game.checked(defaults) | presets.get("normal", {}))
+    if presets:
+        presets["normal"] = {name: game.param(name).default for row in presets.values() for name in row}  # type: ignore[misc]
+    return dataclasses.replace(game, presets={name: presets[name] for name in _PRESETS if name in presets})
+
+
+def _spec_arguments(source: Source, defaults: dict[str, Any]) -> dict[str, Any]:
+    signature = inspect.signature(build.creator(source)).parameters.values()
+    takes_anything = any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature)
+    passed = {n if takes_anything else pick("argument", n, defaults): v for n, v in source.spec.args.items()}
+    merged = files.merged({name: value for name, value in defaults.items() if name in passed}, passed)
+    # Where the game would open a window by default, it is asked not to.
+    return merged | ({"render_mode": None} if (defaults | merged).get("render_mode") == "human" else {})
+
+
+def _kept(game: Any, name: str) -> Any:
+    return getattr(game, name, getattr(game, f"_{name}", None))
+
+
+def _tables(arguments: Mapping[str, Any], game: Any) -> dict[str, Any]:
+    """Arguments that hold several values or an Enum, with what the game fills in for itself."""
+    tables = {}
+    for name, passed in arguments.items():
+        kept = _kept(game, name)
+        whole = kept if passed is None else passed
+        if isinstance(kept, dict) and isinstance(passed, dict):
+            whole = files.merged(kept, passed)
+        if name not in GYMNASIUMS_OWN and (isinstance(whole, dict | Enum) or is_part(whole)):
+            with suppress(*usercode.FAILURES):  # one that cannot be copied is left to the game
+                tables[name] = pickle.loads(cloudpickle.dumps(whole))
+    return tables
+
+
+def _optional_keys(
+    source: Source, arguments: dict[str, Any], tables: Mapping[str, Any]
+) -> dict[str, set[str]]:
+    """The keys of each table that the game fills in by itself, found by leaving each out in turn."""
+    keys: dict[str, set[str]] = {name: set() for name in tables}
+    for name, table in tables.items():
+        for key in table if isinstance(table, dict) else ():
+            with suppress(*usercode.FAILURES):  # then the game needs the key
+                rest = {other: value for other, value in table.items() if other != key}
+                env = build.construct(source, copy.deepcopy(arguments | {name: rest}))
+                keys[name] |= {key} & set(_kept(usercode.unwrapped(env), name))
+                build.close(env)
+    return keys
+
+
+def _controls(passed: str | None, game: Any, spaces: Spaces) -> str:
+    if passed is None:  # an Adapter shows whether its first action presses nothing
+        return "hold" if hasattr(game, "frames_per_step") and game.keys[0] in ([], ()) else "steer"
+    controls = pick("kind of controls", passed, CONTROLS)
+    if controls != "steer" and not spaces.is_one_choice:
+        raise InputError(f'controls = "{controls}" needs a Discrete action space. Leave it out.')
+    return controls
+
+
+def _code_digest(source: Source) -> str:
+    digest = hashlib.sha256(f"{version('gymnasium')} {np.__version__}".encode())
+    homes = build.home_modules(source)
+    modules = (*homes, *usercode.package_modules(homes), *usercode.users_modules())
+    paths = {getattr(module, "__file__", None) for module in modules}
+    for content in sorted(Path(path).read_bytes() for path in paths if path and Path(path).is_file()):
+        digest.update(content)
+    if source.registered:
+        digest.update(cloudpickle.dumps((source.registered.entry_point, source.registered.kwargs)))
+    return digest.hexdigest()[:16]

@@ -1,0 +1,192 @@
+"""A Gymnasium environment as a Game. It holds none of the user's code, so it can travel anywhere."""
+
+import copy
+import hashlib
+import json
+import pickle
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from balance import usercode
+from balance.agents import bots
+from balance.agents.agent import Agent
+from balance.caveats import Caveat
+from balance.errors import InputError, pick
+from balance.game.episode import Episode
+from balance.game.protocol import LOADING_SECONDS, Game, UserCode
+from balance.isolation import child
+from balance.isolation.snapshot import SNAPSHOT
+from balance.kinds.gym import build
+from balance.kinds.gym.arguments import Arguments, changed
+from balance.kinds.gym.parameters import Binding, scalars
+from balance.kinds.gym.spec import Source
+from balance.params import Value, Values, show_all
+from balance.seeds import seed_globals
+from balance.spaces import Spaces
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GymGame(Game, UserCode):
+    """A game of the user's. Each load imports it anew, in a child process of its own."""
+
+    process: str
+    source: Source
+    bindings: Mapping[str, Binding]
+    pickled_arguments: bytes  # they may hold objects that only the game's process can import
+    takes_render_mode: bool
+    overrides: Values  # Normal's values where they are not the game's own defaults
+    score_is_chosen: bool
+    code_digest: str
+
+    @property
+    def arguments(self) -> dict[str, str | None]:
+        return {"game": self.source.reference, "score": self.source.score or None}
+
+    @property
+    def normal(self) -> dict[str, Any]:
+        """Attributes that were only discovered are left out: most are the game's state."""
+        declared = {*self.source.spec.params, *self.overrides}.union(*self.presets.values())
+        chosen = [p for p in self.params if p.name in declared or self.bindings[p.name].place == "argument"]
+        return {param.name: param.default for param in chosen}
+
+    @property
+    def fingerprint(self) -> str:
+        wording = {"title", "score_unit", "timeout", "presets", "win_score"}
+        spec = self.source.spec.model_dump(exclude=wording, exclude_defaults=True)
+        facts = json.dumps([self.code_digest, spec, self.overrides, self.score_key], default=str)
+        return hashlib.sha256(facts.encode()).hexdigest()[:16]
+
+    @contextmanager
+    def make(self, values: Values, render: bool = False) -> Iterator[Any]:
+        source = self.source
+        bound = [(self.bindings[name], value) for name, value in {**self.overrides, **values}.items()]
+        arguments: Arguments = pickle.loads(self.pickled_arguments)
+        options = copy.deepcopy(source.spec.options)
+        with ExitStack() as stack:
+            for binding, value in bound:
+                if binding.place == "constant":
+                    build.patch_constant(stack, source, binding.target, value)
+                elif binding.place == "argument":
+                    arguments.change(binding.target, value)
+                elif binding.place == "option":
+                    options = changed(options, binding.target, value)
+            drawing = {"render_mode": "rgb_array"} if render and self.takes_render_mode else {}
+            env = build.construct(source, arguments.passed | drawing)
+            stack.callback(build.close, env)
+            for binding, value in bound:
+                if binding.place == "attribute":
+                    # Undone afterwards, since a dotted name may lead into something that games share.
+                    build.patch(stack, usercode.unwrapped(env), binding.target, value)
+            for binding, value in bound:
+                if binding.place == "setter":
+                    usercode.find_once(binding.target, source.root)(usercode.unwrapped(env), value)
+            env = build.wrap(source, env)
+            yield _WithOptions(env, options) if options else env
+
+    def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
+        return (_PlacedEpisode if self.place else _GymEpisode)(self, env, seed, max_steps)
+
+    def restore(self, seed: int) -> bool:
+        was_changed = SNAPSHOT.restore(partial(build.home_modules, self.source))
+        seed_globals(seed)
+        return was_changed
+
+    def score_field(self, score: str | None) -> str:
+        return "score"  # `--score` chose the `score_key` when the game was loaded
+
+    def scripted_agent(self) -> Agent:
+        if not self.source.spec.scripted:
+            return super().scripted_agent()
+        bot = bots.load(self.source.spec.scripted, self.source.root, self.process)
+        return replace(bot, name="scripted", algorithm="scripted", source="scripted")
+
+    def settled(self, fixed: Values) -> Game:
+        try:
+            return child.call(self.process, self._settle, fixed) if fixed else self
+        except child.Lost as lost:
+            raise InputError(f"Making {self.name} with {show_all(fixed)} did not finish: {lost}.") from None
+
+    def _settle(self, fixed: Values) -> "GymGame":
+        def spaces(values: Values) -> Spaces | None:
+            # Values at which it cannot be made are refused by the checks before a sweep, or by training.
+            with suppress(*usercode.FAILURES), self.make(values) as env:
+                return Spaces.of(env)
+            return None
+
+        child.allow(max(self.timeout, LOADING_SECONDS))
+        whole = spaces(fixed)
+        if whole is None or whole == self.spaces:
+            return self
+        shaping = {name: value for name, value in fixed.items() if spaces({name: value}) != self.spaces}
+        return replace(self.with_normal(shaping if spaces(shaping) == whole else fixed), spaces=whole)
+
+    def with_normal(self, values: Values) -> "GymGame":
+        """This game with `values` as part of Normal."""
+        params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)
+        return replace(self, params=params, overrides={**self.overrides, **values})
+
+    @property
+    def root(self) -> Path:
+        return self.source.root
+
+    def moved_to(self, root: Path) -> Game:
+        return replace(self, source=replace(self.source, root=root))
+
+    def read_back(self, env: Any, name: str) -> Value | None:
+        try:
+            held = usercode.get_at(usercode.unwrapped(env), self.bindings[name].held_in)
+        except (AttributeError, KeyError):
+            return None
+        held = held.item() if isinstance(held, np.generic) else held
+        return held if type(held) in (bool, int, float, str) else None
+
+    def caveats(self, names: Iterable[str]) -> list[Caveat]:
+        return [
+            Caveat("read_on_import", name=name, place=binding.read_on_import)
+            if binding.read_on_import
+            else Caveat("set_after_making", name=name)
+            for name in dict.fromkeys([*names, *self.overrides])
+            if (binding := self.bindings[name]).read_on_import or binding.place == "attribute"
+        ]
+
+
+class _WithOptions:
+    """An env that is reset with a spec's options. Gymnasium's Wrapper would refuse a duck-typed one."""
+
+    def __init__(self, env: Any, options: Mapping[str, object]) -> None:
+        self._env, self.unwrapped, self.step = env, usercode.unwrapped(env), env.step
+        self.reset = partial(env.reset, options=options)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._env, name)
+
+
+class _GymEpisode(Episode):
+    game: GymGame
+    _place: tuple[float, ...] = ()
+
+    def ending(self) -> tuple[str, float, list[float]]:
+        cause = "ended" if self.terminated else "capped"
+        return cause, self.steps * self.step_seconds, [self.reward, *self._place]
+
+
+class _PlacedEpisode(_GymEpisode):
+    """Follows the attributes that the spec's [place] names."""
+
+    def step(self, action: Any) -> None:
+        names, env = self.game.source.spec.place.values(), usercode.unwrapped(self.env)
+        try:  # before the step, since a game may put things back once it is over
+            self._place = tuple(float(usercode.get_at(env, name)) for name in names)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            if not self._place:  # later, a thing that has left the game keeps its last place
+                numbers = [name for name, value in scalars(env, "") if not isinstance(value, str)]
+                for name in names:
+                    pick("attribute in the spec's [place]", name, numbers)
+                raise
+        super().step(action)

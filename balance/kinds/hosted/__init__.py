@@ -1,0 +1,70 @@
+"""Games that ship with balance but play as a user's would, through Gymnasium.
+
+Each subfolder with a game.toml is one. So is every built-in game, seen as pixels.
+"""
+
+import importlib.util
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from balance import builtin, files
+from balance.errors import InputError
+from balance.game.protocol import Game
+from balance.kinds import Kind
+from balance.kinds.gym import discover
+from balance.kinds.gym.game import GymGame
+from balance.kinds.gym.spec import FORMAT_VERSION, GameSpec, Source
+
+_PIXELS = "-pixels"
+_HERE = Path(__file__).parent
+_FOLDERS = sorted(spec.parent.name for spec in _HERE.glob("*/game.toml"))
+
+
+class _HostedSpec(GameSpec):
+    summary: str
+    needs: str  # a package, which the extra of the game's name installs
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _HostedGame(GymGame):
+    @property
+    def folder(self) -> Path:
+        return _HERE / self.name if self.name in _FOLDERS else super().folder
+
+    @property
+    def identity(self) -> str:
+        return f"version {self.version} {self.score_key}"
+
+    def moved_to(self, root: Path) -> Game:
+        return replace(self, source=replace(self.source, root=_HERE))  # it is installed there too
+
+
+def summaries() -> dict[str, str]:
+    """A line about each game that has a folder. It needs none of their packages."""
+    return {name: _read(name).summary for name in _FOLDERS}
+
+
+def _read(name: str) -> _HostedSpec:
+    return files.read_spec(_HostedSpec, _HERE / name / "game.toml", FORMAT_VERSION)
+
+
+def _load(name: str, score: str | None) -> Game:
+    spec: GameSpec
+    if name in _FOLDERS:
+        spec = _read(name)
+        summary = spec.summary
+        if importlib.util.find_spec(spec.needs) is None:
+            raise InputError(
+                f"{name} needs the package {spec.needs}. Install it with `pip install {spec.needs}`, "
+                f"or install balance with its extra, balance[{name}]."
+            )
+    else:
+        from balance.kinds.hosted import pixels
+
+        definition = builtin.load(name.removesuffix(_PIXELS))
+        spec, summary = pixels.spec_of(definition), definition.summary
+    game = discover.load(Source(name, name, spec, _HERE, score, declared_only=True))
+    return replace(_HostedGame(**vars(game)), summary=summary, starts_slowly=name in _FOLDERS)
+
+
+KIND = Kind(_load, lambda: (*_FOLDERS, *(name + _PIXELS for name in builtin.names())))

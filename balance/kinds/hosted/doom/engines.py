@@ -1,0 +1,67 @@
+"""ViZDoom's processes. Starting one costs as much as many episodes, so idle ones are kept."""
+
+import atexit
+import contextlib
+import shutil
+import tempfile
+from pathlib import Path
+
+import vizdoom
+
+from balance.kinds.hosted.doom import skins
+from balance.kinds.hosted.doom.skins import Skin
+
+_HOME = Path(vizdoom.__file__).parent
+_MOST_IDLE = 6
+
+
+class Engine:
+    def __init__(self, worn: tuple[Skin, ...]) -> None:
+        self.worn = worn
+        self._folder = tempfile.mkdtemp(prefix="balance-doom-")  # it must outlive the engine
+        scene = Path(self._folder, "scene.wad")
+        scene.write_bytes(skins.scene(_HOME, worn))
+        self.game = game = vizdoom.DoomGame()
+        game.load_config(str(_HOME / "scenarios" / "basic.cfg"))
+        game.set_doom_game_path(str(_HOME / "freedoom2.wad"))
+        game.set_doom_scenario_path(str(scene))
+        game.set_screen_resolution(vizdoom.ScreenResolution.RES_160X120)
+        game.set_screen_format(vizdoom.ScreenFormat.RGB24)
+        game.set_window_visible(False)
+        with contextlib.chdir(self._folder):  # it writes its settings where it starts
+            game.init()
+        _all.add(self)
+
+    def begin(self, seed: int) -> None:
+        self.game.set_seed(seed)
+        self.game.new_episode()
+
+    def close(self) -> None:
+        _all.discard(self)
+        self.game.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+_all: set[Engine] = set()
+_idle: list[Engine] = []
+
+
+def take(worn: tuple[Skin, ...]) -> Engine:
+    for engine in _idle:
+        if engine.worn == worn:
+            _idle.remove(engine)
+            return engine
+    return Engine(worn)
+
+
+def give_back(engine: Engine) -> None:
+    _idle.append(engine)
+    if len(_idle) > _MOST_IDLE:
+        _idle.pop(0).close()
+
+
+@atexit.register
+def close_all() -> None:
+    _idle.clear()
+    for engine in list(_all):
+        engine.close()

@@ -1,0 +1,46 @@
+"""Episodes on seeds that have not been played yet, for searches that go round by round."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from balance.caveats import Caveat
+from balance.errors import RunError
+from balance.params import Values, show_all
+from balance.planning.plan import Plan
+from balance.players import limits
+from balance.seeds import MAX_EPISODES, MAX_SEED
+
+
+class FreshSeeds:
+    """Plays with a plan's first agent. No two episodes share a seed, so their luck is independent."""
+
+    def __init__(self, plan: Plan, skip: int = 0, allow_failures: bool = False) -> None:
+        """`skip` seeds are taken as used. A cell that mostly fails ends the run, unless that is allowed."""
+        self._plan, self._allow_failures = plan, allow_failures
+        self._first_seed = plan.request.seed * MAX_EPISODES + skip
+        self.episodes = self._failed = 0
+
+    def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
+        """New records, shaped (cell, episode)."""
+        seeds = self._first_seed + self.episodes + np.arange(len(cells) * episodes).reshape(-1, episodes)
+        played = self._plan.play(cells, seeds % (MAX_SEED + 1), store=False)
+        failed = np.isnan(played.records["score"])
+        self.episodes += failed.size
+        self._failed += int(failed.sum())
+        # A cell's few episodes may all fail by chance, so the cells of one game are judged together.
+        games = [show_all(limits.of_game(cell)) or "Normal" for cell in cells]
+        for game in dict.fromkeys(games) if failed.any() and not self._allow_failures else ():
+            numbers = np.flatnonzero(np.repeat(np.array(games) == game, episodes))
+            if (lost := numbers[failed[numbers]]).size > max(numbers.size / 2, 3):
+                raise RunError(
+                    f"Most episodes failed at {game}, the first with: {played.errors[int(lost[0])]}. "
+                    "Fix the game, or leave that value out."
+                )
+        return played.by_cell
+
+    @property
+    def caveats(self) -> list[Caveat]:
+        """The plan's caveats, and one on failed episodes if there were any."""
+        failures = Caveat("episodes_failed", failed=self._failed, episodes=self.episodes)
+        return self._plan.caveats + [failures] * bool(self._failed)

@@ -1,0 +1,135 @@
+"""Quick checks of a user's game for the ways in which a sweep of it goes wrong in silence."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from balance.agents.agent import Agent, baseline
+from balance.caveats import Caveat
+from balance.errors import InputError
+from balance.evaluation.setup import Setup
+from balance.game.protocol import Game, UserCode
+from balance.params import Value, Values, show
+from balance.planning import probes
+from balance.planning.no_effect import LONG, NoEffect
+from balance.planning.probes import Probe
+from balance.reports.caveats import warn
+
+_MAX_VALUES = 60  # of each parameter
+_SHORT = 60  # steps
+_SEEDS = 4
+
+
+class GameChecks:
+    """Trial episodes of random play. Making one raises InputError for a game that cannot be swept."""
+
+    def __init__(
+        self,
+        game: Game,
+        axes: Mapping[str, Sequence[Value]],
+        fixed: Values,
+        max_steps: int,
+        timeout: float | None,
+    ) -> None:
+        self._game, self._fixed, self._max_steps = game, fixed, max_steps
+        self._axes = {name: _some(values) for name, values in axes.items()}
+        self._random = Setup(game, baseline("random"), min(_SHORT, max_steps), timeout)
+        self._base = probes.play(self._random, [Probe(fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
+        self._by_value = {
+            name: probes.play(self._random, [Probe({**fixed, name: value}) for value in values])
+            for name, values in self._axes.items()
+        }
+        self._require_playable()
+        self._require_same_spaces()
+        self._require_score()
+        (watched,) = probes.play(self._random, [Probe(fixed, watch_clocks=True)])
+        self._clocks = [Caveat("real_clock", game=game.name, use=use) for use in watched.clocks[:1]]
+        warn(*self._clocks)  # now, since training would be spoilt too
+
+    def _require_playable(self) -> None:
+        if all(probe.error for probe in itertools.chain(self._base, *self._by_value.values())):
+            error = self._base[0].error
+            raise InputError(f"{self._game.name} fails at every value tried: {error}. Fix the game.")
+
+    def _require_same_spaces(self) -> None:
+        game = self._game
+        shapes = next((probe.shapes for probe in self._base if probe.shapes), None)
+        for name, probed in self._by_value.items():
+            for value, probe in zip(self._axes[name], probed, strict=True):
+                if probe.spaces not in (None, game.spaces):
+                    change = f"{probe.spaces}, where on Normal it {game.spaces}"
+                elif shapes and probe.shapes not in (None, shapes):
+                    change = f"gives observations of shape {probe.shapes}, where on Normal they are {shapes}"
+                else:
+                    continue
+                raise InputError(
+                    f"At {name} = {show(value)} the game {change}. One agent cannot play both: keep the "
+                    f"observation's size fixed, or run a sweep for each size with --set {name}."
+                )
+
+    def _require_score(self) -> None:
+        if not any(probe.has_score for probe in self._base):  # it may come only at the end
+            uncut = replace(self._random, max_steps=self._max_steps)
+            whole = probes.play(uncut, [Probe(self._fixed, seed) for seed in range(2)])
+            if not any(probe.has_score or probe.error for probe in whole):
+                keys = ", ".join(f"info.{key}" for key in sorted(whole[0].info_keys))
+                raise InputError(
+                    f"{self._game.name} never gives {self._game.score_key}. Choose from: "
+                    f"{keys + ', ' if keys else ''}return, steps."
+                )
+
+    def caveats(self, agents: Sequence[Agent]) -> list[Caveat]:
+        """All that may make a sweep of this game mislead, found with the help of the agents."""
+        game, steps = self._game, min(LONG, self._max_steps)
+        assert isinstance(game, UserCode)
+        setups = [replace(self._random, agent=agent, max_steps=steps) for agent in agents[:3]]
+        seeding = self._seeding(setups[0])
+        caveats = [*self._clocks]
+        if not (seeding and seeding.kind == "unrepeatable"):
+            caveats += NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
+        caveats += [*self._values_not_kept(), *game.caveats([*self._axes, *self._fixed])]
+        caveats += [seeding] if seeding else []
+        keys = [
+            key for probe in self._base for key in probe.info_keys if key.casefold() in ("score", "points")
+        ]
+        return caveats + ([Caveat("other_score", key=min(keys))] if keys and not game.score_is_chosen else [])
+
+    def _seeding(self, skilled: Setup) -> Caveat | None:
+        seed = next((seed for seed, probe in enumerate(self._base) if not probe.error), 0)
+        first, name, errors = Probe(self._fixed, seed), self._game.name, []
+        asked = [first, Probe(self._fixed, seed + 1), first, replace(first, global_seed=seed + 99)]
+        for setup in (replace(skilled, agent=self._random.agent), skilled):
+            once, _, again, other_globals = probes.play(setup, asked)
+            bot = setup.agent.name if setup.agent.kind == "function" else ""
+            if once.trace != again.trace:
+                return Caveat("unrepeatable", game=name, bot=bot)
+            if once.trace != other_globals.trace and not bot:
+                return Caveat("global_generator", game=name)
+            errors.append(once.error)
+        if all(errors):
+            return Caveat("seeding_unchecked", "note", game=name, error=errors[0])
+        longer = probes.play(skilled, [Probe(self._fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
+        is_one_episode = probes.all_alike(self._base) and probes.all_alike(longer)
+        return Caveat("one_episode", game=name) if is_one_episode else None
+
+    def _values_not_kept(self) -> Iterator[Caveat]:
+        tried = {name: (values, self._by_value[name]) for name, values in self._axes.items()}
+        tried |= {name: ([value], self._base[:1]) for name, value in self._fixed.items()}
+        for name, (values, probed) in tried.items():
+            held = {value: probe.held.get(name, value) for value, probe in zip(values, probed, strict=True)}
+            if changed := {value: kept for value, kept in held.items() if not _same(value, kept)}:
+                kept_values = list(dict.fromkeys(changed.values()))
+                yield Caveat("value_not_kept", name=name, asked=list(changed), held=kept_values)
+
+
+def _some(values: Sequence[Value]) -> list[Value]:
+    return [values[at] for at in np.unique(np.linspace(0, len(values) - 1, _MAX_VALUES).round().astype(int))]
+
+
+def _same(asked: Any, taken: Any) -> bool:
+    both_numbers = not isinstance(asked, str) and not isinstance(taken, str)
+    return math.isclose(asked, taken, rel_tol=1e-6) if both_numbers else asked == taken

@@ -1,0 +1,168 @@
+"""The two steps that every command takes before it plays: `open_scenario`, then `prepare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from balance import kinds, progress
+from balance.agents.agent import Agent
+from balance.caveats import Caveat
+from balance.errors import InputError, pick
+from balance.evaluation.evaluator import Evaluator
+from balance.evaluation.paths import PATHS
+from balance.evaluation.scheduler import Episodes, Query
+from balance.evaluation.setup import Setup
+from balance.game.protocol import Compiled, Copyable, Game, UserCode
+from balance.params import Value, Values, show_all
+from balance.planning import agent_checks
+from balance.planning.game_checks import GameChecks
+from balance.planning.request import Request
+from balance.players import dynamics, limits, player
+from balance.players.player import Player
+from balance.reports import caveats as words
+from balance.training import lookup
+
+Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each parameter, in order
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The game and players, validated before any training."""
+
+    request: Request
+    game: Game
+    fixed: Values  # what --set gives
+    players: list[Player]
+    score: str  # the field of an episode's record that counts as its score
+    sampled: bool  # whether agents draw their actions
+    evaluator: Evaluator  # to be entered with `Plan.evaluating`
+
+    def allows(self, changes: Values) -> bool:
+        """Whether these values fit together, and with the fixed ones."""
+        return not self.game.conflict_at({**self.fixed, **changes})
+
+    def cell(self, changes: Values) -> Values:
+        """These values with the fixed ones. Raises InputError if they do not fit together."""
+        cell = {**self.fixed, **changes}
+        if reason := self.game.conflict_at(cell):
+            raise InputError(f"At {show_all(cell)}: {reason}")
+        return cell
+
+
+@dataclass(frozen=True)
+class Plan(Scenario):
+    """A scenario with its agents, found or trained, and all that the checks before playing gave."""
+
+    setups: list[Setup]  # one for each agent
+    path: str
+    caveats: list[Caveat]  # the gravest first
+
+    @property
+    def setup(self) -> Setup:
+        """The first agent's setup."""
+        return self.setups[0]
+
+    @property
+    def is_disqualified(self) -> bool:
+        """Whether an agent plays so badly that nothing can be concluded."""
+        return any(caveat.severity == "disqualifying" for caveat in self.caveats)
+
+    def evaluating(self) -> Evaluator:
+        """Warn of the caveats, and return the evaluator, for a `with` block."""
+        words.warn(*self.caveats)
+        return self.evaluator
+
+    def play(self, cells: Sequence[Values], seeds: np.ndarray, store: bool = True) -> Episodes:
+        """The first agent's episodes."""
+        return self.evaluator.play([Query(self.setup, cells, seeds, self.path)], store)[0]
+
+    def scored(self, records: np.ndarray) -> np.ndarray:
+        """A copy of the records whose `score` is the field that counts as one."""
+        copy = records.copy()
+        copy["score"] = np.where(np.isnan(records["score"]), np.nan, records[self.score])
+        return copy
+
+    def calibration(self, player: Player, limits_change: bool = False) -> Caveat | None:
+        """How far a player is calibrated. The kind is `fitted` if fully; None for the perfect player."""
+        fit = player.calibration
+        caveat = player.caveat(self.game.name, [setup.agent.digest for setup in self.setups], limits_change)
+        if caveat or fit is None:
+            return caveat
+        return Caveat("fitted", "note", games=fit.games_played, playtest=fit.playtest)
+
+    def only_rises(self, played: Sequence[Episodes]) -> bool:
+        """Whether a capped episode would have scored at least what it did."""
+        if self.score != "score":
+            return self.score in ("steps", "seconds")
+        known = self.game.score.only_rises
+        return bool(played) and not any(each.fell.any() for each in played) if known is None else known
+
+
+def open_scenario(request: Request) -> Scenario:
+    """Load the request's game and players. Raises InputError for whatever is wrong with them."""
+    sampled = pick("kind of actions", request.actions, ("deterministic", "sampled")) == "sampled"
+    players = player.load_all(request.players)
+    evaluator = Evaluator(request.command, request.workers, request.ray_address, request.fresh)
+    game = kinds.load(request.game, request.score)
+    if _path(request) == "compiled" and not isinstance(game, Compiled):
+        raise InputError("Only built-in games have a compiled path. Leave out --path.")
+    lookup.require_opposable(game, request.opponent)
+    fixed = limits.checked(game, request.set)
+    if len(fixed) < len(request.set):
+        raise InputError("A parameter is given twice. Give each once.")
+    return Scenario(request, game, fixed, players, game.score_field(request.score), sampled, evaluator)
+
+
+def prepare(scenario: Scenario, axes: Axes) -> Plan:
+    """Check the game at the values to be played, find or train the agents, and check those."""
+    request, players = scenario.request, scenario.players
+    fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
+    limits_change = len(game_axes) < len(axes) or len(fixed) < len(scenario.fixed)
+    is_limited = limits_change or any(each.limits for each in players)
+    game = scenario.game.settled(fixed)
+    if is_limited:
+        game.require_timed()
+    max_steps = request.max_steps or game.max_steps
+    is_users = isinstance(game, UserCode)
+    checks = GameChecks(game, game_axes, fixed, max_steps, request.timeout) if is_users else None
+    finder = lookup.AgentFinder(game, scenario.sampled, request.allow_pickle, players, fixed)
+    agents = finder.agents(request.agents)  # late, since it may train one
+    opponent = finder.opponent(request.opponent, agents[0])
+    setups = [Setup(game, agent, max_steps, request.timeout, opponent) for agent in agents]
+    uncompiled = [agent.name for setup in setups for agent in setup.agents if not agent.compiles]
+    if _path(request) == "compiled" and uncompiled:
+        raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
+    agent_checks.require_playable(setups, fixed | {name: values[0] for name, values in game_axes.items()})
+    for role, agent in [
+        *(("Agent", agent) for agent in agents),
+        *([("Opponent", opponent)] if opponent else []),
+    ]:
+        progress.listener().say(f"{role} {agent.name}: {agent.origin}.")
+    incompetent = agent_checks.no_better_than_random(setups)
+    caveats = incompetent + (checks.caveats(agents) if checks else [])
+    caveats += [caveat for agent in agents for caveat in agent.caveats]
+    caveats += agent_checks.on_levels(setups, game_axes, fixed)
+    caveats += agent_checks.easier_for_random(setups, game_axes, fixed)
+    caveats += [] if incompetent else agent_checks.too_limited(setups, players)
+    if is_limited and not isinstance(game, Copyable) and not dynamics.foreseeable(game.spaces):
+        caveats.append(Caveat("no_forecast", game=game.name))
+    caveats += _not_calibrated(game, players, agents, limits_change)
+    path = _path(request) or ("general" if uncompiled else setups[0].fastest_path)
+    return Plan(**vars(replace(scenario, game=game)), setups=setups, path=path, caveats=caveats)
+
+
+def _path(request: Request) -> str | None:
+    return pick("evaluation path", request.path, PATHS) if request.path else None
+
+
+def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], changed: bool) -> list[Caveat]:
+    """One caveat for all the players who have the same reason."""
+    caveats: dict[object, Caveat] = {}
+    for each in players:
+        if reason := each.caveat(game.name, [agent.digest for agent in agents], changed):
+            shared = Caveat("not_calibrated", "note", players=[], reason=reason)
+            caveats.setdefault((reason.kind, *reason.facts.values()), shared).facts["players"].append(
+                each.name
+            )
+    return list(caveats.values())

@@ -1,0 +1,92 @@
+"""Short episodes of a user's game that show what it did with a value, a seed and its own state."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from balance import files, usercode
+from balance.errors import InputError
+from balance.evaluation import general
+from balance.evaluation.setup import Setup
+from balance.evaluation.simulator import Simulator
+from balance.game.protocol import UserCode
+from balance.isolation import child, real_clock
+from balance.params import Value, Values
+from balance.spaces import Spaces
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A short episode to play."""
+
+    changes: Values
+    seed: int = 0
+    global_seed: int | None = None  # for `random` and `numpy.random`, if not the episode's
+    policy_seed: int | None = None
+    watch_clocks: bool = False  # which slows it
+
+
+@dataclass
+class Probed:
+    """What a probe showed."""
+
+    trace: int | None = None  # a checksum of all that happened; none if it failed
+    error: str = ""
+    spaces: Spaces | None = None
+    shapes: tuple[tuple[int, ...], ...] | None = None  # of the first observation, whatever the spaces claim
+    held: dict[str, Value] = field(default_factory=dict)  # values as the game holds them after reset
+    info_keys: set[str] = field(default_factory=set)
+    has_score: bool = False
+    steps: int = 0
+    clocks: list[str] = field(default_factory=list)  # real ones that it used, with the place
+
+
+def all_alike(episodes: Sequence[Probed]) -> bool:
+    """Whether they all finished, and were the same step for step."""
+    return all(each.trace == episodes[0].trace and each.trace is not None for each in episodes)
+
+
+def play(setup: Setup, probes: Sequence[Probe]) -> list[Probed]:
+    """What each probe showed. One that crashes or hangs has an `error`."""
+    shown: list[Probed] = []
+    while len(shown) < len(probes):
+        try:
+            for probed in general.stream(setup, _play_all, probes[len(shown) :]):
+                shown.append(probed)
+        except child.Lost as lost:
+            shown.append(Probed(error=str(lost)))
+    return shown
+
+
+def _play_all(simulator: Simulator, probes: Sequence[Probe]) -> Iterator[Probed]:
+    for probe in probes:
+        probed = Probed()
+        try:
+            with real_clock.noting_uses(probed.clocks) if probe.watch_clocks else nullcontext():
+                _play(simulator, probe, probed)
+        except InputError:
+            raise
+        except usercode.FAILURES as error:
+            probed.error = general.explain(error)
+        yield probed
+
+
+def _play(simulator: Simulator, probe: Probe, probed: Probed) -> None:
+    game = simulator.setup.game
+    with simulator.episode(probe.changes, probe.seed, False, probe.global_seed, probe.policy_seed) as episode:
+        probed.spaces = Spaces.of(episode.env)
+        leaves = [leaf for leaf in game.spaces.observation if leaf.kind != "other"]
+        probed.shapes = tuple(np.shape(leaf.of(episode.observation)) for leaf in leaves)
+        if isinstance(game, UserCode):
+            probed.held = files.without_none(
+                {name: game.read_back(episode.env, name) for name in probe.changes}
+            )
+        trace = zlib.crc32(game.spaces.as_bytes(episode.observation))
+        for _ in episode.play():
+            outcome = repr((episode.reward, episode.score, bool(episode.terminated))).encode()
+            trace = zlib.crc32(game.spaces.as_bytes(episode.observation) + outcome, trace)
+            probed.info_keys |= set(map(str, episode.info))
+        probed.trace, probed.steps, probed.has_score = trace, episode.steps, episode.score is not None

@@ -1,0 +1,90 @@
+"""What a user asks of a command that plays, from flags, Python or a TOML file."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field
+
+from balance import files, kinds
+from balance.command_line import command_line
+from balance.seeds import MAX_SEED
+
+_NOT_REPEATED = {"format_version", "workers", "ray_address", "fresh", "out"}  # none changes the answer
+# The order of the flags in a command. Any others follow, and then --allow-pickle.
+_FLAG_ORDER = ("game", "params", "set", "agents", "players", "opponent", "episodes", "max_steps", "seed")
+_FLAG_ORDER += ("actions", "path", "score", "samples", "sampler", "timeout")  # type: ignore[assignment]
+
+
+def _text(name: Any) -> Any:
+    return os.fspath(name) if isinstance(name, os.PathLike) else name
+
+
+def _texts(names: Any) -> list[Any]:
+    return list(map(_text, names if isinstance(names, list | tuple) else [names]))
+
+
+Name = Annotated[str, BeforeValidator(_text)]  # or a path
+Names = Annotated[list[str], BeforeValidator(_texts)]  # one or several
+
+
+class PlayOptions(files.Spec):
+    """How to play: what a sweep spec, a file of checks and every such command have in common."""
+
+    game: Name
+    set: files.ByName = Field(default_factory=dict)
+    agents: Names = Field(["ppo"])
+    players: Names = Field(["perfect"])
+    opponent: Annotated[str | None, BeforeValidator(lambda name: _texts(name)[0])] = None
+    max_steps: int | None = Field(None, ge=1, le=10**9)
+    seed: int = Field(0, ge=0, le=MAX_SEED)
+    actions: str = "deterministic"
+    path: str | None = None
+    score: str | None = None
+    timeout: float | None = Field(None, gt=0)
+    workers: int | None = None
+
+    def anchored(self, path: Path) -> dict[str, Any]:
+        """The options of the file at `path`, with its inputs found from its own folder."""
+        table: dict[str, Any] = self.model_dump() | {"game": files.beside(path, self.game)}
+        table |= {key: [files.beside(path, name) for name in table[key]] for key in ("agents", "players")}
+        table["opponent"] = self.opponent and files.beside(path, self.opponent)
+        for key in () if kinds.is_users(self.game) else {"set", "params"} & table.keys():
+            table[key] = {name: with_files_beside(path, value) for name, value in table[key].items()}
+        return table
+
+
+class Request(PlayOptions):
+    """A command's arguments. It adds those that only the person who runs it may give, and no file can."""
+
+    command: ClassVar[str]
+    allow_pickle: bool = False
+    ray_address: str | None = None
+    fresh: bool = False
+
+    @classmethod
+    def of(cls, **arguments: Any) -> Self:
+        """The request with these arguments, where None stands for the default. Raises InputError."""
+        return files.validate(cls, files.without_none(arguments), cls.command)
+
+    def command_line(self, **overrides: Any) -> str:
+        """The command that gives the same answer, wherever it is written and however many workers play."""
+        fields = type(self).model_fields
+        names = [name for name in (*_FLAG_ORDER, *fields) if name in fields and name not in _NOT_REPEATED]
+        arguments = {name: getattr(self, name) for name in sorted(names, key="allow_pickle".__eq__)}
+        changed = {name: value for name, value in arguments.items() if not _is_default(fields[name], value)}
+        return command_line(self.command, **changed | overrides)
+
+
+def _is_default(field: Any, value: Any) -> bool:
+    return not isinstance(value, dict) and value == field.default
+
+
+def with_files_beside(path: Path, values: Any) -> Any:
+    """Values of a game of ours, with the levels and pictures among them found from the file's folder."""
+    if isinstance(values, list):
+        return [with_files_beside(path, item) for item in values]
+    items = [item.strip() for item in values.split(",")] if isinstance(values, str) else []
+    names = [item for item in items if re.search(r"\.(txt|png)$|[/\\]", item, re.IGNORECASE)]
+    return ",".join(str(path.parent / item) if item in names else item for item in items) if names else values

@@ -1,0 +1,40 @@
+"""Any policy, played with a person's limits."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from balance.agents.policy import Policy, Seat
+
+
+class Forecaster(Protocol):
+    """Stands between a policy and one episode: it looks ahead by the reaction time, and delays actions."""
+
+    def see(self, observation: Any) -> Any:
+        """The observation expected for the step that is to be decided."""
+
+    def decide(self, action: Any, /) -> None:
+        """Take the policy's choice for that step."""
+
+    @property
+    def move_is_due(self) -> bool:
+        """Whether enough is decided for the game to take its next step."""
+
+    def move(self) -> Any:
+        """The action that reaches the game now, after delays and slips."""
+
+
+class LimitedPolicy(Policy):
+    """Shows a policy the player's forecast, and passes its choices on with the player's delays and slips."""
+
+    def __init__(self, policy: Policy, forecaster_for: Callable[[Seat], Forecaster]) -> None:
+        self._policy, self._forecaster_for = policy, forecaster_for
+
+    def begin(self, seat: Seat) -> None:
+        self._forecaster = self._forecaster_for(seat)
+        self._policy.begin(seat._replace(forecaster=self._forecaster))
+
+    def act(self, observation: Any) -> Any:
+        forecaster = self._forecaster
+        while not forecaster.move_is_due:
+            forecaster.decide(self._policy.act(forecaster.see(observation)))
+        return forecaster.move()

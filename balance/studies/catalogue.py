@@ -1,0 +1,55 @@
+"""What there is to know about a game before sweeping it."""
+
+from typing import Any, TypedDict
+
+from balance import builtin, files, kinds
+from balance.agents.agent import ALGORITHMS
+from balance.envs import recipes
+from balance.game.protocol import Game
+from balance.isolation import child
+from balance.params import Values
+from balance.training import lookup
+
+_OF_A_PARAM = ("name", "default", "low", "high", "unit", "help", "kind")
+
+
+class Description(TypedDict):
+    """An item of what `games` returns."""
+
+    name: str
+    summary: str
+    score: str
+    max_steps: int
+    params: list[dict[str, Any]]
+    presets: dict[str, Values]
+    agents: list[str]
+    recipes: list[str]
+    terms: list[str]
+    actions: list[str]
+    causes: list[str]
+
+
+@child.closing()
+def games(game: files.PathLike | None) -> list[Description]:
+    """A description of that game, or of each built-in one."""
+    return [_describe(kinds.load(str(name))) for name in ([game] if game else builtin.names())]
+
+
+def _describe(game: Game) -> Description:
+    shipped = [name for name in ALGORITHMS if lookup.shipped_folder(game, name).is_dir()]
+    return {
+        "name": game.name,
+        "summary": game.summary,
+        "score": game.score.unit or game.score_key,
+        "max_steps": game.max_steps,
+        "params": [
+            {name: getattr(param, name) for name in _OF_A_PARAM} | {"choices": list(param.choices)}
+            for param in game.params
+        ],
+        "presets": {name: dict(values) for name, values in game.presets.items()},
+        "agents": [*shipped, "random", *["scripted"] * game.has_scripted_player],
+        "recipes": recipes.names(game),
+        "terms": list(game.terms),
+        "actions": list(game.actions),
+        "causes": list(game.causes),
+    }

@@ -1,0 +1,46 @@
+"""Checking a game's levels without playing them: their size, their patterns and their shortest solutions."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from balance import builtin, files
+from balance.analysis import scenes
+from balance.builtin.levels import ALL
+from balance.errors import InputError
+from balance.reports import page
+
+_MOVES = {(0, -1): "U", (1, 0): "R", (0, 1): "D", (-1, 0): "L"}
+
+
+def survey(name: str, given: Sequence[files.PathLike], out: files.PathLike | None) -> list[dict[str, Any]]:
+    game = builtin.load(name)
+    if game.level is None:
+        others = [other for other in builtin.names() if builtin.load(other).level]
+        raise InputError(f"{game.name} has no levels. These have: {', '.join(others)}.")
+    if out and Path(out).suffix.lower() != ".csv":
+        raise InputError(f"The table of scenes is a CSV file, so '{out}' should end in .csv.")
+    if out:
+        files.require_writable(Path(out))
+    levels = list(dict.fromkeys(level for one in given or [ALL] for level in game.level.check(one).each))
+    search, found = game.level.format.search, []
+    for level in levels:
+        way = search(level.rows) if search else None
+        moves = way and "".join(_MOVES[b[0] - a[0], b[1] - a[1]] for a, b in itertools.pairwise(way))
+        found.append(
+            {"name": level.name, "group": level.group, "width": len(level.rows[0]), "height": len(level.rows)}
+            | {
+                "patterns": list(level.patterns),
+                "solvable": way is not None if search else None,
+                "solution": moves,
+            }
+        )
+    if out:
+        tagged = scenes.of_levels([(level.name, level.patterns) for level in levels])
+        table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)
+        table.insert(0, "scene", tagged.names, allow_duplicates=True)
+        page.write("", [page.Section("", data=table)], Path(out))
+    return found

@@ -1,0 +1,1 @@
+"""A sweep: every combination of some parameter values, gathered into one Dataset."""

@@ -1,0 +1,151 @@
+"""Episode records as the labelled Dataset that docs/results.md describes."""
+
+import json
+import platform
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from balance import results
+from balance.builtin.levels import LevelParam
+from balance.caveats import Caveat
+from balance.evaluation.scheduler import Episodes
+from balance.planning.plan import Plan
+from balance.players import limits
+from balance.reports.caveats import sentence
+from balance.schema import CAPPED, Score
+from balance.studies.sweep.grid import Grid
+
+
+def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
+    """The result. `played` has the episodes of each agent and, within that, each player."""
+    game, sizes = plan.game, {name: len(values) for name, values in grid.axes.items()}
+    cells = {results.SAMPLE: len(grid.cells)} if grid.sampler else sizes
+    dims = (*results.SERIES, *cells, "episode")
+    shape = (len(plan.setups), len(plan.players), *cells.values(), len(grid.seeds))
+
+    def column(field: str) -> np.ndarray:
+        return np.stack([episodes.records[field] for episodes in played]).reshape(shape)
+
+    failed, cause = np.isnan(column("score")), column("cause")
+    causes = {
+        "flag_values": np.arange(len(game.cause_names), dtype="i1"),
+        "flag_meanings": " ".join(game.cause_names),
+    }
+    variables: dict[str, tuple[np.ndarray, Any]] = {
+        "score": (np.where(failed, np.nan, column(plan.score)), _score_attributes(plan, grid, played)),
+        "steps": (column("steps"), {"long_name": "steps played"}),
+        "seconds": (
+            column("seconds"),
+            {"long_name": "length of the episode at the game's true speed", "units": "s"},
+        ),
+        "cause": (cause, {"long_name": "why the episode ended", **causes}),
+        **{name: (column(name), {"long_name": meaning}) for name, meaning in game.metrics.items()},
+        "capped": (cause == CAPPED, {"long_name": "stopped by a step limit, so its score is not final"}),
+        "failed": (failed, {"long_name": "the game raised, hung or gave NaN, so it has no score"}),
+    }
+    if game.wins:
+        variables["won"] = game.won(cause), {"long_name": "ended in a win"}
+    if failed.any():
+        errors = np.full((len(played), len(played[0].records)), "", object)
+        for row, episodes in zip(errors, played, strict=True):
+            row[list(episodes.errors)] = list(episodes.errors.values())
+        variables["error"] = errors.reshape(shape), {"long_name": "why it failed"}
+    result = xr.Dataset({name: (dims, *parts) for name, parts in variables.items()}, _coordinates(plan, grid))
+    warnings = [sentence(caveat) for caveat in plan.caveats if _still_holds(caveat, grid, result)]
+    return result.assign_attrs(_attributes(plan, grid, warnings))
+
+
+def _still_holds(caveat: Caveat, grid: Grid, result: xr.Dataset) -> bool:
+    """Values that played alike in short trials may have differed in the sweep itself."""
+    if "alike" not in caveat.facts or grid.sampler:
+        return True
+    name = caveat.facts["name"]
+    places = [grid.axes[name].index(value) for value in caveat.facts["alike"]]
+    alike = result[["score", "steps"]].isel({name: places}).fillna(0)
+    return bool((alike == alike.isel({name: 0}, drop=True)).to_dataarray().all())
+
+
+def _score_attributes(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> dict[str, str | float]:
+    score = plan.game.score if plan.score == "score" else Score(plan.score)
+    if score.limit:
+        most = float(max(grid.axes.get(score.limit) or [plan.game.complete(plan.fixed)[score.limit]]))
+        score = replace(score, low=-most, high=most)
+    key, rises = plan.game.score_key or plan.score, int(plan.only_rises(played))
+    return {"units": score.unit, "key": key, "low": score.low, "high": score.high, "only_rises": rises}
+
+
+def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
+    agents, players = [setup.agent for setup in plan.setups], plan.players
+    limits_change = bool(limits.PERFECT.keys() & {*grid.axes, *plan.fixed})
+    coordinates: dict[str, object] = {
+        "agent": [agent.name for agent in agents],
+        "algorithm": ("agent", [agent.algorithm for agent in agents]),
+        "training_seed": ("agent", [agent.training_seed for agent in agents]),
+        "agent_actions": ("agent", ["sampled" if agent.sampled else "deterministic" for agent in agents]),
+        "agent_source": ("agent", [agent.source for agent in agents]),
+        "agent_origin": ("agent", [agent.origin for agent in agents]),
+        "agent_digest": ("agent", [agent.digest for agent in agents]),
+        "player": [player.name for player in players],
+        "player_source": ("player", [player.source for player in players]),
+        "player_limits": ("player", [json.dumps(player.limits) for player in players]),
+        "player_calibration": (
+            "player",
+            [sentence(plan.calibration(player, limits_change)) for player in players],
+        ),
+        "episode": np.arange(len(grid.seeds)),
+        "seed": ("episode", grid.seeds),
+    }
+    if grid.sampler:
+        coordinates[results.SAMPLE] = np.arange(len(grid.cells))
+    for name, values in grid.axes.items():
+        param = limits.param(plan.game, name)
+        marks = {"normal": None if name in limits.PERFECT else param.default}
+        marks |= {preset: row[name] for preset, row in plan.game.presets.items() if name in row}
+        for caveat in plan.caveats:
+            if caveat.kind == "easier_for_random" and caveat.facts["name"] == name:
+                marks[caveat.kind] = caveat.facts["value"]
+        attrs = {key: int(at) if isinstance(at, bool) else at for key, at in marks.items() if at is not None}
+        along = results.SAMPLE if grid.sampler else name
+        labels = [str(value) if isinstance(value, str) else value for value in values]
+        coordinates[name] = (along, labels, {"units": param.unit, "long_name": param.help, **attrs})
+        if isinstance(param, LevelParam):
+            levels = [param.check(value).each[0] for value in values]
+            coordinates["level_group"] = (along, [level.group for level in levels])
+            coordinates["level_patterns"] = (along, [json.dumps(level.patterns) for level in levels])
+    return coordinates
+
+
+def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object]:
+    game = plan.game
+    held = {name: value for name, value in game.complete(plan.fixed).items() if name not in grid.axes}
+    changed = {name for name in held if held[name] != limits.param(game, name).default} | {*limits.PERFECT}
+    versions = {name: version(name) for name in ("balance", "numba", "numpy", "gymnasium")}
+    opponent = plan.setup.opponent
+    against = ("name", "source", "origin", "algorithm", "digest") if opponent else ()
+    return {f"opponent_{fact}": getattr(opponent, fact) for fact in against} | {
+        "format_version": results.FORMAT_VERSION,
+        "game": game.name,
+        "game_title": game.title,
+        "game_source": game.arguments["game"],
+        "rules_version": game.version,
+        "rules_digest": game.fingerprint,
+        "swept": json.dumps(list(grid.axes)),
+        "sampler": grid.sampler or "grid",
+        "parameters": json.dumps(held),
+        "fixed": json.dumps(plan.fixed),
+        "changed": json.dumps({name: value for name, value in held.items() if name in changed}),
+        "presets": json.dumps(game.presets),
+        "max_steps": plan.setup.max_steps,
+        "sweep_seed": plan.request.seed,
+        "evaluation_path": plan.path,
+        "command": plan.request.command_line(),
+        "warnings": json.dumps(warnings),
+        "versions": json.dumps(versions | {"python": platform.python_version()}),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }

@@ -1,0 +1,89 @@
+"""From a sweep's request to its result."""
+
+import hashlib
+import itertools
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from balance import files, results
+from balance.builtin import levels
+from balance.errors import InputError
+from balance.evaluation.scheduler import Episodes, Query
+from balance.isolation import child
+from balance.params import show_all
+from balance.planning.plan import Plan, open_scenario, prepare
+from balance.players import limits
+from balance.studies import level_maps
+from balance.studies.sweep import dataset
+from balance.studies.sweep.grid import Grid
+from balance.studies.sweep.request import SweepRequest
+
+
+@child.closing()
+def sweep(request: SweepRequest) -> xr.Dataset:
+    """Play the sweep, write its result, and return that."""
+    _require_output(Path(request.out) if request.out else files.RUNS / "result.nc")
+    scenario = open_scenario(request)
+    grid = Grid.of(scenario, request)
+    plan, started = prepare(scenario, grid.distinct_values), time.monotonic()
+    cells = [[{**player.limits, **cell} for cell in grid.cells] for player in plan.players]
+    with plan.evaluating() as evaluator:
+        played = evaluator.play(
+            [Query(setup, row, grid.seeds, plan.path) for setup in plan.setups for row in cells]
+        )
+        wall_seconds = round(time.monotonic() - started, 2)
+    result = dataset.build(plan, grid, played).assign_attrs(
+        reused_episodes=evaluator.reused_episodes,
+        engine="ray" if evaluator.ray_workers else "in-process",
+        workers=evaluator.ray_workers or 1,
+        wall_seconds=wall_seconds,
+        play_seconds=round(evaluator.play_seconds, 2),
+        maps=json.dumps(_maps(plan, grid, played)),
+    )
+    results.save(result, Path(request.out) if request.out else _default_path(plan, grid, result))
+    return result
+
+
+def _require_output(path: Path) -> None:
+    if path.suffix.lower() != ".nc":
+        raise InputError(
+            f"The result is a NetCDF file, so '{path}' should end in .nc. Its report goes beside it."
+        )
+    files.require_writable(path)
+    files.require_writable(path.with_suffix(".html"))
+
+
+def _maps(plan: Plan, grid: Grid, played: list[Episodes]) -> list[level_maps.LevelMap]:
+    """In a game with levels, for the last agents and players, with all else at its nearest to Normal."""
+    others = {name: values for name, values in grid.axes.items() if name != levels.NAME}
+    usual = {name: _nearest(values, limits.param(plan.game, name).default) for name, values in others.items()}
+    places, maps = [at for at, cell in enumerate(grid.cells) if usual.items() <= cell.items()], []
+    drawn = list(zip(played, itertools.cycle(plan.players), strict=False))[-level_maps.MAX_MAPS :]
+    for episodes, player in () if grid.sampler else drawn:
+        setup, cells = episodes.query.setup, [episodes.query.cells[at] for at in places]
+        who = setup.agent.name + f" ({player.name})" * bool(player.limits)
+        who += f", at {show_all(usual)}," * bool(usual)
+        most = level_maps.MAX_MAPS // len(drawn)
+        maps += level_maps.hardest(setup, who, cells, episodes.by_cell[places], grid.seeds, most)
+    return maps
+
+
+def _nearest(values: Sequence[Any], normal: Any) -> Any:
+    is_number = isinstance(normal, int | float) and not isinstance(values[0], str)
+    return min(values, key=lambda value: abs(value - normal) if is_number else value != normal)
+
+
+def _default_path(plan: Plan, grid: Grid, result: xr.Dataset) -> Path:
+    """Named after its content, so that no other result is ever overwritten."""
+    facts = [result.attrs["command"], plan.game.fingerprint, result["agent_digest"].values]
+    digest = hashlib.sha256(repr(facts).encode())
+    for name in ("score", "steps"):
+        digest.update(result[name].values.tobytes())
+    return (
+        files.RUNS / f"{files.safe_name('-'.join([plan.game.name, *grid.axes]))}-{digest.hexdigest()[:6]}.nc"
+    )

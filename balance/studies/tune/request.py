@@ -1,0 +1,103 @@
+"""What a user asks of `tune`, from flags, Python or a TOML file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from balance import files
+from balance.errors import InputError
+from balance.planning.request import Names, Request
+from balance.seeds import MAX_SEED
+
+FORMAT_VERSION = 1
+_OF_TRAINING = (
+    "algo",
+    "steps",
+    "settings",
+    "recipe",
+    "terms",
+    "player",
+    "vary",
+    "objective",
+    "space",
+    "rewards",
+)
+_OF_DESIGN = ("agent", "win_score", "tolerance", "designs")
+_PATHS = ("game", "settings", "recipe", "terms", "player", "agent")
+
+
+class TunePlayRequest(Request):
+    """How a study plays its episodes."""
+
+    command = "tune"
+
+
+class TuneFile(files.Spec):
+    format_version: int = FORMAT_VERSION
+    game: str
+    trials: int | None = Field(None, ge=1, le=100_000)
+    seed: int = Field(0, ge=0, le=MAX_SEED // 10**6 - 1)
+    set: files.ByName = Field(default_factory=dict)
+    params: files.ByName = Field(default_factory=dict)
+    score: str | None = None
+    episodes: int | None = Field(None, ge=4, le=10_000)  # that judge a trial
+    prune: bool = True
+    workers: int | None = None
+    out: str | None = None
+
+    algo: str = "ppo"
+    steps: int | None = Field(None, ge=1000)
+    settings: str = "tuned"
+    recipe: str | None = None
+    terms: str | None = None
+    player: str = "perfect"
+    vary: Names | None = None
+    objective: str = "score"
+    space: dict[str, Any] = Field(default_factory=dict)
+    rewards: dict[str, Any] = Field(default_factory=dict)
+    finalists: int = Field(2, ge=1, le=10)
+    repeats: int = Field(3, ge=2, le=30)
+
+    targets: Names = Field(default_factory=list)
+    agent: str = "ppo"
+    win_score: float | None = None
+    tolerance: float = Field(0.1, gt=0, lt=1)
+    designs: int = Field(3, ge=1, le=10)
+
+
+class TuneRequest(TuneFile):
+    allow_pickle: bool = False
+    name: str = ""  # of its file
+
+
+def gather(path: files.PathLike | None, **given: Any) -> TuneRequest:
+    """The spec in `path`, if any, with whatever else is `given` laid over it."""
+    given = {
+        key: os.fspath(value) if isinstance(value, Path) else value
+        for key, value in given.items()
+        if value is not None
+    }
+    table = files.merged(_read(Path(path)) if path else {}, given)
+    if "game" not in table:
+        raise InputError("No game is given. Add --game NAME; `balance games` lists them.")
+    spec = files.validate(TuneRequest, table, "tune")
+    if stray := [key for key in (_OF_TRAINING if spec.targets else _OF_DESIGN) if key in table]:
+        raise InputError(
+            f"{stray[0]} is for tuning how an agent is trained, and targets are for tuning the game. Keep "
+            "one."
+            if spec.targets
+            else f"{stray[0]} is for tuning the game's values. Add a --target, such as novice:score=5."
+        )
+    return spec
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"'{path}' is not a .toml spec. To name a game, write --game {path}.")
+    table = files.read_spec(TuneFile, path, FORMAT_VERSION).model_dump(exclude_unset=True)
+    table |= {key: files.beside(path, table[key]) for key in _PATHS if table.get(key)}
+    parts = [target.rpartition(".toml:") for target in table.get("targets", ())]
+    targets = [f"{files.beside(path, who + '.toml')}:{aim}" if who else aim for who, _, aim in parts]
+    return table | {"name": path.stem} | ({"targets": targets} if targets else {})
