@@ -30,7 +30,7 @@ def test_a_cluster_with_no_shared_disk_gives_the_in_process_dataset_even_if_a_no
     ]
     only_loopback = [*isolated[:3], "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     done = subprocess.run(
-        [*only_loopback, sys.executable, root / "tests" / "two_nodes.py", Path.cwd(), *words],
+        [*only_loopback, sys.executable, root / "tests" / "cluster" / "two_nodes.py", Path.cwd(), *words],
         capture_output=True,
         text=True,
     )

@@ -226,7 +226,7 @@ def test_any_values_within_bounds_give_a_sound_game(game, data):
 
 def test_rules_stay_within_their_arrays(game, root):
     """Compiled code reads out of bounds in silence, so this plays the rules as Python, which does not."""
-    script = root / "tests" / "play_uncompiled.py"
+    script = root / "tests" / "builtin" / "play_uncompiled.py"
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     done = subprocess.run(
         [sys.executable, script, game.name], env=environment, capture_output=True, text=True
