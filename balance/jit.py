@@ -22,7 +22,7 @@ Pointer = Any  # indexed like a flat array
 
 
 @cache
-def source_digest() -> str:
+def _source_digest() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py"), key=Path.as_posix):
         source = path.read_text(encoding="utf-8")
@@ -32,11 +32,11 @@ def source_digest() -> str:
 
 
 @contextmanager
-def _own_cache_folder() -> Iterator[None]:
+def _caching_kernels() -> Iterator[None]:
     # Numba reads the setting when a function is decorated, so the user's own kernels are unaffected.
     checked = "-checked" if numba.config.BOUNDSCHECK else ""
     before = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / (source_digest() + checked))
+    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / (_source_digest() + checked))
     try:
         yield
     finally:
@@ -49,12 +49,12 @@ def rule(function: Function) -> Function:
 
 
 def long_rule(function: Function) -> Function:
-    """A rule with many callers. Others are copied into each caller, which for these would take minutes."""
+    """Compile a rule with many callers, without inlining it into each, which would take minutes."""
     return _compiled(function, _nrt=False, forceinline=False)
 
 
 def allocating(function: Function) -> Function:
-    """A rule that makes arrays."""
+    """Compile a rule that makes arrays."""
     return _compiled(function, _nrt=True)
 
 
@@ -63,7 +63,7 @@ def _compiled(function: Function, **options: bool) -> Function:
     if not numba.config.DISABLE_JIT:
         # Numba would compile it again, with all that it calls, for each constant that it is called with.
         template_for = compiled.get_call_template
-        compiled.get_call_template = lambda given, named: template_for(tuple(map(unliteral, given)), named)
+        compiled.get_call_template = lambda args, kwargs: template_for(tuple(map(unliteral, args)), kwargs)
     return cast(Function, compiled)
 
 
@@ -74,13 +74,12 @@ def inlined(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile and cache a loop that Python calls. It may not allocate."""
-    with _own_cache_folder():
+    with _caching_kernels():
         return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", _nrt=False))
 
 
 def c_function(compiled_rule: Any, signature: Any) -> Any:
-    """A rule behind a C entry point, so that one cached kernel can call any game by address."""
-    with _own_cache_folder():
-        return numba.cfunc(signature, cache=True, error_model="numpy", forceinline=True)(
-            compiled_rule.py_func
-        )
+    """Return a rule behind a C entry point, so that one cached kernel can call any game by address."""
+    with _caching_kernels():
+        to_c = numba.cfunc(signature, cache=True, error_model="numpy", forceinline=True)
+        return to_c(compiled_rule.py_func)

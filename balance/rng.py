@@ -27,24 +27,25 @@ def _scramble(bits: np.uint64) -> np.uint64:
 
 @rule
 def uniform(seed: int, stream: int, index: int) -> float:
-    """A number in [0, 1)."""
+    """Return a number in [0, 1)."""
     key = _scramble(_scramble(np.uint64(seed)) ^ np.uint64(stream))
     return float(_scramble(key + np.uint64(index)) >> np.uint64(11)) * 2.0**-53
 
 
 @rule
 def between(seed: int, stream: int, index: int, low: float, high: float) -> float:
+    """Return a number in [low, high)."""
     return low + (high - low) * uniform(seed, stream, index)
 
 
 @rule
 def below(seed: int, stream: int, index: int, count: int) -> int:
-    """A whole number in [0, count)."""
+    """Return a whole number in [0, count)."""
     return int(uniform(seed, stream, index) * count)
 
 
 @rule
 def normal(seed: int, stream: int, index: int) -> float:
-    """A standard normal number, by the Box-Muller transform."""
+    """Return a standard normal number, by the Box-Muller transform."""
     radius = math.sqrt(-2 * math.log(1 - uniform(seed, stream, 2 * index)))
     return radius * math.cos(2 * math.pi * uniform(seed, stream, 2 * index + 1))

@@ -10,7 +10,7 @@ from balance.spaces import Leaf
 
 @dataclass(frozen=True)
 class Decoder:
-    """For continuous actions, `bounds` says how an output becomes a legal action.
+    """Turns outputs into an action. For continuous actions, `bounds` says how they are made legal.
 
     `clip`: cut at the space's bounds. `rescale`: cut at -1 and 1, then stretched to the bounds. `tanh`:
     squashed, then stretched. `spread` says where sampling finds its noise: in `log_std`, in the second
@@ -23,11 +23,12 @@ class Decoder:
     mean_limit: float | None = None
 
     def outputs_for(self, action: Leaf) -> int:
+        """Return how many outputs a network needs for this action space."""
         size = sum(action.counts) or int(np.prod(action.shape))
         return 2 * size if self.spread == "outputs" else size
 
     def act(self, outputs: np.ndarray, action: Leaf, space: Any, noise: np.random.Generator | None) -> Any:
-        """The likeliest action, or with `noise` a drawn one."""
+        """Return the likeliest action, or with `noise` a sampled one."""
         if action.kind == "discrete":
             scores = outputs if noise is None else outputs + noise.gumbel(size=len(outputs))
             chosen = [part.argmax() for part in np.split(scores, np.cumsum(action.counts[:-1], dtype=int))]
@@ -35,14 +36,12 @@ class Decoder:
         if action.kind == "binary":
             threshold = 0 if noise is None else noise.logistic(size=len(outputs))
             return (outputs > threshold).astype(space.dtype).reshape(action.shape)
-        mean, log_std = (
-            np.split(outputs, 2) if self.spread == "outputs" else (outputs, np.array(self.log_std))
-        )
+        std_in_outputs = self.spread == "outputs"
+        mean, log_std = np.split(outputs, 2) if std_in_outputs else (outputs, np.array(self.log_std))
         mean = mean if self.mean_limit is None else mean.clip(-self.mean_limit, self.mean_limit)
         if noise is not None:
-            mean = mean + np.exp(log_std.clip(-20, 2 if self.spread == "outputs" else None)) * noise.normal(
-                size=len(mean)
-            )
+            std = np.exp(log_std.clip(-20, 2 if std_in_outputs else None))
+            mean = mean + std * noise.normal(size=len(mean))
         x = mean.reshape(action.shape)
         if self.bounds != "clip":
             x = stretched(np.tanh(x) if self.bounds == "tanh" else x, space)
@@ -50,7 +49,7 @@ class Decoder:
 
 
 def stretched(x: np.ndarray, space: Any) -> np.ndarray:
-    """From -1 and 1 to the bounds of a Box, where it has them."""
+    """Return `x` scaled from [-1, 1] to the bounds of a Box, where it has them."""
     bounded = np.isfinite(space.low) & np.isfinite(space.high)
     low, high = np.where(bounded, space.low, -1.0), np.where(bounded, space.high, 1.0)
     scaled = low + (np.clip(x, -1, 1) + 1) / 2 * (high - low)

@@ -16,7 +16,7 @@ Reader = Callable[[Any], np.ndarray]
 
 
 def frame_memory(count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
-    """For one episode: a frame in, the latest `count` out, oldest first, with zeros before the first."""
+    """Return a function that takes an episode's next frame and gives the latest `count`, zero-padded."""
     recent: deque[np.ndarray] = deque(maxlen=count)
 
     def latest(frame: np.ndarray) -> list[np.ndarray]:
@@ -29,7 +29,10 @@ def frame_memory(count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """`arrays` may hold `mean` and `std`, and an image's `convN.weight`, `linear.weight` and their biases."""
+    """Encodes one part of an observation.
+
+    `arrays` may hold `mean` and `std`, and an image's `convN.weight`, `linear.weight` and their biases.
+    """
 
     leaf: Leaf
     image: tuple[int, int] | None = None  # the height and width that the network sees, if it is one
@@ -39,13 +42,15 @@ class Encoder:
     strides: tuple[int, ...] = ()  # of the convolutions
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
 
-    def describe(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "arrays"} | {
-            "leaf": asdict(self.leaf)
-        }
+    def describe(self) -> dict[str, object]:
+        """Return the fields, other than `arrays`, for storing as JSON."""
+        fields = {name: value for name, value in vars(self).items() if name != "arrays"}
+        return fields | {"leaf": asdict(self.leaf)}
 
     @classmethod
     def from_description(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Encoder":
+        """Return the encoder that `describe` gave this for, with its arrays."""
+
         def tupled(table: Mapping[str, Any]) -> dict[str, Any]:
             return {name: tuple(value) if isinstance(value, list) else value for name, value in table.items()}
 
@@ -58,7 +63,7 @@ class Encoder:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of what `reader` gives."""
+        """The shape of what `reader`'s function returns."""
         if self.image:
             channels = 1 if len(self.leaf.shape) == 2 else self.leaf.shape[0 if self._channels_first else 2]
             return (channels * self.frames, *self.image)
@@ -66,11 +71,11 @@ class Encoder:
 
     @property
     def size(self) -> int:
-        """Of what `features` gives."""
+        """The length of what `features` returns."""
         return len(self.arrays["linear.bias"]) if self.strides else math.prod(self.shape)
 
     def reader(self) -> Reader:
-        """For one episode: an observation in, this part out, encoded, normalised and stacked."""
+        """Return a function that encodes, normalises and stacks this part of one episode's observations."""
         encode = self._encode_image if self.image else self._encode_vector
         if self.frames == 1:
             return encode if self.image else lambda observation: encode(observation).ravel()
@@ -83,6 +88,7 @@ class Encoder:
         return stacked
 
     def features(self, read: np.ndarray) -> np.ndarray:
+        """Return what was read as a vector, after scaling and any convolutions."""
         x = read if self.scale == 1 else read.astype(np.float32) * np.float32(self.scale)
         for index, stride in enumerate(self.strides):
             weight, bias = self.arrays[f"conv{index}.weight"], self.arrays[f"conv{index}.bias"]
@@ -116,9 +122,5 @@ class Encoder:
         if self.image is None or x.shape[1:] == self.image:
             return x
         size = self.image[1], self.image[0]
-        return np.stack(
-            [
-                np.asarray(Image.fromarray(plane.astype(np.uint8)).resize(size, Image.Resampling.BOX))
-                for plane in x
-            ]
-        )
+        planes = [Image.fromarray(plane.astype(np.uint8)) for plane in x]
+        return np.stack([np.asarray(plane.resize(size, Image.Resampling.BOX)) for plane in planes])

@@ -20,6 +20,8 @@ _FIX = "Restore it from a copy, or train it again."
 
 
 class Manifest(BaseModel):
+    """The contents of agent.json: how an agent was trained, and how its network is laid out."""
+
     format_version: int = FORMAT_VERSION
     game: str
     rules_version: int
@@ -46,6 +48,7 @@ class Manifest(BaseModel):
 
 
 def save(folder: Path, manifest: Manifest, network: Network, trace: dict[str, np.ndarray]) -> None:
+    """Write an agent's weights, trace and manifest to `folder`."""
     files.write(folder / WEIGHTS, safetensors.numpy.save(network.tensors()))
     files.write(folder / TRACE, safetensors.numpy.save(trace))
     # Last, because the manifest is what makes the folder an agent.
@@ -53,6 +56,7 @@ def save(folder: Path, manifest: Manifest, network: Network, trace: dict[str, np
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Return the folder's validated manifest."""
     path = folder / MANIFEST
     if not path.is_file():
         unfinished = " Its training did not finish: run the same `balance train` again to resume it."
@@ -67,6 +71,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_network(folder: Path, manifest: Manifest) -> Network:
+    """Return the folder's network, checked against the manifest's digest."""
     tensors = read_tensors(folder, WEIGHTS)
     try:
         network = Network.from_tensors(manifest.architecture, manifest.wiring, tensors)
@@ -78,6 +83,7 @@ def read_network(folder: Path, manifest: Manifest) -> Network:
 
 
 def read_tensors(folder: Path, name: str) -> dict[str, np.ndarray]:
+    """Return the arrays in one of the folder's safetensors files."""
     try:
         if (folder / name).stat().st_size > MAX_WEIGHT_BYTES:
             raise damaged(folder, f"{name} is over the limit of {MAX_WEIGHT_BYTES:,} bytes")
@@ -89,4 +95,5 @@ def read_tensors(folder: Path, name: str) -> dict[str, np.ndarray]:
 
 
 def damaged(folder: Path, reason: str) -> InputError:
+    """Return the error to raise for an agent folder that cannot be read."""
     return InputError(f"The agent in {folder} is damaged ({shorten(reason.rstrip('.'), 200)}). {_FIX}")

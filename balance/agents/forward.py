@@ -20,7 +20,7 @@ _NONE, _TANH, _RELU, _LEAKY_RELU, _ELU = range(5)
 _ACTIVATIONS = {"none": _NONE, "tanh": _TANH, "relu": _RELU, "leaky_relu": _LEAKY_RELU, "elu": _ELU}
 
 
-class Machine(NamedTuple):
+class PackedNetwork(NamedTuple):
     """A network laid out for the kernel, with a row of working memory per episode."""
 
     program: np.ndarray  # per layer: operation, inputs, outputs, activation, weights at, memory at
@@ -52,8 +52,8 @@ def _lay_out(layer: Layer, is_last: bool) -> tuple[int, np.ndarray]:
     return _DENSE, _panels(layer.weight, layer.bias)
 
 
-def build(network: Network | None, rows: int) -> Machine:
-    """A machine for up to `rows` episodes at once; an empty one for agents with no network."""
+def build(network: Network | None, rows: int) -> PackedNetwork:
+    """Pack a network for up to `rows` episodes at once. With no network, the result has no layers."""
     program, blocks = [], [np.zeros(0, np.float32)]
     weights_at = memory_at = 0
     width = WIDTH
@@ -70,7 +70,7 @@ def build(network: Network | None, rows: int) -> Machine:
     weights = simd.aligned_zeros(weights_at)
     weights[:] = np.concatenate(blocks)
     rows = _padded(rows, ROWS)
-    return Machine(
+    return PackedNetwork(
         program=np.array(program, np.int64).reshape(-1, 6),
         weights=weights,
         inputs=simd.aligned_zeros(rows, width),
@@ -137,7 +137,7 @@ def _activate(activation: int, size: int, y: np.ndarray, rows: int) -> None:
 
 
 @inlined
-def _recall(memory: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, rows: int) -> None:
+def _append_memory(memory: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, rows: int) -> None:
     """Put the LSTM's last output after its inputs."""
     for row in range(rows):
         for column in range(0, size, WIDTH):
@@ -145,7 +145,7 @@ def _recall(memory: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, 
 
 
 @inlined
-def _gate(memory: np.ndarray, at: int, size: int, y: np.ndarray, rows: int) -> None:
+def _apply_gates(memory: np.ndarray, at: int, size: int, y: np.ndarray, rows: int) -> None:
     for row in range(rows):
         for column in range(0, size, WIDTH):
             gates = row * y.shape[1] + column
@@ -176,28 +176,29 @@ def _head(weights: np.ndarray, at: int, inputs: int, x: np.ndarray, out: np.ndar
 
 
 @kernel
-def forward(machine: Machine, rows: int) -> None:
-    """From the first `rows` of `inputs` to those of `outputs`, moving their memory on by a step."""
-    x, y, spare = machine.inputs, machine.front, machine.back
-    program = machine.program
+def forward(network: PackedNetwork, rows: int) -> None:
+    """Compute the first `rows` of `outputs` from those of `inputs`, and move their memory on a step."""
+    x, y, spare = network.inputs, network.front, network.back
+    program = network.program
     for layer in range(len(program)):
         operation, inputs, outputs = program[layer, 0], program[layer, 1], program[layer, 2]
         weights_at, memory_at = program[layer, 4], program[layer, 5]
         size = (outputs + WIDTH - 1) // WIDTH * WIDTH
         if operation == _HEAD:
-            _head(machine.weights, weights_at, inputs, x, machine.outputs, rows)
+            _head(network.weights, weights_at, inputs, x, network.outputs, rows)
         elif operation == _LSTM:
-            _recall(machine.memory, memory_at, inputs, size, x, rows)
-            _dense(machine.weights, weights_at, inputs + outputs, 4 * size, x, y, rows)
-            _gate(machine.memory, memory_at, size, y, rows)
+            _append_memory(network.memory, memory_at, inputs, size, x, rows)
+            _dense(network.weights, weights_at, inputs + outputs, 4 * size, x, y, rows)
+            _apply_gates(network.memory, memory_at, size, y, rows)
         else:
-            _dense(machine.weights, weights_at, inputs, size, x, y, rows)
+            _dense(network.weights, weights_at, inputs, size, x, y, rows)
             _activate(program[layer, 3], size, y, rows)
         x, y, spare = y, spare, y
 
 
 @inlined
 def likeliest(logits: np.ndarray, row: int) -> int:
+    """Return the action with the highest logit in a row; of equals, the first."""
     best, highest = 0, logits[np.uint64(row), 0]  # unsigned, which spares Numba's test for negative indices
     for action in range(1, logits.shape[1]):
         logit = logits[np.uint64(row), np.uint64(action)]
@@ -207,7 +208,7 @@ def likeliest(logits: np.ndarray, row: int) -> int:
 
 @inlined
 def sampled(logits: np.ndarray, row: int, draw: float) -> int:
-    """The action that a uniform `draw` picks from the softmax."""
+    """Return the action that a uniform `draw` picks from the softmax."""
     highest = logits[row, likeliest(logits, row)]
     whole = 0.0
     for action in range(logits.shape[1]):

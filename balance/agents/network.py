@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -14,11 +14,12 @@ from balance.agents.encoder import Encoder
 
 Activation = Literal["none", "tanh", "relu", "leaky_relu", "elu"]
 LayerKind = Literal["dense", "lstm"]
+_Tensor = TypeVar("_Tensor")
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """`weight` is (outputs, inputs).
+    """A dense or LSTM layer, whose `weight` has shape (outputs, inputs).
 
     An LSTM's inputs are the layer below followed by its own last output, and its outputs are the gates in
     torch's order: input, forget, cell, output.
@@ -31,16 +32,18 @@ class Layer:
 
     @property
     def outputs(self) -> int:
+        """How many numbers it gives to the next layer."""
         return len(self.weight) // (4 if self.kind == "lstm" else 1)
 
     @property
     def inputs(self) -> int:
+        """How many numbers it takes from the layer below."""
         return self.weight.shape[1] - (self.outputs if self.kind == "lstm" else 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Observation in, one number per action out."""
+    """Layers that take an observation and give one number per action."""
 
     layers: tuple[Layer, ...]
     encoders: tuple[Encoder, ...] = ()  # none where the observation is already the first layer's input
@@ -63,29 +66,31 @@ class Network:
 
     @property
     def inputs(self) -> int:
+        """How many numbers the first layer takes."""
         return self.layers[0].inputs
 
     @property
     def outputs(self) -> int:
+        """How many numbers the last layer gives."""
         return self.layers[-1].outputs
 
     @property
     def architecture(self) -> list[tuple[LayerKind, Activation]]:
+        """Each layer's kind and activation."""
         return [(layer.kind, layer.activation) for layer in self.layers]
 
     @property
-    def wiring(self) -> dict[str, Any]:
-        """Its senses and motor as JSON, but for their arrays. Empty for a plain network."""
+    def wiring(self) -> dict[str, object]:
+        """The encoders and decoder as agent.json stores them, without arrays. Empty for a plain network."""
         if not self.encoders and self.decoder == Decoder():
             return {}
         return {"senses": [encoder.describe() for encoder in self.encoders], "motor": asdict(self.decoder)}
 
     def tensors(self) -> dict[str, np.ndarray]:
-        arrays = {
-            f"{index}.{part}": getattr(layer, part)
-            for index, layer in enumerate(self.layers)
-            for part in ("weight", "bias")
-        }
+        """Return every array as float32, under its name in the weights file."""
+        arrays: dict[str, np.ndarray] = {}
+        for index, layer in enumerate(self.layers):
+            arrays |= {f"{index}.weight": layer.weight, f"{index}.bias": layer.bias}
         for index, encoder in enumerate(self.encoders):
             arrays |= {f"sense{index}.{name}": array for name, array in sorted(encoder.arrays.items())}
         return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
@@ -97,6 +102,7 @@ class Network:
         wiring: Mapping[str, Any],
         tensors: Mapping[str, np.ndarray],
     ) -> "Network":
+        """Return the network that has this `architecture`, `wiring` and `tensors`."""
         layers = [
             Layer(kind, tensors[f"{index}.weight"], tensors[f"{index}.bias"], activation)
             for index, (kind, activation) in enumerate(architecture)
@@ -105,22 +111,20 @@ class Network:
             Encoder.from_description(description, under(f"sense{index}.", tensors))
             for index, description in enumerate(wiring.get("senses", ()))
         ]
-        decoder = wiring.get("motor", {})
-        return cls(
-            tuple(layers),
-            tuple(encoders),
-            Decoder(**decoder | {"log_std": tuple(decoder.get("log_std", ()))}),
-        )
+        stored = wiring.get("motor", {})
+        decoder = Decoder(**stored | {"log_std": tuple(stored.get("log_std", ()))})
+        return cls(tuple(layers), tuple(encoders), decoder)
 
     @cached_property
     def digest(self) -> str:
-        digest = hashlib.sha256(
-            (repr(self.architecture) + (json.dumps(self.wiring) if self.wiring else "")).encode()
-        )
+        """A hash of the layout and the weights."""
+        layout = repr(self.architecture) + (json.dumps(self.wiring) if self.wiring else "")
+        digest = hashlib.sha256(layout.encode())
         for name, tensor in self.tensors().items():
             digest.update(f"{name}{tensor.shape}".encode() + tensor.tobytes())
         return digest.hexdigest()[:16]
 
 
-def under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
+def under(prefix: str, tensors: Mapping[str, _Tensor]) -> dict[str, _Tensor]:
+    """Return the tensors whose names start with `prefix`, with it removed."""
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

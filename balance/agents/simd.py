@@ -48,7 +48,7 @@ def _spread(builder: Any, number: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The floats from a flat `index` on, in a contiguous array of any shape."""
+    """Return the floats from a flat `index` on, in a contiguous array of any shape."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = builder.bitcast(_element(context, builder, signature, values), _FLOATS.as_pointer())
@@ -59,7 +59,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def load_one(_: Any, array: Any, index: Any) -> Any:
-    """The float at a flat `index`, in every position."""
+    """Return the float at a flat `index`, in every position."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _spread(builder, builder.load(_element(context, builder, signature, values)))
@@ -69,6 +69,8 @@ def load_one(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write the vector to a contiguous array, from a flat `index` on."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = builder.bitcast(_element(context, builder, signature, values), _FLOATS.as_pointer())
         builder.store(values[2], pointer, align=4)
@@ -79,11 +81,14 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def constant(_: Any, number: Any) -> Any:
+    """Return `number` in every position."""
     return _vector(types.float32), lambda context, builder, signature, values: _spread(builder, values[0])
 
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a * b + c, fused where the processor can."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
         fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
@@ -94,7 +99,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum, added in a fixed order so that it is the same on every processor."""
+    """Return the sum, added in a fixed order so that it is the same on every processor."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rest, size = values[0], WIDTH
@@ -127,10 +132,9 @@ maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">",
 
 
 def _clamp(builder: Any, x: Any, limit: Any) -> Any:
-    """Floats of one sign order as their bits do, and integer units are idle while the others multiply."""
-    bits, high, low = (
-        builder.bitcast(v, ir.VectorType(_INDEX, WIDTH)) for v in (x, limit, builder.fneg(limit))
-    )
+    """Clamp as integers, whose units are idle while the others multiply. Floats of one sign order as bits."""
+    integers = ir.VectorType(_INDEX, WIDTH)
+    bits, high, low = (builder.bitcast(vector, integers) for vector in (x, limit, builder.fneg(limit)))
     bits = builder.select(builder.icmp_signed("<", bits, high), bits, high)
     return builder.bitcast(builder.select(builder.icmp_unsigned("<", bits, low), bits, low), _FLOATS)
 
@@ -140,7 +144,7 @@ clamp = _binary(_clamp)
 
 @inlined
 def tanh(x: Vector) -> Vector:
-    """A minimax rational fit on [-7, 7], within 2e-6 of tanh everywhere."""
+    """Return tanh to within 2e-6, by a minimax rational fit on [-7, 7]."""
     x = clamp(x, constant(7.0))
     square = x * x
     top = multiply_add(square, constant(3.92996163e-06), constant(0.00227697824))
@@ -154,12 +158,13 @@ def tanh(x: Vector) -> Vector:
 
 @inlined
 def sigmoid(x: Vector) -> Vector:
+    """Return the logistic function, by way of `tanh`."""
     half = constant(0.5)
     return multiply_add(tanh(x * half), half, half)
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
-    """Floats that start on a cache line, so that no vector straddles two."""
+    """Return float32 zeros that start on a cache line, so that no vector straddles two."""
     size = int(np.prod(shape))
     raw = np.zeros(size + WIDTH, np.float32)
     start = -raw.ctypes.data % (4 * WIDTH) // 4

@@ -1,4 +1,4 @@
-"""Episodes stepped from Python: what the Gymnasium env, training and the windows stand on."""
+"""Episodes stepped from Python, for the Gymnasium env, training and the windows."""
 
 import numpy as np
 
@@ -22,11 +22,12 @@ class Batch:
         self._rules = engine.compiled_rules(game)
 
     def change(self, changes: Values) -> None:
-        """For the episodes that begin from now on."""
+        """Use these changes to Normal in the episodes that begin from now on."""
         seeds = np.arange(len(self.game.levels_in(changes)) or 1)
         self._params = self.game.pack([changes], 0 * seeds, seeds)[0]
 
     def begin(self, lane: int, seed: int) -> None:
+        """Start an episode in a lane, and write its first observation."""
         self.lanes["params"][lane] = self._params[seed % len(self._params)]
         self._begin(lane, seed)
 
@@ -34,28 +35,32 @@ class Batch:
         _begin(self._rules, self._bytes, lane, seed, self.observations)
 
     def step(self, actions: np.ndarray) -> None:
-        _step(
-            self._rules, self._bytes, np.ascontiguousarray(actions, np.int64), self.observations, self.terms
-        )
+        """Play one step in every lane, and write the first player's observations and reward terms."""
+        actions = np.ascontiguousarray(actions, np.int64)
+        _step(self._rules, self._bytes, actions, self.observations, self.terms)
 
     def scripted_action(self, lane: int, player: int = 0) -> int:
+        """Return what the scripted player would do in a lane."""
         return _ask_bot(self._rules, self._bytes, lane, player)
 
     def oppose(self, lanes: slice, actions: np.ndarray | int) -> None:
-        """The second player's actions in the next step."""
+        """Set the second player's actions for the next step."""
         self.lanes["actions"][lanes, 1] = actions
 
     def oppose_by_script(self, lanes: slice) -> None:
+        """Let the scripted player choose the second player's actions for the next step."""
         _oppose_by_script(self._rules, self._bytes[lanes])
 
     def opponents_view(self, lanes: slice, observations: np.ndarray) -> None:
+        """Write the second player's observations to `observations`."""
         _observe_second(self._rules, self._bytes[lanes], observations)
 
     def opponents_terms(self, terms: np.ndarray) -> None:
+        """Write the second player's reward terms to `terms`."""
         _measure_second(self._rules, self._bytes, terms)
 
     def records(self, lane: int) -> tuple[np.record, np.record, np.record]:
-        """The lane's live state, parameters and events, with fields as attributes."""
+        """Return the lane's live state, parameters and events, with fields as attributes."""
         lanes = self.lanes.view(np.recarray)
         return lanes.state[lane], lanes.params[lane], lanes.events[lane]
 

@@ -17,13 +17,15 @@ WHITE = (250, 250, 250)
 
 @dataclass(frozen=True)
 class Controls:
+    """The keys with which a person plays a game, and a line that explains them."""
+
     keys: Mapping[int, int]  # pygame key to action
     hint: str
     also: Mapping[int, int] = field(default_factory=dict)  # keys whose number adds to that of a held one
 
 
 def keys(*groups: tuple[int, ...], first: int = 1, step: int = 1) -> dict[int, int]:
-    """The keys of each group stand for one number."""
+    """Return each key's action: `first` for the keys of the first group, and `step` more for each next."""
     return {key: first + at * step for at, group in enumerate(groups) for key in group}
 
 
@@ -40,22 +42,23 @@ def _font(size: int) -> pygame.font.Font:
 def write(
     surface: pygame.Surface, text: str, centre: tuple[float, float], size: int, colour: Colour = WHITE
 ) -> None:
-    """Text with a shadow, so that it reads on any background."""
+    """Draw text with a shadow, so that it reads on any background."""
     for ink, offset in (((20, 24, 34), max(size // 24, 1)), (colour, 0)):
         line = _font(size).render(text, True, ink)
         surface.blit(line, line.get_rect(center=(centre[0] + offset, centre[1] + offset)))
 
 
 def blend(start: Colour, end: Colour, share: float) -> Colour:
+    """Return the colour that is `share` of the way from `start` to `end`."""
     red, green, blue, _ = pygame.Color(start).lerp(end, min(max(share, 0.0), 1.0))
     return red, green, blue
 
 
 def shade(colour: Colour, share: float) -> Colour:
-    """Lighter, or darker if `share` is negative."""
+    """Return a lighter colour, or a darker one if `share` is negative."""
     return blend(colour, (255, 255, 255) if share > 0 else (0, 0, 0), abs(share))
 
 
 def to_array(surface: pygame.Surface) -> np.ndarray:
-    """(height, width, 3) bytes."""
+    """Return the pixels as bytes of shape (height, width, 3)."""
     return np.ascontiguousarray(pygame.surfarray.array3d(surface).swapaxes(0, 1))

@@ -38,18 +38,19 @@ class Rules(NamedTuple):
     players: int
 
 
-def lane_dtype(game: Definition) -> np.dtype:
+def _lane_dtype(game: Definition) -> np.dtype:
     parts = [("state", game.state), ("params", game.params_dtype), ("events", game.events)]
     spare = ("spare", "i8", (max(_EVENT_WORDS - game.events.itemsize // 8, 0),))
     return np.dtype([*parts, spare, ("actions", "i8", (game.players,))], align=True)
 
 
 def new_lanes(game: Definition, count: int) -> np.ndarray:
-    return np.zeros(count, lane_dtype(game))
+    """Return `count` zeroed lanes, as records."""
+    return np.zeros(count, _lane_dtype(game))
 
 
 def as_bytes(records: np.ndarray) -> np.ndarray:
-    """The view that kernels take, whose type is the same for every game."""
+    """Return records as rows of bytes: the view that kernels take, whose type is the same for every game."""
     return records.view(np.uint8).reshape(len(records), records.itemsize)
 
 
@@ -69,8 +70,8 @@ def _entry_points(name: str) -> tuple[Any, ...]:
 
 
 def compiled_rules(game: Definition) -> np.ndarray:
-    """`Rules` as an array: Numba is slow to work out the type of a named tuple on every call."""
-    fields: Any = lane_dtype(game).fields
+    """Return the game's `Rules` as an array: Numba is slow to type a named tuple on every call."""
+    fields: Any = _lane_dtype(game).fields
     offsets = [fields[part][1] for part in ("params", "events", "actions")]
     addresses = [entry.address for entry in _entry_points(game.name)]
     return np.array([*addresses, *offsets, len(game.actions), game.players], np.int64)
@@ -78,11 +79,12 @@ def compiled_rules(game: Definition) -> np.ndarray:
 
 @inlined
 def unpack(r: np.ndarray) -> Rules:
+    """Return the `Rules` in an array from `compiled_rules`."""
     return Rules(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8], r[9], r[10])
 
 
 def _caller(result: Any) -> Any:
-    """Calls a C function whose arguments are all 64 bits wide: addresses, integers or floats."""
+    """Return an intrinsic that calls a C function whose arguments are all 64 bits wide."""
 
     @intrinsic
     def call(_: Any, address: Any, arguments: Any) -> Any:
@@ -99,7 +101,7 @@ def _caller(result: Any) -> Any:
 
 
 def _caster(target: Any) -> Any:
-    """Reads an address as a record or a pointer."""
+    """Return an intrinsic that reads an address as a record or a pointer."""
 
     @intrinsic
     def cast(_: Any, address: Any) -> Any:
@@ -121,7 +123,7 @@ def _copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
     return types.void(target, source, count), generate
 
 
-_run, _ask = _caller(types.void), _caller(types.int64)
+_call, _call_for_int = _caller(types.void), _caller(types.int64)
 _header_at, _integers_at = _caster(_HEADER), _caster(types.CPointer(types.int64))
 
 
@@ -132,12 +134,13 @@ def _address(rows: np.ndarray, row: int) -> int:
 
 @inlined
 def header(lanes: np.ndarray, lane: int) -> Record:
+    """Return the fields that every game's state starts with, as a live record."""
     return _header_at(_address(lanes, lane))
 
 
 @inlined
 def hold(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
-    """A player's action stands in the lane until the next."""
+    """Set a player's action, which stays in the lane until it is set again."""
     _integers_at(_address(lanes, lane) + rules.actions_at)[player] = action
 
 
@@ -151,11 +154,12 @@ def begin(rules: Rules, lanes: np.ndarray, lane: int, seed: int) -> None:
     for player in range(rules.players):
         hold(rules, lanes, lane, player, 0)
     header(lanes, lane).seed = seed
-    _run(rules.reset, (at, at + rules.params_at))
+    _call(rules.reset, (at, at + rules.params_at))
 
 
 @inlined
 def forget_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
+    """Zero the lane's events."""
     events = _integers_at(_address(lanes, lane) + rules.events_at)
     for word in range(_EVENT_WORDS):  # a known count is two stores, where any other is a call to memset
         events[word] = 0
@@ -172,35 +176,39 @@ def advance(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int
     state = header(lanes, lane)
     state.steps += 1
     state.seconds += state.step_seconds
-    _run(rules.step, (at, at + rules.params_at, at + rules.actions_at, at + rules.events_at))
+    _call(rules.step, (at, at + rules.params_at, at + rules.actions_at, at + rules.events_at))
 
 
 @inlined
 def observe(rules: Rules, lanes: np.ndarray, lane: int, player: int, out: np.ndarray) -> None:
+    """Write the player's observation to row `lane` of `out`."""
     at = _address(lanes, lane)
-    _run(rules.observe, (at, at + rules.params_at, player, _address(out, lane)))
+    _call(rules.observe, (at, at + rules.params_at, player, _address(out, lane)))
 
 
 @inlined
 def measure_terms(rules: Rules, lanes: np.ndarray, lane: int, player: int, out: np.ndarray) -> None:
+    """Write the player's reward terms for the last step to row `lane` of `out`."""
     at = _address(lanes, lane)
-    _run(rules.measure_terms, (at, at + rules.params_at, at + rules.events_at, player, _address(out, lane)))
+    _call(rules.measure_terms, (at, at + rules.params_at, at + rules.events_at, player, _address(out, lane)))
 
 
 @inlined
 def ask_bot(rules: Rules, lanes: np.ndarray, lane: int, player: int) -> int:
+    """Return the scripted player's action."""
     at = _address(lanes, lane)
-    return _ask(rules.bot, (at, at + rules.params_at, player))
+    return _call_for_int(rules.bot, (at, at + rules.params_at, player))
 
 
 @inlined
 def perceive(rules: Rules, lanes: np.ndarray, lane: int, misplacement: float) -> None:
+    """Change the lane's state to what a player sees, with things misplaced by so many steps of travel."""
     at = _address(lanes, lane)
-    _run(rules.perceive, (at, at + rules.params_at, misplacement))
+    _call(rules.perceive, (at, at + rules.params_at, misplacement))
 
 
 @inlined
 def copy(rows: np.ndarray, row: int, into: np.ndarray, at: int) -> None:
-    """One row of any array over a row of another like it."""
+    """Copy a row of any array over row `at` of another with the same layout."""
     if rows.size:  # rows of no length still have a stride
         _copy_bytes(_address(into, at), _address(rows, row), rows.strides[0])

@@ -26,11 +26,13 @@ Rows = tuple[str, ...]
 
 
 class Tile(NamedTuple):
+    """A kind of tile that a level may hold."""
+
     name: str
     colour: str  # on a report's map
 
 
-class Flaw(NamedTuple):
+class _Flaw(NamedTuple):
     row: int
     column: int
     text: str
@@ -38,6 +40,8 @@ class Flaw(NamedTuple):
 
 @dataclass(frozen=True)
 class Level:
+    """One level: its rows of tile characters, and the design patterns that its file lists."""
+
     name: str
     rows: Rows
     patterns: tuple[str, ...] = ()
@@ -62,6 +66,7 @@ class Levels(str):
 
     @property
     def fingerprint(self) -> str:
+        """A hash of the levels' tiles."""
         return hashlib.sha256(repr([level.rows for level in self.each]).encode()).hexdigest()[:16]
 
 
@@ -81,17 +86,19 @@ class LevelFormat:
 
     @property
     def fields(self) -> list[tuple[Any, ...]]:
+        """The fields that a level adds to a game's parameter record."""
         return [("width", "i8"), ("height", "i8"), ("tiles", "u1", (self.max_height, self.max_width))]
 
     @cache  # noqa: B019
     def encoded(self, rows: Rows) -> np.ndarray:
+        """Return the tiles' numbers, padded to shape (max_height, max_width)."""
         tiles, order = np.zeros((self.max_height, self.max_width), np.uint8), "".join(self.tiles)
         tiles[: len(rows), : len(rows[0])] = [[order.index(tile) for tile in row] for row in rows]
         return tiles
 
     @cache  # noqa: B019
     def shipped(self) -> dict[str, tuple[Level, ...]]:
-        """By the name of each level, then of each group."""
+        """Return the built-in levels under each name that selects some: `all`, a group or a level."""
         levels = [
             self.read(path, path.stem, "" if path.parent == self.folder else path.parent.name)
             for path in sorted(self.folder.rglob("*.txt"), key=lambda path: path.stem)
@@ -100,26 +107,26 @@ class LevelFormat:
         groups.pop("", None)
         return {ALL: tuple(levels)} | groups | {level.name: (level,) for level in levels}
 
-    def find(self, given: object) -> Levels:
-        """A built-in level or group, a text file, or a folder of them."""
-        text = str(given).strip()
+    def find(self, value: object) -> Levels:
+        """Return the levels that `value` names: a built-in level or group, a text file, or a folder."""
+        text = str(value).strip()
         path = Path(text).expanduser()
-        if text.casefold() in self.shipped() or not (
-            path.suffix or (text and path.exists()) or path.parts[1:]
-        ):
+        is_path = path.suffix or (text and path.exists()) or path.parts[1:]
+        if text.casefold() in self.shipped() or not is_path:
             name = pick(NAME, text, self.shipped(), "; or give a .txt file, or a folder of them")
             return Levels(name, self.shipped()[name])
         if not path.is_dir():
             return Levels(text, [self.read(path, text)])
-        found = [one for one in path.iterdir() if one.suffix.lower() == ".txt" and one.name[0] != "."]
-        if not 1 <= len(found) <= MAX_LEVELS:
-            raise InputError(
-                f"{path} holds {len(found):,} .txt files. Give a folder of 1 to {MAX_LEVELS:,} levels."
-            )
-        return Levels(text, [self.read(one, one.as_posix(), text) for one in sorted(found, key=_in_order)])
+        paths = [file for file in path.iterdir() if file.suffix.lower() == ".txt" and file.name[0] != "."]
+        if not 1 <= len(paths) <= MAX_LEVELS:
+            fix = f"Give a folder of 1 to {MAX_LEVELS:,} levels."
+            raise InputError(f"{path} holds {len(paths):,} .txt files. {fix}")
+        paths.sort(key=_natural_order)
+        return Levels(text, [self.read(file, file.as_posix(), text) for file in paths])
 
     def read(self, path: Path, name: str, group: str = "") -> Level:
-        numbered, patterns = _lines(path)
+        """Read and check a level file. An error gives the line and column."""
+        numbered, patterns = _read_lines(path)
         if not numbered:
             raise InputError(f"{path} has no level in it. Draw one with {self._legend}.")
         indent = min(len(line) - len(line.lstrip()) for _, line in numbered)
@@ -134,43 +141,43 @@ class LevelFormat:
     def _legend(self) -> str:
         return ", ".join(f"{mark} {tile.name}" for mark, tile in self.tiles.items())
 
-    def _flaw(self, rows: Rows) -> Flaw | None:
+    def _flaw(self, rows: Rows) -> _Flaw | None:
         if len(rows) > self.max_height:
-            return Flaw(self.max_height, 0, f"a level may have {self.max_height} rows. Remove some")
+            return _Flaw(self.max_height, 0, f"a level may have {self.max_height} rows. Remove some")
         spots = [(y, x, tile) for y, row in enumerate(rows) for x, tile in enumerate(row)]
         for y, x, tile in spots:
             if tile not in self.tiles:
-                return Flaw(y, x, f"{tile!r} is not a tile. Use {self._legend}; start a remark with ;")
+                return _Flaw(y, x, f"{tile!r} is not a tile. Use {self._legend}; start a remark with ;")
             if x >= self.max_width:
-                return Flaw(y, x, f"a level may have {self.max_width} columns. Remove some")
+                return _Flaw(y, x, f"a level may have {self.max_width} columns. Remove some")
         widths = [len(row) for row in rows]
         usual = max(widths, key=widths.count)
         for y, width in enumerate(widths):
             if width != usual:
                 fix = f"Make them alike, with {next(iter(self.tiles))} for empty space"
-                return Flaw(y, min(width, usual), f"this row has {width} tiles, and others {usual}. {fix}")
+                return _Flaw(y, min(width, usual), f"this row has {width} tiles, and others {usual}. {fix}")
         for marks, (fewest, most) in self.counts.items():
-            found = [(y, x) for y, x, tile in spots if tile in marks]
+            marked = [(y, x) for y, x, tile in spots if tile in marks]
             what = " or ".join(f"{self.tiles[mark].name} ({mark})" for mark in marks)
-            if len(found) < fewest:
-                return Flaw(0, 0, f"the level that starts here has no {what}. Add one")
-            if len(found) > most:
-                return Flaw(*found[most], f"one {what} too many: a level may have {most}. Remove it")
+            if len(marked) < fewest:
+                return _Flaw(0, 0, f"the level that starts here has no {what}. Add one")
+            if len(marked) > most:
+                return _Flaw(*marked[most], f"one {what} too many: a level may have {most}. Remove it")
         places = {tile: (y, x) for y, x, tile in spots}
         for first, second in itertools.pairwise(self.ordered):
             if places[second][1] <= places[first][1]:
                 text = f"the {self.tiles[second].name} must be right of the {self.tiles[first].name}. Move it"
-                return Flaw(*places[second], text)
+                return _Flaw(*places[second], text)
         return None
 
 
-def _in_order(path: Path) -> list[Any]:
-    """level2 comes before level10."""
+def _natural_order(path: Path) -> list[Any]:
+    """Return a sort key under which level2 comes before level10."""
     return [part.zfill(12) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.casefold())]
 
 
-def _lines(path: Path) -> tuple[list[tuple[int, str]], tuple[str, ...]]:
-    """The rows of the drawing with their line numbers, and the patterns."""
+def _read_lines(path: Path) -> tuple[list[tuple[int, str]], tuple[str, ...]]:
+    """Return the rows of the drawing with their line numbers, and the patterns."""
     rows: list[tuple[int, str]] = []
     patterns: list[str] = []
     for number, line in enumerate(files.read_text(path, MAX_BYTES).split("\n"), 1):
@@ -193,14 +200,19 @@ def _lines(path: Path) -> tuple[list[tuple[int, str]], tuple[str, ...]]:
 
 @dataclass(frozen=True)
 class LevelParam(Param):
+    """The parameter that chooses the levels to play."""
+
     format: LevelFormat = field(kw_only=True)
 
     def check(self, value: Any) -> Levels:
+        """Return the levels that `value` names."""
         return value if isinstance(value, Levels) else self.format.find(value)
 
     def apart(self, value: Value) -> list[Value]:
+        """Return one value for each level that `value` names, so that a sweep plays them separately."""
         return [Levels(level.name, [level]) for level in self.check(value).each]
 
 
 def param(default: str, format: LevelFormat) -> LevelParam:
+    """Return a game's `level` parameter."""
     return LevelParam(NAME, default, help="a level, a group of them, a .txt file or a folder", format=format)

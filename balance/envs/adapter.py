@@ -36,29 +36,33 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
         raise NotImplementedError("An Adapter needs frame()")
 
     def observe(self) -> Any:
-        """What a player can see: a list of numbers of fixed length, or a pygame surface."""
+        """Return what a player can see: a list of numbers of fixed length, or a pygame surface."""
         raise NotImplementedError("An Adapter needs observe()")
 
     def score(self) -> float:
+        """Return the score so far."""
         raise NotImplementedError("An Adapter needs score()")
 
     def is_over(self) -> bool:
+        """Return whether the game has ended."""
         raise NotImplementedError("An Adapter needs is_over()")
 
     def merit(self) -> float:
-        """How well the game has gone so far. Training rewards its rise; results still report `score`."""
+        """Return how well the game has gone so far. Training rewards its rise; results report `score`."""
         return self.score()
 
     def draw(self) -> pygame.Surface:
-        """A picture of the game, for `balance watch`."""
+        """Return a picture of the game, for `balance watch`."""
         raise NotImplementedError("To be watched, an Adapter needs draw()")
 
     @property
     def step_seconds(self) -> float:
+        """The game time that one step takes."""
         return self.frames_per_step / self.frame_rate
 
     @cached_property
     def action_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
+        """One action for each entry of `keys`."""
         if len(self.keys) < 2:
             raise ValueError(
                 "An Adapter needs `keys`: a list with the keys held for each action, at least two"
@@ -67,6 +71,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
 
     @cached_property
     def observation_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
+        """A Box shaped as what `observe` returns. Asking for it starts a game if none has begun."""
         seen = self._observation() if self._started else self.reset()[0]
         if seen.dtype == np.uint8:
             return gymnasium.spaces.Box(0, 255, seen.shape, np.uint8)
@@ -75,6 +80,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Seed the global generators, restart the game's clock, and call `start`."""
         super().reset(seed=seed)
         if seed is not None:
             seed_globals(seed)
@@ -84,6 +90,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
             return self._observation(), {"score": self.score()}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Hold the action's keys for `frames_per_step` frames. The reward is the rise in `merit`."""
         keys = self.keys[int(action)]
         self._stand_ins.hold(frozenset([keys] if isinstance(keys, int) else keys))
         with self._stand_ins.in_place():
@@ -96,6 +103,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
             return self._observation(), float(self.merit() - before), over, False, {"score": self.score()}
 
     def render(self) -> Any:
+        """Return what `draw` shows, as an RGB array."""
         with self._stand_ins.in_place():
             return _pixels(self.draw())
 

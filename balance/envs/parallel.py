@@ -11,7 +11,7 @@ from balance.errors import InputError
 
 
 class ParallelEnv(pettingzoo.ParallelEnv):
-    """Each info holds `score`, for that side; at the end it holds p1's `cause` and metrics too."""
+    """A game for p1 and p2. Each info holds that side's `score`, and at the end p1's `cause` and metrics."""
 
     def __init__(self, game: str, **options: Any) -> None:
         self._env = BuiltinEnv(game, **options)
@@ -24,16 +24,20 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         self._spaces = {agent: spaces_of(self._env.game) for agent in self.possible_agents}
 
     def observation_space(self, agent: str) -> Any:
+        """Return one side's observation space."""
         return self._spaces[agent][0]
 
     def action_space(self, agent: str) -> Any:
+        """Return one side's action space."""
         return self._spaces[agent][1]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        """Start an episode, and return both sides' observations and infos."""
         self.agents = list(self.possible_agents)
         return self._for_both(*self._env.reset(seed=seed))
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        """Play both actions, and return observations, rewards, terminations, truncations and infos."""
         self._env.opponent = lambda _: actions["p2"]
         observation, reward, terminated, truncated, info = self._env.step(actions["p1"])
         observations, infos = self._for_both(observation, info)
@@ -43,6 +47,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         return observations, rewards, endings[0], endings[1], infos
 
     def render(self) -> Any:
+        """Return a picture of the game, as an RGB array."""
         return self._env.render()
 
     def _for_both(self, observation: np.ndarray, info: dict[str, Any]) -> tuple[Any, Any]:

@@ -23,7 +23,7 @@ class _Timer:
 
 
 class StandIns:
-    """For one episode."""
+    """The keyboard, event queue and clock of one episode."""
 
     def __init__(self, frame_rate: float) -> None:
         self._frame_rate, self._frames = frame_rate, 0
@@ -33,12 +33,13 @@ class StandIns:
         self._timers: dict[int, _Timer] = {}
 
     def hold(self, keys: frozenset[int]) -> None:
+        """Hold exactly these keys, and queue the presses and releases for the next frame."""
         for kind, changed in ((pygame.KEYUP, self._held - keys), (pygame.KEYDOWN, keys - self._held)):
             self._coming += [pygame.event.Event(kind, key=key) for key in sorted(changed)]
         self._held = keys
 
     def next_frame(self) -> None:
-        """Events that the last frame did not ask for are dropped, or they would pile up."""
+        """Advance the clock and fire the timers. Unread events are dropped, or they would pile up."""
         self._frames += 1
         self._events, self._coming = self._coming, []
         for timer in self._timers.values():
@@ -48,6 +49,7 @@ class StandIns:
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
+        """Replace pygame's functions with the stand-ins, inside the block."""
         pressed = collections.defaultdict(bool, dict.fromkeys(self._held, True))
         key, event, time = pygame.key, pygame.event, pygame.time
         real = key.get_pressed, event.get, event.post, time.get_ticks, time.set_timer

@@ -1,7 +1,7 @@
-"""How a player expects a user's game to move on: a linear model of its observations, learnt by watching.
+"""How a player expects a user's game to move on: a linear model of its observations, fitted to episodes.
 
 It is given nothing but observations and actions, so it cannot know what a player could not. Like a person,
-it carries motion on and is surprised by bounces.
+it extrapolates motion and does not predict bounces.
 """
 
 import math
@@ -17,32 +17,33 @@ MAX_TERMS = 250  # (numbers observed + 1) x numbers in an action's code
 _REFITS = 8
 _CHECKED_STEPS = 5
 
-Run = tuple[np.ndarray, np.ndarray]  # an episode's numbers, and the codes of the actions between them
+_Trajectory = tuple[np.ndarray, np.ndarray]  # an episode's observed numbers, and its actions' codes
 
 
 def foreseeable(spaces: Spaces) -> tuple[Leaf, ...]:
-    """The parts of an observation that can be forecast: vectors of quantities, if they are few enough."""
+    """Return the parts of an observation that can be forecast: vectors, if they are small enough."""
     numbers, codes = sizes(spaces)
-    return _moving(spaces) if (numbers + 1) * codes <= MAX_TERMS else ()
+    return _vector_leaves(spaces) if (numbers + 1) * codes <= MAX_TERMS else ()
 
 
-def _moving(spaces: Spaces) -> tuple[Leaf, ...]:
+def _vector_leaves(spaces: Spaces) -> tuple[Leaf, ...]:
     return tuple(leaf for leaf in spaces.observation if leaf.kind == "box" and len(leaf.shape) <= 1)
 
 
 def sizes(spaces: Spaces) -> tuple[int, int]:
-    """Of what `numbers_of` and `code_of` give."""
+    """Return the lengths of the vectors that `numbers_of` and `code_of` give."""
     coded = [leaf for leaf in spaces.action if leaf.kind != "other"]
     codes = 1 + sum(sum(leaf.counts) or math.prod(leaf.shape) for leaf in coded)
-    return sum(math.prod(leaf.shape) for leaf in _moving(spaces)), codes
+    return sum(math.prod(leaf.shape) for leaf in _vector_leaves(spaces)), codes
 
 
 def numbers_of(leaves: Sequence[Leaf], observation: Any, *more: np.ndarray) -> np.ndarray:
+    """Return these parts of an observation, then `more`, as one vector."""
     return np.concatenate([*(leaf.of(observation) for leaf in leaves), *more], axis=None, dtype=float)
 
 
 def code_of(leaves: Sequence[Leaf], action: Any) -> np.ndarray:
-    """A 1, then each choice one-hot and each quantity as it is."""
+    """Return an action as a vector: a 1, then each choice one-hot and each quantity as it is."""
     parts = [np.ones(1)]
     for leaf in leaves:
         values = np.ravel(leaf.of(action)) if leaf.kind != "other" else np.zeros(0)
@@ -53,52 +54,55 @@ def code_of(leaves: Sequence[Leaf], action: Any) -> np.ndarray:
 
 @dataclass(frozen=True)
 class LinearDynamics:
-    weights: np.ndarray  # by element of the code, number that changes, and number that it depends on or 1
+    """The change in the observed numbers over a step, as a linear function of them for each action."""
+
+    weights: np.ndarray  # (codes, numbers, numbers + 1); the last column is the constant
 
     def motion(self, code: np.ndarray) -> np.ndarray:
-        """The matrix that takes [numbers, 1] a step on, under one action."""
+        """Return the matrix that takes [numbers, 1] a step on, under the action with this code."""
         change = np.tensordot(code, self.weights, 1)
         return np.eye(change.shape[1]) + np.pad(change, ((0, 1), (0, 0)))
 
 
-def learn(runs: Sequence[Run], numbers: int, codes: int) -> LinearDynamics:
-    """Numbers that the model does not foresee better than "it stays as it is" are expected to stay."""
-    runs = [run for run in runs if len(run[1]) and np.isfinite(run[0]).all()]
+def learn(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDynamics:
+    """Fit a model to episodes. Numbers that it predicts no better than "no change" are held constant."""
+    episodes = [episode for episode in episodes if len(episode[1]) and np.isfinite(episode[0]).all()]
     weights = np.zeros((codes, numbers, numbers + 1))
-    if not runs:
+    if not episodes:
         return LinearDynamics(weights)
-    before = np.concatenate([seen[:-1] for seen, _ in runs])
-    changes = np.concatenate([np.diff(seen, axis=0) for seen, _ in runs])
-    done = np.concatenate([actions for _, actions in runs])
+    before = np.concatenate([seen[:-1] for seen, _ in episodes])
+    changes = np.concatenate([np.diff(seen, axis=0) for seen, _ in episodes])
+    action_codes = np.concatenate([actions for _, actions in episodes])
     centre, spread = before.mean(axis=0), np.where(np.ptp(before, axis=0) > 0, before.std(axis=0), np.inf)
     scaled = np.column_stack([(before - centre) / spread, np.ones(len(before))])
-    terms = (done[:, :, None] * scaled[:, None, :]).reshape(len(done), -1)
+    terms = (action_codes[:, :, None] * scaled[:, None, :]).reshape(len(action_codes), -1)
     for number in np.flatnonzero(changes.any(axis=0)):
         fitted = _least_deviations(terms, changes[:, number]).reshape(codes, -1)
         slopes = fitted[:, :-1] / spread
         weights[:, number] = np.column_stack([slopes, fitted[:, -1] - slopes @ centre])
-    weights[:, ~_helps(weights, runs)] = 0
+    weights[:, ~_beats_no_change(weights, episodes)] = 0
     return LinearDynamics(weights)
 
 
 def _least_deviations(terms: np.ndarray, changes: np.ndarray) -> np.ndarray:
-    """By reweighted least squares. Unlike plain least squares, it is not pulled about by rare jumps."""
-    trust, floor = np.ones(len(changes)), 1e-4 * np.abs(changes).mean()
+    """Fit by reweighted least squares, which rare jumps do not pull about as they do a plain fit."""
+    sample_weights, floor = np.ones(len(changes)), 1e-4 * np.abs(changes).mean()
     for _ in range(_REFITS):
-        weighted = terms.T * (trust / trust.mean())
+        weighted = terms.T * (sample_weights / sample_weights.mean())
         fitted = np.linalg.solve(weighted @ terms + 1e-4 * np.eye(terms.shape[1]), weighted @ changes)
-        trust = 1 / np.maximum(np.abs(changes - terms @ fitted), floor)
+        sample_weights = 1 / np.maximum(np.abs(changes - terms @ fitted), floor)
     return fitted
 
 
-def _helps(weights: np.ndarray, runs: Sequence[Run]) -> np.ndarray:
+def _beats_no_change(weights: np.ndarray, episodes: Sequence[_Trajectory]) -> np.ndarray:
     gain = np.zeros(weights.shape[1])
-    for seen, actions in runs:
+    for seen, actions in episodes:
         steps = min(_CHECKED_STEPS, len(actions))
         start, end = seen[:-steps], seen[steps:]
-        guess = start
+        predicted = start
         for step in range(steps):
-            whole = np.column_stack([guess, np.ones(len(guess))])
-            guess = guess + np.einsum("tc,cij,tj->ti", actions[step : step + len(guess)], weights, whole)
-        gain += (np.abs(end - start) - np.abs(end - guess)).sum(axis=0)
+            whole = np.column_stack([predicted, np.ones(len(predicted))])
+            codes = actions[step : step + len(predicted)]
+            predicted = predicted + np.einsum("tc,cij,tj->ti", codes, weights, whole)
+        gain += (np.abs(end - start) - np.abs(end - predicted)).sum(axis=0)
     return gain > 0

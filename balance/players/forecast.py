@@ -1,6 +1,7 @@
 """A player's forecast of a built-in game: a second lane, which runs one reaction time ahead of the true one.
 
-At each glance it is copied from what can be seen, and played on through the presses that are under way.
+Whenever the player looks, it is copied from what can be seen, and played on through the pending presses.
+`m` is the player's motor state.
 """
 
 from typing import NamedTuple
@@ -17,13 +18,16 @@ from balance.players import limits, motor
 
 
 class Forecasts(NamedTuple):
+    """The forecast and the motor state of one player in each lane."""
+
     lanes: np.ndarray  # as bytes, one for each true lane
     motor: np.ndarray
     limits: np.ndarray  # per cell
-    player: int  # the forecast takes an opponent to keep doing the same
+    player: int  # whose forecast it is; an opponent is expected to keep its action
 
 
 def build(game: Definition, cells: list[Values], size: int, player: int = 0) -> Forecasts:
+    """Return empty forecasts for `size` lanes, with the limits of each cell."""
     lanes = engine.as_bytes(engine.new_lanes(game, size))
     return Forecasts(lanes, np.zeros(size, motor.DTYPE), motor.pack(cells, game.controls), player)
 
@@ -31,29 +35,31 @@ def build(game: Definition, cells: list[Values], size: int, player: int = 0) -> 
 @inlined
 def look(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> None:
     """Bring the forecast to the step that is to be decided."""
-    h = forecasts.motor[lane]
-    if motor.glance_is_due(h):
+    m = forecasts.motor[lane]
+    if motor.glance_is_due(m):
         engine.copy(lanes, lane, forecasts.lanes, lane)
-        misplacement = motor.glance(h, engine.header(lanes, lane).step_seconds)
-        if h.reaction or h.noise:  # otherwise nothing is forecast, and the agent sees what a perfect one does
+        misplacement = motor.glance(m, engine.header(lanes, lane).step_seconds)
+        if m.reaction or m.noise:  # otherwise nothing is forecast, and the agent sees what a perfect one does
             engine.perceive(rules, forecasts.lanes, lane, misplacement)
-            engine.header(forecasts.lanes, lane).seed = motor.forecast_seed(h)
-        action, press = h.held, h.first
-        for step in range(h.played, h.planned):
-            action, press = motor.foresee(h, step, press, action)
+            engine.header(forecasts.lanes, lane).seed = motor.forecast_seed(m)
+        action, press = m.held, m.first
+        for step in range(m.played, m.planned):
+            action, press = motor.expected_action(m, step, press, action)
             engine.advance(rules, forecasts.lanes, lane, forecasts.player, action)
 
 
 @inlined
-def intend(rules: Rules, forecasts: Forecasts, lane: int, wish: int) -> None:
-    h = forecasts.motor[lane]
-    action = motor.decide(h, wish, engine.header(forecasts.lanes, lane).step_seconds)
-    if not motor.glance_is_due(h):
+def intend(rules: Rules, forecasts: Forecasts, lane: int, chosen: int) -> None:
+    """Pass the agent's action to the motor model, and play the forecast a step on with the result."""
+    m = forecasts.motor[lane]
+    action = motor.decide(m, chosen, engine.header(forecasts.lanes, lane).step_seconds)
+    if not motor.glance_is_due(m):
         engine.advance(rules, forecasts.lanes, lane, forecasts.player, action)
 
 
 @inlined
 def move_lane(forecasts: Forecasts, lane: int, to: int) -> None:
+    """Copy a lane's forecast and motor state to the lane `to`."""
     engine.copy(forecasts.lanes, lane, forecasts.lanes, to)
     engine.copy(forecasts.motor, lane, forecasts.motor, to)
 
@@ -73,10 +79,9 @@ class LimitedBatch(Batch):
         _begin(self._rules, self._bytes, self._forecasts, lane, seed, self.observations)
 
     def step(self, actions: np.ndarray) -> None:
-        wishes = np.ascontiguousarray(actions, np.int64)
-        _step(
-            self._rules, self._bytes, self._forecasts, wishes, self.observations, self.terms, self._step_terms
-        )
+        """Make one decision in every lane, play the steps that are due, and sum their reward terms."""
+        chosen, seen = np.ascontiguousarray(actions, np.int64), self.observations
+        _step(self._rules, self._bytes, self._forecasts, chosen, seen, self.terms, self._step_terms)
 
 
 @kernel
@@ -95,14 +100,14 @@ def _step(
     packed: np.ndarray,
     lanes: np.ndarray,
     forecasts: Forecasts,
-    wishes: np.ndarray,
+    chosen: np.ndarray,
     seen: np.ndarray,
     terms: np.ndarray,
     step_terms: np.ndarray,
 ) -> None:
     rules = engine.unpack(packed)
     for lane in range(len(lanes)):
-        intend(rules, forecasts, lane, wishes[lane])
+        intend(rules, forecasts, lane, chosen[lane])
         engine.forget_events(rules, lanes, lane)
         for term in range(terms.shape[1]):
             terms[lane, term] = 0
@@ -122,28 +127,33 @@ class StateForecaster:
         self._rules, self._lanes = engine.compiled_rules(batch.game), engine.as_bytes(batch.lanes)
         self._forecasts = build(batch.game, [cell], 1, player)
         self._seen = np.zeros_like(batch.observations)
-        _begin_hands(self._forecasts, seed)
+        _begin_motor(self._forecasts, seed)
 
     def see(self, observation: object) -> np.ndarray:
+        """Return the forecast observation for the step to decide. The true `observation` is not used."""
         _see(self._rules, self._lanes, self._forecasts, self._seen)
         return self._seen[0].copy()
 
     def scripted_action(self) -> int:
+        """Return what the scripted player would do in the forecast."""
         return _ask_bot(self._rules, self._forecasts)
 
-    def decide(self, wish: int) -> None:
-        _intend(self._rules, self._forecasts, int(wish))
+    def decide(self, chosen: int) -> None:
+        """Plan the next step with the agent's action."""
+        _intend(self._rules, self._forecasts, int(chosen))
 
     @property
     def move_is_due(self) -> bool:
+        """Whether the game must take a step before the next decision."""
         return _move_is_due(self._forecasts)
 
     def move(self) -> int:
+        """Return the action for the game's next step."""
         return _move(self._forecasts)
 
 
 @kernel
-def _begin_hands(forecasts: Forecasts, seed: int) -> None:
+def _begin_motor(forecasts: Forecasts, seed: int) -> None:
     motor.begin(forecasts.motor[0], forecasts.limits[0], seed)
 
 
@@ -159,8 +169,8 @@ def _ask_bot(packed: np.ndarray, forecasts: Forecasts) -> int:
 
 
 @kernel
-def _intend(packed: np.ndarray, forecasts: Forecasts, wish: int) -> None:
-    intend(engine.unpack(packed), forecasts, 0, wish)
+def _intend(packed: np.ndarray, forecasts: Forecasts, chosen: int) -> None:
+    intend(engine.unpack(packed), forecasts, 0, chosen)
 
 
 @kernel

@@ -28,26 +28,27 @@ Item = TypeVar("Item")
 
 
 def of_game(cell: Mapping[str, Item]) -> dict[str, Item]:
+    """Return the game's parameters in `cell`, without the player's limits."""
     return {name: value for name, value in cell.items() if name not in PERFECT and name != ATTEMPT}
 
 
 def of_player(cell: Values) -> dict[str, float]:
-    """Every limit's value in `cell`."""
+    """Return every limit's value in `cell`; one that it lacks is the perfect player's."""
     return {name: float(cell.get(name, value)) for name, value in PERFECT.items()}
 
 
 def bind(cell: Values) -> bool:
-    """Whether the player in `cell` is less than perfect."""
+    """Return whether the player in `cell` is less than perfect."""
     return any(cell.get(name, value) != value for name, value in PERFECT.items())
 
 
 def param(game: GameInfo, name: str) -> Param:
-    """A parameter of the game's, or a limit."""
-    by_name = {one.name: one for one in (*game.params, *LIMITS)}
+    """Return the game's parameter, or the limit, of that name."""
+    by_name = {param.name: param for param in (*game.params, *LIMITS)}
     return by_name[pick(f"{game.name} parameter", name, by_name)]
 
 
-def checked(game: GameInfo, given: Mapping[str, object]) -> dict[str, Value]:
-    """As `GameInfo.checked`, but limits are welcome too."""
-    pairs = [(param(game, name), value) for name, value in given.items()]
-    return {one.name: parse_value(one, value, game.presets) for one, value in pairs}
+def checked(game: GameInfo, values: Mapping[str, object]) -> dict[str, Value]:
+    """Parse and check values as `GameInfo.checked` does, but accept limits too."""
+    pairs = [(param(game, name), value) for name, value in values.items()]
+    return {known.name: parse_value(known, value, game.presets) for known, value in pairs}

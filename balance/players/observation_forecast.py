@@ -10,12 +10,12 @@ from balance.players import dynamics, motor
 from balance.players.dynamics import LinearDynamics
 from balance.spaces import Spaces
 
-_TICKETS = 2 * motor.RING
+_MAX_IDS = 2 * motor.RING
 _ONE = np.ones(1)
 
 
 class ObservationForecaster:
-    """Without a `model`, it acts on what it saw a reaction time ago."""
+    """One episode's forecast. Without a `model`, the agent sees what was there a reaction time ago."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class ObservationForecaster:
         seed: int,
     ) -> None:
         self._motor, self._step_seconds = motor.MotorModel(cell, controls, seed), step_seconds
-        self._model, self._action = model, spaces.action
+        self._model, self._action_leaves = model, spaces.action
         self._leaves = dynamics.foreseeable(spaces) if model else ()
         self._numbers = np.zeros(0)
         self._intent = motor.NOTHING_YET
@@ -35,9 +35,10 @@ class ObservationForecaster:
         self._motions: dict[int, np.ndarray] = {}
         self._first = spaces.action[0].starts[0] if spaces.is_one_choice else None
         if self._first is not None:
-            self._file(motor.IDLE, self._first)
+            self._remember(motor.IDLE, self._first)
 
     def see(self, observation: Any) -> Any:
+        """Return `observation` with its vectors forecast to the step that is to be decided."""
         if self._motor.glance_is_due:
             misplacement, expected = self._motor.glance(self._step_seconds)
             if self._leaves:
@@ -45,42 +46,47 @@ class ObservationForecaster:
                 if misplacement and self._motor.held in self._motions:
                     drift = self._motions[self._motor.held] @ self._numbers - self._numbers
                     self._numbers += misplacement * drift
-                for ticket in expected.tolist():
-                    self._numbers = self._motions[ticket].dot(self._numbers)
+                for action_id in expected.tolist():
+                    self._numbers = self._motions[action_id].dot(self._numbers)
         at = 0
         for leaf in self._leaves:
             seen = np.asarray(leaf.of(observation))
-            guess = self._numbers[at : at + seen.size].reshape(seen.shape)
-            guess = guess if seen.dtype.kind == "f" else np.rint(guess).clip(*_range_of(seen.dtype))
-            observation, at = leaf.replaced(observation, guess.astype(seen.dtype)), at + seen.size
+            value = self._numbers[at : at + seen.size].reshape(seen.shape)
+            value = value if seen.dtype.kind == "f" else np.rint(value).clip(*_range_of(seen.dtype))
+            observation, at = leaf.replaced(observation, value.astype(seen.dtype)), at + seen.size
         return observation
 
-    def decide(self, wish: Any) -> None:
-        self._intent = self._motor.decide(self._ticket(wish), self._step_seconds)
+    def decide(self, action: Any) -> None:
+        """Plan the next step with the agent's action."""
+        self._intent = self._motor.decide(self._id_of(action), self._step_seconds)
         if self._leaves:
             self._numbers = self._motions[self._intent].dot(self._numbers)
 
     @property
     def move_is_due(self) -> bool:
+        """Whether the game must take a step before the next decision."""
         return self._motor.move_is_due
 
     def move(self) -> Any:
+        """Return the action for the game's next step."""
         return self._actions[self._motor.move()]
 
-    def _ticket(self, wish: Any) -> int:
+    def _id_of(self, action: Any) -> int:
+        """Return the whole number that stands for an action in the motor model."""
         if self._first is not None:
-            ticket = int(wish) - self._first
-            return ticket if ticket in self._actions else self._file(ticket, int(wish))
+            action_id = int(action) - self._first
+            return action_id if action_id in self._actions else self._remember(action_id, int(action))
         last = self._actions.get(self._intent)
-        if last is not None and all(np.array_equal(leaf.of(wish), leaf.of(last)) for leaf in self._action):
+        leaves = self._action_leaves
+        if last is not None and all(np.array_equal(leaf.of(action), leaf.of(last)) for leaf in leaves):
             return self._intent
-        return self._file((self._intent + 1) % _TICKETS, copy.deepcopy(wish))
+        return self._remember((self._intent + 1) % _MAX_IDS, copy.deepcopy(action))
 
-    def _file(self, ticket: int, action: Any) -> int:
-        self._actions[ticket] = action
+    def _remember(self, action_id: int, action: Any) -> int:
+        self._actions[action_id] = action
         if self._model:
-            self._motions[ticket] = self._model.motion(dynamics.code_of(self._action, action))
-        return ticket
+            self._motions[action_id] = self._model.motion(dynamics.code_of(self._action_leaves, action))
+        return action_id
 
 
 def _range_of(dtype: np.dtype) -> tuple[int, int]:

@@ -22,7 +22,7 @@ MAX_PLAYERS = 20
 
 
 class Calibration(files.Spec):
-    """What a player was fitted to. The limits mean that only with the same game and agent."""
+    """What a player was fitted to. Its limits are calibrated only for the same game and agent."""
 
     game: str
     agent: str
@@ -35,7 +35,7 @@ class Calibration(files.Spec):
     intervals: dict[str, tuple[float, float]]
 
 
-class PlayerFile(files.Spec):
+class _PlayerFile(files.Spec):
     format_version: int = FORMAT_VERSION
     extends: str = "perfect"
     reaction_ms: float | None = None
@@ -49,6 +49,8 @@ class PlayerFile(files.Spec):
 
 @dataclass(frozen=True)
 class Player:
+    """A named set of human limits."""
+
     name: str
     source: str  # what to give --player to get it again
     limits: Mapping[str, float] = field(default_factory=dict)  # as a cell holds them; none if perfect
@@ -71,54 +73,57 @@ class Player:
 PERFECT = Player("perfect", "perfect")
 
 
-def load(given: files.PathLike) -> Player:
-    path = Path(given).expanduser()
+def load(source: files.PathLike) -> Player:
+    """Return the preset of that name, or the player in a .toml file."""
+    path = Path(source).expanduser()
     if path.suffix.lower() != ".toml":
-        name = pick("player", str(given), PRESETS, ", or a .toml file")
+        name = pick("player", str(source), PRESETS, ", or a .toml file")
         table = files.read_toml(Path(__file__).with_name("presets.toml")).get(name, {})
         return Player(name, name, _checked(table))
-    spec = files.read_spec(PlayerFile, path, FORMAT_VERSION)
+    spec = files.read_spec(_PlayerFile, path, FORMAT_VERSION)
+    table = spec.model_dump(exclude={"format_version", "extends", "calibration"}, exclude_none=True)
     try:
         base = load(pick("preset to extend", spec.extends, PRESETS))
-        own = _checked(
-            spec.model_dump(exclude={"format_version", "extends", "calibration"}, exclude_none=True)
-        )
+        overrides = _checked(table)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if not own and not base.limits:
+    if not overrides and not base.limits:
         raise InputError(f"{path} sets no limit. Add one, such as reaction_ms = 250.")
-    if 0 < own.get("player.reaction_ms", 0) < 1:
+    if 0 < overrides.get("player.reaction_ms", 0) < 1:
         raise InputError(f"{path}: reaction_ms is in milliseconds. For a quarter of a second, write 250.")
-    return Player(path.stem, str(given), {**base.limits, **own}, spec.calibration)
+    return Player(path.stem, str(source), {**base.limits, **overrides}, spec.calibration)
 
 
-def load_all(given: Sequence[files.PathLike]) -> list[Player]:
-    if not 1 <= len(given) <= MAX_PLAYERS:
-        raise InputError(f"Give from 1 to {MAX_PLAYERS} players, not {len(given)}.")
-    players = list({player.source: player for player in map(load, given)}.values())
+def load_all(sources: Sequence[files.PathLike]) -> list[Player]:
+    """Return the players, each once. Those whose names clash are named by their paths."""
+    if not 1 <= len(sources) <= MAX_PLAYERS:
+        raise InputError(f"Give from 1 to {MAX_PLAYERS} players, not {len(sources)}.")
+    players = list({player.source: player for player in map(load, sources)}.values())
     uses = Counter([*(player.name for player in players if player.source not in PRESETS), *PRESETS])
     return [replace(player, name=player.source) if uses[player.name] > 1 else player for player in players]
 
 
 def save(path: Path, values: Mapping[str, float], calibration: Calibration) -> None:
+    """Write fitted limits and their calibration as a player file."""
     table: dict[str, Any] = {"format_version": FORMAT_VERSION, **short_names(values)}
     files.write(path, tomli_w.dumps(table | {"calibration": calibration.model_dump(exclude_none=True)}))
 
 
 def digest(values: Mapping[str, float]) -> str:
+    """Return a hash of the limits in `values`."""
     return hashlib.sha256(json.dumps(limits.of_player(values)).encode()).hexdigest()[:12]
 
 
-def short_names(values: Mapping[str, Any]) -> dict[str, Any]:
+def short_names(values: Mapping[str, limits.Item]) -> dict[str, limits.Item]:
+    """Return the values under their names without the `player.` prefix."""
     return {name.removeprefix(limits.PREFIX): value for name, value in values.items()}
 
 
 def describe(values: Mapping[str, float]) -> str:
+    """Return the limits as text, such as "reaction_ms 250, jitter_ms 30"."""
     return ", ".join(f"{name} {show(value)}" for name, value in short_names(values).items()) or "no limits"
 
 
 def _checked(table: Mapping[str, float]) -> dict[str, float]:
-    given = {limits.PREFIX + name: value for name, value in table.items()}
-    return {
-        limit.name: float(limit.check(given[limit.name])) for limit in limits.LIMITS if limit.name in given
-    }
+    params = {limit.name.removeprefix(limits.PREFIX): limit for limit in limits.LIMITS}
+    return {limit.name: float(limit.check(table[key])) for key, limit in params.items() if key in table}

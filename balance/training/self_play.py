@@ -20,7 +20,7 @@ class SelfPlay:
         cuts = np.rint(np.append(np.linspace(0, past, _AT_ONCE + 1), past + scripted) * len(batch.lanes))
         *groups, self._scripted = map(slice, map(int, cuts), map(int, cuts[1:]))
         self._groups = [lanes for lanes in groups if lanes.stop > lanes.start]
-        self._selves: list[tuple[slice, Network, forward.Machine]] = []
+        self._selves: list[tuple[slice, Network, forward.PackedNetwork]] = []
 
     def face(self, past: Sequence[Network], random: np.random.Generator) -> None:
         """Give one group of lanes to the latest self, and the others to selves drawn from all the past."""

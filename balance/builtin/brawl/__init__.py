@@ -1,16 +1,17 @@
+from balance.builtin.assembly import assemble
 from balance.builtin.brawl import bot, rules, task
-from balance.builtin.definition import Definition
 from balance.schema import Score
 
-GAME = Definition(
+GAME = assemble(
+    rules,
+    task,
+    bot,
     name="brawl",
     title="Brawl",
     summary="A platform fighter for two: raise the other's damage, then knock them off the stage.",
-    params=rules.PARAMS,
     presets={"easy": {"p1.damage": 1.5}, "normal": {"p1.damage": 1.0}, "hard": {"p1.damage": 0.7}},
     score=Score("wins", low=0, high=1),  # a draw is half
     max_steps=9000,
-    causes=rules.CAUSES,
     wins=("won",),
     players=2,
     metrics={
@@ -28,15 +29,4 @@ GAME = Definition(
     ),
     controls="steer",
     usual_recipe="guided",
-    observation_size=task.OBSERVATION_SIZE,
-    terms=task.TERMS,
-    state=rules.STATE,
-    events=rules.EVENTS,
-    reset=rules.reset,
-    step=rules.step,
-    observe=task.observe,
-    perceive=task.perceive,
-    measure_terms=task.measure_terms,
-    bot=bot.act,
-    conflict=rules.conflict,
 )

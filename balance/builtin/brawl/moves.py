@@ -8,6 +8,8 @@ from balance.jit import Record, rule
 
 
 class Cast(NamedTuple):
+    """One phase of an attack: how long it lasts, its hitbox and knockback, and which phase follows."""
+
     frames: int
     on_miss: str = "done"
     on_hit: str = "done"
@@ -39,16 +41,7 @@ CASTS = {
     "kick": Cast(5, "jab_missed", "landed", damage=8, reach=1.4, low=-0.4, push=5.0, growth=0.1, angle=25),
     "uppercut_windup": Cast(5, "uppercut"),
     "uppercut": Cast(
-        7,
-        "uppercut_missed",
-        "landed",
-        damage=12,
-        reach=1.0,
-        high=2.3,
-        push=7.0,
-        growth=0.13,
-        angle=70,
-        leap=9.0,
+        7, "uppercut_missed", "landed", damage=12, reach=1.0, high=2.3, push=7, growth=0.13, angle=70, leap=9
     ),
     "uppercut_missed": Cast(14),
     "taunt": Cast(24),
@@ -57,15 +50,12 @@ NAMES = tuple(CASTS)
 JAB, SMASH, KICK, UPPERCUT, TAUNT = map(
     NAMES.index, ("jab_windup", "smash_windup", "kick_windup", "uppercut_windup", "taunt")
 )
-_TABLE = np.array(
-    [
-        (cast.frames, NAMES.index(cast.on_miss), NAMES.index(cast.on_hit), *cast[3:])
-        for cast in CASTS.values()
-    ],
-    [(name, "i8" if at < 3 else "f8") for at, name in enumerate(Cast._fields)],
-).view(np.recarray)
+_ROWS = [(c.frames, NAMES.index(c.on_miss), NAMES.index(c.on_hit), *c[3:]) for c in CASTS.values()]
+_FIELDS = [(name, "i8" if at < 3 else "f8") for at, name in enumerate(Cast._fields)]
+_TABLE = np.array(_ROWS, _FIELDS).view(np.recarray)
 
 
 @rule
 def cast(number: int) -> Record:
+    """Return the numbered cast as a record, in which `on_miss` and `on_hit` are numbers too."""
     return _TABLE[number]

@@ -1,17 +1,15 @@
 """The fighter's rules. One step is one frame; units are metres, and y grows upwards from the stage's top.
 
-Both fighters move, and then both hits are judged, so neither side is ever first.
+Both fighters move, and then both hits are judged, so neither side is ever first. `f` is a fighter: 0 or 1.
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 from balance import rng
 from balance.builtin.brawl import moves
 from balance.builtin.definition import events_dtype, state_dtype
 from balance.jit import Pointer, Record, rule
-from balance.params import Param
+from balance.params import Param, Values
 
 _TRAITS = {
     "weight": "divides the knockback that {} takes",
@@ -56,12 +54,14 @@ STATE = state_dtype(
 EVENTS = events_dtype("dealt", "combo", "knocked_out", "recovered", "closer", players=2)
 
 
-def conflict(values: Mapping[str, Any]) -> str | None:
+def conflict(values: Values) -> str | None:
+    """Return None: any values within their bounds fit together."""
     return None
 
 
 @rule
 def is_off_stage(s: Record, p: Record, f: int) -> bool:
+    """Return whether the fighter is past the stage's edge or below its top."""
     return bool(abs(s.x[f]) >= p.stage_width / 2 + HALF_WIDTH or s.y[f] < 0)
 
 
@@ -81,13 +81,13 @@ def _spawn(s: Record, f: int, x: float, y: float) -> None:
 
 @rule
 def reset(s: Record, p: Record) -> None:
+    """Give both fighters their stocks, and put them at random places on opposite sides of the stage."""
     s.step_seconds, s.score, s.stocks_left = 1.0 / FRAMES, 0.5, p.stocks
     side = 1 - 2 * rng.below(s.seed, rng.WORLD, 0, 2)
     for f in range(2):
         s.stocks[f] = p.stocks
-        _spawn(
-            s, f, side * (1 - 2 * f) * p.stage_width * rng.between(s.seed, rng.WORLD, 1 + f, 0.1, 0.4), 0.0
-        )
+        x = side * (1 - 2 * f) * p.stage_width * rng.between(s.seed, rng.WORLD, 1 + f, 0.1, 0.4)
+        _spawn(s, f, x, 0.0)
 
 
 @rule
@@ -102,8 +102,8 @@ def _enter_cast(s: Record, p: Record, f: int, number: int) -> None:
 
 
 @rule
-def _obey(s: Record, p: Record, f: int, way: int, verb: int) -> None:
-    """What a fighter that is free to act does."""
+def _start_move(s: Record, p: Record, f: int, way: int, verb: int) -> None:
+    """Turn a fighter that is free to act, and start its jump, attack, dodge or taunt."""
     stands = _stands(s, p, f)
     s.facing[f] = way or s.facing[f]
     if verb == JUMP and not s.jump_rest[f] and (stands or s.jumps[f]):
@@ -122,7 +122,7 @@ def _obey(s: Record, p: Record, f: int, way: int, verb: int) -> None:
 
 
 @rule
-def _act(s: Record, p: Record, f: int, action: int) -> None:
+def _apply_action(s: Record, p: Record, f: int, action: int) -> None:
     way = (0, -1, 1)[action % 3]
     s.safe[f], s.timer[f] = max(s.safe[f] - 1, 0), max(s.timer[f] - 1, 0)
     s.dodge_rest[f], s.jump_rest[f] = max(s.dodge_rest[f] - 1, 0), max(s.jump_rest[f] - 1, 0)
@@ -132,7 +132,7 @@ def _act(s: Record, p: Record, f: int, action: int) -> None:
     elif not s.timer[f]:
         s.mode[f] = AIR
     if s.mode[f] <= AIR:
-        _obey(s, p, f, way, action // 3)
+        _start_move(s, p, f, way, action // 3)
     run = way * _RUN * p.speed[f]
     if s.mode[f] == HURT:
         s.vx[f] *= _HURT_DRAG
@@ -167,8 +167,8 @@ def _move(s: Record, p: Record, e: Record, f: int) -> None:
 
 
 @rule
-def _hit_by(s: Record, f: int) -> int:
-    """The cast with which this fighter hits the other in this frame, or 0."""
+def _landed_cast(s: Record, f: int) -> int:
+    """Return the cast with which this fighter hits the other in this frame, or 0."""
     cast, other = moves.cast(s.cast[f]), 1 - f
     ahead, above = (s.x[other] - s.x[f]) * s.facing[f], s.y[other] - s.y[f]
     touches = -HALF_WIDTH < ahead < cast.reach + HALF_WIDTH and cast.low - HEIGHT < above < cast.high
@@ -199,14 +199,15 @@ def _knock_out(s: Record, p: Record, e: Record, f: int) -> None:
 
 @rule
 def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
+    """Move both fighters for a frame, judge hits and knockouts, and end when stocks or time run out."""
     if s.cause:
         return
     were_at = s.x[0], s.x[1]
     for f in range(2):
-        _act(s, p, f, actions[f])
+        _apply_action(s, p, f, actions[f])
         _move(s, p, e, f)
         e.closer[f] = abs(were_at[0] - were_at[1]) - abs(s.x[f] - were_at[1 - f])
-    hits = _hit_by(s, 0), _hit_by(s, 1)
+    hits = _landed_cast(s, 0), _landed_cast(s, 1)
     for f in range(2):
         if hits[f]:
             _strike(s, p, e, f, hits[f], s.facing[f])

@@ -44,7 +44,7 @@ def _describe(s: Record, p: Record, f: int, out: Pointer, at: int) -> None:
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """Both fighters, where the other is from here, and the time left."""
+    """Write both fighters, the other's place relative to this one, and the time left."""
     other, at = 1 - player, 2 * _EACH
     _describe(s, p, player, out, 0)
     _describe(s, p, other, out, _EACH)
@@ -58,6 +58,7 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
+    """Misplace each fighter that is over the stage along its sideways motion."""
     for f in range(2):
         if not is_off_stage(s, p, f):  # or it might seem to be inside the stage
             s.x[f] += min(max(s.vx[f] / FRAMES * misplacement, -2.0), 2.0)
@@ -65,6 +66,7 @@ def perceive(s: Record, p: Record, misplacement: float) -> None:
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
+    """Write the terms for damage and knockouts either way, the result, recoveries, combos and position."""
     other = 1 - player
     out[0] = e.dealt[player]
     out[1] = e.dealt[other]

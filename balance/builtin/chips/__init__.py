@@ -1,16 +1,17 @@
+from balance.builtin.assembly import assemble
 from balance.builtin.chips import bot, rules, task
-from balance.builtin.definition import Definition
 from balance.schema import Score
 
-GAME = Definition(
+GAME = assemble(
+    rules,
+    task,
+    bot,
     name="chips",
     title="Chips",
     summary="Gather every chip with a partner, keep out of fire and water, and reach the exit.",
-    params=rules.PARAMS,
     presets={"easy": {"step_limit": 200}, "normal": {"step_limit": 100}, "hard": {"step_limit": 55}},
     score=Score("clears", low=0, high=1, only_rises=True),
     max_steps=5000,
-    causes=rules.CAUSES,
     wins=("finished",),
     metrics={
         "x": "column of the player at the end",
@@ -23,15 +24,4 @@ GAME = Definition(
     actions=("wait", "up", "right", "down", "left"),
     controls="tap",
     usual_recipe="guided",
-    observation_size=task.OBSERVATION_SIZE,
-    terms=task.TERMS,
-    state=rules.STATE,
-    events=rules.EVENTS,
-    reset=rules.reset,
-    step=rules.step,
-    observe=task.observe,
-    perceive=task.perceive,
-    measure_terms=task.measure_terms,
-    bot=bot.act,
-    conflict=rules.conflict,
 )

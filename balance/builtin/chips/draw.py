@@ -14,6 +14,7 @@ _FRAME, _PARTNER, _GOLD = (28, 32, 46), (176, 140, 230), (244, 214, 96)
 
 
 def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
+    """Return a picture of the board and both players, under the counts of chips and moves."""
     surface = pygame.Surface((_SIDE, _SIDE + _BANNER))
     surface.fill(_FRAME)
     size = _SIDE // max(p.width, p.height, 8)
@@ -66,9 +67,8 @@ def _draw_tile(
         pygame.draw.rect(surface, _FRAME, box.scale_by(0.3 * shut))
     elif tile == rules.EXIT:
         for ring in range(4):
-            pygame.draw.rect(
-                surface, canvas.shade((20, 150, 150), ring * 0.28), box.scale_by(1 - ring * 0.24)
-            )
+            colour = canvas.shade((20, 150, 150), ring * 0.28)
+            pygame.draw.rect(surface, colour, box.scale_by(1 - ring * 0.24))
 
 
 def _draw_person(surface: pygame.Surface, colour: canvas.Colour, box: pygame.Rect) -> None:
@@ -76,6 +76,5 @@ def _draw_person(surface: pygame.Surface, colour: canvas.Colour, box: pygame.Rec
     pygame.draw.aacircle(surface, _FRAME, box.center, size * 0.42)
     pygame.draw.aacircle(surface, colour, box.center, size * 0.37)
     for side in (-1, 1):
-        pygame.draw.aacircle(
-            surface, _FRAME, (box.centerx + side * size * 0.13, box.centery - size * 0.06), 2
-        )
+        eye = (box.centerx + side * size * 0.13, box.centery - size * 0.06)
+        pygame.draw.aacircle(surface, _FRAME, eye, 2)

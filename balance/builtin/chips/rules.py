@@ -1,8 +1,6 @@
 """The rules of the chip puzzle. One step is one move; y grows downwards."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from balance import rng
 from balance.builtin import levels
@@ -10,7 +8,7 @@ from balance.builtin.chips import search
 from balance.builtin.definition import events_dtype, state_dtype
 from balance.builtin.levels import LevelFormat, Tile
 from balance.jit import Pointer, Record, rule
-from balance.params import Param
+from balance.params import Param, Values
 
 SIDE = 32
 FLOOR, WALL, FIRE, WATER, CHIP, SOCKET, EXIT, PLAYER, PARTNER = range(9)
@@ -65,33 +63,38 @@ STATE = state_dtype(
 EVENTS = events_dtype("chip", "opened", "finished", "died", "closer")
 
 
-def conflict(values: Mapping[str, Any]) -> str | None:
+def conflict(values: Values) -> str | None:
+    """Return None: any values within their bounds fit together."""
     return None
 
 
 @rule
 def tile_at(s: Record, p: Record, x: int, y: int) -> int:
+    """Return the tile at (x, y), which outside the level is a wall."""
     return int(s.board[y, x]) if 0 <= x < p.width and 0 <= y < p.height else WALL
 
 
 @rule
 def blocks(s: Record, tile: int) -> bool:
+    """Return whether a tile cannot be entered: a wall, or a socket while chips are left."""
     return tile == WALL or (tile == SOCKET and s.chips_left > 0)
 
 
 @rule
 def kills(tile: int) -> bool:
+    """Return whether a tile is fire or water."""
     return FIRE <= tile <= WATER
 
 
 @rule
 def distance_at(s: Record, p: Record, x: int, y: int) -> int:
+    """Return the number of safe moves from (x, y) to the goal, or FAR if there is no way."""
     return int(s.distance[y, x]) if 0 <= x < p.width and 0 <= y < p.height else FAR
 
 
 @rule
-def way_on(s: Record, p: Record, x: int, y: int) -> int:
-    """A move that leads nearer to the goal, if one does."""
+def move_towards_goal(s: Record, p: Record, x: int, y: int) -> int:
+    """Return a move that leads nearer to the goal, or WAIT if none does."""
     for move in range(1, 5):
         if distance_at(s, p, x + DX[move], y + DY[move]) < distance_at(s, p, x, y):
             return move
@@ -99,16 +102,16 @@ def way_on(s: Record, p: Record, x: int, y: int) -> int:
 
 
 @rule
-def _survey(s: Record, p: Record, goal: int) -> None:
-    found = 0
+def _measure_distances(s: Record, p: Record, goal: int) -> None:
+    queued = 0
     for y in range(p.height):
         for x in range(p.width):
             s.distance[y, x] = 0 if s.board[y, x] == goal else FAR
             if s.board[y, x] == goal:
-                s.queue[found] = y * SIDE + x
-                found += 1
+                s.queue[queued] = y * SIDE + x
+                queued += 1
     done = 0
-    while done < found:
+    while done < queued:
         y, x = divmod(int(s.queue[done]), SIDE)
         done += 1
         for move in range(1, 5):
@@ -116,21 +119,21 @@ def _survey(s: Record, p: Record, goal: int) -> None:
             tile = tile_at(s, p, to_x, to_y)
             if not (blocks(s, tile) or kills(tile)) and s.distance[to_y, to_x] == FAR:
                 s.distance[to_y, to_x] = s.distance[y, x] + 1
-                s.queue[found] = to_y * SIDE + to_x
-                found += 1
+                s.queue[queued] = to_y * SIDE + to_x
+                queued += 1
 
 
 @rule
 def _find_goal(s: Record, p: Record) -> None:
-    """The exit, if it can be reached; until then, the chips."""
-    _survey(s, p, EXIT)
+    """Measure distances to the exit if it can be reached, and until then to the chips."""
+    _measure_distances(s, p, EXIT)
     if s.distance[s.y, s.x] == FAR:
-        _survey(s, p, CHIP)
+        _measure_distances(s, p, CHIP)
 
 
 @rule
-def _cuts_no_way(s: Record, p: Record, x: int, y: int) -> bool:
-    """Whether the open tiles round this one are in one run, so that any way through it can go round."""
+def _can_be_bypassed(s: Record, p: Record, x: int, y: int) -> bool:
+    """Return whether the open tiles round this one form one run, so that blocking it cuts off no way."""
     runs = 0
     for place in range(8):
         tile = tile_at(s, p, x + _RING_X[place], y + _RING_Y[place])
@@ -149,13 +152,14 @@ def _scatter_hazards(s: Record, p: Record) -> None:
         if placed == p.hazards:
             return
         y, x = divmod(rng.below(s.seed, _HAZARD, draw, p.width * p.height), p.width)
-        if p.tiles[y, x] == FLOOR and s.board[y, x] == FLOOR and _cuts_no_way(s, p, x, y):
+        if p.tiles[y, x] == FLOOR and s.board[y, x] == FLOOR and _can_be_bypassed(s, p, x, y):
             s.board[y, x] = FIRE + placed % 2
             placed += 1
 
 
 @rule
 def reset(s: Record, p: Record) -> None:
+    """Lay out the level, scatter the further hazards, and measure the way to the goal."""
     s.step_seconds = 1.0 / p.move_rate
     s.partner_x = s.partner_y = -1
     for y in range(p.height):
@@ -183,8 +187,8 @@ def _collect(s: Record, p: Record, e: Record, x: int, y: int) -> None:
 
 @rule
 def _move_partner(s: Record, p: Record, e: Record) -> None:
-    """The partner gathers chips for both, keeps off hazards and the exit, and is in nobody's way."""
-    move = way_on(s, p, s.partner_x, s.partner_y)
+    """Move the partner, who gathers chips for both, avoids hazards and the exit, and blocks nobody."""
+    move = move_towards_goal(s, p, s.partner_x, s.partner_y)
     if p.partner == RANDOM:
         move = 1 + rng.below(s.seed, _WANDER, s.steps, 4)
     x, y = s.partner_x + DX[move], s.partner_y + DY[move]
@@ -196,6 +200,7 @@ def _move_partner(s: Record, p: Record, e: Record) -> None:
 
 @rule
 def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
+    """Move a tile and collect any chip; then end at the exit, a hazard or the limit, or move the partner."""
     if s.cause:
         return
     x, y = s.x + DX[actions[0]], s.y + DY[actions[0]]

@@ -12,16 +12,16 @@ Spot = tuple[int, int]
 
 
 def shortest(rows: Rows) -> list[Spot] | None:
-    """Held and Karp's tour of the chips, over walking distances; or straight out, if no socket bars that."""
+    """Return a shortest solution's tiles, or None: Held and Karp's tour of the chips, or straight out."""
     tiles = {(x, y): tile for y, row in enumerate(rows) for x, tile in enumerate(row)}
     start, chips, exits = ([spot for spot in tiles if tiles[spot] == mark] for mark in "1ce")
 
     def way_out(spot: Spot, barred: str) -> list[Spot] | None:
-        ways = _ways(tiles, spot, barred)
-        return min((ways[one] for one in exits if one in ways), key=len, default=None)
+        ways = _shortest_ways(tiles, spot, barred)
+        return min((ways[exit_spot] for exit_spot in exits if exit_spot in ways), key=len, default=None)
 
     solutions = [way_out(start[0], "#fws" if chips else "#fw")]
-    legs = [_ways(tiles, spot, "#fwse") for spot in (*chips, *start)]
+    legs = [_shortest_ways(tiles, spot, "#fwse") for spot in (*chips, *start)]
     if chips and all(chip in legs[-1] for chip in chips):
         endings = [way_out(chip, "#fw") for chip in chips]
         lengths = np.array([[len(ways[chip]) for chip in chips] for ways in legs], float)
@@ -33,8 +33,8 @@ def shortest(rows: Rows) -> list[Spot] | None:
     return None if best is None else [*start, *best]
 
 
-def _ways(tiles: dict[Spot, str], start: Spot, barred: str) -> dict[Spot, list[Spot]]:
-    """To each tile that can be reached, the tiles stepped on."""
+def _shortest_ways(tiles: dict[Spot, str], start: Spot, barred: str) -> dict[Spot, list[Spot]]:
+    """Return, for each tile that can be reached, the tiles stepped on to get there."""
     ways: dict[Spot, list[Spot]] = {start: []}
     waiting = deque([start])
     while waiting:
@@ -47,16 +47,16 @@ def _ways(tiles: dict[Spot, str], start: Spot, barred: str) -> dict[Spot, list[S
 
 
 def _tour(lengths: np.ndarray, endings: np.ndarray) -> list[int]:
-    """`lengths` is from each chip, and last from the start, to each chip."""
+    """Return the best order of the chips. `lengths` is from each chip, then the start, to each chip."""
     count = len(endings)
     held = np.arange(2**count)
     cost = np.full((len(held), count), np.inf)  # by the chips held, and the last of them
     cost[2 ** np.arange(count), np.arange(count)] = lengths[-1]
     for size in range(2, count + 1):
-        alike = held[np.bitwise_count(held) == size]
+        of_size = held[np.bitwise_count(held) == size]
         for last in range(count):
-            own = alike[alike >> last & 1 == 1]
-            cost[own, last] = (cost[own ^ 1 << last] + lengths[:-1, last]).min(axis=1)
+            with_last = of_size[of_size >> last & 1 == 1]
+            cost[with_last, last] = (cost[with_last ^ 1 << last] + lengths[:-1, last]).min(axis=1)
     order: list[int] = []
     left, onward = int(held[-1]), endings if np.isfinite(endings).any() else np.zeros(count)
     while left:

@@ -11,8 +11,9 @@ TERMS = ("step", "chip", "socket", "exit", "hazard", "approach")
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """Nearby: which moves lead nearer to the goal, then walls and hazards within two tiles; zeros after.
+    """Write the view that `sight` chooses.
 
+    Nearby: which moves lead nearer to the goal, then walls and hazards within two tiles; zeros after.
     Grid: the number of each tile in 13 rows of 13, with both players laid over them.
     """
     if p.sight == rules.GRID:
@@ -37,11 +38,12 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
-    """The whole board is on screen, and nothing on it is ever between two tiles."""
+    """Change nothing: the whole board is on screen, and nothing on it is ever between two tiles."""
 
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
+    """Write the terms for a move, a chip, opening the sockets, the exit, dying, and nearing the goal."""
     out[0] = 1.0
     out[1] = e.chip
     out[2] = e.opened

@@ -1,16 +1,17 @@
-from balance.builtin.definition import Definition
+from balance.builtin.assembly import assemble
 from balance.builtin.flappy import bot, rules, task
 from balance.schema import Score
 
-GAME = Definition(
+GAME = assemble(
+    rules,
+    task,
+    bot,
     name="flappy",
     title="Flappy",
     summary="Flap through the gaps in an endless row of pipes.",
-    params=rules.PARAMS,
     presets={"easy": {"gap": 300.0}, "normal": {"gap": 150.0}, "hard": {"gap": 75.0}},
     score=Score("pipes", low=0, only_rises=True),
     max_steps=108_000,
-    causes=rules.CAUSES,
     metrics={
         "flaps": "flaps made",
         "y": "top of the bird at the end, in px from the top of the screen",
@@ -20,15 +21,4 @@ GAME = Definition(
     place=("into_pipe", "below_gap"),
     actions=("glide", "flap"),
     controls="tap",
-    observation_size=task.OBSERVATION_SIZE,
-    terms=task.TERMS,
-    state=rules.STATE,
-    events=rules.EVENTS,
-    reset=rules.reset,
-    step=rules.step,
-    observe=task.observe,
-    perceive=task.perceive,
-    measure_terms=task.measure_terms,
-    bot=bot.act,
-    conflict=rules.conflict,
 )

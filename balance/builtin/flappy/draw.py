@@ -6,10 +6,7 @@ from balance.builtin import canvas
 from balance.builtin.canvas import pygame
 from balance.builtin.flappy import rules
 
-CONTROLS = canvas.Controls(
-    {pygame.K_SPACE: rules.FLAP, pygame.K_UP: rules.FLAP, pygame.K_w: rules.FLAP}, "Space flaps"
-)
-
+CONTROLS = canvas.Controls(canvas.keys((pygame.K_SPACE, *canvas.UP), first=rules.FLAP), "Space flaps")
 PALETTE = {"sky": (86, 172, 228), "pipe": (92, 184, 88), "bird": (252, 208, 62)}
 
 _BEAK_X, _GROUND = 90, 24
@@ -26,14 +23,14 @@ def _sky(height: int, colour: canvas.Colour) -> pygame.Surface:
 
 
 def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
+    """Return a picture of the bird, the pipes in view and the score."""
     height = int(p.screen_height)
     surface = _sky(height, colours["sky"]).copy()
     travelled = s.steps * p.pipe_speed
     _draw_scenery(surface, height, travelled)
     cleared = int(s.score)
-    for pipe in range(
-        max(cleared - math.ceil(_BEAK_X / p.pipe_spacing), 0), cleared + int(_WIDTH / p.pipe_spacing) + 2
-    ):
+    first = max(cleared - math.ceil(_BEAK_X / p.pipe_spacing), 0)
+    for pipe in range(first, cleared + int(_WIDTH / p.pipe_spacing) + 2):
         left = _BEAK_X + s.distance + (pipe - cleared) * p.pipe_spacing
         centre = rules.gap_centre(s.seed, p, pipe)
         _draw_pipe(surface, colours["pipe"], left, p.pipe_width, centre - p.gap / 2, -1)
@@ -60,17 +57,14 @@ def _draw_scenery(surface: pygame.Surface, height: int, travelled: float) -> Non
 def _draw_pipe(
     surface: pygame.Surface, colour: canvas.Colour, left: float, width: float, mouth: float, direction: int
 ) -> None:
-    """Exactly the area that kills, from the edge of the gap outwards."""
+    """Draw exactly the area that kills, from the edge of the gap outwards."""
     length = surface.get_height() + abs(mouth)
     for long in (length, 22):  # the shaft, then its rim
         body = pygame.Rect(left, mouth if direction > 0 else mouth - long, width, long)
         pygame.draw.rect(surface, colour, body)
-        pygame.draw.rect(
-            surface, canvas.shade(colour, 0.35), (body.x + width * 0.14, body.y, width * 0.16, long)
-        )
-        pygame.draw.rect(
-            surface, canvas.shade(colour, -0.22), (body.x + width * 0.74, body.y, width * 0.26, long)
-        )
+        for light, start, share in ((0.35, 0.14, 0.16), (-0.22, 0.74, 0.26)):  # a highlight and a shadow
+            stripe = (body.x + width * start, body.y, width * share, long)
+            pygame.draw.rect(surface, canvas.shade(colour, light), stripe)
         pygame.draw.rect(surface, _OUTLINE, body, 2)
 
 

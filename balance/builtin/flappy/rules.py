@@ -1,7 +1,6 @@
 """Flappy's rules. One step is one frame; y grows downwards."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from balance import rng
 from balance.builtin.definition import events_dtype, state_dtype
@@ -45,7 +44,8 @@ STATE = state_dtype(
 EVENTS = events_dtype("cleared_pipe", "died")
 
 
-def conflict(values: Mapping[str, Any]) -> str | None:
+def conflict(values: Mapping[str, float]) -> str | None:
+    """Say why the pipes or the bird's start do not fit, or return None."""
     passage = values["pipe_width"] + values["bird_width"]
     if values["pipe_spacing"] < passage:
         return f"pipe_spacing must be at least pipe_width + bird_width ({passage:g} px): one pipe at a time."
@@ -58,11 +58,13 @@ def conflict(values: Mapping[str, Any]) -> str | None:
 
 @rule
 def gap_centre(seed: int, p: Record, pipe: int) -> float:
+    """Return the y of the middle of a numbered pipe's opening."""
     return rng.between(seed, rng.WORLD, pipe, p.gap_middle - p.gap_spread, p.gap_middle + p.gap_spread)
 
 
 @rule
 def reset(s: Record, p: Record) -> None:
+    """Put the bird at its starting height, before the first pipe."""
     s.step_seconds = 1.0 / p.frame_rate
     s.y = p.start_y
     s.distance = p.first_pipe
@@ -71,6 +73,7 @@ def reset(s: Record, p: Record) -> None:
 
 @rule
 def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
+    """Flap or glide for a frame, count a cleared pipe, and end the episode at a collision."""
     if actions[0] == FLAP:
         s.velocity = -p.flap_speed
         s.flaps += 1

@@ -9,7 +9,7 @@ TERMS = ("alive", "pipe", "centring", "streak", "death")
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """The bird's height and speed, the distance to the next pipe, and the top and bottom of its gap."""
+    """Write the bird's height and speed, the distance to the next pipe, and the edges of its gap."""
     # Fixed scales, so that a pixel means the same to the agent at every parameter value.
     middle = p.screen_height / 2
     out[0] = (s.y + p.bird_height / 2 - middle) * 0.02
@@ -21,6 +21,7 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
+    """Hide the gaps that are off screen, and misplace the bird and the pipes along their motion."""
     if s.distance >= VIEW_AHEAD:
         s.gap_centre = p.gap_middle
     elif s.distance + p.pipe_spacing < VIEW_AHEAD:
@@ -32,6 +33,7 @@ def perceive(s: Record, p: Record, misplacement: float) -> None:
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
+    """Write the terms for staying alive, clearing pipes, keeping level with the gap, and dying."""
     alive = 1.0 - e.died
     centring = 1.0 - abs(s.y + p.bird_height / 2 - s.gap_centre) / (p.gap / 3)
     out[0] = alive

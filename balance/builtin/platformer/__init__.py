@@ -1,16 +1,17 @@
-from balance.builtin.definition import Definition
-from balance.builtin.platformer import bot, rules, task, world
+from balance.builtin.assembly import assemble
+from balance.builtin.platformer import bot, rules, task
 from balance.schema import Score
 
-GAME = Definition(
+GAME = assemble(
+    rules,
+    task,
+    bot,
     name="platformer",
     title="Platformer",
     summary="Run and jump through short scenes of gaps, enemies, stairs and moving platforms.",
-    params=rules.PARAMS,
     presets={"easy": {"gap_scale": 0.75}, "normal": {"gap_scale": 1.0}, "hard": {"gap_scale": 1.25}},
     score=Score("clears", low=0, high=1, only_rises=True),
     max_steps=3600,
-    causes=rules.CAUSES,
     wins=("cleared",),
     metrics={
         "column": "column of the hero at the end",
@@ -22,15 +23,4 @@ GAME = Definition(
     actions=("stand", "left", "right", "jump", "jump_left", "jump_right"),
     controls="steer",
     usual_recipe="guided",
-    observation_size=task.OBSERVATION_SIZE,
-    terms=task.TERMS,
-    state=world.STATE,
-    events=rules.EVENTS,
-    reset=rules.reset,
-    step=rules.step,
-    observe=task.observe,
-    perceive=task.perceive,
-    measure_terms=task.measure_terms,
-    bot=bot.act,
-    conflict=rules.conflict,
 )

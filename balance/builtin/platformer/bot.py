@@ -1,4 +1,4 @@
-"""A scripted player that runs right, and tries a few jumps in its head whenever that would end badly."""
+"""A scripted player that runs right, and simulates a few jumps whenever that would end badly."""
 
 from balance.builtin.platformer import motion
 from balance.builtin.platformer.motion import CLEARED, JUMP, LEFT, RIGHT, STAND, Hero, can_jump, moved
@@ -11,7 +11,7 @@ _FAILED = -1.0
 
 @long_rule
 def _landing(s: Record, p: Record, hero: Hero, step: int, way: int, steer: int, hold: int) -> float:
-    """Where the hero comes down safely if it steers and holds jump for so many frames."""
+    """Return the x of a safe landing, or _FAILED, if the hero steers and holds jump for so many frames."""
     for frame in range(_LONG):
         step += 1
         hero = moved(s, p, hero, way * (frame < steer) + JUMP * (frame < hold), step)
@@ -34,7 +34,7 @@ def _jumps_past(s: Record, p: Record, hero: Hero, step: int, trouble: float) -> 
 
 @rule
 def _trouble_ahead(s: Record, p: Record, hero: Hero, step: int) -> float:
-    """Where running on would stop or end badly, if it soon would."""
+    """Return the x where running on would soon stop or end badly, or _FAILED if there is none."""
     for frame in range(1, _LOOK + 1):
         before, hero = hero, moved(s, p, hero, RIGHT, step + frame)
         if hero.ending:
@@ -47,8 +47,8 @@ def _trouble_ahead(s: Record, p: Record, hero: Hero, step: int) -> float:
 
 
 @rule
-def _in_the_air(s: Record, p: Record, hero: Hero) -> int:
-    """The safe way down that gets furthest."""
+def _action_in_air(s: Record, p: Record, hero: Hero) -> int:
+    """Return the first action of the safe way down that gets furthest."""
     best, furthest = RIGHT + JUMP, _landing(s, p, hero, s.steps, RIGHT, _LONG, _LONG)
     for way in (RIGHT, LEFT):
         if furthest != _FAILED:
@@ -63,9 +63,10 @@ def _in_the_air(s: Record, p: Record, hero: Hero) -> int:
 
 @rule
 def act(s: Record, p: Record, player: int) -> int:
+    """Run right while that is safe; otherwise jump at a moment that clears the trouble, or hold back."""
     hero = motion.hero_of(s)
     if not can_jump(p, hero):
-        return _in_the_air(s, p, hero)
+        return _action_in_air(s, p, hero)
     trouble = _trouble_ahead(s, p, hero, s.steps)
     if trouble == _FAILED:
         return RIGHT

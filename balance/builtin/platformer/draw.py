@@ -19,6 +19,7 @@ _BLOCKS = {world.BRICK: (196, 138, 84), world.PIPE: (70, 140, 160)}
 
 
 def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
+    """Return a picture of the scene round the hero, with the coins taken and the time left."""
     surface = pygame.Surface((_COLUMNS * _TILE, world.ROWS * _TILE))
     width, height = surface.get_size()
     for y in range(0, height, 16):
@@ -35,9 +36,8 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
         tile, wide = p.tiles[row, column], s.left[column + 1] - s.left[column]
         place = box(s.left[column], row, wide + _COLUMNS * (column == p.width - 1), 1)
         if tile == world.GROUND:
-            surface.fill(
-                canvas.shade(colours["ground"], -0.06 * ((row + column) % 2)), place.clip(0, 0, width, height)
-            )
+            colour = canvas.shade(colours["ground"], -0.06 * ((row + column) % 2))
+            surface.fill(colour, place.clip(0, 0, width, height))
             if row == 0 or p.tiles[row - 1, column] != world.GROUND:
                 pygame.draw.rect(surface, _GRASS, (*place.topleft, place.width, 7))
         elif tile in _BLOCKS:

@@ -9,12 +9,14 @@ from balance.jit import Record, long_rule, rule
 
 CLEARED, FELL, HIT, OUT_OF_TIME = range(1, 5)
 STAND, LEFT, RIGHT, JUMP = range(4)  # JUMP adds to any of the others
-JUMPED = 10**6  # frames in the air that no coyote time forgives
+JUMPED = 10**6  # `airborne` after a jump: longer than any coyote time
 _TOUCH = 1e-9  # things that only touch do not overlap
-_MAX_FALL, _LET_GO_RISE, _BOUNCE = 0.8, 0.15, 0.8  # tiles a frame, twice; then a share of a jump
+_MAX_FALL, _LET_GO_RISE, _BOUNCE = 0.8, 0.15, 0.8  # the first two in tiles a frame, the last in jumps
 
 
 class Hero(NamedTuple):
+    """The part of the state that a frame of motion changes."""
+
     x: float
     y: float
     fall: float  # tiles a frame
@@ -26,16 +28,19 @@ class Hero(NamedTuple):
 
 @rule
 def hero_of(s: Record) -> Hero:
+    """Return the hero as the state has it."""
     return Hero(s.x, s.y, s.fall, s.airborne, s.riding, s.beaten, s.cause)
 
 
 @rule
 def can_jump(p: Record, hero: Hero) -> bool:
+    """Return whether the hero stands, or left a ledge within the coyote time."""
     return bool(hero.airborne * 1000 <= p.coyote_time * FRAMES)
 
 
 @rule
-def across(s: Record, p: Record, x: float, y: float, run: float) -> float:
+def x_after_run(s: Record, p: Record, x: float, y: float, run: float) -> float:
+    """Return the hero's x after moving `run` tiles sideways, or as far as a wall allows."""
     first, last = column_at(s, p, x + _TOUCH), column_at(s, p, x + HERO_WIDTH - _TOUCH)
     x = max(x + run, 0.0)
     way = 1 if run > 0 else -1
@@ -57,7 +62,7 @@ def _meets_row(s: Record, p: Record, x: float, row: int) -> bool:
 
 @long_rule
 def moved(s: Record, p: Record, hero: Hero, action: int, step: int) -> Hero:
-    """`hero` after the frame numbered `step`."""
+    """Return `hero` as it is after the frame numbered `step`."""
     x, y, fall, airborne, riding, beaten, ending = hero
     jump = p.jump_strength / FRAMES
     run = (0.0, -1.0, 1.0)[action % JUMP] * p.run_speed / FRAMES
@@ -67,7 +72,7 @@ def moved(s: Record, p: Record, hero: Hero, action: int, step: int) -> Hero:
         fall, airborne = -jump, JUMPED
     elif action < JUMP:
         fall = max(fall, -_LET_GO_RISE)
-    x = across(s, p, x, y, run)
+    x = x_after_run(s, p, x, y, run)
     fall = min(fall + p.gravity / FRAMES**2, _MAX_FALL)
     before, y, airborne, rode, riding = y, y + fall, airborne + 1, riding, 0
     if fall > 0 and _meets_row(s, p, x, math.floor(y - _TOUCH)):

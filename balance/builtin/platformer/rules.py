@@ -1,8 +1,6 @@
 """The platformer's rules. One step is one frame, and one episode one scene."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 from balance import rng
 from balance.builtin import levels
@@ -10,7 +8,7 @@ from balance.builtin.definition import events_dtype
 from balance.builtin.platformer import motion, world
 from balance.builtin.platformer.world import FRAMES, HERO_HEIGHT, HERO_WIDTH
 from balance.jit import Pointer, Record, rule
-from balance.params import Param
+from balance.params import Param, Values
 
 # The upper bounds keep all motion under a tile a frame.
 PARAMS = (
@@ -25,10 +23,12 @@ PARAMS = (
     Param("time_limit", 15.0, 1, 120, "s", "time to reach the goal"),
 )
 CAUSES = ("cleared", "fell", "enemy", "out_of_time")
+STATE = world.STATE
 EVENTS = events_dtype("progress", "cleared", "died", "coin", "stomp")
 
 
-def conflict(values: Mapping[str, Any]) -> str | None:
+def conflict(values: Values) -> str | None:
+    """Return None: any values within their bounds fit together."""
     return None
 
 
@@ -42,6 +42,7 @@ def _locate(s: Record, p: Record) -> None:
 
 @rule
 def reset(s: Record, p: Record) -> None:
+    """Lay out the scene, and put the hero at the start, shifted by a random part of a frame's run."""
     s.step_seconds, s.facing = 1.0 / FRAMES, 1
     world.lay_out(s, p)
     s.x += rng.uniform(s.seed, rng.WORLD, 0) * min(1 - HERO_WIDTH, p.run_speed / FRAMES)
@@ -50,6 +51,7 @@ def reset(s: Record, p: Record) -> None:
 
 @rule
 def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
+    """Move the hero for a frame, take any coin, and end at the goal, a fall, an enemy or the time limit."""
     if s.cause:
         return
     hero = motion.moved(s, p, motion.hero_of(s), actions[0], s.steps)

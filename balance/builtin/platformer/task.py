@@ -14,8 +14,8 @@ TERMS = ("progress", "cleared", "death", "time", "coin", "stomp")
 
 
 @rule
-def _see_movers(s: Record, p: Record, out: Pointer, at: int, count: int, platforms: bool) -> None:
-    """Whether there is one, its place and its velocity; from left to right."""
+def _observe_movers(s: Record, p: Record, out: Pointer, at: int, count: int, platforms: bool) -> None:
+    """Write, for enemies or platforms from left to right, a 1, the place and the velocity."""
     for place in range(at, at + count * _EACH):
         out[place] = 0
     seen = 0
@@ -34,7 +34,7 @@ def _see_movers(s: Record, p: Record, out: Pointer, at: int, count: int, platfor
 
 @rule
 def _mark_platforms(s: Record, p: Record, out: Pointer, row: int) -> None:
-    """As solid tiles, so that what was learnt of pillars serves for them too."""
+    """Show platforms as solid tiles, so that what was learnt of pillars serves for them too."""
     for mover in range(s.movers):
         if s.kind[mover] < world.FERRY:
             continue
@@ -47,8 +47,8 @@ def _mark_platforms(s: Record, p: Record, out: Pointer, row: int) -> None:
 
 
 @rule
-def _see_footing(s: Record, p: Record, out: Pointer, at: int) -> None:
-    """How far off the next wall and the next gap are, and that gap's far side and its height."""
+def _observe_footing(s: Record, p: Record, out: Pointer, at: int) -> None:
+    """Write the distances to the next wall, the next gap and its far side, and that side's height."""
     row, column = math.floor(s.y - 0.01), column_at(s, p, s.x)
     wall = edge = far_side = float(_AHEAD)
     rise = 0.0
@@ -70,7 +70,7 @@ def _see_footing(s: Record, p: Record, out: Pointer, at: int) -> None:
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """The solid tiles round the hero, the nearest enemies and platforms, the footing, and its motion."""
+    """Write the solid tiles round the hero, the nearest enemies and platforms, its footing and motion."""
     at, row = 0, math.floor(s.y - HERO_HEIGHT / 2)
     for ahead in range(-_BEHIND, _AHEAD + 1):
         column = column_at(s, p, s.x + HERO_WIDTH / 2 + ahead)
@@ -78,23 +78,24 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
             out[at] = 0.5 * is_solid(p, column, min(row + below, p.height - 1))
             at += 1
     _mark_platforms(s, p, out, row)
-    _see_movers(s, p, out, at, _ENEMIES, False)
-    _see_movers(s, p, out, at + _ENEMIES * _EACH, _PLATFORMS, True)
+    _observe_movers(s, p, out, at, _ENEMIES, False)
+    _observe_movers(s, p, out, at + _ENEMIES * _EACH, _PLATFORMS, True)
     at += (_ENEMIES + _PLATFORMS) * _EACH
-    _see_footing(s, p, out, at)
+    _observe_footing(s, p, out, at)
     out[at + 5], out[at + 6] = 2 * s.fall, motion.can_jump(p, motion.hero_of(s))
     out[at + 7], out[at + 8] = s.riding > 0, s.y - HERO_HEIGHT / 2 - row
 
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
-    """The hero seems further along its run, or less far, as far as walls allow."""
+    """Misplace the hero forwards or backwards along its run, as far as walls allow."""
     reach = min(max(misplacement * p.run_speed / FRAMES, -0.9), 0.9)
-    s.x = motion.across(s, p, s.x, s.y, reach)
+    s.x = motion.x_after_run(s, p, s.x, s.y, reach)
 
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
+    """Write the terms for moving right, clearing the scene, dying, time, coins and stomps."""
     out[0] = e.progress
     out[1] = e.cleared
     out[2] = e.died

@@ -52,17 +52,19 @@ STATE = state_dtype(
 
 @rule
 def tile_at(p: Record, column: int, row: int) -> int:
-    """The scene's first and last columns go on for ever."""
+    """Return the tile at a column and row. The scene's first and last columns go on for ever."""
     return int(p.tiles[row, min(max(column, 0), p.width - 1)]) if 0 <= row < p.height else AIR
 
 
 @rule
 def is_solid(p: Record, column: int, row: int) -> bool:
+    """Return whether the tile is ground, a brick or a pipe."""
     return GROUND <= tile_at(p, column, row) <= PIPE
 
 
 @rule
 def column_at(s: Record, p: Record, x: float) -> int:
+    """Return the column that holds `x`. Columns differ in width, since gaps are scaled."""
     column = int(min(max(x, 0), p.width - 1))
     while column > 0 and s.left[column] > x:
         column -= 1
@@ -73,7 +75,7 @@ def column_at(s: Record, p: Record, x: float) -> int:
 
 @rule
 def mover_at(s: Record, p: Record, mover: int, step: int) -> tuple[float, float]:
-    """Its place follows from the time alone, so a player can work it out ahead."""
+    """Return the top left of an enemy or platform. It depends only on time, so a player can predict it."""
     kind, span = int(s.kind[mover]), float(s.span[mover])
     speed = p.enemy_speed if kind <= FLYER else p.platform_speed
     along = abs((2 * span * s.phase + step * speed / FRAMES) % (2 * span) - span) if span > 0 else 0.0
@@ -83,7 +85,7 @@ def mover_at(s: Record, p: Record, mover: int, step: int) -> tuple[float, float]
 
 @rule
 def _patrol_end(p: Record, column: int, row: int, way: int) -> int:
-    """A walker turns at a wall or a ledge, and keeps clear of the start."""
+    """Return the column where a walker turns: at a wall or a ledge, and clear of the start."""
     for _ in range(_PATROL):
         ahead = column + way
         if is_solid(p, ahead, row) or not is_solid(p, ahead, row + 1) or not 0 <= ahead < p.width:
@@ -116,6 +118,7 @@ def _add_mover(s: Record, p: Record, kind: int, column: int, row: int) -> None:
 
 @rule
 def lay_out(s: Record, p: Record) -> None:
+    """Write the columns' edges, the start, the goal and the movers to the state."""
     s.phase = rng.uniform(s.seed, _PHASE, 0)
     for column in range(p.width):
         s.left[column + 1] = s.left[column] + (1.0 if is_solid(p, column, p.height - 1) else p.gap_scale)
@@ -126,7 +129,7 @@ def lay_out(s: Record, p: Record) -> None:
                 s.x, s.y = s.left[column], row + 1.0
             elif tile == GOAL:
                 s.goal_x = s.left[column]
-            elif tile >= WALKER and not (
-                tile >= FERRY and column > 0 and tile_at(p, column - 1, row) == tile
-            ):
+            elif tile >= FERRY and column > 0 and tile_at(p, column - 1, row) == tile:
+                continue  # part of the platform to its left
+            elif tile >= WALKER:
                 _add_mover(s, p, tile, column, row)

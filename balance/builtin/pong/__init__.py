@@ -1,16 +1,17 @@
-from balance.builtin.definition import Definition
+from balance.builtin.assembly import assemble
 from balance.builtin.pong import bot, rules, task
 from balance.schema import Score
 
-GAME = Definition(
+GAME = assemble(
+    rules,
+    task,
+    bot,
     name="pong",
     title="Pong",
     summary="Outlast a CPU paddle as the ball speeds up, first to 10.",
-    params=rules.PARAMS,
     presets={"easy": {"paddle": 180.0}, "normal": {"paddle": 90.0}, "hard": {"paddle": 45.0}},
     score=Score("points ahead", limit="points_to_win"),
     max_steps=216_000,
-    causes=rules.CAUSES,
     wins=("won",),
     metrics={
         "points": "points won",
@@ -23,15 +24,4 @@ GAME = Definition(
     place=("miss_speed", "miss_offset"),
     actions=("stay", "up", "down"),
     controls="hold",
-    observation_size=task.OBSERVATION_SIZE,
-    terms=task.TERMS,
-    state=rules.STATE,
-    events=rules.EVENTS,
-    reset=rules.reset,
-    step=rules.step,
-    observe=task.observe,
-    perceive=task.perceive,
-    measure_terms=task.measure_terms,
-    bot=bot.act,
-    conflict=rules.conflict,
 )

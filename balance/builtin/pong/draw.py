@@ -11,6 +11,7 @@ _THICKNESS = 12
 
 
 def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
+    """Return a picture of the court, the paddles, the ball with its trail, and the points."""
     width, height = int(p.court_width), int(p.court_height)
     surface = pygame.Surface((width, height))
     surface.fill(colours["court"])

@@ -1,7 +1,6 @@
 """Pong's rules. One step is one frame; the player is on the left; positions are centres."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from balance import rng
 from balance.builtin.definition import events_dtype, state_dtype
@@ -51,7 +50,8 @@ STATE = state_dtype(
 EVENTS = events_dtype("hit", "scored", "conceded", "moved")
 
 
-def conflict(values: Mapping[str, Any]) -> str | None:
+def conflict(values: Mapping[str, float]) -> str | None:
+    """Say why a paddle or the ball's speed does not fit, or return None."""
     if max(values["paddle"], values["cpu_paddle"]) > values["court_height"]:
         return "A paddle would be taller than the court. Shorten it or raise court_height."
     if values["ball_speed"] > values["max_ball_speed"]:
@@ -60,8 +60,8 @@ def conflict(values: Mapping[str, Any]) -> str | None:
 
 
 @rule
-def reach(p: Record) -> float:
-    """How near the ball's centre comes to a side of the court when it touches a paddle."""
+def _contact_distance(p: Record) -> float:
+    """Return how far the ball's centre is from a side of the court when it touches a paddle."""
     return p.paddle_inset + p.ball_size / 2
 
 
@@ -78,13 +78,14 @@ def _serve(s: Record, p: Record) -> None:
 
 @rule
 def reset(s: Record, p: Record) -> None:
+    """Centre the paddles and serve."""
     s.step_seconds = 1.0 / p.frame_rate
     s.paddle_y = p.court_height / 2
     _serve(s, p)
 
 
 @rule
-def _on_court(p: Record, y: float, height: float) -> float:
+def _kept_on_court(p: Record, y: float, height: float) -> float:
     return min(max(y, height / 2), p.court_height - height / 2)
 
 
@@ -107,25 +108,26 @@ def _try_return(s: Record, p: Record, face_x: float, paddle_y: float, height: fl
 
 @rule
 def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
+    """Move both paddles and the ball for a frame, then return the ball or score the point."""
     move = p.paddle_speed * (int(actions[0] == DOWN) - int(actions[0] == UP))
-    e.moved = _on_court(p, s.paddle_y + move, p.paddle) - s.paddle_y
+    e.moved = _kept_on_court(p, s.paddle_y + move, p.paddle) - s.paddle_y
     s.paddle_y += e.moved
     if s.cpu_wait > 0:
         s.cpu_wait -= 1
     else:
         chase = min(max(s.ball_y - s.cpu_y, -p.cpu_speed), p.cpu_speed)
-        s.cpu_y = _on_court(p, s.cpu_y + chase, p.cpu_paddle)
+        s.cpu_y = _kept_on_court(p, s.cpu_y + chase, p.cpu_paddle)
 
     was_x = s.ball_x
     s.ball_x += s.ball_vx
     s.ball_y += s.ball_vy
-    inside = _on_court(p, s.ball_y, p.ball_size)
+    inside = _kept_on_court(p, s.ball_y, p.ball_size)
     if inside != s.ball_y:
         s.ball_y = 2 * inside - s.ball_y
         s.ball_vy = -s.ball_vy
 
     # A paddle is tested on the frame that the ball crosses its face, so no speed can tunnel through.
-    left, right = reach(p), p.court_width - reach(p)
+    left, right = _contact_distance(p), p.court_width - _contact_distance(p)
     if s.ball_x < left <= was_x:
         e.hit = _try_return(s, p, left, s.paddle_y, p.paddle)
         if not e.hit:
@@ -150,8 +152,8 @@ def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
 
 @rule
 def landing_y(s: Record, p: Record) -> float:
-    """Where an approaching ball will cross the player's line, bounces included."""
-    frames = max(s.ball_x - reach(p), 0.0) / abs(s.ball_vx)
+    """Return where an approaching ball will cross the player's line, bounces included."""
+    frames = max(s.ball_x - _contact_distance(p), 0.0) / abs(s.ball_vx)
     span = p.court_height - p.ball_size
     unfolded = (s.ball_y - p.ball_size / 2 + s.ball_vy * frames) % (2 * span)
     return p.ball_size / 2 + min(unfolded, 2 * span - unfolded)

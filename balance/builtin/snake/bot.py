@@ -9,25 +9,26 @@ from balance.jit import Record, allocating, rule
 
 @allocating
 def _room(s: Record, p: Record, x: int, y: int, enough: int) -> int:
-    """How many tiles can be reached from the open tile (x, y), counting no further than `enough`."""
+    """Count the tiles that can be reached from the open tile (x, y), up to `enough`."""
     seen = np.zeros((p.board, p.board), np.bool_)
     queue = np.empty((enough + 4, 2), np.int64)
     seen[y, x] = True
     queue[0, 0], queue[0, 1] = x, y
-    done, found = 0, 1
-    while done < found < enough:
+    done, queued = 0, 1
+    while done < queued < enough:
         for heading in range(4):
             x, y = queue[done, 0] + DX[heading], queue[done, 1] + DY[heading]
             if can_enter(s, p, x, y) and not seen[y, x]:
                 seen[y, x] = True
-                queue[found, 0], queue[found, 1] = x, y
-                found += 1
+                queue[queued, 0], queue[queued, 1] = x, y
+                queued += 1
         done += 1
-    return min(found, enough)
+    return min(queued, enough)
 
 
 @rule
 def act(s: Record, p: Record, player: int) -> int:
+    """Return the safe heading with the most room, and of those the one nearest to the apple."""
     # The hungrier it gets, the tighter the pocket that it will risk.
     enough = 1 + int(2 * s.length * (1 - s.hunger / p.starvation))
     must_look = at_fork(s, p)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from balance import rng
 from balance.builtin.definition import events_dtype, state_dtype
@@ -42,7 +41,8 @@ STATE = state_dtype(
 EVENTS = events_dtype("ate", "died", "turned", "closer", "distance")
 
 
-def conflict(values: Mapping[str, Any]) -> str | None:
+def conflict(values: Mapping[str, float]) -> str | None:
+    """Say that the start speed is above the top speed, or return None."""
     if values["start_speed"] > values["max_speed"]:
         return f"start_speed must not exceed max_speed ({values['max_speed']:g}). Raise that too."
     return None
@@ -50,17 +50,19 @@ def conflict(values: Mapping[str, Any]) -> str | None:
 
 @rule
 def on_board(p: Record, x: int, y: int) -> bool:
+    """Return whether the tile is inside the walls."""
     return 0 <= x < p.board and 0 <= y < p.board
 
 
 @rule
 def steps_until_free(s: Record, x: int, y: int) -> int:
-    """Above zero where the body lies: 1 at the tail's tip, `length` at the head."""
+    """Return how long the body still covers a tile: 1 at the tail's tip, `length` at the head."""
     return s.visited[y, x] + s.length - s.steps - 1
 
 
 @rule
 def apple_distance(s: Record, x: int, y: int) -> float:
+    """Return the straight distance from a tile to the apple."""
     return math.sqrt((s.apple_x - x) ** 2 + (s.apple_y - y) ** 2)
 
 
@@ -77,6 +79,7 @@ def _place_apple(s: Record, p: Record) -> None:
 
 @rule
 def reset(s: Record, p: Record) -> None:
+    """Put a snake of one tile, at rest, and an apple on random tiles."""
     s.step_seconds = 1.0 / p.start_speed
     s.y, s.x = divmod(rng.below(s.seed, _START, 0, p.board * p.board), p.board)
     s.heading = AT_REST
@@ -89,6 +92,7 @@ def reset(s: Record, p: Record) -> None:
 
 @rule
 def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
+    """Turn and move one tile, eat and grow, and end at a wall, the tail, starvation or a full board."""
     recent = s.recent_headings
     recent[0], recent[1], recent[2] = s.heading, recent[0], recent[1]
     if s.heading == AT_REST or actions[0] != (s.heading + 2) % 4:  # a snake cannot reverse

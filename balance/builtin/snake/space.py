@@ -8,13 +8,13 @@ _RING_X, _RING_Y = (0, 1, 1, 1, 0, -1, -1, -1), (-1, -1, 0, 1, 1, 1, 0, -1)
 
 @rule
 def can_enter(s: Record, p: Record, x: int, y: int) -> bool:
-    """Whether the head may enter this tile on the next step."""
+    """Return whether the head may enter this tile on the next step."""
     return on_board(p, x, y) and steps_until_free(s, x, y) <= (0 if s.to_grow else 1)
 
 
 @rule
 def at_fork(s: Record, p: Record) -> bool:
-    """Whether the open tiles round the head are in separate runs, which may lead to separate spaces."""
+    """Return whether the open tiles round the head form separate runs, which may lead to separate spaces."""
     runs = 0
     was_open = can_enter(s, p, s.x + _RING_X[7], s.y + _RING_Y[7])
     for place in range(8):

@@ -11,7 +11,7 @@ TERMS = ("apple", "death", "approach", "field", "turn", "oscillation", "stall", 
 
 _PER_TILE = 0.25  # a tile's value for each tile nearer to the apple
 _LETHAL = -2.0
-_BLEED = -0.1  # next to a lethal tile
+_NEAR_LETHAL = -0.1  # added next to a lethal tile
 
 
 @rule
@@ -21,7 +21,7 @@ def _is_lethal(s: Record, p: Record, x: int, y: int) -> bool:
 
 @rule
 def _lethal_bits(s: Record, p: Record, y: int) -> int:
-    """One row of the view and a tile to each side, a bit per tile."""
+    """Return a bit for each tile in one row of the view, and in a tile to each side."""
     bits = 0
     for column in range(VIEW + 2):
         bits |= int(_is_lethal(s, p, s.x - RADIUS - 1 + column, y)) << column
@@ -30,7 +30,7 @@ def _lethal_bits(s: Record, p: Record, y: int) -> int:
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """The 7x7 tiles round the head, then heading, direction of the apple, speed and length."""
+    """Write the 7x7 tiles round the head, then heading, direction of the apple, speed and length."""
     distance = apple_distance(s, s.x, s.y)
     above, here = _lethal_bits(s, p, s.y - RADIUS - 1), _lethal_bits(s, p, s.y - RADIUS)
     for row in range(VIEW):
@@ -39,7 +39,7 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
         beside = above | below | (here << 1) | (here >> 1)
         for column in range(VIEW):
             value = (distance - apple_distance(s, s.x - RADIUS + column, y)) * _PER_TILE
-            value += _BLEED * ((beside >> (column + 1)) & 1)
+            value += _NEAR_LETHAL * ((beside >> (column + 1)) & 1)
             out[row * VIEW + column] = _LETHAL if (here >> (column + 1)) & 1 else value
         above, here = here, below
 
@@ -54,18 +54,17 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
-    """The apple seems nearer or further along the way than it is."""
+    """Misplace the apple along the snake's heading."""
     if s.heading != AT_REST:
-        x, y = (
-            s.apple_x + DX[s.heading] * round(misplacement),
-            s.apple_y + DY[s.heading] * round(misplacement),
-        )
+        x = s.apple_x + DX[s.heading] * round(misplacement)
+        y = s.apple_y + DY[s.heading] * round(misplacement)
         if on_board(p, x, y) and steps_until_free(s, x, y) <= 0:
             s.apple_x, s.apple_y = x, y
 
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
+    """Write the terms for eating, dying, nearing the apple, turning, stalling, time and forks."""
     recent = s.recent_headings
     out[0] = e.ate
     out[1] = e.died

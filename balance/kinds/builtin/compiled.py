@@ -9,7 +9,7 @@ import numpy as np
 from balance import rng
 from balance.agents import forward
 from balance.agents.agent import Agent, baseline
-from balance.agents.forward import Machine
+from balance.agents.forward import PackedNetwork
 from balance.builtin import engine
 from balance.builtin.definition import Definition
 from balance.builtin.engine import Rules
@@ -34,7 +34,7 @@ class _Queue(NamedTuple):
 
 
 class _Side(NamedTuple):
-    machine: Machine
+    machine: PackedNetwork
     mode: int
     forecasts: Forecasts
 
@@ -100,13 +100,13 @@ def _recorded_part(game: Definition) -> np.dtype:
 
 
 @inlined
-def _forget(machine: Machine, lane: int) -> None:
+def _forget(machine: PackedNetwork, lane: int) -> None:
     for unit in range(machine.memory.shape[1]):
         machine.memory[lane, unit] = 0
 
 
 @inlined
-def _fill_lanes(rules: Rules, lanes: np.ndarray, machine: Machine, queue: _Queue) -> None:
+def _fill_lanes(rules: Rules, lanes: np.ndarray, machine: PackedNetwork, queue: _Queue) -> None:
     while queue.counts[1] < len(lanes) and queue.counts[0] < len(queue.seed):
         episode, lane = queue.counts[0], queue.counts[1]
         for byte in range(queue.params.shape[1]):
@@ -119,7 +119,7 @@ def _fill_lanes(rules: Rules, lanes: np.ndarray, machine: Machine, queue: _Queue
 
 
 @inlined
-def _retire(lanes: np.ndarray, machine: Machine, queue: _Queue, lane: int) -> None:
+def _retire(lanes: np.ndarray, machine: PackedNetwork, queue: _Queue, lane: int) -> None:
     """Record a finished episode and move the last lane into its place, so that the live ones stay packed."""
     for byte in range(queue.final.shape[1]):
         queue.final[queue.playing[lane], byte] = lanes[lane, byte]
@@ -138,7 +138,7 @@ def _has_ended(lanes: np.ndarray, lane: int, max_steps: int) -> bool:
 
 @inlined
 def _choose(
-    rules: Rules, lanes: np.ndarray, machine: Machine, mode: int, lane: int, player: int, seed: int
+    rules: Rules, lanes: np.ndarray, machine: PackedNetwork, mode: int, lane: int, player: int, seed: int
 ) -> int:
     steps = engine.header(lanes, lane).steps
     if mode == _LIKELIEST:
@@ -152,7 +152,7 @@ def _choose(
 
 @kernel
 def _play_some(
-    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, max_steps: int, machine: Machine, mode: int
+    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, max_steps: int, machine: PackedNetwork, mode: int
 ) -> bool:
     """Play on for a while. False once every episode is done."""
     rules = engine.unpack(packed)
@@ -189,7 +189,7 @@ def _play_some_limited(
     lanes: np.ndarray,
     queue: _Queue,
     max_steps: int,
-    machine: Machine,
+    machine: PackedNetwork,
     mode: int,
     forecasts: Forecasts,
 ) -> bool:

@@ -16,11 +16,13 @@ _MOST_IDLE = 6
 
 
 class Engine:
-    def __init__(self, worn: tuple[Skin, ...]) -> None:
-        self.worn = worn
+    """One ViZDoom process, running the Basic scene with a set of skins."""
+
+    def __init__(self, skin_set: tuple[Skin, ...]) -> None:
+        self.skin_set = skin_set
         self._folder = tempfile.mkdtemp(prefix="balance-doom-")  # it must outlive the engine
         scene = Path(self._folder, "scene.wad")
-        scene.write_bytes(skins.scene(_HOME, worn))
+        scene.write_bytes(skins.scene(_HOME, skin_set))
         self.game = game = vizdoom.DoomGame()
         game.load_config(str(_HOME / "scenarios" / "basic.cfg"))
         game.set_doom_game_path(str(_HOME / "freedoom2.wad"))
@@ -33,10 +35,12 @@ class Engine:
         _all.add(self)
 
     def begin(self, seed: int) -> None:
+        """Start an episode."""
         self.game.set_seed(seed)
         self.game.new_episode()
 
     def close(self) -> None:
+        """End the process and delete its files."""
         _all.discard(self)
         self.game.close()
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -46,15 +50,17 @@ _all: set[Engine] = set()
 _idle: list[Engine] = []
 
 
-def take(worn: tuple[Skin, ...]) -> Engine:
+def take(skin_set: tuple[Skin, ...]) -> Engine:
+    """Return an idle engine with these skins, or start one."""
     for engine in _idle:
-        if engine.worn == worn:
+        if engine.skin_set == skin_set:
             _idle.remove(engine)
             return engine
-    return Engine(worn)
+    return Engine(skin_set)
 
 
 def give_back(engine: Engine) -> None:
+    """Keep an engine for reuse, and close the oldest if too many are idle."""
     _idle.append(engine)
     if len(_idle) > _MOST_IDLE:
         _idle.pop(0).close()
@@ -62,6 +68,7 @@ def give_back(engine: Engine) -> None:
 
 @atexit.register
 def close_all() -> None:
+    """Close every engine, idle or not."""
     _idle.clear()
     for engine in list(_all):
         engine.close()

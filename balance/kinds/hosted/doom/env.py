@@ -14,6 +14,8 @@ _KEYS = [list(keys) for keys in itertools.product((0, 1), repeat=3)]  # left, ri
 
 
 class DoomEnv(gymnasium.Env[np.ndarray, Any]):
+    """The Basic scene, with a skin for each part and the share by which it replaces the stock art."""
+
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
     step_seconds = FRAME_SKIP / TICS_PER_SECOND
 
@@ -29,13 +31,13 @@ class DoomEnv(gymnasium.Env[np.ndarray, Any]):
         ceiling_blend: float = 1.0,
         render_mode: str | None = None,
     ) -> None:
-        asked = {
+        parts = {
             "monster": (monster, monster_blend),
             "wall": (wall, wall_blend),
             "floor": (floor, floor_blend),
             "ceiling": (ceiling, ceiling_blend),
         }
-        self._worn = tuple(filter(None, (skins.chosen(part, *skin) for part, skin in asked.items())))
+        self._skin_set = tuple(filter(None, (skins.chosen(part, *skin) for part, skin in parts.items())))
         # ViZDoom's own animations stand still, so each frame of ours has an engine, and all play in step.
         self._engines: list[engines.Engine] = []
         self.render_mode = render_mode
@@ -45,29 +47,33 @@ class DoomEnv(gymnasium.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start an episode, on engines that are taken at the first call."""
         super().reset(seed=seed)
-        self._engines = self._engines or [engines.take(worn) for worn in skins.frames(self._worn)]
+        self._engines = self._engines or list(map(engines.take, skins.frames(self._skin_set)))
         world = int(self.np_random.integers(2**31))
         for engine in self._engines:
             engine.begin(world)
         self._steps = 0
-        return self._look(), {}
+        return self._observe(), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Hold a combination of keys for four tics."""
         if not self._engines:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         reward, *_ = [engine.game.make_action(_KEYS[int(action)], FRAME_SKIP) for engine in self._engines]
         self._steps += 1
-        return self._look(), reward, self._engines[0].game.is_episode_finished(), False, {}
+        return self._observe(), reward, self._engines[0].game.is_episode_finished(), False, {}
 
     def render(self) -> Any:
+        """Return the screen in colour, at three times its size."""
         return self._screen.repeat(3, axis=0).repeat(3, axis=1)
 
     def close(self) -> None:
+        """Give the engines back for reuse."""
         while self._engines:
             engines.give_back(self._engines.pop())
 
-    def _look(self) -> np.ndarray:
+    def _observe(self) -> np.ndarray:
         engine = self._engines[self._steps % len(self._engines)]
         if state := engine.game.get_state():  # a finished episode has no picture, so the last one stands
             self._screen = state.screen_buffer

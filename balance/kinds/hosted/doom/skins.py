@@ -1,4 +1,4 @@
-"""Our own textures, and a copy of the scene that wears them."""
+"""Our own textures, and a copy of the scene that uses them."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -21,32 +21,34 @@ _GLOW = {"monster": (240, 200, 40), "wall": (60, 220, 70), "floor": (240, 60, 40
 
 
 class Skin(NamedTuple):
+    """The art that replaces one part of the scene: monster, wall, floor or ceiling."""
+
     part: str
     name: str  # one of NAMES, or a picture's path
     blend: float
     frame: int = 0
 
 
-def chosen(part: str, given: str, blend: float) -> Skin | None:
-    """None where the stock art stays."""
-    if given.lower().endswith(".png"):
-        _users_picture(given)
+def chosen(part: str, name: str, blend: float) -> Skin | None:
+    """Return the checked skin of that name or path, or None where the stock art stays."""
+    if name.lower().endswith(".png"):
+        _users_picture(name)
     else:
-        given = pick(f"skin for {part}", given, NAMES, ", or a .png file")
-    return Skin(part, given, blend) if given != "stock" and blend else None
+        name = pick(f"skin for {part}", name, NAMES, ", or a .png file")
+    return Skin(part, name, blend) if name != "stock" and blend else None
 
 
 def frames(skins: tuple[Skin, ...]) -> list[tuple[Skin, ...]]:
-    """What is worn in each frame of the animation; one frame if nothing moves."""
-    worn = (
+    """Return the skins for each frame of the animation; there is one frame if nothing moves."""
+    by_frame = (
         tuple(skin._replace(frame=frame) if skin.name == "animated" else skin for skin in skins)
         for frame in range(_FRAMES)
     )
-    return list(dict.fromkeys(worn))
+    return list(dict.fromkeys(by_frame))
 
 
 def scene(home: Path, skins: tuple[Skin, ...]) -> bytes:
-    """`home` is ViZDoom's folder. A later lump takes the place of the game's own of that name."""
+    """Return the scene's WAD, with skins as lumps that override the game's. `home` is ViZDoom's folder."""
     parts = wad.lumps(home / "scenarios" / "basic.wad")
     for skin in skins:
         mark = "S" if skin.part == "monster" else "TX"
@@ -80,7 +82,7 @@ def _picture(skin: Skin, stock: Image.Image) -> Image.Image:
 
 
 def _ripples(stock: Image.Image, glow: tuple[int, int, int], phase: float) -> Image.Image:
-    """Bright patches that drift, and that join at the edges. It keeps the outline of `stock`."""
+    """Return drifting bright patches that tile seamlessly, within the outline of `stock`."""
     y, x = np.meshgrid(*(np.arange(side) * 2 * np.pi / side for side in stock.size[::-1]), indexing="ij")
     turn = 2 * np.pi * phase
     wave = np.sin(x + turn + 1.3 * np.sin(y)) + np.sin(2 * y - turn + np.cos(x))
@@ -122,7 +124,7 @@ def _users_picture(path: str) -> Image.Image:
 
 
 def _blended(stock: Image.Image, skin: Image.Image, share: float) -> Image.Image:
-    """The engine has no translucent pixels, so each is shown where it is at least half there."""
+    """Mix two pictures. The engine has no translucency, so a pixel is shown if at least half opaque."""
     layers = np.stack([np.asarray(stock), np.asarray(skin)]).astype(float)
     weights = layers[..., 3:] / 255 * np.reshape([1 - share, share], (2, 1, 1, 1))
     cover = weights.sum(axis=0)

@@ -14,6 +14,7 @@ _ENTRY = struct.Struct("<ii8s")
 
 
 def lumps(path: Path) -> list[Lump]:
+    """Return the name and content of each lump in a WAD file."""
     data = path.read_bytes()
     count, at = struct.unpack_from("<ii", data, 4)
     entries = _ENTRY.iter_unpack(data[at : at + count * _ENTRY.size])
@@ -21,6 +22,7 @@ def lumps(path: Path) -> list[Lump]:
 
 
 def joined(parts: Iterable[Lump]) -> bytes:
+    """Return a patch WAD that holds these lumps."""
     body, directory = bytearray(), []
     for name, content in parts:
         directory.append(_ENTRY.pack(12 + len(body), len(content), name.encode()))
@@ -29,6 +31,7 @@ def joined(parts: Iterable[Lump]) -> bytes:
 
 
 def png(picture: Image.Image, offsets: Offsets | None = None) -> bytes:
+    """Return a picture as PNG, with a sprite's offsets in the chunk that Doom reads them from."""
     chunks, content = PngImagePlugin.PngInfo(), io.BytesIO()
     if offsets:
         chunks.add(b"grAb", struct.pack(">ii", *offsets))
@@ -49,10 +52,11 @@ class Art:
         self._palette = np.pad(colours, ((0, 0), (0, 1)), constant_values=255)
 
     def flat(self, name: str) -> Image.Image:
+        """Return a floor's or a ceiling's picture."""
         return Image.fromarray(self._palette[np.frombuffer(self.lumps[name], np.uint8).reshape(64, 64)])
 
     def patch(self, name: str) -> tuple[Image.Image, Offsets]:
-        """Each column is a list of runs: first row, length, a pad, the pixels, a pad."""
+        """Return a sprite or wall patch. A column is runs of: first row, length, a pad, pixels, a pad."""
         data = self.lumps[name]
         width, height, left, top = struct.unpack_from("<hhhh", data)
         pixels = np.zeros((height, width, 4), np.uint8)
@@ -64,7 +68,7 @@ class Art:
         return Image.fromarray(pixels), (left, top)
 
     def texture(self, name: str) -> Image.Image:
-        """A wall is patches laid on a canvas."""
+        """Return a wall's picture, put together from its patches."""
         table, names = self.lumps["TEXTURE1"], self.lumps["PNAMES"]
         starts = struct.unpack_from(f"<{struct.unpack_from('<i', table)[0]}i", table, 4)
         at = next(start for start in starts if _text(table[start : start + 8]) == name)
