@@ -168,6 +168,8 @@ CASES = [
      "--format double-elimination", 0),
     ("watch", f"watch --game flappy --set gap 60 {CLIP}", 0),
     ("watch-result", f"watch result.nc --set gap 75 {CLIP}", 0),
+    ("watch-failed", f"watch --game flappy --agent entrants.py:crash {CLIP}", 0),
+    ("clean", "clean", 0),
     ("train", "train --game flappy --settings tiny.toml --steps 32 --workers 1", 0),
     ("train-changed", "train --game flappy --settings settings.toml --player casual --set gap 200 "
      "--workers 1", 0),
@@ -281,15 +283,6 @@ def test_diff_keeps_its_answer_for_a_change(answers):
         options = {"set": {"pipe_spacing": spacing}, "episodes": 12, "max_steps": 500, "workers": 1}
         balance.sweep("flappy", {"gap": [200]}, agents="scripted", out=name, **options)
     assert_as_released("diff-changed", answers("diff old.nc new.nc", 1))
-
-
-def test_clean_keeps_its_answer(answers, monkeypatch, tmp_path):
-    monkeypatch.setenv("BALANCE_CACHE", str(tmp_path / "cache"))  # other tests are using the real one
-    assert_as_released("clean", answers("clean", 0))
-
-
-def test_watch_keeps_its_answer_for_an_episode_that_failed(answers):
-    assert_as_released("watch-failed", answers(f"watch --game flappy --agent entrants.py:crash {CLIP}", 0))
 
 
 def test_play_keeps_its_answer_and_its_columns(monkeypatch):
