@@ -18,6 +18,7 @@ class Kind(NamedTuple):
     names: Callable[[], Sequence[str]] = tuple  # of those that ship with balance
     recognises: Callable[[str], bool] = lambda _: False  # a reference to one of the user's
     syntax: str = ""  # of such a reference
+    is_fallback: bool = False  # if so, it takes only what no other kind recognises
 
 
 def all_kinds() -> dict[str, Kind]:
@@ -37,7 +38,7 @@ def is_users(reference: str) -> bool:
 
 def load(reference: str, score: str | None = None) -> "Game":
     """The game that `--game` names. `score` says what counts as its score, in place of its own choice."""
-    for kind in all_kinds().values():
+    for kind in sorted(all_kinds().values(), key=lambda kind: kind.is_fallback):
         if kind.recognises(reference):
             return kind.load(reference, score)
     syntax = ", or ".join(kind.syntax for kind in all_kinds().values() if kind.syntax)

@@ -7,4 +7,5 @@ KIND = Kind(
     lambda reference, score: discover.load(spec.read(reference, score)),
     recognises=lambda reference: ":" in reference or reference.lower().endswith((".toml", ".py")),
     syntax="gym:ID, file.py:CLASS or a .toml spec",
+    is_fallback=True,
 )
