@@ -1,1 +1,1 @@
-"""Statistics and findings, from stored results alone. Nothing here plays a game."""
+"""Statistics and findings from stored results, as numbers and records. `reports` words them."""

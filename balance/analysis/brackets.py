@@ -12,6 +12,8 @@ Slot = int | None  # None is a bye
 
 
 class Bout(NamedTuple):
+    """One meeting in a bracket, and who won it."""
+
     part: str
     round: int
     first: int
@@ -20,11 +22,12 @@ class Bout(NamedTuple):
 
 
 def round_robin(count: int) -> list[Pair]:
+    """Return every pair of entrants once."""
     return list(itertools.combinations(range(count), 2))
 
 
 def double_elimination(count: int, decide: Decide) -> list[Bout]:
-    """In the order played, so the last one's winner is the champion. The top seeds get the byes."""
+    """Play a bracket and return its bouts in order, so the last has the champion. Top seeds get the byes."""
     bouts: list[Bout] = []
 
     def play(part: str, slots: list[Slot]) -> tuple[list[Slot], list[Slot]]:
@@ -39,7 +42,7 @@ def double_elimination(count: int, decide: Decide) -> list[Bout]:
 
     seeds = [0]
     while len(seeds) < count:
-        seeds = [one for seed in seeds for one in (seed, 2 * len(seeds) - 1 - seed)]
+        seeds = [entrant for seed in seeds for entrant in (seed, 2 * len(seeds) - 1 - seed)]
     upper, lower = play(WINNERS, [seed if seed < count else None for seed in seeds])
     for turn in itertools.count():
         if len(upper) == 1:
@@ -55,6 +58,6 @@ def double_elimination(count: int, decide: Decide) -> list[Bout]:
 
 
 def standings(bouts: list[Bout]) -> list[int]:
-    """The champion, then the others from the last to go out."""
+    """Return the entrants by place: the champion, then the others from the last to go out."""
     losers = [bout.first + bout.second - bout.winner for bout in reversed(bouts)]
     return list(dict.fromkeys([bouts[-1].winner, *losers]))

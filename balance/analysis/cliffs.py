@@ -1,4 +1,4 @@
-"""Where a profile has fallen half way, with an interval, and whether it falls there as a cliff does."""
+"""Where a profile has fallen half way, with an interval, and whether the fall is steep."""
 
 from dataclasses import dataclass
 
@@ -16,20 +16,23 @@ _FINE = 50  # points tested between two values
 
 @dataclass(frozen=True)
 class Cliff:
+    """The value at which the score is half way down, with its 95% interval."""
+
     value: float
     low: float
     high: float
     is_steep: bool
     between: tuple[float, float]  # the values played on either side of it
-    is_resolved: bool
+    is_resolved: bool  # those two are close enough to interpolate between
     top: float  # mean scores at the easy and the hard end
     bottom: float
 
 
 def locate(values: np.ndarray, scores: np.ndarray) -> Cliff | None:
-    """`values` run from the hard end to the easy one, and `scores` by value and by seed, which all share.
+    """Find the half-way point of (value, seed) scores, or None if they show no large fall.
 
-    The interval holds every value at which the score could be the mean of the two ends', by a paired t test.
+    `values` run from the hard end to the easy one. The interval holds every value at which the score could
+    be the mean of the two ends', by a paired t test.
     """
     scores = scores[:, np.isfinite(scores).all(axis=0)]
     if min(scores.shape) < 2:

@@ -4,7 +4,7 @@ Unlike a mean score, it is not bent by the step cap: a capped episode adds its t
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, stats
@@ -15,44 +15,57 @@ from balance.schema import CAPPED, GameInfo
 _RESAMPLES = 400
 _STEPS_FOR_A_MINUTE = 1000  # in a game that does not know its time
 
+Curve = tuple[np.ndarray, np.ndarray]
+
 
 def won(game: GameInfo, records: np.ndarray) -> np.ndarray:
+    """Return whether each episode was won, by its ending or by reaching the winning score."""
     least = math.inf if game.win_score is None else game.win_score
     return game.won(records["cause"]) | metrics.reached(records["score"], records["cause"], least)
 
 
 def lost(game: GameInfo, records: np.ndarray) -> np.ndarray:
+    """Return whether each episode ended without a win. A capped or crashed one is not lost."""
     return ~(won(game, records) | (records["cause"] == CAPPED) | np.isnan(records["score"]))
 
 
+def win_share(game: GameInfo, records: np.ndarray) -> np.ndarray:
+    """Return the share of (..., episode) records that were won, leaving out those that crashed."""
+    return won(game, records).sum(axis=-1) / np.isfinite(records["score"]).sum(axis=-1).clip(1)
+
+
 def failures(game: GameInfo, records: np.ndarray) -> np.ndarray:
+    """Return each episode's number of failures: its setbacks if the game counts them, else 1 for a loss."""
     return np.nan_to_num(records[game.setbacks]) if game.setbacks else lost(game, records).astype(float)
 
 
 def has_ceiling(values: np.ndarray) -> bool:
-    """Whether the highest value is common, as at a finish line or a timer. Mere failures thin out."""
+    """Return whether the highest value is common, as it is at a finish line or a time limit."""
     return bool((values == values.max()).sum() >= max(5, 0.01 * len(values)))
 
 
-def minutes(records: np.ndarray) -> np.ndarray:
-    played = np.where(
-        np.isnan(records["seconds"]), records["steps"] / _STEPS_FOR_A_MINUTE, records["seconds"] / 60
-    )
+def _minutes(records: np.ndarray) -> np.ndarray:
+    seconds = records["seconds"]
+    played = np.where(np.isnan(seconds), records["steps"] / _STEPS_FOR_A_MINUTE, seconds / 60)
     return np.where(np.isnan(records["score"]), 0.0, played)
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
     value: float
     low: float
     high: float
 
 
 class Hazards:
-    """Along a parameter. `records` are by value and by seed; intervals come from resampling the seeds."""
+    """Failure rates along a parameter, from (value, seed) records.
+
+    Intervals are percentile bootstraps over the seeds. Unlike SciPy's, one set of resamples serves them all.
+    """
 
     def __init__(self, game: GameInfo, values: np.ndarray, records: np.ndarray) -> None:
-        self.values, counts, times = values, failures(game, records), minutes(records)
+        self.values, counts, times = values, failures(game, records), _minutes(records)
         self.counts = counts.sum(axis=1)
         seeds = counts.shape[1]
         weights = np.random.default_rng(0).multinomial(seeds, np.full(seeds, 1 / seeds), _RESAMPLES)
@@ -61,37 +74,39 @@ class Hazards:
         self._logs = np.log(np.maximum(weights @ counts.T, 0.5) / np.maximum(weights @ times.T, 1e-9))
 
     def rate(self, at: int) -> Estimate:
+        """Return the failures a minute at the value with this index."""
         return _estimate(np.exp(self._logs[:, at]))
 
     def ratio(self, at: int, to: int) -> Estimate:
+        """Return the rate at one index divided by that at another."""
         return _estimate(np.exp(self._logs[:, at] - self._logs[:, to]))
 
     def value_for(self, factor: float, normal: int, hard_end: int) -> Estimate | None:
-        """Where failures are `factor` times as frequent as at `normal`, if that is within the values."""
+        """Return where failures are `factor` times as frequent as at index `normal`, if within the values."""
         order = slice(None, None, -1 if hard_end == 0 else 1)
-        found = []
+        crossings = []
         for logs in self._logs:
             rising = optimize.isotonic_regression((logs - logs[normal])[order]).x
-            found.append(np.interp(math.log(factor), rising, self.values[order], math.nan, math.nan))
-        if math.isnan(found[0]) or np.isnan(found).mean() > 0.2:
+            crossings.append(np.interp(math.log(factor), rising, self.values[order], math.nan, math.nan))
+        if math.isnan(crossings[0]) or np.isnan(crossings).mean() > 0.2:
             return None
         end = self.values[order][-1 if factor > 1 else 0]
-        return _estimate(np.nan_to_num(found, nan=end))
+        return _estimate(np.nan_to_num(crossings, nan=end))
 
 
 def _estimate(resampled: np.ndarray) -> Estimate:
-    """The first is of the data as they are."""
+    """The first value is from the data as they are, and the rest from resamples."""
     low, high = np.percentile(resampled[1:], [2.5, 97.5])
     return Estimate(float(resampled[0]), float(min(low, resampled[0])), float(max(high, resampled[0])))
 
 
-def survival(lengths: np.ndarray, ended: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Kaplan and Meier's curve: lengths, and the share of games that go on past each."""
+def survival(lengths: np.ndarray, ended: np.ndarray) -> Curve:
+    """Return the Kaplan-Meier curve of (episode,) arrays: lengths, and the share that goes on past each."""
     curve = stats.ecdf(stats.CensoredData(lengths[ended], right=lengths[~ended])).sf
     return np.append(0.0, curve.quantiles), np.append(1.0, curve.probabilities)
 
 
-def length_at(share: float, curve: tuple[np.ndarray, np.ndarray]) -> float:
-    """When only that share of games is still going; infinite if the cap came first."""
+def length_at(share: float, curve: Curve) -> float:
+    """Return when only that share of games is still going; infinite if the cap came first."""
     past = np.flatnonzero(curve[1] <= share + 1e-12)
     return float(curve[0][past[0]]) if len(past) else math.inf

@@ -13,6 +13,8 @@ STOCK = "stock"
 
 @dataclass(frozen=True)
 class Look:
+    """One version of the game's art: a scene's skins on some objects, blended in by some share."""
+
     scene: str
     objects: tuple[str, ...]  # that wear the scene's skin
     blend: float
@@ -20,15 +22,19 @@ class Look:
 
     @property
     def key(self) -> str:
+        """Text that is equal for looks that draw the same."""
         return repr(sorted(self.values.items()))
 
     @property
     def label(self) -> str:
+        """The look's name in the `changed` column of results."""
         return f"{self.blend:.0%} blend" if self.blend < 1 else ", ".join(self.objects) or STOCK
 
 
 @dataclass(frozen=True)
-class Evidence:
+class AppearanceScores:
+    """The scores of pixel agents under each look."""
+
     title: str
     unit: str
     looks: list[Look]
@@ -37,26 +43,26 @@ class Evidence:
     pictures: list[np.ndarray]
 
     def table(self) -> pd.DataFrame:
+        """Return the mean score with its interval, in a row per agent and look."""
         return pd.DataFrame(
             {"trained_on": agent, "scene": look.scene, "changed": look.label, "objects": len(look.objects)}
             | {"blend": look.blend if look.objects else 0.0, "pixel_change": change}
             | _estimate("mean", scores)
-            for agent, own in self.scores.items()
-            for look, change, scores in zip(self.looks, self.pixel_changes, own, strict=True)
+            for agent, by_look in self.scores.items()
+            for look, change, scores in zip(self.looks, self.pixel_changes, by_look, strict=True)
         )
 
     def effects(self) -> pd.DataFrame:
-        """Of each object's skin, on the same seeds, averaged over every combination of the other objects."""
+        """Return the paired effect of each object's skin, averaged over all combinations of the others."""
         rows = []
         for scene in dict.fromkeys(look.scene for look in self.looks):
             places = [at for at, look in enumerate(self.looks) if look.scene == scene and look.blend == 1]
             for name in self.looks[places[-1]].objects:
                 worn = np.array([name in self.looks[at].objects for at in places])
-                for agent, own in self.scores.items():
-                    change = own[places][worn].mean(axis=0) - own[places][~worn].mean(axis=0)
-                    rows.append(
-                        {"trained_on": agent, "scene": scene, "object": name} | _estimate("effect", change)
-                    )
+                for agent, by_look in self.scores.items():
+                    change = by_look[places][worn].mean(axis=0) - by_look[places][~worn].mean(axis=0)
+                    labels = {"trained_on": agent, "scene": scene, "object": name}
+                    rows.append(labels | _estimate("effect", change))
         return pd.DataFrame(rows)
 
 

@@ -22,6 +22,8 @@ _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)")
 
 @dataclass(frozen=True)
 class Metric:
+    """A statistic of episodes that a target or a check can name."""
+
     name: str
     label: str
     kind: Literal["mean", "median", "share"]
@@ -31,18 +33,20 @@ class Metric:
     least: float = math.inf  # or in which the field came to this
 
     def values(self, episodes: Any) -> np.ndarray:
-        """One number for each episode, from records or a result; NaN for one that failed."""
-        own = np.asarray(episodes[self.field], float)
+        """Return a number for each episode of records or a result; NaN for one that failed."""
+        values = np.asarray(episodes[self.field], float)
         if self.kind == "share":
-            own = (
-                np.isin(episodes["cause"], self.causes) | reached(own, episodes["cause"], self.least)
-            ).astype(float)
-        return np.where(np.isnan(np.asarray(episodes["score"])), np.nan, own)
+            causes = episodes["cause"]
+            values = (np.isin(causes, self.causes) | reached(values, causes, self.least)).astype(float)
+        return np.where(np.isnan(np.asarray(episodes["score"])), np.nan, values)
 
     def estimate(
         self, values: np.ndarray, confidence: float = summary.CONFIDENCE
     ) -> tuple[float, float, float]:
-        """With its interval: Student's for a mean, Wilson's for a share, order statistics for a median."""
+        """Return the metric of (episode,) values, with the low and high ends of its interval.
+
+        That is Student's for a mean, Wilson's for a share, and from order statistics for a median.
+        """
         values = np.sort(values[~np.isnan(values)])
         if not len(values):
             return math.nan, math.nan, math.nan
@@ -56,13 +60,14 @@ class Metric:
         return float(mean), float(low), float(high)
 
     def show(self, value: float, unit: bool = True) -> str:
+        """Write a value of this metric, such as 50% or 90 s."""
         if self.kind == "share":
             return f"{100 * value:.1f}".removesuffix(".0") + "%"
-        return f"{summary.number(value)} {self.unit if unit else ''}".strip()
+        return f"{number(value)} {self.unit if unit else ''}".strip()
 
-    def amount(self, given: object) -> float:
-        """A value as people write it: 20, 50%, 90s, 2min or 1:30."""
-        text = str(given).strip().replace("−", "-")
+    def amount(self, written: object) -> float:
+        """Read a value as people write it: 20, 50%, 90s, 2min or 1:30."""
+        text = str(written).strip().replace("−", "-")
         if self.field == "seconds" and (clock := _CLOCK.fullmatch(text)):
             return 60.0 * int(clock[1]) + int(clock[2])
         match = _AMOUNT.fullmatch(text)
@@ -73,9 +78,8 @@ class Metric:
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
-            example = (
-                "50% or 0.5" if self.kind == "share" else "90, 90s, 2min or 1:30" if units else "20 or 2.5"
-            )
+            plain = "90, 90s, 2min or 1:30" if units else "20 or 2.5"
+            example = "50% or 0.5" if self.kind == "share" else plain
             raise InputError(f"'{shorten(text)}' is not a value of {self.name}. Write it like {example}.")
         value *= {"%": 0.01, "min": 60}.get(unit, 1)
         if self.kind == "share" and not 0 <= value <= 1:
@@ -83,8 +87,17 @@ class Metric:
         return value
 
 
+def number(value: float) -> str:
+    """Write a measured value to about three figures."""
+    if not math.isfinite(value):
+        return "n/a"
+    if value == round(value) or abs(value) >= 1000:
+        return f"{round(value):,}"
+    return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.2f}" if abs(value) >= 0.01 else f"{value:.2g}"
+
+
 def parse_target(text: str, example: str) -> tuple[str, str, str]:
-    """The three parts of [PREFIX:]METRIC=VALUE."""
+    """Split [PREFIX:]METRIC=VALUE into its three parts."""
     if not (parts := _TARGET.fullmatch(text.strip())):
         raise InputError(f"'{shorten(text)}' is not a target. Write METRIC=VALUE, such as {example}.")
     if "," in parts["value"]:
@@ -95,32 +108,31 @@ def parse_target(text: str, example: str) -> tuple[str, str, str]:
 
 
 def reached(scores: np.ndarray, causes: Any, least: float) -> np.ndarray:
-    """Every game starts at or above a mark that is not positive, so only a finished one has met that."""
+    """Return whether each score reached `least`. A mark of 0 or less counts only in a finished game."""
     return (scores >= least) & ((least > 0) | (np.asarray(causes) != CAPPED))
 
 
-def find(game: GameInfo, given: str, score: str = "score", win_score: float | None = None) -> Metric:
-    """`score` is the field that counts as the score; a game that reaches `win_score` counts as won."""
+def find(game: GameInfo, name: str, score: str = "score", win_score: float | None = None) -> Metric:
+    """Return the metric called `name`. `score` is the field scored; reaching `win_score` counts as a win."""
     unit = game.score.unit if score == "score" else score
     win_score = game.win_score if win_score is None else win_score
     wins = () if win_score is not None else tuple(map(game.cause_names.index, game.wins))
+    least = math.inf if win_score is None else win_score
     known = [
         Metric("score", "mean score", "mean", score, unit),
         Metric("median", "median score", "median", score, unit),
-        Metric(
-            "win_rate", "win rate", "share", score, "", wins, math.inf if win_score is None else win_score
-        ),
+        Metric("win_rate", "win rate", "share", score, "", wins, least),
         Metric("seconds", "mean play time", "mean", "seconds", "s"),
         Metric("median_seconds", "median play time", "median", "seconds", "s"),
         Metric("steps", "mean length", "mean", "steps", "steps"),
-        *(Metric(name, f"mean {name}", "mean", name) for name in game.metrics),
+        *(Metric(field, f"mean {field}", "mean", field) for field in game.metrics),
         *(
-            Metric(f"{cause}_rate", f"share of games ending '{cause}'", "share", "score", causes=(number,))
-            for number, cause in enumerate(game.cause_names)
+            Metric(f"{cause}_rate", f"share of games ending '{cause}'", "share", "score", causes=(code,))
+            for code, cause in enumerate(game.cause_names)
             if cause not in FAILURES
         ),
     ]
-    typed = re.sub(r"[\s-]+", "_", given.strip().casefold())
+    typed = re.sub(r"[\s-]+", "_", name.strip().casefold())
     by_name = {metric.name: metric for metric in known}
     metric = by_name[pick("metric", _ALIASES.get(typed, typed), by_name)]
     if metric.name == "win_rate" and not wins and win_score is None:

@@ -14,15 +14,13 @@ Swap = Callable[[int, int], None]  # told just before two scenes change places
 
 
 def clusters(holds: np.ndarray, count: int) -> np.ndarray:
-    """Each scene's cluster, from 0, by average linkage. Scenes that are alike may leave fewer."""
-    return (
-        hierarchy.fcluster(hierarchy.linkage(distance.pdist(holds, "jaccard"), "average"), count, "maxclust")
-        - 1
-    )
+    """Cluster (scene, pattern) marks by average linkage, and return each scene's cluster, from 0."""
+    tree = hierarchy.linkage(distance.pdist(holds, "jaccard"), "average")
+    return hierarchy.fcluster(tree, count, "maxclust") - 1
 
 
 class Orderings:
-    """An ordering is each scene's level."""
+    """Ways to deal scenes into levels. An ordering is a (scene,) array of level numbers."""
 
     def __init__(self, holds: np.ndarray, levels: int) -> None:
         self._holds, self._levels = holds.astype(int), levels
@@ -30,50 +28,49 @@ class Orderings:
         self._even = np.arange(len(holds)) * levels // len(holds)
         sizes = np.bincount(self._even).astype(float)
         # Weights by which sums of distances between two levels' scenes become the means that are measured.
-        within = np.diag(
-            np.divide(1, sizes * (sizes - 1) * (sizes > 1).sum(), np.zeros(levels), where=sizes > 1)
-        )
+        pairs = sizes * (sizes - 1) * (sizes > 1).sum()
+        within = np.diag(np.divide(1, pairs, np.zeros(levels), where=sizes > 1))
         between = (np.eye(levels, k=1) + np.eye(levels, k=-1)) / np.outer(sizes, sizes) / (2 * (levels - 1))
         self._weights = {"smooth": (within + between) / (1 + within.any()), "contrast": between}
 
     def at_random(self, random: np.random.Generator) -> np.ndarray:
+        """Return a random ordering."""
         return random.permutation(self._even)
 
     def measure(self, objective: str, level: np.ndarray) -> float:
-        """`smooth`: the mean distance within levels and between neighbours, which should be low. `contrast`:
-        that between neighbours. `coverage`: the share of the patterns in use that a level shows."""
+        """Measure an ordering by one objective.
+
+        `smooth`: the mean distance within levels and between neighbours, which should be low. `contrast`:
+        that between neighbours. `coverage`: the share of the patterns in use that a level shows.
+        """
         if objective == "coverage":
-            return (
-                float((self._counts(level)[:, self._holds.any(axis=0)] > 0).mean())
-                if self._holds.any()
-                else 0.0
-            )
+            in_use = self._holds.any(axis=0)
+            return float((self._counts(level)[:, in_use] > 0).mean()) if in_use.any() else 0.0
         return float((self.distances * self._weights[objective][level][:, level]).sum())
 
     def by_difficulty(self, difficulty: np.ndarray) -> np.ndarray:
+        """Return the ordering that puts the easiest scenes first."""
         return self._even[np.argsort(np.argsort(difficulty, kind="stable"))]
 
     def best(self, objective: str, random: np.random.Generator) -> np.ndarray:
-        """From several random starts, swap scenes until no swap helps."""
-        found = []
+        """Return the best ordering found by swapping scenes, from several random starts, until none helps."""
+        candidates = []
         for _ in range(_RESTARTS):
             level = self.at_random(random)
-            gains, swap = (
-                self._covering(level) if objective == "coverage" else self._spacing(objective, level)
-            )
+            is_coverage = objective == "coverage"
+            gains, swap = self._covering(level) if is_coverage else self._spacing(objective, level)
             for _ in range(_PASSES):
                 before = level.copy()
-                for one in random.permutation(len(level)).tolist():
-                    own = np.where(level == level[one], 0, gains(one))
-                    if own[other := int(own.argmax())] > 1e-12:
-                        swap(one, other)
-                        level[[one, other]] = level[[other, one]]
+                for scene in random.permutation(len(level)).tolist():
+                    gain = np.where(level == level[scene], 0, gains(scene))
+                    if gain[other := int(gain.argmax())] > 1e-12:
+                        swap(scene, other)
+                        level[[scene, other]] = level[[other, scene]]
                 if (level == before).all():
                     break
-            found.append(level)
-        return (min if objective == "smooth" else max)(
-            found, key=lambda level: self.measure(objective, level)
-        )
+            candidates.append(level)
+        pick = min if objective == "smooth" else max
+        return pick(candidates, key=lambda level: self.measure(objective, level))
 
     def _counts(self, level: np.ndarray) -> np.ndarray:
         counts = np.zeros((self._levels, self._holds.shape[1]), int)
@@ -81,40 +78,33 @@ class Orderings:
         return counts
 
     def _spacing(self, objective: str, level: np.ndarray) -> tuple[Gains, Swap]:
-        weights, everyone = (
-            self._weights[objective] * (-1 if objective == "smooth" else 1),
-            np.arange(len(level)),
-        )
+        weights = self._weights[objective] * (-1 if objective == "smooth" else 1)
+        everyone = np.arange(len(level))
         worth = self.distances @ weights[level]  # of each scene, were it in each level
 
-        def gains(one: int) -> np.ndarray:
-            home = level[one]
-            moved = worth[one, level] - worth[one, home] + worth[:, home] - worth[everyone, level]
-            return moved - self.distances[one] * (
-                weights[home, home] + weights[level, level] - 2 * weights[home, level]
-            )
+        def gains(scene: int) -> np.ndarray:
+            home = level[scene]
+            moved = worth[scene, level] - worth[scene, home] + worth[:, home] - worth[everyone, level]
+            counted_twice = weights[home, home] + weights[level, level] - 2 * weights[home, level]
+            return moved - self.distances[scene] * counted_twice
 
-        def swap(one: int, other: int) -> None:
-            change = weights[level[other]] - weights[level[one]]
+        def swap(scene: int, other: int) -> None:
+            change = weights[level[other]] - weights[level[scene]]
             touched = np.flatnonzero(change)
-            worth[:, touched] += np.outer(self.distances[one] - self.distances[other], change[touched])
+            worth[:, touched] += np.outer(self.distances[scene] - self.distances[other], change[touched])
 
         return gains, swap
 
     def _covering(self, level: np.ndarray) -> tuple[Gains, Swap]:
         counts = self._counts(level)
 
-        def gains(one: int) -> np.ndarray:
-            change, here, there = self._holds - self._holds[one], counts[level[one]], counts[level]
-            return (
-                (here + change > 0).sum(axis=1)
-                - (here > 0).sum()
-                + (there - change > 0).sum(axis=1)
-                - (there > 0).sum(axis=1)
-            )
+        def gains(scene: int) -> np.ndarray:
+            change, here, there = self._holds - self._holds[scene], counts[level[scene]], counts[level]
+            gained_here = (here + change > 0).sum(axis=1) - (here > 0).sum()
+            return gained_here + (there - change > 0).sum(axis=1) - (there > 0).sum(axis=1)
 
-        def swap(one: int, other: int) -> None:
-            counts[level[one]] += self._holds[other] - self._holds[one]
-            counts[level[other]] += self._holds[one] - self._holds[other]
+        def swap(scene: int, other: int) -> None:
+            counts[level[scene]] += self._holds[other] - self._holds[scene]
+            counts[level[other]] += self._holds[scene] - self._holds[other]
 
         return gains, swap

@@ -5,27 +5,20 @@ import pandas as pd
 
 
 def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFrame:
-    """`cell`, `mean`, `games`, `worth` (in independent games), `testers` and `unfinished`."""
+    """Return by `cell` the `mean`, `games`, `worth` (in independent games), `testers`, `unfinished`."""
     cells = []
     for values, group in rows.groupby(names) if names else [((), rows)]:
         unfinished = int(group["episodes"][~group["finished"]].sum())
         group = group.assign(score=_played_out(group)) if only_rises else group[group["finished"]]
         if len(group):
-            cells.append(
-                {
-                    "cell": dict(zip(names, values, strict=True)),
-                    "mean": np.average(group["score"], weights=group["episodes"]),
-                    "games": int(group["episodes"].sum()),
-                    "worth": _worth(group),
-                    "testers": frozenset(group["tester"]),
-                    "unfinished": unfinished,
-                }
-            )
+            cell, games = dict(zip(names, values, strict=True)), int(group["episodes"].sum())
+            mean, testers = np.average(group["score"], weights=group["episodes"]), frozenset(group["tester"])
+            cells.append((cell, mean, games, _independent_games(group), testers, unfinished))
     return pd.DataFrame(cells, columns=["cell", "mean", "games", "worth", "testers", "unfinished"])
 
 
 def _played_out(group: pd.DataFrame) -> np.ndarray:
-    """A game that was cut short counts as the mean of those that got further: Kaplan and Meier's estimate."""
+    """Score an unfinished game as the mean of those that got further: Kaplan-Meier, with weights."""
     scores, weights = group["score"].to_numpy(float, copy=True), group["episodes"].to_numpy(float)
     finished = group["finished"].to_numpy()
     total = weight = 0.0
@@ -36,7 +29,7 @@ def _played_out(group: pd.DataFrame) -> np.ndarray:
     return scores
 
 
-def _worth(group: pd.DataFrame) -> float:
+def _independent_games(group: pd.DataFrame) -> float:
     """Fewer than were played, if the testers differ by more than their luck."""
     games, testers = float(group["episodes"].sum()), group.groupby("tester")["score"].mean()
     if len(testers) < 2 or not testers.var() > 0:

@@ -10,7 +10,7 @@ import pandas as pd
 from balance import files
 from balance.analysis import sheets
 from balance.analysis.sheets import Sheet
-from balance.errors import InputError, pick, shorten
+from balance.errors import InputError, pick
 from balance.params import Param, Value
 from balance.seeds import MAX_EPISODES
 
@@ -18,32 +18,16 @@ FORMAT_VERSION = 1
 UNFINISHED = ("capped", "quit")
 
 _PRESET_COLUMNS = ("preset", "difficulty", "mode")
-OWN_COLUMNS = (
-    *(
-        "score",
-        "tester",
-        "game",
-        "cause",
-        "episodes",
-        "steps",
-        "seconds",
-        "seed",
-        "played",
-        "date",
-        "episode",
-    ),
-    *("rules_version", "format_version"),
-)
+OWN_COLUMNS = {"score", "tester", "game", "cause", "episodes", "steps", "seconds", "seed", "played", "date"}
+OWN_COLUMNS |= {"episode", "rules_version", "format_version"}
 
 
 def read_sheet(path: Path) -> Sheet:
-    """The table under the first row that has a `score` column."""
+    """Read the table under the first row that has a `score` column."""
 
     def header_in(rows: list[list[str]]) -> int | None:
-        return next(
-            (at for at, cells in enumerate(rows) if cells[1:] and "score" in map(sheets.column_name, cells)),
-            None,
-        )
+        headings = [list(map(sheets.column_name, cells)) for cells in rows]
+        return next((at for at, names in enumerate(headings) if names[1:] and "score" in names), None)
 
     if (sheet := sheets.read(path, header_in)) is None:
         raise InputError(
@@ -56,13 +40,12 @@ def read_sheet(path: Path) -> Sheet:
 def read(
     path: Path, game: str, parameters: Mapping[str, Value], presets: Mapping[str, Mapping]
 ) -> pd.DataFrame:
-    """`tester`, `score`, `episodes`, `finished` and a column for each of the `parameters` that it gives."""
+    """Read one game's rows as `tester`, `score`, `episodes`, `finished` and the `parameters` that it has."""
     sheet = read_sheet(path)
     present = {name: name.casefold() for name in parameters if name.casefold() in sheet.columns}
     by_preset = _preset_column(sheet, parameters, presets)
     implied = {name: parameters.get(name) for row in presets.values() for name in row} if by_preset else {}
-    records = []
-    columns = sheet.columns
+    records, columns = [], sheet.columns
     for line, cells in sheet.data():
         row = dict(zip(columns, cells, strict=True))
         if row.get("format_version", "").isdecimal():
@@ -105,17 +88,14 @@ def _preset_column(sheet: Sheet, parameters: Iterable[str], presets: Mapping[str
     """The column that names each row's preset, if one does."""
     taken = {name.casefold() for name in parameters}
     for at, name in enumerate(sheet.columns):
-        if (
-            name in _PRESET_COLUMNS
-            and name not in taken
-            and any(cell.casefold() in presets for _, row in sheet.rows for cell in row[at : at + 1])
-        ):
+        cells = (cell.casefold() for _, row in sheet.rows for cell in row[at : at + 1])
+        if name in _PRESET_COLUMNS and name not in taken and any(cell in presets for cell in cells):
             return name
     return ""
 
 
 def unused_columns(path: Path, parameters: Iterable[str], presets: Mapping[str, Mapping]) -> list[str]:
-    """A warning of columns that are passed over. One that may be a misnamed parameter is refused."""
+    """Return the columns that `read` passes over. One that may be a misnamed parameter is refused."""
     sheet, known = read_sheet(path), {name.casefold(): name for name in parameters}
     by_preset = _preset_column(sheet, known, presets)
     unused = [name for name in sheet.columns if name and name not in (*known, *OWN_COLUMNS, by_preset)]
@@ -125,10 +105,10 @@ def unused_columns(path: Path, parameters: Iterable[str], presets: Mapping[str, 
         at = sheet.columns.index(name)
         cells = [row[at] for _, row in sheet.rows if len(row) > at and row[at]]
         is_setting = all(cell[-1].isdigit() for cell in cells) and 1 < len(set(cells)) <= len(cells) / 2
-        near = get_close_matches(name, lacking, 1, 0.8) or [one for one in lacking if one in name.split("_")]
+        near = get_close_matches(name, lacking, 1, 0.8) or [key for key in lacking if key in name.split("_")]
         if near or ((is_setting or name in _PRESET_COLUMNS) and not has_values):
             guess = f" Did you mean '{known[near[0]]}'?" if near else ""
             raise InputError(
                 f"{path}: the column '{name}' is no parameter of the game.{guess} Rename or remove it."
             )
-    return [f"These columns of {path} are not used: {shorten(', '.join(unused), 200)}."] if unused else []
+    return unused

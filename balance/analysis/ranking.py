@@ -4,17 +4,17 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy import stats
 
 from balance.analysis.summary import CONFIDENCE
 
 
 def overall_interval(games: Sequence[np.ndarray]) -> tuple[float, float, float]:
-    """Mean over games, low and high, from a (training seed, episode) array of scores for each game.
+    """Return the mean over games, low and high, from a (training seed, episode) array for each game.
 
     Training seeds and episode seeds are crossed random effects. Their mean squares give the variance of
-    each game's mean, and Satterthwaite's rule the degrees of freedom; a bootstrap over three seeds would
-    be far too narrow. With one training seed the interval covers episodes only.
+    each game's mean, and Satterthwaite's rule the degrees of freedom, which statsmodels' mixed models lack.
+    A bootstrap over three seeds would be far too narrow. With one seed the interval covers episodes only.
     """
     mean = float(np.mean([scores.mean() for scores in games]))
     if any(scores.shape[1] < 2 for scores in games):
@@ -33,5 +33,5 @@ def overall_interval(games: Sequence[np.ndarray]) -> tuple[float, float, float]:
     if variance == 0:
         return mean, mean, mean
     freedom = variance**2 / sum(part**2 / count for part, count in parts)
-    half = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * math.sqrt(variance) / len(games)
-    return mean, mean - half, mean + half
+    low, high = stats.t.interval(CONFIDENCE, freedom, mean, math.sqrt(variance) / len(games))
+    return mean, float(low), float(high)

@@ -12,18 +12,20 @@ _PRIOR = 1000 / _POINTS  # a spread so wide that it matters only to one who neve
 
 
 class Rated(NamedTuple):
+    """Ratings and their 95% intervals, each as (entrant,)."""
+
     rating: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
 
-def elo_gain(own: float, other: float, points: float) -> float:
-    """After one game that gave these points: 1, a half or 0. The other loses as much."""
-    return K * (points - float(special.expit((own - other) / _POINTS)))
+def elo_gain(rating: float, other: float, points: float) -> float:
+    """Return the Elo gained by a game that gave these points: 1, a half or 0. The other loses as much."""
+    return K * (points - float(special.expit((rating - other) / _POINTS)))
 
 
 def bradley_terry(points: np.ndarray) -> Rated:
-    """From the points that each took from each other, whatever the order of the games. Their mean is START.
+    """Fit ratings whose mean is START to the (entrant, opponent) points that each took from each other.
 
     The 95% intervals, of a rating against that mean, come from the curvature of the likelihood.
     """
@@ -39,9 +41,8 @@ def bradley_terry(points: np.ndarray) -> Rated:
         weights = games * chance * (1 - chance)
         return np.diag(weights.sum(axis=1) + _PRIOR**-2) - weights
 
-    skill = optimize.minimize(
-        cost, np.zeros(count), jac=True, hess=curvature, method="trust-exact", tol=1e-8
-    ).x
+    start = np.zeros(count)
+    skill = optimize.minimize(cost, start, jac=True, hess=curvature, method="trust-exact", tol=1e-8).x
     centring = np.eye(count) - 1 / count
     half = 1.96 * _POINTS * np.sqrt(np.diag(centring @ np.linalg.inv(curvature(skill)) @ centring))
     rating = START + _POINTS * (centring @ skill)

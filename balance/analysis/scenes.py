@@ -21,6 +21,8 @@ _MOSTLY = 0.9  # a column with this share of marks is a pattern with a slip in i
 
 @dataclass(frozen=True)
 class Scenes:
+    """Named scenes, the patterns that each holds, and their difficulty if it is known."""
+
     names: list[str]
     patterns: list[str]
     holds: np.ndarray  # by scene and pattern
@@ -29,20 +31,19 @@ class Scenes:
 
 
 def of_levels(tagged: Sequence[tuple[str, Sequence[str]]], difficulty: np.ndarray | None = None) -> Scenes:
-    """From each level's name and patterns."""
-    patterns = sorted({pattern for _, own in tagged for pattern in own})
-    holds = np.array([[pattern in own for pattern in patterns] for _, own in tagged], bool)
+    """Make scenes from each level's name and patterns."""
+    patterns = sorted({pattern for _, held in tagged for pattern in held})
+    holds = np.array([[pattern in held for pattern in patterns] for _, held in tagged], bool)
     return Scenes([name for name, _ in tagged], patterns, holds, difficulty, [])
 
 
 def read(path: Path) -> Scenes:
+    """Read a CSV file with a row per scene and a column of marks per pattern."""
     sheet = sheets.read(path, _header_in)
     rows = list(sheet.data()) if sheet else []
     if sheet is None or len(rows) < 2:
-        raise InputError(
-            f"{path} is no table of scenes. Give it a header, a row for each, and a column of 0 and 1 per "
-            "pattern."
-        )
+        advice = "Give it a header, a row for each, and a column of 0 and 1 per pattern."
+        raise InputError(f"{path} is no table of scenes. {advice}")
     if len(rows) > MAX_SCENES or len(sheet.headings) > MAX_PATTERNS:
         raise InputError(
             f"{path} is over the limit of {MAX_SCENES:,} scenes and {MAX_PATTERNS} columns. Split it."
@@ -64,11 +65,9 @@ def read(path: Path) -> Scenes:
         )
     difficulty = None
     if ease is not None:
-        numbers = [
-            sheets.number(sheet, line, columns[ease], text.removesuffix("%"))
-            for line, text in zip(lines, cells[ease], strict=True)
-        ]
-        difficulty = _EASE[columns[ease]] * np.array(numbers)
+        column = columns[ease]
+        numbers = [sheets.number(sheet, line, column, row[ease].removesuffix("%")) for line, row in rows]
+        difficulty = _EASE[column] * np.array(numbers)
     holds = np.array([[_MARKS[cell.casefold()] for cell in cells[at]] for at in marked]).T
     unused = [sheet.headings[at] for at in rest if at not in (*marked, *naming)]
     return Scenes(names, [sheet.headings[at] for at in marked], holds, difficulty, unused)
@@ -77,11 +76,8 @@ def read(path: Path) -> Scenes:
 def _header_in(rows: list[list[str]]) -> int | None:
     """The fullest row above the first that holds a mark."""
     for at, cells in enumerate(rows):
-        if (
-            at
-            and sum(map(bool, rows[at - 1])) > 1
-            and any(cell and cell.casefold() in _MARKS for cell in cells[1:])
-        ):
+        has_mark = any(cell and cell.casefold() in _MARKS for cell in cells[1:])
+        if has_mark and at and sum(map(bool, rows[at - 1])) > 1:
             widest = max(sum(map(bool, row)) for row in rows[:at])
             return max(above for above in range(at) if sum(map(bool, rows[above])) == widest)
     return None

@@ -15,6 +15,8 @@ _PAIR_SHARE = 0.01
 
 @dataclass(frozen=True)
 class Influence:
+    """How much one parameter moves the score, with a 95% interval."""
+
     name: str
     total: float  # its share of the variance that the parameters cause, with its part in any interplay
     low: float
@@ -25,6 +27,8 @@ class Influence:
 
 @dataclass(frozen=True)
 class Sensitivity:
+    """The influence of each parameter, and the pairs that interact."""
+
     influences: list[Influence]  # the greatest first
     pairs: list[tuple[str, str]]  # whose effects depend on each other
 
@@ -34,19 +38,19 @@ def _problem(count: int) -> dict[str, object]:
 
 
 def design(count: int, blocks: int, seed: int) -> np.ndarray:
-    """Points in the unit cube by block: one point, that with each coordinate changed in turn, and another.
+    """Return Saltelli's sample of the unit cube, as (block, point, parameter).
 
-    All but the last of a block must be played on the same seeds, and the last on others.
+    A block is one point, that with each coordinate changed in turn, and another. All but the last of a
+    block must be played on the same seeds, and the last on others.
     """
     from SALib.sample import sobol
 
-    return sobol.sample(_problem(count), blocks, calc_second_order=False, seed=seed + 1).reshape(
-        blocks, -1, count
-    )
+    points = sobol.sample(_problem(count), blocks, calc_second_order=False, seed=seed + 1)
+    return points.reshape(blocks, -1, count)
 
 
 def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensitivity:
-    """`scores` are by block, point and episode. One that failed counts as the mean of its point's others."""
+    """Estimate each influence from (block, point, episode) scores. A failure counts as its point's mean."""
     from SALib.analyze import sobol
 
     with summary.quiet_about_nan():
@@ -59,9 +63,8 @@ def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensiti
     ends = means[:, [0, -1]].var()
     luck = ranked[:, [0, -1]].var(axis=2, ddof=1).mean() / episodes
     if not ends > 0:
-        return Sensitivity(
-            [Influence(name, 0.0, 0.0, 0.0, 0, "unclear" if steps.any() else "nothing") for name in names], []
-        )
+        verdict = "unclear" if steps.any() else "nothing"
+        return Sensitivity([Influence(name, 0.0, 0.0, 0.0, 0, verdict) for name in names], [])
     indices = sobol.analyze(_problem(len(names)), means.ravel(), calc_second_order=False, seed=1)
 
     # A mean of few episodes is mostly luck. Each squared change is too large by the luck in that change.
@@ -85,12 +88,12 @@ def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensiti
             verdict = "little" if total + margin < 2 * LITTLE else "unclear"
         share, low, high = np.clip([total, total - margin, total + margin], 0, 1).tolist()
         influences.append(Influence(name, share, low, high, direction, verdict))
-    influences.sort(key=lambda one: (one.verdict != "matters", one.verdict == "nothing", -one.total))
+    influences.sort(key=lambda item: (item.verdict != "matters", item.verdict == "nothing", -item.total))
     return Sensitivity(influences, _pairs(names, start, moved, steps.mean(axis=2), caused))
 
 
 def _t_value(samples: np.ndarray) -> float:
-    return float(samples.mean() / (samples.std(ddof=1) or np.inf) * np.sqrt(len(samples)))
+    return float(stats.ttest_1samp(samples, 0).statistic) if samples.std() else 0.0
 
 
 def _pairs(
@@ -99,17 +102,15 @@ def _pairs(
     """Two parameters interact if the change that one makes depends on where the other stands."""
     rest = np.empty_like(changes)
     for at in range(len(names)):
-        own = np.column_stack([moved[:, at] ** power - start[:, at] ** power for power in (1, 2, 3)])
-        rest[:, at] = changes[:, at] - own @ np.linalg.lstsq(own, changes[:, at])[0]
-    pairs, found = list(itertools.combinations(range(len(names)), 2)), []
+        powers = np.column_stack([moved[:, at] ** power - start[:, at] ** power for power in (1, 2, 3)])
+        rest[:, at] = changes[:, at] - powers @ np.linalg.lstsq(powers, changes[:, at])[0]
+    pairs, interacting = list(itertools.combinations(range(len(names)), 2)), []
     for a, b in pairs:
         ways = [((moved - start)[:, i] * start[:, j], rest[:, i]) for i, j in ((a, b), (b, a))]
         evidence = sum(term * change for term, change in ways)
         strength = np.sum(evidence) / sum((term**2).sum() for term, _ in ways)
         share = strength**2 / 144 / caused  # two centred uniform numbers' product has a variance of 1/144
-        if (
-            abs(_t_value(np.asarray(evidence))) > stats.norm.isf(_CLEAR / 2 / len(pairs))
-            and share >= _PAIR_SHARE
-        ):
-            found.append((share, names[a], names[b]))
-    return [(first, second) for _, first, second in sorted(found, reverse=True)]
+        is_clear = abs(_t_value(np.asarray(evidence))) > stats.norm.isf(_CLEAR / 2 / len(pairs))
+        if is_clear and share >= _PAIR_SHARE:
+            interacting.append((share, names[a], names[b]))
+    return [(first, second) for _, first, second in sorted(interacting, reverse=True)]

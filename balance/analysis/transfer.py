@@ -1,7 +1,7 @@
 """Harel et al.'s measures of continual learning. Leading axes, such as seeds, are kept."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -9,32 +9,43 @@ from balance.analysis import summary
 
 
 def by_group(success: np.ndarray, holds: np.ndarray) -> np.ndarray:
-    """From (..., scene) to (..., group): the mean over each group's scenes. `holds` is (scene, group)."""
+    """Average (..., scene) success over each group, giving (..., group). `holds` is (scene, group)."""
     return success @ (holds / holds.sum(axis=0))
 
 
 def overall(performance: np.ndarray) -> np.ndarray:
-    """P(j), from p_i(j) as (..., j, i): the mean over all levels i after training on level j."""
+    """Return P(j) from p_i(j) as (..., j, i): the mean over all levels i after training on level j."""
     return performance.mean(axis=-1)
 
 
 def forgetting(performance: np.ndarray) -> np.ndarray:
-    """F_i = p_i(i) - p_i(m): what was lost on each level between the end of its training and the very end."""
+    """Return F_i = p_i(i) - p_i(m): the success lost on each level between its training and the very end."""
     return np.diagonal(performance, axis1=-2, axis2=-1) - performance[..., -1, :]
 
 
 def forward_transfer(curves: np.ndarray, fresh: np.ndarray) -> np.ndarray:
-    """(AUC - AUC_fresh) / (1 - AUC_fresh), from success while each level was trained, as (..., level, point).
+    """Return (AUC - AUC_fresh) / (1 - AUC_fresh), from (..., level, point) success during training.
 
     It is NaN for a level on which a fresh agent left nothing to gain.
     """
-    own, reference = curves.mean(axis=-1), fresh.mean(axis=-1)
-    return (own - reference) / np.where(reference < 1, 1 - reference, np.nan)
+    success, reference = curves.mean(axis=-1), fresh.mean(axis=-1)
+    return (success - reference) / np.where(reference < 1, 1 - reference, np.nan)
+
+
+class TransferMeans(TypedDict):
+    """The measures that a transfer study returns, by level."""
+
+    levels: list[list[str]]
+    performance: list[list[float]]
+    overall: list[float]
+    forgetting: list[float]
+    forward_transfer: list[float]
+    patterns: dict[str, list[float]]
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Success rates. Each array's first axis is the training seed."""
+class TransferScores:
+    """The success rates of a transfer study. Each array's first axis is the training seed."""
 
     levels: list[list[str]]
     performance: np.ndarray  # p_i(j), by j and i
@@ -42,7 +53,8 @@ class Evidence:
     fresh: np.ndarray
     patterns: dict[str, np.ndarray]  # by the level just trained
 
-    def means(self) -> dict[str, Any]:
+    def means(self) -> TransferMeans:
+        """Return each measure's mean over the training seeds."""
         with summary.quiet_about_nan():
             return {
                 "levels": self.levels,
@@ -50,5 +62,5 @@ class Evidence:
                 "overall": overall(self.performance).mean(axis=0).tolist(),
                 "forgetting": forgetting(self.performance).mean(axis=0).tolist(),
                 "forward_transfer": np.nanmean(forward_transfer(self.curves, self.fresh), axis=0).tolist(),
-                "patterns": {name: own.mean(axis=0).tolist() for name, own in self.patterns.items()},
+                "patterns": {name: success.mean(axis=0).tolist() for name, success in self.patterns.items()},
             }

@@ -8,19 +8,21 @@ from scipy import stats
 
 @dataclass(frozen=True)
 class Shares:
+    """The shares of the variance in scores, which add to 1."""
+
     skill: float
     level: float  # with a level's suiting one kind of player more than another
     slips: float
 
 
 def normal_scores(scores: np.ndarray) -> np.ndarray:
-    """Ranks on a bell curve, so that a few very long games do not decide everything. NaN stays."""
+    """Replace scores of any shape by their ranks on a bell curve, to tame very long games. NaN stays."""
     ranks = stats.rankdata(scores, axis=None, nan_policy="omit").reshape(scores.shape)
     return stats.norm.ppf((ranks - 0.5) / np.isfinite(scores).sum())
 
 
 def level_share(scores: np.ndarray) -> tuple[float, float, float]:
-    """Of one player's scores, by level and attempt: the intraclass correlation, with its F interval."""
+    """Return the intraclass correlation of (level, attempt) scores, and the ends of its F interval."""
     levels, attempts = scores.shape
     between, within = attempts * scores.mean(axis=1).var(ddof=1), scores.var(axis=1, ddof=1).mean()
     if within < 1e-12:
@@ -32,7 +34,7 @@ def level_share(scores: np.ndarray) -> tuple[float, float, float]:
 
 
 def shares(scores: np.ndarray) -> Shares:
-    """Of scores by player, level and attempt, with each kind of player equally common."""
+    """Divide the variance of (player, level, attempt) scores, taking each player to be equally common."""
     slips = scores.var(axis=2, ddof=1).mean()
     level = max(scores.mean(axis=2).var(axis=1, ddof=1).mean() - slips / scores.shape[2], 0.0)
     skill = scores.mean(axis=(1, 2)).var()

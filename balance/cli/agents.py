@@ -64,7 +64,7 @@ def study(result: Any) -> None:
     else:
         import pandas as pd
 
-        from balance.analysis import comparison
+        from balance.reports import comparison
 
         ranking, cost = pd.DataFrame(result["ranking"]), pd.DataFrame(result["cost"])
         for table in (comparison.ranking_table(ranking), comparison.cost_table(cost)):

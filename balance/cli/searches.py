@@ -46,8 +46,8 @@ def calibrate(fit: Any) -> None:
     Example:
       balance calibrate --game flappy runs/flappy-playtest.csv --out testers.toml
     """
-    from balance.analysis.summary import number
     from balance.params import show, show_all
+    from balance.reports.words import number
 
     rows = []
     for cell in fit["cells"]:

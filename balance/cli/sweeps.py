@@ -13,14 +13,15 @@ _MAX_ROWS = 90
 
 def _sweep_json(result: Any) -> object:
     from balance import results
-    from balance.analysis import findings, summary
+    from balance.analysis import summary
+    from balance.reports import findings
 
     path = Path(result.encoding["source"])
     return {
         "result": str(path),
         "report": str(path.with_suffix(".html")),
         "warnings": results.stored(result, "warnings"),
-        "findings": [asdict(finding) for finding in findings.findings(result)],
+        "findings": [asdict(finding) for finding in findings.describe(result)],
         "cells": summary.as_table(summary.summarise(result)).to_dict("records"),
     }
 
@@ -45,13 +46,14 @@ def sweep(result: Any) -> None:
       balance sweep --game gym:CartPole-v1 --param force_mag 1:16:x2
     """
     from balance import results
-    from balance.analysis import findings, summary, table
+    from balance.analysis import summary
+    from balance.reports import findings, table
 
     path = Path(result.encoding["source"])
     cells = table.cell_table(summary.summarise(result), _MAX_ROWS)
     print_warnings(results.stored(result, "warnings"))
     print_table(cells.columns, cells.rows)
-    print_lines(*cells.notes, "", *(finding.text for finding in findings.findings(result)), "")
+    print_lines(*cells.notes, "", *(finding.text for finding in findings.describe(result)), "")
     print_lines(f"Result: {path}", f"Report: {path.with_suffix('.html')}")
 
 

@@ -1,1 +1,1 @@
-"""Charts and pages, from stored results alone. The only package that imports altair."""
+"""Sentences, tables, charts and pages, from stored results alone. The only package that imports altair."""

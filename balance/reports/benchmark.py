@@ -8,8 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import comparison, summary
-from balance.reports import style
+from balance.reports import comparison, style, words
 from balance.reports.page import Section
 
 
@@ -21,6 +20,7 @@ def sections(
     ranking: pd.DataFrame,
     cost: pd.DataFrame,
 ) -> list[Section]:
+    """Return the ranking over all games, a section for each game, and the cost."""
     overview = Section(
         title=title,
         lead=f"Published figures: {source}" if source else "",
@@ -35,21 +35,9 @@ def sections(
 
 
 def _ranking_chart(ranking: pd.DataFrame) -> Any:
-    base = style.chart(ranking).encode(y=alt.Y("algorithm:N", sort=None, title=None))
-    x_title = "scaled score"
-    scale = alt.Scale(zero=False, padding=12)
-    spread = base.mark_rule(strokeWidth=2, color=style.COLOURS[0])
-    points = base.mark_point(filled=True, opacity=1, size=90, color=style.COLOURS[0])
-    layers = alt.layer(
-        spread.encode(x=alt.X("low:Q", title=x_title, scale=scale), x2="high:Q"),
-        points.encode(
-            x=alt.X("mean:Q", title=x_title, scale=scale),
-            tooltip=[
-                "algorithm:N",
-                *(alt.Tooltip(f"{name}:Q", format=".3f") for name in ("mean", "low", "high")),
-            ],
-        ),
-    )
+    base = style.chart(ranking).encode(y=style.rows("algorithm"))
+    tooltip = ["algorithm:N", *(alt.Tooltip(f"{name}:Q", format=".3f") for name in ("mean", "low", "high"))]
+    layers = style.dots_with_intervals(base, "mean", "scaled score", tooltip=tooltip)
     note = "Mean over games and presets, where 0 is random play on Normal and 1 the best algorithm on Normal."
     return style.finish(layers, "Algorithms, with 95% intervals", [note], height=30 * len(ranking) + 50)
 
@@ -57,29 +45,23 @@ def _ranking_chart(ranking: pd.DataFrame) -> Any:
 def _game(result: xr.Dataset, scores: pd.DataFrame) -> Section:
     score, presets = result["score"].attrs, list(results.stored(result, "presets"))
     names = list(dict.fromkeys([*result["algorithm"].values.tolist(), *scores.algorithm]))
-    scores = comparison.in_order(scores, names, presets)
+    places = {name: place for place, name in enumerate([*names, *presets])}
+    scores = scores.sort_values(["algorithm", "preset"], key=lambda column: column.map(places))
     drawn = scores[scores.algorithm != "scripted"].assign(preset=lambda table: table.preset.str.capitalize())
     only_rises = score["only_rises"]
-    drawn["text"] = [
-        summary.score_text(*cell, only_rises) for cell in zip(drawn["mean"], drawn.capped_share, strict=True)
-    ]
+    drawn["text"] = [words.score_text(row.mean, row.capped_share, only_rises) for row in drawn.itertuples()]
     y_title = style.labelled("mean score", score["units"])
     base = style.chart(drawn).encode(
-        x=alt.X(
-            "preset:N", sort=[name.capitalize() for name in presets], title=None, axis=alt.Axis(labelAngle=0)
-        ),
+        x=alt.X("preset:N", sort=list(map(str.capitalize, presets)), title=None).axis(labelAngle=0),
         xOffset=alt.XOffset("algorithm:N", sort=names),
         tooltip=["algorithm:N", "preset:N", alt.Tooltip("text:N", title="here"), "published:Q"],
     )
     colour = style.colour([name for name in names if name != "scripted"], "algorithm")
-    published = base.mark_point(
-        shape="diamond", filled=True, opacity=1, size=90, stroke="black", strokeWidth=1.2
-    )
-    layers = alt.layer(
-        base.mark_bar(opacity=0.8).encode(y=alt.Y("mean:Q", title=y_title), color=colour),
-        base.mark_rule().encode(y=alt.Y("low:Q", title=y_title), y2="high:Q"),
-        published.encode(y=alt.Y("published:Q", title=y_title), color=colour),
-    )
+    diamond: dict[str, Any] = {"shape": "diamond", "filled": True, "opacity": 1, "size": 90}
+    layers = base.mark_bar(opacity=0.8).encode(y=alt.Y("mean:Q", title=y_title), color=colour)
+    layers += base.mark_rule().encode(y=alt.Y("low:Q", title=y_title), y2="high:Q")
+    published = base.encode(y=alt.Y("published:Q", title=y_title), color=colour)
+    layers += published.mark_point(stroke="black", strokeWidth=1.2, **diamond)
     notes = ["Bars: here, with 95% intervals over training seeds and episodes. ◆ published."]
     if (drawn.capped_share > 0).any():
         notes.append(f"Episodes were stopped at {result.attrs['max_steps']:,} steps; the table marks where.")

@@ -13,9 +13,10 @@ Sources = Sequence[files.PathLike | xr.Dataset]
 
 
 def report(sources: Sources, out: files.PathLike | None, playtests: Sequence[Path]) -> Path:
-    folders, datasets = _sorted(sources, playtests)
+    """Write one report on all the sources, and return its path."""
+    folders, datasets = _folders_and_results(sources, playtests)
     path = Path(out) if out else _default_path(folders, datasets)
-    if any(path.resolve() == given.resolve() for given in [*playtests, *(f / "log.csv" for f in folders)]):
+    if any(path.resolve() == read.resolve() for read in [*playtests, *(f / "log.csv" for f in folders)]):
         raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
     page.require_output(path)
     sections = _sections(folders, datasets, playtests)
@@ -24,12 +25,13 @@ def report(sources: Sources, out: files.PathLike | None, playtests: Sequence[Pat
 
 
 def show(source: files.PathLike | xr.Dataset, playtests: Sequence[Path]) -> inline.Shown:
+    """Return a result, agent folder, page or GIF in a form that a notebook displays."""
     if not isinstance(source, xr.Dataset) and Path(source).suffix.lower() in (".html", ".gif"):
         return inline.of_file(Path(source))
-    return inline.of_sections(_sections(*_sorted([source], playtests), playtests))
+    return inline.of_sections(_sections(*_folders_and_results([source], playtests), playtests))
 
 
-def _sorted(sources: Sources, playtests: Sequence[Path]) -> tuple[list[Path], list[xr.Dataset]]:
+def _folders_and_results(sources: Sources, playtests: Sequence[Path]) -> tuple[list[Path], list[xr.Dataset]]:
     folders: list[Path] = []
     datasets: list[xr.Dataset] = []
     for source in sources:

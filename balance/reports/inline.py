@@ -15,6 +15,8 @@ _MAX_PAGE_BYTES = 100_000_000
 
 @dataclass(frozen=True, repr=False)
 class Shown:
+    """A report as HTML for a notebook, and as text for a console."""
+
     html: str
     text: str
 
@@ -26,19 +28,19 @@ class Shown:
 
 
 def of_sections(sections: Sequence[Section]) -> Shown:
+    """Show the sections' warnings, findings and charts."""
     parts, lines = [], []
     for section in sections:
-        own = [*(f"Warning: {warning}" for warning in section.warnings), *section.findings]
-        parts += [f"<p>{escape(line)}</p>" for line in own]
-        parts += [
-            _picture("svg+xml", page.svg([chart]).encode(), chart.title.text) for chart in section.charts
-        ]
-        lines += [section.title, *own]
+        texts = [*(f"Warning: {warning}" for warning in section.warnings), *section.findings]
+        parts += [f"<p>{escape(line)}</p>" for line in texts]
+        for chart in section.charts:
+            parts.append(_picture("svg+xml", page.svg([chart]).encode(), chart.title.text))
+        lines += [section.title, *texts]
     return Shown("\n".join(parts), "\n".join(lines))
 
 
 def of_file(path: Path) -> Shown:
-    """A GIF, or a whole page in a frame that keeps it apart from the notebook."""
+    """Show a GIF, or a whole page in a frame that keeps it apart from the notebook."""
     if path.suffix.lower() == ".gif":
         return Shown(_picture("gif", files.read_bytes(path, _MAX_PAGE_BYTES), path.name), str(path))
     content = escape(files.read_text(path, _MAX_PAGE_BYTES))
@@ -46,6 +48,6 @@ def of_file(path: Path) -> Shown:
     return Shown(f'<iframe {frame} srcdoc="{content}"></iframe>', str(path))
 
 
-def _picture(kind: str, content: bytes, words: str) -> str:
+def _picture(kind: str, content: bytes, description: str) -> str:
     source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-    return f'<p><img style="max-width: 100%" alt="{escape(words)}" src="{source}"></p>'
+    return f'<p><img style="max-width: 100%" alt="{escape(description)}" src="{source}"></p>'

@@ -8,25 +8,24 @@ import altair as alt
 import pandas as pd
 import xarray as xr
 
-from balance.analysis import levels
+from balance.analysis import agreement, levels
 from balance.errors import shorten
-from balance.reports import grids, style
+from balance.reports import grids, style, words
 
 _PEOPLE = "playtest (people)"
 
 
 def parts(result: xr.Dataset, playtests: Sequence[Path]) -> tuple[list[Any], list[str], list[str]]:
-    """Charts, findings and warnings."""
+    """Return the charts, findings and warnings on levels, set against any playtests."""
     table = levels.success(result)
     simulated, order = list(table), table.mean(axis=1).sort_values(kind="stable").index
     findings, warnings, beside = [], [], []
     if playtests:
         table[_PEOPLE], unknown = levels.playtested(playtests, result.attrs["game"], list(table.index))
-        findings = [levels.agreement_text(who, table[who], table[_PEOPLE]) for who in simulated]
-        warnings = [
-            f"These playtested levels are not in the sweep: {shorten(', '.join(unknown), 200)}."
-        ] * bool(unknown)
-        beside = [_beside(table, simulated)] * bool(table[_PEOPLE].notna().any())
+        findings = [_agreement(who, table[who], table[_PEOPLE]) for who in simulated]
+        if unknown:
+            warnings = [f"These playtested levels are not in the sweep: {shorten(', '.join(unknown), 200)}."]
+        beside = [_against_people(table, simulated)] if table[_PEOPLE].notna().any() else []
     charts = [grids.shares(table.loc[order], "Games won, by level", None, ["The hardest come first."])]
     if len(patterns := levels.by_pattern(result, table)):
         hardest_first = patterns[simulated].mean(axis=1).sort_values(kind="stable").index
@@ -35,23 +34,24 @@ def parts(result: xr.Dataset, playtests: Sequence[Path]) -> tuple[list[Any], lis
     return [*charts, *beside], findings, warnings
 
 
-def _beside(table: pd.DataFrame, simulated: list[str]) -> Any:
+def _agreement(who: str, simulated: pd.Series, people: pd.Series) -> str:
+    ranks = agreement.rank_correlation(simulated.to_numpy(float), people.to_numpy(float))
+    if ranks is None:
+        needs = f"{agreement.FEWEST_PAIRS} levels that both played, and differences in success on both sides"
+        return f"{who} cannot be ranked against the playtest: that takes {needs}."
+    doubt = "contradicts" if ranks.high < 0 else "is not shown to agree with"
+    verdict = "agrees with" if ranks.low > 0 else doubt
+    figures = f"over {ranks.pairs} levels, the rank correlation is {words.correlation(ranks)}"
+    return f"{who} {verdict} the playtest on which levels are hard: {figures}."
+
+
+def _against_people(table: pd.DataFrame, simulated: list[str]) -> Any:
     points = pd.DataFrame(
         {"series": who, "level": level, "x": row[_PEOPLE], "y": row[who]}
         for level, row in table.dropna(subset=_PEOPLE).iterrows()
         for who in simulated
     )
-    share: dict[str, Any] = {"axis": alt.Axis(format="%"), "scale": alt.Scale(domain=[0, 1])}
-    picked = style.legend_pick()
-    marks = style.chart(points).mark_point(filled=True, size=70)
-    marks = marks.encode(
-        x=alt.X("x:Q", title="won by people", **share),
-        y=alt.Y("y:Q", title="won in simulation", **share),
-        color=style.colour(simulated),
-        shape=style.shape(simulated),
-        opacity=style.faded(picked, 0.7),
-        tooltip=["series:N", "level:N"],
-    )
-    return style.finish(
-        marks.add_params(picked), "Simulated players against the playtest", ["Each mark is a level."]
-    )
+    x = alt.X("x:Q", title="won by people", axis=style.PERCENT, scale=style.UNIT_RANGE)
+    y = alt.Y("y:Q", title="won in simulation", axis=style.PERCENT, scale=style.UNIT_RANGE)
+    marks = style.scatter(points, simulated, 0.7, x=x, y=y, tooltip=["series:N", "level:N"])
+    return style.finish(marks, "Simulated players against the playtest", ["Each mark is a level."])

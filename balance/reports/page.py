@@ -19,10 +19,10 @@ import vl_convert
 from PIL import Image
 
 from balance import files
-from balance.analysis.table import Table
 from balance.errors import InputError, RunError
 from balance.places import cache_folder
 from balance.reports import style
+from balance.reports.table import Table
 
 FORMATS = (".html", ".png", ".svg", ".csv")
 _VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
@@ -30,6 +30,8 @@ _VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
 
 @dataclass(frozen=True)
 class Picture:
+    """An image on a page, with its caption."""
+
     content: bytes
     caption: str
     command: str = ""  # that shows more of it
@@ -37,6 +39,7 @@ class Picture:
 
     @classmethod
     def of(cls, pixels: np.ndarray, side: int, caption: str) -> "Picture":
+        """Make a PNG of (height, width, 3) pixels, at most `side` wide and high."""
         picture, content = Image.fromarray(pixels), io.BytesIO()
         picture.thumbnail((side, side))
         picture.save(content, "PNG")
@@ -44,11 +47,14 @@ class Picture:
 
     @property
     def uri(self) -> str:
+        """The image as a data URI."""
         return f"data:image/{self.kind};base64," + base64.b64encode(self.content).decode()
 
 
 @dataclass(frozen=True)
 class Check:
+    """A question on whether a review can be trusted, with its answer."""
+
     question: str
     passed: bool | None  # None: it could not be made
     answer: str
@@ -59,6 +65,8 @@ Pairing = Sequence[tuple[str, str, bool]]  # for each side its name, its points,
 
 @dataclass
 class Section:
+    """One part of a report. Only its title is required."""
+
     title: str
     anchor: str = ""  # given to a section that is a part of the one before, for links to reach
     links: Sequence[tuple[str, str, str]] = ()  # a topic, its finding, and the anchor of its evidence
@@ -77,12 +85,14 @@ class Section:
 
 
 def require_output(path: Path) -> None:
+    """Refuse a path that cannot be written, or whose suffix is no report format."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"Cannot tell a report's format from '{path}'. End it in {', '.join(FORMATS)}.")
     files.require_writable(path)
 
 
 def write(title: str, sections: Sequence[Section], path: Path) -> None:
+    """Write the sections in the format that the path's suffix names."""
     suffix = path.suffix.lower()
     if suffix == ".html":
         files.write(path, _html(title, sections))
@@ -94,6 +104,7 @@ def write(title: str, sections: Sequence[Section], path: Path) -> None:
 
 
 def svg(charts: Sequence[Any]) -> str:
+    """Return the charts as one SVG picture, each beneath the last."""
     return vl_convert.vegalite_to_svg(_stacked(charts), _VEGA_LITE, allowed_base_urls=[])
 
 
@@ -115,9 +126,8 @@ def _with_warnings(chart: Any, section: Section) -> Any:
 
 
 def _html(title: str, sections: Sequence[Section]) -> str:
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("balance.reports"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
+    loader = jinja2.PackageLoader("balance.reports")
+    pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     # The page sets the headings as HTML, which wraps on a narrow screen where a chart's title cannot.
     pages.filters["spec"] = lambda chart: style.configured(
         chart.properties(title="", width="container" if chart.width == style.WIDTH else chart.width)
@@ -138,10 +148,8 @@ def _vega_bundle() -> str:
 
 
 def _csv(table: pd.DataFrame) -> bytes:
-    def inert(cell: Any) -> Any:
+    def as_text(cell: Any) -> Any:
         return files.spreadsheet_text(cell) if isinstance(cell, str) else cell
 
-    text = (
-        table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n", float_format="%.10g")
-    )
-    return text.encode()
+    table = table.map(as_text).rename(columns=as_text)  # so that no spreadsheet takes a cell for a formula
+    return table.to_csv(index=False, lineterminator="\n", float_format="%.10g").encode()

@@ -19,70 +19,122 @@ MUTED = "#59636e"
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
 _picks = itertools.count()  # charts that share a picture need names of their own
 WIDTH, HEIGHT = 680, 320
+PERCENT = alt.Axis(format="%")
+UNIT_RANGE = alt.Scale(domain=[0, 1])
+SHADES = alt.Scale(range=["#f6f8fa", COLOURS[0]], domain=[0, 1])
 
 
 def chart(table: pd.DataFrame) -> alt.Chart:
+    """Start a chart with the table's rows inline."""
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     return alt.Chart({"values": rows})
 
 
 def colour(names: Sequence[str], field: str = "series", grey: str = "") -> alt.Color:
+    """Encode a field's `names` as colours in that order, with the one called `grey` in grey."""
     colours = [MUTED if name == grey else COLOURS[index % len(COLOURS)] for index, name in enumerate(names)]
     scale = alt.Scale(domain=list(names), range=colours)
     return alt.Color(f"{field}:N", title=None, scale=scale, legend=_legend(names))
 
 
 def shape(names: Sequence[str]) -> alt.Shape:
-    """Beside `colour`, so that no series is told apart by colour alone."""
-    scale = alt.Scale(
-        domain=list(names), range=[_SHAPES[index % len(_SHAPES)] for index in range(len(names))]
-    )
+    """Encode the series as shapes, so that none is told apart by colour alone."""
+    scale = alt.Scale(domain=list(names), range=[_SHAPES[at % len(_SHAPES)] for at in range(len(names))])
     return alt.Shape("series:N", title=None, scale=scale, legend=_legend(names))
 
 
 def _legend(names: Sequence[str]) -> alt.Legend:
     # As many columns as there is room for. A page knows a chart's width too late, so its holder's counts.
-    room = (
-        "max(1, min(4, floor(((containerSize()[0] - 90) || width) / "
-        f"{8 * min(max(map(len, names), default=0), 32) + 20})))"
-    )
+    entry = 8 * min(max(map(len, names), default=0), 32) + 20
+    room = f"max(1, min(4, floor(((containerSize()[0] - 90) || width) / {entry})))"
     return alt.Legend(orient="top", offset=26, columns=alt.ExprRef(room), labelLimit=260, symbolOpacity=1)
 
 
 def legend_pick() -> Any:
-    """A click on the legend picks a series out."""
+    """Return a selection that picks out a series when its legend entry is clicked."""
     return alt.selection_point(f"pick{next(_picks)}", fields=["series"], bind="legend")
 
 
 def faded(picked: Any, opacity: float = 1.0) -> Any:
+    """Encode opacity so that the series that are not `picked` fade."""
     return alt.when(picked).then(alt.value(opacity)).otherwise(alt.value(opacity * 0.12))
 
 
-def finish(
-    layers: Any, title: str, subtitle: Sequence[str] = (), height: int = HEIGHT, width: int = WIDTH
+def tooltip(titles: Mapping[str, str], **formats: str) -> list[alt.Tooltip]:
+    """Return a tooltip from a title for each "field:type", if it needs one, and a format for some fields."""
+    return [
+        alt.Tooltip(field, title=title or alt.Undefined, format=formats.get(field[:-2], alt.Undefined))
+        for field, title in titles.items()
+    ]
+
+
+def rows(field: str) -> alt.Y:
+    """Encode a field as a row for each of its values, in the table's order."""
+    return alt.Y(f"{field}:N", sort=None, title=None)
+
+
+def scatter(
+    table: pd.DataFrame,
+    names: Sequence[str],
+    opacity: float,
+    size: int = 70,
+    grey: str = "",
+    **encodings: Any,
 ) -> Any:
-    """On a page, a chart of the usual width follows the window's."""
-    heading = alt.Title(title, subtitle=list(subtitle), anchor="start", subtitleColor=MUTED, offset=10)
+    """Draw points with a colour and a shape for each series, which the legend can pick out."""
+    picked, points = legend_pick(), chart(table).mark_point(filled=True, size=size)
+    points = points.encode(color=colour(names, grey=grey), shape=shape(names), opacity=faded(picked, opacity))
+    return points.encode(**encodings).add_params(picked)
+
+
+def dots_with_intervals(
+    base: Any, field: str, title: str, size: int = 90, width: int = 2, **extra: Any
+) -> Any:
+    """Draw a dot at each row's `field`, with `extra` encodings, on a line from its `low` to its `high`."""
+    x: dict[str, Any] = {"title": title, "scale": alt.Scale(zero=False, padding=12)}
+    lines = base.mark_rule(strokeWidth=width, color=COLOURS[0]).encode(x=alt.X("low:Q", **x), x2="high:Q")
+    dots = base.mark_point(filled=True, opacity=1, size=size, color=COLOURS[0])
+    return lines + dots.encode(x=alt.X(f"{field}:Q", **x), **extra)
+
+
+def lines_with_bands(
+    base: Any, y: alt.Y, names: Sequence[str], tips: Any, size: int, **mark: Any
+) -> list[Any]:
+    """Return the layers of a line for each series, with its points and a band from `low` to `high`."""
+    picked, low, base = legend_pick(), y.copy(), base.encode(color=colour(names))
+    low.shorthand = "low:Q"
+    points = base.mark_point(filled=True, size=size, **mark)
+    return [
+        base.mark_area(**mark).encode(y=low, y2="high:Q", opacity=faded(picked, 0.18)),
+        base.mark_line(**mark).encode(y=y, opacity=faded(picked)).add_params(picked),
+        points.encode(y=y, shape=shape(names), opacity=faded(picked), tooltip=tips),
+    ]
+
+
+def finish(
+    layers: Any, title: str, notes: Sequence[str] = (), height: int = HEIGHT, width: int = WIDTH
+) -> Any:
+    """Give a chart its title, notes and size. On a page, one of the usual width follows the window's."""
+    heading = alt.Title(title, subtitle=list(notes), anchor="start", subtitleColor=MUTED, offset=10)
     return layers.properties(title=heading, width=width, height=height)
 
 
 def configured(whole: Any) -> dict[str, Any]:
-    """The Vega-Lite spec of a finished chart."""
+    """Return the Vega-Lite spec of a finished chart."""
     whole = whole.configure(background="white", font="Helvetica, Arial, sans-serif", aria=False, padding=12)
-    whole = whole.configure_axis(
-        gridColor="#eaeef2", domainColor="#afb8c1", tickColor="#afb8c1", labelFontSize=12, titleFontSize=12
-    )
+    greys = {"gridColor": "#eaeef2", "domainColor": "#afb8c1", "tickColor": "#afb8c1"}
+    whole = whole.configure_axis(labelFontSize=12, titleFontSize=12, **greys)
     whole = whole.configure_title(fontSize=15, subtitleFontSize=12).configure_view(stroke=None)
-    spec: dict[str, Any] = whole.configure_legend(labelFontSize=12).to_dict()
-    return spec
+    return whole.configure_legend(labelFontSize=12).to_dict()
 
 
 def labelled(name: str, unit: object) -> str:
+    """Return an axis title, with its unit if there is one."""
     return f"{name} ({unit})" if unit else name
 
 
 def preset_marks(values: Mapping[str, float], field: str, x: alt.X) -> list[Any]:
-    """A line at each preset, under its name; in a narrow chart, its initial."""
+    """Return layers that draw a line at each preset, under its name, or its initial in a narrow chart."""
     marks = pd.DataFrame({"preset": list(values), field: list(values.values())})
     base = chart(marks.groupby(field, as_index=False).agg(" = ".join)).encode(x=x)
     text = alt.ExprRef("width > 0 && width < 400 ? replace(datum.preset, /[a-z ]/g, '') : datum.preset")

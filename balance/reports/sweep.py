@@ -9,12 +9,12 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import findings, playtests, summary
+from balance.analysis import playtests, summary
 from balance.analysis.levels import is_swept as is_by_level
-from balance.analysis.table import cell_table
 from balance.params import show_all
-from balance.reports import levels, maps, profiles
+from balance.reports import findings, levels, maps, profiles, words
 from balance.reports.page import Section
+from balance.reports.table import cell_table
 
 _MAX_ROWS = 500
 _NOTES = (
@@ -31,10 +31,12 @@ _LIMITED = (
 
 
 def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
+    """Return the section on one sweep, with any playtests drawn over its profiles."""
     cells, names = summary.summarise(result), results.swept(result)
     by_level = is_by_level(result)
     records = [_read(path, result) for path in playtest_files if not by_level]
-    first, more, doubts = levels.parts(result, playtest_files) if by_level else ([], [], [])
+    parts = levels.parts(result, playtest_files) if by_level else ([], [], [])
+    level_charts, level_findings, level_warnings = parts
     people: dict[str, pd.DataFrame] = {}
     if results.is_sampled(result):
         charts = [profiles.scatter(cells, name) for name in names]
@@ -42,32 +44,27 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
         drawn = [name for name in names if result.sizes[name] > 1] or names[:1]
         drawn = [name for name in drawn if not (by_level and name == "level")]
         people = {name: _people(cells, name, records) for name in drawn}
-        charts = [
-            *profiles.heat_maps(cells),
-            *(profiles.profile(cells, name, people[name]) for name in drawn),
-        ]
-    charts = [*first, *charts, *map(maps.chart, json.loads(result.attrs.get("maps", "[]")))]
-    warnings = results.stored(result, "warnings") + doubts
+        charts = profiles.heat_maps(cells) + [profiles.profile(cells, name, people[name]) for name in drawn]
+    charts = [*level_charts, *charts, *map(maps.chart, json.loads(result.attrs.get("maps", "[]")))]
+    warnings = results.stored(result, "warnings") + level_warnings
     if records and not any(len(points) for points in people.values()):
         warnings.append(
             f"No playtest row is drawn: none has {result.attrs['game']}, a value for "
             f"{' and '.join(names)}, and this sweep's values of the other parameters."
         )
-    changed = results.stored(result, "changed")
+    changed, source = results.stored(result, "changed"), result.encoding.get("source", "")
+    against = f" against {result.attrs['opponent_name']}" if "opponent_name" in result.attrs else ""
+    settings = f", with {show_all(changed)}" if changed else ""
     return Section(
         title=f"{result.attrs['game_title']}: {' and '.join(names) if len(names) < 3 else ', '.join(names)}",
-        lead=f"{result['score'].size:,} simulated episodes"
-        + f" against {result.attrs.get('opponent_name')}" * ("opponent_name" in result.attrs)
-        + (f", with {show_all(changed)}." if changed else "."),
+        lead=f"{result['score'].size:,} simulated episodes{against}{settings}.",
         warnings=warnings,
-        findings=[finding.text for finding in findings.findings(result)] + more,
+        findings=[finding.text for finding in findings.describe(result)] + level_findings,
         charts=charts,
         table=cell_table(cells, _MAX_ROWS),
         notes=[*_NOTES, _PERFECT if (result["player_calibration"] == "").all() else _LIMITED],
         facts=_facts(result),
-        data=summary.as_table(cells).assign(
-            game=result.attrs["game"], result=result.encoding.get("source", "")
-        ),
+        data=summary.as_table(cells).assign(game=result.attrs["game"], result=source),
     )
 
 
@@ -80,12 +77,8 @@ def _read(path: Path, result: xr.Dataset) -> pd.DataFrame:
 def _people(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> pd.DataFrame:
     """A point per tester and value, from the rows that were played under this profile's other values."""
     held = results.stored(cells, "parameters") | summary.held_in(summary.profile(cells, name), cells)
-    changed = {*results.stored(cells, "changed")}
-    changed |= {
-        other
-        for other in results.swept(cells)
-        if other in held and held[other] != cells[other].attrs.get("normal")
-    }
+    normal = {other: cells[other].attrs.get("normal") for other in results.swept(cells) if other in held}
+    changed = {*results.stored(cells, "changed"), *(key for key in normal if held[key] != normal[key])}
     matching = []
     for table in records:
         if name in table and changed <= set(table):  # a parameter with no column was left at Normal
@@ -98,23 +91,18 @@ def _people(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> pd.Dat
         if games > len(group):  # rows that are means hide the spread
             mean, low, high = np.average(group["score"], weights=group["episodes"]), np.nan, np.nan
         low, unfinished = max(low, score.get("low", -np.inf)), 1 - group["finished"].mean()
-        text = summary.score_text(mean, unfinished, score.get("only_rises", 0)) + f" over {games} games"
-        texts = (
-            show_all({name: value}),
-            text,
-            summary.interval_text(low, high, unfinished, len(group) * (games == len(group))),
-        )
-        points.append((f"{tester} (person)", value, mean, low, high, *texts, summary.share_text(unfinished)))
+        text = words.score_text(mean, unfinished, score.get("only_rises", 0)) + f" over {games} games"
+        interval = words.interval_text(low, high, unfinished, games if games == len(group) else 0)
+        texts = show_all({name: value}), text, interval, words.share_text(unfinished)
+        points.append((f"{tester} (person)", value, mean, low, high, *texts))
     columns = ["series", "p0", "mean", "low", "high", "where", "text", "interval", "capped_text"]
     return pd.DataFrame(points, columns=columns)
 
 
 def _same(column: pd.Series, value: object) -> np.ndarray:
-    return (
-        np.isclose(column.to_numpy(float), value)
-        if isinstance(value, float)
-        else (column == value).to_numpy()
-    )
+    if isinstance(value, float):
+        return np.isclose(column.to_numpy(float), value)
+    return (column == value).to_numpy()
 
 
 def _facts(result: xr.Dataset) -> dict[str, str]:
@@ -127,12 +115,12 @@ def _facts(result: xr.Dataset) -> dict[str, str]:
         actions = "; sampled actions" if agent.agent_actions.item() == "sampled" else ""
         facts[f"Agent {agent.item()}"] = f"{agent.agent_origin.item()}{actions} ({agent.agent_digest.item()})"
     if "opponent_name" in attrs:
-        facts[f"Opponent {attrs['opponent_name']}"] = (
-            f"{attrs['opponent_origin']} ({attrs['opponent_digest']})"
-        )
+        origin = f"{attrs['opponent_origin']} ({attrs['opponent_digest']})"
+        facts[f"Opponent {attrs['opponent_name']}"] = origin
     for player in result["player"]:
         if held := json.loads(player.player_limits.item()):
             facts[f"Player {player.item()}"] = f"{player.player_calibration.item()}; {show_all(held)}"
+    versions = results.stored(result, "versions")
     return facts | {
         "Episodes": f"{len(seeds):,} per cell, seeds {seeds[0]} to {seeds[-1]}, at most "
         f"{attrs['max_steps']:,} steps",
@@ -141,7 +129,5 @@ def _facts(result: xr.Dataset) -> dict[str, str]:
         "Rules": f"{attrs['game']} version {attrs.get('rules_version')} ({attrs.get('rules_digest')})",
         "Run": f"{int(result['steps'].sum()):,} steps on the {attrs['evaluation_path']} path, "
         f"on {workers}, in {attrs.get('wall_seconds')} s{reused}; {attrs['created']}",
-        "Versions": ", ".join(
-            f"{name} {number}" for name, number in results.stored(result, "versions").items()
-        ),
+        "Versions": ", ".join(f"{name} {number}" for name, number in versions.items()),
     }

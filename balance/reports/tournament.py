@@ -3,19 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
-from balance.analysis import ratings, summary
+from balance.analysis import ratings
 from balance.analysis.brackets import Bout
-from balance.analysis.table import Table
-from balance.reports import grids, style
+from balance.reports import grids, style, words
 from balance.reports.page import Pairing, Picture, Section
+from balance.reports.table import Table
 
 
 @dataclass
 class Outcome:
+    """All that a tournament's report is written from. Entrants are numbered as in `names`."""
+
     title: str
     names: list[str]
     order: list[int]  # by place
@@ -27,50 +28,44 @@ class Outcome:
     facts: dict[str, str]
     clips: list[Picture] = field(default_factory=list)
 
-    def standings(self) -> list[dict[str, Any]]:
-        games = (self.points + self.points.T).sum(axis=1)
-        return [
-            {
-                "name": self.names[at],
-                "points": self.points[at].sum().item(),
-                "games": round(games[at]),
-                "elo": self.elo[at],
-            }
-            | {name: column[at].item() for name, column in self.rated._asdict().items()}
-            for at in self.order
-        ]
+    def standings(self) -> pd.DataFrame:
+        """Return a row for each entrant, by place. `rating`, from `low` to `high`, is from this event."""
+        games = (self.points + self.points.T).sum(axis=1).round().astype(int)
+        columns = {"name": self.names, "points": self.points.sum(axis=1), "games": games, "elo": self.elo}
+        return pd.DataFrame(columns | self.rated._asdict()).iloc[self.order].reset_index(drop=True)
 
 
-def section(found: Outcome) -> Section:
-    table = pd.DataFrame(found.standings())
-    names, points = list(table["name"]), found.points[np.ix_(found.order, found.order)]
+def section(outcome: Outcome) -> Section:
+    """Return the page's one section."""
+    table = outcome.standings()
+    names, points = list(table["name"]), outcome.points[np.ix_(outcome.order, outcome.order)]
     with np.errstate(invalid="ignore"):
         shares = pd.DataFrame(points / (points + points.T), names, names)
     note = "The share of the points that each row took from each column. A draw is half a win."
     rows = [
-        [row["name"], f"{row['points']:g} of {row['games']:,}", _rating(row), f"{row['elo']:,.0f}"]
-        for row in found.standings()
+        [row.name, f"{row.points:g} of {row.games:,}", _rating(row), f"{row.elo:,.0f}"]
+        for row in table.itertuples()
     ]
     return Section(
-        title=found.title,
-        warnings=found.warnings,
-        findings=[_finding(names, points, bool(found.bouts))],
-        bracket=_bracket(found),
+        title=outcome.title,
+        warnings=outcome.warnings,
+        findings=[_finding(names, points, bool(outcome.bouts))],
+        bracket=_bracket(outcome),
         charts=[_ratings(table)] + [grids.shares(shares, "Match-ups", None, [note])] * bool(points.any()),
-        pictures=found.clips,
+        pictures=outcome.clips,
         table=Table(["entrant", "points", "rating here (95% interval)", "ladder Elo"], rows),
         notes=[
             "The rating here comes from this event's games alone, in any order. The ladder's Elo carries "
             "over from earlier events, and leans on the latest games.",
             "One number cannot show that A beats B, B beats C and C beats A. The match-ups can.",
         ],
-        facts=found.facts,
+        facts=outcome.facts,
         data=table,
     )
 
 
-def _rating(row: dict[str, Any]) -> str:
-    return f"{row['rating']:,.0f} ({row['low']:,.0f} to {row['high']:,.0f})"
+def _rating(row: Any) -> str:
+    return f"{row.rating:,.0f} ({row.low:,.0f} to {row.high:,.0f})"
 
 
 def _finding(names: list[str], points: np.ndarray, is_knockout: bool) -> str:
@@ -78,41 +73,28 @@ def _finding(names: list[str], points: np.ndarray, is_knockout: bool) -> str:
     if not points.any():
         return "Every entrant forfeited, so no game was played."
     is_tie = not is_knockout and points[0].sum() == points[1].sum()
-    text = (
-        f"{names[0]} and {names[1]} tie for first place"
-        if is_tie
-        else f"{names[0]} wins, ahead of {names[1]}"
-    )
+    first, second = names[:2]
+    text = f"{first} and {second} tie for first place" if is_tie else f"{first} wins, ahead of {second}"
     if not won + lost:
         return f"{text}."
     is_clear = abs(won - lost) > 1.96 * np.sqrt(won + lost)
     verdict = "" if is_clear else ", which luck could explain"
-    return (
-        f"{text}. Between the two, {names[0]} took {summary.share_text(won / (won + lost))} of "
-        f"{won + lost:,.0f} games{verdict}."
-    )
+    share = words.share_text(won / (won + lost))
+    return f"{text}. Between the two, {first} took {share} of {won + lost:,.0f} games{verdict}."
 
 
-def _bracket(found: Outcome) -> dict[str, dict[str, list[Pairing]]]:
+def _bracket(outcome: Outcome) -> dict[str, dict[str, list[Pairing]]]:
     parts: dict[str, dict[str, list[Pairing]]] = {}
-    for bout, points in found.bouts:
+    for bout, points in outcome.bouts:
         sides = zip((bout.first, bout.second), (points.sum(), (1 - points).sum()), strict=True)
-        pairing = [(found.names[at], f"{own:g}", at == bout.winner) for at, own in sides]
+        pairing = [(outcome.names[at], f"{total:g}", at == bout.winner) for at, total in sides]
         parts.setdefault(bout.part, {}).setdefault(f"Round {bout.round}", []).append(pairing)
     return parts
 
 
 def _ratings(table: pd.DataFrame) -> Any:
-    base = style.chart(table.assign(text=[_rating(row) for row in table.to_dict("records")])).encode(
-        y=alt.Y("name:N", sort=None, title=None),
-        tooltip=[alt.Tooltip("name:N", title="Entrant"), alt.Tooltip("text:N", title="Rating")],
-    )
-    x: dict[str, Any] = {"title": "rating", "scale": alt.Scale(zero=False, padding=12)}
-    layers = alt.layer(
-        base.mark_rule(strokeWidth=2, color=style.COLOURS[0]).encode(x=alt.X("low:Q", **x), x2="high:Q"),
-        base.mark_point(filled=True, opacity=1, size=90, color=style.COLOURS[0]).encode(
-            x=alt.X("rating:Q", **x)
-        ),
-    )
+    base = style.chart(table.assign(text=list(map(_rating, table.itertuples()))))
+    base = base.encode(y=style.rows("name"), tooltip=style.tooltip({"name:N": "Entrant", "text:N": "Rating"}))
+    layers = style.dots_with_intervals(base, "rating", "rating")
     note = "Lines are 95% intervals. The mean is 1,000, and 400 points ahead is ten wins to one."
     return style.finish(layers, "Ratings from this event", [note], 28 * len(table))

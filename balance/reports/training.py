@@ -10,17 +10,16 @@ import pandas as pd
 
 from balance import files
 from balance.agents import folder
-from balance.analysis import summary
-from balance.analysis.table import Table
-from balance.reports import style
+from balance.reports import style, words
 from balance.reports.page import Section
+from balance.reports.table import Table
 
 _COLUMNS = ("steps", "seconds", "reward", "score", "validation_score")
 _AGAINST = {"steps": "training steps", "seconds": "wall time (s)"}
 
 
 def sections(folders: Sequence[Path]) -> list[Section]:
-    """A section per game."""
+    """Return a section for each game that the agents in these folders were trained on."""
     by_game: dict[str, dict[str, tuple[folder.Manifest, pd.DataFrame]]] = {}
     for path in folders:
         manifest = folder.read_manifest(path)
@@ -43,23 +42,18 @@ def _read_log(path: Path) -> pd.DataFrame:
 
 def _section(game: str, agents: dict[str, tuple[folder.Manifest, pd.DataFrame]]) -> Section:
     logs = pd.concat([log.assign(series=name) for name, (_, log) in agents.items()])
-    score_note = (
-        "On seeds set aside for this, with the likeliest action and the game's own cap. The best is kept."
-    )
+    score_note = "On seeds set aside for this, with the likeliest action and the game's own cap. "
+    score_note += "The best is kept."
     reward_note = "While exploring. Rewards of different recipes cannot be compared."
     charts = [_curve(logs, "validation_score", "score", against, score_note) for against in _AGAINST]
     charts += [_curve(logs, "reward", "reward per step", against, reward_note) for against in _AGAINST]
-    rows = [
-        [
-            name,
-            m.recipe["name"],
-            f"{m.steps:,}",
-            f"{m.seconds:,.0f}",
-            summary.number(m.validation_score),
-            f"{m.best_step:,}",
-        ]
-        for name, (m, _) in agents.items()
-    ]
+    rows = []
+    for name, (manifest, _) in agents.items():
+        cost, best = (
+            (f"{manifest.steps:,}", f"{manifest.seconds:,.0f}"),
+            words.number(manifest.validation_score),
+        )
+        rows.append([name, manifest.recipe["name"], *cost, best, f"{manifest.best_step:,}"])
     return Section(
         title=f"Training on {game}",
         lead="How each agent learned. Difficulty is judged by the game's score, never by reward.",
@@ -77,11 +71,7 @@ def _curve(logs: pd.DataFrame, column: str, label: str, against: str, note: str)
         x=alt.X(f"{against}:Q", title=_AGAINST[against], axis=alt.Axis(format="~s", tickCount=8)),
         y=alt.Y(f"{column}:Q", title=label),
         color=style.colour(list(dict.fromkeys(logs.series))),
-        tooltip=[
-            alt.Tooltip("series:N", title="agent"),
-            f"{against}:Q",
-            alt.Tooltip(f"{column}:Q", title=label),
-        ],
+        tooltip=style.tooltip({"series:N": "agent", f"{against}:Q": "", f"{column}:Q": label}),
     )
     return style.finish(lines, f"{label.capitalize()} against {_AGAINST[against]}", [note], height=220)
 
@@ -93,20 +83,14 @@ def _shares(logs: dict[str, pd.DataFrame]) -> Any:
         for term, mean in terms.items():
             parts.append((name, str(term).removeprefix("term_"), mean, mean / (terms.abs().sum() or 1.0)))
     table = pd.DataFrame(parts, columns=["series", "term", "mean", "share"])
-    bars = style.chart(table).mark_bar()
-    bars = bars.encode(
-        x=alt.X("share:Q", title="share of all reward and penalty", axis=alt.Axis(format="%")),
-        y=alt.Y("term:N", sort=None, title=None),
+    titles = {"series:N": "agent", "term:N": "", "share:Q": "", "mean:Q": "per step"}
+    bars = style.chart(table).encode(
+        x=alt.X("share:Q", title="share of all reward and penalty", axis=style.PERCENT),
+        y=style.rows("term"),
         yOffset=alt.YOffset("series:N", sort=None),
         color=style.colour(list(logs)),
-        tooltip=[
-            alt.Tooltip("series:N", title="agent"),
-            "term:N",
-            alt.Tooltip("share:Q", format=".1%"),
-            alt.Tooltip("mean:Q", title="per step", format=".3g"),
-        ],
+        tooltip=style.tooltip(titles, share=".1%", mean=".3g"),
     )
     note = "Over the last tenth of training. Penalties point left."
-    return style.finish(
-        bars, "Each reward term's share", [note], height=table.term.nunique() * (14 + 9 * len(logs))
-    )
+    height = table.term.nunique() * (14 + 9 * len(logs))
+    return style.finish(bars.mark_bar(), "Each reward term's share", [note], height)

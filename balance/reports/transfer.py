@@ -7,23 +7,24 @@ import numpy as np
 import pandas as pd
 
 from balance.analysis import summary, transfer
-from balance.analysis.table import Table
-from balance.analysis.transfer import Evidence
+from balance.analysis.transfer import TransferScores
 from balance.reports import grids, style
 from balance.reports.page import Section
+from balance.reports.table import Table
 
 _AFTER = "after training on level"
 
 
-def section(title: str, found: Evidence, steps: int) -> Section:
-    means, seeds = found.means(), len(found.performance)
-    numbers = [str(number) for number in range(1, len(found.levels) + 1)]
+def section(title: str, study: TransferScores, steps: int) -> Section:
+    """Return the page's one section. `steps` is the training on each level."""
+    means, seeds = study.means(), len(study.performance)
+    numbers = [str(number) for number in range(1, len(study.levels) + 1)]
     with summary.quiet_about_nan():
-        carried = np.nanmean(transfer.forward_transfer(found.curves, found.fresh)[:, 1:], axis=1)
+        carried = np.nanmean(transfer.forward_transfer(study.curves, study.fresh)[:, 1:], axis=1)
     findings = [
-        f"After the last level, the agent clears {_figure(transfer.overall(found.performance)[:, -1])} of "
+        f"After the last level, the agent clears {_figure(transfer.overall(study.performance)[:, -1])} of "
         "its tries, over all levels.",
-        f"Forgetting is {_figure(transfer.forgetting(found.performance).mean(axis=1))}: the success lost on "
+        f"Forgetting is {_figure(transfer.forgetting(study.performance).mean(axis=1))}: the success lost on "
         "a level between the end of its training and the very end. Below zero, later levels helped.",
         f"Forward transfer after the first level is {_figure(carried)}: the share of a fresh agent's "
         "failures, while it learns a level, that the earlier levels spare.",
@@ -31,19 +32,17 @@ def section(title: str, found: Evidence, steps: int) -> Section:
     measures = zip(means["overall"], means["forgetting"], means["forward_transfer"], strict=True)
     rows = [
         [number, *(f"{value:.2f}" for value in values), ", ".join(names)]
-        for number, values, names in zip(numbers, measures, found.levels, strict=True)
+        for number, values, names in zip(numbers, measures, study.levels, strict=True)
     ]
     levels = pd.DataFrame(means["performance"], [f"level {number}" for number in numbers], numbers)
     patterns = pd.DataFrame(means["patterns"], numbers).T
-    charts = [
-        grids.shares(levels, "Success on each level", _AFTER, ["p_i(j): level i down, j across."]),
-        _curves(found),
-    ]
+    note = "p_i(j): level i down, j across."
+    charts = [grids.shares(levels, "Success on each level", _AFTER, [note]), _curves(study)]
     if len(patterns):
         charts.append(grids.shares(patterns.sort_values(numbers[-1]), "Progress by pattern", _AFTER))
-    doubt = (
-        "Ranges are 95% intervals over them." if seeds > 1 else "One seed shows nothing of luck in training."
-    )
+    doubt = "One seed shows nothing of luck in training."
+    if seeds > 1:
+        doubt = "Ranges are 95% intervals over them."
     return Section(
         title=title,
         lead=f"{steps:,} steps on each of {len(numbers)} levels in turn. Training seeds: {seeds}. {doubt}",
@@ -55,21 +54,20 @@ def section(title: str, found: Evidence, steps: int) -> Section:
 
 def _figure(by_seed: np.ndarray) -> str:
     mean, low, high = (float(part) for part in summary.mean_interval(by_seed))
-    return (
-        "not measurable" if np.isnan(mean) else f"{mean:.2f}" + f" ({low:.2f} to {high:.2f})" * (low < high)
-    )
+    interval = f" ({low:.2f} to {high:.2f})" if low < high else ""
+    return "not measurable" if np.isnan(mean) else f"{mean:.2f}{interval}"
 
 
-def _curves(found: Evidence) -> Any:
-    names, points = ["through the ordering", "a fresh agent"], found.curves.shape[-1]
+def _curves(study: TransferScores) -> Any:
+    names, points = ["through the ordering", "a fresh agent"], study.curves.shape[-1]
     table = pd.DataFrame(
         {"series": name, "level": level + 1, "x": level + (point + 1) / points, "y": value}
-        for name, curves in zip(names, (found.curves, found.fresh), strict=True)
+        for name, curves in zip(names, (study.curves, study.fresh), strict=True)
         for (level, point), value in np.ndenumerate(curves.mean(axis=0))
     )
     base = style.chart(table).encode(
         x=alt.X("x:Q", title="levels trained", axis=alt.Axis(tickMinStep=1, format="d")),
-        y=alt.Y("y:Q", title="success", axis=alt.Axis(format="%")),
+        y=alt.Y("y:Q", title="success", axis=style.PERCENT),
         color=style.colour(names),
         detail="level:N",
         tooltip=["series:N", "level:N", alt.Tooltip("y:Q", title="success", format=".0%")],

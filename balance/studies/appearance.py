@@ -72,7 +72,7 @@ def conduct(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str
         raise RunError(f"{len(errors):,} episodes failed, the first with: {errors[0]}. Run it again.")
 
     at = [cells.index(look.values) for look in every]
-    found = looks.Evidence(
+    found = looks.AppearanceScores(
         game.title,
         game.score.unit,
         every,

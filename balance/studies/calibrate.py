@@ -18,6 +18,7 @@ from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Scenario, open_scenario, prepare
 from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
+from balance.reports import words
 from balance.reports.caveats import sentences
 from balance.schema import RESERVED
 from balance.studies import fitting
@@ -125,7 +126,8 @@ def _read(scenario: Scenario, paths: Sequence[Path], tester: str | None) -> tupl
         if param.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)
     }
     sheets = [playtests.read(path, game.name, defaults, game.presets) for path in paths]
-    warnings = [text for path in paths for text in playtests.unused_columns(path, defaults, game.presets)]
+    unused = [(path, playtests.unused_columns(path, defaults, game.presets)) for path in paths]
+    warnings = [words.unused_columns(path, names) for path, names in unused if names]
     rows = pd.concat(sheets, ignore_index=True)
     if tester is not None:
         rows = rows[

@@ -16,7 +16,7 @@ from balance.params import Value, Values
 from balance.planning.plan import Plan, open_scenario, prepare
 from balance.planning.request import Request
 from balance.players import player
-from balance.reports import verdicts
+from balance.reports import verdicts, words
 from balance.reports.caveats import sentences
 from balance.reports.verdicts import FAIL, INCONCLUSIVE, PASS, Verdict
 from balance.schema import CAPPED
@@ -162,12 +162,12 @@ def judge(
             low = low if side > 0 and (rises or metric.kind == "share") else -math.inf
             high = high if side < 0 and (rises or metric.kind == "share") else math.inf
             text += (
-                f" The step cap cut {summary.share_text(share)} of {'them' if side > 0 else 'the others'} "
+                f" The step cap cut {words.share_text(share)} of {'them' if side > 0 else 'the others'} "
                 "short."
             )
     if (failed := max(np.isnan(own).mean() for own in values)) > _NEGLIGIBLE:
         low, high = -math.inf, math.inf
-        text += f" The game crashed or hung in {summary.share_text(failed)} of them."
+        text += f" The game crashed or hung in {words.share_text(failed)} of them."
 
     if claim.other is not None and low == high == 0:  # the same is neither harder nor easier
         status = FAIL

@@ -21,7 +21,8 @@ def diff(
         page.require_output(Path(out))
     before, after = results.given(old), results.given(new)
     found = changes.compare(before, after)
-    for warning in found.warnings:
+    warnings = list(map(report.warning, found.mismatches))
+    for warning in warnings:
         progress.listener().warn(warning)
     if out:
         section = report.section(found, before)
@@ -30,8 +31,8 @@ def diff(
         "changed": found.changed,
         "paired": found.paired,
         "method": report.method(found),
-        "findings": changes.sentences(found, before),
-        "warnings": found.warnings,
+        "findings": report.findings(found, before),
+        "warnings": warnings,
         "cells": found.cells.to_dict("records"),
         "overall": found.shifts.to_dict("records"),
         "_table": asdict(report.table(found, before, _MAX_ROWS)),

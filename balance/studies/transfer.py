@@ -64,7 +64,7 @@ def conduct(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str
     for own, row in zip(jobs.values(), fresh, strict=True):
         for at in range(1, count):
             row[at] = _success(spec, game, own[1 + at], list(order[at].each)).mean(axis=1)
-    found = transfer.Evidence(
+    found = transfer.TransferScores(
         [[scene.name for scene in level.each] for level in order],
         by_level[:, :, -1],
         curves,

@@ -1,26 +1,30 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import xarray as xr
 from scipy import stats
 
-from balance.analysis import findings, summary
+from balance.analysis import profiles, summary
 from balance.analysis.ranking import overall_interval
+from balance.reports import findings, words
 
 
-def read(means, noise=1.0, episodes=60, capped=False, seed=0, **marks):
+def read(means, noise=1.0, episodes=60, capped=False, seed=0, name="size", **marks):
     """The finding on a profile with these true means at 10, 20, 30..."""
     random = np.random.default_rng(seed)
     scores = np.array(means, float)[:, None] + noise * random.normal(size=(len(means), episodes))
-    dims = ("agent", "player", "size", "episode")
+    dims = ("agent", "player", name, "episode")
     result = xr.Dataset(
         {
             "score": (dims, scores[None, None], {"units": "coins", "only_rises": 1}),
             "failed": (dims, np.zeros((1, 1, *scores.shape), bool)),
             "capped": (dims, np.full((1, 1, *scores.shape), capped)),
         },
-        {"agent": ["bot"], "player": ["perfect"], "size": ("size", 10 * np.arange(1, len(means) + 1), marks)},
+        {"agent": ["bot"], "player": ["perfect"], name: (name, 10 * np.arange(1, len(means) + 1), marks)},
     )
-    (finding,) = findings.findings(result)
+    (finding,) = findings.describe(result)
     return finding
 
 
@@ -33,7 +37,7 @@ def test_the_interval_is_students():
 
 def test_between_two_values_the_test_is_the_paired_t_test():
     scores = np.random.default_rng(1).normal([[0], [0.4]], size=(2, 20))
-    assert findings.chance_of_no_effect(scores) == pytest.approx(stats.ttest_rel(*scores).pvalue)
+    assert profiles.p_value_of_no_effect(scores) == pytest.approx(stats.ttest_rel(*scores).pvalue)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +66,17 @@ def test_a_dip_is_not_passed_off_as_a_cliff():
 def test_a_fall_on_the_easy_side_is_blamed_on_the_agent():
     assert "agent's limit" in read([0, 100, 100, 0], easy=40, normal=20, hard=10).text
     assert "agent's limit" not in read([0, 100, 100, 100], easy=40, normal=20, hard=10).text
+
+
+@pytest.mark.parametrize("name", ["size", "step_limit"])
+def test_a_fall_on_both_sides_is_doubted_whatever_the_parameter_is_called(name):
+    assert "A fall on both sides" in read([0, 100, 100, 0], name=name).text
+    assert "A fall on both sides" not in read([0, 100, 100, 0], name=name, easy=40, normal=20).text
+
+
+def test_the_terminals_tables_and_sentences_load_no_chart_library():
+    code = "import sys; from balance.reports import comparison, findings; sys.exit('altair' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_a_profile_at_the_cap_claims_nothing():
@@ -96,4 +111,4 @@ def test_ranking_intervals_cover_the_luck_of_training_and_of_episodes():
     ("share", "text"), [(0, "0%"), (0.001, "<1%"), (0.5, "50%"), (0.999, ">99%"), (1, "100%")]
 )
 def test_a_share_is_never_rounded_to_none_or_all(share, text):
-    assert summary.share_text(share) == text
+    assert words.share_text(share) == text

@@ -12,6 +12,7 @@ from scipy import stats
 import balance
 from balance import kinds
 from balance.analysis import agreement, levels
+from balance.reports import findings
 
 CHIPS, PLATFORMER = kinds.load("chips"), kinds.load("platformer")
 CLEAN = "patterns: Gap, Enemy\n######\n#1.c.#\n#f#se#\n######\n"
@@ -109,7 +110,7 @@ def scenes(tmp_path_factory):
 def test_the_platformers_agent_clears_nine_in_ten_of_its_training_scenes(scenes):
     success = levels.success(scenes)["ppo (perfect)"]
     assert (success[scenes["level_group"].values == "training"] > 0.5).mean() >= 0.9
-    assert "on the 10 of held-out" in levels.finding(scenes, "ppo (perfect)")
+    assert any("on the 10 of held-out" in finding.text for finding in findings.describe(scenes))
 
 
 def test_success_by_pattern_is_the_mean_over_the_scenes_that_hold_it(scenes):

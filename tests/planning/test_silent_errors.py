@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import balance
-from balance.analysis import findings, summary
+from balance.analysis import summary
+from balance.reports import findings
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
@@ -112,7 +113,7 @@ def test_a_game_that_never_ends_is_capped_and_its_own_score_is_pointed_out(toy):
 def test_easier_yet_the_agent_does_worse(toy):
     result, (warning,) = toy("Forgiving", {"kindness": [0, 1]}, episodes=20)
     assert "That fall is the agent's limit, not difficulty" in warning
-    (finding,) = findings.findings(result.expand_dims(["agent", "player"]))
+    (finding,) = findings.describe(result.expand_dims(["agent", "player"]))
     assert "agent's limit" in finding.text
 
 

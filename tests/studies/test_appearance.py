@@ -10,7 +10,7 @@ from PIL import Image
 
 import balance
 from balance.agents import folder
-from balance.analysis.looks import Evidence, Look
+from balance.analysis.looks import AppearanceScores, Look
 
 PARTS = ("monster", "wall", "floor", "ceiling")
 SMALL = "steps = 48\nchecks = 1\ncheck_episodes = 1\n"
@@ -92,7 +92,7 @@ def test_without_the_extra_the_message_says_what_to_install(refused, monkeypatch
 def test_an_objects_effect_is_averaged_over_the_others():
     looks = [Look("s", objects, 1.0, {}) for objects in ((), ("a",), ("b",), ("a", "b"))]
     scores = np.array([[80, 82], [60, 62], [78, 80], [38, 40]], float)
-    effects = Evidence("", "", looks, {"stock": scores}, np.zeros(4), []).effects()
+    effects = AppearanceScores("", "", looks, {"stock": scores}, np.zeros(4), []).effects()
     assert dict(zip(effects["object"], effects["effect"], strict=True)) == {"a": -30, "b": -12}
 
 

@@ -24,7 +24,7 @@ def test_its_tests_are_scipys(seed, paired):
     old, new = np.random.default_rng(seed).exponential([[3], [4]], (2, 25))
     expected = stats.ttest_rel(new, old) if paired else stats.ttest_ind(new, old, equal_var=False)
     found = changes.Difference.of(old, new, paired)
-    assert found.chance == pytest.approx(expected.pvalue)
+    assert found.p_value == pytest.approx(expected.pvalue)
     assert found.mean + found.margin(0.05) == pytest.approx(expected.confidence_interval().high)
 
 

@@ -138,6 +138,12 @@ def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
     assert (found[0].steps, found[0].reward, found[1:]) == (500, pytest.approx(499 * 0.05), [None, None])
 
 
+def test_the_share_of_wins_leaves_out_games_that_crashed():
+    records = np.zeros((2, 4), FLAPPY.episode_dtype)
+    records["score"], records["cause"] = [[9, 1, np.nan, np.nan], [np.nan] * 4], 1
+    assert hazard.win_share(replace(FLAPPY, win_score=5), records).tolist() == [0.5, 0]
+
+
 def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_page, monkeypatch):
     from balance.studies.review import influence
 
@@ -152,6 +158,7 @@ def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_pag
         > 10
     )
     assert 90 < float(re.search(r"perfect player meets a cliff at gap = ([\d.]+)", found["cliff"])[1]) < 102
+    assert re.search(r"Lower gap by [\d.]+ px from Normal to get there", found["cliff"])
     assert ("'lower pipe'" in found["endings"], "gap (more raises it)" in found["parameters"]) == (True, True)
     assert "not fitted to real ones" in found["trust"]
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from balance.analysis import summary
-from balance.analysis.evidence import Evidence
+from balance.analysis.review import ReviewData
+from balance.reports import words
 from balance.reports.page import Section
-from balance.reports.review import causes, cliff, difficulty, endings, trust, words
+from balance.reports.review import causes, cliff, difficulty, endings, trust
 
 _QUESTIONS = {
     "Presets": difficulty.presets,
@@ -19,28 +20,28 @@ _QUESTIONS = {
 }
 
 
-def sections(found: Evidence) -> list[Section]:
+def sections(review: ReviewData) -> list[Section]:
+    """Return the opening, with its warnings and headlines, then a section for each question."""
     with summary.quiet_about_nan():
-        answers = {topic: ask(found) for topic, ask in _QUESTIONS.items()}
-        warnings = [*filter(None, [trust.skill_warning(found)]), *found.warnings]
-    scores = np.concatenate([line.records["score"].ravel() for line in found.lines.values()])
+        answers = {topic: ask(review) for topic, ask in _QUESTIONS.items()}
+        warnings = [*trust.skill_warnings(review), *review.warnings]
+    scores = np.concatenate([line.records["score"].ravel() for line in review.lines.values()])
     if failed := int(np.isnan(scores).sum()):
         warnings.append(
             f"The game crashed or hung in {failed:,} of {len(scores):,} games, which are left out. "
             "`balance sweep` shows why."
         )
-    limited = [name for name, standing in found.calibration.items() if standing]
     lead = "No people played for this page. A program, the agent, played the game"
-    if limited:
+    if limited := list(review.attempts):
         lead += f", given the reaction times, timing errors and lapses of {words.listed(limited)} players"
-    if found.opponent:
-        lead += f". It played p1, against {found.opponent} with the same limits"
+    if review.opponent:
+        lead += f". It played p1, against {review.opponent} with the same limits"
     # From an agent that cannot play, the answers are about the agent, so none is put forward.
-    foremost = ["Trust"] if found.is_incompetent else list(answers)
+    topics = ["Trust"] if review.is_incompetent else list(answers)
     opening = Section(
-        title=f"{found.game.title}: balance review",
+        title=f"{review.game.title}: balance review",
         lead=f"{lead}. Ranges in brackets are 95% intervals: where the true figure very likely lies.",
         warnings=warnings,
-        links=[(topic, answers[topic].findings[0], answers[topic].anchor) for topic in foremost],
+        links=[(topic, answers[topic].findings[0], answers[topic].anchor) for topic in topics],
     )
     return [opening, *answers.values()]

@@ -6,217 +6,156 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from balance.analysis import hazard, summary
-from balance.analysis.evidence import Evidence
-from balance.analysis.table import Table
-from balance.reports import maps, style
+from balance.analysis import hazard
+from balance.analysis.hazard import Curve
+from balance.analysis.review import Clip, ReviewData
+from balance.reports import maps, style, words
 from balance.reports.page import Picture, Section
-from balance.reports.review import words
+from balance.reports.review import phrases
+from balance.reports.table import Table
 from balance.schema import CAPPED
 
 _CURVE_POINTS, _MAP_POINTS = 150, 400
 
-Curve = tuple[np.ndarray, np.ndarray]
 
-
-def section(found: Evidence) -> Section:
-    normal = {name: own[found.normal] for name, own in found.at_presets.items()}
-    normal = {
-        name: own[np.isfinite(own["score"])]
-        for name, own in normal.items()
-        if np.isfinite(own["score"]).any()
-    }
-    curves = {name: _curve(found, records) for name, records in normal.items()}
-    rows = [
-        [
-            name,
-            preset,
-            *(
-                words.length(found, hazard.length_at(share, _curve(found, records)))
-                for share in (0.9, 0.5, 0.1)
-            ),
-        ]
-        for name, own in found.at_presets.items()
-        for preset, records in zip(found.presets, own, strict=True)
-        if np.isfinite(records["score"]).any()
-    ]
-    pictures = [
-        Picture(
-            clip.gif,
-            f"{clip.title}: the end of it. Score {summary.number(clip.record['score'])} after "
-            f"{words.length(found, float(words.lengths(found, np.array(clip.record))))}.",
-            clip.command,
-        )
-        for clip in found.clips
-    ]
-    notes = [f"There are no replays: {found.no_clips}"] * bool(found.no_clips)
-    if not found.game.place:
+def section(review: ReviewData) -> Section:
+    """Return the section on the length of games and how they end, with maps and replays."""
+    main, normal, rows = review.main, {}, []
+    for name, by_preset in review.at_presets.items():
+        for preset, records in zip(review.presets, by_preset, strict=True):
+            if len(scored := records[np.isfinite(records["score"])]):
+                lengths = _short_typical_long(_curve(review, scored))
+                rows.append([name, preset, *(phrases.length(review, length) for length in lengths)])
+                if preset == "Normal":
+                    normal[name] = scored
+    curves = {name: _curve(review, records) for name, records in normal.items()}
+    places = list(map(maps.chart, review.maps))
+    places = places or _failure_map(review, review.attempts.get(main, normal[main]).ravel())
+    notes = [f"There are no replays: {review.no_clips}"] if review.no_clips else []
+    if not review.game.place:
         notes.append("For a map of where players fail, add `place` to the game's spec.")
+    key = "One game in ten is shorter than a short one, and one in ten longer than a long one."
     return Section(
         title="How long does a game last, and how does it end?",
         anchor="endings",
-        lead=f"On Normal. The map and the replays are of {words.player(found.main)}.",
-        findings=[_text(found, normal[found.main], curves[found.main])],
-        charts=[
-            _survival(found, curves),
-            _causes(found, normal),
-            *(
-                list(map(maps.chart, found.maps))
-                or _map(found, found.attempts.get(found.main, normal[found.main]).ravel())
-            ),
-        ],
-        pictures=pictures,
-        table=Table(
-            ["player", "setting", "a short game", "a typical game", "a long game"],
-            rows,
-            ["One game in ten is shorter than a short one, and one in ten longer than a long one."],
-        ),
+        lead=f"On Normal. The map and the replays are of the {main} player.",
+        findings=[_headline(review, normal[main], curves[main])],
+        charts=[_survival_chart(review, curves), _endings_chart(review, normal), *places],
+        pictures=[_picture(review, clip) for clip in review.clips],
+        table=Table(["player", "setting", "a short game", "a typical game", "a long game"], rows, [key]),
         notes=notes,
     )
 
 
-def _curve(found: Evidence, records: np.ndarray) -> Curve:
-    records = records[np.isfinite(records["score"])]
-    return hazard.survival(words.lengths(found, records), records["cause"] != CAPPED)
+def _curve(review: ReviewData, records: np.ndarray) -> Curve:
+    return hazard.survival(review.lengths(records), records["cause"] != CAPPED)
 
 
-def _endings(found: Evidence, records: np.ndarray) -> pd.Series:
-    game = found.game
-    names = np.array([words.cause(name) for name in game.cause_names], object)[records["cause"]]
-    if game.win_score is not None:
-        names = np.where(hazard.won(game, records), "won", np.where(names == "ended", "lost", names))
-    return pd.Series(names)
+def _short_typical_long(curve: Curve) -> list[float]:
+    return [hazard.length_at(share, curve) for share in (0.9, 0.5, 0.1)]
 
 
-def _text(found: Evidence, records: np.ndarray, curve: Curve) -> str:
-    short, typical, long = (hazard.length_at(share, curve) for share in (0.9, 0.5, 0.1))
-    who = words.player(found.main)
+def _picture(review: ReviewData, clip: Clip) -> Picture:
+    score = words.number(clip.record["score"])
+    length = phrases.length(review, float(review.lengths(np.array(clip.record))))
+    return Picture(clip.gif, f"{clip.title}: the end of it. Score {score} after {length}.", clip.command)
+
+
+def _endings(review: ReviewData, records: np.ndarray) -> pd.Series:
+    """Each episode's cause. In a game with a winning score, a plain ending is `won` or `lost`."""
+    causes = pd.Series(np.array(review.game.cause_names, object)[records["cause"]])
+    if review.game.win_score is None:
+        return causes
+    return causes.replace("ended", "lost").mask(hazard.won(review.game, records), "won")
+
+
+def _label(cause: str) -> str:
+    return "still going at the cap" if cause == "capped" else cause.replace("_", " ")
+
+
+def _headline(review: ReviewData, records: np.ndarray, curve: Curve) -> str:
+    short, typical, long = lengths = _short_typical_long(curve)
+    short_text, typical_text, long_text = (phrases.length(review, length) for length in lengths)
+    who = f"the {review.main} player"
+    text = f"On Normal a typical game of {who} lasts {typical_text}"
     if np.isinf(typical):
-        text = (
-            f"On Normal, most games of {who} are still going at the cap, after "
-            f"{words.length(found, curve[0][-1])}."
-        )
+        cap = phrases.length(review, curve[0][-1])
+        text = f"On Normal, most games of {who} are still going at the cap, after {cap}."
     elif short == long:
-        text = f"On Normal, nearly every game of {who} lasts {words.length(found, typical)}."
+        text = f"On Normal, nearly every game of {who} lasts {typical_text}."
     elif typical == long:
-        text = (
-            f"On Normal a typical game of {who} lasts {words.length(found, typical)}, and few longer; one in "
-            f"ten is over within {words.length(found, short)}."
-        )
+        text += f", and few longer; one in ten is over within {short_text}."
+    elif np.isinf(long):
+        text += f"; one in ten is over within {short_text}, and more than one in ten reaches the cap."
     else:
-        rest = f"lasts {words.length(found, long)} or more" if np.isfinite(long) else "reaches the cap"
-        text = (
-            f"On Normal a typical game of {who} lasts {words.length(found, typical)}; one in ten is over "
-            f"within {words.length(found, short)}, and {'one' if np.isfinite(long) else 'more than one'} in "
-            f"ten {rest}."
-        )
-    shares = _endings(found, records).value_counts(normalize=True)
-    if shares.index[0] not in ("ended", words.cause("capped")):
-        text += (
-            f" The commonest ending is '{shares.index[0]}' ({summary.share_text(shares.iloc[0])} of games)."
-        )
+        text += f"; one in ten is over within {short_text}, and one in ten lasts {long_text} or more."
+    commonest, share = next(_endings(review, records).value_counts(normalize=True).items())
+    if commonest not in ("ended", "capped"):
+        text += f" The commonest ending is '{_label(commonest)}' ({words.share_text(share)} of games)."
     return text
 
 
-def _survival(found: Evidence, curves: dict[str, Curve]) -> Any:
+def _survival_chart(review: ReviewData, curves: dict[str, Curve]) -> Any:
     rows = []
     for name, (lengths, shares) in curves.items():
         kept = np.unique(np.linspace(0, len(lengths) - 1, _CURVE_POINTS).round().astype(int))
-        rows += [
-            {
-                "series": name,
-                "x": lengths[at],
-                "y": shares[at],
-                "text": words.length(found, float(lengths[at])),
-            }
-            for at in kept
-        ]
-    table = pd.DataFrame(rows)
+        rows += [(name, lengths[at], shares[at], phrases.length(review, float(lengths[at]))) for at in kept]
+    table, scale = pd.DataFrame(rows, columns=["series", "x", "y", "text"]), alt.Scale()
     typical = [min(hazard.length_at(0.5, curve), curve[0][-1]) for curve in curves.values()]
-    is_wide = max(typical) > 10 * min(typical)
-    first = table.x[table.x > 0].min() / 2
-    scale = alt.Scale(type="log", nice=False) if is_wide else alt.Scale()
-    title = "seconds played" if words.has_time(found) else "steps played"
-    picked, names = style.legend_pick(), list(curves)
-    base = style.chart(table.assign(x=table.x.clip(lower=first * is_wide))).encode(
-        x=alt.X(
-            "x:Q", title=title, scale=scale, axis=alt.Axis(format=",.4~g", grid=False, labelOverlap=True)
-        ),
-        y=alt.Y("y:Q", title="games still going", axis=alt.Axis(format="%")),
-        color=style.colour(names),
+    if max(typical) > 10 * min(typical):
+        table["x"], scale = (
+            table.x.clip(lower=table.x[table.x > 0].min() / 2),
+            alt.Scale(type="log", nice=False),
+        )
+    title, picked = "seconds played" if review.is_timed else "steps played", style.legend_pick()
+    base = style.chart(table).encode(
+        x=alt.X("x:Q", title=title, scale=scale).axis(format=",.4~g", grid=False, labelOverlap=True),
+        y=alt.Y("y:Q", title="games still going", axis=style.PERCENT),
+        color=style.colour(list(curves)),
     )
-    tooltip = [
-        alt.Tooltip("series:N", title="Player"),
-        alt.Tooltip("text:N", title="After"),
-        alt.Tooltip("y:Q", title="Still going", format=".0%"),
-    ]
-    layers = alt.layer(
-        base.mark_line(interpolate="step-after").encode(opacity=style.faded(picked)).add_params(picked),
-        base.mark_point(size=90, opacity=0).encode(tooltip=tooltip),
-    )
+    tooltip = style.tooltip({"series:N": "Player", "text:N": "After", "y:Q": "Still going"}, y=".0%")
+    layers = base.mark_line(interpolate="step-after").encode(opacity=style.faded(picked)).add_params(picked)
+    layers += base.mark_point(size=90, opacity=0).encode(tooltip=tooltip)
     note = "A game that was stopped at the cap counts as still going, so a line may end above zero."
     return style.finish(layers, "How many games are still going", [note], 260)
 
 
-def _causes(found: Evidence, normal: dict[str, np.ndarray]) -> Any:
+def _endings_chart(review: ReviewData, normal: dict[str, np.ndarray]) -> Any:
     table = pd.DataFrame(
-        {"player": name, "series": cause, "share": share}
+        {"player": name, "series": _label(cause), "share": share}
         for name, records in normal.items()
-        for cause, share in _endings(found, records).value_counts(normalize=True).items()
+        for cause, share in _endings(review, records).value_counts(normalize=True).items()
     )
-    picked = style.legend_pick()
-    bars = (
-        style.chart(table)
-        .mark_bar(stroke="white")
-        .encode(
-            x=alt.X(
-                "share:Q", title="share of games", axis=alt.Axis(format="%"), scale=alt.Scale(domain=[0, 1])
-            ),
-            y=alt.Y("player:N", sort=None, title=None),
-            color=style.colour(_cause_order(found, table.series), grey=words.cause("capped")),
-            opacity=style.faded(picked),
-            tooltip=[
-                alt.Tooltip("player:N", title="Player"),
-                alt.Tooltip("series:N", title="Ending"),
-                alt.Tooltip("share:Q", title="Share", format=".0%"),
-            ],
-        )
+    picked, bars = style.legend_pick(), style.chart(table).mark_bar(stroke="white")
+    bars = bars.encode(
+        x=alt.X("share:Q", title="share of games", axis=style.PERCENT, scale=style.UNIT_RANGE),
+        y=style.rows("player"),
+        color=style.colour(_legend_order(review, table.series), grey=_label("capped")),
+        opacity=style.faded(picked),
+        tooltip=style.tooltip({"player:N": "Player", "series:N": "Ending", "share:Q": "Share"}, share=".0%"),
     )
     return style.finish(bars.add_params(picked), "How games end", [], 30 * len(normal))
 
 
-def _cause_order(found: Evidence, seen: pd.Series) -> list[str]:
-    """The game's own come first, so that each keeps its colour from chart to chart."""
-    own = [words.cause(name) for name in found.game.causes]
-    if found.game.win_score is not None:
-        own = ["won", *("lost" if name == "ended" else name for name in own)]
-    return list(dict.fromkeys([*own, *seen]))
+def _legend_order(review: ReviewData, labels: pd.Series) -> list[str]:
+    """The game's own causes come first, so that each keeps its colour from chart to chart."""
+    causes = list(review.game.causes)
+    if review.game.win_score is not None:
+        causes = ["won", *("lost" if cause == "ended" else cause for cause in causes)]
+    return list(dict.fromkeys([*map(_label, causes), *labels]))
 
 
-def _map(found: Evidence, records: np.ndarray) -> list[Any]:
-    game = found.game
+def _failure_map(review: ReviewData, records: np.ndarray) -> list[Any]:
+    game = review.game
     failed = records[hazard.failures(game, records) > 0][:_MAP_POINTS]
     if not game.place or not len(failed):
         return []
-    across, down = game.place
-    table = pd.DataFrame(
-        {"x": failed[across], "y": failed[down], "score": failed["score"], "series": _endings(found, failed)}
-    )
-    names, picked = _cause_order(found, table.series), style.legend_pick()
+    (across, down), labels = game.place, _endings(review, failed).map(_label)
+    table = pd.DataFrame({"x": failed[across], "y": failed[down], "score": failed["score"], "series": labels})
     titles = [game.metrics[name] if " " in game.metrics[name] else name for name in game.place]
-    points = (
-        style.chart(table)
-        .mark_point(filled=True, size=60)
-        .encode(
-            x=alt.X("x:Q", title=titles[0], scale=alt.Scale(zero=False, nice=False, padding=12)),
-            y=alt.Y(
-                "y:Q", title=titles[1], scale=alt.Scale(zero=False, nice=False, padding=12, reverse=True)
-            ),
-            color=style.colour(names, grey=words.cause("capped")),
-            shape=style.shape(names),
-            opacity=style.faded(picked, 0.6),
-            tooltip=[alt.Tooltip("series:N", title="Ending"), alt.Tooltip("score:Q", title="Score")],
-        )
-    )
+    x = alt.X("x:Q", title=titles[0]).scale(zero=False, nice=False, padding=12)
+    y = alt.Y("y:Q", title=titles[1]).scale(zero=False, nice=False, padding=12, reverse=True)
+    names, tooltip = _legend_order(review, labels), style.tooltip({"series:N": "Ending", "score:Q": "Score"})
+    points = style.scatter(table, names, 0.6, size=60, grey=_label("capped"), x=x, y=y, tooltip=tooltip)
     note = f"Each mark is the last failure of one of {len(failed):,} games."
-    return [style.finish(points.add_params(picked), "Where players fail", [note], 320)]
+    return [style.finish(points, "Where players fail", [note])]

@@ -8,7 +8,7 @@ import numpy as np
 from balance import files, progress
 from balance.agents import folder
 from balance.agents.agent import Agent, baseline
-from balance.analysis.evidence import PRESETS, Axis, Clip, Evidence, Line, Peer
+from balance.analysis.review import PRESETS, Axis, Clip, Line, Peer, ReviewData
 from balance.analysis.sensitivity import Sensitivity
 from balance.command_line import command_line
 from balance.errors import InputError
@@ -21,7 +21,6 @@ from balance.params import Values, show
 from balance.planning.plan import Plan
 from balance.players import limits
 from balance.players.player import PERFECT, Player
-from balance.reports.caveats import sentence
 from balance.seeds import sweep_seeds
 from balance.studies import level_maps
 from balance.studies.review import layout, stalls
@@ -79,7 +78,7 @@ class Gatherer:
         attempts = _ATTEMPTS * sum(each[one.name] for one in self._plan.players if one.limits)
         return profiles + attempts + len(self._grid.presets) * (len(self._peers) - 1) * each[self._main.name]
 
-    def evidence(self, design: Design, sensitivity: Sensitivity, episodes: int) -> Evidence:
+    def evidence(self, design: Design, sensitivity: Sensitivity, episodes: int) -> ReviewData:
         self._seeds = sweep_seeds(self._plan.request.seed, episodes)
         plan, grid, who = self._plan, self._grid, self._who
         lines = self._lines(who, [grid.values] * len(who))
@@ -102,14 +101,14 @@ class Gatherer:
         others = self._play([(agent, self._main, presets) for agent in self._peers[1:]])
         peers = zip(self._peers, [at_presets[self._main.name], *others], strict=True)
         stale = plan.game.caveats(design.ranges) if isinstance(plan.game, UserCode) else []
-        return Evidence(
+        return ReviewData(
             game=plan.game,
             unit=plan.game.score.unit if plan.score == "score" else plan.score,
             only_rises=plan.only_rises([]),
             axis=axis,
             presets=grid.presets,
             main=self._main.name,
-            calibration={player.name: sentence(plan.calibration(player)) for player in plan.players},
+            calibration=plan.calibration(self._main),
             at_presets=at_presets,
             lines={player.name: by_name[player.name] for player in plan.players},
             unlimited=by_name[PERFECT.name],
@@ -165,7 +164,7 @@ class Gatherer:
                 lines[at] = lines[at].merged(more)
         return lines
 
-    def add_replays(self, found: Evidence) -> None:
+    def add_replays(self, found: ReviewData) -> None:
         records = found.at_presets[self._main.name][found.normal]
         won = self._plan.game.won(records["cause"])
         merit = np.where(won, -1, 1) * records["steps"]  # a quick win is better, and so is a slow loss
@@ -204,7 +203,7 @@ class Gatherer:
                     f"the game failed when its episodes were played again, with {errors[0]}"
                 )
 
-    def add_fine_tuned(self, found: Evidence) -> None:
+    def add_fine_tuned(self, found: ReviewData) -> None:
         """At the value nearest Normal where the agent collapses, if there is one."""
         values = found.unlimited.values[found.collapses(found.unlimited)]
         if not len(values):

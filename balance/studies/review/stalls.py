@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from balance.analysis.evidence import Stall
+from balance.analysis.review import Stall
 from balance.envs.recipes import Recipe
 from balance.evaluation import general
 from balance.evaluation.setup import Setup

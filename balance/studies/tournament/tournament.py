@@ -121,7 +121,7 @@ def tournament(request: TournamentRequest) -> dict[str, Any]:
     page.write(section.title, [section], path)
     return {
         "ratings": {names[at]: found.elo[at] for at in found.order},
-        "standings": found.standings(),
+        "standings": found.standings().to_dict("records"),
         "matches": [
             {
                 "entrants": [names[at] for at in match.pair],

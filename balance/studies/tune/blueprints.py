@@ -7,10 +7,10 @@ import numpy as np
 import tomli_w
 
 from balance import files
-from balance.analysis.table import Table
 from balance.params import Values, show, show_all
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.reports import page, tuning
+from balance.reports.table import Table
 from balance.studies.sweep import request as sweep_specs
 from balance.studies.tune import ledger
 from balance.studies.tune.brief import Brief

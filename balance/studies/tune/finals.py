@@ -14,9 +14,9 @@ from balance import files
 from balance.agents import folder
 from balance.analysis import summary
 from balance.analysis.changes import Difference
-from balance.analysis.table import Table
 from balance.params import Values
-from balance.reports import page, tuning
+from balance.reports import page, tuning, words
+from balance.reports.table import Table
 from balance.studies.tune.ledger import FILE, Ledger
 from balance.studies.tune.trials import Outcome
 from balance.training.job import Job
@@ -105,7 +105,7 @@ def conclude(
     saved = _save(won, home, write)
     if won:
         scores = (
-            f"{summary.number(won.scores.mean())} against {summary.number(default.scores.mean())} "
+            f"{words.number(won.scores.mean())} against {words.number(default.scores.mean())} "
             f"{game.score.unit}"
         )
         verdict = (
@@ -126,11 +126,11 @@ def conclude(
         [
             [
                 row["name"],
-                "" if row["in_study"] is None else summary.number(row["in_study"]),
-                summary.number(row["mean"]),
-                summary.interval_text(row["low"], row["high"], 0, len(row["scores"])),
-                ", ".join([*map(summary.number, row["scores"]), *["failed"] * len(row["errors"])]),
-                summary.number(round(row["seconds"], 0)),
+                "" if row["in_study"] is None else words.number(row["in_study"]),
+                words.number(row["mean"]),
+                words.interval_text(row["low"], row["high"], 0, len(row["scores"])),
+                ", ".join([*map(words.number, row["scores"]), *["failed"] * len(row["errors"])]),
+                words.number(round(row["seconds"], 0)),
             ]
             for row in rows
         ],

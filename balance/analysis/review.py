@@ -8,24 +8,27 @@ import numpy as np
 
 from balance.analysis import cliffs, summary
 from balance.analysis.sensitivity import Sensitivity
+from balance.caveats import Caveat
 from balance.params import Param, Values
 from balance.schema import GameInfo
 
 PRESETS = ("Easy", "Normal", "Hard")
-_COLLAPSED = 0.2
+_COLLAPSED = 0.2  # of the lead over random play on Normal
 
 
 @dataclass(frozen=True)
 class Line:
-    """One agent and player along the parameter, whose values rise."""
+    """The records of one agent and player, as (value, seed), along rising values of the parameter."""
 
     values: np.ndarray
     records: np.ndarray
 
     def at(self, value: float) -> int:
+        """Return the index of the value nearest to `value`."""
         return int(np.abs(self.values - value).argmin())
 
     def merged(self, other: "Line") -> "Line":
+        """Return a line with the values of both."""
         values, order = np.unique(np.append(self.values, other.values), return_index=True)
         return Line(values, np.concatenate([self.records, other.records])[order])
 
@@ -40,14 +43,13 @@ class Axis:
     marks: Mapping[str, float]  # the values of the presets that change nothing else
 
     def cliff(self, line: Line) -> cliffs.Cliff | None:
-        """Between the hard end and Easy, or Normal for an agent that Easy confuses."""
+        """Find a line's cliff between the hard end and Easy, or Normal if the agent does worse on Easy."""
         scored = np.isfinite(line.records["score"]).mean(axis=1) > 0.5
         line = Line(line.values[scored], line.records[scored])
         if not scored.any():
             return None
-        easy, normal = (
-            np.nanmean(line.records["score"][line.at(value)]) for value in (self.easy, self.normal)
-        )
+        means = np.nanmean(line.records["score"], axis=1)
+        easy, normal = means[line.at(self.easy)], means[line.at(self.normal)]
         top = line.at(self.normal if easy < normal - 0.25 * abs(normal) else self.easy)
         span = slice(top + 1) if self.easy > self.normal else slice(None, top - 1 if top else None, -1)
         return cliffs.locate(line.values[span], line.records["score"][span])
@@ -55,6 +57,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Clip:
+    """A replay of the end of one episode."""
+
     title: str
     record: np.void
     seed: int
@@ -75,6 +79,8 @@ class Stall:
 
 @dataclass(frozen=True)
 class Peer:
+    """An agent whose scores are compared with those of the reviewed one."""
+
     name: str
     algorithm: str
     training_seed: int
@@ -82,14 +88,16 @@ class Peer:
 
 
 @dataclass
-class Evidence:
+class ReviewData:
+    """The episodes and facts from which a review is written."""
+
     game: GameInfo
     unit: str
     only_rises: bool
     axis: Axis
     presets: Mapping[str, Values]  # by label, in order; one is Normal
     main: str  # the player that most answers are about
-    calibration: Mapping[str, str]  # of each player, in words; empty for the perfect one
+    calibration: Caveat | None  # of the main player; None for the perfect one
     at_presets: Mapping[str, np.ndarray]  # by player, then preset
     lines: Mapping[str, Line]  # by player
     unlimited: Line  # the agent with no limits
@@ -116,22 +124,37 @@ class Evidence:
 
     @property
     def normal(self) -> int:
+        """The index of Normal among the presets."""
         return list(self.presets).index("Normal")
 
     @property
+    def is_calibrated(self) -> bool:
+        """Whether the main player is fitted to a playtest of this game and agent."""
+        return self.calibration is not None and self.calibration.kind == "fitted"
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the episodes have a length in seconds."""
+        return bool(np.isfinite(self.random["seconds"]).any())
+
+    @property
     def random(self) -> np.ndarray:
-        """On Normal."""
+        """The records of random play on Normal."""
         return np.asarray(self.chance_at_presets[self.normal])
 
+    def lengths(self, records: np.ndarray) -> np.ndarray:
+        """Return the length of each episode: in seconds if the game is timed, else in steps."""
+        return np.asarray(records["seconds" if self.is_timed else "steps"], float)
+
     def on_normal(self, line: Line) -> np.ndarray:
+        """Return a line's records on Normal."""
         return np.asarray(line.records[line.at(self.axis.normal)])
 
     def collapses(self, line: Line) -> np.ndarray:
-        """At which values a line has clearly lost most of the lead over random play that it has on Normal."""
+        """Return, by value, whether a line has clearly lost most of its lead on Normal over random play."""
         with summary.quiet_about_nan():
-            chance = np.interp(
-                line.values, self.chance.values, np.nanmean(self.chance.records["score"], axis=1)
-            )
+            random_means = np.nanmean(self.chance.records["score"], axis=1)
+            chance = np.interp(line.values, self.chance.values, random_means)
             means, _, highs = summary.mean_interval(line.records["score"])
         usual = (means - chance)[line.at(self.axis.normal)]
         return np.asarray((np.fmax(means, highs) - chance < _COLLAPSED * usual) & (usual > 0))

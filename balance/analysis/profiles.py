@@ -1,0 +1,131 @@
+"""The shape of a difficulty profile: whether the score depends on a parameter, and where it falls."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy import stats
+
+from balance.analysis import summary
+from balance.params import Values
+
+SIGNIFICANCE = 0.01
+_NEARLY_FLAT = 0.1  # of the score's size
+_COLLAPSE = 0.5  # of the score's size, lost between two neighbouring values
+
+Shape = Literal["identical", "one_episode", "flat", "unclear", "nearly_flat", "differs", "falls"]
+
+
+class Point(NamedTuple):
+    """The mean score at one value of the parameter."""
+
+    value: Any
+    mean: float
+    capped_share: float
+
+
+class Fall(NamedTuple):
+    """A fall on one side of the best value. The score passes half way between `good` and `bad`."""
+
+    good: Point
+    bad: Point
+    lowest: Point
+    is_collapse: bool
+    recovery: Point | None
+    easier_by: str  # the mark that shows this side to be the easier: easy, easier_for_random, or none
+
+
+class Profile(NamedTuple):
+    """The mean scores along one parameter, with the other swept ones `held`."""
+
+    shape: Shape
+    points: list[Point]
+    best: Point
+    worst: Point
+    falls: list[Fall]
+    episodes: int
+    has_failures: bool
+    held: Values
+
+
+def classify(line: xr.Dataset, name: str, held: Values) -> Profile:
+    """Classify one agent's and player's episodes along `name`. A failed one counts as its value's mean."""
+    axis, normal = line[name], summary.nearest_normal(line[name])
+    scores = line["score"].fillna(line["score"].mean("episode")).transpose(name, "episode").values
+    means, capped = scores.mean(axis=1), line["capped"].sum("episode") / (~line["failed"]).sum("episode")
+    points = list(map(Point, axis.values.tolist(), means.tolist(), capped.values.tolist()))
+    nearest_first = np.argsort(np.abs(np.arange(len(means)) - normal), kind="stable")  # to settle ties
+    best, worst = nearest_first[means[nearest_first].argmax()], nearest_first[means[nearest_first].argmin()]
+    shape = _shape(scores, is_numeric=axis.dtype.kind in "if")
+    falls = list(_falls(scores, points, best, axis)) if shape == "falls" else []
+    has_failures = bool(line["failed"].any())
+    return Profile(shape, points, points[best], points[worst], falls, scores.shape[1], has_failures, held)
+
+
+def p_value_of_no_effect(scores: np.ndarray) -> float:
+    """Return the p-value that all rows share one mean, for (value, episode) scores on shared seeds.
+
+    A repeated-measures F test. Values near a cliff vary far more than the rest, so its degrees of freedom
+    take the Greenhouse-Geisser correction, which neither SciPy nor statsmodels offers.
+    """
+    values, episodes = scores.shape
+    centred = scores - scores.mean(axis=0)
+    effects = centred.mean(axis=1)
+    residuals = centred - effects[:, None]
+    noise, signal = float((residuals**2).sum()), episodes * float((effects**2).sum())
+    if noise <= 1e-20 * signal:
+        return 0.0 if signal else 1.0
+    gram = residuals @ residuals.T if values <= episodes else residuals.T @ residuals
+    freedom = noise**2 / float((gram**2).sum())
+    return float(stats.f.sf(signal * (episodes - 1) / noise, freedom, freedom * (episodes - 1)))
+
+
+def _size(means: np.ndarray) -> float:
+    return float(max(np.abs(means).max(), np.ptp(means)))
+
+
+def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
+    means, episodes = scores.mean(axis=1), scores.shape[1]
+    if episodes == 1:
+        return "one_episode"
+    if (scores == scores[0]).all():
+        return "identical"
+    if p_value_of_no_effect(scores) > SIGNIFICANCE:
+        # Finding no effect shows that there is none only if a large one could not have hidden.
+        hidden = 2 * stats.sem(scores - scores.mean(axis=0), axis=1).max()
+        return "flat" if max(np.ptp(means), hidden) < _NEARLY_FLAT * _size(means) else "unclear"
+    # A constant added to every score must not hide a cliff, so the range is also set against the spread.
+    if np.ptp(means) < min(_NEARLY_FLAT * _size(means), 2 * scores.std(axis=1).max()):
+        return "nearly_flat"
+    return "falls" if is_numeric else "differs"
+
+
+def _falls(scores: np.ndarray, points: list[Point], best: int, axis: xr.DataArray) -> Iterator[Fall]:
+    """Walk away from the best value, each way, to where the score passes half way down."""
+
+    def differ(first: int, second: int) -> bool:
+        return p_value_of_no_effect(scores[[first, second]]) <= SIGNIFICANCE
+
+    means = scores.mean(axis=1)
+    is_low = means < (means.max() + means.min()) / 2
+    for direction, side in ((-1, np.arange(best - 1, -1, -1)), (1, np.arange(best + 1, len(means)))):
+        lows = side[is_low[side]]
+        if not len(lows):
+            continue
+        good, bad, lowest = lows[0] - direction, lows[0], lows[means[lows].argmin()]
+        if lowest != means.argmin() and not differ(best, lowest):
+            continue
+        beyond = side[(side - bad) * direction > 0]
+        recovery = next((points[at] for at in beyond[~is_low[beyond]][:20] if differ(at, bad)), None)
+        is_collapse = bool(means[good] - means[bad] >= _COLLAPSE * _size(means))
+        easier_by = _easier_by(axis, direction, points[bad].value)
+        yield Fall(points[good], points[bad], points[lowest], is_collapse, recovery, easier_by)
+
+
+def _easier_by(axis: xr.DataArray, direction: int, value: float) -> str:
+    normal = axis.attrs.get("normal", np.nan)
+    for mark in ("easy", "easier_for_random"):
+        if np.sign(axis.attrs.get(mark, np.nan) - normal) == np.sign(value - normal) == direction:
+            return mark
+    return ""

@@ -1,0 +1,152 @@
+"""A sweep's findings as sentences. The terminal prints these too, so nothing here draws."""
+
+from dataclasses import dataclass
+
+import xarray as xr
+
+from balance import results
+from balance.analysis.findings import Bin, Failures, Finding, SampledEffect, findings
+from balance.analysis.levels import LevelWins
+from balance.analysis.profiles import Fall, Point, Profile
+from balance.params import show, show_all
+from balance.reports import words
+
+_MAX_LISTED = 6
+_EASIER = {
+    "easy": "That side is meant to be easier",
+    "easier_for_random": "Random play finds that side easier",
+}
+
+
+@dataclass(frozen=True)
+class WordedFinding:
+    """A finding with its sentence, as `sweep --json` gives it."""
+
+    agent: str
+    player: str
+    parameter: str
+    kind: str
+    text: str
+    edges: tuple[tuple[float, float], ...]  # neighbouring values on either side of a fall: good, bad
+
+
+def describe(result: xr.Dataset) -> list[WordedFinding]:
+    """Return a sweep's findings, each with its sentence."""
+    worded = []
+    for finding in findings(result):
+        agent, player, parameter, kind, numbers = finding
+        falls = numbers.falls if isinstance(numbers, Profile) else []
+        text, edges = _sentence(finding, result), tuple((fall.good.value, fall.bad.value) for fall in falls)
+        worded.append(WordedFinding(agent, player, parameter, kind, text, edges))
+    return worded
+
+
+def _sentence(finding: Finding, result: xr.Dataset) -> str:
+    who, numbers = results.series_name(result, finding.agent, finding.player), finding.numbers
+    if isinstance(numbers, Failures):
+        return f"{who}: {_failures(numbers)}"
+    if isinstance(numbers, LevelWins):
+        return f"{who} {_level_wins(numbers)}"
+    wording = _Wording(result, finding.parameter)
+    if isinstance(numbers, SampledEffect):
+        return f"{who}: {wording.sampled(finding.kind, numbers)}"
+    where = f", at {show_all(numbers.held)}" if numbers.held else ""
+    caveat = "leaving out the failed episodes, " if numbers.has_failures else ""
+    return f"{who}{where}: {caveat}{wording.profile(numbers)}"
+
+
+def _failures(failures: Failures) -> str:
+    where = "; ".join(map(show_all, failures.cells[:_MAX_LISTED]))
+    if unlisted := failures.cells[_MAX_LISTED:]:
+        where += f" and {len(unlisted):,} more"
+    examples = [f"At {show_all(cell)}, seed {seed}: {error}." for cell, seed, error in failures.examples]
+    count = f"{failures.failed:,} of {failures.episodes:,} episodes failed"
+    return f"{count}, at {where}. {' '.join(examples)} They are left out of the means."
+
+
+def _level_wins(wins: LevelWins) -> str:
+    groups = [f"{words.share_text(share)} on the {size} of {name}" for name, share, size in wins.groups]
+    hardest = [f"{name} ({words.share_text(share)})" for name, share in wins.hardest.items()]
+    text = f"wins {words.share_text(wins.share)} of games over {wins.levels} levels"
+    text += f": {', '.join(groups)}." if len(groups) > 1 else "."
+    return f"{text} Hardest: {', '.join(hardest)}." if hardest else text
+
+
+class _Wording:
+    """Sentences on one parameter, in its units and the score's."""
+
+    def __init__(self, result: xr.Dataset, name: str) -> None:
+        self._name, self._axis, self._score_attrs = name, result[name], result["score"].attrs
+
+    def sampled(self, kind: str, effect: SampledEffect) -> str:
+        if effect.is_too_few:
+            return f"there are too few samples to tell what {self._name} does."
+        if kind == "flat":
+            return f"every sample scored the same, whatever its {self._name}."
+        if kind == "unclear":
+            text = f"{self._name} has no clear effect of its own across {effect.samples:,} samples"
+            return f"{text}; it may still act with others."
+        best, worst = map(self._bin, effect.extremes)
+        return f"the score averages {best}, against {worst}."
+
+    def profile(self, profile: Profile) -> str:
+        name, first, last = self._name, profile.points[0], profile.points[-1]
+        is_numeric = self._axis.dtype.kind in "if"
+        span = f"{name} {show(first.value)} to {self._value(last)}" if is_numeric else f"the values of {name}"
+        spread = f"{self._score(profile.worst)} to {self._score(profile.best, unit=True)}"
+        luck = f"the means ({spread}) differ no more than luck would give over {profile.episodes:,} episodes"
+        capped = [point.capped_share for point in profile.points]
+        cap_note = " The step cap may hide a difference." if any(capped) else ""
+        flat, usual = f"the profile is flat across {span}", self._score(first, unit=True)
+        match profile.shape:
+            case "identical" if min(capped) == 1:
+                verdict = "so this agent cannot tell these values apart"
+                return f"{flat}: every episode reached the step cap ({usual}), {verdict}."
+            case "identical":
+                return f"{flat}: each episode scored the same at every value, {usual} on average."
+            case "one_episode":
+                return f"one episode per value ({spread}) cannot tell an effect from luck."
+            case "flat":
+                return f"{flat}: {luck}.{cap_note}"
+            case "unclear":
+                return f"{name} has no clear effect: {luck}. More episodes may show one."
+            case "nearly_flat":
+                return f"the profile is nearly flat across {span}: {spread}.{cap_note}"
+            case "differs":
+                best = f"{self._score(profile.best, unit=True)} with {name} = {show(profile.best.value)}"
+                worst = f"{self._score(profile.worst, unit=True)} with {name} = {show(profile.worst.value)}"
+                return f"the score is highest at {best} and lowest at {worst}."
+        text = " On the other side, ".join(self._fall(fall, profile.best) for fall in profile.falls)
+        if len(profile.falls) == 2 and not any(fall.easier_by for fall in profile.falls):
+            text += " A fall on both sides often means that one is the agent's limit, not difficulty."
+        return text
+
+    def _fall(self, fall: Fall, best: Point) -> str:
+        between = f"{self._name} {show(fall.good.value)} and {self._value(fall.bad)}"
+        if fall.is_collapse:
+            drop = f"from {self._score(fall.good, unit=True)} to {self._score(fall.bad)}"
+            text = f"the score collapses between {between}, {drop}."
+        else:
+            drop = f"from {self._score_at(best, unit=True)} to {self._score_at(fall.lowest)}"
+            text = f"the score falls {drop}, passing half way between {between}."
+        if fall.recovery:
+            text += f" It recovers to {self._score_at(fall.recovery)}."
+        if fall.easier_by:
+            text += f" {_EASIER[fall.easier_by]}, so this is likely the agent's limit, not difficulty."
+        return text
+
+    def _score(self, point: Point | Bin, unit: bool = False) -> str:
+        text = f"{words.number(point.mean)} {self._score_attrs.get('units', '') if unit else ''}".strip()
+        if not point.capped_share > 0:
+            return text
+        return f"at least {text}" if self._score_attrs.get("only_rises") else f"{text} (cut short by the cap)"
+
+    def _score_at(self, point: Point, unit: bool = False) -> str:
+        return f"{self._score(point, unit)} at {show(point.value)}"
+
+    def _value(self, point: Point) -> str:
+        return f"{show(point.value)} {self._axis.attrs.get('units', '')}".strip()
+
+    def _bin(self, part: Bin) -> str:
+        where = show(part.low) if part.low == part.high else f"{part.low:.3g} to {part.high:.3g}"
+        return f"{self._score(part)} with {self._name} {where}"
