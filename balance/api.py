@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     from balance.interactive.replay import Ending
     from balance.studies.catalogue import Description
+    from balance.studies.tune.design import DesignResult
+    from balance.studies.tune.finals import TrainingResult
 
 PathLike = str | os.PathLike[str]
 
@@ -258,23 +260,22 @@ def tune(
     allow_pickle: bool = False,
     workers: int | None = None,
     out: PathLike | None = None,
-) -> dict[str, Any]:
+) -> TrainingResult | DesignResult:
     """Run an Optuna study of an agent's training or, names `targets`, of the game's `params`.
 
     Arguments override those of a TOML `spec`. Returns the paths of the study and its report, with the
     `winner` and its `settings` and `agent`, or the `designs`.
     """
-    from balance.isolation import child
-    from balance.studies.tune import design, learning, request
+    from balance.studies.tune.request import build_request
+    from balance.studies.tune.tune import tune
 
-    asked = request.gather(
+    request = build_request(
         spec, game=game, params=params, targets=targets, algo=algo, trials=trials, steps=steps, vary=vary,
         objective=objective, settings=settings, recipe=recipe, terms=terms, player=player, agent=agent,
         win_score=win_score, set=set, episodes=episodes, prune=prune, seed=seed, score=score,
         allow_pickle=allow_pickle, workers=workers, out=out,
     )  # fmt: skip
-    with child.closing():
-        return (design if asked.targets else learning).Study(asked).run()
+    return tune(request)
 
 
 def curriculum(

@@ -4,6 +4,7 @@ import json
 import time
 import tomllib
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import optuna
@@ -13,8 +14,8 @@ import balance
 from balance import kinds
 from balance.agents import folder
 from balance.agents.agent import ALGORITHMS
-from balance.studies.tune import finals, learning, space
-from balance.studies.tune import request as specs
+from balance.studies.tune import finals, space, training, trials
+from balance.studies.tune.request import build_request
 from balance.training import job
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
@@ -92,7 +93,7 @@ def test_a_diverging_trial_fails_alone_and_the_winner_is_what_train_and_sweep_ta
     Path("s.toml").write_text(
         SMALL.replace('"1e-5:3e-2:log"', "[1e30, 1e-2]").replace("trials = 7", "trials = 4")
     )
-    monkeypatch.setattr(finals, "winner", lambda default, others, _: (others[0], "wins"))
+    monkeypatch.setattr(finals, "choose_winner", lambda default, others, _: (others[0], "better"))
     found = balance.tune(
         spec="s.toml",
         objective="robustness",
@@ -115,20 +116,39 @@ def test_a_diverging_trial_fails_alone_and_the_winner_is_what_train_and_sweep_ta
     assert swept["score"].mean() == by_rate[1e-2].value
 
 
-def entrant(scores, seconds=10.0):
-    return finals.Entrant(None, {Path(str(at)): (score, seconds) for at, score in enumerate(scores)})
+def finalist(scores, seconds=10.0):
+    return finals.Finalist(None, {Path(str(at)): (score, seconds) for at, score in enumerate(scores)})
 
 
 def test_luck_seldom_wins_and_a_clear_gain_or_saving_does():
     random = np.random.default_rng(0)
-    alike = [list(map(entrant, scores)) for scores in random.normal(50, 5, (500, 3, 3))]
-    lucky = [finals.winner(default, others, False)[0] for default, *others in alike]
+    alike = [list(map(finalist, scores)) for scores in random.normal(50, 5, (500, 3, 3))]
+    lucky = [finals.choose_winner(default, others, False)[0] for default, *others in alike]
     assert np.mean([one is not None for one in lucky]) < 0.06
-    default, better, quick = entrant([50, 51, 49]), entrant([70, 72, 71]), entrant([50, 50.5, 49.8], 3.0)
-    assert finals.winner(default, [quick, better], False)[0] is better
-    assert finals.winner(entrant([0, 0, 0]), [entrant([9, 9, 9])], False)[0] is not None
-    assert "no better than the default" in finals.winner(default, [quick], False)[1]
-    assert finals.winner(default, [quick], True)[0] is quick
+    default, better, quick = finalist([50, 51, 49]), finalist([70, 72, 71]), finalist([50, 50.5, 49.8], 3.0)
+    assert finals.choose_winner(default, [quick, better], False)[0] is better
+    assert finals.choose_winner(finalist([0, 0, 0]), [finalist([9, 9, 9])], False)[0] is not None
+    assert finals.choose_winner(default, [quick], False) == (None, "ahead_by_luck")
+    assert finals.choose_winner(default, [quick], True)[0] is quick
+
+
+def test_finalists_that_failed_are_not_said_to_be_no_better():
+    failed = finals.Finalist(None, errors=["It diverged."])
+    assert finals.choose_winner(finalist([1, 2]), [failed], False) == (None, "finalists_failed")
+    assert finals.choose_winner(failed, [finalist([1, 2])], False) == (None, "default_failed")
+
+
+def test_bad_settings_fail_a_trial_but_a_fault_of_ours_ends_the_study(monkeypatch):
+    def train_with(error):
+        monkeypatch.setattr(trials.launch, "train_here", Mock(side_effect=error))
+        task = trials.Task(job.plan(kinds.load("flappy"), job.TrainRequest()), [{}], np.arange(4))
+        return trials.train_and_score(task, lambda: None)
+
+    assert train_with(balance.RunError("It diverged.")).error == "It diverged."
+    assert "MemoryError" in train_with(MemoryError()).error
+    for fault in (KeyError, AttributeError, OSError):
+        with pytest.raises(fault):
+            train_with(fault())
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -136,7 +156,7 @@ def test_every_point_of_a_default_space_is_settings_that_fit_the_budget(algorith
     from balance.training import log, models
     from balance.training.vec_env import BatchVecEnv
 
-    study = learning.Study(specs.gather(None, game="snake", algo=algorithm, steps=20_000))
+    study = training.TrainingProblem(build_request(None, game="snake", algo=algorithm, steps=20_000))
     asker = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     for number in range(4):
         made = study.job_for(asker.ask(study.space).params, 0, Path(str(number)))
@@ -233,7 +253,7 @@ def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
 
 def test_every_example_is_a_valid_study(root):
     paths = [path for path in (root / "studies").glob("*.toml") if "kind" not in path.read_text()]
-    assert len({specs.gather(path).name for path in paths}) >= 4
+    assert len({build_request(path).name for path in paths}) >= 4
 
 
 @pytest.mark.parametrize(

@@ -4,188 +4,225 @@ No agent is trained. Optuna maps the ranges with few episodes; then the best tri
 with many, and played once more on fresh seeds. Further designs start from it, where the scores change least.
 """
 
-from typing import Any
+from pathlib import Path
+from typing import Any, TypedDict
 
 import numpy as np
+import tomli_w
 from optuna.trial import Trial, TrialState
 
-from balance.errors import RunError
+from balance import files
 from balance.params import Values
 from balance.planning.fresh_seeds import FreshSeeds
+from balance.reports import page, tuning_pages
 from balance.reports.caveats import sentences
-from balance.studies.tune import blueprints, ledger
-from balance.studies.tune.brief import Brief
-from balance.studies.tune.ledger import Ledger
+from balance.reports.tuning_pages import Design, Measurement
+from balance.studies.sweep.request import FORMAT_VERSION as SWEEP_VERSION
 from balance.studies.tune.request import TuneRequest
+from balance.studies.tune.store import StudyStore, open_store
+from balance.studies.tune.targets import DesignProblem
 
-TRIALS = 100
-_AT_ONCE = 6  # trials
+_TRIALS, _AT_ONCE = 100, 6
 _FINE, _FRESH = 5, 12  # times a trial's episodes: to move a design, and to confirm it
 _MOVES, _LONGEST_MOVE = 6, 0.2  # as a share of the ranges
 _APART = 0.2  # two designs differ by this share of some range, at least
+_PROFILE_VALUES = 7
 
 
-class Study:
-    def __init__(self, spec: TuneRequest) -> None:
-        self.spec, self._brief = spec, Brief(spec)
+class DesignResult(TypedDict):
+    """What `tune` returns for targets: the designs that meet them, or else the nearest."""
 
-    def run(self) -> dict[str, Any]:
-        spec, plan = self.spec, self._brief.plan
-        facts = {
-            "kind of study": "design",
-            "game": plan.game.name,
-            "version of the game's code": plan.game.identity,
-            "agent": plan.setup.agent.digest,
-            "set of targets": [
-                [self._brief.players[one.player].limits, one.metric, one.value] for one in self._brief.targets
-            ],
-            "--set or number of episodes": [plan.fixed, self._brief.episodes],
-        }
-        with (
-            ledger.opened(
-                self._brief.home, self._brief.space, ["minimize"], facts, spec.seed, spec.prune
-            ) as book,
-            plan.evaluating(),
-        ):
-            fresh_seeds = FreshSeeds(
-                plan,
-                skip=len(book.trials()) * len(self._brief.players) * self._brief.episodes,
-                allow_failures=True,
-            )
-            while book.has_more(spec.trials or TRIALS):
-                self._round(book, fresh_seeds)
-            if not book.trials(TrialState.COMPLETE):
-                raise RunError(
-                    f"No trial has finished. The last failed with: {book.trials()[-1].user_attrs['error']}"
-                )
-            designs = self._designs(book, fresh_seeds)
-            return blueprints.conclude(
-                self._brief, book, fresh_seeds, designs, sentences(fresh_seeds.caveats)
-            )
+    study: Path
+    report: Path
+    designs: list[Design]
+    nearest: Design | None
+    findings: list[str]
+    warnings: list[str]
+    _table: dict[str, list[Any]]
 
-    def _round(self, book: Ledger, fresh_seeds: FreshSeeds) -> None:
-        """Several trials at once: a quarter of their episodes, and the rest for those that are not pruned."""
-        live: list[Trial] = []
-        while len(live) < _AT_ONCE and book.has_more(self.spec.trials or TRIALS):
-            trial = book.ask()
-            if self._brief.plan.allows(trial.params):
-                live.append(trial)
-            else:
-                trial.set_user_attr("error", "The game does not allow these values together.")
-                book.study.tell(trial, state=TrialState.FAIL)
-        values = np.zeros((len(live), len(self._brief.targets), 0))
-        for step, count in enumerate(
-            (self._brief.episodes // 4, self._brief.episodes - self._brief.episodes // 4), 1
-        ):
-            if not live:
-                return
-            values = np.concatenate(
-                [values, self._brief.play(fresh_seeds, [trial.params for trial in live], count)], axis=2
-            )
-            going_on = []
-            for at, (trial, own) in enumerate(zip(live, values, strict=True)):
-                if np.isnan(own).mean() > 0.5:
-                    trial.set_user_attr("error", "The game crashed or hung in most of its episodes.")
-                    book.study.tell(trial, state=TrialState.FAIL)
-                    continue
-                misses = self._brief.misses(own)
-                trial.set_user_attr("misses", misses.tolist())
-                distance = float(np.linalg.norm(misses))
-                if step not in book.trials()[trial.number].intermediate_values:
-                    trial.report(distance, step)
-                if step == 2:
-                    book.study.tell(trial, distance)
-                elif trial.should_prune():
-                    book.study.tell(trial, state=TrialState.PRUNED)
-                else:
-                    going_on.append(at)
-            live, values = [live[at] for at in going_on], values[going_on]
 
-    def _designs(self, book: Ledger, fresh_seeds: FreshSeeds) -> list[dict[str, Any]]:
-        """Those that meet the targets; if none does, the nearest."""
-        known = [
-            one for one in book.trials(TrialState.COMPLETE, TrialState.PRUNED) if "misses" in one.user_attrs
-        ]
-        points = np.array([self._brief.point(one.params) for one in known])
-        misses = np.array([one.user_attrs["misses"] for one in known])
+def find_designs(request: TuneRequest) -> DesignResult:
+    """Search for designs, and write the report and a sweep spec for each that meets the targets."""
+    problem = DesignProblem(request)
+    plan, targets = problem.plan, problem.targets
+    facts = {
+        "kind of study": "design",
+        "game": plan.game.name,
+        "version of the game's code": plan.game.identity,
+        "agent": plan.setup.agent.digest,
+        "set of targets": [[problem.players[aim.player].limits, aim.metric, aim.value] for aim in targets],
+        "--set or number of episodes": [plan.fixed, problem.episodes],
+    }
+    with open_store(request, problem.folder, problem.space, ["minimize"], facts) as store, plan.evaluating():
+        search = _DesignSearch(problem, store)
+        designs = search.designs()
+        meeting, warnings = designs if designs[0]["meets"] else [], sentences(search.fresh_seeds.caveats)
+        _write_sweep_specs(problem, meeting)
+        metrics, profiles = [aim.metric for aim in targets], search.profiles(designs[0]["values"])
+        section = tuning_pages.design_section(
+            plan.game, metrics, request.tolerance, store.history(), designs, *profiles
+        )
+        section.warnings = warnings
+        page.write(section.title, [section], store.report)
+    return DesignResult(
+        study=store.path,
+        report=store.report,
+        designs=meeting,
+        nearest=None if meeting else designs[0],
+        findings=list(section.findings),
+        warnings=warnings,
+        _table=vars(section.table),
+    )
+
+
+def _write_sweep_specs(problem: DesignProblem, designs: list[Design]) -> None:
+    """Replace the folder's specs with one for each design, and note its path in the design."""
+    for stale in problem.folder.glob("design-*.toml"):
+        stale.unlink()
+    sources = problem.request.game, problem.plan.setup.agent.source, *problem.players
+    # Absolute, since a spec's paths start from its own folder.
+    game, agent, *players = (files.beside(Path.cwd() / "spec", source) for source in sources)
+    table: dict[str, Any] = {
+        "format_version": SWEEP_VERSION,
+        "game": game,
+        "agents": [agent],
+        "players": players,
+    }
+    table |= {"score": problem.request.score} if problem.request.score else {}
+    for number, design in enumerate(designs, 1):
+        params = {name: [value] for name, value in design["values"].items()}
+        design["spec"] = problem.folder / f"design-{number}.toml"
+        files.write(
+            design["spec"], tomli_w.dumps(table | {"params": params, "set": dict(problem.plan.fixed)})
+        )
+
+
+class _DesignSearch:
+    def __init__(self, problem: DesignProblem, store: StudyStore) -> None:
+        self._problem, self._store, self._request = problem, store, problem.request
+        self._wanted = problem.request.trials or _TRIALS
+        used = len(store.trials()) * len(problem.players) * problem.episodes
+        self.fresh_seeds = FreshSeeds(problem.plan, skip=used, allow_failures=True)
+
+    def designs(self) -> list[Design]:
+        """Play the trials, and return the designs that meet the targets; if none does, the nearest."""
+        while self._store.has_more(self._wanted):
+            self._play_trials()
+        self._store.require_complete_trial()
+        problem, wanted = self._problem, self._request.designs
+        ended = self._store.trials(TrialState.COMPLETE, TrialState.PRUNED)
+        known = [trial for trial in ended if "misses" in trial.user_attrs]
+        points = np.array([problem.point(trial.params) for trial in known])
+        misses = np.array([trial.user_attrs["misses"] for trial in known])
         starts = [(points[at], misses[at]) for at in np.linalg.norm(misses, axis=1).argsort()]
         tried: list[np.ndarray] = []
-        designs: list[dict[str, Any]] = []
+        designs: list[Design] = []
         met: list[np.ndarray] = []
-        while starts and len(met) < self.spec.designs and len(tried) < 2 * self.spec.designs:
+        while starts and len(met) < wanted and len(tried) < 2 * wanted:
             start, miss = starts.pop(0)
             if any(np.abs(start - other).max() < _APART for other in (*tried, *met)):
                 continue
             tried.append(start)
-            cell = self._moved(fresh_seeds, start, miss, points, misses)
-            end = self._brief.point(cell)
+            cell = self._move_onto_targets(start, miss, points, misses)
+            end = problem.point(cell)
             if all(np.abs(end - other).max() >= _APART for other in met):
-                designs.append(self._confirmed(fresh_seeds, cell))
+                designs.append(self._confirm(cell))
                 if designs[-1]["meets"]:
                     met.append(end)
                     starts[:0] = [(other, 0 * miss) for other in _alternatives(end, points, misses)]
-        return [one for one in designs if one["meets"]] or [min(designs, key=lambda one: one["worst_miss"])]
+        nearest = min(designs, key=lambda design: design["worst_miss"])
+        return [design for design in designs if design["meets"]] or [nearest]
 
-    def _moved(
-        self,
-        fresh_seeds: FreshSeeds,
-        point: np.ndarray,
-        miss: np.ndarray,
-        points: np.ndarray,
-        misses: np.ndarray,
+    def _play_trials(self) -> None:
+        """Play several at once: a quarter of their episodes, and the rest for those that are not pruned."""
+        problem, store = self._problem, self._store
+        live: list[Trial] = []
+        while len(live) < _AT_ONCE and store.has_more(self._wanted):
+            trial = store.ask()
+            if problem.plan.allows(trial.params):
+                live.append(trial)
+            else:
+                store.fail(trial, "The game does not allow these values together.")
+        values, quarter = np.zeros((len(live), len(problem.targets), 0)), problem.episodes // 4
+        for step, count in enumerate((quarter, problem.episodes - quarter), 1):
+            if not live:
+                return
+            played = problem.play(self.fresh_seeds, [trial.params for trial in live], count)
+            values, going_on = np.concatenate([values, played], axis=2), []
+            for at, trial in enumerate(live):
+                if np.isnan(values[at]).mean() > 0.5:
+                    store.fail(trial, "The game crashed or hung in most of its episodes.")
+                    continue
+                misses = problem.misses(values[at])
+                trial.set_user_attr("misses", misses.tolist())
+                distance = float(np.linalg.norm(misses))
+                if step not in store.trials()[trial.number].intermediate_values:
+                    trial.report(distance, step)
+                if step == 2:
+                    store.study.tell(trial, distance)
+                elif trial.should_prune():
+                    store.study.tell(trial, state=TrialState.PRUNED)
+                else:
+                    going_on.append(at)
+            live, values = [live[at] for at in going_on], values[going_on]
+
+    def _move_onto_targets(
+        self, point: np.ndarray, miss: np.ndarray, points: np.ndarray, misses: np.ndarray
     ) -> Values:
-        """Newton's shortest steps onto the targets, with slopes from the trials nearby."""
-        best = np.inf, self._brief.cell(point)
+        """Take Newton's shortest steps, with slopes from the trials nearby, and return the best cell."""
+        problem = self._problem
+        best = np.inf, problem.cell(point)
         for _ in range(_MOVES):
             move = _shortest_move(_slopes(point, points, misses), miss, point)
-            cell = self._brief.cell(
-                (point + move * min(_LONGEST_MOVE / (np.abs(move).max() or 1), 1)).clip(0, 1)
-            )
-            if not self._brief.plan.allows(cell):
+            cell = problem.cell((point + move * min(_LONGEST_MOVE / (np.abs(move).max() or 1), 1)).clip(0, 1))
+            if not problem.plan.allows(cell):
                 break
-            point, miss = (
-                self._brief.point(cell),
-                self._brief.misses(self._brief.play(fresh_seeds, [cell], _FINE * self._brief.episodes)[0]),
-            )
+            (values,) = problem.play(self.fresh_seeds, [cell], _FINE * problem.episodes)
+            point, miss = problem.point(cell), problem.misses(values)
             if not np.isfinite(miss).all():
                 break
             points, misses = np.vstack([points, point]), np.vstack([misses, miss])
             best = min(best, (np.abs(miss).max(), cell), key=lambda pair: pair[0])
-            if best[0] < self.spec.tolerance / 2:
+            if best[0] < self._request.tolerance / 2:
                 break
         return best[1]
 
-    def _confirmed(self, fresh_seeds: FreshSeeds, cell: Values) -> dict[str, Any]:
-        (values,) = self._brief.play(fresh_seeds, [cell], _FRESH * self._brief.episodes)
-        measured: list[dict[str, Any]] = []
-        for one, own in zip(self._brief.targets, values, strict=True):
-            value, low, high = one.metric.estimate(own)
-            aim = {
-                "player": self._brief.players[one.player].name,
-                "metric": one.metric.name,
-                "target": one.value,
-            }
+    def _confirm(self, cell: Values) -> Design:
+        problem, episodes = self._problem, _FRESH * self._problem.episodes
+        (values,) = problem.play(self.fresh_seeds, [cell], episodes)
+        measured: list[Measurement] = []
+        for target, row in zip(problem.targets, values, strict=True):
+            value, low, high = target.metric.estimate(row)
+            player, metric, aim = problem.players[target.player].name, target.metric.name, target.value
+            miss = (value - aim) / (abs(aim) or 1)
             measured.append(
-                aim
-                | {
-                    "value": value,
-                    "low": low,
-                    "high": high,
-                    "miss": (value - one.value) / (abs(one.value) or 1),
-                }
+                Measurement(
+                    player=player, metric=metric, target=aim, value=value, low=low, high=high, miss=miss
+                )
             )
-        worst = float(np.nan_to_num(np.abs([one["miss"] for one in measured]).max(), nan=np.inf))
-        return {
-            "values": dict(cell),
-            "measured": measured,
-            "episodes": values.shape[1],
-            "worst_miss": worst,
-            "meets": worst <= self.spec.tolerance,
-        }
+        worst = float(np.nan_to_num(np.abs([each["miss"] for each in measured]).max(), nan=np.inf))
+        meets = worst <= self._request.tolerance
+        return Design(values=dict(cell), measured=measured, episodes=episodes, worst_miss=worst, meets=meets)
+
+    def profiles(self, design: Values) -> tuple[list[Values], dict[tuple[str, str], np.ndarray]]:
+        """Return cells along the first parameter, and scores there with the rest at Normal or the design."""
+        problem, plan, name = self._problem, self._problem.plan, next(iter(self._problem.space))
+        points = np.linspace(np.zeros(len(design)), 1, _PROFILE_VALUES)
+        cells: list[Values] = [
+            {name: value} for value in dict.fromkeys(problem.cell(at)[name] for at in points)
+        ]
+        cells = [cell for cell in cells if plan.allows(cell) and plan.allows({**design, **cell})]
+        lines = {}
+        for player in problem.players.values() if cells else ():
+            for when, rest in (("before", {}), ("after", design)):
+                limited = [{**player.limits, **plan.cell({**rest, **cell})} for cell in cells]
+                records = self.fresh_seeds.play(limited, problem.episodes // 2)
+                lines[player.name, when] = plan.scored(records)["score"]
+        return cells, lines
 
 
 def _slopes(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> np.ndarray:
-    """Of each target's miss along each parameter, from the trials nearby."""
+    """Fit the slopes of the misses, as (target, parameter), to the trials near `point`."""
     distances = np.linalg.norm(points - point, axis=1)
     reach = max(np.sort(distances)[: 4 * len(point) + 4][-1], _APART)
     weights = 1 / (1 + (distances / reach) ** 4)[:, None]
@@ -197,15 +234,12 @@ def _alternatives(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> 
     """Points away from a design, in the directions that change the players' scores least."""
     slopes = _slopes(point, points, misses)
     directions = np.linalg.svd(slopes)[2][min(len(slopes), len(point) - 1) :]
-    return [
-        (point + sign * 1.5 * _APART * way / np.abs(way).max()).clip(0, 1)
-        for way in directions
-        for sign in (1, -1)
-    ]
+    moves = [1.5 * _APART * way / np.abs(way).max() for way in directions]
+    return [(point + sign * move).clip(0, 1) for move in moves for sign in (1, -1)]
 
 
 def _shortest_move(slopes: np.ndarray, miss: np.ndarray, point: np.ndarray) -> np.ndarray:
-    """That would cancel `miss`. A parameter that is at the end of its range, and pushed past it, stays."""
+    """Return the shortest move that cancels `miss` and pushes no parameter past an end that it is at."""
     move = -np.linalg.pinv(slopes, 0.02) @ miss
     stuck = ((point <= 0) & (move < 0)) | ((point >= 1) & (move > 0))
     return -np.linalg.pinv(slopes * ~stuck, 0.02) @ miss if stuck.any() else move

@@ -1,42 +1,50 @@
 """Naming a winner. The best of many trials is partly lucky, so only trainings on fresh seeds count."""
 
+import itertools
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
-import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
 
-from balance import files
+from balance import files, progress
 from balance.agents import folder
 from balance.analysis import summary
 from balance.analysis.changes import Difference
-from balance.params import Values
-from balance.reports import page, tuning, words
-from balance.reports.table import Table
-from balance.studies.tune.ledger import FILE, Ledger
-from balance.studies.tune.trials import Outcome
-from balance.training.job import Job
+from balance.reports import page, tuning_pages
+from balance.reports.tuning_pages import FinalRow, TrainingSummary, Verdict
+from balance.seeds import sweep_seeds
+from balance.studies.tune.store import StudyStore
+from balance.studies.tune.training import RECIPE, SETTINGS, TrainingProblem
+from balance.studies.tune.trials import Task, train_and_score
 
-SETTINGS, RECIPE, AGENT, REPORT = "settings.toml", "recipe.toml", "agent", "report.html"
-_FALSE_WINNER = 0.05
+_FALSE_WINNER = 0.05  # the chance that luck alone makes one
 _AS_GOOD, _CHEAPER = 0.05, 0.75  # shares of the best score, and of the default's time
+_FRESH = 900_000  # training seeds from here on are for the finals
 
 
-@dataclass(frozen=True)
-class Subject:
-    default: Job
-    objective: str
-    home: Path
-    profile: list[Values]
-    train_command: str
+class TrainingResult(TypedDict):
+    """What `tune` returns for a study of training. The winner is a trial's number."""
+
+    study: Path
+    report: Path
+    winner: int | None
+    settings: Path | None
+    agent: Path | None
+    finals: list[FinalRow]
+    trials: dict[str, int]
+    steps_saved: float
+    findings: list[str]
+    warnings: list[str]
+    _table: dict[str, list[Any]]
 
 
 @dataclass
-class Entrant:
+class Finalist:
+    """The default or one of the best trials, with its trainings on fresh seeds."""
+
     trial: FrozenTrial | None  # none for the untuned default
     runs: dict[Path, tuple[float, float]] = field(default_factory=dict)  # each training's score and seconds
     errors: list[str] = field(default_factory=list)
@@ -44,182 +52,139 @@ class Entrant:
 
     @property
     def name(self) -> str:
+        """Its name in the report."""
         return "default" if self.trial is None else f"trial {self.trial.number}"
 
     @property
     def scores(self) -> np.ndarray:
+        """The mean score of each training."""
         return np.array([score for _, (score, _) in sorted(self.runs.items())])
 
     @property
     def seconds(self) -> float:
+        """The mean time of a training."""
         return float(np.mean([seconds for _, seconds in self.runs.values()] or [np.nan]))
 
-    def add(self, job: Job, outcome: Outcome, cells: int) -> None:
-        """Scores past the first `cells` are of the profile."""
-        if outcome.scores is None:
-            self.errors.append(outcome.error)
-            return
-        self.runs[job.folder] = float(np.nanmean(outcome.scores[:cells])), outcome.seconds
-        self.profile = outcome.scores[cells:] if len(outcome.scores) > cells else self.profile
+    def row(self) -> FinalRow:
+        """Return its row of the result."""
+        mean, low, high = map(float, summary.mean_interval(self.scores if self.runs else np.array([np.nan])))
+        return FinalRow(
+            name=self.name,
+            in_study=self.trial.values[0] if self.trial else None,
+            mean=mean,
+            low=low,
+            high=high,
+            scores=self.scores.tolist(),
+            seconds=self.seconds,
+            errors=self.errors,
+            params=self.trial.params if self.trial else {},
+        )
 
 
-def best_of(book: Ledger, count: int) -> list[FrozenTrial]:
-    """Where cost counts too: the best of the Pareto front, then the cheapest that are nearly as good."""
-    done = sorted(book.trials(TrialState.COMPLETE), key=lambda one: -one.values[0])
-    if len(book.study.directions) == 1:
-        return done[:count]
-    best, *rest = sorted(book.study.best_trials, key=lambda one: -one.values[0])
-    enough = best.values[0] - _AS_GOOD * abs(best.values[0])
-    return [
-        best,
-        *sorted(
-            rest, key=lambda one: (one.values[0] < enough, one.values[1] if one.values[0] >= enough else 0)
-        ),
-    ][:count]
+def conclude(problem: TrainingProblem, store: StudyStore) -> TrainingResult:
+    """Train the finalists, save the winner if there is one, and write the report."""
+    default, *others = finalists = _train_finalists(problem, store)
+    winner, verdict = choose_winner(default, others, problem.objective == "cost")
+    agent = _save_winner(problem, winner)
+    best = winner or max(others, key=lambda other: other.scores.mean() if other.runs else -np.inf)
+    history = store.history()
+    trials, pruned = history.trials, history.trials[history.trials.state == "pruned"]
+    outcome = TrainingSummary(
+        default_command=problem.default.command,
+        tuned_command=problem.train_command(),
+        study=store.path,
+        agent=agent,
+        counts={state: int((trials.state == state).sum()) for state in ("complete", "pruned", "fail")},
+        steps_saved=float((pruned["budget"] - pruned["steps"]).sum() / trials["budget"].sum()),
+        finals=[finalist.row() for finalist in finalists],
+        verdict=verdict,
+        best=[finalist.name for finalist in finalists].index(best.name),
+        profile_cells=problem.profile,
+        profiles=[finalist.profile for finalist in finalists],
+    )
+    game, algorithm = problem.game, problem.default.algorithm
+    section, findings = tuning_pages.training_section(game, algorithm, problem.objective, history, outcome)
+    page.write(section.title, [section], store.report)
+    return TrainingResult(
+        study=store.path,
+        report=store.report,
+        winner=winner.trial.number if winner and winner.trial else None,
+        settings=agent and problem.folder / SETTINGS,
+        agent=agent,
+        finals=outcome.finals,
+        trials=outcome.counts,
+        steps_saved=outcome.steps_saved,
+        findings=findings,
+        warnings=[],
+        _table=vars(section.table),
+    )
 
 
-def winner(default: Entrant, others: list[Entrant], counts_cost: bool) -> tuple[Entrant | None, str]:
-    """By a one-sided Welch test over training seeds, with the level shared among the finalists."""
-    sound = [one for one in others if not one.errors]
+def choose_winner(
+    default: Finalist, others: list[Finalist], counts_cost: bool
+) -> tuple[Finalist | None, Verdict]:
+    """Return the winner, if any, and why: by one-sided Welch tests, their level shared among finalists."""
     if len(default.runs) < 2:
-        return None, f"The default could not be trained, so nothing can be set beside it: {default.errors[0]}"
-    gains = [(one, Difference.of(default.scores, one.scores, False)) for one in sound]
-    better = [one for one, gain in gains if gain.mean > gain.margin(2 * _FALSE_WINNER / len(others))]
-    if better:
-        return max(better, key=lambda one: one.scores.mean()), "scores more than the default"
+        return None, "default_failed"
+    gains = [
+        (other, Difference.of(default.scores, other.scores, False)) for other in others if not other.errors
+    ]
+    if not gains:
+        return None, "finalists_failed"
+    if better := [other for other, gain in gains if gain.mean > gain.margin(2 * _FALSE_WINNER / len(others))]:
+        return max(better, key=lambda other: other.scores.mean()), "better"
     slack = _AS_GOOD * abs(default.scores.mean())
-    as_good = [one for one, gain in gains if gain.mean - gain.margin(2 * _FALSE_WINNER) >= -slack]
-    if counts_cost and (cheaper := [one for one in as_good if one.seconds < _CHEAPER * default.seconds]):
-        return min(cheaper, key=lambda one: one.seconds), "scores as well as the default, and trains sooner"
-    ahead = any(gain.mean > 0 for _, gain in gains)
-    hint = " One is ahead, but by no more than the luck of training could give; more `repeats` may tell."
-    return None, "The best trials are no better than the default, so keep the default." + hint * ahead
+    as_good = [other for other, gain in gains if gain.mean - gain.margin(2 * _FALSE_WINNER) >= -slack]
+    if counts_cost and (
+        cheaper := [other for other in as_good if other.seconds < _CHEAPER * default.seconds]
+    ):
+        return min(cheaper, key=lambda other: other.seconds), "cheaper"
+    return None, "ahead_by_luck" if any(gain.mean > 0 for _, gain in gains) else "no_better"
 
 
-def conclude(
-    subject: Subject, book: Ledger, entrants: list[Entrant], write: Callable[[dict[str, Any], Path], None]
-) -> dict[str, Any]:
-    home, game, (default, *others) = subject.home, subject.default.game, entrants
-    won, verdict = winner(default, others, subject.objective == "cost")
-    rows = [_row(one) for one in entrants]
-    saved = _save(won, home, write)
-    if won:
-        scores = (
-            f"{words.number(won.scores.mean())} against {words.number(default.scores.mean())} "
-            f"{game.score.unit}"
-        )
-        verdict = (
-            f"{won.name.capitalize()} {verdict}: {scores.strip()}, over {len(won.runs)} fresh trainings of "
-            "each."
-        )
-    history = book.table()
-    steps, budget = (int(history[key].sum()) if key in history else 0 for key in ("steps", "budget"))
-    counts = {state: int((history.state == state).sum()) for state in ("complete", "pruned", "fail")}
-    stopped = history[history.state == "pruned"]
-    spared = float((stopped["budget"] - stopped["steps"]).sum() / budget) if len(stopped) else 0.0
-    tally = (
-        f"{len(history):,} trials: {counts['complete']:,} finished, {counts['pruned']:,} pruned and "
-        f"{counts['fail']:,} failed. They took {steps:,} steps; pruning saved {spared:.0%}."
-    )
-    table = Table(
-        ["settings", "in the study", "fresh seeds", "95% interval", "each seed", "seconds"],
-        [
-            [
-                row["name"],
-                "" if row["in_study"] is None else words.number(row["in_study"]),
-                words.number(row["mean"]),
-                words.interval_text(row["low"], row["high"], 0, len(row["scores"])),
-                ", ".join([*map(words.number, row["scores"]), *["failed"] * len(row["errors"])]),
-                words.number(round(row["seconds"], 0)),
-            ]
-            for row in rows
-        ],
-    )
-    advice = (
-        [
-            f"To train with it: {subject.train_command}",
-            f"To sweep with it, add: --agent {(home / AGENT).as_posix()}",
-        ]
-        if won
-        else []
-    )
-    after = won or max(others, key=lambda one: one.scores.mean() if one.runs else -np.inf)
-    lines = {"before": default.profile, f"after ({after.name})": after.profile}
-    label = {"robustness": "mean score over the sweep"}.get(subject.objective, "score on Normal")
-    charts = [
-        tuning.finals(pd.DataFrame(rows), label),
-        *tuning.search(
-            history,
-            book.importances(),
-            _logarithmic(book),
-            label,
-            subject.objective == "cost",
-            lower_is_better=False,
-        ),
-        *tuning.profiles(
-            game, subject.profile, {name: own for name, own in lines.items() if own is not None}
-        ),
-    ]
-    title = f"{game.title}: tuning {subject.default.algorithm}"
-    notes = [
-        "Trials are judged by the game's score, never by the reward that they learnt from.",
-        "The best of many trials is partly lucky, so its score in the study is too high. Trust the fresh "
-        "seeds.",
-    ]
-    facts = dict(line.split(": ", 1) for line in advice) | {
-        "The default": subject.default.command,
-        "The study": (home / FILE).as_posix(),
-    }
-    section = page.Section(
-        title, lead=tally, findings=[verdict], charts=charts, table=table, notes=notes, facts=facts
-    )
-    page.write(title, [section], home / REPORT)
-    return {
-        "study": home / FILE,
-        "report": home / REPORT,
-        "winner": won.trial.number if won and won.trial else None,
-        **saved,
-        "finals": rows,
-        "trials": counts,
-        "steps_saved": spared,
-        "findings": [tally, verdict, *advice],
-        "warnings": [],
-        "_table": vars(table),
-    }
+def _best_trials(store: StudyStore) -> list[FrozenTrial]:
+    """Best first. Where cost counts: the best of the Pareto front, then the cheapest nearly as good."""
+    if len(store.study.directions) == 1:
+        return sorted(store.trials(TrialState.COMPLETE), key=lambda trial: -trial.values[0])
+    best, *rest = sorted(store.study.best_trials, key=lambda trial: -trial.values[0])
+    enough = best.values[0] - _AS_GOOD * abs(best.values[0])
+    return [best, *sorted(rest, key=lambda trial: trial.values[1] if trial.values[0] >= enough else np.inf)]
 
 
-def _logarithmic(book: Ledger) -> list[str]:
-    return [name for name, one in book.space.items() if getattr(one, "log", False)]
+def _train_finalists(problem: TrainingProblem, store: StudyStore) -> list[Finalist]:
+    """Train the default and the best trials on fresh seeds, and score them on fresh episodes."""
+    request, cells = problem.request, len(problem.cells)
+    finalists = [Finalist(trial) for trial in (None, *_best_trials(store)[: request.finalists])]
+    seeds, tasks, owners = sweep_seeds(request.seed, 3 * problem.episodes)[problem.episodes :], [], {}
+    for finalist, repeat in itertools.product(finalists, range(request.repeats)):
+        path = problem.folder / "finals" / f"{finalist.name.replace(' ', '-')}-{repeat}"
+        path.mkdir(parents=True, exist_ok=True)
+        job = problem.job_for(finalist.trial.params if finalist.trial else None, _FRESH + repeat, path)
+        tasks.append(Task(job, problem.cells + ([] if repeat else problem.profile), seeds))
+        owners[path] = finalist
+    progress.listener().update("finals", 0, len(tasks), None, "trainings")
+    outcomes = problem.evaluator.run_tasks(train_and_score, tasks, lambda _: None, [problem.game])
+    for done, (task, outcome) in enumerate(outcomes, 1):
+        finalist = owners[task.job.folder]
+        if outcome.scores is None:
+            finalist.errors.append(outcome.error)
+        else:
+            finalist.runs[task.job.folder] = float(np.nanmean(outcome.scores[:cells])), outcome.seconds
+            finalist.profile = outcome.scores[cells:] if len(outcome.scores) > cells else finalist.profile
+        progress.listener().update("finals", done, len(tasks), None, "trainings")
+    return finalists
 
 
-def _row(one: Entrant) -> dict[str, Any]:
-    mean, low, high = (
-        float(part) for part in summary.mean_interval(one.scores if one.runs else np.array([np.nan]))
-    )
-    return {
-        "name": one.name,
-        "in_study": one.trial.values[0] if one.trial else None,
-        "mean": mean,
-        "low": low,
-        "high": high,
-        "scores": one.scores.tolist(),
-        "seconds": one.seconds,
-        "errors": one.errors,
-        "params": one.trial.params if one.trial else {},
-    }
-
-
-def _save(
-    won: Entrant | None, home: Path, write: Callable[[dict[str, Any], Path], None]
-) -> dict[str, Path | None]:
-    """An earlier winner's files would pass for this run's. Its trainings stay under finals/."""
-    for name in (SETTINGS, RECIPE):
-        (home / name).unlink(missing_ok=True)
-    shutil.rmtree(home / AGENT, ignore_errors=True)
-    if won is None or won.trial is None:
-        return {"settings": None, "agent": None}
-    write(won.trial.params, home)
-    best = max(won.runs, key=lambda path: won.runs[path][0])
+def _save_winner(problem: TrainingProblem, winner: Finalist | None) -> Path | None:
+    """Write the winner's settings and its best agent, and return that agent's folder."""
+    agent = problem.folder / "agent"
+    for name in (SETTINGS, RECIPE):  # an earlier winner's files would pass for this run's
+        (problem.folder / name).unlink(missing_ok=True)
+    shutil.rmtree(agent, ignore_errors=True)
+    if winner is None or winner.trial is None:
+        return None
+    problem.write_settings(winner.trial.params, problem.folder)
+    best = max(winner.runs, key=lambda path: winner.runs[path][0])
     for name in (folder.WEIGHTS, folder.TRACE, folder.LOG, folder.MANIFEST):
-        files.write(home / AGENT / name, (best / name).read_bytes())
-    return {"settings": home / SETTINGS, "agent": home / AGENT}
+        files.write(agent / name, (best / name).read_bytes())
+    return agent

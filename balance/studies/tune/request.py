@@ -1,6 +1,5 @@
 """What a user asks of `tune`, from flags, Python or a TOML file."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +11,8 @@ from balance.planning.request import Names, Request
 from balance.seeds import MAX_SEED
 
 FORMAT_VERSION = 1
-_OF_TRAINING = (
-    "algo",
-    "steps",
-    "settings",
-    "recipe",
-    "terms",
-    "player",
-    "vary",
-    "objective",
-    "space",
-    "rewards",
-)
+_OF_TRAINING = ["algo", "steps", "settings", "recipe", "terms", "player", "vary", "objective"]
+_OF_TRAINING += ["space", "rewards"]
 _OF_DESIGN = ("agent", "win_score", "tolerance", "designs")
 _PATHS = ("game", "settings", "recipe", "terms", "player", "agent")
 
@@ -34,7 +23,7 @@ class TunePlayRequest(Request):
     command = "tune"
 
 
-class TuneFile(files.Spec):
+class _TuneFile(files.Spec):
     format_version: int = FORMAT_VERSION
     game: str
     trials: int | None = Field(None, ge=1, le=100_000)
@@ -67,36 +56,34 @@ class TuneFile(files.Spec):
     designs: int = Field(3, ge=1, le=10)
 
 
-class TuneRequest(TuneFile):
+class TuneRequest(_TuneFile):
+    """The arguments of `tune`: those that a file can hold, and those that it cannot."""
+
     allow_pickle: bool = False
     name: str = ""  # of its file
 
 
-def gather(path: files.PathLike | None, **given: Any) -> TuneRequest:
-    """The spec in `path`, if any, with whatever else is `given` laid over it."""
-    given = {
-        key: os.fspath(value) if isinstance(value, Path) else value
-        for key, value in given.items()
-        if value is not None
-    }
-    table = files.merged(_read(Path(path)) if path else {}, given)
+def build_request(path: files.PathLike | None, **arguments: Any) -> TuneRequest:
+    """Return the request in the file at `path`, if any, overridden by the arguments that are not None."""
+    arguments = {key: str(value) if isinstance(value, Path) else value for key, value in arguments.items()}
+    table = files.merged(_read(Path(path)) if path else {}, files.without_none(arguments))
     if "game" not in table:
         raise InputError("No game is given. Add --game NAME; `balance games` lists them.")
-    spec = files.validate(TuneRequest, table, "tune")
-    if stray := [key for key in (_OF_TRAINING if spec.targets else _OF_DESIGN) if key in table]:
+    request = files.validate(TuneRequest, table, "tune")
+    if stray := [key for key in (_OF_TRAINING if request.targets else _OF_DESIGN) if key in table]:
         raise InputError(
             f"{stray[0]} is for tuning how an agent is trained, and targets are for tuning the game. Keep "
             "one."
-            if spec.targets
+            if request.targets
             else f"{stray[0]} is for tuning the game's values. Add a --target, such as novice:score=5."
         )
-    return spec
+    return request
 
 
 def _read(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml spec. To name a game, write --game {path}.")
-    table = files.read_spec(TuneFile, path, FORMAT_VERSION).model_dump(exclude_unset=True)
+    table = files.read_spec(_TuneFile, path, FORMAT_VERSION).model_dump(exclude_unset=True)
     table |= {key: files.beside(path, table[key]) for key in _PATHS if table.get(key)}
     parts = [target.rpartition(".toml:") for target in table.get("targets", ())]
     targets = [f"{files.beside(path, who + '.toml')}:{aim}" if who else aim for who, _, aim in parts]

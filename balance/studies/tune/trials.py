@@ -1,4 +1,4 @@
-"""Training a study's trials, side by side, and stopping those that fall behind."""
+"""Training and scoring one trial, in this process or on a worker."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _ORPHAN_SECONDS = 60  # the workers of a killed study let go of their folders wi
 
 @dataclass(frozen=True)
 class Task:
-    """A training, and the episodes that then judge it."""
+    """A training, and the episodes on which its agent is scored."""
 
     job: Job
     cells: Sequence[Values]
@@ -30,20 +30,22 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
+    """The scores of a task, or why it has none."""
+
     scores: np.ndarray | None = None  # by cell and seed; none if it was stopped or failed
     seconds: float = 0.0  # of training
     error: str = ""
 
 
-def _judge(task: Task) -> list[Played]:
+def _play_episodes(task: Task) -> list[Played]:
     job = task.job
     agent = Agent(job.name, "network", folder.read_network(job.folder, folder.read_manifest(job.folder)))
     setup = Setup(job.game, agent, job.game.max_steps)
     return [paths.trial(setup, {**job.cell, **cell}, task.seeds) for cell in task.cells]
 
 
-def perform(task: Task, on_progress: Callable[[], None]) -> Outcome:
-    """Whatever goes wrong costs this task alone."""
+def train_and_score(task: Task, on_progress: Callable[[], None]) -> Outcome:
+    """Return a task's outcome. Bad settings or a failing game fail it alone; other errors end the study."""
     job = task.job
     try:
         if not job.is_done:
@@ -53,19 +55,14 @@ def perform(task: Task, on_progress: Callable[[], None]) -> Outcome:
         if not job.is_done:
             return Outcome()
         # Playing a user's game from here would end the training process, whose imports take seconds.
-        played = (
-            child.call(launch.training_process(job.game), _judge, task) if job.game.process else _judge(task)
-        )
-    except OSError:
-        raise
-    except Exception as error:
+        process = job.game.process and launch.training_process(job.game)
+        played = child.call(process, _play_episodes, task) if process else _play_episodes(task)
+    # torch raises RuntimeError when a number overflows or memory runs out.
+    except (BalanceError, child.Lost, MemoryError, RuntimeError) as error:
         if isinstance(error.__cause__, OSError):  # a full disk is no fault of these settings
             raise
         return Outcome(error=str(error) if isinstance(error, BalanceError) else shorten(repr(error), 200))
-    if broken := [one for one in played if len(one.errors) > len(one.records) / 2]:
-        return Outcome(
-            error=f"Most of its episodes failed, one with: {next(iter(broken[0].errors.values()))}."
-        )
-    return Outcome(
-        np.array([one.records["score"] for one in played]), folder.read_manifest(job.folder).seconds
-    )
+    if errors := next((cell.errors for cell in played if len(cell.errors) > len(cell.records) / 2), None):
+        return Outcome(error=f"Most of its episodes failed, one with: {next(iter(errors.values()))}.")
+    scores = np.array([cell.records["score"] for cell in played])
+    return Outcome(scores, folder.read_manifest(job.folder).seconds)

@@ -1,0 +1,103 @@
+"""A designer's targets and ranges, and how far any values are from meeting those targets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from optuna.distributions import FloatDistribution, IntDistribution
+
+from balance import files
+from balance.analysis import metrics
+from balance.analysis.metrics import Metric
+from balance.errors import InputError
+from balance.params import Value, Values, parse_range
+from balance.planning.fresh_seeds import FreshSeeds
+from balance.planning.plan import Scenario, open_scenario, prepare
+from balance.players import player
+from balance.studies.tune import store
+from balance.studies.tune.request import TunePlayRequest, TuneRequest
+
+_MAX_PARAMETERS, _MAX_TARGETS = 12, 12
+_Range = IntDistribution | FloatDistribution
+
+
+@dataclass(frozen=True)
+class Target:
+    """The value that a metric should have for one player."""
+
+    player: str  # its source
+    metric: Metric
+    value: float
+
+    def miss(self, measured: float) -> float:
+        """Return about the logarithm of measured over wanted, in a form that is defined through zero."""
+        knee = abs(self.value) / 10 or 1.0
+        return float(np.arcsinh(measured / knee) - np.arcsinh(self.value / knee))
+
+
+class DesignProblem:
+    """The targets, ranges and plan of a study, validated. A point is a cell as shares of the ranges."""
+
+    def __init__(self, request: TuneRequest) -> None:
+        self.request = request
+        if len(request.targets) > _MAX_TARGETS:
+            raise InputError(f"Give up to {_MAX_TARGETS} targets, not {len(request.targets)}.")
+        parts = [metrics.parse_target(text, "novice:score=5") for text in request.targets]
+        sources = [player.load(who or "perfect").source for who, _, _ in parts]
+        choices = request.model_dump(include={"game", "set", "score", "workers", "seed", "allow_pickle"})
+        scenario = open_scenario(TunePlayRequest.of(**choices, agents=request.agent, players=sources))
+        self.targets = []
+        for source, (_, measure, value) in zip(sources, parts, strict=True):
+            metric = metrics.find(scenario.game, measure, scenario.score, request.win_score)
+            self.targets.append(Target(source, metric, metric.amount(value)))
+        self.space = self._space(scenario)
+        self._low = np.array([span.low for span in self.space.values()], float)
+        self._high = np.array([span.high for span in self.space.values()], float)
+        name = request.name or f"tune-{files.safe_name(scenario.game.name)}-design"
+        self.folder = Path(request.out) if request.out else files.RUNS / name
+        files.require_writable(self.folder / store.FILE)
+        ends = [self.cell(np.full(len(self.space), share)) for share in (0, 0.5, 1)]
+        axes = {
+            name: sorted({end[name] for end in ends if scenario.allows({name: end[name]})})
+            for name in self.space
+        }
+        self.plan = prepare(scenario, {name: values for name, values in axes.items() if values})
+        self.players = {each.source: each for each in self.plan.players}
+        self.episodes = request.episodes or (100 if self.plan.path == "compiled" else 24)
+
+    def _space(self, scenario: Scenario) -> dict[str, _Range]:
+        if not 1 <= len(self.request.params) <= _MAX_PARAMETERS:
+            raise InputError(f"Give from 1 to {_MAX_PARAMETERS} parameters to tune: --param NAME LOW:HIGH.")
+        space: dict[str, _Range] = {}
+        for name, span in self.request.params.items():
+            param = scenario.game.param(name)
+            if param.name in scenario.fixed or param.name in space:
+                raise InputError(f"{param.name} is given twice, to tune or to set. Keep one.")
+            low, high, whole = parse_range(param, span, scenario.game.presets)
+            space[param.name] = IntDistribution(low, high) if whole else FloatDistribution(low, high)
+        return space
+
+    def cell(self, point: np.ndarray) -> dict[str, Value]:
+        """Return the values at a point: whole, or rounded to four digits."""
+        values, cell = (self._low + point * (self._high - self._low)).tolist(), {}
+        for (name, span), value in zip(self.space.items(), values, strict=True):
+            rounded = float(np.clip(float(f"{value:.4g}"), span.low, span.high))
+            cell[name] = round(value) if isinstance(span, IntDistribution) else rounded
+        return cell
+
+    def point(self, cell: Values) -> np.ndarray:
+        """Return a cell's values as shares of the ranges."""
+        return (np.array([cell[name] for name in self.space], float) - self._low) / (self._high - self._low)
+
+    def play(self, fresh_seeds: FreshSeeds, cells: Sequence[Values], episodes: int) -> np.ndarray:
+        """Play the cells as every player, and return the metrics as (cell, target, episode)."""
+        whole = [{**each.limits, **self.plan.cell(cell)} for cell in cells for each in self.players.values()]
+        records = fresh_seeds.play(whole, episodes).reshape(len(cells), len(self.players), episodes)
+        by_player = dict(zip(self.players, records.swapaxes(0, 1), strict=True))
+        return np.stack([target.metric.values(by_player[target.player]) for target in self.targets], axis=1)
+
+    def misses(self, values: np.ndarray) -> np.ndarray:
+        """Return each target's miss, from one cell's metrics as (target, episode)."""
+        pairs = zip(self.targets, values, strict=True)
+        return np.array([target.miss(target.metric.estimate(row)[0]) for target, row in pairs])
