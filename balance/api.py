@@ -287,7 +287,7 @@ def curriculum(
     seed: int = 0,
     out: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Deal the scenes of a scene-by-pattern CSV file into `levels`, which the result lists by their names."""
+    """Divide the scenes of a scene-by-pattern CSV file among `levels`, and return each level's scenes."""
     from balance.studies import curriculum
 
     return curriculum.curriculum(Path(scenes), levels, objective, clusters, seed, out)

@@ -96,7 +96,7 @@ def show_all(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
 
 
-def fingerprinted(values: Mapping[str, Any]) -> dict[str, Any]:
+def fingerprinted(values: Values) -> Values:
     """The values for a digest: one that names files is replaced by a hash of what they hold."""
     return {name: getattr(value, "fingerprint", value) for name, value in values.items()}
 

@@ -40,7 +40,7 @@ FLAGS = {
     "game": Flag("GAME", "A built-in game, gym:ID, gym:MODULE:ID, FILE.py:CLASS or SPEC.toml."),
     "junit": Flag("FILE.xml", "Also write the verdicts as JUnit XML."),
     "ladder": Flag("FILE.json", "Where Elo is kept. [default: runs/GAME-ladder.json]"),
-    "levels": Flag("N", "How many levels to deal them into.", int),
+    "levels": Flag("N", "How many levels to divide them among.", int),
     "markdown": Flag("FILE.md", "Also write them as a Markdown table."),
     "match_seconds": Flag("N", "Time limit of the validation match. [default: 30]", float),
     "max_steps": Flag("N", "Stop an episode here. [default: the game's cap]", int),

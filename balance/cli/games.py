@@ -97,7 +97,7 @@ def _solution(level: Any) -> str:
     seed="Another gives another ordering. [default: 0]",
 )
 def curriculum(result: Any) -> None:
-    """Deal scenes into levels, by the design patterns that they hold.
+    """Divide scenes among levels, by the design patterns that they hold.
 
     The CSV file has a row for each scene, and a column of 0 and 1 for each pattern. The result of a
     sweep over levels serves too, and brings their difficulty.

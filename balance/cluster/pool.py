@@ -54,7 +54,7 @@ class Pool:
         """A reference to `value` that any number of calls can take, so that it travels once."""
         return self._ray.put(value)
 
-    def run(
+    def answers(
         self, next_call: Callable[[], Any], follow: Callable[[Any], None], queue_ahead: bool = False
     ) -> Iterator[tuple[Any, Any]]:
         """Keep the workers busy, and yield each call's label and answer as it finishes.

@@ -103,8 +103,8 @@ def unpack(bundle: CodeBundle, setup: Setup) -> tuple[Setup, dict[str, str]]:
     if isinstance(game, UserCode):
         game = game.moved_to(here(game.root))
     agent, *opponent = (
-        replace(each, code=replace(each.code, root=here(each.code.root))) if each.code else each
-        for each in setup.agents
+        replace(agent, code=replace(agent.code, root=here(agent.code.root))) if agent.code else agent
+        for agent in setup.agents
     )
     moved = replace(setup, game=game, agent=agent, opponent=next(iter(opponent), None))
     return moved, {str(here(path)): path for path in bundle.files}

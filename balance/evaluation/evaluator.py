@@ -23,6 +23,16 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
 
+def most_workers(workers: int | None, ray_address: str | None = None) -> int:
+    """How many workers may be used. Raises InputError for a wrong number, or a cluster that is not there."""
+    limit = 100_000 if ray_address else pool.most_local_workers()
+    if workers is not None and not 1 <= workers <= limit:
+        raise InputError(f"workers must be from 1 to {limit}, not {workers}.")
+    if ray_address:
+        remote.require_reachable(ray_address)
+    return workers or pool.cores()
+
+
 class Evaluator(ExitStack):
     """Plays in this process while that is quickest, then starts Ray, which stays up until the block ends."""
 
@@ -31,12 +41,7 @@ class Evaluator(ExitStack):
     ) -> None:
         """`task` names the progress bar. With `fresh`, stored episodes are discarded and played again."""
         super().__init__()
-        most = 100_000 if ray_address else pool.most_local_workers()
-        if workers is not None and not 1 <= workers <= most:
-            raise InputError(f"workers must be from 1 to {most}, not {workers}.")
-        if ray_address:
-            remote.require_reachable(ray_address)
-        self.most_workers = workers or pool.cores()
+        self.most_workers = most_workers(workers, ray_address)
         self.ray_workers = 0  # when Ray started; a cluster may lose some later
         self.play_seconds, self.steps, self.reused_episodes = 0.0, 0, 0
         self.expected_seconds = 0.0  # of later rounds, on one core, which may repay starting Ray early
@@ -46,14 +51,14 @@ class Evaluator(ExitStack):
 
     def play(self, queries: Sequence[Query], store: bool = True) -> list[Episodes]:
         """The episodes of each query. Turn `store` off for those that no later run would ask for."""
-        episodes = list(map(Episodes, queries))
-        stores = {each: Store(each) for each in episodes} if store else {}
+        answers = list(map(Episodes, queries))
+        stores = {answer: Store(answer) for answer in answers} if store else {}
         for stored in stores.values():
             if self._fresh and stored.folder not in self._discarded:
                 self._discarded.add(stored.folder)
                 stored.discard()
             stored.fill()
-        scheduler = ChunkScheduler(episodes)
+        scheduler = ChunkScheduler(answers)
         self._show_progress(scheduler)
         reused = scheduler.total - scheduler.missing
         self.reused_episodes += reused
@@ -68,7 +73,7 @@ class Evaluator(ExitStack):
             self.play_seconds += played.seconds
             self.steps += int(played.records["steps"].sum())
             self._show_progress(scheduler)
-        return episodes
+        return answers
 
     def run_tasks(
         self,
@@ -89,7 +94,7 @@ class Evaluator(ExitStack):
             if isinstance(game, Compiled):
                 game.compile()
         waiting = ((task, function, task, _ignore) for task in tasks)
-        yield from self._start_ray().run(lambda: next(waiting, None), follow)
+        yield from self._start_ray().answers(lambda: next(waiting, None), follow)
 
     def _play_chunks(self, scheduler: ChunkScheduler) -> Iterator[tuple[tuple[Episodes, np.ndarray], Played]]:
         on_ray = self._ray is not None or self._address is not None or (self._workers or 1) > 1
@@ -102,7 +107,7 @@ class Evaluator(ExitStack):
             on_ray = self.play_seconds > _TIMED_SECONDS and saving > _RAY_START_SECONDS
         if not scheduler.missing:
             return
-        setups = {id(each.query.setup): each.query.setup for each in scheduler.episodes}
+        setups = {id(answer.query.setup): answer.query.setup for answer in scheduler.answers}
         code = bundle.pack(list(setups.values())) if self._address else None
         ray = self._start_ray()
         shared = {key: ray.share(setup) for key, setup in setups.items()}
@@ -114,7 +119,7 @@ class Evaluator(ExitStack):
             owner, chunk = scheduler.take(ray.workers)
             return (owner, chunk), *function, shared[id(owner.query.setup)], *owner.arguments(chunk)
 
-        yield from ray.run(next_call, _ignore, queue_ahead=True)
+        yield from ray.answers(next_call, _ignore, queue_ahead=True)
 
     def _start_ray(self) -> pool.Pool:
         if self._ray is None:

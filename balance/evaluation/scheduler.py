@@ -60,9 +60,9 @@ class Episodes:
 class ChunkScheduler:
     """Hands out the episodes that are not yet known, in chunks sized from the time that others took."""
 
-    def __init__(self, episodes: Sequence[Episodes]) -> None:
-        self.episodes, self.total = episodes, sum(len(each.known) for each in episodes)
-        self._queues = {each: _Queue(each) for each in episodes}
+    def __init__(self, answers: Sequence[Episodes]) -> None:
+        self.answers, self.total = answers, sum(len(episodes.known) for episodes in answers)
+        self._queues = {episodes: _Queue(episodes) for episodes in answers}
         self._turns = itertools.cycle(self._queues.values())
 
     @property

@@ -26,16 +26,15 @@ class OpponentFailed(Exception):
 class Simulator:
     """Plays a setup in this process. If the setup names a child process, make it there."""
 
-    def __init__(self, setup: Setup, policy: Policy | None = None) -> None:
-        """`policy` plays in place of the agent's own."""
-        self.setup, game = setup, setup.game
-        agents = (
-            [setup.agent, setup.opponent or game.scripted_agent()] if game.players == 2 else [setup.agent]
-        )
-        self._policies = [policy or policy_of(game, setup.agent), *map(partial(policy_of, game), agents[1:])]
-        for seat, agent in enumerate(agents):
-            if agent.code and game.players == 2:
-                self._policies[seat] = _Attributed(self._policies[seat], all(each.code for each in agents))
+    def __init__(self, setup: Setup) -> None:
+        self.setup, game, agents = setup, setup.game, [setup.agent]
+        if game.players == 2:
+            agents.append(setup.opponent or game.scripted_agent())
+        self._policies = [policy_of(game, agent) for agent in agents]
+        is_code = [agent.code is not None for agent in agents]
+        for seat in range(2) if game.players == 2 else ():
+            if is_code[seat]:
+                self._policies[seat] = _Attributed(self._policies[seat], says_turn=all(is_code))
 
     @contextmanager
     def episode(

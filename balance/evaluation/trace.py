@@ -32,15 +32,16 @@ _NO_TRACE = "unrepeatable"
 def record(game: Game, agent: Agent, values: Values) -> dict[str, np.ndarray]:
     """Each episode's actions and summary. Only a mark if the game does not repeat itself, or mostly fails."""
     simulator, random = Simulator(Setup(game, agent, _MAX_STEPS)), policy_of(game, baseline("random"))
+
+    def choose(episode: Episode) -> Any:
+        return (episode.policy if episode.steps < _SKILLED_STEPS else random).act(episode.observation)
+
     trace: dict[str, np.ndarray] = {}
     for seed in range(_MOST_SEEDS):
         # A game that fails now and then is no reason to lose the agent, so the next seed is tried.
         with suppress(*usercode.FAILURES), simulator.episode(values, seed) as episode:
             random.begin(Seat(episode.env, seed))
-            summary, actions = _play(
-                episode,
-                lambda now: (now.policy if now.steps < _SKILLED_STEPS else random).act(now.observation),
-            )
+            summary, actions = _play(episode, choose)
             trace |= {f"{seed}.summary": summary, f"{seed}.actions": np.array(actions)}
         if len(trace) == 2 * _EPISODES:
             break
@@ -64,7 +65,7 @@ def still_holds(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> 
 def _repeats(games: Mapping[int, tuple[np.ndarray, np.ndarray]], episode: Episode) -> bool:
     actions, before = games[episode.seed]
     script = actions.tolist() if actions.ndim == 1 else actions
-    summary = _play(episode, lambda now: script[now.steps], len(script))[0]
+    summary = _play(episode, lambda _: script[episode.steps], len(script))[0]
     return summary.shape == before.shape and bool(np.allclose(summary, before, rtol=1e-6, atol=1e-4))
 
 

@@ -1,6 +1,7 @@
 """Watching an episode: a new one, or one of a result's."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,8 +54,11 @@ def watch(
 
 
 def _new_episode(request: WatchRequest) -> Replay:
+    assert request.game is not None
     seed = require_episode_seed(request.seed or 0)
-    game, who = kinds.load(str(request.game), request.score), player.load(request.player or "perfect")
+    game = kinds.load(os.fspath(request.game), request.score)
+    who = player.load(request.player or "perfect"),
+    )
     changes = {**who.limits, **limits.checked(game, request.set)}
     game.complete(changes)
     game = game.settled(limits.of_game(changes))
@@ -76,7 +80,7 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
     source, key = result.attrs["game_source"], result["score"].attrs["key"]
     if kinds.is_users(source) and request.game is None:
         raise InputError(f"{path} is of a game that is code. To run it, name it: --game {source}")
-    game = kinds.load(str(request.game or source), key)
+    game = kinds.load(os.fspath(request.game or source), key)
     if game.name != result.attrs["game"]:
         stored_game = result.attrs["game"]
         raise InputError(f"{path} is of {stored_game}, not {game.name}. Leave out --game, or correct it.")

@@ -78,7 +78,7 @@ class ModuleSnapshot:
                 self._watch(value, module)
 
 
-def _members(holder: Any) -> dict[str, Any]:
+def _members(holder: Any) -> dict[str, object]:
     members = {name: value for name, value in vars(holder).items() if not name.startswith(("__", "_abc_"))}
     members = {name: value for name, value in members.items() if not isinstance(value, ModuleType)}
     return members | {"<defaults>": holder.__defaults__} if isinstance(holder, FunctionType) else members

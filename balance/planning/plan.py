@@ -18,9 +18,9 @@ from balance.params import Value, Values, show_all
 from balance.planning import agent_checks
 from balance.planning.game_checks import GameChecks
 from balance.planning.request import Request
-from balance.players import dynamics, limits, player
-from balance.players.player import Player
-from balance.reports import caveats as words
+from balance.players import dynamics, limits
+from balance.players.player import Player, load_all
+from balance.reports.caveats import warn
 from balance.training import lookup
 
 Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each parameter, in order
@@ -70,7 +70,7 @@ class Plan(Scenario):
 
     def evaluating(self) -> Evaluator:
         """Warn of the caveats, and return the evaluator, for a `with` block."""
-        words.warn(*self.caveats)
+        warn(*self.caveats)
         return self.evaluator
 
     def play(self, cells: Sequence[Values], seeds: np.ndarray, store: bool = True) -> Episodes:
@@ -95,14 +95,15 @@ class Plan(Scenario):
         """Whether a capped episode would have scored at least what it did."""
         if self.score != "score":
             return self.score in ("steps", "seconds")
-        known = self.game.score.only_rises
-        return bool(played) and not any(each.fell.any() for each in played) if known is None else known
+        if self.game.score.only_rises is None:
+            return bool(played) and not any(episodes.fell.any() for episodes in played)
+        return self.game.score.only_rises
 
 
 def open_scenario(request: Request) -> Scenario:
     """Load the request's game and players. Raises InputError for whatever is wrong with them."""
     sampled = pick("kind of actions", request.actions, ("deterministic", "sampled")) == "sampled"
-    players = player.load_all(request.players)
+    players = load_all(request.players)
     evaluator = Evaluator(request.command, request.workers, request.ray_address, request.fresh)
     game = kinds.load(request.game, request.score)
     if _path(request) == "compiled" and not isinstance(game, Compiled):
@@ -119,7 +120,7 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     request, players = scenario.request, scenario.players
     fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
     limits_change = len(game_axes) < len(axes) or len(fixed) < len(scenario.fixed)
-    is_limited = limits_change or any(each.limits for each in players)
+    is_limited = limits_change or any(player.limits for player in players)
     game = scenario.game.settled(fixed)
     if is_limited:
         game.require_timed()
@@ -134,11 +135,10 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     if _path(request) == "compiled" and uncompiled:
         raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
     agent_checks.require_playable(setups, fixed | {name: values[0] for name, values in game_axes.items()})
-    for role, agent in [
-        *(("Agent", agent) for agent in agents),
-        *([("Opponent", opponent)] if opponent else []),
-    ]:
-        progress.listener().say(f"{role} {agent.name}: {agent.origin}.")
+    for agent in agents:
+        progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
+    if opponent:
+        progress.listener().say(f"Opponent {opponent.name}: {opponent.origin}.")
     incompetent = agent_checks.no_better_than_random(setups)
     caveats = incompetent + (checks.caveats(agents) if checks else [])
     caveats += [caveat for agent in agents for caveat in agent.caveats]
@@ -159,10 +159,9 @@ def _path(request: Request) -> str | None:
 def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], changed: bool) -> list[Caveat]:
     """One caveat for all the players who have the same reason."""
     caveats: dict[object, Caveat] = {}
-    for each in players:
-        if reason := each.caveat(game.name, [agent.digest for agent in agents], changed):
-            shared = Caveat("not_calibrated", "note", players=[], reason=reason)
-            caveats.setdefault((reason.kind, *reason.facts.values()), shared).facts["players"].append(
-                each.name
-            )
+    for player in players:
+        if reason := player.caveat(game.name, [agent.digest for agent in agents], changed):
+            new = Caveat("not_calibrated", "note", players=[], reason=reason)
+            shared = caveats.setdefault((reason.kind, *reason.facts.values()), new)
+            shared.facts["players"].append(player.name)
     return list(caveats.values())

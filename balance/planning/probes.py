@@ -46,7 +46,8 @@ class Probed:
 
 def all_alike(episodes: Sequence[Probed]) -> bool:
     """Whether they all finished, and were the same step for step."""
-    return all(each.trace == episodes[0].trace and each.trace is not None for each in episodes)
+    traces = {episode.trace for episode in episodes}
+    return len(traces) <= 1 and None not in traces
 
 
 def play(setup: Setup, probes: Sequence[Probe]) -> list[Probed]:

@@ -13,8 +13,8 @@ from balance.seeds import MAX_SEED
 
 _NOT_REPEATED = {"format_version", "workers", "ray_address", "fresh", "out"}  # none changes the answer
 # The order of the flags in a command. Any others follow, and then --allow-pickle.
-_FLAG_ORDER = ("game", "params", "set", "agents", "players", "opponent", "episodes", "max_steps", "seed")
-_FLAG_ORDER += ("actions", "path", "score", "samples", "sampler", "timeout")  # type: ignore[assignment]
+_FLAG_ORDER = ["game", "params", "set", "agents", "players", "opponent", "episodes", "max_steps", "seed"]
+_FLAG_ORDER += ["actions", "path", "score", "samples", "sampler", "timeout"]
 
 
 def _text(name: Any) -> Any:
@@ -72,13 +72,10 @@ class Request(PlayOptions):
         """The command that gives the same answer, wherever it is written and however many workers play."""
         fields = type(self).model_fields
         names = [name for name in (*_FLAG_ORDER, *fields) if name in fields and name not in _NOT_REPEATED]
-        arguments = {name: getattr(self, name) for name in sorted(names, key="allow_pickle".__eq__)}
-        changed = {name: value for name, value in arguments.items() if not _is_default(fields[name], value)}
+        names.sort(key=lambda name: name == "allow_pickle")
+        arguments = {name: getattr(self, name) for name in names}
+        changed = {name: value for name, value in arguments.items() if value != fields[name].default}
         return command_line(self.command, **changed | overrides)
-
-
-def _is_default(field: Any, value: Any) -> bool:
-    return not isinstance(value, dict) and value == field.default
 
 
 def with_files_beside(path: Path, values: Any) -> Any:

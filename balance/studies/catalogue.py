@@ -1,5 +1,6 @@
 """What there is to know about a game before sweeping it."""
 
+import os
 from typing import Any, TypedDict
 
 from balance import builtin, files, kinds
@@ -32,7 +33,7 @@ class Description(TypedDict):
 @child.closing()
 def games(game: files.PathLike | None) -> list[Description]:
     """A description of that game, or of each built-in one."""
-    return [_describe(kinds.load(str(name))) for name in ([game] if game else builtin.names())]
+    return [_describe(kinds.load(os.fspath(name))) for name in ([game] if game else builtin.names())]
 
 
 def _describe(game: Game) -> Description:

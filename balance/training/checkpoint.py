@@ -7,6 +7,7 @@ from typing import Any
 import safetensors
 import safetensors.torch
 import torch
+from stable_baselines3.common.running_mean_std import RunningMeanStd
 
 from balance import files
 from balance.agents.network import Network, under
@@ -31,7 +32,7 @@ class History:
     past: list[Network] = field(default_factory=list)  # its earlier selves, in a game for two
 
 
-def _running_means(model: Any) -> dict[str, Any]:
+def _running_means(model: Any) -> dict[str, RunningMeanStd]:
     normaliser = model.get_vec_normalize_env()
     if normaliser is None:
         return {}

@@ -37,7 +37,8 @@ def caveats(job: Job) -> list[Caveat]:
         return [Caveat("recipe_unchecked", "note", recipe=recipe.name, error=errors[0].rstrip("."))]
     if not (rewards := [reward for rollout in rollouts for reward in rollout.rewards[:-1]]):
         return []
-    step_cost, longest = -float(np.quantile(rewards, _GOOD_STEP)), max(len(each.rewards) for each in rollouts)
+    step_cost = -float(np.quantile(rewards, _GOOD_STEP))
+    longest = max(len(rollout.rewards) for rollout in rollouts)
     gamma = job.settings.sb3.get("gamma", 0.99)
     if step_cost <= 0 or not isinstance(gamma, int | float) or not 0 <= gamma <= 1:
         return []
@@ -70,7 +71,8 @@ def _failures(game: Game, rollouts: list[_Rollout], usual_reward: float) -> list
     # With no word on what a win is, an ending is bad if it is penalised, or if lasting longer scores more.
     lengths, scores = np.array([(len(rollout.rewards), rollout.score) for rollout in rollouts]).T
     lasting_pays = np.ptp(lengths) and np.ptp(scores) and np.corrcoef(lengths, scores)[0, 1] > 0.5
-    return [each for each in ended if lasting_pays or each.rewards[-1] < usual_reward - abs(usual_reward) / 2]
+    penalty = usual_reward - abs(usual_reward) / 2
+    return [rollout for rollout in ended if lasting_pays or rollout.rewards[-1] < penalty]
 
 
 def _rollout(recipe: Recipe, changes: Values, episode: Episode) -> _Rollout:

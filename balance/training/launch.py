@@ -8,7 +8,7 @@ from pathlib import Path
 
 from balance import files, kinds, progress
 from balance.errors import BalanceError, RunError
-from balance.evaluation.evaluator import Evaluator
+from balance.evaluation.evaluator import Evaluator, most_workers
 from balance.game.protocol import Game
 from balance.isolation import child
 from balance.reports.caveats import warn
@@ -37,7 +37,7 @@ def train(
 
 def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
     """Train each job that is not done, resuming any that was interrupted."""
-    workers = Evaluator("train", workers).most_workers
+    workers = most_workers(workers)
     for job in jobs:
         require_free(job)
     for job in jobs:

@@ -48,7 +48,8 @@ class AgentFinder:
         if not 1 <= len(names) <= _MAX_AGENTS:
             raise InputError(f"Give from 1 to {_MAX_AGENTS} agents, not {len(names)}.")
         # All are looked up first, so that a wrong name is refused before any training.
-        agents = [each if isinstance(each, Agent) else _train(each) for each in list(map(self._find, names))]
+        agents_or_jobs = [self._find(name) for name in names]
+        agents = [_train(entry) if isinstance(entry, job.Job) else entry for entry in agents_or_jobs]
         for agent in agents:
             if self.sampled and agent.network and not agent.can_sample:
                 warn(Caveat("cannot_sample", agent=agent.name))

@@ -227,7 +227,7 @@ def _damaged(path: Path) -> InputError:
     return InputError(f"{path} is damaged, or is not a stable-baselines3 agent. {fix}")
 
 
-def _zoo_config(path: Path) -> dict[str, Any]:
+def _zoo_config(path: Path) -> dict[str, object]:
     try:
         tree = yaml.load(files.read_text(path), yaml.BaseLoader)  # builds only text, lists and dicts
         return tree if isinstance(tree, dict) else dict(tree[0])

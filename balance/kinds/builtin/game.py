@@ -49,6 +49,7 @@ class BuiltinGame(Definition, Game, Compiled, Copyable):
 
     @property
     def fingerprint(self) -> str:
+        """A digest of the game's code and levels, but for its drawing."""
         paths = sorted(path for path in self.folder.glob("*.py") if path.name != "draw.py")
         paths += sorted(self.folder.glob("levels/**/*.txt"), key=Path.as_posix)
         sources = [path.read_text(encoding="utf-8") for path in paths]
@@ -69,6 +70,7 @@ class BuiltinGame(Definition, Game, Compiled, Copyable):
         return baseline("scripted")
 
     def baseline_policy(self, agent: Agent) -> Policy:
+        """The scripted player, or random play, exactly as the compiled path plays them."""
         return _ScriptedPolicy() if agent.kind == "scripted" else _KeyedRandomPolicy()
 
     def compile(self) -> None:
@@ -78,6 +80,7 @@ class BuiltinGame(Definition, Game, Compiled, Copyable):
         return (LimitedBatch if limits.bind(cell) else Batch)(self, cell, size)
 
     def forecaster(self, seat: Seat, cell: Values) -> StateForecaster:
+        """A forecaster that plays on a copy of the episode's state."""
         _compile_forecast(self)
         return StateForecaster(seat.env.batch, cell, seat.seed, seat.number)
 

@@ -146,7 +146,7 @@ def _kept(game: Any, name: str) -> Any:
     return getattr(game, name, getattr(game, f"_{name}", None))
 
 
-def _tables(arguments: Mapping[str, Any], game: Any) -> dict[str, Any]:
+def _tables(arguments: Mapping[str, Any], game: Any) -> dict[str, object]:
     """Arguments that hold several values or an Enum, with what the game fills in for itself."""
     tables = {}
     for name, passed in arguments.items():

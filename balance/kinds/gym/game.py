@@ -57,6 +57,7 @@ class GymGame(Game, UserCode):
 
     @property
     def fingerprint(self) -> str:
+        """A digest of the game's code, and of all in its spec that bears on play."""
         wording = {"title", "score_unit", "timeout", "presets", "win_score"}
         spec = self.source.spec.model_dump(exclude=wording, exclude_defaults=True)
         facts = json.dumps([self.code_digest, spec, self.overrides, self.score_key], default=str)
@@ -64,6 +65,7 @@ class GymGame(Game, UserCode):
 
     @contextmanager
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
+        """A new env, with each value put where its binding says until the block ends."""
         source = self.source
         bound = [(self.bindings[name], value) for name, value in {**self.overrides, **values}.items()]
         arguments: Arguments = pickle.loads(self.pickled_arguments)
@@ -93,6 +95,7 @@ class GymGame(Game, UserCode):
         return (_PlacedEpisode if self.place else _GymEpisode)(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
+        """Import the game anew if its modules have changed, and seed the global generators."""
         was_changed = SNAPSHOT.restore(partial(build.home_modules, self.source))
         seed_globals(seed)
         return was_changed
@@ -101,6 +104,7 @@ class GymGame(Game, UserCode):
         return "score"  # `--score` chose the `score_key` when the game was loaded
 
     def scripted_agent(self) -> Agent:
+        """The bot that the spec names."""
         if not self.source.spec.scripted:
             return super().scripted_agent()
         bot = bots.load(self.source.spec.scripted, self.source.root, self.process)
