@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from balance import usercode
-from balance.errors import RunError
+from balance.errors import InputError, RunError
 from balance.evaluation.setup import Played, Setup, failure_record
 from balance.evaluation.simulator import OpponentFailed, Simulator
 from balance.game.episode import Episode, NotFinite
@@ -126,11 +126,14 @@ def _inspected(
     simulator: Simulator, cell: Values, seeds: Sequence[int], function: Callable[[Episode], Any], steps: float
 ) -> Iterator[tuple[Any, str]]:
     for seed in seeds:
+        episode = None
         try:
             with simulator.episode(cell, seed) as episode:
                 outcome = function(episode), ""
             steps -= episode.steps
         except usercode.FAILURES as error:
+            if episode is None and isinstance(error, InputError):  # the game refuses these values
+                raise
             outcome = None, explain(error)
         yield outcome
         if steps <= 0:

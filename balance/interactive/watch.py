@@ -57,8 +57,7 @@ def _new_episode(request: WatchRequest) -> Replay:
     assert request.game is not None
     seed = require_episode_seed(request.seed or 0)
     game = kinds.load(os.fspath(request.game), request.score)
-    who = player.load(request.player or "perfect"),
-    )
+    who = player.load(request.player or "perfect")
     changes = {**who.limits, **limits.checked(game, request.set)}
     game.complete(changes)
     game = game.settled(limits.of_game(changes))
