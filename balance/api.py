@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from balance.interactive.replay import Ending
     from balance.studies.catalogue import Description
+    from balance.studies.review.review import ReviewResult
     from balance.studies.tune.design import DesignResult
     from balance.studies.tune.finals import TrainingResult
 
@@ -138,7 +139,7 @@ def review(
     fresh: bool = False,
     workers: int | None = None,
     out: PathLike | None = None,
-) -> dict[str, Any]:
+) -> ReviewResult:
     """Write one page on a game's balance, and return its path, under `report`, with its findings.
 
     `params` names the parameter that sets the difficulty, and its range, if the presets do not.

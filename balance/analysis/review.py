@@ -59,7 +59,7 @@ class Axis:
 class Clip:
     """A replay of the end of one episode."""
 
-    title: str
+    is_worst: bool  # or else typical
     record: np.void
     seed: int
     gif: bytes
@@ -85,6 +85,21 @@ class Peer:
     algorithm: str
     training_seed: int
     records: np.ndarray  # by preset
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a review was made."""
+
+    command: str
+    agent: str
+    agent_origin: str
+    players: Mapping[str, str]  # the limits of each
+    normal: Values
+    episodes: int  # at each value
+    max_steps: int
+    steps: int
+    seconds: float
 
 
 @dataclass
@@ -113,14 +128,13 @@ class ReviewData:
     clips: list[Clip] = field(default_factory=list)
     maps: Sequence[Mapping[str, Any]] = field(default_factory=list)  # of the hardest levels
     opponent: str = ""
-    no_clips: str = ""  # why there are none
+    drawing_error: str = ""  # that left it without clips
     stall: Stall | None = None
-    stalls_checked: str = ""  # why they could not be, if so
+    stalls_unchecked: Caveat | None = None  # why, if they could not be looked for
     tuned: Line | None = None  # an agent fine-tuned at this one value
     is_trained: bool = True  # or else the agent is a bot
     is_incompetent: bool = False
-    warnings: list[str] = field(default_factory=list)
-    facts: dict[str, str] = field(default_factory=dict)
+    caveats: list[Caveat] = field(default_factory=list)
 
     @property
     def normal(self) -> int:

@@ -41,6 +41,9 @@ SENTENCES = {
     "lists the same wrappers, it sees another game than it learned.",
     "cannot_sample": "The agent {agent} has no odds to sample from, so it plays deterministically.",
     "agent_skipped": "Passing over an agent. {error}",
+    "rewards_unknown": "this agent was not trained here, so its rewards are not known",
+    "users_reward_terms": "it learnt from reward terms of your own",
+    "replay_failed": "the game failed when its episodes were played again, with {error}",
     # Of training
     "pays_for_ending": "The recipe {recipe} pays the agent for ending its episode early. Most steps cost "
     "{step_cost:.3g} or more, which over {steps:,} steps comes to {staying_cost:.3g} as the agent weighs "

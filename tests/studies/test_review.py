@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from balance.agents.network import Layer, Network
 from balance.analysis import cliffs, hazard, sensitivity, summary, variance
 from balance.evaluation.setup import Setup
 from balance.kinds.builtin import compiled
-from balance.studies.review import stalls
+from balance.studies.review import review, stalls
 from balance.training import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
@@ -271,6 +272,39 @@ def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys, monkeypat
         toys / "game.toml", {"noise": "0.05:50"}, agents=f"{toys}/bot.py:act", episodes=60, workers=1
     )
     assert re.search("collapses at noise .* is no second opinion", found["findings"]["whose"])
+
+
+def test_the_recorded_command_keeps_every_flag_and_parses_back_to_the_same_request(cli, monkeypatch):
+    requests = []
+    monkeypatch.setattr(review, "review", lambda request: requests.append(request) or {})
+    options = {"score": "coins", "fine_tune": True, "allow_pickle": True, "win_score": 5, "max_steps": 900}
+    who = {"agents": ["a b.zip", "ppo"], "players": ["novice"], "opponent": "random", "seed": 3}
+    balance.review("my game.toml", {"gap": "90:200"}, set={"gravity": "0.4"}, episodes=30, **who, **options)
+    _, *words = shlex.split(requests[0].repeat_command(30))
+    assert {"--score", "--fine-tune", "--allow-pickle"} <= set(words)
+    cli(*words, "--json")
+    assert requests[1] == requests[0]
+
+
+def test_a_crash_while_looking_for_stalls_is_not_a_check_that_passed(toys, monkeypatch):
+    broken, load, worst = Path("broken").resolve(), lookup.bots.load, stalls.worst
+    (toys / "fragile.py").write_text(
+        "import os\nfrom toys import Guess\n"
+        "class Fragile(Guess):\n"
+        "    def step(self, action):\n"
+        f"        assert not os.path.exists({str(broken)!r}), 'worn out'\n"
+        "        return super().step(action)\n"
+    )
+    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+    monkeypatch.setattr(lookup.bots, "load", lambda *args: replace(load(*args), recipe=(("score", 1.0),)))
+    monkeypatch.setattr(stalls, "worst", lambda *args: broken.touch() or worst(*args))
+    game, agent = f"{toys}/fragile.py:Fragile", f"{toys}/bot.py:act"
+    result = balance.review(game, {"noise": "0:1"}, agents=agent, episodes=10, workers=1)
+    page = result["report"].read_text("utf-8")
+    assert re.search("training reward.*Not checked.*were played again, with .*worn out", page)
+    passed, unmade = page.count("✓ Yes"), page.count("Not checked")
+    tally = f"{passed} of 5 checks on this review pass, and {unmade} could not be made."
+    assert result["findings"]["trust"].startswith(tally)
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "rppo"])

@@ -3,8 +3,8 @@
 import numpy as np
 
 from balance.analysis import summary
-from balance.analysis.review import ReviewData
-from balance.reports import words
+from balance.analysis.review import Provenance, ReviewData
+from balance.reports import caveats, words
 from balance.reports.page import Section
 from balance.reports.review import causes, cliff, difficulty, endings, trust
 
@@ -20,11 +20,12 @@ _QUESTIONS = {
 }
 
 
-def sections(review: ReviewData) -> list[Section]:
+def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
     """Return the opening, with its warnings and headlines, then a section for each question."""
     with summary.quiet_about_nan():
         answers = {topic: ask(review) for topic, ask in _QUESTIONS.items()}
-        warnings = [*trust.skill_warnings(review), *review.warnings]
+        warnings = [*trust.skill_warnings(review), *caveats.sentences(review.caveats)]
+    answers["Trust"].facts = trust.facts(provenance)
     scores = np.concatenate([line.records["score"].ravel() for line in review.lines.values()])
     if failed := int(np.isnan(scores).sum()):
         warnings.append(

@@ -31,7 +31,7 @@ def section(review: ReviewData) -> Section:
     curves = {name: _curve(review, records) for name, records in normal.items()}
     places = list(map(maps.chart, review.maps))
     places = places or _failure_map(review, review.attempts.get(main, normal[main]).ravel())
-    notes = [f"There are no replays: {review.no_clips}"] if review.no_clips else []
+    notes = [f"There are no replays: {review.drawing_error}"] if review.drawing_error else []
     if not review.game.place:
         notes.append("For a map of where players fail, add `place` to the game's spec.")
     key = "One game in ten is shorter than a short one, and one in ten longer than a long one."
@@ -58,7 +58,8 @@ def _short_typical_long(curve: Curve) -> list[float]:
 def _picture(review: ReviewData, clip: Clip) -> Picture:
     score = words.number(clip.record["score"])
     length = phrases.length(review, float(review.lengths(np.array(clip.record))))
-    return Picture(clip.gif, f"{clip.title}: the end of it. Score {score} after {length}.", clip.command)
+    title = "The worst game" if clip.is_worst else "A typical game"
+    return Picture(clip.gif, f"{title}: the end of it. Score {score} after {length}.", clip.command)
 
 
 def _endings(review: ReviewData, records: np.ndarray) -> pd.Series:

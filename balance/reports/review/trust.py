@@ -1,15 +1,18 @@
 """Whether the rest of the review can be believed."""
 
 import itertools
+from datetime import UTC, datetime
 from typing import Literal
 
 import numpy as np
 
 from balance.analysis import hazard, summary
-from balance.analysis.review import Peer, ReviewData
+from balance.analysis.review import Peer, Provenance, ReviewData
+from balance.params import show_all
 from balance.reports import caveats, words
 from balance.reports.page import Check, Section
 from balance.reports.review import charts, phrases
+from balance.version import __version__
 
 _APART = 0.3  # of the way from random play to the better agent
 _NEAR = 0.7  # of the way from random play to the scripted player
@@ -50,8 +53,20 @@ def section(review: ReviewData) -> Section:
         charts=[charts.at_presets(review, by_name, "Agents that learnt separately", note)]
         if peers[1:]
         else [],
-        facts=review.facts,
     )
+
+
+def facts(source: Provenance) -> dict[str, str]:
+    """Return the lines on how the review was made, by label."""
+    now, cap = datetime.now(UTC).isoformat(timespec="seconds"), f"{source.max_steps:,} steps"
+    return {
+        "Command": source.command,
+        "Agent": f"{source.agent}: {source.agent_origin}",
+        **{f"Player {name}": limits for name, limits in source.players.items()},
+        "Normal": show_all(source.normal) or "the game's defaults",
+        "Episodes": f"{source.episodes:,} at each value, on the same seeds, of at most {cap}",
+        "Run": f"{source.steps:,} steps in {source.seconds:.0f} s, by balance {__version__}; {now}",
+    }
 
 
 def skill_warnings(review: ReviewData) -> list[str]:
@@ -121,8 +136,8 @@ def _agreement(review: ReviewData, question: str, peers: list[Peer], flags: str)
 
 def _reward_farming(review: ReviewData) -> Check:
     question = "Does it play to score, and not to farm its training reward?"
-    if review.stalls_checked:
-        return Check(question, None, f"Not known: {review.stalls_checked}.")
+    if review.stalls_unchecked:
+        return Check(question, None, f"Not known: {caveats.sentence(review.stalls_unchecked)}.")
     if (stall := review.stall) is None:
         text = "In its slowest games it was never paid for a long stretch without scoring."
         return Check(question, True, text)

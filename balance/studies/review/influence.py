@@ -15,15 +15,17 @@ from balance.planning import probes
 from balance.planning.plan import Plan
 from balance.seeds import sweep_seeds
 
-SPREAD = 0.2  # each way
-MAX_PARAMETERS = 24
+_SPREAD = 0.2  # each way
+_MAX_PARAMETERS = 24
 _STEPS = {"compiled": 120_000_000, "general": 600_000}  # that it may spend
 _STEPS_TO_MAKE = 30
 _BLOCKS, _EPISODES = (16, 512), (2, 16)  # fewest and most
 
 
 @dataclass(frozen=True)
-class Design:
+class SensitivityDesign:
+    """The parameters to vary, their ranges, and how much to play."""
+
     params: list[Param]
     ranges: dict[str, tuple[float, float]]
     untested: list[str]
@@ -32,49 +34,41 @@ class Design:
     steps: float  # that it will take, about
 
 
-def plan(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -> Design:
-    """`effort` is the share of the usual budget to spend."""
+def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -> SensitivityDesign:
+    """Return a design that spends the share `effort` of the usual budget of steps."""
     game = plan.game
     normal = {**game.normal, **plan.fixed}
     candidates = [param for param in game.params if param.name in normal]
-    if not any(
-        _is_number(normal[param.name]) for param in candidates
-    ):  # then its attributes are all there is
+    if not any(_is_number(normal[param.name]) for param in candidates):  # then try its attributes
         candidates = list(game.params)
     ranges: dict[str, tuple[float, float]] = {}
     for param in candidates:
         # One that sets the scale of the score would seem to matter most.
         value = None if param.name == game.score.limit else normal.get(param.name, param.default)
-        if (
-            _is_number(value)
-            and len(ranges) < MAX_PARAMETERS
-            and (found := _range(plan, param, float(value)))
-        ):
-            ranges[param.name] = found
+        if not _is_number(value) or len(ranges) == _MAX_PARAMETERS:
+            continue
+        if span := _range(plan, param, float(value)):
+            ranges[param.name] = span
     params = [game.param(name) for name in ranges]
     # In a user's game, making it and a limited player's practice at each point cost as much as many steps.
     is_general = plan.path == "general"
     per_episode = mean_steps + _STEPS_TO_MAKE * is_general
     per_point = practice.STEPS * (is_limited and not isinstance(game, Copyable))
     per_block = effort * _STEPS[plan.path] / (len(params) + 2)
-    blocks = int(
-        np.clip(2 ** math.floor(math.log2(per_block / (per_point + _EPISODES[0] * per_episode))), *_BLOCKS)
-    )
+    affordable = per_block / (per_point + _EPISODES[0] * per_episode)
+    blocks = int(np.clip(2 ** math.floor(math.log2(affordable)), *_BLOCKS))
     episodes = int(np.clip((per_block / blocks - per_point) // per_episode, *_EPISODES))
     steps = blocks * (len(params) + 2) * (per_point + episodes * mean_steps) * bool(params)
-    return Design(
-        params, ranges, [one.name for one in candidates if one.name not in ranges], blocks, episodes, steps
-    )
+    untested = [param.name for param in candidates if param.name not in ranges]
+    return SensitivityDesign(params, ranges, untested, blocks, episodes, steps)
 
 
 def _is_number(value: object) -> TypeGuard[float]:
-    return (
-        isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value) and value != 0
-    )
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 < abs(value) < math.inf
 
 
 def _range(plan: Plan, param: Param, normal: float) -> tuple[float, float] | None:
-    reach = max(round(SPREAD * abs(normal)), 1) if param.is_whole else SPREAD * abs(normal)
+    reach = max(round(_SPREAD * abs(normal)), 1) if param.is_whole else _SPREAD * abs(normal)
     low, high = max(normal - reach, param.low), min(normal + reach, param.high)
     low = normal if low == 0 else low  # none of a thing is another game
     if isinstance(plan.game, UserCode):  # one agent cannot play both sizes of an observation
@@ -87,13 +81,13 @@ def _range(plan: Plan, param: Param, normal: float) -> tuple[float, float] | Non
     return (low, high) if low < high else None
 
 
-def play(plan: Plan, design: Design, limits: Values) -> sensitivity.Sensitivity:
+def play(plan: Plan, design: SensitivityDesign, limits: Values) -> sensitivity.Sensitivity:
+    """Play the design with a player's `limits`, and return how much each parameter matters."""
     if not design.params:
         return sensitivity.Sensitivity([], [])
     points = sensitivity.design(len(design.params), design.blocks, plan.request.seed)
-    cells = [
-        {**limits, **plan.fixed, **_cell(design, point)} for point in points.reshape(-1, len(design.params))
-    ]
+    flat = points.reshape(-1, len(design.params))
+    cells = [{**limits, **plan.fixed, **_cell(design, point)} for point in flat]
     pairs = sweep_seeds(plan.request.seed, 2 * design.blocks * design.episodes).reshape(design.blocks, 2, -1)
     seeds = pairs[:, [0] * (len(design.params) + 1) + [1]].reshape(len(cells), -1)
     fits = np.array([plan.allows(cell) for cell in cells])
@@ -103,11 +97,10 @@ def play(plan: Plan, design: Design, limits: Values) -> sensitivity.Sensitivity:
     return sensitivity.analyse(list(design.ranges), points, scores.reshape(*points.shape[:2], -1))
 
 
-def _cell(design: Design, point: np.ndarray) -> dict[str, Value]:
+def _cell(design: SensitivityDesign, point: np.ndarray) -> dict[str, Value]:
     cell: dict[str, Value] = {}
     for param, share in zip(design.params, point.tolist(), strict=True):
         low, high = design.ranges[param.name]
-        cell[param.name] = (
-            int(low + share * (high - low + 1) // 1) if param.is_whole else low + share * (high - low)
-        )
+        offset = share * (high - low + param.is_whole)
+        cell[param.name] = int(low + offset // 1) if param.is_whole else low + offset
     return cell

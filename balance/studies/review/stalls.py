@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from balance.analysis.review import Stall
+from balance.caveats import Caveat
 from balance.envs.recipes import Recipe
 from balance.evaluation import general
 from balance.evaluation.setup import Setup
@@ -14,10 +15,7 @@ from balance.game.episode import Episode
 from balance.params import Values
 
 _EPISODES, _MAX_STEPS = 4, 8000
-_LONG, _SHORTEST = (
-    6,
-    100,
-)  # a stall is this many times the usual wait for a point, and this many steps at least
+_LONG, _SHORTEST = 6, 100  # a stall lasts this many usual waits for a point, and at least this many steps
 
 
 class _Stretch(NamedTuple):
@@ -30,37 +28,38 @@ class _Stretch(NamedTuple):
     seed: int
 
 
-def unknowable(setup: Setup) -> str:
-    """Why the question cannot be asked of this agent, if it cannot."""
+def why_uncheckable(setup: Setup) -> Caveat | None:
+    """Return why this agent's rewards cannot be worked out, or None if they can."""
     if not setup.agent.recipe:
-        return "this agent was not trained here, so its rewards are not known"
-    if not {name for name, _ in setup.agent.recipe} <= set(setup.game.terms):
-        return "it learnt from reward terms of your own"
-    return ""
+        return Caveat("rewards_unknown", "note")
+    is_known = {name for name, _ in setup.agent.recipe} <= set(setup.game.terms)
+    return None if is_known else Caveat("users_reward_terms", "note")
 
 
 def worst(
     setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray
-) -> tuple[Stall | None, list[str]]:
-    """The best-paid stall in a few slow episodes and a usual one, and the errors of any that failed."""
+) -> tuple[Stall | None, Caveat | None]:
+    """Replay a few slow episodes and a usual one. Return the best-paid stall, or why the check failed."""
+    if caveat := why_uncheckable(setup):
+        return None, caveat
     scored = np.flatnonzero(np.isfinite(records["score"]))
-    pace = (records["score"][scored] - records["score"][scored].min() + 1) / records["steps"][scored].clip(
-        _SHORTEST
-    )
-    pace[records["steps"][scored] < _SHORTEST] = np.inf
+    scores, lengths = records["score"][scored], records["steps"][scored]
+    pace = (scores - scores.min() + 1) / lengths.clip(_SHORTEST)
+    pace[lengths < _SHORTEST] = np.inf
     order = scored[np.argsort(pace, kind="stable")]
     chosen = seeds[np.unique([*order[: _EPISODES - 1], *order[len(order) // 2 :][:1]]).astype(int)].tolist()
     short = replace(setup, max_steps=min(setup.max_steps, _MAX_STEPS))
     follow = partial(_stretches, Recipe("", dict(setup.agent.recipe)), changes)
     episodes, errors = general.inspect_episodes(short, changes, chosen, follow)
     stretches = [stretch for episode in episodes for stretch in episode]
-    usual = [(one.steps, one.reward) for one in stretches if one.scores]
+    usual = [(part.steps, part.reward) for part in stretches if part.scores]
     steps, reward = np.median(usual, axis=0).tolist() if usual else (0.0, 0.0)
     # Pay for coming nearer stops once the agent is near. Farming is pay that keeps coming.
-    long = [one for one in stretches if one.steps >= max(_LONG * steps, _SHORTEST) and not one.scores]
-    paid = [one for one in long if one.late_reward > max(reward, 0.0) / 2]
-    most = max(paid, key=lambda one: one.reward, default=None)
-    return most and Stall(most.steps, most.reward, steps, reward, most.seed), errors
+    long = [part for part in stretches if part.steps >= max(_LONG * steps, _SHORTEST) and not part.scores]
+    paid = [part for part in long if part.late_reward > max(reward, 0.0) / 2]
+    if most := max(paid, key=lambda part: part.reward, default=None):
+        return Stall(most.steps, most.reward, steps, reward, most.seed), None
+    return None, Caveat("replay_failed", error=errors[0]) if errors else None
 
 
 def _stretches(recipe: Recipe, changes: Values, episode: Episode) -> list[_Stretch]:

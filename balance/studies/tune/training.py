@@ -23,7 +23,7 @@ from balance.planning.game_checks import GameChecks
 from balance.planning.plan import Axes, Scenario, open_scenario
 from balance.players import player
 from balance.seeds import sweep_seeds
-from balance.studies.review import layout
+from balance.studies.review.grid import choose_grid
 from balance.studies.tune import space
 from balance.studies.tune.request import TunePlayRequest, TuneRequest
 from balance.studies.tune.store import StudyStore, open_store
@@ -115,7 +115,7 @@ class TrainingProblem:
         for name, values in axes.items():
             if self.game.param(name).is_numeric:
                 return [{name: value} for value in values]
-        grid = layout.chosen(scenario, {}, 5)
+        grid = choose_grid(scenario, {}, 5)
         return [{grid.param.name: value} for value in grid.values] if grid else []
 
     def open_store(self) -> AbstractContextManager[StudyStore]:

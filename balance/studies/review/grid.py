@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from balance.analysis.review import PRESETS
 from balance.errors import InputError
 from balance.params import Param, Value, Values, parse_range
 from balance.planning.plan import Scenario
@@ -15,7 +16,9 @@ _APART = 0.07  # of a value; two nearer than this are one
 
 
 @dataclass(frozen=True)
-class Layout:
+class Grid:
+    """The parameter that a review follows, and the values and presets at which it is played."""
+
     param: Param
     normal: float
     values: list[Value]
@@ -23,31 +26,32 @@ class Layout:
     easy: float | None  # if the presets say which way is easier
 
 
-def chosen(scenario: Scenario, given: Mapping[str, Any], count: int) -> Layout | None:
-    """From the parameter that the user names, or the first that the presets change. None if neither says."""
+def choose_grid(scenario: Scenario, params: Mapping[str, Any], count: int) -> Grid | None:
+    """Return the grid of the parameter named, or else of the first that presets change, or else None."""
     game = scenario.game
-    if len(given) > 1:
+    if len(params) > 1:
         raise InputError(
             "A review follows one parameter, and looks at all the others by itself. Give one --param."
         )
-    if given:
-        ((name, span),) = given.items()
-        return around(scenario, game.param(name), count, span)
+    if params:
+        ((name, span),) = params.items()
+        return grid_around(scenario, game.param(name), count, span)
     changed = [name for row in game.presets.values() for name in row if row[name] != game.param(name).default]
     numeric = [game.param(name) for name in changed if game.param(name).is_numeric]
-    return around(scenario, numeric[0], count) if numeric else None
+    return grid_around(scenario, numeric[0], count) if numeric else None
 
 
-def around(scenario: Scenario, param: Param, count: int, span: Any = None) -> Layout:
+def grid_around(scenario: Scenario, param: Param, count: int, span: Any = None) -> Grid:
+    """Return about `count` values on both sides of Normal, and the presets' values."""
     game, name = scenario.game, param.name
     normal = scenario.fixed.get(name, param.default)
     if not isinstance(normal, int | float) or isinstance(normal, bool):
         raise InputError(
             f"{name} has no number as its Normal value. Add --set {name} VALUE, or choose another."
         )
-    own = {label.capitalize(): row for label, row in game.presets.items() if label != "normal"}
-    own = own if any(name in row for row in own.values()) else {}
-    anchors = [normal, *(float(row[name]) for row in own.values() if name in row)]
+    named = {label.capitalize(): row for label, row in game.presets.items() if label != "normal"}
+    named = named if any(name in row for row in named.values()) else {}
+    anchors = [normal, *(float(row[name]) for row in named.values() if name in row)]
     doubled = [normal / 2, normal * 2] if normal > 0 else []
     if span is not None:
         low, high, _ = parse_range(param, span, game.presets)
@@ -63,32 +67,30 @@ def around(scenario: Scenario, param: Param, count: int, span: Any = None) -> La
     values: list[Value] = []
     within = [value for value in doubled if low <= value <= high]
     for rank, wanted in enumerate([*anchors, *within, *(float(f"{value:.2g}") for value in spaced)]):
-        value = playable(scenario, param, wanted)
+        value = playable_value(scenario, param, wanted)
         apart = _APART * abs(wanted) * (rank >= len(anchors))
         if value is not None and all(abs(float(value) - float(other)) > apart for other in values):
             values.append(value)
     if len(values) < 2:
         raise InputError(f"{name} has no other value that can be played. Choose another --param.")
     presets: dict[str, Values]
-    if own:
-        presets = {
-            label: own.get(label, {}) for label in ("Easy", "Normal", "Hard") if label in (*own, "Normal")
-        }
-        easy = own["Easy"].get(name) if "Easy" in own else None
+    if named:
+        labels = [label for label in PRESETS if label in named or label == "Normal"]
+        presets = {label: named.get(label, {}) for label in labels}
+        easy = named["Easy"].get(name) if "Easy" in named else None
         if easy is None or easy == normal:
-            harder = float(own.get("Hard", {}).get(name, normal))
+            harder = float(named.get("Hard", {}).get(name, normal))
             easy = None if harder == normal else max(values) if harder < normal else min(values)
     else:
         near = [min(values, key=lambda value: abs(float(value) - end)) for end in within or (low, high)]
         sides = {f"{name} {value:g}": {name: value} for value in near if value != normal}
-        presets = dict(
-            sorted({**sides, "Normal": {}}.items(), key=lambda pair: float(pair[1].get(name, normal)))
-        )
+        sides["Normal"] = {}
+        presets = dict(sorted(sides.items(), key=lambda pair: float(pair[1].get(name, normal))))
         easy = None
-    return Layout(param, float(normal), sorted(values), presets, None if easy is None else float(easy))
+    return Grid(param, float(normal), sorted(values), presets, None if easy is None else float(easy))
 
 
-def playable(scenario: Scenario, param: Param, wanted: float) -> Value | None:
-    """That value as the parameter takes it, unless the game would refuse it."""
+def playable_value(scenario: Scenario, param: Param, wanted: float) -> Value | None:
+    """Return `wanted` in the parameter's type, or None if the game would refuse it."""
     value = round(wanted) if param.is_whole else float(wanted)
     return value if param.low <= value <= param.high and scenario.allows({param.name: value}) else None
