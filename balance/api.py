@@ -262,7 +262,7 @@ def tune(
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> TrainingResult | DesignResult:
-    """Run an Optuna study of an agent's training or, names `targets`, of the game's `params`.
+    """Run an Optuna study of an agent's training or, given `targets`, of the game's `params`.
 
     Arguments override those of a TOML `spec`. Returns the paths of the study and its report, with the
     `winner` and its `settings` and `agent`, or the `designs`.
@@ -373,7 +373,7 @@ def watch(
 ) -> Ending:
     """Show an agent's episode in a window, or write it to the GIF `out`, and return how it ended.
 
-    With `result`, replay that file's episode with this `seed` at the swept values names in `set`.
+    With `result`, replay that file's episode with this `seed` at the swept values given in `set`.
     """
     from balance.interactive.watch import WatchRequest, watch
 

@@ -85,7 +85,7 @@ class _Child:
             if kind == "silence":
                 silence += _BEAT_SECONDS  # counted, not read off a clock, so that a closed laptop is no hang
                 if silence > state["timeout"]:
-                    raise Lost(True, f"no step finished within {state['patience']:g} s", state["turn"])
+                    raise Lost(True, f"no step finished within {state['timeout']:g} s", state["turn"])
                 continue
             silence = 0.0
             heartbeat.count += 1  # in case this process is itself a child

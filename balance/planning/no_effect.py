@@ -23,7 +23,7 @@ class NoEffect:
         self._axes, self._fixed = axes, fixed
 
     def caveats(self, by_value: Mapping[str, Sequence[Probed]]) -> list[Caveat]:
-        """The caveats. `by_value` has a short random episode at each value of each parameter."""
+        """A caveat for values without effect. `by_value` has a short random episode at each swept value."""
         return [*self._ignored_settings(), *self._alike_values(by_value)]
 
     def _play_alike(self, name: str, first: Values, second: Values) -> bool:

@@ -22,7 +22,7 @@ def entry(source: Source) -> Any:
     """The game's Gymnasium entry. A class or function from a file is given one."""
     if source.spec.env not in _entries:
         env_spec = source.registered or _look_up(source)
-        # By name where that works, so that the game is env_spec again once its module is imported anew.
+        # By name where that works, so that the game is found again once its module is imported anew.
         module, name = (getattr(env_spec.entry_point, part, "") for part in ("__module__", "__name__"))
         if name and getattr(sys.modules.get(module), name, None) is env_spec.entry_point:
             env_spec = dataclasses.replace(env_spec, entry_point=f"{module}:{name}")
