@@ -13,8 +13,16 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from balance.interactive.replay import Ending
+    from balance.studies.calibrate import CalibrateResult
     from balance.studies.catalogue import Description
+    from balance.studies.check import CheckResult
+    from balance.studies.curriculum import CurriculumResult
+    from balance.studies.diff import DiffResult
+    from balance.studies.level_survey import LevelFacts
     from balance.studies.review.review import ReviewResult
+    from balance.studies.solve import SolveResult
+    from balance.studies.study import StudyResult
+    from balance.studies.tournament.tournament import TournamentResult
     from balance.studies.tune.design import DesignResult
     from balance.studies.tune.finals import TrainingResult
 
@@ -156,7 +164,7 @@ def review(
 
 def diff(
     old: PathLike | xr.Dataset, new: PathLike | xr.Dataset, *, out: PathLike | None = None
-) -> dict[str, Any]:
+) -> DiffResult:
     """Compare two results of one game. `changed` says whether they differ beyond luck."""
     from balance.studies import diff
 
@@ -173,11 +181,14 @@ def check(
     allow_pickle: bool = False,
     fresh: bool = False,
     workers: int | None = None,
-) -> dict[str, Any]:
+) -> CheckResult:
     """Test the assertions of a TOML `spec`. `passed` says whether all hold, and `checks` has each verdict."""
-    from balance.studies.check import CheckRequest, check
+    from balance.studies.check import check
 
-    return check(CheckRequest(spec, junit, markdown, allow_inconclusive, seed, allow_pickle, fresh, workers))
+    return check(
+        Path(spec), junit=junit, markdown=markdown, allow_inconclusive=allow_inconclusive, seed=seed,
+        allow_pickle=allow_pickle, fresh=fresh, workers=workers,
+    )  # fmt: skip
 
 
 def solve(
@@ -196,7 +207,7 @@ def solve(
     score: str | None = None,
     allow_pickle: bool = False,
     workers: int | None = None,
-) -> dict[str, Any]:
+) -> SolveResult:
     """Find where one parameter meets each target: `solve("flappy", {"gap": (75, 300)}, "score=20")`.
 
     `value`, `low` and `high` are the first target's, and None if it has no answer; `targets` has all.
@@ -225,7 +236,7 @@ def calibrate(
     allow_pickle: bool = False,
     workers: int | None = None,
     out: PathLike | None = None,
-) -> dict[str, Any]:
+) -> CalibrateResult:
     """Fit a player's limits to playtest CSV files, and return the fit. Its file is under the key `player`."""
     from balance.studies.calibrate import CalibrateRequest, calibrate
 
@@ -287,7 +298,7 @@ def curriculum(
     clusters: int | None = None,
     seed: int = 0,
     out: PathLike | None = None,
-) -> dict[str, Any]:
+) -> CurriculumResult:
     """Divide the scenes of a scene-by-pattern CSV file among `levels`, and return each level's scenes."""
     from balance.studies import curriculum
 
@@ -296,7 +307,7 @@ def curriculum(
 
 def levels(
     game: str, levels: PathLike | Sequence[PathLike] = (), *, out: PathLike | None = None
-) -> list[dict[str, Any]]:
+) -> list[LevelFacts]:
     """Check these levels, or all that are built in, and return each one's size, patterns and solution."""
     from balance.studies import level_survey
 
@@ -320,7 +331,7 @@ def tournament(
     workers: int | None = None,
     ladder: PathLike | None = None,
     out: PathLike | None = None,
-) -> dict[str, Any]:
+) -> TournamentResult:
     """Play agents against each other. `ratings` maps each name to its Elo, and `standings` has the rest."""
     from balance.studies.tournament.tournament import TournamentRequest, tournament
 
@@ -390,7 +401,7 @@ def clean() -> int:
 
 def study(
     spec: PathLike, *, shipped: bool = False, workers: int | None = None, out: PathLike | None = None
-) -> dict[str, Any]:
+) -> StudyResult:
     """Run the benchmark, transfer or appearance study of a TOML `spec`.
 
     Returns its `kind`, the path of its `report`, and its measures.

@@ -21,6 +21,13 @@ from balance.errors import InputError, pick, shorten
 FAILURES = (Exception, SystemExit)  # the user's code may raise anything, or call sys.exit
 
 
+class ImportFailed(InputError):
+    """A user's file could not be imported. Its one argument is the reason, without the advice."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}. Fix the file."
+
+
 def split(reference: str) -> tuple[str, str]:
     """The two parts of `place:name`, where the place may hold a Windows drive's colon."""
     place, _, name = reference.strip().rpartition(":")
@@ -99,7 +106,7 @@ def import_file(path: Path, afresh: bool = False) -> ModuleType:
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except FAILURES as error:
         del sys.modules[name]
-        raise InputError(f"Importing {path.name} failed with {explain(error)}. Fix the file.") from error
+        raise ImportFailed(f"Importing {path.name} failed with {explain(error)}") from error
     return module
 
 

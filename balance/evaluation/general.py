@@ -19,7 +19,6 @@ from balance.params import Values
 from balance.seeds import seed_globals
 
 Answer = TypeVar("Answer")
-OPPONENTS_FAULT = "the opponent: "  # how the error of such an episode starts
 _warmed: set[tuple[str, ...]] = set()
 
 
@@ -62,9 +61,9 @@ def play(
 
     def add(row: Any, error: str, by_opponent: bool, fell: bool, took: float, files: dict[str, str]) -> None:
         if error:
-            played.errors[len(rows)] = OPPONENTS_FAULT * by_opponent + error
+            played.errors[len(rows)] = f"the opponent: {error}" if by_opponent else error
         if by_opponent:
-            played.opponent_failed.add(len(rows))
+            played.opponent_errors[len(rows)] = error
         played.fell.append(fell)
         played.seconds += took
         played.files |= files

@@ -42,7 +42,7 @@ class Episodes:
         self.fell = np.zeros(len(self.records), bool)  # whether the score ever went down
         self.known = np.zeros(len(self.records), bool)
         self.errors: dict[int, str] = {}
-        self.opponent_failed: set[int] = set()
+        self.opponent_errors: dict[int, str] = {}
 
     @property
     def by_cell(self) -> np.ndarray:
@@ -108,7 +108,7 @@ class ChunkScheduler:
         owner.fell[done[new]] = np.array(played.fell)[new] if played.fell else False
         queue.missing -= int(new.sum())
         owner.errors |= {int(done[at]): error for at, error in played.errors.items() if new[at]}
-        owner.opponent_failed |= {int(done[at]) for at in played.opponent_failed}
+        owner.opponent_errors |= {int(done[at]): error for at, error in played.opponent_errors.items()}
         for cell in {int(done[at]) // owner.per_cell for at in played.errors}:
             queue.skip_if_always_hung(cell)
 

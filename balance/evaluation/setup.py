@@ -45,7 +45,7 @@ class Played:
     records: np.ndarray
     seconds: float = 0.0  # of computing
     errors: dict[int, str] = field(default_factory=dict)  # by position
-    opponent_failed: set[int] = field(default_factory=set)  # the positions where the error was the opponent's
+    opponent_errors: dict[int, str] = field(default_factory=dict)  # those that were its fault, unprefixed
     fell: list[bool] = field(default_factory=list)  # whether each score ever went down, where that is unknown
     files: dict[str, str] = field(default_factory=dict)  # the user's that were read, with their digests
 

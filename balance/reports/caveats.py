@@ -94,6 +94,20 @@ SENTENCES = {
     "fitted_with_other_agent": "uncalibrated for any agent but the {agent} that it was fitted with",
     "poor_fit": "poorly calibrated, since no limits reproduced {playtest}",
     "fitted": "calibrated to {games:,} games in {playtest}",
+    # Of playtests, tournaments and studies
+    "unused_columns": "These columns of {path} are not used: {columns:names}.",
+    "testers_differ": "Different testers played different values, so their skill is mixed up with the game's "
+    "difficulty. Have each play all values, or fit one with --tester.",
+    "games_cut_short": "{games} games were cut short, so the people's means are less sure.",
+    "people_beat_agent": "No limits reproduce this playtest, so do not rely on this player. The people score "
+    "more than {agent} can under any limits; try a better agent.",
+    "people_unlike_agent": "No limits reproduce this playtest, so do not rely on this player. They may "
+    "differ from the agent in strategy, or have learnt as they played.",
+    "failed_validation": "{entrant} failed its validation match, and forfeits: {reason}.",
+    "entrant_changed": "{entrant} has changed since it last played, and keeps its place on the ladder.",
+    "forfeited_some": "{entrant} forfeited {games:,} games, the first for: {reason}.",
+    "forfeited_rest": "{entrant} forfeited {games:,} games, and then all the rest, the first for: {reason}.",
+    "more_than_art": "The same actions score differently in some scenes, so more than the art changes.",
     # Of a run
     "episodes_failed": "{failed:,} of {episodes:,} episodes failed and are left out, which shifts the answer "
     "if long games fail more often than short ones. A sweep shows why.",

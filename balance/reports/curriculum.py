@@ -16,6 +16,21 @@ _MAX_SIDE = 60
 _DISTANCE = (
     "The distance between two scenes is Jaccard's: the share of their patterns that only one of them has."
 )
+_MEASURES = {
+    "smooth": "The mean distance within and between neighbouring levels",
+    "contrast": "The mean distance between neighbouring levels",
+    "coverage": "The share of the patterns in use that a level shows",
+}
+
+
+def finding(scenes: Scenes, levels: int, objective: str, value: Any, shuffled: Any, shuffles: int) -> str:
+    """Set the objective's value beside that of the best shuffle. Pacing has neither."""
+    size = f"{len(scenes.names):,} scenes with {len(scenes.patterns):,} patterns, in {levels:,} levels."
+    if objective == "pacing":
+        return f"{size} No scene is easier than one in an earlier level."
+    return (
+        f"{size} {_MEASURES[objective]} is {value:.3f}; the best of {shuffles:,} shuffles has {shuffled:.3f}."
+    )
 
 
 def section(name: str, scenes: Scenes, level: np.ndarray, cluster: np.ndarray, finding: str) -> Section:

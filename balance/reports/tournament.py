@@ -1,6 +1,7 @@
 """The report on a tournament."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,17 @@ def section(outcome: Outcome) -> Section:
         facts=outcome.facts,
         data=table,
     )
+
+
+def facts(games: int, seed: int, ladder: Path, origins: dict[str, str]) -> dict[str, str]:
+    """Return how the tournament was played, by label. `origins` says where each agent came from."""
+    played = {"Games": f"{games:,} in each match, with sides swapped; --seed {seed}", "Ladder": str(ladder)}
+    return played | {f"Agent {name}": origin for name, origin in origins.items()}
+
+
+def caption(first: str, second: str, cause: str) -> str:
+    """Return the caption of a clip."""
+    return f"{first} (p1) against {second}: the end of a game, {cause}."
 
 
 def _rating(row: Any) -> str:

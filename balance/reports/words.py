@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
 
 import xarray as xr
 
 from balance.analysis.agreement import Agreement
 from balance.analysis.metrics import number as number
-from balance.errors import shorten
 
 
 def score_text(mean: float, capped_share: float, only_rises: bool) -> str:
@@ -46,11 +44,6 @@ def share_text(share: float) -> str:
 def correlation(ranks: Agreement) -> str:
     """Write a rank correlation with its interval."""
     return f"{ranks.value:.2f} (95% interval {ranks.low:.2f} to {ranks.high:.2f})"
-
-
-def unused_columns(path: Path, names: list[str]) -> str:
-    """Warn that these columns of a playtest were passed over."""
-    return f"These columns of {path} are not used: {shorten(', '.join(names), 200)}."
 
 
 def listed(items: Iterable[str]) -> str:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
-from balance import files, kinds, progress
+from balance import files, kinds
 from balance.agents.agent import baseline
 from balance.analysis import looks
 from balance.analysis.looks import STOCK, Look
+from balance.caveats import Caveat
 from balance.errors import InputError, RunError, pick
 from balance.evaluation import general
 from balance.evaluation.evaluator import Evaluator
@@ -26,15 +26,18 @@ from balance.params import Value, Values
 from balance.planning.request import with_files_beside
 from balance.reports import appearance as report
 from balance.reports import page
+from balance.reports.caveats import sentences, warn
 from balance.seeds import sweep_seeds, validation_seeds
-from balance.studies.spec import StudySpec
+from balance.studies.study import StudyResult, StudySpec
 from balance.training import encoding, job, launch, lookup
 
-MAX_OBJECTS = 6
+_MAX_OBJECTS = 6
 _SEEDS, _STEPS = 6, 12  # of the fixed actions under which pictures are compared
 
 
 class Spec(StudySpec):
+    """An appearance study's file."""
+
     game: str
     algo: str = "ppo"
     scenes: dict[str, files.ByName] = Field(min_length=1, max_length=20)
@@ -42,63 +45,67 @@ class Spec(StudySpec):
     blends: list[Annotated[float, Field(ge=0, le=1)]] = Field([0, 0.25, 0.5, 0.75, 1], max_length=21)
 
 
-def conduct(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
+class AppearanceResult(StudyResult):
+    """What an appearance study returns. `scores` and `effects` are the rows of its tables."""
+
+    findings: list[str]
+    warnings: list[str]
+    scores: list[dict[str, Any]]
+    effects: list[dict[str, Any]]
+
+
+def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> AppearanceResult:
+    """Train an agent on each scene asked for, play it under every look, and write the report."""
     game = kinds.load(files.beside(path, spec.game))
     if not any(encoder.image for encoder in encoding.encoders_for(game.spaces)):
-        raise InputError(
-            f"An agent sees no picture of {game.name}. Use doom, or a game such as flappy-pixels."
-        )
+        advice = "Use doom, or a game such as flappy-pixels."
+        raise InputError(f"An agent sees no picture of {game.name}. {advice}")
     scenes = {name: _scene(game, path, name, values) for name, values in spec.scenes.items()}
-    homes: dict[str, Values] = {STOCK: {}, **scenes}
+    trained_on = [pick("scene to train on", name, [STOCK, *scenes]) for name in spec.trained_on]
     request = job.TrainRequest(spec.algo, steps=spec.steps, settings=files.beside(path, spec.settings))
-    jobs = {
-        name: job.plan(game, replace(request, set=homes[name]), home / "agents")
-        for name in (pick("scene to train on", given, homes) for given in spec.trained_on)
-    }
-    every = [look for name, values in scenes.items() for look in _looks(game, name, values, spec.blends)]
-    cells = list({look.key: look.values for look in every}.values())
-    pictures, changes, warnings = _compared(game, cells)
+    requests = {name: replace(request, set=scenes.get(name, {})) for name in trained_on}
+    jobs = {name: job.plan(game, requests[name], folder / "agents") for name in requests}
+    all_looks = [look for name, skins in scenes.items() for look in _looks(game, name, skins, spec.blends)]
+    cells = list({look.key: look.values for look in all_looks}.values())
+    pictures, changes, caveats = _compare_pictures(game, cells)
+    warn(*caveats)
     launch.train_all(list(jobs.values()), workers)
 
-    seeds, max_steps = sweep_seeds(spec.seed, spec.episodes), spec.max_steps or game.max_steps
-    agents = {
-        name: lookup.AgentFinder(game, fixed=one.changes).in_folder(one.folder, name)
-        for name, one in jobs.items()
-    }
+    seeds, queries = sweep_seeds(spec.seed, spec.episodes), []
+    for name, trained in jobs.items():
+        agent = lookup.AgentFinder(game, fixed=trained.changes).in_folder(trained.folder, name)
+        queries.append(Query(Setup(game, agent, spec.max_steps or game.max_steps), cells, seeds))
     with Evaluator("study", workers) as evaluator:
-        queries = [Query(Setup(game, agent, max_steps), cells, seeds) for agent in agents.values()]
-        series = dict(zip(agents, evaluator.play(queries), strict=True))
-    if errors := [error for one in series.values() for error in one.errors.values()]:
+        played = evaluator.play(queries)
+    if errors := [error for episodes in played for error in episodes.errors.values()]:
         raise RunError(f"{len(errors):,} episodes failed, the first with: {errors[0]}. Run it again.")
 
-    at = [cells.index(look.values) for look in every]
-    found = looks.AppearanceScores(
-        game.title,
-        game.score.unit,
-        every,
-        {name: one.by_cell["score"][at] for name, one in series.items()},
-        changes[at],
-        [pictures[place] for place in at],
-    )
-    sections = report.sections(spec.title or f"{game.title}: appearance", found, warnings)
-    page.write(sections[0].title, sections, home / "report.html")
-    page.write(sections[0].title, sections[:1], home / "scores.csv")
-    tables: dict[str, pd.DataFrame] = {"scores": found.table(), "effects": found.effects()}
-    return {"report": home / "report.html", "findings": [*sections[0].findings], "warnings": warnings} | {
-        name: table.to_dict("records") for name, table in tables.items()
+    at = [cells.index(look.values) for look in all_looks]
+    scores = {name: episodes.by_cell["score"][at] for name, episodes in zip(jobs, played, strict=True)}
+    shown = [pictures[place] for place in at]
+    study = looks.AppearanceScores(game.title, game.score.unit, all_looks, scores, changes[at], shown)
+    sections = report.sections(spec.title or f"{game.title}: appearance", study, sentences(caveats))
+    page.write(sections[0].title, sections, folder / "report.html")
+    page.write(sections[0].title, sections[:1], folder / "scores.csv")
+    return {
+        "kind": "appearance",
+        "report": folder / "report.html",
+        "findings": list(sections[0].findings),
+        "warnings": sentences(caveats),
+        "scores": study.table().to_dict("records"),
+        "effects": study.effects().to_dict("records"),
     }
 
 
-def _scene(game: Game, path: Path, name: str, given: dict[str, Any]) -> dict[str, Value]:
-    if name.casefold() == STOCK or not 1 <= len(given) <= MAX_OBJECTS:
-        raise InputError(
-            f"{path}: the scene '{name}' needs a name of its own, and 1 to {MAX_OBJECTS} objects."
-        )
-    return game.checked({key: with_files_beside(path, value) for key, value in given.items()})
+def _scene(game: Game, path: Path, name: str, skins: dict[str, Any]) -> dict[str, Value]:
+    if name.casefold() == STOCK or not 1 <= len(skins) <= _MAX_OBJECTS:
+        needs = f"a name of its own, and 1 to {_MAX_OBJECTS} objects"
+        raise InputError(f"{path}: the scene '{name}' needs {needs}.")
+    return game.checked({key: with_files_beside(path, value) for key, value in skins.items()})
 
 
 def _looks(game: Game, scene: str, skins: Values, blends: list[float]) -> Iterator[Look]:
-    """Every combination of the objects, then all of them part of the way."""
+    """Yield every combination of the skins, then all of them at each partial blend."""
     for count in range(len(skins) + 1):
         for objects in itertools.combinations(skins, count):
             yield Look(scene, objects, 1.0, {name: skins[name] for name in objects})
@@ -107,33 +114,29 @@ def _looks(game: Game, scene: str, skins: Values, blends: list[float]) -> Iterat
         yield Look(scene, tuple(skins), blend, {**skins, **shares})
 
 
-def _compared(game: Game, cells: list[Values]) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
-    """Each cell's picture, and how far an agent's view is from the first cell's, under the same actions."""
+def _compare_pictures(game: Game, cells: list[Values]) -> tuple[list[np.ndarray], np.ndarray, list[Caveat]]:
+    """Return each cell's picture, and how far its frames are from the first cell's under the same actions."""
     try:
-        seen = list(general.stream(Setup(game, baseline("random"), _STEPS), _watch, cells))
+        seen = list(general.stream(Setup(game, baseline("random"), _STEPS), _record_frames, cells))
     except child.Lost as lost:
         raise RunError(f"Drawing {game.name} did not finish: {lost}. Fix the game.") from None
     pictures, frames, outcomes = zip(*seen, strict=True)
-    warnings = []
-    if any(outcome != outcomes[0] for outcome in outcomes):
-        warnings.append("The same actions score differently in some scenes, so more than the art changes.")
-        progress.listener().warn(warnings[0])
+    caveats = [Caveat("more_than_art")] if any(outcome != outcomes[0] for outcome in outcomes) else []
     count = min(map(len, frames))
-    changes = [np.abs(one[:count].astype(int) - frames[0][:count]).mean() / 255 for one in frames]
-    return list(pictures), np.array(changes), warnings
+    changes = [np.abs(each[:count].astype(int) - frames[0][:count]).mean() / 255 for each in frames]
+    return list(pictures), np.array(changes), caveats
 
 
-def _watch(simulator: Simulator, cells: list[Values]) -> Iterator[Any]:
-    leaf = next(
-        encoder.leaf for encoder in encoding.encoders_for(simulator.setup.game.spaces) if encoder.image
-    )
+def _record_frames(simulator: Simulator, cells: list[Values]) -> Iterator[Any]:
+    encoders = encoding.encoders_for(simulator.setup.game.spaces)
+    leaf = next(encoder.leaf for encoder in encoders if encoder.image)
     for cell in cells:
         frames, outcomes = [], []
         for seed in validation_seeds(_SEEDS).tolist():
-            with simulator.episode(cell, seed, render=True) as one:
-                picture = np.array(one.env.render())
-                while one.is_running:
-                    frames.append(np.array(leaf.of(one.observation)))
-                    next(one.play())
-                outcomes.append((one.score, one.steps))
+            with simulator.episode(cell, seed, render=True) as episode:
+                picture = np.array(episode.env.render())
+                while episode.is_running:
+                    frames.append(np.array(leaf.of(episode.observation)))
+                    next(episode.play())
+                outcomes.append((episode.score, episode.steps))
         yield picture, np.array(frames), outcomes

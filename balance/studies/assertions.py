@@ -1,9 +1,8 @@
 """A file of balance checks, read and checked against its game."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
@@ -15,15 +14,19 @@ from balance.params import Values, show_all
 from balance.planning.plan import Scenario
 from balance.planning.request import PlayOptions
 from balance.players import limits
+from balance.reports import verdicts
 
-FORMAT_VERSION = 1
-MAX_CHECKS = 200
+_FORMAT_VERSION = 1
+_MAX_CHECKS = 200
+_CONDITIONS = ("between", "at_least", "at_most", "harder_than", "easier_than")
 
 Amount = str | float
 Place = Annotated[str | dict[str, Any], BeforeValidator(files.dotted)]  # a preset, or values
 
 
 class CheckEntry(files.Spec):
+    """One [[checks]] table, as it is written."""
+
     name: str = ""
     player: str | None = None
     at: Place = "normal"
@@ -37,15 +40,16 @@ class CheckEntry(files.Spec):
 
 
 class CheckFile(PlayOptions):
-    format_version: int = FORMAT_VERSION
+    """A file of checks, as it is written."""
+
+    format_version: int = _FORMAT_VERSION
     episodes: int = Field(3200, ge=10, le=100_000)  # at the most
     win_score: float | None = None
-    checks: list[CheckEntry] = Field(min_length=1, max_length=MAX_CHECKS)
+    checks: list[CheckEntry] = Field(min_length=1, max_length=_MAX_CHECKS)
 
 
-@dataclass(frozen=True)
-class Assertion:
-    """The metric at `cell`, less that at `other` if there is one, is from `low` to `high`."""
+class Assertion(NamedTuple):
+    """A claim that the metric at `cell`, less that at `other` if there is one, is from `low` to `high`."""
 
     name: str
     player: str  # its source
@@ -57,69 +61,54 @@ class Assertion:
 
 
 def read(path: Path) -> CheckFile:
+    """Read a file of checks. Raises InputError for whatever is wrong with it."""
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml file of checks. sweeps/ has examples.")
-    spec = files.read_spec(CheckFile, path, FORMAT_VERSION)
+    spec = files.read_spec(CheckFile, path, _FORMAT_VERSION)
     if len(spec.agents) > 1:
         raise InputError(f"{path} lists several agents. Checks are made with one.")
     return spec
 
 
-def players_of(entry: CheckEntry, spec: CheckFile, path: Path) -> list[str]:
-    """An entry that names no player holds for each of the file's."""
-    return [files.beside(path, name) for name in ([entry.player] if entry.player else spec.players)]
-
-
-def made(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str, player: str) -> Assertion:
+def build(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str) -> Assertion:
+    """Return what an entry asserts of the player loaded from `source`. Raises InputError if it is unsound."""
+    player = next(player.name for player in scenario.players if player.source == source)
     win_score = spec.win_score if entry.win_score is None else entry.win_score
     metric = metrics.find(scenario.game, entry.metric, scenario.score, win_score)
-    cell, where = _place(scenario, entry.at)
-    given = [
-        key
-        for key in ("between", "at_least", "at_most", "harder_than", "easier_than")
-        if getattr(entry, key) is not None
-    ]
-    if len(given) != 1 and given != ["at_least", "at_most"]:
+    cell, place = _place(scenario, entry.at)
+    keys = [key for key in _CONDITIONS if getattr(entry, key) is not None]
+    if len(keys) != 1 and keys != ["at_least", "at_most"]:
         raise InputError("Give it one of between, at_least, at_most, harder_than and easier_than.")
     is_shared = entry.player is None and len(spec.players) > 1
     name = entry.name and (f"{entry.name} ({player})" if is_shared else entry.name)
-    if given[0].endswith("_than"):
-        other, there = _place(scenario, getattr(entry, given[0]))
+    if keys[0] in ("harder_than", "easier_than"):
+        other, other_place = _place(scenario, getattr(entry, keys[0]))
         if metric.name not in ("score", "win_rate"):  # a long game may be an easy one, or a hard one
-            raise InputError(f"{given[0]} compares score or win_rate. For {metric.name}, give bounds.")
+            raise InputError(f"{keys[0]} compares score or win_rate. For {metric.name}, give bounds.")
         if scenario.game.normal | dict(other) == scenario.game.normal | dict(cell):
-            raise InputError(f"It compares {where} with itself. Set `at` to something else.")
-        low, high = (-math.inf, 0.0) if given[0] == "harder_than" else (0.0, math.inf)
-        name = name or f"{where} is {given[0].replace('_', ' ')} {there} for {player}"
+            raise InputError(f"It compares {place} with itself. Set `at` to something else.")
+        low, high = (-math.inf, 0.0) if keys[0] == "harder_than" else (0.0, math.inf)
+        name = name or verdicts.comparison_name(player, place, other_place, is_harder=low < 0)
         return Assertion(name, source, metric, cell, low, high, other)
     least, most = entry.between or (entry.at_least, entry.at_most)
-    low, high = (
-        -math.inf if least is None else metric.amount(least),
-        math.inf if most is None else metric.amount(most),
-    )
+    low = -math.inf if least is None else metric.amount(least)
+    high = math.inf if most is None else metric.amount(most)
     if low >= high:
         raise InputError(f"No {metric.label} is between {least} and {most}. Put the lower first.")
     if metric.kind == "share" and (low == 1 or high == 0):
         raise InputError(
             "No number of episodes can show that a share is exactly 0% or 100%. Write 1% or 99%."
         )
-    wanted = (
-        f"at most {metric.show(high)}"
-        if least is None
-        else f"at least {metric.show(low)}"
-        if most is None
-        else f"{metric.show(low, False)} to {metric.show(high)}"
-    )
-    return Assertion(
-        name or f"{player} has a {metric.label} of {wanted} on {where}", source, metric, cell, low, high
-    )
+    name = name or verdicts.bounds_name(player, place, metric, low, high)
+    return Assertion(name, source, metric, cell, low, high)
 
 
-def _place(scenario: Scenario, given: str | dict[str, Any]) -> tuple[Values, str]:
-    if isinstance(given, dict):
-        values = limits.checked(scenario.game, given)
+def _place(scenario: Scenario, place: str | dict[str, Any]) -> tuple[Values, str]:
+    """Return the cell that a preset or a table of values stands for, and its label."""
+    if isinstance(place, dict):
+        values = limits.checked(scenario.game, place)
         return scenario.cell(values), show_all(values) or "Normal"
     presets = {"normal": {}, **scenario.game.presets}
-    name = pick("preset", given, presets, ", or give values, as in { gap = 120 }")
+    name = pick("preset", place, presets, ", or give values, as in { gap = 120 }")
     # What the file sets is its Normal.
     return scenario.cell({} if name == "normal" else presets[name]), name.capitalize()

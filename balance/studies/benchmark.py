@@ -1,5 +1,6 @@
 """The benchmark study: train algorithms, play every preset, and set the scores beside published ones."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -8,21 +9,21 @@ import xarray as xr
 from pydantic import Field
 
 from balance import files, progress
-from balance.agents import folder
 from balance.agents.agent import ALGORITHMS, BASELINES
+from balance.agents.folder import read_manifest
 from balance.analysis import comparison
 from balance.errors import InputError, pick
 from balance.game.protocol import Game
 from balance.kinds import builtin
 from balance.reports import benchmark as report
 from balance.reports import page, training
-from balance.studies.spec import StudySpec
+from balance.studies.study import StudyResult, StudySpec
 from balance.studies.sweep.request import SweepRequest
 from balance.studies.sweep.sweep import sweep
 from balance.training import job, launch, lookup
 
 
-class Published(files.Spec):
+class _Published(files.Spec):
     source: str = ""
     scores: dict[str, dict[str, list[float]]] = Field(default_factory=dict)  # game, agent, a mean per preset
     training_hours: dict[str, float] = Field(default_factory=dict)
@@ -30,95 +31,90 @@ class Published(files.Spec):
 
 
 class Spec(StudySpec):
+    """A benchmark study's file."""
+
     title: str = "Benchmark"
     games: list[str] = Field(min_length=1)
     seeds: dict[str, list[int]] = Field(min_length=1)  # training seeds of each algorithm
-    published: Published = Published()
+    published: _Published = _Published()
 
 
-def conduct(spec: Spec, path: Path, home: Path, workers: int | None, shipped: bool = False) -> dict[str, Any]:
-    games: list[Game] = list(dict.fromkeys(builtin.load(name) for name in spec.games))
-    seeds = {pick("algorithm", name, ALGORITHMS): sorted(set(given)) for name, given in spec.seeds.items()}
+class BenchmarkResult(StudyResult):
+    """What a benchmark study returns. The lists are the rows of its tables."""
+
+    scores: list[dict[str, Any]]
+    ranking: list[dict[str, Any]]
+    cost: list[dict[str, Any]]
+
+
+def train_and_measure(
+    spec: Spec, path: Path, folder: Path, workers: int | None, shipped: bool = False
+) -> BenchmarkResult:
+    """Train each algorithm or take the shipped agents, play every preset, and write the reports."""
+    games: list[Game] = list(dict.fromkeys(map(builtin.load, spec.games)))
+    seeds = {pick("algorithm", name, ALGORITHMS): sorted(set(spec.seeds[name])) for name in spec.seeds}
     if not all(seeds.values()):
         raise InputError(f"{path}: an algorithm has no training seeds. Give it one, or remove it.")
     published = _published(path, spec.published, games)
     if shipped:
-        folders = {game: [lookup.shipped_folder(game, name) for name in seeds] for game in games}
+        agents = {game: [lookup.shipped_folder(game, name) for name in seeds] for game in games}
     else:
-        folders = _train(spec, files.beside(path, spec.settings), games, seeds, home, workers)
-    played = {game.name: _evaluate(spec, game, folders[game], home, workers) for game in games}
+        settings = files.beside(path, spec.settings)
+        requests = [job.TrainRequest(name, n, spec.steps, settings) for name in seeds for n in seeds[name]]
+        jobs = [job.plan(game, request, folder / "agents") for game in games for request in requests]
+        # The slowest first, so that no long job is left to run alone at the end.
+        launch.train_all(sorted(jobs, key=lambda j: (j.algorithm != "rppo", -j.settings.steps)), workers)
+        agents = {game: [each.folder for each in jobs if each.game is game] for game in games}
+    sweeps = {game.name: _sweep(spec, game, agents[game], folder, workers) for game in games}
 
-    scores = comparison.scores(played).merge(published, how="outer", on=["game", "algorithm", "preset"])
-    ranking = comparison.ranking(played, list(seeds))
-    cost = pd.DataFrame([_cost(spec.published, game, folders[game], played[game.name]) for game in games])
-    sections = report.sections(spec.title, spec.published.source, played, scores, ranking, cost)
-    page.write(spec.title, sections, home / "report.html")
-    page.write(
-        "Training", training.sections([f for game in games for f in folders[game]]), home / "training.html"
-    )
-    tables = {"scores": scores, "ranking": ranking, "cost": cost}
-    return {"report": home / "report.html"} | {
-        name: table.to_dict("records") for name, table in tables.items()
+    scores = comparison.scores(sweeps).merge(published, how="outer", on=["game", "algorithm", "preset"])
+    ranking, cost = comparison.ranking(sweeps, list(seeds)), _cost(spec.published, agents, sweeps)
+    sections = report.sections(spec.title, spec.published.source, sweeps, scores, ranking, cost)
+    page.write(spec.title, sections, folder / "report.html")
+    page.write("Training", training.sections(list(chain(*agents.values()))), folder / "training.html")
+    return {
+        "kind": "benchmark",
+        "report": folder / "report.html",
+        "scores": scores.to_dict("records"),
+        "ranking": ranking.to_dict("records"),
+        "cost": cost.to_dict("records"),
     }
 
 
-def _published(path: Path, published: Published, games: list[Game]) -> pd.DataFrame:
+def _published(path: Path, published: _Published, games: list[Game]) -> pd.DataFrame:
     rows = []
     for name, agents in published.scores.items():
         game = builtin.load(name)
         for agent, means in agents.items() if game in games else ():
             if len(means) != len(game.presets):
-                raise InputError(
-                    f"{path}: {name}'s {agent} needs a score for each of {', '.join(game.presets)}."
-                )
+                presets = ", ".join(game.presets)
+                raise InputError(f"{path}: {name}'s {agent} needs a score for each of {presets}.")
             rows += [(game.name, agent.casefold(), *pair) for pair in zip(game.presets, means, strict=True)]
-    return pd.DataFrame(rows, columns=["game", "algorithm", "preset", "published"]).astype(
-        {"published": float}
-    )
+    table = pd.DataFrame(rows, columns=["game", "algorithm", "preset", "published"])
+    return table.astype({"published": float})
 
 
-def _train(
-    spec: Spec,
-    settings: str,
-    games: list[Game],
-    seeds: dict[str, list[int]],
-    home: Path,
-    workers: int | None,
-) -> dict[Game, list[Path]]:
-    jobs = [
-        job.plan(game, job.TrainRequest(algorithm, seed, spec.steps, settings), home / "agents")
-        for game in games
-        for algorithm in seeds
-        for seed in seeds[algorithm]
-    ]
-    # The slowest first, so that no long job is left to run alone at the end.
-    launch.train_all(sorted(jobs, key=lambda one: (one.algorithm != "rppo", -one.settings.steps)), workers)
-    return {game: [one.folder for one in jobs if one.game is game] for game in games}
-
-
-def _evaluate(spec: Spec, game: Game, folders: list[Path], home: Path, workers: int | None) -> xr.Dataset:
+def _sweep(spec: Spec, game: Game, agents: list[Path], folder: Path, workers: int | None) -> xr.Dataset:
     progress.listener().say(f"Evaluating {game.name}.")
     (name,) = game.presets["normal"]
-    shared = spec.model_dump(include={"episodes", "max_steps", "seed"})
-    agents, out = [*map(str, folders), *BASELINES], home / f"{game.name}.nc"
-    params = {name: list(game.presets)}
+    options = spec.model_dump(include={"episodes", "max_steps", "seed"})
+    options |= {"params": {name: list(game.presets)}, "agents": [*agents, *BASELINES], "workers": workers}
     # Played afresh, or the cost would be unknown.
-    return sweep(
-        SweepRequest.of(
-            game=game.name, params=params, agents=agents, workers=workers, out=out, fresh=True, **shared
-        )
+    return sweep(SweepRequest.of(game=game.name, out=folder / f"{game.name}.nc", fresh=True, **options))
+
+
+def _cost(published: _Published, agents: dict[Game, list[Path]], sweeps: dict) -> pd.DataFrame:
+    manifests = {game.name: list(map(read_manifest, agents[game])) for game in agents}
+    return pd.DataFrame(
+        {
+            "game": game,
+            "agents": len(manifests[game]),
+            "training_steps": sum(manifest.steps for manifest in manifests[game]),
+            "training_seconds": sum(manifest.seconds for manifest in manifests[game]),
+            "evaluation_steps": int(result["steps"].sum()),
+            "evaluation_seconds": float(result.attrs["play_seconds"]),
+            "published_training_hours": published.training_hours.get(game),
+            "published_evaluation_hours": published.evaluation_hours.get(game),
+        }
+        for game, result in sweeps.items()
     )
-
-
-def _cost(published: Published, game: Game, folders: list[Path], result: xr.Dataset) -> dict[str, Any]:
-    manifests = [folder.read_manifest(path) for path in folders]
-    return {
-        "game": game.name,
-        "agents": len(manifests),
-        "training_steps": sum(manifest.steps for manifest in manifests),
-        "training_seconds": sum(manifest.seconds for manifest in manifests),
-        "evaluation_steps": int(result["steps"].sum()),
-        "evaluation_seconds": float(result.attrs["play_seconds"]),
-        "published_training_hours": published.training_hours.get(game.name),
-        "published_evaluation_hours": published.evaluation_hours.get(game.name),
-    }

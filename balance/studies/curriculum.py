@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -14,18 +14,27 @@ from balance.reports import curriculum as report
 from balance.reports import page
 from balance.seeds import MAX_SEED
 
-SHUFFLES = 1000
+_SHUFFLES = 1000
 _SHUFFLED_PAIRS = 10**9  # a very large table gets fewer shuffles
-_MEASURES = {
-    "smooth": "The mean distance within and between neighbouring levels",
-    "contrast": "The mean distance between neighbouring levels",
-    "coverage": "The share of the patterns in use that a level shows",
-}
+
+
+class CurriculumResult(TypedDict):
+    """What `curriculum` returns. `value` is the objective's measure, which pacing does not have."""
+
+    levels: list[list[str]]
+    scenes: int
+    patterns: int
+    objective: str
+    value: float | None
+    best_shuffle: float | None
+    clusters: list[list[str]]
+    finding: str
 
 
 def curriculum(
     path: Path, levels: int, objective: str, clusters: int | None, seed: int, out: files.PathLike | None
-) -> dict[str, Any]:
+) -> CurriculumResult:
+    """Divide the scenes of a table or a sweep into levels, and write the report if `out` is given."""
     objective = pick("objective", objective, ordering.OBJECTIVES)
     if out and Path(out).resolve() == path.resolve():
         raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
@@ -33,48 +42,34 @@ def curriculum(
         page.require_output(Path(out))
     table = _of_result(path) if path.suffix.lower() == ".nc" else scenes.read(path)
     count = len(table.names)
-    for name, given, low, high in (
-        ("levels", levels, 2, count),
-        ("clusters", clusters or 1, 1, count),
-        ("seed", seed, 0, MAX_SEED),
-    ):
-        if not low <= given <= high:
-            raise InputError(f"{name} must be from {low} to {high:,}, not {given}.")
-    if table.unused:
-        progress.listener().say(
-            f"These columns are not patterns, and are not used: {shorten(', '.join(table.unused), 200)}."
-        )
+    bounds = [("levels", levels, 2, count), ("clusters", clusters or 1, 1, count)]
+    for name, number, low, high in [*bounds, ("seed", seed, 0, MAX_SEED)]:
+        if not low <= number <= high:
+            raise InputError(f"{name} must be from {low} to {high:,}, not {number}.")
+    if unused := shorten(", ".join(table.unused), 200):
+        progress.listener().say(f"These columns are not patterns, and are not used: {unused}.")
 
     random, orderings = np.random.default_rng(seed), ordering.Orderings(table.holds, levels)
-    value = shuffled = None
+    value, shuffled, shuffles = None, None, min(_SHUFFLES, _SHUFFLED_PAIRS // count**2)
     if objective != "pacing":
-        level, shuffles = orderings.best(objective, random), min(SHUFFLES, _SHUFFLED_PAIRS // count**2)
-        value, others = (
-            orderings.measure(objective, level),
-            [orderings.measure(objective, orderings.at_random(random)) for _ in range(shuffles)],
-        )
+        level = orderings.best(objective, random)
+        value = orderings.measure(objective, level)
+        others = [orderings.measure(objective, orderings.at_random(random)) for _ in range(shuffles)]
         shuffled = min(others) if objective == "smooth" else max(others)
-        finding = (
-            f"{_MEASURES[objective]} is {value:.3f}; the best of {shuffles:,} shuffles has {shuffled:.3f}."
-        )
     elif table.difficulty is None:
-        raise InputError(
-            f"Pacing needs each scene's difficulty. Add a column 'difficulty' or 'success' to {path}."
-        )
+        advice = f"Add a column 'difficulty' or 'success' to {path}."
+        raise InputError(f"Pacing needs each scene's difficulty. {advice}")
     else:
-        level, finding = (
-            orderings.by_difficulty(table.difficulty),
-            "No scene is easier than one in an earlier level.",
-        )
+        level = orderings.by_difficulty(table.difficulty)
     cluster = ordering.clusters(table.holds, clusters or round(math.sqrt(2 * count)))
     order = np.arange(count) if table.difficulty is None else np.argsort(table.difficulty, kind="stable")
 
     def groups(labels: np.ndarray) -> list[list[str]]:
         return [[table.names[at] for at in order[labels[order] == label]] for label in np.unique(labels)]
 
-    summary = f"{count:,} scenes with {len(table.patterns):,} patterns, in {levels:,} levels. {finding}"
+    finding = report.finding(table, levels, objective, value, shuffled, shuffles)
     if out:
-        section = report.section(path.stem, table, level, cluster, summary)
+        section = report.section(path.stem, table, level, cluster, finding)
         page.write(section.title, [section], Path(out))
     return {
         "levels": groups(level),
@@ -84,7 +79,7 @@ def curriculum(
         "value": value,
         "best_shuffle": shuffled,
         "clusters": groups(cluster),
-        "finding": summary,
+        "finding": finding,
     }
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import xarray as xr
 
@@ -12,28 +12,41 @@ from balance.reports import changes as report
 from balance.reports import page
 
 _MAX_ROWS = 60
+_Source = files.PathLike | xr.Dataset
 
 
-def diff(
-    old: files.PathLike | xr.Dataset, new: files.PathLike | xr.Dataset, out: files.PathLike | None
-) -> dict[str, Any]:
+class DiffResult(TypedDict):
+    """What `diff` returns. `cells` and `overall` are the rows of its tables."""
+
+    changed: bool
+    paired: bool
+    method: str
+    findings: list[str]
+    warnings: list[str]
+    cells: list[dict[str, Any]]
+    overall: list[dict[str, Any]]
+    _table: dict[str, list]  # for the command line to print
+
+
+def diff(old: _Source, new: _Source, out: files.PathLike | None) -> DiffResult:
+    """Compare two results, and write the report if `out` is given."""
     if out:
         page.require_output(Path(out))
-    before, after = results.given(old), results.given(new)
-    found = changes.compare(before, after)
-    warnings = list(map(report.warning, found.mismatches))
+    before = results.given(old)
+    compared = changes.compare(before, results.given(new))
+    warnings = list(map(report.warning, compared.mismatches))
     for warning in warnings:
         progress.listener().warn(warning)
     if out:
-        section = report.section(found, before)
+        section = report.section(compared, before)
         page.write(section.title, [section], Path(out))
     return {
-        "changed": found.changed,
-        "paired": found.paired,
-        "method": report.method(found),
-        "findings": report.findings(found, before),
+        "changed": compared.changed,
+        "paired": compared.paired,
+        "method": report.method(compared),
+        "findings": report.findings(compared, before),
         "warnings": warnings,
-        "cells": found.cells.to_dict("records"),
-        "overall": found.shifts.to_dict("records"),
-        "_table": asdict(report.table(found, before, _MAX_ROWS)),
+        "cells": compared.cells.to_dict("records"),
+        "overall": compared.shifts.to_dict("records"),
+        "_table": asdict(report.table(compared, before, _MAX_ROWS)),
     }

@@ -6,30 +6,32 @@ stands in for the game while the optimiser works.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import integrate, interpolate, optimize, stats
 
+from balance.errors import RunError
 from balance.players import limits, player
 
-# Of each limit's logarithm: the spread that is its own, beside the skill that moves all of them together.
-_OWN_SPREAD = np.array([0.2, 0.35, 0.2, 0.8, 0.2, 0.5])
+# The spread of each limit's logarithm, apart from the skill that moves all of them together.
+_LIMIT_SPREAD = np.array([0.2, 0.35, 0.2, 0.8, 0.2, 0.5])
 _FURTHEST = 4.5  # standard deviations of the prior
 _ROUNDS = ((32, 6), (32, 10), (24, 24), (1, 300), (1, 300))  # candidates, and episodes of each in each cell
 _CHECK_EPISODES = 300
 _USUAL_CELLS = 4  # more cells share the same work
 _FOLDS = 5
 _BENDS, _BEND_LENGTH = 0.4, 2.5  # of the surface: its departure from a plane, and over what distance
-_MISFIT = 0.01
+_SIGNIFICANCE = 0.01
 
-Play = Callable[
-    [Sequence[tuple[dict[str, float], int]], int], np.ndarray
-]  # (limits, cell)s, episodes -> scores
+# From (limits, cell) pairs and a number of episodes to (pair, episode) scores, NaN where an episode failed.
+Play = Callable[[Sequence[tuple[dict[str, float], int]], int], np.ndarray]
+_Tried = list[tuple[np.ndarray, np.ndarray]]  # each candidate's point, and its (cell, episode) scores
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
+    """The likeliest limits with their 95% intervals, and how well they reproduce the playtest."""
+
     limits: dict[str, float]
     intervals: dict[str, tuple[float, float]]
     narrowed: dict[str, float]  # each interval's width, as a share of the prior's
@@ -43,18 +45,15 @@ class _Prior:
     """Players as points whose coordinates are independent and standard normal."""
 
     def __init__(self) -> None:
-        expert, self._centre, novice = (
-            np.log(list(limits.of_player(player.load(name).limits).values())) for name in player.PRESETS[1:]
-        )
+        presets = [limits.of_player(player.load(name).limits) for name in player.PRESETS[1:]]
+        expert, self._centre, novice = np.log([list(preset.values()) for preset in presets])
         skill = 0.6 * (novice - expert)
-        self.shape = np.linalg.cholesky(np.outer(skill, skill) + np.diag(_OWN_SPREAD**2))
+        self.cholesky = np.linalg.cholesky(np.outer(skill, skill) + np.diag(_LIMIT_SPREAD**2))
 
     def limits(self, point: np.ndarray, shift: np.ndarray | float = 0.0) -> dict[str, float]:
-        values = np.exp(self._centre + self.shape @ point + shift)
-        return {
-            limit.name: float(f"{np.clip(value, limit.low, limit.high):.3g}")
-            for limit, value in zip(limits.LIMITS, values, strict=True)
-        }
+        values = np.exp(self._centre + self.cholesky @ point + shift)
+        clipped = np.clip(values, *np.transpose([(limit.low, limit.high) for limit in limits.LIMITS]))
+        return {limit.name: float(f"{clipped[at]:.3g}") for at, limit in enumerate(limits.LIMITS)}
 
 
 class _Scale:
@@ -84,11 +83,10 @@ class _Scale:
         mean, spread = (np.interp(around, self._level, table) for table in (self._grid, self._spread))
         return around + (means - mean) / spread
 
-    def surprise(self, observed: float) -> Callable[[float], float]:
-        """From a level to the signed root of the quasi-likelihood deviance of one episode."""
-        area = integrate.cumulative_trapezoid(
-            (self._grid - observed) / self._spread**2, self._grid, initial=0
-        )
+    def deviance_residual(self, observed: float) -> Callable[[float], float]:
+        """Return the function from a level to one episode's signed root of the quasi-likelihood deviance."""
+        slope = (self._grid - observed) / self._spread**2
+        area = integrate.cumulative_trapezoid(slope, self._grid, initial=0)
         roots = np.sign(self._grid - observed) * np.sqrt(2 * (area - area.min()))
         return lambda level: float(np.interp(level, self._level, roots))
 
@@ -96,103 +94,89 @@ class _Scale:
 class _Surfaces:
     """Each cell's level as a function of the player: a plane with gentle bends."""
 
-    def __init__(
-        self, tried: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, games: np.ndarray
-    ) -> None:
-        """`tried` has each candidate's point, and its scores by cell and episode."""
+    def __init__(self, tried: _Tried, observed: np.ndarray, games: np.ndarray) -> None:
         points = np.array([point for point, _ in tried])
         masked = [np.ma.masked_invalid(scores) for _, scores in tried]
         counts = np.array([scores.count(axis=1) for scores in masked])
         means = np.array([scores.mean(axis=1).filled(np.nan) for scores in masked])
         variances = np.array([scores.var(axis=1, ddof=1).filled(0) for scores in masked])
         self.scale = _Scale(means.ravel(), variances.ravel(), observed)
-        self._surprises = [self.scale.surprise(mean) for mean in observed]
+        self._residuals = [self.scale.deviance_residual(mean) for mean in observed]
         self._weights = (1 / games + 1 / _CHECK_EPISODES) ** -0.5  # the surface has luck in it too
-        self._surfaces = [
-            self._surface(points[count > 0], mean[count > 0], count[count > 0])
-            for mean, count in zip(means.T, counts.T, strict=True)
-        ]
+        self._surfaces = [self._surface(points, *cell) for cell in zip(means.T, counts.T, strict=True)]
 
-    def _surface(
-        self, points: np.ndarray, means: np.ndarray, counts: np.ndarray
-    ) -> Callable[..., np.ndarray]:
-        levels = self.scale.level(means)
+    def _surface(self, points: np.ndarray, means: np.ndarray, counts: np.ndarray) -> Callable:
+        points, means, counts = points[counts > 0], means[counts > 0], counts[counts > 0]
+        levels = raw = self.scale.level(means)
         smoothing = 1 / counts / max(_BENDS * levels.std(), 1e-3) ** 2
+        kernel = {"kernel": "gaussian", "epsilon": 0.5**0.5 / _BEND_LENGTH, "degree": 1}
         for _ in range(3):
-            surface = interpolate.RBFInterpolator(
-                points,
-                levels,
-                smoothing=smoothing,
-                kernel="gaussian",
-                epsilon=0.5**0.5 / _BEND_LENGTH,
-                degree=1,
-            )
-            raw = self.scale.level(means)
+            surface = interpolate.RBFInterpolator(points, levels, smoothing=smoothing, **kernel)
             levels = np.clip(self.scale.linearised(means, surface(points)), raw - 0.5, raw + 0.5)
         return surface
 
     def misses(self, levels: Sequence[float], cells: Sequence[int]) -> np.ndarray:
-        """How far those levels are from the playtest, in standard errors."""
-        return np.array(
-            [self._weights[c] * self._surprises[c](at) for at, c in zip(levels, cells, strict=True)]
-        )
+        """Return how far those levels are from the playtest, in standard errors."""
+        return np.array([self._weights[c] * self._residuals[c](levels[at]) for at, c in enumerate(cells)])
 
     def likeliest(self, start: np.ndarray, cells: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """The point, and the covariance round it."""
+        """Return the likeliest point given those cells, and the covariance round it."""
 
         def residuals(point: np.ndarray) -> np.ndarray:
             return np.append(self.misses([self._surfaces[c](point[None])[0] for c in cells], cells), point)
 
-        found = optimize.least_squares(residuals, start, bounds=(-_FURTHEST, _FURTHEST), ftol=1e-4)
-        return found.x, np.linalg.inv(found.jac.T @ found.jac)
+        best = optimize.least_squares(residuals, start, bounds=(-_FURTHEST, _FURTHEST), ftol=1e-4)
+        return best.x, np.linalg.inv(best.jac.T @ best.jac)
 
 
 def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
-    """`observed` has each cell's mean score, and `games` how many independent games that is worth."""
+    """Fit limits to the (cell,) mean scores `observed`, each worth that many independent `games`."""
     prior, cells, size = _Prior(), range(len(observed)), len(limits.LIMITS)
-    sampler = stats.qmc.Sobol(size, rng=seed)
-    normals = iter(stats.norm.ppf(sampler.random(128).clip(0.005, 0.995)))
+    normals = iter(stats.norm.ppf(stats.qmc.Sobol(size, rng=seed).random(128).clip(0.005, 0.995)))
     point, covariance = np.zeros(size), np.eye(size)
-    tried: list[tuple[np.ndarray, np.ndarray]] = []
+    tried: _Tried = []
 
-    def shared(episodes: int) -> int:
-        return max(round(episodes * min(_USUAL_CELLS / len(cells), 1)), 3)
+    def scores_of(pairs: list[tuple[dict[str, float], int]], episodes: int) -> np.ndarray:
+        """Play every cell in turn for each candidate, and return (candidate, cell, episode) scores."""
+        episodes = max(round(episodes * min(_USUAL_CELLS / len(cells), 1)), 3)
+        scores = play(pairs, episodes).reshape(-1, len(cells), episodes)
+        if (~np.isfinite(scores)).mean(axis=(0, 2)).max() > 0.5:
+            raise RunError("Most episodes gave no score at one of the playtest's values. A sweep shows why.")
+        return scores
 
     for count, episodes in _ROUNDS:
         reach = np.linalg.cholesky(0.9 * covariance + 0.1 * np.eye(size)) * (count > 1)
         points = [np.clip(point + reach @ next(normals), -_FURTHEST, _FURTHEST) for _ in range(count)]
-        scores = play([(prior.limits(one), cell) for one in points for cell in cells], shared(episodes))
-        tried += zip(points, scores.reshape(count, len(cells), -1), strict=True)
+        scores = scores_of([(prior.limits(each), cell) for each in points for cell in cells], episodes)
+        tried += zip(points, scores, strict=True)
         surfaces = _Surfaces(tried, observed, games)
         point, covariance = surfaces.likeliest(point, cells)
 
-    means = np.nanmean(play([(prior.limits(point), cell) for cell in cells], shared(_CHECK_EPISODES)), axis=1)
+    means = np.nanmean(scores_of([(prior.limits(point), cell) for cell in cells], _CHECK_EPISODES)[0], axis=1)
     left_out = np.full(len(cells), np.nan)
     if len(cells) > 1:
         folds = [[cell for cell in cells if cell % _FOLDS != fold] for fold in range(min(_FOLDS, len(cells)))]
         others = [prior.limits(surfaces.likeliest(np.zeros(size), kept)[0]) for kept in folds]
-        left_out = np.nanmean(play([(others[c % _FOLDS], c) for c in cells], shared(_CHECK_EPISODES)), axis=1)
+        left_out = np.nanmean(scores_of([(others[c % _FOLDS], c) for c in cells], _CHECK_EPISODES)[0], axis=1)
 
-    spread = np.sqrt(np.diag(prior.shape @ covariance @ prior.shape.T))
-    lows, highs = (prior.limits(point, sign * 1.96 * spread) for sign in (-1, 1))
+    spread = np.sqrt(np.diag(prior.cholesky @ covariance @ prior.cholesky.T))
+    lows, highs = (prior.limits(point, z * spread) for z in stats.norm.interval(0.95))
     misses = surfaces.misses(surfaces.scale.level(means).tolist(), cells)
     return Fit(
         limits=prior.limits(point),
         intervals={name: (lows[name], highs[name]) for name in lows},
-        narrowed=dict(zip(lows, (spread / np.linalg.norm(prior.shape, axis=1)).tolist(), strict=True)),
+        narrowed=dict(zip(lows, (spread / np.linalg.norm(prior.cholesky, axis=1)).tolist(), strict=True)),
         means=means,
         left_out=left_out,
-        fits=bool(stats.chi2.sf((misses**2).sum(), len(cells)) > _MISFIT),
+        fits=bool(stats.chi2.sf((misses**2).sum(), len(cells)) > _SIGNIFICANCE),
         informed=bool(np.linalg.eigvalsh(covariance).min() < 0.75) and _players_differ(tried),
     )
 
 
-def _players_differ(tried: list[tuple[np.ndarray, np.ndarray]]) -> bool:
-    """Beyond luck, which alone can tilt a surface."""
+def _players_differ(tried: _Tried) -> bool:
+    """Whether the candidates' scores differ by more than luck, which alone can tilt a surface."""
     by_cell = zip(*(scores for _, scores in tried), strict=True)
     varied = [groups for groups in by_cell if np.nanstd(np.concatenate(groups)) > 0]
-    chances = [
-        stats.kruskal(*(row[~np.isnan(row)] for row in groups if np.isfinite(row).any())).pvalue
-        for groups in varied
-    ]
-    return bool(varied) and bool(stats.combine_pvalues(np.clip(chances, 1e-300, 1)).pvalue < _MISFIT)
+    scored = [[row[~np.isnan(row)] for row in groups if np.isfinite(row).any()] for groups in varied]
+    p_values = [stats.kruskal(*groups).pvalue for groups in scored]
+    return bool(varied) and bool(stats.combine_pvalues(np.clip(p_values, 1e-300, 1)).pvalue < _SIGNIFICANCE)

@@ -1,22 +1,35 @@
 """Checking a game's levels without playing them: their size, their patterns and their shortest solutions."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import pandas as pd
 
 from balance import builtin, files
 from balance.analysis import scenes
-from balance.builtin.levels import ALL
+from balance.builtin.levels import ALL, Level
 from balance.errors import InputError
 from balance.reports import page
 
 _MOVES = {(0, -1): "U", (1, 0): "R", (0, 1): "D", (-1, 0): "L"}
 
 
-def survey(name: str, given: Sequence[files.PathLike], out: files.PathLike | None) -> list[dict[str, Any]]:
+class LevelFacts(TypedDict):
+    """An item of what `levels` returns."""
+
+    name: str
+    group: str
+    width: int
+    height: int
+    patterns: list[str]
+    solvable: bool | None  # None if the game has no exact search
+    solution: str | None
+
+
+def survey(name: str, sources: Sequence[files.PathLike], out: files.PathLike | None) -> list[LevelFacts]:
+    """Describe these levels of a game, or all of its own, and write their table of patterns to `out`."""
     game = builtin.load(name)
     if game.level is None:
         others = [other for other in builtin.names() if builtin.load(other).level]
@@ -25,22 +38,23 @@ def survey(name: str, given: Sequence[files.PathLike], out: files.PathLike | Non
         raise InputError(f"The table of scenes is a CSV file, so '{out}' should end in .csv.")
     if out:
         files.require_writable(Path(out))
-    levels = list(dict.fromkeys(level for one in given or [ALL] for level in game.level.check(one).each))
-    search, found = game.level.format.search, []
-    for level in levels:
-        way = search(level.rows) if search else None
-        moves = way and "".join(_MOVES[b[0] - a[0], b[1] - a[1]] for a, b in itertools.pairwise(way))
-        found.append(
-            {"name": level.name, "group": level.group, "width": len(level.rows[0]), "height": len(level.rows)}
-            | {
-                "patterns": list(level.patterns),
-                "solvable": way is not None if search else None,
-                "solution": moves,
-            }
-        )
+    levels = list(dict.fromkeys(level for each in sources or [ALL] for level in game.level.check(each).each))
     if out:
         tagged = scenes.of_levels([(level.name, level.patterns) for level in levels])
         table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)
         table.insert(0, "scene", tagged.names, allow_duplicates=True)
         page.write("", [page.Section("", data=table)], Path(out))
-    return found
+    return [_facts(level, game.level.format.search) for level in levels]
+
+
+def _facts(level: Level, search: Callable | None) -> LevelFacts:
+    way = search(level.rows) if search else None
+    return {
+        "name": level.name,
+        "group": level.group,
+        "width": len(level.rows[0]),
+        "height": len(level.rows),
+        "patterns": list(level.patterns),
+        "solvable": way is not None if search else None,
+        "solution": way and "".join(_MOVES[b[0] - a[0], b[1] - a[1]] for a, b in itertools.pairwise(way)),
+    }

@@ -1,8 +1,8 @@
 """The transfer study: train through levels in order, and measure what is kept and what carries over."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -20,14 +20,15 @@ from balance.kinds import builtin
 from balance.reports import page
 from balance.reports import transfer as report
 from balance.seeds import sweep_seeds
-from balance.studies.spec import StudySpec
+from balance.studies.study import StudyResult, StudySpec
 from balance.training import job, launch, lookup
-from balance.training.job import Job
 
-MAX_LEVELS = 50
+_MAX_LEVELS = 50
 
 
 class Spec(StudySpec):
+    """A transfer study's file."""
+
     game: str
     algo: str = "ppo"
     steps: int = Field(300_000, ge=1)  # on each level
@@ -35,106 +36,94 @@ class Spec(StudySpec):
     seeds: list[int] = Field([0], min_length=1, max_length=50)
     points: int = Field(4, ge=1, le=20)  # on each level's learning curve
     scenes: str | None = None
-    levels: int = Field(5, ge=2, le=MAX_LEVELS)
+    levels: int = Field(5, ge=2, le=_MAX_LEVELS)
     objective: str = "smooth"
-    ordering: list[list[str]] | None = Field(None, min_length=2, max_length=MAX_LEVELS)
+    ordering: list[list[str]] | None = Field(None, min_length=2, max_length=_MAX_LEVELS)
 
 
-def conduct(spec: Spec, path: Path, home: Path, workers: int | None) -> dict[str, Any]:
+class TransferResult(StudyResult, transfer.TransferMeans):
+    """What a transfer study returns."""
+
+    findings: list[str]
+
+
+def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> TransferResult:
+    """Train through the levels in order, and on each alone; measure both, and write the report."""
     game = builtin.load(spec.game)
     if game.level is None:
         raise InputError(f"{game.name} has no levels to order. Use a game that has, such as platformer.")
-    order = _ordering(spec, path, game.level)
-    every = [scene for level in order for scene in level.each]
-    jobs = {
-        seed: [_job(spec, path, game, seed, stages, home) for stages in (order, *([one] for one in order))]
-        for seed in dict.fromkeys(spec.seeds)
-    }
-    # The first level is a fresh agent's in both runs, so it is trained once.
-    launch.train_all([one for own in jobs.values() for one in (own[0], *own[2:])], workers)
+    groups = _ordering(spec, path, game.level)
+    if max(map(len, groups)) > levels.MAX_LEVELS:
+        raise InputError(f"{path}: a level may have {levels.MAX_LEVELS:,} scenes. Split it.")
+    order = [Levels(f"level {number}", group) for number, group in enumerate(groups, 1)]
+    count, all_scenes, seeds = len(order), list(chain(*groups)), list(dict.fromkeys(spec.seeds))
+    in_order = [_job(spec, path, game, seed, order, folder) for seed in seeds]
+    # The agent is fresh on the first level anyway, so that needs no training of its own.
+    alone = [[_job(spec, path, game, seed, [level], folder) for level in order[1:]] for seed in seeds]
+    launch.train_all([each for at in range(len(seeds)) for each in (in_order[at], *alone[at])], workers)
 
-    count, table = len(order), scenes.of_levels([(one.name, one.patterns) for one in every])
-    level_of = np.repeat(np.eye(count), [len(level.each) for level in order], axis=0)
+    table = scenes.of_levels([(scene.name, scene.patterns) for scene in all_scenes])
+    level_of = np.repeat(np.eye(count), list(map(len, groups)), axis=0)
     # By seed, level in training, point on its curve, and scene.
-    success = np.array([_success(spec, game, own[0], every) for own in jobs.values()])
-    success = success.reshape(len(jobs), count, spec.points, -1)
+    success = np.array([_success(spec, game, trained, all_scenes) for trained in in_order])
+    success = success.reshape(len(seeds), count, spec.points, -1)
     by_level = transfer.by_group(success, level_of)
     curves = np.diagonal(by_level, axis1=1, axis2=3).swapaxes(1, 2)
     fresh = curves.copy()
-    for own, row in zip(jobs.values(), fresh, strict=True):
-        for at in range(1, count):
-            row[at] = _success(spec, game, own[1 + at], list(order[at].each)).mean(axis=1)
-    found = transfer.TransferScores(
-        [[scene.name for scene in level.each] for level in order],
-        by_level[:, :, -1],
-        curves,
-        fresh,
-        dict(
-            zip(
-                table.patterns,
-                transfer.by_group(success[:, :, -1], table.holds).T.swapaxes(1, 2),
-                strict=True,
-            )
-        ),
-    )
-    section = report.section(
-        spec.title or f"{game.title}: transfer", found, jobs[spec.seeds[0]][0].settings.steps // count
-    )
-    page.write(section.title, [section], home / "report.html")
-    return {"report": home / "report.html", "findings": list(section.findings)} | found.means()
+    for row, jobs in zip(fresh, alone, strict=True):
+        for at, trained in enumerate(jobs, 1):
+            row[at] = _success(spec, game, trained, groups[at]).mean(axis=1)
+    by_pattern = transfer.by_group(success[:, :, -1], table.holds).T.swapaxes(1, 2)
+    patterns = dict(zip(table.patterns, by_pattern, strict=True))
+    names = [[scene.name for scene in group] for group in groups]
+    scores = transfer.TransferScores(names, by_level[:, :, -1], curves, fresh, patterns)
+    title, page_path = spec.title or f"{game.title}: transfer", folder / "report.html"
+    section = report.section(title, scores, in_order[0].settings.steps // count)
+    page.write(title, [section], page_path)
+    return {"kind": "transfer", "report": page_path, "findings": list(section.findings), **scores.means()}
 
 
-def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[Levels]:
-    if spec.ordering is not None:
-        if spec.model_fields_set & {"scenes", "levels", "objective"} or not all(spec.ordering):
-            raise InputError(
-                f"{path}: give either a whole `ordering`, or `scenes`, `levels` and `objective`."
-            )
-        groups = [
-            [scene for name in names for scene in param.check(files.beside(path, name)).each]
-            for names in spec.ordering
-        ]
-    else:
-        every = param.check(files.beside(path, spec.scenes) if spec.scenes else param.default).each
-        also = "; for pacing, give the `ordering` that `balance curriculum --json` prints"
-        objective = pick("objective", spec.objective, set(ordering.OBJECTIVES) - {"pacing"}, also)
-        table = scenes.of_levels([(scene.name, scene.patterns) for scene in every])
-        if len(every) < spec.levels or not table.patterns:
-            raise InputError(
-                f"{path}: {spec.levels} levels need as many scenes, tagged with patterns. Add some."
-            )
-        level = ordering.Orderings(table.holds, spec.levels).best(objective, np.random.default_rng(spec.seed))
-        groups = [[every[at] for at in np.flatnonzero(level == number)] for number in range(spec.levels)]
-    if max(map(len, groups)) > levels.MAX_LEVELS:
-        raise InputError(f"{path}: a level may have {levels.MAX_LEVELS:,} scenes. Split it.")
-    return [Levels(f"level {number}", group) for number, group in enumerate(groups, 1)]
+def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[list[Level]]:
+    """Return the scenes of each level, as the file lists them or as its objective divides them."""
+    if spec.ordering and ({"scenes", "levels", "objective"} & spec.model_fields_set or [] in spec.ordering):
+        raise InputError(f"{path}: give either a whole `ordering`, or `scenes`, `levels` and `objective`.")
+    if spec.ordering:
+        listed = [[param.check(files.beside(path, name)).each for name in names] for names in spec.ordering]
+        return [list(chain(*level)) for level in listed]
+    all_scenes = param.check(files.beside(path, spec.scenes) if spec.scenes else param.default).each
+    also = "; for pacing, give the `ordering` that `balance curriculum --json` prints"
+    objective = pick("objective", spec.objective, set(ordering.OBJECTIVES) - {"pacing"}, also)
+    table = scenes.of_levels([(scene.name, scene.patterns) for scene in all_scenes])
+    if len(all_scenes) < spec.levels or not table.patterns:
+        raise InputError(f"{path}: {spec.levels} levels need as many scenes, tagged with patterns. Add some.")
+    level = ordering.Orderings(table.holds, spec.levels).best(objective, np.random.default_rng(spec.seed))
+    return [[all_scenes[at] for at in np.flatnonzero(level == number)] for number in range(spec.levels)]
 
 
-def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], home: Path) -> Job:
-    """At a constant learning rate, so that a level is learnt alike wherever it comes."""
+def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], folder: Path) -> job.Job:
+    """Plan training at a constant learning rate, so that a level is learnt alike wherever it comes."""
     plain = job.plan(game, job.TrainRequest(spec.algo, seed, settings=files.beside(path, spec.settings)))
     # Whole updates between checks, so that each level ends exactly at one.
     update = plain.settings.envs * plain.settings.sb3.get("n_steps", 0)
     if not update or spec.algo.casefold() == "dqn":
-        raise InputError(
-            f"{path}: a transfer study needs an on-policy algorithm whose settings give n_steps."
-        )
+        needs = "an on-policy algorithm whose settings give n_steps"
+        raise InputError(f"{path}: a transfer study needs {needs}.")
     checks = spec.points * len(stages)
     steps = max(round(spec.steps / spec.points / update), 1) * update * checks
     changes = {"steps": steps, "checks": checks, "anneal": False, "check_episodes": 40}
-    one = replace(
+    staged = replace(
         plain,
         settings=plain.settings.model_copy(update=changes),
         command=f"balance study {path.as_posix()}",
         keeps_checks=True,
         stages=tuple({levels.NAME: stage} for stage in stages),
     )
-    return one.under(home / "agents")
+    return staged.under(folder / "agents")
 
 
-def _success(spec: Spec, game: Game, trained: Job, every: list[Level]) -> np.ndarray:
-    """By checkpoint and scene."""
-    cells: list[Any] = [{levels.NAME: Levels(scene.name, [scene])} for scene in every]
+def _success(spec: Spec, game: Game, trained: job.Job, all_scenes: list[Level]) -> np.ndarray:
+    """Return the share of episodes won, as (checkpoint, scene)."""
+    cells = [{levels.NAME: Levels(scene.name, [scene])} for scene in all_scenes]
     seeds, finder = sweep_seeds(spec.seed, spec.episodes), lookup.AgentFinder(game)
     agents = [finder.in_folder(path, path.name) for path in sorted((trained.folder / job.CHECKS).iterdir())]
     queries = [Query(Setup(game, agent, spec.max_steps or game.max_steps), cells, seeds) for agent in agents]

@@ -10,6 +10,8 @@ from scipy import stats
 
 import balance
 from balance.analysis import people, playtests
+from balance.evaluation.scheduler import Episodes, Query
+from balance.planning.plan import Plan
 from balance.players import player
 from balance.studies import fitting
 
@@ -52,6 +54,60 @@ def test_a_hidden_player_is_found_and_lies_within_the_intervals():
 def test_scores_that_no_player_gives_or_that_any_gives_are_noticed():
     assert not fit([300, 40, 3], 50).fits
     assert not fit([5, 5, 5], 50, mean=lambda *_: 5).informed
+
+
+@pytest.mark.parametrize(
+    "crashes",
+    [
+        lambda limits, width: True,
+        lambda limits, width: width == 90,
+        lambda limits, width: (
+            limits["player.jitter_ms"] < 2 * player.load("novice").limits["player.jitter_ms"]
+        ),
+    ],
+    ids=["always", "at one value", "for most players"],
+)
+def test_a_fit_to_episodes_that_mostly_fail_is_an_error(crashes):
+    with pytest.raises(balance.RunError, match="Most episodes gave no score"):
+        fit([5, 20, 60], 50, mean=lambda *where: np.nan if crashes(*where) else mean_score(*where))
+
+
+def test_the_final_check_of_a_fit_cannot_pass_on_failed_episodes():
+    random, rounds = np.random.default_rng(0), []
+
+    def play(pairs, episodes):
+        rounds.append(episodes)
+        scores = random.exponential([[mean_score(limits, WIDTHS[cell])] * episodes for limits, cell in pairs])
+        scores[0, 1:] *= np.nan if len(rounds) == 6 else 1
+        return scores
+
+    with pytest.raises(balance.RunError, match="Most episodes gave no score"):
+        fitting.fit(play, np.array([5.0, 20, 60]), np.full(3, 50), 0)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("share", [0.1, 0.7])
+def test_calibrate_stops_or_warns_when_episodes_crash(monkeypatch, share):
+    """The simulator is replaced by the game in closed form, with that share of its episodes failed."""
+    random = np.random.default_rng(0)
+
+    def play(plan, cells, seeds, store):
+        played = Episodes(Query(plan.setup, cells, seeds))
+        played.by_cell["score"] = random.exponential([[mean_score(c, c["gap"])] for c in cells], seeds.shape)
+        failed = np.flatnonzero(random.random(seeds.size) < share)
+        played.records["score"][failed], played.errors = np.nan, dict.fromkeys(failed.tolist(), "KeyError")
+        return played
+
+    monkeypatch.setattr(Plan, "play", play)
+    Path("p.csv").write_text("gap,score\n" + "90,8\n90,12\n140,40\n140,60\n" * 10)
+    if share > 0.5:
+        with pytest.raises(balance.RunError, match=r"Most episodes failed at gap.*KeyError"):
+            balance.calibrate("flappy", "p.csv", out="p.toml")
+        assert not Path("p.toml").exists()
+    else:
+        assert "episodes failed and are left out" in " ".join(
+            balance.calibrate("flappy", "p.csv")["warnings"]
+        )
 
 
 def test_games_cut_short_count_as_kaplan_and_meier_have_it():

@@ -8,7 +8,7 @@ import pytest
 import balance
 from balance import kinds
 from balance.analysis import metrics
-from balance.studies.search import Search
+from balance.analysis.search import Search
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 GAME = kinds.load("flappy")

@@ -3,87 +3,74 @@
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from pydantic import Field
-
-from balance import files, progress, usercode
+from balance import progress, usercode
 from balance.agents import bots
-from balance.agents.agent import Agent, baseline
+from balance.agents.agent import Agent
 from balance.errors import InputError
 from balance.evaluation import general
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
-from balance.game.protocol import LOADING_SECONDS, Game
+from balance.game.protocol import LOADING_SECONDS, Compiled
 from balance.isolation import child
 from balance.params import Values
 from balance.planning.plan import Scenario
 from balance.seeds import validation_seeds
 from balance.training import lookup
 
-MAX_ENTRANTS = 64
+_MAX_ENTRANTS = 64
 
 
-class Limits(files.Spec):
-    timeout: float = Field(gt=0)  # for a move
-    match_seconds: float = Field(gt=0)
-    memory: int = Field(ge=300, le=10**6)  # in MB, with the 200 or so that the game takes
+class Entrant(NamedTuple):
+    """An agent that takes part, or the name of one that failed its validation match."""
 
-    @property
-    def max_bytes(self) -> int:
-        return self.memory * 10**6
-
-
-@dataclass(frozen=True)
-class Entrant:
     name: str
     agent: Agent | None
     forfeit: str = ""  # why it has no agent
 
 
-def gather(scenario: Scenario, game: Game, limits: Limits, workers: int) -> list[Entrant]:
-    """A name or file that does not exist is bad input. Code that fails is its entrant's forfeit."""
-    spec = scenario.request
-    given = [str(member) for name in spec.agents for member in lookup.members(name)]
-    if not 2 <= len(given) <= MAX_ENTRANTS:
-        raise InputError(
-            f"A tournament takes from 2 to {MAX_ENTRANTS} entrants, not {len(given)}. Add --agent."
-        )
-    if twice := [name for name, count in Counter(given).items() if count > 1]:
+def load_entrants(scenario: Scenario, base: Setup, match_seconds: float) -> list[Entrant]:
+    """Load and validate the entrants. One that does not exist is bad input; one that fails forfeits."""
+    request, game, cell = scenario.request, scenario.game, scenario.fixed
+    if isinstance(game, Compiled):
+        game.compile()  # once here, in place of once in each entrant's process
+    sources = [str(member) for name in request.agents for member in lookup.members(name)]
+    if not 2 <= (count := len(sources)) <= _MAX_ENTRANTS:
+        raise InputError(f"A tournament takes from 2 to {_MAX_ENTRANTS} entrants, not {count}. Add --agent.")
+    if twice := [name for name, uses in Counter(sources).items() if uses > 1]:
         raise InputError(f"The agent {twice[0]} is listed twice. List it once.")
-    references = {text: usercode.anchored(text) for text in given if bots.is_reference(text)}
-    others = [text for text in given if text not in references]
-    finder = lookup.AgentFinder(game, scenario.sampled, spec.allow_pickle, scenario.players, scenario.fixed)
-    agents = finder.agents(others) if others else []
-    entries: dict[str, Agent | tuple[str, Path]] = {**dict(zip(others, agents, strict=True)), **references}
-    labels = {
-        text: one.name if isinstance(one, Agent) else usercode.label(one[0]) for text, one in entries.items()
-    }
+    references = {text: usercode.anchored(text) for text in sources if bots.is_reference(text)}
+    others = [text for text in sources if text not in references]
+    finder = lookup.AgentFinder(game, scenario.sampled, request.allow_pickle, scenario.players, cell)
+    agents = dict(zip(others, finder.agents(others) if others else [], strict=True))
+    labels = {text: agents[text].name if text in agents else usercode.label(text) for text in sources}
     uses = Counter(labels.values())
 
     def validated(text: str) -> Entrant:
-        name = text if uses[labels[text]] > 1 else labels[text]
+        name, entry = text if uses[labels[text]] > 1 else labels[text], agents.get(text) or references[text]
         try:
             with child.closing():
-                agent = child.call(text, _validate, game, entries[text], scenario.fixed, limits)
+                agent = child.call(text, _validate, base, entry, cell, match_seconds)
         except (child.Lost, InputError) as error:
-            return Entrant(name, None, str(error).removesuffix(" Fix the file.").rstrip("."))
+            return Entrant(name, None, error.args[0].rstrip("."))  # ImportFailed's argument has no advice
         # All share one process from here on, or each pairing would start another.
         code = agent.code and replace(agent.code, process=finder.process)
         return Entrant(name, replace(agent, name=name, code=code, source=agent.source or text))
 
-    progress.listener().say(f"Validating {len(given)} entrants.")
-    with ThreadPoolExecutor(workers) as threads:
-        return list(threads.map(validated, given))
+    progress.listener().say(f"Validating {count} entrants.")
+    with ThreadPoolExecutor(scenario.evaluator.most_workers) as threads:
+        return list(threads.map(validated, sources))
 
 
-def _validate(game: Game, entry: Agent | tuple[str, Path], cell: Values, limits: Limits) -> Agent:
-    (seed,) = validation_seeds(1).tolist()
-    with Simulator(Setup(game, baseline("random"), 1)).episode(cell, seed) as episode:
+def _validate(base: Setup, entry: Agent | tuple[str, Path], cell: Values, match_seconds: float) -> Agent:
+    game, timeout, seed = base.game, base.timeout or base.game.timeout, validation_seeds(1).item()
+    with Simulator(Setup(game, base.agent, 1)).episode(cell, seed) as episode:
         next(episode.play())  # our own loading is not held against the entrant
-    child.allow_memory(limits.max_bytes)
-    child.allow(max(limits.timeout, limits.match_seconds))
+    child.allow_memory(base.max_bytes)
+    child.allow(max(timeout, match_seconds))
     agent = entry if isinstance(entry, Agent) else bots.load_here(*entry, "")
     try:
         with child.allowing(LOADING_SECONDS):
@@ -91,13 +78,13 @@ def _validate(game: Game, entry: Agent | tuple[str, Path], cell: Values, limits:
             with simulator.episode(cell, seed) as episode:
                 if agent.network:
                     next(episode.play())
-        child.allow(limits.timeout)
-        deadline = time.monotonic() + limits.match_seconds
+        child.allow(timeout)
+        deadline = time.monotonic() + match_seconds
         with simulator.episode(cell, seed) as episode:
             while episode.is_running and time.monotonic() < deadline:
                 next(episode.play())
     except usercode.FAILURES as error:
         raise InputError(general.explain(error)) from error
     if episode.is_running:
-        raise InputError(f"a match took it over {limits.match_seconds:g} s")
+        raise InputError(f"a match took it over {match_seconds:g} s")
     return agent

@@ -1,35 +1,36 @@
 """From entrants to standings, ratings and a report."""
 
-import itertools
+from itertools import product, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
+from pydantic import Field
 
-from balance import files, progress
+from balance import files
 from balance.agents.agent import baseline
 from balance.analysis import brackets, ratings
+from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation.setup import Setup
-from balance.game.protocol import Compiled
 from balance.interactive import viewer
 from balance.interactive.replay import Replay
 from balance.isolation import child
 from balance.params import Values
-from balance.planning.plan import Scenario, open_scenario
+from balance.planning.plan import open_scenario
 from balance.planning.request import Name, Request
 from balance.reports import page
 from balance.reports import tournament as report
-from balance.reports.caveats import sentences
+from balance.reports.caveats import sentences, warn
 from balance.reports.page import Picture
 from balance.seeds import MAX_EPISODES, MAX_SEED
-from balance.studies.tournament import entrants, ladder
-from balance.studies.tournament.arena import Arena, Match
-from balance.studies.tournament.entrants import Entrant, Limits
+from balance.studies.tournament import ladder
+from balance.studies.tournament.entrants import Entrant, load_entrants
+from balance.studies.tournament.matches import Match, Referee
 
-FORMATS = ("round-robin", "double-elimination", "challenge")
-MAX_GAMES = 10_000
+_FORMATS = ("round-robin", "double-elimination", "challenge")
+_MAX_GAMES = 10_000
 _CLIPS, _CLIP_SECONDS, _CLIP_SIDE, _CLIP_FRAME_MS = 4, 8.0, 400, 70
 
 
@@ -37,134 +38,120 @@ class TournamentRequest(Request):
     """The arguments of `tournament`."""
 
     command = "tournament"
-    match_seconds: float
-    memory: int
+    timeout: float = Field(gt=0)  # for a move
+    match_seconds: float = Field(gt=0)
+    memory: int = Field(ge=300, le=10**6)  # in MB, with the 200 or so that the game takes
     format: str
     episodes: int
     ladder: Name | None = None
     out: Name | None = None
 
 
+class TournamentResult(TypedDict):
+    """What `tournament` returns."""
+
+    ratings: dict[str, float]
+    standings: list[dict[str, Any]]  # the rows of its table
+    matches: list[dict[str, list]]  # each one's two entrants, and their points
+    finding: str
+    forfeits: dict[str, str]
+    warnings: list[str]
+    report: Path
+    ladder: Path
+
+
 @child.closing()
-def tournament(request: TournamentRequest) -> dict[str, Any]:
+def tournament(request: TournamentRequest) -> TournamentResult:
     """Play the tournament, update the ladder, write the report, and return the standings."""
-    spec, games, kept, out = request, request.episodes, request.ladder, request.out
-    limits = files.validate(Limits, request.model_dump(include={*Limits.model_fields}), "tournament")
-    kind = pick("format", request.format.replace("_", "-").replace(" ", "-"), FORMATS)
-    if games % 2 or not 2 <= games <= MAX_GAMES:
-        raise InputError(
-            f"Sides are swapped, so episodes must be even, from 2 to {MAX_GAMES:,}; not {games}."
-        )
-    if kind == "challenge" and len(spec.agents) != 2:
+    kind = pick("format", request.format.replace("_", "-").replace(" ", "-"), _FORMATS)
+    if (games := request.episodes) % 2 or not 2 <= games <= _MAX_GAMES:
+        bounds = f"from 2 to {_MAX_GAMES:,}"
+        raise InputError(f"Sides are swapped, so episodes must be even, {bounds}; not {games}.")
+    if kind == "challenge" and len(request.agents) != 2:
         raise InputError("A challenge is between two agents. Give --agent twice.")
-    scenario = open_scenario(spec)
+    scenario = open_scenario(request)
     game, cell = scenario.game, {**scenario.players[0].limits, **scenario.cell({})}
     if game.players != 2:
         raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
-    path = Path(out) if out else files.RUNS / f"{game.name}-tournament.html"
+    path = Path(request.out or files.RUNS / f"{game.name}-tournament.html")
     page.require_output(path)
-    ladder_path = Path(kept) if kept else files.RUNS / f"{game.name}-ladder.json"
+    ladder_path = Path(request.ladder or files.RUNS / f"{game.name}-ladder.json")
     before = ladder.read(ladder_path, game.name, cell)
 
-    if isinstance(game, Compiled):
-        game.compile()  # compiled once here, in place of once in each entrant's process
-    field = entrants.gather(scenario, game, limits, scenario.evaluator.most_workers)
-    warnings = _of_entrants(field, before)
-    field.sort(key=lambda one: -before.entrants.get(one.name, ladder.Rung()).elo)  # stable, for newcomers
+    base = Setup(game, baseline("random"), game.max_steps, request.timeout, max_bytes=request.memory * 10**6)
+    entrants = load_entrants(scenario, base, request.match_seconds)
+    caveats = _entrant_caveats(entrants, before)
+    warn(*caveats)
+    entrants.sort(key=lambda entrant: -before.entrants.get(entrant.name, ladder.Rating()).elo)
     # Playing the same games again would tell the ladder nothing new.
-    seed = spec.seed if "seed" in spec.model_fields_set else before.tournaments
-    first = seed * MAX_EPISODES % (MAX_SEED + 1)
-    base = Setup(game, baseline("random"), game.max_steps, limits.timeout, max_bytes=limits.max_bytes)
+    seed = request.seed if "seed" in request.model_fields_set else before.tournaments
+    names, bouts = [entrant.name for entrant in entrants], []
     with scenario.evaluator as evaluator:
-        arena = Arena(field, base, cell, evaluator, games, range(first, first + MAX_EPISODES))
-        bouts = brackets.double_elimination(len(field), arena.decide) if kind == "double-elimination" else []
-        if not bouts:
-            arena.play(brackets.round_robin(len(field)))
+        referee = Referee(entrants, base, cell, evaluator, games, seed * MAX_EPISODES % (MAX_SEED + 1))
+        if kind == "double-elimination":
+            bouts = brackets.double_elimination(len(names), referee.decide)
+        else:
+            referee.play(brackets.round_robin(len(names)))
 
-    names = [one.name for one in field]
-    forfeits = {one.name: one.forfeit for one in field if one.forfeit}
-    for at, faults in arena.faults.items():
-        forfeits[names[at]] = faults[0]
-        rest = ", and then all the rest" * arena.is_out(at)
-        warnings.append(f"{names[at]} forfeited {len(faults):,} games{rest}, the first for: {faults[0]}.")
-        progress.listener().warn(warnings[-1])
-    points = np.zeros((len(field), len(field)))
-    for match in arena.matches:
-        points[match.pair] += match.points.sum()
-        points[match.pair[::-1]] += (1 - match.points).sum()
-    digests = {one.name: one.agent.digest if one.agent else "" for one in field}
-    after = ladder.record(ladder_path, before, digests, _in_turn(arena.matches, names))
-    found = report.Outcome(
+    forfeits = {entrant.name: entrant.forfeit for entrant in entrants if entrant.forfeit}
+    for at, errors in referee.errors.items():
+        forfeits[names[at]] = errors[0]
+        forfeited = "forfeited_rest" if referee.is_out(at) else "forfeited_some"
+        caveats.append(Caveat(forfeited, entrant=names[at], games=len(errors), reason=errors[0]))
+    warn(*caveats)
+    matches, points = referee.matches, np.zeros((len(names), len(names)))
+    for match in matches:
+        points[match.pair, match.pair[::-1]] += match.totals
+    digests = {entrant.name: entrant.agent.digest if entrant.agent else "" for entrant in entrants}
+    after = ladder.add(ladder_path, before, digests, _interleaved(matches, names))
+    order = brackets.standings(bouts) if bouts else np.argsort(-points.sum(axis=1), kind="stable").tolist()
+    origins = {entrant.name: entrant.agent.origin for entrant in entrants if entrant.agent}
+    outcome = report.Outcome(
         title=f"{game.title}: {kind.replace('-', ' ')}",
         names=names,
-        order=brackets.standings(bouts) if bouts else np.argsort(-points.sum(axis=1), kind="stable").tolist(),
+        order=order,
         points=points,
         rated=ratings.bradley_terry(points),
         elo=[after.entrants[name].elo for name in names],
-        bouts=[(bout, match.points) for bout, match in zip(bouts, arena.matches, strict=False)],
-        warnings=warnings,
-        facts={
-            "Games": f"{games:,} in each match, with sides swapped; --seed {seed}",
-            "Ladder": str(ladder_path),
-        }
-        | {f"Agent {one.name}": one.agent.origin for one in field if one.agent},
+        bouts=[(bout, match.points) for bout, match in zip(bouts, matches, strict=False)],
+        warnings=sentences(caveats),
+        facts=report.facts(games, seed, ladder_path, origins),
     )
     if path.suffix.lower() == ".html":
-        shown = (
-            arena.matches[::-1]
-            if bouts
-            else sorted(arena.matches, key=lambda m: sorted(map(found.order.index, m.pair))[::-1])
-        )
-        playable = (match for match in shown if match.seed is not None)
-        found.clips = [_clip(arena, match, cell, scenario) for match in itertools.islice(playable, _CLIPS)]
-    section = report.section(found)
+        by_place = sorted(matches, key=lambda match: sorted(map(order.index, match.pair), reverse=True))
+        shown = [match for match in (matches[::-1] if bouts else by_place) if match.seed is not None]
+        outcome.clips = [_clip(referee, match, cell, scenario.sampled) for match in shown[:_CLIPS]]
+    section = report.section(outcome)
     page.write(section.title, [section], path)
     return {
-        "ratings": {names[at]: found.elo[at] for at in found.order},
-        "standings": found.standings().to_dict("records"),
-        "matches": [
-            {
-                "entrants": [names[at] for at in match.pair],
-                "points": [match.points.sum().item(), (1 - match.points).sum().item()],
-            }
-            for match in arena.matches
-        ],
+        "ratings": {names[at]: outcome.elo[at] for at in order},
+        "standings": outcome.standings().to_dict("records"),
+        "matches": [{"entrants": [names[at] for at in each.pair], "points": each.totals} for each in matches],
         "finding": section.findings[0],
         "forfeits": forfeits,
-        "warnings": warnings,
+        "warnings": outcome.warnings,
         "report": path,
         "ladder": ladder_path,
     }
 
 
-def _of_entrants(field: list[Entrant], before: ladder.Ladder) -> list[str]:
-    warnings = []
-    for one in field:
-        if one.agent is None:
-            warnings.append(f"{one.name} failed its validation match, and forfeits: {one.forfeit}.")
-            continue
-        warnings += sentences(one.agent.caveats)
-        if before.entrants.get(one.name, ladder.Rung()).digest not in ("", one.agent.digest):
-            warnings.append(
-                f"{one.name} has changed since it last played, and keeps its place on the ladder."
-            )
-    for warning in warnings:
-        progress.listener().warn(warning)
-    return warnings
+def _entrant_caveats(entrants: list[Entrant], before: ladder.Ladder) -> list[Caveat]:
+    caveats: list[Caveat] = []
+    for name, agent, forfeit in entrants:
+        caveats += agent.caveats if agent else [Caveat("failed_validation", entrant=name, reason=forfeit)]
+        if agent and before.entrants.get(name, ladder.Rating()).digest not in ("", agent.digest):
+            caveats.append(Caveat("entrant_changed", entrant=name))
+    return caveats
 
 
-def _in_turn(matches: list[Match], names: list[str]) -> list[tuple[str, str, float]]:
-    """Every match's first game, then every second: Elo leans on the latest games."""
-    games = [
-        (number, names[match.pair[0]], names[match.pair[1]], points)
-        for match in matches
-        for number, points in enumerate(match.points.tolist())
-    ]
-    return [game[1:] for game in sorted(games, key=lambda game: game[0])]
+def _interleaved(matches: list[Match], names: list[str]) -> list[tuple[str, str, float]]:
+    """Return every match's first game, then every second, since Elo leans on the latest games."""
+    by_match = [product([names[m.pair[0]]], [names[m.pair[1]]], m.points.tolist()) for m in matches]
+    return [game for games in zip_longest(*by_match) for game in games if game]
 
 
-def _clip(arena: Arena, match: Match, cell: Values, scenario: Scenario) -> Picture:
-    setup = arena.setup(*match.pair)
+def _clip(referee: Referee, match: Match, cell: Values, sampled: bool) -> Picture:
+    setup = referee.setup(*match.pair)
     assert setup.opponent and match.seed is not None
     replay = Replay(setup, cell, match.seed)
     ending = replay.ending()
@@ -172,5 +159,5 @@ def _clip(arena: Arena, match: Match, cell: Values, scenario: Scenario) -> Pictu
     gif = viewer.gif(replay, start, ending["seconds"] + 1, 1.0, _CLIP_SIDE, _CLIP_FRAME_MS)
     who = {"agent": setup.agent.source, "opponent": setup.opponent.source}
     command = command_line("watch", **setup.game.arguments, **who, seed=match.seed, set=cell)
-    caption = f"{setup.agent.name} (p1) against {setup.opponent.name}: the end of a game, {ending['cause']}."
-    return Picture(gif, caption, "" if scenario.sampled else command)
+    caption = report.caption(setup.agent.name, setup.opponent.name, ending["cause"])
+    return Picture(gif, caption, "" if sampled else command)

@@ -6,45 +6,43 @@ import numpy as np
 
 from balance.analysis.brackets import Pair
 from balance.evaluation.evaluator import Evaluator
-from balance.evaluation.general import OPPONENTS_FAULT
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
 from balance.params import Values
+from balance.seeds import MAX_EPISODES
 from balance.studies.tournament.entrants import Entrant
 
 _TIE_BREAKS = 3
-_FAILURES_BORNE = 3  # then an entrant forfeits the rest of the event
+_MAX_FAILURES = 3  # then an entrant forfeits the rest of the event
 
 
 @dataclass
 class Match:
+    """The games that two entrants played against each other."""
+
     pair: Pair
     points: np.ndarray  # of the pair's first, game by game; it is p1 in the even ones
     seed: int | None  # of the first game, if that was played out
 
     @property
-    def lead(self) -> float:
-        return float((self.points - 0.5).sum())
+    def totals(self) -> list[float]:
+        """The points of each of the pair."""
+        return [self.points.sum().item(), (1 - self.points).sum().item()]
 
 
-class Arena:
-    """`seeds` are dealt out in order, so no two rounds share one. `base` lacks only the two agents."""
+class Referee:
+    """Plays matches and keeps them. Seeds count up from `seed`, and `base` lacks only the two agents."""
 
     def __init__(
-        self,
-        entrants: list[Entrant],
-        base: Setup,
-        cell: Values,
-        evaluator: Evaluator,
-        games: int,
-        seeds: range,
+        self, entrants: list[Entrant], base: Setup, cell: Values, evaluator: Evaluator, games: int, seed: int
     ) -> None:
         self._entrants, self._base, self._cell, self._evaluator = entrants, base, cell, evaluator
-        self._games, self._seeds = games, seeds
+        self._games, self._seeds = games, range(seed, seed + MAX_EPISODES)
         self.matches: list[Match] = []
-        self.faults: dict[int, list[str]] = {}
+        self.errors: dict[int, list[str]] = {}  # by entrant
 
     def setup(self, first: int, second: int) -> Setup:
+        """Return the setup in which the first entrant is p1."""
         agent, opponent = self._entrants[first].agent, self._entrants[second].agent
         assert agent and opponent and self._base.max_bytes
         # Two that are code share a process, and so their allowances.
@@ -52,43 +50,44 @@ class Arena:
         return replace(self._base, agent=agent, opponent=opponent, max_bytes=max_bytes)
 
     def is_out(self, entrant: int) -> bool:
-        return self._entrants[entrant].agent is None or len(self.faults.get(entrant, ())) >= _FAILURES_BORNE
+        """Whether an entrant forfeits all its remaining games."""
+        return self._entrants[entrant].agent is None or len(self.errors.get(entrant, ())) >= _MAX_FAILURES
 
     def play(self, pairs: list[Pair]) -> list[Match]:
-        matches = self._played(pairs)
+        """Play and keep a match for each pair, and return them."""
+        matches = self._play_round(pairs)
         self.matches += matches
         return matches
 
     def decide(self, pairs: list[Pair]) -> list[int]:
-        """A level match goes on; if it stays level, the higher seed goes through."""
+        """Play each pair and return the winners. A tie is extended, and at last goes to the higher seed."""
         matches = self.play(pairs)
         for _ in range(_TIE_BREAKS):
-            level = [match for match in matches if match.lead == 0 and len(match.points)]
-            for match, more in zip(level, self._played([match.pair for match in level]), strict=True):
+            tied = [match for match in matches if match.totals[0] == match.totals[1] > 0]
+            for match, more in zip(tied, self._play_round([match.pair for match in tied]), strict=True):
                 match.points = np.append(match.points, more.points)
-        return [match.pair[match.lead < 0] if match.lead else min(match.pair) for match in matches]
+        return [min(m.pair) if m.totals[0] == m.totals[1] else m.pair[np.argmax(m.totals)] for m in matches]
 
-    def _played(self, pairs: list[Pair]) -> list[Match]:
+    def _play_round(self, pairs: list[Pair]) -> list[Match]:
         seeds, self._seeds = np.array(self._seeds[: self._games // 2]), self._seeds[self._games // 2 :]
         sides = [side for pair in pairs for side in (pair, pair[::-1])]
         points = {side: np.full(len(seeds), np.nan) for side in sides}
         # Code plays a game first, then a few, so that one that keeps stalling costs little time.
-        has_code = any(one.agent and one.agent.code for one in self._entrants)
+        has_code = any(entrant.agent and entrant.agent.code for entrant in self._entrants)
         for part in np.split(np.arange(len(seeds)), [1, 4] if has_code else []):
             live = [side for side in sides if not any(map(self.is_out, side)) and len(part)]
             queries = [Query(self.setup(*side), [self._cell], seeds[part]) for side in live]
-            series = self._evaluator.play(queries, store=False)
-            for side, one in zip(live, series, strict=True):
-                points[side][part] = self._judged(side, one)
+            for side, played in zip(live, self._evaluator.play(queries, store=False), strict=True):
+                points[side][part] = self._points(side, played)
         return [self._match(pair, points, int(seeds[0])) for pair in pairs]
 
-    def _judged(self, side: Pair, played: Episodes) -> np.ndarray:
-        """Whoever fails in a game loses it."""
+    def _points(self, side: Pair, played: Episodes) -> np.ndarray:
+        """Return p1's points in each game. Whoever fails in a game loses it."""
         points = played.records["score"].copy()
         for at, error in played.errors.items():
             if played.query.setup.game.cause_names[played.records["cause"][at]] != "skipped":
-                points[at] = was_second = at in played.opponent_failed
-                self.faults.setdefault(side[was_second], []).append(error.removeprefix(OPPONENTS_FAULT))
+                points[at] = was_second = at in played.opponent_errors
+                self.errors.setdefault(side[was_second], []).append(played.opponent_errors.get(at, error))
         return points
 
     def _match(self, pair: Pair, points: dict[Pair, np.ndarray], seed: int) -> Match:
@@ -96,8 +95,5 @@ class Arena:
         first_is_out, second_is_out = map(self.is_out, pair)
         if first_is_out != second_is_out:
             games[np.isnan(games)] = second_is_out
-        return Match(
-            pair,
-            games[~np.isnan(games)],
-            None if self.faults.keys() & {*pair} or first_is_out or second_is_out else seed,
-        )
+        has_forfeit = self.errors.keys() & {*pair} or first_is_out or second_is_out
+        return Match(pair, games[~np.isnan(games)], None if has_forfeit else seed)
