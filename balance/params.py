@@ -62,7 +62,7 @@ class Param:
             raise InputError(f"{self.name} takes whole numbers, not {show(float(number))}.")
         return float(number) + 0.0  # -0.0 becomes 0.0
 
-    def apart(self, value: Value) -> list[Value]:
+    def split(self, value: Value) -> list[Value]:
         """The values that a sweep takes this one to mean."""
         return [value]
 
@@ -129,7 +129,7 @@ def parse_values(param: Param, typed: Any, presets: Mapping[str, Values]) -> tup
         raise InputError(f"{param.name} has no values to sweep. {_SYNTAX}")
     if len(items) > MAX_VALUES:
         raise _too_many(param)
-    values = [value for item in items for value in param.apart(parse_value(param, item, presets))]
+    values = [value for item in items for value in param.split(parse_value(param, item, presets))]
     seen: set[Value] = set()
     for value in values:
         if value in seen:

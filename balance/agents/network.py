@@ -108,7 +108,7 @@ class Network:
             for index, (kind, activation) in enumerate(architecture)
         ]
         encoders = [
-            Encoder.from_description(description, under(f"sense{index}.", tensors))
+            Encoder.from_description(description, with_prefix(f"sense{index}.", tensors))
             for index, description in enumerate(wiring.get("senses", ()))
         ]
         stored = wiring.get("motor", {})
@@ -125,6 +125,6 @@ class Network:
         return digest.hexdigest()[:16]
 
 
-def under(prefix: str, tensors: Mapping[str, _Tensor]) -> dict[str, _Tensor]:
+def with_prefix(prefix: str, tensors: Mapping[str, _Tensor]) -> dict[str, _Tensor]:
     """Return the tensors whose names start with `prefix`, with it removed."""
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

@@ -70,13 +70,13 @@ class NetworkPolicy(Policy):
     def __init__(self, network: Network, spaces: Spaces, sampled: bool) -> None:
         self._network, self._sampled = network, sampled
         self._action, self._is_one_choice = spaces.action[0], spaces.is_one_choice
-        self._machine = forward.build(network, 1)
-        self._inputs, self._outputs = self._machine.inputs[0, : network.inputs], self._machine.outputs[0]
+        self._packed = forward.build(network, 1)
+        self._inputs, self._outputs = self._packed.inputs[0, : network.inputs], self._packed.outputs[0]
         sizes = [encoder.size for encoder in network.encoders]
         self._input_parts = np.split(self._inputs, np.cumsum(sizes[:-1], dtype=int))
 
     def begin(self, seat: Seat) -> None:
-        self._machine.memory[:] = 0
+        self._packed.memory[:] = 0
         self._seat, self._steps = seat, itertools.count()
         self._readers = [encoder.reader() for encoder in self._network.encoders]
         self._noise = np.random.default_rng([rng.POLICY, seat.seed]) if self._sampled else None
@@ -88,7 +88,7 @@ class NetworkPolicy(Policy):
             self._network.encoders, self._readers, self._input_parts, strict=False
         ):
             part[:] = encoder.features(read(observation))
-        forward.forward(self._machine, 1)
+        forward.forward(self._packed, 1)
         if math.isnan(self._outputs[0]):
             raise FloatingPointError("the agent's network gave NaN")
         if not self._is_one_choice:
@@ -96,5 +96,5 @@ class NetworkPolicy(Policy):
             return self._network.decoder.act(self._outputs, self._action, space, self._noise)
         if self._sampled:  # drawn as the compiled path draws it
             draw = rng.uniform(self._seat.seed, rng.POLICY, next(self._steps))
-            return self._action.starts[0] + forward.sampled(self._machine.outputs, 0, draw)
+            return self._action.starts[0] + forward.sampled(self._packed.outputs, 0, draw)
         return self._action.starts[0] + int(self._outputs.argmax())

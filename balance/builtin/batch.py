@@ -14,14 +14,14 @@ class Batch:
     def __init__(self, game: Definition, changes: Values, size: int = 1) -> None:
         self.game = game
         self.lanes = engine.new_lanes(game, size)
-        self.change(changes)
+        self.set_values(changes)
         self.states = self.lanes["state"]
         self.observations = np.zeros((size, game.observation_size), np.float32)
         self.terms = np.zeros((size, len(game.terms)))
         self._bytes = engine.as_bytes(self.lanes)
         self._rules = engine.compiled_rules(game)
 
-    def change(self, changes: Values) -> None:
+    def set_values(self, changes: Values) -> None:
         """Use these changes to Normal in the episodes that begin from now on."""
         seeds = np.arange(len(self.game.levels_in(changes)) or 1)
         self._params = self.game.pack([changes], 0 * seeds, seeds)[0]
@@ -43,13 +43,13 @@ class Batch:
         """Return what the scripted player would do in a lane."""
         return _ask_bot(self._rules, self._bytes, lane, player)
 
-    def oppose(self, lanes: slice, actions: np.ndarray | int) -> None:
+    def set_opponent_actions(self, lanes: slice, actions: np.ndarray | int) -> None:
         """Set the second player's actions for the next step."""
         self.lanes["actions"][lanes, 1] = actions
 
-    def oppose_by_script(self, lanes: slice) -> None:
+    def set_scripted_opponents(self, lanes: slice) -> None:
         """Let the scripted player choose the second player's actions for the next step."""
-        _oppose_by_script(self._rules, self._bytes[lanes])
+        _set_scripted_opponents(self._rules, self._bytes[lanes])
 
     def opponents_view(self, lanes: slice, observations: np.ndarray) -> None:
         """Write the second player's observations to `observations`."""
@@ -89,10 +89,10 @@ def _ask_bot(packed: np.ndarray, lanes: np.ndarray, lane: int, player: int) -> i
 
 
 @kernel
-def _oppose_by_script(packed: np.ndarray, lanes: np.ndarray) -> None:
+def _set_scripted_opponents(packed: np.ndarray, lanes: np.ndarray) -> None:
     rules = engine.unpack(packed)
     for lane in range(len(lanes)):
-        engine.hold(rules, lanes, lane, 1, engine.ask_bot(rules, lanes, lane, 1))
+        engine.set_action(rules, lanes, lane, 1, engine.ask_bot(rules, lanes, lane, 1))
 
 
 @kernel

@@ -139,7 +139,7 @@ def header(lanes: np.ndarray, lane: int) -> Record:
 
 
 @inlined
-def hold(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
+def set_action(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
     """Set a player's action, which stays in the lane until it is set again."""
     _integers_at(_address(lanes, lane) + rules.actions_at)[player] = action
 
@@ -152,13 +152,13 @@ def begin(rules: Rules, lanes: np.ndarray, lane: int, seed: int) -> None:
     for word in range(rules.params_at // 8):
         words[word] = 0
     for player in range(rules.players):
-        hold(rules, lanes, lane, player, 0)
+        set_action(rules, lanes, lane, player, 0)
     header(lanes, lane).seed = seed
     _call(rules.reset, (at, at + rules.params_at))
 
 
 @inlined
-def forget_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
+def clear_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
     """Zero the lane's events."""
     events = _integers_at(_address(lanes, lane) + rules.events_at)
     for word in range(_EVENT_WORDS):  # a known count is two stores, where any other is a call to memset
@@ -171,8 +171,8 @@ def forget_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
 def advance(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
     """Play one step with this `action`, and whatever the other player holds."""
     at = _address(lanes, lane)
-    forget_events(rules, lanes, lane)
-    hold(rules, lanes, lane, player, action)
+    clear_events(rules, lanes, lane)
+    set_action(rules, lanes, lane, player, action)
     state = header(lanes, lane)
     state.steps += 1
     state.seconds += state.step_seconds

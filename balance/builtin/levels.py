@@ -208,7 +208,7 @@ class LevelParam(Param):
         """Return the levels that `value` names."""
         return value if isinstance(value, Levels) else self.format.find(value)
 
-    def apart(self, value: Value) -> list[Value]:
+    def split(self, value: Value) -> list[Value]:
         """Return one value for each level that `value` names, so that a sweep plays them separately."""
         return [Levels(level.name, [level]) for level in self.check(value).each]
 

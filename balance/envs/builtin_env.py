@@ -77,9 +77,11 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         count = len(self.game.actions)
         action = legal_action(action, count)
         if self.game.players == 2 and self.opponent:
-            self.batch.oppose(slice(1), legal_action(self.opponent(self.opponents_view()), count))
+            self.batch.set_opponent_actions(
+                slice(1), legal_action(self.opponent(self.opponents_view()), count)
+            )
         elif self.game.players == 2:
-            self.batch.oppose_by_script(slice(1))
+            self.batch.set_scripted_opponents(slice(1))
         self.batch.step(np.array([action]))
         state = self.state
         terminated = bool(state["cause"])

@@ -27,7 +27,7 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], ObservationForecas
     """What makes each seat's forecaster, once the game has been practised at this cell's values."""
     _compile_motor_model()
     player, model = limits.of_player(cell), None
-    if dynamics.foreseeable(game.spaces) and (player["player.reaction_ms"] or player["player.noise_ms"]):
+    if dynamics.forecast_leaves(game.spaces) and (player["player.reaction_ms"] or player["player.noise_ms"]):
         values = limits.of_game(cell)
         key = repr((game.process, game.name, game.fingerprint, values))
         if key not in _learnt:
@@ -51,7 +51,7 @@ def _compile_motor_model() -> None:
 
 def _practise(game: Game, values: Values) -> LinearDynamics:
     """The play is random, so that the forecast is the same for every agent, and in training."""
-    leaves, runs = dynamics.foreseeable(game.spaces), []
+    leaves, runs = dynamics.forecast_leaves(game.spaces), []
     for seed in TRAINING[:_MOST_EPISODES]:
         seen: list[np.ndarray] = []
         codes: list[np.ndarray] = []
@@ -72,4 +72,4 @@ def _practise(game: Game, values: Values) -> LinearDynamics:
         runs.append((np.array(seen), np.array(codes)))
         if sum(len(actions) for _, actions in runs) >= STEPS:
             break
-    return dynamics.learn(runs, *dynamics.sizes(game.spaces))
+    return dynamics.fit(runs, *dynamics.sizes(game.spaces))

@@ -78,7 +78,7 @@ def policy_of(game: Game, agent: Agent) -> Policy:
 
 def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None:
     """What makes each seat's forecaster, if `cell` has limits. Call it while no episode is open."""
-    if not limits.bind(cell):
+    if not limits.is_limited(cell):
         return None
     if isinstance(game, Copyable):
         return partial(game.forecaster, cell=cell)

@@ -86,6 +86,8 @@ def gif(
         picture.thumbnail((side, side))
         pictures.append(_indexed(picture, pictures[-1] if pictures else None))
         durations.append(intervals * frame_ms)
+    if not pictures:
+        raise InputError(f"{replay.setup.game.name} hung or died before its first picture. Fix the game.")
     durations[-1] = max(durations[-1], _GIF_LAST_FRAME_MS)
     content = io.BytesIO()
     pictures[0].save(content, "GIF", save_all=True, append_images=pictures[1:], duration=durations, loop=0)

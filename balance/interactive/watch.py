@@ -61,7 +61,7 @@ def _new_episode(request: WatchRequest) -> Replay:
     changes = {**who.limits, **limits.checked(game, request.set)}
     game.complete(changes)
     game = game.settled(limits.of_game(changes))
-    if limits.bind(changes):
+    if limits.is_limited(changes):
         game.require_timed()
     lookup.require_opposable(game, request.opponent)
     finder = lookup.AgentFinder(game, False, request.allow_pickle, [who], changes)

@@ -145,7 +145,7 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed)
     caveats += [] if incompetent else agent_checks.too_limited(setups, players)
-    if is_limited and not isinstance(game, Copyable) and not dynamics.foreseeable(game.spaces):
+    if is_limited and not isinstance(game, Copyable) and not dynamics.forecast_leaves(game.spaces):
         caveats.append(Caveat("no_forecast", game=game.name))
     caveats += _not_calibrated(game, players, agents, limits_change)
     path = _path(request) or ("general" if uncompiled else setups[0].fastest_path)

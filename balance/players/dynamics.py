@@ -20,7 +20,7 @@ _CHECKED_STEPS = 5
 _Trajectory = tuple[np.ndarray, np.ndarray]  # an episode's observed numbers, and its actions' codes
 
 
-def foreseeable(spaces: Spaces) -> tuple[Leaf, ...]:
+def forecast_leaves(spaces: Spaces) -> tuple[Leaf, ...]:
     """Return the parts of an observation that can be forecast: vectors, if they are small enough."""
     numbers, codes = sizes(spaces)
     return _vector_leaves(spaces) if (numbers + 1) * codes <= MAX_TERMS else ()
@@ -64,7 +64,7 @@ class LinearDynamics:
         return np.eye(change.shape[1]) + np.pad(change, ((0, 1), (0, 0)))
 
 
-def learn(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDynamics:
+def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDynamics:
     """Fit a model to episodes. Numbers that it predicts no better than "no change" are held constant."""
     episodes = [episode for episode in episodes if len(episode[1]) and np.isfinite(episode[0]).all()]
     weights = np.zeros((codes, numbers, numbers + 1))

@@ -33,7 +33,7 @@ def build(game: Definition, cells: list[Values], size: int, player: int = 0) -> 
 
 
 @inlined
-def look(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> None:
+def update(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> None:
     """Bring the forecast to the step that is to be decided."""
     m = forecasts.motor[lane]
     if motor.glance_is_due(m):
@@ -49,7 +49,7 @@ def look(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> No
 
 
 @inlined
-def intend(rules: Rules, forecasts: Forecasts, lane: int, chosen: int) -> None:
+def decide(rules: Rules, forecasts: Forecasts, lane: int, chosen: int) -> None:
     """Pass the agent's action to the motor model, and play the forecast a step on with the result."""
     m = forecasts.motor[lane]
     action = motor.decide(m, chosen, engine.header(forecasts.lanes, lane).step_seconds)
@@ -91,7 +91,7 @@ def _begin(
     rules = engine.unpack(packed)
     engine.begin(rules, lanes, lane, seed)
     motor.begin(forecasts.motor[lane], forecasts.limits[0], seed)
-    look(rules, lanes, forecasts, lane)
+    update(rules, lanes, forecasts, lane)
     engine.observe(rules, forecasts.lanes, lane, 0, seen)
 
 
@@ -107,8 +107,8 @@ def _step(
 ) -> None:
     rules = engine.unpack(packed)
     for lane in range(len(lanes)):
-        intend(rules, forecasts, lane, chosen[lane])
-        engine.forget_events(rules, lanes, lane)
+        decide(rules, forecasts, lane, chosen[lane])
+        engine.clear_events(rules, lanes, lane)
         for term in range(terms.shape[1]):
             terms[lane, term] = 0
         while motor.move_is_due(forecasts.motor[lane]) and engine.header(lanes, lane).cause == 0:
@@ -116,7 +116,7 @@ def _step(
             engine.measure_terms(rules, lanes, lane, 0, step_terms)
             for term in range(terms.shape[1]):
                 terms[lane, term] += step_terms[lane, term]
-        look(rules, lanes, forecasts, lane)
+        update(rules, lanes, forecasts, lane)
         engine.observe(rules, forecasts.lanes, lane, 0, seen)
 
 
@@ -140,7 +140,7 @@ class StateForecaster:
 
     def decide(self, chosen: int) -> None:
         """Plan the next step with the agent's action."""
-        _intend(self._rules, self._forecasts, int(chosen))
+        _decide(self._rules, self._forecasts, int(chosen))
 
     @property
     def move_is_due(self) -> bool:
@@ -159,7 +159,7 @@ def _begin_motor(forecasts: Forecasts, seed: int) -> None:
 
 @kernel
 def _see(packed: np.ndarray, lanes: np.ndarray, forecasts: Forecasts, seen: np.ndarray) -> None:
-    look(engine.unpack(packed), lanes, forecasts, 0)
+    update(engine.unpack(packed), lanes, forecasts, 0)
     engine.observe(engine.unpack(packed), forecasts.lanes, 0, forecasts.player, seen)
 
 
@@ -169,8 +169,8 @@ def _ask_bot(packed: np.ndarray, forecasts: Forecasts) -> int:
 
 
 @kernel
-def _intend(packed: np.ndarray, forecasts: Forecasts, chosen: int) -> None:
-    intend(engine.unpack(packed), forecasts, 0, chosen)
+def _decide(packed: np.ndarray, forecasts: Forecasts, chosen: int) -> None:
+    decide(engine.unpack(packed), forecasts, 0, chosen)
 
 
 @kernel

@@ -37,7 +37,7 @@ def of_player(cell: Values) -> dict[str, float]:
     return {name: float(cell.get(name, value)) for name, value in PERFECT.items()}
 
 
-def bind(cell: Values) -> bool:
+def is_limited(cell: Values) -> bool:
     """Return whether the player in `cell` is less than perfect."""
     return any(cell.get(name, value) != value for name, value in PERFECT.items())
 

@@ -28,7 +28,7 @@ class ObservationForecaster:
     ) -> None:
         self._motor, self._step_seconds = motor.MotorModel(cell, controls, seed), step_seconds
         self._model, self._action_leaves = model, spaces.action
-        self._leaves = dynamics.foreseeable(spaces) if model else ()
+        self._leaves = dynamics.forecast_leaves(spaces) if model else ()
         self._numbers = np.zeros(0)
         self._intent = motor.NOTHING_YET
         self._actions: dict[int, Any] = {}

@@ -10,7 +10,7 @@ import torch
 from stable_baselines3.common.running_mean_std import RunningMeanStd
 
 from balance import files
-from balance.agents.network import Network, under
+from balance.agents.network import Network, with_prefix
 from balance.errors import InputError
 from balance.training.job import CHECKPOINT, Job
 from balance.training.log import Row
@@ -78,9 +78,9 @@ def restore(job: Job, model: Any) -> History:
             f"{job.folder} holds an unfinished training with other settings or rules. "
             "Repeat its command to finish it, choose another --out, or delete it."
         )
-    model.policy.load_state_dict(under("policy/", tensors))
+    model.policy.load_state_dict(with_prefix("policy/", tensors))
     optimizer = model.policy.optimizer.state_dict()
-    for key, tensor in under("optimizer/", tensors).items():
+    for key, tensor in with_prefix("optimizer/", tensors).items():
         index, name = key.split("/")
         optimizer["state"].setdefault(int(index), {})[name] = tensor.clone()
     model.policy.optimizer.load_state_dict(optimizer)
@@ -90,7 +90,7 @@ def restore(job: Job, model: Any) -> History:
         model.learning_starts += facts["history"]["steps"]
     arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
     kept = {
-        key: Network.from_tensors(architecture, wiring, under(f"{key}/", arrays))
+        key: Network.from_tensors(architecture, wiring, with_prefix(f"{key}/", arrays))
         for key, (architecture, wiring) in facts["networks"].items()
     }
     best = kept.pop("best", None)

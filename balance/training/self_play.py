@@ -32,11 +32,11 @@ class SelfPlay:
 
     def move(self, random: np.random.Generator) -> None:
         """Set every opponent's action for the next step."""
-        self._batch.oppose_by_script(self._scripted)
-        for lanes, network, machine in self._selves:
+        self._batch.set_scripted_opponents(self._scripted)
+        for lanes, network, packed in self._selves:
             count = lanes.stop - lanes.start
-            self._batch.opponents_view(lanes, machine.inputs)
-            forward.forward(machine, count)
-            outputs = machine.outputs[:count]
+            self._batch.opponents_view(lanes, packed.inputs)
+            forward.forward(packed, count)
+            outputs = packed.outputs[:count]
             noise = 0 if network.decoder.spread == "none" else random.gumbel(size=outputs.shape)
-            self._batch.oppose(lanes, (outputs + noise).argmax(axis=1))
+            self._batch.set_opponent_actions(lanes, (outputs + noise).argmax(axis=1))

@@ -171,7 +171,7 @@ class _EvalCallback(BaseCallback):
         """Episodes under way are dropped, so that nothing of one stage is learnt in the next."""
         if stage != self._stage:
             self._stage = stage
-            self._env.batch.change({**self._job.changes, **self._job.stages[stage]})
+            self._env.batch.set_values({**self._job.changes, **self._job.stages[stage]})
             self.model._last_obs = self.training_env.reset()  # type: ignore[assignment]
             self.model._last_episode_starts = np.ones(self.training_env.num_envs, bool)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from balance.agents.decoder import Decoder
 from balance.agents.encoder import Encoder
-from balance.agents.network import Activation, Layer, Network, under
+from balance.agents.network import Activation, Layer, Network, with_prefix
 from balance.spaces import Leaf
 
 State = Mapping[str, np.ndarray]
@@ -25,10 +25,10 @@ def network(
     bounds: Any,
 ) -> Network:
     """The Network of a policy's arrays. `seen` has each encoder's key. ValueError: an unknown layout."""
-    extractors = (under(f"{prefix}features_extractor.", state) for prefix in _EXTRACTORS)
+    extractors = (with_prefix(f"{prefix}features_extractor.", state) for prefix in _EXTRACTORS)
     extractor = next(filter(None, extractors), {})
     encoders = tuple(
-        _with_cnn(encoder, under(f"extractors.{key}.", extractor) if key else extractor)
+        _with_cnn(encoder, with_prefix(f"extractors.{key}.", extractor) if key else extractor)
         for encoder, key in seen
     )
     if "action_net.weight" in state:
@@ -51,7 +51,7 @@ def network(
         layers = [*_stack(state, "actor.latent_pi.", activation), Layer("dense", weight, bias)]
         decoder = Decoder("tanh", "outputs")
     elif "actor.log_std" in state:  # state-dependent exploration, whose mean may be cut at 2
-        mu = under("actor.mu.0.", state) or under("actor.mu.", state)
+        mu = with_prefix("actor.mu.0.", state) or with_prefix("actor.mu.", state)
         layers = [*_stack(state, "actor.latent_pi.", activation), Layer("dense", mu["weight"], mu["bias"])]
         decoder = Decoder("tanh", "none", mean_limit=2.0 if "actor.mu.0.weight" in state else None)
     else:
@@ -89,7 +89,7 @@ def _actor_critic(state: State, activation: Activation, bounds: Any) -> tuple[li
 
 def _stack(state: State, prefix: str, activation: Activation) -> list[Layer]:
     """A Sequential of linear layers, each followed by the activation."""
-    arrays = under(prefix, state)
+    arrays = with_prefix(prefix, state)
     places = range(0, len(arrays), 2)
     if set(arrays) != {f"{place}.{part}" for place in places for part in ("weight", "bias")}:
         raise ValueError(f"{prefix.rstrip('.')} holds more than linear layers")

@@ -30,7 +30,7 @@ def duel(gap=1.0, damage=0.0, **changes):
 
     def step(first="stay", second="stay", frames=1):
         for _ in range(frames):
-            batch.oppose(slice(1), ACTION[second])
+            batch.set_opponent_actions(slice(1), ACTION[second])
             batch.step([ACTION[first]])
 
     return state, step
@@ -99,7 +99,7 @@ def test_neither_side_is_first(seed):
         batch.states[name][1] = batch.states[name][0, ::-1]
     for _ in range(150):
         actions = random.choice([0, 1, 2, 3, 6, 7, 8, 9, 12], 2)
-        batch.oppose(slice(2), actions[::-1])
+        batch.set_opponent_actions(slice(2), actions[::-1])
         batch.step(actions)
         if batch.states["stocks"].min() < 3:
             break

@@ -54,7 +54,7 @@ def agent_of(game, name, sampled=False):
 
 def other_values(param):
     if not param.is_numeric:
-        return param.choices or param.apart("all")[:3]
+        return param.choices or param.split("all")[:3]
     values = [param.low, param.high, type(param.default)(param.default * 0.7), param.default * 2]
     return [value for value in values if param.low <= value <= param.high]
 

@@ -100,7 +100,7 @@ def test_intuition_finds_linear_motion_through_bounces_and_leaves_noise_alone():
             speed = speed + (0.3 if push else -0.3)
             seen.append(np.array([x + speed, speed if 0 < x < 90 else np.sign(45 - x), random.normal()]))
         runs.append((np.array(seen), np.column_stack([np.ones(200), pushes == 0, pushes == 1])))
-    motion = dynamics.learn(runs, 3, 3).motion(np.array([1, 0, 1]))
+    motion = dynamics.fit(runs, 3, 3).motion(np.array([1, 0, 1]))
     np.testing.assert_allclose((motion @ [40, 2, 0, 1])[:2], [42.3, 2.3], atol=0.03)
     assert abs((motion @ [40, 2, 1, 1])[2]) <= 1
 

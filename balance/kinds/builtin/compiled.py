@@ -34,7 +34,7 @@ class _Queue(NamedTuple):
 
 
 class _Side(NamedTuple):
-    machine: PackedNetwork
+    network: PackedNetwork
     mode: int
     forecasts: Forecasts
 
@@ -48,7 +48,7 @@ def play(
     max_steps: int,
     opponent: Agent | None = None,
 ) -> np.ndarray:
-    """A record for each episode, the ith of which plays `seeds[i]` under `cells[cell_of[i]]`."""
+    """A record for each episode. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
     finals = np.zeros(len(seeds), _recorded_part(game))
     cell_of, seeds = np.array(cell_of, np.int64), np.array(seeds, np.int64)
     params, row_of = game.pack([limits.of_game(cell) for cell in cells], cell_of, seeds)
@@ -62,22 +62,18 @@ def play(
         counts=np.zeros(2, np.int64),
     )
     rules, lanes = engine.compiled_rules(game), engine.as_bytes(engine.new_lanes(game, LANES))
-    limited = any(map(limits.bind, cells))
+    limited = any(map(limits.is_limited, cells))
     shared = (rules, lanes, queue, max_steps)
     play_some: Callable[[], bool]
     if game.players == 2:
         first, second = (
-            _Side(
-                forward.build(each_agent.network, LANES),
-                _mode(each_agent),
-                forecast.build(game, cells, LANES, player),
-            )
-            for player, each_agent in enumerate((agent, opponent or baseline("scripted")))
+            _Side(forward.build(seated.network, LANES), _mode(seated), forecast.build(game, cells, LANES, at))
+            for at, seated in enumerate((agent, opponent or baseline("scripted")))
         )
         play_some = partial(_play_some_matches, *shared, first, second, limited)
     elif limited:
-        machine, forecasts = forward.build(agent.network, LANES), forecast.build(game, cells, LANES)
-        play_some = partial(_play_some_limited, *shared, machine, _mode(agent), forecasts)
+        network, forecasts = forward.build(agent.network, LANES), forecast.build(game, cells, LANES)
+        play_some = partial(_play_some_limited, *shared, network, _mode(agent), forecasts)
     else:
         play_some = partial(_play_some, *shared, forward.build(agent.network, LANES), _mode(agent))
     while play_some():
@@ -100,33 +96,33 @@ def _recorded_part(game: Definition) -> np.dtype:
 
 
 @inlined
-def _forget(machine: PackedNetwork, lane: int) -> None:
-    for unit in range(machine.memory.shape[1]):
-        machine.memory[lane, unit] = 0
+def _forget(network: PackedNetwork, lane: int) -> None:
+    for unit in range(network.memory.shape[1]):
+        network.memory[lane, unit] = 0
 
 
 @inlined
-def _fill_lanes(rules: Rules, lanes: np.ndarray, machine: PackedNetwork, queue: _Queue) -> None:
+def _fill_lanes(rules: Rules, lanes: np.ndarray, network: PackedNetwork, queue: _Queue) -> None:
     while queue.counts[1] < len(lanes) and queue.counts[0] < len(queue.seed):
         episode, lane = queue.counts[0], queue.counts[1]
         for byte in range(queue.params.shape[1]):
             lanes[lane, rules.params_at + byte] = queue.params[queue.row[episode], byte]
         engine.begin(rules, lanes, lane, queue.seed[episode])
-        _forget(machine, lane)
+        _forget(network, lane)
         queue.playing[lane] = episode
         queue.counts[0] += 1
         queue.counts[1] += 1
 
 
 @inlined
-def _retire(lanes: np.ndarray, machine: PackedNetwork, queue: _Queue, lane: int) -> None:
+def _retire(lanes: np.ndarray, network: PackedNetwork, queue: _Queue, lane: int) -> None:
     """Record a finished episode and move the last lane into its place, so that the live ones stay packed."""
     for byte in range(queue.final.shape[1]):
         queue.final[queue.playing[lane], byte] = lanes[lane, byte]
     queue.counts[1] -= 1
     last = queue.counts[1]
     engine.copy(lanes, last, lanes, lane)
-    engine.copy(machine.memory, last, machine.memory, lane)
+    engine.copy(network.memory, last, network.memory, lane)
     queue.playing[lane] = queue.playing[last]
 
 
@@ -138,13 +134,13 @@ def _has_ended(lanes: np.ndarray, lane: int, max_steps: int) -> bool:
 
 @inlined
 def _choose(
-    rules: Rules, lanes: np.ndarray, machine: PackedNetwork, mode: int, lane: int, player: int, seed: int
+    rules: Rules, lanes: np.ndarray, network: PackedNetwork, mode: int, lane: int, player: int, seed: int
 ) -> int:
     steps = engine.header(lanes, lane).steps
     if mode == _LIKELIEST:
-        return forward.likeliest(machine.outputs, lane)
+        return forward.likeliest(network.outputs, lane)
     if mode == _SAMPLED:
-        return forward.sampled(machine.outputs, lane, rng.uniform(seed, rng.POLICY, steps))
+        return forward.sampled(network.outputs, lane, rng.uniform(seed, rng.POLICY, steps))
     if mode == _RANDOM:
         return rng.below(seed, rng.POLICY, steps, rules.action_count)
     return engine.ask_bot(rules, lanes, lane, player)
@@ -152,33 +148,33 @@ def _choose(
 
 @kernel
 def _play_some(
-    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, max_steps: int, machine: PackedNetwork, mode: int
+    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, max_steps: int, network: PackedNetwork, mode: int
 ) -> bool:
     """Play on for a while. False once every episode is done."""
     rules = engine.unpack(packed)
     played = 0
     while played < _STEPS_PER_CALL:
-        _fill_lanes(rules, lanes, machine, queue)
+        _fill_lanes(rules, lanes, network, queue)
         live = queue.counts[1]
         if live == 0:
             return False
         if mode <= _SAMPLED:
             for lane in range(live):
-                engine.observe(rules, lanes, lane, 0, machine.inputs)
-            forward.forward(machine, live)
+                engine.observe(rules, lanes, lane, 0, network.inputs)
+            forward.forward(network, live)
         if mode == _LIKELIEST:  # the common case has a loop of its own, with nothing to decide in it
             ended = False
             for lane in range(live):
-                engine.advance(rules, lanes, lane, 0, forward.likeliest(machine.outputs, lane))
+                engine.advance(rules, lanes, lane, 0, forward.likeliest(network.outputs, lane))
                 ended |= _has_ended(lanes, lane, max_steps)
         else:
             ended = True
             for lane in range(live):
                 seed = engine.header(lanes, lane).seed
-                engine.advance(rules, lanes, lane, 0, _choose(rules, lanes, machine, mode, lane, 0, seed))
+                engine.advance(rules, lanes, lane, 0, _choose(rules, lanes, network, mode, lane, 0, seed))
         for lane in range(live - 1 if ended else -1, -1, -1):  # downwards, so that a moved lane has been seen
             if _has_ended(lanes, lane, max_steps):
-                _retire(lanes, machine, queue, lane)
+                _retire(lanes, network, queue, lane)
         played += live
     return True
 
@@ -189,16 +185,16 @@ def _play_some_limited(
     lanes: np.ndarray,
     queue: _Queue,
     max_steps: int,
-    machine: PackedNetwork,
+    network: PackedNetwork,
     mode: int,
     forecasts: Forecasts,
 ) -> bool:
-    """The same under human limits: the agent plays the forecast, and the game gets what the hands do."""
+    """The same under a player's limits: the agent sees the forecast, and its actions are delayed."""
     rules = engine.unpack(packed)
     played = 0
     while played < _STEPS_PER_CALL:
         before = queue.counts[1]
-        _fill_lanes(rules, lanes, machine, queue)
+        _fill_lanes(rules, lanes, network, queue)
         live = queue.counts[1]
         if live == 0:
             return False
@@ -206,20 +202,20 @@ def _play_some_limited(
             episode = queue.playing[lane]
             motor.begin(forecasts.motor[lane], forecasts.limits[queue.cell[episode]], queue.seed[episode])
         for lane in range(live):
-            forecast.look(rules, lanes, forecasts, lane)
+            forecast.update(rules, lanes, forecasts, lane)
             if mode <= _SAMPLED:
-                engine.observe(rules, forecasts.lanes, lane, 0, machine.inputs)
+                engine.observe(rules, forecasts.lanes, lane, 0, network.inputs)
         if mode <= _SAMPLED:
-            forward.forward(machine, live)
+            forward.forward(network, live)
         for lane in range(live - 1, -1, -1):
             h, seed = forecasts.motor[lane], engine.header(lanes, lane).seed
-            forecast.intend(
-                rules, forecasts, lane, _choose(rules, forecasts.lanes, machine, mode, lane, 0, seed)
+            forecast.decide(
+                rules, forecasts, lane, _choose(rules, forecasts.lanes, network, mode, lane, 0, seed)
             )
             while motor.move_is_due(h) and not _has_ended(lanes, lane, max_steps):
                 engine.advance(rules, lanes, lane, 0, motor.move(h))
             if _has_ended(lanes, lane, max_steps):
-                _retire(lanes, machine, queue, lane)
+                _retire(lanes, network, queue, lane)
                 forecast.move_lane(forecasts, queue.counts[1], lane)
         played += live
     return True
@@ -229,28 +225,28 @@ def _play_some_limited(
 def _decide(
     packed: np.ndarray, lanes: np.ndarray, queue: _Queue, side: _Side, limited: bool, first_new: int
 ) -> None:
-    """One side's wishes go to its hands, which without limits only hold them."""
-    rules, live, (machine, mode, forecasts) = engine.unpack(packed), queue.counts[1], side
+    """Give one side's choices to its motor model, which without limits only holds them."""
+    rules, live, (network, mode, forecasts) = engine.unpack(packed), queue.counts[1], side
     seen, shift = forecasts.lanes if limited else lanes, forecasts.player * rng.OPPONENT
     for lane in range(first_new, live):
         episode = queue.playing[lane]
-        _forget(machine, lane)
+        _forget(network, lane)
         motor.begin(forecasts.motor[lane], forecasts.limits[queue.cell[episode]], queue.seed[episode] + shift)
     for lane in range(live):
         if limited:
-            forecast.look(rules, lanes, forecasts, lane)
+            forecast.update(rules, lanes, forecasts, lane)
         if mode <= _SAMPLED:
-            engine.observe(rules, seen, lane, forecasts.player, machine.inputs)
+            engine.observe(rules, seen, lane, forecasts.player, network.inputs)
     if mode <= _SAMPLED:
-        forward.forward(machine, live)
+        forward.forward(network, live)
     for lane in range(live):
-        wish = _choose(
-            rules, seen, machine, mode, lane, forecasts.player, engine.header(lanes, lane).seed + shift
+        chosen = _choose(
+            rules, seen, network, mode, lane, forecasts.player, engine.header(lanes, lane).seed + shift
         )
         if limited:
-            forecast.intend(rules, forecasts, lane, wish)
+            forecast.decide(rules, forecasts, lane, chosen)
         else:
-            forecasts.motor[lane].held = wish
+            forecasts.motor[lane].held = chosen
 
 
 @kernel
@@ -268,7 +264,7 @@ def _play_some_matches(
     played = 0
     while played < _STEPS_PER_CALL:
         before = queue.counts[1]
-        _fill_lanes(rules, lanes, first.machine, queue)
+        _fill_lanes(rules, lanes, first.network, queue)
         live = queue.counts[1]
         if live == 0:
             return False
@@ -277,11 +273,11 @@ def _play_some_matches(
         for lane in range(live - 1, -1, -1):
             each_agent, other = first.forecasts.motor[lane], second.forecasts.motor[lane]
             if not limited or motor.move_is_due(each_agent):
-                engine.hold(rules, lanes, lane, 1, motor.move(other) if limited else other.held)
+                engine.set_action(rules, lanes, lane, 1, motor.move(other) if limited else other.held)
                 engine.advance(rules, lanes, lane, 0, motor.move(each_agent) if limited else each_agent.held)
             if _has_ended(lanes, lane, max_steps):
-                _retire(lanes, first.machine, queue, lane)
-                engine.copy(second.machine.memory, queue.counts[1], second.machine.memory, lane)
+                _retire(lanes, first.network, queue, lane)
+                engine.copy(second.network.memory, queue.counts[1], second.network.memory, lane)
                 forecast.move_lane(first.forecasts, queue.counts[1], lane)
                 forecast.move_lane(second.forecasts, queue.counts[1], lane)
         played += live

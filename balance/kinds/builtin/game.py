@@ -77,7 +77,7 @@ class BuiltinGame(Definition, Game, Compiled, Copyable):
         engine.compiled_rules(self)
 
     def batch(self, cell: Values, size: int) -> Batch:
-        return (LimitedBatch if limits.bind(cell) else Batch)(self, cell, size)
+        return (LimitedBatch if limits.is_limited(cell) else Batch)(self, cell, size)
 
     def forecaster(self, seat: Seat, cell: Values) -> StateForecaster:
         """A forecaster that plays on a copy of the episode's state."""
