@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from balance.analysis.summary import Z
+
 FEWEST_PAIRS = 4
 
 
@@ -31,6 +33,6 @@ def rank_correlation(first: np.ndarray, second: np.ndarray) -> Agreement | None:
     # A perfect match of a few things proves little, so it gets the interval of one swap of neighbours.
     nearly = 1 - 12 / (len(first) ** 3 - len(first))
     centre = math.atanh(min(max(value, -nearly), nearly))
-    half = 1.96 * math.sqrt((1 + value**2 / 2) / (len(first) - 3))
+    half = Z * math.sqrt((1 + value**2 / 2) / (len(first) - 3))
     low, high = min(math.tanh(centre - half), value), max(math.tanh(centre + half), value)
     return Agreement(value, low, high, len(first))

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
+from balance.analysis.summary import Z
+
 START, K = 1000.0, 32.0
 _POINTS = 400 / math.log(10)  # to a unit of log odds
 _PRIOR = 1000 / _POINTS  # a spread so wide that it matters only to one who never lost or never won
@@ -44,6 +46,6 @@ def bradley_terry(points: np.ndarray) -> Rated:
     start = np.zeros(count)
     skill = optimize.minimize(cost, start, jac=True, hess=curvature, method="trust-exact", tol=1e-8).x
     centring = np.eye(count) - 1 / count
-    half = 1.96 * _POINTS * np.sqrt(np.diag(centring @ np.linalg.inv(curvature(skill)) @ centring))
+    half = Z * _POINTS * np.sqrt(np.diag(centring @ np.linalg.inv(curvature(skill)) @ centring))
     rating = START + _POINTS * (centring @ skill)
     return Rated(rating, rating - half, rating + half)

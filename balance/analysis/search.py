@@ -14,6 +14,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from balance.analysis.metrics import Metric
+from balance.analysis.summary import Z
 from balance.params import Param
 
 _TOLERANCE = 0.1  # of the target
@@ -25,7 +26,6 @@ _FALSE_TURN = 0.002  # chance that noise is called a rise or a fall
 _MATERIAL = 0.1  # of the profile's range; a smaller turn is no turn
 _FINEST = 1e-4  # of the range
 _CONFIRMATIONS = 3
-_Z = stats.norm.ppf(0.975)
 
 Play = Callable[[Sequence[float], int], np.ndarray]  # values, episodes of each -> the metric, on unused seeds
 
@@ -219,8 +219,8 @@ class _Crossing:
         errors = np.array([self._standard_error(value) for value in values])
         fit = partial(optimize.isotonic_regression, weights=list(map(self._count, values)))
         value = _zero_of(values, fit(excess).x, 0.5)
-        low = min(value, _zero_of(values, fit(excess + _Z * errors).x, 0))
-        high = max(value, _zero_of(values, fit(excess - _Z * errors).x, 1))
+        low = min(value, _zero_of(values, fit(excess + Z * errors).x, 0))
+        high = max(value, _zero_of(values, fit(excess - Z * errors).x, 1))
         if high - low > (search.high - search.low) / 2:
             return Answer("flat", between=(low, high))
         if search.is_whole:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from balance.analysis import summary, variance
+from balance.analysis.summary import Z
 
 LITTLE = 0.03  # of the variance that the parameters cause
 _CLEAR = 0.01  # chance of calling any parameter, or any pair, real when none is
@@ -71,7 +72,7 @@ def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensiti
     excess = steps.var(axis=2, ddof=1) / episodes
     caused = max(ends - luck, 0.05 * ends)
     totals = (np.ravel(indices["ST"]) * ends - excess.mean(axis=0) / 2) / caused
-    margins = 1.96 * (steps.mean(axis=2) ** 2 - excess).std(axis=0, ddof=1) / 2 / caused / np.sqrt(len(means))
+    margins = Z * (steps.mean(axis=2) ** 2 - excess).std(axis=0, ddof=1) / 2 / caused / np.sqrt(len(means))
     start, moved = points[:, 0] - 0.5, points[:, -1] - 0.5
     influences = []
     for at, name in enumerate(names):
@@ -82,7 +83,7 @@ def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensiti
         total, margin = float(totals[at]), float(margins[at])
         if not steps[:, at].any():
             verdict = "nothing"
-        elif (direction or total > threshold * margin / 1.96) and total >= LITTLE:
+        elif (direction or total > threshold * margin / Z) and total >= LITTLE:
             verdict = "matters"
         else:
             verdict = "little" if total + margin < 2 * LITTLE else "unclear"

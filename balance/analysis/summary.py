@@ -12,6 +12,7 @@ from balance import results
 from balance.params import Values
 
 CONFIDENCE = 0.95
+Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))  # standard errors to each end of an interval
 
 
 def mean_interval(

@@ -23,7 +23,7 @@ from balance.caveats import Caveat
 from balance.errors import RunError
 from balance.evaluation.scheduler import Episodes
 from balance.evaluation.setup import Played
-from balance.game.protocol import Game, UserCode
+from balance.game.protocol import Game
 from balance.isolation import files_read
 from balance.params import Values, fingerprinted
 from balance.players import limits
@@ -48,8 +48,8 @@ def _digest(facts: object) -> str:
 
 
 def _cell_keys(game: Game, cells: Sequence[Values]) -> np.ndarray:
-    """Equal for cells that play alike. In a user's game, setting a default is not the same as leaving it."""
-    normal = ({} if isinstance(game, UserCode) else game.normal) | limits.PERFECT
+    """A number for each cell, which is equal for cells that play alike."""
+    normal = (game.normal if game.defaults_are_exact else {}) | limits.PERFECT
     changes = (
         {name: value for name, value in fingerprinted(cell).items() if normal.get(name) != value}
         for cell in cells

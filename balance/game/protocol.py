@@ -36,6 +36,8 @@ class Game(GameInfo, ABC):
     process: str | None = None  # the child process to play it in; None if it is safe in this one
     timeout: float = DEFAULT_TIMEOUT  # seconds after which a step in that process counts as hung
     has_scripted_player: bool = False
+    is_fast: bool = False  # a million steps take about a second, so commands can afford to play more
+    defaults_are_exact: bool = True  # whether setting a parameter to its default is the same as leaving it
 
     @property
     @abstractmethod

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from balance.analysis import ratings
+from balance.analysis import ratings, summary
 from balance.analysis.brackets import Bout
 from balance.reports import grids, style, words
 from balance.reports.page import Pairing, Picture, Section
@@ -89,7 +89,7 @@ def _finding(names: list[str], points: np.ndarray, is_knockout: bool) -> str:
     text = f"{first} and {second} tie for first place" if is_tie else f"{first} wins, ahead of {second}"
     if not won + lost:
         return f"{text}."
-    is_clear = abs(won - lost) > 1.96 * np.sqrt(won + lost)
+    is_clear = abs(won - lost) > summary.Z * np.sqrt(won + lost)
     verdict = "" if is_clear else ", which luck could explain"
     share = words.share_text(won / (won + lost))
     return f"{text}. Between the two, {first} took {share} of {won + lost:,.0f} games{verdict}."

@@ -42,7 +42,7 @@ class BuiltinGame(Definition, Game, Compiled, Copyable):
         observation = Leaf((), "box", (definition.observation_size,))
         action = Leaf((), "discrete", (), (len(definition.actions),), (0,))
         facts = {field.name: getattr(definition, field.name) for field in fields(definition)}
-        return cls(**facts, spaces=Spaces((observation,), (action,)), has_scripted_player=True)
+        return cls(**facts, spaces=Spaces((observation,), (action,)), has_scripted_player=True, is_fast=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return kinds.load, (self.name,)  # a worker has the compiled rules already

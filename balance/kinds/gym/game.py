@@ -43,6 +43,7 @@ class GymGame(Game, UserCode):
     overrides: Values  # Normal's values where they are not the game's own defaults
     score_is_chosen: bool
     code_digest: str
+    defaults_are_exact: bool = False  # a setter, or an attribute set again, may have other effects
 
     @property
     def arguments(self) -> dict[str, str | None]:

@@ -14,7 +14,7 @@ from balance.command_line import command_line
 from balance.errors import InputError
 from balance.evaluation.scheduler import Query
 from balance.evaluation.setup import Setup
-from balance.game.protocol import Compiled, UserCode
+from balance.game.protocol import UserCode
 from balance.interactive import viewer
 from balance.interactive.replay import Replay
 from balance.params import Value, Values, show
@@ -44,7 +44,7 @@ class Collector:
         game, agents = plan.game, [setup.agent for setup in plan.setups]
         has_bot = game.has_scripted_player and self._agent.algorithm != "scripted"
         self._bot = game.scripted_agent() if has_bot else None
-        most = 7 if isinstance(game, Compiled) else 3
+        most = 7 if game.is_fast else 3
         self._peers = agents if agents[1:] else [self._agent, *lookup.peers(game, self._agent)[:most]]
         # A profile is played for each player, always for the perfect one, and for the scripted player.
         players = {player.name: player for player in (*plan.players, PERFECT)}.values()

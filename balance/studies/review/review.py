@@ -12,7 +12,6 @@ from balance import files, progress
 from balance.analysis.review import Provenance
 from balance.errors import InputError, RunError
 from balance.evaluation.evaluator import Evaluator
-from balance.game.protocol import Compiled
 from balance.isolation import child
 from balance.params import show
 from balance.planning.plan import Plan, Scenario, open_scenario, prepare
@@ -28,7 +27,7 @@ from balance.studies.review.collector import Collector, require_tunable
 from balance.studies.review.grid import Grid, choose_grid, grid_around
 
 _EPISODES = range(10, 10_001)
-_VALUES = {"compiled": 11, "general": 7}  # beside the presets'
+_VALUES, _FEWER_VALUES = 11, 7  # beside the presets'
 _USUAL_EPISODES, _FEWEST_EPISODES = 100, 20
 _GENERAL_STEPS = 3_000_000  # a slow game gets fewer episodes, to stay near this
 _OVERHEAD_SECONDS = 20  # Ray, replays and the page
@@ -78,7 +77,7 @@ def review(request: ReviewRequest) -> ReviewResult:
         raise InputError("A review compares whole players. Put those limits in a .toml file for --player.")
     path = Path(out) if out else files.RUNS / f"{files.safe_name(scenario.game.name)}-review.html"
     page.require_output(path)
-    count = _VALUES["compiled" if isinstance(scenario.game, Compiled) else "general"]
+    count = _VALUES if scenario.game.is_fast else _FEWER_VALUES
     grid = choose_grid(scenario, request.params, count)
     plan = _prepare_grid(scenario, grid)
     if fine_tune:

@@ -56,7 +56,7 @@ def of_hyperparameters(job: Job, ranges: Mapping[str, Any]) -> dict[str, BaseDis
 
     tables = files.read_toml(Path(__file__).with_name("spaces.toml"))
     table = tables["all"] | tables[job.algorithm]
-    if isinstance(job.game, Compiled) and job.algorithm != "dqn":
+    if job.game.is_fast and job.algorithm != "dqn":
         table |= tables["quick"] | tables.get(f"quick_{job.algorithm}", {})
     known = [*dict.fromkeys([*table, *_NOT_SB3, *models.settings_of(job.algorithm)])]
     for name, item in ranges.items():

@@ -13,11 +13,11 @@ import tomli_w
 from optuna.distributions import IntDistribution
 from optuna.trial import TrialState
 
-from balance import files, kinds, progress
+from balance import files, progress
 from balance.command_line import command_line
 from balance.envs import recipes
 from balance.errors import InputError, pick
-from balance.game.protocol import Compiled, UserCode
+from balance.game.protocol import UserCode
 from balance.params import Value, Values, parse_values
 from balance.planning.game_checks import GameChecks
 from balance.planning.plan import Axes, Scenario, open_scenario
@@ -48,10 +48,10 @@ class TrainingProblem:
         varied = {pick("thing to vary", name, _VARIED) for name in request.vary or with_ranges or _VARIED[:1]}
         if unused := [name for name in with_ranges if name not in varied]:
             raise InputError(f"There are ranges for {unused[0]}, which are not varied. Add them to `vary`.")
-        if request.score and not kinds.is_users(request.game):
-            raise InputError("A built-in game is tuned on its own score. Leave out --score.")
         choices = request.model_dump(include={"game", "set", "score", "workers"})
         scenario = open_scenario(TunePlayRequest.of(**choices))
+        if request.score and not scenario.game.score_key:
+            raise InputError("A built-in game is tuned on its own score. Leave out --score.")
         self.evaluator = scenario.evaluator
         trained_as = player.load(request.player)
         self._tuned = job.TrainRequest(request.algo, player=trained_as, terms=request.terms, set=request.set)
@@ -76,7 +76,7 @@ class TrainingProblem:
         budget = self.default.settings.steps
         if self.objective == "cost":
             self.space.setdefault("steps", IntDistribution(budget // 8, budget, log=True))
-        self.episodes = request.episodes or (100 if isinstance(game, Compiled) else 20)
+        self.episodes = request.episodes or (100 if game.is_fast else 20)
         name = f"tune-{files.safe_name(game.name)}-{self.default.algorithm}"
         name += "-rewards" if "rewards" in varied else ""
         self.folder = Path(request.out) if request.out else files.RUNS / (request.name or name)
