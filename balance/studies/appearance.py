@@ -123,7 +123,7 @@ def _compare_pictures(game: Game, cells: list[Values]) -> tuple[list[np.ndarray]
     pictures, frames, outcomes = zip(*seen, strict=True)
     caveats = [Caveat("more_than_art")] if any(outcome != outcomes[0] for outcome in outcomes) else []
     count = min(map(len, frames))
-    changes = [np.abs(each[:count].astype(int) - frames[0][:count]).mean() / 255 for each in frames]
+    changes = [np.abs(views[:count].astype(int) - frames[0][:count]).mean() / 255 for views in frames]
     return list(pictures), np.array(changes), caveats
 
 

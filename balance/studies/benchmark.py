@@ -64,7 +64,7 @@ def train_and_measure(
         jobs = [job.plan(game, request, folder / "agents") for game in games for request in requests]
         # The slowest first, so that no long job is left to run alone at the end.
         launch.train_all(sorted(jobs, key=lambda j: (j.algorithm != "rppo", -j.settings.steps)), workers)
-        agents = {game: [each.folder for each in jobs if each.game is game] for game in games}
+        agents = {game: [training.folder for training in jobs if training.game is game] for game in games}
     sweeps = {game.name: _sweep(spec, game, agents[game], folder, workers) for game in games}
 
     scores = comparison.scores(sweeps).merge(published, how="outer", on=["game", "algorithm", "preset"])

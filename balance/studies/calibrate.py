@@ -123,7 +123,9 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
 def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd.DataFrame, list[Caveat]]:
     """Return the playtests as `people.by_cell` has them, and reasons to doubt them."""
     game = scenario.game
-    params = [each for each in game.params if each.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)]
+    params = [
+        param for param in game.params if param.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)
+    ]
     defaults: dict[str, Any] = {param.name: scenario.fixed.get(param.name, param.default) for param in params}
     sheets = [playtests.read(path, game.name, defaults, game.presets) for path in paths]
     unused = [(path, playtests.unused_columns(path, defaults, game.presets)) for path in paths]

@@ -50,7 +50,9 @@ def check(path: Path, **arguments: Any) -> CheckResult:
     """Judge each assertion of the file, write any reports, and return the verdicts."""
     spec = assertions.read(path)
     table = {key: value for key, value in spec.anchored(path).items() if key in Request.model_fields}
-    players = [[files.beside(path, each.player)] if each.player else table["players"] for each in spec.checks]
+    players = [
+        [files.beside(path, entry.player)] if entry.player else table["players"] for entry in spec.checks
+    ]
     table |= files.without_none(arguments) | {"players": list(dict.fromkeys(chain(*players)))}
     request = files.validate(CheckRequest, table, path)
     for out in map(Path, filter(None, (request.junit, request.markdown))):
@@ -83,7 +85,7 @@ def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Meas
     """More episodes go only to checks that are still open. Each look takes its share of the 5% of errors."""
     looks = sorted({max(most // divisor, min(_FEWEST_EPISODES, most)) for divisor in _LOOKS})
     confidence = 1 - (1 - summary.CONFIDENCE) / len(looks)
-    limits = {each.source: each.limits for each in plan.players}
+    limits = {who.source: who.limits for who in plan.players}
     undecided = {
         at: [{**limits[claim.player], **cell} for cell in (claim.cell, claim.other) if cell is not None]
         for at, claim in enumerate(claims)

@@ -147,7 +147,7 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
     for count, episodes in _ROUNDS:
         reach = np.linalg.cholesky(0.9 * covariance + 0.1 * np.eye(size)) * (count > 1)
         points = [np.clip(point + reach @ next(normals), -_FURTHEST, _FURTHEST) for _ in range(count)]
-        scores = scores_of([(prior.limits(each), cell) for each in points for cell in cells], episodes)
+        scores = scores_of([(prior.limits(near), cell) for near in points for cell in cells], episodes)
         tried += zip(points, scores, strict=True)
         surfaces = _Surfaces(tried, observed, games)
         point, covariance = surfaces.likeliest(point, cells)

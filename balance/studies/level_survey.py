@@ -38,7 +38,7 @@ def survey(name: str, sources: Sequence[files.PathLike], out: files.PathLike | N
         raise InputError(f"The table of scenes is a CSV file, so '{out}' should end in .csv.")
     if out:
         files.require_writable(Path(out))
-    levels = list(dict.fromkeys(level for each in sources or [ALL] for level in game.level.check(each).each))
+    levels = list(dict.fromkeys(level for name in sources or [ALL] for level in game.level.check(name).each))
     if out:
         tagged = scenes.of_levels([(level.name, level.patterns) for level in levels])
         table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)

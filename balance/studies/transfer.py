@@ -60,7 +60,9 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
     in_order = [_job(spec, path, game, seed, order, folder) for seed in seeds]
     # The agent is fresh on the first level anyway, so that needs no training of its own.
     alone = [[_job(spec, path, game, seed, [level], folder) for level in order[1:]] for seed in seeds]
-    launch.train_all([each for at in range(len(seeds)) for each in (in_order[at], *alone[at])], workers)
+    launch.train_all(
+        [training for at in range(len(seeds)) for training in (in_order[at], *alone[at])], workers
+    )
 
     table = scenes.of_levels([(scene.name, scene.patterns) for scene in all_scenes])
     level_of = np.repeat(np.eye(count), list(map(len, groups)), axis=0)

@@ -124,7 +124,7 @@ def review(request: ReviewRequest) -> ReviewResult:
         command=request.repeat_command(episodes),
         agent=plan.setup.agent.name,
         agent_origin=plan.setup.agent.origin,
-        players={each.name: player.describe(each.limits) for each in plan.players},
+        players={who.name: player.describe(who.limits) for who in plan.players},
         normal=plan.game.complete(plan.fixed),
         episodes=episodes,
         max_steps=plan.setup.max_steps,
@@ -153,10 +153,10 @@ def _prepare_grid(scenario: Scenario, grid: Grid | None) -> Plan:
 
 def _main_player(plan: Plan, named: bool) -> Player:
     """The first that the user names, else casual; but if possible, one for whom the game is not hopeless."""
-    order = sorted(plan.players, key=lambda each: (not each.limits, not named and each.name != "casual"))
+    order = sorted(plan.players, key=lambda who: (not who.limits, not named and who.name != "casual"))
     too_limited = [caveat.facts for caveat in plan.caveats if caveat.kind == "too_limited"]
     hopeless = {facts["player"] for facts in too_limited if facts["agent"] == plan.setup.agent.name}
-    return next((each for each in order if each.name not in hopeless), order[0])
+    return next((who for who in order if who.name not in hopeless), order[0])
 
 
 def _announce(evaluator: Evaluator, steps: float, fine_tune: bool = False) -> None:

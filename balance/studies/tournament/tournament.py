@@ -126,7 +126,9 @@ def tournament(request: TournamentRequest) -> TournamentResult:
     return {
         "ratings": {names[at]: outcome.elo[at] for at in order},
         "standings": outcome.standings().to_dict("records"),
-        "matches": [{"entrants": [names[at] for at in each.pair], "points": each.totals} for each in matches],
+        "matches": [
+            {"entrants": [names[at] for at in match.pair], "points": match.totals} for match in matches
+        ],
         "finding": section.findings[0],
         "forfeits": forfeits,
         "warnings": outcome.warnings,

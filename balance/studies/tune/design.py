@@ -200,7 +200,7 @@ class _DesignSearch:
                     player=player, metric=metric, target=aim, value=value, low=low, high=high, miss=miss
                 )
             )
-        worst = float(np.nan_to_num(np.abs([each["miss"] for each in measured]).max(), nan=np.inf))
+        worst = float(np.nan_to_num(np.abs([row["miss"] for row in measured]).max(), nan=np.inf))
         meets = worst <= self._request.tolerance
         return Design(values=dict(cell), measured=measured, episodes=episodes, worst_miss=worst, meets=meets)
 

@@ -63,7 +63,7 @@ class DesignProblem:
             for name in self.space
         }
         self.plan = prepare(scenario, {name: values for name, values in axes.items() if values})
-        self.players = {each.source: each for each in self.plan.players}
+        self.players = {who.source: who for who in self.plan.players}
         self.episodes = request.episodes or (100 if self.plan.path == "compiled" else 24)
 
     def _space(self, scenario: Scenario) -> dict[str, _Range]:
@@ -92,7 +92,7 @@ class DesignProblem:
 
     def play(self, fresh_seeds: FreshSeeds, cells: Sequence[Values], episodes: int) -> np.ndarray:
         """Play the cells as every player, and return the metrics as (cell, target, episode)."""
-        whole = [{**each.limits, **self.plan.cell(cell)} for cell in cells for each in self.players.values()]
+        whole = [{**who.limits, **self.plan.cell(cell)} for cell in cells for who in self.players.values()]
         records = fresh_seeds.play(whole, episodes).reshape(len(cells), len(self.players), episodes)
         by_player = dict(zip(self.players, records.swapaxes(0, 1), strict=True))
         return np.stack([target.metric.values(by_player[target.player]) for target in self.targets], axis=1)
