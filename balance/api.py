@@ -96,7 +96,7 @@ def sweep(
     from balance.studies.sweep.request import SweepRequest
     from balance.studies.sweep.sweep import sweep
 
-    request = SweepRequest.over(
+    request = SweepRequest.from_spec(
         spec, game=game, params=params, set=set, agents=agents, players=players, opponent=opponent,
         episodes=episodes, max_steps=max_steps, seed=seed, actions=actions, path=path, score=score,
         samples=samples, sampler=sampler, timeout=timeout, allow_pickle=allow_pickle, fresh=fresh,

@@ -19,7 +19,7 @@ class Code:
     reference: str
     root: Path
     digest: str
-    process: str  # the child that it plays in, unless the game has its own
+    process: str  # the name of the child process that it plays in, unless the game has its own
     normaliser: str = ""
     frames: int = 1
 

@@ -85,7 +85,8 @@ class Evaluator(ExitStack):
         """Each task with its `function(task, report)`, side by side unless there is one worker.
 
         A task is drawn only once a worker is free. In this process `report(...)` calls `follow(task, ...)`;
-        on Ray it does nothing, and `follow(task)` is called now and then.
+        on Ray it does nothing, and `follow(task)` is called now and then. `games` are those that the tasks
+        play: any that can be is compiled first, once for all workers.
         """
         if self.most_workers == 1:
             yield from ((task, function(task, partial(follow, task))) for task in tasks)

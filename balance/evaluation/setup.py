@@ -28,7 +28,7 @@ class Setup:
 
     @property
     def process(self) -> str | None:
-        """The child process to play in, if any of the user's code is involved."""
+        """The name of the child process to play in, if any of the user's code is involved."""
         return self.game.process or next((agent.code.process for agent in self.agents if agent.code), None)
 
     @property

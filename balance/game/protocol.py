@@ -33,7 +33,7 @@ class Game(GameInfo, ABC):
     """
 
     spaces: Spaces
-    process: str | None = None  # the child process to play it in; None if it is safe in this one
+    process: str | None = None  # the name of the child process to play it in; None if it needs none
     timeout: float = DEFAULT_TIMEOUT  # seconds after which a step in that process counts as hung
     has_scripted_player: bool = False
     is_fast: bool = False  # a million steps take about a second, so commands can afford to play more
@@ -67,7 +67,10 @@ class Game(GameInfo, ABC):
         return Episode(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
-        """Undo what earlier episodes left in this process, before the next. Returns whether they left any."""
+        """Ready this process for an episode: undo what earlier ones left, and seed any global generators.
+
+        Returns whether there was anything to undo.
+        """
         return False
 
     def settled(self, fixed: Values) -> "Game":

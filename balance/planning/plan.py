@@ -36,7 +36,7 @@ class Scenario:
     players: list[Player]
     score: str  # the field of an episode's record that counts as its score
     sampled: bool  # whether agents draw their actions
-    evaluator: Evaluator  # to be entered with `Plan.evaluating`
+    evaluator: Evaluator  # to be entered with `Plan.warn_and_evaluate`
 
     def allows(self, changes: Values) -> bool:
         """Whether these values fit together, and with the fixed ones."""
@@ -68,7 +68,7 @@ class Plan(Scenario):
         """Whether an agent plays so badly that nothing can be concluded."""
         return any(caveat.severity == "disqualifying" for caveat in self.caveats)
 
-    def evaluating(self) -> Evaluator:
+    def warn_and_evaluate(self) -> Evaluator:
         """Warn of the caveats, and return the evaluator, for a `with` block."""
         warn(*self.caveats)
         return self.evaluator

@@ -77,7 +77,7 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
         records = fresh_seeds.play([{**cells[cell], **candidate} for candidate, cell in pairs], episodes)
         return plan.scored(records)["score"]
 
-    with plan.evaluating():
+    with plan.warn_and_evaluate():
         warn(*caveats)
         fit = fitting.fit(play, table["mean"].to_numpy(), table["worth"].to_numpy(), request.seed)
     if not fit.informed and fit.fits:

@@ -33,7 +33,7 @@ class CheckRequest(Request):
     command = "check"
     junit: Name | None = None
     markdown: Name | None = None
-    allow_inconclusive: bool
+    allow_inconclusive: bool = False
 
 
 class CheckResult(TypedDict):
@@ -68,7 +68,7 @@ def check(path: Path, **arguments: Any) -> CheckResult:
     pairs = {pair for claim in claims for pair in (*claim.cell.items(), *(claim.other or {}).items())}
     changed = sorted(pairs - set(scenario.fixed.items()))
     plan = prepare(scenario, {name: [value for key, value in changed if key == name] for name, _ in changed})
-    with plan.evaluating():
+    with plan.warn_and_evaluate():
         measured = _judge_all(plan, claims, spec.episodes)
     checks = [verdicts.describe(claims[at].name, measured[at], plan.is_disqualified) for at in measured]
     title, warnings = f"Balance checks of {plan.game.title}", sentences(plan.caveats)

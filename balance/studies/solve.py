@@ -104,7 +104,7 @@ def solve(request: SolveRequest) -> SolveResult:
 
     searches: dict[Metric, Search] = {}
     answers, results, is_limited = [], [], bool(player.limits)
-    with plan.evaluating() as evaluator:
+    with plan.warn_and_evaluate() as evaluator:
         for target in targets:
             if (metric := target.metric) not in searches:
                 searches[metric] = Search(partial(play, metric), metric, low, high, whole, episodes)

@@ -78,4 +78,4 @@ def _failures(game: Game, rollouts: list[_Rollout], usual_reward: float) -> list
 def _rollout(recipe: Recipe, changes: Values, episode: Episode) -> _Rollout:
     terms = episode.reward_terms(recipe, changes)
     rewards = [recipe.clipped(sum(terms())) for _ in episode.play()]
-    return _Rollout(rewards, episode.record()[0], episode.ending()[0])
+    return _Rollout(rewards, episode.score or 0.0, episode.ending()[0])  # a game cut short may have no score

@@ -92,9 +92,9 @@ def _train(job: Job, report: Report) -> None:
             except _Stopped:
                 files.write(job.folder / folder.LOG, log.as_csv(callback.history.rows))
                 return
-            except BalanceError:  # some are ValueErrors too
+            except (BalanceError, OSError, MemoryError):
                 raise
-            except ValueError as error:
+            except Exception as error:  # SB3 takes wrong settings in silence, and then fails in any way
                 if not re.search("invalid values|not finite", str(error)):  # torch's words, and `Network`'s
                     raise RunError(f"Training {job.name} failed: {shorten(error, 200)}.") from error
                 raise RunError(

@@ -78,3 +78,10 @@ def test_a_recipe_that_could_not_be_checked_says_so(crashing):
 def test_seeding_that_could_not_be_checked_says_so(crashing, toy):
     _, told = toy(crashing, {"every": [1, 2]}, agents="random", episodes=2)
     assert any("not known whether crashing.Game follows its seed" in warning for warning in told)
+
+
+def test_a_game_that_gives_its_score_only_at_a_late_end_has_its_recipe_checked(crashing):
+    late = CRASHING.replace("== 120, False, {}", '== 600, False, {"score": 1} if self.steps == 600 else {}')
+    Path("late.py").write_text(late)
+    request = job.TrainRequest(set={"crash_at": 0})
+    assert early_ending.caveats(job.plan(kinds.load("late.py:Game", "info.score"), request)) == []

@@ -151,6 +151,15 @@ def test_bad_settings_fail_a_trial_but_a_fault_of_ours_ends_the_study(monkeypatc
             train_with(fault())
 
 
+@pytest.mark.long
+def test_a_setting_that_sb3_fails_on_while_it_learns_fails_only_its_trial():
+    Path("s.toml").write_text('steps = 64\nenvs = 2\n[sb3]\nn_steps = 16\ntarget_kl = "none"\n')
+    task = trials.Task(
+        job.plan(kinds.load("flappy"), job.TrainRequest(settings="s.toml")), [{}], np.arange(4)
+    )
+    assert "failed: can't multiply" in trials.train_and_score(task, lambda: None).error
+
+
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_every_point_of_a_default_space_is_settings_that_fit_the_budget(algorithm):
     from balance.training import log, models

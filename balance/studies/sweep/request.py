@@ -29,7 +29,7 @@ class SweepRequest(_SweepFile, Request):
     command = "sweep"
 
     @classmethod
-    def over(cls, spec: files.PathLike | None, **arguments: Any) -> Self:
+    def from_spec(cls, spec: files.PathLike | None, **arguments: Any) -> Self:
         """The request in the file `spec`, if there is one, with the arguments laid over it."""
         arguments, table = files.without_none(arguments), _read(Path(spec)) if spec else {}
         for key, other in (("params", "set"), ("set", "params")):

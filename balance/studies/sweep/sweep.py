@@ -32,7 +32,7 @@ def sweep(request: SweepRequest) -> xr.Dataset:
     grid = Grid.of(scenario, request)
     plan, started = prepare(scenario, grid.distinct_values), time.monotonic()
     cells = [[{**player.limits, **cell} for cell in grid.cells] for player in plan.players]
-    with plan.evaluating() as evaluator:
+    with plan.warn_and_evaluate() as evaluator:
         played = evaluator.play(
             [Query(setup, row, grid.seeds, plan.path) for setup in plan.setups for row in cells]
         )

@@ -53,7 +53,10 @@ def find_designs(request: TuneRequest) -> DesignResult:
         "set of targets": [[problem.players[aim.player].limits, aim.metric, aim.value] for aim in targets],
         "--set or number of episodes": [plan.fixed, problem.episodes],
     }
-    with open_store(request, problem.folder, problem.space, ["minimize"], facts) as store, plan.evaluating():
+    with (
+        open_store(request, problem.folder, problem.space, ["minimize"], facts) as store,
+        plan.warn_and_evaluate(),
+    ):
         search = _DesignSearch(problem, store)
         designs = search.designs()
         meeting, warnings = designs if designs[0]["meets"] else [], sentences(search.fresh_seeds.caveats)
