@@ -1,5 +1,6 @@
 """The `balance` command, and the one place where errors become messages and exit codes."""
 
+import gc
 import io
 import os
 import signal
@@ -31,6 +32,7 @@ def main() -> NoReturn:
             stream.reconfigure(encoding="utf-8", errors="replace")  # Windows pipes default to a code page
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     signal.signal(signal.SIGTERM, _terminate)
+    gc.set_threshold(20_000)  # by default, a sixth of the time to import libraries goes on collecting
     sys.exit(execute(sys.argv[1:]))
 
 

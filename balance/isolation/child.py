@@ -5,6 +5,7 @@ The two ends pass pickles over the child's standard streams. What the game print
 
 import atexit
 import contextlib
+import gc
 import inspect
 import os
 import pickle
@@ -245,6 +246,7 @@ def serve() -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), stream_number)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     sys.dont_write_bytecode = True  # bytecode would hide an edit made within the same second
+    gc.set_threshold(20_000)  # by default, a sixth of the time to import libraries goes on collecting
     files_read.start_recording()
     requests: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, requests), daemon=True).start()

@@ -19,7 +19,8 @@ from balance import usercode
 from balance.seeds import seed_globals
 
 _CONTAINERS = (list, tuple, set, dict, deque)
-_MAX_DEPTH = 6
+_SCALARS = (bool, int, float, str, np.generic)
+_MAX_DEPTH = 4
 
 
 def _outline(value: Any, depth: int = 0) -> Any:
@@ -28,7 +29,11 @@ def _outline(value: Any, depth: int = 0) -> Any:
         return value.tobytes()
     if isinstance(value, _CONTAINERS) and depth < _MAX_DEPTH:
         return [_outline(item, depth + 1) for item in (value.items() if isinstance(value, dict) else value)]
-    return repr(value) if isinstance(value, bool | int | float | str | np.generic) else id(value)
+    return repr(value) if isinstance(value, _SCALARS) else id(value)
+
+
+def _outlines(members: dict[str, Any]) -> tuple[list[str], list[Any]]:
+    return list(members), list(map(_outline, members.values()))
 
 
 class ModuleSnapshot:
@@ -40,7 +45,7 @@ class ModuleSnapshot:
 
     def restore(self, game_modules: Callable[[], list[ModuleType]] = list) -> bool:
         """Undo any change since import in the user's and the game's modules. Returns whether it had to."""
-        changed = any(_outline(_members(holder)) != before for holder, before, _ in self._watched.values())
+        changed = any(_outlines(_members(holder)) != before for holder, before, _ in self._watched.values())
         if changed:
             self._import_anew(game_modules())
         if changed or len(sys.modules) != self._modules_seen or not self._watched:
@@ -70,7 +75,7 @@ class ModuleSnapshot:
         if id(holder) in self._watched:
             return
         members = _members(holder)
-        self._watched[id(holder)] = holder, _outline(members), members
+        self._watched[id(holder)] = holder, _outlines(members), members
         for value in members.values():
             home = value.__module__ if isinstance(value, type | FunctionType) else type(value).__module__
             is_users = home == module or usercode.is_users(getattr(sys.modules.get(home), "__file__", None))
