@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -22,6 +23,40 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# A browser, a command in a process of its own, a network namespace: each takes seconds.
+LONG_FIXTURES = {"open_page", "spawn", "isolated"}
+NEED_TORCH = {"test_networks.py", "test_zips.py"}
+gc.set_threshold(50_000)  # by default, a fifth of the time goes on searching the libraries for garbage
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The quick tier runs without torch, so it must not even import these."""
+    return (config.option.markexpr == "quick" and collection_path.name in NEED_TORCH) or None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if LONG_FIXTURES & set(item.fixturenames) or item.path.name in NEED_TORCH:
+            item.add_marker("long")
+        if not (item.get_closest_marker("long") or item.get_closest_marker("slow")):
+            item.add_marker("quick")
+    gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Fails a quick test that starts Ray or trains. An autouse fixture would miss those of wider scope."""
+    with pytest.MonkeyPatch.context() as patch:
+        if item.get_closest_marker("quick"):
+            patch.setattr("balance.cluster.pool.ray_pool", forbidden("start Ray"))
+            patch.setattr("balance.training.launch.train_here", forbidden("train"))
+            patch.setattr("balance.cluster.pool.cores", lambda: 1)  # or a busy machine would call on Ray
+        return (yield)
+
+
+def forbidden(action):
+    return lambda *_: pytest.fail(f"A quick test may not {action}. Mark it with @pytest.mark.long.")
 
 
 def skip_or_fail(reason):
@@ -31,7 +66,7 @@ def skip_or_fail(reason):
     pytest.skip(reason)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def need_program():
     def find(*names):
         return next(filter(None, map(shutil.which, names)), None) or skip_or_fail(f"needs {names[0]}")
@@ -109,9 +144,8 @@ def gap_result(tmp_path_factory):
     return folder / "gap.nc"
 
 
-@pytest.fixture
-def open_page(need_program):
-    """Opens an HTML file in Chromium with no network, and fails on any request or script error."""
+@pytest.fixture(scope="session")
+def browser(need_program):
     from playwright.sync_api import sync_playwright
 
     chromium = need_program("chromium", "chromium-browser", "google-chrome")
@@ -121,24 +155,33 @@ def open_page(need_program):
         "--disable-sync",
         "--disable-quic",
     ]
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=quiet) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens an HTML file in Chromium with no network, and fails on any request or script error."""
     problems = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
 
-        def visit(path, width=1000):
-            page = browser.new_context(offline=True, viewport={"width": width, "height": 900}).new_page()
-            page.on(
-                "request",
-                lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url),
-            )
-            page.on("pageerror", lambda error: problems.append(str(error)))
-            page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-            page.goto(Path(path).resolve().as_uri())
-            page.wait_for_selector("body[data-drawn]")
-            return page
+    def visit(path, width=1000):
+        page = browser.new_context(offline=True, viewport={"width": width, "height": 900}).new_page()
+        page.on(
+            "request",
+            lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url),
+        )
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.goto(Path(path).resolve().as_uri())
+        page.wait_for_selector("body[data-drawn]")
+        return page
 
-        yield visit
-        browser.close()
+    yield visit
+    for context in browser.contexts:
+        context.close()
     assert problems == []
 
 

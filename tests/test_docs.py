@@ -82,6 +82,7 @@ def smaller(name, words):
     return more + ["--samples", "4"] * ("--samples" in words)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "page",
     [

@@ -32,6 +32,7 @@ def test_a_result_is_reported_and_replayed():
     assert balance.watch(result="result.nc", seed=1, seconds=0.1, out="w.gif", **cell)["score"] == 6
 
 
+@pytest.mark.long
 def test_a_sweep_spec_with_its_agent_and_player_gives_the_stored_result_again():
     again, stored = balance.sweep(spec="sweep.toml", workers=1), xr.load_dataset("result.nc")
     assert again["steps"].values.tolist() == stored["steps"].values.tolist()
@@ -39,12 +40,14 @@ def test_a_sweep_spec_with_its_agent_and_player_gives_the_stored_result_again():
     assert not balance.diff("result.nc", again)["changed"]
 
 
+@pytest.mark.long
 def test_a_level_and_a_result_on_levels():
     (level,) = balance.levels("chips", "level.txt")
     assert (level["patterns"], len(level["solution"])) == (["hazard", "detour"], 6)
     assert "the shortest solution" in balance.report("levels.nc").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "game"),
     [("agent", "flappy"), ("agent-own-game", "game.toml"), ("agent-pixels", "flappy-pixels")],
@@ -60,6 +63,7 @@ def test_an_agent_takes_the_actions_that_it_took_when_it_was_stored(name, game):
     assert balance.report(name).exists()
 
 
+@pytest.mark.long
 def test_a_checkpoint_resumes_under_its_settings_and_recipe(cli):
     outcome = cli("train", "--game", "flappy", "--settings", "settings.toml", "--out", "unfinished")
     assert (outcome.code, "Resuming" in outcome.err) == (0, True)
@@ -68,6 +72,7 @@ def test_a_checkpoint_resumes_under_its_settings_and_recipe(cli):
     assert (recipe["terms"]["alive"], recipe["clip"]) == (0.25, [-2, 2])
 
 
+@pytest.mark.long
 def test_a_tuning_study_is_extended():
     def trials():
         study = optuna.load_study(study_name="balance", storage="sqlite:///tuned/study.db")
@@ -78,6 +83,7 @@ def test_a_tuning_study_is_extended():
     assert (len(before), trials()[:-1]) == (2, before)
 
 
+@pytest.mark.long
 def test_a_ladder_goes_on():
     options = {"episodes": 2, "set": {"time_limit": 10}, "workers": 1, "out": "t.csv"}
     balance.tournament("brawl", ["ppo", "random"], ladder="ladder.json", **options)

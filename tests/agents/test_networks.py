@@ -1,13 +1,9 @@
 """Exported networks against stable-baselines3 itself."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import special
 from stable_baselines3 import PPO
 from stable_baselines3.common.envs import FakeImageEnv
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -15,7 +11,6 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from balance import kinds
 from balance.agents import forward
 from balance.agents.agent import Agent
-from balance.agents.network import Layer, Network
 from balance.envs.builtin_env import BuiltinEnv
 from balance.kinds.builtin import compiled
 from balance.training import job, log, lookup, models, settings
@@ -77,37 +72,6 @@ def test_the_usual_network_for_pictures_is_sb3s_own():
     usual = settings.load(kinds.load("flappy"), "ppo", "sb3")
     ours, theirs = models.build("ppo", usual, env, 0), PPO("CnnPolicy", env, seed=0)
     torch.testing.assert_close(ours.policy.state_dict(), theirs.policy.state_dict())
-
-
-def test_tanh_is_within_its_stated_error():
-    one = np.ones((1, 1), np.float32)
-    network = Network((Layer("dense", one, one[0] * 0, "tanh"), Layer("dense", one, one[0] * 0)))
-    x = np.concatenate([np.linspace(-12, 12, 20_001), [-1e30, 1e30]]).astype(np.float32)[:, None]
-    assert np.abs(run(forward.build(network, len(x)), x) - np.tanh(x.astype(float))).max() < 2e-6
-
-
-@given(st.lists(st.integers(1, 70), min_size=2, max_size=5), st.integers(1, 15), st.integers(0, 99))
-def test_any_shape_matches_numpy_and_no_row_depends_on_the_others(sizes, rows, seed):
-    random = np.random.default_rng(seed)
-    x = expected = random.normal(size=(rows, sizes[0])).astype(np.float32)
-    layers = []
-    for index, (inputs, outputs) in enumerate(pairwise(sizes)):
-        weight, bias = random.normal(0, inputs**-0.5, (outputs, inputs)), random.normal(size=outputs)
-        activation = "none" if index == len(sizes) - 2 else ("tanh", "relu")[index % 2]
-        layers.append(Layer("dense", weight.astype(np.float32), bias.astype(np.float32), activation))
-        expected = {"none": np.array, "tanh": np.tanh, "relu": lambda v: v.clip(0)}[activation](
-            expected @ weight.T + bias
-        )
-    network = Network(tuple(layers))
-    together = run(forward.build(network, rows), x)
-    np.testing.assert_allclose(together, expected, atol=3e-5)
-    np.testing.assert_array_equal(run(forward.build(network, 1), x[-1:]), together[-1:])
-
-
-def test_sampled_actions_follow_the_softmax():
-    logits = np.array([[0.0, 1.0, -1.0, 0.5]], np.float32)
-    counts = np.bincount([forward.sampled(logits, 0, draw) for draw in np.random.default_rng(0).random(5000)])
-    assert stats.chisquare(counts, 5000 * special.softmax(logits[0].astype(float))).pvalue > 0.01
 
 
 def test_the_compiled_path_scores_as_model_predict_does():

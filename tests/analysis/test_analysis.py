@@ -74,6 +74,7 @@ def test_a_fall_on_both_sides_is_doubted_whatever_the_parameter_is_called(name):
     assert "A fall on both sides" not in read([0, 100, 100, 0], name=name, easy=40, normal=20).text
 
 
+@pytest.mark.long
 def test_the_terminals_tables_and_sentences_load_no_chart_library():
     code = "import sys; from balance.reports import comparison, findings; sys.exit('altair' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -87,11 +88,13 @@ def test_one_episode_claims_nothing():
     assert read([0, 100], episodes=1).kind == "unclear"
 
 
+@pytest.mark.long
 def test_noise_is_rarely_called_an_effect():
     kinds = [read([1] * 6, noise=3, episodes=20, seed=seed).kind for seed in range(300)]
     assert sum(kind in ("collapse", "slope") for kind in kinds) <= 8
 
 
+@pytest.mark.long
 def test_ranking_intervals_cover_the_luck_of_training_and_of_episodes():
     random, covered, by_episodes_alone = np.random.default_rng(0), 0, 0
     for _ in range(1000):

@@ -9,15 +9,13 @@ from balance import kinds
 
 
 class Checked(np.ndarray):
-    def _check(self, index):
-        assert all(part >= 0 for part in (index if isinstance(index, tuple) else (index,))), index
-        return index
-
     def __getitem__(self, index):
-        return super().__getitem__(self._check(index)).item()
+        assert min(index) >= 0 if type(index) is tuple else index >= 0 and self.ndim == 1, index
+        return self.item(index)
 
     def __setitem__(self, index, value):
-        super().__setitem__(self._check(index), value)
+        assert (min(index) if type(index) is tuple else index) >= 0, index
+        super().__setitem__(index, value)
 
 
 def record(dtype, values=None):

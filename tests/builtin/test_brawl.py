@@ -1,6 +1,4 @@
-"""The fighter's rules, its fairness, and self-play."""
-
-from pathlib import Path
+"""The fighter's rules and its fairness."""
 
 import numpy as np
 import pytest
@@ -15,7 +13,6 @@ from balance.builtin.batch import Batch
 from balance.builtin.brawl import moves, rules
 from balance.kinds.builtin import compiled
 from balance.training import lookup
-from balance.training.self_play import SelfPlay
 
 GAME = kinds.load("brawl")
 ACTION = {name: number for number, name in enumerate(GAME.actions)}
@@ -88,6 +85,7 @@ def test_at_ninety_seconds_more_stocks_win_and_equal_stocks_draw():
         assert (GAME.cause_names[state.cause], state.score) == (cause, score)
 
 
+@pytest.mark.long
 @given(st.integers(0, 2**32 - 1))
 def test_neither_side_is_first(seed):
     """Swapping the fighters and their actions swaps all that follows, up to a knockout's random respawn."""
@@ -106,6 +104,7 @@ def test_neither_side_is_first(seed):
         assert all((batch.states[name][0] == batch.states[name][1, ::-1]).all() for name in PER_FIGHTER)
 
 
+@pytest.mark.long
 def test_pettingzoos_own_checks_pass_and_each_side_gets_its_own_reward():
     parallel_api_test(balance.parallel_env("brawl"), 300)
     parallel_seed_test(lambda: balance.parallel_env("brawl"), 100)
@@ -128,6 +127,7 @@ def test_the_shipped_agent_beats_random_and_the_scripted_bot_from_either_side():
         assert (wins(baseline(name), agent, 100) == rules.LOST).mean() >= share
 
 
+@pytest.mark.long
 def test_a_mirror_match_is_even_and_the_win_rate_rises_with_damage():
     result = balance.sweep("brawl", {"p1.damage": "0.7,1,1.4"}, episodes=200, workers=1, out="b.nc")
     weak, even, strong = result["score"].mean("episode").values.ravel()
@@ -137,6 +137,7 @@ def test_a_mirror_match_is_even_and_the_win_rate_rises_with_damage():
     assert ending["steps"] == result["steps"].sel({"p1.damage": 1, "episode": 3}).item()
 
 
+@pytest.mark.long
 def test_solve_makes_an_uneven_match_fair():
     options = {"set": {"p2.weight": 1.3}, "workers": 1}
     found = balance.solve("brawl", {"p1.damage": "0.5:4"}, "score=0.5", agent="scripted", **options)
@@ -146,34 +147,3 @@ def test_solve_makes_an_uneven_match_fair():
     uneven, mended = fresh["score"].mean("episode").values.ravel()
     assert uneven < 0.4
     assert mended == pytest.approx(0.5, abs=0.05)
-
-
-def test_sparring_gives_each_kind_of_opponent_its_share():
-    (agent,) = lookup.AgentFinder(GAME).agents(["ppo"])
-    batch, random = Batch(GAME, {}, 100), np.random.default_rng(0)
-    for lane in range(100):
-        batch.begin(lane, lane)
-    self_play = SelfPlay(batch, {"past": 80, "scripted": 15, "idle": 5})
-    self_play.face([agent.network], random)
-    acted, as_scripted = np.zeros(100, bool), np.ones(100, bool)
-    for _ in range(60):
-        self_play.move(random)
-        acted |= batch.lanes["actions"][:, 1] != 0
-        as_scripted &= batch.lanes["actions"][:, 1] == [batch.scripted_action(lane, 1) for lane in range(100)]
-        batch.step(np.zeros(100))
-    assert ((acted & ~as_scripted).sum(), as_scripted.sum(), (~acted).sum()) == (80, 15, 5)
-
-
-@pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
-def test_self_play_takes_a_network_of_ones_own_and_a_bot_can_be_the_opponent(refused):
-    settings = "envs = 8\ncheck_episodes = 2\n[sb3]\nbatch_size = 64\npolicy_kwargs = { net_arch = [20] }"
-    Path("mine.toml").write_text(settings)
-    (folder,) = balance.train("brawl", steps=1024, settings="mine.toml", checkpoints=2)
-    Path("bot.py").write_text("def leave(seen):\n    return 1\n")
-    options = {"agents": folder / "checkpoints", "opponent": "bot.py:leave", "episodes": 2, "workers": 1}
-    result = balance.sweep("brawl", {"stocks": [1]}, **options)
-    assert result["agent"].values.tolist() == ["step-0512", "step-1024"]
-    assert result["steps"].max() < 150
-    assert "Leave out --opponent" in refused(
-        "sweep", "--game", "pong", "--param", "paddle", 9, "--opponent", "ppo"
-    )

@@ -1,8 +1,7 @@
-"""The chip puzzle, its exact search, and the warning of a recipe that pays for dying."""
+"""The chip puzzle and its exact search."""
 
 import json
 from collections import deque
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,13 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import balance
-from balance import builtin, kinds
+from balance import kinds
 from balance.builtin.batch import Batch
 from balance.builtin.chips import search
 from balance.builtin.levels import Level, Levels
-from balance.envs import recipes
-from balance.isolation import child
-from balance.training import early_ending, job
 
 CHIPS = kinds.load("chips")
 
@@ -41,6 +37,7 @@ def fewest_moves(rows):
     return None
 
 
+@pytest.mark.long
 @settings(max_examples=120)
 @given(st.permutations("1ecccsss##fw........"))
 def test_the_search_finds_what_trying_every_move_finds(tiles):
@@ -66,11 +63,13 @@ def test_each_solution_finishes_its_level(cli):
         assert batch.states["score"][0] == 1
 
 
+@pytest.mark.long
 def test_the_shipped_agent_finishes_the_first_level():
     result = balance.sweep("chips", {"level": "first"}, episodes=500, workers=1)
     assert result["won"].mean() >= 0.95
 
 
+@pytest.mark.long
 def test_a_scripted_partner_makes_a_level_for_two_solvable():
     with pytest.warns(balance.BalanceWarning, match="alone cannot solve: split"):
         result = balance.sweep("chips", {"partner": "scripted,still"}, set={"level": "split"}, episodes=4)
@@ -89,38 +88,3 @@ def test_scattered_hazards_leave_a_level_solvable(level, hazards, seed):
     while not batch.states["cause"][0]:
         batch.step([batch.scripted_action(0)])
     assert batch.states["score"][0] == 1
-
-
-def test_training_warns_of_a_heavy_step_penalty():
-    with pytest.warns(balance.BalanceWarning, match="pays the agent for ending its episode early"):
-        balance.train("chips", recipe="hurried", steps=1)
-
-
-@pytest.mark.parametrize("name", builtin.names())
-def test_no_other_shipped_recipe_is_warned_of(name):
-    game = kinds.load(name)
-    warned = [
-        recipe
-        for recipe in recipes.names(game)
-        if early_ending.caveats(job.plan(game, job.TrainRequest(recipe=recipe)))
-    ]
-    assert warned == ["hurried"] * (name == "chips")
-
-
-@pytest.mark.parametrize(
-    ("game", "terms", "warned"),
-    [
-        ("flappy", "alive = -1\ndeath = -5", True),
-        ("flappy", "alive = -0.01\ndeath = -5", False),
-        ("gym:CartPole-v1", "reward = 1\nalive = -2", True),
-        ("gym:Blackjack-v1", "reward = 1", False),
-        ("gym:MountainCar-v0", "reward = 1", False),
-    ],
-)
-def test_the_warning_serves_any_game(game, terms, warned):
-    Path("mine.toml").write_text(f"[terms]\n{terms}")
-    with child.closing():
-        assert (
-            bool(early_ending.caveats(job.plan(kinds.load(game), job.TrainRequest(recipe="mine.toml"))))
-            == warned
-        )

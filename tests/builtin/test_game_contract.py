@@ -82,6 +82,7 @@ def test_passes_gymnasiums_checker(game):
         gymnasium_check(make(game, render_mode="rgb_array").unwrapped)
 
 
+@pytest.mark.long
 def test_passes_sb3s_checker(game):
     from stable_baselines3.common.env_checker import check_env
 
@@ -120,6 +121,7 @@ def test_compiled_records_are_those_of_a_plain_gymnasium_loop(game):
         assert info["cause"] == game.cause_names[record["cause"]]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["random", "scripted", "ppo", "rppo"])
 @pytest.mark.parametrize("sampled", [False, True])
 def test_both_paths_agree(game, name, sampled):
@@ -138,6 +140,7 @@ def limited_cells(game):
     return [game.presets["easy"] | shaky, {}, game.presets["hard"] | player.load("expert").limits]
 
 
+@pytest.mark.long
 def test_a_forecast_knows_nothing_that_is_not_on_screen(game):
     """Two games that look alike, but whose futures differ, must be foreseen alike."""
     cell, compared = {"player.reaction_ms": 2000}, 0
@@ -161,6 +164,7 @@ def test_a_forecast_knows_nothing_that_is_not_on_screen(game):
     assert compared > 5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["ppo", "rppo"])
 @pytest.mark.parametrize("limited", [False, True])
 def test_an_episode_does_not_depend_on_its_company(game, name, limited):
@@ -179,6 +183,7 @@ def test_seeds_give_different_episodes(game):
     assert len(set(play(game, baseline("scripted"), {}).tolist())) > 4
 
 
+@pytest.mark.long
 def test_every_parameter_changes_the_game(game):
     def records(changes):
         return [
@@ -202,6 +207,7 @@ def test_the_scripted_player_beats_random_every_time(game):
     assert scripted.min() > random.max()
 
 
+@pytest.mark.long
 @given(data=st.data())
 def test_any_values_within_bounds_give_a_sound_game(game, data):
     changes = {}
@@ -224,6 +230,7 @@ def test_any_values_within_bounds_give_a_sound_game(game, data):
     assert env.render().std() > 0
 
 
+@pytest.mark.long
 def test_rules_stay_within_their_arrays(game, root):
     """Compiled code reads out of bounds in silence, so this plays the rules as Python, which does not."""
     script = root / "tests" / "builtin" / "play_uncompiled.py"
@@ -262,6 +269,7 @@ def test_every_level_is_drawn(game):
         assert env.render().std() > 0
 
 
+@pytest.mark.long
 def test_each_colour_changes_the_picture_and_nothing_else(game):
     def watched(**colours):
         env, steps = PixelEnv(game.name, **colours), []
@@ -290,6 +298,7 @@ def test_has_the_common_recipes_and_a_value_for_every_term(game):
     assert np.isfinite(batch.terms).all()
 
 
+@pytest.mark.long
 def test_ships_agents_made_by_todays_command_on_todays_rules(game):
     from balance.agents import folder
 

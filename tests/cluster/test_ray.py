@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 import xarray as xr
 
 import balance
@@ -19,6 +20,7 @@ def is_loopback(text):
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
+@pytest.mark.long
 def test_one_and_two_workers_give_identical_datasets():
     options = {
         "agents": ["ppo", "rppo", "random"],

@@ -25,6 +25,7 @@ def reused(params=GAPS, **options):
     return balance.sweep("flappy", params, **SMALL | options).attrs["reused_episodes"]
 
 
+@pytest.mark.long
 def test_a_wider_range_or_more_episodes_plays_only_what_is_missing():
     assert [
         reused(),
@@ -40,9 +41,9 @@ def test_a_wider_range_or_more_episodes_plays_only_what_is_missing():
     xr.testing.assert_equal(mixed, fresh)
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
+@pytest.mark.long
+def test_nothing_is_reused_after_a_setting_changes():
+    changes = [
         {"max_steps": 801},
         {"seed": 1},
         {"agents": "a2c"},
@@ -50,19 +51,20 @@ def test_a_wider_range_or_more_episodes_plays_only_what_is_missing():
         {"set": {"gravity": 0.46}},
         {"path": "general", "episodes": 1},
         {"players": "expert"},
-    ],
-    ids=str,
-)
-def test_nothing_is_reused_after_a_setting_changes(change):
-    assert [reused(), reused(**change), reused()] == [0, 0, 50]
+    ]
+    assert reused() == 0
+    assert [change for change in changes if reused(**change)] == []
+    assert reused() == 50
 
 
+@pytest.mark.long
 def test_nothing_is_reused_after_the_rules_change(monkeypatch):
     reused()
     monkeypatch.setattr(type(kinds.load("flappy")), "fingerprint", "edited")
     assert reused() == 0
 
 
+@pytest.mark.long
 def test_nothing_is_reused_after_a_file_that_the_game_reads_changes(toy, toys):
     def run():
         result, _ = toy("FromFile", {"level": [1, 2]})
@@ -85,6 +87,7 @@ def test_nothing_is_reused_after_a_file_that_the_game_reads_changes(toy, toys):
     assert run()[1][0] == 10
 
 
+@pytest.mark.long
 def test_clean_deletes_stored_work_and_nothing_else(cli):
     reused(out="runs/r.nc")
     assert json.loads(cli("clean", "--json").out)["bytes"] > 0
@@ -92,6 +95,7 @@ def test_clean_deletes_stored_work_and_nothing_else(cli):
     assert reused() == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("keep", [0, 0.3, 0.95, "flipped"])
 def test_a_damaged_chunk_is_played_again(keep):
     whole = balance.sweep("flappy", GAPS, **SMALL)
@@ -113,7 +117,7 @@ def undisturbed(tmp_path_factory):
 def wait_until(condition, process):
     while not (found := condition()):
         assert process.poll() is None, process.communicate()
-        time.sleep(0.02)
+        time.sleep(0.05)
     return found
 
 

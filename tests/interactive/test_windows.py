@@ -150,6 +150,7 @@ def test_a_held_key_acts_until_released_and_a_tap_only_once():
     assert [flappy.action() for _ in range(3)] == [1, 0, 0]
 
 
+@pytest.mark.long
 def test_rows_are_added_to_a_file_that_a_spreadsheet_saved(gap_result):
     game, outcome = (
         kinds.load("flappy"),
@@ -161,6 +162,7 @@ def test_rows_are_added_to_a_file_that_a_spreadsheet_saved(gap_result):
     assert "4 over 2 games" in balance.report(gap_result, playtests="p.csv", out="r.html").read_text("utf-8")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("game", builtin.names())
 def test_a_gif_runs_at_the_games_speed(game):
     balance.watch(game, agent="scripted", seconds=2, out="g.gif")
@@ -193,6 +195,7 @@ def test_any_episode_of_a_result_replays_from_its_seed(cli, gap_result):
         assert gif.n_frames == pytest.approx(25, abs=2)
 
 
+@pytest.mark.long
 def test_a_replay_that_would_differ_is_refused(refused, gap_result):
     result = xr.load_dataset(gap_result)
     result.assign(steps=result.steps + 1).to_netcdf("old.nc")

@@ -4,12 +4,9 @@ import importlib.util
 import json
 import runpy
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import gymnasium
-import numpy as np
 import pytest
 import xarray as xr
 from conftest import skip_or_fail
@@ -48,6 +45,7 @@ def test_every_spec_in_envs_is_tested(root):
     assert {path.stem for path in (root / "envs").glob("*.toml")} == set(THIRD_PARTY)
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", THIRD_PARTY)
 def test_every_score_is_that_of_a_plain_loop_in_process_and_on_ray(root, name):
@@ -78,6 +76,7 @@ def test_every_score_is_that_of_a_plain_loop_in_process_and_on_ray(root, name):
         assert json.loads(result.attrs["warnings"]) == []
 
 
+@pytest.mark.long
 def test_a_game_and_a_bot_with_a_sibling_module_run_on_ray(toy):
     here, there = (toy("Guess", {"noise": "0:2:1"}, workers=n, fresh=True, episodes=20)[0] for n in (1, 2))
     xr.testing.assert_equal(here, there)
@@ -98,12 +97,14 @@ def test_booleans_text_and_nested_keys_reach_the_game(toy):
     )
 
 
+@pytest.mark.long
 def test_an_attribute_reaches_the_game_beneath_its_wrappers_with_a_warning(toy):
     result, (warning,) = toy("wrapped", {"rounds": [2, 5]})
     assert result["steps"].mean("episode").values.tolist() == [2, 5]
     assert "rounds is set as an attribute" in warning
 
 
+@pytest.mark.long
 def test_a_spec_adds_constants_options_presets_units_time_and_score(toy, toys):
     (toys / "game.toml").write_text(
         """
@@ -137,6 +138,7 @@ def test_a_spec_adds_constants_options_presets_units_time_and_score(toy, toys):
         toy(toys / "game.toml", {"reach": 10})
 
 
+@pytest.mark.long
 def test_a_game_registered_by_the_calling_program_can_be_swept():
     class Counting(gymnasium.Env):
         observation_space = action_space = gymnasium.spaces.Discrete(1)
@@ -158,6 +160,7 @@ def test_a_game_registered_by_the_calling_program_can_be_swept():
     assert not result["score"].attrs["only_rises"]
 
 
+@pytest.mark.long
 def test_a_bot_that_is_a_class_starts_each_episode_anew(toy, toys):
     result, _ = toy("Guess", {"noise": 0}, agents=f"{toys}/bot.py:Tiring")
     assert (result["score"] == 5).all()
@@ -170,11 +173,13 @@ def test_a_bot_plays_a_built_in_game_on_the_general_path():
     assert result.attrs["evaluation_path"] == "general"
 
 
+@pytest.mark.long
 def test_games_lists_what_can_be_swept(cli, toys):
     listed = cli("games", f"{toys}/toys.py:Guess").out
     assert all(name in listed for name in ("noise", "config.extra.tip", "rounds"))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "words", "message"),
     [
@@ -198,76 +203,10 @@ def test_bad_input_is_refused(cli, toys, monkeypatch, game, words, message):
     assert message in outcome.err
 
 
+@pytest.mark.long
 def test_a_result_runs_no_code_unless_it_is_named_again(refused, toy):
     result, _ = toy("Guess", {"noise": 1}, episodes=1)
     assert "To run it, name it: --game" in refused("watch", result.encoding["source"])
-
-
-def test_the_adapter_holds_keys_sends_events_and_keeps_time():
-    import pygame
-    from gymnasium.utils.env_checker import check_env
-
-    class Recorder(balance.Adapter):
-        keys, frames_per_step, frame_rate = ([], [pygame.K_a]), 2, 50
-
-        def start(self):
-            self.log = []
-
-        def frame(self):
-            events = [event.type for event in pygame.event.get()]
-            self.log.append((pygame.key.get_pressed()[pygame.K_a], events, pygame.time.get_ticks()))
-
-        def observe(self):
-            return [np.random.random(), len(self.log)]
-
-        def score(self):
-            return 3 * len(self.log)
-
-        def is_over(self):
-            return len(self.log) == 5
-
-    env, real = Recorder(), pygame.key.get_pressed
-    env.reset(seed=0)
-    assert [env.step(action)[1:3] for action in (1, 1, 0)] == [(6, False), (6, False), (3, True)]
-    assert env.log == [
-        (True, [pygame.KEYDOWN], 20),
-        (True, [], 40),
-        (True, [], 60),
-        (True, [], 80),
-        (False, [pygame.KEYUP], 100),
-    ]
-    assert pygame.key.get_pressed is real
-    with pytest.warns(UserWarning, match="infinity"):
-        check_env(Recorder(), skip_render_check=True)
-
-
-def test_the_adapters_timers_and_posted_events_go_by_the_games_time():
-    import pygame
-
-    spawn, twice, echo = (pygame.USEREVENT + number for number in range(3))
-
-    class Timed(balance.Adapter):
-        keys, frame_rate = ([], [pygame.K_a]), 10
-
-        def start(self):
-            self.log = []
-            pygame.time.set_timer(spawn, 250)
-            pygame.time.set_timer(pygame.event.Event(twice), 100, loops=2)
-
-        def frame(self):
-            self.log += [(pygame.time.get_ticks(), event.type) for event in pygame.event.get()]
-            if pygame.time.get_ticks() == 800:
-                pygame.time.set_timer(spawn, 0)
-                pygame.event.post(pygame.event.Event(echo))
-
-        observe, score, is_over = (lambda _: [0]), (lambda _: 0), (lambda _: False)
-
-    env = Timed()
-    for _ in range(2):
-        env.reset(seed=0)
-        for _ in range(15):
-            env.step(0)
-        assert env.log == [(100, twice), (200, twice), (300, spawn), (500, spawn), (800, spawn), (900, echo)]
 
 
 @pytest.mark.slow
@@ -303,14 +242,3 @@ def test_the_tutorial_ends_in_a_profile_from_an_agent_that_plays_well(cli, root)
     )
     with Image.open("g.gif") as gif:
         assert (gif.size, gif.n_frames > 15) == ((480, 400), True)
-
-
-def test_the_hook_that_notes_opened_files_imports_nothing():
-    """An import opens files, and so calls the hook again. On Python 3.13 that kills the game's process."""
-    script = (
-        "import sys; from balance.evaluation import footprint\n"
-        "def try_out(hook):\n"
-        "    before = set(sys.modules); hook('open', ('a', 'r', 0)); print(set(sys.modules) - before)\n"
-        "sys.addaudithook = try_out; footprint.follow()"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

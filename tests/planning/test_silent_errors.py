@@ -13,6 +13,7 @@ from balance.reports import findings
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
 
+@pytest.mark.long
 def test_a_value_that_is_accepted_and_ignored(toy):
     result, warnings = toy(
         "Guess", {"unused": "1:3:1", "noise": [0, 1]}, set={"config.extra.fine": 0, "mode": "odd"}
@@ -24,6 +25,7 @@ def test_a_value_that_is_accepted_and_ignored(toy):
     assert "unused has no effect" in Path(result.encoding["source"]).with_suffix(".html").read_text("utf-8")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "param", "values", "messages"),
     [
@@ -46,17 +48,20 @@ def test_known_cases_in_real_games(game, param, values, messages):
     )
 
 
+@pytest.mark.long
 def test_an_effect_that_comes_after_the_trials_clears_the_warning(toy):
     result, warnings = toy("Late", {"boss": [0, 5]}, episodes=2)
     assert (result["score"].diff("boss") == 5).all()
     assert warnings == []
 
 
+@pytest.mark.long
 def test_a_clamped_value(toy):
     (warning,) = toy("Clamping", {"blur": "0:4:1"})[1]
     assert warning.startswith("blur = 2, 3, 4 gave identical trial episodes")
 
 
+@pytest.mark.long
 def test_a_value_that_reset_overwrites(toy):
     assert any(
         "did not keep rounds = 3, 20: after reset it reads 10" in w
@@ -64,17 +69,20 @@ def test_a_value_that_reset_overwrites(toy):
     )
 
 
+@pytest.mark.long
 def test_what_an_episode_leaves_in_its_class_or_module_does_not_reach_the_next(toy):
     result, warnings = toy("Leaking", {"noise": [0, 1]})
     np.testing.assert_array_equal(result["score"], toy("Guess", {"noise": [0, 1]})[0]["score"])
     assert warnings == []
 
 
+@pytest.mark.long
 def test_a_game_that_ignores_its_seed(toy):
     (warning,) = toy("Unseeded", {"noise": [0, 1]})[1]
     assert "plays differently each time under the same seed" in warning
 
 
+@pytest.mark.long
 def test_a_game_that_draws_from_the_global_generator_still_repeats(toy):
     first, (warning,) = toy("GloballySeeded", {"noise": [1, 2]})
     assert "global generator" in warning
@@ -83,12 +91,14 @@ def test_a_game_that_draws_from_the_global_generator_still_repeats(toy):
     )
 
 
+@pytest.mark.long
 def test_one_episode_for_every_seed_gets_no_interval(toy):
     result, (warning,) = toy("OneLevel", {"noise": [0, 3]})
     assert "Every seed gives the same episode" in warning
     assert summary.summarise(result.expand_dims(["agent", "player"]))["low"].isnull().all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("honest", [True, False])
 def test_a_value_that_changes_the_observations_size_is_refused_before_training(toy, honest):
     with pytest.raises(balance.InputError, match="At size = 2 the game"):
@@ -96,10 +106,12 @@ def test_a_value_that_changes_the_observations_size_is_refused_before_training(t
     assert not Path("runs/agents").exists()
 
 
+@pytest.mark.long
 def test_a_size_that_is_set_for_the_whole_sweep_is_fine(toy):
     assert toy("Growing", {"noise": [0]}, set={"size": 3})[0]["score"].min() == 10
 
 
+@pytest.mark.long
 def test_a_game_that_never_ends_is_capped_and_its_own_score_is_pointed_out(toy):
     result, (warning,) = toy("Endless", {"noise": 0}, episodes=1)
     assert (result["steps"].item(), result["capped"].item(), result["score"].attrs["only_rises"]) == (
@@ -110,6 +122,7 @@ def test_a_game_that_never_ends_is_capped_and_its_own_score_is_pointed_out(toy):
     assert "add --score info.score" in warning
 
 
+@pytest.mark.long
 def test_easier_yet_the_agent_does_worse(toy):
     result, (warning,) = toy("Forgiving", {"kindness": [0, 1]}, episodes=20)
     assert "That fall is the agent's limit, not difficulty" in warning
@@ -117,6 +130,7 @@ def test_easier_yet_the_agent_does_worse(toy):
     assert "agent's limit" in finding.text
 
 
+@pytest.mark.long
 def test_an_agent_no_better_than_random_is_said_first(cli, toys):
     outcome = cli(
         "sweep",
@@ -174,6 +188,7 @@ def test_a_failure_costs_only_its_own_episode(cli, toys, open_page):
     assert page.locator(".chart svg text", has_text="×").count() == 5
 
 
+@pytest.mark.long
 def test_a_value_that_always_hangs_is_given_up_on(toy, monkeypatch):
     monkeypatch.setattr("balance.evaluation.scheduler._MOST_HANGS", 3)
     result, _ = toy("Fragile", {"fault": "none,spins"}, episodes=30, timeout=1, workers=2)
@@ -184,10 +199,12 @@ def test_a_value_that_always_hangs_is_given_up_on(toy, monkeypatch):
     assert not result["failed"].sel(fault="none").any()
 
 
+@pytest.mark.long
 def test_code_that_loads_once_is_never_left_half_loaded(toy):
     assert (toy("LoadingOnce", {"noise": 0})[0]["score"] == 10 * (1 + 5)).all()
 
 
+@pytest.mark.long
 def test_a_constant_changes_with_its_imported_copies_and_not_with_its_namesakes(toy, toys):
     (toys / "other.py").write_text("REACH = 3\n")
     (toys / "game.py").write_text(
@@ -202,6 +219,7 @@ def test_a_constant_changes_with_its_imported_copies_and_not_with_its_namesakes(
     assert (result["score"].mean("episode") / 10).values.tolist() == [113, 773]
 
 
+@pytest.mark.long
 def test_what_a_constructor_works_out_from_a_key_follows_it(toy):
     params = {"settings.level": [1, 4], "tuning.fee": [3], "mood": "calm,WILD"}
     result, _ = toy("Configured", params, agents="random")
@@ -210,11 +228,13 @@ def test_what_a_constructor_works_out_from_a_key_follows_it(toy):
         toy("Configured", {"mood": "wilt"})
 
 
+@pytest.mark.long
 def test_in_a_game_of_luck_a_good_bot_is_not_condemned_and_a_rare_switch_is_cleared(toy):
     (warning,) = toy("Dice", {"jackpot": "true,false"}, episodes=80)[1]
     assert "beats random play on average" in warning
 
 
+@pytest.mark.long
 def test_a_file_within_a_package_may_import_relatively(toy, toys):
     (toys / "pack").mkdir()
     (toys / "pack" / "__init__.py").write_text(
@@ -254,6 +274,7 @@ def adapted(toy, toys):
     return run
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("code", "named"),
     [
@@ -284,12 +305,14 @@ def test_a_slip_in_the_glue_is_named(adapted, code, message):
         adapted(**code)
 
 
+@pytest.mark.long
 def test_a_thing_that_leaves_the_game_keeps_its_last_place(adapted):
     spec = 'place = { x = "hero.x", y = "hero.y" }'
     result, _ = adapted(frame="self.hero = {'x': 7, 'y': 8} if self.frames < 3 else None", spec=spec)
     assert (result["x"] == 7).all() and not result["failed"].any()
 
 
+@pytest.mark.long
 def test_an_observation_of_the_wrong_size_is_not_blamed_on_the_learning_rate(toys):
     (toys / "wide.py").write_text(
         "import toys\nclass Game(toys.Guess):\n    def deal(self):\n        return super().deal().repeat(2)"

@@ -118,6 +118,7 @@ def test_actions_of_any_kind_arrive_whole():
     np.testing.assert_equal(moves, wishes[:-5])
 
 
+@pytest.mark.long
 def test_in_a_users_game_a_player_anticipates_and_jitter_costs_what_the_normal_curve_says(toy, toys):
     options = {"agents": f"{toys}/bot.py:catch", "episodes": 300, "set": named(reaction_ms=300)}
     result, (warning,) = toy("Catch", {"player.jitter_ms": [0, 50]}, **options)
@@ -127,6 +128,7 @@ def test_in_a_users_game_a_player_anticipates_and_jitter_costs_what_the_normal_c
     assert "uncalibrated" in warning
 
 
+@pytest.mark.long
 def test_a_users_game_trains_under_limits_and_that_agent_serves_only_that_player(cli, toys):
     game = f"{toys}/toys.py:Catch"
     Path("slow.toml").write_text("reaction_ms = 200\njitter_ms = 10")
@@ -158,6 +160,7 @@ def test_training_plays_the_very_episodes_that_a_sweep_does_and_is_paid_for_ever
         assert (paid, batch.states["steps"][0]) == (record["score"], record["steps"])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["flappy", "pong", "snake"])
 def test_expert_beats_casual_beats_novice_and_none_sits_at_an_end(name):
     game = kinds.load(name)
@@ -168,6 +171,7 @@ def test_expert_beats_casual_beats_novice_and_none_sits_at_an_end(name):
     assert result["capped"].mean("episode").max() < 0.2
 
 
+@pytest.mark.long
 def test_the_casual_flappy_profile_rises_smoothly():
     result = balance.sweep("flappy", {"gap": "100:300:25"}, players="casual", episodes=80, workers=1)
     means = result["score"].mean("episode").values.ravel()
@@ -176,6 +180,7 @@ def test_the_casual_flappy_profile_rises_smoothly():
     assert means[0] < 5 < means[2] < means[4] < means[-1]
 
 
+@pytest.mark.long
 def test_snakes_acceleration_matters_to_limited_players_alone():
     result = balance.sweep("snake", {"acceleration": "easy,hard"}, players=["perfect", "expert"], workers=1)
     easy, hard = result["score"].isel(agent=0).transpose("acceleration", ...).values
@@ -183,6 +188,7 @@ def test_snakes_acceleration_matters_to_limited_players_alone():
     assert stats.ttest_rel(easy[1], hard[1], alternative="greater").pvalue < 0.001
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("limit", limits.LIMITS, ids=lambda limit: limit.name)
 def test_each_limit_is_swept_like_a_parameter(limit):
     casual = player.load("casual").limits[limit.name]
@@ -193,6 +199,7 @@ def test_each_limit_is_swept_like_a_parameter(limit):
     assert score.sel({limit.name: worse}) < 0.85 * score.sel({limit.name: casual})
 
 
+@pytest.mark.long
 def test_a_file_of_limits_is_stored_reported_and_replayed(cli):
     Path("my players").mkdir()
     Path("my players/tired.toml").write_text(
@@ -233,6 +240,7 @@ def test_a_bad_player_is_refused(refused, content, message):
     assert message in refused(*FLAPPY, "--player", "p.toml")
 
 
+@pytest.mark.long
 def test_limits_need_a_game_that_knows_its_time(refused, toys):
     words = ("--game", f"{toys}/toys.py:Guess", "--player", "casual")
     assert "how long a step lasts" in refused("sweep", *words, "--param", "noise", 1)

@@ -9,7 +9,6 @@ from PIL import Image
 
 import balance
 from balance import kinds
-from balance.analysis import playtests
 from balance.training import lookup
 
 HOSTILE = '=1+1</script><b id="x">\\"{{7*7}}'
@@ -54,6 +53,7 @@ def test_users_text_stays_text(gap_result, open_page):
     assert HOSTILE in "".join(ElementTree.parse(balance.report(result, out="r.svg")).getroot().itertext())
 
 
+@pytest.mark.long
 def test_png_svg_and_csv(cli, gap_result):
     for name in ("r.png", "r.SVG", "r.csv"):
         assert cli("report", gap_result, "--out", name).code == 0
@@ -115,48 +115,3 @@ def test_playtests_that_match_nothing_are_said(gap_result):
     assert "No playtest row is drawn" in balance.report(
         gap_result, playtests="people.csv", out="r.html"
     ).read_text("utf-8")
-
-
-def read_playtest(text):
-    Path("p.csv").write_text(text, encoding="utf-8", newline="")
-    return playtests.read(Path("p.csv"), "flappy", {"gap": 150.0, "pipe_speed": 4.0}, {"hard": {"gap": 75.0}})
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "gap,pipe_speed,score\n75,4.5,3\n150,4,12\n",
-        "\ufeffGap;Pipe Speed;SCORE\r\n75;4,5;3\r\n150;4;12\r\n",
-        'sep=,\n"gap (px)", "pipe-speed", score\n75, "4,5", 3\n150, 4, 12',
-        "Playtest, week 3\n\ngap\tpipe_speed\tscore\t\nHard\t4.5\t3\t\n\t\t\t\n150\t4\t12\t\nTotal\t\t15\n",
-        'score,notes,pipe_speed,gap\r3,"a, b",4.5,75\r12,,4,150\r',
-    ],
-)
-def test_a_playtest_reads_the_same_however_it_was_saved(text):
-    assert read_playtest(text)[["gap", "pipe_speed", "score"]].values.tolist() == [[75, 4.5, 3], [150, 4, 12]]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("gap;score\n150;1.234\n", "line 2: score '1.234' could have a thousands separator"),
-        ('gap,score\n150,"1,234"\n', "thousands separator"),
-        ("gap,score\n150,\n", "line 2: score is empty"),
-        ("gap,score\n150,many\n", "not a plain number"),
-        ("gap,score\n150,5,3\n", "more cells than the header"),
-        ("gap,points\n150,3\n", "'score' column"),
-        ("gap,score,Score\n1,2,3\n", "two columns"),
-    ],
-)
-def test_an_ambiguous_playtest_is_refused(text, message):
-    with pytest.raises(balance.InputError, match=message):
-        read_playtest(text)
-
-
-def test_a_playtests_switch_is_true_or_false_and_never_guessed():
-    path = Path("fog.csv")
-    path.write_text("fog;score\nTRUE;1\nno;2\n")
-    assert playtests.read(path, "g", {"fog": False}, {})["fog"].tolist() == [True, False]
-    path.write_text("fog;score\nWAHR;1\n")
-    with pytest.raises(balance.InputError, match="line 2: fog takes true or false, not 'WAHR'"):
-        playtests.read(path, "g", {"fog": False}, {})

@@ -34,6 +34,7 @@ def fit(observed, games, seed=0, mean=mean_score):
     return fitting.fit(play, np.array(observed), np.full(len(observed), games), seed)
 
 
+@pytest.mark.long
 def test_a_hidden_player_is_found_and_lies_within_the_intervals():
     inside = 0
     for seed in range(12):
@@ -51,6 +52,7 @@ def test_a_hidden_player_is_found_and_lies_within_the_intervals():
     assert inside >= 0.8 * 12 * 6
 
 
+@pytest.mark.long
 def test_scores_that_no_player_gives_or_that_any_gives_are_noticed():
     assert not fit([300, 40, 3], 50).fits
     assert not fit([5, 5, 5], 50, mean=lambda *_: 5).informed
@@ -128,6 +130,7 @@ def test_testers_who_differ_are_worth_fewer_games():
     assert people.by_cell(rows, [], True)["worth"].item() == 2
 
 
+@pytest.mark.long
 def test_the_player_fitted_to_the_thesis_scores_as_its_person_did(cli, root):
     words = ("calibrate", "--game", "flappy", root / "studies" / "thesis-human.csv", "--workers", 1)
     found = json.loads(cli(*words, "--out", "lowe.toml", "--json").out)

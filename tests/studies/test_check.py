@@ -21,6 +21,7 @@ def spec(*checks, head='game = "flappy"\nplayers = "novice"\nepisodes = 200'):
     return "c.toml"
 
 
+@pytest.mark.long
 def test_the_examples_pass(root):
     for path in (root / "sweeps").glob("*-checks.toml"):
         assert len(assertions.read(path).checks) > 1
@@ -30,6 +31,7 @@ def test_the_examples_pass(root):
     )
 
 
+@pytest.mark.long
 def test_each_verdict_reaches_the_exit_code_junit_and_markdown(cli):
     path = spec(
         'At = "Hard"\nHarder-Than = "normal"',
@@ -52,6 +54,7 @@ def test_each_verdict_reaches_the_exit_code_junit_and_markdown(cli):
     assert ElementTree.parse("j.xml").find("testsuite").get("skipped") == "1"
 
 
+@pytest.mark.long
 def test_a_claim_on_the_very_edge_is_seldom_decided_wrongly():
     random, metric = np.random.default_rng(0), metrics.find(FLAPPY, "win_rate", win_score=1)
     claim, wrong = assertions.Assertion("", "", metric, {}, 0.4, np.inf), 0
@@ -71,6 +74,7 @@ def test_a_race_that_was_cut_short_is_not_won():
     assert metrics.find(FLAPPY, "win_rate", win_score=-400).values(records).tolist() == [0, 1, 0]
 
 
+@pytest.mark.long
 def test_the_cap_or_an_agent_that_cannot_play_leaves_a_check_open(toys):
     path = spec("at_least = 3", "at_most = 50", head='game = "flappy"\nmax_steps = 500\nepisodes = 20')
     assert [one["status"] for one in balance.check(path)["checks"]] == ["pass", "inconclusive"]

@@ -33,6 +33,7 @@ def plain_measure(objective, sets, levels):
     return between if objective == "contrast" else (between + within) / 2
 
 
+@pytest.mark.long
 @given(st.integers(0, 999), st.sampled_from(ordering.OBJECTIVES[:3]))
 def test_measures_are_the_plain_sums_and_no_swap_improves_the_answer(seed, objective):
     random = np.random.default_rng(seed)

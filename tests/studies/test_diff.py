@@ -46,6 +46,7 @@ def test_a_small_patch_is_found_and_said(cli, open_page):
     )
 
 
+@pytest.mark.long
 def test_an_unchanged_game_on_fresh_seeds_seldom_raises_an_alarm():
     many = sweep(gaps="90:125:5", episodes=4000)
     parts = [many.isel(episode=slice(at, None, 200)) for at in range(200)]
@@ -54,6 +55,7 @@ def test_an_unchanged_game_on_fresh_seeds_seldom_raises_an_alarm():
     assert stats.binomtest(sum(one.changed for one in found), 100, 0.05, "greater").pvalue > 0.1
 
 
+@pytest.mark.long
 def test_a_shift_too_slight_for_any_cell_shows_in_all_together():
     old = sweep(gaps="60:99:1", episodes=30)
     random = np.random.default_rng(0)
@@ -64,6 +66,7 @@ def test_a_shift_too_slight_for_any_cell_shows_in_all_together():
     assert "harder over all cells together" in found["findings"][0]
 
 
+@pytest.mark.long
 def test_scores_at_the_cap_are_compared_too_and_so_are_crashes():
     options = {"players": "perfect", "gaps": "200", "episodes": 12, "max_steps": 900}
     old = sweep(**options)
@@ -75,6 +78,7 @@ def test_scores_at_the_cap_are_compared_too_and_so_are_crashes():
     assert "crash or hang went from 0% to 100%" in balance.diff(old, broken)["findings"][0]
 
 
+@pytest.mark.long
 def test_results_that_differ_in_more_than_the_game_are_flagged_or_refused():
     old = sweep(episodes=10)
     warnings = balance.diff(old, sweep(gaps="130,170", episodes=10, agents="a2c"))["warnings"]

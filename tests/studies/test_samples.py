@@ -27,6 +27,7 @@ def test_each_parameter_is_covered_evenly_in_its_own_type(method):
     assert drawn["on"].count(True) == drawn["s"].count("a") == 32
 
 
+@pytest.mark.long
 def test_a_sample_scores_as_a_grid_cell_at_its_values():
     result = balance.sweep("flappy", SPACE, samples=8, sampler="LHS", **SMALL)
     assert result["score"].dims == ("agent", "player", "sample", "episode")
@@ -35,6 +36,7 @@ def test_a_sample_scores_as_a_grid_cell_at_its_values():
     np.testing.assert_array_equal(cell["y"].values.ravel(), one["y"].values.ravel())
 
 
+@pytest.mark.long
 def test_more_sobol_samples_reuse_the_first_and_repeated_ones_are_whole():
     balance.sweep("flappy", SPACE, samples=8, **SMALL)
     assert balance.sweep("flappy", SPACE, samples=20, **SMALL).attrs["reused_episodes"] == 8 * 4

@@ -31,6 +31,7 @@ def exact(_, means):
     return means
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("metric", "target", "mean", "slope"),
     [
@@ -54,6 +55,7 @@ def test_it_lands_near_the_target_and_its_interval_covers_the_truth(metric, targ
     assert covered >= 53
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("mean_at", "status"),
     [
@@ -78,6 +80,7 @@ def test_a_game_without_luck_is_solved_exactly_or_said_to_jump():
     assert whole.solve(90).between == (6, 7)
 
 
+@pytest.mark.long
 def test_a_ladder_holds_in_a_sweep_on_other_seeds(cli):
     words = (
         "80:200",

@@ -23,6 +23,7 @@ def test_the_thesis_study_sets_the_shipped_agents_beside_the_published(root, ope
     assert "may be the luck of training" in page.inner_text(".finding")
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 def test_a_study_trains_each_seed_once(cli):
     Path("quick.toml").write_text("envs = 8\nchecks = 1\ncheck_episodes = 1\n[sb3]\nn_steps = 16\n")

@@ -1,26 +1,20 @@
-import json
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import given
-from hypothesis import strategies as st
 
 import balance
-from balance import kinds, results
+from balance import results
 from balance.envs.builtin_env import BuiltinEnv
 from balance.evaluation import paths
-from balance.evaluation.scheduler import ChunkScheduler, Episodes, Query
-from balance.evaluation.setup import Played, Setup
 
 SMALL = ("--episodes", 4, "--max-steps", 300)
 GAP = ("sweep", "--game", "flappy", "--param", "gap")
 
 
+@pytest.mark.long
 def test_the_shipped_agent_masters_normal_and_easy_and_scores_nothing_at_50(cli):
     outcome = cli(*GAP, "50,150,300", "--workers", 1, "--out", "r.nc")
     score = xr.load_dataset("r.nc")["score"].sel(agent="ppo", player="perfect")
@@ -32,6 +26,7 @@ def test_the_shipped_agent_masters_normal_and_easy_and_scores_nothing_at_50(cli)
     assert Path("r.html").exists()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "param", "each", "best"),
     [
@@ -47,6 +42,7 @@ def test_the_shipped_agents_reach_their_targets_on_normal(game, param, each, bes
     assert means.max() >= best
 
 
+@pytest.mark.long
 def test_snakes_profile_is_called_flat(cli):
     outcome = cli("sweep", "--game", "snake", "--param", "acceleration", "0.125:4:x2", "--workers", 1)
     assert "flat across acceleration 0.125 to 4" in outcome.out
@@ -99,6 +95,7 @@ def test_every_episode_of_a_grid_sits_under_its_own_labels():
         assert (info["score"], info["y"]) == (stored.score.item(), stored.y.item())
 
 
+@pytest.mark.long
 def test_the_stored_command_and_a_spec_give_the_same_result(cli):
     params = {"gap": [80, 100], "gravity": "0.4:0.5:0.1"}
     first = balance.sweep(
@@ -126,6 +123,7 @@ def test_the_stored_command_and_a_spec_give_the_same_result(cli):
     assert xr.load_dataset("spec.nc").attrs["evaluation_path"] == "general"
 
 
+@pytest.mark.long
 def test_every_example_spec_runs(cli, root):
     specs = sorted(path for path in (root / "sweeps").glob("*.toml") if not path.stem.endswith("-checks"))
     assert specs
@@ -133,6 +131,7 @@ def test_every_example_spec_runs(cli, root):
         assert cli("sweep", spec, "--episodes", 2, "--max-steps", 100, "--workers", 1).code == 0, spec
 
 
+@pytest.mark.long
 def test_different_sweeps_never_share_a_default_file():
     paths = {
         balance.sweep("flappy", {"gap": values}, episodes=episodes, max_steps=100).encoding["source"]
@@ -206,6 +205,7 @@ def test_a_bad_spec_is_refused(refused, text, message):
     assert message in refused("sweep", "bad.toml")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("failure", ["playing", "writing", "interrupt"])
 def test_a_failed_run_leaves_the_earlier_result_whole(cli, monkeypatch, failure):
     cli(*GAP, "100", *SMALL, "--out", "out/r.nc")
@@ -220,46 +220,3 @@ def test_a_failed_run_leaves_the_earlier_result_whole(cli, monkeypatch, failure)
     assert "Traceback" not in outcome.err
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
     assert results.load(Path("out/r.nc"))["gap"] == 100
-
-
-@given(st.integers(1, 60) | st.just(1001), st.integers(1, 30), st.integers(0, 99))
-def test_chunks_cover_each_missing_episode_once(cells, episodes, seed):
-    random = np.random.default_rng(seed)
-    query = Query(Setup(kinds.load("flappy"), None, 1), [{}] * cells, np.arange(episodes), "compiled")
-    asked = Episodes(query)
-    asked.known[:] = asked.records["steps"] = random.random(cells * episodes) < 0.3
-    scheduler = ChunkScheduler([asked])
-    while scheduler.waiting:
-        _, chunk = scheduler.take(workers=2)
-        records = asked.records[chunk[: random.integers(1, len(chunk) + 1)]]
-        records["steps"] += 1
-        scheduler.finish(asked, chunk, Played(records, random.random()))
-    assert (asked.records["steps"] == 1).all()
-    assert scheduler.seconds_left == 0
-
-
-def test_help_and_a_small_sweep_import_neither_torch_nor_ray():
-    script = (
-        "import json, sys; from balance.cli.main import execute; execute(['--help']); light = "
-        f"set(sys.modules);code = execute({[*GAP, '50,150', *map(str, SMALL)]});print(json.dumps([code, "
-        f"sorted(light & {{'numpy', 'numba', 'rich'}}), sorted(set(sys.modules) & {{'torch', 'ray'}})]))"
-    )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
-    assert json.loads(done.stdout.splitlines()[-1]) == [0, [], []]
-
-
-def test_help_is_shown_even_where_a_value_is_missing(cli):
-    outcome = cli(*GAP, "--help")
-    assert (outcome.code, outcome.out.split()[:3]) == (0, ["Usage:", "balance", "sweep"])
-
-
-def test_games_lists_all_for_an_empty_name(cli):
-    assert cli("games", "").out == cli("games").out
-
-
-def test_games_lists_parameters_with_units_and_bounds(cli):
-    assert all(name in cli("games").out for name in ("flappy", "pong", "snake"))
-    assert "1 to 1000" in cli("games", "flappy").out
-    (flappy,) = json.loads(cli("games", "Flappy", "--json").out)
-    assert flappy == balance.games("flappy")[0]
-    assert flappy["presets"]["hard"] == {"gap": 75}

@@ -89,6 +89,7 @@ def test_a_killed_study_resumes_with_no_trial_lost_or_repeated(
     assert "another range of learning_rate" in refused("tune", "s.toml")
 
 
+@pytest.mark.long
 def test_a_diverging_trial_fails_alone_and_the_winner_is_what_train_and_sweep_take(small, monkeypatch):
     Path("s.toml").write_text(
         SMALL.replace('"1e-5:3e-2:log"', "[1e30, 1e-2]").replace("trials = 7", "trials = 4")
@@ -120,6 +121,7 @@ def finalist(scores, seconds=10.0):
     return finals.Finalist(None, {Path(str(at)): (score, seconds) for at, score in enumerate(scores)})
 
 
+@pytest.mark.long
 def test_luck_seldom_wins_and_a_clear_gain_or_saving_does():
     random = np.random.default_rng(0)
     alike = [list(map(finalist, scores)) for scores in random.normal(50, 5, (500, 3, 3))]
@@ -160,6 +162,7 @@ def test_a_setting_that_sb3_fails_on_while_it_learns_fails_only_its_trial():
     assert "failed: can't multiply" in trials.train_and_score(task, lambda: None).error
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_every_point_of_a_default_space_is_settings_that_fit_the_budget(algorithm):
     from balance.training import log, models
@@ -193,6 +196,7 @@ def test_reward_ranges_come_from_the_game_and_hold_the_recipes_that_are_known_to
     }
 
 
+@pytest.mark.long
 def test_a_users_game_is_tuned_for_score_against_cost_on_its_rewards(toys):
     Path("base.toml").write_text(
         "envs = 4\ncheck_episodes = 2\nchecks = 1\n[sb3]\nn_steps = 32\nn_epochs = 1"
@@ -210,6 +214,7 @@ def test_a_users_game_is_tuned_for_score_against_cost_on_its_rewards(toys):
     assert tomllib.loads(Path("runs/c/trials/000/recipe.toml").read_text())["terms"]["reward"] > 0
 
 
+@pytest.mark.long
 def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
     words = (
         "tune",
@@ -265,6 +270,7 @@ def test_every_example_is_a_valid_study(root):
     assert len({build_request(path).name for path in paths}) >= 4
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("more", "text", "message"),
     [

@@ -11,6 +11,7 @@ import balance
 from balance.agents import folder
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("algo", "sees", "does", "steps"),
     [
@@ -36,6 +37,7 @@ def test_it_learns_any_kind_of_observation_and_action(toy, toys, algo, sees, doe
     assert folder.read_manifest(agent).validation_score > 9
 
 
+@pytest.mark.long
 def test_a_sweep_trains_an_agent_if_there_is_none_and_notices_when_the_game_changes(toy, toys, monkeypatch):
     from balance.training import job
 
@@ -67,5 +69,6 @@ def test_a_users_term_sees_the_game_and_travels_to_ray_workers(toys):
         )
 
 
+@pytest.mark.long
 def test_dqn_refuses_continuous_actions(refused):
     assert "dqn needs one discrete action" in refused("train", "--game", "gym:Pendulum-v1", "--algo", "dqn")

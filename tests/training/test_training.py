@@ -13,7 +13,6 @@ from balance.agents import folder
 from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
 from balance.training import job, log, lookup
-from balance.training.vec_env import BatchVecEnv
 
 FLAPPY = kinds.load("flappy")
 
@@ -37,8 +36,11 @@ def edit_manifest(agent, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", builtin.names())
 def test_the_vec_env_steps_as_separate_gymnasium_envs_do(name):
+    from balance.training.vec_env import BatchVecEnv
+
     game = kinds.load(name)
     recipe = recipes.load(game, game.usual_recipe)
     vec = BatchVecEnv(game.batch({}, 3), recipe, 70, log.Tally(recipe.weights))
@@ -61,6 +63,7 @@ def test_the_vec_env_steps_as_separate_gymnasium_envs_do(name):
     assert endings >= 12
 
 
+@pytest.mark.long
 def test_train_learns_flappy_and_its_agent_becomes_the_default(cli):
     trained = cli("train", "--game", "flappy", "--steps", 400_000, "--json")
     (agent,) = json.loads(trained.out)
@@ -76,6 +79,7 @@ def test_train_learns_flappy_and_its_agent_becomes_the_default(cli):
     assert json.loads(swept.out)["cells"][0]["mean"] > 90
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("algorithm", ["ppo", "a2c", "trpo", "rppo"])
 def test_a_seed_decides_the_agent(algorithm, quick):
     def digest(seed, out):
@@ -85,6 +89,7 @@ def test_a_seed_decides_the_agent(algorithm, quick):
     assert digest(1, "a") == digest(1, "b") != digest(2, "c")
 
 
+@pytest.mark.long
 def test_agents_trained_side_by_side_on_ray_are_those_trained_alone(quick):
     options = {"algo": ["ppo", "a2c"], "seed": [0, 1], "settings": quick}
     on_ray, alone = (balance.train("flappy", workers=n, out=f"by{n}", **options) for n in (2, 1))
@@ -117,10 +122,12 @@ def test_training_resumes_after_a_kill(spawn, cli):
     )
 
 
+@pytest.mark.long
 def test_a_checkpoint_restores_weights_optimiser_and_reward_scale(quick):
     import torch
 
     from balance.training import checkpoint, models
+    from balance.training.vec_env import BatchVecEnv
 
     planned = job.plan(FLAPPY, job.TrainRequest(settings=quick))
 
@@ -139,6 +146,7 @@ def test_a_checkpoint_restores_weights_optimiser_and_reward_scale(quick):
     assert restored.num_timesteps == 512
 
 
+@pytest.mark.long
 def test_a_finished_agent_is_never_replaced(cli, refused, quick):
     command = ("train", "--game", "flappy", "--settings", quick, "--out", "agent")
     cli(*command)
@@ -154,6 +162,7 @@ def test_the_thesis_settings_are_sb3s_defaults():
     assert (settings.normalise_reward, settings.anneal) == (False, False)
 
 
+@pytest.mark.long
 def test_a_users_term_is_weighted_and_logged(quick):
     Path("terms.py").write_text(
         "def wide(state, params, events):\n    return params.gap if state.y < 1e9 else 0\n"
@@ -165,6 +174,7 @@ def test_a_users_term_is_weighted_and_logged(quick):
     np.testing.assert_allclose(logged.term_wide, 1.5)
 
 
+@pytest.mark.long
 def test_a_failing_term_is_named(cli, quick):
     Path("terms.py").write_text("def broken(state, params, events):\n    return state.nothing\n")
     Path("mine.toml").write_text("[terms]\nbroken = 1\n")
@@ -182,6 +192,7 @@ def test_a_recipe_clips_its_total():
     assert env.step(0)[1] == 0.25
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("flag", "text", "message"),
     [
@@ -219,6 +230,7 @@ def test_another_normal_is_noticed(own_agent):
     assert "gravity was 0.5, Normal is 0.45" in sweep_warnings(own_agent)
 
 
+@pytest.mark.long
 def test_an_unannounced_change_of_behaviour_is_noticed(own_agent):
     from balance.evaluation import trace
 
@@ -228,6 +240,7 @@ def test_an_unannounced_change_of_behaviour_is_noticed(own_agent):
     assert "now play out differently" in sweep_warnings(own_agent)
 
 
+@pytest.mark.long
 def test_an_agent_no_better_than_random_is_said_first(quick):
     (path,) = balance.train("flappy", settings=quick, steps=256, set={"gravity": 0.5})
     assert sweep_warnings(path).startswith(f"The profile of {path.name} means little")
