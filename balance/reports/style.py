@@ -10,6 +10,8 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from balance import files
+
 # Okabe and Ito's palette, which colour-blind readers can tell apart; then Tol's muted one, for crowds.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
@@ -22,6 +24,17 @@ WIDTH, HEIGHT = 680, 320
 PERCENT = alt.Axis(format="%")
 UNIT_RANGE = alt.Scale(domain=[0, 1])
 SHADES = alt.Scale(range=["#f6f8fa", COLOURS[0]], domain=[0, 1])
+_GREYS = {"gridColor": "#eaeef2", "domainColor": "#afb8c1", "tickColor": "#afb8c1"}
+_CONFIG = {
+    "background": "white",
+    "font": "Helvetica, Arial, sans-serif",
+    "aria": False,
+    "padding": 12,
+    "axis": {"labelFontSize": 12, "titleFontSize": 12, **_GREYS},
+    "title": {"fontSize": 15, "subtitleFontSize": 12},
+    "view": {"stroke": None},
+    "legend": {"labelFontSize": 12},
+}
 
 
 def chart(table: pd.DataFrame) -> alt.Chart:
@@ -121,11 +134,7 @@ def finish(
 
 def configured(whole: Any) -> dict[str, Any]:
     """Return the Vega-Lite spec of a finished chart."""
-    whole = whole.configure(background="white", font="Helvetica, Arial, sans-serif", aria=False, padding=12)
-    greys = {"gridColor": "#eaeef2", "domainColor": "#afb8c1", "tickColor": "#afb8c1"}
-    whole = whole.configure_axis(labelFontSize=12, titleFontSize=12, **greys)
-    whole = whole.configure_title(fontSize=15, subtitleFontSize=12).configure_view(stroke=None)
-    return whole.configure_legend(labelFontSize=12).to_dict()
+    return files.merged(whole.to_dict(), {"config": _CONFIG})  # each `configure` would copy the whole chart
 
 
 def labelled(name: str, unit: object) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from balance import files, progress, usercode
@@ -88,7 +89,7 @@ class AgentFinder:
         if latest := self._latest(name):
             return self.in_folder(latest, name, f"your latest, {latest}")
         if shipped_folder(game, name).is_dir():
-            return AgentFinder(game).in_folder(shipped_folder(game, name), name, "shipped with balance")
+            return _shipped_agent(game, name)
         return job.plan(game, job.TrainRequest(name, player=PERFECT if self.players[1:] else self.players[0]))
 
     def _latest(self, algorithm: str) -> Path | None:
@@ -187,6 +188,11 @@ def peers(game: Game, agent: Agent) -> list[Agent]:
                 if all(caveat.severity == "note" for caveat in other.caveats):
                     agents[manifest.algorithm, manifest.seed] = other
     return list(agents.values())[1:]
+
+
+@cache  # checking it against the rules takes as long as a small sweep, and neither can change while we run
+def _shipped_agent(game: Game, algorithm: str) -> Agent:
+    return AgentFinder(game).in_folder(shipped_folder(game, algorithm), algorithm, "shipped with balance")
 
 
 def _train(new: job.Job) -> Agent:
