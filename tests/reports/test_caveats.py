@@ -43,7 +43,7 @@ def crashing():
 
 
 def test_every_kind_of_caveat_has_a_sentence_and_every_sentence_a_kind(root):
-    paths = set((root / "balance").rglob("*.py")) - {Path(caveats.__file__)}
+    paths = [path for path in (root / "balance").rglob("*.py") if path.parent.name != "sentences"]
     source = "".join(path.read_text(encoding="utf-8") for path in paths)
     assert set(re.findall(r'Caveat\(\s*"(\w+)"', source)) <= set(caveats.SENTENCES)
     assert [kind for kind in caveats.SENTENCES if f'"{kind}"' not in source] == []

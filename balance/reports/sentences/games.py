@@ -1,0 +1,37 @@
+"""Caveats about a game and its parameters."""
+
+SENTENCES = {
+    "real_clock": "{game} uses the real clock: {use}. Games are played here far faster than real time, so "
+    "whatever it times is wrong, and waiting only slows the sweep. Count frames, or call "
+    "pygame.time.get_ticks() or set_timer() from within an Adapter's start() and frame().",
+    "unrepeatable": "{game}{bot:played_by} plays differently each time under the same seed: it ignores its "
+    "seed, or keeps something from earlier episodes. Values are not compared on the same levels, episodes "
+    "cannot be replayed, a value with no effect cannot be noticed, and intervals hold only if episodes do "
+    "not affect each other. Draw all randomness from the generator that reset(seed=...) seeds.",
+    "global_generator": "{game} ignores its seed and draws from Python's or NumPy's global generator. "
+    "balance seeds those for each episode, so results repeat, but reset(seed=...) alone will not replay one.",
+    "one_episode": "Every seed gives the same episode of {game}. For an agent that does not act at random, "
+    "each value is then one game played many times, and has no confidence interval.",
+    "seeding_unchecked": "It is not known whether {game} follows its seed: the trial episodes failed, the "
+    "first with: {error}.",
+    "other_score": "The score here is the sum of rewards, but the game also reports info.{key}. If that is "
+    "its real score, add --score info.{key}.",
+    "unsolvable": "An exact search finds that a player alone cannot solve: {levels:names}.",
+    "no_forecast": "The observations of {game} are pictures, categories or too many numbers to forecast, so "
+    "a limited player acts on what it saw a reaction time ago, where a person would anticipate, and "
+    "noise_ms does nothing. Use an agent trained under the limits: balance train --player.",
+    # Of parameters
+    "no_effect": "{name} has no effect: trial episodes were identical, step for step, at every value. The "
+    "game may ignore it, need another setting switched on, or use a value worked out from it earlier.",
+    "values_alike": "{name} = {alike:values} gave identical trial episodes, step for step. The game may "
+    "clamp or round it.",
+    "setting_ignored": "Setting {name} = {value:value} has no effect: trial episodes were identical, step "
+    "for step, without it. It may be ignored, or matter only rarely.",
+    "value_not_kept": "The game did not keep {name} = {asked:values}: after reset it reads {held:values}. It "
+    "clamps or overwrites the value, so those results may not be for the values that they are labelled with.",
+    "set_after_making": "{name} is set as an attribute after the game is made, so anything that the "
+    "constructor worked out from it keeps its old value. If there is such a thing, give it a `setter` in a "
+    "game spec.",
+    "read_on_import": "{name} is also read once, on import ({place}), and what is worked out there keeps its "
+    "old value. Move that into a function, or sweep it too.",
+}

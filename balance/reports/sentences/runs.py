@@ -1,0 +1,8 @@
+"""Caveats about a run and its stored work."""
+
+SENTENCES = {
+    "more_than_art": "The same actions score differently in some scenes, so more than the art changes.",
+    "episodes_failed": "{failed:,} of {episodes:,} episodes failed and are left out, which shifts the answer "
+    "if long games fail more often than short ones. A sweep shows why.",
+    "not_stored": "Work cannot be stored in {folder} ({reason}), so it could not be resumed.",
+}

@@ -1,0 +1,8 @@
+"""Caveats about a tournament's entrants."""
+
+SENTENCES = {
+    "failed_validation": "{entrant} failed its validation match, and forfeits: {reason}.",
+    "entrant_changed": "{entrant} has changed since it last played, and keeps its place on the ladder.",
+    "forfeited_some": "{entrant} forfeited {games:,} games, the first for: {reason}.",
+    "forfeited_rest": "{entrant} forfeited {games:,} games, and then all the rest, the first for: {reason}.",
+}
