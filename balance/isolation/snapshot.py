@@ -4,19 +4,17 @@ If anything there has changed, the user's code is imported anew. Putting the old
 cheaper, but would leave code that loads once half loaded.
 """
 
-import importlib
 import sys
 from collections import deque
 from collections.abc import Callable
 from enum import Enum, EnumType
-from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from balance import usercode
-from balance.seeds import seed_globals
+from balance.isolation.imports import import_anew
 
 _CONTAINERS = (list, tuple, set, dict, deque)
 _SCALARS = (bool, int, float, str, np.generic)
@@ -47,29 +45,13 @@ class ModuleSnapshot:
         """Undo any change since import in the user's and the game's modules. Returns whether it had to."""
         changed = any(_outlines(_members(holder)) != before for holder, before, _ in self._watched.values())
         if changed:
-            self._import_anew(game_modules())
+            self._watched.clear()
+            import_anew(game_modules())
         if changed or len(sys.modules) != self._modules_seen or not self._watched:
             for module in [*game_modules(), *usercode.users_modules()]:
                 self._watch(module, module.__name__)
             self._modules_seen = len(sys.modules)
         return changed
-
-    def _import_anew(self, game_modules: list[ModuleType]) -> None:
-        modules = filter(None, [*usercode.package_modules(game_modules), *usercode.users_modules()])
-        files = {module.__name__: vars(module).get("__file__") or "" for module in modules}
-        paths = {name: Path(at) for name, at in files.items() if at.endswith(".py") and name in sys.modules}
-        for name in paths:
-            del sys.modules[name]
-        self._watched.clear()
-        usercode.find_once.cache_clear()
-        seed_globals(0)
-        for name, path in paths.items():
-            if name not in sys.modules:
-                is_renamed = path.stem not in (name.rpartition(".")[2], "__init__")
-                if is_renamed:
-                    usercode.import_file(path, afresh=True)
-                else:
-                    importlib.import_module(name)
 
     def _watch(self, holder: Any, module: str) -> None:
         if id(holder) in self._watched:

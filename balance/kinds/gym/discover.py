@@ -2,25 +2,22 @@
 
 import copy
 import dataclasses
-import hashlib
 import inspect
 import math
 import pickle
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import gymnasium
-import numpy as np
 
 from balance import files, usercode
 from balance.errors import InputError, pick
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
+from balance.isolation.identity import code_digest
 from balance.isolation.snapshot import SNAPSHOT
 from balance.kinds.gym import build
 from balance.kinds.gym.arguments import Arguments, defaults_of
@@ -94,6 +91,8 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
 
     about = (creator.__doc__ or "").strip().partition("\n")[0] if source.gym_id is None else ""
     optional_keys = _optional_keys(source, arguments, tables)
+    registered = source.registered
+    registration = cloudpickle.dumps((registered.entry_point, registered.kwargs)) if registered else b""
     loaded = GymGame(
         name=source.name,
         title=spec.title or source.name,
@@ -118,7 +117,7 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         pickled_arguments=cloudpickle.dumps(Arguments(arguments, tables, optional_keys)),
         takes_render_mode="render_mode" in defaults,
         overrides={},
-        code_digest=_code_digest(source),
+        code_digest=code_digest(build.home_modules(source), registration),
     )
     return _with_presets(loaded)
 
@@ -182,15 +181,3 @@ def _controls(passed: str | None, game: Any, spaces: Spaces) -> str:
     if controls != "steer" and not spaces.is_one_choice:
         raise InputError(f'controls = "{controls}" needs a Discrete action space. Leave it out.')
     return controls
-
-
-def _code_digest(source: Source) -> str:
-    digest = hashlib.sha256(f"{version('gymnasium')} {np.__version__}".encode())
-    homes = build.home_modules(source)
-    modules = (*homes, *usercode.package_modules(homes), *usercode.users_modules())
-    paths = {getattr(module, "__file__", None) for module in modules}
-    for content in sorted(Path(path).read_bytes() for path in paths if path and Path(path).is_file()):
-        digest.update(content)
-    if source.registered:
-        digest.update(cloudpickle.dumps((source.registered.entry_point, source.registered.kwargs)))
-    return digest.hexdigest()[:16]
