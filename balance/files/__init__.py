@@ -14,6 +14,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from balance.errors import InputError, RunError, pick, shorten
+from balance.files import size_limits
 
 RUNS = Path("runs")
 MAX_TEXT_BYTES = 1_000_000
@@ -80,6 +81,8 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 @contextmanager
 def _reading(path: Path, limit: int) -> Iterator[None]:
+    if "\0" in str(path):
+        raise InputError(f"Cannot read {shorten(repr(str(path)))}: no file has such a name. Check the path.")
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path} is larger than the limit of {limit:,} bytes. Is it the right file?")
@@ -87,16 +90,19 @@ def _reading(path: Path, limit: int) -> Iterator[None]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise InputError(f"Cannot read {shorten(path, 300)}: {error.strerror}. Check the path.") from None
 
 
 def read_json(path: Path, newest_version: int) -> dict[str, Any] | None:
     """The JSON object in a file, or None if it holds none. A newer format version is refused."""
+    text = read_text(path)
+    size_limits.check_json(path, text)
     try:
-        table = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError):
+        table = json.loads(text)
+    except json.JSONDecodeError:
         return None
     if isinstance(table, dict):
+        size_limits.check_values(path, table)
         require_version(path, table.get("format_version"), newest_version)
         return table
     return None
@@ -104,15 +110,17 @@ def read_json(path: Path, newest_version: int) -> dict[str, Any] | None:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """The table in a TOML file. Raises InputError if it is not valid."""
+    text = read_text(path)
+    size_limits.check_toml(path, text)
     try:
-        return tomllib.loads(read_text(path))
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Put text and ranges in straight quotes, "
             "and write decimals with a point, true and false in lower case, and paths with /."
         ) from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply. Is it the right file?") from None
+    size_limits.check_values(path, table)
+    return table
 
 
 def validate(model: type[Model], data: Any, source: object) -> Model:

@@ -1,0 +1,96 @@
+"""Absurd numbers and nesting in the files that users bring."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+import tomli_w
+from hypothesis import given
+from hypothesis import strategies as st
+
+from balance import InputError, files
+from balance.analysis import playtests
+
+ABSURD = {
+    "digits": ("seed = " + "9" * 5000, "line 2: a number may have 400 digits"),
+    "hexadecimal": ("seed = 0x" + "f" * 100_000, "line 2: a number may have 400 digits"),
+    "grouped": ("seed = -1" + "_000" * 2000, "line 2: a number may have 400 digits"),
+    "large": (f"a.b = [1, {2**64}]", "a.b.1 is over the limit of 64 bits"),
+    "arrays": ("a = " + "[" * 100_000, "line 2 is nested too deeply: the limit is 32"),
+    "arrays on lines": ("a = " + "[ # ]\n" * 1000, "line 34 is nested too deeply"),
+    "tables": ("a = " + "{a = " * 1000 + "1" + "}" * 1000, "line 2 is nested too deeply"),
+    "dotted key": ("a." * 400_000 + "a = 1", "line 2 is nested too deeply"),
+    "quoted key": ("[" + "'a' . \"b\"." * 50_000 + "c]", "line 2 is nested too deeply"),
+    "added up": ("[" + "a." * 20 + "a]\n" + "b." * 20 + "b = 1", "is nested too deeply"),
+}
+
+
+@pytest.mark.parametrize(("text", "message"), ABSURD.values(), ids=ABSURD)
+def test_absurd_toml_is_refused_with_the_limit(text, message):
+    Path("a.toml").write_text("format_version = 1\n" + text)
+    with pytest.raises(InputError, match=message):
+        files.read_toml(Path("a.toml"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sweep a.toml",
+        "check a.toml",
+        "study a.toml",
+        "tune a.toml",
+        "games a.toml",
+        "sweep --game flappy --param gap 100 --player a.toml",
+        "train --game flappy --settings a.toml",
+        "train --game flappy --recipe a.toml",
+    ],
+)
+def test_every_toml_format_has_the_limits(refused, command):
+    for text, message in (ABSURD["digits"], ABSURD["tables"]):
+        Path("a.toml").write_text("\n" + text)
+        assert message in refused(*command.split())
+
+
+TEXTS = st.lists(st.sampled_from(["." * 40, "[" * 40, " " + "9" * 500, *"\"'\\#\n{ ", '"""', "'''"])).map(
+    "".join
+)
+
+
+@given(
+    st.dictionaries(TEXTS, TEXTS | st.lists(st.floats(allow_nan=False), max_size=40)), TEXTS, st.booleans()
+)
+def test_the_limits_do_not_apply_within_text_or_comments(table, comment, multiline):
+    text = "# " + comment.replace("\n", "") + "\nzz = '''it's [[[[ \\'''\n"
+    text += tomli_w.dumps(table, multiline_strings=multiline)
+    Path("a.toml").write_text(text)
+    Path("a.json").write_text(json.dumps(table))
+    assert files.read_toml(Path("a.toml")) == tomllib.loads(text)
+    assert files.read_json(Path("a.json"), 1) == table
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("9" * 5000, "400 digits"), (str(10**30), "64 bits"), ("[" * 100_000, "nested too deeply")],
+    ids=range(3),
+)
+def test_absurd_json_is_refused_with_the_limit(text, message):
+    Path("a.json").write_text('{"elo": ' + text + "}")
+    with pytest.raises(InputError, match=message):
+        files.read_json(Path("a.json"), 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1,1\n" * (2**20 + 1), "1,048,576 lines"),
+        ("1," * 2000, "1,000 columns"),
+        ("150,1e300\n", "line 2: score '1e300' is over the limit"),
+        ("150," + "9" * 200_000, "line 2 is not CSV"),
+    ],
+    ids=range(4),
+)
+def test_an_absurd_sheet_is_refused_with_the_limit(rows, message):
+    Path("p.csv").write_text("gap,score\n" + rows)
+    with pytest.raises(InputError, match=message):
+        playtests.games([playtests.read_sheet(Path("p.csv"))], ["flappy"], {"gap": 150.0}, {})
