@@ -4,9 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from balance.params import show
+from balance.params import join_values, show
 
 _REPEATABLE = ("agents", "players", "params", "targets")  # whose flags are in the singular
 
@@ -22,7 +20,8 @@ def flags(**arguments: Any) -> str:
     for name, value in arguments.items():
         flag = "--" + (name[:-1] if name in _REPEATABLE else name.replace("_", "-"))
         if isinstance(value, Mapping):
-            words += [word for key, item in value.items() for word in (flag, key, _as_typed(item))]
+            text = join_values if name == "params" else show
+            words += [word for key, item in value.items() for word in (flag, *map(_word, (key, text(item))))]
         elif isinstance(value, bool):
             words += [flag] * value
         elif value is not None:
@@ -31,6 +30,6 @@ def flags(**arguments: Any) -> str:
     return shlex.join(words)
 
 
-def _as_typed(values: Any) -> str:
-    is_list = isinstance(values, list | tuple | range | np.ndarray)
-    return ",".join(map(show, values)) if is_list else show(values)
+def _word(text: str) -> str:
+    """A space, which is never a part of a name or a value, keeps text from being taken for a flag."""
+    return " " * text.startswith("--") + text

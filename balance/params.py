@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ Values = Mapping[str, Value]
 MAX_VALUES = 10_000
 _SYNTAX = "Write LOW:HIGH:STEP (50:400:25), LOW:HIGH:xFACTOR (25:400:x2) or a list (75,150,300)."
 _STARTS_AS_NUMBER = re.compile(r"[-+]?\.?\d[\d.eE+-]*(:|$)")
+_ITEM = re.compile(r'(?:\s*+("(?:[^"]|"")*+")\s*+|([^,;]*+))([,;]|\Z)')
+_BARE = re.compile(r'[^,;:"]+')
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -113,6 +115,30 @@ def parse_value(param: Param, typed: Any, presets: Mapping[str, Values]) -> Valu
     return param.check(preset.get(param.name, typed))
 
 
+def split_values(name: str, text: str) -> list[str]:
+    """The items of a list in VALUES text. One in double quotes may hold anything, with "" for a quote."""
+    found = _ITEM.findall(text)
+    if {";", ","} <= {separator for *_, separator in found}:
+        raise InputError(f"{name}: '{shorten(text)}' mixes ; and , . Write decimals with a point.")
+    return [
+        quoted[1:-1].replace('""', '"') if quoted else bare
+        for quoted, bare, _ in found
+        if quoted or bare.strip()
+    ]
+
+
+def join_values(typed: Any) -> str:
+    """VALUES text that `parse_values` reads as it reads `typed`."""
+    if isinstance(typed, str):
+        return typed
+    texts = [str(item).strip() for item in _items(typed)]  # as `Param.check` takes them
+    return ",".join(text if _BARE.fullmatch(text) else '"' + text.replace('"', '""') + '"' for text in texts)
+
+
+def _items(typed: Any) -> Sequence[Any]:
+    return typed if isinstance(typed, Sequence | np.ndarray) else [typed]  # type: ignore[return-value]
+
+
 def parse_values(param: Param, typed: Any, presets: Mapping[str, Values]) -> tuple[Value, ...]:
     """The values to sweep, from VALUES text or a sequence. Numbers come back in rising order."""
     items: Sequence[Any]
@@ -120,11 +146,9 @@ def parse_values(param: Param, typed: Any, presets: Mapping[str, Values]) -> tup
     if is_range and (param.is_numeric or (param.kind == "any" and _STARTS_AS_NUMBER.match(typed))):
         items = _expand_range(param, typed)
     elif isinstance(typed, str):
-        items = [item for item in typed.replace(";", ",").split(",") if item.strip()]
-        if ";" in typed and "," in typed:
-            raise InputError(f"{param.name}: '{shorten(typed)}' mixes ; and , . Write decimals with a point.")
+        items = split_values(param.name, typed)
     else:
-        items = typed if isinstance(typed, Sequence | np.ndarray) else [typed]  # type: ignore[assignment]
+        items = _items(typed)
     if len(items) == 0:
         raise InputError(f"{param.name} has no values to sweep. {_SYNTAX}")
     if len(items) > MAX_VALUES:
@@ -194,4 +218,9 @@ def _number(name: str, value: Any) -> Decimal:
         raise InputError(f"{name}: '{shorten(text)}' is not a number. {hint}.") from None
     if not finite:
         raise InputError(f"{name}: '{shorten(text)}' is not a finite number. Give an ordinary one.")
-    return Decimal(text)
+    try:
+        return Decimal(text)
+    except InvalidOperation:
+        raise InputError(
+            f"{name}: '{shorten(text)}' has too long an exponent. Give an ordinary number."
+        ) from None

@@ -100,7 +100,8 @@ def _pairs_to_dict(_: click.Context, option: click.Parameter, pairs: Any) -> dic
     values: dict[str, str] = {}
     for name, value in pairs:
         if name.startswith("--") or value.startswith("--") or "=" in name:
-            raise click.UsageError(f"{flag} takes two words, {option.metavar}, not '{name} {value}'.")
+            fix = f" If that is the value, write ' {value}', with the space." * value.startswith("--")
+            raise click.UsageError(f"{flag} takes two words, {option.metavar}, not '{name} {value}'.{fix}")
         if name in values:
             raise click.UsageError(f"{flag} {name} is given twice. Give it once.")
         values[name] = value
