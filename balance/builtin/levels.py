@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from balance import files
+from balance.builtin import drawings
+from balance.caveats import Caveat
 from balance.errors import InputError, pick, shorten
 from balance.params import Param, Value
 
@@ -19,7 +21,7 @@ FORMAT_VERSION = 1
 NAME, ALL = "level", "all"
 MAX_LEVELS, MAX_BYTES = 1000, 100_000
 _REMARKS = (";", "//")
-_HEADING = re.compile(r"\s*([^\W\d][\w -]*?)\s*:(.*)")
+_HEADING = re.compile(r"\s*+([^\W\d][\w -]*+)\s*+:(.*)")
 _KEYS = ("patterns", "title", "format_version")
 
 Rows = tuple[str, ...]
@@ -46,6 +48,7 @@ class Level:
     rows: Rows
     patterns: tuple[str, ...] = ()
     group: str = ""
+    caveats: tuple[Caveat, ...] = field(default=(), compare=False)  # on how its file was read
 
 
 class Levels(str):
@@ -126,16 +129,14 @@ class LevelFormat:
 
     def read(self, path: Path, name: str, group: str = "") -> Level:
         """Read and check a level file. An error gives the line and column."""
-        numbered, patterns = _read_lines(path)
-        if not numbered:
+        lines, patterns = _read_lines(path)
+        if not any(line.strip() for line in lines.values()):
             raise InputError(f"{path} has no level in it. Draw one with {self._legend}.")
-        indent = min(len(line) - len(line.lstrip()) for _, line in numbered)
-        empty = next(iter(self.tiles))
-        rows = tuple(line[indent:].lower().replace(" ", empty) for _, line in numbered)
-        if flaw := self._flaw(rows):
-            where = f"line {numbered[flaw.row][0]}, column {indent + flaw.column + 1}"
+        drawn = drawings.read(path, lines, next(iter(self.tiles)), self.max_width, self.max_height)
+        if flaw := self._flaw(drawn.rows):
+            where = f"line {drawn.lines[flaw.row]}, column {drawn.indent + flaw.column + 1}"
             raise InputError(f"{path}, {where}: {flaw.text}.")
-        return Level(name, rows, patterns, group)
+        return Level(name, drawn.rows, patterns, group, drawn.caveats)
 
     @property
     def _legend(self) -> str:
@@ -146,6 +147,8 @@ class LevelFormat:
             return _Flaw(self.max_height, 0, f"a level may have {self.max_height} rows. Remove some")
         spots = [(y, x, tile) for y, row in enumerate(rows) for x, tile in enumerate(row)]
         for y, x, tile in spots:
+            if tile == "\t":
+                return _Flaw(y, x, "a tab may stand for any number of tiles. Draw them with spaces")
             if tile not in self.tiles:
                 return _Flaw(y, x, f"{tile!r} is not a tile. Use {self._legend}; start a remark with ;")
             if x >= self.max_width:
@@ -176,18 +179,20 @@ def _natural_order(path: Path) -> list[Any]:
     return [part.zfill(12) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.casefold())]
 
 
-def _read_lines(path: Path) -> tuple[list[tuple[int, str]], tuple[str, ...]]:
-    """Return the rows of the drawing with their line numbers, and the patterns."""
-    rows: list[tuple[int, str]] = []
+def _read_lines(path: Path) -> tuple[dict[int, str], tuple[str, ...]]:
+    """Return the lines that are no remark or heading, by their numbers, and the patterns."""
+    rows: dict[int, str] = {}
     patterns: list[str] = []
     for number, line in enumerate(files.read_text(path, MAX_BYTES).split("\n"), 1):
-        if not line.strip() or line.lstrip().startswith(_REMARKS):
+        if line.lstrip().startswith(_REMARKS):
             continue
         if not (heading := _HEADING.fullmatch(line)):
-            rows.append((number, line.replace("\xa0", " ").rstrip()))
+            rows[number] = line
             continue
         try:
-            key = pick("heading", re.sub("[ -]", "_", heading[1]), _KEYS, "; or start a remark with ;")
+            key = pick(
+                "heading", re.sub("[ -]", "_", heading[1].rstrip()), _KEYS, "; or start a remark with ;"
+            )
         except InputError as error:
             raise InputError(f"{path}, line {number}, column {heading.start(1) + 1}: {error}") from None
         value = heading[2].strip()
