@@ -1,14 +1,17 @@
 """Playtest records: a CSV with a row per episode, from `balance play` or a designer's spreadsheet."""
 
-from collections.abc import Iterable, Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from balance import files
-from balance.analysis import sheets
+from balance.analysis import sheets, total_labels
 from balance.analysis.sheets import Sheet
 from balance.errors import InputError, pick
 from balance.params import Param, Value
@@ -20,6 +23,10 @@ UNFINISHED = ("capped", "quit")
 _PRESET_COLUMNS = ("preset", "difficulty", "mode")
 OWN_COLUMNS = {"score", "tester", "game", "cause", "episodes", "steps", "seconds", "seed", "played", "date"}
 OWN_COLUMNS |= {"episode", "rules_version", "format_version"}
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:")
+_GAME_NUMBER = re.compile(
+    r"((game|g|no|round)?[\s.#]*\d+(\.0*)?)?", re.IGNORECASE
+)  # which of a tester's games
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -40,20 +47,87 @@ def read_sheet(path: Path) -> Sheet:
 def read(
     path: Path, game: str, parameters: Mapping[str, Value], presets: Mapping[str, Mapping]
 ) -> pd.DataFrame:
-    """Read one game's rows as `tester`, `score`, `episodes`, `finished` and the `parameters` that it has."""
-    sheet = read_sheet(path)
-    present = {name: name.casefold() for name in parameters if name.casefold() in sheet.columns}
+    """Read one game's rows, as `games` gives them."""
+    return games([read_sheet(path)], [game], parameters, presets)[0]
+
+
+def games(
+    playtests: Sequence[Sheet],
+    game: Sequence[str],
+    parameters: Mapping[str, Value],
+    presets: Mapping[str, Mapping],
+) -> list[pd.DataFrame]:
+    """Return each sheet's rows as `tester`, `score`, `episodes`, `finished` and the `parameters` that it has.
+
+    `game` is the game's name and title. The index is the line. Each sheet notes the rows left out.
+    """
+    spellings: dict[str, str] = {}
+    return [_games(sheet, game, parameters, presets, spellings) for sheet in playtests]
+
+
+def plain_name(name: str) -> str:
+    """Return a tester's name without its letter case, spacing, invisible marks or choice of Unicode form."""
+    letters = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).replace("’", "'")
+    return "".join(mark for mark in letters if not mark.isspace() and unicodedata.category(mark) != "Cf")
+
+
+def is_recorded(sheet: Sheet, cells: list[str]) -> bool:
+    """Return whether `balance play` wrote this row, so that it is a game whatever its tester is called."""
+    return "played" in sheet.columns and bool(_TIME.match(cells[sheet.columns.index("played")]))
+
+
+def of_game(sheet: Sheet, rows: sheets.Rows, game: Sequence[str]) -> sheets.Rows:
+    """Return the rows whose `game` is none but the one with these names, and note the others."""
+    if "game" not in sheet.columns:
+        return rows
+    at, own = sheet.columns.index("game"), {_letters(name) for name in game}
+    own |= {_letters(re.sub(r"-v\d+$", "", name)) for name in game}
+    written = {cells[at] for _, cells in rows}
+    others = {text for text in written if _letters(text) not in own and not _GAME_NUMBER.fullmatch(text)}
+    # `Flappy Bird` is Flappy; but `Flappy 2` is not, and of `Flappy Bird` and `Flappy Golf`, who knows?
+    longer = {text for text in others if _adds_words(text, own)}
+    longer = longer if len(set(map(_letters, longer))) == 1 else set()
+    for line, cells in rows:
+        if cells[at] in others:
+            sheet.note(
+                "taken_as_this_game" if cells[at] in longer else "rows_of_other_games", line, cells[at]
+            )
+    return [(line, cells) for line, cells in rows if cells[at] not in others or cells[at] in longer]
+
+
+def _letters(text: str) -> str:
+    return "".join(total_labels.words(text))
+
+
+def _adds_words(text: str, names: set[str]) -> bool:
+    """Whether a text is one of the names with more words, and none that tell of another version."""
+    words = total_labels.words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))
+    is_version = any(word == "pixels" or not word.isalpha() for word in words)
+    return not is_version and any("".join(words).startswith(name) or name in words for name in names if name)
+
+
+def _games(
+    sheet: Sheet,
+    game: Sequence[str],
+    parameters: Mapping[str, Value],
+    presets: Mapping[str, Mapping],
+    spellings: dict[str, str],
+) -> pd.DataFrame:
+    path, columns = sheet.path, sheet.columns
+    present = {name: name.casefold() for name in parameters if name.casefold() in columns}
     by_preset = _preset_column(sheet, parameters, presets)
     implied = {name: parameters.get(name) for row in presets.values() for name in row} if by_preset else {}
-    records, columns = [], sheet.columns
-    for line, cells in sheet.data():
+    numbers = [column for name, column in present.items() if type(parameters[name]) in (int, float)]
+    names = ["tester", "game", *filter(None, [by_preset]), *(c for c in present.values() if c not in numbers)]
+    rows = sheet.data("score", names, numbers, partial(is_recorded, sheet))
+    records, plain = {}, cache(plain_name)
+    for line, cells in of_game(sheet, rows, game):
         row = dict(zip(columns, cells, strict=True))
         if row.get("format_version", "").isdecimal():
             files.require_version(path, int(row["format_version"][:9]), FORMAT_VERSION)
-        if row.get("game", "").casefold() not in ("", game.casefold()) and not row["game"].isdecimal():
-            continue
+        tester = " ".join(row.get("tester", "").removeprefix("'").split()) or "playtest"
         record: dict[str, Any] = {
-            "tester": row.get("tester", "").removeprefix("'") or "playtest",
+            "tester": spellings.setdefault(plain(tester), tester),
             "score": sheets.number(sheet, line, "score", row.get("score", "")),
             "finished": row.get("cause", "").casefold() not in UNFINISHED,
             "episodes": sheets.number(sheet, line, "episodes", row.get("episodes") or "1"),
@@ -80,8 +154,9 @@ def read(
                     raise InputError(f"{path}, line {line}: {error}") from None
             else:
                 record[name] = text if isinstance(example, str) else sheets.number(sheet, line, name, text)
-        records.append(record)
-    return pd.DataFrame(records, columns=["tester", "score", "episodes", "finished", *{**present, **implied}])
+        records[line] = record
+    kept = ["tester", "score", "episodes", "finished", *{**present, **implied}]
+    return pd.DataFrame(list(records.values()), list(records), kept)
 
 
 def _preset_column(sheet: Sheet, parameters: Iterable[str], presets: Mapping[str, Mapping]) -> str:
@@ -94,9 +169,9 @@ def _preset_column(sheet: Sheet, parameters: Iterable[str], presets: Mapping[str
     return ""
 
 
-def unused_columns(path: Path, parameters: Iterable[str], presets: Mapping[str, Mapping]) -> list[str]:
-    """Return the columns that `read` passes over. One that may be a misnamed parameter is refused."""
-    sheet, known = read_sheet(path), {name.casefold(): name for name in parameters}
+def unused_columns(sheet: Sheet, parameters: Iterable[str], presets: Mapping[str, Mapping]) -> list[str]:
+    """Return the columns that `games` passes over. One that may be a misnamed parameter is refused."""
+    path, known = sheet.path, {name.casefold(): name for name in parameters}
     by_preset = _preset_column(sheet, known, presets)
     unused = [name for name in sheet.columns if name and name not in (*known, *OWN_COLUMNS, by_preset)]
     lacking = [name for name in known if name not in sheet.columns]

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from balance import files
+from balance import files, progress
 from balance.analysis import people, playtests
 from balance.caveats import Caveat
 from balance.command_line import flags
@@ -127,13 +127,21 @@ def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd
         param for param in game.params if param.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)
     ]
     defaults: dict[str, Any] = {param.name: scenario.fixed.get(param.name, param.default) for param in params}
-    sheets = [playtests.read(path, game.name, defaults, game.presets) for path in paths]
-    unused = [(path, playtests.unused_columns(path, defaults, game.presets)) for path in paths]
+    sheets = list(map(playtests.read_sheet, paths))
+    tables = playtests.games(sheets, [game.name, game.title], defaults, game.presets)
+    unused = [(sheet.path, playtests.unused_columns(sheet, defaults, game.presets)) for sheet in sheets]
     caveats = [Caveat("unused_columns", path=path, columns=columns) for path, columns in unused if columns]
-    rows = pd.concat(sheets, ignore_index=True)
+    rows = pd.concat(tables, keys=range(len(tables)))
     if tester is not None:
-        tester = pick("tester", tester, rows["tester"].unique())
-        rows = rows[rows["tester"].str.casefold() == tester.casefold()]
+        spellings = {playtests.plain_name(name): name for name in rows["tester"].unique()}
+        tester = spellings.get(playtests.plain_name(tester)) or pick("tester", tester, spellings.values())
+        others, rows = rows[rows["tester"] != tester], rows[rows["tester"] == tester]
+        if len(others):
+            progress.listener().say(f"Of {len(rows) + len(others):,} rows, {len(rows):,} are {tester}'s.")
+    for at, line in () if game.score.only_rises else rows.index[~rows["finished"].astype(bool)]:
+        sheets[at].note("unfinished_rows", line)
+    left_out = [caveat for sheet in sheets for caveat in sheet.caveats()]
+    caveats += left_out
     names = [name for name in defaults if name in rows]
     rows = rows.fillna({name: defaults[name] for name in names if defaults[name] is not None})
     names = [name for name in names if rows[name].nunique() > 1 or (rows[name] != defaults[name]).any()]
@@ -149,7 +157,7 @@ def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd
     if table["games"].sum() < _MIN_GAMES:
         raise InputError(
             f"The playtest has {table['games'].sum()} games of {game.name}; a fit needs {_MIN_GAMES} at the "
-            "least. About 30 at each of three values is good. Rows whose `game` is another do not count."
+            + " ".join(["least. About 30 at each of three values is good.", *sentences(left_out)])
         )
     try:
         table["cell"] = [game.checked(cell) for cell in table["cell"]]

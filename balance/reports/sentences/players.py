@@ -1,4 +1,7 @@
-"""Caveats about players and playtests."""
+"""Caveats about players, levels and playtests."""
+
+_LEFT_OUT = "{path}: left out {rows:,} of its rows (line {lines:values})"
+_COUNTED = "{path}: counted {rows:,} of its rows (line {lines:values})"
 
 SENTENCES = {
     # Of players. All but the first complete "The player is ..."
@@ -10,8 +13,22 @@ SENTENCES = {
     "fitted_with_other_agent": "uncalibrated for any agent but the {agent} that it was fitted with",
     "poor_fit": "poorly calibrated, since no limits reproduced {playtest}",
     "fitted": "calibrated to {games:,} games in {playtest}",
+    # Of levels
+    "empty_line_is_row": "{path}: the empty line {lines:values} is read as a row of empty tiles. If it is "
+    "only a gap in the file, remove it; if it is a row, draw it with dots.",
+    "empty_line_skipped": "{path}: the empty line {lines:values} is passed over. If it is a row, draw it "
+    "with dots; if not, remove it.",
     # Of playtests
     "unused_columns": "These columns of {path} are not used: {columns:names}.",
+    "total_rows": f"{_LEFT_OUT} as totals, means or the like.",
+    "remark_rows": f"{_LEFT_OUT} as comments, which start with #.",
+    "repeated_headers": f"{_LEFT_OUT} as repeats of the header.",
+    "rows_above_header": f"{_LEFT_OUT} for standing above the header. Move any game beneath it.",
+    "rows_of_other_games": f"{_LEFT_OUT} for being of another game: {{names:names}}.",
+    "unfinished_rows": f"{_LEFT_OUT} as games that were not played to their end.",
+    "possible_totals": f"{_COUNTED} that may be totals or means. Remove any that is one.",
+    "possible_remarks": f"{_COUNTED} that start with #. Start a comment with # and a space.",
+    "taken_as_this_game": f"{_COUNTED} by taking {{names:names}} to be this game.",
     "testers_differ": "Different testers played different values, so their skill is mixed up with the game's "
     "difficulty. Have each play all values, or fit one with --tester.",
     "games_cut_short": "{games} games were cut short, so the people's means are less sure.",
