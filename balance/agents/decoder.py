@@ -1,11 +1,18 @@
 """From a network's outputs to an action, for any of Gymnasium's simple action spaces."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from balance.spaces import Leaf
+
+
+class Bounds(NamedTuple):
+    """The least and greatest values of a Box."""
+
+    low: np.ndarray
+    high: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,11 @@ class Decoder:
     spread: Literal["fixed", "outputs", "none"] = "fixed"
     log_std: tuple[float, ...] = ()
     mean_limit: float | None = None
+    trained_bounds: Bounds | None = field(default=None, compare=False)  # a zip's, if a sweep moves the game's
+
+    def describe(self) -> dict[str, object]:
+        """Return the fields for storing as JSON. A zip's bounds are left out, since they are its game's."""
+        return {name: getattr(self, name) for name in ("bounds", "spread", "log_std", "mean_limit")}
 
     def outputs_for(self, action: Leaf) -> int:
         """Return how many outputs a network needs for this action space."""
@@ -43,6 +55,10 @@ class Decoder:
             std = np.exp(log_std.clip(-20, 2 if std_in_outputs else None))
             mean = mean + std * noise.normal(size=len(mean))
         x = mean.reshape(action.shape)
+        if self.trained_bounds:  # as SB3 does it, which never rounds, even for a Box of whole numbers
+            low, high = self.trained_bounds
+            x = low + (np.tanh(x) + 1) / 2 * (high - low) if self.bounds == "tanh" else x.clip(low, high)
+            return np.clip(x, space.low, space.high).astype(np.promote_types(space.dtype, np.float32))
         if self.bounds != "clip":
             x = stretched(np.tanh(x) if self.bounds == "tanh" else x, space)
         return np.clip(x, space.low, space.high).astype(space.dtype)

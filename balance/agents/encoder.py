@@ -31,7 +31,8 @@ def frame_memory(count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
 class Encoder:
     """Encodes one part of an observation.
 
-    `arrays` may hold `mean` and `std`, and an image's `convN.weight`, `linear.weight` and their biases.
+    `arrays` may hold `mean` and `std`, of one frame or of the whole stack, and an image's `convN.weight`,
+    `linear.weight` and their biases.
     """
 
     leaf: Leaf
@@ -83,7 +84,9 @@ class Encoder:
 
         def stacked(observation: Any) -> np.ndarray:
             recent = latest(encode(observation))
-            return np.concatenate(recent) if self.image else np.concatenate(recent, axis=-1).ravel()
+            return (
+                np.concatenate(recent) if self.image else self._normalised(np.concatenate(recent, -1)).ravel()
+            )
 
         return stacked
 
@@ -111,10 +114,14 @@ class Encoder:
                 raise ValueError(f"the observation {x} is outside its space, {self.leaf}")
             x = np.zeros(sum(counts), np.float32)
             x[np.cumsum([0, *counts[:-1]]) + chosen.astype(int)] = 1
-        if "mean" in self.arrays:
-            normalised = (x.ravel() - self.arrays["mean"]) / self.arrays["std"]
-            return np.minimum(np.maximum(normalised, -self.clip), self.clip).reshape(x.shape or 1)
-        return x.reshape(x.shape or 1)
+        return self._normalised(x.reshape(x.shape or 1))
+
+    def _normalised(self, x: np.ndarray) -> np.ndarray:
+        """`x`, which is a frame or a stack of them, standardised if that is what the statistics are of."""
+        if len(self.arrays.get("mean", ())) != x.size:
+            return x
+        normalised = (x.ravel() - self.arrays["mean"]) / self.arrays["std"]
+        return np.minimum(np.maximum(normalised, -self.clip), self.clip).reshape(x.shape)
 
     def _encode_image(self, observation: Any) -> np.ndarray:
         x = np.asarray(self.leaf.of(observation))

@@ -61,6 +61,8 @@ def read_manifest(folder: Path) -> Manifest:
     if not path.is_file():
         unfinished = " Its training did not finish: run the same `balance train` again to resume it."
         fix = unfinished if (folder / LOG).exists() else " Give a folder that `balance train` wrote."
+        if saved := min(folder.glob("*.zip"), default=None):
+            fix += f" For an agent from stable-baselines3, give its zip, such as {saved}."
         raise InputError(f"{folder} has no {MANIFEST}.{fix}")
     if (table := files.read_json(path, FORMAT_VERSION)) is None:
         raise damaged(folder, f"{MANIFEST} is not a JSON object")

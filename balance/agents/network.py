@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -84,7 +84,7 @@ class Network:
         """The encoders and decoder as agent.json stores them, without arrays. Empty for a plain network."""
         if not self.encoders and self.decoder == Decoder():
             return {}
-        return {"senses": [encoder.describe() for encoder in self.encoders], "motor": asdict(self.decoder)}
+        return {"senses": [encoder.describe() for encoder in self.encoders], "motor": self.decoder.describe()}
 
     def tensors(self) -> dict[str, np.ndarray]:
         """Return every array as float32, under its name in the weights file."""

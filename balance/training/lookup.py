@@ -77,7 +77,7 @@ class AgentFinder:
             if text.strip() and path.is_dir():
                 return self.in_folder(path, path.resolve().name, f"from {path}")
             if path.suffix.lower() == ".zip":
-                return replace(zips.load(path, game.spaces, self.allow_pickle, process), source=text)
+                return replace(zips.load(path, game, self.fixed, self.allow_pickle, process), source=text)
             if bots.is_reference(text):
                 return replace(bots.load(*usercode.anchored(text), process), source=text)
             if len(path.parts) > 1:

@@ -4,8 +4,10 @@ Every class or function that the pickle names is replaced by a stand-in that onl
 Nothing is imported or called, and arrays are rebuilt from their bytes.
 """
 
+import base64
 import io
 import pickle
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ _NUMBER_TYPES = {f"{kind}{size}" for kind in "fiub" for size in (1, 2, 4, 8)}
 
 
 class _StandIn(dict[Any, Any]):
+    name = ""  # of the class or function
     arguments: tuple[Any, ...] = ()
     state: Any = None
 
@@ -40,7 +43,8 @@ class _StandIn(dict[Any, Any]):
 
 class _Reader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return type("_StandIn", (_StandIn,), {})  # new each time, so that a pickle can alter no class of ours
+        # New each time, so that a pickle can alter no class of ours.
+        return type("_StandIn", (_StandIn,), {"name": f"{module}.{name}"})
 
 
 def read(content: bytes) -> Any:
@@ -51,14 +55,31 @@ def read(content: bytes) -> Any:
         raise ValueError("it is damaged, or is not a pickle") from error
 
 
-def array(stand_in: Any) -> np.ndarray:
-    """The NumPy array that `stand_in` stands for, in either of the forms that NumPy pickles one in."""
-    if stand_in.state is None:
-        content, dtype, shape, order = stand_in.arguments[:4]
+def serialized(entry: Mapping[str, Any]) -> Any:
+    """The content of an entry in a zip's data, which SB3 pickled because JSON could not hold it."""
+    return read(base64.b64decode(str(entry.get(":serialized:"))))
+
+
+def array(value: Any) -> np.ndarray:
+    """The array for a number, or for the stand-in of a NumPy array or number. Raises ValueError otherwise."""
+    try:
+        return np.array(value) if isinstance(value, int | float) else _rebuilt(value)
+    except (AttributeError, IndexError, KeyError, TypeError) as error:
+        raise ValueError("it holds something else in place of numbers") from error
+
+
+def _rebuilt(stand_in: _StandIn) -> np.ndarray:
+    order: Any
+    axes: list[Any] = []
+    if stand_in.name.endswith(".scalar"):
+        (dtype, content), shape, order = stand_in.arguments, (), "C"
+    elif stand_in.state is None:
+        content, dtype, shape, order, *axes = stand_in.arguments  # a transposed array has its axes too
     else:
         _, shape, dtype, is_fortran, content = stand_in.state
         order = "F" if is_fortran else "C"
     if dtype.arguments[0] not in _NUMBER_TYPES or not isinstance(content, bytes | bytearray):
         raise ValueError("it holds an array that is not of numbers")
     kind = np.dtype(dtype.arguments[0]).newbyteorder(">" if dtype.state[1] == ">" else "<")
-    return np.frombuffer(content, kind).reshape(shape, order=order)
+    flat = np.frombuffer(content, kind)
+    return flat.reshape(shape).transpose(axes[0]) if order == "K" else flat.reshape(shape, order=order)

@@ -31,6 +31,8 @@ def network(
         _with_cnn(encoder, with_prefix(f"extractors.{key}.", extractor) if key else extractor)
         for encoder, key in seen
     )
+    if extractor and not any(encoder.strides for encoder in encoders):
+        raise ValueError("it has convolutions for something other than a picture of bytes")
     if "action_net.weight" in state:
         layers, decoder = _actor_critic(state, activation, bounds)
     elif "q_net.q_net.0.weight" in state:

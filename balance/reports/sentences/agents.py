@@ -12,6 +12,24 @@ SENTENCES = {
     "As another player it can do worse for that reason alone.",
     "trained_through_wrappers": "The agent {agent} was trained through {wrappers}. Unless the game spec "
     "lists the same wrappers, it sees another game than it learned.",
+    "trained_at_other_values": "The agent {agent} was trained at other values ({differences:clauses}). Its "
+    "scores may show that mismatch and not the game's difficulty.",
+    "other_bounds": "The agent {agent} was trained on observations from {before}, where this game's are from "
+    "{now}. If a wrapper scaled them, list it in a game spec: without it, the agent sees another game than "
+    "it learned.",
+    "bounds_unchecked": "It is not known whether {agent} was trained with this game's bounds of actions and "
+    "observations: they could not be read.",
+    "statistics_unknown": "It cannot be known from its zip whether {agent} was trained with VecNormalize. No "
+    "statistics were found, so it plays without. If it was, its scores are too low: save that wrapper beside "
+    "it, as {name}. If not, write `normalize: false` in {config} to end this message.",
+    "statistics_assumed": "It cannot be known whether {file} holds the VecNormalize statistics of {agent}, "
+    "which plays with them. If they are its own, rename the file to {name}. If not, its scores are wrong: "
+    "move the file away.",
+    "statistics_unused": "It cannot be known from its zip whether {agent} was trained with VecNormalize. It "
+    "plays without {file}, which does not seem to be its own. If it is, rename the file to {name}.",
+    "statistics_differ": "The agent {agent} plays with the VecNormalize statistics in {file}, but they do "
+    "not give the last observation that it saw in training. If they are from another training, its scores "
+    "are wrong.",
     "cannot_sample": "The agent {agent} has no odds to sample from, so it plays deterministically.",
     "agent_skipped": "Passing over an agent. {error}",
     "rewards_unknown": "this agent was not trained here, so its rewards are not known",

@@ -1,0 +1,265 @@
+"""Whether a zip was trained with VecNormalize, and which file holds its statistics.
+
+A zip holds neither fact, but it keeps two observations: `_last_obs`, as the agent saw it, and
+`_last_original_obs`. An on-policy algorithm sets the second only under VecNormalize. An off-policy one always
+does: to the same observation before normalising, or without VecNormalize to that of the step before.
+Loading a zip with an env discards the first.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from balance import files
+from balance.caveats import Caveat
+from balance.errors import InputError
+from balance.training import safe_unpickle, zoo
+from balance.training.zip_spaces import Bounded
+
+Key = tuple[str | int, ...]  # a leaf's path
+Observations = Mapping[Key, np.ndarray]  # one for each env
+
+_MAX_BYTES = 500_000_000
+_CLASS = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
+_WORD = r"vec[-_]?norm(?:ali[sz]e)?"
+_SAME = 1e-4  # float32 rounds a normalised observation by less
+_NEAR = 0.5  # standard deviations; statistics drift by less between one part of a training and another
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """A saved VecNormalize."""
+
+    path: Path
+    moments: Mapping[Key, tuple[np.ndarray, np.ndarray]]  # the mean and variance of each part that it scales
+    epsilon: float
+    clip: float
+    count: float  # of the observations that went into them
+    last: Observations  # before normalising
+    is_subclass: bool
+
+    def normalise(self, observations: Observations) -> Observations:
+        """What VecNormalize would make of them. A part that has another shape is left as it is."""
+        scaled = {
+            key: np.clip((observations[key] - mean) / np.sqrt(variance + self.epsilon), -self.clip, self.clip)
+            for key, (mean, variance) in self.moments.items()
+            if key in observations and observations[key].shape[1:] == mean.shape
+        }
+        return {**observations, **scaled}
+
+
+class Found(NamedTuple):
+    """The statistics that a zip plays with, if any, and what is in doubt about that."""
+
+    statistics: Statistics | None = None
+    doubt: Caveat | None = None
+
+
+def read(path: Path) -> Statistics:
+    """The statistics in a file, with nothing in it run. Raises InputError if it holds none."""
+    content = files.read_bytes(path, _MAX_BYTES)
+    try:
+        wrapper = safe_unpickle.read(content)
+        state, array = wrapper.state, safe_unpickle.array
+        running: Any = state["obs_rms"] if state["norm_obs"] else {}
+        parts: dict[Key, Any] = (
+            {(): running} if getattr(running, "state", None) else {(key,): running[key] for key in running}
+        )
+        moments = {key: (array(part.state["mean"]), array(part.state["var"])) for key, part in parts.items()}
+        if not all(np.isfinite(mean + variance).all() for mean, variance in moments.values()):
+            raise ValueError("its statistics are not finite")
+        epsilon, clip = (float(array(state[name])) for name in ("epsilon", "clip_obs"))
+        count = max((float(array(part.state["count"])) for part in parts.values()), default=0)
+        last = _arrays(state.get("old_obs"))
+        return Statistics(path, moments, epsilon, clip, count, last, wrapper.name != _CLASS)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise _wrong(
+            path, str(error) if isinstance(error, ValueError) else "it holds no statistics"
+        ) from None
+
+
+def _wrong(path: Path, reason: str) -> InputError:
+    return InputError(f"{path} is not this agent's VecNormalize file: {reason}. Put the right one there.")
+
+
+def _arrays(value: Any) -> Observations:
+    """A pickled observation's parts; none if there is no observation, or it is not of numbers."""
+    parts = {(key,): part for key, part in value.items()} if isinstance(value, dict) else {}
+    with suppress(ValueError):
+        return {key: safe_unpickle.array(part) for key, part in (parts or {(): value}).items()}
+    return {}
+
+
+def _distance(first: Observations, second: Observations) -> float:
+    """The root mean square of their difference; infinite if they cannot be compared."""
+    differences = []
+    for key in first.keys() & second.keys():
+        one, other = first[key].astype(float), second[key]
+        if one.ndim == other.ndim > 1:
+            other = other[..., -one.shape[-1] :]  # the latest of any stacked frames
+        if one.shape == other.shape and one.size and first[key].dtype != np.uint8:
+            differences.append((one - other).ravel())
+    return float(np.sqrt(np.mean(np.concatenate(differences) ** 2))) if differences else math.inf
+
+
+class _Evidence:
+    """What a zip's last observations tell."""
+
+    def __init__(self, data: Mapping[str, Any], trained: Bounded) -> None:
+        self._data, self._trained = data, trained
+        self._seen, self._original = (self._stored(key) for key in ("_last_obs", "_last_original_obs"))
+        self._is_off_policy = "buffer_size" in data
+
+    def _stored(self, key: str) -> Observations:
+        with suppress(ValueError):
+            entry = self._data.get(key)
+            return _arrays(safe_unpickle.serialized(entry)) if isinstance(entry, dict) else {}
+        return {}
+
+    def normalises(self) -> bool | None:
+        """Whether it was trained with VecNormalize that may have scaled observations; None if not known."""
+        data, boxes = self._data, self._trained.observation
+        if all(leaf.kind not in ("box", "bytes") for leaf in self._trained.spaces.observation):
+            return False
+        if not data.get("_last_original_obs"):
+            has_learnt = data.get("_last_obs") or data.get("num_timesteps")
+            return False if has_learnt and "_last_original_obs" in data else None
+        if self._seen and all(self._is_raw(key) for key in self._seen):
+            return False
+        if not self._is_off_policy or any(self._is_scaled(key) for key in boxes if key in self._seen):
+            return True
+        return None
+
+    def _is_raw(self, key: Key) -> bool:
+        seen, original = self._seen[key], self._original.get(key)
+        if seen.dtype != np.float32:  # which VecNormalize always gives
+            return True
+        if original is None or original.shape != seen.shape:
+            return False
+        # Normalising changes every value but 0, and perhaps the largest, which may have been clipped.
+        is_telling = (seen != 0) & (np.abs(seen) < np.abs(seen).max())
+        is_whole = seen.any() and not (seen % 1).any() and seen.size > 2
+        return bool(np.array_equal(seen, original) or is_whole or (is_telling & (seen == original)).any())
+
+    def _is_scaled(self, key: Key) -> bool:
+        seen, original, (low, high) = self._seen[key], self._original.get(key), self._trained.observation[key]
+        if original is None or not seen.shape[1:] == original.shape[1:] == low.shape:
+            return False
+        if seen.dtype == np.float32 and original.dtype.kind in "iu":
+            return True
+        margin = 0.1 * (high - low)  # games overstep their bounds a little
+        is_outside = (seen < low - margin) | (seen > high + margin)
+        return bool(is_outside.any() and ((low <= original) & (original <= high)).all())
+
+    def proves(self, statistics: Statistics) -> bool:
+        """Whether the statistics were saved at the same step of the same training."""
+        if _distance(statistics.normalise(statistics.last), self._seen) < _SAME:
+            return True
+        if not self._is_off_policy:
+            return False
+        return (
+            self._gap(statistics) < _SAME if self._seen else _distance(statistics.last, self._original) == 0
+        )
+
+    def contradicts(self, statistics: Statistics) -> bool:
+        """Whether the statistics would have shown the agent something quite unlike what it saw."""
+        unscaled = _distance(self._original, self._seen)
+        return self._is_off_policy and unscaled < math.inf and self._gap(statistics) >= min(_NEAR, unscaled)
+
+    def allows(self, statistics: Statistics) -> bool:
+        """Whether an agent that may be a plain one is likelier to have been trained with these statistics."""
+        steps = self._data.get("num_timesteps")
+        if self._seen or not isinstance(steps, int) or not steps:
+            return not self.contradicts(statistics)
+        return steps < statistics.count < 1.2 * steps  # resets are counted too, and any evaluation
+
+    def _gap(self, statistics: Statistics) -> float:
+        return _distance(statistics.normalise(self._original), self._seen)
+
+
+def find(agent: Path, data: Mapping[str, Any], trained: Bounded, config: zoo.Config) -> Found:
+    """A zip's statistics. Raises InputError if it needs some, and none can be taken for its own."""
+    evidence, name = _Evidence(data, trained), f"{agent.stem}_vecnormalize.pkl"
+    shown, own_config = evidence.normalises(), agent.with_suffix("") / zoo.CONFIG
+    is_denied = config.normalises is False or (config.normalises is None and config.is_whole)
+    if shown is False or (shown is None and is_denied):
+        return Found()
+    facts: dict[str, Any] = {"agent": agent.stem, "name": name, "config": own_config}
+    named = [path for path in _pickles(agent.parent) if _is_named_for(path.stem, agent.stem)]
+    for folder in filter(None, (agent.with_suffix(""), config.folder)):
+        named += [path for path in _pickles(folder) if re.fullmatch(_WORD, path.stem, re.I)]
+    if named:
+        statistics = read(named[0])
+        if not _fits(statistics, trained, config.frames):
+            raise _wrong(statistics.path, "its statistics are of another shape")
+        doubt = Caveat("statistics_differ", file=statistics.path, **facts)
+        return Found(statistics, doubt if evidence.contradicts(statistics) else None)
+
+    nearby = [statistics for statistics in _nearby(agent) if _fits(statistics, trained, config.frames)]
+    if proven := next(filter(evidence.proves, nearby), None):
+        return Found(proven)
+    if config.normalises is False:  # VecNormalize scaled only its rewards
+        return Found()
+    loose = [statistics for statistics in nearby if _is_loose(statistics.path, agent)]
+    usual = [statistics for statistics in loose if re.fullmatch(_WORD, statistics.path.stem, re.I)]
+    is_needed = bool(shown or config.normalises)
+    likely = [one for one in usual or loose if is_needed or evidence.allows(one)]
+    if len(likely) == 1:
+        return Found(likely[0], Caveat("statistics_assumed", file=likely[0].path, **facts))
+    if is_needed:
+        others = f" Nothing shows that {nearby[0].path} is this agent's." if nearby else ""
+        raise InputError(
+            f"The agent {agent} was trained with VecNormalize, and may play badly without its statistics."
+            f"{others} Save that wrapper beside it, as {name}. If it left observations as they are, write "
+            f"`normalize: false` in {own_config}."
+        )
+    if loose:
+        return Found(None, Caveat("statistics_unused", file=loose[0].path, **facts))
+    return Found(None, Caveat("statistics_unknown", "note", **facts))
+
+
+def _pickles(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*.pkl") if path.is_file())
+
+
+def _is_named_for(stem: str, agent: str) -> bool:
+    """Whether it is the agent's name with `vecnormalize` put before, after, or as CheckpointCallback does."""
+    return any(
+        stem[: match.start()] + stem[match.end() :] == agent
+        for pattern in (rf"[-_.]{_WORD}", rf"{_WORD}[-_.]")
+        for match in re.finditer(pattern, stem, re.I)
+    )
+
+
+def _nearby(agent: Path) -> list[Statistics]:
+    """Each VecNormalize under any name in the agent's folder, and in the one that holds that."""
+    found = []
+    for path in _pickles(agent.parent) + _pickles(agent.parent / ".."):
+        if path.parent == agent.parent and re.fullmatch(_WORD, path.stem, re.I):
+            found.append(read(path))
+            continue
+        with suppress(InputError, OSError), path.open("rb") as file:
+            if b"VecNormalize" in file.read(200):  # a replay buffer is a pickle too, of gigabytes
+                found.append(read(path))
+    return found
+
+
+def _is_loose(path: Path, agent: Path) -> bool:
+    """Whether it lies beside the agent, and its name does not give it to another."""
+    others = [other.stem for other in agent.parent.glob("*.zip") if other != agent]
+    is_taken = any(path.stem == other or _is_named_for(path.stem, other) for other in others)
+    is_checkpoint = path.stem != agent.stem and path.stem.endswith("_steps")
+    return path.parent == agent.parent and not is_taken and not is_checkpoint
+
+
+def _fits(statistics: Statistics, trained: Bounded, frames: int) -> bool:
+    sizes = {leaf.path: math.prod(leaf.shape) for leaf in trained.spaces.observation}
+    return all(
+        sizes.get(key) in (mean.size, mean.size * frames) for key, (mean, _) in statistics.moments.items()
+    )
