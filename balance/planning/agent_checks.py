@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from balance.agents.agent import baseline
+from balance.analysis import superiority
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError
@@ -18,19 +19,28 @@ from balance.players.player import Player
 from balance.seeds import validation_seeds
 
 _EPISODES, _MAX_STEPS = 24, 1500
-_SHORT_STEPS, _MANY_EPISODES = 12, 1000
-_CLEARLY = 0.8  # share of pairs of episodes to win, a tie being half; luck gives that under 1 time in 1,000
+# An unproven lead gets more episodes: each of these numbers in turn, if its evidence is above that much.
+_LOOKS = {96: -0.5, 384: 1.0, 1000: 2.0}
+_FEW_STEPS, _MOST_STEPS = 25_000, 500_000  # in a look; so few are played on almost any evidence
+_HOPELESS = -2.0
 
 
-def _scores(setup: Setup, changes: Values, max_steps: int = _MAX_STEPS) -> np.ndarray:
-    short = replace(setup, max_steps=min(setup.game.max_steps, max_steps))
-    scores = paths.trial(short, changes, validation_seeds(_EPISODES)).records["score"]
-    return scores[~np.isnan(scores)]
+def _trial(setup: Setup, changes: Values, seeds: np.ndarray, max_steps: int = _MAX_STEPS) -> np.ndarray:
+    return paths.trial(replace(setup, max_steps=min(setup.game.max_steps, max_steps)), changes, seeds).records
+
+
+def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Two trials' records as (trial, seed), on the seeds on which both have a score."""
+    both = np.stack([first[: len(second)], second[: len(first)]])
+    return both[:, np.isfinite(both["score"]).all(axis=0)]
 
 
 def _beats(first: np.ndarray, second: np.ndarray) -> bool:
-    has_enough = min(len(first), len(second)) >= _EPISODES // 2
-    return has_enough and (np.sign(first[:, None] - second).mean() + 1) / 2 >= _CLEARLY
+    return superiority.verdict(*_paired(first, second)["score"]) == "clear"
+
+
+def _scores(records: np.ndarray) -> np.ndarray:
+    return records["score"][np.isfinite(records["score"])]
 
 
 def require_playable(setups: Sequence[Setup], cell: Values) -> None:
@@ -45,54 +55,58 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
             raise InputError(f"The agent {setup.agent.name} cannot play {setup.game.name}: {reason}.")
 
 
-def _against_random(setup: Setup, changes: Values) -> dict[str, np.ndarray] | None:
-    """The agent's scores and random play's, unless it clearly does better. In a game for two, they meet."""
+def _against_random(setup: Setup, changes: Values) -> tuple[str, dict[str, np.ndarray]]:
+    """The verdict on the agent's lead over random play, and their scores. In a game for two, they meet."""
     random, changes = baseline("random"), {**dict(setup.agent.trained_at), **changes}
     if setup.agent.kind == "random":
-        return None
+        return "clear", {}
     is_versus = setup.game.players == 2
     trained = replace(setup, opponent=random if is_versus else None)
     chance = replace(setup, agent=random, opponent=setup.agent if is_versus else None)
+
+    def play(seeds: np.ndarray, max_steps: int) -> tuple[np.ndarray, np.ndarray]:
+        return _trial(trained, changes, seeds, max_steps), _trial(chance, of_game(changes), seeds, max_steps)
+
     # Some games show a difference only late, so a short trial can clear an agent but not condemn it.
     for max_steps in dict.fromkeys((min(_MAX_STEPS, setup.game.max_steps), setup.game.max_steps)):
-        scores = _scores(trained, changes, max_steps), _scores(chance, of_game(changes), max_steps)
-        if _beats(*scores):
-            return None
-    return {"scores": scores[0], "random": scores[1]}
+        if _beats(*(trials := play(validation_seeds(_EPISODES), max_steps))):
+            return "clear", {}
+    pairs = _paired(*trials)
+    if pairs.shape[1] < superiority.FEWEST_PAIRS:
+        return "unproven", {"scores": _scores(trials[0]), "random": _scores(trials[1])}
+    for done, episodes in itertools.pairwise([_EPISODES, *_LOOKS]):
+        steps = 2 * episodes * pairs["steps"].mean()
+        needed = _HOPELESS if steps <= _FEW_STEPS else _LOOKS[episodes]
+        is_affordable = steps <= _MOST_STEPS or done == _EPISODES
+        is_open = superiority.verdict(*pairs["score"]) == "unproven"
+        if not (is_open and is_affordable and superiority.evidence(*pairs["score"]) > needed):
+            break
+        pairs = np.hstack([pairs, _paired(*play(validation_seeds(episodes)[done:], max_steps))])
+    return superiority.verdict(*pairs["score"]), dict(zip(("scores", "random"), pairs["score"], strict=True))
 
 
 def no_better_than_random(setups: Sequence[Setup]) -> list[Caveat]:
     """A caveat for each agent that does not clearly beat random play on Normal."""
     caveats = []
     for setup in setups:
-        if scores := _against_random(setup, {}):
-            kind = "untrained" if setup.agent.network else "poor_bot"
-            no_better = Caveat(kind, "disqualifying", agent=setup.agent.name, episodes=_EPISODES, **scores)
-            caveats.append(_ahead_on_average(setup) or no_better)
+        verdict, scores = _against_random(setup, {})
+        if verdict == "slight":
+            caveats.append(Caveat("ahead_on_average", "warning", agent=setup.agent.name, **scores))
+        elif verdict == "unproven":
+            kind, episodes = (
+                "untrained" if setup.agent.network else "poor_bot",
+                max(len(scores["scores"]), _EPISODES),
+            )
+            caveats.append(Caveat(kind, "disqualifying", agent=setup.agent.name, episodes=episodes, **scores))
     return caveats
-
-
-def _ahead_on_average(setup: Setup) -> Caveat | None:
-    """In a game of luck no player wins most pairs. If its episodes are very short, many more can tell."""
-    short = replace(setup, max_steps=_SHORT_STEPS)
-    if (paths.trial(short, {}, validation_seeds(_EPISODES)).records["steps"] >= _SHORT_STEPS).any():
-        return None
-    scores, random = (
-        paths.trial(replace(short, agent=agent), {}, validation_seeds(_MANY_EPISODES)).records["score"]
-        for agent in (setup.agent, baseline("random"))
-    )
-    from scipy import stats
-
-    if len(scores) != len(random) or not (scores - random).mean() > 4 * stats.sem(scores - random, ddof=0):
-        return None
-    return Caveat("ahead_on_average", agent=setup.agent.name, scores=scores, random=random)
 
 
 def too_limited(setups: Sequence[Setup], players: Sequence[Player]) -> list[Caveat]:
     """A caveat for each agent that can play, but not under a player's limits."""
     caveats = []
     for setup, player in itertools.product(setups, players):
-        if player.limits and (scores := _against_random(setup, player.limits)):
+        verdict, scores = _against_random(setup, player.limits) if player.limits else ("clear", {})
+        if verdict != "clear":
             command = command_line("train", **setup.game.arguments, player=player.source)
             who = {"agent": setup.agent.name, "player": player.name}
             caveats.append(Caveat("too_limited", "warning", command=command, **who, **scores))
@@ -105,17 +119,18 @@ def easier_for_random(
     """A caveat for each end of an axis where random play does better than on Normal, yet an agent worse."""
     random, caveats = replace(setups[0], agent=baseline("random")), []
     skilled = [setup for setup in setups if setup.agent.kind != "random"]
-    chance = _scores(random, fixed) if skilled else np.zeros(0)
+    seeds = validation_seeds(_EPISODES)
+    chance = _trial(random, fixed, seeds) if skilled else np.zeros(0)
     for name, values in axes.items() if skilled else ():
         for value in dict.fromkeys((values[0], values[-1])):
             there = {**fixed, name: value}
-            for setup in skilled if _beats(easier := _scores(random, there), chance) else ():
-                if _beats(before := _scores(setup, fixed), after := _scores(setup, there)):
+            for setup in skilled if _beats(easier := _trial(random, there, seeds), chance) else ():
+                if _beats(before := _trial(setup, fixed, seeds), after := _trial(setup, there, seeds)):
                     scores = {
-                        "scores": before,
-                        "scores_there": after,
-                        "random": chance,
-                        "random_there": easier,
+                        "scores": _scores(before),
+                        "scores_there": _scores(after),
+                        "random": _scores(chance),
+                        "random_there": _scores(easier),
                     }
                     where = {"agent": setup.agent.name, "name": name, "value": value}
                     caveats.append(Caveat("easier_for_random", "warning", **where, **scores))

@@ -1,0 +1,44 @@
+"""Whether one player scores more than another on the same seeds, whatever the shape of the scores."""
+
+from typing import Literal
+
+import numpy as np
+
+FEWEST_PAIRS = 12
+_MOST_PAIRS = 0.8  # share of all pairs of episodes to win, a tie being half
+_SURE = 3.3  # standard errors; luck gives that under 1 time in 2,000
+_MANY_TIES = 1 / 3  # of all pairs of episodes
+_FAR_AHEAD = 1.2  # standard deviations; a bell curve that far ahead of another wins 80% of pairs
+_MATERIAL = 0.15  # lead in the share of episodes that pass some score, such as a win
+
+
+def evidence(first: np.ndarray, second: np.ndarray) -> float:
+    """Return how many standard errors the first is ahead by, from (seed,) scores with no NaN.
+
+    The error is that of giving each difference a random sign, which holds for ties and skew as a t test's
+    does not. One huge score would swamp it, so ranks may speak instead if the mean is ahead.
+    """
+    from scipy import stats  # late, since planning imports this module in every process
+
+    ranks = stats.rankdata([first, second]).reshape(2, -1)
+    by_score, by_rank = (
+        float(lead.sum() / (np.linalg.norm(lead) or 1)) for lead in (first - second, ranks[0] - ranks[1])
+    )
+    return max(by_score, by_rank) if by_score > 0 else by_score
+
+
+def verdict(first: np.ndarray, second: np.ndarray) -> Literal["clear", "slight", "unproven"]:
+    """Return whether the first's lead is sure and large, sure but small, or neither."""
+    if len(first) < FEWEST_PAIRS:
+        return "unproven"
+    signs = np.sign(first[:, None] - second)
+    if (signs.mean() + 1) / 2 >= _MOST_PAIRS:
+        return "clear"
+    if evidence(first, second) < _SURE:
+        return "unproven"
+    from scipy import stats
+
+    # Where scores are wins and losses, or a few long games make the mean, a good player wins few pairs.
+    is_tied, is_far = (signs == 0).mean() >= _MANY_TIES, (first - second).mean() >= _FAR_AHEAD * second.std()
+    lead = stats.ks_2samp(first, second, alternative="less", method="asymp").statistic
+    return "clear" if (is_tied or is_far) and lead >= _MATERIAL else "slight"
