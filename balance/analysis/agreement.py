@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from balance.analysis.summary import Z
+from balance.analysis.intervals import Z
 
 FEWEST_PAIRS = 4
 

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
+from balance.analysis import intervals, summary
 from balance.analysis.ranking import overall_interval
 
 
@@ -21,17 +22,25 @@ def _agents_of(result: xr.Dataset, algorithm: str) -> xr.Dataset:
     return result.isel(agent=result["algorithm"].values == algorithm)
 
 
+def _score_interval(scores: np.ndarray, bounds: intervals.Bounds) -> tuple[float, float, float]:
+    """Over (training seed, episode) scores, and never narrower than the luck of episodes alone makes it."""
+    mean, low, high = overall_interval([scores])
+    _, least, most = intervals.of_scores(scores.mean(axis=0), bounds)
+    low, high = np.clip([np.fmin(low, least), np.fmax(high, most)], *bounds).tolist()
+    return mean, low, high
+
+
 def scores(sweeps: Mapping[str, xr.Dataset]) -> pd.DataFrame:
     """Return the mean score with its interval, in a row per game, algorithm and preset."""
     rows = []
     for game, result in sweeps.items():
-        whole, attrs = _by_preset(result), result["score"].attrs
+        whole, bounds = _by_preset(result), summary.score_bounds(result["score"])
         for algorithm in dict.fromkeys(result["algorithm"].values.tolist()):
             for preset in whole["preset"].values.tolist():
                 cell = _agents_of(whole, algorithm).sel(preset=preset)
-                mean, low, high = overall_interval([cell["score"].values])
+                mean, low, high = _score_interval(cell["score"].values, bounds)
                 row = {"game": game, "algorithm": algorithm, "preset": preset, "agents": cell.sizes["agent"]}
-                row |= {"mean": mean, "low": max(low, attrs["low"]), "high": min(high, attrs["high"])}
+                row |= {"mean": mean, "low": low, "high": high}
                 row |= {"best": float(cell["score"].max()), "mean_steps": float(cell["steps"].mean())}
                 rows.append(row | {"capped_share": float(cell["capped"].mean())})
     return pd.DataFrame(rows)

@@ -4,15 +4,20 @@ Unlike a mean score, it is not bent by the step cap: a capped episode adds its t
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, stats
 
 from balance.analysis import metrics
+from balance.analysis.intervals import CONFIDENCE, Z
 from balance.schema import CAPPED, GameInfo
 
 _RESAMPLES = 400
+_ENDS = ((1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2)
+_MANY_FAILURES = 10  # enough to measure their spread
+_BUNCHED = 1.5  # times the variance of a Poisson count
 _STEPS_FOR_A_MINUTE = 1000  # in a game that does not know its time
 
 Curve = tuple[np.ndarray, np.ndarray]
@@ -59,27 +64,53 @@ class Estimate(NamedTuple):
 
 
 class Hazards:
-    """Failure rates along a parameter, from (value, seed) records.
-
-    Intervals are percentile bootstraps over the seeds. Unlike SciPy's, one set of resamples serves them all.
-    """
+    """Failure rates along a parameter, from (value, seed) records."""
 
     def __init__(self, game: GameInfo, values: np.ndarray, records: np.ndarray) -> None:
-        self.values, counts, times = values, failures(game, records), _minutes(records)
-        self.counts = counts.sum(axis=1)
-        seeds = counts.shape[1]
-        weights = np.random.default_rng(0).multinomial(seeds, np.full(seeds, 1 / seeds), _RESAMPLES)
-        weights = np.vstack([np.ones(seeds), weights])
-        # Half a failure stands in for none, so that a value without any still has a logarithm.
-        self._logs = np.log(np.maximum(weights @ counts.T, 0.5) / np.maximum(weights @ times.T, 1e-9))
+        self.values, self._failures, self._minutes = values, failures(game, records), _minutes(records)
+        self.counts, self._times = self._failures.sum(axis=1), self._minutes.sum(axis=1).clip(1e-9)
+        # Each seed's failures beyond those that its time would give at the overall rate.
+        self._excess = self._failures - self._minutes * (self.counts / self._times)[:, None]
+        seeds = records.shape[1]
+        self._reach = stats.t.ppf(_ENDS[1], max(seeds - 1, 1)) * math.sqrt(seeds / max(seeds - 1, 1))
 
     def rate(self, at: int) -> Estimate:
-        """Return the failures a minute at the value with this index."""
-        return _estimate(np.exp(self._logs[:, at]))
+        """Return the failures a minute at the value with this index, with Garwood's exact interval."""
+        count, time = self._independent(at)
+        low, high = np.nan_to_num(stats.gamma.ppf(_ENDS, [count, count + 1]) / time).tolist()
+        return Estimate(count / time, low, high)
 
     def ratio(self, at: int, to: int) -> Estimate:
-        """Return the rate at one index divided by that at another."""
-        return _estimate(np.exp(self._logs[:, at] - self._logs[:, to]))
+        """Return the rate at one index divided by that at another, which must have failures."""
+        (count, time), (other, other_time) = self._independent(at), self._independent(to)
+        value = count / time / (other / other_time)
+        if min(self.counts[[at, to]]) >= _MANY_FAILURES:  # the delta method, which gains from shared seeds
+            relative = self._excess[at] / self.counts[at] - self._excess[to] / self.counts[to]
+            factor = math.exp(self._reach * np.linalg.norm(relative))
+            return Estimate(value, value / factor, value * factor)
+        # Exact: of all the failures, the share that falls on one side is binomial.
+        shares = np.nan_to_num(stats.beta.ppf(_ENDS, [count, count + 1], [other + 1, other]))
+        return Estimate(value, *(shares / (1 - shares) * other_time / time).tolist())
+
+    def _independent(self, at: int) -> tuple[float, float]:
+        """The count and the time, both scaled down if failures bunch, since they then tell less."""
+        count = self.counts[at]
+        dispersion = (self._excess[at] ** 2).sum() / max(count, 1)
+        if count >= _MANY_FAILURES or dispersion > _BUNCHED:
+            dispersion *= (self._reach / Z) ** 2
+        else:
+            dispersion = 1
+        return float(count / max(dispersion, 1)), float(self._times[at] / max(dispersion, 1))
+
+    @cached_property
+    def _logs(self) -> np.ndarray:
+        """The logarithms of the rates, as (draw, value): first as seen, then by a Bayesian bootstrap."""
+        random = np.random.default_rng(0)
+        weights = random.exponential(size=(_RESAMPLES, self._failures.shape[1]))
+        # Half a failure more, Jeffreys' prior, leaves doubt about a value at which none was seen.
+        counts = weights @ self._failures.T + random.gamma(0.5, size=(_RESAMPLES, len(self.values)))
+        drawn = counts / (weights @ self._minutes.T).clip(1e-9)
+        return np.log(np.vstack([self.counts.clip(0.5) / self._times, drawn]))
 
     def value_for(self, factor: float, normal: int, hard_end: int) -> Estimate | None:
         """Return where failures are `factor` times as frequent as at index `normal`, if within the values."""
@@ -96,7 +127,7 @@ class Hazards:
 
 def _estimate(resampled: np.ndarray) -> Estimate:
     """The first value is from the data as they are, and the rest from resamples."""
-    low, high = np.percentile(resampled[1:], [2.5, 97.5])
+    low, high = np.quantile(resampled[1:], _ENDS)
     return Estimate(float(resampled[0]), float(min(low, resampled[0])), float(max(high, resampled[0])))
 
 

@@ -1,11 +1,12 @@
 """What changes of art did to pixel agents."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from balance.analysis import summary
+from balance.analysis import intervals
 from balance.params import Values
 
 STOCK = "stock"
@@ -41,30 +42,32 @@ class AppearanceScores:
     scores: dict[str, np.ndarray]  # for the agent trained on each scene, by look and seed
     pixel_changes: np.ndarray  # by look: the mean absolute difference from stock, where black to white is 1
     pictures: list[np.ndarray]
+    bounds: intervals.Bounds = intervals.UNBOUNDED
 
     def table(self) -> pd.DataFrame:
         """Return the mean score with its interval, in a row per agent and look."""
+        estimates = intervals.of_scores(np.array(list(self.scores.values())), self.bounds)
         return pd.DataFrame(
             {"trained_on": agent, "scene": look.scene, "changed": look.label, "objects": len(look.objects)}
             | {"blend": look.blend if look.objects else 0.0, "pixel_change": change}
-            | _estimate("mean", scores)
-            for agent, by_look in self.scores.items()
-            for look, change, scores in zip(self.looks, self.pixel_changes, by_look, strict=True)
+            | _columns("mean", estimate)
+            for agent, *by_look in zip(self.scores, *estimates, strict=True)
+            for look, change, *estimate in zip(self.looks, self.pixel_changes, *by_look, strict=True)
         )
 
     def effects(self) -> pd.DataFrame:
         """Return the paired effect of each object's skin, averaged over all combinations of the others."""
-        rows = []
+        rows, bounds = [], intervals.bounds_of(np.array(list(self.scores.values())), self.bounds)
         for scene in dict.fromkeys(look.scene for look in self.looks):
             places = [at for at, look in enumerate(self.looks) if look.scene == scene and look.blend == 1]
             for name in self.looks[places[-1]].objects:
                 worn = np.array([name in self.looks[at].objects for at in places])
                 for agent, by_look in self.scores.items():
-                    change = by_look[places][worn].mean(axis=0) - by_look[places][~worn].mean(axis=0)
+                    sides = by_look[places][worn].mean(axis=0), by_look[places][~worn].mean(axis=0)
                     labels = {"trained_on": agent, "scene": scene, "object": name}
-                    rows.append(labels | _estimate("effect", change))
+                    rows.append(labels | _columns("effect", intervals.of_differences(*sides, bounds)))
         return pd.DataFrame(rows)
 
 
-def _estimate(name: str, values: np.ndarray) -> dict[str, float]:
-    return dict(zip((name, "low", "high"), map(float, summary.mean_interval(values)), strict=True))
+def _columns(name: str, estimate: Sequence[np.ndarray]) -> dict[str, float]:
+    return dict(zip((name, "low", "high"), map(float, estimate), strict=True))

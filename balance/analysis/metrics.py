@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import stats
 
-from balance.analysis import summary
+from balance.analysis import intervals
 from balance.errors import InputError, pick, shorten
 from balance.schema import CAPPED, FAILURES, GameInfo
 
@@ -17,6 +17,7 @@ _ALIASES |= {"win": "win_rate", "winrate": "win_rate", "play_time": "seconds", "
 _ALIASES |= {"time": "seconds", "median_time": "median_seconds", "median_play_time": "median_seconds"}
 _AMOUNT = re.compile(r"(?P<number>[-+]?[\d.]+(?:e[-+]?\d+)?)\s*(?P<unit>%|s|sec|min)?", re.IGNORECASE)
 _TARGET = re.compile(r"(?:(?P<prefix>[^=]*):)?(?P<metric>[^:=]+)=(?P<value>.+)")
+_LENGTH = (0.0, math.inf)
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)")
 
 
@@ -31,6 +32,7 @@ class Metric:
     unit: str = ""
     causes: tuple[int, ...] = ()  # a share counts the episodes that ended so,
     least: float = math.inf  # or in which the field came to this
+    bounds: intervals.Bounds = intervals.UNBOUNDED  # of the values, as far as they are known
 
     def values(self, episodes: Any) -> np.ndarray:
         """Return a number for each episode of records or a result; NaN for one that failed."""
@@ -41,22 +43,22 @@ class Metric:
         return np.where(np.isnan(np.asarray(episodes["score"])), np.nan, values)
 
     def estimate(
-        self, values: np.ndarray, confidence: float = summary.CONFIDENCE
+        self, values: np.ndarray, confidence: float = intervals.CONFIDENCE
     ) -> tuple[float, float, float]:
         """Return the metric of (episode,) values, with the low and high ends of its interval.
 
-        That is Student's for a mean, Wilson's for a share, and from order statistics for a median.
+        A median's is from order statistics.
         """
         values = np.sort(values[~np.isnan(values)])
         if not len(values):
             return math.nan, math.nan, math.nan
         if self.kind == "share":
-            interval = stats.binomtest(int(values.sum()), len(values)).proportion_ci(confidence, "wilson")
-            return float(values.mean()), float(interval.low), float(interval.high)
-        if self.kind == "median":
+            mean, low, high = intervals.of_shares(values, confidence)
+        elif self.kind == "mean":
+            mean, low, high = intervals.of_scores(values, self.bounds, confidence)
+        else:
             interval = stats.quantile_test(values).confidence_interval(confidence)
             return float(np.median(values)), float(interval.low), float(interval.high)
-        mean, low, high = summary.mean_interval(values, confidence)
         return float(mean), float(low), float(high)
 
     def show(self, value: float, unit: bool = True) -> str:
@@ -118,13 +120,14 @@ def find(game: GameInfo, name: str, score: str = "score", win_score: float | Non
     win_score = game.win_score if win_score is None else win_score
     wins = () if win_score is not None else tuple(map(game.cause_names.index, game.wins))
     least = math.inf if win_score is None else win_score
+    bounds = (game.score.low, game.score.high) if score == "score" else intervals.UNBOUNDED
     known = [
-        Metric("score", "mean score", "mean", score, unit),
+        Metric("score", "mean score", "mean", score, unit, bounds=bounds),
         Metric("median", "median score", "median", score, unit),
         Metric("win_rate", "win rate", "share", score, "", wins, least),
-        Metric("seconds", "mean play time", "mean", "seconds", "s"),
+        Metric("seconds", "mean play time", "mean", "seconds", "s", bounds=_LENGTH),
         Metric("median_seconds", "median play time", "median", "seconds", "s"),
-        Metric("steps", "mean length", "mean", "steps", "steps"),
+        Metric("steps", "mean length", "mean", "steps", "steps", bounds=_LENGTH),
         *(Metric(field, f"mean {field}", "mean", field) for field in game.metrics),
         *(
             Metric(f"{cause}_rate", f"share of games ending '{cause}'", "share", "score", causes=(code,))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from balance.analysis.summary import CONFIDENCE
+from balance.analysis.intervals import CONFIDENCE
 
 
 def overall_interval(games: Sequence[np.ndarray]) -> tuple[float, float, float]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from balance.analysis.summary import Z
+from balance.analysis.intervals import Z
 
 START, K = 1000.0, 32.0
 _POINTS = 400 / math.log(10)  # to a unit of log odds
@@ -29,8 +29,18 @@ def elo_gain(rating: float, other: float, points: float) -> float:
 def bradley_terry(points: np.ndarray) -> Rated:
     """Fit ratings whose mean is START to the (entrant, opponent) points that each took from each other.
 
-    The 95% intervals, of a rating against that mean, come from the curvature of the likelihood.
+    The 95% intervals, of a rating against that mean, come from the curvature of the likelihood. One who
+    played no game takes no part in the fit, and gets START with the interval of knowing nothing.
     """
+    played = (points + points.T).any(axis=1)
+    rating, half = np.full(len(points), START), np.full(len(points), Z * _POINTS * _PRIOR)
+    if played.any():
+        rating[played], half[played] = _fit(points[np.ix_(played, played)])
+    return Rated(rating, rating - half, rating + half)
+
+
+def _fit(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ratings, and half the width of each one's interval."""
     games, count = points + points.T, len(points)
 
     def cost(skill: np.ndarray) -> tuple[float, np.ndarray]:
@@ -47,5 +57,4 @@ def bradley_terry(points: np.ndarray) -> Rated:
     skill = optimize.minimize(cost, start, jac=True, hess=curvature, method="trust-exact", tol=1e-8).x
     centring = np.eye(count) - 1 / count
     half = Z * _POINTS * np.sqrt(np.diag(centring @ np.linalg.inv(curvature(skill)) @ centring))
-    rating = START + _POINTS * (centring @ skill)
-    return Rated(rating, rating - half, rating + half)
+    return START + _POINTS * (centring @ skill), half

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from balance.analysis import cliffs, summary
+from balance.analysis import cliffs, intervals, summary
 from balance.analysis.sensitivity import Sensitivity
 from balance.caveats import Caveat
 from balance.params import Param, Values
@@ -109,6 +110,7 @@ class ReviewData:
     game: GameInfo
     unit: str
     only_rises: bool
+    bounds: intervals.Bounds  # of the score, as far as the game gives them
     axis: Axis
     presets: Mapping[str, Values]  # by label, in order; one is Normal
     main: str  # the player that most answers are about
@@ -155,6 +157,20 @@ class ReviewData:
     def random(self) -> np.ndarray:
         """The records of random play on Normal."""
         return np.asarray(self.chance_at_presets[self.normal])
+
+    @cached_property
+    def _scale(self) -> intervals.Bounds:
+        """The score's bounds, judging by all games. Those at one value may look like wins by chance."""
+        lines = (*self.lines.values(), self.unlimited, self.chance)
+        return intervals.bounds_of(np.concatenate([line.records["score"] for line in lines]), self.bounds)
+
+    def mean_score(self, records: np.ndarray) -> tuple[float, float, float]:
+        """Return the mean score of (episode,) records, and the ends of its interval."""
+        repeats = any(caveat.kind == "one_episode" for caveat in self.caveats)
+        mean, low, high = map(float, intervals.within(records["score"], self._scale))
+        if repeats and len(np.unique(records["score"])) == 1:
+            return mean, np.nan, np.nan
+        return mean, low, high
 
     def lengths(self, records: np.ndarray) -> np.ndarray:
         """Return the length of each episode: in seconds if the game is timed, else in steps."""

@@ -13,8 +13,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import optimize, stats
 
+from balance.analysis.intervals import Z
 from balance.analysis.metrics import Metric
-from balance.analysis.summary import Z
 from balance.params import Param
 
 _TOLERANCE = 0.1  # of the target

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from balance.analysis import summary, variance
-from balance.analysis.summary import Z
+from balance.analysis.intervals import Z
 
 LITTLE = 0.03  # of the variance that the parameters cause
 _CLEAR = 0.01  # chance of calling any parameter, or any pair, real when none is

@@ -1,50 +1,34 @@
 """Each cell of a result in a few numbers."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import stats
 
 from balance import results
+from balance.analysis import intervals
+from balance.analysis.intervals import CONFIDENCE as CONFIDENCE
+from balance.analysis.intervals import mean_interval as mean_interval
+from balance.analysis.intervals import quiet_about_nan
 from balance.params import Values
 
-CONFIDENCE = 0.95
-Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))  # standard errors to each end of an interval
 
-
-def mean_interval(
-    scores: np.ndarray, confidence: float = CONFIDENCE
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the mean of (..., episode) scores, and the ends of its Student's interval, leaving out NaN.
-
-    Scores that are all alike give no interval: one of zero width would claim a certainty that they lack.
-    """
-    with quiet_about_nan():
-        count, mean = np.isfinite(scores).sum(axis=-1), np.nanmean(scores, axis=-1)
-        error = np.nanstd(scores, axis=-1, ddof=1) / np.sqrt(count)
-        varies = np.nanmax(scores, axis=-1) > np.nanmin(scores, axis=-1)
-        return mean, *stats.t.interval(confidence, count - 1, mean, np.where(varies, error, np.nan))
-
-
-def quiet_about_nan() -> warnings.catch_warnings:
-    """Silence NumPy's warnings about empty and all-NaN slices, within a `with` block."""
-    return warnings.catch_warnings(action="ignore", category=RuntimeWarning)
+def score_bounds(score: xr.DataArray) -> intervals.Bounds:
+    """Return the least and the most that can be scored, as far as a result's `score` records them."""
+    return float(score.attrs.get("low", -np.inf)), float(score.attrs.get("high", np.inf))
 
 
 def summarise(result: xr.Dataset) -> xr.Dataset:
     """Reduce a result over its episodes. Failed ones count only in `failed_share`."""
     score = result["score"].transpose(*results.SERIES, ..., "episode")
-    mean, low, high = mean_interval(score.values)
-    bounds = score.attrs.get("low", -np.inf), score.attrs.get("high", np.inf)
+    mean, low, high = intervals.of_scores(score.values, score_bounds(score))
     dims, scored = score.dims[:-1], ~result["failed"]
     with quiet_about_nan():
         variables: dict[str, Any] = {
             "mean": (dims, mean, score.attrs),
-            "low": (dims, low.clip(*bounds)),
-            "high": (dims, high.clip(*bounds)),
+            "low": (dims, low),
+            "high": (dims, high),
             "median": (dims, np.nanmedian(score.values, axis=-1)),
             "best": (dims, np.nanmax(score.values, axis=-1)),
             "capped_share": result["capped"].sum("episode") / scored.sum("episode").clip(1),

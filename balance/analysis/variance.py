@@ -24,10 +24,15 @@ def normal_scores(scores: np.ndarray) -> np.ndarray:
 def level_share(scores: np.ndarray) -> tuple[float, float, float]:
     """Return the intraclass correlation of (level, attempt) scores, and the ends of its F interval."""
     levels, attempts = scores.shape
-    between, within = attempts * scores.mean(axis=1).var(ddof=1), scores.var(axis=1, ddof=1).mean()
-    if within < 1e-12:
-        return (float(between > 1e-12),) * 3
-    bounds = stats.f.ppf([0.975, 0.025], levels - 1, levels * (attempts - 1))
+    spreads = np.array([(scores.mean(axis=1) - scores.mean()) ** 2, scores.var(axis=1, ddof=1)])
+    between, within = attempts * spreads[0].sum() / (levels - 1), spreads[1].mean()
+    if within < 1e-12:  # slips may yet matter, in a share of levels too small to have been met
+        return (1.0, 0.025 ** (1 / levels), 1.0) if between > 1e-12 else (0.0, 0.0, 1.0)
+    # The F interval is for bell curves. If a few levels hold the variance, as with rare wins, they tell less.
+    freedom = np.array([levels - 1, levels * (attempts - 1)])
+    parts = spreads / spreads.sum(axis=1, keepdims=True).clip(1e-12) - 1 / levels
+    doubt = max((parts**2).sum(), ((parts[0] - parts[1]) ** 2).sum())  # the variance of log(between / within)
+    bounds = stats.f.ppf([0.975, 0.025], *freedom / max(doubt / (2 / freedom).sum(), 1))
     ratios = between / within / np.array([1.0, *bounds])
     share, low, high = ((ratios - 1) / (ratios + attempts - 1)).clip(0, 1).tolist()
     return share, low, high

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import playtests, summary
+from balance.analysis import intervals, playtests, summary
 from balance.analysis.levels import is_swept as is_by_level
 from balance.params import show_all
 from balance.reports import findings, levels, maps, profiles, words
@@ -43,7 +43,8 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
     else:
         drawn = [name for name in names if result.sizes[name] > 1] or names[:1]
         drawn = [name for name in drawn if not (by_level and name == "level")]
-        people = {name: _people(cells, name, records) for name in drawn}
+        bounds = intervals.bounds_of(result["score"].values, summary.score_bounds(result["score"]))
+        people = {name: _people(cells, name, records, bounds) for name in drawn}
         charts = profiles.heat_maps(cells) + [profiles.profile(cells, name, people[name]) for name in drawn]
     charts = [*level_charts, *charts, *map(maps.chart, json.loads(result.attrs.get("maps", "[]")))]
     warnings = results.stored(result, "warnings") + level_warnings
@@ -74,7 +75,9 @@ def _read(path: Path, result: xr.Dataset) -> pd.DataFrame:
     return playtests.read(path, result.attrs["game"], parameters, results.stored(result, "presets"))
 
 
-def _people(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> pd.DataFrame:
+def _people(
+    cells: xr.Dataset, name: str, records: list[pd.DataFrame], bounds: intervals.Bounds
+) -> pd.DataFrame:
     """A point per tester and value, from the rows that were played under this profile's other values."""
     held = results.stored(cells, "parameters") | summary.held_in(summary.profile(cells, name), cells)
     normal = {other: cells[other].attrs.get("normal") for other in results.swept(cells) if other in held}
@@ -86,11 +89,13 @@ def _people(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> pd.Dat
             matching.append(table[np.all(same, axis=0)] if same else table)
     points, score = [], cells["mean"].attrs
     for (tester, value), group in pd.concat(matching).groupby(["tester", name]) if matching else ():
-        mean, low, high = (float(part) for part in summary.mean_interval(group["score"].to_numpy(float)))
+        scores = group["score"].to_numpy(float)
+        scale = bounds if group["score"].between(*bounds).all() else intervals.UNBOUNDED
+        mean, low, high = map(float, intervals.within(scores, scale))
         games = int(group["episodes"].sum())
         if games > len(group):  # rows that are means hide the spread
             mean, low, high = np.average(group["score"], weights=group["episodes"]), np.nan, np.nan
-        low, unfinished = max(low, score.get("low", -np.inf)), 1 - group["finished"].mean()
+        unfinished = 1 - group["finished"].mean()
         text = words.score_text(mean, unfinished, score.get("only_rises", 0)) + f" over {games} games"
         interval = words.interval_text(low, high, unfinished, games if games == len(group) else 0)
         texts = show_all({name: value}), text, interval, words.share_text(unfinished)

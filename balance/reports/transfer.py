@@ -22,12 +22,12 @@ def section(title: str, study: TransferScores, steps: int) -> Section:
     with summary.quiet_about_nan():
         carried = np.nanmean(transfer.forward_transfer(study.curves, study.fresh)[:, 1:], axis=1)
     findings = [
-        f"After the last level, the agent clears {_figure(transfer.overall(study.performance)[:, -1])} of "
-        "its tries, over all levels.",
-        f"Forgetting is {_figure(transfer.forgetting(study.performance).mean(axis=1))}: the success lost on "
-        "a level between the end of its training and the very end. Below zero, later levels helped.",
-        f"Forward transfer after the first level is {_figure(carried)}: the share of a fresh agent's "
-        "failures, while it learns a level, that the earlier levels spare.",
+        f"After the last level, the agent clears {_figure(transfer.overall(study.performance)[:, -1], 0)} "
+        "of its tries, over all levels.",
+        f"Forgetting is {_figure(transfer.forgetting(study.performance).mean(axis=1), -1)}: the success lost "
+        "on a level between the end of its training and the very end. Below zero, later levels helped.",
+        f"Forward transfer after the first level is {_figure(carried, -np.inf)}: the share of a fresh "
+        "agent's failures, while it learns a level, that the earlier levels spare.",
     ]
     measures = zip(means["overall"], means["forgetting"], means["forward_transfer"], strict=True)
     rows = [
@@ -52,8 +52,9 @@ def section(title: str, study: TransferScores, steps: int) -> Section:
     )
 
 
-def _figure(by_seed: np.ndarray) -> str:
-    mean, low, high = (float(part) for part in summary.mean_interval(by_seed))
+def _figure(by_seed: np.ndarray, least: float) -> str:
+    """Write a measure that runs from `least` to 1."""
+    mean, low, high = np.clip(summary.mean_interval(by_seed), least, 1).tolist()
     interval = f" ({low:.2f} to {high:.2f})" if low < high else ""
     return "not measurable" if np.isnan(mean) else f"{mean:.2f}{interval}"
 

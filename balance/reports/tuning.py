@@ -7,7 +7,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from balance.analysis import summary
+from balance.analysis import intervals
 from balance.params import Values, show
 from balance.reports import style
 from balance.schema import GameInfo
@@ -103,11 +103,11 @@ def profiles(game: GameInfo, cells: Sequence[Values], lines: Mapping[str, np.nda
     if not cells or not lines:
         return []
     (name,) = cells[0]
-    unit = game.param(name).unit
+    unit, bounds = game.param(name).unit, (game.score.low, game.score.high)
     rows = [
         (mean, low, high, series, cell[name])
         for series, scores in lines.items()
-        for cell, mean, low, high in zip(cells, *summary.mean_interval(scores), strict=True)
+        for cell, mean, low, high in zip(cells, *intervals.of_scores(scores, bounds), strict=True)
     ]
     table = pd.DataFrame(rows, columns=["mean", "low", "high", "series", "x"])
     table = table.fillna({"low": table["mean"], "high": table["mean"]})

@@ -83,7 +83,8 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
     at = [cells.index(look.values) for look in all_looks]
     scores = {name: episodes.by_cell["score"][at] for name, episodes in zip(jobs, played, strict=True)}
     shown = [pictures[place] for place in at]
-    study = looks.AppearanceScores(game.title, game.score.unit, all_looks, scores, changes[at], shown)
+    bounds = game.score.low, game.score.high
+    study = looks.AppearanceScores(game.title, game.score.unit, all_looks, scores, changes[at], shown, bounds)
     sections = report.sections(spec.title or f"{game.title}: appearance", study, sentences(caveats))
     page.write(sections[0].title, sections, folder / "report.html")
     page.write(sections[0].title, sections[:1], folder / "scores.csv")

@@ -8,8 +8,9 @@ from typing import Any, TypedDict
 import numpy as np
 
 from balance import files
-from balance.analysis import summary
+from balance.analysis import intervals
 from balance.errors import InputError
+from balance.game.protocol import UserCode
 from balance.isolation import child
 from balance.planning.plan import Plan, open_scenario, prepare
 from balance.planning.request import Name, Request
@@ -84,12 +85,14 @@ def check(path: Path, **arguments: Any) -> CheckResult:
 def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Measurement]:
     """More episodes go only to checks that are still open. Each look takes its share of the 5% of errors."""
     looks = sorted({max(most // divisor, min(_FEWEST_EPISODES, most)) for divisor in _LOOKS})
-    confidence = 1 - (1 - summary.CONFIDENCE) / len(looks)
+    confidence = 1 - (1 - intervals.CONFIDENCE) / len(looks)
     limits = {who.source: who.limits for who in plan.players}
     undecided = {
         at: [{**limits[claim.player], **cell} for cell in (claim.cell, claim.other) if cell is not None]
         for at, claim in enumerate(claims)
     }
+    # The record of a user's game may hold no more than a win, which luck can repeat.
+    may_repeat = not isinstance(plan.game, UserCode) or any(one.kind == "one_episode" for one in plan.caveats)
     measured = {}
     for episodes in looks:
         cells = {frozenset(cell.items()): cell for cell in chain(*undecided.values())}
@@ -97,24 +100,40 @@ def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Meas
         by_cell, only_rises = dict(zip(cells, played.by_cell, strict=True)), plan.only_rises([played])
         for at, needed in undecided.items():
             records = [by_cell[frozenset(cell.items())] for cell in needed]
-            measured[at] = judge(claims[at], records, confidence, plan.setup.max_steps, only_rises)
+            measured[at] = judge(
+                claims[at], records, confidence, plan.setup.max_steps, only_rises, may_repeat
+            )
         if not (undecided := {at: undecided[at] for at in undecided if measured[at].status == INCONCLUSIVE}):
             break
     return measured
 
 
 def judge(
-    claim: Assertion, records: list[np.ndarray], confidence: float, max_steps: int, only_rises: bool
+    claim: Assertion,
+    records: list[np.ndarray],
+    confidence: float,
+    max_steps: int,
+    only_rises: bool,
+    may_repeat: bool = False,
 ) -> Measurement:
-    """Decide a claim from the records at its cell and, if it has one, at its other cell on the same seeds."""
+    """Decide a claim from the records at its cell and, if it has one, at its other cell on the same seeds.
+
+    `may_repeat` says that records which are all equal come from a game with no luck, not from chance.
+    """
     metric, values = claim.metric, list(map(claim.metric.values, records))
     estimates = [metric.estimate(row, confidence) for row in values]
     if claim.other is not None:
-        value, low, high = map(float, summary.mean_interval(values[0] - values[1], confidence))
+        value, low, high = map(
+            float, intervals.of_differences(values[0], values[1], metric.bounds, confidence)
+        )
         estimates.append((value, low, high))
     value, low, high = estimates[-1]
-    if not low < high and metric.kind != "median":  # all alike
-        low = high = value
+    repeats = may_repeat and all(len(set(map(bytes, episodes))) == 1 for episodes in records)
+    if metric.kind != "median" and (not low < high or (repeats and metric.kind == "mean")):  # all alike
+        estimates[-1] = value, low, high = value, value, value
+    # Neither harder nor easier. But luck alone often makes two places win every game, or lose every one.
+    is_same = claim.other is not None and not np.nan_to_num(values[0] - values[1]).any()
+    is_same &= repeats or low == high or len(set(values[0][np.isfinite(values[0])])) > 1
 
     # Episodes that were cut short would have gone on, so on that side the interval is open.
     rises = only_rises or metric.field in ("seconds", "steps") or metric.kind == "share"
@@ -130,8 +149,7 @@ def judge(
     if failed_share:
         low, high = -math.inf, math.inf
 
-    is_same = claim.other is not None and low == high == 0  # which is neither harder nor easier
-    if is_same or high < claim.low or low > claim.high:
+    if (is_same and math.isfinite(high - low)) or high < claim.low or low > claim.high:
         status = FAIL
     else:
         status = PASS if claim.low <= low and high <= claim.high else INCONCLUSIVE

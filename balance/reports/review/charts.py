@@ -7,7 +7,6 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from balance.analysis import summary
 from balance.analysis.review import Line, ReviewData
 from balance.reports import style, words
 from balance.reports.review import phrases
@@ -30,10 +29,9 @@ def tooltip(title: str) -> list[alt.Tooltip]:
 
 
 def mean_score(review: ReviewData, records: np.ndarray) -> MeanScore:
-    """Return the mean of (episode,) records, with its interval cut to the scores that were seen."""
-    scores = records["score"]
-    mean, low, high = map(float, summary.mean_interval(scores))
-    low, high = (mean, mean) if np.isnan(low) else (max(low, np.nanmin(scores)), min(high, np.nanmax(scores)))
+    """Return the mean of (episode,) records, with its interval."""
+    mean, low, high = review.mean_score(records)
+    low, high = (mean, mean) if np.isnan(low) else (low, high)
     text = phrases.score(review, records, unit=True) + words.bracketed_interval(low, high)
     return MeanScore(mean, low, high, text)
 

@@ -156,14 +156,14 @@ def _doubling_text(review: ReviewData, rates: Hazards, crossings: dict[str, Esti
 
 
 def _how_often(rates: Hazards, at: int, normal: int) -> str:
-    ratio, seen = rates.ratio(at, normal), rates.counts[at]
-    # Of few failures, the true number may be three more than was seen.
-    rarer = max(seen, 0.5) / (seen + 3) / ratio.value if seen < 3 else 1 / ratio.value
-    if ratio.low <= 1 <= ratio.high or (seen < 3 and rarer <= 1):
-        return "about as often"
+    ratio = rates.ratio(at, normal)
+    if ratio.low <= 1 <= ratio.high:
+        return "about as often" if ratio.low > 0.5 and ratio.high < 2 else "not clearly more or less often"
     if ratio.value > 1:
         return f"{_times(ratio.value)} as often"
-    return f"{'at least ' if seen < 3 else ''}{_times(rarer)} less often"
+    if rates.counts[at] < 3:
+        return f"at least {_times(1 / ratio.high)} less often"
+    return f"{_times(1 / ratio.value)} less often"
 
 
 def _times(ratio: float) -> str:
@@ -172,7 +172,7 @@ def _times(ratio: float) -> str:
 
 def _rate(rates: Hazards, at: int) -> str:
     rate, low, high = rates.rate(at)
-    return f"{phrases.figure(rate)} ({phrases.span(low, high)})" if rates.counts[at] else "none seen"
+    return f"{phrases.figure(rate) if rate else 'none seen'} ({phrases.span(low, high)})"
 
 
 def _hazard_chart(review: ReviewData, hazards: dict[str, Hazards], per: str) -> Any:

@@ -21,6 +21,7 @@ from balance.params import Value, Values, show
 from balance.planning.plan import Plan
 from balance.players import limits
 from balance.players.player import PERFECT, Player
+from balance.schema import Score
 from balance.seeds import sweep_seeds
 from balance.studies import level_maps
 from balance.studies.review import stalls
@@ -97,9 +98,11 @@ class Collector:
         others = self._play([(agent, self._main, presets) for agent in self._peers[1:]])
         peers = zip(self._peers, [at_presets[self._main.name], *others], strict=True)
         stale = plan.game.caveats(design.ranges) if isinstance(plan.game, UserCode) else []
+        score = plan.game.score if plan.score == "score" else Score(plan.score)
         return ReviewData(
             game=plan.game,
-            unit=plan.game.score.unit if plan.score == "score" else plan.score,
+            unit=score.unit,
+            bounds=(score.low, score.high),
             only_rises=plan.only_rises([]),
             axis=axis,
             presets=grid.presets,

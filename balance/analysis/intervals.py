@@ -1,0 +1,123 @@
+"""Confidence intervals of means and rates. Arrays are (..., episode), and NaN is left out."""
+
+import math
+import warnings
+
+import numpy as np
+from scipy import stats
+
+CONFIDENCE = 0.95
+Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))  # standard errors to each end of an interval
+_ENOUGH = 8  # scores, for the true mean to lie between the lowest and the highest
+UNBOUNDED = (-math.inf, math.inf)
+
+Bounds = tuple[float, float]  # the least and the most that can be scored
+Estimates = tuple[np.ndarray, np.ndarray, np.ndarray]  # means, and the low and high ends of their intervals
+
+
+def quiet_about_nan() -> warnings.catch_warnings:
+    """Silence NumPy's warnings about empty and all-NaN slices, within a `with` block."""
+    return warnings.catch_warnings(action="ignore", category=RuntimeWarning)
+
+
+def mean_interval(values: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
+    """Return means with Student's intervals. They know no bounds, so `of_scores` is the one to show.
+
+    Values that are all alike give no interval: one of zero width would claim a certainty that they lack.
+    """
+    with quiet_about_nan():
+        count, mean = np.isfinite(values).sum(axis=-1), np.nanmean(values, axis=-1)
+        error = np.nanstd(values, axis=-1, ddof=1) / np.sqrt(count)
+        varies = np.nanmax(values, axis=-1) > np.nanmin(values, axis=-1)
+        return mean, *stats.t.interval(confidence, count - 1, mean, np.where(varies, error, np.nan))
+
+
+def of_shares(shares: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
+    """Return means of values from 0 to 1. If each is 0 or 1, the intervals are Clopper and Pearson's.
+
+    Each end is Gaffke's bound, which SciPy lacks: a quantile of the randomly weighted mean of the values and
+    one more, at 0 or at 1. A beta distribution of the same mean and variance stands in for that mean's.
+    """
+    count, total = np.isfinite(shares).sum(axis=-1), np.nansum(shares, axis=-1)
+    squares, ends = np.nansum(shares**2, axis=-1), []
+    with quiet_about_nan():
+        for added, quantile in enumerate([(1 - confidence) / 2, (1 + confidence) / 2]):
+            mean = (total + added) / (count + 1)
+            variance = ((squares + added) / (count + 1) - mean**2) / (count + 2)
+            size = mean * (1 - mean) / variance - 1
+            ends.append(
+                np.where(variance > 0, stats.beta.ppf(quantile, mean * size, (1 - mean) * size), mean)
+            )
+        return total / count, ends[0], ends[1]
+
+
+def of_scores(scores: np.ndarray, bounds: Bounds = UNBOUNDED, confidence: float = CONFIDENCE) -> Estimates:
+    """Return mean scores with intervals that stay within what can be scored. Give all cells at once."""
+    seen = scores[np.isfinite(scores)]
+    bounds = bounds_of(scores, bounds)
+    estimates = within(scores, bounds, confidence)
+    if bounds == UNBOUNDED and ((seen >= 0) & (seen <= 1)).all():
+        return _clipped(estimates, (0.0, 1.0))  # such as the share of a level that was cleared
+    return estimates
+
+
+def of_differences(
+    first: np.ndarray, second: np.ndarray, bounds: Bounds = UNBOUNDED, confidence: float = CONFIDENCE
+) -> Estimates:
+    """Return the mean of the first scores less the second, on the same seeds, with its interval."""
+    low, high = bounds_of(np.stack([first, second]), bounds)
+    return within(first - second, (low - high, high - low), confidence)
+
+
+def of_unpaired_differences(first: np.ndarray, second: np.ndarray, bounds: Bounds = UNBOUNDED) -> Estimates:
+    """Return the first mean less the second, with an interval that combines theirs, as Newcombe's does."""
+    bounds = bounds_of(np.concatenate([first, second], axis=-1), bounds)
+    (a, *a_ends), (b, *b_ends) = (of_scores(scores, bounds) for scores in (first, second))
+    down, up = (np.hypot(np.nan_to_num(a - a_ends[at]), np.nan_to_num(b - b_ends[1 - at])) for at in (0, 1))
+    has_width = (down + up > 0) & (np.minimum(*(np.isfinite(x).sum(axis=-1) for x in (first, second))) > 1)
+    return a - b, np.where(has_width, a - b - down, np.nan), np.where(has_width, a - b + up, np.nan)
+
+
+def bounds_of(scores: np.ndarray, known: Bounds) -> Bounds:
+    """Return the known bounds or, if there are none and the scores read as wins, draws and losses, theirs.
+
+    Those are 1, a half and 0, or 1, 0 and -1; or any multiple, if enough episodes show both ends in one cell.
+    """
+    seen = scores[np.isfinite(scores)]
+    if known != UNBOUNDED or not len(seen):
+        return known
+    with quiet_about_nan():
+        widest = np.nanmax(np.nanmax(scores, axis=-1) - np.nanmin(scores, axis=-1))
+    most = float(np.abs(seen).max())
+    for low, high in ((0.0, 1.0), (-1.0, 1.0), (0.0, most), (-most, most)):
+        is_plain = high == 1 or (len(seen) >= _ENOUGH and widest == high - low > 0)
+        if is_plain and np.isin(seen, [low, (low + high) / 2, high]).all():
+            return low, high
+    return known
+
+
+def within(values: np.ndarray, bounds: Bounds, confidence: float = CONFIDENCE) -> Estimates:
+    """Return means with intervals within `bounds`: Student's, but where many ties make that too narrow."""
+    mean, low, high = mean_interval(values, confidence)
+    count, seen = np.isfinite(values).sum(axis=-1), values[np.isfinite(values)]
+    with quiet_about_nan():
+        extremes = np.nanmin(values, axis=-1), np.nanmax(values, axis=-1)
+        at_one_end = np.maximum(*((values == end[..., None]).sum(axis=-1) for end in extremes))
+        distinct = 1 + (np.diff(np.sort(values, axis=-1), axis=-1) > 0).sum(axis=-1)
+        least, most = np.array(bounds if _is_closed(bounds) else extremes)
+        shares = (values - least[..., None]) / (most - least)[..., None]
+        _, *ends = (least + (most - least) * end for end in of_shares(shares, confidence))
+    if not _is_closed(bounds):  # the range that was seen may be too small, so it can only widen an interval
+        ends = [np.minimum(low, ends[0]), np.maximum(high, ends[1])]
+        bounds = (seen.min(), seen.max()) if len(seen) >= _ENOUGH else bounds
+    is_tied = (count > 1) & ((distinct <= 3) | (2 * at_one_end >= count))
+    return _clipped((mean, np.where(is_tied, ends[0], low), np.where(is_tied, ends[1], high)), bounds)
+
+
+def _is_closed(bounds: Bounds) -> bool:
+    return math.isfinite(bounds[1] - bounds[0])
+
+
+def _clipped(estimates: Estimates, bounds: Bounds) -> Estimates:
+    mean, low, high = estimates
+    return mean, np.clip(low, *bounds), np.clip(high, *bounds)
