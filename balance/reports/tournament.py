@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
-from balance.analysis import ratings, summary
+from balance.analysis import ratings
 from balance.analysis.brackets import Bout
+from balance.analysis.intervals import CONFIDENCE
 from balance.reports import grids, style, words
 from balance.reports.page import Pairing, Picture, Section
-from balance.reports.table import Table
+from balance.reports.standings import rating_text, standings_table
 
 
 @dataclass
@@ -21,7 +23,8 @@ class Outcome:
     title: str
     names: list[str]
     order: list[int]  # by place
-    points: np.ndarray  # that each took from each other
+    points: np.ndarray  # that each took from each other, in games that were played out
+    awarded: np.ndarray  # and by forfeit
     rated: ratings.Rated
     elo: list[float]
     bouts: list[tuple[Bout, np.ndarray]]  # with the first's points in each game
@@ -33,7 +36,9 @@ class Outcome:
         """Return a row for each entrant, by place. `rating`, from `low` to `high`, is from this event."""
         games = (self.points + self.points.T).sum(axis=1).round().astype(int)
         columns = {"name": self.names, "points": self.points.sum(axis=1), "games": games, "elo": self.elo}
-        return pd.DataFrame(columns | self.rated._asdict()).iloc[self.order].reset_index(drop=True)
+        won, lost = (self.awarded.sum(axis=axis).astype(int) for axis in (1, 0))
+        forfeits = {"won_by_forfeit": won, "lost_by_forfeit": lost}
+        return pd.DataFrame(columns | self.rated._asdict() | forfeits).iloc[self.order].reset_index(drop=True)
 
 
 def section(outcome: Outcome) -> Section:
@@ -43,18 +48,19 @@ def section(outcome: Outcome) -> Section:
     with np.errstate(invalid="ignore"):
         shares = pd.DataFrame(points / (points + points.T), names, names)
     note = "The share of the points that each row took from each column. A draw is half a win."
-    rows = [
-        [row.name, f"{row.points:g} of {row.games:,}", _rating(row), f"{row.elo:,.0f}"]
-        for row in table.itertuples()
-    ]
+    charts = (
+        [_ratings(table[table.games > 0]), grids.shares(shares, "Match-ups", None, [note])]
+        if points.any()
+        else []
+    )
     return Section(
         title=outcome.title,
         warnings=outcome.warnings,
-        findings=[_finding(names, points, bool(outcome.bouts))],
+        findings=[_finding(table, points, bool(outcome.bouts))],
         bracket=_bracket(outcome),
-        charts=[_ratings(table)] + [grids.shares(shares, "Match-ups", None, [note])] * bool(points.any()),
+        charts=charts,
         pictures=outcome.clips,
-        table=Table(["entrant", "points", "rating here (95% interval)", "ladder Elo"], rows),
+        table=standings_table(table.to_dict("records")),
         notes=[
             "The rating here comes from this event's games alone, in any order. The ladder's Elo carries "
             "over from earlier events, and leans on the latest games.",
@@ -76,20 +82,21 @@ def caption(first: str, second: str, cause: str) -> str:
     return f"{first} (p1) against {second}: the end of a game, {cause}."
 
 
-def _rating(row: Any) -> str:
-    return f"{row.rating:,.0f} ({row.low:,.0f} to {row.high:,.0f})"
-
-
-def _finding(names: list[str], points: np.ndarray, is_knockout: bool) -> str:
-    won, lost = points[0, 1], points[1, 0]
-    if not points.any():
+def _finding(standings: pd.DataFrame, points: np.ndarray, is_knockout: bool) -> str:
+    first, second = standings["name"][:2]
+    totals = standings.points + standings.won_by_forfeit
+    if not totals.any():
         return "Every entrant forfeited, so no game was played."
-    is_tie = not is_knockout and points[0].sum() == points[1].sum()
-    first, second = names[:2]
+    if not points.any():
+        return f"{first} comes first by forfeit. No game was played out, so nobody is rated."
+    is_tie = not is_knockout and totals[0] == totals[1]
     text = f"{first} and {second} tie for first place" if is_tie else f"{first} wins, ahead of {second}"
+    text += ", counting forfeits" if standings.won_by_forfeit[:2].nunique() > 1 else ""
+    won, lost = points[0, 1], points[1, 0]
     if not won + lost:
         return f"{text}."
-    is_clear = abs(won - lost) > summary.Z * np.sqrt(won + lost)
+    # The exact binomial test, in the form that takes the halves from draws.
+    is_clear = stats.beta.cdf(0.5, max(won, lost), min(won, lost) + 1) < (1 - CONFIDENCE) / 2
     verdict = "" if is_clear else ", which luck could explain"
     share = words.share_text(won / (won + lost))
     return f"{text}. Between the two, {first} took {share} of {won + lost:,.0f} games{verdict}."
@@ -105,7 +112,7 @@ def _bracket(outcome: Outcome) -> dict[str, dict[str, list[Pairing]]]:
 
 
 def _ratings(table: pd.DataFrame) -> Any:
-    base = style.chart(table.assign(text=list(map(_rating, table.itertuples()))))
+    base = style.chart(table.assign(text=list(map(rating_text, table.to_dict("records")))))
     base = base.encode(y=style.rows("name"), tooltip=style.tooltip({"name:N": "Entrant", "text:N": "Rating"}))
     layers = style.dots_with_intervals(base, "rating", "rating")
     note = "Lines are 95% intervals. The mean is 1,000, and 400 points ahead is ten wins to one."

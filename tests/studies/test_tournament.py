@@ -1,11 +1,18 @@
 """Tournaments, the ladder, and entrants that fail."""
 
 import json
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import balance
+from balance.agents.agent import baseline
+from balance.evaluation.evaluator import Evaluator
+from balance.studies.tournament import tournament
+from balance.studies.tournament.entrants import Entrant
 
 BOTS = """
 import os, time
@@ -69,10 +76,71 @@ def test_entrants_that_fail_forfeit_and_the_event_goes_on(open_page):
     }
     assert {name[5:] for name in found["forfeits"]} == set(reasons)
     assert all(reason in found["forfeits"][f"bots.{name}"] for name, reason in reasons.items())
+    games = {one["name"]: one["games"] for one in found["standings"]}
+    assert (games["bots.crash"], found["ratings"]["bots.crash"]) == (0, 1000)
     page = open_page(found["report"], width=380)
+    assert page.inner_text("main").count("not rated") >= 4
     assert page.locator(".pairing").count() == 12
     assert "ValueError: </script><b>" in page.inner_text("main")
     assert page.locator(".pictures img").count() >= 1
+
+
+@pytest.fixture
+def play_with_forfeits(monkeypatch):
+    """Plays a round robin in this process. `absent` fails validation, and `flaky` its first game as p1."""
+    play = Evaluator.play
+
+    def failing(self, queries, store):
+        played = play(self, queries, store)
+        for episodes in played:
+            if episodes.query.setup.agent.name == "flaky":
+                error = episodes.query.setup.game.cause_names.index("error")
+                episodes.records["score"][0], episodes.records["cause"][0] = np.nan, error
+                episodes.errors[0] = "no move"
+        return played
+
+    def run(*names):
+        def entrants(scenario, *_):
+            bot = scenario.game.scripted_agent()
+            agents = {"scripted": bot, "random": baseline("random"), "flaky": replace(bot, name="flaky")}
+            return [Entrant(name, agents.get(name), "" if name in agents else "no move") for name in names]
+
+        monkeypatch.setattr(tournament, "load_entrants", entrants)
+        monkeypatch.setattr(Evaluator, "play", failing)
+        ladder = Path(f"{'-'.join(names)}.json")
+        with warnings.catch_warnings(action="ignore", category=balance.BalanceWarning):
+            found = balance.tournament("brawl", names, episodes=4, workers=1, ladder=ladder, out="t.csv")
+        return (
+            found,
+            {row["name"]: row for row in found["standings"]},
+            json.loads(ladder.read_text())["entrants"],
+        )
+
+    return run
+
+
+def test_an_entrant_that_never_plays_changes_no_rating(play_with_forfeits):
+    _, alone, ladder_alone = play_with_forfeits("scripted", "random")
+    _, rows, ladder = play_with_forfeits("absent", "scripted", "random")
+    assert list(rows) == ["scripted", "random", "absent"]
+    for name in alone:
+        assert rows[name] == pytest.approx(alone[name] | {"won_by_forfeit": 4})
+        assert ladder[name] == ladder_alone[name]
+    assert (rows["absent"]["games"], rows["absent"]["lost_by_forfeit"]) == (0, 8)
+    assert (ladder["absent"]["games"], ladder["absent"]["elo"]) == (0, 1000)
+
+
+def test_a_win_by_forfeit_is_called_one(play_with_forfeits):
+    found, _, _ = play_with_forfeits("absent", "random")
+    assert found["finding"].startswith("random comes first by forfeit")
+    assert found["ratings"] == {"random": 1000, "absent": 1000}
+
+
+def test_a_game_lost_by_failing_counts_for_the_match_and_is_not_rated(play_with_forfeits):
+    found, rows, ladder = play_with_forfeits("flaky", "random")
+    assert found["matches"] == [{"entrants": ["flaky", "random"], "points": [3, 1], "by_forfeit": [0, 1]}]
+    assert (rows["flaky"]["points"], rows["flaky"]["games"], ladder["random"]["games"]) == (3, 3, 3)
+    assert "100% of 3 games, which luck could explain" in found["finding"]
 
 
 @pytest.mark.parametrize(

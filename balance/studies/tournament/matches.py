@@ -15,19 +15,41 @@ from balance.studies.tournament.entrants import Entrant
 _TIE_BREAKS = 3
 _MAX_FAILURES = 3  # then an entrant forfeits the rest of the event
 
+_BySide = dict[Pair, np.ndarray]  # a value for each seed, by who is p1 and p2
+
 
 @dataclass
 class Match:
-    """The games that two entrants played against each other."""
+    """The games between two entrants. A forfeited one counts towards the match, and is never rated."""
 
     pair: Pair
-    points: np.ndarray  # of the pair's first, game by game; it is p1 in the even ones
+    points: np.ndarray  # of the pair's first, game by game
+    forfeited: np.ndarray  # whether each game was
     seed: int | None  # of the first game, if that was played out
 
     @property
     def totals(self) -> list[float]:
-        """The points of each of the pair."""
-        return [self.points.sum().item(), (1 - self.points).sum().item()]
+        """The points of each of the pair, forfeits included."""
+        return _totals(self.points)
+
+    @property
+    def played(self) -> np.ndarray:
+        """The points of the pair's first in each game that was played out."""
+        return self.points[~self.forfeited]
+
+    @property
+    def earned(self) -> list[float]:
+        """The points that each of the pair took in games that were played out."""
+        return _totals(self.played)
+
+    @property
+    def awarded(self) -> list[float]:
+        """The points that each of the pair got because the other forfeited."""
+        return _totals(self.points[self.forfeited])
+
+
+def _totals(points: np.ndarray) -> list[float]:
+    return [points.sum().item(), (1 - points).sum().item()]
 
 
 class Referee:
@@ -66,12 +88,14 @@ class Referee:
             tied = [match for match in matches if match.totals[0] == match.totals[1] > 0]
             for match, more in zip(tied, self._play_round([match.pair for match in tied]), strict=True):
                 match.points = np.append(match.points, more.points)
+                match.forfeited = np.append(match.forfeited, more.forfeited)
         return [min(m.pair) if m.totals[0] == m.totals[1] else m.pair[np.argmax(m.totals)] for m in matches]
 
     def _play_round(self, pairs: list[Pair]) -> list[Match]:
         seeds, self._seeds = np.array(self._seeds[: self._games // 2]), self._seeds[self._games // 2 :]
         sides = [side for pair in pairs for side in (pair, pair[::-1])]
         points = {side: np.full(len(seeds), np.nan) for side in sides}
+        forfeited = {side: np.ones(len(seeds), bool) for side in sides}
         # Code plays a game first, then a few, so that one that keeps stalling costs little time.
         has_code = any(entrant.agent and entrant.agent.code for entrant in self._entrants)
         for part in np.split(np.arange(len(seeds)), [1, 4] if has_code else []):
@@ -79,7 +103,8 @@ class Referee:
             queries = [Query(self.setup(*side), [self._cell], seeds[part]) for side in live]
             for side, played in zip(live, self._evaluator.play(queries, store=False), strict=True):
                 points[side][part] = self._points(side, played)
-        return [self._match(pair, points, int(seeds[0])) for pair in pairs]
+                forfeited[side][part] = np.isnan(played.records["score"])
+        return [self._match(pair, points, forfeited, int(seeds[0])) for pair in pairs]
 
     def _points(self, side: Pair, played: Episodes) -> np.ndarray:
         """Return p1's points in each game. Whoever fails in a game loses it."""
@@ -90,10 +115,12 @@ class Referee:
                 self.errors.setdefault(side[was_second], []).append(played.opponent_errors.get(at, error))
         return points
 
-    def _match(self, pair: Pair, points: dict[Pair, np.ndarray], seed: int) -> Match:
+    def _match(self, pair: Pair, points: _BySide, forfeited: _BySide, seed: int) -> Match:
         games = np.column_stack([points[pair], 1 - points[pair[::-1]]]).ravel()
+        unplayed = np.column_stack([forfeited[pair], forfeited[pair[::-1]]]).ravel()
         first_is_out, second_is_out = map(self.is_out, pair)
         if first_is_out != second_is_out:
             games[np.isnan(games)] = second_is_out
         has_forfeit = self.errors.keys() & {*pair} or first_is_out or second_is_out
-        return Match(pair, games[~np.isnan(games)], None if has_forfeit else seed)
+        counts = ~np.isnan(games)
+        return Match(pair, games[counts], unplayed[counts], None if has_forfeit else seed)

@@ -52,7 +52,7 @@ class TournamentResult(TypedDict):
 
     ratings: dict[str, float]
     standings: list[dict[str, Any]]  # the rows of its table
-    matches: list[dict[str, list]]  # each one's two entrants, and their points
+    matches: list[dict[str, list]]  # each one's two entrants, their points, and how many are by forfeit
     finding: str
     forfeits: dict[str, str]
     warnings: list[str]
@@ -99,18 +99,22 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         forfeited = "forfeited_rest" if referee.is_out(at) else "forfeited_some"
         caveats.append(Caveat(forfeited, entrant=names[at], games=len(errors), reason=errors[0]))
     warn(*caveats)
-    matches, points = referee.matches, np.zeros((len(names), len(names)))
+    matches = referee.matches
+    points, awarded = np.zeros((2, len(names), len(names)))
     for match in matches:
-        points[match.pair, match.pair[::-1]] += match.totals
+        points[match.pair, match.pair[::-1]] += match.earned
+        awarded[match.pair, match.pair[::-1]] += match.awarded
     digests = {entrant.name: entrant.agent.digest if entrant.agent else "" for entrant in entrants}
     after = ladder.add(ladder_path, before, digests, _interleaved(matches, names))
-    order = brackets.standings(bouts) if bouts else np.argsort(-points.sum(axis=1), kind="stable").tolist()
+    by_points = np.lexsort([awarded.sum(axis=0), -(points + awarded).sum(axis=1)]).tolist()
+    order = brackets.standings(bouts) if bouts else by_points
     origins = {entrant.name: entrant.agent.origin for entrant in entrants if entrant.agent}
     outcome = report.Outcome(
         title=f"{game.title}: {kind.replace('-', ' ')}",
         names=names,
         order=order,
         points=points,
+        awarded=awarded,
         rated=ratings.bradley_terry(points),
         elo=[after.entrants[name].elo for name in names],
         bouts=[(bout, match.points) for bout, match in zip(bouts, matches, strict=False)],
@@ -127,7 +131,12 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         "ratings": {names[at]: outcome.elo[at] for at in order},
         "standings": outcome.standings().to_dict("records"),
         "matches": [
-            {"entrants": [names[at] for at in match.pair], "points": match.totals} for match in matches
+            {
+                "entrants": [names[at] for at in match.pair],
+                "points": match.totals,
+                "by_forfeit": match.awarded,
+            }
+            for match in matches
         ],
         "finding": section.findings[0],
         "forfeits": forfeits,
@@ -147,8 +156,8 @@ def _entrant_caveats(entrants: list[Entrant], before: ladder.Ladder) -> list[Cav
 
 
 def _interleaved(matches: list[Match], names: list[str]) -> list[tuple[str, str, float]]:
-    """Return every match's first game, then every second, since Elo leans on the latest games."""
-    by_match = [product([names[m.pair[0]]], [names[m.pair[1]]], m.points.tolist()) for m in matches]
+    """Return every match's first played game, then every second, since Elo leans on the latest games."""
+    by_match = [product([names[m.pair[0]]], [names[m.pair[1]]], m.played.tolist()) for m in matches]
     return [game for games in zip_longest(*by_match) for game in games if game]
 
 
