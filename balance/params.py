@@ -171,7 +171,7 @@ def parse_range(param: Param, typed: Any, presets: Mapping[str, Values]) -> tupl
     """The ends of LOW:HIGH or of a pair, and whether only whole numbers lie between them."""
     if param.kind in ("str", "bool"):
         raise InputError(f"{param.name} is not a number, so it has no range. Sweep its values.")
-    parts = typed.split(":") if isinstance(typed, str) else list(np.ravel(typed))
+    parts = typed.split(":") if isinstance(typed, str) else list(np.ravel(np.array(typed, object)))
     if len(parts) != 2:
         raise InputError(f"{param.name}: '{shorten(typed)}' is not a range. Write LOW:HIGH, such as 75:300.")
     as_number = replace(param, kind="number") if param.kind == "any" else param

@@ -52,6 +52,24 @@ def test_every_toml_format_has_the_limits(refused, command):
         assert message in refused(*command.split())
 
 
+@pytest.mark.parametrize(
+    ("command", "text", "message"),
+    [
+        ("train --game flappy --settings", "sb3.n_epochs = 1_000_000_000", "limit of 100,000"),
+        ("train --game flappy --settings", "sb3.n_steps = 1e12", "limit of 10,000,000"),
+        ("train --game flappy --settings", "sb3.policy_kwargs.net_arch.pi = [9, 999_999]", "limit of 16,384"),
+        ("study", "games = ['flappy']\nseeds.ppo = [0]\nmax_steps = 10_000_000_000", "max_steps"),
+        ("sweep", "game = 'flappy'\nparams.gap = '1e-99999999999999999999'", "too long an exponent"),
+        ("sweep", f"game = 'chips'\nparams.level = '{'x' * 5000}.txt'", "Cannot read"),
+        ("tune", "game = 'flappy'\ntargets = 'novice:score=5'\nparams.gap = [[1], 2]", "not a number"),
+    ],
+    ids=range(7),
+)
+def test_an_absurd_value_is_refused_before_any_work(refused, command, text, message):
+    Path("a.toml").write_text(text)
+    assert message in refused(*command.split(), "a.toml")
+
+
 TEXTS = st.lists(st.sampled_from(["." * 40, "[" * 40, " " + "9" * 500, *"\"'\\#\n{ ", '"""', "'''"])).map(
     "".join
 )

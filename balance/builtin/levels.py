@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -113,12 +114,13 @@ class LevelFormat:
     def find(self, value: object) -> Levels:
         """Return the levels that `value` names: a built-in level or group, a text file, or a folder."""
         text = str(value).strip()
-        path = Path(text).expanduser()
-        is_path = path.suffix or (text and path.exists()) or path.parts[1:]
+        # Unlike pathlib's, these take `~draft.txt` and a name that is too long without an error.
+        path = Path(os.path.expanduser(text))  # noqa: PTH111
+        is_path = path.suffix or (text and os.path.lexists(path)) or path.parts[1:]
         if text.casefold() in self.shipped() or not is_path:
             name = pick(NAME, text, self.shipped(), "; or give a .txt file, or a folder of them")
             return Levels(name, self.shipped()[name])
-        if not path.is_dir():
+        if not os.path.isdir(path):  # noqa: PTH112
             return Levels(text, [self.read(path, text)])
         paths = [file for file in path.iterdir() if file.suffix.lower() == ".txt" and file.name[0] != "."]
         if not 1 <= len(paths) <= MAX_LEVELS:

@@ -24,9 +24,9 @@ class StudySpec(files.Spec):
     kind: str = "benchmark"
     title: str = ""
     settings: str = "tuned"
-    steps: int | None = Field(None, ge=1)
+    steps: int | None = Field(None, ge=1, le=10**11)
     episodes: int = Field(100, ge=2, le=MAX_EPISODES)
-    max_steps: int | None = Field(None, ge=1)
+    max_steps: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=MAX_SEED)
 
 

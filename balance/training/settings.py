@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
 from balance import files
 from balance.envs import recipes
@@ -18,6 +18,9 @@ _OF_THE_GAME = ("recipe", "max_steps", "frames", "opponents")
 _OPPONENTS: Any = {"past": 0.8, "scripted": 0.15, "idle": 0.05}
 _Convolution = tuple[PositiveInt, PositiveInt, PositiveInt]  # filters, size and stride
 _NATURE = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # stable-baselines3's own
+_MOST = dict.fromkeys(("n_steps", "batch_size"), 10**7) | {"buffer_size": 10**9}
+_MOST |= dict.fromkeys(("n_epochs", "gradient_steps", "n_critic_updates"), 10**5)
+_MOST |= dict.fromkeys(("net_arch", "pi", "vf", "lstm_hidden_size", "convolutions"), 16_384)
 
 
 class Settings(files.Spec):
@@ -39,6 +42,17 @@ class Settings(files.Spec):
     convolutions: list[_Convolution] = Field(_NATURE, min_length=1, max_length=12)
     features: int = Field(512, gt=0, le=8192)
     sb3: dict[str, Any] = Field(default_factory=dict)  # arguments of the algorithm's class
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> "Settings":
+        """Past these, a training would run out of memory or never end."""
+        sizes = {name.rpartition(".")[2].casefold(): value for name, value in files.dotted(self.sb3).items()}
+        sizes["convolutions"] = [size for layer in self.convolutions for size in layer]
+        for name, most in _MOST.items():
+            values = sizes[name] if isinstance(sizes.get(name), list) else [sizes.get(name)]
+            if any(isinstance(value, int | float) and value > most for value in values):
+                raise InputError(f"{name} is over the limit of {most:,}. Lower it")
+        return self
 
     @field_validator("opponents")
     @classmethod
