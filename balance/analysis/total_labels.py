@@ -55,7 +55,7 @@ def label(cell: str, names: Set[str] = frozenset()) -> Label | None:
     found = words(cell) if len(cell) <= _MAX_LENGTH else []
     named = [word for word in found if word in _STATISTIC_OF]
     rest = [word for word in found if word not in (*named, *_FILLER_WORDS) and not word.isdecimal()]
-    if not named:
+    if not named or found == ["n", "a"]:
         return None
     statistics, is_whole = frozenset(map(_STATISTIC_OF.__getitem__, named)), names >= {*rest}
     return Label(statistics, is_whole, is_whole and bool({*named} - _NAMES))

@@ -77,7 +77,7 @@ def _marks(table: Table) -> dict[int, _Mark]:
     )
 
     def is_filled(row: list[str], at: int) -> bool:
-        return any(map(str.isdigit if at in table.numbers else str.isalnum, row[at]))
+        return any(map(str.isalnum, row[at])) and not (at in table.numbers and label(row[at]))
 
     usual = [at for at in keys if 2 * sum(is_filled(row, at) for row in unlabelled) > len(unlabelled)]
     is_fraction = table.scores % 1 > 0
@@ -93,7 +93,7 @@ def _marks(table: Table) -> dict[int, _Mark]:
             at, found = max(labels, key=lambda pair: (pair[1].is_plain, pair[0] in keys))
             is_aside = at not in (0, *keys) and not is_partial
             statistics = _ANY if "any" in found.statistics else found.statistics
-            is_plain = at in table.numbers or (found.is_plain and not is_aside)
+            is_plain = found.is_whole if at in table.numbers else found.is_plain and not is_aside
             marks[place] = _Mark(row[at].casefold(), statistics, is_plain, is_partial, is_aside)
         elif is_partial:
             marks[place] = _Mark("", _ANY, is_partial=True)
@@ -124,7 +124,7 @@ class _Judge:
     def __init__(self, table: Table, is_game: np.ndarray) -> None:
         self._table, self._games = table, np.flatnonzero(is_game)
         self._blocks = np.split(self._games, np.flatnonzero(np.diff(self._games) > 1) + 1)
-        self._starts = [block[0] for block in self._blocks if len(block)]
+        self._starts = np.array([block[0] for block in self._blocks if len(block)])
         self._alike, self._statistics = cache(self._games_by), cache(self._statistics_of)
 
     def are_totals(self, mark: _Mark, places: list[int]) -> bool:
@@ -136,11 +136,19 @@ class _Judge:
             if not len(games):  # there is no arithmetic to go by
                 return len(places) == 1 or len(places) < len(scores) / 3
             at_an_end = len(places) == 1 and not games[0] < places[0] < games[-1]
-            return at_an_end or 2 * sum(self._holds(at, mark, True) for at in places) > len(places)
+            held = [np.isnan(scores[at]) or self._summed_up(at, mark, True) is not None for at in places]
+            return at_an_end or 2 * sum(held) > len(places)
         if mark.is_aside and not all(map(self._ends_a_run, places)):
             return False
+        may_be_games = bool(mark.text) and not mark.is_partial
         # One subtotal never comes alone.
-        return all(self._holds(at, mark, len(places) > 1 or mark.is_partial) for at in places)
+        found = (self._summed_up(at, mark, len(places) > 1 or not may_be_games) for at in places)
+        pools = list(itertools.takewhile(bool, found))
+        if len(pools) < len(places) or not may_be_games or len(places) == 1:
+            return len(pools) == len(places)
+        # The subtotals with one label share out the games among them, and a last may be of all.
+        parts = [self._games_in(pool) for pool in pools[: -1 if pools[-1] == ((), ()) else None] if pool]
+        return len(parts) > 1 and sum(map(len, parts)) == len(set(itertools.chain(*parts))) == len(games)
 
     def _ends_a_run(self, place: int) -> bool:
         table, after = self._table, np.searchsorted(self._games, place)
@@ -148,34 +156,33 @@ class _Judge:
         keys = (*table.names, *table.numbers)
         return all(any(row[at] != table.rows[place][at] for at in keys) for row in following)
 
-    def _holds(self, place: int, mark: _Mark, of_a_block: bool) -> bool:
+    def _summed_up(self, place: int, mark: _Mark, may_be_subtotal: bool) -> tuple | None:
+        """The pool of games whose statistic the row holds, if there is one."""
         score = self._table.scores[place]
-        if np.isnan(score):
-            return mark.is_plain
         # A sheet shows a mean rounded, and may show it as a whole number.
         decimals = len(np.format_float_positional(score).partition(".")[2])
         is_marked_twice = mark.is_plain or (mark.text and mark.is_partial)
         slack = 0.51 * 10.0**-decimals if decimals or is_marked_twice else 0
-        for pool in self._pools(place, mark, of_a_block):
+        for pool in self._pools(place, mark, may_be_subtotal):
             size, statistics = self._statistics(pool)
             if size > (not mark.is_plain) and _is_among(score, statistics, mark.statistics, slack):
-                return True
-        return False
+                return pool
+        return None
 
-    def _pools(self, place: int, mark: _Mark, of_a_block: bool) -> Iterator[tuple]:
+    def _pools(self, place: int, mark: _Mark, may_be_subtotal: bool) -> Iterator[tuple]:
         """The sets of games that a row may sum up: a block's number, or columns and their cells."""
         table, above = self._table, int(np.searchsorted(self._starts, place))
-        if of_a_block and above:
-            yield (above - 1,)
-        if of_a_block and mark.is_plain and above < len(self._starts):  # a pivot table's come first
-            yield (above,)
         row, keys = table.rows[place], (*table.names, *table.numbers)
-        shared = tuple(at for at in keys if (row[at],) in self._alike((at,)))
-        for columns in dict.fromkeys([(), shared, *((at,) for at in shared)]):
+        shared = tuple(at for at in keys if may_be_subtotal and (row[at],) in self._alike((at,)))
+        for columns in dict.fromkeys([shared, *((at,) for at in shared), ()]):
             cells = tuple(row[at] for at in columns)
             games = self._alike(columns).get(cells)
             if games and (mark.is_plain or not games[0] < place < games[-1]):
                 yield columns, cells
+        if may_be_subtotal and above:
+            yield (above - 1,)
+        if mark.is_plain and above < len(self._starts):  # a pivot table's subtotals come first
+            yield (above,)
         for at in table.names if mark.text else ():  # as in `Ann total`
             for word in mark.text.split():
                 yield from (((at,), (cell,)) for cell in {word, word.title(), word.upper()})
@@ -186,8 +193,11 @@ class _Judge:
             games[tuple(self._table.rows[place][at] for at in columns)].append(place)
         return dict(games)
 
+    def _games_in(self, pool: tuple) -> tuple[int, ...]:
+        return tuple(self._alike(pool[0]).get(pool[1], []) if pool[1:] else self._blocks[pool[0]])
+
     def _statistics_of(self, pool: tuple) -> tuple[int, dict[str, list[float]]]:
-        places = self._alike(pool[0]).get(pool[1], []) if pool[1:] else self._blocks[pool[0]]
+        places = list(self._games_in(pool))
         return len(places), _statistics(self._table.scores[places]) if len(places) else {}
 
 

@@ -84,6 +84,12 @@ def test_a_game_without_a_score_is_no_comment(row):
         read(HEADER + ANN + row)
 
 
+@pytest.mark.parametrize("gap", ["n/a", "about 150", "max 150 px"])
+def test_a_game_with_a_wrong_value_is_no_total(gap):
+    with pytest.raises(balance.InputError, match="line 5: gap"):
+        read(f"{HEADER}{ANN}Ann,{gap},11\n{BOB}")
+
+
 def test_whatever_play_records_is_a_game():
     game, testers = kinds.load("flappy"), ["#1", "# me", "Total", "=me", "Max", "", "Average"]
     Playtest(Path("p.csv"), game, game.normal, "A").append({"score": 4.0})
@@ -147,6 +153,7 @@ def test_a_tester_whose_name_looks_like_a_label_keeps_their_games(name):
 def test_max_may_play_once_or_tie_with_the_best_and_have_a_maximum_beneath():
     assert scores(ALONE + "Max,12") == ([*SIX, 12], {})
     assert scores(ALONE + "Max,3\nMax,16") == ([*SIX, 3, 16], {})
+    assert scores(ALONE + "Min,11\nMin,11") == ([*SIX, 11, 11], {})
     text = ALONE + "Max,3\nMax,20\nTotal,104\nMin,3\nMax,20\n"
     assert scores(text) == ([*SIX, 3, 20], {"total_rows": [10, 11, 12]})
 
