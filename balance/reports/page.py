@@ -126,13 +126,18 @@ def _with_warnings(chart: Any, section: Section) -> Any:
 
 
 def _html(title: str, sections: Sequence[Section]) -> str:
+    return _template().render(title=title, sections=sections, vega=_vega_bundle())
+
+
+@cache
+def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader("balance.reports")
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     # The page sets the headings as HTML, which wraps on a narrow screen where a chart's title cannot.
     pages.filters["spec"] = lambda chart: style.configured(
         chart.properties(title="", width="container" if chart.width == style.WIDTH else chart.width)
     )
-    return pages.get_template("page.html").render(title=title, sections=sections, vega=_vega_bundle())
+    return pages.get_template("page.html")
 
 
 @cache
