@@ -33,7 +33,9 @@ def main() -> NoReturn:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     signal.signal(signal.SIGTERM, _terminate)
     gc.set_threshold(20_000)  # by default, a sixth of the time to import libraries goes on collecting
-    sys.exit(execute(sys.argv[1:]))
+    code = execute(sys.argv[1:])
+    gc.freeze()  # or Python would search all the libraries for garbage on its way out
+    sys.exit(code)
 
 
 def execute(arguments: list[str]) -> int:
