@@ -61,8 +61,9 @@ def test_png_svg_and_csv(cli, gap_result):
         assert (0, 114, 178) in {colour for _, colour in picture.convert("RGB").getcolors(10**6)}
     assert "at least this" in "".join(ElementTree.parse("r.SVG").getroot().itertext())
     table = pd.read_csv("r.csv").set_index(["agent", "gap"])
+    result = xr.load_dataset(gap_result)
     for (agent, gap), row in table.iterrows():
-        cell = xr.load_dataset(gap_result).sel(agent=agent, gap=gap)
+        cell = result.sel(agent=agent, gap=gap)
         assert (row["mean"], row["capped_share"]) == pytest.approx(
             (cell.score.mean().item(), cell.capped.mean().item())
         )
