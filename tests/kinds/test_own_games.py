@@ -1,5 +1,6 @@
 """A user's game: finding its parameters, setting them, and scoring it as a plain loop would."""
 
+import functools
 import importlib.util
 import json
 import runpy
@@ -13,6 +14,7 @@ from conftest import skip_or_fail
 from PIL import Image
 
 import balance
+from balance.cluster.local import local_ray
 
 
 def cartpole(masspole):
@@ -45,11 +47,10 @@ def test_every_spec_in_envs_is_tested(root):
     assert {path.stem for path in (root / "envs").glob("*.toml")} == set(THIRD_PARTY)
 
 
-@pytest.mark.long
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", THIRD_PARTY)
-def test_every_score_is_that_of_a_plain_loop_in_process_and_on_ray(root, name):
-    package, bot, param, values, make = THIRD_PARTY[name]
+@functools.cache
+def plain_loop(root, name):
+    """The seed, score and cap of five episodes at each value, and the game's step limit."""
+    package, bot, _, values, make = THIRD_PARTY[name]
     if not importlib.util.find_spec(package):
         skip_or_fail(f"needs {package}")
     act, expected = runpy.run_path(root / "envs" / f"{bot}.py")["act"], []
@@ -61,28 +62,47 @@ def test_every_score_is_that_of_a_plain_loop_in_process_and_on_ray(root, name):
             total, done = total + float(reward), terminated or truncated
         expected.append((seed, info.get("score", total), not terminated))
     assert len({score for _, score, _ in expected}) > 1
-    options = {
-        "agents": "scripted",
-        "episodes": 5,
-        "seed": 7,
-        "fresh": True,
-        "max_steps": env.spec.max_episode_steps,
-    }
-    for workers in (1, 2) if name in ("cartpole", "minigrid-obstacles") else (1,):
-        result = balance.sweep(root / "envs" / f"{name}.toml", {param: values}, workers=workers, **options)
-        table = result[["score", "capped"]].to_dataframe()
-        assert list(zip(table.seed, table.score, table.capped, strict=True)) == expected
-        assert result.attrs["engine"] == ("ray" if workers == 2 else "in-process")
-        assert json.loads(result.attrs["warnings"]) == []
+    return expected, env.spec.max_episode_steps
+
+
+def assert_scores_as_a_plain_loop(root, name, workers):
+    (expected, max_steps), (param, values) = plain_loop(root, name), THIRD_PARTY[name][2:4]
+    options = {"agents": "scripted", "episodes": 5, "seed": 7, "fresh": True, "max_steps": max_steps}
+    result = balance.sweep(root / "envs" / f"{name}.toml", {param: values}, workers=workers, **options)
+    table = result[["score", "capped"]].to_dataframe()
+    assert list(zip(table.seed, table.score, table.capped, strict=True)) == expected
+    assert result.attrs["engine"] == ("ray" if workers == 2 else "in-process")
+    assert json.loads(result.attrs["warnings"]) == []
 
 
 @pytest.mark.long
-def test_a_game_and_a_bot_with_a_sibling_module_run_on_ray(toy):
-    here, there = (toy("Guess", {"noise": "0:2:1"}, workers=n, fresh=True, episodes=20)[0] for n in (1, 2))
-    xr.testing.assert_equal(here, there)
-    assert there.attrs["engine"] == "ray"
-    assert (there["score"].sel(noise=0) == 10).all()
-    assert there["score"].sel(noise=2).mean() < 8
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", THIRD_PARTY)
+def test_every_score_is_that_of_a_plain_loop(root, name):
+    assert_scores_as_a_plain_loop(root, name, workers=1)
+
+
+@pytest.mark.long
+@pytest.mark.filterwarnings("ignore")
+class TestOnRay:
+    @pytest.fixture(scope="class", autouse=True)
+    @staticmethod
+    def one_ray():
+        """Starting it takes longer than these sweeps."""
+        with local_ray(2):
+            yield
+
+    @pytest.mark.parametrize("name", ["cartpole", "minigrid-obstacles"])
+    def test_every_score_is_that_of_a_plain_loop(self, root, name):
+        assert_scores_as_a_plain_loop(root, name, workers=2)
+
+    def test_a_game_and_a_bot_with_a_sibling_module_run(self, toy):
+        options = {"fresh": True, "episodes": 20}
+        here, there = (toy("Guess", {"noise": "0:2:1"}, workers=n, **options)[0] for n in (1, 2))
+        xr.testing.assert_equal(here, there)
+        assert there.attrs["engine"] == "ray"
+        assert (there["score"].sel(noise=0) == 10).all()
+        assert there["score"].sel(noise=2).mean() < 8
 
 
 def test_booleans_text_and_nested_keys_reach_the_game(toy):
