@@ -1,10 +1,12 @@
 import gc
 import json
+import math
 import os
 import shutil
 import subprocess
 import sys
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,23 +37,34 @@ def pytest_ignore_collect(collection_path, config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if LONG_FIXTURES & set(item.fixturenames) or item.path.name in NEED_TORCH:
             item.add_marker("long")
         if not (item.get_closest_marker("long") or item.get_closest_marker("slow")):
             item.add_marker("quick")
+    if not config.getoption("loadscopereorder", True):
+        items.sort(key=longest_files_first(items))
     gc.freeze()
+
+
+def longest_files_first(items):
+    """A sort key that leaves files of quick tests for last, so that the workers finish together."""
+    tests = Counter(item.path for item in items)
+    quick = Counter(item.path for item in items if item.get_closest_marker("quick"))
+    return lambda item: (quick[item.path] / tests[item.path], item.path)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     """Fails a quick test that starts Ray or trains. An autouse fixture would miss those of wider scope."""
     with pytest.MonkeyPatch.context() as patch:
+        # Or how busy the machine is would decide whether a test starts Ray.
+        patch.setattr("balance.evaluation.evaluator._RAY_START_SECONDS", math.inf)
         if item.get_closest_marker("quick"):
             patch.setattr("balance.cluster.pool.ray_pool", forbidden("start Ray"))
             patch.setattr("balance.training.launch.train_here", forbidden("train"))
-            patch.setattr("balance.cluster.pool.cores", lambda: 1)  # or a busy machine would call on Ray
+            patch.setattr("balance.cluster.pool.cores", lambda: 1)
         return (yield)
 
 

@@ -21,7 +21,10 @@ def is_loopback(text):
 
 
 @pytest.mark.long
-def test_one_and_two_workers_give_identical_datasets():
+def test_a_sweep_that_moves_on_to_ray_gives_the_dataset_of_one_worker(monkeypatch):
+    monkeypatch.setattr("balance.cluster.pool.cores", lambda: 2)
+    monkeypatch.setattr("balance.evaluation.evaluator._RAY_START_SECONDS", 0)
+    monkeypatch.setattr("balance.evaluation.evaluator._TIMED_SECONDS", 0)
     options = {
         "agents": ["ppo", "rppo", "random"],
         "episodes": 30,
@@ -30,9 +33,10 @@ def test_one_and_two_workers_give_identical_datasets():
         "fresh": True,
     }
     one, two = (
-        balance.sweep("flappy", {"gap": "70:120:10"}, workers=n, out=f"{n}.nc", **options) for n in (1, 2)
+        balance.sweep("flappy", {"gap": "70:120:10"}, workers=n, out=f"{n}.nc", **options) for n in (1, None)
     )
     assert (one.attrs["engine"], two.attrs["engine"]) == ("in-process", "ray")
+    assert two.attrs["workers"] == 2
     assert len(set(one["steps"].values.ravel())) > 20
     for name in ("engine", "workers", "wall_seconds", "play_seconds", "created"):
         del one.attrs[name], two.attrs[name]
