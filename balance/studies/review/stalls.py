@@ -2,17 +2,19 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from balance.analysis.review import Stall
 from balance.caveats import Caveat
 from balance.envs.recipes import Recipe
 from balance.evaluation import general
 from balance.evaluation.setup import Setup
 from balance.game.episode import Episode
 from balance.params import Values
+
+if TYPE_CHECKING:
+    from balance.analysis.review import Stall
 
 _EPISODES, _MAX_STEPS = 4, 8000
 _LONG, _SHORTEST = 6, 100  # a stall lasts this many usual waits for a point, and at least this many steps
@@ -38,8 +40,10 @@ def why_uncheckable(setup: Setup) -> Caveat | None:
 
 def worst(
     setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray
-) -> tuple[Stall | None, Caveat | None]:
+) -> tuple["Stall | None", Caveat | None]:
     """Replay a few slow episodes and a usual one. Return the best-paid stall, or why the check failed."""
+    from balance.analysis.review import Stall  # the game's process imports this file, and needs no statistics
+
     if caveat := why_uncheckable(setup):
         return None, caveat
     scored = np.flatnonzero(np.isfinite(records["score"]))
