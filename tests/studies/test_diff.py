@@ -15,6 +15,12 @@ from balance.analysis import changes
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
 
+@pytest.fixture(autouse=True)
+def no_forced_collections(monkeypatch):
+    """statsmodels ends each Holm test with one, which takes far longer than a whole comparison."""
+    monkeypatch.setattr("gc.collect", lambda *_: 0)
+
+
 def sweep(out=None, gaps="110,130,150", **options):
     return balance.sweep("flappy", {"gap": gaps}, **{"players": "novice", "workers": 1, "out": out} | options)
 
