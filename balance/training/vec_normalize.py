@@ -29,7 +29,6 @@ _MAX_BYTES = 500_000_000
 _CLASS = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
 _WORD = r"vec[-_]?norm(?:ali[sz]e)?"
 _SAME = 1e-4  # float32 rounds a normalised observation by less
-_NEAR = 0.5  # standard deviations; statistics drift by less between one part of a training and another
 
 
 @dataclass(frozen=True)
@@ -168,9 +167,15 @@ class _Evidence:
         )
 
     def contradicts(self, statistics: Statistics) -> bool:
-        """Whether the statistics would have shown the agent something quite unlike what it saw."""
-        unscaled = _distance(self._original, self._seen)
-        return self._is_off_policy and unscaled < math.inf and self._gap(statistics) >= min(_NEAR, unscaled)
+        """Whether the two observations look more like two steps of a game than like one, normalised so.
+
+        Statistics drift during a training, so an agent's own need not give exactly what it saw.
+        """
+        step = _distance(self._original, self._seen)
+        if not self._is_off_policy or step == math.inf:
+            return False
+        scaled_step = _distance(statistics.normalise(self._original), statistics.normalise(self._seen))
+        return self._gap(statistics) >= max(scaled_step / 2, min(scaled_step, step))
 
     def allows(self, statistics: Statistics) -> bool:
         """Whether an agent that may be a plain one is likelier to have been trained with these statistics."""

@@ -219,6 +219,14 @@ def test_a_plain_ppo_ignores_stray_statistics_and_one_that_never_learnt_cannot_b
     assert doubts("copied.zip", env) == ["statistics_assumed"]
 
 
+def test_an_off_policy_agent_takes_statistics_that_went_on_changing_after_it_was_saved():
+    env = Walk(FREE)
+    model = learnt(SAC, VecNormalize(vectorised(env)), 32)
+    model.save("best_model")
+    model.learn(96).get_env().save("vec_normalize.pkl")
+    assert doubts("best_model.zip", env) == ["statistics_assumed"]
+
+
 def test_an_off_policy_agent_that_was_saved_again_takes_only_statistics_of_as_many_steps():
     env = Walk()
     model = learnt(TD3, VecNormalize(vectorised(env)))
