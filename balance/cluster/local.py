@@ -14,6 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from balance.errors import RunError, shorten
+from balance.isolation import machine
 
 # Ray keeps the first token that a process gives it. Without one it would write a file in the user's home.
 _TOKEN = secrets.token_hex(32)
@@ -36,7 +37,8 @@ _LONGEST_TEMP_ROOT = 20  # a longer path overflows the limit on socket names
 def local_ray(workers: int) -> Iterator[None]:
     """Ray for the length of the block. If the caller has started their own, that is used and left running."""
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, _ENVIRONMENT))
+        share = {machine.MEMORY_VARIABLE: str(machine.memory_limit(workers) // 10**6)}
+        stack.enter_context(patch.dict(os.environ, _ENVIRONMENT | share))
         import ray
 
         if ray.is_initialized():

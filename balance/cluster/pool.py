@@ -6,21 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import psutil
-
 from balance.cluster.local import local_ray
 from balance.cluster.remote import joined
 from balance.errors import BalanceError, RunError, shorten
+from balance.isolation import machine
 
 _MAX_WORKERS = 256
 _SECONDS_BETWEEN_COUNTS, _COUNTS_WITHOUT_CORES = 5.0, 24
 
 
 def cores() -> int:
-    """How many physical cores this process may use. Two threads of one core share its vector units."""
-    process = psutil.Process()
-    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+    """How many workers to start on this machine."""
+    return machine.cores()
 
 
 def most_local_workers() -> int:

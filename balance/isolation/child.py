@@ -25,11 +25,12 @@ import psutil
 
 from balance import usercode
 from balance.errors import BalanceError, RunError
-from balance.isolation import files_read
+from balance.isolation import caches, family, files_read, machine, pygame_install
 
-_STARTING_SECONDS = 120.0  # importing a game may take long; playing a step may not
+STARTING_SECONDS = 120.0  # importing a game may take long; playing a step may not
 _BEAT_SECONDS = 0.1
-_TIDYING_SECONDS = 3.0
+_WEIGHING_SECONDS, _COUNTING_SECONDS = 0.05, 1.0  # between looks at memory, and for new subprocesses
+_MOST_SUBPROCESSES = 200
 _ENVIRONMENT = {
     "SDL_VIDEODRIVER": "dummy",
     "SDL_AUDIODRIVER": "dummy",
@@ -49,17 +50,32 @@ class Lost(Exception):
         self.hung, self.turn = hung, turn
 
 
+class Leaked(Lost):
+    """The child ran out of memory after other work, which may have taken most of it. Try again."""
+
+
+class Restart(BaseException):
+    """Raised in the child by work that has saved its progress, to be called again in a new process."""
+
+
 class _Child:
     def __init__(self, name: str) -> None:
-        self.name = name
+        pygame_install.require_whole()
+        self.name, self._limit = name, machine.memory_limit()
         search_path = os.pathsep.join(str(entry) or os.curdir for entry in sys.path)
+        mark = f"BALANCE_CHILD_{new_name().upper()}"
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
+            [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve({os.getpid()}, {mark!r})"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": search_path},
+            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": search_path, mark: "1"},
+            start_new_session=True,
         )
+        self._family = family.Family(self._process.pid, mark, psutil.Process(self._process.pid).create_time())
+        self._subprocesses: list[psutil.Process] = []
+        self._weighed_at = self._counted_at = time.monotonic()
+        self._size = self._first_size = self._answers = 0
         self._inbox: queue.Queue[tuple[str, Any]] = queue.Queue(maxsize=16)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -74,15 +90,17 @@ class _Child:
     def stream(self, request: bytes) -> Iterator[tuple[str, Any]]:
         with contextlib.suppress(OSError):  # a dead child is reported by the reader
             _write(self._process.stdin, request)
-        state: dict[str, Any] = {"timeout": _STARTING_SECONDS, "memory": None, "turn": 0}
+        state: dict[str, Any] = {"timeout": STARTING_SECONDS, "memory": None, "turn": 0}
         silence = 0.0
         while True:
             try:
                 kind, content = self._inbox.get(timeout=_BEAT_SECONDS)
             except queue.Empty:
                 kind, content = "silence", None
-            if state["memory"] and kind != "turn" and self._memory() > state["memory"]:
-                raise Lost(False, f"it took over {state['memory'] / 1e6:,.0f} MB of memory", state["turn"])
+            if kind != "turn":
+                self._require_room(state["memory"], state["turn"])
+            if kind == "silence" and self._process.poll() is not None:
+                self._family.kill(self._subprocesses)  # a forked one keeps the pipe open
             if kind == "silence":
                 silence += _BEAT_SECONDS  # counted, not read off a clock, so that a closed laptop is no hang
                 if silence > state["timeout"]:
@@ -97,38 +115,44 @@ class _Child:
             if kind in state:
                 state[kind] = content
             elif kind != "beat":
+                self._answers += 1
                 yield kind, content
 
-    def _memory(self) -> int:
-        with contextlib.suppress(psutil.Error):
-            return int(psutil.Process(self._process.pid).memory_info().rss)
-        return 0
+    def _require_room(self, asked: int | None, turn: int) -> None:
+        if (now := time.monotonic()) - self._counted_at > _COUNTING_SECONDS:
+            self._counted_at, self._subprocesses = now, self._family.descendants()
+        if asked or now - self._weighed_at > _WEIGHING_SECONDS:
+            self._weighed_at, self._size = now, self._family.largest(self._subprocesses)
+        if self._size > (asked or self._limit):
+            kind = Leaked if self._answers > 1 and not asked else Lost  # the first says only that it is ready
+            raise kind(False, too_much_memory(asked or self._limit, is_ours=not asked), turn)
+
+    def has_leaked(self) -> bool:
+        """Whether it has gathered so much since its first request that the next should have a new process."""
+        self._first_size = self._first_size or self._size
+        room = self._limit - self._first_size
+        return self._size - self._first_size > abs(room) / 4 or len(self._subprocesses) > _MOST_SUBPROCESSES
 
     def close(self) -> None:
         """A game that has started processes of its own gets a moment to end them tidily."""
-        engines = _descendants(self._process.pid)
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()  # type: ignore[union-attr]
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_TIDYING_SECONDS if engines else 0)
-        self._process.kill()
-        self._process.wait()
-        _kill(engines)
+        engines = self._family.started_by_user()
+        try:
+            with contextlib.suppress(OSError):
+                self._process.stdin.close()  # type: ignore[union-attr]
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(family.TIDYING_SECONDS if engines else 0)
+        finally:
+            self._family.kill([*engines, *self._subprocesses])
+            self._process.wait()
         with contextlib.suppress(queue.Empty):
             while True:  # so that the reader is not left waiting for room
                 self._inbox.get_nowait()
 
 
-def _descendants(pid: int) -> list[psutil.Process]:
-    with contextlib.suppress(psutil.Error):
-        return psutil.Process(pid).children(recursive=True)
-    return []
-
-
-def _kill(processes: list[psutil.Process]) -> None:
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            process.kill()
+def too_much_memory(limit: int, is_ours: bool = True) -> str:
+    """Why a process was stopped at a limit of that many bytes."""
+    cure = f" (if it needs more, set {machine.MEMORY_VARIABLE})" * is_ours
+    return f"it took over {limit / 1e6:,.0f} MB of memory{cure}"
 
 
 _local = threading.local()
@@ -142,24 +166,25 @@ def new_name() -> str:
 
 def stream(name: str, function: Callable[..., Any], *arguments: Any) -> Generator[Any, None, None]:
     """What `function` yields, emits or returns when run in the child process of that name."""
-    if getattr(_local, "child", None) and _local.child.name != name:
-        close()
-    if not getattr(_local, "child", None):
-        _local.child = _Child(name)
-        _children.add(_local.child)
-    is_idle = False
-    try:
-        for kind, content in _local.child.stream(cloudpickle.dumps((function, arguments))):
-            is_idle = kind != "item"
-            if kind == "error":
-                error, where = content
-                raise error from RuntimeError(f"In the game's process:\n{where}")
-            if kind == "end":
-                return
-            yield content
-    finally:
-        if not is_idle:
+    request, kind = cloudpickle.dumps((function, arguments)), "restart"
+    while kind == "restart":
+        if getattr(_local, "child", None) and (_local.child.name != name or _local.child.has_leaked()):
             close()
+        if not getattr(_local, "child", None):
+            _local.child = _Child(name)
+            _children.add(_local.child)
+        kind = "item"
+        try:
+            for kind, content in _local.child.stream(request):
+                if kind == "error":
+                    error, where = content
+                    raise error from RuntimeError(f"In the game's process:\n{where}")
+                if kind != "item":
+                    break
+                yield content
+        finally:
+            if kind in ("item", "restart"):
+                close()
 
 
 def call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -200,7 +225,7 @@ class _Heartbeat:
 heartbeat = _Heartbeat()
 _outbox: IO[bytes] | None = None
 _sending = threading.Lock()
-_timeout = [_STARTING_SECONDS]
+_timeout = [STARTING_SECONDS]
 
 
 def emit(item: Any) -> None:
@@ -216,7 +241,7 @@ def allow(seconds: float) -> None:
 
 
 def allow_memory(most: int | None) -> None:
-    """Have the parent end this process if it takes more than `most` bytes."""
+    """Have the parent end this process if it takes more than `most` bytes, in place of the usual limit."""
     if _outbox is not None and most:
         _send("memory", most)
 
@@ -238,7 +263,7 @@ def allowing(seconds: float) -> Iterator[None]:
         allow(before)
 
 
-def serve() -> None:
+def serve(parent: int, mark: str) -> None:
     """Run the parent's requests until it goes away. This is the child's main function."""
     global _outbox
     inbox, _outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -247,18 +272,22 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     sys.dont_write_bytecode = True  # bytecode would hide an edit made within the same second
     gc.set_threshold(20_000)  # by default, a sixth of the time to import libraries goes on collecting
+    family.start_janitor(parent, mark)
+    caches.start_noting()
     files_read.start_recording()
     requests: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, requests), daemon=True).start()
     threading.Thread(target=_beat, daemon=True).start()
     while request := requests.get():
-        _timeout[0] = _STARTING_SECONDS
+        _timeout[0] = STARTING_SECONDS
         try:
             function, arguments = pickle.loads(request)
             answer = function(*arguments)
             for item in answer if inspect.isgenerator(answer) else [answer]:
                 emit(item)
             _send("end", None)
+        except Restart:
+            _send("restart", None)
         except usercode.FAILURES as error:
             failure = RunError(f"The game failed with {usercode.explain(error)}.")
             _send("error", (error if isinstance(error, BalanceError) else failure, traceback.format_exc()))
@@ -268,12 +297,7 @@ def _listen(inbox: IO[bytes], requests: "queue.Queue[bytes]") -> None:
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             requests.put(pickle.load(inbox))
-    # The parent is gone, however it went.
-    if engines := _descendants(os.getpid()):
-        requests.put(b"")
-        time.sleep(_TIDYING_SECONDS)
-        _kill(engines)
-    os._exit(0)
+    requests.put(b"")  # so that the game can tidy up. If it is busy, the parent or the janitor ends it
 
 
 def _beat() -> None:
