@@ -1,74 +1,112 @@
-"""Keeping what one episode leaves in a module or a class from reaching the next.
+"""Keeping what one episode leaves in the user's modules from reaching the next.
 
-If anything there has changed, the user's code is imported anew. Putting the old values back would be
-cheaper, but would leave code that loads once half loaded.
+What has changed is put back. Where that cannot be done, or something holds state that cannot be seen and
+may have changed along with it, the user's code is imported anew.
 """
 
 import sys
-from collections import deque
-from collections.abc import Callable
-from enum import Enum, EnumType
-from types import FunctionType, ModuleType
-from typing import Any
-
-import numpy as np
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import ModuleType
 
 from balance import usercode
+from balance.isolation import child, parts
+from balance.isolation.caches import caches
 from balance.isolation.imports import import_anew
+from balance.isolation.state import Ownership, State, held_by
 
-_CONTAINERS = (list, tuple, set, dict, deque)
-_SCALARS = (bool, int, float, str, np.generic)
-_MAX_DEPTH = 4
-
-
-def _outline(value: Any, depth: int = 0) -> Any:
-    """Equal for two moments only if the value held the same things at both."""
-    if isinstance(value, np.ndarray):
-        return value.tobytes()
-    if isinstance(value, _CONTAINERS) and depth < _MAX_DEPTH:
-        return [_outline(item, depth + 1) for item in (value.items() if isinstance(value, dict) else value)]
-    return repr(value) if isinstance(value, _SCALARS) else id(value)
-
-
-def _outlines(members: dict[str, Any]) -> tuple[list[str], list[Any]]:
-    return list(members), list(map(_outline, members.values()))
+_LARGEST_PACKAGE = 300  # modules; a larger one is a framework that the game builds on
 
 
 class ModuleSnapshot:
-    """What the user's modules, classes and functions held when they were imported."""
+    """What the user's modules held when they were imported."""
 
     def __init__(self) -> None:
-        self._modules_seen = 0
-        self._watched: dict[int, tuple[Any, Any, Any]] = {}  # a holder, its outline, and what keeps ids alive
+        self._state: State | None = None
+        self._modules: list[ModuleType] = []
+        self._modules_seen = self._caches_begun = 0
+        self._may_defer = self.was_late = False
 
     def restore(self, game_modules: Callable[[], list[ModuleType]] = list) -> bool:
         """Undo any change since import in the user's and the game's modules. Returns whether it had to."""
-        changed = any(_outlines(_members(holder)) != before for holder, before, _ in self._watched.values())
-        if changed:
-            self._watched.clear()
-            import_anew(game_modules())
-        if changed or len(sys.modules) != self._modules_seen or not self._watched:
-            for module in [*game_modules(), *usercode.users_modules()]:
-                self._watch(module, module.__name__)
-            self._modules_seen = len(sys.modules)
-        return changed
+        if self._state is None:
+            self._take(game_modules())
+            return False
+        changed = self._state.changed(self._may_defer)
+        rebound = {name for part in changed if isinstance(part, parts.Namespace) for name in part.rebound()}
+        stale = [cache for cache in caches if cache.is_stale(rebound if changed else None, self._may_defer)]
+        self.was_late |= any(state.was_late for state in self._states())
+        # An episode may have imported a module, and changed it before it could be seen.
+        has_grown = len(sys.modules) != self._modules_seen
+        is_known = not has_grown or set(_own_modules(game_modules())) == set(self._modules)
+        self._modules_seen = len(sys.modules)
+        can_put_back = is_known and (self._state.is_complete or not changed)
+        if not (can_put_back and all(part.put_back() for part in changed) and all(c.clear() for c in stale)):
+            with child.allowing(child.STARTING_SECONDS):
+                homes = game_modules()
+                caches.clear()
+                import_anew(homes)
+                self._take(game_modules())
+        del caches[self._caches_begun :]  # those made within an episode go with their owners
+        return bool(changed or stale)
 
-    def _watch(self, holder: Any, module: str) -> None:
-        if id(holder) in self._watched:
-            return
-        members = _members(holder)
-        self._watched[id(holder)] = holder, _outlines(members), members
-        for value in members.values():
-            home = value.__module__ if isinstance(value, type | FunctionType) else type(value).__module__
-            is_users = home == module or usercode.is_users(getattr(sys.modules.get(home), "__file__", None))
-            if is_users and hasattr(value, "__dict__") and not isinstance(value, Enum | EnumType):
-                self._watch(value, module)
+    @contextmanager
+    def deferring(self) -> Iterator[None]:
+        """Within the block, `restore` looks only now and then at large tables that have never changed.
+
+        Afterwards, `was_late` says whether a change was found too late, and may have reached other episodes.
+        """
+        for state in self._states():
+            state.was_late = False
+        self._may_defer, self.was_late = True, False
+        try:
+            yield
+        finally:
+            self._may_defer = False
+        for state in self._states():
+            if state.is_large:
+                state.changed()
+            self.was_late |= state.was_late
+
+    @property
+    def is_large(self) -> bool:
+        """Whether `deferring` defers anything."""
+        return any(state.is_large for state in self._states())
+
+    def _states(self) -> list[State]:
+        return list(filter(None, [self._state, *(cache.results for cache in caches)]))
+
+    def watch_from_now(self) -> State:
+        """The modules as they are now, to be compared with later on. `restore` must have been called."""
+        assert self._state is not None
+        state = State(self._state.ownership)
+        state.watch_modules(self._modules)
+        return state
+
+    def _take(self, homes: list[ModuleType]) -> None:
+        self._modules = _own_modules(homes)
+        loaded = frozenset(module for module in list(sys.modules.values()) if type(module) is ModuleType)
+        before = None
+        if self._state:
+            before = {part.pickled for part in self._state.parts if isinstance(part, parts.RandomState)}
+        names = frozenset(module.__name__ for module in self._modules)
+        self._state = state = State(Ownership(names, held_by(loaded - set(self._modules)), before))
+        state.watch_modules(self._modules)
+        state.watch([result for cache in caches for result in cache.results_on_import])
+        index = defaultdict(list)
+        for namespace in (part for part in state.parts if isinstance(part, parts.Namespace)):
+            for name, value in namespace.members.items():
+                index[name].append(value)
+        for cache in caches:
+            cache.begin(state, index)
+        self._modules_seen, self._caches_begun = len(sys.modules), len(caches)
 
 
-def _members(holder: Any) -> dict[str, object]:
-    members = {name: value for name, value in vars(holder).items() if not name.startswith(("__", "_abc_"))}
-    members = {name: value for name, value in members.items() if not isinstance(value, ModuleType)}
-    return members | {"<defaults>": holder.__defaults__} if isinstance(holder, FunctionType) else members
+def _own_modules(homes: list[ModuleType]) -> list[ModuleType]:
+    package = [module for module in usercode.package_modules(homes) if module]
+    package = [module for module in package if str(vars(module).get("__file__")).endswith(".py")]
+    return list({*homes, *usercode.users_modules(), *(package if len(package) < _LARGEST_PACKAGE else ())})
 
 
 SNAPSHOT = ModuleSnapshot()
