@@ -7,8 +7,14 @@ from functools import cache
 
 import numpy as np
 
+from balance.isolation import pygame_install
+
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-import pygame
+pygame_install.require_whole()
+import pygame  # noqa: E402
+
+# Many games' packages install classic pygame over pygame-ce. It has no smooth circles.
+vars(pygame.draw).setdefault("aacircle", pygame.draw.circle)
 
 Colour = tuple[int, int, int]
 Palette = Mapping[str, Colour]  # the parts of a picture that a pixel game can recolour
