@@ -1,7 +1,7 @@
 """What every layer agrees on: how a game describes itself and what an episode leaves behind."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,7 @@ class GameInfo:
     summary: str = ""
     version: int = 1  # raised whenever the same inputs would play out differently
     params: tuple[Param, ...]
+    unlisted: frozenset[str] = frozenset()  # parameters that can be set by name, but are never offered
     presets: Mapping[str, Values]  # easiest first
     score: Score
     score_key: str = ""  # return, steps or info.KEY, where the user can choose; otherwise it is info.score
@@ -96,9 +97,15 @@ class GameInfo:
                 'Give it `step_seconds` in a game spec, or `metadata = {"render_fps": 60}` in its class.'
             )
 
-    def param(self, name: str) -> Param:
-        """The parameter of that name, in any letter case."""
-        by_name = {param.name: param for param in self.params}
+    @property
+    def listed_params(self) -> tuple[Param, ...]:
+        """The parameters to offer, and to choose from when the user names none."""
+        return tuple(param for param in self.params if param.name not in self.unlisted)
+
+    def param(self, name: str, others: Iterable[Param] = ()) -> Param:
+        """The parameter of that name, in any letter case, among the game's and `others`."""
+        named = [param for param in self.params if param.name.casefold() == name.strip().casefold()]
+        by_name = {param.name: param for param in (*self.listed_params, *named, *others)}
         return by_name[pick(f"{self.name} parameter", name, by_name)]
 
     @property

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from balance.errors import pick
 from balance.params import Param, Value, Values, parse_value
 from balance.schema import GameInfo
 
@@ -44,8 +43,7 @@ def is_limited(cell: Values) -> bool:
 
 def param(game: GameInfo, name: str) -> Param:
     """Return the game's parameter, or the limit, of that name."""
-    by_name = {param.name: param for param in (*game.params, *LIMITS)}
-    return by_name[pick(f"{game.name} parameter", name, by_name)]
+    return game.param(name, LIMITS)
 
 
 def checked(game: GameInfo, values: Mapping[str, object]) -> dict[str, Value]:

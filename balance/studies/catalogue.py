@@ -45,7 +45,7 @@ def _describe(game: Game) -> Description:
         "max_steps": game.max_steps,
         "params": [
             {name: getattr(param, name) for name in _OF_A_PARAM} | {"choices": list(param.choices)}
-            for param in game.params
+            for param in game.listed_params
         ],
         "presets": {name: dict(values) for name, values in game.presets.items()},
         "agents": [*shipped, "random", *["scripted"] * game.has_scripted_player],

@@ -61,20 +61,3 @@ def put(holder: Any, key: str, value: Any) -> None:
         object.__setattr__(holder, key, value)
     else:
         setattr(holder, key, value)
-
-
-def defaults_of(creator: Any) -> dict[str, Any]:
-    """The default of each argument, following `**kwargs` up to the classes that name them."""
-    defaults: dict[str, Any] = {}
-    is_class = isinstance(creator, type)
-    classes = creator.__mro__[:-1] if is_class else ()
-    inits = [vars(cls)["__init__"] for cls in classes if "__init__" in vars(cls)] if is_class else [creator]
-    for level, function in enumerate(inits):
-        parameters = list(inspect.signature(function).parameters.values())[is_class:]
-        for parameter in parameters:
-            named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-            if named and (level == 0 or parameter.default is not parameter.empty):
-                defaults.setdefault(parameter.name, parameter.default)
-        if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
-            break
-    return defaults

@@ -1,5 +1,6 @@
 """Making a user's game at given parameter values. Runs only in the game's own process."""
 
+import copy
 import dataclasses
 import sys
 from collections.abc import Mapping
@@ -11,7 +12,8 @@ from gymnasium.envs import registration
 
 from balance import usercode
 from balance.errors import InputError, pick
-from balance.kinds.gym import constants
+from balance.isolation.caches import caches
+from balance.kinds.gym import constants, old_gym, signatures
 from balance.kinds.gym.arguments import like, put
 from balance.kinds.gym.spec import Source
 
@@ -36,12 +38,13 @@ def _look_up(source: Source) -> Any:
     module, _, name = source.gym_id.rpartition(":")
     if module:
         usercode.import_module(module, source.root)
-    latest = [key for key in gymnasium.registry if key.rpartition("-v")[0].casefold() == name.casefold()]
+    known = old_gym.registry() | gymnasium.registry
+    latest = [key for key in known if key.rpartition("-v")[0].casefold() == name.casefold()]
     if latest:
         version = latest[-1][len(name) :]
         raise InputError(f"The game {name} needs its version. Write gym:{source.gym_id}{version}.")
     also = "" if module else ". A game from another package is written gym:PACKAGE:ID"
-    return gymnasium.registry[pick("Gymnasium game", name, gymnasium.registry, also)]
+    return known[pick("Gymnasium game", name, known, also)]
 
 
 def creator(source: Source) -> Any:
@@ -54,27 +57,32 @@ def home_modules(source: Source) -> list[Any]:
     """The modules that define the game, wherever they are installed."""
     made_by = creator(source)
     names = {getattr(part, "__module__", "") for part in getattr(made_by, "__mro__", [made_by])}
-    names -= {"builtins", "typing", "abc", "gymnasium.core", "__main__", "balance.envs.adapter"}
+    names -= {"builtins", "typing", "abc", "gymnasium.core", "gym.core", "__main__", "balance.envs.adapter"}
     return [sys.modules[name] for name in sorted(names) if name in sys.modules]
 
 
 def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
     """A new env. It has no time limit of Gymnasium's, so that our own cap is recorded as the cause."""
     if source.gym_id is None:
-        return creator(source)(**arguments)
+        return signatures.call(creator(source), arguments)
+    if not source.registered and entry(source).id not in gymnasium.registry:  # it is in the old package's
+        return signatures.call(creator(source), copy.deepcopy(entry(source).kwargs) | dict(arguments))
     return gymnasium.make(entry(source), max_episode_steps=-1, disable_env_checker=True, **arguments)
 
 
 def wrap(source: Source, env: Any) -> Any:
-    """The env within the spec's wrappers."""
+    """The env within the spec's wrappers, with Gymnasium's interface."""
     for reference in source.spec.wrappers:
-        env = usercode.find_once(reference, source.root)(env)
-    return env
+        wrapper = usercode.find_once(reference, source.root)
+        env = wrapper(env if old_gym.is_old(wrapper) else old_gym.modernised(env))
+    return old_gym.modernised(env)
 
 
 def _set_at(holder: Any, dotted: str, value: Any) -> None:
     path, _, key = dotted.rpartition(".")
     put(usercode.get_at(holder, path), key, like(usercode.get_at(holder, dotted), value))
+    for cache in caches:
+        cache.clear_if_reading(dotted.split("."))
 
 
 def constant_home(source: Source, target: str) -> tuple[Any, str]:

@@ -19,10 +19,11 @@ from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.identity import code_digest
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import build
-from balance.kinds.gym.arguments import Arguments, defaults_of
+from balance.kinds.gym import build, old_gym
+from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
-from balance.kinds.gym.parameters import GYMNASIUMS_OWN, Binding, declare, is_part, scalars
+from balance.kinds.gym.parameters import GYMNASIUMS_OWN, Binding, declare, is_part, is_private, scalars
+from balance.kinds.gym.signatures import defaults_of
 from balance.kinds.gym.spec import Source
 from balance.schema import CONTROLS, Score
 from balance.seeds import seed_globals
@@ -49,7 +50,12 @@ def load(source: Source) -> GymGame:
 def _discover(source: Source, score: str, process: str) -> GymGame:
     child.allow(max(source.spec.timeout, LOADING_SECONDS))
     seed_globals(0)
-    spec, entry, creator = source.spec, build.entry(source), build.creator(source)
+    try:
+        spec, entry, creator = source.spec, build.entry(source), build.creator(source)
+    except InputError as error:
+        if old_gym.is_missing(error):
+            raise InputError(f"{source.name} cannot be imported. {old_gym.CURE}") from error
+        raise
     SNAPSHOT.restore(lambda: build.home_modules(source))
     defaults = copy.deepcopy(defaults_of(creator) | entry.kwargs)
     arguments = _spec_arguments(source, defaults)
@@ -84,7 +90,8 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         holders = [key for key in (name, f"_{name}") if key in attributes and attributes[key] == value]
         discovered[name] = Binding("argument", name, next(iter(holders), "")), value
     params, bindings = declare(source, discovered, attributes)
-    frame_rate = getattr(game, "metadata", {}).get("render_fps")
+    metadata = getattr(game, "metadata", {})
+    frame_rate = metadata.get("render_fps") or metadata.get("video.frames_per_second")  # the old gym's name
     known_seconds = getattr(game, "step_seconds", None) or (frame_rate and 1 / frame_rate)
     controls = _controls(spec.controls, game, spaces)
     build.close(env)
@@ -98,6 +105,7 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         title=spec.title or source.name,
         summary=about,
         params=tuple(params.values()),
+        unlisted=frozenset(filter(is_private, params.keys() - spec.params.keys())),
         presets={},
         score=Score(spec.score_unit, only_rises=None),
         score_key=score,

@@ -68,6 +68,11 @@ def is_part(value: Any) -> bool:
     return not isinstance(value, type) and (is_settings or is_users)
 
 
+def is_private(dotted: str) -> bool:
+    """Whether a name is of something that the game keeps to itself, by Python's custom."""
+    return any(part.startswith("_") for part in dotted.split("."))
+
+
 def declare(
     source: Source, discovered: Discovered, attributes: Mapping[str, Any]
 ) -> tuple[dict[str, Param], dict[str, Binding]]:
