@@ -1,5 +1,6 @@
 """What chooses the actions in an episode: the protocol, and the policies that work in any game."""
 
+import copy
 import itertools
 import math
 from typing import Any, NamedTuple, Protocol
@@ -34,6 +35,23 @@ class Policy(Protocol):
         """The action to take."""
 
 
+def copied(value: Any) -> Any:
+    """An observation or action that can be kept or written on, whatever its giver goes on to do with it."""
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.copy("K")
+    if isinstance(value, dict):
+        same_kind = copy.copy(value)
+        for key, part in value.items():
+            same_kind[key] = copied(part)
+        return same_kind
+    if type(value) in (list, tuple):
+        return type(value)(map(copied, value))
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(map(copied, value))
+    is_collection = hasattr(value, "__len__") and hasattr(value, "__setitem__")
+    return copy.deepcopy(value) if is_collection or isinstance(value, set) else value
+
+
 class RandomPolicy(Policy):
     """Draws each action from the action space."""
 
@@ -61,7 +79,7 @@ class FunctionPolicy(Policy):
         self._bot = bot() if isinstance(bot, type) else bot
 
     def act(self, observation: Any) -> Any:
-        return self._bot(observation)
+        return self._bot(copied(observation))
 
 
 class NetworkPolicy(Policy):

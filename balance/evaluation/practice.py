@@ -59,15 +59,15 @@ def _practise(game: Game, values: Values) -> LinearDynamics:
         # A game that fails will do so again in the episodes that count, where it is reported.
         with suppress(*usercode.FAILURES), game.make(values) as env:
             env.action_space.seed(seed + 1)
-            seen.append(dynamics.numbers_of(leaves, env.reset(seed=seed)[0]))
+            episode = game.begin(env, seed, _EPISODE_STEPS)
+            seen.append(dynamics.numbers_of(leaves, episode.observation))
             action = env.action_space.sample()
             for draw in np.random.default_rng([seed, 1]).random(_EPISODE_STEPS):
-                child.heartbeat.count += 1
                 action = env.action_space.sample() if draw < _NEW_ACTION else action
-                observation, _, terminated, truncated, _ = env.step(action)
-                seen.append(dynamics.numbers_of(leaves, observation))
+                episode.step(action)
+                seen.append(dynamics.numbers_of(leaves, episode.observation))
                 codes.append(dynamics.code_of(game.spaces.action, action))
-                if terminated or truncated:
+                if not episode.is_running:
                     break
         runs.append((np.array(seen), np.array(codes)))
         if sum(len(actions) for _, actions in runs) >= STEPS:

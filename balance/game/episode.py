@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from balance import usercode
-from balance.agents.policy import Policy
+from balance.agents.policy import Policy, copied
 from balance.envs import recipes
+from balance.game import answers
 from balance.isolation.child import heartbeat
 from balance.params import Values
 from balance.schema import GameInfo
 
 
 class NotFinite(ArithmeticError):
-    """A score, reward or observation is NaN or infinite."""
+    """A score, reward or observation is NaN or infinite, or an episode was stopped with no score yet."""
 
 
 class Episode:
@@ -39,15 +40,19 @@ class Episode:
 
     def step(self, action: Any) -> None:
         """Play one action, and keep the score."""
-        answer = self.env.step(action)
+        answer = self.env.step(action if type(action) is int else copied(action))
         if len(answer) != 5:
             raise TypeError(
                 "step() must return (observation, reward, terminated, truncated, info), as Gymnasium's does"
             )
-        self.observation, reward, self.terminated, truncated, self.info = answer
+        self.observation, reward, terminated, truncated, self.info = answer
+        self.terminated = terminated if type(terminated) is bool else answers.flag(terminated, "terminated")
+        truncated = truncated if type(truncated) is bool else answers.flag(truncated, "truncated")
+        if self.terminated or truncated:
+            self.info = answers.final(self.info)
         heartbeat.count += 1
         self.steps += 1
-        self.reward += float(reward)
+        self.reward += reward if type(reward) is float else answers.number(reward, "the reward")
         before = self.score
         if self._info_key:
             self.score = self._score_in_info(before)
@@ -68,15 +73,16 @@ class Episode:
 
     def _score_in_info(self, last: float | None) -> float | None:
         """A game may give its score only when it changes, or only at the end."""
-        key = self._info_key
-        try:
-            score = self.info[key] if key in self.info else usercode.get_at(self.info, key)
-        except (KeyError, AttributeError):
+        info, key = self.info, self._info_key
+        score = info[key] if type(info) is dict and key in info else answers.look_up(info, key)
+        if score is None:
             return last
-        try:
-            return last if score is None else float(score)
-        except (TypeError, ValueError):
-            raise TypeError(f"{self._key} is a {type(score).__name__}, not a number") from None
+        return float(score) if type(score) in (int, float) else answers.number(score, self._key)
+
+    @property
+    def is_at_cap(self) -> bool:
+        """Whether it has had all the steps that it may."""
+        return self.steps >= self._max_steps
 
     @property
     def step_seconds(self) -> float:
@@ -91,7 +97,9 @@ class Episode:
     def record(self) -> tuple[Any, ...]:
         """The finished episode as a row of the game's `episode_dtype`."""
         if self.score is None:
-            keys = ", ".join(map(str, self.info)) or "nothing"
+            if self.is_at_cap and not self.terminated:
+                raise NotFinite(f"the game had not given {self._key} when it was stopped: raise --max-steps")
+            keys = ", ".join(answers.keys(self.info)) or "nothing"
             raise KeyError(f"the game never gave {self._key}; its info holds {keys}")
         cause, seconds, metrics = self.ending()
         return (self.score, self.steps, seconds, self.game.cause_names.index(cause), *metrics)

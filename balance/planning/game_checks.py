@@ -11,6 +11,7 @@ import numpy as np
 from balance.agents.agent import Agent, baseline
 from balance.caveats import Caveat
 from balance.errors import InputError
+from balance.evaluation import self_reset
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game, UserCode
 from balance.params import Value, Values, show
@@ -88,15 +89,19 @@ class GameChecks:
         assert isinstance(game, UserCode)
         setups = [replace(self._random, agent=agent, max_steps=steps) for agent in agents[:3]]
         seeding = self._seeding(setups[0])
-        caveats = [*self._clocks]
+        whole = [replace(setup, max_steps=self._max_steps) for setup in (self._random, *setups[:1])]
+        caveats = [*self_reset.caveats(whole, self._fixed), *self._clocks]
         if not (seeding and seeding.kind == "unrepeatable"):
             caveats += NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
         caveats += [*self._values_not_kept(), *game.caveats([*self._axes, *self._fixed])]
         caveats += [seeding] if seeding else []
-        keys = [
-            key for probe in self._base for key in probe.info_keys if key.casefold() in ("score", "points")
-        ]
-        return caveats + ([Caveat("other_score", key=min(keys))] if keys and not game.score_is_chosen else [])
+        keys = [key for probe in self._base for key in probe.info_keys]
+        keys = [key for key in keys if key.rpartition(".")[2].casefold() in ("score", "points")]
+        return caveats + (
+            [Caveat("other_score", key=min(sorted(keys), key=len))]
+            if keys and not game.score_is_chosen
+            else []
+        )
 
     def _seeding(self, skilled: Setup) -> Caveat | None:
         seed = next((seed for seed, probe in enumerate(self._base) if not probe.error), 0)

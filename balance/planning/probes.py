@@ -12,6 +12,7 @@ from balance.errors import InputError
 from balance.evaluation import general
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
+from balance.game import answers
 from balance.game.protocol import UserCode
 from balance.isolation import child, real_clock
 from balance.params import Value, Values
@@ -57,6 +58,8 @@ def play(setup: Setup, probes: Sequence[Probe]) -> list[Probed]:
         try:
             for probed in general.stream(setup, _play_all, probes[len(shown) :]):
                 shown.append(probed)
+        except child.Leaked:
+            continue
         except child.Lost as lost:
             shown.append(Probed(error=str(lost)))
     return shown
@@ -89,5 +92,5 @@ def _play(simulator: Simulator, probe: Probe, probed: Probed) -> None:
         for _ in episode.play():
             outcome = repr((episode.reward, episode.score, bool(episode.terminated))).encode()
             trace = zlib.crc32(game.spaces.as_bytes(episode.observation) + outcome, trace)
-            probed.info_keys |= set(map(str, episode.info))
+            probed.info_keys |= set(answers.keys(episode.info))
         probed.trace, probed.steps, probed.has_score = trace, episode.steps, episode.score is not None

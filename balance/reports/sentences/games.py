@@ -16,6 +16,10 @@ SENTENCES = {
     "first with: {error}.",
     "other_score": "The score here is the sum of rewards, but the game also reports info.{key}. If that is "
     "its real score, add --score info.{key}.",
+    "resets_itself": "Scores mean little: {key} fell to {start:g} on the last step of every trial episode "
+    "that had scored (in one, from {before:g}). {game} seems to reset itself as it ends, and to report the "
+    "new game's score. Take that reset out, keep the last info under info['final_info'], or use --score "
+    "return.",
     "unsolvable": "An exact search finds that a player alone cannot solve: {levels:names}.",
     "no_forecast": "The observations of {game} are pictures, categories or too many numbers to forecast, so "
     "a limited player acts on what it saw a reaction time ago, where a person would anticipate, and "
