@@ -4,7 +4,7 @@ Replaying the same actions notices a change in behaviour that no version number 
 change of wording pass.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -13,12 +13,13 @@ import numpy as np
 
 from balance import usercode
 from balance.agents.agent import Agent, baseline
-from balance.agents.policy import Seat
+from balance.agents.policy import Seat, copied
 from balance.evaluation import general
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator, policy_of
 from balance.game.episode import Episode
 from balance.game.protocol import Game
+from balance.isolation import child
 from balance.params import Values
 from balance.spaces import Spaces
 
@@ -31,22 +32,29 @@ _NO_TRACE = "unrepeatable"
 
 def record(game: Game, agent: Agent, values: Values) -> dict[str, np.ndarray]:
     """Each episode's actions and summary. Only a mark if the game does not repeat itself, or mostly fails."""
-    simulator, random = Simulator(Setup(game, agent, _MAX_STEPS)), policy_of(game, baseline("random"))
+    trace: dict[str, np.ndarray] = {}
+    with suppress(child.Lost):  # not in this process, where copies of the game may be in training
+        for episode in general.stream(Setup(game, agent, _MAX_STEPS), _recorded, values):
+            trace |= episode
+    is_sound = len(trace) == 2 * _EPISODES and still_holds(game, values, trace)
+    return trace if is_sound else {_NO_TRACE: np.zeros(1)}
+
+
+def _recorded(simulator: Simulator, values: Values) -> Iterator[dict[str, np.ndarray]]:
+    random, count = policy_of(simulator.setup.game, baseline("random")), 0
 
     def choose(episode: Episode) -> Any:
         return (episode.policy if episode.steps < _SKILLED_STEPS else random).act(episode.observation)
 
-    trace: dict[str, np.ndarray] = {}
     for seed in range(_MOST_SEEDS):
         # A game that fails now and then is no reason to lose the agent, so the next seed is tried.
         with suppress(*usercode.FAILURES), simulator.episode(values, seed) as episode:
             random.begin(Seat(episode.env, seed))
             summary, actions = _play(episode, choose)
-            trace |= {f"{seed}.summary": summary, f"{seed}.actions": np.array(actions)}
-        if len(trace) == 2 * _EPISODES:
-            break
-    is_sound = len(trace) == 2 * _EPISODES and still_holds(game, values, trace)
-    return trace if is_sound else {_NO_TRACE: np.zeros(1)}
+            count += 1
+            yield {f"{seed}.summary": summary, f"{seed}.actions": np.array(actions)}
+        if count == _EPISODES:
+            return
 
 
 def still_holds(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> bool | None:
@@ -77,7 +85,7 @@ def _play(
     sums: Any = 0.0
     actions: list[Any] = []
     while episode.is_running and len(actions) < steps:
-        actions.append(choose(episode))
+        actions.append(copied(choose(episode)))
         episode.step(actions[-1])
         seen = np.concatenate([np.ravel(leaf.of(episode.observation)) for leaf in leaves], dtype=float)
         seen = np.add.reduceat(seen, np.arange(0, len(seen), -(-len(seen) // _MAX_SUMS)))

@@ -1,9 +1,9 @@
 """Any game as stable-baselines3 wants it, stepped through its Gymnasium env."""
 
 import math
-import zlib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -12,57 +12,38 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from balance import usercode
-from balance.agents.agent import baseline
 from balance.agents.decoder import stretched
 from balance.agents.encoder import Encoder
 from balance.agents.policy import Seat
 from balance.errors import BalanceError, RunError
 from balance.evaluation import general
-from balance.evaluation.setup import Setup
-from balance.evaluation.simulator import Simulator, forecasters
-from balance.game.protocol import Game
-from balance.params import Values
+from balance.evaluation.simulator import forecasters
+from balance.isolation.memory_guard import GUARD
+from balance.isolation.snapshot import SNAPSHOT
 from balance.players.limited_policy import Forecaster
-from balance.seeds import TRAINING, seed_globals
+from balance.seeds import TRAINING
 from balance.spaces import Leaf
+from balance.training.copies import Copies
 from balance.training.encoding import VECTOR, image_keys
 from balance.training.job import Job
 from balance.training.log import Tally
 
 _ALLOWED_FAILURES = 20  # and one more for every ten episodes that end well
+_OBSERVATIONS_IN_USE = 32_000  # about as much memory as an update takes, beside any replay buffer
 
 
 def vectorised(stack: ExitStack, job: Job, encoders: Sequence[Encoder], tally: Tally) -> VecEnv:
     """Copies of the game to train on, open until `stack` closes; one if they would disturb each other."""
-    count = 1 if _copies_interfere(job.game, job.changes) else job.settings.envs
     allowance, forecaster_for = [float(_ALLOWED_FAILURES)], forecasters(job.game, job.cell)
-
-    def make() -> gymnasium.Env[Any, Any]:
-        env = stack.enter_context(job.game.make(job.changes))
-        return _TrainingEnv(job, env, encoders, tally, allowance, forecaster_for)
-
-    return DummyVecEnv([make] * count)
-
-
-def _copies_interfere(game: Game, changes: Values) -> bool:
-    """Whether the game keeps its state in its module, so that two copies would be one."""
-
-    def trace(with_company: bool) -> int:
-        simulator, checksum = Simulator(Setup(game, baseline("random"), 50)), 0
-        with simulator.episode(changes, 0) as episode, game.make(changes) as other:
-            while episode.is_running:
-                if with_company:
-                    other.reset(seed=1)
-                    other.step(other.action_space.sample())
-                seed_globals(episode.steps)
-                next(episode.play())
-                checksum = zlib.crc32(game.spaces.as_bytes(episode.observation), checksum)
-        return checksum
-
-    try:
-        return trace(False) != trace(True) and game.restore(0)
-    except usercode.FAILURES:  # the copies were not shown to be safe
-        return True
+    if job.game.process:
+        held = 2 * min(job.settings.sb3.get("buffer_size", 0), job.settings.steps) + _OBSERVATIONS_IN_USE
+        size = sum(math.prod(encoder.shape) * (1 if encoder.image else 4) for encoder in encoders)
+        stack.enter_context(GUARD.watching(reserved=held * size))
+    copies = Copies(job.game, job.changes, job.settings.envs)
+    stack.callback(copies.close)
+    stack.enter_context(SNAPSHOT.deferring())
+    make = partial(_TrainingEnv, job, copies, encoders, tally, allowance, forecaster_for)
+    return DummyVecEnv([partial(make, number) for number in range(copies.count)])
 
 
 class _TrainingEnv(gymnasium.Env[Any, Any]):
@@ -71,13 +52,14 @@ class _TrainingEnv(gymnasium.Env[Any, Any]):
     def __init__(
         self,
         job: Job,
-        env: Any,
+        copies: Copies,
         encoders: Sequence[Encoder],
         tally: Tally,
         allowance: list[float],  # of failures, shared among the copies
         forecaster_for: Callable[[Seat], Forecaster] | None,
+        number: int,  # of its copy
     ) -> None:
-        self._job, self._env, self._encoders = job, env, encoders
+        self._job, self._copies, self._number, self._encoders = job, copies, number, encoders
         self._tally, self._allowance, self._forecaster_for = tally, allowance, forecaster_for
         images = [spaces.Box(0, 255, encoder.shape, np.uint8) for encoder in encoders if encoder.image]
         size = sum(encoder.size for encoder in encoders if not encoder.image)
@@ -92,9 +74,12 @@ class _TrainingEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         job = self._job
         while True:
-            seat = Seat(self._env, int(self.np_random.integers(TRAINING.start, TRAINING.stop)))
+            episode_seed = int(self.np_random.integers(TRAINING.start, TRAINING.stop))
             try:
-                self._episode = job.game.begin(self._env, seat.seed, job.settings.max_steps)
+                env = self._copies.ready(self._number, episode_seed, self._forget_episode)
+                seat = Seat(env, episode_seed)
+                with GUARD:
+                    self._episode = job.game.begin(seat.env, seat.seed, job.settings.max_steps)
                 self._terms = self._episode.reward_terms(job.recipe, job.changes)
                 self._forecaster = self._forecaster_for(seat) if self._forecaster_for else None
                 self._readers = [encoder.reader() for encoder in self._encoders]
@@ -103,14 +88,16 @@ class _TrainingEnv(gymnasium.Env[Any, Any]):
                 self._count_failure(error)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not hasattr(self, "_episode"):  # another copy ran out of memory, and all were closed
+            return self._cut_short()
         episode, recipe = self._episode, self._job.recipe
         try:
-            self._play(self._as_the_game_takes(action))
+            with GUARD:
+                self._play(self._as_the_game_takes(action))
             seen = self._see()
         except usercode.FAILURES as error:
             self._count_failure(error)
-            self._tally.add_step(np.zeros(1), np.zeros((1, len(recipe.weights))))
-            return self._seen, 0.0, False, True, {}
+            return self._cut_short()
         terms = self._terms()
         reward = recipe.clipped(sum(terms))
         self._tally.add_step(np.array([reward]), np.array([terms]))
@@ -118,6 +105,15 @@ class _TrainingEnv(gymnasium.Env[Any, Any]):
             self._tally.add_episode(episode.score or 0.0, episode.steps)
             self._allowance[0] += 0.1
         return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
+
+    def _forget_episode(self) -> None:
+        """So that the memory of a copy that is closed can be freed."""
+        for name in ("_episode", "_terms"):
+            vars(self).pop(name, None)
+
+    def _cut_short(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._tally.add_step(np.zeros(1), np.zeros((1, len(self._job.recipe.weights))))
+        return self._seen, 0.0, False, True, {}
 
     def _play(self, action: Any) -> None:
         """Under limits the game follows one reaction time behind, so its first steps wait."""
@@ -142,12 +138,12 @@ class _TrainingEnv(gymnasium.Env[Any, Any]):
         vectors = [part for part in read if part.ndim == 1]
         # Infinity would poison the running statistics.
         flat = vectors and [np.concatenate(vectors, dtype=np.float32, casting="unsafe").clip(-1e9, 1e9)]
-        parts = [*flat, *read[len(vectors) :]]
+        parts = [*flat, *map(np.array, read[len(vectors) :])]  # copies, since a reset may draw over the last
         self._seen = dict(zip(self._parts, parts, strict=True)) if len(parts) > 1 else parts[0]
         return self._seen
 
     def _as_the_game_takes(self, action: Any) -> Any:
-        leaf, space = self._action, self._env.action_space
+        leaf, space = self._action, self._episode.env.action_space
         if leaf.kind == "discrete" and not leaf.shape:
             return int(action) + leaf.starts[0]
         if leaf.kind == "discrete":

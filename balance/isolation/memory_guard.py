@@ -1,0 +1,78 @@
+"""Stopping a game short of the memory limit without ending its process, which holds an agent in training."""
+
+import _thread
+import gc
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psutil
+
+from balance.isolation import child, machine
+
+_POLL_SECONDS = 0.02
+_HIGH, _OVER, _FURTHER = 0.4, 0.7, 0.1  # shares of the limit; the parent ends the process at the whole of it
+
+
+class MemoryGuard:
+    """Within `watching`, raises MemoryError in any `with` block of this while memory is nearly used up."""
+
+    def __init__(self) -> None:
+        self.is_over = self._is_inside = False
+        self._limit = self._start = self._most = 0
+
+    @contextmanager
+    def watching(self, reserved: int) -> Iterator[None]:
+        """Count what this process takes from now on, but for `reserved` bytes. For a child's main thread."""
+        self._limit, self._start = machine.memory_limit(), _size() + reserved
+        self.is_over, self._most = False, self._start + int(_OVER * self._limit)
+        child.allow_memory(self._start + self._limit)
+        before, done = signal.signal(signal.SIGINT, self._interrupt), threading.Event()
+        (watcher := threading.Thread(target=self._watch, args=(done,), daemon=True)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+            signal.signal(signal.SIGINT, before)
+            self._limit, self.is_over = 0, False
+
+    def _watch(self, done: threading.Event) -> None:
+        while not done.wait(_POLL_SECONDS):
+            self.is_over = _size() > self._most
+            if self.is_over:
+                _thread.interrupt_main()  # for a step that never returns
+
+    def _interrupt(self, *_: Any) -> None:
+        if self.is_over and self._is_inside:
+            self._is_inside = False
+            raise MemoryError(child.too_much_memory(int(_OVER * self._limit)))
+
+    def __enter__(self) -> None:
+        self._is_inside = True
+        self._interrupt()
+
+    def __exit__(self, *_: object) -> None:
+        self._is_inside = False
+
+    def recover(self) -> None:
+        """Free what the games that were closed have left. What cannot be freed fails no further episode."""
+        gc.collect()
+        self.is_over, self._most = False, max(self._most, _size() + int(_FURTHER * self._limit))
+
+    def has_leaked(self) -> bool:
+        """Whether so much memory is lost that the work should go on in a new process."""
+        high = self._start + _HIGH * self._limit
+        if not self._limit or _size() < high:
+            return False
+        gc.collect()
+        return _size() > high
+
+
+def _size() -> int:
+    return int(psutil.Process().memory_info().rss)
+
+
+GUARD = MemoryGuard()

@@ -1,0 +1,94 @@
+"""The copies of a game that an agent trains on, each as good as new at the start of every episode."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from balance import usercode
+from balance.game.protocol import Game, UserCode
+from balance.isolation.memory_guard import GUARD
+from balance.isolation.snapshot import SNAPSHOT
+from balance.isolation.state import State
+from balance.params import Values
+from balance.seeds import seed_globals
+
+_EPISODES, _STEPS, _COMPARED_STEPS = 6, 300, 50
+
+
+class Copies:
+    """Making a game may take long, so a copy is used again unless a trial shows that it must not."""
+
+    def __init__(self, game: Game, changes: Values, wanted: int) -> None:
+        self._game, self._changes = game, changes
+        try:
+            self._share_state, self._keep_state = _habits(game, changes)
+        except usercode.FAILURES:  # the copies were not shown to be safe
+            self._share_state = self._keep_state = True
+        self.count = 1 if self._share_state else wanted
+        self._stacks = [ExitStack() for _ in range(self.count)]
+        self._envs: dict[int, Any] = {}
+        self._outdated: set[int] = set()
+        self._modules: State | None = None
+
+    def ready(self, number: int, seed: int, on_closing: Callable[[], None]) -> Any:
+        """The env of that copy, to be reset with that seed."""
+        if GUARD.is_over:  # any of them may hold the memory
+            self.close()
+            self._game.restore(seed)
+            GUARD.recover()
+        # What only a skilled player brings about shows long after the trial.
+        has_changed = bool(self._modules and self._modules.changed(may_defer=True))
+        if has_changed or self._share_state or not self._envs:
+            self._close(number)
+            self._game.restore(seed)
+            self._outdated, self._modules = set(self._envs), None
+        if self._keep_state or number in self._outdated:
+            self._close(number)
+        if number not in self._envs:
+            self._envs[number] = self._stacks[number].enter_context(self._game.make(self._changes))
+            self._stacks[number].callback(on_closing)
+        if self._modules is None and not self._share_state and isinstance(self._game, UserCode):
+            self._modules = SNAPSHOT.watch_from_now()
+        return self._envs[number]
+
+    def close(self) -> None:
+        """Close every copy."""
+        for number in reversed(list(self._envs)):
+            self._close(number)
+
+    def _close(self, number: int) -> None:
+        self._envs.pop(number, None)
+        self._outdated.discard(number)
+        self._stacks[number].close()
+
+
+def _habits(game: Game, changes: Values) -> tuple[bool, bool]:
+    """Whether copies of the game have state in common, and whether one keeps state through a reset."""
+
+    def play(env: Any, seed: int, steps: int = _COMPARED_STEPS, company: Any = None) -> int:
+        seed_globals(seed)
+        env.action_space.seed(seed)
+        episode = game.begin(env, seed, steps)
+        checksum, actions = 0, [env.action_space.sample() for _ in range(steps)]
+        while episode.is_running:
+            if company is not None:
+                game.begin(company, 1, 1).step(actions[0])
+            seed_globals(episode.steps)
+            outcome = repr((episode.score, episode.reward)).encode()
+            checksum = zlib.crc32(game.spaces.as_bytes(episode.observation) + outcome, checksum)
+            episode.step(actions[episode.steps])
+        return zlib.crc32(repr((episode.score, episode.reward)).encode(), checksum)
+
+    game.restore(0)
+    with game.make(changes) as env:
+        fresh = play(env, 0)
+        for seed in range(1, _EPISODES):
+            play(env, seed, _STEPS)
+        used = play(env, 0)
+    if game.restore(0):
+        return True, True
+    with game.make(changes) as env, game.make(changes) as other:
+        accompanied = play(env, 0, company=other)
+    # A game that never repeats itself differs in both ways, and shows nothing about its copies.
+    return game.restore(0) or (used == fresh != accompanied), used != fresh
