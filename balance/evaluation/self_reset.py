@@ -22,9 +22,9 @@ def caveats(setups: Sequence[Setup], cell: Values) -> list[Caveat]:
         scored = []
         for some in (seeds[:1], seeds[1:]):  # in most games, the first is enough to clear it
             ends, _ = general.inspect_episodes(setup, cell, some, _last_scores, _STEPS)
-            scored += [end for end in ends if end and end[0] != end[1]]
-            if any(last != start for start, _, last in scored):
+            if any(last != start for start, _, last in filter(None, ends)):
                 return []
+            scored += [end for end in ends if end and end[0] != end[1]]
             if ends == [None]:  # it goes on until it is stopped
                 break
         if scored:
