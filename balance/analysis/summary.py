@@ -23,6 +23,9 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
     """Reduce a result over its episodes. Failed ones count only in `failed_share`."""
     score = result["score"].transpose(*results.SERIES, ..., "episode")
     mean, low, high = intervals.of_scores(score.values, score_bounds(score))
+    # Equal scores that are none of them final say nothing of how games end.
+    is_open = result["capped"].transpose(*score.dims).values.all(axis=-1)
+    low, high = (np.where(is_open & (np.ptp(score.values, axis=-1) == 0), np.nan, end) for end in (low, high))
     dims, scored = score.dims[:-1], ~result["failed"]
     with quiet_about_nan():
         variables: dict[str, Any] = {
