@@ -13,7 +13,7 @@ import psutil
 from balance.isolation import child, machine
 
 _POLL_SECONDS = 0.02
-_HIGH, _OVER, _FURTHER = 0.4, 0.7, 0.1  # shares of the limit; the parent ends the process at the whole of it
+_HIGH, _OVER, _FURTHER = 0.5, 0.7, 0.1  # shares of the limit; the parent ends the process at the whole of it
 
 
 class MemoryGuard:
@@ -21,13 +21,14 @@ class MemoryGuard:
 
     def __init__(self) -> None:
         self.is_over = self._is_inside = False
-        self._limit = self._start = self._most = 0
+        self._limit = self._start = self._most = self._last = 0
 
     @contextmanager
     def watching(self, reserved: int) -> Iterator[None]:
         """Count what this process takes from now on, but for `reserved` bytes. For a child's main thread."""
         self._limit, self._start = machine.memory_limit(), _size() + reserved
         self.is_over, self._most = False, self._start + int(_OVER * self._limit)
+        self._last = self._start
         child.allow_memory(self._start + self._limit)
         before, done = signal.signal(signal.SIGINT, self._interrupt), threading.Event()
         (watcher := threading.Thread(target=self._watch, args=(done,), daemon=True)).start()
@@ -63,12 +64,18 @@ class MemoryGuard:
         self.is_over, self._most = False, max(self._most, _size() + int(_FURTHER * self._limit))
 
     def has_leaked(self) -> bool:
-        """Whether so much memory is lost that the work should go on in a new process."""
-        high = self._start + _HIGH * self._limit
-        if not self._limit or _size() < high:
+        """Whether the work should go on in a new process, before the next stretch like the last runs out."""
+        if not self._limit:
             return False
-        gc.collect()
-        return _size() > high
+
+        def is_high() -> bool:
+            size = _size()
+            return size + max(size - self._last, 0) > self._start + _HIGH * self._limit
+
+        if is_high():
+            gc.collect()
+        has_leaked, self._last = is_high(), _size()
+        return has_leaked
 
 
 def _size() -> int:

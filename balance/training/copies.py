@@ -22,7 +22,8 @@ class Copies:
     def __init__(self, game: Game, changes: Values, wanted: int) -> None:
         self._game, self._changes = game, changes
         try:
-            self._share_state, self._keep_state = _habits(game, changes)
+            with GUARD:
+                self._share_state, self._keep_state = _habits(game, changes)
         except usercode.FAILURES:  # the copies were not shown to be safe
             self._share_state = self._keep_state = True
         self.count = 1 if self._share_state else wanted
