@@ -161,7 +161,8 @@ def gap_result(tmp_path_factory):
 def browser(need_program):
     from playwright.sync_api import sync_playwright
 
-    chromium = need_program("chromium", "chromium-browser", "google-chrome")
+    # The shell opens a page in a third of the time, since it has no window to build.
+    chromium = need_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     quiet = [
         "--disable-background-networking",
         "--disable-component-update",
