@@ -1,12 +1,13 @@
 """An agent, ready to play."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from balance.agents.network import Network
 from balance.caveats import Caveat
 from balance.params import Value
+from balance.usercode.reads import Reads
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "scripted")
@@ -22,6 +23,8 @@ class Code:
     process: str  # the name of the child process that it plays in, unless the game has its own
     normaliser: str = ""
     frames: int = 1
+    file: str = ""  # a bot's, on the machine that loaded it
+    reads: Reads = field(default_factory=Reads, compare=False, repr=False)  # while it was loaded
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from balance import usercode
 from balance.agents.agent import Agent, Code
 from balance.errors import InputError
 from balance.isolation import child, files_read
+from balance.usercode import listing
 
 
 def is_reference(text: str) -> bool:
@@ -26,6 +27,7 @@ def load(reference: str, root: Path, process: str) -> Agent:
 
 def load_here(reference: str, root: Path, process: str) -> Agent:
     """As `load`, for a caller that is already in a child process."""
+    usercode.set_apart(reference, root)
     bot = usercode.find(reference, root)
     try:
         inspect.signature(bot() if isinstance(bot, type) else bot).bind("observation")
@@ -33,8 +35,9 @@ def load_here(reference: str, root: Path, process: str) -> Agent:
         raise InputError(
             f"{reference} must take one argument, the observation, and return an action."
         ) from None
-    place, name = usercode.split(reference)
-    file = root / place if place.lower().endswith(".py") else usercode.import_module(place, root).__file__
-    code = Code(reference, root, f"{name}-{files_read.digest(str(file))}", process)
+    file, seen = str(usercode.module_of(reference, root).__file__), files_read.PROCESS.reads
+    digest = f"{usercode.split(reference)[1]}-{files_read.digest(file)}"
+    digest = listing.extended(digest, listing.of_bot(seen, file))
+    code = Code(reference, root, digest, process, file=file, reads=seen.only(seen.digests))
     origin = f"your function {reference}"
     return Agent(usercode.label(reference), "function", code=code, algorithm="function", origin=origin)

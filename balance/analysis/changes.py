@@ -1,5 +1,6 @@
 """What differs between two results of one game, beyond luck."""
 
+import json
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from balance import results
 from balance.analysis import summary
 from balance.errors import InputError
 from balance.params import Value
+from balance.usercode import listing
 
 # The share of runs on an unchanged game that may raise an alarm: half for the cells, half for the shifts.
 FALSE_ALARMS = 0.05
@@ -41,6 +43,7 @@ class Changes:
     edits: dict[str, tuple[Value | None, Value | None]]  # fixed values, old and new; None is the default
     rules_changed: bool
     mismatches: list[Mismatch]
+    files_changed: list[str]  # of those that the game read for both
 
     @property
     def changed(self) -> bool:
@@ -94,14 +97,37 @@ def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
     _require_comparable(old, new)
     was, now = results.stored(old, "parameters"), results.stored(new, "parameters")
     edits = {name: (was.get(name), now.get(name)) for name in was | now if was.get(name) != now.get(name)}
-    rules_changed = old.attrs.get("rules_digest") != new.attrs.get("rules_digest")
+    rules_changed = _differ(old.attrs.get("rules_digest"), new.attrs.get("rules_digest"))
+    files_changed = listing.labels(listing.differing(_files(old, "game"), _files(new, "game")))
+    bots_changed = _bots_changed(old, new)
     all_cells = max(result["score"].size // result.sizes["episode"] for result in (old, new))
     old, new, paired = _aligned(old, new)
     before, after = old["score"].values, new["score"].transpose(*old["score"].dims).values
     identical = paired and np.array_equal(before, after, equal_nan=True) and old["steps"].equals(new["steps"])
     cells, shifts = _cells(old, new, paired), _shifts(old, before, after, paired)
-    mismatches = _mismatches(old, new, all_cells)
-    return Changes(cells, shifts, results.swept(old), paired, identical, edits, rules_changed, mismatches)
+    mismatches = _mismatches(old, new, all_cells, bots_changed)
+    swept = results.swept(old)
+    return Changes(cells, shifts, swept, paired, identical, edits, rules_changed, mismatches, files_changed)
+
+
+def _differ(old: object, new: object) -> bool:
+    """Further parts are of all the files that a run read, which also depends on the values that it played."""
+    return listing.core_of(str(old)) != listing.core_of(str(new))
+
+
+def _files(result: xr.Dataset, reader: str) -> list[listing.Entry]:
+    try:
+        return listing.parse(json.loads(result.attrs.get("files", "{}"))).get(reader, [])
+    except (ValueError, TypeError):
+        raise InputError("A result's list of files is damaged. Run its sweep again.") from None
+
+
+def _bots_changed(old: xr.Dataset, new: xr.Dataset) -> set[str]:
+    """The readers, as the old result names them, whose other modules or data differ."""
+    before, after = ([f"agent {name}" for name in result["agent"].values] for result in (old, new))
+    pairs = [(*before, *after)] if len(before) == len(after) == 1 else [(name, name) for name in before]
+    pairs.append(("opponent", "opponent"))
+    return {was for was, now in pairs if listing.differing(_files(old, was), _files(new, now))}
 
 
 def _cells(old: xr.Dataset, new: xr.Dataset, paired: bool) -> pd.DataFrame:
@@ -183,14 +209,18 @@ def _aligned(old: xr.Dataset, new: xr.Dataset) -> tuple[xr.Dataset, xr.Dataset, 
     return old, new.drop_isel(episode=in_new), False
 
 
-def _mismatches(old: xr.Dataset, new: xr.Dataset, all_cells: int) -> list[Mismatch]:
+def _mismatches(old: xr.Dataset, new: xr.Dataset, all_cells: int, bots_changed: set[str]) -> list[Mismatch]:
     shared = old["score"].size // old.sizes["episode"]
     mismatches = [Mismatch("cells", shared_cells=shared, all_cells=all_cells)] if shared < all_cells else []
-    agents = old["agent"].values[old["agent_digest"].values != new["agent_digest"].values]
+    digests = zip(old["agent"].values, old["agent_digest"].values, new["agent_digest"].values, strict=True)
+    agents = [name for name, *both in digests if _differ(*both) or f"agent {name}" in bots_changed]
     players = old["player"].values[old["player_limits"].values != new["player_limits"].values]
     mismatches += [Mismatch("agent", name) for name in agents]
     mismatches += [Mismatch("player", name) for name in players]
-    if old.attrs.get("opponent_digest") != new.attrs.get("opponent_digest"):
+    if (
+        _differ(old.attrs.get("opponent_digest"), new.attrs.get("opponent_digest"))
+        or "opponent" in bots_changed
+    ):
         mismatches.append(Mismatch("opponent"))
     if min(old.sizes["episode"], new.sizes["episode"]) < MIN_EPISODES:
         mismatches.append(Mismatch("episodes"))

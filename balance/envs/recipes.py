@@ -2,9 +2,11 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,9 @@ import numpy as np
 from balance import files, usercode
 from balance.builtin.batch import Batch
 from balance.errors import InputError, RunError, pick, shorten
+from balance.isolation import files_read
 from balance.schema import GameInfo
+from balance.usercode import scopes
 
 FORMAT_VERSION = 1
 
@@ -84,13 +88,31 @@ def user_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str
     """The user's reward terms by name: the public functions of a file, or a dict of them."""
     if terms is None or isinstance(terms, Mapping):
         return terms or {}
-    path = Path(terms).resolve()
-    module = usercode.import_file(path, afresh=True)
+    file = _term_file(Path(terms).resolve(), secrets.token_hex(8))
     return {
-        name: FileTerm(path, name)
-        for name, function in inspect.getmembers(module, inspect.isfunction)
-        if function.__module__ == module.__name__ and not name.startswith("_")
+        name: FileTerm(file.path, name, file.load)
+        for name, function in inspect.getmembers(file.module, inspect.isfunction)
+        if function.__module__ == file.module.__name__ and not name.startswith("_")
     }
+
+
+class _TermFile:
+    """A file of terms, with helper modules of its own, and a record of what they read."""
+
+    def __init__(self, path: Path, load: str) -> None:
+        self.path, self.load = path, load
+        self.recorder, self._scope = files_read.Recorder(), scopes.new_scope(path.parent)
+        with self.running():
+            self.module = usercode.import_file(path, afresh=True, scope=self._scope)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Call its functions within this block."""
+        with scopes.within(self._scope), files_read.recording(self.recorder):
+            yield
+
+
+_term_file = lru_cache(maxsize=16)(_TermFile)
 
 
 @dataclass
@@ -99,17 +121,18 @@ class FileTerm:
 
     path: Path
     name: str
+    load: str  # shared by the terms that were loaded together; a later load sees any edits
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileTerm, (self.path, self.name)
+        return FileTerm, (self.path, self.name, self.load)
 
     @cached_property
-    def function(self) -> Term:
-        """The function, imported in this process."""
-        return getattr(usercode.import_file(self.path, afresh=True), self.name)
+    def file(self) -> _TermFile:
+        """Its file, imported in this process."""
+        return _term_file(self.path, self.load)
 
     def __call__(self, *records: Any) -> float:
-        return self.function(*records)
+        return getattr(self.file.module, self.name)(*records)
 
 
 class RewardFunction:
@@ -127,7 +150,7 @@ class RewardFunction:
         """Each lane's reward, and its weighted terms in the recipe's order."""
         parts = self._batch.terms @ self._mix
         for name, term in self._recipe.user_terms.items():
-            values = [measure(name, term, records) for records in self._records]
+            values = _measure_each(name, term, self._records)
             parts[:, list(self._recipe.weights).index(name)] = self._recipe.weights[name] * np.array(values)
         rewards = parts.sum(axis=1)
         return (rewards.clip(*self._recipe.clip) if self._recipe.clip else rewards), parts
@@ -135,6 +158,15 @@ class RewardFunction:
 
 def measure(name: str, term: Term, records: tuple[Any, Any, Any]) -> float:
     """What the user's term returns for these records. Raises RunError unless that is a finite number."""
+    return _measure_each(name, term, [records])[0]
+
+
+def _measure_each(name: str, term: Term, lanes: Sequence[tuple[Any, Any, Any]]) -> list[float]:
+    with term.file.running() if isinstance(term, FileTerm) else nullcontext():
+        return [_measure(name, term, records) for records in lanes]
+
+
+def _measure(name: str, term: Term, records: tuple[Any, Any, Any]) -> float:
     try:
         value = float(term(*records))
     except usercode.FAILURES as error:

@@ -6,14 +6,15 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from balance import usercode
 from balance.errors import InputError, RunError
-from balance.evaluation import general, store
+from balance.evaluation import general, provenance, store
 from balance.evaluation.setup import Setup
 from balance.game.protocol import UserCode
-from balance.isolation import files_read
+from balance.usercode import reads
+from balance.usercode.reads import Reads
 
 MAX_BYTES, MAX_FILES = 200_000_000, 20_000
 _NOT_SENT = ("runs", "__pycache__", "node_modules")
@@ -28,13 +29,13 @@ class CodeBundle:
     cwd: str
     search_path: tuple[str, ...]
     code_digest: str
+    separator: str  # of the sender's paths
     name: str
 
 
 def pack(setups: Sequence[Setup]) -> CodeBundle:
     """Bundle what the game has read so far, and the folders of its code: other values may read more."""
-    streams = (general.stream(setup, _files_read) for setup in setups if setup.process)
-    paths = {path for stream in streams for read in stream for path in read if Path(path).is_file()}
+    paths = {path for setup in setups for path in _files_used(setup) if Path(path).is_file()}
     size = sum(Path(path).stat().st_size for path in paths)
     for folder in sorted({Path(path).parent for path in paths if path.endswith(".py")}):
         for path in _walk(folder):
@@ -53,7 +54,7 @@ def pack(setups: Sequence[Setup]) -> CodeBundle:
     places = {path: _parts(path) for path in (*files, cwd, *search_path, *roots)}
     digests = [(path, hashlib.sha256(content).digest()) for path, content in files.items()]
     name = hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
-    return CodeBundle(files, places, cwd, search_path, store.code_digest(), name)
+    return CodeBundle(files, places, cwd, search_path, store.code_digest(), os.sep, name)
 
 
 def _parts(path: str) -> tuple[str, ...]:
@@ -61,8 +62,15 @@ def _parts(path: str) -> tuple[str, ...]:
     return ("".join(filter(str.isalnum, whole.anchor)) or "root", *whole.parts[1:])
 
 
-def _files_read(*_: object) -> Iterator[list[str]]:
-    yield list(files_read.digests)
+def _files_used(setup: Setup) -> Iterator[str]:
+    if setup.process:
+        list(general.stream(setup, lambda _: iter(())))  # loads the game and its agents, if nothing has yet
+    for use in provenance.seen(setup).digests:
+        yield use.path
+        if use.how == "table":
+            yield f"{use.path}-wal"
+        elif use.how == "matches":
+            yield from (str(Path(use.path, name)) for name in reads.matches(use))
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -76,14 +84,14 @@ def _walk(folder: Path) -> Iterator[Path]:
 _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
 
 
-def unpack(bundle: CodeBundle, setup: Setup) -> tuple[Setup, dict[str, str]]:
-    """Lay the bundle out on a worker. Returns the setup as found there, and each file's path at home."""
+def unpack(bundle: CodeBundle, setup: Setup) -> Setup:
+    """Lay the bundle out on a worker, and return the setup as found there."""
     if store.code_digest() != bundle.code_digest:
         raise RunError(
             "A machine of the cluster has another version of balance. Install this one on all of them."
         )
     if not setup.process:
-        return setup, {}
+        return setup
     is_new = bundle.name not in _unpacked
     if is_new:
         _unpacked[bundle.name] = tempfile.TemporaryDirectory(prefix="balance-", ignore_cleanup_errors=True)
@@ -106,5 +114,19 @@ def unpack(bundle: CodeBundle, setup: Setup) -> tuple[Setup, dict[str, str]]:
         replace(agent, code=replace(agent.code, root=here(agent.code.root))) if agent.code else agent
         for agent in setup.agents
     )
-    moved = replace(setup, game=game, agent=agent, opponent=next(iter(opponent), None))
-    return moved, {str(here(path)): path for path in bundle.files}
+    return replace(setup, game=game, agent=agent, opponent=next(iter(opponent), None))
+
+
+def as_at_home(bundle: CodeBundle, seen: Reads) -> Reads:
+    """What a worker read, by the sender's paths."""
+    if bundle.name not in _unpacked:
+        return seen
+    home = Path(_unpacked[bundle.name].name).resolve()
+    kind = PureWindowsPath if bundle.separator == "\\" else PurePosixPath
+    anchors = {parts[0]: kind(path).anchor for path, parts in bundle.places.items()}
+
+    def there(path: str) -> str:
+        parts = Path(path).relative_to(home).parts if home in Path(path).parents else ("",)
+        return str(kind(anchors[parts[0]], *parts[1:])) if parts[0] in anchors else path
+
+    return seen.renamed(there)

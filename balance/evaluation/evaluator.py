@@ -10,7 +10,7 @@ import numpy as np
 from balance import progress
 from balance.cluster import pool, remote
 from balance.errors import InputError
-from balance.evaluation import bundle, paths
+from balance.evaluation import bundle, paths, provenance
 from balance.evaluation.scheduler import LONGEST_SECONDS, ChunkScheduler, Episodes, Query
 from balance.evaluation.setup import Played, Setup
 from balance.evaluation.store import Store
@@ -51,7 +51,10 @@ class Evaluator(ExitStack):
 
     def play(self, queries: Sequence[Query], store: bool = True) -> list[Episodes]:
         """The episodes of each query. Turn `store` off for those that no later run would ask for."""
-        answers = list(map(Episodes, queries))
+        answers, setups = list(map(Episodes, queries)), [query.setup for query in queries]
+        for setup in setups:
+            for code in filter(None, (agent.code for agent in setup.agents)):
+                provenance.seen(setup).update(code.reads)
         stores = {answer: Store(answer) for answer in answers} if store else {}
         for stored in stores.values():
             if self._fresh and stored.folder not in self._discarded:
@@ -67,12 +70,14 @@ class Evaluator(ExitStack):
                 f"{reused:,} of {scheduler.total:,} episodes were already played; --fresh plays them again."
             )
         for (owner, chunk), played in self._play_chunks(scheduler):
+            provenance.seen(owner.query.setup).update(played.reads)
             if store:
                 stores[owner].keep(chunk, played)
             scheduler.finish(owner, chunk, played)
             self.play_seconds += played.seconds
             self.steps += int(played.records["steps"].sum())
             self._show_progress(scheduler)
+        provenance.require_unedited(setups)
         return answers
 
     def run_tasks(
@@ -115,7 +120,8 @@ class Evaluator(ExitStack):
         function = (_play_chunk_remotely, ray.share(code)) if code else (_play_chunk,)
 
         def next_call() -> tuple[Any, ...] | None:
-            if not scheduler.waiting:
+            # A change may yet prove to be the game's own doing, in a chunk that is under way.
+            if not scheduler.waiting or any(provenance.seen(one).edited() for one in setups.values()):
                 return None
             owner, chunk = scheduler.take(ray.workers)
             return (owner, chunk), *function, shared[id(owner.query.setup)], *owner.arguments(chunk)
@@ -145,11 +151,12 @@ def _ignore(*_: object) -> None:
 
 def _play_chunk(setup: Setup, *chunk: Any) -> Played:
     path, cells, cell_of, seeds = chunk
-    return paths.play(setup, path, cells, cell_of, seeds, 2 * LONGEST_SECONDS)
+    played = paths.play(setup, path, cells, cell_of, seeds, 2 * LONGEST_SECONDS)
+    played.reads.update(provenance.seen(setup))
+    return played
 
 
 def _play_chunk_remotely(code: bundle.CodeBundle, setup: Setup, *chunk: Any) -> Played:
-    setup, sender_paths = bundle.unpack(code, setup)
-    played = _play_chunk(setup, *chunk)
-    played.files = {sender_paths[at]: digest for at, digest in played.files.items() if at in sender_paths}
+    played = _play_chunk(bundle.unpack(code, setup), *chunk)
+    played.reads = bundle.as_at_home(code, played.reads)
     return played

@@ -19,36 +19,65 @@ from balance.params import Values
 from balance.seeds import seed_globals
 
 Answer = TypeVar("Answer")
-_warmed: set[tuple[str, ...]] = set()
+_warmed: set[object] = set()
 
 
 def stream(setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
-    """What `function(simulator, *arguments)` yields. Raises `child.Lost` if its process hangs or dies."""
+    """What `function(simulator, *arguments)` yields.
+
+    Raises `child.Lost` if its process hangs or dies, and `Edited` if one of the user's files has changed.
+    """
     if setup.process is None:
         yield from function(Simulator(setup), *arguments)
         return
-    with contextlib.closing(child.stream(setup.process, _warm_up_then, setup, function, arguments)) as items:
+    seen, is_warm = files_read.seen_in(setup.process), False
+    with contextlib.closing(child.stream(setup.process, _with_reads, setup, function, arguments)) as messages:
         try:
-            next(items)
+            for items, news in messages:
+                if news:
+                    seen.update(news)
+                    seen.require_unedited()
+                is_warm = True
+                yield from items
         except child.Lost as lost:
+            if is_warm:
+                raise
             raise RunError(f"Loading {setup.game.name} and {setup.agent.name} failed: {lost}.") from None
-        yield from items
 
 
-def _warm_up_then(setup: Setup, function: Callable[..., Iterator[Any]], arguments: Any) -> Iterator[Any]:
+def _with_reads(setup: Setup, function: Callable[..., Iterator[Any]], arguments: Any) -> Iterator[Any]:
+    """Lists of one item or none, each with what was newly read for it."""
+    recorder = files_read.PROCESS
+    simulator = _warm_up(setup)
+    yield [], recorder.news()
+    child.allow(setup.timeout or setup.game.timeout)
+    for item in function(simulator, *arguments):
+        yield [item], recorder.news()
+    child.allow(LOADING_SECONDS)
+    recorder.checked()
+    yield [], recorder.news()
+
+
+def _warm_up(setup: Setup) -> Simulator:
     """First imports and kernels take their time before the step timeout applies."""
     child.allow_memory(setup.max_bytes)
+    key = tuple((agent.digest, agent.code and agent.code.root) for agent in setup.agents)
+    codes = [agent.code for agent in setup.agents if agent.code and key not in _warmed]
+    if codes:
+        seed_globals(0)
+        with contextlib.suppress(*usercode.FAILURES):
+            setup.game.restore(0)  # imports the game, whose modules a bot may share
+    for code in codes:
+        usercode.set_apart(code.reference, code.root)
     seed_globals(0)  # for whatever draws on import
-    simulator, timeout = Simulator(setup), setup.timeout or setup.game.timeout
-    if (digests := tuple(agent.digest for agent in setup.agents)) not in _warmed:
-        child.allow(max(timeout, LOADING_SECONDS))
-        _warmed.add(digests)
+    simulator = Simulator(setup)
+    if key not in _warmed:
+        child.allow(max(setup.timeout or setup.game.timeout, LOADING_SECONDS))
+        _warmed.add(key)
         # What fails here fails again in the episodes that count, where it is reported.
         with contextlib.suppress(*usercode.FAILURES), simulator.episode({}, 0) as episode:
             next(episode.play())
-    yield None
-    child.allow(timeout)
-    yield from function(simulator, *arguments)
+    return simulator
 
 
 def play(
@@ -59,14 +88,13 @@ def play(
     rows: list[tuple[Any, ...]] = []
     played = Played(np.zeros(0))
 
-    def add(row: Any, error: str, by_opponent: bool, fell: bool, took: float, files: dict[str, str]) -> None:
+    def add(row: Any, error: str, by_opponent: bool, fell: bool, took: float) -> None:
         if error:
             played.errors[len(rows)] = f"the opponent: {error}" if by_opponent else error
         if by_opponent:
             played.opponent_errors[len(rows)] = error
         played.fell.append(fell)
         played.seconds += took
-        played.files |= files
         rows.append(row)
 
     try:
@@ -75,13 +103,13 @@ def play(
     except child.Lost as lost:
         by_opponent = bool(setup.opponent and setup.opponent.code and (not setup.agent.code or lost.turn))
         row = failure_record(setup.game, "hung" if lost.hung else "error")
-        add(row, str(lost), by_opponent, False, (setup.timeout or setup.game.timeout) * lost.hung, {})
+        add(row, str(lost), by_opponent, False, (setup.timeout or setup.game.timeout) * lost.hung)
     played.records = np.array(rows, setup.game.episode_dtype)
     return played
 
 
 def _outcomes(simulator: Simulator, jobs: list[tuple[Values, int]], seconds: float) -> Iterator[Any]:
-    deadline, files_told = time.perf_counter() + seconds, 0
+    deadline = time.perf_counter() + seconds
     for cell, seed in jobs:
         started, episode = time.perf_counter(), None
         try:
@@ -93,9 +121,7 @@ def _outcomes(simulator: Simulator, jobs: list[tuple[Values, int]], seconds: flo
             cause = "not_finite" if isinstance(error, NotFinite) else "error"
             row = failure_record(simulator.setup.game, cause, episode.steps if episode else 0)
             outcome = row, explain(error), isinstance(error, OpponentFailed), False
-        files = dict(files_read.digests) if len(files_read.digests) > files_told else {}
-        yield *outcome, time.perf_counter() - started, files
-        files_told = len(files_read.digests)
+        yield *outcome, time.perf_counter() - started
         if time.perf_counter() > deadline:
             return
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from balance.agents.agent import Agent
 from balance.game.protocol import Compiled, Game
+from balance.usercode.reads import Reads
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Played:
     errors: dict[int, str] = field(default_factory=dict)  # by position
     opponent_errors: dict[int, str] = field(default_factory=dict)  # those that were its fault, unprefixed
     fell: list[bool] = field(default_factory=list)  # whether each score ever went down, where that is unknown
-    files: dict[str, str] = field(default_factory=dict)  # the user's that were read, with their digests
+    reads: Reads = field(default_factory=Reads)  # of the user's files, by the process that played them
 
 
 def failure_record(game: Game, cause: str, steps: int = 0) -> tuple[Any, ...]:

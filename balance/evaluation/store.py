@@ -21,17 +21,22 @@ import pandas as pd
 from balance import files
 from balance.caveats import Caveat
 from balance.errors import RunError
+from balance.evaluation import provenance
 from balance.evaluation.scheduler import Episodes
 from balance.evaluation.setup import Played
-from balance.game.protocol import Game
-from balance.isolation import files_read
+from balance.game.protocol import Game, UserCode
 from balance.params import Values, fingerprinted
 from balance.players import limits
 from balance.reports.caveats import warn
+from balance.usercode import reads
+from balance.usercode.reads import Reads
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER = files.RUNS / "chunks"
-_PLAYING_FOLDERS = ("agents", "builtin", "envs", "evaluation", "game", "isolation", "kinds", "players")
+_PLAYING_FOLDERS = (
+    *("agents", "builtin", "envs", "evaluation", "game"),
+    *("isolation", "kinds", "players", "usercode"),
+)
 _PLAYING_CODE = ("*.py", "training/pickled.py", *(f"{folder}/**/*.py" for folder in _PLAYING_FOLDERS))
 
 
@@ -67,6 +72,9 @@ class Store:
             libraries = sorted({f"{package.name} {package.version}" for package in metadata.distributions()})
         facts = [FORMAT_VERSION, code_digest(), libraries, setup.game.name, setup.game.fingerprint]
         facts += [[agent.digest for agent in setup.agents], setup.max_steps, episodes.path]
+        if setup.process:  # files are listed by their whole paths, which say nothing about a copy elsewhere
+            facts += [Path.cwd(), setup.game.root if isinstance(setup.game, UserCode) else None]
+            facts += [agent.code.root for agent in setup.agents if agent.code]
         self.folder = FOLDER / _digest(facts)
         self._episodes, self._keys, self._can_write = episodes, _cell_keys(setup.game, cells), True
 
@@ -77,34 +85,42 @@ class Store:
         cell_of, keys = pd.factorize(self._keys)
         cells, seeds = pd.Index(keys), pd.Index(self._seeds)
         first = np.unique(cell_of, return_index=True)[1]
-        today = functools.cache(files_read.digest)
+        setup, today = episodes.query.setup, functools.cache(reads.digest)
+        loaded = provenance.needed(setup).modules
         for path in self.folder.glob("*.npz"):
             try:
                 with np.load(path, allow_pickle=False) as stored:
                     chunk = {name: stored[name] for name in ("cell", "seed", "records", "fell", "files")}
-                needed = json.loads(chunk["files"].item())
+                needed = Reads.from_json(chunk["files"].item())
             except Exception:  # a damaged zip fails in many ways, and its episodes are simply played again
                 continue
-            if all(today(name) == digest for name, digest in needed.items()):
+            # If each has modules that the other lacks, an import now leads to another file.
+            is_same_code = needed.modules <= loaded or loaded <= needed.modules
+            if is_same_code and all(today(use) == digest for use, digest in needed.digests.items()):
                 cell, seed = cells.get_indexer(chunk["cell"]), seeds.get_indexer(chunk["seed"])
                 wanted = (cell >= 0) & (seed >= 0)
                 numbers = first[cell[wanted]] * len(seeds) + seed[wanted]
                 episodes.records[numbers] = chunk["records"][wanted]
                 episodes.fell[numbers], episodes.known[numbers] = chunk["fell"][wanted], True
+                if wanted.any():
+                    provenance.seen(setup).update(needed)
         for column in (episodes.records, episodes.fell, episodes.known) if len(keys) < len(cell_of) else ():
             by_cell = column.reshape(len(cell_of), -1)
             by_cell[:] = by_cell[first[cell_of]]
 
     def keep(self, chunk: np.ndarray, played: Played) -> None:
-        """Store a chunk's episodes, but not those that failed: the cause may have passed."""
-        good = ~np.isnan(played.records["score"])
-        if not (self._can_write and good.any()):
+        """Store a chunk's episodes, but not those that failed: the cause may have passed.
+
+        None is stored once a file that was read has changed, even by the game's own doing.
+        """
+        good, needed = ~np.isnan(played.records["score"]), provenance.needed(self._episodes.query.setup)
+        if needed.changed or not (self._can_write and good.any()):
             return
         cell, episode = np.divmod(chunk[: len(good)][good], len(self._seeds))
         fell = np.array(played.fell, bool)[good] if played.fell else np.zeros(len(cell), bool)
         content = io.BytesIO()
         where = {"cell": self._keys[cell], "seed": self._seeds[episode]}
-        np.savez(content, **where, records=played.records[good], fell=fell, files=json.dumps(played.files))
+        np.savez(content, **where, records=played.records[good], fell=fell, files=needed.to_json())
         try:
             files.write(self.folder / f"{secrets.token_hex(8)}.npz", content.getvalue())
         except RunError as error:

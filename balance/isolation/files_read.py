@@ -1,62 +1,296 @@
-"""Which of the user's files a game has read, so that stored work is reused only while they are unchanged."""
+"""Noting what the user's code reads from the disk, so that work is reused only while that is unchanged."""
 
-import contextlib
-import hashlib
-import importlib.util
+import functools
+import glob
+import itertools
 import os
 import sys
-from pathlib import Path
+import sysconfig
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from types import FrameType
 from typing import Any
 
-from balance import usercode
-
-digests: dict[str, str] = {}  # path to its digest when it was first read
+from balance import places, usercode
+from balance.isolation import openers
+from balance.usercode import reads, scopes, sources
+from balance.usercode.reads import AGENTS, GAME, How, Reads, Use
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib")
-_KERNEL_CACHE = (".nbi", ".nbc")
-_LARGEST_HASHED = 200_000_000
+_COMPILED = (".pyc", ".nbi", ".nbc", "__pycache__")
+_LONGEST_PATH = 4096
+_WRITING = os.O_WRONLY | os.O_RDWR
+_PACKAGE = Path(__file__).parents[1]
+_INSPECTING = ("linecache.py", "inspect.py", "traceback.py", os.path.join("metadata", "__init__.py"))  # noqa: PTH118
+_GLOBBING = ("glob", "rglob")  # a search by pattern has an event of its own
+
+
+class Recorder:
+    """Gathers the reads of the code that runs while it is the active one."""
+
+    def __init__(self) -> None:
+        self.reads = Reads()
+        self._told = Reads()
+        self._has_moved = False  # to a working directory of its own choice
+        self._stamps: dict[Use, object] = {}
+        self._compiled: set[str] = set()  # an edit to these cannot reach this process
+        self._created: set[str] = set()  # whatever they hold, the code put there
+
+    def checked(self) -> Reads:
+        """The reads, after another look at each file: one may be held open, or be mapped into memory."""
+        with _unrecorded():
+            for use in list(self.reads.digests):
+                if use.how in ("content", "table") and use.path not in self._compiled:
+                    self._look(use)
+        return self.reads
+
+    def news(self) -> Reads | None:
+        """What has been noted since the last call, if anything."""
+        now, told = self.reads, self._told
+        if all(len(getattr(now, part)) == len(getattr(told, part)) for part in _PARTS):
+            return None
+        uses = {use for _, use in now.readers - told.readers} & now.digests.keys()
+        news = now.only(uses | now.changed | (now.digests.keys() - told.digests.keys()))
+        told.update(news)
+        told.readers = set(now.readers)
+        return news
+
+    def _look(self, use: Use) -> None:
+        if use not in self.reads.changed:
+            stamp = reads.stamp(use)
+            if stamp is None or stamp != self._stamps.get(use):
+                self._stamps[use] = stamp
+                if (answer := reads.digest(use)) != reads.LOCKED:
+                    self.reads.add(use, answer)
+                elif use not in self.reads.digests:  # so that nothing that depends on it is ever reused
+                    self.reads.add(use, answer)
+                    self.reads.changed.add(use)
+                    self.write(use.path, use.detail)
+
+    def read(self, how: How, file: Any, detail: str = "") -> None:
+        """Note that the calling code reads a file, tests for it, or searches a folder."""
+        path, from_cwd = _absolute(file), not (self._has_moved or os.path.isabs(file))  # noqa: PTH117
+        if not _is_recorded(path) or path in self._created or (how == "content" and path in self._compiled):
+            return
+        purpose = reads.MODULE if (how, detail) == ("exists", reads.MODULE) else how
+        if reader := _reader(sys._getframe(1), purpose, is_search=how == "matches" and not detail):
+            use = Use(how, path, detail or "*" * (how == "matches"), from_cwd)
+            if use in self.reads.digests or how != "content" or not Path(path).is_dir():
+                self.reads.readers.add((reader, use))
+                self._look(use)
+
+    def connect(self, file: str) -> None:
+        """Note that the calling code is about to open a SQLite database, and so create it if need be."""
+        self.read("table", file, reads.SCHEMA)
+        if not Path(file).exists():
+            self.write(file)
+
+    def write(self, file: Any, table: str = "", replaces: bool = False) -> None:
+        """Note that the calling code writes a file, or a table in it."""
+        path = _absolute(file)
+        if _is_recorded(path) and (key := (os.path.realpath(path), table)) not in self.reads.written:
+            self.reads.written.add(key)
+            if any(use.path == path for use in self.reads.digests):
+                reads.mark_written(key)
+            elif replaces:
+                self._created.add(path)
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Note what one of Python's audit events says."""
+        file = arguments[0]
+        if event == "open":
+            mode, flags = arguments[1:]
+            replaces = bool(flags & (os.O_TRUNC | os.O_EXCL))
+            if not (replaces or flags & os.O_WRONLY):
+                self.read("content", file)
+            if flags & _WRITING and "r" not in (mode or ""):  # `openers` sees whether "r+" is used to write
+                self.write(file, replaces=replaces)
+        elif event in ("os.listdir", "os.scandir"):
+            self.read("matches", os.curdir if file is None else file)
+        elif event == "glob.glob/2":
+            self._search(os.fsdecode(arguments[2] or os.curdir), os.fsdecode(file))
+        elif event in ("pathlib.Path.glob", "pathlib.Path.rglob"):
+            self._search(file, "**/" * event.endswith("rglob") + str(arguments[1]))
+        elif event == "os.rename":
+            self.write(file)
+            self.write(arguments[1], replaces=True)
+        elif event in ("os.remove", "os.mkdir", "os.rmdir", "os.truncate"):
+            if event != "os.mkdir" or not Path(_absolute(file)).exists():
+                self.write(file)
+        elif event == "os.chdir":
+            self._has_moved = True
+        elif event == "ctypes.dlopen":
+            self.read("content", file)
+        elif event == "subprocess.Popen":
+            words = arguments[1] if isinstance(arguments[1], list | tuple) else []
+            for word in filter(os.path.isfile, words):
+                self.read("content", word)
+        elif event == "import":
+            self.read("content", arguments[1])  # a path only if the module is compiled code
+        elif event == sources.NOT_FOUND:
+            self.read("exists", file, reads.MODULE)
+        else:
+            self._hear_import(event, *arguments)
+
+    def _search(self, folder: Any, pattern: str) -> None:
+        parts = PurePath(pattern).parts
+        plain = list(itertools.takewhile(lambda part: not glob.has_magic(part), parts[:-1]))
+        self.read("matches", Path(folder, *plain), "/".join(parts[len(plain) :]))
+
+    def _hear_import(self, event: str, file: str, source: bytes = b"") -> None:
+        if not usercode.is_users(file):
+            return
+        use = Use("content", _absolute(file))
+        if event == sources.COMPILED:
+            self._compiled.add(use.path)
+            self.reads.add(use, reads.digest_of(source))
+        elif reader := _reader(sys._getframe(1), "import"):
+            self.reads.readers.add((reader, use))
+
+
+_PARTS = ("digests", "readers", "changed", "written")
+_EVENTS = frozenset(
+    [
+        *("open", "import", "ctypes.dlopen", "subprocess.Popen", "os.listdir", "os.scandir", "glob.glob/2"),
+        *("pathlib.Path.glob", "pathlib.Path.rglob", "os.rename", "os.remove", "os.mkdir", "os.rmdir"),
+        *("os.truncate", "os.chdir", sources.IMPORTED, sources.COMPILED, sources.NOT_FOUND),
+    ]
+)
+PROCESS = Recorder()  # has all that is read in a child process
+_active: Recorder | None = None
+_thread = threading.local()
+
+
+@functools.lru_cache(maxsize=32)
+def seen_in(process: str) -> Reads:
+    """Where this process gathers what its children of that name have read. A name lasts for one command."""
+    return Reads()
 
 
 def digest(path: str) -> str:
     """A digest of a file's content, or of its size and date if it is very large."""
-    try:
-        facts = Path(path).stat()
-        if facts.st_size > _LARGEST_HASHED or not Path(path).is_file():
-            return f"{facts.st_size} {facts.st_mtime_ns}"
-        return hashlib.sha256(Path(path).read_bytes()).hexdigest()[:16]
-    except OSError:
-        return "absent"
+    with _unrecorded():
+        return reads.digest(Use("content", path))
 
 
 def start_recording() -> None:
-    """Note in `digests` each of the user's files that this process reads from now on."""
-    usercode.is_users(__file__)  # its first call imports, which inside the hook would call the hook again
+    """Note in `PROCESS` all that the user's code reads in this process from now on."""
+    global _active
+    _listen()
+    openers.watch(_tell)
+    scopes.follow_imports()
+    _active = PROCESS
+
+
+@contextmanager
+def recording(recorder: Recorder) -> Iterator[None]:
+    """Note in `recorder` what is read within the block. Outside a child, that is only what Python opens."""
+    global _active
+    _listen()
+    before, _active = _active, recorder
+    try:
+        yield
+    finally:
+        _active = before
+
+
+@functools.cache
+def _listen() -> None:
+    _role(__file__), _is_recorded(__file__)  # first calls import, which inside the hook would call it again
     sys.addaudithook(_audit)
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    import pygame
-
-    load = pygame.image.load  # opens its file in C, unseen by the hook
-
-    def load_and_note(file: Any, *arguments: Any) -> pygame.Surface:
-        _note(file)
-        return load(file, *arguments)
-
-    pygame.image.load = load_and_note  # type: ignore[assignment]
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_CREAT):
-        _note(arguments[0])
+    if event in _EVENTS:
+        _tell("hear", event, arguments)
 
 
-def _note(file: Any) -> None:
-    if not isinstance(file, str | os.PathLike):
-        return
-    path = os.path.abspath(file)  # noqa: PTH100
-    if path.endswith(".pyc"):
-        with contextlib.suppress(ValueError):
-            path = importlib.util.source_from_cache(path)
-    is_ours = path.startswith(_SYSTEM) or path.endswith(_KERNEL_CACHE) or not usercode.is_users(path)
-    if path not in digests and not is_ours and not Path(path).is_dir():
-        digests[path] = ""  # first, since hashing opens it again
-        digests[path] = digest(path)
+def _tell(method: str, *arguments: Any) -> None:
+    if _active and not getattr(_thread, "is_busy", False):
+        _thread.is_busy = True
+        try:
+            getattr(_active, method)(*arguments)
+        except (OSError, ValueError, TypeError):  # no path at all, which the call itself goes on to report
+            pass
+        finally:
+            _thread.is_busy = False
+
+
+@contextmanager
+def _unrecorded() -> Iterator[None]:
+    before, _thread.is_busy = getattr(_thread, "is_busy", False), True
+    try:
+        yield
+    finally:
+        _thread.is_busy = before
+
+
+def _absolute(file: Any) -> str:
+    """The whole path, with its links kept if they can be."""
+    given = os.fsdecode(file)
+    if len(given) > _LONGEST_PATH:
+        raise ValueError("it is a file's content, which some libraries take in place of its path")
+    if os.pardir in given:  # the parent of a link is that of its target
+        folder, name = os.path.split(given)
+        given = os.path.join(os.path.realpath(folder), name)  # noqa: PTH118
+    return os.path.abspath(given)  # noqa: PTH100
+
+
+@functools.cache
+def _is_recorded(path: str) -> bool:
+    is_ours = path.endswith(_COMPILED) or Path(path).is_relative_to(places.cache_folder())
+    return usercode.is_users(path + os.sep) and not is_ours and not path.startswith(_SYSTEM)
+
+
+@functools.cache
+def _role(file: str) -> str:
+    """Whose code a file holds: one of the words that `_reader` tests for."""
+    path = Path(file)
+    if usercode.is_users(file):
+        return "user"
+    if path.is_relative_to(_PACKAGE):
+        part = path.relative_to(_PACKAGE).parts[0]
+        if part == "usercode" or path.name in ("files_read.py", "openers.py"):
+            return "loading" if part == "usercode" else "python"
+        return (
+            AGENTS
+            if part in ("agents", "training")
+            else GAME
+            if part in ("kinds", "game", "envs")
+            else "ours"
+        )
+    if file.startswith("<frozen importlib"):
+        return "importing"
+    is_python = not path.is_absolute() or (
+        path.is_relative_to(sysconfig.get_path("stdlib")) and "site-packages" not in path.parts
+    )
+    return "library" if not is_python else "inspecting" if file.endswith(_INSPECTING) else "python"
+
+
+def _reader(frame: FrameType | None, how: str, is_search: bool = False) -> str | None:
+    """The user's file whose code is making a use, or else GAME or AGENTS. None if it is no use of theirs.
+
+    Python and libraries test for many files, and list many folders, for ends of their own.
+    """
+    is_probe, by_library = how not in ("content", "table", "import"), False
+    while frame:
+        role, code = _role(frame.f_code.co_filename), frame.f_code
+        if role == "user":
+            return None if by_library and how == reads.MODULE else os.path.normpath(code.co_filename)
+        if role in (GAME, AGENTS) or (role == "ours" and how not in ("content", "table")):
+            if is_probe:  # by a game that is installed as a library
+                return GAME if role == GAME and by_library and how != reads.MODULE else None
+            return None if role == "ours" else role
+        is_importing = role in ("importing", "loading") and how != reads.MODULE
+        if (
+            role == "inspecting"
+            or (is_search and (code.co_name in _GLOBBING or code.co_filename == glob.__file__))
+            or (is_probe and (is_importing or code.co_name == "<module>"))
+            or (how == "content" and role == "loading" and code.co_name in ("code", "_import_name"))
+        ):
+            return None
+        by_library |= role == "library"
+        frame = frame.f_back
+    return None if is_probe or how == "import" else GAME

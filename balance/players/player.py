@@ -15,6 +15,7 @@ from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.params import show
 from balance.players import limits
+from balance.usercode import listing
 
 FORMAT_VERSION = 1
 PRESETS = ("perfect", "expert", "casual", "novice")
@@ -65,7 +66,7 @@ class Player:
             return Caveat("limits_changed")
         if fit.game != game:
             return Caveat("fitted_on_other_game", game=game, fitted_on=fit.game)
-        if set(agent_digests) - {fit.agent_digest}:
+        if not all(listing.agree(played, fit.agent_digest) for played in agent_digests):
             return Caveat("fitted_with_other_agent", agent=fit.agent)
         return None if fit.fits else Caveat("poor_fit", playtest=fit.playtest)
 

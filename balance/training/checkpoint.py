@@ -76,7 +76,7 @@ def restore(job: Job, model: Any) -> History:
     if facts["job_digest"] != job.digest:
         raise InputError(
             f"{job.folder} holds an unfinished training with other settings or rules. "
-            "Repeat its command to finish it, choose another --out, or delete it."
+            "Repeat its command to finish it, choose another --out, or start again with `train --fresh`."
         )
     model.policy.load_state_dict(with_prefix("policy/", tensors))
     optimizer = model.policy.optimizer.state_dict()

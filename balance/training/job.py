@@ -3,10 +3,13 @@
 import hashlib
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from balance import files
 from balance.agents import folder
@@ -15,19 +18,23 @@ from balance.agents.network import Network
 from balance.command_line import command_line
 from balance.envs import recipes
 from balance.envs.recipes import Recipe, Term
-from balance.errors import InputError, pick
-from balance.game.protocol import Game
+from balance.errors import InputError, pick, shorten
+from balance.evaluation import trace
+from balance.game.protocol import Game, UserCode
 from balance.params import Values, fingerprinted
 from balance.players.player import PERFECT, Player
 from balance.seeds import MAX_SEED
-from balance.training import encoding
+from balance.training import encoding, inputs
 from balance.training import settings as settings_files
 from balance.training.settings import Settings
+from balance.usercode import listing
+from balance.usercode.listing import Entry
 
 AGENTS = files.RUNS / "agents"
 CHECKPOINT, LOCK = "checkpoint.safetensors", ".lock"
 CHECKS = "checkpoints"
 STOP = "stop"  # a file by which a study prunes a training that runs in another process
+_REPLACE = "Choose another --out, or replace it with `train --fresh`."
 
 
 @dataclass(frozen=True)
@@ -103,9 +110,40 @@ class Job:
         """Whether its folder holds a finished agent."""
         return (self.folder / folder.MANIFEST).is_file()
 
+    @property
+    def is_begun(self) -> bool:
+        """Whether its folder holds an agent, or a training to resume."""
+        return self.is_done or (self.folder / CHECKPOINT).exists()
+
+    def outdated(self) -> list[Entry]:
+        """The user's files that have changed since the training in its folder read them."""
+        listed = inputs.read(self.folder) if self.is_begun else None
+        return inputs.outdated(listed or {}, inputs.roots(self.game, self.recipe.user_terms))
+
+    def learnt_other_rules(self) -> bool:
+        """Whether its folder has an agent with no list of files, whose recorded games now play otherwise."""
+        if not (self.is_done and isinstance(self.game, UserCode)) or inputs.read(self.folder) is not None:
+            return False
+        try:
+            return (
+                trace.still_holds(self.game, self.changes, folder.read_tensors(self.folder, folder.TRACE))
+                is False
+            )
+        except KeyError:
+            raise folder.damaged(self.folder, f"{folder.TRACE} is incomplete") from None
+
     def under(self, parent: Path) -> "Job":
-        """This job, writing to a folder in `parent` that is named after it."""
-        return replace(self, folder=parent / f"{self.name}-{self.digest[:6]}")
+        """This job, writing to a folder in `parent` that is named after it.
+
+        What a training reads is known only afterwards. So if the folder holds one that read other data, the
+        name goes on to take today's data in, and each version of the data finds its own agent again.
+        """
+        digest = self.digest
+        while True:
+            job = replace(self, folder=parent / f"{self.name}-{digest[:6]}")
+            if not ((edits := job.outdated()) or job.learnt_other_rules()):
+                return job
+            digest = hashlib.sha256(f"{digest} {listing.digest(edits)}".encode()).hexdigest()
 
 
 def _source(term: Term) -> str:
@@ -155,8 +193,38 @@ def fine_tuning(game: Game, manifest: folder.Manifest, agent: Agent, changes: Va
 def require_free(job: Job) -> None:
     """Refuse a folder that cannot be written, or that holds an agent which this job would replace."""
     if job.is_done and folder.read_manifest(job.folder).job_digest != job.digest:
-        raise InputError(f"{job.folder} already holds another agent. Choose another --out, or delete it.")
+        raise InputError(f"{job.folder} already holds another agent. {_REPLACE}")
+    if (edits := job.outdated()) or job.learnt_other_rules():
+        what = shorten(", ".join(listing.labels(edits)), 200) or "the game"
+        raise InputError(f"{job.folder} holds a training from before {what} changed. {_REPLACE}")
     if not job.is_done:
         files.require_writable(job.folder / folder.MANIFEST)
         if (job.folder / folder.LOG).exists() and not (job.folder / CHECKPOINT).exists():
             raise InputError(f"{job.folder} already holds a {folder.LOG}. Choose another --out.")
+
+
+@contextmanager
+def locked(job: Job) -> Iterator[None]:
+    """Keep other trainings out of the job's folder for the block."""
+    job.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(job.folder / LOCK, timeout=0):
+            yield
+    except filelock.Timeout:
+        raise InputError(
+            f"Another training is writing to {job.folder}. Wait, or choose another --out."
+        ) from None
+    (job.folder / LOCK).unlink(missing_ok=True)
+
+
+def discard(job: Job) -> None:
+    """Delete the agent or the unfinished training in the job's folder, and nothing else there."""
+    names = (folder.MANIFEST, folder.WEIGHTS, folder.TRACE, folder.LOG, CHECKPOINT, inputs.FILE)
+    checks = list(job.folder.glob(f"{CHECKS}/step-*"))
+    with locked(job):
+        for path in (job.folder, *checks):
+            for name in names:
+                (path / name).unlink(missing_ok=True)
+        for path in (*checks, job.folder / CHECKS):
+            with suppress(OSError):  # there is none, or it holds files of the user's
+                path.rmdir()

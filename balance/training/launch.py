@@ -12,8 +12,8 @@ from balance.evaluation.evaluator import Evaluator, most_workers
 from balance.game.protocol import Game
 from balance.isolation import child
 from balance.reports.caveats import warn
-from balance.training import early_ending, log
-from balance.training.job import CHECKPOINT, Job, TrainRequest, plan, require_free
+from balance.training import early_ending, inputs, log
+from balance.training.job import CHECKPOINT, Job, TrainRequest, discard, plan, require_free
 
 Report = Callable[[int, int, float], None]  # steps done, steps in all, best score so far
 
@@ -25,22 +25,28 @@ def train(
     requests: Sequence[TrainRequest],
     workers: int | None,
     out: files.PathLike | None,
+    fresh: bool = False,
 ) -> list[Path]:
     """Train an agent on that game for each request, and return their folders."""
     game = kinds.load(reference, score)
     jobs = list({job.name: job for job in (plan(game, request) for request in requests)}.values())
     if out is not None:
         jobs = [replace(job, folder=Path(out) / job.name if jobs[1:] else Path(out)) for job in jobs]
-    train_all(jobs, workers)
+    train_all(jobs, workers, fresh)
     return [job.folder for job in jobs]
 
 
-def train_all(jobs: Sequence[Job], workers: int | None = None) -> None:
-    """Train each job that is not done, resuming any that was interrupted."""
+def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = False) -> None:
+    """Train each job that is not done, resuming any that was interrupted. With `fresh`, start each anew."""
     workers = most_workers(workers)
     for job in jobs:
-        require_free(job)
+        if not (fresh and job.is_begun):
+            require_free(job)
     for job in jobs:
+        if fresh and job.is_begun:
+            discard(job)
+        if job.is_begun and inputs.read(job.folder) is None:
+            warn(*inputs.unlisted(job.game, job.folder))
         if job.is_done:
             progress.listener().say(f"{job.folder} is already trained with these settings.")
         elif (job.folder / CHECKPOINT).exists():

@@ -11,7 +11,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
@@ -22,13 +21,13 @@ from balance.agents import folder
 from balance.agents.agent import Agent
 from balance.agents.encoder import Encoder
 from balance.agents.network import Network
-from balance.errors import BalanceError, InputError, RunError, shorten
+from balance.errors import BalanceError, RunError, shorten
 from balance.evaluation import paths, trace
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Compiled
 from balance.seeds import validation_seeds
-from balance.training import checkpoint, encoding, general_env, log, models
-from balance.training.job import CHECKPOINT, CHECKS, LOCK, STOP, Job
+from balance.training import checkpoint, encoding, general_env, inputs, log, models
+from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, locked
 from balance.training.launch import Report
 from balance.training.vec_env import BatchVecEnv
 
@@ -42,16 +41,11 @@ class _Stopped(Exception):
 
 def train(job: Job, report: Report) -> None:
     """Train the job's agent in this process, from its checkpoint if there is one."""
-    job.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with filelock.FileLock(job.folder / LOCK, timeout=0), _torch_for_small_networks():
-            if not job.is_done:
-                _train(job, report)
-    except filelock.Timeout:
-        raise InputError(
-            f"Another training is writing to {job.folder}. Wait, or choose another --out."
-        ) from None
-    (job.folder / LOCK).unlink(missing_ok=True)
+    with locked(job), _torch_for_small_networks():
+        if not job.is_begun:
+            (job.folder / inputs.FILE).unlink(missing_ok=True)
+        if not job.is_done:
+            _train(job, report)
 
 
 @contextmanager
@@ -145,6 +139,7 @@ class _EvalCallback(BaseCallback):
             self._enter_stage(now * len(self._job.stages) // self._total)
         if checking or (history.rows and time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS):
             history.seconds = time.monotonic() - self._started_at
+            inputs.write(self._job.folder, inputs.so_far(self._job.game, self._job.recipe))
             checkpoint.save(self._job, self.model, history)
             files.write(self._job.folder / folder.LOG, log.as_csv(history.rows))
             self._saved_at = time.monotonic()
@@ -216,4 +211,5 @@ def _save(job: Job, history: checkpoint.History, path: Path) -> None:
     )
     files.write(path / folder.LOG, log.as_csv(history.rows))
     recorded = trace.record(job.game, Agent(job.name, "network", history.best), job.changes)
+    inputs.write(path, inputs.so_far(job.game, job.recipe))
     folder.save(path, manifest, history.best, recorded)

@@ -29,6 +29,7 @@ from balance.kinds.gym.spec import Source
 from balance.params import Value, Values, show_all
 from balance.seeds import seed_globals
 from balance.spaces import Spaces
+from balance.usercode import scopes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,7 +59,10 @@ class GymGame(Game, UserCode):
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the game's code, and of all in its spec that bears on play."""
+        """A digest of the game's code, and of all in its spec that bears on play.
+
+        Its data is known only by playing it: see `evaluation.provenance`.
+        """
         wording = {"title", "score_unit", "timeout", "presets", "win_score"}
         spec = self.source.spec.model_dump(exclude=wording, exclude_defaults=True)
         facts = json.dumps([self.code_digest, spec, self.overrides, self.score_key], default=str)
@@ -97,6 +101,7 @@ class GymGame(Game, UserCode):
 
     def restore(self, seed: int) -> bool:
         """Import the game anew if its modules have changed, and seed the global generators."""
+        scopes.return_to_game()
         was_changed = SNAPSHOT.restore(partial(build.home_modules, self.source))
         seed_globals(seed)
         return was_changed

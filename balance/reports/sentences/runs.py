@@ -4,5 +4,7 @@ SENTENCES = {
     "more_than_art": "The same actions score differently in some scenes, so more than the art changes.",
     "episodes_failed": "{failed:,} of {episodes:,} episodes failed and are left out, which shifts the answer "
     "if long games fail more often than short ones. A sweep shows why.",
+    "files_unlisted": "{folder} has no list of the files that it was made from, so an earlier edit to one, "
+    "such as {file}, may go unnoticed. If there was any, start again with another --out.",
     "not_stored": "Work cannot be stored in {folder} ({reason}), so it could not be resumed.",
 }

@@ -14,12 +14,14 @@ import xarray as xr
 from balance import results
 from balance.builtin.levels import LevelParam
 from balance.caveats import Caveat
+from balance.evaluation import provenance
 from balance.evaluation.scheduler import Episodes
 from balance.planning.plan import Plan
 from balance.players import limits
 from balance.reports.caveats import sentence
 from balance.schema import CAPPED, Score
 from balance.studies.sweep.grid import Grid
+from balance.usercode import listing
 
 
 def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
@@ -90,7 +92,7 @@ def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
         "agent_actions": ("agent", ["sampled" if agent.sampled else "deterministic" for agent in agents]),
         "agent_source": ("agent", [agent.source for agent in agents]),
         "agent_origin": ("agent", [agent.origin for agent in agents]),
-        "agent_digest": ("agent", [agent.digest for agent in agents]),
+        "agent_digest": ("agent", [provenance.agent_digest(setup, setup.agent) for setup in plan.setups]),
         "player": [player.name for player in players],
         "player_source": ("player", [player.source for player in players]),
         "player_limits": ("player", [json.dumps(player.limits) for player in players]),
@@ -127,14 +129,20 @@ def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object
     changed = {name for name in held if held[name] != limits.param(game, name).default} | {*limits.PERFECT}
     versions = {name: version(name) for name in ("balance", "numba", "numpy", "gymnasium")}
     opponent = plan.setup.opponent
-    against = ("name", "source", "origin", "algorithm", "digest") if opponent else ()
-    return {f"opponent_{fact}": getattr(opponent, fact) for fact in against} | {
+    read = {f"agent {setup.agent.name}": provenance.of_agent(setup, setup.agent) for setup in plan.setups}
+    read["game"], against = provenance.of_game(game), {}
+    if opponent:
+        against = {fact: getattr(opponent, fact) for fact in ("name", "source", "origin", "algorithm")}
+        against["digest"] = provenance.agent_digest(plan.setup, opponent)
+        read["opponent"] = provenance.of_agent(plan.setup, opponent)
+    return {f"opponent_{fact}": value for fact, value in against.items()} | {
         "format_version": results.FORMAT_VERSION,
         "game": game.name,
         "game_title": game.title,
         "game_source": game.arguments["game"],
         "rules_version": game.version,
-        "rules_digest": game.fingerprint,
+        "rules_digest": listing.extended(game.fingerprint, read["game"]),
+        "files": json.dumps({reader: entries for reader, entries in read.items() if entries}),
         "swept": json.dumps(list(grid.axes)),
         "sampler": grid.sampler or "grid",
         "parameters": json.dumps(held),

@@ -80,7 +80,7 @@ def _nearest(values: Sequence[Any], normal: Any) -> Any:
 
 def _default_path(plan: Plan, grid: Grid, result: xr.Dataset) -> Path:
     """Named after its content, so that no other result is ever overwritten."""
-    facts = [result.attrs["command"], plan.game.fingerprint, result["agent_digest"].values]
+    facts = [result.attrs["command"], result.attrs["rules_digest"], result["agent_digest"].values]
     digest = hashlib.sha256(repr(facts).encode())
     for name in ("score", "steps"):
         digest.update(result[name].values.tobytes())

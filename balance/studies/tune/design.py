@@ -12,6 +12,7 @@ import tomli_w
 from optuna.trial import Trial, TrialState
 
 from balance import files
+from balance.evaluation import provenance
 from balance.params import Values
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.reports import page, tuning_pages
@@ -21,6 +22,8 @@ from balance.studies.sweep.request import FORMAT_VERSION as SWEEP_VERSION
 from balance.studies.tune.request import TuneRequest
 from balance.studies.tune.store import StudyStore, open_store
 from balance.studies.tune.targets import DesignProblem
+from balance.training import inputs
+from balance.usercode import listing
 
 _TRIALS, _AT_ONCE = 100, 6
 _FINE, _FRESH = 5, 12  # times a trial's episodes: to move a design, and to confirm it
@@ -49,12 +52,14 @@ def find_designs(request: TuneRequest) -> DesignResult:
         "kind of study": "design",
         "game": plan.game.name,
         "version of the game's code": plan.game.identity,
-        "agent": plan.setup.agent.digest,
+        "agent": listing.core_of(plan.setup.agent.digest),
         "set of targets": [[problem.players[aim.player].limits, aim.metric, aim.value] for aim in targets],
         "--set or number of episodes": [plan.fixed, problem.episodes],
     }
+    roots, code = inputs.roots(plan.game, {}), plan.setup.agent.code
+    roots |= {"agent": Path(code.file).parent} if code and code.file else {}
     with (
-        open_store(request, problem.folder, problem.space, ["minimize"], facts) as store,
+        open_store(request, problem.folder, problem.space, ["minimize"], facts, plan.game, roots) as store,
         plan.warn_and_evaluate(),
     ):
         search = _DesignSearch(problem, store)
@@ -151,6 +156,10 @@ class _DesignSearch:
             if not live:
                 return
             played = problem.play(self.fresh_seeds, [trial.params for trial in live], count)
+            setup = problem.plan.setup
+            store.note_files(
+                {"game": provenance.of_game(setup.game), "agent": provenance.of_agent(setup, setup.agent)}
+            )
             values, going_on = np.concatenate([values, played], axis=2), []
             for at, trial in enumerate(live):
                 if np.isnan(values[at]).mean() > 0.5:

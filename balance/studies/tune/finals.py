@@ -165,6 +165,7 @@ def _train_finalists(problem: TrainingProblem, store: StudyStore) -> list[Finali
     progress.listener().update("finals", 0, len(tasks), None, "trainings")
     outcomes = problem.evaluator.run_tasks(train_and_score, tasks, lambda _: None, [problem.game])
     for done, (task, outcome) in enumerate(outcomes, 1):
+        store.note_files(outcome.files)
         finalist = owners[task.job.folder]
         if outcome.scores is None:
             finalist.errors.append(outcome.error)

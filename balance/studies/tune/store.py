@@ -16,13 +16,18 @@ from optuna.trial import TrialState
 
 from balance import files, progress
 from balance.errors import InputError, RunError, shorten
+from balance.game.protocol import Game
+from balance.reports.caveats import warn
 from balance.reports.tuning_pages import History
 from balance.studies.tune.request import TuneRequest
 from balance.studies.tune.space import Space
+from balance.training import inputs
 from balance.training.job import LOCK
+from balance.usercode import listing
+from balance.usercode.listing import Listing
 
 FORMAT_VERSION = 1
-FILE, _NAME = "study.db", "balance"
+FILE, _NAME, _FILES = "study.db", "balance", "files"
 _FEWEST_FOR_IMPORTANCES = 6
 
 
@@ -58,6 +63,12 @@ class StudyStore:
             elif isinstance(span, distributions.FloatDistribution):
                 trial.suggest_float(name, span.low, span.high, log=span.log)
         return trial
+
+    def note_files(self, read: Listing) -> None:
+        """Add to the list of the user's files that trials have read. Raises Edited if any has changed."""
+        before = _listed_files(self.path, self.study)
+        if (whole := inputs.merged(before, read)) != before:
+            self.study.set_user_attr(_FILES, whole)
 
     def fail(self, trial: optuna.Trial, error: str) -> None:
         """Record that a trial failed, and why."""
@@ -106,9 +117,19 @@ class StudyStore:
 
 @contextmanager
 def open_store(
-    request: TuneRequest, folder: Path, space: Space, directions: list[Any], facts: Mapping[str, Any]
+    request: TuneRequest,
+    folder: Path,
+    space: Space,
+    directions: list[Any],
+    facts: Mapping[str, Any],
+    game: Game,
+    roots: Mapping[str, Path],
 ) -> Iterator[StudyStore]:
-    """Lock and open the folder's study, or begin one. It resumes only with the same `space` and `facts`."""
+    """Lock and open the folder's study, or begin one.
+
+    It resumes only with the same `space` and `facts`, and while the files that its trials read are unchanged.
+    `roots` are the folders of those files' readers.
+    """
     path = folder / FILE
     files.require_writable(path)
     ranges = {f"range of {name}": distributions.distribution_to_json(span) for name, span in space.items()}
@@ -126,6 +147,7 @@ def open_store(
                 storage=storage, study_name=_NAME, directions=directions, pruner=pruner, load_if_exists=True
             )
             _require_same(path, study, facts)
+            _require_same_files(path, study, game, roots)
             store = StudyStore(path, study, storage, space, request.seed)
             if study.trials:
                 progress.listener().say(f"Resuming {path}, which has {store.asked:,} finished trials.")
@@ -164,3 +186,21 @@ def _require_same(path: Path, study: optuna.Study, facts: dict[str, Any]) -> Non
                 f"The study in {path.parent} was begun with another {key}, so its trials could not be "
                 "compared with new ones. Go back to that, or start anew with another --out."
             )
+
+
+def _listed_files(path: Path, study: optuna.Study) -> Listing:
+    try:
+        return listing.parse(study.user_attrs.get(_FILES, {}))
+    except ValueError:
+        raise InputError(f"The list of files in {path} is damaged. Choose another --out.") from None
+
+
+def _require_same_files(path: Path, study: optuna.Study, game: Game, roots: Mapping[str, Path]) -> None:
+    if _FILES not in study.user_attrs and study.get_trials(False, (TrialState.COMPLETE, TrialState.PRUNED)):
+        warn(*inputs.unlisted(game, path.parent))
+    if edits := inputs.outdated(_listed_files(path, study), roots):
+        raise InputError(
+            f"The study in {path.parent} was begun before {shorten(', '.join(listing.labels(edits)), 200)} "
+            "changed, so its trials could not be compared with new ones. Go back to that, or start anew with "
+            "another --out."
+        )

@@ -28,7 +28,7 @@ from balance.studies.tune import space
 from balance.studies.tune.request import TunePlayRequest, TuneRequest
 from balance.studies.tune.store import StudyStore, open_store
 from balance.studies.tune.trials import Outcome, Task, train_and_score
-from balance.training import job, log, settings
+from balance.training import inputs, job, log, settings
 from balance.training.job import CHECKPOINT, STOP, Job
 
 SETTINGS, RECIPE = "settings.toml", "recipe.toml"
@@ -80,6 +80,7 @@ class TrainingProblem:
         name = f"tune-{files.safe_name(game.name)}-{self.default.algorithm}"
         name += "-rewards" if "rewards" in varied else ""
         self.folder = Path(request.out) if request.out else files.RUNS / (request.name or name)
+        self._roots = inputs.roots(game, user_terms)
         self._facts = {
             "kind of study": sorted(varied),
             "game": game.name,
@@ -121,7 +122,9 @@ class TrainingProblem:
     def open_store(self) -> AbstractContextManager[StudyStore]:
         """Open the study's file, for a `with` block."""
         directions = ["maximize", "minimize"] if self.objective == "cost" else ["maximize"]
-        return open_store(self.request, self.folder, self.space, directions, self._facts)
+        return open_store(
+            self.request, self.folder, self.space, directions, self._facts, self.game, self._roots
+        )
 
     def job_for(self, params: Values | None, seed_offset: int, folder: Path) -> Job:
         """Return the job that trains in `folder` with a trial's values, or with the default's if None."""
@@ -160,6 +163,7 @@ class TrialSearch:
         """Train every trial that is still wanted. Raises RunError if none finishes."""
         evaluator, games = self._problem.evaluator, [self._problem.game]
         for task, outcome in evaluator.run_tasks(train_and_score, self._tasks(), self._report_checks, games):
+            self._store.note_files(outcome.files)
             self._report_checks(task)
             self._tell(task.job, outcome)
         self._store.require_complete_trial()

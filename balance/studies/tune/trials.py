@@ -1,7 +1,7 @@
 """Training and scoring one trial, in this process or on a worker."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import filelock
 import numpy as np
@@ -13,8 +13,10 @@ from balance.evaluation import paths
 from balance.evaluation.setup import Played, Setup
 from balance.isolation import child
 from balance.params import Values
-from balance.training import launch
-from balance.training.job import LOCK, Job
+from balance.training import inputs, launch
+from balance.training.job import LOCK, Job, discard
+from balance.usercode.listing import Listing
+from balance.usercode.reads import Edited
 
 _ORPHAN_SECONDS = 60  # the workers of a killed study let go of their folders within this
 
@@ -35,34 +37,39 @@ class Outcome:
     scores: np.ndarray | None = None  # by cell and seed; none if it was stopped or failed
     seconds: float = 0.0  # of training
     error: str = ""
+    files: Listing = field(default_factory=dict)  # the user's, that it read
 
 
-def _play_episodes(task: Task) -> list[Played]:
+def _play_episodes(task: Task) -> tuple[list[Played], Listing]:
     job = task.job
     agent = Agent(job.name, "network", folder.read_network(job.folder, folder.read_manifest(job.folder)))
     setup = Setup(job.game, agent, job.game.max_steps)
-    return [paths.trial(setup, {**job.cell, **cell}, task.seeds) for cell in task.cells]
+    played = [paths.trial(setup, {**job.cell, **cell}, task.seeds) for cell in task.cells]
+    return played, inputs.merged(inputs.read(job.folder) or {}, inputs.so_far(job.game, job.recipe))
 
 
 def train_and_score(task: Task, on_progress: Callable[[], None]) -> Outcome:
     """Return a task's outcome. Bad settings or a failing game fail it alone; other errors end the study."""
     job = task.job
     try:
-        if not job.is_done:
+        is_outdated = bool(job.outdated())  # it was interrupted before the study learnt what it reads
+        if is_outdated or not job.is_done:
             with filelock.FileLock(job.folder / LOCK, timeout=_ORPHAN_SECONDS):
                 pass
+            if is_outdated:
+                discard(job)
             launch.train_here(job, lambda *_: on_progress())
         if not job.is_done:
-            return Outcome()
+            return Outcome(files=inputs.read(job.folder) or {})
         # Playing a user's game from here would end the training process, whose imports take seconds.
         process = job.game.process and launch.training_process(job.game)
-        played = child.call(process, _play_episodes, task) if process else _play_episodes(task)
+        played, read = child.call(process, _play_episodes, task) if process else _play_episodes(task)
     # torch raises RuntimeError when a number overflows or memory runs out.
     except (BalanceError, child.Lost, MemoryError, RuntimeError) as error:
-        if isinstance(error.__cause__, OSError):  # a full disk is no fault of these settings
+        if isinstance(error, Edited) or isinstance(error.__cause__, OSError):  # no fault of these settings
             raise
         return Outcome(error=str(error) if isinstance(error, BalanceError) else shorten(repr(error), 200))
     if errors := next((cell.errors for cell in played if len(cell.errors) > len(cell.records) / 2), None):
         return Outcome(error=f"Most of its episodes failed, one with: {next(iter(errors.values()))}.")
     scores = np.array([cell.records["score"] for cell in played])
-    return Outcome(scores, folder.read_manifest(job.folder).seconds)
+    return Outcome(scores, folder.read_manifest(job.folder).seconds, files=read)

@@ -5,9 +5,7 @@ import hashlib
 import importlib.util
 import itertools
 import re
-import site
 import sys
-import sysconfig
 import traceback
 from collections.abc import Mapping
 from functools import cache
@@ -17,6 +15,9 @@ from types import ModuleType
 from typing import Any
 
 from balance.errors import InputError, pick, shorten
+from balance.usercode import scopes, sources
+from balance.usercode.scopes import Scope
+from balance.usercode.sources import is_users as is_users
 
 FAILURES = (Exception, SystemExit)  # the user's code may raise anything, or call sys.exit
 
@@ -57,7 +58,7 @@ def anchored(reference: str) -> tuple[str, Path]:
 def find(reference: str, root: Path) -> Any:
     """What `file.py:name` or `package.module:name` refers to. A file's path starts from `root`."""
     place, name = split(reference)
-    module = import_file(root / place) if place.lower().endswith(".py") else import_module(place, root)
+    module = module_of(reference, root)
     try:
         return attrgetter(name)(module)
     except AttributeError:
@@ -66,65 +67,101 @@ def find(reference: str, root: Path) -> Any:
         return getattr(module, pick(f"name in {place}", name, defined))
 
 
-find_once = cache(find)
+@cache
+def _find_with_scope(reference: str, root: Path) -> tuple[Any, Scope]:
+    return find(reference, root), getattr(module_of(reference, root).__loader__, "scope", None) or scopes.GAME
+
+
+def find_once(reference: str, root: Path) -> Any:
+    """As `find`, but remembered until `forget_found` is called. Its scope is left active, for calling it."""
+    scopes.return_to_game()
+    found, scope = _find_with_scope(reference, root)
+    scopes.activate(scope)
+    return found
+
+
+forget_found = _find_with_scope.cache_clear
+
+
+def module_of(reference: str, root: Path) -> ModuleType:
+    """The module that a reference starts with."""
+    place = split(reference)[0]
+    return import_file(root / place) if place.lower().endswith(".py") else import_module(place, root)
+
+
+def set_apart(reference: str, root: Path) -> None:
+    """Keep a bot's modules apart from others of the same name. Call it once the game is imported."""
+    place = reference.rpartition(":")[0]
+    if place.lower().endswith(".py") and (root / place).is_file():
+        scopes.set_apart(_import_name((root / place).resolve())[0])
 
 
 def import_module(name: str, root: Path) -> ModuleType:
     """The module of that name, which may also be in `root`."""
-    if str(root) not in sys.path:
-        sys.path.append(str(root))
+    scopes.add_game_folder(root, first=False)
+    return _import_in(scopes.GAME, name)
+
+
+def _import_in(scope: Scope, name: str) -> ModuleType:
     try:
-        return importlib.import_module(name)
+        return scopes.import_in(scope, name)
     except FAILURES as error:
         raise InputError(f"Importing {name} failed with {explain(error)}. Install it, or fix it.") from error
 
 
-def import_file(path: Path, afresh: bool = False) -> ModuleType:
-    """The module in `path`, which may import its siblings as it would when run from its folder."""
+def _import_name(path: Path) -> tuple[Path, str]:
+    """The folder that a file is imported from, and its name there. Relative imports need its package."""
+    packages = list(itertools.takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
+    if packages and re.search(rb"^\s*from\s+\.", path.read_bytes(), re.MULTILINE):
+        return packages[-1].parent, ".".join([*(folder.name for folder in reversed(packages)), path.stem])
+    return path.parent, path.stem
+
+
+def import_file(path: Path, afresh: bool = False, scope: Scope | None = None) -> ModuleType:
+    """The module in `path`, which may import its siblings as it would when run from its folder.
+
+    With `afresh`, it is not the module that a sibling gets by importing it.
+    """
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
-    path = path.resolve()
-    packages = list(itertools.takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
-    if packages and not afresh and re.search(rb"^\s*from\s+\.", path.read_bytes(), re.MULTILINE):
-        sys.path.insert(0, str(packages[-1].parent))  # its relative imports work only within its package
-        parts = [*(folder.name for folder in reversed(packages)), path.stem]
-        return import_module(".".join(parts), path.parent)
-    name = path.stem  # its own name, so that a sibling that imports it gets this very module
-    taken = name in sys.modules and Path(getattr(sys.modules[name], "__file__", None) or "").resolve() != path
-    if afresh or taken or name in sys.stdlib_module_names:
-        name += "_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
-    if name in sys.modules:
-        return sys.modules[name]
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
+    if path.suffix.lower() != ".py":
         raise InputError(f"{path} is not a Python file. Give one that ends in .py.")
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
+    path = path.resolve()
+    folder, name = (path.parent, path.stem) if afresh else _import_name(path)
+    scope = scope or scopes.of_folder(folder)
+    if folder != path.parent:
+        if scope is scopes.GAME:
+            scopes.add_game_folder(path.parent, first=False)
+        return _import_in(scope, name)
+    with scopes.within(scope):
+        held = getattr(sys.modules.get(name), "__file__", None) or ""
+        if (
+            afresh
+            or name in sys.stdlib_module_names
+            or (name in sys.modules and Path(held).resolve() != path)
+        ):
+            name += "_" + hashlib.sha256(bytes(path)).hexdigest()[:12]
+        sys.audit(sources.IMPORTED, str(path))
+        return sys.modules.get(name) or run_file(path, name, scope)
+
+
+def run_file(path: Path, name: str, scope: Scope) -> ModuleType:
+    """A new module of that name, from the file, in a scope that is active."""
+    spec = importlib.util.spec_from_file_location(name, path, loader=scopes.Loader(name, str(path), scope))
+    assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    scope.names[name] = None
     try:
-        # From the source: cached bytecode misses an edit made within the same second.
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        spec.loader.exec_module(module)
     except FAILURES as error:
-        del sys.modules[name]
+        sys.modules.pop(name, None)
         raise ImportFailed(f"Importing {path.name} failed with {explain(error)}") from error
     return module
 
 
-@cache
-def _library_folders() -> tuple[str, ...]:
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib", "scripts")]
-    folders += [*site.getsitepackages(), site.getusersitepackages(), str(Path(__file__).parent)]
-    paths = {path for folder in folders for path in (Path(folder), Path(folder).resolve())}
-    return tuple(str(path / "_")[:-1] for path in paths)
-
-
-def is_users(path: str | None) -> bool:
-    """Whether a file is the user's own, and not Python's, a library's or ours."""
-    return path is not None and Path(path).is_absolute() and not path.startswith(_library_folders())
-
-
 def users_modules() -> list[ModuleType]:
-    """The loaded modules that are the user's own."""
+    """The loaded modules that are the user's own: the game's, and those of any bots."""
+    scopes.return_to_game()
     modules = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
     return [module for module in modules if is_users(vars(module).get("__file__"))]
 
