@@ -13,6 +13,8 @@ from balance.analysis.intervals import mean_interval as mean_interval
 from balance.analysis.intervals import quiet_about_nan
 from balance.params import Values
 
+_HARDLY_ANY = 3  # episodes
+
 
 def score_bounds(score: xr.DataArray) -> intervals.Bounds:
     """Return the least and the most that can be scored, as far as a result's `score` records them."""
@@ -23,9 +25,12 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
     """Reduce a result over its episodes. Failed ones count only in `failed_share`."""
     score = result["score"].transpose(*results.SERIES, ..., "episode")
     mean, low, high = intervals.of_scores(score.values, score_bounds(score))
-    # Equal scores that are none of them final say nothing of how games end.
-    is_open = result["capped"].transpose(*score.dims).values.all(axis=-1)
-    low, high = (np.where(is_open & (np.ptp(score.values, axis=-1) == 0), np.nan, end) for end in (low, high))
+    # Equal scores say nothing of how games end if there are hardly any, or if none is final.
+    says_little = result["capped"].transpose(*score.dims).values.all(axis=-1) | (
+        score.shape[-1] <= _HARDLY_ANY
+    )
+    is_blank = says_little & (np.ptp(score.values, axis=-1) == 0)
+    low, high = (np.where(is_blank, np.nan, end) for end in (low, high))
     dims, scored = score.dims[:-1], ~result["failed"]
     with quiet_about_nan():
         variables: dict[str, Any] = {
