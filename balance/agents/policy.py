@@ -48,7 +48,7 @@ def copied(value: Any) -> Any:
         return type(value)(map(copied, value))
     if isinstance(value, tuple) and hasattr(value, "_make"):
         return value._make(map(copied, value))
-    is_collection = hasattr(value, "__len__") and hasattr(value, "__setitem__")
+    is_collection = hasattr(type(value), "__len__") and hasattr(type(value), "__setitem__")
     return copy.deepcopy(value) if is_collection or isinstance(value, set) else value
 
 

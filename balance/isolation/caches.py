@@ -110,6 +110,10 @@ def _is_constant(value: Any) -> bool:
     return type(value) in ATOMS or isinstance(value, PurePath | Enum)
 
 
+def _is_wrapper(thing: Any) -> bool:
+    return not isinstance(thing, type) and bool(inspect.getattr_static(thing, "__wrapped__", None))
+
+
 def _inputs(function: Any, index: Index) -> tuple[set[str], bool]:
     """The names that a function and all that it may call mention, and whether any is of a mutable object."""
     names: set[str] = set()
@@ -122,7 +126,7 @@ def _inputs(function: Any, index: Index) -> tuple[set[str], bool]:
             texts = (constant for constant in thing.co_consts if isinstance(constant, str))  # keys of dicts
             names |= (mentioned := {*thing.co_names, *texts})
             waiting += [*thing.co_consts, *(value for name in mentioned for value in index.get(name, ()))]
-        elif hasattr(thing, "__wrapped__") and not isinstance(thing, type):
+        elif isinstance(thing, staticmethod | classmethod) or _is_wrapper(thing):
             waiting.append(thing.__wrapped__)
         elif isinstance(thing, types.FunctionType):
             if usercode.is_users(thing.__code__.co_filename):

@@ -93,6 +93,7 @@ class ModuleSnapshot:
         names = frozenset(module.__name__ for module in self._modules)
         self._state = state = State(Ownership(names, held_by(loaded - set(self._modules)), before))
         state.watch_modules(self._modules)
+        state.watch_pygame("pygame.display")
         state.watch([result for cache in caches for result in cache.results_on_import])
         index = defaultdict(list)
         for namespace in (part for part in state.parts if isinstance(part, parts.Namespace)):

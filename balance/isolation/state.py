@@ -40,7 +40,9 @@ _IGNORED: tuple[str, ...] = (
     "gym.spaces",
     "balance",
 )
-_IGNORED += ("pygame.font", "pygame.freetype", "pygame.mixer", "pygame.time", "numpy.dtypes", "_abc")
+_IGNORED += ("pygame.time", "numpy.dtypes", "_abc")
+# Parts of pygame whose objects hold no state of the game's, but are useless once it has been shut down.
+_RESOURCES = ("pygame.font", "pygame.freetype", "pygame.mixer")
 # Libraries whose objects lead outside the process, or change at any time.
 _UNREADABLE = ("threading", "multiprocessing", "concurrent", "subprocess", "socket", "asyncio", "matplotlib")
 _PICKLING = ("__reduce_ex__", "__reduce__", "__getstate__")
@@ -113,6 +115,12 @@ class State:
         self._seen |= {id(vars(module)): module for module in modules}
         self.watch([value for module in modules for value in self._namespace(module)])
 
+    def watch_pygame(self, module: str) -> None:
+        """Count it as a change if that part of pygame is shut down, as many a game's `close` does."""
+        is_running = getattr(sys.modules.get(module), "get_init", None)
+        if is_running and is_running():
+            self.parts.append(parts.Reading(is_running))
+
     def watch(self, waiting: list[Any]) -> None:
         """Watch these objects."""
         seen, outside, foreign = self._seen, self._seen_outside, self.ownership.foreign
@@ -139,6 +147,9 @@ class State:
         if issubclass(kind, types.ModuleType | random.SystemRandom) or (
             not is_own and _is_of(kind, _IGNORED)
         ):
+            return ()
+        if _is_of(kind, _RESOURCES):
+            self.watch_pygame(kind.__module__)
             return ()
         if _is_of(kind, _UNREADABLE):
             self.is_complete = False

@@ -59,8 +59,8 @@ class SelfResetting(Coins):
 class Gamble(Coins):
     """Half of all games are lost at the very end, with all their coins."""
 
-    def __init__(self, pay=1.0):
-        super().__init__(pay, turns=15)
+    def __init__(self, **kwargs):
+        super().__init__(kwargs.pop("pay", len("x")), turns=15)
 
     def told(self, is_over):
         return {"coins": 0 if is_over and self.side else self.coins}

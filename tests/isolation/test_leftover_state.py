@@ -69,6 +69,10 @@ PUT_BACK = {
     "cached list": ("@functools.cache\ndef f(): return []", "return grow(f())"),
     "cached singleton": ("@functools.lru_cache(maxsize=1)\ndef f(): return Thing()", "return bump(f())"),
     "cached on import": ("@functools.cache\ndef f(): return []\nf()", "return grow(f())"),
+    "cached with odd settings": (
+        "class C(dict): __getattr__ = dict.__getitem__\nX = C(n=0)\n@functools.cache\ndef f(): return X.n",
+        "count(X, 'n'); return f()",
+    ),
     "cached side effect": ("L = []\n@functools.cache\ndef f(): grow(L)", "f(); return len(L)"),
     "cached draw": (
         "@functools.cache\ndef f(): return random.random()",
@@ -96,6 +100,10 @@ IMPORTED_ANEW = {
     "growing array": ("X = array.array('i')", "return grow(X)"),
     "text stream": ("X = io.StringIO('abcdefgh')", "return X.read(1)"),
     "open file": ("X = open(__file__)", "return X.read(3)"),
+    "font after quit": (
+        "pygame.font.init(); F = pygame.font.Font(None, 9)",
+        "size = F.size('a'); pygame.quit(); return size",
+    ),
     "late import": ("", "import late; return grow(late.items)"),
 }
 UNCHANGED = {

@@ -140,4 +140,5 @@ def test_gymnasiums_autoreset_changes_nothing(habit, toys):
 def test_a_private_attribute_is_not_offered_but_can_still_be_named(habit, toys):
     (described,) = balance.games(f"{toys}/habits.py:Coins")
     assert [param["name"] for param in described["params"]] == ["pay", "turns"]
+    assert balance.games(f"{toys}/habits.py:Gamble")[0]["params"][0]["default"] == 1
     assert habit("Coins", {"_secret": [0, 1]})[0] == [10, 20]

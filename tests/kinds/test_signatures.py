@@ -54,6 +54,13 @@ class Takes(Parent):
         self.got["speed"] = speed
 
 
+class Roundabout(Parent):
+    def __init__(self, **kwargs):
+        kwargs.pop("module", functools)
+        rest = dict(kwargs)
+        super().__init__(**rest)
+
+
 @dataclasses.dataclass
 class Settings:
     speed: float = 1.5
@@ -80,6 +87,7 @@ ALL = {"size": 4, "lives": 3, "fog": False}
     [
         (Plain, ALL),
         (Pickled, ALL),
+        (Roundabout, ALL),
         (FixesByPosition, {"lives": 3, "fog": False}),
         (FixesByName, {"size": 4, "fog": False}),
         (OnlyPositions, {"size": 4, "lives": 3}),

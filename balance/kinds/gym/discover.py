@@ -23,7 +23,7 @@ from balance.kinds.gym import build, old_gym
 from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
 from balance.kinds.gym.parameters import GYMNASIUMS_OWN, Binding, declare, is_part, is_private, scalars
-from balance.kinds.gym.signatures import defaults_of
+from balance.kinds.gym.signatures import WORKED_OUT, defaults_of
 from balance.kinds.gym.spec import Source
 from balance.schema import CONTROLS, Score
 from balance.seeds import seed_globals
@@ -84,6 +84,7 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
     score_is_chosen = bool(source.score) or "score" in spec.model_fields_set
     if not score_is_chosen and hasattr(game, "frames_per_step") and hasattr(game, "merit"):  # an Adapter
         score, score_is_chosen = "info.score", True
+    defaults |= {name: attributes.get(name) for name, value in defaults.items() if value is WORKED_OUT}
     tables = _tables(defaults | arguments, game)
     discovered = {name: (Binding("attribute", name, name), value) for name, value in attributes.items()}
     for name, value in scalars(defaults | arguments | tables, "", none_too=True):

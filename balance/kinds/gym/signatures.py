@@ -1,12 +1,14 @@
 """The arguments of a game's class or factory, with those that it passes on in `**kwargs` or `*args`."""
 
 import ast
+import copy
 import functools
 import inspect
 import textwrap
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from inspect import Parameter
+from keyword import iskeyword
 from typing import Any
 
 import gymnasium
@@ -14,6 +16,7 @@ from gymnasium.envs import registration
 
 from balance import usercode
 
+WORKED_OUT = ...  # a default that is known only once the game has been made
 _MAX_DEPTH = 12
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIABLE = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -68,55 +71,76 @@ def _follow(function: Any, parents: tuple[type, ...] | None, depth: int) -> list
     found = {parameter.name: parameter for parameter in declared if parameter.kind not in _VARIABLE}
     args, kwargs = (next((p.name for p in declared if p.kind == kind), "") for kind in _VARIABLE)
     if (args or kwargs) and depth < _MAX_DEPTH:
-        passed_on = list(_passed_on(inspect.unwrap(function), args, kwargs, parents, depth + 1))
-        if kwargs and not passed_on:  # they may still reach the parent, in a way that cannot be followed
-            passed_on = [_by_name(parameter) for parameter in _of_classes(parents or (), depth + 1)]
+        function, parents = inspect.unwrap(function), parents or ()
+        calls = _calls_in(function)
+        passed_on = [
+            *_taken(calls, function, kwargs),
+            *_passed_on(calls, function, args, kwargs, parents, depth + 1),
+        ]
+        if kwargs and not any(_is_init(node) and _spreads(node, kwargs) for node in calls):
+            # They may still reach the parent, in a way that cannot be followed.
+            passed_on += map(_by_name, _of_classes(parents, depth + 1))
         for parameter in passed_on:
             # One without a default may be filled in on the way. If it is not, making the game says so.
             if parameter.default is not Parameter.empty or parameter.kind == Parameter.POSITIONAL_ONLY:
-                found.setdefault(parameter.name, parameter)
+                with suppress(*usercode.FAILURES):  # one whose default cannot be copied is left to the game
+                    found.setdefault(
+                        parameter.name, parameter.replace(default=copy.deepcopy(parameter.default))
+                    )
     return list(found.values())
 
 
-def _passed_on(
-    function: Any, args: str, kwargs: str, parents: tuple[type, ...] | None, depth: int
-) -> Iterator[Parameter]:
-    """The arguments that a function takes from its `kwargs`, then those of whatever it hands them to."""
-    calls = _calls_in(function)
+def _taken(calls: list[ast.Call], function: Any, kwargs: str) -> Iterator[Parameter]:
+    """The arguments that a function takes from its `kwargs` one by one."""
     for node in calls:
         is_taken = ast.unparse(node.func) in (f"{kwargs}.{verb}" for verb in ("get", "pop", "setdefault"))
         if is_taken and node.args and isinstance(name := _value(node.args[0], function), str):
             default = _value(node.args[1], function) if node.args[1:] else None
-            if name.isidentifier():
-                with suppress(ValueError):  # a keyword of Python's
-                    yield Parameter(name, Parameter.KEYWORD_ONLY, default=default)
+            if name.isidentifier() and not iskeyword(name):
+                yield Parameter(name, Parameter.KEYWORD_ONLY, default=default)
+
+
+def _passed_on(
+    calls: list[ast.Call], function: Any, args: str, kwargs: str, parents: tuple[type, ...], depth: int
+) -> Iterator[Parameter]:
+    """The arguments of whatever a function hands its `args` or `kwargs` to, but for those that it gives."""
     for node in calls:
-        fixed = [argument for argument in node.args if not isinstance(argument, ast.Starred)]
         by_position = any(isinstance(a, ast.Starred) and ast.unparse(a.value) == args for a in node.args)
-        spread = [part for keyword in node.keywords if not keyword.arg for part in ast.walk(keyword.value)]
-        by_name = any(isinstance(part, ast.Name) and part.id == kwargs for part in spread)
-        if by_name or by_position:
-            theirs = _of_call(node, function, parents or (), depth)
-            count = len(fixed) - (ast.unparse(node.func).endswith(".__init__") and not _is_super(node))
-            for parameter in _without(theirs, count, {keyword.arg for keyword in node.keywords}):
-                if by_name and parameter.kind != Parameter.POSITIONAL_ONLY:
-                    yield _by_name(_preset(parameter, spread, function))
-                elif by_position and parameter.kind in _BY_POSITION:
-                    yield parameter.replace(kind=Parameter.POSITIONAL_ONLY)
+        if not ((by_name := _spreads(node, kwargs)) or by_position):
+            continue
+        count = sum(not isinstance(argument, ast.Starred) for argument in node.args)
+        count -= _is_init(node) and not _is_super(node)  # the first is `self`
+        theirs = _of_call(node, function, parents, depth)
+        for parameter in _without(theirs, count, {keyword.arg for keyword in node.keywords}):
+            if by_name and parameter.kind != Parameter.POSITIONAL_ONLY:
+                yield _by_name(_preset(parameter, _spread(node), function))
+            elif by_position and parameter.kind in _BY_POSITION:
+                yield parameter.replace(kind=Parameter.POSITIONAL_ONLY)
+
+
+def _spread(node: ast.Call) -> list[ast.AST]:
+    return [part for keyword in node.keywords if not keyword.arg for part in ast.walk(keyword.value)]
+
+
+def _spreads(node: ast.Call, name: str) -> bool:
+    return any(isinstance(part, ast.Name) and part.id == name for part in _spread(node))
+
+
+def _is_init(node: ast.Call) -> bool:
+    return isinstance(node.func, ast.Attribute) and node.func.attr == "__init__"
 
 
 def _of_call(node: ast.Call, function: Any, parents: tuple[type, ...], depth: int) -> list[Parameter]:
     if _is_super(node):
         return _of_classes(parents, depth)
-    is_init = isinstance(node.func, ast.Attribute) and node.func.attr == "__init__"
-    called = _value(node.func.value if is_init else node.func, function)  # type: ignore[attr-defined]
+    called = _value(node.func.value if _is_init(node) else node.func, function)  # type: ignore[attr-defined]
     if called is gymnasium.make and node.args:
         if not (entry := gymnasium.registry.get(str(_value(node.args[0], function)))):
             return []
         point: Any = entry.entry_point
         theirs = _of(point if callable(point) else registration.load_env_creator(point), depth)
         return [_by_name(parameter) for parameter in _with_defaults(theirs, entry.kwargs)]
-    return _of(called, depth) if callable(called) and called is not Parameter.empty else []
+    return _of(called, depth) if callable(called) else []
 
 
 def _is_super(node: ast.Call) -> bool:
@@ -132,12 +156,12 @@ def _calls_in(function: Callable[..., Any]) -> list[ast.Call]:
 
 
 def _value(node: ast.expr, function: Any) -> Any:
-    """The value of a literal or of a global's dotted name; None if it is anything else."""
+    """The value of a literal or of a global's dotted name; WORKED_OUT if it is anything else."""
     with suppress(ValueError, TypeError):
         return ast.literal_eval(node)
     with suppress(KeyError, AttributeError):
         return usercode.get_at(function.__globals__, ast.unparse(node))
-    return None
+    return WORKED_OUT
 
 
 def _preset(parameter: Parameter, spread: list[ast.AST], function: Any) -> Parameter:
