@@ -11,12 +11,12 @@ import io
 import json
 import secrets
 import shutil
+import sys
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from balance import files
 from balance.caveats import Caveat
@@ -48,6 +48,17 @@ def code_digest() -> str:
     return _digest([path.read_text(encoding="utf-8") for path in paths])
 
 
+def _installed() -> list[str]:
+    """Each installed package's name and version. They are read again once a folder of metadata changes."""
+    folders = (folder for entry in sys.path for folder in Path(entry).glob("*-info"))
+    return _read_installed(tuple((folder, folder.lstat().st_mtime_ns) for folder in folders))
+
+
+@functools.lru_cache(maxsize=1)
+def _read_installed(_folders: object) -> list[str]:
+    return sorted({f"{package.name} {package.version}" for package in metadata.distributions()})
+
+
 def _digest(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:20]
 
@@ -69,7 +80,7 @@ class Store:
         setup, cells, self._seeds, _ = episodes.query
         libraries = [metadata.version(name) for name in ("numba", "numpy")]
         if setup.process:  # a user's code may depend on anything installed
-            libraries = sorted({f"{package.name} {package.version}" for package in metadata.distributions()})
+            libraries = _installed()
         facts = [FORMAT_VERSION, code_digest(), libraries, setup.game.name, setup.game.fingerprint]
         facts += [[agent.digest for agent in setup.agents], setup.max_steps, episodes.path]
         if setup.process:  # files are listed by their whole paths, which say nothing about a copy elsewhere
@@ -80,6 +91,8 @@ class Store:
 
     def fill(self) -> None:
         """Fill in the episodes that are stored, if the user's files that they read are unchanged."""
+        import pandas as pd  # workers and games' processes import this file, and never fill
+
         episodes = self._episodes
         # Samples may repeat a cell, so episodes are gathered for the distinct ones and then spread.
         cell_of, keys = pd.factorize(self._keys)
