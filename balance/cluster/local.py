@@ -61,6 +61,9 @@ def local_ray(workers: int) -> Iterator[None]:
         stack.callback(ray.shutdown, wait_for_processes=True)
         # The API server asks cloud metadata addresses where it runs, and has no public switch.
         stack.enter_context(patch("ray._private.node.Node.start_api_server"))
+        # Nothing here scales the cluster or shows workers' logs, and each monitor takes a second to load.
+        stack.enter_context(patch("ray._private.node.Node.start_monitor"))
+        stack.enter_context(patch("ray._private.node.Node.start_log_monitor"))
         # Read once, at import, which the caller may have done before the environment was set.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         with keeping_sigterm_handler():
