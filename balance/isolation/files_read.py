@@ -5,26 +5,22 @@ import glob
 import itertools
 import os
 import sys
-import sysconfig
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from types import FrameType
 from typing import Any
 
 from balance import places, usercode
-from balance.isolation import openers
+from balance.isolation import callers, openers
 from balance.usercode import reads, scopes, sources
-from balance.usercode.reads import AGENTS, GAME, How, Reads, Use
+from balance.usercode.reads import How, Reads, Use
 
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib")
+_SYSTEM: tuple[str, ...] = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib")
+_SYSTEM += tuple(str(Path(prefix, "share", "_"))[:-1] for prefix in (sys.prefix, sys.base_prefix))
 _COMPILED = (".pyc", ".nbi", ".nbc", "__pycache__")
 _LONGEST_PATH = 4096
 _WRITING = os.O_WRONLY | os.O_RDWR
-_PACKAGE = Path(__file__).parents[1]
-_INSPECTING = ("linecache.py", "inspect.py", "traceback.py", os.path.join("metadata", "__init__.py"))  # noqa: PTH118
-_GLOBBING = ("glob", "rglob")  # a search by pattern has an event of its own
 
 
 class Recorder:
@@ -75,7 +71,7 @@ class Recorder:
         if not _is_recorded(path) or path in self._created or (how == "content" and path in self._compiled):
             return
         purpose = reads.MODULE if (how, detail) == ("exists", reads.MODULE) else how
-        if reader := _reader(sys._getframe(1), purpose, is_search=how == "matches" and not detail):
+        if reader := callers.reader(sys._getframe(1), purpose, is_search=how == "matches" and not detail):
             use = Use(how, path, detail or "*" * (how == "matches"), from_cwd)
             if use in self.reads.digests or how != "content" or not Path(path).is_dir():
                 self.reads.readers.add((reader, use))
@@ -146,7 +142,7 @@ class Recorder:
         if event == sources.COMPILED:
             self._compiled.add(use.path)
             self.reads.add(use, reads.digest_of(source))
-        elif reader := _reader(sys._getframe(1), "import"):
+        elif reader := callers.reader(sys._getframe(1), "import"):
             self.reads.readers.add((reader, use))
 
 
@@ -198,7 +194,9 @@ def recording(recorder: Recorder) -> Iterator[None]:
 
 @functools.cache
 def _listen() -> None:
-    _role(__file__), _is_recorded(__file__)  # first calls import, which inside the hook would call it again
+    # First calls import, which inside the hook would call it again.
+    callers.role_of(__file__)
+    _is_recorded(__file__)
     sys.addaudithook(_audit)
 
 
@@ -242,55 +240,3 @@ def _absolute(file: Any) -> str:
 def _is_recorded(path: str) -> bool:
     is_ours = path.endswith(_COMPILED) or Path(path).is_relative_to(places.cache_folder())
     return usercode.is_users(path + os.sep) and not is_ours and not path.startswith(_SYSTEM)
-
-
-@functools.cache
-def _role(file: str) -> str:
-    """Whose code a file holds: one of the words that `_reader` tests for."""
-    path = Path(file)
-    if usercode.is_users(file):
-        return "user"
-    if path.is_relative_to(_PACKAGE):
-        part = path.relative_to(_PACKAGE).parts[0]
-        if part == "usercode" or path.name in ("files_read.py", "openers.py"):
-            return "loading" if part == "usercode" else "python"
-        return (
-            AGENTS
-            if part in ("agents", "training")
-            else GAME
-            if part in ("kinds", "game", "envs")
-            else "ours"
-        )
-    if file.startswith("<frozen importlib"):
-        return "importing"
-    is_python = not path.is_absolute() or (
-        path.is_relative_to(sysconfig.get_path("stdlib")) and "site-packages" not in path.parts
-    )
-    return "library" if not is_python else "inspecting" if file.endswith(_INSPECTING) else "python"
-
-
-def _reader(frame: FrameType | None, how: str, is_search: bool = False) -> str | None:
-    """The user's file whose code is making a use, or else GAME or AGENTS. None if it is no use of theirs.
-
-    Python and libraries test for many files, and list many folders, for ends of their own.
-    """
-    is_probe, by_library = how not in ("content", "table", "import"), False
-    while frame:
-        role, code = _role(frame.f_code.co_filename), frame.f_code
-        if role == "user":
-            return None if by_library and how == reads.MODULE else os.path.normpath(code.co_filename)
-        if role in (GAME, AGENTS) or (role == "ours" and how not in ("content", "table")):
-            if is_probe:  # by a game that is installed as a library
-                return GAME if role == GAME and by_library and how != reads.MODULE else None
-            return None if role == "ours" else role
-        is_importing = role in ("importing", "loading") and how != reads.MODULE
-        if (
-            role == "inspecting"
-            or (is_search and (code.co_name in _GLOBBING or code.co_filename == glob.__file__))
-            or (is_probe and (is_importing or code.co_name == "<module>"))
-            or (how == "content" and role == "loading" and code.co_name in ("code", "_import_name"))
-        ):
-            return None
-        by_library |= role == "library"
-        frame = frame.f_back
-    return None if is_probe or how == "import" else GAME
