@@ -49,19 +49,21 @@ def train(
     set: Mapping[str, Any] | None = None,
     player: PathLike = "perfect",
     score: str | None = None,
+    fresh: bool = False,
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> list[Path]:
     """Train an agent on Normal for each algorithm and seed, and return their folders.
 
-    An interrupted training resumes when it is asked for again, and a finished one is not repeated.
+    An interrupted training resumes when it is asked for again, and a finished one is not repeated,
+    unless `fresh` is set.
     """
     from balance.players.player import load
     from balance.training import job, launch
 
     options = (steps, settings, recipe, checkpoints, load(player), terms, set or {})
     requests = [job.TrainRequest(name, number, *options) for name in _many(algo) for number in _many(seed)]
-    return launch.train(os.fspath(game), score, requests, workers, out)
+    return launch.train(os.fspath(game), score, requests, workers, out, fresh)
 
 
 def sweep(

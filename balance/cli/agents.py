@@ -19,6 +19,7 @@ def _train_json(folders: list[Path]) -> object:
     to_json=_train_json,
     algo=Flag("A", "ppo (default), a2c, trpo, rppo or dqn. Repeatable.", repeatable=True),
     seed=Flag("S", "Training seed. Repeatable. [default: 0]", int, repeatable=True),
+    fresh="Train from the start, and replace the agent that is in the folder.",
     player=f"Learn under these limits: {PLAYERS}",
     out=Flag("DIR", "The agent's folder; for several agents, their parent. [default: under runs/agents]"),
 )

@@ -109,6 +109,19 @@ def test_an_edit_to_what_a_reward_term_reads_calls_for_another_agent():
     assert not is_trained()
 
 
+def test_fresh_replaces_an_agent_and_nothing_else(cli):
+    def train(*flags):
+        code = cli("train", "--game", "flappy", "--settings", "tiny.toml", "--out", "a", *flags).code
+        return code, manifest(Path("a"))["seed"], Path("a/agent.json").stat().st_mtime_ns
+
+    _, _, written = train("--checkpoints", 2)
+    Path("a/notes.txt").write_text("mine")
+    assert train("--seed", 1) == (2, 0, written)
+    code, seed, replaced = train("--seed", 1, "--fresh")
+    assert (code, seed, Path("a/notes.txt").exists(), Path("a/checkpoints").exists()) == (0, 1, True, False)
+    assert train("--seed", 1)[2] == replaced < train("--seed", 1, "--fresh")[2]
+
+
 def test_an_edit_during_a_training_stops_it():
     Path("terms.py").write_text("def bonus(*_):\n    return int(open('coins.txt').read())")
     Path("recipe.toml").write_text("terms.bonus = 1")
