@@ -48,6 +48,8 @@ def method(changes: Changes) -> str:
         edits.append(f"{name} went from {old} to {new}")
     if changes.rules_changed:
         edits.append("the game's code or spec changed")
+    if changes.files_changed:
+        edits.append(f"{shorten(', '.join(changes.files_changed), 200)} changed")
     return f"The two results are {pairing}." + (f" Between them, {'; '.join(edits)}." if edits else "")
 
 

@@ -91,7 +91,7 @@ def test_a_copy_with_other_data_is_another_game():
     assert (means(old), means(new)) == ([1], [5])
     compared = balance.diff(old, new)
     assert (compared["changed"], compared["warnings"]) == (True, [])
-    assert changes.compare(old, new).files_changed == ["coins.txt"]
+    assert "coins.txt changed" in compared["method"]
 
     first_release = old.assign_attrs(rules_digest=old.attrs["rules_digest"].partition("+")[0])
     del first_release.attrs["files"]
