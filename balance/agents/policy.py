@@ -14,6 +14,7 @@ from balance.agents.network import Network
 from balance.isolation.snapshot import SNAPSHOT
 from balance.seeds import seed_globals
 from balance.spaces import Spaces
+from balance.usercode import scopes
 
 
 class Seat(NamedTuple):
@@ -73,12 +74,15 @@ class FunctionPolicy(Policy):
 
     def begin(self, seat: Seat) -> None:
         if self._restores:
+            scopes.return_to_game()
             SNAPSHOT.restore()
             seed_globals(seat.seed)
         bot = usercode.find_once(self._code.reference, self._code.root)  # it may have been imported anew
+        self._scope = scopes.active()  # which `find_once` left so
         self._bot = bot() if isinstance(bot, type) else bot
 
     def act(self, observation: Any) -> Any:
+        scopes.activate(self._scope)
         return self._bot(copied(observation))
 
 

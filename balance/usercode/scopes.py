@@ -94,6 +94,17 @@ def all_scopes() -> list[Scope]:
     return [GAME, *_bots.values()]
 
 
+def active() -> Scope:
+    """The scope that `sys.modules` and `sys.path` now show."""
+    return _active
+
+
+def has_namesake(module: ModuleType, name: str) -> bool:
+    """Whether that module is a bot's, to which `name` means another module than the game's."""
+    scope = getattr(module.__loader__, "scope", None)
+    return scope in _bots.values() and name.partition(".")[0] in scope.names  # type: ignore[union-attr]
+
+
 def of_folder(folder: Path) -> Scope:
     """The scope that a file in `folder` is imported in. Unless that is a bot's, it is the game's."""
     if str(folder) in _bots:

@@ -75,6 +75,9 @@ def test_each_bot_has_its_own_helpers_and_the_games_very_modules():
         expected |= {f"{folder}/{name}.py:act": [1000 + number] * 2 for name in BOTS}
         write(f"{folder}2/ai", helpers(number) | {"__init__.py": "", "bot.py": "from . " + BOTS["top"]})
         expected[f"{folder}2/ai/bot.py:act"] = [1000 + number] * 2
+    write("namesake", {"bot.py": "from rules import BONUS\n" + LATE.format("", "BONUS")})
+    write("namesake", {"rules.py": "BONUS = 0"})
+    expected["namesake/bot.py:act"] = [1000, 1000]
     for folder in ("game", "game/bots"):
         write(folder, {"reader.py": "import rules\n" + LATE.format("", "rules.BONUS")})
         expected[f"{folder}/reader.py:act"] = [1000, 1007]
@@ -91,7 +94,7 @@ def test_each_bot_has_its_own_helpers_and_the_games_very_modules():
 def test_two_sides_of_one_episode_have_their_own_helpers():
     """Each fails unless it finds its own."""
     for number, folder in enumerate(("left", "right")):
-        check = f"from kit import part; assert tactics.N == part.N == {number}"
+        check = f"from kit import part; assert sys.modules[__name__].tactics.N == part.N == {number}"
         write(folder, helpers(number) | {"bot.py": "import sys, tactics\n" + LATE.format(check, 0)})
     with child.closing():
         game = kinds.load("brawl")

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from balance import usercode
+from balance.usercode import scopes
 
 
 def _related_modules(module: ModuleType) -> list[ModuleType]:
@@ -25,6 +26,7 @@ def copies(module: ModuleType, name: str) -> list[tuple[ModuleType, str]]:
             for node in (node for node in nodes if isinstance(node, ast.ImportFrom)):
                 relative = "." * node.level + (node.module or "")
                 is_from_origin = importlib.util.resolve_name(relative, other.__package__) == origin.__name__
+                is_from_origin = is_from_origin and not scopes.has_namesake(other, origin.__name__)
                 for alias in node.names if is_from_origin else ():
                     local = alias.asname or known_as
                     is_same = vars(other).get(local, ...) is getattr(origin, known_as)
