@@ -22,6 +22,7 @@ from balance.players import limits, player
 from balance.reports.caveats import warn
 from balance.seeds import require_episode_seed
 from balance.training import lookup
+from balance.usercode import listing
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
     agent, opponent = _same_agent(finder, facts, "--agent", request.agent), None
     if game.players == 2:
         facts = [result.attrs[f"opponent_{name}"] for name in ("source", "algorithm", "digest")]
-        is_mirror = facts[2] == agent.digest
+        is_mirror = facts[2] == stored["agent_digest"].item()
         opponent = agent if is_mirror else _same_agent(finder, facts, "--opponent", request.opponent)
     setup = Setup(game, agent, int(result.attrs["max_steps"]), None, opponent)
     replay = Replay(setup, fixed | values, stored["seed"].item())
@@ -153,7 +154,7 @@ def _same_agent(
     # A bare algorithm's name meant the shipped agent then, whatever the user has trained since.
     where = shipped if source == shipped.name and shipped.is_dir() else source
     (agent,) = replace(finder, sampled=digest.endswith("-sampled")).agents([where])
-    if agent.digest != digest:
+    if not listing.agree(agent.digest, digest):
         raise InputError(
             f"The agent {source} is no longer the one that played this result. Run the sweep again."
         )

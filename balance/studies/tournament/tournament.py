@@ -28,6 +28,7 @@ from balance.seeds import MAX_EPISODES, MAX_SEED
 from balance.studies.tournament import ladder
 from balance.studies.tournament.entrants import Entrant, load_entrants
 from balance.studies.tournament.matches import Match, Referee
+from balance.usercode import listing
 
 _FORMATS = ("round-robin", "double-elimination", "challenge")
 _MAX_GAMES = 10_000
@@ -150,7 +151,8 @@ def _entrant_caveats(entrants: list[Entrant], before: ladder.Ladder) -> list[Cav
     caveats: list[Caveat] = []
     for name, agent, forfeit in entrants:
         caveats += agent.caveats if agent else [Caveat("failed_validation", entrant=name, reason=forfeit)]
-        if agent and before.entrants.get(name, ladder.Rating()).digest not in ("", agent.digest):
+        known = before.entrants.get(name, ladder.Rating()).digest
+        if agent and known and not listing.agree(known, agent.digest):
             caveats.append(Caveat("entrant_changed", entrant=name))
     return caveats
 
