@@ -4,12 +4,14 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from balance import usercode
 from balance.errors import InputError, RunError
+from balance.evaluation import retries
 from balance.evaluation.setup import Played, Setup, failure_record
 from balance.evaluation.simulator import OpponentFailed, Simulator
 from balance.game.episode import Episode, NotFinite
@@ -98,7 +100,7 @@ def play(
         rows.append(row)
 
     try:
-        for outcome in stream(setup, _outcomes, jobs, seconds):
+        for outcome in retries.sound_outcomes(partial(stream, setup), _outcomes, jobs, seconds):
             add(*outcome)
     except child.Lost as lost:
         by_opponent = bool(setup.opponent and setup.opponent.code and (not setup.agent.code or lost.turn))

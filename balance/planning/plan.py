@@ -139,12 +139,15 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
         progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
     if opponent:
         progress.listener().say(f"Opponent {opponent.name}: {opponent.origin}.")
-    incompetent = agent_checks.no_better_than_random(setups)
-    caveats = incompetent + (checks.caveats(agents) if checks else [])
+    of_game = checks.caveats(agents) if checks else []
+    # Where the game's scores mean little, they say nothing against an agent.
+    is_unscored = any(caveat.severity == "disqualifying" for caveat in of_game)
+    incompetent = [] if is_unscored else agent_checks.no_better_than_random(setups)
+    caveats = incompetent + of_game
     caveats += [caveat for agent in agents for caveat in agent.caveats]
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed)
-    caveats += [] if incompetent else agent_checks.too_limited(setups, players)
+    caveats += [] if incompetent or is_unscored else agent_checks.too_limited(setups, players)
     if is_limited and not isinstance(game, Copyable) and not dynamics.forecast_leaves(game.spaces):
         caveats.append(Caveat("no_forecast", game=game.name))
     caveats += _not_calibrated(game, players, agents, limits_change)

@@ -7,8 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from balance import files, kinds, progress
+from balance.agents.agent import baseline
 from balance.errors import BalanceError, RunError
+from balance.evaluation import self_reset
 from balance.evaluation.evaluator import Evaluator, most_workers
+from balance.evaluation.setup import Setup
 from balance.game.protocol import Game
 from balance.isolation import child
 from balance.reports.caveats import warn
@@ -54,6 +57,7 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
     waiting = [job for job in jobs if not job.is_done]
     for job in {(job.game.name, job.recipe.name): job for job in waiting}.values():
         warn(*early_ending.caveats(job))
+        warn(*self_reset.caveats([Setup(job.game, baseline("random"), job.game.max_steps)], job.changes))
     bars, workers = {job.folder: _Bar(job) for job in waiting}, max(min(workers, len(waiting)), 1)
     function = train_here if workers == 1 else _train_or_give_error
     with Evaluator("train", workers) as evaluator:

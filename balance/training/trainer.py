@@ -25,6 +25,8 @@ from balance.errors import BalanceError, RunError, shorten
 from balance.evaluation import paths, trace
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Compiled
+from balance.isolation import child
+from balance.isolation.memory_guard import GUARD
 from balance.seeds import validation_seeds
 from balance.training import checkpoint, encoding, general_env, inputs, log, models
 from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, locked
@@ -137,7 +139,9 @@ class _EvalCallback(BaseCallback):
             self._choose_opponents(crossed(_PAST_SELVES))
         if self._job.stages and now < self._total:
             self._enter_stage(now * len(self._job.stages) // self._total)
-        if checking or (history.rows and time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS):
+        is_due = time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS
+        has_leaked = before < now < self._total and bool(history.rows) and GUARD.has_leaked()
+        if checking or has_leaked or (history.rows and is_due):
             history.seconds = time.monotonic() - self._started_at
             inputs.write(self._job.folder, inputs.so_far(self._job.game, self._job.recipe))
             checkpoint.save(self._job, self.model, history)
@@ -145,6 +149,8 @@ class _EvalCallback(BaseCallback):
             self._saved_at = time.monotonic()
         if stopping:
             raise _Stopped
+        if has_leaked:
+            raise child.Restart
         self._report(now, self._total, history.best_score)
 
     _on_training_end = _on_rollout_start

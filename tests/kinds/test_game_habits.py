@@ -109,10 +109,10 @@ def test_a_score_that_is_given_only_at_the_end(habit):
 
 
 @pytest.mark.long
-def test_a_game_that_resets_itself_is_named(habit):
-    scores, warnings = habit("SelfResetting", {"keeps_info": [False]}, score="info.coins")
+def test_a_game_that_resets_itself_is_named_and_the_agent_is_not_blamed(habit):
+    scores, (warning,) = habit("SelfResetting", {"keeps_info": [False]}, score="info.coins")
     assert scores == [0]
-    assert any("info.coins fell to 0 on the last step" in warning for warning in warnings)
+    assert "info.coins fell to 0 on the last step" in warning
 
 
 @pytest.mark.long

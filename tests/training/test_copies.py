@@ -2,7 +2,9 @@
 
 import pytest
 
+import balance
 from balance import kinds
+from balance.agents import folder
 from balance.isolation import child
 
 
@@ -32,3 +34,12 @@ def test_every_episode_scores_as_the_first(toys, name, copies, score, is_reused)
     with child.closing():
         game = kinds.load(f"{toys}/game.toml")
         assert child.call(game.process, play, game) == (copies, [score] * 7, is_reused)
+
+
+@pytest.mark.slow
+def test_training_outlasts_a_slow_leak_and_runaway_episodes(toys, monkeypatch):
+    monkeypatch.setenv("BALANCE_MEMORY_MB", "1000")
+    spec = 'env = "habits.py:Leaking"\nargs = { lost = 2, every = 300 }'
+    (toys / "game.toml").write_text(spec)
+    (agent,) = balance.train(toys / "game.toml", steps=8200, workers=1)
+    assert folder.read_manifest(agent).validation_score > 9

@@ -40,7 +40,7 @@ def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -
     normal = {**game.normal, **plan.fixed}
     candidates = [param for param in game.params if param.name in normal]
     if not any(_is_number(normal[param.name]) for param in candidates):  # then try its attributes
-        candidates = list(game.params)
+        candidates = list(game.listed_params)
     ranges: dict[str, tuple[float, float]] = {}
     for param in candidates:
         # One that sets the scale of the score would seem to matter most.

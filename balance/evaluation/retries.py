@@ -1,0 +1,46 @@
+"""Playing again the episodes that earlier ones in the same process may have spoilt."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from balance.evaluation.simulator import Simulator
+from balance.isolation import child
+from balance.isolation.snapshot import SNAPSHOT
+
+Player = Callable[[Simulator, list[Any], float], Iterator[Any]]
+
+
+def sound_outcomes(
+    stream: Callable[..., Iterator[Any]], play: Player, jobs: list[Any], seconds: float
+) -> Iterator[Any]:
+    """What `stream(play, jobs, seconds)` yields and raises, had each job found its process as new."""
+    done, may_defer = 0, True
+    while done < len(jobs):
+        outcomes, is_unsure, lost = [], False, None
+        try:
+            for some, is_unsure in stream(_played, play, jobs[done:], seconds, may_defer):  # noqa: B007
+                outcomes += some
+        except child.Lost as error:
+            lost = error
+        if is_unsure:
+            may_defer = False
+            continue
+        yield from outcomes
+        done += len(outcomes)
+        if lost is None:
+            return
+        if done < len(jobs) and not isinstance(lost, child.Leaked):
+            raise lost
+
+
+def _played(
+    simulator: Simulator, play: Player, jobs: list[Any], seconds: float, may_defer: bool
+) -> Iterator[tuple[list[Any], bool]]:
+    """Lists of one outcome or none, each with whether those so far may have met state that was left over."""
+    outcomes = play(simulator, jobs, seconds)
+    if not may_defer:
+        yield from (([outcome], False) for outcome in outcomes)
+        return
+    with SNAPSHOT.deferring():
+        yield from (([outcome], SNAPSHOT.is_large or SNAPSHOT.was_late) for outcome in outcomes)
+    yield [], SNAPSHOT.was_late
