@@ -1,6 +1,6 @@
 """From a network's outputs to an action, for any of Gymnasium's simple action spaces."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -29,10 +29,16 @@ class Decoder:
     log_std: tuple[float, ...] = ()
     mean_limit: float | None = None
     trained_bounds: Bounds | None = field(default=None, compare=False)  # a zip's, if a sweep moves the game's
+    ignores_start: bool = False  # as SB3 does, which numbers discrete actions from 0 in any game
 
     def describe(self) -> dict[str, object]:
         """Return the fields for storing as JSON. A zip's bounds are left out, since they are its game's."""
-        return {name: getattr(self, name) for name in ("bounds", "spread", "log_std", "mean_limit")}
+        names = ["bounds", "spread", "log_std", "mean_limit"] + ["ignores_start"] * self.ignores_start
+        return {name: getattr(self, name) for name in names}
+
+    def numbered(self, action: Leaf) -> Leaf:
+        """Return the action space as the network numbers it."""
+        return replace(action, starts=(0,) * len(action.starts)) if self.ignores_start else action
 
     def outputs_for(self, action: Leaf) -> int:
         """Return how many outputs a network needs for this action space."""

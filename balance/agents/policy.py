@@ -91,7 +91,7 @@ class NetworkPolicy(Policy):
 
     def __init__(self, network: Network, spaces: Spaces, sampled: bool) -> None:
         self._network, self._sampled = network, sampled
-        self._action, self._is_one_choice = spaces.action[0], spaces.is_one_choice
+        self._action, self._is_one_choice = network.decoder.numbered(spaces.action[0]), spaces.is_one_choice
         self._packed = forward.build(network, 1)
         self._inputs, self._outputs = self._packed.inputs[0, : network.inputs], self._packed.outputs[0]
         sizes = [encoder.size for encoder in network.encoders]

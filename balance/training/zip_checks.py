@@ -55,11 +55,13 @@ def _listed(items: tuple[object, ...]) -> str:
 def bounds(
     agent: Path, trained: Bounded, statistics: Statistics | None, game: Game, fixed: Values
 ) -> Iterator[Caveat]:
-    """A caveat if the observations' bounds are not the game's. Raises InputError if the actions' are not."""
+    """Caveats about where the spaces start and end. Raises InputError for other bounds of actions."""
     made = [found for values in ([{}, fixed] if fixed else [{}]) if (found := _made(game, values))]
     boxes = sum(leaf.kind in ("box", "bytes") for leaf in trained.spaces.observation + trained.spaces.action)
     if not made or boxes > len(trained.observation) + bool(trained.action):
         yield Caveat("bounds_unchecked", "note", agent=agent.stem)
+    if any(starts := trained.spaces.action[0].starts):
+        yield Caveat("start_ignored", agent=agent.stem, starts=starts)
     actions = [one.action for one in made if one.action]
     if trained.action and actions and not any(_are_alike(trained.action, one) for one in actions):
         raise InputError(

@@ -137,7 +137,9 @@ def network(saved: Saved, spaces: Spaces) -> Network:
         built = weights.network(state, activation, seen, spaces.action[0], bounds)
     except (ValueError, KeyError, IndexError) as error:
         raise NeedsPickle(str(error)) from None
-    return _simplified(replace(built, decoder=replace(built.decoder, trained_bounds=saved.trained.action)))
+    ignores_start = any(spaces.action[0].starts)
+    decoder = replace(built.decoder, trained_bounds=saved.trained.action, ignores_start=ignores_start)
+    return _simplified(replace(built, decoder=decoder))
 
 
 def _encoders(saved: Saved, spaces: Spaces) -> list[Encoder]:

@@ -448,6 +448,15 @@ def test_other_bounds_of_observations_are_told():
     assert doubts("agent.zip", Walk(FREE), make=lambda _: 1 / 0) == ["bounds_unchecked"]
 
 
+@pytest.mark.parametrize("does", [spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 3], start=[0, 5])])
+def test_actions_are_numbered_as_in_training_wherever_their_space_starts(does):
+    env = Walk(FREE, does)
+    model = learnt(PPO, env, 16)
+    model.save("agent")
+    assert doubts("agent.zip", env) == ["start_ignored"]
+    assert_plays_as(model, "agent.zip", env)
+
+
 def test_an_observation_is_encoded_as_sb3_does_wherever_its_space_starts():
     env = Walk(spaces.Discrete(4, start=1))
     model = PPO("MlpPolicy", env, seed=0)

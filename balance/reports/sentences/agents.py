@@ -17,6 +17,9 @@ SENTENCES = {
     "other_bounds": "The agent {agent} was trained on observations from {before}, where this game's are from "
     "{now}. If a wrapper scaled them, list it in a game spec: without it, the agent sees another game than "
     "it learned.",
+    "start_ignored": "This game's actions start at {starts:values}, but stable-baselines3 numbers them from "
+    "0. The agent {agent} plays as it learnt to, so it never takes some actions and may take others that the "
+    "game does not have. Train it through a wrapper whose actions start at 0, or with `balance train`.",
     "bounds_unchecked": "It is not known whether {agent} was trained with this game's bounds of actions and "
     "observations: they could not be read.",
     "statistics_unknown": "It cannot be known from its zip whether {agent} was trained with VecNormalize. No "
