@@ -22,6 +22,7 @@ class Code:
     digest: str
     process: str  # the name of the child process that it plays in, unless the game has its own
     normaliser: str = ""
+    can_sample: bool = field(default=False, kw_only=True)  # whether a pickled model has odds to draw from
     frames: int = 1
     file: str = ""  # a bot's, on the machine that loaded it
     reads: Reads = field(default_factory=Reads, compare=False, repr=False)  # while it was loaded
@@ -53,7 +54,9 @@ class Agent:
     @property
     def can_sample(self) -> bool:
         """Whether it has probabilities to draw its actions from."""
-        return self.kind == "pickled" or (self.network is not None and self.network.decoder.spread != "none")
+        if self.code:
+            return self.code.can_sample
+        return self.network is not None and self.network.decoder.spread != "none"
 
     @property
     def compiles(self) -> bool:

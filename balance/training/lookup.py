@@ -52,7 +52,7 @@ class AgentFinder:
         agents_or_jobs = [self._find(name) for name in names]
         agents = [_train(entry) if isinstance(entry, job.Job) else entry for entry in agents_or_jobs]
         for agent in agents:
-            if self.sampled and agent.network and not agent.can_sample:
+            if self.sampled and agent.kind in ("network", "pickled") and not agent.can_sample:
                 warn(Caveat("cannot_sample", agent=agent.name))
         return _named_apart([replace(agent, sampled=self.sampled and agent.can_sample) for agent in agents])
 

@@ -102,7 +102,9 @@ def load(path: Path, game: Game, fixed: Values, allow_pickle: bool, process: str
         facts = digest, normaliser and files_read.digest(str(normaliser)), frames
         digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
     beside = os.path.relpath(normaliser.parent.resolve() / normaliser.name, root) if normaliser else ""
-    code = Code(path.name, root, digest, process, beside, frames)
+    # For these, SB3 would sample its exploration in training, from generators that no episode seeds.
+    explores = saved.data.get("use_sde") or {"exploration_rate", "target_policy_noise"} & set(saved.data)
+    code = Code(path.name, root, digest, process, beside, frames, can_sample=not explores)
     return replace(agent, kind="pickled", code=code, origin=f"{origin}, unpickled")
 
 

@@ -483,6 +483,17 @@ def test_a_value_that_moves_the_bounds_of_actions_does_not_rescale_the_agent(kwa
     )
 
 
+def test_an_unpickled_agent_samples_only_where_a_network_would():
+    for algorithm, does, use_sde, can_sample in (
+        (DQN, CHOICE, False, False),
+        (TD3, FORCE, False, False),
+        (SAC, FORCE, True, False),
+        (SAC, FORCE, False, True),
+    ):
+        learnt(algorithm, Walk(FREE, does), 16, use_sde=use_sde, **NEEDS_PICKLE).save("agent")
+        assert loaded("agent.zip", Walk(FREE, does))[1].can_sample is can_sample
+
+
 class Halving(VecNormalize):
     def normalize_obs(self, obs):
         return super().normalize_obs(obs) / 2
