@@ -94,7 +94,7 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
     game = game.settled(limits.of_game(fixed))
     values = limits.checked(game, {name: stored[name].item() for name in results.swept(result)})
     facts = [stored[name].item() for name in ("agent_source", "algorithm", "agent_digest")]
-    finder = lookup.AgentFinder(game, allow_pickle=request.allow_pickle)
+    finder = lookup.AgentFinder(game, allow_pickle=request.allow_pickle, fixed=limits.of_game(fixed))
     agent, opponent = _same_agent(finder, facts, "--agent", request.agent), None
     if game.players == 2:
         facts = [result.attrs[f"opponent_{name}"] for name in ("source", "algorithm", "digest")]

@@ -145,6 +145,7 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     incompetent = [] if is_unscored else agent_checks.no_better_than_random(setups)
     caveats = incompetent + of_game
     caveats += [caveat for agent in agents for caveat in agent.caveats]
+    caveats += opponent.caveats if opponent and opponent not in agents else ()
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed)
     caveats += [] if incompetent or is_unscored else agent_checks.too_limited(setups, players)

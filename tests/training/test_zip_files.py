@@ -25,6 +25,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import balance
+from balance import kinds
 from balance.agents.policy import Seat
 from balance.evaluation.simulator import policy_of
 from balance.reports.caveats import sentences
@@ -555,3 +556,45 @@ def test_a_sweep_scores_as_a_predict_loop_and_keeps_what_is_not_known(refused):
     (unknown,) = [warning for warning in json.loads(result.attrs["warnings"]) if "VecNormalize" in warning]
     assert "cannot be known from its zip whether agent_ddpg" in unknown
     assert "give its zip" in refused("sweep", "--game", "flappy", "--param", "gap", 150, "--agent", "./ddpg")
+
+
+def test_what_is_not_known_of_an_opponent_is_kept_too():
+    with kinds.load("brawl").make({}) as env:
+        PPO("MlpPolicy", env, policy_kwargs={"net_arch": []}).save("rival")
+    options = {"agents": "scripted", "opponent": "rival.zip", "episodes": 2, "max_steps": 5, "workers": 1}
+    result = balance.sweep("brawl", {"p1.damage": 1}, **options)
+    assert "whether rival was trained with VecNormalize" in result.attrs["warnings"]
+
+
+LEVER = """
+import gymnasium, numpy as np
+
+class Lever(gymnasium.Env):
+    def __init__(self, most=1.0, pay=1, render_mode=None):
+        self.pay, self.render_mode = pay, render_mode
+        self.observation_space = gymnasium.spaces.Box(0, 1, (1,))
+        self.action_space = gymnasium.spaces.Box(-most, most, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        return np.ones(1, np.float32), self.pay * float(action[0]), True, False, {}
+
+    def render(self):
+        return np.zeros((8, 8, 3), np.uint8)
+"""
+
+
+def test_an_agent_for_the_bounds_that_set_gives_is_played_and_found_again():
+    write("lever.py", LEVER)
+    model = SAC("MlpPolicy", Walk(spaces.Box(0, 1, (1,)), spaces.Box(-3, 3, (1,))), buffer_size=1, seed=0)
+    model.save("agent")
+    options = {"agents": "agent.zip", "episodes": 2, "workers": 1}
+    with pytest.raises(balance.InputError, match="bounds of -3 to 3, but this game's are -1 to 1"):
+        balance.sweep("lever.py:Lever", {"pay": 1}, **options)
+    result = balance.sweep("lever.py:Lever", {"pay": 1}, set={"most": 3}, out="r.nc", **options)
+    expected = model.predict(np.ones(1), deterministic=True)[0]
+    np.testing.assert_allclose(result["score"].values.ravel(), expected[0], atol=1e-5)
+    watched = balance.watch("lever.py:Lever", result="r.nc", out="r.gif")
+    assert watched["score"] == pytest.approx(expected[0], abs=1e-5)
