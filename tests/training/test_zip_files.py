@@ -11,10 +11,8 @@ from types import SimpleNamespace
 import gymnasium
 import numpy as np
 import pytest
-import yaml
-
-pytest.importorskip("torch")
 import torch
+import yaml
 from gymnasium import spaces
 from gymnasium.wrappers import RescaleAction, RescaleObservation
 from sb3_contrib import QRDQN, TQC, MaskablePPO
@@ -32,10 +30,7 @@ from balance.reports.caveats import sentences
 from balance.spaces import Spaces
 from balance.training import zips
 
-pytestmark = [
-    pytest.mark.long,
-    pytest.mark.filterwarnings("ignore::balance.BalanceWarning", "ignore:Path .* does not exist"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning", "ignore:Path .* does not exist")
 
 VECTOR, FREE = spaces.Box(20, 50, (3,)), spaces.Box(-np.inf, np.inf, (3,))
 CHOICE, FORCE = spaces.Discrete(4), spaces.Box(np.float32([-2, 0]), np.float32([2, 7]))
