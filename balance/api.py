@@ -93,7 +93,7 @@ def sweep(
     """Play every combination of `params`, write the result and its report, and return the result.
 
     `params` maps names to lists, or to text such as "50:400:25". Arguments override those of a TOML
-    `spec`. The result's file is `result.encoding["source"]`.
+    `spec`. The result's file is `result.encoding["source"]`, and its report's `result.encoding["report"]`.
     """
     from balance.studies.sweep.request import SweepRequest
     from balance.studies.sweep.sweep import sweep
@@ -106,6 +106,7 @@ def sweep(
     )  # fmt: skip
     result = sweep(request)
     page = report(result)
+    result.encoding["report"] = str(page)
     if result["failed"].all():
         raise RunError(f"Every episode failed, the first with: {result['error'].values.flat[0]}. See {page}.")
     return result

@@ -16,10 +16,9 @@ def _sweep_json(result: Any) -> object:
     from balance.analysis import summary
     from balance.reports import findings
 
-    path = Path(result.encoding["source"])
     return {
-        "result": str(path),
-        "report": str(path.with_suffix(".html")),
+        "result": result.encoding["source"],
+        "report": result.encoding["report"],
         "warnings": results.stored(result, "warnings"),
         "findings": [asdict(finding) for finding in findings.describe(result)],
         "cells": summary.as_table(summary.summarise(result)).to_dict("records"),
@@ -49,12 +48,11 @@ def sweep(result: Any) -> None:
     from balance.analysis import summary
     from balance.reports import findings, table
 
-    path = Path(result.encoding["source"])
     cells = table.cell_table(summary.summarise(result), _MAX_ROWS)
     print_warnings(results.stored(result, "warnings"))
     print_table(cells.columns, cells.rows)
     print_lines(*cells.notes, "", *(finding.text for finding in findings.describe(result)), "")
-    print_lines(f"Result: {path}", f"Report: {path.with_suffix('.html')}")
+    print_lines(f"Result: {result.encoding['source']}", f"Report: {result.encoding['report']}")
 
 
 @command(
@@ -81,7 +79,7 @@ def report(path: Path) -> None:
     players=f"{PLAYERS} Repeatable; most answers are about the first. [default: all four presets]",
     agents="Who plays, as in `balance sweep`. Any after the first are second opinions. [default: ppo]",
     episodes="At each value. [default: 100, or fewer in a slow game]",
-    out=Flag("FILE.html", "The page. [default: runs/GAME-review.html]"),
+    out=Flag("FILE.html", "The page. [default: runs/GAME-review.html, or numbered if that is taken]"),
 )
 def review(result: Any) -> None:
     """Write one page on how hard a game is, for whom, and why.

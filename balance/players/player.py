@@ -15,6 +15,7 @@ from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.params import show
 from balance.players import limits
+from balance.reports import outputs
 from balance.usercode import listing
 
 FORMAT_VERSION = 1
@@ -104,10 +105,12 @@ def load_all(sources: Sequence[files.PathLike]) -> list[Player]:
     return [replace(player, name=player.source) if uses[player.name] > 1 else player for player in players]
 
 
-def save(path: Path, values: Mapping[str, float], calibration: Calibration) -> None:
+def save(path: Path, values: Mapping[str, float], calibration: Calibration, owner: outputs.Owner) -> None:
     """Write fitted limits and their calibration as a player file."""
     table: dict[str, Any] = {"format_version": FORMAT_VERSION, **short_names(values)}
-    files.write(path, tomli_w.dumps(table | {"calibration": calibration.model_dump(exclude_none=True)}))
+    outputs.write(
+        path, tomli_w.dumps(table | {"calibration": calibration.model_dump(exclude_none=True)}), owner
+    )
 
 
 def digest(values: Mapping[str, float]) -> str:

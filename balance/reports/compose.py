@@ -7,7 +7,7 @@ import xarray as xr
 
 from balance import files, results
 from balance.errors import InputError
-from balance.reports import inline, page, sweep, training
+from balance.reports import inline, outputs, page, sweep, training
 
 Sources = Sequence[files.PathLike | xr.Dataset]
 
@@ -15,12 +15,14 @@ Sources = Sequence[files.PathLike | xr.Dataset]
 def report(sources: Sources, out: files.PathLike | None, playtests: Sequence[Path]) -> Path:
     """Write one report on all the sources, and return its path."""
     folders, datasets = _folders_and_results(sources, playtests)
-    path = Path(out) if out else _default_path(folders, datasets)
+    wanted = Path(out) if out else _default_path(folders, datasets)
+    owner = _owner(folders, datasets, wanted.parent)
+    path = wanted if out else owner.place(wanted)
     if any(path.resolve() == read.resolve() for read in [*playtests, *(f / "log.csv" for f in folders)]):
         raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
     page.require_output(path)
     sections = _sections(folders, datasets, playtests)
-    page.write(sections[0].title if len(sections) == 1 else "Balance report", sections, path)
+    page.write(sections[0].title if len(sections) == 1 else "Balance report", sections, path, owner)
     return path
 
 
@@ -48,6 +50,25 @@ def _sections(
     folders: list[Path], datasets: list[xr.Dataset], playtests: Sequence[Path]
 ) -> list[page.Section]:
     return [sweep.section(result, playtests) for result in datasets] + training.sections(folders)
+
+
+def _owner(folders: list[Path], datasets: list[xr.Dataset], beside: Path) -> outputs.Owner:
+    """A report belongs to its sources, wherever the project is moved."""
+
+    def named(source: Path) -> str:
+        roots = [root for root in (beside.resolve(), Path.cwd()) if source.resolve().is_relative_to(root)]
+        return (source.resolve().relative_to(roots[0]) if roots else source.resolve()).as_posix()
+
+    def is_on_as_many_sweeps(text: str) -> bool:
+        commands = [command.split()[1] for command in outputs.commands_in(text)]
+        return outputs.is_page(text) and commands.count("sweep") == len(datasets) and "review" not in commands
+
+    sources = [(result.encoding.get("source"), result.attrs["command"]) for result in datasets]
+    names = [
+        *map(named, folders),
+        *(named(Path(source)) if source else command for source, command in sources),
+    ]
+    return outputs.Owner(f"report on {sorted(names)}", is_on_as_many_sweeps)
 
 
 def _default_path(folders: list[Path], datasets: list[xr.Dataset]) -> Path:

@@ -21,7 +21,7 @@ from PIL import Image
 from balance import files
 from balance.errors import InputError, RunError
 from balance.places import cache_folder
-from balance.reports import style
+from balance.reports import outputs, style
 from balance.reports.table import Table
 
 FORMATS = (".html", ".png", ".svg", ".csv")
@@ -91,11 +91,17 @@ def require_output(path: Path) -> None:
     files.require_writable(path)
 
 
-def write(title: str, sections: Sequence[Section], path: Path) -> None:
-    """Write the sections in the format that the path's suffix names."""
+def write(
+    title: str,
+    sections: Sequence[Section],
+    path: Path,
+    owner: outputs.Owner | None = None,
+    findings: object = None,
+) -> None:
+    """Write the sections in the format that the path's suffix names. A page is stamped with its owner."""
     suffix = path.suffix.lower()
     if suffix == ".html":
-        files.write(path, _html(title, sections))
+        outputs.write(path, _html(title, sections), owner, findings)
     elif suffix == ".csv":
         files.write(path, _csv(pd.concat([section.data for section in sections])))
     else:

@@ -25,7 +25,7 @@ from balance.isolation import child
 from balance.params import Value, Values
 from balance.planning.request import with_files_beside
 from balance.reports import appearance as report
-from balance.reports import page
+from balance.reports import outputs, page
 from balance.reports.caveats import sentences, warn
 from balance.seeds import sweep_seeds, validation_seeds
 from balance.studies.study import StudyResult, StudySpec
@@ -56,6 +56,8 @@ class AppearanceResult(StudyResult):
 
 def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> AppearanceResult:
     """Train an agent on each scene asked for, play it under every look, and write the report."""
+    if not (folder / "report.html").exists():
+        outputs.require_absent([folder / "scores.csv"])
     game = kinds.load(files.beside(path, spec.game))
     if not any(encoder.image for encoder in encoding.encoders_for(game.spaces)):
         advice = "Use doom, or a game such as flappy-pixels."
@@ -86,7 +88,7 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
     bounds = game.score.low, game.score.high
     study = looks.AppearanceScores(game.title, game.score.unit, all_looks, scores, changes[at], shown, bounds)
     sections = report.sections(spec.title or f"{game.title}: appearance", study, sentences(caveats))
-    page.write(sections[0].title, sections, folder / "report.html")
+    page.write(sections[0].title, sections, folder / "report.html", spec.owner)
     page.write(sections[0].title, sections[:1], folder / "scores.csv")
     return {
         "kind": "appearance",

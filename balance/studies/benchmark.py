@@ -8,15 +8,16 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from balance import files, progress
+from balance import files, progress, results
 from balance.agents.agent import ALGORITHMS, BASELINES
 from balance.agents.folder import read_manifest
 from balance.analysis import comparison
+from balance.command_line import command_line, flags
 from balance.errors import InputError, pick
 from balance.game.protocol import Game
 from balance.kinds import builtin
 from balance.reports import benchmark as report
-from balance.reports import page, training
+from balance.reports import outputs, page, training
 from balance.studies.study import StudyResult, StudySpec
 from balance.studies.sweep.request import SweepRequest
 from balance.studies.sweep.sweep import sweep
@@ -56,6 +57,9 @@ def train_and_measure(
     if not all(seeds.values()):
         raise InputError(f"{path}: an algorithm has no training seeds. Give it one, or remove it.")
     published = _published(path, spec.published, games)
+    spec.owner.require(folder / "training.html")
+    stored = {folder / f"{game.name}.nc": game for game in games}
+    outputs.require_absent(at for at in stored if at.exists() and not _is_benchmarks(at, stored[at]))
     if shipped:
         agents = {game: [lookup.shipped_folder(game, name) for name in seeds] for game in games}
     else:
@@ -70,8 +74,10 @@ def train_and_measure(
     scores = comparison.scores(sweeps).merge(published, how="outer", on=["game", "algorithm", "preset"])
     ranking, cost = comparison.ranking(sweeps, list(seeds)), _cost(spec.published, agents, sweeps)
     sections = report.sections(spec.title, spec.published.source, sweeps, scores, ranking, cost)
-    page.write(spec.title, sections, folder / "report.html")
-    page.write("Training", training.sections(list(chain(*agents.values()))), folder / "training.html")
+    page.write(spec.title, sections, folder / "report.html", spec.owner)
+    page.write(
+        "Training", training.sections(list(chain(*agents.values()))), folder / "training.html", spec.owner
+    )
     return {
         "kind": "benchmark",
         "report": folder / "report.html",
@@ -79,6 +85,21 @@ def train_and_measure(
         "ranking": ranking.to_dict("records"),
         "cost": cost.to_dict("records"),
     }
+
+
+def _is_benchmarks(path: Path, game: Game) -> bool:
+    """Whether a result is one that `_sweep` wrote, perhaps before the study was interrupted."""
+    try:
+        command = results.load(path).attrs["command"]
+    except InputError:
+        return False
+    start = command_line("sweep", game=game.name, params=_presets(game))
+    return command.startswith(f"{start} --agent ") and flags(agents=list(BASELINES)) in command
+
+
+def _presets(game: Game) -> dict[str, list[str]]:
+    (name,) = game.presets["normal"]
+    return {name: list(game.presets)}
 
 
 def _published(path: Path, published: _Published, games: list[Game]) -> pd.DataFrame:
@@ -96,9 +117,8 @@ def _published(path: Path, published: _Published, games: list[Game]) -> pd.DataF
 
 def _sweep(spec: Spec, game: Game, agents: list[Path], folder: Path, workers: int | None) -> xr.Dataset:
     progress.listener().say(f"Evaluating {game.name}.")
-    (name,) = game.presets["normal"]
     options = spec.model_dump(include={"episodes", "max_steps", "seed"})
-    options |= {"params": {name: list(game.presets)}, "agents": [*agents, *BASELINES], "workers": workers}
+    options |= {"params": _presets(game), "agents": [*agents, *BASELINES], "workers": workers}
     # Played afresh, or the cost would be unknown.
     return sweep(SweepRequest.of(game=game.name, out=folder / f"{game.name}.nc", fresh=True, **options))
 

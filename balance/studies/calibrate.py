@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
+import tomli_w
 
 from balance import files, progress
 from balance.analysis import people, playtests
@@ -18,6 +19,7 @@ from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Scenario, open_scenario, prepare
 from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
+from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
 from balance.schema import RESERVED
 from balance.studies import fitting
@@ -60,6 +62,8 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
         scenario = replace(scenario, request=request.model_copy(update={"opponent": "scripted"}))
     game, stem = scenario.game, "-".join(filter(None, [paths[0].stem, request.tester]))
     path = Path(request.out or files.RUNS / f"{files.safe_name(stem)}.toml")
+    owner = _owner(request, game.name, paths)
+    path = path if request.out else owner.place(path)
     if path.suffix.lower() != ".toml":
         raise InputError(f"A player is a TOML file, so '{path}' should end in .toml.")
     files.require_writable(path)
@@ -102,7 +106,7 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
         left_out_error=None if np.isnan(error) else round(error, 3),
         intervals=player.short_names(fit.intervals),
     )
-    player.save(path, fit.limits, record)
+    player.save(path, fit.limits, record, owner)
     fitted = {
         name: {"value": fit.limits[name], "low": low, "high": high, "informed": fit.narrowed[name] < _NARROW}
         for name, (low, high) in fit.intervals.items()
@@ -118,6 +122,14 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
         "flags": flags(**game.arguments, agent=agent.source, player=path.as_posix()),
         "warnings": sentences(caveats),
     }
+
+
+def _owner(request: CalibrateRequest, game: str, paths: list[Path]) -> outputs.Owner:
+    """A player may replace one that was fitted to the same files, for the same game and agent."""
+    fitted_to = {"game": game, "playtest": ", ".join(path.name for path in paths)}
+    lines = tomli_w.dumps(fitted_to).splitlines()
+    name = request.command_line(playtests=[path.as_posix() for path in paths], seed=None, max_steps=None)
+    return outputs.Owner(name, lambda text: {"[calibration]", *lines} <= {*text.splitlines()})
 
 
 def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd.DataFrame, list[Caveat]]:

@@ -10,7 +10,7 @@ from balance import files
 from balance.errors import InputError, pick
 from balance.evaluation.evaluator import Evaluator
 from balance.isolation import child
-from balance.reports import page
+from balance.reports import outputs, page
 from balance.seeds import MAX_EPISODES, MAX_SEED
 
 _KINDS = ("benchmark", "transfer", "appearance")
@@ -28,6 +28,11 @@ class StudySpec(files.Spec):
     episodes: int = Field(100, ge=2, le=MAX_EPISODES)
     max_steps: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=MAX_SEED)
+
+    @property
+    def owner(self) -> outputs.Owner:
+        """Whose the pages in its folder are."""
+        return outputs.Owner(f"{self.kind.strip().casefold()} study")
 
 
 class StudyResult(TypedDict):
@@ -54,4 +59,5 @@ def study(path: Path, shipped: bool, workers: int | None, out: files.PathLike | 
     Evaluator("study", workers)  # refuses a wrong number of workers before any training
     folder = Path(out or files.RUNS / (path.stem + "-shipped" * shipped))
     page.require_output(folder / "report.html")
+    spec.owner.require(folder / "report.html")
     return module.train_and_measure(spec, path, folder, workers, **{"shipped": True} if shipped else {})

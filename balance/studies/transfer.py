@@ -81,7 +81,7 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
     scores = transfer.TransferScores(names, by_level[:, :, -1], curves, fresh, patterns)
     title, page_path = spec.title or f"{game.title}: transfer", folder / "report.html"
     section = report.section(title, scores, in_order[0].settings.steps // count)
-    page.write(title, [section], page_path)
+    page.write(title, [section], page_path, spec.owner)
     return {"kind": "transfer", "report": page_path, "findings": list(section.findings), **scores.means()}
 
 

@@ -199,8 +199,9 @@ def require_free(job: Job) -> None:
         raise InputError(f"{job.folder} holds a training from before {what} changed. {_REPLACE}")
     if not job.is_done:
         files.require_writable(job.folder / folder.MANIFEST)
-        if (job.folder / folder.LOG).exists() and not (job.folder / CHECKPOINT).exists():
-            raise InputError(f"{job.folder} already holds a {folder.LOG}. Choose another --out.")
+        for name in (folder.LOG, folder.WEIGHTS, folder.TRACE):
+            if (job.folder / name).exists() and not (job.folder / CHECKPOINT).exists():
+                raise InputError(f"{job.folder} already holds a {name}. Choose another --out.")
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from balance.planning.plan import Plan, Scenario, open_scenario, prepare
 from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
 from balance.players.player import Player
-from balance.reports import page
+from balance.reports import outputs, page
 from balance.reports.caveats import warn
 from balance.reports.review import compose
 from balance.seeds import sweep_seeds
@@ -132,10 +132,30 @@ def review(request: ReviewRequest) -> ReviewResult:
         seconds=time.monotonic() - started,
     )
     opening, *sections = compose.sections(data, provenance)
-    page.write(opening.title, [opening, *sections], path)
+    path = _write(request, [opening, *sections], path)
     findings, warnings = {anchor: text for _, text, anchor in opening.links}, list(opening.warnings)
     name, steps = grid.param.name, evaluator.steps
     return ReviewResult(report=path, parameter=name, findings=findings, warnings=warnings, steps=steps)
+
+
+def _write(request: ReviewRequest, sections: list[page.Section], path: Path) -> Path:
+    """Write the page, and return its path. A default name is taken over only from the same command."""
+
+    def flags_of(command: str) -> set[str]:
+        """In any order, and without those that the first release wrote though they were not given."""
+        flags = set(command.casefold().split(" --")) - {"agent ppo"}
+        return {flag for flag in flags if request.episodes or not flag.startswith("episodes ")}
+
+    command, findings = request.repeat_command(request.episodes or 0), sections[0].links
+    owner = outputs.Owner(
+        command, lambda text: [*map(flags_of, outputs.commands_in(text))] == [flags_of(command)]
+    )
+    if not request.out:
+        path = owner.place(path)
+        if copy := outputs.keep_earlier(path, findings):
+            progress.listener().say(f"The earlier review is kept as {copy}.")
+    page.write(sections[0].title, sections, path, owner, findings)
+    return path
 
 
 def _open_with_players(request: ReviewRequest) -> Scenario:

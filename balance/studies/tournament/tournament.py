@@ -20,7 +20,7 @@ from balance.isolation import child
 from balance.params import Values
 from balance.planning.plan import open_scenario
 from balance.planning.request import Name, Request
-from balance.reports import page
+from balance.reports import outputs, page
 from balance.reports import tournament as report
 from balance.reports.caveats import sentences, warn
 from balance.reports.page import Picture
@@ -127,7 +127,9 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         shown = [match for match in (matches[::-1] if bouts else by_place) if match.seed is not None]
         outcome.clips = [_clip(referee, match, cell, scenario.sampled) for match in shown[:_CLIPS]]
     section = report.section(outcome)
-    page.write(section.title, [section], path)
+    owner = outputs.Owner(request.command_line(ladder=request.ladder))
+    path = path if request.out else owner.place(path)
+    page.write(section.title, [section], path, owner)
     return {
         "ratings": {names[at]: outcome.elo[at] for at in order},
         "standings": outcome.standings().to_dict("records"),

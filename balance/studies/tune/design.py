@@ -20,7 +20,7 @@ from balance.reports.caveats import sentences
 from balance.reports.tuning_pages import Design, Measurement
 from balance.studies.sweep.request import FORMAT_VERSION as SWEEP_VERSION
 from balance.studies.tune.request import TuneRequest
-from balance.studies.tune.store import StudyStore, open_store
+from balance.studies.tune.store import OWNER, StudyStore, open_store
 from balance.studies.tune.targets import DesignProblem
 from balance.training import inputs
 from balance.usercode import listing
@@ -71,7 +71,7 @@ def find_designs(request: TuneRequest) -> DesignResult:
             plan.game, metrics, request.tolerance, store.history(), designs, *profiles
         )
         section.warnings = warnings
-        page.write(section.title, [section], store.report)
+        page.write(section.title, [section], store.report, OWNER)
     return DesignResult(
         study=store.path,
         report=store.report,
@@ -85,8 +85,8 @@ def find_designs(request: TuneRequest) -> DesignResult:
 
 def _write_sweep_specs(problem: DesignProblem, designs: list[Design]) -> None:
     """Replace the folder's specs with one for each design, and note its path in the design."""
-    for stale in problem.folder.glob("design-*.toml"):
-        stale.unlink()
+    for stale in range(1, 11):
+        (problem.folder / f"design-{stale}.toml").unlink(missing_ok=True)
     sources = problem.request.game, problem.plan.setup.agent.source, *problem.players
     # Absolute, since a spec's paths start from its own folder.
     game, agent, *players = (files.beside(Path.cwd() / "spec", source) for source in sources)

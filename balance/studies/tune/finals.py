@@ -16,7 +16,7 @@ from balance.analysis.changes import Difference
 from balance.reports import page, tuning_pages
 from balance.reports.tuning_pages import FinalRow, TrainingSummary, Verdict
 from balance.seeds import sweep_seeds
-from balance.studies.tune.store import StudyStore
+from balance.studies.tune.store import OWNER, StudyStore
 from balance.studies.tune.training import RECIPE, SETTINGS, TrainingProblem
 from balance.studies.tune.trials import Task, train_and_score
 
@@ -104,7 +104,7 @@ def conclude(problem: TrainingProblem, store: StudyStore) -> TrainingResult:
     )
     game, algorithm = problem.game, problem.default.algorithm
     section, findings = tuning_pages.training_section(game, algorithm, problem.objective, history, outcome)
-    page.write(section.title, [section], store.report)
+    page.write(section.title, [section], store.report, OWNER)
     return TrainingResult(
         study=store.path,
         report=store.report,

@@ -17,6 +17,7 @@ from optuna.trial import TrialState
 from balance import files, progress
 from balance.errors import InputError, RunError, shorten
 from balance.game.protocol import Game
+from balance.reports import outputs
 from balance.reports.caveats import warn
 from balance.reports.tuning_pages import History
 from balance.studies.tune.request import TuneRequest
@@ -27,7 +28,8 @@ from balance.usercode import listing
 from balance.usercode.listing import Listing
 
 FORMAT_VERSION = 1
-FILE, _NAME, _FILES = "study.db", "balance", "files"
+FILE, _NAME, _FILES, _REPORT = "study.db", "balance", "files", "report.html"
+OWNER = outputs.Owner("tune")
 _FEWEST_FOR_IMPORTANCES = 6
 
 
@@ -35,7 +37,7 @@ class StudyStore:
     """An Optuna study on disk, which resumes the trials that were interrupted."""
 
     def __init__(self, path: Path, study: optuna.Study, storage: RDBStorage, space: Space, seed: int) -> None:
-        self.path, self.report = path, path.with_name("report.html")
+        self.path, self.report = path, path.with_name(_REPORT)
         self.study, self._space, self._seed = study, space, seed
         number = storage.get_study_id_from_name(_NAME)
         self._interrupted = [
@@ -113,6 +115,13 @@ class StudyStore:
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
         shares = optuna.importance.get_param_importances(copy, evaluator=evaluator)
         return {name: float(share) for name, share in shares.items()}
+
+
+def require_own(folder: Path, *patterns: str) -> None:
+    """Refuse a folder that holds no study, but files with the names that a study replaces or deletes."""
+    OWNER.require(folder / _REPORT)
+    if not (folder / FILE).exists() and not (folder / _REPORT).exists():
+        outputs.require_absent(path for pattern in patterns for path in folder.glob(pattern))
 
 
 @contextmanager

@@ -57,6 +57,7 @@ class DesignProblem:
         name = request.name or f"tune-{files.safe_name(scenario.game.name)}-design"
         self.folder = Path(request.out) if request.out else files.RUNS / name
         files.require_writable(self.folder / store.FILE)
+        store.require_own(self.folder, "design-[1-9].toml", "design-10.toml")
         ends = [self.cell(np.full(len(self.space), share)) for share in (0, 0.5, 1)]
         axes = {
             name: sorted({end[name] for end in ends if scenario.allows({name: end[name]})})

@@ -26,7 +26,7 @@ from balance.seeds import sweep_seeds
 from balance.studies.review.grid import choose_grid
 from balance.studies.tune import space
 from balance.studies.tune.request import TunePlayRequest, TuneRequest
-from balance.studies.tune.store import StudyStore, open_store
+from balance.studies.tune.store import StudyStore, open_store, require_own
 from balance.studies.tune.trials import Outcome, Task, train_and_score
 from balance.training import inputs, job, log, settings
 from balance.training.job import CHECKPOINT, STOP, Job
@@ -81,6 +81,7 @@ class TrainingProblem:
         name += "-rewards" if "rewards" in varied else ""
         self.folder = Path(request.out) if request.out else files.RUNS / (request.name or name)
         self._roots = inputs.roots(game, user_terms)
+        require_own(self.folder, SETTINGS, RECIPE, "agent", "trials/[0-9]*", "finals/*-[0-9]*")
         self._facts = {
             "kind of study": sorted(varied),
             "game": game.name,

@@ -1,0 +1,115 @@
+"""Files whose names the user did not give, which may replace nothing but their own earlier selves.
+
+A page or a player ends in a comment with hashes of its owner and of its text. That tells a rerun's own file
+from the user's, from another run's, and from one that was edited.
+"""
+
+import hashlib
+import html
+import itertools
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from balance import files
+from balance.caveats import Caveat
+from balance.errors import InputError
+from balance.reports.caveats import warn
+
+_MAX_BYTES = 100_000_000
+_COMMENTS = {".html": "<!-- {} -->\n", ".toml": "# {}\n"}
+_STAMP = re.compile(r"^(?:<!--|#) balance stamp 1: (\w+) (\w+) (\w+)(?: -->)?\n?", re.MULTILINE)
+
+
+def is_page(text: str) -> bool:
+    """Return whether a text is a page that some release wrote."""
+    return text.startswith("<!doctype html>") and 'document.body.dataset.drawn = "true";' in text[-300:]
+
+
+def commands_in(text: str) -> list[str]:
+    """Return the commands that one of our pages says it was made by."""
+    found = re.findall(r"<dt>Command</dt><dd>(.*?)</dd>", text, re.DOTALL) if is_page(text) else []
+    return list(map(html.unescape, found))
+
+
+def _names_no_command(text: str) -> bool:
+    """Whether a text is a page of ours, and neither a sweep's report nor a review."""
+    return is_page(text) and not commands_in(text)
+
+
+@dataclass(frozen=True)
+class Owner:
+    """What a file is the output of. The same command, run again, has the same `name`."""
+
+    name: str
+    wrote_unstamped: Callable[[str], bool] = _names_no_command  # the first release left no stamp
+
+    def may_write(self, path: Path) -> bool:
+        """Return whether the path is free, or holds this owner's file as it was written."""
+        if not os.path.lexists(path):
+            return True
+        if (text := _text(path)) is None:
+            return False
+        if not (stamp := _STAMP.search(text)):
+            return self.wrote_unstamped(text)
+        return (stamp[1], stamp[2]) == (_hash(self.name), _hash(_STAMP.sub("", text)))
+
+    def place(self, wanted: Path) -> Path:
+        """Return `wanted`, or with a warning the first numbered name beside it that may be written."""
+        path = next(filter(self.may_write, _numbered(wanted)))
+        if path != wanted:
+            warn(Caveat("name_taken", wanted=wanted, path=path))
+        return path
+
+    def require(self, path: Path) -> None:
+        """Raise InputError unless the path may be written."""
+        if not self.may_write(path):
+            raise _in_the_way(path)
+
+
+def write(path: Path, text: str, owner: Owner | None, findings: object = None) -> None:
+    """Write a page or a TOML file, with its stamp. `findings` are what `keep_earlier` will compare."""
+    text = text.rstrip("\n") + "\n"
+    stamp = f"balance stamp 1: {_hash(owner.name if owner else '')} {_hash(text)} {_hash(repr(findings))}"
+    files.write(path, text + _COMMENTS[path.suffix.lower()].format(stamp))
+
+
+def keep_earlier(path: Path, findings: object) -> Path | None:
+    """Copy a file whose findings were other than these to a name of its own, and return that."""
+    text = _text(path)
+    if text is None or ((stamp := _STAMP.search(text)) and stamp[3] == _hash(repr(findings))):
+        return None
+    copy = next(itertools.filterfalse(os.path.lexists, _numbered(path.with_stem(f"{path.stem}-earlier"))))
+    files.write(copy, files.read_bytes(path, _MAX_BYTES))
+    return copy
+
+
+def require_absent(paths: Iterable[Path]) -> None:
+    """Raise InputError if any of these files, which a run would write, exists."""
+    if path := next(filter(os.path.lexists, paths), None):
+        raise _in_the_way(path)
+
+
+def _in_the_way(path: Path) -> InputError:
+    return InputError(
+        f"{path} would be replaced, and is not this command's own. Move it, or choose another --out."
+    )
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+
+
+def _text(path: Path) -> str | None:
+    try:
+        return files.read_text(path, _MAX_BYTES)
+    except InputError:
+        return None
+
+
+def _hash(text: str) -> str:
+    """Whichever line endings it has, since version control may change them."""
+    return hashlib.sha256(re.sub("\r\n?", "\n", text).encode(errors="replace")).hexdigest()[:12]
