@@ -1,7 +1,7 @@
 """A sweep over levels: success by level and by pattern, and people's success in a playtest."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import scenes, sheets, summary
+from balance.analysis import playtests, scenes, sheets, summary
 from balance.analysis.scenes import Scenes
+from balance.caveats import Caveat
 from balance.errors import InputError, shorten
 
 _NAMING = ("level", "scene")
@@ -69,21 +70,27 @@ def wins(result: xr.Dataset, series: str) -> LevelWins:
     return LevelWins(shares.mean(), len(shares), groups, shares[shares < shares.max()].nsmallest(3).to_dict())
 
 
-def playtested(paths: Sequence[Path], game: str, names: Sequence[str]) -> tuple[pd.Series, list[str]]:
-    """Return people's share of wins on each level, and the levels of theirs that are not among `names`."""
+def playtested(
+    paths: Sequence[Path], game: Sequence[str], names: Sequence[str]
+) -> tuple[pd.Series, list[Caveat]]:
+    """Return people's share of wins on each level, and caveats on the rows that are left out."""
     spellings = {_plain(Path(name).stem): name for name in names} | {_plain(name): name for name in names}
-    tries = [row for path in paths for row in _tries(path, game)]
-    rows = pd.DataFrame(tries, columns=["level", "wins", "tries"])
-    known = rows.level.map(lambda name: spellings.get(_plain(name), spellings.get(_plain(Path(name).stem))))
-    totals = rows.groupby(known)[["wins", "tries"]].sum()
-    return (totals.wins / totals.tries).reindex(names), list(dict.fromkeys(rows.level[known.isna()]))
+
+    def level_of(name: str) -> str | None:
+        return spellings.get(_plain(name), spellings.get(_plain(Path(name).stem)))
+
+    read = list(map(_read_sheet, paths))
+    tries = [row for sheet in read for row in _tries(sheet, game, level_of)]
+    totals = pd.DataFrame(tries, columns=["level", "wins", "tries"]).groupby("level").sum()
+    caveats = [caveat for sheet in read for caveat in sheet.caveats()]
+    return (totals.wins / totals.tries).reindex(names).astype(float), caveats
 
 
 def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _tries(path: Path, game: str) -> list[tuple[str, float, float]]:
+def _read_sheet(path: Path) -> sheets.Sheet:
     def header_in(rows: list[list[str]]) -> int | None:
         headings = [set(map(sheets.column_name, cells)) for cells in rows]
         return next((at for at, names in enumerate(headings) if names & {*_NAMING} and names & {*_WON}), None)
@@ -91,13 +98,31 @@ def _tries(path: Path, game: str) -> list[tuple[str, float, float]]:
     if (sheet := sheets.read(path, header_in)) is None:
         advice = "Give it those, or 'level', 'clears' and 'attempts'."
         raise InputError(f"{path} has no header with 'level' and 'success'. {advice}")
+    return sheet
+
+
+def _tries(
+    sheet: sheets.Sheet, game: Sequence[str], level_of: Callable[[str], str | None]
+) -> list[tuple[str, float, float]]:
     naming, won, tries = sheet.first_of(_NAMING[::-1]), sheet.first_of(_WON), sheet.first_of(_TRIES)
     sheets.require_distinct(sheet, sheet.columns)
     in_percent = "%" in sheet.headings[sheet.columns.index(won)]
     records = []
-    for line, cells in sheet.data():
+
+    def is_certain(cells: list[str]) -> bool:
+        row = dict(zip(sheet.columns, cells, strict=False))
+        is_one_game = "tester" not in row or row[won].casefold() in _WORDS
+        is_of_a_level = level_of(row[naming]) is not None and not cells[0].startswith("#")
+        return playtests.is_recorded(sheet, cells) or (is_of_a_level and is_one_game)
+
+    rows = sheet.data(won, [naming, "tester", "game"], is_certain=is_certain)
+    for line, cells in playtests.of_game(sheet, rows, game):
         row = dict(zip(sheet.columns, cells, strict=True))
-        if row.get("game", "").casefold() not in ("", game) or row.get("cause", "").casefold() == "quit":
+        if row.get("cause", "").casefold() == "quit":
+            sheet.note("unfinished_rows", line)
+            continue
+        if (level := level_of(row[naming])) is None:
+            sheet.note("rows_of_other_levels", line, row[naming])
             continue
         text = _WORDS.get(row[won].casefold(), row[won])
         count = sheets.number(sheet, line, tries, row[tries]) if tries else 1.0
@@ -106,8 +131,8 @@ def _tries(path: Path, game: str) -> list[tuple[str, float, float]]:
         clears *= count / 100 if in_percent or text.endswith("%") else count if is_rate else 1
         if not 0 <= clears <= count or not count:
             raise InputError(
-                f"{path}, line {line}: {won} '{shorten(row[won])}' is not from none to all of {count:g} "
-                "attempts. Write a share as 0.4 or 40%, or give clears beside a column of attempts."
+                f"{sheet.path}, line {line}: {won} '{shorten(row[won])}' is not from none to all of "
+                f"{count:g} attempts. Write a share as 0.4 or 40%, or clears beside a column of attempts."
             )
-        records.append((row[naming], clears, count))
+        records.append((level, clears, count))
     return records

@@ -44,13 +44,6 @@ def read_sheet(path: Path) -> Sheet:
     return sheet
 
 
-def read(
-    path: Path, game: str, parameters: Mapping[str, Value], presets: Mapping[str, Mapping]
-) -> pd.DataFrame:
-    """Read one game's rows, as `games` gives them."""
-    return games([read_sheet(path)], [game], parameters, presets)[0]
-
-
 def games(
     playtests: Sequence[Sheet],
     game: Sequence[str],

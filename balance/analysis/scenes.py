@@ -9,6 +9,7 @@ import numpy as np
 
 from balance.analysis import sheets
 from balance.analysis.sheets import Sheet
+from balance.caveats import Caveat
 from balance.errors import InputError, shorten
 
 MAX_SCENES, MAX_PATTERNS = 3000, 500
@@ -28,6 +29,7 @@ class Scenes:
     holds: np.ndarray  # by scene and pattern
     difficulty: np.ndarray | None
     unused: list[str]  # columns
+    caveats: Sequence[Caveat] = ()  # on rows
 
 
 def of_levels(tagged: Sequence[tuple[str, Sequence[str]]], difficulty: np.ndarray | None = None) -> Scenes:
@@ -40,7 +42,7 @@ def of_levels(tagged: Sequence[tuple[str, Sequence[str]]], difficulty: np.ndarra
 def read(path: Path) -> Scenes:
     """Read a CSV file with a row per scene and a column of marks per pattern."""
     sheet = sheets.read(path, _header_in)
-    rows = list(sheet.data()) if sheet else []
+    rows = sheet.data(names=_NAMING) if sheet else []
     if sheet is None or len(rows) < 2:
         advice = "Give it a header, a row for each, and a column of 0 and 1 per pattern."
         raise InputError(f"{path} is no table of scenes. {advice}")
@@ -70,7 +72,7 @@ def read(path: Path) -> Scenes:
         difficulty = _EASE[column] * np.array(numbers)
     holds = np.array([[_MARKS[cell.casefold()] for cell in cells[at]] for at in marked]).T
     unused = [sheet.headings[at] for at in rest if at not in (*marked, *naming)]
-    return Scenes(names, [sheet.headings[at] for at in marked], holds, difficulty, unused)
+    return Scenes(names, [sheet.headings[at] for at in marked], holds, difficulty, unused, sheet.caveats())
 
 
 def _header_in(rows: list[list[str]]) -> int | None:

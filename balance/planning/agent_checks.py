@@ -144,10 +144,11 @@ def on_levels(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixe
         return []
     swept = axes.get(game.level.name, ())
     cells: list[Values] = [{**fixed, game.level.name: level} for level in swept]
-    if search := game.level.format.search:
-        levels = [level for cell in cells or [fixed] for level in game.levels_in(cell)]
-        if stuck := [level.name for level in levels if search(level.rows) is None]:
-            caveats.append(Caveat("unsolvable", levels=stuck))
+    levels = [level for cell in cells or [fixed] for level in game.levels_in(cell)]
+    caveats += [caveat for level in levels for caveat in level.caveats]
+    search = game.level.format.search
+    if search and (stuck := [level.name for level in levels if search(level.rows) is None]):
+        caveats.append(Caveat("unsolvable", levels=stuck))
 
     def wins(setup: Setup) -> np.ndarray:
         trials = [paths.trial(setup, cell, validation_seeds(_EPISODES)) for cell in cells]

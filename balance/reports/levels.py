@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from balance.analysis import agreement, levels
-from balance.errors import shorten
 from balance.reports import grids, style, words
+from balance.reports.caveats import sentences, warn
 
 _PEOPLE = "playtest (people)"
 
@@ -21,10 +21,11 @@ def parts(result: xr.Dataset, playtests: Sequence[Path]) -> tuple[list[Any], lis
     simulated, order = list(table), table.mean(axis=1).sort_values(kind="stable").index
     findings, warnings, beside = [], [], []
     if playtests:
-        table[_PEOPLE], unknown = levels.playtested(playtests, result.attrs["game"], list(table.index))
+        game = result.attrs["game"], result.attrs["game_title"]
+        table[_PEOPLE], caveats = levels.playtested(playtests, game, list(table.index))
         findings = [_agreement(who, table[who], table[_PEOPLE]) for who in simulated]
-        if unknown:
-            warnings = [f"These playtested levels are not in the sweep: {shorten(', '.join(unknown), 200)}."]
+        warn(*caveats)
+        warnings = sentences(caveats)
         beside = [_against_people(table, simulated)] if table[_PEOPLE].notna().any() else []
     charts = [grids.shares(table.loc[order], "Games won, by level", None, ["The hardest come first."])]
     if len(patterns := levels.by_pattern(result, table)):

@@ -11,8 +11,10 @@ import xarray as xr
 from balance import results
 from balance.analysis import intervals, playtests, summary
 from balance.analysis.levels import is_swept as is_by_level
+from balance.analysis.sheets import Sheet
 from balance.params import show_all
 from balance.reports import findings, levels, maps, profiles, words
+from balance.reports.caveats import sentences, warn
 from balance.reports.page import Section
 from balance.reports.table import cell_table
 
@@ -34,7 +36,8 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
     """Return the section on one sweep, with any playtests drawn over its profiles."""
     cells, names = summary.summarise(result), results.swept(result)
     by_level = is_by_level(result)
-    records = [_read(path, result) for path in playtest_files if not by_level]
+    sheets = [playtests.read_sheet(path) for path in playtest_files if not by_level]
+    records = _read(sheets, result)
     parts = levels.parts(result, playtest_files) if by_level else ([], [], [])
     level_charts, level_findings, level_warnings = parts
     people: dict[str, pd.DataFrame] = {}
@@ -53,6 +56,7 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
             f"No playtest row is drawn: none has {result.attrs['game']}, a value for "
             f"{' and '.join(names)}, and this sweep's values of the other parameters."
         )
+    warnings += _left_out(sheets, records, cells, list(people))
     changed, source = results.stored(result, "changed"), result.encoding.get("source", "")
     against = f" against {result.attrs['opponent_name']}" if "opponent_name" in result.attrs else ""
     settings = f", with {show_all(changed)}" if changed else ""
@@ -69,24 +73,31 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
     )
 
 
-def _read(path: Path, result: xr.Dataset) -> pd.DataFrame:
+def _read(sheets: list[Sheet], result: xr.Dataset) -> list[pd.DataFrame]:
     examples = {name: result[name].values.tolist()[0] for name in results.swept(result)}
     parameters = results.stored(result, "parameters") | examples
-    return playtests.read(path, result.attrs["game"], parameters, results.stored(result, "presets"))
+    game = result.attrs["game"], result.attrs["game_title"]
+    return playtests.games(sheets, game, parameters, results.stored(result, "presets"))
+
+
+def _left_out(
+    sheets: list[Sheet], records: list[pd.DataFrame], cells: xr.Dataset, drawn: list[str]
+) -> list[str]:
+    """Warn of the rows that are not drawn, and return the warnings."""
+    for sheet, table in zip(sheets, records, strict=True):
+        shown = {line for name in drawn for rows in _matching(cells, name, [table]) for line in rows.index}
+        for line in {*table.index} - shown:
+            sheet.note("rows_not_drawn", line)
+    caveats = [caveat for sheet in sheets for caveat in sheet.caveats()]
+    warn(*caveats)
+    return sentences(caveats)
 
 
 def _people(
     cells: xr.Dataset, name: str, records: list[pd.DataFrame], bounds: intervals.Bounds
 ) -> pd.DataFrame:
     """A point per tester and value, from the rows that were played under this profile's other values."""
-    held = results.stored(cells, "parameters") | summary.held_in(summary.profile(cells, name), cells)
-    normal = {other: cells[other].attrs.get("normal") for other in results.swept(cells) if other in held}
-    changed = {*results.stored(cells, "changed"), *(key for key in normal if held[key] != normal[key])}
-    matching = []
-    for table in records:
-        if name in table and changed <= set(table):  # a parameter with no column was left at Normal
-            same = [_same(table[other], value) for other, value in held.items() if other in table]
-            matching.append(table[np.all(same, axis=0)] if same else table)
+    matching = _matching(cells, name, records)
     points, score = [], cells["mean"].attrs
     for (tester, value), group in pd.concat(matching).groupby(["tester", name]) if matching else ():
         scores = group["score"].to_numpy(float)
@@ -102,6 +113,18 @@ def _people(
         points.append((f"{tester} (person)", value, mean, low, high, *texts))
     columns = ["series", "p0", "mean", "low", "high", "where", "text", "interval", "capped_text"]
     return pd.DataFrame(points, columns=columns)
+
+
+def _matching(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    held = results.stored(cells, "parameters") | summary.held_in(summary.profile(cells, name), cells)
+    normal = {other: cells[other].attrs.get("normal") for other in results.swept(cells) if other in held}
+    changed = {*results.stored(cells, "changed"), *(key for key in normal if held[key] != normal[key])}
+    matching = []
+    for table in records:
+        if name in table and changed <= set(table):  # a parameter with no column was left at Normal
+            same = [_same(table[other], value) for other, value in held.items() if other in table]
+            matching.append(table[np.all(same, axis=0)] if same else table)
+    return matching
 
 
 def _same(column: pd.Series, value: object) -> np.ndarray:

@@ -12,6 +12,7 @@ from balance.analysis import ordering, scenes
 from balance.errors import InputError, pick, shorten
 from balance.reports import curriculum as report
 from balance.reports import page
+from balance.reports.caveats import warn
 from balance.seeds import MAX_SEED
 
 _SHUFFLES = 1000
@@ -46,6 +47,7 @@ def curriculum(
     for name, number, low, high in [*bounds, ("seed", seed, 0, MAX_SEED)]:
         if not low <= number <= high:
             raise InputError(f"{name} must be from {low} to {high:,}, not {number}.")
+    warn(*table.caveats)
     if unused := shorten(", ".join(table.unused), 200):
         progress.listener().say(f"These columns are not patterns, and are not used: {unused}.")
 

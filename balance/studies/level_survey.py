@@ -12,6 +12,7 @@ from balance.analysis import scenes
 from balance.builtin.levels import ALL, Level
 from balance.errors import InputError
 from balance.reports import page
+from balance.reports.caveats import warn
 
 _MOVES = {(0, -1): "U", (1, 0): "R", (0, 1): "D", (-1, 0): "L"}
 
@@ -39,6 +40,7 @@ def survey(name: str, sources: Sequence[files.PathLike], out: files.PathLike | N
     if out:
         files.require_writable(Path(out))
     levels = list(dict.fromkeys(level for name in sources or [ALL] for level in game.level.check(name).each))
+    warn(*(caveat for level in levels for caveat in level.caveats))
     if out:
         tagged = scenes.of_levels([(level.name, level.patterns) for level in levels])
         table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)

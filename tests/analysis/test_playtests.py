@@ -8,9 +8,13 @@ import balance
 from balance.analysis import playtests
 
 
+def read(path, *game):
+    return playtests.games([playtests.read_sheet(path)], ["flappy"], *game)[0]
+
+
 def read_playtest(text):
     Path("p.csv").write_text(text, encoding="utf-8", newline="")
-    return playtests.read(Path("p.csv"), "flappy", {"gap": 150.0, "pipe_speed": 4.0}, {"hard": {"gap": 75.0}})
+    return read(Path("p.csv"), {"gap": 150.0, "pipe_speed": 4.0}, {"hard": {"gap": 75.0}})
 
 
 @pytest.mark.parametrize(
@@ -47,7 +51,7 @@ def test_an_ambiguous_playtest_is_refused(text, message):
 def test_a_playtests_switch_is_true_or_false_and_never_guessed():
     path = Path("fog.csv")
     path.write_text("fog;score\nTRUE;1\nno;2\n")
-    assert playtests.read(path, "g", {"fog": False}, {})["fog"].tolist() == [True, False]
+    assert read(path, {"fog": False}, {})["fog"].tolist() == [True, False]
     path.write_text("fog;score\nWAHR;1\n")
     with pytest.raises(balance.InputError, match="line 2: fog takes true or false, not 'WAHR'"):
-        playtests.read(path, "g", {"fog": False}, {})
+        read(path, {"fog": False}, {})

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import balance
-from balance import kinds
-from balance.analysis import playtests
+from balance import kinds, results
+from balance.analysis import levels, playtests
 from balance.interactive.record import Playtest
 from balance.planning.plan import open_scenario
+from balance.reports import sweep
 from balance.reports.caveats import sentences
 from balance.studies import calibrate
 
@@ -266,3 +267,39 @@ def test_every_row_is_a_game_or_is_counted_as_left_out(cells, above):
     rows, noted = read("\n".join(lines))
     left_out = [line for kind in noted if not kind.startswith(("possible", "taken")) for line in noted[kind]]
     assert sorted([*rows.index, *left_out, above + 1]) == list(range(1, len(lines) + 1))
+
+
+def test_a_report_draws_each_tester_once_and_counts_what_it_leaves_out(gap_result):
+    rows = "Ann,Flappy,150,.45,4\nANN,flappy,150,.45,8\n#1,,100,.45,3\n"
+    rows += "Ann,Pong,150,.45,9\nAnn,,150,.9,1\nTotal,,,,25"
+    Path("p.csv").write_text("tester,game,gap,gravity,score\n" + rows)
+    with pytest.warns(balance.BalanceWarning) as raised:
+        section = sweep.section(results.load(gap_result), [Path("p.csv")])
+    drawn = section.charts[0].to_json()
+    assert ("6 over 2 games" in drawn, "#1 (person)" in drawn, "ANN" in drawn) == (True, True, False)
+    assert (
+        section.warnings[-3:]
+        == [str(warning.message) for warning in raised]
+        == [
+            "p.csv: left out 1 of its rows (line 7) as totals, means or the like.",
+            "p.csv: left out 1 of its rows (line 5) for being of another game: Pong.",
+            "p.csv: left out 1 of its rows (line 6) for having values that no chart shows.",
+        ]
+    )
+
+
+def test_a_playtest_of_levels_counts_what_it_leaves_out():
+    rows = "Ann,max,1,4\n#1,max,1,4\nAnn,pit,2,2\nTotal,pit,2,2\nAnn,moon,0,2\n,Total,4,12\n"
+    Path("p.csv").write_text("tester,level,clears,attempts\n" + rows)
+    shares, caveats = levels.playtested([Path("p.csv")], ["platformer"], ["max", "pit"])
+    assert shares.tolist() == [0.25, 1]
+    assert {caveat.kind: caveat.facts["lines"] for caveat in caveats} == {
+        "total_rows": [5, 7],
+        "rows_of_other_levels": [6],
+    }
+
+
+def test_a_table_of_scenes_keeps_numbered_ones_and_counts_its_total():
+    Path("s.csv").write_text("scene,gap,enemy\n#1,1,0\n#2,1,1\nmax,0,1\n# later\nSumme,2,2\n")
+    with pytest.warns(balance.BalanceWarning, match="left out 1 of its rows") as raised:
+        assert (balance.curriculum("s.csv", 2)["scenes"], len(raised)) == (3, 2)

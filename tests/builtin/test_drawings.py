@@ -49,3 +49,12 @@ def test_spaces_give_the_level_that_dots_give(middle, trimmed, indent):
     text = "\n".join((" " * indent + row).rstrip(" " * trimmed) for row in drawn)
     rows, doubts = read(f"\n{text}\n\n")
     assert rows == tuple(row.replace(" ", ".") for row in drawn) or "empty_line_skipped" in doubts
+
+
+@pytest.mark.parametrize(
+    "command", ["levels", "sweep --agent scripted --episodes 1 --workers 1 --param level"]
+)
+def test_a_command_says_how_it_read_an_empty_line(cli, command):
+    Path("l.txt").write_text(".s..g.\n\n######\n")
+    outcome = cli(*command.split(), "l.txt", "--game", "platformer")
+    assert "l.txt: the empty line 2 is read as a row" in outcome.out + outcome.err

@@ -62,9 +62,11 @@ def test_pacing_from_a_result_puts_the_easiest_first(scenes):
 )
 def test_a_playtest_of_levels_reads_alike_however_it_is_laid_out(sheet):
     Path("p.csv").write_text(sheet)
-    people, unknown = levels.playtested([Path("p.csv")], "platformer", ["ferry", "gap", "lift"])
+    people, caveats = levels.playtested([Path("p.csv")], ["platformer"], ["ferry", "gap", "lift"])
     np.testing.assert_array_equal(people, [1, 0.25, np.nan])
-    assert unknown == []
+    assert [caveat.kind for caveat in caveats] == ["total_rows"] * ("Total" in sheet) + [
+        "unfinished_rows"
+    ] * ("quit" in sheet)
 
 
 @pytest.mark.long

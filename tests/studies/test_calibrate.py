@@ -158,7 +158,9 @@ def test_the_player_fitted_to_the_thesis_scores_as_its_person_did(cli, root):
 def test_presets_may_stand_for_values():
     Path("p.csv").write_text("Game;Difficulty;Gap;Score\r\n1;EASY;;12,5\r\n\r\n2;hard;80;0\r\n")
     presets = {"easy": {"gap": 300.0}, "hard": {"gap": 75.0, "gravity": 0.5}}
-    rows = playtests.read(Path("p.csv"), "flappy", {"gap": 150.0, "gravity": 0.4}, presets)
+    (rows,) = playtests.games(
+        [playtests.read_sheet(Path("p.csv"))], ["flappy"], {"gap": 150.0, "gravity": 0.4}, presets
+    )
     assert rows[["gap", "gravity", "score"]].to_numpy().tolist() == [[300, 0.4, 12.5], [80, 0.5, 0]]
 
 

@@ -26,6 +26,8 @@ SENTENCES = {
     "rows_above_header": f"{_LEFT_OUT} for standing above the header. Move any game beneath it.",
     "rows_of_other_games": f"{_LEFT_OUT} for being of another game: {{names:names}}.",
     "unfinished_rows": f"{_LEFT_OUT} as games that were not played to their end.",
+    "rows_not_drawn": f"{_LEFT_OUT} for having values that no chart shows.",
+    "rows_of_other_levels": f"{_LEFT_OUT} for levels that are not in the sweep: {{names:names}}.",
     "possible_totals": f"{_COUNTED} that may be totals or means. Remove any that is one.",
     "possible_remarks": f"{_COUNTED} that start with #. Start a comment with # and a space.",
     "taken_as_this_game": f"{_COUNTED} by taking {{names:names}} to be this game.",
