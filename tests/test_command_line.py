@@ -4,13 +4,16 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from balance import InputError
+from balance import InputError, results
 from balance.cli.main import cli as group
 from balance.params import Param, parse_values
+from balance.studies.sweep import samples
 from balance.studies.sweep.request import SweepRequest
+from balance.studies.sweep.sweep import sweep
 
 PARAMS = [
     Param("p", "text"),
@@ -49,6 +52,38 @@ def test_swept_values_come_back_from_the_recorded_command(values):
         except InputError:
             continue
         assert same(parse_values(param, again, {}), played)
+
+
+@settings(max_examples=100)
+@given(VALUES | st.lists(st.integers(), max_size=2))
+@example(1.0)
+@example("--help")
+def test_a_set_value_comes_back_from_the_recorded_command(value):
+    again = repeated(SweepRequest.of(game="g", params={"q": 1}, set={"p": value})).set["p"]
+    for param in PARAMS:
+        try:
+            played = param.check(value)
+        except InputError:
+            continue
+        assert same([param.check(again)], [played])
+
+
+def test_samples_among_texts_with_a_colon_come_back():
+    again = repeated(SweepRequest.of(game="g", params={"p": ["a:b", "c"]})).params["p"]
+    assert set(samples.draw({PARAMS[1]: again}, {}, "sobol", 4, 0)["p"]) == {"a:b", "c"}
+
+
+@pytest.mark.long
+def test_levels_with_commas_in_their_paths_are_played_again(cli):
+    Path("x,y").mkdir()
+    for name, drawn in (("a,b.txt", "1e"), ("c.txt", "1.e")):
+        Path("x,y", name).write_text(drawn)
+    spec = 'game = "chips"\nagents = "scripted"\nepisodes = 1\nparams.level = \'"a,b.txt", c.txt\''
+    Path("x,y/s.toml").write_text(spec)
+    first = sweep(SweepRequest.from_spec("x,y/s.toml", workers=1))
+    assert cli(*shlex.split(first.attrs["command"])[1:], "--workers", 1, "--out", "again.nc").code == 0
+    assert results.load(Path("again.nc"))["steps"].equals(first["steps"])
+    assert first["steps"].values.ravel().tolist() == [1, 2]
 
 
 def test_quotes_keep_a_value_whole():

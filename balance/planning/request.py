@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from balance import files, kinds
 from balance.command_line import command_line
+from balance.params import split_values
 from balance.seeds import MAX_SEED
 
 _NOT_REPEATED = {"format_version", "workers", "ray_address", "fresh", "out"}  # none changes the answer
@@ -51,7 +52,9 @@ class PlayOptions(files.Spec):
         table |= {key: [files.beside(path, name) for name in table[key]] for key in ("agents", "players")}
         table["opponent"] = self.opponent and files.beside(path, self.opponent)
         for key in () if kinds.is_users(self.game) else {"set", "params"} & table.keys():
-            table[key] = {name: with_files_beside(path, value) for name, value in table[key].items()}
+            table[key] = {
+                name: with_files_beside(path, value, key == "params") for name, value in table[key].items()
+            }
         return table
 
 
@@ -74,14 +77,19 @@ class Request(PlayOptions):
         names = [name for name in (*_FLAG_ORDER, *fields) if name in fields and name not in _NOT_REPEATED]
         names.sort(key=lambda name: name == "allow_pickle")
         arguments = {name: getattr(self, name) for name in names}
+        arguments["set"] = {name: str(value) for name, value in self.set.items()}  # 1.0 may be a text
         changed = {name: value for name, value in arguments.items() if value != fields[name].default}
         return command_line(self.command, **changed | overrides)
 
 
-def with_files_beside(path: Path, values: Any) -> Any:
+def with_files_beside(path: Path, values: Any, is_swept: bool = False) -> Any:
     """Values of a game of ours, with the levels and pictures among them found from the file's folder."""
     if isinstance(values, list):
         return [with_files_beside(path, item) for item in values]
-    items = [item.strip() for item in values.split(",")] if isinstance(values, str) else []
-    names = [item for item in items if re.search(r"\.(txt|png)$|[/\\]", item, re.IGNORECASE)]
-    return ",".join(str(path.parent / item) if item in names else item for item in items) if names else values
+    if not isinstance(values, str) or not re.search(r'\.(txt|png)\s*([,;"]|$)|[/\\]', values, re.IGNORECASE):
+        return values
+    return (
+        with_files_beside(path, split_values(str(path), values))
+        if is_swept
+        else str(path.parent / values.strip())
+    )

@@ -13,7 +13,6 @@ from balance.analysis.review import Provenance
 from balance.errors import InputError, RunError
 from balance.evaluation.evaluator import Evaluator
 from balance.isolation import child
-from balance.params import show
 from balance.planning.plan import Plan, Scenario, open_scenario, prepare
 from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
@@ -47,7 +46,7 @@ class ReviewRequest(Request):
     def repeat_command(self, episodes: int) -> str:
         """Return the command that makes the same review, with as many episodes as this one played."""
         ranges = self.params.items()
-        spans = {name: span if isinstance(span, str) else ":".join(map(show, span)) for name, span in ranges}
+        spans = {name: span if isinstance(span, str) else ":".join(map(str, span)) for name, span in ranges}
         return self.command_line(params=spans, episodes=episodes, seed=self.seed)
 
 

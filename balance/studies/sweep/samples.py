@@ -32,7 +32,12 @@ def draw(
 
 def _values(param: Param, typed: Any, presets: Mapping[str, Values], shares: np.ndarray) -> tuple[Value, ...]:
     choices: Sequence[Any]
-    if isinstance(typed, str) and typed.count(":") == 1 and param.kind not in ("str", "bool"):
+    if (
+        isinstance(typed, str)
+        and typed.count(":") == 1
+        and '"' not in typed
+        and param.kind not in ("str", "bool")
+    ):
         low, high, whole = parse_range(param, typed, presets)
         if not whole:
             drawn = (float(f"{value:.{_DIGITS}g}") for value in low + (high - low) * shares)
