@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from balance import InputError, files
 from balance.analysis import playtests
+from balance.training import zoo
 
 ABSURD = {
     "digits": ("seed = " + "9" * 5000, "line 2: a number may have 400 digits"),
@@ -96,6 +97,13 @@ def test_absurd_json_is_refused_with_the_limit(text, message):
     Path("a.json").write_text('{"elo": ' + text + "}")
     with pytest.raises(InputError, match=message):
         files.read_json(Path("a.json"), 1)
+
+
+def test_absurd_yaml_is_refused_with_the_limit():
+    Path("agent").mkdir()
+    Path("agent/config.yml").write_text("env_wrapper: " + "[" * 100_000)
+    with pytest.raises(InputError, match="line 1 is nested too deeply"):
+        zoo.config_for(Path("agent.zip"))
 
 
 @pytest.mark.parametrize(

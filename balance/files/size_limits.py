@@ -33,6 +33,11 @@ def check_toml(source: object, text: str) -> None:
     _check_text(source, _TOML_TEXT.sub(lambda found: "\n" * found[0].count("\n"), text))
 
 
+def check_yaml(source: object, text: str) -> None:
+    """Raise InputError if YAML text is past the limits. Its quotes, comments and brackets are like TOML's."""
+    check_toml(source, text)
+
+
 def check_json(source: object, text: str) -> None:
     """Raise InputError if JSON text is past the limits."""
     _check_text(source, re.sub(_JSON_TEXT, "", text))

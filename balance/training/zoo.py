@@ -11,6 +11,7 @@ import yaml
 
 from balance import files
 from balance.errors import InputError, shorten
+from balance.files import size_limits
 
 CONFIG, _ARGUMENTS = "config.yml", "args.yml"
 _MAX_BYTES, _MAX_FRAMES = 200_000, 1000
@@ -92,6 +93,7 @@ def _text(path: Path) -> str:
 
 def _table(path: Path) -> dict[str, Any]:
     text = files.read_text(path, _MAX_BYTES)
+    size_limits.check_yaml(path, text)
     try:
         tree = yaml.load(text, _TextLoader) or {}
         return tree if isinstance(tree, dict) else dict(tree[0])  # an OrderedDict is a list of pairs
