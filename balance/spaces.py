@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from balance.errors import InputError, shorten
+
 
 @dataclass(frozen=True)
 class Leaf:
@@ -85,3 +87,13 @@ def leaves(space: Any, path: tuple[str | int, ...] = ()) -> Iterator[Leaf]:
         yield Leaf(path, "binary", space.shape)
     else:
         yield Leaf(path, "other", ())
+
+
+def legal_action(action: Any, count: int) -> int:
+    """The action as a number below `count`. The compiled rules check no bounds, so it is refused here."""
+    try:  # not `suppress`, which would cost time at every step
+        if 0 <= (number := int(action)) < count:
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"The game has actions 0 to {count - 1}, not {shorten(repr(action), 40)}.")

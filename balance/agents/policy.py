@@ -1,20 +1,17 @@
 """What chooses the actions in an episode: the protocol, and the policies that work in any game."""
 
 import copy
-import itertools
-import math
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from balance import rng, usercode
-from balance.agents import forward
+from balance import usercode
 from balance.agents.agent import Code
-from balance.agents.network import Network
 from balance.isolation.snapshot import SNAPSHOT
 from balance.seeds import seed_globals
-from balance.spaces import Spaces
 from balance.usercode import scopes
+
+_RANDOM_PLAY = 1000 << 32
 
 
 class Seat(NamedTuple):
@@ -58,7 +55,7 @@ class RandomPolicy(Policy):
 
     def begin(self, seat: Seat) -> None:
         self._space = seat.env.action_space
-        self._space.seed(seat.seed + (rng.POLICY << 32))  # not the seed, whose draws would be the game's own
+        self._space.seed(seat.seed + _RANDOM_PLAY)  # not the seed, whose draws would be the game's own
 
     def act(self, observation: Any) -> Any:
         return self._space.sample()
@@ -84,39 +81,3 @@ class FunctionPolicy(Policy):
     def act(self, observation: Any) -> Any:
         scopes.activate(self._scope)
         return self._bot(copied(observation))
-
-
-class NetworkPolicy(Policy):
-    """A trained network, which takes its likeliest action unless it is `sampled`."""
-
-    def __init__(self, network: Network, spaces: Spaces, sampled: bool) -> None:
-        self._network, self._sampled = network, sampled
-        self._action, self._is_one_choice = network.decoder.numbered(spaces.action[0]), spaces.is_one_choice
-        self._packed = forward.build(network, 1)
-        self._inputs, self._outputs = self._packed.inputs[0, : network.inputs], self._packed.outputs[0]
-        sizes = [encoder.size for encoder in network.encoders]
-        self._input_parts = np.split(self._inputs, np.cumsum(sizes[:-1], dtype=int))
-
-    def begin(self, seat: Seat) -> None:
-        self._packed.memory[:] = 0
-        self._seat, self._steps = seat, itertools.count()
-        self._readers = [encoder.reader() for encoder in self._network.encoders]
-        self._noise = np.random.default_rng([rng.POLICY, seat.seed]) if self._sampled else None
-
-    def act(self, observation: Any) -> Any:
-        if not self._readers:
-            self._inputs[:] = observation
-        for encoder, read, part in zip(
-            self._network.encoders, self._readers, self._input_parts, strict=False
-        ):
-            part[:] = encoder.features(read(observation))
-        forward.forward(self._packed, 1)
-        if math.isnan(self._outputs[0]):
-            raise FloatingPointError("the agent's network gave NaN")
-        if not self._is_one_choice:
-            space = self._seat.env.action_space
-            return self._network.decoder.act(self._outputs, self._action, space, self._noise)
-        if self._sampled:  # drawn as the compiled path draws it
-            draw = rng.uniform(self._seat.seed, rng.POLICY, next(self._steps))
-            return self._action.starts[0] + forward.sampled(self._packed.outputs, 0, draw)
-        return self._action.starts[0] + int(self._outputs.argmax())

@@ -10,24 +10,15 @@ from balance import builtin
 from balance.builtin.batch import Batch
 from balance.builtin.definition import OBSERVATION_BOUND, Definition
 from balance.envs import recipes
-from balance.errors import InputError, shorten
+from balance.errors import InputError
 from balance.seeds import TRAINING
+from balance.spaces import legal_action
 
 
 def spaces_of(game: Definition) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
     """A built-in game's observation and action spaces."""
     observations = gymnasium.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (game.observation_size,))
     return observations, gymnasium.spaces.Discrete(len(game.actions))
-
-
-def legal_action(action: Any, count: int) -> int:
-    """The action as a number below `count`. The compiled rules check no bounds, so it is refused here."""
-    try:  # not `suppress`, which would cost time at every step
-        if 0 <= (number := int(action)) < count:
-            return number
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(f"The game has actions 0 to {count - 1}, not {shorten(repr(action), 40)}.")
 
 
 class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):

@@ -8,16 +8,18 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from balance import files, usercode
-from balance.builtin.batch import Batch
 from balance.errors import InputError, RunError, pick, shorten
 from balance.isolation import files_read
 from balance.schema import GameInfo
 from balance.usercode import scopes
+
+if TYPE_CHECKING:
+    from balance.builtin.batch import Batch
 
 FORMAT_VERSION = 1
 
@@ -138,7 +140,7 @@ class FileTerm:
 class RewardFunction:
     """Applies a recipe to the step that a batch has just played."""
 
-    def __init__(self, recipe: Recipe, batch: Batch) -> None:
+    def __init__(self, recipe: Recipe, batch: "Batch") -> None:
         self._recipe, self._batch = recipe, batch
         self._mix = np.zeros((len(batch.game.terms), len(recipe.weights)))
         for column, (name, weight) in enumerate(recipe.weights.items()):

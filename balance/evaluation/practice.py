@@ -13,8 +13,7 @@ from balance.isolation import child
 from balance.params import Values
 from balance.players import dynamics, limits
 from balance.players.dynamics import LinearDynamics
-from balance.players.motor import MotorModel
-from balance.players.observation_forecast import ObservationForecaster
+from balance.players.limited_policy import Forecaster
 from balance.seeds import TRAINING
 
 STEPS, _EPISODE_STEPS, _MOST_EPISODES = 1500, 300, 60
@@ -23,9 +22,11 @@ _MOST_KEPT = 2000
 _learnt: dict[str, LinearDynamics] = {}
 
 
-def forecasters(game: Game, cell: Values) -> Callable[[Seat], ObservationForecaster]:
+def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster]:
     """What makes each seat's forecaster, once the game has been practised at this cell's values."""
     _compile_motor_model()
+    from balance.players.observation_forecast import ObservationForecaster
+
     player, model = limits.of_player(cell), None
     if dynamics.forecast_leaves(game.spaces) and (player["player.reaction_ms"] or player["player.noise_ms"]):
         values = limits.of_game(cell)
@@ -43,6 +44,8 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], ObservationForecas
 @functools.cache
 def _compile_motor_model() -> None:
     with child.allowing(LOADING_SECONDS):
+        from balance.players.motor import MotorModel
+
         motor = MotorModel({}, "steer", 0)
         motor.glance(1.0)
         motor.decide(0, 1.0)

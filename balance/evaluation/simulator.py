@@ -1,14 +1,16 @@
-"""Starting episodes: a new env, with a policy in each seat, under any limits."""
+"""Starting episodes: a new env, with a policy in each seat, under any limits.
+
+What needs Numba is imported on use: a bot or random play in a user's game starts sooner without it.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from balance import rng, usercode
+from balance import usercode
 from balance.agents.agent import Agent
-from balance.agents.policy import FunctionPolicy, NetworkPolicy, Policy, Seat
-from balance.envs.builtin_env import legal_action
+from balance.agents.policy import FunctionPolicy, Policy, Seat
 from balance.evaluation import practice
 from balance.evaluation.setup import Setup
 from balance.game.episode import Episode
@@ -17,6 +19,7 @@ from balance.isolation import child
 from balance.params import Values
 from balance.players import limits
 from balance.players.limited_policy import Forecaster, LimitedPolicy
+from balance.spaces import legal_action
 
 
 class OpponentFailed(Exception):
@@ -59,6 +62,8 @@ class Simulator:
             episode = game.begin(env, seed, self.setup.max_steps)
             episode.policy, *opponents = policies
             for opponent in opponents:
+                from balance import rng
+
                 opponent.begin(Seat(env, seed + rng.OPPONENT, 1))
                 env.opponent = opponent.act
             episode.policy.begin(Seat(env, seed if policy_seed is None else policy_seed))
@@ -68,6 +73,8 @@ class Simulator:
 def policy_of(game: Game, agent: Agent) -> Policy:
     """The policy by which an agent plays a game."""
     if agent.network:
+        from balance.agents.network_policy import NetworkPolicy
+
         return NetworkPolicy(agent.network, game.spaces, agent.sampled)
     if agent.code and agent.kind == "pickled":  # by name, since only `training` may import torch
         return usercode.find_once("balance.training.pickled:PickledPolicy", agent.code.root)(agent)

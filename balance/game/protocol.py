@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from balance.agents.agent import Agent
 from balance.agents.policy import Policy, RandomPolicy, Seat
-from balance.builtin.batch import Batch
 from balance.builtin.levels import Level, LevelParam
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
@@ -20,6 +19,9 @@ from balance.params import Value, Values
 from balance.players.limited_policy import Forecaster
 from balance.schema import GameInfo
 from balance.spaces import Spaces
+
+if TYPE_CHECKING:
+    from balance.builtin.batch import Batch
 
 DEFAULT_TIMEOUT = 5.0
 LOADING_SECONDS = 45.0  # for importing a game or compiling kernels, which takes longer than a step may
@@ -119,7 +121,7 @@ class Compiled(Protocol):
     ) -> np.ndarray:
         """The records that the general path would give. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
 
-    def batch(self, cell: Values, size: int) -> Batch:
+    def batch(self, cell: Values, size: int) -> "Batch":
         """`size` episodes to be stepped together, under any limits in `cell`."""
 
 
