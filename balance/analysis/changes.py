@@ -10,7 +10,7 @@ import xarray as xr
 from scipy import stats
 
 from balance import results
-from balance.analysis import summary
+from balance.analysis import intervals, summary
 from balance.errors import InputError
 from balance.params import Value
 from balance.usercode import listing
@@ -142,14 +142,19 @@ def _cells(old: xr.Dataset, new: xr.Dataset, paired: bool) -> pd.DataFrame:
     could_differ = np.stack([~np.isnan(score.error), old_failed.any(-1) | new_failed.any(-1)])
     significant = np.zeros(p_values.shape, bool)
     significant[could_differ] = holm(p_values[could_differ], FALSE_ALARMS / 2)
+    subtract = intervals.of_differences if paired else intervals.of_unpaired_differences
+    lows, highs = zip(*(summary.score_bounds(result["score"]) for result in (old, new)), strict=True)
+    _, low, high = subtract(after, before, (min(lows), max(highs)))
+    low, high = (np.where(np.isnan(end) & (score.error == 0), score.mean, end) for end in (low, high))
+    significant[0] &= ~((low < 0) & (high > 0))  # the t test is too sure of a few wins and losses
     with summary.quiet_about_nan():
         spread = np.sqrt((np.nanvar(before, axis=-1, ddof=1) + np.nanvar(after, axis=-1, ddof=1)) / 2)
         columns = {
             "old": np.nanmean(before, axis=-1),
             "new": np.nanmean(after, axis=-1),
             "change": score.mean,
-            "low": score.mean - score.margin(1 - summary.CONFIDENCE),
-            "high": score.mean + score.margin(1 - summary.CONFIDENCE),
+            "low": low,
+            "high": high,
             "effect_size": np.where(score.mean == 0, 0.0, score.mean / spread),
             "detectable": score.margin(FALSE_ALARMS / 2 / max(could_differ.sum(), 1)) + _POWER * score.error,
             "old_capped": old_capped,

@@ -8,7 +8,6 @@ import xarray as xr
 
 from balance import results
 from balance.analysis import intervals
-from balance.analysis.intervals import CONFIDENCE as CONFIDENCE
 from balance.analysis.intervals import mean_interval as mean_interval
 from balance.analysis.intervals import quiet_about_nan
 from balance.params import Values
@@ -29,6 +28,7 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
     says_little = result["capped"].transpose(*score.dims).values.all(axis=-1) | (
         score.shape[-1] <= _HARDLY_ANY
     )
+    says_little |= bool(result.attrs.get("one_episode"))  # or if all are of one episode
     is_blank = says_little & (np.ptp(score.values, axis=-1) == 0)
     low, high = (np.where(is_blank, np.nan, end) for end in (low, high))
     dims, scored = score.dims[:-1], ~result["failed"]

@@ -93,7 +93,10 @@ def tournament(result: Any) -> None:
       balance tournament --game brawl --agent ppo --agent scripted --agent random
       balance tournament --game brawl --agent ppo --agent scripted --format challenge
     """
-    formats = "{name}", "{points:g} of {games:,}", "{rating:,.0f}", "{low:,.0f} to {high:,.0f}", "{elo:,.0f}"
-    rows = [[cell.format_map(entrant) for cell in formats] for entrant in result["standings"]]
-    print_table(["entrant", "points", "rating here", "95% interval", "ladder Elo"], rows)
-    print_lines("", result["finding"], "", f"Report: {result['report']}", f"Ladder: {result['ladder']}")
+    from balance.reports.standings import standings_table
+
+    table = standings_table(result["standings"])
+    print_table(table.columns, table.rows)
+    print_lines(
+        *table.notes, "", result["finding"], "", f"Report: {result['report']}", f"Ladder: {result['ladder']}"
+    )

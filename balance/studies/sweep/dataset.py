@@ -154,6 +154,7 @@ def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object
         "evaluation_path": plan.path,
         "command": plan.request.command_line(),
         "warnings": json.dumps(warnings),
+        "one_episode": int(any(caveat.kind == "one_episode" for caveat in plan.caveats)),
         "versions": json.dumps(versions | {"python": platform.python_version()}),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
     }

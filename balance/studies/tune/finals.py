@@ -11,7 +11,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from balance import files, progress
 from balance.agents import folder
-from balance.analysis import summary
+from balance.analysis import intervals
 from balance.analysis.changes import Difference
 from balance.reports import page, tuning_pages
 from balance.reports.tuning_pages import FinalRow, TrainingSummary, Verdict
@@ -65,9 +65,11 @@ class Finalist:
         """The mean time of a training."""
         return float(np.mean([seconds for _, seconds in self.runs.values()] or [np.nan]))
 
-    def row(self) -> FinalRow:
-        """Return its row of the result."""
-        mean, low, high = map(float, summary.mean_interval(self.scores if self.runs else np.array([np.nan])))
+    def row(self, bounds: intervals.Bounds) -> FinalRow:
+        """Return its row of the result. `bounds` are the game's score's."""
+        mean, low, high = map(
+            float, intervals.of_scores(self.scores if self.runs else np.array([np.nan]), bounds)
+        )
         return FinalRow(
             name=self.name,
             in_study=self.trial.values[0] if self.trial else None,
@@ -96,7 +98,7 @@ def conclude(problem: TrainingProblem, store: StudyStore) -> TrainingResult:
         agent=agent,
         counts={state: int((trials.state == state).sum()) for state in ("complete", "pruned", "fail")},
         steps_saved=float((pruned["budget"] - pruned["steps"]).sum() / trials["budget"].sum()),
-        finals=[finalist.row() for finalist in finalists],
+        finals=[finalist.row((problem.game.score.low, problem.game.score.high)) for finalist in finalists],
         verdict=verdict,
         best=[finalist.name for finalist in finalists].index(best.name),
         profile_cells=problem.profile,
