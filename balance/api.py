@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from balance.errors import InputError, RunError
+from balance.progress import warns_once
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,6 +37,7 @@ def games(game: PathLike | None = None) -> list[Description]:
     return catalogue.games(game)
 
 
+@warns_once
 def train(
     game: PathLike,
     *,
@@ -66,6 +68,7 @@ def train(
     return launch.train(os.fspath(game), score, requests, workers, out, fresh)
 
 
+@warns_once
 def sweep(
     game: PathLike | None = None,
     params: Mapping[str, Any] | None = None,
@@ -112,6 +115,7 @@ def sweep(
     return result
 
 
+@warns_once
 def report(
     *sources: PathLike | xr.Dataset,
     out: PathLike | None = None,
@@ -125,6 +129,7 @@ def report(
     return compose.report(sources, out, [Path(path) for path in _many(playtests)])
 
 
+@warns_once
 def show(source: PathLike | xr.Dataset, *, playtests: PathLike | Sequence[PathLike] = ()) -> object:
     """For a notebook to display: the charts of a result or an agent folder, a report's page, or a GIF."""
     from balance.reports import compose
@@ -132,6 +137,7 @@ def show(source: PathLike | xr.Dataset, *, playtests: PathLike | Sequence[PathLi
     return compose.show(source, [Path(path) for path in _many(playtests)])
 
 
+@warns_once
 def review(
     game: PathLike,
     params: Mapping[str, Any] | None = None,
@@ -165,6 +171,7 @@ def review(
     return review(request)
 
 
+@warns_once
 def diff(
     old: PathLike | xr.Dataset, new: PathLike | xr.Dataset, *, out: PathLike | None = None
 ) -> DiffResult:
@@ -174,6 +181,7 @@ def diff(
     return diff.diff(old, new, out)
 
 
+@warns_once
 def check(
     spec: PathLike,
     *,
@@ -194,6 +202,7 @@ def check(
     )  # fmt: skip
 
 
+@warns_once
 def solve(
     game: PathLike,
     params: Mapping[str, Any],
@@ -225,6 +234,7 @@ def solve(
     return solve(request)
 
 
+@warns_once
 def calibrate(
     game: PathLike,
     playtests: PathLike | Sequence[PathLike],
@@ -250,6 +260,7 @@ def calibrate(
     return calibrate(request)
 
 
+@warns_once
 def tune(
     game: PathLike | None = None,
     params: Mapping[str, Any] | None = None,
@@ -293,6 +304,7 @@ def tune(
     return tune(request)
 
 
+@warns_once
 def curriculum(
     scenes: PathLike,
     levels: int,
@@ -317,6 +329,7 @@ def levels(
     return level_survey.survey(game, _many(levels), out)
 
 
+@warns_once
 def tournament(
     game: str,
     agents: PathLike | Sequence[PathLike],
@@ -353,6 +366,7 @@ def parallel_env(game: str, **options: Any) -> Any:
     return ParallelEnv(game, **options)
 
 
+@warns_once
 def play(
     game: str,
     *,
@@ -369,6 +383,7 @@ def play(
     return person.play(game, set or {}, opponent, seed, episodes, tester, out)
 
 
+@warns_once
 def watch(
     game: PathLike | None = None,
     *,
@@ -402,6 +417,7 @@ def clean() -> int:
     return store.clear()
 
 
+@warns_once
 def study(
     spec: PathLike, *, shipped: bool = False, workers: int | None = None, out: PathLike | None = None
 ) -> StudyResult:

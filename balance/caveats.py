@@ -11,4 +11,3 @@ class Caveat:
 
     def __init__(self, kind: str, severity: Severity = "warning", **facts: Any) -> None:
         self.kind, self.severity, self.facts = kind, severity, facts
-        self.is_told = False  # so that the user is warned of it once

@@ -1,11 +1,19 @@
 """Messages and progress from long work. The command line shows all of it; a script gets only warnings."""
 
+import functools
+import inspect
+import json
+import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
 
 from balance.errors import BalanceWarning
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class Listener:
@@ -16,7 +24,12 @@ class Listener:
 
     def warn(self, text: str) -> None:
         """Take a reason why the result may mislead."""
-        warnings.warn(text, BalanceWarning, stacklevel=2)
+        # Python shows and filters a warning by its place, which should be the user's call.
+        modules = [
+            frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
+        ]
+        outermost = max(depth for depth, name in enumerate(modules, 1) if name.startswith("balance."))
+        warnings.warn(text, BalanceWarning, stacklevel=outermost + 1)
 
     def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
         """Take the progress of a task."""
@@ -38,3 +51,41 @@ def heard_by(new: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+class _EachOnce(Listener):
+    """Passes everything on to another listener, except a warning that it has passed on before."""
+
+    def __init__(self, other: Listener) -> None:
+        self._other, self._told = other, set[str]()
+
+    def say(self, text: str) -> None:
+        self._other.say(text)
+
+    def warn(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            self._other.warn(text)
+
+    def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
+        self._other.update(task, done, total, seconds_left, note)
+
+
+def warns_once(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Make a public function give each warning once: those met on the way, and any others in its result."""
+
+    @functools.wraps(function)
+    def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        with heard_by(once := _EachOnce(listener())):
+            result = function(*arguments, **options)
+        for text in _warnings_in(result):
+            once.warn(text)
+        return result
+
+    return call
+
+
+def _warnings_in(result: Any) -> list[str]:
+    if isinstance(result, dict):
+        return result.get("warnings", [])
+    return json.loads(getattr(result, "attrs", {}).get("warnings", "[]"))  # a sweep's Dataset

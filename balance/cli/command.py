@@ -61,7 +61,6 @@ def command(
             if as_json and to_json:
                 output.print_json(to_json(result))
             else:
-                output.print_warnings(result.get("warnings", ()) if isinstance(result, dict) else ())
                 print_text(result)
             return int(failed(result))
 

@@ -24,12 +24,6 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]], left: Seq
     console.print(table)
 
 
-def print_warnings(warnings: Sequence[str]) -> None:
-    """Repeat the warnings above the result, for a reader who keeps only stdout."""
-    for warning in warnings:
-        click.echo(f"Warning: {warning}\n")
-
-
 def print_lines(*lines: str) -> None:
     """Print each text on a line of its own."""
     click.echo("\n".join(lines))

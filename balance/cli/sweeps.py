@@ -6,7 +6,7 @@ from typing import Any
 
 from balance.cli.command import command, typed_value
 from balance.cli.flags import PLAYERS, Flag, Positional
-from balance.cli.output import print_lines, print_table, print_warnings
+from balance.cli.output import print_lines, print_table
 
 _MAX_ROWS = 90
 
@@ -44,12 +44,10 @@ def sweep(result: Any) -> None:
       balance sweep --game flappy --param gap 100:300:25 --player casual --player novice
       balance sweep --game gym:CartPole-v1 --param force_mag 1:16:x2
     """
-    from balance import results
     from balance.analysis import summary
     from balance.reports import findings, table
 
     cells = table.cell_table(summary.summarise(result), _MAX_ROWS)
-    print_warnings(results.stored(result, "warnings"))
     print_table(cells.columns, cells.rows)
     print_lines(*cells.notes, "", *(finding.text for finding in findings.describe(result)), "")
     print_lines(f"Result: {result.encoding['source']}", f"Report: {result.encoding['report']}")

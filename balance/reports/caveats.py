@@ -49,8 +49,6 @@ def sentences(caveats: Iterable[Caveat]) -> list[str]:
 
 
 def warn(*caveats: Caveat) -> None:
-    """Warn the user of each caveat that they have not been told yet."""
+    """Warn the user of each caveat. Within one call of a public function, a repeat is dropped."""
     for caveat in caveats:
-        if not caveat.is_told:
-            caveat.is_told = True
-            progress.listener().warn(sentence(caveat))
+        progress.listener().warn(sentence(caveat))

@@ -144,7 +144,7 @@ def test_an_agent_no_better_than_random_is_said_first(cli, toys):
         "--out",
         "r.nc",
     )
-    assert outcome.out.startswith("Warning: The profile of bot.contrary means little")
+    assert outcome.err.partition("Warning: ")[2].startswith("The profile of bot.contrary means little")
     page = Path("r.html").read_text("utf-8")
     assert page.index("means little") < page.index("has no effect") < page.index('<p class="finding"')
 

@@ -212,7 +212,7 @@ def test_a_file_of_limits_is_stored_reported_and_replayed(cli):
     assert "ppo (tired)" in outcome.out
     assert all(
         "novice and tired are uncalibrated" in text
-        for text in (outcome.out, Path("r.html").read_text("utf-8"))
+        for text in (outcome.err, Path("r.html").read_text("utf-8"))
     )
     tired = xr.load_dataset("r.nc").sel(player="tired")
     assert json.loads(tired["player_limits"].item()) == player.load("casual").limits | named(reaction_ms=400)

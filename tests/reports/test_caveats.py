@@ -1,7 +1,6 @@
 """Caveats are data, and a check that could not run says so."""
 
 import re
-import warnings
 from pathlib import Path
 
 import pytest
@@ -51,13 +50,6 @@ def test_every_kind_of_caveat_has_a_sentence_and_every_sentence_a_kind(root):
 
 def test_a_users_text_is_not_read_as_a_template():
     assert caveats.sentence(Caveat("no_effect", name="{name.__class__}")).startswith("{name.__class__} has")
-
-
-def test_a_caveat_is_told_once():
-    caveat = Caveat("cannot_sample", agent="dqn")
-    with warnings.catch_warnings(record=True, action="always") as told:
-        caveats.warn(caveat, caveat)
-    assert len(told) == 1
 
 
 def test_a_trace_skips_seeds_that_crash_and_is_unknown_if_all_do(crashing):
