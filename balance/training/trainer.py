@@ -32,6 +32,7 @@ from balance.training import checkpoint, encoding, general_env, inputs, log, mod
 from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, locked
 from balance.training.launch import Report
 from balance.training.vec_env import BatchVecEnv
+from balance.version import __version__
 
 _LOG_ROWS, _PAST_SELVES = 100, 30
 _CHECKPOINT_SECONDS = 30.0
@@ -213,7 +214,8 @@ def _save(job: Job, history: checkpoint.History, path: Path) -> None:
         job_digest=job.digest,
         command=job.command,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions={name: version(name) for name in ("balance", "stable-baselines3", "sb3-contrib", "torch")},
+        versions={"balance": __version__}
+        | {name: version(name) for name in ("stable-baselines3", "sb3-contrib", "torch")},
     )
     files.write(path / folder.LOG, log.as_csv(history.rows))
     recorded = trace.record(job.game, Agent(job.name, "network", history.best), job.changes)

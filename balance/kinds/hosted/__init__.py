@@ -56,7 +56,7 @@ def _load(name: str, score: str | None) -> Game:
         if importlib.util.find_spec(spec.needs) is None:
             raise InputError(
                 f"{name} needs the package {spec.needs}. Install it with `pip install {spec.needs}`, "
-                f"or install balance with its extra, balance[{name}]."
+                f'or with `pip install ".[{name}]"` in the folder that game-balance was installed from.'
             )
     else:
         from balance.kinds.hosted import pixels

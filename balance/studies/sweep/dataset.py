@@ -22,6 +22,7 @@ from balance.reports.caveats import sentence
 from balance.schema import CAPPED, Score
 from balance.studies.sweep.grid import Grid
 from balance.usercode import listing
+from balance.version import __version__
 
 
 def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
@@ -127,7 +128,7 @@ def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object
     game = plan.game
     held = {name: value for name, value in game.complete(plan.fixed).items() if name not in grid.axes}
     changed = {name for name in held if held[name] != limits.param(game, name).default} | {*limits.PERFECT}
-    versions = {name: version(name) for name in ("balance", "numba", "numpy", "gymnasium")}
+    versions = {"balance": __version__} | {name: version(name) for name in ("numba", "numpy", "gymnasium")}
     opponent = plan.setup.opponent
     read = {f"agent {setup.agent.name}": provenance.of_agent(setup, setup.agent) for setup in plan.setups}
     read["game"], against = provenance.of_game(game), {}
