@@ -79,7 +79,7 @@ def test_scores_at_the_cap_are_compared_too_and_so_are_crashes():
     found = balance.diff(old, sweep(set={"pipe_spacing": 330}, **options))
     assert (found["changed"], "only the score by then is compared" in found["findings"][0]) == (True, True)
     broken = old.assign(
-        score=old["score"] * np.nan, failed=xr.ones_like(old["failed"]), capped=~old["capped"]
+        score=xr.full_like(old["score"], np.nan), failed=xr.ones_like(old["failed"]), capped=~old["capped"]
     )
     assert "crash or hang went from 0% to 100%" in balance.diff(old, broken)["findings"][0]
 
