@@ -1,31 +1,75 @@
 """The glue between a plain pygame game and Gymnasium."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from balance.envs.stand_ins import StandIns, pygame
 from balance.errors import shorten
+from balance.isolation import routing, stand_ins
+from balance.isolation.stand_ins import Input, StandIns, pygame
 from balance.seeds import seed_globals
+
+stand_ins.install()
+
+
+class _FrameStandIns(StandIns):
+    """For a game whose frames are begun from outside. An event can be read in the frame after it is sent."""
+
+    def __init__(self, frame_rate: float) -> None:
+        super().__init__()
+        self._frame_ms, self._frame_start = 1000 / frame_rate, 0.0
+        self._coming: list[pygame.event.Event] = []
+        for timer in stand_ins.early_timers.values():
+            if timer.module in sys.modules:
+                self.set_timer(timer.event, timer.millis, timer.loops)
+
+    def send(self, event: pygame.event.Event) -> bool:
+        self._coming.append(event)
+        return True
+
+    def next_frame(self, held: Input) -> None:
+        """Advance the clock and fire the timers. Unread events are dropped, or they would pile up."""
+        self.press(held)
+        self.advance_to(self._frame_start + self._frame_ms)
+        self._frame_start = self.now
+        self.events.clear()
+        for event in self._coming:
+            super().send(event)
+        self._coming.clear()
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        """Replace pygame's functions with the stand-ins, inside the block."""
+        before, routing.current.table = routing.current.table, self.table
+        try:
+            yield
+        finally:
+            routing.current.table = before
 
 
 class Adapter(gymnasium.Env[np.ndarray, Any]):
     """Subclass this, list `keys`, and write `start`, `frame`, `observe`, `score` and `is_over`.
 
-    While your methods run, pygame's `key.get_pressed`, `event.get` and `post`, and `time.get_ticks` and
-    `set_timer` follow the agent's keys and the game's time. `random` and `numpy.random` follow the seed.
+    While your methods run, pygame's keyboard, mouse, events, clocks and timers follow the agent and the
+    game's time. `random` and `numpy.random` follow the seed.
     """
 
-    keys: Sequence[Sequence[int]] = ()  # for each action, the keys that it holds down
+    keys: Sequence[Sequence[Any]] = ()  # for each action: the keys and mouse buttons held, and any (x, y)
     frame_rate: float = 60
     frames_per_step: int = 1  # how long each action is held
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
-    _stand_ins = StandIns(frame_rate)
+    _stand_ins = _FrameStandIns(frame_rate)
     _started = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        stand_ins.note_adapter()
 
     def start(self) -> None:
         """Begin a new game."""
@@ -84,19 +128,18 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
         super().reset(seed=seed)
         if seed is not None:
             seed_globals(seed)
-        self._stand_ins, self._started = StandIns(self.frame_rate), True
+        self._stand_ins, self._started = _FrameStandIns(self.frame_rate), True
         with self._stand_ins.in_place():
             self.start()
             return self._observation(), {"score": self.score()}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Hold the action's keys for `frames_per_step` frames. The reward is the rise in `merit`."""
-        keys = self.keys[int(action)]
-        self._stand_ins.hold(frozenset([keys] if isinstance(keys, int) else keys))
+        held = _input_of(self.keys[int(action)])
         with self._stand_ins.in_place():
             before = self.merit()
             for _ in range(self.frames_per_step):
-                self._stand_ins.next_frame()
+                self._stand_ins.next_frame(held)
                 self.frame()
                 if over := bool(self.is_over()):
                     break
@@ -117,6 +160,12 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
             raise TypeError(
                 f"observe() must return a flat list of numbers, or a surface, not {shorten(repr(seen))}"
             ) from None
+
+
+def _input_of(entry: Any) -> Input:
+    parts = [entry] if isinstance(entry, int) else entry
+    places = [(int(part[0]), int(part[1])) for part in parts if hasattr(part, "__len__")]
+    return Input(frozenset(part for part in parts if not hasattr(part, "__len__")), *places[-1:])
 
 
 def _pixels(surface: pygame.Surface) -> np.ndarray:

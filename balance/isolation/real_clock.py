@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any
 
 from balance import usercode
+from balance.isolation import routing, stand_ins
 
 _CLOCKS = {
     *(f"time.{name}{unit}" for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")),
@@ -19,12 +20,17 @@ _CLOCKS = {
 
 @contextmanager
 def noting_uses(uses: list[str]) -> Iterator[None]:
-    """Add to `uses` the first call that the user's code makes to a clock, and any timer set on import."""
+    """Add to `uses` the first call that the user's code makes to a clock, and any timer set on import.
+
+    An Adapter's game does not reach pygame's own clocks, and its timers are taken over.
+    """
 
     def note(frame: FrameType, event: str, called: Any) -> None:
         if event == "c_call" and not uses:
             name = getattr(called, "__qualname__", "")
             name = name if "." in name else f"{getattr(called, '__module__', '')}.{name}"
+            while frame.f_code.co_filename in (routing.__file__, stand_ins.__file__) and frame.f_back:
+                frame = frame.f_back
             if name in _CLOCKS and usercode.is_users(frame.f_code.co_filename):
                 uses.append(f"{name} ({Path(frame.f_code.co_filename).name}, line {frame.f_lineno})")
 
@@ -34,7 +40,7 @@ def noting_uses(uses: list[str]) -> Iterator[None]:
         yield
     finally:
         sys.setprofile(before)
-    for module in usercode.users_modules():
+    for module in () if stand_ins.has_adapter else usercode.users_modules():
         for node in usercode.import_time_nodes(module.__file__):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("time.set_timer"):
                 uses.append(f"pygame.time.set_timer ({Path(str(module.__file__)).name}, line {node.lineno})")

@@ -279,11 +279,8 @@ def adapted(toy, toys):
     ("code", "named"),
     [
         ({"frame": "perf_counter()"}, ["time.perf_counter (glue.py, line 10)"]),
-        ({"frame": "pygame.time.Clock().tick()"}, ["Clock.tick (glue.py, line 10)"]),
-        (
-            {"top": "pygame.init(); pygame.time.set_timer(pygame.USEREVENT, 99)"},
-            ["set_timer (glue.py, line 3)"],
-        ),
+        ({"frame": "pygame.time.Clock().tick()"}, []),
+        ({"top": "pygame.init(); pygame.time.set_timer(pygame.USEREVENT, 99)"}, []),
         ({"frame": "pygame.time.set_timer(pygame.USEREVENT, pygame.time.get_ticks())"}, []),
     ],
 )

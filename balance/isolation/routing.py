@@ -1,0 +1,63 @@
+"""Replacing a library's functions only while a game's code runs.
+
+Each function is wrapped once and for good, so that a name bound by `from ... import` is covered too. The
+wrapper calls the stand-in in its thread's current table, or else the real function.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
+from typing import Any
+
+Table = Mapping[str, Callable[..., Any]]  # stand-ins by the dotted name of what they replace
+
+
+class _Current(threading.local):
+    table: Table = {}
+
+
+current = _Current()
+real: dict[str, Any] = {}
+
+
+class Routed:
+    """Not a function, because a built-in one that is kept in a class does not become a method."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self.__wrapped__ = name, real[name]
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return current.table.get(self._name, self.__wrapped__)(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _at, (self._name,)
+
+
+def _holder(name: str) -> tuple[Any, str]:
+    package, *parts, last = name.split(".")
+    holder = import_module(package)
+    for part in parts:
+        holder = getattr(holder, part, None) or import_module(f"{holder.__name__}.{part}")
+    return holder, last
+
+
+def _at(name: str) -> Any:
+    return getattr(*_holder(name))
+
+
+def route(names: Iterable[str]) -> None:
+    """Wrap each of these functions, if this version of its library has it."""
+    for name in names:
+        if name not in real and hasattr(*_holder(name)):
+            real[name] = _at(name)
+            setattr(*_holder(name), Routed(name))
+
+
+def replace(name: str, stand_in: Any) -> None:
+    """Put a class or module in the place of a library's own, for good."""
+    if name not in real and hasattr(*_holder(name)):
+        real[name] = _at(name)
+        setattr(*_holder(name), stand_in)
