@@ -50,13 +50,16 @@ def code_digest() -> str:
 
 def _installed() -> list[str]:
     """Each installed package's name and version. They are read again once a folder of metadata changes."""
-    folders = (folder for entry in sys.path for folder in Path(entry).glob("*-info"))
+    # Ray and setuptools put their own copies of libraries on the path, but only once they are imported.
+    entries = [entry for entry in map(Path, sys.path) if "site-packages" not in entry.parent.parts]
+    folders = (folder for entry in entries for folder in entry.glob("*-info"))
     return _read_installed(tuple((folder, folder.lstat().st_mtime_ns) for folder in folders))
 
 
 @functools.lru_cache(maxsize=1)
-def _read_installed(_folders: object) -> list[str]:
-    return sorted({f"{package.name} {package.version}" for package in metadata.distributions()})
+def _read_installed(folders: tuple[tuple[Path, int], ...]) -> list[str]:
+    packages = metadata.distributions(path=list({str(folder.parent) for folder, _ in folders}))
+    return sorted({f"{package.name} {package.version}" for package in packages})
 
 
 def _digest(facts: object) -> str:
