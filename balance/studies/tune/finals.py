@@ -67,13 +67,12 @@ class Finalist:
 
     def row(self, bounds: intervals.Bounds) -> FinalRow:
         """Return its row of the result. `bounds` are the game's score's."""
-        mean, low, high = map(
-            float, intervals.of_scores(self.scores if self.runs else np.array([np.nan]), bounds)
-        )
+        mean, *ends = intervals.mean_interval(self.scores if self.runs else np.array([np.nan]))
+        low, high = np.clip(ends, *bounds).tolist()
         return FinalRow(
             name=self.name,
             in_study=self.trial.values[0] if self.trial else None,
-            mean=mean,
+            mean=float(mean),
             low=low,
             high=high,
             scores=self.scores.tolist(),
