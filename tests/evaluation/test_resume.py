@@ -205,9 +205,10 @@ def test_a_games_process_does_not_outlive_a_killed_driver(spawn, toys):
         1,
     )
     wait_until(chunks, process)
-    (child,) = family(process)
+    children = family(process)
+    assert family(process, "child.serve")
     process.kill()
-    assert_all_end([child])
+    assert_all_end(children)
 
 
 def test_after_a_full_disk_running_again_gives_the_undisturbed_result(isolated):

@@ -194,17 +194,17 @@ def test_the_recorded_command_keeps_every_flag_and_parses_back_to_the_same_reque
 
 @pytest.mark.long
 def test_a_crash_while_looking_for_stalls_is_not_a_check_that_passed(toys, monkeypatch):
-    broken, load, worst = Path("broken").resolve(), lookup.bots.load, stalls.worst
+    load = lookup.bots.load
     (toys / "fragile.py").write_text(
-        "import os\nfrom toys import Guess\n"
+        "import traceback\nfrom toys import Guess\n"
         "class Fragile(Guess):\n"
         "    def step(self, action):\n"
-        f"        assert not os.path.exists({str(broken)!r}), 'worn out'\n"
+        "        callers = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(None)]\n"
+        "        assert not any(file.endswith('stalls.py') for file in callers), 'worn out'\n"
         "        return super().step(action)\n"
     )
     monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
     monkeypatch.setattr(lookup.bots, "load", lambda *args: replace(load(*args), recipe=(("score", 1.0),)))
-    monkeypatch.setattr(stalls, "worst", lambda *args: broken.touch() or worst(*args))
     game, agent = f"{toys}/fragile.py:Fragile", f"{toys}/bot.py:act"
     result = balance.review(game, {"noise": "0:1"}, agents=agent, episodes=10, workers=1)
     page = result["report"].read_text("utf-8")

@@ -352,7 +352,7 @@ def test_the_zoos_wrappers_and_arguments_are_told_and_nothing_in_its_files_runs(
         ("frame_stack: many", "frame_stack in"),
         ("frame_stack: 99999999999", "frame_stack in"),
         ("a: [", "not as RL Zoo writes it"),
-        ("[" * 2000, "not as RL Zoo writes it"),
+        ("[" * 2000, "nested too deeply"),
         ("#" * 300_000, "limit"),
     ):
         write("agent/config.yml", text)
