@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         curriculum,
         diff,
         games,
+        init,
         levels,
         parallel_env,
         play,
@@ -31,8 +32,20 @@ if TYPE_CHECKING:
     from balance.envs.adapter import Adapter
 
 __all__ = ["Adapter", "BalanceError", "BalanceWarning", "InputError", "RunError", "__version__"]
-__all__ += ["calibrate", "check", "clean", "curriculum", "diff", "games", "levels", "parallel_env", "play"]
-__all__ += ["report", "review", "show", "solve", "study", "sweep", "tournament", "train", "tune", "watch"]
+__all__ += ["calibrate", "check", "clean", "curriculum", "diff", "games", "init", "levels", "parallel_env"]
+__all__ += [
+    "play",
+    "report",
+    "review",
+    "show",
+    "solve",
+    "study",
+    "sweep",
+    "tournament",
+    "train",
+    "tune",
+    "watch",
+]
 
 
 def __getattr__(name: str) -> Any:

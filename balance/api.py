@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from balance.interactive.replay import Ending
+    from balance.kinds import InitResult
     from balance.studies.calibrate import CalibrateResult
     from balance.studies.catalogue import Description
     from balance.studies.check import CheckResult
@@ -35,6 +36,16 @@ def games(game: PathLike | None = None) -> list[Description]:
     from balance.studies import catalogue
 
     return catalogue.games(game)
+
+
+@warns_once
+def init(game: PathLike, *, out: PathLike | None = None) -> InitResult:
+    """Play a pygame script briefly, write a spec with what was guessed of it, and return those guesses."""
+    from balance import kinds
+    from balance.isolation import child
+
+    with child.closing():
+        return kinds.init(os.fspath(game), None if out is None else Path(out))
 
 
 @warns_once

@@ -20,6 +20,7 @@ PARTS = {
     "games": True,
     "players": True,
     "general": True,
+    "scripts": True,
     "training": True,
     "workers": False,
     "startup": False,

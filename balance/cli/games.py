@@ -32,7 +32,7 @@ def games(descriptions: list[Any]) -> None:
     print_table(["game", "Easy / Normal / Hard", "about"], rows, left=(0, 1, 2))
     print_lines("", "Seen as pixels: any of those as NAME-pixels, and")
     print_lines(*(f"{name}: {summary}" for name, summary in hosted.summaries().items()), "")
-    print_lines("For a game's parameters: balance games NAME. Yours too: balance games FILE.py:CLASS")
+    print_lines("For a game's parameters: balance games NAME. Yours too: balance games FILE.py")
 
 
 def _print_game(game: Any) -> None:
@@ -48,6 +48,24 @@ def _print_game(game: Any) -> None:
         print_lines("Actions: " + ", ".join(f"{at} {name}" for at, name in enumerate(game["actions"])))
     for label, key in (("Agents", "agents"), ("Reward recipes", "recipes"), ("Reward terms", "terms")):
         print_lines(f"{label}: {', '.join(game[key])}")
+
+
+@command(game=Positional("FILE.py"), out=Flag("FILE.toml", "The spec to write. [default: the game's name]"))
+def init(result: Any) -> None:
+    """Play a pygame script briefly, and write a spec in which each guess can be corrected.
+
+    No command needs the spec: all take the script itself as --game.
+
+    \b
+    Example:
+      balance init games/breakout/breakout.py
+    """
+    print_lines(
+        "Guessed:", *(f"  {guess[0].upper()}{guess[1:]}." for guess in result["guesses"].values()), ""
+    )
+    if result["params"]:
+        print_lines(f"Likely parameters: {', '.join(result['params'])}", "")
+    print_lines(f"Spec: {result['spec']}", f"What the agent sees: {result['picture']}")
 
 
 def _bounds(param: Any) -> str:

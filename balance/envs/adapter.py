@@ -1,14 +1,14 @@
 """The glue between a plain pygame game and Gymnasium."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from balance.caveats import Caveat
 from balance.errors import shorten
 from balance.isolation import routing, stand_ins
 from balance.isolation.stand_ins import Input, StandIns, pygame
@@ -41,15 +41,6 @@ class _FrameStandIns(StandIns):
         for event in self._coming:
             super().send(event)
         self._coming.clear()
-
-    @contextmanager
-    def in_place(self) -> Iterator[None]:
-        """Replace pygame's functions with the stand-ins, inside the block."""
-        before, routing.current.table = routing.current.table, self.table
-        try:
-            yield
-        finally:
-            routing.current.table = before
 
 
 class Adapter(gymnasium.Env[np.ndarray, Any]):
@@ -129,14 +120,14 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
         if seed is not None:
             seed_globals(seed)
         self._stand_ins, self._started = _FrameStandIns(self.frame_rate), True
-        with self._stand_ins.in_place():
+        with routing.using(self._stand_ins.table):
             self.start()
             return self._observation(), {"score": self.score()}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Hold the action's keys for `frames_per_step` frames. The reward is the rise in `merit`."""
         held = _input_of(self.keys[int(action)])
-        with self._stand_ins.in_place():
+        with routing.using(self._stand_ins.table):
             before = self.merit()
             for _ in range(self.frames_per_step):
                 self._stand_ins.next_frame(held)
@@ -147,8 +138,19 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
 
     def render(self) -> Any:
         """Return what `draw` shows, as an RGB array."""
-        with self._stand_ins.in_place():
+        with routing.using(self._stand_ins.table):
             return _pixels(self.draw())
+
+    def _adapter_caveats(self, game: str) -> list[Caveat]:
+        """Where this episode has shown that the game expects other input or time than it is given."""
+        caveats, tick_rate = [], self._stand_ins.tick_rate
+        if tick_rate and tick_rate != self.frame_rate:
+            caveats.append(Caveat("other_frame_rate", game=game, ticked=tick_rate, stated=self.frame_rate))
+        inputs = map(_input_of, self.keys)
+        has_mouse = any(held.position or held.held & set(stand_ins.BUTTONS) for held in inputs)
+        if self._stand_ins.mouse_was_read and not has_mouse:
+            caveats.append(Caveat("mouse_unused", game=game))
+        return caveats
 
     def _observation(self) -> np.ndarray:
         seen = self.observe()
@@ -163,7 +165,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
 
 
 def _input_of(entry: Any) -> Input:
-    parts = [entry] if isinstance(entry, int) else entry
+    parts: Any = [entry] if isinstance(entry, int) else entry
     places = [(int(part[0]), int(part[1])) for part in parts if hasattr(part, "__len__")]
     return Input(frozenset(part for part in parts if not hasattr(part, "__len__")), *places[-1:])
 

@@ -14,7 +14,7 @@ from balance.agents.policy import FunctionPolicy, Policy, Seat
 from balance.evaluation import practice
 from balance.evaluation.setup import Setup
 from balance.game.episode import Episode
-from balance.game.protocol import Copyable, Game
+from balance.game.protocol import Forecastable, Game
 from balance.isolation import child
 from balance.params import Values
 from balance.players import limits
@@ -87,7 +87,7 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None
     """What makes each seat's forecaster, if `cell` has limits. Call it while no episode is open."""
     if not limits.is_limited(cell):
         return None
-    if isinstance(game, Copyable):
+    if isinstance(game, Forecastable):
         return partial(game.forecaster, cell=cell)
     return practice.forecasters(game, cell)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from balance import usercode
 from balance.agents.policy import Policy, copied
+from balance.caveats import Caveat
 from balance.envs import recipes
 from balance.game import answers
 from balance.isolation.child import heartbeat
@@ -24,6 +25,7 @@ class Episode:
     """An episode under way. A kind of game overrides whatever its env does not put in `info`."""
 
     policy: Policy  # that `play` asks for actions
+    frames_per_step = 1  # that can be shown
 
     def __init__(self, game: GameInfo, env: Any, seed: int, max_steps: int) -> None:
         self.game, self.env, self.seed, self._max_steps = game, env, seed, max_steps
@@ -88,6 +90,14 @@ class Episode:
     def step_seconds(self) -> float:
         """How long the next step lasts at the game's true speed; NaN if unknown."""
         return self.game.step_seconds
+
+    def picture(self, frame: int) -> Any:
+        """One of the last step's `frames_per_step` frames, as rows of pixels."""
+        return self.env.render()
+
+    def caveats(self) -> list[Caveat]:
+        """What has shown, so far, that the game is not played here as it is meant to be."""
+        return []
 
     def ending(self) -> tuple[str, float, list[float]]:
         """The cause that ended the episode, its length in seconds, and its metrics."""

@@ -44,7 +44,7 @@ class Game(GameInfo, ABC):
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """A digest that changes whenever the same values, seed and actions may play out differently."""
+        """A digest of the rules. Files that are read in play are followed by `evaluation.provenance`."""
 
     @abstractmethod
     def make(self, values: Values, render: bool = False) -> AbstractContextManager[Any]:
@@ -126,11 +126,19 @@ class Compiled(Protocol):
 
 
 @runtime_checkable
-class Copyable(Protocol):
-    """A game whose state can be copied and played on, so that a limited player can look ahead."""
+class Forecastable(Protocol):
+    """A game that knows how a limited player looks ahead in it, as by copying its state and playing on."""
 
     def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
         """The forecaster for one seat of an episode, under the limits in `cell`."""
+
+
+@runtime_checkable
+class TakesInput(Protocol):
+    """A game in a child process that a person can play with its own keys and mouse."""
+
+    def play_frame(self, env: Any, held: frozenset[int], mouse: tuple[int, int]) -> tuple[float, float, bool]:
+        """Play a frame with these keys and buttons down. Returns the score, seconds, and if it is over."""
 
 
 @runtime_checkable

@@ -1,29 +1,31 @@
 """A person plays at the game's true speed, and each episode is recorded."""
 
-import itertools
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from balance import files, kinds, progress, rng
+from balance import builtin, files, kinds, progress, rng
+from balance.agents.agent import Agent
 from balance.agents.policy import Seat
 from balance.builtin import levels
+from balance.builtin.definition import Definition
 from balance.envs.builtin_env import BuiltinEnv
 from balance.errors import InputError
 from balance.evaluation.simulator import policy_of
-from balance.interactive import window
+from balance.game.protocol import TakesInput
+from balance.interactive import own_input, window
 from balance.interactive.keyboard import Keyboard
 from balance.interactive.record import Playtest
 from balance.interactive.replay import Ending
-from balance.kinds import builtin
+from balance.isolation import child
+from balance.params import Values
 from balance.seeds import MAX_SEED, require_episode_seed
 from balance.training import lookup
 
-_REST_SECONDS = 0.6  # a last panicked press should not start the next episode
 
-
+@child.closing()
 def play(
     name: str,
     values: Mapping[str, Any],
@@ -34,22 +36,37 @@ def play(
     out: files.PathLike | None,
 ) -> Path:
     """Let a person play in a window until they quit, and return the playtest's path."""
-    shipped_kind = kinds.names().get(name.strip().casefold(), builtin.KIND)
-    if kinds.is_users(name) or "." in name or shipped_kind is not builtin.KIND:
+    game = kinds.load(name)
+    if not isinstance(game, TakesInput | Definition):
         raise InputError(
-            f"Only {', '.join(builtin.KIND.names())} can be played here. "
+            f"Only pygame scripts and {', '.join(builtin.names())} can be played here. "
             "Play yours as you always do, and note the scores in a CSV file."
         )
-    game = builtin.load(name)
     changes = game.checked(values)
     first = secrets.randbelow(MAX_SEED) if seed is None else require_episode_seed(seed)
     if episodes is not None and episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}.")
-    rival = lookup.AgentFinder(game).opponent(opponent, game.scripted_agent())
+    lookup.require_opposable(game, opponent)
+    rival = lookup.AgentFinder(game).opponent(opponent, game.scripted_agent()) if game.players == 2 else None
     if rival and rival.code:
         raise InputError("You can play against an agent folder, random or scripted, but not against code.")
     values = game.complete(changes) | ({"opponent": rival.name} if rival else {})
     playtest = Playtest(Path(out or files.RUNS / f"{game.name}-playtest.csv"), game, values, tester)
+    seeds = range(first, first + (episodes or MAX_SEED))
+    if isinstance(game, TakesInput):
+        outcomes = own_input.episodes(game, changes, seeds)
+    else:
+        outcomes = _built_in_episodes(game, changes, seeds, rival)
+    for outcome in outcomes:
+        pool = game.levels_in(changes)
+        playtest.append(
+            {**outcome, **({levels.NAME: pool[outcome["seed"] % len(pool)].name} if pool else {})}
+        )
+        progress.listener().say("Score {score:g} in {seconds:g} s ({cause}).".format(**outcome))
+    return playtest.path
+
+
+def _built_in_episodes(game: Any, changes: Values, seeds: range, rival: Agent | None) -> Iterator[Ending]:
     env = BuiltinEnv(game.name, "rgb_array", **changes)  # type: ignore[arg-type]
 
     def begin(number: int) -> None:
@@ -59,26 +76,22 @@ def play(
             policy.begin(Seat(env, number + rng.OPPONENT, 1))
             env.opponent = policy.act
 
-    begin(first)
+    begin(seeds[0])
     env.step(0)  # the first step compiles the game, which would freeze the window at the first key
     keyboard = Keyboard(game)
     last: list[str] = []
     with window.opened(f"{game.title}: you play", env.surface().get_size(), "Run it on a desktop.") as screen:
-        for number in itertools.islice(itertools.count(first), episodes):
+        for number in seeds:
             begin(number)
             _wait_for_press(screen, env, keyboard, [*last, game.drawing.CONTROLS.hint, "Esc quits"])
             if screen.closed:
                 break
-            outcome = _play_episode(screen, env, keyboard, number)
-            pool = game.levels_in(changes)
-            playtest.append({**outcome, **({levels.NAME: pool[number % len(pool)].name} if pool else {})})
+            yield (outcome := _play_episode(screen, env, keyboard, number))
             last = [f"Last score: {outcome['score']:g}"]
-            progress.listener().say("Score {score:g} in {seconds:g} s ({cause}).".format(**outcome))
             if screen.closed:
                 break
             screen.show(env.surface(), f"Score: {outcome['score']:g}")
-            time.sleep(_REST_SECONDS)
-    return playtest.path
+            time.sleep(own_input.REST_SECONDS)
 
 
 def _wait_for_press(screen: window.Window, env: BuiltinEnv, keyboard: Keyboard, message: list[str]) -> None:

@@ -79,24 +79,26 @@ def _frames(
     shown, now = 0, 0.0
     with simulator.episode(changes, seed, render=True) as episode:
         while True:
-            lasts = _on_screen(episode.step_seconds)
-            due = math.floor((now + lasts - start) / interval + 1e-6) if now + 1e-9 >= start else 0
-            if due > shown or not episode.is_running:
-                yield _picture(episode), max(due - shown, 1)
-                shown = due
-            if now >= stop or not episode.is_running:
-                return
+            lasts = _on_screen(episode.step_seconds) / episode.frames_per_step
+            for frame in range(episode.frames_per_step):
+                is_last = not episode.is_running and frame == episode.frames_per_step - 1
+                due = math.floor((now + lasts - start) / interval + 1e-6) if now + 1e-9 >= start else 0
+                if due > shown or is_last:
+                    yield _picture(episode, frame), max(due - shown, 1)
+                    shown = due
+                if now >= stop or is_last:
+                    return
+                now += lasts
             try:
                 next(episode.play())
             except usercode.FAILURES:  # the replay stops where the episode failed, and `ending` says why
                 episode.is_running = False
-            now += lasts
 
 
-def _picture(episode: Episode) -> np.ndarray:
+def _picture(episode: Episode, frame: int) -> np.ndarray:
     name, fix = episode.game.name, 'It should offer render_mode="rgb_array", or, as an Adapter, have draw().'
     try:
-        picture = np.array(episode.env.render())
+        picture = np.array(episode.picture(frame))
     except usercode.FAILURES as error:
         raise InputError(f"{name} cannot be drawn: {general.explain(error)}. {fix}") from error
     if picture.ndim != 3:

@@ -33,13 +33,15 @@ class Window:
         pygame.display.flip()
 
     def key_events(self) -> list[tuple[int, bool]]:
-        """Keys that went down (True) or up since the last call. Esc or the close button sets `closed`."""
+        """Keys and buttons that went down (True) or up since the last call. Esc or closing sets `closed`."""
         keys = []
         for event in pygame.event.get():
             if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
                 self.closed = True
             elif event.type in (pygame.KEYDOWN, pygame.KEYUP):
                 keys.append((event.key, event.type == pygame.KEYDOWN))
+            elif event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP):
+                keys.append((event.button, event.type == pygame.MOUSEBUTTONDOWN))
         return keys
 
     def wait(self, seconds: float) -> None:

@@ -13,6 +13,7 @@ from balance.usercode.reads import AGENTS, GAME
 
 _PACKAGE = Path(__file__).parents[1]
 _INSPECTING = ("linecache.py", "inspect.py", "traceback.py", os.path.join("metadata", "__init__.py"))  # noqa: PTH118
+_PASSING_ON = ("files_read.py", "openers.py", "routing.py", "disk.py")  # ours, between the user and Python
 _GLOBBING = ("glob", "rglob")  # a search by pattern has an event of its own
 
 
@@ -24,7 +25,7 @@ def role_of(file: str) -> str:
         return "user"
     if path.is_relative_to(_PACKAGE):
         part = path.relative_to(_PACKAGE).parts[0]
-        if part == "usercode" or path.name in ("files_read.py", "openers.py"):
+        if part == "usercode" or path.name in _PASSING_ON:
             return "loading" if part == "usercode" else "python"
         return (
             AGENTS

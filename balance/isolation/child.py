@@ -31,6 +31,7 @@ STARTING_SECONDS = 120.0  # importing a game may take long; playing a step may n
 _BEAT_SECONDS = 0.1
 _WEIGHING_SECONDS, _COUNTING_SECONDS = 0.05, 1.0  # between looks at memory, and for new subprocesses
 _MOST_SUBPROCESSES = 200
+_BEATS_TO_BE_STUCK, _BEATS_BETWEEN_PLACES = 4, 20  # the parent is told where, in case it ends this process
 _ENVIRONMENT = {
     "SDL_VIDEODRIVER": "dummy",
     "SDL_AUDIODRIVER": "dummy",
@@ -91,12 +92,15 @@ class _Child:
         with contextlib.suppress(OSError):  # a dead child is reported by the reader
             _write(self._process.stdin, request)
         state: dict[str, Any] = {"timeout": STARTING_SECONDS, "memory": None, "turn": 0}
-        silence = 0.0
+        silence, where = 0.0, ""
         while True:
             try:
                 kind, content = self._inbox.get(timeout=_BEAT_SECONDS)
             except queue.Empty:
                 kind, content = "silence", None
+            if kind == "stuck":
+                where = content
+                continue
             if kind != "turn":
                 self._require_room(state["memory"], state["turn"])
             if kind == "silence" and self._process.poll() is not None:
@@ -104,9 +108,9 @@ class _Child:
             if kind == "silence":
                 silence += _BEAT_SECONDS  # counted, not read off a clock, so that a closed laptop is no hang
                 if silence > state["timeout"]:
-                    raise Lost(True, f"no step finished within {state['timeout']:g} s", state["turn"])
+                    raise Lost(True, f"no step finished within {state['timeout']:g} s{where}", state["turn"])
                 continue
-            silence = 0.0
+            silence, where = 0.0, ""
             heartbeat.count += 1  # in case this process is itself a child
             if kind == "died":
                 self._process.kill()
@@ -225,6 +229,7 @@ class _Heartbeat:
 heartbeat = _Heartbeat()
 _outbox: IO[bytes] | None = None
 _sending = threading.Lock()
+_is_working = False
 _timeout = [STARTING_SECONDS]
 
 
@@ -265,12 +270,11 @@ def allowing(seconds: float) -> Iterator[None]:
 
 def serve(parent: int, mark: str) -> None:
     """Run the parent's requests until it goes away. This is the child's main function."""
-    global _outbox
+    global _outbox, _is_working
     inbox, _outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     for stream_number in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream_number)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
-    sys.dont_write_bytecode = True  # bytecode would hide an edit made within the same second
     gc.set_threshold(20_000)  # by default, a sixth of the time to import libraries goes on collecting
     family.start_janitor(parent, mark)
     caches.start_noting()
@@ -283,7 +287,7 @@ def serve(parent: int, mark: str) -> None:
     threading.Thread(target=_listen, args=(inbox, requests), daemon=True).start()
     threading.Thread(target=_beat, daemon=True).start()
     while request := requests.get():
-        _timeout[0] = STARTING_SECONDS
+        _timeout[0], _is_working = STARTING_SECONDS, True
         try:
             function, arguments = pickle.loads(request)
             answer = function(*arguments)
@@ -295,6 +299,7 @@ def serve(parent: int, mark: str) -> None:
         except usercode.FAILURES as error:
             failure = RunError(f"The game failed with {usercode.explain(error)}.")
             _send("error", (error if isinstance(error, BalanceError) else failure, traceback.format_exc()))
+        _is_working = False
 
 
 def _listen(inbox: IO[bytes], requests: "queue.Queue[bytes]") -> None:
@@ -305,12 +310,16 @@ def _listen(inbox: IO[bytes], requests: "queue.Queue[bytes]") -> None:
 
 
 def _beat() -> None:
-    seen = heartbeat.count
+    seen, missed = heartbeat.count, 0
     while True:
         time.sleep(_BEAT_SECONDS)
-        if heartbeat.count != seen:
+        missed = missed + 1 if heartbeat.count == seen else 0
+        if not missed:
             seen = heartbeat.count
             _send("beat", None)
+        elif missed % _BEATS_BETWEEN_PLACES == _BEATS_TO_BE_STUCK and _is_working:
+            frame = sys._current_frames().get(threading.main_thread().ident or 0)
+            _send("stuck", usercode.place_in(traceback.walk_stack(frame)))
 
 
 def _send(kind: str, content: Any) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from balance import places, usercode
-from balance.isolation import callers, openers
+from balance.isolation import callers, openers, routing
 from balance.usercode import reads, scopes, sources
 from balance.usercode.reads import How, Reads, Use
 
@@ -209,7 +209,8 @@ def _tell(method: str, *arguments: Any) -> None:
     if _active and not getattr(_thread, "is_busy", False):
         _thread.is_busy = True
         try:
-            getattr(_active, method)(*arguments)
+            with routing.suspended():
+                getattr(_active, method)(*arguments)
         except (OSError, ValueError, TypeError):  # no path at all, which the call itself goes on to report
             pass
         finally:

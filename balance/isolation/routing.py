@@ -5,7 +5,8 @@ wrapper calls the stand-in in its thread's current table, or else the real funct
 """
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -13,11 +14,27 @@ Table = Mapping[str, Callable[..., Any]]  # stand-ins by the dotted name of what
 
 
 class _Current(threading.local):
-    table: Table = {}
+    def __init__(self) -> None:
+        self.table: Table = {}
 
 
 current = _Current()
 real: dict[str, Any] = {}
+
+
+@contextmanager
+def using(table: Table) -> Iterator[None]:
+    """Use these stand-ins within the block."""
+    before, current.table = current.table, table
+    try:
+        yield
+    finally:
+        current.table = before
+
+
+def suspended() -> Any:
+    """A context in which the real functions are used."""
+    return using({})
 
 
 class Routed:

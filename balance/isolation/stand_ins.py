@@ -1,4 +1,4 @@
-"""Stand-ins for pygame's keyboard, mouse, event queue and clock, which follow an agent and the game's time."""
+"""Stand-ins for pygame's keyboard, mouse, events and clock, which follow an agent and the game's time."""
 
 import math
 import os
@@ -115,7 +115,7 @@ class StandIns:
         before, self.held = self.held, new.held
         self._pressed, self._released = new.held - before, before - new.held
         if new.position not in (None, self.position):
-            (x, y), self.position = self.position, new.position  # type: ignore[assignment]
+            (x, y), self.position = self.position, new.position
             moved, buttons = (self.position[0] - x, self.position[1] - y), _button_states(before, 3)
             self.send(Event(pygame.MOUSEMOTION, pos=self.position, rel=moved, buttons=buttons, touch=False))
         if before == new.held:
@@ -204,8 +204,7 @@ class StandIns:
         return [event for event in taken if (event.type in types) == is_wanted]
 
     def poll(self) -> Event:
-        if not self.events:
-            self.pump()
+        self.pump()
         return self.events.popleft() if self.events else Event(pygame.NOEVENT)
 
     def wait_for_event(self, timeout: int = 0) -> Event:

@@ -3,12 +3,23 @@
 import pkgutil
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
-from balance.errors import pick
+from balance.errors import InputError, pick
 
 if TYPE_CHECKING:
     from balance.game.protocol import Game
+
+
+class InitResult(TypedDict):
+    """What `init` returns."""
+
+    spec: Path
+    picture: Path
+    guesses: dict[str, str]  # in words, by the key of the spec that corrects each
+    params: list[str]  # the likely ones
+    warnings: list[str]
 
 
 class Kind(NamedTuple):
@@ -19,6 +30,7 @@ class Kind(NamedTuple):
     recognises: Callable[[str], bool] = lambda _: False  # a reference to one of the user's
     syntax: str = ""  # of such a reference
     is_fallback: bool = False  # if so, it takes only what no other kind recognises
+    init: Callable[[str, Path | None], InitResult] | None = None  # writes a spec for a game, at that path
 
 
 def all_kinds() -> dict[str, Kind]:
@@ -34,6 +46,17 @@ def names() -> dict[str, Kind]:
 def is_users(reference: str) -> bool:
     """Whether loading this game would run the user's code."""
     return any(kind.recognises(reference) for kind in all_kinds().values())
+
+
+def init(reference: str, out: Path | None) -> InitResult:
+    """Write a spec for the user's game."""
+    writers = [kind for kind in all_kinds().values() if kind.init]
+    for kind in writers:
+        if kind.init and kind.recognises(reference):
+            return kind.init(reference, out)
+    raise InputError(
+        f"No spec can be written for '{reference}'. Give {' or '.join(k.syntax for k in writers)}."
+    )
 
 
 def load(reference: str, score: str | None = None) -> "Game":

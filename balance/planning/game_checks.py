@@ -48,8 +48,9 @@ class GameChecks:
         self._require_same_spaces()
         self._require_score()
         (watched,) = probes.play(self._random, [Probe(fixed, watch_clocks=True)])
-        self._clocks = [Caveat("real_clock", game=game.name, use=use) for use in watched.clocks[:1]]
-        warn(*self._clocks)  # now, since training would be spoilt too
+        clocks = [Caveat("real_clock", game=game.name, use=use) for use in watched.clocks[:1]]
+        self._early = [*clocks, *watched.caveats]
+        warn(*self._early)  # now, since training would be spoilt too
 
     def _require_playable(self) -> None:
         if all(probe.error for probe in itertools.chain(self._base, *self._by_value.values())):
@@ -90,7 +91,7 @@ class GameChecks:
         setups = [replace(self._random, agent=agent, max_steps=steps) for agent in agents[:3]]
         seeding = self._seeding(setups[0])
         whole = [replace(setup, max_steps=self._max_steps) for setup in (self._random, *setups[:1])]
-        caveats = [*self_reset.caveats(whole, self._fixed), *self._clocks]
+        caveats = [*self_reset.caveats(whole, self._fixed), *self._early]
         if not (seeding and seeding.kind == "unrepeatable"):
             caveats += NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
         caveats += [*self._values_not_kept(), *game.caveats([*self._axes, *self._fixed])]

@@ -13,7 +13,7 @@ from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.paths import PATHS
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
-from balance.game.protocol import Compiled, Copyable, Game, UserCode
+from balance.game.protocol import Compiled, Forecastable, Game, UserCode
 from balance.params import Value, Values, show_all
 from balance.planning import agent_checks
 from balance.planning.game_checks import GameChecks
@@ -149,7 +149,7 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed)
     caveats += [] if incompetent or is_unscored else agent_checks.too_limited(setups, players)
-    if is_limited and not isinstance(game, Copyable) and not dynamics.forecast_leaves(game.spaces):
+    if is_limited and not isinstance(game, Forecastable) and not dynamics.forecast_leaves(game.spaces):
         caveats.append(Caveat("no_forecast", game=game.name))
     caveats += _not_calibrated(game, players, agents, limits_change)
     path = _path(request) or ("general" if uncompiled else setups[0].fastest_path)

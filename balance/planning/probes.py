@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from balance import files, usercode
+from balance.caveats import Caveat
 from balance.errors import InputError
 from balance.evaluation import general
 from balance.evaluation.setup import Setup
@@ -43,6 +44,7 @@ class Probed:
     has_score: bool = False
     steps: int = 0
     clocks: list[str] = field(default_factory=list)  # real ones that it used, with the place
+    caveats: list[Caveat] = field(default_factory=list)
 
 
 def all_alike(episodes: Sequence[Probed]) -> bool:
@@ -94,3 +96,4 @@ def _play(simulator: Simulator, probe: Probe, probed: Probed) -> None:
             trace = zlib.crc32(game.spaces.as_bytes(episode.observation) + outcome, trace)
             probed.info_keys |= set(answers.keys(episode.info))
         probed.trace, probed.steps, probed.has_score = trace, episode.steps, episode.score is not None
+        probed.caveats = episode.caveats()

@@ -23,6 +23,7 @@ _FORMATS: dict[str, Any] = {
     "names": lambda names: shorten(", ".join(names), 200),
     "mean": lambda scores: f"{scores.mean():,.4g}" if len(scores) else "no score",
     "clauses": lambda caveats: "; ".join(map(sentence, caveats)),
+    "alternatives": lambda caveats: " or ".join(map(sentence, caveats)),
     "aside": lambda text: f" ('{text}')" if text else "",
     "played_by": lambda bot: f", played by {bot}," if bot else "",
     "players_are": lambda names: (

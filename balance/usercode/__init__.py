@@ -7,11 +7,11 @@ import itertools
 import re
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from balance.errors import InputError, pick, shorten
@@ -200,9 +200,13 @@ def unwrapped(env: Any) -> Any:
     return getattr(env, "unwrapped", env)
 
 
+def place_in(calls: Iterable[tuple[FrameType, int]]) -> str:
+    """The first of these frames and lines that is in the user's code, in brackets; empty if none is."""
+    files = ((frame.f_code.co_filename, line) for frame, line in calls)
+    return next((f" ({Path(file).name}, line {line})" for file, line in files if is_users(file)), "")
+
+
 def explain(error: BaseException) -> str:
     """The error on one line, with the last place in the user's code that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    users = [frame for frame in frames if is_users(frame.filename)]
-    where = f" ({Path(users[-1].filename).name}, line {users[-1].lineno})" if users else ""
+    where = place_in(reversed(list(traceback.walk_tb(error.__traceback__))))
     return shorten(f"{type(error).__name__}: {error}".removesuffix(": ").rstrip("."), 200) + where

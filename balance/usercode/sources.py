@@ -23,7 +23,11 @@ def _library_folders() -> tuple[str, ...]:
 @cache
 def is_users(path: str | None) -> bool:
     """Whether a file is the user's own, and not Python's, a library's or ours."""
-    return path is not None and Path(path).is_absolute() and not path.startswith(_library_folders())
+    if path is None or not Path(path).is_absolute() or path.startswith(_library_folders()):
+        return False
+    return not {"site-packages", "dist-packages"} & set(
+        Path(path).parts
+    )  # of an environment beneath this one
 
 
 class Sources:

@@ -90,6 +90,16 @@ def test_flappy_is_played_with_the_space_bar(person):
     assert len(Path("p.csv").read_text().splitlines()) == 3
 
 
+def test_a_pygame_script_is_played_with_its_own_keys(person, root):
+    game = root / "games" / "breakout" / "breakout.py"
+    row = person(game, "keydown Left", "--set", "LIVES", 1)
+    Path("left.py").write_text("def act(seen):\n    return 1\n")
+    with pytest.warns(balance.BalanceWarning, match="guesses"):
+        bot = balance.watch(game, agent="left.py:act", set={"LIVES": 1}, seed=0, seconds=0.1, out="b.gif")
+    assert (row["LIVES"], row["cause"], float(row["score"])) == ("1", "ended", bot["score"])
+    assert int(row["steps"]) == pytest.approx(bot["steps"], abs=1)
+
+
 def test_pong_is_played_by_holding_an_arrow(person):
     changes = {"points_to_win": 1, "paddle": 300, "ball_speed": 12}
     expected = {key: unplayed("pong", [action], **changes)[0] for key, action in (("Up", 1), ("Down", 2))}

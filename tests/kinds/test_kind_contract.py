@@ -29,6 +29,7 @@ EXAMPLES = {
     "builtin": ("flappy", {"gravity": 0.9}),
     "gym": ("gym:CartPole-v1", {"force_mag": 3.0}),
     "hosted": ("flappy-pixels", {"gravity": 0.9}),
+    "pygame": ("pygame.examples.aliens", {"Alien.speed": 20, "ALIEN_ODDS": 3}),
     "darts": ("darts:20", {"width": 1.0}),
 }
 SEEDS, MAX_STEPS = np.arange(4), 80

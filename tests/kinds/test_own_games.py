@@ -230,11 +230,11 @@ def test_a_result_runs_no_code_unless_it_is_named_again(refused, toy):
 
 
 @pytest.mark.slow
-def test_the_tutorial_ends_in_a_profile_from_an_agent_that_plays_well(cli, root):
+def test_the_adapters_page_ends_in_a_profile_from_an_agent_that_plays_well(cli, root):
     for name in ("breakout.py", "glue.py", "breakout.toml"):
         shutil.copy(root / "games" / "breakout" / name, name)
-    tutorial = (root / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    assert all(Path(name).read_text(encoding="utf-8") in tutorial for name in ("glue.py", "breakout.toml"))
+    page = (root / "docs" / "adapter.md").read_text(encoding="utf-8")
+    assert all(Path(name).read_text(encoding="utf-8") in page for name in ("glue.py", "breakout.toml"))
     assert len(Path("glue.py").read_text().splitlines()) <= 40
 
     assert cli("train", "--game", "breakout.toml", "--steps", 60_000).code == 0

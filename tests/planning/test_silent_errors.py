@@ -289,6 +289,13 @@ def test_a_game_that_goes_by_the_real_clock(adapted, code, named):
     assert all(name in warning for name, warning in zip(named, about_clocks, strict=True))
 
 
+@pytest.mark.long
+def test_an_adapter_that_gives_another_frame_rate_or_no_mouse_is_told(adapted):
+    _, warnings = adapted(frame="pygame.time.Clock().tick(30); pygame.mouse.get_pos()")
+    assert any("Set frame_rate = 30" in warning for warning in warnings)
+    assert any("reads the mouse" in warning for warning in warnings)
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [

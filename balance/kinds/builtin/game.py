@@ -19,7 +19,7 @@ from balance.builtin.definition import Definition
 from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
 from balance.game.episode import Episode
-from balance.game.protocol import LOADING_SECONDS, Compiled, Copyable, Game
+from balance.game.protocol import LOADING_SECONDS, Compiled, Forecastable, Game
 from balance.isolation import child
 from balance.kinds.builtin import compiled
 from balance.params import Values
@@ -31,7 +31,7 @@ from balance.spaces import Leaf, Spaces
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class BuiltinGame(Definition, Game, Compiled, Copyable):
+class BuiltinGame(Definition, Game, Compiled, Forecastable):
     """One of our own games, with the rules of its definition."""
 
     play_compiled = compiled.play

@@ -1,7 +1,6 @@
 """Finding a user's game's parameters and spaces by making it once."""
 
 import copy
-import dataclasses
 import inspect
 import math
 import pickle
@@ -15,6 +14,7 @@ import gymnasium
 
 from balance import files, usercode
 from balance.errors import InputError, pick
+from balance.game import presets
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.identity import code_digest
@@ -30,7 +30,6 @@ from balance.seeds import seed_globals
 from balance.spaces import Spaces
 
 _DEFAULT_MAX_STEPS = 10_000
-_PRESETS = ("easy", "normal", "hard")
 
 
 def load(source: Source) -> GymGame:
@@ -128,17 +127,8 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         overrides={},
         code_digest=code_digest(build.home_modules(source), registration),
     )
-    return _with_presets(loaded)
-
-
-def _with_presets(game: GymGame) -> GymGame:
-    spec = game.source.spec
-    presets = {pick("preset", name, _PRESETS): game.checked(row) for name, row in spec.presets.items()}
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
-    game = game.with_normal(game.checked(defaults) | presets.get("normal", {}))
-    if presets:
-        presets["normal"] = {name: game.param(name).default for row in presets.values() for name in row}  # type: ignore[misc]
-    return dataclasses.replace(game, presets={name: presets[name] for name in _PRESETS if name in presets})
+    return presets.applied(loaded, spec.presets, defaults)
 
 
 def _spec_arguments(source: Source, defaults: dict[str, Any]) -> dict[str, Any]:

@@ -181,6 +181,10 @@ class _GymEpisode(Episode):
     game: GymGame
     _place: tuple[float, ...] = ()
 
+    def caveats(self) -> list[Caveat]:
+        of_adapter = getattr(usercode.unwrapped(self.env), "_adapter_caveats", None)
+        return of_adapter(self.game.name) if of_adapter else []
+
     def ending(self) -> tuple[str, float, list[float]]:
         cause = "ended" if self.terminated else "capped"
         return cause, self.steps * self.step_seconds, [self.reward, *self._place]

@@ -2,8 +2,12 @@
 
 SENTENCES = {
     "real_clock": "{game} uses the real clock: {use}. Games are played here far faster than real time, so "
-    "whatever it times is wrong, and waiting only slows the sweep. Count frames, or call "
-    "pygame.time.get_ticks() or set_timer() from within an Adapter's start() and frame().",
+    "whatever it times is wrong, and waiting only slows the sweep. Count frames instead. A pygame script "
+    "that is given as --game FILE.py has all its clocks on the game's time, and an Adapter has pygame's.",
+    "other_frame_rate": "{game} ticks its clock at {ticked:g} frames a second, but its Adapter's frame_rate "
+    "is {stated:g}. Seconds, timers and players' reaction times are then wrong. Set frame_rate = {ticked:g}.",
+    "mouse_unused": "{game} reads the mouse, but no action moves or clicks it, so it stays at (0, 0). If the "
+    "mouse is part of play, add entries such as [(200, 300), pygame.BUTTON_LEFT] to the Adapter's keys.",
     "unrepeatable": "{game}{bot:played_by} plays differently each time under the same seed: it ignores its "
     "seed, or keeps something from earlier episodes. Values are not compared on the same levels, episodes "
     "cannot be replayed, a value with no effect cannot be noticed, and intervals hold only if episodes do "

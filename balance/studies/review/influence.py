@@ -9,7 +9,7 @@ import numpy as np
 from balance.agents.agent import baseline
 from balance.analysis import sensitivity
 from balance.evaluation import practice
-from balance.game.protocol import Copyable, UserCode
+from balance.game.protocol import Forecastable, UserCode
 from balance.params import Param, Value, Values
 from balance.planning import probes
 from balance.planning.plan import Plan
@@ -53,7 +53,7 @@ def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -
     # In a user's game, making it and a limited player's practice at each point cost as much as many steps.
     is_general = plan.path == "general"
     per_episode = mean_steps + _STEPS_TO_MAKE * is_general
-    per_point = practice.STEPS * (is_limited and not isinstance(game, Copyable))
+    per_point = practice.STEPS * (is_limited and not isinstance(game, Forecastable))
     per_block = effort * _STEPS[plan.path] / (len(params) + 2)
     affordable = per_block / (per_point + _EPISODES[0] * per_episode)
     blocks = int(np.clip(2 ** math.floor(math.log2(affordable)), *_BLOCKS))

@@ -1,0 +1,102 @@
+"""A person plays a game with its own keys and mouse. The window is opened in the game's process."""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from balance import usercode
+from balance.builtin.canvas import pygame
+from balance.errors import RunError
+from balance.game.protocol import LOADING_SECONDS, Game, TakesInput
+from balance.interactive import window
+from balance.interactive.replay import Ending
+from balance.isolation import child
+from balance.params import Values
+
+REST_SECONDS = 0.6  # a last panicked press should not start the next episode
+_DRIVER = "SDL_VIDEODRIVER"
+
+
+def episodes(game: Game, changes: Values, seeds: range) -> Iterator[Ending]:
+    """How each episode ends, until the person quits."""
+    assert game.process is not None
+    try:
+        yield from filter(
+            None, child.stream(game.process, _play, game, changes, seeds, os.environ.get(_DRIVER))
+        )
+    except child.Lost as lost:
+        raise RunError(f"{game.name} stopped: {lost}. The episodes before this one are recorded.") from None
+
+
+def _play(game: Game, changes: Values, seeds: range, driver: str | None) -> Iterator[Ending]:
+    child.allow(LOADING_SECONDS)
+    with game.make(changes, render=True) as env:
+        env.reset(seed=seeds[0])
+        size = _surface(env).get_size()
+        pygame.display.quit()  # which was for no screen
+        os.environ.pop(_DRIVER, None)
+        os.environ.update({_DRIVER: driver} if driver else {})
+        presses = dict.fromkeys(press for action in game.actions[1:] for press in action.split("+"))
+        hint = ", ".join(dict.fromkeys("mouse" if press.startswith("mouse") else press for press in presses))
+        last: list[str] = []
+        with window.opened(f"{game.title}: you play", size, "Run it on a desktop.") as screen:
+            held: set[int] = set()
+            for seed in seeds:
+                env.reset(seed=seed)
+                pressed = _wait_for_press(
+                    screen, _surface(env), held, [*last, f"Play with {hint}", "Esc quits"]
+                )
+                if screen.closed:
+                    return
+                yield (ending := _play_episode(game, env, screen, held, pressed, seed))
+                last = [f"Last score: {ending['score']:g}"]
+                screen.show(_surface(env), f"Score: {ending['score']:g}")
+                time.sleep(REST_SECONDS * (not screen.closed))
+
+
+def _surface(env: Any) -> pygame.Surface:
+    picture = env.render()
+    return pygame.image.frombuffer(picture.tobytes(), picture.shape[1::-1], "RGB")
+
+
+def _follow(screen: window.Window, held: set[int]) -> set[int]:
+    """Bring `held` up to date. Returns what went down, which counts for a frame even if it is up again."""
+    events = screen.key_events()
+    for key, is_down in events:
+        held.add(key) if is_down else held.discard(key)
+    return {key for key, is_down in events if is_down}
+
+
+def _wait_for_press(
+    screen: window.Window, frame: pygame.Surface, held: set[int], message: list[str]
+) -> set[int]:
+    _follow(screen, held)
+    while not ((pressed := _follow(screen, held)) or screen.closed):
+        child.heartbeat.count += 1
+        screen.show(frame, *message)
+        screen.wait(1 / 60)
+    return pressed
+
+
+def _play_episode(
+    game: Game, env: Any, screen: window.Window, held: set[int], pressed: set[int], seed: int
+) -> Ending:
+    assert isinstance(game, TakesInput)
+    score, seconds, frames, is_over = 0.0, 0.0, 0, False
+    while not (is_over or screen.closed):
+        before = seconds
+        try:
+            score, seconds, is_over = game.play_frame(env, frozenset(held | pressed), pygame.mouse.get_pos())
+        except usercode.FAILURES as error:
+            raise RunError(f"{game.name} failed with {usercode.explain(error)}. Fix the game.") from error
+        frames += 1
+        if not screen.is_late or frames % 4 == 0:  # on a slow machine, frames are dropped and time is kept
+            screen.show(_surface(env))
+        screen.wait(min(seconds - before, 1.0))  # the pause after a lost life is kept, but not a long one
+        pressed = _follow(screen, held)
+    steps = math.ceil(seconds / game.step_seconds)
+    return Ending(
+        score=score, steps=steps, seconds=round(seconds, 2), cause="ended" if is_over else "quit", seed=seed
+    )

@@ -1,0 +1,135 @@
+"""A script as a Gymnasium environment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from balance.isolation.stand_ins import Input
+from balance.kinds.pygame import keys, observation
+from balance.kinds.pygame.rules import Rules
+from balance.kinds.pygame.session import Session
+from balance.kinds.pygame.spec import Script
+from balance.kinds.pygame.view import View
+
+
+def _frame_seconds(rules: Rules, tick_rate: float) -> float:
+    """The frame rate may be swept, or rise with the level."""
+    return rules.frame_seconds * (rules.tick_rate / tick_rate if rules.tick_rate and tick_rate else 1)
+
+
+class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
+    """Runs the script anew for each episode. The reward is the gain in score, less one for each failure."""
+
+    session: Session | None = None
+    _mouse_at = (0, 0)
+
+    def __init__(self, script: Script, rules: Rules, values: Mapping[str, Any], render: bool = False) -> None:
+        """`values` are by their places in the source."""
+        self.script, self.rules, self.values, self._renders = script, rules, values, render
+        self.encoder, self._actions = observation.Encoder(rules), list(map(keys.action, rules.actions))
+        self.action_space = gymnasium.spaces.Discrete(len(rules.actions))
+        side = observation.PICTURE_SIDE
+        picture = gymnasium.spaces.Box(0, 255, (side, side, 3), np.uint8)
+        self.observation_space = (
+            picture if rules.pixels else gymnasium.spaces.Box(-1, 1, (self.encoder.size,))
+        )
+        self.step_seconds = rules.frames_per_step * rules.frame_seconds
+        self._pictures: list[
+            Any
+        ] = []  # the window before the last step and in each frame of it, if it renders
+        self._usable = frozenset().union(
+            *(keys.action(words).held for words in (*rules.actions, *rules.aliases))
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Run the script from its first line, up to the first frame of play."""
+        super().reset(seed=seed)
+        self.close()
+        seed = int(self.np_random.integers(2**32)) if seed is None else seed
+        session = self.session = Session(self.script, self.rules, self.values, seed, self._renders)
+        with session.run as run:
+            session.start()
+        if self.rules.uses_mouse and run.input.position == (0, 0):
+            run.input.position = self.rules.size[0] // 2, self.rules.size[1] // 2
+        self._observer, self._mouse = (
+            observation.Observer(self.rules, run.canvas),
+            keys.Mouse(self.rules.size),
+        )
+        self._lives_lost = 0.0
+        self.step_seconds = self.rules.frames_per_step * _frame_seconds(self.rules, run.input.tick_rate)
+        self._pictures = []
+        if self._renders:
+            session.on_stop = self._take_picture
+            self._take_picture()
+        return self._observe(session, [], 1.0, 0), {"score": session.score}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Hold the action for `frames_per_step` frames."""
+        session, rules = self.session, self.rules
+        assert session is not None
+        if not 0 <= (action := int(action)) < len(self._actions):
+            raise ValueError(f"the action {action} is not one of 0 to {len(self._actions) - 1}")
+        score, chosen, seconds = session.score, self._actions[action], rules.frame_seconds
+        self._pictures = self._pictures[-1:]
+        with session.run as run:
+            for _ in range(rules.frames_per_step):
+                before, started = run.drawn, run.input.now
+                session.frame(self._mouse.input_for(chosen, run.input.position, seconds))
+                if session.is_over:
+                    break
+                seconds = (run.input.now - started) / 1000 or seconds
+                if self._renders:
+                    self._take_picture()
+        self.step_seconds = rules.frames_per_step * _frame_seconds(rules, run.input.tick_rate)
+        reward = (session.score - score) / rules.score_step - (session.is_over and not session.has_won)
+        if rules.ending.lives and not session.is_over:
+            lost, self._lives_lost = self._lives_lost, session.lives_lost()
+            reward -= self._lives_lost > lost
+        seen = self._observe(session, before, seconds, action)
+        return seen, reward, session.is_over, False, {"score": session.score}
+
+    def play_frame(self, held: frozenset[int], mouse: tuple[int, int]) -> tuple[float, float, bool]:
+        """Play a frame of a person's input, less any cheats. Returns the score, seconds and `is_over`."""
+        session = self.session
+        assert session is not None
+        self._pictures = self._pictures[-1:]
+        with session.run:
+            moved, self._mouse_at = mouse != self._mouse_at, mouse  # the game may have put it elsewhere
+            session.frame(Input(held & self._usable, mouse if moved else None))
+            if not session.is_over:
+                self._take_picture()
+        return session.score, session.seconds, session.is_over
+
+    def _observe(self, session: Session, before: Any, seconds: float, action: int) -> np.ndarray:
+        run = session.run
+        if self.rules.pixels:
+            return observation.picture_of(run.canvas.screen)
+        self._observer.look(run.drawn, before, seconds, run.input.position)
+        return self.encoder.encode(self._observer.view, action)
+
+    @property
+    def view(self) -> View:
+        """That of the last observation, unless it was a picture. The next step overwrites it."""
+        return self._observer.view
+
+    def _take_picture(self) -> None:
+        assert self.session is not None
+        self._pictures.append(self.session.run.canvas.screen.copy())
+
+    def picture(self, frame: int) -> np.ndarray:
+        """Return a frame of the last step, or its last if it had fewer."""
+        return observation.pixels_of(self._pictures[min(frame + 1, len(self._pictures) - 1)])
+
+    def render(self) -> Any:
+        """Return the last frame of play, or the first after it."""
+        return observation.pixels_of(self._pictures[-1])
+
+    def close(self) -> None:
+        """Stop the script."""
+        if self.session:
+            self.session.run.close()
+            self.session = None

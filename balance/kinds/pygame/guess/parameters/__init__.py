@@ -1,0 +1,1 @@
+"""Finding the numbers in a script's source that can be swept."""

@@ -1,0 +1,83 @@
+"""Numbers that a script keeps in a JSON, TOML or YAML file, which it reads as if they had been edited."""
+
+import json
+import os
+import tomllib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+
+_SEPARATOR = "#"  # in a place, between the file and its keys
+Keys = tuple[str, ...]
+
+
+class _Format(NamedTuple):
+    parse: Callable[[str], Any]
+    write: Callable[[Any], str]
+
+
+def _parse_yaml(text: str) -> Any:
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
+
+
+def _write_yaml(table: Any) -> str:
+    import yaml
+
+    return yaml.safe_dump(table, sort_keys=False)
+
+
+_FORMATS = {".json": _Format(json.loads, json.dumps), ".toml": _Format(tomllib.loads, tomli_w.dumps)}
+_FORMATS |= dict.fromkeys((".yaml", ".yml"), _Format(_parse_yaml, _write_yaml))
+
+
+def is_settings_file(path: str) -> bool:
+    """Whether its name is that of a format that can be edited."""
+    return path.lower().endswith(tuple(_FORMATS))
+
+
+def place_of(label: str, keys: Keys) -> str:
+    """What tells a number in a file from all others. `label` is the file's path from the script's root."""
+    return f"{label}{_SEPARATOR}{json.dumps(keys)}"
+
+
+def numbers_in(text: str, suffix: str) -> Iterator[tuple[Keys, Any]]:
+    """Each number in the file's tables, by its keys. Lists, which are mostly colours or maps, are skipped."""
+
+    def within(value: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
+        if isinstance(value, dict):
+            for key in (key for key in value if isinstance(key, str)):
+                yield from within(value[key], (*keys, key))
+        elif keys and type(value) in (int, float, bool):
+            yield keys, value
+
+    return within(_FORMATS[suffix.lower()].parse(text), ())
+
+
+def edits_by_file(root: Path, values: Mapping[str, Any]) -> dict[str, dict[Keys, Any]]:
+    """Those of the values, given by place, that are in files: by the file's full path, and then by keys."""
+    edits: dict[str, dict[Keys, Any]] = defaultdict(dict)
+    for place, value in values.items():
+        label, is_in_file, keys = place.partition(f"{_SEPARATOR}[")
+        if is_in_file:
+            edits[os.path.normpath(root / label)][tuple(json.loads(f"[{keys}"))] = value
+    return dict(edits)
+
+
+def edited(text: str, suffix: str, edits: Mapping[Keys, Any]) -> str:
+    """The file's text with these values in place of its own."""
+    file_format = _FORMATS[suffix.lower()]
+    whole = file_format.parse(text)
+    for (*outer, last), value in edits.items():
+        table = whole
+        for key in outer:
+            table = table[key]
+        table[last] = value
+    return file_format.write(whole)

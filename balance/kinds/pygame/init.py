@@ -1,0 +1,80 @@
+"""Writing a script's spec, with each guess on a line of its own, and a picture of what an agent sees."""
+
+import os
+from pathlib import Path
+
+from balance import files
+from balance.errors import InputError
+from balance.isolation import child
+from balance.kinds import InitResult
+from balance.kinds.pygame import load
+from balance.kinds.pygame.game import ScriptGame
+from balance.kinds.pygame.spec import FORMAT_VERSION, Script
+from balance.reports import script_spec
+from balance.reports.caveats import sentences, warn
+
+
+def init(script: Script, out: Path | None) -> InitResult:
+    """Write the spec and its picture. Neither replaces a file."""
+    if script.reference.lower().endswith(".toml"):
+        raise InputError(f"{script.reference} is a spec already. Give the script, as in game.py.")
+    path = out or Path(f"{files.safe_name(script.name)}.toml")
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"A spec is a TOML file, so '{path}' should end in .toml.")
+    picture = path.with_name(f"{path.stem}-sees.png")
+    for file in (path, picture):
+        if file.exists():
+            raise InputError(f"{file} exists already. Delete it, or choose another --out.")
+        files.require_writable(file)
+    game, guesses = load.examine(script)
+    rules, parts = guesses.rules, load.guessed_parts(script, guesses)
+    missing = load.missing_parts(script, guesses, str(path))
+    facts = script_spec.Facts(
+        version=FORMAT_VERSION,
+        script=_from(path.resolve().parent, script),
+        picture=picture.name,
+        folder=""
+        if rules.folder == "."
+        else _relative(script.path.parent / rules.folder, path.resolve().parent),
+        start=rules.start,
+        actions=rules.actions[1:],
+        left_out=guesses.left_out,
+        score=rules.score,
+        end=parts.get("over"),
+        frames_per_step=rules.frames_per_step,
+        avatar=None if rules.pixels else "none" if rules.avatar is None else rules.kinds[rules.avatar].name,
+        things=[kind.name for kind in rules.kinds if kind.slots],
+        params=[game.param(name) for name in game.likely],
+    )
+    try:
+        files.write(picture, child.call(game.process, _picture_of, game))
+    except child.Lost as lost:
+        raise InputError(f"Playing {script.name} stopped: {lost}. Fix the game.") from None
+    files.write(path, script_spec.text(facts))
+    doubts = [*missing, *(note for note in game.notes if note.kind != "guessed")]
+    warn(*doubts)
+    guessed = dict(zip(parts, sentences(parts.values()), strict=True))
+    return InitResult(
+        spec=path, picture=picture, guesses=guessed, params=list(game.likely), warnings=sentences(doubts)
+    )
+
+
+def _from(folder: Path, script: Script) -> str:
+    is_module = not Path(script.spec.script).expanduser().exists()
+    return (
+        script.spec.script
+        if is_module and script.root != Path.cwd().resolve()
+        else _relative(script.path, folder)
+    )
+
+
+def _relative(path: Path, folder: Path) -> str:
+    is_same_drive = path.resolve().anchor == folder.anchor
+    return Path(os.path.relpath(path, folder) if is_same_drive else path).as_posix()
+
+
+def _picture_of(game: ScriptGame) -> bytes:
+    from balance.kinds.pygame import view_picture
+
+    with game.make({}, render=True) as env:
+        return view_picture.png(env)

@@ -1,0 +1,173 @@
+"""From a script to a Game: its guesses, which are kept while its files stay the same, and its spec."""
+
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from balance.caveats import Caveat
+from balance.errors import InputError, pick
+from balance.game import presets
+from balance.isolation import child
+from balance.kinds.pygame import expressions, keys, numbers
+from balance.kinds.pygame.game import ForecastableScriptGame, ScriptGame
+from balance.kinds.pygame.guess import cache
+from balance.kinds.pygame.guess.guesses import Guesses
+from balance.kinds.pygame.host.source import digests, source_of
+from balance.kinds.pygame.numbers import Number
+from balance.kinds.pygame.rules import SECONDS
+from balance.kinds.pygame.spec import ParamSpec, Script
+from balance.params import Param
+from balance.players import limits
+from balance.reports.caveats import sentence, warn
+from balance.schema import RESERVED, Score
+from balance.spaces import Spaces
+
+_LONGEST_SECONDS = 180  # of an episode, unless the spec or --max-steps says otherwise
+_FIRST_FRAME_SECONDS = 10.0
+
+
+def load(script: Script) -> ScriptGame:
+    """The game. If something cannot be found, raises InputError with the line that a spec needs."""
+    game, guesses = examine(script)
+    if missing := missing_parts(script, guesses, script.spec_name):
+        raise InputError(" ".join(map(sentence, missing)))
+    warn(*game.notes)  # now, since a wrong guess would spoil a training
+    return game
+
+
+def examine(script: Script) -> tuple[ScriptGame, Guesses]:
+    """The game and its guesses, as found in a new child process, whatever may be missing."""
+    _require_valid(script)
+    process = child.new_name()
+    try:
+        return child.call(process, _examine, script, process)
+    except child.Lost as lost:
+        fix = "A loop must read events or show a picture. If it is only slow, raise `timeout` in a spec."
+        raise InputError(
+            f"Playing {script.name} stopped: {lost}. {fix if lost.hung else 'Fix the game.'}"
+        ) from None
+
+
+def _require_valid(script: Script) -> None:
+    spec = script.spec
+    for step in spec.start or ():
+        if keys.seconds_to_wait(step) is None:
+            keys.action(step)
+    for words in spec.actions or ():
+        keys.action(words)
+    for expression in filter(None, (spec.over, script.score or spec.score)):
+        expressions.compiled(expression)
+
+
+def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
+    from balance.kinds.pygame.env import ScriptEnv
+
+    child.allow(max(script.spec.timeout, _FIRST_FRAME_SECONDS))
+    guesses, spec = cache.guesses_for(script), script.spec
+    rules = guesses.rules
+    named = _named_numbers(script, guesses)
+    step_seconds = rules.frames_per_step * rules.frame_seconds
+    is_timed = rules.score == SECONDS
+    game = (ScriptGame if rules.pixels else ForecastableScriptGame)(
+        name=script.name,
+        title=spec.title or guesses.caption.strip() or script.name,
+        params=tuple(_param(number, spec.params.get(name, ParamSpec())) for name, number in named.items()),
+        presets={},
+        score=Score(spec.score_unit or ("seconds" if is_timed else "points"), only_rises=is_timed or None),
+        score_key="info.score",
+        max_steps=spec.max_steps or math.ceil(_LONGEST_SECONDS / step_seconds - 1e-3),
+        step_seconds=step_seconds,
+        actions=rules.actions,
+        controls="hold",
+        win_score=spec.win_score,
+        spaces=Spaces.of(ScriptEnv(script, rules, {})),
+        process=process,
+        timeout=spec.timeout,
+        has_scripted_player=bool(spec.scripted),
+        script=script,
+        rules=rules,
+        places={name: number.places for name, number in named.items()},
+        likely=tuple(name for name, number in named.items() if number.is_likely or name in spec.params),
+        overrides={},
+        notes=tuple(_notes(script, guesses)),
+        sources=digests(script.root, tuple(guesses.sources)),
+    )
+    defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
+    return presets.applied(game, spec.presets, defaults), guesses
+
+
+def _named_numbers(script: Script, guesses: Guesses) -> dict[str, Number]:
+    """The spec's, and then those that were found, but for any that the spec has renamed."""
+    found = {number.name: number for number in guesses.numbers}
+    sources = [source_of(script.root / label, label) for label in guesses.sources]
+    named = {}
+    for name, declared in script.spec.params.items():
+        if name in (*RESERVED, *limits.PERFECT) or not re.fullmatch(r"[\w.-]+", name):
+            raise InputError(
+                f"A parameter cannot be called '{name}'. Give it another name in {script.reference}."
+            )
+        if declared.number is None and declared.code is None and declared.line is None:
+            also = ". A number within an expression is named by `number` and `code`"
+            number = found[pick(f"{script.name} parameter", declared.name or name, found, also)]
+        else:
+            number = numbers.located(name, declared, sources)
+        named[name] = replace(number, name=name)
+    taken = {place for number in named.values() for place in number.places}
+    unusable = {*RESERVED, *limits.PERFECT, *named}
+    return named | {
+        n: number for n, number in found.items() if n not in unusable and not taken & set(number.places)
+    }
+
+
+def _param(number: Number, declared: ParamSpec) -> Param:
+    kind = declared.type or ("number" if type(number.value) is int else "")
+    low = -math.inf if declared.low is None else declared.low
+    high = math.inf if declared.high is None else declared.high
+    where = f"{number.file}, line {number.line}"
+    about = f"{declared.help} ({where})" if declared.help else where
+    return Param(number.name, number.value, low, high, declared.unit, about, kind)
+
+
+def guessed_parts(script: Script, guesses: Guesses) -> dict[str, Caveat]:
+    """What was guessed, by the key of a spec that would correct it."""
+    spec, rules, parts = script.spec, guesses.rules, {}
+    if not (script.score or spec.score):
+        found = "guessed_score" if guesses.score_rose else "guessed_still_score"
+        parts["score"] = Caveat("guessed_no_score" if rules.score == SECONDS else found, score=rules.score)
+    if spec.over is None and guesses.signs:
+        signs = [
+            Caveat(sign.kind, detail=sign.detail, unseen="" if sign.was_seen else Caveat("ends_unseen"))
+            for sign in guesses.signs[:2]
+        ]
+        parts["over"] = Caveat("guessed_end", signs=signs)
+    if spec.actions is None and rules.actions[1:]:
+        presses = list(dict.fromkeys(press for action in rules.actions[1:] for press in action.split("+")))
+        parts["actions"] = Caveat("guessed_actions", presses=presses)
+    if spec.start is None and rules.start:
+        parts["start"] = Caveat("guessed_start", steps=rules.start)
+    if spec.observation is None and rules.pixels:
+        parts["observation"] = Caveat("guessed_pixels")
+    elif spec.avatar is None and not rules.pixels:
+        name = rules.kinds[rules.avatar].name if rules.avatar is not None else ""
+        parts["avatar"] = Caveat("guessed_avatar", avatar=name) if name else Caveat("guessed_no_avatar")
+    return parts
+
+
+def missing_parts(script: Script, guesses: Guesses, spec: str) -> list[Caveat]:
+    """What the game cannot be played without. `spec` says where to supply it."""
+    if not guesses.rules.actions[1:]:
+        return [Caveat("no_controls", "disqualifying", game=script.name, spec=spec)]
+    if script.spec.over is None and not guesses.signs:
+        return [Caveat("no_end", "disqualifying", game=script.name, spec=spec)]
+    return []
+
+
+def _notes(script: Script, guesses: Guesses) -> list[Caveat]:
+    parts = list(guessed_parts(script, guesses).values())
+    notes = [Caveat("guessed", "note", game=script.name, parts=parts, spec=script.spec_name)] if parts else []
+    if guesses.has_no_frame_rate:
+        notes.append(Caveat("no_frame_rate", game=script.name))
+    if guesses.uses_threads:
+        notes.append(Caveat("uses_threads", game=Path(script.entry).name))
+    return notes

@@ -1,0 +1,151 @@
+"""From what a script has drawn to what an agent sees."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from balance.game.protocol import LOADING_SECONDS
+from balance.isolation import child
+from balance.isolation.stand_ins import pygame
+from balance.kinds.pygame import view
+from balance.kinds.pygame.host.canvas import Canvas, Drawn
+from balance.kinds.pygame.rules import Rules, ThingKind
+from balance.kinds.pygame.view import View
+
+PICTURE_SIDE = 64
+OTHER = ThingKind(name="anything else", units=(), slots=2, varies_in_size=True)  # such as a late boss
+_NEAR = 0.15  # of the window's side; distances are squeezed, so that those below this are told apart best
+_USUAL_SPEED = 0.3  # window sides a second
+_IGNORED = -1  # in place of a kind's number
+_NO_BOXES = np.zeros((0, view.KIND + 1))
+
+
+def seen_kinds(rules: Rules) -> list[ThingKind]:
+    """The kinds in a view, in the order of their numbers."""
+    return [kind for kind in (*rules.kinds, OTHER) if kind.slots]
+
+
+class Sorter:
+    """Sorts what is drawn into kinds. An avatar whose kind is not otherwise seen gets the last number."""
+
+    def __init__(self, rules: Rules, canvas: Canvas) -> None:
+        numbered = seen_kinds(rules)
+        self._other = len(numbered) - 1
+        numbered += [] if rules.avatar is None else [rules.kinds[rules.avatar]]
+        self.avatar_kind = _IGNORED if rules.avatar is None else numbered.index(numbered[-1])
+        self._units = [
+            (numbered.index(kind) if kind in numbered else _IGNORED, unit, kind.slots)
+            for kind in rules.kinds
+            for unit in kind.units
+        ]
+        self._size, self._look = rules.size, canvas.look
+        # For each call: its kind; a list of kinds by the order of drawing; or a tuple of kinds with colours.
+        self._by_call: dict[tuple[str, type], Any] = {}
+        self._by_colour: dict[tuple[Any, ...], int] = {}
+
+    def boxes(self, drawn: list[Drawn]) -> np.ndarray:
+        """Return the table of boxes of all that is in the window, and is not ignored."""
+        by_call, (width, height), other = self._by_call, self._size, self._other
+        numbers: list[float] = []
+        counts: dict[str, int] = {}
+        for site, owner, source, x, y, w, h in drawn:
+            kind = by_call.get((site, owner))
+            if kind is None:
+                kind = by_call[site, owner] = self._candidates(site, owner.__name__)
+            if type(kind) is list:
+                order = counts[site] = counts.get(site, -1) + 1
+                kind = kind[min(order, len(kind) - 1)]
+            elif type(kind) is tuple:
+                kind = self._nearest_in_colour(kind, self._look(source))
+            if kind == _IGNORED or x > width or y > height or x + w < 0 or y + h < 0:
+                continue
+            if kind != other or not (source is None or 2 * w * h > width * height):  # a message or a backdrop
+                numbers += x + w / 2, y + h / 2, w / 2, h / 2, kind
+        return np.array(numbers, float).reshape(-1, view.KIND + 1)
+
+    def _candidates(self, site: str, owner: str) -> Any:
+        of_call = [(kind, unit) for kind, unit, _ in self._units if (unit.site, unit.owner) == (site, owner)]
+        if ordered := sorted((unit.order, kind) for kind, unit in of_call if unit.order is not None):
+            return [kind for _, kind in ordered]
+        kinds = {kind for kind, _ in of_call}
+        if len(kinds) > 1:
+            return tuple((kind, unit.colour) for kind, unit in of_call)
+        if not kinds and owner != "NoneType":  # a pose that was never seen, if the class is only one thing
+            kinds = {kind for kind, unit, slots in self._units if unit.owner == owner and slots}
+        return kinds.pop() if len(kinds) == 1 else self._other
+
+    def _nearest_in_colour(self, candidates: Any, colour: tuple[int, ...]) -> int:
+        kind = self._by_colour.get((candidates, colour))
+        if kind is None:
+            kind, _ = min(candidates, key=lambda candidate: math.dist(candidate[1], colour))
+            self._by_colour[candidates, colour] = kind
+        return kind
+
+
+class Observer:
+    """Follows the things of one episode. Its `view` is overwritten at each `look`."""
+
+    def __init__(self, rules: Rules, canvas: Canvas) -> None:
+        _compile()
+        self._sorter, self._side = Sorter(rules, canvas), float(max(rules.size))
+        self._follows_mouse = rules.avatar is None and rules.uses_mouse
+        self._may_change_ends = rules.avatar_index is None
+        self.view = view.empty_view([kind.slots for kind in seen_kinds(rules)])
+        self.view.avatar[[view.X, view.Y, view.INDEX]] = *np.divide(rules.size, 2), rules.avatar_index or 0
+        self._last_drawn: list[Drawn] = []
+        self._last_boxes = _NO_BOXES
+
+    def look(self, drawn: list[Drawn], before: list[Drawn], seconds: float, mouse: tuple[int, int]) -> None:
+        """Notice a frame that came `seconds` after another."""
+        sorter, last = self._sorter, self._last_boxes
+        earlier = last if before is self._last_drawn else sorter.boxes(before)
+        self._last_drawn, self._last_boxes = drawn, (now := sorter.boxes(drawn))
+        if self._follows_mouse:
+            self.view.avatar[: view.Y + 1] = mouse
+        view.update(
+            *self.view, now, earlier, last, sorter.avatar_kind, self._may_change_ends, seconds, self._side
+        )
+
+
+class Encoder:
+    """Turns a view into numbers from -1 to 1. docs/pygame.md lists them."""
+
+    def __init__(self, rules: Rules) -> None:
+        kinds, side = seen_kinds(rules), max(rules.size)
+        near, speed = _NEAR * side, _USUAL_SPEED * side
+        scales = [1.0, 1.0, speed, speed, 0.5, 0.5, near, near, near, near, 0.1] + [0.1] * len(rules.actions)
+        for kind in kinds:
+            slot = [0.1, near, near, near / 2, near / 2, speed, speed] + [0.3] * kind.varies_in_size
+            scales += ([10.0, near, near, near, near] if kind.slots >= view.MANY else []) + slot * kind.slots
+        self.size = len(scales)
+        self._scales = np.array(scales)  # the value of each number that is squeezed to a half
+        self._layout = np.array([(kind.slots, kind.varies_in_size) for kind in kinds], np.int64)
+        self._sizes = len(rules.actions), *map(float, rules.size)
+
+    def encode(self, seen: View, action: int) -> np.ndarray:
+        """Return the observation of a view, in which `action` is being held."""
+        numbers = np.zeros(self.size, np.float32)
+        view.encode(numbers, *seen, self._layout, self._scales, action, *self._sizes)
+        return numbers
+
+
+@cache
+def _compile() -> None:
+    """The first call takes longer than a step may."""
+    with child.allowing(LOADING_SECONDS):
+        seen = view.empty_view([OTHER.slots])
+        view.update(*seen, _NO_BOXES, _NO_BOXES, _NO_BOXES, _IGNORED, False, 1.0, 1.0)
+        Encoder(Rules(size=(1, 1), actions=("",))).encode(seen, 0)
+
+
+def pixels_of(screen: Any) -> np.ndarray:
+    """A surface as rows of RGB pixels."""
+    width, height = screen.get_size()
+    return np.frombuffer(bytearray(pygame.image.tobytes(screen, "RGB")), np.uint8).reshape(height, width, 3)
+
+
+def picture_of(screen: Any) -> np.ndarray:
+    """The window as an agent sees it when things cannot be told apart."""
+    return pixels_of(pygame.transform.smoothscale(screen, (PICTURE_SIDE, PICTURE_SIDE)))

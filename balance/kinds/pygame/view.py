@@ -1,0 +1,234 @@
+"""The nearest things of each kind, seen from the avatar, and the observation that is made of them.
+
+These loops are compiled, since in Python they would take longer than most games' own frames.
+A table of boxes has a row for each thing, in the order of drawing: its box, and then its kind.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from balance.jit import kernel, long_rule
+
+X, Y, W, H, VX, VY = range(6)  # a box's centre, half its width and height, and its velocity a second
+HEADING_X, HEADING_Y, IS_VISIBLE, INDEX = range(6, 10)  # further columns of the avatar
+DISTANCE, ORDER = 6, 7  # and of a thing: squared, from the avatar; its place among those of its kind
+KIND = 4  # in a table of boxes
+COUNT, LISTED = 0, 1
+SLOTS, VARIES_IN_SIZE = 0, 1
+SPARE = 2  # things beyond the nearest, which may block the way or be nearest by the time of a forecast
+MANY = 3  # slots; a kind with so many is also counted, and the free space round the avatar is measured
+AVATAR_NUMBERS = 11
+_FARTHEST_MOVE = 0.15  # of the window's side in a frame; anything further off is another thing
+
+
+class View(NamedTuple):
+    """What is noticed of one frame."""
+
+    avatar: np.ndarray  # its columns. The heading is that of its last move, since it may move only at times
+    things: np.ndarray  # (kind, nearest first, column)
+    counts: np.ndarray  # (kind, COUNT or LISTED): how many there are, and how many rows they have in `things`
+
+    def copy(self) -> "View":
+        """Return one that shares nothing with this."""
+        return View(*(array.copy() for array in self))
+
+    def listed(self, kind: int) -> np.ndarray:
+        """Return the box and velocity of each of the nearest things of a kind."""
+        return self.things[kind, : self.counts[kind, LISTED], : VY + 1]
+
+
+def empty_view(slots: list[int]) -> View:
+    """A view with room for kinds that have these slots."""
+    things = np.zeros((len(slots), max(slots) + SPARE, ORDER + 1))
+    return View(np.zeros(INDEX + 1), things, np.zeros((len(slots), 2), np.int64))
+
+
+@long_rule
+def _row_of(boxes: np.ndarray, kind: int, index: int) -> int:
+    """The row of a kind's thing of that index, from the end if it is negative; -1 if there is none."""
+    rows = range(len(boxes)) if index >= 0 else range(len(boxes) - 1, -1, -1)
+    to_pass = index if index >= 0 else -1 - index
+    for row in rows:
+        if boxes[row, KIND] == kind:
+            if to_pass == 0:
+                return row
+            to_pass -= 1
+    return -1
+
+
+@long_rule
+def _unlikeness(box: np.ndarray, avatar: np.ndarray, last: np.ndarray) -> int:
+    """The avatar keeps its size among its shots, and a snake's head is where its body has not been."""
+    was_there = False
+    for other in last:
+        was_there |= other[KIND] == box[KIND] and other[X] == box[X] and other[Y] == box[Y]
+    return 2 * (box[W] != avatar[W] or box[H] != avatar[H]) + was_there
+
+
+@long_rule
+def _set_velocity(thing: np.ndarray, before: np.ndarray, row: int, seconds: float, side: float) -> None:
+    if row < 0:
+        return
+    dx, dy = thing[X] - before[row, X], thing[Y] - before[row, Y]
+    if abs(dx) + abs(dy) <= _FARTHEST_MOVE * side:
+        thing[VX], thing[VY] = dx / seconds, dy / seconds
+
+
+@long_rule
+def _earlier_row(thing: np.ndarray, kind: int, before: np.ndarray) -> int:
+    """The thing as it was a frame ago: mostly in the same place in the order, and else the nearest."""
+    row = _row_of(before, kind, int(thing[ORDER]))
+    if row >= 0:
+        across, down = abs(thing[X] - before[row, X]), abs(thing[Y] - before[row, Y])
+        if 2 * across <= thing[W] and 2 * down <= thing[H]:
+            return row
+    nearest, least = -1, math.inf
+    for row in range(len(before)):
+        was = before[row]
+        unlikeness = abs(thing[X] - was[X]) + abs(thing[Y] - was[Y])
+        unlikeness += 2 * (abs(thing[W] - was[W]) + abs(thing[H] - was[H]))
+        if was[KIND] == kind and unlikeness < least:
+            nearest, least = row, unlikeness
+    return nearest
+
+
+@long_rule
+def _follow_avatar(
+    avatar: np.ndarray, kind: int, may_change_ends: bool, now: np.ndarray, last: np.ndarray
+) -> int:
+    """Move the avatar to where it is drawn, and return its row; -1 if it is not drawn."""
+    index = int(avatar[INDEX])
+    row, other_end = _row_of(now, kind, index), _row_of(now, kind, -1 - index)
+    has_choice = may_change_ends and row != other_end
+    if has_choice and _unlikeness(now[other_end], avatar, last) < _unlikeness(now[row], avatar, last):
+        row, avatar[INDEX] = other_end, -1 - index
+    if row >= 0:
+        dx, dy = now[row, X] - avatar[X], now[row, Y] - avatar[Y]
+        if (dx or dy) and len(last):
+            avatar[HEADING_X], avatar[HEADING_Y] = dx / math.hypot(dx, dy), dy / math.hypot(dx, dy)
+        for column in range(H + 1):
+            avatar[column] = now[row, column]
+    return row
+
+
+@long_rule
+def _insert(nearest: np.ndarray, listed: int, box: np.ndarray, distance: float, order: int) -> None:
+    """Put a box among the `listed` rows that are there, by distance. One may fall off the end."""
+    at = listed
+    while at > 0 and nearest[at - 1, DISTANCE] > distance:
+        at -= 1
+        for column in range(ORDER + 1 if at + 1 < len(nearest) else 0):
+            nearest[at + 1, column] = nearest[at, column]
+    if at < len(nearest):
+        for column in range(H + 1):
+            nearest[at, column] = box[column]
+        nearest[at, VX] = nearest[at, VY] = 0.0
+        nearest[at, DISTANCE], nearest[at, ORDER] = distance, order
+
+
+@kernel
+def update(
+    avatar: np.ndarray,
+    things: np.ndarray,
+    counts: np.ndarray,
+    now: np.ndarray,
+    before: np.ndarray,
+    last: np.ndarray,
+    avatar_kind: int,
+    may_change_ends: bool,
+    seconds: float,
+    side: float,
+) -> None:
+    """Bring a view up to date from the boxes `now`, a frame of `seconds` `before`, and at the `last` look.
+
+    With `may_change_ends`, the avatar is either the first or the last of its kind. Its kind is -1 if the game
+    has none.
+    """
+    own_row = _follow_avatar(avatar, avatar_kind, may_change_ends, now, last)
+    avatar[IS_VISIBLE], avatar[VX], avatar[VY] = own_row >= 0 or avatar_kind < 0, 0.0, 0.0
+    if own_row >= 0:
+        _set_velocity(avatar, before, _row_of(before, avatar_kind, int(avatar[INDEX])), seconds, side)
+    for kind in range(len(things)):
+        nearest, count, order = things[kind], 0, 0
+        for row in range(len(now)):
+            box = now[row]
+            if box[KIND] == kind and row != own_row:
+                across, down = abs(box[X] - avatar[X]) - box[W], abs(box[Y] - avatar[Y]) - box[H]
+                distance = max(across, 0.0) ** 2 + max(down, 0.0) ** 2
+                _insert(nearest, min(count, len(nearest)), box, distance, order)
+                count += 1
+            order += box[KIND] == kind
+        counts[kind, COUNT], counts[kind, LISTED] = count, min(count, len(nearest))
+        for thing in nearest[:count]:
+            _set_velocity(thing, before, _earlier_row(thing, kind, before), seconds, side)
+
+
+@long_rule
+def _offsets(thing: np.ndarray, avatar: np.ndarray) -> tuple[float, float, float, float, float]:
+    """The squared distance between their edges; how far down and across it is; the gaps across and down."""
+    dx, dy = thing[X] - avatar[X], thing[Y] - avatar[Y]
+    across, down = abs(dx) - thing[W] - avatar[W], abs(dy) - thing[H] - avatar[H]
+    return max(across, 0.0) ** 2 + max(down, 0.0) ** 2, dy, dx, across, down
+
+
+@long_rule
+def _put_free_space(out: np.ndarray, things: np.ndarray, avatar: np.ndarray, far: float) -> None:
+    """To the left, right, top and bottom."""
+    for way in range(4):
+        out[way] = far
+    for thing in things:
+        _, dy, dx, across, down = _offsets(thing, avatar)
+        if down < 0 and across >= down:
+            out[0 + (dx >= 0)] = min(out[0 + (dx >= 0)], across)
+        elif across < 0:
+            out[2 + (dy >= 0)] = min(out[2 + (dy >= 0)], down)
+
+
+@long_rule
+def _put_nearest(out: np.ndarray, things: np.ndarray, avatar: np.ndarray, slots: int, has_size: int) -> None:
+    for at in range(len(things)):
+        thing, offsets, rank = things[at], _offsets(things[at], avatar), 0
+        for other in range(len(things)):
+            others = _offsets(things[other], avatar)
+            rank += others < offsets or (others == offsets and other < at)
+        if rank < slots:
+            slot = out[rank * (7 + has_size) :]
+            slot[0], slot[5], slot[6] = 1.0, thing[VX], thing[VY]
+            _, slot[1], slot[2], slot[3], slot[4] = offsets
+            if has_size:
+                slot[7] = math.log((thing[W] * thing[H] + 1) / (avatar[W] * avatar[H] + 1)) / 2
+
+
+@kernel
+def encode(
+    out: np.ndarray,
+    avatar: np.ndarray,
+    things: np.ndarray,
+    counts: np.ndarray,
+    layout: np.ndarray,
+    scales: np.ndarray,
+    action: int,
+    actions: int,
+    width: float,
+    height: float,
+) -> None:
+    """Write a view's observation into zeros. `layout` has each kind's SLOTS and VARIES_IN_SIZE."""
+    x, y, w, h = avatar[X], avatar[Y], avatar[W], avatar[H]
+    out[0], out[1], out[2], out[3] = 4 * x / width - 2, 4 * y / height - 2, avatar[VX], avatar[VY]
+    out[4], out[5] = avatar[HEADING_X], avatar[HEADING_Y]
+    out[6], out[7], out[8], out[9] = x - w, width - x - w, y - h, height - y - h
+    out[10], out[AVATAR_NUMBERS + action] = avatar[IS_VISIBLE], 1.0
+    at = AVATAR_NUMBERS + actions
+    for kind in range(len(things)):
+        slots, has_size = layout[kind, SLOTS], layout[kind, VARIES_IN_SIZE]
+        listed = things[kind, : counts[kind, LISTED]]
+        if slots >= MANY:
+            out[at] = counts[kind, COUNT]
+            _put_free_space(out[at + 1 :], listed, avatar, 10 * max(width, height))
+            at += 5
+        _put_nearest(out[at:], listed, avatar, slots, has_size)
+        at += slots * (7 + has_size)
+    for at in range(len(out)):
+        out[at] /= abs(out[at]) + scales[at]

@@ -1,0 +1,36 @@
+"""What was guessed of a pygame script, and what could not be."""
+
+SENTENCES = {
+    "guessed": "These are guesses about {game}: {parts:clauses}. If one is wrong, correct it in {spec}.",
+    "guessed_score": "the score is {score}",
+    "guessed_still_score": "the score is {score}, which never rose in trial play",
+    "guessed_no_score": "no score was found, so it is the seconds survived (`score = ...` names one)",
+    "guessed_end": "it is over when {signs:alternatives}",
+    "guessed_actions": "the controls are {presses:names}",
+    "guessed_start": "it is started with {steps:names}",
+    "guessed_avatar": "the player is {avatar}",
+    "guessed_no_avatar": "nothing drawn is the player",
+    "guessed_pixels": "its things cannot be told apart, so agents see pixels",
+    "ends_by_quitting": "it quits",
+    "ends_with_text": 'it shows "{detail}"{unseen}',
+    "ends_with_flag": "{detail} is true{unseen}",
+    "ends_by_stopping": "play stops for good ({detail})",
+    "ends_by_restarting": "it starts again ({detail})",
+    "ends_by_freezing": "it stands still for good",
+    "ends_by_losing_score": "the score goes back to its start",
+    "ends_unseen": " (not seen in trial play)",
+    "key_quits": "quits",
+    "key_pauses": "pauses",
+    "key_cheats": "cheats",
+    "key_is_not_play": "is not part of play",
+    "no_controls": "The controls of {game} were not found: no key or click changed what it shows. In {spec}, "
+    'give them as actions = ["left", "right", "space"], and any presses that get past its title screen as '
+    'start = ["return"].',
+    "no_end": "The end of {game} was not found: in trial play it did not quit, stop, start again or say "
+    '"game over". In {spec}, say when it is over, as in over = "lives == 0", or write over = false if it '
+    "never is.",
+    "no_frame_rate": "{game} does not limit its frame rate, so its speed depends on the computer. It is "
+    "played as if at 60 frames a second. Call Clock.tick in its loop.",
+    "uses_threads": "{game} uses threads, which run on the real clock while the game is played far faster. "
+    "Whatever they time is wrong. Use pygame.time.set_timer in their place.",
+}

@@ -1,0 +1,70 @@
+"""Commands take a script as it is, and say what to do where they cannot."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import balance
+
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
+FEW = {"agents": "random", "episodes": 3, "workers": 1}
+
+
+def test_a_sweep_says_what_was_guessed_follows_an_edit_and_is_replayed(write_game):
+    path = Path(write_game())
+    result = balance.sweep(path, {"LIFETIME": [25, 55]}, out="r.nc", **FEW)
+    assert result["score"].mean("episode").values.ravel().tolist() == [2, 5]
+    (guesses,) = (warning for warning in json.loads(result.attrs["warnings"]) if "guesses" in warning)
+    assert "the score is play.score" in guesses and "balance init game.py" in guesses
+
+    assert balance.watch(path, result="r.nc", set={"LIFETIME": 55}, out="r.gif")["score"] == 5
+    assert (0, 255, 0) in [colour for _, colour in Image.open("r.gif").convert("RGB").getcolors()]
+
+    write_game(gain="score += 2")
+    assert balance.sweep(path, {"LIFETIME": [25, 55]}, **FEW)["score"].max() == 10
+
+
+def test_init_writes_a_spec_that_plays_as_the_script_does(write_game, cli, refused):
+    outcome = cli("init", write_game(main="say('Press a key')\nwait_for_key()\nplay()"))
+    assert outcome.code == 0 and "The controls are left, right." in outcome.out
+    spec = tomllib.loads(Path("game.toml").read_text())
+    assert (spec["start"], spec["actions"], spec["score"]) == (["space"], ["left", "right"], "play.score")
+    assert Image.open("game-sees.png").width > 600
+    assert balance.sweep("game.toml", {"LIFETIME": 55}, **FEW)["score"].mean() == 5
+    assert "exists already" in refused("init", "game.py")
+
+
+@pytest.mark.parametrize(
+    ("gaps", "message"),
+    [
+        ({"steer": ""}, 'The controls of game were not found.*actions = ."left"'),
+        ({"death": "rock.y = age = 0"}, "The end of game was not found.*over = "),
+        ({"top": "import no_such_module"}, r"no_such_module.*game.py, line 10.*Install"),
+        ({"gain": "score += 1 / 0"}, r"ZeroDivisionError.*game.py, line 35"),
+        ({"gain": "while True: pass", "spec": "timeout = 0.5"}, r"game.py, line 35"),
+        ({"spec": 'score = "scor"'}, "Did you mean 'play.score'"),
+        ({"spec": "score = \"open('x', 'w')\""}, "does more than read"),
+        ({"spec": 'actions = ["lfet"]'}, "Did you mean 'left'"),
+    ],
+)
+def test_what_is_missing_or_broken_is_named_with_its_cure(write_game, gaps, message):
+    with pytest.raises(balance.InputError, match=message):
+        balance.games(write_game(**gaps))
+
+
+def test_a_crash_at_one_value_costs_only_its_episodes(write_game):
+    result = balance.sweep(write_game(gain="score += 2 // STEP"), {"STEP": [0, 2]}, **FEW)
+    assert result["failed"].mean("episode").values.ravel().tolist() == [1, 0]
+    assert "game.py, line 35" in result["error"].values.flat[0]
+
+
+def test_episodes_are_the_same_on_any_number_of_workers(write_game):
+    game = write_game(gain="score += random.randrange(9) + player.x")
+    alone, together = (
+        balance.sweep(game, {"STEP": [1, 2]}, agents="random", episodes=20, workers=workers, fresh=True)
+        for workers in (1, 2)
+    )
+    assert alone["score"].equals(together["score"]) and alone["score"].std() > 0

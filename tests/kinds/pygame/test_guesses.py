@@ -1,0 +1,120 @@
+"""The start, the controls, the score and the end are found, however a script has them."""
+
+import pytest
+
+AGAIN = "while True:\n    play()"
+ENDINGS = {
+    "returns": {},
+    "exits": {"death": "sys.exit()"},
+    "fails after quitting": {"death": "pygame.quit()"},
+    "waits for a key": {"main": AGAIN + "\n    say('Oops')\n    wait_for_key()"},
+    "goes back to its title": {"main": "while True:\n    say('Press a key')\n    wait_for_key()\n    play()"},
+    "starts again at once": {"main": AGAIN},
+    "calls itself": {"death": "say('Ouch')\ntime.sleep(2)\nplay()"},
+    "resets in place": {"death": "score = 0\nage = frames = rock.y = 0"},
+    "says so and goes on": {"death": "pass", "draw": "if age >= LIFETIME:\n    say('GAME OVER')"},
+    "spins": {"death": "while True:\n    pygame.event.get()"},
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_an_episode_ends_at_game_over(loaded, ending):
+    script = loaded(**ENDINGS[ending])
+    score, seconds, _ = script.play()
+    assert (score, seconds) == (9, pytest.approx(95 / 60, abs=3 / 60))
+    assert script.score({"LIFETIME": 305}) == 30
+
+
+LOSS = "lives -= 1\nage = rock.y = 0\nif not lives:\n    return\n"
+
+
+@pytest.mark.parametrize("pause", ["", "pygame.time.wait(1500)", "say('Press a key')\nwait_for_key()"])
+def test_losing_one_life_of_three_is_not_the_end(loaded, pause):
+    script = loaded(setup="lives = 3", death=LOSS + pause, main=AGAIN)
+    assert (script.score(), script.score({"play.lives": 1})) == (28, 9)
+
+
+BUTTON = """
+def menu():
+    button = pygame.Rect(20, 20, 60, 20)
+    while not any(button.collidepoint(click.pos) for click in pygame.event.get(pygame.MOUSEBUTTONDOWN)):
+        screen.fill("black")
+        screen.blit(font.render("Play", True, "white"), button)
+        pygame.display.flip()
+        clock.tick(30)
+"""
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        {"main": "say('Hello')\nwait_for_key()\nsay('Get ready')\nwait_for_key()\nplay()"},
+        {"main": "for _ in range(90):\n    pygame.event.get()\n    say('Logo')\n    clock.tick(30)\nplay()"},
+        {"top": BUTTON, "main": "menu()\nplay()"},
+    ],
+    ids=["two keys", "a splash screen", "a button"],
+)
+def test_an_episode_starts_past_the_title(loaded, title):
+    score, seconds, _ = loaded(**title).play()
+    assert (score, seconds) == (9, pytest.approx(95 / 60, abs=0.1))
+
+
+KEYS = """
+if event.type == pygame.KEYDOWN:
+    if event.key == pygame.K_q:
+        sys.exit()
+    if event.key == pygame.K_p:
+        wait_for_key()
+    match event.key:
+        case pygame.K_k:
+            score += 100
+    if event.key == pygame.K_SPACE:
+        player.y -= 10
+"""
+SHOWN = "screen.blit(font.render(f'Score: {score}', True, 'white'), (0, 0))"
+
+
+def test_the_actions_leave_out_quit_pause_and_cheats(loaded):
+    script = loaded(event=KEYS, draw=SHOWN)
+    assert script.game.actions == ("nothing", "left", "right", "space", "left+space", "right+space")
+    assert set(script.guesses.left_out) == {"q", "p", "k"}
+
+
+def test_a_game_may_be_played_with_the_mouse(loaded):
+    script = loaded(steer="player.centerx = pygame.mouse.get_pos()[0]")
+    assert script.game.actions == ("nothing", "mouse left", "mouse right")
+    assert script.play(action="mouse left")[2][0] < 0 < script.play(action="mouse right")[2][0]
+
+
+@pytest.mark.parametrize(
+    ("gaps", "expected"),
+    [
+        ({"top": "class Hero:\n    points = 0\nhero = Hero()", "gain": "hero.points += 5"}, 45),
+        ({"gain": "pass", "draw": SHOWN.replace("{score}", "{frames // 10 * 3}")}, 27),
+        ({"top": "high_score = 500", "draw": SHOWN.replace("Score: {", "High score: {high_")}, 9),
+        (
+            {"first_score": "gold = 0", "gain": "gold += 2", "draw": SHOWN.replace("Score: {score", "{gold")},
+            18,
+        ),
+    ],
+    ids=["an attribute", "a drawn number", "not the high score", "another name"],
+)
+def test_the_score_is_found(loaded, gaps, expected):
+    assert loaded(**gaps).score() == expected
+
+
+def test_a_game_without_a_score_is_scored_in_seconds(loaded):
+    script = loaded(gain="pass", first_score="")
+    assert script.game.score.unit == "seconds"
+    assert script.score({"LIFETIME": 600}) == pytest.approx(10, abs=0.05)
+
+
+def test_a_score_may_be_any_expression(loaded):
+    gaps = {"setup": "bag = []", "gain": "bag.append(1)", "frame": "if rock.y > 999:\n    rock.y = 0"}
+    assert loaded(spec='score = "2 * len(bag)"', **gaps).score() == 18
+
+
+def test_a_spec_corrects_each_guess(loaded):
+    script = loaded(spec='actions = ["Left"]\nscore = "rock.y"\nover = "age == 40"\nframes_per_step = 2')
+    assert (script.game.actions, script.score()) == (("nothing", "Left"), 40)
+    assert script.game.step_seconds == pytest.approx(2 / 60)
