@@ -158,4 +158,4 @@ class UserCode(Protocol):
         """The value that an env holds of a parameter, or None if that cannot be seen."""
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
-        """Why setting these parameters, or Normal's own, may not reach all that depends on them."""
+        """Doubts about playing with these parameters set. One that is about a parameter has its `name`."""

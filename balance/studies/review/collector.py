@@ -97,7 +97,8 @@ class Collector:
         attempts = {player.name: next(played) for player in limited}
         others = self._play([(agent, self._main, presets) for agent in self._peers[1:]])
         peers = zip(self._peers, [at_presets[self._main.name], *others], strict=True)
-        stale = plan.game.caveats(design.ranges) if isinstance(plan.game, UserCode) else []
+        caveats = plan.game.caveats(design.ranges) if isinstance(plan.game, UserCode) else []
+        doubted = {caveat.facts.get("name") for caveat in caveats}
         score = plan.game.score if plan.score == "score" else Score(plan.score)
         return ReviewData(
             game=plan.game,
@@ -120,7 +121,7 @@ class Collector:
             sensitivity=sensitivity,
             ranges=design.ranges,
             untested=design.untested,
-            stale=[name for name in design.ranges if any(name == caveat.facts["name"] for caveat in stale)],
+            stale=[name for name in design.ranges if name in doubted],
             opponent=self._setup.opponent.name if self._setup.opponent else "",
             is_incompetent=plan.is_disqualified,
         )

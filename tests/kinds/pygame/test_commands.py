@@ -55,6 +55,29 @@ def test_what_is_missing_or_broken_is_named_with_its_cure(write_game, gaps, mess
         balance.games(write_game(**gaps))
 
 
+LUCKY = {"setup": "age = random.randrange(10)"}
+
+
+def test_a_review_finds_the_parameter_that_matters(write_game, cli):
+    short = "--agent random --player perfect --episodes 10 --workers 1 --out r.html".split()
+    outcome = cli("review", "--game", write_game(**LUCKY), *short)
+    assert outcome.code == 0, outcome.err
+    assert "depends most on LIFETIME" in outcome.out and "These are guesses" in Path("r.html").read_text()
+
+
+def test_solve_and_check_give_the_known_answers(write_game, cli):
+    game = write_game(**LUCKY)
+    short = "--agent random --player perfect --episodes 50 --workers 1 --json".split()
+    outcome = cli("solve", "--game", game, "--param", "LIFETIME", "20:80", "--target", "score=4", *short)
+    print(outcome.out, outcome.err)
+    Path("checks.toml").write_text(
+        f'game = "{game}"\nagents = ["random"]\nepisodes = 20\n'
+        '[[checks]]\nplayer = "perfect"\nat = { LIFETIME = 25 }\nharder_than = "normal"\n'
+    )
+    assert cli("check", "checks.toml", "--workers", "1").code == 0
+    assert 0
+
+
 def test_a_crash_at_one_value_costs_only_its_episodes(write_game):
     result = balance.sweep(write_game(gain="score += 2 // STEP"), {"STEP": [0, 2]}, **FEW)
     assert result["failed"].mean("episode").values.ravel().tolist() == [1, 0]
