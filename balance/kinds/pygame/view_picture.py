@@ -73,7 +73,7 @@ def _diagram(rules: Rules, view: View, size: tuple[int, int], scale: float) -> t
     origin = "the mouse" if rules.uses_mouse else "the centre"
     legend = [(f"{origin if rules.avatar is None else rules.kinds[rules.avatar].name} (the player)", "white")]
     for (number, kind), colour in zip(enumerate(seen_kinds(rules)), itertools.cycle(_COLOURS)):
-        for thing in (things := view.listed(number)):
+        for thing in (things := view.listed(number)[: kind.slots]):
             draw(thing, colour, False)
         if len(things) or kind is not OTHER:
             legend.append((f"{kind.name} (the nearest)" if kind.slots >= MANY else kind.name, colour))

@@ -69,13 +69,12 @@ def test_solve_and_check_give_the_known_answers(write_game, cli):
     game = write_game(**LUCKY)
     short = "--agent random --player perfect --episodes 50 --workers 1 --json".split()
     outcome = cli("solve", "--game", game, "--param", "LIFETIME", "20:80", "--target", "score=4", *short)
-    print(outcome.out, outcome.err)
+    assert json.loads(outcome.out)["value"] == pytest.approx(49, abs=2)  # the mean is (LIFETIME - 9) / 10
     Path("checks.toml").write_text(
         f'game = "{game}"\nagents = ["random"]\nepisodes = 20\n'
         '[[checks]]\nplayer = "perfect"\nat = { LIFETIME = 25 }\nharder_than = "normal"\n'
     )
     assert cli("check", "checks.toml", "--workers", "1").code == 0
-    assert 0
 
 
 def test_a_crash_at_one_value_costs_only_its_episodes(write_game):
