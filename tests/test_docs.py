@@ -76,6 +76,8 @@ def smaller(name, words):
     game = words[words.index("--game") + 1] if "--game" in words else ""
     if name in ("sweep", "review") and "--agent" not in words and re.search(r"[.:]|pixels|doom", game):
         more += ["--agent", "random"] if "--fine-tune" not in words else []
+    if name == "review" and game.endswith(".py"):  # a limited player would first practise in every cell
+        more += ["--player", "perfect"]
     if name == "tune" and "--game" in words and "--target" not in words:
         more += ["--steps", "1000"]
     more += ["--steps", "33000"] * ("--checkpoints" in words)

@@ -180,11 +180,16 @@ class ReviewData:
         """Return a line's records on Normal."""
         return np.asarray(line.records[line.at(self.axis.normal)])
 
-    def collapses(self, line: Line) -> np.ndarray:
-        """Return, by value, whether a line has clearly lost most of its lead on Normal over random play."""
+    def leads(self, line: Line) -> tuple[np.ndarray, np.ndarray]:
+        """Return, by value, how far above random play's mean a line's is, and the top of its interval."""
         with summary.quiet_about_nan():
             random_means = np.nanmean(self.chance.records["score"], axis=1)
             chance = np.interp(line.values, self.chance.values, random_means)
             means, _, highs = summary.mean_interval(line.records["score"])
-        usual = (means - chance)[line.at(self.axis.normal)]
-        return np.asarray((np.fmax(means, highs) - chance < _COLLAPSED * usual) & (usual > 0))
+        return means - chance, np.fmax(means, highs) - chance
+
+    def collapses(self, line: Line) -> np.ndarray:
+        """Return, by value, whether a line has clearly lost most of its lead on Normal over random play."""
+        leads, highest = self.leads(line)
+        usual = leads[line.at(self.axis.normal)]
+        return np.asarray((highest < _COLLAPSED * usual) & (usual > 0))

@@ -122,7 +122,7 @@ class Encoder:
         self.size = len(scales)
         self._scales = np.array(scales)  # the value of each number that is squeezed to a half
         self._layout = np.array([(kind.slots, kind.varies_in_size) for kind in kinds], np.int64)
-        self._sizes = len(rules.actions), *map(float, rules.size)
+        self._sizes = len(rules.actions), float(rules.size[0]), float(rules.size[1])
 
     def encode(self, seen: View, action: int) -> np.ndarray:
         """Return the observation of a view, in which `action` is being held."""

@@ -130,8 +130,10 @@ def whose(review: ReviewData) -> Section:
 def _blame(review: ReviewData) -> list[str]:
     line, axis = review.unlimited, review.axis
     fallen = line.values[review.collapses(line)]
+    if not review.leads(line)[0][line.at(axis.normal)] > 0:
+        return ["The agent is no better than random play on Normal, so no collapse can be seen."]
     if not len(fallen):
-        text = "With perfect reflexes the agent stays well ahead of random play at every value"
+        text = "With perfect reflexes the agent does not clearly lose its lead over random play at any value"
         return [f"{text} of {axis.param.name}, so there is no collapse to explain."]
     texts = []
     for direction in (-1, 1):

@@ -11,6 +11,8 @@ import balance
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
 FEW = {"agents": "random", "episodes": 3, "workers": 1}
+RANDOM = ["--agent", "random", "--player", "perfect", "--workers", "1"]
+LUCKY = {"setup": "age = random.randrange(10)"}
 
 
 def test_a_sweep_says_what_was_guessed_follows_an_edit_and_is_replayed(write_game):
@@ -55,20 +57,17 @@ def test_what_is_missing_or_broken_is_named_with_its_cure(write_game, gaps, mess
         balance.games(write_game(**gaps))
 
 
-LUCKY = {"setup": "age = random.randrange(10)"}
-
-
 def test_a_review_finds_the_parameter_that_matters(write_game, cli):
-    short = "--agent random --player perfect --episodes 10 --workers 1 --out r.html".split()
-    outcome = cli("review", "--game", write_game(**LUCKY), *short)
+    outcome = cli("review", "--game", write_game(**LUCKY), *RANDOM, "--episodes", "10", "--out", "r.html")
     assert outcome.code == 0, outcome.err
     assert "depends most on LIFETIME" in outcome.out and "These are guesses" in Path("r.html").read_text()
+    assert "no better than random play on Normal" in outcome.out
 
 
 def test_solve_and_check_give_the_known_answers(write_game, cli):
     game = write_game(**LUCKY)
-    short = "--agent random --player perfect --episodes 50 --workers 1 --json".split()
-    outcome = cli("solve", "--game", game, "--param", "LIFETIME", "20:80", "--target", "score=4", *short)
+    question = ["--param", "LIFETIME", "20:80", "--target", "score=4"]
+    outcome = cli("solve", "--game", game, *question, *RANDOM, "--episodes", "50", "--json")
     assert json.loads(outcome.out)["value"] == pytest.approx(49, abs=2)  # the mean is (LIFETIME - 9) / 10
     Path("checks.toml").write_text(
         f'game = "{game}"\nagents = ["random"]\nepisodes = 20\n'

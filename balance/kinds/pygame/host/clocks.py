@@ -49,8 +49,9 @@ class Clocks:
             for name in _CLOCKS
             for unit, scale in (("", 1), ("_ns", 10**9))
         }
-        self.table.update(dict.fromkeys(_LOOP_MAKERS, self._new_loop))
-        self.table.update({"time.sleep": self._sleep, "asyncio.get_event_loop": self._get_loop})
+        for name in _LOOP_MAKERS:
+            self.table[name] = self._new_loop
+        self.table["time.sleep"], self.table["asyncio.get_event_loop"] = self._sleep, self._get_loop
 
     def _sleep(self, seconds: float) -> None:
         self._wait(1000 * seconds)
