@@ -44,14 +44,11 @@ class Clocks:
             return lambda: int(start * scale + milliseconds() * scale / 1000)
 
         self._wait, self._default_loop = wait, None
-        self.table: dict[str, Callable[..., Any]] = {
-            f"time.{name}{unit}": clock(_EPOCH + seed if name == "time" else _UPTIME, scale)
-            for name in _CLOCKS
-            for unit, scale in (("", 1), ("_ns", 10**9))
-        }
-        for name in _LOOP_MAKERS:
-            self.table[name] = self._new_loop
-        self.table["time.sleep"], self.table["asyncio.get_event_loop"] = self._sleep, self._get_loop
+        self.table: dict[str, Any] = {"time.sleep": self._sleep, "asyncio.get_event_loop": self._get_loop}
+        self.table |= dict.fromkeys(_LOOP_MAKERS, self._new_loop)
+        for name in _CLOCKS:
+            start = _EPOCH + seed if name == "time" else _UPTIME
+            self.table |= {f"time.{name}": clock(start, 1), f"time.{name}_ns": clock(start, 10**9)}
 
     def _sleep(self, seconds: float) -> None:
         self._wait(1000 * seconds)
