@@ -1,4 +1,5 @@
 import gc
+import importlib.util
 import json
 import math
 import os
@@ -77,6 +78,11 @@ def skip_or_fail(reason):
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def need_package():
+    return lambda name: importlib.util.find_spec(name) or skip_or_fail(f"needs {name}")
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import threading
 import traceback
 from typing import Any, NoReturn
 
@@ -15,14 +16,12 @@ from balance.cli.command import cli
 from balance.errors import BalanceError, InputError, shorten
 
 _BAD_INPUT, _FAILED, _INTERRUPTED, _TERMINATED = 2, 3, 130, 143
-
-
-class _Terminated(KeyboardInterrupt):
-    pass
+_was_terminated = threading.Event()  # an exception could not tell: Ray replaces it with one of its own
 
 
 def _terminate(*_: Any) -> NoReturn:
-    raise _Terminated
+    _was_terminated.set()
+    raise KeyboardInterrupt
 
 
 def main() -> NoReturn:
@@ -51,8 +50,8 @@ def execute(arguments: list[str]) -> int:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "balance"
         return _fail(f"Error: {error.format_message()} See `{command} --help`.", _BAD_INPUT)
-    except click.Abort as error:
-        code = _TERMINATED if isinstance(error.__cause__, _Terminated) else _INTERRUPTED
+    except click.Abort:
+        code = _TERMINATED if _was_terminated.is_set() else _INTERRUPTED
         return _fail("Stopped. Finished work is kept.", code)
     except Exception as error:
         if "--debug" in arguments:

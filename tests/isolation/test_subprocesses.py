@@ -33,8 +33,9 @@ def play(ending):
         ctypes.PyDLL(None).sleep(99)  # holds the interpreter's lock, so no thread of its own can act
 """
 PARENT = """
-import game
+import game, signal
 from balance.isolation import child
+signal.signal(signal.SIGINT, signal.default_int_handler)  # in a shell's background it is ignored
 for pids in child.stream("game", game.play, "stays"):
     print(*pids, flush=True)
 """
@@ -76,5 +77,5 @@ def test_they_end_when_the_run_is_interrupted_or_killed():
         pids += map(int, run.stdout.readline().split())
         run.send_signal(ending)
     for run in runs:
-        run.communicate()
+        run.communicate(timeout=60)
     assert (len(pids), survivors(pids)) == (12, [])

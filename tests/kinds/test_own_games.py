@@ -1,7 +1,6 @@
 """A user's game: finding its parameters, setting them, and scoring it as a plain loop would."""
 
 import functools
-import importlib.util
 import json
 import runpy
 import shutil
@@ -10,7 +9,6 @@ from pathlib import Path
 import gymnasium
 import pytest
 import xarray as xr
-from conftest import skip_or_fail
 from PIL import Image
 
 import balance
@@ -50,9 +48,7 @@ def test_every_spec_in_envs_is_tested(root):
 @functools.cache
 def plain_loop(root, name):
     """The seed, score and cap of five episodes at each value, and the game's step limit."""
-    package, bot, _, values, make = THIRD_PARTY[name]
-    if not importlib.util.find_spec(package):
-        skip_or_fail(f"needs {package}")
+    _, bot, _, values, make = THIRD_PARTY[name]
     act, expected = runpy.run_path(root / "envs" / f"{bot}.py")["act"], []
     for value, seed in ((value, 7_000_000 + episode) for value in values for episode in range(5)):
         env, total, done = make(value), 0.0, False
@@ -78,7 +74,8 @@ def assert_scores_as_a_plain_loop(root, name, workers):
 @pytest.mark.long
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", THIRD_PARTY)
-def test_every_score_is_that_of_a_plain_loop(root, name):
+def test_every_score_is_that_of_a_plain_loop(root, need_package, name):
+    need_package(THIRD_PARTY[name][0])
     assert_scores_as_a_plain_loop(root, name, workers=1)
 
 
@@ -93,7 +90,8 @@ class TestOnRay:
             yield
 
     @pytest.mark.parametrize("name", ["cartpole", "minigrid-obstacles"])
-    def test_every_score_is_that_of_a_plain_loop(self, root, name):
+    def test_every_score_is_that_of_a_plain_loop(self, root, need_package, name):
+        need_package(THIRD_PARTY[name][0])
         assert_scores_as_a_plain_loop(root, name, workers=2)
 
     def test_a_game_and_a_bot_with_a_sibling_module_run(self, toy):
