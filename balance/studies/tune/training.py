@@ -63,6 +63,10 @@ class TrainingProblem:
         )
         self.default = job.plan(scenario.game, self._untuned)
         self.game = game = self.default.game
+        name = f"tune-{files.safe_name(game.name)}-{self.default.algorithm}"
+        name += "-rewards" if "rewards" in varied else ""
+        self.folder = Path(request.out) if request.out else files.RUNS / (request.name or name)
+        require_own(self.folder, SETTINGS, RECIPE, "agent", "trials/[0-9]*", "finals/*-[0-9]*")
         axes = self._robustness_axes(scenario.fixed)
         rows, settled = itertools.product(*axes.values()), replace(scenario, game=game)
         self.cells = [settled.cell(dict(zip(axes, row, strict=True))) for row in rows]
@@ -77,11 +81,7 @@ class TrainingProblem:
         if self.objective == "cost":
             self.space.setdefault("steps", IntDistribution(budget // 8, budget, log=True))
         self.episodes = request.episodes or (100 if game.is_fast else 20)
-        name = f"tune-{files.safe_name(game.name)}-{self.default.algorithm}"
-        name += "-rewards" if "rewards" in varied else ""
-        self.folder = Path(request.out) if request.out else files.RUNS / (request.name or name)
         self._roots = inputs.roots(game, user_terms)
-        require_own(self.folder, SETTINGS, RECIPE, "agent", "trials/[0-9]*", "finals/*-[0-9]*")
         self._facts = {
             "kind of study": sorted(varied),
             "game": game.name,
