@@ -10,7 +10,7 @@ import numpy as np
 
 from balance.caveats import Caveat
 from balance.errors import shorten
-from balance.isolation import routing, stand_ins
+from balance.isolation import between_episodes, routing, stand_ins
 from balance.isolation.stand_ins import Input, StandIns, pygame
 from balance.seeds import seed_globals
 
@@ -24,7 +24,7 @@ class _FrameStandIns(StandIns):
         super().__init__()
         self._frame_ms, self._frame_start = 1000 / frame_rate, 0.0
         self._coming: list[pygame.event.Event] = []
-        for timer in stand_ins.early_timers.values():
+        for timer in between_episodes.early_timers.values():
             if timer.module in sys.modules:
                 self.set_timer(timer.event, timer.millis, timer.loops)
 
@@ -60,7 +60,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        stand_ins.note_adapter()
+        between_episodes.note_adapter()
 
     def start(self) -> None:
         """Begin a new game."""

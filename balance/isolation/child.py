@@ -279,10 +279,10 @@ def serve(parent: int, mark: str) -> None:
     family.start_janitor(parent, mark)
     caches.start_noting()
     files_read.start_recording()
-    from balance.isolation import stand_ins
+    from balance.isolation import between_episodes, stand_ins
 
     stand_ins.install()  # before the user's code can import any of pygame's functions by name
-    stand_ins.stop_clock_between_episodes()
+    between_episodes.stop_clock()
     requests: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, requests), daemon=True).start()
     threading.Thread(target=_beat, daemon=True).start()

@@ -9,8 +9,9 @@ from types import FrameType
 from typing import Any
 
 from balance import usercode
-from balance.isolation import routing, stand_ins
+from balance.isolation import between_episodes, routing, stand_ins
 
+_STAND_IN_FILES = {module.__file__ for module in (routing, stand_ins, between_episodes)}
 _CLOCKS = {
     *(f"time.{name}{unit}" for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")),
     *("time.sleep", "datetime.now", "Clock.tick", "Clock.tick_busy_loop"),
@@ -29,7 +30,7 @@ def noting_uses(uses: list[str]) -> Iterator[None]:
         if event == "c_call" and not uses:
             name = getattr(called, "__qualname__", "")
             name = name if "." in name else f"{getattr(called, '__module__', '')}.{name}"
-            while frame.f_code.co_filename in (routing.__file__, stand_ins.__file__) and frame.f_back:
+            while frame.f_code.co_filename in _STAND_IN_FILES and frame.f_back:
                 frame = frame.f_back
             if name in _CLOCKS and usercode.is_users(frame.f_code.co_filename):
                 uses.append(f"{name} ({Path(frame.f_code.co_filename).name}, line {frame.f_lineno})")
@@ -40,7 +41,7 @@ def noting_uses(uses: list[str]) -> Iterator[None]:
         yield
     finally:
         sys.setprofile(before)
-    for module in () if stand_ins.has_adapter else usercode.users_modules():
+    for module in () if between_episodes.has_adapter else usercode.users_modules():
         for node in usercode.import_time_nodes(module.__file__):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("time.set_timer"):
                 uses.append(f"pygame.time.set_timer ({Path(str(module.__file__)).name}, line {node.lineno})")

@@ -2,16 +2,13 @@
 
 import math
 import os
-import sys
-import traceback
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import FrameType
 from typing import Any, NamedTuple
 
 from balance import usercode
-from balance.isolation import routing
+from balance.isolation import between_episodes, routing
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
@@ -327,46 +324,4 @@ def install() -> None:
     routed[id(routing.real["pygame.time.Clock"])] = Clock  # type: ignore[assignment]
     for members in map(vars, usercode.users_modules()):
         members.update({name: routed[id(value)] for name, value in members.items() if id(value) in routed})
-    routing.current.table = _BETWEEN_EPISODES
-
-
-class TimerCall(NamedTuple):
-    """A call to `set_timer` that was made outside any episode, as on import."""
-
-    event: int | Event
-    millis: float
-    loops: int
-    module: str
-
-
-early_timers: dict[int, TimerCall] = {}  # by event type
-has_adapter = False
-
-
-def _set_early_timer(event: int | Event, millis: float, loops: int = 0) -> None:
-    module = sys._getframe(2).f_globals.get("__name__", "")
-    early_timers[event if isinstance(event, int) else event.type] = TimerCall(event, millis, loops, module)
-    routing.real["pygame.time.set_timer"](event, millis, loops)
-
-
-def note_adapter() -> None:
-    """Record that the game in this process is played through an Adapter, which takes over early timers."""
-    global has_adapter
-    has_adapter = True
-
-
-def stop_clock_between_episodes() -> None:
-    """Have `get_ticks` give 0, the time at which episodes begin, while a game is imported or made."""
-
-    def get_ticks() -> int:
-        is_importing = any(frame.f_code.co_name == "<module>" for frame in _users_frames())
-        return 0 if has_adapter or is_importing else routing.real["pygame.time.get_ticks"]()
-
-    _BETWEEN_EPISODES["pygame.time.get_ticks"] = get_ticks
-
-
-def _users_frames() -> Iterator[FrameType]:
-    return (frame for frame, _ in traceback.walk_stack(None) if usercode.is_users(frame.f_code.co_filename))
-
-
-_BETWEEN_EPISODES: dict[str, Any] = {"pygame.time.set_timer": _set_early_timer}
+    routing.current.table = between_episodes.TABLE

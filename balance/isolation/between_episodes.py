@@ -1,0 +1,55 @@
+"""pygame's timers and clock outside any episode, as while a game is imported or made."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from types import FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from balance import usercode
+from balance.isolation import routing
+
+if TYPE_CHECKING:
+    from pygame.event import Event
+
+
+class TimerCall(NamedTuple):
+    """A call to `set_timer` that was made outside any episode, as on import."""
+
+    event: "int | Event"
+    millis: float
+    loops: int
+    module: str
+
+
+early_timers: dict[int, TimerCall] = {}  # by event type
+has_adapter = False
+
+
+def _set_early_timer(event: "int | Event", millis: float, loops: int = 0) -> None:
+    module = sys._getframe(2).f_globals.get("__name__", "")
+    early_timers[event if isinstance(event, int) else event.type] = TimerCall(event, millis, loops, module)
+    routing.real["pygame.time.set_timer"](event, millis, loops)
+
+
+def note_adapter() -> None:
+    """Record that the game in this process is played through an Adapter, which takes over early timers."""
+    global has_adapter
+    has_adapter = True
+
+
+def stop_clock() -> None:
+    """Have `get_ticks` give 0, the time at which episodes begin, while a game is imported or made."""
+
+    def get_ticks() -> int:
+        is_importing = any(frame.f_code.co_name == "<module>" for frame in _users_frames())
+        return 0 if has_adapter or is_importing else routing.real["pygame.time.get_ticks"]()
+
+    TABLE["pygame.time.get_ticks"] = get_ticks
+
+
+def _users_frames() -> Iterator[FrameType]:
+    return (frame for frame, _ in traceback.walk_stack(None) if usercode.is_users(frame.f_code.co_filename))
+
+
+TABLE: dict[str, Any] = {"pygame.time.set_timer": _set_early_timer}
