@@ -52,9 +52,10 @@ def init(game: PathLike, *, out: PathLike | None = None) -> InitResult:
 def train(
     game: PathLike,
     *,
-    algo: str | Sequence[str] = "ppo",
+    algo: str | Sequence[str] | None = None,
     seed: int | Sequence[int] = 0,
     steps: int | None = None,
+    minutes: float | None = None,
     checkpoints: int | None = None,
     settings: PathLike = "tuned",
     recipe: PathLike | None = None,
@@ -68,15 +69,18 @@ def train(
 ) -> list[Path]:
     """Train an agent on Normal for each algorithm and seed, and return their folders.
 
+    With no `algo` or `steps`, a game of your own gets a race of several methods, for `minutes`.
     An interrupted training resumes when it is asked for again, and a finished one is not repeated,
     unless `fresh` is set.
     """
     from balance.players.player import load
-    from balance.training import job, launch
+    from balance.studies.train import train
+    from balance.training import job
 
-    options = (steps, settings, recipe, checkpoints, load(player), terms, set or {})
-    requests = [job.TrainRequest(name, number, *options) for name in _many(algo) for number in _many(seed)]
-    return launch.train(os.fspath(game), score, requests, workers, out, fresh)
+    options = (steps, settings, recipe, checkpoints, load(player), terms, set or {}, minutes)
+    algos = [None] if algo is None else _many(algo)
+    requests = [job.TrainRequest(name, number, *options) for name in algos for number in _many(seed)]
+    return train(os.fspath(game), score, requests, workers, out, fresh)
 
 
 @warns_once
@@ -98,6 +102,7 @@ def sweep(
     samples: int | None = None,
     sampler: str | None = None,
     timeout: float | None = None,
+    minutes: float | None = None,
     allow_pickle: bool = False,
     fresh: bool = False,
     workers: int | None = None,
@@ -117,6 +122,7 @@ def sweep(
         episodes=episodes, max_steps=max_steps, seed=seed, actions=actions, path=path, score=score,
         samples=samples, sampler=sampler, timeout=timeout, allow_pickle=allow_pickle, fresh=fresh,
         workers=workers, ray_address=ray_address, out=out,
+        minutes=minutes,
     )  # fmt: skip
     result = sweep(request)
     page = report(result)
@@ -163,6 +169,7 @@ def review(
     max_steps: int | None = None,
     seed: int | None = None,
     score: str | None = None,
+    minutes: float | None = None,
     allow_pickle: bool = False,
     fresh: bool = False,
     workers: int | None = None,
@@ -178,6 +185,7 @@ def review(
         game=game, params=params, agents=agents, players=players, opponent=opponent, set=set,
         win_score=win_score, episodes=episodes, fine_tune=fine_tune, max_steps=max_steps, seed=seed,
         score=score, allow_pickle=allow_pickle, fresh=fresh, workers=workers, out=out,
+        minutes=minutes,
     )  # fmt: skip
     return review(request)
 
@@ -200,6 +208,7 @@ def check(
     markdown: PathLike | None = None,
     allow_inconclusive: bool = False,
     seed: int | None = None,
+    minutes: float | None = None,
     allow_pickle: bool = False,
     fresh: bool = False,
     workers: int | None = None,
@@ -210,6 +219,7 @@ def check(
     return check(
         Path(spec), junit=junit, markdown=markdown, allow_inconclusive=allow_inconclusive, seed=seed,
         allow_pickle=allow_pickle, fresh=fresh, workers=workers,
+        minutes=minutes,
     )  # fmt: skip
 
 
@@ -228,6 +238,7 @@ def solve(
     max_steps: int | None = None,
     seed: int | None = None,
     score: str | None = None,
+    minutes: float | None = None,
     allow_pickle: bool = False,
     workers: int | None = None,
 ) -> SolveResult:
@@ -241,6 +252,7 @@ def solve(
         game=game, params=params, targets=targets, players=player, agents=agent, opponent=opponent, set=set,
         win_score=win_score, episodes=episodes, max_steps=max_steps, seed=seed, score=score,
         allow_pickle=allow_pickle, workers=workers,
+        minutes=minutes,
     )  # fmt: skip
     return solve(request)
 
@@ -257,6 +269,7 @@ def calibrate(
     max_steps: int | None = None,
     seed: int | None = None,
     score: str | None = None,
+    minutes: float | None = None,
     allow_pickle: bool = False,
     workers: int | None = None,
     out: PathLike | None = None,
@@ -267,6 +280,7 @@ def calibrate(
     request = CalibrateRequest.of(
         game=game, playtests=_many(playtests), tester=tester, agents=agent, opponent=opponent, set=set,
         max_steps=max_steps, seed=seed, score=score, allow_pickle=allow_pickle, workers=workers, out=out,
+        minutes=minutes,
     )  # fmt: skip
     return calibrate(request)
 
@@ -294,6 +308,7 @@ def tune(
     prune: bool | None = None,
     seed: int | None = None,
     score: str | None = None,
+    minutes: float | None = None,
     allow_pickle: bool = False,
     workers: int | None = None,
     out: PathLike | None = None,
@@ -311,6 +326,7 @@ def tune(
         objective=objective, settings=settings, recipe=recipe, terms=terms, player=player, agent=agent,
         win_score=win_score, set=set, episodes=episodes, prune=prune, seed=seed, score=score,
         allow_pickle=allow_pickle, workers=workers, out=out,
+        minutes=minutes,
     )  # fmt: skip
     return tune(request)
 
@@ -354,6 +370,7 @@ def tournament(
     timeout: float = 5.0,
     match_seconds: float = 30.0,
     memory: int = 2000,
+    minutes: float | None = None,
     allow_pickle: bool = False,
     workers: int | None = None,
     ladder: PathLike | None = None,
@@ -366,6 +383,7 @@ def tournament(
         game=game, agents=agents, format=format, episodes=episodes, players=player, set=set, seed=seed,
         actions=actions, timeout=timeout, match_seconds=match_seconds, memory=memory,
         allow_pickle=allow_pickle, workers=workers, ladder=ladder, out=out,
+        minutes=minutes,
     )  # fmt: skip
     return tournament(request)
 
@@ -408,6 +426,7 @@ def watch(
     seconds: float | None = None,
     speed: float = 1.0,
     score: str | None = None,
+    minutes: float | None = None,
     allow_pickle: bool = False,
     out: PathLike | None = None,
 ) -> Ending:
@@ -417,7 +436,9 @@ def watch(
     """
     from balance.interactive.watch import WatchRequest, watch
 
-    request = WatchRequest(game, result, agent, opponent, player, set or {}, seed, score, allow_pickle)
+    request = WatchRequest(
+        game, result, agent, opponent, player, set or {}, seed, score, allow_pickle, minutes
+    )
     return watch(request, start, seconds, speed, out)
 
 

@@ -63,6 +63,7 @@ class GameInfo:
     causes: tuple[str, ...] = ("ended",)  # of an episode's end
     wins: tuple[str, ...] = ()  # the causes that count as a win
     win_score: float | None = None  # and so does reaching this score
+    solved_score: float | None = None  # the mean that its makers publish as a well-trained agent's
     setbacks: str = ""  # a metric that counts failures, where a game goes on after one
     place: tuple[str, ...] = ()  # two metrics that say where the last failure was: across, then down
     controls: str = "steer"
@@ -70,6 +71,10 @@ class GameInfo:
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
     terms: tuple[str, ...] = ("reward", "score", "alive")  # of reward
     starts_slowly: bool = False  # at values that it has not just played, so a cell's episodes go together
+
+    # How a limited player may shift what the agent sees, to keep clear of a hazard: a row for each number of
+    # the observation, holding its change for each of those numbers and then for 1. See `training/aim.py`.
+    aim: tuple[tuple[float, ...], ...] = ()
 
     # Why values that are each in bounds do not fit together, if they do not.
     conflict: Callable[[Mapping[str, Any]], str | None] | None = None

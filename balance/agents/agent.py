@@ -1,8 +1,12 @@
 """An agent, ready to play."""
 
-from dataclasses import dataclass, field
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from balance.agents.network import Network
 from balance.caveats import Caveat
@@ -10,7 +14,8 @@ from balance.params import Value
 from balance.usercode.reads import Reads
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
-BASELINES = ("random", "scripted")
+BASELINES = ("random", "idle", "scripted")
+PANEL = "panel"
 
 
 @dataclass(frozen=True)
@@ -33,23 +38,63 @@ class Agent:
     """What chooses the actions, as plain data that can travel to another process."""
 
     name: str
-    kind: Literal["network", "random", "scripted", "function", "pickled"]
+    kind: Literal["network", "random", "constant", "scripted", "function", "pickled", "panel"]
     network: Network | None = None
     code: Code | None = None
     sampled: bool = False  # draw each action from the policy, in place of taking the likeliest
     algorithm: str = ""
     training_seed: int = -1
+    training: str = ""  # the same for agents that were saved along one training
     origin: str = ""  # where it came from, in words
     source: str = ""  # what to give --agent to get it again
     recipe: tuple[tuple[str, float], ...] = ()  # the reward terms that it learnt from, with their weights
     trained_at: tuple[tuple[str, Value], ...] = ()  # the values that it learnt at, if not Normal's
     caveats: tuple[Caveat, ...] = ()
+    hold: tuple[int, int, int] | None = None  # a constant agent's leaf of the action, element and level
+    practised: Network | None = None  # plays in place of `network` under a player's limits
+    is_proven: bool = False  # its training showed that it beats trivial play, under today's rules
+    members: tuple["Agent", ...] = ()  # of a panel, who take the seeds in turn
 
     @property
     def digest(self) -> str:
         """A digest that is the same for two agents only if they play alike."""
+        if self.members:
+            return hashlib.sha256(" ".join(each.digest for each in self.members).encode()).hexdigest()[:16]
         core = self.network or self.code
-        return (core.digest if core else self.kind) + ("-sampled" if self.sampled else "")
+        digest = core.digest if core else self.kind + ("".join(f"_{at}" for at in self.hold or ()))
+        return (
+            digest
+            + (f"-aimed{self.practised.digest[:6]}" if self.practised else "")
+            + "-sampled" * self.sampled
+        )
+
+    @property
+    def is_trivial(self) -> bool:
+        """Whether it plays without looking at the game."""
+        return self.kind in ("random", "constant")
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether it learnt to play, and was not written by hand."""
+        return self.first.kind in ("network", "pickled")
+
+    @property
+    def first(self) -> "Agent":
+        """A panel's first member; any other agent itself."""
+        return self.members[0] if self.members else self
+
+    def turns(self, seeds: np.ndarray) -> np.ndarray:
+        """The number of the member who plays each seed; 0 unless this is a panel."""
+        return seeds % (len(self.members) or 1)
+
+    def in_episode(self, seed: int, is_limited: bool) -> "Agent":
+        """The one agent, with one network, that plays that seed, with or without a player's limits."""
+        agent = self.members[seed % len(self.members)] if self.members else self
+        return agent._under_limits if is_limited and agent.practised else agent
+
+    @cached_property
+    def _under_limits(self) -> "Agent":
+        return replace(self, network=self.practised, practised=None)
 
     @property
     def can_sample(self) -> bool:
@@ -61,11 +106,17 @@ class Agent:
     @property
     def compiles(self) -> bool:
         """Whether the compiled path can play it, in a built-in game."""
+        if self.members:
+            return all(member.compiles for member in self.members)
         return self.code is None and not (self.network and self.network.encoders)
 
 
 def baseline(name: str) -> Agent:
-    """The `random` agent, or the `scripted` one that is part of a game's rules."""
+    """The `random` agent, the `idle` one, or the `scripted` one that is part of a game's rules."""
+    if name == "idle":
+        return Agent(
+            name, "constant", algorithm=name, origin="always takes the first action, or zero", source=name
+        )
     if name == "random":
         return Agent(name, "random", algorithm=name, origin="presses at random", source=name)
     return Agent(name, "scripted", algorithm=name, origin="the game's scripted player", source=name)

@@ -30,10 +30,12 @@ class Decoder:
     mean_limit: float | None = None
     trained_bounds: Bounds | None = field(default=None, compare=False)  # a zip's, if a sweep moves the game's
     ignores_start: bool = False  # as SB3 does, which numbers discrete actions from 0 in any game
+    repeat: int = 1  # steps for which each action is held
 
     def describe(self) -> dict[str, object]:
         """Return the fields for storing as JSON. A zip's bounds are left out, since they are its game's."""
         names = ["bounds", "spread", "log_std", "mean_limit"] + ["ignores_start"] * self.ignores_start
+        names += ["repeat"] * (self.repeat != 1)
         return {name: getattr(self, name) for name in names}
 
     def numbered(self, action: Leaf) -> Leaf:

@@ -1,7 +1,7 @@
 """The agent folder: a JSON manifest, weights and a trace as safetensors, and the training log."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import safetensors
@@ -13,16 +13,41 @@ from balance.agents.network import Activation, LayerKind, Network
 from balance.errors import InputError, shorten
 from balance.params import Value
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # that of a race's agents; any other is written as 1, which earlier releases can read
 MANIFEST, WEIGHTS, TRACE, LOG = "agent.json", "weights.safetensors", "trace.safetensors", "log.csv"
 MAX_WEIGHT_BYTES = 500_000_000
 _FIX = "Restore it from a copy, or train it again."
 
 
+Stop = Literal["mastered", "no_gain", "time", "steps"]
+
+
+class Assessment(BaseModel):
+    """How an agent that was trained by time played at the end, beside the best trivial policy."""
+
+    episodes: int
+    score: float
+    rival: str  # that policy, in words
+    rival_score: float
+    bot_score: float | None = None  # of the game's scripted player
+    short_of: Literal["trivial", "mark", "bot"] | None = None  # five times the first, or one of the others
+
+
+class Timed(BaseModel):
+    """How a training by time went."""
+
+    minutes: float  # allowed
+    stopped: Stop
+    assessment: Assessment | None = None  # in a user's game
+    is_proven: bool = False  # to beat trivial play clearly
+    method: str = ""  # in a race, the candidate that these weights are from
+    candidates: dict[str, float] = {}  # and the best score of each, in its checks
+
+
 class Manifest(BaseModel):
     """The contents of agent.json: how an agent was trained, and how its network is laid out."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     game: str
     rules_version: int
     parameters: dict[str, Value | None]
@@ -40,11 +65,19 @@ class Manifest(BaseModel):
     architecture: list[tuple[LayerKind, Activation]]
     wiring: dict[str, Any] = {}
     spaces: str = ""  # what the game observes and takes as actions, in words
+    sampled: bool = False  # whether it was measured to play better by sampling its actions
+    aim: float = 0.0  # how much of the game's `aim` it takes under a player's limits
+    timed: Timed | None = None
     weights_digest: str
     job_digest: str
     command: str
     created: str
     versions: dict[str, str]
+
+    @property
+    def is_raced(self) -> bool:
+        """Whether it came from a race of several methods."""
+        return bool(self.timed and self.timed.method)
 
 
 def save(folder: Path, manifest: Manifest, network: Network, trace: dict[str, np.ndarray]) -> None:

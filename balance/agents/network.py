@@ -61,6 +61,8 @@ class Network:
                 raise ValueError(f"layer {index} does not fit the layer before it")
             if not (np.isfinite(layer.weight).all() and np.isfinite(layer.bias).all()):
                 raise ValueError(f"layer {index} has weights that are not finite")
+        if type(self.decoder.repeat) is not int or self.decoder.repeat < 1:
+            raise ValueError("its actions must last a step or more")
         if self.encoders and sum(encoder.size for encoder in self.encoders) != self.inputs:
             raise ValueError("its first layer does not fit the observation")
 

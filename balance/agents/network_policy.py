@@ -29,8 +29,15 @@ class NetworkPolicy(Policy):
         self._seat, self._steps = seat, itertools.count()
         self._readers = [encoder.reader() for encoder in self._network.encoders]
         self._noise = np.random.default_rng([rng.POLICY, seat.seed]) if self._sampled else None
+        self._repeats_left, self._held = 0, None
 
     def act(self, observation: Any) -> Any:
+        if not self._repeats_left:
+            self._repeats_left, self._held = self._network.decoder.repeat, self._choose(observation)
+        self._repeats_left -= 1
+        return self._held
+
+    def _choose(self, observation: Any) -> Any:
         if not self._readers:
             self._inputs[:] = observation
         for encoder, read, part in zip(

@@ -10,7 +10,7 @@ import xarray as xr
 from scipy import stats
 
 from balance import results
-from balance.analysis import intervals, summary
+from balance.analysis import agent_spread, intervals, panel, summary
 from balance.errors import InputError
 from balance.params import Value
 from balance.usercode import listing
@@ -44,6 +44,8 @@ class Changes:
     rules_changed: bool
     mismatches: list[Mismatch]
     files_changed: list[str]  # of those that the game read for both
+    panel: list[str]  # the competent agents that both results have, if there are several
+    panel_cells: pd.DataFrame  # for them together, a row per player and cell; none unless paired
 
     @property
     def changed(self) -> bool:
@@ -107,7 +109,23 @@ def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
     cells, shifts = _cells(old, new, paired), _shifts(old, before, after, paired)
     mismatches = _mismatches(old, new, all_cells, bots_changed)
     swept = results.swept(old)
-    return Changes(cells, shifts, swept, paired, identical, edits, rules_changed, mismatches, files_changed)
+    members = [name for name in panel.members(old) if name in panel.members(new)]
+    members = members if members[1:] else []
+    pooled = _panel_cells(old, new, members) if members and paired else pd.DataFrame()
+    facts = edits, rules_changed, mismatches, files_changed
+    return Changes(cells, shifts, swept, paired, identical, *facts, members, pooled)
+
+
+def _panel_cells(old: xr.Dataset, new: xr.Dataset, members: list[str]) -> pd.DataFrame:
+    dims = [dim for dim in old["score"].dims if dim not in ("agent", "episode")]
+    before, after = (
+        each["score"].sel(agent=members).transpose(*dims, "agent", "episode").values for each in (old, new)
+    )
+    change, low, high = agent_spread.of_agents(after - before)
+    columns = {"change": change, "low": low, "high": high}
+    coords = {name: old[name] for name in (*dims, *results.swept(old))}
+    table = xr.Dataset({name: (dims, column) for name, column in columns.items()}, coords)
+    return table.to_dataframe(dim_order=dims).reset_index()[["player", *results.swept(old), *columns]]
 
 
 def _differ(old: object, new: object) -> bool:

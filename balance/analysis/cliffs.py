@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import interpolate, optimize
 
-from balance.analysis import summary
+from balance.analysis import agent_spread, summary
 
 _CLEAR = 0.999  # confidence that there is a fall at all
 _MATERIAL = 0.3  # of the score; a smaller fall has no half-way point worth naming
@@ -28,13 +28,14 @@ class Cliff:
     bottom: float
 
 
-def locate(values: np.ndarray, scores: np.ndarray) -> Cliff | None:
+def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = None) -> Cliff | None:
     """Find the half-way point of (value, seed) scores, or None if they show no large fall.
 
     `values` run from the hard end to the easy one. The interval holds every value at which the score could
-    be the mean of the two ends', by a paired t test.
+    be the mean of the two ends', by a paired t test, and allowing for the spread of a panel's `members`.
     """
-    scores = scores[:, np.isfinite(scores).all(axis=0)]
+    is_whole = np.isfinite(scores).all(axis=0)
+    scores = scores[:, is_whole]
     if min(scores.shape) < 2:
         return None
     means = scores.mean(axis=1)
@@ -50,7 +51,9 @@ def locate(values: np.ndarray, scores: np.ndarray) -> Cliff | None:
     fine = np.linspace(0, len(values) - 1, _FINE * (len(values) - 1) + 1)
     lower = np.minimum(fine.astype(int), len(values) - 2)
     share = (fine - lower)[:, None]
-    _, low, high = summary.mean_interval(above[lower] * (1 - share) + above[lower + 1] * share)
+    blended = above[lower] * (1 - share) + above[lower + 1] * share
+    pooled = summary.mean_interval(blended)
+    _, low, high = pooled if members is None else agent_spread.of_turns(pooled, blended, members[is_whole])
     within = fine[(low <= 0) & (high >= 0)]
     edges = np.interp([*(within - 0.5 / _FINE), *(within + 0.5 / _FINE)], np.arange(len(values)), values)
     # Straight lines between the values cut the profile's corners; a smooth curve shows by about how much.

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import stats
 
-from balance.analysis import intervals
+from balance.analysis import agent_spread, intervals
 from balance.errors import InputError, pick, shorten
 from balance.schema import CAPPED, FAILURES, GameInfo
 
@@ -43,12 +43,19 @@ class Metric:
         return np.where(np.isnan(np.asarray(episodes["score"])), np.nan, values)
 
     def estimate(
-        self, values: np.ndarray, confidence: float = intervals.CONFIDENCE
+        self, values: np.ndarray, confidence: float = intervals.CONFIDENCE, members: np.ndarray | None = None
     ) -> tuple[float, float, float]:
         """Return the metric of (episode,) values, with the low and high ends of its interval.
 
-        A median's is from order statistics.
+        A median's is from order statistics. If a panel's `members` played them, it allows for their spread too.
         """
+        if members is not None:
+            pooled: Any = self.estimate(values, confidence)
+            bounds = (0.0, 1.0) if self.kind == "share" else self.bounds
+            mean, low, high = agent_spread.of_turns(
+                pooled, values, members, bounds, confidence, self.kind == "median"
+            )
+            return float(mean), float(low), float(high)
         values = np.sort(values[~np.isnan(values)])
         if not len(values):
             return math.nan, math.nan, math.nan
@@ -60,6 +67,12 @@ class Metric:
             interval = stats.quantile_test(values).confidence_interval(confidence)
             return float(np.median(values)), float(interval.low), float(interval.high)
         return float(mean), float(low), float(high)
+
+    def of_each(self, values: np.ndarray, members: np.ndarray) -> tuple[float, ...]:
+        """Return the metric for each member of a panel, where `members` says who played each episode."""
+        with intervals.quiet_about_nan():
+            middle = np.nanmedian if self.kind == "median" else np.nanmean
+            return tuple(float(middle(values[members == member])) for member in np.unique(members))
 
     def show(self, value: float, unit: bool = True) -> str:
         """Write a value of this metric, such as 50% or 90 s."""

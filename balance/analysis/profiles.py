@@ -119,8 +119,16 @@ def _falls(scores: np.ndarray, points: list[Point], best: int, axis: xr.DataArra
         beyond = side[(side - bad) * direction > 0]
         recovery = next((points[at] for at in beyond[~is_low[beyond]][:20] if differ(at, bad)), None)
         is_collapse = bool(means[good] - means[bad] >= _COLLAPSE * _size(means))
+        is_collapse &= _stands_out(means, axis.values.astype(float), min(good, bad))
         easier_by = _easier_by(axis, direction, points[bad].value)
         yield Fall(points[good], points[bad], points[lowest], is_collapse, recovery, easier_by)
+
+
+def _stands_out(means: np.ndarray, values: np.ndarray, step: int) -> bool:
+    """Whether a step is at least twice as steep as the rest. A coarse grid makes any slope lose much at once."""
+    changes, widths = np.abs(np.diff(means)), np.abs(np.diff(values))
+    rest = np.arange(len(changes)) != step
+    return bool(changes[step] * widths[rest].sum() >= 2 * changes[rest].sum() * widths[step])
 
 
 def _easier_by(axis: xr.DataArray, direction: int, value: float) -> str:

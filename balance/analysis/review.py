@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from balance.analysis import cliffs, intervals, summary
+from balance.analysis import agent_spread, cliffs, intervals, summary
 from balance.analysis.sensitivity import Sensitivity
 from balance.caveats import Caveat
 from balance.params import Param, Values
@@ -15,6 +15,17 @@ from balance.schema import GameInfo
 
 PRESETS = ("Easy", "Normal", "Hard")
 _COLLAPSED = 0.2  # of the lead over random play on Normal
+
+
+def with_members(records: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Return (..., episode) records with a field `member`: who, of a panel, played each episode."""
+    labelled = np.zeros(records.shape, [*records.dtype.descr, ("member", "i1")])
+    labelled[list(records.dtype.names or ())], labelled["member"] = records, members
+    return labelled
+
+
+def _members(records: np.ndarray) -> np.ndarray:
+    return records["member"] if "member" in (records.dtype.names or ()) else np.zeros(records.shape, int)
 
 
 @dataclass(frozen=True)
@@ -53,7 +64,7 @@ class Axis:
         easy, normal = means[line.at(self.easy)], means[line.at(self.normal)]
         top = line.at(self.normal if easy < normal - 0.25 * abs(normal) else self.easy)
         span = slice(top + 1) if self.easy > self.normal else slice(None, top - 1 if top else None, -1)
-        return cliffs.locate(line.values[span], line.records["score"][span])
+        return cliffs.locate(line.values[span], line.records["score"][span], _members(line.records)[0])
 
 
 @dataclass(frozen=True)
@@ -136,6 +147,7 @@ class ReviewData:
     tuned: Line | None = None  # an agent fine-tuned at this one value
     is_trained: bool = True  # or else the agent is a bot
     is_incompetent: bool = False
+    panel_size: int = 0  # of the agent, if it is a panel
     caveats: list[Caveat] = field(default_factory=list)
 
     @property
@@ -167,7 +179,10 @@ class ReviewData:
     def mean_score(self, records: np.ndarray) -> tuple[float, float, float]:
         """Return the mean score of (episode,) records, and the ends of its interval."""
         repeats = any(caveat.kind == "one_episode" for caveat in self.caveats)
-        mean, low, high = map(float, intervals.within(records["score"], self._scale))
+        pooled = intervals.within(records["score"], self._scale)
+        mean, low, high = map(
+            float, agent_spread.of_turns(pooled, records["score"], _members(records), self._scale)
+        )
         if repeats and len(np.unique(records["score"])) == 1:
             return mean, np.nan, np.nan
         return mean, low, high

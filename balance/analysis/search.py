@@ -38,6 +38,7 @@ class Answer(NamedTuple):
     between: tuple[float, ...] = ()  # the value's 95% interval; else where the profile turns, jumps or ends
     confirmed: tuple[float, float, float] | None = None  # the metric on fresh seeds, with its interval
     episodes: int = 0  # of that confirmation
+    by_member: tuple[float, ...] = ()  # the metric at the value, for each of a panel
 
 
 class Profile(NamedTuple):
@@ -118,6 +119,44 @@ class Search:
             if abs(measured - target) <= _TOLERANCE * abs(target) or low <= target <= high:
                 return Answer("solved", answer.value, answer.between, (measured, low, high), episodes)
         return Answer("unconfirmed", None, answer.between, (measured, low, high), episodes)
+
+    def across_panel(self, answer: Answer, target: float, members: np.ndarray) -> Answer:
+        """Widen an answer's intervals to hold another agent's. `members` played the episodes at its value."""
+        assert answer.value is not None and answer.confirmed is not None
+        row, (measured, low, high) = self.played[answer.value], answer.confirmed
+        pooled, wide = self.metric.estimate(row), self.metric.estimate(row, members=members)
+        down, up = np.sqrt(
+            np.nan_to_num((np.subtract(wide, wide[0]) ** 2 - np.subtract(pooled, wide[0]) ** 2)[1:]).clip(0)
+        )
+        values = sorted(self.played)
+        counts, estimates = [len(self.played[value]) for value in values], list(map(self.estimate, values))
+        rising = optimize.isotonic_regression(self.direction * np.array(estimates), weights=counts).x
+        # An agent that scores more than the panel meets the target where the panel scores less.
+        *moved, middle = (
+            _zero_of(values, rising - self.direction * level, 0.5)
+            for level in (target - up, target + down, target)
+        )
+        ends = [
+            answer.value + sign * math.hypot(end - answer.value, shifted - middle)
+            for sign, end, shifted in zip((-1, 1), sorted(answer.between), sorted(moved), strict=True)
+        ]
+        confirmed = (
+            measured,
+            measured - math.hypot(measured - low, down),
+            measured + math.hypot(high - measured, up),
+        )
+        between = self.rounded_interval(*ends)
+        return answer._replace(
+            between=between, confirmed=confirmed, by_member=self.metric.of_each(row, members)
+        )
+
+    def rounded_interval(self, low: float, high: float) -> tuple[float, float]:
+        """Return an interval within the range, rounded outwards to two figures of its width."""
+        scale = 1 if self.is_whole or high == low else 10 ** (1 - math.floor(math.log10(high - low)))
+        ends = (
+            (math.floor(low * scale) / scale, math.ceil(high * scale) / scale) if high > low else (low, high)
+        )
+        return max(ends[0], self.low), min(ends[1], self.high)
 
 
 class _Crossing:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-FEWEST_PAIRS = 12
+FEWEST_PAIRS, _FEWEST_UNPAIRED = 12, 3
 _MOST_PAIRS = 0.8  # share of all pairs of episodes to win, a tie being half
 _SURE = 3.3  # standard errors; luck gives that under 1 time in 2,000
 _MANY_TIES = 1 / 3  # of all pairs of episodes
@@ -25,6 +25,18 @@ def evidence(first: np.ndarray, second: np.ndarray) -> float:
         float(lead.sum() / (np.linalg.norm(lead) or 1)) for lead in (first - second, ranks[0] - ranks[1])
     )
     return max(by_score, by_rank) if by_score > 0 else by_score
+
+
+def is_sure_unpaired(first: np.ndarray, second: np.ndarray) -> bool:
+    """Return whether the first wins most pairs of episodes, on enough of them, whatever their seeds."""
+    from scipy import stats
+
+    if min(len(first), len(second)) < _FEWEST_UNPAIRED:
+        return False
+    test = stats.mannwhitneyu(first, second, alternative="greater")
+    return bool(
+        test.statistic >= _MOST_PAIRS * len(first) * len(second) and test.pvalue < stats.norm.sf(_SURE)
+    )
 
 
 def verdict(first: np.ndarray, second: np.ndarray) -> Literal["clear", "slight", "unproven"]:

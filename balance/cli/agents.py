@@ -17,8 +17,13 @@ def _train_json(folders: list[Path]) -> object:
 
 @command(
     to_json=_train_json,
-    algo=Flag("A", "ppo (default), a2c, trpo, rppo or dqn. Repeatable.", repeatable=True),
+    algo=Flag(
+        "A",
+        "ppo, a2c, trpo, rppo or dqn. Repeatable. [default: ppo; for your own game, a race]",
+        repeatable=True,
+    ),
     seed=Flag("S", "Training seed. Repeatable. [default: 0]", int, repeatable=True),
+    minutes="Train for up to this long. [default: 5 for your own game, unless steps are given]",
     fresh="Train from the start, and replace the agent that is in the folder.",
     player=f"Learn under these limits: {PLAYERS}",
     out=Flag("DIR", "The agent's folder; for several agents, their parent. [default: under runs/agents]"),
@@ -31,6 +36,7 @@ def train(folders: list[Path]) -> None:
     \b
     Examples:
       balance train --game flappy
+      balance train --game mygame.py --minutes 2
       balance train --game snake --algo ppo --algo a2c --seed 0 --seed 1
     """
     from balance.agents.folder import read_manifest

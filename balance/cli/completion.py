@@ -15,7 +15,7 @@ _FIXED_WORDS = {
     "--agent": (*_ALGORITHMS, "random", "scripted"),
     "--opponent": (*_ALGORITHMS, "random", "scripted"),
     "--player": ("perfect", "expert", "casual", "novice"),
-    "--actions": ("deterministic", "sampled"),
+    "--actions": ("auto", "deterministic", "sampled"),
     "--format": ("round-robin", "double-elimination", "challenge"),
 }
 

@@ -25,7 +25,7 @@ SCRIPTED_OPPONENT = "In a game for two, who plays p2. [default: scripted]"
 
 # A command words the help itself where there is none here.
 FLAGS = {
-    "actions": Flag("KIND", "deterministic (default) or sampled."),
+    "actions": Flag("KIND", "deterministic, sampled, or auto (default): whichever plays better."),
     "agent": Flag("A", "Who plays, as in `balance sweep`. [default: ppo]"),
     "agents": Flag("A", repeatable=True, spelling="--agent"),
     "algo": Flag("A", "ppo (default), a2c, trpo, rppo or dqn."),
@@ -45,6 +45,9 @@ FLAGS = {
     "match_seconds": Flag("N", "Time limit of the validation match. [default: 30]", float),
     "max_steps": Flag("N", "Stop an episode here. [default: the game's cap]", int),
     "memory": Flag("MB", "Limit of an entrant's process. [default: 2000]", int),
+    "minutes": Flag(
+        "N", "Time for an agent that must be trained first. [default: 5 for your own game]", float
+    ),
     "objective": Flag("KIND"),
     "opponent": Flag("A", "In a game for two, who plays p2. [default: the first agent]"),
     "out": Flag("FILE", "Also write a .html, .png, .svg or .csv report."),

@@ -13,15 +13,23 @@ _MAX_ROWS = 90
 
 def _sweep_json(result: Any) -> object:
     from balance import results
-    from balance.analysis import summary
+    from balance.analysis import panel, summary
     from balance.reports import findings
+    from balance.reports import panel as panel_words
 
+    cells, members = panel.summarise(result), panel.members(result)
+    pooled = summary.as_table(cells.sel(agent=[panel.NAME])).to_dict("records") if members else []
     return {
         "result": result.encoding["source"],
         "report": result.encoding["report"],
         "warnings": results.stored(result, "warnings"),
         "findings": [asdict(finding) for finding in findings.describe(result)],
-        "cells": summary.as_table(summary.summarise(result)).to_dict("records"),
+        "cells": summary.as_table(cells.sel(agent=result["agent"].values)).to_dict("records"),
+        **(
+            {"panel": {"agents": members, "findings": panel_words.findings(result), "cells": pooled}}
+            if members
+            else {}
+        ),
     }
 
 
@@ -29,8 +37,8 @@ def _sweep_json(result: Any) -> object:
     to_json=_sweep_json,
     spec=Positional("[SPEC.toml]"),
     params="A parameter to sweep: 50:400:25, 37.5:600:x2, 75,150,300 or easy,normal,hard. Repeatable.",
-    agents="ppo (default), a2c, trpo, rppo, dqn, random, scripted, an agent folder, an SB3 .zip, "
-    "or FILE.py:FUNCTION. Repeatable.",
+    agents="ppo (default), a2c, trpo, rppo, dqn, panel, random, idle, scripted, an agent folder, "
+    "an SB3 .zip, or FILE.py:FUNCTION. Repeatable.",
     episodes="Episodes per cell. [default: 100]",
     out=Flag("FILE.nc", "The result; its report goes beside it. [default: under runs]"),
 )
@@ -44,12 +52,13 @@ def sweep(result: Any) -> None:
       balance sweep --game flappy --param gap 100:300:25 --player casual --player novice
       balance sweep --game gym:CartPole-v1 --param force_mag 1:16:x2
     """
-    from balance.analysis import summary
-    from balance.reports import findings, table
+    from balance.analysis.panel import summarise
+    from balance.reports import findings, panel, table
 
-    cells = table.cell_table(summary.summarise(result), _MAX_ROWS)
+    cells = table.cell_table(summarise(result), _MAX_ROWS)
     print_table(cells.columns, cells.rows)
-    print_lines(*cells.notes, "", *(finding.text for finding in findings.describe(result)), "")
+    texts = [finding.text for finding in findings.describe(result)] + panel.findings(result)
+    print_lines(*cells.notes, *panel.note(result), "", *texts, "")
     print_lines(f"Result: {result.encoding['source']}", f"Report: {result.encoding['report']}")
 
 
@@ -75,7 +84,7 @@ def report(path: Path) -> None:
         "The parameter that sets the difficulty. [default: the presets', or the one that matters most]",
     ),
     players=f"{PLAYERS} Repeatable; most answers are about the first. [default: all four presets]",
-    agents="Who plays, as in `balance sweep`. Any after the first are second opinions. [default: ppo]",
+    agents="Who plays, as in `balance sweep`. Several trained agents form a panel. [default: panel]",
     episodes="At each value. [default: 100, or fewer in a slow game]",
     out=Flag("FILE.html", "The page. [default: runs/GAME-review.html, or numbered if that is taken]"),
 )

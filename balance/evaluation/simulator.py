@@ -10,6 +10,7 @@ from typing import Any
 
 from balance import usercode
 from balance.agents.agent import Agent
+from balance.agents.constant import ConstantPolicy
 from balance.agents.policy import FunctionPolicy, Policy, Seat
 from balance.evaluation import practice
 from balance.evaluation.setup import Setup
@@ -33,11 +34,14 @@ class Simulator:
         self.setup, game, agents = setup, setup.game, [setup.agent]
         if game.players == 2:
             agents.append(setup.opponent or game.scripted_agent())
-        self._policies = [policy_of(game, agent) for agent in agents]
-        is_code = [agent.code is not None for agent in agents]
-        for seat in range(2) if game.players == 2 else ():
-            if is_code[seat]:
-                self._policies[seat] = _Attributed(self._policies[seat], says_turn=all(is_code))
+        self._agents, self._policies = agents, dict[tuple[int, Agent], Policy]()
+        for seat, agent in enumerate(agents):
+            for seed in range(len(agent.members) or 1):
+                for each in {agent.in_episode(seed, is_limited) for is_limited in (False, True)}:
+                    policy = policy_of(game, each)
+                    if game.players == 2 and each.code:
+                        policy = _Attributed(policy, says_turn=all(other.code for other in agents))
+                    self._policies[seat, each] = policy
 
     @contextmanager
     def episode(
@@ -53,7 +57,9 @@ class Simulator:
         The global generators and the agent follow `seed`, unless they are given seeds of their own.
         """
         child.heartbeat.count += 1
-        game, policies = self.setup.game, self._policies
+        game, is_limited = self.setup.game, limits.is_limited(cell)
+        seats = enumerate(agent.in_episode(seed, is_limited) for agent in self._agents)
+        policies = [self._policies[seat] for seat in seats]
         if forecaster_for := forecasters(game, cell):
             policies = [LimitedPolicy(policy, forecaster_for) for policy in policies]
         game.restore(seed if global_seed is None else global_seed)
@@ -80,7 +86,9 @@ def policy_of(game: Game, agent: Agent) -> Policy:
         return usercode.find_once("balance.training.pickled:PickledPolicy", agent.code.root)(agent)
     if agent.code:
         return FunctionPolicy(agent.code, restores=game.process is None)
-    return game.baseline_policy(agent)
+    return (
+        ConstantPolicy(game.spaces, agent.hold) if agent.kind == "constant" else game.baseline_policy(agent)
+    )
 
 
 def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None:

@@ -14,6 +14,7 @@ from balance import files, kinds, progress, results
 from balance.agents.agent import Agent
 from balance.errors import InputError, pick, shorten
 from balance.evaluation.setup import Setup
+from balance.evaluation.yardsticks import Yardsticks
 from balance.interactive import viewer
 from balance.interactive.replay import Ending, Replay
 from balance.isolation import child
@@ -21,7 +22,7 @@ from balance.params import Values, show, show_all
 from balance.players import limits, player
 from balance.reports.caveats import warn
 from balance.seeds import require_episode_seed
-from balance.training import lookup
+from balance.training import job, lookup
 from balance.usercode import listing
 
 
@@ -38,6 +39,7 @@ class WatchRequest:
     seed: int | None
     score: str | None
     allow_pickle: bool
+    minutes: float | None = None
 
 
 @child.closing()
@@ -57,6 +59,7 @@ def watch(
 def _new_episode(request: WatchRequest) -> Replay:
     assert request.game is not None
     seed = require_episode_seed(request.seed or 0)
+    job.require_minutes(request.minutes)
     game = kinds.load(os.fspath(request.game), request.score)
     who = player.load(request.player or "perfect")
     changes = {**who.limits, **limits.checked(game, request.set)}
@@ -65,13 +68,18 @@ def _new_episode(request: WatchRequest) -> Replay:
     if limits.is_limited(changes):
         game.require_timed()
     lookup.require_opposable(game, request.opponent)
-    finder = lookup.AgentFinder(game, False, request.allow_pickle, [who], changes)
+    finder = lookup.AgentFinder(game, None, request.allow_pickle, [who], changes, request.minutes)
     agent = finder.agents([request.agent or "ppo"])[-1]
     progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
-    warn(*agent.caveats)
-    return Replay(
-        Setup(game, agent, game.max_steps, None, finder.opponent(request.opponent, agent)), changes, seed
+    setup, yardsticks = (
+        Setup(game, agent, game.max_steps, None, finder.opponent(request.opponent, agent)),
+        Yardsticks(),
     )
+    if agent.is_trained:  # a bot may be half written, and is watched to see what it does
+        setup = yardsticks.with_better_actions(setup) if game.players == 1 else setup
+        warn(*yardsticks.caveats(setup))
+    warn(*setup.agent.caveats)
+    return Replay(setup, changes, seed)
 
 
 def _stored_episode(request: WatchRequest, path: Path) -> Replay:
@@ -153,7 +161,9 @@ def _same_agent(
     shipped = lookup.shipped_folder(finder.game, algorithm)
     # A bare algorithm's name meant the shipped agent then, whatever the user has trained since.
     where = shipped if source == shipped.name and shipped.is_dir() else source
-    (agent,) = replace(finder, sampled=digest.endswith("-sampled")).agents([where])
+    (agent,) = replace(finder, sampled=digest.endswith("-sampled"), is_limited="-aimed" in digest).agents(
+        [where]
+    )
     if not listing.agree(agent.digest, digest):
         raise InputError(
             f"The agent {source} is no longer the one that played this result. Run the sweep again."

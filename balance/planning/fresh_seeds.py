@@ -20,11 +20,13 @@ class FreshSeeds:
         self._plan, self._allow_failures = plan, allow_failures
         self._first_seed = plan.request.seed * MAX_EPISODES + skip
         self.episodes = self._failed = 0
+        self.members = np.zeros((0, 0), int)  # who, of a panel, played each of the latest records
 
     def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
         """New records, shaped (cell, episode)."""
         seeds = self._first_seed + self.episodes + np.arange(len(cells) * episodes).reshape(-1, episodes)
         played = self._plan.play(cells, seeds % (MAX_SEED + 1), store=False)
+        self.members = self._plan.setup.agent.turns(seeds % (MAX_SEED + 1))
         failed = np.isnan(played.records["score"])
         self.episodes += failed.size
         self._failed += int(failed.sum())

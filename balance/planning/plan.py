@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from balance import kinds, progress
-from balance.agents.agent import Agent
+from balance.agents.agent import ALGORITHMS, PANEL, Agent
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.paths import PATHS
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
+from balance.evaluation.yardsticks import Yardsticks
 from balance.game.protocol import Compiled, Forecastable, Game, UserCode
 from balance.params import Value, Values, show_all
 from balance.planning import agent_checks
@@ -21,8 +22,9 @@ from balance.planning.request import Request
 from balance.players import dynamics, limits
 from balance.players.player import Player, load_all
 from balance.reports.caveats import warn
-from balance.training import lookup
+from balance.training import job, lookup, panels, verdicts
 
+_ACTIONS = {"auto": None, "deterministic": False, "sampled": True}
 Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each parameter, in order
 
 
@@ -35,8 +37,15 @@ class Scenario:
     fixed: Values  # what --set gives
     players: list[Player]
     score: str  # the field of an episode's record that counts as its score
-    sampled: bool  # whether agents draw their actions
+    sampled: bool | None  # whether agents draw their actions; None: as each plays better
     evaluator: Evaluator  # to be entered with `Plan.warn_and_evaluate`
+
+    def agent_finder(self, limits_change: bool = False) -> lookup.AgentFinder:
+        """What finds its agents. `limits_change`: some limit is set or swept."""
+        request, fixed = self.request, limits.of_game(self.fixed)
+        options = request.allow_pickle, self.players, fixed, request.minutes, request.workers
+        is_limited = limits_change or limits.is_limited(self.fixed)
+        return lookup.AgentFinder(self.game, self.sampled, *options, is_limited)
 
     def allows(self, changes: Values) -> bool:
         """Whether these values fit together, and with the fixed ones."""
@@ -102,7 +111,8 @@ class Plan(Scenario):
 
 def open_scenario(request: Request) -> Scenario:
     """Load the request's game and players. Raises InputError for whatever is wrong with them."""
-    sampled = pick("kind of actions", request.actions, ("deterministic", "sampled")) == "sampled"
+    sampled = _ACTIONS[pick("kind of actions", request.actions, _ACTIONS)]
+    job.require_minutes(request.minutes)
     players = load_all(request.players)
     evaluator = Evaluator(request.command, request.workers, request.ray_address, request.fresh)
     game = kinds.load(request.game, request.score)
@@ -127,8 +137,8 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     max_steps = request.max_steps or game.max_steps
     is_users = isinstance(game, UserCode)
     checks = GameChecks(game, game_axes, fixed, max_steps, request.timeout) if is_users else None
-    finder = lookup.AgentFinder(game, scenario.sampled, request.allow_pickle, players, fixed)
-    agents = finder.agents(request.agents)  # late, since it may train one
+    finder = replace(scenario, game=game).agent_finder(limits_change)
+    agents = _find_agents(finder, request)  # late, since it may train one
     opponent = finder.opponent(request.opponent, agents[0])
     setups = [Setup(game, agent, max_steps, request.timeout, opponent) for agent in agents]
     uncompiled = [agent.name for setup in setups for agent in setup.agents if not agent.compiles]
@@ -142,18 +152,41 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     of_game = checks.caveats(agents) if checks else []
     # Where the game's scores mean little, they say nothing against an agent.
     is_unscored = any(caveat.severity == "disqualifying" for caveat in of_game)
-    incompetent = [] if is_unscored else agent_checks.no_better_than_random(setups)
-    caveats = incompetent + of_game
-    caveats += [caveat for agent in agents for caveat in agent.caveats]
+    yardsticks = Yardsticks()
+    if scenario.sampled is None and not is_unscored and game.players == 1:
+        setups = list(map(yardsticks.with_better_actions, setups))
+        agents = [setup.agent for setup in setups]
+    incompetent = [caveat for setup in setups if not is_unscored for caveat in yardsticks.caveats(setup)]
+    doubted = {caveat.facts["agent"] for caveat in incompetent}
+    of_agents = [caveat for agent in agents for caveat in agent.caveats]
+    weak = [caveat for caveat in of_agents if verdicts.is_shortfall(caveat)]
+    caveats = incompetent + [
+        caveat for caveat in weak if not is_unscored and caveat.facts["agent"] not in doubted
+    ]
+    caveats += of_game + [caveat for caveat in of_agents if caveat not in weak]
     caveats += opponent.caveats if opponent and opponent not in agents else ()
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed)
-    caveats += [] if incompetent or is_unscored else agent_checks.too_limited(setups, players)
+    caveats += [] if incompetent or is_unscored else agent_checks.too_limited(setups, players, yardsticks)
     if is_limited and not isinstance(game, Forecastable) and not dynamics.forecast_leaves(game.spaces):
         caveats.append(Caveat("no_forecast", game=game.name))
     caveats += _not_calibrated(game, players, agents, limits_change)
     path = _path(request) or ("general" if uncompiled else setups[0].fastest_path)
     return Plan(**vars(replace(scenario, game=game)), setups=setups, path=path, caveats=caveats)
+
+
+def _find_agents(finder: lookup.AgentFinder, request: Request) -> list[Agent]:
+    """In a command that speaks for one agent, several trained ones are made a panel."""
+    names = request.agents
+    is_fitted = any(who.calibration and who.calibration.game == finder.game.name for who in finder.players)
+    if is_fitted and names == [PANEL] and "agents" not in request.model_fields_set:
+        names = [ALGORITHMS[0]]  # the fit holds for the agent that it was made with
+    agents = finder.agents(names)
+    return (
+        [panels.combined(agents)]
+        if request.pools_agents and agents[1:] and all(each.network for each in agents)
+        else agents
+    )
 
 
 def _path(request: Request) -> str | None:

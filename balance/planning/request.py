@@ -15,7 +15,7 @@ from balance.seeds import MAX_SEED
 _NOT_REPEATED = {"format_version", "workers", "ray_address", "fresh", "out"}  # none changes the answer
 # The order of the flags in a command. Any others follow, and then --allow-pickle.
 _FLAG_ORDER = ["game", "params", "set", "agents", "players", "opponent", "episodes", "max_steps", "seed"]
-_FLAG_ORDER += ["actions", "path", "score", "samples", "sampler", "timeout"]
+_FLAG_ORDER += ["actions", "path", "score", "samples", "sampler", "timeout", "minutes"]
 
 
 def _text(name: Any) -> Any:
@@ -40,10 +40,11 @@ class PlayOptions(files.Spec):
     opponent: Annotated[str | None, BeforeValidator(lambda name: _texts(name)[0])] = None
     max_steps: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=MAX_SEED)
-    actions: str = "deterministic"
+    actions: str = "auto"
     path: str | None = None
     score: str | None = None
     timeout: float | None = Field(None, gt=0)
+    minutes: float | None = None
     workers: int | None = None
 
     def anchored(self, path: Path) -> dict[str, Any]:
@@ -62,6 +63,7 @@ class Request(PlayOptions):
     """A command's arguments. It adds those that only the person who runs it may give, and no file can."""
 
     command: ClassVar[str]
+    pools_agents: ClassVar[bool] = False  # whether several agents play as one panel
     allow_pickle: bool = False
     ray_address: str | None = None
     fresh: bool = False

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
+from balance.analysis import panel
 from balance.analysis.changes import FALSE_ALARMS, MIN_EPISODES, Changes, Mismatch
 from balance.errors import shorten
 from balance.params import show, show_all
@@ -74,7 +75,43 @@ def findings(changes: Changes, result: xr.Dataset) -> list[str]:
             text += f" In {capped} of {len(cells)} cells every episode reached the step cap, "
             text += "so only the score by then is compared."
         texts.append(f"{results.series_name(result, shift.agent, shift.player)}: {text}")
+    for player in dict.fromkeys(changes.shifts.player) if changes.panel else ():
+        texts.append(
+            f"{results.series_name(result, panel.NAME, player)}: {_panel_finding(changes, player, unit)}"
+        )
     return texts
+
+
+def _panel_finding(changes: Changes, player: str, unit: str) -> str:
+    by_verdict: dict[str, list[str]] = {}
+    for shift in changes.shifts[
+        (changes.shifts.player == player) & changes.shifts.agent.isin(changes.panel)
+    ].itertuples():
+        cells = changes.cells[(changes.cells.agent == shift.agent) & (changes.cells.player == player)]
+        ways = {*np.sign(cells.change[cells.changed].dropna())} or {
+            np.sign(shift.effect_size) * shift.changed
+        }
+        verdict = (
+            {1: "easier", -1: "harder"}.get(ways.pop(), "no different")
+            if len(ways) == 1
+            else "both easier and harder"
+        )
+        by_verdict.setdefault(verdict, []).append(shift.agent)
+    if [*by_verdict] == ["no different"]:
+        return f"none of the {len(changes.panel)} agents finds a change in the score."
+    if len(by_verdict) == 1:
+        text = f"all {len(changes.panel)} agents find it {next(iter(by_verdict))}."
+    else:
+        each = "; ".join(f"{verdict} for {words.listed(agents)}" for verdict, agents in by_verdict.items())
+        text = f"the agents do not agree, so the change may be an agent's quirk: it is {each}."
+    if (
+        len(rows := changes.panel_cells)
+        and (rows := rows[(rows.player == player) & rows.change.notna()]).size
+    ):
+        row = rows.loc[rows.change.abs().idxmax()]
+        amount = f"{words.number(row.change)} {unit}".strip() + words.bracketed_interval(row.low, row.high)
+        text += f" Together they change most at {_cell(changes, row)}: by {amount}."
+    return text
 
 
 def section(changes: Changes, result: xr.Dataset) -> Section:

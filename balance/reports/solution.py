@@ -22,6 +22,9 @@ def describe(answer: Answer, target: float, profile: Profile) -> str:
         setting = f"{name} = {show(answer.value)} {unit}".strip()
         if between[0] < between[1]:
             setting += f" (95% interval {show(between[0])} to {show(between[1])})"
+        if answer.by_member:
+            least, most = metric.show(min(answer.by_member), False), metric.show(max(answer.by_member), False)
+            fresh += f". The {len(answer.by_member)} agents give {least} to {most} there"
         return f"{setting} gives {goal}. {fresh}.{_cap_note(profile, answer.value)}"
     if answer.status == "unreachable":
         return (

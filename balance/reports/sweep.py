@@ -9,11 +9,12 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import intervals, playtests, summary
+from balance.analysis import intervals, panel, playtests, summary
 from balance.analysis.levels import is_swept as is_by_level
 from balance.analysis.sheets import Sheet
 from balance.params import show_all
 from balance.reports import findings, levels, maps, profiles, words
+from balance.reports import panel as panel_words
 from balance.reports.caveats import sentences, warn
 from balance.reports.page import Section
 from balance.reports.table import cell_table
@@ -34,7 +35,7 @@ _LIMITED = (
 
 def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
     """Return the section on one sweep, with any playtests drawn over its profiles."""
-    cells, names = summary.summarise(result), results.swept(result)
+    cells, names = panel.summarise(result), results.swept(result)
     by_level = is_by_level(result)
     sheets = [playtests.read_sheet(path) for path in playtest_files if not by_level]
     records = _read(sheets, result)
@@ -64,12 +65,20 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
         title=f"{result.attrs['game_title']}: {' and '.join(names) if len(names) < 3 else ', '.join(names)}",
         lead=f"{result['score'].size:,} simulated episodes{against}{settings}.",
         warnings=warnings,
-        findings=[finding.text for finding in findings.describe(result)] + level_findings,
+        findings=[finding.text for finding in findings.describe(result)]
+        + level_findings
+        + panel_words.findings(result),
         charts=charts,
         table=cell_table(cells, _MAX_ROWS),
-        notes=[*_NOTES, _PERFECT if (result["player_calibration"] == "").all() else _LIMITED],
+        notes=[
+            *panel_words.note(result),
+            *_NOTES,
+            _PERFECT if (result["player_calibration"] == "").all() else _LIMITED,
+        ],
         facts=_facts(result),
-        data=summary.as_table(cells).assign(game=result.attrs["game"], result=source),
+        data=summary.as_table(cells.sel(agent=result["agent"].values)).assign(
+            game=result.attrs["game"], result=source
+        ),
     )
 
 

@@ -36,6 +36,7 @@ class Measurement(NamedTuple):
     episodes: int
     capped_shares: dict[int, float]  # at its cell (0) and the other (1), where too large to ignore
     failed_share: float  # 0 if small enough to ignore
+    by_member: tuple[float, ...] = ()  # the last estimate, for each of a panel
 
 
 def comparison_name(player: str, place: str, other_place: str, is_harder: bool) -> str:
@@ -54,7 +55,7 @@ def bounds_name(player: str, place: str, metric: Metric, low: float, high: float
 
 def describe(name: str, measured: Measurement, is_disqualified: bool) -> Verdict:
     """Word a measurement. It decides nothing if the agent is disqualified."""
-    status, metric, estimates, low, high, episodes, capped_shares, failed_share = measured
+    status, metric, estimates, low, high, episodes, capped_shares, failed_share, by_member = measured
     value, start, end = estimates[-1]
     text = f"{metric.label[0].upper()}{metric.label[1:]} {metric.show(estimates[0][0])}"
     if estimates[1:]:
@@ -62,6 +63,9 @@ def describe(name: str, measured: Measurement, is_disqualified: bool) -> Verdict
     if start < end:
         text += f" ({metric.show(start, False)} to {metric.show(end, False)})"
     text += f" over {episodes:,} episodes."
+    if by_member:
+        span = f"{metric.show(min(by_member), False)} to {metric.show(max(by_member), False)}"
+        text += f" The {len(by_member)} agents give {span}."
     for side, share in capped_shares.items():
         text += f" The step cap cut {words.share_text(share)} of {'the others' if side else 'them'} short."
     if failed_share:

@@ -64,10 +64,7 @@ def read(path: Path) -> CheckFile:
     """Read a file of checks. Raises InputError for whatever is wrong with it."""
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml file of checks. sweeps/ has examples.")
-    spec = files.read_spec(CheckFile, path, _FORMAT_VERSION)
-    if len(spec.agents) > 1:
-        raise InputError(f"{path} lists several agents. Checks are made with one.")
-    return spec
+    return files.read_spec(CheckFile, path, _FORMAT_VERSION)
 
 
 def build(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str) -> Assertion:

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
+from pydantic import Field
 
 from balance import files
-from balance.analysis import intervals
+from balance.agents.agent import PANEL
+from balance.analysis import agent_spread, intervals
 from balance.errors import InputError
 from balance.game.protocol import UserCode
 from balance.isolation import child
 from balance.planning.plan import Plan, open_scenario, prepare
-from balance.planning.request import Name, Request
+from balance.planning.request import Name, Names, Request
 from balance.players import player
 from balance.reports import verdicts
 from balance.reports.caveats import sentences
@@ -32,6 +34,8 @@ class CheckRequest(Request):
     """The arguments of `check`, over those of its file."""
 
     command = "check"
+    pools_agents = True
+    agents: Names = Field([PANEL])
     junit: Name | None = None
     markdown: Name | None = None
     allow_inconclusive: bool = False
@@ -42,6 +46,7 @@ class CheckResult(TypedDict):
 
     passed: bool
     summary: str
+    agents: list[str]  # several, if they played as a panel
     checks: list[Verdict]
     warnings: list[str]
 
@@ -51,6 +56,8 @@ def check(path: Path, **arguments: Any) -> CheckResult:
     """Judge each assertion of the file, write any reports, and return the verdicts."""
     spec = assertions.read(path)
     table = {key: value for key, value in spec.anchored(path).items() if key in Request.model_fields}
+    if "agents" not in spec.model_fields_set:
+        del table["agents"]
     players = [
         [files.beside(path, entry.player)] if entry.player else table["players"] for entry in spec.checks
     ]
@@ -69,6 +76,8 @@ def check(path: Path, **arguments: Any) -> CheckResult:
     pairs = {pair for claim in claims for pair in (*claim.cell.items(), *(claim.other or {}).items())}
     changed = sorted(pairs - set(scenario.fixed.items()))
     plan = prepare(scenario, {name: [value for key, value in changed if key == name] for name, _ in changed})
+    if len(spec.agents) > 1 and plan.setups[1:]:
+        raise InputError(f"{path} lists several agents. Only trained ones can form a panel, so give one.")
     with plan.warn_and_evaluate():
         measured = _judge_all(plan, claims, spec.episodes)
     checks = [verdicts.describe(claims[at].name, measured[at], plan.is_disqualified) for at in measured]
@@ -79,7 +88,14 @@ def check(path: Path, **arguments: Any) -> CheckResult:
         files.write(Path(request.markdown), verdicts.markdown(title, checks, warnings))
     allowed = (PASS, INCONCLUSIVE) if request.allow_inconclusive else (PASS,)
     passed = all(verdict["status"] in allowed for verdict in checks)
-    return {"passed": passed, "summary": verdicts.tally(checks), "checks": checks, "warnings": warnings}
+    agents = [agent.name for agent in plan.setup.agent.members or [plan.setup.agent]]
+    return {
+        "passed": passed,
+        "summary": verdicts.tally(checks),
+        "agents": agents,
+        "checks": checks,
+        "warnings": warnings,
+    }
 
 
 def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Measurement]:
@@ -96,12 +112,13 @@ def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Meas
     measured = {}
     for episodes in looks:
         cells = {frozenset(cell.items()): cell for cell in chain(*undecided.values())}
-        played = plan.play(list(cells.values()), sweep_seeds(plan.request.seed, episodes))
+        seeds = sweep_seeds(plan.request.seed, episodes)
+        played, members = plan.play(list(cells.values()), seeds), plan.setup.agent.turns(seeds)
         by_cell, only_rises = dict(zip(cells, played.by_cell, strict=True)), plan.only_rises([played])
         for at, needed in undecided.items():
             records = [by_cell[frozenset(cell.items())] for cell in needed]
             measured[at] = judge(
-                claims[at], records, confidence, plan.setup.max_steps, only_rises, may_repeat
+                claims[at], records, confidence, plan.setup.max_steps, only_rises, may_repeat, members
             )
         if not (undecided := {at: undecided[at] for at in undecided if measured[at].status == INCONCLUSIVE}):
             break
@@ -115,17 +132,21 @@ def judge(
     max_steps: int,
     only_rises: bool,
     may_repeat: bool = False,
+    members: np.ndarray | None = None,
 ) -> Measurement:
     """Decide a claim from the records at its cell and, if it has one, at its other cell on the same seeds.
 
-    `may_repeat` says that records which are all equal come from a game with no luck, not from chance.
+    `may_repeat` says that records which are all equal come from a game with no luck, not from chance. `members`
+    says which of a panel played each seed.
     """
     metric, values = claim.metric, list(map(claim.metric.values, records))
-    estimates = [metric.estimate(row, confidence) for row in values]
+    estimates = [metric.estimate(row, confidence, members) for row in values]
     if claim.other is not None:
-        value, low, high = map(
-            float, intervals.of_differences(values[0], values[1], metric.bounds, confidence)
-        )
+        difference = intervals.of_differences(values[0], values[1], metric.bounds, confidence)
+        if members is not None:
+            widest = (-1.0, 1.0) if metric.kind == "share" else (-math.inf, math.inf)
+            difference = agent_spread.of_turns(difference, values[0] - values[1], members, widest, confidence)
+        value, low, high = map(float, difference)
         estimates.append((value, low, high))
     value, low, high = estimates[-1]
     repeats = may_repeat and all(len(set(map(bytes, episodes))) == 1 for episodes in records)
@@ -153,4 +174,7 @@ def judge(
         status = FAIL
     else:
         status = PASS if claim.low <= low and high <= claim.high else INCONCLUSIVE
-    return Measurement(status, metric, estimates, low, high, len(records[0]), capped_shares, failed_share)
+    compared = values[0] - values[1] if values[1:] else values[0]
+    by_member = [] if members is None or not members.any() else [metric.of_each(compared, members)]
+    counts = len(records[0]), capped_shares, failed_share
+    return Measurement(status, metric, estimates, low, high, *counts, *by_member)

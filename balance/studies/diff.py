@@ -25,6 +25,7 @@ class DiffResult(TypedDict):
     warnings: list[str]
     cells: list[dict[str, Any]]
     overall: list[dict[str, Any]]
+    panel: list[dict[str, Any]]  # the change in each cell for several competent agents together
     _table: dict[str, list]  # for the command line to print
 
 
@@ -48,5 +49,6 @@ def diff(old: _Source, new: _Source, out: files.PathLike | None) -> DiffResult:
         "warnings": warnings,
         "cells": compared.cells.to_dict("records"),
         "overall": compared.shifts.to_dict("records"),
+        "panel": compared.panel_cells.to_dict("records"),
         "_table": asdict(report.table(compared, before, _MAX_ROWS)),
     }

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from pydantic import Field
 
+from balance.agents.agent import PANEL
 from balance.analysis import metrics
 from balance.analysis.metrics import Metric
 from balance.analysis.search import Answer, Profile, Search
@@ -16,7 +17,7 @@ from balance.isolation import child
 from balance.params import parse_range
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Scenario, open_scenario, prepare
-from balance.planning.request import Request
+from balance.planning.request import Names, Request
 from balance.players import limits
 from balance.reports import solution as report
 from balance.reports.caveats import sentences
@@ -31,6 +32,8 @@ class SolveRequest(Request):
     """The arguments of `solve`."""
 
     command = "solve"
+    pools_agents = True
+    agents: Names = Field([PANEL])
     params: dict[str, Any]
     targets: Any  # text, a list of texts, or a dict of each metric's values
     episodes: int
@@ -61,6 +64,7 @@ class SolveResult(_Solution):
     parameter: str
     unit: str
     agent: str
+    agents: list[str]  # its members, if it is a panel
     player: str
     targets: list[TargetResult]
     episodes: int
@@ -94,11 +98,15 @@ def solve(request: SolveRequest) -> SolveResult:
     plan = prepare(scenario, {param.name: sorted(set(map(typed, np.linspace(low, high, 5))))})
     player, max_steps, fresh_seeds = plan.players[0], plan.setup.max_steps, FreshSeeds(plan)
     capped: dict[float, list[bool]] = defaultdict(list)
+    members: dict[tuple[Metric, float], list[int]] = defaultdict(
+        list
+    )  # who played each of a search's episodes
 
     def play(metric: Metric, values: Sequence[float], episodes: int) -> np.ndarray:
         cells = [{**player.limits, **plan.cell({param.name: typed(value)})} for value in values]
         records = fresh_seeds.play(cells, episodes)
-        for value, row in zip(values, records, strict=True):
+        for value, row, turns in zip(values, records, fresh_seeds.members, strict=True):
+            members[metric, value] += turns.tolist()
             capped[value] += ((row["cause"] == CAPPED) & (row["steps"] >= max_steps)).tolist()
         return metric.values(records)
 
@@ -109,7 +117,11 @@ def solve(request: SolveRequest) -> SolveResult:
             if (metric := target.metric) not in searches:
                 searches[metric] = Search(partial(play, metric), metric, low, high, whole, episodes)
             search = searches[metric]
-            answers.append(search.solve(target.value))
+            answers.append(answer := search.solve(target.value))
+            if plan.setup.agent.members and answer.value is not None:
+                answers[-1] = search.across_panel(
+                    answer, target.value, np.array(members[metric, answer.value])
+                )
             estimates = {value: search.estimate(value) for value in search.played}
             shares = {value: sum(row) / len(row) for value, row in capped.items()}
             profile = Profile(param, metric, search.scanned, estimates, shares, max_steps, is_limited)
@@ -120,6 +132,7 @@ def solve(request: SolveRequest) -> SolveResult:
         "parameter": param.name,
         "unit": param.unit,
         "agent": plan.setup.agent.name,
+        "agents": [agent.name for agent in plan.setup.agent.members or [plan.setup.agent]],
         "player": player.name,
         "targets": results,
         "episodes": fresh_seeds.episodes,

@@ -61,11 +61,9 @@ def save(job: Job, model: Any, history: History) -> None:
     files.write(job.folder / CHECKPOINT, safetensors.torch.save(tensors, {"balance": json.dumps(facts)}))
 
 
-def restore(job: Job, model: Any) -> History:
-    """Put `model` where the job's checkpoint left it, if there is one, and return its history."""
+def read(job: Job) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+    """The facts and tensors of the job's checkpoint. Raises InputError if it is damaged, or another job's."""
     path = job.folder / CHECKPOINT
-    if not path.exists():
-        return History()
     try:
         with safetensors.safe_open(path, "pt") as stored:
             facts = json.loads(stored.metadata()["balance"])
@@ -78,6 +76,14 @@ def restore(job: Job, model: Any) -> History:
             f"{job.folder} holds an unfinished training with other settings or rules. "
             "Repeat its command to finish it, choose another --out, or start again with `train --fresh`."
         )
+    return facts, tensors
+
+
+def restore(job: Job, model: Any) -> History:
+    """Put `model` where the job's checkpoint left it, if there is one, and return its history."""
+    if not (job.folder / CHECKPOINT).exists():
+        return History()
+    facts, tensors = read(job)
     model.policy.load_state_dict(with_prefix("policy/", tensors))
     optimizer = model.policy.optimizer.state_dict()
     for key, tensor in with_prefix("optimizer/", tensors).items():

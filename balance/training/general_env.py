@@ -1,40 +1,27 @@
 """Any game as stable-baselines3 wants it, stepped through its Gymnasium env."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
 
-import gymnasium
-import numpy as np
-from gymnasium import spaces
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from balance import usercode
-from balance.agents.decoder import stretched
 from balance.agents.encoder import Encoder
-from balance.agents.policy import Seat
-from balance.errors import BalanceError, RunError
-from balance.evaluation import general
 from balance.evaluation.simulator import forecasters
 from balance.isolation.memory_guard import GUARD
 from balance.isolation.snapshot import SNAPSHOT
-from balance.players.limited_policy import Forecaster
-from balance.seeds import TRAINING
-from balance.spaces import Leaf
 from balance.training.copies import Copies
-from balance.training.encoding import VECTOR, image_keys
 from balance.training.job import Job
 from balance.training.log import Tally
+from balance.training.training_env import ALLOWED_FAILURES, TrainingEnv
 
-_ALLOWED_FAILURES = 20  # and one more for every ten episodes that end well
 _OBSERVATIONS_IN_USE = 32_000  # about as much memory as an update takes, beside any replay buffer
 
 
 def vectorised(stack: ExitStack, job: Job, encoders: Sequence[Encoder], tally: Tally) -> VecEnv:
     """Copies of the game to train on, open until `stack` closes; one if they would disturb each other."""
-    allowance, forecaster_for = [float(_ALLOWED_FAILURES)], forecasters(job.game, job.cell)
+    allowance, forecaster_for = [float(ALLOWED_FAILURES)], forecasters(job.game, job.cell)
     if job.game.process:
         held = 2 * min(job.settings.sb3.get("buffer_size", 0), job.settings.steps) + _OBSERVATIONS_IN_USE
         size = sum(math.prod(encoder.shape) * (1 if encoder.image else 4) for encoder in encoders)
@@ -42,122 +29,5 @@ def vectorised(stack: ExitStack, job: Job, encoders: Sequence[Encoder], tally: T
     copies = Copies(job.game, job.changes, job.settings.envs)
     stack.callback(copies.close)
     stack.enter_context(SNAPSHOT.deferring())
-    make = partial(_TrainingEnv, job, copies, encoders, tally, allowance, forecaster_for)
+    make = partial(TrainingEnv, job, copies, encoders, tally, allowance, forecaster_for)
     return DummyVecEnv([partial(make, number) for number in range(copies.count)])
-
-
-class _TrainingEnv(gymnasium.Env[Any, Any]):
-    """Shows the game through the agent's encoders, gives the recipe's reward, and logs."""
-
-    def __init__(
-        self,
-        job: Job,
-        copies: Copies,
-        encoders: Sequence[Encoder],
-        tally: Tally,
-        allowance: list[float],  # of failures, shared among the copies
-        forecaster_for: Callable[[Seat], Forecaster] | None,
-        number: int,  # of its copy
-    ) -> None:
-        self._job, self._copies, self._number, self._encoders = job, copies, number, encoders
-        self._tally, self._allowance, self._forecaster_for = tally, allowance, forecaster_for
-        images = [spaces.Box(0, 255, encoder.shape, np.uint8) for encoder in encoders if encoder.image]
-        size = sum(encoder.size for encoder in encoders if not encoder.image)
-        self._parts: dict[str, Any] = {VECTOR: spaces.Box(-np.inf, np.inf, (size,))} if size else {}
-        self._parts |= zip(image_keys(len(images)), images, strict=True)
-        parts = list(self._parts.values())
-        self.observation_space = spaces.Dict(dict(self._parts)) if parts[1:] else parts[0]
-        self._action = job.game.spaces.action[0]
-        self.action_space = _action_space(self._action)
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        job = self._job
-        while True:
-            episode_seed = int(self.np_random.integers(TRAINING.start, TRAINING.stop))
-            try:
-                env = self._copies.ready(self._number, episode_seed, self._forget_episode)
-                seat = Seat(env, episode_seed)
-                with GUARD:
-                    self._episode = job.game.begin(seat.env, seat.seed, job.settings.max_steps)
-                self._terms = self._episode.reward_terms(job.recipe, job.changes)
-                self._forecaster = self._forecaster_for(seat) if self._forecaster_for else None
-                self._readers = [encoder.reader() for encoder in self._encoders]
-                return self._see(), {}
-            except usercode.FAILURES as error:
-                self._count_failure(error)
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if not hasattr(self, "_episode"):  # another copy ran out of memory, and all were closed
-            return self._cut_short()
-        episode, recipe = self._episode, self._job.recipe
-        try:
-            with GUARD:
-                self._play(self._as_the_game_takes(action))
-            seen = self._see()
-        except usercode.FAILURES as error:
-            self._count_failure(error)
-            return self._cut_short()
-        terms = self._terms()
-        reward = recipe.clipped(sum(terms))
-        self._tally.add_step(np.array([reward]), np.array([terms]))
-        if not episode.is_running:
-            self._tally.add_episode(episode.score or 0.0, episode.steps)
-            self._allowance[0] += 0.1
-        return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
-
-    def _forget_episode(self) -> None:
-        """So that the memory of a copy that is closed can be freed."""
-        for name in ("_episode", "_terms"):
-            vars(self).pop(name, None)
-
-    def _cut_short(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._tally.add_step(np.zeros(1), np.zeros((1, len(self._job.recipe.weights))))
-        return self._seen, 0.0, False, True, {}
-
-    def _play(self, action: Any) -> None:
-        """Under limits the game follows one reaction time behind, so its first steps wait."""
-        if self._forecaster is None:
-            self._episode.step(action)
-            return
-        self._forecaster.decide(action)
-        if self._forecaster.move_is_due:
-            self._episode.step(self._forecaster.move())
-
-    def _count_failure(self, error: BaseException) -> None:
-        """A rare failure ends its episode, and no more."""
-        self._allowance[0] -= 1
-        if isinstance(error, BalanceError) or self._allowance[0] < 0:
-            name, reason = self._job.game.name, general.explain(error)
-            raise RunError(f"{name} keeps failing in training: {reason}. Fix the game.") from error
-
-    def _see(self) -> Any:
-        observation = self._episode.observation
-        observation = self._forecaster.see(observation) if self._forecaster else observation
-        read = [reader(observation) for reader in self._readers]
-        vectors = [part for part in read if part.ndim == 1]
-        # Infinity would poison the running statistics.
-        flat = vectors and [np.concatenate(vectors, dtype=np.float32, casting="unsafe").clip(-1e9, 1e9)]
-        parts = [*flat, *map(np.array, read[len(vectors) :])]  # copies, since a reset may draw over the last
-        self._seen = dict(zip(self._parts, parts, strict=True)) if len(parts) > 1 else parts[0]
-        return self._seen
-
-    def _as_the_game_takes(self, action: Any) -> Any:
-        leaf, space = self._action, self._episode.env.action_space
-        if leaf.kind == "discrete" and not leaf.shape:
-            return int(action) + leaf.starts[0]
-        if leaf.kind == "discrete":
-            return np.add(action, leaf.starts).reshape(leaf.shape)
-        action = np.reshape(action, leaf.shape)
-        action = action if leaf.kind == "binary" else stretched(action, space).clip(space.low, space.high)
-        return action.astype(space.dtype)
-
-
-def _action_space(action: Leaf) -> gymnasium.Space[Any]:
-    """The game's action as SB3 learns it: flat, and counted from zero or ranging from -1 to 1."""
-    if action.kind == "discrete":
-        return (
-            spaces.MultiDiscrete(list(action.counts)) if action.shape else spaces.Discrete(action.counts[0])
-        )
-    size = math.prod(action.shape)
-    return spaces.MultiBinary(size) if action.kind == "binary" else spaces.Box(-1, 1, (size,))

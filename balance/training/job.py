@@ -3,13 +3,15 @@
 import hashlib
 import inspect
 import json
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import filelock
+import safetensors
 
 from balance import files
 from balance.agents import folder
@@ -26,13 +28,15 @@ from balance.players.player import PERFECT, Player
 from balance.seeds import MAX_SEED
 from balance.training import encoding, inputs
 from balance.training import settings as settings_files
+from balance.training.race import candidates
 from balance.training.settings import Settings
 from balance.usercode import listing
 from balance.usercode.listing import Entry
 
 AGENTS = files.RUNS / "agents"
 CHECKPOINT, LOCK = "checkpoint.safetensors", ".lock"
-CHECKS = "checkpoints"
+CHECKS, PANEL = "checkpoints", "panel"
+DEFAULT_MINUTES, MOST_MINUTES = 5.0, 10_000
 STOP = "stop"  # a file by which a study prunes a training that runs in another process
 _REPLACE = "Choose another --out, or replace it with `train --fresh`."
 
@@ -41,7 +45,7 @@ _REPLACE = "Choose another --out, or replace it with `train --fresh`."
 class TrainRequest:
     """The arguments of `train` for one agent."""
 
-    algo: str = "ppo"
+    algo: str | None = None  # ppo; but by time, a user's game gets a race of several methods
     seed: int = 0
     steps: int | None = None
     settings: files.PathLike = "tuned"
@@ -50,6 +54,7 @@ class TrainRequest:
     player: Player = PERFECT
     terms: files.PathLike | Mapping[str, Term] | None = None
     set: Mapping[str, Any] = field(default_factory=dict)
+    minutes: float | None = None
 
     def command_line(self, game: Game) -> str:
         """The command that trains the same agent. Terms that were given as functions cannot be in it."""
@@ -77,11 +82,20 @@ class Job:
     start: Network | None = None  # weights to go on from
     keeps_checks: bool = False  # each becomes an agent of its own, under CHECKS
     stages: tuple[Values, ...] = ()  # further changes, each for an equal share of the steps
+    seconds: float = math.inf  # that it may take
+    ignores_steps: bool = False  # those of its settings, so that only the time ends it
+    methods: tuple[str, ...] = ()  # that race; with none, stable-baselines3 trains the algorithm
+    keeps_recipe: bool = False  # the user chose it, so no candidate may learn from another reward
 
     @property
     def cell(self) -> Values:
         """The values and limits that it trains at."""
         return {**self.changes, **self.player.limits}
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether it has a limit on its time."""
+        return math.isfinite(self.seconds)
 
     @property
     def name(self) -> str:
@@ -103,6 +117,7 @@ class Job:
         parts: list[Any] = [self.name, self.game.identity, fingerprinted(self.cell), user_terms]
         parts += [settings, self.recipe_table, self.start and self.start.digest]
         parts += [self.keeps_checks, list(map(fingerprinted, self.stages))]
+        parts += [self.seconds, self.ignores_steps, self.methods, self.keeps_recipe] * self.is_timed
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
     @property
@@ -160,9 +175,14 @@ def _source(term: Term) -> str:
 
 def plan(game: Game, request: TrainRequest, parent: Path = AGENTS) -> Job:
     """The job that a request asks for. Raises InputError for whatever is wrong with it."""
-    algorithm, seed, player = pick("algorithm", request.algo, ALGORITHMS), request.seed, request.player
+    algorithm, seed, player = (
+        pick("algorithm", request.algo or "ppo", ALGORITHMS),
+        request.seed,
+        request.player,
+    )
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"The seed must be from 0 to {MAX_SEED:,}, not {seed}.")
+    require_minutes(request.minutes)
     values = game.checked(request.set)
     game.complete(values)
     game = game.settled(values)
@@ -175,13 +195,72 @@ def plan(game: Game, request: TrainRequest, parent: Path = AGENTS) -> Job:
     if game.players == 2 and settings.normalise_observations:
         raise InputError("Past selves play on plain observations. Set normalise_observations = false.")
     recipe = recipes.load(game, request.recipe or settings.recipe, request.terms)
-    command = replace(request, algo=algorithm, set=values).command_line(game)
-    job = Job(game, algorithm, seed, settings, recipe, values, command, player=player)
-    return replace(job, keeps_checks=bool(request.checkpoints)).under(parent)
+    job = Job(game, algorithm, seed, settings, recipe, values, "", player=player)
+    job = replace(
+        job if request.minutes is None else _timed(job, request), keeps_checks=bool(request.checkpoints)
+    )
+    named = algorithm if request.algo or not job.methods else None
+    return replace(job, command=replace(request, algo=named, set=values).command_line(game)).under(parent)
+
+
+def require_minutes(minutes: float | None) -> None:
+    """Raise InputError unless that is a time to train for, or None."""
+    if minutes is not None and not (isinstance(minutes, int | float) and 0 < minutes <= MOST_MINUTES):
+        raise InputError(
+            f"minutes must be above 0 and at most {MOST_MINUTES:,}, not {shorten(repr(minutes))}."
+        )
+
+
+def _timed(job: Job, request: TrainRequest) -> Job:
+    assert request.minutes is not None
+    job = replace(job, seconds=60.0 * request.minutes, ignores_steps=not _names_steps(request))
+    is_open = job.ignores_steps and not request.checkpoints and job.algorithm == "ppo"
+    if not (is_open and job.game.process and job.game.players == 1 and candidates.can_race(job.game.spaces)):
+        return job
+    keeps_recipe = request.recipe is not None
+    methods = ("ppo",) if request.algo else candidates.REWARDED if keeps_recipe else candidates.METHODS
+    return replace(job, methods=methods, keeps_recipe=keeps_recipe)
+
+
+def _names_steps(request: TrainRequest) -> bool:
+    return request.steps is not None or str(request.settings).strip().casefold() != "tuned"
+
+
+def plan_by_default(
+    game: Game, request: TrainRequest, placed: Callable[[Job], Job] | None = lambda job: job
+) -> Job:
+    """As `plan`, but a user's game trains by time unless steps are named.
+
+    A training by steps that the same request began in an earlier release is gone on with, if it is in the
+    folder that `placed` gives it.
+    """
+    job = plan(game, request)
+    if job.is_timed or _names_steps(request) or request.checkpoints or not isinstance(game, UserCode):
+        return job
+    if placed and _digest_in(placed(job).folder) == job.digest:
+        return job
+    return plan(game, replace(request, minutes=DEFAULT_MINUTES))
+
+
+def _digest_in(path: Path) -> str | None:
+    """That of the job which wrote the folder; None if that cannot be read."""
+    with suppress(InputError, OSError, safetensors.SafetensorError, ValueError, KeyError, TypeError):
+        if (path / folder.MANIFEST).is_file():
+            return folder.read_manifest(path).job_digest
+        with safetensors.safe_open(path / CHECKPOINT, "np") as stored:
+            return str(json.loads(stored.metadata()["balance"])["job_digest"])
+    return None
 
 
 def fine_tuning(game: Game, manifest: folder.Manifest, agent: Agent, changes: Values, parent: Path) -> Job:
-    """The job that goes on from an agent's weights, with the settings that made it, but at other values."""
+    """The job that goes on from an agent's weights, with the settings that made it, but at other values.
+
+    A race's agent cannot be gone on from, so a new race is run there.
+    """
+    if manifest.timed and manifest.is_raced:
+        return plan(
+            game, TrainRequest(seed=manifest.seed, set=changes, minutes=manifest.timed.minutes), parent
+        )
     table = manifest.settings | {"recipe": manifest.recipe["name"]}
     settings = files.validate(Settings, table, folder.MANIFEST)
     recipe = Recipe(manifest.recipe["name"], manifest.recipe["terms"], manifest.recipe["clip"])
@@ -221,11 +300,11 @@ def locked(job: Job) -> Iterator[None]:
 def discard(job: Job) -> None:
     """Delete the agent or the unfinished training in the job's folder, and nothing else there."""
     names = (folder.MANIFEST, folder.WEIGHTS, folder.TRACE, folder.LOG, CHECKPOINT, inputs.FILE)
-    checks = list(job.folder.glob(f"{CHECKS}/step-*"))
+    checks = [*job.folder.glob(f"{CHECKS}/step-*"), *job.folder.glob(f"{PANEL}/[0-9]-*")]
     with locked(job):
         for path in (job.folder, *checks):
             for name in names:
                 (path / name).unlink(missing_ok=True)
-        for path in (*checks, job.folder / CHECKS):
+        for path in (*checks, job.folder / CHECKS, job.folder / PANEL):
             with suppress(OSError):  # there is none, or it holds files of the user's
                 path.rmdir()

@@ -3,10 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
-from balance import files, kinds, progress
+from balance import progress
+from balance.agents import folder
 from balance.agents.agent import baseline
 from balance.errors import BalanceError, RunError
 from balance.evaluation import self_reset
@@ -14,29 +14,11 @@ from balance.evaluation.evaluator import Evaluator, most_workers
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game
 from balance.isolation import child
-from balance.reports.caveats import warn
-from balance.training import early_ending, inputs, log
-from balance.training.job import CHECKPOINT, Job, TrainRequest, discard, plan, require_free
+from balance.reports.caveats import sentence, warn
+from balance.training import early_ending, inputs, log, verdicts
+from balance.training.job import CHECKPOINT, Job, discard, require_free
 
-Report = Callable[[int, int, float], None]  # steps done, steps in all, best score so far
-
-
-@child.closing()
-def train(
-    reference: str,
-    score: str | None,
-    requests: Sequence[TrainRequest],
-    workers: int | None,
-    out: files.PathLike | None,
-    fresh: bool = False,
-) -> list[Path]:
-    """Train an agent on that game for each request, and return their folders."""
-    game = kinds.load(reference, score)
-    jobs = list({job.name: job for job in (plan(game, request) for request in requests)}.values())
-    if out is not None:
-        jobs = [replace(job, folder=Path(out) / job.name if jobs[1:] else Path(out)) for job in jobs]
-    train_all(jobs, workers, fresh)
-    return [job.folder for job in jobs]
+Report = Callable[[int, int, float], None]  # steps done and in all, or seconds if timed; best score so far
 
 
 def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = False) -> None:
@@ -58,13 +40,20 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
     for job in {(job.game.name, job.recipe.name): job for job in waiting}.values():
         warn(*early_ending.caveats(job))
         warn(*self_reset.caveats([Setup(job.game, baseline("random"), job.game.max_steps)], job.changes))
-    bars, workers = {job.folder: _Bar(job) for job in waiting}, max(min(workers, len(waiting)), 1)
-    function = train_here if workers == 1 else _train_or_give_error
-    with Evaluator("train", workers) as evaluator:
+    bars = {job.folder: _Bar(job) for job in waiting}
+    # A user's game that trains by time has all the workers to itself.
+    side_by_side = (
+        1 if any(job.is_timed and job.game.process for job in waiting) else min(workers, len(waiting))
+    )
+    function = partial(train_here, workers=workers) if side_by_side <= 1 else _train_or_give_error
+    with Evaluator("train", max(side_by_side, 1)) as evaluator:
         games = {job.game for job in waiting}
         done = list(
             evaluator.run_tasks(function, waiting, lambda job, *at: bars[job.folder].show(*at), games)
         )
+    for job in waiting:
+        if job.is_done and (stop := verdicts.why_stopped(folder.read_manifest(job.folder), job.name)):
+            progress.listener().say(sentence(stop))
     if errors := [error for _, error in done if error]:  # raised last, so that one costs no other agent
         raise errors[0]
 
@@ -76,16 +65,20 @@ class _Bar:
 
     def show(self, done: int = 0, total: int = 0, best: float = -math.inf) -> None:
         """With no figures, the job is in another process, and they are read from its log."""
-        job = self._job
+        job, unit = self._job, "seconds" if self._job.is_timed else "steps"
         if not total:
-            done, checks = log.progress_in(job.folder)
-            total = done if job.is_done else max(done, job.settings.steps)
+            done, checks = log.progress_in(job.folder, unit)
+            total = (
+                done
+                if job.is_done
+                else max(done, math.ceil(job.seconds) if job.is_timed else job.settings.steps)
+            )
             best = max((score for _, score in checks), default=best)
             if not done:
                 return
         started_at, first = self._start = self._start or (time.monotonic(), done)
         left = (time.monotonic() - started_at) * (total - done) / (done - first) if done > first else None
-        note = f"steps, best {best:,.1f} {job.game.score.unit}".strip() if best > -math.inf else "steps"
+        note = f"{unit}, best {best:,.1f} {job.game.score.unit}".strip() if best > -math.inf else unit
         progress.listener().update(job.name, done, total, left, note)
 
 
@@ -94,12 +87,12 @@ def training_process(game: Game) -> str:
     return f"{game.process} training"
 
 
-def train_here(job: Job, report: Report) -> None:
-    """Train in this process, or in its child if the game needs one."""
-    if job.game.process is None:
-        return _train(job, report)
+def train_here(job: Job, report: Report, workers: int = 1) -> None:
+    """Train in this process, or in its child if the game needs one. A race starts children of its own."""
+    if job.game.process is None or job.methods:
+        return _train(job, report, workers)
     try:
-        for reported in child.stream(training_process(job.game), _train, job, lambda *at: child.emit(at)):
+        for reported in child.stream(training_process(job.game), _train, job, _emit, workers):
             if reported:
                 report(*reported)
     except child.Lost as lost:
@@ -108,10 +101,15 @@ def train_here(job: Job, report: Report) -> None:
         ) from None
 
 
-def _train(job: Job, report: Report) -> None:
+def _emit(*progress_made: float) -> None:
+    child.emit(progress_made)
+
+
+def _train(job: Job, report: Report, workers: int) -> None:
+    started_at = time.monotonic()
     from balance.training import trainer
 
-    trainer.train(job, report)
+    trainer.train(job, report, workers, started_at)
 
 
 def _train_or_give_error(job: Job, report: Report) -> BalanceError | None:

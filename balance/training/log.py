@@ -1,8 +1,9 @@
 """The training log: what happened between one row and the next."""
 
+import copy
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,15 +23,39 @@ class Tally:
         self._clear()
 
     def _clear(self) -> None:
-        self._steps = self._episodes = 0
+        self.steps = self._episodes = 0
         self._reward = self._score = self._episode_steps = 0.0
-        self._parts = np.zeros(len(self._terms))
+        self._parts = [0.0] * len(self._terms)
 
     def add_step(self, rewards: np.ndarray, parts: np.ndarray) -> None:
         """Add a step of each env: its reward, and its weighted terms."""
-        self._steps += len(rewards)
-        self._reward += float(rewards.sum())
-        self._parts += parts.sum(axis=0)
+        self.add_one(float(rewards.sum()), parts.sum(axis=0).tolist(), len(rewards))
+
+    def add_one(self, reward: float, parts: Sequence[float], steps: int = 1) -> None:
+        """Add one env's step, or the sums of several."""
+        self.steps += steps
+        self._reward += reward
+        for at, part in enumerate(parts):
+            self._parts[at] += part
+
+    def add_records(self, records: np.ndarray) -> None:
+        """Add whole episodes, whose one term of reward is their score."""
+        for score, steps in records[["score", "steps"]].tolist():
+            self.add_one(score, [score], steps)
+            self.add_episode(score, steps)
+
+    def add(self, other: "Tally") -> None:
+        """Add what was played elsewhere."""
+        self.add_one(other._reward, other._parts, other.steps)
+        self._episodes += other._episodes
+        self._score += other._score
+        self._episode_steps += other._episode_steps
+
+    def taken(self) -> "Tally":
+        """A copy of this, which then starts again."""
+        taken = copy.copy(self)
+        self._clear()
+        return taken
 
     def add_episode(self, score: float, steps: int) -> None:
         """Add a finished episode."""
@@ -44,10 +69,10 @@ class Tally:
             "episodes": self._episodes,
             "score": self._score / self._episodes if self._episodes else None,
             "episode_steps": self._episode_steps / self._episodes if self._episodes else None,
-            "reward": self._reward / self._steps,
+            "reward": self._reward / self.steps if self.steps else None,
         }
         for name, part in zip(self._terms, self._parts, strict=True):
-            row[TERM_PREFIX + name] = float(part) / self._steps
+            row[TERM_PREFIX + name] = float(part) / self.steps if self.steps else None
         self._clear()
         return row
 
@@ -64,10 +89,12 @@ def as_csv(rows: list[Row]) -> str:
     return text.getvalue()
 
 
-def progress_in(folder: Path) -> tuple[int, list[tuple[int, float]]]:
-    """The steps that a training has logged, and its score at each check so far."""
+def progress_in(folder: Path, unit: str = "steps") -> tuple[int, list[tuple[int, float]]]:
+    """The steps or seconds that a training has logged, and its score at each check so far."""
     with suppress(OSError):
         rows = list(csv.DictReader((folder / LOG).read_text(encoding="utf-8").splitlines()))
         checks = [row for row in rows if row["validation_score"]]
-        return int(rows[-1]["steps"]), [(int(row["steps"]), float(row["validation_score"])) for row in checks]
+        return int(float(rows[-1][unit])), [
+            (int(row["steps"]), float(row["validation_score"])) for row in checks
+        ]
     return 0, []

@@ -1,16 +1,14 @@
 """From the names that a user gives to agents that are ready to play."""
 
-import glob
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from balance import files, progress, usercode
 from balance.agents import bots, folder
-from balance.agents.agent import ALGORITHMS, BASELINES, Agent, baseline
+from balance.agents.agent import ALGORITHMS, BASELINES, PANEL, Agent, baseline
 from balance.agents.folder import Manifest
 from balance.agents.network import Network
 from balance.caveats import Caveat
@@ -20,12 +18,14 @@ from balance.evaluation import trace
 from balance.game.protocol import Game, UserCode
 from balance.isolation import child
 from balance.params import Values
+from balance.players import limits
 from balance.players.player import PERFECT, Player
 from balance.reports.caveats import warn
 from balance.spaces import Leaf
-from balance.training import job, launch, zips
+from balance.training import aim, job, launch, panels, verdicts, zips
 
 _MAX_AGENTS = 100
+_NAMES = (*ALGORITHMS, *BASELINES, PANEL)
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,13 @@ class AgentFinder:
     """Finds agents for a game that is to be played by `players`, at the `fixed` values."""
 
     game: Game
-    sampled: bool = False
+    sampled: bool | None = None  # None: as each was measured to play better
     allow_pickle: bool = False
     players: Sequence[Player] = (PERFECT,)
     fixed: Values = field(default_factory=dict)
+    minutes: float | None = None  # for any that must be trained
+    workers: int | None = None
+    is_limited: bool = False  # whether some limit is set or swept, beside the players' own
     process: str = field(default_factory=child.new_name)  # for agents' code, if the game has no process
 
     def agents(self, names: Sequence[files.PathLike]) -> list[Agent]:
@@ -50,11 +53,41 @@ class AgentFinder:
             raise InputError(f"Give from 1 to {_MAX_AGENTS} agents, not {len(names)}.")
         # All are looked up first, so that a wrong name is refused before any training.
         agents_or_jobs = [self._find(name) for name in names]
-        agents = [_train(entry) if isinstance(entry, job.Job) else entry for entry in agents_or_jobs]
+        agents = [self._train(entry) if isinstance(entry, job.Job) else entry for entry in agents_or_jobs]
+        if PANEL in (names := [str(name).strip().casefold() for name in names]):
+            at = names.index(PANEL)
+            agents[at : at + 1] = panels.members(self, agents[at])
         for agent in agents:
             if self.sampled and agent.kind in ("network", "pickled") and not agent.can_sample:
                 warn(Caveat("cannot_sample", agent=agent.name))
-        return _named_apart([replace(agent, sampled=self.sampled and agent.can_sample) for agent in agents])
+        return _named_apart(list(map(self.as_asked, agents)))
+
+    def as_asked(self, agent: Agent) -> Agent:
+        """With the kind of actions that was asked for, and with its aim only if that has a part to play."""
+        if self.sampled is not None:
+            is_proven = agent.is_proven and agent.sampled == (self.sampled and agent.can_sample)
+            agent = replace(agent, sampled=self.sampled and agent.can_sample, is_proven=is_proven)
+        plain = replace(agent, practised=None)
+        # A player that was fitted with an agent which did not aim has that agent's habits in its limits.
+        fits = [player.calibration.agent_digest for player in self.players if player.calibration]
+        is_limited = (
+            self.is_limited or limits.is_limited(self.fixed) or any(player.limits for player in self.players)
+        )
+        return agent if is_limited and plain.digest not in fits else plain
+
+    def _train(self, new: job.Job) -> Agent:
+        time = f" That takes up to {new.seconds / 60:g} minutes, which --minutes changes." * new.is_timed
+        progress.listener().say(
+            f"There is no {new.algorithm} agent for {new.game.name} yet, so one is trained first.{time}"
+        )
+        launch.train_all([new], self.workers if new.is_timed else 1)
+        return self.in_folder(new.folder, new.algorithm, f"trained just now, {new.folder}")
+
+    def folder_of(self, agent: Agent) -> Path | None:
+        """Where an agent that `train` made is kept."""
+        shipped = shipped_folder(self.game, agent.algorithm)
+        path = shipped if agent.source == shipped.name else Path(agent.source)
+        return path if agent.network and (path / folder.MANIFEST).is_file() else None
 
     def opponent(self, name: files.PathLike | None, default: Agent) -> Agent | None:
         """In a game for two, the agent of that name, or else `default`; otherwise None."""
@@ -69,7 +102,7 @@ class AgentFinder:
     def _find(self, source: files.PathLike) -> Agent | job.Job:
         """An agent, or the job that will train one."""
         game, text, path = self.game, str(source), Path(source).expanduser()
-        if not (isinstance(source, str) and text.strip().casefold() in (*ALGORITHMS, *BASELINES)):
+        if not (isinstance(source, str) and text.strip().casefold() in _NAMES):
             path, process = (
                 path.parent if path.name == folder.MANIFEST else path,
                 game.process or self.process,
@@ -83,14 +116,18 @@ class AgentFinder:
             if len(path.parts) > 1:
                 raise InputError(f"There is no agent folder {path}. Check the path.")
         also = ", an agent folder, an SB3 .zip, or bot.py:function"
-        name = pick("agent", text, (*ALGORITHMS, *BASELINES), also)
+        name = pick("agent", text, _NAMES, also).replace(PANEL, ALGORITHMS[0])
         if name in BASELINES:
             return game.scripted_agent() if name == "scripted" else baseline(name)
         if latest := self._latest(name):
             return self.in_folder(latest, name, f"your latest, {latest}")
         if shipped_folder(game, name).is_dir():
             return _shipped_agent(game, name)
-        return job.plan(game, job.TrainRequest(name, player=PERFECT if self.players[1:] else self.players[0]))
+        player = PERFECT if self.players[1:] else self.players[0]
+        request = job.TrainRequest(
+            None if name == ALGORITHMS[0] else name, player=player, minutes=self.minutes
+        )
+        return job.plan_by_default(game, request)
 
     def _latest(self, algorithm: str) -> Path | None:
         game, manifests = self.game, job.AGENTS.glob(f"*/{folder.MANIFEST}")
@@ -102,11 +139,16 @@ class AgentFinder:
                     raise  # falling back to another agent would answer a question that was not asked
                 warn(Caveat("agent_skipped", error=error))
                 continue
-            is_same = (manifest.game, manifest.algorithm) == (game.name, algorithm)
-            is_same = is_same and manifest.spaces in ("", str(game.spaces))
-            if is_same and self._learnt_at_these_values(manifest) and self._suits_players(manifest):
+            # The default name also stands for the winner of a race, whatever its method.
+            is_named = manifest.algorithm == algorithm or (manifest.is_raced and algorithm == ALGORITHMS[0])
+            if is_named and manifest.game == game.name and self.suits(manifest):
                 return path.parent
         return None
+
+    def suits(self, manifest: Manifest) -> bool:
+        """Whether that agent learnt with these spaces and values, and under no limits but the players'."""
+        is_same = manifest.spaces in ("", str(self.game.spaces))
+        return is_same and self._learnt_at_these_values(manifest) and self._suits_players(manifest)
 
     def _learnt_at_these_values(self, manifest: Manifest) -> bool:
         today = {param.name: param.default for param in self.game.params} | dict(self.fixed)
@@ -137,18 +179,26 @@ class AgentFinder:
             caveats.append(Caveat("other_rules", agent=name, differences=differences, command=command))
         if not self._suits_players(manifest):
             caveats.append(Caveat("trained_under_limits", agent=name, player=manifest.player))
+        timed = manifest.timed
         return Agent(
             name,
             "network",
             network,
+            sampled=manifest.sampled,
+            practised=aim.aimed(network, game, manifest.aim) if manifest.aim and game.aim else None,
+            is_proven=bool(timed and timed.is_proven)
+            and not caveats
+            and not manifest.limits
+            and changes == manifest.changes,
             algorithm=manifest.algorithm,
             training_seed=manifest.seed,
-            origin=f"{origin}; {manifest.algorithm}, {manifest.steps:,} steps, seed {manifest.seed}"
+            training=manifest.job_digest + (timed.method if timed else ""),
+            origin=f"{origin}; {(timed and timed.method) or manifest.algorithm}, {manifest.steps:,} steps, seed {manifest.seed}"
             + (f", under the limits of {manifest.player}" if manifest.limits else ""),
             source=manifest.algorithm if path == shipped_folder(game, manifest.algorithm) else str(path),
             recipe=tuple(manifest.recipe.get("terms", {}).items()),
             trained_at=tuple(trained_at.items()),
-            caveats=tuple(caveats),
+            caveats=(*verdicts.shortfall(game, manifest, name), *caveats),
         )
 
 
@@ -161,7 +211,7 @@ def require_opposable(game: Game, opponent: files.PathLike | None) -> None:
 def members(source: files.PathLike) -> list[files.PathLike]:
     """The agent folders within a folder of them; for anything else, itself."""
     path = Path(source).expanduser()
-    is_name = isinstance(source, str) and source.strip().casefold() in ("", *ALGORITHMS, *BASELINES)
+    is_name = isinstance(source, str) and source.strip().casefold() in ("", *_NAMES)
     if is_name or (path / folder.MANIFEST).exists() or (path / folder.LOG).exists():
         return [source]
     return [manifest.parent for manifest in sorted(path.glob(f"*/{folder.MANIFEST}"))] or [source]
@@ -172,34 +222,9 @@ def shipped_folder(game: Game, algorithm: str) -> Path:
     return game.folder / "agents" / algorithm
 
 
-def peers(game: Game, agent: Agent) -> list[Agent]:
-    """Other agents that learnt today's Normal, the user's and the shipped, one per algorithm and seed."""
-    trained = job.AGENTS.glob(f"{glob.escape(files.safe_name(game.name))}-*")
-    latest_first = sorted(trained, key=lambda path: -path.stat().st_mtime_ns)
-    agents = {(agent.algorithm, agent.training_seed): agent}
-    for path in [*latest_first, *(shipped_folder(game, name) for name in ALGORITHMS)]:
-        with suppress(InputError):
-            manifest = folder.read_manifest(path)
-            if manifest.game == game.name and (manifest.algorithm, manifest.seed) not in agents:
-                is_known = any(algorithm == manifest.algorithm for algorithm, _ in agents)
-                other = AgentFinder(game).in_folder(
-                    path, manifest.algorithm + f" seed {manifest.seed}" * is_known
-                )
-                if all(caveat.severity == "note" for caveat in other.caveats):
-                    agents[manifest.algorithm, manifest.seed] = other
-    return list(agents.values())[1:]
-
-
 @cache  # checking it against the rules takes as long as a small sweep, and neither can change while we run
 def _shipped_agent(game: Game, algorithm: str) -> Agent:
     return AgentFinder(game).in_folder(shipped_folder(game, algorithm), algorithm, "shipped with balance")
-
-
-def _train(new: job.Job) -> Agent:
-    game, algorithm = new.game, new.algorithm
-    progress.listener().say(f"There is no {algorithm} agent for {game.name} yet, so one is trained first.")
-    launch.train_all([new], workers=1)
-    return AgentFinder(game).in_folder(new.folder, algorithm, f"trained just now, {new.folder}")
 
 
 def _fits(network: Network, game: Game) -> bool:

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -112,6 +112,13 @@ def _require_like(name: str, value: Any, default: Any) -> None:
     if type(value) not in ((int,) if is_count else (int, float)) or not least <= value < math.inf:
         kind = "a whole number" if is_count else "a number"
         raise InputError(f"The setting {name} must be {kind}, {least} or more, not {shorten(repr(value))}.")
+
+
+def follow(model: Any, share_left: Callable[[], float]) -> None:
+    """Make the model's schedules go by that function, and not by its count of steps."""
+    for name in ("lr_schedule", "exploration_schedule"):
+        if schedule := getattr(model, name, None):
+            setattr(model, name, lambda _, schedule=schedule: schedule(max(share_left(), 0.0)))
 
 
 def steps_per_update(model: Any) -> int:

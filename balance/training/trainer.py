@@ -1,13 +1,12 @@
 """Training one agent: log as it goes, checkpoint, and keep the weights with the best game score."""
 
+import math
 import random
 import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from balance import files
 from balance.agents import folder
 from balance.agents.agent import Agent
 from balance.agents.encoder import Encoder
@@ -28,34 +26,47 @@ from balance.game.protocol import Compiled
 from balance.isolation import child
 from balance.isolation.memory_guard import GUARD
 from balance.seeds import validation_seeds
-from balance.training import checkpoint, encoding, general_env, inputs, log, models
+from balance.training import aim, checkpoint, encoding, general_env, inputs, log, models, saving, time_limit
 from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, locked
 from balance.training.launch import Report
+from balance.training.race import race
 from balance.training.vec_env import BatchVecEnv
-from balance.version import __version__
 
 _LOG_ROWS, _PAST_SELVES = 100, 30
 _CHECKPOINT_SECONDS = 30.0
 
 
+_ENDLESS = 10**15
+
+
 class _Stopped(Exception):
-    pass
+    """A study has pruned the training."""
 
 
-def train(job: Job, report: Report) -> None:
-    """Train the job's agent in this process, from its checkpoint if there is one."""
-    with locked(job), _torch_for_small_networks():
+class _Finished(Exception):
+    """A training by time has a reason to end."""
+
+
+def train(job: Job, report: Report, workers: int = 1, started_at: float | None = None) -> None:
+    """Train the job's agent in this process, from its checkpoint if there is one.
+
+    Only a training by time uses more than one of the `workers`. Its time counts from `started_at`.
+    """
+    has_pictures = any(encoder.image for encoder in encoding.encoders_for(job.game.spaces))
+    with locked(job), _torch_with(workers if job.is_timed and has_pictures else 1):
         if not job.is_begun:
             (job.folder / inputs.FILE).unlink(missing_ok=True)
-        if not job.is_done:
+        if not job.is_done and job.methods:
+            race.train(job, report, workers, started_at or time.monotonic())
+        elif not job.is_done:
             _train(job, report)
 
 
 @contextmanager
-def _torch_for_small_networks() -> Iterator[None]:
-    """One thread is fastest and repeatable. SB3 reseeds the global generators, so the caller's are kept."""
+def _torch_with(wanted_threads: int) -> Iterator[None]:
+    """One is repeatable, and fastest for a small network. SB3 reseeds the global generators; ours are kept."""
     threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()
-    torch.set_num_threads(1)
+    torch.set_num_threads(wanted_threads)
     try:
         with torch.random.fork_rng(devices=[]):
             yield
@@ -79,15 +90,18 @@ def _train(job: Job, report: Report) -> None:
         if job.start:
             models.load_network(model, job.start)
         rollout = models.steps_per_update(model)
-        total = max(settings.steps // rollout, 1) * rollout  # SB3 would round up, past the budget
+        steps = _ENDLESS if job.ignores_steps else settings.steps
+        total = max(steps // rollout, 1) * rollout  # SB3 would round up, past the budget
         callback = _EvalCallback(job, model, encoders, tally, total, report)
         if model.num_timesteps < total:
             try:
                 model.learn(
                     total - model.num_timesteps, callback, log_interval=None, reset_num_timesteps=False
                 )
+            except _Finished:
+                pass
             except _Stopped:
-                files.write(job.folder / folder.LOG, log.as_csv(callback.history.rows))
+                saving.write_log(job.folder, callback.history.rows)
                 return
             except (BalanceError, OSError, MemoryError):
                 raise
@@ -98,7 +112,7 @@ def _train(job: Job, report: Report) -> None:
                     f"Training {job.name} diverged ({shorten(error, 120)}). "
                     "Lower the learning rate or the rewards."
                 ) from error
-    _save(job, callback.history, job.folder)
+    _save(job, callback.history, job.folder, callback.stopped)
     (job.folder / CHECKPOINT).unlink()
 
 
@@ -114,7 +128,12 @@ class _EvalCallback(BaseCallback):
         self._encoders = encoders
         self._saved_at = time.monotonic()
         self._started_at = self._saved_at - self.history.seconds
-        self._stage = -1
+        self._stage, self._share = -1, 0.0
+        self.stopped: folder.Stop = "steps"
+        self._limit = time_limit.TimeLimit(job) if job.is_timed else None
+        if self._limit:
+            self._share = self._limit.share_used(self.history.seconds)
+            models.follow(model, lambda: 1 - max(self._share, model.num_timesteps / total))
 
     def _on_step(self) -> bool:
         return True
@@ -123,10 +142,15 @@ class _EvalCallback(BaseCallback):
         history, before, now = self.history, self.history.steps, self.model.num_timesteps
         history.steps = now
 
-        def crossed(parts: int) -> bool:
-            return now * parts // self._total > before * parts // self._total
+        share_before = self._share
+        if self._limit and now > before:
+            self._share = self._limit.share_used(time.monotonic() - self._started_at)
 
-        checking = crossed(self._job.settings.checks)
+        def crossed(parts: int) -> bool:
+            by_time = int(self._share * parts) > int(share_before * parts)
+            return by_time or now * parts // self._total > before * parts // self._total
+
+        checking = crossed(self._job.settings.checks) or (self._share >= 1 and bool(now > before))
         stopping = now < self._total and (self._job.folder / STOP).exists()
         if checking or crossed(_LOG_ROWS) or (stopping and now > before):
             score = self._check() if checking else None
@@ -146,13 +170,25 @@ class _EvalCallback(BaseCallback):
             history.seconds = time.monotonic() - self._started_at
             inputs.write(self._job.folder, inputs.so_far(self._job.game, self._job.recipe))
             checkpoint.save(self._job, self.model, history)
-            files.write(self._job.folder / folder.LOG, log.as_csv(history.rows))
+            saving.write_log(self._job.folder, history.rows)
             self._saved_at = time.monotonic()
         if stopping:
             raise _Stopped
+        if (
+            self._limit
+            and history.best
+            and (reason := self._limit.reason or ("time" if self._share >= 1 else None))
+        ):
+            self.stopped = reason
+            raise _Finished
         if has_leaked:
             raise child.Restart
-        self._report(now, self._total, history.best_score)
+        if self._limit:
+            self._report(
+                int(time.monotonic() - self._started_at), math.ceil(self._job.seconds), history.best_score
+            )
+        else:
+            self._report(now, self._total, history.best_score)
 
     _on_training_end = _on_rollout_start
 
@@ -187,37 +223,23 @@ class _EvalCallback(BaseCallback):
         score = float(np.nanmean(played.records["score"]))
         if score >= history.best_score:  # on a tie, the longer-trained agent is the safer one
             history.best, history.best_score, history.best_step = network, score, history.steps
+        if self._limit:
+            self._limit.add_check(setup, played.records, time.monotonic() - self._started_at)
         return score
 
 
-def _save(job: Job, history: checkpoint.History, path: Path) -> None:
+def _save(job: Job, history: checkpoint.History, path: Path, stopped: folder.Stop | None = None) -> None:
+    """`stopped` is given for the finished agent, and not for one from along the way."""
     assert history.best is not None
-    manifest = folder.Manifest(
-        game=job.game.name,
-        rules_version=job.game.version,
-        parameters=job.game.complete(job.changes),
-        changes=dict(job.changes),
-        player=job.player.name,
-        limits=dict(job.player.limits),
-        algorithm=job.algorithm,
-        seed=job.seed,
+    agent = Agent(job.name, "network", history.best)
+    manifest = saving.manifest(
+        job,
+        history.best,
         steps=history.steps,
         seconds=round(history.seconds, 2),
         best_step=history.best_step,
         validation_score=history.best_score,
-        settings=job.settings.model_dump(exclude={"recipe"}),
-        recipe=job.recipe_table,
-        architecture=history.best.architecture,
-        wiring=history.best.wiring,
-        spaces=str(job.game.spaces),
-        weights_digest=history.best.digest,
-        job_digest=job.digest,
-        command=job.command,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions={"balance": __version__}
-        | {name: version(name) for name in ("stable-baselines3", "sb3-contrib", "torch")},
+        aim=aim.practise(history.best, job.game, job.changes) if stopped and not job.player.limits else 0.0,
+        timed=time_limit.outcome(job, agent, stopped) if stopped and job.is_timed else None,
     )
-    files.write(path / folder.LOG, log.as_csv(history.rows))
-    recorded = trace.record(job.game, Agent(job.name, "network", history.best), job.changes)
-    inputs.write(path, inputs.so_far(job.game, job.recipe))
-    folder.save(path, manifest, history.best, recorded)
+    saving.save(job, path, manifest, history.best, history.rows, trace.record(job.game, agent, job.changes))

@@ -21,4 +21,6 @@ GAME = assemble(
     place=("into_pipe", "below_gap"),
     actions=("glide", "flap"),
     controls="tap",
+    # The bird seems lower by up to 30% of the gap beyond 100 px, which is about the room that a flap needs.
+    aim=((0, 0, 0, -0.3, 0.3, -0.6), *[(0, 0, 0, 0, 0, 0)] * 4),
 )

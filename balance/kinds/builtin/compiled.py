@@ -1,5 +1,7 @@
 """The compiled path: a built-in game's rules and the agents' networks in one loop."""
 
+import itertools
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -20,7 +22,7 @@ from balance.players.forecast import Forecasts
 
 LANES = 8 * forward.ROWS  # fewer pay more for each round, and more gain nothing
 _STEPS_PER_CALL = 200_000  # Python sees Ctrl-C only between calls
-_LIKELIEST, _SAMPLED, _RANDOM, _SCRIPTED = range(4)
+_LIKELIEST, _SAMPLED, _RANDOM, _SCRIPTED, _CONSTANT = range(5)  # the last, plus the action
 
 
 class _Queue(NamedTuple):
@@ -49,8 +51,34 @@ def play(
     opponent: Agent | None = None,
 ) -> np.ndarray:
     """A record for each episode. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
-    finals = np.zeros(len(seeds), _recorded_part(game))
     cell_of, seeds = np.array(cell_of, np.int64), np.array(seeds, np.int64)
+    agents = [each for each in (agent, opponent) if each]
+    if not any(each.members or each.practised for each in agents):
+        return _play(game, cells, cell_of, seeds, max_steps, *agents)
+    records, turns = (
+        np.zeros(len(seeds), game.episode_dtype),
+        math.lcm(*(len(each.members) or 1 for each in agents)),
+    )
+    is_limited = np.array(list(map(limits.is_limited, cells)))[cell_of]
+    for turn, limited in itertools.product(range(turns), (False, True)):
+        if (chosen := (seeds % turns == turn) & (is_limited == limited)).any() or not len(seeds):
+            used, cell_in_used = np.unique(cell_of[chosen], return_inverse=True)
+            seated = [each.in_episode(turn, limited) for each in agents]
+            part = [cells[at] for at in used] or cells
+            records[chosen] = _play(game, part, cell_in_used, seeds[chosen], max_steps, *seated)
+    return records
+
+
+def _play(
+    game: Definition,
+    cells: list[Values],
+    cell_of: np.ndarray,
+    seeds: np.ndarray,
+    max_steps: int,
+    agent: Agent,
+    opponent: Agent | None = None,
+) -> np.ndarray:
+    finals = np.zeros(len(seeds), _recorded_part(game))
     params, row_of = game.pack([limits.of_game(cell) for cell in cells], cell_of, seeds)
     queue = _Queue(
         params=engine.as_bytes(params),
@@ -85,6 +113,8 @@ def play(
 
 
 def _mode(agent: Agent) -> int:
+    if agent.kind == "constant":
+        return _CONSTANT + (agent.hold[2] if agent.hold else 0)
     networks = _SAMPLED if agent.sampled else _LIKELIEST
     return {"network": networks, "random": _RANDOM, "scripted": _SCRIPTED}[agent.kind]
 
@@ -143,7 +173,9 @@ def _choose(
         return forward.sampled(network.outputs, lane, rng.uniform(seed, rng.POLICY, steps))
     if mode == _RANDOM:
         return rng.below(seed, rng.POLICY, steps, rules.action_count)
-    return engine.ask_bot(rules, lanes, lane, player)
+    if mode == _SCRIPTED:
+        return engine.ask_bot(rules, lanes, lane, player)
+    return mode - _CONSTANT
 
 
 @kernel

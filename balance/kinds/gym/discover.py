@@ -115,6 +115,7 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         controls=controls,
         metrics={"reward": "sum of the game's rewards"} | spec.place,
         win_score=spec.win_score,
+        solved_score=None if spec.args or spec.wrappers or score != "return" else entry.reward_threshold,
         place=tuple(spec.place),
         spaces=spaces,
         process=process,

@@ -68,6 +68,7 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
     rules = guesses.rules
     named = _named_numbers(script, guesses)
     step_seconds = rules.frames_per_step * rules.frame_seconds
+    env = ScriptEnv(script, rules, {})
     is_timed = rules.score == SECONDS
     game = (ScriptGame if rules.pixels else ForecastableScriptGame)(
         name=script.name,
@@ -81,7 +82,8 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
         actions=rules.actions,
         controls="hold",
         win_score=spec.win_score,
-        spaces=Spaces.of(ScriptEnv(script, rules, {})),
+        spaces=Spaces.of(env),
+        action_features=() if rules.pixels else env.encoder.action_features,
         process=process,
         timeout=spec.timeout,
         has_scripted_player=bool(spec.scripted),

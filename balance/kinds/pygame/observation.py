@@ -9,7 +9,7 @@ import numpy as np
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.stand_ins import pygame
-from balance.kinds.pygame import view
+from balance.kinds.pygame import outlook, view
 from balance.kinds.pygame.host.canvas import Canvas, Drawn
 from balance.kinds.pygame.rules import Rules, ThingKind
 from balance.kinds.pygame.view import View
@@ -119,7 +119,16 @@ class Encoder:
         for kind in kinds:
             slot = [0.1, near, near, near / 2, near / 2, speed, speed] + [0.3] * kind.varies_in_size
             scales += ([10.0, near, near, near, near] if kind.slots >= view.MANY else []) + slot * kind.slots
-        self.size = len(scales)
+        self._outlook_at, self._usual_speed = len(scales), speed
+        self.size = len(scales) + outlook.WAYS * (len(kinds) + 1)
+        # For each action: the outlook its way, on each kind and the edges, and whether it is being held.
+        self.action_features = tuple(
+            (
+                *range(len(scales) + outlook.way_of(action), self.size, outlook.WAYS),
+                view.AVATAR_NUMBERS + number,
+            )
+            for number, action in enumerate(rules.actions)
+        )
         self._scales = np.array(scales)  # the value of each number that is squeezed to a half
         self._layout = np.array([(kind.slots, kind.varies_in_size) for kind in kinds], np.int64)
         self._sizes = len(rules.actions), float(rules.size[0]), float(rules.size[1])
@@ -127,7 +136,8 @@ class Encoder:
     def encode(self, seen: View, action: int) -> np.ndarray:
         """Return the observation of a view, in which `action` is being held."""
         numbers = np.zeros(self.size, np.float32)
-        view.encode(numbers, *seen, self._layout, self._scales, action, *self._sizes)
+        view.encode(numbers[: self._outlook_at], *seen, self._layout, self._scales, action, *self._sizes)
+        outlook.encode(numbers[self._outlook_at :], *seen, self._usual_speed, *self._sizes[1:])
         return numbers
 
 

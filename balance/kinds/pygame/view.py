@@ -12,7 +12,7 @@ import numpy as np
 from balance.jit import kernel, long_rule
 
 X, Y, W, H, VX, VY = range(6)  # a box's centre, half its width and height, and its velocity a second
-HEADING_X, HEADING_Y, IS_VISIBLE, INDEX = range(6, 10)  # further columns of the avatar
+HEADING_X, HEADING_Y, IS_VISIBLE, TOP_VX, TOP_VY, INDEX = range(6, 12)  # further columns of the avatar
 DISTANCE, ORDER = 6, 7  # and of a thing: squared, from the avatar; its place among those of its kind
 KIND = 4  # in a table of boxes
 COUNT, LISTED = 0, 1
@@ -150,6 +150,10 @@ def update(
     avatar[IS_VISIBLE], avatar[VX], avatar[VY] = own_row >= 0 or avatar_kind < 0, 0.0, 0.0
     if own_row >= 0:
         _set_velocity(avatar, before, _row_of(before, avatar_kind, int(avatar[INDEX])), seconds, side)
+        avatar[TOP_VX], avatar[TOP_VY] = (
+            max(avatar[TOP_VX], abs(avatar[VX])),
+            max(avatar[TOP_VY], abs(avatar[VY])),
+        )
     for kind in range(len(things)):
         nearest, count, order = things[kind], 0, 0
         for row in range(len(now)):

@@ -32,16 +32,22 @@ def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
             f"The game crashed or hung in {failed:,} of {len(scores):,} games, which are left out. "
             "`balance sweep` shows why."
         )
-    lead = "No people played for this page. A program, the agent, played the game"
+    who = (
+        f"A panel of {review.panel_size} programs, the agents, took turns at"
+        if review.panel_size
+        else "A program, the agent, played"
+    )
+    lead = f"No people played for this page. {who} the game"
     if limited := list(review.attempts):
         lead += f", given the reaction times, timing errors and lapses of {words.listed(limited)} players"
     if review.opponent:
         lead += f". It played p1, against {review.opponent} with the same limits"
     # From an agent that cannot play, the answers are about the agent, so none is put forward.
     topics = ["Trust"] if review.is_incompetent else list(answers)
+    others = ", also for the mean score of another such agent" * bool(review.panel_size)
     opening = Section(
         title=f"{review.game.title}: balance review",
-        lead=f"{lead}. Ranges in brackets are 95% intervals: where the true figure very likely lies.",
+        lead=f"{lead}. Ranges in brackets are 95% intervals: where the true figure very likely lies{others}.",
         warnings=warnings,
         links=[(topic, answers[topic].findings[0], answers[topic].anchor) for topic in topics],
     )

@@ -83,7 +83,9 @@ def skill_warnings(review: ReviewData) -> list[str]:
         text += f", where the scripted player scores {scripted}. So the game can be played better than "
         return [f"{text}this page shows. To review it so, add --agent scripted."]
     text += ". If a skilled person does better, the game is easier than this page says."
-    advice = "For a better agent, run `balance train` with another --seed or more --steps, and review again."
+    advice = (
+        "For a better agent, run `balance train` with another --seed or more --minutes, and review again."
+    )
     return [f"{text} {advice}" if review.is_trained else text]
 
 

@@ -39,6 +39,10 @@ SENTENCES = {
     "users_reward_terms": "it learnt from reward terms of your own",
     "replay_failed": "the game failed when its episodes were played again, with {error}",
     # Of training
+    "stopped_mastered": "{agent} mastered the game, so its training stopped after {seconds:,.0f} s.",
+    "stopped_no_gain": "{agent} was gaining nothing more, so its training stopped after {seconds:,.0f} s.",
+    "stopped_time": "{agent} trained for all its time, {seconds:,.0f} s.",
+    "stopped_steps": "{agent} played all its steps, in {seconds:,.0f} s.",
     "pays_for_ending": "The recipe {recipe} pays the agent for ending its episode early. Most steps cost "
     "{step_cost:.3g} or more, which over {steps:,} steps comes to {staying_cost:.3g} as the agent weighs "
     "them, while failing at once{cause:aside} costs {failing_cost:.3g}. It may learn to die on purpose. "

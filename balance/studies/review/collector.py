@@ -8,7 +8,7 @@ import numpy as np
 from balance import files, progress
 from balance.agents import folder
 from balance.agents.agent import Agent, baseline
-from balance.analysis.review import PRESETS, Axis, Clip, Line, Peer, ReviewData
+from balance.analysis.review import PRESETS, Axis, Clip, Line, Peer, ReviewData, with_members
 from balance.analysis.sensitivity import Sensitivity
 from balance.command_line import command_line
 from balance.errors import InputError
@@ -27,7 +27,7 @@ from balance.studies import level_maps
 from balance.studies.review import stalls
 from balance.studies.review.grid import Grid, playable_value
 from balance.studies.review.influence import SensitivityDesign
-from balance.training import job, launch, lookup
+from balance.training import job, launch, lookup, panels
 
 _FINE_TUNED = files.RUNS / "fine-tuned"  # apart from runs/agents, where one would become the default
 _REFINEMENTS, _ATTEMPTS = 3, 4
@@ -46,11 +46,17 @@ class Collector:
         has_bot = game.has_scripted_player and self._agent.algorithm != "scripted"
         self._bot = game.scripted_agent() if has_bot else None
         most = 7 if game.is_fast else 3
-        self._peers = agents if agents[1:] else [self._agent, *lookup.peers(game, self._agent)[:most]]
+        self._peers = (
+            agents if agents[1:] else list(self._agent.members) or [self._agent, *self._others()[:most]]
+        )
         # A profile is played for each player, always for the perfect one, and for the scripted player.
         players = {player.name: player for player in (*plan.players, PERFECT)}.values()
         self._profiled = [(self._agent, player) for player in players]
         self._profiled += [(self._bot, PERFECT)] if self._bot else []
+
+    def _others(self) -> list[Agent]:
+        finder = self._plan.agent_finder()
+        return [finder.as_asked(agent) for agent, _ in panels.others(finder, self._agent)]
 
     def _play(self, jobs: list[tuple[Agent, Player, list[Values]]]) -> list[np.ndarray]:
         """For each job, records by cell and seed."""
@@ -58,7 +64,11 @@ class Collector:
         for agent, player, cells in jobs:
             limited = [{**player.limits, **plan.cell(cell)} for cell in cells]
             queries.append(Query(replace(self._setup, agent=agent), limited, self._seeds))
-        return [plan.scored(episodes.by_cell) for episodes in plan.evaluator.play(queries)]
+        played = zip(queries, plan.evaluator.play(queries), strict=True)
+        return [
+            with_members(plan.scored(each.by_cell), query.setup.agent.turns(self._seeds))
+            for query, each in played
+        ]
 
     def _lines(self, who: list[tuple[Agent, Player]], values: list[list[Value]]) -> list[Line]:
         name = self._grid.param.name
@@ -75,7 +85,9 @@ class Collector:
         for (_, player), mean in zip(self._profiled, means, strict=True):
             steps.setdefault(player.name, mean)  # the agent's, not the scripted player's
         attempts = _ATTEMPTS * sum(steps[player.name] for player in self._plan.players if player.limits)
-        peers = len(self._grid.presets) * (len(self._peers) - 1) * steps[self._main.name]
+        peers = (
+            len(self._grid.presets) * (len(self._peers) - (not self._agent.members)) * steps[self._main.name]
+        )
         return sum(means) * (len(cells) + 3) + attempts + peers
 
     def collect(self, design: SensitivityDesign, sensitivity: Sensitivity, episodes: int) -> ReviewData:
@@ -91,12 +103,13 @@ class Collector:
         presets, limited = list(grid.presets.values()), [player for player in plan.players if player.limits]
         again: list[Values] = [{limits.ATTEMPT: attempt} if attempt else {} for attempt in range(_ATTEMPTS)]
         jobs = [(self._agent, player, presets) for player in plan.players]
-        jobs += [(self._agent, player, again) for player in limited]
+        jobs += [(self._agent.first, player, again) for player in limited]
         played = iter(self._play([*jobs, (random, PERFECT, presets)]))
         at_presets = {player.name: next(played) for player in plan.players}
         attempts = {player.name: next(played) for player in limited}
-        others = self._play([(agent, self._main, presets) for agent in self._peers[1:]])
-        peers = zip(self._peers, [at_presets[self._main.name], *others], strict=True)
+        peers = zip(
+            self._peers, self._play([(agent, self._main, presets) for agent in self._peers]), strict=True
+        )
         caveats = plan.game.caveats(design.ranges) if isinstance(plan.game, UserCode) else []
         doubted = {caveat.facts.get("name") for caveat in caveats}
         score = plan.game.score if plan.score == "score" else Score(plan.score)
@@ -115,7 +128,7 @@ class Collector:
             scripted=scripted,
             chance=self._lines([(random, PERFECT)], [grid.values])[0],
             chance_at_presets=next(played),
-            is_trained=self._agent.kind in ("network", "pickled"),
+            is_trained=self._agent.is_trained,
             peers=[Peer(agent.name, agent.algorithm, agent.training_seed, rows) for agent, rows in peers],
             attempts=attempts,
             sensitivity=sensitivity,
@@ -123,6 +136,7 @@ class Collector:
             untested=design.untested,
             stale=[name for name in design.ranges if name in doubted],
             opponent=self._setup.opponent.name if self._setup.opponent else "",
+            panel_size=len(self._agent.members),
             is_incompetent=plan.is_disqualified,
         )
 
@@ -172,7 +186,11 @@ class Collector:
             except InputError as error:
                 data.drawing_error = str(error)
                 break
-            who = {"agent": self._agent.source, "player": self._main.source, "seed": replay.seed}
+            who = {
+                "agent": self._agent.in_episode(replay.seed, False).source,
+                "player": self._main.source,
+                "seed": replay.seed,
+            }
             opponent = setup.opponent and setup.opponent.source
             command = command_line("watch", **plan.game.arguments, **who, set=plan.fixed, opponent=opponent)
             data.clips.append(Clip(is_worst, records[at], replay.seed, gif, command))
@@ -180,7 +198,10 @@ class Collector:
             setup, f"The {self._main.name} player", [cell], records[None], seeds, _MAPS
         )
         usual = data.on_normal(data.unlimited)
-        data.stall, data.stalls_unchecked = stalls.worst(setup, limits.of_game(plan.fixed), usual, seeds)
+        first, own = replace(setup, agent=self._agent.first), self._agent.turns(seeds) == 0
+        data.stall, data.stalls_unchecked = stalls.worst(
+            first, limits.of_game(plan.fixed), usual[own], seeds[own]
+        )
 
     def add_fine_tuned(self, data: ReviewData) -> None:
         """Fine-tune the agent at the value nearest Normal where it collapses, if any, and play it there."""
@@ -192,19 +213,23 @@ class Collector:
         value = playable_value(self._plan, param, values[np.abs(values - data.axis.normal).argmin()])
         assert value is not None
         progress.listener().say(f"Fine-tuning the agent at {param.name} = {show(value)}.")
-        shipped, agent = lookup.shipped_folder(game, self._agent.algorithm), self._agent
-        manifest = folder.read_manifest(shipped if agent.source == shipped.name else Path(agent.source))
+        agent = self._agent.first
+        manifest = folder.read_manifest(self._plan.agent_finder().folder_of(agent) or Path(agent.source))
         changes = {**limits.of_game(self._plan.fixed), param.name: value}
         training = job.fine_tuning(game, manifest, agent, changes, _FINE_TUNED)
-        launch.train_all([training], workers=1)
+        launch.train_all([training], self._plan.request.workers if training.is_timed else 1)
         tuned = lookup.AgentFinder(game).in_folder(training.folder, "fine-tuned")
         (data.tuned,) = self._lines([(tuned, PERFECT)], [[value]])
 
 
 def require_tunable(setup: Setup) -> None:
     """Raise InputError unless the agent can be fine-tuned."""
-    agent, network = setup.agent, setup.agent.network
-    if not network or stalls.why_uncheckable(setup) or any(encoder.image for encoder in network.encoders):
+    agent, network = setup.agent.first, setup.agent.first.network
+    if (
+        not network
+        or stalls.why_uncheckable(replace(setup, agent=agent))
+        or any(encoder.image for encoder in network.encoders)
+    ):
         raise InputError(
             f"The agent {agent.name} cannot be fine-tuned: that needs one that `balance train` made, with "
             "the game's own reward terms, and that sees no pictures. Leave out --fine-tune."

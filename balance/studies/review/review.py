@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from pydantic import Field
 
 from balance import files, progress
+from balance.agents.agent import PANEL
 from balance.analysis.review import Provenance
 from balance.errors import InputError, RunError
 from balance.evaluation.evaluator import Evaluator
@@ -36,6 +37,8 @@ class ReviewRequest(Request):
     """The arguments of `review`."""
 
     command = "review"
+    pools_agents = True
+    agents: Names = Field([PANEL])
     players: Names = Field([])  # if none, all the presets that the game allows
     params: dict[str, Any] = Field({})
     episodes: int | None = None
@@ -142,7 +145,7 @@ def _write(request: ReviewRequest, sections: list[page.Section], path: Path) -> 
 
     def flags_of(command: str) -> set[str]:
         """In any order, and without those that the first release wrote though they were not given."""
-        flags = set(command.casefold().split(" --")) - {"agent ppo"}
+        flags = set(command.casefold().split(" --")) - {"agent ppo", "agent panel"}
         return {flag for flag in flags if request.episodes or not flag.startswith("episodes ")}
 
     command, findings = request.repeat_command(request.episodes or 0), sections[0].links

@@ -12,9 +12,10 @@ import numpy as np
 import xarray as xr
 
 from balance import results
+from balance.agents.agent import BASELINES, PANEL
 from balance.builtin.levels import LevelParam
 from balance.caveats import Caveat
-from balance.evaluation import provenance
+from balance.evaluation import provenance, yardsticks
 from balance.evaluation.scheduler import Episodes
 from balance.planning.plan import Plan
 from balance.players import limits
@@ -124,6 +125,14 @@ def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
     return coordinates
 
 
+def _panel(plan: Plan) -> list[str]:
+    """The competent agents, but for yardsticks, and for all but the last from one training."""
+    doubted = {caveat.facts.get("agent") for caveat in plan.caveats if caveat.kind in yardsticks.DOUBTS}
+    agents = [setup.agent for setup in plan.setups if setup.agent.name not in doubted]
+    agents = [agent for agent in agents if agent.algorithm not in BASELINES]
+    return list({agent.training or agent.name: agent.name for agent in agents}.values())
+
+
 def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object]:
     game = plan.game
     held = {name: value for name, value in game.complete(plan.fixed).items() if name not in grid.axes}
@@ -136,26 +145,31 @@ def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object
         against = {fact: getattr(opponent, fact) for fact in ("name", "source", "origin", "algorithm")}
         against["digest"] = provenance.agent_digest(plan.setup, opponent)
         read["opponent"] = provenance.of_agent(plan.setup, opponent)
-    return {f"opponent_{fact}": value for fact, value in against.items()} | {
-        "format_version": results.FORMAT_VERSION,
-        "game": game.name,
-        "game_title": game.title,
-        "game_source": game.arguments["game"],
-        "rules_version": game.version,
-        "rules_digest": listing.extended(game.fingerprint, read["game"]),
-        "files": json.dumps({reader: entries for reader, entries in read.items() if entries}),
-        "swept": json.dumps(list(grid.axes)),
-        "sampler": grid.sampler or "grid",
-        "parameters": json.dumps(held),
-        "fixed": json.dumps(plan.fixed),
-        "changed": json.dumps({name: value for name, value in held.items() if name in changed}),
-        "presets": json.dumps(game.presets),
-        "max_steps": plan.setup.max_steps,
-        "sweep_seed": plan.request.seed,
-        "evaluation_path": plan.path,
-        "command": plan.request.command_line(),
-        "warnings": json.dumps(warnings),
-        "one_episode": int(any(caveat.kind == "one_episode" for caveat in plan.caveats)),
-        "versions": json.dumps(versions | {"python": platform.python_version()}),
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
+    panel = {PANEL: json.dumps(names)} if (names := _panel(plan))[1:] else {}
+    return (
+        {f"opponent_{fact}": value for fact, value in against.items()}
+        | panel
+        | {
+            "format_version": results.FORMAT_VERSION,
+            "game": game.name,
+            "game_title": game.title,
+            "game_source": game.arguments["game"],
+            "rules_version": game.version,
+            "rules_digest": listing.extended(game.fingerprint, read["game"]),
+            "files": json.dumps({reader: entries for reader, entries in read.items() if entries}),
+            "swept": json.dumps(list(grid.axes)),
+            "sampler": grid.sampler or "grid",
+            "parameters": json.dumps(held),
+            "fixed": json.dumps(plan.fixed),
+            "changed": json.dumps({name: value for name, value in held.items() if name in changed}),
+            "presets": json.dumps(game.presets),
+            "max_steps": plan.setup.max_steps,
+            "sweep_seed": plan.request.seed,
+            "evaluation_path": plan.path,
+            "command": plan.request.command_line(),
+            "warnings": json.dumps(warnings),
+            "one_episode": int(any(caveat.kind == "one_episode" for caveat in plan.caveats)),
+            "versions": json.dumps(versions | {"python": platform.python_version()}),
+            "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        }
+    )

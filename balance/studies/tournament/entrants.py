@@ -44,7 +44,7 @@ def load_entrants(scenario: Scenario, base: Setup, match_seconds: float) -> list
         raise InputError(f"The agent {twice[0]} is listed twice. List it once.")
     references = {text: usercode.anchored(text) for text in sources if bots.is_reference(text)}
     others = [text for text in sources if text not in references]
-    finder = lookup.AgentFinder(game, scenario.sampled, request.allow_pickle, scenario.players, cell)
+    finder = scenario.agent_finder()
     agents = dict(zip(others, finder.agents(others) if others else [], strict=True))
     labels = {text: agents[text].name if text in agents else usercode.label(text) for text in sources}
     uses = Counter(labels.values())

@@ -125,7 +125,7 @@ def tournament(request: TournamentRequest) -> TournamentResult:
     if path.suffix.lower() == ".html":
         by_place = sorted(matches, key=lambda match: sorted(map(order.index, match.pair), reverse=True))
         shown = [match for match in (matches[::-1] if bouts else by_place) if match.seed is not None]
-        outcome.clips = [_clip(referee, match, cell, scenario.sampled) for match in shown[:_CLIPS]]
+        outcome.clips = [_clip(referee, match, cell, bool(scenario.sampled)) for match in shown[:_CLIPS]]
     section = report.section(outcome)
     owner = outputs.Owner(request.command_line(ladder=request.ladder))
     path = path if request.out else owner.place(path)

@@ -60,6 +60,7 @@ class TuneRequest(_TuneFile):
     """The arguments of `tune`: those that a file can hold, and those that it cannot."""
 
     allow_pickle: bool = False
+    minutes: float | None = None
     name: str = ""  # of its file
 
 
@@ -70,6 +71,10 @@ def build_request(path: files.PathLike | None, **arguments: Any) -> TuneRequest:
     if "game" not in table:
         raise InputError("No game is given. Add --game NAME; `balance games` lists them.")
     request = files.validate(TuneRequest, table, "tune")
+    if request.minutes is not None and not request.targets:
+        raise InputError(
+            "Trials of training are compared at equal steps. Give --steps in place of --minutes."
+        )
     if stray := [key for key in (_OF_TRAINING if request.targets else _OF_DESIGN) if key in table]:
         raise InputError(
             f"{stray[0]} is for tuning how an agent is trained, and targets are for tuning the game. Keep "

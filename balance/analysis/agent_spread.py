@@ -1,0 +1,92 @@
+"""Intervals that hold the mean of another competent agent, and not only those of a panel.
+
+Agents' true means are taken to be normal about a common one. Their spread is inferred from how far the
+panel's means lie apart beyond luck. A bootstrap over agents cannot reach past the best and worst of them,
+between which a fifth falls only three times in five.
+"""
+
+import numpy as np
+from scipy import special, stats
+
+from balance.analysis import intervals
+from balance.analysis.intervals import CONFIDENCE, UNBOUNDED, Bounds, Estimates, quiet_about_nan
+
+# The spread's prior is half-normal. Its scale is these shares of an episode's spread and of the one seen.
+_OF_EPISODES, _OF_SEEN = 0.2, 1.5
+_SPREADS = np.linspace(0.05, 3.55, 36)  # in that scale
+_BISECTIONS = 14
+
+
+def widened(
+    estimates: Estimates,
+    means: np.ndarray,
+    noise: np.ndarray,
+    episode_spread: np.ndarray,
+    bounds: Bounds = UNBOUNDED,
+    confidence: float = CONFIDENCE,
+) -> Estimates:
+    """Return a panel's pooled estimates, with intervals that allow for the spread between agents too.
+
+    `means` are (..., agent), and `noise` is the variance that luck gives to one of them beside the others.
+    """
+    mean, low, high = estimates
+    count, z = np.isfinite(means).sum(axis=-1), stats.norm.ppf((1 + confidence) / 2)
+    with quiet_about_nan():
+        seen, noise = np.nanvar(means, axis=-1, ddof=1), np.nan_to_num(noise)
+        scale = np.hypot(
+            _OF_EPISODES * np.nan_to_num(episode_spread), _OF_SEEN * np.sqrt((seen - noise).clip(0))
+        )
+        variances = (scale[..., None] * _SPREADS) ** 2
+        total = variances + noise[..., None]
+        log_odds = -((count - 1)[..., None] * (np.log(total) + seen[..., None] / total) + _SPREADS**2) / 2
+        weights = special.softmax(log_odds, axis=-1)
+        below, above = np.nan_to_num(mean - low), np.nan_to_num(high - mean)
+        luck = (below + above) / 2
+        errors = np.sqrt((luck[..., None] / z) ** 2 + variances * (1 + 1 / count)[..., None])
+        least, most = z * errors[..., 0], z * errors[..., -1]
+        for _ in range(_BISECTIONS):
+            reach = np.sqrt(least * most)
+            is_enough = (weights * special.ndtr(reach[..., None] / errors)).sum(axis=-1) >= (
+                1 + confidence
+            ) / 2
+            least, most = np.where(is_enough, least, reach), np.where(is_enough, reach, most)
+        extra = np.sqrt((most**2 - luck**2).clip(0))
+        ends = (mean - np.hypot(below, extra)).clip(*bounds), (mean + np.hypot(above, extra)).clip(*bounds)
+    return mean, np.where(scale > 0, ends[0], low), np.where(scale > 0, ends[1], high)
+
+
+def of_turns(
+    estimates: Estimates,
+    values: np.ndarray,
+    members: np.ndarray,
+    bounds: Bounds = UNBOUNDED,
+    confidence: float = CONFIDENCE,
+    is_median: bool = False,
+) -> Estimates:
+    """Return `widened` estimates of (..., episode) values, where `members` says who played each episode."""
+    groups = [values[..., members == member] for member in np.unique(members)]
+    if len(groups) < 2:
+        return estimates
+    with quiet_about_nan():
+        means = np.stack([(np.nanmedian if is_median else np.nanmean)(each, axis=-1) for each in groups], -1)
+        variance = np.nanmean([np.nanvar(each, axis=-1, ddof=1) for each in groups], axis=0)
+        noise = variance * np.mean([1 / np.isfinite(each).sum(axis=-1).clip(1) for each in groups], axis=0)
+    noise = noise * (np.pi / 2 if is_median else 1)
+    return widened(_arrays(estimates), means, noise, np.sqrt(variance), bounds, confidence)
+
+
+def of_agents(values: np.ndarray, bounds: Bounds = UNBOUNDED) -> Estimates:
+    """Return the means of (..., agent, episode) values on shared seeds, with intervals for a further agent's."""
+    with quiet_about_nan():
+        by_seed = np.nanmean(values, axis=-2)
+        apart, count = values - by_seed[..., None, :], values.shape[-2]
+        noise = np.nanvar(apart, axis=-1, ddof=1).sum(axis=-1) / (count - 1) / values.shape[-1]
+        spread = np.sqrt(np.nanvar(values, axis=-1, ddof=1).mean(axis=-1))
+        means = np.nanmean(values, axis=-1)
+    bounds = intervals.bounds_of(values, bounds)
+    return widened(intervals.within(by_seed, bounds), means, noise, spread, bounds)
+
+
+def _arrays(estimates: Estimates) -> Estimates:
+    mean, low, high = map(np.asarray, estimates)
+    return mean, low, high

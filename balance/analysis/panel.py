@@ -1,0 +1,113 @@
+"""The competent agents of a sweep as one panel: what they agree on, and what is one agent's own."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from balance import results
+from balance.analysis import agent_spread, intervals, summary
+from balance.analysis.profiles import SIGNIFICANCE
+from balance.params import Value, Values
+
+NAME = "panel"
+_APART = 1 / 3  # of the higher mean, so that it is 1.5 times the lower
+_NEGLIGIBLE = 0.02  # of the profile's highest mean
+
+
+class Split(NamedTuple):
+    """A value at which the agents' means are surely far apart."""
+
+    value: Value
+    means: dict[str, float]
+    odd_one: str  # the agent without whom the rest are not, if there is one
+
+
+class Consensus(NamedTuple):
+    """How far a panel agrees along one parameter, as one player."""
+
+    player: str
+    parameter: str
+    held: Values
+    values: list[Value]
+    trends: dict[str, int]  # whether each agent's score surely rises (1) or falls (-1) from end to end
+    splits: list[Split]  # the widest first
+
+
+def members(result: xr.Dataset) -> list[str]:
+    """Return the agents of the result that form its panel; none unless there are two or more."""
+    names = result["agent"].values.tolist()
+    named = results.stored(result, NAME) if NAME in result.attrs and NAME not in names else []
+    kept = [name for name in names if name in named]
+    return kept if kept[1:] else []
+
+
+def summarise(result: xr.Dataset) -> xr.Dataset:
+    """Return the result's summary, with one more agent for its panel if it has one."""
+    cells = summary.summarise(result)
+    if not (names := members(result)):
+        return cells
+    cells = cells.drop_vars(
+        [name for name in cells.coords if name != "agent" and "agent" in cells[name].dims]
+    )
+    chosen, score = cells.sel(agent=names), result["score"].sel(agent=names)
+    dims = [dim for dim in cells["mean"].dims if dim != "agent"]
+    mean, low, high = agent_spread.of_agents(
+        score.transpose(*dims, "agent", "episode").values, summary.score_bounds(score)
+    )
+    with intervals.quiet_about_nan():
+        pooled = chosen.mean("agent").assign(
+            best=chosen["best"].max("agent"), episodes=chosen["episodes"].min("agent")
+        )
+    is_blank = chosen["low"].isnull().all("agent") & (
+        chosen["mean"].min("agent") == chosen["mean"].max("agent")
+    )
+    pooled = pooled.assign(mean=(dims, mean), low=(dims, low), high=(dims, high))
+    pooled = pooled.assign({end: pooled[end].where(~is_blank) for end in ("low", "high")})
+    return xr.concat([cells, pooled.expand_dims(agent=[NAME])], "agent", coords="minimal", compat="override")
+
+
+def consensus(result: xr.Dataset) -> list[Consensus]:
+    """Return how far the panel agrees, for each player and each parameter of a grid."""
+    names, found = members(result), []
+    varied = [] if results.is_sampled(result) or not names else results.swept(result)
+    for player, name in product(result["player"].values.tolist(), varied):
+        line = summary.profile(result[["score"]].sel(agent=names, player=player), name)
+        scores, values = line["score"].transpose("agent", name, "episode").values, line[name].values.tolist()
+        has_ends = len(values) > 1 and line[name].dtype.kind in "if"
+        trends = {
+            agent: _sign(row[-1] - row[0]) for agent, row in zip(names, scores, strict=True) if has_ends
+        }
+        found.append(
+            Consensus(
+                player, name, summary.held_in(line, result), values, trends, _splits(scores, names, values)
+            )
+        )
+    return found
+
+
+def _sign(differences: np.ndarray, tests: int = 1) -> int:
+    """The sign of the mean of (episode,) differences if that is sure, and else 0."""
+    mean, low, high = intervals.mean_interval(differences, 1 - SIGNIFICANCE / tests)
+    return 0 if low <= 0 <= high or len(differences) < 2 else int(np.sign(np.nan_to_num(mean)))
+
+
+def _splits(scores: np.ndarray, names: list[str], values: list[Value]) -> list[Split]:
+    with intervals.quiet_about_nan():
+        means = np.nan_to_num(np.nanmean(scores, axis=-1))
+    negligible, splits = _NEGLIGIBLE * np.abs(means).max(), {}
+
+    def are_apart(agents: list[int], at: int) -> bool:
+        worst, *_, best = sorted(agents, key=lambda agent: means[agent, at])
+        is_wide = np.ptp(means[agents, at]) > max(_APART * np.abs(means[agents, at]).max(), negligible)
+        return bool(is_wide and _sign(scores[best, at] - scores[worst, at], len(values) * len(names)))
+
+    everyone = list(range(len(names)))
+    for at, value in enumerate(values):
+        if are_apart(everyone, at):
+            farthest = int(np.abs(means[:, at] - np.median(means[:, at])).argmax())
+            rest = [agent for agent in everyone if agent != farthest]
+            odd_one = names[farthest] if rest[1:] and not are_apart(rest, at) else ""
+            splits[at] = Split(value, dict(zip(names, means[:, at].tolist(), strict=True)), odd_one)
+    return [splits[at] for at in sorted(splits, key=lambda at: -np.ptp(means[:, at]))]

@@ -1,0 +1,180 @@
+"""An agent beside what takes no skill: random play, doing nothing, and each constant action."""
+
+import itertools
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from balance.agents import constant
+from balance.agents.agent import Agent, baseline
+from balance.analysis import superiority
+from balance.caveats import Caveat
+from balance.evaluation import paths
+from balance.evaluation.setup import Setup
+from balance.game.protocol import Game
+from balance.params import Values
+from balance.players.limits import of_game
+from balance.schema import CAPPED
+from balance.seeds import validation_seeds
+
+EPISODES, _MAX_STEPS = 24, 1500
+# An unproven lead gets more episodes: each of these numbers in turn, if its evidence is above that much.
+_LOOKS = {96: -0.5, 384: 1.0, 1000: 2.0}
+_FEW_STEPS, _MOST_STEPS = 25_000, 500_000  # in a look; so few are played on almost any evidence
+_HOPELESS = -2.0
+_SCREENING = (3, 8, EPISODES)  # episodes of the constant actions that are still in question
+DOUBTS = ("untrained", "poor_bot", "no_better_than_constant", "ahead_on_average")  # the kinds of its caveats
+_RANK = {"unproven": 0, "slight": 1, "clear": 2}
+
+
+class Comparison(NamedTuple):
+    """An agent's records and a rival's, as (seed,), and the verdict on its lead."""
+
+    verdict: str  # as `superiority.verdict` gives it
+    rival: Agent
+    records: np.ndarray
+    rival_records: np.ndarray
+
+    @property
+    def facts(self) -> dict[str, object]:
+        """What a caveat says of it."""
+        scores, others = scores_of(self.records), scores_of(self.rival_records)
+        return {"scores": scores, "rival": label(self.rival), "rival_scores": others}
+
+
+def label(rival: Agent) -> str:
+    """What a trivial agent does, in words."""
+    return {"random": "random play", "idle": "doing nothing"}.get(rival.name, f"'{rival.name}'")
+
+
+def trivial_agents(game: Game) -> list[Agent]:
+    """Random play, doing nothing, and each other constant action."""
+    return [baseline("random"), *constant.agents(game.spaces, game.actions)]
+
+
+def trial(setup: Setup, changes: Values, seeds: np.ndarray, max_steps: int = _MAX_STEPS) -> np.ndarray:
+    """The records of a few episodes, which are cut short in a long game."""
+    return paths.trial(replace(setup, max_steps=min(setup.game.max_steps, max_steps)), changes, seeds).records
+
+
+def scores_of(records: np.ndarray) -> np.ndarray:
+    """The scores of the episodes that have one."""
+    return records["score"][np.isfinite(records["score"])]
+
+
+def beats(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether the first records are clearly better than the second, on the same seeds."""
+    return superiority.verdict(*_paired(first, second)["score"]) == "clear"
+
+
+def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Two trials' records as (trial, seed), on the seeds on which both have a score."""
+    both = np.stack([first[: len(second)], second[: len(first)]])
+    return both[:, np.isfinite(both["score"]).all(axis=0)]
+
+
+class Yardsticks:
+    """Compares agents with trivial play, in one game. No episode is played twice."""
+
+    def __init__(self) -> None:
+        self._played: dict[object, np.ndarray] = {}
+
+    def _records(self, setup: Setup, cell: Values, episodes: int, max_steps: int) -> np.ndarray:
+        key = (*(agent.digest for agent in setup.agents), repr(cell), max_steps)
+        records = self._played.get(key, np.zeros(0, setup.game.episode_dtype))
+        if len(seeds := validation_seeds(episodes)[len(records) :]):
+            records = self._played[key] = np.append(records, trial(setup, cell, seeds, max_steps))
+        return records[:episodes]
+
+    def _meet(
+        self, setup: Setup, rival: Agent, limits: Values, episodes: int, max_steps: int
+    ) -> list[np.ndarray]:
+        """The agent's records and the rival's. In a game for two, they play each other."""
+        cell, is_versus = {**dict(setup.agent.trained_at), **limits}, setup.game.players == 2
+        own = replace(setup, opponent=rival if is_versus else None)
+        other = replace(setup, agent=rival, opponent=setup.agent if is_versus else None)
+        return [self._records(*side, episodes, max_steps) for side in ((own, cell), (other, of_game(cell)))]
+
+    def against(self, setup: Setup, rival: Agent, limits: Values) -> Comparison:
+        """How the agent, under these limits, compares with one rival."""
+        # Some games show a difference only late, so a short trial can clear an agent but not condemn it.
+        for max_steps in dict.fromkeys((min(_MAX_STEPS, setup.game.max_steps), setup.game.max_steps)):
+            if beats(*(trials := self._meet(setup, rival, limits, EPISODES, max_steps))):
+                return Comparison("clear", rival, *trials)
+        pairs = _paired(*trials)
+        if pairs.shape[1] < superiority.FEWEST_PAIRS:
+            return Comparison("unproven", rival, *trials)
+        for done, episodes in itertools.pairwise([EPISODES, *_LOOKS]):
+            steps = 2 * episodes * pairs["steps"].mean()
+            needed = _HOPELESS if steps <= _FEW_STEPS else _LOOKS[episodes]
+            is_affordable = steps <= _MOST_STEPS or done == EPISODES
+            is_open = superiority.verdict(*pairs["score"]) == "unproven"
+            if not (is_open and is_affordable and superiority.evidence(*pairs["score"]) > needed):
+                break
+            pairs = _paired(*self._meet(setup, rival, limits, episodes, max_steps))
+        return Comparison(superiority.verdict(*pairs["score"]), rival, *pairs)
+
+    def against_best(self, setup: Setup, limits: Values) -> Comparison:
+        """How the agent compares with the trivial policy that it does worst against."""
+        random, *constants = trivial_agents(setup.game)
+        comparisons = [self.against(setup, random, limits)]
+        if comparisons[0].verdict != "unproven" and (best := self._best_constant(setup, constants, limits)):
+            comparisons.append(self.against(setup, best, limits))
+        return min(comparisons, key=lambda each: (_RANK[each.verdict], -_mean(each.rival_records)))
+
+    def _best_constant(self, setup: Setup, rivals: list[Agent], limits: Values) -> Agent | None:
+        """None if all stay below the agent's poorest games, which takes few episodes to see."""
+        max_steps = min(_MAX_STEPS, setup.game.max_steps)
+        for episodes in _SCREENING:
+            means = {}
+            for rival in rivals:
+                own, other = self._meet(setup, rival, limits, episodes, max_steps)
+                if setup.game.players == 1:  # it has played these already
+                    own = self._meet(setup, baseline("random"), limits, EPISODES, max_steps)[0]
+                poor = np.quantile(scores, 0.1) if len(scores := scores_of(own)) else np.inf
+                if (other["score"] >= poor).any():
+                    means[rival] = _mean(other)
+            rivals = sorted(means, key=means.__getitem__, reverse=True)[: max(len(rivals) // 2, 3)]
+        return rivals[0] if rivals else None
+
+    def with_better_actions(self, setup: Setup) -> Setup:
+        """The setup, with an agent that samples its actions if its likeliest ones fail and those do better."""
+        if setup.agent.sampled or setup.agent.is_proven or not setup.agent.can_sample:
+            return setup
+        likeliest = self.against_best(setup, {})
+        records = likeliest.records
+        is_capped = records["cause"] == CAPPED
+        gets_stuck = is_capped.any() and _mean(records[is_capped]) < _mean(records[~is_capped])
+        if likeliest.verdict == "clear" and not gets_stuck:
+            return setup
+        sampling = replace(setup, agent=replace(setup.agent, sampled=True))
+        sampled = self.against_best(sampling, {})
+        pairs = _paired(sampled.records, records)["score"]
+        is_better = _RANK[sampled.verdict] > _RANK[likeliest.verdict] or superiority.evidence(*pairs) > 2
+        if not (is_better and sampled.verdict != "unproven" and _mean(sampled.records) > _mean(records)):
+            return setup
+        facts = {"scores": scores_of(sampled.records), "likeliest": scores_of(records)}
+        note = Caveat("samples_actions", "note", agent=setup.agent.name, **facts)
+        return replace(setup, agent=replace(sampling.agent, caveats=(*setup.agent.caveats, note)))
+
+    def caveats(self, setup: Setup, limits: Values | None = None) -> list[Caveat]:
+        """A caveat if the agent does not clearly beat the best trivial policy on Normal."""
+        if setup.agent.is_trivial or setup.agent.is_proven:
+            return []
+        agent, comparison = setup.agent, self.against_best(setup, limits or {})
+        if comparison.verdict == "clear":
+            return []
+        facts = {"agent": agent.name, **comparison.facts}
+        if comparison.verdict == "slight":
+            return [Caveat("ahead_on_average", "warning", **facts)]
+        facts["episodes"] = max(len(scores_of(comparison.records)), EPISODES)
+        # A bot may be meant to hold one key, and an agent that never loses has nothing left to learn.
+        is_lost = ~setup.game.won(comparison.records["cause"]) & (comparison.records["cause"] != CAPPED)
+        if comparison.rival.kind == "constant" and not (agent.is_trained and is_lost.any()):
+            return [Caveat("no_better_than_constant", "warning", **facts)]
+        return [Caveat("untrained" if agent.is_trained else "poor_bot", "disqualifying", **facts)]
+
+
+def _mean(records: np.ndarray) -> float:
+    return float(scores.mean()) if len(scores := scores_of(records)) else -np.inf

@@ -1,0 +1,55 @@
+"""Where a person learns to aim: away from the side on which their own errors cost most.
+
+An agent without limits loses nothing by passing close to a hazard, so how close it passes is an accident of its
+training. Under a person's errors that accident would decide the score.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from balance.agents.agent import Agent
+from balance.agents.network import Network
+from balance.evaluation import paths
+from balance.evaluation.setup import Setup
+from balance.game.protocol import Game
+from balance.params import Values
+from balance.players import player
+from balance.seeds import validation_seeds
+
+_AMOUNTS = np.linspace(-1, 1, 11)
+_EPISODES = (40, 300)  # at every amount, and then round the best
+_MAX_STEPS = 6000
+
+
+def aimed(network: Network, game: Game, amount: float) -> Network:
+    """Return the network, seeing each observation shifted by that amount of the game's `aim`."""
+    shift, first = amount * np.array(game.aim), network.layers[0]
+    weight, change = first.weight.copy(), first.weight[:, : first.inputs] @ shift
+    weight[:, : first.inputs] += change[:, :-1]
+    first = replace(first, weight=weight, bias=(first.bias + change[:, -1]).astype(np.float32))
+    return replace(network, layers=(first, *network.layers[1:]))
+
+
+def practise(network: Network, game: Game, changes: Values) -> float:
+    """Return the amount of the game's `aim` with which the casual player scores most; 0 if it has none."""
+    if not game.aim or network.encoders:
+        return 0.0
+    cell = {**changes, **player.load("casual").limits}
+
+    def means(amounts: np.ndarray, episodes: int) -> np.ndarray:
+        agents = [Agent("aimed", "network", aimed(network, game, amount)) for amount in amounts]
+        played = [
+            paths.trial(Setup(game, agent, _MAX_STEPS), cell, validation_seeds(episodes)) for agent in agents
+        ]
+        return np.array([trial.records["score"].mean() for trial in played])
+
+    if (rough := means(_AMOUNTS, _EPISODES[0])).min() == rough.max():
+        return 0.0
+    centre = _AMOUNTS[np.convolve(rough, [1, 2, 1], "same").argmax()]
+    near = centre + np.linspace(-0.3, 0.3, 5)
+    curve = np.polynomial.Polynomial.fit(
+        near, means(near, _EPISODES[1]), 2
+    )  # the peak is too flat to read off
+    fine = np.linspace(near[0], near[-1], 61)
+    return round(float(fine[curve(fine).argmax()]), 2)

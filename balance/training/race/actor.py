@@ -1,0 +1,208 @@
+"""What runs in each process that plays for a race: gathering steps to learn from, and scoring agents.
+
+Nothing here imports torch, and nothing is lost with such a process but its open episode.
+"""
+
+import functools
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from balance import usercode
+from balance.agents import forward
+from balance.agents.agent import Agent
+from balance.agents.decoder import Decoder
+from balance.agents.network import Layer, Network
+from balance.evaluation import general
+from balance.evaluation.setup import Setup, failure_record
+from balance.evaluation.simulator import Simulator, forecasters
+from balance.game.protocol import LOADING_SECONDS
+from balance.isolation import child
+from balance.isolation.snapshot import SNAPSHOT
+from balance.spaces import leaves
+from balance.training import encoding, inputs
+from balance.training.copies import Copies
+from balance.training.job import Job
+from balance.training.log import Tally
+from balance.training.training_env import ALLOWED_FAILURES, TrainingEnv
+from balance.usercode.listing import Listing
+
+# What a row of a rollout is. The row after a STEP holds what followed; a LAST row has only an observation.
+STEP, TERMINAL, LAST = range(3)
+_LONGEST_WANDER = 30  # actions for which a random one may be kept up
+
+
+class Behaviour(NamedTuple):
+    """How to act while learning."""
+
+    network: Network
+    epsilon: float | None = None  # the chance to start wandering from the best action; None: sample instead
+
+
+class Rollout(NamedTuple):
+    """Steps played, a row for each action."""
+
+    observations: np.ndarray  # encoded, but not normalised
+    actions: np.ndarray
+    gains: np.ndarray  # (row, 2): the recipe's reward, and the rise in score
+    kinds: np.ndarray
+    outputs: np.ndarray  # of the network that played
+
+    @classmethod
+    def joined(cls, rollouts: Sequence["Rollout"]) -> "Rollout":
+        """Return one with the rows of all."""
+        return cls(*map(np.concatenate, zip(*rollouts, strict=True)))
+
+
+class Task(NamedTuple):
+    """An episode to score an agent in."""
+
+    agent: Agent
+    seed: int
+    max_steps: int
+    is_needed: bool = True  # even when the time is up
+
+
+class Outcome(NamedTuple):
+    """How a task's episode went."""
+
+    record: tuple[Any, ...]
+    error: str = ""
+
+
+class _Session:
+    """The game, which stays open from one rollout to the next."""
+
+    def __init__(self, job: Job, seed: int) -> None:
+        self._stack = ExitStack()
+        self.tally = Tally(job.recipe.weights)
+        with child.allowing(LOADING_SECONDS):
+            forecaster_for = forecasters(job.game, job.cell)
+        self._copies, encoders = Copies(job.game, job.changes, 1), encoding.encoders_for(job.game.spaces)
+        allowance = [float(ALLOWED_FAILURES)]
+        self._env = TrainingEnv(job, self._copies, encoders, self.tally, allowance, forecaster_for, 0)
+        self._env.np_random = self._random = np.random.default_rng(seed)
+        self._seen: np.ndarray | None = None
+
+    def close(self) -> None:
+        """Drop the open episode, which any other would disturb."""
+        self._copies.close()
+        self._stack.close()
+        self._seen = None
+
+    def play(self, behaviour: Behaviour, seconds: float) -> Rollout:
+        env, (choose, outputs) = self._env, _chooser(behaviour, self._env.action_space, self._random)
+        deadline, rows = time.perf_counter() + seconds, []
+        if self._seen is None:
+            self._stack.enter_context(SNAPSHOT.deferring())
+            self._seen = env.reset()[0]
+        while True:
+            seen, action, reward, score = self._seen, choose(self._seen), 0.0, env.score
+            for _ in range(behaviour.network.decoder.repeat):
+                self._seen, gain, terminated, truncated, _ = env.step(action)
+                reward += gain
+                if terminated or truncated:
+                    break
+            kind = TERMINAL if terminated else STEP
+            rows.append((seen, action, (reward, env.score - score), kind, outputs.copy()))
+            is_due = time.perf_counter() > deadline
+            if (truncated or is_due) and not terminated:
+                rows.append((self._seen, action, (0.0, 0.0), LAST, outputs.copy()))
+            if terminated or truncated:
+                self._seen = env.reset()[0]
+            if is_due:
+                return Rollout(*map(np.array, zip(*rows, strict=True)))
+
+
+def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> tuple[Any, np.ndarray]:
+    """A function from an encoded observation to an action, and where it leaves the network's outputs."""
+    network, epsilon = behaviour
+    packed = forward.build(network, 1)
+    given, outputs = packed.inputs[0, : network.inputs], packed.outputs[0]
+    mean, std = (np.concatenate([each.arrays[name] for each in network.encoders]) for name in ("mean", "std"))
+    most, leaf, decoder = (
+        network.encoders[0].clip,
+        next(leaves(space)),
+        Decoder(log_std=network.decoder.log_std),
+    )
+    if leaf.kind == "box":  # what was drawn is learnt from, and the env cuts it to size
+        space = gymnasium.spaces.Box(-np.inf, np.inf, space.shape)
+    is_one_choice, wander = isinstance(space, gymnasium.spaces.Discrete), list[int]()
+
+    def choose(seen: np.ndarray) -> Any:
+        if epsilon and not wander and random.random() < epsilon:
+            # Mostly for one action, but now and then for long enough to get somewhere new.
+            wander.extend([int(random.integers(space.n))] * min(random.zipf(2.5), _LONGEST_WANDER))
+        if wander:
+            return wander.pop()
+        np.maximum(np.minimum((seen - mean) / std, most), -most, out=given)
+        forward.forward(packed, 1)
+        if not is_one_choice:
+            return decoder.act(outputs, leaf, space, random)
+        if epsilon is None:
+            return forward.sampled(packed.outputs, 0, random.random())
+        return int(outputs.argmax())
+
+    return choose, outputs
+
+
+_sessions: list[_Session] = []  # none or one
+
+
+@functools.cache
+def _compile() -> None:
+    """The first call takes longer than a step may."""
+    with child.allowing(LOADING_SECONDS):
+        packed = forward.build(Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),)), 1)
+        forward.forward(packed, 1)
+        forward.sampled(packed.outputs, 0, 0.0)
+
+
+def collect(
+    _: Simulator, job: Job, behaviour: Behaviour, seconds: float, seed: int
+) -> Iterator[tuple[Rollout, Tally]]:
+    """Yield the steps played in about that long, and their sums for the log."""
+    _compile()
+    if not _sessions:
+        _sessions.append(_Session(job, seed))
+    yield _sessions[0].play(behaviour, seconds), _sessions[0].tally.taken()
+
+
+def score(
+    simulator: Simulator, job: Job, tasks: Sequence[Task], seconds: float, longest: float
+) -> Iterator[Outcome | None]:
+    """Yield each task's outcome, or None for one that there was no time for.
+
+    An episode that takes over `longest` seconds counts as capped there.
+    """
+    _compile()
+    for session in _sessions:
+        session.close()
+    deadline, simulators = time.perf_counter() + seconds, dict[Agent, Simulator]()
+    for agent, seed, max_steps, is_needed in tasks:
+        if not is_needed and time.perf_counter() > deadline:
+            yield None
+            continue
+        try:
+            if agent not in simulators:
+                if agent.code:
+                    usercode.set_apart(agent.code.reference, agent.code.root)
+                simulators[agent] = Simulator(Setup(job.game, agent, max_steps))
+            with simulators[agent].episode(job.cell, seed) as episode:
+                stop_at = time.perf_counter() + longest
+                for _ in episode.play():
+                    if not episode.steps % 64 and time.perf_counter() > stop_at and episode.score is not None:
+                        break
+                outcome = Outcome(episode.record())
+        except usercode.FAILURES as error:
+            outcome = Outcome(failure_record(job.game, "error"), general.explain(error))
+        yield outcome
+
+
+def files_read(_: Simulator, job: Job) -> Iterator[Listing]:
+    """Yield the user's files that the game and the reward terms have read in this process."""
+    yield inputs.so_far(job.game, job.recipe)

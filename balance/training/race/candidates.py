@@ -1,0 +1,47 @@
+"""The ways to learn that a race tries, and which of them suit a game."""
+
+import math
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from balance import files
+from balance.spaces import Spaces
+from balance.training import encoding
+
+METHODS = ("dqn", "ppo", "cmaes")
+REWARDED = ("dqn", "ppo")  # CMA-ES goes by the score alone
+_MOST_INPUTS = 4096
+
+
+class Candidate(BaseModel, frozen=True, extra="forbid"):
+    """One way to learn."""
+
+    name: str
+    method: Literal["dqn", "ppo", "cmaes"]
+    repeat: int = 1  # steps for which each action is held
+    gamma: float = 0.99
+    gae_lambda: float = 0.9
+    exploration: float = 0.01  # PPO's entropy bonus, or DQN's share of random actions
+    hidden: int = 0  # units of the policy that CMA-ES searches; with none, it is linear
+    # The weights of the recipe's reward, of the score's gain, and of an episode's ending.
+    reward: float = 1.0
+    score: float = 0.0
+    ending: float = 0.0
+
+
+def can_race(spaces: Spaces) -> bool:
+    """Whether the observation is small enough: a picture takes all the time that there is for one method."""
+    encoders = encoding.encoders_for(spaces)
+    inputs = sum(math.prod(encoder.shape) for encoder in encoders)
+    return inputs <= _MOST_INPUTS and not any(encoder.image for encoder in encoders)
+
+
+def suited(spaces: Spaces, methods: tuple[str, ...], keeps_recipe: bool) -> list[Candidate]:
+    """The candidates of these methods that can play. With `keeps_recipe`, all learn from its reward alone."""
+    table = files.read_toml(Path(__file__).with_name("candidates.toml"))
+    candidates = [Candidate(**row) for row in table["candidates"] if row["method"] in methods]
+    if keeps_recipe:
+        candidates = [candidate for candidate in candidates if candidate.reward == 1]
+    return [candidate for candidate in candidates if candidate.method != "dqn" or spaces.is_one_choice]

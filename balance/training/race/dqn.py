@@ -1,0 +1,77 @@
+"""Double, duelling, multi-step DQN. It uses each step many times, which suits a slow game."""
+
+import copy
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from balance.agents.decoder import Decoder
+from balance.training.job import Job
+from balance.training.race.actor import LAST, STEP, TERMINAL, Behaviour, Rollout
+from balance.training.race.learner import GradientLearner
+from balance.training.race.mlp import Mlp
+from balance.training.race.replay import Replay
+
+_WIDTH, _BATCH, _LOOKAHEAD = 128, 256, 4
+_UPDATES_PER_TARGET = 100
+_FEWEST_ROWS = 300
+_WARM_UP = 6  # rollouts, over which play goes from random to the usual exploration
+
+
+class Dqn(GradientLearner):
+    """The policy's outputs are each action's advantage, and then the state's value."""
+
+    def build(self, job: Job, features: np.ndarray) -> None:
+        self.policy = Mlp(self.observations.size, _WIDTH, self.outputs + 1, 0.1, features)
+        self.modules = torch.nn.ModuleDict({"policy": self.policy})
+        self._target, self._updates = copy.deepcopy(self.policy), 0
+
+    def decoder(self) -> Decoder:
+        return Decoder(spread="none", repeat=self.candidate.repeat)
+
+    def behaviour(self) -> Behaviour:
+        usual = self.candidate.exploration * max(self.share_left, 0.1)
+        return Behaviour(self.network_of(self.policy), max(usual, 1 - self.rollouts / _WARM_UP))
+
+    def learn(self, latest: Rollout | None, is_played: Callable[[], bool]) -> None:
+        if latest is not None:
+            self.observations.update(latest.observations)
+        replay = self.replays.get(self.candidate.repeat)
+        while self.rollouts and replay and len(replay) >= _FEWEST_ROWS and not is_played():
+            self._update(replay)
+
+    def _values(self, network: Mlp, observations: torch.Tensor) -> torch.Tensor:
+        advantages, value = network(observations).split([self.outputs, 1], dim=1)
+        return advantages - advantages.mean(dim=1, keepdim=True) + value
+
+    def _update(self, replay: Replay) -> None:
+        if not self._updates % _UPDATES_PER_TARGET:
+            self._target.load_state_dict(self.policy.state_dict())
+        rows, places = replay.rows, replay.sample(self.random, _BATCH, _LOOKAHEAD + 1)
+        places = places[rows.kinds[places[:, 0]] != LAST]
+        returns, discounts, reached = multi_step(
+            self.rewards(rows.gains[places], rows.kinds[places]), rows.kinds[places], self.candidate.gamma
+        )
+        first, last = places[:, 0], places[np.arange(len(places)), reached]
+        before, after = (torch.from_numpy(self.observations(rows.observations[at])) for at in (first, last))
+        with torch.no_grad():
+            best = self.policy(after)[:, : self.outputs].argmax(dim=1, keepdim=True)
+            later = self._values(self._target, after).gather(1, best)[:, 0]
+        taken = self._values(self.policy, before).gather(1, torch.from_numpy(rows.actions[first, None]))[:, 0]
+        targets = torch.from_numpy(returns) + torch.from_numpy(discounts) * later
+        self.optimizer.zero_grad()
+        torch.nn.functional.huber_loss(taken, targets, delta=3.0).backward()
+        self.optimizer.step()
+        self._updates += 1
+
+
+def multi_step(rewards: np.ndarray, kinds: np.ndarray, gamma: float) -> tuple[np.ndarray, ...]:
+    """For (run, row) arrays: each run's discounted reward, the discount of what follows, and that row."""
+    stops = kinds != STEP
+    stops[:, -1] = True
+    reached = stops.argmax(axis=1)
+    has_ended = (kinds[np.arange(len(kinds)), reached] == TERMINAL) & (reached < kinds.shape[1] - 1)
+    rows = np.arange(kinds.shape[1])
+    returns = (rewards * gamma**rows * (rows < (reached + has_ended)[:, None])).sum(axis=1)
+    return returns.astype(np.float32), (gamma**reached * ~has_ended).astype(np.float32), reached

@@ -1,0 +1,114 @@
+"""What a race asks of each method, and what the two that follow gradients have in common."""
+
+import copy
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from balance.agents.decoder import Decoder
+from balance.agents.network import Network, with_prefix
+from balance.training.job import Job
+from balance.training.race.actor import Behaviour, Rollout
+from balance.training.race.actors import Actors
+from balance.training.race.candidates import Candidate
+from balance.training.race.mlp import Mlp
+from balance.training.race.replay import Replays
+from balance.training.race.scaling import Observations, Rewards
+
+_LEARNING_RATE, _LEAST_RATE = 1e-3, 0.1  # the share of it that is left at the end
+_AVERAGED_SHARE = 0.1  # of its rollouts so far
+
+
+class Learner(Protocol):
+    """One candidate, learning."""
+
+    def train(self, actors: Actors, seconds: float, share_left: float) -> None:
+        """Learn for about that long, with that share of the race's time still to come."""
+
+    def network(self) -> Network:
+        """Return its best guess at how to play."""
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Return what `load` needs."""
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        """Go on from a `state`."""
+
+
+class GradientLearner(Learner, ABC):
+    """Learns from one rollout while the next is played.
+
+    What it offers to be scored is a running average of its weights, which plays more steadily than the latest.
+    """
+
+    policy: Mlp
+    modules: torch.nn.ModuleDict  # all that is trained, `policy` among them
+
+    def __init__(self, job: Job, candidate: Candidate, replays: Replays, seed: int) -> None:
+        self.candidate, self.replays, self.random = candidate, replays, np.random.default_rng(seed)
+        self.observations, self.rewards = Observations(job), Rewards(candidate)
+        self.outputs = Decoder().outputs_for(job.game.spaces.action[0])
+        self.rollouts, self.share_left = 0, 1.0
+        torch.manual_seed(seed)
+        self.build(job, np.array(job.game.action_features, int))
+        self.optimizer = torch.optim.Adam(self.modules.parameters(), eps=1e-5, fused=True)
+        self._averaged = copy.deepcopy(self.policy)
+
+    @abstractmethod
+    def build(self, job: Job, features: np.ndarray) -> None:
+        """Make `policy` and `modules`."""
+
+    @abstractmethod
+    def decoder(self) -> Decoder:
+        """Return how the policy's outputs become actions."""
+
+    @abstractmethod
+    def behaviour(self) -> Behaviour:
+        """Return how the next rollout is to be played."""
+
+    @abstractmethod
+    def learn(self, latest: Rollout | None, is_played: Callable[[], bool]) -> None:
+        """Learn, having been given the `latest` rollout, at least until the next `is_played`."""
+
+    def network_of(self, policy: Mlp) -> Network:
+        """Return one of its policies as a plain network."""
+        return self.observations.network(policy.layers(self.outputs), self.decoder())
+
+    def network(self) -> Network:
+        return self.network_of(self._averaged)
+
+    def train(self, actors: Actors, seconds: float, share_left: float) -> None:
+        self.share_left, deadline, latest = share_left, time.monotonic() + seconds, None
+        for group in self.optimizer.param_groups:
+            group["lr"] = _LEARNING_RATE * max(share_left, _LEAST_RATE)
+        while time.monotonic() < deadline:
+            futures = actors.start_rollout(self.behaviour())
+            self._take(latest, lambda: all(future.done() for future in futures))  # noqa: B023
+            latest = actors.rollout(futures)
+        self._take(latest, lambda: True)
+
+    def _take(self, latest: Rollout | None, is_played: Callable[[], bool]) -> None:
+        if latest is not None:
+            self.rollouts += 1
+            self.rewards.update(latest)
+            self.replays.add(self.candidate.repeat, latest)
+        self.learn(latest, is_played)
+        weight = 1 / max(_AVERAGED_SHARE * self.rollouts, 1)
+        with torch.no_grad():
+            for averaged, now in zip(self._averaged.parameters(), self.policy.parameters(), strict=True):
+                averaged.lerp_(now, weight)
+
+    def state(self) -> dict[str, np.ndarray]:
+        weights = {f"weights/{name}": tensor.numpy() for name, tensor in self.modules.state_dict().items()}
+        return weights | self.observations.state() | {"rollouts": np.array([self.rollouts])}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        weights = with_prefix("weights/", state)
+        self.modules.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        self._averaged.load_state_dict(self.policy.state_dict())
+        self.observations.load(state)
+        self.rollouts = int(state["rollouts"][0])

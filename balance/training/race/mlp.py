@@ -1,0 +1,56 @@
+"""The network that PPO and DQN train in a race, and its plain layers."""
+
+import numpy as np
+import torch
+from scipy.linalg import block_diag
+from torch import nn
+
+from balance.agents.network import Layer
+
+_SHARED_GAIN = 10.0  # a few weights that every action's steps teach can safely move this much faster
+
+
+def shared_weights(features: np.ndarray, weights: np.ndarray, inputs: int) -> np.ndarray:
+    """Return the (action, input) matrix that weighs the (action, feature) places alike for every action."""
+    matrix = np.zeros((len(features), inputs), np.float32)
+    np.add.at(matrix, (np.arange(len(features))[:, None], features), weights)
+    return matrix
+
+
+class Mlp(nn.Module):
+    """Two hidden layers. Where the game has numbers on each action, one weighing of them is added to all."""
+
+    def __init__(self, inputs: int, width: int, outputs: int, gain: float, features: np.ndarray) -> None:
+        """`features` are the game's `action_features`; they bear on the first outputs."""
+        super().__init__()
+        sizes = (inputs, width), (width, width), (width, outputs)
+        self.linears = nn.ModuleList(nn.Linear(*size) for size in sizes)
+        for linear, scale in zip(self.linears, (1.0, 1.0, gain), strict=True):
+            nn.init.orthogonal_(linear.weight, scale)
+            nn.init.zeros_(linear.bias)
+        self._features = torch.as_tensor(features)
+        self.shared = nn.Parameter(torch.zeros(features.shape[1])) if features.size else None
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        first, second, last = self.linears
+        outputs = last(second(first(x).relu()).relu())
+        if self.shared is None:
+            return outputs
+        added = x[:, self._features] @ (_SHARED_GAIN * self.shared)
+        return outputs + nn.functional.pad(added, (0, outputs.shape[1] - added.shape[1]))
+
+    def layers(self, outputs: int) -> list[Layer]:
+        """Return plain layers that give its first `outputs`."""
+        weights = [linear.weight.detach().numpy().copy() for linear in self.linears]
+        biases = [linear.bias.detach().numpy().copy() for linear in self.linears]
+        weights[2], biases[2] = weights[2][:outputs], biases[2][:outputs]
+        if self.shared is not None:
+            scaled = _SHARED_GAIN * self.shared.detach().numpy()
+            added = shared_weights(self._features.numpy(), scaled, weights[0].shape[1])
+            # A sum passes the hidden layers in two halves, as relu(x) - relu(-x).
+            same = np.eye(outputs, dtype=np.float32)
+            weights[0] = np.vstack([weights[0], added, -added])
+            weights[1], weights[2] = block_diag(weights[1], same, same), np.hstack([weights[2], same, -same])
+            biases[:2] = [np.pad(bias, (0, 2 * outputs)) for bias in biases[:2]]
+        first, second, last = zip(weights, biases, strict=True)
+        return [Layer("dense", *first, "relu"), Layer("dense", *second, "relu"), Layer("dense", *last)]

@@ -1,0 +1,46 @@
+"""The latest steps that any candidate has played, for DQN to learn from."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from balance.training.race.actor import Rollout
+
+_MOST_ROWS, _MOST_BYTES = 600_000, 200_000_000
+
+
+class Replay:
+    """A ring of rows. A rollout's last row has no successor, so nothing leads into one that replaced it."""
+
+    def __init__(self, like: Rollout) -> None:
+        self._capacity = min(_MOST_ROWS, _MOST_BYTES // like.observations[0].nbytes)
+        self.rows = Rollout(*(np.zeros((self._capacity, *part.shape[1:]), part.dtype) for part in like))
+        self._added = 0
+
+    def __len__(self) -> int:
+        return min(self._added, self._capacity)
+
+    def add(self, rollout: Rollout) -> None:
+        """Keep these rows in place of the oldest."""
+        places = (self._added + np.arange(len(rollout.kinds))) % self._capacity
+        for kept, part in zip(self.rows, rollout, strict=True):
+            kept[places] = part
+        self._added += len(places)
+
+    def sample(self, random: np.random.Generator, count: int, length: int) -> np.ndarray:
+        """Return the places of `count` runs of rows, as (run, `length`)."""
+        return (random.integers(len(self), size=(count, 1)) + np.arange(length)) % len(self)
+
+
+class Replays(dict[int, Replay]):
+    """A replay for each number of steps that a DQN candidate repeats its actions for."""
+
+    def __init__(self, repeats: Iterable[int]) -> None:
+        self._repeats = set(repeats)
+
+    def add(self, repeat: int, rollout: Rollout) -> None:
+        """Keep a rollout, if any candidate can learn from it."""
+        if repeat in self._repeats:
+            if repeat not in self:
+                self[repeat] = Replay(rollout)
+            self[repeat].add(rollout)

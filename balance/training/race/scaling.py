@@ -1,0 +1,92 @@
+"""Bringing a game's observations and rewards to the sizes that a network learns well from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import signal
+from stable_baselines3.common.running_mean_std import RunningMeanStd
+
+from balance.agents.decoder import Decoder
+from balance.agents.network import Layer, Network
+from balance.training import encoding
+from balance.training.job import Job
+from balance.training.race.actor import TERMINAL, Rollout
+from balance.training.race.candidates import Candidate
+
+_CLIP = 10.0
+_SPREAD_IF_SCALED = 0.5  # of observations that a game keeps between -1 and 1
+_USUAL_RETURN = 3.0
+_FORGETTING = 0.03  # for each rollout
+
+
+class Observations:
+    """Standardises observations by all those seen, unless the game's settings say that they are scaled."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._encoders = job, encoding.encoders_for(job.game.spaces)
+        self.size = sum(encoder.size for encoder in self._encoders)
+        self._running = RunningMeanStd(1e-8, (self.size,))
+        self.mean = np.zeros(self.size, np.float32)
+        self.std = np.full(self.size, _SPREAD_IF_SCALED, np.float32)
+
+    def update(self, observations: np.ndarray) -> None:
+        """Take in (row, number) observations."""
+        if self._job.settings.normalise_observations:
+            running = self._running
+            running.update(observations.astype(float))
+            self.mean, spread = running.mean.astype(np.float32), np.sqrt(running.var)
+            # A number that never varies in training would be blown up as soon as a sweep changed it.
+            size = np.maximum(np.abs(running.mean), 1)
+            self.std = np.where(spread > 1e-4 * size, spread, size).astype(np.float32)
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        return ((observations - self.mean) / self.std).clip(-_CLIP, _CLIP)
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Return what `load` needs."""
+        moments = {name: np.atleast_1d(value) for name, value in vars(self._running).items()}
+        return {f"running.{name}": value for name, value in moments.items()} | {
+            "mean": self.mean,
+            "std": self.std,
+        }
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        """Go on from a `state`."""
+        running, self.mean, self.std = self._running, state["mean"], state["std"]
+        running.mean, running.var, running.count = (
+            state["running.mean"],
+            state["running.var"],
+            float(state["running.count"][0]),
+        )
+
+    def network(self, layers: Sequence[Layer], decoder: Decoder) -> Network:
+        """Return the network whose layers take observations as they are standardised now."""
+        cuts = np.cumsum([encoder.size for encoder in self._encoders[:-1]], dtype=int)
+        parts = zip(self._encoders, np.split(self.mean, cuts), np.split(self.std, cuts), strict=True)
+        encoders = [replace(each, clip=_CLIP, arrays={"mean": mean, "std": std}) for each, mean, std in parts]
+        is_continuous = self._job.game.spaces.action[0].kind in ("box", "bytes")
+        return Network(
+            tuple(layers), tuple(encoders), replace(decoder, bounds="rescale") if is_continuous else decoder
+        )
+
+
+class Rewards:
+    """A candidate's reward, in units that follow the size of recent returns."""
+
+    def __init__(self, candidate: Candidate) -> None:
+        self._candidate, self._squares, self._largest = candidate, np.zeros(2), np.zeros(2)
+        self._count = 0
+
+    def update(self, rollout: Rollout) -> None:
+        """Take in what was just played."""
+        returns = signal.lfilter([1], [1, -self._candidate.gamma], rollout.gains, axis=0)
+        self._count += 1
+        self._squares += max(1 / self._count, _FORGETTING) * ((returns**2).mean(axis=0) - self._squares)
+        self._largest = np.maximum(self._largest, np.abs(rollout.gains).max(axis=0))
+
+    def __call__(self, gains: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+        candidate = self._candidate
+        units = np.maximum(np.sqrt(self._squares), self._largest) / _USUAL_RETURN
+        weights = np.array([candidate.reward, candidate.score]) / np.where(units > 0, units, 1)
+        return (gains @ weights + candidate.ending * _USUAL_RETURN * (kinds == TERMINAL)).astype(np.float32)

@@ -1,0 +1,68 @@
+"""Where each candidate of a race stands, and who gets the next turn."""
+
+import math
+from dataclasses import dataclass, field
+
+from balance.agents.network import Network
+from balance.training.log import Row
+from balance.training.race.candidates import Candidate
+from balance.training.stopping import Check
+
+# Once this share of the time has passed, this share of the candidates goes on; at the last, only one.
+_HALVINGS = ((0.18, 1 / 2), (0.36, 1 / 4))
+_LAST_HALVING = 0.55
+_STUCK_SHARE = 0.08  # of the time, with no lead over trivial play; it doubles with each restart
+
+
+@dataclass
+class Entry:
+    """One candidate's record."""
+
+    candidate: Candidate
+    seconds: float = 0.0  # of its own, since it last started
+    restarts: int = 0
+    checks: list[Check] = field(default_factory=list)  # since then
+    rows: list[Row] = field(default_factory=list)
+    best: Network | None = None
+    best_check: Check | None = None
+    best_step: int = 0
+    has_mastered: bool = False
+
+    @property
+    def best_score(self) -> float:
+        """The mean score of the weights that are kept."""
+        return self.best_check.mean if self.best_check else -math.inf
+
+    @property
+    def promise(self) -> float:
+        """Its latest scores, and half of what it has lately gained."""
+        means = [check.mean for check in self.checks if math.isfinite(check.mean)]
+        if not means:
+            return -math.inf if self.checks else math.inf
+        now = (2 * means[-1] + means[-2:][0]) / 3
+        return now + max(now - max(means[: max(len(means) // 2, 1)]), 0) / 2
+
+    def add(self, check: Check, network: Network, step: int, trivial: float) -> None:
+        """Note a check, and keep the network if it is the best so far. On a tie, the later is the safer."""
+        self.checks.append(check)
+        if not self.best_check or check.at_least(trivial) >= self.best_check.at_least(trivial):
+            self.best, self.best_check, self.best_step = network, check, step
+
+    def is_stuck(self, trivial: float, allowed: float) -> bool:
+        """Whether it has had a fair share of the `allowed` seconds, and does no better than trivial play."""
+        has_had_time = self.seconds > _STUCK_SHARE * allowed * 2**self.restarts
+        return has_had_time and all(check.mean <= trivial for check in self.checks[-2:])
+
+
+def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[Entry]:
+    """The entries that train next. One that was dropped comes back if the leaders fall behind it."""
+    waiting = sorted((entry for entry in entries if not entry.has_mastered), key=lambda entry: -entry.promise)
+    if not any(entry.best_check and entry.best_check.at_least(trivial) > trivial for entry in entries):
+        return waiting
+    share = min((kept for passed, kept in _HALVINGS if share_used >= passed), default=1.0)
+    count = 1 if share_used >= _LAST_HALVING else max(math.ceil(share * len(entries)), 2)
+    leaders = waiting[:count]
+    # CMA-ES starts fastest, and is often overtaken.
+    if count > 1 and all(entry.candidate.method == "cmaes" for entry in leaders):
+        leaders[-1:] = [entry for entry in waiting if entry.candidate.method != "cmaes"][:1] or leaders[-1:]
+    return leaders

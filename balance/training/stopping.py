@@ -1,0 +1,105 @@
+"""When a training by time may stop early, and what is to be said of the agent that it made."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from balance.agents.folder import Assessment
+from balance.analysis import competence, hazard
+from balance.evaluation.yardsticks import scores_of
+from balance.schema import CAPPED, GameInfo
+
+EPISODES_TO_MASTER, _FEWEST_TO_MASTER = 30, 10
+_ALIKE = 0.03  # the spread of scores, as a share of their mean, in games that differ only by luck
+_PATIENCE = 0.12  # of the time allowed; and then as long again as the training took to get there
+_NO_GAIN = 0.05  # of the score's size
+_FEWEST_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class Check:
+    """An agent's scores on the seeds set aside for that, NaN where it has none, at a time in its training."""
+
+    seconds: float
+    scores: list[float]
+
+    @property
+    def played(self) -> np.ndarray:
+        """The scores that there are."""
+        return np.array([score for score in self.scores if not math.isnan(score)])
+
+    @property
+    def mean(self) -> float:
+        """Their mean."""
+        return float(played.mean()) if len(played := self.played) else -math.inf
+
+    def at_least(self, trivial: float) -> float:
+        """The mean less its likely luck. A few episodes that happen to agree are not taken at their word."""
+        if not (count := len(played := self.played)):
+            return -math.inf
+        variance = (count * played.var() + (self.mean - trivial) ** 2 / 4) / count
+        return self.mean - math.sqrt(variance / count)
+
+
+def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
+    """Whether every game was won, or all lasted to the cap and scored alike where trivial play does not last."""
+    records, trivial = (each[np.isfinite(each["score"])] for each in (records, trivial))
+    if not (len(records) and len(trivial)) or records["score"].mean() <= trivial["score"].mean():
+        return False
+    if hazard.won(game, records).all():
+        return True
+    is_alike = records["score"].std() <= _ALIKE * abs(records["score"].mean())
+    return bool(is_alike and (records["cause"] == CAPPED).all() and (trivial["cause"] == CAPPED).mean() < 0.5)
+
+
+def is_mastered(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
+    """Whether enough episodes were flawless."""
+    return len(scores_of(records)) >= _FEWEST_TO_MASTER and is_flawless(game, records, trivial)
+
+
+def has_levelled_off(
+    game: GameInfo, checks: Sequence[Check], trivial: np.ndarray, seconds: float, allowed: float
+) -> bool:
+    """Whether the later half of a training surely gained next to nothing. Noisy scores never show that."""
+    floor, best = float(scores_of(trivial).mean()), max(checks, key=lambda check: check.mean)
+    if best.mean <= floor or (game.solved_score is not None and best.mean < game.solved_score):
+        return False
+    is_good = game.solved_score is not None or competence.is_far_ahead(best.played, scores_of(trivial))
+    since = (seconds - _PATIENCE * allowed * (1 if is_good else 2)) / 2
+    early, late = ([check for check in checks if (check.seconds > since) == side] for side in (False, True))
+    if not (early and late):
+        return False
+    before, after = (max(part, key=lambda check: check.at_least(floor)) for part in (early, late))
+    gains = np.array([new - old for old, new in zip(before.scores, after.scores, strict=False)])
+    if len(gains := gains[np.isfinite(gains)]) < _FEWEST_PAIRS:
+        return False
+    most = gains.mean() + 2 * competence.standard_error(gains)
+    return bool(most < _NO_GAIN * competence.size(best.mean, floor, float(best.played.std())))
+
+
+def assess(
+    game: GameInfo, scores: np.ndarray, rival: str, rival_scores: np.ndarray, bot_scores: np.ndarray | None
+) -> Assessment:
+    """How an agent's scores stand beside the best trivial policy's, the game's own mark, and its bot's."""
+    short_of = None
+    if game.solved_score is not None:
+        short_of = None if competence.is_surely_at_least(scores, game.solved_score) else "mark"
+    elif not competence.is_far_ahead(scores, rival_scores):
+        short_of = "trivial"
+    bot_score = float(bot_scores.mean()) if bot_scores is not None and len(bot_scores) > 1 else None
+    if bot_scores is not None and bot_score is not None:
+        lead = competence.size(bot_score, float(rival_scores.mean()))
+        if competence.is_surely_at_least(
+            bot_scores, scores.mean() + lead / 10, competence.standard_error(scores)
+        ):
+            short_of = "bot"
+    return Assessment(
+        episodes=len(scores),
+        score=float(scores.mean()),
+        rival=rival,
+        rival_score=float(rival_scores.mean()),
+        bot_score=bot_score,
+        short_of=short_of,
+    )

@@ -1,0 +1,37 @@
+"""What is said of an agent that was trained by time: why it stopped, and whether it falls short."""
+
+from balance.agents.folder import Manifest
+from balance.caveats import Caveat
+from balance.command_line import command_line
+from balance.game.protocol import Game
+
+_LONGER = 4  # times the minutes that were not enough
+
+
+def why_stopped(manifest: Manifest, name: str) -> Caveat | None:
+    """How its training ended, if that was by time."""
+    if not (timed := manifest.timed):
+        return None
+    return Caveat(
+        f"stopped_{timed.stopped}", "note", agent=name, seconds=manifest.seconds, minutes=timed.minutes
+    )
+
+
+def is_shortfall(caveat: Caveat) -> bool:
+    """Whether it is one that `shortfall` gives."""
+    return caveat.kind.startswith("short_of_")
+
+
+def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
+    """A caveat if it did not master the game, and ended below what a good player should reach."""
+    timed = manifest.timed
+    if not (timed and timed.assessment and timed.assessment.short_of) or timed.stopped == "mastered":
+        return []
+    again = {"player": manifest.player if manifest.player in ("expert", "casual", "novice") else None}
+    minutes = f"{max(_LONGER * timed.minutes, 5):g}"
+    command = command_line("train", **game.arguments, minutes=minutes, **again, set=manifest.changes)
+    advice = Caveat("train_longer" if timed.stopped == "time" else "may_be_the_best", command=command)
+    facts = timed.assessment.model_dump() | {"mark": game.solved_score, "advice": advice}
+    if timed.assessment.short_of == "mark" and game.solved_score is None:
+        return []
+    return [Caveat(f"short_of_{timed.assessment.short_of}", agent=name, **facts)]
