@@ -219,7 +219,8 @@ def _timed(job: Job, request: TrainRequest) -> Job:
         return job
     keeps_recipe = request.recipe is not None
     methods = ("ppo",) if request.algo else candidates.REWARDED if keeps_recipe else candidates.METHODS
-    return replace(job, methods=methods, keeps_recipe=keeps_recipe)
+    settings = job.settings.model_copy(update={"max_steps": min(job.settings.max_steps, job.game.max_steps)})
+    return replace(job, settings=settings, methods=methods, keeps_recipe=keeps_recipe)
 
 
 def _names_steps(request: TrainRequest) -> bool:

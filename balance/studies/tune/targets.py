@@ -45,7 +45,9 @@ class DesignProblem:
             raise InputError(f"Give up to {_MAX_TARGETS} targets, not {len(request.targets)}.")
         parts = [metrics.parse_target(text, "novice:score=5") for text in request.targets]
         sources = [player.load(who or "perfect").source for who, _, _ in parts]
-        choices = request.model_dump(include={"game", "set", "score", "workers", "seed", "allow_pickle"})
+        choices = request.model_dump(
+            include={"game", "set", "score", "workers", "seed", "allow_pickle", "minutes"}
+        )
         scenario = open_scenario(TunePlayRequest.of(**choices, agents=request.agent, players=sources))
         self.targets = []
         for source, (_, measure, value) in zip(sources, parts, strict=True):

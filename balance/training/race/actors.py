@@ -52,7 +52,7 @@ class Actors(ExitStack):
                 return items, lost
             return items, None
 
-        return [thread.submit(call, *own) for thread, own in zip(self._threads, arguments, strict=True)]
+        return [thread.submit(call, *own) for thread, own in zip(self._threads, arguments, strict=False)]
 
     def _finish(self, future: Future[Any]) -> list[Any]:
         """A rare hang or crash costs what that actor was playing, and no more."""
@@ -67,9 +67,9 @@ class Actors(ExitStack):
             )
         return items
 
-    def start_rollout(self, behaviour: Behaviour) -> list[Future[Any]]:
-        """Have all play for a moment, while the caller learns. Give what this returns to `rollout`."""
-        seeds = self._random.integers(2**32, size=self.count).tolist()
+    def start_rollout(self, behaviour: Behaviour, resting: int = 0) -> list[Future[Any]]:
+        """Have all but the `resting` play for a moment. Give what this returns to `rollout`."""
+        seeds = self._random.integers(2**32, size=self.count - resting).tolist()
         return self._start(actor.collect, [(behaviour, _ROLLOUT_SECONDS, seed) for seed in seeds])
 
     def rollout(self, futures: list[Future[Any]]) -> Rollout | None:

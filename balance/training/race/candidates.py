@@ -22,6 +22,8 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     method: Literal["dqn", "ppo", "cmaes"]
     repeat: int = 1  # steps for which each action is held
     gamma: float = 0.99
+    learning_rate: float = 1e-3
+    lookahead: int = 4  # steps of reward in each of DQN's targets
     gae_lambda: float = 0.9
     exploration: float = 0.01  # PPO's entropy bonus, or DQN's share of random actions
     hidden: int = 0  # units of the policy that CMA-ES searches; with none, it is linear
@@ -29,6 +31,12 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
     reward: float = 1.0
     score: float = 0.0
     ending: float = 0.0
+    losses: float = 1.0  # the share of a negative reward that counts; fear of one can keep an agent idle
+
+    @property
+    def explores(self) -> bool:
+        """Whether it may find a reward that the others never come to."""
+        return self.losses < 1 or self.repeat > 1
 
 
 def can_race(spaces: Spaces) -> bool:
@@ -43,5 +51,5 @@ def suited(spaces: Spaces, methods: tuple[str, ...], keeps_recipe: bool) -> list
     table = files.read_toml(Path(__file__).with_name("candidates.toml"))
     candidates = [Candidate(**row) for row in table["candidates"] if row["method"] in methods]
     if keeps_recipe:
-        candidates = [candidate for candidate in candidates if candidate.reward == 1]
+        candidates = [candidate for candidate in candidates if candidate.reward == candidate.losses == 1]
     return [candidate for candidate in candidates if candidate.method != "dqn" or spaces.is_one_choice]

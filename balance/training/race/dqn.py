@@ -13,8 +13,9 @@ from balance.training.race.learner import GradientLearner
 from balance.training.race.mlp import Mlp
 from balance.training.race.replay import Replay
 
-_WIDTH, _BATCH, _LOOKAHEAD = 128, 256, 4
-_UPDATES_PER_TARGET = 100
+_WIDTH, _BATCH = 128, 192
+_TOGETHER, _UPDATES_PER_TARGET = 8, 48
+_FEWEST_USES = 10  # of each step; an actor rests while they play faster than that allows
 _FEWEST_ROWS = 300
 _WARM_UP = 6  # rollouts, over which play goes from random to the usual exploration
 
@@ -38,32 +39,45 @@ class Dqn(GradientLearner):
         if latest is not None:
             self.observations.update(latest.observations)
         replay = self.replays.get(self.candidate.repeat)
+        before = self._updates
         while self.rollouts and replay and len(replay) >= _FEWEST_ROWS and not is_played():
             self._update(replay)
+        if latest is not None and self._updates > before:
+            uses = (self._updates - before) * _BATCH / len(latest.kinds)
+            self.resting += (uses < _FEWEST_USES) - (uses > 4 * _FEWEST_USES)
 
     def _values(self, network: Mlp, observations: torch.Tensor) -> torch.Tensor:
         advantages, value = network(observations).split([self.outputs, 1], dim=1)
         return advantages - advantages.mean(dim=1, keepdim=True) + value
 
     def _update(self, replay: Replay) -> None:
+        """Several updates, whose targets are worked out together since that is quicker."""
         if not self._updates % _UPDATES_PER_TARGET:
             self._target.load_state_dict(self.policy.state_dict())
-        rows, places = replay.rows, replay.sample(self.random, _BATCH, _LOOKAHEAD + 1)
+        rows, places = (
+            replay.rows,
+            replay.sample(self.random, _TOGETHER * _BATCH, self.candidate.lookahead + 1),
+        )
         places = places[rows.kinds[places[:, 0]] != LAST]
+        kinds = rows.kinds[places]
         returns, discounts, reached = multi_step(
-            self.rewards(rows.gains[places], rows.kinds[places]), rows.kinds[places], self.candidate.gamma
+            self.rewards(rows.gains[places], kinds), kinds, self.candidate.gamma
         )
         first, last = places[:, 0], places[np.arange(len(places)), reached]
         before, after = (torch.from_numpy(self.observations(rows.observations[at])) for at in (first, last))
         with torch.no_grad():
             best = self.policy(after)[:, : self.outputs].argmax(dim=1, keepdim=True)
             later = self._values(self._target, after).gather(1, best)[:, 0]
-        taken = self._values(self.policy, before).gather(1, torch.from_numpy(rows.actions[first, None]))[:, 0]
         targets = torch.from_numpy(returns) + torch.from_numpy(discounts) * later
-        self.optimizer.zero_grad()
-        torch.nn.functional.huber_loss(taken, targets, delta=3.0).backward()
-        self.optimizer.step()
-        self._updates += 1
+        parts = (
+            part.chunk(_TOGETHER) for part in (before, torch.from_numpy(rows.actions[first, None]), targets)
+        )
+        for seen, actions, target in zip(*parts, strict=True):
+            taken = self._values(self.policy, seen).gather(1, actions)[:, 0]
+            self.optimizer.zero_grad()
+            torch.nn.functional.huber_loss(taken, target, delta=3.0).backward()
+            self.optimizer.step()
+        self._updates += _TOGETHER
 
 
 def multi_step(rewards: np.ndarray, kinds: np.ndarray, gamma: float) -> tuple[np.ndarray, ...]:

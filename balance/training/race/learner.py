@@ -19,7 +19,7 @@ from balance.training.race.mlp import Mlp
 from balance.training.race.replay import Replays
 from balance.training.race.scaling import Observations, Rewards
 
-_LEARNING_RATE, _LEAST_RATE = 1e-3, 0.1  # the share of it that is left at the end
+_LEAST_RATE = 0.1  # the share of the learning rate that is left at the end
 _AVERAGED_SHARE = 0.1  # of its rollouts so far
 
 
@@ -53,6 +53,7 @@ class GradientLearner(Learner, ABC):
         self.observations, self.rewards = Observations(job), Rewards(candidate)
         self.outputs = Decoder().outputs_for(job.game.spaces.action[0])
         self.rollouts, self.share_left = 0, 1.0
+        self.resting = 0  # actors, which leave their cores to the learning
         torch.manual_seed(seed)
         self.build(job, np.array(job.game.action_features, int))
         self.optimizer = torch.optim.Adam(self.modules.parameters(), eps=1e-5, fused=True)
@@ -84,9 +85,10 @@ class GradientLearner(Learner, ABC):
     def train(self, actors: Actors, seconds: float, share_left: float) -> None:
         self.share_left, deadline, latest = share_left, time.monotonic() + seconds, None
         for group in self.optimizer.param_groups:
-            group["lr"] = _LEARNING_RATE * max(share_left, _LEAST_RATE)
+            group["lr"] = self.candidate.learning_rate * max(share_left, _LEAST_RATE)
         while time.monotonic() < deadline:
-            futures = actors.start_rollout(self.behaviour())
+            self.resting = min(max(self.resting, 0), actors.count - 1)
+            futures = actors.start_rollout(self.behaviour(), self.resting)
             self._take(latest, lambda: all(future.done() for future in futures))  # noqa: B023
             latest = actors.rollout(futures)
         self._take(latest, lambda: True)

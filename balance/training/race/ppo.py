@@ -15,7 +15,7 @@ from balance.training.training_env import action_space
 
 _WIDTH, _CLIP = 64, 0.2
 _ENOUGH_ROWS, _MOST_ROLLOUTS = 1500, 3  # a batch is complete at either
-_MINIBATCHES, _FEWEST_IN_MINIBATCH, _EPOCHS = 12, 128, 5
+_MINIBATCHES, _FEWEST_IN_MINIBATCH, _EPOCHS = 20, 128, 4
 _MOST_WEIGHT = 2.0  # of a step that has become likelier since it was played
 
 

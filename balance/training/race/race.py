@@ -34,6 +34,7 @@ _CHECK_EPISODES = 100
 _STEPS_PER_CANDIDATE, _FEWEST_CANDIDATES = 400_000, 3
 _EPISODES_FOR_EVOLUTION = 3000  # that the time must allow
 _TRACE_STEPS = 8000  # at most, played once the race is over
+_SPARE, _BEFORE_EXPLORERS = 0.03, 0.1  # shares of the time too
 _MASTERS = 3  # make a panel
 
 
@@ -68,15 +69,14 @@ class _Race:
         self._rival, self._trivial, steps_a_second, episodes_a_second = self._measure_trivial_play()
         self._floor = float(scores_of(self._trivial).mean())
         saving_seconds = min(_TRACE_STEPS * actors.count / steps_a_second, job.seconds / 20)
-        self._training_seconds = (1 - _FINALS) * job.seconds - saving_seconds
+        self._training_seconds = (1 - _FINALS - _SPARE) * job.seconds - saving_seconds
         suited = candidates.suited(job.game.spaces, job.methods, job.keeps_recipe)
         if episodes_a_second * job.seconds < _EPISODES_FOR_EVOLUTION:
             suited = [candidate for candidate in suited if candidate.method != "cmaes"]
         count = max(round(steps_a_second * job.seconds / _STEPS_PER_CANDIDATE), _FEWEST_CANDIDATES)
         self._entries = progress.entries = progress.entries or list(map(Entry, suited[:count]))
-        self._replays = Replays(
-            each.candidate.repeat for each in self._entries if each.candidate.method == "dqn"
-        )
+        self._explorers = [candidate for candidate in suited if candidate.explores]
+        self._replays = Replays(candidate.repeat for candidate in suited if candidate.method == "dqn")
 
     @property
     def seconds(self) -> float:
@@ -125,6 +125,13 @@ class _Race:
                 ):
                     return "mastered" if masters else "time"
                 self._take_turn(entry, turn, deadline)
+            if self.seconds > _BEFORE_EXPLORERS * allowed and not standings.has_leader(
+                self._entries, self._floor
+            ):
+                started = [entry.candidate for entry in self._entries]
+                self._entries += [
+                    Entry(candidate) for candidate in self._explorers if candidate not in started
+                ]
             checks = [check for entry in self._entries for check in entry.checks]
             if not any(entry.has_mastered for entry in self._entries) and stopping.has_levelled_off(
                 self._game, checks, self._trivial, self.seconds, allowed

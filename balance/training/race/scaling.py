@@ -29,6 +29,9 @@ class Observations:
         self._running = RunningMeanStd(1e-8, (self.size,))
         self.mean = np.zeros(self.size, np.float32)
         self.std = np.full(self.size, _SPREAD_IF_SCALED, np.float32)
+        # A category's one-hot numbers stay sparse, and together are as large as so many standardised ones.
+        counts = [count for each in self._encoders for count in each.leaf.counts or [0] * each.size]
+        self._counts = np.repeat(counts, np.maximum(counts, 1))
 
     def update(self, observations: np.ndarray) -> None:
         """Take in (row, number) observations."""
@@ -39,6 +42,8 @@ class Observations:
             # A number that never varies in training would be blown up as soon as a sweep changed it.
             size = np.maximum(np.abs(running.mean), 1)
             self.std = np.where(spread > 1e-4 * size, spread, size).astype(np.float32)
+            is_category = self._counts > 0
+            self.mean[is_category], self.std[is_category] = 0, self._counts[is_category] ** -0.5
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         return ((observations - self.mean) / self.std).clip(-_CLIP, _CLIP)
@@ -80,13 +85,19 @@ class Rewards:
 
     def update(self, rollout: Rollout) -> None:
         """Take in what was just played."""
-        returns = signal.lfilter([1], [1, -self._candidate.gamma], rollout.gains, axis=0)
+        gains = self._counted(rollout.gains)
+        returns = signal.lfilter([1], [1, -self._candidate.gamma], gains, axis=0)
         self._count += 1
         self._squares += max(1 / self._count, _FORGETTING) * ((returns**2).mean(axis=0) - self._squares)
-        self._largest = np.maximum(self._largest, np.abs(rollout.gains).max(axis=0))
+        self._largest = np.maximum(self._largest, np.abs(gains).max(axis=0))
+
+    def _counted(self, gains: np.ndarray) -> np.ndarray:
+        return np.maximum(gains, self._candidate.losses * gains)
 
     def __call__(self, gains: np.ndarray, kinds: np.ndarray) -> np.ndarray:
         candidate = self._candidate
         units = np.maximum(np.sqrt(self._squares), self._largest) / _USUAL_RETURN
         weights = np.array([candidate.reward, candidate.score]) / np.where(units > 0, units, 1)
-        return (gains @ weights + candidate.ending * _USUAL_RETURN * (kinds == TERMINAL)).astype(np.float32)
+        return (
+            self._counted(gains) @ weights + candidate.ending * _USUAL_RETURN * (kinds == TERMINAL)
+        ).astype(np.float32)

@@ -54,10 +54,15 @@ class Entry:
         return has_had_time and all(check.mean <= trivial for check in self.checks[-2:])
 
 
+def has_leader(entries: list[Entry], trivial: float) -> bool:
+    """Whether any entry has done better than trivial play."""
+    return any(entry.best_check and entry.best_check.at_least(trivial) > trivial for entry in entries)
+
+
 def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[Entry]:
     """The entries that train next. One that was dropped comes back if the leaders fall behind it."""
     waiting = sorted((entry for entry in entries if not entry.has_mastered), key=lambda entry: -entry.promise)
-    if not any(entry.best_check and entry.best_check.at_least(trivial) > trivial for entry in entries):
+    if not has_leader(entries, trivial):
         return waiting
     share = min((kept for passed, kept in _HALVINGS if share_used >= passed), default=1.0)
     count = 1 if share_used >= _LAST_HALVING else max(math.ceil(share * len(entries)), 2)
