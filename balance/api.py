@@ -31,6 +31,13 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
+class _Default(str):
+    """A default, told apart from the same text given on purpose."""
+
+
+_NO_ALGO = _Default("ppo")
+
+
 def games(game: PathLike | None = None) -> list[Description]:
     """Describe the game named, or each built-in one: its parameters, presets, agents and recipes."""
     from balance.studies import catalogue
@@ -52,7 +59,7 @@ def init(game: PathLike, *, out: PathLike | None = None) -> InitResult:
 def train(
     game: PathLike,
     *,
-    algo: str | Sequence[str] | None = None,
+    algo: str | Sequence[str] = _NO_ALGO,
     seed: int | Sequence[int] = 0,
     steps: int | None = None,
     minutes: float | None = None,
@@ -78,7 +85,7 @@ def train(
     from balance.training import job
 
     options = (steps, settings, recipe, checkpoints, load(player), terms, set or {}, minutes)
-    algos = [None] if algo is None else _many(algo)
+    algos = [None] if algo is _NO_ALGO else _many(algo)
     requests = [job.TrainRequest(name, number, *options) for name in algos for number in _many(seed)]
     return train(os.fspath(game), score, requests, workers, out, fresh)
 

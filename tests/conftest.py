@@ -28,7 +28,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A browser, a command in a process of its own, a network namespace: each takes seconds.
 LONG_FIXTURES = {"open_page", "spawn", "isolated"}
-NEED_TORCH = {"test_networks.py", "test_zips.py", "test_zip_files.py"}
+NEED_TORCH = {"test_networks.py", "test_race_parts.py", "test_zips.py", "test_zip_files.py"}
 gc.set_threshold(50_000)  # by default, a fifth of the time goes on searching the libraries for garbage
 
 

@@ -75,6 +75,11 @@ class Manifest(BaseModel):
     versions: dict[str, str]
 
     @property
+    def method(self) -> str:
+        """The name of its candidate in a race; or else its algorithm."""
+        return (self.timed and self.timed.method) or self.algorithm
+
+    @property
     def is_raced(self) -> bool:
         """Whether it came from a race of several methods."""
         return bool(self.timed and self.timed.method)

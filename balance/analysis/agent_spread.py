@@ -76,7 +76,7 @@ def of_turns(
 
 
 def of_agents(values: np.ndarray, bounds: Bounds = UNBOUNDED) -> Estimates:
-    """Return the means of (..., agent, episode) values on shared seeds, with intervals for a further agent's."""
+    """Return means of (..., agent, episode) values on shared seeds, with intervals for another agent's."""
     with quiet_about_nan():
         by_seed = np.nanmean(values, axis=-2)
         apart, count = values - by_seed[..., None, :], values.shape[-2]

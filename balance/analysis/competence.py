@@ -20,14 +20,14 @@ def is_surely_at_least(scores: np.ndarray, mark: float, mark_error: float = 0.0)
 
 
 def is_far_ahead(scores: np.ndarray, trivial: np.ndarray) -> bool:
-    """Return whether the mean is surely five times a trivial policy's or, if that is a loss, a fifth of it."""
+    """Return whether the mean is surely five times the trivial one or, if that is a loss, a fifth of it."""
     factor = TIMES_TRIVIAL if trivial.mean() > 0 else 1 / TIMES_TRIVIAL
     is_ahead = scores.mean() > trivial.mean()
     return is_ahead and is_surely_at_least(scores, factor * trivial.mean(), factor * standard_error(trivial))
 
 
 def size(score: float, trivial: float, spread: float = 0.0) -> float:
-    """Return what a difference from `score` is measured against: its lead over trivial play, or itself if less.
+    """Return what a difference from `score` is set against: its lead over trivial play, or itself if less.
 
     A score near zero counts as at least `spread`, an episode's standard deviation.
     """

@@ -47,7 +47,7 @@ class Metric:
     ) -> tuple[float, float, float]:
         """Return the metric of (episode,) values, with the low and high ends of its interval.
 
-        A median's is from order statistics. If a panel's `members` played them, it allows for their spread too.
+        A median's is from order statistics. If a panel's `members` played them, their spread widens it.
         """
         if members is not None:
             pooled: Any = self.estimate(values, confidence)

@@ -57,8 +57,9 @@ def classify(line: xr.Dataset, name: str, held: Values) -> Profile:
     points = list(map(Point, axis.values.tolist(), means.tolist(), capped.values.tolist()))
     nearest_first = np.argsort(np.abs(np.arange(len(means)) - normal), kind="stable")  # to settle ties
     best, worst = nearest_first[means[nearest_first].argmax()], nearest_first[means[nearest_first].argmin()]
+    only_rises = bool(line["score"].attrs.get("only_rises"))
     shape = _shape(scores, is_numeric=axis.dtype.kind in "if")
-    falls = list(_falls(scores, points, best, axis)) if shape == "falls" else []
+    falls = list(_falls(scores, points, best, axis, only_rises)) if shape == "falls" else []
     has_failures = bool(line["failed"].any())
     return Profile(shape, points, points[best], points[worst], falls, scores.shape[1], has_failures, held)
 
@@ -101,8 +102,13 @@ def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
     return "falls" if is_numeric else "differs"
 
 
-def _falls(scores: np.ndarray, points: list[Point], best: int, axis: xr.DataArray) -> Iterator[Fall]:
-    """Walk away from the best value, each way, to where the score passes half way down."""
+def _falls(
+    scores: np.ndarray, points: list[Point], best: int, axis: xr.DataArray, only_rises: bool
+) -> Iterator[Fall]:
+    """Walk away from the best value, each way, to where the score passes half way down.
+
+    A score that `only_rises` and is low where the cap stopped it may not have fallen at all.
+    """
 
     def differ(first: int, second: int) -> bool:
         return p_value_of_no_effect(scores[[first, second]]) <= SIGNIFICANCE
@@ -120,15 +126,15 @@ def _falls(scores: np.ndarray, points: list[Point], best: int, axis: xr.DataArra
         recovery = next((points[at] for at in beyond[~is_low[beyond]][:20] if differ(at, bad)), None)
         is_collapse = bool(means[good] - means[bad] >= _COLLAPSE * _size(means))
         is_collapse &= _stands_out(means, axis.values.astype(float), min(good, bad))
+        is_collapse &= not (only_rises and points[bad].capped_share > 0.5 > points[good].capped_share)
         easier_by = _easier_by(axis, direction, points[bad].value)
         yield Fall(points[good], points[bad], points[lowest], is_collapse, recovery, easier_by)
 
 
 def _stands_out(means: np.ndarray, values: np.ndarray, step: int) -> bool:
-    """Whether a step is at least twice as steep as the rest. A coarse grid makes any slope lose much at once."""
-    changes, widths = np.abs(np.diff(means)), np.abs(np.diff(values))
-    rest = np.arange(len(changes)) != step
-    return bool(changes[step] * widths[rest].sum() >= 2 * changes[rest].sum() * widths[step])
+    """Whether a step is twice as steep as some other. On a coarse grid any slope loses much at once."""
+    slopes = np.abs(np.diff(means) / np.diff(values))
+    return len(slopes) == 1 or bool(slopes[step] >= 2 * slopes.min())
 
 
 def _easier_by(axis: xr.DataArray, direction: int, value: float) -> str:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,7 +24,9 @@ Answer = TypeVar("Answer")
 _warmed: set[object] = set()
 
 
-def stream(setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
+def stream(
+    setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any
+) -> Generator[Any, None, None]:
     """What `function(simulator, *arguments)` yields.
 
     Raises `child.Lost` if its process hangs or dies, and `Edited` if one of the user's files has changed.

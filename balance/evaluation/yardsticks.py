@@ -139,7 +139,7 @@ class Yardsticks:
         return rivals[0] if rivals else None
 
     def with_better_actions(self, setup: Setup) -> Setup:
-        """The setup, with an agent that samples its actions if its likeliest ones fail and those do better."""
+        """The setup, with an agent that samples its actions if that does better than the likeliest."""
         if setup.agent.sampled or setup.agent.is_proven or not setup.agent.can_sample:
             return setup
         likeliest = self.against_best(setup, {})

@@ -40,7 +40,7 @@ class Game(GameInfo, ABC):
     has_scripted_player: bool = False
     is_fast: bool = False  # a million steps take about a second, so commands can afford to play more
     defaults_are_exact: bool = True  # whether setting a parameter to its default is the same as leaving it
-    # Where an observation has numbers on what each action would lead to: their places, in like order for each.
+    # Where an observation has numbers on what each action would lead to: their places, in the same order.
     action_features: tuple[tuple[int, ...], ...] = ()
 
     @property

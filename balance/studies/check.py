@@ -136,8 +136,8 @@ def judge(
 ) -> Measurement:
     """Decide a claim from the records at its cell and, if it has one, at its other cell on the same seeds.
 
-    `may_repeat` says that records which are all equal come from a game with no luck, not from chance. `members`
-    says which of a panel played each seed.
+    `may_repeat` says that records which are all equal come from a game with no luck, not from chance.
+    `members` says which of a panel played each seed.
     """
     metric, values = claim.metric, list(map(claim.metric.values, records))
     estimates = [metric.estimate(row, confidence, members) for row in values]

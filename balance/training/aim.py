@@ -1,7 +1,7 @@
 """Where a person learns to aim: away from the side on which their own errors cost most.
 
-An agent without limits loses nothing by passing close to a hazard, so how close it passes is an accident of its
-training. Under a person's errors that accident would decide the score.
+An agent without limits loses nothing by passing close to a hazard, so how close it passes is an accident of
+its training. Under a person's errors that accident would decide the score.
 """
 
 from dataclasses import replace

@@ -179,7 +179,7 @@ class AgentFinder:
             caveats.append(Caveat("other_rules", agent=name, differences=differences, command=command))
         if not self._suits_players(manifest):
             caveats.append(Caveat("trained_under_limits", agent=name, player=manifest.player))
-        timed = manifest.timed
+        timed, method = manifest.timed, manifest.method
         return Agent(
             name,
             "network",
@@ -192,8 +192,8 @@ class AgentFinder:
             and changes == manifest.changes,
             algorithm=manifest.algorithm,
             training_seed=manifest.seed,
-            training=manifest.job_digest + (timed.method if timed else ""),
-            origin=f"{origin}; {(timed and timed.method) or manifest.algorithm}, {manifest.steps:,} steps, seed {manifest.seed}"
+            training=f"{manifest.job_digest} {method}",
+            origin=f"{origin}; {method}, {manifest.steps:,} steps, seed {manifest.seed}"
             + (f", under the limits of {manifest.player}" if manifest.limits else ""),
             source=manifest.algorithm if path == shipped_folder(game, manifest.algorithm) else str(path),
             recipe=tuple(manifest.recipe.get("terms", {}).items()),

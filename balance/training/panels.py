@@ -98,7 +98,7 @@ def _folders(finder: "AgentFinder") -> Iterator[Path]:
 
 
 def _kind(manifest: Manifest) -> tuple[str, int]:
-    return (manifest.timed and manifest.timed.method) or manifest.algorithm, manifest.seed
+    return manifest.method, manifest.seed
 
 
 def _name(manifest: Manifest, taken: set[str]) -> str:

@@ -44,7 +44,7 @@ class Check:
 
 
 def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
-    """Whether every game was won, or all lasted to the cap and scored alike where trivial play does not last."""
+    """Whether every game was won, or all lasted to the cap, unlike trivial play, and scored alike."""
     records, trivial = (each[np.isfinite(each["score"])] for each in (records, trivial))
     if not (len(records) and len(trivial)) or records["score"].mean() <= trivial["score"].mean():
         return False

@@ -64,7 +64,7 @@ def train(job: Job, report: Report, workers: int = 1, started_at: float | None =
 
 @contextmanager
 def _torch_with(wanted_threads: int) -> Iterator[None]:
-    """One is repeatable, and fastest for a small network. SB3 reseeds the global generators; ours are kept."""
+    """One is repeatable, and fastest without pictures. SB3 reseeds the global generators; ours are kept."""
     threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()
     torch.set_num_threads(wanted_threads)
     try:

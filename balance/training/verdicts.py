@@ -5,6 +5,13 @@ from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.game.protocol import Game
 
+_STOPS = {
+    "mastered": "stopped_mastered",
+    "no_gain": "stopped_no_gain",
+    "time": "stopped_time",
+    "steps": "stopped_steps",
+}
+_SHORTFALLS = {"trivial": "short_of_trivial", "mark": "short_of_mark", "bot": "short_of_bot"}
 _LONGER = 4  # times the minutes that were not enough
 
 
@@ -12,14 +19,12 @@ def why_stopped(manifest: Manifest, name: str) -> Caveat | None:
     """How its training ended, if that was by time."""
     if not (timed := manifest.timed):
         return None
-    return Caveat(
-        f"stopped_{timed.stopped}", "note", agent=name, seconds=manifest.seconds, minutes=timed.minutes
-    )
+    return Caveat(_STOPS[timed.stopped], "note", agent=name, seconds=manifest.seconds)
 
 
 def is_shortfall(caveat: Caveat) -> bool:
     """Whether it is one that `shortfall` gives."""
-    return caveat.kind.startswith("short_of_")
+    return caveat.kind in _SHORTFALLS.values()
 
 
 def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
@@ -34,4 +39,4 @@ def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
     facts = timed.assessment.model_dump() | {"mark": game.solved_score, "advice": advice}
     if timed.assessment.short_of == "mark" and game.solved_score is None:
         return []
-    return [Caveat(f"short_of_{timed.assessment.short_of}", agent=name, **facts)]
+    return [Caveat(_SHORTFALLS[timed.assessment.short_of], "warning", agent=name, **facts)]

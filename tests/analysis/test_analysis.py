@@ -59,6 +59,12 @@ def test_the_shape_of_a_profile_is_named(means, kind, edges):
     assert (finding.kind, finding.edges) == (kind, edges)
 
 
+def test_an_even_slope_on_a_coarse_grid_is_no_collapse():
+    means, values = np.array([10.0, 30, 90]), np.array([2.0, 6, 18])
+    assert not profiles._stands_out(means, values, 1)
+    assert profiles._stands_out(np.array([10.0, 11, 90]), values, 1)
+
+
 def test_a_dip_is_not_passed_off_as_a_cliff():
     assert "It recovers to" in read([100, 0, 95, 95]).text
 

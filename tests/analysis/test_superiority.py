@@ -1,4 +1,4 @@
-"""The test of whether an agent beats random play, on made-up scores."""
+"""The test of whether an agent beats trivial play, on made-up scores."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 from balance import kinds
 from balance.evaluation import paths
 from balance.evaluation.setup import Played, Setup
-from balance.planning import agent_checks
+from balance.evaluation.yardsticks import Yardsticks
 
 FLAPPY = kinds.load("flappy")
 RUNS = 40
@@ -34,21 +34,21 @@ def with_draws(*chances):
 
 @pytest.fixture
 def verdicts(monkeypatch):
-    """Checks an agent many times, with its scores and random play's drawn from these distributions."""
+    """Checks an agent many times, with its scores and trivial play's drawn from these distributions."""
 
     def run(agent, chance, steps):
         random, played = np.random.default_rng(0), []
 
         def trial(setup, _, seeds):
             records = np.zeros(len(seeds), FLAPPY.episode_dtype)
-            records["score"] = (chance if setup.agent.kind == "random" else agent)(random, len(seeds))
+            records["score"] = (chance if setup.agent.is_trivial else agent)(random, len(seeds))
             records["steps"] = steps
             played.append(len(seeds))
             return Played(records)
 
         monkeypatch.setattr(paths, "trial", trial)
         setup = Setup(FLAPPY, FLAPPY.scripted_agent(), 1000)
-        found = [agent_checks.no_better_than_random([setup]) for _ in range(RUNS)]
+        found = [Yardsticks().caveats(setup) for _ in range(RUNS)]
         return [caveats[0].kind if caveats else "good" for caveats in found], sum(played) / RUNS
 
     return run

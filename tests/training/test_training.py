@@ -268,7 +268,7 @@ def test_an_agent_of_another_game_or_a_newer_format_is_refused(refused, own_agen
     assert "plays flappy, not pong" in refused(
         "sweep", "--game", "pong", "--param", "paddle", "90", "--agent", own_agent
     )
-    edit_manifest(own_agent, format_version=2)
+    edit_manifest(own_agent, format_version=3)
     assert "Upgrade" in refused("sweep", "--game", "flappy", "--param", "gap", "150", "--agent", own_agent)
 
 

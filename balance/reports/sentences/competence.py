@@ -9,21 +9,23 @@ SENTENCES = {
     "untrained": _NO_BETTER + "Train it for longer, or use another agent.",
     "poor_bot": _NO_BETTER + "Use a better agent.",
     "no_better_than_constant": _NO_BETTER + "Either the game needs no skill, or the agent has none.",
-    "short_of_trivial": _WEAK + "not surely five times as good as {rival}, with {rival_score:,.4g}. {advice}",
-    "short_of_mark": _WEAK
-    + "not surely the {mark:,.4g} at which the game's makers count it as solved. {advice}",
+    "short_of_trivial": _WEAK + "which is not surely five times as good as {rival} ({rival_score:,.4g}). "
+    "{advice}",
+    "short_of_mark": _WEAK + "which is not surely the {mark:,.4g} at which the game's makers count it as "
+    "solved. {advice}",
     "short_of_bot": _WEAK + "where the scripted player scores {bot_score:,.4g}. {advice}",
-    "train_longer": "The game may be easier than it makes it look. Its time ran out, so more may help: {command}",
+    "train_longer": "If a skilled person does better, the game is easier than it seems here. Its time ran "
+    "out, so more may help: {command}",
     "may_be_the_best": "It had stopped gaining, so that may be the best there is. If a skilled person does "
-    "better, the game is easier than it makes it look. To try again: {command}",
-    "samples_actions": "The agent {agent} samples its actions, because on Normal that scores {scores:mean} and "
-    "its likeliest ones {likeliest:mean}. To have those: --actions deterministic",
+    "better, the game is easier than it seems here. To try again: {command}",
+    "samples_actions": "The agent {agent} samples its actions, because on Normal that scores {scores:mean} "
+    "and its likeliest ones {likeliest:mean}. To have those: --actions deterministic",
     "ahead_on_average": "The profile of {agent} may mean little: on Normal it beats {rival} on average "
-    "({scores:mean} against {rival_scores:mean}), but often does no better. The game is mostly luck, or the agent "
-    "is weak.",
+    "({scores:mean} against {rival_scores:mean}), but often does no better. The game is mostly luck, or "
+    "the agent is weak.",
     "too_limited": "As {player}, {agent} does not clearly beat {rival} on Normal ({scores:mean} against "
-    "{rival_scores:mean}). Either the game is too fast for such a player, or the agent leans on reflexes that it "
-    "no longer has. One trained under the limits can tell: {command}",
+    "{rival_scores:mean}). Either the game is too fast for such a player, or the agent leans on "
+    "reflexes that it no longer has. One trained under the limits can tell: {command}",
     "easier_for_random": "At {name} = {value:value} the game is easier than on Normal for random play "
     "({random_there:mean} against {random:mean}), yet {agent} does worse ({scores_there:mean} against "
     "{scores:mean}). That fall is the agent's limit, not difficulty.",

@@ -4,6 +4,7 @@ No agent is trained. Optuna maps the ranges with few episodes; then the best tri
 with many, and played once more on fresh seeds. Further designs start from it, where the scores change least.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -48,11 +49,12 @@ def find_designs(request: TuneRequest) -> DesignResult:
     """Search for designs, and write the report and a sweep spec for each that meets the targets."""
     problem = DesignProblem(request)
     plan, targets = problem.plan, problem.targets
+    unaimed = replace(plan.setup, agent=replace(plan.setup.agent, practised=None))
     facts = {
         "kind of study": "design",
         "game": plan.game.name,
         "version of the game's code": plan.game.identity,
-        "agent": listing.core_of(plan.setup.agent.digest),
+        "agent": listing.core_of(unaimed.agent.digest),
         "set of targets": [[problem.players[aim.player].limits, aim.metric, aim.value] for aim in targets],
         "--set or number of episodes": [plan.fixed, problem.episodes],
     }
@@ -62,6 +64,8 @@ def find_designs(request: TuneRequest) -> DesignResult:
         open_store(request, problem.folder, problem.space, ["minimize"], facts, plan.game, roots) as store,
         plan.warn_and_evaluate(),
     ):
+        if not store.kept("aims", True, False):
+            problem.plan = replace(plan, setups=[unaimed])
         search = _DesignSearch(problem, store)
         designs = search.designs()
         meeting, warnings = designs if designs[0]["meets"] else [], sentences(search.fresh_seeds.caveats)

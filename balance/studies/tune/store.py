@@ -66,6 +66,12 @@ class StudyStore:
                 trial.suggest_float(name, span.low, span.high, log=span.log)
         return trial
 
+    def kept(self, name: str, if_new: Any, if_older: Any) -> Any:
+        """Return a choice that holds for the whole study. One from an earlier release has `if_older`."""
+        if name not in self.study.user_attrs:
+            self.study.set_user_attr(name, if_older if self.trials() else if_new)
+        return self.study.user_attrs[name]
+
     def note_files(self, read: Listing) -> None:
         """Add to the list of the user's files that trials have read. Raises Edited if any has changed."""
         before = _listed_files(self.path, self.study)

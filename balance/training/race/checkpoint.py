@@ -27,7 +27,7 @@ class Progress:
 
 def save(job: Job, progress: Progress) -> None:
     """Write the job's checkpoint."""
-    arrays, entries = {}, []
+    arrays, entries = dict[str, np.ndarray](), []
     for number, entry in enumerate(progress.entries):
         parts = {"best": entry.best.tensors() if entry.best else {}}
         parts["state"] = progress.states.get(entry.candidate.name, {})
@@ -58,7 +58,8 @@ def restore(job: Job) -> Progress:
         entry = Entry(**stored | {"candidate": Candidate(**stored["candidate"])})
         entry.checks = [Check(**check) for check in stored["checks"]]
         if stored["best"]:
-            entry.best = Network.from_tensors(*stored["best"], with_prefix(f"{number}/best/", arrays))  # type: ignore[call-arg]
+            architecture, wiring = stored["best"]
+            entry.best = Network.from_tensors(architecture, wiring, with_prefix(f"{number}/best/", arrays))
             entry.best_check = Check(**stored["best_check"])
         progress.entries.append(entry)
         progress.states[entry.candidate.name] = with_prefix(f"{number}/state/", arrays)

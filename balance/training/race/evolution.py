@@ -45,7 +45,7 @@ class Evolution(Learner):
         self._mean, self._sigma = mean, sigma
 
     def _network_of(self, numbers: np.ndarray) -> Network:
-        layers, numbers = [], numbers.astype(np.float32)
+        layers, numbers = list[Layer](), numbers.astype(np.float32)
         for rows, columns in self._shapes:
             weight, numbers = numbers[: rows * columns].reshape(rows, columns), numbers[rows * columns :]
             if self._features.size:

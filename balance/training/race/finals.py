@@ -42,7 +42,7 @@ def play(
 ) -> list[Finalist]:
     """Return the winner, and then the best of each other entry that comes near it.
 
-    `latest` has each candidate's last weights, and `pace` is the seconds that one of the leader's episodes adds.
+    `latest` has each candidate's last weights, and `pace` is the seconds that an episode adds.
     """
     finalists = _finalists(actors, entries, latest, trivial)
     finalists = finalists[: max(int(seconds / 2 / pace / _FEWEST_EPISODES), 2)]
@@ -79,7 +79,7 @@ def _finalists(
 
 
 def _ranked(actors: Actors, finalists: list[Finalist], seeds: np.ndarray, seconds: float) -> list[Finalist]:
-    """They play on, and are sorted by all their episodes. Sampling must be surely better, since it adds luck."""
+    """They play on, and are sorted by all their episodes. Sampling adds luck, so it must do better."""
     played = actors.score([each.agent for each in finalists], seeds, seconds, 2, actors.job.game.max_steps)
     finalists = [
         each._replace(records=np.append(each.records, new))

@@ -42,7 +42,7 @@ class Learner(Protocol):
 class GradientLearner(Learner, ABC):
     """Learns from one rollout while the next is played.
 
-    What it offers to be scored is a running average of its weights, which plays more steadily than the latest.
+    It is scored with a running average of its weights, which plays more steadily than the latest.
     """
 
     policy: Mlp

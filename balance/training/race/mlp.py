@@ -24,16 +24,20 @@ class Mlp(nn.Module):
         """`features` are the game's `action_features`; they bear on the first outputs."""
         super().__init__()
         sizes = (inputs, width), (width, width), (width, outputs)
-        self.linears = nn.ModuleList(nn.Linear(*size) for size in sizes)
+        self.first, self.second, self.last = (nn.Linear(*size) for size in sizes)
         for linear, scale in zip(self.linears, (1.0, 1.0, gain), strict=True):
             nn.init.orthogonal_(linear.weight, scale)
             nn.init.zeros_(linear.bias)
         self._features = torch.as_tensor(features)
         self.shared = nn.Parameter(torch.zeros(features.shape[1])) if features.size else None
 
+    @property
+    def linears(self) -> tuple[nn.Linear, ...]:
+        """Its three layers."""
+        return self.first, self.second, self.last
+
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        first, second, last = self.linears
-        outputs = last(second(first(x).relu()).relu())
+        outputs = self.last(self.second(self.first(x).relu()).relu())
         if self.shared is None:
             return outputs
         added = x[:, self._features] @ (_SHARED_GAIN * self.shared)

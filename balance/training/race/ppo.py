@@ -72,7 +72,7 @@ class Ppo(GradientLearner):
                 odds = self._odds(self.policy(x := seen[part]))
                 ratio = (odds.log_prob(actions[part]) - before[part]).exp()
                 gain = torch.min(ratio * gains[part], ratio.clamp(1 - _CLIP, 1 + _CLIP) * gains[part])
-                bonus = candidate.exploration * self.share_left * odds.entropy()
+                bonus = candidate.exploration * self.share_left * torch.as_tensor(odds.entropy())
                 error = self._critic(x)[:, 0] - returns[part]
                 self.optimizer.zero_grad()
                 (0.25 * error**2 - gain - bonus).mean().backward()

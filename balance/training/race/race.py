@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +27,7 @@ from balance.training.race.ppo import Ppo
 from balance.training.race.replay import Replays
 from balance.training.race.standings import Entry
 
-_LEARNERS = {"dqn": Dqn, "ppo": Ppo, "cmaes": Evolution}
+_LEARNERS: dict[str, Callable[..., Learner]] = {"dqn": Dqn, "ppo": Ppo, "cmaes": Evolution}
 # Shares of the time.
 _YARDSTICKS, _FINALS, _ROUND, _LONGEST_TURN, _LONGEST_EPISODE, _FOR_A_PANEL = 0.02, 0.08, 0.1, 0.05, 0.02, 0.1
 _FIRST_TURN_SECONDS, _CHECK_SHARE = 1.0, 0.15  # of a turn
@@ -87,7 +88,7 @@ class _Race:
         return self._actors.score([agent], seeds, seconds, fewest, self._game.max_steps)[0]
 
     def _measure_trivial_play(self) -> tuple[Agent, np.ndarray, float, float]:
-        """The best trivial agent and its records; then the steps, and the episodes, that are played a second."""
+        """The best trivial agent and its records; then the steps and the episodes played a second."""
         rivals, seconds = yardsticks.trivial_agents(self._game), _YARDSTICKS * self._job.seconds
         self._actors.score(
             rivals[:1], validation_seeds(self._actors.count), 0, self._actors.count, 1

@@ -27,7 +27,7 @@ class Observations:
         self._job, self._encoders = job, encoding.encoders_for(job.game.spaces)
         self.size = sum(encoder.size for encoder in self._encoders)
         self._running = RunningMeanStd(1e-8, (self.size,))
-        self.mean = np.zeros(self.size, np.float32)
+        self.mean: np.ndarray = np.zeros(self.size, np.float32)
         self.std = np.full(self.size, _SPREAD_IF_SCALED, np.float32)
         # A category's one-hot numbers stay sparse, and together are as large as so many standardised ones.
         counts = [count for each in self._encoders for count in each.leaf.counts or [0] * each.size]

@@ -1,10 +1,11 @@
 """The compiled view, against plain Python."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from balance.kinds.pygame import view
+from balance.kinds.pygame import outlook, view
 
 PLACES = st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20), st.integers(0, 1)), unique=True)
 
@@ -20,6 +21,19 @@ def test_the_nearest_things_of_each_kind_are_listed_with_their_velocities(places
         boxes.sort(key=lambda box: sum(max(abs(box[at] - seen.avatar[at]) - 3, 0) ** 2 for at in (0, 1)))
         assert seen.counts[kind, view.COUNT] == len(boxes)
         assert seen.listed(kind).tolist() == [[*box, 2 * dx, 2 * dy] for box in boxes[:4]]
+
+
+def test_the_outlook_shows_which_ways_would_meet_a_falling_thing():
+    seen, numbers = view.empty_view([1]), np.zeros(2 * outlook.WAYS, np.float32)
+    boxes = np.array([(300, 300, 10, 10, 1), (300, 200, 10, 10, 0)], float)
+    view.update(*seen, boxes, boxes - [(0, 0, 0, 0, 0), (0, 20, 0, 0, 0)], boxes[:0], 1, False, 0.1, 600.0)
+    outlook.encode(numbers, *seen, 200.0, 600.0, 600.0)
+    thing, edges = numbers.reshape(2, -1)
+    still, up, left, right = map(outlook.way_of, ("nothing", "W+space", "mouse left", "right"))
+    # The gap of 80 px closes at 200 px/s, or at twice that; the first moments after are 0.47 s and 0.27 s.
+    assert thing[[still, up]].tolist() == pytest.approx([2 * (1 - 0.47) - 1, 2 * (1 - 0.27) - 1])
+    assert thing[left] == thing[right] < -0.5
+    assert edges[[still, left]].tolist() == pytest.approx([-1, (70 / 300) ** 2 - 1])
 
 
 def test_an_observation_has_the_documented_numbers():
