@@ -51,7 +51,7 @@ class Env(gymnasium.Env):
 @pytest.fixture(autouse=True)
 def no_agent_checks(monkeypatch):
     """These games pay every agent alike, and a thousand episodes would go on finding that out."""
-    monkeypatch.setattr("balance.planning.agent_checks.no_better_than_random", lambda _: [])
+    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.caveats", lambda *_: [])
     monkeypatch.setattr("balance.planning.game_checks.GameChecks.caveats", lambda *_: [])
 
 

@@ -50,7 +50,7 @@ space = { learning_rate = "1e-4:1e-2:log", n_steps = 16, batch_size = 16, envs =
 @pytest.fixture(autouse=True)
 def project(in_empty_folder, monkeypatch):
     monkeypatch.setattr("balance.training.early_ending.caveats", lambda _: [])
-    monkeypatch.setattr("balance.planning.agent_checks.no_better_than_random", lambda _: [])
+    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.caveats", lambda *_: [])
     Path("home").mkdir()
     for name, text in {"game.py": GAME, "coins.txt": "1", "tiny.toml": TINY}.items():
         Path("home", name).write_text(text)
