@@ -1,10 +1,11 @@
 """A sweep's findings as sentences. The terminal prints these too, so nothing here draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import xarray as xr
 
 from balance import results
+from balance.analysis import casual
 from balance.analysis.findings import Bin, Failures, Finding, SampledEffect, findings
 from balance.analysis.levels import LevelWins
 from balance.analysis.profiles import Fall, Point, Profile
@@ -39,6 +40,15 @@ def describe(result: xr.Dataset) -> list[WordedFinding]:
         text, edges = _sentence(finding, result), tuple((fall.good.value, fall.bad.value) for fall in falls)
         worded.append(WordedFinding(agent, player, parameter, kind, text, edges))
     return worded
+
+
+def of_casual(result: xr.Dataset) -> list[WordedFinding]:
+    """Return the findings on the casual player's profile, if the result carries one."""
+    if (profile := casual.beside(result)) is None:
+        return []
+    why = "Perfect play sits at the cap, so a simulated casual player, who is uncalibrated, played too."
+    first, *others = describe(profile)
+    return [replace(first, text=f"{why} {first.text}"), *others]
 
 
 def _sentence(finding: Finding, result: xr.Dataset) -> str:

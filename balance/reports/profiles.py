@@ -40,11 +40,19 @@ def _rows(cells: xr.Dataset) -> pd.DataFrame:
     ).drop(columns=["agent", "player", "median", "best", "mean_steps", "episodes"])
 
 
-def profile(cells: xr.Dataset, name: str, people: pd.DataFrame | None = None) -> Any:
-    """Draw the mean score along one parameter. `people` has series, p0, mean, low, high and the texts."""
+def profile(
+    cells: xr.Dataset, name: str, people: pd.DataFrame | None = None, casual: xr.Dataset | None = None
+) -> Any:
+    """Draw the mean score along one parameter, and that of the result `casual` beside it.
+
+    `people` has series, p0, mean, low, high and the texts.
+    """
     whole_line = summary.profile(cells, name)
     line = _thinned(whole_line, name, _MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))
     table, axis, score = _rows(line), cells[name], cells["mean"].attrs
+    table = (
+        table if casual is None else pd.concat([table, _rows(summary.summarise(casual))], ignore_index=True)
+    )
     is_numeric = axis.dtype.kind in "if"
     people = table.iloc[:0] if people is None else people
     if not is_numeric:

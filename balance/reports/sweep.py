@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import intervals, panel, playtests, summary
+from balance.analysis import casual, intervals, panel, playtests, summary
 from balance.analysis.levels import is_swept as is_by_level
 from balance.analysis.sheets import Sheet
 from balance.params import show_all
@@ -36,7 +36,7 @@ _LIMITED = (
 def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
     """Return the section on one sweep, with any playtests drawn over its profiles."""
     cells, names = panel.summarise(result), results.swept(result)
-    by_level = is_by_level(result)
+    by_level, beside = is_by_level(result), casual.beside(result)
     sheets = [playtests.read_sheet(path) for path in playtest_files if not by_level]
     records = _read(sheets, result)
     parts = levels.parts(result, playtest_files) if by_level else ([], [], [])
@@ -49,7 +49,9 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
         drawn = [name for name in drawn if not (by_level and name == "level")]
         bounds = intervals.bounds_of(result["score"].values, summary.score_bounds(result["score"]))
         people = {name: _people(cells, name, records, bounds) for name in drawn}
-        charts = profiles.heat_maps(cells) + [profiles.profile(cells, name, people[name]) for name in drawn]
+        charts = profiles.heat_maps(cells) + [
+            profiles.profile(cells, name, people[name], beside) for name in drawn
+        ]
     charts = [*level_charts, *charts, *map(maps.chart, json.loads(result.attrs.get("maps", "[]")))]
     warnings = results.stored(result, "warnings") + level_warnings
     if records and not any(len(points) for points in people.values()):
@@ -65,15 +67,15 @@ def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
         title=f"{result.attrs['game_title']}: {' and '.join(names) if len(names) < 3 else ', '.join(names)}",
         lead=f"{result['score'].size:,} simulated episodes{against}{settings}.",
         warnings=warnings,
-        findings=[finding.text for finding in findings.describe(result)]
+        findings=[finding.text for finding in findings.describe(result) + findings.of_casual(result)]
         + level_findings
         + panel_words.findings(result),
         charts=charts,
-        table=cell_table(cells, _MAX_ROWS),
+        table=cell_table(cells, _MAX_ROWS, beside),
         notes=[
             *panel_words.note(result),
             *_NOTES,
-            _PERFECT if (result["player_calibration"] == "").all() else _LIMITED,
+            _PERFECT if (result["player_calibration"] == "").all() and beside is None else _LIMITED,
         ],
         facts=_facts(result),
         data=summary.as_table(cells.sel(agent=result["agent"].values)).assign(

@@ -19,8 +19,11 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def cell_table(cells: xr.Dataset, max_rows: int) -> Table:
-    """Tabulate a sweep's summary, leaving out evenly spaced rows if there are over `max_rows`."""
+def cell_table(cells: xr.Dataset, max_rows: int, casual: xr.Dataset | None = None) -> Table:
+    """Tabulate a sweep's summary, leaving out evenly spaced rows if there are over `max_rows`.
+
+    `casual` is a result of the casual player along the same parameter, which gets columns of its own.
+    """
     names, score = results.swept(cells), cells["mean"].attrs
     whole = summary.as_table(cells)
     shown = whole if len(whole) <= max_rows else whole.iloc[:: -(-len(whole) // max_rows)]
@@ -45,4 +48,12 @@ def cell_table(cells: xr.Dataset, max_rows: int) -> Table:
     preset, failed = len(names) + 1, len(columns) - 2
     is_used = {preset: any(row[preset] for row in rows), failed: whole.failed_share.any()}
     kept = [index for index in range(len(columns)) if is_used.get(index, True)]
-    return Table([columns[index] for index in kept], [[row[index] for index in kept] for row in rows], notes)
+    table = Table([columns[index] for index in kept], [[row[index] for index in kept] for row in rows], notes)
+    if casual is not None:
+        theirs = cell_table(summary.summarise(casual), len(whole))
+        at = theirs.columns.index(mean)
+        by_value = {row[1]: row[at : at + 2] for row in theirs.rows}
+        table.columns.extend(["casual player", "95% interval"])
+        for row, agent in zip(table.rows, shown.agent, strict=True):
+            row.extend(by_value[row[1]] if agent == casual["agent"].item() else ["", ""])
+    return table

@@ -9,7 +9,7 @@ import xarray as xr
 from pydantic import Field
 
 from balance import files, progress, results
-from balance.agents.agent import ALGORITHMS, BASELINES
+from balance.agents.agent import ALGORITHMS
 from balance.agents.folder import read_manifest
 from balance.analysis import comparison
 from balance.command_line import command_line, flags
@@ -22,6 +22,8 @@ from balance.studies.study import StudyResult, StudySpec
 from balance.studies.sweep.request import SweepRequest
 from balance.studies.sweep.sweep import sweep
 from balance.training import job, launch, lookup
+
+_BASELINES = ["random", "scripted"]
 
 
 class _Published(files.Spec):
@@ -94,7 +96,7 @@ def _is_benchmarks(path: Path, game: Game) -> bool:
     except InputError:
         return False
     start = command_line("sweep", game=game.name, params=_presets(game))
-    return command.startswith(f"{start} --agent ") and flags(agents=list(BASELINES)) in command
+    return command.startswith(f"{start} --agent ") and flags(agents=_BASELINES) in command
 
 
 def _presets(game: Game) -> dict[str, list[str]]:
@@ -118,7 +120,8 @@ def _published(path: Path, published: _Published, games: list[Game]) -> pd.DataF
 def _sweep(spec: Spec, game: Game, agents: list[Path], folder: Path, workers: int | None) -> xr.Dataset:
     progress.listener().say(f"Evaluating {game.name}.")
     options = spec.model_dump(include={"episodes", "max_steps", "seed"})
-    options |= {"params": _presets(game), "agents": [*agents, *BASELINES], "workers": workers}
+    options |= {"params": _presets(game), "agents": [*agents, *_BASELINES], "workers": workers}
+    options |= {"players": ["perfect"]}
     # Played afresh, or the cost would be unknown.
     return sweep(SweepRequest.of(game=game.name, out=folder / f"{game.name}.nc", fresh=True, **options))
 

@@ -231,7 +231,7 @@ def test_what_a_constructor_works_out_from_a_key_follows_it(toy):
 @pytest.mark.long
 def test_in_a_game_of_luck_a_good_bot_is_not_condemned_and_a_rare_switch_is_cleared(toy):
     (warning,) = toy("Dice", {"jackpot": "true,false"}, episodes=80)[1]
-    assert "beats random play on average" in warning
+    assert "beats 'always action 1' on average" in warning
 
 
 @pytest.mark.long

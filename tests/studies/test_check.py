@@ -42,7 +42,7 @@ def test_each_verdict_reaches_the_exit_code_junit_and_markdown(cli):
     outcome = cli("check", path, "--junit", "j.xml", "--markdown", "m.md", "--json")
     found = json.loads(outcome.out)["checks"]
     assert (outcome.code, [one["status"] for one in found]) == (1, ["pass", "fail", "inconclusive", "pass"])
-    assert [one["episodes"] for one in found] == [50, 50, 200, 50]
+    assert [one["episodes"] for one in found] == [50, 200, 200, 200]
     suite = ElementTree.parse("j.xml").find("testsuite")
     assert (suite.get("failures"), suite[1].get("name"), suite[1][0].tag) == ("2", "<b>a | b</b> ", "failure")
     assert r"| ❌ fail | \<b\>a \| b\</b\>  |" in Path("m.md").read_text(encoding="utf-8")

@@ -1,3 +1,4 @@
+import json
 import shlex
 from pathlib import Path
 
@@ -220,3 +221,28 @@ def test_a_failed_run_leaves_the_earlier_result_whole(cli, monkeypatch, failure)
     assert "Traceback" not in outcome.err
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
     assert results.load(Path("out/r.nc"))["gap"] == 100
+
+
+def test_a_profile_at_the_cap_gets_the_casual_players_beside_it_and_keeps_its_shape(cli, open_page):
+    words = (
+        "sweep",
+        "--game",
+        "flappy",
+        "--param",
+        "gap",
+        "90,130,200",
+        "--episodes",
+        20,
+        "--max-steps",
+        3000,
+    )
+    found = json.loads(cli(*words, "--json", "--out", "r.nc").out)
+    own = json.loads(cli(*words, "--json", "--player", "casual").out)
+    assert found["casual"]["cells"] == own["cells"] and "casual" not in own
+    assert xr.load_dataset("r.nc")["score"].shape == (1, 1, 3, 20) and len(found["cells"]) == 3
+    printed = cli(*words).out
+    assert "casual player" in printed.splitlines()[0] and own["findings"][0]["text"] in printed
+    assert "casual" not in cli(*words, "--player", "perfect").out
+
+    page = open_page(balance.report(xr.load_dataset("r.nc").sel(gap=[130, 200]), out="part.html"))
+    assert page.locator(".role-legend-label").all_text_contents() == ["ppo", "ppo (casual)"]

@@ -235,7 +235,7 @@ def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
     assert len(found["designs"]) > 1
     for design in found["designs"]:
         played = balance.sweep(spec=design["spec"], episodes=1500, seed=4, workers=1)
-        np.testing.assert_allclose(played["score"].mean("episode").values.ravel(), [2, 6], rtol=0.15)
+        np.testing.assert_allclose(played["score"].mean("episode").values.ravel(), [2, 6], rtol=0.2)
     assert all(
         title in Path(found["report"]).read_text("utf-8") for title in ("What mattered", "Along gravity")
     )

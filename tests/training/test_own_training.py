@@ -44,16 +44,18 @@ def test_a_sweep_trains_an_agent_if_there_is_none_and_notices_when_the_game_chan
     plan = job.plan
     monkeypatch.setattr(job, "plan", lambda game, request: plan(game, replace(request, steps=4200)))
     result, warnings = toy("Global", {"noise": [0, 2]}, agents="ppo")
-    assert ("trained just now" in result["agent_origin"].item(), warnings) == (True, [])
+    assert "trained just now" in result["agent_origin"].item()
+    (weak,) = warnings
+    assert "not surely five times as good" in weak, "random play gets half of a perfect score here"
     assert result["score"].sel(noise=0).mean() > 9, (
         "copies of a game that lives in its module would have mixed"
     )
 
     source = toys / "toys.py"
     source.write_text(source.read_text() + "\n# a remark\n")
-    assert toy("Global", {"noise": [0, 2]}, agents="ppo")[1] == []
+    assert toy("Global", {"noise": [0, 2]}, agents="ppo")[1] == [weak]
     source.write_text(source.read_text().replace("rounds = 10\n", "rounds = 8\n", 1))
-    assert "trained on other rules" in toy("Global", {"noise": [0, 2]}, agents="ppo")[1][0]
+    assert "trained on other rules" in " ".join(toy("Global", {"noise": [0, 2]}, agents="ppo")[1])
 
 
 @pytest.mark.slow

@@ -57,4 +57,6 @@ class SweepRequest(_SweepFile, Request):
 def _read(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml sweep spec. To name a game, write --game {path}.")
-    return files.read_spec(_SweepFile, path, FORMAT_VERSION).anchored(path)
+    spec = files.read_spec(_SweepFile, path, FORMAT_VERSION)
+    left_open = {"players"} - spec.model_fields_set  # for the sweep to add the casual one
+    return {key: value for key, value in spec.anchored(path).items() if key not in left_open}

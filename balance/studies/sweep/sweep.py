@@ -5,12 +5,14 @@ import itertools
 import json
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
 from balance import files, results
+from balance.analysis import casual
 from balance.builtin import levels
 from balance.errors import InputError
 from balance.evaluation.scheduler import Episodes, Query
@@ -18,10 +20,14 @@ from balance.isolation import child
 from balance.params import show_all
 from balance.planning.plan import Plan, open_scenario, prepare
 from balance.players import limits
+from balance.players.player import load_all
+from balance.schema import CAPPED
 from balance.studies import level_maps
 from balance.studies.sweep import dataset
 from balance.studies.sweep.grid import Grid
 from balance.studies.sweep.request import SweepRequest
+
+_MOST_CASUAL_VALUES, _MOST_CASUAL_EPISODES = 200, 100
 
 
 @child.closing()
@@ -36,6 +42,7 @@ def sweep(request: SweepRequest) -> xr.Dataset:
         played = evaluator.play(
             [Query(setup, row, grid.seeds, plan.path) for setup in plan.setups for row in cells]
         )
+        beside = _casual_beside(plan, grid, played)
         wall_seconds = round(time.monotonic() - started, 2)
     result = dataset.build(plan, grid, played).assign_attrs(
         reused_episodes=evaluator.reused_episodes,
@@ -44,6 +51,7 @@ def sweep(request: SweepRequest) -> xr.Dataset:
         wall_seconds=wall_seconds,
         play_seconds=round(evaluator.play_seconds, 2),
         maps=json.dumps(_maps(plan, grid, played)),
+        **beside,
     )
     results.save(result, Path(request.out) if request.out else _default_path(plan, grid, result))
     return result
@@ -56,6 +64,21 @@ def _require_output(path: Path) -> None:
         )
     files.require_writable(path)
     files.require_writable(path.with_suffix(".html"))
+
+
+def _casual_beside(plan: Plan, grid: Grid, played: list[Episodes]) -> dict[str, str]:
+    """If the player was left to us, and sits at the cap along a profile, the casual one plays that too."""
+    is_profile = len(grid.axes) == 1 and not grid.sampler and 1 < len(grid.cells) <= _MOST_CASUAL_VALUES
+    has_limits = bool(limits.PERFECT.keys() & {*grid.axes, *plan.fixed})
+    is_open = "players" not in plan.request.model_fields_set and plan.game.is_timed and not has_limits
+    if not (is_profile and is_open) or plan.setup.agent.is_trivial or plan.is_disqualified:
+        return {}
+    if ((played[0].by_cell["cause"] == CAPPED).mean(axis=1) > 0.5).sum() < 2:
+        return {}
+    (who,), fewer = load_all([casual.NAME]), replace(grid, seeds=grid.seeds[:_MOST_CASUAL_EPISODES])
+    query = Query(plan.setup, [{**who.limits, **cell} for cell in grid.cells], fewer.seeds, plan.path)
+    alone = replace(plan, setups=[plan.setup], players=[who])
+    return casual.as_attribute(dataset.build(alone, fewer, plan.evaluator.play([query])))
 
 
 def _maps(plan: Plan, grid: Grid, played: list[Episodes]) -> list[level_maps.LevelMap]:

@@ -1,0 +1,36 @@
+"""The casual player's profile, which a result carries in an attribute when its own sits at the cap."""
+
+import json
+
+import xarray as xr
+
+from balance import results
+
+NAME = "casual"
+_VARIABLES = ("score", "steps", "capped", "failed")
+
+
+def as_attribute(played: xr.Dataset) -> dict[str, str]:
+    """Return the attribute that holds a result of one agent, as the casual player, along one parameter."""
+    (name,) = results.swept(played)
+    rows = {variable: played[variable].values[0, 0].tolist() for variable in _VARIABLES}
+    return {
+        NAME: json.dumps({"agent": played["agent"].item(), "values": played[name].values.tolist(), **rows})
+    }
+
+
+def beside(result: xr.Dataset) -> xr.Dataset | None:
+    """Return that profile as a result; None if there is none, or it does not fit this result."""
+    if NAME not in result.attrs or len(names := results.swept(result)) != 1:
+        return None
+    try:
+        stored, dims = results.stored(result, NAME), (*results.SERIES, names[0], "episode")
+        at = [stored["values"].index(value) for value in result[names[0]].values.tolist()]
+        variables = {
+            name: (dims, [[[stored[name][row] for row in at]]], result[name].attrs) for name in _VARIABLES
+        }
+        labels = {"agent": [stored["agent"]], "player": [NAME], names[0]: result[names[0]]}
+        profile = xr.Dataset(variables, labels, result.attrs)
+    except (KeyError, IndexError, TypeError, ValueError):
+        return None
+    return profile if stored["agent"] in result["agent"].values else None
