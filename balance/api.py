@@ -166,6 +166,7 @@ def review(
     game: PathLike,
     params: Mapping[str, Any] | None = None,
     *,
+    targets: str | Sequence[str] | Mapping[str, Any] | None = None,
     agents: PathLike | Sequence[PathLike] | None = None,
     players: PathLike | Sequence[PathLike] | None = None,
     opponent: PathLike | None = None,
@@ -182,9 +183,10 @@ def review(
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> ReviewResult:
-    """Write one page on a game's balance, and return its path, under `report`, with its findings.
+    """Write one page on a game's balance, and return its path, under `report`, with what to ship.
 
-    `params` names the parameter that sets the difficulty, and its range, if the presets do not.
+    `params` names the parameters to move, and their ranges, if the presets do not. `targets` are texts such
+    as "Easy:score=90".
     """
     from balance.studies.review.review import ReviewRequest, review
 
@@ -192,7 +194,7 @@ def review(
         game=game, params=params, agents=agents, players=players, opponent=opponent, set=set,
         win_score=win_score, episodes=episodes, fine_tune=fine_tune, max_steps=max_steps, seed=seed,
         score=score, allow_pickle=allow_pickle, fresh=fresh, workers=workers, out=out,
-        minutes=minutes,
+        minutes=minutes, targets=targets,
     )  # fmt: skip
     return review(request)
 

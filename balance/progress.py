@@ -14,6 +14,7 @@ from balance.errors import BalanceWarning
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+PERCENT = "%"  # the note of progress that is out of a hundred
 
 
 class Listener:
@@ -53,22 +54,33 @@ def heard_by(new: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-class _EachOnce(Listener):
-    """Passes everything on to another listener, except a warning that it has passed on before."""
+class Relay(Listener):
+    """Passes everything on to another listener."""
 
     def __init__(self, other: Listener) -> None:
-        self._other, self._told = other, set[str]()
+        self._other = other
 
     def say(self, text: str) -> None:
         self._other.say(text)
 
     def warn(self, text: str) -> None:
-        if text not in self._told:
-            self._told.add(text)
-            self._other.warn(text)
+        self._other.warn(text)
 
     def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
         self._other.update(task, done, total, seconds_left, note)
+
+
+class _EachOnce(Relay):
+    """Leaves out a warning that it has passed on before."""
+
+    def __init__(self, other: Listener) -> None:
+        super().__init__(other)
+        self._told = set[str]()
+
+    def warn(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            super().warn(text)
 
 
 def warns_once(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

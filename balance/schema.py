@@ -42,6 +42,12 @@ class Score:
     limit: str = ""  # a parameter that bounds it on both sides
     # If so, a capped episode would have scored at least what it did. None: only playing can tell.
     only_rises: bool | None = False
+    lower_is_better: bool = False  # as of strokes, or a lap's time
+
+    @property
+    def sign(self) -> int:
+        """What a score is multiplied by, for more to be better."""
+        return -1 if self.lower_is_better else 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -132,6 +138,13 @@ class GameInfo:
         """`values` under the parameters' own names, typed and within bounds."""
         pairs = [(self.param(name), value) for name, value in values.items()]
         return {param.name: parse_value(param, value, self.presets) for param, value in pairs}
+
+    def oriented(self, records: np.ndarray) -> np.ndarray:
+        """The records with scores of which more is better. Applied twice, it gives them back."""
+        if self.score.lower_is_better:
+            records = records.copy()
+            records["score"] = 0.0 - records["score"]
+        return records
 
     def won(self, causes: np.ndarray) -> np.ndarray:
         """Which of these cause numbers are wins."""

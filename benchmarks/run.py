@@ -31,6 +31,7 @@ PARTS = {
     "solving": False,
     "patches": False,
     "review": False,
+    "recommendations": False,
 }
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 

@@ -9,12 +9,14 @@ import numpy as np
 from scipy import special, stats
 
 from balance.analysis import intervals
-from balance.analysis.intervals import CONFIDENCE, UNBOUNDED, Bounds, Estimates, quiet_about_nan
+from balance.analysis.intervals import CONFIDENCE, UNBOUNDED, Bounds, Estimates, Z, quiet_about_nan
 
 # The spread's prior is half-normal. Its scale is these shares of an episode's spread and of the one seen.
 _OF_EPISODES, _OF_SEEN = 0.2, 1.5
 _SPREADS = np.linspace(0.05, 3.55, 36)  # in that scale
 _BISECTIONS = 14
+NEW_RUN_EPISODES = 100  # a sweep's default
+_OF_SCORE = 0.6  # agents' scores differ by a share of their size, however steady each agent is
 
 
 def widened(
@@ -28,11 +30,12 @@ def widened(
     """Return a panel's pooled estimates, with intervals that allow for the spread between agents too.
 
     `means` are (..., agent), and `noise` is the variance that luck gives to one of them beside the others.
+    `confidence` is that of `estimates`. The agents' part is at 95%, since no further look changes it.
     """
     mean, low, high = estimates
-    count, z = np.isfinite(means).sum(axis=-1), stats.norm.ppf((1 + confidence) / 2)
+    count = np.isfinite(means).sum(axis=-1)
     with quiet_about_nan():
-        seen, noise = np.nanvar(means, axis=-1, ddof=1), np.nan_to_num(noise)
+        seen, noise = np.nan_to_num(np.nanvar(means, axis=-1, ddof=1)), np.nan_to_num(noise)
         scale = np.hypot(
             _OF_EPISODES * np.nan_to_num(episode_spread), _OF_SEEN * np.sqrt((seen - noise).clip(0))
         )
@@ -41,16 +44,14 @@ def widened(
         log_odds = -((count - 1)[..., None] * (np.log(total) + seen[..., None] / total) + _SPREADS**2) / 2
         weights = special.softmax(log_odds, axis=-1)
         below, above = np.nan_to_num(mean - low), np.nan_to_num(high - mean)
-        luck = (below + above) / 2
-        errors = np.sqrt((luck[..., None] / z) ** 2 + variances * (1 + 1 / count)[..., None])
-        least, most = z * errors[..., 0], z * errors[..., -1]
+        luck = (below + above) / 2 / stats.norm.ppf((1 + confidence) / 2)
+        errors = np.sqrt(luck[..., None] ** 2 + variances * (1 + 1 / count)[..., None])
+        least, most = Z * errors[..., 0], Z * errors[..., -1]
         for _ in range(_BISECTIONS):
             reach = np.sqrt(least * most)
-            is_enough = (weights * special.ndtr(reach[..., None] / errors)).sum(axis=-1) >= (
-                1 + confidence
-            ) / 2
+            is_enough = (weights * special.ndtr(reach[..., None] / errors)).sum(axis=-1) >= special.ndtr(Z)
             least, most = np.where(is_enough, least, reach), np.where(is_enough, reach, most)
-        extra = np.sqrt((most**2 - luck**2).clip(0))
+        extra = np.sqrt((most**2 - (Z * luck) ** 2).clip(0))
         ends = (mean - np.hypot(below, extra)).clip(*bounds), (mean + np.hypot(above, extra)).clip(*bounds)
     return mean, np.where(scale > 0, ends[0], low), np.where(scale > 0, ends[1], high)
 
@@ -64,15 +65,41 @@ def of_turns(
     is_median: bool = False,
 ) -> Estimates:
     """Return `widened` estimates of (..., episode) values, where `members` says who played each episode."""
-    groups = [values[..., members == member] for member in np.unique(members)]
-    if len(groups) < 2:
+    if len(np.unique(members)) < 2:
         return estimates
+    return widened(_arrays(estimates), *_by_member(values, members, is_median), bounds, confidence)
+
+
+def of_new_run(
+    estimates: Estimates, values: np.ndarray, members: np.ndarray | None, bounds: Bounds, is_median: bool
+) -> tuple[float, float, float]:
+    """Return an estimate from (episode,) values, with a 95% interval for the figure of a new run.
+
+    That run has luck of its own and, unless `members` is None, another agent. Even one trained agent leaves
+    doubt about the next.
+    """
+    mean, low, high = _arrays(estimates)
+    growth = np.sqrt(1 + np.isfinite(values).sum() / NEW_RUN_EPISODES)
+    low, high = mean - growth * np.nan_to_num(mean - low), mean + growth * np.nan_to_num(high - mean)
+    is_open = not np.isfinite(bounds[1] - bounds[0])
+    if members is not None:
+        means, noise, spread = _by_member(values, members, is_median)
+        spread = _OF_SCORE * np.maximum(spread, abs(mean)) if is_open and spread > 0 else spread
+        _, low, high = widened((mean, low, high), means, noise, spread)
+    if is_open and mean and not np.nanmin(values) < 0 < np.nanmax(values):  # then errors are ratios
+        reach = (high - low) / 2 / mean
+        low, high = mean * np.exp(-reach), mean * np.exp(reach)
+    return float(mean), float(np.clip(low, *bounds)), float(np.clip(high, *bounds))
+
+
+def _by_member(values: np.ndarray, members: np.ndarray, is_median: bool) -> Estimates:
+    """The `means`, `noise` and `episode_spread` that `widened` takes."""
+    groups = [values[..., members == member] for member in np.unique(members)]
     with quiet_about_nan():
         means = np.stack([(np.nanmedian if is_median else np.nanmean)(each, axis=-1) for each in groups], -1)
         variance = np.nanmean([np.nanvar(each, axis=-1, ddof=1) for each in groups], axis=0)
         noise = variance * np.mean([1 / np.isfinite(each).sum(axis=-1).clip(1) for each in groups], axis=0)
-    noise = noise * (np.pi / 2 if is_median else 1)
-    return widened(_arrays(estimates), means, noise, np.sqrt(variance), bounds, confidence)
+    return means, noise * (np.pi / 2 if is_median else 1), np.sqrt(variance)
 
 
 def of_agents(values: np.ndarray, bounds: Bounds = UNBOUNDED) -> Estimates:

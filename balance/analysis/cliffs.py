@@ -26,6 +26,7 @@ class Cliff:
     is_resolved: bool  # those two are close enough to interpolate between
     top: float  # mean scores at the easy and the hard end
     bottom: float
+    extent: tuple[float, float]  # the values between which nearly all of the fall comes
 
 
 def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = None) -> Cliff | None:
@@ -53,8 +54,8 @@ def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = 
     share = (fine - lower)[:, None]
     blended = above[lower] * (1 - share) + above[lower + 1] * share
     pooled = summary.mean_interval(blended)
-    _, low, high = pooled if members is None else agent_spread.of_turns(pooled, blended, members[is_whole])
-    within = fine[(low <= 0) & (high >= 0)]
+    _, lows, highs = pooled if members is None else agent_spread.of_turns(pooled, blended, members[is_whole])
+    within = fine[(lows <= 0) & (highs >= 0)]
     edges = np.interp([*(within - 0.5 / _FINE), *(within + 0.5 / _FINE)], np.arange(len(values)), values)
     # Straight lines between the values cut the profile's corners; a smooth curve shows by about how much.
     along = np.linspace(*between, 10 * _FINE)
@@ -64,4 +65,6 @@ def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = 
     is_resolved = bool(rising[upper] - rising[upper - 1] <= _RESOLVED * fall)
     possible += [] if is_resolved else between
     is_steep = abs(third - first) <= _STEEP * abs(half)
-    return Cliff(half, min(possible), max(possible), is_steep, between, is_resolved, means[-1], means[0])
+    low, high, width = min(possible), max(possible), abs(third - first)
+    extent = min(low, half - width), max(high, half + width)
+    return Cliff(half, low, high, is_steep, between, is_resolved, means[-1], means[0], extent)

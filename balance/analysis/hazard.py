@@ -24,8 +24,11 @@ Curve = tuple[np.ndarray, np.ndarray]
 
 
 def won(game: GameInfo, records: np.ndarray) -> np.ndarray:
-    """Return whether each episode was won, by its ending or by reaching the winning score."""
-    least = math.inf if game.win_score is None else game.win_score
+    """Return whether each episode was won, by its ending or by reaching the winning score.
+
+    Here and below, the records' scores are oriented, so that more is better.
+    """
+    least = math.inf if game.win_score is None else game.score.sign * game.win_score
     return game.won(records["cause"]) | metrics.reached(records["score"], records["cause"], least)
 
 

@@ -33,13 +33,15 @@ class Metric:
     causes: tuple[int, ...] = ()  # a share counts the episodes that ended so,
     least: float = math.inf  # or in which the field came to this
     bounds: intervals.Bounds = intervals.UNBOUNDED  # of the values, as far as they are known
+    sign: int = 1  # -1 if `least` is reached from above
 
     def values(self, episodes: Any) -> np.ndarray:
         """Return a number for each episode of records or a result; NaN for one that failed."""
         values = np.asarray(episodes[self.field], float)
         if self.kind == "share":
             causes = episodes["cause"]
-            values = (np.isin(causes, self.causes) | reached(values, causes, self.least)).astype(float)
+            has_reached = reached(self.sign * values, causes, self.sign * self.least)
+            values = (np.isin(causes, self.causes) | has_reached).astype(float)
         return np.where(np.isnan(np.asarray(episodes["score"])), np.nan, values)
 
     def estimate(
@@ -67,6 +69,12 @@ class Metric:
             interval = stats.quantile_test(values).confidence_interval(confidence)
             return float(np.median(values)), float(interval.low), float(interval.high)
         return float(mean), float(low), float(high)
+
+    def forecast(self, values: np.ndarray, members: np.ndarray | None) -> tuple[float, float, float]:
+        """Return the metric with an interval for a new run: by another agent, unless `members` is None."""
+        pooled: Any = self.estimate(values)
+        bounds = (0.0, 1.0) if self.kind == "share" else intervals.bounds_of(values, self.bounds)
+        return agent_spread.of_new_run(pooled, values, members, bounds, self.kind == "median")
 
     def of_each(self, values: np.ndarray, members: np.ndarray) -> tuple[float, ...]:
         """Return the metric for each member of a panel, where `members` says who played each episode."""
@@ -132,12 +140,13 @@ def find(game: GameInfo, name: str, score: str = "score", win_score: float | Non
     unit = game.score.unit if score == "score" else score
     win_score = game.win_score if win_score is None else win_score
     wins = () if win_score is not None else tuple(map(game.cause_names.index, game.wins))
+    sign = game.score.sign if win_score is not None else 1
     least = math.inf if win_score is None else win_score
     bounds = (game.score.low, game.score.high) if score == "score" else intervals.UNBOUNDED
     known = [
         Metric("score", "mean score", "mean", score, unit, bounds=bounds),
         Metric("median", "median score", "median", score, unit),
-        Metric("win_rate", "win rate", "share", score, "", wins, least),
+        Metric("win_rate", "win rate", "share", score, "", wins, least, sign=sign),
         Metric("seconds", "mean play time", "mean", "seconds", "s", bounds=_LENGTH),
         Metric("median_seconds", "median play time", "median", "seconds", "s"),
         Metric("steps", "mean length", "mean", "steps", "steps", bounds=_LENGTH),

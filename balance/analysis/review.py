@@ -1,4 +1,8 @@
-"""All that a review has played. Arrays of records have episodes along their last axis, on shared seeds."""
+"""All that a review has played.
+
+Arrays of records have episodes along their last axis, on shared seeds. Their scores are oriented, so that
+more is better. In a slow game the main player and random play have more episodes than the others.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from balance.analysis import agent_spread, cliffs, intervals, summary
+from balance.analysis.recommendations import Advice
 from balance.analysis.sensitivity import Sensitivity
+from balance.analysis.what_if import WhatIf
 from balance.caveats import Caveat
 from balance.params import Param, Values
 from balance.schema import GameInfo
@@ -109,6 +115,7 @@ class Provenance:
     players: Mapping[str, str]  # the limits of each
     normal: Values
     episodes: int  # at each value
+    episodes_of_others: int
     max_steps: int
     steps: int
     seconds: float
@@ -124,6 +131,7 @@ class ReviewData:
     bounds: intervals.Bounds  # of the score, as far as the game gives them
     axis: Axis
     presets: Mapping[str, Values]  # by label, in order; one is Normal
+    fixed: Values  # what --set gives
     main: str  # the player that most answers are about
     calibration: Caveat | None  # of the main player; None for the perfect one
     at_presets: Mapping[str, np.ndarray]  # by player, then preset
@@ -140,6 +148,10 @@ class ReviewData:
     stale: list[str]  # parameters that may not reach all that depends on them
     clips: list[Clip] = field(default_factory=list)
     maps: Sequence[Mapping[str, Any]] = field(default_factory=list)  # of the hardest levels
+    # The cause and the place, for some of the main player's episodes on Normal, by their index.
+    last_moments: Mapping[int, tuple[str, tuple[float, ...]]] = field(default_factory=dict)
+    what_if: WhatIf | None = None
+    advice: Advice = field(default_factory=Advice)
     opponent: str = ""
     drawing_error: str = ""  # that left it without clips
     stall: Stall | None = None
@@ -174,18 +186,26 @@ class ReviewData:
     def _scale(self) -> intervals.Bounds:
         """The score's bounds, judging by all games. Those at one value may look like wins by chance."""
         lines = (*self.lines.values(), self.unlimited, self.chance)
-        return intervals.bounds_of(np.concatenate([line.records["score"] for line in lines]), self.bounds)
+        return intervals.bounds_of(
+            np.concatenate([self.scores(line.records).ravel() for line in lines]), self.bounds
+        )
+
+    def scores(self, records: np.ndarray) -> np.ndarray:
+        """Return the scores as the game gives them."""
+        return np.asarray(self.game.oriented(records)["score"])
 
     def mean_score(self, records: np.ndarray) -> tuple[float, float, float]:
         """Return the mean score of (episode,) records, and the ends of its interval."""
         repeats = any(caveat.kind == "one_episode" for caveat in self.caveats)
-        pooled = intervals.within(records["score"], self._scale)
-        mean, low, high = map(
-            float, agent_spread.of_turns(pooled, records["score"], _members(records), self._scale)
-        )
+        pooled = intervals.within(scores := self.scores(records), self._scale)
+        mean, low, high = map(float, agent_spread.of_turns(pooled, scores, _members(records), self._scale))
         if repeats and len(np.unique(records["score"])) == 1:
             return mean, np.nan, np.nan
         return mean, low, high
+
+    def normal_value(self, name: str) -> Any:
+        """Return a parameter's value on Normal."""
+        return self.fixed.get(name, self.game.param(name).default)
 
     def lengths(self, records: np.ndarray) -> np.ndarray:
         """Return the length of each episode: in seconds if the game is timed, else in steps."""

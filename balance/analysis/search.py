@@ -17,6 +17,7 @@ from balance.analysis.intervals import Z
 from balance.analysis.metrics import Metric
 from balance.params import Param
 
+MIN_EPISODES, MAX_EPISODES = 50, 100_000  # at a value
 _TOLERANCE = 0.1  # of the target
 _PRECISION = 0.025  # the standard error sought at the answer, as a share of the target
 _SCANNED, _FIRST_EPISODES, _MOST_SCAN_EPISODES = 9, 32, 512
@@ -39,6 +40,8 @@ class Answer(NamedTuple):
     confirmed: tuple[float, float, float] | None = None  # the metric on fresh seeds, with its interval
     episodes: int = 0  # of that confirmation
     by_member: tuple[float, ...] = ()  # the metric at the value, for each of a panel
+    best_guess: float | None = None  # where there is no value
+    enough_episodes: int = 0  # that should settle it, if more would
 
 
 class Profile(NamedTuple):
@@ -118,7 +121,14 @@ class Search:
             measured, low, high = self.metric.estimate(self._play_and_keep([answer.value], episodes)[0])
             if abs(measured - target) <= _TOLERANCE * abs(target) or low <= target <= high:
                 return Answer("solved", answer.value, answer.between, (measured, low, high), episodes)
-        return Answer("unconfirmed", None, answer.between, (measured, low, high), episodes)
+            guess = answer.value
+        unconfirmed = Answer("unconfirmed", None, answer.between, (measured, low, high), episodes)
+        return unconfirmed._replace(best_guess=guess, enough_episodes=self.enough(guess, target))
+
+    def enough(self, value: float, target: float) -> int:
+        """Return how many episodes would measure the metric at a value to the precision that is sought."""
+        needed = np.nanvar(self.played[value]) / (_PRECISION * target) ** 2 if target else 0
+        return int(float(f"{min(max(needed, 4 * self.max_episodes), MAX_EPISODES):.1g}"))
 
     def across_panel(self, answer: Answer, target: float, members: np.ndarray) -> Answer:
         """Widen an answer's intervals to hold another agent's. `members` played the episodes at its value."""
@@ -223,7 +233,7 @@ class _Crossing:
             elif math.isinf(short) or math.isinf(past):
                 end = values[0] if math.isinf(short) else values[-1]
                 if abs(self._excess(end)[0]) > _NEAR * self._standard_error(end) or not self._play_more(end):
-                    return Answer("unreachable", between=(end,))
+                    return Answer("unreachable", between=(end,), best_guess=end)
             else:
                 below, above = -self._excess(short)[0], self._excess(past)[0]
                 share = min(max(below / (below + above), 0.25), 0.75)
@@ -251,7 +261,7 @@ class _Crossing:
         """No value gives the target itself, but one end of the jump may be close enough."""
         best = min(ends, key=lambda value: abs(self._search.estimate(value) - self._target))
         is_close = abs(self._search.estimate(best) - self._target) <= _TOLERANCE * abs(self._target)
-        return Answer("solved", best, ends) if is_close else Answer("jumps", between=ends)
+        return Answer("solved", best, ends) if is_close else Answer("jumps", between=ends, best_guess=best)
 
     def _interpolated(self, values: list[float], centre: float) -> Answer:
         search, excess = self._search, np.array([self._excess(value)[0] for value in values])
@@ -261,7 +271,8 @@ class _Crossing:
         low = min(value, _zero_of(values, fit(excess + Z * errors).x, 0))
         high = max(value, _zero_of(values, fit(excess - Z * errors).x, 1))
         if high - low > (search.high - search.low) / 2:
-            return Answer("flat", between=(low, high))
+            guess, enough = search.rounded(float(f"{value:.3g}")), search.enough(centre, self._target)
+            return Answer("flat", between=(low, high), best_guess=guess, enough_episodes=enough)
         if search.is_whole:
             low, high, value = math.floor(low), math.ceil(high), centre
         elif high > low:

@@ -31,7 +31,7 @@ class Sensitivity:
     """The influence of each parameter, and the pairs that interact."""
 
     influences: list[Influence]  # the greatest first
-    pairs: list[tuple[str, str]]  # whose effects depend on each other
+    pairs: list[tuple[str, str]] | None  # whose effects depend on each other; None if not looked for
 
 
 def _problem(count: int) -> dict[str, object]:

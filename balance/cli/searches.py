@@ -17,7 +17,7 @@ from balance.cli.output import print_lines, print_table
 def solve(result: Any) -> None:
     """Find the value at which a player meets a target.
 
-    Exits with 1, and gives no value, if there is none.
+    Exits with 1 if it confirms none, and then gives its best guess.
 
     \b
     Examples:

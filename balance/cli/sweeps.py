@@ -1,5 +1,6 @@
 """Commands that make sweeps or read them: sweep, report, review, diff, check and clean."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,16 @@ _MAX_ROWS = 90
 
 def _sweep_json(result: Any) -> object:
     from balance import results
-    from balance.analysis import panel, summary
+    from balance.analysis import casual, panel, summary
     from balance.reports import findings
     from balance.reports import panel as panel_words
 
     cells, members = panel.summarise(result), panel.members(result)
     pooled = summary.as_table(cells.sel(agent=[panel.NAME])).to_dict("records") if members else []
+    beside = {}
+    if (profile := casual.beside(result)) is not None:
+        rows = summary.as_table(summary.summarise(profile)).to_dict("records")
+        beside[casual.NAME] = {"findings": list(map(asdict, findings.of_casual(result))), "cells": rows}
     return {
         "result": result.encoding["source"],
         "report": result.encoding["report"],
@@ -30,6 +35,7 @@ def _sweep_json(result: Any) -> object:
             if members
             else {}
         ),
+        **beside,
     }
 
 
@@ -52,12 +58,15 @@ def sweep(result: Any) -> None:
       balance sweep --game flappy --param gap 100:300:25 --player casual --player novice
       balance sweep --game gym:CartPole-v1 --param force_mag 1:16:x2
     """
+    from balance.analysis import casual
     from balance.analysis.panel import summarise
     from balance.reports import findings, panel, table
 
-    cells = table.cell_table(summarise(result), _MAX_ROWS)
+    cells = table.cell_table(summarise(result), _MAX_ROWS, casual.beside(result))
     print_table(cells.columns, cells.rows)
-    texts = [finding.text for finding in findings.describe(result)] + panel.findings(result)
+    texts = [
+        finding.text for finding in findings.describe(result) + findings.of_casual(result)
+    ] + panel.findings(result)
     print_lines(*cells.notes, *panel.note(result), "", *texts, "")
     print_lines(f"Result: {result.encoding['source']}", f"Report: {result.encoding['report']}")
 
@@ -81,7 +90,13 @@ def report(path: Path) -> None:
 @command(
     params=Flag(
         "NAME LOW:HIGH",
-        "The parameter that sets the difficulty. [default: the presets', or the one that matters most]",
+        "A parameter to move. Repeatable. [default: the presets', or the one that matters most]",
+    ),
+    targets=Flag(
+        "PRESET:METRIC=VALUE",
+        "What the first player should get: Easy:score=90, Hard:win_rate=20%. Repeatable. "
+        "[default: even steps round Normal]",
+        repeatable=True,
     ),
     players=f"{PLAYERS} Repeatable; most answers are about the first. [default: all four presets]",
     agents="Who plays, as in `balance sweep`. Several trained agents form a panel. [default: panel]",
@@ -89,14 +104,21 @@ def report(path: Path) -> None:
     out=Flag("FILE.html", "The page. [default: runs/GAME-review.html, or numbered if that is taken]"),
 )
 def review(result: Any) -> None:
-    """Write one page on how hard a game is, for whom, and why.
+    """Write one page on which values to ship, and how hard the game is, for whom, and why.
 
     \b
     Examples:
       balance review --game flappy
+      balance review --game flappy --target Easy:score=90 --target Normal:score=35 --target Hard:score=8
       balance review --game mygame.toml --player testers.toml --out review.html
     """
-    print_lines(*(f"{finding}\n" for finding in result["findings"].values()), f"Review: {result['report']}")
+    screen = result["_table"]
+    print_lines(result["verdict"], "")
+    if screen["rows"]:
+        print_table(screen["columns"], screen["rows"], left=range(len(screen["columns"])))
+    # A log or a pipe gets every finding. In a terminal they would push the verdict out of sight.
+    details = [] if sys.stdout.isatty() else [f"\n{finding}" for finding in result["findings"].values()]
+    print_lines(*screen["lines"], *details, "", f"Review: {result['report']}")
 
 
 @command(failed=lambda result: result["changed"], old=Positional("OLD.nc"), new=Positional("NEW.nc"))

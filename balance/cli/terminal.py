@@ -29,7 +29,7 @@ class _Terminal(progress.Listener):
         self._console.print(f"Warning: {text}", style="yellow")
 
     def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
-        status = f"{done:,} of {total:,} {note}"
+        status = f"{done}%" if note == progress.PERCENT else f"{done:,} of {total:,} {note}"
         if seconds_left is not None and done < total:
             status += ", {}:{:02} left".format(*divmod(math.ceil(seconds_left), 60))
         if self._console.is_terminal:

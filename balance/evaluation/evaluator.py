@@ -45,9 +45,14 @@ class Evaluator(ExitStack):
         self.ray_workers = 0  # when Ray started; a cluster may lose some later
         self.play_seconds, self.steps, self.reused_episodes = 0.0, 0, 0
         self.expected_seconds = 0.0  # of later rounds, on one core, which may repay starting Ray early
-        self._task, self._workers, self._address, self._fresh = task, workers, ray_address, fresh
+        self.task, self._workers, self._address, self._fresh = task, workers, ray_address, fresh
         self._ray: pool.Pool | None = None
         self._discarded: set[object] = set()
+
+    @property
+    def step_seconds(self) -> float:
+        """How long a step has taken to compute so far, on one core."""
+        return self.play_seconds / max(self.steps, 1)
 
     def play(self, queries: Sequence[Query], store: bool = True) -> list[Episodes]:
         """The episodes of each query. Turn `store` off for those that no later run would ask for."""
@@ -142,7 +147,7 @@ class Evaluator(ExitStack):
         left = scheduler.seconds_left
         left = left and left / (self._ray.workers if self._ray else 1)
         done = scheduler.total - scheduler.missing
-        progress.listener().update(self._task, done, scheduler.total, left, "episodes")
+        progress.listener().update(self.task, done, scheduler.total, left, "episodes")
 
 
 def _ignore(*_: object) -> None:

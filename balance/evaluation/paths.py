@@ -33,11 +33,14 @@ def play(
 
 
 def trial(setup: Setup, cell: Values, seeds: np.ndarray) -> Played:
-    """A few episodes of one cell, for a quick check. It gives up after the third hang or death."""
+    """A few episodes of one cell, for a quick check. It gives up after the third hang or death.
+
+    Its scores are oriented, so that more is better.
+    """
     whole = Played(np.zeros(0, setup.game.episode_dtype))
     for _ in range(_TRIAL_LOSSES):
         if len(left := seeds[len(whole.records) :]):
             part = play(setup, setup.fastest_path, [cell], np.zeros_like(left), left)
             whole.errors |= {len(whole.records) + at: error for at, error in part.errors.items()}
-            whole.records = np.append(whole.records, part.records)
+            whole.records = np.append(whole.records, setup.game.oriented(part.records))
     return whole

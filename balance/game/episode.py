@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,13 @@ from balance.schema import GameInfo
 
 class NotFinite(ArithmeticError):
     """A score, reward or observation is NaN or infinite, or an episode was stopped with no score yet."""
+
+
+class LastMoment(NamedTuple):
+    """What could be found of why and where an episode ended."""
+
+    cause: str = ""
+    place: tuple[float, ...] = ()  # across, then down
 
 
 class Episode:
@@ -73,6 +80,17 @@ class Episode:
             self.step(action := self.policy.act(self.observation))
             yield action
 
+    def play_to_last_moment(self) -> LastMoment:
+        """Let the policy play to the end, and return any more that can be told of it than `ending` does."""
+        for _ in self.play():
+            pass
+        return LastMoment()
+
+    @property
+    def oriented_score(self) -> float:
+        """The score so far, negated if lower is better."""
+        return self.game.score.sign * (self.score or 0.0)
+
     def _score_in_info(self, last: float | None) -> float | None:
         """A game may give its score only when it changes, or only at the end."""
         info, key = self.info, self._info_key
@@ -118,7 +136,7 @@ class Episode:
         """A function that returns the recipe's weighted terms for what was played since its last call."""
 
         def totals() -> dict[str, float]:
-            return {"reward": self.reward, "score": self.score or 0.0, "alive": self.steps}
+            return {"reward": self.reward, "score": self.oriented_score, "alive": self.steps}
 
         before, params = totals(), SimpleNamespace(**self.game.complete(values))
 

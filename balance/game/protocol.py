@@ -15,6 +15,7 @@ from balance.builtin.levels import Level, LevelParam
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.game.episode import Episode
+from balance.game.source_lines import SourceLine
 from balance.params import Value, Values
 from balance.players.limited_policy import Forecaster
 from balance.schema import GameInfo
@@ -86,6 +87,10 @@ class Game(GameInfo, ABC):
         fields = ("score", "steps", "seconds", *self.metrics)
         name = "score" if score is None else score.removeprefix("info.")
         return pick(f"score of {self.name}", name, fields)
+
+    def source_lines(self, name: str, preset: str) -> list[SourceLine]:
+        """The lines of the user's files that give a parameter its value on a preset, such as Normal."""
+        return []
 
     def scripted_agent(self) -> Agent:
         """The game's own bot. Raises InputError unless `has_scripted_player`."""

@@ -43,7 +43,7 @@ class Replay:
     def ending(self) -> Ending:
         """Play it without drawing, and return how it ends."""
         played = paths.trial(self.setup, self.changes, np.array([self.seed]))
-        (record,) = played.records
+        (record,) = self.setup.game.oriented(played.records)
         score, steps, cause = record["score"].item(), record["steps"].item(), record["cause"]
         seconds, cause = self.seconds_of(record), self.setup.game.cause_names[cause]
         ending = Ending(score=score, steps=steps, seconds=seconds, cause=cause, seed=self.seed)

@@ -19,6 +19,7 @@ import vl_convert
 from PIL import Image
 
 from balance import files
+from balance.analysis.recommendations import Edit
 from balance.errors import InputError, RunError
 from balance.places import cache_folder
 from balance.reports import outputs, style
@@ -60,6 +61,26 @@ class Check:
     answer: str
 
 
+@dataclass(frozen=True)
+class FirstScreen:
+    """What a review says before any scrolling."""
+
+    alerts: Sequence[str]  # warnings that come before all else
+    verdict: str
+    table: Table
+    findings: Sequence[tuple[str, str]]  # each with the anchor of its evidence
+    trust: Sequence[str]
+    chart: Any
+    edits: Sequence[Edit]
+
+    def as_text(self) -> dict[str, Any]:
+        """Return the table's columns and rows, and the lines that follow it in a terminal."""
+        edits = [f"{edit.preset}: {edit.place}: {edit.new}" for edit in self.edits]
+        paragraphs = [edits, [text for text, _ in self.findings], [" ".join(self.trust)]]
+        lines = [*self.table.notes, *(line for texts in paragraphs if texts for line in ("", *texts))]
+        return {"columns": self.table.columns, "rows": self.table.rows, "lines": lines}
+
+
 Pairing = Sequence[tuple[str, str, bool]]  # for each side its name, its points, and whether it went on
 
 
@@ -70,11 +91,15 @@ class Section:
     title: str
     anchor: str = ""  # given to a section that is a part of the one before, for links to reach
     links: Sequence[tuple[str, str, str]] = ()  # a topic, its finding, and the anchor of its evidence
+    first_screen: FirstScreen | None = None
+    edits: Sequence[Edit] = ()
+    sliders: Mapping[str, Any] | None = None  # what templates/what_if.html reads
     checks: Sequence[Check] = ()
     pictures: Sequence[Picture] = ()
     thumbnails: Sequence[Picture] = ()
     bracket: Mapping[str, Mapping[str, Sequence[Pairing]]] = field(default_factory=dict)  # by part and round
     lead: str = ""
+    method: str = ""  # which is folded away
     warnings: Sequence[str] = ()
     findings: Sequence[str] = ()
     charts: Sequence[Any] = ()

@@ -18,14 +18,17 @@ def describe(answer: Answer, target: float, profile: Profile) -> str:
         interval = f" ({metric.show(low, False)} to {metric.show(high, False)})" if low < high else ""
         fresh = f"{answer.episodes:,} episodes on fresh seeds gave {metric.show(measured)}{interval}"
         if answer.value is None:
-            return f"No value is confirmed for {goal}: at the best guess, {fresh}. Try more --episodes."
+            return (
+                f"No value is confirmed for {goal}. {_guess(answer, profile)}: {fresh}. {_to_settle(answer)}"
+            )
         setting = f"{name} = {show(answer.value)} {unit}".strip()
         if between[0] < between[1]:
             setting += f" (95% interval {show(between[0])} to {show(between[1])})"
         if answer.by_member:
             least, most = metric.show(min(answer.by_member), False), metric.show(max(answer.by_member), False)
             fresh += f". The {len(answer.by_member)} agents give {least} to {most} there"
-        return f"{setting} gives {goal}. {fresh}.{_cap_note(profile, answer.value)}"
+        verb = "gives" if low <= target <= high else "is the nearest found to"
+        return f"{setting} {verb} {goal}. {fresh}.{_cap_note(profile, answer.value)}"
     if answer.status == "unreachable":
         return (
             f"No value from {span} gives {goal}. It goes from {at[first]} to {at[last]}. Widen the range "
@@ -33,7 +36,8 @@ def describe(answer: Answer, target: float, profile: Profile) -> str:
         )
     if answer.status == "jumps":
         jump = f"it jumps from {at[between[0]]} to {at[between[1]]}"
-        return f"No value gives {goal}: {jump}. Change the target, or another parameter."
+        fix = "Change the target, or another parameter."
+        return f"No value gives {goal}: {jump}. {_guess(answer, profile)}. {fix}"
     if answer.status == "not_monotone":
         return (
             f"The {metric.label} is not monotone from {span}: it is {at[first]}, {at[between[0]]} and "
@@ -42,7 +46,8 @@ def describe(answer: Answer, target: float, profile: Profile) -> str:
         )
     if between:
         stretch = f"any {name} from {between[0]:.3g} to {between[1]:.3g}"
-        return f"The profile is flat at the target: {stretch} may give {goal}, so it does not decide a value."
+        text = f"The profile is flat at the target: {stretch} may give {goal}, so it does not decide a value."
+        return f"{text} {_guess(answer, profile)}. {_to_settle(answer)}"
     estimates = [profile.estimates[value] for value in profile.scanned]
     level = " to ".join(dict.fromkeys(map(metric.show, (min(estimates), max(estimates)))))
     hint = "" if profile.is_limited else " A player with limits may feel it: try --player casual."
@@ -50,6 +55,14 @@ def describe(answer: Answer, target: float, profile: Profile) -> str:
         f"The profile is flat from {span}: the {metric.label} ({level}) changes no more than luck "
         f"would, so no value is picked for {goal}.{_cap_note(profile, last)}{hint}"
     )
+
+
+def _guess(answer: Answer, profile: Profile) -> str:
+    return f"The best guess is {profile.param.name} = {show(answer.best_guess)} {profile.param.unit}".strip()
+
+
+def _to_settle(answer: Answer) -> str:
+    return f"To settle it, solve again with --episodes {answer.enough_episodes}, or choose another target."
 
 
 def _cap_note(profile: Profile, value: float) -> str:

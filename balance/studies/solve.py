@@ -1,31 +1,27 @@
 """The value of a parameter at which a player meets a target, or why there is none."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 from pydantic import Field
 
 from balance.agents.agent import PANEL
-from balance.analysis import metrics
 from balance.analysis.metrics import Metric
-from balance.analysis.search import Answer, Profile, Search
+from balance.analysis.search import MAX_EPISODES, MIN_EPISODES, Answer, Profile, Search
+from balance.analysis.targets import Target, parse
 from balance.errors import InputError
 from balance.isolation import child
 from balance.params import parse_range
 from balance.planning.fresh_seeds import FreshSeeds
-from balance.planning.plan import Scenario, open_scenario, prepare
+from balance.planning.plan import open_scenario, prepare
 from balance.planning.request import Names, Request
 from balance.players import limits
 from balance.reports import solution as report
 from balance.reports.caveats import sentences
 from balance.schema import CAPPED
-
-_MAX_TARGETS = 20
-_MIN_EPISODES, _MAX_EPISODES = 50, 100_000
-_DIFFICULTY_NAMES = {2: ("Easy", "Hard"), 3: ("Easy", "Normal", "Hard")}
 
 
 class SolveRequest(Request):
@@ -45,6 +41,7 @@ class _Solution(TypedDict):
     value: float | None  # with its 95% interval, if the status is "solved"
     low: float | None
     high: float | None
+    best_guess: float | None  # the value if there is one; else the nearest that was found, if any
 
 
 class TargetResult(_Solution):
@@ -72,26 +69,20 @@ class SolveResult(_Solution):
     warnings: list[str]
 
 
-class _Target(NamedTuple):
-    name: str
-    metric: Metric
-    value: float
-
-
 @child.closing()
 def solve(request: SolveRequest) -> SolveResult:
     """Find the value that meets each target, or why there is none."""
     if len(request.params) != 1:
         raise InputError("solve finds one parameter's value. Give one --param NAME LOW:HIGH.")
-    if not _MIN_EPISODES <= (episodes := request.episodes) <= _MAX_EPISODES:
-        raise InputError(f"episodes must be from {_MIN_EPISODES} to {_MAX_EPISODES:,}, not {episodes}.")
+    if not MIN_EPISODES <= (episodes := request.episodes) <= MAX_EPISODES:
+        raise InputError(f"episodes must be from {MIN_EPISODES} to {MAX_EPISODES:,}, not {episodes}.")
     scenario = open_scenario(request)
     ((name, span),) = request.params.items()
     param = limits.param(scenario.game, name)
     if param.name in scenario.fixed:
         raise InputError(f"{param.name} is both solved for and set. Keep one.")
     low, high, whole = parse_range(param, span, scenario.game.presets)
-    targets = _targets(scenario, request.targets, request.win_score)
+    targets = parse(scenario.game, request.targets, scenario.score, request.win_score)
     for end in (low, high):
         scenario.cell({param.name: end})
     typed = int if whole else float
@@ -141,32 +132,13 @@ def solve(request: SolveRequest) -> SolveResult:
     }
 
 
-def _targets(scenario: Scenario, texts: Any, win_score: float | None) -> list[_Target]:
-    if isinstance(texts, Mapping):
-        texts = [f"{metric}={value}" for metric, values in texts.items() for value in np.ravel(values)]
-    targets = []
-    for text in [texts] if isinstance(texts, str) else texts:
-        name, measure, value = metrics.parse_target(text, "score=20")
-        metric = metrics.find(scenario.game, measure, scenario.score, win_score)
-        targets.append(_Target(name, metric, metric.amount(value)))
-        if metric.kind == "share" and targets[-1].value in (0, 1):
-            raise InputError(f"No number of episodes can show that {text} holds exactly. Aim for 1% or 99%.")
-    if not 1 <= len(targets) <= _MAX_TARGETS:
-        raise InputError(f"Give from 1 to {_MAX_TARGETS} targets, such as --target score=20.")
-    # Only of a score or a win rate is it known that more means easier.
-    is_ladder = all(not target.name and target.metric == metric for target in targets)
-    if is_ladder and metric.name in ("score", "median", "win_rate") and len(targets) in _DIFFICULTY_NAMES:
-        values = sorted((target.value for target in targets), reverse=True)
-        return [_Target(name, metric, values[at]) for at, name in enumerate(_DIFFICULTY_NAMES[len(values)])]
-    return targets
-
-
 def _solution(answer: Answer, typed: type) -> _Solution:
     value, low, high = [None] * 3 if answer.value is None else map(typed, (answer.value, *answer.between))
-    return {"status": answer.status, "value": value, "low": low, "high": high}
+    guess = value if answer.best_guess is None else typed(answer.best_guess)
+    return {"status": answer.status, "value": value, "low": low, "high": high, "best_guess": guess}
 
 
-def _result(target: _Target, answer: Answer, profile: Profile, typed: type) -> TargetResult:
+def _result(target: Target, answer: Answer, profile: Profile, typed: type) -> TargetResult:
     confirmed = answer.confirmed and dict(zip(("value", "low", "high"), answer.confirmed, strict=True))
     return {
         "name": target.name,

@@ -67,7 +67,7 @@ def _failures(game: Game, rollouts: list[_Rollout], usual_reward: float) -> list
     if game.names_causes:
         return [rollout for rollout in ended if rollout.cause not in game.wins]
     if game.win_score is not None:
-        return [rollout for rollout in ended if rollout.score < game.win_score]
+        return [rollout for rollout in ended if rollout.score < game.score.sign * game.win_score]
     # With no word on what a win is, an ending is bad if it is penalised, or if lasting longer scores more.
     lengths, scores = np.array([(len(rollout.rewards), rollout.score) for rollout in rollouts]).T
     lasting_pays = np.ptp(lengths) and np.ptp(scores) and np.corrcoef(lengths, scores)[0, 1] > 0.5
@@ -78,4 +78,4 @@ def _failures(game: Game, rollouts: list[_Rollout], usual_reward: float) -> list
 def _rollout(recipe: Recipe, changes: Values, episode: Episode) -> _Rollout:
     terms = episode.reward_terms(recipe, changes)
     rewards = [recipe.clipped(sum(terms())) for _ in episode.play()]
-    return _Rollout(rewards, episode.score or 0.0, episode.ending()[0])  # a game cut short may have no score
+    return _Rollout(rewards, episode.oriented_score, episode.ending()[0])

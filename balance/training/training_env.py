@@ -65,7 +65,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
                 self._terms = self._episode.reward_terms(job.recipe, job.changes)
                 self._forecaster = self._forecaster_for(seat) if self._forecaster_for else None
                 self._readers = [encoder.reader() for encoder in self._encoders]
-                self.score = self._episode.score or 0.0
+                self.score = self._episode.oriented_score
                 return self._see(), {}
             except usercode.FAILURES as error:
                 self._count_failure(error)
@@ -83,10 +83,10 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
             return self._cut_short()
         terms = self._terms()
         reward = recipe.clipped(sum(terms))
-        self.score = episode.score or 0.0
+        self.score = episode.oriented_score
         self._tally.add_one(reward, terms)
         if not episode.is_running:
-            self._tally.add_episode(episode.score or 0.0, episode.steps)
+            self._tally.add_episode(self.score, episode.steps)
             self._allowance[0] += 0.1
         return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
 

@@ -60,7 +60,13 @@ class Door(Copy):
     def step(self, action):
         self.steps += 1
         opens, self.last = self.last not in (None, action), action
-        return np.float32([0]), float(opens and action < 2), bool(opens or action >= 2), self.steps >= self.length, {}
+        return (
+            np.float32([0]),
+            float(opens and action < 2),
+            bool(opens or action >= 2),
+            self.steps >= self.length,
+            {},
+        )
 
 
 def copier(slip):

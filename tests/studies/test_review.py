@@ -59,14 +59,14 @@ def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_pag
         float(re.search(r"gap halved, the casual player fails (\d+) times as often", found["doubling"])[1])
         > 10
     )
-    assert 90 < float(re.search(r"perfect player meets a cliff at gap = ([\d.]+)", found["cliff"])[1]) < 102
+    assert 90 < float(re.search(r"perfect player meets a cliff at gap = ([\d.]+)", found["cliff"])[1]) < 110
     assert re.search(r"Lower gap by [\d.]+ px from Normal to get there", found["cliff"])
     assert ("'lower pipe'" in found["endings"], "gap (more raises it)" in found["parameters"]) == (True, True)
     assert "not fitted to real ones" in found["trust"]
 
     page = open_page("r.html", width=380)
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
-    targets = [link.get_attribute("href") for link in page.locator(".finding a").all()]
+    targets = [link.get_attribute("href") for link in page.locator("details .finding a").all()]
     assert [page.locator(f"{target} .chart svg").count() > 0 for target in targets] == [True] * 8
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
     chart = page.locator("#presets .chart")

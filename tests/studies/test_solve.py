@@ -1,6 +1,9 @@
 """`solve`, on profiles whose answers are known."""
 
 import json
+import re
+import sys
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -8,7 +11,8 @@ import pytest
 import balance
 from balance import kinds
 from balance.analysis import metrics
-from balance.analysis.search import Search
+from balance.analysis.search import Answer, Profile, Search
+from balance.reports import solution
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 GAME = kinds.load("flappy")
@@ -132,3 +136,34 @@ def test_no_answer_is_said_plainly_and_exits_with_1(cli):
 )
 def test_bad_input_is_refused(refused, span, target, message):
     assert message in refused(*GAP, span, "--target", target)
+
+
+def described(found, answer, target):
+    estimates = {value: found.estimate(value) for value in found.played}
+    profile = Profile(GAME.param("gap"), found.metric, found.scanned, estimates, defaultdict(float), 9, True)
+    return solution.describe(answer, target, profile)
+
+
+def test_a_value_whose_check_misses_the_target_is_not_said_to_give_it():
+    found, _ = search(lambda value: value / 5, draw=exact, metric="win_rate")
+    near = Answer("solved", 140.0, (139.0, 141.0), (0.56, 0.53, 0.59), 1000)
+    assert "is the nearest found to a win rate of 60%. 1,000 episodes" in described(found, near, 0.6)
+    assert "gives a win rate of 58%" in described(found, near, 0.58)
+
+
+def test_a_value_that_is_not_confirmed_has_a_best_guess_and_the_episodes_to_settle_it(monkeypatch):
+    found, _ = search(lambda value: value / 5)
+    play_and_keep = found._play_and_keep
+
+    def with_unlucky_checks(values, episodes):
+        rows = play_and_keep(values, episodes)
+        return rows / 2 if sys._getframe(1).f_code.co_name == "solve" else rows
+
+    monkeypatch.setattr(found, "_play_and_keep", with_unlucky_checks)
+    answer = found.solve(20)
+    assert (answer.status, answer.value, answer.best_guess) == (
+        "unconfirmed",
+        None,
+        pytest.approx(100, rel=0.1),
+    )
+    assert re.search(r"best guess is gap = [\d.]+ px.*--episodes 8000", described(found, answer, 20))

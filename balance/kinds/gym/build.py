@@ -2,9 +2,11 @@
 
 import copy
 import dataclasses
+import importlib.util
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -59,6 +61,13 @@ def home_modules(source: Source) -> list[Any]:
     names = {getattr(part, "__module__", "") for part in getattr(made_by, "__mro__", [made_by])}
     names -= {"builtins", "typing", "abc", "gymnasium.core", "gym.core", "__main__", "balance.envs.adapter"}
     return [sys.modules[name] for name in sorted(names) if name in sys.modules]
+
+
+def source_texts(source: Source) -> dict[Path, str]:
+    """The text of each file that defines the game, and of the user's other modules that are loaded."""
+    names = [getattr(module, "__file__", "") for module in (*home_modules(source), *usercode.users_modules())]
+    paths = [Path(name) for name in names if name and name.endswith(".py")]
+    return {path: importlib.util.decode_source(path.read_bytes()) for path in paths if path.is_file()}
 
 
 def construct(source: Source, arguments: Mapping[str, Any]) -> Any:

@@ -19,7 +19,7 @@ from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.identity import code_digest
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import build, old_gym
+from balance.kinds.gym import build, endings, old_gym, score_direction
 from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
 from balance.kinds.gym.parameters import GYMNASIUMS_OWN, Binding, declare, is_part, is_private, scalars
@@ -38,12 +38,14 @@ def load(source: Source) -> GymGame:
     is_in_info = key[:5].lower() == "info."
     key = f"info.{key[5:]}" if is_in_info else pick("score", key, ("return", "steps"), ", or info.KEY")
     try:
-        return child.call(process, _discover, source, key, process)
+        game = child.call(process, _discover, source, key, process)
     except child.Lost as lost:
         raise InputError(
             f"Importing and making {source.name} did not finish: {lost}. If its file starts the game when "
             'imported, put that under `if __name__ == "__main__":`.'
         ) from None
+    is_open = key != "return" and source.spec.lower_is_better is None
+    return score_direction.detected(game) if is_open else game
 
 
 def _discover(source: Source, score: str, process: str) -> GymGame:
@@ -100,6 +102,7 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
     optional_keys = _optional_keys(source, arguments, tables)
     registered = source.registered
     registration = cloudpickle.dumps((registered.entry_point, registered.kwargs)) if registered else b""
+    tells_success = any(endings.SUCCESS in text for text in build.source_texts(source).values())
     loaded = GymGame(
         name=source.name,
         title=spec.title or source.name,
@@ -107,7 +110,9 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         params=tuple(params.values()),
         unlisted=frozenset(filter(is_private, params.keys() - spec.params.keys())),
         presets={},
-        score=Score(spec.score_unit, only_rises=None),
+        score=Score(spec.score_unit, only_rises=None, lower_is_better=bool(spec.lower_is_better)),
+        causes=("ended", "won") if tells_success else ("ended",),
+        wins=("won",) if tells_success else (),
         score_key=score,
         score_is_chosen=score_is_chosen,
         max_steps=spec.max_steps or entry.max_episode_steps or _DEFAULT_MAX_STEPS,

@@ -18,11 +18,13 @@ from balance.agents import bots
 from balance.agents.agent import Agent
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
-from balance.game.episode import Episode
+from balance.game import answers, source_lines
+from balance.game.episode import Episode, LastMoment
 from balance.game.protocol import LOADING_SECONDS, Game, UserCode
+from balance.game.source_lines import SourceLine
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import build
+from balance.kinds.gym import build, endings
 from balance.kinds.gym.arguments import Arguments, changed
 from balance.kinds.gym.parameters import Binding, scalars
 from balance.kinds.gym.spec import Source
@@ -109,6 +111,17 @@ class GymGame(Game, UserCode):
     def score_field(self, score: str | None) -> str:
         return "score"  # `--score` chose the `score_key` when the game was loaded
 
+    def source_lines(self, name: str, preset: str) -> list[SourceLine]:
+        lines = source_lines.in_spec(self.source.reference, name, preset)
+        return lines if lines or preset != "Normal" else child.call(self.process, self._lines_in_code, name)
+
+    def _lines_in_code(self, name: str) -> list[SourceLine]:
+        child.allow(LOADING_SECONDS)
+        self.restore(0)
+        word, value = self.bindings[name].target.rpartition(".")[2], self.param(name).default
+        texts = build.source_texts(self.source)
+        return [line for path in texts for line in source_lines.in_python(path, texts[path], word, value)]
+
     def scripted_agent(self) -> Agent:
         """The bot that the spec names."""
         if not self.source.spec.scripted:
@@ -157,7 +170,8 @@ class GymGame(Game, UserCode):
         return held if type(held) in (bool, int, float, str) else None
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
-        return [
+        is_guessed = self.score.lower_is_better and self.source.spec.lower_is_better is None
+        return [Caveat("lower_is_better", "note", score=self.score_key)] * is_guessed + [
             Caveat("read_on_import", name=name, place=binding.read_on_import)
             if binding.read_on_import
             else Caveat("set_after_making", name=name)
@@ -186,8 +200,18 @@ class _GymEpisode(Episode):
         return of_adapter(self.game.name) if of_adapter else []
 
     def ending(self) -> tuple[str, float, list[float]]:
-        cause = "ended" if self.terminated else "capped"
+        success = answers.look_up(self.info, endings.SUCCESS) if self.game.wins else None
+        cause = "won" if answers.flag(success, endings.SUCCESS) else "ended" if self.terminated else "capped"
         return cause, self.steps * self.step_seconds, [self.reward, *self._place]
+
+    def play_to_last_moment(self) -> LastMoment:
+        env = usercode.unwrapped(self.env)
+        names, place, before = endings.place_names(env), self._place, {}
+        while self.is_running:  # the place is from before the step, since a game may put things back
+            before, place = endings.words_and_flags(self.info), endings.place(env, names) or place
+            self.step(self.policy.act(self.observation))
+        place = endings.place(self.info, endings.place_names(self.info)) or place
+        return LastMoment(endings.cause(endings.words_and_flags(self.info), before), place)
 
 
 class _PlacedEpisode(_GymEpisode):

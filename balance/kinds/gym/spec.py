@@ -50,6 +50,7 @@ class GameSpec(files.Spec):
     wrappers: list[str] = Field(default_factory=list)
     score: str = "return"
     score_unit: str = ""
+    lower_is_better: bool | None = None  # None: as the reward shows
     win_score: float | None = None
     place: dict[str, str] = Field(default_factory=dict, max_length=2)  # a metric's name to an attribute
     step_seconds: float | None = Field(None, gt=0)

@@ -85,7 +85,8 @@ class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
                 if self._renders:
                     self._take_picture()
         self.step_seconds = rules.frames_per_step * _frame_seconds(rules, run.input.tick_rate)
-        reward = (session.score - score) / rules.score_step - (session.is_over and not session.has_won)
+        gain = score - session.score if self.script.spec.lower_is_better else session.score - score
+        reward = gain / rules.score_step - (session.is_over and not session.has_won)
         if rules.ending.lives and not session.is_over:
             lost, self._lives_lost = self._lives_lost, session.lives_lost()
             reward -= self._lives_lost > lost

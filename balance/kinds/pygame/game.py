@@ -13,8 +13,10 @@ from balance.agents import bots
 from balance.agents.agent import Agent
 from balance.agents.policy import Seat
 from balance.caveats import Caveat
-from balance.game.episode import Episode
+from balance.game import source_lines
+from balance.game.episode import Episode, LastMoment
 from balance.game.protocol import Forecastable, Game, TakesInput, UserCode
+from balance.game.source_lines import SourceLine
 from balance.isolation.snapshot import SNAPSHOT
 from balance.kinds.pygame.host import source
 from balance.kinds.pygame.rules import Rules
@@ -97,6 +99,14 @@ class ScriptGame(Game, UserCode, TakesInput):
     def score_field(self, score: str | None) -> str:
         return "steps" if (score or "").strip().casefold() == "steps" else "score"
 
+    def source_lines(self, name: str, preset: str) -> list[SourceLine]:
+        lines = source_lines.in_spec(self.script.reference, name, preset)
+        for place in self.places[name] if preset == "Normal" else ():
+            label, *columns = place.rsplit(":", 4)
+            text = source.Source(self.root / label, label).lines
+            lines.append(SourceLine.at(self.root / label, text, *map(int, columns)))
+        return lines
+
     def scripted_agent(self) -> Agent:
         """The bot that the spec names."""
         if not self.script.spec.scripted:
@@ -153,6 +163,18 @@ class _ScriptEpisode(Episode):
 
     def picture(self, frame: int) -> Any:
         return self.env.picture(frame)
+
+    def play_to_last_moment(self) -> LastMoment:
+        from balance.kinds.pygame.contacts import Contacts
+
+        if self.env.rules.pixels or self.env.rules.avatar is None:
+            return super().play_to_last_moment()
+        contacts = Contacts(self.env.rules)
+        while self.is_running:
+            contacts.look(self.env.view, self.step_seconds)
+            self.step(self.policy.act(self.observation))
+        last = contacts.last_moment()
+        return last._replace(cause="won") if self.env.session.has_won else last
 
     def ending(self) -> tuple[str, float, list[float]]:
         return "ended" if self.terminated else "capped", self.env.session.seconds, []

@@ -70,12 +70,13 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
     step_seconds = rules.frames_per_step * rules.frame_seconds
     env = ScriptEnv(script, rules, {})
     is_timed = rules.score == SECONDS
+    unit = spec.score_unit or ("seconds" if is_timed else "points")
     game = (ScriptGame if rules.pixels else ForecastableScriptGame)(
         name=script.name,
         title=spec.title or guesses.caption.strip() or script.name,
         params=tuple(_param(number, spec.params.get(name, ParamSpec())) for name, number in named.items()),
         presets={},
-        score=Score(spec.score_unit or ("seconds" if is_timed else "points"), only_rises=is_timed or None),
+        score=Score(unit, only_rises=is_timed or None, lower_is_better=spec.lower_is_better),
         score_key="info.score",
         max_steps=spec.max_steps or math.ceil(_LONGEST_SECONDS / step_seconds - 1e-3),
         step_seconds=step_seconds,

@@ -51,6 +51,7 @@ class ScriptSpec(files.Spec):
     ignore: list[str] = Field(default_factory=list, max_length=200)
     draw: bool | None = None
     score_unit: str = ""
+    lower_is_better: bool = False
     win_score: float | None = None
     max_steps: int | None = Field(None, ge=1)
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0)

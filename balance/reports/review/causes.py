@@ -26,12 +26,14 @@ _DIRECTIONS = {1: "more raises it", -1: "more lowers it", 0: ""}
 
 def parameters(review: ReviewData) -> Section:
     """Return the section on which parameters move the score."""
-    influences, pairs = review.sensitivity.influences, review.sensitivity.pairs
+    influences, pairs = review.sensitivity.influences, review.sensitivity.pairs or []
     findings = [_headline(review)]
     if pairs[1:]:
         findings.append(f"These also work together: {'; '.join(' and '.join(pair) for pair in pairs[1:6])}.")
     notes = [f"Not varied: {words.listed(review.untested)}."] if review.untested else []
-    if not pairs and len(influences) > 1:
+    if review.sensitivity.pairs is None:
+        notes.append("The game is too slow to look for parameters that change each other's effect.")
+    elif not pairs and len(influences) > 1:
         notes.append("No two parameters were seen to change each other's effect.")
     if review.is_trained:
         notes.append("The agent learnt on Normal, so a small effect may be its unfamiliarity with a value.")
@@ -47,8 +49,8 @@ def parameters(review: ReviewData) -> Section:
     return Section(
         title="Which parameters matter?",
         anchor="parameters",
-        lead="All were varied at once, each by about a fifth either way. One that does little here may still "
-        "matter further out.",
+        method="All were varied at once, each by about a fifth either way. One that does little here may "
+        "still matter further out.",
         findings=findings,
         charts=[_influence_chart(influences)] if influences else [],
         table=Table(["parameter", "varied over", "share (95% interval)", "verdict", "direction"], rows),
@@ -109,7 +111,8 @@ def luck(review: ReviewData) -> Section:
     scores = scores[:, np.isfinite(scores).all(axis=(0, 2))] if review.attempts else scores
     if not review.attempts or scores.shape[1] < 5 or not np.ptp(scores):
         normal = review.at_presets[review.main][review.normal]["score"]
-        text = f"On the same level, the agent beats random play in {_wins(normal, review.random['score'])}."
+        wins = _wins(normal, review.random["score"][: len(normal)])
+        text = f"On the same level, the agent beats random play in {wins}."
         if np.nanmax(normal) > np.nanmin(normal):
             text += " With no slips of its own, all the variation between its games is the luck of the level."
         else:
@@ -128,8 +131,8 @@ def luck(review: ReviewData) -> Section:
         worst, *_, best = scores.mean(axis=(1, 2)).argsort()
         wins = _wins(scores[best], np.roll(scores[worst], 1, axis=1))
         text += f" On the same level, {names[best]} beats {names[worst]} in {wins}."
-    section.lead = f"Each player had {scores.shape[2]} attempts at each of {scores.shape[1]} levels "
-    section.lead += "on Normal. A level is all that the game draws at random."
+    section.method = f"Each player had {scores.shape[2]} attempts at each of {scores.shape[1]} levels "
+    section.method += "on Normal. A level is all that the game draws at random."
     section.findings, section.charts = [text], [_variance_chart(scores, names)]
     return section
 

@@ -41,7 +41,7 @@ def where(review: ReviewData) -> Section:
     return Section(
         title="Where is the cliff?",
         anchor="cliff",
-        lead="The half-way point is where a player's score has fallen half way from the easy side to "
+        method="The half-way point is where a player's score has fallen half way from the easy side to "
         "the hardest value played. It is a cliff if most of the fall comes within a small change, and "
         "otherwise a slope.",
         findings=[" ".join(texts)],
@@ -86,6 +86,8 @@ def _text(review: ReviewData, name: str, cliff: Cliff | None) -> str:
 
 def _chart(review: ReviewData, cliffs: dict[str, Cliff | None]) -> Any:
     table = charts.line_rows(review, review.lines)
+    if review.game.score.lower_is_better:
+        table[["y", "low", "high"]] = -table[["y", "high", "low"]].to_numpy()
     floor = min(table.y.min(), np.nanmean(review.random["score"]))
     most = table.groupby("series").y.max()
     tops = {name: cliff.top if cliff else most[name] for name, cliff in cliffs.items()}
@@ -100,7 +102,7 @@ def _chart(review: ReviewData, cliffs: dict[str, Cliff | None]) -> Any:
         for name, cliff in cliffs.items()
         if cliff
     ]
-    note = "0% is random play or the lowest score."
+    note = "0% is random play or the worst score."
     layers = charts.along(review, table, y, "Mean score", list(review.lines))
     if bars:
         base = style.chart(pd.DataFrame(bars)).encode(y=y, tooltip=charts.tooltip("Score"))
@@ -121,7 +123,7 @@ def whose(review: ReviewData) -> Section:
     return Section(
         title="Is a collapse the game's, or the agent's?",
         anchor="whose",
-        lead=_TRAINED if review.is_trained else _BOT,
+        method=_TRAINED if review.is_trained else _BOT,
         findings=[" ".join([*_blame(review), *_practice(review)])],
         charts=[style.finish(chart, "With perfect reflexes", [])],
     )
@@ -153,7 +155,8 @@ def _second_opinion(review: ReviewData, edge: float, direction: int, is_easy_sid
         guess = ", where the game is meant to be easier, so that is likely the agent's limit."
         advice = " To tell whether the game or the agent is the cause, add --fine-tune."
         return (guess if is_easy_side else ".") + ("" if review.tuned else advice)
-    mean, low, _ = summary.mean_interval(review.on_normal(bot)["score"] - review.random["score"], 0.99)
+    own = review.on_normal(bot)["score"]
+    mean, low, _ = summary.mean_interval(own - review.random["score"][: len(own)], 0.99)
     if mean <= 0 or low <= 0:
         return ". The scripted player is no second opinion: even on Normal it hardly beats random play."
     fallen = bot.values[review.collapses(bot) & (np.sign(bot.values - review.axis.normal) == direction)]
@@ -174,7 +177,9 @@ def _practice(review: ReviewData) -> list[str]:
     line, value = review.unlimited, review.tuned.values[0]
     before, usual = (line.records[line.at(at)] for at in (value, review.axis.normal))
     after = review.tuned.records[0]
-    collapses = review.collapses(Line(np.array([value, review.axis.normal]), np.stack([after, usual])))[0]
+    collapses = review.collapses(
+        Line(np.array([value, review.axis.normal]), np.stack([after[: len(usual)], usual[: len(after)]]))
+    )[0]
     verdict = "practice does not cure it" if collapses else "that value can be played with practice"
     there, score = phrases.amount(review, value), phrases.score(review, after, unit=True)
     text = f"After further training at {there} it scores {score} there"

@@ -1,4 +1,4 @@
-"""The review as a whole: its findings first, each linked to the section that it comes from."""
+"""The review as a whole: what to ship first, and then the evidence."""
 
 import numpy as np
 
@@ -6,8 +6,9 @@ from balance.analysis import summary
 from balance.analysis.review import Provenance, ReviewData
 from balance.reports import caveats, words
 from balance.reports.page import Section
-from balance.reports.review import causes, cliff, difficulty, endings, trust
+from balance.reports.review import causes, cliff, difficulty, endings, first_screen, shipping, trust, what_if
 
+_SAID_FIRST = ("no_better_than_constant", "ahead_on_average")
 _QUESTIONS = {
     "Presets": difficulty.presets,
     "Doubling": difficulty.doubling,
@@ -21,7 +22,7 @@ _QUESTIONS = {
 
 
 def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
-    """Return the opening, with its warnings and headlines, then a section for each question."""
+    """Return the opening, with its first screen, then the changes, the sliders and each question."""
     with summary.quiet_about_nan():
         answers = {topic: ask(review) for topic, ask in _QUESTIONS.items()}
         warnings = [*trust.skill_warnings(review), *caveats.sentences(review.caveats)]
@@ -38,17 +39,27 @@ def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
         else "A program, the agent, played"
     )
     lead = f"No people played for this page. {who} the game"
-    if limited := list(review.attempts):
+    if limited := [name for name in review.lines if name != "perfect"]:
         lead += f", given the reaction times, timing errors and lapses of {words.listed(limited)} players"
     if review.opponent:
         lead += f". It played p1, against {review.opponent} with the same limits"
     # From an agent that cannot play, the answers are about the agent, so none is put forward.
     topics = ["Trust"] if review.is_incompetent else list(answers)
     others = ", also for the mean score of another such agent" * bool(review.panel_size)
+    alerts = caveats.sentences(
+        each for each in review.caveats if each.severity == "disqualifying" or each.kind in _SAID_FIRST
+    )
+    with summary.quiet_about_nan():
+        screen = first_screen.of(review, answers["Trust"].checks, alerts, len(warnings) - len(alerts))
+        practical = [
+            shipping.changes(review) if review.advice.recommendations else None,
+            what_if.section(review),
+        ]
     opening = Section(
+        first_screen=screen,
         title=f"{review.game.title}: balance review",
         lead=f"{lead}. Ranges in brackets are 95% intervals: where the true figure very likely lies{others}.",
         warnings=warnings,
         links=[(topic, answers[topic].findings[0], answers[topic].anchor) for topic in topics],
     )
-    return [opening, *answers.values()]
+    return [opening, *filter(None, practical), *answers.values()]

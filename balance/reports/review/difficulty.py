@@ -63,6 +63,11 @@ def presets(review: ReviewData) -> Section:
     )
 
 
+def flaws_in_words(review: ReviewData, player: str) -> list[str]:
+    """Return a clause for each flaw that the presets have for a player."""
+    return [_FLAWS[kind].format(*labels) for kind, *labels in _flaws(review, player)]
+
+
 def _flaws(review: ReviewData, player: str) -> Iterator[_Flaw]:
     """Yield the presets that are out of order, not told apart, or out of reach."""
     scores = dict(zip(review.presets, review.at_presets[player]["score"], strict=True))
@@ -86,7 +91,7 @@ def doubling(review: ReviewData) -> Section:
     section = Section(f"Does doubling {axis.param.name} double or halve the difficulty?", anchor="doubling")
     lead = f"Difficulty here is how often a player fails: the number of failures {per}. A failure is "
     lead += f"a rise in {game.metrics[game.setbacks]}" if game.setbacks else "a game that ends without a win"
-    section.lead = f"{lead}."
+    section.method = f"{lead}."
     knows_wins = bool(game.wins or game.win_score is not None or len(game.causes) > 1)
     if not knows_wins and (sign := _sign_of_wins(review)) is not None:
         text = f"How often players fail cannot be told: {sign}, so an ending may be no failure."
@@ -114,11 +119,12 @@ def _sign_of_wins(review: ReviewData) -> str | None:
     scored = records[np.isfinite(records["score"])]
     score, steps = scored["score"], scored["steps"]
     if not (np.ptp(steps) and np.ptp(score) and stats.spearmanr(score, steps).statistic > 0.3):
-        return "games that end sooner do not score less here"
+        return "games that end sooner do not score worse here"
     every = np.concatenate([line.records.ravel() for line in (*review.lines.values(), review.unlimited)])
     ended = every[hazard.lost(review.game, every)]
     if hazard.has_ceiling(ended["score"]):
-        return f"many games end at a score of {words.number(ended['score'].max())}, and none above it"
+        best = words.number(review.game.score.sign * ended["score"].max())
+        return f"many games end at a score of {best}, and none better"
     if hazard.has_ceiling(ended["steps"]):
         return f"many games end after {phrases.length(review, review.lengths(ended).max())}, and none later"
     return None

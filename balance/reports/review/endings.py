@@ -30,17 +30,23 @@ def section(review: ReviewData) -> Section:
                     normal[name] = scored
     curves = {name: _curve(review, records) for name, records in normal.items()}
     places = list(map(maps.chart, review.maps))
-    places = places or _failure_map(review, review.attempts.get(main, normal[main]).ravel())
+    told = _told_endings(review)
+    places = places or _failure_map(review, told, review.attempts.get(main, normal[main]).ravel())
+    causes = (
+        {name: _endings(review, records) for name, records in normal.items()}
+        if told is None
+        else {main: told.series}
+    )
     notes = [f"There are no replays: {review.drawing_error}"] if review.drawing_error else []
-    if not review.game.place:
+    if not places and not review.game.place:
         notes.append("For a map of where players fail, add `place` to the game's spec.")
     key = "One game in ten is shorter than a short one, and one in ten longer than a long one."
     return Section(
         title="How long does a game last, and how does it end?",
         anchor="endings",
         lead=f"On Normal. The map and the replays are of the {main} player.",
-        findings=[_headline(review, normal[main], curves[main])],
-        charts=[_survival_chart(review, curves), _endings_chart(review, normal), *places],
+        findings=[_headline(review, causes[main], curves[main])],
+        charts=[_survival_chart(review, curves), _endings_chart(review, causes), *places],
         pictures=[_picture(review, clip) for clip in review.clips],
         table=Table(["player", "setting", "a short game", "a typical game", "a long game"], rows, [key]),
         notes=notes,
@@ -56,7 +62,7 @@ def _short_typical_long(curve: Curve) -> list[float]:
 
 
 def _picture(review: ReviewData, clip: Clip) -> Picture:
-    score = words.number(clip.record["score"])
+    score = words.number(review.game.score.sign * clip.record["score"])
     length = phrases.length(review, float(review.lengths(np.array(clip.record))))
     title = "The worst game" if clip.is_worst else "A typical game"
     return Picture(clip.gif, f"{title}: the end of it. Score {score} after {length}.", clip.command)
@@ -65,7 +71,7 @@ def _picture(review: ReviewData, clip: Clip) -> Picture:
 def _endings(review: ReviewData, records: np.ndarray) -> pd.Series:
     """Each episode's cause. In a game with a winning score, a plain ending is `won` or `lost`."""
     causes = pd.Series(np.array(review.game.cause_names, object)[records["cause"]])
-    if review.game.win_score is None:
+    if review.game.win_score is None and "won" not in review.game.wins:
         return causes
     return causes.replace("ended", "lost").mask(hazard.won(review.game, records), "won")
 
@@ -74,7 +80,40 @@ def _label(cause: str) -> str:
     return "still going at the cap" if cause == "capped" else cause.replace("_", " ")
 
 
-def _headline(review: ReviewData, records: np.ndarray, curve: Curve) -> str:
+def _told_endings(review: ReviewData) -> pd.DataFrame | None:
+    """The cause and place of the episodes that were played again, if that told anything."""
+    if not any(cause or place for cause, place in review.last_moments.values()):
+        return None
+    records = review.at_presets[review.main][review.normal][list(review.last_moments)]
+    known, (causes, places) = _endings(review, records), zip(*review.last_moments.values(), strict=True)
+    series = known.mask(known.isin(["ended", "lost"]) & np.array(causes, object).astype(bool), list(causes))
+    table = pd.DataFrame([place or (np.nan, np.nan) for place in places], columns=["x", "y"])
+    return table.assign(
+        series=series,
+        score=review.scores(records),
+        is_lost=hazard.lost(review.game, records) & (series != "won"),
+    )
+
+
+def in_brief(review: ReviewData) -> str:
+    """Return the length of the main player's games on Normal, and their commonest ending, in few words."""
+    records = review.at_presets[review.main][review.normal]
+    if not len(records := records[np.isfinite(records["score"])]):
+        return ""
+    if np.isinf(typical := hazard.length_at(0.5, _curve(review, records))):
+        return f"On Normal the {review.main} player is mostly still going when the game is stopped."
+    told = _told_endings(review)
+    text = f"A typical game of the {review.main} player on Normal lasts {phrases.length(review, typical)}."
+    return text + _commonest(_endings(review, records) if told is None else told.series)
+
+
+def _commonest(causes: pd.Series) -> str:
+    commonest, share = next(causes.value_counts(normalize=True).items())
+    text = f" The commonest ending is '{_label(commonest)}' ({words.share_text(share)} of games)."
+    return "" if commonest in ("ended", "capped") else text
+
+
+def _headline(review: ReviewData, causes: pd.Series, curve: Curve) -> str:
     short, typical, long = lengths = _short_typical_long(curve)
     short_text, typical_text, long_text = (phrases.length(review, length) for length in lengths)
     who = f"the {review.main} player"
@@ -90,10 +129,7 @@ def _headline(review: ReviewData, records: np.ndarray, curve: Curve) -> str:
         text += f"; one in ten is over within {short_text}, and more than one in ten reaches the cap."
     else:
         text += f"; one in ten is over within {short_text}, and one in ten lasts {long_text} or more."
-    commonest, share = next(_endings(review, records).value_counts(normalize=True).items())
-    if commonest not in ("ended", "capped"):
-        text += f" The commonest ending is '{_label(commonest)}' ({words.share_text(share)} of games)."
-    return text
+    return text + _commonest(causes)
 
 
 def _survival_chart(review: ReviewData, curves: dict[str, Curve]) -> Any:
@@ -121,11 +157,11 @@ def _survival_chart(review: ReviewData, curves: dict[str, Curve]) -> Any:
     return style.finish(layers, "How many games are still going", [note], 260)
 
 
-def _endings_chart(review: ReviewData, normal: dict[str, np.ndarray]) -> Any:
+def _endings_chart(review: ReviewData, causes: dict[str, pd.Series]) -> Any:
     table = pd.DataFrame(
         {"player": name, "series": _label(cause), "share": share}
-        for name, records in normal.items()
-        for cause, share in _endings(review, records).value_counts(normalize=True).items()
+        for name, endings in causes.items()
+        for cause, share in endings.value_counts(normalize=True).items()
     )
     picked, bars = style.legend_pick(), style.chart(table).mark_bar(stroke="white")
     bars = bars.encode(
@@ -135,28 +171,36 @@ def _endings_chart(review: ReviewData, normal: dict[str, np.ndarray]) -> Any:
         opacity=style.faded(picked),
         tooltip=style.tooltip({"player:N": "Player", "series:N": "Ending", "share:Q": "Share"}, share=".0%"),
     )
-    return style.finish(bars.add_params(picked), "How games end", [], 30 * len(normal))
+    return style.finish(bars.add_params(picked), "How games end", [], 30 * len(causes))
 
 
 def _legend_order(review: ReviewData, labels: pd.Series) -> list[str]:
     """The game's own causes come first, so that each keeps its colour from chart to chart."""
     causes = list(review.game.causes)
-    if review.game.win_score is not None:
+    if review.game.win_score is not None or "won" in causes:
         causes = ["won", *("lost" if cause == "ended" else cause for cause in causes)]
-    return list(dict.fromkeys([*map(_label, causes), *labels]))
+    unused = {"ended", "lost"} - {*labels}
+    return list(dict.fromkeys([*(_label(cause) for cause in causes if cause not in unused), *labels]))
 
 
-def _failure_map(review: ReviewData, records: np.ndarray) -> list[Any]:
-    game = review.game
-    failed = records[hazard.failures(game, records) > 0][:_MAP_POINTS]
-    if not game.place or not len(failed):
+def _failure_map(review: ReviewData, told: pd.DataFrame | None, records: np.ndarray) -> list[Any]:
+    game, titles = review.game, ["x", "y"]
+    if game.place:
+        failed = records[hazard.failures(game, records) > 0][:_MAP_POINTS]
+        places = dict(zip(titles, (failed[name] for name in game.place), strict=True))
+        table = pd.DataFrame({**places, "score": review.scores(failed), "series": _endings(review, failed)})
+        titles = [game.metrics[name] if " " in game.metrics[name] else name for name in game.place]
+    else:
+        table = pd.DataFrame() if told is None else told[told.is_lost].dropna()
+    if not len(table):
         return []
-    (across, down), labels = game.place, _endings(review, failed).map(_label)
-    table = pd.DataFrame({"x": failed[across], "y": failed[down], "score": failed["score"], "series": labels})
-    titles = [game.metrics[name] if " " in game.metrics[name] else name for name in game.place]
+    table = table.assign(series=table.series.map(_label))
     x = alt.X("x:Q", title=titles[0]).scale(zero=False, nice=False, padding=12)
     y = alt.Y("y:Q", title=titles[1]).scale(zero=False, nice=False, padding=12, reverse=True)
-    names, tooltip = _legend_order(review, labels), style.tooltip({"series:N": "Ending", "score:Q": "Score"})
+    names, tooltip = (
+        _legend_order(review, table.series),
+        style.tooltip({"series:N": "Ending", "score:Q": "Score"}),
+    )
     points = style.scatter(table, names, 0.6, size=60, grey=_label("capped"), x=x, y=y, tooltip=tooltip)
-    note = f"Each mark is the last failure of one of {len(failed):,} games."
+    note = f"Each mark is the last failure of one of {len(table):,} games."
     return [style.finish(points, "Where players fail", [note])]

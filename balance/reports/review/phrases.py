@@ -1,6 +1,7 @@
 """The review's numbers as a designer would say them."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from balance.schema import CAPPED
 def figure(value: float) -> str:
     """Write a number to three figures, without an exponent."""
     return np.format_float_positional(value, 3, unique=False, fractional=False, trim="-")
+
+
+def rough(value: float) -> str:
+    """Write an estimate to two figures, or as a whole number if it has more before the point."""
+    return f"{value:,.0f}" if abs(value) >= 10 else figure(float(f"{value:.2g}"))
 
 
 def span(low: float, high: float) -> str:
@@ -37,10 +43,12 @@ def values_played(review: ReviewData, line: Line) -> str:
     return f"{figure(line.values[0])} to {amount(review, line.values[-1])}"
 
 
-def score(review: ReviewData, records: np.ndarray, unit: bool = False) -> str:
+def score(
+    review: ReviewData, records: np.ndarray, unit: bool = False, write: Callable[[float], str] = words.number
+) -> str:
     """Write the mean score, with "at least" if the cap cut many of its games short."""
     with summary.quiet_about_nan():
-        text = words.number(float(np.nanmean(records["score"])))
+        text = write(float(np.nanmean(review.scores(records))))
     at_least = "at least " if review.only_rises and (records["cause"] == CAPPED).mean() > 0.02 else ""
     return f"{at_least}{text} {review.unit if unit else ''}".strip()
 

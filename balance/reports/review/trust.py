@@ -59,12 +59,15 @@ def section(review: ReviewData) -> Section:
 def facts(source: Provenance) -> dict[str, str]:
     """Return the lines on how the review was made, by label."""
     now, cap = datetime.now(UTC).isoformat(timespec="seconds"), f"{source.max_steps:,} steps"
+    fewer = f" ({source.episodes_of_others} for the other players)" * (
+        source.episodes_of_others < source.episodes
+    )
     return {
         "Command": source.command,
         "Agent": f"{source.agent}: {source.agent_origin}",
         **{f"Player {name}": limits for name, limits in source.players.items()},
         "Normal": show_all(source.normal) or "the game's defaults",
-        "Episodes": f"{source.episodes:,} at each value, on the same seeds, of at most {cap}",
+        "Episodes": f"{source.episodes:,} at each value{fewer}, on the same seeds, of at most {cap}",
         "Run": f"{source.steps:,} steps in {source.seconds:.0f} s, by balance {__version__}; {now}",
     }
 

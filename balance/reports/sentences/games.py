@@ -37,6 +37,8 @@ SENTENCES = {
     "for step, without it. It may be ignored, or matter only rarely.",
     "value_not_kept": "The game did not keep {name} = {asked:values}: after reset it reads {held:values}. It "
     "clamps or overwrites the value, so those results may not be for the values that they are labelled with.",
+    "lower_is_better": "A lower {score} is taken to be better, since the game's reward falls as it rises. If "
+    "that is wrong, put `lower_is_better = false` in a game spec.",
     "set_after_making": "{name} is set as an attribute after the game is made, so anything that the "
     "constructor worked out from it keeps its old value. If there is such a thing, give it a `setter` in a "
     "game spec.",

@@ -1,5 +1,6 @@
 """Playing the episodes of a review."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,40 +9,41 @@ import numpy as np
 from balance import files, progress
 from balance.agents import folder
 from balance.agents.agent import Agent, baseline
-from balance.analysis.review import PRESETS, Axis, Clip, Line, Peer, ReviewData, with_members
+from balance.analysis import curves
+from balance.analysis.review import PRESETS, Axis, Line, Peer, ReviewData, with_members
 from balance.analysis.sensitivity import Sensitivity
-from balance.command_line import command_line
+from balance.analysis.targets import Target
 from balance.errors import InputError
 from balance.evaluation.scheduler import Query
 from balance.evaluation.setup import Setup
 from balance.game.protocol import UserCode
-from balance.interactive import viewer
-from balance.interactive.replay import Replay
 from balance.params import Value, Values, show
 from balance.planning.plan import Plan
 from balance.players import limits
 from balance.players.player import PERFECT, Player
 from balance.schema import Score
 from balance.seeds import sweep_seeds
-from balance.studies import level_maps
-from balance.studies.review import stalls
+from balance.studies.review import stalls, widening
+from balance.studies.review.budget import Budget, Lengths
 from balance.studies.review.grid import Grid, playable_value
 from balance.studies.review.influence import SensitivityDesign
 from balance.training import job, launch, lookup, panels
 
 _FINE_TUNED = files.RUNS / "fine-tuned"  # apart from runs/agents, where one would become the default
 _REFINEMENTS, _ATTEMPTS = 3, 4
-_CLIP_SECONDS, _CLIP_SIDE, _FRAME_MS = 5.0, 300, 50
-_PILOT_EPISODES, _MAPS = 3, 3
+_PILOT_EPISODES = 3
+
+_Job = tuple[Agent, Player, list[Values]]
 
 
 class Collector:
-    """Plays the profiles, presets and replays of a review. `main` is the player that most are about."""
+    """Plays the profiles and presets of a review. `main` is the player that most are about."""
+
+    _budget: Budget
 
     def __init__(self, plan: Plan, grid: Grid, main: Player) -> None:
         self._plan, self._grid, self._main = plan, grid, main
-        self._seeds, self._setup = sweep_seeds(plan.request.seed, _PILOT_EPISODES), plan.setup
-        self._agent = self._setup.agent
+        self._setup, self._agent, self._random = plan.setup, plan.setup.agent, replace(baseline("random"))
         game, agents = plan.game, [setup.agent for setup in plan.setups]
         has_bot = game.has_scripted_player and self._agent.algorithm != "scripted"
         self._bot = game.scripted_agent() if has_bot else None
@@ -53,20 +55,25 @@ class Collector:
         players = {player.name: player for player in (*plan.players, PERFECT)}.values()
         self._profiled = [(self._agent, player) for player in players]
         self._profiled += [(self._bot, PERFECT)] if self._bot else []
+        self._main_line = [player for _, player in self._profiled].index(main)
 
     def _others(self) -> list[Agent]:
         finder = self._plan.agent_finder()
         return [finder.as_asked(agent) for agent, _ in panels.others(finder, self._agent)]
 
-    def _play(self, jobs: list[tuple[Agent, Player, list[Values]]]) -> list[np.ndarray]:
-        """For each job, records by cell and seed."""
+    def _play(self, jobs: list[_Job], episodes: int | None = None) -> list[np.ndarray]:
+        """For each job, records by cell and seed. Unless given, the budget says how many."""
         plan, queries = self._plan, []
         for agent, player, cells in jobs:
+            is_main = (agent is self._agent and player == self._main) or agent is self._random
+            count = episodes or (self._budget.episodes if is_main else self._budget.of_others)
             limited = [{**player.limits, **plan.cell(cell)} for cell in cells]
-            queries.append(Query(replace(self._setup, agent=agent), limited, self._seeds))
+            queries.append(
+                Query(replace(self._setup, agent=agent), limited, sweep_seeds(plan.request.seed, count))
+            )
         played = zip(queries, plan.evaluator.play(queries), strict=True)
         return [
-            with_members(plan.scored(each.by_cell), query.setup.agent.turns(self._seeds))
+            with_members(plan.game.oriented(plan.scored(each.by_cell)), query.setup.agent.turns(query.seeds))
             for query, each in played
         ]
 
@@ -76,40 +83,44 @@ class Collector:
         played = self._play([(*pair, cells) for pair, cells in zip(who, rows, strict=True)])
         return [Line(np.array(row, float), records) for row, records in zip(values, played, strict=True)]
 
-    def steps_per_seed(self) -> float:
-        """Estimate the steps that the review takes for each seed, from the first few, which are stored."""
+    def pilot(self) -> Lengths:
+        """Play the first few seeds of each profile, which are stored, and return how long they were."""
         cells: list[Values] = [{self._grid.param.name: value} for value in self._grid.values]
-        pilot = self._play([(*pair, cells) for pair in self._profiled])
-        means = [float(records["steps"].mean()) for records in pilot]
-        steps: dict[str, float] = {}
-        for (_, player), mean in zip(self._profiled, means, strict=True):
-            steps.setdefault(player.name, mean)  # the agent's, not the scripted player's
-        attempts = _ATTEMPTS * sum(steps[player.name] for player in self._plan.players if player.limits)
-        peers = (
-            len(self._grid.presets) * (len(self._peers) - (not self._agent.members)) * steps[self._main.name]
-        )
-        return sum(means) * (len(cells) + 3) + attempts + peers
+        played = self._play([(*pair, cells) for pair in self._profiled], _PILOT_EPISODES)
+        means = [float(records["steps"].mean()) for records in played]
+        main, of_players = means[self._main_line], sum(means[: len(self._plan.players)])
+        return Lengths(main, of_players - main, len(cells), sum(means) - of_players)
 
-    def collect(self, design: SensitivityDesign, sensitivity: Sensitivity, episodes: int) -> ReviewData:
+    def widen(self, targets: Sequence[Target], budget: Budget) -> None:
+        """Add values past the ends of the grid, if the main player needs them to meet the targets."""
+        self._budget, grid, main = budget, self._grid, self._profiled[self._main_line]
+        line, chance = self._lines([main, (self._random, PERFECT)], [grid.values] * 2)
+        self._grid = replace(grid, easy=(axis := self._axis(line, chance)).easy)
+        more = widening.further_values(
+            self._plan, axis, line, targets, lambda at: self._lines([main], [[at]])[0]
+        )
+        self._grid = replace(self._grid, values=sorted([*grid.values, *more]))
+
+    def collect(self, design: SensitivityDesign, sensitivity: Sensitivity, budget: Budget) -> ReviewData:
         """Play the profiles, the presets and repeated attempts at Normal, and return their records."""
-        self._seeds = sweep_seeds(self._plan.request.seed, episodes)
-        plan, grid, who, random = self._plan, self._grid, self._profiled, baseline("random")
-        lines = self._lines(who, [grid.values] * len(who))
-        axis = self._axis(lines[[player for _, player in who].index(self._main)])
+        self._budget, plan, grid, who, random = budget, self._plan, self._grid, self._profiled, self._random
+        *lines, chance = self._lines([*who, (random, PERFECT)], [grid.values] * (len(who) + 1))
+        axis = self._axis(lines[self._main_line], chance)
         self._refine(axis, lines)
         scripted = lines.pop() if self._bot else None
         by_name = {player.name: line for (_, player), line in zip(who, lines, strict=False)}
 
-        presets, limited = list(grid.presets.values()), [player for player in plan.players if player.limits]
-        again: list[Values] = [{limits.ATTEMPT: attempt} if attempt else {} for attempt in range(_ATTEMPTS)]
+        presets = list(grid.presets.values())
         jobs = [(self._agent, player, presets) for player in plan.players]
-        jobs += [(self._agent.first, player, again) for player in limited]
-        played = iter(self._play([*jobs, (random, PERFECT, presets)]))
-        at_presets = {player.name: next(played) for player in plan.players}
-        attempts = {player.name: next(played) for player in limited}
+        jobs += [(agent, self._main, presets) for agent in self._peers]
+        *played, chance_at_presets = self._play([*jobs, (random, PERFECT, presets)])
+        at_presets = {player.name: records for player, records in zip(plan.players, played, strict=False)}
         peers = zip(
-            self._peers, self._play([(agent, self._main, presets) for agent in self._peers]), strict=True
+            self._peers, (rows[:, : budget.of_others] for rows in played[len(at_presets) :]), strict=True
         )
+        limited = [player for player in ([self._main] if budget.is_thin else plan.players) if player.limits]
+        again: list[Values] = [{limits.ATTEMPT: attempt} if attempt else {} for attempt in range(_ATTEMPTS)]
+        attempts = self._play([(self._agent.first, player, again) for player in limited], budget.levels)
         caveats = plan.game.caveats(design.ranges) if isinstance(plan.game, UserCode) else []
         doubted = {caveat.facts.get("name") for caveat in caveats}
         score = plan.game.score if plan.score == "score" else Score(plan.score)
@@ -120,17 +131,18 @@ class Collector:
             only_rises=plan.only_rises([]),
             axis=axis,
             presets=grid.presets,
+            fixed=plan.fixed,
             main=self._main.name,
             calibration=plan.calibration(self._main),
             at_presets=at_presets,
             lines={player.name: by_name[player.name] for player in plan.players},
             unlimited=by_name[PERFECT.name],
             scripted=scripted,
-            chance=self._lines([(random, PERFECT)], [grid.values])[0],
-            chance_at_presets=next(played),
+            chance=chance,
+            chance_at_presets=chance_at_presets,
             is_trained=self._agent.is_trained,
             peers=[Peer(agent.name, agent.algorithm, agent.training_seed, rows) for agent, rows in peers],
-            attempts=attempts,
+            attempts={player.name: records for player, records in zip(limited, attempts, strict=True)},
             sensitivity=sensitivity,
             ranges=design.ranges,
             untested=design.untested,
@@ -140,7 +152,7 @@ class Collector:
             is_incompetent=plan.is_disqualified,
         )
 
-    def _axis(self, line: Line) -> Axis:
+    def _axis(self, line: Line, chance: Line) -> Axis:
         grid, normal = self._grid, self._plan.game.complete(self._plan.fixed)
         marks = {
             label: float(row.get(grid.param.name, grid.normal))
@@ -154,7 +166,10 @@ class Collector:
             at = line.at(grid.normal)
             sides = scores[:at], scores[at + 1 :]
             below, above = (side.mean() if side.size else scores[at].mean() for side in sides)
-            easy = float(line.values[-1 if above >= below else 0])
+            # An agent may do worse on both sides, for want of practice. Random play has none anywhere.
+            is_peak = max(below, above) < scores[at].mean()
+            by_chance = curves.direction_of(*chance.records["score"][[0, -1]]) if is_peak else 0
+            easy = float(line.values[-1 if (by_chance or above - below) >= 0 else 0])
         return Axis(grid.param, grid.normal, easy, marks)
 
     def _refine(self, axis: Axis, lines: list[Line]) -> None:
@@ -162,7 +177,8 @@ class Collector:
         for _ in range(_REFINEMENTS):
             wanted = {}
             for at, line in enumerate(lines):
-                if (cliff := axis.cliff(line)) and not cliff.is_resolved:
+                is_skipped = self._budget.is_thin and at != self._main_line
+                if not is_skipped and (cliff := axis.cliff(line)) and not cliff.is_resolved:
                     inner = (float(f"{value:.4g}") for value in np.linspace(*cliff.between, 5)[1:-1])
                     values = {playable_value(self._plan, axis.param, value) for value in inner}
                     if new := [value for value in values if value is not None and value not in line.values]:
@@ -170,38 +186,6 @@ class Collector:
             played = self._lines([self._profiled[at] for at in wanted], list(wanted.values()))
             for at, more in zip(wanted, played, strict=True):
                 lines[at] = lines[at].merged(more)
-
-    def add_replays(self, data: ReviewData) -> None:
-        """Play some episodes again, for the clips, the maps and the check for stalls."""
-        plan, setup, seeds = self._plan, self._setup, self._seeds
-        records, cell = data.at_presets[self._main.name][data.normal], {**self._main.limits, **plan.fixed}
-        # A quick win is better, and so is a slow loss.
-        merit = np.where(plan.game.won(records["cause"]), -1, 1) * records["steps"]
-        order = [at for at in np.lexsort((merit, records["score"])) if np.isfinite(records["score"][at])]
-        for is_worst, at in ((False, order[len(order) // 2]), (True, order[0])) if order else ():
-            replay = Replay(setup, cell, int(seeds[at]))
-            end = replay.seconds_of(records[at])
-            try:
-                gif = viewer.gif(replay, max(end - _CLIP_SECONDS, 0.0), end + 1, 1.0, _CLIP_SIDE, _FRAME_MS)
-            except InputError as error:
-                data.drawing_error = str(error)
-                break
-            who = {
-                "agent": self._agent.in_episode(replay.seed, False).source,
-                "player": self._main.source,
-                "seed": replay.seed,
-            }
-            opponent = setup.opponent and setup.opponent.source
-            command = command_line("watch", **plan.game.arguments, **who, set=plan.fixed, opponent=opponent)
-            data.clips.append(Clip(is_worst, records[at], replay.seed, gif, command))
-        data.maps = level_maps.hardest(
-            setup, f"The {self._main.name} player", [cell], records[None], seeds, _MAPS
-        )
-        usual = data.on_normal(data.unlimited)
-        first, own = replace(setup, agent=self._agent.first), self._agent.turns(seeds) == 0
-        data.stall, data.stalls_unchecked = stalls.worst(
-            first, limits.of_game(plan.fixed), usual[own], seeds[own]
-        )
 
     def add_fine_tuned(self, data: ReviewData) -> None:
         """Fine-tune the agent at the value nearest Normal where it collapses, if any, and play it there."""

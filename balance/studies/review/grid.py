@@ -1,12 +1,13 @@
 """Which values a review plays, worked out from the game's presets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from balance.analysis.review import PRESETS
+from balance.analysis.what_if import MAX_SLIDERS, Slider
 from balance.errors import InputError
 from balance.params import Param, Value, Values, parse_range
 from balance.planning.plan import Scenario
@@ -27,34 +28,56 @@ class Grid:
 
 
 def choose_grid(scenario: Scenario, params: Mapping[str, Any], count: int) -> Grid | None:
-    """Return the grid of the parameter named, or else of the first that presets change, or else None."""
+    """Return the grid of the first parameter named, else of the first that presets change, else None."""
     game = scenario.game
-    if len(params) > 1:
-        raise InputError(
-            "A review follows one parameter, and looks at all the others by itself. Give one --param."
-        )
     if params:
-        ((name, span),) = params.items()
+        name, span = next(iter(params.items()))
         return grid_around(scenario, game.param(name), count, span)
     changed = [name for row in game.presets.values() for name in row if row[name] != game.param(name).default]
     numeric = [game.param(name) for name in changed if game.param(name).is_numeric]
     return grid_around(scenario, numeric[0], count) if numeric else None
 
 
-def grid_around(scenario: Scenario, param: Param, count: int, span: Any = None) -> Grid:
-    """Return about `count` values on both sides of Normal, and the presets' values."""
-    game, name = scenario.game, param.name
-    normal = scenario.fixed.get(name, param.default)
+def named_sliders(scenario: Scenario, params: Mapping[str, Any]) -> list[Slider]:
+    """Return the parameters that the user named, with their ranges. Raises InputError."""
+    sliders = [_slider(scenario, scenario.game.param(name), span) for name, span in params.items()]
+    if len({slider.param.name for slider in sliders}) < len(sliders):
+        raise InputError("A parameter is given twice. Give each once.")
+    if len(sliders) > MAX_SLIDERS:
+        raise InputError(f"A review can move at most {MAX_SLIDERS} parameters. For more, use `balance tune`.")
+    return sliders
+
+
+def _normal(scenario: Scenario, param: Param) -> float:
+    normal = scenario.fixed.get(name := param.name, param.default)
     if not isinstance(normal, int | float) or isinstance(normal, bool):
         raise InputError(
             f"{name} has no number as its Normal value. Add --set {name} VALUE, or choose another."
         )
+    return normal
+
+
+def _slider(scenario: Scenario, param: Param, span: Any) -> Slider:
+    normal = _normal(scenario, param)
+    low, high, is_whole = parse_range(param, span, scenario.game.presets)
+    if not low <= normal <= high:
+        raise InputError(
+            f"The range of {param.name} must reach to both sides of its Normal value, {normal:g}."
+        )
+    return Slider(
+        param if is_whole or not param.is_whole else replace(param, kind="float"), low, high, normal
+    )
+
+
+def grid_around(scenario: Scenario, param: Param, count: int, span: Any = None) -> Grid:
+    """Return about `count` values on both sides of Normal, and the presets' values."""
+    game, name, normal = scenario.game, param.name, _normal(scenario, param)
     named = {label.capitalize(): row for label, row in game.presets.items() if label != "normal"}
     named = named if any(name in row for row in named.values()) else {}
     anchors = [normal, *(float(row[name]) for row in named.values() if name in row)]
     doubled = [normal / 2, normal * 2] if normal > 0 else []
     if span is not None:
-        low, high, _ = parse_range(param, span, game.presets)
+        param, low, high, _ = _slider(scenario, param, span)
         if not low < normal < high:
             raise InputError(f"The range of {name} must reach to both sides of its Normal value, {normal:g}.")
     elif min(anchors) > 0:

@@ -7,9 +7,9 @@ from typing import TypeGuard
 import numpy as np
 
 from balance.agents.agent import baseline
-from balance.analysis import sensitivity
+from balance.analysis import screening, sensitivity
 from balance.evaluation import practice
-from balance.game.protocol import Forecastable, UserCode
+from balance.game.protocol import Compiled, UserCode
 from balance.params import Param, Value, Values
 from balance.planning import probes
 from balance.planning.plan import Plan
@@ -20,6 +20,10 @@ _MAX_PARAMETERS = 24
 _STEPS = {"compiled": 120_000_000, "general": 600_000}  # that it may spend
 _STEPS_TO_MAKE = 30
 _BLOCKS, _EPISODES = (16, 512), (2, 16)  # fewest and most
+_SCREENED_BELOW = 32  # blocks, at full effort
+_SCREENING_EPISODES = (3, 32)
+_SCREENING_GAMES = 640  # at full effort
+_CHECK_EPISODES = 6
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class SensitivityDesign:
     params: list[Param]
     ranges: dict[str, tuple[float, float]]
     untested: list[str]
-    blocks: int
+    blocks: int  # of Sobol's design; 0 for the screening, which needs far fewer episodes
     episodes: int
     steps: float  # that it will take, about
 
@@ -53,13 +57,17 @@ def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -
     # In a user's game, making it and a limited player's practice at each point cost as much as many steps.
     is_general = plan.path == "general"
     per_episode = mean_steps + _STEPS_TO_MAKE * is_general
-    per_point = practice.STEPS * (is_limited and not isinstance(game, Forecastable))
+    per_point = practice.STEPS * (is_limited and not isinstance(game, Compiled))
     per_block = effort * _STEPS[plan.path] / (len(params) + 2)
     affordable = per_block / (per_point + _EPISODES[0] * per_episode)
     blocks = int(np.clip(2 ** math.floor(math.log2(affordable)), *_BLOCKS))
     episodes = int(np.clip((per_block / blocks - per_point) // per_episode, *_EPISODES))
     steps = blocks * (len(params) + 2) * (per_point + episodes * mean_steps) * bool(params)
     untested = [param.name for param in candidates if param.name not in ranges]
+    if is_general and params and affordable / effort < _SCREENED_BELOW:
+        points = len(screening.design(len(params)))
+        blocks, episodes = 0, int(np.clip(effort * _SCREENING_GAMES // points, *_SCREENING_EPISODES))
+        steps = points * episodes * mean_steps
     return SensitivityDesign(params, ranges, untested, blocks, episodes, steps)
 
 
@@ -71,30 +79,65 @@ def _range(plan: Plan, param: Param, normal: float) -> tuple[float, float] | Non
     reach = max(round(_SPREAD * abs(normal)), 1) if param.is_whole else _SPREAD * abs(normal)
     low, high = max(normal - reach, param.low), min(normal + reach, param.high)
     low = normal if low == 0 else low  # none of a thing is another game
-    if isinstance(plan.game, UserCode):  # one agent cannot play both sizes of an observation
-        setup = replace(plan.setup, agent=baseline("random"), max_steps=20)
-        typed = int if param.is_whole else float
-        requests = [probes.Probe({**plan.fixed, param.name: typed(value)}) for value in (normal, low, high)]
-        usual, *ends = probes.play(setup, requests)
-        if any(end.error or (end.spaces, end.shapes) != (usual.spaces, usual.shapes) for end in ends):
-            return None
-    return (low, high) if low < high else None
+    return (low, high) if low < high and keeps_spaces(plan, param, normal, [low, high]) else None
+
+
+def keeps_spaces(plan: Plan, param: Param, normal: float, values: list[float]) -> bool:
+    """Return whether one agent can play at all these values, as it cannot two sizes of an observation."""
+    if not isinstance(plan.game, UserCode):
+        return True
+    setup, typed = (
+        replace(plan.setup, agent=baseline("random"), max_steps=20),
+        int if param.is_whole else float,
+    )
+    requests = [probes.Probe({**plan.fixed, param.name: typed(value)}) for value in (normal, *values)]
+    usual, *others = probes.play(setup, requests)
+    return not any(
+        each.error or (each.spaces, each.shapes) != (usual.spaces, usual.shapes) for each in others
+    )
 
 
 def play(plan: Plan, design: SensitivityDesign, limits: Values) -> sensitivity.Sensitivity:
     """Play the design with a player's `limits`, and return how much each parameter matters."""
     if not design.params:
         return sensitivity.Sensitivity([], [])
+    if not design.blocks:
+        points = screening.design(len(design.params))
+        seeds = np.tile(sweep_seeds(plan.request.seed, design.episodes), (len(points), 1))
+        return screening.analyse(list(design.ranges), points, _scores(plan, design, limits, points, seeds))
     points = sensitivity.design(len(design.params), design.blocks, plan.request.seed)
     flat = points.reshape(-1, len(design.params))
-    cells = [{**limits, **plan.fixed, **_cell(design, point)} for point in flat]
     pairs = sweep_seeds(plan.request.seed, 2 * design.blocks * design.episodes).reshape(design.blocks, 2, -1)
-    seeds = pairs[:, [0] * (len(design.params) + 1) + [1]].reshape(len(cells), -1)
+    seeds = pairs[:, [0] * (len(design.params) + 1) + [1]].reshape(len(flat), -1)
+    scores = _scores(plan, design, limits, flat, seeds)
+    return sensitivity.analyse(list(design.ranges), points, scores.reshape(*points.shape[:2], -1))
+
+
+def _scores(
+    plan: Plan, design: SensitivityDesign, limits: Values, points: np.ndarray, seeds: np.ndarray
+) -> np.ndarray:
+    """By point and episode; NaN at a point whose values do not fit together."""
+    cells = [{**limits, **plan.fixed, **_cell(design, point)} for point in points]
     fits = np.array([plan.allows(cell) for cell in cells])
     scores = np.full(seeds.shape, np.nan)
     series = plan.play([cells[at] for at in np.flatnonzero(fits)], seeds[fits], store=False)
     scores[fits] = plan.scored(series.by_cell)["score"]
-    return sensitivity.analyse(list(design.ranges), points, scores.reshape(*points.shape[:2], -1))
+    return scores
+
+
+def worth_following(
+    plan: Plan, design: SensitivityDesign, found: sensitivity.Sensitivity, limits: Values
+) -> str:
+    """Return the parameter that moves the score most, passing over one that only counts it differently."""
+    for name in (names := [influence.name for influence in found.influences])[:3]:
+        typed = int if plan.game.param(name).is_whole else float
+        cells = [{**limits, **plan.fixed, name: typed(value)} for value in design.ranges[name]]
+        if not all(map(plan.allows, cells)):
+            return name
+        low, high = plan.play(cells, sweep_seeds(plan.request.seed, _CHECK_EPISODES)).by_cell["steps"]
+        if not np.ptp(low) or (low != high).any():
+            return name
+    return names[0]
 
 
 def _cell(design: SensitivityDesign, point: np.ndarray) -> dict[str, Value]:
@@ -102,5 +145,5 @@ def _cell(design: SensitivityDesign, point: np.ndarray) -> dict[str, Value]:
     for param, share in zip(design.params, point.tolist(), strict=True):
         low, high = design.ranges[param.name]
         offset = share * (high - low + param.is_whole)
-        cell[param.name] = int(low + offset // 1) if param.is_whole else low + offset
+        cell[param.name] = int(min(low + offset // 1, high)) if param.is_whole else low + offset
     return cell

@@ -67,9 +67,9 @@ def worst(
 
 
 def _stretches(recipe: Recipe, changes: Values, episode: Episode) -> list[_Stretch]:
-    stretches, rewards, terms, score = [], [], episode.reward_terms(recipe, changes), episode.score or 0.0
+    stretches, rewards, terms, score = [], [], episode.reward_terms(recipe, changes), episode.oriented_score
     for _ in episode.play():
-        scores, score, reward = (episode.score or 0.0) != score, episode.score or 0.0, sum(terms())
+        scores, score, reward = episode.oriented_score != score, episode.oriented_score, sum(terms())
         # What ends an episode is left out: a penalty for starving does not undo the reward for circling.
         rewards.append(reward if episode.is_running or scores else 0.0)
         if scores or not episode.is_running:

@@ -197,7 +197,7 @@ def score(
                 for _ in episode.play():
                     if not episode.steps % 64 and time.perf_counter() > stop_at and episode.score is not None:
                         break
-                outcome = Outcome(episode.record())
+                outcome = Outcome((episode.oriented_score, *episode.record()[1:]))
         except usercode.FAILURES as error:
             outcome = Outcome(failure_record(job.game, "error"), general.explain(error))
         yield outcome

@@ -89,3 +89,14 @@ def test_episodes_are_the_same_on_any_number_of_workers(write_game):
         for workers in (1, 2)
     )
     assert alone["score"].equals(together["score"]) and alone["score"].std() > 0
+
+
+def test_a_review_names_what_was_touched_last_and_the_line_to_change(write_game):
+    chase = "rock.x = player.x\nrock.y += FALL\nage = LIFETIME * rock.colliderect(player)"
+    path = write_game(
+        top="FALL = 2", frame=chase, steer="player.x += 2 * pygame.key.get_pressed()[pygame.K_LEFT]"
+    )
+    options = {"players": "perfect", "targets": "Easy:score=8", "episodes": 10}
+    result = balance.review(path, {"FALL": "1:6"}, **FEW | options)
+    assert "ending is 'touched rock' (100%" in result["findings"]["endings"]
+    assert "Easy: game.py, line 10: FALL = 1" in result["_table"]["lines"]

@@ -1,0 +1,114 @@
+"""A metric along one parameter, taken to be monotone, and the ladder of difficulties that it has room for."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from balance.analysis.cliffs import Cliff
+from balance.analysis.scales import Scale
+
+_FALSE_SLOPE = 0.005  # low, since the two ends that are tested were picked as the extremes
+_APART = 1.5  # standard errors
+_USUAL_RATIO, _LEAST_RATIO = 2.5, 1.2  # between the scores of neighbouring presets
+_USUAL_LEAD, _LEAST_SPREAD = 0.5, 0.2  # or as a difference: of the lead over random play; of one episode's
+_OF_ROOM = 0.8
+
+
+class Curve:
+    """An isotonic fit to estimates, joined by straight lines on the two scales."""
+
+    def __init__(self, along: Scale, scale: Scale, direction: int) -> None:
+        """`direction` is 1 if the metric rises with the position, and -1 if it falls."""
+        self.along, self.scale, self.direction = along, scale, direction
+        self._points: list[tuple[float, float, float, float]] = []
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest position with an estimate."""
+        return min(self._points)[0], max(self._points)[0]
+
+    def add(self, position: float, estimate: float, values: np.ndarray) -> None:
+        """Take in an estimate, with the (episode,) values that it is from."""
+        self._points.append((position, estimate, np.isfinite(values).sum(), float(np.nanvar(values))))
+
+    def _fit(self) -> tuple[np.ndarray, np.ndarray]:
+        """Scaled positions and their rising levels.
+
+        Neighbours are pooled if they are out of order, or if luck may be all that parts them: a line between
+        two such would have any slope.
+        """
+        positions, estimates, counts, variances = np.array(sorted(self._points)).T
+        blocks = np.column_stack([np.ones_like(counts), self.along.to(positions), estimates, variances])
+        blocks = blocks * counts[:, None]  # sums over episodes
+        while True:
+            counts, (places, estimates, variances) = blocks[:, 0], (blocks[:, 1:] / blocks[:, :1]).T
+            luck = np.sqrt(variances[:-1] / counts[:-1] + variances[1:] / counts[1:])
+            rises = self.direction * np.diff(estimates) / np.maximum(luck, 1e-12)
+            rises[np.isclose(places[:-1], places[1:], rtol=1e-12)] = -np.inf
+            if not len(rises) or rises.min() > _APART:
+                return places, self.direction * self.scale.to(estimates)
+            first = int(rises.argmin())
+            blocks = np.add.reduceat(blocks, np.delete(np.arange(len(blocks)), first + 1))
+
+    def at(self, position: float) -> float:
+        """Return the metric at a position."""
+        if not self.direction:
+            _, estimates, counts, _ = np.array(self._points).T
+            return float(np.average(estimates, weights=counts))
+        return float(self.scale.back(self.direction * np.interp(self.along.to(position), *self._fit())))
+
+    def position_of(self, target: float) -> float:
+        """Return where the metric meets a target; plus or minus infinity if that is beyond an end."""
+        places, levels = self._fit()
+        place = np.interp(self.direction * self.scale.to(target), levels, places, -math.inf, math.inf)
+        return float(self.along.back(place))
+
+
+def monotone_stretch(means: np.ndarray, normal: int, easy_side: int) -> slice:
+    """Return the indices round `normal` from the worst mean score on the hard side to the best on the other.
+
+    `easy_side` is 1 if higher indices are meant to be easier, and -1 if lower ones are.
+    """
+    means = np.where(np.isnan(means), means[normal], means)
+    up, down = means[normal:] * easy_side, means[normal::-1] * easy_side
+    return slice(normal - int(down.argmin()), normal + int(up.argmax()) + 1)
+
+
+def direction_of(first: np.ndarray, last: np.ndarray, risk: float = _FALSE_SLOPE) -> int:
+    """Return 1 if the last (episode,) values are surely above the first, -1 if below, and else 0."""
+    first, last = first[np.isfinite(first)], last[np.isfinite(last)]
+    if min(len(first), len(last)) < 2:
+        return 0
+    ranks = stats.mannwhitneyu(last, first, method="asymptotic")
+    return int(np.sign(ranks.statistic - len(first) * len(last) / 2)) if ranks.pvalue < risk else 0
+
+
+def is_cramped(curve: Curve, normal: float) -> bool:
+    """Return whether an end of the curve is so near Normal's level that it decides a ladder's step."""
+    middle, *ends = curve.scale.to([curve.at(position) for position in (normal, *curve.ends)])
+    return bool(curve.scale.knee and _OF_ROOM * np.abs(ends - middle).min() < math.log(_USUAL_RATIO))
+
+
+def ladder(
+    curve: Curve, normal: float, cliffs: Sequence[Cliff], lead: float, spread: float, sign: int = 1
+) -> dict[str, float]:
+    """Return scores for Easy and Hard, as far above Normal's as below it. A side with no room is left out.
+
+    Neither is on a steep cliff or beyond one, unless Normal is on it. `lead` is Normal's over random play,
+    and `spread` is the standard deviation of its episodes. `sign` is -1 if a lower score is better.
+    """
+    (low, high), scale = curve.ends, curve.scale
+    for cliff in cliffs:
+        start, end = cliff.extent
+        if cliff.is_steep and not start <= normal <= end:
+            low, high = (max(low, end), high) if end < normal else (low, min(high, start))
+    middle, *ends = (sign * float(scale.to(curve.at(position))) for position in (normal, low, high))
+    room = {"Easy": _OF_ROOM * (max(ends) - middle), "Hard": _OF_ROOM * (middle - min(ends))}
+    usual, least = math.log(_USUAL_RATIO), math.log(_LEAST_RATIO)
+    if not scale.knee:
+        usual, least = max(_USUAL_LEAD * lead, 2 * _LEAST_SPREAD * spread), _LEAST_SPREAD * spread
+    room = {name: size for name, size in room.items() if size > least}
+    step = min(usual, *room.values(), math.inf)
+    return {name: sign * float(scale.back(middle + (step if name == "Easy" else -step))) for name in room}

@@ -1,0 +1,41 @@
+"""The scale on which a parameter or a metric changes about evenly."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from balance.analysis.intervals import UNBOUNDED, Bounds
+
+_KNEE = 0.05  # of the usual value
+
+
+class Scale(NamedTuple):
+    """About logarithmic beyond `knee`, and straight within it. With no knee, it is straight everywhere."""
+
+    knee: float = 0.0
+
+    @classmethod
+    def of_range(cls, low: float, high: float) -> "Scale":
+        """Return the scale of a parameter: logarithmic, unless its range reaches zero."""
+        return cls(min(abs(low), abs(high)) / 1000 if low * high > 0 else 0.0)
+
+    @classmethod
+    def of_metric(cls, values: np.ndarray, usual: float, bounds: Bounds = UNBOUNDED) -> "Scale":
+        """Return the scale for means of these values: by ratios, unless they are bounded or change sign."""
+        seen = values[np.isfinite(values)]
+        if math.isfinite(bounds[1] - bounds[0]) or not seen.any() or seen.min() < 0 < seen.max():
+            return cls()
+        return cls(_KNEE * max(abs(usual), _KNEE * float(np.abs(seen).mean())))
+
+    def to(self, values: Any) -> Any:
+        """Return values on this scale."""
+        return np.arcsinh(np.divide(values, self.knee)) if self.knee else np.asarray(values, float)
+
+    def back(self, scaled: Any) -> Any:
+        """Return the values that are at these places on the scale."""
+        return self.knee * np.sinh(scaled) if self.knee else np.asarray(scaled, float)
+
+    def slope(self, values: Any) -> Any:
+        """Return how far a change of one moves these values on the scale."""
+        return 1 / np.hypot(values, self.knee) if self.knee else np.ones_like(values, float)

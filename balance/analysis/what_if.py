@@ -1,0 +1,130 @@
+"""Forecasts over a few parameters at once, from the cells that were played."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from balance.analysis.metrics import Metric
+from balance.analysis.scales import Scale
+from balance.analysis.surrogate import Surrogate
+from balance.params import Param, Values
+
+MAX_SLIDERS = 4
+_FIRST_NODES, _OTHER_NODES = 25, 5
+_LEAST_SHARE_ERROR = 0.015  # where no game was won, or all were, a few might still have been
+
+
+class Slider(NamedTuple):
+    """A parameter, and the range in which it was played."""
+
+    param: Param
+    low: float
+    high: float
+    normal: float
+
+    @property
+    def scale(self) -> Scale:
+        """That on which its changes are about even."""
+        return Scale.of_range(self.low, self.high)
+
+    def share_of(self, values: np.ndarray | float) -> np.ndarray:
+        """Return how far along the range these values are, from 0 to 1."""
+        low, high = self.scale.to([self.low, self.high])
+        return np.asarray((self.scale.to(values) - low) / (high - low))
+
+    def value_at(self, share: float) -> float:
+        """Return the value that far along the range, rounded."""
+        low, high = self.scale.to([self.low, self.high])
+        return min(max(self.rounded(float(self.scale.back(low + share * (high - low)))), self.low), self.high)
+
+    def step_at(self, value: float) -> float:
+        """Return the least change that is worth typing there: about a hundredth of the value or the range."""
+        width = self.high - self.low
+        size = min(abs(value), width) if self.scale.knee else width
+        return 1 if self.param.is_whole else 10.0 ** math.floor(math.log10(size / 100))
+
+    def rounded(self, value: float) -> float:
+        """Return the nearest value that a designer would type."""
+        if self.param.is_whole:
+            return round(value)
+        return round(float(value), -round(math.log10(self.step_at(value))))
+
+
+@dataclass(frozen=True)
+class PlayedCells:
+    """One player's episodes over the sliders. Their scores are the game's own, and not oriented."""
+
+    sliders: Sequence[Slider]
+    values: np.ndarray  # (cell, slider)
+    records: Sequence[np.ndarray]
+
+    def surrogate(self, metric: Metric) -> Surrogate:
+        """Fit the mean of a metric."""
+        samples = [values[np.isfinite(values)] for values in map(metric.values, self.records)]
+        points = shares_of(self.sliders, self.values)
+        normal = shares_of(self.sliders, np.array([[slider.normal for slider in self.sliders]]))
+        usual = float(samples[int(np.abs(points - normal).sum(axis=1).argmin())].mean())
+        bounds = (0.0, 1.0) if metric.kind == "share" else metric.bounds
+        return Surrogate(points, samples, Scale.of_metric(np.concatenate(samples), usual, bounds))
+
+
+def shares_of(sliders: Sequence[Slider], values: np.ndarray) -> np.ndarray:
+    """Return (cell, slider) values as points of the unit cube."""
+    return np.column_stack(
+        [slider.share_of(column) for slider, column in zip(sliders, values.T, strict=True)]
+    )
+
+
+def cell_at(sliders: Sequence[Slider], point: np.ndarray) -> Values:
+    """Return the values at a point of the unit cube."""
+    return {
+        each.param.name: each.value_at(share) for each, share in zip(sliders, point.tolist(), strict=True)
+    }
+
+
+def nodes_of(sliders: Sequence[Slider]) -> list[list[float]]:
+    """Return the values of each slider at which forecasts are tabulated."""
+    counts = [_FIRST_NODES * (1 + (len(sliders) < 3)), *[_OTHER_NODES] * (len(sliders) - 1)]
+    return [
+        sorted({each.low, each.normal, each.high, *map(each.value_at, np.linspace(0, 1, count)[1:-1])})
+        for each, count in zip(sliders, counts, strict=True)
+    ]
+
+
+class Forecasts(NamedTuple):
+    """A metric at every combination of the nodes, the last slider's changing fastest."""
+
+    scale: Scale
+    levels: np.ndarray  # on that scale
+    errors: np.ndarray  # their standard errors
+    bounds: tuple[float, float]  # that no mean can pass
+    left_out_error: float  # the median over the cells: a share of the value if the scale has a knee
+
+
+def forecasts(cells: PlayedCells, metric: Metric, is_trained: bool) -> Forecasts:
+    """Tabulate a metric. `is_trained`: another agent would give somewhat other figures."""
+    surrogate, seen = cells.surrogate(metric), metric.values(np.concatenate(cells.records))
+    points = shares_of(cells.sliders, np.array(list(itertools.product(*nodes_of(cells.sliders)))))
+    scale, is_share = surrogate.scale, metric.kind == "share"
+    miss = float(np.median(np.abs(scale.to(surrogate.left_out) - scale.to(surrogate.means))))
+    return Forecasts(
+        scale,
+        surrogate.levels(points),
+        surrogate.errors(points, is_trained).clip(_LEAST_SHARE_ERROR * is_share),
+        (0.0, 1.0) if is_share else (float(np.nanmin(seen)), float(np.nanmax(seen))),
+        math.expm1(miss) if scale.knee else miss,
+    )
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """All that the page's sliders work from."""
+
+    sliders: Sequence[Slider]
+    cells: Mapping[str, PlayedCells]  # by player
+    metrics: Sequence[Metric]
+    is_playable: Sequence[bool]  # at each combination of the nodes

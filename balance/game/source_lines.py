@@ -1,0 +1,96 @@
+"""Where a parameter's value is written in the user's files."""
+
+import ast
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from balance import files
+
+_NUMBER = r"[-+]?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?"
+_TABLE = re.compile(r"\s*\[+([^\]]+)\]")
+_MAX_BYTES = 10_000_000
+
+
+class SourceLine(NamedTuple):
+    """A line that holds a value, cut in three at that value."""
+
+    file: str
+    number: int
+    before: str
+    value: str
+    after: str
+
+    @classmethod
+    def at(cls, path: Path, lines: list[str], line: int, start: int, end_line: int, end: int) -> "SourceLine":
+        """Return the one at a place that `ast` gives, whose columns count bytes."""
+        first, last = lines[line - 1].encode(), lines[end_line - 1].encode()
+        value = first[start:end] if line == end_line else first[start:] + b" ..."
+        return cls(_label(path), line, first[:start].decode().lstrip(), value.decode(), last[end:].decode())
+
+    def with_value(self, value: str) -> str:
+        """Return the line's text with another value."""
+        return f"{self.before}{value}{self.after}".rstrip()
+
+
+def _label(path: Path) -> str:
+    """The path from the current folder, if it is within that."""
+    return os.path.relpath(path) if path.resolve().is_relative_to(Path.cwd().resolve()) else str(path)
+
+
+def in_python(path: Path, text: str, name: str, value: object) -> list[SourceLine]:
+    """Return the lines that give a variable, attribute, argument or key of that name this value."""
+    lines = text.split("\n")
+    return [
+        SourceLine.at(
+            path, lines, node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
+        )
+        for given_name, node in _assignments(ast.parse(text))
+        if given_name == name and _literal(node) == value
+    ]
+
+
+def _literal(node: ast.expr) -> object:
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError):
+        return None
+
+
+def _assignments(tree: ast.AST) -> Iterator[tuple[object, ast.expr]]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                is_unpacked = isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple)
+                pairs = zip(target.elts, node.value.elts) if is_unpacked else [(target, node.value)]  # type: ignore[attr-defined]  # noqa: B905
+                yield from ((getattr(to, "id", getattr(to, "attr", None)), part) for to, part in pairs)
+        elif isinstance(node, ast.arguments):
+            named = [*node.posonlyargs, *node.args][::-1]
+            defaults = [*zip(named, node.defaults[::-1]), *zip(node.kwonlyargs, node.kw_defaults)]  # noqa: B905
+            yield from ((argument.arg, default) for argument, default in defaults if default)
+        elif isinstance(node, ast.keyword):
+            yield node.arg, node.value
+        elif isinstance(node, ast.Dict):
+            yield from (
+                (_literal(key), item) for key, item in zip(node.keys, node.values, strict=True) if key
+            )
+
+
+def in_spec(reference: str, name: str, preset: str) -> list[SourceLine]:
+    """Return the lines of a TOML spec that give a preset its own value of a parameter."""
+    if not reference.lower().endswith(".toml"):
+        return []
+    path, table, found = Path(reference).expanduser(), "", []
+    name, preset = re.escape(name), re.escape(preset)
+    keys = [rf"presets\W+{preset}\W(.*\W)?{name}"]
+    keys += [rf"(args|options)\W(.*\W)?{name}", rf"params\W+{name}\W(.*\W)?default"] * (preset == "Normal")
+    for number, line in enumerate(files.read_text(path, _MAX_BYTES).splitlines(), 1):
+        table = heading[1] if (heading := _TABLE.match(line)) else table
+        for value in re.finditer(rf"=\s*({_NUMBER})", line.partition("#")[0]):
+            key = f"{table}.{line[: value.start()]}".strip(".\"' \t")
+            if re.fullmatch("|".join(keys), key, re.IGNORECASE):
+                before, after = line[: value.start(1)].lstrip(), line[value.end(1) :]
+                found.append(SourceLine(_label(path), number, before, value[1], after))
+    return found

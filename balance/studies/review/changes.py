@@ -1,0 +1,116 @@
+"""The lines along which a review looks for the values that meet a target."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from scipy import stats
+
+from balance.analysis import curves
+from balance.analysis.curves import Curve
+from balance.analysis.metrics import Metric
+from balance.analysis.review import Axis, Line
+from balance.analysis.scales import Scale
+from balance.analysis.what_if import PlayedCells, Slider, cell_at, shares_of
+from balance.params import Values
+from balance.schema import GameInfo
+
+_FURTHER = 1.6  # times the last position
+_DIRECTIONS, _RADII = 1024, 60
+
+
+class Change(Protocol):
+    """Values of the game as a function of one number, the position, and a metric's curve along that."""
+
+    curve: Curve
+
+    def at(self, position: float) -> tuple[float, Values]:
+        """Return the nearest position that can be played, and its values."""
+
+    def beyond(self, side: int) -> float | None:
+        """Return a position past the curve's low (-1) or high (1) end that is worth trying, if any."""
+
+
+def scale_of(metric: Metric, values: np.ndarray, usual: float) -> Scale:
+    """Return the scale for estimates of a metric, from its episodes' values and its estimate on Normal."""
+    return Scale.of_metric(values, usual, (0.0, 1.0) if metric.kind == "share" else metric.bounds)
+
+
+class OneParameter:
+    """The followed parameter, as far from Normal as the metric keeps going one way."""
+
+    def __init__(
+        self, game: GameInfo, axis: Axis, line: Line, metric: Metric, bounds: tuple[float, float] | None
+    ) -> None:
+        """It keeps within `bounds`, if the user gave any."""
+        values, normal = metric.values(game.oriented(line.records)), line.at(axis.normal)
+        estimates = np.array([metric.estimate(row)[0] for row in values])
+        counts = np.isfinite(values).sum(axis=1)
+        is_outside = line.values != line.values.clip(*bounds) if bounds else False
+        estimates[(counts <= values.shape[1] / 2) | is_outside] = np.nan
+        # A score that falls on the easy side is the agent's doing. Of a length, either way may be the game's.
+        easy_side = 1 if axis.easy > axis.normal else -1
+        is_of_skill = metric.name in ("score", "median", "win_rate")
+        expected = easy_side * (game.score.sign if metric.name in ("score", "median") else 1)
+        direction, stretch = 0, slice(normal, normal + 1)
+        for way in (expected,) if is_of_skill else (expected, -expected):
+            found = curves.monotone_stretch(estimates, normal, way)
+            is_sure = curves.direction_of(values[found][0], values[found][-1]) == way
+            if is_sure and np.ptp(estimates[found][[0, -1]]) > np.ptp(estimates[stretch][[0, -1]]):
+                direction, stretch = way, found
+        self._slider = Slider(axis.param, line.values[0], line.values[-1], axis.normal)
+        self.curve = Curve(self._slider.scale, scale_of(metric, values, estimates[normal]), direction)
+        for value, estimate, row in zip(
+            line.values[stretch], estimates[stretch], values[stretch], strict=True
+        ):
+            if not np.isnan(estimate):
+                self.curve.add(float(value), estimate, row)
+
+    def at(self, position: float) -> tuple[float, Values]:
+        is_exact = position == self._slider.normal and not self._slider.param.is_whole
+        value = position if is_exact else self._slider.rounded(position)
+        return value, {self._slider.param.name: value}
+
+    def beyond(self, side: int) -> float | None:
+        return None  # the line has been widened as far as that helps
+
+
+class SeveralParameters:
+    """The straight line from Normal through the nearest point at which the surrogate meets a target.
+
+    Distance is by ratios, or by shares of a range that reaches zero. Position 1 is that point.
+    """
+
+    def __init__(
+        self, cells: PlayedCells, moved: int, metric: Metric, target: float, followed: tuple[float, float]
+    ) -> None:
+        """The first `moved` sliders may move, and the very first only within `followed`."""
+        self._sliders: Sequence[Slider] = cells.sliders[:moved]
+        surrogate = cells.surrogate(metric)
+        normal = shares_of(cells.sliders, np.array([[each.normal for each in cells.sliders]]))[0]
+        self._normal, self._bounds = normal[:moved], np.array([[0.0] * moved, [1.0] * moved])
+        self._bounds[:, 0] = cells.sliders[0].share_of(np.array(followed)).clip(0, 1)
+        lengths = [
+            np.ptp(each.scale.to([each.low, each.high])) if each.scale.knee else 1 for each in self._sliders
+        ]
+        ways = stats.uniform_direction(moved).rvs(_DIRECTIONS, random_state=0) / lengths
+        radii = np.linspace(0, 1, _RADII + 1)[1:, None, None] ** 2 * math.hypot(*lengths)
+        points = np.clip(self._normal + radii * ways, *self._bounds).reshape(-1, moved)
+        levels = surrogate.levels(np.column_stack([points, np.tile(normal[moved:], (len(points), 1))]))
+        wanted = float(surrogate.scale.to(target))
+        direction = 1 if wanted > surrogate.levels(normal[None])[0] else -1
+        distances = np.linalg.norm((points - self._normal) * lengths, axis=1)
+        meets = direction * (levels - wanted) >= 0
+        best = np.where(meets, distances, np.inf).argmin() if meets.any() else (direction * levels).argmax()
+        self._step = points[best] - self._normal
+        self.curve = Curve(Scale(), surrogate.scale, direction)
+
+    def at(self, position: float) -> tuple[float, Values]:
+        cell = cell_at(self._sliders, np.clip(self._normal + position * self._step, *self._bounds))
+        return position, cell if position else {each.param.name: each.normal for each in self._sliders}
+
+    def beyond(self, side: int) -> float | None:
+        end = self.curve.ends[side > 0]
+        further = side * max(abs(end) * _FURTHER, 0.5)
+        return further if self.at(further)[1] != self.at(end)[1] else None

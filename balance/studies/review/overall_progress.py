@@ -1,0 +1,51 @@
+"""One bar for all the rounds of a review."""
+
+import math
+
+from balance import progress
+from balance.evaluation.evaluator import Evaluator
+
+_LAST_SECONDS = 8  # for the replays and the page
+_RAY_SECONDS = 10
+
+
+class OverallProgress(progress.Relay):
+    """Shows the share of the review that is done, in place of each round's episodes."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        super().__init__(progress.listener())
+        self._evaluator = evaluator
+        self._done = self._done_before = 0.0
+        self._steps_before = self._expected = 0.0
+
+    def expect(self, steps: float) -> None:
+        """Take a new estimate of the steps that are still to be played. The bar never goes back."""
+        evaluator = self._evaluator
+        self._done_before, self._steps_before, self._expected = self._done, evaluator.steps, max(steps, 1)
+        evaluator.expected_seconds = steps * evaluator.step_seconds
+
+    def announce(self, fine_tune: bool) -> None:
+        """Say how long the review will take."""
+        wall = self._seconds_for(self._expected) + _RAY_SECONDS
+        length = (
+            f"{10 * math.ceil(wall / 10)} seconds" if wall <= 80 else f"{max(round(wall / 60), 2)} minutes"
+        )
+        self.say(f"The review will take about {length}.{' Fine-tuning adds to that.' * fine_tune}")
+
+    def _seconds_for(self, steps: float) -> float:
+        return steps * self._evaluator.step_seconds / self._evaluator.most_workers + _LAST_SECONDS
+
+    def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
+        if task != self._evaluator.task:  # a training
+            super().update(task, done, total, seconds_left, note)
+        elif self._expected:
+            played = self._evaluator.steps - self._steps_before
+            # Where the estimate was too low, the round under way says more.
+            left = max(self._expected - played, 0.1 * self._expected * (1 - done / max(total, 1)), 1)
+            share = self._done_before + (0.97 - self._done_before) * played / (played + left)
+            self._done = max(self._done, share)
+            super().update(task, int(100 * self._done), 100, self._seconds_for(left), progress.PERCENT)
+
+    def finish(self) -> None:
+        """Fill the bar."""
+        super().update(self._evaluator.task, 100, 100, None, progress.PERCENT)

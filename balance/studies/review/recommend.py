@@ -1,0 +1,170 @@
+"""Finding the values that meet each preset's target, and confirming them on fresh seeds."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from balance.analysis import curves, metrics
+from balance.analysis.recommendations import Advice, Edit, Recommendation, Unmet
+from balance.analysis.review import PRESETS, ReviewData
+from balance.analysis.targets import Target
+from balance.analysis.what_if import Slider
+from balance.params import Values, show
+from balance.planning.fresh_seeds import FreshSeeds
+from balance.planning.plan import Plan
+from balance.players.player import Player
+from balance.studies.review.budget import Budget
+from balance.studies.review.changes import OneParameter, SeveralParameters
+from balance.studies.review.target_search import Sample, TargetSearch
+
+_GUESSES, _TOP_UPS = 2, 2
+_FALSE_STEP = 0.1  # chance, on both sides together, that luck is taken for a step of the ladder
+
+
+class Recommender:
+    """Plays as the main player. It moves the `named` parameters, within their ranges, or the followed one."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        data: ReviewData,
+        player: Player,
+        budget: Budget,
+        seeds: FreshSeeds,
+        named: Sequence[Slider],
+    ) -> None:
+        self._plan, self._data, self._player, self._budget, self._seeds = plan, data, player, budget, seeds
+        self._moved, self._bounds = max(len(named), 1), (named[0].low, named[0].high) if named else None
+        self._curves: dict[metrics.Metric, OneParameter] = {}
+
+    def advice(self, targets: Sequence[Target]) -> Advice:
+        """Return the values that meet the targets or, if there are none, those of a ladder round Normal."""
+        outcomes = self._finish([self._search(target) for target in targets]) if targets else self._ladder()
+        found = [each for each in outcomes if isinstance(each, Recommendation)]
+        unmet = [each for each in outcomes if isinstance(each, Unmet)]
+        return Advice(not targets, found, unmet, self._edits(found))
+
+    def _finish(self, searches: list[TargetSearch]) -> list[Any]:
+        """Play until each search has ended, and return their outcomes."""
+        while pending := [search for search in searches if search.outcome is None]:
+            # All guesses come before any confirmation, so that each round is one batch.
+            guessing = [search for search in pending if search.guesses < _GUESSES]
+            self._play_round(guessing or pending, is_confirming=not guessing)
+        self._narrow(searches)
+        return [search.outcome for search in searches]
+
+    def _on_normal(self, metric: metrics.Metric) -> np.ndarray:
+        data = self._data
+        return metric.values(data.game.oriented(data.on_normal(data.lines[data.main])))
+
+    def _followed(self, metric: metrics.Metric) -> OneParameter:
+        """Targets of one metric share its curve."""
+        data = self._data
+        if metric not in self._curves:
+            self._curves[metric] = OneParameter(
+                data.game, data.axis, data.lines[data.main], metric, self._bounds
+            )
+        return self._curves[metric]
+
+    def _search(self, target: Target) -> TargetSearch:
+        data, metric, usual = self._data, target.metric, self._on_normal(target.metric)
+        followed, estimate = self._followed(metric), metric.estimate(usual)[0]
+        slope = followed.curve.scale.slope
+        spread = float(np.nanstd(usual) * slope(estimate) / slope(target.value))
+        cells = data.what_if.cells.get(data.main) if data.what_if else None
+        if self._moved == 1 or cells is None or len(cells.sliders) < self._moved:
+            today = data.axis.marks.get(target.name, data.axis.normal if target.name == "Normal" else None)
+            return TargetSearch(target, followed, spread, today)
+        change = SeveralParameters(cells, self._moved, metric, target.value, followed.curve.ends)
+        change.curve.add(0.0, estimate, usual)
+        search = TargetSearch(target, change, spread, 0.0)
+        self._play({search: 1.0}, self._budget.to_locate)
+        return search
+
+    def _ladder(self) -> list[Recommendation]:
+        """Normal is measured first, and then the ends, which say how much room there is."""
+        data, metric = self._data, metrics.find(self._data.game, "score", self._plan.score)
+        followed, sign = self._followed(metric), data.game.score.sign
+        curve, normal = followed.curve, data.axis.normal
+        middle = TargetSearch(
+            Target("Normal", metric, curve.at(normal)), followed, math.inf, normal, _GUESSES
+        )
+        (today,) = self._finish([middle])
+        if not (isinstance(today, Recommendation) and curve.direction):
+            return [today]
+        cliffs = [
+            cliff for line in (data.lines[data.main], data.unlimited) if (cliff := data.axis.cliff(line))
+        ]
+        lead = sign * today.predicted - float(np.nanmean(data.random["score"]))
+        usual = metric.values(middle.latest.records)
+        if curves.is_cramped(curve, normal):
+            self._play({replace(middle, outcome=None): end for end in curve.ends}, 2 * self._budget.to_locate)
+        scores = curves.ladder(curve, normal, cliffs, lead, float(np.nanstd(usual)), sign)
+        self._finish(
+            searches := [self._search(Target(name, metric, score)) for name, score in scores.items()]
+        )
+        # A proposed score is only a wish: any values will do that are clearly on its side of Normal.
+        rungs = {"Normal": today} | {
+            search.target.name: search.confirmed[-1]
+            for search in searches
+            if search.confirmed
+            and curves.direction_of(usual, metric.values(search.latest.records), _FALSE_STEP)
+            == np.sign(search.target.value - today.predicted)
+        }
+        return [rungs[name] for name in PRESETS if name in rungs]
+
+    def _play_round(self, searches: list[TargetSearch], is_confirming: bool) -> None:
+        wanted = {search: at for search in searches if (at := search.next_position()) is not None}
+        episodes = self._budget.to_confirm if is_confirming else self._budget.to_locate
+        for search in self._play(wanted, episodes):
+            search.guesses += 1
+            if is_confirming:
+                search.judge(self._data.is_trained)
+
+    def _narrow(self, searches: list[TargetSearch]) -> None:
+        """Play on at the values whose range is too wide to act on."""
+        for _ in range(_TOP_UPS):
+            earlier = {search: search.latest for search in searches if search.is_too_wide}
+            positions = {search: sample.position for search, sample in earlier.items()}
+            for search in self._play(positions, self._budget.to_confirm):
+                search.latest = earlier[search].joined(search.latest)
+                search.outcome = search.confirmed[-1] = search.recommendation(self._data.is_trained)
+
+    def _play(self, positions: Mapping[TargetSearch, float], episodes: int) -> list[TargetSearch]:
+        """Add to each search's curve, and return those that go on. The others met values that do not play."""
+        plan, places = self._plan, {search: search.change.at(at) for search, at in positions.items()}
+        allowed = [search for search, (_, cell) in places.items() if plan.allows(cell)]
+        cells = [{**self._player.limits, **plan.cell(places[search][1])} for search in allowed]
+        rows: Any = self._seeds.play(cells, episodes) if cells else []
+        samples = {
+            search: Sample(*places[search], records, members)
+            for search, records, members in zip(allowed, rows, self._seeds.members, strict=False)
+            if np.isfinite(records["score"]).mean() > 0.5
+        }
+        for search, (position, _) in places.items():
+            if search in samples:
+                search.take(samples[search])
+            elif search.outcome is None:
+                search.give_up(
+                    "unreachable", min(search.change.curve.ends, key=lambda end: abs(end - position))
+                )
+        return list(samples)
+
+    def _edits(self, recommendations: list[Recommendation]) -> list[Edit]:
+        """A preset that has no line of its own is shown as a change to Normal's."""
+        game, edits = self._plan.game, []
+        for preset, values in ((each.target.name, each.values) for each in recommendations):
+            for name, value in _changed(self._data, preset, values).items():
+                for line in game.source_lines(name, preset) or game.source_lines(name, "Normal"):
+                    texts = line.with_value(line.value), line.with_value(show(value))
+                    edits.append(Edit(preset, f"{line.file}, line {line.number}", *texts))
+        return edits
+
+
+def _changed(data: ReviewData, preset: str, values: Values) -> Values:
+    """Those of the values that differ from the preset's as the game has it."""
+    today = {name: data.normal_value(name) for name in values} | dict(data.presets.get(preset, {}))
+    return {name: value for name, value in values.items() if value != today[name]}
