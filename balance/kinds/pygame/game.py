@@ -173,8 +173,8 @@ class _ScriptEpisode(Episode):
         while self.is_running:
             contacts.look(self.env.view, self.step_seconds)
             self.step(self.policy.act(self.observation))
-        last = contacts.last_moment()
-        return last._replace(cause="won") if self.env.session.has_won else last
+        return contacts.last_moment()
 
     def ending(self) -> tuple[str, float, list[float]]:
-        return "ended" if self.terminated else "capped", self.env.session.seconds, []
+        cause = "won" if self.env.session.has_won and self.game.wins else "ended"
+        return cause if self.terminated else "capped", self.env.session.seconds, []

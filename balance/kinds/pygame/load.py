@@ -1,5 +1,6 @@
 """From a script to a Game: its guesses, which are kept while its files stay the same, and its spec."""
 
+import ast
 import math
 import re
 from dataclasses import replace
@@ -15,7 +16,7 @@ from balance.kinds.pygame.guess import cache
 from balance.kinds.pygame.guess.guesses import Guesses
 from balance.kinds.pygame.host.source import digests, source_of
 from balance.kinds.pygame.numbers import Number
-from balance.kinds.pygame.rules import SECONDS
+from balance.kinds.pygame.rules import SECONDS, verdict
 from balance.kinds.pygame.spec import ParamSpec, Script
 from balance.params import Param
 from balance.players import limits
@@ -25,6 +26,7 @@ from balance.spaces import Spaces
 
 _LONGEST_SECONDS = 180  # of an episode, unless the spec or --max-steps says otherwise
 _FIRST_FRAME_SECONDS = 10.0
+_LONGEST_MESSAGE = 80  # characters
 
 
 def load(script: Script) -> ScriptGame:
@@ -71,6 +73,7 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
     env = ScriptEnv(script, rules, {})
     is_timed = rules.score == SECONDS
     unit = spec.score_unit or ("seconds" if is_timed else "points")
+    wins = ("won",) if spec.over is None and _can_say_won(script, guesses) else ()
     game = (ScriptGame if rules.pixels else ForecastableScriptGame)(
         name=script.name,
         title=spec.title or guesses.caption.strip() or script.name,
@@ -82,6 +85,8 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
         step_seconds=step_seconds,
         actions=rules.actions,
         controls="hold",
+        causes=("ended", *wins),
+        wins=wins,
         win_score=spec.win_score,
         spaces=Spaces.of(env),
         action_features=() if rules.pixels else env.encoder.action_features,
@@ -98,6 +103,15 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
     )
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
     return presets.applied(game, spec.presets, defaults), guesses
+
+
+def _can_say_won(script: Script, guesses: Guesses) -> bool:
+    """Whether a short text in the source, such as "You win", could be shown at an ending."""
+    nodes = (
+        node for label in guesses.sources for node in ast.walk(source_of(script.root / label, label).tree)
+    )
+    texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    return any(len(text) <= _LONGEST_MESSAGE and verdict(text) == "won" for text in texts)
 
 
 def _named_numbers(script: Script, guesses: Guesses) -> dict[str, Number]:

@@ -100,3 +100,9 @@ def test_a_review_names_what_was_touched_last_and_the_line_to_change(write_game)
     result = balance.review(path, {"FALL": "1:6"}, **FEW | options)
     assert "ending is 'touched rock' (100%" in result["findings"]["endings"]
     assert "Easy: game.py, line 10: FALL = 1" in result["_table"]["lines"]
+
+
+def test_an_ending_that_says_so_is_a_win(write_game):
+    path = write_game(death="say('You win!' if score > 5 else 'Game over')\ntime.sleep(1)\nreturn")
+    won = balance.sweep(path, {"LIFETIME": [25, 95]}, **FEW)["won"]
+    assert won.mean("episode").values.ravel().tolist() == [0, 1]
