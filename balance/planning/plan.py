@@ -39,6 +39,7 @@ class Scenario:
     score: str  # the field of an episode's record that counts as its score
     sampled: bool | None  # whether agents draw their actions; None: as each plays better
     evaluator: Evaluator  # to be entered with `Plan.warn_and_evaluate`
+    yardsticks: Yardsticks  # which keeps its episodes, should the scenario be prepared again
 
     def agent_finder(self, limits_change: bool = False) -> lookup.AgentFinder:
         """What finds its agents. `limits_change`: some limit is set or swept."""
@@ -122,7 +123,9 @@ def open_scenario(request: Request) -> Scenario:
     fixed = limits.checked(game, request.set)
     if len(fixed) < len(request.set):
         raise InputError("A parameter is given twice. Give each once.")
-    return Scenario(request, game, fixed, players, game.score_field(request.score), sampled, evaluator)
+    return Scenario(
+        request, game, fixed, players, game.score_field(request.score), sampled, evaluator, Yardsticks()
+    )
 
 
 def prepare(scenario: Scenario, axes: Axes) -> Plan:
@@ -152,7 +155,7 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     of_game = checks.caveats(agents) if checks else []
     # Where the game's scores mean little, they say nothing against an agent.
     is_unscored = any(caveat.severity == "disqualifying" for caveat in of_game)
-    yardsticks = Yardsticks()
+    yardsticks = scenario.yardsticks
     if scenario.sampled is None and not is_unscored and game.players == 1:
         setups = list(map(yardsticks.with_better_actions, setups))
         agents = [setup.agent for setup in setups]

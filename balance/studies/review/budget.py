@@ -7,7 +7,7 @@ USUAL_EPISODES = 100
 _LEVELS = (USUAL_EPISODES, 70, 50, 35, 25, 18, 12)
 _CORE_SECONDS = 280  # that a slow game's review keeps within, if it can
 _FEWEST_OF_OTHERS, _FEWEST_LEVELS = 4, 10
-_FREE_STEPS = 800  # an episode of each other player, all together, that is too short to economise on
+_FREE_STEPS = 800  # for an episode of each of the others; where time is ample, so few are not rationed
 _MAIN_CELLS = 45  # played for each of the main player's episodes, about, until a pilot tells
 
 
@@ -31,11 +31,8 @@ class Budget:
     @classmethod
     def of(cls, episodes: int, lengths: Lengths, is_fast: bool) -> "Budget":
         """Return a budget in which, in a slow game, the others together cost no more than the main one."""
-        share = (
-            1.0
-            if is_fast
-            else min(max(lengths.main, _FREE_STEPS) / max(lengths.others + lengths.second_opinions, 1), 1)
-        )
+        allowed = max(lengths.main, _FREE_STEPS * (episodes >= USUAL_EPISODES))
+        share = 1.0 if is_fast else allowed / max(lengths.others + lengths.second_opinions, 1)
         return cls(episodes, min(max(round(share * episodes), _FEWEST_OF_OTHERS), episodes), is_fast)
 
     @classmethod

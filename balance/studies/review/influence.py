@@ -20,7 +20,6 @@ _MAX_PARAMETERS = 24
 _STEPS = {"compiled": 120_000_000, "general": 600_000}  # that it may spend
 _STEPS_TO_MAKE = 30
 _BLOCKS, _EPISODES = (16, 512), (2, 16)  # fewest and most
-_SCREENED_BELOW = 32  # blocks, at full effort
 _SCREENING_EPISODES = (3, 32)
 _SCREENING_GAMES = 640  # at full effort
 _CHECK_EPISODES = 6
@@ -64,7 +63,7 @@ def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -
     episodes = int(np.clip((per_block / blocks - per_point) // per_episode, *_EPISODES))
     steps = blocks * (len(params) + 2) * (per_point + episodes * mean_steps) * bool(params)
     untested = [param.name for param in candidates if param.name not in ranges]
-    if is_general and params and affordable / effort < _SCREENED_BELOW:
+    if is_general and params and (per_point or affordable < _BLOCKS[0]):
         points = len(screening.design(len(params)))
         blocks, episodes = 0, int(np.clip(effort * _SCREENING_GAMES // points, *_SCREENING_EPISODES))
         steps = points * episodes * mean_steps
@@ -128,8 +127,20 @@ def _scores(
 def worth_following(
     plan: Plan, design: SensitivityDesign, found: sensitivity.Sensitivity, limits: Values
 ) -> str:
-    """Return the parameter that moves the score most, passing over one that only counts it differently."""
-    for name in (names := [influence.name for influence in found.influences])[:3]:
+    """Return the parameter that moves the score most, passing over one that only counts it differently.
+
+    One that can go both ways from Normal comes first, since a ladder needs that.
+    """
+
+    def is_promising(each: sensitivity.Influence) -> bool:
+        (low, high), normal = (
+            design.ranges[each.name],
+            plan.fixed.get(each.name, plan.game.param(each.name).default),
+        )
+        return normal not in (low, high) and (each.verdict == "matters" or bool(each.direction))
+
+    names = [each.name for each in sorted(found.influences, key=is_promising, reverse=True)]
+    for name in names[:3]:
         typed = int if plan.game.param(name).is_whole else float
         cells = [{**limits, **plan.fixed, name: typed(value)} for value in design.ranges[name]]
         if not all(map(plan.allows, cells)):

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from balance import progress
 from balance.analysis.review import ReviewData
 from balance.analysis.targets import Target
@@ -22,6 +24,7 @@ from balance.studies.review.recommend import Recommender
 
 _VALUES, _FEWER_VALUES = 11, 7  # beside the presets'
 _OTHERS_LAST = 3  # times as long as the main player, each, until a pilot tells
+_LEAD = 0.15  # over trivial play, below which a game is hopeless for a player
 _USED_SEEDS = 20_000  # by the profiles and the sensitivity, at most
 
 
@@ -132,5 +135,14 @@ def _main_player(plan: Plan, is_named: bool, may_replace: bool) -> Player:
     """The first that the user names, else casual; but if it may be, one for whom the game is not hopeless."""
     order = sorted(plan.players, key=lambda who: (not who.limits, not is_named and who.name != "casual"))
     too_limited = [caveat.facts for caveat in plan.caveats if caveat.kind == "too_limited" and may_replace]
-    hopeless = {facts["player"] for facts in too_limited if facts["agent"] == plan.setup.agent.name}
+    hopeless = {
+        facts["player"]
+        for facts in too_limited
+        if facts["agent"] == plan.setup.agent.name and not _is_ahead(facts["scores"], facts["rival_scores"])
+    }
     return next((who for who in order if who.name not in hopeless), order[0])
+
+
+def _is_ahead(scores: np.ndarray, trivial: np.ndarray) -> bool:
+    """A few noisy games may not prove a lead, and that is no reason to change the player."""
+    return bool(len(scores) and scores.mean() > trivial.mean() + _LEAD * abs(trivial.mean()))
