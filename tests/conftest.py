@@ -159,7 +159,7 @@ def gap_result(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         options = {"agents": ["ppo", "scripted"], "episodes": 12, "max_steps": 1500, "workers": 1}
-        balance.sweep("flappy", {"gap": "50:300:25"}, out=folder / "gap.nc", **options)
+        balance.sweep("flappy", {"gap": "50:300:25"}, players="perfect", out=folder / "gap.nc", **options)
     return folder / "gap.nc"
 
 

@@ -21,7 +21,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
 @pytest.fixture(autouse=True)
 def samples(root, in_empty_folder):
-    shutil.copytree(root / "tests" / "fixtures" / "format-1", ".", dirs_exist_ok=True)
+    for version in (root / "tests" / "fixtures").glob("format-*"):
+        shutil.copytree(version, ".", dirs_exist_ok=True)
 
 
 def test_a_result_is_reported_and_replayed():
@@ -50,7 +51,12 @@ def test_a_level_and_a_result_on_levels():
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "game"),
-    [("agent", "flappy"), ("agent-own-game", "game.toml"), ("agent-pixels", "flappy-pixels")],
+    [
+        ("agent", "flappy"),
+        ("agent-own-game", "game.toml"),
+        ("agent-pixels", "flappy-pixels"),
+        ("raced", "game.toml"),
+    ],
 )
 def test_an_agent_takes_the_actions_that_it_took_when_it_was_stored(name, game):
     with child.closing():
@@ -70,6 +76,23 @@ def test_a_checkpoint_resumes_under_its_settings_and_recipe(cli):
     assert pd.read_csv("unfinished/log.csv").steps.tolist() == [128, 256]
     recipe = json.loads(Path("unfinished/agent.json").read_text())["recipe"]
     assert (recipe["terms"]["alive"], recipe["clip"]) == (0.25, [-2, 2])
+
+
+@pytest.mark.long
+def test_a_races_winner_and_runner_up_score_as_they_did():
+    agents = ["raced", "raced/panel/3-cmaes"]
+    result = balance.sweep("game.toml", {"force": [10]}, agents=agents, episodes=5, workers=1)
+    assert result["score"].mean("episode").values.ravel().tolist() == [50, 50]
+
+
+@pytest.mark.long
+def test_a_race_goes_on_from_its_checkpoint(cli):
+    before = pd.read_csv("unfinished-race/log.csv")
+    outcome = cli(
+        "train", "--game", "game.toml", "--minutes", "0.5", "--workers", "1", "--out", "unfinished-race"
+    )
+    assert (outcome.code, "Resuming" in outcome.err) == (0, True)
+    assert folder.read_manifest(Path("unfinished-race")).steps > before.steps.max()
 
 
 @pytest.mark.long

@@ -128,7 +128,7 @@ def open_scenario(request: Request) -> Scenario:
     )
 
 
-def prepare(scenario: Scenario, axes: Axes) -> Plan:
+def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True) -> Plan:
     """Check the game at the values to be played, find or train the agents, and check those."""
     request, players = scenario.request, scenario.players
     fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
@@ -148,9 +148,9 @@ def prepare(scenario: Scenario, axes: Axes) -> Plan:
     if _path(request) == "compiled" and uncompiled:
         raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
     agent_checks.require_playable(setups, fixed | {name: values[0] for name, values in game_axes.items()})
-    for agent in agents:
+    for agent in agents if names_agents else ():
         progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
-    if opponent:
+    if opponent and names_agents:
         progress.listener().say(f"Opponent {opponent.name}: {opponent.origin}.")
     of_game = checks.caveats(agents) if checks else []
     # Where the game's scores mean little, they say nothing against an agent.

@@ -75,6 +75,11 @@ class AgentFinder:
         )
         return agent if is_limited and plain.digest not in fits else plain
 
+    def with_aim(self, agent: Agent) -> Agent:
+        """An agent that was found for the perfect player, as it plays under limits."""
+        path = self.folder_of(agent) if self.game.aim else None
+        return replace(agent, practised=self.in_folder(path, agent.name).practised) if path else agent
+
     def _train(self, new: job.Job) -> Agent:
         time = f" That takes up to {new.seconds / 60:g} minutes, which --minutes changes." * new.is_timed
         progress.listener().say(

@@ -17,8 +17,9 @@ from balance import kinds
 from balance.evaluation import store
 
 GAPS = {"gap": "80:120:10"}
-SMALL = {"episodes": 10, "max_steps": 800, "workers": 1}
+SMALL = {"episodes": 10, "max_steps": 800, "players": "perfect", "workers": 1}
 LONG = ("sweep", "--game", "flappy", "--param", "gap", "80:120:10", "--max-steps", 60_000, "--out", "r.nc")
+LONG += ("--player", "perfect")
 
 
 def reused(params=GAPS, **options):
@@ -111,7 +112,7 @@ def test_a_damaged_chunk_is_played_again(keep):
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     with contextlib.chdir(tmp_path_factory.mktemp("undisturbed")):
-        return balance.sweep("flappy", GAPS, max_steps=60_000, workers=1)
+        return balance.sweep("flappy", GAPS, max_steps=60_000, players="perfect", workers=1)
 
 
 def wait_until(condition, process):

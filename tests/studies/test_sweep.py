@@ -240,7 +240,8 @@ def test_a_profile_at_the_cap_gets_the_casual_players_beside_it_and_keeps_its_sh
     own = json.loads(cli(*words, "--json", "--player", "casual").out)
     assert found["casual"]["cells"] == own["cells"] and "casual" not in own
     assert xr.load_dataset("r.nc")["score"].shape == (1, 1, 3, 20) and len(found["cells"]) == 3
-    printed = cli(*words).out
+    printed = cli(*words, "--out", "again.nc").out
+    assert xr.load_dataset("again.nc").attrs["reused_episodes"] == 60
     assert "casual player" in printed.splitlines()[0] and own["findings"][0]["text"] in printed
     assert "casual" not in cli(*words, "--player", "perfect").out
 

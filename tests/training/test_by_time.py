@@ -54,7 +54,10 @@ def test_only_a_default_training_of_a_users_game_is_a_race(toys):
 
 @pytest.mark.long
 def test_a_race_is_resumed_stops_at_mastery_and_is_then_found_by_every_command(cli, toys, monkeypatch):
-    from balance.training.race import checkpoint
+    from balance.training.race import checkpoint, race
+
+    monkeypatch.setattr(race, "_MASTERS", 2)
+    monkeypatch.setattr(race, "_WAIT_FOR_MASTERS", 100)  # or a busy machine would decide if there is a panel
 
     def save_and_stop(job, progress, save=checkpoint.save):
         save(job, progress)

@@ -49,17 +49,17 @@ class Stages:
         )
         self._count = _VALUES if scenario.game.is_fast else _FEWER_VALUES
         self._named, self._grid = named_sliders(scenario, params), choose_grid(scenario, params, self._count)
-        self.plan = self._prepare()
+        self.plan = self._prepare(names_agents=True)
         if fine_tune:
             require_tunable(self.plan.setup)
 
-    def _prepare(self) -> Plan:
+    def _prepare(self, names_agents: bool) -> Plan:
         grid = self._grid
         for preset in grid.presets.values() if grid else ():
             self._scenario.cell(preset)
         axes: dict[str, Any] = {grid.param.name: grid.values} if grid else {}
         axes |= {each.param.name: sorted({each.low, each.normal, each.high}) for each in self._named[1:]}
-        return prepare(self._scenario, axes)
+        return prepare(self._scenario, axes, names_agents)
 
     def play(self, targets: Sequence[Target], has_named_players: bool) -> ReviewData:
         """Play everything, and return it."""
@@ -108,7 +108,7 @@ class Stages:
                 )
             followed = plan.game.param(influence.worth_following(plan, design, sensitivity, main.limits))
             self._grid = grid_around(self._scenario, followed, self._count)
-            plan = self.plan = self._prepare()
+            plan = self.plan = self._prepare(names_agents=False)
         caveats = [caveat for caveat in plan.caveats if caveat.kind != "not_calibrated"]  # the page says so
         warn(*caveats)
         collector = Collector(plan, self._grid, main)

@@ -11,14 +11,14 @@ from typing import Any
 
 import xarray as xr
 
-from balance import files, results
+from balance import files, progress, results
 from balance.analysis import casual
 from balance.builtin import levels
 from balance.errors import InputError
 from balance.evaluation.scheduler import Episodes, Query
 from balance.isolation import child
 from balance.params import show_all
-from balance.planning.plan import Plan, open_scenario, prepare
+from balance.planning.plan import Plan, Scenario, open_scenario, prepare
 from balance.players import limits
 from balance.players.player import load_all
 from balance.schema import CAPPED
@@ -42,14 +42,15 @@ def sweep(request: SweepRequest) -> xr.Dataset:
         played = evaluator.play(
             [Query(setup, row, grid.seeds, plan.path) for setup in plan.setups for row in cells]
         )
-        beside = _casual_beside(plan, grid, played)
+        reused, play_seconds = evaluator.reused_episodes, evaluator.play_seconds  # of the result's own
+        beside = _casual_beside(scenario, plan, grid, played)
         wall_seconds = round(time.monotonic() - started, 2)
     result = dataset.build(plan, grid, played).assign_attrs(
-        reused_episodes=evaluator.reused_episodes,
+        reused_episodes=reused,
         engine="ray" if evaluator.ray_workers else "in-process",
         workers=evaluator.ray_workers or 1,
         wall_seconds=wall_seconds,
-        play_seconds=round(evaluator.play_seconds, 2),
+        play_seconds=round(play_seconds, 2),
         maps=json.dumps(_maps(plan, grid, played)),
         **beside,
     )
@@ -66,9 +67,10 @@ def _require_output(path: Path) -> None:
     files.require_writable(path.with_suffix(".html"))
 
 
-def _casual_beside(plan: Plan, grid: Grid, played: list[Episodes]) -> dict[str, str]:
+def _casual_beside(scenario: Scenario, plan: Plan, grid: Grid, played: list[Episodes]) -> dict[str, str]:
     """If the player was left to us, and sits at the cap along a profile, the casual one plays that too."""
-    is_profile = len(grid.axes) == 1 and not grid.sampler and 1 < len(grid.cells) <= _MOST_CASUAL_VALUES
+    is_line = len(grid.axes) == 1 and not grid.sampler and levels.NAME not in grid.axes
+    is_profile = is_line and 1 < len(grid.cells) <= _MOST_CASUAL_VALUES
     has_limits = bool(limits.PERFECT.keys() & {*grid.axes, *plan.fixed})
     is_open = "players" not in plan.request.model_fields_set and plan.game.is_timed and not has_limits
     if not (is_profile and is_open) or plan.setup.agent.is_trivial or plan.is_disqualified:
@@ -76,9 +78,15 @@ def _casual_beside(plan: Plan, grid: Grid, played: list[Episodes]) -> dict[str, 
     if ((played[0].by_cell["cause"] == CAPPED).mean(axis=1) > 0.5).sum() < 2:
         return {}
     (who,), fewer = load_all([casual.NAME]), replace(grid, seeds=grid.seeds[:_MOST_CASUAL_EPISODES])
-    query = Query(plan.setup, [{**who.limits, **cell} for cell in grid.cells], fewer.seeds, plan.path)
-    alone = replace(plan, setups=[plan.setup], players=[who])
-    return casual.as_attribute(dataset.build(alone, fewer, plan.evaluator.play([query])))
+    setup = replace(plan.setup, agent=scenario.agent_finder().with_aim(plan.setup.agent))
+    query = Query(setup, [{**who.limits, **cell} for cell in grid.cells], fewer.seeds, plan.path)
+    theirs = dataset.build(replace(plan, setups=[setup], players=[who]), fewer, plan.evaluator.play([query]))
+    if theirs["failed"].any():
+        progress.listener().warn(
+            "The game failed when the casual player was tried too. Add --player casual to see why."
+        )
+        return {}
+    return casual.as_attribute(theirs)
 
 
 def _maps(plan: Plan, grid: Grid, played: list[Episodes]) -> list[level_maps.LevelMap]:

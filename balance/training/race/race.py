@@ -37,6 +37,7 @@ _EPISODES_FOR_EVOLUTION = 3000  # that the time must allow
 _TRACE_STEPS = 8000  # at most, played once the race is over
 _SPARE, _BEFORE_EXPLORERS = 0.03, 0.1  # shares of the time too
 _MASTERS = 3  # make a panel
+_WAIT_FOR_MASTERS = 1.0  # as a share of the time that the first one took
 
 
 def train(job: Job, report: Report, workers: int, started_at: float) -> None:
@@ -119,7 +120,8 @@ class _Race:
             for entry in entries:
                 masters = [each.checks[-1].seconds for each in self._entries if each.has_mastered]
                 if masters:  # a little longer may give it company
-                    deadline = min(deadline, min(masters) + min(*masters, _FOR_A_PANEL * allowed))
+                    wait = min(_WAIT_FOR_MASTERS * min(masters), _FOR_A_PANEL * allowed)
+                    deadline = min(deadline, min(masters) + wait)
                 is_checked = any(each.best for each in self._entries)
                 if len(masters) >= _MASTERS or (
                     is_checked and deadline - self.seconds < _FIRST_TURN_SECONDS / 2
