@@ -55,9 +55,11 @@ def classify(line: xr.Dataset, name: str, held: Values) -> Profile:
     scores = line["score"].fillna(line["score"].mean("episode")).transpose(name, "episode").values
     means, capped = scores.mean(axis=1), line["capped"].sum("episode") / (~line["failed"]).sum("episode")
     points = list(map(Point, axis.values.tolist(), means.tolist(), capped.values.tolist()))
+    if lower_is_better := bool(line["score"].attrs.get("lower_is_better")):
+        scores, means = -scores, -means  # so a `Fall` is always a change for the worse
     nearest_first = np.argsort(np.abs(np.arange(len(means)) - normal), kind="stable")  # to settle ties
     best, worst = nearest_first[means[nearest_first].argmax()], nearest_first[means[nearest_first].argmin()]
-    only_rises = bool(line["score"].attrs.get("only_rises"))
+    only_rises = bool(line["score"].attrs.get("only_rises")) and not lower_is_better
     shape = _shape(scores, is_numeric=axis.dtype.kind in "if")
     falls = list(_falls(scores, points, best, axis, only_rises)) if shape == "falls" else []
     has_failures = bool(line["failed"].any())

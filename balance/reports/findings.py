@@ -87,6 +87,7 @@ class _Wording:
 
     def __init__(self, result: xr.Dataset, name: str) -> None:
         self._name, self._axis, self._score_attrs = name, result[name], result["score"].attrs
+        self._lower_is_better = bool(self._score_attrs.get("lower_is_better"))
 
     def sampled(self, kind: str, effect: SampledEffect) -> str:
         if effect.is_too_few:
@@ -125,20 +126,23 @@ class _Wording:
             case "differs":
                 best = f"{self._score(profile.best, unit=True)} with {name} = {show(profile.best.value)}"
                 worst = f"{self._score(profile.worst, unit=True)} with {name} = {show(profile.worst.value)}"
-                return f"the score is highest at {best} and lowest at {worst}."
+                highest, lowest = (worst, best) if self._lower_is_better else (best, worst)
+                return f"the score is highest at {highest} and lowest at {lowest}."
         text = " On the other side, ".join(self._fall(fall, profile.best) for fall in profile.falls)
         if len(profile.falls) == 2 and not any(fall.easier_by for fall in profile.falls):
-            text += " A fall on both sides often means that one is the agent's limit, not difficulty."
+            change = "rise" if self._lower_is_better else "fall"
+            text += f" A {change} on both sides often means that one is the agent's limit, not difficulty."
         return text
 
     def _fall(self, fall: Fall, best: Point) -> str:
         between = f"{self._name} {show(fall.good.value)} and {self._value(fall.bad)}"
+        collapses, falls = ("soars", "rises") if self._lower_is_better else ("collapses", "falls")
         if fall.is_collapse:
             drop = f"from {self._score(fall.good, unit=True)} to {self._score(fall.bad)}"
-            text = f"the score collapses between {between}, {drop}."
+            text = f"the score {collapses} between {between}, {drop}."
         else:
             drop = f"from {self._score_at(best, unit=True)} to {self._score_at(fall.lowest)}"
-            text = f"the score falls {drop}, passing half way between {between}."
+            text = f"the score {falls} {drop}, passing half way between {between}."
         if fall.recovery:
             text += f" It recovers to {self._score_at(fall.recovery)}."
         if fall.easier_by:

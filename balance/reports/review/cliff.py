@@ -58,7 +58,7 @@ def _place(review: ReviewData, cliff: Cliff) -> str:
 def _margin(review: ReviewData, cliff: Cliff, value: float) -> str:
     """How far a preset is from the half-way point, coming from the easy side."""
     if cliff.low <= value <= cliff.high:
-        return "right there"
+        return "within that range"
     is_easier = (value > cliff.value) == (review.axis.easy > review.axis.normal)
     return (
         f"{phrases.amount(review, abs(value - cliff.value))} {'short of' if is_easier else 'past'} that point"

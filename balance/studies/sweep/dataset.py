@@ -81,7 +81,13 @@ def _score_attributes(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> dic
         most = float(max(grid.axes.get(score.limit) or [plan.game.complete(plan.fixed)[score.limit]]))
         score = replace(score, low=-most, high=most)
     key, rises = plan.game.score_key or plan.score, int(plan.only_rises(played))
-    return {"units": score.unit, "key": key, "low": score.low, "high": score.high, "only_rises": rises}
+    attributes: dict[str, str | float] = {
+        "units": score.unit,
+        "key": key,
+        "low": score.low,
+        "high": score.high,
+    }
+    return attributes | {"only_rises": rises} | ({"lower_is_better": 1} if score.lower_is_better else {})
 
 
 def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
