@@ -56,6 +56,7 @@ def test_only_a_default_training_of_a_users_game_is_a_race(toys):
 def test_a_race_is_resumed_stops_at_mastery_and_is_then_found_by_every_command(cli, toys, monkeypatch):
     from balance.training.race import checkpoint, race
 
+    monkeypatch.setattr(race, "_YARDSTICKS", 0)  # as in a game too slow for many trivial episodes
     monkeypatch.setattr(race, "_MASTERS", 2)
     monkeypatch.setattr(race, "_WAIT_FOR_MASTERS", 100)  # or a busy machine would decide if there is a panel
 
@@ -70,7 +71,7 @@ def test_a_race_is_resumed_stops_at_mastery_and_is_then_found_by_every_command(c
     outcome = cli(*train, "--json")
     assert "Resuming" in outcome.err and "mastered the game" in outcome.err and "Warning" not in outcome.err
     (agent,) = json.loads(outcome.out)
-    assert (agent["validation_score"], agent["format_version"]) == (25, 2)
+    assert (agent["validation_score"], agent["format_version"], agent["timed"]["is_proven"]) == (25, 2, True)
     assert "already trained" in cli(*train).err
     result = balance.sweep(train[2], {"length": [10, 40]}, agents="panel", episodes=3, workers=1)
     assert result.sizes["agent"] >= 2 and (result["score"] == result["length"]).all()

@@ -32,6 +32,7 @@ _LEARNERS: dict[str, Callable[..., Learner]] = {"dqn": Dqn, "ppo": Ppo, "cmaes":
 _YARDSTICKS, _FINALS, _ROUND, _LONGEST_TURN, _LONGEST_EPISODE, _FOR_A_PANEL = 0.02, 0.08, 0.1, 0.05, 0.02, 0.1
 _FIRST_TURN_SECONDS, _CHECK_SHARE = 1.0, 0.15  # of a turn
 _CHECK_EPISODES = 100
+_TRIVIAL_EPISODES = 8  # at least; with fewer no lead is sure, and every later command would test it again
 _STEPS_PER_CANDIDATE, _FEWEST_CANDIDATES = 400_000, 3
 _EPISODES_FOR_EVOLUTION = 3000  # that the time must allow
 _TRACE_STEPS = 8000  # at most, played once the race is over
@@ -107,8 +108,11 @@ class _Race:
             raise RunError(
                 f"{self._game.name} keeps failing in training: {self._actors.last_error}. Fix the game."
             )
-        best = int(np.argmax(means))
-        return rivals[best], played[best], max(every["steps"].sum(), 1) / took, len(scores_of(every)) / took
+        rival, records = rivals[best := int(np.argmax(means))], played[best]
+        if len(unplayed := np.flatnonzero(np.isnan(records["score"][:_TRIVIAL_EPISODES]))):
+            seeds = validation_seeds(_TRIVIAL_EPISODES)[unplayed]
+            records[unplayed] = self._actors.score([rival], seeds, 0, len(seeds), self._game.max_steps)[0]
+        return rival, records, max(every["steps"].sum(), 1) / took, len(scores_of(every)) / took
 
     def run(self) -> folder.Stop:
         """Give turns to the leaders until there is a reason to stop, and return it."""
