@@ -99,11 +99,13 @@ def test_the_time_goes_to_the_leaders_once_any_beats_trivial_play():
     ]
     assert rounds == [[0, 1, 3, 2, 4], [0, 1, 3], [0, 3], [0]]
     assert len(standings.next_round(entries, 0.9, 10)) == 5
+    entries[4].candidate = Candidate(name="explorer", method="ppo", losses=0.1)
+    assert [standings.next_round(entries, share, 10).count(entries[4]) for share in (0.1, 0.2)] == [1, 2]
 
 
 def test_a_stuck_entry_is_restarted_ever_more_patiently():
     stuck, learning = entry("ppo", 5, 0, 0), entry("ppo", 0, 0, 1)
-    stuck.seconds = learning.seconds = 30
+    stuck.seconds = learning.seconds = 50
     assert (stuck.is_stuck(0, 300), learning.is_stuck(0, 300), stuck.is_stuck(0, 3000)) == (
         True,
         False,

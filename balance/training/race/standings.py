@@ -11,7 +11,7 @@ from balance.training.stopping import Check
 # Once this share of the time has passed, this share of the candidates goes on; at the last, only one.
 _HALVINGS = ((0.18, 1 / 2), (0.36, 1 / 4))
 _LAST_HALVING = 0.55
-_STUCK_SHARE = 0.08  # of the time, with no lead over trivial play; it doubles with each restart
+_STUCK_SHARE = 0.15  # of the time, with no lead over trivial play; it doubles with each restart
 
 
 @dataclass
@@ -60,10 +60,15 @@ def has_leader(entries: list[Entry], trivial: float) -> bool:
 
 
 def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[Entry]:
-    """The entries that train next. One that was dropped comes back if the leaders fall behind it."""
+    """The entries that train next. One that was dropped comes back if the leaders fall behind it.
+
+    If none leads by the first halving, those that explore get two turns.
+    """
     waiting = sorted((entry for entry in entries if not entry.has_mastered), key=lambda entry: -entry.promise)
     if not has_leader(entries, trivial):
-        return waiting
+        return waiting + [
+            entry for entry in waiting if entry.candidate.explores and share_used >= _HALVINGS[0][0]
+        ]
     share = min((kept for passed, kept in _HALVINGS if share_used >= passed), default=1.0)
     count = 1 if share_used >= _LAST_HALVING else max(math.ceil(share * len(entries)), 2)
     leaders = waiting[:count]
