@@ -18,8 +18,8 @@ from balance.evaluation import store
 
 GAPS = {"gap": "80:120:10"}
 SMALL = {"episodes": 10, "max_steps": 800, "players": "perfect", "workers": 1}
-LONG = ("sweep", "--game", "flappy", "--param", "gap", "80:120:10", "--max-steps", 60_000, "--out", "r.nc")
-LONG += ("--player", "perfect")
+LONG = ("sweep", "--game", "flappy", "--param", "gap", "80:120:10", "--max-steps", 60_000)
+LONG += ("--player", "perfect", "--out", "r.nc")
 
 
 def reused(params=GAPS, **options):
