@@ -133,11 +133,8 @@ def worth_following(
     """
 
     def is_promising(each: sensitivity.Influence) -> bool:
-        (low, high), normal = (
-            design.ranges[each.name],
-            plan.fixed.get(each.name, plan.game.param(each.name).default),
-        )
-        return normal not in (low, high) and (each.verdict == "matters" or bool(each.direction))
+        normal = plan.fixed.get(each.name, plan.game.param(each.name).default)
+        return normal not in design.ranges[each.name] and (each.verdict == "matters" or bool(each.direction))
 
     names = [each.name for each in sorted(found.influences, key=is_promising, reverse=True)]
     for name in names[:3]:

@@ -108,7 +108,8 @@ class _Race:
             raise RunError(
                 f"{self._game.name} keeps failing in training: {self._actors.last_error}. Fix the game."
             )
-        rival, records = rivals[best := int(np.argmax(means))], played[best]
+        best = int(np.argmax(means))
+        rival, records = rivals[best], played[best]
         if len(unplayed := np.flatnonzero(np.isnan(records["score"][:_TRIVIAL_EPISODES]))):
             seeds = validation_seeds(_TRIVIAL_EPISODES)[unplayed]
             records[unplayed] = self._actors.score([rival], seeds, 0, len(seeds), self._game.max_steps)[0]

@@ -9,7 +9,8 @@ from balance.training.race.candidates import Candidate
 from balance.training.stopping import Check
 
 # Once this share of the time has passed, this share of the candidates goes on; at the last, only one.
-_HALVINGS = ((0.18, 1 / 2), (0.36, 1 / 4))
+_FIRST_HALVING = 0.18
+_HALVINGS = ((_FIRST_HALVING, 1 / 2), (0.36, 1 / 4))
 _LAST_HALVING = 0.55
 _STUCK_SHARE = 0.15  # of the time, with no lead over trivial play; it doubles with each restart
 
@@ -66,9 +67,8 @@ def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[
     """
     waiting = sorted((entry for entry in entries if not entry.has_mastered), key=lambda entry: -entry.promise)
     if not has_leader(entries, trivial):
-        return waiting + [
-            entry for entry in waiting if entry.candidate.explores and share_used >= _HALVINGS[0][0]
-        ]
+        explorers = [entry for entry in waiting if entry.candidate.explores]
+        return waiting + explorers if share_used >= _FIRST_HALVING else waiting
     share = min((kept for passed, kept in _HALVINGS if share_used >= passed), default=1.0)
     count = 1 if share_used >= _LAST_HALVING else max(math.ceil(share * len(entries)), 2)
     leaders = waiting[:count]
