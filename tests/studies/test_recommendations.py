@@ -9,6 +9,10 @@ import pytest
 
 import balance
 from balance import progress
+from balance.analysis.sensitivity import Influence, Sensitivity
+from balance.planning.plan import open_scenario, prepare
+from balance.studies.review import influence
+from balance.studies.sweep.request import SweepRequest
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
@@ -209,3 +213,22 @@ def test_a_slider_moved_by_keyboard_foretells_a_real_sweep_and_refuses_to_go_out
 )
 def test_bad_targets_and_ranges_are_refused(refused, more, message):
     assert message in refused("review", "--game", "flappy", *more)
+
+
+@pytest.mark.parametrize(
+    ("frame_rate", "gap_share", "followed"),
+    [(60, 0.2, "gap"), (60, 0.0, "frame_rate"), (15, 0.2, "frame_rate")],
+)
+def test_a_smooth_frame_rate_is_followed_only_if_nothing_else_matters(frame_rate, gap_share, followed):
+    request = SweepRequest(
+        game="flappy", params={}, set={"frame_rate": frame_rate}, players="casual", max_steps=2000
+    )
+    plan = prepare(open_scenario(request), {})
+    found = [
+        Influence("frame_rate", 1 - gap_share, 0, 1, -1, "matters"),
+        Influence("gap", gap_share, 0, 1, 0, "unclear"),
+    ]
+    design = influence.design_for(plan, 100, True, 1)
+    assert (
+        influence.worth_following(plan, design, Sensitivity(found, None), plan.players[0].limits) == followed
+    )

@@ -247,3 +247,28 @@ def test_a_profile_at_the_cap_gets_the_casual_players_beside_it_and_keeps_its_sh
 
     page = open_page(balance.report(xr.load_dataset("r.nc").sel(gap=[130, 200]), out="part.html"))
     assert page.locator(".role-legend-label").all_text_contents() == ["ppo", "ppo (casual)"]
+
+
+@pytest.mark.long
+def test_a_casual_profile_in_which_the_game_failed_is_left_out_with_a_warning(cli, toys):
+    (toys / "strict.py").write_text(
+        "from closed_forms import Rope\n"
+        "class Strict(Rope):\n"
+        "    step_seconds = 0.05\n"
+        "    def step(self, action):\n"
+        "        assert self.wind < 0.002 or action == (self.sign > 0)\n"
+        "        return super().step(action)\n"
+    )
+    words = (
+        "--param",
+        "wind",
+        "0.001,0.002",
+        "--episodes",
+        4,
+        "--max-steps",
+        40,
+        "--agent",
+        f"{toys}/bot.py:act",
+    )
+    outcome = cli("sweep", "--game", f"{toys}/strict.py:Strict", *words, "--json")
+    assert "casual" not in json.loads(outcome.out) and "Add --player casual to see why" in outcome.err

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -22,7 +22,8 @@ _STEPS_TO_MAKE = 30
 _BLOCKS, _EPISODES = (16, 512), (2, 16)  # fewest and most
 _SCREENING_EPISODES = (3, 32)
 _SCREENING_GAMES = 640  # at full effort
-_CHECK_EPISODES = 6
+_CHECK_EPISODES, _MOST_PASSED_OVER = 6, 4
+_SMOOTH_FRAME_RATE = 24  # a lower one is the pace of the game, as in Snake
 
 
 @dataclass(frozen=True)
@@ -127,25 +128,41 @@ def _scores(
 def worth_following(
     plan: Plan, design: SensitivityDesign, found: sensitivity.Sensitivity, limits: Values
 ) -> str:
-    """Return the parameter that moves the score most, passing over one that only counts it differently.
+    """Return the parameter that moves the score most, and that a designer would change.
 
-    One that can go both ways from Normal comes first, since a ladder needs that.
+    One that can go both ways from Normal comes first, since a ladder needs that. One that only counts the
+    score differently is passed over, and so is the frame rate if another will do.
     """
 
-    def is_promising(each: sensitivity.Influence) -> bool:
-        normal = plan.fixed.get(each.name, plan.game.param(each.name).default)
-        return normal not in design.ranges[each.name] and (each.verdict == "matters" or bool(each.direction))
+    def normal_of(name: str) -> Any:
+        return plan.fixed.get(name, plan.game.param(name).default)
 
-    names = [each.name for each in sorted(found.influences, key=is_promising, reverse=True)]
-    for name in names[:3]:
-        typed = int if plan.game.param(name).is_whole else float
+    def is_promising(each: sensitivity.Influence) -> bool:
+        has_effect = each.verdict == "matters" or bool(each.direction)
+        return has_effect and normal_of(each.name) not in design.ranges[each.name]
+
+    ranked = sorted(found.influences, key=is_promising, reverse=True)[:_MOST_PASSED_OVER]
+    frame_rate = None
+    for each in ranked:
+        name, typed = each.name, int if plan.game.param(each.name).is_whole else float
+        if frame_rate and not (each.direction or each.total >= sensitivity.LITTLE):
+            break
         cells = [{**limits, **plan.fixed, name: typed(value)} for value in design.ranges[name]]
         if not all(map(plan.allows, cells)):
             return name
-        low, high = plan.play(cells, sweep_seeds(plan.request.seed, _CHECK_EPISODES)).by_cell["steps"]
-        if not np.ptp(low) or (low != high).any():
+        records = plan.play(cells, sweep_seeds(plan.request.seed, _CHECK_EPISODES)).by_cell
+        low, high = records["steps"]
+        if _is_frame_rate(design.ranges[name], records) and normal_of(name) >= _SMOOTH_FRAME_RATE:
+            frame_rate = name
+        elif not np.ptp(low) or (low != high).any():
             return name
-    return names[0]
+    return frame_rate or ranked[0].name
+
+
+def _is_frame_rate(values: tuple[float, float], records: np.ndarray) -> bool:
+    """Whether steps a second are in proportion to the two values, at which the (cell, seed) records are."""
+    low, high = records["steps"].sum(axis=1) / records["seconds"].sum(axis=1) / values
+    return math.isclose(low, high, rel_tol=0.05)
 
 
 def _cell(design: SensitivityDesign, point: np.ndarray) -> dict[str, Value]:

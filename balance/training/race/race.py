@@ -123,6 +123,8 @@ class _Race:
                 2 * turn, max(min(_ROUND / len(entries), _LONGEST_TURN) * allowed, _FIRST_TURN_SECONDS)
             )
             for entry in entries:
+                if entry.has_mastered:  # on the first of an explorer's two turns
+                    continue
                 masters = [each.checks[-1].seconds for each in self._entries if each.has_mastered]
                 if masters:  # a little longer may give it company
                     wait = min(_WAIT_FOR_MASTERS * min(masters), _FOR_A_PANEL * allowed)
