@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -131,7 +132,7 @@ def sweep(
         workers=workers, ray_address=ray_address, out=out,
         minutes=minutes,
     )  # fmt: skip
-    result = sweep(request)
+    result = sweep(request, meanwhile=lambda: import_module("balance.reports.compose"))
     page = report(result)
     result.encoding["report"] = str(page)
     if result["failed"].all():

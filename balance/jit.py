@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.types.misc import unliteral
+from numba.extending import register_jitable
 
 from balance.places import cache_folder
 
@@ -68,8 +69,12 @@ def _compiled(function: Function, **options: bool) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a helper of a hot loop. It may not allocate, which spares it all reference counting."""
-    return cast(Function, numba.njit(function, error_model="numpy", forceinline=True, _nrt=False))
+    """Let kernels call a helper of a hot loop. It may not allocate, which spares it all reference counting.
+
+    Python calls it uncompiled, which saves the time to compile a way in.
+    """
+    options = {"error_model": "numpy", "forceinline": True, "_nrt": False, "no_cfunc_wrapper": True}
+    return cast(Function, register_jitable(**options)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -83,3 +88,15 @@ def c_function(compiled_rule: Any, signature: Any) -> Any:
     with _caching_kernels():
         to_c = numba.cfunc(signature, cache=True, error_model="numpy", forceinline=True)
         return to_c(compiled_rule.py_func)
+
+
+def without_dispatch(compiled_kernel: Any, *example: Any) -> Any:
+    """Return a kernel for arguments of the example's types alone, which it does not check.
+
+    Finding the types of a named tuple takes ten times as long as a small network's forward pass.
+    """
+    if numba.config.DISABLE_JIT:
+        return compiled_kernel
+    signature = tuple(map(numba.typeof, example))
+    compiled_kernel.compile(signature)
+    return compiled_kernel.overloads[signature].entry_point

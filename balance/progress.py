@@ -3,6 +3,7 @@
 import functools
 import inspect
 import json
+import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -52,6 +53,20 @@ def heard_by(new: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+
+def stop_when(event: threading.Event) -> None:
+    """Have `raise_if_stopped` follow the event in this thread, which Ctrl-C does not reach."""
+    _stop.set(event)
+
+
+def raise_if_stopped() -> None:
+    """Raise KeyboardInterrupt if this thread's work is no longer wanted."""
+    if (event := _stop.get()) and event.is_set():
+        raise KeyboardInterrupt
 
 
 class Relay(Listener):

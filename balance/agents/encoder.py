@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
 
 from balance.spaces import Leaf
 
@@ -61,6 +60,12 @@ class Encoder:
     @property
     def _channels_first(self) -> bool:
         return len(self.leaf.shape) == 3 and int(np.argmin(self.leaf.shape)) == 0
+
+    @property
+    def is_plain_vector(self) -> bool:
+        """Whether the whole observation is one row of numbers, which are at most normalised."""
+        is_row = self.leaf.kind == "box" and len(self.leaf.shape) == 1 and not self.leaf.path
+        return is_row and self.frames == self.scale == 1 and not self.image
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -128,6 +133,8 @@ class Encoder:
         x = x if self._channels_first else np.atleast_3d(x).transpose(2, 0, 1)
         if self.image is None or x.shape[1:] == self.image:
             return x
+        from PIL import Image  # late, since most games' processes never need it
+
         size = self.image[1], self.image[0]
         planes = [Image.fromarray(plane.astype(np.uint8)) for plane in x]
         return np.stack([np.asarray(plane.resize(size, Image.Resampling.BOX)) for plane in planes])

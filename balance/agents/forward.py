@@ -15,6 +15,7 @@ from balance.jit import inlined, kernel
 
 ROWS = 6  # rows in a tile: 12 running sums fill AVX2's registers and keep both FMA units busy
 _USUAL_WIDTH = 64
+Sums = tuple[Vector, ...]  # one for each row of a tile
 _DENSE, _LSTM, _HEAD = range(3)
 _NONE, _TANH, _RELU, _LEAKY_RELU, _ELU = range(5)
 _ACTIVATIONS = {"none": _NONE, "tanh": _TANH, "relu": _RELU, "leaky_relu": _LEAKY_RELU, "elu": _ELU}
@@ -85,37 +86,82 @@ def build(network: Network | None, rows: int) -> PackedNetwork:
 def _dense(
     weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, rows: int
 ) -> None:
+    tiled = rows - rows % ROWS
     # With a constant row length all six rows hang off one register, which spares many
     # instructions. It is worth a second copy of the loop for the width that SB3 uses by default.
     if x.shape[1] == _USUAL_WIDTH:
-        _tiles(weights, at, inputs, size, x, y, rows, _USUAL_WIDTH)
+        _tiles(weights, at, inputs, size, x, y, tiled, _USUAL_WIDTH)
     else:
-        _tiles(weights, at, inputs, size, x, y, rows, x.shape[1])
+        _tiles(weights, at, inputs, size, x, y, tiled, x.shape[1])
+    for row in range(tiled, rows):
+        _one_row(weights, at, inputs, size, x, y, row * x.shape[1])
 
 
 @inlined
 def _tiles(
     weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, rows: int, stride: int
 ) -> None:
-    for column in range(0, size, WIDTH):
+    """Six rows by one vector of outputs, or by two where that is what makes twelve registers of sums."""
+    for column in range(0, size, 2 * WIDTH if simd.FITS_ONE_REGISTER else WIDTH):
+        beside = min(column + WIDTH, size - WIDTH)  # past the end, the last is computed twice
+        left_at, right_at = at + column * (inputs + 1), at + beside * (inputs + 1)
         for row in range(0, rows, ROWS):
-            first = row * stride
-            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = load(weights, at)
+            left, right = _six(load(weights, left_at)), _six(load(weights, right_at))
             for k in range(inputs):
-                weight = load(weights, at + (k + 1) * WIDTH)
-                sum0 = multiply_add(load_one(x, first + k), weight, sum0)
-                sum1 = multiply_add(load_one(x, first + stride + k), weight, sum1)
-                sum2 = multiply_add(load_one(x, first + 2 * stride + k), weight, sum2)
-                sum3 = multiply_add(load_one(x, first + 3 * stride + k), weight, sum3)
-                sum4 = multiply_add(load_one(x, first + 4 * stride + k), weight, sum4)
-                sum5 = multiply_add(load_one(x, first + 5 * stride + k), weight, sum5)
-            store(y, first + column, sum0)
-            store(y, first + stride + column, sum1)
-            store(y, first + 2 * stride + column, sum2)
-            store(y, first + 3 * stride + column, sum3)
-            store(y, first + 4 * stride + column, sum4)
-            store(y, first + 5 * stride + column, sum5)
-        at += (inputs + 1) * WIDTH
+                left = _added(left, x, row * stride + k, stride, load(weights, left_at + (k + 1) * WIDTH))
+                right = _added(right, x, row * stride + k, stride, load(weights, right_at + (k + 1) * WIDTH))
+            _store_six(y, row * stride + column, stride, left)
+            if simd.FITS_ONE_REGISTER:  # otherwise the compiler drops all that leads to `right`
+                _store_six(y, row * stride + beside, stride, right)
+
+
+@inlined
+def _six(vector: Vector) -> Sums:
+    return vector, vector, vector, vector, vector, vector
+
+
+@inlined
+def _added(sums: Sums, x: np.ndarray, at: int, stride: int, weight: Vector) -> Sums:
+    return (
+        multiply_add(load_one(x, at), weight, sums[0]),
+        multiply_add(load_one(x, at + stride), weight, sums[1]),
+        multiply_add(load_one(x, at + 2 * stride), weight, sums[2]),
+        multiply_add(load_one(x, at + 3 * stride), weight, sums[3]),
+        multiply_add(load_one(x, at + 4 * stride), weight, sums[4]),
+        multiply_add(load_one(x, at + 5 * stride), weight, sums[5]),
+    )
+
+
+@inlined
+def _store_six(y: np.ndarray, at: int, stride: int, sums: Sums) -> None:
+    store(y, at, sums[0])
+    store(y, at + stride, sums[1])
+    store(y, at + 2 * stride, sums[2])
+    store(y, at + 3 * stride, sums[3])
+    store(y, at + 4 * stride, sums[4])
+    store(y, at + 5 * stride, sums[5])
+
+
+@inlined
+def _one_row(
+    weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, first: int
+) -> None:
+    """One row by four vectors of outputs."""
+    last, length = size - WIDTH, inputs + 1
+    for a in range(0, size, 4 * WIDTH):
+        b, c, d = min(a + WIDTH, last), min(a + 2 * WIDTH, last), min(a + 3 * WIDTH, last)
+        sum_a, sum_b = load(weights, at + a * length), load(weights, at + b * length)
+        sum_c, sum_d = load(weights, at + c * length), load(weights, at + d * length)
+        for k in range(inputs):
+            number, weight_at = load_one(x, first + k), at + (k + 1) * WIDTH
+            sum_a = multiply_add(number, load(weights, weight_at + a * length), sum_a)
+            sum_b = multiply_add(number, load(weights, weight_at + b * length), sum_b)
+            sum_c = multiply_add(number, load(weights, weight_at + c * length), sum_c)
+            sum_d = multiply_add(number, load(weights, weight_at + d * length), sum_d)
+        store(y, first + a, sum_a)
+        store(y, first + b, sum_b)
+        store(y, first + c, sum_c)
+        store(y, first + d, sum_d)
 
 
 @inlined

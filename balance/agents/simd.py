@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 
 from balance.jit import inlined
 
 WIDTH = 16
+# Whether one register holds a whole vector. Otherwise it takes two (AVX2) or four (NEON).
+FITS_ONE_REGISTER = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
 Vector = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
@@ -110,6 +112,20 @@ def total(_: Any, vector: Any) -> Any:
         return builder.extract_element(rest, _INDEX(0))
 
     return types.float32(_vector), generate
+
+
+@intrinsic
+def first_bytes(_: Any, vector: Any) -> Any:
+    """Return the first eight floats as the bytes of an integer, each cut to 0 to 255. NaN gives 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        x = _shuffle(builder, values[0], list(range(8)))
+        for comparison, limit in ((">", ir.Constant(x.type, 0.0)), ("<", ir.Constant(x.type, 255.0))):
+            x = builder.select(builder.fcmp_ordered(comparison, x, limit), x, limit)
+        whole = builder.fptosi(x, ir.VectorType(_INDEX, 8))
+        return builder.bitcast(builder.trunc(whole, ir.VectorType(ir.IntType(8), 8)), ir.IntType(64))
+
+    return types.int64(_vector), generate
 
 
 def _binary(emit: Any) -> Any:

@@ -6,7 +6,7 @@ between which a fifth falls only three times in five.
 """
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from balance.analysis import intervals
 from balance.analysis.intervals import CONFIDENCE, UNBOUNDED, Bounds, Estimates, Z, quiet_about_nan
@@ -44,7 +44,7 @@ def widened(
         log_odds = -((count - 1)[..., None] * (np.log(total) + seen[..., None] / total) + _SPREADS**2) / 2
         weights = special.softmax(log_odds, axis=-1)
         below, above = np.nan_to_num(mean - low), np.nan_to_num(high - mean)
-        luck = (below + above) / 2 / stats.norm.ppf((1 + confidence) / 2)
+        luck = (below + above) / 2 / special.ndtri((1 + confidence) / 2)
         errors = np.sqrt(luck[..., None] ** 2 + variances * (1 + 1 / count)[..., None])
         least, most = Z * errors[..., 0], Z * errors[..., -1]
         for _ in range(_BISECTIONS):

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # which imports `stats` on first use
 
 from balance.analysis.intervals import Z
 
@@ -29,7 +29,7 @@ def rank_correlation(first: np.ndarray, second: np.ndarray) -> Agreement | None:
     first, second = first[both], second[both]
     if len(first) < FEWEST_PAIRS or not np.ptp(first) or not np.ptp(second):
         return None
-    value = float(stats.spearmanr(first, second).statistic)
+    value = float(scipy.stats.spearmanr(first, second).statistic)
     # A perfect match of a few things proves little, so it gets the interval of one swap of neighbours.
     nearly = 1 - 12 / (len(first) ** 3 - len(first))
     centre = math.atanh(min(max(value, -nearly), nearly))

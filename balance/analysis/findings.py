@@ -4,8 +4,8 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 import pandas as pd
+import scipy  # which imports `stats` on first use
 import xarray as xr
-from scipy import stats
 
 from balance import results
 from balance.analysis import levels, profiles, summary
@@ -112,7 +112,10 @@ def _sampled_effect(series: xr.Dataset, name: str) -> tuple[Kind, SampledEffect]
         return "unclear", SampledEffect(len(table), is_too_few=True)
     if table.score.nunique() == 1:
         return "flat", SampledEffect(len(table))
-    if stats.kruskal(*(group.score for group in groups)).pvalue * len(results.swept(series)) > SIGNIFICANCE:
+    if (
+        scipy.stats.kruskal(*(group.score for group in groups)).pvalue * len(results.swept(series))
+        > SIGNIFICANCE
+    ):
         return "unclear", SampledEffect(len(table))
     bins = [Bin(part.value.min(), part.value.max(), part.score.mean(), part.capped.mean()) for part in groups]
     extremes = max(bins, key=lambda part: part.mean), min(bins, key=lambda part: part.mean)

@@ -4,10 +4,10 @@ import math
 import warnings
 
 import numpy as np
-from scipy import stats
+from scipy import special  # not `stats`, whose import would be a fifth of a small sweep's time
 
 CONFIDENCE = 0.95
-Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))  # standard errors to each end of an interval
+Z = float(special.ndtri((1 + CONFIDENCE) / 2))  # standard errors to each end of an interval
 _ENOUGH = 8  # scores, for the true mean to lie between the lowest and the highest
 UNBOUNDED = (-math.inf, math.inf)
 
@@ -29,7 +29,8 @@ def mean_interval(values: np.ndarray, confidence: float = CONFIDENCE) -> Estimat
         count, mean = np.isfinite(values).sum(axis=-1), np.nanmean(values, axis=-1)
         error = np.nanstd(values, axis=-1, ddof=1) / np.sqrt(count)
         varies = np.nanmax(values, axis=-1) > np.nanmin(values, axis=-1)
-        return mean, *stats.t.interval(confidence, count - 1, mean, np.where(varies, error, np.nan))
+        reach = special.stdtrit(count - 1, (1 + confidence) / 2) * np.where(varies, error, np.nan)
+        return mean, mean - reach, mean + reach
 
 
 def of_shares(shares: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
@@ -46,7 +47,7 @@ def of_shares(shares: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
             variance = ((squares + added) / (count + 1) - mean**2) / (count + 2)
             size = mean * (1 - mean) / variance - 1
             ends.append(
-                np.where(variance > 0, stats.beta.ppf(quantile, mean * size, (1 - mean) * size), mean)
+                np.where(variance > 0, special.betaincinv(mean * size, (1 - mean) * size, quantile), mean)
             )
         return total / count, ends[0], ends[1]
 

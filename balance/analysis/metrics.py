@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from scipy import stats
+import scipy  # which imports `stats` on first use
 
 from balance.analysis import agent_spread, intervals
 from balance.errors import InputError, pick, shorten
@@ -66,7 +66,7 @@ class Metric:
         elif self.kind == "mean":
             mean, low, high = intervals.of_scores(values, self.bounds, confidence)
         else:
-            interval = stats.quantile_test(values).confidence_interval(confidence)
+            interval = scipy.stats.quantile_test(values).confidence_interval(confidence)
             return float(np.median(values)), float(interval.low), float(interval.high)
         return float(mean), float(low), float(high)
 

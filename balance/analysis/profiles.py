@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy import stats
+from scipy import special
 
 from balance.analysis import summary
 from balance.params import Values
@@ -81,7 +81,7 @@ def p_value_of_no_effect(scores: np.ndarray) -> float:
         return 0.0 if signal else 1.0
     gram = residuals @ residuals.T if values <= episodes else residuals.T @ residuals
     freedom = noise**2 / float((gram**2).sum())
-    return float(stats.f.sf(signal * (episodes - 1) / noise, freedom, freedom * (episodes - 1)))
+    return float(special.fdtrc(freedom, freedom * (episodes - 1), signal * (episodes - 1) / noise))
 
 
 def _size(means: np.ndarray) -> float:
@@ -96,7 +96,7 @@ def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
         return "identical"
     if p_value_of_no_effect(scores) > SIGNIFICANCE:
         # Finding no effect shows that there is none only if a large one could not have hidden.
-        hidden = 2 * stats.sem(scores - scores.mean(axis=0), axis=1).max()
+        hidden = 2 * (scores - scores.mean(axis=0)).std(axis=1, ddof=1).max() / np.sqrt(episodes)
         return "flat" if max(np.ptp(means), hidden) < _NEARLY_FLAT * _size(means) else "unclear"
     # A constant added to every score must not hide a cliff, so the range is also set against the spread.
     if np.ptp(means) < min(_NEARLY_FLAT * _size(means), 2 * scores.std(axis=1).max()):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+import scipy  # which imports `stats` on first use
 
 from balance.analysis.intervals import CONFIDENCE
 
@@ -33,5 +33,5 @@ def overall_interval(games: Sequence[np.ndarray]) -> tuple[float, float, float]:
     if variance == 0:
         return mean, mean, mean
     freedom = variance**2 / sum(part**2 / count for part, count in parts)
-    low, high = stats.t.interval(CONFIDENCE, freedom, mean, math.sqrt(variance) / len(games))
+    low, high = scipy.stats.t.interval(CONFIDENCE, freedom, mean, math.sqrt(variance) / len(games))
     return mean, float(low), float(high)

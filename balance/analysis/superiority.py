@@ -18,9 +18,8 @@ def evidence(first: np.ndarray, second: np.ndarray) -> float:
     The error is that of giving each difference a random sign, which holds for ties and skew as a t test's
     does not. One huge score would swamp it, so ranks may speak instead if the mean is ahead.
     """
-    from scipy import stats  # late, since planning imports this module in every process
-
-    ranks = stats.rankdata([first, second]).reshape(2, -1)
+    ordered = np.sort(both := np.array([first, second]), axis=None)
+    ranks = ordered.searchsorted(both) + ordered.searchsorted(both, "right")  # twice the mid-ranks
     by_score, by_rank = (
         float(lead.sum() / (np.linalg.norm(lead) or 1)) for lead in (first - second, ranks[0] - ranks[1])
     )
@@ -29,7 +28,7 @@ def evidence(first: np.ndarray, second: np.ndarray) -> float:
 
 def is_sure_unpaired(first: np.ndarray, second: np.ndarray) -> bool:
     """Return whether the first wins most pairs of episodes, on enough of them, whatever their seeds."""
-    from scipy import stats
+    from scipy import stats  # late, since its import would be a fifth of a small sweep's time
 
     if min(len(first), len(second)) < _FEWEST_UNPAIRED:
         return False

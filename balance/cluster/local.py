@@ -26,9 +26,12 @@ _ENVIRONMENT = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": _TOKEN,
     "RAY_worker_niceness": "0",  # by default workers all but stop whenever another program is busy
+    "RAY_enable_metrics_collection": "0",
+    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # which `idle_agent` waits on
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+_PYTHON_FOR_COMPONENT = "ray._private.services._build_python_executable_command_memory_profileable"
 _OBJECT_STORE_BYTES = 200 * 2**20
 _LONGEST_TEMP_ROOT = 20  # a longer path overflows the limit on socket names
 
@@ -64,6 +67,7 @@ def local_ray(workers: int) -> Iterator[None]:
         # Nothing here scales the cluster or shows workers' logs, and each monitor takes a second to load.
         stack.enter_context(patch("ray._private.node.Node.start_monitor"))
         stack.enter_context(patch("ray._private.node.Node.start_log_monitor"))
+        stack.enter_context(patch(_PYTHON_FOR_COMPONENT, _python_for))
         # Read once, at import, which the caller may have done before the environment was set.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         with keeping_sigterm_handler():
@@ -83,6 +87,12 @@ def local_ray(workers: int) -> Iterator[None]:
                 raise RunError(f"Ray did not start: {shorten(error, 200)}. Use --workers 1.") from error
         is_up = True
         yield
+
+
+def _python_for(component: str, *_: object, **__: object) -> list[str]:
+    """The start of the command that runs one of Ray's Python processes."""
+    idle = ["-I", "-S", str(Path(__file__).with_name("idle_agent.py"))]
+    return [sys.executable, *(idle if component in ("dashboard_agent", "runtime_env_agent") else ["-u"])]
 
 
 @contextmanager

@@ -1,24 +1,26 @@
 """The one way to get many episodes played: from stored work, in this process, or on Ray."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any, TypeVar
-
-import numpy as np
 
 from balance import progress
 from balance.cluster import pool, remote
 from balance.errors import InputError
 from balance.evaluation import bundle, paths, provenance
-from balance.evaluation.scheduler import LONGEST_SECONDS, ChunkScheduler, Episodes, Query
+from balance.evaluation.scheduler import LONGEST_SECONDS, Chunk, ChunkScheduler, Episodes, Query
 from balance.evaluation.setup import Played, Setup
 from balance.evaluation.store import Store
+from balance.evaluation.threads import Threads
 from balance.game.protocol import Compiled, Game
 from balance.isolation import child
 
 _RAY_START_SECONDS = 5.0
 _TIMED_SECONDS = 0.25  # enough play to judge the rest by
+_STARTS_TO_LEAVE_THREADS = 5  # what is left must take this many times as long as Ray's start
+_SHORTEST_HERE = 0.2  # seconds; a chunk costs less here than on Ray
+_SECONDS_FOR_MEANWHILE = 2.0  # before the end; threads need the GIL most at first, while their tables fill
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
@@ -45,6 +47,7 @@ class Evaluator(ExitStack):
         self.ray_workers = 0  # when Ray started; a cluster may lose some later
         self.play_seconds, self.steps, self.reused_episodes = 0.0, 0, 0
         self.expected_seconds = 0.0  # of later rounds, on one core, which may repay starting Ray early
+        self.meanwhile: list[Callable[[], object]] = []  # optional work, done once if other threads play
         self.task, self._workers, self._address, self._fresh = task, workers, ray_address, fresh
         self._ray: pool.Pool | None = None
         self._discarded: set[object] = set()
@@ -74,14 +77,15 @@ class Evaluator(ExitStack):
             progress.listener().say(
                 f"{reused:,} of {scheduler.total:,} episodes were already played; --fresh plays them again."
             )
-        for (owner, chunk), played in self._play_chunks(scheduler):
-            provenance.seen(owner.query.setup).update(played.reads)
-            if store:
-                stores[owner].keep(chunk, played)
-            scheduler.finish(owner, chunk, played)
-            self.play_seconds += played.seconds
-            self.steps += int(played.records["steps"].sum())
-            self._show_progress(scheduler)
+        with closing(self._play_chunks(scheduler)) as chunks:  # which stops its threads
+            for (owner, numbers), played in chunks:
+                provenance.seen(owner.query.setup).update(played.reads)
+                if store:
+                    stores[owner].keep(numbers, played)
+                scheduler.finish(owner, numbers, played)
+                self.play_seconds += played.seconds
+                self.steps += int(played.records["steps"].sum())
+                self._show_progress(scheduler)
         provenance.require_unedited(setups)
         return answers
 
@@ -107,31 +111,73 @@ class Evaluator(ExitStack):
         waiting = ((task, function, task, _ignore) for task in tasks)
         yield from self._start_ray().answers(lambda: next(waiting, None), follow)
 
-    def _play_chunks(self, scheduler: ChunkScheduler) -> Iterator[tuple[tuple[Episodes, np.ndarray], Played]]:
-        on_ray = self._ray is not None or self._address is not None or (self._workers or 1) > 1
-        # A job of many rounds is likely to go on for as long as it has run.
-        later = max(self.expected_seconds, self.play_seconds)
-        while scheduler.missing and not on_ray:
-            owner, chunk = scheduler.take(workers=1)
-            yield (owner, chunk), _play_chunk(owner.query.setup, *owner.arguments(chunk))
-            saving = ((scheduler.seconds_left or 0.0) + later) * (1 - 1 / self.most_workers)
-            on_ray = self.play_seconds > _TIMED_SECONDS and saving > _RAY_START_SECONDS
-        if not scheduler.missing:
+    def _play_chunks(self, scheduler: ChunkScheduler) -> Generator[tuple[Chunk, Played], None, None]:
+        is_local = not (self._ray or self._address)
+        is_compiled = all(answer.path == "compiled" for answer in scheduler.answers)
+        if is_local and is_compiled and self.most_workers > 1 and scheduler.missing:
+            yield from self._play_on_threads(scheduler)
             return
+        later = self._later_seconds
+        while is_local and not self._is_ray_asked_for and (answer := _play_next(scheduler, 1)):
+            yield answer
+            saving = ((scheduler.seconds_left or 0.0) + later) * (1 - 1 / self.most_workers)
+            if self.play_seconds > _TIMED_SECONDS and saving > _RAY_START_SECONDS:
+                break
+        if scheduler.missing:
+            yield from self._play_on_ray(scheduler)
+
+    @property
+    def _is_ray_asked_for(self) -> bool:
+        return (self._workers or 1) > 1
+
+    @property
+    def _later_seconds(self) -> float:
+        """A job of many rounds is likely to go on for as long as it has run."""
+        return max(self.expected_seconds, self.play_seconds)
+
+    def _play_on_threads(self, scheduler: ChunkScheduler) -> Iterator[tuple[Chunk, Played]]:
+        """Every core plays from the start, and goes on while Ray comes up, if the job is long enough."""
+        count, later = self.most_workers, self._later_seconds
+        for episodes in scheduler.answers:
+            paths.load_kernels(episodes.query.setup, episodes.query.cells)  # here, where Ctrl-C can stop it
+        left_for_ray = [scheduler.take(count) for _ in range(count * self._is_ray_asked_for)]
+        with Threads(count, partial(_play_next, scheduler, count)) as threads:
+            for answer in threads.answers():
+                yield answer
+                left = (scheduler.seconds_left or 0.0) / count
+                while self.meanwhile and _SHORTEST_HERE < left < _SECONDS_FOR_MEANWHILE:
+                    self.meanwhile.pop()()
+                is_long = left + later / count > _STARTS_TO_LEAVE_THREADS * _RAY_START_SECONDS
+                if self._is_ray_asked_for or (is_long and self.play_seconds > _RAY_START_SECONDS):
+                    break
+            if scheduler.missing:
+                self._start_ray()
+                threads.wind_down()
+                for answer in self._play_on_ray(scheduler, left_for_ray):
+                    yield from threads.answers(wait=False)
+                    yield answer
+            yield from threads.answers()
+
+    def _play_on_ray(
+        self, scheduler: ChunkScheduler, taken: Iterable[Chunk | None] = ()
+    ) -> Iterator[tuple[Chunk, Played]]:
         setups = {id(answer.query.setup): answer.query.setup for answer in scheduler.answers}
         code = bundle.pack(list(setups.values())) if self._address else None
         ray = self._start_ray()
         shared = {key: ray.share(setup) for key, setup in setups.items()}
         function = (_play_chunk_remotely, ray.share(code)) if code else (_play_chunk,)
+        first = filter(None, taken)
 
         def next_call() -> tuple[Any, ...] | None:
             # A change may yet prove to be the game's own doing, in a chunk that is under way.
-            if not scheduler.waiting or any(provenance.seen(one).edited() for one in setups.values()):
+            if any(provenance.seen(one).edited() for one in setups.values()):
                 return None
-            owner, chunk = scheduler.take(ray.workers)
-            return (owner, chunk), *function, shared[id(owner.query.setup)], *owner.arguments(chunk)
+            if chunk := next(first, None) or scheduler.take(ray.workers):
+                owner, numbers = chunk
+                return chunk, *function, shared[id(owner.query.setup)], *owner.arguments(numbers)
+            return None
 
-        yield from ray.answers(next_call, _ignore, queue_ahead=True)
+        return ray.answers(next_call, _ignore, queue_ahead=True)
 
     def _start_ray(self) -> pool.Pool:
         if self._ray is None:
@@ -152,6 +198,12 @@ class Evaluator(ExitStack):
 
 def _ignore(*_: object) -> None:
     pass
+
+
+def _play_next(scheduler: ChunkScheduler, workers: int) -> tuple[Chunk, Played] | None:
+    if (chunk := scheduler.take(workers, _SHORTEST_HERE)) is None:
+        return None
+    return chunk, _play_chunk(chunk.owner.query.setup, *chunk.owner.arguments(chunk.numbers))
 
 
 def _play_chunk(setup: Setup, *chunk: Any) -> Played:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,10 +27,16 @@ def play(
     game = setup.game
     if path == "general" or not isinstance(game, Compiled):
         return general.play(setup, cells, cell_of, seeds, seconds)
-    game.play_compiled(setup.agent, cells[:1], cell_of[:0], seeds[:0], 1)  # loads the kernels, untimed
+    load_kernels(setup, cells)
     started = time.perf_counter()
     records = game.play_compiled(setup.agent, cells, cell_of, seeds, setup.max_steps, setup.opponent)
     return Played(records, time.perf_counter() - started)
+
+
+def load_kernels(setup: Setup, cells: Sequence[Values]) -> None:
+    """Compile or load what the compiled path needs for such cells, so that it is not timed as play."""
+    assert isinstance(setup.game, Compiled)
+    setup.game.play_compiled(setup.agent, [cells[0]], np.zeros(0, int), np.zeros(0, int), 1)
 
 
 def trial(setup: Setup, cell: Values, seeds: np.ndarray) -> Played:

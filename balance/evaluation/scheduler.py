@@ -7,6 +7,7 @@ first few predict the rest.
 
 import itertools
 import math
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -57,23 +58,25 @@ class Episodes:
         return self.path, [self.query.cells[index] for index in used], cell_of, seeds
 
 
+class Chunk(NamedTuple):
+    """Some episodes of one query, to be played together."""
+
+    owner: Episodes
+    numbers: np.ndarray
+
+
 class ChunkScheduler:
     """Hands out the episodes that are not yet known, in chunks sized from the time that others took."""
 
     def __init__(self, answers: Sequence[Episodes]) -> None:
         self.answers, self.total = answers, sum(len(episodes.known) for episodes in answers)
         self._queues = {episodes: _Queue(episodes) for episodes in answers}
-        self._turns = itertools.cycle(self._queues.values())
+        self._turns, self._lock = itertools.cycle(self._queues.values()), threading.Lock()
 
     @property
     def missing(self) -> int:
         """How many episodes have no record yet."""
         return sum(queue.missing for queue in self._queues.values())
-
-    @property
-    def waiting(self) -> bool:
-        """Whether any of those has yet to be handed out."""
-        return any(len(queue.waiting) for queue in self._queues.values())
 
     @property
     def seconds_left(self) -> float | None:
@@ -82,27 +85,32 @@ class ChunkScheduler:
         is_timed = all(queue.timed for queue in queues)
         return sum(queue.missing * queue.seconds / queue.timed for queue in queues) if is_timed else None
 
-    def take(self, workers: int) -> tuple[Episodes, np.ndarray]:
-        """The next chunk, as its owner and its episodes' numbers.
+    def take(self, workers: int, shortest: float = _SHORTEST_SECONDS) -> Chunk | None:
+        """The next chunk, if any is waiting. Any thread may ask.
 
-        Queries take turns, so that all are timed early. Chunks shrink, so that workers finish together.
+        Queries take turns, so that all are timed early. Chunks shrink towards the `shortest` seconds, so that
+        workers finish together.
         """
-        queue = next(queue for queue in self._turns if len(queue.waiting))
-        seconds = (self.seconds_left or 0.0) / (4 * workers) if workers > 1 else LONGEST_SECONDS
-        size = _FIRST_SIZE
-        if queue.timed:
-            fitting = min(max(seconds, _SHORTEST_SECONDS), LONGEST_SECONDS) * queue.timed / queue.seconds
-            size = max(1, min(math.ceil(fitting), _GROWTH * queue.timed, _MAX_SIZE))
-        chunk, queue.waiting = np.split(queue.waiting, [size])
-        return queue.episodes, chunk
+        with self._lock:
+            turns = itertools.islice(self._turns, len(self._queues))
+            if (queue := next((queue for queue in turns if len(queue.waiting)), None)) is None:
+                return None
+            seconds = (self.seconds_left or 0.0) / (4 * workers) if workers > 1 else LONGEST_SECONDS
+            size = _FIRST_SIZE
+            if queue.timed:
+                fitting = min(max(seconds, shortest), LONGEST_SECONDS) * queue.timed / queue.seconds
+                size = max(1, min(math.ceil(fitting), _GROWTH * queue.timed, _MAX_SIZE))
+            numbers, queue.waiting = np.split(queue.waiting, [size])
+            return Chunk(queue.episodes, numbers)
 
     def finish(self, owner: Episodes, chunk: np.ndarray, played: Played) -> None:
         """Fill in a chunk's records. Episodes that it did not reach go back to the front of the queue."""
         queue, (done, rest) = self._queues[owner], np.split(chunk, [len(played.records)])
-        queue.timed += len(done)
-        queue.seconds += max(played.seconds, 1e-6)
-        if len(rest):
-            queue.waiting = np.concatenate([rest[~owner.known[rest]], queue.waiting])
+        with self._lock:
+            queue.timed += len(done)
+            queue.seconds += max(played.seconds, 1e-6)
+            if len(rest):
+                queue.waiting = np.concatenate([rest[~owner.known[rest]], queue.waiting])
         new = ~owner.known[done]
         owner.records[done[new]], owner.known[done] = played.records[new], True
         owner.fell[done[new]] = np.array(played.fell)[new] if played.fell else False

@@ -19,10 +19,12 @@ from balance.schema import CAPPED
 from balance.seeds import validation_seeds
 
 EPISODES, _MAX_STEPS = 24, 1500
+_FEW_EPISODES = 8  # if the agent's worst beats the rival's best, which luck gives 1 time in 12,870
 # An unproven lead gets more episodes: each of these numbers in turn, if its evidence is above that much.
 _LOOKS = {96: -0.5, 384: 1.0, 1000: 2.0}
 _FEW_STEPS, _MOST_STEPS = 25_000, 500_000  # in a look; so few are played on almost any evidence
 _HOPELESS = -2.0
+_GLANCES = (4, 8, EPISODES)  # episodes after which a cell that is behind is dropped
 _SCREENING = (3, 8, EPISODES)  # episodes of the constant actions that are still in question
 DOUBTS = ("untrained", "poor_bot", "no_better_than_constant", "ahead_on_average")  # the kinds of its caveats
 _RANK = {"unproven": 0, "slight": 1, "clear": 2}
@@ -87,6 +89,15 @@ class Yardsticks:
             records = self._played[key] = np.append(records, trial(setup, cell, seeds, max_steps))
         return records[:episodes]
 
+    def if_better(self, setup: Setup, cell: Values, other: Values) -> list[np.ndarray]:
+        """The scores at both cells if the first is clearly the better, and otherwise none."""
+        for episodes in _GLANCES:
+            trials = [self._records(setup, each, episodes, _short(setup)) for each in (cell, other)]
+            first, second = _paired(*trials)["score"]
+            if (first < second).sum() > (first > second).sum():
+                return []
+        return list(map(scores_of, trials)) if beats(*trials) else []
+
     def _meet(
         self, setup: Setup, rival: Agent, limits: Values, episodes: int, max_steps: int
     ) -> list[np.ndarray]:
@@ -98,8 +109,13 @@ class Yardsticks:
 
     def against(self, setup: Setup, rival: Agent, limits: Values) -> Comparison:
         """How the agent, under these limits, compares with one rival."""
+        own, other = _paired(*(trials := self._meet(setup, rival, limits, _FEW_EPISODES, _short(setup))))[
+            "score"
+        ]
+        if len(own) == _FEW_EPISODES and own.min() > other.max():
+            return Comparison("clear", rival, *trials)
         # Some games show a difference only late, so a short trial can clear an agent but not condemn it.
-        for max_steps in dict.fromkeys((min(_MAX_STEPS, setup.game.max_steps), setup.game.max_steps)):
+        for max_steps in dict.fromkeys((_short(setup), setup.game.max_steps)):
             if beats(*(trials := self._meet(setup, rival, limits, EPISODES, max_steps))):
                 return Comparison("clear", rival, *trials)
         pairs = _paired(*trials)
@@ -125,13 +141,15 @@ class Yardsticks:
 
     def _best_constant(self, setup: Setup, rivals: list[Agent], limits: Values) -> Agent | None:
         """None if all stay below the agent's poorest games, which takes few episodes to see."""
-        max_steps = min(_MAX_STEPS, setup.game.max_steps)
+        max_steps = _short(setup)
         for episodes in _SCREENING:
             means = {}
             for rival in rivals:
                 own, other = self._meet(setup, rival, limits, episodes, max_steps)
                 if setup.game.players == 1:  # it has played these already
-                    own = self._meet(setup, baseline("random"), limits, EPISODES, max_steps)[0]
+                    own = self._meet(
+                        setup, baseline("random"), limits, max(episodes, _FEW_EPISODES), max_steps
+                    )[0]
                 poor = np.quantile(scores, 0.1) if len(scores := scores_of(own)) else np.inf
                 if (other["score"] >= poor).any():
                     means[rival] = _mean(other)
@@ -142,14 +160,14 @@ class Yardsticks:
         """The setup, with an agent that samples its actions if that does better than the likeliest."""
         if setup.agent.sampled or setup.agent.is_proven or not setup.agent.can_sample:
             return setup
-        likeliest = self.against_best(setup, {})
+        likeliest = self._with_all_episodes(setup)
         records = likeliest.records
         is_capped = records["cause"] == CAPPED
         gets_stuck = is_capped.any() and _mean(records[is_capped]) < _mean(records[~is_capped])
         if likeliest.verdict == "clear" and not gets_stuck:
             return setup
         sampling = replace(setup, agent=replace(setup.agent, sampled=True))
-        sampled = self.against_best(sampling, {})
+        sampled = self._with_all_episodes(sampling)
         pairs = _paired(sampled.records, records)["score"]
         is_better = _RANK[sampled.verdict] > _RANK[likeliest.verdict] or superiority.evidence(*pairs) > 2
         if not (is_better and sampled.verdict != "unproven" and _mean(sampled.records) > _mean(records)):
@@ -157,6 +175,12 @@ class Yardsticks:
         facts = {"scores": scores_of(sampled.records), "likeliest": scores_of(records)}
         note = Caveat("samples_actions", "note", agent=setup.agent.name, **facts)
         return replace(setup, agent=replace(sampling.agent, caveats=(*setup.agent.caveats, note)))
+
+    def _with_all_episodes(self, setup: Setup) -> Comparison:
+        """A few may show a lead, and miss that the agent sometimes gets stuck."""
+        comparison = self.against_best(setup, {})
+        usual = self._records(setup, dict(setup.agent.trained_at), EPISODES, _short(setup))
+        return comparison._replace(records=usual) if len(comparison.records) < EPISODES else comparison
 
     def caveats(self, setup: Setup, limits: Values | None = None) -> list[Caveat]:
         """A caveat if the agent does not clearly beat the best trivial policy on Normal."""
@@ -174,6 +198,10 @@ class Yardsticks:
         if comparison.rival.kind == "constant" and not (agent.is_trained and is_lost.any()):
             return [Caveat("no_better_than_constant", "warning", **facts)]
         return [Caveat("untrained" if agent.is_trained else "poor_bot", "disqualifying", **facts)]
+
+
+def _short(setup: Setup) -> int:
+    return min(_MAX_STEPS, setup.game.max_steps)
 
 
 def _mean(records: np.ndarray) -> float:

@@ -135,18 +135,19 @@ class Episode:
     def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
         """A function that returns the recipe's weighted terms for what was played since its last call."""
 
-        def totals() -> dict[str, float]:
-            return {"reward": self.reward, "score": self.oriented_score, "alive": self.steps}
-
-        before, params = totals(), SimpleNamespace(**self.game.complete(values))
+        params, weights = SimpleNamespace(**self.game.complete(values)), list(recipe.weights.items())
+        sign, user_terms = self.game.score.sign, list(recipe.user_terms.items())
+        reward, score, steps = self.reward, self.score or 0.0, self.steps
 
         def weighted_terms() -> list[float]:
-            terms = {name: now - before[name] for name, now in totals().items()}
-            before.update(totals())
-            for name, term in recipe.user_terms.items():
+            nonlocal reward, score, steps
+            gain = sign * ((self.score or 0.0) - score)
+            terms = {"reward": self.reward - reward, "score": gain, "alive": self.steps - steps}
+            reward, score, steps = self.reward, self.score or 0.0, self.steps
+            for name, term in user_terms:
                 records = (usercode.unwrapped(self.env), params, self.info)
                 terms[name] = recipes.measure(name, term, records) if terms["alive"] else 0.0
-            return [weight * terms[name] for name, weight in recipe.weights.items()]
+            return [weight * terms[name] for name, weight in weights]
 
         return weighted_terms
 

@@ -12,7 +12,7 @@ import zlib
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from itertools import chain
-from types import GeneratorType, ModuleType
+from types import CellType, GeneratorType, ModuleType
 from typing import Any, Protocol
 
 import numpy as np
@@ -105,6 +105,8 @@ class Holders(Part):
             is_renamed = isinstance(holder, dict) and list(dict.keys(holder)) != list(content)
             if content is not None and (is_renamed or not _are_same(gc.get_referents(holder), held)):
                 _refill(holder, base, content)
+            elif base is CellType and held:
+                holder.cell_contents = held[0]
         return not self.has_changed()
 
 
@@ -175,6 +177,25 @@ class Memory(Part):
             return False
         array[...] = np.frombuffer(self._bytes, array.dtype).reshape(array.shape)
         return True
+
+
+class Numbers(Part):
+    """A rect, vector or colour of pygame's. `base` is that class, whose methods a subclass may replace."""
+
+    def __init__(self, thing: Any, base: Any) -> None:
+        self._thing, self._base = thing, base
+        self._numbers = self._read()
+
+    def _read(self) -> list[float]:
+        return [self._base.__getitem__(self._thing, at) for at in range(self._base.__len__(self._thing))]
+
+    def has_changed(self) -> bool:
+        return self._read() != self._numbers
+
+    def put_back(self) -> bool:
+        for at, number in enumerate(self._numbers[: len(self._read())]):
+            self._base.__setitem__(self._thing, at, number)
+        return not self.has_changed()
 
 
 class Reading(Part):

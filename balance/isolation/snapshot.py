@@ -26,6 +26,7 @@ class ModuleSnapshot:
         self._state: State | None = None
         self._modules: list[ModuleType] = []
         self._modules_seen = self._caches_begun = 0
+        self.imports = 0  # after the first
         self._may_defer = self.was_late = False
 
     def restore(self, game_modules: Callable[[], list[ModuleType]] = list) -> bool:
@@ -47,6 +48,7 @@ class ModuleSnapshot:
                 homes = game_modules()
                 caches.clear()
                 import_anew(homes)
+                self.imports += 1
                 self._take(game_modules())
         del caches[self._caches_begun :]  # those made within an episode go with their owners
         return bool(changed or stale)

@@ -45,6 +45,7 @@ _IGNORED += ("pygame.time", "numpy.dtypes", "_abc")
 _RESOURCES = ("pygame.font", "pygame.freetype", "pygame.mixer")
 # Libraries whose objects lead outside the process, or change at any time.
 _UNREADABLE = ("threading", "multiprocessing", "concurrent", "subprocess", "socket", "asyncio", "matplotlib")
+_NUMBERS = ("Rect", "FRect", "Vector2", "Vector3", "Color")
 _PICKLING = ("__reduce_ex__", "__reduce__", "__getstate__")
 _BATCH = 2000  # items that are checked together
 _SLOW_SECONDS, _SHARE_OF_TIME = 0.002, 0.05
@@ -200,6 +201,8 @@ class State:
         elif base.__name__ == "Surface" and _is_of(base, ("pygame",)):
             self.parts.append(parts.Memory(lambda: np.frombuffer(thing.get_buffer(), np.uint8)))
             self.parts.append(parts.Reading(lambda: (thing.get_alpha(), thing.get_colorkey())))
+        elif base.__name__ in _NUMBERS and _is_of(base, ("pygame",)) and not hasattr(thing, "__slots__"):
+            self.parts.append(parts.Numbers(thing, base))
         elif isinstance(thing, types.GeneratorType):
             self.parts.append(parts.Reading(partial(parts.position, thing)))
             return self._holder(thing, base)

@@ -12,7 +12,7 @@ from balance.command_line import command_line
 from balance.errors import InputError
 from balance.evaluation import paths
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import EPISODES, Yardsticks, beats, scores_of, trial
+from balance.evaluation.yardsticks import EPISODES, Yardsticks
 from balance.params import Value, Values
 from balance.players.player import Player
 from balance.seeds import validation_seeds
@@ -24,10 +24,14 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
         if setup.fastest_path == "compiled" or all(agent.is_trivial for agent in setup.agents):
             continue
         short, error = replace(setup, max_steps=2), setup.game.cause_names.index("error")
-        trials = [paths.trial(short, changes, validation_seeds(3)) for changes in ({}, cell)]
-        if all(np.all(played.records["cause"] == error) for played in trials):
-            reason = trials[0].errors[0]
-            raise InputError(f"The agent {setup.agent.name} cannot play {setup.game.name}: {reason}.")
+        reasons = []
+        for changes, seed in itertools.product(({}, cell), validation_seeds(3)):
+            played = paths.trial(short, changes, np.array([seed]))
+            if played.records["cause"][0] != error:
+                break
+            reasons.append(played.errors[0])
+        else:
+            raise InputError(f"The agent {setup.agent.name} cannot play {setup.game.name}: {reasons[0]}.")
 
 
 def too_limited(setups: Sequence[Setup], players: Sequence[Player], yardsticks: Yardsticks) -> list[Caveat]:
@@ -44,26 +48,22 @@ def too_limited(setups: Sequence[Setup], players: Sequence[Player], yardsticks: 
 
 
 def easier_for_random(
-    setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values
+    setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values, yardsticks: Yardsticks
 ) -> list[Caveat]:
     """A caveat for each end of an axis where random play does better than on Normal, yet an agent worse."""
     random, caveats = replace(setups[0], agent=baseline("random")), []
     skilled = [setup for setup in setups if not setup.agent.is_trivial]
-    seeds = validation_seeds(EPISODES)
-    chance = trial(random, fixed, seeds) if skilled else np.zeros(0)
-    for name, values in axes.items() if skilled else ():
-        for value in dict.fromkeys((values[0], values[-1])):
+    for name, values in axes.items():
+        for value, setup in itertools.product(dict.fromkeys((values[0], values[-1])), skilled):
             there = {**fixed, name: value}
-            for setup in skilled if beats(easier := trial(random, there, seeds), chance) else ():
-                if beats(before := trial(setup, fixed, seeds), after := trial(setup, there, seeds)):
-                    scores = {
-                        "scores": scores_of(before),
-                        "scores_there": scores_of(after),
-                        "random": scores_of(chance),
-                        "random_there": scores_of(easier),
-                    }
-                    where = {"agent": setup.agent.name, "name": name, "value": value}
-                    caveats.append(Caveat("easier_for_random", "warning", **where, **scores))
+            if (by_chance := yardsticks.if_better(random, there, fixed)) and (
+                own := yardsticks.if_better(setup, fixed, there)
+            ):
+                scores = dict(
+                    zip(("random_there", "random", "scores", "scores_there"), by_chance + own, strict=True)
+                )
+                where = {"agent": setup.agent.name, "name": name, "value": value}
+                caveats.append(Caveat("easier_for_random", "warning", **where, **scores))
     return caveats
 
 

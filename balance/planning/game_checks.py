@@ -51,6 +51,8 @@ class GameChecks:
         clocks = [Caveat("real_clock", game=game.name, use=use) for use in watched.clocks[:1]]
         self._early = [*clocks, *watched.caveats]
         warn(*self._early)  # now, since training would be spoilt too
+        if all(probe.was_imported_anew for probe in self._base[1:]):  # it costs time, and changes no result
+            warn(Caveat("imported_anew", "note", game=game.name))
 
     def _require_playable(self) -> None:
         if all(probe.error for probe in itertools.chain(self._base, *self._by_value.values())):

@@ -169,7 +169,7 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True) -> Plan:
     caveats += of_game + [caveat for caveat in of_agents if caveat not in weak]
     caveats += opponent.caveats if opponent and opponent not in agents else ()
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
-    caveats += agent_checks.easier_for_random(setups, game_axes, fixed)
+    caveats += agent_checks.easier_for_random(setups, game_axes, fixed, yardsticks)
     caveats += [] if incompetent or is_unscored else agent_checks.too_limited(setups, players, yardsticks)
     if is_limited and not isinstance(game, Forecastable) and not dynamics.forecast_leaves(game.spaces):
         caveats.append(Caveat("no_forecast", game=game.name))

@@ -15,7 +15,8 @@ from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
 from balance.game import answers
 from balance.game.protocol import UserCode
-from balance.isolation import child, real_clock
+from balance.isolation import child
+from balance.isolation.snapshot import SNAPSHOT
 from balance.params import Value, Values
 from balance.spaces import Spaces
 
@@ -43,6 +44,7 @@ class Probed:
     info_keys: set[str] = field(default_factory=set)
     has_score: bool = False
     steps: int = 0
+    was_imported_anew: bool = False  # to undo what the episode before it left
     clocks: list[str] = field(default_factory=list)  # real ones that it used, with the place
     caveats: list[Caveat] = field(default_factory=list)
 
@@ -68,6 +70,8 @@ def play(setup: Setup, probes: Sequence[Probe]) -> list[Probed]:
 
 
 def _play_all(simulator: Simulator, probes: Sequence[Probe]) -> Iterator[Probed]:
+    from balance.isolation import real_clock  # late, since it imports pygame
+
     for probe in probes:
         probed = Probed()
         try:
@@ -81,9 +85,9 @@ def _play_all(simulator: Simulator, probes: Sequence[Probe]) -> Iterator[Probed]
 
 
 def _play(simulator: Simulator, probe: Probe, probed: Probed) -> None:
-    game = simulator.setup.game
+    game, imports = simulator.setup.game, SNAPSHOT.imports
     with simulator.episode(probe.changes, probe.seed, False, probe.global_seed, probe.policy_seed) as episode:
-        probed.spaces = Spaces.of(episode.env)
+        probed.spaces, probed.was_imported_anew = Spaces.of(episode.env), SNAPSHOT.imports > imports
         leaves = [leaf for leaf in game.spaces.observation if leaf.kind != "other"]
         probed.shapes = tuple(np.shape(leaf.of(episode.observation)) for leaf in leaves)
         if isinstance(game, UserCode):

@@ -24,12 +24,14 @@ from balance.training.job import Job
 from balance.training.log import Tally
 
 ALLOWED_FAILURES = 20  # and one more for every ten episodes that end well
+_LARGEST = 1e9  # in an observation; infinity would poison the running statistics
 
 
 class TrainingEnv(gymnasium.Env[Any, Any]):
     """Shows the game through the agent's encoders, gives the recipe's reward, and logs."""
 
     score = 0.0  # of the episode so far
+    _seen: Any
 
     def __init__(
         self,
@@ -49,6 +51,8 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         self._parts |= zip(image_keys(len(images)), images, strict=True)
         parts = list(self._parts.values())
         self.observation_space = spaces.Dict(dict(self._parts)) if parts[1:] else parts[0]
+        is_plain = len(encoders) == 1 and encoders[0].is_plain_vector and not encoders[0].arrays
+        self._plain_shape = encoders[0].shape if is_plain else None
         self._action = job.game.spaces.action[0]
         self.action_space = action_space(self._action)
 
@@ -71,33 +75,42 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
                 self._count_failure(error)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        return *self.hold(action, 1), {}
+
+    def hold(self, action: Any, steps: int) -> tuple[Any, float, bool, bool]:
+        """Play an action for that many steps, or to the end. Returns what `step` does, less its `info`."""
         if not hasattr(self, "_episode"):  # another copy ran out of memory, and all were closed
             return self._cut_short()
-        episode, recipe = self._episode, self._job.recipe
-        try:
-            with GUARD:
-                self._play(self._as_the_game_takes(action))
-            seen = self._see()
-        except usercode.FAILURES as error:
-            self._count_failure(error)
-            return self._cut_short()
-        terms = self._terms()
-        reward = recipe.clipped(sum(terms))
+        episode, total = self._episode, 0.0
+        for left in range(steps - 1, -1, -1):
+            try:
+                with GUARD:
+                    self._play(self._as_the_game_takes(action))
+                is_last = not (left and episode.is_running)
+                if is_last or self._forecaster:  # which follows the game step by step
+                    self._see()
+            except usercode.FAILURES as error:
+                self._count_failure(error)
+                return self._cut_short()
+            terms = self._terms()
+            total += (reward := self._job.recipe.clipped(sum(terms)))
+            self._tally.add_one(reward, terms)
+            if is_last:
+                break
         self.score = episode.oriented_score
-        self._tally.add_one(reward, terms)
         if not episode.is_running:
             self._tally.add_episode(self.score, episode.steps)
             self._allowance[0] += 0.1
-        return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
+        return self._seen, total, episode.terminated, not (episode.is_running or episode.terminated)
 
     def _forget_episode(self) -> None:
         """So that the memory of a copy that is closed can be freed."""
         for name in ("_episode", "_terms"):
             vars(self).pop(name, None)
 
-    def _cut_short(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def _cut_short(self) -> tuple[Any, float, bool, bool]:
         self._tally.add_one(0.0, [])
-        return self._seen, 0.0, False, True, {}
+        return self._seen, 0.0, False, True
 
     def _play(self, action: Any) -> None:
         """Under limits the game follows one reaction time behind, so its first steps wait."""
@@ -118,10 +131,15 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
     def _see(self) -> Any:
         observation = self._episode.observation
         observation = self._forecaster.see(observation) if self._forecaster else observation
+        if type(observation) is np.ndarray and observation.shape == self._plain_shape:
+            self._seen = observation.astype(np.float32)
+            if self._seen.dot(self._seen) < _LARGEST**2:
+                return self._seen
         read = [reader(observation) for reader in self._readers]
         vectors = [part for part in read if part.ndim == 1]
-        # Infinity would poison the running statistics.
-        flat = vectors and [np.concatenate(vectors, dtype=np.float32, casting="unsafe").clip(-1e9, 1e9)]
+        flat = vectors and [
+            np.concatenate(vectors, dtype=np.float32, casting="unsafe").clip(-_LARGEST, _LARGEST)
+        ]
         parts = [*flat, *map(np.array, read[len(vectors) :])]  # copies, since a reset may draw over the last
         self._seen = dict(zip(self._parts, parts, strict=True)) if len(parts) > 1 else parts[0]
         return self._seen

@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 from collections.abc import Callable
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -80,9 +81,13 @@ def matrix_products(agent: Agent) -> Callable[[], float]:
     return sizes[max(tried, key=tried.get)]
 
 
+def without_table(work: Callable[[], float]) -> Callable[[], float]:
+    return patch("balance.agents.regions.can_prove", lambda _: False)(work)
+
+
 def main() -> None:
     (agent,) = lookup.AgentFinder(GAME).agents(["ppo"])
-    model = sb3_model(agent)
+    model, seeds = sb3_model(agent), itertools.count(0, 256)  # new ones, or the table would know every step
     contenders = {
         "`model.predict`, one at a time": lambda: predict_loop(model),
         "`model.predict`, 100 at a time": lambda: batched_predict(model),
@@ -91,9 +96,15 @@ def main() -> None:
         contenders.update([fastest_jax(agent)])
     else:
         print('JAX is left out. To include it: pip install -e ".[bench]"\n')
-    contenders["The compiled path"] = lambda: play(GAME, agent, 256, STEPS // 256)["steps"].sum()
+    contenders["The compiled path"] = lambda: play(GAME, agent, 256, STEPS // 256, next(seeds))["steps"].sum()
+    contenders["The same, with the network run at every step"] = without_table(
+        contenders["The compiled path"]
+    )
     contenders["SGEMM limit: the matrix products alone"] = matrix_products(agent)
     measured = rates(contenders, rounds=25)
-    ours = measured["The compiled path"]
-    rows = [(name, f"{rate:,.0f}", f"{ours / rate:,.2f}") for name, rate in measured.items()]
-    print_table(["Way", "Steps/s", "Compiled path ÷ this"], rows)
+    *_, ours, plain, _ = measured.values()
+    rows = [
+        (name, f"{rate:,.0f}", f"{ours / rate:,.2f}", f"{plain / rate:,.2f}")
+        for name, rate in measured.items()
+    ]
+    print_table(["Way", "Steps/s", "Compiled path ÷ this", "With no table ÷ this"], rows)

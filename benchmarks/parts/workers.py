@@ -1,40 +1,67 @@
-"""The main job as it stands, then ten times over on one worker and on two. Whole commands are timed."""
+"""The main job beside the first release's, with and without Ray, and ten times over."""
 
+import contextlib
+import io
+import os
+import statistics
+import subprocess
+import sys
+import tarfile
+import time
+from pathlib import Path
+
+import psutil
 import xarray as xr
-from parts.common import print_table, seconds_of
+from parts import review
+from parts.common import print_table
 
-MAIN_JOB = (
-    "-m",
-    "balance",
-    "sweep",
-    "--game",
-    "flappy",
-    "--param",
-    "gap",
-    "50:400:25",
-    "--fresh",
-    "--out",
-    "r.nc",
-)
+MAIN_JOB = (*review.MAIN_JOB, "--out", "r.nc")
+FIRST_RELEASE, ROUNDS = "c551d70", 3
+_SECONDS_BETWEEN_WEIGHINGS = 0.5
+
+
+def measure(options: tuple[str, ...], environment: dict[str, str]) -> tuple[float, float]:
+    """The seconds from start to exit, and the most megabytes that the command's processes held together."""
+    started, peak, quiet = time.perf_counter(), 0, subprocess.DEVNULL
+    command = [sys.executable, *MAIN_JOB, *options]
+    driver = psutil.Popen(command, env=os.environ | environment, stdout=quiet, stderr=quiet)
+    while driver.returncode is None:
+        with contextlib.suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in (driver, *driver.children(True))))
+        with contextlib.suppress(psutil.TimeoutExpired):
+            driver.wait(_SECONDS_BETWEEN_WEIGHINGS)
+    if driver.returncode:
+        raise SystemExit(f"The main job with {options} failed.")
+    return time.perf_counter() - started, peak / 1e6
 
 
 def main() -> None:
-    seconds_of(*MAIN_JOB, "--max-steps", "1", "--workers", "1")  # compiles, if need be
-    runs = {
-        "The main job": (),
-        "1,000 episodes, 1 worker": ("--episodes", "1000", "--workers", "1"),
-        "1,000 episodes, 2 workers": ("--episodes", "1000", "--workers", "2"),
+    archive = ["git", "-C", Path(__file__).parents[2], "archive", FIRST_RELEASE, "balance"]
+    with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(archive))) as source:
+        source.extractall("first", filter="data")
+    first = {"PYTHONPATH": str(Path("first").resolve())}
+    runs: dict[str, tuple[tuple[str, ...], dict[str, str]]] = {
+        f"The first release, {FIRST_RELEASE}": ((), first),
+        "The main job": ((), {}),
+        "`--workers 2`": (("--workers", "2"), {}),
+        "`--workers 1`": (("--workers", "1"), {}),
     }
-    rows = []
-    for name, options in runs.items():
-        seconds = seconds_of(*MAIN_JOB, *options)
+    for environment in (first, {}):  # compiles, if need be
+        measure(("--max-steps", "1", "--workers", "1"), environment)
+    schedule = [*runs] * ROUNDS + ["`--episodes 1000`"]
+    runs["`--episodes 1000`"] = (("--episodes", "1000"), {})
+    measured: dict[str, list[tuple[float, float]]] = {name: [] for name in runs}
+    facts = {}
+    for name in schedule:
+        measured[name].append(measure(*runs[name]))
         result = xr.load_dataset("r.nc")
-        rows.append([name, result.attrs["engine"], int(result["steps"].sum()), seconds])
-    one_worker = rows[1][2] / rows[1][3]
+        facts[name] = result.attrs["engine"], f"{int(result['steps'].sum()):,}"
+    medians = {name: list(map(statistics.median, zip(*each, strict=True))) for name, each in measured.items()}
+    released = next(iter(medians.values()))[0]
     print_table(
-        ["Sweep", "Engine", "Steps", "Seconds", "Steps/s ÷ 1 worker's"],
+        ["Sweep", "Engine", "Steps", "Seconds", "÷ the first release's", "Peak MB, all processes"],
         [
-            (name, engine, f"{steps:,}", f"{s:.1f}", f"{steps / s / one_worker:.2f}")
-            for name, engine, steps, s in rows
+            (name, *facts[name], f"{s:.1f}", f"{s / released:.2f}", f"{mb:.0f}")
+            for name, (s, mb) in medians.items()
         ],
     )

@@ -1,9 +1,11 @@
 """Whatever shape state has, an episode finds it as the import left it."""
 
+import warnings
 from pathlib import Path
 
 import pytest
 
+import balance
 from balance.isolation import child, state
 
 HEADER = """
@@ -60,6 +62,14 @@ PUT_BACK = {
     "large dict": ("X = dict.fromkeys(range(999), 0)", "return count(X, 500)"),
     "array": ("X = np.zeros((9, 9)).T[::2]", "return count(X, (1, 2))"),
     "array of objects": ("X = np.array([Thing()])", "return bump(X[0])"),
+    "nonlocal": (
+        "def make(n=0):\n def f():\n  nonlocal n; n += 1; return n\n return f\nf = make()",
+        "return f()",
+    ),
+    "rect": ("X = pygame.Rect(0, 0, 1, 1)", "X.x += 1; return X.x"),
+    "own rect": ("class C(pygame.Rect): pass\nX = C(0, 0, 1, 1)", "X.x += 1; return X.x"),
+    "vector": ("X = [pygame.Vector2()]", "X[0].x += 1; return X[0].x"),
+    "colour": ("X = pygame.Color(0, 0, 0)", "X.g += 1; return X.g"),
     "bytes": ("X = bytearray(2)", "return count(X)"),
     "surface": (
         "X = pygame.Surface((4, 4))",
@@ -81,10 +91,6 @@ PUT_BACK = {
 }
 IMPORTED_ANEW = {
     "slots": ("class C: __slots__ = ('n',)\nX = C(); X.n = 0", "return bump(X)"),
-    "nonlocal": (
-        "def make(n=0):\n def f():\n  nonlocal n; n += 1; return n\n return f\nf = make()",
-        "return f()",
-    ),
     "count": ("ids = itertools.count()", "return next(ids)"),
     "bound count": ("f = itertools.count().__next__", "return f()"),
     "cycle": ("X = itertools.cycle('abcdefgh')", "return next(X)"),
@@ -93,9 +99,6 @@ IMPORTED_ANEW = {
     "Random": ("X = random.Random(5)", "return X.random()"),
     "Generator": ("X = np.random.default_rng(5)", "return X.random()"),
     "RandomState": ("X = np.random.RandomState(5)", "return X.normal()"),
-    "rect": ("X = pygame.Rect(0, 0, 1, 1)", "X.x += 1; return X.x"),
-    "own rect": ("class C(pygame.Rect): pass\nX = C(0, 0, 1, 1)", "X.x += 1; return X.x"),
-    "vector": ("X = [pygame.Vector2()]", "X[0].x += 1; return X[0].x"),
     "queue": ("X = queue.Queue()", "X.put(1); return X.qsize()"),
     "growing array": ("X = array.array('i')", "return grow(X)"),
     "text stream": ("X = io.StringIO('abcdefgh')", "return X.read(1)"),
@@ -200,3 +203,19 @@ def test_a_large_table_is_looked_at_seldom_and_a_late_change_is_owned_up_to(monk
     assert (len(watched.changed(may_defer=True)), watched.was_late) == (1, False)
     assert (len(watched.changed()), watched.was_late) == (2, True)
     assert len(watched.changed(may_defer=True)) == 2
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("held", "is_said"), [("iter(range(10**6))", True), ("[]", False)])
+def test_a_game_that_must_be_imported_for_every_episode_is_told_so(toys, held, is_said):
+    (toys / "counting.py").write_text(
+        f"from closed_forms import Rope\nIDS = {held}\n"
+        "class Counting(Rope):\n"
+        "    def deal(self):\n"
+        "        IDS.append(0) if type(IDS) is list else next(IDS)\n"
+        "        return super().deal()\n"
+    )
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        balance.sweep(f"{toys}/counting.py:Counting", {"wind": 0.2}, agents="random", episodes=2)
+    assert any("imported again for every episode" in str(each.message) for each in caught) == is_said

@@ -256,7 +256,7 @@ def test_a_casual_profile_in_which_the_game_failed_is_left_out_with_a_warning(cl
         "class Strict(Rope):\n"
         "    step_seconds = 0.05\n"
         "    def step(self, action):\n"
-        "        assert self.wind < 0.002 or action == (self.sign > 0)\n"
+        "        assert self.wind != 0.002 or action == (self.sign > 0)\n"
         "        return super().step(action)\n"
     )
     words = (

@@ -1,15 +1,24 @@
 """The games of `balance.builtin`, whose rules are compiled."""
 
 from functools import cache
+from typing import TYPE_CHECKING
 
 from balance import builtin
 from balance.kinds import Kind
-from balance.kinds.builtin.game import BuiltinGame
 
-_from_definition = cache(BuiltinGame.from_definition)
+if TYPE_CHECKING:
+    from balance.builtin.definition import Definition
+    from balance.kinds.builtin.game import BuiltinGame
 
 
-def load(name: str) -> BuiltinGame:
+@cache
+def _from_definition(definition: "Definition") -> "BuiltinGame":
+    from balance.kinds.builtin.game import BuiltinGame  # late, since a user's game may never need Numba
+
+    return BuiltinGame.from_definition(definition)
+
+
+def load(name: str) -> "BuiltinGame":
     """The built-in game of that name, in any letter case."""
     return _from_definition(builtin.load(name))
 

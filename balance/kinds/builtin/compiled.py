@@ -2,14 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from balance import rng
-from balance.agents import forward
+from balance import progress, rng
+from balance.agents import action_table, forward
+from balance.agents.action_table import Lookup
 from balance.agents.agent import Agent, baseline
 from balance.agents.forward import PackedNetwork
 from balance.builtin import engine
@@ -21,7 +20,7 @@ from balance.players import forecast, limits, motor
 from balance.players.forecast import Forecasts
 
 LANES = 8 * forward.ROWS  # fewer pay more for each round, and more gain nothing
-_STEPS_PER_CALL = 200_000  # Python sees Ctrl-C only between calls
+_STEPS_PER_CALL = 500_000  # play can be stopped only between calls
 _LIKELIEST, _SAMPLED, _RANDOM, _SCRIPTED, _CONSTANT = range(5)  # the last, plus the action
 
 
@@ -92,20 +91,20 @@ def _play(
     rules, lanes = engine.compiled_rules(game), engine.as_bytes(engine.new_lanes(game, LANES))
     limited = any(map(limits.is_limited, cells))
     shared = (rules, lanes, queue, max_steps)
-    play_some: Callable[[], bool]
     if game.players == 2:
         first, second = (
             _Side(forward.build(seated.network, LANES), _mode(seated), forecast.build(game, cells, LANES, at))
             for at, seated in enumerate((agent, opponent or baseline("scripted")))
         )
-        play_some = partial(_play_some_matches, *shared, first, second, limited)
-    elif limited:
-        network, forecasts = forward.build(agent.network, LANES), forecast.build(game, cells, LANES)
-        play_some = partial(_play_some_limited, *shared, network, _mode(agent), forecasts)
+        while _play_some_matches(*shared, first, second, limited):
+            progress.raise_if_stopped()
     else:
-        play_some = partial(_play_some, *shared, forward.build(agent.network, LANES), _mode(agent))
-    while play_some():
-        pass
+        network, lookup = forward.build(agent.network, LANES), action_table.start(agent.network, LANES)
+        play_some: Any = _play_some_limited if limited else _play_some
+        forecasts = [forecast.build(game, cells, LANES)] if limited else []
+        while play_some(*shared, network, _mode(agent), lookup, *forecasts):
+            progress.raise_if_stopped()
+            lookup = action_table.learn(agent.network, lookup)
     records = np.zeros(len(seeds), game.episode_dtype)
     for name in records.dtype.names or ():
         records[name] = finals[name]
@@ -180,12 +179,18 @@ def _choose(
 
 @kernel
 def _play_some(
-    packed: np.ndarray, lanes: np.ndarray, queue: _Queue, max_steps: int, network: PackedNetwork, mode: int
+    packed: np.ndarray,
+    lanes: np.ndarray,
+    queue: _Queue,
+    max_steps: int,
+    network: PackedNetwork,
+    mode: int,
+    lookup: Lookup,
 ) -> bool:
     """Play on for a while. False once every episode is done."""
     rules = engine.unpack(packed)
     played = 0
-    while played < _STEPS_PER_CALL:
+    while played < _STEPS_PER_CALL and not action_table.is_full(lookup):
         _fill_lanes(rules, lanes, network, queue)
         live = queue.counts[1]
         if live == 0:
@@ -193,11 +198,11 @@ def _play_some(
         if mode <= _SAMPLED:
             for lane in range(live):
                 engine.observe(rules, lanes, lane, 0, network.inputs)
-            forward.forward(network, live)
+            action_table.choose(lookup, network, live, mode == _LIKELIEST)
         if mode == _LIKELIEST:  # the common case has a loop of its own, with nothing to decide in it
             ended = False
             for lane in range(live):
-                engine.advance(rules, lanes, lane, 0, forward.likeliest(network.outputs, lane))
+                engine.advance(rules, lanes, lane, 0, lookup.chosen[lane])
                 ended |= _has_ended(lanes, lane, max_steps)
         else:
             ended = True
@@ -219,12 +224,13 @@ def _play_some_limited(
     max_steps: int,
     network: PackedNetwork,
     mode: int,
+    lookup: Lookup,
     forecasts: Forecasts,
 ) -> bool:
     """The same under a player's limits: the agent sees the forecast, and its actions are delayed."""
     rules = engine.unpack(packed)
     played = 0
-    while played < _STEPS_PER_CALL:
+    while played < _STEPS_PER_CALL and not action_table.is_full(lookup):
         before = queue.counts[1]
         _fill_lanes(rules, lanes, network, queue)
         live = queue.counts[1]
@@ -238,12 +244,12 @@ def _play_some_limited(
             if mode <= _SAMPLED:
                 engine.observe(rules, forecasts.lanes, lane, 0, network.inputs)
         if mode <= _SAMPLED:
-            forward.forward(network, live)
+            action_table.choose(lookup, network, live, mode == _LIKELIEST)
         for lane in range(live - 1, -1, -1):
-            h, seed = forecasts.motor[lane], engine.header(lanes, lane).seed
-            forecast.decide(
-                rules, forecasts, lane, _choose(rules, forecasts.lanes, network, mode, lane, 0, seed)
-            )
+            h, seed, chosen = forecasts.motor[lane], engine.header(lanes, lane).seed, lookup.chosen[lane]
+            if mode != _LIKELIEST:
+                chosen = _choose(rules, forecasts.lanes, network, mode, lane, 0, seed)
+            forecast.decide(rules, forecasts, lane, chosen)
             while motor.move_is_due(h) and not _has_ended(lanes, lane, max_steps):
                 engine.advance(rules, lanes, lane, 0, motor.move(h))
             if _has_ended(lanes, lane, max_steps):

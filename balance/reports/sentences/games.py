@@ -16,6 +16,9 @@ SENTENCES = {
     "balance seeds those for each episode, so results repeat, but reset(seed=...) alone will not replay one.",
     "one_episode": "Every seed gives the same episode of {game}. For an agent that does not act at random, "
     "each value is then one game played many times, and has no confidence interval.",
+    "imported_anew": "{game} is imported again for every episode, which may be slow: play changes something "
+    "in its modules that cannot be put back, such as an iterator or another library's object. Make such "
+    "things in __init__ or reset().",
     "seeding_unchecked": "It is not known whether {game} follows its seed: the trial episodes failed, the "
     "first with: {error}.",
     "other_score": "The score here is the sum of rewards, but the game also reports info.{key}. If that is "

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,14 +31,15 @@ _MOST_CASUAL_VALUES, _MOST_CASUAL_EPISODES = 200, 100
 
 
 @child.closing()
-def sweep(request: SweepRequest) -> xr.Dataset:
-    """Play the sweep, write its result, and return that."""
+def sweep(request: SweepRequest, meanwhile: Callable[[], object] = tuple) -> xr.Dataset:
+    """Play the sweep, write its result, and return that. `meanwhile` may be called while threads play."""
     _require_output(Path(request.out) if request.out else files.RUNS / "result.nc")
     scenario = open_scenario(request)
     grid = Grid.of(scenario, request)
     plan, started = prepare(scenario, grid.distinct_values), time.monotonic()
     cells = [[{**player.limits, **cell} for cell in grid.cells] for player in plan.players]
     with plan.warn_and_evaluate() as evaluator:
+        evaluator.meanwhile.append(meanwhile)
         played = evaluator.play(
             [Query(setup, row, grid.seeds, plan.path) for setup in plan.setups for row in cells]
         )

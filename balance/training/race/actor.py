@@ -4,19 +4,21 @@ Nothing here imports torch, and nothing is lost with such a process but its open
 """
 
 import functools
+import itertools
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from random import Random
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from balance import usercode
-from balance.agents import forward
 from balance.agents.agent import Agent
 from balance.agents.decoder import Decoder
 from balance.agents.network import Layer, Network
+from balance.agents.single_row import LIKELIEST, SingleRow
 from balance.evaluation import general
 from balance.evaluation.setup import Setup, failure_record
 from balance.evaluation.simulator import Simulator, forecasters
@@ -96,58 +98,52 @@ class _Session:
 
     def play(self, behaviour: Behaviour, seconds: float) -> Rollout:
         env, (choose, outputs) = self._env, _chooser(behaviour, self._env.action_space, self._random)
-        deadline, rows = time.perf_counter() + seconds, []
+        deadline, repeat, rows = time.perf_counter() + seconds, behaviour.network.decoder.repeat, []
         if self._seen is None:
             self._stack.enter_context(SNAPSHOT.deferring())
             self._seen = env.reset()[0]
         while True:
-            seen, action, reward, score = self._seen, choose(self._seen), 0.0, env.score
-            for _ in range(behaviour.network.decoder.repeat):
-                self._seen, gain, terminated, truncated, _ = env.step(action)
-                reward += gain
-                if terminated or truncated:
-                    break
+            seen, action, score = self._seen, choose(self._seen), env.score
+            self._seen, reward, terminated, truncated = env.hold(action, repeat)
             kind = TERMINAL if terminated else STEP
-            rows.append((seen, action, (reward, env.score - score), kind, outputs.copy()))
+            rows.append((seen, action, reward, env.score - score, kind, outputs.tobytes()))
             is_due = time.perf_counter() > deadline
             if (truncated or is_due) and not terminated:
-                rows.append((self._seen, action, (0.0, 0.0), LAST, outputs.copy()))
+                rows.append((self._seen, action, 0.0, 0.0, LAST, outputs.tobytes()))
             if terminated or truncated:
                 self._seen = env.reset()[0]
             if is_due:
-                return Rollout(*map(np.array, zip(*rows, strict=True)))
+                observations, actions, *gains, kinds, given = zip(*rows, strict=True)
+                table = np.frombuffer(bytearray().join(given), outputs.dtype).reshape(len(rows), -1)
+                return Rollout(
+                    np.array(observations), np.array(actions), np.column_stack(gains), np.array(kinds), table
+                )
 
 
 def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> tuple[Any, np.ndarray]:
     """A function from an encoded observation to an action, and where it leaves the network's outputs."""
     network, epsilon = behaviour
-    packed = forward.build(network, 1)
-    given, outputs = packed.inputs[0, : network.inputs], packed.outputs[0]
-    mean, std = (np.concatenate([each.arrays[name] for each in network.encoders]) for name in ("mean", "std"))
-    most, leaf, decoder = (
-        network.encoders[0].clip,
-        next(leaves(space)),
-        Decoder(log_std=network.decoder.log_std),
-    )
+    row, leaf, decoder = SingleRow(network), next(leaves(space)), Decoder(log_std=network.decoder.log_std)
     if leaf.kind == "box":  # what was drawn is learnt from, and the env cuts it to size
         space = gymnasium.spaces.Box(-np.inf, np.inf, space.shape)
     is_one_choice, wander = isinstance(space, gymnasium.spaces.Discrete), list[int]()
+    seed, steps = (
+        int(random.integers(2**32)),
+        itertools.count() if epsilon is None else itertools.repeat(LIKELIEST),
+    )
+    draw = Random(seed).random  # several times quicker than NumPy's, one at a time
 
     def choose(seen: np.ndarray) -> Any:
-        if epsilon and not wander and random.random() < epsilon:
+        if epsilon and not wander and draw() < epsilon:
             # Mostly for one action, but now and then for long enough to get somewhere new.
             wander.extend([int(random.integers(space.n))] * min(random.zipf(2.5), _LONGEST_WANDER))
         if wander:
             return wander.pop()
-        np.maximum(np.minimum((seen - mean) / std, most), -most, out=given)
-        forward.forward(packed, 1)
-        if not is_one_choice:
-            return decoder.act(outputs, leaf, space, random)
-        if epsilon is None:
-            return forward.sampled(packed.outputs, 0, random.random())
-        return int(outputs.argmax())
+        row.inputs[:] = seen
+        action = row.choose(32, seed, next(steps))
+        return max(action, 0) if is_one_choice else decoder.act(row.outputs, leaf, space, random)
 
-    return choose, outputs
+    return choose, row.outputs
 
 
 _sessions: list[_Session] = []  # none or one
@@ -157,9 +153,7 @@ _sessions: list[_Session] = []  # none or one
 def _compile() -> None:
     """The first call takes longer than a step may."""
     with child.allowing(LOADING_SECONDS):
-        packed = forward.build(Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),)), 1)
-        forward.forward(packed, 1)
-        forward.sampled(packed.outputs, 0, 0.0)
+        SingleRow(Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),)))
 
 
 def collect(
