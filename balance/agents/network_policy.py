@@ -18,14 +18,16 @@ class NetworkPolicy(Policy):
         self._network, self._sampled, self._row = network, sampled, SingleRow(network)
         self._action, self._is_one_choice = network.decoder.numbered(spaces.action[0]), spaces.is_one_choice
         self._first_action = self._action.starts[0] if self._is_one_choice else 0
-        self._inputs, self._repeat, encoders = self._row.inputs, network.decoder.repeat, network.encoders
-        sizes = [encoder.size for encoder in encoders]
+        self._inputs, self._repeat = np.zeros(network.inputs, np.float32), network.decoder.repeat
+        sizes = [encoder.size for encoder in network.encoders]
         self._input_parts = np.split(self._inputs, np.cumsum(sizes[:-1], dtype=int))
-        # By its type of number, the precision in which a plain vector is normalised.
-        self._bits: dict[np.dtype, int] = {}
-        if len(encoders) == 1 and encoders[0].is_plain_vector:
-            mean = encoders[0].arrays.get("mean", np.float32)
-            self._bits = {np.dtype(kind): 8 * np.result_type(kind, mean).itemsize for kind in "fd"}
+        self._of_inputs = self._row.chooser(self._inputs.dtype, normalises=False)
+        # A plain vector of floats goes to the kernel as it is.
+        is_plain = len(sizes) <= 1 and all(encoder.is_plain_vector for encoder in network.encoders)
+        self._plain_shape = self._inputs.shape if is_plain else None
+        self._of_plain = {
+            np.dtype(kind): self._row.chooser(np.dtype(kind), True) for kind in "fd" if sizes and is_plain
+        }
 
     def begin(self, seat: Seat) -> None:
         self._row.memory[:] = 0
@@ -38,17 +40,12 @@ class NetworkPolicy(Policy):
         if self._repeats_left:
             self._repeats_left -= 1
             return self._held
-        is_vector = type(observation) is np.ndarray and observation.shape == self._inputs.shape
-        bits = self._bits.get(observation.dtype, 0) if is_vector else 0
-        if bits or not self._readers:
-            self._inputs[:] = observation
-        else:
-            for encoder, read, part in zip(
-                self._network.encoders, self._readers, self._input_parts, strict=True
-            ):
-                part[:] = encoder.features(read(observation))
         self._step += self._sampled  # so it is drawn as the compiled path draws it
-        action: Any = self._row.choose(bits, self._seed, self._step)
+        is_plain = type(observation) is np.ndarray and observation.shape == self._plain_shape
+        if is_plain and (choose := self._of_plain.get(observation.dtype)):
+            action: Any = choose(observation, self._seed, self._step)
+        else:
+            action = self._of_inputs(self._encoded(observation), self._seed, self._step)
         if action == NOT_A_NUMBER:
             raise FloatingPointError("the agent's network gave NaN")
         if self._is_one_choice:
@@ -58,3 +55,12 @@ class NetworkPolicy(Policy):
             action = self._network.decoder.act(self._row.outputs, self._action, space, self._noise)
         self._repeats_left, self._held = self._repeat - 1, action
         return action
+
+    def _encoded(self, observation: Any) -> np.ndarray:
+        if not self._readers:
+            self._inputs[:] = observation
+        for encoder, read, part in zip(
+            self._network.encoders, self._readers, self._input_parts, strict=False
+        ):
+            part[:] = encoder.features(read(observation))
+        return self._inputs

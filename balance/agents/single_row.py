@@ -12,37 +12,46 @@ from balance.agents.network import Network
 from balance.jit import kernel, without_dispatch
 
 LIKELIEST = NOT_A_NUMBER = -1
+Chooser = Callable[[np.ndarray, int, int], int]
 
 
 class SingleRow:
-    """Write `inputs`, and then call `choose(bits, seed, step)`, which fills `outputs` and returns an action.
-
-    `bits` is 0 if the inputs are ready for the first layer. Otherwise they are normalised as the encoders
-    would, in floats of that size. The action is drawn with `seed` and `step`, unless `step` is LIKELIEST.
-    """
-
-    choose: Callable[[int, int, int], int]
+    """A network with working memory for one episode. Its choosers leave their result in `outputs` too."""
 
     def __init__(self, network: Network) -> None:
-        packed, table = forward.build(network, 1), np.zeros((4, network.inputs))
-        self.inputs, self.outputs, self.memory = table[0], packed.outputs[0], packed.memory
-        table[2], table[3], at = 1, np.inf, 0
+        self._packed, self._statistics = forward.build(network, 1), np.zeros((3, network.inputs))
+        self.outputs, self.memory = self._packed.outputs[0], self._packed.memory
+        self._statistics[1], self._statistics[2], self._precision, at = 1, np.inf, np.dtype(np.float32), 0
         for encoder in network.encoders:
-            if len(encoder.arrays.get("mean", ())) == encoder.size:
-                own = table[1:, at : at + encoder.size]
-                own[0], own[1], own[2] = encoder.arrays["mean"], encoder.arrays["std"], encoder.clip
+            if len(mean := encoder.arrays.get("mean", np.zeros(0))) == encoder.size:
+                own, self._precision = self._statistics[:, at : at + encoder.size], mean.dtype
+                own[0], own[1], own[2] = mean, encoder.arrays["std"], encoder.clip
             at += encoder.size
-        self.choose = partial(without_dispatch(_choose, packed, table, 0, 0, 0), packed, table)
+
+    def chooser(self, dtype: np.dtype, normalises: bool) -> Chooser:
+        """Return a function of inputs, a seed and a step. It draws an action, unless the step is LIKELIEST.
+
+        The inputs must be a vector of the network's size and of that type of float, which is not checked.
+        With `normalises`, it does to them what the encoders would, in the same precision.
+        """
+        bits = 8 * np.result_type(dtype, self._precision).itemsize * normalises
+        fixed, any_vector = (self._packed, self._statistics, bits), np.broadcast_to(np.zeros((), dtype), 2)
+        return partial(without_dispatch(_choose, *fixed, any_vector, 0, 0), *fixed)
 
 
 @kernel
-def _choose(network: PackedNetwork, table: np.ndarray, bits: int, seed: int, step: int) -> int:
-    """The table's rows are the inputs, their means, their standard deviations and their limits."""
-    for at in range(table.shape[1]):
-        value = table[0, at]
+def _choose(
+    network: PackedNetwork, statistics: np.ndarray, bits: int, inputs: np.ndarray, seed: int, step: int
+) -> int:
+    """The statistics' rows are the inputs' means, their standard deviations and their limits."""
+    for at in range(statistics.shape[1]):
+        value, (mean, std, limit) = (
+            np.float64(inputs[at]),
+            (statistics[0, at], statistics[1, at], statistics[2, at]),
+        )
         if bits:  # a float32 result is the float64 one, rounded
-            value = np.float64(np.float32(value - table[1, at])) if bits == 32 else value - table[1, at]
-            value = min(max(value / table[2, at], -table[3, at]), table[3, at])
+            value = np.float64(np.float32(value - mean)) if bits == 32 else value - mean
+            value = min(max(value / std, -limit), limit)
         network.inputs[0, at] = value
     forward.forward(network, 1)
     if np.isnan(network.outputs[0, 0]):

@@ -16,6 +16,8 @@ from balance.isolation.child import heartbeat
 from balance.params import Values
 from balance.schema import GameInfo
 
+_ARRAY, _SHORT = np.ndarray, 128
+
 
 class NotFinite(ArithmeticError):
     """A score, reward or observation is NaN or infinite, or an episode was stopped with no score yet."""
@@ -42,7 +44,11 @@ class Episode:
         self.observation, self.info = first
         _require_finite(self.observation)
         self.steps, self.reward, self.terminated, self.is_running = 0, 0.0, False, True
-        self.score_fell = False
+        is_vector = type(first[0]) is _ARRAY and first[0].ndim == 1 and first[0].dtype.kind == "f"
+        self.score_fell, self._short_shape = (
+            False,
+            first[0].shape if is_vector and len(first[0]) <= _SHORT else None,
+        )
         self._key = game.score_key or "info.score"
         self._info_key = self._key[5:] if self._key.startswith("info.") else ""
         self.score: float | None = self._score_in_info(None) if self._info_key else 0.0
@@ -54,25 +60,29 @@ class Episode:
             raise TypeError(
                 "step() must return (observation, reward, terminated, truncated, info), as Gymnasium's does"
             )
-        self.observation, reward, terminated, truncated, self.info = answer
-        self.terminated = terminated if type(terminated) is bool else answers.flag(terminated, "terminated")
-        truncated = truncated if type(truncated) is bool else answers.flag(truncated, "truncated")
-        if self.terminated or truncated:
-            self.info = answers.final(self.info)
+        observation, reward, terminated, truncated, self.info = answer
+        self.observation, has_ended = observation, False
+        if terminated is not False or truncated is not False:
+            self.terminated = answers.flag(terminated, "terminated")
+            if has_ended := answers.flag(truncated, "truncated") or self.terminated:
+                self.info = answers.final(self.info)
         heartbeat.count += 1
         self.steps += 1
         self.reward += reward if type(reward) is float else answers.number(reward, "the reward")
         before = self.score
         if self._info_key:
-            self.score = self._score_in_info(before)
+            self.score = score = self._score_in_info(before)
         else:
-            self.score = self.reward if self._key == "return" else self.steps
-        if not math.isfinite(self.reward + (self.score or 0.0)):
+            self.score = score = self.reward if self._key == "return" else self.steps
+        if not math.isfinite(self.reward + (score or 0.0)):
             raise NotFinite(f"the {'score' if math.isfinite(self.reward) else 'reward'} is not finite")
-        if before is not None and self.score is not None and self.score < before:
+        if before is not None and score is not None and score < before:
             self.score_fell = True
-        _require_finite(self.observation)
-        self.is_running = not (self.terminated or truncated or self.steps >= self._max_steps)
+        # Summing a short list is several times quicker than any NumPy call.
+        is_short = type(observation) is _ARRAY and observation.shape == self._short_shape
+        if not is_short or math.isnan(sum(observation.tolist())):
+            _require_finite(observation)
+        self.is_running = not has_ended and self.steps < self._max_steps
 
     def play(self) -> Iterator[Any]:
         """Let the policy play to the end, yielding each action once it has been played."""
@@ -154,11 +164,7 @@ class Episode:
 
 def _require_finite(observation: Any) -> None:
     if isinstance(observation, np.ndarray):
-        if observation.dtype.kind != "f":
-            return
-        # Summing a short list is several times quicker than any NumPy call.
-        suspect = observation.ndim != 1 or len(observation) > 64 or math.isnan(sum(observation.tolist()))
-        if suspect and np.isnan(observation).any():
+        if observation.dtype.kind == "f" and observation.size and math.isnan(observation.min()):
             raise NotFinite("the observation holds NaN")
     elif isinstance(observation, dict | tuple | list):
         for part in observation.values() if isinstance(observation, dict) else observation:

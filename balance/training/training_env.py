@@ -14,6 +14,7 @@ from balance.agents.encoder import Encoder
 from balance.agents.policy import Seat
 from balance.errors import BalanceError, RunError
 from balance.evaluation import general
+from balance.game.protocol import UserCode
 from balance.isolation.memory_guard import GUARD
 from balance.players.limited_policy import Forecaster
 from balance.seeds import TRAINING
@@ -24,6 +25,7 @@ from balance.training.job import Job
 from balance.training.log import Tally
 
 ALLOWED_FAILURES = 20  # and one more for every ten episodes that end well
+_SHORT = 16  # numbers, which Python measures sooner than NumPy
 _LARGEST = 1e9  # in an observation; infinity would poison the running statistics
 
 
@@ -55,6 +57,15 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         self._plain_shape = encoders[0].shape if is_plain else None
         self._action = job.game.spaces.action[0]
         self.action_space = action_space(self._action)
+        self._takes_index = job.game.spaces.is_one_choice and not self._action.starts[0]
+        weights, self._weights = job.recipe.weights, None
+        if isinstance(job.game, UserCode) and not (
+            job.recipe.user_terms or job.recipe.clip or forecaster_for
+        ):
+            self._weights = (
+                *(weights.get(name, 0.0) for name in ("reward", "score", "alive")),
+                job.game.score.sign,
+            )
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -70,47 +81,81 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
                 self._forecaster = self._forecaster_for(seat) if self._forecaster_for else None
                 self._readers = [encoder.reader() for encoder in self._encoders]
                 self.score = self._episode.oriented_score
+                self._return, self._logged_steps = job.recipe.weights.get("score", 0.0) * self.score, 0
                 return self._see(), {}
             except usercode.FAILURES as error:
                 self._count_failure(error)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        return *self.hold(action, 1), {}
-
-    def hold(self, action: Any, steps: int) -> tuple[Any, float, bool, bool]:
-        """Play an action for that many steps, or to the end. Returns what `step` does, less its `info`."""
         if not hasattr(self, "_episode"):  # another copy ran out of memory, and all were closed
             return self._cut_short()
-        episode, total = self._episode, 0.0
-        for left in range(steps - 1, -1, -1):
-            try:
-                with GUARD:
-                    self._play(self._as_the_game_takes(action))
-                is_last = not (left and episode.is_running)
-                if is_last or self._forecaster:  # which follows the game step by step
-                    self._see()
-            except usercode.FAILURES as error:
-                self._count_failure(error)
-                return self._cut_short()
-            terms = self._terms()
-            total += (reward := self._job.recipe.clipped(sum(terms)))
-            self._tally.add_one(reward, terms)
-            if is_last:
-                break
+        episode, recipe = self._episode, self._job.recipe
+        try:
+            with GUARD:
+                self._play(self._as_the_game_takes(action))
+            seen = self._see()
+        except usercode.FAILURES as error:
+            self._count_failure(error)
+            return self._cut_short()
+        terms = self._terms()
+        reward = recipe.clipped(sum(terms))
         self.score = episode.oriented_score
+        self._tally.add_one(reward, terms)
         if not episode.is_running:
-            self._tally.add_episode(self.score, episode.steps)
-            self._allowance[0] += 0.1
-        return self._seen, total, episode.terminated, not (episode.is_running or episode.terminated)
+            self._log_episode()
+        return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
+
+    def hold(self, action: Any, steps: int) -> tuple[Any, float, bool, bool]:
+        """Play an action for that many steps, or to the end. Returns what `step` does, less its `info`.
+
+        Where the reward follows from the episode's totals, the log waits for the end or for `update_log`.
+        """
+        episode, total = self._episode, 0.0
+        if self._weights is None:
+            for _ in range(steps):
+                seen, reward, terminated, truncated, _ = self.step(action)
+                total += reward
+                if terminated or truncated:
+                    break
+            return seen, total, terminated, truncated
+        try:
+            action = action if self._takes_index else self._as_the_game_takes(action)
+            episode.step(action)
+            while steps > 1 and episode.is_running:
+                episode.step(action)
+                steps -= 1
+            seen = self._see()
+        except usercode.FAILURES as error:
+            self._count_failure(error)
+            return self._cut_short()[:4]
+        (of_reward, of_score, of_alive, sign), before = self._weights, self._return
+        self.score = score = sign * (episode.score or 0.0)
+        self._return = of_reward * episode.reward + of_score * score + of_alive * episode.steps
+        if episode.is_running:
+            return seen, self._return - before, False, False
+        self.update_log()
+        self._log_episode()
+        return seen, self._return - before, episode.terminated, not episode.terminated
+
+    def update_log(self) -> None:
+        """Log the steps that `hold` has not."""
+        if self._weights:
+            terms, steps = self._terms(), self._episode.steps
+            self._tally.add_one(sum(terms), terms, steps - self._logged_steps)
+            self._logged_steps = steps
+
+    def _log_episode(self) -> None:
+        self._tally.add_episode(self.score, self._episode.steps)
+        self._allowance[0] += 0.1
 
     def _forget_episode(self) -> None:
         """So that the memory of a copy that is closed can be freed."""
         for name in ("_episode", "_terms"):
             vars(self).pop(name, None)
 
-    def _cut_short(self) -> tuple[Any, float, bool, bool]:
+    def _cut_short(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._tally.add_one(0.0, [])
-        return self._seen, 0.0, False, True
+        return self._seen, 0.0, False, True, {}
 
     def _play(self, action: Any) -> None:
         """Under limits the game follows one reaction time behind, so its first steps wait."""
@@ -132,9 +177,9 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         observation = self._episode.observation
         observation = self._forecaster.see(observation) if self._forecaster else observation
         if type(observation) is np.ndarray and observation.shape == self._plain_shape:
-            self._seen = observation.astype(np.float32)
-            if self._seen.dot(self._seen) < _LARGEST**2:
-                return self._seen
+            self._seen = seen = observation.astype(np.float32)
+            if (math.hypot(*seen.tolist()) if len(seen) < _SHORT else math.sqrt(seen.dot(seen))) < _LARGEST:
+                return seen
         read = [reader(observation) for reader in self._readers]
         vectors = [part for part in read if part.ndim == 1]
         flat = vectors and [

@@ -25,8 +25,8 @@ from balance.training.race.actors import Actors
 
 # The values to sweep, the episodes at each, and the minutes to train for.
 GAMES = {
-    "gym:CartPole-v1": ({"force_mag": "6:14:2"}, 100, 0.3),
-    "pygame.examples.aliens": ({"ALIEN_ODDS": "14:30:4"}, 30, 0.5),
+    "gym:CartPole-v1": ({"force_mag": "6:14:1"}, 100, 0.3),
+    "pygame.examples.aliens": ({"ALIEN_ODDS": "14:30:2"}, 20, 0.3),
 }
 SECONDS, ROUNDS = 2.0, 3
 

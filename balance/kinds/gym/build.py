@@ -76,7 +76,10 @@ def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
         return signatures.call(creator(source), arguments)
     if not source.registered and entry(source).id not in gymnasium.registry:  # it is in the old package's
         return signatures.call(creator(source), copy.deepcopy(entry(source).kwargs) | dict(arguments))
-    return gymnasium.make(entry(source), max_episode_steps=-1, disable_env_checker=True, **arguments)
+    unchecked = dataclasses.replace(
+        entry(source), order_enforce=False
+    )  # each wrapper costs time at every step
+    return gymnasium.make(unchecked, max_episode_steps=-1, disable_env_checker=True, **arguments)
 
 
 def wrap(source: Source, env: Any) -> Any:

@@ -18,7 +18,7 @@ from balance import usercode
 from balance.agents.agent import Agent
 from balance.agents.decoder import Decoder
 from balance.agents.network import Layer, Network
-from balance.agents.single_row import LIKELIEST, SingleRow
+from balance.agents.single_row import LIKELIEST, NOT_A_NUMBER, SingleRow
 from balance.evaluation import general
 from balance.evaluation.setup import Setup, failure_record
 from balance.evaluation.simulator import Simulator, forecasters
@@ -113,6 +113,7 @@ class _Session:
             if terminated or truncated:
                 self._seen = env.reset()[0]
             if is_due:
+                env.update_log()
                 observations, actions, *gains, kinds, given = zip(*rows, strict=True)
                 table = np.frombuffer(bytearray().join(given), outputs.dtype).reshape(len(rows), -1)
                 return Rollout(
@@ -131,6 +132,7 @@ def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> t
         int(random.integers(2**32)),
         itertools.count() if epsilon is None else itertools.repeat(LIKELIEST),
     )
+    likeliest_or_drawn = row.chooser(np.dtype(np.float32), normalises=True)
     draw = Random(seed).random  # several times quicker than NumPy's, one at a time
 
     def choose(seen: np.ndarray) -> Any:
@@ -139,9 +141,10 @@ def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> t
             wander.extend([int(random.integers(space.n))] * min(random.zipf(2.5), _LONGEST_WANDER))
         if wander:
             return wander.pop()
-        row.inputs[:] = seen
-        action = row.choose(32, seed, next(steps))
-        return max(action, 0) if is_one_choice else decoder.act(row.outputs, leaf, space, random)
+        action = likeliest_or_drawn(seen, seed, next(steps))
+        if not is_one_choice:
+            return decoder.act(row.outputs, leaf, space, random)
+        return 0 if action == NOT_A_NUMBER else action
 
     return choose, row.outputs
 
@@ -153,7 +156,9 @@ _sessions: list[_Session] = []  # none or one
 def _compile() -> None:
     """The first call takes longer than a step may."""
     with child.allowing(LOADING_SECONDS):
-        SingleRow(Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),)))
+        SingleRow(Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),))).chooser(
+            np.dtype(np.float32), True
+        )
 
 
 def collect(
