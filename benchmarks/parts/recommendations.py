@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -61,17 +62,20 @@ def other_agent(game: str, folder: Path, **options: Any) -> Path:
     return folder if folder.exists() else balance.train(game, out=folder, **options)[0]
 
 
-def main() -> None:
-    warnings.filterwarnings("ignore", category=balance.BalanceWarning)
-    rows = []
+def rows() -> Iterator[list[object]]:
     for game, options in TARGETS.items():
         others = [
             other_agent(game, KEPT / f"{game}-{algo}-{seed}", algo=algo, seed=seed) for algo, seed in NEW
         ]
-        rows += [row(f"{game}, ladder", game, others), row(f"{game}, targets", game, others, **options)]
+        yield row(f"{game}, ladder", game, others)
+        yield row(f"{game}, targets", game, others, **options)
     for script in filter(None, os.environ.get("BENCHMARK_SCRIPTS", "").split(os.pathsep)):
         with child.closing():
             name = kinds.load(script).name
         others = [other_agent(script, KEPT / f"{name}-{seed}", seed=seed) for seed in (1, 2)]
-        rows.append(row(f"{name}, ladder", script, others))
-    print_table(["Review", "Values: their range", "Fresh runs held", "High under 3 × low", "Seconds"], rows)
+        yield row(f"{name}, ladder", script, others)
+
+
+def main() -> None:
+    warnings.filterwarnings("ignore", category=balance.BalanceWarning)
+    print_table(["Review", "Values: their range", "Fresh runs held", "High under 3 × low", "Seconds"], rows())
