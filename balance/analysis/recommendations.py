@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from balance.analysis.targets import Target
 from balance.params import Values
 
+_WIDE = 3  # times, from the low end of a range to the high end
+
 
 class Recommendation(NamedTuple):
     """Values for a preset, with what they gave on fresh seeds."""
@@ -18,6 +20,11 @@ class Recommendation(NamedTuple):
     high: float
     episodes: int
     capped_share: float
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the range is too wide to act on."""
+        return 0 < _WIDE * self.low < self.high
 
 
 class Unmet(NamedTuple):

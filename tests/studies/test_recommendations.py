@@ -9,6 +9,7 @@ import pytest
 
 import balance
 from balance import progress
+from balance.analysis.metrics import Metric
 from balance.analysis.sensitivity import Influence, Sensitivity
 from balance.planning.plan import open_scenario, prepare
 from balance.studies.review import influence
@@ -81,6 +82,21 @@ def test_with_no_targets_the_steps_are_even_and_a_number_that_only_scales_the_sc
     easy, normal, hard = (each["values"][result["parameter"]] for each in result["recommendations"])
     assert list(by_preset(result)) == ["Easy", "Normal", "Hard"]
     assert normal / easy == pytest.approx(hard / normal, rel=0.3) and normal / easy > 1.7
+
+
+@pytest.mark.long
+def test_a_ladder_takes_half_steps_where_a_whole_one_is_too_unsure(review, monkeypatch):
+    forecast = Metric.forecast
+
+    def unsure_when_easy(*arguments):
+        mean, low, high = forecast(*arguments)
+        return mean, low, high * (4 if mean > 20 else 1)
+
+    monkeypatch.setattr(Metric, "forecast", unsure_when_easy)
+    easy, _, hard = review("Rope", {"wind": "0.05:0.8"}, episodes=60)["recommendations"]
+    assert [easy["values"]["wind"], hard["values"]["wind"]] == pytest.approx(
+        [0.2 / 1.58, 0.2 * 1.58], rel=0.2
+    )
 
 
 @pytest.mark.long

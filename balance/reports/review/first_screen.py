@@ -15,7 +15,6 @@ _FINDINGS = 3
 _FEWEST_EPISODES = 12  # for a figure that is given without its range
 _NEAR_CLIFF = 0.15  # of the value
 _MOSTLY_LUCK = 0.5
-_WIDE = 3  # times, from the low end of a range to the high end
 
 
 class _Finding(NamedTuple):
@@ -69,7 +68,9 @@ def _cliff(review: ReviewData) -> Iterator[_Finding]:
             is_near = abs(cliff.value - axis.normal) <= _NEAR_CLIFF * abs(axis.normal)
             text = f"There is a cliff near {axis.param.name} = {phrases.amount(review, cliff.value)}: "
             text += f"past it, {who} score {'soars' if review.game.score.lower_is_better else 'collapses'}."
-            yield _Finding(8 if is_near else 6, text + " Normal is close to it." * is_near, "cliff")
+            is_past = (axis.normal < cliff.value) == (cliff.value < axis.easy)
+            text += " Normal is close to it." if is_near else " Normal is past it." * is_past
+            yield _Finding(8 if is_near else 3.5 if is_past else 6, text, "cliff")
             return
 
 
@@ -127,8 +128,9 @@ def _trust(review: ReviewData, checks: Sequence[Check], warnings: int) -> list[s
             f"Each value was checked in {min(each.episodes for each in found):,} new games, by {who}. "
             "A new check should land in its range 19 times in 20."
         )
-    if any(0 < _WIDE * each.low < each.high for each in found):
-        texts.append("Some ranges are wide, and more --episodes would narrow them.")
+    if any(each.is_wide for each in found):
+        cure = "the agents differ there" if review.panel_size else "more --episodes would narrow them"
+        texts.append(f"Some ranges are wide: {cure}.")
     if checks[0].passed is False:
         texts.append("The agent plays far from the best, so people may do better.")
     if found[1:] and review.is_trained and _does_best_on_normal(review):

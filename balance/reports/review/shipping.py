@@ -17,6 +17,7 @@ from balance.reports.review import phrases
 from balance.reports.table import Table
 
 _MANY_CAPPED = 0.1
+_LONGEST_NAME_IN_HEADING = 10  # characters
 _WHAT = {"score": "", "median": "median ", "win_rate": "wins ", "seconds": "lasts ", "steps": "lasts "}
 _METHOD = (
     "Each value was found on the profile below, tried twice, and then played again on seeds that had not "
@@ -106,8 +107,9 @@ def table(review: ReviewData) -> Table:
         before = "–" if today is None else _settings(review, today, has_several or len(today) > 1)
         aim = [] if review.advice.is_proposed else [target.metric.show(target.value)]
         rows.append([target.name, before, _settings(review, each.values, has_several), _outcome(each), *aim])
-    name = "" if has_several else f"{review.axis.param.name} "
-    columns = ["Preset", f"{name}today" if name else "Today", f"{name}to ship" if name else "To ship"]
+    name = review.axis.param.name
+    is_named = not has_several and len(name) <= _LONGEST_NAME_IN_HEADING  # the verdict names it too
+    columns = ["Preset", *([f"{name} today", f"{name} to ship"] if is_named else ["Today", "To ship"])]
     columns += [f"The {review.main} player", *["Target"] * (not review.advice.is_proposed)]
     notes = ["An average over many games, with its likely range in brackets."] * bool(rows)
     if any(each.capped_share > _MANY_CAPPED for each in found):

@@ -85,6 +85,8 @@ def skill_warnings(review: ReviewData) -> list[str]:
         scripted = phrases.score(review, review.on_normal(review.scripted))
         text += f", where the scripted player scores {scripted}. So the game can be played better than "
         return [f"{text}this page shows. To review it so, add --agent scripted."]
+    if any(caveat.kind.startswith("short_of_") for caveat in review.caveats):  # which says the same
+        return []
     text += ". If a skilled person does better, the game is easier than this page says."
     advice = (
         "For a better agent, run `balance train` with another --seed or more --minutes, and review again."

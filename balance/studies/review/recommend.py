@@ -103,18 +103,33 @@ class Recommender:
         if curves.is_cramped(curve, normal):
             self._play({replace(middle, outcome=None): end for end in curve.ends}, 2 * self._budget.to_locate)
         scores = curves.ladder(curve, normal, cliffs, lead, float(np.nanstd(usual)), sign)
+        rungs = self._rungs(scores, today, usual)
+        # Agents differ most far from Normal, where they learnt, so half the step may give a usable range.
+        if any(rung.is_wide for rung in rungs.values()) and not today.is_wide:
+            halves = {name: curve.scale.to([scores[name], today.predicted]).mean() for name in rungs}
+            nearer = self._rungs(
+                {name: float(curve.scale.back(at)) for name, at in halves.items()}, today, usual
+            )
+            if nearer.keys() == rungs.keys() and not any(rung.is_wide for rung in nearer.values()):
+                rungs = nearer
+        rungs["Normal"] = today
+        return [rungs[name] for name in PRESETS if name in rungs]
+
+    def _rungs(
+        self, scores: Mapping[str, float], today: Recommendation, usual: np.ndarray
+    ) -> dict[str, Recommendation]:
+        """A proposed score is only a wish: any values will do that are clearly on its side of Normal's."""
+        metric = today.target.metric
         self._finish(
             searches := [self._search(Target(name, metric, score)) for name, score in scores.items()]
         )
-        # A proposed score is only a wish: any values will do that are clearly on its side of Normal.
-        rungs = {"Normal": today} | {
+        return {
             search.target.name: search.confirmed[-1]
             for search in searches
             if search.confirmed
             and curves.direction_of(usual, metric.values(search.latest.records), _FALSE_STEP)
             == np.sign(search.target.value - today.predicted)
         }
-        return [rungs[name] for name in PRESETS if name in rungs]
 
     def _play_round(self, searches: list[TargetSearch], is_confirming: bool) -> None:
         wanted = {search: at for search in searches if (at := search.next_position()) is not None}
