@@ -17,7 +17,7 @@ HIDDEN = np.log([(180, 350), (18, 50), (4.5, 9), (0.3, 4), (250, 500), (3, 25)])
 
 def main() -> None:
     game, rows, passed = kinds.load("flappy"), [], 0
-    (agent,) = lookup.AgentFinder(game).agents(["ppo"])
+    (agent,) = lookup.AgentFinder(game, is_limited=True).agents(["ppo"])
 
     def mean_at(gap: float, own: dict[str, float]) -> float:
         return play(game, agent, 1500, game.max_steps, gap=gap, **own)["score"].mean()

@@ -1,3 +1,4 @@
+import itertools
 import statistics
 import subprocess
 import sys
@@ -38,5 +39,5 @@ def seconds_of(*words: str) -> float:
 
 
 def print_table(columns: list[str], rows: Iterable[Iterable[object]]) -> None:
-    for cells in (columns, ["---"] * len(columns), *rows):
+    for cells in itertools.chain([columns, ["---"] * len(columns)], rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -30,7 +30,7 @@ def sweep(name: str, **options: object) -> xr.Dataset:
 
 def patches_of(name: str) -> list[dict[str, float]]:
     game, limits = kinds.load(name), player.load("casual").limits
-    (agent,) = lookup.AgentFinder(game).agents(["ppo"])
+    (agent,) = lookup.AgentFinder(game, is_limited=True).agents(["ppo"])
 
     def scores(patch: dict[str, float]) -> np.ndarray:
         return play(game, agent, SWEEPS[name][2], game.max_steps, 10**9, **limits, **patch)["score"]

@@ -23,7 +23,7 @@ def main() -> None:
     rows = []
     for name, param, low, high, who, aim, target in CASES:
         game, limits = kinds.load(name), player.load(who).limits
-        (agent,), metric = lookup.AgentFinder(game).agents(["ppo"]), metrics.find(game, aim)
+        (agent,), metric = lookup.AgentFinder(game, is_limited=True).agents(["ppo"]), metrics.find(game, aim)
         found = balance.solve(name, {param: (low, high)}, f"{aim}={target}", player=who, workers=1)
         fresh = play(game, agent, 4000, game.max_steps, 10**9, **limits, **{param: found["value"]})
         measured = metric.estimate(metric.values(fresh))[0]
