@@ -18,8 +18,8 @@ from balance.evaluation import store
 
 GAPS = {"gap": "80:120:10"}
 SMALL = {"episodes": 10, "max_steps": 800, "players": "perfect", "workers": 1}
-LONG = ("sweep", "--game", "flappy", "--param", "gap", "80:120:10", "--max-steps", 60_000)
-LONG += ("--player", "perfect", "--out", "r.nc")
+LONG = ("sweep", "--game", "flappy", "--param", "gap", "80:120:10", "--max-steps", 20_000)
+LONG += ("--agent", "rppo", "--player", "perfect", "--out", "r.nc")
 
 
 def reused(params=GAPS, **options):
@@ -112,7 +112,7 @@ def test_a_damaged_chunk_is_played_again(keep):
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     with contextlib.chdir(tmp_path_factory.mktemp("undisturbed")):
-        return balance.sweep("flappy", GAPS, max_steps=60_000, players="perfect", workers=1)
+        return balance.sweep("flappy", GAPS, agents="rppo", max_steps=20_000, players="perfect", workers=1)
 
 
 def wait_until(condition, process):
@@ -155,6 +155,9 @@ def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(spawn, undistu
     def ray_is_starting(process):
         return family(process, "gcs_server")
 
+    def ray_is_playing(process):
+        return family(process, "ray::_call")
+
     def one_more_chunk(before):
         return lambda _: chunks() > before
 
@@ -167,7 +170,7 @@ def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(spawn, undistu
         (signal.SIGINT, 2, ray_is_starting, 130),
         (signal.SIGKILL, 1, None, -signal.SIGKILL),
         (signal.SIGINT, 2, None, 130),
-        (signal.SIGTERM, 2, None, 143),
+        (signal.SIGTERM, 2, ray_is_playing, 143),
     ]
     for number, workers, moment, code in stops:
         ready = moment or one_more_chunk(chunks())
