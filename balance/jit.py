@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import cgutils
 from numba.core.types.misc import unliteral
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from balance.places import cache_folder
 
@@ -97,6 +98,33 @@ def without_dispatch(compiled_kernel: Any, *example: Any) -> Any:
     """
     if numba.config.DISABLE_JIT:
         return compiled_kernel
+    return _compiled_for(compiled_kernel, example).entry_point
+
+
+def address_of(compiled_kernel: Any, *example: Any) -> int:
+    """Return where `call_at` finds a kernel for arguments of the example's types, in this process."""
+    compiled = _compiled_for(compiled_kernel, example)
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def _compiled_for(compiled_kernel: Any, example: tuple[Any, ...]) -> Any:
     signature = tuple(map(numba.typeof, example))
     compiled_kernel.compile(signature)
-    return compiled_kernel.overloads[signature].entry_point
+    return compiled_kernel.overloads[signature]
+
+
+@intrinsic
+def call_at(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a kernel that returns nothing, with a tuple of exactly the types that `address_of` was shown.
+
+    A kernel that is called by name is optimised again within each caller.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.call_conv.get_function_type(numba.none, arguments.types)
+        callee = builder.inttoptr(values[0], kind.as_pointer())
+        unpacked = cgutils.unpack_tuple(builder, values[1])
+        context.call_conv.call_function(builder, callee, numba.none, arguments.types, unpacked)
+        return context.get_dummy_value()
+
+    return numba.none(address, arguments), generate

@@ -152,6 +152,6 @@ def choose(lookup: Lookup, network: PackedNetwork, rows: int, may_look_up: bool)
     has_table = may_look_up and len(lookup.words) > 0
     if has_table:
         rows = _settle_by_plane(lookup, network.inputs, _look_up(lookup, network.inputs, rows))
-    forward.forward(network, rows)
+    forward.call(network, rows)
     for at in range(rows):
         lookup.chosen[lookup.open_rows[at] if has_table else at] = forward.likeliest(network.outputs, at)

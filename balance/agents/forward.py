@@ -11,7 +11,7 @@ import numpy as np
 from balance.agents import simd
 from balance.agents.network import Layer, Network
 from balance.agents.simd import WIDTH, Vector, load, load_one, multiply_add, store
-from balance.jit import inlined, kernel
+from balance.jit import address_of, call_at, inlined, kernel
 
 ROWS = 6  # rows in a tile: 12 running sums fill AVX2's registers and keep both FMA units busy
 _USUAL_WIDTH = 64
@@ -31,6 +31,7 @@ class PackedNetwork(NamedTuple):
     memory: np.ndarray  # the LSTMs' outputs and cells; zero at the start of an episode
     front: np.ndarray
     back: np.ndarray
+    address: int  # of `forward`
 
 
 def _padded(size: int, multiple: int = WIDTH) -> int:
@@ -71,7 +72,7 @@ def build(network: Network | None, rows: int) -> PackedNetwork:
     weights = simd.aligned_zeros(weights_at)
     weights[:] = np.concatenate(blocks)
     rows = _padded(rows, ROWS)
-    return PackedNetwork(
+    packed = PackedNetwork(
         program=np.array(program, np.int64).reshape(-1, 6),
         weights=weights,
         inputs=simd.aligned_zeros(rows, width),
@@ -79,7 +80,9 @@ def build(network: Network | None, rows: int) -> PackedNetwork:
         memory=simd.aligned_zeros(rows, memory_at),
         front=simd.aligned_zeros(rows, width),
         back=simd.aligned_zeros(rows, width),
+        address=0,
     )
+    return packed._replace(address=address_of(forward, packed, rows)) if network else packed
 
 
 @inlined
@@ -232,14 +235,31 @@ def forward(network: PackedNetwork, rows: int) -> None:
         size = (outputs + WIDTH - 1) // WIDTH * WIDTH
         if operation == _HEAD:
             _head(network.weights, weights_at, inputs, x, network.outputs, rows)
-        elif operation == _LSTM:
+            return
+        has_gates = operation == _LSTM
+        if has_gates:
             _append_memory(network.memory, memory_at, inputs, size, x, rows)
-            _dense(network.weights, weights_at, inputs + outputs, 4 * size, x, y, rows)
+        # One call for both kinds of layer, since each is compiled anew.
+        _dense(
+            network.weights,
+            weights_at,
+            inputs + outputs * has_gates,
+            4 * size if has_gates else size,
+            x,
+            y,
+            rows,
+        )
+        if has_gates:
             _apply_gates(network.memory, memory_at, size, y, rows)
         else:
-            _dense(network.weights, weights_at, inputs, size, x, y, rows)
             _activate(program[layer, 3], size, y, rows)
         x, y, spare = y, spare, y
+
+
+@inlined
+def call(network: PackedNetwork, rows: int) -> None:
+    """Run `forward` from another kernel, which is then a second quicker to compile."""
+    call_at(network.address, (network, np.int64(rows)))
 
 
 @inlined

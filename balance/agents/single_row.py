@@ -53,7 +53,7 @@ def _choose(
             value = np.float64(np.float32(value - mean)) if bits == 32 else value - mean
             value = min(max(value / std, -limit), limit)
         network.inputs[0, at] = value
-    forward.forward(network, 1)
+    forward.call(network, 1)
     if np.isnan(network.outputs[0, 0]):
         return NOT_A_NUMBER
     if step == LIKELIEST:

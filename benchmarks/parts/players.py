@@ -16,7 +16,7 @@ def steps_played(*arguments: object, **limits: float) -> int:
 def main() -> None:
     rows = []
     for game in map(builtin.load, THESIS_GAMES):
-        (agent,) = lookup.AgentFinder(game).agents(["ppo"])
+        (agent,) = lookup.AgentFinder(game, is_limited=True).agents(["ppo"])
         measured = rates(
             {name: partial(steps_played, game, agent, **player.load(name).limits) for name in player.PRESETS},
             3,

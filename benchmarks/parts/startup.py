@@ -19,6 +19,10 @@ SMALL_SWEEP = (
 COMMANDS = {
     "`import numpy`": ("-c", "import numpy"),
     "`balance --help`": ("-m", "balance", "--help"),
+    "Importing the libraries that a sweep and its report need": (
+        "-c",
+        "import altair, gymnasium, h5py, numba, pydantic, scipy.special, xarray",
+    ),
     "A sweep of 20 short episodes, with its report": ("-m", "balance", *SMALL_SWEEP, "--fresh"),
 }
 

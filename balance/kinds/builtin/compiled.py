@@ -276,7 +276,7 @@ def _decide(
         if mode <= _SAMPLED:
             engine.observe(rules, seen, lane, forecasts.player, network.inputs)
     if mode <= _SAMPLED:
-        forward.forward(network, live)
+        forward.call(network, live)
     for lane in range(live):
         chosen = _choose(
             rules, seen, network, mode, lane, forecasts.player, engine.header(lanes, lane).seed + shift
