@@ -14,6 +14,7 @@ _APART = 1.5  # standard errors
 _USUAL_RATIO, _LEAST_RATIO = 2.5, 1.2  # between the scores of neighbouring presets
 _USUAL_LEAD, _LEAST_SPREAD = 0.5, 0.2  # or as a difference: of the lead over random play; of one episode's
 _OF_ROOM = 0.8
+_CLEARANCE = 0.1  # of the way from a cliff back to Normal
 
 
 class Curve:
@@ -96,13 +97,14 @@ def ladder(
 ) -> dict[str, float]:
     """Return scores for Easy and Hard, as far above Normal's as below it. A side with no room is left out.
 
-    Neither is on a steep cliff or beyond one, unless Normal is on it. `lead` is Normal's over random play,
+    Neither is near a steep cliff or beyond one, unless Normal is on it. `lead` is Normal's over random play,
     and `spread` is the standard deviation of its episodes. `sign` is -1 if a lower score is better.
     """
     (low, high), scale = curve.ends, curve.scale
     for cliff in cliffs:
         start, end = cliff.extent
         if cliff.is_steep and not start <= normal <= end:
+            start, end = (edge + _CLEARANCE * (normal - edge) for edge in (start, end))
             low, high = (max(low, end), high) if end < normal else (low, min(high, start))
     middle, *ends = (sign * float(scale.to(curve.at(position))) for position in (normal, low, high))
     room = {"Easy": _OF_ROOM * (max(ends) - middle), "Hard": _OF_ROOM * (middle - min(ends))}

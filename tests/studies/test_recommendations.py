@@ -112,6 +112,12 @@ def test_a_ladder_keeps_clear_of_a_cliff(review, toys):
 
 
 @pytest.mark.long
+def test_a_score_that_is_level_up_to_a_cliff_gets_no_preset_on_its_edge():
+    result = balance.review("chips", workers=1)
+    assert min(each["values"]["step_limit"] for each in result["recommendations"]) >= 55, "it needs 50 moves"
+
+
+@pytest.mark.long
 def test_several_parameters_share_the_change_and_a_target_out_of_reach_gets_no_values(review):
     params, targets = {"wind": "0.08:0.5", "sway": "0.2:1.0"}, ["Easy:score=30", "Dream:score=900"]
     result = review("Rope", params, targets=targets, episodes=80)

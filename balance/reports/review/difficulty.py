@@ -1,6 +1,6 @@
 """How hard each preset is for each player, and what doubles or halves that."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import altair as alt
@@ -63,9 +63,16 @@ def presets(review: ReviewData) -> Section:
     )
 
 
-def flaws_in_words(review: ReviewData, player: str) -> list[str]:
-    """Return a clause for each flaw that the presets have for a player."""
-    return [_FLAWS[kind].format(*labels) for kind, *labels in _flaws(review, player)]
+def flaws_in_words(review: ReviewData, player: str, confirmed: Collection[str]) -> list[str]:
+    """Return a clause for each flaw that the presets have for a player.
+
+    The `confirmed` presets have since been told apart, by more episodes.
+    """
+    return [
+        _FLAWS[kind].format(*labels)
+        for kind, *labels in _flaws(review, player)
+        if kind != "alike" or not all(label in confirmed for label in labels)
+    ]
 
 
 def _flaws(review: ReviewData, player: str) -> Iterator[_Flaw]:

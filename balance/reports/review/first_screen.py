@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from balance.analysis import variance
+from balance.analysis import curves, variance
 from balance.analysis.review import ReviewData
 from balance.reports import words
 from balance.reports.page import Check, FirstScreen
@@ -44,7 +44,9 @@ def of(review: ReviewData, checks: Sequence[Check], alerts: Sequence[str], warni
 
 
 def _presets(review: ReviewData) -> Iterator[_Finding]:
-    if flaws := difficulty.flaws_in_words(review, review.main):
+    rungs = review.advice.recommendations if review.advice.is_proposed else []
+    kept = [each.target.name for each in rungs if each.values == shipping.today_of(review, each)]
+    if flaws := difficulty.flaws_in_words(review, review.main, kept):
         yield _Finding(9, f"Today, for the {review.main} player, {'; '.join(flaws)}.", "presets")
 
 
@@ -53,6 +55,10 @@ def _players(review: ReviewData) -> Iterator[_Finding]:
     if len(normal) < 2 or min(map(len, normal.values())) < _FEWEST_EPISODES:
         return
     order = sorted(normal, key=lambda name: float(np.nanmean(normal[name]["score"])))
+    if not curves.direction_of(normal[order[0]]["score"], normal[order[-1]]["score"]):
+        text = f"On today's Normal, the {words.listed(normal)} players do not score clearly apart."
+        yield _Finding(3.2, text, "presets")
+        return
     worst, best = (phrases.score(review, normal[order[at]], bool(at), phrases.rough) for at in (0, -1))
     text = f"On today's Normal, scores go from about {worst} for the {order[0]} player"
     yield _Finding(7, f"{text} to {best} for the {order[-1]}.", "presets")
@@ -129,8 +135,8 @@ def _trust(review: ReviewData, checks: Sequence[Check], warnings: int) -> list[s
             "A new check should land in its range 19 times in 20."
         )
     if any(each.is_wide for each in found):
-        cure = "the agents differ there" if review.panel_size else "more --episodes would narrow them"
-        texts.append(f"Some ranges are wide: {cure}.")
+        why = "the agents differ there" if review.panel_size else "another agent may play otherwise"
+        texts.append(f"Some ranges are wide: {why if review.is_trained else 'single games vary much'}.")
     if checks[0].passed is False:
         texts.append("The agent plays far from the best, so people may do better.")
     if found[1:] and review.is_trained and _does_best_on_normal(review):
