@@ -145,13 +145,17 @@ def report(
     *sources: PathLike | xr.Dataset,
     out: PathLike | None = None,
     playtests: PathLike | Sequence[PathLike] = (),
+    metric: str | None = None,
 ) -> Path:
-    """Write a report on results or agent folders, as .html, .png, .svg or .csv, and return its path."""
+    """Write a report on results or agent folders, as .html, .png, .svg or .csv, and return its path.
+
+    `metric` names another of a result's numbers, such as "info.turns", to draw in place of its score.
+    """
     from balance.reports import compose
 
     if not sources:
         raise InputError("Nothing to report on. Give a result file or an agent folder.")
-    return compose.report(sources, out, [Path(path) for path in _many(playtests)])
+    return compose.report(sources, out, [Path(path) for path in _many(playtests)], metric)
 
 
 @warns_once

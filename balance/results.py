@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from balance import files
-from balance.errors import InputError
+from balance.errors import InputError, pick
 
 FORMAT_VERSION = 1
 MAX_EPISODES = 10_000_000
@@ -19,6 +19,7 @@ _VARIABLES = ("score", "steps", "seconds", "capped", "failed", "cause")
 _LABELS = ("seed", "agent_digest", "player_limits", "player_calibration")
 _JSON_ATTRIBUTES: dict[str, type] = {"swept": list, "warnings": list}
 _JSON_ATTRIBUTES |= dict.fromkeys(("fixed", "parameters", "changed", "presets", "versions"), dict)
+_OF_THE_SCORE = ("casual", "maps")
 _ATTRIBUTES = ("game", "game_title", "max_steps", "evaluation_path", "command", "created")
 
 
@@ -75,6 +76,25 @@ def require_result(result: xr.Dataset, source: object) -> None:
         missing += [f"{name} dimension" for name in (*SERIES, "episode") if not sizes.get(name)]
     if missing:
         raise InputError(f"{source} is not a whole result: it has no {missing[0]}. Run its sweep again.")
+
+
+def scored_by(result: xr.Dataset, metric: str) -> xr.Dataset:
+    """The result with another of its numbers as the score. Raises InputError if it has no such number."""
+    names = [str(name) for name, values in result.items() if values.dtype.kind in "fib" and name != "cause"]
+    in_info = f"info.{metric.strip()}"
+    name = pick("metric", in_info if in_info in names and metric not in names else metric, names)
+    if name == "score":
+        return result
+    attrs = {
+        "units": name.removeprefix("info."),
+        "key": name,
+        "only_rises": 0,
+        "low": -np.inf,
+        "high": np.inf,
+    }
+    scored = result.assign(score=(result[name].dims, np.where(result["failed"], np.nan, result[name]), attrs))
+    scored.attrs = {key: value for key, value in result.attrs.items() if key not in _OF_THE_SCORE}
+    return scored
 
 
 def stored(result: xr.Dataset, name: str) -> Any:

@@ -9,11 +9,11 @@ import math
 import numpy as np
 
 from balance.jit import rule
+from balance.seeds import OPPONENT as OPPONENT
 
 WORLD = 0  # a game numbers its own streams from here
 POLICY = 1000
 PLAYER = 2000  # human limits number theirs from here
-OPPONENT = 2**48  # added to an episode's seed for all that the second player draws
 
 
 @rule

@@ -73,7 +73,13 @@ class GameInfo:
     setbacks: str = ""  # a metric that counts failures, where a game goes on after one
     place: tuple[str, ...] = ()  # two metrics that say where the last failure was: across, then down
     controls: str = "steer"
-    players: int = 1  # with two, results are the first one's
+    players: int = 1  # with more, results are the agent's
+    has_seats: bool = False  # its env is a `SeatedEnv`, and the agent can sit anywhere
+    is_masked: bool = False  # some actions may be illegal
+    is_turn_based: bool = False  # so its players are limited in thought, not in reflexes
+    usual_moves: float = 0.0  # by all players in an episode of random play, if known
+    matchup: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two sides' classes, by parameter
+    options: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # each one's actions, from 0
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
     terms: tuple[str, ...] = ("reward", "score", "alive")  # of reward
     starts_slowly: bool = False  # at values that it has not just played, so a cell's episodes go together

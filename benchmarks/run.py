@@ -21,6 +21,7 @@ PARTS = {
     "players": True,
     "general": True,
     "scripts": True,
+    "search": True,
     "flappy_training": True,
     "training": False,
     "panel": False,

@@ -29,8 +29,8 @@ SMALLER = {
 SMALLER_SPEC = {"episodes": 4, "steps": 1000, "trials": 2, "levels": 2}
 # A window, which test_windows opens; a study's winner, which test_tune uses; and stand-ins.
 NOT_RUN = ("balance play", "runs/tune-", "my_package", "mygame.py")
-# Their commands train many agents. Each kind also runs, from other files, in a test of its own.
-SLOW = ("appearance.md", "thesis.md", "tuning.md", "review.md")
+# Their commands train many agents, or search. Each kind also runs, from other files, in a test of its own.
+SLOW = ("turns.md", "appearance.md", "thesis.md", "tuning.md", "review.md")
 
 
 def commands_in(text):

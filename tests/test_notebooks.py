@@ -28,6 +28,12 @@ SMALL = {
         "assert endings(result).loc['hurried'].filter(['fire', 'water']).sum() > 0.9",
         2,
     ),
+    "5-a-card-game": (
+        f"GAME = {str(NOTEBOOKS.parent / 'games/skirmish/skirmish.py:Skirmish')!r}\n"
+        "EPISODES, QUICK = 10, {'player.search_budget': 2, 'opponent.search_budget': 2}",
+        "assert len(review['options']) == 6 and review['matchups']['rows'] == ['rush', 'guard', 'trick']",
+        2,
+    ),
 }
 
 

@@ -4,18 +4,30 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from balance.agents.network import Network
+from balance.agents.search.records import Gains
 from balance.caveats import Caveat
 from balance.params import Value
 from balance.usercode.reads import Reads
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "idle", "scripted")
-PANEL = "panel"
+PANEL, SEARCH = "panel", "search"
+Place = tuple[Any, ...]  # the attributes and keys that lead from an env to one of its parts
+Pool = tuple[Place, ...]  # of piles whose cards are shuffled together
+
+
+class Search(NamedTuple):
+    """How tree search plays a game."""
+
+    budget: int  # playouts a move, unless the player has another
+    replays: bool = False  # the game cannot be copied
+    pools: tuple[tuple[Pool, ...], ...] = ()  # for each seat, what it cannot see
+    records: Gains = ()  # from a few games on Normal, which each episode starts with
 
 
 @dataclass(frozen=True)
@@ -38,9 +50,10 @@ class Agent:
     """What chooses the actions, as plain data that can travel to another process."""
 
     name: str
-    kind: Literal["network", "random", "constant", "scripted", "function", "pickled", "panel"]
+    kind: Literal["network", "random", "constant", "scripted", "function", "pickled", "panel", "search"]
     network: Network | None = None
     code: Code | None = None
+    search: Search | None = None
     sampled: bool = False  # draw each action from the policy, in place of taking the likeliest
     algorithm: str = ""
     training_seed: int = -1
@@ -62,6 +75,8 @@ class Agent:
             return hashlib.sha256(" ".join(each.digest for each in self.members).encode()).hexdigest()[:16]
         core = self.network or self.code
         digest = core.digest if core else self.kind + ("".join(f"_{at}" for at in self.hold or ()))
+        if self.search:
+            digest += "-" + hashlib.sha256(repr(self.search).encode()).hexdigest()[:8]
         return (
             digest
             + (f"-aimed{self.practised.digest[:6]}" if self.practised else "")
@@ -108,7 +123,7 @@ class Agent:
         """Whether the compiled path can play it, in a built-in game."""
         if self.members:
             return all(member.compiles for member in self.members)
-        return self.code is None and not (self.network and self.network.encoders)
+        return not (self.code or self.search) and not (self.network and self.network.encoders)
 
 
 def baseline(name: str) -> Agent:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from balance import usercode
 from balance.agents.agent import Agent, Code
+from balance.agents.policy import MASK, takes_mask
 from balance.errors import InputError
 from balance.isolation import child, files_read
 from balance.usercode import listing
@@ -30,7 +31,8 @@ def load_here(reference: str, root: Path, process: str) -> Agent:
     usercode.set_apart(reference, root)
     bot = usercode.find(reference, root)
     try:
-        inspect.signature(bot() if isinstance(bot, type) else bot).bind("observation")
+        function = bot() if isinstance(bot, type) else bot
+        inspect.signature(function).bind("observation", **{MASK: None} if takes_mask(function) else {})
     except (TypeError, ValueError):
         raise InputError(
             f"{reference} must take one argument, the observation, and return an action."

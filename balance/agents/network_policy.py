@@ -34,7 +34,7 @@ class NetworkPolicy(Policy):
         self._seat, self._seed, self._step = seat, int(seat.seed), LIKELIEST
         self._readers = [encoder.reader() for encoder in self._network.encoders]
         self._noise = np.random.default_rng([rng.POLICY, seat.seed]) if self._sampled else None
-        self._repeats_left, self._held = 0, None
+        self._repeats_left, self._held, self._legal = 0, None, seat.legal
 
     def act(self, observation: Any) -> Any:
         if self._repeats_left:
@@ -48,11 +48,13 @@ class NetworkPolicy(Policy):
             action = self._of_inputs(self._encoded(observation), self._seed, self._step)
         if action == NOT_A_NUMBER:
             raise FloatingPointError("the agent's network gave NaN")
-        if self._is_one_choice:
+        if self._is_one_choice and not self._legal:
             action += self._first_action
         else:
-            space = self._seat.env.action_space
-            action = self._network.decoder.act(self._row.outputs, self._action, space, self._noise)
+            space, outputs = self._seat.env.action_space, self._row.outputs
+            outputs = np.where(self._legal(), outputs, -np.inf) if self._legal else outputs
+            action = self._network.decoder.act(outputs, self._action, space, self._noise)
+            action = int(action) if self._is_one_choice else action
         self._repeats_left, self._held = self._repeat - 1, action
         return action
 

@@ -1,7 +1,9 @@
 """What chooses the actions in an episode: the protocol, and the policies that work in any game."""
 
 import copy
-from typing import Any, NamedTuple, Protocol
+import inspect
+from random import Random
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,6 +13,10 @@ from balance.isolation.snapshot import SNAPSHOT
 from balance.seeds import seed_globals
 from balance.usercode import scopes
 
+if TYPE_CHECKING:
+    from balance.agents.legal import LegalActions
+
+MASK = "action_mask"  # its name in an observation, in `info`, and among a bot's arguments
 _RANDOM_PLAY = 1000 << 32
 
 
@@ -19,8 +25,14 @@ class Seat(NamedTuple):
 
     env: Any  # just reset
     seed: int  # for all that the player draws at random
-    number: int = 0  # 1 is the opponent's
+    number: int = 0  # the opponents' are from 1
     forecaster: Any = None  # under a player's limits, what the policy sees the game through
+    legal: "LegalActions | None" = None  # if any action may be illegal or banned
+    state: Any = None  # a function that gives the true `State`, for search
+    ban: tuple[int, frozenset[int]] = (
+        0,
+        frozenset(),
+    )  # which player of that state may not take which actions
 
 
 class Policy(Protocol):
@@ -51,14 +63,15 @@ def copied(value: Any) -> Any:
 
 
 class RandomPolicy(Policy):
-    """Draws each action from the action space."""
+    """Draws each action from the legal ones."""
 
     def begin(self, seat: Seat) -> None:
-        self._space = seat.env.action_space
+        self._space, self._legal = seat.env.action_space, seat.legal
+        self._draw = Random(seat.seed + _RANDOM_PLAY).random if seat.legal else float
         self._space.seed(seat.seed + _RANDOM_PLAY)  # not the seed, whose draws would be the game's own
 
     def act(self, observation: Any) -> Any:
-        return self._space.sample()
+        return self._legal.pick(self._draw) if self._legal else self._space.sample()
 
 
 class FunctionPolicy(Policy):
@@ -76,8 +89,18 @@ class FunctionPolicy(Policy):
             seed_globals(seat.seed)
         bot = usercode.find_once(self._code.reference, self._code.root)  # it may have been imported anew
         self._scope = scopes.active()  # which `find_once` left so
-        self._bot = bot() if isinstance(bot, type) else bot
+        self._bot, self._seat = bot() if isinstance(bot, type) else bot, seat
+        self._takes_mask = takes_mask(self._bot)
 
     def act(self, observation: Any) -> Any:
+        seen, legal = copied(observation), self._seat.legal
+        if legal and legal.banned and isinstance(seen, dict) and MASK in seen:
+            seen[MASK] = legal().astype(np.asarray(seen[MASK]).dtype)
+        mask = {MASK: legal().copy() if legal else None} if self._takes_mask else {}
         scopes.activate(self._scope)
-        return self._bot(copied(observation))
+        return self._bot(seen, **mask)
+
+
+def takes_mask(bot: Any) -> bool:
+    """Whether a bot asks for the legal actions, as an argument after the observation."""
+    return MASK in list(inspect.signature(bot).parameters)[1:]

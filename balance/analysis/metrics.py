@@ -159,7 +159,9 @@ def find(game: GameInfo, name: str, score: str = "score", win_score: float | Non
     ]
     typed = re.sub(r"[\s-]+", "_", name.strip().casefold())
     by_name = {metric.name: metric for metric in known}
-    metric = by_name[pick("metric", _ALIASES.get(typed, typed), by_name)]
+    in_info = {name.casefold().removeprefix("info."): name for name in game.metrics}
+    typed = _ALIASES.get(typed, typed)
+    metric = by_name[pick("metric", typed if typed in by_name else in_info.get(typed, typed), by_name)]
     if metric.name == "win_rate" and not wins and win_score is None:
         raise InputError(
             f"{game.name} has no win of its own. Say what score counts as one: --win-score N, or win_score "

@@ -12,8 +12,8 @@ from balance.errors import InputError
 _ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 _FIXED_WORDS = {
     "--algo": _ALGORITHMS,
-    "--agent": (*_ALGORITHMS, "random", "scripted"),
-    "--opponent": (*_ALGORITHMS, "random", "scripted"),
+    "--agent": (*_ALGORITHMS, "random", "scripted", "search"),
+    "--opponent": (*_ALGORITHMS, "random", "scripted", "search"),
     "--player": ("perfect", "expert", "casual", "novice"),
     "--actions": ("auto", "deterministic", "sampled"),
     "--format": ("round-robin", "double-elimination", "challenge"),

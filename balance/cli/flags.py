@@ -45,11 +45,12 @@ FLAGS = {
     "match_seconds": Flag("N", "Time limit of the validation match. [default: 30]", float),
     "max_steps": Flag("N", "Stop an episode here. [default: the game's cap]", int),
     "memory": Flag("MB", "Limit of an entrant's process. [default: 2000]", int),
+    "metric": Flag("NAME", "Draw this number of each episode, such as steps or info.KEY, and not the score."),
     "minutes": Flag(
         "N", "Time for an agent that must be trained first. [default: 5 for your own game]", float
     ),
     "objective": Flag("KIND"),
-    "opponent": Flag("A", "In a game for two, who plays p2. [default: the first agent]"),
+    "opponent": Flag("A", "In a game for several, who plays the others. [default: the first agent]"),
     "out": Flag("FILE", "Also write a .html, .png, .svg or .csv report."),
     "params": Flag("NAME VALUES", spelling="--param"),
     "path": Flag("PATH", "Evaluation path: compiled (default for built-in games) or general."),

@@ -67,7 +67,7 @@ def _practise(game: Game, values: Values) -> LinearDynamics:
             action = env.action_space.sample()
             for draw in np.random.default_rng([seed, 1]).random(_EPISODE_STEPS):
                 action = env.action_space.sample() if draw < _NEW_ACTION else action
-                episode.step(action)
+                episode.step(action := episode.or_first_legal(action))
                 seen.append(dynamics.numbers_of(leaves, episode.observation))
                 codes.append(dynamics.code_of(game.spaces.action, action))
                 if not episode.is_running:

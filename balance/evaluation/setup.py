@@ -19,7 +19,7 @@ class Setup:
     agent: Agent
     max_steps: int
     timeout: float | None = None  # seconds after which a step counts as hung, in place of the game's own
-    opponent: Agent | None = None  # in a game for two; if none, the scripted player
+    opponent: Agent | None = None  # in all other seats; if none, the scripted player, or else random play
     max_bytes: int | None = None  # of memory, for the process that runs users' code
 
     @property

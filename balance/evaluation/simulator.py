@@ -9,39 +9,46 @@ from functools import partial
 from typing import Any
 
 from balance import usercode
-from balance.agents.agent import Agent
+from balance.agents.agent import Agent, baseline
 from balance.agents.constant import ConstantPolicy
+from balance.agents.legal import LegalPolicy
 from balance.agents.policy import FunctionPolicy, Policy, Seat
+from balance.agents.search.records import Records
 from balance.evaluation import practice
+from balance.evaluation.choices import CountingPolicy
+from balance.evaluation.search import samplers
 from balance.evaluation.setup import Setup
 from balance.game.episode import Episode
+from balance.game.options import BAN
 from balance.game.protocol import Forecastable, Game
 from balance.isolation import child
 from balance.params import Values
-from balance.players import limits
+from balance.players import limits, skill
 from balance.players.limited_policy import Forecaster, LimitedPolicy
 from balance.spaces import legal_action
 
 
 class OpponentFailed(Exception):
-    """The second player's code raised an error, which is this one's cause."""
+    """An opponent's code raised an error, which is this one's cause."""
 
 
 class Simulator:
     """Plays a setup in this process. If the setup names a child process, make it there."""
 
+    shared_records: Records | None = None  # that all search adds to, in place of each episode's own
+
     def __init__(self, setup: Setup) -> None:
         self.setup, game, agents = setup, setup.game, [setup.agent]
-        if game.players == 2:
-            agents.append(setup.opponent or game.scripted_agent())
+        if game.players > 1:
+            usual = game.scripted_agent if game.has_scripted_player else partial(baseline, "random")
+            agents.append(setup.opponent or usual())
         self._agents, self._policies = agents, dict[tuple[int, Agent], Policy]()
+        self._is_restricted = game.is_masked or BAN in game.normal
         for seat, agent in enumerate(agents):
             for seed in range(len(agent.members) or 1):
                 for each in {agent.in_episode(seed, is_limited) for is_limited in (False, True)}:
-                    policy = policy_of(game, each)
-                    if game.players == 2 and each.code:
-                        policy = _Attributed(policy, says_turn=all(other.code for other in agents))
-                    self._policies[seat, each] = policy
+                    if not each.search:
+                        self._policies[seat, each] = policy_of(game, each)
 
     @contextmanager
     def episode(
@@ -57,23 +64,50 @@ class Simulator:
         The global generators and the agent follow `seed`, unless they are given seeds of their own.
         """
         child.heartbeat.count += 1
-        game, is_limited = self.setup.game, limits.is_limited(cell)
-        seats = enumerate(agent.in_episode(seed, is_limited) for agent in self._agents)
-        policies = [self._policies[seat] for seat in seats]
-        if forecaster_for := forecasters(game, cell):
-            policies = [LimitedPolicy(policy, forecaster_for) for policy in policies]
+        game, seed, max_steps = self.setup.game, int(seed), self.setup.max_steps
+        policies_for = partial(self._policies_for, cell, seed, forecasters(game, cell))
         game.restore(seed if global_seed is None else global_seed)
         with game.make(limits.of_game(cell), render) as env:
             env.action_space.seed(seed)
-            episode = game.begin(env, seed, self.setup.max_steps)
-            episode.policy, *opponents = policies
-            for opponent in opponents:
-                from balance import rng
-
-                opponent.begin(Seat(env, seed + rng.OPPONENT, 1))
-                env.opponent = opponent.act
-            episode.policy.begin(Seat(env, seed if policy_seed is None else policy_seed))
+            if game.players > 1:
+                episode = game.begin_against(env, seed, max_steps, lambda number: policies_for(number)[1])
+            else:
+                episode = game.begin(env, seed, max_steps)
+            own, episode.policy = policies_for(0)
+            if game.counts_choices:
+                episode.policy = counting = CountingPolicy(episode.policy, own, game)
+                episode.counted = counting.metrics
+            if self.setup.agent.search and not game.has_seats:
+                episode.policy = _Logged(episode.policy, episode.moves)
+            episode.policy.begin(episode.seat(seed if policy_seed is None else policy_seed))
             yield episode
+
+    def _policies_for(
+        self, cell: Values, seed: int, forecaster_for: Callable[[Seat], Forecaster] | None, number: int
+    ) -> tuple[Policy, Policy]:
+        """A seat's own policy, and that policy within the rules and the player's limits."""
+        game, agent = self.setup.game, self._agents[bool(number)].in_episode(seed, bool(forecaster_for))
+        budget, slip_rate = skill.of_seat(cell, number)
+        if agent.search:
+            search = agent.search._replace(budget=budget or agent.search.budget)
+            records = self.shared_records or Records(search.records)
+            own = samplers.policy(game, search, limits.of_game(cell), self.setup.max_steps, records)
+        else:
+            own = self._policies.get((number, agent)) or policy_of(game, agent)
+            self._policies[number, agent] = own
+        policy, is_restricted = own, self._is_restricted or BAN in cell
+        if is_restricted and not (agent.search or agent.kind == "random"):
+            # Under limits a bot answers to a forecast, in which its move may have been legal.
+            bot = agent.name if agent.kind == "function" and not forecaster_for else ""
+            policy = LegalPolicy(policy, bool(bot or agent.hold), bot)
+        if game.players > 1 and agent.code:
+            policy = _Attributed(policy, all(other.code for other in self._agents), not game.has_seats)
+        if slip_rate:
+            policy = skill.SlippingPolicy(policy, slip_rate)
+        if forecaster_for:
+            policy = LimitedPolicy(policy, forecaster_for)
+            policy = LegalPolicy(policy) if is_restricted else policy
+        return own, policy
 
 
 def policy_of(game: Game, agent: Agent) -> Policy:
@@ -100,18 +134,36 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None
     return practice.forecasters(game, cell)
 
 
-class _Attributed(Policy):
-    """The user's code in a game for two, where it matters which side a failure belongs to."""
+class _Logged(Policy):
+    """Keeps the moves that reach the game, from which search may have to play it again."""
 
-    def __init__(self, policy: Policy, says_turn: bool) -> None:
-        self._policy, self._says_turn = policy, says_turn
+    def __init__(self, policy: Policy, moves: list[int]) -> None:
+        self._policy, self._moves = policy, moves
 
     def begin(self, seat: Seat) -> None:
-        self._seat, self._actions = seat.number, int(seat.env.action_space.n)
+        self._first = int(seat.env.action_space.start)
+        self._policy.begin(seat)
+
+    def act(self, observation: Any) -> Any:
+        action = self._policy.act(observation)
+        self._moves.append(int(action) - self._first)
+        return action
+
+
+class _Attributed(Policy):
+    """The user's code in a game for several, where it matters which side a failure belongs to."""
+
+    def __init__(self, policy: Policy, says_turn: bool, checks_range: bool) -> None:
+        self._policy, self._says_turn, self._checks_range = policy, says_turn, checks_range
+
+    def begin(self, seat: Seat) -> None:
+        self._seat, self._space = min(seat.number, 1), seat.env.action_space
         self._call(lambda: self._policy.begin(seat))
 
-    def act(self, observation: Any) -> int:
-        return self._call(lambda: legal_action(self._policy.act(observation), self._actions))
+    def act(self, observation: Any) -> Any:
+        if self._checks_range:
+            return self._call(lambda: legal_action(self._policy.act(observation), int(self._space.n)))
+        return self._call(lambda: self._policy.act(observation))
 
     def _call(self, function: Callable[[], Any]) -> Any:
         if self._says_turn:

@@ -13,7 +13,7 @@ import numpy as np
 
 from balance import usercode
 from balance.agents.agent import Agent, baseline
-from balance.agents.policy import Seat, copied
+from balance.agents.policy import copied
 from balance.evaluation import general
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator, policy_of
@@ -49,7 +49,7 @@ def _recorded(simulator: Simulator, values: Values) -> Iterator[dict[str, np.nda
     for seed in range(_MOST_SEEDS):
         # A game that fails now and then is no reason to lose the agent, so the next seed is tried.
         with suppress(*usercode.FAILURES), simulator.episode(values, seed) as episode:
-            random.begin(Seat(episode.env, seed))
+            random.begin(episode.seat(seed))
             summary, actions = _play(episode, choose)
             count += 1
             yield {f"{seed}.summary": summary, f"{seed}.actions": np.array(actions)}

@@ -23,7 +23,7 @@ _FEW_EPISODES = 8  # if the agent's worst beats the rival's best, which luck giv
 # An unproven lead gets more episodes: each of these numbers in turn, if its evidence is above that much.
 _LOOKS = {96: -0.5, 384: 1.0, 1000: 2.0}
 _FEW_STEPS, _MOST_STEPS = 25_000, 500_000  # in a look; so few are played on almost any evidence
-_HOPELESS = -2.0
+_HOPELESS, _SEARCH_EVIDENCE = -2.0, 1.5
 _GLANCES = (4, 8, EPISODES)  # episodes after which a cell that is behind is dropped
 _SCREENING = (3, 8, EPISODES)  # episodes of the constant actions that are still in question
 DOUBTS = ("untrained", "poor_bot", "no_better_than_constant", "ahead_on_average")  # the kinds of its caveats
@@ -101,8 +101,8 @@ class Yardsticks:
     def _meet(
         self, setup: Setup, rival: Agent, limits: Values, episodes: int, max_steps: int
     ) -> list[np.ndarray]:
-        """The agent's records and the rival's. In a game for two, they play each other."""
-        cell, is_versus = {**dict(setup.agent.trained_at), **limits}, setup.game.players == 2
+        """The agent's records and the rival's. In a game for several, they play each other."""
+        cell, is_versus = {**dict(setup.agent.trained_at), **limits}, setup.game.players > 1
         own = replace(setup, opponent=rival if is_versus else None)
         other = replace(setup, agent=rival, opponent=setup.agent if is_versus else None)
         return [self._records(*side, episodes, max_steps) for side in ((own, cell), (other, of_game(cell)))]
@@ -186,6 +186,8 @@ class Yardsticks:
         """A caveat if the agent does not clearly beat the best trivial policy on Normal."""
         if setup.agent.is_trivial or setup.agent.is_proven:
             return []
+        if setup.agent.search:
+            return self._of_search(setup)
         agent, comparison = setup.agent, self.against_best(setup, limits or {})
         if comparison.verdict == "clear":
             return []
@@ -198,6 +200,21 @@ class Yardsticks:
         if comparison.rival.kind == "constant" and not (agent.is_trained and is_lost.any()):
             return [Caveat("no_better_than_constant", "warning", **facts)]
         return [Caveat("untrained" if agent.is_trained else "poor_bot", "disqualifying", **facts)]
+
+    def _of_search(self, setup: Setup) -> list[Caveat]:
+        """It is slow, and its budget here is small, so it meets random play alone and is never condemned."""
+        assert setup.agent.search is not None
+        moves = (setup.game.usual_moves or setup.game.max_steps) ** 2 * setup.agent.search.budget
+        looks = [
+            episodes for episodes in (_FEW_EPISODES, EPISODES, min(_LOOKS)) if episodes * moves <= _MOST_STEPS
+        ]
+        if EPISODES not in looks:
+            return [Caveat("search_unchecked", "note")]
+        for episodes in looks:
+            trials = self._meet(setup, baseline("random"), {}, episodes, _short(setup))
+            if superiority.evidence(*_paired(*trials)["score"]) > _SEARCH_EVIDENCE:
+                return []
+        return [Caveat("weak_search", "note", **Comparison("unproven", setup.agent, *trials).facts)]
 
 
 def _short(setup: Setup) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from balance.errors import shorten
 
+NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _MAX_DEPTH, _MOST_KEYS = 4, 50
 # Where a game that resets itself keeps the info of the episode that has ended, by Gymnasium's custom.
 _FINAL = "final_info"
@@ -66,8 +67,8 @@ def look_up(info: Any, dotted: str) -> Any:
     return look_up(inner, rest) if rest and inner is not None else inner
 
 
-def keys(info: Any, depth: int = 1) -> Iterator[str]:
+def keys(info: Any, depth: int = 1, most: int = _MOST_KEYS) -> Iterator[str]:
     """The dotted names of all that `info` holds."""
-    for key, value in list(info.items())[:_MOST_KEYS] if isinstance(info, Mapping) else ():
-        inner = list(keys(value, depth + 1)) if depth < _MAX_DEPTH else []
+    for key, value in list(info.items())[:most] if isinstance(info, Mapping) else ():
+        inner = list(keys(value, depth + 1, most)) if depth < _MAX_DEPTH else []
         yield from [f"{key}.{name}" for name in inner] or [str(key)]

@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from balance import usercode
-from balance.agents.policy import Policy, copied
+from balance.agents.legal import LegalActions, find_mask
+from balance.agents.policy import Policy, Seat, copied
 from balance.caveats import Caveat
 from balance.envs import recipes
 from balance.game import answers
+from balance.game.options import BanningEnv
+from balance.game.solo import Solo
 from balance.isolation.child import heartbeat
 from balance.params import Values
 from balance.schema import GameInfo
+from balance.spaces import leaves
 
 _ARRAY, _SHORT = np.ndarray, 128
 
@@ -34,6 +39,8 @@ class Episode:
     """An episode under way. A kind of game overrides whatever its env does not put in `info`."""
 
     policy: Policy  # that `play` asks for actions
+    counted: Callable[[], list[float]] = list  # gives any metrics that come after the game's own
+    OF_PLAYERS = ("policy", "counted")  # and so left out of a copy
     frames_per_step = 1  # that can be shown
 
     def __init__(self, game: GameInfo, env: Any, seed: int, max_steps: int) -> None:
@@ -50,8 +57,26 @@ class Episode:
             first[0].shape if is_vector and len(first[0]) <= _SHORT else None,
         )
         self._key = game.score_key or "info.score"
-        self._info_key = self._key[5:] if self._key.startswith("info.") else ""
+        self._info_key = "" if self._key in ("return", "steps") else self._key.removeprefix("info.")
+        self.moves: list[int] = []  # kept only for a search that replays the game
         self.score: float | None = self._score_in_info(None) if self._info_key else 0.0
+
+    def seat(self, seed: int) -> Seat:
+        """The agent's place in it. `seed` is for all that the agent draws."""
+        game, env, legal = self.game, self.env, None
+        banned = env.banned if isinstance(env, BanningEnv) else frozenset()
+        if game.is_masked or banned:
+            legal = LegalActions(self.mask, next(leaves(env.action_space)), game.actions, banned)
+        return Seat(env, seed, legal=legal, state=partial(Solo, self), ban=(0, banned))
+
+    def or_first_legal(self, action: Any) -> Any:
+        """The action, unless it is not legal now."""
+        legal = self.seat(self.seed).legal if self.game.is_masked else None
+        return legal.or_first(action) if legal else action
+
+    def mask(self) -> Any:
+        """The game's action mask now; None if it gives none."""
+        return find_mask(self.observation, self.info, self.env) if self.game.is_masked else None
 
     def step(self, action: Any) -> None:
         """Play one action, and keep the score."""
@@ -140,7 +165,14 @@ class Episode:
             keys = ", ".join(answers.keys(self.info)) or "nothing"
             raise KeyError(f"the game never gave {self._key}; its info holds {keys}")
         cause, seconds, metrics = self.ending()
-        return (self.score, self.steps, seconds, self.game.cause_names.index(cause), *metrics)
+        return (
+            self.score,
+            self.steps,
+            seconds,
+            self.game.cause_names.index(cause),
+            *metrics,
+            *self.counted(),
+        )
 
     def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
         """A function that returns the recipe's weighted terms for what was played since its last call."""

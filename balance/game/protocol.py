@@ -1,7 +1,7 @@
 """What a game must offer, and the further capabilities that some games have."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +11,17 @@ import numpy as np
 
 from balance.agents.agent import Agent
 from balance.agents.policy import Policy, RandomPolicy, Seat
+from balance.agents.search.records import Records
 from balance.builtin.levels import Level, LevelParam
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.game.episode import Episode
+from balance.game.solo import Solo
 from balance.game.source_lines import SourceLine
 from balance.params import Value, Values
 from balance.players.limited_policy import Forecaster
 from balance.schema import GameInfo
+from balance.seeds import OPPONENT
 from balance.spaces import Spaces
 
 if TYPE_CHECKING:
@@ -43,6 +46,8 @@ class Game(GameInfo, ABC):
     defaults_are_exact: bool = True  # whether setting a parameter to its default is the same as leaving it
     # Where an observation has numbers on what each action would lead to: their places, in the same order.
     action_features: tuple[tuple[int, ...], ...] = ()
+    seats_are_alike: bool = True  # in their spaces, so that one network can play any
+    counts_choices: bool = False  # as `evaluation.choices` has it do
 
     @property
     @abstractmethod
@@ -53,8 +58,8 @@ class Game(GameInfo, ABC):
     def make(self, values: Values, render: bool = False) -> AbstractContextManager[Any]:
         """A context that holds a new Gymnasium env, at Normal but for `values`.
 
-        With `render`, the env's `render()` returns a picture. In a game for two, its `opponent` is set to
-        a function from the second player's observation to their action.
+        With `render`, the env's `render()` returns a picture. In a game for several it is a `SeatedEnv`, or
+        else has an `opponent`: a function from the second player's observation to their action.
         """
 
     @property
@@ -70,6 +75,26 @@ class Game(GameInfo, ABC):
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
         """Reset an env from `make`, and return the episode that follows."""
         return Episode(self, env, seed, max_steps)
+
+    def begin_against(
+        self, env: Any, seed: int, max_steps: int, opponent_for: Callable[[int], Policy]
+    ) -> Episode:
+        """As `begin`, in a game for several. `opponent_for` gives the policy of each other seat, from 1."""
+        if self.has_seats:
+            env.opponent_for = opponent_for
+            return self.begin(env, seed, max_steps)
+        episode, opponent = self.begin(env, seed, max_steps), opponent_for(1)
+        opponent.begin(Seat(env, seed + OPPONENT, 1))
+        env.opponent = opponent.act
+        return episode
+
+    def first_state(self, env: Any, seed: int, max_steps: int) -> Any:
+        """Reset an env from `make`, and return its `State` before anyone has moved."""
+        return (
+            env.first_state(seed, self.score_key)
+            if self.has_seats
+            else Solo(self.begin(env, seed, max_steps))
+        )
 
     def restore(self, seed: int) -> bool:
         """Ready this process for an episode: undo what earlier ones left, and seed any global generators.
@@ -138,6 +163,20 @@ class Forecastable(Protocol):
 
     def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
         """The forecaster for one seat of an episode, under the limits in `cell`."""
+
+
+@runtime_checkable
+class Searchable(Protocol):
+    """A game that knows how to copy its states, and what each player cannot see of them."""
+
+    def search_policy(self, values: Values, records: Records, budget: int, horizon: int) -> Policy:
+        """Search at these values, with that many playouts a move, of at most `horizon` moves."""
+
+    def search_method(self, values: Values) -> str:
+        """The method in words, if it is not tree search."""
+
+    def search_caveats(self, values: Values) -> list[Caveat]:
+        """Doubts about what it sees."""
 
 
 @runtime_checkable

@@ -61,7 +61,7 @@ def _new_episode(request: WatchRequest) -> Replay:
     seed = require_episode_seed(request.seed or 0)
     job.require_minutes(request.minutes)
     game = kinds.load(os.fspath(request.game), request.score)
-    who = player.load(request.player or "perfect")
+    who = player.load(request.player or "perfect").in_game(game)
     changes = {**who.limits, **limits.checked(game, request.set)}
     game.complete(changes)
     game = game.settled(limits.of_game(changes))
@@ -104,7 +104,7 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
     facts = [stored[name].item() for name in ("agent_source", "algorithm", "agent_digest")]
     finder = lookup.AgentFinder(game, allow_pickle=request.allow_pickle, fixed=limits.of_game(fixed))
     agent, opponent = _same_agent(finder, facts, "--agent", request.agent), None
-    if game.players == 2:
+    if game.players > 1:
         facts = [result.attrs[f"opponent_{name}"] for name in ("source", "algorithm", "digest")]
         is_mirror = facts[2] == stored["agent_digest"].item()
         opponent = agent if is_mirror else _same_agent(finder, facts, "--opponent", request.opponent)

@@ -1,12 +1,12 @@
 """Quick checks of the agents: can they play at all, and is a fall in their score the game's doing?"""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from balance.agents.agent import baseline
+from balance.agents.agent import Agent, baseline
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError
@@ -14,8 +14,37 @@ from balance.evaluation import paths
 from balance.evaluation.setup import Setup
 from balance.evaluation.yardsticks import EPISODES, Yardsticks
 from balance.params import Value, Values
+from balance.players import limits, skill
 from balance.players.player import Player
 from balance.seeds import validation_seeds
+
+_CHECKING_BUDGET = 16
+
+
+def for_checks(setup: Setup) -> Setup:
+    """The setup with any search made quick, since checks play in one process."""
+
+    def quick(agent: Agent) -> Agent:
+        return (
+            replace(agent, search=agent.search._replace(budget=_CHECKING_BUDGET)) if agent.search else agent
+        )
+
+    return replace(setup, agent=quick(setup.agent), opponent=setup.opponent and quick(setup.opponent))
+
+
+def require_limits_apply(setups: Sequence[Setup], names: Iterable[str]) -> None:
+    """Raise InputError for a set or swept limit of skill that would change nothing."""
+    game = setups[0].game
+    for name in skill.NAMES.intersection(names):
+        side, _, limit = name.partition(".")
+        agents = [setup.opponent if side == "opponent" else setup.agent for setup in setups]
+        if limit == skill.BUDGET and not any(agent and agent.search for agent in agents):
+            flag = "--opponent" if side == "opponent" else "--agent"
+            raise InputError(f"{name} is a limit of search alone. Add {flag} search.")
+        if limit == skill.SLIP_RATE and not game.is_turn_based:
+            raise InputError(
+                f"{name} is for a game of turns. If {game.name} is one, write turn_based = true in a spec."
+            )
 
 
 def require_playable(setups: Sequence[Setup], cell: Values) -> None:
@@ -38,7 +67,7 @@ def too_limited(setups: Sequence[Setup], players: Sequence[Player], yardsticks: 
     """A caveat for each agent that can play, but not under a player's limits."""
     caveats = []
     for setup, player in itertools.product(setups, players):
-        if player.limits and not setup.agent.is_trivial:
+        if limits.is_limited(player.limits) and not setup.agent.is_trivial:
             comparison = yardsticks.against_best(setup, player.limits)
             if comparison.verdict != "clear":
                 command = command_line("train", **setup.game.arguments, player=player.source)
@@ -52,8 +81,8 @@ def easier_for_random(
 ) -> list[Caveat]:
     """A caveat for each end of an axis where random play does better than on Normal, yet an agent worse."""
     random, caveats = replace(setups[0], agent=baseline("random")), []
-    skilled = [setup for setup in setups if not setup.agent.is_trivial]
-    for name, values in axes.items():
+    skilled = [setup for setup in setups if not (setup.agent.is_trivial or setup.agent.search)]
+    for name, values in axes.items() if setups[0].game.players == 1 or not setups[0].game.has_seats else ():
         for value, setup in itertools.product(dict.fromkeys((values[0], values[-1])), skilled):
             there = {**fixed, name: value}
             if (by_chance := yardsticks.if_better(random, there, fixed)) and (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from balance import kinds, progress
-from balance.agents.agent import ALGORITHMS, PANEL, Agent
+from balance.agents.agent import ALGORITHMS, PANEL, Agent, baseline
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.evaluation.evaluator import Evaluator
@@ -120,6 +120,7 @@ def open_scenario(request: Request) -> Scenario:
     if _path(request) == "compiled" and not isinstance(game, Compiled):
         raise InputError("Only built-in games have a compiled path. Leave out --path.")
     lookup.require_opposable(game, request.opponent)
+    players = [player.in_game(game) for player in players]
     fixed = limits.checked(game, request.set)
     if len(fixed) < len(request.set):
         raise InputError("A parameter is given twice. Give each once.")
@@ -128,39 +129,48 @@ def open_scenario(request: Request) -> Scenario:
     )
 
 
-def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True) -> Plan:
-    """Check the game at the values to be played, find or train the agents, and check those."""
+def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limits: bool = False) -> Plan:
+    """Check the game at the values to be played, find or train the agents, and check those.
+
+    With `adds_limits`, the caller will put limits of its own in the cells.
+    """
     request, players = scenario.request, scenario.players
     fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
     limits_change = len(game_axes) < len(axes) or len(fixed) < len(scenario.fixed)
-    is_limited = limits_change or any(player.limits for player in players)
+    has_reflexes = bool(limits.PERFECT.keys() & {*axes, *scenario.fixed})
+    is_limited = has_reflexes or any(limits.PERFECT.keys() & player.limits.keys() for player in players)
     game = scenario.game.settled(fixed)
     if is_limited:
         game.require_timed()
     max_steps = request.max_steps or game.max_steps
     is_users = isinstance(game, UserCode)
     checks = GameChecks(game, game_axes, fixed, max_steps, request.timeout) if is_users else None
-    finder = replace(scenario, game=game).agent_finder(limits_change)
+    finder = replace(replace(scenario, game=game).agent_finder(has_reflexes or adds_limits), axes=game_axes)
     agents = _find_agents(finder, request)  # late, since it may train one
     opponent = finder.opponent(request.opponent, agents[0])
     setups = [Setup(game, agent, max_steps, request.timeout, opponent) for agent in agents]
     uncompiled = [agent.name for setup in setups for agent in setup.agents if not agent.compiles]
     if _path(request) == "compiled" and uncompiled:
         raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
-    agent_checks.require_playable(setups, fixed | {name: values[0] for name, values in game_axes.items()})
+    agent_checks.require_limits_apply(setups, [*axes, *scenario.fixed])
+    quick = list(map(agent_checks.for_checks, setups))
+    agent_checks.require_playable(quick, fixed | {name: values[0] for name, values in game_axes.items()})
     for agent in agents if names_agents else ():
         progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
     if opponent and names_agents:
         progress.listener().say(f"Opponent {opponent.name}: {opponent.origin}.")
-    of_game = checks.caveats(agents) if checks else []
+    of_game = (
+        checks.caveats([baseline("random") if agent.search else agent for agent in agents]) if checks else []
+    )
     # Where the game's scores mean little, they say nothing against an agent.
     is_unscored = any(caveat.severity == "disqualifying" for caveat in of_game)
     yardsticks = scenario.yardsticks
     if scenario.sampled is None and not is_unscored and game.players == 1:
         setups = list(map(yardsticks.with_better_actions, setups))
         agents = [setup.agent for setup in setups]
-    incompetent = [caveat for setup in setups if not is_unscored for caveat in yardsticks.caveats(setup)]
-    doubted = {caveat.facts["agent"] for caveat in incompetent}
+    judged = [] if is_unscored else map(agent_checks.for_checks, setups)
+    incompetent = [caveat for setup in judged for caveat in yardsticks.caveats(setup)]
+    doubted = {caveat.facts.get("agent") for caveat in incompetent}
     of_agents = [caveat for agent in agents for caveat in agent.caveats]
     weak = [caveat for caveat in of_agents if verdicts.is_shortfall(caveat)]
     caveats = incompetent + [
@@ -173,7 +183,7 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True) -> Plan:
     caveats += [] if incompetent or is_unscored else agent_checks.too_limited(setups, players, yardsticks)
     if is_limited and not isinstance(game, Forecastable) and not dynamics.forecast_leaves(game.spaces):
         caveats.append(Caveat("no_forecast", game=game.name))
-    caveats += _not_calibrated(game, players, agents, limits_change)
+    caveats += _not_calibrated(game, players, agents, has_reflexes)
     path = _path(request) or ("general" if uncompiled else setups[0].fastest_path)
     return Plan(**vars(replace(scenario, game=game)), setups=setups, path=path, caveats=caveats)
 
@@ -198,6 +208,9 @@ def _path(request: Request) -> str | None:
 
 def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], changed: bool) -> list[Caveat]:
     """One caveat for all the players who have the same reason."""
+    if game.is_turn_based and not any(limits.is_limited(player.limits) for player in players):
+        names = [player.name for player in players if player.limits]
+        return [Caveat("skill_not_fitted", "note", players=names)] * bool(names)
     caveats: dict[object, Caveat] = {}
     for player in players:
         if reason := player.caveat(game.name, [agent.digest for agent in agents], changed):

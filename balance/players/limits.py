@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from balance.params import Param, Value, Values, parse_value
+from balance.players import skill
 from balance.schema import GameInfo
 
 PREFIX = "player."
@@ -22,13 +23,14 @@ LIMITS = (
     ),
 )
 PERFECT: dict[str, float] = {limit.name: float(limit.default or 0) for limit in LIMITS}
+NAMES = PERFECT.keys() | skill.NAMES
 
 Item = TypeVar("Item")
 
 
 def of_game(cell: Mapping[str, Item]) -> dict[str, Item]:
     """Return the game's parameters in `cell`, without the player's limits."""
-    return {name: value for name, value in cell.items() if name not in PERFECT and name != ATTEMPT}
+    return {name: value for name, value in cell.items() if name not in NAMES and name != ATTEMPT}
 
 
 def of_player(cell: Values) -> dict[str, float]:
@@ -37,13 +39,13 @@ def of_player(cell: Values) -> dict[str, float]:
 
 
 def is_limited(cell: Values) -> bool:
-    """Return whether the player in `cell` is less than perfect."""
+    """Return whether the player in `cell` has less than perfect reflexes."""
     return any(cell.get(name, value) != value for name, value in PERFECT.items())
 
 
 def param(game: GameInfo, name: str) -> Param:
     """Return the game's parameter, or the limit, of that name."""
-    return game.param(name, LIMITS)
+    return game.param(name, (*LIMITS, *skill.params_of(game, name)))
 
 
 def checked(game: GameInfo, values: Mapping[str, object]) -> dict[str, Value]:

@@ -14,8 +14,9 @@ from balance import files
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.params import show
-from balance.players import limits
+from balance.players import limits, skill
 from balance.reports import outputs
+from balance.schema import GameInfo
 from balance.usercode import listing
 
 FORMAT_VERSION = 1
@@ -46,6 +47,8 @@ class _PlayerFile(files.Spec):
     lapses_per_minute: float | None = None
     lapse_ms: float | None = None
     noise_ms: float | None = None
+    search_budget: int | None = None
+    slip_rate: float | None = None
     calibration: Calibration | None = None
 
 
@@ -57,6 +60,20 @@ class Player:
     source: str  # what to give --player to get it again
     limits: Mapping[str, float] = field(default_factory=dict)  # as a cell holds them; none if perfect
     calibration: Calibration | None = None
+    skill: Mapping[str, float] = field(default_factory=dict)  # by short names; its limits in a game of turns
+
+    def in_game(self, game: GameInfo) -> "Player":
+        """This player, with the limits that apply in a game. Raises InputError if it has none that do."""
+        if game.is_turn_based and self.skill:
+            own = dict(self.skill)
+            if self.source in PRESETS:  # which are all weaker than the perfect player
+                own[skill.BUDGET] = min(own[skill.BUDGET], skill.usual_budget(game))
+            return replace(self, limits=skill.for_all_seats(game, own))
+        if self.skill and not self.limits:
+            raise InputError(
+                f"{self.source} has limits for a game of turns, and {game.name} is none. Add some in ms."
+            )
+        return self
 
     def caveat(self, game: str, agent_digests: Sequence[str], changed: bool = False) -> Caveat | None:
         """Why its scores may not be people's, if so. `changed`: some of its limits are set or swept."""
@@ -81,19 +98,20 @@ def load(source: files.PathLike) -> Player:
     if path.suffix.lower() != ".toml":
         name = pick("player", str(source), PRESETS, ", or a .toml file")
         table = files.read_toml(Path(__file__).with_name("presets.toml")).get(name, {})
-        return Player(name, name, _checked(table))
+        return Player(name, name, _checked(table), skill=_checked_skill(table))
     spec = files.read_spec(_PlayerFile, path, FORMAT_VERSION)
     table = spec.model_dump(exclude={"format_version", "extends", "calibration"}, exclude_none=True)
     try:
         base = load(pick("preset to extend", spec.extends, PRESETS))
-        overrides = _checked(table)
+        overrides, own_skill = _checked(table), _checked_skill(table)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if not overrides and not base.limits:
+    if not (overrides or own_skill or base.limits):
         raise InputError(f"{path} sets no limit. Add one, such as reaction_ms = 250.")
     if 0 < overrides.get("player.reaction_ms", 0) < 1:
         raise InputError(f"{path}: reaction_ms is in milliseconds. For a quarter of a second, write 250.")
-    return Player(path.stem, str(source), {**base.limits, **overrides}, spec.calibration)
+    whole_skill = {**base.skill, **own_skill} if own_skill or not overrides else {}
+    return Player(path.stem, str(source), {**base.limits, **overrides}, spec.calibration, whole_skill)
 
 
 def load_all(sources: Sequence[files.PathLike]) -> list[Player]:
@@ -126,6 +144,11 @@ def short_names(values: Mapping[str, limits.Item]) -> dict[str, limits.Item]:
 def describe(values: Mapping[str, float]) -> str:
     """Return the limits as text, such as "reaction_ms 250, jitter_ms 30"."""
     return ", ".join(f"{name} {show(value)}" for name, value in short_names(values).items()) or "no limits"
+
+
+def _checked_skill(table: Mapping[str, float]) -> dict[str, float]:
+    params = {param.name.removeprefix(limits.PREFIX): param for param in skill.PARAMS}
+    return {key: float(param.check(table[key])) for key, param in params.items() if key in table}
 
 
 def _checked(table: Mapping[str, float]) -> dict[str, float]:

@@ -12,10 +12,17 @@ from balance.reports import inline, outputs, page, sweep, training
 Sources = Sequence[files.PathLike | xr.Dataset]
 
 
-def report(sources: Sources, out: files.PathLike | None, playtests: Sequence[Path]) -> Path:
+def report(
+    sources: Sources, out: files.PathLike | None, playtests: Sequence[Path], metric: str | None = None
+) -> Path:
     """Write one report on all the sources, and return its path."""
     folders, datasets = _folders_and_results(sources, playtests)
+    if metric and (playtests or not datasets):
+        raise InputError("--metric draws a result's episodes. Give a result file, and no playtest.")
+    datasets = [results.scored_by(result, metric) for result in datasets] if metric else datasets
     wanted = Path(out) if out else _default_path(folders, datasets)
+    if metric and not out:
+        wanted = wanted.with_stem(f"{wanted.stem}-{files.safe_name(metric)}")
     owner = _owner(folders, datasets, wanted.parent)
     path = wanted if out else owner.place(wanted)
     if any(path.resolve() == read.resolve() for read in [*playtests, *(f / "log.csv" for f in folders)]):

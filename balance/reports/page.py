@@ -72,6 +72,8 @@ class FirstScreen:
     trust: Sequence[str]
     chart: Any
     edits: Sequence[Edit]
+    heading: str = "Values to ship"  # of the table
+    has_sliders: bool = True
 
     def as_text(self) -> dict[str, Any]:
         """Return the table's columns and rows, and the lines that follow it in a terminal."""

@@ -58,7 +58,9 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
     if not (paths := list(map(Path, request.playtests))):
         raise InputError("No playtest is given. Give a CSV file with a score column.")
     scenario = open_scenario(request)
-    if scenario.game.players == 2 and request.opponent is None:  # whom `balance play` gives people
+    if (
+        scenario.game.players > 1 and scenario.game.has_scripted_player and request.opponent is None
+    ):  # whom `balance play` gives people
         scenario = replace(scenario, request=request.model_copy(update={"opponent": "scripted"}))
     game, stem = scenario.game, "-".join(filter(None, [paths[0].stem, request.tester]))
     path = Path(request.out or files.RUNS / f"{files.safe_name(stem)}.toml")
@@ -74,7 +76,8 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
         raise InputError("calibrate finds the player's limits, so none can be set. Leave that --set out.")
     table, caveats = _read(scenario, paths, request.tester)
     cells = [scenario.cell(cell) for cell in table["cell"]]
-    plan = prepare(scenario, {name: sorted({cell[name] for cell in cells}) for name in table["cell"][0]})
+    axes = {name: sorted({cell[name] for cell in cells}) for name in table["cell"][0]}
+    plan = prepare(scenario, axes, adds_limits=True)
     fresh_seeds = FreshSeeds(plan)
 
     def play(pairs: Sequence[tuple[dict[str, float], int]], episodes: int) -> np.ndarray:

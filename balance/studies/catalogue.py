@@ -4,7 +4,7 @@ import os
 from typing import Any, TypedDict
 
 from balance import builtin, files, kinds
-from balance.agents.agent import ALGORITHMS
+from balance.agents.agent import ALGORITHMS, SEARCH
 from balance.envs import recipes
 from balance.game.protocol import Game
 from balance.isolation import child
@@ -48,7 +48,12 @@ def _describe(game: Game) -> Description:
             for param in game.listed_params
         ],
         "presets": {name: dict(values) for name, values in game.presets.items()},
-        "agents": [*shipped, "random", *["scripted"] * game.has_scripted_player],
+        "agents": [
+            *shipped,
+            "random",
+            *["scripted"] * game.has_scripted_player,
+            *[SEARCH] * game.is_turn_based,
+        ],
         "recipes": recipes.names(game),
         "terms": list(game.terms),
         "actions": list(game.actions),

@@ -74,11 +74,13 @@ def _habits(game: Game, changes: Values) -> tuple[bool, bool]:
         checksum, actions = 0, [env.action_space.sample() for _ in range(steps)]
         while episode.is_running:
             if company is not None:
-                game.begin(company, 1, 1).step(actions[0])
+                other = game.begin(company, 1, 1)
+                if other.is_running:
+                    other.step(other.or_first_legal(actions[0]))
             seed_globals(episode.steps)
             outcome = repr((episode.score, episode.reward)).encode()
             checksum = zlib.crc32(game.spaces.as_bytes(episode.observation) + outcome, checksum)
-            episode.step(actions[episode.steps])
+            episode.step(episode.or_first_legal(actions[episode.steps]))
         return zlib.crc32(repr((episode.score, episode.reward)).encode(), checksum)
 
     game.restore(0)

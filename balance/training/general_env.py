@@ -8,6 +8,7 @@ from functools import partial
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from balance.agents.encoder import Encoder
+from balance.agents.network import Network
 from balance.evaluation.simulator import forecasters
 from balance.isolation.memory_guard import GUARD
 from balance.isolation.snapshot import SNAPSHOT
@@ -30,4 +31,11 @@ def vectorised(stack: ExitStack, job: Job, encoders: Sequence[Encoder], tally: T
     stack.callback(copies.close)
     stack.enter_context(SNAPSHOT.deferring())
     make = partial(TrainingEnv, job, copies, encoders, tally, allowance, forecaster_for)
-    return DummyVecEnv([partial(make, number) for number in range(copies.count)])
+    return _VecEnv([partial(make, number) for number in range(copies.count)])
+
+
+class _VecEnv(DummyVecEnv):
+    def face(self, past: Sequence[Network]) -> None:
+        """Play the episodes that begin from now on against these selves, the last being the latest."""
+        for env in self.envs:
+            env.opponents.past = past  # type: ignore[attr-defined]

@@ -22,6 +22,7 @@ from balance.envs import recipes
 from balance.envs.recipes import Recipe, Term
 from balance.errors import InputError, pick, shorten
 from balance.evaluation import trace
+from balance.game.options import BAN, NO_BAN
 from balance.game.protocol import Game, UserCode
 from balance.params import Values, fingerprinted
 from balance.players.player import PERFECT, Player
@@ -91,6 +92,11 @@ class Job:
     def cell(self) -> Values:
         """The values and limits that it trains at."""
         return {**self.changes, **self.player.limits}
+
+    @property
+    def is_masked(self) -> bool:
+        """Whether some actions may be illegal or banned."""
+        return self.game.is_masked or self.changes.get(BAN, NO_BAN) != NO_BAN
 
     @property
     def is_timed(self) -> bool:
@@ -192,7 +198,12 @@ def plan(game: Game, request: TrainRequest, parent: Path = AGENTS) -> Job:
     table = settings_files.load(game, algorithm, request.settings).model_dump()
     table |= files.without_none({"steps": request.steps, "checks": request.checkpoints})
     settings = files.validate(Settings, table, "Training")
-    if game.players == 2 and settings.normalise_observations:
+    if not game.seats_are_alike:
+        raise InputError(
+            f"The seats of {game.name} see or act differently, so one network cannot learn them all. "
+            "Give all the same spaces, or use --agent search."
+        )
+    if game.players > 1 and not game.has_seats and settings.normalise_observations:
         raise InputError("Past selves play on plain observations. Set normalise_observations = false.")
     recipe = recipes.load(game, request.recipe or settings.recipe, request.terms)
     job = Job(game, algorithm, seed, settings, recipe, values, "", player=player)
@@ -214,7 +225,7 @@ def require_minutes(minutes: float | None) -> None:
 def _timed(job: Job, request: TrainRequest) -> Job:
     assert request.minutes is not None
     job = replace(job, seconds=60.0 * request.minutes, ignores_steps=not _names_steps(request))
-    is_open = job.ignores_steps and not request.checkpoints and job.algorithm == "ppo"
+    is_open = job.ignores_steps and not request.checkpoints and job.algorithm == "ppo" and not job.is_masked
     if not (is_open and job.game.process and job.game.players == 1 and candidates.can_race(job.game.spaces)):
         return job
     keeps_recipe = request.recipe is not None
@@ -235,8 +246,8 @@ def plan_by_default(
     A training by steps that the same request began in an earlier release is gone on with, if it is in the
     folder that `placed` gives it.
     """
-    job = plan(game, request)
-    if job.is_timed or _names_steps(request) or request.checkpoints or not isinstance(game, UserCode):
+    job, is_open = plan(game, request), isinstance(game, UserCode) or game.has_seats
+    if job.is_timed or _names_steps(request) or request.checkpoints or not is_open:
         return job
     if placed and _digest_in(placed(job).folder) == job.digest:
         return job

@@ -1,23 +1,24 @@
 """From the names that a user gives to agents that are ready to play."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from balance import files, progress, usercode
 from balance.agents import bots, folder
-from balance.agents.agent import ALGORITHMS, BASELINES, PANEL, Agent, baseline
+from balance.agents.agent import ALGORITHMS, BASELINES, PANEL, SEARCH, Agent, baseline
 from balance.agents.folder import Manifest
 from balance.agents.network import Network
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation import trace
+from balance.evaluation.search import trial
 from balance.game.protocol import Game, UserCode
 from balance.isolation import child
-from balance.params import Values
+from balance.params import Value, Values
 from balance.players import limits
 from balance.players.player import PERFECT, Player
 from balance.reports.caveats import warn
@@ -25,7 +26,7 @@ from balance.spaces import Leaf
 from balance.training import aim, job, launch, panels, verdicts, zips
 
 _MAX_AGENTS = 100
-_NAMES = (*ALGORITHMS, *BASELINES, PANEL)
+_NAMES = (*ALGORITHMS, *BASELINES, PANEL, SEARCH)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class AgentFinder:
     minutes: float | None = None  # for any that must be trained
     workers: int | None = None
     is_limited: bool = False  # whether some limit is set or swept, beside the players' own
+    axes: Mapping[str, Sequence[Value]] = field(default_factory=dict)  # the game's values that will be swept
     process: str = field(default_factory=child.new_name)  # for agents' code, if the game has no process
 
     def agents(self, names: Sequence[files.PathLike]) -> list[Agent]:
@@ -95,10 +97,12 @@ class AgentFinder:
         return path if agent.network and (path / folder.MANIFEST).is_file() else None
 
     def opponent(self, name: files.PathLike | None, default: Agent) -> Agent | None:
-        """In a game for two, the agent of that name, or else `default`; otherwise None."""
+        """In a game for several, the agent of that name, or else `default`; otherwise None."""
         require_opposable(self.game, name)
         if name is None:
-            return default if self.game.players == 2 else None
+            return default if self.game.players > 1 else None
+        if str(name).strip().casefold() == default.source == SEARCH:
+            return default
         opponent, *others = self.agents([name])
         if others:
             raise InputError(f"{name} holds several agents. Give one of them as the opponent.")
@@ -122,13 +126,17 @@ class AgentFinder:
                 raise InputError(f"There is no agent folder {path}. Check the path.")
         also = ", an agent folder, an SB3 .zip, or bot.py:function"
         name = pick("agent", text, _NAMES, also).replace(PANEL, ALGORITHMS[0])
+        if name == SEARCH:
+            return trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name in BASELINES:
             return game.scripted_agent() if name == "scripted" else baseline(name)
         if latest := self._latest(name):
             return self.in_folder(latest, name, f"your latest, {latest}")
         if shipped_folder(game, name).is_dir():
             return _shipped_agent(game, name)
-        player = PERFECT if self.players[1:] else self.players[0]
+        player = (
+            PERFECT if self.players[1:] or not limits.is_limited(self.players[0].limits) else self.players[0]
+        )
         request = job.TrainRequest(
             None if name == ALGORITHMS[0] else name, player=player, minutes=self.minutes
         )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium.spaces import Dict
-from sb3_contrib import TRPO, RecurrentPPO
+from sb3_contrib import TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -58,8 +58,9 @@ def settings_of(algorithm: str) -> list[str]:
     return [name for name in arguments if name not in _OURS_TO_SET]
 
 
-def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
+def build(algorithm: str, settings: Settings, env: VecEnv, seed: int, is_masked: bool = False) -> Any:
     """A new SB3 model. Raises InputError for settings that it refuses."""
+    kind = MaskablePPO if is_masked and algorithm == "ppo" else CLASSES[algorithm]
     signature = inspect.signature(CLASSES[algorithm].__init__).parameters
     allowed = settings_of(algorithm)
     chosen = {pick(f"{algorithm} setting", name, allowed): value for name, value in settings.sb3.items()}
@@ -94,7 +95,7 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int) -> Any:
             key = "train_freq" if algorithm == "dqn" else "n_steps"
             arguments[key] = arguments.get(key, signature[key].default) * settings.envs // env.num_envs
         policy = policy_kind + ("LstmPolicy" if algorithm == "rppo" else "Policy")
-        model = CLASSES[algorithm](policy, env, seed=seed, device="cpu", **arguments)
+        model = kind(policy, env, seed=seed, device="cpu", **arguments)
     except InputError:
         raise
     except (TypeError, ValueError, AssertionError, RuntimeError) as error:

@@ -58,7 +58,7 @@ def others(finder: "AgentFinder", agent: Agent) -> list[tuple[Agent, Manifest]]:
 def members(finder: "AgentFinder", default: Agent) -> list[Agent]:
     """Those of the default agent and the others that come near the best of them. There may be only one."""
     game, own = finder.game, finder.folder_of(default)
-    if own is None or game.players == 2:
+    if own is None or game.players > 1:
         return [default]
     first = folder.read_manifest(own)
     # Scores under other limits, or at other values, cannot be compared.

@@ -65,7 +65,7 @@ class PickledPolicy(Policy):
 
     def begin(self, seat: Seat) -> None:
         torch.manual_seed(seat.seed)
-        self._env, self._state, self._stack = seat.env, None, None
+        self._env, self._legal, self._state, self._stack = seat.env, seat.legal, None, None
         if self._frames > 1:
             # A VecNormalize has the agent's own shapes if it came after the stacking.
             space = getattr(self._normaliser, "observation_space", None)
@@ -79,7 +79,7 @@ class PickledPolicy(Policy):
         else:
             seen = self._stacked(self._normalised(observation))
         is_masked = isinstance(self._model, sb3_contrib.MaskablePPO)
-        masks = {"action_masks": self._env.get_wrapper_attr("action_masks")()} if is_masked else {}
+        masks = {"action_masks": self._legal()} if is_masked and self._legal else {}
         action, self._state = self._model.predict(seen, self._state, deterministic=not self._sampled, **masks)
         space = self._env.action_space  # whose bounds a sweep may have moved
         return action.clip(space.low, space.high) if isinstance(space, Box) else action[()]

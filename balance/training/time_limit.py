@@ -15,6 +15,7 @@ from balance.training import stopping
 from balance.training.job import Job
 
 _LEARNING_SHARE = 0.9  # of the time; the rest is for the last check, the yardsticks and saving
+_SHORT_EPISODE, _SHORT_EPISODES_TO_MASTER = 100, 200
 
 
 class TimeLimit:
@@ -35,11 +36,15 @@ class TimeLimit:
             random = replace(setup, agent=baseline("random"))
             self._random = paths.trial(random, job.changes, validation_seeds(yardsticks.EPISODES)).records
         self._checks.append(stopping.Check(seconds, records["score"].tolist()))
-        if game.players == 2 or not len(scores_of(self._random)):  # beating one opponent is no mastery
+        if game.players > 1 or not len(scores_of(self._random)):  # beating one opponent is no mastery
             return
         if stopping.is_flawless(game, records, self._random):
             seeds = validation_seeds(stopping.EPISODES_TO_MASTER)[len(records) :]
             records = np.append(records, paths.trial(setup, job.cell, seeds).records)
+        # Where a few games are lost by luck, so few may all be won by luck, at one of the many checks.
+        if stopping.is_flawless(game, records, self._random) and records["steps"].mean() < _SHORT_EPISODE:
+            more = validation_seeds(_SHORT_EPISODES_TO_MASTER)[len(records) :]
+            records = np.append(records, paths.trial(setup, job.cell, more).records)
         if stopping.is_mastered(game, records, self._random):
             self.reason = "mastered"
         elif stopping.has_levelled_off(game, self._checks, self._random, seconds, job.seconds):
@@ -49,7 +54,7 @@ class TimeLimit:
 def outcome(job: Job, agent: Agent, stopped: folder.Stop) -> folder.Timed:
     """What the manifest says of the training. In a user's game, the agent meets the yardsticks for that."""
     game, timed = job.game, folder.Timed(minutes=job.seconds / 60, stopped=stopped)
-    if not isinstance(game, UserCode):
+    if not isinstance(game, UserCode) or game.players > 1:  # where no score can be five times another
         return timed
     setup = Setup(game, replace(agent, trained_at=tuple(job.changes.items())), game.max_steps)
     comparison = Yardsticks().against_best(setup, job.player.limits)

@@ -86,7 +86,7 @@ def _train(job: Job, report: Report) -> None:
         else:
             encoders = encoding.encoders_for(game.spaces, settings.frames)
             env = general_env.vectorised(stack, job, encoders, tally)
-        model = models.build(job.algorithm, settings, env, job.seed)
+        model = models.build(job.algorithm, settings, env, job.seed, job.is_masked)
         if job.start:
             models.load_network(model, job.start)
         rollout = models.steps_per_update(model)
@@ -160,7 +160,7 @@ class _EvalCallback(BaseCallback):
             if score is not None and self._job.keeps_checks:
                 path = self._job.folder / CHECKS / f"step-{now:0{len(str(self._total))}}"
                 _save(self._job, replace(history, best=self._network, best_score=score, best_step=now), path)
-        if self._job.game.players == 2:
+        if self._job.game.players > 1:
             self._choose_opponents(crossed(_PAST_SELVES))
         if self._job.stages and now < self._total:
             self._enter_stage(now * len(self._job.stages) // self._total)
@@ -221,7 +221,8 @@ class _EvalCallback(BaseCallback):
             error = played.errors[0]
             raise RunError(f"{game.name} failed in every episode that was to score the agent: {error}.")
         score = float(np.nanmean(played.records["score"]))
-        if score >= history.best_score:  # on a tie, the longer-trained agent is the safer one
+        # On a tie, the longer-trained agent is the safer one. Beating random play says little of self-play.
+        if score >= history.best_score or (game.has_seats and game.players > 1):
             history.best, history.best_score, history.best_step = network, score, history.steps
         if self._limit:
             self._limit.add_check(setup, played.records, time.monotonic() - self._started_at)
@@ -231,13 +232,16 @@ class _EvalCallback(BaseCallback):
 def _save(job: Job, history: checkpoint.History, path: Path, stopped: folder.Stop | None = None) -> None:
     """`stopped` is given for the finished agent, and not for one from along the way."""
     assert history.best is not None
-    agent = Agent(job.name, "network", history.best)
+    # Against an opponent, always the same answer would be easy to read, and would repeat one game.
+    samples = job.game.has_seats and job.game.players > 1 and history.best.decoder.spread != "none"
+    agent = Agent(job.name, "network", history.best, sampled=samples)
     manifest = saving.manifest(
         job,
         history.best,
         steps=history.steps,
         seconds=round(history.seconds, 2),
         best_step=history.best_step,
+        sampled=samples,
         validation_score=history.best_score,
         aim=aim.practise(history.best, job.game, job.changes) if stopped and not job.player.limits else 0.0,
         timed=time_limit.outcome(job, agent, stopped) if stopped and job.is_timed else None,

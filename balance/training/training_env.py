@@ -11,6 +11,7 @@ from gymnasium import spaces
 from balance import usercode
 from balance.agents.decoder import stretched
 from balance.agents.encoder import Encoder
+from balance.agents.legal import LegalActions
 from balance.agents.policy import Seat
 from balance.errors import BalanceError, RunError
 from balance.evaluation import general
@@ -23,6 +24,7 @@ from balance.training.copies import Copies
 from balance.training.encoding import VECTOR, image_keys
 from balance.training.job import Job
 from balance.training.log import Tally
+from balance.training.past_selves import PastSelves
 
 ALLOWED_FAILURES = 20  # and one more for every ten episodes that end well
 _SHORT = 16  # numbers, which Python measures sooner than NumPy
@@ -34,6 +36,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
 
     score = 0.0  # of the episode so far
     _seen: Any
+    _legal: LegalActions | None = None
 
     def __init__(
         self,
@@ -47,6 +50,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
     ) -> None:
         self._job, self._copies, self._number, self._encoders = job, copies, number, encoders
         self._tally, self._allowance, self._forecaster_for = tally, allowance, forecaster_for
+        self.opponents = PastSelves(job)
         images = [spaces.Box(0, 255, encoder.shape, np.uint8) for encoder in encoders if encoder.image]
         size = sum(encoder.size for encoder in encoders if not encoder.image)
         self._parts: dict[str, Any] = {VECTOR: spaces.Box(-np.inf, np.inf, (size,))} if size else {}
@@ -74,9 +78,15 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
             episode_seed = int(self.np_random.integers(TRAINING.start, TRAINING.stop))
             try:
                 env = self._copies.ready(self._number, episode_seed, self._forget_episode)
-                seat = Seat(env, episode_seed)
+                if job.game.has_seats:
+                    self.opponents.seat(env, self.np_random)
                 with GUARD:
-                    self._episode = job.game.begin(seat.env, seat.seed, job.settings.max_steps)
+                    self._episode = job.game.begin(env, episode_seed, job.settings.max_steps)
+                if not self._episode.is_running:  # the others ended it before this seat had a move
+                    self._count_failure(RuntimeError("it ends before the agent's first move"), 0.01)
+                    continue
+                seat = self._episode.seat(episode_seed)
+                self._legal = seat.legal
                 self._terms = self._episode.reward_terms(job.recipe, job.changes)
                 self._forecaster = self._forecaster_for(seat) if self._forecaster_for else None
                 self._readers = [encoder.reader() for encoder in self._encoders]
@@ -104,6 +114,12 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         if not episode.is_running:
             self._log_episode()
         return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions may be taken now, as MaskablePPO asks."""
+        if self._legal is None or self._forecaster:  # what is chosen now is played later
+            return np.ones(sum(self._action.counts), bool)
+        return self._legal()
 
     def hold(self, action: Any, steps: int) -> tuple[Any, float, bool, bool]:
         """Play an action for that many steps, or to the end. Returns what `step` does, less its `info`.
@@ -150,7 +166,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
 
     def _forget_episode(self) -> None:
         """So that the memory of a copy that is closed can be freed."""
-        for name in ("_episode", "_terms"):
+        for name in ("_episode", "_terms", "_legal"):
             vars(self).pop(name, None)
 
     def _cut_short(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -159,16 +175,16 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
 
     def _play(self, action: Any) -> None:
         """Under limits the game follows one reaction time behind, so its first steps wait."""
-        if self._forecaster is None:
-            self._episode.step(action)
-            return
-        self._forecaster.decide(action)
-        if self._forecaster.move_is_due:
-            self._episode.step(self._forecaster.move())
+        if self._forecaster:
+            self._forecaster.decide(action)
+            if not self._forecaster.move_is_due:
+                return
+            action = self._forecaster.move()
+        self._episode.step(self._legal.or_first(action) if self._legal else action)
 
-    def _count_failure(self, error: BaseException) -> None:
+    def _count_failure(self, error: BaseException, weight: float = 1.0) -> None:
         """A rare failure ends its episode, and no more."""
-        self._allowance[0] -= 1
+        self._allowance[0] -= weight
         if isinstance(error, BalanceError) or self._allowance[0] < 0:
             name, reason = self._job.game.name, general.explain(error)
             raise RunError(f"{name} keeps failing in training: {reason}. Fix the game.") from error

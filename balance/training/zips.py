@@ -27,6 +27,7 @@ from balance.training import vec_normalize, weights, zip_checks, zip_spaces, zoo
 _MAX_BYTES = 500_000_000
 _POLICY_MODULES = {  # to the algorithm, as far as a zip tells, and its default activation
     "stable_baselines3.common.policies": ("ppo", "Tanh"),
+    "sb3_contrib.common.maskable.policies": ("ppo", "Tanh"),
     "sb3_contrib.common.recurrent.policies": ("rppo", "Tanh"),
     "stable_baselines3.dqn.policies": ("dqn", "ReLU"),
     "sb3_contrib.qrdqn.policies": ("qrdqn", "ReLU"),

@@ -4,7 +4,7 @@ from functools import partial
 
 from parts.common import THESIS_GAMES, play, print_table, rates
 
-from balance import builtin
+from balance import kinds
 from balance.training import lookup
 
 
@@ -14,7 +14,7 @@ def steps_played(*arguments: object) -> int:
 
 def main() -> None:
     rows = []
-    for game in map(builtin.load, THESIS_GAMES):
+    for game in map(kinds.load, THESIS_GAMES):
         agents = lookup.AgentFinder(game).agents(["ppo", "rppo", "scripted"])
         measured = rates({agent.name: partial(steps_played, game, agent) for agent in agents})
         ratio = measured["rppo"] / measured["ppo"]

@@ -4,7 +4,7 @@ from functools import partial
 
 from parts.common import THESIS_GAMES, play, print_table, rates
 
-from balance import builtin
+from balance import kinds
 from balance.players import player
 from balance.training import lookup
 
@@ -15,7 +15,7 @@ def steps_played(*arguments: object, **limits: float) -> int:
 
 def main() -> None:
     rows = []
-    for game in map(builtin.load, THESIS_GAMES):
+    for game in map(kinds.load, THESIS_GAMES):
         (agent,) = lookup.AgentFinder(game, is_limited=True).agents(["ppo"])
         measured = rates(
             {name: partial(steps_played, game, agent, **player.load(name).limits) for name in player.PRESETS},

@@ -72,8 +72,7 @@ def rows() -> Iterator[list[object]]:
     for script in filter(None, os.environ.get("BENCHMARK_SCRIPTS", "").split(os.pathsep)):
         with child.closing():
             name = kinds.load(script).name
-        others = [other_agent(script, KEPT / f"{name}-{seed}", seed=seed) for seed in (1, 2)]
-        yield row(f"{name}, ladder", script, others)
+        yield row(f"{name}, ladder", script, [other_agent(script, KEPT / f"{name}-1", seed=1)])
 
 
 def main() -> None:

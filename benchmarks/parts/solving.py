@@ -24,7 +24,9 @@ def main() -> None:
     for name, param, low, high, who, aim, target in CASES:
         game, limits = kinds.load(name), player.load(who).limits
         (agent,), metric = lookup.AgentFinder(game, is_limited=True).agents(["ppo"]), metrics.find(game, aim)
-        found = balance.solve(name, {param: (low, high)}, f"{aim}={target}", player=who, workers=1)
+        found = balance.solve(
+            name, {param: (low, high)}, f"{aim}={target}", agent="ppo", player=who, workers=1
+        )
         fresh = play(game, agent, 4000, game.max_steps, 10**9, **limits, **{param: found["value"]})
         measured = metric.estimate(metric.values(fresh))[0]
         # The grid's step is the width of the interval. Its cost is measured at some of its points.

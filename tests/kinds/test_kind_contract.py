@@ -29,6 +29,7 @@ EXAMPLES = {
     "builtin": ("flappy", {"gravity": 0.9}),
     "gym": ("gym:CartPole-v1", {"force_mag": 3.0}),
     "hosted": ("flappy-pixels", {"gravity": 0.9}),
+    "openspiel": ("openspiel:connect_four", {"x_in_row": 3}),
     "pygame": ("pygame.examples.aliens", {"Alien.speed": 20, "ALIEN_ODDS": 3}),
     "darts": ("darts:20", {"width": 1.0}),
 }
@@ -94,6 +95,7 @@ def test_the_records_are_those_of_a_plain_gymnasium_loop(example):
                 env.reset(seed=seed)
                 _, rewards, endings, _, infos = zip(*map(env.step, actions), strict=True)
                 score = infos[-1].get("score", sum(rewards))
+                score = (np.sign(score) + 1) / 2 if game.score_key == "wins" else score
                 yield Spaces.of(env), score, len(actions), endings[-1], any(endings[:-1])
 
     played = list(general.stream(Setup(game, baseline("random"), MAX_STEPS), plain_loop))
@@ -105,16 +107,16 @@ def test_the_records_are_those_of_a_plain_gymnasium_loop(example):
 
 def test_an_episode_depends_on_its_values_and_seed_and_not_on_what_came_before(example):
     game, values = example
-    normal, changed = play(game, [{}, values])
-    assert normal.tolist() != changed.tolist() and len(set(normal.tolist())) > 1
-    assert play(game, [values, {}], SEEDS[::-1])[::-1, ::-1].tolist() == [normal.tolist(), changed.tolist()]
+    normal, changed = records = play(game, [{}, values])
+    assert repr(normal) != repr(changed) and len(set(map(repr, normal))) > 1  # as text, for a NaN's sake
+    assert repr(play(game, [values, {}], SEEDS[::-1])[::-1, ::-1].tolist()) == repr(records.tolist())
 
 
 def test_a_game_is_played_under_a_players_limits_and_alike_on_every_path_that_it_has(example):
     game, _ = example
-    cells = [{}, dict(player.load("novice").limits)]
+    cells = [{}, dict(player.load("novice").in_game(game).limits)]
     perfect, limited = records = play(game, cells, path="general")
-    assert perfect.tolist() != limited.tolist()
+    assert repr(perfect.tolist()) != repr(limited.tolist())
     assert not {game.cause_names[cause] for cause in limited["cause"]} & {*FAILURES}
     if isinstance(game, Compiled):
         assert play(game, cells, path="compiled").tolist() == records.tolist()

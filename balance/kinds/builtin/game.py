@@ -105,7 +105,7 @@ class _ScriptedPolicy(Policy):
         self._seat = seat
 
     def act(self, observation: Any) -> int:
-        env, _, number, forecaster = self._seat
+        env, _, number, forecaster, *_ = self._seat
         return forecaster.scripted_action() if forecaster else env.batch.scripted_action(0, number)
 
 

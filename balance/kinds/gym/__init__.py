@@ -1,4 +1,4 @@
-"""The user's Gymnasium environment or Adapter: finding it, finding its parameters, and setting them."""
+"""The user's Gymnasium or PettingZoo environment, or Adapter: finding it and its parameters."""
 
 from balance.kinds import Kind
 from balance.kinds.gym import discover, spec

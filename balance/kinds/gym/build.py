@@ -14,8 +14,10 @@ from gymnasium.envs import registration
 
 from balance import usercode
 from balance.errors import InputError, pick
+from balance.game.match import Match
+from balance.game.seats import SeatedEnv
 from balance.isolation.caches import caches
-from balance.kinds.gym import constants, old_gym, signatures
+from balance.kinds.gym import constants, multi_agent, old_gym, signatures
 from balance.kinds.gym.arguments import like, put
 from balance.kinds.gym.spec import Source
 
@@ -83,11 +85,17 @@ def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
 
 
 def wrap(source: Source, env: Any) -> Any:
-    """The env within the spec's wrappers, with Gymnasium's interface."""
+    """The env within the spec's wrappers: with Gymnasium's interface or, if it is for several, a `Match`."""
     for reference in source.spec.wrappers:
         wrapper = usercode.find_once(reference, source.root)
-        env = wrapper(env if old_gym.is_old(wrapper) else old_gym.modernised(env))
-    return old_gym.modernised(env)
+        is_ready = old_gym.is_old(wrapper) or multi_agent.is_pettingzoo(env)
+        env = wrapper(env if is_ready else old_gym.modernised(env))
+    return multi_agent.match_of(env) if multi_agent.is_pettingzoo(env) else old_gym.modernised(env)
+
+
+def seated(env: Any) -> Any:
+    """What `wrap` returned, as the first player's env."""
+    return SeatedEnv(env) if isinstance(env, Match) else env
 
 
 def _set_at(holder: Any, dotted: str, value: Any) -> None:

@@ -13,13 +13,14 @@ import cloudpickle
 import gymnasium
 
 from balance import files, usercode
+from balance.agents.legal import can_mask, mask_method
 from balance.errors import InputError, pick
-from balance.game import presets
+from balance.game import presets, seats
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.identity import code_digest
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import build, endings, old_gym, score_direction
+from balance.kinds.gym import build, classes, endings, old_gym, score_direction, turns
 from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
 from balance.kinds.gym.parameters import GYMNASIUMS_OWN, Binding, declare, is_part, is_private, scalars
@@ -36,7 +37,8 @@ def load(source: Source) -> GymGame:
     """The game, as found by making it in a new child process."""
     process, key = child.new_name(), (source.score or source.spec.score).strip()
     is_in_info = key[:5].lower() == "info."
-    key = f"info.{key[5:]}" if is_in_info else pick("score", key, ("return", "steps"), ", or info.KEY")
+    known = ("return", "steps", *[seats.WINS] * (key.casefold() == seats.WINS))
+    key = f"info.{key[5:]}" if is_in_info else pick("score", key, known, ", or info.KEY")
     try:
         game = child.call(process, _discover, source, key, process)
     except child.Lost as lost:
@@ -44,7 +46,8 @@ def load(source: Source) -> GymGame:
             f"Importing and making {source.name} did not finish: {lost}. If its file starts the game when "
             'imported, put that under `if __name__ == "__main__":`.'
         ) from None
-    is_open = key != "return" and source.spec.lower_is_better is None
+    game = turns.surveyed(game)
+    is_open = key not in ("return", seats.WINS) and source.spec.lower_is_better is None
     return score_direction.detected(game) if is_open else game
 
 
@@ -70,21 +73,26 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
     try:
         env = build.construct(source, copy.deepcopy(arguments))
         attributes = dict(scalars(usercode.unwrapped(env), ""))
-        spaces = Spaces.of(build.wrap(source, env))
+        spaces = Spaces.of(whole := build.seated(build.wrap(source, env)))
     except InputError:
         raise
     except usercode.FAILURES as error:
         fix = (
             "Fix the game."
             if isinstance(env, gymnasium.Env)
-            else "It should be a Gymnasium environment or a balance.Adapter that can be made with no "
-            "arguments, or with a spec's [args]."
+            else "It should be a Gymnasium or PettingZoo environment, or a balance.Adapter, that can be "
+            "made with no arguments, or with a spec's [args]."
         )
         raise InputError(f"Making {source.name} failed with {usercode.explain(error)}. {fix}") from error
     game = usercode.unwrapped(env)
     score_is_chosen = bool(source.score) or "score" in spec.model_fields_set
     if not score_is_chosen and hasattr(game, "frames_per_step") and hasattr(game, "merit"):  # an Adapter
         score, score_is_chosen = "info.score", True
+    players = whole.match.seats if isinstance(whole, seats.SeatedEnv) else 1
+    if players > 1 and not score_is_chosen:
+        score, score_is_chosen = seats.WINS, True
+    elif players == 1 and score == seats.WINS:
+        raise InputError(f"{source.name} is for one player, so its score is return, steps or info.KEY.")
     defaults |= {name: attributes.get(name) for name, value in defaults.items() if value is WORKED_OUT}
     tables = _tables(defaults | arguments, game)
     discovered = {name: (Binding("attribute", name, name), value) for name, value in attributes.items()}
@@ -96,6 +104,8 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
     frame_rate = metadata.get("render_fps") or metadata.get("video.frames_per_second")  # the old gym's name
     known_seconds = getattr(game, "step_seconds", None) or (frame_rate and 1 / frame_rate)
     controls = _controls(spec.controls, game, spaces)
+    names = turns.declared_names(env, spaces, spec.action_names, source.name)
+    is_masked = can_mask(spaces.action) and mask_method(whole) is not None
     build.close(env)
 
     about = (creator.__doc__ or "").strip().partition("\n")[0] if source.gym_id is None else ""
@@ -118,6 +128,9 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         max_steps=spec.max_steps or entry.max_episode_steps or _DEFAULT_MAX_STEPS,
         step_seconds=spec.step_seconds or (known_seconds if isinstance(known_seconds, float) else math.nan),
         controls=controls,
+        actions=names,
+        matchup=classes.matchup(params, bindings, [creator, *build.home_modules(source)]),
+        is_masked=is_masked,
         metrics={"reward": "sum of the game's rewards"} | spec.place,
         win_score=spec.win_score,
         solved_score=None if spec.args or spec.wrappers or score != "return" else entry.reward_threshold,
@@ -133,6 +146,9 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         overrides={},
         code_digest=code_digest(build.home_modules(source), registration),
     )
+    if isinstance(whole, seats.SeatedEnv):
+        loaded = turns.with_seats(loaded, whole, metadata)
+    loaded = turns.with_ban(loaded)
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
     return presets.applied(loaded, spec.presets, defaults)
 

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import math
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,13 +21,16 @@ from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.game import answers, source_lines
 from balance.game.episode import Episode, LastMoment
+from balance.game.match import Match
+from balance.game.options import BAN, BanningEnv, BanParam
 from balance.game.protocol import LOADING_SECONDS, Game, UserCode
+from balance.game.seats import SEAT, SeatedEnv, SeatedEpisode
 from balance.game.source_lines import SourceLine
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import build, endings
+from balance.kinds.gym import build, endings, turns
 from balance.kinds.gym.arguments import Arguments, changed
-from balance.kinds.gym.parameters import Binding, scalars
+from balance.kinds.gym.parameters import EPISODE, Binding, scalars
 from balance.kinds.gym.spec import Source
 from balance.params import Value, Values, show_all
 from balance.seeds import seed_globals
@@ -46,6 +50,7 @@ class GymGame(Game, UserCode):
     overrides: Values  # Normal's values where they are not the game's own defaults
     score_is_chosen: bool
     code_digest: str
+    info_keys: tuple[str, ...] = ()  # of the numbers that its last metrics keep
     defaults_are_exact: bool = False  # a setter, or an attribute set again, may have other effects
 
     @property
@@ -56,7 +61,8 @@ class GymGame(Game, UserCode):
     def normal(self) -> dict[str, Any]:
         """Attributes that were only discovered are left out: most are the game's state."""
         declared = {*self.source.spec.params, *self.overrides}.union(*self.presets.values())
-        chosen = [p for p in self.params if p.name in declared or self.bindings[p.name].place == "argument"]
+        places = ("argument", *[EPISODE] * (self.is_turn_based or self.has_seats))
+        chosen = [p for p in self.params if p.name in declared or self.bindings[p.name].place in places]
         return {param.name: param.default for param in chosen}
 
     @property
@@ -65,7 +71,7 @@ class GymGame(Game, UserCode):
 
         Its data is known only by playing it: see `evaluation.provenance`.
         """
-        wording = {"title", "score_unit", "timeout", "presets", "win_score"}
+        wording = {"info", "title", "score_unit", "timeout", "presets", "win_score"}
         spec = self.source.spec.model_dump(exclude=wording, exclude_defaults=True)
         facts = json.dumps([self.code_digest, spec, self.overrides, self.score_key], default=str)
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
@@ -95,10 +101,23 @@ class GymGame(Game, UserCode):
             for binding, value in bound:
                 if binding.place == "setter":
                     usercode.find_once(binding.target, source.root)(usercode.unwrapped(env), value)
-            env = build.wrap(source, env)
-            yield _WithOptions(env, options) if options else env
+            ours = {binding.target: value for binding, value in bound if binding.place == EPISODE}
+            yield self._for_episodes(build.wrap(source, env), options, ours)
+
+    def _for_episodes(self, env: Any, options: Mapping[str, object], ours: Values) -> Any:
+        """The env with the reset's options, the seat and the ban."""
+        ban = self.param(BAN) if BAN in ours else None
+        banned = ban.banned(ours[BAN]) if isinstance(ban, BanParam) else frozenset()
+        if isinstance(env, Match):
+            seated = SeatedEnv(env, int(ours.get(SEAT.name, 1)), banned, self.actions)
+            seated.options = options
+            return seated
+        env = _WithOptions(env, options) if options else env
+        return BanningEnv(env, banned) if banned else env
 
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
+        if self.has_seats:
+            return _SeatedGymEpisode(self, env, seed, max_steps)
         return (_PlacedEpisode if self.place else _GymEpisode)(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
@@ -131,23 +150,25 @@ class GymGame(Game, UserCode):
 
     def settled(self, fixed: Values) -> Game:
         try:
-            return child.call(self.process, self._settle, fixed) if fixed else self
+            game = child.call(self.process, self._settle, fixed) if fixed else self
         except child.Lost as lost:
             raise InputError(f"Making {self.name} with {show_all(fixed)} did not finish: {lost}.") from None
+        return game if game.spaces.action == self.spaces.action else turns.surveyed(game)
 
     def _settle(self, fixed: Values) -> "GymGame":
-        def spaces(values: Values) -> Spaces | None:
+        def shape(values: Values) -> tuple[Spaces, int] | None:
             # Values at which it cannot be made are refused by the checks before a sweep, or by training.
             with suppress(*usercode.FAILURES), self.make(values) as env:
-                return Spaces.of(env)
+                return Spaces.of(env), env.match.seats if self.has_seats else self.players
             return None
 
         child.allow(max(self.timeout, LOADING_SECONDS))
-        whole = spaces(fixed)
-        if whole is None or whole == self.spaces:
+        whole, usual = shape(fixed), (self.spaces, self.players)
+        if whole is None or whole == usual:
             return self
-        shaping = {name: value for name, value in fixed.items() if spaces({name: value}) != self.spaces}
-        return replace(self.with_normal(shaping if spaces(shaping) == whole else fixed), spaces=whole)
+        shaping = {name: value for name, value in fixed.items() if shape({name: value}) != usual}
+        game = self.with_normal(shaping if shape(shaping) == whole else fixed)
+        return replace(game, spaces=whole[0], players=whole[1])
 
     def with_normal(self, values: Values) -> "GymGame":
         """This game with `values` as part of Normal."""
@@ -202,7 +223,7 @@ class _GymEpisode(Episode):
     def ending(self) -> tuple[str, float, list[float]]:
         success = answers.look_up(self.info, endings.SUCCESS) if self.game.wins else None
         cause = "won" if answers.flag(success, endings.SUCCESS) else "ended" if self.terminated else "capped"
-        return cause, self.steps * self.step_seconds, [self.reward, *self._place]
+        return cause, self.steps * self.step_seconds, [self.reward, *self._place, *_numbers(self)]
 
     def play_to_last_moment(self) -> LastMoment:
         env = usercode.unwrapped(self.env)
@@ -212,6 +233,18 @@ class _GymEpisode(Episode):
             self.step(self.policy.act(self.observation))
         place = endings.place(self.info, endings.place_names(self.info)) or place
         return LastMoment(endings.cause(endings.words_and_flags(self.info), before), place)
+
+
+class _SeatedGymEpisode(SeatedEpisode):
+    def ending(self) -> tuple[str, float, list[float]]:
+        cause, seconds, metrics = super().ending()
+        return cause, seconds, [*metrics, *[math.nan] * len(self.game.place), *_numbers(self)]
+
+
+def _numbers(episode: Any) -> list[float]:
+    """Those that the game keeps of the last `info`; NaN for any that is not there."""
+    values = (answers.look_up(episode.info, key) for key in episode.game.info_keys)
+    return [float(value) if isinstance(value, answers.NUMBERS) else math.nan for value in values]
 
 
 class _PlacedEpisode(_GymEpisode):

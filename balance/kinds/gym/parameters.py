@@ -17,6 +17,7 @@ from balance.kinds.gym import build, constants
 from balance.kinds.gym.spec import PLACES, ParamSpec, Source
 from balance.params import Param
 
+EPISODE = "episode"  # the place of `seat` and `ban`, which are ours and never reach the game
 _MAX_DEPTH = 4
 _MAX_FOUND = 5000
 GYMNASIUMS_OWN = {"render_mode", "metadata", "spec", "action_space", "observation_space"}

@@ -34,7 +34,7 @@ def _is_lower_better(game: GymGame) -> bool:
                 episode = game.begin(env, seed, min(_STEPS, game.max_steps))
                 while episode.is_running:
                     score, reward = episode.score or 0.0, episode.reward
-                    episode.step(env.action_space.sample())
+                    episode.step(episode.or_first_legal(env.action_space.sample()))
                     episodes[-1].append(((episode.score or 0.0) - score, episode.reward - reward))
     return is_paid_less_for_more([np.array(steps) for steps in episodes if steps])
 

@@ -58,6 +58,12 @@ class GameSpec(files.Spec):
     max_steps: int | None = Field(None, ge=1)
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0)
     scripted: str | None = None
+    turn_based: bool | None = None  # None: as its masks, seats and frame rate show
+    action_names: list[str] = Field(default_factory=list)
+    action_groups: dict[str, list[str | int]] = Field(default_factory=dict)
+    info: list[str] = Field(
+        default_factory=list, max_length=100
+    )  # numbers to keep that random play never sees
     params: dict[str, ParamSpec] = Field(default_factory=dict)
     presets: dict[str, files.ByName] = Field(default_factory=dict)
 

@@ -40,7 +40,8 @@ def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
     )
     lead = f"No people played for this page. {who} the game"
     if limited := [name for name in review.lines if name != "perfect"]:
-        lead += f", given the reaction times, timing errors and lapses of {words.listed(limited)} players"
+        flaws = "slips" if review.game.is_turn_based else "reaction times, timing errors and lapses"
+        lead += f", given the {flaws} of {words.listed(limited)} players"
     if review.opponent:
         lead += f". It played p1, against {review.opponent} with the same limits"
     # From an agent that cannot play, the answers are about the agent, so none is put forward.

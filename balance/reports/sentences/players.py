@@ -7,6 +7,8 @@ SENTENCES = {
     # Of players. All but the first complete "The player is ..."
     "not_calibrated": "The {players:players_are} {reason}. Such scores show trends, not what your own "
     "players will score; `balance calibrate` fits a player to a playtest.",
+    "skill_not_fitted": "The {players:players_are} a budget of search and a rate of slips, fitted to nobody. "
+    "Such scores show how much skill pays, not what your own players will score.",
     "never_fitted": "uncalibrated",
     "limits_changed": "uncalibrated, since its limits are no longer the fitted ones",
     "fitted_on_other_game": "uncalibrated for {game}, since it was fitted on {fitted_on}",

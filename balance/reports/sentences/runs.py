@@ -1,6 +1,8 @@
 """Caveats about a run and its stored work."""
 
 SENTENCES = {
+    "episodes_failed_with": "{failed:,} of {episodes:,} episodes failed and are left out, the first with: "
+    "{error}",
     "more_than_art": "The same actions score differently in some scenes, so more than the art changes.",
     "episodes_failed": "{failed:,} of {episodes:,} episodes failed and are left out, which shifts the answer "
     "if long games fail more often than short ones. A sweep shows why.",

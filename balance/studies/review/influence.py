@@ -10,6 +10,7 @@ from balance.agents.agent import baseline
 from balance.analysis import screening, sensitivity
 from balance.evaluation import practice
 from balance.game.protocol import Compiled, UserCode
+from balance.game.seats import SEAT
 from balance.params import Param, Value, Values
 from balance.planning import probes
 from balance.planning.plan import Plan
@@ -46,7 +47,7 @@ def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -
     if not any(_is_number(normal[param.name]) for param in candidates):  # then try its attributes
         candidates = list(game.listed_params)
     ranges: dict[str, tuple[float, float]] = {}
-    for param in candidates:
+    for param in (each for each in candidates if each != SEAT):
         # One that sets the scale of the score would seem to matter most.
         value = None if param.name == game.score.limit else normal.get(param.name, param.default)
         if not _is_number(value) or len(ranges) == _MAX_PARAMETERS:

@@ -12,17 +12,24 @@ _RAY_SECONDS = 10
 class OverallProgress(progress.Relay):
     """Shows the share of the review that is done, in place of each round's episodes."""
 
-    def __init__(self, evaluator: Evaluator) -> None:
+    def __init__(self, evaluator: Evaluator, counts_seconds: bool = False) -> None:
+        """With `counts_seconds`, work is counted in seconds on one core, as where steps differ in cost."""
         super().__init__(progress.listener())
-        self._evaluator = evaluator
+        self._evaluator, self._counts_seconds = evaluator, counts_seconds
         self._done = self._done_before = 0.0
-        self._steps_before = self._expected = 0.0
+        self._work_before = self._expected = 0.0
 
-    def expect(self, steps: float) -> None:
-        """Take a new estimate of the steps that are still to be played. The bar never goes back."""
-        evaluator = self._evaluator
-        self._done_before, self._steps_before, self._expected = self._done, evaluator.steps, max(steps, 1)
-        evaluator.expected_seconds = steps * evaluator.step_seconds
+    @property
+    def _work(self) -> float:
+        return self._evaluator.play_seconds if self._counts_seconds else self._evaluator.steps
+
+    def _core_seconds(self, work: float) -> float:
+        return work if self._counts_seconds else work * self._evaluator.step_seconds
+
+    def expect(self, work: float) -> None:
+        """Take a new estimate of the steps, or seconds, still to be played. The bar never goes back."""
+        self._done_before, self._work_before, self._expected = self._done, self._work, max(work, 1)
+        self._evaluator.expected_seconds = self._core_seconds(work)
 
     def announce(self, fine_tune: bool) -> None:
         """Say how long the review will take."""
@@ -32,14 +39,14 @@ class OverallProgress(progress.Relay):
         )
         self.say(f"The review will take about {length}.{' Fine-tuning adds to that.' * fine_tune}")
 
-    def _seconds_for(self, steps: float) -> float:
-        return steps * self._evaluator.step_seconds / self._evaluator.most_workers + _LAST_SECONDS
+    def _seconds_for(self, work: float) -> float:
+        return self._core_seconds(work) / self._evaluator.most_workers + _LAST_SECONDS
 
     def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
         if task != self._evaluator.task:  # a training
             super().update(task, done, total, seconds_left, note)
         elif self._expected:
-            played = self._evaluator.steps - self._steps_before
+            played = self._work - self._work_before
             # Where the estimate was too low, the round under way says more.
             left = max(self._expected - played, 0.1 * self._expected * (1 - done / max(total, 1)), 1)
             share = self._done_before + (0.97 - self._done_before) * played / (played + left)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,15 +11,16 @@ from balance.analysis.recommendations import Advice, Edit, Recommendation, Unmet
 from balance.analysis.review import PRESETS, ReviewData
 from balance.analysis.targets import Target
 from balance.analysis.what_if import Slider
+from balance.game.protocol import Game
 from balance.params import Values, show
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Plan
 from balance.players.player import Player
 from balance.studies.review.budget import Budget
 from balance.studies.review.changes import OneParameter, SeveralParameters
-from balance.studies.review.target_search import Sample, TargetSearch
+from balance.studies.review.target_rounds import GUESSES, TargetRounds
+from balance.studies.review.target_search import TargetSearch
 
-_GUESSES, _TOP_UPS = 2, 2
 _FALSE_STEP = 0.1  # chance, on both sides together, that luck is taken for a step of the ladder
 
 
@@ -36,25 +36,20 @@ class Recommender:
         seeds: FreshSeeds,
         named: Sequence[Slider],
     ) -> None:
-        self._plan, self._data, self._player, self._budget, self._seeds = plan, data, player, budget, seeds
+        self._plan, self._data, self._budget = plan, data, budget
+        self._rounds = TargetRounds(plan, seeds, player.limits, budget.to_locate, budget.to_confirm)
         self._moved, self._bounds = max(len(named), 1), (named[0].low, named[0].high) if named else None
         self._curves: dict[metrics.Metric, OneParameter] = {}
 
     def advice(self, targets: Sequence[Target]) -> Advice:
         """Return the values that meet the targets or, if there are none, those of a ladder round Normal."""
-        outcomes = self._finish([self._search(target) for target in targets]) if targets else self._ladder()
+        outcomes = (
+            self._rounds.finish([self._search(target) for target in targets]) if targets else self._ladder()
+        )
         found = [each for each in outcomes if isinstance(each, Recommendation)]
         unmet = [each for each in outcomes if isinstance(each, Unmet)]
-        return Advice(not targets, found, unmet, self._edits(found))
-
-    def _finish(self, searches: list[TargetSearch]) -> list[Any]:
-        """Play until each search has ended, and return their outcomes."""
-        while pending := [search for search in searches if search.outcome is None]:
-            # All guesses come before any confirmation, so that each round is one batch.
-            guessing = [search for search in pending if search.guesses < _GUESSES]
-            self._play_round(guessing or pending, is_confirming=not guessing)
-        self._narrow(searches)
-        return [search.outcome for search in searches]
+        changes = [(each.target.name, _changed(self._data, each.target.name, each.values)) for each in found]
+        return Advice(not targets, found, unmet, edits(self._plan.game, changes))
 
     def _on_normal(self, metric: metrics.Metric) -> np.ndarray:
         data = self._data
@@ -81,7 +76,7 @@ class Recommender:
         change = SeveralParameters(cells, self._moved, metric, target.value, followed.curve.ends)
         change.curve.add(0.0, estimate, usual)
         search = TargetSearch(target, change, spread, 0.0)
-        self._play({search: 1.0}, self._budget.to_locate)
+        self._rounds.play({search: 1.0}, self._budget.to_locate)
         return search
 
     def _ladder(self) -> list[Recommendation]:
@@ -89,10 +84,8 @@ class Recommender:
         data, metric = self._data, metrics.find(self._data.game, "score", self._plan.score)
         followed, sign = self._followed(metric), data.game.score.sign
         curve, normal = followed.curve, data.axis.normal
-        middle = TargetSearch(
-            Target("Normal", metric, curve.at(normal)), followed, math.inf, normal, _GUESSES
-        )
-        (today,) = self._finish([middle])
+        middle = TargetSearch(Target("Normal", metric, curve.at(normal)), followed, math.inf, normal, GUESSES)
+        (today,) = self._rounds.finish([middle])
         if not (isinstance(today, Recommendation) and curve.direction):
             return [today]
         cliffs = [
@@ -101,7 +94,9 @@ class Recommender:
         lead = sign * today.predicted - float(np.nanmean(data.random["score"]))
         usual = metric.values(middle.latest.records)
         if curves.is_cramped(curve, normal):
-            self._play({replace(middle, outcome=None): end for end in curve.ends}, 2 * self._budget.to_locate)
+            self._rounds.play(
+                {replace(middle, outcome=None): end for end in curve.ends}, 2 * self._budget.to_locate
+            )
         scores = curves.ladder(curve, normal, cliffs, lead, float(np.nanstd(usual)), sign)
         rungs = self._rungs(scores, today, usual)
         # Agents differ most far from Normal, where they learnt, so half the step may give a usable range.
@@ -120,7 +115,7 @@ class Recommender:
     ) -> dict[str, Recommendation]:
         """A proposed score is only a wish: any values will do that are clearly on its side of Normal's."""
         metric = today.target.metric
-        self._finish(
+        self._rounds.finish(
             searches := [self._search(Target(name, metric, score)) for name, score in scores.items()]
         )
         return {
@@ -131,52 +126,20 @@ class Recommender:
             == np.sign(search.target.value - today.predicted)
         }
 
-    def _play_round(self, searches: list[TargetSearch], is_confirming: bool) -> None:
-        wanted = {search: at for search in searches if (at := search.next_position()) is not None}
-        episodes = self._budget.to_confirm if is_confirming else self._budget.to_locate
-        for search in self._play(wanted, episodes):
-            search.guesses += 1
-            if is_confirming:
-                search.judge(self._data.is_trained)
 
-    def _narrow(self, searches: list[TargetSearch]) -> None:
-        """Play on at the values whose range is too wide to act on."""
-        for _ in range(_TOP_UPS):
-            earlier = {search: search.latest for search in searches if search.is_too_wide}
-            positions = {search: sample.position for search, sample in earlier.items()}
-            for search in self._play(positions, self._budget.to_confirm):
-                search.latest = earlier[search].joined(search.latest)
-                search.outcome = search.confirmed[-1] = search.recommendation(self._data.is_trained)
-
-    def _play(self, positions: Mapping[TargetSearch, float], episodes: int) -> list[TargetSearch]:
-        """Add to each search's curve, and return those that go on. The others met values that do not play."""
-        plan, places = self._plan, {search: search.change.at(at) for search, at in positions.items()}
-        allowed = [search for search, (_, cell) in places.items() if plan.allows(cell)]
-        cells = [{**self._player.limits, **plan.cell(places[search][1])} for search in allowed]
-        rows: Any = self._seeds.play(cells, episodes) if cells else []
-        samples = {
-            search: Sample(*places[search], records, members)
-            for search, records, members in zip(allowed, rows, self._seeds.members, strict=False)
-            if np.isfinite(records["score"]).mean() > 0.5
-        }
-        for search, (position, _) in places.items():
-            if search in samples:
-                search.take(samples[search])
-            elif search.outcome is None:
-                search.give_up(
-                    "unreachable", min(search.change.curve.ends, key=lambda end: abs(end - position))
-                )
-        return list(samples)
-
-    def _edits(self, recommendations: list[Recommendation]) -> list[Edit]:
-        """A preset that has no line of its own is shown as a change to Normal's."""
-        game, edits = self._plan.game, []
-        for preset, values in ((each.target.name, each.values) for each in recommendations):
-            for name, value in _changed(self._data, preset, values).items():
-                for line in game.source_lines(name, preset) or game.source_lines(name, "Normal"):
-                    texts = line.with_value(line.value), line.with_value(show(value))
-                    edits.append(Edit(preset, f"{line.file}, line {line.number}", *texts))
-        return edits
+def edits(game: Game, changes: Sequence[tuple[str, Values]]) -> list[Edit]:
+    """Return the lines to change for each preset's values. One with no line of its own gets Normal's."""
+    return [
+        Edit(
+            preset,
+            f"{line.file}, line {line.number}",
+            line.with_value(line.value),
+            line.with_value(show(value)),
+        )
+        for preset, values in changes
+        for name, value in values.items()
+        for line in game.source_lines(name, preset) or game.source_lines(name, "Normal")
+    ]
 
 
 def _changed(data: ReviewData, preset: str, values: Values) -> Values:

@@ -4,23 +4,29 @@ import math
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NamedTuple, NotRequired, TypedDict
 
 from pydantic import BeforeValidator, Field
 
 from balance import files, progress
-from balance.agents.agent import PANEL
+from balance.agents.agent import PANEL, SEARCH
+from balance.analysis.recommendations import Advice
 from balance.analysis.review import Provenance
 from balance.analysis.targets import as_texts, for_presets
+from balance.analysis.turns import TurnsData
 from balance.errors import InputError
+from balance.game.protocol import Game
 from balance.isolation import child
-from balance.params import Value
-from balance.planning.plan import Scenario, open_scenario
+from balance.params import Value, join_values
+from balance.planning.plan import Plan, Scenario, open_scenario
 from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
 from balance.reports import outputs, page
 from balance.reports.review import compose
+from balance.reports.review.turns import compose as turns_compose
+from balance.reports.review.turns import summary
 from balance.studies.review.stages import Stages
+from balance.studies.review.turns import stages as turns
 
 _EPISODES = range(10, 10_001)
 
@@ -42,8 +48,14 @@ class ReviewRequest(Request):
     def repeat_command(self, episodes: int) -> str:
         """Return the command that makes the same review, with as many episodes as this one played."""
         ranges = self.params.items()
-        spans = {name: span if isinstance(span, str) else ":".join(map(str, span)) for name, span in ranges}
+        spans = {name: span if isinstance(span, str) else _as_text(span) for name, span in ranges}
         return self.command_line(params=spans, episodes=episodes, seed=self.seed)
+
+
+def _as_text(span: Any) -> str:
+    """A range, or a list of classes."""
+    is_range = len(span) == 2 and not all(isinstance(item, str) and item[:1].isalpha() for item in span)
+    return ":".join(map(str, span)) if is_range else join_values(span)
 
 
 class Recommendation(TypedDict):
@@ -67,6 +79,9 @@ class ReviewResult(TypedDict):
     findings: dict[str, str]
     warnings: list[str]
     steps: int
+    options: NotRequired[list[dict[str, Any]]]  # these three in a game of turns
+    seats: NotRequired[list[dict[str, float]]]
+    matchups: NotRequired[dict[str, Any] | None]
     _table: dict[str, Any]  # the first screen, for the terminal
 
 
@@ -81,44 +96,90 @@ def review(request: ReviewRequest) -> ReviewResult:
     if out and Path(out).suffix.lower() != ".html":
         raise InputError(f"A review is a web page, so '{out}' should end in .html.")
     scenario = _open_with_players(request)
-    if limits.of_game(scenario.fixed) != scenario.fixed:
+    if limits.PERFECT.keys() & scenario.fixed.keys():
         raise InputError("A review compares whole players. Put those limits in a .toml file for --player.")
     path = Path(out) if out else files.RUNS / f"{files.safe_name(scenario.game.name)}-review.html"
     page.require_output(path)
-    wanted = for_presets(scenario.game, request.targets, scenario.score, request.win_score)
-    stages = Stages(scenario, request.params, episodes, request.win_score, request.fine_tune)
-    data = stages.play(wanted, has_named_players=bool(request.players))
-
-    plan, budget = stages.plan, stages.budget
-    provenance = Provenance(
-        command=request.repeat_command(budget.episodes),
-        agent=plan.setup.agent.name,
-        agent_origin=plan.setup.agent.origin,
-        players={who.name: player.describe(who.limits) for who in plan.players},
-        normal=plan.game.complete(plan.fixed),
-        episodes=budget.episodes,
-        episodes_of_others=budget.of_others,
-        max_steps=plan.setup.max_steps,
-        steps=plan.evaluator.steps,
-        seconds=time.monotonic() - started,
-    )
-    opening, *sections = compose.sections(data, provenance)
-    path = _write(request, [opening, *sections], path)
+    play = _of_turns if _is_of_turns(scenario.game, request) else _of_difficulty
+    reviewed = play(request, scenario, started)
+    opening = reviewed.sections[0]
     assert opening.first_screen is not None
-    return ReviewResult(
-        report=path,
-        parameter=data.axis.param.name,
-        player=data.main,
+    result = ReviewResult(
+        report=_write(request, reviewed.sections, path),
+        parameter=reviewed.parameter,
+        player=reviewed.player,
         verdict=opening.first_screen.verdict,
         recommendations=[
             {"preset": each.target.name, "values": dict(each.values), "predicted": each.predicted}
             | {"low": each.low, "high": each.high}  # type: ignore[misc]
-            for each in data.advice.recommendations
+            for each in reviewed.advice.recommendations
         ],
         findings={anchor: text for _, text, anchor in opening.links},
         warnings=list(opening.warnings),
-        steps=plan.evaluator.steps,
+        steps=scenario.evaluator.steps,
         _table=opening.first_screen.as_text(),
+    )
+    return result | summary.as_json(reviewed.turns) if reviewed.turns else result  # type: ignore[return-value]
+
+
+class _Reviewed(NamedTuple):
+    sections: list[page.Section]
+    parameter: str
+    player: str
+    advice: Advice
+    turns: TurnsData | None
+
+
+def _is_of_turns(game: Game, request: ReviewRequest) -> bool:
+    """A game of turns for one gets the review of difficulty, with its options, if that is asked about."""
+    if not game.is_turn_based:
+        return False
+    names_other_agent = "agents" in request.model_fields_set and request.agents != [SEARCH]
+    has_range = any(game.param(name).kind != "str" for name in request.params)
+    return game.players > 1 or not (has_range or request.targets or request.fine_tune or names_other_agent)
+
+
+def _of_turns(request: ReviewRequest, scenario: Scenario, started: float) -> _Reviewed:
+    if request.fine_tune:
+        raise InputError("A review of turns has no collapse to fine-tune at. Leave out --fine-tune.")
+    wanted = for_presets(scenario.game, request.targets, scenario.score, request.win_score)
+    plan, data = turns.play(scenario, request.params, wanted, request.episodes)
+    provenance = _provenance(request, plan, data.episodes, data.episodes, started)
+    moved = [name for each in data.advice.recommendations for name in each.values]
+    sections = turns_compose.sections(data, provenance)
+    return _Reviewed(sections, next(iter(moved), ""), player.PERFECT.name, data.advice, data)
+
+
+def _of_difficulty(request: ReviewRequest, scenario: Scenario, started: float) -> _Reviewed:
+    wanted = for_presets(scenario.game, request.targets, scenario.score, request.win_score)
+    stages = Stages(scenario, request.params, request.episodes, request.win_score, request.fine_tune)
+    of_options: list[TurnsData] = []
+
+    def play_options(plan: Plan) -> None:
+        of_options.append(turns.options_alone(plan, request.episodes))
+
+    data = stages.play(wanted, bool(request.players), play_options if scenario.game.is_turn_based else None)
+    provenance = _provenance(request, stages.plan, stages.budget.episodes, stages.budget.of_others, started)
+    sections = compose.sections(data, provenance)
+    for found in of_options:
+        sections = turns_compose.with_options(sections, found)
+    return _Reviewed(sections, data.axis.param.name, data.main, data.advice, next(iter(of_options), None))
+
+
+def _provenance(
+    request: ReviewRequest, plan: Plan, episodes: int, of_others: int, started: float
+) -> Provenance:
+    return Provenance(
+        command=request.repeat_command(episodes),
+        agent=plan.setup.agent.name,
+        agent_origin=plan.setup.agent.origin,
+        players={who.name: player.describe(who.limits) for who in plan.players},
+        normal=plan.game.complete(plan.fixed),
+        episodes=episodes,
+        episodes_of_others=of_others,
+        max_steps=plan.setup.max_steps,
+        steps=plan.evaluator.steps,
+        seconds=time.monotonic() - started,
     )
 
 
@@ -145,5 +206,7 @@ def _write(request: ReviewRequest, sections: list[page.Section], path: Path) -> 
 def _open_with_players(request: ReviewRequest) -> Scenario:
     """With all the preset players, unless the user names some or the game does not know its time."""
     scenario = open_scenario(request.model_copy(update={"players": request.players or ["perfect"]}))
-    has_presets = scenario.game.is_timed and not request.players
-    return replace(scenario, players=player.load_all(player.PRESETS)) if has_presets else scenario
+    game = scenario.game
+    if request.players or not (game.is_timed or game.is_turn_based):
+        return scenario
+    return replace(scenario, players=[who.in_game(game) for who in player.load_all(player.PRESETS)])

@@ -1,6 +1,6 @@
 """The order in which a review plays, each stage sized by those before it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,7 @@ from balance.studies.review.recommend import Recommender
 _VALUES, _FEWER_VALUES = 11, 7  # beside the presets'
 _OTHERS_LAST = 3  # times as long as the main player, each, until a pilot tells
 _LEAD = 0.15  # over trivial play, below which a game is hopeless for a player
+_SAID_BY_THE_PAGE = ("not_calibrated", "skill_not_fitted")
 _USED_SEEDS = 20_000  # by the profiles and the sensitivity, at most
 
 
@@ -61,8 +62,10 @@ class Stages:
         axes |= {each.param.name: sorted({each.low, each.normal, each.high}) for each in self._named[1:]}
         return prepare(self._scenario, axes, names_agents)
 
-    def play(self, targets: Sequence[Target], has_named_players: bool) -> ReviewData:
-        """Play everything, and return it."""
+    def play(
+        self, targets: Sequence[Target], has_named_players: bool, also: Callable[[Plan], None] | None = None
+    ) -> ReviewData:
+        """Play everything, and return it. `also` plays more at the end, while any workers are still up."""
         main = _main_player(self.plan, has_named_players, may_replace=not targets)
         with progress.heard_by(bar := OverallProgress(self.plan.evaluator)):
             with self.plan.evaluator:
@@ -79,6 +82,8 @@ class Stages:
                     data.advice = Recommender(plan, data, main, spend, seeds, self._named).advice(targets)
                 if self._fine_tune:
                     collector.add_fine_tuned(data)
+                if also and not data.is_incompetent:
+                    also(plan)
             replays.add_to(data, plan, main)
             bar.finish()
         return data
@@ -109,7 +114,7 @@ class Stages:
             followed = plan.game.param(influence.worth_following(plan, design, sensitivity, main.limits))
             self._grid = grid_around(self._scenario, followed, self._count)
             plan = self.plan = self._prepare(names_agents=False)
-        caveats = [caveat for caveat in plan.caveats if caveat.kind != "not_calibrated"]  # the page says so
+        caveats = [caveat for caveat in plan.caveats if caveat.kind not in _SAID_BY_THE_PAGE]
         warn(*caveats)
         collector = Collector(plan, self._grid, main)
         self.budget = self._budget(lengths := collector.pilot())

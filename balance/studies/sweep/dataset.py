@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from balance import results
-from balance.agents.agent import BASELINES, PANEL
+from balance.agents.agent import BASELINES, PANEL, SEARCH
 from balance.builtin.levels import LevelParam
 from balance.caveats import Caveat
 from balance.evaluation import provenance, yardsticks
@@ -92,7 +92,7 @@ def _score_attributes(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> dic
 
 def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
     agents, players = [setup.agent for setup in plan.setups], plan.players
-    limits_change = bool(limits.PERFECT.keys() & {*grid.axes, *plan.fixed})
+    limits_change = bool(limits.NAMES & {*grid.axes, *plan.fixed})
     coordinates: dict[str, object] = {
         "agent": [agent.name for agent in agents],
         "algorithm": ("agent", [agent.algorithm for agent in agents]),
@@ -115,7 +115,7 @@ def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
         coordinates[results.SAMPLE] = np.arange(len(grid.cells))
     for name, values in grid.axes.items():
         param = limits.param(plan.game, name)
-        marks = {"normal": None if name in limits.PERFECT else param.default}
+        marks = {"normal": None if name in limits.NAMES else param.default}
         marks |= {preset: row[name] for preset, row in plan.game.presets.items() if name in row}
         for caveat in plan.caveats:
             if caveat.kind == "easier_for_random" and caveat.facts["name"] == name:
@@ -135,14 +135,14 @@ def _panel(plan: Plan) -> list[str]:
     """The competent agents, but for yardsticks, and for all but the last from one training."""
     doubted = {caveat.facts.get("agent") for caveat in plan.caveats if caveat.kind in yardsticks.DOUBTS}
     agents = [setup.agent for setup in plan.setups if setup.agent.name not in doubted]
-    agents = [agent for agent in agents if agent.algorithm not in BASELINES]
+    agents = [agent for agent in agents if agent.algorithm not in (*BASELINES, SEARCH)]
     return list({agent.training or agent.name: agent.name for agent in agents}.values())
 
 
 def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object]:
     game = plan.game
     held = {name: value for name, value in game.complete(plan.fixed).items() if name not in grid.axes}
-    changed = {name for name in held if held[name] != limits.param(game, name).default} | {*limits.PERFECT}
+    changed = {name for name in held if held[name] != limits.param(game, name).default} | limits.NAMES
     versions = {"balance": __version__} | {name: version(name) for name in ("numba", "numpy", "gymnasium")}
     opponent = plan.setup.opponent
     read = {f"agent {setup.agent.name}": provenance.of_agent(setup, setup.agent) for setup in plan.setups}

@@ -72,8 +72,9 @@ def _casual_beside(scenario: Scenario, plan: Plan, grid: Grid, played: list[Epis
     """If the player was left to us, and sits at the cap along a profile, the casual one plays that too."""
     is_line = len(grid.axes) == 1 and not grid.sampler and levels.NAME not in grid.axes
     is_profile = is_line and 1 < len(grid.cells) <= _MOST_CASUAL_VALUES
-    has_limits = bool(limits.PERFECT.keys() & {*grid.axes, *plan.fixed})
-    is_open = "players" not in plan.request.model_fields_set and plan.game.is_timed and not has_limits
+    has_limits = bool(limits.NAMES & {*grid.axes, *plan.fixed})
+    is_open = "players" not in plan.request.model_fields_set and not has_limits
+    is_open = is_open and plan.game.is_timed and not plan.game.is_turn_based
     if not (is_profile and is_open) or plan.setup.agent.is_trivial or plan.is_disqualified:
         return {}
     if ((played[0].by_cell["cause"] == CAPPED).mean(axis=1) > 0.5).sum() < 2:

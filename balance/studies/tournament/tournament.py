@@ -1,5 +1,7 @@
 """From entrants to standings, ratings and a report."""
 
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any, TypedDict
@@ -14,12 +16,14 @@ from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation.setup import Setup
+from balance.game import seats
 from balance.interactive import viewer
 from balance.interactive.replay import Replay
 from balance.isolation import child
 from balance.params import Values
 from balance.planning.plan import open_scenario
 from balance.planning.request import Name, Request
+from balance.players import limits
 from balance.reports import outputs, page
 from balance.reports import tournament as report
 from balance.reports.caveats import sentences, warn
@@ -71,12 +75,17 @@ def tournament(request: TournamentRequest) -> TournamentResult:
     if kind == "challenge" and len(request.agents) != 2:
         raise InputError("A challenge is between two agents. Give --agent twice.")
     scenario = open_scenario(request)
+    scenario = replace(scenario, game=scenario.game.settled(limits.of_game(scenario.fixed)))
     game, cell = scenario.game, {**scenario.players[0].limits, **scenario.cell({})}
-    if game.players != 2:
+    if game.players == 1:
         raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
-    path = Path(request.out or files.RUNS / f"{game.name}-tournament.html")
+    if game.has_seats and game.score_key != seats.WINS:
+        raise InputError(
+            f"A tournament counts wins, not {game.score_key}. Remove the score from the game's spec."
+        )
+    path = Path(request.out or files.RUNS / f"{files.safe_name(game.name)}-tournament.html")
     page.require_output(path)
-    ladder_path = Path(request.ladder or files.RUNS / f"{game.name}-ladder.json")
+    ladder_path = Path(request.ladder or files.RUNS / f"{files.safe_name(game.name)}-ladder.json")
     before = ladder.read(ladder_path, game.name, cell)
 
     base = Setup(game, baseline("random"), game.max_steps, request.timeout, max_bytes=request.memory * 10**6)
@@ -125,7 +134,8 @@ def tournament(request: TournamentRequest) -> TournamentResult:
     if path.suffix.lower() == ".html":
         by_place = sorted(matches, key=lambda match: sorted(map(order.index, match.pair), reverse=True))
         shown = [match for match in (matches[::-1] if bouts else by_place) if match.seed is not None]
-        outcome.clips = [_clip(referee, match, cell, bool(scenario.sampled)) for match in shown[:_CLIPS]]
+        with suppress(InputError):  # a game that cannot be drawn has no clips
+            outcome.clips = [_clip(referee, match, cell, bool(scenario.sampled)) for match in shown[:_CLIPS]]
     section = report.section(outcome)
     owner = outputs.Owner(request.command_line(ladder=request.ladder))
     path = path if request.out else owner.place(path)

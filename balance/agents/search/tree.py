@@ -1,0 +1,154 @@
+"""Monte Carlo tree search over sampled states.
+
+A node stands for a line of actions, whatever the dice and the hidden cards (Cowling, Powley and Whitehouse's
+information set search). Playouts favour actions that did well after the same action before (Tak's N-grams).
+Where nothing is left to chance, playouts are random and won and lost lines are proved (Winands's solver).
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from balance.agents.search.records import NO_ACTION, Context, Records
+from balance.agents.search.state import OVER, State
+
+_EXPLORATION = 0.5  # for returns that range from 0 to 1
+_RANDOM_SHARE = 0.15  # of the moves in a playout
+_RECORD_WEIGHT = 16.0  # in playouts; how much an action's record counts at a new node
+
+
+class _Node:
+    __slots__ = ("children", "offers", "proven", "total", "visits")
+
+    def __init__(self) -> None:
+        self.children: dict[int, _Node] = {}
+        self.visits, self.offers, self.total = 0, 1, 0.0  # the total is of the player who moved here
+        self.proven: Sequence[float] | None = None  # the returns under best play
+
+
+class Tree:
+    """The search for one move."""
+
+    def __init__(
+        self, context: Context, records: Records, draw: Callable[[], float], horizon: int, may_prove: bool
+    ) -> None:
+        """A playout stops after `horizon` moves."""
+        (self._player, self._last), self._records, self._draw, self._horizon = context, records, draw, horizon
+        self._may_prove, self._root = may_prove, _Node()
+        self._roots = defaultdict(
+            _Node, {self._player: self._root}
+        )  # the others' serve if moves are simultaneous
+        self._least, self._most, self._count = math.inf, -math.inf, 0
+        self._means: defaultdict[int, float] = defaultdict(float)
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether more playouts could change nothing."""
+        return self._root.proven is not None
+
+    def add_playout(self, state: State) -> None:
+        """Follow the tree from a new state, add a node, play on to the end, and count the result."""
+        gains, draw, is_apart = self._records.gains, self._draw, state.is_simultaneous
+        places: dict[int, _Node | None] = {}
+        path: list[tuple[_Node, _Node, int, Sequence[int]]] = []
+        used, depth, last = set(), 0, {self._player: self._last}
+        while (player := state.player) != OVER and depth < self._horizon:
+            legal, owner = state.legal_actions(), player if is_apart else self._player
+            context = player, last.get(player, NO_ACTION)
+            if node := places[owner] if owner in places else self._roots[owner]:
+                action = self._select(node, legal, player, gains[context])
+                child = node.children[action]
+                path.append((node, child, player, legal))
+                places[owner] = child if child.visits else None
+                if child.proven is not None:
+                    break
+            elif self._may_prove:
+                depth += _play_at_random(state, draw, self._horizon - depth)
+                break
+            elif draw() < _RANDOM_SHARE:
+                action = legal[int(draw() * len(legal))]
+            else:
+                action = max(legal, key=gains[context].__getitem__)
+            state.apply(action)
+            last[player] = action
+            used.add((context, action))
+            depth += 1
+        leaf = path[-1][1]
+        self._records.moves += depth
+        returns = state.returns() if leaf.proven is None else leaf.proven
+        if self._may_prove and state.player == OVER and depth == len(path):
+            leaf.proven = returns
+        self._count_result(returns, used)
+        for node, child, player, legal in reversed(path):
+            child.visits += 1
+            child.total += returns[player]
+            if child.proven is not None:
+                _prove(node, child.proven, player, legal, state.best_return)
+
+    def _count_result(self, returns: Sequence[float], used: set[tuple[Context, int]]) -> None:
+        self._least, self._most = min(self._least, *returns), max(self._most, *returns)
+        self._count += 1
+        for player, value in enumerate(returns):
+            self._means[player] += (value - self._means[player]) / self._count
+        for context, action in used if self._most > self._least and not self._may_prove else ():
+            self._records.add(context, action, returns[context[0]] - self._means[context[0]])
+
+    def _select(self, node: _Node, legal: Sequence[int], player: int, gains: Mapping[int, float]) -> int:
+        children = node.children
+        if untried := [action for action in legal if action not in children]:
+            first = int(self._draw() * len(untried))  # which breaks ties
+            action = max(untried[first:] + untried[:first], key=gains.__getitem__)
+            children[action] = _Node()
+            return action
+        reach = _EXPLORATION * (self._most - self._least or 1.0)
+        best, highest, usual = legal[0], -math.inf, self._means[player]
+        weight = 0.0 if self._may_prove else _RECORD_WEIGHT
+        for action in legal:
+            child = children[action]
+            child.offers += 1
+            if child.proven is None:
+                value = (child.total + weight * (usual + gains[action])) / (child.visits + weight)
+                value += reach * math.sqrt(math.log(child.offers) / child.visits)
+            else:
+                value = child.proven[player]
+            if value > highest:
+                best, highest = action, value
+        return best
+
+    def best(self, legal: Sequence[int]) -> tuple[int, float]:
+        """Return the action to play, and the return that is expected of it."""
+        root, player, gains = self._root, self._player, self._records.gains[self._player, self._last]
+
+        def value(action: int) -> float:
+            child = root.children[action]
+            return child.total / child.visits if child.proven is None else child.proven[player]
+
+        if not (tried := [action for action in legal if action in root.children]):
+            return legal[0], math.nan
+        proven = [action for action in tried if root.children[action].proven is not None]
+        unproven = [action for action in tried if action not in proven]
+        likeliest = sorted(unproven, key=lambda at: (root.children[at].visits, value(at), gains[at]))[-1:]
+        # Of equals, the one whose playouts did best gives the other player most ways to go wrong.
+        surest = sorted(proven, key=lambda at: root.children[at].total / root.children[at].visits)[::-1]
+        action = max(surest + likeliest if self.is_proven else likeliest + surest, key=value)
+        return action, value(action)
+
+
+def _play_at_random(state: State, draw: Callable[[], float], most: int) -> int:
+    """Returns how many moves were played."""
+    for count in range(most):
+        if state.player == OVER:
+            return count
+        legal = state.legal_actions()
+        state.apply(legal[int(draw() * len(legal))])
+    return most
+
+
+def _prove(node: _Node, returns: Sequence[float], player: int, legal: Sequence[int], best: float) -> None:
+    """A node is proved by a child that could not be better, or by all its children."""
+    if returns[player] >= best:
+        node.proven = returns
+    elif len(proofs := [one.proven for one in node.children.values() if one.proven is not None]) == len(
+        legal
+    ):
+        node.proven = max(proofs, key=lambda proof: proof[player])

@@ -1,0 +1,16 @@
+"""What is counted of an agent's choices in each episode."""
+
+COUNTS = (  # for each option
+    "offered",  # decisions at which it was legal beside others
+    "taken",  # those at which it was chosen
+    "by_chance",  # how many of them random play would have chosen it at
+    "forced",  # decisions at which nothing else was legal
+    "stretches",  # unbroken runs of decisions at which it was offered, such as a turn with it in hand
+    "used_stretches",  # those in which it was chosen at all
+)
+HALFWAY = "choices.halfway"  # the score that search expected at its middle decision
+
+
+def field(count: str, option: int) -> str:
+    """Return the name of a count of the option at that place, in an episode's record."""
+    return f"choices.{count}.{option}"

@@ -1,0 +1,64 @@
+"""A table of classes against classes: the mix that cannot be beaten, and any cycle."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from balance.analysis import intervals
+from balance.analysis.options import corrected
+
+
+class Matchups(NamedTuple):
+    """Arrays are (own class, other's class), of the first side's mean score."""
+
+    params: tuple[str, str]
+    rows: Sequence[str]
+    columns: Sequence[str]
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    mix: np.ndarray  # how often to take each row's class
+    cycle: tuple[str, ...]  # each surely beats the next, and the last the first
+    is_mirrored: bool  # each pair's games from both seats are pooled
+
+
+def of(params: dict[str, Sequence[str]], scores: np.ndarray, is_for_two: bool) -> Matchups:
+    """Return the table of (row, column, episode) scores. In a game for two they are points from 0 to 1."""
+    (first, rows), (second, columns) = params.items()
+    is_mirrored = is_for_two and list(rows) == list(columns)
+    if is_mirrored:
+        scores = np.concatenate([scores, 1 - scores.transpose(1, 0, 2)], axis=-1)
+    count = len(rows) * (len(rows) - 1) // 2 if is_mirrored else len(rows) * len(columns)
+    bounds = (0.0, 1.0) if is_for_two else intervals.UNBOUNDED
+    mean, low, high = intervals.of_scores(scores, bounds, corrected(count))
+    loop = tuple(rows[at] for at in cycle(low > 0.5)) if is_mirrored else ()
+    return Matchups((first, second), rows, columns, mean, low, high, equilibrium(mean), loop, is_mirrored)
+
+
+def equilibrium(payoffs: np.ndarray) -> np.ndarray:
+    """Return the mix of rows whose worst column is best, for the (row, column) payoffs of a zero-sum game."""
+    rows, columns = payoffs.shape
+    solved = optimize.linprog(
+        np.append(np.zeros(rows), -1),  # the mix, and then the least that it gets
+        A_ub=np.column_stack([-payoffs.T, np.ones(columns)]),
+        b_ub=np.zeros(columns),
+        A_eq=[np.append(np.ones(rows), 0)],
+        b_eq=[1],
+        bounds=[(0, 1)] * rows + [(None, None)],
+    )
+    return np.asarray(solved.x[:rows])
+
+
+def cycle(beats: np.ndarray) -> tuple[int, ...]:
+    """Return a shortest cycle in a (winner, loser) table of flags; empty if there is none."""
+    orders = (
+        order
+        for size in range(3, len(beats) + 1)
+        for order in itertools.permutations(range(len(beats)), size)
+    )
+    return next(
+        (order for order in orders if all(beats[a, b] for a, b in itertools.pairwise((*order, order[0])))), ()
+    )

@@ -1,0 +1,206 @@
+"""Finding how search can get states of a game: by copying it, by playing it again, or not at all."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+from balance import usercode
+from balance.agents.agent import SEARCH, Agent, Search, baseline
+from balance.agents.search.records import Gains, Records
+from balance.agents.search.state import OVER
+from balance.caveats import Caveat
+from balance.errors import InputError
+from balance.evaluation import general
+from balance.evaluation.search import hidden, piles
+from balance.evaluation.search.copies import Frozen
+from balance.evaluation.search.dice import Dice, keeping_globals
+from balance.evaluation.search.samplers import RESAMPLE, Replays, view
+from balance.evaluation.setup import Setup
+from balance.evaluation.simulator import Simulator
+from balance.game.options import BAN
+from balance.game.protocol import Game, Searchable
+from balance.game.seats import SEAT
+from balance.isolation import child
+from balance.params import Value, Values
+from balance.players import skill
+from balance.seeds import TRAINING, validation_seeds
+
+_EPISODES, _MOVES, _COPIED_AT = 2, 40, (0, 1, 4, 9)
+_MOST_EXAMINED = 8  # cells besides Normal
+_PRACTICE_EPISODES, _PRACTICE_BUDGET, _PRACTICE_MOVES = 12, 60, 80_000
+
+
+class _Unplayable(InputError):
+    """Random play fails at some values."""
+
+
+class CannotSearch(InputError):
+    """A game that search cannot play."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.reason}. Use --agent ppo, or a bot."
+
+
+def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None = None) -> Agent:
+    """Return search as an agent for a game, with any doubts. Raises CannotSearch if it cannot play that.
+
+    `axes` are the values that will be swept, some of which may hide what Normal does not.
+    """
+    if not game.spaces.is_one_choice:
+        raise CannotSearch(f"Search needs one discrete action, and {game.name} has others")
+    if game.players > 1 and not game.has_seats:
+        raise CannotSearch(f"Search cannot play {game.name}, whose two sides move in real time")
+    budget, cells = skill.usual_budget(game), _to_examine(game, values, axes or {})
+    search, origin = Search(budget), f"tree search, {budget:,} playouts a move"
+    found = Agent(SEARCH, "search", search=search, algorithm=SEARCH, origin=origin, source=SEARCH)
+    try:
+        if isinstance(game, Searchable):
+            caveats = _distinct(caveat for cell in cells for caveat in game.search_caveats(cell))
+            if method := game.search_method(values):
+                return replace(found, origin=method, caveats=caveats)
+        else:
+            ((search, caveats),) = general.stream(Setup(game, baseline("random"), 1), _examine, cells, search)
+        if game.is_turn_based and not search.replays:
+            quick = replace(found, search=search._replace(budget=_PRACTICE_BUDGET))
+            setup = Setup(game, quick, game.max_steps, opponent=quick if game.players > 1 else None)
+            (records,) = general.stream(setup, _practise, values)
+            search = search._replace(records=records)
+    except child.Lost as lost:
+        raise CannotSearch(f"Search cannot play {game.name}: {lost}") from None
+    return replace(found, search=search, caveats=caveats)
+
+
+def _to_examine(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> list[Values]:
+    """Normal, and then each word or switch, and the ends of each range."""
+    changes = [
+        {**values, name: value}
+        for name, swept in axes.items()
+        if name not in (BAN, SEAT.name)
+        for value in (swept if isinstance(swept[0], str | bool) else dict.fromkeys((swept[0], swept[-1])))
+        if value != game.param(name).default
+    ]
+    return [values, *(cell for cell in changes[:_MOST_EXAMINED] if not game.conflict_at(cell))]
+
+
+def _distinct(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
+    """One of each kind: the last, which is for the most piles or places."""
+    by_size = sorted(caveats, key=lambda caveat: len(repr(caveat.facts)))
+    return tuple({caveat.kind: caveat for caveat in by_size}.values())
+
+
+def _practise(simulator: Simulator, values: Values) -> Iterator[Gains]:
+    """A plan of two moves, such as charging a spell, takes more playouts to find than one game has."""
+    simulator.shared_records = records = Records()
+    for seed in TRAINING[:_PRACTICE_EPISODES]:
+        # A game that fails will do so again in the episodes that count, where it is reported.
+        with suppress(*usercode.FAILURES), simulator.episode(values, seed) as episode:
+            while episode.is_running and records.moves < _PRACTICE_MOVES:
+                next(episode.play())
+    yield records.kept()
+
+
+def _examine(
+    simulator: Simulator, cells: list[Values], search: Search
+) -> Iterator[tuple[Search, tuple[Caveat, ...]]]:
+    found = [_examine_cell(simulator.setup.game, cells[0])]
+    for cell in cells[1:]:
+        with suppress(_Unplayable):  # which its episodes will show
+            found.append(_examine_cell(simulator.setup.game, cell))
+    by_seat = itertools.zip_longest(*(each.pools for _, each in found), fillvalue=())
+    pools = tuple(piles.merged(list(itertools.chain(*own))) for own in by_seat)
+    search = search._replace(replays=any(replays for replays, _ in found), pools=pools)
+    yield search, _distinct(caveat for _, each in found for caveat in each.caveats)
+
+
+def _examine_cell(game: Game, values: Values) -> tuple[bool, hidden.Hidden]:
+    """Whether the game must be replayed, and what it hides."""
+
+    @contextmanager
+    def opened(seed: int) -> Iterator[Any]:
+        game.restore(seed)
+        with game.make(values) as env:
+            env.action_space.seed(seed)
+            yield game.first_state(env, seed, game.max_steps)
+
+    def copied(_: ExitStack, state: Any, dice: Dice | None) -> Any:
+        return Frozen(state, dice)()
+
+    def replayed(stack: ExitStack, state: Any, dice: Dice | None) -> Any:
+        return Replays(stack, game, values, game.max_steps, state, dice)()
+
+    seeds = validation_seeds(_EPISODES).tolist()
+    try:
+        usual = [_play(game, opened, seed) for seed in seeds]
+        with opened(seeds[0]) as state:
+            resamples = hasattr(usercode.unwrapped(state.env), RESAMPLE)
+    except InputError:
+        raise
+    except usercode.FAILURES as error:
+        raise _Unplayable(
+            f"{game.name} fails under random play: {general.explain(error)}. Fix it."
+        ) from error
+    not_copied = _flaw(game, opened, seeds, usual, copied)
+    if not_copied and (not_replayed := _flaw(game, opened, seeds, usual, replayed)):
+        raise CannotSearch(
+            f"Search cannot play {game.name}: it cannot be copied ({not_copied}), nor replayed "
+            f"({not_replayed}). It must keep all its state in the env, or follow reset's seed"
+        )
+    caveats = [Caveat("search_replays", "note", game=game.name, reason=not_copied)] * bool(not_copied)
+    if resamples:
+        return bool(not_copied), hidden.Hidden((), caveats)
+    found = hidden.unchecked(game, opened) if not_copied else hidden.find(game, opened)
+    return bool(not_copied), found._replace(caveats=caveats + found.caveats)
+
+
+def _flaw(
+    game: Game, opened: hidden.Opener, seeds: list[int], usual: list[list[object]], copy: Callable[..., Any]
+) -> str:
+    """Why that way of copying will not do; empty if it will."""
+    for seed, expected in zip(seeds, usual, strict=True):
+        futures: dict[int, list[object]] = {}
+
+        def look_ahead(state: Any, seed: int = seed, futures: dict[int, list[object]] = futures) -> None:
+            done, dice = len(state.moves), Dice()
+            if done in _COPIED_AT:
+                with keeping_globals(), ExitStack() as stack:
+                    futures[done] = _play_on(game, copy(stack, state, None), seed, done)
+                with keeping_globals(), ExitStack() as stack:
+                    dice.seed(seed + 1)
+                    _play_on(game, copy(stack, state, dice), seed + 1, done)
+
+        try:
+            disturbed = _play(game, opened, seed, look_ahead)
+        except usercode.FAILURES as error:
+            return general.explain(error)
+        if disturbed != expected:
+            return "playing a second one changes the first"
+        if any(future != expected[done:] for done, future in futures.items()):
+            return "a second one plays differently"
+    return ""
+
+
+def _play(game: Game, opened: hidden.Opener, seed: int, before_move: Any = None) -> list[object]:
+    with opened(seed) as state:
+        return _play_on(game, state, seed, 0, before_move)
+
+
+def _play_on(game: Game, state: Any, seed: int, done: int, before_move: Any = None) -> list[object]:
+    """What each mover sees. The moves follow from the seed and their number."""
+    seen: list[object] = []
+    for number in range(done, _MOVES):
+        if state.player == OVER:
+            break
+        if before_move:
+            before_move(state)
+        seen.append(view(game, state, state.player))
+        state.moves.append(move := Random(seed * _MOVES + number).choice(state.legal_actions()))
+        state.apply(move)
+        child.heartbeat.count += 1
+    return [*seen, tuple(state.returns())]

@@ -1,0 +1,80 @@
+"""Actions' names, the options that they make up, and the `ban` parameter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from balance import usercode
+from balance.errors import pick
+from balance.params import Param, Value
+from balance.spaces import Spaces
+
+BAN, NO_BAN = "ban", "none"
+Options = Mapping[str, tuple[int, ...]]  # each one's actions, counted from 0
+_MOST_LISTED = 30
+
+
+def _labels(spaces: Spaces, names: Sequence[str]) -> list[str]:
+    start, count = spaces.action[0].starts[0], spaces.action[0].counts[0]
+    return list(names) if len(names) == count else list(map(str, range(start, start + count)))
+
+
+def _by_label(labels: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    actions: dict[str, tuple[int, ...]] = {}
+    for at, label in enumerate(labels):
+        actions[label] = (*actions.get(label, ()), at)
+    return actions
+
+
+def grouped(spaces: Spaces, names: Sequence[str], groups: Mapping[str, Sequence[str | int]]) -> Options:
+    """Return the groups, and each action that is in none, as options. Raises InputError for a wrong name."""
+    if not spaces.is_one_choice:
+        return {}
+    single = _by_label(_labels(spaces, names))
+    known = _by_label(_labels(spaces, ())) | single
+    options = {
+        name: tuple(at for each in members for at in known[pick(f"action of {name}", str(each), known)])
+        for name, members in groups.items()
+    }
+    taken = {at for actions in options.values() for at in actions}
+    return options | {name: at for name, at in single.items() if not taken & {*at} and name not in options}
+
+
+@dataclass(frozen=True)
+class BanParam(Param):
+    """Takes `none`, or the name of an option or action, or an action's number."""
+
+    actions: Options = field(default_factory=dict, compare=False)  # under each name
+    numbers: Options = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of(cls, spaces: Spaces, names: Sequence[str], options: Options) -> "BanParam":
+        """Return the parameter for a game with these actions."""
+        actions = {**_by_label(_labels(spaces, names)), **options}
+        actions = {name: at for name, at in actions.items() if name.casefold() != NO_BAN} | {NO_BAN: ()}
+        return cls(
+            BAN,
+            NO_BAN,
+            help="an action that the agent may not take",
+            choices=tuple(dict.fromkeys([NO_BAN, *options])) if len(options) <= _MOST_LISTED else (),
+            actions=actions,
+            numbers=_by_label(_labels(spaces, ())),
+        )
+
+    def check(self, value: Any) -> Value:
+        text = str(value).strip()
+        return text if text in self.numbers else pick("action to ban", text, self.actions, ", or its number")
+
+    def banned(self, value: Value) -> frozenset[int]:
+        """Return the actions that a value forbids, counted from 0."""
+        return frozenset(self.actions.get(str(value), self.numbers.get(str(value), ())))
+
+
+class BanningEnv:
+    """An env that carries a ban for its episodes to heed."""
+
+    def __init__(self, env: Any, banned: frozenset[int]) -> None:
+        self._env, self.banned, self.unwrapped, self.step = env, banned, usercode.unwrapped(env), env.step
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._env, name)

@@ -1,0 +1,141 @@
+"""PettingZoo's two interfaces, each as a `Match`."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from balance.agents.legal import LegalActions, find_mask
+from balance.agents.search.state import OVER
+from balance.errors import InputError
+from balance.game import answers
+from balance.game.match import Match
+
+# They check what we have checked already, and take most of a step's time.
+_CHECKING_WRAPPERS = ("OrderEnforcingWrapper", "AssertOutOfBoundsWrapper", "TerminateIllegalWrapper")
+
+
+def is_pettingzoo(env: Any) -> bool:
+    """Return whether an env has one of PettingZoo's interfaces."""
+    is_subclass = any(kind.__module__ == "pettingzoo.utils.env" for kind in type(env).__mro__)
+    return is_subclass or (hasattr(type(env), "action_space") and hasattr(env, "possible_agents"))
+
+
+def match_of(env: Any) -> Match:
+    """Return the match that a PettingZoo env plays."""
+    while type(env).__name__ in _CHECKING_WRAPPERS and type(env).__module__.startswith("pettingzoo."):
+        env = env.env
+    if not getattr(env, "possible_agents", None):
+        raise InputError(f"{type(env).__name__} does not list its players. Give it `possible_agents`.")
+    return _Aec(env) if hasattr(env, "observe") and hasattr(env, "last") else _Parallel(env)
+
+
+class _PettingZoo(Match):
+    def __init__(self, env: Any) -> None:
+        self.env, self._names = env, list(env.possible_agents)
+        self.seats, self._seat_of = len(self._names), {name: at for at, name in enumerate(self._names)}
+        actions = [env.action_space(name) for name in self._names]
+        self._firsts = [int(space.start) if space.shape == () else 0 for space in actions]
+        self._all = [range(int(space.n) if space.shape == () else 0) for space in actions]
+
+    @abstractmethod
+    def _begin(self, first: Any) -> None:
+        """Take what the env's reset returned."""
+
+    def reset(self, seed: int, options: Any = None) -> None:
+        self.totals: list[float] = [0.0] * self.seats
+        self._infos: dict[Any, Any] = {}
+        self._seen: dict[Any, Any] = {}
+        self._begin(self.env.reset(seed=seed, **({"options": options} if options else {})))
+
+    def _pay(self, rewards: Mapping[Any, Any]) -> None:
+        for name, reward in rewards.items():
+            if type(reward) not in (int, float):
+                reward = answers.number(reward, f"the reward of {name}")
+            self.totals[self._seat_of[name]] += reward
+
+    def apply(self, action: int) -> None:
+        self.step(self._firsts[self.player] + action)
+
+    def mask(self) -> Any:
+        return find_mask(self.observation(self.player), self.info(self.player), None)
+
+    def legal_actions(self) -> Sequence[int]:
+        return LegalActions.listed(self.mask(), self._all[self.player])
+
+    def info(self, seat: int) -> Any:
+        return self._infos.get(self._names[seat], {})
+
+    def spaces(self, seat: int) -> tuple[Any, Any]:
+        return self.env.observation_space(self._names[seat]), self.env.action_space(self._names[seat])
+
+    def render(self) -> Any:
+        return self.env.render()
+
+
+class _Aec(_PettingZoo):
+    def _begin(self, first: Any) -> None:
+        self._find_player()
+
+    def step(self, action: Any) -> None:
+        self.env.step(action)
+        self._pay(self.env.rewards)
+        self._find_player()
+
+    def _find_player(self) -> None:
+        env = self.env
+        self._infos.update(env.infos)
+        self._seen = {name: seen for name, seen in self._seen.items() if name not in env.agents}
+        for _ in range(self.seats + 1):
+            if all(env.terminations[name] or env.truncations[name] for name in env.agents):
+                self.player = OVER
+                return
+            if not (env.terminations[name := env.agent_selection] or env.truncations[name]):
+                self.player = self._seat_of[name]
+                return
+            self._seen[name] = env.observe(name)
+            env.step(None)  # by which a player who is out leaves
+        raise RuntimeError(f"{name} is out, but step(None) does not take them from `agents`")
+
+    def observation(self, seat: int) -> Any:
+        if (name := self._names[seat]) not in self._seen:
+            self._seen[name] = self.env.observe(name)
+        return self._seen[name]
+
+
+class _Parallel(_PettingZoo):
+    """The players choose one after another, and the env steps once all have."""
+
+    is_simultaneous = True
+
+    def _begin(self, first: Any) -> None:
+        if not (isinstance(first, tuple) and len(first) == 2):
+            raise TypeError("reset() must return (observations, infos), as PettingZoo's does")
+        self._seen, self._infos = dict(first[0]), dict(first[1])
+        self._start_round(list(self.env.agents))
+
+    def _start_round(self, names: list[Any]) -> None:
+        self._waiting, self._chosen, self.is_choosing = names, dict[Any, Any](), False
+        self.player = self._seat_of[names[0]] if names else OVER
+
+    def step(self, action: Any) -> None:
+        self._chosen[self._waiting.pop(0)] = action
+        if self._waiting:
+            self.player, self.is_choosing = self._seat_of[self._waiting[0]], True
+            return
+        seen, rewards, ended, cut, infos = self.env.step({n: self._chosen[n] for n in self._in_order()})
+        self._seen.update(seen)
+        self._infos.update(infos)
+        self._pay(rewards)
+        self._start_round([name for name in self.env.agents if not (ended.get(name) or cut.get(name))])
+
+    def _in_order(self) -> list[Any]:
+        """A game may settle ties by the order of its actions, which search must not change."""
+        return [name for name in self._names if name in self._chosen]
+
+    def forget_choices(self, seat: int) -> None:
+        live = [*self._chosen, *self._waiting]
+        first = live.index(own) if (own := self._names[seat]) in live else 0
+        self._start_round(live[first:] + live[:first])
+
+    def observation(self, seat: int) -> Any:
+        return self._seen.get(self._names[seat])

@@ -1,0 +1,181 @@
+"""An OpenSpiel game as a Game."""
+
+import hashlib
+import statistics
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from importlib.metadata import version
+from random import Random
+from typing import Any
+
+import pyspiel
+
+from balance.agents.policy import Policy
+from balance.agents.search.records import Records
+from balance.agents.search.state import OVER
+from balance.caveats import Caveat
+from balance.errors import InputError, pick, shorten
+from balance.game import options, seats
+from balance.game.episode import Episode
+from balance.game.options import BAN, NO_BAN, BanParam
+from balance.game.protocol import Game, Searchable
+from balance.game.seats import SEAT, WINS, SeatedEnv, SeatedEpisode
+from balance.kinds.openspiel import PREFIX, search
+from balance.kinds.openspiel.match import Rules, SpielMatch
+from balance.params import Param, Values
+from balance.schema import Score
+from balance.spaces import Spaces
+
+_EPISODES, _MOST_MOVES = 30, 3000  # of random play, which shows the game's length and its actions' names
+_MOST_NAMED = 200
+
+
+@lru_cache(256)
+def _load_rules(name: str, values: tuple[tuple[str, Any], ...]) -> Rules:
+    try:
+        original = pyspiel.load_game(name, dict(values))
+        original.new_initial_state()
+        return Rules(original)
+    except (pyspiel.SpielError, RuntimeError, ValueError, IndexError) as error:
+        raise InputError(f"OpenSpiel refuses {name}: {shorten(error, 200)}. Change its parameters.") from None
+
+
+def _rules(name: str, values: Mapping[str, Any]) -> Rules:
+    return _load_rules(
+        name, tuple(sorted(item for item in values.items() if item[0] not in (SEAT.name, BAN)))
+    )
+
+
+def _conflict(name: str, defaults: Values, given: Values, values: Mapping[str, Any]) -> str | None:
+    changes = {key: value for key, value in values.items() if defaults.get(key, value) != value}
+    try:
+        seats.require_seat(values.get(SEAT.name, 1), _rules(name, {**given, **changes}).game.num_players())
+    except InputError as error:
+        return str(error)
+    return None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SpielGame(Game, Searchable):
+    """It runs no code of the user's, so it needs no process of its own."""
+
+    reference: str
+    given: Values  # Normal's values, where they were named
+
+    @property
+    def fingerprint(self) -> str:
+        facts = version("open_spiel"), self.name, sorted(self.given.items()), self.score_key
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    @property
+    def arguments(self) -> dict[str, str | None]:
+        is_usual = self.score_key == (WINS if self.players > 1 else "return")
+        return {"game": self.reference, "score": None if is_usual else self.score_key}
+
+    def _rules(self, values: Values) -> Rules:
+        changes = {name: value for name, value in values.items() if self.param(name).default != value}
+        return _rules(self.name, {**self.given, **changes})
+
+    def make(self, values: Values, render: bool = False) -> AbstractContextManager[SeatedEnv]:
+        ban = self.param(BAN)
+        assert isinstance(ban, BanParam)
+        seat, banned = int(values.get(SEAT.name, 1)), ban.banned(values.get(BAN, NO_BAN))
+        return nullcontext(SeatedEnv(SpielMatch(self._rules(values)), seat, banned, self.actions))
+
+    def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
+        return SeatedEpisode(self, env, seed, max_steps)
+
+    def score_field(self, score: str | None) -> str:
+        return "score"  # `--score` chose the `score_key` when the game was loaded
+
+    def settled(self, fixed: Values) -> Game:
+        own = {name: value for name, value in fixed.items() if name not in (SEAT.name, BAN)}
+        own = {name: value for name, value in own.items() if self.param(name).default != value}
+        self.complete(fixed)
+        return _described(self.reference, self.name, {**self.given, **own}, self.score_key) if own else self
+
+    def search_policy(self, values: Values, records: Records, budget: int, horizon: int) -> Policy:
+        return search.policy(self._rules(values), records, budget, horizon)
+
+    def search_method(self, values: Values) -> str:
+        is_solved = search.size(self._rules(values))
+        return "counterfactual regret minimisation, since the game hides information" if is_solved else ""
+
+    def search_caveats(self, values: Values) -> list[Caveat]:
+        rules = self._rules(values)
+        if search.can_resample(rules):
+            return [Caveat("search_cannot_bluff", "note")]
+        has_own_dice = rules.game.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
+        sees = has_own_dice or (search.hides(rules.original) and not search.size(rules))
+        return [Caveat("spiel_not_resampled", game=self.name)] * sees
+
+
+def load(text: str, score: str | None) -> SpielGame:
+    """Return the game of a name, which may have parameters in brackets as OpenSpiel writes them."""
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games() if kind.default_loadable}
+    name = pick("OpenSpiel game", text.partition("(")[0], kinds)
+    if kinds[name].dynamics == pyspiel.GameType.Dynamics.MEAN_FIELD:
+        raise InputError(f"{name} is a mean-field game, which has no seats to play. Choose another.")
+    given = {}
+    if "(" in text:
+        if not text.endswith(")") or not all("=" in part for part in text.split(",")):
+            raise InputError(
+                f"'{shorten(text)}' is not a game with parameters. Use --set NAME VALUE for each."
+            )
+        given = pyspiel.game_parameters_from_string(name + text[text.index("(") :])
+        del given["name"]
+    return _described(PREFIX + text, name, given, score)
+
+
+def _described(reference: str, name: str, given: Values, score: str | None) -> SpielGame:
+    match = SpielMatch(rules := _rules(name, given))
+    original, is_solo = rules.original, match.seats == 1
+    defaults = original.get_type().parameter_specification | original.get_parameters()
+    defaults = {key: value for key, value in defaults.items() if type(value) in (bool, int, float, str)}
+    usual = ("return", "steps") if is_solo else (WINS, "return", "steps")
+    key = pick("score", {"reward": "return"}.get(score or "", score or usual[0]), usual)
+    spaces = Spaces.of(SeatedEnv(match))
+    lengths, names = _play_at_random(match)
+    known = options.grouped(spaces, names, {})
+    params = [*(Param(*item) for item in defaults.items()), BanParam.of(spaces, names, known)]
+    game = SpielGame(
+        name=name,
+        title=original.get_type().long_name,
+        params=(*params, *[SEAT] * (not is_solo)),
+        presets={},
+        score=seats.SCORE if key == WINS else Score("", only_rises=None),
+        score_key=key,
+        max_steps=max(rules.game.max_game_length(), 1),
+        actions=names,
+        options=known,
+        players=match.seats,
+        has_seats=True,
+        is_masked=True,
+        is_turn_based=True,
+        usual_moves=statistics.fmean(lengths),
+        metrics={"reward": "sum of the game's rewards"},
+        conflict=partial(_conflict, name, defaults, given),
+        spaces=spaces,
+        reference=reference,
+        given=given,
+    )
+    return game if is_solo else replace(game, causes=seats.CAUSES, wins=("won",))
+
+
+def _play_at_random(match: SpielMatch) -> tuple[list[int], tuple[str, ...]]:
+    """The episodes' lengths, and each action's name if the first seat always calls it the same."""
+    count, lengths = match.env.num_distinct_actions(), list[int]()
+    seen: list[set[str]] = [set() for _ in range(count if count <= _MOST_NAMED else 0)]
+    while len(lengths) < _EPISODES and sum(lengths) < _MOST_MOVES:
+        match.reset(len(lengths))
+        choose = Random(-1 - len(lengths)).choice
+        lengths.append(0)
+        while match.player != OVER and lengths[-1] < _MOST_MOVES:
+            for action in match.legal_actions() if seen and match.player == 0 else ():
+                seen[action].add(match.state.action_to_string(0, action).strip())
+            match.apply(choose(match.legal_actions()))
+            lengths[-1] += 1
+    names = tuple(next(iter(own)) if len(own) == 1 else str(at) for at, own in enumerate(seen))
+    return lengths, names

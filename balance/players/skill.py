@@ -1,0 +1,66 @@
+"""The limits of a player who takes turns: how far they think ahead, and how often they slip."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+from balance.agents.policy import Policy, Seat
+from balance.params import Param, Values
+from balance.schema import GameInfo
+
+BUDGET, SLIP_RATE = "search_budget", "slip_rate"
+SIDES = ("player.", "opponent.")
+PARAMS = tuple(
+    param
+    for side in SIDES
+    for param in (
+        Param(side + BUDGET, None, 1, 1_000_000, "playouts", "that search makes for each move", "int"),
+        Param(side + SLIP_RATE, 0.0, 0, 1, "", "share of moves that are a random legal one"),
+    )
+)
+NAMES = frozenset(param.name for param in PARAMS)
+
+_BUDGETS = (2000, 1000, 500, 200, 100, 50)
+_EFFORT = 130_000  # a game's playouts take about a quarter as many steps for each player
+_SLIPS = 1003 << 32
+
+
+def params_of(game: GameInfo, typed: str) -> tuple[Param, ...]:
+    """Return those to offer beside a game's parameters: all in a game of turns, or if one is `typed`."""
+    is_offered = game.is_turn_based or typed.strip().casefold() in NAMES
+    return PARAMS[: 2 * min(game.players, 2)] if is_offered else ()
+
+
+def usual_budget(game: GameInfo) -> int:
+    """Return the playouts that search makes for a move, unless it is limited: fewer in a longer game."""
+    moves = game.usual_moves or game.max_steps
+    return next((budget for budget in _BUDGETS if budget * moves**2 <= _EFFORT), _BUDGETS[-1])
+
+
+def of_seat(cell: Values, number: int) -> tuple[int | None, float]:
+    """Return the budget, if the cell has one, and the rate of slips. Seat 0 is the agent's."""
+    side = SIDES[bool(number)]
+    budget = cell.get(side + BUDGET)
+    return None if budget is None else int(budget), float(cell.get(side + SLIP_RATE, 0))
+
+
+def for_all_seats(game: GameInfo, skill: Mapping[str, float]) -> dict[str, float]:
+    """Return a player's skill, by short names, as a cell holds it. Any opponents share it."""
+    return {side + name: value for side in SIDES[: game.players] for name, value in skill.items()}
+
+
+class SlippingPolicy(Policy):
+    """Now and then plays a random legal action in place of the policy's."""
+
+    def __init__(self, policy: Policy, rate: float) -> None:
+        self._policy, self._rate = policy, rate
+
+    def begin(self, seat: Seat) -> None:
+        self._seat, self._draw = seat, Random(seat.seed + _SLIPS).random
+        self._policy.begin(seat)
+
+    def act(self, observation: Any) -> Any:
+        action, seat = self._policy.act(observation), self._seat  # asked anyway, since it may keep count
+        if self._draw() >= self._rate:
+            return action
+        return seat.legal.pick(self._draw) if seat.legal else seat.env.action_space.sample()

@@ -1,0 +1,1 @@
+"""The page of a review of a game of turns."""

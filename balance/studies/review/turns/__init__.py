@@ -1,0 +1,1 @@
+"""The review of a game of turns: its options, its seats and its match-ups."""

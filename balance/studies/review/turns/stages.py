@@ -1,0 +1,222 @@
+"""The order in which the review of a game of turns plays, and how much."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from balance import progress
+from balance.agents.agent import SEARCH, baseline
+from balance.analysis import matchups, options
+from balance.analysis.targets import Target
+from balance.analysis.turns import TurnsData
+from balance.caveats import Caveat
+from balance.errors import InputError, RunError
+from balance.evaluation import choices
+from balance.evaluation.scheduler import Query
+from balance.evaluation.search.trial import CannotSearch
+from balance.game.options import BAN, BanParam
+from balance.game.seats import SEAT
+from balance.params import Values, parse_values
+from balance.planning.plan import Plan, Scenario, prepare
+from balance.players import skill
+from balance.reports.caveats import warn
+from balance.seeds import sweep_seeds
+from balance.studies.review.overall_progress import OverallProgress
+from balance.studies.review.turns.evening import Evening
+
+_LEVELS = (2000, 1200, 800, 500, 300, 200, 160, 120, 90, 60, 40, 24)  # episodes with each ban
+_PILOT_EPISODES, _MOST_BANS, _MOST_CLASSES = 8, 9, 8
+_SAID_BY_THE_PAGE = ("skill_not_fitted", "search_unchecked", "weak_search")
+_QUICK_BUDGETS = (40, 200)  # the least and the most, for the options
+# On one core, which a slow game's review keeps within if it can. A fast game stops at the first level.
+_SECONDS_FOR_OPTIONS, _SECONDS_FOR_OPTIONS_OF_SEVERAL, _SECONDS_FOR_SEATS = 300, 120, 520
+
+
+def play(
+    scenario: Scenario, params: Mapping[str, Any], targets: Sequence[Target], episodes: int | None
+) -> tuple[Plan, TurnsData]:
+    """Check the request, find the agent, play everything, and return it with the plan."""
+    game = scenario.game
+    classes = _classes(
+        scenario, {name: text for name, text in params.items() if game.param(name).kind == "str"}
+    )
+    evening = Evening(
+        scenario, {n: text for n, text in params.items() if game.param(n).kind != "str"}, targets
+    )
+    plan = _prepare(scenario, {**classes, **evening.named_values})
+    warn(*(caveats := [caveat for caveat in plan.caveats if caveat.kind not in _SAID_BY_THE_PAGE]))
+    with progress.heard_by(bar := OverallProgress(plan.evaluator, counts_seconds=True)), plan.evaluator:
+        stages = _Stages(plan, episodes, classes)
+        seats = stages.seat_episodes(evening.cost) if game.players > 1 else 0
+        of_seats = seats * (2 + evening.cost) * stages.fair_seconds
+        bar.expect(stages.option_seconds + of_seats)
+        bar.announce(fine_tune=False)
+        data = stages.play_options()
+        data.caveats = caveats
+        stages.play_players(data)
+        stages.play_matchups(data)
+        if seats:
+            bar.expect(of_seats)
+            stages.play_seats(data, seats)
+            if not data.is_incompetent:
+                data.advice = evening.advice(stages.plan, data, stages.at_budget(stages.fair), seats)
+        bar.finish()
+    data.caveats += stages.caveats()
+    return plan, data
+
+
+def options_alone(plan: Plan, episodes: int | None) -> TurnsData:
+    """Play and return what is known of the options, for a review that has its agent already."""
+    return _Stages(plan, episodes, {}).play_options()
+
+
+def _prepare(scenario: Scenario, axes: Mapping[str, Any]) -> Plan:
+    """With search, unless an agent is named or the game cannot be searched."""
+    request = scenario.request
+    if "agents" not in request.model_fields_set:
+        try:
+            return prepare(replace(scenario, request=request.model_copy(update={"agents": [SEARCH]})), axes)
+        except CannotSearch as error:
+            progress.listener().say(f"{error.reason}. A trained agent plays instead.")
+    return prepare(scenario, axes)
+
+
+def _classes(scenario: Scenario, named: Mapping[str, Any]) -> dict[str, Sequence[str]]:
+    game = scenario.game
+    if not named:
+        return {} if game.matchup.keys() & scenario.fixed.keys() else dict(game.matchup)
+    if len(named) != 2:
+        raise InputError("A match-up has two sides. Give a --param with a list of classes for each, or none.")
+    classes = {
+        game.param(n).name: parse_values(game.param(n), text, game.presets) for n, text in named.items()
+    }
+    if not all(1 <= len(names) <= _MOST_CLASSES for names in classes.values()):
+        raise InputError(f"A match-up may have up to {_MOST_CLASSES} classes on a side. List fewer.")
+    return {name: list(map(str, names)) for name, names in classes.items()}
+
+
+class _Stages:
+    """Making one plays a pilot, which sizes the rest."""
+
+    def __init__(self, plan: Plan, episodes: int | None, classes: Mapping[str, Sequence[str]]) -> None:
+        game, agent = choices.counted(plan.game), plan.setup.agent
+        self.plan, self._counted, self._classes, self._asked = plan, game, dict(classes), episodes
+        has_seat = SEAT in game.params and SEAT.name not in plan.fixed
+        self._seats: list[Values] = [{SEAT.name: at + 1} for at in range(game.players)] if has_seat else [{}]
+        usual = agent.search.budget if agent.search else 0
+        own = int(plan.fixed.get(skill.SIDES[0] + skill.BUDGET, 0))
+        self.quick = own or min(int(np.clip(usual // 10, *_QUICK_BUDGETS)), usual)
+        self.fair = own or max(usual // 2, self.quick)
+        self._can_ban = BAN not in plan.fixed and any(isinstance(param, BanParam) for param in game.params)
+        self._played = self._failed = 0
+        self._first_error = ""
+
+        before = plan.evaluator.play_seconds
+        self._play([{}], _PILOT_EPISODES, store=False)
+        if self._failed == self._played:
+            raise RunError(f"Every episode on Normal failed, the first with: {self._first_error}")
+        seconds = (plan.evaluator.play_seconds - before) / self._played
+        self.fair_seconds = seconds * (self.fair / self.quick if self.quick else 1)
+        bans = min(len(game.options), _MOST_BANS) * self._can_ban
+        # Weaker players are quicker, and play half as many games.
+        cells = (
+            1
+            + bans
+            + len(plan.players) / 4
+            + np.prod([len(each) for each in classes.values()]) / 2 * bool(classes)
+        )
+        allowed = _SECONDS_FOR_OPTIONS if game.players == 1 else _SECONDS_FOR_OPTIONS_OF_SEVERAL
+        self.episodes = episodes or _affordable(allowed * (1 + bool(classes) / 2), cells * seconds)
+        self.option_seconds = float(self.episodes * cells * seconds)
+
+    def seat_episodes(self, evening_cost: float) -> int:
+        """Return half of those that compare the seats, if evening them out takes so many times that."""
+        return self._asked or _affordable(_SECONDS_FOR_SEATS, (2 + evening_cost) * self.fair_seconds)
+
+    def at_budget(self, budget: int) -> Values:
+        """Return the cell in which all who search have that budget, and all else is as was set."""
+        sides = zip(skill.SIDES, self.plan.setup.agents, strict=False)
+        return {side + skill.BUDGET: budget for side, agent in sides if agent.search and budget} | dict(
+            self.plan.fixed
+        )
+
+    def _play(
+        self, cells: Sequence[Values], episodes: int, budget: int = 0, store: bool = True, **changes: Any
+    ) -> np.ndarray:
+        """Records as (cell, seat, episode). The seats share the episodes, and no two of them a seed."""
+        plan, count = self.plan, -(-episodes // len(self._seats))
+        setup, held = replace(plan.setup, game=self._counted, **changes), self.at_budget(budget or self.quick)
+        seeds = sweep_seeds(plan.request.seed, count * len(self._seats)).reshape(count, -1).T
+        queries = [
+            Query(setup, [{**held, **seat, **cell} for cell in cells], own, plan.path)
+            for seat, own in zip(self._seats, seeds, strict=True)
+        ]
+        played = plan.evaluator.play(queries, store)
+        for each in played:
+            self._played, self._failed = self._played + len(each.records), self._failed + len(each.errors)
+            self._first_error = self._first_error or next(iter(each.errors.values()), "")
+        return self._counted.oriented(np.stack([each.by_cell for each in played], axis=1))
+
+    def play_options(self) -> TurnsData:
+        """Play Normal, and then a ban of each option that is worth it."""
+        plan, game = self.plan, self._counted
+        usual, opponent = self._play([{}], self.episodes).ravel(), plan.setup.opponent
+        budgets = (self.quick, self.fair) if self.quick else ()
+        names = plan.setup.agent.name, opponent.name if opponent else ""
+        data = TurnsData(game, game.complete(plan.fixed), *names, self.episodes, budgets, usual)
+        usages = options.usages(list(game.options), usual)
+        bans = options.worth_banning(usages, _MOST_BANS) if self._can_ban else []
+        banned: Any = self._play([{BAN: name} for name in bans], self.episodes) if bans else []
+        scores = {name: records["score"].ravel() for name, records in zip(bans, banned, strict=True)}
+        data.options = options.judged(usages, usual["score"], scores, data.bounds)
+        return data
+
+    def play_players(self, data: TurnsData) -> None:
+        """Play random moves, and each limited player, against opponents who have no limits."""
+        half = max(self.episodes // 2, _PILOT_EPISODES)
+        data.by_player["random"] = self._play([{}], half, agent=baseline("random"))["score"].ravel()
+        limited = [player for player in self.plan.players if player.limits]
+        for player in sorted(limited, key=lambda who: -skill.of_seat(who.limits, 0)[1]):
+            budget, slip_rate = skill.of_seat(player.limits, 0)
+            cell: dict[str, Any] = {skill.SIDES[0] + skill.SLIP_RATE: slip_rate}
+            if budget and self.quick:
+                cell[skill.SIDES[0] + skill.BUDGET] = min(budget, self.quick)
+            data.by_player[player.name] = self._play([cell], half)["score"].ravel()
+        data.by_player["perfect"] = data.usual["score"]
+
+    def play_matchups(self, data: TurnsData) -> None:
+        """Play each class against each. The first parameter is taken to be the first seat's."""
+        if not self._classes or len(self._seats) > 2:
+            return
+        pairs = itertools.product(*self._classes.values())
+        cells = [self.plan.cell(dict(zip(self._classes, pair, strict=True))) for pair in pairs]
+        scores = self._play(cells, max(self.episodes // 2, _PILOT_EPISODES))["score"]
+        is_for_two = data.game.players == 2 and data.counts_wins
+        if is_for_two and len(self._seats) == 2:
+            scores[:, 1] = 1 - scores[:, 1]
+        elif len(self._seats) == 2:
+            scores = scores[:, :1]
+        scores = scores.reshape(*map(len, self._classes.values()), -1)
+        if np.isfinite(scores).any(axis=-1).all():
+            data.matchups = matchups.of(self._classes, scores, is_for_two)
+
+    def play_seats(self, data: TurnsData, episodes: int) -> None:
+        """Play Normal from each seat, with stronger search than the options had."""
+        for count in (2 * episodes, 4 * episodes):  # even seats leave the time that evening them would take
+            data.by_seat = self._play([{}], count, self.fair)["score"][0]
+            if data.favoured_seat or len(self._seats) == 1:
+                return
+
+    def caveats(self) -> list[Caveat]:
+        """Return one on failed episodes, if there were any."""
+        failures = Caveat(
+            "episodes_failed_with", failed=self._failed, episodes=self._played, error=self._first_error
+        )
+        return [failures] * bool(self._failed)
+
+
+def _affordable(seconds: float, seconds_for_each: float) -> int:
+    return next((level for level in _LEVELS if level * seconds_for_each <= seconds), _LEVELS[-1])
