@@ -13,7 +13,7 @@ from balance.caveats import Caveat
 from balance.params import Values
 from balance.schema import GameInfo
 
-_BEHIND = 1 / 3  # the most that the side which is behind expects to score
+_WORST = 0.25  # share of games
 
 
 @dataclass
@@ -84,9 +84,15 @@ class TurnsData:
 
     @property
     def comebacks(self) -> np.ndarray:
-        """For each game in which one side was clearly behind half way, whether it went on to win."""
-        expected, scores = self.usual[HALFWAY], self.usual["score"]
-        if not self.counts_wins:
+        """For each game in which a side stood worst half way, whether it went on to win.
+
+        Search expects less than it gets, so only the order of its expectations counts.
+        """
+        known = self.usual[np.isfinite(self.usual[HALFWAY]) & np.isfinite(self.usual["score"])]
+        expected, scores = known[HALFWAY], known["score"]
+        if not (self.counts_wins and len(known)):
             return np.zeros(0)
-        is_ahead = (expected >= 1 - _BEHIND) & (self.game.players == 2)
-        return np.append(scores[expected <= _BEHIND] == 1, scores[is_ahead] == 0).astype(float)
+        poor, middle, good = np.quantile(expected, [_WORST, 0.5, 1 - _WORST])
+        is_behind = (expected <= poor) & (expected < middle)
+        is_ahead = (expected >= good) & (expected > middle) & (self.game.players == 2)
+        return np.append(scores[is_behind] == 1, scores[is_ahead] == 0).astype(float)

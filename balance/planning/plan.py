@@ -136,7 +136,6 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
     """
     request, players = scenario.request, scenario.players
     fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
-    limits_change = len(game_axes) < len(axes) or len(fixed) < len(scenario.fixed)
     has_reflexes = bool(limits.PERFECT.keys() & {*axes, *scenario.fixed})
     is_limited = has_reflexes or any(limits.PERFECT.keys() & player.limits.keys() for player in players)
     game = scenario.game.settled(fixed)

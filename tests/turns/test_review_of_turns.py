@@ -24,6 +24,7 @@ def test_a_planted_strong_coin_and_a_worthless_one_are_named_and_even_ones_are_n
     assert result["verdict"] == "gold is too strong. rust is dead."
     gold = result["options"][2]["ban_cost"]
     assert gold["low"] < 4 * (9 - 5 / 3) / 2 < gold["high"]
+    assert "counted only" in result["findings"]["length"], "its score is no win"
     page = open_page(result["report"], 390)
     assert "too strong" in page.locator("#first-screen table").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -139,7 +139,13 @@ class GymGame(Game, UserCode):
         self.restore(0)
         word, value = self.bindings[name].target.rpartition(".")[2], self.param(name).default
         texts = build.source_texts(self.source)
-        return [line for path in texts for line in source_lines.in_python(path, texts[path], word, value)]
+        found = [lines for path in texts if (lines := source_lines.in_python(path, texts[path], word, value))]
+        # An argument has one default. The game's own file comes first, and another's may be a namesake's.
+        return [
+            line
+            for lines in (found[:1] if self.bindings[name].place == "argument" else found)
+            for line in lines
+        ]
 
     def scripted_agent(self) -> Agent:
         """The bot that the spec names."""

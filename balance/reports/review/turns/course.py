@@ -48,12 +48,12 @@ def length(data: TurnsData) -> Section:
     if (capped := records["cause"] == CAPPED).any():
         texts.append(f"{_share(capped)} were stopped before their end.")
     if len(comebacks := data.comebacks) >= _FEWEST_LEADS:
-        texts.append(f"Whoever is clearly behind half way comes back to win in {_share(comebacks)} of games.")
+        texts.append(f"Of the quarter of games that look worst half way, {_share(comebacks)} are still won.")
     elif data.budgets and data.counts_wins:
-        texts.append("Too few games had a side clearly behind half way to count comebacks.")
+        texts.append("Too few games differ half way to count comebacks.")
     else:
         texts.append("Comebacks are counted only for tree search, and a score of wins.")
-    method = "A side is clearly behind when search gives it a third of the points or less at its middle move."
+    method = "How a game looks is what search expects of it at the agent's middle move."
     return Section("How do games go?", anchor="length", findings=[" ".join(texts)], method=method)
 
 

@@ -118,7 +118,9 @@ def usage_chart(data: TurnsData) -> Any:
     frame = pd.DataFrame(rows, columns=["option", "chosen", "low", "high", "chance", "text"])
     base, title = style.chart(frame).encode(y=style.rows("option")), "% of the moves that allow it"
     tips = style.tooltip({"option:N": "Option", "text:N": "Chosen"})
-    ticks = base.mark_tick(color=style.MUTED, thickness=2).encode(x=alt.X("chance:Q", title=title))
+    ticks = base.mark_tick(color=style.MUTED, thickness=2).encode(
+        x=alt.X("chance:Q", title=title).scale(nice=False)
+    )
     layers = ticks + style.dots_with_intervals(base, "chosen", title, tooltip=tips)
     notes = ["The grey tick is how often random play would choose it."]
     return style.finish(layers, "How often each option is chosen", notes, 28 * max(len(rows), 2))

@@ -29,7 +29,8 @@ def cost(data: TurnsData, found: Estimate | None) -> str:
     if found is None:
         return "not tried"
     mean, low, high = (str(round(100 * x)) if data.counts_wins and x == x else words.number(x) for x in found)
-    return mean + " points" * data.counts_wins + f" ({low} to {high})" * (found[1] < found[2])
+    unit = " point" if mean.lstrip("-") == "1" else " points"
+    return mean + unit * data.counts_wins + f" ({low} to {high})" * (found[1] < found[2])
 
 
 def what(data: TurnsData) -> str:
