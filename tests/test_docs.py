@@ -21,7 +21,7 @@ SMALLER = {
     "calibrate": "--max-steps 500 --workers 1",
     "train": "--steps 1 --workers 1",
     "tune": "--trials 2 --episodes 4 --workers 1",
-    "tournament": "--episodes 2 --set time_limit 1 --workers 1 --out t.csv",
+    "tournament": "--episodes 2 --workers 1 --out t.csv",
     "watch": "--seconds 0.2 --out w.gif",
     "check": "--workers 1",
     "study": "--workers 1",
@@ -78,6 +78,7 @@ def smaller(name, words):
         more += ["--agent", "random"] if "--fine-tune" not in words else []
     if name == "review" and game.endswith(".py"):  # a limited player would first practise in every cell
         more += ["--player", "perfect"]
+    more += ["--set", "time_limit", "1"] * (name == "tournament" and game == "brawl")
     if name == "tune" and "--game" in words and "--target" not in words:
         more += ["--steps", "1000"]
     more += ["--steps", "33000"] * ("--checkpoints" in words)

@@ -24,6 +24,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 import balance
 from balance import kinds
+from balance.agents.legal import LegalActions
 from balance.agents.policy import Seat
 from balance.evaluation.simulator import policy_of
 from balance.reports.caveats import sentences
@@ -97,9 +98,11 @@ def assert_plays_as(model, path, env, wrap=lambda vec: vec, kind="network"):
     for seed in (1, 2):
         vec.seed(seed)
         seen, bare = vec.reset(), env.reset(seed=seed)[0]
-        policy.begin(Seat(env, seed))
+        is_masked = isinstance(model, MaskablePPO)
+        legal = LegalActions(env.action_masks, game.spaces.action[0], (), frozenset()) if is_masked else None
+        policy.begin(Seat(env, seed, legal=legal))
         for _ in range(10):
-            masks = {"action_masks": env.action_masks()} if isinstance(model, MaskablePPO) else {}
+            masks = {"action_masks": env.action_masks()} if is_masked else {}
             expected = model.predict(seen, deterministic=True, **masks)[0]
             np.testing.assert_allclose(policy.act(bare), expected[0], atol=1e-4, rtol=1e-3)
             seen, bare = vec.step(expected)[0], env.step(expected[0])[0]
