@@ -39,6 +39,8 @@ def main() -> None:
     archive = ["git", "-C", Path(__file__).parents[2], "archive", FIRST_RELEASE, "balance"]
     with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(archive))) as source:
         source.extractall("first", filter="data")
+    Path("first/balance-0.1.dist-info").mkdir()  # in which it looks up its version
+    Path("first/balance-0.1.dist-info/METADATA").write_text("Name: balance\nVersion: 0.1\n", encoding="utf-8")
     first = {"PYTHONPATH": str(Path("first").resolve())}
     runs: dict[str, tuple[tuple[str, ...], dict[str, str]]] = {
         f"The first release, {FIRST_RELEASE}": ((), first),
