@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from balance.agents.agent import Agent, baseline
+from balance.agents.agent import SEARCH, Agent, baseline
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError
@@ -16,6 +16,7 @@ from balance.evaluation.yardsticks import EPISODES, Yardsticks
 from balance.params import Value, Values
 from balance.players import limits, skill
 from balance.players.player import Player
+from balance.schema import GameInfo
 from balance.seeds import validation_seeds
 
 _CHECKING_BUDGET = 16
@@ -32,14 +33,14 @@ def for_checks(setup: Setup) -> Setup:
     return replace(setup, agent=quick(setup.agent), opponent=setup.opponent and quick(setup.opponent))
 
 
-def require_limits_apply(setups: Sequence[Setup], names: Iterable[str]) -> None:
-    """Raise InputError for a set or swept limit of skill that would change nothing."""
-    game = setups[0].game
+def require_limits_apply(
+    game: GameInfo, agents: Sequence[str], opponent: str | None, names: Iterable[str]
+) -> None:
+    """Raise InputError for a set or swept limit of skill that would change nothing for agents so named."""
     for name in skill.NAMES.intersection(names):
         side, _, limit = name.partition(".")
-        agents = [setup.opponent if side == "opponent" else setup.agent for setup in setups]
-        if limit == skill.BUDGET and not any(agent and agent.search for agent in agents):
-            flag = "--opponent" if side == "opponent" else "--agent"
+        flag, seated = ("--agent", agents) if side == "player" else ("--opponent", [opponent or agents[0]])
+        if limit == skill.BUDGET and SEARCH not in (agent.strip().casefold() for agent in seated):
             raise InputError(f"{name} is a limit of search alone. Add {flag} search.")
         if limit == skill.SLIP_RATE and not game.is_turn_based:
             raise InputError(

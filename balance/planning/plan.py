@@ -141,6 +141,7 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
     game = scenario.game.settled(fixed)
     if is_limited:
         game.require_timed()
+    agent_checks.require_limits_apply(game, request.agents, request.opponent, [*axes, *scenario.fixed])
     max_steps = request.max_steps or game.max_steps
     is_users = isinstance(game, UserCode)
     checks = GameChecks(game, game_axes, fixed, max_steps, request.timeout) if is_users else None
@@ -151,7 +152,6 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
     uncompiled = [agent.name for setup in setups for agent in setup.agents if not agent.compiles]
     if _path(request) == "compiled" and uncompiled:
         raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
-    agent_checks.require_limits_apply(setups, [*axes, *scenario.fixed])
     quick = list(map(agent_checks.for_checks, setups))
     agent_checks.require_playable(quick, fixed | {name: values[0] for name, values in game_axes.items()})
     for agent in agents if names_agents else ():

@@ -70,7 +70,7 @@ def test_an_illegal_move_and_an_empty_mask_are_named(cli, refused, game):
     assert "always_gold played gold, when the legal actions were" in outcome.out + outcome.err
     assert "no legal action" in refused(*sweep, "--param", "empty_at", "2,9", "--agent", "random")
     assert "Did you mean 'gold'" in refused(*sweep, "--param", "ban", "gild", "--agent", "random")
-    assert "--agent search" in refused(*sweep, "--param", "player.search_budget", "5", "--agent", "random")
+    assert "--agent search" in refused(*sweep, "--param", "player.search_budget", "5")
 
 
 def test_numbers_in_the_last_info_are_kept_drawn_and_checked(play, game):

@@ -134,7 +134,7 @@ def _how_sure(data: TurnsData) -> list[str]:
     if found := data.advice.recommendations:
         texts.append(f"Each value was checked in {min(each.episodes for each in found):,} new games.")
     if not course.skill_pays(data):
-        texts.append("It does no better than random play, so its choices say little.")
+        texts.append("It does not clearly beat random play, so its choices may say little.")
     texts.append("The ranges allow for luck alone: stronger play, or people's, can shift the balance.")
     return texts + ["Read the warnings too."] * any(each.severity != "note" for each in data.caveats)
 

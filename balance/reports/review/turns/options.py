@@ -41,6 +41,8 @@ def headline(data: TurnsData) -> str:
     """Return which options are too strong and which dead, in a sentence or two."""
     if not data.options:
         return "The game has too many actions to judge each. Group them into options in a spec."
+    if all(option.verdict in ("rare", "pass") for option in data.options):
+        return "The options came up too seldom to judge. Try more --episodes."
     texts = []
     for verdict in ("dominant", "dead"):
         if names := list(map(phrases.name, flagged(data, verdict))):
