@@ -59,7 +59,6 @@ class Replays:
         self._stack, self._game, self._values, self._max_steps = stack, game, values, max_steps
         self._seed, self._moves, self._dice = state.seed, list(state.moves), dice
         self._seat, self._seen = state.player, view(game, state, state.player)
-        self.has_rolled = False
 
     def __call__(self) -> Any:
         """Return the state, in a new env that closes the one before."""

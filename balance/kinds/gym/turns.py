@@ -12,7 +12,7 @@ from balance import usercode
 from balance.agents.legal import can_mask
 from balance.errors import InputError
 from balance.game import options, seats
-from balance.game.options import BAN, BanParam
+from balance.game.options import BAN, NO_BAN, BanParam
 from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation import child
 from balance.kinds.gym import survey
@@ -77,7 +77,7 @@ def with_ban(game: "GymGame") -> "GymGame":
     has_own = BAN in game.bindings and game.bindings[BAN].place != EPISODE
     if has_own or not known or game.source.declared_only:
         return replace(game, options=known)
-    ban = replace(BanParam.of(game.spaces, game.actions, known), default=game.overrides.get(BAN, "none"))
+    ban = replace(BanParam.of(game.spaces, game.actions, known), default=game.overrides.get(BAN, NO_BAN))
     return replace(
         game,
         options=known,
