@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         levels,
         parallel_env,
         play,
+        predict,
         report,
         review,
         show,
@@ -35,6 +36,7 @@ __all__ = ["Adapter", "BalanceError", "BalanceWarning", "InputError", "RunError"
 __all__ += ["calibrate", "check", "clean", "curriculum", "diff", "games", "init", "levels", "parallel_env"]
 __all__ += [
     "play",
+    "predict",
     "report",
     "review",
     "show",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from balance.studies.curriculum import CurriculumResult
     from balance.studies.diff import DiffResult
     from balance.studies.level_survey import LevelFacts
+    from balance.studies.population.predict import PredictResult
     from balance.studies.review.review import ReviewResult
     from balance.studies.solve import SolveResult
     from balance.studies.study import StudyResult
@@ -276,6 +277,9 @@ def calibrate(
     game: PathLike,
     playtests: PathLike | Sequence[PathLike],
     *,
+    levels: PathLike | None = None,
+    win_score: float | None = None,
+    episodes: int | None = None,
     tester: str | None = None,
     agent: PathLike | None = None,
     opponent: PathLike | None = None,
@@ -288,15 +292,46 @@ def calibrate(
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> CalibrateResult:
-    """Fit a player's limits to playtest CSV files, and return the fit. Its file is under the key `player`."""
+    """Fit a player to CSV files of scores, or a population to ones of attempts and wins, and return the fit.
+
+    Its file is under the key `player`. `levels` is a CSV file with the values of the levels that they name.
+    """
     from balance.studies.calibrate import CalibrateRequest, calibrate
 
     request = CalibrateRequest.of(
         game=game, playtests=_many(playtests), tester=tester, agents=agent, opponent=opponent, set=set,
         max_steps=max_steps, seed=seed, score=score, allow_pickle=allow_pickle, workers=workers, out=out,
-        minutes=minutes,
+        minutes=minutes, levels=levels, win_score=win_score, episodes=episodes,
     )  # fmt: skip
     return calibrate(request)
+
+
+@warns_once
+def predict(
+    game: PathLike,
+    population: PathLike,
+    levels: PathLike | Sequence[Mapping[str, Any]] | None = None,
+    params: Mapping[str, Any] | None = None,
+    *,
+    agent: PathLike | None = None,
+    opponent: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    attempts: int | None = None,
+    allow_pickle: bool = False,
+    workers: int | None = None,
+    out: PathLike | None = None,
+) -> PredictResult:
+    """Predict people's pass rates, chart them in order with their spikes, and return them under `levels`.
+
+    `population` is a file that `calibrate` fitted to attempts and wins. The levels are the rows of a CSV
+    file, or dicts of values with any name under "level", or every combination of `params`.
+    """
+    from balance.studies.population.predict import predict
+
+    return predict(
+        Path(population), levels, out, game=game, params=params, agents=agent, opponent=opponent, set=set,
+        attempts=attempts, allow_pickle=allow_pickle, workers=workers,
+    )  # fmt: skip
 
 
 @warns_once

@@ -84,6 +84,12 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", _nrt=False))
 
 
+def allocating_kernel(function: Function) -> Function:
+    """Compile and cache a loop that Python calls, and that makes arrays or lists."""
+    with _caching_kernels():
+        return cast(Function, numba.njit(function, cache=True, error_model="numpy"))
+
+
 def c_function(compiled_rule: Any, signature: Any) -> Any:
     """Return a rule behind a C entry point, so that one cached kernel can call any game by address."""
     with _caching_kernels():

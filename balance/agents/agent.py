@@ -16,7 +16,7 @@ from balance.usercode.reads import Reads
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "idle", "scripted")
-PANEL, SEARCH = "panel", "search"
+PANEL, SEARCH, SOLVER = "panel", "search", "solver"
 Place = tuple[Any, ...]  # the attributes and keys that lead from an env to one of its parts
 Pool = tuple[Place, ...]  # of piles whose cards are shuffled together
 
@@ -40,6 +40,7 @@ class Code:
     process: str  # the name of the child process that it plays in, unless the game has its own
     normaliser: str = ""
     can_sample: bool = field(default=False, kw_only=True)  # whether a pickled model has odds to draw from
+    takes_limits: bool = field(default=False, kw_only=True)  # whether a bot asks how far it may plan
     frames: int = 1
     file: str = ""  # a bot's, on the machine that loaded it
     reads: Reads = field(default_factory=Reads, compare=False, repr=False)  # while it was loaded
@@ -50,7 +51,9 @@ class Agent:
     """What chooses the actions, as plain data that can travel to another process."""
 
     name: str
-    kind: Literal["network", "random", "constant", "scripted", "function", "pickled", "panel", "search"]
+    kind: Literal[
+        "network", "random", "constant", "scripted", "function", "pickled", "panel", "search", "solver"
+    ]
     network: Network | None = None
     code: Code | None = None
     search: Search | None = None
@@ -67,6 +70,7 @@ class Agent:
     practised: Network | None = None  # plays in place of `network` under a player's limits
     is_proven: bool = False  # its training showed that it beats trivial play, under today's rules
     members: tuple["Agent", ...] = ()  # of a panel, who take the seeds in turn
+    goal: float | None = None  # the score that the solver counts as a win, if the game has no win of its own
 
     @property
     def digest(self) -> str:
@@ -75,6 +79,8 @@ class Agent:
             return hashlib.sha256(" ".join(each.digest for each in self.members).encode()).hexdigest()[:16]
         core = self.network or self.code
         digest = core.digest if core else self.kind + ("".join(f"_{at}" for at in self.hold or ()))
+        if self.goal is not None:
+            digest += f"-{self.goal}"
         if self.search:
             digest += "-" + hashlib.sha256(repr(self.search).encode()).hexdigest()[:8]
         return (
@@ -87,6 +93,11 @@ class Agent:
     def is_trivial(self) -> bool:
         """Whether it plays without looking at the game."""
         return self.kind in ("random", "constant")
+
+    @property
+    def copies_game(self) -> bool:
+        """Whether it tries moves in copies of the game, which takes long and keeps it within the rules."""
+        return self.kind in ("search", "solver")
 
     @property
     def is_trained(self) -> bool:
@@ -123,7 +134,7 @@ class Agent:
         """Whether the compiled path can play it, in a built-in game."""
         if self.members:
             return all(member.compiles for member in self.members)
-        return not (self.code or self.search) and not (self.network and self.network.encoders)
+        return not (self.code or self.copies_game) and not (self.network and self.network.encoders)
 
 
 def baseline(name: str) -> Agent:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from balance import usercode
 from balance.agents.agent import Agent, Code
-from balance.agents.policy import MASK, takes_mask
+from balance.agents.policy import LIMITS, MASK, takes_limits, takes_mask
 from balance.errors import InputError
 from balance.isolation import child, files_read
 from balance.usercode import listing
@@ -32,7 +32,8 @@ def load_here(reference: str, root: Path, process: str) -> Agent:
     bot = usercode.find(reference, root)
     try:
         function = bot() if isinstance(bot, type) else bot
-        inspect.signature(function).bind("observation", **{MASK: None} if takes_mask(function) else {})
+        asked = [MASK] * takes_mask(function) + [LIMITS] * takes_limits(function)
+        inspect.signature(function).bind("observation", **dict.fromkeys(asked))
     except (TypeError, ValueError):
         raise InputError(
             f"{reference} must take one argument, the observation, and return an action."
@@ -40,6 +41,14 @@ def load_here(reference: str, root: Path, process: str) -> Agent:
     file, seen = str(usercode.module_of(reference, root).__file__), files_read.PROCESS.reads
     digest = f"{usercode.split(reference)[1]}-{files_read.digest(file)}"
     digest = listing.extended(digest, listing.of_bot(seen, file))
-    code = Code(reference, root, digest, process, file=file, reads=seen.only(seen.digests))
+    code = Code(
+        reference,
+        root,
+        digest,
+        process,
+        takes_limits=LIMITS in asked,
+        file=file,
+        reads=seen.only(seen.digests),
+    )
     origin = f"your function {reference}"
     return Agent(usercode.label(reference), "function", code=code, algorithm="function", origin=origin)

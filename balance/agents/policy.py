@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+import math
+from collections.abc import Mapping
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -17,7 +19,9 @@ if TYPE_CHECKING:
     from balance.agents.legal import LegalActions
 
 MASK = "action_mask"  # its name in an observation, in `info`, and among a bot's arguments
+LIMITS = "limits"  # among a bot's arguments
 _RANDOM_PLAY = 1000 << 32
+_UNLIMITED = {"look_ahead_ms": math.inf, "attention": math.inf}
 
 
 class Seat(NamedTuple):
@@ -29,10 +33,8 @@ class Seat(NamedTuple):
     forecaster: Any = None  # under a player's limits, what the policy sees the game through
     legal: "LegalActions | None" = None  # if any action may be illegal or banned
     state: Any = None  # a function that gives the true `State`, for search
-    ban: tuple[int, frozenset[int]] = (
-        0,
-        frozenset(),
-    )  # which player of that state may not take which actions
+    ban: tuple[int, frozenset[int]] = (0, frozenset())  # a player of that state, and what they may not do
+    planning: Mapping[str, float] = _UNLIMITED  # how far a bot may plan
 
 
 class Policy(Protocol):
@@ -91,6 +93,7 @@ class FunctionPolicy(Policy):
         self._scope = scopes.active()  # which `find_once` left so
         self._bot, self._seat = bot() if isinstance(bot, type) else bot, seat
         self._takes_mask = takes_mask(self._bot)
+        self._limits = {LIMITS: dict(seat.planning)} if self._code.takes_limits else {}
 
     def act(self, observation: Any) -> Any:
         seen, legal = copied(observation), self._seat.legal
@@ -98,7 +101,13 @@ class FunctionPolicy(Policy):
             seen[MASK] = legal().astype(np.asarray(seen[MASK]).dtype)
         mask = {MASK: legal().copy() if legal else None} if self._takes_mask else {}
         scopes.activate(self._scope)
-        return self._bot(seen, **mask)
+        return self._bot(seen, **mask, **self._limits)
+
+
+def takes_limits(bot: Any) -> bool:
+    """Whether a bot asks for the player's limits. One with a default for that argument means its own."""
+    _, *others = inspect.signature(bot).parameters.values()
+    return any(other.name == LIMITS and other.default is other.empty for other in others)
 
 
 def takes_mask(bot: Any) -> bool:

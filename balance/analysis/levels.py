@@ -9,17 +9,13 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import playtests, scenes, sheets, summary
+from balance.analysis import pass_rates, playtests, scenes, sheets, summary
 from balance.analysis.scenes import Scenes
 from balance.caveats import Caveat
-from balance.errors import InputError, shorten
+from balance.errors import InputError
 
-_NAMING = ("level", "scene")
-_WON = ("success", "success_rate", "clear_rate", "win_rate", "cleared", "clears", "wins", "won", "score")
-_TRIES = ("attempts", "tries", "plays", "episodes")
-_RATES = ("success_rate", "clear_rate", "win_rate", "score")  # never counts
-_WORDS = dict.fromkeys(("yes", "y", "true", "x", "✓", "won"), "1")
-_WORDS |= dict.fromkeys(("no", "n", "false", "lost"), "0")
+_NAMING = pass_rates.NAMING[:2]
+_WON = (*pass_rates.WON[: pass_rates.WON.index("won") + 1], "score", *pass_rates.WON)
 
 
 class LevelWins(NamedTuple):
@@ -104,14 +100,13 @@ def _read_sheet(path: Path) -> sheets.Sheet:
 def _tries(
     sheet: sheets.Sheet, game: Sequence[str], level_of: Callable[[str], str | None]
 ) -> list[tuple[str, float, float]]:
-    naming, won, tries = sheet.first_of(_NAMING[::-1]), sheet.first_of(_WON), sheet.first_of(_TRIES)
+    naming, won = sheet.first_of(_NAMING[::-1]), sheet.first_of(_WON)
     sheets.require_distinct(sheet, sheet.columns)
-    in_percent = "%" in sheet.headings[sheet.columns.index(won)]
     records = []
 
     def is_certain(cells: list[str]) -> bool:
         row = dict(zip(sheet.columns, cells, strict=False))
-        is_one_game = "tester" not in row or row[won].casefold() in _WORDS
+        is_one_game = "tester" not in row or pass_rates.is_word(row[won])
         is_of_a_level = level_of(row[naming]) is not None and not cells[0].startswith("#")
         return playtests.is_recorded(sheet, cells) or (is_of_a_level and is_one_game)
 
@@ -124,15 +119,9 @@ def _tries(
         if (level := level_of(row[naming])) is None:
             sheet.note("rows_of_other_levels", line, row[naming])
             continue
-        text = _WORDS.get(row[won].casefold(), row[won])
-        count = sheets.number(sheet, line, tries, row[tries]) if tries else 1.0
-        clears = sheets.number(sheet, line, won, text.removesuffix("%"))
-        is_rate = won in _RATES or (won == "success" and (clears % 1 or not tries))
-        clears *= count / 100 if in_percent or text.endswith("%") else count if is_rate else 1
-        if not 0 <= clears <= count or not count:
-            raise InputError(
-                f"{sheet.path}, line {line}: {won} '{shorten(row[won])}' is not from none to all of "
-                f"{count:g} attempts. Write a share as 0.4 or 40%, or clears beside a column of attempts."
-            )
-        records.append((level, clears, count))
+        wins, attempts = pass_rates.wins_and_tries(sheet, line, row, won)
+        if not attempts:
+            sheet.note("unplayed_rows", line)
+            continue
+        records.append((level, wins, attempts))
     return records

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache, partial
 from pathlib import Path
@@ -20,9 +21,10 @@ from balance.seeds import MAX_EPISODES
 FORMAT_VERSION = 1
 UNFINISHED = ("capped", "quit")
 
-_PRESET_COLUMNS = ("preset", "difficulty", "mode")
+PRESET_COLUMNS = ("preset", "difficulty", "mode")
 OWN_COLUMNS = {"score", "tester", "game", "cause", "episodes", "steps", "seconds", "seed", "played", "date"}
 OWN_COLUMNS |= {"episode", "rules_version", "format_version"}
+_NUMBER = re.compile(r"[-+−\d.,eE\s]*")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:")
 _GAME_NUMBER = re.compile(
     r"((game|g|no|round)?[\s.#]*\d+(\.0*)?)?", re.IGNORECASE
@@ -38,7 +40,8 @@ def read_sheet(path: Path) -> Sheet:
 
     if (sheet := sheets.read(path, header_in)) is None:
         raise InputError(
-            f"{path} has no header with a 'score' column. Give it one, and a column per parameter."
+            f"{path} has no header with a 'score' column. Give it one, and a column per parameter. "
+            "To calibrate on pass rates, give it 'attempts' and 'wins'."
         )
     sheets.require_distinct(sheet, sheet.columns)
     return sheet
@@ -99,6 +102,54 @@ def _adds_words(text: str, names: set[str]) -> bool:
     return not is_version and any("".join(words).startswith(name) or name in words for name in names if name)
 
 
+class Settings:
+    """The columns of a sheet that give parameters their values, one by one or by naming a preset."""
+
+    def __init__(self, sheet: Sheet, parameters: Mapping[str, Value], presets: Mapping[str, Mapping]) -> None:
+        self._sheet, self._parameters, self._presets = sheet, parameters, presets
+        self._present = {name: name.casefold() for name in parameters if name.casefold() in sheet.columns}
+        self.by_preset = _preset_column(sheet, parameters, presets)
+        in_presets = [name for row in presets.values() for name in row] if self.by_preset else []
+        self._implied = {name: parameters.get(name) for name in in_presets}
+        self.names = list({**self._present, **self._implied})  # of the parameters
+        self.numbers = [
+            self._present[name] for name in self._present if type(parameters[name]) in (int, float)
+        ]
+        self.words = [
+            name for name in (self.by_preset, *self._present.values()) if name and name not in self.numbers
+        ]
+
+    def of(self, line: int, row: Mapping[str, str]) -> dict[str, Any]:
+        """Return the values in a row."""
+        sheet, presets = self._sheet, self._presets
+        values: dict[str, Any] = {}
+        if self._implied:
+            with _at(sheet, line):
+                values = {**self._implied, **presets[pick(self.by_preset, row[self.by_preset], presets)]}
+        for name, column in self._present.items():
+            text, example = row[column], self._parameters[name]
+            if not text and name in self._implied:
+                continue
+            if name in presets.get(text.casefold(), {}):
+                values[name] = presets[text.casefold()][name]
+            elif isinstance(example, bool):
+                with _at(sheet, line):
+                    values[name] = Param(name, example).check(text)
+            elif isinstance(example, str) or (example is None and not _NUMBER.fullmatch(text)):
+                values[name] = text
+            else:
+                values[name] = sheets.number(sheet, line, name, text)
+        return values
+
+
+@contextmanager
+def _at(sheet: Sheet, line: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{sheet.path}, line {line}: {error}") from None
+
+
 def _games(
     sheet: Sheet,
     game: Sequence[str],
@@ -106,16 +157,13 @@ def _games(
     presets: Mapping[str, Mapping],
     spellings: dict[str, str],
 ) -> pd.DataFrame:
-    path, columns = sheet.path, sheet.columns
-    present = {name: name.casefold() for name in parameters if name.casefold() in columns}
-    by_preset = _preset_column(sheet, parameters, presets)
-    implied = {name: parameters.get(name) for row in presets.values() for name in row} if by_preset else {}
-    numbers = [column for name, column in present.items() if type(parameters[name]) in (int, float)]
-    names = ["tester", "game", *filter(None, [by_preset]), *(c for c in present.values() if c not in numbers)]
-    rows = sheet.data("score", names, numbers, partial(is_recorded, sheet))
+    path, settings = sheet.path, Settings(sheet, parameters, presets)
+    rows = sheet.data(
+        "score", ["tester", "game", *settings.words], settings.numbers, partial(is_recorded, sheet)
+    )
     records, plain = {}, cache(plain_name)
     for line, cells in of_game(sheet, rows, game):
-        row = dict(zip(columns, cells, strict=True))
+        row = dict(zip(sheet.columns, cells, strict=True))
         if row.get("format_version", "").isdecimal():
             files.require_version(path, int(row["format_version"][:9]), FORMAT_VERSION)
         tester = " ".join(row.get("tester", "").removeprefix("'").split()) or "playtest"
@@ -129,26 +177,8 @@ def _games(
             raise InputError(
                 f"{path}, line {line}: episodes is how many games the score is the mean of. Correct it."
             )
-        if implied:
-            try:
-                record |= {**implied, **presets[pick(by_preset, row.get(by_preset, ""), presets)]}
-            except InputError as error:
-                raise InputError(f"{path}, line {line}: {error}") from None
-        for name, column in present.items():
-            text, example = row.get(column, ""), parameters[name]
-            if not text and name in implied:
-                continue
-            if name in presets.get(text.casefold(), {}):
-                record[name] = presets[text.casefold()][name]
-            elif isinstance(example, bool):
-                try:
-                    record[name] = Param(name, example).check(text)
-                except InputError as error:
-                    raise InputError(f"{path}, line {line}: {error}") from None
-            else:
-                record[name] = text if isinstance(example, str) else sheets.number(sheet, line, name, text)
-        records[line] = record
-    kept = ["tester", "score", "episodes", "finished", *{**present, **implied}]
+        records[line] = record | settings.of(line, row)
+    kept = ["tester", "score", "episodes", "finished", *settings.names]
     return pd.DataFrame(list(records.values()), list(records), kept)
 
 
@@ -157,24 +187,30 @@ def _preset_column(sheet: Sheet, parameters: Iterable[str], presets: Mapping[str
     taken = {name.casefold() for name in parameters}
     for at, name in enumerate(sheet.columns):
         cells = (cell.casefold() for _, row in sheet.rows for cell in row[at : at + 1])
-        if name in _PRESET_COLUMNS and name not in taken and any(cell in presets for cell in cells):
+        if name in PRESET_COLUMNS and name not in taken and any(cell in presets for cell in cells):
             return name
     return ""
 
 
-def unused_columns(sheet: Sheet, parameters: Iterable[str], presets: Mapping[str, Mapping]) -> list[str]:
-    """Return the columns that `games` passes over. One that may be a misnamed parameter is refused."""
+def unused_columns(
+    sheet: Sheet,
+    parameters: Iterable[str],
+    presets: Mapping[str, Mapping],
+    own: Sequence[str] = (),
+    needs_values: bool = True,
+) -> list[str]:
+    """Return the columns that are passed over, but for `own`. What may be a misnamed parameter is refused."""
     path, known = sheet.path, {name.casefold(): name for name in parameters}
     by_preset = _preset_column(sheet, known, presets)
-    unused = [name for name in sheet.columns if name and name not in (*known, *OWN_COLUMNS, by_preset)]
+    unused = [name for name in sheet.columns if name and name not in (*known, *OWN_COLUMNS, *own, by_preset)]
     lacking = [name for name in known if name not in sheet.columns]
-    has_values = len(lacking) < len(known) or by_preset
+    has_values = len(lacking) < len(known) or by_preset or not needs_values
     for name in unused:
         at = sheet.columns.index(name)
         cells = [row[at] for _, row in sheet.rows if len(row) > at and row[at]]
         is_setting = all(cell[-1].isdigit() for cell in cells) and 1 < len(set(cells)) <= len(cells) / 2
         near = get_close_matches(name, lacking, 1, 0.8) or [key for key in lacking if key in name.split("_")]
-        if near or ((is_setting or name in _PRESET_COLUMNS) and not has_values):
+        if near or ((is_setting or name in PRESET_COLUMNS) and not has_values):
             guess = f" Did you mean '{known[near[0]]}'?" if near else ""
             raise InputError(
                 f"{path}: the column '{name}' is no parameter of the game.{guess} Rename or remove it."

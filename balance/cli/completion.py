@@ -12,7 +12,7 @@ from balance.errors import InputError
 _ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 _FIXED_WORDS = {
     "--algo": _ALGORITHMS,
-    "--agent": (*_ALGORITHMS, "random", "scripted", "search"),
+    "--agent": (*_ALGORITHMS, "random", "scripted", "search", "solver"),
     "--opponent": (*_ALGORITHMS, "random", "scripted", "search"),
     "--player": ("perfect", "expert", "casual", "novice"),
     "--actions": ("auto", "deterministic", "sampled"),

@@ -1,4 +1,4 @@
-"""Commands that search for values: solve, calibrate and tune."""
+"""Commands that search for values: solve, calibrate, predict and tune."""
 
 from typing import Any
 
@@ -33,19 +33,42 @@ def solve(result: Any) -> None:
 
 @command(
     playtests=Positional("PLAYTEST.csv...", repeatable=True),
+    levels=Flag("LEVELS.csv", "The values of the levels that the playtest names."),
+    episodes="Of each level at each grade of skill, in a fit to wins. [default: 24 to 400]",
     tester="Fit this tester alone. [default: all together]",
     opponent=SCRIPTED_OPPONENT,
     out=Flag("PLAYER.toml", "The fitted player. [default: under runs]"),
 )
 def calibrate(fit: Any) -> None:
-    """Fit a player's limits to people's scores.
+    """Fit a player to people's scores, or a population to their wins.
 
-    The CSV file needs a score column, and one for each parameter that was not at Normal.
+    The CSV file needs a score column, or attempts and wins; and one for each parameter that was not at Normal.
 
     \b
-    Example:
+    Examples:
       balance calibrate --game flappy runs/flappy-playtest.csv --out testers.toml
+      balance calibrate --game platformer pass-rates.csv --out people.toml
     """
+    (_print_population if "validation" in fit else _print_player)(fit)
+
+
+def _print_population(fit: Any) -> None:
+    from balance.params import show
+    from balance.reports.pass_rates import methods_table
+
+    methods = methods_table(fit["validation"]["methods"])
+    print_lines(fit["validation"]["verdict"], "")
+    print_table(methods.columns, methods.rows)
+    print_lines("")
+    rows = [
+        [name, show(limit["value"]), f"{show(limit['low'])} to {show(limit['high'])}"]
+        for name, limit in fit["limits"].items()
+    ]
+    print_table(["limit", "median player", "middle two thirds"], rows)
+    print_lines("", f"Population, for `balance predict`: {fit['player']}", f"Report: {fit['report']}")
+
+
+def _print_player(fit: Any) -> None:
     from balance.params import show, show_all
     from balance.reports.words import number
 
@@ -66,6 +89,27 @@ def calibrate(fit: Any) -> None:
         rows.append([name, show(limit["value"]), f"{show(limit['low'])} to {show(limit['high'])}", source])
     print_table(["limit", "fitted", "95% interval", "from"], rows, left=(0, 3))
     print_lines("", f"Player: {fit['player']}", f"To use it: {fit['flags']}")
+
+
+@command(
+    levels=Flag("LEVELS.csv", "A row for each level, in order: its name, and its parameters' values."),
+    params="In place of a file, each of these values is a level. Repeatable.",
+    agent="The agent that it was fitted with. Needed only for a bot, or one that has moved.",
+    opponent="Likewise, in a game for several.",
+    out="A .html, .png, .svg or .csv report. [default: under runs]",
+)
+def predict(result: Any) -> None:
+    """Predict people's pass rates on new levels, and mark the spikes.
+
+    \b
+    Example:
+      balance predict --game platformer --population people.toml --param level all
+    """
+    from balance.reports.pass_rates import levels_table, spikes_text
+
+    table = levels_table(result["levels"])
+    print_table(table.columns, table.rows, left=(0, 4))
+    print_lines("", spikes_text(result["spikes"]), "", f"Report: {result['report']}")
 
 
 @command(

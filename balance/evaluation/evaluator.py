@@ -1,5 +1,6 @@
 """The one way to get many episodes played: from stored work, in this process, or on Ray."""
 
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -111,6 +112,28 @@ class Evaluator(ExitStack):
         waiting = ((task, function, task, _ignore) for task in tasks)
         yield from self._start_ray().answers(lambda: next(waiting, None), follow)
 
+    def map(
+        self, function: Callable[[Task], Answer], tasks: Sequence[Task], games: Iterable[Game], unit: str
+    ) -> list[Answer]:
+        """`function` of each task: here while that is quickest, then on Ray. `unit` names them in progress."""
+        answers, times = dict[int, Answer](), [time.perf_counter()]
+
+        def keep(number: int, answer: Answer) -> float:
+            """Returns the seconds left, judged without the first task, which may have compiled."""
+            answers[number] = answer
+            times.append(time.perf_counter())
+            left = (times[-1] - times[1]) / max(len(answers) - 1, 1) * (len(tasks) - len(answers))
+            progress.listener().update(self.task, len(answers), len(tasks), left or None, unit)
+            return left
+
+        for number, task in enumerate(() if self._is_ray_asked_for else tasks):
+            if keep(number, function(task)) * (1 - 1 / self.most_workers) > 2 * _RAY_START_SECONDS:
+                break
+        if rest := list(enumerate(tasks))[len(answers) :]:
+            for (number, _), answer in self.run_tasks(partial(_of_numbered, function), rest, _ignore, games):
+                keep(number, answer)
+        return [answers[number] for number in range(len(tasks))]
+
     def _play_chunks(self, scheduler: ChunkScheduler) -> Generator[tuple[Chunk, Played], None, None]:
         is_local = not (self._ray or self._address)
         is_compiled = all(answer.path == "compiled" for answer in scheduler.answers)
@@ -198,6 +221,10 @@ class Evaluator(ExitStack):
 
 def _ignore(*_: object) -> None:
     pass
+
+
+def _of_numbered(function: Callable[[Task], Answer], numbered: tuple[int, Task], _: object) -> Answer:
+    return function(numbered[1])
 
 
 def _play_next(scheduler: ChunkScheduler, workers: int) -> tuple[Chunk, Played] | None:

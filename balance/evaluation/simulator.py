@@ -20,10 +20,10 @@ from balance.evaluation.search import samplers
 from balance.evaluation.setup import Setup
 from balance.game.episode import Episode
 from balance.game.options import BAN
-from balance.game.protocol import Forecastable, Game
+from balance.game.protocol import LOADING_SECONDS, Forecastable, Game
 from balance.isolation import child
 from balance.params import Values
-from balance.players import limits, skill
+from balance.players import limits, planning, skill
 from balance.players.limited_policy import Forecaster, LimitedPolicy
 from balance.spaces import legal_action
 
@@ -47,7 +47,7 @@ class Simulator:
         for seat, agent in enumerate(agents):
             for seed in range(len(agent.members) or 1):
                 for each in {agent.in_episode(seed, is_limited) for is_limited in (False, True)}:
-                    if not each.search:
+                    if not each.copies_game:
                         self._policies[seat, each] = policy_of(game, each)
 
     @contextmanager
@@ -74,6 +74,7 @@ class Simulator:
             else:
                 episode = game.begin(env, seed, max_steps)
             own, episode.policy = policies_for(0)
+            episode.measured = getattr(own, "measures", dict)
             if game.counts_choices:
                 episode.policy = counting = CountingPolicy(episode.policy, own, game)
                 episode.counted = counting.metrics
@@ -91,11 +92,17 @@ class Simulator:
         if agent.search:
             search = agent.search._replace(budget=budget or agent.search.budget)
             records = self.shared_records or Records(search.records)
-            own = samplers.policy(game, search, limits.of_game(cell), self.setup.max_steps, records)
+            ahead = planning.horizon(cell, game.step_seconds)
+            own = samplers.policy(game, search, limits.of_game(cell), self.setup.max_steps, records, ahead)
+        elif agent.kind == "solver":
+            own = _solver(game, cell)
+            return own, own
         else:
             own = self._policies.get((number, agent)) or policy_of(game, agent)
             self._policies[number, agent] = own
         policy, is_restricted = own, self._is_restricted or BAN in cell
+        if agent.code and agent.code.takes_limits:
+            policy = _Told(policy, planning.for_bot(cell))
         if is_restricted and not (agent.search or agent.kind == "random"):
             # Under limits a bot answers to a forecast, in which its move may have been legal.
             bot = agent.name if agent.kind == "function" and not forecaster_for else ""
@@ -125,6 +132,16 @@ def policy_of(game: Game, agent: Agent) -> Policy:
     )
 
 
+def _solver(game: Game, cell: Values) -> Policy:
+    with child.allowing(LOADING_SECONDS):
+        from balance.agents.solver.policy import SolverPolicy
+        from balance.evaluation.search import puzzles
+
+        puzzles.compile_attempts()
+    explore, patience = puzzles.explorer(game, limits.of_game(cell)), cell.get(skill.PATIENCE.name)
+    return SolverPolicy(explore, partial(puzzles.key_of, game), *skill.of_seat(cell, 0), int(patience or 0))
+
+
 def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None:
     """What makes each seat's forecaster, if `cell` has limits. Call it while no episode is open."""
     if not limits.is_limited(cell):
@@ -132,6 +149,19 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None
     if isinstance(game, Forecastable):
         return partial(game.forecaster, cell=cell)
     return practice.forecasters(game, cell)
+
+
+class _Told(Policy):
+    """A bot that is told how far it may plan."""
+
+    def __init__(self, policy: Policy, planning: dict[str, float]) -> None:
+        self._policy, self._planning = policy, planning
+
+    def begin(self, seat: Seat) -> None:
+        self._policy.begin(seat._replace(planning=self._planning))
+
+    def act(self, observation: Any) -> Any:
+        return self._policy.act(observation)
 
 
 class _Logged(Policy):

@@ -8,7 +8,7 @@ import numpy as np
 from balance.errors import shorten
 
 NUMBERS = (int, float, np.integer, np.floating, np.bool_)
-_MAX_DEPTH, _MOST_KEYS = 4, 50
+_MAX_DEPTH, _MOST_KEYS, _MOST_NUMBERS = 4, 50, 100
 # Where a game that resets itself keeps the info of the episode that has ended, by Gymnasium's custom.
 _FINAL = "final_info"
 
@@ -72,3 +72,13 @@ def keys(info: Any, depth: int = 1, most: int = _MOST_KEYS) -> Iterator[str]:
     for key, value in list(info.items())[:most] if isinstance(info, Mapping) else ():
         inner = list(keys(value, depth + 1, most)) if depth < _MAX_DEPTH else []
         yield from [f"{key}.{name}" for name in inner] or [str(key)]
+
+
+def numbers_in(info: Any) -> dict[str, float]:
+    """The numbers and switches that `info` holds, by dotted key."""
+    values = {key: look_up(info, key) for key in keys(info, most=_MOST_NUMBERS)}
+    return {
+        key: float(value)
+        for key, value in values.items()
+        if isinstance(value, NUMBERS) and not key.startswith(("TimeLimit.", "_", "final_"))
+    }

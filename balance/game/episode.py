@@ -40,11 +40,13 @@ class Episode:
 
     policy: Policy  # that `play` asks for actions
     counted: Callable[[], list[float]] = list  # gives any metrics that come after the game's own
-    OF_PLAYERS = ("policy", "counted")  # and so left out of a copy
+    measured: Callable[[], dict[str, float]] = dict  # gives what the agent has found out about the level
+    OF_PLAYERS = ("policy", "counted", "measured")  # and so left out of a copy
     frames_per_step = 1  # that can be shown
+    _gives_up = False
 
     def __init__(self, game: GameInfo, env: Any, seed: int, max_steps: int) -> None:
-        self.game, self.env, self.seed, self._max_steps = game, env, seed, max_steps
+        self.game, self.env, self.seed, self.max_steps = game, env, seed, max_steps
         first = env.reset(seed=seed)
         if not (isinstance(first, tuple) and len(first) == 2):
             raise TypeError("reset() must return (observation, info), as Gymnasium's does")
@@ -107,7 +109,13 @@ class Episode:
         is_short = type(observation) is _ARRAY and observation.shape == self._short_shape
         if not is_short or math.isnan(sum(observation.tolist())):
             _require_finite(observation)
-        self.is_running = not has_ended and self.steps < self._max_steps
+        if self._gives_up:
+            has_ended = self.terminated = True
+        self.is_running = not has_ended and self.steps < self.max_steps
+
+    def give_up(self) -> None:
+        """End the episode after its next step, as a game that is over and not as one that was cut short."""
+        self._gives_up = True
 
     def play(self) -> Iterator[Any]:
         """Let the policy play to the end, yielding each action once it has been played."""
@@ -135,9 +143,18 @@ class Episode:
         return float(score) if type(score) in (int, float) else answers.number(score, self._key)
 
     @property
+    def is_won(self) -> bool:
+        """Whether the game's `win_score` is reached or, if it has none, the episode has ended in a win."""
+        mark = self.game.win_score
+        if mark is None:
+            return not self.is_running and self.ending()[0] in self.game.wins
+        mark *= self.game.score.sign
+        return self.score is not None and self.oriented_score >= mark and (mark > 0 or self.terminated)
+
+    @property
     def is_at_cap(self) -> bool:
         """Whether it has had all the steps that it may."""
-        return self.steps >= self._max_steps
+        return self.steps >= self.max_steps
 
     @property
     def step_seconds(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from balance.agents.agent import SEARCH, Agent, baseline
+from balance.agents.agent import SEARCH, SOLVER, Agent, baseline
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError
@@ -14,7 +14,7 @@ from balance.evaluation import paths
 from balance.evaluation.setup import Setup
 from balance.evaluation.yardsticks import EPISODES, Yardsticks
 from balance.params import Value, Values
-from balance.players import limits, skill
+from balance.players import limits, planning, skill
 from balance.players.player import Player
 from balance.schema import GameInfo
 from balance.seeds import validation_seeds
@@ -40,18 +40,40 @@ def require_limits_apply(
     for name in skill.NAMES.intersection(names):
         side, _, limit = name.partition(".")
         flag, seated = ("--agent", agents) if side == "player" else ("--opponent", [opponent or agents[0]])
-        if limit == skill.BUDGET and SEARCH not in (agent.strip().casefold() for agent in seated):
+        seated = [agent.strip().casefold() for agent in seated]
+        if limit == skill.BUDGET and not {SEARCH, SOLVER} & {*seated}:
             raise InputError(f"{name} is a limit of search alone. Add {flag} search.")
-        if limit == skill.SLIP_RATE and not game.is_turn_based:
+        if name == skill.PATIENCE.name and SOLVER not in seated:
+            raise InputError(f"{name} is a limit of the solver alone. Add --agent solver.")
+        if limit == skill.SLIP_RATE and not game.is_turn_based and SOLVER not in seated:
             raise InputError(
                 f"{name} is for a game of turns. If {game.name} is one, write turn_based = true in a spec."
             )
 
 
+def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: bool) -> None:
+    """Raise InputError for a limit of planning that no agent heeds, or for reflexes that upset the solver."""
+    for name in planning.NAMES.intersection(names):
+        by_search = name == planning.LOOK_AHEAD.name
+        if not any(
+            (agent.code and agent.code.takes_limits) or (by_search and agent.search) for agent in agents
+        ):
+            raise InputError(
+                f"{name} limits only {'search, or ' * by_search}a bot with an argument called limits. "
+                "Give such an agent; docs/players.md shows one."
+            )
+    if has_reflexes and any(agent.kind == "solver" for agent in agents):
+        raise InputError(
+            "The solver is limited in thought, not in reflexes. Write turn_based = true in a spec, "
+            "or set player.patience."
+        )
+
+
 def require_playable(setups: Sequence[Setup], cell: Values) -> None:
     """Raise InputError for an agent whose first steps always fail, both on Normal and at `cell`."""
     for setup in setups:
-        if setup.fastest_path == "compiled" or all(agent.is_trivial for agent in setup.agents):
+        is_checked = all(agent.is_trivial or agent.kind == "solver" for agent in setup.agents)
+        if setup.fastest_path == "compiled" or is_checked:
             continue
         short, error = replace(setup, max_steps=2), setup.game.cause_names.index("error")
         reasons = []
@@ -82,7 +104,7 @@ def easier_for_random(
 ) -> list[Caveat]:
     """A caveat for each end of an axis where random play does better than on Normal, yet an agent worse."""
     random, caveats = replace(setups[0], agent=baseline("random")), []
-    skilled = [setup for setup in setups if not (setup.agent.is_trivial or setup.agent.search)]
+    skilled = [setup for setup in setups if not (setup.agent.is_trivial or setup.agent.copies_game)]
     for name, values in axes.items() if setups[0].game.players == 1 or not setups[0].game.has_seats else ():
         for value, setup in itertools.product(dict.fromkeys((values[0], values[-1])), skilled):
             there = {**fixed, name: value}

@@ -152,6 +152,7 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
     uncompiled = [agent.name for setup in setups for agent in setup.agents if not agent.compiles]
     if _path(request) == "compiled" and uncompiled:
         raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
+    agent_checks.require_plans(agents, [*axes, *scenario.fixed], is_limited)
     quick = list(map(agent_checks.for_checks, setups))
     agent_checks.require_playable(quick, fixed | {name: values[0] for name, values in game_axes.items()})
     for agent in agents if names_agents else ():
@@ -159,7 +160,9 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
     if opponent and names_agents:
         progress.listener().say(f"Opponent {opponent.name}: {opponent.origin}.")
     of_game = (
-        checks.caveats([baseline("random") if agent.search else agent for agent in agents]) if checks else []
+        checks.caveats([baseline("random") if agent.copies_game else agent for agent in agents])
+        if checks
+        else []
     )
     # Where the game's scores mean little, they say nothing against an agent.
     is_unscored = any(caveat.severity == "disqualifying" for caveat in of_game)
@@ -207,7 +210,7 @@ def _path(request: Request) -> str | None:
 
 def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], changed: bool) -> list[Caveat]:
     """One caveat for all the players who have the same reason."""
-    if game.is_turn_based and not any(limits.is_limited(player.limits) for player in players):
+    if game.is_turn_based and not any(limits.is_limited(who.limits) or who.population for who in players):
         names = [player.name for player in players if player.limits]
         return [Caveat("skill_not_fitted", "note", players=names)] * bool(names)
     caveats: dict[object, Caveat] = {}

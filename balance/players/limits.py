@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from balance.params import Param, Value, Values, parse_value
-from balance.players import skill
+from balance.players import planning, skill
 from balance.schema import GameInfo
 
 PREFIX = "player."
@@ -23,7 +23,7 @@ LIMITS = (
     ),
 )
 PERFECT: dict[str, float] = {limit.name: float(limit.default or 0) for limit in LIMITS}
-NAMES = PERFECT.keys() | skill.NAMES
+NAMES = PERFECT.keys() | skill.NAMES | planning.NAMES
 
 Item = TypeVar("Item")
 
@@ -45,7 +45,8 @@ def is_limited(cell: Values) -> bool:
 
 def param(game: GameInfo, name: str) -> Param:
     """Return the game's parameter, or the limit, of that name."""
-    return game.param(name, (*LIMITS, *skill.params_of(game, name)))
+    of_planners = planning.PARAMS if name.strip().casefold() in planning.NAMES else ()
+    return game.param(name, (*LIMITS, *of_planners, *skill.params_of(game, name)))
 
 
 def checked(game: GameInfo, values: Mapping[str, object]) -> dict[str, Value]:

@@ -14,12 +14,12 @@ from balance import files
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.params import show
-from balance.players import limits, skill
+from balance.players import limits, planning, skill
 from balance.reports import outputs
 from balance.schema import GameInfo
 from balance.usercode import listing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which adds [population]; a file without one is still written as version 1
 PRESETS = ("perfect", "expert", "casual", "novice")
 MAX_PLAYERS = 20
 
@@ -47,9 +47,13 @@ class _PlayerFile(files.Spec):
     lapses_per_minute: float | None = None
     lapse_ms: float | None = None
     noise_ms: float | None = None
+    look_ahead_ms: float | None = None
+    attention: int | None = None
     search_budget: int | None = None
     slip_rate: float | None = None
+    patience: int | None = None
     calibration: Calibration | None = None
+    population: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Player:
     limits: Mapping[str, float] = field(default_factory=dict)  # as a cell holds them; none if perfect
     calibration: Calibration | None = None
     skill: Mapping[str, float] = field(default_factory=dict)  # by short names; its limits in a game of turns
+    population: Mapping[str, Any] | None = None  # of which it is the median member
 
     def in_game(self, game: GameInfo) -> "Player":
         """This player, with the limits that apply in a game. Raises InputError if it has none that do."""
@@ -100,7 +105,9 @@ def load(source: files.PathLike) -> Player:
         table = files.read_toml(Path(__file__).with_name("presets.toml")).get(name, {})
         return Player(name, name, _checked(table), skill=_checked_skill(table))
     spec = files.read_spec(_PlayerFile, path, FORMAT_VERSION)
-    table = spec.model_dump(exclude={"format_version", "extends", "calibration"}, exclude_none=True)
+    table = spec.model_dump(
+        exclude={"format_version", "extends", "calibration", "population"}, exclude_none=True
+    )
     try:
         base = load(pick("preset to extend", spec.extends, PRESETS))
         overrides, own_skill = _checked(table), _checked_skill(table)
@@ -111,7 +118,8 @@ def load(source: files.PathLike) -> Player:
     if 0 < overrides.get("player.reaction_ms", 0) < 1:
         raise InputError(f"{path}: reaction_ms is in milliseconds. For a quarter of a second, write 250.")
     whole_skill = {**base.skill, **own_skill} if own_skill or not overrides else {}
-    return Player(path.stem, str(source), {**base.limits, **overrides}, spec.calibration, whole_skill)
+    own_limits = {**base.limits, **overrides}
+    return Player(path.stem, str(source), own_limits, spec.calibration, whole_skill, spec.population)
 
 
 def load_all(sources: Sequence[files.PathLike]) -> list[Player]:
@@ -123,12 +131,19 @@ def load_all(sources: Sequence[files.PathLike]) -> list[Player]:
     return [replace(player, name=player.source) if uses[player.name] > 1 else player for player in players]
 
 
-def save(path: Path, values: Mapping[str, float], calibration: Calibration, owner: outputs.Owner) -> None:
+def save(
+    path: Path,
+    values: Mapping[str, float],
+    calibration: Calibration,
+    owner: outputs.Owner,
+    population: Mapping[str, Any] | None = None,
+) -> None:
     """Write fitted limits and their calibration as a player file."""
-    table: dict[str, Any] = {"format_version": FORMAT_VERSION, **short_names(values)}
-    outputs.write(
-        path, tomli_w.dumps(table | {"calibration": calibration.model_dump(exclude_none=True)}), owner
+    table: dict[str, Any] = {"format_version": FORMAT_VERSION if population else 1, **short_names(values)}
+    table |= files.without_none(
+        {"calibration": calibration.model_dump(exclude_none=True), "population": population}
     )
+    outputs.write(path, tomli_w.dumps(table), owner)
 
 
 def digest(values: Mapping[str, float]) -> str:
@@ -147,10 +162,10 @@ def describe(values: Mapping[str, float]) -> str:
 
 
 def _checked_skill(table: Mapping[str, float]) -> dict[str, float]:
-    params = {param.name.removeprefix(limits.PREFIX): param for param in skill.PARAMS}
+    params = {param.name.removeprefix(limits.PREFIX): param for param in (*skill.PARAMS, skill.PATIENCE)}
     return {key: float(param.check(table[key])) for key, param in params.items() if key in table}
 
 
 def _checked(table: Mapping[str, float]) -> dict[str, float]:
-    params = {limit.name.removeprefix(limits.PREFIX): limit for limit in limits.LIMITS}
+    params = {limit.name.removeprefix(limits.PREFIX): limit for limit in (*limits.LIMITS, *planning.PARAMS)}
     return {limit.name: float(limit.check(table[key])) for key, limit in params.items() if key in table}

@@ -18,7 +18,8 @@ PARAMS = tuple(
         Param(side + SLIP_RATE, 0.0, 0, 1, "", "share of moves that are a random legal one"),
     )
 )
-NAMES = frozenset(param.name for param in PARAMS)
+PATIENCE = Param("player.patience", None, 1, 10_000_000, "positions", "before the solver gives up", "int")
+NAMES = frozenset(param.name for param in (*PARAMS, PATIENCE))
 
 _BUDGETS = (2000, 1000, 500, 200, 100, 50)
 _EFFORT = 130_000  # a game's playouts take about a quarter as many steps for each player
@@ -28,7 +29,7 @@ _SLIPS = 1003 << 32
 def params_of(game: GameInfo, typed: str) -> tuple[Param, ...]:
     """Return those to offer beside a game's parameters: all in a game of turns, or if one is `typed`."""
     is_offered = game.is_turn_based or typed.strip().casefold() in NAMES
-    return PARAMS[: 2 * min(game.players, 2)] if is_offered else ()
+    return () if not is_offered else PARAMS if game.players > 1 else (*PARAMS[:2], PATIENCE)
 
 
 def usual_budget(game: GameInfo) -> int:
@@ -46,7 +47,8 @@ def of_seat(cell: Values, number: int) -> tuple[int | None, float]:
 
 def for_all_seats(game: GameInfo, skill: Mapping[str, float]) -> dict[str, float]:
     """Return a player's skill, by short names, as a cell holds it. Any opponents share it."""
-    return {side + name: value for side in SIDES[: game.players] for name, value in skill.items()}
+    cell = {side + name: value for side in SIDES[: game.players] for name, value in skill.items()}
+    return {name: value for name, value in cell.items() if name in NAMES}
 
 
 class SlippingPolicy(Policy):

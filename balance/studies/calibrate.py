@@ -1,16 +1,17 @@
-"""Fitting a player to a playtest, and saying how far the fit can be trusted."""
+"""Fitting a player to a playtest's scores, and saying how far the fit can be trusted."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 import tomli_w
+from pydantic import Field
 
 from balance import files, progress
-from balance.analysis import people, playtests
+from balance.analysis import pass_rates, people, playtests
 from balance.caveats import Caveat
 from balance.command_line import flags
 from balance.errors import InputError, RunError, pick
@@ -23,6 +24,8 @@ from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
 from balance.schema import RESERVED
 from balance.studies import fitting
+from balance.studies.population import calibrate as population
+from balance.studies.population.simulation import MOST_EPISODES
 
 _MAX_CELLS = 200
 _MIN_GAMES = 5
@@ -34,7 +37,10 @@ class CalibrateRequest(Request):
 
     command = "calibrate"
     playtests: Names
+    levels: Name | None = None
     tester: str | None = None
+    win_score: float | None = None
+    episodes: int | None = Field(None, ge=1, le=MOST_EPISODES)
     out: Name | None = None
 
 
@@ -50,13 +56,15 @@ class CalibrateResult(TypedDict):
     left_out_error: float | None
     flags: str
     warnings: list[str]
+    report: NotRequired[Path]  # these two only for a population
+    validation: NotRequired[population.Validation]
 
 
 @child.closing()
 def calibrate(request: CalibrateRequest) -> CalibrateResult:
-    """Fit a player, write its file, and return the fit."""
+    """Fit a player to scores or a population to wins, write its file, and return the fit."""
     if not (paths := list(map(Path, request.playtests))):
-        raise InputError("No playtest is given. Give a CSV file with a score column.")
+        raise InputError("No playtest is given. Give a CSV file of scores, or of attempts and wins.")
     scenario = open_scenario(request)
     if (
         scenario.game.players > 1 and scenario.game.has_scripted_player and request.opponent is None
@@ -71,9 +79,25 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
     files.require_writable(path)
     if path.exists() and "calibration" not in files.read_toml(path):
         raise InputError(f"{path} exists, and is not a calibrated player. Choose another --out.")
-    game.require_timed()
     if limits.of_game(scenario.fixed) != scenario.fixed:
         raise InputError("calibrate finds the player's limits, so none can be set. Leave that --set out.")
+    sheets = [pass_rates.read_sheet(each, request.win_score is not None) for each in paths]
+    if all(sheets):
+        return population.calibrate(scenario, request, list(filter(None, sheets)), path, owner)
+    if any(sheets):
+        playtests.read_sheet(other := paths[sheets.index(None)])
+        raise InputError(f"{other} has scores, and another file has wins. Add --win-score, or leave it out.")
+    return _fit_to_scores(scenario, request, path, owner)
+
+
+def _fit_to_scores(
+    scenario: Scenario, request: CalibrateRequest, path: Path, owner: outputs.Owner
+) -> CalibrateResult:
+    game, paths = scenario.game, list(map(Path, request.playtests))
+    if request.levels or request.episodes:
+        playtests.read_sheet(paths[0])
+        raise InputError("--levels and --episodes are for a fit to wins. Add --win-score, or leave them out.")
+    game.require_timed()
     table, caveats = _read(scenario, paths, request.tester)
     cells = [scenario.cell(cell) for cell in table["cell"]]
     axes = {name: sorted({cell[name] for cell in cells}) for name in table["cell"][0]}
@@ -131,7 +155,9 @@ def _owner(request: CalibrateRequest, game: str, paths: list[Path]) -> outputs.O
     """A player may replace one that was fitted to the same files, for the same game and agent."""
     fitted_to = {"game": game, "playtest": ", ".join(path.name for path in paths)}
     lines = tomli_w.dumps(fitted_to).splitlines()
-    name = request.command_line(playtests=[path.as_posix() for path in paths], seed=None, max_steps=None)
+    name = request.command_line(
+        playtests=[path.as_posix() for path in paths], seed=None, max_steps=None, episodes=None
+    )
     return outputs.Owner(name, lambda text: {"[calibration]", *lines} <= {*text.splitlines()})
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from balance import files, progress, usercode
 from balance.agents import bots, folder
-from balance.agents.agent import ALGORITHMS, BASELINES, PANEL, SEARCH, Agent, baseline
+from balance.agents.agent import ALGORITHMS, BASELINES, PANEL, SEARCH, SOLVER, Agent, baseline
 from balance.agents.folder import Manifest
 from balance.agents.network import Network
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation import trace
-from balance.evaluation.search import trial
+from balance.evaluation.search import solver_trial, trial
 from balance.game.protocol import Game, UserCode
 from balance.isolation import child
 from balance.params import Value, Values
@@ -26,7 +26,7 @@ from balance.spaces import Leaf
 from balance.training import aim, job, launch, panels, verdicts, zips
 
 _MAX_AGENTS = 100
-_NAMES = (*ALGORITHMS, *BASELINES, PANEL, SEARCH)
+_NAMES = (*ALGORITHMS, *BASELINES, PANEL, SEARCH, SOLVER)
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,8 @@ class AgentFinder:
         name = pick("agent", text, _NAMES, also).replace(PANEL, ALGORITHMS[0])
         if name == SEARCH:
             return trial.agent(game, limits.of_game(self.fixed), self.axes)
+        if name == SOLVER:
+            return solver_trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name in BASELINES:
             return game.scripted_agent() if name == "scripted" else baseline(name)
         if latest := self._latest(name):

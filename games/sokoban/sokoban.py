@@ -25,6 +25,14 @@ def spread(squares: int, free: int) -> int:
         squares = more
 
 
+def walk(start: int, end: int, free: int) -> int:
+    """The steps from one square to another that can be reached."""
+    steps = 0
+    while not start & end:
+        start, steps = (start | start << 1 | start >> 1 | start << WIDTH | start >> WIDTH) & free, steps + 1
+    return steps
+
+
 def planes(*sets: int) -> np.ndarray:
     packed = b"".join([squares.to_bytes(SQUARES // 8, "little") for squares in sets])
     return np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")
@@ -63,6 +71,7 @@ class Sokoban(gymnasium.Env):
         self._floor = spread(player, (1 << SQUARES) - 1 & ~walls)
         self._pushes_to_goal = self._distances()
         self._move_to(boxes, spread(player, self._floor & ~boxes))
+        self._player, self._moves = player, 0
         facts = {"boxes": boxes.bit_count(), "floor": self._floor.bit_count()}
         return planes(self._floor, self._goals, self._boxes, self._reach).reshape(4, HEIGHT, WIDTH), facts
 
@@ -71,6 +80,8 @@ class Sokoban(gymnasium.Env):
         reward, is_stuck = 0, False
         if self._pushable[direction] >> square & 1:
             target = square + STEPS[direction]
+            self._moves += walk(self._player, 1 << square - STEPS[direction], self._reach) + 1
+            self._player = 1 << square
             boxes = self._boxes ^ 1 << square ^ 1 << target
             is_stuck = target not in self._pushes_to_goal
             self._move_to(boxes, 0 if is_stuck else spread(1 << square, self._floor & ~boxes))
@@ -78,16 +89,17 @@ class Sokoban(gymnasium.Env):
             reward += (self._goals >> target & 1) - (self._goals >> square & 1)
         is_won = self._boxes == self._goals
         seen = planes(self._floor, self._goals, self._boxes, self._reach).reshape(4, HEIGHT, WIDTH)
-        return seen, float(reward), is_won or not any(self._pushable), False, {"is_success": is_won}
+        info = {"is_success": is_won, "moves": self._moves}
+        return seen, float(reward), is_won or not any(self._pushable), False, info
 
     def action_masks(self) -> np.ndarray:
         return planes(*self._pushable).view(bool)
 
     def clone_state(self) -> tuple:
-        return self._boxes, self._reach, self._pushable
+        return self._boxes, self._reach, self._pushable, self._player, self._moves
 
     def restore_state(self, state: tuple) -> None:
-        self._boxes, self._reach, self._pushable = state
+        self._boxes, self._reach, self._pushable, self._player, self._moves = state
 
     def _move_to(self, boxes: int, reach: int) -> None:
         free = self._floor & ~boxes

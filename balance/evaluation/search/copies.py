@@ -5,6 +5,7 @@ import logging
 import pickle
 import threading
 import types
+from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
@@ -12,6 +13,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import EzPickle
 
+from balance import usercode
 from balance.evaluation.search import dice as generators
 from balance.evaluation.search.dice import Dice
 from balance.game.episode import Episode
@@ -37,6 +39,28 @@ class Frozen:
     def __call__(self) -> Any:
         """Return a new copy."""
         return self._loader(io.BytesIO(self.content)).load()
+
+
+def saved_in_place(episode: Episode) -> Callable[[], Episode] | None:
+    """Return what puts this very episode back as it is now, if its env has `clone_state` and `restore_state`.
+
+    The names are the Arcade Learning Environment's. Wrappers keep little, which is copied shallowly.
+    """
+    game = usercode.unwrapped(episode.env)
+    if not (hasattr(game, "clone_state") and hasattr(game, "restore_state")):
+        return None
+    state, holders, env = game.clone_state(), [(vars(episode), dict(vars(episode)))], episode.env
+    while env is not None and env is not game:
+        holders.append((members := vars(env), dict(members)))
+        env = members.get("env", members.get("_env"))
+
+    def load() -> Episode:
+        game.restore_state(state)
+        for members, kept in holders:
+            members.update(kept)
+        return episode
+
+    return load
 
 
 class _Pickler(pickle.Pickler):

@@ -1,5 +1,6 @@
 """States for search, from copies of a game or from playing it again."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from random import Random
@@ -26,9 +27,11 @@ _HORIZON_IN_TURNS, _HORIZON = 400, 100  # moves
 _MOOT_TRIALS, _OTHERS_CHOICES = 2, 6
 
 
-def policy(game: Game, search: Search, values: Values, max_steps: int, records: Records) -> Policy:
-    """Return search for one episode of a game, at these values."""
-    horizon = _HORIZON_IN_TURNS if game.is_turn_based else _HORIZON
+def policy(
+    game: Game, search: Search, values: Values, max_steps: int, records: Records, look_ahead: float = math.inf
+) -> Policy:
+    """Return search for one episode of a game, at these values. `look_ahead` is in steps."""
+    horizon = int(min(_HORIZON_IN_TURNS if game.is_turn_based else _HORIZON, look_ahead))
     if isinstance(game, Searchable):
         return game.search_policy(values, records, search.budget, horizon)
     dice, alternates = Dice(), list[bool]()

@@ -57,7 +57,7 @@ def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None
         raise CannotSearch(f"Search needs one discrete action, and {game.name} has others")
     if game.players > 1 and not game.has_seats:
         raise CannotSearch(f"Search cannot play {game.name}, whose two sides move in real time")
-    budget, cells = skill.usual_budget(game), _to_examine(game, values, axes or {})
+    budget, cells = skill.usual_budget(game), to_examine(game, values, axes or {})
     search, origin = Search(budget), f"tree search, {budget:,} playouts a move"
     found = Agent(SEARCH, "search", search=search, algorithm=SEARCH, origin=origin, source=SEARCH)
     try:
@@ -77,8 +77,8 @@ def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None
     return replace(found, search=search, caveats=caveats)
 
 
-def _to_examine(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> list[Values]:
-    """Normal, and then each word or switch, and the ends of each range."""
+def to_examine(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> list[Values]:
+    """Return Normal, and then each word or switch, and the ends of each range."""
     changes = [
         {**values, name: value}
         for name, swept in axes.items()

@@ -9,7 +9,7 @@ from typing import Any
 from balance import usercode
 from balance.agents.legal import LegalActions, can_mask, find_mask
 from balance.agents.policy import RandomPolicy
-from balance.game import answers
+from balance.game.answers import numbers_in
 from balance.game.episode import Episode
 from balance.game.protocol import Game
 from balance.isolation import child
@@ -17,7 +17,6 @@ from balance.seeds import TRAINING
 
 _EPISODES, _STEPS = 2, 300  # it stops at either
 _EPISODES_IN_TURNS, _STEPS_IN_TURNS = 30, 2000
-_MOST_NUMBERS = 100
 _FEWEST_NAMES = 2
 
 
@@ -52,16 +51,6 @@ def _readings(key: str) -> Iterator[tuple[str, str, str]]:
         if mark in "_./ ":
             yield key[: at + 1], key[at + 1 :], ""
             yield "", key[:at], key[at:]
-
-
-def numbers_in(info: Any) -> dict[str, float]:
-    """Return the numbers and switches that `info` holds, by dotted key."""
-    values = {key: answers.look_up(info, key) for key in answers.keys(info, most=_MOST_NUMBERS)}
-    return {
-        key: float(value)
-        for key, value in values.items()
-        if isinstance(value, answers.NUMBERS) and not key.startswith(("TimeLimit.", "_", "final_"))
-    }
 
 
 def play(game: Game) -> Survey:

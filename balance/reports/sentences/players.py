@@ -20,6 +20,21 @@ SENTENCES = {
     "only a gap in the file, remove it; if it is a row, draw it with dots.",
     "empty_line_skipped": "{path}: the empty line {lines:values} is passed over. If it is a row, draw it "
     "with dots; if not, remove it.",
+    # Of populations
+    "no_better_than_mean": "This fit predicts a level no better than guessing the mean pass rate, so do not "
+    "rely on it. Try more levels, more attempts at each, or an agent that plays more as people do.",
+    "few_attempts": "Most levels have under 5 attempts, so the intervals are rough. About 50 each is good.",
+    "people_beat_grades": "People win more often than the agent does at any grade of skill. A better agent "
+    "may predict them better.",
+    "levels_unsolvable": "These levels cannot be won: {levels:names}.",
+    "levels_never_won": "No simulated player won these levels, so they may be much harder than predicted, "
+    "or impossible: {levels:names}.",
+    "levels_failed": "Some episodes failed, and are left out, on these levels: {levels:names}. The first: "
+    "{error}.",
+    "levels_unlike_known": "These levels are unlike any that people played, so their predictions may be "
+    "further off than their intervals say: {levels:names}.",
+    "levels_changed": "These levels no longer play as they did when people were fitted, so people's attempts "
+    "at them are not counted: {levels:names}. If the game's rules have changed, calibrate again.",
     # Of playtests
     "unused_columns": "These columns of {path} are not used: {columns:names}.",
     "total_rows": f"{_LEFT_OUT} as totals, means or the like.",
@@ -28,6 +43,7 @@ SENTENCES = {
     "rows_above_header": f"{_LEFT_OUT} for standing above the header. Move any game beneath it.",
     "rows_of_other_games": f"{_LEFT_OUT} for being of another game: {{names:names}}.",
     "unfinished_rows": f"{_LEFT_OUT} as games that were not played to their end.",
+    "unplayed_rows": f"{_LEFT_OUT} for having no attempts.",
     "rows_not_drawn": f"{_LEFT_OUT} for having values that no chart shows.",
     "rows_of_other_levels": f"{_LEFT_OUT} for levels that are not in the sweep: {{names:names}}.",
     "possible_totals": f"{_COUNTED} that may be totals or means. Remove any that is one.",

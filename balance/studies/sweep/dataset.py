@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from balance import results
-from balance.agents.agent import BASELINES, PANEL, SEARCH
+from balance.agents.agent import BASELINES, PANEL, SEARCH, SOLVER
 from balance.builtin.levels import LevelParam
 from balance.caveats import Caveat
 from balance.evaluation import provenance, yardsticks
@@ -135,7 +135,7 @@ def _panel(plan: Plan) -> list[str]:
     """The competent agents, but for yardsticks, and for all but the last from one training."""
     doubted = {caveat.facts.get("agent") for caveat in plan.caveats if caveat.kind in yardsticks.DOUBTS}
     agents = [setup.agent for setup in plan.setups if setup.agent.name not in doubted]
-    agents = [agent for agent in agents if agent.algorithm not in (*BASELINES, SEARCH)]
+    agents = [agent for agent in agents if agent.algorithm not in (*BASELINES, SEARCH, SOLVER)]
     return list({agent.training or agent.name: agent.name for agent in agents}.values())
 
 

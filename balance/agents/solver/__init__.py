@@ -1,0 +1,1 @@
+"""An agent for puzzles: it solves each level exactly or, under a player's limits, thinks as a person does."""

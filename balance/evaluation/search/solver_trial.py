@@ -1,0 +1,79 @@
+"""Finding whether a game is a puzzle that the solver can play."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from random import Random
+
+from balance import usercode
+from balance.agents.agent import SOLVER, Agent, baseline
+from balance.errors import InputError
+from balance.evaluation import general
+from balance.evaluation.search import dice, piles, puzzles
+from balance.evaluation.search.trial import to_examine
+from balance.evaluation.setup import Setup
+from balance.evaluation.simulator import Simulator
+from balance.game.protocol import Compiled, Game
+from balance.game.solo import Solo
+from balance.isolation import child
+from balance.params import Value, Values
+from balance.seeds import seed_globals, validation_seeds
+
+_SEEDS, _WALKS, _MOVES = 2, 3, 30
+
+
+class CannotSolve(InputError):
+    """A game that the solver cannot play."""
+
+
+def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> Agent:
+    """Return the solver as an agent for a game. Raises CannotSolve if that is no puzzle."""
+    if isinstance(game, Compiled) or game.players > 1 or game.has_seats or not game.spaces.is_one_choice:
+        flaw = "it plays only games of your own for one player, with one discrete action"
+    elif not game.wins and game.win_score is None:
+        raise CannotSolve(
+            f"The solver must know when {game.name} is won. Give is_success in info, or a spec's win_score."
+        )
+    else:
+        try:
+            (flaw,) = general.stream(
+                Setup(game, baseline("random"), _MOVES), _flaw, to_examine(game, values, axes)
+            )
+        except child.Lost as lost:
+            flaw = str(lost)
+    if flaw:
+        raise CannotSolve(f"The solver cannot play {game.name}: {flaw}. Use --agent search, ppo, or a bot.")
+    origin = f"explores up to {puzzles.MOST_POSITIONS:,} positions of each level"
+    return Agent(
+        SOLVER, "solver", algorithm=SOLVER, origin=origin, source=SOLVER, is_proven=True, goal=game.win_score
+    )
+
+
+def _flaw(simulator: Simulator, cells: list[Values]) -> Iterator[str]:
+    try:
+        yield next(filter(None, (_flaw_at(simulator, cell) for cell in cells)), "")
+    except usercode.FAILURES as error:
+        yield f"playing or copying it failed with {general.explain(error)}"
+
+
+def _flaw_at(simulator: Simulator, cell: Values) -> str:
+    """Each walk is taken twice, with other dice; the second time, every move is first tried in a copy."""
+    game, outcomes = simulator.setup.game, dict[tuple[int, int], int]()
+    seeds = validation_seeds(_SEEDS).tolist()
+    for seed, walk, is_copied in itertools.product(seeds, range(_WALKS), (False, True)):
+        with simulator.episode(cell, seed) as episode:
+            random, roll = Random(walk), 2 * walk + is_copied
+            seed_globals(roll)
+            for _, part in piles.parts(usercode.unwrapped(episode.env)):
+                if isinstance(part, dice.KINDS):
+                    dice.reseed(part, roll)
+            while episode.is_running:
+                move = puzzles.key_of(game, episode.observation), random.choice(Solo(episode).legal_actions())
+                if is_copied:
+                    load = puzzles.saved(episode)
+                    Solo(load()).apply(move[1])
+                    episode = load()
+                Solo(episode).apply(move[1])
+                after = puzzles.key_of(game, episode.observation)
+                if outcomes.setdefault(move, after) != after:
+                    return "a move has several outcomes, so it has chance or hidden state"
+    return ""

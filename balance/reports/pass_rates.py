@@ -1,0 +1,167 @@
+"""The pages on people's pass rates: how a fit did on levels left out, and a campaign's difficulty curve."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from balance.analysis import left_out
+from balance.errors import shorten
+from balance.reports import style, words
+from balance.reports.page import Section
+from balance.reports.table import Table
+
+_PREDICTED, _SPIKE, _OBSERVED = "predicted", "spike", "people"
+_MOST_NAMED = 8
+
+
+def points(share: float) -> str:
+    """Write a difference of rates in percentage points."""
+    return f"{100 * share:.1f}"
+
+
+def verdict(test: left_out.LeftOut) -> str:
+    """Say how well levels that were left out are predicted, beginning with whether that is of any use."""
+    fit, mean = test.methods[left_out.FIT], test.methods[left_out.MEAN]
+    errors = (
+        f"{points(fit['error'])} points on average, where guessing the mean misses by {points(mean['error'])}"
+    )
+    text = (
+        f"A level left out of the fit is missed by {errors} and counting alone by {points(test.noise_floor)}."
+    )
+    text += f" The 95% intervals held {test.coverage:.0%} of the levels."
+    return (
+        text
+        if test.beats_mean
+        else f"This fit is no better than guessing the mean, as far as can be told. {text}"
+    )
+
+
+def methods_table(methods: Sequence[left_out.Method]) -> Table:
+    """Tabulate how each way of predicting did."""
+    rows = [
+        [each["method"], points(each["error"]), "" if each["spearman"] is None else f"{each['spearman']:.2f}"]
+        for each in methods
+    ]
+    return Table(["levels left out, predicted by", "error (points)", "Spearman"], rows)
+
+
+def levels_table(levels: Sequence[Mapping[str, Any]]) -> Table:
+    """Tabulate predictions."""
+    rows = [
+        [
+            level["level"],
+            f"{level['pass_rate']:.0%}",
+            f"{level['low']:.0%} to {level['high']:.0%}",
+            "" if level["observed"] is None else f"{level['observed']:.0%}",
+            _SPIKE * level["is_spike"],
+        ]
+        for level in levels
+    ]
+    return Table(["level", "pass rate", "95% interval", "people", ""], rows)
+
+
+def spikes_text(names: Sequence[str]) -> str:
+    """Say which levels are spikes."""
+    if not names:
+        return "No level is clearly harder than those before and after it."
+    more = [f"{len(names) - _MOST_NAMED} more"] * (len(names) > _MOST_NAMED)
+    return f"Clearly harder than the levels before and after: {words.listed([*names[:_MOST_NAMED], *more])}."
+
+
+def against_observed(cells: Sequence[Mapping[str, Any]], title: str) -> Any:
+    """Draw each level's prediction, made without it, against people's rate."""
+    table = pd.DataFrame(cells)[["level", "games", "people", "left_out", "low", "high"]]
+    ends = [table[["people", "left_out"]].min(axis=None), table[["people", "left_out"]].max(axis=None)]
+    scale = alt.Scale(domain=[max(ends[0] - 0.05, 0), min(ends[1] + 0.05, 1)], nice=False)
+    x = alt.X("left_out:Q", title="predicted pass rate", axis=style.PERCENT, scale=scale)
+    y = alt.Y("people:Q", title="people's pass rate", axis=style.PERCENT, scale=scale)
+    line = style.chart(pd.DataFrame({"left_out": scale.domain, "people": scale.domain}))
+    titles = {
+        "level:N": "",
+        "games:Q": "attempts",
+        "people:Q": "",
+        "left_out:Q": "predicted",
+        "low:Q": "",
+        "high:Q": "",
+    }
+    tips = style.tooltip(titles, **dict.fromkeys(("people", "left_out", "low", "high"), ".0%"))
+    dots = style.chart(table).mark_point(filled=True, size=50, opacity=0.7, color=style.COLOURS[0])
+    layers = line.mark_line(color=style.MUTED, strokeDash=[4, 4]).encode(x=x, y=y) + dots.encode(
+        x=x, y=y, tooltip=tips
+    )
+    return style.finish(layers, title, ["Each dot is a level, predicted by a fit that did not see it."])
+
+
+def of_fit(game: str, fit: Mapping[str, Any], episodes: int, command: str) -> Section:
+    """Return the page on what `calibrate` found."""
+    cells, validation = fit["cells"], fit["validation"]
+    limits = [
+        f"{name} {each['value']:g} ({each['low']:g} to {each['high']:g})"
+        for name, each in fit["limits"].items()
+    ]
+    return Section(
+        f"{game}: simulated players against people",
+        lead=f"{sum(cell['games'] for cell in cells):,} attempts by people, at {len(cells):,} levels.",
+        warnings=fit["warnings"],
+        findings=[validation["verdict"]],
+        charts=[against_observed(cells, "Predicted against observed")],
+        table=methods_table(validation["methods"]),
+        notes=[
+            "Static measures are a level's numeric parameters, and the numbers that the game gives on reset.",
+            "Simulation alone is the pass rate of the simulated population. The fit is a regression on both.",
+        ],
+        facts={
+            "Agent": f"{fit['agent']}, up to {episodes:,} episodes of each level at each grade of skill",
+            "The median player, and the middle two thirds": ", ".join(limits),
+            "Command": command,
+        },
+    )
+
+
+def of_campaign(game: str, result: Mapping[str, Any], playtest: str, command: str) -> Section:
+    """Return the page on what `predict` found."""
+    levels = result["levels"]
+    data = pd.DataFrame(levels).drop(columns="values")
+    error = points(result["left_out_error"] or 0.0)
+    return Section(
+        f"{game}: predicted pass rates",
+        lead=f"For the people in {playtest}. A level left out of that fit was missed by {error} points on average.",
+        warnings=result["warnings"],
+        findings=[spikes_text(result["spikes"])],
+        charts=[_curve(data, result["attempts"])],
+        table=levels_table(levels),
+        notes=["Where people have played a level, their attempts count towards its prediction."],
+        facts={"Command": command},
+        data=data,
+    )
+
+
+def _curve(data: pd.DataFrame, attempts: int) -> Any:
+    data = data.assign(order=range(1, len(data) + 1), label=[shorten(name, 18) for name in data["level"]])
+    axis = alt.Axis(tickMinStep=1, format="d", grid=False)
+    scale = alt.Scale(domain=[0.5, len(data) + 0.5], nice=False, zero=False)
+    x = alt.X("order:Q", title="level, in the order given", axis=axis, scale=scale)
+    y = alt.Y("pass_rate:Q", title="pass rate", axis=style.PERCENT, scale=style.UNIT_RANGE)
+    marks = [
+        data.assign(series=data["is_spike"].map({False: _PREDICTED, True: _SPIKE})),
+        data.assign(series=_OBSERVED, pass_rate=data["observed"]).dropna(subset="pass_rate"),
+    ]
+    names = [_PREDICTED, _SPIKE, *[_OBSERVED] * bool(len(marks[1]))]
+    titles = {"level:N": "", "series:N": "kind", "pass_rate:Q": "pass rate", "low:Q": "", "high:Q": ""}
+    tips = style.tooltip(titles, **dict.fromkeys(("pass_rate", "low", "high"), ".0%"))
+    base, blue = style.chart(data).encode(x=x), style.COLOURS[0]
+    spikes = style.chart(data[data["is_spike"]].nsmallest(_MOST_NAMED, "pass_rate")).encode(x=x, y=y)
+    layers = alt.layer(
+        base.mark_area(color=blue, opacity=0.15).encode(y=alt.Y("low:Q", title="pass rate"), y2="high:Q"),
+        base.mark_line(color=blue).encode(y=y),
+        style.scatter(
+            pd.concat([each for each in marks if len(each)]), names, 1, 60, _OBSERVED, x=x, y=y, tooltip=tips
+        ),
+        spikes.mark_text(dy=14, color=style.COLOURS[1], fontWeight="bold").encode(text="label:N"),
+    )
+    note = (
+        f"Lower is harder. The band holds, 95 times in 100, the rate that {attempts:,} attempts would show."
+    )
+    return style.finish(layers, "The difficulty curve", [note])

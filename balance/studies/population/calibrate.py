@@ -1,0 +1,181 @@
+"""Fitting a population to people's attempts and wins, and measuring it on levels left out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+
+from balance.analysis import left_out, population
+from balance.analysis.pass_rates import Level
+from balance.analysis.sheets import Sheet
+from balance.caveats import Caveat
+from balance.command_line import flags
+from balance.errors import InputError
+from balance.planning.plan import Scenario
+from balance.players import grades, player
+from balance.reports import outputs
+from balance.reports.caveats import sentences, warn
+from balance.studies.population import levels as level_checks
+from balance.studies.population import simulation, stored
+
+if TYPE_CHECKING:
+    from balance.studies.calibrate import CalibrateRequest, CalibrateResult
+
+_FEW_ATTEMPTS = 5  # of the usual level; with fewer, the intervals' normal approximation fails
+
+
+class Validation(TypedDict):
+    """How a population did on the levels left out. Errors are mean absolute ones, as shares."""
+
+    verdict: str
+    spearman: float | None
+    coverage: float
+    noise_floor: float
+    methods: list[left_out.Method]
+
+
+def calibrate(
+    scenario: Scenario, request: "CalibrateRequest", sheets: Sequence[Sheet], path: Path, owner: outputs.Owner
+) -> "CalibrateResult":
+    """Fit a population to the sheets, write it to `path` with a page beside it, and return the fit."""
+    from balance.reports import page, pass_rates  # late, since Altair is slow to import
+
+    levels, caveats = _read(scenario, request, sheets)
+    report = owner.place(path.with_suffix(".html"))
+    plan = simulation.planned(scenario, levels, request.win_score)
+    game, agent, opponent = plan.game, plan.setup.agent, plan.setup.opponent
+    table = grades.of_agent(game, agent)
+    with plan.warn_and_evaluate():
+        warn(*caveats)
+        episodes = request.episodes or simulation.affordable_episodes(plan, levels, table)
+        simulated = simulation.simulate(plan, levels, table, episodes, range(grades.count(table)))
+    measures = simulated.levels.measures
+    known = replace(
+        simulated.levels, measures=measures.loc[:, measures.nunique() > 1].iloc[:, : stored.MOST_MEASURES]
+    )
+    people, test = population.fit(known), left_out.validate(known)
+    fit = test.methods[left_out.FIT]
+    kept = stored.Stored(
+        agent=agent.source,
+        opponent=opponent and opponent.source,
+        score=request.score,
+        set=dict(plan.fixed),
+        win_score=request.win_score,
+        max_steps=plan.setup.max_steps,
+        seed=request.seed,
+        episodes=episodes,
+        beats_mean=test.beats_mean,
+        centre=people.centre,
+        spread=people.spread,
+        grades={name: list(row) for name, row in table.items()},
+        measures=list(known.measures),
+        levels=stored.rows([level_checks.identity(plan, level) for level in levels], known),
+    )
+    limits = _limits(kept)
+    record = player.Calibration(
+        game=game.name,
+        agent=agent.name,
+        agent_digest=agent.digest,
+        limits_digest=player.digest(kept.median_player()),
+        playtest=", ".join(sheet.path.name for sheet in sheets),
+        games_played=int(known.attempts.sum()),
+        fits=test.simulation_beats_mean,  # as a player it has no regression to lean on
+        left_out_error=round(fit["error"], 3),
+        intervals={name: (limit["low"], limit["high"]) for name, limit in limits.items()},
+    )
+    player.save(path, kept.median_player(), record, owner, kept.model_dump(exclude_none=True))
+    caveats = [*_doubts(test, known), *plan.caveats, *caveats, *simulated.caveats]
+    result: CalibrateResult = {
+        "player": path,
+        "game": game.name,
+        "agent": agent.name,
+        "fits": test.beats_mean,
+        "limits": limits,
+        "cells": _cells(levels, known, people, test),
+        "left_out_error": record.left_out_error,
+        "flags": flags(**game.arguments, agent=agent.source, player=path.as_posix()),
+        "warnings": sentences(caveats),
+        "report": report,
+        "validation": {
+            "verdict": pass_rates.verdict(test),
+            "spearman": fit["spearman"],
+            "coverage": test.coverage,
+            "noise_floor": test.noise_floor,
+            "methods": list(test.methods.values()),
+        },
+    }
+    section = pass_rates.of_fit(game.title, result, episodes, request.command_line())
+    page.write(section.title, [section], report, owner)
+    return result
+
+
+def _read(
+    scenario: Scenario, request: "CalibrateRequest", sheets: Sequence[Sheet]
+) -> tuple[list[Level], list[Caveat]]:
+    """The levels that people played, with the rows of each added up."""
+    reader, sign = level_checks.reader(scenario), scenario.game.score.sign
+    listed = reader.listed(Path(request.levels)) if request.levels else []
+
+    def reaches(score: float) -> bool:
+        return sign * score >= sign * (request.win_score or 0.0)
+
+    rows = [row for sheet in sheets for row in reader.played(sheet, listed, request.tester, reaches)]
+    caveats = level_checks.caveats_of(reader)
+    alike = _added_up(rows, [repr(row.values) for row in rows])  # first as typed, since checking takes longer
+    if len(alike) > stored.MOST_LEVELS:
+        limit = f"the limit is {stored.MOST_LEVELS:,}"
+        raise InputError(f"There are {len(alike):,} different levels; {limit}. Keep the most played.")
+    alike = level_checks.checked(scenario, alike)
+    levels = _added_up(alike, [level_checks.identity(scenario, level) for level in alike])
+    if len(levels) < stored.FEWEST_LEVELS:
+        raise InputError(
+            f"There are too few levels or settings: {len(levels)}, where a fit needs {stored.FEWEST_LEVELS} "
+            + " ".join(["at the least. Add more; 30 is good.", *sentences(caveats)])
+        )
+    return levels, caveats
+
+
+def _added_up(levels: Sequence[Level], keys: Sequence[str]) -> list[Level]:
+    totals: dict[str, Level] = {}
+    for key, level in zip(keys, levels, strict=True):
+        if first := totals.get(key):
+            level = replace(first, attempts=first.attempts + level.attempts, wins=first.wins + level.wins)
+        totals[key] = level
+    return list(totals.values())
+
+
+def _limits(kept: stored.Stored) -> dict[str, dict[str, float]]:
+    """The median member's, and the range that holds two thirds of the population."""
+    ends = [grades.at(kept.grades, kept.centre + side * kept.spread) for side in (-1, 1)]
+    ranges = {name: sorted(end[name] for end in ends) for name in ends[0]}
+    return player.short_names(
+        {
+            name: {"value": value, "low": ranges[name][0], "high": ranges[name][1], "informed": False}
+            for name, value in kept.median_player().items()
+        }
+    )
+
+
+def _cells(
+    levels: Sequence[Level], known: population.Levels, people: population.Population, test: left_out.LeftOut
+) -> list[dict[str, Any]]:
+    simulated = known.by_grade @ people.shares(known.by_grade.shape[1])
+    figures = np.array([known.rates, simulated, *test.rates, test.rates[0] - known.rates]).T.tolist()
+    keys = ("people", "fitted", "left_out", "low", "high", "left_out_error")
+    return [
+        {"level": level.name, "values": dict(level.values), "games": int(level.attempts)}
+        | dict(zip(keys, row, strict=True))
+        for level, row in zip(levels, figures, strict=True)
+    ]
+
+
+def _doubts(test: left_out.LeftOut, known: population.Levels) -> list[Caveat]:
+    best = known.by_grade.mean(axis=0).max()
+    doubts = {
+        "no_better_than_mean": not test.beats_mean,
+        "few_attempts": np.median(known.attempts) < _FEW_ATTEMPTS,
+        "people_beat_grades": known.rates.mean() > best + 0.05,
+    }
+    return [Caveat(kind) for kind, holds in doubts.items() if holds]

@@ -1,0 +1,86 @@
+"""The levels that a population is fitted to or asked about, checked against the game before any long work."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from balance.agents.agent import baseline
+from balance.analysis import playtests
+from balance.analysis.pass_rates import Level, LevelReader
+from balance.caveats import Caveat
+from balance.errors import InputError, shorten
+from balance.evaluation.setup import Setup
+from balance.game.protocol import UserCode
+from balance.params import Value, fingerprinted
+from balance.planning import probes
+from balance.planning.plan import Scenario
+from balance.schema import RESERVED
+
+
+def reader(scenario: Scenario) -> LevelReader:
+    """Return a reader of sheets about the scenario's game."""
+    game = scenario.game
+    params = [each for each in game.params if each.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)]
+    normal: dict[str, Any] = {param.name: scenario.fixed.get(param.name, param.default) for param in params}
+    return LevelReader([game.name, game.title], normal, game.presets)
+
+
+def caveats_of(read: LevelReader) -> list[Caveat]:
+    """Return the caveats on the columns and rows that were left out."""
+    unused = [
+        Caveat("unused_columns", path=path, columns=names) for path, names in read.unused.items() if names
+    ]
+    return unused + [caveat for sheet in read.sheets for caveat in sheet.caveats()]
+
+
+def checked(scenario: Scenario, levels: Sequence[Level]) -> list[Level]:
+    """Return the levels with typed values, leaving out those at Normal that none of them changes."""
+    game, typed = scenario.game, []
+    for level in levels:
+        try:
+            values = game.checked({name: value for name, value in level.values.items() if value is not None})
+            scenario.cell(values)
+        except InputError as error:
+            raise InputError(f"The level '{shorten(level.name)}': {error}") from None
+        typed.append(values)
+    names = {name for values in typed for name, value in values.items() if value != game.param(name).default}
+    if both := {
+        name
+        for name in names & scenario.fixed.keys()
+        if any(v.get(name) != scenario.fixed[name] for v in typed)
+    }:
+        raise InputError(f"{min(both)} is set, and the levels have other values of it. Leave out --set.")
+    kept = [{name: value for name, value in values.items() if name in names} for values in typed]
+    return [replace(level, values=values) for level, values in zip(levels, kept, strict=True)]
+
+
+def identity(scenario: Scenario, level: Level) -> str:
+    """Return a text that is the same for two levels only if they have the same values."""
+    values = {**scenario.fixed, **level.values}
+    changed = {name: value for name, value in values.items() if value != scenario.game.param(name).default}
+    return repr(sorted(fingerprinted(changed).items()))
+
+
+def axes(levels: Sequence[Level]) -> dict[str, list[Value]]:
+    """Return the values that the levels give each parameter, with numbers in order."""
+    found: dict[str, dict[Value, None]] = {}
+    for level in levels:
+        for name, value in level.values.items():
+            found.setdefault(name, {})[value] = None
+    return {
+        name: list(values) if any(isinstance(value, str) for value in values) else sorted(values)
+        for name, values in found.items()
+    }
+
+
+def require_playable(scenario: Scenario, levels: Sequence[Level]) -> None:
+    """Raise InputError for the first level at which the user's game cannot take a step."""
+    if isinstance(scenario.game, UserCode):
+        setup = Setup(scenario.game.settled(scenario.fixed), baseline("random"), 1)
+        tried = probes.play(setup, [probes.Probe(scenario.cell(level.values)) for level in levels])
+        for level, probed in zip(levels, tried, strict=True):
+            if probed.error:
+                raise InputError(
+                    f"{setup.game.name} cannot play the level '{shorten(level.name)}': {probed.error}. "
+                    "Correct or remove it."
+                )

@@ -1,0 +1,207 @@
+"""Predicting people's pass rates on a list of levels, and finding its spikes."""
+
+import itertools
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypedDict
+
+import numpy as np
+from pydantic import Field
+
+from balance import files
+from balance.agents import bots
+from balance.analysis import population, spikes
+from balance.analysis.pass_rates import NAMING, Level
+from balance.analysis.population import Levels, Model, Population
+from balance.caveats import Caveat
+from balance.command_line import command_line
+from balance.errors import InputError
+from balance.isolation import child
+from balance.params import join_values, parse_values, show
+from balance.planning.plan import Scenario, open_scenario
+from balance.planning.request import Request
+from balance.players import grades, limits
+from balance.reports import outputs
+from balance.reports.caveats import sentences, warn
+from balance.studies.population import levels as level_checks
+from balance.studies.population import simulation, stored
+from balance.usercode import listing
+
+MOST_LEVELS = 20_000
+_PROBABLY = 0.9
+
+
+class PredictRequest(Request):
+    """The arguments of `predict` that say how to play."""
+
+    command = "predict"
+    params: dict[str, Any] = Field(default_factory=dict)
+    attempts: int | None = Field(None, ge=1)
+
+
+class Prediction(TypedDict):
+    """One level's pass rate, with the 95% interval of the rate that the usual number of attempts would show."""
+
+    level: str
+    values: dict[str, Any]
+    pass_rate: float
+    low: float
+    high: float
+    is_spike: bool
+    observed: float | None  # people's rate, if the population was fitted to this very level
+
+
+class PredictResult(TypedDict):
+    """What `predict` returns."""
+
+    levels: list[Prediction]
+    spikes: list[str]
+    attempts: int
+    left_out_error: float | None
+    report: Path
+    warnings: list[str]
+
+
+@child.closing()
+def predict(
+    fitted: Path,
+    asked: files.PathLike | Sequence[Mapping[str, Any]] | None,
+    out: files.PathLike | None,
+    **arguments: Any,
+) -> PredictResult:
+    """Play the levels as the population in `fitted` was played, write a page, and return the rates."""
+    from balance.reports import page, pass_rates  # late, since Altair is slow to import
+
+    kept, calibration = stored.load(fitted)
+    request = _as_fitted(kept, fitted, arguments)
+    scenario = open_scenario(request)
+    if limits.of_game(scenario.fixed) != scenario.fixed:
+        raise InputError("The population has its own limits, so none can be set. Leave that --set out.")
+    if scenario.game.name != calibration.game:
+        raise InputError(
+            f"{fitted} was fitted on {calibration.game}, not {scenario.game.name}. Calibrate this game."
+        )
+    levels, caveats = _levels(scenario, asked, request.params)
+    file = os.fspath(asked) if isinstance(asked, str | os.PathLike) else None
+    swept = {name: join_values(values) for name, values in request.params.items()}
+    command = command_line(
+        "predict", game=request.game, population=fitted.as_posix(), levels=file, params=swept
+    )
+    owner, name = (
+        outputs.Owner(command),
+        files.safe_name(f"{scenario.game.name}-{Path(file or 'levels').stem}"),
+    )
+    report = Path(out) if out else owner.place(files.RUNS / f"{name}-pass-rates.html")
+    page.require_output(report)
+    if file and report.exists() and report.samefile(file):
+        raise InputError(f"{report} is the file of levels. Choose another --out.")
+    caveats = [Caveat("no_better_than_mean")] * (not kept.beats_mean) + caveats
+    warn(*caveats)
+    plan, people = simulation.planned(scenario, levels, kept.win_score), Population(kept.centre, kept.spread)
+    if not listing.agree(plan.setup.agent.digest, calibration.agent_digest):
+        raise InputError(
+            f"{fitted} was fitted with another {calibration.agent} agent than this one. Give that as --agent, "
+            "or run `balance calibrate` again."
+        )
+    played = np.flatnonzero(people.shares(grades.count(kept.grades))).tolist()
+    with plan.warn_and_evaluate():
+        simulated = simulation.simulate(plan, levels, kept.grades, kept.episodes, played)
+    known = kept.known()
+    keys = [stored.key(level_checks.identity(plan, level)) for level in levels]
+    new, is_changed = _with_own_attempts(simulated.levels, keys, kept, played)
+    model, attempts = Model(known, people), request.attempts or round(np.median(known.attempts))
+    angles, is_possible = model.predict(new), ~simulated.is_unsolvable
+    rates = population.with_interval(angles, attempts) * is_possible
+    is_spike = spikes.find(*(angles.quantile(share) * is_possible for share in (0.5, _PROBABLY)))
+    names = np.array([level.name for level in levels])
+    doubts = {"levels_unlike_known": model.is_unlike_known(new) & is_possible, "levels_changed": is_changed}
+    caveats += plan.caveats + simulated.caveats
+    caveats += [Caveat(kind, levels=names[rows].tolist()) for kind, rows in doubts.items() if rows.any()]
+    result: PredictResult = {
+        "levels": [
+            {
+                "level": level.name,
+                "values": dict(level.values),
+                "pass_rate": float(rates[0, at]),
+                "low": float(rates[1, at]),
+                "high": float(rates[2, at]),
+                "is_spike": bool(is_spike[at]),
+                "observed": float(new.rates[at]) if new.attempts[at] else None,
+            }
+            for at, level in enumerate(levels)
+        ],
+        "spikes": names[is_spike].tolist(),
+        "attempts": attempts,
+        "left_out_error": calibration.left_out_error,
+        "report": report,
+        "warnings": sentences(caveats),
+    }
+    section = pass_rates.of_campaign(plan.game.title, result, calibration.playtest, command)
+    page.write(section.title, [section], report, owner)
+    return result
+
+
+def _as_fitted(kept: stored.Stored, path: Path, arguments: dict[str, Any]) -> PredictRequest:
+    """The request, with the fit's own choices for all that it leaves open."""
+    for key, flag, source in (("agents", "--agent", kept.agent), ("opponent", "--opponent", kept.opponent)):
+        if source and arguments[key] is None and bots.is_reference(source):  # a data file must not run code
+            raise InputError(f"{path} was fitted with a bot. To run it, add {flag} {source}")
+        arguments[key] = arguments[key] or source
+    given = {name.strip().casefold() for name in arguments["set"] or ()}
+    held = {name: value for name, value in kept.set.items() if name.casefold() not in given}
+    arguments["set"] = held | dict(arguments["set"] or {})
+    return PredictRequest.of(**arguments, score=kept.score, max_steps=kept.max_steps, seed=kept.seed)
+
+
+def _levels(
+    scenario: Scenario, asked: files.PathLike | Sequence[Mapping[str, Any]] | None, params: Mapping[str, Any]
+) -> tuple[list[Level], list[Caveat]]:
+    game, reader = scenario.game, level_checks.reader(scenario)
+    if (asked is None) == (not params):
+        raise InputError("Give the levels in one way: as a CSV file with a row for each, or with --param.")
+    if isinstance(asked, str | os.PathLike):
+        rows = reader.listed(Path(asked))
+    elif asked is not None:
+        rows = [_level(scenario, row) for row in asked]
+    else:
+        axes = {
+            (param := game.param(name)).name: parse_values(param, params[name], game.presets)
+            for name in params
+        }
+        _require_few(math.prod(map(len, axes.values())))
+        rows = [
+            _level(scenario, dict(zip(axes, row, strict=True))) for row in itertools.product(*axes.values())
+        ]
+    _require_few(len(rows))
+    return level_checks.checked(scenario, rows), level_checks.caveats_of(reader)
+
+
+def _require_few(count: int) -> None:
+    if not 1 <= count <= MOST_LEVELS:
+        raise InputError(f"Give from 1 to {MOST_LEVELS:,} levels, not {count:,}.")
+
+
+def _level(scenario: Scenario, row: Mapping[str, Any]) -> Level:
+    """A level from its values, among which may be its name and its group."""
+    if not isinstance(row, Mapping):
+        raise InputError('Give each level as a dict of its values, such as {"level": "Cave 1", "gap": 120}.')
+    labels = {NAMING[0], "group"} - {param.name for param in scenario.game.params}
+    values = {name: value for name, value in row.items() if name not in labels}
+    return Level.of(values, show(row.get(NAMING[0], "")), show(row.get("group", "")))
+
+
+def _with_own_attempts(
+    new: Levels, keys: list[str], kept: stored.Stored, played: list[int]
+) -> tuple[Levels, np.ndarray]:
+    """People's attempts count for a level only if it still plays as it did. Also returns which do not."""
+    places, known = {level.key: at for at, level in enumerate(kept.levels)}, kept.known()
+    old = known[np.array([places.get(key, 0) for key in keys])]
+    was_played = np.array([key in places for key in keys])
+    is_same = was_played & (old.by_grade[:, played] == new.by_grade[:, played]).all(axis=1)
+    groups = np.where(is_same, old.groups, new.groups)
+    return replace(
+        new, groups=groups, attempts=old.attempts * is_same, wins=old.wins * is_same
+    ), was_played & ~is_same

@@ -1,0 +1,106 @@
+"""A fitted population as it is kept, in the [population] table of a player's file."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, model_validator
+
+from balance import files
+from balance.analysis.population import Levels
+from balance.errors import InputError
+from balance.params import Value
+from balance.players import grades, limits, player
+from balance.seeds import MAX_SEED
+from balance.studies.population.simulation import MOST_EPISODES
+
+MOST_LEVELS, MOST_MEASURES = 2000, 24  # so that the file stays within the limit of any TOML file's size
+FEWEST_LEVELS = 5
+
+
+class StoredLevel(files.Spec):
+    """A level that people played. `key` is a digest of its values."""
+
+    key: str
+    group: str
+    attempts: float = Field(gt=0)
+    wins: float = Field(ge=0)
+    # Numbers with spaces between, since TOML would give each a line.
+    by_grade: str
+    measures: str  # in the order of their names
+
+
+class Stored(files.Spec):
+    """All that `predict` needs: how the levels were played, and what came of it."""
+
+    agent: str
+    opponent: str | None = None
+    score: str | None = None
+    set: dict[str, Value]
+    win_score: float | None = None
+    max_steps: int = Field(ge=1, le=10**9)
+    seed: int = Field(ge=0, le=MAX_SEED)
+    episodes: int = Field(ge=1, le=MOST_EPISODES)
+    beats_mean: bool
+    centre: float = Field(ge=-100, le=100)
+    spread: float = Field(gt=0, le=100)
+    grades: dict[str, Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=2, max_length=50)]]
+    measures: list[str] = Field(max_length=MOST_MEASURES)
+    levels: list[StoredLevel] = Field(min_length=FEWEST_LEVELS, max_length=MOST_LEVELS)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        rates = self.known().by_grade
+        is_known = self.grades and {limits.PREFIX + name for name in self.grades} <= limits.NAMES
+        if (
+            not is_known
+            or {*map(len, self.grades.values())} != {rates.shape[1]}
+            or not (abs(rates) <= 1).all()
+        ):
+            raise InputError("its tables do not fit together. Run `balance calibrate` again")
+        return self
+
+    def known(self) -> Levels:
+        """Return the levels that it was fitted to."""
+        by_grade = np.array([level.by_grade.split() for level in self.levels], float)
+        measures = np.array([level.measures.split() for level in self.levels], float)
+        groups, attempts, wins = (
+            np.array([getattr(level, key) for level in self.levels]) for key in ("group", "attempts", "wins")
+        )
+        return Levels(groups, by_grade, pd.DataFrame(measures, columns=self.measures), attempts, wins)
+
+    def median_player(self) -> dict[str, float]:
+        """Return the limits of its middle member."""
+        return grades.at(self.grades, self.centre)
+
+
+def key(identity: str) -> str:
+    """Return the digest under which a level is kept."""
+    return hashlib.sha256(identity.encode()).hexdigest()[:12]
+
+
+def rows(identities: list[str], levels: Levels) -> list[StoredLevel]:
+    """Return the levels as they are kept."""
+    return [
+        StoredLevel(
+            key=key(identity),
+            group=str(levels.groups[at]),
+            attempts=levels.attempts[at],
+            wins=levels.wins[at],
+            by_grade=" ".join(f"{value:g}" for value in levels.by_grade[at]),
+            measures=" ".join(f"{value:g}" for value in levels.measures.iloc[at]),
+        )
+        for at, identity in enumerate(identities)
+    ]
+
+
+def load(path: Path) -> tuple[Stored, player.Calibration]:
+    """Return the population in a player's file, and what it was fitted to."""
+    who = player.load(path) if path.suffix.lower() == ".toml" else player.PERFECT
+    if who.population is None or who.calibration is None:
+        raise InputError(
+            f"{path} holds no population. `balance calibrate` writes one from a CSV file of attempts and wins."
+        )
+    return files.validate(Stored, who.population, f"{path}: population"), who.calibration
