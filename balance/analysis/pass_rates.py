@@ -12,9 +12,9 @@ from balance.params import Value, Values, show_all
 
 NAMING = ("level", "scene", "level_name", "level_id", "stage", "puzzle")
 _COUNTS = ("cleared", "clears", "wins", "won", "passes", "passed", "solved", "solves", "successes")
-_COUNTS += ("completed", "completions", "win", "pass")
 _RATES = ("success_rate", "clear_rate", "win_rate", "pass_rate", "solve_rate", "completion_rate")
-WON = ("success", *_RATES[:3], *_COUNTS, *_RATES[3:], "result", "outcome")
+_OTHERS = ("completed", "completions", "win", "pass", "result", "outcome")
+WON = ("success", *_RATES[:3], *_COUNTS, *_RATES[3:], *_OTHERS)
 TRIES = ("attempts", "tries", "plays", "episodes", "starts", "games", "runs")
 _LOST = ("losses", "fails", "failures")
 _GROUPS = ("group", "pack", "world", "chapter")

@@ -35,7 +35,7 @@ class Mixture(NamedTuple):
 
 
 class Regression:
-    """Fitted to `targets`. The first features have the prior `spreads`; the others are minor, and standardised.
+    """A fit. The first features have the prior `spreads`; the others are minor and standardised.
 
     `groups` numbers each row's from 0. A row that belongs to none has a number of its own.
     """
@@ -81,7 +81,7 @@ class Regression:
     ) -> Mixture:
         """Return the true values of these rows. A new group is -1.
 
-        For a row that was fitted to, `seen` and `noise` are as they were then; for others `noise` is infinite.
+        For a row that was fitted to, `seen` and `noise` are as then; for any other, `noise` is infinite.
         """
         means, variances, is_known = [], [], groups >= 0
         for of_rows, of_groups, slopes, covariance, doubts, sums in self._parts:

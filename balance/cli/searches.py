@@ -42,7 +42,7 @@ def solve(result: Any) -> None:
 def calibrate(fit: Any) -> None:
     """Fit a player to people's scores, or a population to their wins.
 
-    The CSV file needs a score column, or attempts and wins; and one for each parameter that was not at Normal.
+    The CSV file needs a score column, or attempts and wins; and one for each parameter that was changed.
 
     \b
     Examples:

@@ -115,7 +115,7 @@ class Evaluator(ExitStack):
     def map(
         self, function: Callable[[Task], Answer], tasks: Sequence[Task], games: Iterable[Game], unit: str
     ) -> list[Answer]:
-        """`function` of each task: here while that is quickest, then on Ray. `unit` names them in progress."""
+        """`function` of each task: here while that is quickest, then on Ray. `unit` is what a task is."""
         answers, times = dict[int, Answer](), [time.perf_counter()]
 
         def keep(number: int, answer: Answer) -> float:

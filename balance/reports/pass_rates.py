@@ -127,7 +127,7 @@ def of_campaign(game: str, result: Mapping[str, Any], playtest: str, command: st
     error = points(result["left_out_error"] or 0.0)
     return Section(
         f"{game}: predicted pass rates",
-        lead=f"For the people in {playtest}. A level left out of that fit was missed by {error} points on average.",
+        lead=f"For the people in {playtest}. That fit missed unseen levels by {error} points on average.",
         warnings=result["warnings"],
         findings=[spikes_text(result["spikes"])],
         charts=[_curve(data, result["attempts"])],

@@ -43,7 +43,7 @@ class PredictRequest(Request):
 
 
 class Prediction(TypedDict):
-    """One level's pass rate, with the 95% interval of the rate that the usual number of attempts would show."""
+    """One level's pass rate, with the 95% interval of the rate that the usual attempts would show."""
 
     level: str
     values: dict[str, Any]
@@ -82,7 +82,7 @@ def predict(
         raise InputError("The population has its own limits, so none can be set. Leave that --set out.")
     if scenario.game.name != calibration.game:
         raise InputError(
-            f"{fitted} was fitted on {calibration.game}, not {scenario.game.name}. Calibrate this game."
+            f"{fitted} was fitted on {calibration.game}, not {scenario.game.name}. Calibrate this one."
         )
     levels, caveats = _levels(scenario, asked, request.params)
     file = os.fspath(asked) if isinstance(asked, str | os.PathLike) else None

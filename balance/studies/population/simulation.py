@@ -1,4 +1,4 @@
-"""Playing levels with each grade of skill, and taking their measures. A level is one task, for one process."""
+"""Playing levels with each grade of skill, and taking their measures. One process plays all of a level."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -82,7 +82,7 @@ def planned(scenario: Scenario, levels: Sequence[Level], win_score: float | None
 
 
 def affordable_episodes(plan: Plan, levels: Sequence[Level], table: Grades) -> int:
-    """Return how many episodes each grade can play of each level in a few minutes, judging by their length."""
+    """Return how many episodes each grade can play of each level in a few minutes, by their length."""
     if plan.setup.agent.search:
         return _FEWEST
     middle, seeds = grades.at(table, grades.count(table) // 2), sweep_seeds(0, 3)

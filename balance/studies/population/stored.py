@@ -101,6 +101,6 @@ def load(path: Path) -> tuple[Stored, player.Calibration]:
     who = player.load(path) if path.suffix.lower() == ".toml" else player.PERFECT
     if who.population is None or who.calibration is None:
         raise InputError(
-            f"{path} holds no population. `balance calibrate` writes one from a CSV file of attempts and wins."
+            f"{path} holds no population. `balance calibrate` writes one from a CSV of attempts and wins."
         )
     return files.validate(Stored, who.population, f"{path}: population"), who.calibration
