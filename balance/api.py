@@ -49,7 +49,7 @@ def games(game: PathLike | None = None) -> list[Description]:
 
 @warns_once
 def init(game: PathLike, *, out: PathLike | None = None) -> InitResult:
-    """Play a pygame script briefly, write a spec with what was guessed of it, and return those guesses."""
+    """Write a spec for a pygame script, or for a program in a language, and return what was guessed."""
     from balance import kinds
     from balance.isolation import child
 

@@ -1,6 +1,7 @@
 """Agents that are a function in the user's Python file."""
 
 import inspect
+from dataclasses import replace
 from pathlib import Path
 
 from balance import usercode
@@ -24,6 +25,11 @@ def load(reference: str, root: Path, process: str) -> Agent:
         return child.call(process, load_here, reference, root, process)
     except child.Lost as lost:
         raise InputError(f"Importing {reference} did not finish: {lost}. Fix the file.") from None
+
+
+def scripted(reference: str, root: Path, process: str) -> Agent:
+    """The bot that a game's spec names, as its scripted player."""
+    return replace(load(reference, root, process), name="scripted", algorithm="scripted", source="scripted")
 
 
 def load_here(reference: str, root: Path, process: str) -> Agent:

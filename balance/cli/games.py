@@ -11,7 +11,7 @@ from balance.cli.output import print_lines, print_table
 
 @command(game=Positional("[GAME]"))
 def games(descriptions: list[Any]) -> None:
-    """List the games, or one game's parameters.
+    """List the games, or one game's parameters. A program is also checked against the protocol.
 
     \b
     Example:
@@ -48,18 +48,30 @@ def _print_game(game: Any) -> None:
         print_lines("Actions: " + ", ".join(f"{at} {name}" for at, name in enumerate(game["actions"])))
     for label, key in (("Agents", "agents"), ("Reward recipes", "recipes"), ("Reward terms", "terms")):
         print_lines(f"{label}: {', '.join(game[key])}")
+    if game["checks"]:
+        print_lines("", "It follows the protocol:", *(f"  {check}" for check in game["checks"]))
 
 
-@command(game=Positional("FILE.py"), out=Flag("FILE.toml", "The spec to write. [default: the game's name]"))
+@command(
+    game=Positional("FILE|LANGUAGE"), out=Flag("FILE.toml", "The spec to write. [default: the game's name]")
+)
 def init(result: Any) -> None:
-    """Play a pygame script briefly, and write a spec in which each guess can be corrected.
+    """Write a spec for your game.
 
-    No command needs the spec: all take the script itself as --game.
+    A pygame script is played briefly, and each guess about it can be corrected in the spec. For javascript,
+    lua or csharp, or a file in one of them, it also writes the one file that the game must include.
 
     \b
-    Example:
+    Examples:
       balance init games/breakout/breakout.py
+      balance init javascript --out mine/game.toml
     """
+    if result["picture"] is None:
+        from balance.command_line import command_line
+
+        print_lines(f"Spec: {result['spec']}", *(f"Also written: {path}" for path in result["files"]), "")
+        print_lines(*result["guesses"].values(), f"To check it: {command_line('games')} {result['spec']}")
+        return
     print_lines(
         "Guessed:", *(f"  {guess[0].upper()}{guess[1:]}." for guess in result["guesses"].values()), ""
     )

@@ -12,12 +12,11 @@ from balance import usercode
 from balance.errors import InputError, RunError
 from balance.evaluation import general, provenance, store
 from balance.evaluation.setup import Setup
-from balance.game.protocol import UserCode
+from balance.game.protocol import OwnProcess, UserCode
 from balance.usercode import reads
 from balance.usercode.reads import Reads
 
 MAX_BYTES, MAX_FILES = 200_000_000, 20_000
-_NOT_SENT = ("runs", "__pycache__", "node_modules")
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def pack(setups: Sequence[Setup]) -> CodeBundle:
     paths = {path for setup in setups for path in _files_used(setup) if Path(path).is_file()}
     size = sum(Path(path).stat().st_size for path in paths)
     for folder in sorted({Path(path).parent for path in paths if path.endswith(".py")}):
-        for path in _walk(folder):
+        for path in reads.project_files(folder):
             size += 0 if str(path) in paths else path.stat().st_size
             paths.add(str(path))
             if size > MAX_BYTES or len(paths) > MAX_FILES:
@@ -65,20 +64,14 @@ def _parts(path: str) -> tuple[str, ...]:
 def _files_used(setup: Setup) -> Iterator[str]:
     if setup.process:
         list(general.stream(setup, lambda _: iter(())))  # loads the game and its agents, if nothing has yet
+    if isinstance(setup.game, OwnProcess):
+        yield from (os.path.normpath(path) for path in setup.game.files())
     for use in provenance.seen(setup).digests:
         yield use.path
         if use.how == "table":
             yield f"{use.path}-wal"
         elif use.how == "matches":
             yield from (str(Path(use.path, name)) for name in reads.matches(use))
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    for here, folders, names in os.walk(folder):
-        kept = (name for name in folders if not name.startswith(".") and name not in _NOT_SENT)
-        folders[:] = [name for name in kept if not Path(here, name, "pyvenv.cfg").exists()]
-        paths = (Path(here, name) for name in names if not name.startswith(".") and not name.endswith(".nc"))
-        yield from filter(Path.is_file, paths)
 
 
 _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}

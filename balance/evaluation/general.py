@@ -14,7 +14,7 @@ from balance.errors import InputError, RunError
 from balance.evaluation import retries
 from balance.evaluation.setup import Played, Setup, failure_record
 from balance.evaluation.simulator import OpponentFailed, Simulator
-from balance.game.episode import Episode, NotFinite
+from balance.game.episode import Episode, Failure
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child, files_read
 from balance.params import Values
@@ -122,7 +122,7 @@ def _outcomes(simulator: Simulator, jobs: list[tuple[Values, int]], seconds: flo
                     episode.step(episode.policy.act(episode.observation))
                 outcome = episode.record(), "", False, episode.score_fell
         except usercode.FAILURES as error:
-            cause = "not_finite" if isinstance(error, NotFinite) else "error"
+            cause = error.cause if isinstance(error, Failure) else "error"
             row = failure_record(simulator.setup.game, cause, episode.steps if episode else 0)
             outcome = row, explain(error), isinstance(error, OpponentFailed), False
         yield *outcome, time.perf_counter() - started
@@ -173,4 +173,4 @@ def explain(error: BaseException) -> str:
     """An episode's failure on one line."""
     if isinstance(error, OpponentFailed) and error.__cause__:
         return explain(error.__cause__)
-    return str(error) if isinstance(error, NotFinite) else usercode.explain(error)
+    return str(error) if isinstance(error, Failure) else usercode.explain(error)

@@ -24,8 +24,19 @@ from balance.spaces import leaves
 _ARRAY, _SHORT = np.ndarray, 128
 
 
-class NotFinite(ArithmeticError):
+class Failure(Exception):
+    """What costs an episode, in words that need nothing added. `cause` is one of `schema.FAILURES`."""
+
+    def __init__(self, message: str, cause: str = "error") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class NotFinite(Failure, ArithmeticError):
     """A score, reward or observation is NaN or infinite, or an episode was stopped with no score yet."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "not_finite")
 
 
 class LastMoment(NamedTuple):
@@ -43,6 +54,7 @@ class Episode:
     measured: Callable[[], dict[str, float]] = dict  # gives what the agent has found out about the level
     OF_PLAYERS = ("policy", "counted", "measured")  # and so left out of a copy
     frames_per_step = 1  # that can be shown
+    HOW_TO_DRAW = 'It should offer render_mode="rgb_array", or, as an Adapter, have draw().'
     _gives_up = False
 
     def __init__(self, game: GameInfo, env: Any, seed: int, max_steps: int) -> None:

@@ -188,6 +188,17 @@ class TakesInput(Protocol):
 
 
 @runtime_checkable
+class OwnProcess(Protocol):
+    """A game that is a program of its own, so that neither its files nor its faults can be seen from here."""
+
+    def files(self) -> list[Path]:
+        """The files that make it up."""
+
+    def check(self) -> list[str]:
+        """Try all that it offers, and return what held. Raises InputError for the first that did not."""
+
+
+@runtime_checkable
 class UserCode(Protocol):
     """A game whose code we do not control, and which is therefore checked before it is swept."""
 

@@ -11,7 +11,7 @@ from balance import files
 
 _NUMBER = r"[-+]?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _TABLE = re.compile(r"\s*\[+([^\]]+)\]")
-_MAX_BYTES = 10_000_000
+_MAX_BYTES, _LONGEST_LINE = 10_000_000, 500
 
 
 class SourceLine(NamedTuple):
@@ -76,6 +76,23 @@ def _assignments(tree: ast.AST) -> Iterator[tuple[object, ast.expr]]:
             yield from (
                 (_literal(key), item) for key, item in zip(node.keys, node.values, strict=True) if key
             )
+
+
+def in_any_language(path: Path, name: str, preset: str, value: object) -> list[SourceLine]:
+    """Return the lines that read as `name = value` or `name: {default: value`, after any preset's name."""
+    given = re.compile(
+        rf"\b{re.escape(name)}\W{{1,12}}?(?:(?:new\W+)?default\W{{1,8}}?)?({_NUMBER})", re.IGNORECASE
+    )
+    found = []
+    lines = path.read_text("utf-8", "replace").splitlines() if path.stat().st_size < _MAX_BYTES else []
+    for number, line in enumerate(lines, 1):
+        for match in given.finditer(line) if len(line) < _LONGEST_LINE else ():
+            presets = ["normal", *re.findall(r"\b(easy|normal|hard)\b", line[: match.start()].casefold())]
+            is_given = re.search(r"[:=,]", line[match.start() : match.start(1)])
+            if is_given and presets[-1] == preset.casefold() and float(match[1].replace("_", "")) == value:
+                before, after = line[: match.start(1)].lstrip(), line[match.end(1) :]
+                found.append(SourceLine(_label(path), number, before, match[1], after))
+    return found
 
 
 def in_spec(reference: str, name: str, preset: str) -> list[SourceLine]:

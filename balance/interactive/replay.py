@@ -96,7 +96,7 @@ def _frames(
 
 
 def _picture(episode: Episode, frame: int) -> np.ndarray:
-    name, fix = episode.game.name, 'It should offer render_mode="rgb_array", or, as an Adapter, have draw().'
+    name, fix = episode.game.name, episode.HOW_TO_DRAW
     try:
         picture = np.array(episode.picture(frame))
     except usercode.FAILURES as error:

@@ -245,6 +245,11 @@ def allow(seconds: float) -> None:
         _send("timeout", seconds)
 
 
+def allowed() -> float:
+    """The seconds that may pass without a heartbeat now."""
+    return _timeout[0]
+
+
 def allow_memory(most: int | None) -> None:
     """Have the parent end this process if it takes more than `most` bytes, in place of the usual limit."""
     if _outbox is not None and most:

@@ -36,7 +36,7 @@ class Recorder:
 
     def checked(self) -> Reads:
         """The reads, after another look at each file: one may be held open, or be mapped into memory."""
-        with _unrecorded():
+        with unrecorded():
             for use in list(self.reads.digests):
                 if use.how in ("content", "table") and use.path not in self._compiled:
                     self._look(use)
@@ -167,7 +167,7 @@ def seen_in(process: str) -> Reads:
 
 def digest(path: str) -> str:
     """A digest of a file's content, or of its size and date if it is very large."""
-    with _unrecorded():
+    with unrecorded():
         return reads.digest(Use("content", path))
 
 
@@ -218,7 +218,8 @@ def _tell(method: str, *arguments: Any) -> None:
 
 
 @contextmanager
-def _unrecorded() -> Iterator[None]:
+def unrecorded() -> Iterator[None]:
+    """Note nothing that this thread reads within the block."""
     before, _thread.is_busy = getattr(_thread, "is_busy", False), True
     try:
         yield

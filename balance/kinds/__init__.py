@@ -16,7 +16,8 @@ class InitResult(TypedDict):
     """What `init` returns."""
 
     spec: Path
-    picture: Path
+    picture: Path | None  # of what an agent sees
+    files: list[Path]  # any others that were written
     guesses: dict[str, str]  # in words, by the key of the spec that corrects each
     params: list[str]  # the likely ones
     warnings: list[str]

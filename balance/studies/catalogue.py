@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 from balance import builtin, files, kinds
 from balance.agents.agent import ALGORITHMS, SEARCH
 from balance.envs import recipes
-from balance.game.protocol import Game
+from balance.game.protocol import Game, OwnProcess
 from balance.isolation import child
 from balance.params import Values
 from balance.training import lookup
@@ -28,6 +28,7 @@ class Description(TypedDict):
     terms: list[str]
     actions: list[str]
     causes: list[str]
+    checks: list[str]  # what held, of a program that was tried against the protocol
 
 
 @child.closing()
@@ -58,4 +59,5 @@ def _describe(game: Game) -> Description:
         "terms": list(game.terms),
         "actions": list(game.actions),
         "causes": list(game.causes),
+        "checks": game.check() if isinstance(game, OwnProcess) else [],
     }

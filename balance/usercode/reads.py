@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -91,6 +91,19 @@ def matches(use: Use) -> list[str]:
 
     names = glob.glob(use.detail, root_dir=folder, recursive=True)  # noqa: PTH207
     return sorted(name for name in names if not is_ours(Path(name)))
+
+
+def project_files(folder: Path, left_out: Container[str] = ()) -> Iterator[Path]:
+    """The files within a folder, but for hidden ones, installed packages, results and `left_out` folders."""
+    for here, folders, names in os.walk(folder):
+        kept = [
+            name for name in folders if not name.startswith(".") and name not in (*_OUR_NAMES, "node_modules")
+        ]
+        folders[:] = [
+            name for name in kept if name not in left_out and not Path(here, name, "pyvenv.cfg").exists()
+        ]
+        paths = (Path(here, name) for name in names if not name.startswith(".") and not name.endswith(".nc"))
+        yield from filter(Path.is_file, paths)
 
 
 def _is_stored_work(folder: Path) -> bool:

@@ -151,8 +151,7 @@ class GymGame(Game, UserCode):
         """The bot that the spec names."""
         if not self.source.spec.scripted:
             return super().scripted_agent()
-        bot = bots.load(self.source.spec.scripted, self.source.root, self.process)
-        return replace(bot, name="scripted", algorithm="scripted", source="scripted")
+        return bots.scripted(self.source.spec.scripted, self.source.root, self.process)
 
     def settled(self, fixed: Values) -> Game:
         try:

@@ -111,8 +111,7 @@ class ScriptGame(Game, UserCode, TakesInput):
         """The bot that the spec names."""
         if not self.script.spec.scripted:
             return super().scripted_agent()
-        bot = bots.load(self.script.spec.scripted, self.script.spec_folder, self.process)
-        return replace(bot, name="scripted", algorithm="scripted", source="scripted")
+        return bots.scripted(self.script.spec.scripted, self.script.spec_folder, self.process)
 
     def with_normal(self, values: Values) -> "ScriptGame":
         """This game with `values` as part of Normal."""

@@ -55,7 +55,12 @@ def init(script: Script, out: Path | None) -> InitResult:
     warn(*doubts)
     guessed = dict(zip(parts, sentences(parts.values()), strict=True))
     return InitResult(
-        spec=path, picture=picture, guesses=guessed, params=list(game.likely), warnings=sentences(doubts)
+        spec=path,
+        picture=picture,
+        files=[],
+        guesses=guessed,
+        params=list(game.likely),
+        warnings=sentences(doubts),
     )
 
 

@@ -12,6 +12,8 @@ SENTENCES = {
     "each playout, which is slow.",
     "spiel_not_resampled": "Search sees hidden cards or future dice in {game}, which OpenSpiel cannot deal "
     "anew, so it plays too well. --agent ppo sees only what a player does.",
+    "program_search_sees": "{game} has chance, and its restore does not roll the dice anew, so search may "
+    "see the future and play too well. Have restore use its seed (docs/programs.md), or use --agent ppo.",
     "search_cannot_bluff": "Search deals the hidden cards anew for each playout, but neither bluffs nor "
     "reads its opponent, so the best play may differ.",
     "search_unchecked": "Search is slow in so long a game, so it was not compared with random play. Add "

@@ -82,7 +82,7 @@ def predict(
         raise InputError("The population has its own limits, so none can be set. Leave that --set out.")
     if scenario.game.name != calibration.game:
         raise InputError(
-            f"{fitted} was fitted on {calibration.game}, not {scenario.game.name}. Calibrate this one."
+            f"{fitted} was fitted on {calibration.game}, not {scenario.game.name}. Calibrate it."
         )
     levels, caveats = _levels(scenario, asked, request.params)
     file = os.fspath(asked) if isinstance(asked, str | os.PathLike) else None

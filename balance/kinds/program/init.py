@@ -1,0 +1,99 @@
+"""Writing what a game in another language needs: a spec, and the one file that speaks the protocol."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import tomli_w
+
+from balance import files
+from balance.errors import InputError
+from balance.kinds import InitResult
+from balance.kinds.program.spec import FORMAT_VERSION
+
+LANGUAGES = Path(__file__).with_name("languages")
+
+
+class _Language(NamedTuple):
+    names: tuple[str, ...]  # the first is its folder's
+    suffixes: tuple[str, ...]
+    library: str
+    starter: tuple[str, ...]  # the first is the game's main file
+    command: tuple[str, ...]  # in which {entry} is that file, or the user's
+    build: tuple[str, ...] = ()
+
+
+_KNOWN = (
+    _Language(
+        ("javascript", "js", "node"),
+        (".js", ".cjs", ".mjs"),
+        "balance.cjs",
+        ("game.js",),
+        ("node", "{entry}"),
+    ),
+    _Language(("lua", "love", "löve"), (".lua",), "balance.lua", ("main.lua", "conf.lua"), ("love", ".")),
+    _Language(
+        ("csharp", "c#", "cs"),
+        (".cs",),
+        "Balance.cs",
+        ("Game.cs",),
+        ("mono", "{build}/game.exe"),
+        ("mcs", "-optimize", "-out:{build}/game.exe", "*.cs"),
+    ),
+)
+
+
+def language_of(reference: str) -> _Language | None:
+    """The language that a word names, or that a file is in."""
+    word = reference.strip().casefold()
+    return next((each for each in _KNOWN if word in each.names or word.endswith(each.suffixes)), None)
+
+
+def require_spec(reference: str) -> None:
+    """Raise InputError if `--game` names a language, or a file in one."""
+    if language_of(reference):
+        raise InputError(
+            f"A game in another language is named by its spec. `balance init {reference}` writes one."
+        )
+
+
+def init(reference: str, out: Path | None) -> InitResult:
+    """Write the spec and the library. Where there is no game yet, also write a small one to start from."""
+    if (language := language_of(reference)) is None:
+        raise InputError(f"{reference} is a spec already. Give a language, such as javascript.")
+    entry = None if reference.strip().casefold() in language.names else Path(reference).expanduser()
+    if entry and not entry.is_file():
+        raise InputError(f"There is no file {entry}. Check the path.")
+    path = out or (entry.parent if entry else Path()) / "game.toml"
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"A spec is a TOML file, so '{path}' should end in .toml.")
+    folder = entry.parent if entry else path.parent
+    if folder.resolve() != path.parent.resolve():
+        raise InputError(f"A program runs from its spec's folder. Choose an --out in {folder.resolve()}.")
+    own = [each.name for each in sorted(folder.glob("*")) if each.suffix.lower() in language.suffixes]
+    own = [name for name in own if name != language.library]
+    main = entry.name if entry else own[0] if len(own) == 1 else language.starter[0]
+    home = LANGUAGES / language.names[0]
+    texts = {
+        folder / name: files.read_text(home / name)
+        for name in (language.library, *language.starter * (not own))
+    }
+    table = {
+        "format_version": FORMAT_VERSION,
+        "command": [word.replace("{entry}", main) for word in language.command],
+    }
+    texts = {path: tomli_w.dumps(table | ({"build": language.build} if language.build else {}))} | texts
+    for file, text in texts.items():
+        if os.path.lexists(file) and files.read_text(file) != text:
+            raise InputError(f"{file} exists already. Delete it, or choose another --out.")
+        files.require_writable(file)
+    for file, text in texts.items():
+        files.write(file, text)
+    advice = (
+        f"The top of {language.library} shows how to call it from {main}."
+        if own
+        else f"Put your game in {main}."
+    )
+    return InitResult(
+        spec=path, picture=None, files=list(texts)[1:], guesses={"command": advice}, params=[], warnings=[]
+    )
