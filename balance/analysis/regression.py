@@ -2,6 +2,7 @@
 
 How much the rows differ otherwise, how much the groups do, and how far to shrink the minor features are
 all unknown. Each is tried on a grid and weighted by its evidence, so the intervals allow for that doubt.
+The errors have heavy tails, so that one odd row does not pull the others about.
 """
 
 import itertools
@@ -13,11 +14,13 @@ import scipy  # which imports `special` on first use
 _ROW_SPREADS = np.geomspace(0.015, 0.5, 12)
 _GROUP_SPREADS = (0.0, 0.03, 0.06, 0.12, 0.24)
 _MINOR_SPREADS = (0.004, 0.01, 0.025, 0.06)  # of the effect of one standard deviation
-_LEAST_WEIGHT = 1e-4
+_LEAST_WEIGHT = 1e-3
+_FREEDOM, _REFITS = 4, 2
+_TAILS = np.array([[0.85, 1.0], [0.13, 4.0], [0.02, 25.0]])  # shares of rows, and how much more those vary
 
 
 class Mixture(NamedTuple):
-    """For each row, a mixture of normal distributions. `means` and `variances` are (component, row)."""
+    """For each row, a mixture of normal distributions. All three are (component, row)."""
 
     weights: np.ndarray
     means: np.ndarray
@@ -29,7 +32,9 @@ class Mixture(NamedTuple):
         low, high = (self.means - 6 * spreads).min(axis=0), (self.means + 6 * spreads).max(axis=0)
         for _ in range(30):
             middle = (low + high) / 2
-            is_below = self.weights @ scipy.special.ndtr((middle - self.means) / spreads) < share
+            is_below = (self.weights * scipy.special.ndtr((middle - self.means) / spreads)).sum(
+                axis=0
+            ) < share
             low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
         return (low + high) / 2
 
@@ -41,6 +46,21 @@ class Regression:
     """
 
     def __init__(
+        self,
+        features: np.ndarray,
+        spreads: np.ndarray,
+        groups: np.ndarray,
+        targets: np.ndarray,
+        noise: np.ndarray,
+    ) -> None:
+        self._fit(features, spreads, groups, targets, noise)
+        for _ in range(_REFITS):  # an outlier is given the variance that Student's t expects of it
+            fitted = self.predict(features, groups, targets, np.full(len(targets), np.inf))
+            misfits = (targets - (fitted.weights * fitted.means).sum(axis=0)) ** 2
+            usual = self._weights @ [part[0] for part in self._parts] + noise
+            self._fit(features, spreads, groups, targets, noise + (misfits - usual).clip(0) / (_FREEDOM + 1))
+
+    def _fit(
         self,
         features: np.ndarray,
         spreads: np.ndarray,
@@ -83,13 +103,22 @@ class Regression:
 
         For a row that was fitted to, `seen` and `noise` are as then; for any other, `noise` is infinite.
         """
-        means, variances, is_known = [], [], groups >= 0
-        for of_rows, of_groups, slopes, covariance, doubts, sums in self._parts:
+        components, is_known = [], groups >= 0
+        for weight, (of_rows, of_groups, slopes, covariance, doubts, sums) in zip(
+            self._weights, self._parts, strict=True
+        ):
             pulled = (is_known * doubts[groups])[:, None] * sums[groups]
             rest = features - pulled[:, :-1]
             mean = rest @ slopes + pulled[:, -1]
             doubt = ((rest @ covariance) * rest).sum(axis=1) + np.where(is_known, doubts[groups], of_groups)
-            trust = of_rows / (of_rows + noise)
-            means.append(mean + trust * (seen - mean))
-            variances.append((1 - trust) ** 2 * doubt + (1 - trust) * of_rows)
-        return Mixture(self._weights, np.array(means), np.array(variances))
+            own = of_rows * _TAILS[:, 1:]
+            trust = own / (own + noise)
+            chances = (
+                _TAILS[:, :1] * np.exp(-((seen - mean) ** 2) / (own + noise) / 2) / np.sqrt(1 + own / noise)
+                + 1e-300 * own
+            )
+            variances = (1 - trust) ** 2 * doubt + (1 - trust) * own
+            components.append(
+                (weight * chances / chances.sum(axis=0), mean + trust * (seen - mean), variances)
+            )
+        return Mixture(*map(np.concatenate, zip(*components, strict=True)))

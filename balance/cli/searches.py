@@ -34,7 +34,7 @@ def solve(result: Any) -> None:
 @command(
     playtests=Positional("PLAYTEST.csv...", repeatable=True),
     levels=Flag("LEVELS.csv", "The values of the levels that the playtest names."),
-    episodes="Of each level at each grade of skill, in a fit to wins. [default: 24 to 400]",
+    episodes="In a fit to wins, the most of a level at one grade of skill. [default: 24 to 1000]",
     tester="Fit this tester alone. [default: all together]",
     opponent=SCRIPTED_OPPONENT,
     out=Flag("PLAYER.toml", "The fitted player. [default: under runs]"),

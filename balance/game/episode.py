@@ -225,7 +225,10 @@ class Episode:
 
 def _require_finite(observation: Any) -> None:
     if isinstance(observation, np.ndarray):
-        if observation.dtype.kind == "f" and observation.size and math.isnan(observation.min()):
+        if observation.dtype.kind != "f":
+            return
+        may_hold_nan = observation.size > _SHORT or math.isnan(sum(observation.ravel().tolist()))
+        if may_hold_nan and math.isnan(observation.min()):
             raise NotFinite("the observation holds NaN")
     elif isinstance(observation, dict | tuple | list):
         for part in observation.values() if isinstance(observation, dict) else observation:

@@ -66,7 +66,7 @@ class Asteroids(gymnasium.Env):
         (self._x, self._y), self._touching = START, 0
         self._look()
         ways = [max(len(safe_entries(drift, self._rocks)), 1) for drift in self._drifts]
-        return self._observation(), {"room": sum(map(math.log, ways)), "least_room": min(ways, default=0)}
+        return self._observation(), {"room": sum(map(math.log, ways))}
 
     def step(self, action: int) -> tuple[dict, float, bool, bool, dict]:
         x, y = self._x, self._y

@@ -111,9 +111,8 @@ class Program:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(CLOSING_SECONDS)
         code = self._process.returncode
-        self.fail(
-            f"never came: the program {'closed its output' if code is None else f'ended with exit code {code}'}"
-        )
+        how = "closed its output" if code is None else f"ended with exit code {code}"
+        self.fail(f"never came: the program {how}")
 
     def close(self, seconds: float = CLOSING_SECONDS) -> bool:
         """Ask it to end, then end it and all that it started. Returns whether it went by itself."""

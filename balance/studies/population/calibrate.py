@@ -49,13 +49,15 @@ def calibrate(
     table = grades.of_agent(game, agent)
     with plan.warn_and_evaluate():
         warn(*caveats)
-        episodes = request.episodes or simulation.affordable_episodes(plan, levels, table)
-        simulated = simulation.simulate(plan, levels, table, episodes, range(grades.count(table)))
+        episodes = simulation.allotted(plan, levels, table, request.episodes)
+        simulated = simulation.simulate(plan, levels, table, episodes)
     measures = simulated.levels.measures
     known = replace(
         simulated.levels, measures=measures.loc[:, measures.nunique() > 1].iloc[:, : stored.MOST_MEASURES]
     )
     people, test = population.fit(known), left_out.validate(known)
+    played = np.flatnonzero(people.shares(len(episodes))).tolist()
+    checksums = [simulation.checksum(sums, played) for sums in simulated.sums]
     fit = test.methods[left_out.FIT]
     kept = stored.Stored(
         agent=agent.source,
@@ -71,7 +73,7 @@ def calibrate(
         spread=people.spread,
         grades={name: list(row) for name, row in table.items()},
         measures=list(known.measures),
-        levels=stored.rows([level_checks.identity(plan, level) for level in levels], known),
+        levels=stored.rows([level_checks.identity(plan, level) for level in levels], checksums, known),
     )
     limits = _limits(kept)
     record = player.Calibration(
@@ -106,7 +108,7 @@ def calibrate(
             "methods": list(test.methods.values()),
         },
     }
-    section = pass_rates.of_fit(game.title, result, episodes, request.command_line())
+    section = pass_rates.of_fit(game.title, result, max(episodes), request.command_line())
     page.write(section.title, [section], report, owner)
     return result
 

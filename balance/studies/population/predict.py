@@ -4,7 +4,6 @@ import itertools
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -23,7 +22,7 @@ from balance.isolation import child
 from balance.params import join_values, parse_values, show
 from balance.planning.plan import Scenario, open_scenario
 from balance.planning.request import Request
-from balance.players import grades, limits
+from balance.players import limits
 from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
 from balance.studies.population import levels as level_checks
@@ -81,9 +80,7 @@ def predict(
     if limits.of_game(scenario.fixed) != scenario.fixed:
         raise InputError("The population has its own limits, so none can be set. Leave that --set out.")
     if scenario.game.name != calibration.game:
-        raise InputError(
-            f"{fitted} was fitted on {calibration.game}, not {scenario.game.name}. Calibrate it."
-        )
+        raise InputError(f"{fitted} is for {calibration.game}, not {scenario.game.name}. Calibrate it anew.")
     levels, caveats = _levels(scenario, asked, request.params)
     file = os.fspath(asked) if isinstance(asked, str | os.PathLike) else None
     swept = {name: join_values(values) for name, values in request.params.items()}
@@ -106,12 +103,15 @@ def predict(
             f"{fitted} was fitted with another {calibration.agent} agent than this one. Give that as --agent, "
             "or run `balance calibrate` again."
         )
-    played = np.flatnonzero(people.shares(grades.count(kept.grades))).tolist()
+    shares, known = people.shares(len(kept.episodes)), kept.known()
+    places = {level.key: at for at, level in enumerate(kept.levels)}
+    rows = np.array([places.get(stored.key(level_checks.identity(plan, level)), -1) for level in levels])
+    before = [kept.levels[row].checksum if row >= 0 else "" for row in rows]
     with plan.warn_and_evaluate():
-        simulated = simulation.simulate(plan, levels, kept.grades, kept.episodes, played)
-    known = kept.known()
-    keys = [stored.key(level_checks.identity(plan, level)) for level in levels]
-    new, is_changed = _with_own_attempts(simulated.levels, keys, kept, played)
+        episodes = [number * bool(share) for number, share in zip(kept.episodes, shares, strict=True)]
+        simulated = simulation.simulate(plan, levels, kept.grades, episodes, before)
+    is_same = np.array([simulation.checksum(sums, sums) for sums in simulated.sums]) == np.array(before)
+    new, is_changed = _with_own_attempts(simulated.levels, known[rows], is_same), (rows >= 0) & ~is_same
     model, attempts = Model(known, people), request.attempts or round(np.median(known.attempts))
     angles, is_possible = model.predict(new), ~simulated.is_unsolvable
     rates = population.with_interval(angles, attempts) * is_possible
@@ -119,7 +119,7 @@ def predict(
     names = np.array([level.name for level in levels])
     doubts = {"levels_unlike_known": model.is_unlike_known(new) & is_possible, "levels_changed": is_changed}
     caveats += plan.caveats + simulated.caveats
-    caveats += [Caveat(kind, levels=names[rows].tolist()) for kind, rows in doubts.items() if rows.any()]
+    caveats += [Caveat(kind, levels=names[which].tolist()) for kind, which in doubts.items() if which.any()]
     result: PredictResult = {
         "levels": [
             {
@@ -193,15 +193,10 @@ def _level(scenario: Scenario, row: Mapping[str, Any]) -> Level:
     return Level.of(values, show(row.get(NAMING[0], "")), show(row.get("group", "")))
 
 
-def _with_own_attempts(
-    new: Levels, keys: list[str], kept: stored.Stored, played: list[int]
-) -> tuple[Levels, np.ndarray]:
-    """People's attempts count for a level only if it still plays as it did. Also returns which do not."""
-    places, known = {level.key: at for at, level in enumerate(kept.levels)}, kept.known()
-    old = known[np.array([places.get(key, 0) for key in keys])]
-    was_played = np.array([key in places for key in keys])
-    is_same = was_played & (old.by_grade[:, played] == new.by_grade[:, played]).all(axis=1)
-    groups = np.where(is_same, old.groups, new.groups)
-    return replace(
-        new, groups=groups, attempts=old.attempts * is_same, wins=old.wins * is_same
-    ), was_played & ~is_same
+def _with_own_attempts(new: Levels, old: Levels, is_same: np.ndarray) -> Levels:
+    """People's attempts count for a level only if it still plays as it did."""
+    groups, by_grade = (
+        np.where(is_same, old.groups, new.groups),
+        np.where(is_same[:, None], old.by_grade, new.by_grade),
+    )
+    return Levels(groups, by_grade, new.measures, old.attempts * is_same, old.wins * is_same)

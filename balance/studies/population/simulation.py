@@ -1,6 +1,7 @@
 """Playing levels with each grade of skill, and taking their measures. One process plays all of a level."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,12 +24,13 @@ from balance.planning import agent_checks
 from balance.planning.plan import Plan, Scenario, prepare
 from balance.players import grades
 from balance.players.grades import Grades
-from balance.seeds import sweep_seeds
+from balance.seeds import sweep_seeds, validation_seeds
 from balance.studies.population import levels as level_checks
 
 MOST_EPISODES = 10_000
-_FEWEST, _USUAL_MOST, _FIRST, _MEASURED = 24, 400, 12, 4  # episodes
-_STEPS, _FAST_STEPS, _STEPS_TO_START = 4_000_000, 400_000_000, 50
+_FEWEST, _USUAL_MOST, _FIRST, _MEASURED, _TRIED = 24, 1000, 12, 4, 6  # episodes
+_WIDTH = 1.5  # in grades, of the range that gets most episodes
+_STEPS, _FAST_STEPS, _STEPS_TO_START = 4_000_000, 400_000_000, 100
 _UNSOLVABLE = SIMULATED + "unsolvable"
 # Limits make every episode differ, and the fit itself says how well it is calibrated.
 _BESIDE_THE_POINT = ("one_episode", "not_calibrated", "behind_scripted")
@@ -37,13 +39,15 @@ _BESIDE_THE_POINT = ("one_episode", "not_calibrated", "behind_scripted")
 class _Task(NamedTuple):
     setup: Setup
     cell: Values
-    limits: dict[int, dict[str, float]]  # of the grades to play
-    seeds: np.ndarray  # (grade, episode)
+    grades: Grades
+    seeds: dict[int, np.ndarray]  # of the grades to play
     win: metrics.Metric
+    known: str
 
 
 class _Outcome(NamedTuple):
     rates: dict[int, float]
+    sums: dict[int, int]  # a checksum of each grade's first episodes
     measures: dict[str, float]
     errors: list[str]
 
@@ -53,6 +57,7 @@ class Simulated(NamedTuple):
 
     levels: Levels
     is_unsolvable: np.ndarray
+    sums: list[dict[int, int]]
     caveats: list[Caveat]
 
 
@@ -81,25 +86,43 @@ def planned(scenario: Scenario, levels: Sequence[Level], win_score: float | None
         return played_by([SEARCH])
 
 
-def affordable_episodes(plan: Plan, levels: Sequence[Level], table: Grades) -> int:
-    """Return how many episodes each grade can play of each level in a few minutes, by their length."""
-    if plan.setup.agent.search:
-        return _FEWEST
-    middle, seeds = grades.at(table, grades.count(table) // 2), sweep_seeds(0, 3)
-    trials = [paths.trial(plan.setup, {**plan.cell(level.values), **middle}, seeds) for level in levels[:3]]
-    steps = np.mean([trial.records["steps"].mean() for trial in trials]) + _STEPS_TO_START
+def allotted(plan: Plan, levels: Sequence[Level], table: Grades, most: int | None) -> list[int]:
+    """Return the episodes of each grade at each level: `most`, or what a few minutes allow, at the likeliest.
+
+    That is the grade which, in a short trial, wins about as often as people do overall.
+    """
+    count, seeds = grades.count(table), validation_seeds(_TRIED)
+    if plan.setup.agent.search:  # too slow to try
+        return [most or _FEWEST] * count
+    some, win = levels[:: -(-len(levels) // _TRIED)], metrics.find(plan.game, "win_rate", plan.score)
+    cells = [{**plan.cell(level.values), **grades.at(table, at)} for level in some for at in range(count)]
+    trials = [plan.game.oriented(paths.trial(plan.setup, cell, seeds).records) for cell in cells]
+    rates = np.array([np.nan_to_num(win.values(records)).mean() for records in trials]).reshape(-1, count)
+    steps = np.array([records["steps"].mean() for records in trials]).reshape(-1, count).mean(axis=0)
+    likeliest = (rates.mean(axis=0) < np.mean([level.wins / level.attempts for level in levels])).sum() - 0.5
+    shares = np.exp(-0.5 * ((np.arange(count) - likeliest) / _WIDTH) ** 2)
+    shares /= shares.max()
     budget = _FAST_STEPS if plan.path == "compiled" else _STEPS
-    return int(np.clip(budget / (len(levels) * grades.count(table) * steps), _FEWEST, _USUAL_MOST))
+    most = most or int(
+        np.clip(budget / len(levels) / (shares @ (steps + _STEPS_TO_START)), _FEWEST, _USUAL_MOST)
+    )
+    return [max(round(most * share), min(most, _FIRST)) for share in shares]
 
 
 def simulate(
-    plan: Plan, levels: Sequence[Level], table: Grades, episodes: int, played: Sequence[int]
+    plan: Plan, levels: Sequence[Level], table: Grades, episodes: Sequence[int], known: Sequence[str] = ()
 ) -> Simulated:
-    """Play each level with the grades in `played`; the others' rates are left at 0."""
+    """Play each level with each grade, for that grade's number of episodes.
+
+    A level whose first episodes have its `known` checksum is played no further, and its rates are left at 0.
+    """
     count, win = grades.count(table), metrics.find(plan.game, "win_rate", plan.score)
-    seeds = sweep_seeds(plan.request.seed, count * episodes).reshape(count, episodes)
-    limits = {grade: grades.at(table, grade) for grade in played}
-    tasks = [_Task(plan.setup, plan.cell(level.values), limits, seeds, win) for level in levels]
+    every = sweep_seeds(plan.request.seed, count * MOST_EPISODES).reshape(count, -1)
+    seeds = {grade: every[grade, :number].copy() for grade, number in enumerate(episodes) if number}
+    tasks = [
+        _Task(plan.setup, plan.cell(level.values), table, seeds, win, checksum)
+        for level, checksum in zip(levels, known or [""] * len(levels), strict=True)
+    ]
     outcomes = plan.evaluator.map(_play, tasks, [plan.game], "levels")
     failed = {level.name: each.errors[0] for level, each in zip(levels, outcomes, strict=True) if each.errors}
     by_grade = np.array([[each.rates.get(grade, 0.0) for grade in range(count)] for each in outcomes])
@@ -109,7 +132,9 @@ def simulate(
     measures = pd.DataFrame([each.measures for each in outcomes], dtype=float)
     is_unsolvable = measures.get(_UNSOLVABLE, pd.Series(0, measures.index)).to_numpy() == 1
     names = np.array([level.name for level in levels])
-    doubts = {"levels_unsolvable": is_unsolvable, "levels_never_won": ~by_grade.any(axis=1) & ~is_unsolvable}
+    is_unwon = np.array([bool(each.rates) and SIMULATED + "steps" not in each.measures for each in outcomes])
+    is_unwon &= ~by_grade.any(axis=1) & ~is_unsolvable
+    doubts = {"levels_unsolvable": is_unsolvable, "levels_never_won": is_unwon}
     caveats = [Caveat(kind, levels=names[rows].tolist()) for kind, rows in doubts.items() if rows.any()]
     if failed:
         caveats.append(Caveat("levels_failed", levels=list(failed), error=next(iter(failed.values()))))
@@ -117,27 +142,37 @@ def simulate(
         np.array([getattr(level, key) for level in levels]) for key in ("group", "attempts", "wins")
     )
     measured = Levels(groups, by_grade, measures.drop(columns=_UNSOLVABLE, errors="ignore"), attempts, wins)
-    return Simulated(measured, is_unsolvable, caveats)
+    return Simulated(measured, is_unsolvable, [each.sums for each in outcomes], caveats)
+
+
+def checksum(sums: Mapping[int, int], played: Iterable[int]) -> str:
+    """Return one for the first episodes of these grades together."""
+    return f"{zlib.crc32(repr([sums[grade] for grade in played]).encode()):08x}"
 
 
 def _play(task: _Task) -> _Outcome:
-    """Figures are rounded as they will be stored, so that a level played again can be recognised."""
-    quick, seeds = agent_checks.for_checks(task.setup), task.seeds[0, :_MEASURED].tolist()
-    taken, errors = general.inspect_episodes(quick, task.cell, seeds, _measures)
+    quick, first = agent_checks.for_checks(task.setup), validation_seeds(_MEASURED).tolist()
+    taken, errors = general.inspect_episodes(quick, task.cell, first, _measures)
     numbers = {STATIC + name: float(value) for name, value in task.cell.items() if not isinstance(value, str)}
     measures = numbers | pd.DataFrame(taken, dtype=float).mean().to_dict()
+    # Rounded as they will be stored, so that a fit is the same when it is made again from its file.
+    measures = {name: float(f"{value:.4g}") for name, value in measures.items() if np.isfinite(value)}
+
+    def play(grade: int, seeds: np.ndarray) -> np.ndarray:
+        played = paths.trial(task.setup, {**task.cell, **grades.at(task.grades, grade)}, seeds)
+        errors.extend(played.errors.values())
+        return task.setup.game.oriented(played.records)
+
+    records = {grade: play(grade, seeds[:_FIRST]) for grade, seeds in task.seeds.items()}
+    sums = {
+        grade: zlib.crc32(repr(each[["score", "steps", "cause"]].tolist()).encode())
+        for grade, each in records.items()
+    }
     rates = {}
-    for grade, limits in task.limits.items():
-        won = np.zeros(0)
-        for seeds in np.split(task.seeds[grade], [_FIRST]):
-            # A grade that nearly always wins has the longest episodes, and the least to tell.
-            if len(seeds) and (not len(won) or (won == 0).sum() > 1):
-                played = paths.trial(task.setup, {**task.cell, **limits}, seeds)
-                won = np.append(won, task.win.values(task.setup.game.oriented(played.records)))
-                errors += played.errors.values()
+    for grade, seeds in task.seeds.items() if checksum(sums, task.seeds) != task.known else ():
+        won = task.win.values(np.append(records[grade], play(grade, seeds[_FIRST:])))
         rates[grade] = round(float(np.nanmean(won)), 3) if np.isfinite(won).any() else np.nan
-    rounded = {name: float(f"{value:.4g}") for name, value in measures.items() if np.isfinite(value)}
-    return _Outcome(rates, rounded, errors[:1])
+    return _Outcome(rates, sums, measures, errors[:1])
 
 
 def _measures(episode: Episode) -> dict[str, float]:

@@ -24,6 +24,7 @@ class StoredLevel(files.Spec):
     """A level that people played. `key` is a digest of its values."""
 
     key: str
+    checksum: str  # of its first episodes
     group: str
     attempts: float = Field(gt=0)
     wins: float = Field(ge=0)
@@ -42,7 +43,7 @@ class Stored(files.Spec):
     win_score: float | None = None
     max_steps: int = Field(ge=1, le=10**9)
     seed: int = Field(ge=0, le=MAX_SEED)
-    episodes: int = Field(ge=1, le=MOST_EPISODES)
+    episodes: list[Annotated[int, Field(ge=1, le=MOST_EPISODES)]]  # of each grade
     beats_mean: bool
     centre: float = Field(ge=-100, le=100)
     spread: float = Field(gt=0, le=100)
@@ -56,7 +57,7 @@ class Stored(files.Spec):
         is_known = self.grades and {limits.PREFIX + name for name in self.grades} <= limits.NAMES
         if (
             not is_known
-            or {*map(len, self.grades.values())} != {rates.shape[1]}
+            or {len(self.episodes), *map(len, self.grades.values())} != {rates.shape[1]}
             or not (abs(rates) <= 1).all()
         ):
             raise InputError("its tables do not fit together. Run `balance calibrate` again")
@@ -81,11 +82,12 @@ def key(identity: str) -> str:
     return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
 
-def rows(identities: list[str], levels: Levels) -> list[StoredLevel]:
+def rows(identities: list[str], checksums: list[str], levels: Levels) -> list[StoredLevel]:
     """Return the levels as they are kept."""
     return [
         StoredLevel(
             key=key(identity),
+            checksum=checksums[at],
             group=str(levels.groups[at]),
             attempts=levels.attempts[at],
             wins=levels.wins[at],
