@@ -85,6 +85,7 @@ class LevelFormat:
     counts: Mapping[str, tuple[int, int]]  # the fewest and most of some characters, taken together
     locate: Callable[[Any], tuple[float, float]]  # from a state to the player's middle, in tiles
     ordered: str = ""  # characters that must stand in this order from left to right
+    others: tuple[Path, ...] = ()  # folders of further levels, which can be named but are not among `all`
     # The tiles of a shortest solution, from the start, or None if there is none.
     search: Callable[[Rows], list[tuple[int, int]] | None] | None = None
 
@@ -103,13 +104,17 @@ class LevelFormat:
     @cache  # noqa: B019
     def shipped(self) -> dict[str, tuple[Level, ...]]:
         """Return the built-in levels under each name that selects some: `all`, a group or a level."""
-        levels = [
-            self.read(path, path.stem, "" if path.parent == self.folder else path.parent.name)
-            for path in sorted(self.folder.rglob("*.txt"), key=lambda path: path.stem)
-        ]
+        own, *others = (
+            [
+                self.read(path, path.stem, "" if path.parent == folder else path.parent.name)
+                for path in sorted(folder.rglob("*.txt"), key=lambda path: path.stem)
+            ]
+            for folder in (self.folder, *self.others)
+        )
+        levels = list(itertools.chain(own, *others))
         groups = {level.group: tuple(o for o in levels if o.group == level.group) for level in levels}
         groups.pop("", None)
-        return {ALL: tuple(levels)} | groups | {level.name: (level,) for level in levels}
+        return {ALL: tuple(own)} | groups | {level.name: (level,) for level in levels}
 
     def find(self, value: object) -> Levels:
         """Return the levels that `value` names: a built-in level or group, a text file, or a folder."""
@@ -170,7 +175,7 @@ class LevelFormat:
                 return _Flaw(*marked[most], f"one {what} too many: a level may have {most}. Remove it")
         places = {tile: (y, x) for y, x, tile in spots}
         for first, second in itertools.pairwise(self.ordered):
-            if places[second][1] <= places[first][1]:
+            if second in places and places[second][1] <= places[first][1]:
                 text = f"the {self.tiles[second].name} must be right of the {self.tiles[first].name}. Move it"
                 return _Flaw(*places[second], text)
         return None

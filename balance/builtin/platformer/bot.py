@@ -1,6 +1,6 @@
 """A scripted player that runs right, and simulates a few jumps whenever that would end badly."""
 
-from balance.builtin.platformer import motion
+from balance.builtin.platformer import climber, motion
 from balance.builtin.platformer.motion import CLEARED, JUMP, LEFT, RIGHT, STAND, Hero, can_jump, moved
 from balance.jit import Record, long_rule, rule
 
@@ -64,6 +64,8 @@ def _action_in_air(s: Record, p: Record, hero: Hero) -> int:
 @rule
 def act(s: Record, p: Record, player: int) -> int:
     """Run right while that is safe; otherwise jump at a moment that clears the trouble, or hold back."""
+    if s.is_tower:
+        return climber.act(s, p)
     hero = motion.hero_of(s)
     if not can_jump(p, hero):
         return _action_in_air(s, p, hero)

@@ -4,17 +4,18 @@ import numpy as np
 
 from balance.builtin import canvas
 from balance.builtin.canvas import pygame
-from balance.builtin.platformer import motion, world
+from balance.builtin.platformer import hazards, motion, world
 
 CONTROLS = canvas.Controls(
     canvas.keys(canvas.LEFT, canvas.RIGHT),
-    "Left and Right run; hold Space to jump higher",
+    "Left and Right run; hold Space to jump higher, or to climb",
     also=canvas.keys((pygame.K_SPACE, *canvas.UP), first=motion.JUMP),
 )
 PALETTE = {"sky": (120, 176, 214), "ground": (132, 98, 72), "hero": (250, 244, 226), "enemy": (150, 52, 120)}
 
 _TILE, _COLUMNS, _HERO_AT = 32, 22, 8
 _INK, _GRASS, _GOLD = (34, 34, 48), (106, 170, 84), (248, 206, 70)
+_WOOD, _STONE, _FIRE = (138, 90, 43), (89, 99, 110), (226, 70, 40)
 _BLOCKS = {world.BRICK: (196, 138, 84), world.PIPE: (70, 140, 160)}
 
 
@@ -45,6 +46,8 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
             pygame.draw.rect(surface, canvas.shade(_BLOCKS[tile], -0.35), place, 2)
         elif tile == world.COIN and not s.taken[column] >> row & 1:
             pygame.draw.aacircle(surface, _GOLD, place.center, 9)
+        elif tile >= world.LADDER:
+            _draw_fixture(surface, tile, place)
         elif tile == world.GOAL:
             x, y = place.bottomleft
             pygame.draw.line(surface, _INK, (x, y), (x, y - 110), 4)
@@ -58,11 +61,46 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
             if s.kind[mover] == world.FLYER:
                 pygame.draw.ellipse(surface, canvas.WHITE, body.inflate(22, -14).move(0, s.steps % 6 - 8))
             _draw_creature(surface, colours["enemy"], body, -1)
+    for track in range(s.tracks):
+        for number in range(*hazards.numbers(s, p, track, s.steps)):
+            is_there, x, y = hazards.place(s, p, track, number, s.steps)
+            if is_there:
+                body = box(x - hazards.SIZE / 2, y - hazards.SIZE / 2, hazards.SIZE, hazards.SIZE)
+                _draw_hazard(surface, s.track_kind[track], body, x)
     hero = box(s.x, s.y - world.HERO_HEIGHT, world.HERO_WIDTH, world.HERO_HEIGHT)
     _draw_creature(surface, (236, 96, 80) if s.cause > motion.CLEARED else colours["hero"], hero, s.facing)
     canvas.write(surface, f"{max(p.time_limit - s.seconds, 0):.1f} s", (width - 60, 26), 32)
     canvas.write(surface, f"{s.coins} coins", (64, 26), 32, _GOLD)
     return surface
+
+
+def _draw_fixture(surface: pygame.Surface, tile: int, place: pygame.Rect) -> None:
+    x, y = place.topleft
+    if tile == world.LADDER:
+        for rail in (x + 5, place.right - 8):
+            pygame.draw.rect(surface, _WOOD, (rail, y, 3, _TILE))
+        for rung in range(y, place.bottom, 11):
+            pygame.draw.rect(surface, _WOOD, (x + 5, rung, place.width - 10, 3))
+    elif tile == world.PRIZE:
+        corners = [place.midtop, (x + 28, y + 14), place.midbottom, (x + 4, y + 14)]
+        pygame.draw.polygon(surface, _GOLD, corners)
+        pygame.draw.polygon(surface, _INK, corners, 2)
+    elif tile == world.THROWER:
+        _draw_creature(surface, _WOOD, place.inflate(10, 14).move(0, -7), 1)
+    elif tile == world.DROPPER:
+        pygame.draw.polygon(surface, _STONE, [(x + 2, y), (x + 30, y), (x + 22, y + 12), (x + 10, y + 12)])
+
+
+def _draw_hazard(surface: pygame.Surface, source: int, body: pygame.Rect, x: float) -> None:
+    middle, radius = pygame.Vector2(body.center), body.width / 2
+    colour = {world.THROWER: _WOOD, world.DROPPER: _STONE, world.FLAME: _FIRE}[source]
+    pygame.draw.aacircle(surface, colour, middle, radius + 1)
+    if source == world.FLAME:
+        pygame.draw.polygon(surface, _FIRE, [body.midleft, middle - (0, 2 * radius), body.midright])
+        pygame.draw.aacircle(surface, _GOLD, middle, radius / 2)
+    elif source == world.THROWER:
+        spoke = pygame.Vector2(radius, 0).rotate_rad(2 * x / hazards.SIZE)
+        pygame.draw.line(surface, _INK, middle - spoke, middle + spoke, 3)
 
 
 def _draw_creature(surface: pygame.Surface, colour: canvas.Colour, body: pygame.Rect, facing: int) -> None:

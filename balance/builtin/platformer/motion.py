@@ -7,9 +7,10 @@ from balance.builtin.platformer import world
 from balance.builtin.platformer.world import ENEMY_SIZE, FRAMES, HERO_HEIGHT, HERO_WIDTH, column_at, mover_at
 from balance.jit import Record, long_rule, rule
 
-CLEARED, FELL, HIT, OUT_OF_TIME = range(1, 5)
+CLEARED, FELL, HIT, OUT_OF_TIME, BARREL = range(1, 6)  # a rock and a flame follow, as their tiles do
 STAND, LEFT, RIGHT, JUMP = range(4)  # JUMP adds to any of the others
 JUMPED = 10**6  # `airborne` after a jump: longer than any coyote time
+CLIMBING = -1  # `riding`, on a ladder
 _TOUCH = 1e-9  # things that only touch do not overlap
 _MAX_FALL, _LET_GO_RISE, _BOUNCE = 0.8, 0.15, 0.8  # the first two in tiles a frame, the last in jumps
 
@@ -21,7 +22,7 @@ class Hero(NamedTuple):
     y: float
     fall: float  # tiles a frame
     airborne: int  # frames since it last stood
-    riding: int  # 1 + the platform that it stands on
+    riding: int  # 1 + the platform that it stands on, or CLIMBING
     beaten: int  # a bit for each enemy that it has stomped
     ending: int
 
@@ -61,21 +62,65 @@ def _meets_row(s: Record, p: Record, x: float, row: int) -> bool:
 
 
 @long_rule
+def _climbed(s: Record, p: Record, hero: Hero, action: int) -> tuple[float, float]:
+    """Return the hero's x and y after a frame on a ladder: up while jump is held, and otherwise down."""
+    column, row = column_at(s, p, hero.x + HERO_WIDTH / 2), math.floor(hero.y - 0.01)
+    x, y = (s.left[column] + s.left[column + 1] - HERO_WIDTH) / 2, hero.y + p.climb_speed / FRAMES
+    if action == JUMP:
+        y = hero.y - p.climb_speed / FRAMES
+        head = math.floor(y - HERO_HEIGHT + _TOUCH)
+        y = hero.y if world.is_solid(p, column, head) else y
+        return x, y if world.is_at_ladder(s, p, x, y) else float(row) if world.holds_up(
+            p, column, row
+        ) else hero.y
+    return x, min(y, row + 1.0) if world.holds_up(p, column, row + 1) else y
+
+
+@rule
+def _steps_on_ladder(s: Record, p: Record, x: float, before: float, y: float) -> bool:
+    """Return whether the hero falls on a ladder's top, which holds from above only."""
+    row = math.floor(y - _TOUCH)
+    first, last = column_at(s, p, x + _TOUCH), column_at(s, p, x + HERO_WIDTH - _TOUCH)
+    return bool(
+        s.is_tower
+        and before <= row + _TOUCH
+        and (world.holds_up(p, first, row) or world.holds_up(p, last, row))
+    )
+
+
+@rule
+def _is_at_goal(s: Record, p: Record, x: float, y: float) -> bool:
+    """A flag is passed at any height, and a prize must be touched."""
+    if s.has_prize:
+        return bool(
+            abs(x + HERO_WIDTH / 2 - s.goal_x - 0.5) < 0.6 and s.goal_row < y < s.goal_row + 1 + HERO_HEIGHT
+        )
+    return bool(x + HERO_WIDTH / 2 >= s.goal_x and y <= p.height)
+
+
+@long_rule
 def moved(s: Record, p: Record, hero: Hero, action: int, step: int) -> Hero:
     """Return `hero` as it is after the frame numbered `step`."""
     x, y, fall, airborne, riding, beaten, ending = hero
     jump = p.jump_strength / FRAMES
     run = (0.0, -1.0, 1.0)[action % JUMP] * p.run_speed / FRAMES
-    if riding:
+    if riding > 0:
         run += mover_at(s, p, riding - 1, step)[0] - mover_at(s, p, riding - 1, step - 1)[0]
     if action >= JUMP and can_jump(p, hero):
         fall, airborne = -jump, JUMPED
     elif action < JUMP:
         fall = max(fall, -_LET_GO_RISE)
     x = x_after_run(s, p, x, y, run)
+    if s.has_prize:  # a tower has a wall on its right too
+        x = min(x, s.left[p.width] - HERO_WIDTH)
     fall = min(fall + p.gravity / FRAMES**2, _MAX_FALL)
     before, y, airborne, rode, riding = y, y + fall, airborne + 1, riding, 0
-    if fall > 0 and _meets_row(s, p, x, math.floor(y - _TOUCH)):
+    holds_on = action == JUMP or (action == STAND and rode == CLIMBING)
+    if s.is_tower and holds_on and world.is_at_ladder(s, p, hero.x, hero.y):
+        (x, y), fall = _climbed(s, p, hero, action), 0.0
+        stands = y % 1 == 0 and world.holds_up(p, column_at(s, p, x + HERO_WIDTH / 2), int(y))
+        airborne, riding = (0, 0) if stands else (JUMPED, CLIMBING)
+    elif fall > 0 and (_meets_row(s, p, x, math.floor(y - _TOUCH)) or _steps_on_ladder(s, p, x, before, y)):
         y, fall, airborne = float(math.floor(y - _TOUCH)), 0.0, 0
     elif fall < 0 and _meets_row(s, p, x, math.floor(y - HERO_HEIGHT + _TOUCH)):
         y, fall = math.floor(y - HERO_HEIGHT + _TOUCH) + 1 + HERO_HEIGHT, 0.0
@@ -97,6 +142,6 @@ def moved(s: Record, p: Record, hero: Hero, action: int, step: int) -> Hero:
                 ending = HIT
     if not ending and y - HERO_HEIGHT > p.height:
         ending = FELL
-    elif not ending and x + HERO_WIDTH / 2 >= s.goal_x and y <= p.height:
+    elif not ending and _is_at_goal(s, p, x, y):
         ending = CLEARED
     return Hero(x, y, fall, airborne, riding, beaten, ending)

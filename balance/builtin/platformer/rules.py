@@ -5,7 +5,7 @@ import math
 from balance import rng
 from balance.builtin import levels
 from balance.builtin.definition import events_dtype
-from balance.builtin.platformer import motion, world
+from balance.builtin.platformer import hazards, motion, route, world
 from balance.builtin.platformer.world import FRAMES, HERO_HEIGHT, HERO_WIDTH
 from balance.jit import Pointer, Record, rule
 from balance.params import Param, Values
@@ -21,8 +21,14 @@ PARAMS = (
     Param("enemy_speed", 2.0, 0, 10, "tiles/s", "speed of walking and flying enemies"),
     Param("platform_speed", 2.0, 0, 8, "tiles/s", "speed of moving platforms"),
     Param("time_limit", 15.0, 1, 120, "s", "time to reach the goal"),
+    Param("climb_speed", 3.0, 0.5, 15, "tiles/s", "speed on a ladder"),
+    Param("barrel_rate", 0.35, 0, 3, "1/s", "barrels from each thrower"),
+    Param("barrel_speed", 4.0, 1, 15, "tiles/s", "speed of rolling barrels"),
+    Param("rock_rate", 0.4, 0, 3, "1/s", "rocks from each dropper"),
+    Param("rock_speed", 4.0, 1, 15, "tiles/s", "speed of falling rocks"),
+    Param("flame_speed", 1.5, 0, 10, "tiles/s", "speed of roaming flames"),
 )
-CAUSES = ("cleared", "fell", "enemy", "out_of_time")
+CAUSES = ("cleared", "fell", "enemy", "out_of_time", "barrel", "rock", "flame")
 STATE = world.STATE
 EVENTS = events_dtype("progress", "cleared", "died", "coin", "stomp")
 
@@ -47,11 +53,14 @@ def reset(s: Record, p: Record) -> None:
     world.lay_out(s, p)
     s.x += rng.uniform(s.seed, rng.WORLD, 0) * min(1 - HERO_WIDTH, p.run_speed / FRAMES)
     _locate(s, p)
+    if s.is_tower:
+        hazards.lay_tracks(s, p)
+        s.distance_left = route.distance_left(s, p, s.x, s.y)
 
 
 @rule
 def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
-    """Move the hero for a frame, take any coin, and end at the goal, a fall, an enemy or the time limit."""
+    """Move the hero for a frame, take any coin, and end at the goal, a fall, a hazard or the time limit."""
     if s.cause:
         return
     hero = motion.moved(s, p, motion.hero_of(s), actions[0], s.steps)
@@ -65,7 +74,13 @@ def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
         s.taken[column] |= 1 << row
         s.coins += 1
         e.coin = 1
+    if s.is_tower:
+        before, s.distance_left = s.distance_left, route.distance_left(s, p, s.x, s.y)
+        e.progress = before - s.distance_left
+        source = hazards.touched(s, p, s.x, s.y, s.steps, 0.0)
+        if source and not s.cause:
+            s.cause = motion.BARREL + source - world.THROWER
     if not s.cause and s.steps >= p.time_limit * FRAMES:
         s.cause = motion.OUT_OF_TIME
     s.score = e.cleared = 1.0 * (s.cause == motion.CLEARED)
-    e.died = motion.FELL <= s.cause <= motion.HIT
+    e.died = s.cause >= motion.FELL and s.cause != motion.OUT_OF_TIME

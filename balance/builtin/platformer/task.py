@@ -95,7 +95,7 @@ def perceive(s: Record, p: Record, misplacement: float) -> None:
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
-    """Write the terms for moving right, clearing the scene, dying, time, coins and stomps."""
+    """Write the terms for ground gained, clearing the scene, dying, time, coins and stomps."""
     out[0] = e.progress
     out[1] = e.cleared
     out[2] = e.died

@@ -1,5 +1,6 @@
 """A scene laid out for play: its tiles, and what moves in it. Units are tiles; y grows downwards."""
 
+import math
 from pathlib import Path
 
 from balance import rng
@@ -8,9 +9,12 @@ from balance.builtin.levels import LevelFormat, Tile
 from balance.jit import Record, rule
 
 FRAMES = 30  # a second
-COLUMNS, ROWS, MAX_MOVERS = 128, 16, 32
+COLUMNS, ROWS, MAX_MOVERS, MAX_TRACKS, MOST_FALLS = 128, 16, 32, 6, 6
+MAX_POINTS = MAX_TRACKS * (2 * MOST_FALLS + 1)
 HERO_WIDTH, HERO_HEIGHT, ENEMY_SIZE = 0.7, 0.9, 0.8
 AIR, GROUND, BRICK, PIPE, COIN, START, GOAL, WALKER, FLYER, FERRY, LIFT = range(11)
+LADDER, PRIZE, THROWER, DROPPER, FLAME = range(11, 16)
+TOWERS = Path(__file__).parents[1] / "barrels" / "levels"
 FORMAT = LevelFormat(
     folder=Path(__file__).with_name("levels"),
     tiles={
@@ -25,12 +29,18 @@ FORMAT = LevelFormat(
         "f": Tile("flying enemy", "#E69F00"),
         "=": Tile("sliding platform", "#CC79A7"),
         "^": Tile("rising platform", "#882255"),
+        "h": Tile("ladder", "#DDCC77"),
+        "*": Tile("prize", "#0072B2"),
+        "k": Tile("barrel thrower", "#8a5a2b"),
+        "v": Tile("rock dropper", "#59636e"),
+        "x": Tile("flame", "#d23c2e"),
     },
     max_width=COLUMNS,
     max_height=ROWS,
-    counts={"s": (1, 1), "g": (1, 1), "ef=^": (0, MAX_MOVERS)},
+    counts={"s": (1, 1), "g*": (1, 1), "ef=^": (0, MAX_MOVERS), "kvx": (0, MAX_TRACKS)},
     locate=lambda s: (s["column"], s["row"]),
     ordered="sg",
+    others=(TOWERS,),
 )
 _PATROL, _BOB, _SLIDE, _RISE = 3, 1.5, 2.0, 1.5  # how far each kind of mover goes, either way
 _PHASE = rng.WORLD + 1
@@ -47,6 +57,11 @@ STATE = state_dtype(
     ("kind", "i1", (MAX_MOVERS,)),
     # A mover's top left goes to and fro between (from_x, from_y) and `span` further right or down.
     *((name, "f4", (MAX_MOVERS,)) for name in ("from_x", "from_y", "span", "length")),
+    *((name, "i8") for name in ("is_tower", "has_prize", "goal_row", "timing", "tracks", "points")),
+    ("distance_left", "f8"),  # along the route, in a tower
+    ("track_kind", "i1", (MAX_TRACKS,)),
+    ("track_start", "i1", (MAX_TRACKS + 1,)),  # among the points
+    *((name, "f4", (MAX_POINTS,)) for name in ("point_x", "point_y", "point_along")),
 )
 
 
@@ -63,6 +78,21 @@ def is_solid(p: Record, column: int, row: int) -> bool:
 
 
 @rule
+def holds_up(p: Record, column: int, row: int) -> bool:
+    """Return whether the tile is solid, or the top of a ladder."""
+    is_top = tile_at(p, column, row) == LADDER and tile_at(p, column, row - 1) != LADDER
+    return is_solid(p, column, row) or (
+        is_top and (is_solid(p, column - 1, row) or is_solid(p, column + 1, row))
+    )
+
+
+@rule
+def is_footing(p: Record, column: int, row: int) -> bool:
+    """Return whether something can stand in that tile of the scene."""
+    return bool(0 <= column < p.width and not is_solid(p, column, row) and holds_up(p, column, row + 1))
+
+
+@rule
 def column_at(s: Record, p: Record, x: float) -> int:
     """Return the column that holds `x`. Columns differ in width, since gaps are scaled."""
     column = int(min(max(x, 0), p.width - 1))
@@ -71,6 +101,12 @@ def column_at(s: Record, p: Record, x: float) -> int:
     while column < p.width - 1 and s.left[column + 1] <= x:
         column += 1
     return column
+
+
+@rule
+def is_at_ladder(s: Record, p: Record, x: float, y: float) -> bool:
+    """Return whether the hero's feet are in front of a ladder."""
+    return tile_at(p, column_at(s, p, x + HERO_WIDTH / 2), math.floor(y - 0.01)) == LADDER
 
 
 @rule
@@ -127,8 +163,11 @@ def lay_out(s: Record, p: Record) -> None:
             tile = tile_at(p, column, row)
             if tile == START:
                 s.x, s.y = s.left[column], row + 1.0
-            elif tile == GOAL:
-                s.goal_x = s.left[column]
+            elif tile in (GOAL, PRIZE):
+                s.goal_x, s.goal_row, s.has_prize = s.left[column], row, tile == PRIZE
+                s.is_tower |= tile == PRIZE
+            elif tile >= LADDER:
+                s.is_tower = 1
             elif tile >= FERRY and column > 0 and tile_at(p, column - 1, row) == tile:
                 continue  # part of the platform to its left
             elif tile >= WALKER:

@@ -100,7 +100,7 @@ def predict(
     plan, people = simulation.planned(scenario, levels, kept.win_score), Population(kept.centre, kept.spread)
     if not listing.agree(plan.setup.agent.digest, calibration.agent_digest):
         raise InputError(
-            f"{fitted} was fitted with another {calibration.agent} agent than this one. Give that as --agent, "
+            f"{fitted} was fitted with another {calibration.agent} agent. Give that as --agent, "
             "or run `balance calibrate` again."
         )
     shares, known = people.shares(len(kept.episodes)), kept.known()
