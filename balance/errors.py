@@ -16,6 +16,14 @@ class RunError(BalanceError, RuntimeError):
     """A valid request failed while it ran."""
 
 
+class Failure(Exception):
+    """What costs an episode, in words that need nothing added. `cause` is one of `schema.FAILURES`."""
+
+    def __init__(self, message: str, cause: str = "error") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
 class BalanceWarning(UserWarning):
     """The run goes on, but its result may mislead."""
 

@@ -239,3 +239,11 @@ def isolated(need_program):
     if subprocess.run([*prefix, "true"], capture_output=True).returncode:
         skip_or_fail("cannot make a network namespace")
     return prefix
+
+
+@pytest.fixture(scope="session")
+def need_sandbox():
+    from balance.isolation import sandbox
+
+    if reason := sandbox.missing():
+        skip_or_fail(f"needs a sandbox: {reason}")

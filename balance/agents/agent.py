@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from balance.agents.search.records import Gains
 from balance.caveats import Caveat
 from balance.params import Value
 from balance.usercode.reads import Reads
+
+if TYPE_CHECKING:
+    from balance.isolation.sandbox import Limits
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "idle", "scripted")
@@ -30,6 +33,14 @@ class Search(NamedTuple):
     records: Gains = ()  # from a few games on Normal, which each episode starts with
 
 
+class Untrusted(NamedTuple):
+    """A bot that only a sandbox may run."""
+
+    parts: tuple[tuple[str, str], ...]  # each one's name in messages, and its source
+    function: str  # or class; if empty, it has one of the usual names
+    limits: "Limits"
+
+
 @dataclass(frozen=True)
 class Code:
     """An agent that is the user's code: `file.py:function`, or a pickled model and what goes with it."""
@@ -41,6 +52,7 @@ class Code:
     normaliser: str = ""
     can_sample: bool = field(default=False, kw_only=True)  # whether a pickled model has odds to draw from
     takes_limits: bool = field(default=False, kw_only=True)  # whether a bot asks how far it may plan
+    untrusted: Untrusted | None = field(default=None, kw_only=True, repr=False)
     frames: int = 1
     file: str = ""  # a bot's, on the machine that loaded it
     reads: Reads = field(default_factory=Reads, compare=False, repr=False)  # while it was loaded

@@ -46,6 +46,10 @@ class Policy(Protocol):
     def act(self, observation: Any) -> Any:
         """The action to take."""
 
+    def close(self) -> None:
+        """Let go of anything that it held for the episode."""
+        return
+
 
 def copied(value: Any) -> Any:
     """An observation or action that can be kept or written on, whatever its giver goes on to do with it."""

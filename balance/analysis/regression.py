@@ -54,11 +54,19 @@ class Regression:
         noise: np.ndarray,
     ) -> None:
         self._fit(features, spreads, groups, targets, noise)
+        whole, self._widening = self._usual_variance, 1.0
         for _ in range(_REFITS):  # an outlier is given the variance that Student's t expects of it
             fitted = self.predict(features, groups, targets, np.full(len(targets), np.inf))
             misfits = (targets - (fitted.weights * fitted.means).sum(axis=0)) ** 2
-            usual = self._weights @ [part[0] for part in self._parts] + noise
+            usual = self._usual_variance + noise
             self._fit(features, spreads, groups, targets, noise + (misfits - usual).clip(0) / (_FREEDOM + 1))
+
+        # The tails must account for all the variance that was set aside.
+        self._widening = max(whole / self._usual_variance / _TAILS.prod(axis=1).sum(), 1.0)
+
+    @property
+    def _usual_variance(self) -> float:
+        return float(self._weights @ [part[0] for part in self._parts])
 
     def _fit(
         self,
@@ -111,7 +119,7 @@ class Regression:
             rest = features - pulled[:, :-1]
             mean = rest @ slopes + pulled[:, -1]
             doubt = ((rest @ covariance) * rest).sum(axis=1) + np.where(is_known, doubts[groups], of_groups)
-            own = of_rows * _TAILS[:, 1:]
+            own = of_rows * self._widening * _TAILS[:, 1:]
             trust = own / (own + noise)
             chances = (
                 _TAILS[:, :1] * np.exp(-((seen - mean) ** 2) / (own + noise) / 2) / np.sqrt(1 + own / noise)

@@ -92,7 +92,7 @@ def study(result: Any) -> None:
 def tournament(result: Any) -> None:
     """Rate agents against each other, in a game for two.
 
-    An entrant that crashes or stalls forfeits. Its code runs with your rights: this is no sandbox.
+    An entrant that crashes or stalls forfeits. Without --sandbox, its code runs with your rights.
 
     \b
     Examples:
@@ -106,3 +106,22 @@ def tournament(result: Any) -> None:
     print_lines(
         *table.notes, "", result["finding"], "", f"Report: {result['report']}", f"Ladder: {result['ladder']}"
     )
+
+
+@command(
+    to_json=None,
+    episodes="Games in a match; an even number. [default: 10]",
+    timeout="Limit of a bot's move. [default: 1]",
+    match_seconds="Limit of a bot's time, and of its CPU time, in a game. [default: 30]",
+    memory="Limit of a bot's process. [default: 1000]",
+    out=Flag("DIR", "For the site's database. [default: runs/GAME-site]"),
+)
+def serve(_: None) -> None:
+    """Run a tournament site, where people enter bots and challenge each other.
+
+    It needs the `site` extra, and bubblewrap to run their code. The organiser's password is printed.
+
+    \b
+    Example:
+      balance serve --game brawl --port 8000
+    """

@@ -4,17 +4,19 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from balance import usercode
-from balance.errors import InputError, RunError
+from balance.agents.agent import baseline
+from balance.errors import Failure, InputError, RunError
 from balance.evaluation import retries
 from balance.evaluation.setup import Played, Setup, failure_record
 from balance.evaluation.simulator import OpponentFailed, Simulator
-from balance.game.episode import Episode, Failure
+from balance.game.episode import Episode
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child, files_read
 from balance.params import Values
@@ -67,6 +69,7 @@ def _warm_up(setup: Setup) -> Simulator:
     child.allow_memory(setup.max_bytes)
     key = tuple((agent.digest, agent.code and agent.code.root) for agent in setup.agents)
     codes = [agent.code for agent in setup.agents if agent.code and key not in _warmed]
+    codes = [code for code in codes if not code.untrusted]
     if codes:
         seed_globals(0)
         with contextlib.suppress(*usercode.FAILURES):
@@ -78,10 +81,23 @@ def _warm_up(setup: Setup) -> Simulator:
     if key not in _warmed:
         child.allow(max(setup.timeout or setup.game.timeout, LOADING_SECONDS))
         _warmed.add(key)
+        trusted = (
+            Simulator(_without_sandboxes(setup))
+            if len(codes) < sum(bool(each.code) for each in setup.agents)
+            else simulator
+        )
         # What fails here fails again in the episodes that count, where it is reported.
-        with contextlib.suppress(*usercode.FAILURES), simulator.episode({}, 0) as episode:
+        with contextlib.suppress(*usercode.FAILURES), trusted.episode({}, 0) as episode:
             next(episode.play())
     return simulator
+
+
+def _without_sandboxes(setup: Setup) -> Setup:
+    """A sandbox starts anew for each episode, so there is nothing in it to warm up."""
+    agent, *opponent = (
+        baseline("random") if each.code and each.code.untrusted else each for each in setup.agents
+    )
+    return replace(setup, agent=agent, opponent=next(iter(opponent), None))
 
 
 def play(

@@ -67,7 +67,7 @@ class Simulator:
         game, seed, max_steps = self.setup.game, int(seed), self.setup.max_steps
         policies_for = partial(self._policies_for, cell, seed, forecasters(game, cell))
         game.restore(seed if global_seed is None else global_seed)
-        with game.make(limits.of_game(cell), render) as env:
+        with game.make(limits.of_game(cell), render) as env, self._closing_policies():
             env.action_space.seed(seed)
             if game.players > 1:
                 episode = game.begin_against(env, seed, max_steps, lambda number: policies_for(number)[1])
@@ -82,6 +82,14 @@ class Simulator:
                 episode.policy = _Logged(episode.policy, episode.moves)
             episode.policy.begin(episode.seat(seed if policy_seed is None else policy_seed))
             yield episode
+
+    @contextmanager
+    def _closing_policies(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            for policy in self._policies.values():
+                policy.close()
 
     def _policies_for(
         self, cell: Values, seed: int, forecaster_for: Callable[[Seat], Forecaster] | None, number: int
@@ -123,6 +131,10 @@ def policy_of(game: Game, agent: Agent) -> Policy:
         from balance.agents.network_policy import NetworkPolicy
 
         return NetworkPolicy(agent.network, game.spaces, agent.sampled)
+    if agent.code and agent.code.untrusted:
+        from balance.agents.sandboxed import SandboxedPolicy
+
+        return SandboxedPolicy(agent.code.untrusted)
     if agent.code and agent.kind == "pickled":  # by name, since only `training` may import torch
         return usercode.find_once("balance.training.pickled:PickledPolicy", agent.code.root)(agent)
     if agent.code:

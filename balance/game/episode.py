@@ -13,6 +13,7 @@ from balance.agents.legal import LegalActions, find_mask
 from balance.agents.policy import Policy, Seat, copied
 from balance.caveats import Caveat
 from balance.envs import recipes
+from balance.errors import Failure
 from balance.game import answers
 from balance.game.options import BanningEnv
 from balance.game.solo import Solo
@@ -22,14 +23,6 @@ from balance.schema import GameInfo
 from balance.spaces import leaves
 
 _ARRAY, _SHORT = np.ndarray, 128
-
-
-class Failure(Exception):
-    """What costs an episode, in words that need nothing added. `cause` is one of `schema.FAILURES`."""
-
-    def __init__(self, message: str, cause: str = "error") -> None:
-        super().__init__(message)
-        self.cause = cause
 
 
 class NotFinite(Failure, ArithmeticError):

@@ -63,10 +63,10 @@ def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
             _draw_creature(surface, colours["enemy"], body, -1)
     for track in range(s.tracks):
         for number in range(*hazards.numbers(s, p, track, s.steps)):
-            is_there, x, y = hazards.place(s, p, track, number, s.steps)
+            is_there, across, down = hazards.place(s, p, track, number, s.steps)
             if is_there:
-                body = box(x - hazards.SIZE / 2, y - hazards.SIZE / 2, hazards.SIZE, hazards.SIZE)
-                _draw_hazard(surface, s.track_kind[track], body, x)
+                body = box(across - hazards.SIZE / 2, down - hazards.SIZE / 2, hazards.SIZE, hazards.SIZE)
+                _draw_hazard(surface, s.track_kind[track], body, across)
     hero = box(s.x, s.y - world.HERO_HEIGHT, world.HERO_WIDTH, world.HERO_HEIGHT)
     _draw_creature(surface, (236, 96, 80) if s.cause > motion.CLEARED else colours["hero"], hero, s.facing)
     canvas.write(surface, f"{max(p.time_limit - s.seconds, 0):.1f} s", (width - 60, 26), 32)

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from balance.errors import InputError, shorten
-from balance.game.episode import Failure
+from balance.errors import Failure, InputError, shorten
 from balance.kinds.program import frames, walks
 from balance.kinds.program.pipe import CLOSING_SECONDS
 from balance.kinds.program.session import Session

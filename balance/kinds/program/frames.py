@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from balance.errors import shorten
-from balance.game.episode import Failure
+from balance.errors import Failure, shorten
 from balance.kinds.program.session import Session
 
 MAX_SIDE, MAX_SHAPES = 4096, 100_000

@@ -15,9 +15,9 @@ from balance.agents.policy import Policy
 from balance.agents.search.policy import SearchPolicy
 from balance.agents.search.records import Records
 from balance.caveats import Caveat
-from balance.errors import InputError
+from balance.errors import Failure, InputError
 from balance.game import source_lines
-from balance.game.episode import Episode, Failure
+from balance.game.episode import Episode
 from balance.game.options import BAN, BanningEnv, BanParam
 from balance.game.protocol import Game, OwnProcess, Searchable, UserCode
 from balance.game.seats import SEAT, SeatedEnv

@@ -7,9 +7,8 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from balance import files
-from balance.errors import InputError, pick
+from balance.errors import Failure, InputError, pick
 from balance.game import answers, options, presets, seats
-from balance.game.episode import Failure
 from balance.game.options import BAN, BanParam
 from balance.isolation import child
 from balance.kinds.program import description, session, walks

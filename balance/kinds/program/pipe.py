@@ -11,8 +11,7 @@ from typing import IO, Any, NoReturn
 
 import psutil
 
-from balance.errors import shorten
-from balance.game.episode import Failure
+from balance.errors import Failure, shorten
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child, family
 from balance.kinds.program import launch

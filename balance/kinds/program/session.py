@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from balance.errors import shorten
-from balance.game.episode import Failure
+from balance.errors import Failure, shorten
 from balance.kinds.program.description import PROTOCOL, Description
 from balance.kinds.program.pipe import Program
 from balance.kinds.program.spec import Source

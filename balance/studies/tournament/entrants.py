@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from balance import progress, usercode
-from balance.agents import bots
+from balance import files, progress, usercode
+from balance.agents import bots, sandboxed
 from balance.agents.agent import Agent
 from balance.errors import InputError
 from balance.evaluation import general
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
 from balance.game.protocol import LOADING_SECONDS, Compiled
-from balance.isolation import child
+from balance.isolation import child, sandbox
 from balance.params import Values
 from balance.planning.plan import Scenario
 from balance.seeds import validation_seeds
@@ -32,8 +32,13 @@ class Entrant(NamedTuple):
     forfeit: str = ""  # why it has no agent
 
 
-def load_entrants(scenario: Scenario, base: Setup, match_seconds: float) -> list[Entrant]:
-    """Load and validate the entrants. One that does not exist is bad input; one that fails forfeits."""
+def load_entrants(
+    scenario: Scenario, base: Setup, match_seconds: float, limits: sandbox.Limits | None
+) -> list[Entrant]:
+    """Load and validate the entrants. One that does not exist is bad input; one that fails forfeits.
+
+    With `limits`, bots run in a sandbox.
+    """
     request, game, cell = scenario.request, scenario.game, scenario.fixed
     if isinstance(game, Compiled):
         game.compile()  # once here, in place of once in each entrant's process
@@ -46,6 +51,14 @@ def load_entrants(scenario: Scenario, base: Setup, match_seconds: float) -> list
     others = [text for text in sources if text not in references]
     finder = scenario.agent_finder()
     agents = dict(zip(others, finder.agents(others) if others else [], strict=True))
+    for text, (reference, root) in references.items() if limits else ():
+        file, function = usercode.split(reference)
+        if not file.lower().endswith(".py"):
+            raise InputError(f"In a sandbox a bot is one file, so write FILE.py:NAME, not {text}.")
+        assert limits
+        agents[text] = sandboxed.agent(
+            usercode.label(text), file, files.read_text(root / file), function, limits, text
+        )
     labels = {text: agents[text].name if text in agents else usercode.label(text) for text in sources}
     uses = Counter(labels.values())
 

@@ -5,17 +5,43 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from balance.analysis.brackets import Pair
+from balance.errors import InputError
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
+from balance.game import seats
+from balance.interactive import viewer
+from balance.interactive.replay import Replay
 from balance.params import Values
+from balance.schema import GameInfo
 from balance.seeds import MAX_EPISODES
 from balance.studies.tournament.entrants import Entrant
 
+_MAX_GAMES = 10_000
+_CLIP_SIDE, _CLIP_FRAME_MS = 400, 70
 _TIE_BREAKS = 3
 _MAX_FAILURES = 3  # then an entrant forfeits the rest of the event
 
 _BySide = dict[Pair, np.ndarray]  # a value for each seed, by who is p1 and p2
+
+
+def require_games(games: int) -> int:
+    """Return the number of games in a match, if it can be one."""
+    if games % 2 or not 2 <= games <= _MAX_GAMES:
+        raise InputError(
+            f"Sides are swapped, so episodes must be even, from 2 to {_MAX_GAMES:,}; not {games}."
+        )
+    return games
+
+
+def require_versus(game: GameInfo) -> None:
+    """Raise InputError unless the game is played against someone, for a win."""
+    if game.players == 1:
+        raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
+    if game.has_seats and game.score_key != seats.WINS:
+        raise InputError(
+            f"A tournament counts wins, not {game.score_key}. Remove the score from the game's spec."
+        )
 
 
 @dataclass
@@ -58,14 +84,14 @@ class Referee:
     def __init__(
         self, entrants: list[Entrant], base: Setup, cell: Values, evaluator: Evaluator, games: int, seed: int
     ) -> None:
-        self._entrants, self._base, self._cell, self._evaluator = entrants, base, cell, evaluator
+        self.entrants, self._base, self._cell, self._evaluator = entrants, base, cell, evaluator
         self._games, self._seeds = games, range(seed, seed + MAX_EPISODES)
         self.matches: list[Match] = []
         self.errors: dict[int, list[str]] = {}  # by entrant
 
     def setup(self, first: int, second: int) -> Setup:
         """Return the setup in which the first entrant is p1."""
-        agent, opponent = self._entrants[first].agent, self._entrants[second].agent
+        agent, opponent = self.entrants[first].agent, self.entrants[second].agent
         assert agent and opponent and self._base.max_bytes
         # Two that are code share a process, and so their allowances.
         max_bytes = self._base.max_bytes * (2 if agent.code and opponent.code else 1)
@@ -73,7 +99,7 @@ class Referee:
 
     def is_out(self, entrant: int) -> bool:
         """Whether an entrant forfeits all its remaining games."""
-        return self._entrants[entrant].agent is None or len(self.errors.get(entrant, ())) >= _MAX_FAILURES
+        return self.entrants[entrant].agent is None or len(self.errors.get(entrant, ())) >= _MAX_FAILURES
 
     def play(self, pairs: list[Pair]) -> list[Match]:
         """Play and keep a match for each pair, and return them."""
@@ -91,13 +117,24 @@ class Referee:
                 match.forfeited = np.append(match.forfeited, more.forfeited)
         return [min(m.pair) if m.totals[0] == m.totals[1] else m.pair[np.argmax(m.totals)] for m in matches]
 
+    def replay(self, match: Match) -> Replay:
+        """Return a match's first game, which must have been played out."""
+        assert match.seed is not None
+        return Replay(self.setup(*match.pair), self._cell, match.seed)
+
+    def clip(self, match: Match, seconds: float = 8.0) -> tuple[bytes, str]:
+        """Return a GIF of that game's last seconds, and how it ended. Raises InputError if it has none."""
+        ending = (replay := self.replay(match)).ending()
+        start, stop = max(ending["seconds"] - seconds, 0.0), ending["seconds"] + 1
+        return viewer.gif(replay, start, stop, 1.0, _CLIP_SIDE, _CLIP_FRAME_MS), ending["cause"]
+
     def _play_round(self, pairs: list[Pair]) -> list[Match]:
         seeds, self._seeds = np.array(self._seeds[: self._games // 2]), self._seeds[self._games // 2 :]
         sides = [side for pair in pairs for side in (pair, pair[::-1])]
         points = {side: np.full(len(seeds), np.nan) for side in sides}
         forfeited = {side: np.ones(len(seeds), bool) for side in sides}
         # Code plays a game first, then a few, so that one that keeps stalling costs little time.
-        has_code = any(entrant.agent and entrant.agent.code for entrant in self._entrants)
+        has_code = any(entrant.agent and entrant.agent.code for entrant in self.entrants)
         for part in np.split(np.arange(len(seeds)), [1, 4] if has_code else []):
             live = [side for side in sides if not any(map(self.is_out, side)) and len(part)]
             queries = [Query(self.setup(*side), [self._cell], seeds[part]) for side in live]

@@ -16,10 +16,7 @@ from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation.setup import Setup
-from balance.game import seats
-from balance.interactive import viewer
-from balance.interactive.replay import Replay
-from balance.isolation import child
+from balance.isolation import child, sandbox
 from balance.params import Values
 from balance.planning.plan import open_scenario
 from balance.planning.request import Name, Request
@@ -31,12 +28,11 @@ from balance.reports.page import Picture
 from balance.seeds import MAX_EPISODES, MAX_SEED
 from balance.studies.tournament import ladder
 from balance.studies.tournament.entrants import Entrant, load_entrants
-from balance.studies.tournament.matches import Match, Referee
+from balance.studies.tournament.matches import Match, Referee, require_games, require_versus
 from balance.usercode import listing
 
 _FORMATS = ("round-robin", "double-elimination", "challenge")
-_MAX_GAMES = 10_000
-_CLIPS, _CLIP_SECONDS, _CLIP_SIDE, _CLIP_FRAME_MS = 4, 8.0, 400, 70
+_CLIPS = 4
 
 
 class TournamentRequest(Request):
@@ -46,6 +42,7 @@ class TournamentRequest(Request):
     timeout: float = Field(gt=0)  # for a move
     match_seconds: float = Field(gt=0)
     memory: int = Field(ge=300, le=10**6)  # in MB, with the 200 or so that the game takes
+    sandbox: bool = False
     format: str
     episodes: int
     ladder: Name | None = None
@@ -69,27 +66,21 @@ class TournamentResult(TypedDict):
 def tournament(request: TournamentRequest) -> TournamentResult:
     """Play the tournament, update the ladder, write the report, and return the standings."""
     kind = pick("format", request.format.replace("_", "-").replace(" ", "-"), _FORMATS)
-    if (games := request.episodes) % 2 or not 2 <= games <= _MAX_GAMES:
-        bounds = f"from 2 to {_MAX_GAMES:,}"
-        raise InputError(f"Sides are swapped, so episodes must be even, {bounds}; not {games}.")
+    games = require_games(request.episodes)
     if kind == "challenge" and len(request.agents) != 2:
         raise InputError("A challenge is between two agents. Give --agent twice.")
+    bounds = _sandbox_limits(request)
     scenario = open_scenario(request)
     scenario = replace(scenario, game=scenario.game.settled(limits.of_game(scenario.fixed)))
     game, cell = scenario.game, {**scenario.players[0].limits, **scenario.cell({})}
-    if game.players == 1:
-        raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
-    if game.has_seats and game.score_key != seats.WINS:
-        raise InputError(
-            f"A tournament counts wins, not {game.score_key}. Remove the score from the game's spec."
-        )
+    require_versus(game)
     path = Path(request.out or files.RUNS / f"{files.safe_name(game.name)}-tournament.html")
     page.require_output(path)
     ladder_path = Path(request.ladder or files.RUNS / f"{files.safe_name(game.name)}-ladder.json")
     before = ladder.read(ladder_path, game.name, cell)
 
     base = Setup(game, baseline("random"), game.max_steps, request.timeout, max_bytes=request.memory * 10**6)
-    entrants = load_entrants(scenario, base, request.match_seconds)
+    entrants = load_entrants(scenario, base, request.match_seconds, bounds)
     caveats = _entrant_caveats(entrants, before)
     warn(*caveats)
     entrants.sort(key=lambda entrant: -before.entrants.get(entrant.name, ladder.Rating()).elo)
@@ -135,7 +126,9 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         by_place = sorted(matches, key=lambda match: sorted(map(order.index, match.pair), reverse=True))
         shown = [match for match in (matches[::-1] if bouts else by_place) if match.seed is not None]
         with suppress(InputError):  # a game that cannot be drawn has no clips
-            outcome.clips = [_clip(referee, match, cell, bool(scenario.sampled)) for match in shown[:_CLIPS]]
+            outcome.clips = [
+                _clip(referee, match, cell, bool(scenario.sampled or bounds)) for match in shown[:_CLIPS]
+            ]
     section = report.section(outcome)
     owner = outputs.Owner(request.command_line(ladder=request.ladder))
     path = path if request.out else owner.place(path)
@@ -159,6 +152,16 @@ def tournament(request: TournamentRequest) -> TournamentResult:
     }
 
 
+def _sandbox_limits(request: TournamentRequest) -> sandbox.Limits | None:
+    if not request.sandbox:
+        return None
+    if request.allow_pickle:
+        raise InputError("A pickled agent would run outside the sandbox. Leave out --allow-pickle.")
+    if reason := sandbox.missing():
+        raise InputError(f"There is no sandbox on this machine: {reason}. docs/site.md says what it needs.")
+    return sandbox.Limits(request.timeout, request.match_seconds, request.memory)
+
+
 def _entrant_caveats(entrants: list[Entrant], before: ladder.Ladder) -> list[Caveat]:
     caveats: list[Caveat] = []
     for name, agent, forfeit in entrants:
@@ -175,14 +178,12 @@ def _interleaved(matches: list[Match], names: list[str]) -> list[tuple[str, str,
     return [game for games in zip_longest(*by_match) for game in games if game]
 
 
-def _clip(referee: Referee, match: Match, cell: Values, sampled: bool) -> Picture:
+def _clip(referee: Referee, match: Match, cell: Values, is_unrepeatable: bool) -> Picture:
+    """`is_unrepeatable`: `watch` would play it otherwise, or would run a bot outside its sandbox."""
     setup = referee.setup(*match.pair)
     assert setup.opponent and match.seed is not None
-    replay = Replay(setup, cell, match.seed)
-    ending = replay.ending()
-    start = max(ending["seconds"] - _CLIP_SECONDS, 0.0)
-    gif = viewer.gif(replay, start, ending["seconds"] + 1, 1.0, _CLIP_SIDE, _CLIP_FRAME_MS)
+    gif, cause = referee.clip(match)
     who = {"agent": setup.agent.source, "opponent": setup.opponent.source}
     command = command_line("watch", **setup.game.arguments, **who, seed=match.seed, set=cell)
-    caption = report.caption(setup.agent.name, setup.opponent.name, ending["cause"])
-    return Picture(gif, caption, "" if sampled else command)
+    caption = report.caption(setup.agent.name, setup.opponent.name, cause)
+    return Picture(gif, caption, "" if is_unrepeatable else command)

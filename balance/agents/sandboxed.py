@@ -1,0 +1,83 @@
+"""Bots that are a stranger's code. Each game is played by a new process, in a sandbox of its own."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from balance.agents.agent import Agent, Code, Untrusted
+from balance.agents.policy import Policy, Seat
+from balance.errors import Failure, InputError, shorten
+from balance.isolation.sandbox import Limits, Sandbox
+
+EXPORTED = "bot"  # the tag of the cells to run, in a notebook that has others
+
+
+def agent(name: str, file: str, text: str, function: str, limits: Limits, process: str) -> Agent:
+    """Return the bot in a Python file or a notebook, of which nothing is run. `function` may be empty."""
+    parts = cells(text) if file.lower().endswith(".ipynb") else ((file, text),)
+    digest = f"{function}-{hashlib.sha256(repr([source for _, source in parts]).encode()).hexdigest()[:16]}"
+    code = Code("", Path(), digest, process, untrusted=Untrusted(parts, function, limits))
+    return Agent(name, "function", code=code, algorithm="function", origin=f"{file}, in a sandbox")
+
+
+def cells(notebook: str) -> tuple[tuple[str, str], ...]:
+    """Return the name and source of a notebook's code cells, without IPython's % and ! lines."""
+    try:
+        code = {
+            at: cell
+            for at, cell in enumerate(json.loads(notebook)["cells"], 1)
+            if cell["cell_type"] == "code"
+        }
+        tagged = {
+            at: cell for at, cell in code.items() if EXPORTED in cell.get("metadata", {}).get("tags", ())
+        }
+        sources = {at: "".join(cell["source"]) for at, cell in (tagged or code).items()}
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise InputError("This is not a Jupyter notebook. Save it again, as an .ipynb file.") from None
+    return tuple((f"cell {at}", _without_magics(source)) for at, source in sources.items())
+
+
+def _without_magics(source: str) -> str:
+    """Its lines keep their numbers."""
+    if source.startswith("%%") and not source.startswith(("%%time", "%%capture", "%%writefile")):
+        return ""
+    return "\n".join("" if line.startswith(("%", "!")) else line for line in source.split("\n"))
+
+
+class SandboxedPolicy(Policy):
+    """Sees only its observations, and gives back only an action, which is checked."""
+
+    def __init__(self, untrusted: Untrusted) -> None:
+        self._untrusted, self._sandbox = untrusted, list[Sandbox]()
+
+    def begin(self, seat: Seat) -> None:
+        parts, function, limits = self._untrusted
+        self.close()
+        self._seat, self._sandbox = seat, [Sandbox(limits)]
+        # Not the episode's seed, from which a bot could work out the dice and the hidden cards.
+        own_seed = int.from_bytes(hashlib.sha256(b"bot %d" % seat.seed).digest()[:4])
+        self._sandbox[0].ask((parts, function, own_seed, dict(seat.planning)), is_move=False)
+
+    def act(self, observation: Any) -> Any:
+        legal, space = self._seat.legal, self._seat.env.action_space
+        answer = self._sandbox[0].ask((observation, legal() if legal else None))
+        try:
+            given = np.array(answer, float).reshape(space.shape)
+            with np.errstate(invalid="ignore", over="ignore"):
+                action = given.astype(space.dtype)
+            is_action = space.contains(action) and (space.dtype.kind == "f" or np.array_equal(action, given))
+        except (TypeError, ValueError, OverflowError):
+            is_action = False
+        if not is_action:
+            raise Failure(
+                f"it answered {shorten(json.dumps(answer)[:99], 40)}, which is not among the actions, {space}"
+            )
+        return action if action.shape else action.item()
+
+    def close(self) -> None:
+        """End the game's process."""
+        while self._sandbox:
+            self._sandbox.pop().close()

@@ -1,0 +1,1 @@
+"""The tournament site that `balance serve` runs. It needs the `site` extra."""

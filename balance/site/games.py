@@ -1,0 +1,131 @@
+"""Playing a site's validations and matches, by the tournament's referee."""
+
+import secrets
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from balance import kinds
+from balance.agents import folder, sandboxed
+from balance.agents.agent import Agent, baseline
+from balance.errors import InputError
+from balance.evaluation import general
+from balance.evaluation.evaluator import Evaluator
+from balance.evaluation.setup import Setup
+from balance.game.episode import Episode
+from balance.game.protocol import Compiled
+from balance.isolation import child
+from balance.seeds import MAX_EPISODES, MAX_SEED
+from balance.site import uploads
+from balance.site.models import Match, Replay, Submission
+from balance.site.options import Options
+from balance.site.queue import Result
+from balance.studies.tournament import matches
+from balance.studies.tournament.entrants import Entrant
+from balance.studies.tournament.matches import Referee
+from balance.training.lookup import AgentFinder
+
+_GAME_MEGABYTES = 1000  # for the process that holds the game, beside any bot's
+_REPLAY_SECONDS, _MOST_MOVES = 20.0, 500
+
+
+class Games:
+    """Holds the game for one worker."""
+
+    def __init__(self, options: Options) -> None:
+        self._options, self._game = options, kinds.load(options.game)
+        self._process = self._game.process or child.new_name()
+        if isinstance(self._game, Compiled):
+            self._game.compile()
+
+    def validate(self, submission: Submission) -> tuple[bool, str]:
+        """Play a game on each side against random play. Returns whether it passed, and that in words."""
+        try:
+            entry = self._entrant(submission)
+        except InputError as error:
+            return False, str(error)
+        referee = self._referee([entry, Entrant("random", baseline("random"))], 2)
+        (match,) = referee.play([(0, 1)])
+        if errors := referee.errors.get(0):
+            return False, f"It failed in its validation match: {errors[0].rstrip('.')}."
+        return True, f"It took {match.totals[0]:g} of {len(match.points)} points against random play."
+
+    def play(self, match: Match) -> Result:
+        """Play a challenge, or a bout until someone has won it."""
+        entries = [match.first, match.second]
+        # A bout that stays tied goes to the referee's first entrant, so that must be the higher seed.
+        is_swapped = bool(match.event) and match.event.seeds.index(entries[0].pk) > match.event.seeds.index(
+            entries[1].pk
+        )
+        pair = (1, 0) if is_swapped else (0, 1)
+        referee = self._referee(
+            [self._entrant_or_forfeit(entries[at]) for at in pair], self._options.episodes
+        )
+        winner = pair.index(referee.decide([pair])[0]) if match.event else None
+        (played,) = referee.matches or referee.play([pair])
+        if winner is None and played.totals[0] != played.totals[1]:
+            winner = int(played.totals[1] > played.totals[0])
+        errors = [next(iter(referee.errors.get(at, ())), referee.entrants[at].forfeit) for at in pair]
+        forfeits = [round(points) for points in played.awarded[::-1]]
+        replay = None if played.seed is None else self._replay(referee, played)
+        return Result(played.points.tolist(), forfeits, errors, winner, replay)
+
+    def _referee(self, entrants: list[Entrant], games: int) -> Referee:
+        options = self._options
+        most_bytes = (options.memory + _GAME_MEGABYTES) * 10**6
+        base = Setup(self._game, baseline("random"), self._game.max_steps, max_bytes=most_bytes)
+        seed = secrets.randbelow(MAX_SEED - MAX_EPISODES)  # so that no one can prepare for a game's dice
+        return Referee(entrants, base, {}, Evaluator("match", workers=1), games, seed)
+
+    def _entrant_or_forfeit(self, submission: Submission) -> Entrant:
+        try:
+            return self._entrant(submission)
+        except InputError as error:  # the game or the machine has changed since it was validated
+            return Entrant(submission.entrant.user.username, None, str(error))
+
+    def _entrant(self, submission: Submission) -> Entrant:
+        name, content = submission.entrant.user.username, bytes(submission.upload.content)
+        if submission.file_name.lower().endswith(uploads.AGENT):
+            return Entrant(name, replace(self._trained(content), name=name))
+        if reason := self._options.about.no_sandbox:
+            raise InputError(f"Code cannot be run here, since there is no sandbox: {reason}.")
+        text, limits = uploads.text_of(content), self._options.limits
+        return Entrant(name, sandboxed.agent(name, submission.file_name, text, "", limits, self._process))
+
+    def _trained(self, content: bytes) -> Agent:
+        """An agent's folder, zipped, or an SB3 zip. Either is read as numbers, and never unpickled."""
+        members = uploads.members(content)
+        homes = sorted(
+            (path.parent for path in members if path.name == folder.MANIFEST),
+            key=lambda path: len(path.parts),
+        )
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "agent" if homes else "agent.zip")
+            if homes:
+                path.mkdir()
+                for name in (folder.MANIFEST, folder.WEIGHTS, folder.TRACE):
+                    (path / name).write_bytes(members.get(homes[0] / name, b""))
+            else:
+                path.write_bytes(content)
+            try:
+                return AgentFinder(self._game).agents([path])[0]
+            except InputError as error:
+                message = str(error).replace(str(path), "your zip").replace(scratch, "your zip")
+                raise InputError(message.partition(" If you trust the file")[0]) from None
+
+    def _replay(self, referee: Referee, match: matches.Match) -> Replay | None:
+        first, second = (referee.entrants[at].name for at in match.pair)
+        caption = f"The first game, played again from its seed. {first} is player 1, and {second} player 2."
+        try:
+            return Replay(gif=referee.clip(match, _REPLAY_SECONDS)[0], caption=caption)
+        except InputError:  # the game cannot be drawn
+            replay = referee.replay(match)
+            told, _ = general.inspect_episodes(replay.setup, {}, [replay.seed], _moves)
+            return Replay(moves=told[0], caption=caption) if told else None
+
+
+def _moves(episode: Episode) -> str:
+    """All seats' moves where the game keeps them, and otherwise the first player's."""
+    actions, names = list(episode.play()), episode.game.actions
+    moves = episode.env.match.moves if episode.game.has_seats and episode.env.match.moves else actions
+    return ", ".join(names[move] if names else str(move) for move in moves[:_MOST_MOVES])

@@ -1,0 +1,96 @@
+"""What a site stores. The queue is the submissions and matches that are not yet done."""
+
+from django.conf import settings
+from django.db import models
+
+from balance.analysis import ratings
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+WAITING = (Status.QUEUED, Status.RUNNING)
+
+
+class League(models.Model):
+    """The site's one row."""
+
+    game = models.CharField(max_length=200)
+    is_open = models.BooleanField(default=True)  # for entries
+
+
+class Entrant(models.Model):
+    """An account that has submitted. Its rating carries over from one version to the next."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.PROTECT)
+    entry = models.ForeignKey(
+        "Submission", models.PROTECT, null=True, related_name="+"
+    )  # the latest that passed
+    rating = models.FloatField(default=ratings.START)
+    games = models.PositiveIntegerField(default=0)
+    trend = models.JSONField(default=list)  # its latest ratings
+
+
+class Submission(models.Model):
+    """One version of an entry. It is `DONE` once it has passed its validation match."""
+
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="submissions")
+    version = models.PositiveIntegerField()
+    file_name = models.CharField(max_length=100)
+    size = models.PositiveIntegerField()
+    created = models.DateTimeField(auto_now_add=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
+    outcome = models.TextField(default="")  # in words, for its owner alone
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["entrant", "version"], name="one_of_each_version")]
+
+
+class Upload(models.Model):
+    """A submission's file, kept apart so that no list has to load it."""
+
+    submission = models.OneToOneField(Submission, models.CASCADE, primary_key=True)
+    content = models.BinaryField()
+
+
+class Event(models.Model):
+    """A double-elimination event among the entries as they were when it began."""
+
+    created = models.DateTimeField(auto_now_add=True)
+    seeds = models.JSONField()  # the submissions' ids, the top seed first
+    champion = models.ForeignKey(Submission, models.PROTECT, null=True, related_name="+")
+
+
+class Match(models.Model):
+    """A challenge by `first`, or a bout of an event. Each list holds a value for each of the two."""
+
+    first = models.ForeignKey(Submission, models.PROTECT, related_name="+")
+    second = models.ForeignKey(Submission, models.PROTECT, related_name="+")
+    event = models.ForeignKey(Event, models.PROTECT, null=True, related_name="matches")
+    bout = models.PositiveIntegerField(null=True)  # its place in the event's order of play
+    created = models.DateTimeField(auto_now_add=True)
+    finished = models.DateTimeField(null=True, db_index=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
+    winner = models.ForeignKey(Submission, models.PROTECT, null=True, related_name="+")
+    points = models.JSONField(default=list)
+    forfeits = models.JSONField(default=list)  # games lost by failing
+    errors = models.JSONField(default=list)  # each for its owner alone
+    before = models.JSONField(default=list)  # ratings
+    after = models.JSONField(default=list)
+    note = models.TextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["event", "bout"], name="one_of_each_bout")]
+
+
+class Replay(models.Model):
+    """A match's first game: a GIF, or its moves if the game cannot be drawn."""
+
+    match = models.OneToOneField(Match, models.CASCADE, primary_key=True)
+    gif = models.BinaryField(default=b"")
+    moves = models.TextField(default="")
+    caption = models.TextField(default="")

@@ -1,0 +1,90 @@
+"""The stored queue. A result counts in the transaction that takes its job off the queue, and so only once."""
+
+from typing import NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from balance.analysis import ratings
+from balance.site import actions, events
+from balance.site.models import WAITING, Entrant, Match, Replay, Status, Submission
+
+_TREND = 30
+
+
+class Result(NamedTuple):
+    """A match as it was played. Each list but the first holds a value for each of the two."""
+
+    games: list[float]  # the first's points in each
+    forfeits: list[int]
+    errors: list[str]
+    winner: int | None  # 0 or 1
+    replay: Replay | None = None
+
+
+def take() -> Submission | Match | None:
+    """Return the job that has waited longest, and mark it as running. One that was cut short comes first."""
+    waiting = [kind.objects.filter(status__in=WAITING).order_by("pk").first() for kind in (Submission, Match)]
+    # A validation goes before any match, since its owner is waiting to try again.
+    job = min(filter(None, waiting), key=lambda each: each.status != Status.RUNNING, default=None)
+    if job:
+        type(job).objects.filter(pk=job.pk, status=Status.QUEUED).update(status=Status.RUNNING)
+    return job
+
+
+@transaction.atomic
+def finish_validation(submission: Submission, has_passed: bool, outcome: str) -> None:
+    """Record how a validation went. A version that passed becomes its owner's entry."""
+    status = Status.DONE if has_passed else Status.FAILED
+    if (
+        Submission.objects.filter(pk=submission.pk, status__in=WAITING).update(status=status, outcome=outcome)
+        and has_passed
+    ):
+        Entrant.objects.filter(pk=submission.entrant_id).update(entry=submission)
+
+
+@transaction.atomic
+def finish_match(match: Match, result: Result, note: str = "") -> None:
+    """Record a match, move the ratings game by game, and go on with any event."""
+    actions.lock()
+    if not (match := Match.objects.filter(pk=match.pk, status__in=WAITING).first()):
+        return
+    entries = [match.first, match.second]
+    first, second = (entry.entrant for entry in entries)
+    match.before = [first.rating, second.rating]
+    for points in result.games:  # forfeits too, or a bot that is losing could crash to keep its rating
+        gain = ratings.elo_gain(first.rating, second.rating, points)
+        first.rating, second.rating = first.rating + gain, second.rating - gain
+    for entrant in (first, second) if result.games else ():
+        entrant.games += len(result.games)
+        entrant.trend = [*(entrant.trend or [ratings.START]), round(entrant.rating)][-_TREND:]
+        entrant.save(update_fields=["rating", "games", "trend"])
+    match.after, match.forfeits, match.errors = [first.rating, second.rating], result.forfeits, result.errors
+    match.points = [sum(result.games), len(result.games) - sum(result.games)]
+    match.winner = None if result.winner is None else entries[result.winner]
+    match.status, match.finished, match.note = (
+        Status.DONE if result.games else Status.FAILED,
+        timezone.now(),
+        note,
+    )
+    match.save()
+    if result.replay:
+        result.replay.match = match
+        result.replay.save()
+    if match.event:
+        events.advance(match.event)
+
+
+def give_up(job: Submission | Match, reason: str) -> None:
+    """Take off the queue a job that cannot be done. In an event, the higher seed goes on."""
+    if isinstance(job, Submission):
+        finish_validation(job, False, reason)
+        return
+    seeds = job.event.seeds if job.event else None
+    winner = int(seeds.index(job.second_id) < seeds.index(job.first_id)) if seeds else None
+    finish_match(job, Result([], [0, 0], ["", ""], winner), f"It could not be played: {reason}")
+
+
+def running() -> list[Submission | Match]:
+    """Return the jobs that a worker has begun and not finished."""
+    return [job for kind in (Submission, Match) for job in kind.objects.filter(status=Status.RUNNING)]

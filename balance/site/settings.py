@@ -1,0 +1,85 @@
+"""Django's settings, from the site's options."""
+
+import ipaddress
+import os
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from balance.site import options, uploads
+
+SITE = options.current()
+SECRET_KEY = (SITE.home / options.SECRET_FILE).read_text()
+
+
+def _hosts() -> list[str]:
+    """On loopback, other names are refused, or a page elsewhere could reach the site by rebinding its own."""
+    own = ["localhost", "127.0.0.1", "[::1]", SITE.host]
+    if SITE.url:
+        return [*own, urlsplit(SITE.url).netloc.rpartition(":")[0] or urlsplit(SITE.url).netloc]
+    with suppress(ValueError):
+        return own if ipaddress.ip_address(SITE.host).is_loopback else ["*"]
+    return own
+
+
+ALLOWED_HOSTS = _hosts()
+CSRF_TRUSTED_ORIGINS = [SITE.url] if SITE.url else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = (SITE.url or "").startswith("https:")
+# Browsers send a host's cookies to all its ports, where another site may be running.
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = f"session-{SITE.port}", f"csrftoken-{SITE.port}"
+
+_SQLITE = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": SITE.home / "site.db",
+    "CONN_MAX_AGE": None,
+    "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"},
+}
+DATABASES = {
+    "default": dj_database_url.config(options.DATABASE_VARIABLE)
+    if os.environ.get(options.DATABASE_VARIABLE)
+    else _SQLITE
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+INSTALLED_APPS = [
+    *(f"django.contrib.{name}" for name in ("auth", "contenttypes", "sessions", "messages")),
+    "balance.site",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "balance.site.guards.content_policy",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+]
+_CONTEXTS = ["django.template.context_processors.request", "django.contrib.auth.context_processors.auth"]
+_CONTEXTS += ["django.contrib.messages.context_processors.messages", "balance.site.views.pages.about"]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": _CONTEXTS},
+    }
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword")
+]
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+ROOT_URLCONF = "balance.site.urls"
+LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "login", "entries", "leaderboard"
+FILE_UPLOAD_MAX_MEMORY_SIZE, DATA_UPLOAD_MAX_NUMBER_FILES = uploads.MAX_REQUEST_BYTES, 1
+TIME_ZONE, USE_I18N = "UTC", False
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"errors": {"class": "logging.StreamHandler", "level": "ERROR"}},
+    "loggers": {name: {"handlers": ["errors"], "propagate": False} for name in ("django", "waitress")},
+}

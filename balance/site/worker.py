@@ -1,0 +1,54 @@
+"""The process that works through a site's queue. It ends as soon as the server does, however that ends."""
+
+import os
+import sys
+import threading
+import time
+
+import django
+import filelock
+import psutil
+
+from balance.errors import BalanceError
+from balance.site import options
+
+_IDLE_SECONDS = 0.2
+AFTER_CRASH = "--after-crash"
+
+
+def _end_with_server() -> None:
+    os.read(sys.stdin.fileno(), 1)  # nothing is sent, so this returns only when the pipe closes
+    os._exit(0)
+
+
+def main() -> None:
+    """Do one job after another."""
+    threading.Thread(target=_end_with_server, daemon=True).start()
+    psutil.Process().nice(
+        getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(psutil.Process().nice(), 10))
+    )  # pages first
+    django.setup()
+    from balance.site import queue
+    from balance.site.games import Games
+    from balance.site.models import Submission
+
+    site = options.current()
+    with filelock.FileLock(site.home / "worker.lock"):
+        for unfinished in queue.running() if AFTER_CRASH in sys.argv else ():
+            queue.give_up(unfinished, "The site's worker crashed on it. Tell the organiser.")
+        games = Games(site)
+        while True:
+            try:
+                if (job := queue.take()) is None:
+                    time.sleep(_IDLE_SECONDS)
+                elif isinstance(job, Submission):
+                    queue.finish_validation(job, *games.validate(job))
+                else:
+                    queue.finish_match(job, games.play(job))
+            except BalanceError as error:
+                print(f"Error: {error}", file=sys.stderr)
+                queue.give_up(job, "The game itself failed. Tell the organiser.")
+
+
+if __name__ == "__main__":
+    main()
