@@ -9,10 +9,8 @@ from balance import kinds
 from balance.agents import folder, sandboxed
 from balance.agents.agent import Agent, baseline
 from balance.errors import InputError
-from balance.evaluation import general
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.setup import Setup
-from balance.game.episode import Episode
 from balance.game.protocol import Compiled
 from balance.isolation import child
 from balance.seeds import MAX_EPISODES, MAX_SEED
@@ -26,7 +24,7 @@ from balance.studies.tournament.matches import Referee
 from balance.training.lookup import AgentFinder
 
 _GAME_MEGABYTES = 1000  # for the process that holds the game, beside any bot's
-_REPLAY_SECONDS, _MOST_MOVES = 20.0, 500
+_REPLAY_SECONDS = 20.0
 
 
 class Games:
@@ -119,13 +117,4 @@ class Games:
         try:
             return Replay(gif=referee.clip(match, _REPLAY_SECONDS)[0], caption=caption)
         except InputError:  # the game cannot be drawn
-            replay = referee.replay(match)
-            told, _ = general.inspect_episodes(replay.setup, {}, [replay.seed], _moves)
-            return Replay(moves=told[0], caption=caption) if told else None
-
-
-def _moves(episode: Episode) -> str:
-    """All seats' moves where the game keeps them, and otherwise the first player's."""
-    actions, names = list(episode.play()), episode.game.actions
-    moves = episode.env.match.moves if episode.game.has_seats and episode.env.match.moves else actions
-    return ", ".join(names[move] if names else str(move) for move in moves[:_MOST_MOVES])
+            return Replay(moves=moves, caption=caption) if (moves := referee.moves(match)) else None

@@ -81,5 +81,6 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "handlers": {"errors": {"class": "logging.StreamHandler", "level": "ERROR"}},
-    "loggers": {name: {"handlers": ["errors"], "propagate": False} for name in ("django", "waitress")},
+    "loggers": {name: {"handlers": ["errors"], "propagate": False} for name in ("django", "waitress")}
+    | {"django.security": {"level": "CRITICAL"}},  # a visitor's bad request is no fault of the site's
 }

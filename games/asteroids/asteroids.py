@@ -49,7 +49,7 @@ class Asteroids(gymnasium.Env):
 
     step_seconds = FRAMES / 60
     observation_space = gymnasium.spaces.Dict(
-        ship=gymnasium.spaces.Box(-LENGTH, 2 * LENGTH, (3,)),  # x, y, and the push on it
+        ship=gymnasium.spaces.Box(-LENGTH, 2 * LENGTH, (2,)),  # x and y
         rocks=gymnasium.spaces.Box(0, 2 * LENGTH, (MOST_ROCKS, 2)),  # unused rows are 0
         drifts=gymnasium.spaces.Box(-1, 2 * LENGTH, (MOST_DRIFTS, 3)),
     )
@@ -94,4 +94,4 @@ class Asteroids(gymnasium.Env):
         }
 
     def _observation(self) -> dict:
-        return {"ship": np.array([self._x, self._y, self._pushes.get(self._y, 0)], np.float32), **self._view}
+        return {"ship": np.array([self._x, self._y], np.float32), **self._view}

@@ -20,7 +20,7 @@ class Pilot:
         self.drift, self.rocks, self.aim = None, None, 0
 
     def __call__(self, observation: dict, limits: dict) -> int:
-        x, y, _ = observation["ship"].tolist()
+        x, y = observation["ship"].tolist()
         far = y + min(limits["look_ahead_ms"] / 1000 * TILES_A_SECOND, SIGHT)
         rocks = [rock for rock in observation["rocks"].tolist() if y - SIZE < rock[1] <= far]
         rocks = rocks[: int(min(limits["attention"], len(rocks)))]

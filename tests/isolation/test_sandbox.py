@@ -81,7 +81,7 @@ def test_it_cannot_reach_a_listener_on_loopback():
     [
         ("return len(bytearray(500_000_000))", "took over 400 MB of memory (bot.py, line 2)"),
         ("import mmap; mmap.mmap(-1, 500_000_000)", "Cannot allocate memory"),
-        ("import os; os.memfd_create('more')", "PermissionError"),
+        ("import ctypes; assert ctypes.CDLL(None).memfd_create(b'more', 0) >= 0", "AssertionError"),
         ("for name in 'abc': open(name, 'wb').write(bytes(8_000_000))", "No space left"),
         ("import os; os.fork()", "PermissionError"),
         ("import subprocess, sys; subprocess.run([sys.executable, '-V'])", "PermissionError"),
@@ -105,7 +105,8 @@ def test_time_is_limited_and_no_process_is_left():
 
 def test_cpu_time_counts_between_moves_too():
     sandbox = Sandbox(Limits(1, 0.5, 400))
-    source = "import threading\ndef spin():\n    while True: pass\ndef act(_): threading.Thread(target=spin).start()"
+    source = "import threading\ndef spin():\n    while True: pass\n"
+    source += "def act(_): threading.Thread(target=spin).start()"
     sandbox.ask(([("bot.py", source)], "", 0, {}), is_move=False)
     sandbox.ask((None, None))
     sandbox._process.wait(60)

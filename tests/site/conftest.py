@@ -56,6 +56,8 @@ class Site:
 
     def kill(self):
         """Returns the processes that outlive the server."""
+        if self.process.poll() is not None:
+            return []
         family = psutil.Process(self.process.pid).children(recursive=True)
         self.process.kill()
         self.process.communicate()

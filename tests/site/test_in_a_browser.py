@@ -13,8 +13,8 @@ PHONE = 360
 FLAWED = {
     "def act(observation):\n    return 1 / 0\n": "ZeroDivisionError: division by zero (bot.py, line 2)",
     "def act(observation):\n    while True:\n        pass\n": "a move took it over 1 s",
-    "def act(observation):\n    return len(bytearray(10**9))\n": "it took over 500 MB of memory (bot.py, line 2)",
-    "raise ValueError('<img src=x onerror=alert(1)>')": "ValueError: <img src=x onerror=alert(1)> (bot.py, line 1)",
+    "def act(_):\n    return len(bytearray(10**9))\n": "it took over 500 MB of memory (bot.py, line 2)",
+    "raise ValueError('<script>alert(1)</script>')": "ValueError: <script>alert(1)</script> (bot.py, line 1)",
 }
 
 

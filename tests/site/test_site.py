@@ -54,10 +54,10 @@ def test_a_bots_error_in_a_match_is_for_its_owner_alone_and_costs_it_the_games(s
     ann, cy = rivals[0], site.visitor("cy")
     cy.submit("bot.py", SLOW.replace("0.1", "0"))
     site.wait_until_idle()
-    late = "def act(observation):\\n    raise KeyError(''SECRET'')"
-    site.rows(
-        f"UPDATE site_upload SET content = CAST(replace('{late}', '\\n', char(10)) AS BLOB) WHERE submission_id = 3"
+    failing = (
+        b"def act(observation):\n    raise KeyError('SECRET')"  # as one that fails only now and then would
     )
+    site.rows(f"UPDATE site_upload SET content = x'{failing.hex()}' WHERE submission_id = 3")
     page = cy.post("entrants/1/challenge/").path
     site.wait_until_idle()
     assert "SECRET" in cy.get(page).text

@@ -6,10 +6,12 @@ import numpy as np
 
 from balance.analysis.brackets import Pair
 from balance.errors import InputError
+from balance.evaluation import general
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
 from balance.game import seats
+from balance.game.episode import Episode
 from balance.interactive import viewer
 from balance.interactive.replay import Replay
 from balance.params import Values
@@ -19,6 +21,7 @@ from balance.studies.tournament.entrants import Entrant
 
 _MAX_GAMES = 10_000
 _CLIP_SIDE, _CLIP_FRAME_MS = 400, 70
+_MOST_MOVES = 500
 _TIE_BREAKS = 3
 _MAX_FAILURES = 3  # then an entrant forfeits the rest of the event
 
@@ -78,6 +81,13 @@ def _totals(points: np.ndarray) -> list[float]:
     return [points.sum().item(), (1 - points).sum().item()]
 
 
+def _moves(episode: Episode) -> str:
+    """All seats' moves where the game keeps them, and otherwise the first player's."""
+    actions, names = list(episode.play()), episode.game.actions
+    moves = episode.env.match.moves if episode.game.has_seats and episode.env.match.moves else actions
+    return ", ".join(names[move] if names else str(move) for move in moves[:_MOST_MOVES])
+
+
 class Referee:
     """Plays matches and keeps them. Seeds count up from `seed`, and `base` lacks only the two agents."""
 
@@ -117,16 +127,20 @@ class Referee:
                 match.forfeited = np.append(match.forfeited, more.forfeited)
         return [min(m.pair) if m.totals[0] == m.totals[1] else m.pair[np.argmax(m.totals)] for m in matches]
 
-    def replay(self, match: Match) -> Replay:
-        """Return a match's first game, which must have been played out."""
+    def _replay(self, match: Match) -> Replay:
         assert match.seed is not None
         return Replay(self.setup(*match.pair), self._cell, match.seed)
 
     def clip(self, match: Match, seconds: float = 8.0) -> tuple[bytes, str]:
-        """Return a GIF of that game's last seconds, and how it ended. Raises InputError if it has none."""
-        ending = (replay := self.replay(match)).ending()
+        """Return a GIF of the first game's end, and how it ended. Raises InputError if it has no pictures."""
+        ending = (replay := self._replay(match)).ending()
         start, stop = max(ending["seconds"] - seconds, 0.0), ending["seconds"] + 1
         return viewer.gif(replay, start, stop, 1.0, _CLIP_SIDE, _CLIP_FRAME_MS), ending["cause"]
+
+    def moves(self, match: Match) -> str:
+        """Return the first game's moves, in words."""
+        replay = self._replay(match)
+        return "".join(general.inspect_episodes(replay.setup, replay.changes, [replay.seed], _moves)[0])
 
     def _play_round(self, pairs: list[Pair]) -> list[Match]:
         seeds, self._seeds = np.array(self._seeds[: self._games // 2]), self._seeds[self._games // 2 :]
