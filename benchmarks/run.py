@@ -21,6 +21,7 @@ PARTS = {
     "players": True,
     "general": True,
     "scripts": True,
+    "programs": True,
     "search": True,
     "flappy_training": True,
     "training": False,
@@ -32,6 +33,7 @@ PARTS = {
     "solving": False,
     "patches": False,
     "review": False,
+    "site": False,
     "recommendations": False,
 }
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}

@@ -19,6 +19,7 @@ SMALLER = {
     "review": "--episodes 10 --max-steps 20 --workers 1",
     "solve": "--episodes 50 --max-steps 20 --workers 1",
     "calibrate": "--max-steps 500 --workers 1",
+    "predict": "--workers 1",
     "train": "--steps 1 --workers 1",
     "tune": "--trials 2 --episodes 4 --workers 1",
     "tournament": "--episodes 2 --workers 1 --out t.csv",
@@ -27,8 +28,8 @@ SMALLER = {
     "study": "--workers 1",
 }
 SMALLER_SPEC = {"episodes": 4, "steps": 1000, "trials": 2, "levels": 2}
-# A window, which test_windows opens; a study's winner, which test_tune uses; and stand-ins.
-NOT_RUN = ("balance play", "runs/tune-", "my_package", "mygame.py")
+# A window and a site, which have tests of their own; a study's winner, which test_tune uses; and stand-ins.
+NOT_RUN = ("balance play", "balance serve", "--sandbox", "runs/tune-", "my_package", "mygame.py")
 # Their commands train many agents, or search. Each kind also runs, from other files, in a test of its own.
 SLOW = ("turns.md", "appearance.md", "thesis.md", "tuning.md", "review.md")
 
@@ -64,7 +65,7 @@ def lay_out(page):
             spec["seeds"] = [0] if isinstance(spec["seeds"], list) else {"ppo": [0], "a2c": [0]}
         path.write_text(tomli_w.dumps(spec), encoding="utf-8")
     for text, name in re.findall(
-        r"```\w+\n([#;] (\S+\.\w+)\n.*?)```", page.read_text(encoding="utf-8"), re.S
+        r"```\w+\n((?:[#;]|//) (\S+\.\w+)\n.*?)```", page.read_text(encoding="utf-8"), re.S
     ):
         Path(name).write_text(text, encoding="utf-8")
     Path("runs").mkdir()
@@ -94,7 +95,9 @@ def smaller(name, words):
         if commands_in(shell_blocks(page))
     ],
 )
-def test_a_pages_commands_run_in_small_form(cli, page):
+def test_a_pages_commands_run_in_small_form(cli, page, need_program):
+    if page.name == "programs.md":
+        need_program("node")
     lay_out(page)
     for name, *words in commands_in(shell_blocks(page)):
         if not any(mark in " ".join(["balance", name, *words]) for mark in NOT_RUN):

@@ -45,7 +45,10 @@ class _Prior:
     """Players as points whose coordinates are independent and standard normal."""
 
     def __init__(self) -> None:
-        presets = [limits.of_player(player.load(name).limits) for name in player.PRESETS[1:]]
+        # These lie further apart than today's presets, and reach the sharp players that testers often are.
+        presets = [
+            limits.of_player(player.as_at_first(player.load(name)).limits) for name in player.PRESETS[1:]
+        ]
         expert, self._centre, novice = np.log([list(preset.values()) for preset in presets])
         skill = 0.6 * (novice - expert)
         self.cholesky = np.linalg.cholesky(np.outer(skill, skill) + np.diag(_LIMIT_SPREAD**2))

@@ -32,10 +32,10 @@ def aimed(network: Network, game: Game, amount: float) -> Network:
 
 
 def practise(network: Network, game: Game, changes: Values) -> float:
-    """Return the amount of the game's `aim` with which the casual player scores most; 0 if it has none."""
+    """Return the amount of the game's `aim` with which a limited player scores most; 0 if it has none."""
     if not game.aim or network.encoders:
         return 0.0
-    cell = {**changes, **player.load("casual").limits}
+    cell = {**changes, **player.as_at_first(player.load("casual")).limits}  # so that all agents aim alike
 
     def means(amounts: np.ndarray, episodes: int) -> np.ndarray:
         agents = [Agent("aimed", "network", aimed(network, game, amount)) for amount in amounts]

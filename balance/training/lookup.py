@@ -20,7 +20,7 @@ from balance.game.protocol import Game, UserCode
 from balance.isolation import child
 from balance.params import Value, Values
 from balance.players import limits
-from balance.players.player import PERFECT, Player
+from balance.players.player import PERFECT, Player, as_at_first
 from balance.reports.caveats import warn
 from balance.spaces import Leaf
 from balance.training import aim, job, launch, panels, verdicts, zips
@@ -170,7 +170,9 @@ class AgentFinder:
         return all(today.get(name) == value for name, value in manifest.changes.items())
 
     def _suits_players(self, manifest: Manifest) -> bool:
-        return not manifest.limits or all(player.limits == manifest.limits for player in self.players)
+        return not manifest.limits or all(
+            manifest.limits in (who.limits, as_at_first(who).limits) for who in self.players
+        )
 
     def in_folder(self, path: Path, name: str, origin: str = "") -> Agent:
         """The agent that `train` wrote there, with a caveat if the rules have changed since."""

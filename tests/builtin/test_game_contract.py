@@ -195,8 +195,14 @@ def test_every_parameter_changes_the_game(game):
         return [one for one in changes if not game.conflict(game.normal | one)]
 
     trained = agent_of(game, "ppo")
-    normal = records({})
-    assert [p.name for p in game.params if all(records(changes) == normal for changes in trials(p))] == []
+    unfelt = list(game.params)
+    for level in [
+        {},
+        *({"level": name} for name in ("towers", "training") if game.name in ("platformer", "barrels")),
+    ]:
+        usual = records(level)
+        unfelt = [param for param in unfelt if all(records(level | one) == usual for one in trials(param))]
+    assert [param.name for param in unfelt] == []
 
 
 def test_the_scripted_player_beats_random_every_time(game):

@@ -30,6 +30,7 @@ EXAMPLES = {
     "gym": ("gym:CartPole-v1", {"force_mag": 3.0}),
     "hosted": ("flappy-pixels", {"gravity": 0.9}),
     "openspiel": ("openspiel:connect_four", {"x_in_row": 3}),
+    "program": (str(Path(__file__).parents[2] / "games/programs/javascript/game.toml"), {"speed": 2.0}),
     "pygame": ("pygame.examples.aliens", {"Alien.speed": 20, "ALIEN_ODDS": 3}),
     "darts": ("darts:20", {"width": 1.0}),
 }
@@ -52,7 +53,9 @@ def toy_kind(tmp_path_factory):
 
 
 @pytest.fixture(params=EXAMPLES, scope="module")
-def example(request, toy_kind):
+def example(request, toy_kind, need_program):
+    if request.param == "program":
+        need_program("node")
     reference, values = EXAMPLES[request.param]
     with child.closing():
         yield kinds.load(reference), values

@@ -21,6 +21,7 @@ import balance
 import balance.envs
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
+CASUAL = Path(__file__).parents[2] / "studies" / "players" / "steady.toml"  # the limits that `casual` had
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PINNED, STORED = FIXTURES / "episodes.json", FIXTURES / "format-1"
 
@@ -67,16 +68,17 @@ def episodes(game, params, **options):
     lists = {"seed": plain(result["seed"])}
     for agent in result["agent"].values:
         for player in result["player"].values:
+            label = "casual" if player == CASUAL.stem else player
             for name, variable in result.sel(agent=agent, player=player).data_vars.items():
                 values = causes[variable.values] if name == "cause" else variable.values
-                lists[f"{agent}, {player}: {name}"] = plain(values)
+                lists[f"{agent}, {label}: {name}"] = plain(values)
     return lists
 
 
 @pytest.mark.parametrize("path", ["compiled", "general"])
 @pytest.mark.parametrize("game", GAMES)
 def test_a_built_in_game(game, path):
-    who = {"agents": ["ppo", "scripted", "random"], "players": ["perfect", "casual"]}
+    who = {"agents": ["ppo", "scripted", "random"], "players": ["perfect", CASUAL]}
     assert_as_released(game, episodes(game, path=path, **who, **GAMES[game]))
 
 
@@ -103,7 +105,7 @@ def test_a_game_seen_as_pixels():
 @pytest.mark.long
 def test_a_gymnasium_game():
     Path("bot.py").write_text("def act(seen):\n    return int(seen[2] + 0.5 * seen[3] > 0)\n")
-    who = {"agents": ["random", "bot.py:act"], "players": ["perfect", "casual"]}
+    who = {"agents": ["random", "bot.py:act"], "players": ["perfect", CASUAL]}
     assert_as_released("cartpole", episodes("gym:CartPole-v1", {"force_mag": [1, 10]}, max_steps=60, **who))
 
 

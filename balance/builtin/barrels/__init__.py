@@ -9,11 +9,7 @@ GAME = replace(
     title="Barrels",
     summary="The platformer's towers: climb ladders to the prize, past barrels, rocks and flames.",
     params=rules.PARAMS,
-    presets={
-        "easy": {"barrel_rate": 0.2, "barrel_speed": 3.0},
-        "normal": {"barrel_rate": 0.35, "barrel_speed": 4.0},
-        "hard": {"barrel_rate": 0.6, "barrel_speed": 5.0},
-    },
+    presets={"easy": {"barrel_rate": 0.15}, "normal": {"barrel_rate": 0.35}, "hard": {"barrel_rate": 0.7}},
     observation_size=task.OBSERVATION_SIZE,
     observe=task.observe,
 )

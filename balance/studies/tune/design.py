@@ -16,6 +16,7 @@ from balance import files
 from balance.evaluation import provenance
 from balance.params import Values
 from balance.planning.fresh_seeds import FreshSeeds
+from balance.players.player import as_at_first
 from balance.reports import page, tuning_pages
 from balance.reports.caveats import sentences
 from balance.reports.tuning_pages import Design, Measurement
@@ -50,12 +51,13 @@ def find_designs(request: TuneRequest) -> DesignResult:
     problem = DesignProblem(request)
     plan, targets = problem.plan, problem.targets
     unaimed = replace(plan.setup, agent=replace(plan.setup.agent, practised=None))
+    at_first = {source: as_at_first(who) for source, who in problem.players.items()}
     facts = {
         "kind of study": "design",
         "game": plan.game.name,
         "version of the game's code": plan.game.identity,
         "agent": listing.core_of(unaimed.agent.digest),
-        "set of targets": [[problem.players[aim.player].limits, aim.metric, aim.value] for aim in targets],
+        "set of targets": [[at_first[aim.player].limits, aim.metric, aim.value] for aim in targets],
         "--set or number of episodes": [plan.fixed, problem.episodes],
     }
     roots, code = inputs.roots(plan.game, {}), plan.setup.agent.code
@@ -66,6 +68,8 @@ def find_designs(request: TuneRequest) -> DesignResult:
     ):
         if not store.kept("aims", True, False):
             problem.plan = replace(plan, setups=[unaimed])
+        if store.kept("presets", 2, 1) == 1:
+            problem.players = at_first
         search = _DesignSearch(problem, store)
         designs = search.designs()
         meeting, warnings = designs if designs[0]["meets"] else [], sentences(search.fresh_seeds.caveats)

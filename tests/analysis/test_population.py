@@ -1,0 +1,144 @@
+"""The statistics of pass rates, on made-up levels whose truth is known, and the sheets that they come in."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special
+
+from balance import InputError
+from balance.analysis import left_out, pass_rates, population, regression, spikes
+from balance.analysis.population import Levels, Model, Population
+
+
+def made_up(count, seed, signal=1.0, packs=0.0, attempts=80):
+    random = np.random.default_rng(seed)
+    difficulty, pack = random.normal(4, 1, count), random.integers(6, size=count)
+    by_grade = special.expit(np.arange(9) - difficulty[:, None])
+    simulated = population.angle(by_grade @ Population(3.5, 1.5).shares(9))
+    angles = 0.7 + signal * (simulated - 0.7) + packs * (pack - 2.5) + random.normal(0, 0.05, count)
+    measures = pd.DataFrame({"static.size": random.normal(size=count)})
+    groups = pack.astype(str) if packs else np.full(count, "")
+    return Levels(
+        groups,
+        by_grade,
+        measures,
+        np.full(count, attempts),
+        random.binomial(attempts, population.rate(angles)),
+    )
+
+
+def unplayed(levels):
+    return Levels(levels.groups, levels.by_grade, levels.measures, 0 * levels.attempts, 0 * levels.wins)
+
+
+def test_the_population_that_made_the_data_is_found():
+    assert population.fit(made_up(300, 0)) == pytest.approx((3.5, 1.5), abs=0.15)
+
+
+@pytest.mark.parametrize(("known", "packs"), [(8, 0), (60, 0), (60, 0.06)])
+def test_intervals_hold_new_levels_about_95_times_in_100(known, packs):
+    held = []
+    for seed in range(12):
+        levels = made_up(known + 60, seed, packs=packs)
+        old, new = levels[np.arange(known)], levels[np.arange(known, known + 60)]
+        _, low, high = population.with_interval(Model(old, population.fit(old)).predict(unplayed(new)), 80)
+        held += ((low <= new.rates) & (new.rates <= high)).tolist()
+    assert 0.92 < np.mean(held) < 0.995
+
+
+def test_left_out_levels_tell_a_real_fit_from_none():
+    real, none = (left_out.validate(made_up(12, 1, signal)) for signal in (1, 0))
+    assert (real.beats_mean, none.beats_mean) == (True, False)
+    assert real.methods[left_out.FIT]["error"] < 0.6 * real.methods[left_out.STATIC]["error"]
+    assert none.noise_floor == pytest.approx(np.sqrt(2 / np.pi * 0.415 * 0.585 / 80), rel=0.05)
+
+
+def test_a_levels_own_result_plays_no_part_in_its_left_out_prediction():
+    levels = made_up(6, 2)
+    before = left_out.validate(levels).rates[0]
+    levels.wins[0] = 80 - levels.wins[0]
+    assert (left_out.validate(levels).rates[0] == before).tolist() == [True] + [False] * 5
+
+
+def test_the_regression_is_a_gaussian_process_with_the_same_priors(monkeypatch):
+    for name, value in {
+        "_ROW_SPREADS": [0.1],
+        "_GROUP_SPREADS": [0.2],
+        "_REFITS": 0,
+        "_TAILS": np.ones((1, 2)),
+    }.items():
+        monkeypatch.setattr(regression, name, value)
+    random, spreads = np.random.default_rng(0), np.array([1.0, 0.5])
+    features, groups, targets = random.normal(size=(12, 2)), np.arange(12) % 3, random.normal(size=9)
+    groups[-1] = -1
+    fit = regression.Regression(features[:9], spreads, groups[:9], targets, np.full(9, 0.02))
+    found = fit.predict(features[9:], groups[9:], np.zeros(3), np.full(3, np.inf))
+    kernel = features * spreads**2 @ features.T + 0.04 * (groups[:, None] == groups) + 0.01 * np.eye(12)
+    gain = kernel[9:, :9] @ np.linalg.inv(kernel[:9, :9] + 0.02 * np.eye(9))
+    assert found.means[0] == pytest.approx(gain @ targets)
+    assert found.variances[0] == pytest.approx(np.diag(kernel[9:, 9:] - gain @ kernel[:9, 9:]))
+
+
+def test_many_attempts_at_a_level_outweigh_the_model():
+    levels = made_up(30, 3, attempts=5000)
+    levels.wins[0] = 4900
+    assert population.with_interval(Model(levels, population.fit(levels)).predict(levels), 5000)[
+        0
+    ] == pytest.approx(levels.rates, abs=0.01)
+
+
+@given(st.floats(-0.3, 0.3), st.integers(3, 12), st.data())
+def test_a_steady_slope_has_no_spike_and_a_dip_is_one_unless_in_doubt(slope, count, data):
+    angles = slope * np.arange(count)
+    assert not spikes.find(angles, angles).any()
+    angles[at := data.draw(st.integers(1, count - 2))] -= 0.2 + 2 * abs(slope)
+    assert np.flatnonzero(spikes.find(angles, angles)).tolist() == [at]
+    assert not spikes.find(angles, angles + 2).any()
+
+
+def read(text, listed=None):
+    Path("p.csv").write_text(text, encoding="utf-8")
+    Path("l.csv").write_text(listed or "")
+    reader = pass_rates.LevelReader(["game"], {"gap": 1.0, "layout": "#"}, {})
+    rows = reader.played(
+        pass_rates.read_sheet(Path("p.csv")), reader.listed(Path("l.csv")) if listed else [], None, bool
+    )
+    return [(row.group, dict(row.values), row.attempts, row.wins) for row in rows]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "level,gap,attempts,wins\nCave 1,1.5,2500,1250\nCave 2,2,10,1\n",
+        '\ufeffWeek 3\n\nLevel;Gap (px);Plays;Solved\r\nCAVE-01;1,5;"2.500";1 250\n;;;\ncave 2;2;10;1\nTotal;;2510;1251\n',
+        'stage\tgap\ttries\tpass rate (%)\nCave 1\t1.5\t"2,500"\t50\nCave 2\t2\t10\t10%\nCave 3\t3\t0\t\n',
+        "gap,pack,wins,losses\n1.5,Cave,1250,1250\n2,cave,1,9\n",
+    ],
+)
+def test_a_sheet_as_people_save_it(text):
+    assert read(text) == [("cave", {"gap": 1.5}, 2500, 1250), ("cave", {"gap": 2}, 10, 1)]
+
+
+def test_a_row_for_each_game_and_a_drawing_in_the_first_column():
+    assert read("layout,won\n###|#@#,yes\n###|#@#,No\n") == [
+        ("", {"layout": "###|#@#"}, 1, wins) for wins in (1, 0)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("level,attempts,wins\n1-11,5,6\n", "line 2: wins '6' is not from none to all of 5 attempts"),
+        ("level,attempts,wins\n1-11,5,-1\n", "not from none to all"),
+        ("level,attempts,wins\n11-1,5,1\n", "line 2: Unknown level '11-1'"),
+        ("level,attempts,wins\ntwin,5,1\n", "several levels are called"),
+        ("level,win_rate\n1-11,0.4\n", "does not say how many attempts"),
+    ],
+)
+def test_a_wrong_row_is_refused(text, words):
+    with pytest.raises(InputError, match=words):
+        read(text, "level,gap\n1-11,1\ntwin,2\nTwin,3\n")
