@@ -78,10 +78,29 @@ def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDyna
     terms = (action_codes[:, :, None] * scaled[:, None, :]).reshape(len(action_codes), -1)
     for number in np.flatnonzero(changes.any(axis=0)):
         fitted = _least_deviations(terms, changes[:, number]).reshape(codes, -1)
+        is_fitted = (
+            np.abs(terms @ fitted.ravel() - changes[:, number]) < 0.01 * np.abs(changes[:, number]).mean()
+        )
+        fixed, exact_share = _fixed_changes(action_codes, changes[:, number])
+        if exact_share > 0.5 and exact_share >= is_fitted.mean():
+            weights[:, number, -1] = fixed
+            continue
         slopes = fitted[:, :-1] / spread
         weights[:, number] = np.column_stack([slopes, fitted[:, -1] - slopes @ centre])
     weights[:, ~_beats_no_change(weights, episodes)] = 0
     return LinearDynamics(weights)
+
+
+def _fixed_changes(action_codes: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, float]:
+    """The usual change under each action, and the share of steps on which that is exact.
+
+    Where a thing moves at a fixed pace, slopes would only be fitted to the exceptions, such as a conveyor.
+    """
+    codes, kinds = np.unique(action_codes, axis=0, return_inverse=True)
+    if len(codes) > action_codes.shape[1]:  # the actions are quantities, or too many
+        return np.zeros(0), 0.0
+    fixed = np.linalg.lstsq(codes, [np.median(changes[kinds == at]) for at in range(len(codes))])[0]
+    return fixed, float(np.isclose(action_codes @ fixed, changes, rtol=1e-6, atol=1e-12).mean())
 
 
 def _least_deviations(terms: np.ndarray, changes: np.ndarray) -> np.ndarray:

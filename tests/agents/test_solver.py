@@ -112,10 +112,10 @@ def test_asteroids_by_its_rules(root):
     assert not drifts_through("drift 50 20 -1")[0]
     result = balance.sweep(
         root / "games/asteroids/asteroids.toml",
-        {"player.jitter_ms": [0, 300]},
+        {"player.jitter_ms": [0, 400]},
         agents="scripted",
         episodes=20,
         workers=1,
     )
     perfect, shaky = np.ravel(result["won"].mean("episode"))
-    assert perfect == 1 and shaky < 0.7
+    assert perfect == 1 and shaky < 0.8

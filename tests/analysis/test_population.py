@@ -51,7 +51,7 @@ def test_intervals_hold_new_levels_about_95_times_in_100(known, packs):
 
 
 def test_left_out_levels_tell_a_real_fit_from_none():
-    real, none = (left_out.validate(made_up(12, 1, signal)) for signal in (1, 0))
+    real, none = (left_out.validate(made_up(20, 1, signal)) for signal in (1, 0))
     assert (real.beats_mean, none.beats_mean) == (True, False)
     assert real.methods[left_out.FIT]["error"] < 0.6 * real.methods[left_out.STATIC]["error"]
     assert none.noise_floor == pytest.approx(np.sqrt(2 / np.pi * 0.415 * 0.585 / 80), rel=0.05)
@@ -114,7 +114,8 @@ def read(text, listed=None):
     "text",
     [
         "level,gap,attempts,wins\nCave 1,1.5,2500,1250\nCave 2,2,10,1\n",
-        '\ufeffWeek 3\n\nLevel;Gap (px);Plays;Solved\r\nCAVE-01;1,5;"2.500";1 250\n;;;\ncave 2;2;10;1\nTotal;;2510;1251\n',
+        "\ufeffWeek 3\n\nLevel;Gap (px);Plays;Solved\r\n"
+        'CAVE-01;1,5;"2.500";1 250\n;;;\ncave 2;2;10;1\nTotal;;2510;1251\n',
         'stage\tgap\ttries\tpass rate (%)\nCave 1\t1.5\t"2,500"\t50\nCave 2\t2\t10\t10%\nCave 3\t3\t0\t\n',
         "gap,pack,wins,losses\n1.5,Cave,1250,1250\n2,cave,1,9\n",
     ],

@@ -70,7 +70,7 @@ def test_barrels_come_at_their_rate_and_roll_at_their_speed_and_turn_after_a_fal
     [
         ("......* k..s... #######", "barrel", {"barrel_rate": 0}),
         ("...v..* ....... ...s... #######", "rock", {"rock_rate": 0}),
-        ("......* ...s.x. #######", "flame", {"flame_speed": 0}),
+        ("......* s..x... #######", "flame", {"flame_speed": 0}),
     ],
 )
 def test_each_hazard_is_named_as_the_cause(drawing, cause, none):

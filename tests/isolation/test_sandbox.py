@@ -127,4 +127,4 @@ def test_a_tournament_can_use_it(root, tmp_path):
     assert result["forfeits"].keys() == {"nosy.act", "wild.act"}
     assert "FileNotFoundError" in result["forfeits"]["nosy.act"]
     assert "it answered 0.5" in result["forfeits"]["wild.act"]
-    assert result["standings"][0]["entrant"] == "best.act"
+    assert result["standings"][0]["name"] == "best.act"

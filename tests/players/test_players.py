@@ -245,3 +245,16 @@ def test_limits_need_a_game_that_knows_its_time(refused, toys):
     words = ("--game", f"{toys}/toys.py:Guess", "--player", "casual")
     assert "how long a step lasts" in refused("sweep", *words, "--param", "noise", 1)
     assert "Did you mean 'player.reaction_ms'" in refused(*FLAPPY, "--set", "reaction_ms", 1)
+
+
+def test_a_fixed_pace_is_foreseen_exactly_though_a_conveyor_sometimes_takes_over():
+    from balance.players import dynamics
+
+    random, runs = np.random.default_rng(0), []
+    for _ in range(20):
+        actions = random.integers(3, size=60)
+        across = np.where(np.arange(60) > 38, 1, actions - 1)
+        seen = np.column_stack([np.cumsum([20, *across]), np.arange(61)]).astype(float)
+        runs.append((seen, np.column_stack([np.ones(60), np.eye(3)[actions]])))
+    motion = dynamics.fit(runs, 2, 4).motion(np.array([1, 0, 1, 0]))
+    assert motion @ [20, 250, 1] == pytest.approx([20, 251, 1])

@@ -18,7 +18,7 @@ from balance.isolation import child
 from balance.params import Value, Values
 from balance.seeds import seed_globals, validation_seeds
 
-_SEEDS, _WALKS, _MOVES = 2, 3, 30
+_SEEDS, _WALKS, _MOVES = 2, 10, 30
 
 
 class CannotSolve(InputError):
@@ -61,7 +61,7 @@ def _flaw_at(simulator: Simulator, cell: Values) -> str:
     seeds = validation_seeds(_SEEDS).tolist()
     for seed, walk, is_copied in itertools.product(seeds, range(_WALKS), (False, True)):
         with simulator.episode(cell, seed) as episode:
-            random, roll = Random(walk), 2 * walk + is_copied
+            random, roll = Random(walk), seed + 7919 * (2 * walk + is_copied)
             seed_globals(roll)
             for _, part in piles.parts(usercode.unwrapped(episode.env)):
                 if isinstance(part, dice.KINDS):

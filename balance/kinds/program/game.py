@@ -24,7 +24,7 @@ from balance.game.seats import SEAT, SeatedEnv
 from balance.game.source_lines import SourceLine
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.program import conformance, launch, search, session, walks
+from balance.kinds.program import conformance, init, launch, search, session, walks
 from balance.kinds.program.description import Description
 from balance.kinds.program.envs import ProgramEnv, ProgramEpisode, ProgramMatch, SeatedProgramEpisode
 from balance.kinds.program.session import Session
@@ -93,7 +93,11 @@ class ProgramGame(Game, UserCode, OwnProcess, Searchable):
 
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
         value = self.presets.get(preset.casefold(), {}).get(name, self.param(name).default)
-        code = [path for path in self.files() if path.name.endswith(launch.CODE)]
+        code = [
+            path
+            for path in self.files()
+            if path.name.endswith(launch.CODE) and path.name not in init.LIBRARIES
+        ]
         in_code = [line for path in code for line in source_lines.in_any_language(path, name, preset, value)]
         return source_lines.in_spec(self.source.reference, name, preset) or in_code
 

@@ -43,6 +43,9 @@ _KNOWN = (
 )
 
 
+LIBRARIES = tuple(language.library for language in _KNOWN)
+
+
 def language_of(reference: str) -> _Language | None:
     """The language that a word names, or that a file is in."""
     word = reference.strip().casefold()

@@ -55,7 +55,7 @@ def test_a_fault_costs_its_episode_alone_and_leaves_no_process(program, kind, ca
     result = sweep(program(kind, "timeout = 0.3"))
     assert result["failed"].values.tolist() == [seed == 3 for seed in range(6)]
     assert result["cause"].attrs["flag_meanings"].split()[result["cause"].values[3]] == cause
-    error = result["error"].item()
+    error = "".join(result["error"].values.flat)
     assert '{"op":"step","action":' in error and "(seed 3, step 3)" in error
     assert words in error and error.endswith("Its stderr ends: the last words")
     for pid in Path("pids").read_text().split() if kind in ("crash", "hang") else ():
