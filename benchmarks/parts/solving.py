@@ -1,5 +1,7 @@
 """`solve` against an independent check of its answer, and against a grid of the same resolution."""
 
+from pathlib import Path
+
 import numpy as np
 from parts.common import SHAKY, SHARP, STEADY, play, print_table
 
@@ -40,7 +42,7 @@ def main() -> None:
         equal_precision = per_point * points * found["targets"][0]["confirmed"]["episodes"] / GRID_EPISODES
         rows.append(
             [
-                f"{name}, {who}, {aim}={target}",
+                f"{name}, {Path(who).stem}, {aim}={target}",
                 f"{param} {found['value']:g} ({found['low']:g} to {found['high']:g})",
                 f"{measured / target - 1:+.1%}",
                 f"{found['steps'] / 1e6:.0f} M",
