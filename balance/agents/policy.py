@@ -105,7 +105,7 @@ class FunctionPolicy(Policy):
             seen[MASK] = legal().astype(np.asarray(seen[MASK]).dtype)
         mask = {MASK: legal().copy() if legal else None} if self._takes_mask else {}
         scopes.activate(self._scope)
-        return self._bot(seen, **mask, **self._limits)
+        return self._bot(seen, **mask, **self._limits) if mask or self._limits else self._bot(seen)
 
 
 def takes_limits(bot: Any) -> bool:

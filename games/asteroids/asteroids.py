@@ -14,6 +14,8 @@ SIZE, START, SIGHT = 2, (19, 15), 30
 FRAMES, FORGIVEN_FRAMES = 3, 6
 MOST_ROCKS, MOST_DRIFTS = 16, 4  # in sight
 SIDEWAYS = (0, -1, 1)
+MARGIN = 4  # the tiles that the ship moves in 200 ms
+NEARNESS = [math.exp(-0.5 * (apart / MARGIN) ** 2) / (2.5 * MARGIN) for apart in range(RIGHTMOST)]
 FIRST = (
     "rock 18 40; drift 60 15 1; rock 12 66; rock 30 70; rock 8 120; drift 150 15 -1; rock 20 158; rock 9 240"
 )
@@ -35,6 +37,11 @@ def safe_entries(drift: list[int], rocks: list[list[int]]) -> list[int]:
     in_line = [x - push * (y - top) for x, y in rocks if top <= y <= top + length]
     places = [x for x in range(LEFTMOST, RIGHTMOST + 1) if LEFTMOST <= x + push * length <= RIGHTMOST]
     return [x for x in places if all(abs(x - rock) >= SIZE for rock in in_line)]
+
+
+def room_at(place: int, entries: list[int]) -> float:
+    """The share of the places round this one that are safe, with the nearer counting for more."""
+    return sum(NEARNESS[abs(place - entry)] for entry in entries)
 
 
 def in_sight(things: list[list[int]], rows: int, columns: int) -> np.ndarray:
@@ -65,8 +72,12 @@ class Asteroids(gymnasium.Env):
         self._changes |= {y for top, size, _ in self._drifts for y in (top - SIGHT, top + size)}
         (self._x, self._y), self._touching = START, 0
         self._look()
-        ways = [max(len(safe_entries(drift, self._rocks)), 1) for drift in self._drifts]
-        return self._observation(), {"room": sum(map(math.log, ways))}
+        ways = [safe_entries(drift, self._rocks) or [LEFTMOST] for drift in self._drifts]
+        facts = {
+            "ways_in": sum(math.log(len(entries)) for entries in ways),
+            "room": sum(math.log(max(room_at(place, entries) for place in entries)) for entries in ways),
+        }
+        return self._observation(), facts
 
     def step(self, action: int) -> tuple[dict, float, bool, bool, dict]:
         x, y = self._x, self._y

@@ -3,13 +3,11 @@
 import math
 import random
 
-from asteroids import LEFTMOST, RIGHTMOST, SIGHT, SIZE, safe_entries
+from asteroids import LEFTMOST, RIGHTMOST, SIGHT, SIZE, room_at, safe_entries
 
 TILES_A_SECOND = 20
-MARGIN = 4  # tiles on either side of a way in, that make it look roomy
 WHIM = 0.15  # how readily it takes a way with less room than the best
 CLEARANCE, WARNING = 3, 8  # tiles that it keeps beside a rock or a wall, and from which it sees one coming
-NEARNESS = [math.exp(-0.5 * (apart / MARGIN) ** 2) / (2.5 * MARGIN) for apart in range(RIGHTMOST)]
 NONE, LEFT, RIGHT = range(3)
 
 
@@ -44,7 +42,7 @@ class Pilot:
             self.drift, self.rocks, ways = drift, rocks, safe_entries(drift, rocks)
             self.aim = max(
                 (way for way in ways if abs(way - x) <= reach + 0.5),
-                key=lambda way: sum(NEARNESS[abs(way - other)] for other in ways) + self.whims[way],
+                key=lambda way: room_at(way, ways) + self.whims[way],
                 default=x,
             )
         return self.aim

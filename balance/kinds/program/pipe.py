@@ -23,7 +23,7 @@ _KEY = "reply_to"
 _MARK, _START = b'"%s"' % _KEY.encode(), b'{"%s"' % _KEY.encode()
 _TAIL, _SHOWN = 4000, 500  # bytes of its output that are kept, and characters that are shown
 _WATCH_SECONDS = 0.1
-_decode = json.JSONDecoder().decode
+_decode = json.JSONDecoder().raw_decode
 _running: set["Program"] = set()
 
 
@@ -39,7 +39,7 @@ def read_reply(readline: Callable[[int], bytes], number: int, printed: Callable[
         if _MARK in line:
             start = max(line.find(_START), 0)  # the game may have printed something with no line break
             try:
-                reply = _decode(line[start:].decode())
+                reply = _decode(line[start:].lstrip().decode())[0]
             except (ValueError, RecursionError) as error:
                 if line[start:].lstrip().startswith(b"{"):
                     text = shorten(line[start : start + 200].decode(errors="replace"), 80)

@@ -30,7 +30,7 @@ from balance.studies.population import levels as level_checks
 MOST_EPISODES = 10_000
 _FEWEST, _USUAL_MOST, _FIRST, _MEASURED, _TRIED = 24, 1000, 12, 4, 6  # episodes
 _WIDTH = 1.5  # in grades, of the range that gets most episodes
-_STEPS, _FAST_STEPS, _STEPS_TO_START = 4_000_000, 400_000_000, 100
+_STEPS, _FAST_STEPS, _STEPS_TO_START = 6_000_000, 400_000_000, 100
 _UNSOLVABLE = SIMULATED + "unsolvable"
 # Limits make every episode differ, and the fit itself says how well it is calibrated.
 _BESIDE_THE_POINT = ("one_episode", "not_calibrated", "behind_scripted")

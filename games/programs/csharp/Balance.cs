@@ -182,6 +182,7 @@ namespace Balance
                     letters.Append(letter < ' ' || letter == '"' || letter == '\\' ? "\\u" + ((int)letter).ToString("x4") : letter.ToString());
                 return letters + "\"";
             }
+            if (value is int) return ((int)value).ToString(Plain);
             if (value is IConvertible)
             {
                 double number = Convert.ToDouble(value, Plain);

@@ -77,8 +77,9 @@ function patiently(call, ...parts) {
 }
 
 function write(stream, text) {
-  const bytes = Buffer.from(text);
-  for (let done = 0; done < bytes.length; ) done += patiently(fs.writeSync, stream, bytes, done);
+  let done = patiently(fs.writeSync, stream, text);
+  if (done === Buffer.byteLength(text)) return;
+  for (const bytes = Buffer.from(text); done < bytes.length; ) done += patiently(fs.writeSync, stream, bytes, done);
 }
 
 // Answers requests until it is told to close, and then ends the process.
