@@ -24,6 +24,10 @@ class Failure(Exception):
         self.cause = cause
 
 
+class BotFailure(Failure):
+    """One that a bot in a sandbox is to blame for."""
+
+
 class BalanceWarning(UserWarning):
     """The run goes on, but its result may mislead."""
 

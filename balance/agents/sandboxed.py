@@ -1,7 +1,10 @@
 """Bots that are a stranger's code. Each game is played by a new process, in a sandbox of its own."""
 
+import ast
 import hashlib
 import json
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +12,7 @@ import numpy as np
 
 from balance.agents.agent import Agent, Code, Untrusted
 from balance.agents.policy import Policy, Seat
-from balance.errors import Failure, InputError, shorten
+from balance.errors import BotFailure, InputError, shorten
 from balance.isolation.sandbox import Limits, Sandbox
 
 EXPORTED = "bot"  # the tag of the cells to run, in a notebook that has others
@@ -44,7 +47,10 @@ def _without_magics(source: str) -> str:
     """Its lines keep their numbers."""
     if source.startswith("%%") and not source.startswith(("%%time", "%%capture", "%%writefile")):
         return ""
-    return "\n".join("" if line.startswith(("%", "!")) else line for line in source.split("\n"))
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        ast.parse(source)
+        return source  # in which such a line is part of a text or a sum
+    return re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", source)
 
 
 class SandboxedPolicy(Policy):
@@ -72,7 +78,7 @@ class SandboxedPolicy(Policy):
         except (TypeError, ValueError, OverflowError):
             is_action = False
         if not is_action:
-            raise Failure(
+            raise BotFailure(
                 f"it answered {shorten(json.dumps(answer)[:99], 40)}, which is not among the actions, {space}"
             )
         return action if action.shape else action.item()

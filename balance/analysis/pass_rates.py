@@ -138,13 +138,16 @@ class LevelReader:
             if row.get("cause", "").casefold() == "quit":
                 sheet.note("unfinished_rows", line)
                 continue
-            if row.get(sheet.first_of(TRIES)) in ("0", "") and row[won or "score"] in ("0", ""):
+            if (tries := sheet.first_of(TRIES)) and row[tries] in ("0", "") and not row[won or "score"]:
                 sheet.note("unplayed_rows", line)
                 continue
             if won:
                 wins, attempts = wins_and_tries(sheet, line, row, won)
             else:
                 wins, attempts = float(reaches(sheets.number(sheet, line, "score", row["score"]))), 1.0
+            if not attempts:
+                sheet.note("unplayed_rows", line)
+                continue
             if attempts % 1 or (wins % 1 and not sheet.first_of(TRIES)):
                 raise InputError(
                     f"{sheet.path}, line {line} does not say how many attempts there were. "

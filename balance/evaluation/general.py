@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from balance import usercode
 from balance.agents.agent import baseline
-from balance.errors import Failure, InputError, RunError
+from balance.agents.legal import IllegalMove
+from balance.errors import BotFailure, Failure, InputError, RunError
 from balance.evaluation import retries
 from balance.evaluation.setup import Played, Setup, failure_record
 from balance.evaluation.simulator import OpponentFailed, Simulator
@@ -23,6 +24,7 @@ from balance.params import Values
 from balance.seeds import seed_globals
 
 Answer = TypeVar("Answer")
+Fault = Literal["", "opponent", "game"]
 _warmed: set[object] = set()
 
 
@@ -108,7 +110,10 @@ def play(
     rows: list[tuple[Any, ...]] = []
     played = Played(np.zeros(0))
 
-    def add(row: Any, error: str, by_opponent: bool, fell: bool, took: float) -> None:
+    def add(row: Any, error: str, fault: Fault, fell: bool, took: float) -> None:
+        by_opponent = fault == "opponent"
+        if fault == "game":
+            played.game_errors.add(len(rows))
         if error:
             played.errors[len(rows)] = f"the opponent: {error}" if by_opponent else error
         if by_opponent:
@@ -123,7 +128,13 @@ def play(
     except child.Lost as lost:
         by_opponent = bool(setup.opponent and setup.opponent.code and (not setup.agent.code or lost.turn))
         row = failure_record(setup.game, "hung" if lost.hung else "error")
-        add(row, str(lost), by_opponent, False, (setup.timeout or setup.game.timeout) * lost.hung)
+        add(
+            row,
+            str(lost),
+            "opponent" if by_opponent else "",
+            False,
+            (setup.timeout or setup.game.timeout) * lost.hung,
+        )
     played.records = np.array(rows, setup.game.episode_dtype)
     return played
 
@@ -136,14 +147,22 @@ def _outcomes(simulator: Simulator, jobs: list[tuple[Values, int]], seconds: flo
             with simulator.episode(cell, seed) as episode:
                 while episode.is_running:
                     episode.step(episode.policy.act(episode.observation))
-                outcome = episode.record(), "", False, episode.score_fell
+                outcome = episode.record(), "", "", episode.score_fell
         except usercode.FAILURES as error:
             cause = error.cause if isinstance(error, Failure) else "error"
             row = failure_record(simulator.setup.game, cause, episode.steps if episode else 0)
-            outcome = row, explain(error), isinstance(error, OpponentFailed), False
+            outcome = row, explain(error), _whose(error, simulator.setup), False
         yield *outcome, time.perf_counter() - started
         if time.perf_counter() > deadline:
             return
+
+
+def _whose(error: BaseException, setup: Setup) -> Fault:
+    """A bot that runs unchecked may be what made the game fail."""
+    if isinstance(error, OpponentFailed):
+        return "opponent"
+    are_checked = all(not agent.code or agent.code.untrusted for agent in setup.agents)
+    return "game" if are_checked and not isinstance(error, BotFailure | IllegalMove) else ""
 
 
 def inspect_episodes(

@@ -44,6 +44,7 @@ class Episodes:
         self.known = np.zeros(len(self.records), bool)
         self.errors: dict[int, str] = {}
         self.opponent_errors: dict[int, str] = {}
+        self.game_errors: set[int] = set()
 
     @property
     def by_cell(self) -> np.ndarray:
@@ -117,6 +118,7 @@ class ChunkScheduler:
         queue.missing -= int(new.sum())
         owner.errors |= {int(done[at]): error for at, error in played.errors.items() if new[at]}
         owner.opponent_errors |= {int(done[at]): error for at, error in played.opponent_errors.items()}
+        owner.game_errors |= {int(done[at]) for at in played.game_errors}
         for cell in {int(done[at]) // owner.per_cell for at in played.errors}:
             queue.skip_if_always_hung(cell)
 

@@ -47,6 +47,7 @@ class Played:
     seconds: float = 0.0  # of computing
     errors: dict[int, str] = field(default_factory=dict)  # by position
     opponent_errors: dict[int, str] = field(default_factory=dict)  # those that were its fault, unprefixed
+    game_errors: set[int] = field(default_factory=set)  # the places of those that were surely no agent's
     fell: list[bool] = field(default_factory=list)  # whether each score ever went down, where that is unknown
     reads: Reads = field(default_factory=Reads)  # of the user's files, by the process that played them
 

@@ -20,7 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from balance.errors import Failure, shorten
+from balance.errors import BotFailure, shorten
 from balance.isolation import child, files_read
 
 MAX_REPLY_BYTES, SCRATCH_BYTES = 65_536, 16_000_000
@@ -107,7 +107,7 @@ def _command(hidden: Iterable[str], filter_descriptor: int) -> list[str]:
 
 
 class Sandbox:
-    """One process in a sandbox of its own. Raises Failure if it breaks a limit, fails, or cannot start."""
+    """One process in a sandbox of its own. Raises BotFailure if it breaks a limit, fails, or cannot start."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits, self._seconds_left = limits, limits.game_seconds
@@ -166,7 +166,7 @@ class Sandbox:
             raise self._failure("".join(filter(str.isprintable, shorten(error, 400))))
         return answer
 
-    def _ended(self) -> Failure:
+    def _ended(self) -> BotFailure:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
         if not self._has_started and self._process.returncode is not None:
@@ -178,9 +178,9 @@ class Sandbox:
             )
         return self._failure(f"its process ended, with exit code {self._process.returncode}")
 
-    def _failure(self, message: str, cause: str = "error") -> Failure:
+    def _failure(self, message: str, cause: str = "error") -> BotFailure:
         self.close()
-        return Failure(message, cause)
+        return BotFailure(message, cause)
 
     def close(self) -> None:
         """End the process."""
@@ -197,6 +197,6 @@ def missing() -> str:
         return "bubblewrap is not installed"
     try:
         Sandbox(Limits(1, 10, 500)).close()
-    except (Failure, OSError) as error:
+    except (BotFailure, OSError) as error:
         return f"bubblewrap does not work here ({error})"
     return ""

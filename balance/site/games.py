@@ -2,13 +2,14 @@
 
 import secrets
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from balance import kinds
 from balance.agents import folder, sandboxed
 from balance.agents.agent import Agent, baseline
-from balance.errors import InputError
+from balance.errors import BalanceError, InputError, RunError
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Compiled
@@ -25,6 +26,11 @@ from balance.training.lookup import AgentFinder
 
 _GAME_MEGABYTES = 1000  # for the process that holds the game, beside any bot's
 _REPLAY_SECONDS = 20.0
+
+
+def _require_games(referee: Referee, match: matches.Match) -> None:
+    if referee.game_errors and not len(match.points):
+        raise RunError(f"The game failed: {referee.game_errors[0]}.")
 
 
 class Games:
@@ -46,6 +52,7 @@ class Games:
         (match,) = referee.play([(0, 1)])
         if errors := referee.errors.get(0):
             return False, f"It failed in its validation match: {errors[0].rstrip('.')}."
+        _require_games(referee, match)
         return True, f"It took {match.totals[0]:g} of {len(match.points)} points against random play."
 
     def play(self, match: Match) -> Result:
@@ -61,6 +68,7 @@ class Games:
         )
         winner = pair.index(referee.decide([pair])[0]) if match.event else None
         (played,) = referee.matches or referee.play([pair])
+        _require_games(referee, played)
         if winner is None and played.totals[0] != played.totals[1]:
             winner = int(played.totals[1] > played.totals[0])
         errors = [next(iter(referee.errors.get(at, ())), referee.entrants[at].forfeit) for at in pair]
@@ -114,7 +122,9 @@ class Games:
     def _replay(self, referee: Referee, match: matches.Match) -> Replay | None:
         first, second = (referee.entrants[at].name for at in match.pair)
         caption = f"The first game, played again from its seed. {first} is player 1, and {second} player 2."
-        try:
+        # The bots play again for it, and nothing that they do then may undo the result.
+        with suppress(BalanceError):
             return Replay(gif=referee.clip(match, _REPLAY_SECONDS)[0], caption=caption)
-        except InputError:  # the game cannot be drawn
+        with suppress(BalanceError):  # the game cannot be drawn
             return Replay(moves=moves, caption=caption) if (moves := referee.moves(match)) else None
+        return None

@@ -16,14 +16,17 @@ _IDLE_SECONDS = 0.2
 AFTER_CRASH = "--after-crash"
 
 
-def _end_with_server() -> None:
-    os.read(sys.stdin.fileno(), 1)  # nothing is sent, so this returns only when the pipe closes
+def _end_with_server(pipe: int) -> None:
+    os.read(pipe, 1)  # nothing is sent, so this returns only when the pipe closes
     os._exit(0)
 
 
 def main() -> None:
     """Do one job after another."""
-    threading.Thread(target=_end_with_server, daemon=True).start()
+    threading.Thread(target=_end_with_server, args=(os.dup(0),), daemon=True).start()
+    os.dup2(
+        os.open(os.devnull, os.O_RDONLY), 0
+    )  # on Windows, libraries hang as they load if stdin is being read
     psutil.Process().nice(
         getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(psutil.Process().nice(), 10))
     )  # pages first

@@ -124,6 +124,11 @@ def test_a_sheet_as_people_save_it(text):
     assert read(text) == [("cave", {"gap": 1.5}, 2500, 1250), ("cave", {"gap": 2}, 10, 1)]
 
 
+def test_a_row_with_no_attempts_is_left_out_and_a_loss_is_not():
+    assert [row[2:] for row in read("gap,wins,losses\n1,0,0\n2,0,1\n")] == [(1, 0)]
+    assert [row[2:] for row in read(",gap,won\n0,1,0\n1,1,1\n")] == [(1, 0), (1, 1)]
+
+
 def test_a_row_for_each_game_and_a_drawing_in_the_first_column():
     assert read("layout,won\n###|#@#,yes\n###|#@#,No\n") == [
         ("", {"layout": "###|#@#"}, 1, wins) for wins in (1, 0)

@@ -27,6 +27,8 @@ def nim(request, game):
         return {}
     if request["op"] == "reset":
         game.update(left=request["values"]["sticks"], seat=1)
+    elif game["left"] == 13:
+        return {"error": "bad luck"}
     else:
         game.update(left=game["left"] - request["action"] - 1, seat=3 - game["seat"])
     left, seat = game["left"], game["seat"]

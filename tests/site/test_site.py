@@ -153,5 +153,5 @@ def test_a_notebook_keeps_its_line_numbers_and_only_its_tagged_cells():
         ]
         return sandboxed.cells(json.dumps({"cells": [{"cell_type": "markdown"}, *made]}))
 
-    assert cells([], []) == (("cell 2", "\na = 1"), ("cell 3", "\na = 1"))
-    assert cells([], ["bot"]) == (("cell 3", "\na = 1"),)
+    assert cells([], []) == (("cell 2", "pass\na = 1"), ("cell 3", "pass\na = 1"))
+    assert cells([], ["bot"]) == (("cell 3", "pass\na = 1"),)

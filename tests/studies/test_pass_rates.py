@@ -55,6 +55,11 @@ def test_reflexes_are_fitted_and_new_levels_are_predicted_with_their_spike(open_
         assert (level["observed"] is not None) == (window == 7)
     assert result["spikes"] == ["<b>3"]
     assert "before and after: <b>3." in open_page(result["report"], 380).inner_text(".finding")
+    on_normal, in_company = (
+        balance.predict(CATCH, fit["player"], params={"window": each}, agent=BOT, workers=1)
+        for each in ([3], [3, 4])
+    )
+    assert on_normal["levels"][0]["pass_rate"] == pytest.approx(in_company["levels"][0]["pass_rate"])
     swept = balance.sweep(CATCH, {"window": [4]}, agents=BOT, players=fit["player"], episodes=300, workers=1)
     assert swept["won"].mean().item() == pytest.approx(true_rate(4), abs=0.1)
 
@@ -102,6 +107,9 @@ def test_bad_input_is_refused_before_any_play(refused, root):
     assert "Unknown level 'gapp'. Did you mean 'gap'" in refusal("platformer", "level", ["gapp"])
     assert "does not say what its levels are" in refusal("flappy", "level", "abcde")
     assert "--win-score" in refusal("flappy", "gap", range(100, 150, 10))
+    assert "gap is set" in refused(
+        "calibrate", "--game", "flappy", write("p.csv", "gap", {150: 0.5}), "--set", "gap", 180
+    )
     plain = root / "tests/fixtures/format-1/player.toml"
     assert "holds no population" in refused(
         "predict", "--game", "flappy", "--population", plain, "--param", "gap", 99

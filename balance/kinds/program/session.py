@@ -18,6 +18,7 @@ from balance.spaces import legal_action
 
 DESCRIBE = b'"op":"describe","protocol":%d' % PROTOCOL
 _NUMBERS = (int, float)
+_KEYS = {"observation", "score", "scores", "seat", "over", "cause", "legal", "action_mask", "reward"}
 _idle: defaultdict[tuple[object, ...], list[Program]] = defaultdict(list)
 
 
@@ -184,9 +185,11 @@ class Session:
         counters = reply.pop("counters", None) or {}
         if type(counters) is not dict:
             fail("needs counters to be an object of numbers")
+        for name in _KEYS.intersection(counters):
+            fail(f"has a counter called {name}, which means something else in a state")
         for name, count in counters.items():
             is_plain = type(count) in _NUMBERS and abs(count) < 1e300
-            reply.setdefault(name, count if is_plain else self._numbers(counters, name, 0).item())
+            reply[name] = count if is_plain else self._numbers(counters, name, 0).item()
 
     def _numbers(self, reply: dict[str, Any], key: str, count: int) -> np.ndarray:
         """So many finite numbers, however they are nested; or with a count of 0, one that is in no list."""

@@ -1,6 +1,7 @@
 """Caveats about a tournament's entrants."""
 
 SENTENCES = {
+    "games_void": "The game itself failed in {games} games, which count for no one. The first: {reason}.",
     "failed_validation": "{entrant} failed its validation match, and forfeits: {reason}.",
     "entrant_changed": "{entrant} has changed since it last played, and keeps its place on the ladder.",
     "forfeited_some": "{entrant} forfeited {games:,} games, the first for: {reason}.",

@@ -43,13 +43,10 @@ def checked(scenario: Scenario, levels: Sequence[Level]) -> list[Level]:
         except InputError as error:
             raise InputError(f"The level '{shorten(level.name)}': {error}") from None
         typed.append(values)
-    names = {name for values in typed for name, value in values.items() if value != game.param(name).default}
-    if both := {
-        name
-        for name in names & scenario.fixed.keys()
-        if any(v.get(name) != scenario.fixed[name] for v in typed)
-    }:
+    held = scenario.fixed
+    if both := {name for values in typed for name, value in values.items() if held.get(name, value) != value}:
         raise InputError(f"{min(both)} is set, and the levels have other values of it. Leave out --set.")
+    names = {name for values in typed for name, value in values.items() if value != game.param(name).default}
     kept = [{name: value for name, value in values.items() if name in names} for values in typed]
     return [replace(level, values=values) for level, values in zip(levels, kept, strict=True)]
 

@@ -153,7 +153,10 @@ def checksum(sums: Mapping[int, int], played: Iterable[int]) -> str:
 def _play(task: _Task) -> _Outcome:
     quick, first = agent_checks.for_checks(task.setup), validation_seeds(_MEASURED).tolist()
     taken, errors = general.inspect_episodes(quick, task.cell, first, _measures)
-    numbers = {STATIC + name: float(value) for name, value in task.cell.items() if not isinstance(value, str)}
+    values = {param.name: param.default for param in task.setup.game.params} | dict(task.cell)
+    numbers = {
+        STATIC + name: float(value) for name, value in values.items() if isinstance(value, int | float)
+    }
     measures = numbers | pd.DataFrame(taken, dtype=float).mean().to_dict()
     # Rounded as they will be stored, so that a fit is the same when it is made again from its file.
     measures = {name: float(f"{value:.4g}") for name, value in measures.items() if np.isfinite(value)}

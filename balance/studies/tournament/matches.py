@@ -98,6 +98,7 @@ class Referee:
         self._games, self._seeds = games, range(seed, seed + MAX_EPISODES)
         self.matches: list[Match] = []
         self.errors: dict[int, list[str]] = {}  # by entrant
+        self.game_errors: list[str] = []  # of games that count for no one
 
     def setup(self, first: int, second: int) -> Setup:
         """Return the setup in which the first entrant is p1."""
@@ -161,7 +162,9 @@ class Referee:
         """Return p1's points in each game. Whoever fails in a game loses it."""
         points = played.records["score"].copy()
         for at, error in played.errors.items():
-            if played.query.setup.game.cause_names[played.records["cause"][at]] != "skipped":
+            if at in played.game_errors:
+                self.game_errors.append(error)
+            elif played.query.setup.game.cause_names[played.records["cause"][at]] != "skipped":
                 points[at] = was_second = at in played.opponent_errors
                 self.errors.setdefault(side[was_second], []).append(played.opponent_errors.get(at, error))
         return points

@@ -99,6 +99,8 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         forfeits[names[at]] = errors[0]
         forfeited = "forfeited_rest" if referee.is_out(at) else "forfeited_some"
         caveats.append(Caveat(forfeited, entrant=names[at], games=len(errors), reason=errors[0]))
+    if errors := referee.game_errors:
+        caveats.append(Caveat("games_void", games=len(errors), reason=errors[0]))
     warn(*caveats)
     matches = referee.matches
     points, awarded = np.zeros((2, len(names), len(names)))

@@ -222,3 +222,11 @@ def test_a_frame_is_drawn_or_refused_whatever_it_holds(shapes, background):
         assert frames.asked_of(Session(None, described, {}, Scripted(reply))).shape == (6, 8, 3)
     except Failure as failure:
         assert "cannot be drawn" in str(failure)  # noqa: PT017
+
+
+@pytest.mark.long
+def test_a_crash_of_the_game_is_held_against_no_entrant(program):
+    options = {"set": {"sticks": 16}, "episodes": 20, "workers": 1, "out": "t.csv"}
+    result = balance.tournament(program("nim"), ["random", "idle"], **options)
+    assert "The game itself failed" in result["warnings"][-1]
+    assert result["matches"][0]["by_forfeit"] == [0, 0] and sum(result["matches"][0]["points"]) < 20
