@@ -41,10 +41,11 @@ def main() -> None:
             queue.give_up(unfinished, "The site's worker crashed on it. Tell the organiser.")
         games = Games(site)
         while True:
+            if (job := queue.take()) is None:
+                time.sleep(_IDLE_SECONDS)
+                continue
             try:
-                if (job := queue.take()) is None:
-                    time.sleep(_IDLE_SECONDS)
-                elif isinstance(job, Submission):
+                if isinstance(job, Submission):
                     queue.finish_validation(job, *games.validate(job))
                 else:
                     queue.finish_match(job, games.play(job))
