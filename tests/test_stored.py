@@ -117,3 +117,13 @@ def test_a_ladder_goes_on():
 def test_checks_and_a_study_spec_run():
     assert [one["status"] for one in balance.check("checks.toml", workers=1)["checks"]] == ["pass"]
     assert balance.study("study.toml", shipped=True, workers=1)["kind"] == "benchmark"
+
+
+@pytest.mark.long
+def test_a_population_predicts_and_plays():
+    result = balance.predict("platformer", "population.toml", params={"level": "gap,last-flag"}, workers=1)
+    assert [level["observed"] for level in result["levels"]] == [181 / 200, None]
+    swept = balance.sweep(
+        "platformer", {"level": "gap"}, agents="scripted", players="population.toml", episodes=2
+    )
+    assert "jitter_ms" in swept["player_limits"].item()
