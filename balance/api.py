@@ -277,7 +277,7 @@ def calibrate(
     game: PathLike,
     playtests: PathLike | Sequence[PathLike],
     *,
-    levels: PathLike | None = None,
+    level_file: PathLike | None = None,
     win_score: float | None = None,
     episodes: int | None = None,
     tester: str | None = None,
@@ -294,14 +294,14 @@ def calibrate(
 ) -> CalibrateResult:
     """Fit a player to CSV files of scores, or a population to ones of attempts and wins, and return the fit.
 
-    Its file is under the key `player`. `levels` is a CSV file with the values of the levels that they name.
+    Its file is under the key `player`. `level_file` is a CSV with the values of the levels that they name.
     """
     from balance.studies.calibrate import CalibrateRequest, calibrate
 
     request = CalibrateRequest.of(
         game=game, playtests=_many(playtests), tester=tester, agents=agent, opponent=opponent, set=set,
         max_steps=max_steps, seed=seed, score=score, allow_pickle=allow_pickle, workers=workers, out=out,
-        minutes=minutes, levels=levels, win_score=win_score, episodes=episodes,
+        minutes=minutes, level_file=level_file, win_score=win_score, episodes=episodes,
     )  # fmt: skip
     return calibrate(request)
 
@@ -438,6 +438,7 @@ def tournament(
     return tournament(request)
 
 
+@warns_once
 def serve(
     game: PathLike,
     *,

@@ -65,6 +65,7 @@ class GameInfo:
     score_key: str = ""  # return, steps or info.KEY, where the user can choose; otherwise it is info.score
     max_steps: int
     step_seconds: float = math.nan  # at the game's true speed, if known and constant
+    observation_help: tuple[str, ...] = ()  # lines on what a bot's author most needs of it
     actions: tuple[str, ...] = ()  # their names; the first does nothing, if any does
     causes: tuple[str, ...] = ("ended",)  # of an episode's end
     wins: tuple[str, ...] = ()  # the causes that count as a win

@@ -59,7 +59,7 @@ def main() -> None:
         fit = balance.calibrate(
             game,
             arguments.known,
-            levels=levels if is_joined else None,
+            level_file=levels if is_joined else None,
             episodes=arguments.episodes,
             out=folder / f"{arguments.game}.toml",
         )

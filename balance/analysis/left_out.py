@@ -37,7 +37,15 @@ def validate(levels: Levels) -> LeftOut:
     """Fit everything anew without each fold of levels, and predict that fold."""
     count, observed = len(levels.wins), levels.rates
     has_groups = 1 < len(set(levels.groups)) < count
-    names = [MEAN, STATIC, *[STATIC_IN_GROUPS] * has_groups, SIMULATION, *[UNGROUPED] * has_groups, FIT]
+    has_static = bool((levels.measures.filter(like=population.STATIC).nunique() > 1).any())
+    names = [
+        MEAN,
+        *[STATIC] * has_static,
+        *[STATIC_IN_GROUPS] * has_groups,
+        SIMULATION,
+        *[UNGROUPED] * has_groups,
+        FIT,
+    ]
     guesses, rates = {name: np.zeros(count) for name in names}, np.zeros((3, count))
     for fold in np.array_split(np.random.default_rng(0).permutation(count), min(count, _FOLDS)):
         known = levels[np.setdiff1d(np.arange(count), fold)]

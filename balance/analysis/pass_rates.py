@@ -170,7 +170,7 @@ class LevelReader:
             sheet, parameters, self._presets, own, needs_values
         )
         if needs_values and not settings.names:
-            listing = "or list them in a file of levels, for --levels" if won else "beside its name"
+            listing = "or list them in a file of levels, for --level-file" if won else "beside its name"
             raise InputError(
                 f"{sheet.path} does not say what its levels are. Add a column for each parameter that makes "
                 f"a level, {listing}. The parameters are: {shorten(', '.join(parameters), 200)}."

@@ -42,6 +42,7 @@ FLAGS = {
     "host": Flag("ADDRESS", "Where to listen. [default: 127.0.0.1, which is this machine alone]"),
     "junit": Flag("FILE.xml", "Also write the verdicts as JUnit XML."),
     "ladder": Flag("FILE.json", "Where Elo is kept. [default: runs/GAME-ladder.json]"),
+    "level_file": Flag("FILE.csv", "The values of the levels that a playtest of wins names."),
     "levels": Flag("N", "How many levels to divide them among.", int),
     "markdown": Flag("FILE.md", "Also write them as a Markdown table."),
     "match_seconds": Flag("N", "Time limit of the validation match. [default: 30]", float),

@@ -33,7 +33,6 @@ def solve(result: Any) -> None:
 
 @command(
     playtests=Positional("PLAYTEST.csv...", repeatable=True),
-    levels=Flag("LEVELS.csv", "The values of the levels that the playtest names."),
     episodes="In a fit to wins, the most of a level at one grade of skill. [default: 24 to 1000]",
     tester="Fit this tester alone. [default: all together]",
     opponent=SCRIPTED_OPPONENT,
@@ -63,6 +62,7 @@ def _print_population(fit: Any) -> None:
     rows = [
         [name, show(limit["value"]), f"{show(limit['low'])} to {show(limit['high'])}"]
         for name, limit in fit["limits"].items()
+        if limit["low"] < limit["high"]
     ]
     print_table(["limit", "median player", "middle two thirds"], rows)
     print_lines("", f"Population, for `balance predict`: {fit['player']}", f"Report: {fit['report']}")
@@ -92,7 +92,7 @@ def _print_player(fit: Any) -> None:
 
 
 @command(
-    levels=Flag("LEVELS.csv", "A row for each level, in order: its name, and its parameters' values."),
+    levels=Positional("[LEVELS.csv]"),
     params="In place of a file, each of these values is a level. Repeatable.",
     agent="The agent that it was fitted with. Needed only for a bot, or one that has moved.",
     opponent="Likewise, in a game for several.",
@@ -100,6 +100,8 @@ def _print_player(fit: Any) -> None:
 )
 def predict(result: Any) -> None:
     """Predict people's pass rates on new levels, and mark the spikes.
+
+    The CSV file has a row for each level, in order: its name, and its parameters' values.
 
     \b
     Example:

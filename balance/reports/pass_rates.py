@@ -100,6 +100,7 @@ def of_fit(game: str, fit: Mapping[str, Any], episodes: int, command: str) -> Se
     limits = [
         f"{name} {each['value']:g} ({each['low']:g} to {each['high']:g})"
         for name, each in fit["limits"].items()
+        if each["low"] < each["high"]
     ]
     return Section(
         f"{game}: simulated players against people",

@@ -24,6 +24,7 @@ class About(files.Spec):
     title: str = ""
     summary: str = ""
     spaces: str = ""
+    observation_help: list[str] = Field(default_factory=list)
     actions: list[str] = Field(default_factory=list)
     no_sandbox: str = ""  # why there is none, if there is none
 

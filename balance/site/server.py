@@ -63,7 +63,12 @@ def _about(reference: str) -> About:
     require_versus(game := kinds.load(reference))
     facts = {"name": game.name, "title": game.title, "summary": game.summary, "spaces": str(game.spaces)}
     count = game.spaces.action[0].counts[0] if game.spaces.is_one_choice else 0
-    return About(**facts, actions=list(game.actions or map(str, range(count))), no_sandbox=sandbox.missing())
+    return About(
+        **facts,
+        observation_help=list(game.observation_help),
+        actions=list(game.actions or map(str, range(count))),
+        no_sandbox=sandbox.missing(),
+    )
 
 
 def _configure(options: Options) -> None:

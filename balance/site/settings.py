@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import zlib
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -27,7 +28,8 @@ ALLOWED_HOSTS = _hosts()
 CSRF_TRUSTED_ORIGINS = [SITE.url] if SITE.url else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = (SITE.url or "").startswith("https:")
 # Browsers send a host's cookies to all its ports, where another site may be running.
-SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = f"session-{SITE.port}", f"csrftoken-{SITE.port}"
+_OWN = f"{zlib.crc32(bytes(SITE.home)):08x}"
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = f"session-{_OWN}", f"csrftoken-{_OWN}"
 
 _SQLITE = {
     "ENGINE": "django.db.backends.sqlite3",

@@ -55,7 +55,8 @@ def members(content: bytes) -> dict[PurePosixPath, bytes]:
 def template(about: About) -> str:
     """Return a bot that plays at random, with what there is to know of the game."""
     facts = [f"A bot for {about.title}. {about.summary}", "", f"The game {about.spaces}."]
-    facts += [f"  {number}: {name}" for number, name in enumerate(about.actions[:100])]
+    facts += [f"  observation {line}" for line in about.observation_help]
+    facts += [f"  action {number}: {name}" for number, name in enumerate(about.actions[:100])]
     comments = "".join(f"# {' '.join(line.splitlines())}".rstrip() + "\n" for line in facts)
     choice = f"random.randrange({len(about.actions)})" if about.actions else "0"
     return f'''{comments}

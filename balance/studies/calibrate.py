@@ -37,7 +37,7 @@ class CalibrateRequest(Request):
 
     command = "calibrate"
     playtests: Names
-    levels: Name | None = None
+    level_file: Name | None = None
     tester: str | None = None
     win_score: float | None = None
     episodes: int | None = Field(None, ge=1, le=MOST_EPISODES)
@@ -94,9 +94,9 @@ def _fit_to_scores(
     scenario: Scenario, request: CalibrateRequest, path: Path, owner: outputs.Owner
 ) -> CalibrateResult:
     game, paths = scenario.game, list(map(Path, request.playtests))
-    if request.levels or request.episodes:
+    if request.level_file or request.episodes:
         playtests.read_sheet(paths[0])
-        raise InputError("--levels and --episodes are for a fit to wins. Add --win-score, or leave them out.")
+        raise InputError("--level-file and --episodes are for a fit to wins. Add --win-score, or drop them.")
     game.require_timed()
     table, caveats = _read(scenario, paths, request.tester)
     cells = [scenario.cell(cell) for cell in table["cell"]]

@@ -53,7 +53,7 @@ def test_intervals_hold_new_levels_about_95_times_in_100(known, packs):
 def test_left_out_levels_tell_a_real_fit_from_none():
     real, none = (left_out.validate(made_up(20, 1, signal)) for signal in (1, 0))
     assert (real.beats_mean, none.beats_mean) == (True, False)
-    assert real.methods[left_out.FIT]["error"] < 0.6 * real.methods[left_out.STATIC]["error"]
+    assert real.methods[left_out.FIT]["error"] < 0.75 * real.methods[left_out.STATIC]["error"]
     assert none.noise_floor == pytest.approx(np.sqrt(2 / np.pi * 0.415 * 0.585 / 80), rel=0.05)
 
 

@@ -49,7 +49,7 @@ def play(game, changes, seed, steps, choose):
     return score
 
 
-def main(name):
+def main(name, bot_steps):
     game, random = kinds.load(name), np.random.default_rng(0)
     extremes = [
         {param.name: value}
@@ -57,13 +57,13 @@ def main(name):
         for value in ((param.low, param.high) if param.is_numeric else param.choices)
     ]
     for seed, changes in enumerate(c for c in extremes if not game.conflict(game.normal | c)):
-        play(game, changes, seed, 100, game.bot)
+        play(game, changes, seed, bot_steps // 4, game.bot)
         play(game, changes, seed, 200, lambda *_: int(random.integers(len(game.actions))))
         for action in random.permutation(len(game.actions))[:4].tolist():
             play(game, changes, seed, 100, lambda *_, action=action: action)
-    print(play(game, game.presets["hard"], 0, 400, game.bot))
+    print(play(game, game.presets["hard"], 0, bot_steps, game.bot))
 
 
 if __name__ == "__main__":
     with np.errstate(over="ignore"):
-        main(sys.argv[1])
+        main(sys.argv[1], int(sys.argv[2]))

@@ -1,5 +1,6 @@
 """What every built-in game must do. A new game's folder is picked up with no change here."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -185,24 +186,29 @@ def test_seeds_give_different_episodes(game):
 
 @pytest.mark.long
 def test_every_parameter_changes_the_game(game):
-    def records(changes):
-        return [
-            play(game, agent_of(game, name), changes, 30, 6000).tolist() for name in ("scripted", "random")
-        ] + [play(game, trained, changes, 2, 100).tolist()]
+    @functools.cache
+    def records(name, episodes, steps, **changes):
+        return play(game, agent_of(game, name), changes, episodes, steps).tolist()
+
+    def is_felt(level, changes):
+        """The cheapest play comes first."""
+        plays = [("ppo", 2, 100), ("random", 30, 6000), ("scripted", 30, 6000)]
+        return any(records(*each, **level | changes) != records(*each, **level) for each in plays)
 
     def trials(param):
         changes = [{param.name: value} for value in other_values(param)]
         return [one for one in changes if not game.conflict(game.normal | one)]
 
-    trained = agent_of(game, "ppo")
-    unfelt = list(game.params)
-    for level in [
-        {},
-        *({"level": name} for name in ("towers", "training") if game.name in ("platformer", "barrels")),
-    ]:
-        usual = records(level)
-        unfelt = [param for param in unfelt if all(records(level | one) == usual for one in trials(param))]
-    assert [param.name for param in unfelt] == []
+    # Some parameters are for the tiles of one level.
+    needs = {"barrel": "scaffold", "rock": "scaffold", "flame": "scaffold", "climb": "scaffold"}
+    needs |= (
+        {"gap": "gap", "platform": "ferry", "coyote": "training", "enemy": "training"}
+        if game.name == "barrels"
+        else {}
+    )
+    for param in game.params:
+        level = needs.get(param.name.partition("_")[0])
+        assert any(is_felt({"level": level} if level else {}, one) for one in trials(param)), param.name
 
 
 def test_the_scripted_player_beats_random_every_time(game):
@@ -240,12 +246,13 @@ def test_any_values_within_bounds_give_a_sound_game(game, data):
 def test_rules_stay_within_their_arrays(game, root):
     """Compiled code reads out of bounds in silence, so this plays the rules as Python, which does not."""
     script = root / "tests" / "builtin" / "play_uncompiled.py"
+    steps = 24 if game.name == "barrels" else 400  # whose bot plays dozens of frames ahead at each
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     done = subprocess.run(
-        [sys.executable, script, game.name], env=environment, capture_output=True, text=True
+        [sys.executable, script, game.name, str(steps)], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    expected = play(game, baseline("scripted"), game.presets["hard"], 1, 400)
+    expected = play(game, baseline("scripted"), game.presets["hard"], 1, steps)
     assert float(done.stdout) == expected["score"][0]
 
 

@@ -232,7 +232,7 @@ def test_a_file_of_limits_is_stored_reported_and_replayed(cli):
         ('jitter_ms = "30 ms"', "jitter_ms"),
         ('extends = "pro"', "Choose from: perfect, expert"),
         ("", "sets no limit"),
-        ("format_version = 2", "Upgrade"),
+        ("format_version = 3", "Upgrade"),
     ],
 )
 def test_a_bad_player_is_refused(refused, content, message):

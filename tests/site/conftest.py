@@ -24,6 +24,5 @@ def start_site(need_package, tmp_path_factory):
         return sites[-1]
 
     yield start
-    for site in sites:
-        assert site.kill() == []
-        assert "Traceback" not in (site.folder / "stderr").read_text()
+    assert [process for site in sites for process in site.kill()] == []
+    assert "Traceback" not in "".join((site.folder / "stderr").read_text() for site in sites)

@@ -16,7 +16,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 FLAPPY = kinds.load("flappy")
 
 
-def spec(*checks, head='game = "flappy"\nplayers = "novice"\nepisodes = 200'):
+SHAKY = (Path(__file__).parents[2] / "studies/players/shaky.toml").as_posix()
+
+
+def spec(*checks, head=f'game = "flappy"\nplayers = "{SHAKY}"\nepisodes = 200'):
     Path("c.toml").write_text(head + "".join(f"\n[[checks]]\n{one}" for one in checks), encoding="utf-8")
     return "c.toml"
 

@@ -174,16 +174,17 @@ def test_an_agent_that_cannot_play_recommends_nothing(review, toys):
 
 
 def test_a_slider_moved_by_keyboard_foretells_a_real_sweep_and_refuses_to_go_outside(
-    cli, open_page, monkeypatch
+    cli, open_page, monkeypatch, root
 ):
     monkeypatch.setattr("balance.studies.review.influence._STEPS", {"compiled": 1})
+    players = root / "studies" / "players"
     common = (
         "--game",
         "flappy",
         "--player",
-        "novice",
+        players / "shaky.toml",
         "--player",
-        "casual",
+        players / "steady.toml",
         "--max-steps",
         6000,
         "--workers",
@@ -191,7 +192,7 @@ def test_a_slider_moved_by_keyboard_foretells_a_real_sweep_and_refuses_to_go_out
     )
     ranges = ("--param", "gap", "110:200", "--param", "gravity", "0.35:0.55", "--target", "score=6")
     result = json.loads(cli("review", *common, *ranges, "--agent", "ppo", "--episodes", 60, "--json").out)
-    assert (result["player"], "_table" in result) == ("novice", False)
+    assert (result["player"], "_table" in result) == ("shaky", False)
 
     for width in (1280, 360):
         page = open_page(Path(result["report"]), width)
@@ -205,7 +206,7 @@ def test_a_slider_moved_by_keyboard_foretells_a_real_sweep_and_refuses_to_go_out
         "flappy",
         {"gap": gap},
         set={"gravity": gravity},
-        players="casual",
+        players=players / "steady.toml",
         max_steps=6000,
         episodes=600,
         seed=5,

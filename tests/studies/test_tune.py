@@ -231,7 +231,9 @@ def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
         "3:6",
     )
     more = ("--trials", 40, "--episodes", 60, "--workers", 1, "--json")
-    found = json.loads(cli(*words, "--target", "novice:score=2", "--target", "casual:score=6", *more).out)
+    players = Path(__file__).parents[2] / "studies/players"
+    targets = ["--target", f"{players}/shaky.toml:score=2", "--target", f"{players}/steady.toml:score=6"]
+    found = json.loads(cli(*words, *targets, *more).out)
     assert len(found["designs"]) > 1
     for design in found["designs"]:
         played = balance.sweep(spec=design["spec"], episodes=1500, seed=4, workers=1)

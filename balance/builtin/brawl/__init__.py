@@ -7,6 +7,13 @@ GAME = assemble(
     task,
     bot,
     name="brawl",
+    observation_help=(
+        "50, 51: how far the opponent is to the right, in units of 4 m, and above, in units of 2.5 m",
+        "5: -1 if this fighter is off the stage to the left, 1 if to the right, and otherwise 0",
+        "6, 7, 9: the way it faces; its damage times 0.015; its remaining air jumps times 0.5",
+        "20 to 24: 1 if it is on the ground, in the air, dodging, attacking, hurt",
+        "25 to 49: the same as 0 to 24, for the opponent",
+    ),
     title="Brawl",
     summary="A platform fighter for two: raise the other's damage, then knock them off the stage.",
     presets={"easy": {"p1.damage": 1.5}, "normal": {"p1.damage": 1.0}, "hard": {"p1.damage": 0.7}},

@@ -64,7 +64,7 @@ def _sides(match: Match) -> list[dict[str, Any]]:
             side |= {key: getattr(match, key)[at] for key in ("forfeits", "errors", "before", "after")}
             side |= {
                 "points": f"{match.points[at]:g}",
-                "change": f"{round(side['after']) - round(side['before']):+d}",
+                "change": f"{round(side['after'] - side['before']):+d}",
             }
         sides.append(side)
     return sides

@@ -1,5 +1,6 @@
 """Fitting a population to people's attempts and wins, and measuring it on levels left out."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -108,7 +109,8 @@ def calibrate(
             "methods": list(test.methods.values()),
         },
     }
-    section = pass_rates.of_fit(game.title, result, max(episodes), request.command_line())
+    command = f"{request.command_line(playtests=None)} {shlex.join(request.playtests)}"
+    section = pass_rates.of_fit(game.title, result, max(episodes), command)
     page.write(section.title, [section], report, owner)
     return result
 
@@ -118,7 +120,7 @@ def _read(
 ) -> tuple[list[Level], list[Caveat]]:
     """The levels that people played, with the rows of each added up."""
     reader, sign = level_checks.reader(scenario), scenario.game.score.sign
-    listed = reader.listed(Path(request.levels)) if request.levels else []
+    listed = reader.listed(Path(request.level_file)) if request.level_file else []
 
     def reaches(score: float) -> bool:
         return sign * score >= sign * (request.win_score or 0.0)

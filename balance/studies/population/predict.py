@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
@@ -84,9 +85,8 @@ def predict(
     levels, caveats = _levels(scenario, asked, request.params)
     file = os.fspath(asked) if isinstance(asked, str | os.PathLike) else None
     swept = {name: join_values(values) for name, values in request.params.items()}
-    command = command_line(
-        "predict", game=request.game, population=fitted.as_posix(), levels=file, params=swept
-    )
+    command = command_line("predict", game=request.game, population=fitted.as_posix(), params=swept)
+    command += f" {shlex.quote(file)}" if file else ""
     owner, name = (
         outputs.Owner(command),
         files.safe_name(f"{scenario.game.name}-{Path(file or 'levels').stem}"),

@@ -65,7 +65,7 @@ class Orchard : Game
     {
         var observation = new[] { basket, x - basket, y, drift, Fall };
         if (cause == null) return new { observation, score = apples };
-        return new { observation, score = apples, over = true, cause, counters = new { x, y } };
+        return new { observation, score = apples, over = true, cause, counters = new { x, off = x - basket } };
     }
 
     public override object Save() => new { basket, x, y, drift, apples, cause };

@@ -45,7 +45,7 @@ balance.serve({
   },
   state() {
     const state = { observation: [g.basket, g.x - g.basket, g.y, g.drift, fall()], score: g.apples };
-    return g.cause ? { ...state, over: true, cause: g.cause, counters: { x: g.x, y: g.y } } : state;
+    return g.cause ? { ...state, over: true, cause: g.cause, counters: { x: g.x, off: g.x - g.basket } } : state;
   },
   save: () => g,
   restore(saved) {

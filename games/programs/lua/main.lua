@@ -67,7 +67,7 @@ if balance.active then
     step = step,
     state = function()
       local state = { observation = { g.basket, g.x - g.basket, g.y, g.drift, fall() }, score = g.apples }
-      if g.cause then state.over, state.cause, state.counters = true, g.cause, { x = g.x, y = g.y } end
+      if g.cause then state.over, state.cause, state.counters = true, g.cause, { x = g.x, off = g.x - g.basket } end
       return state
     end,
     save = function() return g end,
