@@ -14,7 +14,7 @@ import numpy as np
 from balance.spaces import Leaf, Spaces
 
 MAX_TERMS = 250  # (numbers observed + 1) x numbers in an action's code
-_REFITS = 8
+_REFITS, _MOST_REFITS = 8, 60
 _CHECKED_STEPS = 5
 
 _Trajectory = tuple[np.ndarray, np.ndarray]  # an episode's observed numbers, and its actions' codes
@@ -104,13 +104,23 @@ def _fixed_changes(action_codes: np.ndarray, changes: np.ndarray) -> tuple[np.nd
 
 
 def _least_deviations(terms: np.ndarray, changes: np.ndarray) -> np.ndarray:
-    """Fit by reweighted least squares, which rare jumps do not pull about as they do a plain fit."""
+    """Fit by reweighted least squares, which rare jumps do not pull about as they do a plain fit.
+
+    Where most steps follow a law exactly, it goes on until that is found. Or else a number that barely varied
+    in practice could keep a slope that is harmless there, and far off in real play.
+    """
     sample_weights, floor = np.ones(len(changes)), 1e-4 * np.abs(changes).mean()
-    for _ in range(_REFITS):
+    fits = []
+    for refit in range(1, _MOST_REFITS + 1):
         weighted = terms.T * (sample_weights / sample_weights.mean())
-        fitted = np.linalg.solve(weighted @ terms + 1e-4 * np.eye(terms.shape[1]), weighted @ changes)
-        sample_weights = 1 / np.maximum(np.abs(changes - terms @ fitted), floor)
-    return fitted
+        fits.append(np.linalg.solve(weighted @ terms + 1e-4 * np.eye(terms.shape[1]), weighted @ changes))
+        misses = np.abs(changes - terms @ fits[-1])
+        if refit >= _REFITS and (
+            np.median(misses) > 1000 * floor or np.abs(fits[-1] - fits[-2]).max() < floor / 100
+        ):
+            break
+        sample_weights = 1 / np.maximum(misses, floor)
+    return fits[-1] if np.median(misses) < floor else fits[_REFITS - 1]
 
 
 def _beats_no_change(weights: np.ndarray, episodes: Sequence[_Trajectory]) -> np.ndarray:

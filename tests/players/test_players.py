@@ -14,7 +14,10 @@ from scipy import stats
 import balance
 from balance import kinds
 from balance.agents import folder
+from balance.agents.agent import baseline
 from balance.agents.policy import Seat
+from balance.evaluation import general, practice
+from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import policy_of
 from balance.isolation import child
 from balance.kinds.builtin import compiled
@@ -248,8 +251,6 @@ def test_limits_need_a_game_that_knows_its_time(refused, toys):
 
 
 def test_a_fixed_pace_is_foreseen_exactly_though_a_conveyor_sometimes_takes_over():
-    from balance.players import dynamics
-
     random, runs = np.random.default_rng(0), []
     for _ in range(20):
         actions = random.integers(3, size=60)
@@ -258,3 +259,21 @@ def test_a_fixed_pace_is_foreseen_exactly_though_a_conveyor_sometimes_takes_over
         runs.append((seen, np.column_stack([np.ones(60), np.eye(3)[actions]])))
     motion = dynamics.fit(runs, 2, 4).motion(np.array([1, 0, 1, 0]))
     assert motion @ [20, 250, 1] == pytest.approx([20, 251, 1])
+
+
+@pytest.mark.long
+def test_an_exact_law_holds_far_outside_what_practice_saw(root):
+    """Random play hardly ever sees the apples fall faster, and that has no part in how they drift."""
+
+    def drifts(simulator):
+        for speed in (1.0, 1.4):
+            model = practice._practise(simulator.setup.game, {"speed": speed})
+            for action, way in enumerate((0, -1, 1)):
+                later = model.motion(np.append(1, np.eye(3)[action])) @ [0.5, 0, 0.3, 0.12, speed, 1]
+                yield later[1] + 0.04 * way
+
+    with child.closing():
+        game = kinds.load(f"{root}/tests/games/orchard.py:Orchard")
+        assert list(general.stream(Setup(game, baseline("random"), 1), drifts)) == pytest.approx(
+            [0.004] * 6, abs=5e-4
+        )
