@@ -1,6 +1,7 @@
 """Sheets of levels: how often people tried and won each, and which values each one has."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,7 +45,8 @@ class Level:
 
 def name_key(name: str) -> tuple[str, ...]:
     """Return a name's words and numbers, whatever its case, punctuation or leading zeros."""
-    parts = re.findall(r"\d+|[^\W\d_]+", re.sub(r"^(\d+)[.,]0$", r"\1", name.strip()).casefold())
+    plain = unicodedata.normalize("NFKC", name).strip()
+    parts = re.findall(r"\d+|[^\W\d_]+", re.sub(r"^(\d+)[.,]0$", r"\1", plain).casefold())
     return tuple(part.lstrip("0") or "0" for part in parts)
 
 
@@ -201,7 +203,8 @@ def _completed(level: Level, by_name: Mapping[tuple[str, ...], list[Level]], whe
             pick("level", level.name, [others[0].name for others in by_name.values()])
         except InputError as error:
             raise InputError(f"{where}: {error} Add it to the levels, or remove the row.") from None
-    first, *others = [{**other.values, **level.values} for other in namesakes or ()]
+    alike = [other for other in namesakes or () if other.name == level.name] or namesakes or []
+    first, *others = [{**other.values, **level.values} for other in alike]
     if any(other != first for other in others):
         raise InputError(f"{where}: several levels are called '{shorten(level.name)}'. Rename all but one.")
-    return replace(level, values=first, group=by_name[name_key(level.name)][0].group or level.group)
+    return replace(level, values=first, group=alike[0].group or level.group)

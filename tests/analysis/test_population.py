@@ -102,7 +102,7 @@ def test_a_steady_slope_has_no_spike_and_a_dip_is_one_unless_in_doubt(slope, cou
 
 def read(text, listed=None):
     Path("p.csv").write_text(text, encoding="utf-8")
-    Path("l.csv").write_text(listed or "")
+    Path("l.csv").write_text(listed or "", encoding="utf-8")
     reader = pass_rates.LevelReader(["game"], {"gap": 1.0, "layout": "#"}, {})
     rows = reader.played(
         pass_rates.read_sheet(Path("p.csv")), reader.listed(Path("l.csv")) if listed else [], None, bool
@@ -122,6 +122,11 @@ def read(text, listed=None):
 )
 def test_a_sheet_as_people_save_it(text):
     assert read(text) == [("cave", {"gap": 1.5}, 2500, 1250), ("cave", {"gap": 2}, 10, 1)]
+
+
+def test_a_level_is_found_by_its_exact_name_first_and_then_in_any_spelling():
+    rows = read("level,attempts,wins\nA+,5,1\ncave\u0301 02,5,1\n", "level,gap\nA-,1\nA+,2\nCav\u00e9 2,3\n")
+    assert [values["gap"] for _, values, *_ in rows] == [2, 3]
 
 
 def test_a_row_with_no_attempts_is_left_out_and_a_loss_is_not():
@@ -147,4 +152,4 @@ def test_a_row_for_each_game_and_a_drawing_in_the_first_column():
 )
 def test_a_wrong_row_is_refused(text, words):
     with pytest.raises(InputError, match=words):
-        read(text, "level,gap\n1-11,1\ntwin,2\nTwin,3\n")
+        read(text, "level,gap\n1-11,1\nTWIN,2\nTwin,3\n")
