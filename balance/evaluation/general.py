@@ -83,11 +83,8 @@ def _warm_up(setup: Setup) -> Simulator:
     if key not in _warmed:
         child.allow(max(setup.timeout or setup.game.timeout, LOADING_SECONDS))
         _warmed.add(key)
-        trusted = (
-            Simulator(_without_sandboxes(setup))
-            if len(codes) < sum(bool(each.code) for each in setup.agents)
-            else simulator
-        )
+        has_sandbox = any(agent.code and agent.code.untrusted for agent in setup.agents)
+        trusted = Simulator(_without_sandboxes(setup)) if has_sandbox else simulator
         # What fails here fails again in the episodes that count, where it is reported.
         with contextlib.suppress(*usercode.FAILURES), trusted.episode({}, 0) as episode:
             next(episode.play())
