@@ -516,10 +516,11 @@ def watch(
 
 
 def clean() -> int:
-    """Delete the stored episodes that let sweeps resume, and return their size in bytes."""
+    """Delete the stored episodes that let sweeps resume, and the copies of games. Return their bytes."""
     from balance.evaluation import store
+    from balance.workspace import storage
 
-    return store.clear()
+    return store.clear() + storage.clear()
 
 
 @warns_once

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# For a failure that may come from the way that we run a game.
+TRY_PLAINLY = "See whether it also fails outside balance."
+
 
 class BalanceError(Exception):
     """Base of every error that balance raises on purpose."""

@@ -21,6 +21,7 @@ PARTS = {
     "players": True,
     "general": True,
     "scripts": True,
+    "files": False,
     "programs": True,
     "search": True,
     "flappy_training": True,

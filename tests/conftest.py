@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import warnings
-from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,22 +38,13 @@ def pytest_ignore_collect(collection_path, config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(items):
     for item in items:
         if LONG_FIXTURES & set(item.fixturenames) or item.path.name in NEED_TORCH:
             item.add_marker("long")
         if not (item.get_closest_marker("long") or item.get_closest_marker("slow")):
             item.add_marker("quick")
-    if not config.getoption("loadscopereorder", True):
-        items.sort(key=longest_files_first(items))
     gc.freeze()
-
-
-def longest_files_first(items):
-    """A sort key that leaves files of quick tests for last, so that the workers finish together."""
-    tests = Counter(item.path for item in items)
-    quick = Counter(item.path for item in items if item.get_closest_marker("quick"))
-    return lambda item: (quick[item.path] / tests[item.path], item.path)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -161,6 +152,25 @@ def gap_result(tmp_path_factory):
         options = {"agents": ["ppo", "scripted"], "episodes": 12, "max_steps": 1500, "workers": 1}
         balance.sweep("flappy", {"gap": "50:300:25"}, players="perfect", out=folder / "gap.nc", **options)
     return folder / "gap.nc"
+
+
+@pytest.fixture(scope="session")
+def xvfb(need_program):
+    """Runs a fresh X server for a block, and gives the environment variables that put a window on it."""
+    command = [need_program("Xvfb"), "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-displayfd"]
+
+    @contextmanager
+    def run():
+        read, write = os.pipe()
+        with subprocess.Popen([*command, str(write)], pass_fds=[write], stderr=subprocess.DEVNULL) as server:
+            os.close(write)
+            try:
+                with os.fdopen(read) as announcement:
+                    yield {"DISPLAY": f":{announcement.readline().strip()}", "SDL_VIDEODRIVER": "x11"}
+            finally:
+                server.terminate()
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import tomli_w
 from balance.cli.main import cli as group
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A later flag takes the place of an earlier one.
 SMALLER = {
     "sweep": "--episodes 2 --max-steps 20 --workers 1",

@@ -12,10 +12,11 @@ from balance.agents.network import Network
 from balance.agents.search.records import Gains
 from balance.caveats import Caveat
 from balance.params import Value
-from balance.usercode.reads import Reads
 
 if TYPE_CHECKING:
     from balance.isolation.sandbox import Limits
+    from balance.workspace import Workspace
+    from balance.workspace.listing import Entry
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "idle", "scripted")
@@ -48,14 +49,14 @@ class Code:
     reference: str
     root: Path
     digest: str
-    process: str  # the name of the child process that it plays in, unless the game has its own
+    workspace: "Workspace | None"  # that it plays in, unless the game has its own
     normaliser: str = ""
     can_sample: bool = field(default=False, kw_only=True)  # whether a pickled model has odds to draw from
     takes_limits: bool = field(default=False, kw_only=True)  # whether a bot asks how far it may plan
     untrusted: Untrusted | None = field(default=None, kw_only=True, repr=False)
     frames: int = 1
     file: str = ""  # a bot's, on the machine that loaded it
-    reads: Reads = field(default_factory=Reads, compare=False, repr=False)  # while it was loaded
+    listed: "tuple[Entry, ...]" = field(default=(), repr=False)  # what else it read while it was loaded
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,10 @@ from balance import usercode
 from balance.agents.agent import Agent, Code
 from balance.agents.policy import LIMITS, MASK, takes_limits, takes_mask
 from balance.errors import InputError
-from balance.isolation import child, files_read
-from balance.usercode import listing
+from balance.isolation import child
+from balance.workspace import Workspace, current, listing
+from balance.workspace.storage import digest_of
+from balance.workspace.uses import Use
 
 
 def is_reference(text: str) -> bool:
@@ -19,20 +21,20 @@ def is_reference(text: str) -> bool:
     return not path.is_dir() and suffix != ".zip" and (":" in path.name or suffix == ".py")
 
 
-def load(reference: str, root: Path, process: str) -> Agent:
-    """The bot as an agent, imported and checked in the child process of that name."""
+def load(reference: str, root: Path, workspace: Workspace) -> Agent:
+    """The bot as an agent, imported and checked in a child process."""
     try:
-        return child.call(process, load_here, reference, root, process)
+        return child.call(workspace, load_here, reference, root)
     except child.Lost as lost:
         raise InputError(f"Importing {reference} did not finish: {lost}. Fix the file.") from None
 
 
-def scripted(reference: str, root: Path, process: str) -> Agent:
+def scripted(reference: str, root: Path, workspace: Workspace) -> Agent:
     """The bot that a game's spec names, as its scripted player."""
-    return replace(load(reference, root, process), name="scripted", algorithm="scripted", source="scripted")
+    return replace(load(reference, root, workspace), name="scripted", algorithm="scripted", source="scripted")
 
 
-def load_here(reference: str, root: Path, process: str) -> Agent:
+def load_here(reference: str, root: Path) -> Agent:
     """As `load`, for a caller that is already in a child process."""
     usercode.set_apart(reference, root)
     bot = usercode.find(reference, root)
@@ -44,17 +46,17 @@ def load_here(reference: str, root: Path, process: str) -> Agent:
         raise InputError(
             f"{reference} must take one argument, the observation, and return an action."
         ) from None
-    file, seen = str(usercode.module_of(reference, root).__file__), files_read.PROCESS.reads
-    digest = f"{usercode.split(reference)[1]}-{files_read.digest(file)}"
-    digest = listing.extended(digest, listing.of_bot(seen, file))
+    workspace = current.required().workspace
+    file = current.outside(Path(str(usercode.module_of(reference, root).__file__)))
+    own = (
+        workspace.answer(Use("content", str(file)))
+        if workspace.is_private(str(file))
+        else digest_of(file.read_bytes())
+    )
+    listed = listing.of_bot(workspace, str(file))
+    digest = listing.extended(f"{usercode.split(reference)[1]}-{own}", listed)
     code = Code(
-        reference,
-        root,
-        digest,
-        process,
-        takes_limits=LIMITS in asked,
-        file=file,
-        reads=seen.only(seen.digests),
+        reference, root, digest, workspace, takes_limits=LIMITS in asked, file=str(file), listed=tuple(listed)
     )
     origin = f"your function {reference}"
     return Agent(usercode.label(reference), "function", code=code, algorithm="function", origin=origin)

@@ -14,15 +14,16 @@ from balance.agents.agent import Agent, Code, Untrusted
 from balance.agents.policy import Policy, Seat
 from balance.errors import BotFailure, InputError, shorten
 from balance.isolation.sandbox import Limits, Sandbox
+from balance.workspace import Workspace
 
 EXPORTED = "bot"  # the tag of the cells to run, in a notebook that has others
 
 
-def agent(name: str, file: str, text: str, function: str, limits: Limits, process: str) -> Agent:
+def agent(name: str, file: str, text: str, function: str, limits: Limits, workspace: Workspace) -> Agent:
     """Return the bot in a Python file or a notebook, of which nothing is run. `function` may be empty."""
     parts = cells(text) if file.lower().endswith(".ipynb") else ((file, text),)
     digest = f"{function}-{hashlib.sha256(repr([source for _, source in parts]).encode()).hexdigest()[:16]}"
-    code = Code("", Path(), digest, process, untrusted=Untrusted(parts, function, limits))
+    code = Code("", Path(), digest, workspace, untrusted=Untrusted(parts, function, limits))
     return Agent(name, "function", code=code, algorithm="function", origin=f"{file}, in a sandbox")
 
 

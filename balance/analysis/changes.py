@@ -13,7 +13,7 @@ from balance import results
 from balance.analysis import agent_spread, intervals, panel, summary
 from balance.errors import InputError
 from balance.params import Value
-from balance.usercode import listing
+from balance.workspace import listing
 
 # The share of runs on an unchanged game that may raise an alarm: half for the cells, half for the shifts.
 FALSE_ALARMS = 0.05

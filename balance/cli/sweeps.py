@@ -155,10 +155,10 @@ def check(result: Any) -> None:
 
 @command(to_json=lambda freed: {"bytes": freed})
 def clean(freed: int) -> None:
-    """Delete the stored episodes that let sweeps resume. Results and agents stay.
+    """Delete the stored episodes that let sweeps resume, and the copies of games. Results and agents stay.
 
     \b
     Example:
       balance clean
     """
-    print_lines(f"Deleted {freed:,} bytes of stored episodes.")
+    print_lines(f"Deleted {freed:,} bytes of stored episodes and copies.")

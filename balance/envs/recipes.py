@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -14,9 +13,10 @@ import numpy as np
 
 from balance import files, usercode
 from balance.errors import InputError, RunError, pick, shorten
-from balance.isolation import files_read
+from balance.isolation.recording import recording
 from balance.schema import GameInfo
 from balance.usercode import scopes
+from balance.workspace import Workspace, inside
 
 if TYPE_CHECKING:
     from balance.builtin.batch import Batch
@@ -90,9 +90,9 @@ def user_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str
     """The user's reward terms by name: the public functions of a file, or a dict of them."""
     if terms is None or isinstance(terms, Mapping):
         return terms or {}
-    file = _term_file(Path(terms).resolve(), secrets.token_hex(8))
+    file = _term_file(Path(terms).resolve(), Workspace.of())
     return {
-        name: FileTerm(file.path, name, file.load)
+        name: FileTerm(file.path, name, file.workspace)
         for name, function in inspect.getmembers(file.module, inspect.isfunction)
         if function.__module__ == file.module.__name__ and not name.startswith("_")
     }
@@ -101,16 +101,16 @@ def user_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str
 class _TermFile:
     """A file of terms, with helper modules of its own, and a record of what they read."""
 
-    def __init__(self, path: Path, load: str) -> None:
-        self.path, self.load = path, load
-        self.recorder, self._scope = files_read.Recorder(), scopes.new_scope(path.parent)
+    def __init__(self, path: Path, workspace: Workspace) -> None:
+        self.path, self.workspace = path, workspace
+        self._scope = scopes.new_scope(inside(path.parent))
         with self.running():
             self.module = usercode.import_file(path, afresh=True, scope=self._scope)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Call its functions within this block."""
-        with scopes.within(self._scope), files_read.recording(self.recorder):
+        with scopes.within(self._scope), recording(self.workspace):
             yield
 
 
@@ -123,15 +123,15 @@ class FileTerm:
 
     path: Path
     name: str
-    load: str  # shared by the terms that were loaded together; a later load sees any edits
+    workspace: Workspace  # shared by the terms that were loaded together; a later load sees any edits
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileTerm, (self.path, self.name, self.load)
+        return FileTerm, (self.path, self.name, self.workspace)
 
     @cached_property
     def file(self) -> _TermFile:
         """Its file, imported in this process."""
-        return _term_file(self.path, self.load)
+        return _term_file(self.path, self.workspace)
 
     def __call__(self, *records: Any) -> float:
         return getattr(self.file.module, self.name)(*records)

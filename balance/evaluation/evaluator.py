@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 
 from balance import progress
 from balance.cluster import pool, remote
-from balance.errors import InputError
-from balance.evaluation import bundle, paths, provenance
+from balance.errors import BalanceError, InputError
+from balance.evaluation import general, paths, shipping
 from balance.evaluation.scheduler import LONGEST_SECONDS, Chunk, ChunkScheduler, Episodes, Query
 from balance.evaluation.setup import Played, Setup
-from balance.evaluation.store import Store
+from balance.evaluation.store import Store, code_digest
 from balance.evaluation.threads import Threads
 from balance.game.protocol import Compiled, Game
 from balance.isolation import child
+from balance.workspace import Workspace
 
 _RAY_START_SECONDS = 5.0
 _TIMED_SECONDS = 0.25  # enough play to judge the rest by
@@ -52,6 +53,7 @@ class Evaluator(ExitStack):
         self.task, self._workers, self._address, self._fresh = task, workers, ray_address, fresh
         self._ray: pool.Pool | None = None
         self._discarded: set[object] = set()
+        self._shipments: dict[Workspace | None, shipping.Shipment | None] = {}
 
     @property
     def step_seconds(self) -> float:
@@ -60,10 +62,7 @@ class Evaluator(ExitStack):
 
     def play(self, queries: Sequence[Query], store: bool = True) -> list[Episodes]:
         """The episodes of each query. Turn `store` off for those that no later run would ask for."""
-        answers, setups = list(map(Episodes, queries)), [query.setup for query in queries]
-        for setup in setups:
-            for code in filter(None, (agent.code for agent in setup.agents)):
-                provenance.seen(setup).update(code.reads)
+        answers = list(map(Episodes, queries))
         stores = {answer: Store(answer) for answer in answers} if store else {}
         for stored in stores.values():
             if self._fresh and stored.folder not in self._discarded:
@@ -80,14 +79,12 @@ class Evaluator(ExitStack):
             )
         with closing(self._play_chunks(scheduler)) as chunks:  # which stops its threads
             for (owner, numbers), played in chunks:
-                provenance.seen(owner.query.setup).update(played.reads)
                 if store:
                     stores[owner].keep(numbers, played)
                 scheduler.finish(owner, numbers, played)
                 self.play_seconds += played.seconds
                 self.steps += int(played.records["steps"].sum())
                 self._show_progress(scheduler)
-        provenance.require_unedited(setups)
         return answers
 
     def run_tasks(
@@ -185,22 +182,45 @@ class Evaluator(ExitStack):
         self, scheduler: ChunkScheduler, taken: Iterable[Chunk | None] = ()
     ) -> Iterator[tuple[Chunk, Played]]:
         setups = {id(answer.query.setup): answer.query.setup for answer in scheduler.answers}
-        code = bundle.pack(list(setups.values())) if self._address else None
-        ray = self._start_ray()
+        if self._address:
+            return self._play_on_cluster(scheduler, setups)
+        ray, first = self._start_ray(), filter(None, taken)
         shared = {key: ray.share(setup) for key, setup in setups.items()}
-        function = (_play_chunk_remotely, ray.share(code)) if code else (_play_chunk,)
-        first = filter(None, taken)
 
         def next_call() -> tuple[Any, ...] | None:
-            # A change may yet prove to be the game's own doing, in a chunk that is under way.
-            if any(provenance.seen(one).edited() for one in setups.values()):
-                return None
             if chunk := next(first, None) or scheduler.take(ray.workers):
                 owner, numbers = chunk
-                return chunk, *function, shared[id(owner.query.setup)], *owner.arguments(numbers)
+                return chunk, _play_chunk, shared[id(owner.query.setup)], *owner.arguments(numbers)
             return None
 
         return ray.answers(next_call, _ignore, queue_ahead=True)
+
+    def _play_on_cluster(
+        self, scheduler: ChunkScheduler, setups: dict[int, Setup]
+    ) -> Iterator[tuple[Chunk, Played]]:
+        for setup in setups.values():
+            if setup.workspace:  # which takes the files of the game and its agents, if nothing has yet
+                list(general.stream(setup, lambda _: iter(())))
+        ray = self._start_ray()
+        shared = {key: ray.share(setup) for key, setup in setups.items()}
+        for workspace in {setup.workspace for setup in setups.values()} - self._shipments.keys():
+            self._shipments[workspace] = shipping.Shipment(workspace, ray.share) if workspace else None
+
+        def next_call() -> tuple[Any, ...] | None:
+            if (chunk := scheduler.take(ray.workers)) is None:
+                return None
+            setup, arguments = chunk.owner.query.setup, chunk.owner.arguments(chunk.numbers)
+            parcels = shipment.references if (shipment := self._shipments[setup.workspace]) else []
+            play = partial(_play_with, arguments)
+            return chunk, shipping.play_there, play, shared[id(setup)], code_digest(), *parcels
+
+        for chunk, (played, answers, parcels) in ray.answers(next_call, _ignore, queue_ahead=True):
+            shipment = self._shipments[chunk.owner.query.setup.workspace]
+            if shipment and not shipment.was_whole(answers, parcels):
+                played = Played(chunk.owner.records[:0])  # so all of the chunk is played again
+            if isinstance(played, BalanceError):
+                raise played
+            yield chunk, played
 
     def _start_ray(self) -> pool.Pool:
         if self._ray is None:
@@ -235,12 +255,8 @@ def _play_next(scheduler: ChunkScheduler, workers: int) -> tuple[Chunk, Played] 
 
 def _play_chunk(setup: Setup, *chunk: Any) -> Played:
     path, cells, cell_of, seeds = chunk
-    played = paths.play(setup, path, cells, cell_of, seeds, 2 * LONGEST_SECONDS)
-    played.reads.update(provenance.seen(setup))
-    return played
+    return paths.play(setup, path, cells, cell_of, seeds, 2 * LONGEST_SECONDS)
 
 
-def _play_chunk_remotely(code: bundle.CodeBundle, setup: Setup, *chunk: Any) -> Played:
-    played = _play_chunk(bundle.unpack(code, setup), *chunk)
-    played.reads = bundle.as_at_home(code, played.reads)
-    return played
+def _play_with(chunk: Sequence[Any], setup: Setup) -> Played:
+    return _play_chunk(setup, *chunk)

@@ -19,7 +19,7 @@ from balance.evaluation.setup import Played, Setup, failure_record
 from balance.evaluation.simulator import OpponentFailed, Simulator
 from balance.game.episode import Episode
 from balance.game.protocol import LOADING_SECONDS
-from balance.isolation import child, files_read
+from balance.isolation import child
 from balance.params import Values
 from balance.seeds import seed_globals
 
@@ -31,39 +31,24 @@ _warmed: set[object] = set()
 def stream(
     setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any
 ) -> Generator[Any, None, None]:
-    """What `function(simulator, *arguments)` yields.
-
-    Raises `child.Lost` if its process hangs or dies, and `Edited` if one of the user's files has changed.
-    """
-    if setup.process is None:
+    """What `function(simulator, *arguments)` yields. Raises `child.Lost` if its process hangs or dies."""
+    if setup.workspace is None:
         yield from function(Simulator(setup), *arguments)
         return
-    seen, is_warm = files_read.seen_in(setup.process), False
-    with contextlib.closing(child.stream(setup.process, _with_reads, setup, function, arguments)) as messages:
+    with contextlib.closing(child.stream(setup.workspace, _when_warm, setup, function, arguments)) as items:
         try:
-            for items, news in messages:
-                if news:
-                    seen.update(news)
-                    seen.require_unedited()
-                is_warm = True
-                yield from items
+            next(items)
         except child.Lost as lost:
-            if is_warm:
-                raise
             raise RunError(f"Loading {setup.game.name} and {setup.agent.name} failed: {lost}.") from None
+        yield from items
 
 
-def _with_reads(setup: Setup, function: Callable[..., Iterator[Any]], arguments: Any) -> Iterator[Any]:
-    """Lists of one item or none, each with what was newly read for it."""
-    recorder = files_read.PROCESS
+def _when_warm(setup: Setup, function: Callable[..., Iterator[Any]], arguments: Any) -> Iterator[Any]:
+    """The first item says only that all is loaded."""
     simulator = _warm_up(setup)
-    yield [], recorder.news()
+    yield None
     child.allow(setup.timeout or setup.game.timeout)
-    for item in function(simulator, *arguments):
-        yield [item], recorder.news()
-    child.allow(LOADING_SECONDS)
-    recorder.checked()
-    yield [], recorder.news()
+    yield from function(simulator, *arguments)
 
 
 def _warm_up(setup: Setup) -> Simulator:

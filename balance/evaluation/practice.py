@@ -30,7 +30,7 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster]:
     player, model = limits.of_player(cell), None
     if dynamics.forecast_leaves(game.spaces) and (player["player.reaction_ms"] or player["player.noise_ms"]):
         values = limits.of_game(cell)
-        key = repr((game.process, game.name, game.fingerprint, values))
+        key = repr((game.workspace, game.name, game.fingerprint, values))
         if key not in _learnt:
             if len(_learnt) == _MOST_KEPT:
                 _learnt.clear()

@@ -1,11 +1,13 @@
 """Playing again the episodes that earlier ones in the same process may have spoilt."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Any
 
 from balance.evaluation.simulator import Simulator
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
+from balance.workspace import current
 
 Player = Callable[[Simulator, list[Any], float], Iterator[Any]]
 
@@ -38,9 +40,13 @@ def _played(
 ) -> Iterator[tuple[list[Any], bool]]:
     """Lists of one outcome or none, each with whether those so far may have met state that was left over."""
     outcomes = play(simulator, jobs, seconds)
-    if not may_defer:
-        yield from (([outcome], False) for outcome in outcomes)
-        return
-    with SNAPSHOT.deferring():
-        yield from (([outcome], SNAPSHOT.is_large or SNAPSHOT.was_late) for outcome in outcomes)
-    yield [], SNAPSHOT.was_late
+    watched: list[Any] = [SNAPSHOT] * may_defer + [current.copy] * bool(current.copy)
+    with ExitStack() as stack:
+        if current.copy:
+            stack.enter_context(current.copy.deferring(may_defer))
+        if may_defer:
+            stack.enter_context(SNAPSHOT.deferring())
+        yield from (
+            ([outcome], any(each.is_large or each.was_late for each in watched)) for outcome in outcomes
+        )
+    yield [], any(each.was_late for each in watched)

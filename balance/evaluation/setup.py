@@ -8,7 +8,7 @@ import numpy as np
 
 from balance.agents.agent import Agent
 from balance.game.protocol import Compiled, Game
-from balance.usercode.reads import Reads
+from balance.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Setup:
     timeout: float | None = None  # seconds after which a step counts as hung, in place of the game's own
     opponent: Agent | None = None  # in all other seats; if none, the scripted player, or else random play
     max_bytes: int | None = None  # of memory, for the process that runs users' code
+    sent: Workspace | None = None  # on a cluster's machine, in place of the game's own
 
     @property
     def agents(self) -> tuple[Agent, ...]:
@@ -28,9 +29,10 @@ class Setup:
         return (self.agent, self.opponent) if self.opponent else (self.agent,)
 
     @property
-    def process(self) -> str | None:
-        """The name of the child process to play in, if any of the user's code is involved."""
-        return self.game.process or next((agent.code.process for agent in self.agents if agent.code), None)
+    def workspace(self) -> Workspace | None:
+        """The one whose child process to play in, if any of the user's code is involved."""
+        of_agents = (agent.code.workspace for agent in self.agents if agent.code)
+        return self.sent or self.game.workspace or next(of_agents, None)
 
     @property
     def fastest_path(self) -> str:
@@ -49,7 +51,6 @@ class Played:
     opponent_errors: dict[int, str] = field(default_factory=dict)  # those that were its fault, unprefixed
     game_errors: set[int] = field(default_factory=set)  # the places of those that were surely no agent's
     fell: list[bool] = field(default_factory=list)  # whether each score ever went down, where that is unknown
-    reads: Reads = field(default_factory=Reads)  # of the user's files, by the process that played them
 
 
 def failure_record(game: Game, cause: str, steps: int = 0) -> tuple[Any, ...]:

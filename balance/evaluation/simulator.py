@@ -138,7 +138,7 @@ def policy_of(game: Game, agent: Agent) -> Policy:
     if agent.code and agent.kind == "pickled":  # by name, since only `training` may import torch
         return usercode.find_once("balance.training.pickled:PickledPolicy", agent.code.root)(agent)
     if agent.code:
-        return FunctionPolicy(agent.code, restores=game.process is None)
+        return FunctionPolicy(agent.code, restores=game.workspace is None)
     return (
         ConstantPolicy(game.spaces, agent.hold) if agent.kind == "constant" else game.baseline_policy(agent)
     )

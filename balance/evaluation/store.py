@@ -28,14 +28,13 @@ from balance.game.protocol import Game, UserCode
 from balance.params import Values, fingerprinted
 from balance.players import limits
 from balance.reports.caveats import warn
-from balance.usercode import reads
-from balance.usercode.reads import Reads
+from balance.workspace import uses
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FOLDER = files.RUNS / "chunks"
 _PLAYING_FOLDERS = (
     *("agents", "builtin", "envs", "evaluation", "game"),
-    *("isolation", "kinds", "players", "usercode"),
+    *("isolation", "kinds", "players", "usercode", "workspace"),
 )
 _PLAYING_CODE = ("*.py", "training/pickled.py", *(f"{folder}/**/*.py" for folder in _PLAYING_FOLDERS))
 
@@ -82,12 +81,12 @@ class Store:
     def __init__(self, episodes: Episodes) -> None:
         setup, cells, self._seeds, _ = episodes.query
         libraries = [metadata.version(name) for name in ("numba", "numpy")]
-        if setup.process:  # a user's code may depend on anything installed
+        if setup.workspace:  # a user's code may depend on anything installed
             libraries = _installed()
         facts = [FORMAT_VERSION, code_digest(), libraries, setup.game.name, setup.game.fingerprint]
         facts += [[agent.digest for agent in setup.agents], setup.max_steps, episodes.path]
         facts += [list(setup.game.metrics), setup.game.options]
-        if setup.process:  # files are listed by their whole paths, which say nothing about a copy elsewhere
+        if setup.workspace:  # files are listed by their whole paths, which say nothing about a copy elsewhere
             facts += [Path.cwd(), setup.game.root if isinstance(setup.game, UserCode) else None]
             facts += [agent.code.root for agent in setup.agents if agent.code]
         self.folder = FOLDER / _digest(facts)
@@ -102,42 +101,40 @@ class Store:
         cell_of, keys = pd.factorize(self._keys)
         cells, seeds = pd.Index(keys), pd.Index(self._seeds)
         first = np.unique(cell_of, return_index=True)[1]
-        setup, today = episodes.query.setup, functools.cache(reads.digest)
-        loaded = provenance.needed(setup).modules
+        workspace = episodes.query.setup.workspace
+        loaded = uses.modules(use for _, use in provenance.needed(episodes.query.setup))
         for path in self.folder.glob("*.npz"):
             try:
                 with np.load(path, allow_pickle=False) as stored:
                     chunk = {name: stored[name] for name in ("cell", "seed", "records", "fell", "files")}
-                needed = Reads.from_json(chunk["files"].item())
+                needed = uses.from_json(chunk["files"].item())
             except Exception:  # a damaged zip fails in many ways, and its episodes are simply played again
                 continue
             # If each has modules that the other lacks, an import now leads to another file.
-            is_same_code = needed.modules <= loaded or loaded <= needed.modules
-            if is_same_code and all(today(use) == digest for use, digest in needed.digests.items()):
+            modules = uses.modules(use for _, use in needed)
+            if workspace is None or ((modules <= loaded or loaded <= modules) and workspace.holds(needed)):
                 cell, seed = cells.get_indexer(chunk["cell"]), seeds.get_indexer(chunk["seed"])
                 wanted = (cell >= 0) & (seed >= 0)
                 numbers = first[cell[wanted]] * len(seeds) + seed[wanted]
                 episodes.records[numbers] = chunk["records"][wanted]
                 episodes.fell[numbers], episodes.known[numbers] = chunk["fell"][wanted], True
-                if wanted.any():
-                    provenance.seen(setup).update(needed)
+                if workspace and wanted.any():
+                    workspace.note(needed)
         for column in (episodes.records, episodes.fell, episodes.known) if len(keys) < len(cell_of) else ():
             by_cell = column.reshape(len(cell_of), -1)
             by_cell[:] = by_cell[first[cell_of]]
 
     def keep(self, chunk: np.ndarray, played: Played) -> None:
-        """Store a chunk's episodes, but not those that failed: the cause may have passed.
-
-        None is stored once a file that was read has changed, even by the game's own doing.
-        """
-        good, needed = ~np.isnan(played.records["score"]), provenance.needed(self._episodes.query.setup)
-        if needed.changed or not (self._can_write and good.any()):
+        """Store a chunk's episodes, but not those that failed: the cause may have passed."""
+        good = ~np.isnan(played.records["score"])
+        if not (self._can_write and good.any()):
             return
         cell, episode = np.divmod(chunk[: len(good)][good], len(self._seeds))
         fell = np.array(played.fell, bool)[good] if played.fell else np.zeros(len(cell), bool)
+        needed = provenance.needed(self._episodes.query.setup)
         content = io.BytesIO()
         where = {"cell": self._keys[cell], "seed": self._seeds[episode]}
-        np.savez(content, **where, records=played.records[good], fell=fell, files=needed.to_json())
+        np.savez(content, **where, records=played.records[good], fell=fell, files=uses.to_json(needed))
         try:
             files.write(self.folder / f"{secrets.token_hex(8)}.npz", content.getvalue())
         except RunError as error:

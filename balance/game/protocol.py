@@ -23,6 +23,7 @@ from balance.players.limited_policy import Forecaster
 from balance.schema import GameInfo
 from balance.seeds import OPPONENT
 from balance.spaces import Spaces
+from balance.workspace import Workspace
 
 if TYPE_CHECKING:
     from balance.builtin.batch import Batch
@@ -39,8 +40,8 @@ class Game(GameInfo, ABC):
     """
 
     spaces: Spaces
-    process: str | None = None  # the name of the child process to play it in; None if it needs none
-    timeout: float = DEFAULT_TIMEOUT  # seconds after which a step in that process counts as hung
+    workspace: Workspace | None = None  # whose child process it plays in; None if it needs none
+    timeout: float = DEFAULT_TIMEOUT  # seconds after which a step in such a process counts as hung
     has_scripted_player: bool = False
     is_fast: bool = False  # a million steps take about a second, so commands can afford to play more
     defaults_are_exact: bool = True  # whether setting a parameter to its default is the same as leaving it
@@ -189,10 +190,7 @@ class TakesInput(Protocol):
 
 @runtime_checkable
 class OwnProcess(Protocol):
-    """A game that is a program of its own, so that neither its files nor its faults can be seen from here."""
-
-    def files(self) -> list[Path]:
-        """The files that make it up."""
+    """A game that is a program of its own, so that its faults cannot be seen from here."""
 
     def check(self) -> list[str]:
         """Try all that it offers, and return what held. Raises InputError for the first that did not."""
@@ -207,9 +205,6 @@ class UserCode(Protocol):
     @property
     def root(self) -> Path:
         """The folder that the game's paths start from."""
-
-    def moved_to(self, root: Path) -> Game:
-        """This game on a machine that has a copy of its folder at `root`."""
 
     def read_back(self, env: Any, name: str) -> Value | None:
         """The value that an env holds of a parameter, or None if that cannot be seen."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from balance import usercode
 from balance.builtin.canvas import pygame
-from balance.errors import RunError
+from balance.errors import TRY_PLAINLY, RunError
 from balance.game.protocol import LOADING_SECONDS, Game, TakesInput
 from balance.interactive import window
 from balance.interactive.replay import Ending
@@ -21,10 +21,10 @@ _DRIVER = "SDL_VIDEODRIVER"
 
 def episodes(game: Game, changes: Values, seeds: range) -> Iterator[Ending]:
     """How each episode ends, until the person quits."""
-    assert game.process is not None
+    assert game.workspace is not None
     try:
         yield from filter(
-            None, child.stream(game.process, _play, game, changes, seeds, os.environ.get(_DRIVER))
+            None, child.stream(game.workspace, _play, game, changes, seeds, os.environ.get(_DRIVER))
         )
     except child.Lost as lost:
         raise RunError(f"{game.name} stopped: {lost}. The episodes before this one are recorded.") from None
@@ -90,7 +90,7 @@ def _play_episode(
         try:
             score, seconds, is_over = game.play_frame(env, frozenset(held | pressed), pygame.mouse.get_pos())
         except usercode.FAILURES as error:
-            raise RunError(f"{game.name} failed with {usercode.explain(error)}. Fix the game.") from error
+            raise RunError(f"{game.name} failed with {usercode.explain(error)}. {TRY_PLAINLY}") from error
         frames += 1
         if not screen.is_late or frames % 4 == 0:  # on a slow machine, frames are dropped and time is kept
             screen.show(_surface(env))

@@ -10,7 +10,7 @@ from PIL import Image, ImageChops
 
 from balance import files, progress
 from balance.builtin.canvas import pygame
-from balance.errors import InputError
+from balance.errors import TRY_PLAINLY, InputError
 from balance.interactive import window
 from balance.interactive.replay import Ending, Frame, Replay
 
@@ -87,7 +87,7 @@ def gif(
         pictures.append(_indexed(picture, pictures[-1] if pictures else None))
         durations.append(intervals * frame_ms)
     if not pictures:
-        raise InputError(f"{replay.setup.game.name} hung or died before its first picture. Fix the game.")
+        raise InputError(f"{replay.setup.game.name} hung or died before its first picture. {TRY_PLAINLY}")
     durations[-1] = max(durations[-1], _GIF_LAST_FRAME_MS)
     content = io.BytesIO()
     pictures[0].save(content, "GIF", save_all=True, append_images=pictures[1:], duration=durations, loop=0)

@@ -23,7 +23,7 @@ from balance.players import limits, player
 from balance.reports.caveats import warn
 from balance.seeds import require_episode_seed
 from balance.training import job, lookup
-from balance.usercode import listing
+from balance.workspace import listing
 
 
 @dataclass(frozen=True)

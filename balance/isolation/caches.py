@@ -15,6 +15,7 @@ import numpy as np
 
 from balance import usercode
 from balance.isolation.state import ATOMS, State
+from balance.workspace import current
 
 _MOST_WATCHED = 10_000  # results of one function
 _MOST_PICTURES = 2048
@@ -100,8 +101,9 @@ caches: list[Cache] = []
 
 
 def _global_draws() -> tuple[Any, ...]:
+    """Also counts writes to the disk, which are gone after the episode."""
     _, key, *position = np.random.get_state()
-    return random.getstate(), key[0], position
+    return random.getstate(), key[0], position, current.copy and current.copy.writes
 
 
 def _is_constant(value: Any) -> bool:

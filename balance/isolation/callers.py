@@ -6,34 +6,40 @@ import os
 import sysconfig
 from pathlib import Path
 from types import FrameType
+from typing import Literal
 
-from balance import usercode
-from balance.usercode import reads
-from balance.usercode.reads import AGENTS, GAME
+from balance import places
+from balance.workspace import current
+from balance.workspace.uses import AGENTS, GAME
+
+Purpose = Literal[
+    "list", "open", "probe", "import", "search"
+]  # `search` is for a module, in one of the path's folders
 
 _PACKAGE = Path(__file__).parents[1]
-_INSPECTING = ("linecache.py", "inspect.py", "traceback.py", os.path.join("metadata", "__init__.py"))  # noqa: PTH118
-_PASSING_ON = ("files_read.py", "openers.py", "routing.py", "disk.py")  # ours, between the user and Python
-_GLOBBING = ("glob", "rglob")  # a search by pattern has an event of its own
+_INSPECTING = ("linecache.py", "inspect.py", "traceback.py", str(Path("metadata", "__init__.py")))
+_PASSING_ON = (
+    "redirect.py",
+    "access.py",
+    "finder.py",
+    "programs.py",
+    "routing.py",
+    "caches.py",
+    "assets.py",
+)  # between the user and Python
+_OUR_ROLES = dict.fromkeys(("agents", "training"), AGENTS) | dict.fromkeys(("kinds", "game", "envs"), GAME)
+_OUR_ROLES |= {"usercode": "importing", "workspace": "python"}
 
 
 @functools.cache
 def role_of(file: str) -> str:
     """Whose code a file holds: one of the words that `reader` tests for."""
     path = Path(file)
-    if usercode.is_users(file):
+    if places.is_users(file):
         return "user"
     if path.is_relative_to(_PACKAGE):
         part = path.relative_to(_PACKAGE).parts[0]
-        if part == "usercode" or path.name in _PASSING_ON:
-            return "loading" if part == "usercode" else "python"
-        return (
-            AGENTS
-            if part in ("agents", "training")
-            else GAME
-            if part in ("kinds", "game", "envs")
-            else "ours"
-        )
+        return "python" if path.name in _PASSING_ON else _OUR_ROLES.get(part, "ours")
     if file.startswith("<frozen importlib"):
         return "importing"
     is_python = not path.is_absolute() or (
@@ -42,28 +48,39 @@ def role_of(file: str) -> str:
     return "library" if not is_python else "inspecting" if file.endswith(_INSPECTING) else "python"
 
 
-def reader(frame: FrameType | None, how: str, is_search: bool = False) -> str | None:
+def reader(frame: FrameType | None, purpose: Purpose) -> str | None:
     """The user's file whose code is making a use, or else GAME or AGENTS. None if it is no use of theirs.
 
     Python and libraries test for many files, and list many folders, for ends of their own.
     """
-    is_probe, by_library = how not in ("content", "table", "import"), False
+    is_probe, by_library = purpose in ("probe", "search", "list"), False
     while frame:
-        role, code = role_of(frame.f_code.co_filename), frame.f_code
-        if role == "user":
-            return None if by_library and how == reads.MODULE else os.path.normpath(code.co_filename)
-        if role in (GAME, AGENTS) or (role == "ours" and how not in ("content", "table")):
+        code = frame.f_code
+        if (role := role_of(code.co_filename)) == "user":
+            return None if by_library and purpose == "search" else _real(code.co_filename)
+        if role in (GAME, AGENTS) or (role == "ours" and purpose != "open"):
             if is_probe:  # by a game that is installed as a library
-                return GAME if role == GAME and by_library and how != reads.MODULE else None
+                return GAME if role == GAME and by_library and purpose != "search" else None
             return None if role == "ours" else role
-        is_importing = role in ("importing", "loading") and how != reads.MODULE
-        if (
-            role == "inspecting"
-            or (is_search and (code.co_name in _GLOBBING or code.co_filename == glob.__file__))
-            or (is_probe and (is_importing or code.co_name == "<module>"))
-            or (how == "content" and role == "loading" and code.co_name in ("code", "_import_name"))
-        ):
+        is_loading = role == "importing" and purpose not in ("import", "search")
+        # A glob is noted with its pattern, so that other new files in its folder change nothing.
+        is_glob = purpose == "list" and (
+            code.co_name in ("glob", "rglob") or code.co_filename == glob.__file__
+        )
+        if role == "inspecting" or is_glob or is_loading or (is_probe and code.co_name == "<module>"):
             return None
         by_library |= role == "library"
         frame = frame.f_back
-    return None if is_probe or how == "import" else GAME
+    return GAME if purpose == "open" else None
+
+
+@functools.cache
+def _real(file: str) -> str:
+    return str(current.outside(Path(os.path.normpath(file))))
+
+
+def is_called_by_user(frame: FrameType | None) -> bool:
+    """Whether the nearest code that is not Python's own is the user's."""
+    while frame and role_of(frame.f_code.co_filename) == "python":
+        frame = frame.f_back
+    return frame is not None and role_of(frame.f_code.co_filename) == "user"

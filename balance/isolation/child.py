@@ -5,6 +5,7 @@ The two ends pass pickles over the child's standard streams. What the game print
 
 import atexit
 import contextlib
+import functools
 import gc
 import inspect
 import os
@@ -18,6 +19,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
 from typing import IO, Any
 
 import cloudpickle
@@ -25,7 +27,8 @@ import psutil
 
 from balance import usercode
 from balance.errors import BalanceError, RunError
-from balance.isolation import caches, family, files_read, machine, pygame_install
+from balance.isolation import caches, family, machine, pygame_install
+from balance.workspace import Workspace, current
 
 STARTING_SECONDS = 120.0  # importing a game may take long; playing a step may not
 _BEAT_SECONDS = 0.1
@@ -60,11 +63,11 @@ class Restart(BaseException):
 
 
 class _Child:
-    def __init__(self, name: str) -> None:
+    def __init__(self, workspace: Workspace, output: str | None) -> None:
         pygame_install.require_whole()
-        self.name, self._limit = name, machine.memory_limit()
-        search_path = os.pathsep.join(str(entry) or os.curdir for entry in sys.path)
-        mark = f"BALANCE_CHILD_{new_name().upper()}"
+        self.home, self._limit = (workspace, output), machine.memory_limit()
+        search_path = os.pathsep.join(str(current.outside(Path(entry).absolute())) for entry in sys.path)
+        mark = f"BALANCE_CHILD_{secrets.token_hex(8).upper()}"
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve({os.getpid()}, {mark!r})"],
             stdin=subprocess.PIPE,
@@ -80,12 +83,14 @@ class _Child:
         self._inbox: queue.Queue[tuple[str, Any]] = queue.Queue(maxsize=16)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
+        with contextlib.suppress(OSError):
+            _write(self._process.stdin, self.home)
 
     def _read(self) -> None:
         # Unpickling can fail in any way. The child is then reported as lost.
         with contextlib.suppress(Exception), self._process.stdout as stream:  # type: ignore[union-attr]
             while True:
-                self._inbox.put(pickle.load(stream))
+                self._inbox.put(current.Unpickler(stream).load())
         self._inbox.put(("died", None))
 
     def stream(self, request: bytes) -> Iterator[tuple[str, Any]]:
@@ -163,37 +168,44 @@ _local = threading.local()
 _children: set[_Child] = set()
 
 
-def new_name() -> str:
-    """A name that no child process has had, so that code run under it is imported anew."""
-    return secrets.token_hex(8)
+def stream(
+    workspace: Workspace, function: Callable[..., Any], *arguments: Any, output: Path | None = None
+) -> Generator[Any, None, None]:
+    """What `function` yields, emits or returns when run in a child process, in a copy of the workspace.
 
-
-def stream(name: str, function: Callable[..., Any], *arguments: Any) -> Generator[Any, None, None]:
-    """What `function` yields, emits or returns when run in the child process of that name."""
+    Our own code there may write to the folder `output`, by its absolute path, and to no other of the user's.
+    """
     request, kind = cloudpickle.dumps((function, arguments)), "restart"
+    home = workspace, str(output) if output else None
     while kind == "restart":
-        if getattr(_local, "child", None) and (_local.child.name != name or _local.child.has_leaked()):
+        if getattr(_local, "child", None) and (_local.child.home != home or _local.child.has_leaked()):
             close()
         if not getattr(_local, "child", None):
-            _local.child = _Child(name)
+            _local.child = _Child(*home)
             _children.add(_local.child)
         kind = "item"
         try:
             for kind, content in _local.child.stream(request):
-                if kind == "error":
-                    error, where = content
-                    raise error from RuntimeError(f"In the game's process:\n{where}")
                 if kind != "item":
                     break
                 yield content
+        except Lost:
+            workspace.require_sound()
+            raise
         finally:
             if kind in ("item", "restart"):
                 close()
+        workspace.require_sound()  # first, since the game may have failed for want of a file
+        if kind == "error":
+            error, where = content
+            raise error from RuntimeError(f"In the game's process:\n{where}")
 
 
-def call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    """What `function` returns when run in the child process of that name."""
-    return list(stream(name, function, *arguments))[-1]
+def call(
+    workspace: Workspace, function: Callable[..., Any], *arguments: Any, output: Path | None = None
+) -> Any:
+    """What `function` returns, as for `stream`."""
+    return list(stream(workspace, function, *arguments, output=output))[-1]
 
 
 def close() -> None:
@@ -282,18 +294,14 @@ def serve(parent: int, mark: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     gc.set_threshold(20_000)  # by default, a sixth of the time to import libraries goes on collecting
     family.start_janitor(parent, mark)
-    caches.start_noting()
-    files_read.start_recording()
-    from balance.isolation import between_episodes, stand_ins
-
-    stand_ins.install()  # before the user's code can import any of pygame's functions by name
-    between_episodes.stop_clock()
+    home = pickle.load(inbox)
     requests: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, requests), daemon=True).start()
     threading.Thread(target=_beat, daemon=True).start()
     while request := requests.get():
         _timeout[0], _is_working = STARTING_SECONDS, True
         try:
+            _move_in(*home)
             function, arguments = pickle.loads(request)
             answer = function(*arguments)
             for item in answer if inspect.isgenerator(answer) else [answer]:
@@ -305,6 +313,16 @@ def serve(parent: int, mark: str) -> None:
             failure = RunError(f"The game failed with {usercode.explain(error)}.")
             _send("error", (error if isinstance(error, BalanceError) else failure, traceback.format_exc()))
         _is_working = False
+
+
+@functools.cache
+def _move_in(workspace: Workspace, output: str | None) -> None:
+    from balance.isolation import between_episodes, moving_in, stand_ins
+
+    caches.start_noting()
+    moving_in.move_in(workspace, output)
+    stand_ins.install()  # before the user's code can import any of pygame's functions by name
+    between_episodes.stop_clock()
 
 
 def _listen(inbox: IO[bytes], requests: "queue.Queue[bytes]") -> None:
@@ -333,5 +351,5 @@ def _send(kind: str, content: Any) -> None:
 
 
 def _write(pipe: Any, message: Any) -> None:
-    pipe.write(cloudpickle.dumps(message))
+    pipe.write(current.dumps(message))
     pipe.flush()

@@ -16,6 +16,8 @@ _CLOCKS = {
     *(f"time.{name}{unit}" for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")),
     *("time.sleep", "datetime.now", "Clock.tick", "Clock.tick_busy_loop"),
     *(f"pygame.time.{name}" for name in ("get_ticks", "set_timer", "wait", "delay")),
+    *("Channel.get_busy", "Channel.set_endevent", "pygame.mixer.get_busy"),
+    *(f"pygame.mixer_music.{name}" for name in ("get_busy", "get_pos", "set_endevent")),
 }
 
 

@@ -78,3 +78,16 @@ def replace(name: str, stand_in: Any) -> None:
     if name not in real and hasattr(*_holder(name)):
         real[name] = _at(name)
         setattr(*_holder(name), stand_in)
+
+
+def route_methods(names: Iterable[str]) -> None:
+    """As `route`, for methods. A stand-in is given the instance first."""
+
+    def method_for(name: str) -> Callable[..., Any]:
+        def method(*arguments: Any, **keywords: Any) -> Any:
+            return current.table.get(name, real[name])(*arguments, **keywords)
+
+        return method
+
+    for name in names:
+        replace(name, method_for(name))

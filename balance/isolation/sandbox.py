@@ -13,7 +13,6 @@ import shutil
 import struct
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,7 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from balance.errors import BotFailure, shorten
-from balance.isolation import child, files_read
+from balance.isolation import child, landlock
 
 MAX_REPLY_BYTES, SCRATCH_BYTES = 65_536, 16_000_000
 _STARTING_SECONDS = 60.0
@@ -111,13 +110,13 @@ class Sandbox:
 
     def __init__(self, limits: Limits) -> None:
         self._limits, self._seconds_left = limits, limits.game_seconds
-        with files_read.unrecorded(), tempfile.TemporaryFile() as rules:
+        with os.fdopen(os.memfd_create("filter"), "w+b") as rules:
             rules.write(_filter())
             rules.seek(0)
             pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-            command = _command(limits.hidden, rules.fileno())
-            self._process = subprocess.Popen(
-                command, bufsize=0, env=_VARIABLES, pass_fds=[rules.fileno()], **pipes
+            options = {"bufsize": 0, "env": _VARIABLES, "pass_fds": [rules.fileno()], **pipes}
+            self._process = landlock.unconfined(  # a confined thread may mount nothing
+                lambda: subprocess.Popen(_command(limits.hidden, rules.fileno()), **options)
             )
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input, self._output = self._process.stdin.fileno(), self._process.stdout.fileno()

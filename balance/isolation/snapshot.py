@@ -1,4 +1,4 @@
-"""Keeping what one episode leaves in the user's modules from reaching the next.
+"""Keeping what one episode leaves in the user's modules and files from reaching the next.
 
 What has changed is put back. Where that cannot be done, or something holds state that cannot be seen and
 may have changed along with it, the user's code is imported anew.
@@ -15,6 +15,7 @@ from balance.isolation import child, parts
 from balance.isolation.caches import caches
 from balance.isolation.imports import import_anew
 from balance.isolation.state import Ownership, State, held_by
+from balance.workspace import current
 
 _LARGEST_PACKAGE = 300  # modules; a larger one is a framework that the game builds on
 
@@ -25,15 +26,21 @@ class ModuleSnapshot:
     def __init__(self) -> None:
         self._state: State | None = None
         self._modules: list[ModuleType] = []
-        self._modules_seen = self._caches_begun = 0
+        self._modules_seen = self._caches_begun = self._resets = 0
         self.imports = 0  # after the first
         self._may_defer = self.was_late = False
 
-    def restore(self, game_modules: Callable[[], list[ModuleType]] = list) -> bool:
-        """Undo any change since import in the user's and the game's modules. Returns whether it had to."""
+    def restore(self, game_modules: Callable[[], list[ModuleType]] = list, files: bool = True) -> bool:
+        """Undo any change since import in the user's and the game's modules. Returns whether it had to.
+
+        Turn `files` off if they were put back as the last episode ended.
+        """
         if self._state is None:
             self._take(game_modules())
             return False
+        if files:
+            current.reset()
+        has_written, self._resets = self.has_written, current.resets()
         changed = self._state.changed(self._may_defer)
         rebound = {name for part in changed if isinstance(part, parts.Namespace) for name in part.rebound()}
         stale = [cache for cache in caches if cache.is_stale(rebound if changed else None, self._may_defer)]
@@ -43,15 +50,24 @@ class ModuleSnapshot:
         is_known = not has_grown or set(_own_modules(game_modules())) == set(self._modules)
         self._modules_seen = len(sys.modules)
         can_put_back = is_known and (self._state.is_complete or not changed)
+        if has_written and (self._state.holds_database or not self._state.is_complete):
+            can_put_back = False  # an open file or database would go on with what was written
         if not (can_put_back and all(part.put_back() for part in changed) and all(c.clear() for c in stale)):
             with child.allowing(child.STARTING_SECONDS):
                 homes = game_modules()
                 caches.clear()
+                if current.copy:
+                    current.copy.restart()
                 import_anew(homes)
                 self.imports += 1
                 self._take(game_modules())
         del caches[self._caches_begun :]  # those made within an episode go with their owners
-        return bool(changed or stale)
+        return bool(changed or stale or has_written)
+
+    @property
+    def has_written(self) -> bool:
+        """Whether files have been put back since the last `restore`."""
+        return self._resets != current.resets()
 
     @contextmanager
     def deferring(self) -> Iterator[None]:
@@ -87,7 +103,9 @@ class ModuleSnapshot:
         return state
 
     def _take(self, homes: list[ModuleType]) -> None:
-        self._modules = _own_modules(homes)
+        if current.copy:
+            current.copy.settle()
+        self._modules, self._resets = _own_modules(homes), current.resets()
         loaded = frozenset(module for module in list(sys.modules.values()) if type(module) is ModuleType)
         before = None
         if self._state:

@@ -4,18 +4,20 @@ import math
 import os
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from balance import usercode
 from balance.isolation import between_episodes, routing
+from balance.isolation.alarms import Alarms
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 from pygame.event import Event
 
 BUTTONS = range(1, 6)  # pygame's numbers for mouse buttons, which no key has
-_MAX_EVENTS = 1000  # unread; older ones are dropped
+_MAX_EVENTS = 65_535  # unread, as in SDL; later ones are dropped
+_TICKS_FOR_FPS = 10
 _SCANCODES = 512
 _SHIFTED = dict(zip("`1234567890-=[]\\;',./", '~!@#$%^&*()_+{}|:"<>?', strict=True))
 _MODIFIERS = {
@@ -23,6 +25,7 @@ _MODIFIERS = {
     for side in "LR"
     for name in ("SHIFT", "CTRL", "ALT", "META")
 }
+_MODIFIER_KEYS = frozenset(_MODIFIERS)
 _KEYPAD = {getattr(pygame, f"K_KP{digit}"): str(digit) for digit in range(10)} | {pygame.K_KP_ENTER: "\r"}
 
 Position = tuple[int, int]
@@ -32,7 +35,7 @@ class Input(NamedTuple):
     """What a player holds down, and where they point."""
 
     held: frozenset[int] = frozenset()  # keys and mouse buttons
-    position: Position | None = None  # None leaves the mouse where it is
+    position: Position | None = None  # None leaves the mouse where it is; it may be beyond the window
 
 
 class KeyStates(dict[int, bool]):
@@ -51,14 +54,6 @@ class KeyStates(dict[int, bool]):
         return state in list(self)
 
 
-@dataclass
-class _Timer:
-    event: Event
-    interval: float
-    due: float
-    left: float  # firings
-
-
 class StandIns:
     """The keyboard, mouse, event queue and clock of one episode. `table` has them by pygame's names."""
 
@@ -66,20 +61,27 @@ class StandIns:
         self.now = 0.0  # in milliseconds
         self.tick_rate = 0.0  # the latest that `Clock.tick` was given
         self.held: frozenset[int] = frozenset()
-        self.position = self._last_read = (0, 0)
+        self.position = self._moved = (0, 0)  # and how far it has moved since `get_rel`
+        self.window: Any = None  # that events name, if the game made it as a `Window`
+        self.window_size: Position | None = None  # which the mouse cannot leave
+        self.mouse_is_relative = False  # so that it goes on moving at the window's edge
         self.mouse_was_read = False
-        self.events: deque[Event] = deque(maxlen=_MAX_EVENTS)
+        self.events: deque[Event] = deque()
+        self.alarms = Alarms()
+        self._queued_types: set[int] = set()  # at least those of `events`
         self._pressed = self._released = self.held  # in this frame
         self._key_states = KeyStates()
-        self._timers: dict[int, _Timer] = {}
+        self._timers: set[int] = set()  # their types
         self._blocked: set[int] | None = set()  # None: all but the allowed
         self._allowed: set[int] = set()
-        self._repeat, self._repeating = (0, 0), (0, math.inf)  # delay and interval; a key and when it is due
+        self._repeat, self._repeating_key = (0, 0), 0  # the first is a delay and an interval
+        self._locked_mods = 0
         self.table: dict[str, Any] = {
             "pygame.key.get_pressed": self.get_pressed,
             "pygame.key.get_just_pressed": lambda: _key_states(self._pressed),
             "pygame.key.get_just_released": lambda: _key_states(self._released),
             "pygame.key.get_mods": self._mods,
+            "pygame.key.set_mods": self._set_mods,
             "pygame.key.get_focused": lambda: True,
             "pygame.key.set_repeat": self._set_repeat,
             "pygame.key.get_repeat": lambda: self._repeat,
@@ -104,59 +106,98 @@ class StandIns:
             "pygame.time.set_timer": self.set_timer,
             "pygame.time.wait": self.wait,
             "pygame.time.delay": self.wait,
-            _TICK: self.tick,
+            TICK: self.tick,
         }
 
     def press(self, new: Input) -> None:
         """Hold exactly this input from now on, and queue the events of the change."""
-        before, self.held = self.held, new.held
-        self._pressed, self._released = new.held - before, before - new.held
-        if new.position not in (None, self.position):
-            (x, y), self.position = self.position, new.position
-            moved, buttons = (self.position[0] - x, self.position[1] - y), _button_states(before, 3)
-            self.send(Event(pygame.MOUSEMOTION, pos=self.position, rel=moved, buttons=buttons, touch=False))
-        if before == new.held:
+        if new.position is not None and new.position != self.position:
+            self._move_mouse(new.position)
+        self._pressed, self._released = new.held - self.held, self.held - new.held
+        if self.held == new.held:
             return
         self._key_states = _key_states(new.held)
         for key in sorted(self._released):
+            self.held -= {key}
             self._send_change(key, False)
+            if key == self._repeating_key:
+                self.alarms.cancel(_REPEAT)
         for key in sorted(self._pressed, key=lambda key: (key not in _MODIFIERS, key)):
+            self.held |= {key}
             self._send_change(key, True)
             if self._repeat[0] and key not in BUTTONS:
-                self._repeating = key, self.now + self._repeat[0]
+                self._repeating_key = key
+                self.alarms.set(_REPEAT, self.now + self._repeat[0], self._repeat_key)
 
-    def keep_pressing(self) -> None:
-        """Begin a frame in which the input stays as it was."""
-        self._pressed = self._released = frozenset()
+    def _repeat_key(self) -> None:
+        self.send(self._key_event(self._repeating_key, True))
+        if self._repeat[1]:
+            self.alarms.set(_REPEAT, self.now + self._repeat[1], self._repeat_key)
+
+    def _move_mouse(self, target: Position) -> None:
+        (x, y), self.position = self.position, self._within_window(target)
+        reached = target if self.mouse_is_relative else self.position
+        across, down = reached[0] - x, reached[1] - y
+        if across or down:
+            self._moved = self._moved[0] + across, self._moved[1] + down
+            self._send_motion((across, down))
+
+    def _send_motion(self, moved: Position) -> None:
+        buttons = tuple(map(int, _button_states(self.held, 3)))
+        self.send(
+            Event(
+                pygame.MOUSEMOTION,
+                pos=self.position,
+                rel=moved,
+                buttons=buttons,
+                touch=False,
+                window=self.window,
+            )
+        )
+
+    def _within_window(self, position: Position) -> Position:
+        if self.window_size is None:
+            return position
+        (x, y), (width, height) = position, self.window_size
+        if 0 <= x < width and 0 <= y < height:
+            return position
+        return min(max(x, 0), width - 1), min(max(y, 0), height - 1)
 
     def _send_change(self, key: int, is_down: bool) -> None:
         if key in BUTTONS:
             kind = pygame.MOUSEBUTTONDOWN if is_down else pygame.MOUSEBUTTONUP
-            self.send(Event(kind, pos=self.position, button=key, clicks=1, touch=False, window=None))
-            return
-        mods, text = self._mods(), chr(key) if key < 0x110000 else _KEYPAD.get(key, "")
-        text = _SHIFTED.get(text, text.upper()) if mods & pygame.KMOD_SHIFT else text
+            self.send(Event(kind, pos=self.position, button=key, clicks=1, touch=False, window=self.window))
+        else:
+            self.send(self._key_event(key, is_down))
+
+    def _key_event(self, key: int, is_down: bool) -> Event:
+        mods = self._mods()
         kind = pygame.KEYDOWN if is_down else pygame.KEYUP
-        self.send(Event(kind, key=key, mod=mods, unicode=text, scancode=_scancode(key), window=None))
+        return Event(
+            kind, key=key, mod=mods, unicode=text_of(key, mods), scancode=_scancode(key), window=self.window
+        )
 
     def send(self, event: Event) -> bool:
         """Queue an event unless its type is blocked. Returns whether it was queued."""
-        is_allowed = not self._is_blocked(event.type)
+        is_allowed = not self._is_blocked(event.type) and len(self.events) < _MAX_EVENTS
         if is_allowed:
             self.events.append(event)
+            self._queued_types.add(event.type)
         return is_allowed
 
     def advance_to(self, now: float) -> None:
-        """Let the game's time pass, and queue the events that fall due."""
-        self.now = max(now, self.now)
-        for timer in self._timers.values():
-            while timer.left and timer.due <= self.now + 1e-6:
-                self.send(timer.event)
-                timer.due, timer.left = timer.due + timer.interval, timer.left - 1
-        key, due = self._repeating
-        if due <= self.now and key in self.held:
-            self._send_change(key, True)
-            self._repeating = key, max(due + self._repeat[1], self.now)
+        """Let the game's time pass, and do in order all that falls due."""
+        alarms = self.alarms
+        while alarms.next_due <= now + 1e-6:
+            self.now = max(alarms.next_due, self.now)
+            alarms.ring_next()
+        if now > self.now:
+            self.now = now
+
+    def stop_timers(self) -> None:
+        """Cancel every timer, as `pygame.quit` does."""
+        for kind in self._timers:
+            self.alarms.cancel(kind)
 
     # What follows stands in for pygame's functions of the same names.
 
@@ -168,37 +209,51 @@ class StandIns:
         return _button_states(self.held, num_buttons)
 
     def _mods(self) -> int:
-        return sum(_MODIFIERS.get(key, 0) for key in self.held)
+        return sum(map(_MODIFIERS.__getitem__, self.held & _MODIFIER_KEYS)) | self._locked_mods
+
+    def _set_mods(self, mods: int) -> None:
+        self._locked_mods = mods
 
     def _set_repeat(self, delay: int = 0, interval: int = 0) -> None:
-        self._repeat = delay, interval or delay
+        if delay < 0 or interval < 0:
+            raise ValueError("delay and interval must equal at least 0")
+        self._repeat = int(delay), int(interval or delay)
 
     def _get_pos(self, desktop: bool = False) -> Position:
         self.mouse_was_read = True
         return self.position
 
     def _get_rel(self) -> Position:
-        (x, y), self._last_read = self._last_read, self._get_pos()
-        return self.position[0] - x, self.position[1] - y
+        moved, self._moved, self.mouse_was_read = self._moved, (0, 0), True
+        return moved
 
     def _set_pos(self, *position: Any) -> None:
         x, y = position if position[1:] else position[0]
-        self.position = self._last_read = int(x), int(y)
+        self.position = self._within_window((int(x), int(y)))
 
     def pump(self) -> None:
         pass
 
     def get(self, eventtype: Any = None, pump: bool = True, exclude: Any = None) -> list[Event]:
-        self.pump()
-        taken = list(self.events)
-        if not taken:
-            return taken
-        self.events.clear()
+        if pump:
+            self.pump()
+        if not self.events:
+            return []
         if eventtype is None and exclude is None:
+            taken = list(self.events)
+            self.events.clear()
             return taken
-        types, is_wanted = _types(exclude if eventtype is None else eventtype), eventtype is not None
-        self.events.extend(event for event in taken if (event.type in types) != is_wanted)
-        return [event for event in taken if (event.type in types) == is_wanted]
+        if eventtype is None:
+            return self._take(self._queued_types - _types(exclude))
+        kinds = [eventtype] if isinstance(eventtype, int) else eventtype
+        return [event for kind in kinds if kind in self._queued_types for event in self._take({kind})]
+
+    def _take(self, kinds: set[int]) -> list[Event]:
+        queued = list(self.events)
+        self.events.clear()
+        self._queued_types = self._queued_types - kinds
+        self.events.extend(event for event in queued if event.type not in kinds)
+        return [event for event in queued if event.type in kinds]
 
     def poll(self) -> Event:
         self.pump()
@@ -208,14 +263,16 @@ class StandIns:
         return self.poll()
 
     def peek(self, eventtype: Any = None, pump: bool = True) -> bool:
-        self.pump()
-        return any(eventtype is None or event.type in _types(eventtype) for event in self.events)
+        if pump:
+            self.pump()
+        kinds = self._queued_types if eventtype is None else self._queued_types & _types(eventtype)
+        return bool(kinds) and any(event.type in kinds for event in self.events)
 
     def _clear(self, eventtype: Any = None, pump: bool = True) -> None:
-        self.get(eventtype)
+        self.get(eventtype, pump)
 
     def post(self, event: Event) -> bool:
-        return self.send(event)
+        return self.send(Event(event.type, event.dict))
 
     def _is_blocked(self, kind: int) -> bool:
         return kind not in self._allowed if self._blocked is None else kind in self._blocked
@@ -223,6 +280,7 @@ class StandIns:
     def _set_blocked(self, kinds: Any) -> None:
         self._blocked = None if kinds is None or self._blocked is None else self._blocked | _types(kinds)
         self._allowed = set() if kinds is None else self._allowed - _types(kinds)
+        self._take(set(filter(self._is_blocked, self._queued_types)))
 
     def _set_allowed(self, kinds: Any) -> None:
         if kinds is None:
@@ -236,42 +294,77 @@ class StandIns:
 
     def set_timer(self, event: int | Event, millis: float, loops: int = 0) -> None:
         event = Event(event) if isinstance(event, int) else event
-        self._timers.pop(event.type, None)
+        self.alarms.cancel(event.type)
         if millis >= 1:
-            self._timers[event.type] = _Timer(event, millis, self.get_ticks() + millis, loops or math.inf)
+            self._timers.add(event.type)
+            self._start_timer(event, millis, loops if loops > 0 else math.inf)
+
+    def _start_timer(self, event: Event, interval: float, firings: float) -> None:
+        self.alarms.set(event.type, self.now + interval, partial(self._fire, event, interval, firings))
+
+    def _fire(self, event: Event, interval: float, firings: float) -> None:
+        self.post(event)
+        if firings > 1:
+            self._start_timer(event, interval, firings - 1)
 
     def wait(self, milliseconds: float) -> int:
         self.advance_to(self.now + milliseconds)
-        return int(milliseconds)
+        return max(int(milliseconds), 0)
 
-    def tick(self, clock: "Clock", framerate: float) -> int:
-        if clock.episode is not self:  # one that was made on import starts again with each episode
-            clock.episode, clock.last_tick = self, 0.0
+    def tick(self, clock: "Clock", framerate: float) -> None:
         if framerate > 0:
             self.tick_rate = framerate
-            self.advance_to(clock.last_tick + 1000 / framerate)
-        before, clock.last_tick = clock.last_tick, self.now
-        clock.frame_time = self.now - before
-        return int(self.now + 1e-6) - int(before + 1e-6)
+        self._wait_out_frame(clock, frame_period(framerate))
+
+    def _wait_out_frame(self, clock: "Clock", period: int) -> None:
+        if clock.episode is not self:  # one that was made on import starts again with each episode
+            clock.restart(self, 0)
+        worked = int(self.now + 1e-6) - clock.last_tick
+        if worked < period:
+            self.advance_to(self.now + period - worked)
+        clock.note_tick(int(self.now + 1e-6), worked)
 
 
-_TICK = "pygame.time.Clock.tick"
+@lru_cache(maxsize=256)
+def frame_period(framerate: float) -> int:
+    """The milliseconds of a frame under `Clock.tick`. pygame rounds them down, so 60 a second is 62.5."""
+    return int(1000 / framerate + 1e-4) if framerate > 0 else 0
+
+
+TICK, _REPEAT = "pygame.time.Clock.tick", "key repeat"
 
 
 class Clock:
     """pygame's Clock, on the game's time during an episode and on the real time outside one."""
 
     def __init__(self) -> None:
-        tick = routing.current.table.get(_TICK)
-        self.episode: StandIns | None = getattr(tick, "__self__", None)
-        self.last_tick = self.episode.now if self.episode else 0.0
-        self.frame_time, self._elapsed = 0.0, 0
+        tick = routing.current.table.get(TICK)
+        episode = getattr(tick, "__self__", None)
+        self.restart(episode, int(episode.now + 1e-6) if episode else 0)
         self._real = routing.real["pygame.time.Clock"]()
+
+    def restart(self, episode: StandIns | None, now: int) -> None:
+        """Become as a clock that was made at this time of an episode."""
+        self.episode, self.last_tick = episode, now
+        self._elapsed = self._worked = self._ticks = 0
+        self._fps, self._counted_from = 0.0, -1
+
+    def note_tick(self, now: int, worked: int) -> None:
+        """Count a frame that ends now, and of which `worked` milliseconds came before the tick."""
+        self._elapsed, self._worked, self.last_tick = now - self.last_tick, worked, now
+        self._ticks += 1
+        if self._counted_from < 0:
+            self._ticks, self._counted_from = 0, now
+        elif self._ticks == _TICKS_FOR_FPS:
+            self._fps = 1000 * self._ticks / max(now - self._counted_from, 1)
+            self._ticks, self._counted_from = 0, now
 
     def tick(self, framerate: float = 0) -> int:
         """Wait out the rest of a frame, and return the milliseconds since the last call."""
-        tick = routing.current.table.get(_TICK)
-        self._elapsed = tick(self, framerate) if tick else self._real.tick(framerate)
+        if tick := routing.current.table.get(TICK):
+            tick(self, framerate)
+        else:
+            self._elapsed = self._real.tick(framerate)
         return self._elapsed
 
     tick_busy_loop = tick
@@ -281,12 +374,24 @@ class Clock:
         return self._elapsed
 
     def get_rawtime(self) -> int:
-        """Return the part of `get_time` that was not spent waiting."""
-        return self._elapsed if self.episode else self._real.get_rawtime()
+        """Return the part of `get_time` that `tick` did not spend waiting."""
+        return self._worked if self.episode else self._real.get_rawtime()
 
     def get_fps(self) -> float:
-        """Return the frames per second."""
-        return (self.frame_time and 1000 / self.frame_time) if self.episode else self._real.get_fps()
+        """Return the frames per second, over the last full ten."""
+        return self._fps if self.episode else self._real.get_fps()
+
+    def __repr__(self) -> str:
+        return f"<Clock(fps={self.get_fps():.2f})>"
+
+
+@lru_cache(maxsize=1000)
+def text_of(key: int, mods: int) -> str:
+    """What a key types."""
+    text = chr(key) if key < 0x110000 else _KEYPAD.get(key, "")
+    if mods & pygame.KMOD_CTRL and text.isalpha():
+        return chr(key & 0x1F)
+    return _SHIFTED.get(text, text.upper()) if mods & pygame.KMOD_SHIFT else text
 
 
 def _types(kinds: Any) -> set[int]:
@@ -316,7 +421,7 @@ def install() -> None:
     """Route pygame's functions, and any that the user's modules have already imported by name."""
     if "pygame.time.Clock" in routing.real:
         return
-    names = StandIns().table.keys() - {_TICK}
+    names = StandIns().table.keys() - {TICK}
     routing.route(names)
     for name in ("pygame.time.Clock", "pygame.Clock"):
         routing.replace(name, Clock)

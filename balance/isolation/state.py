@@ -82,6 +82,7 @@ class State:
         self.ownership, self._tables, self._holders = ownership, parts.Tables(), parts.Holders()
         self.parts: list[parts.Part] = [self._tables, self._holders]
         self.is_complete = True  # or else something holds state that cannot be seen
+        self.holds_database = False
         self.was_late = False  # whether a change was found only after episodes that it may have reached
         self._restless: dict[parts.Part, None] = {}  # those that have ever changed
         self._seconds: collections.deque[float] = collections.deque(maxlen=3)
@@ -154,6 +155,9 @@ class State:
             return ()
         if _is_of(kind, _UNREADABLE):
             self.is_complete = False
+            return ()
+        if any(_is_of(parent, ("sqlite3",)) for parent in kind.__mro__):
+            self.holds_database = True
             return ()
         if base in _TRANSPARENT and (is_own or base is not object):
             return self._holder(thing, base)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from balance.caveats import Caveat
-from balance.errors import RunError
+from balance.errors import TRY_PLAINLY, RunError
 from balance.params import Values, show_all
 from balance.planning.plan import Plan
 from balance.players import limits
@@ -37,7 +37,7 @@ class FreshSeeds:
             if (lost := numbers[failed[numbers]]).size > max(numbers.size / 2, 3):
                 raise RunError(
                     f"Most episodes failed at {game}, the first with: {played.errors[int(lost[0])]}. "
-                    "Fix the game, or leave that value out."
+                    f"{TRY_PLAINLY} If so, fix that, or leave that value out."
                 )
         return played.by_cell
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from balance.agents.agent import Agent, baseline
 from balance.caveats import Caveat
-from balance.errors import InputError
+from balance.errors import TRY_PLAINLY, InputError
 from balance.evaluation import self_reset
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game, UserCode
@@ -57,7 +57,7 @@ class GameChecks:
     def _require_playable(self) -> None:
         if all(probe.error for probe in itertools.chain(self._base, *self._by_value.values())):
             error = self._base[0].error
-            raise InputError(f"{self._game.name} fails at every value tried: {error}. Fix the game.")
+            raise InputError(f"{self._game.name} fails at every value tried: {error}. {TRY_PLAINLY}")
 
     def _require_same_spaces(self) -> None:
         game = self._game

@@ -17,7 +17,7 @@ from balance.params import show
 from balance.players import limits, planning, skill
 from balance.reports import outputs
 from balance.schema import GameInfo
-from balance.usercode import listing
+from balance.workspace import listing
 
 FORMAT_VERSION = 2  # which adds [population]; a file without one is still written as version 1
 PRESETS = ("perfect", "expert", "casual", "novice")

@@ -13,7 +13,6 @@ from balance.errors import BalanceError, InputError, RunError
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Compiled
-from balance.isolation import child
 from balance.seeds import MAX_EPISODES, MAX_SEED
 from balance.site import uploads
 from balance.site.models import Match, Replay, Submission
@@ -23,6 +22,7 @@ from balance.studies.tournament import matches
 from balance.studies.tournament.entrants import Entrant
 from balance.studies.tournament.matches import Referee
 from balance.training.lookup import AgentFinder
+from balance.workspace import Workspace
 
 _GAME_MEGABYTES = 1000  # for the process that holds the game, beside any bot's
 _REPLAY_SECONDS = 20.0
@@ -38,7 +38,7 @@ class Games:
 
     def __init__(self, options: Options) -> None:
         self._options, self._game = options, kinds.load(options.game)
-        self._process = self._game.process or child.new_name()
+        self._workspace = self._game.workspace or Workspace.of()
         if isinstance(self._game, Compiled):
             self._game.compile()
 
@@ -96,7 +96,7 @@ class Games:
         if reason := self._options.about.no_sandbox:
             raise InputError(f"Code cannot be run here, since there is no sandbox: {reason}.")
         text, limits = uploads.text_of(content), self._options.limits
-        return Entrant(name, sandboxed.agent(name, submission.file_name, text, "", limits, self._process))
+        return Entrant(name, sandboxed.agent(name, submission.file_name, text, "", limits, self._workspace))
 
     def _trained(self, content: bytes) -> Agent:
         """An agent's folder, zipped, or an SB3 zip. Either is read as numbers, and never unpickled."""

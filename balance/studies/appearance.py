@@ -14,7 +14,7 @@ from balance.agents.agent import baseline
 from balance.analysis import looks
 from balance.analysis.looks import STOCK, Look
 from balance.caveats import Caveat
-from balance.errors import InputError, RunError, pick
+from balance.errors import TRY_PLAINLY, InputError, RunError, pick
 from balance.evaluation import general
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.scheduler import Query
@@ -122,7 +122,7 @@ def _compare_pictures(game: Game, cells: list[Values]) -> tuple[list[np.ndarray]
     try:
         seen = list(general.stream(Setup(game, baseline("random"), _STEPS), _record_frames, cells))
     except child.Lost as lost:
-        raise RunError(f"Drawing {game.name} did not finish: {lost}. Fix the game.") from None
+        raise RunError(f"Drawing {game.name} did not finish: {lost}. {TRY_PLAINLY}") from None
     pictures, frames, outcomes = zip(*seen, strict=True)
     caveats = [Caveat("more_than_art")] if any(outcome != outcomes[0] for outcome in outcomes) else []
     count = min(map(len, frames))

@@ -12,6 +12,7 @@ from balance.isolation.snapshot import SNAPSHOT
 from balance.isolation.state import State
 from balance.params import Values
 from balance.seeds import seed_globals
+from balance.workspace import current
 
 _EPISODES, _STEPS, _COMPARED_STEPS = 6, 300, 50
 
@@ -38,8 +39,9 @@ class Copies:
             self.close()
             self._game.restore(seed)
             GUARD.recover()
+        current.reset()
         # What only a skilled player brings about shows long after the trial.
-        has_changed = bool(self._modules and self._modules.changed(may_defer=True))
+        has_changed = self._modules and (self._modules.changed(may_defer=True) or SNAPSHOT.has_written)
         if has_changed or self._share_state or not self._envs:
             self._close(number)
             self._game.restore(seed)

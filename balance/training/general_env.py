@@ -23,7 +23,7 @@ _OBSERVATIONS_IN_USE = 32_000  # about as much memory as an update takes, beside
 def vectorised(stack: ExitStack, job: Job, encoders: Sequence[Encoder], tally: Tally) -> VecEnv:
     """Copies of the game to train on, open until `stack` closes; one if they would disturb each other."""
     allowance, forecaster_for = [float(ALLOWED_FAILURES)], forecasters(job.game, job.cell)
-    if job.game.process:
+    if job.game.workspace:
         held = 2 * min(job.settings.sb3.get("buffer_size", 0), job.settings.steps) + _OBSERVATIONS_IN_USE
         size = sum(math.prod(encoder.shape) * (1 if encoder.image else 4) for encoder in encoders)
         stack.enter_context(GUARD.watching(reserved=held * size))

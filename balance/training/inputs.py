@@ -14,39 +14,37 @@ from balance.envs.recipes import FileTerm, Recipe
 from balance.evaluation import paths, provenance
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game, UserCode
-from balance.isolation import files_read
+from balance.isolation import recording
 from balance.seeds import validation_seeds
-from balance.usercode import listing
-from balance.usercode.listing import Entry, Listing
-from balance.usercode.reads import Edited
+from balance.workspace import listing
+from balance.workspace.listing import Entry, Listing, Reader
+from balance.workspace.uses import Edited
 
 FORMAT_VERSION = 1
 FILE = "files.json"
 _TRIAL_STEPS = 60
 
 
-def roots(game: Game, terms: Mapping[str, object]) -> dict[str, Path]:
-    """The folder of each part of a training that is the user's code."""
-    of_terms = [term.path.parent for term in terms.values() if isinstance(term, FileTerm)]
-    return ({"terms": of_terms[0]} if of_terms else {}) | (
-        {"game": game.root} if isinstance(game, UserCode) else {}
-    )
+def readers(game: Game, terms: Mapping[str, object]) -> dict[str, Reader]:
+    """Each part of a training that is the user's code."""
+    of_terms = [
+        Reader(term.path.parent, term.workspace) for term in terms.values() if isinstance(term, FileTerm)
+    ]
+    found = {"terms": of_terms[0]} if of_terms else {}
+    if game.workspace and isinstance(game, UserCode):
+        found["game"] = Reader(game.root, game.workspace)
+    return found
 
 
 def so_far(game: Game, recipe: Recipe) -> Listing:
-    """What a training in this process has read. Raises Edited if any of it has changed meanwhile."""
-    inputs: Listing = {}
-    if game.process and isinstance(game, UserCode):
-        seen = files_read.seen_in(game.process)
-        here = files_read.PROCESS.checked()
-        seen.update(here.only(here.of_game()))
-        seen.require_unedited()
-        inputs["game"] = provenance.of_game(game)
-    for term in recipe.user_terms.values():
-        if isinstance(term, FileTerm):
-            seen = term.file.recorder.checked()
-            seen.require_unedited()
-            inputs["terms"] = listing.entries(seen, seen.digests, term.path.parent)
+    """What a training has read. Terms that run beside a user's game count as a part of it."""
+    inputs: Listing = {"game": provenance.of_game(game)} if isinstance(game, UserCode) else {}
+    if terms := readers(game, recipe.user_terms).get("terms"):
+        if not game.workspace and (edits := recording.edited(terms.workspace)):  # they have no copy
+            raise Edited.of(edits)
+        inputs["terms"] = listing.entries(
+            terms.workspace, [use for _, use in terms.workspace.reads], terms.root
+        )
     return inputs
 
 
@@ -57,9 +55,9 @@ def merged(old: Listing, new: Listing) -> Listing:
     return {reader: listing.merged(old.get(reader, []), new.get(reader, [])) for reader in old | new}
 
 
-def outdated(inputs: Listing, folders: Mapping[str, Path]) -> list[Entry]:
+def outdated(inputs: Listing, today: Mapping[str, Reader]) -> list[Entry]:
     """Those that have changed since, with today's digests."""
-    return [one for name, root in folders.items() for one in listing.outdated(inputs.get(name, []), root)]
+    return [one for name in today for one in listing.outdated(inputs.get(name, []), today[name])]
 
 
 def unlisted(game: Game, path: Path) -> list[Caveat]:
@@ -79,6 +77,11 @@ def read(path: Path) -> Listing | None:
         return listing.parse((files.read_json(path / FILE, FORMAT_VERSION) or {}).get("files"))
     except ValidationError:
         raise folder.damaged(path, f"{FILE} cannot be read") from None
+
+
+def is_listed(path: Path) -> bool:
+    """Whether the list in that folder can tell of every edit."""
+    return (listed := read(path)) is not None and listing.can_be_checked(listed)
 
 
 def write(path: Path, inputs: Listing) -> None:

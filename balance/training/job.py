@@ -31,8 +31,8 @@ from balance.training import encoding, inputs
 from balance.training import settings as settings_files
 from balance.training.race import candidates
 from balance.training.settings import Settings
-from balance.usercode import listing
-from balance.usercode.listing import Entry
+from balance.workspace import listing
+from balance.workspace.listing import Entry
 
 AGENTS = files.RUNS / "agents"
 CHECKPOINT, LOCK = "checkpoint.safetensors", ".lock"
@@ -139,11 +139,11 @@ class Job:
     def outdated(self) -> list[Entry]:
         """The user's files that have changed since the training in its folder read them."""
         listed = inputs.read(self.folder) if self.is_begun else None
-        return inputs.outdated(listed or {}, inputs.roots(self.game, self.recipe.user_terms))
+        return inputs.outdated(listed or {}, inputs.readers(self.game, self.recipe.user_terms))
 
     def learnt_other_rules(self) -> bool:
         """Whether its folder has an agent with no list of files, whose recorded games now play otherwise."""
-        if not (self.is_done and isinstance(self.game, UserCode)) or inputs.read(self.folder) is not None:
+        if not (self.is_done and isinstance(self.game, UserCode)) or inputs.is_listed(self.folder):
             return False
         try:
             return (
@@ -226,7 +226,9 @@ def _timed(job: Job, request: TrainRequest) -> Job:
     assert request.minutes is not None
     job = replace(job, seconds=60.0 * request.minutes, ignores_steps=not _names_steps(request))
     is_open = job.ignores_steps and not request.checkpoints and job.algorithm == "ppo" and not job.is_masked
-    if not (is_open and job.game.process and job.game.players == 1 and candidates.can_race(job.game.spaces)):
+    if not (
+        is_open and job.game.workspace and job.game.players == 1 and candidates.can_race(job.game.spaces)
+    ):
         return job
     keeps_recipe = request.recipe is not None
     methods = ("ppo",) if request.algo else candidates.REWARDED if keeps_recipe else candidates.METHODS

@@ -3,16 +3,17 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from balance import progress
 from balance.agents import folder
 from balance.agents.agent import baseline
-from balance.errors import BalanceError, RunError
+from balance.errors import TRY_PLAINLY, BalanceError, RunError
 from balance.evaluation import self_reset
 from balance.evaluation.evaluator import Evaluator, most_workers
 from balance.evaluation.setup import Setup
-from balance.game.protocol import Game
 from balance.isolation import child
 from balance.reports.caveats import sentence, warn
 from balance.training import early_ending, inputs, log, verdicts
@@ -30,7 +31,7 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
     for job in jobs:
         if fresh and job.is_begun:
             discard(job)
-        if job.is_begun and inputs.read(job.folder) is None:
+        if job.is_begun and not inputs.is_listed(job.folder):
             warn(*inputs.unlisted(job.game, job.folder))
         if job.is_done:
             progress.listener().say(f"{job.folder} is already trained with these settings.")
@@ -43,7 +44,7 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
     bars = {job.folder: _Bar(job) for job in waiting}
     # A user's game that trains by time has all the workers to itself.
     side_by_side = (
-        1 if any(job.is_timed and job.game.process for job in waiting) else min(workers, len(waiting))
+        1 if any(job.is_timed and job.game.workspace for job in waiting) else min(workers, len(waiting))
     )
     function = partial(train_here, workers=workers) if side_by_side <= 1 else _train_or_give_error
     with Evaluator("train", max(side_by_side, 1)) as evaluator:
@@ -82,22 +83,21 @@ class _Bar:
         progress.listener().update(job.name, done, total, left, note)
 
 
-def training_process(game: Game) -> str:
-    """The child that trains on a game which needs one. It plays the agent's checks in a child of its own."""
-    return f"{game.process} training"
+def train_here(job: Job, report: Report, workers: int = 1, output: Path | None = None) -> None:
+    """Train in this process, or in a child if the game needs one. A race starts children of its own.
 
-
-def train_here(job: Job, report: Report, workers: int = 1) -> None:
-    """Train in this process, or in its child if the game needs one. A race starts children of its own."""
-    if job.game.process is None or job.methods:
+    Jobs whose folders are within the same `output` can share that child.
+    """
+    if (workspace := job.game.workspace) is None or job.methods:
         return _train(job, report, workers)
+    job, output = replace(job, folder=job.folder.resolve()), (output or job.folder).resolve()
     try:
-        for reported in child.stream(training_process(job.game), _train, job, _emit, workers):
+        for reported in child.stream(workspace, _train, job, _emit, workers, output=output):
             if reported:
                 report(*reported)
     except child.Lost as lost:
         raise RunError(
-            f"Training on {job.game.name} stopped: {lost}. Fix the game, then run again to resume."
+            f"Training on {job.game.name} stopped: {lost}. {TRY_PLAINLY} Run again to resume."
         ) from None
 
 

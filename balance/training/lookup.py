@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from balance import files, progress, usercode
@@ -17,13 +17,13 @@ from balance.errors import InputError, pick
 from balance.evaluation import trace
 from balance.evaluation.search import solver_trial, trial
 from balance.game.protocol import Game, UserCode
-from balance.isolation import child
 from balance.params import Value, Values
 from balance.players import limits
 from balance.players.player import PERFECT, Player, as_at_first
 from balance.reports.caveats import warn
 from balance.spaces import Leaf
 from balance.training import aim, job, launch, panels, verdicts, zips
+from balance.workspace import Workspace
 
 _MAX_AGENTS = 100
 _NAMES = (*ALGORITHMS, *BASELINES, PANEL, SEARCH, SOLVER)
@@ -42,7 +42,11 @@ class AgentFinder:
     workers: int | None = None
     is_limited: bool = False  # whether some limit is set or swept, beside the players' own
     axes: Mapping[str, Sequence[Value]] = field(default_factory=dict)  # the game's values that will be swept
-    process: str = field(default_factory=child.new_name)  # for agents' code, if the game has no process
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """The one for agents' code."""
+        return self.game.workspace or Workspace.of()
 
     def agents(self, names: Sequence[files.PathLike]) -> list[Agent]:
         """The agent of each name. A folder of agents stands for all of them.
@@ -112,16 +116,15 @@ class AgentFinder:
         """An agent, or the job that will train one."""
         game, text, path = self.game, str(source), Path(source).expanduser()
         if not (isinstance(source, str) and text.strip().casefold() in _NAMES):
-            path, process = (
-                path.parent if path.name == folder.MANIFEST else path,
-                game.process or self.process,
-            )
+            path = path.parent if path.name == folder.MANIFEST else path
             if text.strip() and path.is_dir():
                 return self.in_folder(path, path.resolve().name, f"from {path}")
             if path.suffix.lower() == ".zip":
-                return replace(zips.load(path, game, self.fixed, self.allow_pickle, process), source=text)
+                return replace(
+                    zips.load(path, game, self.fixed, self.allow_pickle, self.workspace), source=text
+                )
             if bots.is_reference(text):
-                return replace(bots.load(*usercode.anchored(text), process), source=text)
+                return replace(bots.load(*usercode.anchored(text), self.workspace), source=text)
             if len(path.parts) > 1:
                 raise InputError(f"There is no agent folder {path}. Check the path.")
         also = ", an agent folder, an SB3 .zip, or bot.py:function"

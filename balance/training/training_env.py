@@ -13,7 +13,7 @@ from balance.agents.decoder import stretched
 from balance.agents.encoder import Encoder
 from balance.agents.legal import LegalActions
 from balance.agents.policy import Seat
-from balance.errors import BalanceError, RunError
+from balance.errors import TRY_PLAINLY, BalanceError, RunError
 from balance.evaluation import general
 from balance.game.protocol import UserCode
 from balance.isolation.memory_guard import GUARD
@@ -187,7 +187,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         self._allowance[0] -= weight
         if isinstance(error, BalanceError) or self._allowance[0] < 0:
             name, reason = self._job.game.name, general.explain(error)
-            raise RunError(f"{name} keeps failing in training: {reason}. Fix the game.") from error
+            raise RunError(f"{name} keeps failing in training: {reason}. {TRY_PLAINLY}") from error
 
     def _see(self) -> Any:
         observation = self._episode.observation

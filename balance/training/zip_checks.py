@@ -103,7 +103,9 @@ def _made(game: Game, values: Values) -> Bounded | None:
     """The game's spaces at these values; None if it cannot be made with them."""
     try:
         return (
-            child.call(game.process, _made_here, game, values) if game.process else _made_here(game, values)
+            child.call(game.workspace, _made_here, game, values)
+            if game.workspace
+            else _made_here(game, values)
         )
     except child.Lost as lost:
         raise InputError(f"Making {game.name} did not finish: {lost}.") from None

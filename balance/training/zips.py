@@ -19,10 +19,11 @@ from balance.agents.encoder import Encoder
 from balance.agents.network import Activation, Network
 from balance.errors import InputError, shorten
 from balance.game.protocol import Game
-from balance.isolation import files_read
 from balance.params import Values
 from balance.spaces import Leaf, Spaces
 from balance.training import vec_normalize, weights, zip_checks, zip_spaces, zoo
+from balance.workspace import Workspace
+from balance.workspace.uses import Use
 
 _MAX_BYTES = 500_000_000
 _POLICY_MODULES = {  # to the algorithm, as far as a zip tells, and its default activation
@@ -72,7 +73,7 @@ class Saved:
         return "ddpg" if family == "td3" and is_ddpg else family
 
 
-def load(path: Path, game: Game, fixed: Values, allow_pickle: bool, process: str) -> Agent:
+def load(path: Path, game: Game, fixed: Values, allow_pickle: bool, workspace: Workspace) -> Agent:
     """The agent in a zip: as plain numbers if it can be, else as code to unpickle in that child process.
 
     Raises InputError unless it was made for the game's spaces, on Normal or at the `fixed` values.
@@ -98,14 +99,15 @@ def load(path: Path, game: Game, fixed: Values, allow_pickle: bool, process: str
                 f"The agent {path} cannot be read as plain numbers: {reason}. Loading it means unpickling, "
                 "which runs any code in it. If you trust the file, add --allow-pickle."
             ) from None
-    root, digest, frames = path.parent.resolve(), files_read.digest(str(path)), saved.config.frames
+    root, frames = path.parent.resolve(), saved.config.frames
+    digest = workspace.answer(Use("content", str(path.resolve())))
     if normaliser or frames > 1:  # these change how it plays as much as its weights do
-        facts = digest, normaliser and files_read.digest(str(normaliser)), frames
+        facts = digest, normaliser and workspace.answer(Use("content", str(normaliser.resolve()))), frames
         digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
     beside = os.path.relpath(normaliser.parent.resolve() / normaliser.name, root) if normaliser else ""
     # For these, SB3 would sample its exploration in training, from generators that no episode seeds.
     explores = saved.data.get("use_sde") or {"exploration_rate", "target_policy_noise"} & set(saved.data)
-    code = Code(path.name, root, digest, process, beside, frames, can_sample=not explores)
+    code = Code(path.name, root, digest, workspace, beside, frames, can_sample=not explores)
     return replace(agent, kind="pickled", code=code, origin=f"{origin}, unpickled")
 
 

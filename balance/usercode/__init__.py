@@ -15,9 +15,10 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from balance.errors import InputError, pick, shorten
+from balance.places import is_users as is_users
 from balance.usercode import scopes, sources
 from balance.usercode.scopes import Scope
-from balance.usercode.sources import is_users as is_users
+from balance.workspace import current, inside
 
 FAILURES = (Exception, SystemExit)  # the user's code may raise anything, or call sys.exit
 
@@ -93,12 +94,12 @@ def set_apart(reference: str, root: Path) -> None:
     """Keep a bot's modules apart from others of the same name. Call it once the game is imported."""
     place = reference.rpartition(":")[0]
     if place.lower().endswith(".py") and (root / place).is_file():
-        scopes.set_apart(_import_name((root / place).resolve())[0])
+        scopes.set_apart(_import_name(inside(root / place).resolve())[0])
 
 
 def import_module(name: str, root: Path) -> ModuleType:
     """The module of that name, which may also be in `root`."""
-    scopes.add_game_folder(root, first=False)
+    scopes.add_game_folder(inside(root), first=False)
     return _import_in(scopes.GAME, name)
 
 
@@ -126,7 +127,7 @@ def import_file(path: Path, afresh: bool = False, scope: Scope | None = None) ->
         raise InputError(f"There is no file {path}. Check the path.")
     if path.suffix.lower() != ".py":
         raise InputError(f"{path} is not a Python file. Give one that ends in .py.")
-    path = path.resolve()
+    path = inside(path).resolve()
     folder, name = (path.parent, path.stem) if afresh else _import_name(path)
     scope = scope or scopes.of_folder(folder)
     if folder != path.parent:
@@ -209,4 +210,5 @@ def place_in(calls: Iterable[tuple[FrameType, int]]) -> str:
 def explain(error: BaseException) -> str:
     """The error on one line, with the last place in the user's code that it passed through."""
     where = place_in(reversed(list(traceback.walk_tb(error.__traceback__))))
-    return shorten(f"{type(error).__name__}: {error}".removesuffix(": ").rstrip("."), 200) + where
+    text = current.in_users_terms(f"{type(error).__name__}: {error}")
+    return shorten(text.removesuffix(": ").rstrip("."), 200) + where

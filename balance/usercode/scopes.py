@@ -9,7 +9,6 @@ import builtins
 import importlib
 import importlib.util
 import itertools
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,7 +17,9 @@ from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from balance.usercode.sources import IMPORTED, NOT_FOUND, Sources, is_users
+from balance.places import is_users
+from balance.usercode.sources import IMPORTED, Sources
+from balance.workspace import inside
 
 
 class Scope:
@@ -188,7 +189,7 @@ def _claim_path(scope: Scope) -> None:
     before = _active
     activate(GAME)
     for entry in reversed(added):
-        folder = os.path.realpath(entry)
+        folder = str(inside(Path(entry).resolve()))
         if scope is GAME:
             _game_folders.add(folder)
         elif entry in sys.path:
@@ -221,9 +222,6 @@ class _Finder:
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec is None:
-            folders = path or [*_active.folders, *_game_folders]
-            for folder, ending in itertools.product(filter(is_users, folders), (".py", "")):
-                sys.audit(NOT_FOUND, str(Path(folder, name.rpartition(".")[2] + ending)))
             return None
         scope: Scope | None = GAME
         if _active is not GAME and _active.owns(spec):

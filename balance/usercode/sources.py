@@ -1,33 +1,13 @@
-"""Which files are the user's own, and compiling those."""
+"""Compiling the user's Python files."""
 
-import site
 import sys
-import sysconfig
-from functools import cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
 
-# Audit events, each with the path of a module first.
-IMPORTED, COMPILED, NOT_FOUND = "balance.imported", "balance.compiled", "balance.not_found"
+from balance.places import is_users
 
-
-@cache
-def _library_folders() -> tuple[str, ...]:
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib", "scripts")]
-    folders += [*site.getsitepackages(), site.getusersitepackages(), str(Path(__file__).parents[1])]
-    paths = {path for folder in folders for path in (Path(folder), Path(folder).resolve())}
-    return tuple(str(path / "_")[:-1] for path in paths)
-
-
-@cache
-def is_users(path: str | None) -> bool:
-    """Whether a file is the user's own, and not Python's, a library's or ours."""
-    if path is None or not Path(path).is_absolute() or path.startswith(_library_folders()):
-        return False
-    return not {"site-packages", "dist-packages"} & set(
-        Path(path).parts
-    )  # of an environment beneath this one
+IMPORTED = "balance.imported"  # an audit event, with the path of a module
 
 
 class Sources:
@@ -42,9 +22,7 @@ class Sources:
     def code(self, path: str) -> CodeType:
         """The file's code."""
         if path not in self._compiled:
-            source = Path(path).read_bytes()
-            sys.audit(COMPILED, path, source)
-            self._compiled[path] = compile(source, path, "exec", dont_inherit=True)
+            self._compiled[path] = compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)
         sys.audit(IMPORTED, path)
         return self._compiled[path]
 

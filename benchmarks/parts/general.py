@@ -85,7 +85,7 @@ def row(reference: str, params: dict[str, str], episodes: int, minutes: float) -
     network = replace(agent.network, decoder=replace(agent.network.decoder, repeat=1))
     with Actors(job.plan(game, job.TrainRequest(minutes=minutes)), 1, SECONDS, [0]) as actors:
         for _ in range(ROUNDS):
-            contenders = {"bare": partial(child.call, game.process, bare_loop, reference, game)}
+            contenders = {"bare": partial(child.call, game.workspace, bare_loop, reference, game)}
             bare, collecting = rates(contenders | {"collect": partial(collect, actors, network)}, 1).values()
             swept, checks = sweep(reference, folder, params, episodes)
             rounds.append((bare, swept / bare, collecting / bare, checks))

@@ -69,8 +69,8 @@ def play(job: dict[str, Any], seed: int, keys: list[list[int]]) -> dict[str, Any
 
     class Clock:
         def tick(self, rate: float) -> float:
-            now[0] += 1000 / rate
-            return 1000 / rate
+            now[0] += int(1000 / rate)  # as pygame rounds it
+            return int(1000 / rate)
 
     def set_mode(*arguments: Any) -> pygame.Surface:
         screen = real_set_mode(*arguments)

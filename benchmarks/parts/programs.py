@@ -46,7 +46,7 @@ def main() -> None:
         for language in ("javascript", "lua", "csharp"):
             with child.closing():
                 game = kinds.load(str(PROGRAMS / language / "game.toml"))
-                setup = Setup(game, bots.load("bot.py:act", PROGRAMS, game.process), game.max_steps)
+                setup = Setup(game, bots.load("bot.py:act", PROGRAMS, game.workspace), game.max_steps)
                 swept, bare = rates({"sweep": partial(steps, setup), "echo": partial(echoes, echo)}).values()
             rows.append([language, f"{swept:,.0f}", f"{bare:,.0f}", f"{swept / bare:.2f}"])
     print_table(["Language", "Sweep, steps/s", "Node's bare echo, lines/s", "Ratio"], rows)

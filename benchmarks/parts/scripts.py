@@ -88,10 +88,10 @@ def main() -> None:
         with child.closing():
             game, rounds = kinds.load(reference), []
             for _ in range(ROUNDS):
-                games, rate, start = child.call(game.process, play, game)
+                games, rate, start = child.call(game.workspace, play, game)
                 plain_rate, plain_start = play_plainly(game, games)
                 rounds.append((rate, plain_rate, rate / plain_rate, 1000 * start, 1000 * plain_start))
-            before, after = child.call(game.process, memory, game)
+            before, after = child.call(game.workspace, memory, game)
         rate, plain_rate, ratio, start, plain_start = map(statistics.median, zip(*rounds, strict=True))
         speeds = f"{rate:,.0f}", f"{plain_rate:,.0f}", f"{ratio:.2f}", f"{start:.1f} ({plain_start:.1f})"
         rows.append((game.name, *speeds, f"{before:.0f}, {after:.0f}"))

@@ -1,9 +1,11 @@
 """Runs inside a network namespace: a two-node Ray cluster that cannot see the sweep's folder.
 
 usage: two_nodes.py FOLDER SWEEP_ARGUMENTS...    The second node is killed once both have played.
+       two_nodes.py FOLDER --each JSON           Runs each of a list of sweeps.
 """
 
 import contextlib
+import json
 import os
 import secrets
 import shutil
@@ -72,9 +74,10 @@ def main(folder, *words):
         stack.callback(kill, head)
         other = start_node(folder, "127.0.0.3", f"--address={ADDRESS}")
         stack.callback(kill, other)
-        sweep = subprocess.Popen(
-            [sys.executable, "-m", "balance", "sweep", *words, "--ray-address", ADDRESS], cwd=folder
-        )
+        command = [sys.executable, "-m", "balance", "sweep", "--ray-address", ADDRESS]
+        if words[0] == "--each":
+            sys.exit(any(subprocess.call([*command, *each], cwd=folder) for each in json.loads(words[1])))
+        sweep = subprocess.Popen([*command, *words], cwd=folder)
         stack.callback(sweep.kill)
         while not (plays(head) and plays(other) and len(list(Path(folder).glob("runs/chunks/*/*.npz"))) > 2):
             if sweep.poll() is not None:

@@ -164,3 +164,14 @@ def test_timers_clocks_and_functions_that_were_taken_on_import_follow_the_game()
     result = balance.sweep("game.py:Game", counts, agents="bot.py:act", episodes=2, workers=1)
     means = result["score"].mean("episode").squeeze().to_series().to_dict()
     assert means == {"timer": 20, "milliseconds": 2000, "presses": 100}
+
+
+def test_waiting_for_a_sound_counts_as_a_use_of_the_real_clock():
+    import runpy
+
+    from balance.isolation import real_clock
+
+    Path("game.py").write_text("import pygame\npygame.mixer.get_busy()\n")
+    with real_clock.noting_uses(uses := []):
+        runpy.run_path(str(Path("game.py").resolve()))
+    assert uses[0] == "pygame.mixer.get_busy (game.py, line 2)"

@@ -20,7 +20,7 @@ import balance
 from balance.analysis import changes
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.store import Store
-from balance.usercode import listing
+from balance.workspace import Workspace, listing
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
 
@@ -123,12 +123,8 @@ def put_link(number):
 
 
 def put_table(number):
-    sql(
-        "p/levels.db",
-        "CREATE TABLE IF NOT EXISTS pay (coins)",
-        "DELETE FROM pay",
-        f"INSERT INTO pay VALUES ({number})",
-    )
+    Path("p/levels.db").unlink(missing_ok=True)
+    sql("p/levels.db", "CREATE TABLE pay (coins)", f"INSERT INTO pay VALUES ({number})")
 
 
 def put_hdf5(number):
@@ -213,7 +209,8 @@ def test_any_edit_to_what_is_read_changes_the_fingerprint_and_a_move_changes_not
     def noticed(result):
         listed = listing.parse(json.loads(result.attrs["files"]))
         roots = {"game": "p", "agent bot.act": "bots"}
-        return {name for name, root in roots.items() if listing.outdated(listed[name], Path(root).resolve())}
+        today = {name: listing.Reader(Path(root).resolve(), Workspace.of()) for name, root in roots.items()}
+        return {name for name in roots if listing.outdated(listed[name], today[name])}
 
     def right_scores():
         whole = sum(numbers.values()) - numbers["font"] - numbers["exists"] + numbers["exists"] % 2
@@ -297,13 +294,13 @@ def keep_records():
 """
 
 
-def test_a_game_that_writes_what_it_reads_is_played_anew_and_its_other_data_still_counts():
+def test_a_game_that_writes_what_it_reads_is_stored_and_its_data_still_counts():
     write({"game.py": game("keep_records()", KEEPS_RECORDS), "plays.txt": "x"})
     sql("levels.db", "CREATE TABLE scores (n)", "CREATE TABLE pay (coins)", "INSERT INTO pay VALUES (1)")
     first = sweep()
     sql("levels.db", "UPDATE pay SET coins = 2")
     second = sweep()
-    assert (means(first), means(second), list(Path("runs").rglob("*.npz"))) == ([1], [2], [])
+    assert (means(first), means(second), sweep().attrs["reused_episodes"]) == ([1], [2], 3)
     assert changes.compare(first, second).files_changed == ["levels.db"]
 
 
@@ -322,16 +319,14 @@ def edit_after_first_chunk(monkeypatch):
     return arrange
 
 
-def test_an_edit_to_data_during_a_sweep_stops_it_and_spoils_nothing(edit_after_first_chunk):
+def test_an_edit_to_data_during_a_sweep_reaches_no_episode(edit_after_first_chunk):
     write({"game.py": game("HELD.seek(0) + int(HELD.read())", "HELD = open(HERE / 'coins.txt', 'rb', 0)")})
     write({"coins.txt": "1"})
     edit_after_first_chunk(lambda: write({"coins.txt": "2"}))
-    with pytest.raises(balance.RunError, match=r"coins\.txt changed during the run"):
-        sweep(episodes=30, out="r.nc")
-    assert not Path("r.nc").exists()
+    assert (means(sweep(episodes=30)), means(sweep(episodes=30))) == ([1], [2])
     write({"coins.txt": "1"})
     result = sweep(episodes=30)
-    assert (means(result), result.attrs["reused_episodes"]) == ([1], 12)
+    assert (means(result), result.attrs["reused_episodes"]) == ([1], 30)
 
 
 def test_code_that_is_imported_anew_during_a_sweep_is_the_code_that_it_began_with(edit_after_first_chunk):
@@ -341,15 +336,13 @@ def test_code_that_is_imported_anew_during_a_sweep_is_the_code_that_it_began_wit
     assert means(sweep(episodes=30)) == [1]
 
 
-def test_a_worker_that_finds_other_code_than_the_checks_did_stops_the_sweep(monkeypatch):
+def test_a_worker_that_starts_after_an_edit_plays_the_code_that_the_checks_did(monkeypatch):
     start_ray = Evaluator._start_ray
     monkeypatch.setattr(
         Evaluator, "_start_ray", lambda self: write({"helper.py": "COINS = 2"}) or start_ray(self)
     )
     write({"game.py": game("helper.COINS", "import helper"), "helper.py": "COINS = 1"})
-    with pytest.raises(balance.RunError, match=r"helper\.py changed during the run"):
-        sweep(workers=2)
-    assert list(Path("runs").rglob("*.npz")) == []
+    assert (means(sweep(workers=2)), means(sweep())) == ([1], [2])
 
 
 def test_what_balance_writes_in_a_project_that_is_walked_is_no_edit():

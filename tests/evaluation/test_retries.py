@@ -29,7 +29,7 @@ class Game(habits.Coins):
 def play(reference, cell, episodes):
     with child.closing():
         game = kinds.load(reference)
-        setup = Setup(game, bots.load("habits.py:act", game.root, game.process), 99)
+        setup = Setup(game, bots.load("habits.py:act", game.root, game.workspace), 99)
         return paths.trial(setup, cell, np.arange(episodes))
 
 

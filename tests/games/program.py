@@ -69,11 +69,11 @@ def countdown(request, game):
 
 
 def spoilt(reply):
-    print("the last words", file=sys.stderr, flush=True)
     if KIND in ("crash", "hang"):
         helper = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"])
-        with open(os.environ["PIDS"], "a") as pids:  # noqa: PTH123
-            print(os.getpid(), helper.pid, file=pids)
+        print(f"processes {os.getpid()} {helper.pid}", file=sys.stderr)
+    print("the last words", file=sys.stderr, flush=True)
+    if KIND in ("crash", "hang"):
         sys.exit(7) if KIND == "crash" else time.sleep(600)
     lines = {"broken": '{"reply_to": 1, "obs', "oversized": "x" * 17_000_000, "twice": '{"reply_to": 1}'}
     print(lines.get(KIND, ""))

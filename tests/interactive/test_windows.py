@@ -19,26 +19,11 @@ from balance.interactive.record import Playtest
 
 
 @pytest.fixture
-def desktop(need_program):
+def desktop(need_program, xvfb):
     """The environment of a fresh X server, and xdotool on it."""
-    tool, (read, write) = need_program("xdotool"), os.pipe()
-    command = [
-        need_program("Xvfb"),
-        "-displayfd",
-        str(write),
-        "-screen",
-        "0",
-        "1024x768x24",
-        "-nolisten",
-        "tcp",
-    ]
-    with subprocess.Popen(command, pass_fds=[write], stderr=subprocess.DEVNULL) as server:
-        os.close(write)
-        with os.fdopen(read) as announcement:
-            environment = os.environ | {
-                "DISPLAY": f":{announcement.readline().strip()}",
-                "SDL_VIDEODRIVER": "x11",
-            }
+    tool = need_program("xdotool")
+    with xvfb() as display:
+        environment = os.environ | display
 
         def xdotool(*words):
             return subprocess.run(
@@ -46,7 +31,6 @@ def desktop(need_program):
             ).stdout
 
         yield environment, xdotool
-        server.terminate()
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 
 import balance
 from balance.isolation import child, state
+from balance.workspace import Workspace
 
 HEADER = """
 import array, collections, dataclasses, enum, functools, io, itertools, logging, os, pathlib, queue, random
@@ -166,7 +167,7 @@ def played(tmp_path_factory):
             caches.caches.clear()
 
     with child.closing():
-        return dict(zip(shapes, child.stream("shapes", play, len(shapes), EPISODES), strict=True))
+        return dict(zip(shapes, child.stream(Workspace.of(), play, len(shapes), EPISODES), strict=True))
 
 
 @pytest.mark.parametrize("shape", PUT_BACK | IMPORTED_ANEW | LOADED_ONCE)

@@ -12,11 +12,13 @@ import psutil
 import pytest
 
 from balance.isolation import child
+from balance.workspace import Workspace
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses sh")
 GAME = """
 import ctypes, os, subprocess, time
 from balance.isolation import child
+from balance.workspace import Workspace
 
 def play(ending):
     orphan = ["sh", "-c", "sleep 99 >/dev/null & echo $!"]
@@ -35,8 +37,9 @@ def play(ending):
 PARENT = """
 import game, signal
 from balance.isolation import child
+from balance.workspace import Workspace
 signal.signal(signal.SIGINT, signal.default_int_handler)  # in a shell's background it is ignored
-for pids in child.stream("game", game.play, "stays"):
+for pids in child.stream(Workspace.of(), game.play, "stays"):
     print(*pids, flush=True)
 """
 
@@ -61,7 +64,7 @@ def test_they_end_with_the_game(monkeypatch, ending, lost):
     monkeypatch.setattr("balance.isolation.family.TIDYING_SECONDS", 0.1)
     exec(GAME, game := {"__name__": "unimportable"})
     with child.closing():
-        answers = child.stream("game", game["play"], ending)
+        answers = child.stream(Workspace.of(), game["play"], ending)
         pids = next(answers)
         with pytest.raises(child.Lost, match=lost) if lost else contextlib.nullcontext():
             list(answers)

@@ -98,7 +98,7 @@ def test_a_sprite_group_and_a_cache_do_not_carry_one_value_into_the_next(habit, 
 def test_a_bot_may_keep_and_write_on_what_a_game_shows_in_one_buffer(toys):
     with child.closing():
         game = kinds.load(f"{toys}/habits.py:Walk")
-        setup = Setup(game, bots.load("habits.py:Follower", toys.resolve(), game.process), 99)
+        setup = Setup(game, bots.load("habits.py:Follower", toys.resolve(), game.workspace), 99)
         for form in ("array", "dict", "tuple", "list"):
             assert paths.trial(setup, {"form": form}, np.arange(5)).records["score"].tolist() == [9] * 5
 

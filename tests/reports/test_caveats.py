@@ -54,11 +54,11 @@ def test_a_users_text_is_not_read_as_a_template():
 
 def test_a_trace_skips_seeds_that_crash_and_is_unknown_if_all_do(crashing):
     game = kinds.load(crashing)
-    recorded = child.call(game.process, trace.record, game, baseline("random"), {"every": 2})
+    recorded = child.call(game.workspace, trace.record, game, baseline("random"), {"every": 2})
     assert {name.partition(".")[0] for name in recorded} == {"1", "3", "5", "7"}
     assert trace.still_holds(game, {"every": 2}, recorded) is True
     assert trace.still_holds(game, {"every": 3}, recorded) is False
-    nothing = child.call(game.process, trace.record, game, baseline("random"), {})
+    nothing = child.call(game.workspace, trace.record, game, baseline("random"), {})
     assert trace.still_holds(game, {}, nothing) is None
 
 

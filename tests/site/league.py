@@ -36,7 +36,7 @@ class Site:
             *self.flags,
         ]
         with (self.folder / "stderr").open("a") as errors:
-            self.process = subprocess.Popen(
+            self.workspace = subprocess.Popen(
                 [sys.executable, "-m", "balance", *map(str, words)],
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -44,24 +44,24 @@ class Site:
                 cwd=self.folder,
                 env=os.environ | self.variables,
             )
-        first = self.process.stdout.readline()
+        first = self.workspace.stdout.readline()
         assert " is at " in first, (self.folder / "stderr").read_text()
         self.url = first.split()[-1]
         self.port = urllib.parse.urlsplit(self.url).port
 
     def organiser_password(self):
-        return self.process.stdout.readline().split()[-1]
+        return self.workspace.stdout.readline().split()[-1]
 
     def workers(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
+        return psutil.Process(self.workspace.pid).children(recursive=True)
 
     def kill(self):
         """Returns the processes that outlive the server."""
-        if self.process.poll() is not None:
+        if self.workspace.poll() is not None:
             return []
         family = self.workers()
-        self.process.kill()
-        self.process.communicate()
+        self.workspace.kill()
+        self.workspace.communicate()
         return [each for each in psutil.wait_procs(family, 15)[1] if each.status() != psutil.STATUS_ZOMBIE]
 
     def rows(self, query):

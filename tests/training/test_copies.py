@@ -33,7 +33,7 @@ def test_every_episode_scores_as_the_first(toys, name, copies, score, is_reused)
     (toys / "game.toml").write_text(f'env = "habits.py:{name}"\nparams.k.constant = "SPAWNED"')
     with child.closing():
         game = kinds.load(f"{toys}/game.toml")
-        assert child.call(game.process, play, game) == (copies, [score] * 7, is_reused)
+        assert child.call(game.workspace, play, game) == (copies, [score] * 7, is_reused)
 
 
 @pytest.mark.slow

@@ -70,10 +70,9 @@ def test_each_version_of_the_data_has_its_own_agent():
     assert manifest(first)["validation_score"] == 1
 
     def planned():
-        return job.plan(game, job.TrainRequest(settings="tiny.toml"))
+        return job.plan(kinds.load("game.py:Env"), job.TrainRequest(settings="tiny.toml"))
 
     with chdir(shutil.copytree(".", "../copy")), child.closing():
-        game = kinds.load("game.py:Env")
         assert (planned().folder, planned().is_done) == (first, True)
         pay(5)
         assert not planned().is_begun
@@ -86,8 +85,6 @@ def test_each_version_of_the_data_has_its_own_agent():
         with pytest.warns(balance.BalanceWarning, match=r"no list of the files.*coins\.txt"):
             launch.train_all([replace(planned(), folder=first)])
         pay(5)
-        child.close()
-        game = kinds.load("game.py:Env")
         assert not planned().is_begun
 
 

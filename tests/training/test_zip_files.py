@@ -30,6 +30,7 @@ from balance.evaluation.simulator import policy_of
 from balance.reports.caveats import sentences
 from balance.spaces import Spaces
 from balance.training import zips
+from balance.workspace import Workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning", "ignore:Path .* does not exist")
 
@@ -79,9 +80,9 @@ def learnt(algorithm, env, steps=48, seed=0, callback=None, policy=None, use_sde
 
 
 def loaded(path, env, fixed=None, params=(), make=None):
-    game = SimpleNamespace(spaces=Spaces.of(env), players=1, process=None, timeout=5, params=params)
+    game = SimpleNamespace(spaces=Spaces.of(env), players=1, workspace=None, timeout=5, params=params)
     game.make = make or (lambda _: nullcontext(env))
-    return game, zips.load(Path(path), game, fixed or {}, True, "")
+    return game, zips.load(Path(path), game, fixed or {}, True, Workspace.of())
 
 
 def doubts(path, env, **options):

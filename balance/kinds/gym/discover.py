@@ -14,7 +14,7 @@ import gymnasium
 
 from balance import files, usercode
 from balance.agents.legal import can_mask, mask_method
-from balance.errors import InputError, pick
+from balance.errors import TRY_PLAINLY, InputError, pick
 from balance.game import presets, seats
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
@@ -29,18 +29,20 @@ from balance.kinds.gym.spec import Source
 from balance.schema import CONTROLS, Score
 from balance.seeds import seed_globals
 from balance.spaces import Spaces
+from balance.workspace import Workspace, current
 
 _DEFAULT_MAX_STEPS = 10_000
 
 
 def load(source: Source) -> GymGame:
     """The game, as found by making it in a new child process."""
-    process, key = child.new_name(), (source.score or source.spec.score).strip()
+    key = (source.score or source.spec.score).strip()
     is_in_info = key[:5].lower() == "info."
     known = ("return", "steps", *[seats.WINS] * (key.casefold() == seats.WINS))
     key = f"info.{key[5:]}" if is_in_info else pick("score", key, known, ", or info.KEY")
     try:
-        game = child.call(process, _discover, source, key, process)
+        is_own = source.gym_id is None or source.reference.lower().endswith(".toml")
+        game = child.call(Workspace.of(source.root if is_own else None), _discover, source, key)
     except child.Lost as lost:
         raise InputError(
             f"Importing and making {source.name} did not finish: {lost}. If its file starts the game when "
@@ -51,7 +53,7 @@ def load(source: Source) -> GymGame:
     return score_direction.detected(game) if is_open else game
 
 
-def _discover(source: Source, score: str, process: str) -> GymGame:
+def _discover(source: Source, score: str) -> GymGame:
     child.allow(max(source.spec.timeout, LOADING_SECONDS))
     seed_globals(0)
     try:
@@ -78,7 +80,9 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         raise
     except usercode.FAILURES as error:
         fix = (
-            "Fix the game."
+            TRY_PLAINLY
+            if isinstance(error, OSError)
+            else "Fix the game."
             if isinstance(env, gymnasium.Env)
             else "It should be a Gymnasium or PettingZoo environment, or a balance.Adapter, that can be "
             "made with no arguments, or with a spec's [args]."
@@ -136,12 +140,12 @@ def _discover(source: Source, score: str, process: str) -> GymGame:
         solved_score=None if spec.args or spec.wrappers or score != "return" else entry.reward_threshold,
         place=tuple(spec.place),
         spaces=spaces,
-        process=process,
+        workspace=current.required().workspace,
         timeout=spec.timeout,
         has_scripted_player=bool(spec.scripted),
         source=source,
         bindings=bindings,
-        pickled_arguments=cloudpickle.dumps(Arguments(arguments, tables, optional_keys)),
+        pickled_arguments=current.dumps(Arguments(arguments, tables, optional_keys)),
         takes_render_mode="render_mode" in defaults,
         overrides={},
         code_digest=code_digest(build.home_modules(source), registration),

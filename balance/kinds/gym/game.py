@@ -2,9 +2,9 @@
 
 import copy
 import hashlib
+import io
 import json
 import math
-import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -36,13 +36,14 @@ from balance.params import Value, Values, show_all
 from balance.seeds import seed_globals
 from balance.spaces import Spaces
 from balance.usercode import scopes
+from balance.workspace import Workspace, current
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class GymGame(Game, UserCode):
     """A game of the user's. Each load imports it anew, in a child process of its own."""
 
-    process: str
+    workspace: Workspace
     source: Source
     bindings: Mapping[str, Binding]
     pickled_arguments: bytes  # they may hold objects that only the game's process can import
@@ -80,8 +81,9 @@ class GymGame(Game, UserCode):
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
         """A new env, with each value put where its binding says until the block ends."""
         source = self.source
-        bound = [(self.bindings[name], value) for name, value in {**self.overrides, **values}.items()]
-        arguments: Arguments = pickle.loads(self.pickled_arguments)
+        values = {**self.overrides, **values}
+        bound = [(self.bindings[name], current.for_game(value)) for name, value in values.items()]
+        arguments: Arguments = current.Unpickler(io.BytesIO(self.pickled_arguments)).load()
         options = copy.deepcopy(source.spec.options)
         with ExitStack() as stack:
             for binding, value in bound:
@@ -132,7 +134,7 @@ class GymGame(Game, UserCode):
 
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
         lines = source_lines.in_spec(self.source.reference, name, preset)
-        return lines if lines or preset != "Normal" else child.call(self.process, self._lines_in_code, name)
+        return lines if lines or preset != "Normal" else child.call(self.workspace, self._lines_in_code, name)
 
     def _lines_in_code(self, name: str) -> list[SourceLine]:
         child.allow(LOADING_SECONDS)
@@ -151,11 +153,11 @@ class GymGame(Game, UserCode):
         """The bot that the spec names."""
         if not self.source.spec.scripted:
             return super().scripted_agent()
-        return bots.scripted(self.source.spec.scripted, self.source.root, self.process)
+        return bots.scripted(self.source.spec.scripted, self.source.root, self.workspace)
 
     def settled(self, fixed: Values) -> Game:
         try:
-            game = child.call(self.process, self._settle, fixed) if fixed else self
+            game = child.call(self.workspace, self._settle, fixed) if fixed else self
         except child.Lost as lost:
             raise InputError(f"Making {self.name} with {show_all(fixed)} did not finish: {lost}.") from None
         return game if game.spaces.action == self.spaces.action else turns.surveyed(game)
@@ -183,9 +185,6 @@ class GymGame(Game, UserCode):
     @property
     def root(self) -> Path:
         return self.source.root
-
-    def moved_to(self, root: Path) -> Game:
-        return replace(self, source=replace(self.source, root=root))
 
     def read_back(self, env: Any, name: str) -> Value | None:
         try:

@@ -17,7 +17,7 @@ _FEWEST = 5  # steps or episodes of each sort
 def detected(game: GymGame) -> GymGame:
     """Return the game, marked if random play is clearly paid less for a higher score."""
     with suppress(child.Lost):  # a game that hangs or fails does so again where that is reported
-        if child.call(game.process, _is_lower_better, game):
+        if child.call(game.workspace, _is_lower_better, game):
             return replace(game, score=replace(game.score, lower_is_better=True))
     return game
 

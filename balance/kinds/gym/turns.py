@@ -91,7 +91,7 @@ def surveyed(game: "GymGame") -> "GymGame":
     """Return the game with what random play shows of it."""
     seen, spec, action = survey.Survey(game.is_masked), game.source.spec, game.spaces.action[0]
     with suppress(child.Lost):  # a game that hangs or dies does so again where that is reported
-        seen = child.call(game.process, survey.play, game) if not game.source.declared_only else seen
+        seen = child.call(game.workspace, survey.play, game) if not game.source.declared_only else seen
     names = game.actions if game.spaces.is_one_choice and len(game.actions) == action.counts[0] else ()
     if game.spaces.is_one_choice and not names:
         guessed = seen.names(action.counts[0]) or [""] * action.counts[0] * bool(spec.action_groups)

@@ -35,9 +35,6 @@ class _HostedGame(GymGame):
     def identity(self) -> str:
         return f"version {self.version} {self.score_key}"
 
-    def moved_to(self, root: Path) -> Game:
-        return replace(self, source=replace(self.source, root=_HERE))  # it is installed there too
-
 
 def summaries() -> dict[str, str]:
     """A line about each game that has a folder. It needs none of their packages."""

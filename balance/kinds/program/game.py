@@ -24,7 +24,7 @@ from balance.game.seats import SEAT, SeatedEnv
 from balance.game.source_lines import SourceLine
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.program import conformance, init, launch, search, session, walks
+from balance.kinds.program import conformance, init, search, session, walks
 from balance.kinds.program.description import Description
 from balance.kinds.program.envs import ProgramEnv, ProgramEpisode, ProgramMatch, SeatedProgramEpisode
 from balance.kinds.program.session import Session
@@ -32,6 +32,7 @@ from balance.kinds.program.spec import Source
 from balance.params import Value, Values
 from balance.seeds import seed_globals
 from balance.usercode import scopes
+from balance.workspace import Workspace, mentions
 
 _chance: dict[str, bool] = {}
 
@@ -40,7 +41,7 @@ _chance: dict[str, bool] = {}
 class ProgramGame(Game, UserCode, OwnProcess, Searchable):
     """Its programs are started by the child process, which also runs any bots."""
 
-    process: str
+    workspace: Workspace
     source: Source
     described: Description
     asked_score: str | None  # as given to --score
@@ -82,11 +83,12 @@ class ProgramGame(Game, UserCode, OwnProcess, Searchable):
         return (SeatedProgramEpisode if self.has_seats else ProgramEpisode)(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
-        """Undo what bots have left. The program's own state is for its `reset` to undo."""
+        """Undo what bots have left, and what was written. The program's memory is for its `reset` to undo."""
         scopes.return_to_game()
-        SNAPSHOT.restore()
+        has_written = SNAPSHOT.has_written
+        SNAPSHOT.restore(files=False)
         seed_globals(seed)
-        return False
+        return has_written
 
     def score_field(self, score: str | None) -> str:
         return "score"  # `--score` chose the `score_key` when the game was loaded
@@ -95,8 +97,8 @@ class ProgramGame(Game, UserCode, OwnProcess, Searchable):
         value = self.presets.get(preset.casefold(), {}).get(name, self.param(name).default)
         code = [
             path
-            for path in self.files()
-            if path.name.endswith(launch.CODE) and path.name not in init.LIBRARIES
+            for path in map(self.root.joinpath, self.source.digests)
+            if path.name.endswith(mentions.CODE) and not init.is_library(path.name)
         ]
         in_code = [line for path in code for line in source_lines.in_any_language(path, name, preset, value)]
         return source_lines.in_spec(self.source.reference, name, preset) or in_code
@@ -105,7 +107,7 @@ class ProgramGame(Game, UserCode, OwnProcess, Searchable):
         """The bot that the spec names."""
         if not self.source.spec.scripted:
             return super().scripted_agent()
-        return bots.scripted(self.source.spec.scripted, self.root, self.process)
+        return bots.scripted(self.source.spec.scripted, self.root, self.workspace)
 
     def with_normal(self, values: Values) -> "ProgramGame":
         """This game with `values` as part of Normal."""
@@ -116,24 +118,18 @@ class ProgramGame(Game, UserCode, OwnProcess, Searchable):
     def root(self) -> Path:
         return self.source.root
 
-    def moved_to(self, root: Path) -> Game:
-        return replace(self, source=replace(self.source, root=root))
-
     def read_back(self, env: Any, name: str) -> Value | None:
         return None
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
         return []
 
-    def files(self) -> list[Path]:
-        return [self.root / name for name in self.source.digests]
-
     def check(self) -> list[str]:
         return self._call(conformance.check, self)
 
     def _call(self, function: Any, *arguments: Any) -> Any:
         try:
-            return child.call(self.process, function, *arguments)
+            return child.call(self.workspace, function, *arguments)
         except child.Lost as lost:
             raise InputError(f"Playing {self.name} stopped: {lost}. Fix the program.") from None
 

@@ -10,6 +10,7 @@ from balance import files
 from balance.errors import InputError
 from balance.kinds import InitResult
 from balance.kinds.program.spec import FORMAT_VERSION
+from balance.workspace.storage import digest_of
 
 LANGUAGES = Path(__file__).with_name("languages")
 
@@ -43,7 +44,19 @@ _KNOWN = (
 )
 
 
-LIBRARIES = tuple(language.library for language in _KNOWN)
+# Released libraries that give wrong results, by their digests. The game's copy gets today's in their place.
+_SUPERSEDED = {"66b35e38689cf7bc": LANGUAGES / "lua" / "balance.lua"}
+
+
+def is_library(name: str) -> bool:
+    """Whether a file has the name of one of our libraries."""
+    return any(Path(name).name == language.library for language in _KNOWN)
+
+
+def newer_library(text: str) -> bytes | None:
+    """Today's library, if this is the text of one that it supersedes."""
+    path = _SUPERSEDED.get(digest_of(text.encode()))
+    return path.read_bytes() if path else None
 
 
 def language_of(reference: str) -> _Language | None:

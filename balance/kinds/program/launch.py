@@ -3,92 +3,121 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from balance.errors import InputError, shorten
-from balance.isolation import child, files_read
+from balance.isolation import child, landlock, programs
+from balance.kinds.program import init
 from balance.kinds.program.spec import Source
-from balance.places import cache_folder
-from balance.usercode import reads
+from balance.workspace import current, inside, mentions, paths, project, storage
+from balance.workspace.entry import Entry
+from balance.workspace.uses import Use
+from balance.workspace.watching import unwatched
 
 BUILD_FOLDER = "{build}"  # in a word of a command
-CODE = (
-    ".js",
-    ".cjs",
-    ".mjs",
-    ".ts",
-    ".lua",
-    ".cs",
-    ".gd",
-    ".py",
-    ".rb",
-    ".c",
-    ".cpp",
-    ".h",
-    ".rs",
-    ".go",
-    ".java",
-)
 _BUILD_SECONDS = 600
+_prepared: set[str] = set()
+
+
+def prepare(source: Source) -> None:
+    """Put the copy as a program should find it on starting: built, with nothing left by an earlier one."""
+    copy = current.required()
+    copy.restart()
+    if source.digest not in _prepared:
+        copy.edit(dict(_edits(source)))
+        if source.spec.build:
+            _build_once(source)
+        _prepared.add(source.digest)
+
+
+def _edits(source: Source) -> Iterator[tuple[str, bytes]]:
+    """The files whose copies differ: a superseded library, and source that names the user's own folders."""
+    copy = current.required()
+    workspace = copy.workspace
+
+    def in_copy(folder: str) -> str | None:
+        if not mentions.may_be_users_folder(folder) or not workspace.is_private(folder):
+            return None
+        return copy.locate(folder) if workspace.entry(workspace.resolve(folder)).kind == "folder" else None
+
+    for path in workspace.log.project or ():
+        if (
+            path.endswith(mentions.CODE)
+            and project.PACKAGES not in path
+            and workspace.entry(path).kind == "file"
+        ):
+            content = workspace.content(path)
+            if init.is_library(path):
+                edited = init.newer_library(workspace.text(path)) or content
+            else:  # what is built is shared among the copies, so it cannot name any one of them
+                edited = content if source.spec.build else mentions.with_whole_paths_moved(content, in_copy)
+            if edited != content:
+                yield copy.mirror(path), edited
 
 
 def start(source: Source, variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     """Start the program in its folder, with pipes, and these further environment variables."""
-    # Only code is looked at again, since a game may write its own data, such as a high score.
-    code = [name for name in source.digests if name.endswith(CODE) or name in source.spec.command]
-    if edited := [
-        name for name in code if files_read.digest(str(source.root / name)) != source.digests[name]
-    ]:
-        raise reads.Edited.of(edited)
-    folder = _built(source) if source.spec.build else None
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return _opened(
-        source, source.spec.command, folder, env=os.environ | {"BALANCE": "1", **variables}, **pipes
-    )
+    return _opened(source, source.spec.command, env=os.environ | {"BALANCE": "1", **variables}, **pipes)
 
 
-def _opened(
-    source: Source, words: Sequence[str], folder: Path | None, **options: Any
-) -> "subprocess.Popen[bytes]":
-    first, *rest = (word.replace(BUILD_FOLDER, str(folder)) if folder else word for word in words)
-    is_path = Path(first).name != first
-    program = shutil.which(str(source.root / first) if is_path else first) or shutil.which(
-        str(source.root / first)
-    )
-    if program is None:
-        there = (source.root / first).is_file()
-        fix = "Make it executable, or name its interpreter first" if there else "Install it, or give its path"
-        raise InputError(f"{source.reference} runs '{shorten(first)}', which is no program here. {fix}.")
-    try:
-        with files_read.unrecorded():  # or a whole interpreter would count among the game's files
-            return subprocess.Popen([program, *rest], cwd=source.root, **options)
-    except OSError as error:
-        raise InputError(
-            f"{source.reference} cannot start {program}: {error.strerror}. Correct it."
-        ) from None
+def _opened(source: Source, words: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    copy, root = current.required(), inside(source.root)
+    first, *rest = (word.replace(BUILD_FOLDER, copy.build) for word in words)
+    with unwatched:
+        # A program that is elsewhere may be an interpreter, which needs what is installed around it.
+        if paths.is_within(os.path.normpath(first), str(source.root)):
+            first = current.for_game(first)
+        elif first in source.digests and Path(first).is_absolute():
+            copy.workspace.log.add(in_place=[copy.workspace.resolve(first)])
+        rest = [current.for_game(word) for word in rest]
+        is_path = Path(first).name != first
+        program = shutil.which(str(root / first) if is_path else first) or shutil.which(str(root / first))
+        if program is None:
+            there = (root / first).is_file()
+            fix = (
+                "Make it executable, or name its interpreter first"
+                if there
+                else "Install it, or give its path"
+            )
+            raise InputError(
+                f"{source.reference} runs '{shorten(words[0])}', which is no program here. {fix}."
+            )
+        try:
+            start: Any = partial(subprocess.Popen, [program, *rest], cwd=root, **options)
+            return programs.started(start, program, is_build=words is source.spec.build)
+        except OSError as error:
+            name = copy.in_users_terms(program)
+            raise InputError(
+                f"{source.reference} cannot start {name}: {error.strerror}. Correct it."
+            ) from None
 
 
-def _built(source: Source) -> Path:
-    """The folder to build into. It is in the cache, so that the game's own stays as it was."""
-    folder = cache_folder() / "builds" / reads.digest_of(bytes(source.root / Path(source.reference).name))
-    folder.mkdir(parents=True, exist_ok=True)
-    note = folder / ".built-from"
-    with child.allowing(_BUILD_SECONDS), FileLock(folder / ".lock"):
-        if not note.exists() or note.read_text() != source.digest:
-            note.unlink(missing_ok=True)
-            _build(source, folder)
-            note.write_text(source.digest)
-    return folder
+def _build_once(source: Source) -> None:
+    """One process builds, from what the last build left. The others are given what it made."""
+    copy = current.required()
+    path = copy.workspace.storage.build
+    version = [source.digest, copy.workspace.answer(Use("project", copy.workspace.root))]
+    with child.allowing(_BUILD_SECONDS), unwatched, storage.lock_at(f"{path}.lock"):
+        last = storage.read_json(path)
+        made = {name: Entry(*entry) for name, entry in last.get("files", {}).items()}
+        if last.get("version") != version:
+            earlier = copy.adopt(made if last.get("command") == source.spec.build else {}, overwrites=False)
+            landlock.unconfined(lambda: _build(source))
+            made = earlier | copy.settle()
+            storage.write_json(path, {"version": version, "command": source.spec.build, "files": made})
+        copy.adopt(made, overwrites=True)
 
 
-def _build(source: Source, folder: Path) -> None:
+def _build(source: Source) -> None:
+    """It has the user's own home folder, where tools keep themselves and their packages."""
+    variables = os.environ | current.required().workspace.origin.own_folders
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with _opened(source, source.spec.build, folder, **streams) as build:
-        output = build.communicate()[0].decode(errors="replace")
+    with _opened(source, source.spec.build, env=variables, **streams) as build:
+        output = current.in_users_terms(build.communicate()[0].decode(errors="replace"))
     if build.returncode:
         raise InputError(
             f"Building {source.name} failed with exit code {build.returncode}. Fix what it said: "

@@ -15,9 +15,10 @@ from balance.kinds.program import description, session, walks
 from balance.kinds.program.description import Description
 from balance.kinds.program.envs import ENDED
 from balance.kinds.program.game import ProgramGame
-from balance.kinds.program.spec import Source
+from balance.kinds.program.spec import Source, with_files, workspace_for
 from balance.schema import Score
 from balance.spaces import Spaces
+from balance.workspace import current
 
 _EPISODES, _STEPS = 30, 1500  # of random play; it stops at either
 _NO_COUNTERS = ("score", "reward", "over", "seat")
@@ -25,6 +26,7 @@ _SHORTEST_TURN = 0.2  # seconds
 
 
 class _Survey(NamedTuple):
+    source: Source
     described: Description
     is_masked: bool
     counters: list[str]
@@ -33,9 +35,9 @@ class _Survey(NamedTuple):
 
 def load(source: Source, score: str | None) -> ProgramGame:
     """Return the game, as its program describes it and a little random play shows it."""
-    process = child.new_name()
+    workspace = workspace_for(source)
     try:
-        described, is_masked, counters, lengths = child.call(process, _survey, source)
+        source, described, is_masked, counters, lengths = child.call(workspace, _survey, source)
     except child.Lost as lost:
         raise InputError(f"Starting {source.name} did not finish: {lost}. Fix the program.") from None
     spec, has_seats, params = source.spec, described.seats > 1, described.parameters()
@@ -86,7 +88,7 @@ def load(source: Source, score: str | None) -> ProgramGame:
         metrics={"reward": "sum of the game's rewards"}
         | {f"info.{name}": "a counter at the end" for name in counters},
         spaces=spaces,
-        process=process,
+        workspace=workspace,
         timeout=spec.timeout,
         has_scripted_player=bool(spec.scripted),
         source=source,
@@ -102,6 +104,7 @@ def load(source: Source, score: str | None) -> ProgramGame:
 
 
 def _survey(source: Source) -> _Survey:
+    source = with_files(source, current.required().workspace)
     try:
         program, reply = session.started(source)
     except Failure as failure:
@@ -121,6 +124,7 @@ def _survey(source: Source) -> _Survey:
                 counters |= {name: 0 for name, value in state.items() if isinstance(value, answers.NUMBERS)}
             lengths.append(len(opened.actions))
     return _Survey(
+        source,
         described,
         is_masked,
         [name for name in counters if name not in _NO_COUNTERS and "/" not in name][:100],

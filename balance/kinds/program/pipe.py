@@ -3,6 +3,8 @@
 import atexit
 import contextlib
 import json
+import re
+import secrets
 import subprocess
 import threading
 import time
@@ -16,6 +18,7 @@ from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child, family
 from balance.kinds.program import launch
 from balance.kinds.program.spec import Source
+from balance.workspace import current
 
 MAX_LINE = 16_000_000  # bytes
 STARTING_SECONDS, CLOSING_SECONDS = 30.0, 1.0
@@ -23,6 +26,10 @@ _KEY = "reply_to"
 _MARK, _START = b'"%s"' % _KEY.encode(), b'{"%s"' % _KEY.encode()
 _TAIL, _SHOWN = 4000, 500  # bytes of its output that are kept, and characters that are shown
 _WATCH_SECONDS = 0.1
+_HINTS = {
+    "EACCES|permission denied|access to the path": ". balance stops writes outside the game's copy",
+    "ENOENT|no such file|not find|not found": ". If you have that file, add it to `files` in the spec",
+}
 _decode = json.JSONDecoder().raw_decode
 _running: set["Program"] = set()
 
@@ -55,16 +62,22 @@ def read_reply(readline: Callable[[int], bytes], number: int, printed: Callable[
     return None
 
 
+def is_any_running() -> bool:
+    """Whether this process has a program, busy or idle."""
+    return bool(_running)
+
+
 class Program:
     """It is started on being made. `where` says in messages which episode or step it is at."""
 
     def __init__(self, source: Source) -> None:
-        mark = f"BALANCE_PROGRAM_{child.new_name().upper()}"
+        mark = f"BALANCE_PROGRAM_{secrets.token_hex(8).upper()}"
         self.source, self._process = source, launch.start(source, {mark: "1"})
         self._family = family.Family(self._process.pid, mark, psutil.Process().create_time())
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input, self._readline = self._process.stdin, self._process.stdout.readline
         self.asked = self._answered = 0
+        self.resets = 0  # of the copy, by the time that it had started
         self.is_running, self._hung_after, self._stderr, self._printed = True, 0.0, b"", b""
         self._request, self._went = b"", False
         self.where: Callable[[], str] = str
@@ -97,10 +110,12 @@ class Program:
         """End the program, and raise a Failure that says what is wrong with its last reply."""
         self.close(0)
         stream, tail = ("stderr", self._stderr) if self._stderr.strip() else ("output", self._printed)
-        ending = " ".join(tail.decode(errors="replace").split())[-_SHOWN:].rstrip(".")
+        text = current.in_users_terms(tail.decode(errors="replace"))
+        ending = " ".join(text.split())[-_SHOWN:].rstrip(".")
         ending = "".join(filter(str.isprintable, ending))
         request = shorten(self._request[:400].decode(errors="replace"), 100)
         said = f". Its {stream} ends: {ending}" if ending else ""
+        said += next((hint for pattern, hint in _HINTS.items() if re.search(pattern, text + flaw, re.I)), "")
         raise Failure(f"the reply to {{{request}}}{self.where()} {flaw.rstrip('.')}{said}", cause)
 
     def _fail_as_ended(self) -> NoReturn:

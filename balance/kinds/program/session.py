@@ -3,18 +3,20 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from balance.errors import Failure, shorten
+from balance.kinds.program import launch
 from balance.kinds.program.description import PROTOCOL, Description
-from balance.kinds.program.pipe import Program
+from balance.kinds.program.pipe import Program, is_any_running
 from balance.kinds.program.spec import Source
 from balance.params import Values
 from balance.spaces import legal_action
+from balance.workspace import current
 
 DESCRIBE = b'"op":"describe","protocol":%d' % PROTOCOL
 _NUMBERS = (int, float)
@@ -29,20 +31,37 @@ def members(**request: Any) -> bytes:
 
 def started(source: Source) -> tuple[Program, dict[str, Any]]:
     """Return a new program, and its reply to `describe`."""
-    return (program := Program(source)), program.ask(DESCRIBE)
+    copy, is_first = current.required(), not is_any_running()
+    if is_first:
+        launch.prepare(source)
+    reply = (program := Program(source)).ask(DESCRIBE)
+    if is_first:  # what it unpacks or sets up as it starts must outlast its first episode
+        copy.settle()
+    program.resets = copy.resets
+    return program, reply
 
 
 @contextmanager
 def opened(source: Source, described: Description, values: Values) -> Iterator["Session"]:
     """A session in a program that is free, or else a new one. Starting one takes as long as many episodes."""
     idle = _idle[source.root, source.digest]
+    _close_stale(idle)
+    idle[:] = [program for program in idle if program.is_running]
     session = Session(source, described, values, idle.pop() if idle else None)
     try:
         yield session
     finally:
+        current.reset()
         if session.program and session.program.is_running:
             session.program.where = str
             idle.append(session.program)
+
+
+def _close_stale(programs: Iterable[Program | None]) -> None:
+    """One whose files have been put back may still hold them open, or count on a folder that it made."""
+    for program in programs:
+        if program and program.resets != current.resets():
+            program.close(0)
 
 
 def keep(program: Program) -> None:
@@ -82,6 +101,9 @@ class Session:
 
     def reset(self, seed: int) -> dict[str, Any]:
         """Begin an episode, and return its state."""
+        if self._reset_in:
+            current.reset()
+        _close_stale([self.program])
         self.seed, self.actions, self._waiting = int(seed), [], []
         was_used = bool(self.program and self.program.is_running and self.program.asked > 1)
         try:

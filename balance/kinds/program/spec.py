@@ -2,23 +2,25 @@
 
 import glob
 import hashlib
-import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field, field_validator
 
-from balance import files, usercode
+from balance import files
 from balance.errors import InputError
+from balance.files import ByName
 from balance.game.protocol import DEFAULT_TIMEOUT
-from balance.isolation import files_read
-from balance.usercode import reads
+from balance.workspace import Workspace, paths, project
+from balance.workspace.disk import AT_ONCE, LIMIT
+from balance.workspace.uses import GAME, Use
+from balance.workspace.watching import unwatched
 
 FORMAT_VERSION = 1
-MAX_FILES, MAX_BYTES = 20_000, 4_000_000_000
-_NOT_RULES = (".html", ".log", ".md")
+_MOST_NAMED = 1000  # files that a result lists one by one, so that `diff` can say which changed
 _BUILT = ("bin", "obj", "build", "dist", "target")
 
 
@@ -33,7 +35,7 @@ class ProgramSpec(files.Spec):
     max_steps: int | None = Field(None, ge=1)
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0)
     scripted: str | None = None
-    presets: dict[str, files.ByName] = Field(default_factory=dict)
+    presets: dict[str, ByName] = Field(default_factory=dict)
     files: list[str] = Field(default_factory=list, max_length=1000)
 
     @field_validator("command", "build", mode="before")
@@ -53,7 +55,7 @@ class Source:
     reference: str  # as given to --game
     spec: ProgramSpec
     root: Path  # the spec's folder
-    digests: dict[str, str]  # by path from the root
+    digests: dict[str, str]  # of its own files, by path from the root, once they have been taken
 
     @property
     def name(self) -> str:
@@ -61,7 +63,7 @@ class Source:
         stem = Path(self.reference).stem
         return self.root.name if stem.casefold() == "game" else stem
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """A digest of the commands and the files, which is the same wherever the folder is."""
         facts = self.spec.command, self.spec.build, sorted(self.digests.items())
@@ -79,30 +81,49 @@ def read(reference: str) -> Source:
     """The source that `--game` names. Nothing is run."""
     path = Path(reference.strip()).expanduser()
     spec, root = files.read_spec(ProgramSpec, path, FORMAT_VERSION), path.resolve().parent
-    names = list(itertools.islice(_names(spec, root, path.name), MAX_FILES + 1))
-    if len(names) > MAX_FILES or sum((root / name).stat().st_size for name in names) > MAX_BYTES:
-        raise InputError(
-            f"The game in {root} has over {MAX_FILES:,} files or {MAX_BYTES:,} bytes, the limit. Name those "
-            f'that hold its rules in {path.name}, as in files = ["src/**/*.js", "levels/*"].'
-        )
-    return Source(reference, spec, root, {name: files_read.digest(str(root / name)) for name in names})
+    return Source(reference, spec, root, {})
 
 
-def _names(spec: ProgramSpec, root: Path, own: str) -> Iterator[str]:
-    programs = [word for word in (*spec.command[:1], *spec.build[:1]) if not Path(word).is_absolute()]
-    yield from (word for word in (*programs, *spec.command[1:], *spec.build[1:]) if _is_file(root / word))
+def workspace_for(source: Source) -> Workspace:
+    """A new workspace, which will take the program's files."""
+    spec, root, own = source.spec, source.root, Path(source.reference.strip()).name
+    listed = []
     for pattern in spec.files:
-        found = [Path(name) for name in glob.iglob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
-        if not found:
+        if not (found := glob.glob(pattern, root_dir=root, recursive=True)):  # noqa: PTH207
             raise InputError(f"{own}: files has '{pattern}', which matches nothing. Correct it.")
-        for name in found:
-            within = reads.project_files(root / name) if (root / name).is_dir() else [root / name]
-            yield from ((name / path.relative_to(root / name)).as_posix() for path in within)
-    for path in () if spec.files else reads.project_files(root, _BUILT if spec.build else ()):
-        if path != root / own and path.suffix.lower() not in _NOT_RULES:
-            yield path.relative_to(root).as_posix()
-    if Path(first := spec.command[0]).is_absolute() and usercode.is_users(first) and _is_file(Path(first)):
-        yield first
+        listed += found
+    named, built = _named_files(source), _BUILT if spec.build else ()
+    parts = (tuple(os.path.normpath(root / name) for name in names) for names in (named, listed, built))
+    return Workspace.of(root, project.Program(str(root / own), *parts))
+
+
+def _named_files(source: Source) -> list[str]:
+    """The words of its commands that are the user's files."""
+    words = (*source.spec.command, *source.spec.build)
+    found = (word for word in words if _is_file(source.root / word))
+    return [word for word in found if not (Path(word).is_absolute() and paths.is_installed(word))]
+
+
+def with_files(source: Source, workspace: Workspace) -> Source:
+    """The source with its digests. Raises InputError if its folder could not be taken."""
+    if (taken := workspace.log.project) is None:
+        limit = AT_ONCE if workspace.root in workspace.origin.personal_folders else LIMIT
+        raise InputError(
+            f"{source.root} holds over {limit}, the limit for a game there. Give it a folder of its own, "
+            f'or name its files in {Path(source.reference).name}, as in files = ["src/**/*.js", "levels"].'
+        )
+    own = [path for path in taken if project.PACKAGES not in path.removeprefix(workspace.root)]
+    used = [Use("project", workspace.root), *(Use("content", path) for path in own[:_MOST_NAMED])]
+    workspace.note((GAME, use) for use in used)
+    with unwatched:
+        named = {word: os.path.normpath(source.root / word) for word in _named_files(source)}
+    named |= {paths.relative(path, workspace.root): path for path in own}
+
+    def digest(path: str) -> str:
+        entry = workspace.log.entries.get(path)  # most are plain files, which need no more than this
+        return entry.value if entry and entry.kind == "file" else workspace.answer(Use("content", path))
+
+    return replace(source, digests={name: digest(path) for name, path in named.items()})
 
 
 def _is_file(path: Path) -> bool:

@@ -1,40 +1,56 @@
 """A script as a Gymnasium environment."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Box
 
-from balance.isolation.stand_ins import Input
+from balance.isolation.stand_ins import Input, frame_period
 from balance.kinds.pygame import keys, observation
+from balance.kinds.pygame.host.pixels import PixelsNeeded
 from balance.kinds.pygame.rules import Rules
 from balance.kinds.pygame.session import Session
 from balance.kinds.pygame.spec import Script
 from balance.kinds.pygame.view import View
 
+_Result = TypeVar("_Result")
+
 
 def _frame_seconds(rules: Rules, tick_rate: float) -> float:
     """The frame rate may be swept, or rise with the level."""
-    return rules.frame_seconds * (rules.tick_rate / tick_rate if rules.tick_rate and tick_rate else 1)
+    usual, present = frame_period(rules.tick_rate), frame_period(tick_rate)
+    return rules.frame_seconds * (present / usual if usual and present else 1)
+
+
+_last_senses: list[Any] = [None]
+
+
+def _senses(rules: Rules) -> list[Any]:
+    """The rules, an encoder, a sorter and the observation space. They are slow to make anew."""
+    if _last_senses[0] is not rules:
+        encoder, side = observation.Encoder(rules), observation.PICTURE_SIDE
+        space = Box(0, 255, (side, side, 3), np.uint8) if rules.pixels else Box(-1, 1, (encoder.size,))
+        _last_senses[:] = rules, encoder, observation.Sorter(rules), space
+    return _last_senses
 
 
 class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
     """Runs the script anew for each episode. The reward is the gain in score, less one for each failure."""
 
     session: Session | None = None
-    _mouse_at = (0, 0)
+    _mouse_at, _seed = (0, 0), 0
 
     def __init__(self, script: Script, rules: Rules, values: Mapping[str, Any], render: bool = False) -> None:
         """`values` are by their places in the source."""
         self.script, self.rules, self.values, self._renders = script, rules, values, render
-        self.encoder, self._actions = observation.Encoder(rules), list(map(keys.action, rules.actions))
+        _, self.encoder, self._sorter, self.observation_space = _senses(rules)
+        self._actions = list(map(keys.action, rules.actions))
+        self._draws = render
+        self._history: list[Callable[[], Any]] = []  # of the episode, for as long as drawing is skipped
         self.action_space = gymnasium.spaces.Discrete(len(rules.actions))
-        side = observation.PICTURE_SIDE
-        picture = gymnasium.spaces.Box(0, 255, (side, side, 3), np.uint8)
-        self.observation_space = (
-            picture if rules.pixels else gymnasium.spaces.Box(-1, 1, (self.encoder.size,))
-        )
         self.step_seconds = rules.frames_per_step * rules.frame_seconds
         self._pictures: list[
             Any
@@ -47,16 +63,40 @@ class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Run the script from its first line, up to the first frame of play."""
-        super().reset(seed=seed)
         self.close()
-        seed = int(self.np_random.integers(2**32)) if seed is None else seed
-        session = self.session = Session(self.script, self.rules, self.values, seed, self._renders)
+        self._seed = self._seed + 1 if seed is None else seed
+        self._draws = self._renders
+        return self._play(partial(self._start, self._seed))
+
+    def _play(self, move: Callable[[], _Result]) -> _Result:
+        """If the game turns out to read pixels that were skipped, play the episode again with them drawn."""
+        before = self._progress()
+        try:
+            result = move()
+        except PixelsNeeded:
+            history, self._draws = self._history, True
+            self.close()
+            for earlier in history:
+                earlier()
+            if self._progress() != before:  # it does not follow its seed
+                raise
+            result = move()
+        if not self._draws:
+            self._history.append(move)
+        return result
+
+    def _progress(self) -> object:
+        session = self.session
+        return session and (session.score, session.seconds, session.run.texts, len(session.run.drawn))
+
+    def _start(self, seed: int) -> tuple[np.ndarray, dict[str, Any]]:
+        session = self.session = Session(self.script, self.rules, self.values, seed, self._draws)
         with session.run as run:
             session.start()
         if self.rules.uses_mouse and run.input.position == (0, 0):
             run.input.position = self.rules.size[0] // 2, self.rules.size[1] // 2
         self._observer, self._mouse = (
-            observation.Observer(self.rules, run.canvas),
+            observation.Observer(self.rules, self._sorter, run.canvas),
             keys.Mouse(self.rules.size),
         )
         self._lives_lost = 0.0
@@ -69,10 +109,13 @@ class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Hold the action for `frames_per_step` frames."""
-        session, rules = self.session, self.rules
-        assert session is not None
         if not 0 <= (action := int(action)) < len(self._actions):
             raise ValueError(f"the action {action} is not one of 0 to {len(self._actions) - 1}")
+        return self._play(partial(self._step, action))
+
+    def _step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        session, rules = self.session, self.rules
+        assert session is not None
         score, chosen, seconds = session.score, self._actions[action], rules.frame_seconds
         self._pictures = self._pictures[-1:]
         with session.run as run:
@@ -131,6 +174,7 @@ class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
 
     def close(self) -> None:
         """Stop the script."""
+        self._history = []
         if self.session:
             self.session.run.close()
             self.session = None

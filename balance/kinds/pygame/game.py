@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -18,7 +17,6 @@ from balance.game.episode import Episode, LastMoment
 from balance.game.protocol import Forecastable, Game, TakesInput, UserCode
 from balance.game.source_lines import SourceLine
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.pygame.host import source
 from balance.kinds.pygame.rules import Rules
 from balance.kinds.pygame.spec import Script
 from balance.params import Value, Values
@@ -26,7 +24,7 @@ from balance.players import limits
 from balance.players.limited_policy import Forecaster
 from balance.seeds import seed_globals
 from balance.usercode import scopes
-from balance.usercode.reads import Edited
+from balance.workspace import Workspace
 
 _MOST_PRACTISED = 2000
 _practised: dict[str, Any] = {}
@@ -36,7 +34,7 @@ _practised: dict[str, Any] = {}
 class ScriptGame(Game, UserCode, TakesInput):
     """A script, which is run from its first line for every episode."""
 
-    process: str
+    workspace: Workspace
     script: Script
     rules: Rules
     places: Mapping[str, tuple[str, ...]]  # of each parameter, in the source
@@ -70,15 +68,12 @@ class ScriptGame(Game, UserCode, TakesInput):
     def _env(self, values: Values, render: bool = False) -> Any:
         from balance.kinds.pygame.env import ScriptEnv
 
-        today = source.digests(self.root, tuple(self.sources))
-        if today != self.sources:  # the places of its numbers and blocks may have moved
-            raise Edited.of(label for label in today if today[label] != self.sources[label])
         by_place = {
             place: value
             for name, value in {**self.overrides, **values}.items()
             for place in self.places[name]
         }
-        return ScriptEnv(self.script, self.rules, by_place, render)
+        return ScriptEnv(self.script.in_copy(), self.rules, by_place, render)
 
     @contextmanager
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
@@ -92,7 +87,7 @@ class ScriptGame(Game, UserCode, TakesInput):
     def restore(self, seed: int) -> bool:
         """The script keeps nothing from one run to the next, but a bot may."""
         scopes.return_to_game()
-        was_changed = SNAPSHOT.restore()
+        was_changed = SNAPSHOT.restore(files=False)
         seed_globals(seed)
         return was_changed
 
@@ -103,7 +98,7 @@ class ScriptGame(Game, UserCode, TakesInput):
         lines = source_lines.in_spec(self.script.reference, name, preset)
         for place in self.places[name] if preset == "Normal" else ():
             label, *columns = place.rsplit(":", 4)
-            text = source.Source(self.root / label, label).lines
+            text = self.workspace.text(str(self.root / label)).removeprefix("\ufeff").split("\n")
             lines.append(SourceLine.at(self.root / label, text, *map(int, columns)))
         return lines
 
@@ -111,7 +106,7 @@ class ScriptGame(Game, UserCode, TakesInput):
         """The bot that the spec names."""
         if not self.script.spec.scripted:
             return super().scripted_agent()
-        return bots.scripted(self.script.spec.scripted, self.script.spec_folder, self.process)
+        return bots.scripted(self.script.spec.scripted, self.script.spec_folder, self.workspace)
 
     def with_normal(self, values: Values) -> "ScriptGame":
         """This game with `values` as part of Normal."""
@@ -121,10 +116,6 @@ class ScriptGame(Game, UserCode, TakesInput):
     @property
     def root(self) -> Path:
         return self.script.root
-
-    def moved_to(self, root: Path) -> Game:
-        spec_folder = Path(os.path.normpath(root / os.path.relpath(self.script.spec_folder, self.root)))
-        return replace(self, script=replace(self.script, root=root, spec_folder=spec_folder))
 
     def read_back(self, env: Any, name: str) -> Value | None:
         return None  # the value is in the source, and the game may then do with it as it likes
@@ -144,7 +135,7 @@ class ForecastableScriptGame(ScriptGame, Forecastable):
         from balance.kinds.pygame import forecast
 
         values = limits.of_game(cell)
-        if (key := repr((self.process, self.fingerprint, values))) not in _practised:
+        if (key := repr((self.workspace, self.fingerprint, values))) not in _practised:
             if len(_practised) == _MOST_PRACTISED:
                 _practised.clear()
             _practised[key] = forecast.practise(self._env(values))

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from balance import files
-from balance.errors import InputError
+from balance.errors import TRY_PLAINLY, InputError
 from balance.isolation import child
 from balance.kinds import InitResult
 from balance.kinds.pygame import load
@@ -47,9 +47,9 @@ def init(script: Script, out: Path | None) -> InitResult:
         params=[game.param(name) for name in game.likely],
     )
     try:
-        files.write(picture, child.call(game.process, _picture_of, game))
+        files.write(picture, child.call(game.workspace, _picture_of, game))
     except child.Lost as lost:
-        raise InputError(f"Playing {script.name} stopped: {lost}. Fix the game.") from None
+        raise InputError(f"Playing {script.name} stopped: {lost}. {TRY_PLAINLY}") from None
     files.write(path, script_spec.text(facts))
     doubts = [*missing, *(note for note in game.notes if note.kind != "guessed")]
     warn(*doubts)

@@ -1,6 +1,7 @@
 """The words for keys and clicks, as a spec's `actions` and `start` have them."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from balance.errors import InputError, pick
@@ -23,6 +24,7 @@ class Action(NamedTuple):
     direction: tuple[int, int] = (0, 0)
 
 
+@cache
 def action(words: str) -> Action:
     """The action that words such as `left+space`, `click 40 300` or `mouse up` stand for."""
     held, position, (dx, dy) = set(), None, (0, 0)
@@ -68,8 +70,5 @@ class Mouse:
             return Input(chosen.held, chosen.position)
         speed = _FIRST_SPEED + (_TOP_SPEED - _FIRST_SPEED) * min(self._moving_for / _SECONDS_TO_TOP, 1)
         pixels = max(round(speed * max(self._size) * seconds), 1)
-        x, y = (
-            min(max(at + way * pixels, 0), side - 1)
-            for at, way, side in zip(position, chosen.direction, self._size, strict=True)
-        )
-        return Input(chosen.held, (x, y))
+        (x, y), (across, down) = position, chosen.direction
+        return Input(chosen.held, (x + across * pixels, y + down * pixels))

@@ -4,12 +4,12 @@ import ast
 import math
 import re
 from dataclasses import replace
-from pathlib import Path
 
 from balance.caveats import Caveat
-from balance.errors import InputError, pick
+from balance.errors import TRY_PLAINLY, InputError, pick
 from balance.game import presets
 from balance.isolation import child
+from balance.isolation.stand_ins import frame_period
 from balance.kinds.pygame import expressions, keys, numbers
 from balance.kinds.pygame.game import ForecastableScriptGame, ScriptGame
 from balance.kinds.pygame.guess import cache
@@ -23,6 +23,7 @@ from balance.players import limits
 from balance.reports.caveats import sentence, warn
 from balance.schema import RESERVED, Score
 from balance.spaces import Spaces
+from balance.workspace import Workspace, current
 
 _LONGEST_SECONDS = 180  # of an episode, unless the spec or --max-steps says otherwise
 _FIRST_FRAME_SECONDS = 10.0
@@ -41,13 +42,13 @@ def load(script: Script) -> ScriptGame:
 def examine(script: Script) -> tuple[ScriptGame, Guesses]:
     """The game and its guesses, as found in a new child process, whatever may be missing."""
     _require_valid(script)
-    process = child.new_name()
     try:
-        return child.call(process, _examine, script, process)
+        return child.call(Workspace.of(script.root), _examine, script)
     except child.Lost as lost:
-        fix = "A loop must read events or show a picture. If it is only slow, raise `timeout` in a spec."
+        fix = "A loop must read events or show a picture, and a thread may wait only by `time`, `threading` "
+        fix += "or `queue`. If it is only slow, raise `timeout` in a spec."
         raise InputError(
-            f"Playing {script.name} stopped: {lost}. {fix if lost.hung else 'Fix the game.'}"
+            f"Playing {script.name} stopped: {lost}. {fix if lost.hung else TRY_PLAINLY}"
         ) from None
 
 
@@ -62,9 +63,10 @@ def _require_valid(script: Script) -> None:
         expressions.compiled(expression)
 
 
-def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
+def _examine(given: Script) -> tuple[ScriptGame, Guesses]:
     from balance.kinds.pygame.env import ScriptEnv
 
+    script = given.in_copy()
     child.allow(max(script.spec.timeout, _FIRST_FRAME_SECONDS))
     guesses, spec = cache.guesses_for(script), script.spec
     rules = guesses.rules
@@ -81,7 +83,8 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
         presets={},
         score=Score(unit, only_rises=is_timed or None, lower_is_better=spec.lower_is_better),
         score_key="info.score",
-        max_steps=spec.max_steps or math.ceil(_LONGEST_SECONDS / step_seconds - 1e-3),
+        max_steps=spec.max_steps
+        or math.ceil(_LONGEST_SECONDS / _as_asked(step_seconds, rules.tick_rate) - 1e-3),
         step_seconds=step_seconds,
         actions=rules.actions,
         controls="hold",
@@ -90,10 +93,10 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
         win_score=spec.win_score,
         spaces=Spaces.of(env),
         action_features=() if rules.pixels else env.encoder.action_features,
-        process=process,
+        workspace=current.required().workspace,
         timeout=spec.timeout,
         has_scripted_player=bool(spec.scripted),
-        script=script,
+        script=given,
         rules=rules,
         places={name: number.places for name, number in named.items()},
         likely=tuple(name for name, number in named.items() if number.is_likely or name in spec.params),
@@ -103,6 +106,11 @@ def _examine(script: Script, process: str) -> tuple[ScriptGame, Guesses]:
     )
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
     return presets.applied(game, spec.presets, defaults), guesses
+
+
+def _as_asked(seconds: float, tick_rate: float) -> float:
+    """What a time would be if `tick` did not round its wait down to whole milliseconds."""
+    return seconds * 1000 / tick_rate / frame_period(tick_rate) if frame_period(tick_rate) else seconds
 
 
 def _can_say_won(script: Script, guesses: Guesses) -> bool:
@@ -185,6 +193,4 @@ def _notes(script: Script, guesses: Guesses) -> list[Caveat]:
     notes = [Caveat("guessed", "note", game=script.name, parts=parts, spec=script.spec_name)] if parts else []
     if guesses.has_no_frame_rate:
         notes.append(Caveat("no_frame_rate", game=script.name))
-    if guesses.uses_threads:
-        notes.append(Caveat("uses_threads", game=Path(script.entry).name))
     return notes

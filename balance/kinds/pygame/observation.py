@@ -1,6 +1,7 @@
 """From what a script has drawn to what an agent sees."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -19,6 +20,7 @@ OTHER = ThingKind(name="anything else", units=(), slots=2, varies_in_size=True) 
 _NEAR = 0.15  # of the window's side; distances are squeezed, so that those below this are told apart best
 _USUAL_SPEED = 0.3  # window sides a second
 _IGNORED = -1  # in place of a kind's number
+_MOST_COLOURS = 50_000  # that a sorter remembers
 _NO_BOXES = np.zeros((0, view.KIND + 1))
 
 
@@ -30,35 +32,38 @@ def seen_kinds(rules: Rules) -> list[ThingKind]:
 class Sorter:
     """Sorts what is drawn into kinds. An avatar whose kind is not otherwise seen gets the last number."""
 
-    def __init__(self, rules: Rules, canvas: Canvas) -> None:
+    def __init__(self, rules: Rules) -> None:
         numbered = seen_kinds(rules)
         self._other = len(numbered) - 1
         numbered += [] if rules.avatar is None else [rules.kinds[rules.avatar]]
-        self.avatar_kind = _IGNORED if rules.avatar is None else numbered.index(numbered[-1])
+        numbers = {id(kind): at for at, kind in reversed(list(enumerate(numbered)))}  # comparing is slow
+        self.avatar_kind = _IGNORED if rules.avatar is None else numbers[id(numbered[-1])]
         self._units = [
-            (numbered.index(kind) if kind in numbered else _IGNORED, unit, kind.slots)
-            for kind in rules.kinds
-            for unit in kind.units
+            (numbers.get(id(kind), _IGNORED), unit, kind.slots) for kind in rules.kinds for unit in kind.units
         ]
-        self._size, self._look = rules.size, canvas.look
+        self._size = rules.size
         # For each call: its kind; a list of kinds by the order of drawing; or a tuple of kinds with colours.
-        self._by_call: dict[tuple[str, type], Any] = {}
+        self._by_call: dict[tuple[str, str], Any] = {}
         self._by_colour: dict[tuple[Any, ...], int] = {}
 
-    def boxes(self, drawn: list[Drawn]) -> np.ndarray:
+    def boxes(self, drawn: list[Drawn], look: Callable[[Any], tuple[int, ...]]) -> np.ndarray:
         """Return the table of boxes of all that is in the window, and is not ignored."""
         by_call, (width, height), other = self._by_call, self._size, self._other
+        if len(self._by_colour) > _MOST_COLOURS:
+            self._by_colour.clear()
         numbers: list[float] = []
         counts: dict[str, int] = {}
         for site, owner, source, x, y, w, h in drawn:
-            kind = by_call.get((site, owner))
+            kind = by_call.get((site, owner.__name__))
             if kind is None:
-                kind = by_call[site, owner] = self._candidates(site, owner.__name__)
+                kind = by_call[site, owner.__name__] = self._candidates(site, owner.__name__)
             if type(kind) is list:
                 order = counts[site] = counts.get(site, -1) + 1
                 kind = kind[min(order, len(kind) - 1)]
             elif type(kind) is tuple:
-                kind = self._nearest_in_colour(kind, self._look(source))
+                if (nearest := self._by_colour.get(key := (site, owner.__name__, look(source)))) is None:
+                    nearest = self._by_colour[key] = min(kind, key=lambda each: math.dist(each[1], key[2]))[0]
+                kind = nearest
             if kind == _IGNORED or x > width or y > height or x + w < 0 or y + h < 0:
                 continue
             if kind != other or not (source is None or 2 * w * h > width * height):  # a message or a backdrop
@@ -76,32 +81,29 @@ class Sorter:
             kinds = {kind for kind, unit, slots in self._units if unit.owner == owner and slots}
         return kinds.pop() if len(kinds) == 1 else self._other
 
-    def _nearest_in_colour(self, candidates: Any, colour: tuple[int, ...]) -> int:
-        kind = self._by_colour.get((candidates, colour))
-        if kind is None:
-            kind, _ = min(candidates, key=lambda candidate: math.dist(candidate[1], colour))
-            self._by_colour[candidates, colour] = kind
-        return kind
-
 
 class Observer:
     """Follows the things of one episode. Its `view` is overwritten at each `look`."""
 
-    def __init__(self, rules: Rules, canvas: Canvas) -> None:
+    def __init__(self, rules: Rules, sorter: Sorter, canvas: Canvas) -> None:
         _compile()
-        self._sorter, self._side = Sorter(rules, canvas), float(max(rules.size))
+        self._sorter, self._look, self._side = sorter, canvas.look, float(max(rules.size))
         self._follows_mouse = rules.avatar is None and rules.uses_mouse
         self._may_change_ends = rules.avatar_index is None
         self.view = view.empty_view([kind.slots for kind in seen_kinds(rules)])
-        self.view.avatar[[view.X, view.Y, view.INDEX]] = *np.divide(rules.size, 2), rules.avatar_index or 0
+        self.view.avatar[[view.X, view.Y, view.INDEX]] = (
+            rules.size[0] / 2,
+            rules.size[1] / 2,
+            rules.avatar_index or 0,
+        )
         self._last_drawn: list[Drawn] = []
         self._last_boxes = _NO_BOXES
 
     def look(self, drawn: list[Drawn], before: list[Drawn], seconds: float, mouse: tuple[int, int]) -> None:
         """Notice a frame that came `seconds` after another."""
         sorter, last = self._sorter, self._last_boxes
-        earlier = last if before is self._last_drawn else sorter.boxes(before)
-        self._last_drawn, self._last_boxes = drawn, (now := sorter.boxes(drawn))
+        earlier = last if before is self._last_drawn else sorter.boxes(before, self._look)
+        self._last_drawn, self._last_boxes = drawn, (now := sorter.boxes(drawn, self._look))
         if self._follows_mouse:
             self.view.avatar[: view.Y + 1] = mouse
         view.update(

@@ -98,7 +98,6 @@ class Rules(_Frozen):
     folder: str = "."
     size: tuple[int, int] = (0, 0)
     draws: bool = False  # whether it must really draw
-    renders_text: bool = False
     start: tuple[str, ...] = ()
     title_blocks_differ: bool = False  # so that the first frame of play can be told from the title's last
     actions: tuple[str, ...] = ()

@@ -70,7 +70,7 @@ class Session:
     ) -> None:
         """`values` are by their places in the source."""
         hooks = rules.hooks(frozenset(values))
-        self.run = Run(script, rules.folder, seed, hooks, values, draws or rules.draws, rules.renders_text)
+        self.run = Run(script, rules.folder, seed, hooks, values, draws or rules.draws)
         self.variables, self._rules, self._ending = Variables(self.run), rules, rules.ending
         self.is_over = self.has_won = False
         self.score = self.seconds = 0.0

@@ -1,7 +1,8 @@
 """What `--game` says of a pygame script: a file, a folder, a module, or a TOML spec."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, Literal
@@ -12,9 +13,11 @@ from balance import files, kinds
 from balance.errors import InputError
 from balance.game.protocol import DEFAULT_TIMEOUT
 from balance.params import Value
+from balance.workspace import inside
 
 FORMAT_VERSION = 1
 _ENTRY_FILES = ("__main__.py", "main.py")
+_in_copy: dict[object, "Script"] = {}  # the last, which every episode asks for
 
 
 class ParamSpec(files.Spec):
@@ -83,10 +86,17 @@ class Script:
     package: str = ""  # that holds it, if it is run as `python -m` would
     score: str | None = None  # as given to --score
 
-    @property
+    @cached_property
     def path(self) -> Path:
         """The file to run."""
         return self.root / self.entry
+
+    def in_copy(self) -> "Script":
+        """This script, as a child process finds it."""
+        if (key := (self.root, self.entry, self.score, id(self.spec))) not in _in_copy:
+            _in_copy.clear()
+            _in_copy[key] = replace(self, root=inside(self.root), spec_folder=inside(self.spec_folder))
+        return _in_copy[key]
 
     @property
     def spec_name(self) -> str:

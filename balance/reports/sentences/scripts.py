@@ -31,6 +31,4 @@ SENTENCES = {
     "never is.",
     "no_frame_rate": "{game} does not limit its frame rate, so its speed depends on the computer. It is "
     "played as if at 60 frames a second. Call Clock.tick in its loop.",
-    "uses_threads": "{game} uses threads, which run on the real clock while the game is played far faster. "
-    "Whatever they time is wrong. Use pygame.time.set_timer in their place.",
 }

@@ -28,7 +28,7 @@ from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored
-from balance.usercode import listing
+from balance.workspace import listing
 
 MOST_LEVELS = 20_000
 _PROBABLY = 0.9

@@ -9,7 +9,7 @@ import numpy as np
 from balance import progress
 from balance.analysis.review import ReviewData
 from balance.analysis.targets import Target
-from balance.errors import InputError, RunError
+from balance.errors import TRY_PLAINLY, InputError, RunError
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Plan, Scenario, prepare
 from balance.players.player import Player
@@ -96,7 +96,7 @@ class Stages:
         usual = plan.play([{**main.limits, **plan.fixed}], seeds, store=False)
         if len(usual.errors) == len(seeds):
             raise RunError(
-                f"Every episode on Normal failed, the first with: {usual.errors[0]}. Fix the game."
+                f"Every episode on Normal failed, the first with: {usual.errors[0]}. {TRY_PLAINLY}"
             )
         steps = float(usual.records["steps"].mean())
         guess = USUAL_EPISODES if is_fast else budget.first_guess(steps * plan.evaluator.step_seconds)

@@ -22,8 +22,8 @@ from balance.players import limits
 from balance.reports.caveats import sentence
 from balance.schema import CAPPED, Score
 from balance.studies.sweep.grid import Grid
-from balance.usercode import listing
 from balance.version import __version__
+from balance.workspace import listing
 
 
 def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:

@@ -57,8 +57,9 @@ def load_entrants(
             raise InputError(f"In a sandbox a bot is one file, so write FILE.py:NAME, not {text}.")
         assert limits
         agents[text] = sandboxed.agent(
-            usercode.label(text), file, files.read_text(root / file), function, limits, text
+            usercode.label(text), file, files.read_text(root / file), function, limits, finder.workspace
         )
+    workspace = finder.workspace  # made once, before the threads ask for it
     labels = {text: agents[text].name if text in agents else usercode.label(text) for text in sources}
     uses = Counter(labels.values())
 
@@ -66,12 +67,10 @@ def load_entrants(
         name, entry = text if uses[labels[text]] > 1 else labels[text], agents.get(text) or references[text]
         try:
             with child.closing():
-                agent = child.call(text, _validate, base, entry, cell, match_seconds)
+                agent = child.call(workspace, _validate, base, entry, cell, match_seconds)
         except (child.Lost, InputError) as error:
             return Entrant(name, None, error.args[0].rstrip("."))  # ImportFailed's argument has no advice
-        # All share one process from here on, or each pairing would start another.
-        code = agent.code and replace(agent.code, process=finder.process)
-        return Entrant(name, replace(agent, name=name, code=code, source=agent.source or text))
+        return Entrant(name, replace(agent, name=name, source=agent.source or text))
 
     progress.listener().say(f"Validating {count} entrants.")
     with ThreadPoolExecutor(scenario.evaluator.most_workers) as threads:
@@ -84,7 +83,7 @@ def _validate(base: Setup, entry: Agent | tuple[str, Path], cell: Values, match_
         next(episode.play())  # our own loading is not held against the entrant
     child.allow_memory(base.max_bytes)
     child.allow(max(timeout, match_seconds))
-    agent = entry if isinstance(entry, Agent) else bots.load_here(*entry, "")
+    agent = entry if isinstance(entry, Agent) else bots.load_here(*entry)
     try:
         with child.allowing(LOADING_SECONDS):
             simulator = Simulator(Setup(game, agent, game.max_steps))

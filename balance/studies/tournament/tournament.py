@@ -29,7 +29,7 @@ from balance.seeds import MAX_EPISODES, MAX_SEED
 from balance.studies.tournament import ladder
 from balance.studies.tournament.entrants import Entrant, load_entrants
 from balance.studies.tournament.matches import Match, Referee, require_games, require_versus
-from balance.usercode import listing
+from balance.workspace import listing
 
 _FORMATS = ("round-robin", "double-elimination", "challenge")
 _CLIPS = 4

@@ -25,7 +25,7 @@ from balance.studies.tune.request import TuneRequest
 from balance.studies.tune.store import OWNER, StudyStore, open_store
 from balance.studies.tune.targets import DesignProblem
 from balance.training import inputs
-from balance.usercode import listing
+from balance.workspace import listing
 
 _TRIALS, _AT_ONCE = 100, 6
 _FINE, _FRESH = 5, 12  # times a trial's episodes: to move a design, and to confirm it
@@ -60,10 +60,11 @@ def find_designs(request: TuneRequest) -> DesignResult:
         "set of targets": [[at_first[aim.player].limits, aim.metric, aim.value] for aim in targets],
         "--set or number of episodes": [plan.fixed, problem.episodes],
     }
-    roots, code = inputs.roots(plan.game, {}), plan.setup.agent.code
-    roots |= {"agent": Path(code.file).parent} if code and code.file else {}
+    readers, code = inputs.readers(plan.game, {}), plan.setup.agent.code
+    if code and code.file and plan.setup.workspace:
+        readers["agent"] = listing.Reader(Path(code.file).parent, plan.setup.workspace)
     with (
-        open_store(request, problem.folder, problem.space, ["minimize"], facts, plan.game, roots) as store,
+        open_store(request, problem.folder, problem.space, ["minimize"], facts, plan.game, readers) as store,
         plan.warn_and_evaluate(),
     ):
         if not store.kept("aims", True, False):

@@ -24,8 +24,8 @@ from balance.studies.tune.request import TuneRequest
 from balance.studies.tune.space import Space
 from balance.training import inputs
 from balance.training.job import LOCK
-from balance.usercode import listing
-from balance.usercode.listing import Listing
+from balance.workspace import listing
+from balance.workspace.listing import Listing, Reader
 
 FORMAT_VERSION = 1
 FILE, _NAME, _FILES, _REPORT = "study.db", "balance", "files", "report.html"
@@ -138,12 +138,12 @@ def open_store(
     directions: list[Any],
     facts: Mapping[str, Any],
     game: Game,
-    roots: Mapping[str, Path],
+    readers: Mapping[str, Reader],
 ) -> Iterator[StudyStore]:
     """Lock and open the folder's study, or begin one.
 
     It resumes only with the same `space` and `facts`, and while the files that its trials read are unchanged.
-    `roots` are the folders of those files' readers.
+    `readers` are the user's code that read them.
     """
     path = folder / FILE
     files.require_writable(path)
@@ -162,7 +162,7 @@ def open_store(
                 storage=storage, study_name=_NAME, directions=directions, pruner=pruner, load_if_exists=True
             )
             _require_same(path, study, facts)
-            _require_same_files(path, study, game, roots)
+            _require_same_files(path, study, game, readers)
             store = StudyStore(path, study, storage, space, request.seed)
             if study.trials:
                 progress.listener().say(f"Resuming {path}, which has {store.asked:,} finished trials.")
@@ -210,10 +210,11 @@ def _listed_files(path: Path, study: optuna.Study) -> Listing:
         raise InputError(f"The list of files in {path} is damaged. Choose another --out.") from None
 
 
-def _require_same_files(path: Path, study: optuna.Study, game: Game, roots: Mapping[str, Path]) -> None:
-    if _FILES not in study.user_attrs and study.get_trials(False, (TrialState.COMPLETE, TrialState.PRUNED)):
+def _require_same_files(path: Path, study: optuna.Study, game: Game, readers: Mapping[str, Reader]) -> None:
+    is_listed = _FILES in study.user_attrs and listing.can_be_checked(_listed_files(path, study))
+    if not is_listed and study.get_trials(False, (TrialState.COMPLETE, TrialState.PRUNED)):
         warn(*inputs.unlisted(game, path.parent))
-    if edits := inputs.outdated(_listed_files(path, study), roots):
+    if edits := inputs.outdated(_listed_files(path, study), readers):
         raise InputError(
             f"The study in {path.parent} was begun before {shorten(', '.join(listing.labels(edits)), 200)} "
             "changed, so its trials could not be compared with new ones. Go back to that, or start anew with "

@@ -81,7 +81,7 @@ class TrainingProblem:
         if self.objective == "cost":
             self.space.setdefault("steps", IntDistribution(budget // 8, budget, log=True))
         self.episodes = request.episodes or (100 if game.is_fast else 20)
-        self._roots = inputs.roots(game, user_terms)
+        self._readers = inputs.readers(game, user_terms)
         self._facts = {
             "kind of study": sorted(varied),
             "game": game.name,
@@ -124,7 +124,7 @@ class TrainingProblem:
         """Open the study's file, for a `with` block."""
         directions = ["maximize", "minimize"] if self.objective == "cost" else ["maximize"]
         return open_store(
-            self.request, self.folder, self.space, directions, self._facts, self.game, self._roots
+            self.request, self.folder, self.space, directions, self._facts, self.game, self._readers
         )
 
     def job_for(self, params: Values | None, seed_offset: int, folder: Path) -> Job:

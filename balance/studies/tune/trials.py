@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import filelock
 import numpy as np
@@ -15,8 +16,8 @@ from balance.isolation import child
 from balance.params import Values
 from balance.training import inputs, launch
 from balance.training.job import LOCK, Job, discard
-from balance.usercode.listing import Listing
-from balance.usercode.reads import Edited
+from balance.workspace.listing import Listing
+from balance.workspace.uses import Edited
 
 _ORPHAN_SECONDS = 60  # the workers of a killed study let go of their folders within this
 
@@ -40,17 +41,13 @@ class Outcome:
     files: Listing = field(default_factory=dict)  # the user's, that it read
 
 
-def _play_episodes(task: Task) -> tuple[list[Played], Listing]:
-    job = task.job
-    agent = Agent(job.name, "network", folder.read_network(job.folder, folder.read_manifest(job.folder)))
-    setup = Setup(job.game, agent, job.game.max_steps)
-    played = [paths.trial(setup, {**job.cell, **cell}, task.seeds) for cell in task.cells]
-    return played, inputs.merged(inputs.read(job.folder) or {}, inputs.so_far(job.game, job.recipe))
+def _play_episodes(setup: Setup, cells: Sequence[Values], seeds: np.ndarray) -> list[Played]:
+    return [paths.trial(setup, cell, seeds) for cell in cells]
 
 
 def train_and_score(task: Task, on_progress: Callable[[], None]) -> Outcome:
     """Return a task's outcome. Bad settings or a failing game fail it alone; other errors end the study."""
-    job = task.job
+    job, trials = task.job, task.job.folder.resolve().parent
     try:
         is_outdated = bool(job.outdated())  # it was interrupted before the study learnt what it reads
         if is_outdated or not job.is_done:
@@ -58,12 +55,15 @@ def train_and_score(task: Task, on_progress: Callable[[], None]) -> Outcome:
                 pass
             if is_outdated:
                 discard(job)
-            launch.train_here(job, lambda *_: on_progress())
+            launch.train_here(job, lambda *_: on_progress(), output=trials)
         if not job.is_done:
             return Outcome(files=inputs.read(job.folder) or {})
+        agent = Agent(job.name, "network", folder.read_network(job.folder, folder.read_manifest(job.folder)))
+        cells = [{**job.cell, **cell} for cell in task.cells]
+        play = partial(_play_episodes, Setup(job.game, agent, job.game.max_steps), cells, task.seeds)
         # Playing a user's game from here would end the training process, whose imports take seconds.
-        process = job.game.process and launch.training_process(job.game)
-        played, read = child.call(process, _play_episodes, task) if process else _play_episodes(task)
+        played = child.call(job.game.workspace, play, output=trials) if job.game.workspace else play()
+        read = inputs.merged(inputs.read(job.folder) or {}, inputs.so_far(job.game, job.recipe))
     # torch raises RuntimeError when a number overflows or memory runs out.
     except (BalanceError, child.Lost, MemoryError, RuntimeError) as error:
         if isinstance(error, Edited) or isinstance(error.__cause__, OSError):  # no fault of these settings

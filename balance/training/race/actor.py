@@ -26,12 +26,11 @@ from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
 from balance.spaces import leaves
-from balance.training import encoding, inputs
+from balance.training import encoding
 from balance.training.copies import Copies
 from balance.training.job import Job
 from balance.training.log import Tally
 from balance.training.training_env import ALLOWED_FAILURES, TrainingEnv
-from balance.usercode.listing import Listing
 
 # What a row of a rollout is. The row after a STEP holds what followed; a LAST row has only an observation.
 STEP, TERMINAL, LAST = range(3)
@@ -200,8 +199,3 @@ def score(
         except usercode.FAILURES as error:
             outcome = Outcome(failure_record(job.game, "error"), general.explain(error))
         yield outcome
-
-
-def files_read(_: Simulator, job: Job) -> Iterator[Listing]:
-    """Yield the user's files that the game and the reward terms have read in this process."""
-    yield inputs.so_far(job.game, job.recipe)

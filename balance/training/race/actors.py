@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from balance.agents.agent import Agent, baseline
-from balance.errors import RunError
+from balance.errors import TRY_PLAINLY, RunError
 from balance.evaluation import general
 from balance.evaluation.setup import Setup, failure_record
 from balance.isolation import child
-from balance.training import inputs
 from balance.training.job import Job
 from balance.training.log import Tally
 from balance.training.race import actor
@@ -63,7 +62,7 @@ class Actors(ExitStack):
             self._allowance, self.last_error = self._allowance - 1, str(lost)
         if self._allowance < 0:
             raise RunError(
-                f"Training on {self.job.game.name} stopped: {lost}. Fix the game, then run again to resume."
+                f"Training on {self.job.game.name} stopped: {lost}. {TRY_PLAINLY} Run again to resume."
             )
         return items
 
@@ -104,11 +103,3 @@ class Actors(ExitStack):
                 if outcome:
                     records[at], self.last_error = outcome.record, outcome.error or self.last_error
         return list(records.reshape(len(seeds), len(agents)).T.copy())
-
-    def list_inputs(self) -> None:
-        """Note in the agent's folder which of the user's files have been read."""
-        job = self.job
-        inputs.write(job.folder, inputs.so_far(job.game, job.recipe))
-        for future in self._start(actor.files_read, [()] * self.count) if job.recipe.user_terms else ():
-            for listed in self._finish(future):
-                inputs.write(job.folder, listed)

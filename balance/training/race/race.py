@@ -11,11 +11,11 @@ from balance.agents import folder
 from balance.agents.agent import Agent
 from balance.analysis import superiority
 from balance.envs.recipes import Recipe
-from balance.errors import RunError
+from balance.errors import TRY_PLAINLY, RunError
 from balance.evaluation import trace, yardsticks
 from balance.evaluation.yardsticks import scores_of
 from balance.seeds import validation_seeds
-from balance.training import log, saving, stopping
+from balance.training import inputs, log, saving, stopping
 from balance.training.job import CHECKPOINT, PANEL, Job
 from balance.training.launch import Report
 from balance.training.race import candidates, checkpoint, finals, standings
@@ -50,7 +50,7 @@ def train(job: Job, report: Report, workers: int, started_at: float) -> None:
         stopped = race.run()
         finalists = race.play_finals()
         timed = race.outcome(stopped, finalists[0])
-        actors.list_inputs()
+        inputs.write(job.folder, inputs.so_far(job.game, job.recipe))
     _save(job, finalists, timed, actors.steps, race.seconds)
     (job.folder / CHECKPOINT).unlink(missing_ok=True)
 
@@ -106,7 +106,7 @@ class _Race:
         means = [scores.mean() if len(scores := scores_of(records)) else -math.inf for records in played]
         if not math.isfinite(max(means)):
             raise RunError(
-                f"{self._game.name} keeps failing in training: {self._actors.last_error}. Fix the game."
+                f"{self._game.name} keeps failing in training: {self._actors.last_error}. {TRY_PLAINLY}"
             )
         best = int(np.argmax(means))
         rival, records = rivals[best], played[best]
@@ -209,7 +209,7 @@ class _Race:
         progress, leader = self._progress, max(self._entries, key=lambda each: each.best_score)
         progress.seconds, progress.steps = self.seconds, self._actors.steps
         progress.states[entry.candidate.name] = learner.state()
-        self._actors.list_inputs()
+        inputs.write(self._job.folder, inputs.so_far(self._game, self._job.recipe))
         checkpoint.save(self._job, progress)
         saving.write_log(self._job.folder, leader.rows or entry.rows)
         self._report(int(self.seconds), math.ceil(self._job.seconds), leader.best_score)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -21,8 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
 
 @pytest.fixture
-def program(root, monkeypatch, tmp_path):
-    monkeypatch.setenv("PIDS", str(tmp_path / "pids"))
+def program(root):
     Path("game").mkdir()
     Path("game/program.py").write_bytes((root / "tests/games/program.py").read_bytes())
 
@@ -57,8 +57,8 @@ def test_a_fault_costs_its_episode_alone_and_leaves_no_process(program, kind, ca
     assert result["cause"].attrs["flag_meanings"].split()[result["cause"].values[3]] == cause
     error = "".join(result["error"].values.flat)
     assert '{"op":"step","action":' in error and "(seed 3, step 3)" in error
-    assert words in error and error.endswith("Its stderr ends: the last words")
-    for pid in Path("pids").read_text().split() if kind in ("crash", "hang") else ():
+    assert words in error and re.search(r"Its stderr ends: (processes \d+ \d+ )?the last words$", error)
+    for pid in re.search(r"processes (\d+) (\d+)", error).groups() if kind in ("crash", "hang") else ():
         assert not psutil.pid_exists(int(pid)) or psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
 
 
@@ -182,6 +182,8 @@ class Scripted:
     """Stands in for a program that gives one reply to everything."""
 
     is_running, asked = True, 0
+
+    resets = 0
 
     def __init__(self, reply):
         self.ask = lambda _: json.loads(json.dumps(reply))

@@ -7,6 +7,7 @@ import pytest
 
 from balance.isolation import child
 from balance.kinds.pygame import spec
+from balance.workspace import Workspace
 
 TEMPLATE = """\
 import os, random, sys, time
@@ -88,13 +89,13 @@ def write_game():
 class Loaded:
     """A script's game, in a child process that the tests of a module share."""
 
-    def __init__(self, process, reference):
+    def __init__(self, workspace, reference):
         def examine(script):
             from balance.kinds.pygame import load
 
-            return load._examine(script, process)
+            return load._examine(script)
 
-        self.game, self.guesses = child.call(process, examine, spec.read(reference, None))
+        self.game, self.guesses = child.call(workspace, examine, spec.read(reference, None))
 
     def play(self, values=None, action="nothing", seed=0, max_steps=1000):
         """The score, seconds and last observation of an episode in which one action is held."""
@@ -106,7 +107,7 @@ class Loaded:
                     played.step(game.actions.index(action))
                 return played.score, played.ending()[1], played.observation
 
-        return child.call(self.game.process, episode, self.game)
+        return child.call(self.game.workspace, episode, self.game)
 
     def score(self, values=None, **options):
         return self.play(values, **options)[0]
@@ -115,7 +116,7 @@ class Loaded:
 @pytest.fixture(scope="module")
 def shared_child():
     with child.closing():
-        yield child.new_name()
+        yield Workspace.of()
 
 
 @pytest.fixture

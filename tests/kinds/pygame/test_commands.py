@@ -106,3 +106,18 @@ def test_an_ending_that_says_so_is_a_win(write_game):
     path = write_game(death="say('You win!' if score > 5 else 'Game over')\ntime.sleep(1)\nreturn")
     won = balance.sweep(path, {"LIFETIME": [25, 95]}, **FEW)["won"]
     assert won.mean("episode").values.ravel().tolist() == [0, 1]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("gaps", "is_the_games"),
+    [
+        ({"top": "SPEED = {}['fast']"}, True),
+        ({"frame": "1 / (20 - age)"}, True),
+        ({"top": "assert 'balance' not in sys.modules"}, False),
+        ({"frame": "assert age < 20 or 'balance' not in sys.modules"}, False),
+    ],
+)
+def test_a_game_is_blamed_only_if_it_fails_when_run_plainly(write_game, refused, gaps, is_the_games):
+    message = refused("games", write_game(**gaps))
+    assert ("Fix the game" in message, "when run plainly" in message) == (is_the_games, not is_the_games)

@@ -2,6 +2,7 @@
 
 import pytest
 
+FRAME = 0.016  # seconds; pygame rounds 1/60 down to whole milliseconds
 AGAIN = "while True:\n    play()"
 ENDINGS = {
     "returns": {},
@@ -21,7 +22,7 @@ ENDINGS = {
 def test_an_episode_ends_at_game_over(loaded, ending):
     script = loaded(**ENDINGS[ending])
     score, seconds, _ = script.play()
-    assert (score, seconds) == (9, pytest.approx(95 / 60, abs=3 / 60))
+    assert (score, seconds) == (9, pytest.approx(95 * FRAME, abs=3 / 60))
     assert script.score({"LIFETIME": 305}) == 30
 
 
@@ -56,7 +57,7 @@ def menu():
 )
 def test_an_episode_starts_past_the_title(loaded, title):
     score, seconds, _ = loaded(**title).play()
-    assert (score, seconds) == (9, pytest.approx(95 / 60, abs=0.1))
+    assert (score, seconds) == (9, pytest.approx(95 * FRAME, abs=0.1))
 
 
 KEYS = """
@@ -106,7 +107,7 @@ def test_the_score_is_found(loaded, gaps, expected):
 def test_a_game_without_a_score_is_scored_in_seconds(loaded):
     script = loaded(gain="pass", first_score="")
     assert script.game.score.unit == "seconds"
-    assert script.score({"LIFETIME": 600}) == pytest.approx(10, abs=0.05)
+    assert script.score({"LIFETIME": 600}) == pytest.approx(600 * FRAME, abs=0.05)
 
 
 def test_a_score_may_be_any_expression(loaded):
@@ -117,4 +118,4 @@ def test_a_score_may_be_any_expression(loaded):
 def test_a_spec_corrects_each_guess(loaded):
     script = loaded(spec='actions = ["Left"]\nscore = "rock.y"\nover = "age == 40"\nframes_per_step = 2')
     assert (script.game.actions, script.score()) == (("nothing", "Left"), 40)
-    assert script.game.step_seconds == pytest.approx(2 / 60)
+    assert script.game.step_seconds == pytest.approx(2 * FRAME)

@@ -12,7 +12,7 @@ TIMED = 'score = "measured"\nover = "frames == 61"'
 @pytest.mark.parametrize(
     ("setup", "frame", "tick", "expected"),
     [
-        ("began = time.time()", "measured = time.time() - began", "clock.tick(30)", 2),
+        ("began = time.time()", "measured = time.time() - began", "clock.tick(30)", 60 * 0.033),
         ("began = time.perf_counter()", "measured = time.perf_counter() - began", "time.sleep(0.05)", 3),
         ("", "measured = pygame.time.get_ticks() / 1000", "pygame.time.delay(100)", 6),
         ("", "", "measured += clock.tick(20) / 1000", 3),
@@ -20,7 +20,7 @@ TIMED = 'score = "measured"\nover = "frames == 61"'
             "from datetime import datetime\nbegan = datetime.now()",
             "measured = (datetime.now() - began).total_seconds()",
             "clock.tick(60)",
-            1,
+            60 * 0.016,
         ),
     ],
 )
@@ -31,7 +31,7 @@ def test_every_clock_gives_the_games_time(loaded, setup, frame, tick, expected):
 
 def test_a_timer_fires_by_the_games_time(loaded):
     top, event = "pygame.time.set_timer(pygame.USEREVENT, 200)", "score += event.type == pygame.USEREVENT"
-    assert loaded(top=top, event=event, gain="pass").score({"LIFETIME": 610}) == 50
+    assert loaded(top=top, event=event, gain="pass").score({"LIFETIME": 635}) == 50
 
 
 def test_asyncio_runs_on_the_games_time(loaded, write_game):
@@ -102,9 +102,9 @@ def test_the_agent_sees_things_from_the_avatar_with_their_velocities(loaded):
                 env.step(game.actions.index("right"))
             return env.view
 
-    seen = child.call(script.game.process, view, script.game)
-    assert seen.avatar[:6] == pytest.approx((150 + 2 * 20, 180, 10, 10, 120, 0))
-    assert seen.listed(0).tolist() == [pytest.approx((45, 5 + 21, 5, 5, 0, 60))]
+    seen = child.call(script.game.workspace, view, script.game)
+    assert seen.avatar[:6] == pytest.approx((150 + 2 * 20, 180, 10, 10, 2 / 0.016, 0))
+    assert seen.listed(0).tolist() == [pytest.approx((45, 5 + 21, 5, 5, 0, 1 / 0.016))]
 
 
 def test_pixels_are_the_fallback(loaded, write_game):
@@ -129,5 +129,71 @@ def test_an_episode_is_the_same_whether_or_not_it_is_drawn(loaded):
         with game.make({}, render) as env:
             return [env.reset(seed=3)[0].tolist(), *(env.step(step % 3)[0].tolist() for step in range(20))]
 
-    skipped, drawn = (child.call(script.game.process, observations, script.game, on) for on in (False, True))
+    skipped, drawn = (
+        child.call(script.game.workspace, observations, script.game, on) for on in (False, True)
+    )
     assert skipped == drawn
+
+
+@pytest.mark.parametrize(
+    "seeding",
+    [
+        "random.seed(time.perf_counter())",
+        "random.seed(int(time.monotonic()))",
+        "random.seed(time.time_ns() % 10**9)",
+        "from datetime import datetime\nrandom.seed(datetime.now().microsecond)",
+        "random.seed(time.strftime('%S'))",
+        "now = pygame.time.get_ticks()\nrandom.seed(now)",
+    ],
+)
+def test_a_game_that_seeds_itself_from_a_clock_follows_the_seed(loaded, seeding):
+    script = loaded(spec=TIMED, top=f"{seeding}\nmeasured = random.random()")
+    assert script.score(seed=1) == script.score(seed=1) != script.score(seed=2)
+
+
+@pytest.mark.parametrize(
+    "between", ["pass", "pygame.key.get_pressed()", "pygame.event.pump()", "pygame.time.delay(1)"]
+)
+def test_a_picture_that_is_shown_in_pieces_is_one_frame(loaded, between):
+    pieces = (
+        f"for x in range(12):\n    pygame.display.update(screen.fill('blue', (x, 0, 1, 1)))\n    {between}"
+    )
+    script = loaded(spec=TIMED, setup="measured = 0", draw=pieces, tick="clock.tick(50)\nmeasured += 1")
+    assert script.game.step_seconds == pytest.approx(3 * 0.02)
+    assert script.play()[:2] == (60, pytest.approx(59 * 0.02, abs=0.021))
+
+
+def test_a_script_that_never_reads_events_goes_on_after_a_picture_in_pieces(loaded, write_game):
+    path = Path(write_game(spec=TIMED, setup="measured = 7\nsay('a')\nsay('b')", tick="pass"))
+    Path("game.py").write_text(Path("game.py").read_text().replace("pygame.event.get()", "[]"))
+    assert loaded(str(path)).play()[:2] == (7, pytest.approx(1, abs=0.05))
+
+
+def test_a_loop_that_only_flips_sees_time_pass(loaded):
+    top = "while pygame.time.get_ticks() < 500:\n    pygame.display.flip()\n"
+    script = loaded(spec=TIMED + '\nstart = ["wait 0.6"]', top=top + "measured = pygame.time.get_ticks()")
+    assert script.score() == pytest.approx(500, abs=17)
+
+
+def test_midi_music_lasts_as_its_tempo_says(loaded):
+    header = b"MThd\0\0\0\6\0\0\0\1\0\x60"  # 96 ticks a beat
+    track = (
+        b"\0\x90\x3c\x40\x60\x3c\0" + b"\0\xff\x51\3\x03\xd0\x90" + b"\x81\x40\xff\x2f\0"
+    )  # 0.5 s + 2 x 0.25 s
+    Path("tune.mid").write_bytes(header + b"MTrk" + len(track).to_bytes(4) + track)
+    top = "pygame.mixer.music.load('tune.mid')\npygame.mixer.music.play()"
+    script = loaded(
+        spec=TIMED,
+        top=top,
+        setup="measured = 0",
+        frame="measured += pygame.mixer.music.get_busy()",
+        tick="clock.tick(50)",
+    )
+    assert script.score() == 50
+
+
+def test_an_empty_picture_and_a_scaled_window_that_is_resized(loaded):
+    top = "screen = pygame.display.set_mode((300, 200), pygame.SCALED)\n"
+    top += "pygame.Window.from_display_module().size = 900, 600"
+    gain = "score += pygame.display.get_surface().get_width()"
+    assert loaded(top=top, gain=gain, draw="screen.blit(pygame.Surface((0, 5)), (9, 9))").score() == 9 * 300

@@ -1,6 +1,17 @@
-"""Games that were written with no regard to balance play as they do when they are run plainly."""
+"""Games that were written with no regard to balance play as they do when they are run plainly.
+
+All but the first need a folder, named by the variable BALANCE_CORPUS, with these repositories from GitHub:
+
+    subfolder      repository                                     commit
+    dodger         asweigart/inventwithpython3rded                a7bf67142b8c
+    wormy          asweigart/making-games-with-python-and-pygame  3968266816c6
+    squirrel       asweigart/making-games-with-python-and-pygame  3968266816c6
+    flappybird     sourabhv/FlapPyBird                            95af73307f7c
+    spaceinvaders  leerob/space-invaders                          ccb37ac159e8
+"""
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -13,22 +24,27 @@ from balance import kinds
 from balance.isolation import child
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
-FOLDER = Path(__file__).parents[4] / "shared" / "pygame"
+CORPUS = os.environ.get("BALANCE_CORPUS")
+FOLDER = Path(CORPUS or "").expanduser().resolve()  # now, since each test runs in a folder of its own
+ALIENS = Path(pygame.examples.__file__).with_name("aliens.py")
 SPACE = [pygame.K_SPACE]
 # For each: the keys of the frames up to the first of play; and its score and whether it is over, in a frame.
 GAMES = {
-    Path(pygame.examples.__file__).with_name("aliens.py"): ([[]], "SCORE, not player.alive()"),
-    FOLDER / "dodger/dodger.py": (
+    ALIENS: ([[]], "SCORE, not player.alive()"),
+    FOLDER / "dodger/src/dodger.py": (
         [[], SPACE],
         "(score, playerHasHitBaddie(playerRect, baddies)) if function == '<module>' else (0, False)",
     ),
-    FOLDER / "wormy/wormy.py": (
+    FOLDER / "wormy/wormy/wormy.py": (
         [[], SPACE, []],
         "len(wormCoords) - 3 if function == 'runGame' else None, function == 'showGameOverScreen'",
     ),
-    FOLDER / "squirrel/squirrel.py": ([[]], "time.time() % 1e6, gameOverMode"),
+    FOLDER / "squirrel/squirrel/squirrel.py": ([[]], "time.time() % 1e6, gameOverMode"),
     FOLDER / "flappybird/main.py": ([[], SPACE], "self.score.score, function == 'game_over'"),
-    FOLDER / "invaders/spaceinvaders.py": ([[], SPACE, [], []], "getattr(self, 'score', 0), self.gameOver"),
+    FOLDER / "spaceinvaders/spaceinvaders.py": (
+        [[], SPACE, [], []],
+        "getattr(self, 'score', 0), self.gameOver",
+    ),
 }
 
 
@@ -49,12 +65,12 @@ def play_at_random(game, seeds):
 
 @pytest.mark.parametrize("path", GAMES, ids=lambda path: path.stem)
 def test_a_fixed_sequence_of_keys_ends_when_and_as_it_does_in_a_plain_run(path, root):
-    if not path.exists():
-        pytest.skip("needs a folder of real pygame games")
+    if path != ALIENS and not (CORPUS and path.exists()):
+        pytest.skip(f"needs {path.relative_to(FOLDER)} in the folder that BALANCE_CORPUS names")
     (lead, watch), seeds = GAMES[path], range(2 if "invaders" in path.name else 6)
     with child.closing():
         game = kinds.load(str(path))
-        ours = list(child.stream(game.process, play_at_random, game, seeds))
+        ours = list(child.stream(game.workspace, play_at_random, game, seeds))
     games = [{"seed": seed, "keys": [*lead, *held, *[[]] * 3]} for seed, (held, _) in enumerate(ours)]
     job = json.dumps({"script": str(path), "draws": True, "watch": watch, "games": games})
     command = [sys.executable, root / "benchmarks/parts/plain_pygame.py"]

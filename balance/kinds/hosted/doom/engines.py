@@ -10,6 +10,7 @@ import vizdoom
 
 from balance.kinds.hosted.doom import skins
 from balance.kinds.hosted.doom.skins import Skin
+from balance.workspace import current
 
 _HOME = Path(vizdoom.__file__).parent
 _MOST_IDLE = 6
@@ -20,7 +21,7 @@ class Engine:
 
     def __init__(self, skin_set: tuple[Skin, ...]) -> None:
         self.skin_set = skin_set
-        self._folder = tempfile.mkdtemp(prefix="balance-doom-")  # it must outlive the engine
+        self._folder = tempfile.mkdtemp(dir=current.lasting_folder())
         scene = Path(self._folder, "scene.wad")
         scene.write_bytes(skins.scene(_HOME, skin_set))
         self.game = game = vizdoom.DoomGame()

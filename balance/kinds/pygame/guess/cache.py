@@ -8,12 +8,11 @@ from pathlib import Path
 
 from balance import files
 from balance.errors import RunError
-from balance.isolation import files_read
 from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame.guess.guesses import Guesses
 from balance.kinds.pygame.spec import Script
 from balance.places import cache_folder
-from balance.usercode import reads
+from balance.workspace import current, outside, uses
 
 _NOT_GUESSED_FROM = {
     "title",
@@ -30,29 +29,31 @@ _NOT_GUESSED_FROM = {
 @cache
 def _our_code() -> str:
     package = Path(__file__).parents[3]
-    paths = sorted([*(package / "kinds" / "pygame").rglob("*.py"), package / "isolation" / "stand_ins.py"])
+    shared = (package / "isolation" / name for name in ("stand_ins.py", "alarms.py"))
+    paths = sorted([*(package / "kinds" / "pygame").rglob("*.py"), *shared])
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 def guesses_for(script: Script) -> Guesses:
     """Return the script's guesses, from the cache if they are there.
 
-    Call it in a new child process: the files that guessing read then count as read by that process.
+    Call it in a new workspace: the files that guessing read then count as read there.
     """
+    workspace = current.required().workspace
     spec = script.spec.model_dump(exclude=_NOT_GUESSED_FROM)
-    facts = [_our_code(), pygame.__version__, str(script.path), script.package, script.score, spec]
+    facts = [_our_code(), pygame.__version__, str(outside(script.path)), script.package, script.score, spec]
     path = cache_folder() / "guesses" / f"{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]}.json"
     with suppress(OSError, ValueError, KeyError, TypeError):  # there are none, or they are damaged
         kept = json.loads(path.read_bytes())
-        were_read = reads.Reads.from_json(kept["reads"])
-        if all(reads.digest(use) == answer for use, answer in were_read.digests.items()):
+        if workspace.holds(were_read := uses.from_json(kept["reads"])):
             guesses = Guesses.model_validate(kept["guesses"])
-            files_read.PROCESS.reads.update(were_read)
+            workspace.note(were_read)
             return guesses
     from balance.kinds.pygame.guess.guess import guess
 
     as_json = guess(script).model_dump(mode="json")
     with suppress(RunError):  # they will be guessed again
-        were_read = files_read.PROCESS.checked()
-        files.write(path, json.dumps({"reads": were_read.to_json(), "guesses": as_json}))
+        current.required().reset(everything=True)  # which finds what compiled code has read
+        were_read = {read: workspace.answer(read[1]) for read in workspace.reads}
+        files.write(path, json.dumps({"reads": uses.to_json(were_read), "guesses": as_json}))
     return Guesses.model_validate(as_json)  # as they will be read next time, so that the fingerprint stays

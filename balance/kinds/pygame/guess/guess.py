@@ -1,12 +1,11 @@
 """Filling in all that a script's spec leaves out."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from balance.errors import InputError
-from balance.kinds.pygame import keys
+from balance.kinds.pygame import keys, plain_run
 from balance.kinds.pygame.guess import launch, long_trials
 from balance.kinds.pygame.guess.controls.at_start import find_controls
 from balance.kinds.pygame.guess.controls.controls import Controls
@@ -37,7 +36,6 @@ _STEPS_A_SECOND = 15
 _ROUNDS = ((40.0, 300_000), (200.0, 800_000))  # seconds and work of each long trial, until an end is found
 _CONTINUOUS_SHARE = 0.1  # of frames; a score that rises in more has its step given per second
 _UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # more of both, and the game has no frame rate
-_IMPORTS_THREADS = re.compile(r"^\s*(import|from) (threading|_thread)\b", re.MULTILINE)
 
 
 class _Games(NamedTuple):
@@ -88,7 +86,6 @@ def _guesses(trials: Trials, controls: Controls, games: _Games) -> Guesses:
         left_out=controls.left_out,
         score_rose=games.score.rises,
         has_no_frame_rate=first.unlimited_share > _UNLIMITED_SHARE and len(first.frames) > _UNLIMITED_FRAMES,
-        uses_threads=trials.source_matches(_IMPORTS_THREADS),
     )
 
 
@@ -119,7 +116,7 @@ def _play_games(
     avatar_of = avatar.boxes_in if avatar else lambda frame: frame.things
     for seconds, work in _ROUNDS:
         long = long_trials.play(trials, actions, taps, seconds, work)
-        _require_playable(trials.script, long)
+        _require_playable(trials.script, trials.rules.folder, long)
         code = "\n".join(source.text for source in trials.sources.values())
         score = given_score(trials, long) or find_score(long, code)
         score_classes = _classes_holding(trials, score.expression)
@@ -137,11 +134,12 @@ def _resuming_presses(screen: Screen) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*screen.start[-1:], "space", "return", *click, *answers]))
 
 
-def _require_playable(script: Script, long: LongTrials) -> None:
+def _require_playable(script: Script, folder: str, long: LongTrials) -> None:
     errors = [trial.error for trial in (*long.idle, *long.random)]
     if not long.all or all(errors):
         first = errors[0] or "an early exit"
-        raise InputError(f"{script.name} failed in every trial game, the first with {first}. Fix the game.")
+        advice = plain_run.advice(script, folder, (*long.idle, *long.random)[0].exception)
+        raise InputError(f"{script.name} failed in every trial game, the first with {first}. {advice}")
 
 
 def _classes_holding(trials: Trials, score: str) -> list[str]:

@@ -28,4 +28,3 @@ class Guesses(BaseModel):
     left_out: dict[str, str] = {}  # keys, each with the kind of caveat that says why
     score_rose: bool = True
     has_no_frame_rate: bool = False
-    uses_threads: bool = False

@@ -1,19 +1,15 @@
 """Getting a script to run and into play, or saying why it does not."""
 
 import os
-import re
 from pathlib import Path
 
 from balance.errors import InputError
-from balance.kinds.pygame import keys
+from balance.kinds.pygame import keys, plain_run
 from balance.kinds.pygame.guess.inputs import holding
 from balance.kinds.pygame.guess.screens import Screen
 from balance.kinds.pygame.guess.start import find_play
 from balance.kinds.pygame.guess.trials import LEAST_FRAMES, Trial, Trials
-from balance.kinds.pygame.host.rewrite import READING_FUNCTIONS, READING_METHODS
-
-# The calls that read pixels, for which text must really be rendered.
-_READS_PIXELS = re.compile("|".join(sorted({*READING_FUNCTIONS, *READING_METHODS, "collide_mask"})))
+from balance.workspace.copy import Stopped
 
 
 def open_window(trials: Trials) -> None:
@@ -22,20 +18,23 @@ def open_window(trials: Trials) -> None:
     attempts = _try_folders(trials)
     last = attempts[-1]
     if last.error:
-        error, fix = last.error, "Fix the game."
+        error = last.error
         if isinstance(last.exception, ImportError):
-            fix = "Install what it needs where balance is installed, or fix the game."
+            fix = "Install what it needs where balance is installed."
+        elif isinstance(last.exception, Stopped):
+            fix = ""
         elif isinstance(last.exception, OSError):
             error = attempts[0].error
             fix = 'If it must be run from another folder, name that in a spec: folder = "..".'
-        raise InputError(f"{name} failed with {error}. {fix}")
+        else:
+            fix = plain_run.advice(script, trials.rules.folder, last.exception)
+        raise InputError(f"{name} failed with {error}. {fix}".strip())
     if trials.rules.size == (0, 0):
         said = f" It said: {trials.exit_message}" if trials.exit_message else ""
         raise InputError(
             f"{name} ended without showing a pygame window.{said} Name the file that starts the game. "
             f"For a Gymnasium environment or an Adapter, write {script.reference}:NAME."
         )
-    trials.update(renders_text=trials.source_matches(_READS_PIXELS))
 
 
 def _try_folders(trials: Trials) -> list[Trial]:
@@ -70,7 +69,9 @@ def enter_play(trials: Trials) -> tuple[Screen, list[Screen]]:
         script, error = trials.script, screen.idle.error
         outcome = f"failed with {error}" if error else "ended"
         fix = (
-            "Fix the game." if error else f"Give the presses that start it as `start` in {script.spec_name}."
+            plain_run.advice(script, trials.rules.folder, screen.idle.exception)
+            if error
+            else f"Give the presses that start it as `start` in {script.spec_name}."
         )
         raise InputError(f"{script.name} {outcome} as soon as it had started. {fix}")
     return screen, titles

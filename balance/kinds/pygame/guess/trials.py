@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -15,7 +15,7 @@ from balance.kinds.pygame import keys
 from balance.kinds.pygame.guess.frames import PIXELS, Colour, Frame, Thing
 from balance.kinds.pygame.guess.inputs import Inputs, holding
 from balance.kinds.pygame.guess.snapshots import Snapshots
-from balance.kinds.pygame.host.canvas import PixelsNeeded
+from balance.kinds.pygame.host.pixels import PixelsNeeded
 from balance.kinds.pygame.host.rewrite import Hooks
 from balance.kinds.pygame.host.run import Run
 from balance.kinds.pygame.host.source import Block, Source
@@ -23,6 +23,7 @@ from balance.kinds.pygame.rules import Rules
 from balance.kinds.pygame.session import NO_INPUT, begin, is_same_picture
 from balance.kinds.pygame.spec import Script
 from balance.kinds.pygame.variables import Variables
+from balance.workspace import current
 
 LEAST_FRAMES = 3  # a trial with fewer did not get as far as play
 _BURST, _BURST_EVERY = 6, 30  # frames; a long trial keeps what was drawn only in bursts
@@ -92,8 +93,7 @@ class Trials:
         self.script, self.rules = script, rules
         self.sources: dict[str, Source] = {}
         self.blocks: dict[str, Block] = {}
-        self.settings_read: set[str] = set()  # full paths
-        self.written: set[str] = set()
+        self.opened: set[str] = set()  # the user's own paths of the files
         self.caption, self.exit_message = "", ""
         self.compares_pixels = False
         self._hit_sets: _HitSets = {}
@@ -131,9 +131,9 @@ class Trials:
         """
         rules = self.rules if start is None else self.rules.model_copy(update={"start": start})
         trial = Trial(seed)
-        run = Run(self.script, rules.folder, seed, Hooks(), {}, rules.draws, rules.renders_text)
+        run = Run(self.script, rules.folder, seed, Hooks(), {}, rules.draws)
         recorder = _Recorder(run, snapshots, self._hit_sets, self.compares_pixels, rules.pixels)
-        with closing(run):
+        with closing(run), suppress(PixelsNeeded):
             with self._noting_outcome(run, trial), run:
                 for _ in begin(run, rules):
                     child.allow(self.script.spec.timeout)  # the first frame may have taken longer
@@ -146,8 +146,7 @@ class Trials:
                     if run.is_finished or (should_stop and should_stop(trial)):
                         break
                 trial.inspected = inspect(run) if inspect else None
-            if not run.canvas.needs_pixels:
-                return trial
+            return trial
         self.update(draws=True)
         return self.play(inputs, seed, start, snapshots, should_stop, inspect, keeps_from)
 
@@ -156,8 +155,6 @@ class Trials:
         """A failure of the script is kept in the trial, and not raised."""
         try:
             yield
-        except PixelsNeeded:
-            pass
         except InputError:
             raise
         except usercode.FAILURES as error:
@@ -172,8 +169,7 @@ class Trials:
         self.caption, self.exit_message = self.caption or run.window.caption, run.exit_message
         if run.canvas.screen is not None and trial.frames:
             self.update(size=run.canvas.screen.get_size())
-        self.settings_read |= run.disk.settings_read
-        self.written |= run.disk.written
+        self.opened |= current.required().opened
         for label in sorted(run.modules.sources.keys() - self.sources.keys()):
             self.sources[label] = run.modules.sources[label]
             self.blocks |= self.sources[label].blocks

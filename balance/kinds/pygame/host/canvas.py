@@ -1,13 +1,15 @@
 """Recording what a script draws, and where. The window's pixels are skipped unless someone needs them."""
 
+import operator
 import weakref
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from balance.errors import InputError
 from balance.isolation import routing
 from balance.isolation.stand_ins import pygame
+from balance.kinds.pygame.host import pixels
+from balance.kinds.pygame.host.pixels import LEAST_LAYER, Skipped
 
 Surface, Rect, ref = pygame.Surface, pygame.Rect, weakref.ref
 # The call, the class of what it drew, its surface or colour (None for text), then left, top, width, height.
@@ -15,13 +17,19 @@ Drawn = tuple[str, type, Any, float, float, float, float]
 Text = tuple[str, float, float, float, float]
 
 SPRITES = "||sprite|1"  # the call for all that a sprite group draws
-_LEAST_LAYER = 100 * 100  # pixels; a smaller surface that is drawn on is a sprite, not a part of the scene
-_MOST_SKIPPED = 6  # a game may make a new layer for every frame
+_WRITTEN = "||text|1"  # and for text that a font draws by itself
 _GROUPS = ("AbstractGroup", "RenderUpdates", "LayeredUpdates", "LayeredDirty")
+_DRAWS = {f"pygame.sprite.{name}.draw": name for name in _GROUPS}
+_CLEAR = "pygame.sprite.AbstractGroup.clear"
 
 
-class PixelsNeeded(InputError):
-    """The script looked at pixels that were skipped."""
+def _corner(dest: Any) -> tuple[float, float]:
+    """Where a blit goes: a point, a rectangle in any form, or anything with a `rect`."""
+    try:
+        x, y = dest[0], dest[1]
+    except (TypeError, LookupError):
+        return pygame.FRect(dest).topleft
+    return (x, y) if type(x) is int or not hasattr(x, "__len__") else (x[0], x[1])
 
 
 def _of_rect(surface: Any, color: Any, rect: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
@@ -58,6 +66,7 @@ _BOUNDS: dict[Any, Callable[..., tuple[Any, ...]]] = {
     for name in names
     if hasattr(pygame.draw, name)
 }
+_OF_PIXELS = (pixels.new_surface, pixels.reading, pixels.unbound, pixels.type_of, pixels.check_failure)
 
 
 class Canvas:
@@ -72,11 +81,11 @@ class Canvas:
         self.screen: Any = None
         self.drawn: list[Drawn] = []  # in the frame under way
         self.texts: list[Text] = []
-        self.was_cleared = self.needs_pixels = False
+        self.was_cleared = False
         self._skipped: Any = None  # the screen, unless it is really drawn on
-        self._all_skipped: set[Any] = set()
         self._layers: dict[Any, tuple[list[Drawn], list[Text]]] = {}
         self._labels: dict[Any, str] = {}  # the text on a surface, by weak reference
+        self._forget_label = partial(_forget, self._labels)
         self._looks: dict[Any, tuple[int, ...]] = {}
         self._blanks: dict[tuple[int, int], Any] = {}
         names = (
@@ -84,30 +93,37 @@ class Canvas:
             "plain_blit",
             "unseen_blit",
             "blits",
+            "fblits",
             "blitter",
             "fill",
             "shape",
             "unseen",
             "transform",
             "copy",
-            "read",
         )
         self.hooks = {f"_balance_{name}": getattr(self, name) for name in names}
-        self.hooks |= {"_balance_skipped": self._all_skipped, "_balance_Surface": Surface}
+        self.hooks |= {f"_balance_{hook.__name__}": hook for hook in _OF_PIXELS}
+        if draws:
+            self.hooks["_balance_new_surface"] = operator.call
+        self.table: dict[str, Any] = {path: partial(self._draw_group, name) for path, name in _DRAWS.items()}
+        self.table[_CLEAR] = _clear_group
 
     def open(self, size: tuple[int, int]) -> Any:
-        """Return the window's surface."""
-        if self.screen is None or self.screen.get_size() != size:
-            self.screen = Surface(size)
+        """Return the window's surface, which is black. As in pygame, it is always the same object."""
+        if self.screen is None:
+            self.screen = Surface(size) if self.draws else pixels.blank(size)
             self._skipped = None if self.draws else self.screen
-            self._skip(self._skipped)
+        elif self.screen.get_size() == size:
+            self.screen.fill("black")
+        else:
+            pixels.resize(self.screen, size)
         return self.screen
 
     def discard(self) -> None:
         """Free the surfaces now, without waiting for the run's cycles to be collected."""
         self.screen = self._skipped = None
         self.drawn, self.texts = [], []
-        for table in (self._all_skipped, self._layers, self._labels, self._looks, self._blanks, self.hooks):
+        for table in (self._layers, self._labels, self._looks, self._blanks, self.hooks):
             table.clear()
 
     def take_frame(self) -> tuple[list[Drawn], list[Text]]:
@@ -122,7 +138,27 @@ class Canvas:
 
     def label(self, surface: Any, text: str) -> None:
         """Note the text that a surface shows."""
-        self._labels[ref(surface, partial(_forget, self._labels))] = text
+        self._labels[ref(surface, self._forget_label)] = text
+
+    def note(self, site: str, source: Any, box: Iterable[float]) -> None:
+        """Record a picture or a colour that reaches the window by other means than the hooks."""
+        text = self._labels.get(ref(source)) if isinstance(source, Surface) else None
+        self.drawn.append((site, type(None), source if text is None else None, *box))  # type: ignore[arg-type]
+        if text is not None:
+            self.texts.append((text, *box))  # type: ignore[arg-type]
+
+    def note_text(self, target: Any, text: str, box: Iterable[float]) -> None:
+        """Record text that a font has drawn straight onto a surface."""
+        if lists := self._lists(target):
+            lists[0].append((_WRITTEN, type(None), None, *box))  # type: ignore[arg-type]
+            lists[1].append((text, *box))  # type: ignore[arg-type]
+        elif ref(target) not in self._labels:
+            self.label(target, text)
+
+    def note_clearing(self) -> None:
+        """Record that all on the window is painted over."""
+        self.drawn.clear()
+        self.was_cleared = True
 
     def look(self, source: Any) -> tuple[int, ...]:
         """Return a drawn thing's colour, or its picture's mean colour."""
@@ -131,6 +167,8 @@ class Canvas:
         if not isinstance(source, Surface):
             return source[:3] if type(source) is tuple else tuple(pygame.Color(source))[:3]
         if (look := self._looks.get(ref(source))) is None:
+            if not all(source.get_size()):  # pygame would divide by zero, and end the process
+                return (0, 0, 0)
             opaque = source
             if source.get_colorkey() or source.get_bitsize() < 32:
                 opaque = source.convert_alpha()
@@ -144,23 +182,28 @@ class Canvas:
     def blit(
         self, site: str, owner: Any, is_used: bool, target: Any, /, *arguments: Any, **keywords: Any
     ) -> Any:
+        if target is Surface and arguments and not _overrides(arguments[0], "blit"):
+            return self.blit(site, owner, is_used, *arguments, **keywords)
         if not isinstance(target, Surface):
             return target.blit(*arguments, **keywords)
         self._record_blit(site, type(owner), target, *arguments, **keywords)
-        return target.blit(*arguments, **keywords) if is_used or not self._skips(target) else None
+        return target.blit(*arguments, **keywords) if is_used or type(target) is not Skipped else None
 
     def plain_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
         """For a call with two arguments whose result is not used. Most are, so this is kept short."""
-        if target is self._skipped and not self._layers and ref(source) not in self._labels:
-            x, (width, height) = dest[0], source.get_size()
-            if type(x) is not tuple:
-                return self.drawn.append((site, type(owner), source, x, dest[1], width, height))
-        return self.blit(site, owner, False, target, source, dest)
+        if target is not self._skipped or self._layers:
+            return self.blit(site, owner, False, target, source, dest)
+        x, y = dest.topleft if type(dest) is Rect else _corner(dest)
+        width, height = source.get_size()
+        if ref(source) in self._labels:
+            self.texts.append((self._labels[ref(source)], x, y, width, height))
+            source = None
+        return self.drawn.append((site, type(owner), source, x, y, width, height))
 
     def unseen_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
         """As `plain_blit`, for a call whose things are ignored. Its text is still read."""
         if target is not self.screen or self._layers or ref(source) in self._labels:
-            self.blit(site, owner, False, target, source, dest)
+            self.plain_blit(site, owner, target, source, dest)
         elif self.draws:
             target.blit(source, dest)
 
@@ -175,7 +218,9 @@ class Canvas:
         *_: Any,
         **__: Any,
     ) -> None:
-        x, y = dest[0] if hasattr(dest[0], "__len__") else (dest[0], dest[1])
+        if type(source) is Skipped:
+            pixels.spoil(target)
+        x, y = _corner(dest)
         width, height = source.get_size() if area is None else Rect(area).size
         text, lists = self._labels.get(ref(source)), self._lists(target)
         if lists is None:
@@ -185,7 +230,7 @@ class Canvas:
             x, y = (x, y) if area is None else (x - Rect(area).x, y - Rect(area).y)
             self._splice(lists, self._layers[source], x, y, 1, 1)
             if target is self._skipped and 4 * width * height >= 3 * target.get_width() * target.get_height():
-                self._skip(source)
+                pixels.skip(source)
             self.was_cleared = self.was_cleared or target is self.screen
         elif text is None:
             lists[0].append((site, kind, source, x, y, width, height))
@@ -196,16 +241,9 @@ class Canvas:
     def _lists(self, target: Any) -> tuple[list[Drawn], list[Text]] | None:
         if target is self.screen:
             return self.drawn, self.texts
-        if target not in self._layers and target.get_width() * target.get_height() < _LEAST_LAYER:
+        if target not in self._layers and target.get_width() * target.get_height() < LEAST_LAYER:
             return None
         return self._layers.setdefault(target, ([], []))
-
-    def _skips(self, target: Any) -> bool:
-        return target in self._all_skipped
-
-    def _skip(self, surface: Any) -> None:
-        if not self.draws and len(self._all_skipped) < _MOST_SKIPPED:
-            self._all_skipped.add(surface)
 
     @staticmethod
     def _splice(into: Any, layer: Any, left: float, top: float, across: float, down: float) -> None:
@@ -216,9 +254,16 @@ class Canvas:
             ]
 
     def blits(
-        self, site: str, owner: Any, is_used: bool, target: Any, /, blit_sequence: Any, *_: Any, **__: Any
+        self, site: str, owner: Any, is_used: bool, target: Any, /, blit_sequence: Any, doreturn: Any = True
     ) -> Any:
-        return [self.blit(site, owner, is_used, target, *item) for item in blit_sequence]
+        changed = [self.blit(site, owner, is_used, target, *item) for item in blit_sequence]
+        return changed if doreturn else None
+
+    def fblits(
+        self, site: str, owner: Any, is_used: bool, target: Any, /, blit_sequence: Any, special_flags: int = 0
+    ) -> None:
+        for source, dest in blit_sequence:
+            self.blit(site, owner, False, target, source, dest, None, special_flags)
 
     def blitter(self, site: str, target: Any) -> Any:
         return partial(self.blit, site, None, True, target) if isinstance(target, Surface) else target.blit
@@ -226,19 +271,20 @@ class Canvas:
     def fill(
         self, site: str, owner: Any, is_used: bool, target: Any, /, *arguments: Any, **keywords: Any
     ) -> Any:
+        if target is Surface and arguments and not _overrides(arguments[0], "fill"):
+            return self.fill(site, owner, is_used, *arguments, **keywords)
         if not isinstance(target, Surface):
             return target.fill(*arguments, **keywords)
         area = arguments[1] if len(arguments) > 1 else keywords.get("rect")
         if area is not None and (lists := self._lists(target)):
             lists[0].append((site, type(owner), arguments[0] if arguments else None, *pygame.FRect(area)))  # type: ignore[arg-type]
         elif target is self.screen and len(arguments) + len(keywords) == 1:
-            self.drawn.clear()
-            self.was_cleared = True
+            self.note_clearing()
         elif target is not self.screen:
             self._looks.pop(ref(target), None)
             self._labels.pop(ref(target), None)
             self._layers.pop(target, None)
-        return target.fill(*arguments, **keywords) if is_used or not self._skips(target) else None
+        return target.fill(*arguments, **keywords) if is_used or type(target) is not Skipped else None
 
     def shape(
         self, site: str, owner: Any, is_used: bool, function: Any, /, *arguments: Any, **keywords: Any
@@ -247,7 +293,7 @@ class Canvas:
             target, colour, x, y, width, height = bounds(*arguments, **keywords)
             if lists := self._lists(target):
                 lists[0].append((site, type(owner), colour, x, y, width, height))
-            if not is_used and self._skips(target):
+            if not is_used and type(target) is Skipped:
                 return None
         return function(*arguments, **keywords)
 
@@ -261,7 +307,7 @@ class Canvas:
         layer = self._layers.get(source) if self._layers else None
         if layer and function in (pygame.transform.scale, pygame.transform.smoothscale) and arguments:
             return self._scale_layer(function, source, *arguments, **keywords)
-        result = function(source, *arguments, **keywords)
+        result = pixels.transform(function, source, *arguments, **keywords)
         if layer and "scale" in function.__name__:
             self._splice(self._lists(result) or ([], []), layer, 0, 0, *_ratios(result, source))
         elif (text := self._labels.get(ref(source))) is not None:
@@ -277,18 +323,21 @@ class Canvas:
             and self._filled_window_before(source)
         ):
             if dest_surface is None and size not in self._blanks:
-                self._blanks[size] = Surface(size)
+                self._blanks[size] = pixels.blank(size)
             result = self._blanks[size] if dest_surface is None else dest_surface
+            pixels.spoil(result)
             self._layers.pop(result, None)
         else:
-            result = function(source, size, *([] if dest_surface is None else [dest_surface]))
+            result = pixels.transform(
+                function, source, size, *([] if dest_surface is None else [dest_surface])
+            )
         self._splice(self._lists(result) or ([], []), layer, 0, 0, *_ratios(result, source))
         return result
 
     def _filled_window_before(self, layer: Any) -> bool:
         """Note that a layer fills the window. Returns whether it has before, and so is not a backdrop."""
-        is_known = self._skips(layer)
-        self._skip(layer)
+        is_known = type(layer) is Skipped
+        pixels.skip(layer)
         return is_known
 
     def copy(self, source: Any, method: str) -> Any:
@@ -297,13 +346,7 @@ class Canvas:
             self.label(result, text)
         return result
 
-    def read(self, surface: Any) -> Any:
-        if isinstance(surface, Surface) and self._skips(surface):
-            self.needs_pixels = True  # in case the script catches the error
-            raise PixelsNeeded("The game reads pixels back from its window. Add `draw = true` to its spec.")
-        return surface
-
-    def draw_group(self, name: str, group: Any, surface: Any, *arguments: Any, **keywords: Any) -> Any:
+    def _draw_group(self, name: str, group: Any, surface: Any, *arguments: Any, **keywords: Any) -> Any:
         """Stand in for a sprite group's `draw`."""
         sprites: Iterable[Any] = group.sprites()
         if name == "LayeredDirty":
@@ -317,10 +360,20 @@ class Canvas:
             else:
                 self._record_blit(SPRITES, type(sprite), surface, image, rect)
         self.was_cleared = self.was_cleared or name != "AbstractGroup"  # these erase what has moved
-        if not (isinstance(surface, Surface) and self._skips(surface)):
+        if type(surface) is not Skipped:
             return routing.real[f"pygame.sprite.{name}.draw"](group, surface, *arguments, **keywords)
         group.lostsprites = []
         return []
+
+
+def _clear_group(group: Any, surface: Any, bgd: Any) -> None:
+    if callable(bgd) or type(surface) is not Skipped:
+        routing.real[_CLEAR](group, surface, bgd)
+
+
+def _overrides(surface: Any, method: str) -> bool:
+    """Whether it is of a class of the game's that has its own such method."""
+    return getattr(pixels.type_of(surface), method, None) is not getattr(Surface, method)
 
 
 def _forget(table: dict[Any, Any], reference: Any) -> None:
@@ -333,14 +386,4 @@ def _ratios(scaled: Any, source: Any) -> tuple[float, float]:
 
 def install() -> None:
     """Have sprite groups draw through the current run's canvas."""
-
-    def draw_for(name: str) -> Callable[..., Any]:
-        def draw(group: Any, /, *arguments: Any, **keywords: Any) -> Any:
-            if stand_in := routing.current.table.get("draw_group"):
-                return stand_in(name, group, *arguments, **keywords)
-            return routing.real[f"pygame.sprite.{name}.draw"](group, *arguments, **keywords)
-
-        return draw
-
-    for name in _GROUPS:
-        routing.replace(f"pygame.sprite.{name}.draw", draw_for(name))
+    routing.route_methods([*_DRAWS, _CLEAR])

@@ -1,64 +1,53 @@
-"""Python's clocks, sleeps and asyncio, on the game's time."""
+"""Python's clocks and sleeps, on the game's time."""
 
-import asyncio
 import datetime
 import time
 from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 from typing import Any
 
+from balance.isolation import routing
+
 _EPOCH = 1_700_000_000
 _UPTIME = 1000.0
-_CLOCKS = ("time", "monotonic", "perf_counter", "process_time")
-_LOOP_MAKERS = ("asyncio.new_event_loop", "asyncio.events.new_event_loop")
-ROUTED = (*(f"time.{name}{unit}" for name in _CLOCKS for unit in ("", "_ns")), "time.sleep", *_LOOP_MAKERS)
-ROUTED += ("asyncio.get_event_loop",)
-
-
-class _Loop(asyncio.BaseEventLoop):
-    """An event loop with no sockets, which skips to its next timer."""
-
-    def __init__(self, sleep: Callable[[float], None]) -> None:
-        super().__init__()
-        self._selector, self._sleep = self, sleep
-
-    def select(self, timeout: float | None) -> list[Any]:
-        if timeout != 0:
-            self._sleep(0.1 if timeout is None else timeout)
-        return []
-
-    def _process_events(self, events: list[Any]) -> None:
-        pass
-
-    def _write_to_self(self) -> None:
-        pass
+_STEPS_A_SECOND = 2**20  # a start is a whole number of these, so that times round alike for all seeds
+_SCATTER = 2_654_435_761  # odd, so that no two seeds have the same start
+_CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time")
+_OF_A_MOMENT = ("localtime", "gmtime", "ctime")
+_TAKEN_ON_IMPORT = ("threading._time", "queue.time")  # `time.monotonic`, for timeouts
 
 
 class Clocks:
-    """The clocks of one run. The date depends on the seed, since games seed their generators from it."""
+    """The clocks of one run. Where each starts depends on the seed, since games seed generators from them."""
 
     def __init__(self, seed: int, milliseconds: Callable[[], float], wait: Callable[[float], Any]) -> None:
-        def clock(start: float, scale: int) -> Callable[[], float]:
-            if scale == 1:
-                return lambda: start + milliseconds() / 1000
-            return lambda: int(start * scale + milliseconds() * scale / 1000)
+        def seconds(start: float) -> float:
+            return start + milliseconds() / 1000
 
-        self._wait, self._default_loop = wait, None
-        self.table: dict[str, Any] = {"time.sleep": self._sleep, "asyncio.get_event_loop": self._get_loop}
-        self.table |= dict.fromkeys(_LOOP_MAKERS, self._new_loop)
+        def nanoseconds(start: float) -> int:
+            return int(start * 10**9) + int(milliseconds() * 10**6)
+
+        uptime = _UPTIME + seed * _SCATTER % 2**36 / _STEPS_A_SECOND
+        self._wait, self._date = wait, partial(seconds, date := _EPOCH + seed + uptime % 1)
+        self.table: dict[str, Any] = {"time.sleep": self._sleep, "time.strftime": self._strftime}
         for name in _CLOCKS:
-            start = _EPOCH + seed if name == "time" else _UPTIME
-            self.table |= {f"time.{name}": clock(start, 1), f"time.{name}_ns": clock(start, 10**9)}
+            start = date if name == "time" else uptime
+            self.table[f"time.{name}"] = partial(seconds, start)
+            self.table[f"time.{name}_ns"] = partial(nanoseconds, start)
+        self.table |= {f"time.{name}": partial(self._of_moment, f"time.{name}") for name in _OF_A_MOMENT}
+        self.table |= dict.fromkeys(_TAKEN_ON_IMPORT, self.table["time.monotonic"])
 
     def _sleep(self, seconds: float) -> None:
+        if seconds < 0:
+            raise ValueError("sleep length must be non-negative")
         self._wait(1000 * seconds)
 
-    def _new_loop(self) -> Any:
-        self._default_loop = _Loop(self._sleep)  # type: ignore[assignment]
-        return self._default_loop
+    def _of_moment(self, name: str, seconds: float | None = None) -> Any:
+        return routing.real[name](self._date() if seconds is None else seconds)
 
-    def _get_loop(self) -> Any:
-        return asyncio.events._get_running_loop() or self._default_loop or self._new_loop()
+    def _strftime(self, form: str, moment: Any = None) -> str:
+        return routing.real["time.strftime"](form, moment or time.localtime())
 
 
 class _DateTime(datetime.datetime):

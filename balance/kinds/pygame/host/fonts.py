@@ -1,52 +1,111 @@
 """Fonts that are opened once, cannot be missing, and note the text that they render."""
 
+import io
 import os
+import warnings
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from balance.isolation import routing
 from balance.isolation.stand_ins import pygame
+from balance.kinds.pygame.host import assets
+from balance.kinds.pygame.host.assets import Asset
 
-_STYLES = ("bold", "italic", "underline", "strikethrough", "align", "point_size", "linesize")
-_Style = tuple[tuple[str, Any], ...]
+from pygame import freetype, sysfont  # isort: skip (the stand-ins import pygame without its greeting)
+
+LABEL, NOTE_TEXT = "label a surface", "note drawn text"  # in a run's table
+_ATTRIBUTES = {"bold", "italic", "underline", "strikethrough", "align", "point_size", "outline"}
+_HASHABLE = (tuple, str, int, type(None))
+_MOST_KEPT_PIXELS = 4_000_000  # of rendered text
+_File = Asset | bytes | str | None  # a file, its content, or the name of pygame's own
+_Settings = tuple[tuple[str, Any], ...]  # attributes and `set_` methods, in the order of their use
+
+
+def _file_of(file: Any) -> _File:
+    if file is None:
+        return None
+    if not (assets.is_path(file) or isinstance(file, bytes)):
+        start, content = file.tell(), file.read()
+        file.seek(start)
+        return content
+    asset, own = assets.find(file), pygame.font.get_default_font()
+    return own if asset is None and os.fsdecode(file).endswith(own) else asset
+
+
+def _openable(file: _File) -> Any:
+    content = _content(file) if isinstance(file, Asset) else file
+    return io.BytesIO(content) if isinstance(content, bytes) else content
 
 
 @lru_cache(maxsize=256)
-def _opened(path: str | None, size: int, style: _Style) -> Any:
-    font = None
-    for file in (path, path and os.path.basename(path), None):  # noqa: PTH119 (the second is pygame's own)
-        with suppress(OSError, pygame.error):
-            font = font or routing.real["pygame.font.Font"](file, size)
-    for name, value in style:
-        getattr(font, f"set_{name}")(value) if name == "linesize" else setattr(font, name, value)
+def _content(file: Asset) -> bytes:
+    """A font would keep its file open, and on Windows nothing could then replace or delete that."""
+    return Path(file.path).read_bytes()
+
+
+@lru_cache(maxsize=256)
+def _opened(file: _File, size: int, settings: _Settings) -> Any:
+    real = routing.real["pygame.font.Font"]
+    try:
+        font = real(_openable(file), size)
+        font.size(" ")  # a damaged file fails only now
+    except (OSError, pygame.error):
+        font = real(None, size)
+    for name, value in settings:
+        getattr(font, name)(value) if name.startswith("set_") else setattr(font, name, value)
     return font
 
 
-@lru_cache(maxsize=50_000)
-def _rendered_size(font: tuple[str | None, int, _Style], text: str, wraplength: int) -> tuple[int, int]:
-    return _opened(*font).render(text, True, "white", None, wraplength).get_size()
+class _Rendered(dict[Any, Any]):
+    """Recent texts. Most are rendered anew in every frame, and a copy takes a tenth of the time."""
+
+    pixels = 0
+
+    def __missing__(self, key: tuple[Any, ...]) -> Any:
+        font, *arguments = key
+        surface = _opened(*font).render(*arguments)
+        self.pixels += max(surface.get_width() * surface.get_height(), 100)
+        if self.pixels > _MOST_KEPT_PIXELS:
+            self.clear()
+            self.pixels = 0
+        self[key] = surface
+        return surface
+
+
+_rendered = _Rendered()
+
+
+def _hashable(colour: Any) -> Any:
+    return colour if isinstance(colour, _HASHABLE) else tuple(colour)
 
 
 class Font:
     """pygame's Font."""
 
     def __init__(self, filename: Any = None, size: float = 20) -> None:
-        is_path = isinstance(filename, str | os.PathLike)
-        self.__dict__["_font"] = os.path.abspath(filename) if is_path else None, max(int(size), 1), ()  # noqa: PTH100
+        self.__dict__["_font"] = _file_of(filename), max(int(size), 1), ()
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("set_") and name[4:] in _STYLES:
-            return lambda value: setattr(self, name[4:], value)
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(_opened(*self._font), name)
+        member = getattr(_opened(*self._font), name)
+        if name.startswith("set_"):
+            return lambda value: self._change(name[4:] if name[4:] in _ATTRIBUTES else name, value)
+        return member
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _STYLES:
-            path, size, style = self._font
-            name, value = "_font", (path, size, tuple(sorted({**dict(style), name: value}.items())))
-        self.__dict__[name] = value
+        if name in _ATTRIBUTES:
+            self._change(name, value)
+        else:
+            object.__setattr__(self, name, value)
+
+    def _change(self, name: str, value: Any) -> None:
+        file, size, settings = self._font
+        font = file, size, (*(setting for setting in settings if setting[0] != name), (name, value))
+        _opened(*font)  # which raises if the value is wrong
+        self.__dict__["_font"] = font
 
     def render(
         self,
@@ -56,61 +115,78 @@ class Font:
         bgcolor: Any = None,
         wraplength: int = 0,
     ) -> Any:
-        """Return the text as a surface, which is blank if no one will look at it."""
-        table = routing.current.table
-        if "blank_text" in table:
-            surface = pygame.Surface(_rendered_size(self._font, text, wraplength), pygame.SRCALPHA)
-        else:
-            surface = _opened(*self._font).render(text, bool(antialias), color, bgcolor, wraplength)
-        if "label" in table and isinstance(text, str):
-            table["label"](surface, text)
-        return surface
+        """Return the text as a surface."""
+        surface = _rendered[
+            self._font, text, bool(antialias), _hashable(color), _hashable(bgcolor), wraplength
+        ]
+        return _labelled(surface.copy(), text)
 
 
-class FreetypeFont:
-    """pygame.freetype's Font, as far as games use it."""
+def _labelled(surface: Any, text: Any) -> Any:
+    if isinstance(text, str) and (label := routing.current.table.get(LABEL)):
+        label(surface, text)
+    return surface
 
-    def __init__(self, file: Any = None, size: float = 0, *_: Any, **__: Any) -> None:
-        self._file, self.size, self.fgcolor = file, size, "black"
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("get_sized"):
-            return lambda size=0: int(size or self.size)
-        raise AttributeError(name)
+class FreetypeFont(freetype.Font):
+    """pygame.freetype's Font."""
 
-    def render(self, text: str, fgcolor: Any = None, bgcolor: Any = None, *_: Any, **options: Any) -> Any:
+    def __init__(self, file: Any = None, *arguments: Any, **keywords: Any) -> None:
+        with suppress(OSError, pygame.error):
+            super().__init__(_openable(_file_of(file)), *arguments, **keywords)
+            return
+        super().__init__(None, *arguments, **keywords)
+
+    def render(self, text: Any, *arguments: Any, **keywords: Any) -> Any:
         """Return the text as a surface, and its rectangle."""
-        font = Font(self._file, options.get("size") or self.size or 20)
-        surface = font.render(text, True, fgcolor or self.fgcolor, bgcolor)
-        return surface, surface.get_rect()
+        surface, rect = super().render(text, *arguments, **keywords)
+        return _labelled(surface, text), rect
 
-    def render_to(self, surf: Any, dest: Any, text: str, *arguments: Any, **options: Any) -> Any:
+    def render_to(self, surf: Any, dest: Any, text: Any, *arguments: Any, **keywords: Any) -> Any:
         """Draw the text, and return where."""
-        surface, _ = self.render(text, *arguments, **options)
-        return routing.current.table["blit"]("||text|1", None, True, surf, surface, dest)
-
-    def get_rect(self, text: str, *_: Any, **options: Any) -> Any:
-        """Return the text's rectangle."""
-        return self.render(text, size=options.get("size"))[1]
+        rect = super().render_to(surf, dest, text, *arguments, **keywords)
+        if isinstance(text, str) and (note := routing.current.table.get(NOTE_TEXT)):
+            note(surf, text, rect)
+        return rect
 
 
 @lru_cache(maxsize=256)
-def _system_font(name: Any, bold: bool, italic: bool) -> str | None:
-    return pygame.font.match_font(name, bold, italic) if name else None
+def _system_font(name: Any, bold: bool, italic: bool) -> tuple[str | None, bool, bool]:
+    """Its file, and whether that has yet to be made bold and italic."""
+    with routing.suspended(), warnings.catch_warnings(action="ignore"):  # it runs a program, in real time
+        return sysfont.SysFont(name, 1, bold, italic, lambda file, _, *styles: (file, *styles))
 
 
-def _sys_font(name: Any, size: float, bold: bool = False, italic: bool = False, *_: Any) -> Font:
-    with routing.suspended():  # the search runs a program, in real time
-        return Font(_system_font(tuple(name) if isinstance(name, list) else name, bold, italic), size)
+def _sys_font_of(kind: Any, bold_attribute: str, italic_attribute: str) -> Any:
+    def sys_font(
+        name: Any, size: float, bold: Any = False, italic: Any = False, constructor: Any = None
+    ) -> Any:
+        names = name if not name or isinstance(name, str | bytes) else tuple(name)
+        file, is_bold, is_italic = _system_font(names or None, bool(bold), bool(italic))
+        if constructor:
+            return constructor(file, size, is_bold, is_italic)
+        font = kind(file, size)
+        if is_bold:
+            setattr(font, bold_attribute, True)
+        if is_italic:
+            setattr(font, italic_attribute, True)
+        return font
+
+    return sys_font
 
 
 def install() -> None:
     """Replace pygame's fonts in this process, for good."""
     pygame.font.init()
-    replacements = {"font.Font": Font, "Font": Font, "font.SysFont": _sys_font, "font.quit": lambda: None}
-    replacements |= {
+    freetype.init()
+    replacements = {
+        "font.Font": Font,
+        "Font": Font,
+        "font.SysFont": _sys_font_of(Font, "bold", "italic"),
+        "font.quit": lambda: None,
         "freetype.Font": FreetypeFont,
-        "freetype.SysFont": lambda _, size, *__, **___: FreetypeFont(None, size),
+        "freetype.SysFont": _sys_font_of(FreetypeFont, "strong", "oblique"),
+        "freetype.quit": lambda: None,
     }
     for name, stand_in in replacements.items():
         routing.replace(f"pygame.{name}", stand_in)

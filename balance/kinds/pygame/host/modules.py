@@ -4,7 +4,7 @@ import builtins
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +15,8 @@ from balance.kinds.pygame.host import rewrite
 from balance.kinds.pygame.host.source import Source, source_of
 from balance.kinds.pygame.spec import Script
 from balance.usercode import scopes
+from balance.workspace import current
+from balance.workspace.watching import unwatched
 
 _found: dict[tuple[Any, ...], ModuleSpec | None] = {}
 
@@ -37,7 +39,8 @@ class Modules:
         self._script, self._folder, self._hooks, self._stand_ins = script, folder, hooks, stand_ins
         self._builtins = {**vars(builtins), **more_builtins, "__import__": self._import}
         self._path, self._argv = [str(script.root), *sys.path], [str(script.path), *script.spec.args]
-        self._own_names = _top_level_names(script.root) if usercode.is_users(str(script.path)) else ()
+        taken = current.required().workspace.log.size.files
+        self._own_names = _top_level_names(script.root, taken) if usercode.is_users(str(script.path)) else ()
         self._outside: Any = None
 
     def enter(self) -> None:
@@ -125,10 +128,11 @@ def _source(file: str, root: Path) -> Source:
     return source_of(root / label, label)
 
 
-@cache
-def _top_level_names(root: Path) -> tuple[str, ...]:
+@lru_cache(maxsize=8)
+def _top_level_names(root: Path, files_taken: int) -> tuple[str, ...]:
     """Those of the script's modules that a bot may have imported too, or have a namesake of."""
-    names = {path.stem for path in root.glob("*.py")} | {path.parent.name for path in root.glob("*/*.py")}
+    with unwatched:  # so only what is in the copy, of what may be a huge folder
+        names = {path.stem for path in root.glob("*.py")} | {path.parent.name for path in root.glob("*/*.py")}
     library = (name for name in names if name in sys.modules and not _is_users_module(sys.modules[name]))
     return tuple(names - set(library) - sys.stdlib_module_names)
 

@@ -4,20 +4,21 @@ The hooks are names that start with `_balance_`, which each run puts among the s
 """
 
 import ast
+import re
 from collections import Counter
 from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
+from balance.kinds.pygame.host import idioms
+from balance.kinds.pygame.host.idioms import last_name
 from balance.kinds.pygame.host.source import Function, Source, bodies
 
 _SHAPES = {"rect", "circle", "aacircle", "ellipse", "arc", "polygon", "line", "aaline", "lines", "aalines"}
 _SURFACE_METHODS = {"blit", "blits", "fblits", "fill"}
 _COPYING_METHODS = {"convert", "convert_alpha", "copy"}
 _TRANSFORMS = {"scale", "smoothscale", "scale_by", "smoothscale_by", "scale2x", "rotate", "rotozoom", "flip"}
-READING_METHODS = {"get_at", "get_at_mapped", "get_view", "get_buffer", "get_bounding_rect"}
-READING_FUNCTIONS = {"from_surface", "from_threshold", "PixelArray", "average_color", "array2d", "array3d"}
-READING_FUNCTIONS |= {"pixels2d", "pixels3d", "array_red", "array_green", "array_blue", "tobytes", "tostring"}
+_MENTIONS_THREADS = re.compile(r"thread|concurrent", re.IGNORECASE)
 
 
 class Hooks(NamedTuple):
@@ -47,22 +48,18 @@ def _call(hook: str, *arguments: Any, like: ast.AST, keywords: Any = ()) -> ast.
     return ast.copy_location(call, like)
 
 
-def _guarded(surface: ast.expr) -> ast.expr:
-    """The surface, once it is known to hold its pixels. A name is tested in line, which is quicker."""
-    if not isinstance(surface, ast.Name):
-        return _call("read", surface, like=surface)
-    name = surface.id
-    is_skipped = f"{name}.__class__ is _balance_Surface and {name} in _balance_skipped"
-    check = f"_balance_read({name}) if {is_skipped} else {name}"
-    guarded = ast.parse(check, mode="eval").body
-    for node in ast.walk(guarded):
-        ast.copy_location(node, surface)
-    return guarded
+def _statement(hook: str, like: ast.AST) -> ast.stmt:
+    return ast.copy_location(ast.Expr(_call(hook, like=like)), like)
 
 
 def _holder(call: ast.Call) -> ast.expr | None:
     """The object whose method is called."""
     return call.func.value if isinstance(call.func, ast.Attribute) else None
+
+
+def _is_unbound(node: ast.Attribute) -> bool:
+    """Whether it is a method that is taken from the class, as in `Surface.get_at(screen, place)`."""
+    return last_name(node.value) == "Surface" and isinstance(node.ctx, ast.Load)
 
 
 def _is_on_super(call: ast.Call) -> bool:
@@ -71,7 +68,7 @@ def _is_on_super(call: ast.Call) -> bool:
 
 
 def _surface_call(call: ast.Call, name: str) -> ast.Call:
-    """The call, with a hook if it transforms, copies or reads a surface."""
+    """The call, with a hook if it makes, transforms or copies a surface."""
     holder = _holder(call)
     has_subject = bool(call.args) and not isinstance(call.args[0], ast.Starred)
     if name in _TRANSFORMS and has_subject and (holder is None or "transform" in ast.unparse(holder)):
@@ -79,10 +76,10 @@ def _surface_call(call: ast.Call, name: str) -> ast.Call:
     if isinstance(call.func, ast.Attribute) and not _is_on_super(call):
         if name in _COPYING_METHODS and not call.args and not call.keywords:
             return _call("copy", holder, name, like=call)
-        if name in READING_METHODS:
-            call.func.value = _guarded(call.func.value)
-    if name in READING_FUNCTIONS and has_subject:
-        call.args[0] = _guarded(call.args[0])
+        if name == "to_surface":  # a mask's, which may take its colours from other surfaces
+            return _call("reading", call.func, *call.args, like=call, keywords=call.keywords)
+    if "Surface" in (name, last_name(call.func)):
+        return _call("new_surface", call.func, *call.args, like=call, keywords=call.keywords)
     return call
 
 
@@ -93,6 +90,7 @@ class _Rewriter(ast.NodeTransformer):
         self._unused: ast.expr | None = None  # the call whose result is being thrown away
         self._loops: dict[str, str] = {}  # what each loop's variable runs over, which names a thing better
         self._site_counts: Counter[str] = Counter()
+        self._has_threads = bool(_MENTIONS_THREADS.search(source.text))
         self._imported = {
             alias.asname or alias.name: alias.name
             for node in ast.walk(source.tree)
@@ -113,11 +111,26 @@ class _Rewriter(ast.NodeTransformer):
             is_named = isinstance(node.iter, ast.Name | ast.Attribute)
             self._loops[node.target.id] = ast.unparse(node.iter) if is_named else ""
         self._unused = node.value if isinstance(node, ast.Expr) else None
+        openings = self._openings(node)
         self.generic_visit(node)
         for body in bodies(node):
             body[:] = [line for statement in body for line in (*self._marks(statement), statement)]
+        for body, hook in openings:
+            body.insert(0, _statement(hook, node))
         del self._scope[len(self._scope) - is_definition :]
         return node
+
+    def _openings(self, node: ast.AST) -> list[tuple[list[ast.stmt], str]]:
+        """The lists of statements within this one that are to begin with a hook, and those hooks."""
+        if isinstance(node, ast.ExceptHandler):
+            return [(node.body, "check_failure")]
+        if not isinstance(node, ast.While):
+            return []
+        openings = [(loop.body, "piece") for loop in idioms.loops_over_pieces(node)]
+        if self._has_threads:
+            idle = idioms.idle_branch(node)
+            openings += [(node.body, "loop")] if idle is None else [(idle, "idle"), (node.body, "loop")]
+        return openings
 
     def _marks(self, statement: ast.stmt) -> list[ast.stmt]:
         name, hooks = self._source.name_at(statement), self._hooks
@@ -130,7 +143,10 @@ class _Rewriter(ast.NodeTransformer):
         is_method = isinstance(node.func, ast.Attribute)
         draws = name in _SHAPES or (is_method and name in _SURFACE_METHODS)
         site = self._site(name, node) if draws and not _is_on_super(node) else None
-        if isinstance(node.func, ast.Attribute):  # visited whole, it would be taken for a method that is kept
+        if idioms.seeds_from_ticks(node, self._source.tree):
+            node.args[0] = _call("vary", node.args[0], like=node)
+        if isinstance(node.func, ast.Attribute) and (draws or not _is_unbound(node.func)):
+            # Visited whole, it would be taken for a method that is kept
             node.func.value = self.visit(node.func.value)
         else:
             node.func = self.visit(node.func)
@@ -154,8 +170,7 @@ class _Rewriter(ast.NodeTransformer):
                 "unseen_blit" if is_unseen else "plain_blit", *site, _holder(call), *call.args, **rest
             )
         if name not in _SHAPES:
-            hook = "blits" if name == "fblits" else name
-            return _call(hook, *site, is_used, _holder(call), *call.args, **rest)
+            return _call(name, *site, is_used, _holder(call), *call.args, **rest)
         if is_unseen:
             return _call("unseen", call.func, *call.args, **rest)
         return _call("shape", *site, is_used, call.func, *call.args, **rest)
@@ -164,6 +179,14 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if node.attr == "blit" and isinstance(node.ctx, ast.Load):  # as in `blit = screen.blit`
             return _call("blitter", self._named_site("blit"), node.value, like=node)
+        return _call("unbound", node.value, node.attr, like=node) if _is_unbound(node) else node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if "Surface" in map(last_name, ast.walk(node)):  # as in `type(picture) == pygame.Surface`
+            for side in (node.left, *node.comparators):
+                if isinstance(side, ast.Call) and ast.unparse(side.func) == "type" and len(side.args) == 1:
+                    side.func = ast.copy_location(ast.Name("_balance_type_of", ast.Load()), side)
         return node
 
     def _site(self, name: str, call: ast.Call) -> tuple[str, ast.expr]:

@@ -3,8 +3,8 @@
 import gc
 import itertools
 import os
-from asyncio.events import _get_running_loop, _set_running_loop
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from types import FrameType
 from typing import Any, NoReturn
@@ -12,20 +12,36 @@ from typing import Any, NoReturn
 import greenlet
 
 from balance import usercode
+from balance.errors import InputError
 from balance.isolation import routing, stand_ins
 from balance.isolation.child import heartbeat
 from balance.isolation.stand_ins import Input
-from balance.kinds.pygame.host import canvas, clocks, disk, fonts, randomness, settings_files, sound, window
+from balance.kinds.pygame.host import (
+    canvas,
+    clocks,
+    finalizers,
+    fonts,
+    pixels,
+    randomness,
+    renderer,
+    settings_files,
+    silence,
+    sound,
+    threads,
+    window,
+)
 from balance.kinds.pygame.host.canvas import Canvas, Drawn, Text
+from balance.kinds.pygame.host.event_loop import EventLoops, RunningLoop
 from balance.kinds.pygame.host.frames import Frames
 from balance.kinds.pygame.host.modules import Modules
 from balance.kinds.pygame.host.rewrite import Hooks
 from balance.kinds.pygame.spec import Script
 from balance.seeds import seed_globals
+from balance.workspace import current
 
-_ABSENT_MODULES = ("tkinter", "winsound", "playsound", "webbrowser")
 _RUNS_BETWEEN_COLLECTIONS = 20
 _runs = itertools.count(1)
+_routed: list[str] = []
 _abandoned: list[greenlet.greenlet] = []
 
 
@@ -33,8 +49,12 @@ def _exit(code: int = 0) -> NoReturn:
     raise SystemExit(code)
 
 
+def _exit_process(code: int = 0) -> NoReturn:
+    raise threads.ProcessExit(code)
+
+
 _OF_THE_PROCESS: dict[str, Any] = {
-    "os._exit": _exit,
+    "os._exit": _exit_process,
     "os.system": lambda command: 0,  # games use it to clear the terminal or to play a sound
     "atexit.register": lambda function, *_, **__: function,
     "signal.signal": lambda *_: None,
@@ -44,10 +64,9 @@ _OF_THE_PROCESS: dict[str, Any] = {
 @cache
 def _install() -> None:
     stand_ins.install()
-    for module in (window, canvas, fonts, sound):
+    for module in (window, renderer, canvas, pixels, fonts, sound, silence, threads):
         module.install()
-    per_run = {*Frames(print).table, *window.Window(Canvas(False), print).table} - {"pygame.time.Clock.tick"}
-    routing.route([*sorted(per_run), *disk.ROUTED, *clocks.ROUTED, *randomness.ROUTED, *_OF_THE_PROCESS])
+    routing.route([*randomness.ROUTED, *_OF_THE_PROCESS])
     gc.freeze()  # so that collecting what a run leaves does not mean searching every library
 
 
@@ -62,7 +81,6 @@ class Run:
         hooks: Hooks,
         values: Mapping[str, Any],
         draws: bool = False,
-        renders_text: bool = False,
     ) -> None:
         """`folder` is the working directory, from the script's own. `values` are by their places."""
         _install()
@@ -73,60 +91,68 @@ class Run:
         self.hits: set[str] = set()  # the marked blocks that ran in the last frame
         self.drawn: list[Drawn] = []  # and what it showed
         self.texts: list[Text] = []
-        self.canvas, self.input = Canvas(draws), Frames(self._end_frame)
-        self.disk = disk.Overlay(settings_files.edits_by_file(script.root, values))
-        self.window = window.Window(self.canvas, self.disk.current)
+        self.canvas, self.input = Canvas(draws), Frames(self._end_frame, self._refuse)
+        mixer = sound.Mixer(self.input)
+        settings_files.apply(script.root, values)
+        self.window = window.Display(self.canvas, self.input, mixer, self._refuse)
         generators = randomness.Generators(seed)
-        self._table = self._stand_ins(seed, renders_text) | generators.table
+        self._table = self._stand_ins(seed, mixer) | generators.table
         imports: dict[str, Any] = {"random": lambda: generators.module, "datetime": lambda: clocks.DATETIME}
-        imports |= dict.fromkeys(_ABSENT_MODULES, sound.Absent)
-        working_folder = os.path.normpath(script.path.parent / folder)
-        self.modules = Modules(script, working_folder, hooks, self._builtins(values), imports)
-        self._greenlet = greenlet.greenlet(self._main)
-        self._loop: Any = None
+        imports |= {"threading": threads.module} | dict.fromkeys(silence.ABSENT_MODULES, silence.Absent)
+        working_folder = os.path.normpath(f"{script.path}/../{folder}")
+        builtins = self._builtins(values) | generators.hooks
+        self.modules = Modules(script, working_folder, hooks, builtins, imports)
+        self._greenlet = self._paused = greenlet.greenlet(self._main)  # the second may become a thread's
+        self._loop = RunningLoop()
         self._held: Input | None = None
         self._is_closing = False
 
-    def _stand_ins(self, seed: int, renders_text: bool) -> dict[str, Any]:
+    def _stand_ins(self, seed: int, mixer: sound.Mixer) -> dict[str, Any]:
         """What the routed functions do while this run plays."""
-        table = self.input.table | self.window.table | self.disk.table | _OF_THE_PROCESS
-        table |= clocks.Clocks(seed, self.input.milliseconds, self.input.wait).table
-        table |= {"draw_group": self.canvas.draw_group, "label": self.canvas.label, "blit": self.canvas.blit}
-        return table if self.canvas.draws or renders_text else table | {"blank_text": True}
+        time = self.input
+        table = time.table | time.threads.table | self.window.table | self.canvas.table | mixer.table
+        table |= clocks.Clocks(seed, time.milliseconds, time.wait).table | EventLoops(time.wait_until).table
+        if not _routed:  # every run's table has the same names
+            _routed.extend(name for name in table if "." in name and name != stand_ins.TICK)
+            routing.route(_routed)
+        table |= _OF_THE_PROCESS
+        table |= {fonts.LABEL: self.canvas.label, fonts.NOTE_TEXT: self.canvas.note_text}
+        if not self.canvas.draws:
+            table |= pixels.guards(table) | {pixels.NEED: lambda: self._refuse(pixels.PixelsNeeded())}
+        return table
 
     def _builtins(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The hooks that `rewrite` calls, and a terminal that shows nothing and answers 1."""
-        hooks = {"hit": self.hits.add, "value": values.__getitem__, "restart": self._restart}
+        hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "restart": self._restart}
+        hooks["piece"] = self.input.expect_piece
         terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
-        return self.canvas.hooks | {f"_balance_{name}": hook for name, hook in hooks.items()} | terminal
+        own = {f"_balance_{name}": hook for name, hook in hooks.items()}
+        return self.canvas.hooks | self.input.threads.hooks | own | terminal
 
     def __enter__(self) -> "Run":
         self.modules.enter()
-        _set_running_loop(self._loop)
+        self._loop.take_up()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._loop = _get_running_loop()
-        _set_running_loop(None)
+        self._loop.put_aside()
         self.modules.leave()
 
     @property
     def top_frame(self) -> FrameType | None:
         """The innermost call that the script is stopped in."""
-        return self._greenlet.gr_frame
+        return self._paused.gr_frame
 
     def frame(self, held: Input) -> None:
         """Play one frame with this input. What the script raises is raised here."""
         heartbeat.count += 1
-        if held == self._held and held.position is None:
-            self.input.keep_pressing()
-        else:
+        if held != self._held or held.position is not None:
             self.input.press(held)
             self._held = held
         self.hits.clear()
         before, routing.current.table = routing.current.table, self._table
         try:
-            self._greenlet.switch()
+            self._paused.switch()
         finally:
             routing.current.table = before
         if self.input.is_waiting and not self.canvas.drawn:
@@ -135,38 +161,65 @@ class Run:
 
     def _main(self) -> None:
         try:
-            self.modules.run_main()
+            self._run_script()
         except SystemExit as leaving:
             self.exit_message = leaving.code if isinstance(leaving.code, str) else ""
         except usercode.FAILURES:
+            pixels.check_failure()
             if not (self.window.is_closed or self._is_closing):  # many games end by failing after `quit()`
                 raise
         finally:
             self.is_finished = True
 
+    def _run_script(self) -> None:
+        self.modules.run_main()
+        if not self.window.is_closed:
+            self.input.threads.outlive_main()
+
     def _end_frame(self) -> None:
         if self.window.is_closed and not self._is_closing:
             self.is_finished = True
-        self._greenlet.parent.switch()
+        self._pause()
 
     def _restart(self, block: str) -> None:
         if self.stops_at_restart:
             self.is_finished = True
-            self._greenlet.parent.switch()
+            self._pause()
+
+    def _pause(self) -> None:
+        self._paused = greenlet.getcurrent()
+        self._greenlet.parent.switch()
+
+    def _refuse(self, error: InputError) -> NoReturn:
+        """Raise the error from `frame`, where the script cannot catch it."""
+        if not self._is_closing:
+            self._greenlet.parent.throw(error)
+        raise SystemExit
 
     def close(self) -> None:
-        """Stop the script, and free all that it holds."""
-        self._is_closing = True
-        if self._greenlet:
+        """Stop the script and its threads, run its finalizers, and free all that it holds."""
+        self._is_closing, self.stops_at_restart = True, False
+        if self.modules.loaded:
             with self, routing.using(self._table):
-                self._greenlet.throw(SystemExit)
-        if self._greenlet:  # a bare `except:` in its loop; collecting it would run it outside its stand-ins
-            _abandoned.append(self._greenlet)
+                self._wind_up()
         self.modules.discard()
-        self.disk.discard()
+        current.reset()
         self.canvas.discard()
         if next(_runs) % _RUNS_BETWEEN_COLLECTIONS == 0:
             gc.collect()
+
+    def _wind_up(self) -> None:
+        if self._greenlet:
+            with suppress(SystemExit):  # which comes back if it was stopped while failing
+                self._greenlet.throw(SystemExit)
+        unstopped = [self._greenlet, *self.input.threads.close()]
+        if any("__del__" in source.text for source in self.modules.sources.values()):
+            finalizing = greenlet.greenlet(finalizers.run_all)  # one may show a picture, which ends a frame
+            finalizing.switch(self.modules.loaded.values())
+            unstopped += [finalizing, *self.input.threads.close()]
+        # As after a bare `except:` in a loop. Collecting one would run it outside its stand-ins.
+        _abandoned.extend(filter(None, unstopped))
+        self.window.close()
 
 
 def _print(*values: Any, file: Any = None, **options: Any) -> None:

@@ -1,14 +1,16 @@
 """Numbers that a script keeps in a JSON, TOML or YAML file, which it reads as if they had been edited."""
 
 import json
-import os
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomli_w
+
+from balance.workspace import current
 
 _SEPARATOR = "#"  # in a place, between the file and its keys
 Keys = tuple[str, ...]
@@ -61,14 +63,23 @@ def numbers_in(text: str, suffix: str) -> Iterator[tuple[Keys, Any]]:
     return within(_FORMATS[suffix.lower()].parse(text), ())
 
 
-def edits_by_file(root: Path, values: Mapping[str, Any]) -> dict[str, dict[Keys, Any]]:
-    """Those of the values, given by place, that are in files: by the file's full path, and then by keys."""
-    edits: dict[str, dict[Keys, Any]] = defaultdict(dict)
+def apply(root: Path, values: Mapping[str, Any]) -> None:
+    """Edit the copy's files, so that they hold those of the values, given by place, that are in files."""
+    edits: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for place, value in values.items():
         label, is_in_file, keys = place.partition(f"{_SEPARATOR}[")
         if is_in_file:
-            edits[os.path.normpath(root / label)][tuple(json.loads(f"[{keys}"))] = value
-    return dict(edits)
+            edits[str(current.inside(root / label))].append((f"[{keys}", json.dumps(value)))
+    current.required().edit({path: _content(path, tuple(edits[path])) for path in edits})
+
+
+@lru_cache(maxsize=100)
+def _content(path: str, edits: tuple[tuple[str, str], ...]) -> bytes:
+    """`edits` are keys and values, each as JSON."""
+    copy = current.required()
+    text = copy.workspace.text(copy.real(path)).removeprefix("\ufeff")
+    values = {tuple(json.loads(keys)): json.loads(value) for keys, value in edits}
+    return edited(text, Path(path).suffix, values).encode()
 
 
 def edited(text: str, suffix: str, edits: Mapping[Keys, Any]) -> str:

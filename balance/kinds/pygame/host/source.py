@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from balance.usercode.reads import digest_of
+from balance.workspace.storage import digest_of
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _JUMPS = (ast.Return, ast.Break, ast.Continue, ast.While)

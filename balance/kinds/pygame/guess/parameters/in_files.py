@@ -11,14 +11,16 @@ from balance import usercode
 from balance.kinds.pygame.guess.trials import Trials
 from balance.kinds.pygame.host import settings_files
 from balance.kinds.pygame.numbers import Number
+from balance.workspace import current, inside
 
 _MOST_BYTES, _MOST_NUMBERS = 200_000, 300  # of a file; more is a map or an atlas of sprites
 
 
 def numbers_in_files(trials: Trials) -> Iterator[Number]:
     """Return each number, named for its file and keys. A file that the script also writes is left out."""
-    for path in map(Path, sorted(trials.settings_read - trials.written)):
-        if usercode.is_users(str(path)) and path.stat().st_size <= _MOST_BYTES:
+    read = sorted(filter(settings_files.is_settings_file, trials.opened - current.required().saves))
+    for path in (inside(Path(name)) for name in read):
+        if usercode.is_users(str(path)) and path.is_file() and path.stat().st_size <= _MOST_BYTES:
             with suppress(ValueError, RecursionError):  # it is not what its name says
                 yield from itertools.islice(_numbers_in(path, trials.script.root), _MOST_NUMBERS)
 

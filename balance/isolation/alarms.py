@@ -1,0 +1,45 @@
+"""Things that are to happen at given moments of a game's time."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Hashable
+
+
+class Alarms:
+    """At most one alarm for each owner. Those of one moment ring in the order in which they were set."""
+
+    def __init__(self) -> None:
+        self.next_due = math.inf  # in milliseconds
+        self._heap: list[tuple[float, int, Hashable]] = []  # cancelled ones stay until they come to the top
+        self._set: dict[Hashable, tuple[int, Callable[[], object]]] = {}
+        self._numbers = itertools.count()
+
+    def __contains__(self, owner: Hashable) -> bool:
+        return owner in self._set
+
+    def set(self, owner: Hashable, due: float, ring: Callable[[], object]) -> None:
+        """Set the owner's alarm, in place of any that it had. At infinity, it has none."""
+        self._set.pop(owner, None)
+        if due < math.inf:
+            number = next(self._numbers)
+            self._set[owner] = number, ring
+            heapq.heappush(self._heap, (due, number, owner))
+        self._find_next()
+
+    def cancel(self, owner: Hashable) -> None:
+        """Remove the owner's alarm, if it has one."""
+        if self._set.pop(owner, None):
+            self._find_next()
+
+    def ring_next(self) -> None:
+        """Ring the alarm that is due at `next_due`."""
+        _, ring = self._set.pop(heapq.heappop(self._heap)[2])
+        self._find_next()
+        ring()
+
+    def _find_next(self) -> None:
+        heap = self._heap
+        while heap and self._set.get(heap[0][2], (None,))[0] != heap[0][1]:
+            heapq.heappop(heap)
+        self.next_due = heap[0][0] if heap else math.inf

@@ -1,0 +1,252 @@
+"""Leading Python's use of files into the copy, for the rest of a child process.
+
+A relative path, or one from `__file__` or the home folder, is in the copy already. The usual functions are
+wrapped for the others. Whatever gets past them raises an audit event, at which a write is stopped.
+"""
+
+import contextlib
+import os
+import pkgutil
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from balance.isolation import access, callers, routing
+from balance.isolation.access import LIST, MOVE, PROBE, PROBE_LINK, READ, UPDATE, WRITE, Access, gate
+from balance.workspace import paths
+from balance.workspace.watching import thread
+
+_FIRST = ("path", "file", "filename", "src", "s")  # what the first argument is called, as a keyword
+_TESTS = ("exists", "lexists", "isfile", "isdir", "islink") * (os.name == "nt")  # elsewhere they call `stat`
+_PYGAMES: tuple[str, ...] = (
+    "image.load",
+    "image.load_basic",
+    "image.load_extended",
+    "image.load_sized_svg",
+    "font.Font",
+    "Font",
+)
+_PYGAMES += ("image.load_animation", "mixer.music.load", "mixer.music.queue", "mixer.Sound", "Sound")
+# For each function, what it does with its first arguments. None is for one that is no path.
+_FUNCTIONS: dict[str, tuple[Access | None, ...]] = {
+    **{f"os.{name}": (PROBE,) for name in ("stat", "access", "chdir", *(f"path.{test}" for test in _TESTS))},
+    **{f"os.{name}": (PROBE_LINK,) for name in ("lstat", "readlink")},
+    **{f"os.{name}": (MOVE,) for name in ("remove", "unlink", "rmdir", "mkdir", "mkfifo")},
+    **{f"os.{name}": (UPDATE,) for name in ("truncate", "chmod", "chown", "utime", "setxattr")},
+    **{f"os.{name}": (MOVE, MOVE) for name in ("rename", "replace")},
+    "os.link": (UPDATE, MOVE),
+    "os.symlink": (None, MOVE),
+    "dbm.open": (UPDATE,),
+    **{f"pygame.{name}": (READ,) for name in (*_PYGAMES, "freetype.Font")},
+    **{f"pygame.image.{name}": (None, WRITE) for name in ("save", "save_extended")},
+}
+_EVENTS: dict[str, tuple[Access | None, ...]] = {
+    **{name: _FUNCTIONS[name] for name in ("os.remove", "os.rmdir", "os.mkdir", "os.rename", "os.truncate")},
+    **{name: _FUNCTIONS[name] for name in ("os.link", "os.symlink", "os.chmod", "os.chown", "os.utime")},
+    "ctypes.dlopen": (READ,),
+}
+_WITH_A_FOLDER = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 2, "os.rename": 2, "os.utime": 3}  # the argument
+_LISTING, _MOVING = ("os.listdir", "os.scandir"), ("shutil.rmtree", "os.rename", "os.rmdir")
+_GLOBS = {"glob.glob/2": "", "pathlib.Path.glob": "", "pathlib.Path.rglob": "**/"}
+_HEARD = frozenset(["open", "sqlite3.connect", *_EVENTS, *_LISTING, *_MOVING, *_GLOBS])
+
+
+class _Wrapped:
+    """Not a function, because a built-in one that is kept in a class does not become a method."""
+
+    def __init__(self, name: str, function: Any, call: Callable[..., Any]) -> None:
+        self._name, self.__wrapped__, self._call = name, function, call
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        if thread.depth:
+            return self.__wrapped__(*arguments, **keywords)
+        return self._call(self.__wrapped__, *arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (self._name,)
+
+
+def _led(uses: tuple[Access | None, ...]) -> Callable[..., Any]:
+    def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if keywords and any(keywords.get(key) is not None for key in ("dir_fd", "src_dir_fd", "dst_dir_fd")):
+            return function(*arguments, **keywords)  # the folder was opened in the copy
+        given = list(arguments)
+        for at, use in enumerate(uses):
+            if use and at < len(given):
+                given[at] = gate().target(given[at], use)
+            elif use:
+                names = keywords.keys() & (("dst", "file") if at else _FIRST)
+                keywords |= {name: gate().target(keywords[name], use) for name in names}
+        return function(*given, **keywords)
+
+    return call
+
+
+def _open(function: Any, /, file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
+    use = WRITE if "w" in mode or "x" in mode else UPDATE if "a" in mode or "+" in mode else READ
+    return function(
+        file if keywords.get("opener") else gate().target(file, use), mode, *arguments, **keywords
+    )
+
+
+def _open_descriptor(function: Any, /, path: Any, flags: int, *arguments: Any, **keywords: Any) -> Any:
+    where = path if keywords.get("dir_fd") is not None else gate().target(path, access.of_flags(flags))
+    return function(where, flags, *arguments, **keywords)
+
+
+def _database(name: Any) -> tuple[str, str | None]:
+    """The file that SQLite would open, if any, and the query if the name is a URI."""
+    if not (text := os.fsdecode(name)).startswith("file:"):
+        return "" if text == ":memory:" else text, None
+    uri = urlsplit(text)
+    path = unquote(uri.path[1:] if uri.path[2:3] == ":" else uri.path)  # less the slash before a drive
+    return "" if "mode=memory" in uri.query or path == ":memory:" else path, uri.query
+
+
+def _connect(function: Any, /, database: Any, *arguments: Any, **keywords: Any) -> Any:
+    file, query = _database(database)
+    if file and (target := gate().target(file, UPDATE)) != file:
+        database = target if query is None else f"{Path(target).as_uri()}?{query}"
+    return function(database, *arguments, **keywords)
+
+
+class _Listed:
+    """As `os.DirEntry`, for something that need not be in the copy yet."""
+
+    def __init__(self, folder: Any, name: Any, kind: str) -> None:
+        self.name, self.path, self._kind = name, os.path.join(folder, name), kind
+
+    def __fspath__(self) -> Any:
+        return self.path
+
+    def is_symlink(self) -> bool:
+        return self._kind == "link"
+
+    def is_junction(self) -> bool:
+        return False
+
+    def is_dir(self, *, follow_symlinks: bool = True) -> bool:
+        return self._is("folder", stat.S_ISDIR, follow_symlinks)
+
+    def is_file(self, *, follow_symlinks: bool = True) -> bool:
+        return self._kind == "result" or self._is("file", stat.S_ISREG, follow_symlinks)
+
+    def _is(self, kind: str, test: Callable[[int], bool], follows: bool) -> bool:
+        with contextlib.suppress(OSError):
+            return self._kind == kind or (self._kind == "link" and follows and test(self.stat().st_mode))
+        return False
+
+    def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
+        return os.stat(self.path) if follow_symlinks else os.lstat(self.path)
+
+    def inode(self) -> int:
+        return self.stat(follow_symlinks=False).st_ino
+
+
+class _Listing(contextlib.nullcontext["_Listing"]):
+    """What `os.scandir` returns."""
+
+    def __init__(self, children: Iterator[_Listed]) -> None:
+        super().__init__(self)
+        self._children = children
+
+    def __iter__(self) -> "_Listing":
+        return self
+
+    def __next__(self) -> _Listed:
+        return next(self._children)
+
+    def close(self) -> None:
+        pass
+
+
+def _names(path: Any) -> dict[Any, str] | None:
+    """In the order that Windows gives, so that all machines play alike. None if outside the copy."""
+    whole = gate().whole(gate().target(path, LIST))
+    if whole is None or not paths.is_within(whole := os.path.normpath(whole), gate().copy.folder):
+        return None
+    with routing.suspended():
+        names = gate().copy.names(whole)
+    as_given = os.fsencode if isinstance(path, bytes) else str
+    return {as_given(name): names[name] for name in sorted(names, key=lambda name: (name.upper(), name))}
+
+
+def _listdir(function: Any, /, path: Any = None) -> list[Any]:
+    names = _names(os.curdir if path is None else path)
+    return function(path) if names is None else list(names)
+
+
+def _scandir(function: Any, /, path: Any = None) -> Any:
+    path = os.curdir if path is None else path
+    if (names := _names(path)) is None:
+        return function(path)
+    return _Listing(_Listed(os.fspath(path), name, kind) for name, kind in names.items())
+
+
+def _wrap(name: str, call: Callable[..., Any]) -> None:
+    place, _, last = name.rpartition(".")
+    try:
+        function = getattr(holder := pkgutil.resolve_name(place), last)
+    except (AttributeError, ImportError, NotImplementedError):  # this system, version or build lacks it
+        return
+    wrapped = _subclass(function, call) if isinstance(function, type) else _Wrapped(name, function, call)
+    setattr(holder, last, wrapped)
+    for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+        abilities.update([wrapped] * (function in abilities))
+
+
+def _subclass(plain: Any, call: Callable[..., Any]) -> Any:
+    def start(self: Any, *arguments: Any, **keywords: Any) -> None:
+        call(plain.__init__.__get__(self), *arguments, **keywords)
+
+    class Alike(type(plain)):  # type: ignore[misc]
+        """The library goes on making objects of the plain class."""
+
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, plain) if cls is led else type.__instancecheck__(cls, instance)
+
+    led = Alike(plain.__name__, (plain,), {"__init__": start, "__module__": plain.__module__})
+    return led
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _HEARD or thread.depth:
+        return
+    if event == "open":
+        gate().check(arguments[0], access.of_flags(arguments[2]))
+    elif event == "sqlite3.connect":
+        gate().check(_database(arguments[0])[0], UPDATE)
+    elif event == "glob.glob/2":
+        gate().note_glob(arguments[2] or os.curdir, os.fsdecode(arguments[0]))
+    elif event in _GLOBS:
+        gate().note_glob(arguments[0], f"{_GLOBS[event]}{arguments[1]}")
+    elif event in _LISTING:
+        if callers.reader(sys._getframe(1), "probe"):
+            reader = callers.reader(sys._getframe(1), "list")
+            gate().bring_folder(os.curdir if arguments[0] is None else arguments[0], reader, is_needed=True)
+    elif arguments[_WITH_A_FOLDER.get(event, 0)] in (-1, None) or event not in _WITH_A_FOLDER:
+        if event in _MOVING:
+            gate().bring_folder(arguments[0], None)
+        for file, use in zip(arguments, _EVENTS.get(event, ()), strict=False):
+            if use:
+                gate().check(file, use)
+
+
+def install() -> None:
+    """Lead every path through the gate from now on."""
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    calls: dict[str, Callable[..., Any]] = {name: _led(uses) for name, uses in _FUNCTIONS.items()}
+    calls |= {"builtins.open": _open, "io.open": _open, "os.open": _open_descriptor}
+    calls |= dict.fromkeys(("bz2._builtin_open", "tarfile.bltn_open"), _open)  # taken before we could wrap it
+    calls |= {"os.listdir": _listdir, "os.scandir": _scandir}
+    calls |= {"sqlite3.connect": _connect, "sqlite3.dbapi2.connect": _connect}
+    for name, call in calls.items():
+        _wrap(name, call)
+    callers.role_of(__file__)  # its first call imports, which within the hook would call the hook again
+    sys.addaudithook(_hear)

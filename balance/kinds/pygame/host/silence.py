@@ -1,0 +1,53 @@
+"""Nothing in place of MIDI devices, dialogs and other libraries' noises."""
+
+from typing import Any
+
+from balance.isolation import routing
+
+ABSENT_MODULES = ("tkinter", "winsound", "playsound", "webbrowser")
+_ANSWERS: dict[str, Any] = {"get_init": True, "get_count": 0, "poll": False, "read": ()}
+_ANSWERS |= {"get_default_output_id": 0, "get_default_input_id": -1}
+
+
+class _Device:
+    """A MIDI input or output."""
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _silent(name)
+
+
+def _silent(name: str) -> Any:
+    return lambda *_, **__: _ANSWERS.get(name)
+
+
+class Absent:
+    """A module that would open a dialog or make a noise, and anything got from it."""
+
+    __all__ = ("Tk", "messagebox")
+
+    def __getattr__(self, name: str) -> "Absent":
+        return self
+
+    def __call__(self, *_: Any, **__: Any) -> "Absent":
+        return self
+
+    def __bool__(self) -> bool:
+        return False
+
+
+def install() -> None:
+    """Silence MIDI in this process, for good."""
+    import pygame.midi
+
+    for name in ("Input", "Output"):
+        routing.replace(f"pygame.midi.{name}", _Device)
+    for name in ("init", "quit", "get_init", "get_count", "get_device_info"):
+        routing.replace(f"pygame.midi.{name}", _silent(name))
+    for name in ("get_default_input_id", "get_default_output_id"):
+        routing.replace(f"pygame.midi.{name}", _silent(name))
+    routing.replace("pygame.midi.time", lambda: pygame.time.get_ticks())

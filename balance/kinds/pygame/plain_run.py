@@ -1,0 +1,46 @@
+"""Running a script as `python game.py` would, to learn whose fault a failure is."""
+
+import os
+import re
+import subprocess
+import sys
+
+from balance import usercode
+from balance.isolation import child
+from balance.kinds.pygame.spec import Script
+from balance.workspace import current
+from balance.workspace.watching import unwatched
+
+_SECONDS = 4
+
+
+def advice(script: Script, folder: str, error: BaseException | None) -> str:
+    """Return what to do about an error that the script raised under the stand-ins."""
+    if error is not None and _fails_alike(script, folder, error):
+        return "Fix the game."
+    return (
+        f"It did not fail so when run plainly for {_SECONDS} s with no key pressed. If it does not when you "
+        "play it, balance cannot follow something that it does: play it through an Adapter."
+    )
+
+
+def _fails_alike(script: Script, folder: str, error: BaseException) -> bool:
+    module = ["-m", f"{script.package}.{script.path.stem}"] if script.package else [str(script.path)]
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(script.root), *sys.path]), "NO_COLOR": "1"}
+    try:
+        with child.allowing(3 * _SECONDS), unwatched:
+            said = subprocess.run(
+                [sys.executable, "-B", *module, *script.spec.args],
+                cwd=script.path.parent / folder,
+                env=variables,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SECONDS,
+            ).stderr.decode(errors="replace")
+    except subprocess.TimeoutExpired:
+        return False
+    finally:
+        current.reset()
+    lines = re.findall(r", (line \d+)\)$", usercode.explain(error))
+    is_same_place = isinstance(error, SyntaxError) or all(re.search(rf"{line}\b", said) for line in lines)
+    return is_same_place and bool(re.search(rf"^[\w.]*{type(error).__name__}\b", said, re.MULTILINE))

@@ -1,0 +1,238 @@
+"""A workspace's files, laid out for one process.
+
+The copy has the user's own layout from the top of the disk down, so that `../levels` leads where it should.
+"""
+
+import os
+import shutil
+import stat
+import time
+from contextlib import suppress
+from itertools import islice
+
+from balance.workspace import paths, project, storage
+from balance.workspace.entry import FOLDER, NOTHING, Entry
+from balance.workspace.tree import LONG_AGO, Tree
+from balance.workspace.uses import GAME, Use
+from balance.workspace.watching import unwatched
+from balance.workspace.workspace import Workspace
+
+
+class Stopped(PermissionError):
+    """A write to one of the user's own files, which could not be led into the copy."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(f"balance stopped a write to {path}, outside the game's copy. Use a relative path")
+
+
+class Copy(Tree):
+    """`real` paths are the user's. All others are in the copy."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.storage)
+        self.workspace = workspace
+        self._top, self.build = os.path.join(self.folder, "disk"), os.path.join(self.folder, "build")
+        self.lasting = f"{self.folder}.lasting"  # for what serves many episodes, such as a socket
+        self.opened: set[str] = set()  # real paths, by the game's Python code since the last reset
+        self.written: set[str] = set()
+        self.saves: set[str] = set()  # those that any one episode both read and wrote
+        self.shadowed: set[str] = set()  # those of installed files that this episode has written
+        self.stopped: set[str] = set()  # those that it was kept from writing
+        self.writes, self._has_forked = 0, False
+        self._drives: dict[str, str] = {}
+        self._placed = 0  # of the workspace's entries
+        with unwatched, storage.writing():
+            self._lay_out()
+
+    def mirror(self, real: str) -> str:
+        """Where a real path is in the copy."""
+        drive, rest = os.path.splitdrive(real)
+        if not drive:
+            return self._top + rest.rstrip(os.sep)
+        self._drives[name := "".join(filter(str.isalnum, drive.upper()))] = drive
+        return os.path.join(self._top, name) + rest.rstrip(os.sep)
+
+    def real(self, path: str) -> str:
+        """The user's path for one in the copy. Any other stays as it is."""
+        if not path.startswith(self._top):
+            return path
+        rest = path[len(self._top) :] or os.sep
+        name, _, tail = rest[1:].partition(os.sep)
+        return f"{self._drives[name]}{os.sep}{tail}" if name in self._drives else rest
+
+    def in_users_terms(self, text: str) -> str:
+        """A message with the user's paths in place of the copy's."""
+        for name, drive in self._drives.items():
+            text = text.replace(os.path.join(self._top, name), drive)
+        return text.replace(self._top + os.sep, os.sep).replace(self._top, os.sep)
+
+    def locate(self, real: str, writes: bool = False, follows: bool = True) -> str:
+        """Where to read or write an absolute real path. It is brought into the copy, in any letter case."""
+        with unwatched, self._threads:
+            found = paths.resolve(real, self._step, follows)
+            if not self.workspace.is_private(found):
+                found = os.path.realpath(found) if writes or self.shadowed else found
+                if not (writes or found in self.shadowed) or found.startswith(paths.DEVICES):
+                    return found
+                if (found + os.sep).startswith(self.workspace.log.shared):
+                    raise self.stop(found)
+                self.shadowed.add(found)
+                self._place(found)
+            if writes:
+                self.note_write(self.mirror(found))
+            return self.mirror(found)
+
+    def _step(self, real: str) -> tuple[str, str | None]:
+        if not self.workspace.is_private(real):
+            return real, None
+        entry = self._place(real)
+        try:
+            is_link = stat.S_ISLNK(os.lstat(self.mirror(real)).st_mode)
+        except OSError:
+            folder, name = os.path.split(real)
+            alike = [entry.value] if entry.kind == "alias" else self._written_alike(folder, name)
+            return self._step(os.path.join(folder, alike[0])) if alike else (real, None)
+        return real, self.real(os.readlink(self.mirror(real))) if is_link and entry.kind != "shared" else None
+
+    def _written_alike(self, folder: str, name: str) -> list[str]:
+        with suppress(OSError):
+            names = os.listdir(self.mirror(folder)) if self.mirror(folder) in self._restless else []
+            return [other for other in names if other.casefold() == name.casefold() and other != name]
+        return []
+
+    def names(self, folder: str) -> dict[str, str]:
+        """The kind of each thing in a folder of the copy, whether or not it has been brought yet."""
+        with unwatched, self._threads:
+            with os.scandir(folder) as children:
+                here = {each.name: _kind_of(each) for each in children}
+            listed = self.workspace.names(self.real(folder)) if folder.startswith(self._top) else {}
+            placed = self._children.get(folder, ())
+            names = {name: kind for name, kind in listed.items() if name not in placed} | here
+            return {name: kind for name, kind in names.items() if listed.get(name) != "hidden"}
+
+    def _lay_out(self) -> None:
+        workspace, origin = self.workspace, self.workspace.origin
+        workspace.begin()
+        shutil.rmtree(self.lasting, ignore_errors=True)
+        os.makedirs(self.lasting, exist_ok=True)
+        for path in (self.temporary, self.build, self._top):
+            self._register(path, FOLDER, self._original)
+        folders = [origin.cwd, *origin.own_folders.values()]
+        for real in (*map(workspace.resolve, folders), *filter(None, [origin.root])):
+            self._register(self.mirror(real), FOLDER, self._original)
+        self._register_new()
+        self._keep_what_fits()
+        self._restless |= {
+            self.mirror(workspace.resolve(folder)) for folder in (*folders, origin.root or "/")
+        }
+        self._sees_reads = self._dates_show_reads()
+
+    def _register_new(self) -> list[str]:
+        entries = self.workspace.log.entries
+        new, self._placed = list(islice(entries.items(), self._placed, None)), len(entries)
+        present = ((self.mirror(real), entry) for real, entry in new if entry.kind not in ("absent", "alias"))
+        added = []
+        for path, entry in sorted(present):
+            # Anything below a link would be written through it.
+            if (
+                path not in self._original
+                and self._original.get(os.path.dirname(path), FOLDER).kind == "folder"
+            ):
+                self._register(path, entry, self._original)
+                added.append(path)
+        return added
+
+    def catch_up(self) -> None:
+        """Lay out all that the workspace has taken since the last call."""
+        if self._placed < len(self.workspace.log.entries):
+            with unwatched, self._threads, storage.writing():
+                for path in self._register_new():
+                    self._make_if_free(path)
+
+    def _place(self, real: str) -> Entry:
+        if (folder := os.path.dirname(real)) != real and self.mirror(folder) not in self._original:
+            self._place(folder)
+        entry = self.workspace.entry(real)
+        self.catch_up()
+        return entry
+
+    def _link(self, path: str, entry: Entry) -> None:
+        real = self.real(path)
+        target = os.path.normpath(os.path.join(os.path.dirname(real), self.real(entry.value) or real))
+        is_copied = entry.kind == "link" and self.workspace.is_private(target)
+        text = os.path.relpath(self.mirror(target), os.path.dirname(path)) if is_copied else target
+        try:
+            os.symlink(text, path, os.path.isdir(target))
+        except OSError:  # as on Windows, without the privilege
+            if os.path.isdir(target):
+                shutil.copytree(target, path) if is_copied else os.mkdir(path)
+            else:
+                shutil.copy(target, path)
+
+    def _dates_show_reads(self) -> bool:
+        probe = f"{self.folder}.probe"
+        with open(probe, "wb") as file:
+            file.write(b"x")
+        os.utime(probe, ns=(LONG_AGO, time.time_ns()))
+        with open(probe, "rb") as file:
+            file.read()
+        return os.stat(probe).st_atime_ns != LONG_AGO
+
+    def note_write(self, path: str) -> None:
+        """Have `reset` look at a path from now on, however large the copy is."""
+        with self._threads:
+            self.version += 1
+            self.writes += 1
+            self.written.add(self.real(path))
+            if path in self._stamps:
+                self._restless.add(path)
+            while (path := os.path.dirname(path)) not in self._stamps and path.startswith(self.folder):
+                pass
+            self._restless.add(path)
+
+    def note_fork(self) -> None:
+        """Expect another process to bring files into this copy too."""
+        self._has_forked = True
+
+    def stop(self, real: str) -> Stopped:
+        """Note that a write was stopped, and return the error."""
+        self.stopped.add(real)
+        if real not in self.workspace.log.stopped:
+            self.workspace.log.add(stopped=[real])
+        return Stopped(real)
+
+    def account_for(self, path: str) -> None:
+        """Leave a path out of the search for what compiled code has read."""
+        self._accounted.add(path)
+
+    def _note_reads(self, read: list[str], has_seen_all: bool) -> None:
+        if not self._sees_reads:
+            read = list(self._stamps.keys() - self._accounted) if has_seen_all else []
+        uses, workspace = [], self.workspace
+        for path in read:
+            self._accounted.add(path)
+            kind, real = self._original.get(path, NOTHING).kind, self.real(path)
+            if kind == "file" and (self._sees_reads or not project.is_document(real)):
+                is_covered = real.endswith(("-wal", "-journal")) or workspace.counts(real)
+                uses += [] if is_covered else [Use("content", real)]
+        workspace.note((GAME, use) for use in uses)
+
+    def reset(self, everything: bool = False) -> bool:
+        with unwatched, self._threads:
+            if self._has_forked:  # what the other process has brought is no write
+                self.workspace.log.refresh()
+                self.catch_up()
+            self.saves |= self.written & self.opened
+            for table in (self.opened, self.written, self.shadowed, self.stopped):
+                table.clear()
+            if not super().reset(everything):
+                return False
+            try:
+                os.getcwd()
+            except FileNotFoundError:  # the game removed the folder that it was in
+                os.chdir(self.mirror(self.workspace.origin.cwd))
+            return True
+
+
+def _kind_of(child: os.DirEntry[str]) -> str:
+    return "link" if child.is_symlink() else "folder" if child.is_dir() else "file"

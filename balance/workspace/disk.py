@@ -1,0 +1,154 @@
+"""Looking at the user's own disk: what is in a folder, and which of it belongs to a game."""
+
+import os
+import stat
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from balance import places
+from balance.workspace import paths
+
+# A `result` is listed, but is copied only if it is opened. What is `hidden` is not even listed.
+# What is `shared`, such as a virtual environment, stays where it is.
+Kind = Literal["file", "folder", "link", "shared", "result", "hidden"]
+Names = dict[str, Kind]  # of what is in a folder
+
+_HIDDEN = {".git", ".hg", ".svn", ".idea", ".vs", ".vscode", "__pycache__", ".DS_Store", ".hypothesis"}
+_HIDDEN |= {".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_IN_RUNS = (".nc", ".html", ".csv", ".toml", ".gif", ".tmp")
+_PAGE_MARK, _PAGE_TAIL = b'document.body.dataset.drawn = "true";', 400
+
+
+class Size(NamedTuple):
+    """An amount of files."""
+
+    files: int
+    bytes: int
+
+    def __str__(self) -> str:
+        return f"{self.files:,} files or {self.bytes / 1e6:,.0f} MB"
+
+
+LIMIT = Size(100_000, 4_000_000_000)
+AT_ONCE = Size(5_000, 200_000_000)  # a larger folder's files are taken as they are asked for
+
+
+class TooLarge(Exception):
+    """There are more files than may be copied."""
+
+
+class Tree(NamedTuple):
+    """All that is within some folders, and all that their links lead to."""
+
+    folders: dict[str, Names]
+    others: dict[str, Kind]
+
+
+def names_in(folder: str, most: float = float("inf")) -> Names:
+    """What a folder holds. Raises TooLarge if that is over `most` things."""
+    names: Names = {}
+    with os.scandir(folder) as children:
+        for child in children:
+            names[child.name] = _kind_of(child)
+            if len(names) > most:
+                raise TooLarge
+    return names
+
+
+def _kind_of(child: os.DirEntry[str]) -> Kind:
+    if child.name in _HIDDEN:
+        return "hidden"
+    if child.is_symlink():
+        return "link"
+    if child.is_dir():
+        return _kind_of_folder(child.path)
+    if not child.is_file():
+        return "shared"
+    is_result = child.name.endswith((".nc", "-shm")) or (
+        child.name.endswith(".html") and _is_page(child.path)
+    )
+    return "result" if is_result else "file"
+
+
+def _kind_of_folder(path: str) -> Kind:
+    if os.path.exists(os.path.join(path, "pyvenv.cfg")) or not places.is_users(path + os.sep):
+        return "shared"
+    return "hidden" if _is_ours(path) else "folder"
+
+
+def _is_ours(folder: str) -> bool:
+    """Whether it holds results, an agent or a study, or is our cache. A game may have its own `runs`."""
+
+    def has(*names: str) -> bool:
+        return any(os.path.exists(os.path.join(folder, name)) for name in names)
+
+    if os.path.basename(folder) == "runs":
+        with suppress(OSError), os.scandir(folder) as children:
+            names = {child.name: child.is_dir() for child in children}
+            is_used = not names or has("chunks", "agents") or any(n.endswith((".nc", ".html")) for n in names)
+            return is_used and all(is_folder or name.endswith(_IN_RUNS) for name, is_folder in names.items())
+    is_training = has("log.csv") and has("agent.json", "checkpoint.safetensors", ".lock")
+    is_stored_work = folder.endswith((os.path.join("runs", "chunks"), os.path.join("runs", "agents")))
+    return (
+        is_training or is_stored_work or has("study.db") or folder == os.path.realpath(places.cache_folder())
+    )
+
+
+def _is_page(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(max(os.path.getsize(path) - _PAGE_TAIL, 0))
+        return _PAGE_MARK in file.read()
+    return False
+
+
+def tree_at(top: str, limit: Size, left_out: frozenset[str] = frozenset()) -> Tree:
+    """What is at a path that has no links in it. Raises TooLarge as soon as that is past the limit."""
+    tree, size, count = Tree({}, {}), 0, 0
+    waiting: list[tuple[str, Kind]] = [(top, "folder" if os.path.isdir(top) else "file")]
+    while waiting:
+        path, kind = waiting.pop()
+        if kind in ("result", "hidden") or path in left_out or path in tree.folders or path in tree.others:
+            continue
+        with suppress(OSError):  # it has just gone, or may not be read: the game finds the same
+            if kind == "folder":
+                names = tree.folders[path] = names_in(path, limit.files - count)
+                waiting += [(os.path.join(path, name), names[name]) for name in names]
+                count += len(names)
+                continue
+            size += os.lstat(path).st_size if kind == "file" else 0
+            tree.others[path] = kind
+            if kind == "link" and not paths.is_within(top, target := os.path.realpath(path)):
+                is_folder = stat.S_ISDIR(os.stat(target).st_mode)
+                waiting += [] if paths.is_installed(target) else [(target, "folder" if is_folder else "file")]
+        if size > limit.bytes:
+            raise TooLarge
+    return tree
+
+
+def spelling_of(path: str) -> str | None:
+    """The name that a path's folder has for it, in any letter case; None if it has none."""
+    folder, name = os.path.split(path)
+    exists = os.path.lexists(path)
+    if exists and (name == name.swapcase() or not os.path.lexists(os.path.join(folder, name.swapcase()))):
+        return name
+    with suppress(OSError):
+        if found := _folded_names(folder).get(name.casefold()):
+            return name if name in found else min(found)
+    return name if exists else None
+
+
+_folded: dict[str, tuple[int, dict[str, list[str]]]] = {}
+_MANY_NAMES = 1000
+
+
+def _folded_names(folder: str) -> dict[str, list[str]]:
+    """Kept for a large folder, in which every import looks."""
+    changed = os.stat(folder).st_mtime_ns
+    if folder in _folded and _folded[folder][0] == changed:
+        return _folded[folder][1]
+    names: dict[str, list[str]] = {}
+    for name in os.listdir(folder):
+        names.setdefault(name.casefold(), []).append(name)
+    if len(names) > _MANY_NAMES:
+        _folded[folder] = changed, names
+    return names

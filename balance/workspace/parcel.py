@@ -1,0 +1,56 @@
+"""A workspace, packed for machines that share no disk with this one."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from balance.workspace.disk import Names
+from balance.workspace.entry import Entry
+from balance.workspace.workspace import Origin, Workspace
+
+
+class Parcel(NamedTuple):
+    """All that a workspace has taken, but for the contents that earlier parcels hold."""
+
+    origin: Origin
+    entries: dict[str, Entry]
+    listings: dict[str, Names]
+    project: list[str] | None
+    in_place: list[str]
+    places: dict[str, tuple[int, int]]  # of each content, by its digest
+    contents: np.ndarray  # an array, which Ray shares among a machine's workers without copying it
+
+
+def pack(workspace: Workspace, earlier: Sequence[Parcel]) -> Parcel | None:
+    """The next parcel; None if the workspace has taken nothing since the last."""
+    with (log := workspace.log).locked():
+        if earlier and earlier[-1][1:4] == (log.entries, log.listings, log.project):
+            return None
+        sent = {digest for parcel in earlier for digest in parcel.places}
+        sizes = {
+            at.value: at.size for at in log.entries.values() if at.kind == "file" and at.value not in sent
+        }
+        ends = np.cumsum([0, *sizes.values()]).tolist()
+        places, contents = dict(zip(sizes, pairwise(ends), strict=True)), np.empty(ends[-1], np.uint8)
+        for digest, (start, end) in places.items():
+            contents[start:end] = np.fromfile(workspace.storage.content(digest), np.uint8)
+        tables = dict(log.entries), dict(log.listings), log.project, sorted(log.in_place)
+        return Parcel(workspace.origin, *tables, places, contents)
+
+
+def unpack(parcels: Sequence[Parcel]) -> Workspace:
+    """A workspace on this machine that has what the parcels hold, and never looks at the disk for more."""
+    last = parcels[-1]
+    workspace = Workspace.begun(last.origin._replace(is_sealed=True))
+    for parcel in parcels:
+        for digest, (start, end) in parcel.places.items():
+            if not Path(workspace.storage.content(digest)).exists():
+                workspace.storage.keep_stream(BytesIO(parcel.contents[start:end].tobytes()))
+    workspace.log.add(
+        **{name: getattr(last, name) for name in ("entries", "listings", "project", "in_place")}
+    )
+    return workspace

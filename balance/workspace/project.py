@@ -1,0 +1,112 @@
+"""Taking a whole project, for a program or a subprocess, which cannot ask for its files one by one."""
+
+import os
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from balance.workspace import mentions, paths
+from balance.workspace.disk import AT_ONCE, LIMIT
+
+if TYPE_CHECKING:
+    from balance.workspace.workspace import Workspace
+
+PACKAGES = "node_modules"
+_DOCUMENT = re.compile(r".*\.(md|html|log|nc|pdf|ipynb)|(readme|licen[cs]e|changelog)(\.(txt|rst))?", re.I)
+_OUTPUTS = (".csv", ".json", ".toml", ".txt", ".xml", ".png", ".svg", ".gif")  # of ours, or of a shell's `>`
+_SETTINGS = (".json", ".toml", ".yaml", ".yml", ".csproj")
+
+
+class Program(NamedTuple):
+    """What a spec says of a program's files. The paths are absolute."""
+
+    spec: str = ""
+    named: tuple[str, ...] = ()  # in its commands
+    listed: tuple[str, ...] = ()  # as making up the game; if there are none, all in its folder does
+    built: tuple[str, ...] = ()  # folders that its build makes anew; none if it has no build
+
+
+def is_document(path: str) -> bool:
+    """Whether a file is one that people read, or hidden. It counts only if the game is seen to read it."""
+    name = os.path.basename(path)
+    return name.startswith(".") or bool(_DOCUMENT.fullmatch(name))
+
+
+def take(workspace: "Workspace") -> list[str] | None:
+    """Take the project, and return the files that count, whether or not they are read. None if too large."""
+    log, root, program = workspace.log, workspace.root, workspace.origin.program or Program()
+    with log.locked():
+        if log.project is not None or workspace.origin.is_sealed or not root:
+            return log.project or []
+        limit = AT_ONCE if root in workspace.origin.personal_folders or program.listed else LIMIT
+        whole = workspace.take_tree(root, limit, frozenset(program.built))
+        if whole is None and not program.listed:
+            return None
+        named = [file for path in (*program.named, *program.listed) for file in _required(workspace, path)]
+        own = [] if program.listed else [path for path in whole or () if path != program.spec]
+        named += _packages(workspace, [*named, *own])
+        mentioned, suffixes = _mentioned(workspace, [*named, *own], set(whole or ()))
+        # Source that is to be built may take in any file, and a binary names its files where we cannot see.
+        counts_outputs = program.built or not any(path.endswith(mentions.CODE) for path in own)
+        outputs = () if counts_outputs else tuple(set(_OUTPUTS) - suffixes)
+        own = [path for path in own if os.path.dirname(path) != root or not path.lower().endswith(outputs)]
+        own = [path for path in own if PACKAGES in path or "/." not in f"/{paths.relative(path, root)}"]
+        log.add(project=sorted({*named, *(path for path in (*own, *mentioned) if not is_document(path))}))
+        return log.project
+
+
+def _required(workspace: "Workspace", path: str) -> list[str]:
+    if (files := workspace.take_tree(path, LIMIT)) is None:
+        workspace.refuse(f"The game needs {path}, which has over {LIMIT}, the limit. Move what it can spare.")
+    return files if not os.path.isdir(path) else [file for file in files if not is_document(file)]
+
+
+def _packages(workspace: "Workspace", files: list[str]) -> list[str]:
+    """Node looks for these in every folder above a script."""
+    folders, found = {workspace.root} if any(path.endswith("js") for path in files) else set(), []
+    while folders:
+        folder = folders.pop()
+        for path in (os.path.join(folder, name) for name in (PACKAGES, "package.json")):
+            if os.path.exists(path) and not any(file.startswith(path) for file in files):
+                limit = AT_ONCE if folder in workspace.origin.personal_folders else LIMIT
+                found += workspace.take_tree(path, limit) or []
+        folders |= {os.path.dirname(folder)} - {folder}
+    return found
+
+
+def _mentioned(workspace: "Workspace", files: list[str], taken: set[str]) -> tuple[list[str], set[str]]:
+    """Take the further files that these name, and those that they name. Also returns the suffixes named."""
+    waiting, seen, found, suffixes = list(files), set(files), [], set[str]()
+    while waiting:
+        code = waiting.pop()
+        is_script = not os.path.splitext(code)[1] and workspace.entry(code).is_executable
+        if PACKAGES in code or not (is_script or code.endswith((*mentions.CODE, *_SETTINGS))):
+            continue
+        text = workspace.text(code)
+        suffixes |= mentions.suffixes_in(text) if not code.endswith(_SETTINGS) else set()
+        whole = mentions.whole_paths_in(text)
+        named = mentions.paths_in(text, [os.path.dirname(code), workspace.root]) | dict.fromkeys(whole, False)
+        for path, is_sure in named.items():
+            is_taken = path in taken or (taken and paths.is_within(path, workspace.root))
+            if (
+                path in seen
+                or not workspace.may_take_whole(path)
+                or (is_taken and _has(workspace, path, whole))
+            ):
+                continue
+            more = _required(workspace, path) if is_sure else workspace.take_tree(path, AT_ONCE) or []
+            is_redirected = workspace.origin.program and not workspace.origin.program.built
+            if path in whole and not (is_redirected and code.endswith(mentions.CODE)):
+                workspace.log.add(in_place=[file for file in more if not is_document(file)])
+            found += more
+            waiting += set(more) - seen
+            seen |= {path, *more}
+    return found, suffixes
+
+
+def _has(workspace: "Workspace", path: str, whole: set[str]) -> bool:
+    """Whether the copy has a path in the game's own folder, and it need not count for being named."""
+    program = workspace.origin.program or Program()
+    is_built = any(paths.is_within(path, folder) for folder in program.built)
+    return path not in whole and (
+        is_built or path in workspace.log.entries or path.endswith((".nc", ".html"))
+    )

@@ -1,0 +1,227 @@
+"""A project's folder in the cache, which lets the next command copy only what has changed.
+
+contents/DIGEST    each version of each file
+known.json         the digests of the user's files, with the sizes and dates that they then had
+build.json         what a program's last build made
+logs/NAME          what one workspace has taken, and NAME.lock while it is in use
+N/                 a copy, and N.lock while a process runs in it
+"""
+
+import hashlib
+import itertools
+import json
+import os
+import secrets
+import shutil
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from balance import places
+from balance.errors import RunError
+from balance.workspace.entry import FOLDER, NOTHING, Entry
+from balance.workspace.watching import for_each
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_KEPT_PROJECTS = 8
+_PIECE = 1 << 20  # bytes
+_SETTLED_SECONDS = 0.05  # even fine dates come from a clock that moves in steps
+_COARSEST_SECONDS = 2.0  # of a file's date, on any file system
+
+
+def digest_of(content: bytes) -> str:
+    """The digest of a file that holds these bytes."""
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def lock_at(path: str | Path) -> "BaseFileLock":
+    """A lock that any thread may release, and that the system releases if its process is killed."""
+    import filelock  # late, since built-in games need none
+
+    return filelock.FileLock(path, thread_local=False)
+
+
+def try_lock(path: str | Path) -> "BaseFileLock | None":
+    """That lock, now held; or None if another holds it."""
+    with suppress(TimeoutError):
+        (lock := lock_at(path)).acquire(blocking=False)
+        return lock
+    return None
+
+
+def read_json(path: str) -> dict[str, Any]:
+    """A table that was kept to save work; empty if there is none, or it is damaged."""
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        return dict(json.load(file))
+    return {}
+
+
+def write_json(path: str, table: dict[str, Any]) -> None:
+    """Replace such a table."""
+    temporary = f"{path}.{secrets.token_hex(4)}"
+    Path(temporary).write_text(json.dumps(table))
+    with suppress(PermissionError):  # on Windows, while another process reads it
+        os.replace(temporary, path)
+
+
+def all_projects() -> Path:
+    """The folder that holds each project's."""
+    return places.cache_folder().resolve() / "workspaces"
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Turn a failure to write to the cache into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise RunError(
+            f"Could not copy the game's files into {all_projects()}: {error.strerror or error}. "
+            "Make room there, or set BALANCE_CACHE to another folder."
+        ) from error
+
+
+class Storage:
+    """One project's folder."""
+
+    def __init__(self, key: str) -> None:
+        self.folder = str(all_projects() / key)
+        self.build = os.path.join(self.folder, "build.json")
+        self._contents = os.path.join(self.folder, "contents")
+
+    def log_path(self, name: str) -> str:
+        """Where the workspace of that name keeps its log."""
+        return os.path.join(self.folder, "logs", name)
+
+    def claim(self, name: str) -> "BaseFileLock":
+        """Begin a log, and return the lock that keeps all this from being deleted."""
+        with writing():
+            all_projects().mkdir(mode=0o700, parents=True, exist_ok=True)
+            with lock_at(all_projects() / ".lock"):
+                for part in ("contents", "logs"):
+                    Path(self.folder, part).mkdir(parents=True, exist_ok=True)
+                if not _is_in_use(Path(self.folder)):
+                    self._drop_old_contents()
+                (lock := lock_at(self.log_path(name) + ".lock")).acquire()
+                Path(self.log_path(name)).touch()
+                os.utime(self.folder)
+                _delete_unused(_KEPT_PROJECTS)
+        return lock
+
+    def _drop_old_contents(self) -> None:
+        current = {digest for digest, *_ in read_json(os.path.join(self.folder, "known.json")).values()}
+        current |= {entry[1] for entry in read_json(self.build).get("files", {}).values()}
+        for name in set(os.listdir(self._contents)) - current:
+            os.unlink(self.content(name))
+
+    def claim_copy(self) -> tuple[str, "BaseFileLock"]:
+        """The first folder for a copy that no other process runs in, and its lock."""
+        folders = (os.path.join(self.folder, str(number)) for number in itertools.count())
+        return next((folder, lock) for folder in folders if (lock := try_lock(f"{folder}.lock")))
+
+    def content(self, digest: str) -> str:
+        """The file that holds the content with that digest."""
+        return os.path.join(self._contents, digest)
+
+    @cached_property
+    def _known(self) -> dict[str, list[Any]]:
+        return read_json(os.path.join(self.folder, "known.json"))
+
+    def entries(self, paths: list[str]) -> list[Entry]:
+        """What is at each of the user's paths. The contents of files are kept."""
+        unchanged = {
+            path: entry for path in paths if path in self._known and (entry := self._unchanged(path))
+        }
+        rest = [path for path in paths if path not in unchanged]
+        found = unchanged | dict(zip(rest, for_each(self._take, rest), strict=True))
+        return [found[path] for path in paths]
+
+    def _unchanged(self, path: str) -> Entry | None:
+        digest, *stamp = self._known[path]
+        with suppress(OSError):
+            if _stamp(facts := os.lstat(path)) == stamp and os.path.exists(self.content(digest)):
+                return Entry.of_file(digest, facts)
+        return None
+
+    def _take(self, path: str) -> Entry:
+        try:
+            facts = os.lstat(path)
+            if stat.S_ISLNK(facts.st_mode):
+                return Entry("link", os.readlink(path))
+            if not stat.S_ISREG(facts.st_mode):
+                return FOLDER if stat.S_ISDIR(facts.st_mode) else Entry("shared")
+            with open(path, "rb", buffering=0) as file:
+                digest, size, after = self.keep_stream(file), file.tell(), os.fstat(file.fileno())
+        except FileNotFoundError:
+            return NOTHING
+        except OSError:  # it may not be read, as the game will find
+            return Entry("shared")
+        if (stamp := _stamp(facts)) and stamp == _stamp(after):
+            self._known[path] = [digest, *stamp]
+        return Entry.of_file(digest, facts)._replace(size=size)
+
+    def keep_stream(self, source: IO[bytes]) -> str:
+        """Keep the content of an open file, and return its digest."""
+        hashed, temporary = hashlib.sha256(), self.content(f"new-{secrets.token_hex(8)}")
+        with writing():
+            with open(temporary, "wb") as copy:
+                while piece := source.read(_PIECE):
+                    hashed.update(piece)
+                    copy.write(piece)
+            if os.path.exists(kept := self.content(digest := hashed.hexdigest()[:16])):
+                os.unlink(temporary)  # Windows could not replace it while another process reads it
+            else:
+                os.replace(temporary, kept)
+        return digest
+
+    def remember(self, taken: Iterable[str]) -> None:
+        """Save the digests of these files for the next command, and of no others."""
+        with writing():
+            known = {path: self._known[path] for path in taken if path in self._known}
+            write_json(os.path.join(self.folder, "known.json"), known)
+
+
+def _stamp(facts: os.stat_result) -> list[int] | None:
+    """Equal at two moments only if the file did not change between them; None if that cannot be told."""
+    age = time.time() - max(facts.st_mtime, facts.st_ctime)
+    is_recent = abs(age) < (_COARSEST_SECONDS if facts.st_mtime_ns % 10**7 == 0 else _SETTLED_SECONDS)
+    # Windows has no date that an edit cannot set back, so only a large file is judged by its date there.
+    if is_recent or (os.name == "nt" and facts.st_size < _PIECE):
+        return None
+    return [facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino]
+
+
+def _is_in_use(project: Path) -> bool:
+    """Also deletes the logs of commands that have ended."""
+    is_in_use = False
+    for path in project.glob("logs/*.lock"):
+        if lock := try_lock(path):
+            lock.release()
+            for file in project.glob(f"logs/{path.stem}*"):
+                file.unlink(missing_ok=True)
+        is_in_use |= lock is None
+    return is_in_use
+
+
+def _delete_unused(kept: int) -> int:
+    projects = sorted((path for path in all_projects().iterdir() if path.is_dir()), key=os.path.getmtime)
+    freed = 0
+    for project in projects[: max(len(projects) - kept, 0)]:
+        if not _is_in_use(project):
+            freed += sum(os.lstat(path).st_size for path in project.rglob("*") if path.is_file())
+            shutil.rmtree(project, ignore_errors=True)
+    return freed
+
+
+def clear() -> int:
+    """Delete the copies that no command is using, and return their size in bytes."""
+    if not all_projects().is_dir():
+        return 0
+    with lock_at(all_projects() / ".lock"):
+        return _delete_unused(0)

@@ -1,0 +1,49 @@
+"""Telling our own use of the disk from the game's, in a process where the game's is redirected."""
+
+import gc
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Answer = TypeVar("Answer")
+_THREADS, _FEW = 2, 200
+
+
+class _Thread(threading.local):
+    depth = 0
+    collects = False
+
+
+thread = _Thread()
+
+
+class _Unwatched:
+    """A context in which this thread sees the disk as it is. A class, since every `open` enters it."""
+
+    def __enter__(self) -> None:
+        if not thread.depth:
+            thread.collects = gc.isenabled()
+            gc.disable()  # or a game's `__del__` might run here
+        thread.depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        thread.depth -= 1
+        if not thread.depth and thread.collects:
+            gc.enable()
+
+
+unwatched = _Unwatched()
+
+
+def for_each(function: Callable[[str], Answer], paths: Sequence[str]) -> list[Answer]:
+    """`function` of each path, unwatched. Many are shared among threads, since the disk is what is slow."""
+
+    def for_some(start: int) -> list[Answer]:
+        with unwatched:
+            return list(map(function, paths[start : start + _FEW]))
+
+    if len(paths) <= _FEW:
+        return for_some(0)
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return [answer for some in threads.map(for_some, range(0, len(paths), _FEW)) for answer in some]

@@ -1,0 +1,2 @@
+def act(o):
+    return 1
