@@ -10,6 +10,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from balance.errors import RunError
 from balance.workspace.watching import unwatched
 
 Answer = TypeVar("Answer")
@@ -24,7 +25,17 @@ _thread = threading.local()
 
 def _call(number: int, *arguments: int | bytes | None) -> int:
     words = [ctypes.c_long(each) if isinstance(each, int) else each for each in (number, *arguments)]
-    return int(ctypes.CDLL(None).syscall(*words))
+    return int(ctypes.CDLL(None, use_errno=True).syscall(*words))
+
+
+def _require(answer: int) -> int:
+    """The kernel's answer, unless it is a refusal: a game must not then run as if it were confined."""
+    if answer < 0:
+        raise RunError(
+            f"Linux refused to keep the game from writing to your files ({os.strerror(ctypes.get_errno())}). "
+            "Run balance outside any other sandbox."
+        )
+    return answer
 
 
 def version() -> int:
@@ -40,14 +51,14 @@ def confine(writable: Iterable[str]) -> None:
     threading.Thread(target=_run_errands, daemon=True).start()
     _confined_process.append(os.getpid())
     rights = _WRITE_FILE | _REMOVE_AND_MAKE | _REFER | (_TRUNCATE if version() >= 3 else 0)
-    rules = _call(_CREATE_RULESET, struct.pack("Q", rights), 8, 0)
+    rules = _require(_call(_CREATE_RULESET, struct.pack("Q", rights), 8, 0))
     for folder in writable:
         with suppress(FileNotFoundError):
             descriptor = os.open(folder, os.O_PATH)
-            _call(_ADD_RULE, rules, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0)
+            _require(_call(_ADD_RULE, rules, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0))
             os.close(descriptor)
     ctypes.CDLL(None).prctl(*map(ctypes.c_ulong, (_NO_NEW_PRIVILEGES, 1, 0, 0, 0)))
-    _call(_RESTRICT_SELF, rules, 0)
+    _require(_call(_RESTRICT_SELF, rules, 0))
     os.close(rules)
 
 

@@ -341,3 +341,11 @@ def test_a_program_that_holds_a_file_open_or_makes_a_folder_once_is_started_agai
     source = 'let made; const log = require("fs").openSync("log", "a");' + PROGRAM.replace("step() {", step)
     program.with_name("game.js").write_text(source)
     assert means("--game", program, "--param", "where", "none")[0] == [1]
+
+
+@needs_landlock
+def test_a_confinement_that_the_kernel_refuses_is_an_error():
+    """Linux allows sixteen layers of it."""
+    code = "from balance.isolation import landlock\nfor _ in range(17): landlock.confine(['/dev'])"
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "RunError: Linux refused to keep the game from writing" in ran.stderr
