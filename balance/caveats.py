@@ -9,5 +9,5 @@ Severity = Literal["note", "warning", "disqualifying"]
 class Caveat:
     """One reason for doubt: its kind, its severity, and the names and numbers that it concerns."""
 
-    def __init__(self, kind: str, severity: Severity = "warning", **facts: Any) -> None:
+    def __init__(self, kind: str, severity: Any = "warning", **facts: Any) -> None:
         self.kind, self.severity, self.facts = kind, severity, facts

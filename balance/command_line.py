@@ -14,6 +14,33 @@ def command_line(command: str, **arguments: Any) -> str:
     return " ".join(filter(None, ["balance", command, flags(**arguments)]))
 
 
+def amended(command: str, **arguments: Any) -> str:
+    """The command with these flags in place of any of the same name. None only removes one."""
+    names = {f"--{name.replace('_', '-')}" for name in arguments}
+    kept = [word for part in _parts(command) if part[0] not in names for word in part]
+    return " ".join(filter(None, [shlex.join(kept), flags(**arguments)]))
+
+
+def on_same_game(command: str, other: str, **arguments: Any) -> str:
+    """The command called `other`, with these flags, on the game that `command` plays."""
+    given = {part[0]: part[1] for part in _parts(command) if part[1:]}
+    game = given.get("--game", "GAME")
+    if other == "games":
+        return shlex.join(["balance", other, game])
+    agent = given.get("--agent") if other == "watch" else None
+    return command_line(other, game=game, score=given.get("--score"), agent=agent, **arguments)
+
+
+def _parts(command: str) -> list[list[str]]:
+    """The words before the first flag, and then each flag with its values."""
+    parts: list[list[str]] = []
+    for word in shlex.split(command):
+        if word.startswith("--") or not parts:
+            parts.append([])
+        parts[-1].append(word)
+    return parts
+
+
 def flags(**arguments: Any) -> str:
     """The arguments as flags, in their order and quoted for a shell."""
     words = []

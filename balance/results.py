@@ -1,13 +1,14 @@
 """The result file: one NetCDF dataset with a record of every episode. docs/results.md is its schema."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from balance import files
+from balance import command_line, files
 from balance.errors import InputError, pick
 
 FORMAT_VERSION = 1
@@ -20,6 +21,13 @@ _LABELS = ("seed", "agent_digest", "player_limits", "player_calibration")
 _JSON_ATTRIBUTES: dict[str, type] = {"swept": list, "warnings": list}
 _JSON_ATTRIBUTES |= dict.fromkeys(("fixed", "parameters", "changed", "presets", "versions"), dict)
 _OF_THE_SCORE = ("casual", "maps")
+_DOUBTING_WORDS = re.compile(
+    "means? little|does not clearly beat (?!random play \\()|trained on other rules|sees another game|"
+    "did not keep|read once, on import|Search sees|uses the real clock: (?!.*(sleep|tick|wait|delay) \\()"
+)
+_NAMED_SERIES = re.compile(
+    r"^As (?P<player>.+?), (?P<agent>.+?) does|^The profile of (?P<agent_>.+?) (?:may )?mean"
+)
 _ATTRIBUTES = ("game", "game_title", "max_steps", "evaluation_path", "command", "created")
 
 
@@ -71,11 +79,20 @@ def require_result(result: xr.Dataset, source: object) -> None:
             missing += [] if isinstance(stored(result, name), kind) else [name]
         except (KeyError, TypeError, ValueError):
             missing.append(name)
+    if not missing and not _has_whole_doubts(result):
+        missing.append("list of doubts")
     if not missing:
         sizes = result["score"].sizes
         missing += [f"{name} dimension" for name in (*SERIES, "episode") if not sizes.get(name)]
     if missing:
         raise InputError(f"{source} is not a whole result: it has no {missing[0]}. Run its sweep again.")
+
+
+def _has_whole_doubts(result: xr.Dataset) -> bool:
+    try:
+        return all(isinstance(doubt[key], str) for doubt in doubts(result) for key in ("text", "command"))
+    except (KeyError, TypeError, ValueError):
+        return False
 
 
 def scored_by(result: xr.Dataset, metric: str) -> xr.Dataset:
@@ -95,6 +112,21 @@ def scored_by(result: xr.Dataset, metric: str) -> xr.Dataset:
     scored = result.assign(score=(result[name].dims, np.where(result["failed"], np.nan, result[name]), attrs))
     scored.attrs = {key: value for key, value in result.attrs.items() if key not in _OF_THE_SCORE}
     return scored
+
+
+def doubts(result: xr.Dataset) -> list[dict[str, Any]]:
+    """The reasons for which a result gives no verdict: each one's `text`, and any facts that limit it."""
+    if "doubts" in result.attrs:
+        return list(stored(result, "doubts"))
+    # It was stored with its warnings alone.
+    train = command_line.on_same_game(result.attrs["command"], "train")
+    found = []
+    for text in filter(_DOUBTING_WORDS.search, stored(result, "warnings")):
+        named = _NAMED_SERIES.search(text)
+        limits = {key.rstrip("_"): name for key, name in named.groupdict().items() if name} if named else {}
+        is_known = all(name in result[key].values for key, name in limits.items())
+        found.append({"text": text, "command": train, **(limits if is_known else {})})
+    return found
 
 
 def stored(result: xr.Dataset, name: str) -> Any:

@@ -33,6 +33,7 @@ PARTS = {
     "calibration": False,
     "solving": False,
     "patches": False,
+    "verdicts": False,
     "review": False,
     "site": False,
     "recommendations": False,

@@ -257,3 +257,22 @@ def need_sandbox():
 
     if reason := sandbox.missing():
         skip_or_fail(f"needs a sandbox: {reason}")
+
+
+@pytest.fixture
+def library(root):
+    return root / "games" / "programs" / "javascript" / "balance.cjs"
+
+
+@pytest.fixture
+def case(root, library):
+    """Copies a case into the working directory, with the library beside any program."""
+
+    def copy(name):
+        (source,) = root.glob(f"tests/cases/*/{name}")
+        folder = Path(shutil.copytree(source, name))
+        for spec in folder.rglob("game.toml"):
+            shutil.copy(library, spec.parent)
+        return folder
+
+    return copy

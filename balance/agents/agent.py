@@ -83,6 +83,8 @@ class Agent:
     practised: Network | None = None  # plays in place of `network` under a player's limits
     is_proven: bool = False  # its training showed that it beats trivial play, under today's rules
     members: tuple["Agent", ...] = ()  # of a panel, who take the seeds in turn
+    # Where an edit has moved the numbers that it observes. That follows from the game, so no digest has it.
+    reads: tuple[int, ...] = ()
     goal: float | None = None  # the score that the solver counts as a win, if the game has no win of its own
 
     @property

@@ -14,7 +14,9 @@ from balance.spaces import Spaces
 class NetworkPolicy(Policy):
     """A trained network, which takes its likeliest action unless it is `sampled`."""
 
-    def __init__(self, network: Network, spaces: Spaces, sampled: bool) -> None:
+    def __init__(self, network: Network, spaces: Spaces, sampled: bool, reads: tuple[int, ...] = ()) -> None:
+        """`reads` are the places of its inputs in the observation, if they are not in order."""
+        self._reads = np.array(reads) if reads else None
         self._network, self._sampled, self._row = network, sampled, SingleRow(network)
         self._action, self._is_one_choice = network.decoder.numbered(spaces.action[0]), spaces.is_one_choice
         self._first_action = self._action.starts[0] if self._is_one_choice else 0
@@ -41,6 +43,8 @@ class NetworkPolicy(Policy):
             self._repeats_left -= 1
             return self._held
         self._step += self._sampled  # so it is drawn as the compiled path draws it
+        if self._reads is not None:
+            observation = np.asarray(observation)[self._reads]
         is_plain = type(observation) is np.ndarray and observation.shape == self._plain_shape
         if is_plain and (choose := self._of_plain.get(observation.dtype)):
             action: Any = choose(observation, self._seed, self._step)

@@ -14,9 +14,9 @@ def as_attribute(played: xr.Dataset) -> dict[str, str]:
     """Return the attribute that holds a result of one agent, as the casual player, along one parameter."""
     (name,) = results.swept(played)
     rows = {variable: played[variable].values[0, 0].tolist() for variable in _VARIABLES}
-    return {
-        NAME: json.dumps({"agent": played["agent"].item(), "values": played[name].values.tolist(), **rows})
-    }
+    rows |= {"won": played["won"].values[0, 0].tolist()} if "won" in played else {}
+    labels = {"agent": played["agent"].item(), "values": played[name].values.tolist()}
+    return {NAME: json.dumps(labels | rows | {"doubts": results.doubts(played)})}
 
 
 def beside(result: xr.Dataset) -> xr.Dataset | None:
@@ -27,10 +27,12 @@ def beside(result: xr.Dataset) -> xr.Dataset | None:
         stored, dims = results.stored(result, NAME), (*results.SERIES, names[0], "episode")
         at = [stored["values"].index(value) for value in result[names[0]].values.tolist()]
         variables = {
-            name: (dims, [[[stored[name][row] for row in at]]], result[name].attrs) for name in _VARIABLES
+            name: (dims, [[[stored[name][row] for row in at]]], result[name].attrs)
+            for name in (*_VARIABLES, *{"won"} & stored.keys())
         }
         labels = {"agent": [stored["agent"]], "player": [NAME], names[0]: result[names[0]]}
-        profile = xr.Dataset(variables, labels, result.attrs)
+        doubts = json.dumps(results.doubts(result) + stored.get("doubts", []))
+        profile = xr.Dataset(variables, labels, result.attrs | {"doubts": doubts})
     except (KeyError, IndexError, TypeError, ValueError):
         return None
     return profile if stored["agent"] in result["agent"].values else None

@@ -3,20 +3,23 @@
 from itertools import product
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 import scipy  # which imports `stats` on first use
 import xarray as xr
 
 from balance import results
-from balance.analysis import levels, profiles, summary
+from balance.analysis import difficulty, levels, profiles, summary, support
+from balance.analysis.difficulty import Outcomes
 from balance.analysis.profiles import SIGNIFICANCE, Profile
+from balance.caveats import Caveat
 from balance.params import Value
 
 _MOSTLY = 0.5  # a value with more failed episodes than this is left out of the profile
 _BINS = 4
 _FEWEST_IN_BIN = 4
 
-Kind = Literal["collapse", "slope", "differs", "flat", "unclear", "levels", "failure"]
+Kind = Literal["collapse", "slope", "differs", "flat", "unclear", "levels", "failure", "cannot_tell"]
 
 
 class Failures(NamedTuple):
@@ -52,34 +55,76 @@ class Finding(NamedTuple):
     player: str
     parameter: str
     kind: Kind
-    numbers: Profile | SampledEffect | levels.LevelWins | Failures
+    numbers: Profile | SampledEffect | levels.LevelWins | Failures | Caveat
 
     @property
     def severity(self) -> Literal["warning", "info"]:
         """Whether the finding needs the designer's attention."""
-        return "warning" if self.kind in ("failure", "collapse") else "info"
+        return "warning" if self.kind in ("failure", "collapse", "cannot_tell") else "info"
+
+
+_Found = tuple[Kind, Profile | SampledEffect | levels.LevelWins | Caveat]
 
 
 def findings(result: xr.Dataset) -> list[Finding]:
     """Return, for each agent and player, any failures and then a finding per swept parameter."""
-    records = []
+    records, caveats = [], support.in_result(result)
     for agent, player in product(*(result[dim].values.tolist() for dim in results.SERIES)):
         series = result.sel(agent=agent, player=player)
         if series["failed"].any():
             records.append(Finding(agent, player, "", "failure", _failures(series)))
         for name in results.swept(result):
-            if results.is_sampled(result):
-                records.append(Finding(agent, player, name, *_sampled_effect(series, name)))
-            elif name == "level" and levels.is_swept(result):
-                wins = levels.wins(result, results.series_name(result, agent, player))
-                records.append(Finding(agent, player, name, "levels", wins))
-            else:
-                line = summary.profile(series[["score", "capped", "failed"]], name)
-                line = line.isel({name: line["failed"].mean("episode").values <= _MOSTLY})
-                if line.sizes[name] > 1:
-                    profile = profiles.classify(line, name, summary.held_in(line, result))
-                    records.append(Finding(agent, player, name, _kind_of(profile), profile))
+            found = _finding(result, series, name, support.doubts_at(caveats, agent, player))
+            records += [Finding(agent, player, name, *found)] if found else []
     return records
+
+
+def _finding(result: xr.Dataset, series: xr.Dataset, name: str, doubts_at: support.DoubtsAt) -> _Found | None:
+    if name == "level" and levels.is_swept(result) and not results.is_sampled(result) and not doubts_at({}):
+        wins = levels.wins(
+            result, results.series_name(result, series["agent"].item(), series["player"].item())
+        )
+        hardest = {level: share for level, share in wins.hardest.items() if not doubts_at({name: level})}
+        return "levels", wins._replace(hardest=hardest)
+    is_sampled = results.is_sampled(result)
+    line = series if is_sampled else summary.profile(series, name)
+    along, held = line[name].dims[0], {} if is_sampled else summary.held_in(line, result)
+    line = line.isel({along: line["failed"].mean("episode").values <= _MOSTLY})
+    if line.sizes[along] < 2:
+        return ("cannot_tell", doubts_at({})[0]) if doubts_at({}) else None
+    # Values that are in doubt are left out, as long as two others remain.
+    doubts = [doubts_at({**held, name: value}) for value in line[name].values.tolist()]
+    if (line := line.isel({along: np.array([not each for each in doubts])})).sizes[along] < 2:
+        return "cannot_tell", next(filter(None, doubts))[0]
+    outcomes, is_timed = (
+        Outcomes.of_series(line),
+        "seconds" not in line or bool(line["seconds"].notnull().any()),
+    )
+    found = support.of_saturation(outcomes, series["player"].item(), is_timed)
+    if found := found or _of_failures(outcomes):
+        return "cannot_tell", found[0]
+    if is_sampled:
+        return _sampled_effect(line, name)
+    if difficulty.score_misleads(outcomes):
+        line = _by_failures(line, name, outcomes)
+    profile = profiles.classify(line, name, held)
+    return _kind_of(profile), profile
+
+
+def _of_failures(outcomes: Outcomes) -> list[Caveat]:
+    means = np.nanmean(outcomes.scores, axis=-1)
+    return support.of_failures(
+        outcomes.scores, max(np.ptp(means) / 2, profiles.NEARLY_FLAT * abs(means).max())
+    )
+
+
+def _by_failures(line: xr.Dataset, name: str, outcomes: Outcomes) -> xr.Dataset:
+    """The line with the share of wins, or else the length of its games, in place of the score."""
+    measure, values = difficulty.ease(outcomes)
+    attrs = {"measure": measure.item(), "only_rises": int(measure == difficulty.SURVIVAL)}
+    if measure != difficulty.WINS:
+        values = np.where(outcomes.scored, outcomes.steps, np.nan) if measure == difficulty.POINTS else values
+    return line.assign(score=((name, "episode"), values, attrs))
 
 
 def _kind_of(profile: Profile) -> Kind:
@@ -110,9 +155,7 @@ def _sampled_effect(series: xr.Dataset, name: str) -> tuple[Kind, SampledEffect]
     groups = [group for _, group in table.groupby(labels, observed=True)]
     if len(groups) < 2 or min(map(len, groups)) < _FEWEST_IN_BIN:
         return "unclear", SampledEffect(len(table), is_too_few=True)
-    if table.score.nunique() == 1:
-        return "flat", SampledEffect(len(table))
-    if (
+    if table.score.nunique() == 1 or (
         scipy.stats.kruskal(*(group.score for group in groups)).pvalue * len(results.swept(series))
         > SIGNIFICANCE
     ):

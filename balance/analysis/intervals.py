@@ -70,10 +70,33 @@ def of_differences(
     return within(first - second, (low - high, high - low), confidence)
 
 
-def of_unpaired_differences(first: np.ndarray, second: np.ndarray, bounds: Bounds = UNBOUNDED) -> Estimates:
+def of_change(
+    before: np.ndarray, after: np.ndarray, confidence: float, paired: bool, bounds: Bounds = UNBOUNDED
+) -> Estimates:
+    """Return the mean after less the mean before. One with no spread is exact, given enough episodes."""
+    subtract = of_differences if paired else of_unpaired_differences
+    mean, low, high = subtract(after, before, bounds, confidence)
+    count = np.minimum(*(np.isfinite(side).sum(axis=-1) for side in (before, after)))
+    with quiet_about_nan():
+        samples = [after - before] if paired else [before, after]
+        spread = np.max([np.nanstd(sample, axis=-1) for sample in samples], axis=0)
+    # Otherwise it is only as unlikely as that many coins falling alike.
+    is_exact = np.isnan(low) & (spread <= 1e-9 * np.abs(mean)) & (0.5 ** (count - 1.0) < 1 - confidence)
+    return mean, np.where(is_exact, mean, low), np.where(is_exact, mean, high)
+
+
+def sign_of(estimates: Estimates) -> np.ndarray:
+    """Return 1 where an interval is wholly above zero, -1 where it is below, and else 0."""
+    _, low, high = estimates
+    return np.where(low > 0, 1, np.where(high < 0, -1, 0))
+
+
+def of_unpaired_differences(
+    first: np.ndarray, second: np.ndarray, bounds: Bounds = UNBOUNDED, confidence: float = CONFIDENCE
+) -> Estimates:
     """Return the first mean less the second, with an interval that combines theirs, as Newcombe's does."""
     bounds = bounds_of(np.concatenate([first, second], axis=-1), bounds)
-    (a, *a_ends), (b, *b_ends) = (of_scores(scores, bounds) for scores in (first, second))
+    (a, *a_ends), (b, *b_ends) = (of_scores(scores, bounds, confidence) for scores in (first, second))
     down, up = (np.hypot(np.nan_to_num(a - a_ends[at]), np.nan_to_num(b - b_ends[1 - at])) for at in (0, 1))
     has_width = (down + up > 0) & (np.minimum(*(np.isfinite(x).sum(axis=-1) for x in (first, second))) > 1)
     return a - b, np.where(has_width, a - b - down, np.nan), np.where(has_width, a - b + up, np.nan)

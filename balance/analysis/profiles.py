@@ -7,12 +7,11 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from balance.analysis import summary
+from balance.analysis import cliffs, summary
 from balance.params import Values
 
 SIGNIFICANCE = 0.01
-_NEARLY_FLAT = 0.1  # of the score's size
-_COLLAPSE = 0.5  # of the score's size, lost between two neighbouring values
+NEARLY_FLAT = 0.1  # of the score's size
 
 Shape = Literal["identical", "one_episode", "flat", "unclear", "nearly_flat", "differs", "falls"]
 
@@ -47,6 +46,7 @@ class Profile(NamedTuple):
     episodes: int
     has_failures: bool
     held: Values
+    measure: str  # that the points are of, as `difficulty` names it
 
 
 def classify(line: xr.Dataset, name: str, held: Values) -> Profile:
@@ -63,7 +63,8 @@ def classify(line: xr.Dataset, name: str, held: Values) -> Profile:
     shape = _shape(scores, is_numeric=axis.dtype.kind in "if")
     falls = list(_falls(scores, points, best, axis, only_rises)) if shape == "falls" else []
     has_failures = bool(line["failed"].any())
-    return Profile(shape, points, points[best], points[worst], falls, scores.shape[1], has_failures, held)
+    facts = scores.shape[1], has_failures, held, line["score"].attrs.get("measure", "score")
+    return Profile(shape, points, points[best], points[worst], falls, *facts)
 
 
 def p_value_of_no_effect(scores: np.ndarray) -> float:
@@ -97,9 +98,9 @@ def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
     if p_value_of_no_effect(scores) > SIGNIFICANCE:
         # Finding no effect shows that there is none only if a large one could not have hidden.
         hidden = 2 * (scores - scores.mean(axis=0)).std(axis=1, ddof=1).max() / np.sqrt(episodes)
-        return "flat" if max(np.ptp(means), hidden) < _NEARLY_FLAT * _size(means) else "unclear"
+        return "flat" if max(np.ptp(means), hidden) < NEARLY_FLAT * _size(means) else "unclear"
     # A constant added to every score must not hide a cliff, so the range is also set against the spread.
-    if np.ptp(means) < min(_NEARLY_FLAT * _size(means), 2 * scores.std(axis=1).max()):
+    if np.ptp(means) < min(NEARLY_FLAT * _size(means), 2 * scores.std(axis=1).max()):
         return "nearly_flat"
     return "falls" if is_numeric else "differs"
 
@@ -126,15 +127,18 @@ def _falls(
             continue
         beyond = side[(side - bad) * direction > 0]
         recovery = next((points[at] for at in beyond[~is_low[beyond]][:20] if differ(at, bad)), None)
-        is_collapse = bool(means[good] - means[bad] >= _COLLAPSE * _size(means))
-        is_collapse &= _stands_out(means, axis.values.astype(float), min(good, bad))
+        upwards = np.arange(lowest, best - direction, -direction)
+        cliff = cliffs.locate(axis.values[upwards].astype(float), scores[upwards])
+        is_collapse = bool(cliff and cliff.is_steep) and _stands_out(
+            means, axis.values.astype(float), min(good, bad)
+        )
         is_collapse &= not (only_rises and points[bad].capped_share > 0.5 > points[good].capped_share)
         easier_by = _easier_by(axis, direction, points[bad].value)
         yield Fall(points[good], points[bad], points[lowest], is_collapse, recovery, easier_by)
 
 
 def _stands_out(means: np.ndarray, values: np.ndarray, step: int) -> bool:
-    """Whether a step is twice as steep as some other. On a coarse grid any slope loses much at once."""
+    """Whether a step is twice as steep as some other, as none of a straight line is."""
     slopes = np.abs(np.diff(means) / np.diff(values))
     return len(slopes) == 1 or bool(slopes[step] >= 2 * slopes.min())
 

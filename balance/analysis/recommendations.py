@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from balance.analysis.targets import Target
+from balance.caveats import Caveat
 from balance.params import Values
 
 _WIDE = 3  # times, from the low end of a range to the high end
@@ -20,6 +21,7 @@ class Recommendation(NamedTuple):
     high: float
     episodes: int
     capped_share: float
+    doubts: tuple[Caveat, ...] = ()  # that those episodes gave
 
     @property
     def is_wide(self) -> bool:
@@ -31,7 +33,7 @@ class Unmet(NamedTuple):
     """A target that no values were found for."""
 
     target: Target
-    reason: Literal["flat", "unreachable", "jumps", "unconfirmed"]
+    reason: Literal["flat", "unreachable", "jumps", "unconfirmed", "alike", "agents_limit"]
     nearest: Values  # that was played, and what it gave
     estimate: float
 

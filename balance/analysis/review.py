@@ -4,7 +4,7 @@ Arrays of records have episodes along their last axis, on shared seeds. Their sc
 more is better. In a slow game the main player and random play have more episodes than the others.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from balance.analysis import agent_spread, cliffs, intervals, summary
+from balance.analysis.difficulty import Outcomes
 from balance.analysis.recommendations import Advice
 from balance.analysis.sensitivity import Sensitivity
 from balance.analysis.what_if import WhatIf
@@ -20,7 +21,7 @@ from balance.params import Param, Values
 from balance.schema import GameInfo
 
 PRESETS = ("Easy", "Normal", "Hard")
-_COLLAPSED = 0.2  # of the lead over random play on Normal
+_LOST_LEAD = 0.2  # of the lead over random play on Normal
 
 
 def with_members(records: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -146,6 +147,7 @@ class ReviewData:
     ranges: Mapping[str, tuple[float, float]]  # that the sensitivity is over
     untested: list[str]  # parameters that it leaves out
     stale: list[str]  # parameters that may not reach all that depends on them
+    outcomes: Callable[[np.ndarray], Outcomes]  # of the agent's records
     clips: list[Clip] = field(default_factory=list)
     maps: Sequence[Mapping[str, Any]] = field(default_factory=list)  # of the hardest levels
     # The cause and the place, for some of the main player's episodes on Normal, by their index.
@@ -158,7 +160,9 @@ class ReviewData:
     stalls_unchecked: Caveat | None = None  # why, if they could not be looked for
     tuned: Line | None = None  # an agent fine-tuned at this one value
     is_trained: bool = True  # or else the agent is a bot
-    is_incompetent: bool = False
+    doubts: list[Caveat] = field(default_factory=list)  # that withhold the verdict
+    doubted_players: Sequence[str] = ()  # of whom nothing is concluded
+    judged_by: str = ""  # the metric that the records hold in place of a score which misleads
     panel_size: int = 0  # of the agent, if it is a panel
     caveats: list[Caveat] = field(default_factory=list)
 
@@ -223,8 +227,8 @@ class ReviewData:
             means, _, highs = summary.mean_interval(line.records["score"])
         return means - chance, np.fmax(means, highs) - chance
 
-    def collapses(self, line: Line) -> np.ndarray:
+    def loses_lead(self, line: Line) -> np.ndarray:
         """Return, by value, whether a line has clearly lost most of its lead on Normal over random play."""
         leads, highest = self.leads(line)
         usual = leads[line.at(self.axis.normal)]
-        return np.asarray((highest < _COLLAPSED * usual) & (usual > 0))
+        return np.asarray((highest < _LOST_LEAD * usual) & (usual > 0))

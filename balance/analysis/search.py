@@ -18,7 +18,7 @@ from balance.analysis.metrics import Metric
 from balance.params import Param
 
 MIN_EPISODES, MAX_EPISODES = 50, 100_000  # at a value
-_TOLERANCE = 0.1  # of the target
+TOLERANCE = 0.1  # of the target
 _PRECISION = 0.025  # the standard error sought at the answer, as a share of the target
 _SCANNED, _FIRST_EPISODES, _MOST_SCAN_EPISODES = 9, 32, 512
 _CLEAR = 3.5  # standard errors; high, since each value is looked at several times
@@ -119,7 +119,7 @@ class Search:
                 return answer
             episodes = max(len(self.played.get(answer.value, ())), answer.episodes)
             measured, low, high = self.metric.estimate(self._play_and_keep([answer.value], episodes)[0])
-            if abs(measured - target) <= _TOLERANCE * abs(target) or low <= target <= high:
+            if abs(measured - target) <= TOLERANCE * abs(target) or low <= target <= high:
                 return Answer("solved", answer.value, answer.between, (measured, low, high), episodes)
             guess = answer.value
         unconfirmed = Answer("unconfirmed", None, answer.between, (measured, low, high), episodes)
@@ -260,7 +260,7 @@ class _Crossing:
     def _at_jump(self, *ends: float) -> Answer:
         """No value gives the target itself, but one end of the jump may be close enough."""
         best = min(ends, key=lambda value: abs(self._search.estimate(value) - self._target))
-        is_close = abs(self._search.estimate(best) - self._target) <= _TOLERANCE * abs(self._target)
+        is_close = abs(self._search.estimate(best) - self._target) <= TOLERANCE * abs(self._target)
         return Answer("solved", best, ends) if is_close else Answer("jumps", between=ends, best_guess=best)
 
     def _interpolated(self, values: list[float], centre: float) -> Answer:

@@ -62,7 +62,7 @@ def command(
                 output.print_json(to_json(result))
             else:
                 print_text(result)
-            return int(failed(result))
+            return int(bool(failed(result)))
 
         params = [_parameter(argument, overrides.get(argument.name)) for argument in arguments]
         if to_json:

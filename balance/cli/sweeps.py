@@ -27,6 +27,7 @@ def _sweep_json(result: Any) -> object:
     return {
         "result": result.encoding["source"],
         "report": result.encoding["report"],
+        "cannot_tell": findings.cannot_tell(result),
         "warnings": results.stored(result, "warnings"),
         "findings": [asdict(finding) for finding in findings.describe(result)],
         "cells": summary.as_table(cells.sel(agent=result["agent"].values)).to_dict("records"),
@@ -121,11 +122,15 @@ def review(result: Any) -> None:
     print_lines(*screen["lines"], *details, "", f"Review: {result['report']}")
 
 
-@command(failed=lambda result: result["changed"], old=Positional("OLD.nc"), new=Positional("NEW.nc"))
+@command(
+    failed=lambda result: result["changed"] or (result["cannot_tell"] and result["edited"]),
+    old=Positional("OLD.nc"),
+    new=Positional("NEW.nc"),
+)
 def diff(result: Any) -> None:
     """Say what a patch changed, from a sweep before it and one after.
 
-    Exits with 1 if it finds a change.
+    Exits with 1 if it finds a change, or cannot tell what an edit did.
 
     \b
     Example:

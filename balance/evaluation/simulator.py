@@ -130,7 +130,7 @@ def policy_of(game: Game, agent: Agent) -> Policy:
     if agent.network:
         from balance.agents.network_policy import NetworkPolicy
 
-        return NetworkPolicy(agent.network, game.spaces, agent.sampled)
+        return NetworkPolicy(agent.network, game.spaces, agent.sampled, agent.reads)
     if agent.code and agent.code.untrusted:
         from balance.agents.sandboxed import SandboxedPolicy
 

@@ -7,9 +7,10 @@ change of wording pass.
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy  # which imports `optimize` on first use
 
 from balance import usercode
 from balance.agents.agent import Agent, baseline
@@ -26,7 +27,8 @@ from balance.spaces import Spaces
 _EPISODES, _MOST_SEEDS = 4, 20
 _SKILLED_STEPS = 600  # then random play, so that the trace holds endings too
 _MAX_STEPS = 1000
-_MAX_SUMS = 256
+_MOST_KEPT_APART, _MAX_SUMS = 4096, 256  # more numbers than the first are added up in so many groups
+_OUTCOME = 3  # numbers at the end of a summary
 _NO_TRACE = "unrepeatable"
 
 
@@ -57,8 +59,22 @@ def _recorded(simulator: Simulator, values: Values) -> Iterator[dict[str, np.nda
             return
 
 
+class Replay(NamedTuple):
+    """How the recorded games play out today."""
+
+    is_same_game: bool  # in their scores, lengths and endings
+    is_same_observation: bool
+    order: tuple[int, ...] = ()  # where each observed number now stands, if they have only changed places
+
+
 def still_holds(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> bool | None:
     """Whether the recorded games play out the same; None if there are none. KeyError: it is damaged."""
+    found = replay(game, values, trace)
+    return found and found.is_same_game and found.is_same_observation
+
+
+def replay(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> Replay | None:
+    """Play the recorded actions again; None if there are none. KeyError: the trace is damaged."""
     if _NO_TRACE in trace:
         return None
     seeds = sorted({int(name.partition(".")[0]) for name in trace if name[:1].isdecimal()})
@@ -66,15 +82,42 @@ def still_holds(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> 
     if len(games) < _EPISODES:
         raise KeyError("summary")
     setup = Setup(game, baseline("random"), _MAX_STEPS)
-    repeats, errors = general.inspect_episodes(setup, values, seeds, partial(_repeats, games))
-    return all(repeats) and not errors
+    summaries, errors = general.inspect_episodes(setup, values, seeds, partial(_summary_today, games))
+    if errors or len({each.shape for each in (*summaries, *(summary for _, summary in games.values()))}) > 1:
+        return Replay(False, False)
+    before, now = np.array([summary for _, summary in games.values()]), np.array(summaries)
+    is_same = np.asarray(_are_close(before, now).all(axis=0))
+    found = Replay(bool(is_same[-_OUTCOME:].all()), bool(is_same[:-_OUTCOME].all()))
+    leaf, *others = game.spaces.observation
+    is_vector = not (others or leaf.path) and leaf.shape == (before.shape[1] - _OUTCOME,)
+    if found.is_same_game and not found.is_same_observation and is_vector:
+        return found._replace(order=_order(before[:, :-_OUTCOME], now[:, :-_OUTCOME]))
+    return found
 
 
-def _repeats(games: Mapping[int, tuple[np.ndarray, np.ndarray]], episode: Episode) -> bool:
+def _are_close(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.isclose(first, second, rtol=1e-6, atol=1e-4)
+
+
+def _order(before: np.ndarray, now: np.ndarray) -> tuple[int, ...]:
+    """Match (episode, number) sums one to one; nothing if that cannot be done."""
+    matches = np.all([_are_close(old[:, None], new) for old, new in zip(before, now, strict=True)], axis=0)
+    if not len(sure := np.flatnonzero(matches.sum(axis=1) == 1)):
+        return ()
+    # Numbers move in blocks. So of equal sums, the likeliest has moved as far as a sure one beside it.
+    places = np.arange(len(matches))
+    moves, after = matches[sure].argmax(axis=1) - sure, np.searchsorted(sure, places)
+    beside = [places + moves[at.clip(0, len(sure) - 1)] for at in (after - 1, after)]
+    costs = np.minimum(*(abs(likely[:, None] - places) for likely in beside))
+    _, order = scipy.optimize.linear_sum_assignment(np.where(matches, costs, matches.size))
+    return tuple(order.tolist()) if matches[places, order].all() else ()
+
+
+def _summary_today(games: Mapping[int, tuple[np.ndarray, np.ndarray]], episode: Episode) -> np.ndarray:
     actions, before = games[episode.seed]
     script = actions.tolist() if actions.ndim == 1 else actions
     summary = _play(episode, lambda _: script[episode.steps], len(script))[0]
-    return summary.shape == before.shape and bool(np.allclose(summary, before, rtol=1e-6, atol=1e-4))
+    return np.asarray(_grouped(summary) if len(summary) > len(before) else summary)
 
 
 def _play(
@@ -88,6 +131,11 @@ def _play(
         actions.append(copied(choose(episode)))
         episode.step(actions[-1])
         seen = np.concatenate([np.ravel(leaf.of(episode.observation)) for leaf in leaves], dtype=float)
-        seen = np.add.reduceat(seen, np.arange(0, len(seen), -(-len(seen) // _MAX_SUMS)))
         sums += np.append(seen, episode.score or 0.0)
-    return np.append(sums, (len(actions), episode.terminated)), actions
+    summary = np.append(sums, (len(actions), episode.terminated))
+    return _grouped(summary) if len(summary) > _MOST_KEPT_APART else summary, actions
+
+
+def _grouped(summary: np.ndarray) -> np.ndarray:
+    seen, outcome = np.split(summary, [-_OUTCOME])
+    return np.append(np.add.reduceat(seen, np.arange(0, len(seen), -(-len(seen) // _MAX_SUMS))), outcome)

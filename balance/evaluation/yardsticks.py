@@ -8,7 +8,7 @@ import numpy as np
 
 from balance.agents import constant
 from balance.agents.agent import Agent, baseline
-from balance.analysis import superiority
+from balance.analysis import difficulty, hazard, superiority
 from balance.caveats import Caveat
 from balance.evaluation import paths
 from balance.evaluation.setup import Setup
@@ -26,7 +26,8 @@ _FEW_STEPS, _MOST_STEPS = 25_000, 500_000  # in a look; so few are played on alm
 _HOPELESS, _SEARCH_EVIDENCE = -2.0, 1.5
 _GLANCES = (4, 8, EPISODES)  # episodes after which a cell that is behind is dropped
 _SCREENING = (3, 8, EPISODES)  # episodes of the constant actions that are still in question
-DOUBTS = ("untrained", "poor_bot", "no_better_than_constant", "ahead_on_average")  # the kinds of its caveats
+MATERIAL = 1.5  # times as long as trivial play, that an agent which mostly loses must last
+_SELDOM = 0.1  # share of games lost
 _RANK = {"unproven": 0, "slight": 1, "clear": 2}
 
 
@@ -70,6 +71,29 @@ def beats(first: np.ndarray, second: np.ndarray) -> bool:
     return superiority.verdict(*_paired(first, second)["score"]) == "clear"
 
 
+def plays_well(game: Game, comparison: Comparison) -> bool:
+    """Whether the agent is clearly and materially ahead of its rival, or else wins nearly every game."""
+    if comparison.verdict == "clear":
+        return not _is_hardly_better(game, comparison)
+    return bool(hazard.won(game, comparison.records).mean() >= 1 - _SELDOM)
+
+
+def _is_hardly_better(game: Game, comparison: Comparison) -> bool:
+    """Whether the agent mostly loses, and neither scores nor lasts half as much again as its rival."""
+    measure, (survival, others) = difficulty.ease(
+        _outcomes(game, comparison.records, comparison.rival_records)
+    )
+    if measure != difficulty.SURVIVAL or hazard.lost(game, comparison.records).mean() <= 0.5:
+        return False
+    scores_little = _mean(comparison.records) < MATERIAL * _mean(comparison.rival_records)
+    return scores_little and bool(np.nanmean(survival) < MATERIAL * np.nanmean(others))
+
+
+def _outcomes(game: Game, *trials: np.ndarray) -> difficulty.Outcomes:
+    sides = [difficulty.Outcomes.of(game, each, game.max_steps, only_rises=True) for each in trials]
+    return difficulty.Outcomes.side_by_side(sides)
+
+
 def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Two trials' records as (trial, seed), on the seeds on which both have a score."""
     both = np.stack([first[: len(second)], second[: len(first)]])
@@ -90,13 +114,17 @@ class Yardsticks:
         return records[:episodes]
 
     def if_better(self, setup: Setup, cell: Values, other: Values) -> list[np.ndarray]:
-        """The scores at both cells if the first is clearly the better, and otherwise none."""
+        """The scores at both cells if the first is clearly the easier, and otherwise none."""
         for episodes in _GLANCES:
             trials = [self._records(setup, each, episodes, _short(setup)) for each in (cell, other)]
             first, second = _paired(*trials)["score"]
             if (first < second).sum() > (first > second).sum():
                 return []
-        return list(map(scores_of, trials)) if beats(*trials) else []
+        if not beats(*trials):
+            return []
+        measure, (there, elsewhere) = difficulty.ease(_outcomes(setup.game, *trials))
+        is_only_points = measure != difficulty.SCORE and not np.nanmean(there) > np.nanmean(elsewhere)
+        return [] if is_only_points else list(map(scores_of, trials))
 
     def _meet(
         self, setup: Setup, rival: Agent, limits: Values, episodes: int, max_steps: int
@@ -126,6 +154,7 @@ class Yardsticks:
             needed = _HOPELESS if steps <= _FEW_STEPS else _LOOKS[episodes]
             is_affordable = steps <= _MOST_STEPS or done == EPISODES
             is_open = superiority.verdict(*pairs["score"]) == "unproven"
+            is_open &= done == EPISODES or not np.array_equal(*pairs["score"])
             if not (is_open and is_affordable and superiority.evidence(*pairs["score"]) > needed):
                 break
             pairs = _paired(*self._meet(setup, rival, limits, episodes, max_steps))
@@ -140,7 +169,7 @@ class Yardsticks:
         return min(comparisons, key=lambda each: (_RANK[each.verdict], -_mean(each.rival_records)))
 
     def _best_constant(self, setup: Setup, rivals: list[Agent], limits: Values) -> Agent | None:
-        """None if all stay below the agent's poorest games, which takes few episodes to see."""
+        """None if all stay well below the agent's poorest games, which takes few episodes to see."""
         max_steps = _short(setup)
         for episodes in _SCREENING:
             means = {}
@@ -151,7 +180,7 @@ class Yardsticks:
                         setup, baseline("random"), limits, max(episodes, _FEW_EPISODES), max_steps
                     )[0]
                 poor = np.quantile(scores, 0.1) if len(scores := scores_of(own)) else np.inf
-                if (other["score"] >= poor).any():
+                if (other["score"] >= min(poor, poor / MATERIAL)).any():
                     means[rival] = _mean(other)
             rivals = sorted(means, key=means.__getitem__, reverse=True)[: max(len(rivals) // 2, 3)]
         return rivals[0] if rivals else None
@@ -189,17 +218,33 @@ class Yardsticks:
         if setup.agent.search:
             return self._of_search(setup)
         agent, comparison = setup.agent, self.against_best(setup, limits or {})
-        if comparison.verdict == "clear":
-            return []
         facts = {"agent": agent.name, **comparison.facts}
-        if comparison.verdict == "slight":
-            return [Caveat("ahead_on_average", "warning", **facts)]
+        facts |= {} if agent.is_trained else {"cure": {"agent": "ppo"}}
+        if comparison.verdict == "clear":
+            return [] if plays_well(setup.game, comparison) else [Caveat("hardly_better", **facts)]
         facts["episodes"] = max(len(scores_of(comparison.records)), EPISODES)
-        # A bot may be meant to hold one key, and an agent that never loses has nothing left to learn.
-        is_lost = ~setup.game.won(comparison.records["cause"]) & (comparison.records["cause"] != CAPPED)
-        if comparison.rival.kind == "constant" and not (agent.is_trained and is_lost.any()):
-            return [Caveat("no_better_than_constant", "warning", **facts)]
-        return [Caveat("untrained" if agent.is_trained else "poor_bot", "disqualifying", **facts)]
+        seldom_loses = hazard.lost(setup.game, comparison.records).mean() <= _SELDOM
+        if plays_well(setup.game, comparison) or (seldom_loses and self._can_be_lost(setup)):
+            return [Caveat("needs_no_skill", **facts)]
+        if comparison.verdict == "slight":
+            return [Caveat("ahead_on_average", **facts)]
+        if comparison.rival.kind == "constant" and not agent.is_trained:
+            return [Caveat("no_better_than_constant", **facts)]
+        return [Caveat("untrained" if agent.is_trained else "poor_bot", **facts)]
+
+    def _can_be_lost(self, setup: Setup) -> bool:
+        """Reaching the cap is no feat in a game that never ends."""
+        return bool(hazard.lost(setup.game, self.against(setup, baseline("random"), {}).rival_records).any())
+
+    def of_trivial(self, setup: Setup) -> list[Caveat]:
+        """A caveat if other trivial play clearly beats a trivial agent, which shows that play matters."""
+        random, *constants = trivial_agents(setup.game)
+        for rival in filter(None, (random, self._best_constant(setup, constants, {}))):
+            trials = self._meet(setup, rival, {}, EPISODES, _short(setup))
+            if beats(*reversed(trials)):
+                facts = Comparison("unproven", rival, *trials).facts
+                return [Caveat("poor_bot", agent=setup.agent.name, episodes=EPISODES, **facts)]
+        return []
 
     def _of_search(self, setup: Setup) -> list[Caveat]:
         """It is slow, and its budget here is small, so it meets random play alone and is never condemned."""

@@ -30,6 +30,12 @@ class SourceLine(NamedTuple):
         value = first[start:end] if line == end_line else first[start:] + b" ..."
         return cls(_label(path), line, first[:start].decode().lstrip(), value.decode(), last[end:].decode())
 
+    @classmethod
+    def within(cls, path: Path, text: str, start: int, end: int) -> "SourceLine":
+        """Return the one whose value is that part of a file's text."""
+        before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
+        return cls(_label(path), text.count("\n", 0, start) + 1, before.lstrip(), text[start:end], after)
+
     def with_value(self, value: str) -> str:
         """Return the line's text with another value."""
         return f"{self.before}{value}{self.after}".rstrip()

@@ -23,19 +23,20 @@ _CLOCKS = {
 
 @contextmanager
 def noting_uses(uses: list[str]) -> Iterator[None]:
-    """Add to `uses` the first call that the user's code makes to a clock, and any timer set on import.
+    """Add to `uses` each place where the user's code calls a clock, and any timer set on import.
 
     An Adapter's game does not reach pygame's own clocks, and its timers are taken over.
     """
 
     def note(frame: FrameType, event: str, called: Any) -> None:
-        if event == "c_call" and not uses:
+        if event == "c_call":
             name = getattr(called, "__qualname__", "")
             name = name if "." in name else f"{getattr(called, '__module__', '')}.{name}"
             while frame.f_code.co_filename in _STAND_IN_FILES and frame.f_back:
                 frame = frame.f_back
             if name in _CLOCKS and usercode.is_users(frame.f_code.co_filename):
-                uses.append(f"{name} ({Path(frame.f_code.co_filename).name}, line {frame.f_lineno})")
+                use = f"{name} ({Path(frame.f_code.co_filename).name}, line {frame.f_lineno})"
+                uses.extend({use} - {*uses})
 
     before = sys.getprofile()
     sys.setprofile(note)

@@ -1,6 +1,7 @@
 """Quick checks of the agents: can they play at all, and is a fall in their score the game's doing?"""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from balance.command_line import command_line
 from balance.errors import InputError
 from balance.evaluation import paths
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import EPISODES, Yardsticks
+from balance.evaluation.yardsticks import EPISODES, Yardsticks, plays_well
 from balance.params import Value, Values
 from balance.players import limits, planning, skill
 from balance.players.player import Player
@@ -86,16 +87,26 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
             raise InputError(f"The agent {setup.agent.name} cannot play {setup.game.name}: {reasons[0]}.")
 
 
-def too_limited(setups: Sequence[Setup], players: Sequence[Player], yardsticks: Yardsticks) -> list[Caveat]:
-    """A caveat for each agent that can play, but not under a player's limits."""
+def too_limited(
+    setups: Sequence[Setup], players: Sequence[Player], changes: Values, yardsticks: Yardsticks
+) -> list[Caveat]:
+    """A caveat for each agent that can play, but not under a player's limits and any in `changes`."""
     caveats = []
     for setup, player in itertools.product(setups, players):
-        if limits.is_limited(player.limits) and not setup.agent.is_trivial:
-            comparison = yardsticks.against_best(setup, player.limits)
-            if comparison.verdict != "clear":
-                command = command_line("train", **setup.game.arguments, player=player.source)
-                who = {"agent": setup.agent.name, "player": player.name}
-                caveats.append(Caveat("too_limited", "warning", command=command, **who, **comparison.facts))
+        cell = {**player.limits, **changes}
+        if setup.agent.is_trivial or not limits.is_limited(cell):
+            continue
+        on_normal = {name: value for name, value in cell.items() if name in limits.NAMES}
+        for tried in [on_normal, cell] if limits.of_game(cell) else [cell]:
+            comparison = yardsticks.against_best(setup, tried)
+            if plays_well(setup.game, comparison):
+                break
+        else:
+            command = command_line(
+                "train", **setup.game.arguments, player=player.source if player.limits else None
+            )
+            who = {"agent": setup.agent.name, "player": player.name}
+            caveats.append(Caveat("too_limited", command=command, **who, **comparison.facts))
     return caveats
 
 
@@ -115,8 +126,19 @@ def easier_for_random(
                     zip(("random_there", "random", "scores", "scores_there"), by_chance + own, strict=True)
                 )
                 where = {"agent": setup.agent.name, "name": name, "value": value}
-                caveats.append(Caveat("easier_for_random", "warning", **where, **scores))
+                normal = fixed.get(name, setup.game.param(name).default)
+                side = {"span": (name, [_side_of(normal, value)])}
+                caveats.append(Caveat("easier_for_random", **where, **side, **scores))
     return caveats
+
+
+def _side_of(normal: Value | None, value: Value) -> tuple[Value, Value]:
+    """The range of all values that lie that way from Normal."""
+    if isinstance(value, str) or not isinstance(normal, int | float):
+        return (str(value), str(value)) if isinstance(value, str) else (value, value)
+    end = math.copysign(math.inf, value - normal)
+    nearest = math.nextafter(normal, end)
+    return min(nearest, end), max(nearest, end)
 
 
 def on_levels(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values) -> list[Caveat]:
@@ -140,5 +162,6 @@ def on_levels(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixe
     scripted = wins(replace(networks[0], agent=game.scripted_agent())) if networks else None
     for setup in networks:
         if behind := list(itertools.compress(map(str, swept), scripted - wins(setup) > 0.5)):
-            caveats.append(Caveat("behind_scripted", agent=setup.agent.name, levels=behind))
+            span = game.level.name, [(level, level) for level in behind]
+            caveats.append(Caveat("behind_scripted", agent=setup.agent.name, levels=behind, span=span))
     return caveats

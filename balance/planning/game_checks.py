@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,8 @@ from balance.reports.caveats import warn
 _MAX_VALUES = 60  # of each parameter
 _SHORT = 60  # steps
 _SEEDS = 4
+_SEEDS_ALIKE, _STEPS_ALIKE = 30, 20_000  # either shows that a cell has one episode
+_WAITS = ("time.sleep", "Clock.tick", "pygame.time.wait", "pygame.time.delay")
 
 
 class GameChecks:
@@ -40,6 +43,7 @@ class GameChecks:
         self._axes = {name: _some(values) for name, values in axes.items()}
         self._random = Setup(game, baseline("random"), min(_SHORT, max_steps), timeout)
         self._base = probes.play(self._random, [Probe(fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
+        self._long: list[probes.Probed] = []
         self._by_value = {
             name: probes.play(self._random, [Probe({**fixed, name: value}) for value in values])
             for name, values in self._axes.items()
@@ -48,7 +52,9 @@ class GameChecks:
         self._require_same_spaces()
         self._require_score()
         (watched,) = probes.play(self._random, [Probe(fixed, watch_clocks=True)])
-        clocks = [Caveat("real_clock", game=game.name, use=use) for use in watched.clocks[:1]]
+        readings = [use for use in watched.clocks if not use.startswith(_WAITS)]
+        kind = "real_clock" if readings else "real_wait"
+        clocks = [Caveat(kind, game=game.name, use=use) for use in (readings or watched.clocks)[:1]]
         self._early = [*clocks, *watched.caveats]
         warn(*self._early)  # now, since training would be spoilt too
         if all(probe.was_imported_anew for probe in self._base[1:]):  # it costs time, and changes no result
@@ -106,12 +112,23 @@ class GameChecks:
             else []
         )
 
+    @property
+    def traces(self) -> dict[str, int]:
+        """Checksums of the trial episodes on Normal, which show later what an edit has changed."""
+        rows = {
+            "random": [each.trace for each in self._base],
+            "random, sorted": [each.unordered_trace for each in self._base],
+            "long, sorted": [each.unordered_trace for each in self._long],
+        }
+        return {name: zlib.crc32(repr(row).encode()) for name, row in rows.items() if row and None not in row}
+
     def _seeding(self, skilled: Setup) -> Caveat | None:
         seed = next((seed for seed, probe in enumerate(self._base) if not probe.error), 0)
         first, name, errors = Probe(self._fixed, seed), self._game.name, []
         asked = [first, Probe(self._fixed, seed + 1), first, replace(first, global_seed=seed + 99)]
         for setup in (replace(skilled, agent=self._random.agent), skilled):
             once, _, again, other_globals = probes.play(setup, asked)
+            self._long.append(once)
             bot = setup.agent.name if setup.agent.kind == "function" else ""
             if once.trace != again.trace:
                 return Caveat("unrepeatable", game=name, bot=bot)
@@ -120,18 +137,41 @@ class GameChecks:
             errors.append(once.error)
         if all(errors):
             return Caveat("seeding_unchecked", "note", game=name, error=errors[0])
-        longer = probes.play(skilled, [Probe(self._fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
-        is_one_episode = probes.all_alike(self._base) and probes.all_alike(longer)
+        is_one_episode = probes.all_alike(self._base) and self._has_one_episode(skilled)
         return Caveat("one_episode", game=name) if is_one_episode else None
+
+    def _has_one_episode(self, skilled: Setup) -> bool:
+        """Whole episodes, and at both ends of the sweep: chance may come late, or only at some values."""
+        whole = replace(skilled, max_steps=self._max_steps)
+        ends = [{name: values[end] for name, values in self._axes.items()} for end in (0, -1)]
+        for cell in ({**self._fixed, **end} for end in (ends if ends[0] != ends[1] else ends[:1])):
+            (first,) = probes.play(whole, [Probe(cell, 0, policy_seed=0)])
+            for seed in range(1, min(max(_STEPS_ALIKE // max(first.steps, 1), _SEEDS), _SEEDS_ALIKE)):
+                if not probes.all_alike([first, *probes.play(whole, [Probe(cell, seed, policy_seed=0)])]):
+                    return False
+        return True
 
     def _values_not_kept(self) -> Iterator[Caveat]:
         tried = {name: (values, self._by_value[name]) for name, values in self._axes.items()}
         tried |= {name: ([value], self._base[:1]) for name, value in self._fixed.items()}
         for name, (values, probed) in tried.items():
             held = {value: probe.held.get(name, value) for value, probe in zip(values, probed, strict=True)}
+            # A value may change in play. If several have become one by the first step, it was overwritten.
+            later = [probe.held_in_play.get(name) for probe in probed]
+            for value, kept in zip(values, later, strict=True):
+                held[value] = kept if kept is not None and later.count(kept) > 1 else held[value]
             if changed := {value: kept for value, kept in held.items() if not _same(value, kept)}:
-                kept_values = list(dict.fromkeys(changed.values()))
-                yield Caveat("value_not_kept", name=name, asked=list(changed), held=kept_values)
+                facts = {"name": name, "asked": list(changed), "held": list(dict.fromkeys(changed.values()))}
+                span = {"span": (name, _ranges(values, changed))} if name in self._axes else {}
+                yield Caveat("value_not_kept", **facts, **span)
+
+
+def _ranges(values: Sequence[Value], chosen: Container[Value]) -> list[tuple[Value, Value]]:
+    """The ends of each run of chosen values."""
+    if any(isinstance(value, str) for value in values):
+        return [(str(value), str(value)) for value in values if value in chosen]
+    runs = [list(run) for is_in, run in itertools.groupby(sorted(values), chosen.__contains__) if is_in]
+    return [(run[0], run[-1]) for run in runs]
 
 
 def _some(values: Sequence[Value]) -> list[Value]:

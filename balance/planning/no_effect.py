@@ -50,8 +50,13 @@ class NoEffect:
                 groups.setdefault(probe.trace, []).append(value)
             for group in (group for trace, group in groups.items() if trace is not None and len(group) > 1):
                 for alike in self._still_alike(name, group):
-                    kind = "no_effect" if len(alike) == len(values) else "values_alike"
-                    caveats.append(Caveat(kind, name=name, alike=alike))
+                    if len(alike) < len(values):
+                        caveats.append(Caveat("values_alike", name=name, alike=alike))
+                    elif [probe.held_at_end.get(name) for probe in by_value[name]] == list(values):
+                        caveats.append(Caveat("no_effect", name=name, alike=alike))
+                    else:  # nothing shows that the game played these values at all
+                        span = name, [(min(values), max(values))]
+                        caveats.append(Caveat("all_alike", name=name, alike=alike, span=span))
         return caveats
 
     def _still_alike(self, name: str, group: list[Value]) -> list[list[Value]]:

@@ -1,12 +1,15 @@
 """The two steps that every command takes before it plays: `open_scenario`, then `prepare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from balance import kinds, progress
 from balance.agents.agent import ALGORITHMS, PANEL, Agent, baseline
+from balance.analysis import metrics, support
+from balance.analysis.difficulty import Outcomes
+from balance.analysis.metrics import Metric
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
 from balance.evaluation.evaluator import Evaluator
@@ -22,9 +25,16 @@ from balance.planning.request import Request
 from balance.players import dynamics, limits
 from balance.players.player import Player, load_all
 from balance.reports.caveats import warn
+from balance.schema import Score
 from balance.training import job, lookup, panels, verdicts
 
 _ACTIONS = {"auto": None, "deterministic": False, "sampled": True}
+REFUTABLE = (
+    "one_episode",
+    "no_effect",
+    "all_alike",
+    "values_alike",
+)  # caveats that rest on a few trial episodes
 Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each parameter, in order
 
 
@@ -67,21 +77,36 @@ class Plan(Scenario):
     setups: list[Setup]  # one for each agent
     path: str
     caveats: list[Caveat]  # the gravest first
+    traces: dict[str, int]  # of the trial episodes of a user's game, which show whether an edit changed it
+    judged_by: str = ""  # the metric that stands in for a score which misleads
 
     @property
     def setup(self) -> Setup:
         """The first agent's setup."""
         return self.setups[0]
 
-    @property
-    def is_disqualified(self) -> bool:
-        """Whether an agent plays so badly that nothing can be concluded."""
-        return any(caveat.severity == "disqualifying" for caveat in self.caveats)
+    def doubts(self, player: str = "", cells: Iterable[Values] = ()) -> list[Caveat]:
+        """The caveats that withhold a verdict on that player, or on any, at these cells."""
+        return support.doubts(self.caveats, player=player, cells=cells)
+
+    def cure(self, doubt: Caveat) -> str:
+        """The command most likely to remove a doubt."""
+        return support.cure(doubt, self.request.command_line())
 
     def warn_and_evaluate(self) -> Evaluator:
-        """Warn of the caveats, and return the evaluator, for a `with` block."""
-        warn(*self.caveats)
+        """Warn of the caveats that play cannot refute, and return the evaluator, for a `with` block."""
+        warn(*(caveat for caveat in self.caveats if caveat.kind not in REFUTABLE))
         return self.evaluator
+
+    def outcomes(self, records: np.ndarray, only_rises: bool | None = None) -> Outcomes:
+        """How the first agent's episodes ended, from records that are scored and oriented."""
+        repeats = any(caveat.kind == "one_episode" for caveat in self.caveats)
+        if only_rises is None:  # as far as the final scores can tell
+            only_rises = self.only_rises([]) or (
+                self.game.score.only_rises is None and not (records["score"] < 0).any()
+            )
+        facts = {"only_rises": only_rises, "is_trivial": self.setup.agent.is_trivial, "repeats": repeats}
+        return Outcomes.of(self.game, records, self.setup.max_steps, **facts)
 
     def play(self, cells: Sequence[Values], seeds: np.ndarray, store: bool = True) -> Episodes:
         """The first agent's episodes."""
@@ -90,8 +115,23 @@ class Plan(Scenario):
     def scored(self, records: np.ndarray) -> np.ndarray:
         """A copy of the records whose `score` is the field that counts as one."""
         copy = records.copy()
-        copy["score"] = np.where(np.isnan(records["score"]), np.nan, records[self.score])
+        copy["score"] = self.metric.values(records)
         return copy
+
+    @property
+    def metric(self) -> Metric:
+        """The mean of what counts as the score."""
+        return metrics.find(self.game, self.judged_by or "score", self.score)
+
+    def by_failures(self, name: str) -> "Plan":
+        """This plan with the metric of that name as its score, of which more is easier."""
+        metric = metrics.find(self.game, name)
+        score = Score(
+            "wins a game" if metric.kind == "share" else metric.unit, 0, only_rises=metric.kind != "share"
+        )
+        return replace(
+            self, game=replace(self.game, score=score, win_score=None), score="score", judged_by=name
+        )
 
     def calibration(self, player: Player, limits_change: bool = False) -> Caveat | None:
         """How far a player is calibrated. The kind is `fitted` if fully; None for the perfect player."""
@@ -144,6 +184,10 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
     agent_checks.require_limits_apply(game, request.agents, request.opponent, [*axes, *scenario.fixed])
     max_steps = request.max_steps or game.max_steps
     is_users = isinstance(game, UserCode)
+    if is_users and names_agents:
+        progress.listener().say(
+            "Trial episodes come first, to check the game and that the agent plays it well."
+        )
     checks = GameChecks(game, game_axes, fixed, max_steps, request.timeout) if is_users else None
     finder = replace(replace(scenario, game=game).agent_finder(has_reflexes or adds_limits), axes=game_axes)
     agents = _find_agents(finder, request)  # late, since it may train one
@@ -165,14 +209,14 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
         else []
     )
     # Where the game's scores mean little, they say nothing against an agent.
-    is_unscored = any(caveat.severity == "disqualifying" for caveat in of_game)
+    is_unscored = any(caveat.kind == "resets_itself" for caveat in of_game)
     yardsticks = scenario.yardsticks
     if scenario.sampled is None and not is_unscored and game.players == 1:
         setups = list(map(yardsticks.with_better_actions, setups))
         agents = [setup.agent for setup in setups]
     judged = [] if is_unscored else map(agent_checks.for_checks, setups)
     incompetent = [caveat for setup in judged for caveat in yardsticks.caveats(setup)]
-    doubted = {caveat.facts.get("agent") for caveat in incompetent}
+    doubted = {caveat.facts.get("agent") for caveat in support.doubts(incompetent)}
     of_agents = [caveat for agent in agents for caveat in agent.caveats]
     weak = [caveat for caveat in of_agents if verdicts.is_shortfall(caveat)]
     caveats = incompetent + [
@@ -182,12 +226,16 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
     caveats += opponent.caveats if opponent and opponent not in agents else ()
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed, yardsticks)
-    caveats += [] if incompetent or is_unscored else agent_checks.too_limited(setups, players, yardsticks)
+    if not is_unscored:
+        mildest = {name: min(values) for name, values in axes.items() if name in limits.PERFECT}
+        able = [setup for setup in setups if setup.agent.name not in doubted]
+        caveats += agent_checks.too_limited(able, players, {**scenario.fixed, **mildest}, yardsticks)
     if is_limited and not isinstance(game, Forecastable) and not dynamics.forecast_leaves(game.spaces):
         caveats.append(Caveat("no_forecast", game=game.name))
     caveats += _not_calibrated(game, players, agents, has_reflexes)
     path = _path(request) or ("general" if uncompiled else setups[0].fastest_path)
-    return Plan(**vars(replace(scenario, game=game)), setups=setups, path=path, caveats=caveats)
+    found = {"setups": setups, "path": path, "caveats": caveats, "traces": checks.traces if checks else {}}
+    return Plan(**vars(replace(scenario, game=game)), **found)  # type: ignore[arg-type]
 
 
 def _find_agents(finder: lookup.AgentFinder, request: Request) -> list[Agent]:

@@ -14,7 +14,7 @@ from balance.evaluation import general
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
 from balance.game import answers
-from balance.game.protocol import UserCode
+from balance.game.protocol import Game, UserCode
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
 from balance.params import Value, Values
@@ -37,10 +37,13 @@ class Probed:
     """What a probe showed."""
 
     trace: int | None = None  # a checksum of all that happened; none if it failed
+    unordered_trace: int | None = None  # likewise, whatever the order of an observation's numbers
     error: str = ""
     spaces: Spaces | None = None
     shapes: tuple[tuple[int, ...], ...] | None = None  # of the first observation, whatever the spaces claim
     held: dict[str, Value] = field(default_factory=dict)  # values as the game holds them after reset
+    held_in_play: dict[str, Value] = field(default_factory=dict)  # and after the first step
+    held_at_end: dict[str, Value] = field(default_factory=dict)
     info_keys: set[str] = field(default_factory=set)
     has_score: bool = False
     steps: int = 0
@@ -90,14 +93,25 @@ def _play(simulator: Simulator, probe: Probe, probed: Probed) -> None:
         probed.spaces, probed.was_imported_anew = Spaces.of(episode.env), SNAPSHOT.imports > imports
         leaves = [leaf for leaf in game.spaces.observation if leaf.kind != "other"]
         probed.shapes = tuple(np.shape(leaf.of(episode.observation)) for leaf in leaves)
-        if isinstance(game, UserCode):
-            probed.held = files.without_none(
-                {name: game.read_back(episode.env, name) for name in probe.changes}
-            )
-        trace = zlib.crc32(game.spaces.as_bytes(episode.observation))
+        probed.held = _held(game, episode.env, probe.changes)
+        trace, unordered = zlib.crc32(game.spaces.as_bytes(episode.observation)), 0
         for _ in episode.play():
             outcome = repr((episode.reward, episode.score, bool(episode.terminated))).encode()
             trace = zlib.crc32(game.spaces.as_bytes(episode.observation) + outcome, trace)
+            for numbers in (np.asarray(leaf.of(episode.observation)) for leaf in leaves):
+                unordered = zlib.crc32(
+                    (np.sort(numbers) + 0 if numbers.ndim == 1 else numbers).tobytes(), unordered
+                )
+            unordered = zlib.crc32(outcome, unordered)
+            if episode.steps == 1:
+                probed.held_in_play = _held(game, episode.env, probe.changes)
             probed.info_keys |= set(answers.keys(episode.info))
         probed.trace, probed.steps, probed.has_score = trace, episode.steps, episode.score is not None
-        probed.caveats = episode.caveats()
+        probed.held_at_end = _held(game, episode.env, probe.changes)
+        probed.unordered_trace, probed.caveats = unordered, episode.caveats()
+
+
+def _held(game: Game, env: object, names: Values) -> dict[str, Value]:
+    if not isinstance(game, UserCode):
+        return {}
+    return files.without_none({name: game.read_back(env, name) for name in names})

@@ -7,6 +7,7 @@ it extrapolates motion and does not predict bounces.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from balance.spaces import Leaf, Spaces
 MAX_TERMS = 250  # (numbers observed + 1) x numbers in an action's code
 _REFITS, _MOST_REFITS = 8, 60
 _CHECKED_STEPS = 5
+_NO_CHANGE, _ALIKE = 1e-9, 0.05  # the second is a share of a change
 
 _Trajectory = tuple[np.ndarray, np.ndarray]  # an episode's observed numbers, and its actions' codes
 
@@ -62,6 +64,33 @@ class LinearDynamics:
         """Return the matrix that takes [numbers, 1] a step on, under the action with this code."""
         change = np.tensordot(code, self.weights, 1)
         return np.eye(change.shape[1]) + np.pad(change, ((0, 1), (0, 0)))
+
+    @cached_property
+    def held(self) -> np.ndarray:
+        """Which numbers it takes to stay as they are."""
+        return np.asarray(np.abs(self.weights).max(axis=(0, 2)) < _NO_CHANGE)
+
+
+class SteadyMotion:
+    """Follows numbers that stood still in practice, but move in play, as a rock does after a calm opening."""
+
+    def __init__(self, model: LinearDynamics) -> None:
+        self._places = np.flatnonzero(model.held)
+        self._last = self._last_change = np.full(len(self._places), np.nan)
+        self._speeds = np.zeros(len(self._places))
+
+    def notice(self, numbers: np.ndarray) -> bool:
+        """Take a step's numbers, and return whether a speed is new. A change is one once it has repeated."""
+        now = numbers[self._places]
+        change = now - self._last
+        is_new = (abs(change - self._last_change) <= _ALIKE * abs(change)) & (change != self._speeds)
+        self._last, self._last_change = now, change
+        self._speeds[is_new] = change[is_new]
+        return bool(is_new.any())
+
+    def add_to(self, motion: np.ndarray) -> None:
+        """Put the speeds into a matrix of `LinearDynamics.motion`."""
+        motion[self._places, -1] = self._speeds
 
 
 def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDynamics:

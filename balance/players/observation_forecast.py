@@ -30,7 +30,8 @@ class ObservationForecaster:
         self._model, self._action_leaves = model, spaces.action
         self._leaves = dynamics.forecast_leaves(spaces) if model else ()
         self._numbers = np.zeros(0)
-        self._intent = motor.NOTHING_YET
+        self._steady = dynamics.SteadyMotion(model) if model and model.held.any() else None
+        self._intent, self._has_moved = motor.NOTHING_YET, True
         self._actions: dict[int, Any] = {}
         self._motions: dict[int, np.ndarray] = {}
         self._first = spaces.action[0].starts[0] if spaces.is_one_choice else None
@@ -39,6 +40,11 @@ class ObservationForecaster:
 
     def see(self, observation: Any) -> Any:
         """Return `observation` with its vectors forecast to the step that is to be decided."""
+        if self._steady and self._has_moved:
+            self._has_moved = False
+            if self._steady.notice(dynamics.numbers_of(self._leaves, observation)):
+                for motion in self._motions.values():
+                    self._steady.add_to(motion)
         if self._motor.glance_is_due:
             misplacement, expected = self._motor.glance(self._step_seconds)
             if self._leaves:
@@ -69,6 +75,7 @@ class ObservationForecaster:
 
     def move(self) -> Any:
         """Return the action for the game's next step."""
+        self._has_moved = True
         return self._actions[self._motor.move()]
 
     def _id_of(self, action: Any) -> int:
@@ -86,6 +93,8 @@ class ObservationForecaster:
         self._actions[action_id] = action
         if self._model:
             self._motions[action_id] = self._model.motion(dynamics.code_of(self._action_leaves, action))
+            if self._steady:
+                self._steady.add_to(self._motions[action_id])
         return action_id
 
 

@@ -8,15 +8,27 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import panel
-from balance.analysis.changes import FALSE_ALARMS, MIN_EPISODES, Changes, Mismatch
+from balance.analysis import difficulty, panel
+from balance.analysis.cell_changes import (
+    CANNOT_TELL,
+    CRASHES_LESS,
+    CRASHES_MORE,
+    EASIER,
+    FALSE_ALARMS,
+    HARDER,
+    NO_CHANGE,
+    SCORE_ONLY,
+)
+from balance.analysis.changes import Changes
 from balance.errors import shorten
 from balance.params import show, show_all
-from balance.reports import style, words
+from balance.reports import style, support, words
 from balance.reports.page import Section
+from balance.reports.support import CannotTell
 from balance.reports.table import Table
 
 _MAX_ROWS, _MAX_DRAWN = 500, 40
+_WAYS = (HARDER, EASIER)
 _SIZES = ((0.8, "large"), (0.5, "medium"), (0.2, "small"), (0.0, "slight"))  # Cohen's words for effect sizes
 
 
@@ -31,12 +43,12 @@ def table(changes: Changes, result: xr.Dataset, max_rows: int) -> Table:
             words.number(row["change"]),
             words.interval_text(row["low"], row["high"], 0) if row["low"] < row["high"] else "",
             f"{row['effect_size']:+.2f}" if np.isfinite(row["effect_size"]) else "",
-            _verdict(row),
+            row["verdict"].replace(NO_CHANGE, ""),
         ]
         for row in _most_changed(changes.cells, max_rows).to_dict("records")
     ]
     note = f"{len(rows):,} of {len(changes.cells):,} cells: those that changed most."
-    columns = ["agent", *changes.parameters, "old", "new", "change", "95% interval", "effect size", "verdict"]
+    columns = ["agent", *changes.parameters, "old", "new", "change", "its range", "effect size", "verdict"]
     return Table(columns, rows, [note] if len(rows) < len(changes.cells) else [])
 
 
@@ -54,51 +66,49 @@ def method(changes: Changes) -> str:
     return f"The two results are {pairing}." + (f" Between them, {'; '.join(edits)}." if edits else "")
 
 
-def warning(mismatch: Mismatch) -> str:
-    """Word a reason to doubt the comparison."""
-    kind, name, shared_cells, all_cells = mismatch
-    if kind == "cells":
-        return f"Only the {shared_cells:,} cells that both results have are compared, of {all_cells:,}."
-    if kind == "episodes":
-        return f"With fewer than {MIN_EPISODES} episodes per cell, hardly any change can be told from luck."
-    who = f"{kind} {name}".strip()
-    return f"The {who} is not the same in both, so a change may be its own, not the game's."
+def cannot_tell(changes: Changes, result: xr.Dataset) -> CannotTell | None:
+    """Return why there is no verdict on any cell, if there is none."""
+    doubts = [doubt for found in changes.doubts.values() for doubt in found]
+    is_withheld = (changes.cells.verdict == CANNOT_TELL).all() and not changes.shifts.changed.any()
+    return support.cannot_tell(doubts if is_withheld else [], result.attrs["command"])
 
 
 def findings(changes: Changes, result: xr.Dataset) -> list[str]:
     """Return a verdict for each agent and player."""
     unit, texts = result["score"].attrs.get("units", ""), []
     for shift in changes.shifts.itertuples():
-        cells = changes.cells[(changes.cells.agent == shift.agent) & (changes.cells.player == shift.player)]
-        text = _finding(changes, cells, unit, shift.effect_size if shift.changed else 0.0)
-        if capped := cells.at_cap.sum():
-            text += f" In {capped} of {len(cells)} cells every episode reached the step cap, "
-            text += "so only the score by then is compared."
-        texts.append(f"{results.series_name(result, shift.agent, shift.player)}: {text}")
+        who, cells = results.series_name(result, shift.agent, shift.player), _cells_of(changes, shift)
+        withheld = support.cannot_tell(changes.doubts[shift.agent, shift.player], result.attrs["command"])
+        told = cells[cells.verdict != CANNOT_TELL]
+        if withheld and told.empty and not shift.changed:
+            texts.append(support.headline(withheld, who))
+            continue
+        texts.append(f"{who}: {_finding(changes, told, len(cells), unit, shift)}")
+        if withheld and (untold := len(cells) - len(told)):
+            texts[-1] += " " + support.headline(withheld, f"In {untold} of {len(cells)} cells")
     for player in dict.fromkeys(changes.shifts.player) if changes.panel else ():
-        texts.append(
-            f"{results.series_name(result, panel.NAME, player)}: {_panel_finding(changes, player, unit)}"
-        )
+        if text := _panel_finding(changes, player, unit):
+            texts.append(f"{results.series_name(result, panel.NAME, player)}: {text}")
     return texts
 
 
+def _cells_of(changes: Changes, shift: Any) -> pd.DataFrame:
+    return changes.cells[(changes.cells.agent == shift.agent) & (changes.cells.player == shift.player)]
+
+
 def _panel_finding(changes: Changes, player: str, unit: str) -> str:
+    """Empty if nothing can be told of some member."""
     by_verdict: dict[str, list[str]] = {}
-    for shift in changes.shifts[
-        (changes.shifts.player == player) & changes.shifts.agent.isin(changes.panel)
-    ].itertuples():
-        cells = changes.cells[(changes.cells.agent == shift.agent) & (changes.cells.player == player)]
-        ways = {*np.sign(cells.change[cells.changed].dropna())} or {
-            np.sign(shift.effect_size) * shift.changed
-        }
-        verdict = (
-            {1: "easier", -1: "harder"}.get(ways.pop(), "no different")
-            if len(ways) == 1
-            else "both easier and harder"
-        )
+    members = changes.shifts[(changes.shifts.player == player) & changes.shifts.agent.isin(changes.panel)]
+    for shift in members.itertuples():
+        verdicts = {*_cells_of(changes, shift).verdict}
+        if verdicts == {CANNOT_TELL}:
+            return ""
+        ways = sorted(verdicts & {*_WAYS} or {shift.verdict} & {*_WAYS})
+        verdict = "both easier and harder" if ways[1:] else ways[0] if ways else "no different"
         by_verdict.setdefault(verdict, []).append(shift.agent)
     if [*by_verdict] == ["no different"]:
-        return f"none of the {len(changes.panel)} agents finds a change in the score."
+        return f"none of the {len(changes.panel)} agents finds a change in difficulty."
     if len(by_verdict) == 1:
         text = f"all {len(changes.panel)} agents find it {next(iter(by_verdict))}."
     else:
@@ -114,41 +124,45 @@ def _panel_finding(changes: Changes, player: str, unit: str) -> str:
     return text
 
 
-def section(changes: Changes, result: xr.Dataset) -> Section:
+def section(changes: Changes, result: xr.Dataset, warnings: list[str]) -> Section:
     """Return the page's one section."""
     return Section(
         title=f"{result.attrs['game_title']}: what changed",
         lead=method(changes),
-        warnings=list(map(warning, changes.mismatches)),
+        warnings=warnings,
         findings=findings(changes, result),
         charts=[_chart(changes, result)],
         table=table(changes, result, _MAX_ROWS),
         notes=[
             "An effect size is the change in the mean, in standard deviations of one episode's score: 0.2 is "
             "small and 0.8 large.",
-            "An interval is of its own cell. A verdict allows for all the cells, so that an unchanged game "
-            f"raises an alarm in at most {FALSE_ALARMS:.0%} of runs. A higher score counts as easier.",
+            "The ranges allow for all the cells at once, so that an unchanged game raises an alarm in at "
+            f"most {FALSE_ALARMS:.0%} of runs.",
+            "A verdict goes by how soon games are lost, or how often they are won. The score decides only "
+            "where they are neither.",
         ],
         data=changes.cells,
     )
 
 
-def _finding(changes: Changes, cells: pd.DataFrame, unit: str, shift: float) -> str:
-    flagged = cells[cells.changed]
-    if len(broken := flagged[flagged.new_failed != flagged.old_failed]):
+def _finding(changes: Changes, cells: pd.DataFrame, count: int, unit: str, shift: Any) -> str:
+    """On those of an agent's and player's `count` cells that have a verdict."""
+    if len(broken := cells[cells.verdict.isin([CRASHES_MORE, CRASHES_LESS])]):
         row = broken.iloc[0]
         shares = f"{words.share_text(row.old_failed)} to {words.share_text(row.new_failed)}"
         return f"episodes that crash or hang went from {shares} at {_cell(changes, row)}."
-    if len(flagged):
-        ways = (("harder", (flagged.change < 0).sum()), ("easier", (flagged.change > 0).sum()))
-        row = flagged.loc[flagged.effect_size.abs().idxmax()]
-        counts = " and ".join(f"{way} in {count}" for way, count in ways if count)
-        scores = f"from {words.number(row.old)} to {words.number(row.new)} {unit}".strip()
-        most = f"{_cell(changes, row)}: {scores}, a {_size(row.effect_size)} change"
-        return f"{counts} of {len(cells)} cells. The most is at {most}."
-    if shift:
-        way = "easier" if shift > 0 else "harder"
-        return f"{way} over all cells together, though no one cell shows it: a {_size(shift)} change."
+    if len(flagged := cells[cells.verdict.isin(_WAYS)]):
+        counts = [f"{way} in {found}" for way in _WAYS if (found := (flagged.verdict == way).sum())]
+        row = flagged.loc[flagged.effect_size.abs().fillna(np.inf).idxmax()]
+        return f"{' and '.join(counts)} of {count} cells. The most is at {_amount(changes, row, unit)}"
+    if len(flagged := cells[cells.verdict == SCORE_ONLY]):
+        row = flagged.loc[flagged.effect_size.abs().fillna(np.inf).idxmax()]
+        text = f"the score changed in {len(flagged)} of {count} cells, but not clearly the difficulty."
+        return f"{text} The most is at {_amount(changes, row, unit)}"
+    if shift.changed:
+        what = "the score alone changed" if shift.verdict == SCORE_ONLY else shift.verdict
+        size = f"{shift.effect_size:+.2f} standard deviations ({shift.low:+.2f} to {shift.high:+.2f})"
+        return f"{what} over all cells together, though no one cell shows it: the score moved by {size}."
     if changes.identical:
         return "no change: every episode played out the same."
     relative = (cells.detectable / cells.old.abs()).replace(np.inf, np.nan)
@@ -161,16 +175,29 @@ def _cell(changes: Changes, row: Any) -> str:
     return show_all({name: row[name] for name in changes.parameters})
 
 
-def _size(effect: float) -> str:
-    return next((word for least, word in _SIZES if abs(effect) >= least), "")
+def _amount(changes: Changes, row: Any, unit: str) -> str:
+    """Where a cell is, and how its score changed; and its failures too, unless the score speaks for them."""
+    scores = f"from {words.number(row.old)} to {words.number(row.new)} {unit}".strip()
+    size = next((f"{word} " for least, word in _SIZES if abs(row.effect_size) >= least), "")
+    text = f"{_cell(changes, row)}: {scores}, a {size}change of {_ranged(row.change, row.low, row.high)}."
+    if row.judged_by == difficulty.POINTS:
+        return f"{text} The same games are only scored on another scale."
+    if row.judged_by == difficulty.SCORE or row.score_agrees:
+        return text
+    if row.judged_by == difficulty.WINS:
+        before, after = words.share_text(row.old_ease), words.share_text(row.new_ease)
+        change = _ranged(*(100 * each for each in (row.new_ease - row.old_ease, row.ease_low, row.ease_high)))
+        failures = f"wins went from {before} to {after}, by {change} points"
+    else:
+        change = _ranged(row.new_ease - row.old_ease, row.ease_low, row.ease_high)
+        failures = (
+            f"games went from {words.number(row.old_ease)} to {words.number(row.new_ease)} steps, by {change}"
+        )
+    return f"{text} This is judged by failures, and not by the score: {failures}."
 
 
-def _verdict(row: dict[str, Any]) -> str:
-    if not row["changed"]:
-        return "at the cap" if row["at_cap"] else ""
-    if row["old_failed"] != row["new_failed"]:
-        return "fails more" if row["new_failed"] > row["old_failed"] else "fails less"
-    return "easier" if row["change"] > 0 else "harder"
+def _ranged(value: float, low: float, high: float) -> str:
+    return words.number(value) + (words.bracketed_interval(low, high) or " (alike in every episode)")
 
 
 def _most_changed(cells: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -182,15 +209,17 @@ def _chart(changes: Changes, result: xr.Dataset) -> Any:
     rows = []
     for row in _most_changed(changes.cells, _MAX_DRAWN).to_dict("records"):
         who = results.series_name(result, row["agent"], row["player"])
-        cell, verdict = shorten(f"{who}, {_cell(changes, row)}", 60), _verdict(row) or "no change found"
+        cell, verdict = shorten(f"{who}, {_cell(changes, row)}", 60), row["verdict"]
         scores = f"{words.number(row['old'])} to {words.number(row['new'])}"
         rows.append((cell, verdict, scores, row["change"], row["low"], row["high"]))
     drawn = pd.DataFrame(rows, columns=["cell", "verdict", "scores", "change", "low", "high"])
     title = style.labelled("change in the mean", result["score"].attrs.get("units"))
-    verdicts = list(dict.fromkeys(["easier", "harder", "no change found", *drawn.verdict]))
+    verdicts = list(
+        dict.fromkeys([EASIER, HARDER, *drawn.verdict] if drawn.verdict.isin(_WAYS).any() else drawn.verdict)
+    )
     base = style.chart(drawn).encode(
         y=style.rows("cell").axis(labelLimit=220),
-        color=style.colour(verdicts, "verdict", grey="no change found"),
+        color=style.colour(verdicts, "verdict", grey=NO_CHANGE),
         tooltip=style.tooltip({"cell:N": "At", "scores:N": "Mean score"}),
     )
     layers = [
@@ -198,4 +227,4 @@ def _chart(changes: Changes, result: xr.Dataset) -> Any:
         base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q"),
         base.mark_point(filled=True, opacity=1, size=70).encode(x=alt.X("change:Q", title=title)),
     ]
-    return style.finish(alt.layer(*layers), "New less old", ["With 95% intervals."], 22 * len(drawn) + 20)
+    return style.finish(alt.layer(*layers), "New less old", ["With their ranges."], 22 * len(drawn) + 20)

@@ -1,21 +1,37 @@
 """A sweep's findings as sentences. The terminal prints these too, so nothing here draws."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import xarray as xr
 
 from balance import results
-from balance.analysis import casual
+from balance.analysis import casual, difficulty
 from balance.analysis.findings import Bin, Failures, Finding, SampledEffect, findings
 from balance.analysis.levels import LevelWins
 from balance.analysis.profiles import Fall, Point, Profile
+from balance.caveats import Caveat
 from balance.params import show, show_all
-from balance.reports import words
+from balance.reports import support, words
+from balance.reports.support import CannotTell
 
 _MAX_LISTED = 6
+_ALIKE = "each episode scored the same at every value"
 _EASIER = {
     "easy": "That side is meant to be easier",
     "easier_for_random": "Random play finds that side easier",
+}
+_MISLEADS = "the score does not follow the difficulty here, so this is judged by failures: "
+_IN_PLACE_OF_SCORE = {
+    difficulty.WINS: _MISLEADS,
+    difficulty.SURVIVAL: _MISLEADS,
+    difficulty.POINTS: "the same games are only scored on another scale, so this is judged by their length: ",
+}
+_LENGTH = "the length of a game", {"units": "steps", "only_rises": True}
+_MEASURES: dict[str, tuple[str, dict[str, Any]]] = {
+    difficulty.WINS: ("the share of wins", {"is_share": True}),
+    difficulty.SURVIVAL: _LENGTH,
+    difficulty.POINTS: _LENGTH,
 }
 
 
@@ -57,12 +73,29 @@ def _sentence(finding: Finding, result: xr.Dataset) -> str:
         return f"{who}: {_failures(numbers)}"
     if isinstance(numbers, LevelWins):
         return f"{who} {_level_wins(numbers)}"
-    wording = _Wording(result, finding.parameter)
+    if isinstance(numbers, Caveat):
+        about = f"{who}, on {finding.parameter}" if results.swept(result)[1:] else who
+        return support.headline(_withheld(numbers, result), about)
+    wording = _Wording(result, finding.parameter, getattr(numbers, "measure", difficulty.SCORE))
     if isinstance(numbers, SampledEffect):
-        return f"{who}: {wording.sampled(finding.kind, numbers)}"
+        return f"{who}: {wording.sampled(numbers)}"
     where = f", at {show_all(numbers.held)}" if numbers.held else ""
     caveat = "leaving out the failed episodes, " if numbers.has_failures else ""
-    return f"{who}{where}: {caveat}{wording.profile(numbers)}"
+    return f"{who}{where}: {_IN_PLACE_OF_SCORE.get(numbers.measure, '')}{caveat}{wording.profile(numbers)}"
+
+
+def _withheld(doubt: Caveat, result: xr.Dataset) -> CannotTell:
+    withheld = support.cannot_tell([doubt], result.attrs["command"])
+    assert withheld
+    return withheld
+
+
+def cannot_tell(result: xr.Dataset) -> CannotTell | None:
+    """Return why a sweep has no finding on any parameter, if it has none."""
+    parts = [part for part in (result, casual.beside(result)) if part is not None]
+    found = [(finding.numbers, part) for part in parts for finding in findings(part) if finding.parameter]
+    is_withheld = found and all(isinstance(numbers, Caveat) for numbers, _ in found)
+    return _withheld(*found[-1 if parts[1:] else 0]) if is_withheld else None  # type: ignore[arg-type]
 
 
 def _failures(failures: Failures) -> str:
@@ -85,16 +118,15 @@ def _level_wins(wins: LevelWins) -> str:
 class _Wording:
     """Sentences on one parameter, in its units and the score's."""
 
-    def __init__(self, result: xr.Dataset, name: str) -> None:
-        self._name, self._axis, self._score_attrs = name, result[name], result["score"].attrs
+    def __init__(self, result: xr.Dataset, name: str, measure: str) -> None:
+        self._name, self._axis = name, result[name]
+        self._what, self._score_attrs = _MEASURES.get(measure, ("the score", result["score"].attrs))
         self._lower_is_better = bool(self._score_attrs.get("lower_is_better"))
 
-    def sampled(self, kind: str, effect: SampledEffect) -> str:
+    def sampled(self, effect: SampledEffect) -> str:
         if effect.is_too_few:
             return f"there are too few samples to tell what {self._name} does."
-        if kind == "flat":
-            return f"every sample scored the same, whatever its {self._name}."
-        if kind == "unclear":
+        if not effect.extremes:
             text = f"{self._name} has no clear effect of its own across {effect.samples:,} samples"
             return f"{text}; it may still act with others."
         best, worst = map(self._bin, effect.extremes)
@@ -108,17 +140,14 @@ class _Wording:
         luck = f"the means ({spread}) differ no more than luck would give over {profile.episodes:,} episodes"
         capped = [point.capped_share for point in profile.points]
         cap_note = " The step cap may hide a difference." if any(capped) else ""
-        flat, usual = f"the profile is flat across {span}", self._score(first, unit=True)
         match profile.shape:
-            case "identical" if min(capped) == 1:
-                verdict = "so this agent cannot tell these values apart"
-                return f"{flat}: every episode reached the step cap ({usual}), {verdict}."
             case "identical":
-                return f"{flat}: each episode scored the same at every value, {usual} on average."
+                usual = self._score(first, unit=True)
+                return f"the profile is flat across {span}: {_ALIKE}, {usual} on average."
             case "one_episode":
                 return f"one episode per value ({spread}) cannot tell an effect from luck."
             case "flat":
-                return f"{flat}: {luck}.{cap_note}"
+                return f"the profile is flat across {span}: {luck}.{cap_note}"
             case "unclear":
                 return f"{name} has no clear effect: {luck}. More episodes may show one."
             case "nearly_flat":
@@ -127,7 +156,7 @@ class _Wording:
                 best = f"{self._score(profile.best, unit=True)} with {name} = {show(profile.best.value)}"
                 worst = f"{self._score(profile.worst, unit=True)} with {name} = {show(profile.worst.value)}"
                 highest, lowest = (worst, best) if self._lower_is_better else (best, worst)
-                return f"the score is highest at {highest} and lowest at {lowest}."
+                return f"{self._what} is highest at {highest} and lowest at {lowest}."
         text = " On the other side, ".join(self._fall(fall, profile.best) for fall in profile.falls)
         if len(profile.falls) == 2 and not any(fall.easier_by for fall in profile.falls):
             change = "rise" if self._lower_is_better else "fall"
@@ -139,10 +168,10 @@ class _Wording:
         collapses, falls = ("soars", "rises") if self._lower_is_better else ("collapses", "falls")
         if fall.is_collapse:
             drop = f"from {self._score(fall.good, unit=True)} to {self._score(fall.bad)}"
-            text = f"the score {collapses} between {between}, {drop}."
+            text = f"{self._what} {collapses} between {between}, {drop}."
         else:
             drop = f"from {self._score_at(best, unit=True)} to {self._score_at(fall.lowest)}"
-            text = f"the score {falls} {drop}, passing half way between {between}."
+            text = f"{self._what} {falls} {drop}, passing half way between {between}."
         if fall.recovery:
             text += f" It recovers to {self._score_at(fall.recovery)}."
         if fall.easier_by:
@@ -151,7 +180,7 @@ class _Wording:
 
     def _score(self, point: Point | Bin, unit: bool = False) -> str:
         text = f"{words.number(point.mean)} {self._score_attrs.get('units', '') if unit else ''}".strip()
-        if not point.capped_share > 0:
+        if not point.capped_share > 0 or self._score_attrs.get("is_share"):
             return text
         return f"at least {text}" if self._score_attrs.get("only_rises") else f"{text} (cut short by the cap)"
 

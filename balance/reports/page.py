@@ -23,6 +23,7 @@ from balance.analysis.recommendations import Edit
 from balance.errors import InputError, RunError
 from balance.places import cache_folder
 from balance.reports import outputs, style
+from balance.reports.support import CannotTell
 from balance.reports.table import Table
 
 FORMATS = (".html", ".png", ".svg", ".csv")
@@ -74,6 +75,7 @@ class FirstScreen:
     edits: Sequence[Edit]
     heading: str = "Values to ship"  # of the table
     has_sliders: bool = True
+    withheld: CannotTell | None = None  # why the verdict is that it cannot tell
 
     def as_text(self) -> dict[str, Any]:
         """Return the table's columns and rows, and the lines that follow it in a terminal."""

@@ -57,6 +57,12 @@ def describe(answer: Answer, target: float, profile: Profile) -> str:
     )
 
 
+def measured(profile: Profile) -> str:
+    """Give the metric at the values that were scanned, and draw no conclusion."""
+    figures = (f"{profile.metric.show(profile.estimates[at], False)} at {show(at)}" for at in profile.scanned)
+    return f"The {profile.metric.label} was {', '.join(figures)}."
+
+
 def _guess(answer: Answer, profile: Profile) -> str:
     return f"The best guess is {profile.param.name} = {show(answer.best_guess)} {profile.param.unit}".strip()
 

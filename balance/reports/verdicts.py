@@ -7,7 +7,9 @@ from typing import NamedTuple, TypedDict
 from xml.etree import ElementTree
 
 from balance.analysis.metrics import Metric
-from balance.reports import words
+from balance.caveats import Caveat
+from balance.reports import support, words
+from balance.reports.support import CannotTell
 
 PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 _LABELS = {PASS: "✅ pass", FAIL: "❌ fail", INCONCLUSIVE: "❔ inconclusive"}
@@ -23,6 +25,7 @@ class Verdict(TypedDict):
     low: float
     high: float
     episodes: int
+    cannot_tell: CannotTell | None
 
 
 class Measurement(NamedTuple):
@@ -37,6 +40,8 @@ class Measurement(NamedTuple):
     capped_shares: dict[int, float]  # at its cell (0) and the other (1), where too large to ignore
     failed_share: float  # 0 if small enough to ignore
     by_member: tuple[float, ...] = ()  # the last estimate, for each of a panel
+    doubts: tuple[Caveat, ...] = ()  # that its episodes gave
+    is_by_failures: bool = False  # the metric stands in for a score that misleads
 
 
 def comparison_name(player: str, place: str, other_place: str, is_harder: bool) -> str:
@@ -53,9 +58,9 @@ def bounds_name(player: str, place: str, metric: Metric, low: float, high: float
     return f"{player} has a {metric.label} of {bounds} on {place}"
 
 
-def describe(name: str, measured: Measurement, is_disqualified: bool) -> Verdict:
-    """Word a measurement. It decides nothing if the agent is disqualified."""
-    status, metric, estimates, low, high, episodes, capped_shares, failed_share, by_member = measured
+def describe(name: str, measured: Measurement, withheld: CannotTell | None) -> Verdict:
+    """Word a measurement. It decides nothing if the verdict is `withheld`."""
+    status, metric, estimates, low, high, episodes, capped_shares, failed_share, by_member, *_ = measured
     value, start, end = estimates[-1]
     text = f"{metric.label[0].upper()}{metric.label[1:]} {metric.show(estimates[0][0])}"
     if estimates[1:]:
@@ -70,9 +75,12 @@ def describe(name: str, measured: Measurement, is_disqualified: bool) -> Verdict
         text += f" The step cap cut {words.share_text(share)} of {'the others' if side else 'them'} short."
     if failed_share:
         text += f" The game crashed or hung in {words.share_text(failed_share)} of them."
-    if is_disqualified:
-        status, text = INCONCLUSIVE, f"The agent cannot play the game. {text}"
-    return Verdict(name=name, status=status, text=text, value=value, low=low, high=high, episodes=episodes)
+    if measured.is_by_failures:
+        text += " The score says otherwise, so this is judged by failures."
+    if withheld:
+        status, text = INCONCLUSIVE, f"{support.headline(withheld)} (Measured: {text})"
+    figures = {"value": value, "low": low, "high": high}
+    return Verdict(name=name, status=status, text=text, **figures, episodes=episodes, cannot_tell=withheld)  # type: ignore[typeddict-item]
 
 
 def tally(verdicts: list[Verdict]) -> str:

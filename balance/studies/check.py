@@ -1,6 +1,7 @@
 """Balance checks: each passes or fails only once its whole interval is on one side."""
 
 import math
+import shlex
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypedDict
@@ -10,7 +11,9 @@ from pydantic import Field
 
 from balance import files
 from balance.agents.agent import PANEL
-from balance.analysis import agent_spread, intervals
+from balance.analysis import agent_spread, difficulty, intervals, metrics, support
+from balance.caveats import Caveat
+from balance.command_line import command_line
 from balance.errors import InputError
 from balance.game.protocol import UserCode
 from balance.isolation import child
@@ -18,7 +21,8 @@ from balance.planning.plan import Plan, open_scenario, prepare
 from balance.planning.request import Name, Names, Request
 from balance.players import player
 from balance.reports import verdicts
-from balance.reports.caveats import sentences
+from balance.reports.caveats import sentence, sentences
+from balance.reports.support import CannotTell
 from balance.reports.verdicts import FAIL, INCONCLUSIVE, PASS, Measurement, Verdict
 from balance.schema import CAPPED
 from balance.seeds import sweep_seeds
@@ -80,7 +84,11 @@ def check(path: Path, **arguments: Any) -> CheckResult:
         raise InputError(f"{path} lists several agents. Only trained ones can form a panel, so give one.")
     with plan.warn_and_evaluate():
         measured = _judge_all(plan, claims, spec.episodes)
-    checks = [verdicts.describe(claims[at].name, measured[at], plan.is_disqualified) for at in measured]
+    command = shlex.join(["balance", "check", str(path)])
+    checks = [
+        verdicts.describe(claims[at].name, found, _withheld(plan, claims[at], found, command))
+        for at, found in measured.items()
+    ]
     title, warnings = f"Balance checks of {plan.game.title}", sentences(plan.caveats)
     if request.junit:
         files.write(Path(request.junit), verdicts.junit(title, checks, warnings, request.allow_inconclusive))
@@ -96,6 +104,18 @@ def check(path: Path, **arguments: Any) -> CheckResult:
         "checks": checks,
         "warnings": warnings,
     }
+
+
+def _withheld(plan: Plan, claim: Assertion, measured: Measurement, command: str) -> CannotTell | None:
+    """A file of checks holds what other commands take as flags, so it is cured by training or by an edit."""
+    who = next(who.name for who in plan.players if who.source == claim.player)
+    cells = [claim.cell] if claim.other is None else [claim.cell, claim.other]
+    if not (doubts := plan.doubts(who, cells) + list(measured.doubts)):
+        return None
+    cure = plan.cure(doubts[0])
+    if cure.startswith("balance check"):
+        cure = command_line("train", **plan.game.arguments) if "--agent ppo" in cure else command
+    return CannotTell(reason=sentence(doubts[0]), command=cure)
 
 
 def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Measurement]:
@@ -117,12 +137,32 @@ def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Meas
         by_cell, only_rises = dict(zip(cells, played.by_cell, strict=True)), plan.only_rises([played])
         for at, needed in undecided.items():
             records = [by_cell[frozenset(cell.items())] for cell in needed]
-            measured[at] = judge(
-                claims[at], records, confidence, plan.setup.max_steps, only_rises, may_repeat, members
+            claim, doubts = claims[at], list[Caveat]()
+            if claim.other is not None:
+                claim, doubts = _by_difficulty(plan, claim, records, only_rises)
+            found = judge(claim, records, confidence, plan.setup.max_steps, only_rises, may_repeat, members)
+            measured[at] = found._replace(
+                doubts=tuple(doubts), is_by_failures=claim.metric != claims[at].metric
             )
         if not (undecided := {at: undecided[at] for at in undecided if measured[at].status == INCONCLUSIVE}):
             break
     return measured
+
+
+def _by_difficulty(
+    plan: Plan, claim: Assertion, records: list[np.ndarray], only_rises: bool
+) -> tuple[Assertion, list[Caveat]]:
+    """A claim that one place is harder is judged by failures, where the score says otherwise."""
+    outcomes = plan.outcomes(plan.game.oriented(plan.scored(np.stack(records))), only_rises)
+    if claim.metric.name != "score":
+        return claim, []
+    if doubts := support.of_saturation(outcomes, "", False) or support.of_endings(outcomes):
+        return claim, doubts
+    if field := difficulty.in_place_of_score(outcomes, plan.game):
+        return claim._replace(metric=metrics.find(plan.game, field, plan.score)), []
+    if plan.score == "score" and plan.game.score.lower_is_better:
+        return claim._replace(low=-claim.high, high=-claim.low), []
+    return claim, []
 
 
 def judge(
@@ -175,6 +215,6 @@ def judge(
     else:
         status = PASS if claim.low <= low and high <= claim.high else INCONCLUSIVE
     compared = values[0] - values[1] if values[1:] else values[0]
-    by_member = [] if members is None or not members.any() else [metric.of_each(compared, members)]
+    by_member = () if members is None or not members.any() else metric.of_each(compared, members)
     counts = len(records[0]), capped_shares, failed_share
-    return Measurement(status, metric, estimates, low, high, *counts, *by_member)
+    return Measurement(status, metric, estimates, low, high, *counts, by_member)

@@ -44,7 +44,7 @@ def train(
 
 def _caveats(job: Job, yardsticks: Yardsticks) -> list[Caveat]:
     game, manifest, name = job.game, folder.read_manifest(job.folder), str(job.folder)
-    if not (manifest.timed and manifest.timed.is_proven):
+    if not verdicts.is_proven(manifest):
         agent = AgentFinder(game, players=[job.player], fixed=job.changes).in_folder(job.folder, name)
         setup = yardsticks.with_better_actions(Setup(game, agent, game.max_steps))
         if caveats := yardsticks.caveats(setup, job.player.limits):

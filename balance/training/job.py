@@ -81,6 +81,7 @@ class Job:
     folder: Path = AGENTS
     player: Player = PERFECT  # under whose limits it learns
     start: Network | None = None  # weights to go on from
+    start_method: str = ""  # in a race, the candidate that they are of
     keeps_checks: bool = False  # each becomes an agent of its own, under CHECKS
     stages: tuple[Values, ...] = ()  # further changes, each for an equal share of the steps
     seconds: float = math.inf  # that it may take
@@ -266,15 +267,24 @@ def _digest_in(path: Path) -> str | None:
     return None
 
 
-def fine_tuning(game: Game, manifest: folder.Manifest, agent: Agent, changes: Values, parent: Path) -> Job:
-    """The job that goes on from an agent's weights, with the settings that made it, but at other values.
+def going_on(job: Job, agent: Agent, manifest: folder.Manifest, parent: Path = AGENTS) -> Job:
+    """The job, starting from an agent's weights if it trains a network of that kind."""
+    settings = json.loads(job.settings.model_dump_json())
+    is_alike = (
+        manifest.is_raced
+        if job.methods
+        else (manifest.algorithm, manifest.settings) == (job.algorithm, settings)
+    )
+    if not (is_alike and agent.network) or agent.reads or any(each.image for each in agent.network.encoders):
+        return job
+    return replace(job, start=agent.network, start_method=manifest.method).under(parent)
 
-    A race's agent cannot be gone on from, so a new race is run there.
-    """
+
+def fine_tuning(game: Game, manifest: folder.Manifest, agent: Agent, changes: Values, parent: Path) -> Job:
+    """The job that goes on from an agent's weights, with the settings that made it, but at other values."""
     if manifest.timed and manifest.is_raced:
-        return plan(
-            game, TrainRequest(seed=manifest.seed, set=changes, minutes=manifest.timed.minutes), parent
-        )
+        request = TrainRequest(seed=manifest.seed, set=changes, minutes=manifest.timed.minutes)
+        return going_on(plan(game, request, parent), agent, manifest, parent)
     table = manifest.settings | {"recipe": manifest.recipe["name"]}
     settings = files.validate(Settings, table, folder.MANIFEST)
     recipe = Recipe(manifest.recipe["name"], manifest.recipe["terms"], manifest.recipe["clip"])

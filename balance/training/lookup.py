@@ -1,9 +1,10 @@
 """From the names that a user gives to agents that are ready to play."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
 from balance import files, progress, usercode
@@ -14,7 +15,6 @@ from balance.agents.network import Network
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError, pick
-from balance.evaluation import trace
 from balance.evaluation.search import solver_trial, trial
 from balance.game.protocol import Game, UserCode
 from balance.params import Value, Values
@@ -22,10 +22,10 @@ from balance.players import limits
 from balance.players.player import PERFECT, Player, as_at_first
 from balance.reports.caveats import warn
 from balance.spaces import Leaf
-from balance.training import aim, job, launch, panels, verdicts, zips
+from balance.training import aim, edits, job, launch, panels, verdicts, zips
 from balance.workspace import Workspace
 
-_MAX_AGENTS = 100
+_MAX_AGENTS, _MOST_TRIED = 100, 4
 _NAMES = (*ALGORITHMS, *BASELINES, PANEL, SEARCH, SOLVER)
 
 
@@ -88,9 +88,8 @@ class AgentFinder:
 
     def _train(self, new: job.Job) -> Agent:
         time = f" That takes up to {new.seconds / 60:g} minutes, which --minutes changes." * new.is_timed
-        progress.listener().say(
-            f"There is no {new.algorithm} agent for {new.game.name} yet, so one is trained first.{time}"
-        )
+        first = f"There is no {new.algorithm} agent for {new.game.name} yet, so one is trained first."
+        progress.listener().say(("It is trained further, as a new agent." if new.start else first) + time)
         launch.train_all([new], self.workers if new.is_timed else 1)
         return self.in_folder(new.folder, new.algorithm, f"trained just now, {new.folder}")
 
@@ -135,9 +134,10 @@ class AgentFinder:
             return solver_trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name in BASELINES:
             return game.scripted_agent() if name == "scripted" else baseline(name)
-        if latest := self._latest(name):
-            return self.in_folder(latest, name, f"your latest, {latest}")
-        if shipped_folder(game, name).is_dir():
+        latest = self._latest(name)
+        if latest and not edits.has_lost_skill(latest):
+            return edits.without_warning(latest)
+        if not latest and shipped_folder(game, name).is_dir():
             return _shipped_agent(game, name)
         player = (
             PERFECT if self.players[1:] or not limits.is_limited(self.players[0].limits) else self.players[0]
@@ -145,9 +145,33 @@ class AgentFinder:
         request = job.TrainRequest(
             None if name == ALGORITHMS[0] else name, player=player, minutes=self.minutes
         )
-        return job.plan_by_default(game, request)
+        new = job.plan_by_default(game, request)
+        if not latest:
+            return new
+        progress.listener().say(f"The agent in {latest.source} has lost its skill on today's rules.")
+        return job.going_on(new, latest, folder.read_manifest(Path(latest.source)))
 
-    def _latest(self, algorithm: str) -> Path | None:
+    def _latest(self, algorithm: str) -> Agent | None:
+        """The user's latest; but if that has lost its skill, any recent one that learnt today's rules."""
+        last = None
+        for path in islice(self._trained(algorithm), _MOST_TRIED):
+            if (
+                last is None
+                or edits.since(self.game, path, *self._manifest_and_values(path)).differences == []
+            ):
+                agent = self.in_folder(path, algorithm, f"your latest, {path}")
+                if not edits.has_lost_skill(last := agent):
+                    break
+        return last
+
+    def _manifest_and_values(self, path: Path) -> tuple[Manifest, Values]:
+        """With the fixed values that the agent learnt at."""
+        manifest = folder.read_manifest(path)
+        changes = manifest.changes if self._learnt_at_these_values(manifest) else {}
+        return manifest, {key: self.fixed[key] for key in changes if key in self.fixed}
+
+    def _trained(self, algorithm: str) -> Iterator[Path]:
+        """The folders of the user's agents of that name which suit, the latest first."""
         game, manifests = self.game, job.AGENTS.glob(f"*/{folder.MANIFEST}")
         for path in sorted(manifests, key=lambda path: path.stat().st_mtime_ns, reverse=True):
             try:
@@ -160,8 +184,7 @@ class AgentFinder:
             # The default name also stands for the winner of a race, whatever its method.
             is_named = manifest.algorithm == algorithm or (manifest.is_raced and algorithm == ALGORITHMS[0])
             if is_named and manifest.game == game.name and self.suits(manifest):
-                return path.parent
-        return None
+                yield path.parent
 
     def suits(self, manifest: Manifest) -> bool:
         """Whether that agent learnt with these spaces and values, and under no limits but the players'."""
@@ -179,7 +202,7 @@ class AgentFinder:
 
     def in_folder(self, path: Path, name: str, origin: str = "") -> Agent:
         """The agent that `train` wrote there, with a caveat if the rules have changed since."""
-        game, manifest = self.game, folder.read_manifest(path)
+        game, (manifest, trained_at) = self.game, self._manifest_and_values(path)
         if manifest.game != game.name and not isinstance(game, UserCode):  # whose file may have been renamed
             raise InputError(f"The agent in {path} plays {manifest.game}, not {game.name}. Choose another.")
         network = folder.read_network(path, manifest)
@@ -189,27 +212,22 @@ class AgentFinder:
                 f"The agent in {path} was trained on other rules: it {before}, where {game.name} "
                 f"{game.spaces}. Train it again."
             )
-        changes = manifest.changes if self._learnt_at_these_values(manifest) else {}
-        trained_at = {key: self.fixed[key] for key in changes if key in self.fixed}
-        differences, caveats = _rule_differences(game, path, manifest, trained_at), []
-        if differences is None:
-            caveats.append(Caveat("rules_unchecked", "note", agent=name))
-        elif differences:
-            command = command_line("train", **game.arguments)
-            caveats.append(Caveat("other_rules", agent=name, differences=differences, command=command))
+        edit, caveats = edits.since(game, path, manifest, trained_at), []
         if not self._suits_players(manifest):
             caveats.append(Caveat("trained_under_limits", agent=name, player=manifest.player))
-        timed, method = manifest.timed, manifest.method
-        return Agent(
+        method = manifest.method
+        agent = Agent(
             name,
             "network",
             network,
             sampled=manifest.sampled,
             practised=aim.aimed(network, game, manifest.aim) if manifest.aim and game.aim else None,
-            is_proven=bool(timed and timed.is_proven)
+            reads=edit.reads,
+            is_proven=verdicts.is_proven(manifest)
+            and edit.differences == []
             and not caveats
             and not manifest.limits
-            and changes == manifest.changes,
+            and self._learnt_at_these_values(manifest),
             algorithm=manifest.algorithm,
             training_seed=manifest.seed,
             training=f"{manifest.job_digest} {method}",
@@ -220,6 +238,16 @@ class AgentFinder:
             trained_at=tuple(trained_at.items()),
             caveats=(*verdicts.shortfall(game, manifest, name), *caveats),
         )
+        if edit.differences == []:
+            return agent
+        is_kept, scores = edits.has_kept_skill(game, agent, manifest, edit)
+        facts = {"agent": name, "scores": scores, "before": manifest.validation_score}
+        facts |= {"differences": edit.differences or [Caveat("no_trace")]}
+        if not is_kept:
+            tested = Caveat("other_rules", **facts, command=command_line("train", **game.arguments))
+        else:
+            tested = Caveat("skill_kept" if edit.differences else "rules_unchecked", **facts)
+        return replace(agent, caveats=(tested, *agent.caveats))
 
 
 def require_opposable(game: Game, opponent: files.PathLike | None) -> None:
@@ -251,22 +279,6 @@ def _fits(network: Network, game: Game) -> bool:
     needed = {encoder.leaf for encoder in network.encoders} or {Leaf((), "box", (network.inputs,))}
     outputs = network.decoder.outputs_for(game.spaces.action[0])
     return needed <= set(game.spaces.observation) and network.outputs == outputs
-
-
-def _rule_differences(game: Game, path: Path, manifest: Manifest, trained_at: Values) -> list[Caveat] | None:
-    """How today's rules differ from those that the agent learnt; None if that cannot be known."""
-    if manifest.rules_version != game.version:
-        return [Caveat("other_version", before=manifest.rules_version, now=game.version)]
-    today = {param.name: param.default for param in game.params} | dict(trained_at)
-    if changed := {
-        name: value for name, value in manifest.parameters.items() if today.get(name, value) != value
-    }:
-        return [Caveat("other_value", name=name, before=changed[name], now=today[name]) for name in changed]
-    try:
-        holds = trace.still_holds(game, trained_at, folder.read_tensors(path, folder.TRACE))
-    except KeyError:
-        raise folder.damaged(path, f"{folder.TRACE} is incomplete") from None
-    return None if holds is None else [] if holds else [Caveat("other_trace")]
 
 
 def _named_apart(agents: list[Agent]) -> list[Agent]:

@@ -17,7 +17,7 @@ from balance.errors import InputError
 from balance.evaluation import yardsticks
 from balance.evaluation.setup import Setup
 from balance.seeds import validation_seeds
-from balance.training import job
+from balance.training import edits, job
 from balance.training.verdicts import is_shortfall
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def others(finder: "AgentFinder", agent: Agent) -> list[tuple[Agent, Manifest]]:
                 names = {agent.name, *(other.name for other, _ in found)}
                 other = finder.in_folder(path, _name(manifest, names), f"from {path}")
                 if not {"other_rules", "trained_under_limits"} & {caveat.kind for caveat in other.caveats}:
-                    found.append((other, manifest))
+                    found.append((edits.without_warning(other), manifest))
                     taken.add(_kind(manifest))
         if len(found) == 2 * _MOST:
             break

@@ -3,6 +3,7 @@
 from balance.agents.folder import Manifest
 from balance.caveats import Caveat
 from balance.command_line import command_line
+from balance.evaluation.yardsticks import MATERIAL
 from balance.game.protocol import Game
 
 _STOPS = {
@@ -24,7 +25,14 @@ def why_stopped(manifest: Manifest, name: str) -> Caveat | None:
 
 def is_shortfall(caveat: Caveat) -> bool:
     """Whether it is one that `shortfall` gives."""
-    return caveat.kind in _SHORTFALLS.values()
+    return caveat.kind in (*_SHORTFALLS.values(), "far_short")
+
+
+def is_proven(manifest: Manifest) -> bool:
+    """Whether its training showed a lead over trivial play that is both sure and large."""
+    timed = manifest.timed
+    found = timed and timed.is_proven and timed.assessment
+    return bool(timed and timed.is_proven and not (found and found.score < MATERIAL * found.rival_score))
 
 
 def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
@@ -39,4 +47,8 @@ def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
     facts = timed.assessment.model_dump() | {"mark": game.solved_score, "advice": advice}
     if timed.assessment.short_of == "mark" and game.solved_score is None:
         return []
+    found = timed.assessment
+    goal = found.bot_score if found.short_of == "bot" else game.solved_score
+    if goal is not None and found.score < (goal + found.rival_score) / 2:
+        return [Caveat("far_short", agent=name, goal=goal, command=command, **facts)]
     return [Caveat(_SHORTFALLS[timed.assessment.short_of], "warning", agent=name, **facts)]

@@ -4,7 +4,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from balance.builtin.definition import Definition
 from balance.kinds.builtin import compiled
 
 THESIS_GAMES = ("flappy", "pong", "snake")
-_PLAYERS = Path(__file__).resolve().parents[2] / "studies" / "players"
-SHARP, STEADY, SHAKY = (str(_PLAYERS / f"{name}.toml") for name in ("sharp", "steady", "shaky"))
 
 
 def rates(contenders: Mapping[str, Callable[[], float]], rounds: int = 5) -> dict[str, float]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from parts.common import STEADY, THESIS_GAMES, print_table
+from parts.common import THESIS_GAMES, print_table
 
 import balance
 from balance import results
@@ -34,11 +34,11 @@ def main() -> None:
             balance.train(game, algo=algo, seed=seed, out=kept / f"{game}-{algo}-{seed}")[0]
             for algo, seed in NEW
         ]
-        shipped = balance.sweep(game, VALUES[game], agents="panel", players=STEADY, episodes=EPISODES)
+        shipped = balance.sweep(game, VALUES[game], agents="panel", players="casual", episodes=EPISODES)
         cells = panel.summarise(shipped).isel(player=0)
         agents = [*shipped["agent_source"].values.tolist(), *new]
         fresh = balance.sweep(
-            game, VALUES[game], agents=agents, players=STEADY, episodes=NEW_EPISODES, seed=1
+            game, VALUES[game], agents=agents, players="casual", episodes=NEW_EPISODES, seed=1
         )
         (name,), means = results.swept(fresh), fresh["score"].isel(player=0).mean("episode")
         newcomers = means.values[-len(new) :]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import xarray as xr
-from parts.common import SHAKY, STEADY, play, print_table
+from parts.common import play, print_table
 
 import balance
 from balance import kinds
@@ -24,12 +24,12 @@ UNCHANGED_RUNS, UNCHANGED_EPISODES = 150, 40
 
 def sweep(name: str, **options: object) -> xr.Dataset:
     values, episodes, _ = SWEEPS[name]
-    usual = {"episodes": episodes, "players": STEADY, "workers": 1}
+    usual = {"episodes": episodes, "players": "casual", "workers": 1}
     return balance.sweep(name, values, **usual | options)
 
 
 def patches_of(name: str) -> list[dict[str, float]]:
-    game, limits = kinds.load(name), player.load(STEADY).limits
+    game, limits = kinds.load(name), player.load("casual").limits
     (agent,) = lookup.AgentFinder(game, is_limited=True).agents(["ppo"])
 
     def scores(patch: dict[str, float]) -> np.ndarray:
@@ -54,7 +54,7 @@ def main() -> None:
         tenth = {"episode": slice(old.sizes["episode"] // 10)}
         with_tenth = sum(balance.diff(old.isel(tenth), new.isel(tenth))["changed"] for _, new in pairs)
         runs = UNCHANGED_RUNS // (3 if name == "pong" else 1)
-        many = sweep(name, episodes=2 * runs * UNCHANGED_EPISODES, players=SHAKY, seed=7)
+        many = sweep(name, episodes=2 * runs * UNCHANGED_EPISODES, players="novice", seed=7)
         parts = [many.isel(episode=slice(at, None, 2 * runs)) for at in range(2 * runs)]
         alarms = sum(balance.diff(*parts[at : at + 2])["changed"] for at in range(0, len(parts), 2))
         rows.append(

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from parts.common import SHAKY, SHARP, STEADY, print_table
+from parts.common import print_table
 from parts.panel import NEW
 
 import balance
@@ -38,7 +38,7 @@ def reviewed(game: str, **options: Any) -> tuple[list[dict[str, Any]], float]:
     """The recommendations of a review, and its seconds from start to exit."""
     started, words = (
         time.monotonic(),
-        shlex.split(flags(game=game, json=True, players=[STEADY, "perfect", SHARP, SHAKY], **options)),
+        shlex.split(flags(game=game, json=True, **options)),
     )
     done = subprocess.run(
         [sys.executable, "-m", "balance", "review", *words], stdout=subprocess.PIPE, check=True
@@ -51,7 +51,7 @@ def row(name: str, game: str, others: list[Path], **options: Any) -> list[object
     held, texts = [], []
     for seed, each in enumerate(found, 1):
         params = {key: [value] for key, value in each["values"].items()}
-        fresh = balance.sweep(game, params, agents=others, players=STEADY, seed=seed)
+        fresh = balance.sweep(game, params, agents=others, players="casual", seed=seed)
         means = fresh["score"].mean("episode").values.ravel()
         held += [each["low"] <= mean <= each["high"] for mean in means]
         values = ", ".join(f"{value:g}" for value in each["values"].values())

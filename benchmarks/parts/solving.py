@@ -1,9 +1,7 @@
 """`solve` against an independent check of its answer, and against a grid of the same resolution."""
 
-from pathlib import Path
-
 import numpy as np
-from parts.common import SHAKY, SHARP, STEADY, play, print_table
+from parts.common import play, print_table
 
 import balance
 from balance import kinds
@@ -12,11 +10,11 @@ from balance.players import player
 from balance.training import lookup
 
 CASES = (
-    ("flappy", "gap", 75, 300, STEADY, "score", 20),
-    ("flappy", "gap", 75, 300, SHARP, "median", 50),
-    ("flappy", "pipe_speed", 2, 12, SHAKY, "seconds", 10),
-    ("pong", "paddle", 20, 180, STEADY, "win_rate", 0.5),
-    ("snake", "start_speed", 4, 26, STEADY, "score", 15),
+    ("flappy", "gap", 75, 300, "casual", "score", 20),
+    ("flappy", "gap", 75, 300, "expert", "median", 50),
+    ("flappy", "pipe_speed", 2, 12, "novice", "seconds", 10),
+    ("pong", "paddle", 20, 180, "casual", "win_rate", 0.5),
+    ("snake", "start_speed", 4, 26, "casual", "score", 15),
 )
 GRID_EPISODES, GRID_POINTS_PLAYED = 100, 25
 
@@ -42,7 +40,7 @@ def main() -> None:
         equal_precision = per_point * points * found["targets"][0]["confirmed"]["episodes"] / GRID_EPISODES
         rows.append(
             [
-                f"{name}, {Path(who).stem}, {aim}={target}",
+                f"{name}, {who}, {aim}={target}",
                 f"{param} {found['value']:g} ({found['low']:g} to {found['high']:g})",
                 f"{measured / target - 1:+.1%}",
                 f"{found['steps'] / 1e6:.0f} M",

@@ -11,18 +11,24 @@ from balance.analysis.ranking import overall_interval
 from balance.reports import findings, words
 
 
-def read(means, noise=1.0, episodes=60, capped=False, seed=0, name="size", **marks):
-    """The finding on a profile with these true means at 10, 20, 30..."""
+def read(means, noise=1.0, episodes=60, capped=False, seed=0, name="size", values=None, **marks):
+    """The finding on a profile with these true means at 110, 120, 130..."""
     random = np.random.default_rng(seed)
     scores = np.array(means, float)[:, None] + noise * random.normal(size=(len(means), episodes))
     dims = ("agent", "player", name, "episode")
     result = xr.Dataset(
         {
             "score": (dims, scores[None, None], {"units": "coins", "only_rises": 1}),
+            "steps": (dims, np.full((1, 1, *scores.shape), 50)),
             "failed": (dims, np.zeros((1, 1, *scores.shape), bool)),
             "capped": (dims, np.full((1, 1, *scores.shape), capped)),
         },
-        {"agent": ["bot"], "player": ["perfect"], name: (name, 10 * np.arange(1, len(means) + 1), marks)},
+        {
+            "agent": ["bot"],
+            "player": ["perfect"],
+            name: (name, values or 100 + 10 * np.arange(1, len(means) + 1), marks),
+        },
+        {"doubts": "[]", "max_steps": 50, "command": "balance sweep --game coins"},
     )
     (finding,) = findings.describe(result)
     return finding
@@ -48,7 +54,7 @@ def test_between_two_values_the_test_is_the_paired_t_test():
         ([0, 100, 100, 0], "collapse", ((20, 10), (30, 40))),
         ([-10, -10, 9, 10], "collapse", ((30, 20),)),
         ([0, 20, 40, 60, 80, 100], "slope", ((40, 30),)),
-        ([100, 100, 70, 70], "slope", ((20, 30),)),
+        ([100, 100, 75, 75], "slope", ((20, 30),)),
         ([100, 100.7, 101.4], "flat", ()),
         ([-1900, -1900, -2000], "slope", ((20, 30),)),
         ([100, 100, 100], "flat", ()),
@@ -56,13 +62,12 @@ def test_between_two_values_the_test_is_the_paired_t_test():
 )
 def test_the_shape_of_a_profile_is_named(means, kind, edges):
     finding = read(means)
-    assert (finding.kind, finding.edges) == (kind, edges)
+    assert (finding.kind, finding.edges) == (kind, tuple((100 + good, 100 + bad) for good, bad in edges))
 
 
-def test_an_even_slope_on_a_coarse_grid_is_no_collapse():
-    means, values = np.array([10.0, 30, 90]), np.array([2.0, 6, 18])
-    assert not profiles._stands_out(means, values, 1)
-    assert profiles._stands_out(np.array([10.0, 11, 90]), values, 1)
+def test_a_coarse_grid_shows_no_collapse():
+    assert read([10, 30, 90], values=[2, 6, 18]).kind == read([10, 11, 90], values=[2, 6, 18]).kind == "slope"
+    assert read([10, 11, 90], values=[2, 16, 18]).kind == "collapse"
 
 
 def test_a_dip_is_not_passed_off_as_a_cliff():
@@ -70,14 +75,14 @@ def test_a_dip_is_not_passed_off_as_a_cliff():
 
 
 def test_a_fall_on_the_easy_side_is_blamed_on_the_agent():
-    assert "agent's limit" in read([0, 100, 100, 0], easy=40, normal=20, hard=10).text
-    assert "agent's limit" not in read([0, 100, 100, 100], easy=40, normal=20, hard=10).text
+    assert "agent's limit" in read([0, 100, 100, 0], easy=140, normal=120, hard=110).text
+    assert "agent's limit" not in read([0, 100, 100, 100], easy=140, normal=120, hard=110).text
 
 
 @pytest.mark.parametrize("name", ["size", "step_limit"])
 def test_a_fall_on_both_sides_is_doubted_whatever_the_parameter_is_called(name):
     assert "A fall on both sides" in read([0, 100, 100, 0], name=name).text
-    assert "A fall on both sides" not in read([0, 100, 100, 0], name=name, easy=40, normal=20).text
+    assert "A fall on both sides" not in read([0, 100, 100, 0], name=name, easy=140, normal=120).text
 
 
 @pytest.mark.long
@@ -87,7 +92,7 @@ def test_the_terminals_tables_and_sentences_load_no_chart_library():
 
 
 def test_a_profile_at_the_cap_claims_nothing():
-    assert "cannot tell these values apart" in read([50, 50], noise=0, capped=True).text
+    assert read([50, 50], noise=0, capped=True).text.startswith("bot: cannot tell. Every episode reached")
 
 
 def test_one_episode_claims_nothing():

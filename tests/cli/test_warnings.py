@@ -18,11 +18,12 @@ SMALL = "--game flappy --agent random --player novice --max-steps 60 --workers 1
         f"sweep {SMALL} --param gap 100,200 --episodes 2",
         f"solve {SMALL} --param gap 100:200 --target score=5 --episodes 50",
         "check checks.toml --workers 1",
-        "diff result.nc result.nc",
+        "diff result.nc fewer.nc",
     ],
 )
 def test_a_command_prints_each_warning_once(cli, gap_result, command):
     results.save(results.load(gap_result).isel(episode=[0, 1]), Path("result.nc"))
+    results.save(results.load(gap_result).isel(episode=[0, 1], gap=[0, 1]), Path("fewer.nc"))
     spec = 'game = "flappy"\nplayers = "novice"\nmax_steps = 60\nepisodes = 20\nchecks = [{ at_least = 1 }]'
     Path("checks.toml").write_text(spec, encoding="utf-8")
     text, as_json = cli(*command.split()), cli(*command.split(), "--json")

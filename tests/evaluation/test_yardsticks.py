@@ -14,6 +14,7 @@ from balance.agents.agent import Agent
 from balance.agents.encoder import Encoder
 from balance.agents.network import Layer, Network
 from balance.agents.policy import Seat
+from balance.analysis import support
 from balance.evaluation import paths, yardsticks
 from balance.evaluation.setup import Setup
 from balance.isolation import child
@@ -86,9 +87,7 @@ def network_agent(game, weight, bias):
 def test_a_trained_agent_that_only_holds_a_key_and_loses_is_disqualified(toys):
     game = kinds.load(f"{toys}/skills.py:Cliff")
     setup = Setup(game, network_agent(game, [[0], [0], [0]], [0, 1, 0]), 100)
-    assert [(each.kind, each.severity) for each in yardsticks.Yardsticks().caveats(setup)] == [
-        ("untrained", "disqualifying")
-    ]
+    assert [each.kind for each in support.doubts(yardsticks.Yardsticks().caveats(setup))] == ["untrained"]
 
 
 @pytest.mark.long

@@ -83,7 +83,7 @@ def test_the_cap_or_an_agent_that_cannot_play_leaves_a_check_open(toys):
     assert [one["status"] for one in balance.check(path)["checks"]] == ["pass", "inconclusive"]
     head = f'game = "{toys}/toys.py:Guess"\nagents = "{toys}/bot.py:contrary"\nepisodes = 20'
     (found,) = balance.check(spec("at_most = 5", head=head), workers=1)["checks"]
-    assert (found["status"], found["text"][:21]) == ("inconclusive", "The agent cannot play")
+    assert (found["status"], found["text"][:24]) == ("inconclusive", "Cannot tell. The profile")
 
 
 @pytest.mark.parametrize(

@@ -10,32 +10,20 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import balance
-from balance.analysis import changes
+from balance.analysis import changes, intervals
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
-
-
-@pytest.fixture(autouse=True)
-def no_forced_collections(monkeypatch):
-    """statsmodels ends each Holm test with one, which takes far longer than a whole comparison."""
-    monkeypatch.setattr("gc.collect", lambda *_: 0)
 
 
 def sweep(out=None, gaps="110,130,150", **options):
     return balance.sweep("flappy", {"gap": gaps}, **{"players": "novice", "workers": 1, "out": out} | options)
 
 
-@given(st.integers(0, 999), st.booleans())
-def test_its_tests_are_scipys(seed, paired):
-    old, new = np.random.default_rng(seed).exponential([[3], [4]], (2, 25))
-    expected = stats.ttest_rel(new, old) if paired else stats.ttest_ind(new, old, equal_var=False)
-    found = changes.Difference.of(old, new, paired)
-    assert found.p_value == pytest.approx(expected.pvalue)
-    assert found.mean + found.margin(0.05) == pytest.approx(expected.confidence_interval().high)
-
-
-def test_holms_steps():
-    assert changes.holm(np.array([0.04, 0.01, 0.03, 0.015]), 0.05).tolist() == [False, True, False, True]
+@given(st.integers(0, 999), st.sampled_from([0.95, 0.999]))
+def test_its_paired_ranges_are_scipys(seed, confidence):
+    old, new = np.random.default_rng(seed).normal([[3], [4]], 1, (2, 25))
+    _, *ends = intervals.of_change(old, new, confidence, paired=True)
+    assert ends == pytest.approx(stats.ttest_rel(new, old).confidence_interval(confidence))
 
 
 def test_a_small_patch_is_found_and_said(cli, open_page):
@@ -57,6 +45,8 @@ def test_an_unchanged_game_on_fresh_seeds_seldom_raises_an_alarm():
     many = sweep(gaps="90:125:5", episodes=4000)
     parts = [many.isel(episode=slice(at, None, 200)) for at in range(200)]
     found = [changes.compare(*parts[at : at + 2]) for at in range(0, 200, 2)]
+    for cells in (one.cells[one.cells.verdict == "no change found"] for one in found):
+        assert not ((cells.low > 0) | (cells.high < 0) | (cells.ease_low > 0) | (cells.ease_high < 0)).any()
     assert not any(one.paired for one in found)
     assert stats.binomtest(sum(one.changed for one in found), 100, 0.05, "greater").pvalue > 0.1
 
@@ -73,11 +63,11 @@ def test_a_shift_too_slight_for_any_cell_shows_in_all_together():
 
 
 @pytest.mark.long
-def test_scores_at_the_cap_are_compared_too_and_so_are_crashes():
+def test_at_the_cap_only_the_score_is_compared_and_crashes_always_are():
     options = {"players": "perfect", "gaps": "200", "episodes": 12, "max_steps": 900}
     old = sweep(**options)
     found = balance.diff(old, sweep(set={"pipe_spacing": 330}, **options))
-    assert (found["changed"], "only the score by then is compared" in found["findings"][0]) == (True, True)
+    assert found["changed"] and found["cannot_tell"]["command"].endswith("--player casual")
     broken = old.assign(
         score=xr.full_like(old["score"], np.nan), failed=xr.ones_like(old["failed"]), capped=~old["capped"]
     )

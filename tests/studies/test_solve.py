@@ -116,8 +116,8 @@ def test_no_answer_is_said_plainly_and_exits_with_1(cli):
         True,
     )
     flat = balance.solve("flappy", {"gap": (140, 200)}, {"score": 20}, max_steps=300, episodes=50, workers=1)
-    assert (flat["status"], flat["value"], flat["low"]) == ("flat", None, None)
-    assert "stopped at the cap" in flat["targets"][0]["text"]
+    assert (flat["status"], flat["value"], flat["low"]) == ("cannot_tell", None, None)
+    assert "reached the step cap" in flat["targets"][0]["text"]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_the_shipped_agent_masters_normal_and_easy_and_scores_nothing_at_50(cli)
     assert score.sizes["episode"] == 100
     assert score.sel(gap=50).max() == 0
     assert score.sel(gap=[150, 300]).mean("episode").min() >= 1640
-    assert "collapses between gap 150 and 50 px, from at least 1,660 pipes to 0." in outcome.out
+    assert "from at least 1,660 pipes at 150 to 0 at 50, passing half way between gap 150 and" in outcome.out
     assert "shipped" in outcome.err
     assert Path("r.html").exists()
 

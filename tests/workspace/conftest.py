@@ -1,5 +1,4 @@
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -54,21 +53,3 @@ def means(command, tmp_path):
         return result["score"].mean("episode").values.ravel().tolist(), result.attrs["reused_episodes"]
 
     return sweep
-
-
-@pytest.fixture
-def library(root):
-    return root / "games" / "programs" / "javascript" / "balance.cjs"
-
-
-@pytest.fixture
-def case(root, library):
-    """Copies a case into the working directory, with the library beside any program."""
-
-    def copy(name):
-        folder = Path(shutil.copytree(root / "tests" / "cases" / "files" / name, name))
-        for spec in folder.rglob("game.toml"):
-            shutil.copy(library, spec.parent)
-        return folder
-
-    return copy

@@ -1,8 +1,10 @@
-"""Module constants as parameters: where one lives, who holds a copy, and what was worked out from it."""
+"""Constants and attributes as parameters: who holds a copy of one, and what was worked out from it."""
 
 import ast
 import importlib.util
+import inspect
 import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -54,3 +56,23 @@ def uses_on_import(module: ModuleType, dotted: str) -> Iterator[str]:
             by_attribute = isinstance(node, ast.Attribute) and node.attr == name
             if (by_name or by_attribute) and isinstance(node.ctx, ast.Load):  # type: ignore[attr-defined]
                 yield f"{Path(str(other.__file__)).name}, line {node.lineno}"  # type: ignore[attr-defined]
+
+
+def reads_when_made(cls: type) -> dict[str, str]:
+    """The place where the constructor reads each attribute, itself or in any method but `reset`."""
+    places: dict[str, str] = {}
+    methods = ["__init__"]
+    for method in methods:
+        for function in filter(inspect.isfunction, (vars(base).get(method) for base in cls.__mro__)):
+            try:
+                lines, first_line = inspect.getsourcelines(function)
+                tree = ast.parse(textwrap.dedent("".join(lines)))
+            except (OSError, SyntaxError):  # it has no source of its own
+                continue
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                    file = Path(function.__code__.co_filename).name
+                    places.setdefault(node.attr, f"{file}, line {first_line + node.lineno - 1}")
+                    if ast.unparse(node.value) == "self" and node.attr not in (*methods, "reset"):
+                        methods.append(node.attr)
+    return places

@@ -20,7 +20,7 @@ from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
 from balance.isolation.identity import code_digest
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import build, classes, endings, old_gym, score_direction, turns
+from balance.kinds.gym import build, classes, constants, endings, old_gym, score_direction, turns
 from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
 from balance.kinds.gym.parameters import GYMNASIUMS_OWN, Binding, declare, is_part, is_private, scalars
@@ -99,7 +99,11 @@ def _discover(source: Source, score: str) -> GymGame:
         raise InputError(f"{source.name} is for one player, so its score is return, steps or info.KEY.")
     defaults |= {name: attributes.get(name) for name, value in defaults.items() if value is WORKED_OUT}
     tables = _tables(defaults | arguments, game)
-    discovered = {name: (Binding("attribute", name, name), value) for name, value in attributes.items()}
+    read = constants.reads_when_made(type(game))
+    discovered = {
+        name: (Binding("attribute", name, name, read.get(name.rpartition(".")[2], "")), value)
+        for name, value in attributes.items()
+    }
     for name, value in scalars(defaults | arguments | tables, "", none_too=True):
         holders = [key for key in (name, f"_{name}") if key in attributes and attributes[key] == value]
         discovered[name] = Binding("argument", name, next(iter(holders), "")), value

@@ -196,13 +196,15 @@ class GymGame(Game, UserCode):
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
         is_guessed = self.score.lower_is_better and self.source.spec.lower_is_better is None
-        return [Caveat("lower_is_better", "note", score=self.score_key)] * is_guessed + [
-            Caveat("read_on_import", name=name, place=binding.read_on_import)
-            if binding.read_on_import
-            else Caveat("set_after_making", name=name)
-            for name in dict.fromkeys([*names, *self.overrides])
-            if (binding := self.bindings[name]).read_on_import or binding.place == "attribute"
-        ]
+        caveats = [Caveat("lower_is_better", score=self.score_key)] if is_guessed else []
+        for name in dict.fromkeys([*names, *self.overrides]):
+            binding = self.bindings[name]
+            if binding.read_before:
+                kind = "read_when_made" if binding.place == "attribute" else "read_on_import"
+                caveats.append(Caveat(kind, name=name, place=binding.read_before))
+            elif binding.place == "attribute":
+                caveats.append(Caveat("set_after_making", name=name))
+        return caveats
 
 
 class _WithOptions:

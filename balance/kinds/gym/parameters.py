@@ -31,7 +31,7 @@ class Binding:
     place: str
     target: str
     held_in: str = ""  # an attribute that holds the value as the game took it
-    read_on_import: str = ""  # a place where the old value of a constant has already been used
+    read_before: str = ""  # a place where the old value of a constant or an attribute has already been used
 
 
 Discovered = dict[str, tuple[Binding, Any]]  # name to its place and default
@@ -103,7 +103,9 @@ def _bind(
         ]
     if place == "attribute":
         target = pick("attribute", target, attributes)
-        return Binding("attribute", target, target), attributes[target]
+        found, _ = discovered[target]
+        read_before = found.read_before if found.place == "attribute" else ""
+        return Binding("attribute", target, target, read_before), attributes[target]
     if place == "constant":
         return _constant(source, target)
     if place == "setter":

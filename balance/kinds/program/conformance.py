@@ -45,10 +45,12 @@ def _repeats(game: "ProgramGame", used: Session) -> str:
         _require_same(usual, again, f"seed 1, played twice with the same actions. Perhaps {doubt}")
     assert fresh.program
     fresh.program.close()
-    varies = (
-        "other seeds give others" if walks.follows_seed(used) else "so do all other seeds that were tried"
-    )
-    return f"seeds: a seed gives the same episode each time, and {varies}."
+    whole = (walks.episode(used, seed, game.max_steps) for seed in walks.SEEDS)  # since chance may come late
+    first = next(whole)
+    if any(other != first for other in whole):
+        return "seeds: a seed gives the same episode each time, and other seeds give others."
+    tried = f"{len(walks.SEEDS)} seeds of random play"
+    return f"seeds: a seed gives the same episode each time. No chance showed in {tried}."
 
 
 def _restores(game: "ProgramGame", session: Session) -> str:

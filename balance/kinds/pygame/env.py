@@ -14,6 +14,7 @@ from balance.kinds.pygame.host.pixels import PixelsNeeded
 from balance.kinds.pygame.rules import Rules
 from balance.kinds.pygame.session import Session
 from balance.kinds.pygame.spec import Script
+from balance.kinds.pygame.variables import Variables
 from balance.kinds.pygame.view import View
 
 _Result = TypeVar("_Result")
@@ -41,6 +42,7 @@ class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
     """Runs the script anew for each episode. The reward is the gain in score, less one for each failure."""
 
     session: Session | None = None
+    has_stepped = False
     _mouse_at, _seed = (0, 0), 0
 
     def __init__(self, script: Script, rules: Rules, values: Mapping[str, Any], render: bool = False) -> None:
@@ -65,7 +67,7 @@ class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
         """Run the script from its first line, up to the first frame of play."""
         self.close()
         self._seed = self._seed + 1 if seed is None else seed
-        self._draws = self._renders
+        self._draws, self.has_stepped = self._renders, False
         return self._play(partial(self._start, self._seed))
 
     def _play(self, move: Callable[[], _Result]) -> _Result:
@@ -111,7 +113,16 @@ class ScriptEnv(gymnasium.Env[np.ndarray, Any]):
         """Hold the action for `frames_per_step` frames."""
         if not 0 <= (action := int(action)) < len(self._actions):
             raise ValueError(f"the action {action} is not one of 0 to {len(self._actions) - 1}")
+        self.has_stepped = True
         return self._play(partial(self._step, action))
+
+    def variable(self, name: str) -> float | None:
+        """Return the number that the script holds under that name now, if it holds one."""
+        assert self.session is not None
+        value = (
+            Variables(self.session.run).value(name) if all(map(str.isidentifier, name.split("."))) else None
+        )
+        return value if type(value) in (int, float) else None
 
     def _step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         session, rules = self.session, self.rules

@@ -17,6 +17,7 @@ from balance.game.episode import Episode, LastMoment
 from balance.game.protocol import Forecastable, Game, TakesInput, UserCode
 from balance.game.source_lines import SourceLine
 from balance.isolation.snapshot import SNAPSHOT
+from balance.kinds.pygame.host import settings_files
 from balance.kinds.pygame.rules import Rules
 from balance.kinds.pygame.spec import Script
 from balance.params import Value, Values
@@ -97,9 +98,14 @@ class ScriptGame(Game, UserCode, TakesInput):
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
         lines = source_lines.in_spec(self.script.reference, name, preset)
         for place in self.places[name] if preset == "Normal" else ():
-            label, *columns = place.rsplit(":", 4)
-            text = self.workspace.text(str(self.root / label)).removeprefix("\ufeff").split("\n")
-            lines.append(SourceLine.at(self.root / label, text, *map(int, columns)))
+            label, keys = settings_files.parts_of(place)
+            label, *columns = [label] if keys else place.rsplit(":", 4)
+            path = self.root / label
+            text = self.workspace.text(str(path)).removeprefix("\ufeff")
+            if not keys:
+                lines.append(SourceLine.at(path, text.split("\n"), *map(int, columns)))
+            elif span := settings_files.span_of(text, path.suffix, keys):
+                lines.append(SourceLine.within(path, text, *span))
         return lines
 
     def scripted_agent(self) -> Agent:
@@ -118,7 +124,8 @@ class ScriptGame(Game, UserCode, TakesInput):
         return self.script.root
 
     def read_back(self, env: Any, name: str) -> Value | None:
-        return None  # the value is in the source, and the game may then do with it as it likes
+        """Only once play is under way: the frames of a reset may rightly have moved a variable."""
+        return env.variable(name) if env.has_stepped else None
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
         return list(self.notes)

@@ -114,14 +114,14 @@ def _chart(review: ReviewData, cliffs: dict[str, Cliff | None]) -> Any:
 
 
 def whose(review: ReviewData) -> Section:
-    """Return the section on whether a collapse is the game's doing or the agent's."""
+    """Return the section on whether a fall is the game's doing or the agent's."""
     lines = {"the agent": review.unlimited, "scripted player": review.scripted}
     lines["agent after practice"] = review.tuned
     drawn = {name: line for name, line in lines.items() if line}
     y = alt.Y("y:Q", title=style.labelled("mean score", review.unit))
     chart = charts.along(review, charts.line_rows(review, drawn), y, "Mean score", list(drawn))
     return Section(
-        title="Is a collapse the game's, or the agent's?",
+        title="Is a fall the game's doing, or the agent's?",
         anchor="whose",
         method=_TRAINED if review.is_trained else _BOT,
         findings=[" ".join([*_blame(review), *_practice(review)])],
@@ -131,17 +131,17 @@ def whose(review: ReviewData) -> Section:
 
 def _blame(review: ReviewData) -> list[str]:
     line, axis = review.unlimited, review.axis
-    fallen = line.values[review.collapses(line)]
+    fallen = line.values[review.loses_lead(line)]
     if not review.leads(line)[0][line.at(axis.normal)] > 0:
-        return ["The agent is no better than random play on Normal, so no collapse can be seen."]
+        return ["The agent is no better than random play on Normal, so no fall can be seen."]
     if not len(fallen):
         text = "With perfect reflexes the agent does not clearly lose its lead over random play at any value"
-        return [f"{text} of {axis.param.name}, so there is no collapse to explain."]
+        return [f"{text} of {axis.param.name}, so there is no such fall to explain."]
     texts = []
     for direction in (-1, 1):
         if len(side := fallen[np.sign(fallen - axis.normal) == direction]):
             edge = side[np.abs(side - axis.normal).argmin()]
-            there = f"The agent collapses at {axis.param.name} = {phrases.amount(review, edge)}"
+            there = f"The agent loses its lead at {axis.param.name} = {phrases.amount(review, edge)}"
             is_easy_side = direction == np.sign(axis.easy - axis.normal) and "Easy" in axis.marks
             texts.append(f"{there}{_second_opinion(review, edge, direction, is_easy_side)}")
     return texts
@@ -159,7 +159,7 @@ def _second_opinion(review: ReviewData, edge: float, direction: int, is_easy_sid
     mean, low, _ = summary.mean_interval(own - review.random["score"][: len(own)], 0.99)
     if mean <= 0 or low <= 0:
         return ". The scripted player is no second opinion: even on Normal it hardly beats random play."
-    fallen = bot.values[review.collapses(bot) & (np.sign(bot.values - review.axis.normal) == direction)]
+    fallen = bot.values[review.loses_lead(bot) & (np.sign(bot.values - review.axis.normal) == direction)]
     if not len(fallen):
         return ", and the scripted player does not: that is the agent's limit, not the game's."
     bot_edge = fallen[np.abs(fallen - review.axis.normal).argmin()]
@@ -177,10 +177,10 @@ def _practice(review: ReviewData) -> list[str]:
     line, value = review.unlimited, review.tuned.values[0]
     before, usual = (line.records[line.at(at)] for at in (value, review.axis.normal))
     after = review.tuned.records[0]
-    collapses = review.collapses(
+    is_lost = review.loses_lead(
         Line(np.array([value, review.axis.normal]), np.stack([after[: len(usual)], usual[: len(after)]]))
     )[0]
-    verdict = "practice does not cure it" if collapses else "that value can be played with practice"
+    verdict = "practice does not cure it" if is_lost else "that value can be played with practice"
     there, score = phrases.amount(review, value), phrases.score(review, after, unit=True)
     text = f"After further training at {there} it scores {score} there"
     return [f"{text}, against {phrases.score(review, before)} before, so {verdict}."]

@@ -4,11 +4,11 @@ import numpy as np
 
 from balance.analysis import summary
 from balance.analysis.review import Provenance, ReviewData
-from balance.reports import caveats, words
+from balance.reports import caveats, support, words
 from balance.reports.page import Section
 from balance.reports.review import causes, cliff, difficulty, endings, first_screen, shipping, trust, what_if
 
-_SAID_FIRST = ("no_better_than_constant", "ahead_on_average")
+_ONLY_MEASURED = ("Presets", "Length", "Trust")  # topics whose findings hold with no verdict
 _QUESTIONS = {
     "Presets": difficulty.presets,
     "Doubling": difficulty.doubling,
@@ -44,14 +44,15 @@ def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
         lead += f", given the {flaws} of {words.listed(limited)} players"
     if review.opponent:
         lead += f". It played p1, against {review.opponent} with the same limits"
-    # From an agent that cannot play, the answers are about the agent, so none is put forward.
-    topics = ["Trust"] if review.is_incompetent else list(answers)
+    withheld = support.cannot_tell(review.doubts, provenance.command)
+    topics = ["Trust"] if withheld else list(answers)
+    for topic in answers.keys() - _ONLY_MEASURED if withheld else ():
+        answers[topic].findings = []
     others = ", also for the mean score of another such agent" * bool(review.panel_size)
-    alerts = caveats.sentences(
-        each for each in review.caveats if each.severity == "disqualifying" or each.kind in _SAID_FIRST
-    )
+    said = [withheld["reason"]] if withheld else []
+    warnings = list(dict.fromkeys([*said, *caveats.sentences(review.doubts), *warnings]))
     with summary.quiet_about_nan():
-        screen = first_screen.of(review, answers["Trust"].checks, alerts, len(warnings) - len(alerts))
+        screen = first_screen.of(review, answers["Trust"].checks, withheld, len(warnings) - len(said))
         practical = [
             shipping.changes(review) if review.advice.recommendations else None,
             what_if.section(review),

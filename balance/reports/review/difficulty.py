@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from balance.analysis import hazard, summary
+from balance.analysis import difficulty, hazard, summary
 from balance.analysis.hazard import Estimate, Hazards
 from balance.analysis.review import PRESETS, ReviewData
 from balance.params import Values, show_all
@@ -39,12 +39,13 @@ def presets(review: ReviewData) -> Section:
     normal: Values = {review.axis.param.name: review.axis.normal}
     settings = {label: row or normal for label, row in review.presets.items() if label in PRESETS}
     scores = [
-        f"{phrases.score(review, records, unit=not at)} {'on' if preset in PRESETS else 'at'} {preset}"
+        phrases.ranged(review, records, not at, words.number)
+        + f" {'on' if preset in PRESETS else 'at'} {preset}"
         for at, (preset, records) in enumerate(zip(review.presets, review.at_presets[main], strict=True))
     ]
     players_by_flaw: dict[_Flaw, list[str]] = {}
-    for name in review.at_presets:
-        for flaw in _flaws(review, name):
+    for name in () if review.doubts else review.at_presets:
+        for flaw in () if name in review.doubted_players else _flaws(review, name):
             players_by_flaw.setdefault(flaw, []).append(name)
     headline, others = [f"On average the {main} player scores {words.listed(scores)}."], list[str]()
     for (kind, *labels), names in players_by_flaw.items():
@@ -82,7 +83,9 @@ def _flaws(review: ReviewData, player: str) -> Iterator[_Flaw]:
     leads = {label: np.nanmean(scores[label]) - np.nanmean(random[label]) for label in scores}
     for easier, harder in (("Easy", "Normal"), ("Normal", "Hard")):
         if easier in scores and harder in scores:
-            gain, low, high = summary.mean_interval(scores[easier] - scores[harder], 0.99)
+            pair = review.outcomes(review.at_presets[player][list(map(list(scores).index, (easier, harder)))])
+            ease = difficulty.ease(pair).values if difficulty.score_misleads(pair) else pair.scores
+            gain, low, high = summary.mean_interval(ease[0] - ease[1], 0.99)
             if gain < 0 and not high >= 0:
                 yield "reversed", easier, harder
             elif gain == 0 or low <= 0:

@@ -7,9 +7,10 @@ import numpy as np
 
 from balance.analysis import curves, variance
 from balance.analysis.review import ReviewData
-from balance.reports import words
+from balance.reports import support, words
 from balance.reports.page import Check, FirstScreen
 from balance.reports.review import difficulty, endings, phrases, shipping
+from balance.reports.support import CannotTell
 
 _FINDINGS = 3
 _FEWEST_EPISODES = 12  # for a figure that is given without its range
@@ -23,18 +24,20 @@ class _Finding(NamedTuple):
     anchor: str
 
 
-def of(review: ReviewData, checks: Sequence[Check], alerts: Sequence[str], warnings: int) -> FirstScreen:
-    """Return the first screen. `alerts` come before all else; the other `warnings` follow it."""
+def of(
+    review: ReviewData, checks: Sequence[Check], withheld: CannotTell | None, warnings: int
+) -> FirstScreen:
+    """Return the first screen, which that many `warnings` follow."""
     found = [
         finding
         for find in (_presets, _players, _cliff, _ending, _parameters, _luck, _slope, _best_play)
         for finding in find(review)
     ]
-    # From an agent that cannot play, the findings are about the agent.
-    ranked = [] if review.is_incompetent else sorted(found, key=lambda finding: -finding.weight)[:_FINDINGS]
+    ranked = [] if withheld else sorted(found, key=lambda finding: -finding.weight)[:_FINDINGS]
     return FirstScreen(
-        alerts=alerts,
-        verdict=shipping.verdict(review),
+        alerts=[],
+        withheld=withheld,
+        verdict=support.headline(withheld) if withheld else shipping.verdict(review),
         table=shipping.table(review),
         findings=[(finding.text, finding.anchor) for finding in ranked],
         trust=_trust(review, checks, warnings),
@@ -51,7 +54,11 @@ def _presets(review: ReviewData) -> Iterator[_Finding]:
 
 
 def _players(review: ReviewData) -> Iterator[_Finding]:
-    normal = {name: rows[review.normal] for name, rows in review.at_presets.items() if name != "perfect"}
+    normal = {
+        name: rows[review.normal]
+        for name, rows in review.at_presets.items()
+        if name not in ("perfect", *review.doubted_players)
+    }
     if len(normal) < 2 or min(map(len, normal.values())) < _FEWEST_EPISODES:
         return
     order = sorted(normal, key=lambda name: float(np.nanmean(normal[name]["score"])))
@@ -59,8 +66,8 @@ def _players(review: ReviewData) -> Iterator[_Finding]:
         text = f"On today's Normal, the {words.listed(normal)} players do not score clearly apart."
         yield _Finding(3.2, text, "presets")
         return
-    worst, best = (phrases.score(review, normal[order[at]], bool(at), phrases.rough) for at in (0, -1))
-    text = f"On today's Normal, scores go from about {worst} for the {order[0]} player"
+    worst, best = (phrases.ranged(review, normal[order[at]], bool(at)) for at in (0, -1))
+    text = f"On today's Normal, scores go from {worst} for the {order[0]} player"
     yield _Finding(7, f"{text} to {best} for the {order[-1]}.", "presets")
 
 
@@ -95,7 +102,7 @@ def _slope(review: ReviewData) -> Iterator[_Finding]:
     line, name = review.lines[review.main], review.axis.param.name
     scored = np.flatnonzero(np.isfinite(line.records["score"]).any(axis=1))
     first, last = (
-        f"{phrases.score(review, line.records[at], at == scored[0], phrases.rough)} at "
+        f"{phrases.ranged(review, line.records[at], at == scored[0])} at "
         + phrases.amount(review, line.values[at])
         for at in scored[[0, -1]]
     )
@@ -104,10 +111,8 @@ def _slope(review: ReviewData) -> Iterator[_Finding]:
 
 def _best_play(review: ReviewData) -> Iterator[_Finding]:
     best, random = review.on_normal(review.unlimited), review.random
-    text = f"On Normal, perfect reflexes score {phrases.score(review, best, True, phrases.rough)}"
-    yield _Finding(
-        2, f"{text}, and random presses {phrases.score(review, random, False, phrases.rough)}.", "trust"
-    )
+    text = f"On Normal, perfect reflexes score {phrases.ranged(review, best, True)}"
+    yield _Finding(2, f"{text}, and random presses {phrases.ranged(review, random)}.", "trust")
 
 
 def _luck(review: ReviewData) -> Iterator[_Finding]:
@@ -124,8 +129,8 @@ def _luck(review: ReviewData) -> Iterator[_Finding]:
 
 
 def _trust(review: ReviewData, checks: Sequence[Check], warnings: int) -> list[str]:
-    if review.is_incompetent:
-        return ["Not at all, until an agent plays well."]
+    if review.doubts:
+        return ["The numbers below are as measured, but they support no verdict."]
     found, texts = review.advice.recommendations, []
     if found:
         who = f"{review.panel_size} separately trained agents" if review.panel_size else "one agent"
@@ -156,4 +161,4 @@ def _trust(review: ReviewData, checks: Sequence[Check], warnings: int) -> list[s
 
 def _does_best_on_normal(review: ReviewData) -> bool:
     line = review.lines[review.main]
-    return bool(review.collapses(line)[[0, -1]].all())
+    return bool(review.loses_lead(line)[[0, -1]].all())

@@ -53,6 +53,15 @@ def score(
     return f"{at_least}{text} {review.unit if unit else ''}".strip()
 
 
+def ranged(
+    review: ReviewData, records: np.ndarray, unit: bool = False, write: Callable[[float], str] = rough
+) -> str:
+    """Write the mean score with its interval, to be set beside another."""
+    _, low, high = review.mean_score(records)
+    text = score(review, records, unit, write)
+    return f"{text} ({write(low)} to {write(high)})" if low < high and write(low) != write(high) else text
+
+
 def length(review: ReviewData, value: float) -> str:
     """Write the length of a game in steps, seconds or minutes."""
     if math.isinf(value):

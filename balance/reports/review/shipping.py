@@ -43,8 +43,6 @@ def today_of(review: ReviewData, each: Recommendation) -> Values | None:
 def verdict(review: ReviewData) -> str:
     """Return what to change and to what, in a sentence or two."""
     advice, name = review.advice, review.axis.param.name
-    if review.is_incompetent:
-        return "There is nothing to recommend yet: the agent cannot play this game, so its scores say little."
     changed = [each for each in advice.recommendations if each.values != today_of(review, each)]
     kept = words.listed(each.target.name for each in advice.recommendations if each not in changed)
     texts = [f"Keep {kept} as {'they are' if ' and ' in kept else 'it is'}."] if kept else []
@@ -60,6 +58,12 @@ def verdict(review: ReviewData) -> str:
     if advice.is_proposed and (lacking := [preset for preset in ("Easy", "Hard") if preset not in found]):
         kinds = " or ".join({"Easy": "easier", "Hard": "harder"}[preset] for preset in lacking)
         texts.append(f"No safe value of {name} makes it clearly {kinds}. {_try_another(review)}")
+    if review.judged_by:
+        measure = "how often games are won" if review.judged_by == "win_rate" else "how long games last"
+        texts.append(
+            f"The score does not follow the difficulty as {name} changes, so this page goes by failures: "
+            f"{measure}."
+        )
     return " ".join(texts)
 
 
@@ -81,6 +85,10 @@ def _unmet(review: ReviewData, unmet: Unmet) -> str:
         "unreachable": f"{goal} is out of reach: {nearest}. Widen --param, or add another.",
         "jumps": f"{goal} falls between two values: {nearest}. Add another --param.",
         "unconfirmed": f"{goal} is not confirmed: {nearest}. Try more --episodes.",
+        "alike": f"{goal} would not clearly differ from the next preset: {nearest}. Set the targets "
+        "further apart.",
+        "agents_limit": f"{goal} is met only where random play does better than on Normal, so by the agent's "
+        "limit and not by difficulty. Add another --param.",
     }[unmet.reason]
 
 

@@ -28,7 +28,9 @@ def section(review: ReviewData) -> Section:
     by_algorithm = _agreement(review, "Do other kinds of agent agree?", [*algorithms][::-1], "--algo a2c")
     question = "Does it agree with itself, trained anew?"
     by_seed = _agreement(review, question, [*seeds.values()][::-1], "--seed 1 --seed 2")
-    weakness = "the agent cannot play" if review.is_incompetent else "the agent plays far from the best"
+    weakness = (
+        "the agent cannot play" if _skill(review) == "incompetent" else "the agent plays far from the best"
+    )
     checks = {
         weakness: _competence(review),
         "agents that learnt in other ways give other numbers": by_algorithm,
@@ -41,7 +43,7 @@ def section(review: ReviewData) -> Section:
     text += f", and {outcomes.count(None)} could not be made." if None in outcomes else "."
     if doubts := [doubt for doubt, check in checks.items() if check.passed is False]:
         text += f" Take care: {'; '.join(doubts)}."
-    if doubts and not review.is_incompetent:
+    if doubts and not review.doubts:
         text += " Trust the trends more than the exact numbers."
     by_name = {peer.name: peer.records for peer in peers}
     note = f"Each with the limits of the {review.main} player."
@@ -97,7 +99,7 @@ def skill_warnings(review: ReviewData) -> list[str]:
 def _skill(review: ReviewData) -> Literal["incompetent", "weak", "unknown", "good"]:
     """A good agent is near the scripted player or, if there is none, seldom loses."""
     game, records = review.game, review.on_normal(review.unlimited)
-    if review.is_incompetent:
+    if any("rival" in doubt.facts for doubt in review.doubts):
         return "incompetent"
     if not review.scripted:
         lost = hazard.lost(game, records[np.isfinite(records["score"])]).mean()
@@ -110,8 +112,8 @@ def _skill(review: ReviewData) -> Literal["incompetent", "weak", "unknown", "goo
 
 def _competence(review: ReviewData) -> Check:
     question, skill = "Does the agent play the game well?", _skill(review)
-    score = phrases.score(review, review.on_normal(review.unlimited), unit=True)
-    random = phrases.score(review, review.random)
+    score = phrases.ranged(review, review.on_normal(review.unlimited), True, words.number)
+    random = phrases.ranged(review, review.random, write=words.number)
     text = f"With perfect reflexes it scores {score} on Normal, against {random} for random presses"
     if review.scripted:
         text += f" and {phrases.score(review, review.on_normal(review.scripted))} for the scripted player"

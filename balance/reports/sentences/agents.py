@@ -1,13 +1,17 @@
 """Caveats about where an agent came from, and about its training."""
 
 SENTENCES = {
-    "other_rules": "The agent {agent} was trained on other rules ({differences:clauses}). Its scores may "
-    "show that mismatch and not the game's difficulty. To train one on today's Normal: {command}",
+    "other_rules": "The agent {agent} was trained on other rules ({differences:clauses}), and has lost its "
+    "skill: it scores {scores:mean}, where it scored {before:,.4g}. To train one on today's Normal: "
+    "{command}",
+    "skill_kept": "The agent {agent} was trained on other rules ({differences:clauses}), but has kept its "
+    "skill: it scores {scores:mean}, where it scored {before:,.4g}.",
+    "no_trace": "or so it seems: no game could be recorded then",
     "other_version": "version {before}, where today's is {now}",
     "other_value": "{name} was {before:value}, Normal is {now:value}",
     "other_trace": "the games recorded when it was trained now play out differently",
     "rules_unchecked": "It is not known whether the rules have changed since {agent} was trained: no game "
-    "could be recorded then, because the game crashed or did not repeat itself.",
+    "could be recorded then, because the game crashed or did not repeat itself. It has kept its skill.",
     "trained_under_limits": "The agent {agent} learnt under the limits of {player}, and may lean on them. "
     "As another player it can do worse for that reason alone.",
     "trained_through_wrappers": "The agent {agent} was trained through {wrappers}. Unless the game spec "

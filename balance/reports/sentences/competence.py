@@ -9,6 +9,12 @@ SENTENCES = {
     "untrained": _NO_BETTER + "Train it for longer, or use another agent.",
     "poor_bot": _NO_BETTER + "Use a better agent.",
     "no_better_than_constant": _NO_BETTER + "Either the game needs no skill, or the agent has none.",
+    "needs_no_skill": "On Normal {agent} seldom loses, but does not clearly beat {rival} ({scores:mean} "
+    "against {rival_scores:mean}). The game needs no skill there.",
+    "hardly_better": "The profile of {agent} means little: on Normal it loses hardly later than {rival} "
+    "(it scores {scores:mean} against {rival_scores:mean}).",
+    "far_short": "The agent {agent} plays poorly: on Normal it scores {score:,.4g}, which is not half way "
+    "from {rival} ({rival_score:,.4g}) to the {goal:,.4g} of a good player. Train it for longer: {command}",
     "short_of_trivial": _WEAK + "which is not surely five times as good as {rival} ({rival_score:,.4g}). "
     "{advice}",
     "short_of_mark": _WEAK + "which is not surely the {mark:,.4g} at which the game's makers count it as "

@@ -1,9 +1,13 @@
 """Caveats about a game and its parameters."""
 
+_OUR_CLOCKS = (
+    "A pygame script that is given as --game FILE.py has all its clocks on the game's time, and an Adapter "
+    "has pygame's."
+)
 SENTENCES = {
     "real_clock": "{game} uses the real clock: {use}. Games are played here far faster than real time, so "
-    "whatever it times is wrong, and waiting only slows the sweep. Count frames instead. A pygame script "
-    "that is given as --game FILE.py has all its clocks on the game's time, and an Adapter has pygame's.",
+    f"whatever it times is wrong. Count frames instead. {_OUR_CLOCKS}",
+    "real_wait": f"{{game}} uses the real clock: {{use}}. That wait only slows the sweep. {_OUR_CLOCKS}",
     "other_frame_rate": "{game} ticks its clock at {ticked:g} frames a second, but its Adapter's frame_rate "
     "is {stated:g}. Seconds, timers and players' reaction times are then wrong. Set frame_rate = {ticked:g}.",
     "mouse_unused": "{game} reads the mouse, but no action moves or clicks it, so it stays at (0, 0). If the "
@@ -34,6 +38,8 @@ SENTENCES = {
     # Of parameters
     "no_effect": "{name} has no effect: trial episodes were identical, step for step, at every value. The "
     "game may ignore it, need another setting switched on, or use a value worked out from it earlier.",
+    "all_alike": "{name} has no effect: trial episodes were identical, step for step, at every value. The "
+    "game may overwrite it, or use a value worked out from it earlier, since it could not be read back.",
     "values_alike": "{name} = {alike:values} gave identical trial episodes, step for step. The game may "
     "clamp or round it.",
     "setting_ignored": "Setting {name} = {value:value} has no effect: trial episodes were identical, step "
@@ -42,9 +48,10 @@ SENTENCES = {
     "clamps or overwrites the value, so those results may not be for the values that they are labelled with.",
     "lower_is_better": "A lower {score} is taken to be better, since the game's reward falls as it rises. If "
     "that is wrong, put `lower_is_better = false` in a game spec.",
-    "set_after_making": "{name} is set as an attribute after the game is made, so anything that the "
-    "constructor worked out from it keeps its old value. If there is such a thing, give it a `setter` in a "
-    "game spec.",
+    "set_after_making": "{name} is set as an attribute after the game is made. The constructor does not read "
+    "it; if it works anything out from the same number, give it a `setter` in a game spec.",
+    "read_when_made": "{name} is set as an attribute after the game is made, but the constructor has read it "
+    "({place}), and what it worked out keeps its old value. Give it a `setter` in a game spec.",
     "read_on_import": "{name} is also read once, on import ({place}), and what is worked out there keeps its "
-    "old value. Move that into a function, or sweep it too.",
+    "old value. Move that into a function.",
 }

@@ -10,6 +10,7 @@ from balance import files, progress
 from balance.agents import folder
 from balance.agents.agent import Agent, baseline
 from balance.analysis import curves
+from balance.analysis.difficulty import Outcomes
 from balance.analysis.review import PRESETS, Axis, Line, Peer, ReviewData, with_members
 from balance.analysis.sensitivity import Sensitivity
 from balance.analysis.targets import Target
@@ -91,6 +92,12 @@ class Collector:
         main, of_players = means[self._main_line], sum(means[: len(self._plan.players)])
         return Lengths(main, of_players - main, len(cells), sum(means) - of_players)
 
+    def main_outcomes(self, budget: Budget) -> Outcomes:
+        """Play the main player's profile, which is stored, and return how its episodes ended."""
+        self._budget = budget
+        (line,) = self._lines([self._profiled[self._main_line]], [self._grid.values])
+        return self._plan.outcomes(line.records)
+
     def widen(self, targets: Sequence[Target], budget: Budget) -> None:
         """Add values past the ends of the grid, if the main player needs them to meet the targets."""
         self._budget, grid, main = budget, self._grid, self._profiled[self._main_line]
@@ -149,7 +156,9 @@ class Collector:
             stale=[name for name in design.ranges if name in doubted],
             opponent=self._setup.opponent.name if self._setup.opponent else "",
             panel_size=len(self._agent.members),
-            is_incompetent=plan.is_disqualified,
+            outcomes=plan.outcomes,
+            judged_by=plan.judged_by,
+            doubted_players=[who.name for who in plan.players if plan.doubts(who.name)],
         )
 
     def _axis(self, line: Line, chance: Line) -> Axis:
@@ -188,10 +197,12 @@ class Collector:
                 lines[at] = lines[at].merged(more)
 
     def add_fine_tuned(self, data: ReviewData) -> None:
-        """Fine-tune the agent at the value nearest Normal where it collapses, if any, and play it there."""
-        values = data.unlimited.values[data.collapses(data.unlimited)]
+        """Fine-tune the agent at the value nearest Normal where it loses its lead, and play it there."""
+        values = data.unlimited.values[data.loses_lead(data.unlimited)]
         if not len(values):
-            progress.listener().say("The agent collapses at no value, so there is nothing to fine-tune.")
+            progress.listener().say(
+                "The agent loses its lead over random play at no value, so there is nothing to fine-tune."
+            )
             return
         param, game = data.axis.param, self._plan.game
         value = playable_value(self._plan, param, values[np.abs(values - data.axis.normal).argmin()])

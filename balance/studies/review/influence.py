@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from balance.agents.agent import baseline
-from balance.analysis import screening, sensitivity
+from balance.analysis import screening, sensitivity, support
 from balance.evaluation import practice
 from balance.game.protocol import Compiled, UserCode
 from balance.game.seats import SEAT
@@ -142,7 +142,11 @@ def worth_following(
         has_effect = each.verdict == "matters" or bool(each.direction)
         return has_effect and normal_of(each.name) not in design.ranges[each.name]
 
-    ranked = sorted(found.influences, key=is_promising, reverse=True)[:_MOST_PASSED_OVER]
+    game = plan.game
+    caveats = game.caveats(design.ranges) if isinstance(game, UserCode) else []
+    stale = {caveat.facts.get("name") for caveat in support.doubts(caveats)}
+    sound = [each for each in found.influences if each.name not in stale] or found.influences
+    ranked = sorted(sound, key=is_promising, reverse=True)[:_MOST_PASSED_OVER]
     frame_rate = None
     for each in ranked:
         name, typed = each.name, int if plan.game.param(each.name).is_whole else float

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from balance.analysis import curves, metrics
+from balance.analysis import curves, difficulty, metrics
+from balance.analysis.difficulty import Outcomes
 from balance.analysis.recommendations import Advice, Edit, Recommendation, Unmet
 from balance.analysis.review import PRESETS, ReviewData
 from balance.analysis.targets import Target
@@ -21,7 +23,8 @@ from balance.studies.review.changes import OneParameter, SeveralParameters
 from balance.studies.review.target_rounds import GUESSES, TargetRounds
 from balance.studies.review.target_search import TargetSearch
 
-_FALSE_STEP = 0.1  # chance, on both sides together, that luck is taken for a step of the ladder
+_SURE_STEP = 0.95  # confidence that two presets differ
+_LEAST_STEP = 0.1  # of the larger of their scores, or of its lead over random play if that is less
 
 
 class Recommender:
@@ -43,13 +46,47 @@ class Recommender:
 
     def advice(self, targets: Sequence[Target]) -> Advice:
         """Return the values that meet the targets or, if there are none, those of a ladder round Normal."""
-        outcomes = (
-            self._rounds.finish([self._search(target) for target in targets]) if targets else self._ladder()
-        )
+        outcomes = self._meet(targets) if targets else self._ladder()
         found = [each for each in outcomes if isinstance(each, Recommendation)]
         unmet = [each for each in outcomes if isinstance(each, Unmet)]
         changes = [(each.target.name, _changed(self._data, each.target.name, each.values)) for each in found]
         return Advice(not targets, found, unmet, edits(self._plan.game, changes))
+
+    def _meet(self, targets: Sequence[Target]) -> list[Recommendation | Unmet]:
+        """From Normal outwards, values are kept only if they clearly differ from all those kept so far."""
+        self._rounds.finish(searches := [self._search(target) for target in targets])
+        data, kept = self._data, list[np.ndarray]()
+        if "Normal" not in [target.name for target in targets]:
+            kept.append(data.game.oriented(data.on_normal(data.lines[data.main])))
+        for search in sorted(searches, key=lambda search: search.target.name != "Normal"):
+            if isinstance(found := search.outcome, Recommendation):
+                steps = [self._step(other, search) for other in kept]
+                if not all(steps) or (min(steps, default=0) < 0 and self._is_agents_limit(found)):
+                    reason: Any = "agents_limit" if all(steps) else "alike"
+                    search.outcome = Unmet(search.target, reason, found.values, found.predicted)
+                else:
+                    kept.append(search.latest.records)
+        return [search.outcome for search in searches if search.outcome]
+
+    def _step(self, other: np.ndarray, search: TargetSearch) -> int:
+        """1 if the search's latest values are clearly easier than where `other` was played, -1 if harder."""
+        plan, metric, trials = self._plan, search.target.metric, (other, search.latest.records)
+        sides = [plan.outcomes(plan.game.oriented(plan.scored(records))) for records in trials]
+        measure, ease = difficulty.ease(Outcomes.side_by_side(sides))
+        before, after = (float(np.nanmean(metric.values(records))) for records in trials)
+        size = max(abs(before), abs(after))
+        if metric == plan.metric:
+            best = max(plan.game.score.sign * before, plan.game.score.sign * after)
+            size = min(size, abs(best - float(np.nanmean(self._data.random["score"]))))
+        if abs(after - before) < _LEAST_STEP * size and metric.kind != "share":
+            return 0
+        if metric.name not in ("score", "median") and measure in (difficulty.SCORE, difficulty.UNKNOWN):
+            ease = list(map(metric.values, trials))  # type: ignore[assignment]
+        return difficulty.direction(ease[0], ease[1], _SURE_STEP, paired=False)
+
+    def _is_agents_limit(self, found: Recommendation) -> bool:
+        doubts = self._plan.doubts(self._data.main, [found.values])
+        return any(doubt.kind == "easier_for_random" for doubt in doubts)
 
     def _on_normal(self, metric: metrics.Metric) -> np.ndarray:
         data = self._data
@@ -81,7 +118,7 @@ class Recommender:
 
     def _ladder(self) -> list[Recommendation]:
         """Normal is measured first, and then the ends, which say how much room there is."""
-        data, metric = self._data, metrics.find(self._data.game, "score", self._plan.score)
+        data, metric = self._data, self._plan.metric
         followed, sign = self._followed(metric), data.game.score.sign
         curve, normal = followed.curve, data.axis.normal
         middle = TargetSearch(Target("Normal", metric, curve.at(normal)), followed, math.inf, normal, GUESSES)
@@ -98,12 +135,14 @@ class Recommender:
                 {replace(middle, outcome=None): end for end in curve.ends}, 2 * self._budget.to_locate
             )
         scores = curves.ladder(curve, normal, cliffs, lead, float(np.nanstd(usual)), sign)
-        rungs = self._rungs(scores, today, usual)
+        rungs = self._rungs(scores, today, middle.latest.records)
         # Agents differ most far from Normal, where they learnt, so half the step may give a usable range.
         if any(rung.is_wide for rung in rungs.values()) and not today.is_wide:
             halves = {name: curve.scale.to([scores[name], today.predicted]).mean() for name in rungs}
             nearer = self._rungs(
-                {name: float(curve.scale.back(at)) for name, at in halves.items()}, today, usual
+                {name: float(curve.scale.back(at)) for name, at in halves.items()},
+                today,
+                middle.latest.records,
             )
             if nearer.keys() == rungs.keys() and not any(rung.is_wide for rung in nearer.values()):
                 rungs = nearer
@@ -111,7 +150,7 @@ class Recommender:
         return [rungs[name] for name in PRESETS if name in rungs]
 
     def _rungs(
-        self, scores: Mapping[str, float], today: Recommendation, usual: np.ndarray
+        self, scores: Mapping[str, float], today: Recommendation, on_normal: np.ndarray
     ) -> dict[str, Recommendation]:
         """A proposed score is only a wish: any values will do that are clearly on its side of Normal's."""
         metric = today.target.metric
@@ -122,8 +161,8 @@ class Recommender:
             search.target.name: search.confirmed[-1]
             for search in searches
             if search.confirmed
-            and curves.direction_of(usual, metric.values(search.latest.records), _FALSE_STEP)
-            == np.sign(search.target.value - today.predicted)
+            and self._step(on_normal, search) == (1 if search.target.name == "Easy" else -1)
+            and not (search.target.name == "Hard" and self._is_agents_limit(search.confirmed[-1]))
         }
 
 

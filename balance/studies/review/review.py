@@ -25,6 +25,7 @@ from balance.reports import outputs, page
 from balance.reports.review import compose
 from balance.reports.review.turns import compose as turns_compose
 from balance.reports.review.turns import summary
+from balance.reports.support import CannotTell
 from balance.studies.review.stages import Stages
 from balance.studies.review.turns import stages as turns
 
@@ -63,6 +64,7 @@ class Recommendation(TypedDict):
 
     preset: str
     values: dict[str, Value]
+    metric: str  # that is predicted
     predicted: float
     low: float
     high: float
@@ -75,6 +77,7 @@ class ReviewResult(TypedDict):
     parameter: str
     player: str
     verdict: str
+    cannot_tell: CannotTell | None
     recommendations: list[Recommendation]
     findings: dict[str, str]
     warnings: list[str]
@@ -109,9 +112,10 @@ def review(request: ReviewRequest) -> ReviewResult:
         parameter=reviewed.parameter,
         player=reviewed.player,
         verdict=opening.first_screen.verdict,
+        cannot_tell=opening.first_screen.withheld,
         recommendations=[
             {"preset": each.target.name, "values": dict(each.values), "predicted": each.predicted}
-            | {"low": each.low, "high": each.high}  # type: ignore[misc]
+            | {"metric": each.target.metric.name, "low": each.low, "high": each.high}  # type: ignore[misc]
             for each in reviewed.advice.recommendations
         ],
         findings={anchor: text for _, text, anchor in opening.links},

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from balance.analysis import support
 from balance.analysis.recommendations import Recommendation, Unmet
 from balance.analysis.targets import Target
 from balance.params import Values
@@ -89,7 +90,8 @@ class TargetSearch:
         metric, (_, values, records, members) = self.target.metric, self.latest
         forecast = metric.forecast(metric.values(records), members if is_trained else None)
         capped_share = float((records["cause"] == CAPPED).mean())
-        return Recommendation(self.target, values, *forecast, len(records), capped_share)
+        doubts = support.of_failures(metric.values(records)[None], (forecast[2] - forecast[1]) / 2)
+        return Recommendation(self.target, values, *forecast, len(records), capped_share, tuple(doubts))
 
     def judge(self, is_trained: bool) -> None:
         """Take the latest episodes as a confirmation, and end if they meet the target or nothing will."""

@@ -32,6 +32,7 @@ def play(plan: Plan, data: ReviewData, named: Sequence[Slider], budget: Budget, 
     assert cells is not None
     can_win = any(hazard.won(data.game, line.records).any() for line in data.lines.values())
     shown = ["score", "seconds" if data.is_timed else "steps", *["win_rate"] * can_win]
+    shown = shown[1:] if plan.judged_by else shown
     nodes = itertools.product(*nodes_of(sliders))
     return WhatIf(
         sliders,

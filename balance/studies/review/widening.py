@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from balance.analysis import metrics
 from balance.analysis.review import Axis, Line
 from balance.analysis.targets import Target
 from balance.params import Value
@@ -37,7 +36,7 @@ def further_values(
 
 
 def _changes(plan: Plan, axis: Axis, line: Line, targets: Sequence[Target]) -> list[OneParameter]:
-    wanted = [target.metric for target in targets] or [metrics.find(plan.game, "score", plan.score)]
+    wanted = [target.metric for target in targets] or [plan.metric]
     return [OneParameter(plan.game, axis, line, metric, None) for metric in wanted]
 
 

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from balance import results
+from balance import files, results
 from balance.agents.agent import BASELINES, PANEL, SEARCH, SOLVER
+from balance.analysis import support
 from balance.builtin.levels import LevelParam
 from balance.caveats import Caveat
-from balance.evaluation import provenance, yardsticks
+from balance.evaluation import provenance
 from balance.evaluation.scheduler import Episodes
 from balance.planning.plan import Plan
 from balance.players import limits
@@ -61,18 +62,38 @@ def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
             row[list(episodes.errors)] = list(episodes.errors.values())
         variables["error"] = errors.reshape(shape), {"long_name": "why it failed"}
     result = xr.Dataset({name: (dims, *parts) for name, parts in variables.items()}, _coordinates(plan, grid))
-    warnings = [sentence(caveat) for caveat in plan.caveats if _still_holds(caveat, grid, result)]
-    return result.assign_attrs(_attributes(plan, grid, warnings))
+    caveats = [caveat for caveat in plan.caveats if _still_holds(caveat, plan, grid, result)]
+    return result.assign_attrs(_attributes(plan, grid, caveats))
 
 
-def _still_holds(caveat: Caveat, grid: Grid, result: xr.Dataset) -> bool:
-    """Values that played alike in short trials may have differed in the sweep itself."""
+def _still_holds(caveat: Caveat, plan: Plan, grid: Grid, result: xr.Dataset) -> bool:
+    """What played alike in the trials may have differed in the sweep itself."""
+    played = result[["score", "steps"]].fillna(0)
+    if caveat.kind == "one_episode":
+        agents = [setup.agent for setup in plan.setups]
+        steady = [not (each.sampled or each.kind == "random" or each.copies_game) for each in agents]
+        perfect = [not who.limits and not limits.NAMES & {*grid.axes, *plan.fixed} for who in plan.players]
+        return _is_constant(played.isel(agent=np.array(steady), player=np.array(perfect)), "episode")
     if "alike" not in caveat.facts or grid.sampler:
         return True
     name = caveat.facts["name"]
     places = [grid.axes[name].index(value) for value in caveat.facts["alike"]]
-    alike = result[["score", "steps"]].isel({name: places}).fillna(0)
-    return bool((alike == alike.isel({name: 0}, drop=True)).to_dataarray().all())
+    return _is_constant(played.isel({name: places}), name)
+
+
+def _is_constant(played: xr.Dataset, along: str) -> bool:
+    return bool((played == played.isel({along: 0}, drop=True)).to_dataarray().all())
+
+
+def _doubts(plan: Plan, caveats: list[Caveat]) -> list[dict[str, Any]]:
+    """As `results.doubts` gives them. One about the opponent bears on every agent."""
+    agents, rows = [setup.agent.name for setup in plan.setups], []
+    for doubt in filter(support.is_doubt, caveats):
+        if doubt.kind != "easier_for_random":  # which a mark on the parameter holds
+            keys = ["player", "span", "agent"] if doubt.facts.get("agent") in agents else ["player", "span"]
+            scope = {key: fact for key, fact in doubt.facts.items() if key in keys}
+            rows.append({"text": sentence(doubt), "command": plan.cure(doubt), **scope})
+    return rows
 
 
 def _score_attributes(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> dict[str, str | float]:
@@ -87,7 +108,9 @@ def _score_attributes(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> dic
         "low": score.low,
         "high": score.high,
     }
-    return attributes | {"only_rises": rises} | ({"lower_is_better": 1} if score.lower_is_better else {})
+    facts = {"lower_is_better": score.lower_is_better, "counts_failures": plan.game.setbacks}
+    attributes |= {name: 1 for name, holds in facts.items() if holds} | {"only_rises": rises}
+    return attributes | files.without_none({"win_score": plan.game.win_score})
 
 
 def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
@@ -133,13 +156,13 @@ def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
 
 def _panel(plan: Plan) -> list[str]:
     """The competent agents, but for yardsticks, and for all but the last from one training."""
-    doubted = {caveat.facts.get("agent") for caveat in plan.caveats if caveat.kind in yardsticks.DOUBTS}
+    doubted = {caveat.facts.get("agent") for caveat in plan.doubts() if "player" not in caveat.facts}
     agents = [setup.agent for setup in plan.setups if setup.agent.name not in doubted]
     agents = [agent for agent in agents if agent.algorithm not in (*BASELINES, SEARCH, SOLVER)]
     return list({agent.training or agent.name: agent.name for agent in agents}.values())
 
 
-def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object]:
+def _attributes(plan: Plan, grid: Grid, caveats: list[Caveat]) -> dict[str, object]:
     game = plan.game
     held = {name: value for name, value in game.complete(plan.fixed).items() if name not in grid.axes}
     changed = {name for name in held if held[name] != limits.param(game, name).default} | limits.NAMES
@@ -173,8 +196,10 @@ def _attributes(plan: Plan, grid: Grid, warnings: list[str]) -> dict[str, object
             "sweep_seed": plan.request.seed,
             "evaluation_path": plan.path,
             "command": plan.request.command_line(),
-            "warnings": json.dumps(warnings),
-            "one_episode": int(any(caveat.kind == "one_episode" for caveat in plan.caveats)),
+            "warnings": json.dumps(list(map(sentence, caveats))),
+            "doubts": json.dumps(_doubts(plan, caveats)),
+            "traces": json.dumps(plan.traces),
+            "one_episode": int(any(caveat.kind == "one_episode" for caveat in caveats)),
             "versions": json.dumps(versions | {"python": platform.python_version()}),
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
         }

@@ -18,6 +18,7 @@ from balance.errors import InputError
 from balance.evaluation.scheduler import Episodes, Query
 from balance.isolation import child
 from balance.params import show_all
+from balance.planning import agent_checks
 from balance.planning.plan import Plan, Scenario, open_scenario, prepare
 from balance.players import limits
 from balance.players.player import load_all
@@ -75,14 +76,16 @@ def _casual_beside(scenario: Scenario, plan: Plan, grid: Grid, played: list[Epis
     has_limits = bool(limits.NAMES & {*grid.axes, *plan.fixed})
     is_open = "players" not in plan.request.model_fields_set and not has_limits
     is_open = is_open and plan.game.is_timed and not plan.game.is_turn_based
-    if not (is_profile and is_open) or plan.setup.agent.is_trivial or plan.is_disqualified:
+    if not (is_profile and is_open) or plan.setup.agent.is_trivial or plan.doubts():
         return {}
     if ((played[0].by_cell["cause"] == CAPPED).mean(axis=1) > 0.5).sum() < 2:
         return {}
     (who,), fewer = load_all([casual.NAME]), replace(grid, seeds=grid.seeds[:_MOST_CASUAL_EPISODES])
     setup = replace(plan.setup, agent=scenario.agent_finder().with_aim(plan.setup.agent))
+    caveats = agent_checks.too_limited([setup], [who], plan.fixed, plan.yardsticks)
     query = Query(setup, [{**who.limits, **cell} for cell in grid.cells], fewer.seeds, plan.path)
-    theirs = dataset.build(replace(plan, setups=[setup], players=[who]), fewer, plan.evaluator.play([query]))
+    as_casual = replace(plan, setups=[setup], players=[who], caveats=caveats)
+    theirs = dataset.build(as_casual, fewer, plan.evaluator.play([query]))
     if theirs["failed"].any():
         progress.listener().warn(
             "The game failed when the casual player was tried too. Add --player casual to see why."

@@ -13,12 +13,16 @@ import tomli_w
 from optuna.trial import Trial, TrialState
 
 from balance import files
+from balance.analysis import support
+from balance.caveats import Caveat
+from balance.command_line import command_line
 from balance.evaluation import provenance
 from balance.params import Values
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.players.player import as_at_first
 from balance.reports import page, tuning_pages
 from balance.reports.caveats import sentences
+from balance.reports.support import CannotTell, cannot_tell, headline
 from balance.reports.tuning_pages import Design, Measurement
 from balance.studies.sweep.request import FORMAT_VERSION as SWEEP_VERSION
 from balance.studies.tune.request import TuneRequest
@@ -41,6 +45,7 @@ class DesignResult(TypedDict):
     report: Path
     designs: list[Design]
     nearest: Design | None
+    cannot_tell: CannotTell | None
     findings: list[str]
     warnings: list[str]
     _table: dict[str, list[Any]]
@@ -73,19 +78,28 @@ def find_designs(request: TuneRequest) -> DesignResult:
             problem.players = at_first
         search = _DesignSearch(problem, store)
         designs = search.designs()
-        meeting, warnings = designs if designs[0]["meets"] else [], sentences(search.fresh_seeds.caveats)
+        doubts = plan.doubts(cells=[design["values"] for design in designs]) + search.doubts
+        ranges = {name: [value] for name, value in designs[0]["values"].items()}
+        withheld, warnings = (
+            cannot_tell(doubts, command_line("sweep", **plan.game.arguments, params=ranges)),
+            sentences(search.fresh_seeds.caveats),
+        )
+        for design in designs if withheld else ():
+            design["meets"] = False
+        meeting = designs if designs[0]["meets"] else []
         _write_sweep_specs(problem, meeting)
         metrics, profiles = [aim.metric for aim in targets], search.profiles(designs[0]["values"])
         section = tuning_pages.design_section(
             plan.game, metrics, request.tolerance, store.history(), designs, *profiles
         )
-        section.warnings = warnings
+        section.warnings, section.findings = warnings, [headline(withheld)] if withheld else section.findings
         page.write(section.title, [section], store.report, OWNER)
     return DesignResult(
         study=store.path,
         report=store.report,
         designs=meeting,
         nearest=None if meeting else designs[0],
+        cannot_tell=withheld,
         findings=list(section.findings),
         warnings=warnings,
         _table=vars(section.table),
@@ -120,6 +134,7 @@ class _DesignSearch:
         self._wanted = problem.request.trials or _TRIALS
         used = len(store.trials()) * len(problem.players) * problem.episodes
         self.fresh_seeds = FreshSeeds(problem.plan, skip=used, allow_failures=True)
+        self.doubts: list[Caveat] = []  # that the confirmations gave
 
     def designs(self) -> list[Design]:
         """Play the trials, and return the designs that meet the targets; if none does, the nearest."""
@@ -215,6 +230,7 @@ class _DesignSearch:
         for target, row in zip(problem.targets, values, strict=True):
             value, low, high = target.metric.estimate(row)
             player, metric, aim = problem.players[target.player].name, target.metric.name, target.value
+            self.doubts += support.of_failures(row[None], self._request.tolerance * aim)
             miss = (value - aim) / (abs(aim) or 1)
             measured.append(
                 Measurement(

@@ -8,11 +8,11 @@ from typing import Any, TypedDict
 
 import numpy as np
 from optuna.trial import FrozenTrial, TrialState
+from scipy import stats
 
 from balance import files, progress
 from balance.agents import folder
 from balance.analysis import intervals
-from balance.analysis.changes import Difference
 from balance.reports import page, tuning_pages
 from balance.reports.tuning_pages import FinalRow, TrainingSummary, Verdict
 from balance.seeds import sweep_seeds
@@ -121,26 +121,35 @@ def conclude(problem: TrainingProblem, store: StudyStore) -> TrainingResult:
     )
 
 
+def _least_gain(default: Finalist, other: Finalist, risk: float) -> float:
+    """The low end of Welch's one-sided interval."""
+    if not (np.ptp(default.scores) or np.ptp(other.scores)):
+        return float(other.scores.mean() - default.scores.mean())
+    test = stats.ttest_ind(other.scores, default.scores, equal_var=False, alternative="greater")
+    return float(test.confidence_interval(1 - risk).low)
+
+
 def choose_winner(
     default: Finalist, others: list[Finalist], counts_cost: bool
 ) -> tuple[Finalist | None, Verdict]:
     """Return the winner, if any, and why: by one-sided Welch tests, their level shared among finalists."""
     if len(default.runs) < 2:
         return None, "default_failed"
-    gains = [
-        (other, Difference.of(default.scores, other.scores, False)) for other in others if not other.errors
-    ]
-    if not gains:
+    if not (finished := [other for other in others if not other.errors]):
         return None, "finalists_failed"
-    if better := [other for other, gain in gains if gain.mean > gain.margin(2 * _FALSE_WINNER / len(others))]:
+    if better := [
+        other for other in finished if _least_gain(default, other, _FALSE_WINNER / len(others)) > 0
+    ]:
         return max(better, key=lambda other: other.scores.mean()), "better"
     slack = _AS_GOOD * abs(default.scores.mean())
-    as_good = [other for other, gain in gains if gain.mean - gain.margin(2 * _FALSE_WINNER) >= -slack]
+    as_good = [other for other in finished if _least_gain(default, other, _FALSE_WINNER) >= -slack]
     if counts_cost and (
         cheaper := [other for other in as_good if other.seconds < _CHEAPER * default.seconds]
     ):
         return min(cheaper, key=lambda other: other.seconds), "cheaper"
-    return None, "ahead_by_luck" if any(gain.mean > 0 for _, gain in gains) else "no_better"
+    return None, "ahead_by_luck" if any(
+        other.scores.mean() > default.scores.mean() for other in finished
+    ) else "no_better"
 
 
 def _best_trials(store: StudyStore) -> list[FrozenTrial]:

@@ -107,3 +107,12 @@ class Evolution(Learner):
         self._observations.load(state)
         self._generation = int(state["progress"][0])
         self._begin(state["weights"], max(float(state["progress"][1]), 1e-3))
+
+    def start_from(self, network: Network) -> None:
+        self._observations.start_from(network)
+        numbers = []
+        for layer, (_, columns) in zip(network.layers, self._shapes, strict=True):
+            weight = layer.weight[0, self._features[0]] if self._features.size else layer.weight.ravel()
+            numbers += [weight * math.sqrt(columns), 10 * layer.bias]
+        self._generation = 1  # or the scale of the observations would be measured anew
+        self._begin(np.concatenate(numbers, dtype=float))

@@ -38,6 +38,9 @@ class Learner(Protocol):
     def load(self, state: dict[str, np.ndarray]) -> None:
         """Go on from a `state`."""
 
+    def start_from(self, network: Network) -> None:
+        """Begin with what `network` gave for this candidate in an earlier race."""
+
 
 class GradientLearner(Learner, ABC):
     """Learns from one rollout while the next is played.
@@ -114,3 +117,8 @@ class GradientLearner(Learner, ABC):
         self._averaged.load_state_dict(self.policy.state_dict())
         self.observations.load(state)
         self.rollouts = int(state["rollouts"][0])
+
+    def start_from(self, network: Network) -> None:
+        self.observations.start_from(network)
+        self.policy.load_layers(network.layers)
+        self._averaged.load_state_dict(self.policy.state_dict())

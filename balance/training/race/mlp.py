@@ -1,5 +1,7 @@
 """The network that PPO and DQN train in a race, and its plain layers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from scipy.linalg import block_diag
@@ -58,3 +60,16 @@ class Mlp(nn.Module):
             biases[:2] = [np.pad(bias, (0, 2 * outputs)) for bias in biases[:2]]
         first, second, last = zip(weights, biases, strict=True)
         return [Layer("dense", *first, "relu"), Layer("dense", *second, "relu"), Layer("dense", *last)]
+
+    @torch.no_grad()
+    def load_layers(self, layers: Sequence[Layer]) -> None:
+        """Take the weights that `layers` gave. Any further outputs stay as they are."""
+        for linear, layer in zip(self.linears, layers, strict=True):
+            weight = torch.tensor(layer.weight[: linear.out_features, : linear.in_features])
+            linear.weight[: len(weight)], linear.bias[: len(weight)] = (
+                weight,
+                torch.tensor(layer.bias[: len(weight)]),
+            )
+        if self.shared is not None:
+            added = layers[0].weight[self.first.out_features]
+            self.shared[:] = torch.tensor(added[self._features[0].numpy()]) / _SHARED_GAIN

@@ -76,6 +76,7 @@ class _Race:
         suited = candidates.suited(job.game.spaces, job.methods, job.keeps_recipe)
         if episodes_a_second * job.seconds < _EPISODES_FOR_EVOLUTION:
             suited = [candidate for candidate in suited if candidate.method != "cmaes"]
+        suited.sort(key=lambda candidate: candidate.name != job.start_method)
         count = max(round(steps_a_second * job.seconds / _STEPS_PER_CANDIDATE), _FEWEST_CANDIDATES)
         self._entries = progress.entries = progress.entries or list(map(Entry, suited[:count]))
         self._explorers = [candidate for candidate in suited if candidate.explores]
@@ -163,6 +164,8 @@ class _Race:
             )
             if state := self._progress.states.get(name):
                 self._learners[name].load(state)
+            elif self._job.start and name == self._job.start_method and not entry.restarts:
+                self._learners[name].start_from(self._job.start)
         return self._learners[name]
 
     def _take_turn(self, entry: Entry, seconds: float, deadline: float) -> None:

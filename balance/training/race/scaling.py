@@ -17,6 +17,7 @@ from balance.training.race.candidates import Candidate
 _CLIP = 10.0
 _SPREAD_IF_SCALED = 0.5  # of observations that a game keeps between -1 and 1
 _USUAL_RETURN = 3.0
+_EARLIER_ROWS = 50_000.0  # that an earlier training's observations count as
 _FORGETTING = 0.03  # for each rollout
 
 
@@ -63,6 +64,18 @@ class Observations:
             state["running.mean"],
             state["running.var"],
             float(state["running.count"][0]),
+        )
+
+    def start_from(self, network: Network) -> None:
+        """Standardise as a network from `network` does, until enough new observations say otherwise."""
+        self.mean, self.std = (
+            np.concatenate([each.arrays[name] for each in network.encoders]) for name in ("mean", "std")
+        )
+        running = self._running
+        running.mean, running.var, running.count = (
+            self.mean.astype(float),
+            self.std.astype(float) ** 2,
+            _EARLIER_ROWS,
         )
 
     def network(self, layers: Sequence[Layer], decoder: Decoder) -> Network:

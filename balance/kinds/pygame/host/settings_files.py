@@ -1,9 +1,11 @@
 """Numbers that a script keeps in a JSON, TOML or YAML file, which it reads as if they had been edited."""
 
 import json
+import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,22 +65,40 @@ def numbers_in(text: str, suffix: str) -> Iterator[tuple[Keys, Any]]:
     return within(_FORMATS[suffix.lower()].parse(text), ())
 
 
+def span_of(text: str, suffix: str, keys: Keys) -> tuple[int, int] | None:
+    """Where in the text the number at those keys is written: the one whose edit changes it."""
+    value = dict(numbers_in(text, suffix)).get(keys)
+    for found in re.finditer(r"[-+]?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?", text):
+        with suppress(ValueError):
+            if float(found[0]) == value:
+                other = f"{text[: found.start()]}{int(value == 0)}{text[found.end() :]}"
+                if dict(numbers_in(other, suffix)).get(keys, value) != value:
+                    return found.span()
+    return None
+
+
+def parts_of(place: str) -> tuple[str, Keys]:
+    """The file and the keys of a place; no keys if it is in code."""
+    label, is_in_file, keys = place.partition(f"{_SEPARATOR}[")
+    return label, tuple(json.loads(f"[{keys}")) if is_in_file else ()
+
+
 def apply(root: Path, values: Mapping[str, Any]) -> None:
     """Edit the copy's files, so that they hold those of the values, given by place, that are in files."""
-    edits: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    edits: dict[str, list[tuple[Keys, str]]] = defaultdict(list)
     for place, value in values.items():
-        label, is_in_file, keys = place.partition(f"{_SEPARATOR}[")
-        if is_in_file:
-            edits[str(current.inside(root / label))].append((f"[{keys}", json.dumps(value)))
+        label, keys = parts_of(place)
+        if keys:
+            edits[str(current.inside(root / label))].append((keys, json.dumps(value)))
     current.required().edit({path: _content(path, tuple(edits[path])) for path in edits})
 
 
 @lru_cache(maxsize=100)
-def _content(path: str, edits: tuple[tuple[str, str], ...]) -> bytes:
-    """`edits` are keys and values, each as JSON."""
+def _content(path: str, edits: tuple[tuple[Keys, str], ...]) -> bytes:
+    """`edits` are keys, and values as JSON."""
     copy = current.required()
     text = copy.workspace.text(copy.real(path)).removeprefix("\ufeff")
-    values = {tuple(json.loads(keys)): json.loads(value) for keys, value in edits}
+    values = {keys: json.loads(value) for keys, value in edits}
     return edited(text, Path(path).suffix, values).encode()
 
 

@@ -1,0 +1,183 @@
+"""Whether each cell of one agent and player is harder or easier in a new result than in an old one."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import special
+
+from balance import results
+from balance.analysis import difficulty, intervals, summary, support
+from balance.analysis.difficulty import Outcomes
+from balance.caveats import Caveat
+
+# The shares of runs on an unchanged game in which each family of tests may raise an alarm.
+_OF_SCORES, _OF_FAILURES, _OF_CRASHES, _OF_SHIFTS = 0.02, 0.005, 0.005, 0.02
+FALSE_ALARMS = _OF_SCORES + _OF_FAILURES + _OF_CRASHES + _OF_SHIFTS
+_AGREES, _CONTRADICTS = (
+    0.95,
+    0.99,
+)  # confidence that failures need, once the score has changed
+_POWER = 0.84  # standard errors beyond the threshold at which a change is found four times in five
+_ROUNDING = 1e-9  # of a score; a smaller spread is none
+HARDER, EASIER, SCORE_ONLY, CANNOT_TELL = "harder", "easier", "score only", "cannot tell"
+CRASHES_MORE, CRASHES_LESS, NO_CHANGE = "fails more", "fails less", "no change found"
+_VERDICTS = np.array([SCORE_ONLY, EASIER, HARDER], object)  # by the sign of the change in ease
+
+
+class SeriesChanges(NamedTuple):
+    """The comparison for one agent and player."""
+
+    cells: pd.DataFrame
+    shift: dict[str, object]  # over all the cells that are not in doubt
+    doubts: list[Caveat]  # the first of each cell that has any
+
+
+def compare(
+    old: xr.Dataset,
+    new: xr.Dataset,
+    paired: bool,
+    tests: int,
+    all_series: int,
+    doubts_at: support.DoubtsAt | None,
+) -> SeriesChanges:
+    """Compare two series with the same cells. `doubts_at` is None if they are known to be the same games.
+
+    `tests` is the number of cells, in `all_series` series, that share the rate of false alarms.
+    """
+    new, names = new.transpose(*old["score"].dims), results.swept(old)
+    both = Outcomes.side_by_side([Outcomes.of_series(old), Outcomes.of_series(new)])
+    sign = -1 if old["score"].attrs.get("lower_is_better") else 1
+    before, after = sign * both.scores[:, 0], sign * both.scores[:, 1]
+    lows, highs = zip(*(summary.score_bounds(side["score"]) for side in (old, new)), strict=True)
+    score = intervals.of_change(before, after, 1 - _OF_SCORES / tests, paired, (min(lows), max(highs)))
+    by_score, ease = sign * intervals.sign_of(score), difficulty.ease(both)
+    failed = [side["failed"].values.reshape(len(before), -1).astype(float) for side in (old, new)]
+    crashes = intervals.sign_of(intervals.of_change(*failed, 1 - _OF_CRASHES / tests, paired))  # type: ignore[call-arg,arg-type]
+    way, by_failures = _directions(ease, by_score, 1 - _OF_FAILURES / tests, paired)
+
+    columns = _figures(before, after, score, both, failed, 1 - _OF_SCORES / tests)
+    columns["changed"] = (by_score != 0) | (by_failures != 0) | (crashes != 0)
+    columns["judged_by"], columns["score_agrees"] = (
+        ease.measure,
+        (way != 0) & (way == np.sign(sign * score[0])),
+    )
+    with intervals.quiet_about_nan():
+        columns["old_ease"], columns["new_ease"] = np.nanmean(ease.values, axis=-1).T
+    _, columns["ease_low"], columns["ease_high"] = _change_in(ease.values, _CONTRADICTS, paired)
+    dims = [dim for dim in old["score"].dims if dim != "episode"]
+    places = old["score"].isel(episode=0).to_dataframe(dim_order=dims).reset_index()[names]
+    table = places.assign(**columns)
+
+    is_timed = bool(old["seconds"].notnull().any())
+    doubts = [
+        doubts_at(cell) + _doubts(both[at], ease, at, table, old["player"].item(), is_timed)
+        if doubts_at
+        else []
+        for at, cell in enumerate(places.to_dict("records"))
+    ]
+    in_doubt = np.array(list(map(bool, doubts)))
+    table["verdict"] = np.select(
+        [crashes > 0, crashes < 0, in_doubt, table.changed],
+        [CRASHES_MORE, CRASHES_LESS, CANNOT_TELL, _VERDICTS[way]],
+        NO_CHANGE,
+    )
+    is_kept = np.array([not each or each[0].kind == "nearly_shown" for each in doubts])
+    shift = _shift(sign * both.scores[is_kept], ease.values[is_kept], 1 - _OF_SHIFTS / all_series, paired)
+    return SeriesChanges(table, shift, [found[0] for found in doubts if found])
+
+
+def _change_in(pairs: np.ndarray, confidence: float, paired: bool) -> intervals.Estimates:
+    """Of (..., side, episode) values."""
+    return intervals.of_change(pairs[..., 0, :], pairs[..., 1, :], confidence, paired)
+
+
+def _directions(
+    ease: difficulty.Ease, by_score: np.ndarray, confidence: float, paired: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each cell is easier (1) or harder (-1); and whether its failures alone show that."""
+    alone, agrees, contradicts = (
+        intervals.sign_of(_change_in(ease.values, level, paired))
+        for level in (confidence, _AGREES, _CONTRADICTS)
+    )
+    alone = np.where(ease.measure == difficulty.SCORE, 0, alone)
+    with_score = np.where(agrees == by_score, agrees, contradicts) * abs(by_score)
+    return np.where(ease.measure == difficulty.SCORE, by_score, np.where(alone, alone, with_score)), alone
+
+
+def _figures(
+    before: np.ndarray,
+    after: np.ndarray,
+    score: intervals.Estimates,
+    both: Outcomes,
+    failed: list[np.ndarray],
+    confidence: float,
+) -> dict[str, np.ndarray]:
+    change, low, high = score
+    with intervals.quiet_about_nan():
+        old, new = np.nanmean(before, axis=-1), np.nanmean(after, axis=-1)
+        spread = np.sqrt((np.nanvar(before, axis=-1, ddof=1) + np.nanvar(after, axis=-1, ddof=1)) / 2)
+        varies = spread > _ROUNDING * np.maximum(abs(old), abs(new))
+        effect = np.where(change == 0, 0.0, np.where(varies, change / spread, np.nan))
+    capped = [
+        side.sum(axis=-1) / fails.shape[-1]
+        for side, fails in zip(both.capped.swapaxes(0, 1), failed, strict=True)
+    ]
+    return {
+        "old": old,
+        "new": new,
+        "change": change,
+        "low": low,
+        "high": high,
+        "effect_size": effect,
+        "detectable": (high - low) / 2 * (1 + _POWER / special.ndtri((1 + confidence) / 2)),
+        "old_capped": capped[0],
+        "new_capped": capped[1],
+        "old_failed": failed[0].mean(axis=-1),
+        "new_failed": failed[1].mean(axis=-1),
+        "at_cap": (capped[0] == 1) & (capped[1] == 1),
+    }
+
+
+def _doubts(
+    pair: Outcomes, ease: difficulty.Ease, at: int, table: pd.DataFrame, player: str, is_timed: bool
+) -> list[Caveat]:
+    """Those that a cell's own episodes give."""
+    doubts = support.of_saturation(pair, player, is_timed)
+    if ease.measure[at] == difficulty.UNKNOWN:
+        doubts.append(Caveat("endings_unknown"))
+    if table.old_failed[at] or table.new_failed[at]:
+        # They must not be able to undo a change, nor to hide one that would have shown.
+        ends = abs(table.ease_low[at]), abs(table.ease_high[at])
+        margin = np.nan_to_num(min(ends) if table.changed[at] else max(ends))
+        doubts += support.of_failures(ease.values[at], margin, pair.is_played)
+    if not table.changed[at] and pair.is_played.sum(axis=-1).min() < support.FEWEST_EPISODES:
+        doubts.append(Caveat("few_episodes", fewest=support.FEWEST_EPISODES))
+    if not table.changed[at] and table.ease_low[at] * table.ease_high[at] > 0:
+        doubts.append(Caveat("nearly_shown", cure={"episodes": 4 * pair.scores.shape[-1]}))
+    return doubts
+
+
+def _shift(scores: np.ndarray, ease: np.ndarray, confidence: float, paired: bool) -> dict[str, object]:
+    """A change too slight for one cell may show in all together, so test each seed's mean over them."""
+    if len(scores) < 2:
+        return {"effect_size": np.nan, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
+    effect, low, high = found = _change_in(_standardised(scores), confidence, paired)
+    changed = bool(intervals.sign_of(found))
+    way = intervals.sign_of(_change_in(_standardised(ease), _AGREES, paired))
+    verdict = _VERDICTS[way] if changed else NO_CHANGE
+    return {
+        "effect_size": float(effect),
+        "low": float(low),
+        "high": float(high),
+        "changed": changed,
+        "verdict": verdict,
+    }
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    """The mean over the cells of (cell, side, episode) values, each in its own standard deviations."""
+    with intervals.quiet_about_nan():
+        centre, spread = (each(values, axis=(1, 2), keepdims=True) for each in (np.nanmean, np.nanstd))
+        return np.asarray(np.nanmean((values - centre) / np.where(spread > 0, spread, np.nan), axis=0))

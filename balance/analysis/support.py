@@ -1,0 +1,159 @@
+"""What the evidence supports. Every command asks here before it gives a verdict.
+
+A *doubt* is a caveat that could change the answer, and so withholds it. Any other caveat is only said.
+docs/verdicts.md goes through them all.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from balance import command_line, results
+from balance.analysis import difficulty, intervals
+from balance.analysis.difficulty import Outcomes
+from balance.caveats import Caveat
+from balance.params import Values
+
+
+class _Cure(NamedTuple):
+    """Another command on the same game or, with none, the one that was run; and the flags to change."""
+
+    command: str = ""
+    flags: dict[str, Any] = {}  # noqa: RUF012
+
+
+_TRAIN, _TRAIN_LONGER = _Cure("train"), _Cure("train", {"minutes": 20})
+_OTHER_AGENT, _OTHER_VALUES, _AFTER_AN_EDIT = _Cure("", {"agent": "ppo"}), _Cure("games"), _Cure()
+_DOUBTS = {
+    # The agent does not play the game well
+    "untrained": _TRAIN_LONGER,
+    "hardly_better": _TRAIN_LONGER,
+    "ahead_on_average": _TRAIN_LONGER,
+    "no_better_than_constant": _TRAIN_LONGER,
+    "far_short": _TRAIN_LONGER,
+    "poor_bot": _OTHER_AGENT,
+    "too_limited": _TRAIN,
+    "easier_for_random": _TRAIN,
+    "behind_scripted": _Cure("", {"agent": "scripted"}),
+    # It learnt another game, or another observation
+    "other_rules": _TRAIN,
+    "trained_through_wrappers": _OTHER_AGENT,
+    "other_bounds": _OTHER_AGENT,
+    "start_ignored": _OTHER_AGENT,
+    "statistics_assumed": _AFTER_AN_EDIT,
+    "statistics_unused": _AFTER_AN_EDIT,
+    "statistics_differ": _AFTER_AN_EDIT,
+    "sides_differ": _AFTER_AN_EDIT,
+    "observation_reordered": _OTHER_AGENT,
+    # The game is not played as it is labelled
+    "value_not_kept": _OTHER_VALUES,
+    "all_alike": _OTHER_VALUES,
+    "read_on_import": _AFTER_AN_EDIT,
+    "read_when_made": _AFTER_AN_EDIT,
+    "real_clock": _AFTER_AN_EDIT,
+    "other_frame_rate": _AFTER_AN_EDIT,
+    "resets_itself": _Cure("", {"score": "return"}),
+    # The episodes could not have shown the answer
+    "all_at_cap": _OTHER_VALUES,
+    "all_at_top": _OTHER_VALUES,
+    "all_at_zero": _Cure("watch"),
+    "endings_unknown": _AFTER_AN_EDIT,
+    "score_is_no_target": _Cure("", {"target": None}),
+    "failures_matter": _Cure("watch"),
+    "few_episodes": _Cure("", {"episodes": 100}),
+    "nearly_shown": _Cure(),
+    "stored": _AFTER_AN_EDIT,
+}
+DoubtsAt = Callable[[Values], list[Caveat]]
+_WEAKER = {"perfect": "casual", "expert": "casual", "casual": "novice"}
+FEWEST_EPISODES = 10  # in a cell, to show that nothing changed
+_MOST_FAILED = 0.25  # of a cell's episodes; past that, the rest do not show what range the scores have
+
+
+def is_doubt(caveat: Caveat) -> bool:
+    """Return whether a caveat withholds the verdicts that it bears on."""
+    return caveat.kind in _DOUBTS or caveat.severity == "disqualifying"
+
+
+def doubts(
+    caveats: Iterable[Caveat], agent: str = "", player: str = "", cells: Iterable[Values] = ()
+) -> list[Caveat]:
+    """Return the doubts that bear on that agent and player, or on any if none is named, at these cells.
+
+    A caveat's facts limit it: `agent`, `player`, or `span`, a parameter's name with ranges of its values.
+    """
+    cells = list(cells)
+    return [
+        caveat
+        for caveat in filter(is_doubt, caveats)
+        if (not agent or caveat.facts.get("agent", agent) == agent)
+        and (not player or caveat.facts.get("player", player) == player)
+        and ("span" not in caveat.facts or any(_is_within(cell, *caveat.facts["span"]) for cell in cells))
+    ]
+
+
+def doubts_at(caveats: Sequence[Caveat], agent: str, player: str) -> DoubtsAt:
+    """Return a function from a cell to the doubts that bear on that agent and player there."""
+    return lambda cell: doubts(caveats, agent, player, [cell])
+
+
+def _is_within(cell: Values, name: str, ranges: Sequence[Sequence[Any]]) -> bool:
+    return name in cell and any(low <= cell[name] <= high for low, high in ranges)
+
+
+def cure(doubt: Caveat, command: str) -> str:
+    """Return the one command most likely to remove a doubt that came of running `command`."""
+    if "command" in doubt.facts:
+        return str(doubt.facts["command"])
+    name, flags = _DOUBTS.get(doubt.kind, _OTHER_AGENT)
+    if "cure" in doubt.facts:
+        name, flags = "", doubt.facts["cure"]
+    return (
+        command_line.on_same_game(command, name, **flags) if name else command_line.amended(command, **flags)
+    )
+
+
+def of_saturation(outcomes: Outcomes, player: str, is_timed: bool) -> list[Caveat]:
+    """Return a doubt if every game is at zero, the cap or the top score, where no change could show."""
+    scored = outcomes.scored
+    if not scored.any():
+        return []
+    scores, weaker = outcomes.scores[scored], _WEAKER.get(player) if is_timed else None
+    facts: dict[str, Any] = {"cure": {"player": weaker}} if weaker else {}
+    is_constant = not np.ptp(scores)
+    if is_constant and not scores[0]:
+        return [Caveat("all_at_zero")]
+    # A score that can fall tells of play that never ends, as in keeping a pendulum up.
+    is_at_cap = (outcomes.capped & (outcomes.steps >= outcomes.max_steps))[scored].all()
+    if is_at_cap and (outcomes.only_rises or is_constant):
+        return [Caveat("all_at_cap", steps=outcomes.max_steps, **facts)]
+    with intervals.quiet_about_nan():
+        each_is_constant = not (np.nanmax(outcomes.scores, -1) > np.nanmin(outcomes.scores, -1)).any()
+    if is_constant or (each_is_constant and outcomes.won[scored].all()):
+        return [Caveat("all_at_top", **facts)]
+    return []
+
+
+def of_endings(outcomes: Outcomes) -> list[Caveat]:
+    """Return a doubt if the cells differ in an ending that may be a win or a loss."""
+    return [Caveat("endings_unknown")] if difficulty.ease(outcomes).measure == difficulty.UNKNOWN else []
+
+
+def of_failures(values: np.ndarray, margin: float, is_played: np.ndarray | bool = True) -> list[Caveat]:
+    """Return a doubt if the NaN among (cell, episode) values could move the cells' means by `margin`.
+
+    A failed episode might have been the best that was seen or the worst, since long games fail more often.
+    """
+    played = np.broadcast_to(is_played, values.shape)
+    failed = np.isnan(values) & played
+    share = (failed.sum(axis=-1) / played.sum(axis=-1)).max()
+    if share > _MOST_FAILED or (share and share * (np.nanmax(values) - np.nanmin(values)) > abs(margin)):
+        return [Caveat("failures_matter", failed=int(failed.sum()), episodes=int(played.sum()))]
+    return []
+
+
+def in_result(result: xr.Dataset) -> list[Caveat]:
+    """Return the doubts that were found before a result was played."""
+    return [Caveat("stored", **facts) for facts in results.doubts(result)]

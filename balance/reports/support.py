@@ -1,0 +1,29 @@
+"""The headline of a verdict that is withheld."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from balance.analysis import support
+from balance.caveats import Caveat
+from balance.reports.caveats import sentence
+
+
+class CannotTell(TypedDict):
+    """Why there is no verdict, and the command most likely to give one."""
+
+    reason: str
+    command: str
+
+
+def cannot_tell(doubts: Sequence[Caveat], command: str) -> CannotTell | None:
+    """Word the first of the doubts that came of running `command`; None if there are none."""
+    return (
+        CannotTell(reason=sentence(doubts[0]), command=support.cure(doubts[0], command)) if doubts else None
+    )
+
+
+def headline(withheld: CannotTell, about: str = "") -> str:
+    """Return the words that stand in place of a verdict. `about` says whose it would have been."""
+    opening = f"{about}: cannot tell." if about else "Cannot tell."
+    reason, command = withheld["reason"], withheld["command"]
+    return f"{opening} {reason}" if reason.endswith(command) else f"{opening} {reason} Next: {command}"
