@@ -36,16 +36,21 @@ def rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
             if not "".join(cells).strip():
                 continue
             is_open = len(written) > 1 and _has_open_quote(written, cells, delimiter)
-            cells, width = [cell.strip() for cell in cells], len(cells)
-            while not cells[-1]:
-                cells.pop()
-            if len(cells) > MAX_COLUMNS:
-                raise too_large(path)
-            yield Row(line, cells, width - len(cells), is_open)
+            yield row(path, line, [cell.strip() for cell in cells], is_open)
     except csv.Error as error:
         if reader.line_num > start + 1:
             raise open_quote(path, start + 1) from None
         raise InputError(f"{path}, line {start + 1} is not CSV: {error}. Save it as CSV again.") from None
+
+
+def row(path: Path, line: int, cells: list[str], has_open_quote: bool = False) -> Row:
+    """Return the row of these cells, of which some are not empty."""
+    width = len(cells)
+    while not cells[-1]:
+        cells.pop()
+    if len(cells) > MAX_COLUMNS:
+        raise too_large(path)
+    return Row(line, cells, width - len(cells), has_open_quote)
 
 
 def too_large(path: Path) -> InputError:

@@ -1,7 +1,9 @@
 """A sweep over levels: success by level and by pattern, and people's success in a playtest."""
 
 import json
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,13 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import pass_rates, playtests, scenes, sheets, summary
+from balance.analysis import attempts, headings, scenes, summary
+from balance.analysis.level_names import Names, spelling
 from balance.analysis.scenes import Scenes
 from balance.caveats import Caveat
 from balance.errors import InputError
-
-_NAMING = pass_rates.NAMING[:2]
-_WON = (*pass_rates.WON[: pass_rates.WON.index("won") + 1], "score", *pass_rates.WON)
 
 
 class LevelWins(NamedTuple):
@@ -70,58 +70,36 @@ def playtested(
     paths: Sequence[Path], game: Sequence[str], names: Sequence[str]
 ) -> tuple[pd.Series, list[Caveat]]:
     """Return people's share of wins on each level, and caveats on the rows that are left out."""
-    spellings = {_plain(Path(name).stem): name for name in names} | {_plain(name): name for name in names}
+    spellings = {_spelt(Path(name).name): name for name in names} | {_spelt(name): name for name in names}
+    totals = pd.DataFrame(0.0, list(names), ["wins", "tries"])
+    caveats = []
+    for path in paths:
+        sheet = attempts.read_sheet(path)
+        columns = sheet and headings.find(sheet)
+        if not (sheet and columns and (columns.naming or columns.event)) or not (
+            attempts.tells_wins(columns) or "score" in sheet.columns
+        ):
+            advice = "Give it those, or 'level', 'clears' and 'attempts'."
+            raise InputError(f"{path} has no header with 'level' and 'success'. {advice}")
+        if "scene" in sheet.columns:  # beside which a level is a group of scenes
+            columns = replace(columns, naming=("scene",))
+        rows, swept = attempts.records(sheet, columns, game), {}
+        named = Names(sheet, columns, rows, ())
+        for line, row in rows:
+            name = named.shown(row)
+            found = (
+                name if name in names else spellings.get(_spelt(name), spellings.get(_spelt(Path(name).name)))
+            )
+            if found is None:
+                sheet.note("rows_of_other_levels", line, name)
+            else:
+                swept[line] = found
+        rows = [row for row in rows if row[0] in swept]
+        for level, total in attempts.tallies(sheet, columns, rows, list(swept.values())).items():
+            totals.loc[level] += list(total)
+        caveats += sheet.caveats()
+    return totals.wins / totals.tries, caveats
 
-    def level_of(name: str) -> str | None:
-        return spellings.get(_plain(name), spellings.get(_plain(Path(name).stem)))
 
-    read = list(map(_read_sheet, paths))
-    tries = [row for sheet in read for row in _tries(sheet, game, level_of)]
-    totals = pd.DataFrame(tries, columns=["level", "wins", "tries"]).groupby("level").sum()
-    caveats = [caveat for sheet in read for caveat in sheet.caveats()]
-    return (totals.wins / totals.tries).reindex(names).astype(float), caveats
-
-
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
-
-
-def _read_sheet(path: Path) -> sheets.Sheet:
-    def header_in(rows: list[list[str]]) -> int | None:
-        headings = [set(map(sheets.column_name, cells)) for cells in rows]
-        return next((at for at, names in enumerate(headings) if names & {*_NAMING} and names & {*_WON}), None)
-
-    if (sheet := sheets.read(path, header_in)) is None:
-        advice = "Give it those, or 'level', 'clears' and 'attempts'."
-        raise InputError(f"{path} has no header with 'level' and 'success'. {advice}")
-    return sheet
-
-
-def _tries(
-    sheet: sheets.Sheet, game: Sequence[str], level_of: Callable[[str], str | None]
-) -> list[tuple[str, float, float]]:
-    naming, won = sheet.first_of(_NAMING[::-1]), sheet.first_of(_WON)
-    sheets.require_distinct(sheet, sheet.columns)
-    records = []
-
-    def is_certain(cells: list[str]) -> bool:
-        row = dict(zip(sheet.columns, cells, strict=False))
-        is_one_game = "tester" not in row or pass_rates.is_word(row[won])
-        is_of_a_level = level_of(row[naming]) is not None and not cells[0].startswith("#")
-        return playtests.is_recorded(sheet, cells) or (is_of_a_level and is_one_game)
-
-    rows = sheet.data(won, [naming, "tester", "game"], is_certain=is_certain)
-    for line, cells in playtests.of_game(sheet, rows, game):
-        row = dict(zip(sheet.columns, cells, strict=True))
-        if row.get("cause", "").casefold() == "quit":
-            sheet.note("unfinished_rows", line)
-            continue
-        if (level := level_of(row[naming])) is None:
-            sheet.note("rows_of_other_levels", line, row[naming])
-            continue
-        wins, attempts = pass_rates.wins_and_tries(sheet, line, row, won)
-        if not attempts:
-            sheet.note("unplayed_rows", line)
-            continue
-        records.append((level, wins, attempts))
-    return records
+def _spelt(name: str) -> str:
+    return spelling(re.sub(r"\.txt$", "", name, flags=re.IGNORECASE))

@@ -1,105 +1,42 @@
 """Sheets of levels: how often people tried and won each, and which values each one has."""
 
-import re
-import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from balance.analysis import playtests, sheets
+from balance.analysis import attempts, headings, level_names, playtests, sheets
+from balance.analysis.attempts import Record
+from balance.analysis.headings import NAMING, Columns
+from balance.analysis.level_names import Names, spelling
+from balance.analysis.playtests import Settings
 from balance.analysis.sheets import Sheet
 from balance.errors import InputError, pick, shorten
 from balance.params import Value, Values, show_all
 
-NAMING = ("level", "scene", "level_name", "level_id", "stage", "puzzle")
-_COUNTS = ("cleared", "clears", "wins", "won", "passes", "passed", "solved", "solves", "successes")
-_RATES = ("success_rate", "clear_rate", "win_rate", "pass_rate", "solve_rate", "completion_rate")
-_OTHERS = ("completed", "completions", "win", "pass", "result", "outcome")
-WON = ("success", *_RATES[:3], *_COUNTS, *_RATES[3:], *_OTHERS)
-TRIES = ("attempts", "tries", "plays", "episodes", "starts", "games", "runs")
-_LOST = ("losses", "fails", "failures")
-_GROUPS = ("group", "pack", "world", "chapter")
-_WORDS = dict.fromkeys(("yes", "y", "true", "x", "✓", "won", "win", "pass", "passed", "solved"), "1")
-_WORDS |= dict.fromkeys(("no", "n", "false", "lost", "loss", "lose", "fail", "failed"), "0")
-# 1.000 alone is left to be refused, since it may as well be a 1 with three decimals.
-_THOUSANDS = re.compile(r"(?!\d+[.,]000$)[1-9]\d{0,2}([.,'’])\d{3}(\1\d{3})*")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Level:
     """A level, or a setting, with any attempts that people made at it."""
 
     name: str
     group: str  # levels of one group may be played by the same kind of people; empty if it has none
     values: Values
+    parts: tuple[str, ...] = ()  # of its name, from the widest; none if it is named after its values
     attempts: float = 0.0
     wins: float = 0.0
 
     @classmethod
-    def of(cls, values: Values, name: str = "", group: str = "") -> "Level":
+    def of(cls, values: Values, name: str = "", group: str = "", parts: tuple[str, ...] = ()) -> "Level":
         """Return the level. It is named after its values if need be, and `Cave 3` is in the group `cave`."""
-        words = name_key(name)
-        group = " ".join(name_key(group) or (words[:-1] if words and words[-1].isdecimal() else ()))
-        return cls(name or shorten(show_all(values), 60) or "Normal", group, values)
+        words = level_names.words(name)
+        group = " ".join(level_names.words(group) or (words[:-1] if words and words[-1].isdecimal() else ()))
+        return cls(name or shorten(show_all(values), 60) or "Normal", group, values, parts)
 
-
-def name_key(name: str) -> tuple[str, ...]:
-    """Return a name's words and numbers, whatever its case, punctuation or leading zeros."""
-    plain = unicodedata.normalize("NFKC", name).strip()
-    parts = re.findall(r"\d+|[^\W\d_]+", re.sub(r"^(\d+)[.,]0$", r"\1", plain).casefold())
-    return tuple(part.lstrip("0") or "0" for part in parts)
-
-
-def is_word(text: str) -> bool:
-    """Return whether a cell says in a word that one game was won or lost."""
-    return text.casefold() in _WORDS
-
-
-def wins_and_tries(sheet: Sheet, line: int, row: Mapping[str, str], won: str) -> tuple[float, float]:
-    """Return a row's wins and attempts. The column `won` may hold a count, a share, or a word."""
-
-    def count(column: str) -> float:
-        text = _WORDS.get(row[column].casefold(), row[column])
-        is_grouped = _THOUSANDS.fullmatch(text) and not (sheet.delimiter == "," and "." in text)
-        return sheets.number(sheet, line, column, re.sub(r"\D", "", text) if is_grouped else text)
-
-    tries, lost = sheet.first_of(TRIES), sheet.first_of(_LOST)
-    is_percent = row[won].endswith("%") or "%" in sheet.headings[sheet.columns.index(won)]
-    if is_percent or won in (*_RATES, "score"):
-        text = _WORDS.get(row[won].casefold(), row[won].removesuffix("%"))
-        attempts = count(tries) if tries else 1.0
-        wins = sheets.number(sheet, line, won, text) * attempts / (100 if is_percent else 1)
-    else:
-        wins = count(won)
-        attempts = count(tries) if tries else wins + count(lost) if lost else 1.0
-        wins *= attempts if won == "success" and wins % 1 else 1
-    if not 0 <= wins <= attempts:
-        raise InputError(
-            f"{sheet.path}, line {line}: {won} '{shorten(row[won])}' is not from none to all of "
-            f"{attempts:g} attempts. Write a share as 0.4 or 40%, or wins beside a column of attempts."
-        )
-    return wins, attempts
-
-
-def read_sheet(path: Path, has_win_score: bool = False) -> Sheet | None:
-    """Return the file's table if it tells of wins, and None if it is one of scores or has neither."""
-
-    def tells_wins(names: set[str]) -> bool:
-        if "score" not in names:
-            return len(names) > 1 and bool(names & {*WON})
-        return has_win_score or bool(names & {*WON} and names & {*TRIES} - {"episodes"})
-
-    return _sheet(path, tells_wins)
-
-
-def _sheet(path: Path, is_header: Callable[[set[str]], bool]) -> Sheet | None:
-    def header_in(rows: list[list[str]]) -> int | None:
-        headings = (set(map(sheets.column_name, cells)) for cells in rows)
-        return next((at for at, names in enumerate(headings) if is_header(names)), None)
-
-    if sheet := sheets.read(path, header_in):
-        sheets.require_distinct(sheet, sheet.columns)
-    return sheet
+    @property
+    def key(self) -> str:
+        """Its whole name, however that is spelt. Levels with the same values may differ in this alone."""
+        return spelling(*self.parts)
 
 
 class LevelReader:
@@ -109,102 +46,177 @@ class LevelReader:
         self, game: Sequence[str], parameters: Mapping[str, Value], presets: Mapping[str, Mapping]
     ) -> None:
         self._game, self._parameters, self._presets = game, parameters, presets
+        self._known = {name.casefold() for name in parameters}
         self.sheets: list[Sheet] = []  # that were read, each with its account of the rows left out
         self.unused: dict[Path, list[str]] = {}  # their columns
 
     def listed(self, path: Path) -> list[Level]:
         """Return the levels of a file with a row for each, in its order."""
-        known = {*NAMING, *map(str.casefold, self._parameters), *playtests.PRESET_COLUMNS}
-        if (sheet := _sheet(path, lambda names: bool(names & known))) is None:
+        known = {*self._known, *playtests.PRESET_COLUMNS}
+
+        def is_header(cells: list[str]) -> bool:
+            return bool(known & {*map(sheets.column_name, cells)}) or headings.has(cells, "level", "tier")
+
+        if (sheet := sheets.under(path, is_header)) is None:
             raise InputError(
                 f"{path} has no header that names a parameter. Give it a 'level' column, and one for each "
                 f"parameter that makes a level, from: {shorten(', '.join(self._parameters), 200)}."
             )
-        return [level for level, *_ in self._rows(sheet, "", needs_values=True)]
+        columns = replace(headings.find(sheet, self._known), event="")
+        settings = Settings(sheet, self._parameters, self._presets)
+
+        def is_drawn(cells: list[str]) -> bool:
+            """A drawn level may start with #, as a comment does."""
+            return sheet.columns[0] in settings.words and cells[0].startswith("##") and all(cells[:2])
+
+        data = sheet.data("", [*columns.naming, "game", *settings.words], settings.numbers, is_drawn)
+        kept = playtests.of_game(sheet, data, self._game)
+        rows = [(line, dict(zip(sheet.columns, cells, strict=True))) for line, cells in kept]
+        return self._levels(sheet, columns, settings, rows, [])
 
     def played(
         self, sheet: Sheet, listed: Sequence[Level], tester: str | None, reaches: Callable[[float], bool]
     ) -> list[Level]:
-        """Return a level for each row, with the values of the `listed` one of its name.
+        """Return the sheet's levels, each with the values of the `listed` one of its name.
 
         In a sheet of scores, a game is won if it `reaches` the winning score.
         """
-        won, levels, by_name = sheet.first_of(WON), [], dict[tuple[str, ...], list[Level]]()
-        for level in listed:
-            by_name.setdefault(name_key(level.name), []).append(level)
-        if tester is not None and "tester" not in sheet.columns:
-            raise InputError(f"{sheet.path} has no 'tester' column. Leave out --tester.")
-        for level, line, row in self._rows(sheet, won or "score", needs_values=not listed):
-            if tester is not None and playtests.plain_name(row["tester"]) != playtests.plain_name(tester):
-                continue
-            if row.get("cause", "").casefold() == "quit":
-                sheet.note("unfinished_rows", line)
-                continue
-            if (tries := sheet.first_of(TRIES)) and row[tries] in ("0", "") and not row[won or "score"]:
-                sheet.note("unplayed_rows", line)
-                continue
-            if won:
-                wins, attempts = wins_and_tries(sheet, line, row, won)
-            else:
-                wins, attempts = float(reaches(sheets.number(sheet, line, "score", row["score"]))), 1.0
-            if not attempts:
-                sheet.note("unplayed_rows", line)
-                continue
-            if attempts % 1 or (wins % 1 and not sheet.first_of(TRIES)):
-                raise InputError(
-                    f"{sheet.path}, line {line} does not say how many attempts there were. "
-                    "Give a whole number in a column called attempts."
-                )
-            level = _completed(level, by_name, f"{sheet.path}, line {line}") if listed else level
-            levels.append(replace(level, attempts=attempts, wins=wins))
-        return levels
-
-    def _rows(self, sheet: Sheet, won: str, needs_values: bool) -> list[tuple[Level, int, dict[str, str]]]:
-        counts = (won, sheet.first_of(TRIES), sheet.first_of(_LOST)) if won else ()
+        columns = headings.find(sheet, self._known)
+        counting = (columns.wins, columns.tries, columns.losses)
         parameters = {
-            name: value for name, value in self._parameters.items() if name.casefold() not in counts
+            name: each for name, each in self._parameters.items() if name.casefold() not in counting
         }
-        settings = playtests.Settings(sheet, parameters, self._presets)
-        naming, grouping = sheet.first_of((*NAMING, "name")), sheet.first_of(_GROUPS)
+        settings = Settings(sheet, parameters, self._presets)
+        rows = attempts.records(sheet, columns, self._game, settings.words, settings.numbers)
+        if tester is not None:
+            if not columns.player:
+                raise InputError(f"{sheet.path} has no 'tester' column. Leave out --tester.")
+            name = playtests.plain_name(tester)
+            rows = [(line, row) for line, row in rows if playtests.plain_name(row[columns.player]) == name]
+        levels = self._levels(sheet, columns, settings, rows, listed)
+        firsts: dict[tuple[str, str], Level] = {}
+        alike = {
+            each: firsts.setdefault((each.key, repr(each.values)), each) for each in dict.fromkeys(levels)
+        }
+        totals = attempts.tallies(sheet, columns, rows, [alike[level] for level in levels], reaches)
+        return [replace(level, wins=wins, attempts=tries) for level, (wins, tries) in totals.items()]
+
+    def _levels(
+        self, sheet: Sheet, columns: Columns, settings: Settings, rows: list[Record], listed: Sequence[Level]
+    ) -> list[Level]:
+        """The level of each row."""
+        names = Names(sheet, columns, rows, settings.columns)
+        named = self._named_parameter(sheet, columns, settings, listed) if names.are_given else ""
+        typed = [*names.used, *settings.columns, *filter(None, [settings.by_preset])]
+        keys = [tuple(row[name] for name in typed) for _, row in rows]
+        firsts: dict[tuple[str, ...], Record] = {}
+        for key, row in zip(keys, rows, strict=True):
+            firsts.setdefault(key, row)
+        index, found, wholes = _index(listed), {}, dict[tuple[str, str], tuple[str, ...]]()
+        for key, (line, row) in firsts.items():
+            parts = names.parts(row)
+            if named and not parts:
+                raise InputError(f"{sheet.path}, line {line} names no level. Name it, or remove the row.")
+            if named:
+                is_number = type(self._parameters[named]) in (int, float)
+                row = row | {named.casefold(): headings.without_level(parts[-1]) if is_number else parts[-1]}
+            values = settings.own(line, row, [named] if named else [])
+            name = names.shown(row) or row.get(settings.by_preset or "preset", "")
+            level = Level.of(values, name, names.group(row), parts)
+            if listed:
+                level = _completed(level, index, f"{sheet.path}, line {line}")
+            found[key] = replace(level, parts=(row[named.casefold()],)) if named and not listed else level
+        settings = self._with_presets(sheet, settings, names, [(*firsts[key], found[key]) for key in found])
+        for key, (line, row) in firsts.items():
+            level, whole = found[key], names.parts(row)
+            values = settings.of_preset(line, row) | dict(level.values)
+            found[key] = replace(level, values=values) if whole else Level.of(values, "", level.group)
+            other = wholes.setdefault((level.key, repr(values)), whole)
+            if names.splitting or len(whole) > 1:
+                _require_same(other, whole, f"{sheet.path}, line {line}")
+        own = [*columns.used, *names.used]
         self.sheets.append(sheet)
-        own = (*counts, naming, grouping, *WON)
-        self.unused[sheet.path] = playtests.unused_columns(
-            sheet, parameters, self._presets, own, needs_values
-        )
-        if needs_values and not settings.names:
-            listing = "or list them in a file of levels, for --level-file" if won else "beside its name"
+        self.unused[sheet.path] = playtests.unused_columns(sheet, settings, own, not (listed or named))
+        if not (listed or named or settings.names):
             raise InputError(
                 f"{sheet.path} does not say what its levels are. Add a column for each parameter that makes "
-                f"a level, {listing}. The parameters are: {shorten(', '.join(parameters), 200)}."
+                "a level; `calibrate` also takes them from a file of levels, as --level-file. "
+                f"The parameters are: {shorten(', '.join(settings.parameters), 200)}."
             )
+        return [found[key] for key in keys]
 
-        def is_certain(cells: list[str]) -> bool:
-            """A drawn level may start with #, as a comment does."""
-            is_drawn = sheet.columns[0] in settings.words and cells[0].startswith("##") and all(cells[:2])
-            is_one_game = bool(won) and cells[sheet.columns.index(won)].isalpha()
-            return is_drawn or is_one_game or playtests.is_recorded(sheet, cells)
+    def _named_parameter(
+        self, sheet: Sheet, columns: Columns, settings: Settings, listed: Sequence[Level]
+    ) -> str:
+        """The parameter whose value is a level's own name, if there is one."""
+        for name in self._parameters:
+            is_column = name.casefold() in columns.naming
+            may_be_renamed = not (listed or settings.columns or name.casefold() in sheet.columns)
+            if name.casefold() in NAMING and (is_column or may_be_renamed):
+                return name
+        return ""
 
-        data, rows = (
-            sheet.data(won, [naming, "tester", "game", *settings.words], settings.numbers, is_certain),
-            [],
-        )
-        for line, cells in playtests.of_game(sheet, data, self._game):
-            row = dict(zip(sheet.columns, cells, strict=True))
-            name = row[naming].removeprefix("'") if naming else row.get(settings.by_preset or "preset", "")
-            rows.append(
-                (Level.of(settings.of(line, row), name, row[grouping] if grouping else ""), line, row)
+    def _with_presets(
+        self, sheet: Sheet, settings: Settings, names: Names, rows: list[tuple[int, dict[str, str], Level]]
+    ) -> Settings:
+        """The settings, without their presets if the column `difficulty` only describes each level."""
+        column = settings.by_preset
+        if column != "difficulty" or not names.are_given or column in names.splitting:
+            return settings
+        labels = {row[column].casefold() for _, row, _ in rows}
+        own = {name for *_, level in rows for name in level.values}
+        implied = {name for label in labels for name in self._presets.get(label, {})}
+        if own & implied and all(own & implied <= level.values.keys() for *_, level in rows):
+            return settings.without_presets()
+        if own and len(labels) > 1 and not own & implied:
+            raise InputError(
+                f"{sheet.path}: {column} could be the preset that each level was played on, or only a label. "
+                "For the first, call the column 'preset'; for the second, call it 'label'."
             )
-        return rows
+        return settings
 
 
-def _completed(level: Level, by_name: Mapping[tuple[str, ...], list[Level]], where: str) -> Level:
-    if not (namesakes := by_name.get(name_key(level.name))):
+def _index(listed: Sequence[Level]) -> Mapping[str, list[Level]]:
+    """The levels by their whole names, and by those without the widest parts."""
+    index = defaultdict(list)
+    for level in listed:
+        parts = level.parts or (level.name,)
+        for key in {spelling(*parts[at:]) for at in range(len(parts))}:
+            index[key].append(level)
+    return index
+
+
+def _completed(level: Level, index: Mapping[str, list[Level]], where: str) -> Level:
+    """The level with the name, values and group of the listed one."""
+    parts = level.parts or (level.name,)
+    namesakes = index.get(spelling(*parts), [])
+    for key in (spelling(*parts[at:]) for at in range(1, len(parts))):  # the list may have no worlds
+        namesakes = namesakes or [other for other in index.get(key, []) if other.key == key]
+    if not namesakes:
         try:
-            pick("level", level.name, [others[0].name for others in by_name.values()])
+            names = dict.fromkeys(
+                " ".join(each.parts) or each.name for some in index.values() for each in some
+            )
+            pick("level", " ".join(parts), names)
         except InputError as error:
             raise InputError(f"{where}: {error} Add it to the levels, or remove the row.") from None
-    alike = [other for other in namesakes or () if other.name == level.name] or namesakes or []
-    first, *others = [{**other.values, **level.values} for other in alike]
-    if any(other != first for other in others):
+    first, *others = [other for other in namesakes if other.parts[-1:] == parts[-1:]] or namesakes
+    if any(other.values != first.values or other.key != first.key for other in others):
         raise InputError(f"{where}: several levels are called '{shorten(level.name)}'. Rename all but one.")
-    return replace(level, values=first, group=alike[0].group or level.group)
+    for name, value in level.values.items():
+        if spelling(str(first.values.get(name, value))) != spelling(str(value)):
+            raise InputError(
+                f"{where}: {name} is {shorten(value)}, but {shorten(first.values[name])} in the file of "
+                "levels. Keep that column in one file only."
+            )
+    values = {**level.values, **first.values}
+    return Level(level.name, first.group or level.group, values, first.parts)
+
+
+def _require_same(first: tuple[str, ...], second: tuple[str, ...], where: str) -> None:
+    if spelling(*first) != spelling(*second):
+        raise InputError(
+            f"{where}: '{shorten(' '.join(second))}' would be taken for '{shorten(' '.join(first))}'. "
+            "Give each its own values in a file of levels; or, if they are one level, remove the column that "
+            "differs."
+        )

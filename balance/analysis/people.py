@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+MOST_UNFINISHED = 0.1  # of the games, that may be left out; those who quit are seldom like the rest
+
 
 def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFrame:
     """Return by `cell` the `mean`, `games`, `worth` (in independent games), `testers`, `unfinished`."""

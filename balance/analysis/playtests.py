@@ -1,4 +1,4 @@
-"""Playtest records: a CSV with a row per episode, from `balance play` or a designer's spreadsheet."""
+"""Playtest records: a sheet with a row per episode, from `balance play` or a designer's spreadsheet."""
 
 import re
 import unicodedata
@@ -33,17 +33,12 @@ _GAME_NUMBER = re.compile(
 
 def read_sheet(path: Path) -> Sheet:
     """Read the table under the first row that has a `score` column."""
-
-    def header_in(rows: list[list[str]]) -> int | None:
-        headings = [list(map(sheets.column_name, cells)) for cells in rows]
-        return next((at for at, names in enumerate(headings) if names[1:] and "score" in names), None)
-
-    if (sheet := sheets.read(path, header_in)) is None:
+    sheet = sheets.under(path, lambda cells: len(cells) > 1 and "score" in map(sheets.column_name, cells))
+    if sheet is None:
         raise InputError(
             f"{path} has no header with a 'score' column. Give it one, and a column per parameter. "
             "To calibrate on pass rates, give it 'attempts' and 'wins'."
         )
-    sheets.require_distinct(sheet, sheet.columns)
     return sheet
 
 
@@ -83,11 +78,11 @@ def of_game(sheet: Sheet, rows: sheets.Rows, game: Sequence[str]) -> sheets.Rows
     # `Flappy Bird` is Flappy; but `Flappy 2` is not, and of `Flappy Bird` and `Flappy Golf`, who knows?
     longer = {text for text in others if _adds_words(text, own)}
     longer = longer if len(set(map(_letters, longer))) == 1 else set()
+    is_mixed = any(_letters(text) in own for text in written)
+    taken = "possibly_other_game" if is_mixed else "taken_as_this_game"
     for line, cells in rows:
         if cells[at] in others:
-            sheet.note(
-                "taken_as_this_game" if cells[at] in longer else "rows_of_other_games", line, cells[at]
-            )
+            sheet.note(taken if cells[at] in longer else "rows_of_other_games", line, cells[at])
     return [(line, cells) for line, cells in rows if cells[at] not in others or cells[at] in longer]
 
 
@@ -106,28 +101,35 @@ class Settings:
     """The columns of a sheet that give parameters their values, one by one or by naming a preset."""
 
     def __init__(self, sheet: Sheet, parameters: Mapping[str, Value], presets: Mapping[str, Mapping]) -> None:
-        self._sheet, self._parameters, self._presets = sheet, parameters, presets
-        self._present = {name: name.casefold() for name in parameters if name.casefold() in sheet.columns}
+        self._sheet, self.parameters, self._presets = sheet, parameters, presets
+        self._present = [name for name in parameters if name.casefold() in sheet.columns]
         self.by_preset = _preset_column(sheet, parameters, presets)
         in_presets = [name for row in presets.values() for name in row] if self.by_preset else []
         self._implied = {name: parameters.get(name) for name in in_presets}
-        self.names = list({**self._present, **self._implied})  # of the parameters
-        self.numbers = [
-            self._present[name] for name in self._present if type(parameters[name]) in (int, float)
-        ]
-        self.words = [
-            name for name in (self.by_preset, *self._present.values()) if name and name not in self.numbers
-        ]
+        self.names = list(dict.fromkeys([*self._present, *self._implied]))  # of the parameters
+        self.columns = [name.casefold() for name in self._present]
+        self.numbers = [name.casefold() for name in self._present if type(parameters[name]) in (int, float)]
+        self.words = [name for name in (self.by_preset, *self.columns) if name and name not in self.numbers]
 
-    def of(self, line: int, row: Mapping[str, str]) -> dict[str, Any]:
-        """Return the values in a row."""
+    def without_presets(self) -> "Settings":
+        """Return the settings of the parameters' own columns alone."""
+        return Settings(self._sheet, self.parameters, {})
+
+    def of_preset(self, line: int, row: Mapping[str, str]) -> dict[str, Any]:
+        """Return the values of a row's preset."""
+        if not self._implied:
+            return {}
+        with _at(self._sheet, line):
+            return self._implied | dict(
+                self._presets[pick(self.by_preset, row[self.by_preset], self._presets)]
+            )
+
+    def own(self, line: int, row: Mapping[str, str], more: Sequence[str] = ()) -> dict[str, Any]:
+        """Return the values that a row gives one by one, with those of `more` parameters that it holds."""
         sheet, presets = self._sheet, self._presets
         values: dict[str, Any] = {}
-        if self._implied:
-            with _at(sheet, line):
-                values = {**self._implied, **presets[pick(self.by_preset, row[self.by_preset], presets)]}
-        for name, column in self._present.items():
-            text, example = row[column], self._parameters[name]
+        for name in (*self._present, *more):
+            text, example = row[name.casefold()], self.parameters[name]
             if not text and name in self._implied:
                 continue
             if name in presets.get(text.casefold(), {}):
@@ -177,7 +179,7 @@ def _games(
             raise InputError(
                 f"{path}, line {line}: episodes is how many games the score is the mean of. Correct it."
             )
-        records[line] = record | settings.of(line, row)
+        records[line] = record | settings.of_preset(line, row) | settings.own(line, row)
     kept = ["tester", "score", "episodes", "finished", *settings.names]
     return pd.DataFrame(list(records.values()), list(records), kept)
 
@@ -193,15 +195,11 @@ def _preset_column(sheet: Sheet, parameters: Iterable[str], presets: Mapping[str
 
 
 def unused_columns(
-    sheet: Sheet,
-    parameters: Iterable[str],
-    presets: Mapping[str, Mapping],
-    own: Sequence[str] = (),
-    needs_values: bool = True,
+    sheet: Sheet, settings: Settings, own: Sequence[str] = (), needs_values: bool = True
 ) -> list[str]:
     """Return the columns that are passed over, but for `own`. What may be a misnamed parameter is refused."""
-    path, known = sheet.path, {name.casefold(): name for name in parameters}
-    by_preset = _preset_column(sheet, known, presets)
+    path, by_preset = sheet.path, settings.by_preset
+    known = {name.casefold(): name for name in settings.parameters}
     unused = [name for name in sheet.columns if name and name not in (*known, *OWN_COLUMNS, *own, by_preset)]
     lacking = [name for name in known if name not in sheet.columns]
     has_values = len(lacking) < len(known) or by_preset or not needs_values

@@ -1,10 +1,10 @@
-"""CSV files as spreadsheets save them: any separator, a title above the header, empty rows, totals."""
+"""Tables as people save them: any separator, a title above the header, empty rows, totals."""
 
 import itertools
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from balance import files
-from balance.analysis import csv_rows, totals
-from balance.caveats import Caveat
+from balance.analysis import csv_rows, totals, workbooks
+from balance.caveats import Caveat, Severity
 from balance.errors import InputError, shorten
 
 MAX_BYTES, MAX_NUMBER = 50_000_000, 1e15
@@ -21,13 +21,15 @@ _TITLE_ROWS = 20
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBERED = re.compile(r"# ?\d+\w?")
 _FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+# Rows that may or may not be games, so that a fit to them may be wrong.
+_UNSETTLED = ("possible_totals", "possible_remarks", "rows_above_header", "possibly_other_game")
 
 Rows = list[tuple[int, list[str]]]  # with their line numbers
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """The header of a CSV file, the rows beneath it, and the account of those that are not read."""
+    """The header of a table, the rows beneath it, and the account of those that are not read."""
 
     path: Path
     delimiter: str
@@ -41,9 +43,9 @@ class Sheet:
         """The headings as `column_name` spells them."""
         return [column_name(heading) for heading in self.headings]
 
-    def first_of(self, names: Iterable[str]) -> str:
-        """Return the first of `names` that is a column, or an empty string."""
-        return next((name for name in names if name in self.columns), "")
+    def heading(self, column: str) -> str:
+        """Return a column's heading as it is written."""
+        return self.headings[self.columns.index(column)]
 
     def note(self, kind: str, line: int, name: str = "") -> None:
         """Add a row, and any name that it is known by, to the caveat of that kind."""
@@ -51,10 +53,12 @@ class Sheet:
 
     def caveats(self) -> list[Caveat]:
         """Return a caveat for each reason that rows were left out, or were kept in doubt."""
-        return [
-            Caveat(kind, path=self.path, rows=len(rows), lines=sorted(rows), names=sorted({*rows.values()}))
-            for kind, rows in self._noted.items()
-        ]
+        caveats = []
+        for kind, rows in self._noted.items():
+            severity: Severity = "disqualifying" if kind in _UNSETTLED else "warning"
+            facts = {"rows": len(rows), "lines": sorted(rows), "names": sorted({*rows.values()})}
+            caveats.append(Caveat(kind, severity, path=self.path, cure={}, **facts))
+        return caveats
 
     def data(
         self,
@@ -71,7 +75,7 @@ class Sheet:
         width, rows = len(self.headings), []
         at = self.columns.index(score) if score else None
         for line, cells in self.above:
-            if at is not None and len(cells) > max(at, 1) and not math.isnan(_roughly(cells[at])):
+            if at is not None and self._is_like_a_game(cells, at):
                 self.note("rows_above_header", line)
         firsts = {cells[0].casefold() for _, cells in self.rows}
         takes_text = self.columns[0] not in (score, *numbers) or not self.columns[0]
@@ -87,18 +91,25 @@ class Sheet:
                 )
             else:
                 rows.append((line, whole))
-        scores = np.array([math.nan if at is None else _roughly(cells[at]) for _, cells in rows])
+        scores = np.array([math.nan if at is None else roughly(cells[at]) for _, cells in rows])
         certain = [is_certain(cells) for _, cells in rows]
         table = totals.Table(
             [cells for _, cells in rows], scores, self._places(names), self._places(numbers), certain
         )
-        summing, doubtful = totals.find(table)
+        summing, doubtful = (set(), set()) if all(certain) else totals.find(table)
         for place, (line, cells) in enumerate(rows):
             if place in summing or place in doubtful:
                 self.note("total_rows" if place in summing else "possible_totals", line)
             elif cells[0].startswith("#") and not (certain[place] or _NUMBERED.fullmatch(cells[0])):
                 self.note("possible_remarks", line, cells[0])
         return [row for place, row in enumerate(rows) if place not in summing]
+
+    def _is_like_a_game(self, cells: list[str], score: int) -> bool:
+        """Whether a row has a score, and no text where the first row has a number, as a title would."""
+        first = self.rows[0][1] if self.rows else []
+        numbers = [cell for cell, usual in zip(cells, first, strict=False) if not math.isnan(roughly(usual))]
+        scored = [*filter(None, numbers), *cells[score : score + 1]]
+        return len(cells) > max(score, 1) and not any(math.isnan(roughly(cell)) for cell in scored)
 
     def _places(self, names: Sequence[str]) -> list[int]:
         return [self.columns.index(name) for name in names if name in self.columns]
@@ -120,19 +131,36 @@ class Sheet:
 
 
 def read(path: Path, header_in: Callable[[list[list[str]]], int | None]) -> Sheet | None:
-    """Read a CSV file, trying each separator until `header_in` finds the header among the first rows."""
+    """Read a table, trying each worksheet or separator until `header_in` finds a header in the first rows."""
+
+    def header_among(first: list[csv_rows.Row]) -> int | None:
+        # A comment may name the columns too, so a header that starts with # comes second.
+        for tried in ([row for row in first if not row.cells[0].startswith("# ")], first):
+            if (at := header_in([row.cells for row in tried])) is not None:
+                return first.index(tried[at])
+        return None
+
+    if workbooks.is_workbook(path):
+        rows = workbooks.table(path, _TITLE_ROWS, lambda first: header_among(first) is not None)
+        at = header_among(rows[:_TITLE_ROWS])
+        return None if at is None else _sheet(path, ",", rows, at)  # its numbers have decimal points
     text, open_at = files.read_text(path, MAX_BYTES), 0
     for delimiter in ",;\t|":
         rest = csv_rows.rows(path, text, delimiter)
         first = list(itertools.islice(rest, _TITLE_ROWS))
-        # A comment may name the columns too, so a header that starts with # comes second.
-        for tried in ([row for row in first if not row.cells[0].startswith("# ")], first):
-            if (at := header_in([row.cells for row in tried])) is not None:
-                return _sheet(path, delimiter, [*first, *rest], first.index(tried[at]))
+        if (at := header_among(first)) is not None:
+            return _sheet(path, delimiter, [*first, *rest], at)
         open_at = open_at or next((row.line for row in first if row.has_open_quote), 0)
     if open_at:
         raise csv_rows.open_quote(path, open_at)
     return None
+
+
+def under(path: Path, is_header: Callable[[list[str]], bool]) -> Sheet | None:
+    """Read the table under the first row that `is_header`. Its columns must have distinct names."""
+    if sheet := read(path, lambda rows: next((at for at, row in enumerate(rows) if is_header(row)), None)):
+        require_distinct(sheet, sheet.columns)
+    return sheet
 
 
 def _sheet(path: Path, delimiter: str, rows: list[csv_rows.Row], header: int) -> Sheet:
@@ -141,7 +169,8 @@ def _sheet(path: Path, delimiter: str, rows: list[csv_rows.Row], header: int) ->
     numbered = [(row.line, row.cells) for row in rows]
     # A column may have no heading, but a spreadsheet also saves thousands that hold nothing.
     headings, widest = rows[header].cells, max(len(row.cells) for row in rows)
-    headings = headings + [""] * min(rows[header].spare, widest - len(headings))
+    spare = widest if workbooks.is_workbook(path) else rows[header].spare
+    headings = headings + [""] * min(spare, widest - len(headings))
     if len(headings) * len(rows) > csv_rows.MAX_CELLS:
         raise csv_rows.too_large(path)
     return Sheet(path, delimiter, headings, numbered[header + 1 :], numbered[:header])
@@ -158,8 +187,8 @@ def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.split("(")[0].split("[")[0].removeprefix("# ").strip().casefold())
 
 
-def _roughly(text: str) -> float:
-    """A cell's number, or NaN, with none of the refusals of `number`."""
+def roughly(text: str) -> float:
+    """Return a cell's number, or NaN, with none of the refusals of `number`."""
     try:
         value = float("".join(text.split()).replace("−", "-").replace(",", ".").removesuffix("%"))
     except ValueError:

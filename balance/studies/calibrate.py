@@ -11,7 +11,8 @@ import tomli_w
 from pydantic import Field
 
 from balance import files, progress
-from balance.analysis import pass_rates, people, playtests
+from balance.analysis import attempts, headings, people, playtests, workbooks
+from balance.analysis.sheets import Sheet
 from balance.caveats import Caveat
 from balance.command_line import flags
 from balance.errors import InputError, RunError, pick
@@ -25,6 +26,7 @@ from balance.reports.caveats import sentences, warn
 from balance.schema import RESERVED
 from balance.studies import fitting
 from balance.studies.population import calibrate as population
+from balance.studies.population import stored
 from balance.studies.population.simulation import MOST_EPISODES
 
 _MAX_CELLS = 200
@@ -70,7 +72,7 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
         scenario.game.players > 1 and scenario.game.has_scripted_player and request.opponent is None
     ):  # whom `balance play` gives people
         scenario = replace(scenario, request=request.model_copy(update={"opponent": "scripted"}))
-    game, stem = scenario.game, "-".join(filter(None, [paths[0].stem, request.tester]))
+    game, stem = scenario.game, "-".join(filter(None, [workbooks.file_of(paths[0]).stem, request.tester]))
     path = Path(request.out or files.RUNS / f"{files.safe_name(stem)}.toml")
     owner = _owner(request, game.name, paths)
     path = path if request.out else owner.place(path)
@@ -81,13 +83,35 @@ def calibrate(request: CalibrateRequest) -> CalibrateResult:
         raise InputError(f"{path} exists, and is not a calibrated player. Choose another --out.")
     if limits.of_game(scenario.fixed) != scenario.fixed:
         raise InputError("calibrate finds the player's limits, so none can be set. Leave that --set out.")
-    sheets = [pass_rates.read_sheet(each, request.win_score is not None) for each in paths]
+    sheets = [_sheet_of_wins(scenario, request, each) for each in paths]
     if all(sheets):
         return population.calibrate(scenario, request, list(filter(None, sheets)), path, owner)
     if any(sheets):
         playtests.read_sheet(other := paths[sheets.index(None)])
         raise InputError(f"{other} has scores, and another file has wins. Add --win-score, or leave it out.")
     return _fit_to_scores(scenario, request, path, owner)
+
+
+def _sheet_of_wins(scenario: Scenario, request: CalibrateRequest, path: Path) -> Sheet | None:
+    """The file's table, unless it is one of scores.
+
+    One with both is of wins if it counts attempts, or if a fit to wins can be made of it.
+    """
+    if (sheet := attempts.read_sheet(path)) is None:
+        return None
+    game, has_scores = scenario.game, "score" in sheet.columns
+    parameters = [param.name.casefold() for param in game.params]
+    columns = headings.find(sheet, parameters)
+    if not attempts.tells_wins(columns):
+        return sheet if has_scores and request.win_score is not None else None
+    is_counted = columns.tries not in ("", "episodes")
+    if not has_scores or is_counted or request.level_file or request.win_score is not None:
+        return sheet
+    names = {*columns.naming, *parameters, *playtests.PRESET_COLUMNS}
+    places = [at for at, name in enumerate(sheet.columns) if name in names]
+    levels = {tuple(cells[at] for at in places if at < len(cells)) for _, cells in sheet.rows}
+    can_be_won = bool(game.wins) or game.win_score is not None
+    return sheet if can_be_won and len(levels) >= stored.FEWEST_LEVELS else None
 
 
 def _fit_to_scores(
@@ -170,7 +194,10 @@ def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd
     defaults: dict[str, Any] = {param.name: scenario.fixed.get(param.name, param.default) for param in params}
     sheets = list(map(playtests.read_sheet, paths))
     tables = playtests.games(sheets, [game.name, game.title], defaults, game.presets)
-    unused = [(sheet.path, playtests.unused_columns(sheet, defaults, game.presets)) for sheet in sheets]
+    unused = [
+        (sheet.path, playtests.unused_columns(sheet, playtests.Settings(sheet, defaults, game.presets)))
+        for sheet in sheets
+    ]
     caveats = [Caveat("unused_columns", path=path, columns=columns) for path, columns in unused if columns]
     rows = pd.concat(tables, keys=range(len(tables)))
     if tester is not None:

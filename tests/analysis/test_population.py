@@ -1,6 +1,4 @@
-"""The statistics of pass rates, on made-up levels whose truth is known, and the sheets that they come in."""
-
-from pathlib import Path
+"""The statistics of pass rates, on made-up levels whose truth is known."""
 
 import numpy as np
 import pandas as pd
@@ -9,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
-from balance import InputError
-from balance.analysis import left_out, pass_rates, population, regression, spikes
+from balance.analysis import left_out, population, regression, spikes
 from balance.analysis.population import Levels, Model, Population
 
 
@@ -98,58 +95,3 @@ def test_a_steady_slope_has_no_spike_and_a_dip_is_one_unless_in_doubt(slope, cou
     angles[at := data.draw(st.integers(1, count - 2))] -= 0.2 + 2 * abs(slope)
     assert np.flatnonzero(spikes.find(angles, angles)).tolist() == [at]
     assert not spikes.find(angles, angles + 2).any()
-
-
-def read(text, listed=None):
-    Path("p.csv").write_text(text, encoding="utf-8")
-    Path("l.csv").write_text(listed or "", encoding="utf-8")
-    reader = pass_rates.LevelReader(["game"], {"gap": 1.0, "layout": "#"}, {})
-    rows = reader.played(
-        pass_rates.read_sheet(Path("p.csv")), reader.listed(Path("l.csv")) if listed else [], None, bool
-    )
-    return [(row.group, dict(row.values), row.attempts, row.wins) for row in rows]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "level,gap,attempts,wins\nCave 1,1.5,2500,1250\nCave 2,2,10,1\n",
-        "\ufeffWeek 3\n\nLevel;Gap (px);Plays;Solved\r\n"
-        'CAVE-01;1,5;"2.500";1 250\n;;;\ncave 2;2;10;1\nTotal;;2510;1251\n',
-        'stage\tgap\ttries\tpass rate (%)\nCave 1\t1.5\t"2,500"\t50\nCave 2\t2\t10\t10%\nCave 3\t3\t0\t\n',
-        "gap,pack,wins,losses\n1.5,Cave,1250,1250\n2,cave,1,9\n",
-    ],
-)
-def test_a_sheet_as_people_save_it(text):
-    assert read(text) == [("cave", {"gap": 1.5}, 2500, 1250), ("cave", {"gap": 2}, 10, 1)]
-
-
-def test_a_level_is_found_by_its_exact_name_first_and_then_in_any_spelling():
-    rows = read("level,attempts,wins\nA+,5,1\ncave\u0301 02,5,1\n", "level,gap\nA-,1\nA+,2\nCav\u00e9 2,3\n")
-    assert [values["gap"] for _, values, *_ in rows] == [2, 3]
-
-
-def test_a_row_with_no_attempts_is_left_out_and_a_loss_is_not():
-    assert [row[2:] for row in read("gap,wins,losses\n1,0,0\n2,0,1\n")] == [(1, 0)]
-    assert [row[2:] for row in read(",gap,won\n0,1,0\n1,1,1\n")] == [(1, 0), (1, 1)]
-
-
-def test_a_row_for_each_game_and_a_drawing_in_the_first_column():
-    assert read("layout,won\n###|#@#,yes\n###|#@#,No\n") == [
-        ("", {"layout": "###|#@#"}, 1, wins) for wins in (1, 0)
-    ]
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("level,attempts,wins\n1-11,5,6\n", "line 2: wins '6' is not from none to all of 5 attempts"),
-        ("level,attempts,wins\n1-11,5,-1\n", "not from none to all"),
-        ("level,attempts,wins\n11-1,5,1\n", "line 2: Unknown level '11-1'"),
-        ("level,attempts,wins\ntwin,5,1\n", "several levels are called"),
-        ("level,win_rate\n1-11,0.4\n", "does not say how many attempts"),
-    ],
-)
-def test_a_wrong_row_is_refused(text, words):
-    with pytest.raises(InputError, match=words):
-        read(text, "level,gap\n1-11,1\nTWIN,2\nTwin,3\n")

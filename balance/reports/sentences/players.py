@@ -46,6 +46,9 @@ SENTENCES = {
     "unplayed_rows": f"{_LEFT_OUT} for having no attempts.",
     "rows_not_drawn": f"{_LEFT_OUT} for having values that no chart shows.",
     "rows_of_other_levels": f"{_LEFT_OUT} for levels that are not in the sweep: {{names:names}}.",
+    "other_events": f"{_LEFT_OUT} as events that neither start nor end a level: {{names:names}}.",
+    "possibly_other_game": f"{_COUNTED} of {{names:names}}, which may be another game. Give those rows this "
+    "game's name, or remove them.",
     "possible_totals": f"{_COUNTED} that may be totals or means. Remove any that is one.",
     "possible_remarks": f"{_COUNTED} that start with #. Start a comment with # and a space.",
     "taken_as_this_game": f"{_COUNTED} by taking {{names:names}} to be this game.",

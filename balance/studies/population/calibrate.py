@@ -1,6 +1,7 @@
 """Fitting a population to people's attempts and wins, and measuring it on levels left out."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from balance.analysis import left_out, population
 from balance.analysis.pass_rates import Level
+from balance.analysis.people import MOST_UNFINISHED
 from balance.analysis.sheets import Sheet
 from balance.caveats import Caveat
 from balance.command_line import flags
@@ -74,7 +76,7 @@ def calibrate(
         spread=people.spread,
         grades={name: list(row) for name, row in table.items()},
         measures=list(known.measures),
-        levels=stored.rows([level_checks.identity(plan, level) for level in levels], checksums, known),
+        levels=stored.rows(_keys(plan, levels), checksums, known),
     )
     limits = _limits(kept)
     record = player.Calibration(
@@ -127,27 +129,43 @@ def _read(
 
     rows = [row for sheet in sheets for row in reader.played(sheet, listed, request.tester, reaches)]
     caveats = level_checks.caveats_of(reader)
-    alike = _added_up(rows, [repr(row.values) for row in rows])  # first as typed, since checking takes longer
+    # First as typed, since checking takes longer.
+    alike = _added_up(rows, [repr(row.values) for row in rows])
     if len(alike) > stored.MOST_LEVELS:
         limit = f"the limit is {stored.MOST_LEVELS:,}"
         raise InputError(f"There are {len(alike):,} different levels; {limit}. Keep the most played.")
     alike = level_checks.checked(scenario, alike)
-    levels = _added_up(alike, [level_checks.identity(scenario, level) for level in alike])
-    if len(levels) < stored.FEWEST_LEVELS:
+    identities = [level_checks.identity(scenario, level) for level in alike]
+    if (count := len(set(identities))) < stored.FEWEST_LEVELS:
         raise InputError(
-            f"There are too few levels or settings: {len(levels)}, where a fit needs {stored.FEWEST_LEVELS} "
-            + " ".join(["at the least. Add more; 30 is good.", *sentences(caveats)])
+            f"There are too few levels or settings: {count}, where a fit needs {stored.FEWEST_LEVELS} with "
+            + " ".join(["different values at the least. Add more; 30 is good.", *sentences(caveats)])
         )
+    levels = _added_up(alike, identities)
+    unfinished = sum(caveat.facts["rows"] for caveat in caveats if caveat.kind == "unfinished_rows")
+    if unfinished > MOST_UNFINISHED * (unfinished + sum(level.attempts for level in levels)):
+        caveats.append(Caveat("games_cut_short", "disqualifying", games=unfinished, cure={}))
     return levels, caveats
 
 
-def _added_up(levels: Sequence[Level], keys: Sequence[str]) -> list[Level]:
-    totals: dict[str, Level] = {}
-    for key, level in zip(keys, levels, strict=True):
-        if first := totals.get(key):
+def _added_up(levels: Sequence[Level], identities: Sequence[str]) -> list[Level]:
+    """Levels are one only if they have the same name as well as the same values."""
+    totals: dict[tuple[str, str], Level] = {}
+    for identity, level in zip(identities, levels, strict=True):
+        if first := totals.get(key := (level.key, identity)):
             level = replace(first, attempts=first.attempts + level.attempts, wins=first.wins + level.wins)
         totals[key] = level
     return list(totals.values())
+
+
+def _keys(scenario: Scenario, levels: Sequence[Level]) -> list[str]:
+    """A level is kept by its values, so that it may be renamed; and by its name too if another has them."""
+    identities = [level_checks.identity(scenario, level) for level in levels]
+    uses = Counter(identities)
+    return [
+        stored.key(identity, level.key if uses[identity] > 1 else "")
+        for identity, level in zip(identities, levels, strict=True)
+    ]
 
 
 def _limits(kept: stored.Stored) -> dict[str, dict[str, float]]:

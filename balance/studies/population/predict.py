@@ -13,8 +13,9 @@ from pydantic import Field
 
 from balance import files
 from balance.agents import bots
-from balance.analysis import population, spikes
-from balance.analysis.pass_rates import NAMING, Level
+from balance.analysis import population, spikes, workbooks
+from balance.analysis.headings import NAMING
+from balance.analysis.pass_rates import Level
 from balance.analysis.population import Levels, Model, Population
 from balance.caveats import Caveat
 from balance.command_line import command_line
@@ -93,7 +94,7 @@ def predict(
     )
     report = Path(out) if out else owner.place(files.RUNS / f"{name}-pass-rates.html")
     page.require_output(report)
-    if file and report.exists() and report.samefile(file):
+    if file and report.exists() and report.samefile(workbooks.file_of(Path(file))):
         raise InputError(f"{report} is the file of levels. Choose another --out.")
     caveats = [Caveat("no_better_than_mean")] * (not kept.beats_mean) + caveats
     warn(*caveats)
@@ -104,8 +105,7 @@ def predict(
             "or run `balance calibrate` again."
         )
     shares, known = people.shares(len(kept.episodes)), kept.known()
-    places = {level.key: at for at, level in enumerate(kept.levels)}
-    rows = np.array([places.get(stored.key(level_checks.identity(plan, level)), -1) for level in levels])
+    rows = _places(kept, plan, levels)
     before = [kept.levels[row].checksum if row >= 0 else "" for row in rows]
     with plan.warn_and_evaluate():
         episodes = [number * bool(share) for number, share in zip(kept.episodes, shares, strict=True)]
@@ -142,6 +142,15 @@ def predict(
     section = pass_rates.of_campaign(plan.game.title, result, calibration.playtest, command)
     page.write(section.title, [section], report, owner)
     return result
+
+
+def _places(kept: stored.Stored, scenario: Scenario, levels: Sequence[Level]) -> np.ndarray:
+    """Where each level is among those that people played, or -1."""
+    places, found = {level.key: at for at, level in enumerate(kept.levels)}, []
+    for level in levels:
+        identity = level_checks.identity(scenario, level)
+        found.append(places.get(stored.key(identity, level.key), places.get(stored.key(identity), -1)))
+    return np.array(found)
 
 
 def _as_fitted(kept: stored.Stored, path: Path, arguments: dict[str, Any]) -> PredictRequest:
@@ -190,7 +199,8 @@ def _level(scenario: Scenario, row: Mapping[str, Any]) -> Level:
         raise InputError('Give each level as a dict of its values, such as {"level": "Cave 1", "gap": 120}.')
     labels = {NAMING[0], "group"} - {param.name for param in scenario.game.params}
     values = {name: value for name, value in row.items() if name not in labels}
-    return Level.of(values, show(row.get(NAMING[0], "")), show(row.get("group", "")))
+    name, group = show(row.get(NAMING[0], "")), show(row.get("group", ""))
+    return Level.of(values, name, group, (group, name) if group else (name,))
 
 
 def _with_own_attempts(new: Levels, old: Levels, is_same: np.ndarray) -> Levels:

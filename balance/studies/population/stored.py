@@ -77,16 +77,16 @@ class Stored(files.Spec):
         return grades.at(self.grades, self.centre)
 
 
-def key(identity: str) -> str:
+def key(identity: str, name: str = "") -> str:
     """Return the digest under which a level is kept."""
-    return hashlib.sha256(identity.encode()).hexdigest()[:12]
+    return hashlib.sha256((identity + name).encode()).hexdigest()[:12]
 
 
-def rows(identities: list[str], checksums: list[str], levels: Levels) -> list[StoredLevel]:
+def rows(keys: list[str], checksums: list[str], levels: Levels) -> list[StoredLevel]:
     """Return the levels as they are kept."""
     return [
         StoredLevel(
-            key=key(identity),
+            key=digest,
             checksum=checksums[at],
             group=str(levels.groups[at]),
             attempts=levels.attempts[at],
@@ -94,7 +94,7 @@ def rows(identities: list[str], checksums: list[str], levels: Levels) -> list[St
             by_grade=" ".join(f"{value:g}" for value in levels.by_grade[at]),
             measures=" ".join(f"{value:g}" for value in levels.measures.iloc[at]),
         )
-        for at, identity in enumerate(identities)
+        for at, digest in enumerate(keys)
     ]
 
 

@@ -1,0 +1,169 @@
+"""What the columns of a sheet of attempts are for, by the headings that studios and their tools give them."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import astuple, dataclass
+from functools import cache, lru_cache
+from typing import Literal
+
+from balance.analysis import total_labels
+from balance.analysis.sheets import Sheet
+
+NAMING = ("level", "scene", "level_name", "level_id", "stage", "puzzle")
+Event = Literal["start", "won", "lost", "end"]  # whether an `end` was won is in another column
+
+_LEVEL = "(level|lvl|scene|stage|puzzle|mission)"
+_COUNT = "(num|number|n|no|nb|nr|of|total|count|cnt|sum|level|is|daily|today|cumulative|cum|running|so|far)"
+_SHARE = "(rate|ratio|share|percent|percentage|pct)"
+_WINS = "success(es|ful)?|clear(s|ed)?|wins?|won|pass(es|ed)?|solve[sd]?|complet(e[sd]?|ions?)|victor(y|ies)"
+_LOSSES = "loss(es)?|lost|fail(s|ed|ures?)?|defeats"
+
+
+def _counting(stems: str) -> str:
+    return f"({_COUNT} )*({stems})( {_COUNT})*"
+
+
+def _sharing(stems: str) -> str:
+    return f"(level )?({stems}) ?{_SHARE}|{_SHARE} (of )?({stems})"
+
+
+# For each role, patterns of a heading's words. The first that a column matches is taken.
+_ROLES = {
+    "number": ["(max )?(attempt|try)( (num|number|no|nr|n|index|idx))?"],
+    "tries": [_counting("attempts?|tries"), _counting("plays|episodes|starts|started|games|runs")],
+    "wins": [_counting(_WINS), _sharing(_WINS), "(level )?(result|outcome)"],
+    "losses": [_counting(_LOSSES), _sharing(_LOSSES)],
+    "weight": ["(event )?count|(num |total )?events"],
+    "player": ["tester", "(player|user|tester)( ?(pseudo )?id| ?name)?|uid|device id"],
+    "day": ["(event )?(date|day|dt)|checkpoint", "(event )?(client )?(time ?stamp|ts)"],
+    "group": ["(group|pack|world|chapter)( (name|id))?"],
+    "level": ["level", "scene", f"{_LEVEL} ?name", f"{_LEVEL} ?(id|index|num|number|no|nr)", _LEVEL, "name"],
+}
+_TIER = "progression ?0?[123]"  # GameAnalytics names a level in up to three parts
+_STATUS = "(progression ?|level ?)?(status|result|outcome|state)"
+_EVENT = "event( ?(name|type|id))?|action|name"
+_VARIANT = re.compile("(level_)?(variant|version|revision)|preset|difficulty|mode")
+_EVENTS: dict[Event, str] = {
+    "start": "start(ed)?|begin|began|restart(ed)?",
+    "won": "yes|y|true|x|w|won|win|victory|pass(ed)?|solved|success(ful)?|succeeded|clear(ed)?|completed?",
+    "lost": "no|n|false|l|lost|loss|lose|fail(ed|ure)?|defeat(ed)?|died|death|dead|time ?out|game ?over|"
+    "quit|abandon(ed)?|gave up",
+    "end": "end(ed)?|finish(ed)?",
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The column that has each role, or an empty string."""
+
+    number: str  # of the attempt, in a player's run at a level
+    tries: str
+    wins: str
+    losses: str
+    weight: str  # how many events a row stands for
+    player: str
+    day: str
+    group: str
+    event: str
+    naming: tuple[str, ...]  # the parts of a level's name
+    variants: tuple[str, ...]  # may tell apart levels of one name
+
+    @property
+    def used(self) -> list[str]:
+        """Those that are always read."""
+        return [name for name in (*astuple(self)[:-2], *self.naming) if name]
+
+
+def find(sheet: Sheet, parameters: Collection[str] = ()) -> Columns:
+    """Return the columns' roles. One of the `parameters` can only count attempts or name levels."""
+    left = {name: _words(text) for name, text in zip(sheet.columns, sheet.headings, strict=True) if name}
+
+    def matching(pattern: str) -> list[str]:
+        return [name for name, words in left.items() if re.fullmatch(pattern, words)]
+
+    def take(names: Iterable[str]) -> str:
+        left.pop(name := next(iter(names), ""), None)
+        return name
+
+    def holds_events(name: str) -> bool:
+        at = sheet.columns.index(name)
+        cells = {cell for _, row in sheet.rows for cell in row[at : at + 1]}
+        if name == "name":  # a level may be called Start
+            return any(event(cell) and is_of_level(cell) for cell in cells)
+        # Beside a column of wins, a status such as "complete" may be that of the design.
+        kinds = {event(cell) for cell in cells} - {None}
+        return bool(kinds & {"start", "end"} if matching(_ROLES["wins"][0]) else kinds)
+
+    candidates = [name for name in (*matching(_STATUS), *matching(_EVENT)) if name not in parameters]
+    found = {"event": take(filter(holds_events, candidates))}
+    for role, patterns in _ROLES.items():
+        names = [name for pattern in patterns for name in matching(pattern)]
+        may_be_parameter = role in ("tries", "wins", "losses", "level", "group")
+        found[role] = take(name for name in names if may_be_parameter or name not in parameters)
+    level = found.pop("level")
+    return Columns(
+        **found,
+        naming=(level,) if level else tuple(sorted(matching(_TIER))),
+        variants=tuple(name for name in left if _VARIANT.fullmatch(name) and name not in parameters),
+    )
+
+
+def has(cells: Sequence[str], *roles: str) -> bool:
+    """Return whether a row holds the heading of one of these roles."""
+    patterns = _ROLES | {"event": [_STATUS, _EVENT.removesuffix("|name")], "tier": [_TIER]}
+    pattern = "|".join(each for role in roles for each in patterns[role])
+    return any(re.fullmatch(pattern, _words(cell)) for cell in cells)
+
+
+def is_status(column: str) -> bool:
+    """Return whether a column of events can hold nothing but the starts and ends of attempts."""
+    return bool(re.fullmatch(_STATUS, _words(column)))
+
+
+def is_share(heading: str) -> bool:
+    """Return whether a heading says that its numbers are shares."""
+    return is_percent(heading) or bool(re.search(f"{_SHARE}( |$)", _words(heading)))
+
+
+def is_percent(heading: str) -> bool:
+    """Return whether a heading says that its numbers are out of 100."""
+    return bool(re.search("%|percent|pct", heading.casefold()))
+
+
+def is_running(heading: str) -> bool | None:
+    """Return whether a heading says that its counts are running totals; None if it does not say."""
+    words = set(total_labels.words(heading))
+    if words & {"cumulative", "cum", "running", "far"}:
+        return True
+    return False if words & {"daily", "today"} else None
+
+
+@lru_cache(maxsize=10_000)
+def event(cell: str) -> Event | None:
+    """Return what a cell such as `Fail`, `levelComplete` or `Start:World1:Level3` says happened."""
+    words = {"✓": "yes", "✔": "yes", "✗": "no", "✘": "no"}.get(cell) or _split(cell.partition(":")[0])
+    return next((kind for kind in _EVENTS if _pattern(kind).fullmatch(words)), None)
+
+
+def is_of_level(cell: str) -> bool:
+    """Return whether the name of an event says that it may end a level."""
+    return bool(re.fullmatch(f"{_LEVEL} (?!up$|skip|select|unlock|load).+", _split(cell)))
+
+
+def without_level(name: str) -> str:
+    """Return `level_3` as `3`."""
+    return re.sub(rf"^{_LEVEL}[\s_#-]*(?=\d+$)", "", name, flags=re.IGNORECASE)
+
+
+@cache
+def _pattern(kind: Event) -> re.Pattern[str]:
+    return re.compile(f"({_LEVEL} ?)?({_EVENTS[kind]})( {_LEVEL})?")
+
+
+def _words(heading: str) -> str:
+    """Without a unit, or the table that an export puts first, as in `event_params.level_name`."""
+    return _split(re.sub(r"^(\w{4,}\.)+(?=\w)", "", re.split(r"[(\[]", heading)[0]))
+
+
+def _split(text: str) -> str:
+    return " ".join(total_labels.words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)))
