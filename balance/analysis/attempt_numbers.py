@@ -1,7 +1,7 @@
 """Telling running attempt numbers from counts of attempts, and turning the first into the second."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from balance.errors import InputError
 # Times that a column rises from one of a player's days to the next, and never falls. Daily counts do so
 # by chance less than half of the time.
 _SURE_RISES, _POSSIBLE_RISES = 10, 4
+_STEPS_PER_CUT = 4
 _FEW = 0.05  # of a log's events may have been lost
 
 
@@ -38,7 +39,10 @@ def counted(sheet: Sheet, columns: Columns, rows: list[Tally], is_numbered: bool
     said = is_numbered or headings.is_running(sheet.heading(column))
     if said is False:
         return rows
-    if _has_every_attempt(rows):
+    is_log = all(row.wins in (0, 1) for row in rows) and (
+        _is_log(rows, bool(said)) if columns.player else _is_nameless_log(sheet, column, rows, bool(said))
+    )
+    if is_log:
         return [row._replace(attempts=1.0) for row in rows]
     if not columns.player:
         if said:
@@ -67,34 +71,55 @@ def counted(sheet: Sheet, columns: Columns, rows: list[Tally], is_numbered: bool
     return _differences(sheet, columns, runs, [(before, row) for before, row in pairs if before.wins])
 
 
-def _has_every_attempt(rows: Sequence[Tally]) -> bool:
-    """Whether the numbers go up one by one, so that each row is one attempt."""
-    if any(row.wins not in (0, 1) for row in rows):
-        return False
-    by_player = _grouped((row.player, row.attempts) for row in rows).values()
-    if all(
-        min(each) <= 1 and sorted(each) == [min(each) + at for at in range(len(each))] for each in by_player
-    ):
-        return True  # they go on from one level to the next
+def _is_log(rows: Sequence[Tally], is_numbered: bool) -> bool:
+    """Whether each player's numbers go up one by one, so that each row is one attempt."""
+    if _go_on_across_levels(rows, is_numbered):
+        return True
     steps = cut = skips = 0
-    runs = _grouped(((row.player, row.level), row) for row in rows)
-    for run in runs.values():
+    for run in _grouped(((row.player, row.level), row) for row in rows).values():
         numbers = {row.attempts for row in run}
         # A day's last failure is often just before its win, so only failures in a row are evidence.
         steps += sum(row.attempts - 1 in numbers for row in run if not row.wins)
         cut += min(numbers) > 1  # as where an export starts in the middle of a run
         skips += sum(number - 1 not in numbers for number in numbers) - 1
-    return steps > cut + skips / _FEW
+    return steps > _STEPS_PER_CUT * cut + skips / _FEW
+
+
+def _is_nameless_log(sheet: Sheet, column: str, rows: Sequence[Tally], is_numbered: bool) -> bool:
+    """With no players to go by: whether every later attempt has a lost one before it."""
+    if _go_on_across_levels(rows, is_numbered):
+        return True
+    later = Counter((row.level, row.attempts) for row in rows if row.attempts > 1)
+    followed = (later & Counter((row.level, row.attempts + 1) for row in rows if not row.wins)).total()
+    if followed < (1 - _FEW) * later.total() or not (is_numbered or followed >= _POSSIBLE_RISES):
+        return False
+    # Many players' counts may look so too, but not in order.
+    pairs = [(before, row) for before, row in itertools.pairwise(rows) if before.level == row.level]
+    changes = Counter(row.attempts - before.attempts for before, row in pairs)
+    if is_numbered or max(changes[1], changes[-1]) >= (1 - _FEW) * followed:
+        return True
+    raise InputError(
+        f"{sheet.path}: {column} could be each attempt's number, or a count of attempts. For the first, call "
+        "it 'attempt_number'; for the second, add a 'player' column."
+    )
+
+
+def _go_on_across_levels(rows: Sequence[Tally], is_numbered: bool) -> bool:
+    """Whether each player's rows are numbered 1, 2, 3 and so on, whatever their levels."""
+    repeats = len(rows) - len({(row.player, row.level) for row in rows})
+    by_player = _grouped((row.player, row.attempts) for row in rows).values()
+    are_in_turn = all(sorted(each) == list(range(1, len(each) + 1)) for each in by_player)
+    return are_in_turn and (is_numbered or repeats >= _POSSIBLE_RISES)
 
 
 def _differences(
     sheet: Sheet, columns: Columns, runs: list[list[Tally]], after_wins: list[tuple[Tally, Tally]]
 ) -> list[Tally]:
-    # A count that stands still is a day without play, but an event is always an attempt.
-    starts_anew = any(
-        row.attempts < before.attempts or (row.attempts == before.attempts and columns.event)
-        for before, row in after_wins
-    )
+    changes = [row.attempts - before.attempts for before, row in after_wins]
+    if columns.tries and not columns.event:  # a total, which stands still on a day without play
+        starts_anew = any(change < 0 for change in changes)
+    else:  # an attempt's number, which games usually start again after a win
+        starts_anew = len(changes) < _POSSIBLE_RISES or min(changes) <= 0
     wins_run_on = not starts_anew and not columns.event and _wins_run_on(sheet, columns.wins, after_wins)
     added = []
     for run in runs:
@@ -134,8 +159,10 @@ def _times(days: set[str]) -> dict[str, float]:
     texts = pd.Series(sorted(days), dtype=str)
     readings = [pd.to_numeric(texts, errors="coerce")]
     if readings[0].isna().any():
-        ways = [{"format": "ISO8601"}, {"format": "mixed"}, {"format": "mixed", "dayfirst": True}]
-        readings = [pd.to_datetime(texts, errors="coerce", utc=True, **way) for way in ways]
+        readings = [
+            pd.to_datetime(texts, errors="coerce", utc=True, format=form, dayfirst=is_day_first)
+            for form, is_day_first in (("ISO8601", False), ("mixed", False), ("mixed", True))
+        ]
     if not (readings := [each for each in readings if each.notna().all()]):
         return {}
     # With day and month swapped, the days of one export would lie months apart.

@@ -1,7 +1,7 @@
 """The attempts and wins in a sheet whose rows are levels, games, a player's days, or events."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -101,7 +101,7 @@ def tallies(
     wanted, so a score is a share, and a share needs no attempts.
     """
     every = [_Row(*row, level) for row, level in zip(rows, levels, strict=True)]
-    starts: dict[Hashable, float] = Counter()
+    starts: dict[Hashable, float] = defaultdict(float)
     if columns.event:
         found = _of_events(sheet, columns, every, starts)
     elif tells_wins(columns) or not reaches:
@@ -185,7 +185,9 @@ def _of_events(
             "Remove one kind."
         )
     # A log has a start for each attempt, where a table of days has one for each day.
-    is_log = bool(starts) and not columns.player
+    begun = [row for row, kind in zip(rows, kinds, strict=True) if kind == "start"]
+    days = {(row.level, *(row.cells[at] for at in (columns.player, columns.day) if at)) for row in begun}
+    is_log = bool(starts) and (len(days) < len(begun) or not columns.player)
     if weight or is_log or not numbering or not all(row.cells[numbering] for row in ends if columns.number):
         return _tallies(columns, ends, sizes, won)
     is_numbered = not columns.tries or bool(starts)

@@ -15,7 +15,8 @@ Event = Literal["start", "won", "lost", "end"]  # whether an `end` was won is in
 _LEVEL = "(level|lvl|scene|stage|puzzle|mission)"
 _COUNT = "(num|number|n|no|nb|nr|of|total|count|cnt|sum|level|is|daily|today|cumulative|cum|running|so|far)"
 _SHARE = "(rate|ratio|share|percent|percentage|pct)"
-_WINS = "success(es|ful)?|clear(s|ed)?|wins?|won|pass(es|ed)?|solve[sd]?|complet(e[sd]?|ions?)|victor(y|ies)"
+_WINS = "success(es|ful)?|clear(s|ed)?|wins?|won|pass(es|ed)?|solve[sd]?|victor(y|ies)"
+_COMPLETIONS = "complet(e[sd]?|ions?)"  # which beside wins may be all the games that were played out
 _LOSSES = "loss(es)?|lost|fail(s|ed|ures?)?|defeats"
 
 
@@ -31,7 +32,10 @@ def _sharing(stems: str) -> str:
 _ROLES = {
     "number": ["(max )?(attempt|try)( (num|number|no|nr|n|index|idx))?"],
     "tries": [_counting("attempts?|tries"), _counting("plays|episodes|starts|started|games|runs")],
-    "wins": [_counting(_WINS), _sharing(_WINS), "(level )?(result|outcome)"],
+    "wins": [
+        *(form(stems) for stems in (_WINS, _COMPLETIONS) for form in (_counting, _sharing)),
+        "result|outcome",
+    ],
     "losses": [_counting(_LOSSES), _sharing(_LOSSES)],
     "weight": ["(event )?count|(num |total )?events"],
     "player": ["tester", "(player|user|tester)( ?(pseudo )?id| ?name)?|uid|device id"],
@@ -47,7 +51,7 @@ _EVENTS: dict[Event, str] = {
     "start": "start(ed)?|begin|began|restart(ed)?",
     "won": "yes|y|true|x|w|won|win|victory|pass(ed)?|solved|success(ful)?|succeeded|clear(ed)?|completed?",
     "lost": "no|n|false|l|lost|loss|lose|fail(ed|ure)?|defeat(ed)?|died|death|dead|time ?out|game ?over|"
-    "quit|abandon(ed)?|gave up",
+    "quit|abandon(ed)?|gave up|drawn?|tied?",
     "end": "end(ed)?|finish(ed)?",
 }
 
@@ -88,11 +92,12 @@ def find(sheet: Sheet, parameters: Collection[str] = ()) -> Columns:
     def holds_events(name: str) -> bool:
         at = sheet.columns.index(name)
         cells = {cell for _, row in sheet.rows for cell in row[at : at + 1]}
-        if name == "name":  # a level may be called Start
-            return any(event(cell) and is_of_level(cell) for cell in cells)
-        # Beside a column of wins, a status such as "complete" may be that of the design.
-        kinds = {event(cell) for cell in cells} - {None}
-        return bool(kinds & {"start", "end"} if matching(_ROLES["wins"][0]) else kinds)
+        has_wins = bool(matching("|".join(_ROLES["wins"][:-1])))
+        # A level may be called Start; and beside counts, a status may be that of the level's design.
+        if name == "name" or (has_wins and matching("|".join(_ROLES["tries"]))):
+            cells = set(filter(is_of_level, cells))
+        kinds = set(map(event, cells)) - {None}
+        return bool(kinds & {"start", "end"} if has_wins else kinds)
 
     candidates = [name for name in (*matching(_STATUS), *matching(_EVENT)) if name not in parameters]
     found = {"event": take(filter(holds_events, candidates))}

@@ -107,43 +107,36 @@ class LevelReader:
         """The level of each row."""
         names = Names(sheet, columns, rows, settings.columns)
         named = self._named_parameter(sheet, columns, settings, listed) if names.are_given else ""
+        # An export has many rows for each level, so only the first that is typed alike is read.
         typed = [*names.used, *settings.columns, *filter(None, [settings.by_preset])]
-        keys = [tuple(row[name] for name in typed) for _, row in rows]
-        firsts: dict[tuple[str, ...], Record] = {}
-        for key, row in zip(keys, rows, strict=True):
-            firsts.setdefault(key, row)
-        index, found, wholes = _index(listed), {}, dict[tuple[str, str], tuple[str, ...]]()
-        for key, (line, row) in firsts.items():
-            parts = names.parts(row)
-            if named and not parts:
-                raise InputError(f"{sheet.path}, line {line} names no level. Name it, or remove the row.")
-            if named:
-                is_number = type(self._parameters[named]) in (int, float)
-                row = row | {named.casefold(): headings.without_level(parts[-1]) if is_number else parts[-1]}
-            values = settings.own(line, row, [named] if named else [])
-            name = names.shown(row) or row.get(settings.by_preset or "preset", "")
-            level = Level.of(values, name, names.group(row), parts)
-            if listed:
-                level = _completed(level, index, f"{sheet.path}, line {line}")
-            found[key] = replace(level, parts=(row[named.casefold()],)) if named and not listed else level
-        settings = self._with_presets(sheet, settings, names, [(*firsts[key], found[key]) for key in found])
-        for key, (line, row) in firsts.items():
-            level, whole = found[key], names.parts(row)
-            values = settings.of_preset(line, row) | dict(level.values)
-            found[key] = replace(level, values=values) if whole else Level.of(values, "", level.group)
-            other = wholes.setdefault((level.key, repr(values)), whole)
-            if names.splitting or len(whole) > 1:
-                _require_same(other, whole, f"{sheet.path}, line {line}")
-        own = [*columns.used, *names.used]
+        keys, firsts = [tuple(row[name] for name in typed) for _, row in rows], dict[tuple, Record]()
+        for key, record in zip(keys, rows, strict=True):
+            firsts.setdefault(key, record)
+        index = _index(listed)
+        found = [
+            (line, row, _own_level(sheet, line, row, names, settings, named, index))
+            for line, row in firsts.values()
+        ]
+        settings = self._with_presets(sheet, settings, names, found)
+        given = {name.casefold() for *_, level in found for name in level.values}
         self.sheets.append(sheet)
-        self.unused[sheet.path] = playtests.unused_columns(sheet, settings, own, not (listed or named))
+        self.unused[sheet.path] = playtests.unused_columns(
+            sheet, settings, [*columns.used, *names.used, *given], not (listed or named)
+        )
         if not (listed or named or settings.names):
             raise InputError(
                 f"{sheet.path} does not say what its levels are. Add a column for each parameter that makes "
                 "a level; `calibrate` also takes them from a file of levels, as --level-file. "
                 f"The parameters are: {shorten(', '.join(settings.parameters), 200)}."
             )
-        return [found[key] for key in keys]
+        levels, written = {}, dict[tuple[str, str], tuple[str, ...]]()
+        for key, (line, row, level) in zip(firsts, found, strict=True):
+            values, parts = settings.of_preset(line, row) | dict(level.values), names.parts(row)
+            levels[key] = replace(level, values=values)
+            if len(parts) > 1:
+                first = written.setdefault((level.key, repr(values)), parts)
+                _require_same(first, parts, f"{sheet.path}, line {line}")
+        return [levels[key] for key in keys]
 
     def _named_parameter(
         self, sheet: Sheet, columns: Columns, settings: Settings, listed: Sequence[Level]
@@ -174,6 +167,30 @@ class LevelReader:
                 "For the first, call the column 'preset'; for the second, call it 'label'."
             )
         return settings
+
+
+def _own_level(
+    sheet: Sheet,
+    line: int,
+    row: dict[str, str],
+    names: Names,
+    settings: Settings,
+    named: str,
+    index: Mapping[str, list[Level]],
+) -> Level:
+    """A row's level, with no preset. The parameter that is `named` takes the level's name as its value."""
+    parts, where = names.parts(row), f"{sheet.path}, line {line}"
+    name, group = names.shown(row) or row.get(settings.by_preset or "preset", ""), names.group(row)
+    if named:
+        if not parts:
+            raise InputError(f"{where} names no level. Name it, or remove the row.")
+        is_number = type(settings.parameters[named]) in (int, float)
+        row = row | {named.casefold(): headings.without_level(parts[-1]) if is_number else parts[-1]}
+    values = settings.own(line, row, [named] if named else [])
+    level = Level.of(values, name, group, parts)
+    if index:
+        return _completed(level, index, where)
+    return replace(level, parts=(row[named.casefold()],)) if named else level
 
 
 def _index(listed: Sequence[Level]) -> Mapping[str, list[Level]]:

@@ -37,7 +37,8 @@ def read_sheet(path: Path) -> Sheet:
     if sheet is None:
         raise InputError(
             f"{path} has no header with a 'score' column. Give it one, and a column per parameter. "
-            "To calibrate on pass rates, give it 'attempts' and 'wins'."
+            "To calibrate on pass rates, give it 'attempts' and 'wins', or a 'status' of start, fail or "
+            "complete."
         )
     return sheet
 
@@ -201,7 +202,7 @@ def unused_columns(
     path, by_preset = sheet.path, settings.by_preset
     known = {name.casefold(): name for name in settings.parameters}
     unused = [name for name in sheet.columns if name and name not in (*known, *OWN_COLUMNS, *own, by_preset)]
-    lacking = [name for name in known if name not in sheet.columns]
+    lacking = [name for name in known if name not in (*sheet.columns, *own)]
     has_values = len(lacking) < len(known) or by_preset or not needs_values
     for name in unused:
         at = sheet.columns.index(name)

@@ -199,7 +199,7 @@ def roughly(text: str) -> float:
 def number(sheet: Sheet, line: int, column: str, text: str) -> float:
     """Read a cell as a finite number, with a decimal point or comma. An ambiguous one is refused."""
     where = f"{sheet.path}, line {line}"
-    plain = "".join(text.split()).replace("−", "-")
+    plain = "".join(text.split()).replace("−", "-").replace("．", ".")
     # A point in a comma-separated file is a decimal point. Anything else of this shape may be either.
     if _THOUSANDS_OR_DECIMALS.fullmatch(plain) and not (sheet.delimiter == "," and "." in plain):
         raise InputError(

@@ -14,7 +14,7 @@ from balance.analysis import csv_rows
 from balance.analysis.csv_rows import Row
 from balance.errors import InputError, pick, shorten
 
-MAX_UNPACKED = 100_000_000  # bytes; about two million cells
+MAX_UNPACKED = 50_000_000  # bytes; about a million cells
 _WORKBOOK = re.compile(r"(.*\.xls[xm])(?::(.+))?", re.IGNORECASE)
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers")
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # in a number format; such a % does not scale the number

@@ -306,7 +306,7 @@ EXPORTS = {
     ),
     "eventName,levelId": events("levelStarted,{level}", "", "levelCompleted,{level}"),
     "player,level,attempt,won": events("", "{player},{level},{before},0", "{player},{level},{before},1"),
-    "level,tries,result": events("", "{level},{number},lose", "{level},{number},win"),
+    "level,try,result": events("", "{level},{number},lose", "{level},{number},win"),
     "player,level,attempt #,won": counted_through,
     "player_id,dt,level,num_attempts,num_success": daily("{player},{day},{level},{count},{wins}"),
     "player,date,level,attempt_number,completed": daily("{player},{day:%d/%m/%Y},{level},{number},{wins}"),
@@ -348,6 +348,22 @@ def test_a_row_for_each_player_holds_their_attempts_and_totals_may_run_on():
     assert by_level(text.replace("_so_far", "_today")) == {1: (5, 19)}
 
 
+def test_counts_with_no_players_are_not_taken_for_attempt_numbers():
+    assert by_level("level,attempts,wins\n" + "".join(f"{n},{n},1\n" for n in range(1, 6)))[5] == (1, 5)
+    made = campaign(0)
+    expected = by_level("\n".join(["level,try,won", *(f"{at},{n},{won}" for *_, at, n, won in made)]))
+    for rows in (
+        [f"{level},{number},{won}" for *_, level, number, won in made],
+        list(daily("{level},{count},{wins}")(made)),
+        list({(player, at): f"{at},{number},{won}" for player, _, at, number, won in made}.values()),
+    ):
+        assert by_level("\n".join(["level,attempts,won", *rows])) == expected
+
+
+def test_the_status_of_a_levels_design_is_no_event():
+    assert by_level("level,status,attempts,wins\n1,started,9,4\n2,finished,9,1\n") == {1: (4, 9), 2: (1, 9)}
+
+
 RISING = "".join(f"a,{day},1,{2 * day},0\n" for day in range(1, 7))
 
 
@@ -356,6 +372,7 @@ RISING = "".join(f"a,{day},1,{2 * day},0\n" for day in range(1, 7))
     [
         ("player,day,level,attempts,wins\n" + RISING, "may be a running total.*'attempts_so_far'"),
         ("player,day,level,attempt_no,won\na,1,1,5,0\na,2,1,2,0\n", "line 3: attempt_no falls from 5 to 2"),
+        ("level,attempts,won\n" + "1,1,0\n" * 5 + "1,2,1\n" * 5, "could be each attempt's number"),
         ("level,attempt_num,won\n1,5,0\n1,3,1\n", "no column says whose"),
         ("player,status,level,attempt_num\na,Complete,1,3\n", "has only wins"),
         ("level,event\n1,level_start\n1,level_end\n", "which ends of a level were wins"),
@@ -371,3 +388,7 @@ RISING = "".join(f"a,{day},1,{2 * day},0\n" for day in range(1, 7))
 def test_an_export_that_could_mean_two_things_is_refused(text, words):
     with pytest.raises(InputError, match=words):
         by_level(text)
+
+
+def test_an_exports_other_columns_are_passed_over():
+    assert by_level("progression_1,status,level_score\n1,fail,3\n1,complete,9\n") == {1: (1, 2)}

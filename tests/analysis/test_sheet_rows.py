@@ -265,7 +265,7 @@ def test_every_row_is_a_game_or_is_counted_as_left_out(cells, above):
     lines = [f"{tester},{game},{score}" for tester, game, score in cells]
     lines.insert(above := min(above, len(lines)), "tester,game,score")
     rows, noted = read("\n".join(lines))
-    left_out = [line for kind in noted if not kind.startswith(("possible", "taken")) for line in noted[kind]]
+    left_out = [line for kind in noted if not kind.startswith(("possib", "taken")) for line in noted[kind]]
     assert sorted([*rows.index, *left_out, above + 1]) == list(range(1, len(lines) + 1))
 
 

@@ -77,6 +77,7 @@ def test_a_formula_gives_its_saved_value_and_is_never_worked_out():
     assert played() == [(1, 180, 200)]
 
 
+@pytest.mark.long
 def test_a_workbook_past_the_limits_is_refused(monkeypatch):
     write(S=RATES)
     edit(b'<row r="6"', b'<row r="2000000"')
