@@ -14,8 +14,9 @@ from scipy import integrate, interpolate, optimize, stats
 from balance.errors import RunError
 from balance.players import limits, player
 
-# The spread of each limit's logarithm, apart from the skill that moves all of them together.
-_LIMIT_SPREAD = np.array([0.2, 0.35, 0.2, 0.8, 0.2, 0.5])
+# The spread of each limit's logarithm, apart from the skill that moves all of them together. That of
+# the timing reaches the sharp players that testers often are.
+_LIMIT_SPREAD = np.array([0.3, 0.6, 0.3, 0.8, 0.3, 0.6])
 _FURTHEST = 4.5  # standard deviations of the prior
 _ROUNDS = ((32, 6), (32, 10), (24, 24), (1, 300), (1, 300))  # candidates, and episodes of each in each cell
 _CHECK_EPISODES = 300
@@ -45,10 +46,7 @@ class _Prior:
     """Players as points whose coordinates are independent and standard normal."""
 
     def __init__(self) -> None:
-        # These lie further apart than today's presets, and reach the sharp players that testers often are.
-        presets = [
-            limits.of_player(player.as_at_first(player.load(name)).limits) for name in player.PRESETS[1:]
-        ]
+        presets = [limits.of_player(player.load(name).limits) for name in player.PRESETS[1:]]
         expert, self._centre, novice = np.log([list(preset.values()) for preset in presets])
         skill = 0.6 * (novice - expert)
         self.cholesky = np.linalg.cholesky(np.outer(skill, skill) + np.diag(_LIMIT_SPREAD**2))
@@ -165,6 +163,8 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
     spread = np.sqrt(np.diag(prior.cholesky @ covariance @ prior.cholesky.T))
     lows, highs = (prior.limits(point, z * spread) for z in stats.norm.interval(0.95))
     misses = surfaces.misses(surfaces.scale.level(means).tolist(), cells)
+    # These means have luck of their own, beside that of the playtest and of the surface.
+    misses *= np.sqrt((1 / games + 1 / _CHECK_EPISODES) / (1 / games + 2 / _CHECK_EPISODES))
     return Fit(
         limits=prior.limits(point),
         intervals={name: (lows[name], highs[name]) for name in lows},

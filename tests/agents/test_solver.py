@@ -112,10 +112,10 @@ def test_asteroids_by_its_rules(root):
     assert not drifts_through("drift 50 20 -1")[0]
     result = balance.sweep(
         root / "games/asteroids/asteroids.toml",
-        {"player.jitter_ms": [0, 400]},
+        {"player.jitter_ms": [0, 300]},
         agents="scripted",
-        episodes=20,
+        episodes=80,  # shaky wins about 0.53, so 0.7 is three standard errors off
         workers=1,
     )
     perfect, shaky = np.ravel(result["won"].mean("episode"))
-    assert perfect == 1 and shaky < 0.8
+    assert perfect == 1 and shaky < 0.7

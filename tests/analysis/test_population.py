@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special
+from scipy import special, stats
 
 from balance.analysis import left_out, population, regression, spikes
 from balance.analysis.population import Levels, Model, Population
@@ -47,11 +47,18 @@ def test_intervals_hold_new_levels_about_95_times_in_100(known, packs):
     assert 0.92 < np.mean(held) < 0.995
 
 
+@pytest.mark.long
 def test_left_out_levels_tell_a_real_fit_from_none():
-    real, none = (left_out.validate(made_up(20, 1, signal)) for signal in (1, 0))
-    assert (real.beats_mean, none.beats_mean) == (True, False)
-    assert real.methods[left_out.FIT]["error"] < 0.75 * real.methods[left_out.STATIC]["error"]
-    assert none.noise_floor == pytest.approx(np.sqrt(2 / np.pi * 0.415 * 0.585 / 80), rel=0.05)
+    """One draw of 12 levels is mostly luck, so the bounds are on 20 draws."""
+    real, none = ([left_out.validate(made_up(12, seed, signal)) for seed in range(20)] for signal in (1, 0))
+    by_chance = stats.binom.ppf(0.99, 20, 0.05)  # `beats_mean` is a test at 5%
+    assert sum(each.beats_mean for each in none) <= by_chance < 10 < sum(each.beats_mean for each in real)
+    fit, static = (
+        np.mean([each.methods[name]["error"] for each in real]) for name in (left_out.FIT, left_out.STATIC)
+    )
+    assert fit < 0.6 * static
+    floor = np.mean([each.noise_floor for each in none])
+    assert floor == pytest.approx(np.sqrt(2 / np.pi * 0.415 * 0.585 / 80), rel=0.05)
 
 
 def test_a_levels_own_result_plays_no_part_in_its_left_out_prediction():

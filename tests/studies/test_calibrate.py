@@ -40,8 +40,7 @@ def test_a_hidden_player_is_found_and_lies_within_the_intervals():
     for seed in range(12):
         random = np.random.default_rng(100 + seed)
         hidden = {
-            name: value * random.lognormal(0, 0.3)
-            for name, value in player.as_at_first(player.load("casual")).limits.items()
+            name: value * random.lognormal(0, 0.3) for name, value in player.load("casual").limits.items()
         }
         found = fit(
             [random.exponential(mean_score(hidden, width), 300).mean() for width in WIDTHS], 300, seed

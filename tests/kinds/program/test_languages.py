@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import stats
 
 import balance
 from balance import kinds
@@ -17,7 +18,7 @@ from balance.isolation import child
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
 TOOLS = {"javascript": ["node"], "lua": ["love"], "csharp": ["mcs", "mono"]}
-SPEEDS, EPISODES = [0.7, 1.4], 6
+SPEEDS, EPISODES = [0.7, 1.8], 6
 
 
 @pytest.fixture(params=TOOLS)
@@ -56,7 +57,7 @@ def swept(spec, workers):
 def test_a_bot_plays_the_same_episodes_as_in_python(spec, root):
     before = sorted(spec.parent.iterdir())
     assert swept(spec, 1) == (expected := list(in_python(root)))
-    assert len({score for score, *_ in expected}) > 2
+    assert len({score for score, *_ in expected}) > 4
     assert sorted(spec.parent.iterdir()) == before
 
 
@@ -105,10 +106,11 @@ def test_a_replay_is_drawn_and_search_plays_well_without_seeing_the_dice(spec):
     balance.watch(spec, agent="bot.py:act", seconds=0.3, out="w.gif")
     with Image.open("w.gif") as gif:
         assert gif.size == (400, 420) and gif.n_frames > 3
-    options = {"set": {"player.search_budget": 20}, "max_steps": 100, "episodes": 6, "workers": 1}
-    result = balance.sweep(spec, {"speed": [1.5]}, agents=["search", "idle"], **options)
-    search, idle = result["score"].mean("episode").values.ravel()
-    assert search > idle and "future" not in result.attrs["warnings"]
+    # One apple. A basket that ignores it is under it no more often than its width is of the apples' range.
+    options = {"set": {"player.search_budget": 12}, "max_steps": 26, "episodes": 40, "workers": 1}
+    result = balance.sweep(spec, {"speed": [2]}, agents="search", **options)
+    assert result["score"].sum() > stats.binom.ppf(0.95, 40, 0.24 / 0.9)
+    assert "future" not in result.attrs["warnings"]
 
 
 def test_a_person_can_play_the_love_game(root, need_program):
