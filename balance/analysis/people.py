@@ -7,16 +7,27 @@ MOST_UNFINISHED = 0.1  # of the games, that may be left out; those who quit are 
 
 
 def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFrame:
-    """Return by `cell` the `mean`, `games`, `worth` (in independent games), `testers`, `unfinished`."""
+    """Return by `cell` the `mean`, `games`, `worth` (in independent games) and `testers`."""
     cells = []
     for values, group in rows.groupby(names) if names else [((), rows)]:
-        unfinished = int(group["episodes"][~group["finished"]].sum())
         group = group.assign(score=_played_out(group)) if only_rises else group[group["finished"]]
         if len(group):
             cell, games = dict(zip(names, values, strict=True)), int(group["episodes"].sum())
             mean, testers = np.average(group["score"], weights=group["episodes"]), frozenset(group["tester"])
-            cells.append((cell, mean, games, _independent_games(group), testers, unfinished))
-    return pd.DataFrame(cells, columns=["cell", "mean", "games", "worth", "testers", "unfinished"])
+            cells.append((cell, mean, games, _independent_games(group), testers))
+    return pd.DataFrame(cells, columns=["cell", "mean", "games", "worth", "testers"])
+
+
+def unknown_endings(rows: pd.DataFrame, names: list[str], only_rises: bool) -> int:
+    """Return how many games were cut short with nothing to stand in for them, in cells where many were."""
+    count = 0
+    for _, group in rows.groupby(names) if names else [((), rows)]:
+        is_unknown = ~group["finished"]
+        if only_rises:  # a game that got at least as far, and ended, stands in
+            is_unknown &= ~(group["score"] <= group["score"][group["finished"]].max())
+        if (unknown := group["episodes"][is_unknown].sum()) > MOST_UNFINISHED * group["episodes"].sum():
+            count += int(unknown)
+    return count
 
 
 def _played_out(group: pd.DataFrame) -> np.ndarray:

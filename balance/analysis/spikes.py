@@ -17,3 +17,10 @@ def find(angles: np.ndarray, highs: np.ndarray) -> np.ndarray:
             near, far = after if len(after) else before[::-1]
             expected[at] = min((near + far) / 2, 2 * near - far)
     return (angles <= expected - _LEAST_DROP) & (highs < expected)
+
+
+def near(marked: np.ndarray) -> np.ndarray:
+    """Return whether each level is a marked one, or is judged against one."""
+    return np.array(
+        [marked[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1].any() for at in range(len(marked))]
+    )

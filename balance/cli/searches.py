@@ -41,7 +41,8 @@ def solve(result: Any) -> None:
 def calibrate(fit: Any) -> None:
     """Fit a player to people's scores, or a population to their wins.
 
-    The CSV file needs a score column, or attempts and wins; and one for each parameter that was changed.
+    The CSV or xlsx file needs scores, attempts and wins, or level events; and a column for each parameter
+    that was changed.
 
     \b
     Examples:
@@ -70,8 +71,11 @@ def _print_population(fit: Any) -> None:
 
 def _print_player(fit: Any) -> None:
     from balance.params import show, show_all
+    from balance.reports.withheld import headline
     from balance.reports.words import number
 
+    if fit["cannot_tell"]:
+        print_lines(headline(fit["cannot_tell"]), "")
     rows = []
     for cell in fit["cells"]:
         scores = ["" if cell[key] is None else number(cell[key]) for key in ("people", "fitted", "left_out")]
@@ -101,7 +105,7 @@ def _print_player(fit: Any) -> None:
 def predict(result: Any) -> None:
     """Predict people's pass rates on new levels, and mark the spikes.
 
-    The CSV file has a row for each level, in order: its name, and its parameters' values.
+    The CSV or xlsx file has a row for each level, in order: its name, and its parameters' values.
 
     \b
     Example:
@@ -111,7 +115,7 @@ def predict(result: Any) -> None:
 
     table = levels_table(result["levels"])
     print_table(table.columns, table.rows, left=(0, 4))
-    print_lines("", spikes_text(result["spikes"]), "", f"Report: {result['report']}")
+    print_lines("", spikes_text(result), "", f"Report: {result['report']}")
 
 
 @command(

@@ -11,6 +11,7 @@ from balance.errors import shorten
 from balance.reports import style, words
 from balance.reports.page import Section
 from balance.reports.table import Table
+from balance.reports.withheld import CannotTell, headline
 
 _PREDICTED, _SPIKE, _OBSERVED = "predicted", "spike", "people"
 _MOST_NAMED = 8
@@ -21,7 +22,7 @@ def points(share: float) -> str:
     return f"{100 * share:.1f}"
 
 
-def verdict(test: left_out.LeftOut) -> str:
+def verdict(test: left_out.LeftOut, withheld: CannotTell | None) -> str:
     """Say how well levels that were left out are predicted, beginning with whether that is of any use."""
     fit, mean = test.methods[left_out.FIT], test.methods[left_out.MEAN]
     errors = (
@@ -30,12 +31,10 @@ def verdict(test: left_out.LeftOut) -> str:
     text = (
         f"A level left out of the fit is missed by {errors} and counting alone by {points(test.noise_floor)}."
     )
+    if static := test.methods.get(left_out.STATIC):
+        text += f" The levels' static measures, with no simulation, miss it by {points(static['error'])}."
     text += f" The 95% intervals held {test.coverage:.0%} of the levels."
-    return (
-        text
-        if test.beats_mean
-        else f"This fit is no better than guessing the mean, as far as can be told. {text}"
-    )
+    return f"{headline(withheld)}\n{text}" if withheld else text
 
 
 def methods_table(methods: Sequence[left_out.Method]) -> Table:
@@ -53,21 +52,31 @@ def levels_table(levels: Sequence[Mapping[str, Any]]) -> Table:
         [
             level["level"],
             f"{level['pass_rate']:.0%}",
-            f"{level['low']:.0%} to {level['high']:.0%}",
+            f"{level['low']:.0%} to {level['high']:.0%}" if level["is_supported"] else "cannot tell",
             "" if level["observed"] is None else f"{level['observed']:.0%}",
-            _SPIKE * level["is_spike"],
+            _SPIKE if level["is_spike"] else "",
         ]
         for level in levels
     ]
     return Table(["level", "pass rate", "95% interval", "people", ""], rows)
 
 
-def spikes_text(names: Sequence[str]) -> str:
-    """Say which levels are spikes."""
-    if not names:
-        return "No level is clearly harder than those before and after it."
-    more = [f"{len(names) - _MOST_NAMED} more"] * (len(names) > _MOST_NAMED)
-    return f"Clearly harder than the levels before and after: {words.listed([*names[:_MOST_NAMED], *more])}."
+def spikes_text(result: Mapping[str, Any]) -> str:
+    """Say which levels are spikes, and of which that cannot be told."""
+    if result["cannot_tell"]:
+        return headline(result["cannot_tell"])
+    unsure = [level["level"] for level in result["levels"] if not level["is_supported"]]
+    found = f"Clearly harder than the levels before and after: {_named(result['spikes'])}."
+    if not unsure:
+        return found if result["spikes"] else "No level is clearly harder than those before and after it."
+    doubt = f"Cannot tell the pass rate of {_named(unsure)}; have people play levels like these."
+    return f"{found} {doubt}" if result["spikes"] else f"{doubt} No other level is shown to be a spike."
+
+
+def _named(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMED:
+        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
+    return words.listed(names) if names else ""
 
 
 def against_observed(cells: Sequence[Mapping[str, Any]], title: str) -> Any:
@@ -106,7 +115,7 @@ def of_fit(game: str, fit: Mapping[str, Any], episodes: int, command: str) -> Se
         f"{game}: simulated players against people",
         lead=f"{sum(cell['games'] for cell in cells):,} attempts by people, at {len(cells):,} levels.",
         warnings=fit["warnings"],
-        findings=[validation["verdict"]],
+        findings=validation["verdict"].splitlines(),
         charts=[against_observed(cells, "Predicted against observed")],
         table=methods_table(validation["methods"]),
         notes=[
@@ -130,7 +139,7 @@ def of_campaign(game: str, result: Mapping[str, Any], playtest: str, command: st
         f"{game}: predicted pass rates",
         lead=f"For the people in {playtest}. That fit missed unseen levels by {error} points on average.",
         warnings=result["warnings"],
-        findings=[spikes_text(result["spikes"])],
+        findings=[spikes_text(result)],
         charts=[_curve(data, result["attempts"])],
         table=levels_table(levels),
         notes=["Where people have played a level, their attempts count towards its prediction."],

@@ -1,5 +1,6 @@
 """Fitting a player to a playtest's scores, and saying how far the fit can be trusted."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
 from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
+from balance.reports.withheld import CannotTell, cannot_tell
 from balance.schema import RESERVED
 from balance.studies import fitting
 from balance.studies.population import calibrate as population
@@ -31,6 +33,7 @@ from balance.studies.population.simulation import MOST_EPISODES
 
 _MAX_CELLS = 200
 _MIN_GAMES = 5
+_FEWEST_TESTERS = 3  # at a value, for their spread to show how far their mean may be off
 _NARROW = 0.4  # of the prior's interval; a wider one owes more to the prior than to the playtest
 
 
@@ -53,6 +56,7 @@ class CalibrateResult(TypedDict):
     game: str
     agent: str
     fits: bool
+    cannot_tell: CannotTell | None
     limits: dict[str, dict[str, float]]  # each one's value, low, high, and whether the playtest informed it
     cells: list[dict[str, Any]]  # the rows of its table
     left_out_error: float | None
@@ -145,7 +149,8 @@ def _fit_to_scores(
     caveats = list(dict.fromkeys(plan.caveats + caveats + fresh_seeds.caveats))
     if not fit.fits:
         kind = "people_beat_agent" if (table["mean"] >= fit.means).all() else "people_unlike_agent"
-        caveats.append(Caveat(kind, agent=agent.name))
+        caveats.append(Caveat(kind, "disqualifying", agent=agent.name, cure={}))
+    withheld = cannot_tell(caveats, f"{request.command_line(playtests=None)} {shlex.join(request.playtests)}")
     record = player.Calibration(
         game=game.name,
         agent=agent.name,
@@ -153,7 +158,7 @@ def _fit_to_scores(
         limits_digest=player.digest(fit.limits),
         playtest=", ".join(playtest.name for playtest in paths),
         games_played=int(table["games"].sum()),
-        fits=fit.fits,
+        fits=not withheld,
         left_out_error=None if np.isnan(error) else round(error, 3),
         intervals=player.short_names(fit.intervals),
     )
@@ -166,7 +171,8 @@ def _fit_to_scores(
         "player": path,
         "game": game.name,
         "agent": agent.name,
-        "fits": fit.fits,
+        "fits": not withheld,
+        "cannot_tell": withheld,
         "limits": player.short_names(fitted),
         "cells": rows.replace({np.nan: None}).to_dict("records"),
         "left_out_error": record.left_out_error,
@@ -231,10 +237,10 @@ def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd
         table["cell"] = [game.checked(cell) for cell in table["cell"]]
     except InputError as error:
         raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
-    if table["testers"].nunique() > 1:
-        caveats.append(Caveat("testers_differ"))
-    if table["unfinished"].sum() > 0.1 * table["games"].sum():
-        caveats.append(Caveat("games_cut_short", games=table["unfinished"].sum()))
+    if table["testers"].nunique() > 1 and table["testers"].map(len).min() < _FEWEST_TESTERS:
+        caveats.append(Caveat("testers_differ", "disqualifying", cure={}))
+    if unknown := people.unknown_endings(rows, names, bool(game.score.only_rises)):
+        caveats.append(Caveat("games_cut_short", "disqualifying", games=unknown, cure={}))
     return table, caveats
 
 

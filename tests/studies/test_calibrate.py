@@ -11,9 +11,9 @@ from scipy import stats
 import balance
 from balance.analysis import people, playtests
 from balance.evaluation.scheduler import Episodes, Query
-from balance.planning.plan import Plan
+from balance.planning.plan import Plan, open_scenario
 from balance.players import player
-from balance.studies import fitting
+from balance.studies import calibrate, fitting
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 WIDTHS = np.array([60.0, 90, 140])
@@ -153,6 +153,34 @@ def test_the_player_fitted_to_the_thesis_scores_as_its_person_did(cli, root):
     assert "any agent but the ppo" in standing("flappy", {"gap": 90}, agents="scripted")
     Path("lowe.toml").write_text(Path("lowe.toml").read_text().replace("lapse_ms = ", "lapse_ms = 1", 1))
     assert "no longer the fitted ones" in standing("flappy", {"gap": 90})
+
+
+@pytest.mark.parametrize(
+    ("rows", "game", "doubts"),
+    [
+        ("A,100,3,\nA,200,9,\n" * 5, "flappy", []),
+        ("A,100,3,\nB,200,9,\n" * 5, "flappy", ["testers_differ"]),
+        ("".join(f"{name},{100 + 100 * (name > 'C')},3,\n" for name in "ABCDEF"), "flappy", []),
+        ("A,100,3,quit\nA,100,9,\n" * 5, "flappy", []),
+        ("A,100,3,\nA,100,9,quit\n" * 5, "flappy", ["games_cut_short"]),
+        ("A,100,3,quit\nA,100,9,\n" * 5, "pong", ["games_cut_short"]),
+        ("A,100,3,\n#b,100,9,\n" * 5, "flappy", ["possible_remarks"]),
+    ],
+    ids=range(7),
+)
+def test_what_could_change_a_fit_to_scores_withholds_it(rows, game, doubts):
+    Path("p.csv").write_text(f"tester,{'gap' if game == 'flappy' else 'paddle'},score,cause\n{rows}")
+    request = calibrate.CalibrateRequest.of(game=game, playtests="p.csv")
+    _, caveats = calibrate._read(open_scenario(request), [Path("p.csv")], None)
+    assert [caveat.kind for caveat in caveats if caveat.severity == "disqualifying"] == doubts
+
+
+@pytest.mark.long
+def test_a_fit_that_is_withheld_says_so_first_and_its_player_is_not_called_calibrated(cli):
+    Path("p.csv").write_text("tester,gap,score\n" + "A,100,1\nA,100,2\nB,200,3\nB,200,4\n" * 5)
+    words = ("--game", "flappy", "--agent", "scripted", "--max-steps", 300, "--workers", 1)
+    assert cli("calibrate", *words, "p.csv").out.startswith("Cannot tell. Different testers")
+    assert not player.load("runs/p.toml").calibration.fits
 
 
 def test_presets_may_stand_for_values():

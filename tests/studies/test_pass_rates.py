@@ -17,6 +17,7 @@ import balance
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
 CATCH, BOT = "puzzles.py:Catch", "puzzles.py:press"
+TWINS = [("A", 1, 810), ("B", 2, 720), ("B+", 2, 693), ("C", 3, 630), ("D", 4, 540), ("E", 5, 450)]
 
 
 @pytest.fixture(autouse=True)
@@ -87,15 +88,91 @@ def test_a_puzzle_gets_the_solver_and_a_changed_or_unsolvable_level_is_named():
         if text.endswith("cannot be won: c.") or "are not counted: b." in text
     ][1]
     assert Path("r.csv").read_text().startswith("level,pass_rate,low,high")
+    assert result["cannot_tell"] is None
+    Path("puzzles.py").write_text(Path("puzzles.py").read_text().replace("(self.rooms == 5)", "1"))
+    result = balance.predict("puzzles.py:Doors", fit["player"], params={"rooms": [2, 3, 7]}, workers=1)
+    assert "the fit is of another game" in result["cannot_tell"]["reason"]
 
 
 def test_a_fit_no_better_than_the_mean_says_so_first(cli):
     played = write("p.csv", "rooms", dict(zip(range(2, 8), (0.5, 0.2, 0.7, 0.6, 0.25, 0.55), strict=True)))
     outcome = cli("calibrate", "--game", "puzzles.py:Doors", played, "--episodes", 12, "--workers", 1)
-    assert outcome.out.startswith("This fit is no better than guessing the mean")
+    assert outcome.out.startswith("Cannot tell. This fit predicts a level no better than guessing the mean")
     with warnings.catch_warnings(record=True):
         result = balance.predict("puzzles.py:Doors", "runs/p.toml", params={"rooms": [9]}, workers=1)
-    assert "no better than guessing the mean" in result["warnings"][0]
+    assert "no better than guessing the mean" in result["cannot_tell"]["reason"]
+    assert result["levels"][0]["pass_rate"] > 0 and not result["levels"][0]["is_supported"]
+
+
+def test_levels_that_people_won_though_they_cannot_be_won_withhold_the_fit():
+    rows = "".join(f"{rooms},{rooms == 4},400,{400 - 30 * rooms}\n" for rooms in range(2, 8))
+    Path("p.csv").write_text("rooms,locked,attempts,wins\n" + rows)
+    fit = balance.calibrate("puzzles.py:Doors", "p.csv", episodes=12, workers=1)
+    assert "People won levels that cannot be won" in fit["cannot_tell"]["reason"] and not fit["fits"]
+
+
+@pytest.fixture
+def case(root):
+    def calibrate(name, game="hop.py:Hop", rates="rates.csv"):
+        shutil.copytree(root / "tests/cases/sheets" / name, ".", dirs_exist_ok=True)
+        level_file = "levels.csv" if Path("levels.csv").exists() else None
+        return balance.calibrate(game, rates, level_file=level_file, agent="random", episodes=40, workers=1)
+
+    return calibrate
+
+
+def counts(fit):
+    return [(round(cell["people"] * cell["games"], 6), cell["games"]) for cell in fit["cells"]]
+
+
+def test_shares_under_wins_are_shares(case):
+    assert counts(case("share-in-wins")) == [(wins, 200) for wins in (180, 162, 138, 104, 60, 38)]
+
+
+def test_a_column_of_difficulty_does_not_replace_the_levels_values(case):
+    fit = case("difficulty-column", "hop.toml")
+    assert [cell["values"]["gap"] for cell in fit["cells"]] == [1, 3, 4, 6, 7, 8]
+
+
+def test_a_name_that_is_near_another_is_an_unknown_level(case):
+    with pytest.raises(balance.InputError, match=r"line 3: Unknown level 'A\+'"):
+        case("near-names")
+
+
+def test_a_result_is_read_beside_a_score(case):
+    fit = case("result-and-score")
+    assert counts(fit) == [(1, 1), (0, 1), (1, 1), (0, 1), (0, 1)]
+    assert "under 5 attempts" in fit["cannot_tell"]["reason"]
+
+
+@pytest.mark.parametrize("heading", ["attempt_num", "attempts"])
+def test_events_are_counted_and_their_attempt_numbers_are_not_added_up(case, root, heading):
+    export = (root / "tests/cases/sheets/events/export.csv").read_text()
+    Path("e.csv").write_text(export.replace("attempt_num", heading))
+    fit = case("events", "game.py:Ladder", "e.csv")
+    assert (fit["cells"][7]["values"], counts(fit)[7]) == ({"level": 8}, (49, 200))
+
+
+def test_twins_keep_their_own_attempts_and_a_level_unlike_the_known_is_not_told(case, cli):
+    rows = "".join(f"{name},{gap},900,{wins}\n" for name, gap, wins in TWINS)
+    Path("p.csv").write_text("level,gap,attempts,wins\n" + rows)
+    fit = case("share-in-wins", rates="p.csv")
+    assert (counts(fit), fit["cannot_tell"]) == ([(wins, 900) for *_, wins in TWINS], None)
+    Path("l.csv").write_text("level,gap\nb,2\nB+,2\nnew,2.5\nfar,30\n")
+    result = balance.predict("hop.py:Hop", fit["player"], "l.csv", workers=1)
+    assert [level["observed"] for level in result["levels"]] == [0.8, 0.77, None, None]
+    assert [level["is_supported"] for level in result["levels"]] == [True, True, True, False]
+    words = ("predict", "--game", "hop.py:Hop", "--population", fit["player"], "l.csv", "--workers", 1)
+    assert "Cannot tell the pass rate of far" in cli(*words).out
+
+
+def test_levels_where_many_episodes_fail_withhold_the_fit(root):
+    hop = (root / "tests/cases/sheets/share-in-wins/hop.py").read_text()
+    crash = "assert self.gap != 3 or self.np_random.random() > 0.1; won = "
+    Path("hop.py").write_text(hop.replace("won = ", crash))
+    played = write("p.csv", "gap", {gap: 1 - gap / 10 for gap in range(1, 9)})
+    fit = balance.calibrate("hop.py:Hop", played, agent="random", episodes=40, workers=1)
+    assert "rates to be known: gap = 3." in fit["cannot_tell"]["reason"]
 
 
 def test_bad_input_is_refused_before_any_play(refused, root):

@@ -20,6 +20,7 @@ from balance.planning.plan import Scenario
 from balance.players import grades, player
 from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
+from balance.reports.withheld import cannot_tell
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored
 
@@ -62,6 +63,9 @@ def calibrate(
     played = np.flatnonzero(people.shares(len(episodes))).tolist()
     checksums = [simulation.checksum(sums, played) for sums in simulated.sums]
     fit = test.methods[left_out.FIT]
+    command = f"{request.command_line(playtests=None)} {shlex.join(request.playtests)}"
+    caveats = [*caveats, *_doubts(test, levels, simulated), *plan.caveats, *simulated.caveats]
+    withheld = cannot_tell(caveats, command)
     kept = stored.Stored(
         agent=agent.source,
         opponent=opponent and opponent.source,
@@ -72,6 +76,7 @@ def calibrate(
         seed=request.seed,
         episodes=episodes,
         beats_mean=test.beats_mean,
+        doubt=withheld["reason"] if withheld else None,
         centre=people.centre,
         spread=people.spread,
         grades={name: list(row) for name, row in table.items()},
@@ -86,17 +91,18 @@ def calibrate(
         limits_digest=player.digest(kept.median_player()),
         playtest=", ".join(sheet.path.name for sheet in sheets),
         games_played=int(known.attempts.sum()),
-        fits=test.simulation_beats_mean,  # as a player it has no regression to lean on
+        # As a player it has no regression to lean on.
+        fits=test.simulation_beats_mean and not (withheld or _people_are_better(known)),
         left_out_error=round(fit["error"], 3),
         intervals={name: (limit["low"], limit["high"]) for name, limit in limits.items()},
     )
     player.save(path, kept.median_player(), record, owner, kept.model_dump(exclude_none=True))
-    caveats = [*_doubts(test, known), *plan.caveats, *caveats, *simulated.caveats]
     result: CalibrateResult = {
         "player": path,
         "game": game.name,
         "agent": agent.name,
-        "fits": test.beats_mean,
+        "fits": not withheld,
+        "cannot_tell": withheld,
         "limits": limits,
         "cells": _cells(levels, known, people, test),
         "left_out_error": record.left_out_error,
@@ -104,14 +110,13 @@ def calibrate(
         "warnings": sentences(caveats),
         "report": report,
         "validation": {
-            "verdict": pass_rates.verdict(test),
+            "verdict": pass_rates.verdict(test, withheld),
             "spearman": fit["spearman"],
             "coverage": test.coverage,
             "noise_floor": test.noise_floor,
             "methods": list(test.methods.values()),
         },
     }
-    command = f"{request.command_line(playtests=None)} {shlex.join(request.playtests)}"
     section = pass_rates.of_fit(game.title, result, max(episodes), command)
     page.write(section.title, [section], report, owner)
     return result
@@ -193,11 +198,25 @@ def _cells(
     ]
 
 
-def _doubts(test: left_out.LeftOut, known: population.Levels) -> list[Caveat]:
-    best = known.by_grade.mean(axis=0).max()
-    doubts = {
-        "no_better_than_mean": not test.beats_mean,
-        "few_attempts": np.median(known.attempts) < _FEW_ATTEMPTS,
-        "people_beat_grades": known.rates.mean() > best + 0.05,
+def _doubts(test: left_out.LeftOut, levels: Sequence[Level], simulated: simulation.Simulated) -> list[Caveat]:
+    known, names = simulated.levels, np.array([level.name for level in levels])
+    of_levels = {
+        "won_though_unsolvable": simulated.is_unsolvable & (known.wins > 0),
+        "levels_failing": simulated.is_failing,
     }
-    return [Caveat(kind) for kind, holds in doubts.items() if holds]
+    doubts = [
+        Caveat(kind, "disqualifying", levels=names[which].tolist(), cure={})
+        for kind, which in of_levels.items()
+        if which.any()
+    ]
+    if np.median(known.attempts) < _FEW_ATTEMPTS:
+        doubts.append(Caveat("few_attempts", "disqualifying", cure={}))
+    if not test.beats_mean:
+        doubts.append(Caveat("no_better_than_mean", "disqualifying", cure={}))
+    if _people_are_better(known):  # which the regression corrects, and the levels left out put to the test
+        doubts.append(Caveat("people_beat_grades"))
+    return doubts
+
+
+def _people_are_better(known: population.Levels) -> bool:
+    return bool(known.rates.mean() > known.by_grade.mean(axis=0).max() + 0.05)

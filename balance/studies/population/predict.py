@@ -27,6 +27,7 @@ from balance.planning.request import Request
 from balance.players import limits
 from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
+from balance.reports.withheld import CannotTell, cannot_tell
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored
 from balance.workspace import listing
@@ -52,6 +53,7 @@ class Prediction(TypedDict):
     low: float
     high: float
     is_spike: bool
+    is_supported: bool  # if not, the rate is the model's guess, and its interval may not hold
     observed: float | None  # people's rate, if the population was fitted to this very level
 
 
@@ -60,6 +62,7 @@ class PredictResult(TypedDict):
 
     levels: list[Prediction]
     spikes: list[str]
+    cannot_tell: CannotTell | None
     attempts: int
     left_out_error: float | None
     report: Path
@@ -96,7 +99,11 @@ def predict(
     page.require_output(report)
     if file and report.exists() and report.samefile(workbooks.file_of(Path(file))):
         raise InputError(f"{report} is the file of levels. Choose another --out.")
-    caveats = [Caveat("no_better_than_mean")] * (not kept.beats_mean) + caveats
+    anew = f"{command_line('calibrate', game=request.game)} {shlex.join(calibration.playtest.split(', '))}"
+    if kept.doubt:
+        caveats.insert(0, Caveat("fit_in_doubt", "disqualifying", reason=kept.doubt, command=anew))
+    elif not kept.beats_mean:
+        caveats.insert(0, Caveat("no_better_than_mean", "disqualifying", command=anew))
     warn(*caveats)
     plan, people = simulation.planned(scenario, levels, kept.win_score), Population(kept.centre, kept.spread)
     if not listing.agree(plan.setup.agent.digest, calibration.agent_digest):
@@ -115,11 +122,26 @@ def predict(
     model, attempts = Model(known, people), request.attempts or round(np.median(known.attempts))
     angles, is_possible = model.predict(new), ~simulated.is_unsolvable
     rates = population.with_interval(angles, attempts) * is_possible
-    is_spike = spikes.find(*(angles.quantile(share) * is_possible for share in (0.5, _PROBABLY)))
-    names = np.array([level.name for level in levels])
-    doubts = {"levels_unlike_known": model.is_unlike_known(new) & is_possible, "levels_changed": is_changed}
+    names, is_unlike = np.array([level.name for level in levels]), model.is_unlike_known(new) & is_possible
+    is_unsure = (is_unlike | simulated.is_unwon | simulated.is_failing) & (new.attempts == 0)
+    doubts = {
+        "levels_unlike_known": is_unlike,
+        "levels_changed": is_changed,
+        "levels_failing": simulated.is_failing,
+    }
     caveats += plan.caveats + simulated.caveats
     caveats += [Caveat(kind, levels=names[which].tolist()) for kind, which in doubts.items() if which.any()]
+    if 2 * is_changed.sum() > max((rows >= 0).sum(), 2):
+        caveats.append(Caveat("rules_changed", "disqualifying", command=anew))
+    if is_unsure.all():
+        caveats.append(Caveat("no_level_supported", "disqualifying", command=anew))
+    if withheld := cannot_tell(caveats, command):
+        is_unsure[:] = True
+    is_spike = spikes.find(*(angles.quantile(share) * is_possible for share in (0.5, _PROBABLY)))
+    # Near a level where the regression is out of its depth, the simulation alone must show the spike too.
+    alone = model.simulated(new) * is_possible
+    is_spike &= spikes.find(alone, alone) | ~spikes.near(is_unsure)
+    is_spike &= ~spikes.near(simulated.is_failing) & (not withheld)
     result: PredictResult = {
         "levels": [
             {
@@ -129,11 +151,13 @@ def predict(
                 "low": float(rates[1, at]),
                 "high": float(rates[2, at]),
                 "is_spike": bool(is_spike[at]),
+                "is_supported": not is_unsure[at],
                 "observed": float(new.rates[at]) if new.attempts[at] else None,
             }
             for at, level in enumerate(levels)
         ],
         "spikes": names[is_spike].tolist(),
+        "cannot_tell": withheld,
         "attempts": attempts,
         "left_out_error": calibration.left_out_error,
         "report": report,

@@ -31,6 +31,7 @@ MOST_EPISODES = 10_000
 _FEWEST, _USUAL_MOST, _FIRST, _MEASURED, _TRIED = 24, 1000, 12, 4, 6  # episodes
 _WIDTH = 1.5  # in grades, of the range that gets most episodes
 _STEPS, _FAST_STEPS, _STEPS_TO_START = 6_000_000, 400_000_000, 100
+_MOST_FAILED = 0.02  # of a level's episodes; no more can move its rate by more points than that
 _UNSOLVABLE = SIMULATED + "unsolvable"
 # Limits make every episode differ, and the fit itself says how well it is calibrated.
 _BESIDE_THE_POINT = ("one_episode", "not_calibrated", "behind_scripted")
@@ -50,6 +51,7 @@ class _Outcome(NamedTuple):
     sums: dict[int, int]  # a checksum of each grade's first episodes
     measures: dict[str, float]
     errors: list[str]
+    failed: float  # the share of its episodes
 
 
 class Simulated(NamedTuple):
@@ -57,6 +59,8 @@ class Simulated(NamedTuple):
 
     levels: Levels
     is_unsolvable: np.ndarray
+    is_unwon: np.ndarray  # by any simulated player, though it may be possible
+    is_failing: np.ndarray  # in enough episodes to change its rate
     sums: list[dict[int, int]]
     caveats: list[Caveat]
 
@@ -136,13 +140,14 @@ def simulate(
     is_unwon &= ~by_grade.any(axis=1) & ~is_unsolvable
     doubts = {"levels_unsolvable": is_unsolvable, "levels_never_won": is_unwon}
     caveats = [Caveat(kind, levels=names[rows].tolist()) for kind, rows in doubts.items() if rows.any()]
+    is_failing = np.array([each.failed > _MOST_FAILED for each in outcomes])
     if failed:
         caveats.append(Caveat("levels_failed", levels=list(failed), error=next(iter(failed.values()))))
     groups, attempts, wins = (
         np.array([getattr(level, key) for level in levels]) for key in ("group", "attempts", "wins")
     )
     measured = Levels(groups, by_grade, measures.drop(columns=_UNSOLVABLE, errors="ignore"), attempts, wins)
-    return Simulated(measured, is_unsolvable, [each.sums for each in outcomes], caveats)
+    return Simulated(measured, is_unsolvable, is_unwon, is_failing, [each.sums for each in outcomes], caveats)
 
 
 def checksum(sums: Mapping[int, int], played: Iterable[int]) -> str:
@@ -171,11 +176,12 @@ def _play(task: _Task) -> _Outcome:
         grade: zlib.crc32(repr(each[["score", "steps", "cause"]].tolist()).encode())
         for grade, each in records.items()
     }
-    rates = {}
+    rates, failed, count = {}, 0, 0
     for grade, seeds in task.seeds.items() if checksum(sums, task.seeds) != task.known else ():
         won = task.win.values(np.append(records[grade], play(grade, seeds[_FIRST:])))
         rates[grade] = round(float(np.nanmean(won)), 3) if np.isfinite(won).any() else np.nan
-    return _Outcome(rates, sums, measures, errors[:1])
+        failed, count = failed + np.isnan(won).sum(), count + len(won)
+    return _Outcome(rates, sums, measures, errors[:1], failed / max(count, 1))
 
 
 def _measures(episode: Episode) -> dict[str, float]:

@@ -45,6 +45,7 @@ class Stored(files.Spec):
     seed: int = Field(ge=0, le=MAX_SEED)
     episodes: list[Annotated[int, Field(ge=1, le=MOST_EPISODES)]]  # of each grade
     beats_mean: bool
+    doubt: str | None = Field(None, max_length=5000)  # why the fit supports no verdict, in words
     centre: float = Field(ge=-100, le=100)
     spread: float = Field(gt=0, le=100)
     grades: dict[str, Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=2, max_length=50)]]
