@@ -13,7 +13,7 @@ import numpy as np
 
 from balance import files
 from balance.analysis import csv_rows, totals, workbooks
-from balance.caveats import Caveat, Severity
+from balance.caveats import Caveat
 from balance.errors import InputError, shorten
 
 MAX_BYTES, MAX_NUMBER = 50_000_000, 1e15
@@ -21,8 +21,6 @@ _TITLE_ROWS = 20
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBERED = re.compile(r"# ?\d+\w?")
 _FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
-# Rows that may or may not be games, so that a fit to them may be wrong.
-_UNSETTLED = ("possible_totals", "possible_remarks", "rows_above_header", "possibly_other_game")
 
 Rows = list[tuple[int, list[str]]]  # with their line numbers
 
@@ -55,9 +53,8 @@ class Sheet:
         """Return a caveat for each reason that rows were left out, or were kept in doubt."""
         caveats = []
         for kind, rows in self._noted.items():
-            severity: Severity = "disqualifying" if kind in _UNSETTLED else "warning"
             facts = {"rows": len(rows), "lines": sorted(rows), "names": sorted({*rows.values()})}
-            caveats.append(Caveat(kind, severity, path=self.path, cure={}, **facts))
+            caveats.append(Caveat(kind, path=self.path, **facts))
         return caveats
 
     def data(

@@ -64,6 +64,16 @@ _DOUBTS = {
     "failures_matter": _Cure("watch"),
     "few_episodes": _Cure("", {"episodes": 100}),
     "nearly_shown": _Cure(),
+    # A sheet or a level may have been misread, or a fit to people does not hold
+    **dict.fromkeys(("possible_totals", "possible_remarks", "rows_above_header"), _AFTER_AN_EDIT),
+    **dict.fromkeys(("possibly_other_game", "empty_line_is_row", "empty_line_skipped"), _AFTER_AN_EDIT),
+    **dict.fromkeys(
+        ("testers_differ", "games_cut_short", "few_attempts", "no_better_than_mean"), _AFTER_AN_EDIT
+    ),
+    **dict.fromkeys(("people_beat_agent", "people_unlike_agent", "won_though_unsolvable"), _AFTER_AN_EDIT),
+    **dict.fromkeys(
+        ("levels_failing", "fit_in_doubt", "rules_changed", "no_level_supported"), _AFTER_AN_EDIT
+    ),
     "stored": _AFTER_AN_EDIT,
 }
 DoubtsAt = Callable[[Values], list[Caveat]]
@@ -92,6 +102,11 @@ def doubts(
         and (not player or caveat.facts.get("player", player) == player)
         and ("span" not in caveat.facts or any(_is_within(cell, *caveat.facts["span"]) for cell in cells))
     ]
+
+
+def at_any_value(caveats: Iterable[Caveat]) -> list[Caveat]:
+    """Return all the doubts about what was measured. A fall that is the agent's own was still measured."""
+    return [caveat for caveat in filter(is_doubt, caveats) if caveat.kind != "easier_for_random"]
 
 
 def doubts_at(caveats: Sequence[Caveat], agent: str, player: str) -> DoubtsAt:

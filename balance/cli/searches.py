@@ -71,7 +71,7 @@ def _print_population(fit: Any) -> None:
 
 def _print_player(fit: Any) -> None:
     from balance.params import show, show_all
-    from balance.reports.withheld import headline
+    from balance.reports.support import headline
     from balance.reports.words import number
 
     if fit["cannot_tell"]:

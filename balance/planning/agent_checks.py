@@ -149,7 +149,10 @@ def on_levels(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixe
     swept = axes.get(game.level.name, ())
     cells: list[Values] = [{**fixed, game.level.name: level} for level in swept]
     levels = [level for cell in cells or [fixed] for level in game.levels_in(cell)]
-    caveats += [caveat for level in levels for caveat in level.caveats]
+    for cell in cells or [fixed]:
+        where = {"span": (game.level.name, [(str(cell[game.level.name]),) * 2])} if cells else {}
+        drawn = (caveat for level in game.levels_in(cell) for caveat in level.caveats)
+        caveats += [Caveat(caveat.kind, **caveat.facts, **where) for caveat in drawn]
     search = game.level.format.search
     if search and (stuck := [level.name for level in levels if search(level.rows) is None]):
         caveats.append(Caveat("unsolvable", levels=stuck))

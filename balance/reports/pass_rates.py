@@ -10,8 +10,8 @@ from balance.analysis import left_out
 from balance.errors import shorten
 from balance.reports import style, words
 from balance.reports.page import Section
+from balance.reports.support import CannotTell, headline
 from balance.reports.table import Table
-from balance.reports.withheld import CannotTell, headline
 
 _PREDICTED, _SPIKE, _OBSERVED = "predicted", "spike", "people"
 _MOST_NAMED = 8

@@ -12,7 +12,7 @@ import tomli_w
 from pydantic import Field
 
 from balance import files, progress
-from balance.analysis import attempts, headings, people, playtests, workbooks
+from balance.analysis import attempts, headings, people, playtests, support, workbooks
 from balance.analysis.sheets import Sheet
 from balance.caveats import Caveat
 from balance.command_line import flags
@@ -24,7 +24,7 @@ from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
 from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
-from balance.reports.withheld import CannotTell, cannot_tell
+from balance.reports.support import CannotTell, cannot_tell
 from balance.schema import RESERVED
 from balance.studies import fitting
 from balance.studies.population import calibrate as population
@@ -149,8 +149,11 @@ def _fit_to_scores(
     caveats = list(dict.fromkeys(plan.caveats + caveats + fresh_seeds.caveats))
     if not fit.fits:
         kind = "people_beat_agent" if (table["mean"] >= fit.means).all() else "people_unlike_agent"
-        caveats.append(Caveat(kind, "disqualifying", agent=agent.name, cure={}))
-    withheld = cannot_tell(caveats, f"{request.command_line(playtests=None)} {shlex.join(request.playtests)}")
+        caveats.append(Caveat(kind, agent=agent.name))
+    withheld = cannot_tell(
+        support.at_any_value(caveats),
+        f"{request.command_line(playtests=None)} {shlex.join(request.playtests)}",
+    )
     record = player.Calibration(
         game=game.name,
         agent=agent.name,
@@ -238,9 +241,9 @@ def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd
     except InputError as error:
         raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
     if table["testers"].nunique() > 1 and table["testers"].map(len).min() < _FEWEST_TESTERS:
-        caveats.append(Caveat("testers_differ", "disqualifying", cure={}))
+        caveats.append(Caveat("testers_differ"))
     if unknown := people.unknown_endings(rows, names, bool(game.score.only_rises)):
-        caveats.append(Caveat("games_cut_short", "disqualifying", games=unknown, cure={}))
+        caveats.append(Caveat("games_cut_short", games=unknown))
     return table, caveats
 
 

@@ -150,7 +150,7 @@ def _doubts(
     values, who = profile.scanned if answer.value is None else [answer.value], plan.players[0].name
     doubts = plan.doubts(who, [{profile.param.name: value} for value in values])
     if answer.value is None:
-        doubts = [doubt for doubt in doubts if doubt.kind != "easier_for_random"]
+        doubts = support.at_any_value(doubts)
     sides = [plan.game.oriented(plan.scored(records[value])) for value in profile.scanned]
     outcomes = Outcomes.side_by_side([plan.outcomes(side) for side in sides])
     if answer.status == "flat":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
-from balance.analysis import left_out, population
+from balance.analysis import left_out, population, support
 from balance.analysis.pass_rates import Level
 from balance.analysis.people import MOST_UNFINISHED
 from balance.analysis.sheets import Sheet
@@ -20,7 +20,7 @@ from balance.planning.plan import Scenario
 from balance.players import grades, player
 from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
-from balance.reports.withheld import cannot_tell
+from balance.reports.support import cannot_tell
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored
 
@@ -65,7 +65,7 @@ def calibrate(
     fit = test.methods[left_out.FIT]
     command = f"{request.command_line(playtests=None)} {shlex.join(request.playtests)}"
     caveats = [*caveats, *_doubts(test, levels, simulated), *plan.caveats, *simulated.caveats]
-    withheld = cannot_tell(caveats, command)
+    withheld = cannot_tell(support.at_any_value(caveats), command)
     kept = stored.Stored(
         agent=agent.source,
         opponent=opponent and opponent.source,
@@ -149,7 +149,7 @@ def _read(
     levels = _added_up(alike, identities)
     unfinished = sum(caveat.facts["rows"] for caveat in caveats if caveat.kind == "unfinished_rows")
     if unfinished > MOST_UNFINISHED * (unfinished + sum(level.attempts for level in levels)):
-        caveats.append(Caveat("games_cut_short", "disqualifying", games=unfinished, cure={}))
+        caveats.append(Caveat("games_cut_short", games=unfinished))
     return levels, caveats
 
 
@@ -204,15 +204,11 @@ def _doubts(test: left_out.LeftOut, levels: Sequence[Level], simulated: simulati
         "won_though_unsolvable": simulated.is_unsolvable & (known.wins > 0),
         "levels_failing": simulated.is_failing,
     }
-    doubts = [
-        Caveat(kind, "disqualifying", levels=names[which].tolist(), cure={})
-        for kind, which in of_levels.items()
-        if which.any()
-    ]
+    doubts = [Caveat(kind, levels=names[which].tolist()) for kind, which in of_levels.items() if which.any()]
     if np.median(known.attempts) < _FEW_ATTEMPTS:
-        doubts.append(Caveat("few_attempts", "disqualifying", cure={}))
+        doubts.append(Caveat("few_attempts"))
     if not test.beats_mean:
-        doubts.append(Caveat("no_better_than_mean", "disqualifying", cure={}))
+        doubts.append(Caveat("no_better_than_mean"))
     if _people_are_better(known):  # which the regression corrects, and the levels left out put to the test
         doubts.append(Caveat("people_beat_grades"))
     return doubts

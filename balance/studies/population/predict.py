@@ -13,7 +13,7 @@ from pydantic import Field
 
 from balance import files
 from balance.agents import bots
-from balance.analysis import population, spikes, workbooks
+from balance.analysis import population, spikes, support, workbooks
 from balance.analysis.headings import NAMING
 from balance.analysis.pass_rates import Level
 from balance.analysis.population import Levels, Model, Population
@@ -27,7 +27,7 @@ from balance.planning.request import Request
 from balance.players import limits
 from balance.reports import outputs
 from balance.reports.caveats import sentences, warn
-from balance.reports.withheld import CannotTell, cannot_tell
+from balance.reports.support import CannotTell, cannot_tell
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored
 from balance.workspace import listing
@@ -101,9 +101,9 @@ def predict(
         raise InputError(f"{report} is the file of levels. Choose another --out.")
     anew = f"{command_line('calibrate', game=request.game)} {shlex.join(calibration.playtest.split(', '))}"
     if kept.doubt:
-        caveats.insert(0, Caveat("fit_in_doubt", "disqualifying", reason=kept.doubt, command=anew))
+        caveats.insert(0, Caveat("fit_in_doubt", reason=kept.doubt, command=anew))
     elif not kept.beats_mean:
-        caveats.insert(0, Caveat("no_better_than_mean", "disqualifying", command=anew))
+        caveats.insert(0, Caveat("no_better_than_mean", command=anew))
     warn(*caveats)
     plan, people = simulation.planned(scenario, levels, kept.win_score), Population(kept.centre, kept.spread)
     if not listing.agree(plan.setup.agent.digest, calibration.agent_digest):
@@ -132,10 +132,11 @@ def predict(
     caveats += plan.caveats + simulated.caveats
     caveats += [Caveat(kind, levels=names[which].tolist()) for kind, which in doubts.items() if which.any()]
     if 2 * is_changed.sum() > max((rows >= 0).sum(), 2):
-        caveats.append(Caveat("rules_changed", "disqualifying", command=anew))
+        caveats.append(Caveat("rules_changed", command=anew))
     if is_unsure.all():
-        caveats.append(Caveat("no_level_supported", "disqualifying", command=anew))
-    if withheld := cannot_tell(caveats, command):
+        caveats.append(Caveat("no_level_supported", command=anew))
+    of_all = [caveat for caveat in caveats if caveat.kind != "levels_failing"]  # which are marked one by one
+    if withheld := cannot_tell(support.at_any_value(of_all), command):
         is_unsure[:] = True
     is_spike = spikes.find(*(angles.quantile(share) * is_possible for share in (0.5, _PROBABLY)))
     # Near a level where the regression is out of its depth, the simulation alone must show the spike too.

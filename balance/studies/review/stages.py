@@ -194,9 +194,5 @@ def _of_advice(data: ReviewData) -> list[Caveat]:
     name, found = data.axis.param.name, data.advice.recommendations
     cells = [each.values for each in found if each.values.get(name) != data.axis.normal]
     cells = cells or [{name: value} for value in data.unlimited.values.tolist()]
-    doubts = [
-        doubt
-        for doubt in support.doubts(data.caveats, player=data.main, cells=cells)
-        if doubt.kind != "easier_for_random"
-    ]
+    doubts = support.at_any_value(support.doubts(data.caveats, player=data.main, cells=cells))
     return doubts + [doubt for each in found for doubt in each.doubts]

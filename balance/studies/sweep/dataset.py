@@ -88,11 +88,10 @@ def _is_constant(played: xr.Dataset, along: str) -> bool:
 def _doubts(plan: Plan, caveats: list[Caveat]) -> list[dict[str, Any]]:
     """As `results.doubts` gives them. One about the opponent bears on every agent."""
     agents, rows = [setup.agent.name for setup in plan.setups], []
-    for doubt in filter(support.is_doubt, caveats):
-        if doubt.kind != "easier_for_random":  # which a mark on the parameter holds
-            keys = ["player", "span", "agent"] if doubt.facts.get("agent") in agents else ["player", "span"]
-            scope = {key: fact for key, fact in doubt.facts.items() if key in keys}
-            rows.append({"text": sentence(doubt), "command": plan.cure(doubt), **scope})
+    for doubt in support.at_any_value(caveats):
+        keys = ["player", "span", "agent"] if doubt.facts.get("agent") in agents else ["player", "span"]
+        scope = {key: fact for key, fact in doubt.facts.items() if key in keys}
+        rows.append({"text": sentence(doubt), "command": plan.cure(doubt), **scope})
     return rows
 
 
