@@ -209,7 +209,8 @@ def _moves_alone(first: np.ndarray, second: np.ndarray) -> bool:
     low, high = int(means.argmin()), int(means.argmax())
     is_large = np.ptp(means) > _LARGE * np.nanstd(first[[low, high]], axis=-1).mean()
     could_move = np.nanstd(second[[low, high]], axis=-1).any()
-    moves = is_large and could_move and direction(first[low], first[high], _SURE)
+    is_same = np.array_equal(second[low], second[high], equal_nan=True)
+    moves = (is_large or is_same) and could_move and direction(first[low], first[high], _SURE)
     return bool(moves and direction(second[low], second[high], _LIKELY) < 1)
 
 

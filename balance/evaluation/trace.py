@@ -107,8 +107,9 @@ def _order(before: np.ndarray, now: np.ndarray) -> tuple[int, ...]:
     # Numbers move in blocks. So of equal sums, the likeliest has moved as far as a sure one beside it.
     places = np.arange(len(matches))
     moves, after = matches[sure].argmax(axis=1) - sure, np.searchsorted(sure, places)
-    beside = [places + moves[at.clip(0, len(sure) - 1)] for at in (after - 1, after)]
-    costs = np.minimum(*(abs(likely[:, None] - places) for likely in beside))
+    as_last, as_next = (places + moves[at.clip(0, len(sure) - 1)] for at in (after - 1, after))
+    # On a tie it goes with the next, since a block tends to begin with a flag.
+    costs = np.minimum(abs(as_last[:, None] - places) + 0.25, abs(as_next[:, None] - places))
     _, order = scipy.optimize.linear_sum_assignment(np.where(matches, costs, matches.size))
     return tuple(order.tolist()) if matches[places, order].all() else ()
 

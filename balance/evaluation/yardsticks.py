@@ -8,7 +8,7 @@ import numpy as np
 
 from balance.agents import constant
 from balance.agents.agent import Agent, baseline
-from balance.analysis import difficulty, hazard, superiority
+from balance.analysis import difficulty, hazard, superiority, support
 from balance.caveats import Caveat
 from balance.evaluation import paths
 from balance.evaluation.setup import Setup
@@ -222,6 +222,9 @@ class Yardsticks:
         facts |= {} if agent.is_trained else {"cure": {"agent": "ppo"}}
         if comparison.verdict == "clear":
             return [] if plays_well(setup.game, comparison) else [Caveat("hardly_better", **facts)]
+        usual = self._meet(setup, baseline("random"), limits or {}, EPISODES, _short(setup))[0]
+        if crashes := support.of_failures(usual["score"][None], np.inf):  # they may be what hides its lead
+            return crashes
         facts["episodes"] = max(len(scores_of(comparison.records)), EPISODES)
         seldom_loses = hazard.lost(setup.game, comparison.records).mean() <= _SELDOM
         if plays_well(setup.game, comparison) or (seldom_loses and self._can_be_lost(setup)):

@@ -99,10 +99,10 @@ class GameChecks:
         setups = [replace(self._random, agent=agent, max_steps=steps) for agent in agents[:3]]
         seeding = self._seeding(setups[0])
         whole = [replace(setup, max_steps=self._max_steps) for setup in (self._random, *setups[:1])]
-        caveats = [*self_reset.caveats(whole, self._fixed), *self._early]
+        caveats = [*self_reset.caveats(whole, self._fixed), *self._early, *self._values_not_kept()]
         if not (seeding and seeding.kind == "unrepeatable"):
             caveats += NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
-        caveats += [*self._values_not_kept(), *game.caveats([*self._axes, *self._fixed])]
+        caveats += game.caveats([*self._axes, *self._fixed])
         caveats += [seeding] if seeding else []
         keys = [key for probe in self._base for key in probe.info_keys]
         keys = [key for key in keys if key.rpartition(".")[2].casefold() in ("score", "points")]
@@ -151,14 +151,21 @@ class GameChecks:
                     return False
         return True
 
+    def _on_normal(self, name: str, values: Sequence[Value]) -> list[probes.Probed]:
+        """A step at a parameter's default, to compare a lone value with."""
+        default = self._game.param(name).default
+        is_needed = len(values) == 1 and default not in (None, *values)
+        asked = [Probe({**self._fixed, name: default})] if is_needed else []  # type: ignore[dict-item]
+        return probes.play(replace(self._random, max_steps=1), asked)
+
     def _values_not_kept(self) -> Iterator[Caveat]:
         tried = {name: (values, self._by_value[name]) for name, values in self._axes.items()}
         tried |= {name: ([value], self._base[:1]) for name, value in self._fixed.items()}
         for name, (values, probed) in tried.items():
             held = {value: probe.held.get(name, value) for value, probe in zip(values, probed, strict=True)}
             # A value may change in play. If several have become one by the first step, it was overwritten.
-            later = [probe.held_in_play.get(name) for probe in probed]
-            for value, kept in zip(values, later, strict=True):
+            later = [probe.held_in_play.get(name) for probe in (*probed, *self._on_normal(name, values))]
+            for value, kept in zip(values, later, strict=False):
                 held[value] = kept if kept is not None and later.count(kept) > 1 else held[value]
             if changed := {value: kept for value, kept in held.items() if not _same(value, kept)}:
                 facts = {"name": name, "asked": list(changed), "held": list(dict.fromkeys(changed.values()))}

@@ -114,6 +114,8 @@ def by_diff(case: Case, play: dict[str, object]) -> str:
     (text,) = balance.diff(old, balance.sweep(params={"paint": [0]}, **play))["findings"]
     if re.search(r": (cannot tell|episodes that crash)", text):
         return WITHHELD
+    if case.trait == "overwritten":  # so the edit does nothing to the game that is shipped
+        case = case._replace(trait="does nothing")
     return judged(1 if ": harder" in text else -1 if ": easier" in text else 0, case)
 
 

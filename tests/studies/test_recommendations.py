@@ -161,16 +161,16 @@ def test_where_lower_is_better_easy_has_fewer_strokes_and_a_good_bot_is_not_cond
 
 
 @pytest.mark.long
-def test_where_lower_is_better_a_sweep_finds_the_hard_side_where_the_score_soars(cli, toys):
+def test_where_lower_is_better_a_sweep_finds_the_hard_side_where_the_score_rises(cli, toys):
     words = "--param", "cup", "2,20,30,40", "--agent", f"{toys}/bot.py:act", "--episodes", 20
     outcome = cli("sweep", "--game", f"{toys}/closed_forms.py:Golf", "--score", "info.strokes", *words)
-    assert "the score soars between cup 20 and 2," in outcome.out
+    assert re.search("the score rises .* half way between cup 20 and 2", outcome.out)
 
 
 @pytest.mark.long
 def test_an_agent_that_cannot_play_recommends_nothing(review, toys):
     result = review("Rope", {"wind": "0.05:0.8"}, agents=f"{toys}/bot.py:contrary", episodes=10)
-    assert result["recommendations"] == [] and "cannot play" in result["verdict"]
+    assert result["recommendations"] == [] and "does not clearly beat" in result["cannot_tell"]["reason"]
 
 
 def test_a_slider_moved_by_keyboard_foretells_a_real_sweep_and_refuses_to_go_outside(

@@ -109,12 +109,10 @@ def test_a_preset_that_only_shortens_the_game_is_no_collapse_and_one_of_two_para
     monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
     presets = "[presets]\neasy = { tries = 30 }\nhard = { tries = 12, width = 63 }"
     (toys / "game.toml").write_text(f'env = "toys.py:Ledge"\nscripted = "bot.py:act"\n{presets}')
-    said = balance.review(toys / "game.toml", agents="scripted", episodes=10, workers=1)["findings"]
-    assert ("no collapse" in said["whose"], "unplayable" in said["presets"], "Hard" in said["cliff"]) == (
-        True,
-        False,
-        False,
-    )
+    found = balance.review(toys / "game.toml", agents="scripted", episodes=10, workers=1)
+    assert "does not say whether that is a win" in found["cannot_tell"]["reason"]
+    page = found["report"].read_text(encoding="utf-8")
+    assert ("unplayable" in page, "Hard is not marked" in page) == (False, True)
 
 
 @pytest.mark.long
@@ -177,7 +175,7 @@ def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys, monkeypat
     found = balance.review(
         toys / "game.toml", {"noise": "0.05:50"}, agents=f"{toys}/bot.py:act", episodes=60, workers=1
     )
-    assert re.search("collapses at noise .* is no second opinion", found["findings"]["whose"])
+    assert re.search("loses its lead at noise .* is no second opinion", found["findings"]["whose"])
 
 
 def test_the_recorded_command_keeps_every_flag_and_parses_back_to_the_same_request(cli, monkeypatch):

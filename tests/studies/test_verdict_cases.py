@@ -135,7 +135,7 @@ def test_where_speed_pays_points_easy_is_still_the_slower():
     found = review_runner("int(seen[0])")
     easy, normal, hard = found["recommendations"]
     assert easy["values"]["speed"] < normal["values"]["speed"] == 4 < hard["values"]["speed"]
-    assert normal["metric"] == "steps" and normal["low"] < 20 < normal["high"]
+    assert found["judged_by"] == "steps" and normal["low"] < 20 < normal["high"]
     assert "goes by failures" in found["verdict"] and found["cannot_tell"] is None
 
 

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
 LANES = """
 import gymnasium, numpy as np
-SWAPPED, RISK = 0, 0.01
+SWAPPED, RISK = 0, 0.0
 
 class Lanes(gymnasium.Env):
     action_space, observation_space = gymnasium.spaces.Discrete(2), gymnasium.spaces.Box(-1, 1, (1,))
@@ -55,14 +55,14 @@ def test_blocks_of_an_observation_are_found_again_though_some_numbers_are_equal(
 def test_the_default_agent_is_kept_or_trained_further_and_a_named_one_is_never_changed():
     def sweep(source, agent="ppo"):
         Path("lanes.py").write_text(source)
-        result = balance.sweep("lanes.py:Lanes", {"length": [20]}, agents=agent, minutes=0.25, workers=1)
+        result = balance.sweep("lanes.py:Lanes", {"length": [20]}, agents=agent, minutes=2, workers=1)
         return float(result["score"].mean()), json.loads(result.attrs["doubts"]), result
 
     score, doubts, first = sweep(LANES)
     (folder,) = Path("runs/agents").iterdir()
     weights = (folder / "weights.safetensors").read_bytes()
-    assert score > 16 and not doubts
-    _, _, harder = sweep(LANES.replace("0.01", "0.04"))
+    assert score == 20 and not doubts
+    _, _, harder = sweep(LANES.replace("0, 0.0", "0, 0.04"))
     assert "other rules" not in harder.attrs["warnings"] and list(Path("runs/agents").iterdir()) == [folder]
     assert "ppo: harder" in balance.diff(first, harder)["findings"][0]
 
@@ -70,7 +70,7 @@ def test_the_default_agent_is_kept_or_trained_further_and_a_named_one_is_never_c
     score, doubts, _ = sweep(swapped, folder)
     assert score == 0 and any("has lost its skill" in doubt["text"] for doubt in doubts)
     score, doubts, _ = sweep(swapped)
-    assert score > 16 and not doubts and (folder / "weights.safetensors").read_bytes() == weights
+    assert score == 20 and not doubts and (folder / "weights.safetensors").read_bytes() == weights
     assert sweep(LANES)[2]["agent_digest"].item() == first["agent_digest"].item()
 
 

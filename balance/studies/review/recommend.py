@@ -55,17 +55,19 @@ class Recommender:
     def _meet(self, targets: Sequence[Target]) -> list[Recommendation | Unmet]:
         """From Normal outwards, values are kept only if they clearly differ from all those kept so far."""
         self._rounds.finish(searches := [self._search(target) for target in targets])
-        data, kept = self._data, list[np.ndarray]()
+        data, kept, met = self._data, list[np.ndarray](), list[Target]()
         if "Normal" not in [target.name for target in targets]:
             kept.append(data.game.oriented(data.on_normal(data.lines[data.main])))
         for search in sorted(searches, key=lambda search: search.target.name != "Normal"):
             if isinstance(found := search.outcome, Recommendation):
                 steps = [self._step(other, search) for other in kept]
+                steps += [0 for other in met if _are_near(other, search.target)]
                 if not all(steps) or (min(steps, default=0) < 0 and self._is_agents_limit(found)):
                     reason: Any = "agents_limit" if all(steps) else "alike"
                     search.outcome = Unmet(search.target, reason, found.values, found.predicted)
                 else:
                     kept.append(search.latest.records)
+                    met.append(search.target)
         return [search.outcome for search in searches if search.outcome]
 
     def _step(self, other: np.ndarray, search: TargetSearch) -> int:
@@ -164,6 +166,11 @@ class Recommender:
             and self._step(on_normal, search) == (1 if search.target.name == "Easy" else -1)
             and not (search.target.name == "Hard" and self._is_agents_limit(search.confirmed[-1]))
         }
+
+
+def _are_near(first: Target, second: Target) -> bool:
+    """Then only luck could part the games that meet them."""
+    return first.metric == second.metric and math.isclose(first.value, second.value, rel_tol=_LEAST_STEP)
 
 
 def edits(game: Game, changes: Sequence[tuple[str, Values]]) -> list[Edit]:

@@ -64,7 +64,6 @@ class Recommendation(TypedDict):
 
     preset: str
     values: dict[str, Value]
-    metric: str  # that is predicted
     predicted: float
     low: float
     high: float
@@ -76,6 +75,7 @@ class ReviewResult(TypedDict):
     report: Path
     parameter: str
     player: str
+    judged_by: str  # the metric of a proposed ladder: `score`, unless that misleads
     verdict: str
     cannot_tell: CannotTell | None
     recommendations: list[Recommendation]
@@ -111,11 +111,12 @@ def review(request: ReviewRequest) -> ReviewResult:
         report=_write(request, reviewed.sections, path),
         parameter=reviewed.parameter,
         player=reviewed.player,
+        judged_by=reviewed.judged_by or "score",
         verdict=opening.first_screen.verdict,
         cannot_tell=opening.first_screen.withheld,
         recommendations=[
             {"preset": each.target.name, "values": dict(each.values), "predicted": each.predicted}
-            | {"metric": each.target.metric.name, "low": each.low, "high": each.high}  # type: ignore[misc]
+            | {"low": each.low, "high": each.high}  # type: ignore[misc]
             for each in reviewed.advice.recommendations
         ],
         findings={anchor: text for _, text, anchor in opening.links},
@@ -132,6 +133,7 @@ class _Reviewed(NamedTuple):
     player: str
     advice: Advice
     turns: TurnsData | None
+    judged_by: str = ""
 
 
 def _is_of_turns(game: Game, request: ReviewRequest) -> bool:
@@ -167,7 +169,9 @@ def _of_difficulty(request: ReviewRequest, scenario: Scenario, started: float) -
     sections = compose.sections(data, provenance)
     for found in of_options:
         sections = turns_compose.with_options(sections, found)
-    return _Reviewed(sections, data.axis.param.name, data.main, data.advice, next(iter(of_options), None))
+    return _Reviewed(
+        sections, data.axis.param.name, data.main, data.advice, next(iter(of_options), None), data.judged_by
+    )
 
 
 def _provenance(
