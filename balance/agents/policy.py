@@ -35,6 +35,7 @@ class Seat(NamedTuple):
     state: Any = None  # a function that gives the true `State`, for search
     ban: tuple[int, frozenset[int]] = (0, frozenset())  # a player of that state, and what they may not do
     planning: Mapping[str, float] = _UNLIMITED  # how far a bot may plan
+    starter: int | None = None  # in a game for several, the seat that moved first, if one did
 
 
 class Policy(Protocol):

@@ -9,6 +9,7 @@ COUNTS = (  # for each option
     "used_stretches",  # those in which it was chosen at all
 )
 HALFWAY = "choices.halfway"  # the score that search expected at its middle decision
+STARTER = "choices.starter"  # the seat that moved first, from 0; NaN if several moved at once
 
 
 def field(count: str, option: int) -> str:

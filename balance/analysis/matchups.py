@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from balance.analysis import intervals
-from balance.analysis.options import corrected
+from balance.analysis import estimates, intervals
+from balance.analysis.estimates import Scores, corrected
 
 
 class Matchups(NamedTuple):
@@ -25,15 +25,18 @@ class Matchups(NamedTuple):
     is_mirrored: bool  # each pair's games from both seats are pooled
 
 
-def of(params: dict[str, Sequence[str]], scores: np.ndarray, is_for_two: bool) -> Matchups:
+def of(params: dict[str, Sequence[str]], scores: Scores, is_for_two: bool) -> Matchups:
     """Return the table of (row, column, episode) scores. In a game for two they are points from 0 to 1."""
     (first, rows), (second, columns) = params.items()
     is_mirrored = is_for_two and list(rows) == list(columns)
     if is_mirrored:
-        scores = np.concatenate([scores, 1 - scores.transpose(1, 0, 2)], axis=-1)
+        values, is_unknown = (part.transpose(1, 0, 2) for part in scores)
+        scores = Scores(np.dstack([scores.values, 1 - values]), np.dstack([scores.is_unknown, is_unknown]))
     count = len(rows) * (len(rows) - 1) // 2 if is_mirrored else len(rows) * len(columns)
     bounds = (0.0, 1.0) if is_for_two else intervals.UNBOUNDED
-    mean, low, high = intervals.of_scores(scores, bounds, corrected(count))
+    shape = len(rows), len(columns)
+    cells = [estimates.mean(scores.at(at), bounds, corrected(count)) for at in np.ndindex(shape)]
+    mean, low, high = np.array(cells).T.reshape(3, *shape)
     loop = tuple(rows[at] for at in cycle(low > 0.5)) if is_mirrored else ()
     return Matchups((first, second), rows, columns, mean, low, high, equilibrium(mean), loop, is_mirrored)
 

@@ -6,17 +6,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from balance.analysis import intervals
+from balance.analysis import estimates, intervals
 from balance.analysis.choices import field
+from balance.analysis.estimates import Estimate, Scores, corrected
 
-Estimate = tuple[float, float, float]  # with the low and high ends of its interval
-Verdict = Literal["dominant", "dead", "needed", "fine", "pass", "rare"]
+Verdict = Literal["dominant", "dead", "harmful", "needed", "helpful", "fine", "unclear", "pass", "rare"]
 
 _FEWEST_OFFERS = 30
 _FORCED_SHARE = 0.25  # of games in which an option was the only one, for it to be a way to pass
 _DEAD_LIFT, _DOMINANT_LIFT = 0.4, 1.25  # times as often as random play would choose it
-_ALWAYS = 0.85  # share of the stretches in which it is offered
-_MATERIAL = 0.2  # of one episode's standard deviation
+_ALWAYS, _OFTEN = 0.85, 0.7  # shares of the stretches in which it is offered
+_MATERIAL, _LARGE = 0.2, 0.5  # of one episode's standard deviation
+_ABOUT, _AHEAD = 2 / 3, 2.0  # times the cost of another ban
 
 
 class Usage(NamedTuple):
@@ -34,6 +35,46 @@ class Usage(NamedTuple):
         """How many times as often as by chance it was chosen."""
         return self.chosen[0] / self.by_chance if self.offers else 1.0
 
+    @property
+    def is_habit(self) -> bool:
+        """Whether it was used often enough to be a must-pick."""
+        return self.used_share >= _OFTEN
+
+
+class Bans(NamedTuple):
+    """The fall in one player's mean score with each ban, by the option's name."""
+
+    costs: Mapping[str, Estimate]
+    spread: float  # of one episode's score
+
+    @classmethod
+    def of(cls, usual: Scores, banned: Mapping[str, Scores], bounds: intervals.Bounds) -> "Bans":
+        """Compare scores on the same seeds."""
+        confidence = corrected(len(banned))
+        costs = {name: estimates.difference(usual, each, bounds, confidence) for name, each in banned.items()}
+        with intervals.quiet_about_nan():
+            return cls(costs, float(np.nanstd([each.values for each in (usual, *banned.values())])))
+
+    def is_material(self, name: str) -> bool:
+        """Return whether that ban surely costs something, and likely enough to matter."""
+        cost = self.costs.get(name)
+        return bool(cost and cost[1] > 0 and cost[0] > _MATERIAL * self.spread)
+
+    def all_match(self, name: str) -> bool:
+        """Return whether every other ban costs about as much, so that no option could be done without."""
+        others = [other for other in self.costs if other != name]
+        least = _ABOUT * self.costs[name][0]
+        return bool(others) and all(self.is_material(x) and self.costs[x][0] > least for x in others)
+
+    def stands_alone(self, name: str) -> bool:
+        """Return whether that ban costs much, and surely far more than any other."""
+        others = [cost for other, cost in self.costs.items() if other != name]
+        if not (others and self.is_material(name)):
+            return False
+        cost, low, _ = self.costs[name]
+        is_ahead = all(low > high and cost > _AHEAD * other for other, _, high in others)
+        return is_ahead and cost > _LARGE * self.spread
+
 
 class Option(NamedTuple):
     """An option's usage, the fall in mean score when it is banned, and what follows."""
@@ -41,11 +82,8 @@ class Option(NamedTuple):
     usage: Usage
     cost: Estimate | None  # None if no ban was played
     verdict: Verdict
-
-
-def corrected(count: int) -> float:
-    """Return the confidence at which that many intervals all hold 19 times in 20, by Bonferroni's rule."""
-    return 1 - (1 - intervals.CONFIDENCE) / max(count, 1)
+    cost_with_slips: Estimate | None = None  # where that, and not `cost`, gave the verdict
+    is_overlooked: bool = False  # random play needs it, and the agent does not
 
 
 def share(parts: np.ndarray, wholes: np.ndarray, confidence: float) -> Estimate:
@@ -78,38 +116,70 @@ def usages(names: Sequence[str], records: np.ndarray) -> list[Usage]:
 
 
 def worth_banning(found: Sequence[Usage], most: int) -> list[str]:
-    """Return the names of up to that many options: those chosen most and least often beside chance."""
+    """Return the names of up to that many options: habits and favourites, and those chosen least."""
     ranked = sorted(
         (each for each in found if each.offers >= _FEWEST_OFFERS and not each.is_pass),
-        key=lambda one: -one.lift,
+        key=lambda one: (not one.is_habit, -one.lift),
     )
     kept = ranked if len(ranked) <= most else ranked[: most - most // 3] + ranked[-(most // 3) :]
     return [each.name for each in found if each in kept]
 
 
-def judged(
-    found: Sequence[Usage], usual: np.ndarray, banned: Mapping[str, np.ndarray], bounds: intervals.Bounds
-) -> list[Option]:
-    """Return a verdict on each. Scores are (episode,), of which more is better, all on the same seeds."""
-    scores = np.concatenate([usual, *banned.values()])
-    material, options = _MATERIAL * float(np.nanstd(scores)), []
-    for usage in found:
-        cost = None
-        if usage.name in banned:
-            mean, low, high = intervals.of_differences(
-                usual, banned[usage.name], bounds, corrected(len(banned))
-            )
-            cost = float(mean), float(low), float(high)
-        options.append(Option(usage, cost, _verdict(usage, cost, material)))
-    return options
+def judged(found: Sequence[Usage], bans: Bans) -> list[Option]:
+    """Return a verdict on each, by an agent that plays well and whose scores vary."""
+    return [Option(usage, bans.costs.get(usage.name), _verdict(usage, bans)) for usage in found]
 
 
-def _verdict(usage: Usage, cost: Estimate | None, material: float) -> Verdict:
+def _verdict(usage: Usage, bans: Bans) -> Verdict:
     if usage.is_pass:
         return "pass"
     if usage.offers < _FEWEST_OFFERS:
         return "rare"
-    if cost and cost[1] > 0 and cost[0] > material:
-        is_favoured = usage.chosen[1] > usage.by_chance and usage.lift >= _DOMINANT_LIFT
-        return "dominant" if is_favoured and usage.used_share >= _ALWAYS else "needed"
-    return "dead" if usage.chosen[2] < _DEAD_LIFT * usage.by_chance else "fine"
+    is_favourite = usage.lift >= _DOMINANT_LIFT and usage.used_share >= _ALWAYS
+    if bans.is_material(usage.name):
+        # One that is needed once a game is not chosen much more often than by chance.
+        is_must_pick = usage.is_habit and bans.stands_alone(usage.name)
+        is_preferred = is_favourite and usage.chosen[1] > usage.by_chance and not bans.all_match(usage.name)
+        return "dominant" if is_must_pick or is_preferred else "needed"
+    cost, low, high = bans.costs.get(usage.name, (np.nan, -np.inf, np.inf))
+    may_cost_much = not high <= _LARGE * bans.spread or (is_favourite and cost > _MATERIAL * bans.spread)
+    if usage.chosen[2] < _DEAD_LIFT * usage.by_chance and not low > 0:
+        return "dead"
+    if usage.is_habit and may_cost_much:
+        return "unclear"
+    if low > 0 or high < 0:
+        return "helpful" if low > 0 else "harmful"
+    return "unclear" if usage.lift < _DEAD_LIFT else "fine"
+
+
+def withheld(options: Sequence[Option]) -> list[Option]:
+    """Return them with no verdict that rests on how well the agent plays."""
+    return [one if one.verdict in ("pass", "rare") else one._replace(verdict="unclear") for one in options]
+
+
+def with_flat_scores(options: Sequence[Option], with_slips: Bans) -> list[Option]:
+    """Return the verdicts where good play always ends alike, given what bans cost a player who slips.
+
+    A ban that costs good play nothing then proves nothing, and nor does its choice among equals.
+    """
+    has_dominant, found = any(one.verdict == "dominant" for one in options), []
+    for one in options:
+        cost = with_slips.costs.get(one.usage.name)
+        is_surely_worse = has_dominant or (cost and cost[2] < 0)
+        if with_slips.stands_alone(one.usage.name):
+            found.append(one._replace(verdict="dominant", cost_with_slips=cost))
+        elif one.verdict == "fine" or (one.verdict == "dead" and not is_surely_worse):
+            found.append(one._replace(verdict="unclear"))
+        else:
+            found.append(one)
+    return found
+
+
+def checked_by_random(options: Sequence[Option], at_random: Bans) -> list[Option]:
+    """Return the verdicts of an agent that does not search, and so may never have tried a good option."""
+    return [
+        one._replace(verdict="unclear", is_overlooked=True)
+        if one.verdict in ("dead", "fine", "harmful", "unclear") and at_random.is_material(one.usage.name)
+        else one
+        for one in options
+    ]

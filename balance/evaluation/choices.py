@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from balance.agents.policy import Policy, Seat
-from balance.analysis.choices import COUNTS, HALFWAY, field
+from balance.analysis.choices import COUNTS, HALFWAY, STARTER, field
 from balance.game.protocol import Game
 
 MOST_OPTIONS = 200
@@ -16,7 +16,7 @@ MOST_OPTIONS = 200
 def counted(game: Game) -> Game:
     """Return the game, with episodes that count the agent's choices."""
     options = game.options if len(game.options) <= MOST_OPTIONS else {}
-    fields = [HALFWAY, *(field(count, at) for count in COUNTS for at in range(len(options)))]
+    fields = [HALFWAY, STARTER, *(field(count, at) for count in COUNTS for at in range(len(options)))]
     return replace(
         game, options=options, counts_choices=True, metrics={**game.metrics, **dict.fromkeys(fields, "")}
     )
@@ -35,6 +35,7 @@ class CountingPolicy(Policy):
         self._legal, self._outlooks = seat.legal, list[float]()
         self._counts = np.zeros((len(COUNTS), len(self._holds)))
         self._was_open = self._was_used = np.zeros(len(self._holds), bool)
+        self._starter = math.nan if seat.starter is None else seat.starter
         self._policy.begin(seat)
 
     def act(self, observation: Any) -> Any:
@@ -57,4 +58,4 @@ class CountingPolicy(Policy):
     def metrics(self) -> list[float]:
         """Return the episode's, in the order in which `counted` names them."""
         halfway = self._outlooks[len(self._outlooks) // 2] if self._outlooks else math.nan
-        return [halfway, *self._counts.ravel().tolist()]
+        return [halfway, self._starter, *self._counts.ravel().tolist()]

@@ -7,6 +7,8 @@ from typing import Any
 
 from balance.agents.search.state import OVER
 
+_ROUNDING = 1e-9  # team-mates' rewards may have been summed in different orders
+
 
 class Match(ABC):
     """All seats' view of a game. It is also a `State` for search. Seats are numbered from 0."""
@@ -18,6 +20,7 @@ class Match(ABC):
     is_choosing = False  # some have made a simultaneous choice, and others not yet
     counts_wins = True  # or else search goes by the rewards
     totals: Sequence[float]  # of each seat's rewards
+    truncated: frozenset[int] = frozenset()  # the seats that the game stopped at a limit of its own
     seed: int
     moves: list[int]  # since the reset, as `apply` takes them; kept by whoever plays
 
@@ -56,16 +59,25 @@ class Match(ABC):
     def forget_choices(self, seat: int) -> None:  # noqa: B027
         """Take back simultaneous choices that have not been played yet, and let that seat choose first."""
 
+    def starter(self) -> int | None:
+        """Return the seat that moves first, just after the reset; None if several move at once."""
+        return None if self.is_simultaneous or self.player == OVER else self.player
+
     def render(self) -> Any:
         """Return a picture, if the game draws one."""
         return None
 
     def points(self) -> list[float]:
-        """Return 1 for the seat with the most reward, a half each if several have it, and 0 for the rest."""
+        """Return 1 for each seat with the most reward and 0 for the rest; a half each if all are level."""
         totals = self.totals
-        most = max(totals)
-        share = 1.0 if totals.count(most) == 1 else 0.5
-        return [share * (total == most) for total in totals]
+        mark = max(totals) - _ROUNDING
+        if len(totals) > 1 and min(totals) >= mark:
+            return [0.5] * len(totals)
+        return [float(total >= mark) for total in totals]
+
+    def is_capped(self, seat: int) -> bool:
+        """Return whether the game's own limit stopped that seat, or left all seats level."""
+        return bool(self.truncated) and (seat in self.truncated or self.points()[seat] == 0.5)
 
     def returns(self) -> Sequence[float]:
         """Return what each seat plays for."""

@@ -41,6 +41,7 @@ class SeatedEnv:
         self.match, self._banned, self._names = match, banned, names
         self.unwrapped, self.render = usercode.unwrapped(match.env), match.render
         self.options: Any = None  # of every reset
+        self._starter: int | None = None
         self.opponent_for: Callable[[int], Policy] = lambda _: RandomPolicy()  # they are numbered from 1
         self._views = [
             SimpleNamespace(observation_space=seen, action_space=copy.deepcopy(acts))
@@ -65,7 +66,8 @@ class SeatedEnv:
         if can_mask(action := list(leaves(view.action_space))):
             banned = self._banned if index == self.index else frozenset()
             legal = LegalActions(match.mask, action[0], self._names, banned)
-        return Seat(view, seed, number, legal=legal, state=lambda: match, ban=(self.index, self._banned))
+        ban = self.index, self._banned
+        return Seat(view, seed, number, legal=legal, state=lambda: match, ban=ban, starter=self._starter)
 
     def first_state(self, seed: int, score_key: str = "") -> Match:
         """Begin the match, and return it. With a `score_key`, that is what search plays for from now on."""
@@ -78,6 +80,7 @@ class SeatedEnv:
     def reset(self, seed: int = 0) -> tuple[Any, Any]:
         """Begin the match, and let the others play until it is this seat's move."""
         match, self._opponents = self.first_state(seed), dict[int, Policy]()
+        self._starter = match.starter()
         for number, index in enumerate((at for at in range(match.seats) if at != self.index), 1):
             self._opponents[index] = self.opponent_for(number)
             self._opponents[index].begin(self.seat(index, seed + number * OPPONENT, number))
@@ -90,9 +93,15 @@ class SeatedEnv:
         match, before = self.match, self._paid
         self._play(action)
         self._let_others_play()
-        self._paid, is_over = float(match.totals[self.index]), match.player == OVER
-        is_stuck = not is_over and match.player != self.index
-        return match.observation(self.index), self._paid - before, is_over, is_stuck, match.info(self.index)
+        self._paid = float(match.totals[self.index])
+        return match.observation(self.index), self._paid - before, *self.ended(), match.info(self.index)
+
+    def ended(self) -> tuple[bool, bool]:
+        """Return `terminated` and `truncated`, once the others have played."""
+        if self.match.player != OVER:
+            return False, self.match.player != self.index  # they have moved for ever
+        is_capped = self.match.is_capped(self.index)
+        return not is_capped, is_capped
 
     def _play(self, action: Any) -> None:
         space = self._views[self.match.player].action_space
@@ -116,7 +125,8 @@ class SeatedEpisode(Episode):
         env.match.counts_wins = game.score_key != "return"
         super().__init__(game, env, seed, max_steps)
         if env.match.player == OVER:  # before this seat had a move
-            self.is_running, self.terminated, self.reward = False, True, env.match.totals[env.index]
+            self.is_running, self.terminated = False, env.ended()[0]
+            self.reward = env.match.totals[env.index]
             self.score = self.reward if game.score_key == "return" else self.score
 
     def seat(self, seed: int) -> Seat:

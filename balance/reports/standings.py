@@ -14,23 +14,15 @@ def rating_text(row: _Row) -> str:
 
 
 def standings_table(standings: Sequence[_Row]) -> Table:
-    """Tabulate the standings, with a column of forfeits if there were any."""
-    has_forfeits = any(row["lost_by_forfeit"] for row in standings)
-    rows = [
-        [
-            row["name"],
-            "{points:g} of {games:,}".format_map(row),
-            *["{won_by_forfeit:,} won, {lost_by_forfeit:,} lost".format_map(row)] * has_forfeits,
-            rating_text(row),
-            f"{row['elo']:,.0f}",
-        ]
-        for row in standings
-    ]
-    columns = [
-        "entrant",
-        "points",
-        *["by forfeit"] * has_forfeits,
-        "rating here (95% interval)",
-        "ladder Elo",
-    ]
-    return Table(columns, rows, ["Forfeits count towards places, and not towards ratings."] * has_forfeits)
+    """Tabulate the standings, with columns for forfeits and for distinct games where those matter."""
+    cells = {"entrant": "{name}", "points": "{points:g} of {games:,}"}
+    notes = []
+    if any(row["distinct_games"] < row["games"] for row in standings):
+        cells["distinct games"] = "{distinct_games:,}"
+        notes.append("A game that repeats another counts towards places, and not towards ratings.")
+    if any(row["lost_by_forfeit"] for row in standings):
+        cells["by forfeit"] = "{won_by_forfeit:,} won, {lost_by_forfeit:,} lost"
+        notes.append("Forfeits count towards places, and not towards ratings.")
+    cells |= {"rating here (95% interval)": "{rated}", "ladder Elo": "{elo:,.0f}"}
+    rows = [[cell.format(**row, rated=rating_text(row)) for cell in cells.values()] for row in standings]
+    return Table(list(cells), rows, notes)

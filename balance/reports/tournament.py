@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
-from balance.analysis import ratings
+from balance.analysis import intervals, ratings
 from balance.analysis.brackets import Bout
-from balance.analysis.intervals import CONFIDENCE
 from balance.reports import grids, style, words
 from balance.reports.page import Pairing, Picture, Section
 from balance.reports.standings import rating_text, standings_table
@@ -25,6 +24,7 @@ class Outcome:
     order: list[int]  # by place
     points: np.ndarray  # that each took from each other, in games that were played out
     awarded: np.ndarray  # and by forfeit
+    evidence: np.ndarray  # the `points` of distinct games
     rated: ratings.Rated
     elo: list[float]
     bouts: list[tuple[Bout, np.ndarray]]  # with the first's points in each game
@@ -34,17 +34,19 @@ class Outcome:
 
     def standings(self) -> pd.DataFrame:
         """Return a row for each entrant, by place. `rating`, from `low` to `high`, is from this event."""
-        games = (self.points + self.points.T).sum(axis=1).round().astype(int)
+        games, distinct = (np.rint(x + x.T).sum(axis=1).astype(int) for x in (self.points, self.evidence))
         columns = {"name": self.names, "points": self.points.sum(axis=1), "games": games, "elo": self.elo}
         won, lost = (self.awarded.sum(axis=axis).astype(int) for axis in (1, 0))
         forfeits = {"won_by_forfeit": won, "lost_by_forfeit": lost}
-        return pd.DataFrame(columns | self.rated._asdict() | forfeits).iloc[self.order].reset_index(drop=True)
+        columns |= self.rated._asdict() | forfeits | {"distinct_games": distinct}
+        return pd.DataFrame(columns).iloc[self.order].reset_index(drop=True)
 
 
 def section(outcome: Outcome) -> Section:
     """Return the page's one section."""
     table = outcome.standings()
-    names, points = list(table["name"]), outcome.points[np.ix_(outcome.order, outcome.order)]
+    names, by_place = list(table["name"]), np.ix_(outcome.order, outcome.order)
+    points = outcome.points[by_place]
     with np.errstate(invalid="ignore"):
         shares = pd.DataFrame(points / (points + points.T), names, names)
     note = "The share of the points that each row took from each column. A draw is half a win."
@@ -56,14 +58,14 @@ def section(outcome: Outcome) -> Section:
     return Section(
         title=outcome.title,
         warnings=outcome.warnings,
-        findings=[_finding(table, points, bool(outcome.bouts))],
+        findings=[_finding(table, points, outcome.evidence[by_place], bool(outcome.bouts))],
         bracket=_bracket(outcome),
         charts=charts,
         pictures=outcome.clips,
         table=standings_table(table.to_dict("records")),
         notes=[
-            "The rating here comes from this event's games alone, in any order. The ladder's Elo carries "
-            "over from earlier events, and leans on the latest games.",
+            "The rating here comes from this event's distinct games alone, in any order. The ladder's Elo "
+            "carries over from earlier events, and leans on the latest games.",
             "One number cannot show that A beats B, B beats C and C beats A. The match-ups can.",
         ],
         facts=outcome.facts,
@@ -82,7 +84,7 @@ def caption(first: str, second: str, cause: str) -> str:
     return f"{first} (p1) against {second}: the end of a game, {cause}."
 
 
-def _finding(standings: pd.DataFrame, points: np.ndarray, is_knockout: bool) -> str:
+def _finding(standings: pd.DataFrame, points: np.ndarray, evidence: np.ndarray, is_knockout: bool) -> str:
     first, second = standings["name"][:2]
     totals = standings.points + standings.won_by_forfeit
     if not totals.any():
@@ -92,14 +94,20 @@ def _finding(standings: pd.DataFrame, points: np.ndarray, is_knockout: bool) -> 
     is_tie = not is_knockout and totals[0] == totals[1]
     text = f"{first} and {second} tie for first place" if is_tie else f"{first} wins, ahead of {second}"
     text += ", counting forfeits" if standings.won_by_forfeit[:2].nunique() > 1 else ""
-    won, lost = points[0, 1], points[1, 0]
-    if not won + lost:
+    won, lost, played = evidence[0, 1], evidence[1, 0], points[0, 1] + points[1, 0]
+    if not (games := won + lost):
         return f"{text}."
-    # The exact binomial test, in the form that takes the halves from draws.
-    is_clear = stats.beta.cdf(0.5, max(won, lost), min(won, lost) + 1) < (1 - CONFIDENCE) / 2
-    verdict = "" if is_clear else ", which luck could explain"
-    share = words.share_text(won / (won + lost))
-    return f"{text}. Between the two, {first} took {share} of {won + lost:,.0f} games{verdict}."
+    # Clopper and Pearson's interval, in the form that takes the halves from draws.
+    tail = (1 - intervals.CONFIDENCE) / 2
+    low = special.betaincinv(won, lost + 1, tail) if won else 0.0
+    high = special.betaincinv(won + 1, lost, 1 - tail) if lost else 1.0
+    share = "{} ({} to {})".format(*map(words.share_text, (won / games, low, high)))
+    text += f". Between the two, {first} took {share} of {games:,.0f}"
+    is_clear = low > 0.5 or high < 0.5
+    if games == played:
+        return f"{text} games." if is_clear else f"{text} games, which luck could explain."
+    text += f" distinct games, since {played - games:,.0f} more only repeat them."
+    return text if is_clear else f"{text} That is too few to tell which is better."
 
 
 def _bracket(outcome: Outcome) -> dict[str, dict[str, list[Pairing]]]:

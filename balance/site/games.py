@@ -74,7 +74,8 @@ class Games:
         errors = [next(iter(referee.errors.get(at, ())), referee.entrants[at].forfeit) for at in pair]
         forfeits = [round(points) for points in played.awarded[::-1]]
         replay = None if played.seed is None else self._replay(referee, played)
-        return Result(played.points.tolist(), forfeits, errors, winner, replay)
+        repeats = frozenset(played.repeated.nonzero()[0].tolist())
+        return Result(played.points.tolist(), forfeits, errors, winner, replay, repeats)
 
     def _referee(self, entrants: list[Entrant], games: int) -> Referee:
         options = self._options

@@ -20,6 +20,7 @@ class Result(NamedTuple):
     errors: list[str]
     winner: int | None  # 0 or 1
     replay: Replay | None = None
+    repeats: frozenset[int] = frozenset()  # the places of the games that repeat an earlier one
 
 
 def take() -> Submission | Match | None:
@@ -52,7 +53,8 @@ def finish_match(match: Match, result: Result, note: str = "") -> None:
     entries = [match.first, match.second]
     first, second = (entry.entrant for entry in entries)
     match.before = [first.rating, second.rating]
-    for points in result.games:  # forfeits too, or a bot that is losing could crash to keep its rating
+    # Forfeits are rated, or a bot that is losing could crash to keep its rating.
+    for points in (points for at, points in enumerate(result.games) if at not in result.repeats):
         gain = ratings.elo_gain(first.rating, second.rating, points)
         first.rating, second.rating = first.rating + gain, second.rating - gain
     for entrant in (first, second) if result.games else ():

@@ -140,7 +140,7 @@ def test_a_game_lost_by_failing_counts_for_the_match_and_is_not_rated(play_with_
     found, rows, ladder = play_with_forfeits("flaky", "random")
     assert found["matches"] == [{"entrants": ["flaky", "random"], "points": [3, 1], "by_forfeit": [0, 1]}]
     assert (rows["flaky"]["points"], rows["flaky"]["games"], ladder["random"]["games"]) == (3, 3, 3)
-    assert "100% of 3 games, which luck could explain" in found["finding"]
+    assert "100% (29% to 100%) of 3 games, which luck could explain" in found["finding"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import json
+import shutil
 import warnings
+from pathlib import Path
 
 import pytest
 
@@ -25,3 +27,19 @@ def play(game):
         return result.isel(agent=0, player=0), " ".join(json.loads(result.attrs["warnings"]))
 
     return run
+
+
+@pytest.fixture
+def several(toys):
+    return lambda name: f"{toys}/several.py:{name}"
+
+
+@pytest.fixture
+def case():
+    """Copies a folder of tests/cases, and returns how to name something in its one file."""
+
+    def copied(folder, name):
+        (file,) = (Path(__file__).parents[1] / "cases" / folder).glob("*.py")
+        return f"{shutil.copy(file, file.name)}:{name}"
+
+    return copied

@@ -8,6 +8,7 @@ from scipy import stats
 
 import balance
 from balance.analysis import matchups, options
+from balance.analysis.estimates import Scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
@@ -70,7 +71,8 @@ def test_bans_that_cost_nothing_are_seldom_said_to_however_many_there_are():
     random, usage = np.random.default_rng(0), options.Usage("", 99, (0.3, 0.2, 0.4), 0.3, 0.5, False)
     usages, alarms = [usage._replace(name=str(at)) for at in range(9)], 0
     for _ in range(100):
-        usual, *banned = random.normal(size=(10, 40))
-        judged = options.judged(usages, usual, dict(zip("012345678", banned, strict=True)), (-np.inf, np.inf))
+        usual, *banned = map(Scores.known, random.normal(size=(10, 40)))
+        bans = options.Bans.of(usual, dict(zip("012345678", banned, strict=True)), (-np.inf, np.inf))
+        judged = options.judged(usages, bans)
         alarms += any(not one.cost[1] < 0 < one.cost[2] for one in judged)
     assert alarms <= 10

@@ -1,14 +1,16 @@
 """PettingZoo's two interfaces, each as a `Match`."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from balance.agents.legal import LegalActions, find_mask
 from balance.agents.search.state import OVER
 from balance.errors import InputError
-from balance.game import answers
 from balance.game.match import Match
+from balance.kinds.gym.ledger import Ledger, as_number
 
 # They check what we have checked already, and take most of a step's time.
 _CHECKING_WRAPPERS = ("OrderEnforcingWrapper", "AssertOutOfBoundsWrapper", "TerminateIllegalWrapper")
@@ -29,6 +31,10 @@ def match_of(env: Any) -> Match:
     return _Aec(env) if hasattr(env, "observe") and hasattr(env, "last") else _Parallel(env)
 
 
+def _has_choice(mask: Any) -> bool:
+    return mask is None or np.count_nonzero(mask) > 1
+
+
 class _PettingZoo(Match):
     def __init__(self, env: Any) -> None:
         self.env, self._names = env, list(env.possible_agents)
@@ -42,16 +48,14 @@ class _PettingZoo(Match):
         """Take what the env's reset returned."""
 
     def reset(self, seed: int, options: Any = None) -> None:
-        self.totals: list[float] = [0.0] * self.seats
+        self.truncated = frozenset()
         self._infos: dict[Any, Any] = {}
         self._seen: dict[Any, Any] = {}
         self._begin(self.env.reset(seed=seed, **({"options": options} if options else {})))
 
-    def _pay(self, rewards: Mapping[Any, Any]) -> None:
-        for name, reward in rewards.items():
-            if type(reward) not in (int, float):
-                reward = answers.number(reward, f"the reward of {name}")
-            self.totals[self._seat_of[name]] += reward
+    def _note_truncated(self, terminations: Any, truncations: Any) -> None:
+        names = (name for name in self._names if truncations.get(name) and not terminations.get(name))
+        self.truncated |= {self._seat_of[name] for name in names}
 
     def apply(self, action: int) -> None:
         self.step(self._firsts[self.player] + action)
@@ -74,22 +78,31 @@ class _PettingZoo(Match):
 
 class _Aec(_PettingZoo):
     def _begin(self, first: Any) -> None:
+        self._ledger = Ledger(self._names)
         self._find_player()
+
+    @property
+    def totals(self) -> Sequence[float]:  # type: ignore[override]
+        """Each seat's rewards so far."""
+        return self._ledger.totals(self.env, None if self.player == OVER else self._names[self.player])
 
     def step(self, action: Any) -> None:
         self.env.step(action)
-        self._pay(self.env.rewards)
+        self._ledger.pay(self.env.rewards)
         self._find_player()
 
     def _find_player(self) -> None:
         env = self.env
         self._infos.update(env.infos)
         self._seen = {name: seen for name, seen in self._seen.items() if name not in env.agents}
+        if any(env.truncations.values()):
+            self._note_truncated(env.terminations, env.truncations)
         for _ in range(self.seats + 1):
             if all(env.terminations[name] or env.truncations[name] for name in env.agents):
                 self.player = OVER
                 return
-            if not (env.terminations[name := env.agent_selection] or env.truncations[name]):
+            self._ledger.collect(env, name := env.agent_selection)
+            if not (env.terminations[name] or env.truncations[name]):
                 self.player = self._seat_of[name]
                 return
             self._seen[name] = env.observe(name)
@@ -111,6 +124,7 @@ class _Parallel(_PettingZoo):
         if not (isinstance(first, tuple) and len(first) == 2):
             raise TypeError("reset() must return (observations, infos), as PettingZoo's does")
         self._seen, self._infos = dict(first[0]), dict(first[1])
+        self.totals: list[float] = [0.0] * self.seats
         self._start_round(list(self.env.agents))
 
     def _start_round(self, names: list[Any]) -> None:
@@ -125,8 +139,17 @@ class _Parallel(_PettingZoo):
         seen, rewards, ended, cut, infos = self.env.step({n: self._chosen[n] for n in self._in_order()})
         self._seen.update(seen)
         self._infos.update(infos)
-        self._pay(rewards)
+        for name, reward in rewards.items():
+            self.totals[self._seat_of[name]] += as_number(reward, name)
+        if any(cut.values()):
+            self._note_truncated(ended, cut)
         self._start_round([name for name in self.env.agents if not (ended.get(name) or cut.get(name))])
+
+    def starter(self) -> int | None:
+        """A game of turns may ask all for a move, and give only one of them a choice."""
+        masks = {at: find_mask(self.observation(at), self.info(at), None) for at in range(self.seats)}
+        choosers = [at for at, mask in masks.items() if not self._all[at] or _has_choice(mask)]
+        return choosers[0] if len(choosers) == 1 else None
 
     def _in_order(self) -> list[Any]:
         """A game may settle ties by the order of its actions, which search must not change."""

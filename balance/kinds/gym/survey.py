@@ -27,8 +27,14 @@ class Survey:
     is_masked: bool
     numbers: dict[str, None] = field(default_factory=dict)  # dotted keys of the last `info`, in order
     lengths: list[int] = field(default_factory=list)  # of the episodes, in moves by any player
+    totals: set[tuple[float, ...]] = field(default_factory=set)  # of the seats' rewards, at each end
     # For each key, the actions on which it rose by one, with None if it changed in any other way.
     counted: defaultdict[str, set[int | None]] = field(default_factory=lambda: defaultdict(set))
+
+    @property
+    def is_cooperative(self) -> bool:
+        """Whether several seats always got the same, in games that went differently."""
+        return len(self.totals) > 1 and all(len(each) > 1 and len({*each}) == 1 for each in self.totals)
 
     def names(self, count: int) -> tuple[str, ...]:
         """Return a name for each action if `info` counts them under keys such as played_X; else none."""
@@ -91,5 +97,7 @@ def _play(episode: Episode, survey: Survey, game: Game) -> None:
                     survey.counted[key].add(int(chosen) - action[0].starts[0] if rise == 1 else None)
             before |= now
     survey.numbers |= dict.fromkeys(numbers_in(episode.info))
+    if game.has_seats:
+        survey.totals.add(tuple(episode.env.match.totals))
     is_sequential = game.has_seats and not episode.env.match.is_simultaneous
     survey.lengths.append(episode.steps * (game.players if is_sequential else 1))

@@ -17,6 +17,7 @@ from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation import child
 from balance.kinds.gym import survey
 from balance.kinds.gym.parameters import EPISODE, Binding
+from balance.schema import Score
 from balance.spaces import Spaces
 
 if TYPE_CHECKING:
@@ -111,4 +112,11 @@ def surveyed(game: "GymGame") -> "GymGame":
         info_keys=tuple(numbers.values()),
         metrics=others | {name: f"the game's {name} at the end" for name in numbers},
     )
-    return with_ban(game)
+    return with_ban(_as_one_team(game) if seen.is_cooperative else game)
+
+
+def _as_one_team(game: "GymGame") -> "GymGame":
+    """Nobody beats a team-mate, so the score is the shared reward, unless the user chose one."""
+    if game.source.score or "score" in game.source.spec.model_fields_set:
+        return game if game.score_key == seats.WINS else replace(game, causes=("ended",), wins=())
+    return replace(game, score_key="return", score=Score("", only_rises=None), causes=("ended",), wins=())

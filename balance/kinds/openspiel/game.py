@@ -30,6 +30,7 @@ from balance.spaces import Spaces
 
 _EPISODES, _MOST_MOVES = 30, 3000  # of random play, which shows the game's length and its actions' names
 _MOST_NAMED = 200
+_MAX_STEPS = 1_000_000  # each episode has the game's own limit, which depends on its values
 
 
 @lru_cache(256)
@@ -37,7 +38,7 @@ def _load_rules(name: str, values: tuple[tuple[str, Any], ...]) -> Rules:
     try:
         original = pyspiel.load_game(name, dict(values))
         original.new_initial_state()
-        return Rules(original)
+        return Rules(original, dict(values))
     except (pyspiel.SpielError, RuntimeError, ValueError, IndexError) as error:
         raise InputError(f"OpenSpiel refuses {name}: {shorten(error, 200)}. Change its parameters.") from None
 
@@ -63,6 +64,7 @@ class SpielGame(Game, Searchable):
 
     reference: str
     given: Values  # Normal's values, where they were named
+    defaults_are_exact: bool = False  # one parameter's default may follow another's value
 
     @property
     def fingerprint(self) -> str:
@@ -71,12 +73,11 @@ class SpielGame(Game, Searchable):
 
     @property
     def arguments(self) -> dict[str, str | None]:
-        is_usual = self.score_key == (WINS if self.players > 1 else "return")
+        is_usual = self.score_key == _scores(self._rules({}))[0]
         return {"game": self.reference, "score": None if is_usual else self.score_key}
 
     def _rules(self, values: Values) -> Rules:
-        changes = {name: value for name, value in values.items() if self.param(name).default != value}
-        return _rules(self.name, {**self.given, **changes})
+        return _rules(self.name, {**self.given, **values})
 
     def make(self, values: Values, render: bool = False) -> AbstractContextManager[SeatedEnv]:
         ban = self.param(BAN)
@@ -85,16 +86,17 @@ class SpielGame(Game, Searchable):
         return nullcontext(SeatedEnv(SpielMatch(self._rules(values)), seat, banned, self.actions))
 
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
-        return SeatedEpisode(self, env, seed, max_steps)
+        return SeatedEpisode(self, env, seed, min(max_steps, max(env.match.env.max_game_length(), 1)))
 
     def score_field(self, score: str | None) -> str:
         return "score"  # `--score` chose the `score_key` when the game was loaded
 
     def settled(self, fixed: Values) -> Game:
         own = {name: value for name, value in fixed.items() if name not in (SEAT.name, BAN)}
-        own = {name: value for name, value in own.items() if self.param(name).default != value}
         self.complete(fixed)
-        return _described(self.reference, self.name, {**self.given, **own}, self.score_key) if own else self
+        if all(self.param(name).default == value for name, value in own.items()):
+            return self
+        return _described(self.reference, self.name, {**self.given, **own}, self.score_key)
 
     def search_policy(self, values: Values, records: Records, budget: int, horizon: int) -> Policy:
         return search.policy(self._rules(values), records, budget, horizon)
@@ -134,7 +136,7 @@ def _described(reference: str, name: str, given: Values, score: str | None) -> S
     original, is_solo = rules.original, match.seats == 1
     defaults = original.get_type().parameter_specification | original.get_parameters()
     defaults = {key: value for key, value in defaults.items() if type(value) in (bool, int, float, str)}
-    usual = ("return", "steps") if is_solo else (WINS, "return", "steps")
+    usual = _scores(rules)
     key = pick("score", {"reward": "return"}.get(score or "", score or usual[0]), usual)
     spaces = Spaces.of(SeatedEnv(match))
     lengths, names = _play_at_random(match)
@@ -147,7 +149,7 @@ def _described(reference: str, name: str, given: Values, score: str | None) -> S
         presets={},
         score=seats.SCORE if key == WINS else Score("", only_rises=None),
         score_key=key,
-        max_steps=max(rules.game.max_game_length(), 1),
+        max_steps=_MAX_STEPS,
         actions=names,
         options=known,
         players=match.seats,
@@ -161,7 +163,13 @@ def _described(reference: str, name: str, given: Values, score: str | None) -> S
         reference=reference,
         given=given,
     )
-    return game if is_solo else replace(game, causes=seats.CAUSES, wins=("won",))
+    return replace(game, causes=seats.CAUSES, wins=("won",)) if WINS in usual else game
+
+
+def _scores(rules: Rules) -> tuple[str, ...]:
+    """Those that can be chosen, the usual one first."""
+    has_rivals = rules.game.num_players() > 1 and not rules.is_cooperative
+    return (WINS, "return", "steps") if has_rivals else ("return", "steps")
 
 
 def _play_at_random(match: SpielMatch) -> tuple[list[int], tuple[str, ...]]:

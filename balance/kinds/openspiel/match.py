@@ -1,6 +1,6 @@
 """An OpenSpiel state as a `Match`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -13,15 +13,33 @@ from balance.agents.search.state import OVER
 from balance.game.match import Match
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_SEEDS = ("rng_seed", "seed")  # the parameters by which a game seeds a generator of its own
 
 
 class Rules:
     """An OpenSpiel game as it was loaded, and as it is played: with simultaneous moves one after another."""
 
-    def __init__(self, original: Any) -> None:
-        self.is_simultaneous = original.get_type().dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS
-        self.original = original
-        self.game = pyspiel.convert_to_turn_based(original) if self.is_simultaneous else original
+    def __init__(self, original: Any, given: Mapping[str, Any] | None = None) -> None:
+        """`given` are the values that it was loaded with."""
+        self.original, self._given, kind = original, given or {}, original.get_type()
+        self.is_simultaneous = kind.dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS
+        self.is_cooperative = kind.utility == pyspiel.GameType.Utility.IDENTICAL
+        self.game = self._in_turns(original)
+        has_chance = kind.chance_mode != pyspiel.GameType.ChanceMode.DETERMINISTIC
+        self._seeds = [key for key in _SEEDS if has_chance and key in kind.parameter_specification]
+
+    def _in_turns(self, game: Any) -> Any:
+        return pyspiel.convert_to_turn_based(game) if self.is_simultaneous else game
+
+    def for_episode(self, seed: int) -> Any:
+        """Return the game. One with a generator of its own is loaded anew, since its states share that."""
+        if not self._seeds:
+            return self.game
+        drawn = Random(f"rules {seed}").randrange(1, 2**30)
+        seeds = {key: drawn for key in self._seeds if self._given.get(key, -1) < 0}  # unless the user set it
+        return self._in_turns(
+            pyspiel.load_game(self.original.get_type().short_name, {**self._given, **seeds})
+        )
 
 
 class SpielMatch(Match):
@@ -29,6 +47,7 @@ class SpielMatch(Match):
 
     def __init__(self, rules: Rules) -> None:
         self.env = game = rules.game
+        self._rules = rules
         self.seats, self.is_simultaneous, kind = game.num_players(), rules.is_simultaneous, game.get_type()
         is_perfect = kind.information == pyspiel.GameType.Information.PERFECT_INFORMATION
         self._remembers = kind.provides_information_state_tensor and not (
@@ -40,6 +59,7 @@ class SpielMatch(Match):
             self._size = size()
 
     def reset(self, seed: int, options: Any = None) -> None:
+        self.env = self._rules.for_episode(seed)
         self.go_to(self.env.new_initial_state(), Random(seed))
 
     def go_to(self, state: Any, dice: Random) -> None:

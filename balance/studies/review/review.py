@@ -46,7 +46,7 @@ class ReviewRequest(Request):
     fine_tune: bool = False
     out: Name | None = None
 
-    def repeat_command(self, episodes: int) -> str:
+    def repeat_command(self, episodes: int | None) -> str:
         """Return the command that makes the same review, with as many episodes as this one played."""
         ranges = self.params.items()
         spans = {name: span if isinstance(span, str) else _as_text(span) for name, span in ranges}
@@ -82,8 +82,10 @@ class ReviewResult(TypedDict):
     findings: dict[str, str]
     warnings: list[str]
     steps: int
-    options: NotRequired[list[dict[str, Any]]]  # these three in a game of turns
+    options: NotRequired[list[dict[str, Any]]]  # these five in a game of turns
     seats: NotRequired[list[dict[str, float]]]
+    moving_first: NotRequired[dict[str, float] | None]
+    unanswered: NotRequired[dict[str, str]]
     matchups: NotRequired[dict[str, Any] | None]
     _table: dict[str, Any]  # the first screen, for the terminal
 

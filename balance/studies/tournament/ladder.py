@@ -1,6 +1,7 @@
 """Elo ratings that are kept from one tournament to the next."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 from pydantic import BaseModel, Field, FiniteFloat
@@ -29,6 +30,16 @@ class Ladder(BaseModel):
     values: dict[str, Value]  # that are not Normal's
     tournaments: int = Field(0, ge=0)
     entrants: dict[str, Rating] = {}
+    repeats: list[str] = []  # the keys of rated games that come out the same on every seed
+
+
+class Game(NamedTuple):
+    """A game to be rated."""
+
+    first: str
+    second: str
+    points: float  # of the first
+    key: str  # of the game and both agents, if they play it on every seed; else empty
 
 
 def read(path: Path, game: str, values: Values) -> Ladder:
@@ -47,14 +58,16 @@ def read(path: Path, game: str, values: Values) -> Ladder:
     return ladder
 
 
-def add(path: Path, before: Ladder, digests: dict[str, str], games: list[tuple[str, str, float]]) -> Ladder:
-    """Add `games`, each two names and the first's points, and return the new ladder."""
+def add(path: Path, before: Ladder, digests: dict[str, str], games: list[Game]) -> Ladder:
+    """Add those `games` that it has not rated before, and return the new ladder."""
     with filelock.FileLock(path.with_name(f".{path.name}.lock")):
         ladder = read(path, before.game, before.values)  # again, in case another tournament has ended
         for name, digest in digests.items():
             rating = ladder.entrants.setdefault(name, Rating())
             rating.digest = digest or rating.digest
-        for first, second, points in games:
+        known = set(ladder.repeats)
+        ladder.repeats += sorted({game.key for game in games if game.key} - known)
+        for first, second, points, _ in (game for game in games if game.key not in known):
             player, other = ladder.entrants[first], ladder.entrants[second]
             gain = ratings.elo_gain(player.elo, other.elo, points)
             player.elo, other.elo = player.elo + gain, other.elo - gain

@@ -6,7 +6,7 @@ import numpy as np
 
 from balance.analysis.brackets import Pair
 from balance.errors import InputError
-from balance.evaluation import general
+from balance.evaluation import general, repeats
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
@@ -49,11 +49,13 @@ def require_versus(game: GameInfo) -> None:
 
 @dataclass
 class Match:
-    """The games between two entrants. A forfeited one counts towards the match, and is never rated."""
+    """The games between two entrants. A forfeit or a repeat counts towards the match, and is never rated."""
 
     pair: Pair
     points: np.ndarray  # of the pair's first, game by game
     forfeited: np.ndarray  # whether each game was
+    repeated: np.ndarray  # whether each was played out, and is an earlier game over again
+    is_first: np.ndarray  # whether the pair's first was p1 in each
     seed: int | None  # of the first game, if that was played out
 
     @property
@@ -62,14 +64,19 @@ class Match:
         return _totals(self.points)
 
     @property
-    def played(self) -> np.ndarray:
-        """The points of the pair's first in each game that was played out."""
-        return self.points[~self.forfeited]
+    def is_rated(self) -> np.ndarray:
+        """Whether each game was played out, and is no repeat."""
+        return ~(self.forfeited | self.repeated)
+
+    @property
+    def evidence(self) -> list[float]:
+        """The points that each of the pair took in rated games."""
+        return _totals(self.points[self.is_rated])
 
     @property
     def earned(self) -> list[float]:
         """The points that each of the pair took in games that were played out."""
-        return _totals(self.played)
+        return _totals(self.points[~self.forfeited])
 
     @property
     def awarded(self) -> list[float]:
@@ -79,6 +86,10 @@ class Match:
 
 def _totals(points: np.ndarray) -> list[float]:
     return [points.sum().item(), (1 - points).sum().item()]
+
+
+def _in_turn(as_first: np.ndarray, as_second: np.ndarray) -> np.ndarray:
+    return np.column_stack([as_first, as_second]).ravel()
 
 
 def _moves(episode: Episode) -> str:
@@ -99,6 +110,7 @@ class Referee:
         self.matches: list[Match] = []
         self.errors: dict[int, list[str]] = {}  # by entrant
         self.game_errors: list[str] = []  # of games that count for no one
+        self.one_game: set[Pair] = set()  # the p1 and p2 who have played, and play the same on every seed
 
     def setup(self, first: int, second: int) -> Setup:
         """Return the setup in which the first entrant is p1."""
@@ -126,6 +138,8 @@ class Referee:
             for match, more in zip(tied, self._play_round([match.pair for match in tied]), strict=True):
                 match.points = np.append(match.points, more.points)
                 match.forfeited = np.append(match.forfeited, more.forfeited)
+                match.repeated = np.append(match.repeated, more.repeated)
+                match.is_first = np.append(match.is_first, more.is_first)
         return [min(m.pair) if m.totals[0] == m.totals[1] else m.pair[np.argmax(m.totals)] for m in matches]
 
     def _replay(self, match: Match) -> Replay:
@@ -148,6 +162,7 @@ class Referee:
         sides = [side for pair in pairs for side in (pair, pair[::-1])]
         points = {side: np.full(len(seeds), np.nan) for side in sides}
         forfeited = {side: np.ones(len(seeds), bool) for side in sides}
+        records: dict[Pair, list[np.ndarray]] = {side: [] for side in sides}
         # Code plays a game first, then a few, so that one that keeps stalling costs little time.
         has_code = any(entrant.agent and entrant.agent.code for entrant in self.entrants)
         for part in np.split(np.arange(len(seeds)), [1, 4] if has_code else []):
@@ -156,7 +171,18 @@ class Referee:
             for side, played in zip(live, self._evaluator.play(queries, store=False), strict=True):
                 points[side][part] = self._points(side, played)
                 forfeited[side][part] = np.isnan(played.records["score"])
-        return [self._match(pair, points, forfeited, int(seeds[0])) for pair in pairs]
+                records[side].append(played.records)
+        repeated = {side: self._repeats(side, records[side], ~forfeited[side]) for side in sides}
+        return [self._match(pair, points, forfeited, repeated, int(seeds[0])) for pair in pairs]
+
+    def _repeats(self, side: Pair, records: list[np.ndarray], is_played: np.ndarray) -> np.ndarray:
+        """Return which of a side's games in this round repeat one that it has played."""
+        if side in self.one_game:
+            return is_played
+        if not (is_played.any() and repeats.is_one_game(self.setup(*side), self._cell, np.hstack(records))):
+            return np.zeros_like(is_played)
+        self.one_game.add(side)
+        return is_played & (np.cumsum(is_played) > 1)
 
     def _points(self, side: Pair, played: Episodes) -> np.ndarray:
         """Return p1's points in each game. Whoever fails in a game loses it."""
@@ -169,12 +195,20 @@ class Referee:
                 self.errors.setdefault(side[was_second], []).append(played.opponent_errors.get(at, error))
         return points
 
-    def _match(self, pair: Pair, points: _BySide, forfeited: _BySide, seed: int) -> Match:
-        games = np.column_stack([points[pair], 1 - points[pair[::-1]]]).ravel()
-        unplayed = np.column_stack([forfeited[pair], forfeited[pair[::-1]]]).ravel()
+    def _match(self, pair: Pair, points: _BySide, forfeited: _BySide, repeated: _BySide, seed: int) -> Match:
+        games = _in_turn(points[pair], 1 - points[pair[::-1]])
+        unplayed, again = (_in_turn(each[pair], each[pair[::-1]]) for each in (forfeited, repeated))
         first_is_out, second_is_out = map(self.is_out, pair)
         if first_is_out != second_is_out:
             games[np.isnan(games)] = second_is_out
         has_forfeit = self.errors.keys() & {*pair} or first_is_out or second_is_out
         counts = ~np.isnan(games)
-        return Match(pair, games[counts], unplayed[counts], None if has_forfeit else seed)
+        is_first = np.arange(len(games)) % 2 == 0
+        return Match(
+            pair,
+            games[counts],
+            unplayed[counts],
+            again[counts],
+            is_first[counts],
+            None if has_forfeit else seed,
+        )

@@ -1,8 +1,9 @@
 """From entrants to standings, ratings and a report."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -16,11 +17,12 @@ from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation.setup import Setup
+from balance.game.protocol import Game
 from balance.isolation import child, sandbox
 from balance.params import Values
 from balance.planning.plan import open_scenario
 from balance.planning.request import Name, Request
-from balance.players import limits
+from balance.players import limits, skill
 from balance.reports import outputs, page
 from balance.reports import tournament as report
 from balance.reports.caveats import sentences, warn
@@ -33,6 +35,7 @@ from balance.workspace import listing
 
 _FORMATS = ("round-robin", "double-elimination", "challenge")
 _CLIPS = 4
+_SLIP_RATE = 0.05
 
 
 class TournamentRequest(Request):
@@ -101,14 +104,17 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         caveats.append(Caveat(forfeited, entrant=names[at], games=len(errors), reason=errors[0]))
     if errors := referee.game_errors:
         caveats.append(Caveat("games_void", games=len(errors), reason=errors[0]))
-    warn(*caveats)
     matches = referee.matches
-    points, awarded = np.zeros((2, len(names), len(names)))
+    if repeated := sum(int(match.repeated.sum()) for match in matches):
+        caveats.append(Caveat("games_repeat", "note", games=repeated, command=_varied(request, game)))
+    warn(*caveats)
+    points, awarded, evidence = np.zeros((3, len(names), len(names)))
     for match in matches:
         points[match.pair, match.pair[::-1]] += match.earned
         awarded[match.pair, match.pair[::-1]] += match.awarded
+        evidence[match.pair, match.pair[::-1]] += match.evidence
     digests = {entrant.name: entrant.agent.digest if entrant.agent else "" for entrant in entrants}
-    after = ladder.add(ladder_path, before, digests, _interleaved(matches, names))
+    after = ladder.add(ladder_path, before, digests, _interleaved(referee, game.fingerprint))
     by_points = np.lexsort([awarded.sum(axis=0), -(points + awarded).sum(axis=1)]).tolist()
     order = brackets.standings(bouts) if bouts else by_points
     origins = {entrant.name: entrant.agent.origin for entrant in entrants if entrant.agent}
@@ -118,7 +124,8 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         order=order,
         points=points,
         awarded=awarded,
-        rated=ratings.bradley_terry(points),
+        evidence=evidence,
+        rated=ratings.bradley_terry(evidence),
         elo=[after.entrants[name].elo for name in names],
         bouts=[(bout, match.points) for bout, match in zip(bouts, matches, strict=False)],
         warnings=sentences(caveats),
@@ -174,9 +181,27 @@ def _entrant_caveats(entrants: list[Entrant], before: ladder.Ladder) -> list[Cav
     return caveats
 
 
-def _interleaved(matches: list[Match], names: list[str]) -> list[tuple[str, str, float]]:
-    """Return every match's first played game, then every second, since Elo leans on the latest games."""
-    by_match = [product([names[m.pair[0]]], [names[m.pair[1]]], m.played.tolist()) for m in matches]
+def _varied(request: TournamentRequest, game: Game) -> str:
+    """The command for a tournament whose players make small mistakes, and so play different games."""
+    ladder_path = str(files.RUNS / f"{files.safe_name(game.name)}-varied-ladder.json")
+    if not game.is_turn_based:
+        return request.command_line(players=["expert"], ladder=ladder_path)
+    slips = skill.for_all_seats(game, {skill.SLIP_RATE: _SLIP_RATE})
+    return request.command_line(set={**request.set, **slips}, ladder=ladder_path)
+
+
+def _interleaved(referee: Referee, fingerprint: str) -> list[ladder.Game]:
+    """Return every match's first rated game, then every second, since Elo leans on the latest games."""
+
+    def rated(match: Match, at: int) -> ladder.Game:
+        side, key = match.pair if match.is_first[at] else match.pair[::-1], ""
+        if side in referee.one_game:
+            facts = fingerprint, [(agent.name, agent.digest) for agent in referee.setup(*side).agents]
+            key = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+        first, second = (referee.entrants[each].name for each in match.pair)
+        return ladder.Game(first, second, match.points[at].item(), key)
+
+    by_match = [[rated(match, at) for at in np.flatnonzero(match.is_rated)] for match in referee.matches]
     return [game for games in zip_longest(*by_match) for game in games if game]
 
 

@@ -25,13 +25,12 @@ def sections(data: TurnsData, provenance: Provenance) -> list[Section]:
         answers |= {"Skill": course.skill(data), "Length": course.length(data)}
         answers["Trust"] = _trust(data, provenance)
         screen = _first_screen(data, answers)
-    topics = ["Trust"] if data.is_incompetent else list(answers)
     opening = Section(
         first_screen=screen,
         title=f"{data.game.title}: balance review",
         lead="A program, the agent, played for this page, and no people. Brackets hold 95% intervals.",
         warnings=caveats.sentences(each for each in data.caveats if each.kind != "search_redeals"),
-        links=[(topic, answers[topic].findings[0], answers[topic].anchor) for topic in topics],
+        links=[(topic, answers[topic].findings[0], answers[topic].anchor) for topic in answers],
     )
     note = "Nothing has been edited for you." + " Make one of these changes, not all." * (
         data.advice.is_proposed and len(data.advice.recommendations) > 1
@@ -51,11 +50,11 @@ def with_options(others: list[Section], data: TurnsData) -> list[Section]:
 
 def _first_screen(data: TurnsData, answers: dict[str, Section]) -> FirstScreen:
     alerts = caveats.sentences(
-        each for each in data.caveats if each.severity == "disqualifying" or each.kind == "search_sees"
+        each for each in data.caveats if each.severity != "disqualifying" and each.kind == "search_sees"
     )
     of_seats = [sides.headline(data), sides.remedy(data)] if len(data.by_seat) else []
     verdict = " ".join(filter(None, [*of_seats, options.headline(data)]))
-    flagged = [each for kind in ("dominant", "dead") for each in options.flagged(data, kind)[:2]]
+    flagged = [each for kind in ("dominant", "dead") for each in data.flagged(kind)[:2]]
     findings = [(options.evidence(data, each), "options") for each in flagged]
     findings += [
         (answers[topic].findings[0], answers[topic].anchor)
@@ -67,13 +66,11 @@ def _first_screen(data: TurnsData, answers: dict[str, Section]) -> FirstScreen:
     heading, table = (
         ("Values to ship", _values(data)) if data.advice.recommendations else ("The options", _options(data))
     )
-    if data.is_incompetent:
-        verdict, findings, table = (
-            "There is nothing to say yet: the agent cannot play this game.",
-            [],
-            Table([], []),
-        )
-    chart = sides.seat_chart(data) if data.favoured_seat else chart
+    if data.is_withheld:
+        reasons = caveats.sentences(each for each in data.caveats if each.severity == "disqualifying")
+        verdict, findings = " ".join(["Cannot tell.", *reasons]), []
+    if not data.seat_doubt and any(each.favoured for each in data.sides):
+        chart = sides.seat_chart(data)
     return FirstScreen(
         alerts,
         verdict,
@@ -118,7 +115,7 @@ def _options(data: TurnsData) -> Table:
             phrases.name(one),
             phrases.share(one.usage.chosen),
             options.VERDICTS[one.verdict],
-            phrases.cost(data, one.cost),
+            options.ban_cost(data, one),
         ]
         for one in ranked[:_MOST_ROWS]
     ]
@@ -127,13 +124,13 @@ def _options(data: TurnsData) -> Table:
 
 
 def _how_sure(data: TurnsData) -> list[str]:
-    if data.is_incompetent:
-        return ["Not at all, until an agent plays well."]
+    if data.is_withheld:
+        return ["The figures are what was measured, and support no verdict."]
     who = "a program that searches ahead" if data.budgets else f"the agent {data.agent}"
     texts = [f"Each ban was tried in {data.episodes:,} games, by {who}."]
     if found := data.advice.recommendations:
         texts.append(f"Each value was checked in {min(each.episodes for each in found):,} new games.")
-    if not course.skill_pays(data):
+    if not data.skill_pays:
         texts.append("It does not clearly beat random play, so its choices may say little.")
     texts.append("The ranges allow for luck alone: stronger play, or people's, can shift the balance.")
     return texts + ["Read the warnings too."] * any(each.severity != "note" for each in data.caveats)
@@ -143,11 +140,7 @@ def _trust(data: TurnsData, provenance: Provenance) -> Section:
     random, own = (
         phrases.estimate(data, data.estimate(data.by_player[name])) for name in ("random", "perfect")
     )
-    checks = [
-        Check(
-            "Does the agent beat random play?", course.skill_pays(data), f"It gets {own}, against {random}."
-        )
-    ]
+    checks = [Check("Does the agent beat random play?", data.skill_pays, f"It gets {own}, against {random}.")]
     if data.budgets:
         doubts = [each for each in data.caveats if each.kind in _PEEKING]
         is_fair = None if any(each.kind == "search_may_see" for each in doubts) else not doubts

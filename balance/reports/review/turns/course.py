@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from balance.analysis import curves, intervals
 from balance.analysis.turns import TurnsData
 from balance.reports import words
 from balance.reports.page import Section
@@ -13,18 +12,17 @@ from balance.schema import CAPPED
 _FEWEST_LEADS = 10
 
 
-def skill_pays(data: TurnsData) -> bool:
-    """Return whether the agent surely does better than random play."""
-    return curves.direction_of(data.by_player["random"], data.by_player["perfect"]) > 0
-
-
 def skill(data: TurnsData) -> Section:
     """Return the section on each player's score."""
     labels = {"random": "random play", "perfect": "the agent"}
     found = {labels.get(name, name): data.estimate(scores) for name, scores in data.by_player.items()}
-    scores = words.listed(f"{name} {phrases.score(data, each[0])}" for name, each in found.items())
+    scores = words.listed(f"{name} {phrases.estimate(data, each)}" for name, each in found.items())
     against = f" against {data.opponent}" * bool(data.opponent)
-    verdict = "Skill pays" if skill_pays(data) else "Skill does not clearly pay"
+    _, low, high = lead = data.skill_lead
+    verdict = (
+        "Skill pays" if low > 0 else "Random play is better" if high < 0 else "Skill does not clearly pay"
+    )
+    verdict += f": the agent's lead over random play is {phrases.cost(data, lead)}"
     return Section(
         "How much does skill pay?",
         anchor="skill",
@@ -44,19 +42,17 @@ def length(data: TurnsData) -> Section:
     texts = [f"A typical game lasts {usual:,} of the agent's moves; eight in ten last {short:,} to {long:,}."]
     if "drawn" in data.game.causes:
         draws = records["cause"] == data.game.cause_names.index("drawn")
-        texts.append(f"{_share(draws)} are drawn." if draws.any() else f"None of {len(records):,} was drawn.")
+        texts.append(
+            f"{phrases.share_of(draws)} are drawn." if draws.any() else f"None of {len(records):,} was drawn."
+        )
     if (capped := records["cause"] == CAPPED).any():
-        texts.append(f"{_share(capped)} were stopped before their end.")
+        texts.append(f"{phrases.share_of(capped)} were stopped at a cap.")
     if len(comebacks := data.comebacks) >= _FEWEST_LEADS:
-        texts.append(f"Of the quarter of games that look worst half way, {_share(comebacks)} are still won.")
+        won = phrases.share_of(comebacks)
+        texts.append(f"Of the quarter of games that look worst half way, {won} are still won.")
     elif data.budgets and data.counts_wins:
         texts.append("Too few games differ half way to count comebacks.")
     else:
         texts.append("Comebacks are counted only for tree search, and a score of wins.")
     method = "How a game looks is what search expects of it at the agent's middle move."
     return Section("How do games go?", anchor="length", findings=[" ".join(texts)], method=method)
-
-
-def _share(flags: np.ndarray) -> str:
-    mean, low, high = intervals.of_shares(flags.astype(float))
-    return phrases.share((float(mean), float(low), float(high)))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from balance.analysis.options import Option
 from balance.analysis.turns import TurnsData
-from balance.reports import style, words
+from balance.reports import caveats, style, words
 from balance.reports.page import Section
 from balance.reports.review.turns import phrases
 from balance.reports.table import Table
@@ -16,8 +16,11 @@ _MOST_DRAWN = 24
 VERDICTS = {
     "dominant": "too strong",
     "dead": "dead",
+    "harmful": "better left out",
     "needed": "needed",
+    "helpful": "a small help",
     "fine": "no concern",
+    "unclear": "cannot tell",
     "pass": "a way to pass",
     "rare": "too rare to tell",
 }
@@ -26,39 +29,44 @@ _METHOD = (
     "when nothing else is legal. Intervals are widened for the number of options, so that all in a column "
     "hold together 19 times in 20. An option is needed if its ban surely costs something. It is too strong, "
     "or dominant, if it is also chosen clearly more often than by chance, and used in at least 85% of the "
-    "stretches of moves in which it can be. It is dead if it is not needed, and surely chosen under 0.4 "
-    "times as often as by chance."
+    "stretches of moves in which it can be; or if its ban costs much, and twice as much as any other. It is "
+    "dead if its ban costs nothing clear, and it is surely chosen under 0.4 times as often as by chance. "
+    "Where good play always ends alike, the bans are played again with random slips."
 )
 
 
-def flagged(data: TurnsData, verdict: str) -> list[Option]:
-    """Return the options with that verdict, the costliest to ban first."""
-    found = [option for option in data.options if option.verdict == verdict]
-    return sorted(found, key=lambda option: -option.cost[0] if option.cost else 0)
-
-
 def headline(data: TurnsData) -> str:
-    """Return which options are too strong and which dead, in a sentence or two."""
-    if not data.options:
-        return "The game has too many actions to judge each. Group them into options in a spec."
-    if all(option.verdict in ("rare", "pass") for option in data.options):
-        return "The options came up too seldom to judge. Try more --episodes."
-    texts = []
-    for verdict in ("dominant", "dead"):
-        if names := list(map(phrases.name, flagged(data, verdict))):
-            shown = words.listed([*names[:4], *[f"{len(names) - 4} more"] * (len(names) > 4)])
-            texts.append(f"{shown} {'are' if names[1:] else 'is'} {VERDICTS[verdict]}.")
+    """Return which options are too strong and which dead, or why that cannot be told."""
+    texts = [
+        f"{_listed(found)} {'are' if found[1:] else 'is'} {VERDICTS[verdict]}."
+        for verdict in ("dominant", "dead")
+        if (found := data.flagged(verdict))
+    ]
+    if data.option_doubt:
+        texts += ["Cannot tell whether an option is too strong.", caveats.sentence(data.option_doubt)]
+    elif not texts and (harmful := data.flagged("harmful")):
+        texts.append(f"No option is too strong, and the agent does better without {_listed(harmful)}.")
     return " ".join(texts) or "No option stands out as overpowered or useless."
+
+
+def _listed(found: list[Option]) -> str:
+    names = list(map(phrases.name, found))
+    return words.listed([*names[:4], f"{len(names) - 4} more"] if names[4:] else names)
 
 
 def evidence(data: TurnsData, option: Option) -> str:
     """Return why an option is flagged, and any number of the game's that bears its name."""
     usage, name = option.usage, phrases.name(option)
-    if option.verdict == "dominant":
-        text = f"{name} is used {words.share_text(usage.used_share)} of the times that it comes up"
+    cost = f", and banning it costs {phrases.cost(data, option.cost)}." if option.cost else "."
+    if option.cost_with_slips:
+        text = (
+            f"Banning {name} costs a player who makes mistakes {phrases.cost(data, option.cost_with_slips)}"
+        )
+        text += f", far more than any other ban; it costs good play {phrases.cost(data, option.cost)}."
+    elif option.verdict == "dominant":
+        text = f"{name} is used {words.share_text(usage.used_share)} of the times that it comes up{cost}"
     else:
-        text = f"{name} is chosen at {words.share_text(usage.chosen[0])} of the moves that allow it"
-    text += f", and banning it costs {phrases.cost(data, option.cost)}." if option.cost else "."
+        text = f"{name} is chosen at {phrases.share(usage.chosen)} of the moves that allow it{cost}"
     own = [
         key
         for key, value in data.normal.items()
@@ -66,6 +74,13 @@ def evidence(data: TurnsData, option: Option) -> str:
         and not isinstance(value, str | bool)
     ]
     return text + f" Try another {' or '.join(own[:2])}." * bool(own)
+
+
+def ban_cost(data: TurnsData, option: Option) -> str:
+    """Write what its ban costs, in the play that gave its verdict."""
+    if option.cost_with_slips:
+        return f"{phrases.cost(data, option.cost_with_slips)} with slips"
+    return phrases.cost(data, option.cost)
 
 
 def table(data: TurnsData) -> Table:
@@ -76,7 +91,7 @@ def table(data: TurnsData) -> Table:
             phrases.share(option.usage.chosen),
             words.share_text(option.usage.by_chance),
             words.share_text(option.usage.used_share),
-            phrases.cost(data, option.cost),
+            ban_cost(data, option),
             VERDICTS[option.verdict],
         ]
         for option in data.options
@@ -88,20 +103,21 @@ def table(data: TurnsData) -> Table:
 
 def cost_chart(data: TurnsData) -> Any:
     """Draw what each ban costs."""
-    banned = sorted((option for option in data.options if option.cost), key=lambda one: -(one.cost or [0])[0])
-    rows = [(_label(option), *(option.cost or ()), phrases.cost(data, option.cost)) for option in banned]
+    costs = [(one, cost) for one in data.options if (cost := one.cost_with_slips or one.cost)]
+    rows = [(_label(one), *cost, ban_cost(data, one)) for one, cost in sorted(costs, key=lambda x: -x[1][0])]
     base = style.chart(pd.DataFrame(rows, columns=["option", "cost", "low", "high", "text"]))
     scale = 100 if data.counts_wins else 1
     base = base.transform_calculate(**{name: f"datum.{name} * {scale}" for name in ("cost", "low", "high")})
     title = "points of win rate lost" if data.counts_wins else "score lost"
     tips = style.tooltip({"option:N": "Option", "text:N": "A ban costs"})
     dots = style.dots_with_intervals(base.encode(y=style.rows("option")), "cost", title, tooltip=tips)
+    notes = [f"{phrases.name(one)}: for a player who slips." for one, _ in costs if one.cost_with_slips]
     zero = (
         style.chart(pd.DataFrame({"cost": [0]}))
         .mark_rule(color=style.MUTED)
         .encode(x=alt.X("cost:Q", title=title))
     )
-    return style.finish(zero + dots, "What banning each option costs", [], 28 * max(len(rows), 2))
+    return style.finish(zero + dots, "What banning each option costs", notes, 28 * max(len(rows), 2))
 
 
 def usage_chart(data: TurnsData) -> Any:
@@ -135,7 +151,7 @@ def _label(option: Option) -> str:
 def section(data: TurnsData) -> Section:
     """Return the section on the options."""
     details = [
-        evidence(data, option) for verdict in ("dominant", "dead") for option in flagged(data, verdict)[:4]
+        evidence(data, option) for verdict in ("dominant", "dead") for option in data.flagged(verdict)[:4]
     ]
     charts = [usage_chart(data)] * bool(data.options) + [cost_chart(data)] * any(
         one.cost for one in data.options

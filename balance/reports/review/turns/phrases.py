@@ -2,7 +2,11 @@
 
 import math
 
-from balance.analysis.options import Estimate, Option
+import numpy as np
+
+from balance.analysis import intervals
+from balance.analysis.estimates import Estimate
+from balance.analysis.options import Option
 from balance.analysis.turns import TurnsData
 from balance.reports import words
 
@@ -14,8 +18,16 @@ def score(data: TurnsData, value: float) -> str:
 
 def estimate(data: TurnsData, found: Estimate) -> str:
     """Write a mean score with its interval."""
+    if math.isnan(found[0]):
+        return "no result"
     low, high = found[1:][:: data.game.score.sign]
-    return score(data, found[0]) + f" ({score(data, low)} to {score(data, high)})" * bool(found[1] < found[2])
+    return score(data, found[0]) + _range(found, score(data, low), score(data, high))
+
+
+def _range(found: Estimate, low: str, high: str) -> str:
+    if found[1] < found[2]:
+        return f" ({low} to {high})"
+    return " in every game" if found[1] == found[2] else " in one game"
 
 
 def share(found: Estimate) -> str:
@@ -24,13 +36,27 @@ def share(found: Estimate) -> str:
     return "–" if math.isnan(found[0]) else f"{mean} ({low} to {high})"
 
 
+def share_of(flags: np.ndarray) -> str:
+    """Write the share of flags that are set, with its interval."""
+    mean, low, high = intervals.of_shares(flags.astype(float))
+    return share((float(mean), float(low), float(high)))
+
+
 def cost(data: TurnsData, found: Estimate | None) -> str:
-    """Write what a ban costs, with its interval."""
+    """Write a difference of mean scores, such as what a ban costs, with its interval."""
     if found is None:
         return "not tried"
-    mean, low, high = (str(round(100 * x)) if data.counts_wins and x == x else words.number(x) for x in found)
-    unit = " point" if mean.lstrip("-") == "1" else " points"
-    return mean + unit * data.counts_wins + f" ({low} to {high})" * (found[1] < found[2])
+    if math.isnan(found[0]):
+        return "no result"
+    if not data.counts_wins:
+        return words.number(found[0]) + _range(found, *map(words.number, found[1:]))
+    mean, low, high = (_points(100 * x) for x in found)
+    return mean + (" point" if mean.lstrip("-") == "1" else " points") + _range(found, low, high)
+
+
+def _points(value: float) -> str:
+    """An end of a range is never rounded to zero, since the verdict turns on its sign."""
+    return f"{value:.1g}" if 0 < abs(value) < 1 else f"{value + 0.0:.0f}"
 
 
 def what(data: TurnsData) -> str:

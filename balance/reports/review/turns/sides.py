@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from balance.analysis.choices import STARTER
 from balance.analysis.matchups import Matchups
 from balance.analysis.recommendations import Recommendation
+from balance.analysis.seats import Sides
 from balance.analysis.turns import TurnsData
 from balance.params import show, show_all
-from balance.reports import grids, style, words
+from balance.reports import caveats, grids, style, words
 from balance.reports.page import Section
 from balance.reports.review.turns import phrases
 from balance.reports.table import Table
@@ -17,18 +20,49 @@ _RARE = 0.02  # in a mix
 
 
 def headline(data: TurnsData) -> str:
-    """Return whether good play favours a seat."""
-    seats, favoured = data.seats, data.favoured_seat
-    if len(seats) < 2:
+    """Return whether play favours a seat or the first to move, or why that cannot be told."""
+    seats, order, play = data.seats, data.order, _play(data)
+    if len(seats.means) < 2:
         return "The seat was set, so no seats were compared."
-    verb = "takes {} of the points" if data.counts_wins else "scores {}"
-    if favoured:
-        gets = verb.format(phrases.estimate(data, seats[favoured - 1]))
-        text = f"Good play favours seat {favoured}, which {gets}"
-        return text + (
-            "." if data.is_zero_sum else f", against {phrases.score(data, min(seats)[0])} for the worst."
-        )
-    return f"Good play favours no seat clearly: seat 1 {verb.format(phrases.estimate(data, seats[0]))}."
+    if data.seat_doubt:
+        return f"Cannot tell whether a seat is favoured. {caveats.sentence(data.seat_doubt)}"
+    texts = []
+    if order and order.favoured:
+        who = "whoever moves first" if order.favoured == 1 else "whoever does not move first"
+        texts.append(f"{play} favours {who}, who {_gets(data, order, 'the others')}.")
+    if seats.favoured:
+        verb = "also favours" if texts else "favours"
+        texts.append(f"{play} {verb} seat {seats.favoured}, which {_gets(data, seats, 'the worst')}.")
+    elif texts:
+        texts.append(f"That is not always the same seat, and over all games seat 1 {_gets(data, seats)}.")
+    else:
+        texts.append(f"{play} favours no seat clearly: seat 1 {_gets(data, seats)}.")
+    return " ".join([*texts, *_starters(data)])
+
+
+def _play(data: TurnsData) -> str:
+    if data.agent == "random":
+        return "Random play"
+    return "Good play" if data.skill_pays or not data.choices_matter else "Play no better than random"
+
+
+def _gets(data: TurnsData, found: Sides, rival: str = "") -> str:
+    own = phrases.estimate(data, found.means[(found.favoured or 1) - 1])
+    text = f"takes {own} of the points" if data.counts_wins else f"scores {own}"
+    if rival and not data.is_zero_sum:
+        return f"{text}, against {phrases.estimate(data, min(found.means))} for {rival}"
+    return text
+
+
+def _starters(data: TurnsData) -> list[str]:
+    """Who moves first, where that bears on a favoured seat and is not simply seat 1."""
+    starters = data.by_seat[STARTER][np.isfinite(data.by_seat[STARTER])]
+    if not (data.favoured_seat and starters.any()):
+        return []
+    if not data.order:
+        return [f"Seat {starters[0] + 1:.0f} moves first."]
+    share = phrases.share_of(starters == data.favoured_seat - 1)
+    return [f"That seat moves first in {share} of the games."]
 
 
 def outcome(each: Recommendation) -> str:
@@ -66,9 +100,15 @@ def remedy(data: TurnsData) -> str:
 
 
 def seat_chart(data: TurnsData) -> Any:
-    """Draw each seat's score."""
-    rows = {f"seat {number}": found for number, found in enumerate(data.seats, 1)}
-    return score_chart(data, rows, "Each seat under good play")
+    """Draw each side's score."""
+    return score_chart(data, _sides(data), f"Each seat under {_play(data).lower()}")
+
+
+def _sides(data: TurnsData) -> dict[str, Any]:
+    found = {f"seat {number}": each for number, each in enumerate(data.seats.means, 1)}
+    return found | (
+        dict(zip(("moves first", "moves later"), data.order.means, strict=True)) if data.order else {}
+    )
 
 
 def score_chart(data: TurnsData, estimates: dict[str, Any], title: str) -> Any:
@@ -92,15 +132,17 @@ def score_chart(data: TurnsData, estimates: dict[str, Any], title: str) -> Any:
 
 def seats(data: TurnsData) -> Section:
     """Return the section on the seats."""
-    rows = [[str(number), phrases.estimate(data, found)] for number, found in enumerate(data.seats, 1)]
+    rows = [[name, phrases.estimate(data, found)] for name, found in _sides(data).items()]
     return Section(
         "Who should go first?",
         anchor="seats",
         findings=[f"{headline(data)} {remedy(data)}".strip()],
         charts=[seat_chart(data)],
-        table=Table(["seat", phrases.what(data)], rows),
-        method="A win is a point and a draw a half. A value is guessed from games on each side of Normal, "
-        "tried twice, and then played on seeds that had no part in finding it.",
+        table=Table(["side", phrases.what(data)], rows),
+        method="A win is a point, for each of a team too, and a draw a half. Between two sides the intervals "
+        "are 99% ones, and all allow for any result of a game that failed or was stopped undecided. A value "
+        "is guessed from games on each side of Normal, tried twice, and then played on seeds that had no "
+        "part in finding it.",
     )
 
 

@@ -18,6 +18,7 @@ from balance.game.seats import SEAT
 from balance.params import Param, Values, parse_range
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Plan, Scenario
+from balance.schema import CAPPED
 from balance.studies.review.recommend import edits
 from balance.studies.review.target_rounds import TargetRounds
 from balance.studies.review.target_search import TargetSearch
@@ -27,8 +28,19 @@ _MOST_TRIED, _MOST_MOVED = 8, 3  # parameters
 _STEP, _FURTHEST = 1.25, 4.0  # times Normal: the first values tried, and the last
 _USED_SEEDS = 100_000
 _FALSE_SLOPE = 0.05
+_MOST_UNDECIDED = 1 / 3
 # Episodes, as shares of the number that the stages allow.
 _TO_TRY, _TO_LOCATE, _TO_CONFIRM = 0.15, 0.35, 1.0
+
+
+class _PlayedOut(FreshSeeds):
+    """Gives no scores for a value at which the seats are level only because many games are cut short."""
+
+    def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
+        records = super().play(cells, episodes).copy()
+        is_undecided = (records["cause"] == CAPPED) & (records["score"] == 0.5)
+        records["score"][is_undecided.mean(axis=1) > _MOST_UNDECIDED] = np.nan
+        return records
 
 
 class _Line:
@@ -94,10 +106,14 @@ class Evening:
     def advice(self, plan: Plan, data: TurnsData, held: Values, episodes: int) -> Advice:
         """Return the values for the targets or, if a seat is favoured, a few ways to even that out."""
         is_mirror = data.agent == data.opponent and data.is_zero_sum
-        if not (self._targets or (is_mirror and (data.favoured_seat or self.named_values))):
+        # Even seats are no cure where it is moving first that wins.
+        wants_even = is_mirror and not (data.order and data.order.favoured)
+        if data.seat_doubt and data.seat_doubt.kind != "seats_imprecise":  # the others hold at any value
+            return Advice()
+        if not (self._targets or (wants_even and (data.favoured_seat or self.named_values))):
             return Advice()
         targets = self._targets or [Target(EVEN, metrics.find(plan.game, "score"), 0.5)]
-        seeds = FreshSeeds(plan, _USED_SEEDS, allow_failures=True)
+        seeds = (FreshSeeds if self._targets else _PlayedOut)(plan, _USED_SEEDS, allow_failures=True)
         to_try, to_locate, to_confirm = (
             max(round(part * episodes), 12) for part in (_TO_TRY, _TO_LOCATE, _TO_CONFIRM)
         )
@@ -131,7 +147,7 @@ def _search(line: _Line, target: Target, tried: Mapping[float, np.ndarray], data
     )
     normal = float(line.param.default) if isinstance(line.param.default, int | float) else math.nan
     if target.name == EVEN and data.is_zero_sum and min(values) <= normal <= max(values):
-        values[normal] = np.append(data.by_seat[0], 1 - data.by_seat[1])
+        values[normal] = np.append(data.by_seat["score"][0], 1 - data.by_seat["score"][1])
     for at, row in values.items():
         own.curve.add(at, target.metric.estimate(row)[0], row)
     return TargetSearch(target, own, float(np.nanstd(np.concatenate(list(values.values())))))

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from balance.analysis.targets import Target
 from balance.analysis.turns import TurnsData
 from balance.caveats import Caveat
 from balance.errors import InputError, RunError
-from balance.evaluation import choices
+from balance.evaluation import choices, repeats
 from balance.evaluation.scheduler import Query
 from balance.evaluation.search.trial import CannotSearch
+from balance.evaluation.setup import Setup
 from balance.game.options import BAN, BanParam
 from balance.game.seats import SEAT
 from balance.params import Values, parse_values
@@ -25,12 +27,16 @@ from balance.players import skill
 from balance.reports.caveats import warn
 from balance.seeds import sweep_seeds
 from balance.studies.review.overall_progress import OverallProgress
+from balance.studies.review.turns.doubts import Doubts
 from balance.studies.review.turns.evening import Evening
 
 _LEVELS = (2000, 1200, 800, 500, 300, 200, 160, 120, 90, 60, 40, 24)  # episodes with each ban
 _PILOT_EPISODES, _MOST_BANS, _MOST_CLASSES = 8, 9, 8
 _SAID_BY_THE_PAGE = ("skill_not_fitted", "search_unchecked", "weak_search")
 _QUICK_BUDGETS = (40, 200)  # the least and the most, for the options
+_SLIP_RATES, _VARIED = (0.2, 0.5, 1.0), 0.7  # tried until under that share of games end alike
+_EPISODES_WITH_SLIPS = 300  # at most, since only a large cost counts there
+_MOST_FAILED = 0.1  # share of games, beyond which the rest may not show what the agent chooses
 # On one core, which a slow game's review keeps within if it can. A fast game stops at the first level.
 _SECONDS_FOR_OPTIONS, _SECONDS_FOR_OPTIONS_OF_SEVERAL, _SECONDS_FOR_SEATS = 300, 120, 520
 
@@ -61,10 +67,14 @@ def play(
         if seats:
             bar.expect(of_seats)
             stages.play_seats(data, seats)
-            if not data.is_incompetent:
-                data.advice = evening.advice(stages.plan, data, stages.at_budget(stages.fair), seats)
+            data.advice = evening.advice(stages.plan, data, stages.at_budget(stages.fair), seats)
         bar.finish()
     data.caveats += stages.caveats()
+    has_seat_verdict = len(data.by_seat) > 1 and not data.seat_doubt
+    has_option_verdict = not data.option_doubt or data.flagged("dead")
+    if not (has_seat_verdict or has_option_verdict or data.advice.recommendations):
+        doubts = {each.kind: each for each in (data.option_doubt, data.seat_doubt) if each}
+        data.caveats += [each for each in doubts.values() if each not in data.caveats]
     return plan, data
 
 
@@ -158,34 +168,65 @@ class _Stages:
         for each in played:
             self._played, self._failed = self._played + len(each.records), self._failed + len(each.errors)
             self._first_error = self._first_error or next(iter(each.errors.values()), "")
-        return self._counted.oriented(np.stack([each.by_cell for each in played], axis=1))
+        records = self._counted.oriented(np.stack([each.by_cell for each in played], axis=1))
+        for seat, query in enumerate(queries if store else ()):
+            for cell, row in zip(query.cells, records[:, seat], strict=True):
+                _count_once(setup, cell, row)
+        return records
+
+    def _play_bans(
+        self, names: Sequence[str], cell: Values, episodes: int, **changes: Any
+    ) -> dict[str, np.ndarray]:
+        cells = [{**cell, BAN: name} for name in names]
+        return dict(zip(names, self._play(cells, episodes, **changes) if cells else [], strict=True))
 
     def play_options(self) -> TurnsData:
-        """Play Normal, and then a ban of each option that is worth it."""
-        plan, game = self.plan, self._counted
-        usual, opponent = self._play([{}], self.episodes).ravel(), plan.setup.opponent
+        """Play Normal, random moves, and then a ban of each option that is worth it."""
+        plan, game, random = self.plan, self._counted, baseline("random")
+        usual, opponent = self._play([{}], self.episodes)[0], plan.setup.opponent
         budgets = (self.quick, self.fair) if self.quick else ()
         names = plan.setup.agent.name, opponent.name if opponent else ""
-        data = TurnsData(game, game.complete(plan.fixed), *names, self.episodes, budgets, usual)
-        usages = options.usages(list(game.options), usual)
+        values = game.complete(plan.fixed)
+        data = TurnsData(game, values, *names, self.episodes, plan.setup.max_steps, budgets, usual)
+        at_random = self._play([{}], self.episodes, agent=random)[0]
+        data.by_player["random"] = data.scores(at_random)
+        usages = options.usages(list(game.options), usual.ravel())
         bans = options.worth_banning(usages, _MOST_BANS) if self._can_ban else []
-        banned: Any = self._play([{BAN: name} for name in bans], self.episodes) if bans else []
-        scores = {name: records["score"].ravel() for name, records in zip(bans, banned, strict=True)}
-        data.options = options.judged(usages, usual["score"], scores, data.bounds)
+        data.banned, slip_rate = self._play_bans(bans, {}, self.episodes), 0.0
+        data.options = options.judged(usages, data.bans(usual, data.banned))
+        if plan.is_disqualified or not data.skill_pays or data.failed(usual).mean() > _MOST_FAILED:
+            data.options = options.withheld(data.options)
+        else:
+            if data.is_flat:
+                slip_rate, with_slips = self._play_with_slips(data, bans)
+                data.options = options.with_flat_scores(data.options, with_slips)
+            if not plan.setup.agent.search:
+                by_random = data.bans(at_random, self._play_bans(bans, {}, self.episodes, agent=random))
+                data.options = options.checked_by_random(data.options, by_random)
+        data.option_doubt = Doubts(plan, data, self._first_error).of_options(slip_rate)
         return data
 
+    def _play_with_slips(self, data: TurnsData, bans: Sequence[str]) -> tuple[float, options.Bans]:
+        """The least rate of slips at which games end differently, and what the bans cost there."""
+        episodes = min(self.episodes, _EPISODES_WITH_SLIPS)
+        for rate in _SLIP_RATES:
+            cell = skill.for_all_seats(data.game, {skill.SLIP_RATE: rate})
+            usual = self._play([cell], episodes)[0]
+            if not data.ends_alike(usual, _VARIED):
+                break
+        return rate, data.bans(usual, self._play_bans(bans, cell, episodes))
+
     def play_players(self, data: TurnsData) -> None:
-        """Play random moves, and each limited player, against opponents who have no limits."""
+        """Play each limited player, against opponents who have no limits."""
         half = max(self.episodes // 2, _PILOT_EPISODES)
-        data.by_player["random"] = self._play([{}], half, agent=baseline("random"))["score"].ravel()
         limited = [player for player in self.plan.players if player.limits]
         for player in sorted(limited, key=lambda who: -skill.of_seat(who.limits, 0)[1]):
             budget, slip_rate = skill.of_seat(player.limits, 0)
             cell: dict[str, Any] = {skill.SIDES[0] + skill.SLIP_RATE: slip_rate}
             if budget and self.quick:
                 cell[skill.SIDES[0] + skill.BUDGET] = min(budget, self.quick)
-            data.by_player[player.name] = self._play([cell], half)["score"].ravel()
-        data.by_player["perfect"] = data.usual["score"]
+            data.by_player[player.name] = data.scores(self._play([cell], half)[0])
+        data.by_player["perfect"] = data.scores(data.usual)
 
     def play_matchups(self, data: TurnsData) -> None:
         """Play each class against each. The first parameter is taken to be the first seat's."""
@@ -193,22 +234,28 @@ class _Stages:
             return
         pairs = itertools.product(*self._classes.values())
         cells = [self.plan.cell(dict(zip(self._classes, pair, strict=True))) for pair in pairs]
-        scores = self._play(cells, max(self.episodes // 2, _PILOT_EPISODES))["score"]
-        is_for_two = data.game.players == 2 and data.counts_wins
+        records = self._play(cells, max(self.episodes // 2, _PILOT_EPISODES))
+        is_for_two = data.game.players == 2 and data.is_for_points
         if is_for_two and len(self._seats) == 2:
-            scores[:, 1] = 1 - scores[:, 1]
+            records["score"][:, 1] = 1 - records["score"][:, 1]
         elif len(self._seats) == 2:
-            scores = scores[:, :1]
-        scores = scores.reshape(*map(len, self._classes.values()), -1)
-        if np.isfinite(scores).any(axis=-1).all():
+            records = records[:, :1]
+        scores = data.scores(records.reshape(*map(len, self._classes.values()), -1))
+        if (np.isfinite(scores.values) & ~scores.is_unknown).any(axis=-1).all():
             data.matchups = matchups.of(self._classes, scores, is_for_two)
 
     def play_seats(self, data: TurnsData, episodes: int) -> None:
         """Play Normal from each seat, with stronger search than the options had."""
         for count in (2 * episodes, 4 * episodes):  # even seats leave the time that evening them would take
-            data.by_seat = self._play([{}], count, self.fair)["score"][0]
-            if data.favoured_seat or len(self._seats) == 1:
-                return
+            data.by_seat = self._play([{}], count, self.fair)[0]
+            if any(each.favoured for each in data.sides) or len(self._seats) == 1:
+                break
+        scores = data.by_seat["score"]
+        if data.is_zero_sum and data.agent == data.opponent and np.isfinite(scores).sum() == 2:
+            scores[1] = np.nan  # one game, seen from both sides
+        at_random = replace(self.plan.setup, agent=baseline("random"), opponent=None)
+        is_determined = partial(repeats.is_determined, at_random, self.plan.fixed)
+        data.seat_doubt = Doubts(self.plan, data, self._first_error).of_seats(is_determined)
 
     def caveats(self) -> list[Caveat]:
         """Return one on failed episodes, if there were any."""
@@ -216,6 +263,12 @@ class _Stages:
             "episodes_failed_with", failed=self._failed, episodes=self._played, error=self._first_error
         )
         return [failures] * bool(self._failed)
+
+
+def _count_once(setup: Setup, cell: Values, records: np.ndarray) -> None:
+    """Take the scores from (episode,) records that repeat the first. Search draws anew for each seed."""
+    if not any(agent.search for agent in setup.agents) and repeats.is_one_game(setup, cell, records):
+        records["score"][np.isfinite(records["score"]).argmax() + 1 :] = np.nan
 
 
 def _affordable(seconds: float, seconds_for_each: float) -> int:

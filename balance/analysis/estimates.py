@@ -1,0 +1,69 @@
+"""Means and paired differences of scores, with intervals that allow for games whose result is unknown."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from balance.analysis import intervals
+
+Estimate = tuple[float, float, float]  # with the low and high ends of its interval
+
+
+def corrected(count: int) -> float:
+    """Return the confidence at which that many intervals all hold 19 times in 20, by Bonferroni's rule."""
+    return 1 - (1 - intervals.CONFIDENCE) / max(count, 1)
+
+
+class Scores(NamedTuple):
+    """Arrays of one shape, such as (seat, episode). More is better, and NaN is left out."""
+
+    values: np.ndarray
+    is_unknown: np.ndarray  # the game counts, but failed or was stopped, so it might have ended in any way
+
+    @classmethod
+    def known(cls, values: np.ndarray) -> "Scores":
+        """Return scores of games that all ended."""
+        return cls(values, np.zeros(values.shape, bool))
+
+    def at(self, index: object) -> "Scores":
+        """Return those that a NumPy index picks."""
+        return Scores(self.values[index], self.is_unknown[index])  # type: ignore[index]
+
+    def filled(self, value: float) -> np.ndarray:
+        """Return them in one row, with that value for each unknown one."""
+        return np.where(self.is_unknown, value, self.values).ravel()
+
+
+def mean(scores: Scores, bounds: intervals.Bounds, confidence: float = intervals.CONFIDENCE) -> Estimate:
+    """Return the mean of the known scores, with an interval that holds however the others would end."""
+    rows = (scores.filled(value) for value in (np.nan, *_extremes(bounds, scores)))
+    with intervals.quiet_about_nan():
+        return _joined(*(_closed(intervals.of_scores(row, bounds, confidence), row) for row in rows))
+
+
+def difference(
+    first: Scores, second: Scores, bounds: intervals.Bounds, confidence: float = intervals.CONFIDENCE
+) -> Estimate:
+    """Return the same for the first scores less the second, on the same seeds."""
+    least, most = _extremes(bounds, first, second)
+    pairs = ((first.filled(a), second.filled(b)) for a, b in ((np.nan, np.nan), (least, most), (most, least)))
+    with intervals.quiet_about_nan():
+        return _joined(
+            *(_closed(intervals.of_differences(a, b, bounds, confidence), a - b) for a, b in pairs)
+        )
+
+
+def _extremes(bounds: intervals.Bounds, *samples: Scores) -> intervals.Bounds:
+    """The bounds or, for want of them, the least and the most that were scored."""
+    seen = np.concatenate([each.values[np.isfinite(each.values)] for each in samples])
+    return bounds if np.isfinite(bounds).all() or not len(seen) else (seen.min(), seen.max())
+
+
+def _closed(found: intervals.Estimates, values: np.ndarray) -> Estimate:
+    """Several samples that are all alike give an interval of that one value."""
+    middle, low, high = map(float, found)
+    return (middle,) * 3 if np.isnan(low) and np.isfinite(values).sum() > 1 else (middle, low, high)
+
+
+def _joined(known: Estimate, worst: Estimate, best: Estimate) -> Estimate:
+    return known[0], worst[1], best[2]

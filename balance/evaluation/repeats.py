@@ -1,0 +1,81 @@
+"""Whether a setup's episodes are one game played again and again, which counts as one sample.
+
+Games that differ by seed are independent samples, even where a small game makes many of them coincide.
+"""
+
+import contextlib
+import zlib
+from collections.abc import Callable, Iterator
+from random import Random
+
+import numpy as np
+
+from balance import usercode
+from balance.agents.search.state import OVER
+from balance.evaluation import general
+from balance.evaluation.setup import Setup
+from balance.evaluation.simulator import Simulator
+from balance.game.episode import Episode
+from balance.isolation import child
+from balance.params import Values
+from balance.seeds import validation_seeds
+
+_SEEDS = 16  # two equally likely games pass for one less than 1 time in 30,000
+_LINES, _MOST_MOVES = 3, 300  # of fixed moves, on which chance has to show
+_Trace = Callable[[Episode], int | None]
+
+
+def is_one_game(setup: Setup, cell: Values, records: np.ndarray) -> bool:
+    """Return whether the (episode,) records end alike, and further seeds then agree move for move."""
+    endings = records[np.isfinite(records["score"])][["score", "steps", "cause"]].tolist()
+    return len(set(endings)) == 1 and _is_same_on_all_seeds(setup, cell, _as_played)
+
+
+def is_determined(setup: Setup, cell: Values) -> bool:
+    """Return whether the seats move one at a time, and the same moves always give the same game."""
+    return _is_same_on_all_seeds(setup, cell, _with_fixed_moves)
+
+
+def _is_same_on_all_seeds(setup: Setup, cell: Values, trace: _Trace) -> bool:
+    try:
+        return all(list(general.stream(setup, _compare, cell, trace)))
+    except child.Lost:  # where the others did not, so the games differ
+        return False
+
+
+def _compare(simulator: Simulator, cell: Values, trace: _Trace) -> Iterator[bool]:
+    traces = set()
+    for seed in validation_seeds(_SEEDS):
+        # A game that fails is no sample, and so says nothing of those that count.
+        with contextlib.suppress(*usercode.FAILURES), simulator.episode(cell, seed) as episode:
+            traces.add(trace(episode))
+        if len(traces) > 1 or None in traces:
+            break
+    yield len(traces) == 1 and None not in traces
+
+
+def _as_played(episode: Episode) -> int:
+    """A checksum of all that the agent saw and did, and of the others' moves where the game keeps them."""
+    as_bytes = episode.game.spaces.as_bytes
+    checksum = zlib.crc32(as_bytes(episode.observation))
+    for action in episode.play():
+        step = repr((np.ravel(action).tolist(), episode.reward, episode.score)).encode()
+        checksum = zlib.crc32(as_bytes(episode.observation) + step, checksum)
+    moves = episode.env.match.moves if episode.game.has_seats else []
+    return zlib.crc32(repr((moves, episode.score)).encode(), checksum)
+
+
+def _with_fixed_moves(episode: Episode) -> int | None:
+    checksum, choose = 0, Random(0).choice
+    for _ in range(_LINES):
+        match = episode.env.first_state(episode.seed)
+        if match.is_simultaneous:
+            return None
+        for _ in range(_MOST_MOVES):
+            if match.player == OVER:
+                break
+            seen = episode.game.spaces.as_bytes(match.observation(match.player))
+            checksum = zlib.crc32(seen + repr(match.player).encode(), checksum)
+            match.apply(choose(match.legal_actions()))
+        checksum = zlib.crc32(repr(list(match.totals)).encode(), checksum)
+    return checksum
