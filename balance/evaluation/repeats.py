@@ -18,6 +18,7 @@ from balance.evaluation.simulator import Simulator
 from balance.game.episode import Episode
 from balance.isolation import child
 from balance.params import Values
+from balance.players import skill
 from balance.seeds import validation_seeds
 
 _SEEDS = 16  # two equally likely games pass for one less than 1 time in 30,000
@@ -27,6 +28,9 @@ _Trace = Callable[[Episode], int | None]
 
 def is_one_game(setup: Setup, cell: Values, records: np.ndarray) -> bool:
     """Return whether the (episode,) records end alike, and further seeds then agree move for move."""
+    may_slip = any(skill.of_seat(cell, number)[1] for number in range(2))
+    if may_slip or any(agent.sampled or agent.kind == "random" for agent in setup.agents):
+        return False  # however seldom that shows
     endings = records[np.isfinite(records["score"])][["score", "steps", "cause"]].tolist()
     return len(set(endings)) == 1 and _is_same_on_all_seeds(setup, cell, _as_played)
 

@@ -10,7 +10,7 @@ SEEN, TWO = spaces.Box(0, 99, (1,)), spaces.Discrete(2)
 
 
 class Teams(ParallelEnv):
-    """Seats with the same letter are a team, and one team wins by lot. `limit` rounds end it with no result."""
+    """Seats with the same letter are a team, and one wins by lot. `limit` rounds end it with no result."""
 
     metadata, render_mode = {"name": "teams"}, None
 
@@ -91,7 +91,7 @@ class Books(AECEnv):
 
 
 class Toss(Books):
-    """Chance picks who starts. The starter wins with chance `first`, or seat 1 with chance `seat_1` if that is set."""
+    """Chance picks who starts, who wins with chance `first`; or seat 1 does, with chance `seat_1`."""
 
     def __init__(self, first=0.5, seat_1=0.0, players=2, crash=0.0):
         super().__init__("proper", players)
@@ -113,7 +113,7 @@ class Toss(Books):
 
 
 class Shop(gymnasium.Env):
-    """Buy before each of `waves` waves. One is held with the chance that the purchase gives, or that `relic` gave."""
+    """Buy before each wave, which is held with the purchase's chance, or with a relic's that `lasts`."""
 
     action_names = ["junk", "sword", "axe", "relic"]
     action_space, observation_space = spaces.Discrete(4), SEEN

@@ -1,6 +1,7 @@
 """A game that repeats exactly counts once, and games that only coincide count in full."""
 
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ def test_a_bot_that_wins_both_of_two_games_is_not_clearly_better(game, several, 
     found = balance.tournament(game("Sticks"), bots, set={"sticks": 3}, workers=1)
     assert "too few to tell" in found["finding"]
     (note,) = (text for text in found["warnings"] if "repeat" in text)
-    varied = json.loads(cli(*note.partition(": balance ")[2].split(), "--workers", 1, "--json").out)
+    varied = json.loads(cli(*shlex.split(note.partition(": balance ")[2]), "--workers", 1, "--json").out)
     assert [row["distinct_games"] for row in varied["standings"]] == [40, 40]
 
 

@@ -1,4 +1,4 @@
-"""The review of turns finds a must-pick or a favoured side, or says that it cannot tell; it never misses one."""
+"""The review of turns finds a must-pick or a favoured side, or says that it cannot tell."""
 
 import shlex
 

@@ -39,7 +39,7 @@ class Game(NamedTuple):
     first: str
     second: str
     points: float  # of the first
-    key: str  # of the game and both agents, if they play it on every seed; else empty
+    key: str  # of the game and both agents, if they play the same on every seed; else empty
 
 
 def read(path: Path, game: str, values: Values) -> Ladder:

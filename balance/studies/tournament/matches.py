@@ -88,10 +88,6 @@ def _totals(points: np.ndarray) -> list[float]:
     return [points.sum().item(), (1 - points).sum().item()]
 
 
-def _in_turn(as_first: np.ndarray, as_second: np.ndarray) -> np.ndarray:
-    return np.column_stack([as_first, as_second]).ravel()
-
-
 def _moves(episode: Episode) -> str:
     """All seats' moves where the game keeps them, and otherwise the first player's."""
     actions, names = list(episode.play()), episode.game.actions
@@ -110,7 +106,7 @@ class Referee:
         self.matches: list[Match] = []
         self.errors: dict[int, list[str]] = {}  # by entrant
         self.game_errors: list[str] = []  # of games that count for no one
-        self.one_game: set[Pair] = set()  # the p1 and p2 who have played, and play the same on every seed
+        self.repeating: set[frozenset[int]] = set()  # the pairs who play the same two games on every seed
 
     def setup(self, first: int, second: int) -> Setup:
         """Return the setup in which the first entrant is p1."""
@@ -172,17 +168,24 @@ class Referee:
                 points[side][part] = self._points(side, played)
                 forfeited[side][part] = np.isnan(played.records["score"])
                 records[side].append(played.records)
-        repeated = {side: self._repeats(side, records[side], ~forfeited[side]) for side in sides}
-        return [self._match(pair, points, forfeited, repeated, int(seeds[0])) for pair in pairs]
+        matches = [self._match(pair, points, forfeited, int(seeds[0])) for pair in pairs]
+        for match in matches:
+            self._mark_repeats(match, records)
+        return matches
 
-    def _repeats(self, side: Pair, records: list[np.ndarray], is_played: np.ndarray) -> np.ndarray:
-        """Return which of a side's games in this round repeat one that it has played."""
-        if side in self.one_game:
-            return is_played
-        if not (is_played.any() and repeats.is_one_game(self.setup(*side), self._cell, np.hstack(records))):
-            return np.zeros_like(is_played)
-        self.one_game.add(side)
-        return is_played & (np.cumsum(is_played) > 1)
+    def _mark_repeats(self, match: Match, records: dict[Pair, list[np.ndarray]]) -> None:
+        """Both sides must repeat. To count one side's games once and the other's in full would be biased."""
+        is_played, pair = ~match.forfeited, frozenset(match.pair)
+        if pair in self.repeating:
+            match.repeated = is_played
+        elif is_played.any() and all(
+            repeats.is_one_game(self.setup(*side), self._cell, np.hstack(records[side]))
+            for side in (match.pair, match.pair[::-1])
+        ):
+            self.repeating.add(pair)
+            match.repeated = is_played.copy()
+            for side in (match.is_first, ~match.is_first):
+                match.repeated[np.argmax(is_played & side)] = False
 
     def _points(self, side: Pair, played: Episodes) -> np.ndarray:
         """Return p1's points in each game. Whoever fails in a game loses it."""
@@ -195,20 +198,13 @@ class Referee:
                 self.errors.setdefault(side[was_second], []).append(played.opponent_errors.get(at, error))
         return points
 
-    def _match(self, pair: Pair, points: _BySide, forfeited: _BySide, repeated: _BySide, seed: int) -> Match:
-        games = _in_turn(points[pair], 1 - points[pair[::-1]])
-        unplayed, again = (_in_turn(each[pair], each[pair[::-1]]) for each in (forfeited, repeated))
+    def _match(self, pair: Pair, points: _BySide, forfeited: _BySide, seed: int) -> Match:
+        games = np.column_stack([points[pair], 1 - points[pair[::-1]]]).ravel()
+        unplayed = np.column_stack([forfeited[pair], forfeited[pair[::-1]]]).ravel()
         first_is_out, second_is_out = map(self.is_out, pair)
         if first_is_out != second_is_out:
             games[np.isnan(games)] = second_is_out
         has_forfeit = self.errors.keys() & {*pair} or first_is_out or second_is_out
         counts = ~np.isnan(games)
-        is_first = np.arange(len(games)) % 2 == 0
-        return Match(
-            pair,
-            games[counts],
-            unplayed[counts],
-            again[counts],
-            is_first[counts],
-            None if has_forfeit else seed,
-        )
+        is_first, repeated = np.flatnonzero(counts) % 2 == 0, np.zeros(counts.sum(), bool)
+        return Match(pair, games[counts], unplayed[counts], repeated, is_first, None if has_forfeit else seed)

@@ -193,15 +193,14 @@ def _varied(request: TournamentRequest, game: Game) -> str:
 def _interleaved(referee: Referee, fingerprint: str) -> list[ladder.Game]:
     """Return every match's first rated game, then every second, since Elo leans on the latest games."""
 
-    def rated(match: Match, at: int) -> ladder.Game:
-        side, key = match.pair if match.is_first[at] else match.pair[::-1], ""
-        if side in referee.one_game:
-            facts = fingerprint, [(agent.name, agent.digest) for agent in referee.setup(*side).agents]
-            key = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-        first, second = (referee.entrants[each].name for each in match.pair)
-        return ladder.Game(first, second, match.points[at].item(), key)
+    def rated(match: Match) -> list[ladder.Game]:
+        (first, second), key = (referee.entrants[at].name for at in match.pair), ""
+        if frozenset(match.pair) in referee.repeating:
+            agents = sorted((agent.name, agent.digest) for agent in referee.setup(*match.pair).agents)
+            key = hashlib.sha256(repr((fingerprint, agents)).encode()).hexdigest()[:16]
+        return [ladder.Game(first, second, points, key) for points in match.points[match.is_rated].tolist()]
 
-    by_match = [[rated(match, at) for at in np.flatnonzero(match.is_rated)] for match in referee.matches]
+    by_match = map(rated, referee.matches)
     return [game for games in zip_longest(*by_match) for game in games if game]
 
 

@@ -169,9 +169,9 @@ class _Stages:
             self._played, self._failed = self._played + len(each.records), self._failed + len(each.errors)
             self._first_error = self._first_error or next(iter(each.errors.values()), "")
         records = self._counted.oriented(np.stack([each.by_cell for each in played], axis=1))
-        for seat, query in enumerate(queries if store else ()):
-            for cell, row in zip(query.cells, records[:, seat], strict=True):
-                _count_once(setup, cell, row)
+        if store and not any(agent.search for agent in setup.agents):  # search draws anew for each seed
+            for at, by_seat in enumerate(records):
+                _count_once(setup, [query.cells[at] for query in queries], by_seat)
         return records
 
     def _play_bans(
@@ -265,10 +265,11 @@ class _Stages:
         return [failures] * bool(self._failed)
 
 
-def _count_once(setup: Setup, cell: Values, records: np.ndarray) -> None:
-    """Take the scores from (episode,) records that repeat the first. Search draws anew for each seed."""
-    if not any(agent.search for agent in setup.agents) and repeats.is_one_game(setup, cell, records):
-        records["score"][np.isfinite(records["score"]).argmax() + 1 :] = np.nan
+def _count_once(setup: Setup, cells: Sequence[Values], records: np.ndarray) -> None:
+    """Keep one score for each seat of (seat, episode) records, if every seat has but one game."""
+    if all(repeats.is_one_game(setup, cell, row) for cell, row in zip(cells, records, strict=True)):
+        for scores in records["score"]:
+            scores[np.isfinite(scores).argmax() + 1 :] = np.nan
 
 
 def _affordable(seconds: float, seconds_for_each: float) -> int:
