@@ -1,6 +1,6 @@
 """Means and paired differences of scores, with intervals that allow for games whose result is unknown."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,9 +25,9 @@ class Scores(NamedTuple):
         """Return scores of games that all ended."""
         return cls(values, np.zeros(values.shape, bool))
 
-    def at(self, index: object) -> "Scores":
+    def at(self, index: Any) -> "Scores":
         """Return those that a NumPy index picks."""
-        return Scores(self.values[index], self.is_unknown[index])  # type: ignore[index]
+        return Scores(self.values[index], self.is_unknown[index])
 
     def filled(self, value: float) -> np.ndarray:
         """Return them in one row, with that value for each unknown one."""

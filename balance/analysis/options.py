@@ -157,18 +157,19 @@ def withheld(options: Sequence[Option]) -> list[Option]:
     return [one if one.verdict in ("pass", "rare") else one._replace(verdict="unclear") for one in options]
 
 
-def with_flat_scores(options: Sequence[Option], with_slips: Bans) -> list[Option]:
-    """Return the verdicts where good play always ends alike, given what bans cost a player who slips.
+def with_flat_scores(options: Sequence[Option], with_slips: Bans, is_at_ceiling: bool) -> list[Option]:
+    """Return the verdicts where bans may not show in good play, given what they cost a player who slips.
 
     A ban that costs good play nothing then proves nothing, and nor does its choice among equals.
     """
     has_dominant, found = any(one.verdict == "dominant" for one in options), []
     for one in options:
         cost = with_slips.costs.get(one.usage.name)
-        is_surely_worse = has_dominant or (cost and cost[2] < 0)
+        is_worse = has_dominant or (cost and cost[2] < 0)
+        is_cleared = not is_at_ceiling and cost and cost[2] <= _MATERIAL * with_slips.spread
         if with_slips.stands_alone(one.usage.name):
             found.append(one._replace(verdict="dominant", cost_with_slips=cost))
-        elif one.verdict == "fine" or (one.verdict == "dead" and not is_surely_worse):
+        elif (one.verdict == "fine" and not is_cleared) or (one.verdict == "dead" and not is_worse):
             found.append(one._replace(verdict="unclear"))
         else:
             found.append(one)
@@ -177,9 +178,13 @@ def with_flat_scores(options: Sequence[Option], with_slips: Bans) -> list[Option
 
 def checked_by_random(options: Sequence[Option], at_random: Bans) -> list[Option]:
     """Return the verdicts of an agent that does not search, and so may never have tried a good option."""
+
+    def is_overlooked(option: Option) -> bool:
+        if option.verdict not in ("dead", "harmful", "fine", "unclear"):
+            return False
+        name, is_shunned = option.usage.name, option.usage.chosen[2] < option.usage.by_chance
+        return at_random.stands_alone(name) or (is_shunned and at_random.is_material(name))
+
     return [
-        one._replace(verdict="unclear", is_overlooked=True)
-        if one.verdict in ("dead", "fine", "harmful", "unclear") and at_random.is_material(one.usage.name)
-        else one
-        for one in options
+        one._replace(verdict="unclear", is_overlooked=True) if is_overlooked(one) else one for one in options
     ]

@@ -20,10 +20,11 @@ from balance.isolation import child
 from balance.params import Values
 from balance.players import skill
 from balance.seeds import validation_seeds
+from balance.spaces import Spaces
 
 _SEEDS = 16  # two equally likely games pass for one less than 1 time in 30,000
 _LINES, _MOST_MOVES = 3, 300  # of fixed moves, on which chance has to show
-_Trace = Callable[[Episode], int | None]
+_Trace = Callable[[Episode, Spaces], int | None]
 
 
 def is_one_game(setup: Setup, cell: Values, records: np.ndarray) -> bool:
@@ -52,24 +53,23 @@ def _compare(simulator: Simulator, cell: Values, trace: _Trace) -> Iterator[bool
     for seed in validation_seeds(_SEEDS):
         # A game that fails is no sample, and so says nothing of those that count.
         with contextlib.suppress(*usercode.FAILURES), simulator.episode(cell, seed) as episode:
-            traces.add(trace(episode))
+            traces.add(trace(episode, simulator.setup.game.spaces))
         if len(traces) > 1 or None in traces:
             break
     yield len(traces) == 1 and None not in traces
 
 
-def _as_played(episode: Episode) -> int:
+def _as_played(episode: Episode, spaces: Spaces) -> int:
     """A checksum of all that the agent saw and did, and of the others' moves where the game keeps them."""
-    as_bytes = episode.game.spaces.as_bytes
-    checksum = zlib.crc32(as_bytes(episode.observation))
+    checksum = zlib.crc32(spaces.as_bytes(episode.observation))
     for action in episode.play():
         step = repr((np.ravel(action).tolist(), episode.reward, episode.score)).encode()
-        checksum = zlib.crc32(as_bytes(episode.observation) + step, checksum)
+        checksum = zlib.crc32(spaces.as_bytes(episode.observation) + step, checksum)
     moves = episode.env.match.moves if episode.game.has_seats else []
     return zlib.crc32(repr((moves, episode.score)).encode(), checksum)
 
 
-def _with_fixed_moves(episode: Episode) -> int | None:
+def _with_fixed_moves(episode: Episode, spaces: Spaces) -> int | None:
     checksum, choose = 0, Random(0).choice
     for _ in range(_LINES):
         match = episode.env.first_state(episode.seed)
@@ -78,7 +78,7 @@ def _with_fixed_moves(episode: Episode) -> int | None:
         for _ in range(_MOST_MOVES):
             if match.player == OVER:
                 break
-            seen = episode.game.spaces.as_bytes(match.observation(match.player))
+            seen = spaces.as_bytes(match.observation(match.player))
             checksum = zlib.crc32(seen + repr(match.player).encode(), checksum)
             match.apply(choose(match.legal_actions()))
         checksum = zlib.crc32(repr(list(match.totals)).encode(), checksum)

@@ -25,6 +25,7 @@ class Outcome:
     points: np.ndarray  # that each took from each other, in games that were played out
     awarded: np.ndarray  # and by forfeit
     evidence: np.ndarray  # the `points` of distinct games
+    void: np.ndarray  # how many of each pair's games failed through no fault of theirs
     rated: ratings.Rated
     elo: list[float]
     bouts: list[tuple[Bout, np.ndarray]]  # with the first's points in each game
@@ -58,7 +59,7 @@ def section(outcome: Outcome) -> Section:
     return Section(
         title=outcome.title,
         warnings=outcome.warnings,
-        findings=[_finding(table, points, outcome.evidence[by_place], bool(outcome.bouts))],
+        findings=[_finding(outcome, table)],
         bracket=_bracket(outcome),
         charts=charts,
         pictures=outcome.clips,
@@ -84,7 +85,13 @@ def caption(first: str, second: str, cause: str) -> str:
     return f"{first} (p1) against {second}: the end of a game, {cause}."
 
 
-def _finding(standings: pd.DataFrame, points: np.ndarray, evidence: np.ndarray, is_knockout: bool) -> str:
+def _finding(outcome: Outcome, standings: pd.DataFrame) -> str:
+    by_place, is_knockout = np.ix_(outcome.order, outcome.order), bool(outcome.bouts)
+    points, evidence, void = (
+        outcome.points[by_place],
+        outcome.evidence[by_place],
+        outcome.void[by_place][0, 1],
+    )
     first, second = standings["name"][:2]
     totals = standings.points + standings.won_by_forfeit
     if not totals.any():
@@ -98,12 +105,15 @@ def _finding(standings: pd.DataFrame, points: np.ndarray, evidence: np.ndarray, 
     if not (games := won + lost):
         return f"{text}."
     # Clopper and Pearson's interval, in the form that takes the halves from draws.
+    # It holds whoever would have won the void games.
     tail = (1 - intervals.CONFIDENCE) / 2
-    low = special.betaincinv(won, lost + 1, tail) if won else 0.0
-    high = special.betaincinv(won + 1, lost, 1 - tail) if lost else 1.0
+    low = special.betaincinv(won, lost + void + 1, tail) if won else 0.0
+    high = special.betaincinv(won + void + 1, lost, 1 - tail) if lost else 1.0
     share = "{} ({} to {})".format(*map(words.share_text, (won / games, low, high)))
     text += f". Between the two, {first} took {share} of {games:,.0f}"
     is_clear = low > 0.5 or high < 0.5
+    if void and not is_clear:
+        return f"{text} games, which luck or the {void:,.0f} that failed could explain."
     if games == played:
         return f"{text} games." if is_clear else f"{text} games, which luck could explain."
     text += f" distinct games, since {played - games:,.0f} more only repeat them."

@@ -116,7 +116,7 @@ class Shop(gymnasium.Env):
     """Buy before each wave, which is held with the purchase's chance, or with a relic's that `lasts`."""
 
     action_names = ["junk", "sword", "axe", "relic"]
-    action_space, observation_space = spaces.Discrete(4), SEEN
+    action_space, observation_space = spaces.Discrete(4), spaces.Box(0, 99, (5,))
 
     def __init__(self, junk=0.0, sword=0.5, axe=0.5, relic=0.5, lasts=False, waves=3, crash=0.0):
         self.chances, self.lasts, self.waves, self.crash = (junk, sword, axe, relic), lasts, waves, crash
@@ -124,12 +124,12 @@ class Shop(gymnasium.Env):
     def reset(self, seed=None, options=None):
         super().reset(seed=seed)
         self.wave, self.kept = 0, 0.0
-        self.crashes = seed is not None and seed % 100 < 100 * self.crash
+        self.crashes = seed is not None and seed % 10 >= 10 - 10 * self.crash
         return self.deal()
 
     def deal(self):
         self.offered = np.isin(range(4), self.np_random.permutation(4)[:3])
-        return np.array([self.wave], "f"), {"action_mask": self.offered}
+        return np.array([*self.chances, self.wave], "f"), {"action_mask": self.offered}
 
     def step(self, action):
         assert not (self.crashes and self.wave == 2), "the shop burnt down"
@@ -146,6 +146,11 @@ def lowest(observation, action_mask):
 
 def highest(observation, action_mask):
     return int(np.flatnonzero(action_mask)[-1])
+
+
+def best(observation, action_mask):
+    chances = np.where(action_mask, observation[:4], -1)
+    return int(np.random.choice(np.flatnonzero(chances == chances.max())))
 
 
 def armed(observation, action_mask):

@@ -57,3 +57,13 @@ def test_a_review_of_one_game_cannot_tell(game, several):
         game("Sticks"), agents=several("highest"), players="perfect", episodes=60, workers=1
     )
     assert result["verdict"].startswith("Cannot tell.")
+
+
+def test_games_that_fail_could_have_gone_to_either(several):
+    found = balance.tournament(several("Toss"), ["random", "idle"], set={"crash": 0.6}, seed=0, workers=1)
+    assert "that failed could explain" in found["finding"]
+
+
+def test_players_who_win_together_have_no_tournament(several, refused):
+    words = ("--game", several("together"), "--agent", "random", "--agent", "idle")
+    assert "win or lose together" in refused("tournament", *words)

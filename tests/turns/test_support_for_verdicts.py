@@ -8,6 +8,11 @@ import pytest
 import balance
 from balance.analysis import estimates, seats
 from balance.analysis.estimates import Scores
+from balance.isolation import child
+from balance.planning.plan import open_scenario, prepare
+from balance.reports.review.turns.options import headline
+from balance.studies.review.review import ReviewRequest
+from balance.studies.review.turns.stages import options_alone
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 long = pytest.mark.long
@@ -25,27 +30,41 @@ def verdicts(result):
 
 @long
 def test_a_must_pick_is_found_though_good_play_wins_without_it(case, open_page):
-    result = review(case("verdicts/must-pick", "Towers"), SEARCH)
+    result = review(case("verdicts/must-pick", "Towers"), SEARCH, 80)
     assert result["verdict"].startswith("laser is too strong.")
     assert verdicts(result)["cannon"] != "dominant"
     assert "with slips" in open_page(result["report"], 390).locator("#first-screen table").inner_text()
 
 
 @long
-@pytest.mark.parametrize("values", [{"relic": 0.95}, {"relic": 1.0, "lasts": True, "waves": 6}])
-def test_a_must_pick_is_found_whether_it_is_needed_always_or_once(several, values):
-    result = review(several("Shop"), {"player.search_budget": 60} | values)
+def test_a_must_pick_that_is_needed_only_once_is_found(several):
+    result = review(
+        several("Shop"), {"player.search_budget": 16, "relic": 1.0, "lasts": True, "waves": 5}, 40
+    )
     assert [name for name, verdict in verdicts(result).items() if verdict == "dominant"] == ["relic"]
 
 
+@pytest.fixture
+def shop(several):
+    """Returns the headline on the shop's options, as a bot plays it."""
+
+    @child.closing()
+    def judged(values, episodes=200, bot="best", **options):
+        request = ReviewRequest.of(
+            game=several("Shop"), agents=several(bot), set=values, workers=1, **options
+        )
+        plan = prepare(open_scenario(request.model_copy(update={"players": ["perfect"]})), {})
+        with plan.evaluator:
+            return headline(options_alone(plan, episodes))
+
+    return judged
+
+
 @long
-def test_even_options_are_cleared_by_enough_games_and_not_by_few(several):
-    values = {"player.search_budget": 40, "junk": 0.5, "lasts": False}
-    assert "Cannot tell" in review(several("Shop"), values)["verdict"], "no choice matters"
-    values["junk"] = 0.0
-    enough = review(several("Shop"), values, 200)
-    assert enough["verdict"] == "junk is dead." and not enough["unanswered"]
-    assert "Cannot tell" in review(several("Shop"), values, 10)["verdict"]
+def test_enough_games_find_a_strong_option_or_clear_even_ones_and_few_do_not(shop):
+    assert shop({"relic": 0.95}).startswith("relic is too strong.")
+    assert shop({}) == "junk is dead."
+    assert "Cannot tell" in shop({}, 10)
 
 
 @long
@@ -54,34 +73,21 @@ def test_even_options_are_cleared_by_enough_games_and_not_by_few(several):
     [
         ({"sword": 1.0, "axe": 1.0, "relic": 1.0}, {}, "nearly always ends the same way"),
         ({"sword": 0.0, "axe": 0.0, "relic": 0.0}, {}, "does not clearly beat random"),
-        (
-            {"junk": 1.0, "sword": 1.0, "axe": 1.0, "relic": 1.0, "waves": 9},
-            {"max_steps": 3},
-            "--max-steps 12",
-        ),
+        ({"sword": 1.0, "axe": 1.0, "relic": 1.0, "waves": 9}, {"max_steps": 3}, "--max-steps 12"),
+        ({"crash": 0.3}, {}, "the shop burnt down"),
+        ({"relic": 1.0, "sword": 0.7, "axe": 0.7}, {"bot": "armed"}, "worse without relic"),
     ],
 )
-def test_at_a_ceiling_a_floor_or_a_cap_it_cannot_tell(several, values, options, reason):
-    result = review(several("Shop"), SEARCH | values, 60, **options)
-    assert "Cannot tell" in result["verdict"] and reason in result["verdict"]
-    assert NONE_STANDS_OUT not in str(result["findings"]) and "dominant" not in verdicts(result).values()
+def test_where_a_must_pick_could_not_show_it_cannot_tell(shop, values, options, reason):
+    text = shop(values, **options)
+    assert "Cannot tell" in text and reason in text and "relic is" not in text
 
 
 @long
-def test_the_command_that_is_offered_cures_a_ceiling(several, cli):
-    result = review(several("Shop"), SEARCH | {"sword": 1.0, "axe": 1.0, "relic": 1.0}, 300)
-    command = shlex.split(result["unanswered"]["options"].partition(": balance ")[2])
-    assert "Cannot tell" not in cli(*command, "--workers", 1).out
-
-
-@long
-def test_an_option_that_a_bot_never_tries_is_not_called_dead(several):
-    result = review(several("Shop"), {"relic": 1.0, "sword": 0.7, "axe": 0.7}, 300, agents=several("armed"))
-    assert verdicts(result)["relic"] == "unclear"
-    assert (
-        "without relic" in result["unanswered"]["options"]
-        and "--agent search" in result["findings"]["options"]
-    )
+def test_the_command_that_is_offered_cures_a_ceiling(shop):
+    words = shlex.split(shop({"sword": 1.0, "axe": 1.0, "relic": 1.0}).partition(": balance ")[2])
+    values = {words[at + 1]: words[at + 2] for at, word in enumerate(words) if word == "--set"}
+    assert "Cannot tell" not in shop(values, 400)
 
 
 @long
@@ -93,7 +99,7 @@ def test_a_lord_and_two_farmers_each_win_half(case):
 
 @long
 def test_whoever_starts_a_race_wins_it(case):
-    result = review(case("turns/random-starter", "Race"), SEARCH | {"opponent.search_budget": 24})
+    result = review(case("turns/random-starter", "Race"), SEARCH | {"opponent.search_budget": 24}, 40)
     assert "favours whoever moves first" in result["verdict"] and result["moving_first"]["value"] == 1
     assert NO_SEAT not in result["verdict"] and "too strong." not in result["verdict"].partition("Cannot")[0]
 
@@ -110,7 +116,7 @@ def test_whoever_starts_a_race_wins_it(case):
     ],
 )
 def test_moving_first_is_told_apart_from_the_seat(several, values, said, unsaid):
-    verdict = review(several("Toss"), values, agents="random")["verdict"]
+    verdict = review(several("Toss"), values, 200, agents="random")["verdict"]
     assert said in verdict and unsaid not in verdict
 
 

@@ -37,12 +37,14 @@ class Ledger:
     def pay(self, rewards: Mapping[Any, Any]) -> None:
         """Add the `rewards` of a move."""
         for name, reward in rewards.items():
-            self._paid[name] += as_number(reward, name)
+            if type(reward) is not int or reward:  # most are 0, and search plays millions of moves
+                self._paid[name] += as_number(reward, name)
 
     def collect(self, env: Any, name: Any) -> None:
         """Add what `last()` gives a player whose turn has come."""
-        owed, paid = as_number(_owed(env).get(name, 0), name), self._paid[name]
+        owed, paid = _owed(env).get(name, 0), self._paid[name]
         if owed or paid:
+            owed = as_number(owed, name)
             self._collected[name] += owed
             self._is_filled |= bool(owed)
             self._agrees &= _is_close(self._collected[name], paid)

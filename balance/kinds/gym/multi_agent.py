@@ -32,7 +32,7 @@ def match_of(env: Any) -> Match:
 
 
 def _has_choice(mask: Any) -> bool:
-    return mask is None or np.count_nonzero(mask) > 1
+    return mask is None or bool(np.count_nonzero(mask) > 1)
 
 
 class _PettingZoo(Match):

@@ -13,8 +13,8 @@ SENTENCES = {
     "never_decided": "Every game was drawn, even by random play. If the players win or lose together: "
     "{command}",
     # Of options
-    "good_play_hides": "Good play nearly always ends the same way, so a ban may cost it nothing however "
-    "strong the option is. To judge by play with mistakes: {command}",
+    "good_play_hides": "Good play nearly always ends the same way with an option as without, which can hide "
+    "a strong one. To judge by play with mistakes: {command}",
     "options_overlooked": "Random play does worse without {names:names}, yet the agent {agent} does not, so "
     "it may play badly. Try: {command}",
     "options_not_banned": "No ban was tried of {names:names}, which the agent often uses. To try: {command}",

@@ -41,6 +41,8 @@ def require_versus(game: GameInfo) -> None:
     """Raise InputError unless the game is played against someone, for a win."""
     if game.players == 1:
         raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
+    if game.has_seats and not game.wins:
+        raise InputError(f"The players of {game.name} win or lose together. Compare agents with a sweep.")
     if game.has_seats and game.score_key != seats.WINS:
         raise InputError(
             f"A tournament counts wins, not {game.score_key}. Remove the score from the game's spec."
@@ -57,6 +59,7 @@ class Match:
     repeated: np.ndarray  # whether each was played out, and is an earlier game over again
     is_first: np.ndarray  # whether the pair's first was p1 in each
     seed: int | None  # of the first game, if that was played out
+    void: int = 0  # games that count for no one, and are not among the others
 
     @property
     def totals(self) -> list[float]:
@@ -136,6 +139,7 @@ class Referee:
                 match.forfeited = np.append(match.forfeited, more.forfeited)
                 match.repeated = np.append(match.repeated, more.repeated)
                 match.is_first = np.append(match.is_first, more.is_first)
+                match.void += more.void
         return [min(m.pair) if m.totals[0] == m.totals[1] else m.pair[np.argmax(m.totals)] for m in matches]
 
     def _replay(self, match: Match) -> Replay:
@@ -207,4 +211,5 @@ class Referee:
         has_forfeit = self.errors.keys() & {*pair} or first_is_out or second_is_out
         counts = ~np.isnan(games)
         is_first, repeated = np.flatnonzero(counts) % 2 == 0, np.zeros(counts.sum(), bool)
-        return Match(pair, games[counts], unplayed[counts], repeated, is_first, None if has_forfeit else seed)
+        shown, void = None if has_forfeit else seed, int((~counts).sum())
+        return Match(pair, games[counts], unplayed[counts], repeated, is_first, shown, void)

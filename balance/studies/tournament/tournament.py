@@ -108,11 +108,12 @@ def tournament(request: TournamentRequest) -> TournamentResult:
     if repeated := sum(int(match.repeated.sum()) for match in matches):
         caveats.append(Caveat("games_repeat", "note", games=repeated, command=_varied(request, game)))
     warn(*caveats)
-    points, awarded, evidence = np.zeros((3, len(names), len(names)))
+    points, awarded, evidence, void = np.zeros((4, len(names), len(names)))
     for match in matches:
         points[match.pair, match.pair[::-1]] += match.earned
         awarded[match.pair, match.pair[::-1]] += match.awarded
         evidence[match.pair, match.pair[::-1]] += match.evidence
+        void[match.pair, match.pair[::-1]] += match.void
     digests = {entrant.name: entrant.agent.digest if entrant.agent else "" for entrant in entrants}
     after = ladder.add(ladder_path, before, digests, _interleaved(referee, game.fingerprint))
     by_points = np.lexsort([awarded.sum(axis=0), -(points + awarded).sum(axis=1)]).tolist()
@@ -125,6 +126,7 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         points=points,
         awarded=awarded,
         evidence=evidence,
+        void=void,
         rated=ratings.bradley_terry(evidence),
         elo=[after.entrants[name].elo for name in names],
         bouts=[(bout, match.points) for bout, match in zip(bouts, matches, strict=False)],

@@ -73,8 +73,9 @@ def play(
     has_seat_verdict = len(data.by_seat) > 1 and not data.seat_doubt
     has_option_verdict = not data.option_doubt or data.flagged("dead")
     if not (has_seat_verdict or has_option_verdict or data.advice.recommendations):
-        doubts = {each.kind: each for each in (data.option_doubt, data.seat_doubt) if each}
-        data.caveats += [each for each in doubts.values() if each not in data.caveats]
+        doubt = data.seat_doubt or data.option_doubt
+        if doubt and doubt not in data.caveats:
+            data.caveats.append(doubt)
     return plan, data
 
 
@@ -199,7 +200,7 @@ class _Stages:
         else:
             if data.is_flat:
                 slip_rate, with_slips = self._play_with_slips(data, bans)
-                data.options = options.with_flat_scores(data.options, with_slips)
+                data.options = options.with_flat_scores(data.options, with_slips, data.ends_alike(usual))
             if not plan.setup.agent.search:
                 by_random = data.bans(at_random, self._play_bans(bans, {}, self.episodes, agent=random))
                 data.options = options.checked_by_random(data.options, by_random)
