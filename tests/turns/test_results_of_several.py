@@ -13,6 +13,7 @@ FORMS = ("Teams", "teams_in_turn")
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("teams", "penalty"), [("ABB", 0), ("ABAB", -1), ("AABBCC", 0), ("ABBBB", -4)])
+@pytest.mark.long
 def test_each_of_a_winning_team_wins(play, several, form, teams, penalty):
     seats = {"seat": list(range(1, len(teams) + 1))}
     result, _ = play(several(form), seats, set={"teams": teams, "penalty": penalty}, episodes=20)
@@ -21,12 +22,14 @@ def test_each_of_a_winning_team_wins(play, several, form, teams, penalty):
     assert (result["score"].values == expected).all() and (result["won"].values == expected).all()
 
 
+@pytest.mark.long
 def test_where_all_win_together_the_score_is_their_reward(play, several):
     result, _ = play(several("together"), {"seat": "1,3"}, episodes=20)
     expected = [np.random.default_rng(seed).choice(["A", "B"]) == "A" for seed in range(20)]
     assert (result["score"].values == expected).all() and "drawn" not in result["cause"].values
 
 
+@pytest.mark.long
 def test_the_games_own_limit_is_a_cap(play, case):
     result, _ = play(case("turns/move-cap", "Long"), {"length": "10,20,40"}, episodes=100)
     lengths = [np.random.default_rng(seed).integers(20, 40) for seed in range(100)]
@@ -35,12 +38,14 @@ def test_the_games_own_limit_is_a_cap(play, case):
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.long
 def test_a_game_that_ends_at_its_limit_is_not_capped(play, several, form):
     result, _ = play(several(form), {"rounds": "2,3,4", "seat": "1,4"}, set={"limit": 3}, episodes=4)
     assert result["capped"].mean(["episode", "seat"]).values.tolist() == [0, 0, 1]
 
 
 @pytest.mark.parametrize(("name", "score", "right"), [("Stale", "return", 2.5), ("Cum", None, 0.926)])
+@pytest.mark.long
 def test_rewards_are_those_that_last_gives(play, case, name, score, right):
     result, _ = play(case("turns/rewards", name), {"seat": "1"}, score=score, episodes=400)
     assert result["score"].mean().item() == pytest.approx(right, rel=0.04)
@@ -84,6 +89,7 @@ def test_a_value_that_equals_openspiels_default_is_still_set(spiel, params, fixe
 
 
 @pytest.mark.parametrize("name", ["negotiation", "tarok"])
+@pytest.mark.long
 def test_openspiels_own_generators_follow_the_seed(spiel, name):
     few, more = (spiel(name, {"seat": "1"}, score="return", episodes=n, fresh=True) for n in (6, 12))
     assert (few["score"] == more["score"][:, :6]).all() and (few["steps"] == more["steps"][:, :6]).all()
