@@ -1,13 +1,13 @@
-"""Reasons to doubt a result, as data. `reports.caveats` has the sentence for each kind."""
+"""What must be said beside a result, as data.
 
-from typing import Any, Literal
+`reports.sentences` words each kind, and `analysis.support` says which kinds withhold a verdict.
+"""
 
-# note: something is not known. warning: the result may mislead. disqualifying: nothing can be concluded.
-Severity = Literal["note", "warning", "disqualifying"]
+from typing import Any
 
 
 class Caveat:
-    """One reason for doubt: its kind, its severity, and the names and numbers that it concerns."""
+    """One such thing: its kind, and the names and numbers that it concerns."""
 
-    def __init__(self, kind: str, severity: Any = "warning", **facts: Any) -> None:
-        self.kind, self.severity, self.facts = kind, severity, facts
+    def __init__(self, kind: str, **facts: Any) -> None:
+        self.kind, self.facts = kind, facts

@@ -155,7 +155,7 @@ def _doubts(
     if not table.changed[at] and pair.is_played.sum(axis=-1).min() < support.FEWEST_EPISODES:
         doubts.append(Caveat("few_episodes", fewest=support.FEWEST_EPISODES))
     if not table.changed[at] and table.ease_low[at] * table.ease_high[at] > 0:
-        doubts.append(Caveat("nearly_shown", cure={"episodes": 4 * pair.scores.shape[-1]}))
+        doubts.append(Caveat("nearly_shown", flags={"episodes": 4 * pair.scores.shape[-1]}))
     return doubts
 
 

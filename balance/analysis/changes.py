@@ -204,8 +204,8 @@ def _caveats(
             if is_edited and _are_far_apart(before, after):
                 caveats.append(Caveat("retrained", agent=name))
             else:
-                cure = {"agent": before["agent_source"].item()} if "agent_source" in before.coords else {}
-                caveats.append(Caveat("sides_differ", who=f"agent {name}", agent=name, cure=cure))
+                flags = {"agent": before["agent_source"].item()} if "agent_source" in before.coords else {}
+                caveats.append(Caveat("sides_differ", who=f"agent {name}", agent=name, flags=flags))
     for name in old["player"].values[old["player_limits"].values != new["player_limits"].values].tolist():
         caveats.append(Caveat("sides_differ", who=f"player {name}", player=name))
     opponents = old.attrs.get("opponent_digest"), new.attrs.get("opponent_digest")

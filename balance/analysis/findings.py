@@ -57,11 +57,6 @@ class Finding(NamedTuple):
     kind: Kind
     numbers: Profile | SampledEffect | levels.LevelWins | Failures | Caveat
 
-    @property
-    def severity(self) -> Literal["warning", "info"]:
-        """Whether the finding needs the designer's attention."""
-        return "warning" if self.kind in ("failure", "collapse", "cannot_tell") else "info"
-
 
 _Found = tuple[Kind, Profile | SampledEffect | levels.LevelWins | Caveat]
 

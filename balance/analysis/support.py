@@ -47,6 +47,9 @@ _DOUBTS = {
     "statistics_differ": _AFTER_AN_EDIT,
     "sides_differ": _AFTER_AN_EDIT,
     "observation_reordered": _OTHER_AGENT,
+    # Search saw what a player cannot, or plays badly
+    **dict.fromkeys(("search_sees", "search_may_see", "spiel_not_resampled"), _OTHER_AGENT),
+    **dict.fromkeys(("search_cannot_bluff", "weak_search"), _OTHER_AGENT),
     # The game is not played as it is labelled
     "value_not_kept": _OTHER_VALUES,
     "all_alike": _OTHER_VALUES,
@@ -64,6 +67,13 @@ _DOUBTS = {
     "failures_matter": _Cure("watch"),
     "few_episodes": _Cure("", {"episodes": 100}),
     "nearly_shown": _Cure(),
+    # Of a game of turns; all but the last bring their own command
+    **dict.fromkeys(
+        ("one_game", "too_many_failed", "stopped_undecided", "own_limit_undecided"), _AFTER_AN_EDIT
+    ),
+    **dict.fromkeys(("no_skill", "never_decided", "seats_imprecise", "seats_unsolved"), _AFTER_AN_EDIT),
+    **dict.fromkeys(("good_play_hides", "options_overlooked", "options_not_banned"), _AFTER_AN_EDIT),
+    **dict.fromkeys(("options_imprecise", "options_not_offered", "options_too_many"), _AFTER_AN_EDIT),
     # A sheet or a level may have been misread, or a fit to people does not hold
     **dict.fromkeys(("possible_totals", "possible_remarks", "rows_above_header"), _AFTER_AN_EDIT),
     **dict.fromkeys(("possibly_other_game", "empty_line_is_row", "empty_line_skipped"), _AFTER_AN_EDIT),
@@ -84,7 +94,7 @@ _MOST_FAILED = 0.25  # of a cell's episodes; past that, the rest do not show wha
 
 def is_doubt(caveat: Caveat) -> bool:
     """Return whether a caveat withholds the verdicts that it bears on."""
-    return caveat.kind in _DOUBTS or caveat.severity == "disqualifying"
+    return caveat.kind in _DOUBTS
 
 
 def doubts(
@@ -122,9 +132,9 @@ def cure(doubt: Caveat, command: str) -> str:
     """Return the one command most likely to remove a doubt that came of running `command`."""
     if "command" in doubt.facts:
         return str(doubt.facts["command"])
-    name, flags = _DOUBTS.get(doubt.kind, _OTHER_AGENT)
-    if "cure" in doubt.facts:
-        name, flags = "", doubt.facts["cure"]
+    name, flags = _DOUBTS[doubt.kind]
+    if "flags" in doubt.facts:
+        name, flags = "", doubt.facts["flags"]
     return (
         command_line.on_same_game(command, name, **flags) if name else command_line.amended(command, **flags)
     )
@@ -136,7 +146,7 @@ def of_saturation(outcomes: Outcomes, player: str, is_timed: bool) -> list[Cavea
     if not scored.any():
         return []
     scores, weaker = outcomes.scores[scored], _WEAKER.get(player) if is_timed else None
-    facts: dict[str, Any] = {"cure": {"player": weaker}} if weaker else {}
+    facts: dict[str, Any] = {"flags": {"player": weaker}} if weaker else {}
     is_constant = not np.ptp(scores)
     if is_constant and not scores[0]:
         return [Caveat("all_at_zero")]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from balance.analysis import estimates, intervals, seats
+from balance.analysis import estimates, intervals, seats, support
 from balance.analysis.choices import HALFWAY, STARTER
 from balance.analysis.estimates import Estimate, Scores
 from balance.analysis.matchups import Matchups
@@ -71,7 +71,7 @@ class TurnsData:
     @property
     def is_withheld(self) -> bool:
         """Whether nothing at all can be concluded."""
-        return any(caveat.severity == "disqualifying" for caveat in self.caveats)
+        return bool(support.doubts(self.caveats))
 
     def failed(self, records: np.ndarray) -> np.ndarray:
         """Return which games crashed or hung."""

@@ -30,7 +30,7 @@ def caveats(setups: Sequence[Setup], cell: Values) -> list[Caveat]:
         if scored:
             start, before, _ = scored[0]
             facts = {"game": game.name, "key": game.score_key, "start": start, "before": before}
-            return [Caveat("resets_itself", "disqualifying", **facts)]
+            return [Caveat("resets_itself", **facts)]
     return []
 
 

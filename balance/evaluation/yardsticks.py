@@ -202,7 +202,7 @@ class Yardsticks:
         if not (is_better and sampled.verdict != "unproven" and _mean(sampled.records) > _mean(records)):
             return setup
         facts = {"scores": scores_of(sampled.records), "likeliest": scores_of(records)}
-        note = Caveat("samples_actions", "note", agent=setup.agent.name, **facts)
+        note = Caveat("samples_actions", agent=setup.agent.name, **facts)
         return replace(setup, agent=replace(sampling.agent, caveats=(*setup.agent.caveats, note)))
 
     def _with_all_episodes(self, setup: Setup) -> Comparison:
@@ -219,7 +219,7 @@ class Yardsticks:
             return self._of_search(setup)
         agent, comparison = setup.agent, self.against_best(setup, limits or {})
         facts = {"agent": agent.name, **comparison.facts}
-        facts |= {} if agent.is_trained else {"cure": {"agent": "ppo"}}
+        facts |= {} if agent.is_trained else {"flags": {"agent": "ppo"}}
         if comparison.verdict == "clear":
             return [] if plays_well(setup.game, comparison) else [Caveat("hardly_better", **facts)]
         usual = self._meet(setup, baseline("random"), limits or {}, EPISODES, _short(setup))[0]
@@ -257,12 +257,12 @@ class Yardsticks:
             episodes for episodes in (_FEW_EPISODES, EPISODES, min(_LOOKS)) if episodes * moves <= _MOST_STEPS
         ]
         if EPISODES not in looks:
-            return [Caveat("search_unchecked", "note")]
+            return [Caveat("search_unchecked")]
         for episodes in looks:
             trials = self._meet(setup, baseline("random"), {}, episodes, _short(setup))
             if superiority.evidence(*_paired(*trials)["score"]) > _SEARCH_EVIDENCE:
                 return []
-        return [Caveat("weak_search", "note", **Comparison("unproven", setup.agent, *trials).facts)]
+        return [Caveat("weak_search", **Comparison("unproven", setup.agent, *trials).facts)]
 
 
 def _short(setup: Setup) -> int:

@@ -58,7 +58,7 @@ class GameChecks:
         self._early = [*clocks, *watched.caveats]
         warn(*self._early)  # now, since training would be spoilt too
         if all(probe.was_imported_anew for probe in self._base[1:]):  # it costs time, and changes no result
-            warn(Caveat("imported_anew", "note", game=game.name))
+            warn(Caveat("imported_anew", game=game.name))
 
     def _require_playable(self) -> None:
         if all(probe.error for probe in itertools.chain(self._base, *self._by_value.values())):
@@ -136,7 +136,7 @@ class GameChecks:
                 return Caveat("global_generator", game=name)
             errors.append(once.error)
         if all(errors):
-            return Caveat("seeding_unchecked", "note", game=name, error=errors[0])
+            return Caveat("seeding_unchecked", game=name, error=errors[0])
         is_one_episode = probes.all_alike(self._base) and self._has_one_episode(skilled)
         return Caveat("one_episode", game=name) if is_one_episode else None
 

@@ -139,7 +139,7 @@ class Plan(Scenario):
         caveat = player.caveat(self.game.name, [setup.agent.digest for setup in self.setups], limits_change)
         if caveat or fit is None:
             return caveat
-        return Caveat("fitted", "note", games=fit.games_played, playtest=fit.playtest)
+        return Caveat("fitted", games=fit.games_played, playtest=fit.playtest)
 
     def only_rises(self, played: Sequence[Episodes]) -> bool:
         """Whether a capped episode would have scored at least what it did."""
@@ -260,11 +260,11 @@ def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], chan
     """One caveat for all the players who have the same reason."""
     if game.is_turn_based and not any(limits.is_limited(who.limits) or who.population for who in players):
         names = [player.name for player in players if player.limits]
-        return [Caveat("skill_not_fitted", "note", players=names)] * bool(names)
+        return [Caveat("skill_not_fitted", players=names)] * bool(names)
     caveats: dict[object, Caveat] = {}
     for player in players:
         if reason := player.caveat(game.name, [agent.digest for agent in agents], changed):
-            new = Caveat("not_calibrated", "note", players=[], reason=reason)
+            new = Caveat("not_calibrated", players=[], reason=reason)
             shared = caveats.setdefault((reason.kind, *reason.facts.values()), new)
             shared.facts["players"].append(player.name)
     return list(caveats.values())

@@ -66,7 +66,6 @@ class Check:
 class FirstScreen:
     """What a review says before any scrolling."""
 
-    alerts: Sequence[str]  # warnings that come before all else
     verdict: str
     table: Table
     findings: Sequence[tuple[str, str]]  # each with the anchor of its evidence

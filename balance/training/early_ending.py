@@ -34,7 +34,7 @@ def caveats(job: Job) -> list[Caveat]:
     follow = partial(_rollout, recipe, job.changes)
     rollouts, errors = general.inspect_episodes(setup, job.changes, seeds, follow, _STEPS)
     if not rollouts:
-        return [Caveat("recipe_unchecked", "note", recipe=recipe.name, error=errors[0].rstrip("."))]
+        return [Caveat("recipe_unchecked", recipe=recipe.name, error=errors[0].rstrip("."))]
     if not (rewards := [reward for rollout in rollouts for reward in rollout.rewards[:-1]]):
         return []
     step_cost = -float(np.quantile(rewards, _GOOD_STEP))
@@ -57,9 +57,7 @@ def caveats(job: Job) -> list[Caveat]:
         "staying_cost": staying,
         "failing_cost": costs[cause],
     }
-    return [
-        Caveat("pays_for_ending", "warning", recipe=recipe.name, cause=cause * game.names_causes, **figures)
-    ]
+    return [Caveat("pays_for_ending", recipe=recipe.name, cause=cause * game.names_causes, **figures)]
 
 
 def _failures(game: Game, rollouts: list[_Rollout], usual_reward: float) -> list[_Rollout]:

@@ -226,7 +226,7 @@ def find(agent: Path, data: Mapping[str, Any], trained: Bounded, config: zoo.Con
         )
     if loose:
         return Found(None, Caveat("statistics_unused", file=loose[0].path, **facts))
-    return Found(None, Caveat("statistics_unknown", "note", **facts))
+    return Found(None, Caveat("statistics_unknown", **facts))
 
 
 def _pickles(folder: Path) -> list[Path]:

@@ -20,7 +20,7 @@ def why_stopped(manifest: Manifest, name: str) -> Caveat | None:
     """How its training ended, if that was by time."""
     if not (timed := manifest.timed):
         return None
-    return Caveat(_STOPS[timed.stopped], "note", agent=name, seconds=manifest.seconds)
+    return Caveat(_STOPS[timed.stopped], agent=name, seconds=manifest.seconds)
 
 
 def is_shortfall(caveat: Caveat) -> bool:
@@ -51,4 +51,4 @@ def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
     goal = found.bot_score if found.short_of == "bot" else game.solved_score
     if goal is not None and found.score < (goal + found.rival_score) / 2:
         return [Caveat("far_short", agent=name, goal=goal, command=command, **facts)]
-    return [Caveat(_SHORTFALLS[timed.assessment.short_of], "warning", agent=name, **facts)]
+    return [Caveat(_SHORTFALLS[timed.assessment.short_of], agent=name, **facts)]

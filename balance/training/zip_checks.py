@@ -59,7 +59,7 @@ def bounds(
     made = [found for values in ([{}, fixed] if fixed else [{}]) if (found := _made(game, values))]
     boxes = sum(leaf.kind in ("box", "bytes") for leaf in trained.spaces.observation + trained.spaces.action)
     if not made or boxes > len(trained.observation) + bool(trained.action):
-        yield Caveat("bounds_unchecked", "note", agent=agent.stem)
+        yield Caveat("bounds_unchecked", agent=agent.stem)
     if any(starts := trained.spaces.action[0].starts):
         yield Caveat("start_ignored", agent=agent.stem, starts=starts)
     actions = [one.action for one in made if one.action]

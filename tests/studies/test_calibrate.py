@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import balance
-from balance.analysis import people, playtests
+from balance.analysis import people, playtests, support
 from balance.evaluation.scheduler import Episodes, Query
 from balance.planning.plan import Plan, open_scenario
 from balance.players import player
@@ -172,7 +172,7 @@ def test_what_could_change_a_fit_to_scores_withholds_it(rows, game, doubts):
     Path("p.csv").write_text(f"tester,{'gap' if game == 'flappy' else 'paddle'},score,cause\n{rows}")
     request = calibrate.CalibrateRequest.of(game=game, playtests="p.csv")
     _, caveats = calibrate._read(open_scenario(request), [Path("p.csv")], None)
-    assert [caveat.kind for caveat in caveats if caveat.severity == "disqualifying"] == doubts
+    assert [caveat.kind for caveat in support.doubts(caveats)] == doubts
 
 
 @pytest.mark.long

@@ -53,7 +53,7 @@ def find(game: Game, opened: Opener) -> Hidden:
         for each, decks in zip(seats, by_name.pools, strict=True)
     )
     dealt = sorted({piles.label(place) for own in pools for pool in own for place in pool})
-    caveats = [Caveat("search_redeals", "note", piles=dealt)] * bool(dealt)
+    caveats = [Caveat("search_redeals", piles=dealt)] * bool(dealt)
     if secrets := sorted({piles.label(place) or "its state" for each in seats for place in each.secrets}):
         caveats.append(Caveat("search_sees", game=game.name, places=secrets))
     elif any(each.is_unsure for each in seats):

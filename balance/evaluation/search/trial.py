@@ -152,7 +152,7 @@ def _examine_cell(game: Game, values: Values) -> tuple[bool, hidden.Hidden]:
             f"Search cannot play {game.name}: it cannot be copied ({not_copied}), nor replayed "
             f"({not_replayed}). It must keep all its state in the env, or follow reset's seed"
         )
-    caveats = [Caveat("search_replays", "note", game=game.name, reason=not_copied)] * bool(not_copied)
+    caveats = [Caveat("search_replays", game=game.name, reason=not_copied)] * bool(not_copied)
     if resamples:
         return bool(not_copied), hidden.Hidden((), caveats)
     found = hidden.unchecked(game, opened) if not_copied else hidden.find(game, opened)

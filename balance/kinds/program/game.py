@@ -143,7 +143,7 @@ class ProgramGame(Game, UserCode, OwnProcess, Searchable):
         return ""
 
     def search_caveats(self, values: Values) -> list[Caveat]:
-        replays = Caveat("search_replays", "note", game=self.name, reason="it has no save and restore")
+        replays = Caveat("search_replays", game=self.name, reason="it has no save and restore")
         sees = [Caveat("program_search_sees", game=self.name)] * self._call(self._search_sees, values)
         return sees + [replays] * ("save" not in self.described.features)
 

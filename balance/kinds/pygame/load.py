@@ -182,15 +182,15 @@ def guessed_parts(script: Script, guesses: Guesses) -> dict[str, Caveat]:
 def missing_parts(script: Script, guesses: Guesses, spec: str) -> list[Caveat]:
     """What the game cannot be played without. `spec` says where to supply it."""
     if not guesses.rules.actions[1:]:
-        return [Caveat("no_controls", "disqualifying", game=script.name, spec=spec)]
+        return [Caveat("no_controls", game=script.name, spec=spec)]
     if script.spec.over is None and not guesses.signs:
-        return [Caveat("no_end", "disqualifying", game=script.name, spec=spec)]
+        return [Caveat("no_end", game=script.name, spec=spec)]
     return []
 
 
 def _notes(script: Script, guesses: Guesses) -> list[Caveat]:
     parts = list(guessed_parts(script, guesses).values())
-    notes = [Caveat("guessed", "note", game=script.name, parts=parts, spec=script.spec_name)] if parts else []
+    notes = [Caveat("guessed", game=script.name, parts=parts, spec=script.spec_name)] if parts else []
     if guesses.has_no_frame_rate:
         notes.append(Caveat("no_frame_rate", game=script.name))
     return notes

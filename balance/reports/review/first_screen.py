@@ -35,7 +35,6 @@ def of(
     ]
     ranked = [] if withheld else sorted(found, key=lambda finding: -finding.weight)[:_FINDINGS]
     return FirstScreen(
-        alerts=[],
         withheld=withheld,
         verdict=support.headline(withheld) if withheld else shipping.verdict(review),
         table=shipping.table(review),

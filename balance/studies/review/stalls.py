@@ -33,9 +33,9 @@ class _Stretch(NamedTuple):
 def why_uncheckable(setup: Setup) -> Caveat | None:
     """Return why this agent's rewards cannot be worked out, or None if they can."""
     if not setup.agent.recipe:
-        return Caveat("rewards_unknown", "note")
+        return Caveat("rewards_unknown")
     is_known = {name for name, _ in setup.agent.recipe} <= set(setup.game.terms)
-    return None if is_known else Caveat("users_reward_terms", "note")
+    return None if is_known else Caveat("users_reward_terms")
 
 
 def worst(

@@ -106,7 +106,7 @@ def tournament(request: TournamentRequest) -> TournamentResult:
         caveats.append(Caveat("games_void", games=len(errors), reason=errors[0]))
     matches = referee.matches
     if repeated := sum(int(match.repeated.sum()) for match in matches):
-        caveats.append(Caveat("games_repeat", "note", games=repeated, command=_varied(request, game)))
+        caveats.append(Caveat("games_repeat", games=repeated, command=_varied(request, game)))
     warn(*caveats)
     points, awarded, evidence, void = np.zeros((4, len(names), len(names)))
     for match in matches:

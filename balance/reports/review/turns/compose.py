@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from balance.analysis import intervals
+from balance.analysis import intervals, support
 from balance.analysis.review import Provenance
 from balance.analysis.turns import TurnsData
 from balance.params import show
@@ -10,6 +10,7 @@ from balance.reports import caveats
 from balance.reports.page import Check, FirstScreen, Section
 from balance.reports.review import trust
 from balance.reports.review.turns import course, options, phrases, sides
+from balance.reports.support import cannot_tell, headline
 from balance.reports.table import Table
 
 _FINDINGS, _MOST_ROWS = 3, 7
@@ -24,7 +25,7 @@ def sections(data: TurnsData, provenance: Provenance) -> list[Section]:
         answers |= {"Match-ups": sides.matchups(data, data.matchups)} if data.matchups else {}
         answers |= {"Skill": course.skill(data), "Length": course.length(data)}
         answers["Trust"] = _trust(data, provenance)
-        screen = _first_screen(data, answers)
+        screen = _first_screen(data, answers, provenance.command)
     opening = Section(
         first_screen=screen,
         title=f"{data.game.title}: balance review",
@@ -48,10 +49,7 @@ def with_options(others: list[Section], data: TurnsData) -> list[Section]:
     return [replace(opening, links=links), *middle, added, last]
 
 
-def _first_screen(data: TurnsData, answers: dict[str, Section]) -> FirstScreen:
-    alerts = caveats.sentences(
-        each for each in data.caveats if each.severity != "disqualifying" and each.kind == "search_sees"
-    )
+def _first_screen(data: TurnsData, answers: dict[str, Section], command: str) -> FirstScreen:
     of_seats = [sides.headline(data), sides.remedy(data)] if len(data.by_seat) else []
     verdict = " ".join(filter(None, [*of_seats, options.headline(data)]))
     flagged = [each for kind in ("dominant", "dead") for each in data.flagged(kind)[:2]]
@@ -66,13 +64,11 @@ def _first_screen(data: TurnsData, answers: dict[str, Section]) -> FirstScreen:
     heading, table = (
         ("Values to ship", _values(data)) if data.advice.recommendations else ("The options", _options(data))
     )
-    if data.is_withheld:
-        reasons = caveats.sentences(each for each in data.caveats if each.severity == "disqualifying")
-        verdict, findings = " ".join(["Cannot tell.", *reasons]), []
+    if withheld := cannot_tell(support.doubts(data.caveats), command):
+        verdict, findings = headline(withheld), []
     if not data.seat_doubt and any(each.favoured for each in data.sides):
         chart = sides.seat_chart(data)
     return FirstScreen(
-        alerts,
         verdict,
         table,
         findings[:_FINDINGS],
@@ -81,6 +77,7 @@ def _first_screen(data: TurnsData, answers: dict[str, Section]) -> FirstScreen:
         data.advice.edits,
         heading,
         False,
+        withheld,
     )
 
 
@@ -133,7 +130,7 @@ def _how_sure(data: TurnsData) -> list[str]:
     if not data.skill_pays:
         texts.append("It does not clearly beat random play, so its choices may say little.")
     texts.append("The ranges allow for luck alone: stronger play, or people's, can shift the balance.")
-    return texts + ["Read the warnings too."] * any(each.severity != "note" for each in data.caveats)
+    return [*texts, "Read the warnings too."] if data.caveats else texts
 
 
 def _trust(data: TurnsData, provenance: Provenance) -> Section:

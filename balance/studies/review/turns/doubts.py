@@ -23,7 +23,7 @@ _MANY_UNKNOWN = 0.02  # share of the games, from which they and not luck are the
 
 
 class Doubts:
-    """Each is a disqualifying caveat, which withholds the verdict on its own question."""
+    """Each withholds the verdict on its own question."""
 
     def __init__(self, plan: Plan, data: TurnsData, first_error: str) -> None:
         self._plan, self._data, self._first_error = plan, data, first_error
@@ -31,10 +31,10 @@ class Doubts:
     def of_options(self, slip_rate: float) -> Caveat | None:
         """Return why a must-pick could have been missed. At `slip_rate`, flat scores came to vary."""
         data, records = self._data, self._data.usual
-        if general := self._disqualified() or self._one_game(records):
+        if general := self._of_plan() or self._one_game(records):
             return general
         if not data.options:
-            return _doubt("options_too_many")
+            return Caveat("options_too_many")
         if data.flagged("dominant"):
             return None
         if data.is_flat and (records["cause"] == CAPPED).mean() > 0.5:
@@ -42,15 +42,15 @@ class Doubts:
         if not data.skill_pays:
             return self._unknown(records, data.scores(records).is_unknown) or self._no_skill()
         if data.is_flat and any(one.verdict in ("unclear", "helpful", "harmful") for one in data.options):
-            return _doubt("good_play_hides", command=self._with_slips(slip_rate or _SLIP_RATE))
+            return Caveat("good_play_hides", command=self._with_slips(slip_rate or _SLIP_RATE))
         if overlooked := [one.usage.name for one in data.options if one.is_overlooked]:
-            return _doubt("options_overlooked", names=overlooked, agent=data.agent, command=self._stronger())
+            return Caveat("options_overlooked", names=overlooked, agent=data.agent, command=self._stronger())
         return self._of_unclear_options()
 
     def _of_unclear_options(self) -> Caveat | None:
         data, game = self._data, self._plan.game.arguments
         if not any(one.usage.offers for one in data.options):
-            return _doubt("options_not_offered", command=f"balance games {game['game']}")
+            return Caveat("options_not_offered", command=f"balance games {game['game']}")
         unclear = [one for one in data.options if one.verdict in ("unclear", "rare") and one.usage.offers]
         if not unclear:
             return None
@@ -61,13 +61,13 @@ class Doubts:
             held = {name: value for name, value in self._plan.fixed.items() if name != BAN}
             bans, agents = {BAN: [NO_BAN, *untried]}, self._plan.request.agents
             command = command_line("sweep", **game, params=bans, set=held, agents=agents)
-            return _doubt("options_not_banned", names=untried, command=command)
-        return _doubt("options_imprecise", names=[one.usage.name for one in unclear], command=self._longer())
+            return Caveat("options_not_banned", names=untried, command=command)
+        return Caveat("options_imprecise", names=[one.usage.name for one in unclear], command=self._longer())
 
     def of_seats(self, is_determined: Callable[[], bool]) -> Caveat | None:
         """Return why it can be said neither that a side is favoured, nor that none is."""
         data, records = self._data, self._data.by_seat
-        if general := self._disqualified() or self._one_game(records):
+        if general := self._of_plan() or self._one_game(records):
             return general
         if len(records) < 2 or any(each.favoured for each in data.sides):
             return None
@@ -79,17 +79,17 @@ class Doubts:
         if not (data.skill_pays or is_luck):
             return self._no_skill()
         if not is_luck and not data.ends_alike(records) and is_determined():
-            return _doubt("seats_unsolved", command=self._stronger())
-        return None if is_even else _doubt("seats_imprecise", command=self._longer(records.size // _MORE))
+            return Caveat("seats_unsolved", command=self._stronger())
+        return None if is_even else Caveat("seats_imprecise", command=self._longer(records.size // _MORE))
 
-    def _disqualified(self) -> Caveat | None:
-        return next((each for each in self._plan.caveats if each.severity == "disqualifying"), None)
+    def _of_plan(self) -> Caveat | None:
+        return next(iter(self._plan.doubts()), None)
 
     def _one_game(self, records: np.ndarray) -> Caveat | None:
         """Only a repeat has a result and no score."""
         is_repeat = np.isnan(records["score"]) & ~self._data.failed(records)
         return (
-            _doubt("one_game", command=self._with_slips(_SLIP_RATE)) if is_repeat.any(axis=1).all() else None
+            Caveat("one_game", command=self._with_slips(_SLIP_RATE)) if is_repeat.any(axis=1).all() else None
         )
 
     def _unknown(self, records: np.ndarray, is_unknown: np.ndarray) -> Caveat | None:
@@ -99,23 +99,23 @@ class Doubts:
         if 2 * failed.sum() < is_unknown.sum():
             return self._stopped(records)
         counts = {"failed": int(failed.sum()), "episodes": failed.size}
-        return _doubt("too_many_failed", **counts, error=self._first_error, command=self._review())
+        return Caveat("too_many_failed", **counts, error=self._first_error, command=self._review())
 
     def _stopped(self, records: np.ndarray) -> Caveat:
         capped, steps = records["cause"] == CAPPED, self._plan.setup.max_steps
         if (records["steps"][capped] >= steps).any():
             command = self._review(max_steps=_MORE * steps)
-            return _doubt("stopped_undecided", share=capped.mean(), steps=steps, command=command)
+            return Caveat("stopped_undecided", share=capped.mean(), steps=steps, command=command)
         command = f"balance games {self._plan.game.arguments['game']}"
-        return _doubt("own_limit_undecided", share=capped.mean(), command=command)
+        return Caveat("own_limit_undecided", share=capped.mean(), command=command)
 
     def _no_skill(self) -> Caveat:
         data = self._data
         scores = np.append(data.usual["score"], data.by_player["random"].values)
         if data.is_for_points and (scores[np.isfinite(scores)] == 0.5).all():
-            return _doubt("never_decided", command=self._review(score="return"))
+            return Caveat("never_decided", command=self._review(score="return"))
         may_pay = data.skill_lead[0] > 0 and data.episodes < _MANY_EPISODES and data.budgets
-        return _doubt("no_skill", agent=data.agent, command=self._longer() if may_pay else self._stronger())
+        return Caveat("no_skill", agent=data.agent, command=self._longer() if may_pay else self._stronger())
 
     def _longer(self, episodes: int = 0) -> str:
         return self._review(episodes=min(_MORE * (episodes or self._data.episodes), _MOST_EPISODES))
@@ -134,7 +134,3 @@ class Doubts:
     def _review(self, **changes: Any) -> str:
         request = cast("ReviewRequest", self._plan.request).model_copy(update=changes)
         return request.repeat_command(request.episodes)
-
-
-def _doubt(kind: str, **facts: Any) -> Caveat:
-    return Caveat(kind, "disqualifying", **facts)

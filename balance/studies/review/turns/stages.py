@@ -195,7 +195,7 @@ class _Stages:
         bans = options.worth_banning(usages, _MOST_BANS) if self._can_ban else []
         data.banned, slip_rate = self._play_bans(bans, {}, self.episodes), 0.0
         data.options = options.judged(usages, data.bans(usual, data.banned))
-        if plan.is_disqualified or not data.skill_pays or data.failed(usual).mean() > _MOST_FAILED:
+        if plan.doubts() or not data.skill_pays or data.failed(usual).mean() > _MOST_FAILED:
             data.options = options.withheld(data.options)
         else:
             if data.is_flat:
