@@ -2,6 +2,7 @@
 
 import os
 import site
+import sys
 import sysconfig
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,8 @@ def library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib", "scripts")]
     folders += [*site.getsitepackages(), site.getusersitepackages(), str(Path(__file__).parent)]
     paths = {path for folder in folders for path in (Path(folder), Path(folder).resolve())}
+    if sys.pycache_prefix:  # where their bytecode then is
+        paths |= {Path(sys.pycache_prefix, *path.parts[1:]) for path in paths}
     return tuple(str(path / "_")[:-1] for path in paths)
 
 

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "idle", "scripted")
 PANEL, SEARCH, SOLVER = "panel", "search", "solver"
-Place = tuple[Any, ...]  # the attributes and keys that lead from an env to one of its parts
-Pool = tuple[Place, ...]  # of piles whose cards are shuffled together
 
 
 class Search(NamedTuple):
@@ -30,7 +28,8 @@ class Search(NamedTuple):
 
     budget: int  # playouts a move, unless the player has another
     replays: bool = False  # the game cannot be copied
-    pools: tuple[tuple[Pool, ...], ...] = ()  # for each seat, what it cannot see
+    stirs: int | None = None  # of its `Belief`; None if it needs none, since the game hides nothing
+    hides_moves: bool = False  # a player may not see what another chose
     records: Gains = ()  # from a few games on Normal, which each episode starts with
 
 
@@ -81,7 +80,7 @@ class Agent:
     caveats: tuple[Caveat, ...] = ()
     hold: tuple[int, int, int] | None = None  # a constant agent's leaf of the action, element and level
     practised: Network | None = None  # plays in place of `network` under a player's limits
-    is_proven: bool = False  # its training showed that it beats trivial play, under today's rules
+    is_proven: bool = False  # it solves the game, or its training showed that it beats trivial play today
     members: tuple["Agent", ...] = ()  # of a panel, who take the seeds in turn
     # Where an edit has moved the numbers that it observes. That follows from the game, so no digest has it.
     reads: tuple[int, ...] = ()

@@ -24,6 +24,7 @@ _FEW_EPISODES = 8  # if the agent's worst beats the rival's best, which luck giv
 _LOOKS = {96: -0.5, 384: 1.0, 1000: 2.0}
 _FEW_STEPS, _MOST_STEPS = 25_000, 500_000  # in a look; so few are played on almost any evidence
 _HOPELESS, _SEARCH_EVIDENCE = -2.0, 1.5
+_STRONGER_BUDGET, _SEARCH_STEPS, _MOST_PLAYOUT_STEPS = 50, 400, 5_000_000
 _GLANCES = (4, 8, EPISODES)  # episodes after which a cell that is behind is dropped
 _SCREENING = (3, 8, EPISODES)  # episodes of the constant actions that are still in question
 MATERIAL = 1.5  # times as long as trivial play, that an agent which mostly loses must last
@@ -250,19 +251,20 @@ class Yardsticks:
         return []
 
     def _of_search(self, setup: Setup) -> list[Caveat]:
-        """It is slow, and its budget here is small, so it meets random play alone and is never condemned."""
+        """It is slow, so it meets random play alone: with few playouts, and with more if those do not win."""
         assert setup.agent.search is not None
-        moves = (setup.game.usual_moves or setup.game.max_steps) ** 2 * setup.agent.search.budget
-        looks = [
-            episodes for episodes in (_FEW_EPISODES, EPISODES, min(_LOOKS)) if episodes * moves <= _MOST_STEPS
-        ]
-        if EPISODES not in looks:
-            return [Caveat("search_unchecked")]
-        for episodes in looks:
-            trials = self._meet(setup, baseline("random"), {}, episodes, _short(setup))
-            if superiority.evidence(*_paired(*trials)["score"]) > _SEARCH_EVIDENCE:
-                return []
-        return [Caveat("weak_search", **Comparison("unproven", setup.agent, *trials).facts)]
+        game, agent, random = setup.game, setup.agent, baseline("random")
+        stronger = replace(agent, search=setup.agent.search._replace(budget=_STRONGER_BUDGET))
+        max_steps = min(setup.max_steps, _SEARCH_STEPS)
+        moves = min(game.usual_moves or max_steps, max_steps)
+        looks = [*itertools.product((agent, stronger), (_FEW_EPISODES, EPISODES)), (agent, min(_LOOKS))]
+        for each, episodes in looks:
+            assert each.search is not None
+            if episodes == _FEW_EPISODES or episodes * moves**2 * each.search.budget <= _MOST_PLAYOUT_STEPS:
+                trials = self._meet(replace(setup, agent=each), random, {}, episodes, max_steps)
+                if superiority.evidence(*_paired(*trials)["score"]) > _SEARCH_EVIDENCE:
+                    return []
+        return [Caveat("weak_search", **Comparison("unproven", random, *trials).facts)]
 
 
 def _short(setup: Setup) -> int:

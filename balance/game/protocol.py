@@ -1,10 +1,11 @@
 """What a game must offer, and the further capabilities that some games have."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -178,6 +179,23 @@ class Searchable(Protocol):
 
     def search_caveats(self, values: Values) -> list[Caveat]:
         """Doubts about what it sees."""
+
+
+@runtime_checkable
+class Restorable(Protocol):
+    """A game whose states cannot be pickled, and which saves and restores them itself."""
+
+    @property
+    def why_replayed(self) -> str:
+        """Why it must restore a state by playing the episode again; empty if it need not."""
+
+    def saver(
+        self, values: Values, random: Random
+    ) -> AbstractContextManager[Callable[[Any], Callable[[], Any]]]:
+        """A context with a function that saves a state. Its result restores that, with dice by `random`."""
+
+    def shows_all(self, saved: Sequence[Callable[[], Any]]) -> bool:
+        """Whether the player can tell, from what they see, all that differs among these saved states."""
 
 
 @runtime_checkable

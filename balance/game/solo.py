@@ -36,6 +36,11 @@ class Solo:
         """Return the score so far, of which more is better."""
         return (self.episode.oriented_score,)
 
+    @property
+    def totals(self) -> Sequence[float]:
+        """The score so far, as a `Match` names it."""
+        return self.returns()
+
     def observation(self, seat: int) -> Any:
         """Return what the player sees."""
         return self.episode.observation

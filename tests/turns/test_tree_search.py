@@ -2,23 +2,38 @@
 
 import pytest
 
+from balance import kinds
+from balance.analysis import support
+from balance.evaluation.search import trial
+from balance.evaluation.setup import Setup
+from balance.evaluation.yardsticks import Yardsticks
+from balance.isolation import child
+from balance.planning.agent_checks import for_checks
+
 pytestmark = pytest.mark.long
 QUICK = {"player.search_budget": 12}
 
 
-@pytest.mark.parametrize("kept", ["dice", "own", "global", "pile"])
-def test_search_sees_neither_future_dice_nor_the_order_of_a_pile(play, kept):
+@pytest.mark.parametrize("kept", ["dice", "own", "global", "pile", "secret"])
+def test_search_sees_neither_future_dice_nor_what_was_drawn_unseen(play, kept):
     result, said = play("Guess", {"ban": "none"}, "search", set=QUICK | {"kept": kept}, episodes=100)
     assert 0.33 < result["score"].mean() < 0.67
-    assert "too well" not in said and ("shuffles cards" in said) == (kept == "pile")
+    assert "too well" not in said
 
 
-def test_a_secret_that_search_sees_is_named_until_the_game_deals_it_anew(play):
-    options = {"set": QUICK | {"kept": "secret"}, "episodes": 60}
-    result, said = play("Guess", {"ban": "none"}, "search", **options)
-    assert result["score"].mean() == 1 and "in secret, so it plays too well" in said
-    assert "too well" in play("Guess", {"kept": "dice,secret"}, "search", set=QUICK, episodes=1)[1]
-    result, said = play("GuessResampled", {"ban": "none"}, "search", **options)
+def test_a_secret_is_found_at_a_swept_value_and_a_game_may_deal_it_anew_itself(play):
+    result, _ = play("Guess", {"kept": "dice,secret"}, "search", set=QUICK, episodes=60)
+    assert (result["score"].mean("episode") < 0.75).all()
+    result, said = play(
+        "GuessResampled", {"ban": "none"}, "search", set=QUICK | {"kept": "secret"}, episodes=60
+    )
+    assert result["score"].mean() < 0.75 and "too well" not in said
+
+
+def test_a_game_that_deals_only_some_of_its_secrets_anew_is_not_believed(play):
+    result, said = play(
+        "GuessResampled", {"ban": "none"}, "search", set=QUICK | {"kept": "pile"}, episodes=60
+    )
     assert result["score"].mean() < 0.75 and "too well" not in said
 
 
@@ -84,3 +99,10 @@ def test_poker_is_played_without_seeing_the_other_card(play, need_package):
     result, _ = play("openspiel:kuhn_poker", {"seat": "1"}, "search", episodes=2500)
     assert result["reward"].mean().item() == pytest.approx(-1 / 18, abs=0.08)
     assert "regret" in result["agent_origin"].item()
+
+
+def test_search_that_does_no_better_than_random_play_is_disqualified(game):
+    with child.closing():
+        loaded = kinds.load(game("Guess"))
+        (caveat,) = Yardsticks().caveats(for_checks(Setup(loaded, trial.agent(loaded, {}), loaded.max_steps)))
+    assert caveat.kind == "weak_search" and support.is_doubt(caveat)

@@ -43,8 +43,10 @@ class SearchPolicy(Policy):
         return self._first + action
 
     def _search(self, state: State, sample: Sampler, legal: Sequence[int]) -> tuple[int, float]:
-        may_prove = not (self._has_chance or state.is_simultaneous)
-        tree = Tree((state.player, self._last), self._records, self._random.random, self._horizon, may_prove)
+        may_prove = not (self._has_chance or state.is_simultaneous or sample.hides_moves)
+        tree = Tree(
+            (state.player, self._last), self._records, self._random.random, self._horizon, may_prove, sample
+        )
         banned_player, banned = self._seat.ban
         for count in range(self._budget):
             tree.add_playout(WithBan(sample(), banned_player, banned) if banned else sample())

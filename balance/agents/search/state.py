@@ -1,7 +1,7 @@
 """A game as search sees it."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 OVER = -1
 
@@ -25,12 +25,20 @@ class State(Protocol):
     def returns(self) -> Sequence[float]:
         """Return each player's score so far, of which more is better."""
 
+    def observation(self, seat: int, /) -> Any:
+        """Return what a player sees."""
+
 
 class Sampler(Protocol):
     """Gives states that the player to move cannot tell from the true one, each with dice of its own."""
 
+    hides_moves: bool = False  # a player may not see what another chose
+
     def __call__(self) -> State:
         """Return a new one, which is good until the next call."""
+
+    def sight(self, state: State) -> object:
+        """Return a key for what the player to move sees in one of them."""
 
     def has_chance(self) -> bool:
         """Return whether they have differed so far, or rolled dice."""
@@ -44,7 +52,7 @@ class WithBan:
 
     def __init__(self, state: State, player: int, banned: frozenset[int]) -> None:
         self._state, self._banned_player, self._banned = state, player, banned
-        self.player, self.returns = state.player, state.returns
+        self.player, self.returns, self.observation = state.player, state.returns, state.observation
         self.is_simultaneous, self.best_return = state.is_simultaneous, state.best_return
 
     def legal_actions(self) -> Sequence[int]:

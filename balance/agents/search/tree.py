@@ -1,7 +1,8 @@
 """Monte Carlo tree search over sampled states.
 
 A node stands for a line of actions, whatever the dice and the hidden cards (Cowling, Powley and Whitehouse's
-information set search). Playouts favour actions that did well after the same action before (Tak's N-grams).
+information set search). What followed the same sight at a node counts first, so that looking can pay.
+Playouts favour actions that did well after the same action before (Tak's N-grams).
 Where nothing is left to chance, playouts are random and won and lost lines are proved (Winands's solver).
 """
 
@@ -10,31 +11,40 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from balance.agents.search.records import NO_ACTION, Context, Records
-from balance.agents.search.state import OVER, State
+from balance.agents.search.state import OVER, Sampler, State
 
 _EXPLORATION = 0.5  # for returns that range from 0 to 1
 _RANDOM_SHARE = 0.15  # of the moves in a playout
 _RECORD_WEIGHT = 16.0  # in playouts; how much an action's record counts at a new node
+_LINE_WEIGHT = 4.0  # in playouts; how much an action's mean over all sights counts at one sight
+_Results = dict[int, tuple[int, float]]  # each action's visits and total
 
 
 class _Node:
-    __slots__ = ("children", "offers", "proven", "total", "visits")
+    __slots__ = ("children", "offers", "proven", "sights", "total", "visits")
 
     def __init__(self) -> None:
         self.children: dict[int, _Node] = {}
         self.visits, self.offers, self.total = 0, 1, 0.0  # the total is of the player who moved here
         self.proven: Sequence[float] | None = None  # the returns under best play
+        self.sights: dict[object, _Results] = {}
 
 
 class Tree:
     """The search for one move."""
 
     def __init__(
-        self, context: Context, records: Records, draw: Callable[[], float], horizon: int, may_prove: bool
+        self,
+        context: Context,
+        records: Records,
+        draw: Callable[[], float],
+        horizon: int,
+        may_prove: bool,
+        sampler: Sampler,
     ) -> None:
         """A playout stops after `horizon` moves."""
         (self._player, self._last), self._records, self._draw, self._horizon = context, records, draw, horizon
-        self._may_prove, self._root = may_prove, _Node()
+        self._may_prove, self._root, self._sampler = may_prove, _Node(), sampler
         self._roots = defaultdict(
             _Node, {self._player: self._root}
         )  # the others' serve if moves are simultaneous
@@ -48,7 +58,12 @@ class Tree:
 
     def add_playout(self, state: State) -> None:
         """Follow the tree from a new state, add a node, play on to the end, and count the result."""
-        gains, draw, is_apart = self._records.gains, self._draw, state.is_simultaneous
+        gains, draw, is_apart = (
+            self._records.gains,
+            self._draw,
+            state.is_simultaneous or self._sampler.hides_moves,
+        )
+        sighted: list[tuple[_Results, int, int]] = []
         places: dict[int, _Node | None] = {}
         path: list[tuple[_Node, _Node, int, Sequence[int]]] = []
         used, depth, last = set(), 0, {self._player: self._last}
@@ -56,7 +71,11 @@ class Tree:
             legal, owner = state.legal_actions(), player if is_apart else self._player
             context = player, last.get(player, NO_ACTION)
             if node := places[owner] if owner in places else self._roots[owner]:
-                action = self._select(node, legal, player, gains[context])
+                results: _Results = {}
+                if not (self._may_prove or node is self._root) and legal[1:]:
+                    results = node.sights.setdefault(self._sampler.sight(state), results)
+                action = self._select(node, legal, player, gains[context], results)
+                sighted.append((results, action, player))
                 child = node.children[action]
                 path.append((node, child, player, legal))
                 places[owner] = child if child.visits else None
@@ -79,6 +98,9 @@ class Tree:
         if self._may_prove and state.player == OVER and depth == len(path):
             leaf.proven = returns
         self._count_result(returns, used)
+        for results, action, player in sighted:
+            visits, total = results.get(action, (0, 0.0))
+            results[action] = visits + 1, total + returns[player]
         for node, child, player, legal in reversed(path):
             child.visits += 1
             child.total += returns[player]
@@ -93,7 +115,9 @@ class Tree:
         for context, action in used if self._most > self._least and not self._may_prove else ():
             self._records.add(context, action, returns[context[0]] - self._means[context[0]])
 
-    def _select(self, node: _Node, legal: Sequence[int], player: int, gains: Mapping[int, float]) -> int:
+    def _select(
+        self, node: _Node, legal: Sequence[int], player: int, gains: Mapping[int, float], results: _Results
+    ) -> int:
         children = node.children
         if untried := [action for action in legal if action not in children]:
             first = int(self._draw() * len(untried))  # which breaks ties
@@ -108,6 +132,9 @@ class Tree:
             child.offers += 1
             if child.proven is None:
                 value = (child.total + weight * (usual + gains[action])) / (child.visits + weight)
+                if action in results:  # by how much it does better at this sight than at any
+                    visits, total = results[action]
+                    value += (total - visits * child.total / child.visits) / (visits + _LINE_WEIGHT)
                 value += reach * math.sqrt(math.log(child.offers) / child.visits)
             else:
                 value = child.proven[player]

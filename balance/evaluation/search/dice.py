@@ -1,15 +1,19 @@
 """The random generators that search gives a copy of a game, in place of those that hold its future."""
 
 import random
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from balance.seeds import seed_globals
 
-KINDS = (np.random.Generator, np.random.RandomState, random.Random)
+# Named here, since `tape` stands in for the modules' own names at times.
+KINDS = _MODERN, _LEGACY, _PYTHON = np.random.Generator, np.random.RandomState, random.Random
+_MAX_DEPTH = 6
 
 
 class Dice:
@@ -26,13 +30,13 @@ class Dice:
         """Start all afresh."""
         seed_globals(seed)
         for number, generator in enumerate((self.numpy, self._legacy, self.python), 1):
-            reseed(generator, seed + number)
+            _reseed(generator, seed + number)
 
     def like(self, generator: Any) -> Any:
         """Return ours of the same kind as the game's."""
-        if isinstance(generator, np.random.Generator):
+        if isinstance(generator, _MODERN):
             return self.numpy
-        return self.python if isinstance(generator, random.Random) else self._legacy
+        return self.python if isinstance(generator, _PYTHON) else self._legacy
 
     def position(self) -> object:
         """Return a value that changes whenever any of them, or a global one, is drawn from."""
@@ -40,9 +44,25 @@ class Dice:
         return self.numpy.bit_generator.state, legacy, self.python.getstate(), random.getstate()
 
 
-def reseed(generator: Any, seed: int) -> None:
-    """Give a generator of any of the kinds a new future, in place."""
-    if isinstance(generator, np.random.Generator):
+def reseed_all(game: Any, random_seed: Callable[[], int]) -> None:
+    """Give new futures to the global generators, and to those that a game holds."""
+    seed_globals(random_seed())
+    for generator in _generators(game, _MAX_DEPTH, set()):
+        _reseed(generator, random_seed())
+
+
+def _generators(holder: Any, depth: int, visited: set[int]) -> Iterator[Any]:
+    if isinstance(holder, KINDS):
+        yield holder
+    elif depth and id(holder) not in visited and not isinstance(holder, type | FunctionType | ModuleType):
+        visited.add(id(holder))
+        members = holder if isinstance(holder, dict) else getattr(holder, "__dict__", {})
+        for part in holder if isinstance(holder, list | tuple | deque) else members.values():
+            yield from _generators(part, depth - 1, visited)
+
+
+def _reseed(generator: Any, seed: int) -> None:
+    if isinstance(generator, _MODERN):
         generator.bit_generator.state = type(generator.bit_generator)(seed).state
     else:
         generator.seed(seed % 2**32)

@@ -1,30 +1,34 @@
-"""States for search, from copies of a game or from playing it again."""
+"""States for search: copies of the true one if that hides nothing, and otherwise of worlds that fit."""
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from balance import usercode
 from balance.agents.agent import Search
 from balance.agents.policy import Policy
 from balance.agents.search.policy import SearchPolicy
 from balance.agents.search.records import Records
-from balance.agents.search.state import OVER, Sampler
-from balance.errors import InputError
-from balance.evaluation.search import dice as generators
-from balance.evaluation.search import piles
+from balance.agents.search.state import OVER, Sampler, State
+from balance.evaluation.search.belief import Belief, Stuck
 from balance.evaluation.search.copies import Frozen
-from balance.evaluation.search.dice import Dice, keeping_globals
+from balance.evaluation.search.dice import Dice, keeping_globals, reseed_all
+from balance.evaluation.search.worlds import DoesNotRepeat, History, Opener, view
 from balance.game.match import Match
-from balance.game.protocol import Game, Searchable
+from balance.game.protocol import Game, Restorable, Searchable
 from balance.params import Values
-from balance.seeds import seed_globals
 
 RESAMPLE = "resample_hidden"
+Load = Callable[[], Any]  # gives a state, which is good until the next call of any
 _HORIZON_IN_TURNS, _HORIZON = 400, 100  # moves
 _MOOT_TRIALS, _OTHERS_CHOICES = 2, 6
+_FEWEST_WORLDS = 12
 
 
 def policy(
@@ -34,77 +38,136 @@ def policy(
     horizon = int(min(_HORIZON_IN_TURNS if game.is_turn_based else _HORIZON, look_ahead))
     if isinstance(game, Searchable):
         return game.search_policy(values, records, search.budget, horizon)
-    dice, alternates = Dice(), list[bool]()
+    dice, opener, alternates = Dice(), Opener(game, values, max_steps), list[bool]()
+    belief = None if search.stirs is None else Belief(search.stirs, dice)
 
     @contextmanager
     def samplers(state: Any, random: Random) -> Iterator[Sampler]:
-        with keeping_globals(), ExitStack() as stack:
+        with (
+            keeping_globals(),
+            keeping_space(state),
+            copying(game, values, search.replays, dice) as copier,
+            closing(opener),
+        ):
             dice.seed(random.getrandbits(31))
-            source = Replays(stack, game, values, max_steps, state, dice) if search.replays else None
-            yield _Sampler(source or Frozen(state, dice), state, search, dice, random, alternates)
+            if belief:
+                history = History(opener, state.player, state.seed, state.moves)
+                loads = _of_worlds(history, copier, belief, state, search)
+                records.moves += history.steps
+            elif search.replays:
+                seen = view(game, state, state.player)
+                loads = [copier.of(partial(opener.replayed, state.seed, list(state.moves), seen))]
+            else:
+                loads = [copier.saved(state)]
+            yield _Sampler(game, loads, state, search, copier, random, alternates)
 
     return SearchPolicy(samplers, records, search.budget, horizon)
 
 
-def view(game: Game, state: Any, seat: int) -> object:
-    """Return a value that is equal for two states only if a seat sees the same in both."""
-    legal = tuple(state.legal_actions()) if state.player == seat else ()
-    seen = state.observation(seat)
-    return state.player, legal, seen if seen is None else game.spaces.as_bytes(seen), state.returns()[seat]
+@contextmanager
+def keeping_space(state: Any) -> Iterator[None]:
+    """Put back the generator of an action space, which all envs of a class may share, after a replay."""
+    space = getattr(state.env, "action_space", None)
+    members = getattr(space, "__dict__", {}) if not callable(space) else {}
+    kept = dict(members)
+    try:
+        yield
+    finally:
+        members.update(kept)
 
 
-class Replays:
-    """Calling this makes the game anew, and plays an episode's moves again. Then come new dice, if given."""
+class Copier(NamedTuple):
+    """Makes copies of states, which draw from the `dice`."""
 
-    def __init__(
-        self, stack: ExitStack, game: Game, values: Values, max_steps: int, state: Any, dice: Dice | None
-    ) -> None:
-        self._stack, self._game, self._values, self._max_steps = stack, game, values, max_steps
-        self._seed, self._moves, self._dice = state.seed, list(state.moves), dice
-        self._seat, self._seen = state.player, view(game, state, state.player)
+    saved: Callable[[Any], Load]
+    replays: bool  # `saved` does not work in this game
+    dice: Dice
 
-    def __call__(self) -> Any:
-        """Return the state, in a new env that closes the one before."""
-        self._stack.close()
-        seed_globals(self._seed)
-        env = self._stack.enter_context(self._game.make(self._values))
-        env.action_space.seed(self._seed)
-        state = self._game.first_state(env, self._seed, self._max_steps)
-        for move in self._moves:
-            if state.player != OVER:
-                state.apply(move)
-        if view(self._game, state, self._seat) != self._seen:
-            raise InputError(f"{self._game.name} does not repeat itself, so search cannot replay it")
-        if self._dice:
-            seed_globals(self._dice.python.getrandbits(31))
-            for _, part in piles.parts(usercode.unwrapped(env)):
-                if isinstance(part, generators.KINDS):
-                    generators.reseed(part, self._dice.python.getrandbits(31))
-        return state
+    def of(self, state: Load) -> Load:
+        """Return what gives that state again and again: from a copy, or else by replaying it."""
+        return partial(reseeded, state, self.dice) if self.replays else self.saved(state())
+
+
+def reseeded(load: Load, dice: Dice) -> Any:
+    """Return the state, with its own generators seeded from the `dice`."""
+    state = load()
+    reseed_all(usercode.unwrapped(state.env), partial(dice.python.getrandbits, 31))
+    return state
+
+
+def resampled(load: Load, seat: int, generator: np.random.Generator | int) -> Any:
+    """Return the state, dealt anew by the game's own method if it has one. A seed will do as `generator`."""
+    state = load()
+    state.forget_choices(seat)
+    if resample := getattr(usercode.unwrapped(state.env), RESAMPLE, None):
+        resample(seat, np.random.default_rng(generator))
+    return state
+
+
+@contextmanager
+def copying(game: Game, values: Values, replays: bool, dice: Dice) -> Iterator[Copier]:
+    """Give the copier that suits a game."""
+    if isinstance(game, Restorable):
+        with game.saver(values, dice.python) as saved:
+            yield Copier(saved, replays, dice)
+    else:
+        yield Copier(partial(Frozen, dice=dice), replays, dice)
+
+
+def _of_worlds(history: History, copier: Copier, belief: Belief, state: Any, search: Search) -> list[Load]:
+    """Fewer than the playouts, since finding one takes as long as several of those."""
+    if history.views[-1] != view(history.game, state, state.player):
+        raise DoesNotRepeat(history.game)
+    worlds, loads, enough = [], [], math.inf
+    may_rewind = search.hides_moves and not state.is_simultaneous
+    with suppress(Stuck):
+        for world, present in belief.worlds(history):
+            worlds.append(world)
+            if not (copier.replays or may_rewind):
+                loads.append(copier.saved(present))
+            enough = min(enough, belief.replays + min(search.budget / 4, 4 * math.sqrt(search.budget)))
+            if len(worlds) == search.budget or (len(worlds) >= _FEWEST_WORLDS and belief.replays >= enough):
+                break
+    if not worlds:
+        raise Stuck
+    # Those who chose unseen just before then choose in the search, and not at random.
+    stop = belief.round_start() if may_rewind else None
+    return loads or [copier.of(partial(history.state_of, world, copier.dice, stop)) for world in worlds]
 
 
 class _Sampler(Sampler):
     def __init__(
-        self, source: Any, state: Any, search: Search, dice: Dice, random: Random, alternates: list[bool]
+        self,
+        game: Game,
+        loads: list[Load],
+        state: Any,
+        search: Search,
+        copier: Copier,
+        random: Random,
+        alternates: list[bool],
     ) -> None:
         """`alternates` comes to hold, for all of an episode's moves, whether `_Alternating` suits it."""
-        self._source, self._seat, self._dice, self._random = source, state.player, dice, random
-        self._pools = search.pools[state.player] if state.player < len(search.pools) else ()
-        self._resamples = hasattr(usercode.unwrapped(state.env), RESAMPLE)
-        self._is_simultaneous, self._start = state.is_simultaneous, dice.position()
-        self._has_redealt, self._alternates, self._is_copied = False, alternates, not search.replays
+        self._source, self._loads, self._seat = loads[0], itertools.cycle(loads), state.player
+        self._dice, self._random, self._start = copier.dice, random, copier.dice.position()
+        self._is_simultaneous, self._alternates = state.is_simultaneous, alternates
+        self._is_copied, self._has_worlds = not search.replays, search.stirs is not None
+        self._resamples = not self._has_worlds and hasattr(usercode.unwrapped(state.env), RESAMPLE)
+        self._as_bytes, self.hides_moves = game.spaces.as_bytes, search.hides_moves
 
     def __call__(self) -> Any:
-        state = self._source()
-        state.forget_choices(self._seat)
         if self._resamples:
-            getattr(usercode.unwrapped(state.env), RESAMPLE)(self._seat, self._dice.numpy)
-        elif self._pools:
-            self._has_redealt |= piles.redeal(usercode.unwrapped(state.env), self._pools, self._random)
+            state = resampled(self._source, self._seat, self._dice.numpy)
+        else:
+            state = next(self._loads)()
+            state.forget_choices(self._seat)
         return _Alternating(state, self._random) if any(self._alternates) else state
 
+    def sight(self, state: State) -> object:
+        seen = state.observation(state.player)
+        return seen if seen is None else self._as_bytes(seen)
+
     def has_chance(self) -> bool:
-        return self._has_redealt or self._dice.position() != self._start
+        return self._has_worlds or self._dice.position() != self._start
 
     def is_moot(self, actions: Sequence[int]) -> bool:
         """A game of turns that has PettingZoo's parallel interface asks all for a move, and uses one."""
@@ -154,7 +217,11 @@ class _Alternating:
             match.player,
             match.best_return,
         )
-        self.legal_actions, self.returns = match.legal_actions, match.returns
+        self.legal_actions, self.returns, self.observation = (
+            match.legal_actions,
+            match.returns,
+            match.observation,
+        )
 
     def apply(self, action: int) -> None:
         match = self._match

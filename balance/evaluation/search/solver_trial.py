@@ -8,7 +8,7 @@ from balance import usercode
 from balance.agents.agent import SOLVER, Agent, baseline
 from balance.errors import InputError
 from balance.evaluation import general
-from balance.evaluation.search import dice, piles, puzzles
+from balance.evaluation.search import dice, puzzles
 from balance.evaluation.search.trial import to_examine
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
@@ -16,7 +16,7 @@ from balance.game.protocol import Compiled, Game
 from balance.game.solo import Solo
 from balance.isolation import child
 from balance.params import Value, Values
-from balance.seeds import seed_globals, validation_seeds
+from balance.seeds import validation_seeds
 
 _SEEDS, _WALKS, _MOVES = 2, 10, 30
 
@@ -62,10 +62,7 @@ def _flaw_at(simulator: Simulator, cell: Values) -> str:
     for seed, walk, is_copied in itertools.product(seeds, range(_WALKS), (False, True)):
         with simulator.episode(cell, seed) as episode:
             random, roll = Random(walk), seed + 7919 * (2 * walk + is_copied)
-            seed_globals(roll)
-            for _, part in piles.parts(usercode.unwrapped(episode.env)):
-                if isinstance(part, dice.KINDS):
-                    dice.reseed(part, roll)
+            dice.reseed_all(usercode.unwrapped(episode.env), itertools.count(roll).__next__)
             while episode.is_running:
                 move = puzzles.key_of(game, episode.observation), random.choice(Solo(episode).legal_actions())
                 if is_copied:

@@ -1,9 +1,9 @@
 """Finding how search can get states of a game: by copying it, by playing it again, or not at all."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -14,23 +14,29 @@ from balance.agents.search.state import OVER
 from balance.caveats import Caveat
 from balance.errors import InputError
 from balance.evaluation import general
-from balance.evaluation.search import hidden, piles
+from balance.evaluation.search import leaks
 from balance.evaluation.search.copies import Frozen
 from balance.evaluation.search.dice import Dice, keeping_globals
-from balance.evaluation.search.samplers import RESAMPLE, Replays, view
+from balance.evaluation.search.samplers import copying, keeping_space, reseeded
+from balance.evaluation.search.worlds import Opener, view
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
 from balance.game.options import BAN
-from balance.game.protocol import Game, Searchable
+from balance.game.protocol import Game, Restorable, Searchable
 from balance.game.seats import SEAT
 from balance.isolation import child
 from balance.params import Value, Values
 from balance.players import skill
 from balance.seeds import TRAINING, validation_seeds
 
+_Opened = Callable[[int], AbstractContextManager[Any]]  # from a seed to an episode's first state
 _EPISODES, _MOVES, _COPIED_AT = 2, 40, (0, 1, 4, 9)
 _MOST_EXAMINED = 8  # cells besides Normal
 _PRACTICE_EPISODES, _PRACTICE_BUDGET, _PRACTICE_MOVES = 12, 60, 80_000
+_CURE = "give the env a resample_hidden(player, rng), as docs/turns.md shows"
+_CURE_IN_A_PROGRAM = (
+    "have restore(saved, seat) deal anew what that seat cannot see, as docs/programs.md shows"
+)
 
 
 class _Unplayable(InputError):
@@ -64,7 +70,7 @@ def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None
         if isinstance(game, Searchable):
             caveats = _distinct(caveat for cell in cells for caveat in game.search_caveats(cell))
             if method := game.search_method(values):
-                return replace(found, origin=method, caveats=caveats)
+                return replace(found, origin=method, caveats=caveats, is_proven=True)
         else:
             ((search, caveats),) = general.stream(Setup(game, baseline("random"), 1), _examine, cells, search)
         if game.is_turn_based and not search.replays:
@@ -90,9 +96,7 @@ def to_examine(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) 
 
 
 def _distinct(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
-    """One of each kind: the last, which is for the most piles or places."""
-    by_size = sorted(caveats, key=lambda caveat: len(repr(caveat.facts)))
-    return tuple({caveat.kind: caveat for caveat in by_size}.values())
+    return tuple({caveat.kind: caveat for caveat in caveats}.values())
 
 
 def _practise(simulator: Simulator, values: Values) -> Iterator[Gains]:
@@ -109,18 +113,27 @@ def _practise(simulator: Simulator, values: Values) -> Iterator[Gains]:
 def _examine(
     simulator: Simulator, cells: list[Values], search: Search
 ) -> Iterator[tuple[Search, tuple[Caveat, ...]]]:
-    found = [_examine_cell(simulator.setup.game, cells[0])]
+    game = simulator.setup.game
+    found = [_examine_cell(game, cells[0])]
     for cell in cells[1:]:
         with suppress(_Unplayable):  # which its episodes will show
-            found.append(_examine_cell(simulator.setup.game, cell))
-    by_seat = itertools.zip_longest(*(each.pools for _, each in found), fillvalue=())
-    pools = tuple(piles.merged(list(itertools.chain(*own))) for own in by_seat)
-    search = search._replace(replays=any(replays for replays, _ in found), pools=pools)
-    yield search, _distinct(caveat for _, each in found for caveat in each.caveats)
+            found.append(_examine_cell(game, cell))
+    not_copied = next((reason for reason, _ in found if reason), "")
+    stirs = max((each.stirs for _, each in found if each.stirs is not None), default=None)
+    hides_moves, doubts = any(each.hides_moves for _, each in found), {each.doubt for _, each in found}
+    why = not_copied or (isinstance(game, Restorable) and game.why_replayed)
+    caveats = [Caveat("search_replays", game=game.name, reason=why)] if why else []
+    if doubts - {""}:
+        cure = _CURE_IN_A_PROGRAM if isinstance(game, Restorable) else _CURE
+        kind = "search_sees" if "sees" in doubts else "search_may_see"
+        caveats.append(Caveat(kind, game=game.name, cure=cure))
+        stirs = None
+    yield search._replace(replays=bool(not_copied), stirs=stirs, hides_moves=hides_moves), tuple(caveats)
 
 
-def _examine_cell(game: Game, values: Values) -> tuple[bool, hidden.Hidden]:
-    """Whether the game must be replayed, and what it hides."""
+def _examine_cell(game: Game, values: Values) -> tuple[str, leaks.Finding]:
+    """Why the game cannot be copied, if so; and what it hides."""
+    opener = Opener(game, values, game.max_steps)
 
     @contextmanager
     def opened(seed: int) -> Iterator[Any]:
@@ -129,51 +142,50 @@ def _examine_cell(game: Game, values: Values) -> tuple[bool, hidden.Hidden]:
             env.action_space.seed(seed)
             yield game.first_state(env, seed, game.max_steps)
 
-    def copied(_: ExitStack, state: Any, dice: Dice | None) -> Any:
+    def copied(state: Any, dice: Dice | None) -> Any:
         return Frozen(state, dice)()
 
-    def replayed(stack: ExitStack, state: Any, dice: Dice | None) -> Any:
-        return Replays(stack, game, values, game.max_steps, state, dice)()
+    def replayed(state: Any, dice: Dice | None) -> Any:
+        load = partial(opener.replayed, state.seed, state.moves, view(game, state, state.player))
+        return reseeded(load, dice) if dice else load()
 
     seeds = validation_seeds(_EPISODES).tolist()
     try:
         usual = [_play(game, opened, seed) for seed in seeds]
-        with opened(seeds[0]) as state:
-            resamples = hasattr(usercode.unwrapped(state.env), RESAMPLE)
     except InputError:
         raise
     except usercode.FAILURES as error:
         raise _Unplayable(
             f"{game.name} fails under random play: {general.explain(error)}. Fix it."
         ) from error
-    not_copied = _flaw(game, opened, seeds, usual, copied)
-    if not_copied and (not_replayed := _flaw(game, opened, seeds, usual, replayed)):
+    not_copied = "" if isinstance(game, Restorable) else _flaw(opener, opened, seeds, usual, copied)
+    not_replayed = _flaw(opener, opened, seeds, usual, replayed)
+    if not_copied and not_replayed:
         raise CannotSearch(
             f"Search cannot play {game.name}: it cannot be copied ({not_copied}), nor replayed "
             f"({not_replayed}). It must keep all its state in the env, or follow reset's seed"
         )
-    caveats = [Caveat("search_replays", game=game.name, reason=not_copied)] * bool(not_copied)
-    if resamples:
-        return bool(not_copied), hidden.Hidden((), caveats)
-    found = hidden.unchecked(game, opened) if not_copied else hidden.find(game, opened)
-    return bool(not_copied), found._replace(caveats=caveats + found.caveats)
+    game.restore(0)
+    with keeping_globals(), copying(game, values, bool(not_copied), Dice()) as copier, closing(opener):
+        return not_copied, leaks.find(opener, copier, not not_replayed)
 
 
 def _flaw(
-    game: Game, opened: hidden.Opener, seeds: list[int], usual: list[list[object]], copy: Callable[..., Any]
+    opener: Opener, opened: _Opened, seeds: list[int], usual: list[list[object]], copy: Callable[..., Any]
 ) -> str:
     """Why that way of copying will not do; empty if it will."""
+    game = opener.game
     for seed, expected in zip(seeds, usual, strict=True):
         futures: dict[int, list[object]] = {}
 
         def look_ahead(state: Any, seed: int = seed, futures: dict[int, list[object]] = futures) -> None:
             done, dice = len(state.moves), Dice()
             if done in _COPIED_AT:
-                with keeping_globals(), ExitStack() as stack:
-                    futures[done] = _play_on(game, copy(stack, state, None), seed, done)
-                with keeping_globals(), ExitStack() as stack:
+                with keeping_globals(), keeping_space(state), closing(opener):
+                    futures[done] = _play_on(game, copy(state, None), seed, done)
+                with keeping_globals(), keeping_space(state), closing(opener):
                     dice.seed(seed + 1)
-                    _play_on(game, copy(stack, state, dice), seed + 1, done)
+                    _play_on(game, copy(state, dice), seed + 1, done)
 
         try:
             disturbed = _play(game, opened, seed, look_ahead)
@@ -186,7 +198,7 @@ def _flaw(
     return ""
 
 
-def _play(game: Game, opened: hidden.Opener, seed: int, before_move: Any = None) -> list[object]:
+def _play(game: Game, opened: _Opened, seed: int, before_move: Any = None) -> list[object]:
     with opened(seed) as state:
         return _play_on(game, state, seed, 0, before_move)
 

@@ -107,11 +107,11 @@ class SpielGame(Game, Searchable):
 
     def search_caveats(self, values: Values) -> list[Caveat]:
         rules = self._rules(values)
-        if search.can_resample(rules):
-            return [Caveat("search_cannot_bluff")]
         has_own_dice = rules.game.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
-        sees = has_own_dice or (search.hides(rules.original) and not search.size(rules))
-        return [Caveat("spiel_not_resampled", game=self.name)] * sees
+        hides = search.hides(rules.original) and not search.size(rules)
+        if has_own_dice or (hides and not search.can_resample(rules)):
+            return [Caveat("spiel_not_resampled", game=self.name)]
+        return [Caveat("search_cannot_bluff", game=self.name)] if hides and self.players > 1 else []
 
 
 def load(text: str, score: str | None) -> SpielGame:

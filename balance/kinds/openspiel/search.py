@@ -19,6 +19,7 @@ from balance.kinds.openspiel.match import Rules, SpielMatch
 
 _MOST_STATES = 20_000  # for regret minimisation, which visits all in each iteration
 _MOST_VISITS = 3_000_000  # of states, in all its iterations
+_TRIAL_EPISODES, _TRIAL_MOVES = 4, 60
 _DRAWS = 1004 << 32
 _Information, _Chance = pyspiel.GameType.Information, pyspiel.GameType.ChanceMode
 
@@ -49,10 +50,22 @@ def can_resample(rules: Rules) -> bool:
     """Return whether OpenSpiel can deal anew what a player does not know, where that is needed."""
     if rules.is_simultaneous or size(rules) or not hides(rules.game):
         return False
-    match = SpielMatch(rules)
-    match.reset(0)
+    match, random, has_dealt = SpielMatch(rules), Random(0), False
     with suppress(pyspiel.SpielError, RuntimeError):
-        return match.state.resample_from_infostate(match.player, _uniform(0)) is not None
+        for seed in range(_TRIAL_EPISODES):
+            match.reset(seed)
+            for _ in range(_TRIAL_MOVES):
+                if (seat := match.player) == OVER:
+                    break
+                other = match.state.resample_from_infostate(seat, _uniform(random.getrandbits(31)))
+                if other is None or (other.current_player(), other.legal_actions()) != (
+                    seat,
+                    match.legal_actions(),
+                ):
+                    return False
+                has_dealt |= str(other) != str(match.state)  # some games only return a copy
+                match.apply(random.choice(match.legal_actions()))
+        return has_dealt
     return False
 
 
@@ -98,6 +111,7 @@ class _Sampler(Sampler):
         self._match, self._random, self._seat = copy.copy(match), random, match.player
         self._state, self._uniform = match.state, _uniform(random.getrandbits(31)) if resamples else None
         self._has_chance = hides(match.env) or match.env.get_type().chance_mode != _Chance.DETERMINISTIC
+        self._has_sights = match.env.get_type().provides_information_state_string
         history, self._unseen = match.state.full_history() if match.is_simultaneous else [], 0
         if self._seat and [move.player for move in history[-self._seat :]] == list(range(self._seat)):
             self._state, self._unseen = match.env.new_initial_state(), self._seat
@@ -114,6 +128,10 @@ class _Sampler(Sampler):
             if match.player != OVER:
                 match.apply(self._random.choice(match.legal_actions()))
         return match
+
+    def sight(self, state: State) -> object:
+        match = self._match  # which is the state, or what that wraps
+        return match.state.information_state_string() if self._has_sights else None
 
     def has_chance(self) -> bool:
         return self._has_chance

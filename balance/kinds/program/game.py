@@ -2,24 +2,22 @@
 
 import copy
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from balance.agents import bots
 from balance.agents.agent import Agent
-from balance.agents.policy import Policy
-from balance.agents.search.policy import SearchPolicy
-from balance.agents.search.records import Records
 from balance.caveats import Caveat
-from balance.errors import Failure, InputError
+from balance.errors import InputError
 from balance.game import source_lines
 from balance.game.episode import Episode
 from balance.game.options import BAN, BanningEnv, BanParam
-from balance.game.protocol import Game, OwnProcess, Searchable, UserCode
+from balance.game.protocol import Game, OwnProcess, Restorable, UserCode
 from balance.game.seats import SEAT, SeatedEnv
 from balance.game.source_lines import SourceLine
 from balance.isolation import child
@@ -38,7 +36,7 @@ _chance: dict[str, bool] = {}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ProgramGame(Game, UserCode, OwnProcess, Searchable):
+class ProgramGame(Game, UserCode, OwnProcess, Restorable):
     """Its programs are started by the child process, which also runs any bots."""
 
     workspace: Workspace
@@ -133,23 +131,17 @@ class ProgramGame(Game, UserCode, OwnProcess, Searchable):
         except child.Lost as lost:
             raise InputError(f"Playing {self.name} stopped: {lost}. Fix the program.") from None
 
-    def search_policy(self, values: Values, records: Records, budget: int, horizon: int) -> Policy:
-        if (key := repr((self.fingerprint, values))) not in _chance:
-            with self.session(self.normal | dict(values)) as opened:
-                _chance[key] = walks.follows_seed(opened)
-        return SearchPolicy(partial(search.samplers, self, _chance[key]), records, budget, horizon)
+    @property
+    def why_replayed(self) -> str:
+        return "" if "save" in self.described.features else "it has no save and restore"
 
-    def search_method(self, values: Values) -> str:
-        return ""
+    @contextmanager
+    def saver(self, values: Values, random: Random) -> Iterator[Callable[[Any], search.Saved]]:
+        with self.session(self.normal | dict(values)) as spare:
+            if (key := repr((self.fingerprint, values))) not in _chance:
+                _chance[key] = walks.follows_seed(spare)
+            # Search proves wins only if nothing is drawn from `random`.
+            yield partial(search.Saved, spare, random if _chance[key] else None)
 
-    def search_caveats(self, values: Values) -> list[Caveat]:
-        replays = Caveat("search_replays", game=self.name, reason="it has no save and restore")
-        sees = [Caveat("program_search_sees", game=self.name)] * self._call(self._search_sees, values)
-        return sees + [replays] * ("save" not in self.described.features)
-
-    def _search_sees(self, values: Values) -> bool:
-        try:
-            with self.session(self.normal | dict(values)) as opened:
-                return walks.follows_seed(opened) and not walks.rolls_anew(opened)
-        except Failure:  # which its episodes will show; but nothing has been ruled out
-            return True
+    def shows_all(self, saved: Sequence[Any]) -> bool:
+        return not self.why_replayed and search.shows_all(saved)

@@ -1,49 +1,73 @@
 """States for search, in a second copy of the program, so that the game in play is left alone."""
 
 import copy
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from balance import usercode
-from balance.agents.search.state import Sampler
 from balance.game.match import Match
 from balance.game.solo import Solo
 from balance.kinds.program.envs import ProgramEnv
 from balance.kinds.program.session import Session
 
-if TYPE_CHECKING:
-    from balance.kinds.program.game import ProgramGame
+_SEEDS = range(4)
+_TOLERANCE = 1e-6  # of a number's spread
+_FEWEST_SPARE_STATES = 20  # beyond those that any numbers could be fitted to
 
 
-@contextmanager
-def samplers(game: "ProgramGame", has_chance: bool, state: Any, random: Random) -> Iterator[Sampler]:
-    """Give the sampler for one move."""
-    own: Session = state.env if isinstance(state, Match) else usercode.unwrapped(state.env).session
-    with game.session(own.values) as spare:
-        yield _Sampler(state, own.saved(), spare, random, has_chance)
+class Saved:
+    """A state as it is now. Calling this restores it in the `spare` session, with dice by `random`."""
 
-
-class _Sampler(Sampler):
-    def __init__(
-        self, state: Any, saved: tuple[Any, ...], spare: Session, random: Random, has_chance: bool
-    ) -> None:
-        self._state, self._saved, self._spare, self._random = state, saved, spare, random
-        self._has_chance = has_chance
+    def __init__(self, spare: Session, random: Random | None, state: Any) -> None:
+        own: Session = state.env if isinstance(state, Match) else usercode.unwrapped(state.env).session
+        self._spare, self._random, self._saved, self._seat = spare, random, own.saved(), state.player + 1
+        self._state = copy.copy(state if isinstance(state, Match) else state.episode)
+        self.observation = np.ravel(own.state["observation"])
 
     def __call__(self) -> Any:
-        self._spare.restore(self._saved, self._random.getrandbits(31), self._state.player + 1)
+        """Return the state, which is good until the next is restored."""
+        self._spare.restore(self._saved, self._random.getrandbits(31) if self._random else 0, self._seat)
+        state: Any = copy.copy(self._state)
         if isinstance(self._state, Match):
-            match: Any = copy.copy(self._state)
-            match.env = match.session = self._spare
-            return match
-        episode = copy.copy(self._state.episode)
-        episode.env = ProgramEnv(self._spare, (episode.env.observation_space, episode.env.action_space))
-        return Solo(episode)
+            state.env = state.session = self._spare
+            return state
+        state.env = ProgramEnv(self._spare, (state.env.observation_space, state.env.action_space))
+        return Solo(state)
 
-    def has_chance(self) -> bool:
-        return self._has_chance
+    def contents(self, seed: int) -> dict[tuple[object, ...], object]:
+        """Return each number and word of the save, once it has been restored with this seed."""
+        self._spare.restore(self._saved, seed, self._seat)
+        request = self._spare.saved()[0]
+        return dict(_leaves(json.loads(b"{%b}" % request), ()))
 
-    def is_moot(self, actions: Sequence[int]) -> bool:
+
+def _leaves(value: Any, path: tuple[object, ...]) -> Iterator[tuple[tuple[object, ...], object]]:
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(part, (*path, key))
+    else:
+        yield path, value
+
+
+def shows_all(states: Sequence[Saved]) -> bool:
+    """Return whether each part of a save is dealt anew by `restore`, or is linear in the observation."""
+    seen = np.array([[1.0, *state.observation] for state in states])
+    if len(states) < np.linalg.matrix_rank(seen) + _FEWEST_SPARE_STATES:
         return False
+    restored = [states[0].contents(seed) for seed in _SEEDS]
+    dealt = {path for each in restored for path in each if each[path] != restored[0].get(path)}
+    saves = [state.contents(0) for state in states]
+    for path in set().union(*saves) - dealt:
+        values = [save.get(path) for save in saves]
+        if values.count(values[0]) == len(values):
+            continue
+        if not all(isinstance(value, int | float) for value in values):
+            return False
+        numbers = np.array(values, float)
+        if np.abs(seen @ np.linalg.lstsq(seen, numbers)[0] - numbers).max() > _TOLERANCE * np.ptp(numbers):
+            return False
+    return True

@@ -110,7 +110,7 @@ def test_a_replay_is_drawn_and_search_plays_well_without_seeing_the_dice(spec):
     options = {"set": {"player.search_budget": 12}, "max_steps": 26, "episodes": 40, "workers": 1}
     result = balance.sweep(spec, {"speed": [2]}, agents="search", **options)
     assert result["score"].sum() > stats.binom.ppf(0.95, 40, 0.24 / 0.9)
-    assert "future" not in result.attrs["warnings"]
+    assert "too well" not in result.attrs["warnings"]
 
 
 def test_a_person_can_play_the_love_game(root, need_program):

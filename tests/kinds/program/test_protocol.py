@@ -154,8 +154,11 @@ def test_search_wins_nim_from_either_side_exactly_when_theory_says_it_can(progra
 
 
 @pytest.mark.long
-def test_search_is_warned_of_where_it_must_replay_the_games_dice(program):
-    assert "may see the future" in sweep(program("plain"), agents="search", episodes=1).attrs["warnings"]
+def test_a_program_that_cannot_save_is_replayed_for_search(program):
+    said = sweep(program("plain"), agents="search", episodes=1, set={"player.search_budget": 12}).attrs[
+        "warnings"
+    ]
+    assert "plays it again from the start" in said and "too well" not in said
 
 
 JSON = st.recursive(

@@ -10,7 +10,7 @@ import numpy as np
 
 from balance import progress
 from balance.agents.agent import SEARCH, baseline
-from balance.analysis import matchups, options
+from balance.analysis import matchups, options, support
 from balance.analysis.targets import Target
 from balance.analysis.turns import TurnsData
 from balance.caveats import Caveat
@@ -32,7 +32,7 @@ from balance.studies.review.turns.evening import Evening
 
 _LEVELS = (2000, 1200, 800, 500, 300, 200, 160, 120, 90, 60, 40, 24)  # episodes with each ban
 _PILOT_EPISODES, _MOST_BANS, _MOST_CLASSES = 8, 9, 8
-_SAID_BY_THE_PAGE = ("skill_not_fitted", "search_unchecked", "weak_search")
+_SAID_BY_THE_PAGE = ("skill_not_fitted", "weak_search")
 _QUICK_BUDGETS = (40, 200)  # the least and the most, for the options
 _SLIP_RATES, _VARIED = (0.2, 0.5, 1.0), 0.7  # tried until under that share of games end alike
 _EPISODES_WITH_SLIPS = 300  # at most, since only a large cost counts there
@@ -54,6 +54,7 @@ def play(
     )
     plan = _prepare(scenario, {**classes, **evening.named_values})
     warn(*(caveats := [caveat for caveat in plan.caveats if caveat.kind not in _SAID_BY_THE_PAGE]))
+    plan = replace(plan, caveats=list(caveats))
     with progress.heard_by(bar := OverallProgress(plan.evaluator, counts_seconds=True)), plan.evaluator:
         stages = _Stages(plan, episodes, classes)
         seats = stages.seat_episodes(evening.cost) if game.players > 1 else 0
@@ -85,13 +86,17 @@ def options_alone(plan: Plan, episodes: int | None) -> TurnsData:
 
 
 def _prepare(scenario: Scenario, axes: Mapping[str, Any]) -> Plan:
-    """With search, unless an agent is named or the game cannot be searched."""
+    """With search, unless an agent is named or search cannot play the game as a player would."""
     request = scenario.request
     if "agents" not in request.model_fields_set:
         try:
-            return prepare(replace(scenario, request=request.model_copy(update={"agents": [SEARCH]})), axes)
+            plan = prepare(replace(scenario, request=request.model_copy(update={"agents": [SEARCH]})), axes)
+            if not support.doubts(plan.setup.agent.caveats):
+                return plan
+            reason = f"Search cannot be trusted with what {scenario.game.name} hides from its players"
         except CannotSearch as error:
-            progress.listener().say(f"{error.reason}. A trained agent plays instead.")
+            reason = error.reason
+        progress.listener().say(f"{reason}. A trained agent plays instead.")
     return prepare(scenario, axes)
 
 

@@ -1,0 +1,249 @@
+"""Sampling the worlds that fit a player's history, by Markov chain Monte Carlo over the game's draws.
+
+A proposal edits a world: it draws some values again, and swaps places in its shuffles. The episode is played
+again, and the edits are kept only if the player sees the same all along. At first everything is edited at
+once. Bisecting a failure finds an edit that the player would notice, which later proposals leave out.
+"""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+from balance.errors import Failure
+from balance.evaluation.search.dice import Dice
+from balance.evaluation.search.tape import Address, Draw, Tape
+from balance.evaluation.search.worlds import MOVE, History, World
+
+_SEED = (-1, 0, 0)  # the address of the episode's seed, which stands for any draws that are not taped
+_FEW_PLACES = 12  # in a shuffle, among which each pair is judged by itself
+_PARDON_TRIALS = 4
+_MOST_STEPS = 150_000  # of replays, for one world
+
+
+class Stuck(Failure):
+    """No other world was found that fits."""
+
+    def __init__(self) -> None:
+        super().__init__("search found no other way to deal what its player has not seen")
+
+
+class _Edit(NamedTuple):
+    address: Address
+    place: int = 0  # the element that is drawn again, or the new seed
+    other: int | None = None  # in a shuffle, the place that it swaps with
+
+
+class _Shuffle:
+    """Which places of a shuffle may swap unnoticed: any two `loose` ones that are not `apart`."""
+
+    def __init__(self, count: int) -> None:
+        self.loose, self.suspects = list(range(count)), list[int]()
+        self.apart: set[frozenset[int]] = set()
+
+    def swaps(self, order: list[int], random: Random) -> Iterator[tuple[int, int]]:
+        """Yield swaps that shuffle the loose places, by Fisher and Yates's method if some must stay apart."""
+        if self.apart:
+            for count, place in enumerate(self.loose, 1):
+                partners = [each for each in self.loose[:count] if frozenset((place, each)) not in self.apart]
+                if (other := random.choice(partners)) != place:
+                    yield place, other
+            return
+        # From sorted cards, so that the same dice give the same result whatever the true order.
+        held = {place: order[place] for place in sorted(self.loose)}
+        where = {card: place for place, card in held.items()}
+        for place, card in zip(list(held), random.sample(sorted(where), len(where)), strict=True):
+            if (other := where[card]) != place:
+                held[other], where[held[place]] = held[place], other
+                yield place, other
+
+    def blame(self, place: int, other: int) -> None:
+        """Take note that this swap was noticed. A long shuffle sets both aside, until one is cleared."""
+        if self.apart or len(self.loose) <= _FEW_PLACES:
+            self.apart.add(frozenset((place, other)))
+            self.loose, self.suspects = self.loose + self.suspects, []
+        else:
+            self.loose = [each for each in self.loose if each not in (place, other)]
+            self.suspects += place, other
+
+
+class Belief:
+    """One player's, through one episode: what it learns of the draws that were seen holds for later moves.
+
+    A draw that was partly seen, as a number of which the player knows a bound, changes only by `stirs`: so
+    many small proposals for each such draw.
+    """
+
+    _history: History
+    _world: World
+
+    def __init__(self, stirs: int, dice: Dice) -> None:
+        self.stirs, self._dice, self._random = stirs, dice, dice.python
+        self._seen: set[tuple[Address, int]] = set()
+        self._shuffles: dict[tuple[Address, int], _Shuffle] = {}
+        self._lucky: list[int] = []  # seeds that fitted at the last move
+        self.replays = self._turns = 0
+
+    @property
+    def needs_seed(self) -> bool:
+        """Whether the player has seen draws that are not taped, so that only a lucky seed can fit."""
+        return (_SEED, 0) in self._seen
+
+    def worlds(self, history: History, most_steps: int = _MOST_STEPS) -> Iterator[tuple[World, Any]]:
+        """Yield worlds without end, each with its state, which is good until the next. May raise Stuck."""
+        self.follow(history, most_steps)
+        self.settle()
+        stirs = self.stirs * len(self._noticed())
+        likely = self._lucky if len(history.views) > self._turns else []
+        self._lucky, self._turns = [], len(history.views)
+        while True:
+            self.stir(stirs)
+            while self.needs_seed and not self._keep(
+                [_Edit(_SEED, likely.pop()) if likely else self._new_seed()]
+            ):
+                pass
+            state = self.settle()
+            self._lucky.append(self._world.seed)
+            yield self._world, state
+            stirs, self._start = min(stirs, self.stirs), history.steps
+
+    def follow(self, history: History, most_steps: int) -> None:
+        """Start from the true world of a history, for `settle` and `stir`."""
+        self._history, self._world, self._most_steps = history, history.truth, most_steps
+        self._start = history.steps
+
+    @property
+    def world(self) -> World:
+        """The one that the chain is at."""
+        return self._world
+
+    def copy(self) -> "Belief":
+        """Return one that knows what this does now."""
+        other = Belief(self.stirs, self._dice)
+        other._seen, other._shuffles = set(self._seen), copy.deepcopy(self._shuffles)
+        return other
+
+    def round_start(self) -> Address | None:
+        """Return the first of the moves that earlier seats have just made unseen, as if at the same time."""
+        start, turns = None, len(self._history.views) - 1
+        for address, draw in reversed(list(self._history.truth.draws.items())):
+            is_unseen = address[0] == turns and draw.call == MOVE and (address, 0) not in self._seen
+            if not (is_unseen and draw.value[1] < self._history.seat):
+                break
+            start = address
+        return start
+
+    def settle(self) -> Any:
+        """Draw again all that is not known to have been seen, and return the state."""
+        while True:
+            edits = self._all_edits()
+            world, state = self._try(edits, {})
+            if state is None:
+                self._blame(edits, world)
+                continue
+            self._world = world
+            if not self._pardon():
+                return state
+
+    def stir(self, count: int) -> None:
+        """Make so many small proposals, to the draws that were noticed."""
+        noticed, random = self._noticed(), self._random
+        for _ in range(count if noticed else 0):
+            address, place = random.choice(noticed)
+            if (draw := self._world.draws.get(address)) and draw.kind == "order":
+                places = range(len(draw.value))
+                edits = [_Edit(address, place % len(places), random.choice(places))]
+                while random.random() < 0.3:
+                    edits.append(_Edit(address, random.choice(places), random.choice(places)))
+            else:  # alone, or with some or all of the same move's, as for two dice whose sum was seen
+                share = random.choice((0.0, 0.5, 1.0))
+                peers = (
+                    each for each in self._seen if each[0][:2] == address[:2] and each != (address, place)
+                )
+                edits = [
+                    _Edit(address, place),
+                    *(_Edit(*each) for each in sorted(peers) if random.random() < share),
+                ]
+            self._keep(edits)
+
+    def _noticed(self) -> list[tuple[Address, int]]:
+        noticed = sorted(self._seen - {(_SEED, 0)})
+        for (address, count), shuffle in self._shuffles.items():
+            free = set(shuffle.loose).difference(*shuffle.apart)
+            noticed += [(address, place) for place in range(count) if place not in free]
+        return noticed
+
+    def _new_seed(self) -> _Edit:
+        return _Edit(_SEED, self._random.getrandbits(31))
+
+    def _shuffle_at(self, address: Address, draw: Draw) -> _Shuffle:
+        if (key := (address, len(draw.value))) not in self._shuffles:
+            self._shuffles[key] = _Shuffle(len(draw.value))
+        return self._shuffles[key]
+
+    def _all_edits(self) -> list[_Edit]:
+        edits = [] if self.needs_seed else [self._new_seed()]
+        for address, draw in self._world.draws.items():
+            if draw.kind == "order":
+                edits += [
+                    _Edit(address, *pair)
+                    for pair in self._shuffle_at(address, draw).swaps(draw.value, self._random)
+                ]
+            else:
+                places = range(draw.value.size if draw.kind == "array" else 1)
+                edits += [_Edit(address, place) for place in places if (address, place) not in self._seen]
+        return edits
+
+    def _try(self, edits: Sequence[_Edit], donor: Any) -> tuple[World, Any]:
+        """The edited world, as far as it fits, and its state if it fits to the end."""
+        if self._history.steps - self._start > self._most_steps:
+            raise Stuck
+        seed, draws, stale = self._world.seed, dict(self._world.draws), defaultdict(list)
+        for address, place, other in edits:
+            draw = draws.get(address)
+            if address == _SEED:
+                seed = place
+            elif draw and other is not None and draw.kind == "order" and max(place, other) < len(draw.value):
+                if draw is self._world.draws[address]:
+                    draws[address] = draw = draw._replace(value=list(draw.value))
+                draw.value[place], draw.value[other] = draw.value[other], draw.value[place]
+            elif draw and (draw.kind == "whole" or (draw.kind == "array" and place < draw.value.size)):
+                stale[address].append(place)
+        self.replays += 1
+        state = self._history.replay(seed, tape := Tape(draws, stale, donor, self._dice), self._random)
+        return World(seed, tape.made), state
+
+    def _keep(self, edits: Sequence[_Edit]) -> bool:
+        world, state = self._try(edits, {})
+        if state is not None:
+            self._world = world
+        return state is not None
+
+    def _blame(self, edits: list[_Edit], failed: World) -> None:
+        edits = [edit for edit in edits if edit.address == _SEED or edit.address in failed.draws]
+        if not edits:
+            raise Stuck  # even the world as it was does not fit, so the game does not repeat itself
+        fits, fails = 0, len(edits)
+        while fails - fits > 1:
+            middle = (fits + fails) // 2
+            if self._try(edits[:middle], failed.draws)[1] is None:
+                fails = middle
+            else:
+                fits = middle
+        address, place, other = edits[fails - 1]
+        if other is None:
+            self._seen.add((address, 0 if address == _SEED else place))
+        else:
+            self._shuffle_at(address, self._world.draws[address]).blame(place, other)
+
+    def _pardon(self) -> bool:
+        """Make loose again each suspect that swaps unnoticed with loose places. Returns if there were any."""
+        suspected = [(address, each) for (address, _), each in self._shuffles.items() if each.suspects]
+        for address, shuffle in suspected:
+            for place in shuffle.suspects:
+                partners = self._random.sample(shuffle.loose, _PARDON_TRIALS)
+                if all(self._keep([_Edit(address, place, other)]) for other in partners):
+                    shuffle.loose.append(place)
+            shuffle.suspects = []
+        return bool(suspected)
