@@ -84,7 +84,7 @@ def compare(
         NO_CHANGE,
     )
     is_kept = np.array([not each or each[0].kind == "nearly_shown" for each in doubts])
-    shift = _shift(sign * both.scores[is_kept], ease.values[is_kept], 1 - _OF_SHIFTS / all_series, paired)
+    shift = _shift(sign * both.scores, ease.values, is_kept, 1 - _OF_SHIFTS / all_series, paired)
     return SeriesChanges(table, shift, [found[0] for found in doubts if found])
 
 
@@ -159,10 +159,14 @@ def _doubts(
     return doubts
 
 
-def _shift(scores: np.ndarray, ease: np.ndarray, confidence: float, paired: bool) -> dict[str, object]:
+def _shift(
+    scores: np.ndarray, ease: np.ndarray, is_kept: np.ndarray, confidence: float, paired: bool
+) -> dict[str, object]:
     """A change too slight for one cell may show in all together, so test each seed's mean over them."""
-    if len(scores) < 2:
-        return {"effect_size": np.nan, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
+    if is_kept.sum() < 2:  # there is nothing to add up
+        effect = float(_change_in(_standardised(scores), confidence, paired)[0])
+        return {"effect_size": effect, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
+    scores, ease = scores[is_kept], ease[is_kept]
     effect, low, high = found = _change_in(_standardised(scores), confidence, paired)
     changed = bool(intervals.sign_of(found))
     way = intervals.sign_of(_change_in(_standardised(ease), _AGREES, paired))

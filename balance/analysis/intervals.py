@@ -81,7 +81,11 @@ def of_change(
         samples = [after - before] if paired else [before, after]
         spread = np.max([np.nanstd(sample, axis=-1) for sample in samples], axis=0)
     # Otherwise it is only as unlikely as that many coins falling alike.
-    is_exact = np.isnan(low) & (spread <= 1e-9 * np.abs(mean)) & (0.5 ** (count - 1.0) < 1 - confidence)
+    is_exact = (
+        np.isnan(low)
+        & (spread <= 1e-9 * np.abs(mean))
+        & ((0.5 ** (count - 1.0) < 1 - confidence) | (mean == 0))
+    )
     return mean, np.where(is_exact, mean, low), np.where(is_exact, mean, high)
 
 

@@ -99,10 +99,13 @@ class GameChecks:
         setups = [replace(self._random, agent=agent, max_steps=steps) for agent in agents[:3]]
         seeding = self._seeding(setups[0])
         whole = [replace(setup, max_steps=self._max_steps) for setup in (self._random, *setups[:1])]
-        caveats = [*self_reset.caveats(whole, self._fixed), *self._early, *self._values_not_kept()]
+        caveats = [*self_reset.caveats(whole, self._fixed), *self._early]
+        not_kept = list(self._values_not_kept())
         if not (seeding and seeding.kind == "unrepeatable"):
-            caveats += NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
-        caveats += game.caveats([*self._axes, *self._fixed])
+            explained = {("all_alike", caveat.facts["name"]) for caveat in not_kept}
+            alike = NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
+            caveats += [caveat for caveat in alike if (caveat.kind, caveat.facts["name"]) not in explained]
+        caveats += [*not_kept, *game.caveats([*self._axes, *self._fixed])]
         caveats += [seeding] if seeding else []
         keys = [key for probe in self._base for key in probe.info_keys]
         keys = [key for key in keys if key.rpartition(".")[2].casefold() in ("score", "points")]

@@ -184,10 +184,6 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
     agent_checks.require_limits_apply(game, request.agents, request.opponent, [*axes, *scenario.fixed])
     max_steps = request.max_steps or game.max_steps
     is_users = isinstance(game, UserCode)
-    if is_users and names_agents:
-        progress.listener().say(
-            "Trial episodes come first, to check the game and that the agent plays it well."
-        )
     checks = GameChecks(game, game_axes, fixed, max_steps, request.timeout) if is_users else None
     finder = replace(replace(scenario, game=game).agent_finder(has_reflexes or adds_limits), axes=game_axes)
     agents = _find_agents(finder, request)  # late, since it may train one
@@ -203,6 +199,8 @@ def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limi
         progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
     if opponent and names_agents:
         progress.listener().say(f"Opponent {opponent.name}: {opponent.origin}.")
+    if is_users and names_agents:
+        progress.listener().say("Trial episodes come first, to check the game and how well the agent plays.")
     of_game = (
         checks.caveats([baseline("random") if agent.copies_game else agent for agent in agents])
         if checks

@@ -118,6 +118,7 @@ def test_diff_says_whether_all_agents_find_a_change():
     assert answer["panel"][0]["change"] == pytest.approx(float((new["score"] - old["score"]).mean()))
     quirk = old.copy(deep=True)
     quirk["score"].loc[{"agent": "trpo"}] += 5
+    quirk["steps"].loc[{"agent": "trpo"}] += 300
     assert "easier for trpo" in balance.diff(old, quirk)["findings"][-1]
 
 

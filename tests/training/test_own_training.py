@@ -55,7 +55,8 @@ def test_a_sweep_trains_an_agent_if_there_is_none_and_notices_when_the_game_chan
     source.write_text(source.read_text() + "\n# a remark\n")
     assert toy("Global", {"noise": [0, 2]}, agents="ppo")[1] == [weak]
     source.write_text(source.read_text().replace("rounds = 10\n", "rounds = 8\n", 1))
-    assert "trained on other rules" in " ".join(toy("Global", {"noise": [0, 2]}, agents="ppo")[1])
+    result, warnings = toy("Global", {"noise": [0, 2]}, agents="ppo")
+    assert "kept its skill on the edited game" in result["agent_origin"].item() and warnings == [weak]
 
 
 @pytest.mark.slow
