@@ -231,7 +231,8 @@ class Yardsticks:
         if plays_well(setup.game, comparison) or (seldom_loses and self._can_be_lost(setup)):
             return [Caveat("needs_no_skill", **facts)]
         if comparison.verdict == "slight":
-            return [Caveat("ahead_on_average", **facts)]
+            # With cards or dice, even perfect play is ahead only on average.
+            return [] if setup.game.is_turn_based else [Caveat("ahead_on_average", **facts)]
         if comparison.rival.kind == "constant" and not agent.is_trained:
             return [Caveat("no_better_than_constant", **facts)]
         return [Caveat("untrained" if agent.is_trained else "poor_bot", **facts)]

@@ -80,7 +80,7 @@ class Recommender:
         if metric == plan.metric:
             best = max(plan.game.score.sign * before, plan.game.score.sign * after)
             size = min(size, abs(best - float(np.nanmean(self._data.random["score"]))))
-        if abs(after - before) < _LEAST_STEP * size and metric.kind != "share":
+        if abs(after - before) < _LEAST_STEP * size and metric.kind != "share" and measure != difficulty.WINS:
             return 0
         if metric.name not in ("score", "median") and measure in (difficulty.SCORE, difficulty.UNKNOWN):
             ease = list(map(metric.values, trials))  # type: ignore[assignment]
