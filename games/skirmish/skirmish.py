@@ -36,7 +36,7 @@ class Skirmish(AECEnv):
         self.damage, self.mend_health = {JAB: jab_damage, SMASH: smash_damage}, mend_health
 
     def observation_space(self, agent: str) -> spaces.Space:
-        seen = spaces.Box(-99, 99, (len(CARDS) + 7,))
+        seen = spaces.Box(-99, 99, (len(CARDS) + 8,))
         return spaces.Dict({"observation": seen, "action_mask": spaces.MultiBinary(len(CARDS))})
 
     def action_space(self, agent: str) -> spaces.Space:
@@ -46,6 +46,7 @@ class Skirmish(AECEnv):
         self.rng = np.random.default_rng(seed)
         self.agents, self.agent_selection, self.turns = self.possible_agents[:], "first", 0
         self.health, self.parrying, self.hexes = list(self.full_health), [0, 0], [0, 0]
+        self.last_card = -1  # which lies face up
         self.decks: list[list[int]] = [[], []]
         self.hands = [[self.draw(side) for _ in range(HAND)] for side in range(2)]
         self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0), dict.fromkeys(self.agents, 0)
@@ -63,7 +64,7 @@ class Skirmish(AECEnv):
         own = self.possible_agents.index(agent)
         held = [self.hands[own].count(card) for card in range(len(CARDS))]
         sides = [part[side] for side in (own, 1 - own) for part in (self.health, self.parrying, self.hexes)]
-        seen = np.array([*held, *sides, self.turns], np.float32)
+        seen = np.array([*held, *sides, self.turns, self.last_card], np.float32)
         return {"observation": seen, "action_mask": np.array(held, bool).astype(np.int8)}
 
     def step(self, action: int | None) -> None:
@@ -74,7 +75,7 @@ class Skirmish(AECEnv):
         self.hands[own].remove(action)
         self.hands[own].append(self.draw(own))
         self.play(action, own, 1 - own)
-        self.turns += 1
+        self.turns, self.last_card = self.turns + 1, action
         self.agent_selection = self.possible_agents[1 - own]
         if self.health[1 - own] <= 0 or self.turns == MOST_TURNS:
             self.terminations = dict.fromkeys(self.agents, True)

@@ -150,3 +150,9 @@ def test_seats_are_seldom_misjudged_whatever_their_lead_and_however_many_games_a
 def test_a_ban_that_always_costs_the_same_surely_costs_it():
     usual, banned = Scores.known(np.full(20, 17.0)), Scores.known(np.full(20, 6.0))
     assert estimates.difference(usual, banned, (-np.inf, np.inf)) == (11, 11, 11)
+
+
+@long
+def test_a_review_with_a_search_budget_says_why_search_cannot_play(game):
+    with pytest.raises(balance.InputError, match="Search cannot play"):
+        review(game("CoinsInAGlobal"), SEARCH)

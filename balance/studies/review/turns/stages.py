@@ -89,12 +89,15 @@ def _prepare(scenario: Scenario, axes: Mapping[str, Any]) -> Plan:
     """With search, unless an agent is named or search cannot play the game as a player would."""
     request = scenario.request
     if "agents" not in request.model_fields_set:
+        is_asked_for = any(name.endswith(skill.BUDGET) for name in scenario.fixed)
         try:
             plan = prepare(replace(scenario, request=request.model_copy(update={"agents": [SEARCH]})), axes)
-            if not support.doubts(plan.setup.agent.caveats):
+            if is_asked_for or not support.doubts(plan.setup.agent.caveats):
                 return plan
             reason = f"Search cannot be trusted with what {scenario.game.name} hides from its players"
         except CannotSearch as error:
+            if is_asked_for:
+                raise
             reason = error.reason
         progress.listener().say(f"{reason}. A trained agent plays instead.")
     return prepare(scenario, axes)
