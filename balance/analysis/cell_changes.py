@@ -164,8 +164,8 @@ def _shift(
 ) -> dict[str, object]:
     """A change too slight for one cell may show in all together, so test each seed's mean over them."""
     if is_kept.sum() < 2:  # there is nothing to add up
-        effect = float(_change_in(_standardised(scores), confidence, paired)[0])
-        return {"effect_size": effect, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
+        only = float(_change_in(_standardised(scores), confidence, paired)[0])
+        return {"effect_size": only, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
     scores, ease = scores[is_kept], ease[is_kept]
     effect, low, high = found = _change_in(_standardised(scores), confidence, paired)
     changed = bool(intervals.sign_of(found))
