@@ -11,7 +11,18 @@ from typing import Any, NoReturn
 
 import click
 
-from balance.cli import agents, games, searches, sweeps  # noqa: F401 (importing them adds their commands)
+from balance.cli import (  # noqa: F401 (importing them adds their commands)
+    agents,
+    catalogue,
+    changes,
+    contests,
+    experiments,
+    people,
+    reviews,
+    sweeps,
+    targets,
+    windows,
+)
 from balance.cli.command import cli
 from balance.errors import BalanceError, InputError, shorten
 

@@ -1,12 +1,11 @@
-"""Commands that make sweeps or read them: sweep, report, review, diff, check and clean."""
+"""The commands for sweeping a game, and drawing stored results."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from balance.cli.command import command, typed_value
-from balance.cli.flags import PLAYERS, Flag, Positional
+from balance.cli.command import command
+from balance.cli.flags import Flag, Positional
 from balance.cli.output import print_lines, print_table
 
 _MAX_ROWS = 90
@@ -86,76 +85,6 @@ def report(path: Path) -> None:
       balance report runs/gap.nc --playtest runs/flappy-playtest.csv
     """
     print_lines(f"Report: {path}")
-
-
-@command(
-    params=Flag(
-        "NAME LOW:HIGH",
-        "A parameter to move. Repeatable. [default: the presets', or the one that matters most]",
-    ),
-    targets=Flag(
-        "PRESET:METRIC=VALUE",
-        "What the first player should get: Easy:score=90, Hard:win_rate=20%. Repeatable. "
-        "[default: even steps round Normal]",
-        repeatable=True,
-    ),
-    players=f"{PLAYERS} Repeatable; most answers are about the first. [default: all four presets]",
-    agents="Who plays, as in `balance sweep`. Several trained agents form a panel. [default: panel]",
-    episodes="At each value. [default: 100, or fewer in a slow game]",
-    out=Flag("FILE.html", "The page. [default: runs/GAME-review.html, or numbered if that is taken]"),
-)
-def review(result: Any) -> None:
-    """Write one page on which values to ship, and how hard the game is, for whom, and why.
-
-    \b
-    Examples:
-      balance review --game flappy
-      balance review --game flappy --target Easy:score=90 --target Normal:score=35 --target Hard:score=8
-      balance review --game mygame.toml --player testers.toml --out review.html
-    """
-    screen = result["_table"]
-    print_lines(result["verdict"], "")
-    if screen["rows"]:
-        print_table(screen["columns"], screen["rows"], left=range(len(screen["columns"])))
-    # A log or a pipe gets every finding. In a terminal they would push the verdict out of sight.
-    details = [] if sys.stdout.isatty() else [f"\n{finding}" for finding in result["findings"].values()]
-    print_lines(*screen["lines"], *details, "", f"Review: {result['report']}")
-
-
-@command(
-    failed=lambda result: result["changed"] or (result["cannot_tell"] and result["edited"]),
-    old=Positional("OLD.nc"),
-    new=Positional("NEW.nc"),
-)
-def diff(result: Any) -> None:
-    """Say what a patch changed, from a sweep before it and one after.
-
-    Exits with 1 if it finds a change, or cannot tell what an edit did.
-
-    \b
-    Example:
-      balance diff before.nc after.nc --out changes.html
-    """
-    table = result["_table"]
-    print_table(table["columns"], table["rows"])
-    print_lines(*table["notes"], "", result["method"], *result["findings"])
-    if out := typed_value("out"):
-        print_lines("", f"Report: {out}")
-
-
-@command(failed=lambda result: not result["passed"], spec=Positional("SPEC.toml"))
-def check(result: Any) -> None:
-    """Test assertions about a game's balance, such as "Hard is harder than Normal".
-
-    Exits with 1 unless all pass.
-
-    \b
-    Example:
-      balance check sweeps/flappy-checks.toml --junit balance.xml
-    """
-    for verdict in result["checks"]:
-        print_lines(f"{verdict['status'].upper():<13} {verdict['name']}", f"{'':<13} {verdict['text']}")
-    print_lines("", result["summary"])
 
 
 @command(to_json=lambda freed: {"bytes": freed})

@@ -20,6 +20,7 @@ import numpy as np
 
 from balance import files
 from balance.caveats import Caveat
+from balance.caveats.wording import warn
 from balance.errors import RunError
 from balance.evaluation import provenance
 from balance.evaluation.scheduler import Episodes
@@ -27,7 +28,6 @@ from balance.evaluation.setup import Played
 from balance.game.protocol import Game, UserCode
 from balance.params import Values, fingerprinted
 from balance.players import limits
-from balance.reports.caveats import warn
 from balance.workspace import uses
 
 FORMAT_VERSION = 3

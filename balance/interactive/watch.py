@@ -12,6 +12,7 @@ import xarray as xr
 
 from balance import files, kinds, progress, results
 from balance.agents.agent import Agent
+from balance.caveats.wording import warn
 from balance.errors import InputError, pick, shorten
 from balance.evaluation.setup import Setup
 from balance.evaluation.yardsticks import Yardsticks
@@ -20,7 +21,6 @@ from balance.interactive.replay import Ending, Replay
 from balance.isolation import child
 from balance.params import Values, show, show_all
 from balance.players import limits, player
-from balance.reports.caveats import warn
 from balance.seeds import require_episode_seed
 from balance.training import job, lookup
 from balance.workspace import listing

@@ -11,6 +11,7 @@ import numpy as np
 
 from balance.agents.agent import Agent, baseline
 from balance.caveats import Caveat
+from balance.caveats.wording import warn
 from balance.errors import TRY_PLAINLY, InputError
 from balance.evaluation import self_reset
 from balance.evaluation.setup import Setup
@@ -19,7 +20,6 @@ from balance.params import Value, Values, show
 from balance.planning import probes
 from balance.planning.no_effect import LONG, NoEffect
 from balance.planning.probes import Probe
-from balance.reports.caveats import warn
 
 _MAX_VALUES = 60  # of each parameter
 _SHORT = 60  # steps

@@ -11,6 +11,7 @@ from balance.analysis import metrics, support
 from balance.analysis.difficulty import Outcomes
 from balance.analysis.metrics import Metric
 from balance.caveats import Caveat
+from balance.caveats.wording import warn
 from balance.errors import InputError, pick
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.paths import PATHS
@@ -24,7 +25,6 @@ from balance.planning.game_checks import GameChecks
 from balance.planning.request import Request
 from balance.players import dynamics, limits
 from balance.players.player import Player, load_all
-from balance.reports.caveats import warn
 from balance.schema import Score
 from balance.training import job, lookup, panels, verdicts
 

@@ -13,9 +13,9 @@ import tomli_w
 from balance import files
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
+from balance.files import outputs
 from balance.params import show
 from balance.players import limits, planning, skill
-from balance.reports import outputs
 from balance.schema import GameInfo
 from balance.workspace import listing
 

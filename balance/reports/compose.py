@@ -7,7 +7,8 @@ import xarray as xr
 
 from balance import files, results
 from balance.errors import InputError
-from balance.reports import inline, outputs, page, sweep, training
+from balance.files import outputs
+from balance.reports import inline, page, sweep, training
 
 Sources = Sequence[files.PathLike | xr.Dataset]
 

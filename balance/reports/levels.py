@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from balance.analysis import agreement, levels
+from balance.caveats.wording import sentences, warn
 from balance.reports import grids, style, words
-from balance.reports.caveats import sentences, warn
 
 _PEOPLE = "playtest (people)"
 

@@ -21,8 +21,9 @@ from PIL import Image
 from balance import files
 from balance.analysis.recommendations import Edit
 from balance.errors import InputError, RunError
+from balance.files import outputs
 from balance.places import cache_folder
-from balance.reports import outputs, style
+from balance.reports import style
 from balance.reports.support import CannotTell
 from balance.reports.table import Table
 

@@ -7,9 +7,9 @@ from typing import Any
 import tomli_w
 
 from balance.caveats import Caveat
+from balance.caveats.wording import sentence
 from balance.errors import shorten
 from balance.params import Param, show
-from balance.reports.caveats import sentence
 
 _MOST_PARAMS = 6
 

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from balance.analysis import support
 from balance.caveats import Caveat
-from balance.reports.caveats import sentence
+from balance.caveats.wording import sentence
 
 
 class CannotTell(TypedDict):

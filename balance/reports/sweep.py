@@ -12,10 +12,10 @@ from balance import results
 from balance.analysis import casual, intervals, panel, playtests, summary
 from balance.analysis.levels import is_swept as is_by_level
 from balance.analysis.sheets import Sheet
+from balance.caveats.wording import sentences, warn
 from balance.params import show_all
 from balance.reports import findings, levels, maps, profiles, words
 from balance.reports import panel as panel_words
-from balance.reports.caveats import sentences, warn
 from balance.reports.page import Section
 from balance.reports.table import cell_table
 

@@ -14,19 +14,20 @@ from balance.agents.agent import baseline
 from balance.analysis import looks
 from balance.analysis.looks import STOCK, Look
 from balance.caveats import Caveat
+from balance.caveats.wording import sentences, warn
 from balance.errors import TRY_PLAINLY, InputError, RunError, pick
 from balance.evaluation import general
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.scheduler import Query
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
+from balance.files import outputs
 from balance.game.protocol import Game
 from balance.isolation import child
 from balance.params import Value, Values
 from balance.planning.request import with_files_beside
 from balance.reports import appearance as report
-from balance.reports import outputs, page
-from balance.reports.caveats import sentences, warn
+from balance.reports import page
 from balance.seeds import sweep_seeds, validation_seeds
 from balance.studies.study import StudyResult, StudySpec
 from balance.training import encoding, job, launch, lookup

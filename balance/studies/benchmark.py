@@ -14,10 +14,11 @@ from balance.agents.folder import read_manifest
 from balance.analysis import comparison
 from balance.command_line import command_line, flags
 from balance.errors import InputError, pick
+from balance.files import outputs
 from balance.game.protocol import Game
 from balance.kinds import builtin
 from balance.reports import benchmark as report
-from balance.reports import outputs, page, training
+from balance.reports import page, training
 from balance.studies.study import StudyResult, StudySpec
 from balance.studies.sweep.request import SweepRequest
 from balance.studies.sweep.sweep import sweep

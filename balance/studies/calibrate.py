@@ -15,15 +15,15 @@ from balance import files, progress
 from balance.analysis import attempts, headings, people, playtests, support, workbooks
 from balance.analysis.sheets import Sheet
 from balance.caveats import Caveat
+from balance.caveats.wording import sentences, warn
 from balance.command_line import flags
 from balance.errors import InputError, RunError, pick
+from balance.files import outputs
 from balance.isolation import child
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Scenario, open_scenario, prepare
 from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
-from balance.reports import outputs
-from balance.reports.caveats import sentences, warn
 from balance.reports.support import CannotTell, cannot_tell
 from balance.schema import RESERVED
 from balance.studies import fitting

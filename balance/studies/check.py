@@ -13,6 +13,7 @@ from balance import files
 from balance.agents.agent import PANEL
 from balance.analysis import agent_spread, difficulty, intervals, metrics, support
 from balance.caveats import Caveat
+from balance.caveats.wording import sentence, sentences
 from balance.command_line import command_line
 from balance.errors import InputError
 from balance.game.protocol import UserCode
@@ -21,7 +22,6 @@ from balance.planning.plan import Plan, open_scenario, prepare
 from balance.planning.request import Name, Names, Request
 from balance.players import player
 from balance.reports import verdicts
-from balance.reports.caveats import sentence, sentences
 from balance.reports.support import CannotTell
 from balance.reports.verdicts import FAIL, INCONCLUSIVE, PASS, Measurement, Verdict
 from balance.schema import CAPPED

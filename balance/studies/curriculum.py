@@ -9,10 +9,10 @@ import numpy as np
 from balance import files, progress, results
 from balance.analysis import levels as swept_levels
 from balance.analysis import ordering, scenes
+from balance.caveats.wording import warn
 from balance.errors import InputError, pick, shorten
 from balance.reports import curriculum as report
 from balance.reports import page
-from balance.reports.caveats import warn
 from balance.seeds import MAX_SEED
 
 _SHUFFLES = 1000

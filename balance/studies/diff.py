@@ -8,9 +8,9 @@ import xarray as xr
 
 from balance import files, progress, results
 from balance.analysis import changes
+from balance.caveats.wording import sentences
 from balance.reports import changes as report
 from balance.reports import page
-from balance.reports.caveats import sentences
 from balance.reports.support import CannotTell
 
 _MAX_ROWS = 60

@@ -10,9 +10,9 @@ import pandas as pd
 from balance import builtin, files
 from balance.analysis import scenes
 from balance.builtin.levels import ALL, Level
+from balance.caveats.wording import warn
 from balance.errors import InputError
 from balance.reports import page
-from balance.reports.caveats import warn
 
 _MOVES = {(0, -1): "U", (1, 0): "R", (0, 1): "D", (-1, 0): "L"}
 

@@ -15,6 +15,7 @@ from balance.analysis.metrics import Metric
 from balance.analysis.search import MAX_EPISODES, MIN_EPISODES, TOLERANCE, Answer, Profile, Search
 from balance.analysis.targets import Target, parse
 from balance.caveats import Caveat
+from balance.caveats.wording import sentences
 from balance.command_line import command_line
 from balance.errors import InputError
 from balance.isolation import child
@@ -24,7 +25,6 @@ from balance.planning.plan import Plan, open_scenario, prepare
 from balance.planning.request import Names, Request
 from balance.players import limits
 from balance.reports import solution as report
-from balance.reports.caveats import sentences
 from balance.reports.support import CannotTell, cannot_tell, headline
 from balance.schema import CAPPED
 

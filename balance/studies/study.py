@@ -9,8 +9,9 @@ from pydantic import Field
 from balance import files
 from balance.errors import InputError, pick
 from balance.evaluation.evaluator import Evaluator
+from balance.files import outputs
 from balance.isolation import child
-from balance.reports import outputs, page
+from balance.reports import page
 from balance.seeds import MAX_EPISODES, MAX_SEED
 
 _KINDS = ("benchmark", "transfer", "appearance")

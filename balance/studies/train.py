@@ -7,10 +7,10 @@ from pathlib import Path
 from balance import files, kinds
 from balance.agents import folder
 from balance.caveats import Caveat
+from balance.caveats.wording import warn
 from balance.evaluation.setup import Setup
 from balance.evaluation.yardsticks import Yardsticks
 from balance.isolation import child
-from balance.reports.caveats import warn
 from balance.training import launch, verdicts
 from balance.training.job import Job, TrainRequest, plan, plan_by_default
 from balance.training.lookup import AgentFinder

@@ -10,12 +10,12 @@ from pathlib import Path
 from balance import progress
 from balance.agents import folder
 from balance.agents.agent import baseline
+from balance.caveats.wording import sentence, warn
 from balance.errors import TRY_PLAINLY, BalanceError, RunError
 from balance.evaluation import self_reset
 from balance.evaluation.evaluator import Evaluator, most_workers
 from balance.evaluation.setup import Setup
 from balance.isolation import child
-from balance.reports.caveats import sentence, warn
 from balance.training import early_ending, inputs, log, verdicts
 from balance.training.job import CHECKPOINT, Job, discard, require_free
 

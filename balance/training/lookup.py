@@ -13,6 +13,7 @@ from balance.agents.agent import ALGORITHMS, BASELINES, PANEL, SEARCH, SOLVER, A
 from balance.agents.folder import Manifest
 from balance.agents.network import Network
 from balance.caveats import Caveat
+from balance.caveats.wording import warn
 from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation.search import solver_trial, trial
@@ -20,7 +21,6 @@ from balance.game.protocol import Game, UserCode
 from balance.params import Value, Values
 from balance.players import limits
 from balance.players.player import PERFECT, Player, as_at_first
-from balance.reports.caveats import warn
 from balance.spaces import Leaf
 from balance.training import aim, edits, job, launch, panels, verdicts, zips
 from balance.workspace import Workspace

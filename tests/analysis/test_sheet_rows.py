@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import balance
 from balance import kinds, results
 from balance.analysis import levels, playtests
+from balance.caveats.wording import sentences
 from balance.interactive.record import Playtest
 from balance.planning.plan import open_scenario
 from balance.reports import sweep
-from balance.reports.caveats import sentences
 from balance.studies import calibrate
 
 SIX = [11, 12, 13, 14, 15, 16]

@@ -15,10 +15,10 @@ from balance.agents.encoder import Encoder
 from balance.agents.network import Layer, Network
 from balance.agents.policy import Seat
 from balance.analysis import support
+from balance.caveats.wording import sentences
 from balance.evaluation import paths, yardsticks
 from balance.evaluation.setup import Setup
 from balance.isolation import child
-from balance.reports.caveats import sentences
 from balance.spaces import Spaces
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")

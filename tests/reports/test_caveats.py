@@ -7,10 +7,9 @@ import pytest
 
 from balance import kinds
 from balance.agents.agent import baseline
-from balance.caveats import Caveat
+from balance.caveats import Caveat, wording
 from balance.evaluation import trace
 from balance.isolation import child
-from balance.reports import caveats
 from balance.training import early_ending, job
 
 CRASHING = """
@@ -44,12 +43,12 @@ def crashing():
 def test_every_kind_of_caveat_has_a_sentence_and_every_sentence_a_kind(root):
     paths = [path for path in (root / "balance").rglob("*.py") if path.parent.name != "sentences"]
     source = "".join(path.read_text(encoding="utf-8") for path in paths)
-    assert set(re.findall(r'Caveat\(\s*"(\w+)"', source)) <= set(caveats.SENTENCES)
-    assert [kind for kind in caveats.SENTENCES if f'"{kind}"' not in source] == []
+    assert set(re.findall(r'Caveat\(\s*"(\w+)"', source)) <= set(wording.SENTENCES)
+    assert [kind for kind in wording.SENTENCES if f'"{kind}"' not in source] == []
 
 
 def test_a_users_text_is_not_read_as_a_template():
-    assert caveats.sentence(Caveat("no_effect", name="{name.__class__}")).startswith("{name.__class__} has")
+    assert wording.sentence(Caveat("no_effect", name="{name.__class__}")).startswith("{name.__class__} has")
 
 
 def test_a_trace_skips_seeds_that_crash_and_is_unknown_if_all_do(crashing):
@@ -64,7 +63,7 @@ def test_a_trace_skips_seeds_that_crash_and_is_unknown_if_all_do(crashing):
 
 def test_a_recipe_that_could_not_be_checked_says_so(crashing):
     (caveat,) = early_ending.caveats(job.plan(kinds.load(crashing), job.TrainRequest()))
-    assert re.search(r"not known whether the recipe.*AssertionError \(crashing.py", caveats.sentence(caveat))
+    assert re.search(r"not known whether the recipe.*AssertionError \(crashing.py", wording.sentence(caveat))
 
 
 def test_seeding_that_could_not_be_checked_says_so(crashing, toy):

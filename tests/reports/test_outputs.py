@@ -9,7 +9,8 @@ import pytest
 
 import balance
 from balance import results
-from balance.reports import outputs, page, sweep
+from balance.files import outputs
+from balance.reports import page, sweep
 from balance.studies import calibrate
 from balance.studies.review import review
 

@@ -26,8 +26,8 @@ import balance
 from balance import kinds
 from balance.agents.legal import LegalActions
 from balance.agents.policy import Seat
+from balance.caveats.wording import sentences
 from balance.evaluation.simulator import policy_of
-from balance.reports.caveats import sentences
 from balance.spaces import Spaces
 from balance.training import zips
 from balance.workspace import Workspace

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from balance import files
+from balance.caveats.wording import sentences, warn
 from balance.errors import TRY_PLAINLY, InputError
 from balance.isolation import child
 from balance.kinds import InitResult
@@ -11,7 +12,6 @@ from balance.kinds.pygame import load
 from balance.kinds.pygame.game import ScriptGame
 from balance.kinds.pygame.spec import FORMAT_VERSION, Script
 from balance.reports import script_spec
-from balance.reports.caveats import sentences, warn
 
 
 def init(script: Script, out: Path | None) -> InitResult:

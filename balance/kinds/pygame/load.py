@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from balance.caveats import Caveat
+from balance.caveats.wording import sentence, warn
 from balance.errors import TRY_PLAINLY, InputError, pick
 from balance.game import presets
 from balance.isolation import child
@@ -20,7 +21,6 @@ from balance.kinds.pygame.rules import SECONDS, verdict
 from balance.kinds.pygame.spec import ParamSpec, Script
 from balance.params import Param
 from balance.players import limits
-from balance.reports.caveats import sentence, warn
 from balance.schema import RESERVED, Score
 from balance.spaces import Spaces
 from balance.workspace import Workspace, current

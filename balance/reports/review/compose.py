@@ -4,7 +4,8 @@ import numpy as np
 
 from balance.analysis import summary
 from balance.analysis.review import Provenance, ReviewData
-from balance.reports import caveats, support, words
+from balance.caveats import wording
+from balance.reports import support, words
 from balance.reports.page import Section
 from balance.reports.review import causes, cliff, difficulty, endings, first_screen, shipping, trust, what_if
 
@@ -25,7 +26,7 @@ def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
     """Return the opening, with its first screen, then the changes, the sliders and each question."""
     with summary.quiet_about_nan():
         answers = {topic: ask(review) for topic, ask in _QUESTIONS.items()}
-        warnings = [*trust.skill_warnings(review), *caveats.sentences(review.caveats)]
+        warnings = [*trust.skill_warnings(review), *wording.sentences(review.caveats)]
     answers["Trust"].facts = trust.facts(provenance)
     scores = np.concatenate([line.records["score"].ravel() for line in review.lines.values()])
     if failed := int(np.isnan(scores).sum()):
@@ -50,7 +51,7 @@ def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
         answers[topic].findings = []
     others = ", also for the mean score of another such agent" * bool(review.panel_size)
     said = [withheld["reason"]] if withheld else []
-    warnings = list(dict.fromkeys([*said, *caveats.sentences(review.doubts), *warnings]))
+    warnings = list(dict.fromkeys([*said, *wording.sentences(review.doubts), *warnings]))
     with summary.quiet_about_nan():
         screen = first_screen.of(review, answers["Trust"].checks, withheld, len(warnings) - len(said))
         practical = [

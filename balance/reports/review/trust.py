@@ -8,8 +8,9 @@ import numpy as np
 
 from balance.analysis import hazard, summary
 from balance.analysis.review import Peer, Provenance, ReviewData
+from balance.caveats import wording
 from balance.params import show_all
-from balance.reports import caveats, words
+from balance.reports import words
 from balance.reports.page import Check, Section
 from balance.reports.review import charts, phrases
 from balance.version import __version__
@@ -146,7 +147,7 @@ def _agreement(review: ReviewData, question: str, peers: list[Peer], flags: str)
 def _reward_farming(review: ReviewData) -> Check:
     question = "Does it play to score, and not to farm its training reward?"
     if review.stalls_unchecked:
-        return Check(question, None, f"Not known: {caveats.sentence(review.stalls_unchecked)}.")
+        return Check(question, None, f"Not known: {wording.sentence(review.stalls_unchecked)}.")
     if (stall := review.stall) is None:
         text = "In its slowest games it was never paid for a long stretch without scoring."
         return Check(question, True, text)
@@ -163,5 +164,5 @@ def _calibration(review: ReviewData) -> Check:
         text = "These answers are for a player with perfect reflexes, which no person has."
         return Check(question, False, text)
     advice = "" if review.is_calibrated else " `balance calibrate` fits one to a playtest."
-    text = f"The {review.main} player is {caveats.sentence(review.calibration)}.{advice}"
+    text = f"The {review.main} player is {wording.sentence(review.calibration)}.{advice}"
     return Check(question, review.is_calibrated, text)

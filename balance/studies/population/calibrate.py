@@ -14,12 +14,12 @@ from balance.analysis.pass_rates import Level
 from balance.analysis.people import MOST_UNFINISHED
 from balance.analysis.sheets import Sheet
 from balance.caveats import Caveat
+from balance.caveats.wording import sentences, warn
 from balance.command_line import flags
 from balance.errors import InputError
+from balance.files import outputs
 from balance.planning.plan import Scenario
 from balance.players import grades, player
-from balance.reports import outputs
-from balance.reports.caveats import sentences, warn
 from balance.reports.support import cannot_tell
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored

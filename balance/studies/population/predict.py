@@ -18,15 +18,15 @@ from balance.analysis.headings import NAMING
 from balance.analysis.pass_rates import Level
 from balance.analysis.population import Levels, Model, Population
 from balance.caveats import Caveat
+from balance.caveats.wording import sentences, warn
 from balance.command_line import command_line
 from balance.errors import InputError
+from balance.files import outputs
 from balance.isolation import child
 from balance.params import join_values, parse_values, show
 from balance.planning.plan import Scenario, open_scenario
 from balance.planning.request import Request
 from balance.players import limits
-from balance.reports import outputs
-from balance.reports.caveats import sentences, warn
 from balance.reports.support import CannotTell, cannot_tell
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored

@@ -15,13 +15,14 @@ from balance.analysis.review import Provenance
 from balance.analysis.targets import as_texts, for_presets
 from balance.analysis.turns import TurnsData
 from balance.errors import InputError
+from balance.files import outputs
 from balance.game.protocol import Game
 from balance.isolation import child
 from balance.params import Value, join_values
 from balance.planning.plan import Plan, Scenario, open_scenario
 from balance.planning.request import Name, Names, Request
 from balance.players import limits, player
-from balance.reports import outputs, page
+from balance.reports import page
 from balance.reports.review import compose
 from balance.reports.review.turns import compose as turns_compose
 from balance.reports.review.turns import summary

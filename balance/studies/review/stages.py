@@ -13,11 +13,11 @@ from balance.analysis.review import ReviewData
 from balance.analysis.search import TOLERANCE
 from balance.analysis.targets import Target
 from balance.caveats import Caveat
+from balance.caveats.wording import warn
 from balance.errors import TRY_PLAINLY, InputError, RunError
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import REFUTABLE, Plan, Scenario, prepare
 from balance.players.player import Player
-from balance.reports.caveats import warn
 from balance.seeds import sweep_seeds
 from balance.studies.review import budget, influence, replays, what_if
 from balance.studies.review.budget import USUAL_EPISODES, Budget, Lengths

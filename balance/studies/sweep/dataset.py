@@ -16,11 +16,11 @@ from balance.agents.agent import BASELINES, PANEL, SEARCH, SOLVER
 from balance.analysis import support
 from balance.builtin.levels import LevelParam
 from balance.caveats import Caveat
+from balance.caveats.wording import sentence
 from balance.evaluation import provenance
 from balance.evaluation.scheduler import Episodes
 from balance.planning.plan import Plan
 from balance.players import limits
-from balance.reports.caveats import sentence
 from balance.schema import CAPPED, Score
 from balance.studies.sweep.grid import Grid
 from balance.version import __version__

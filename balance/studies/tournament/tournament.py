@@ -14,18 +14,19 @@ from balance import files
 from balance.agents.agent import baseline
 from balance.analysis import brackets, ratings
 from balance.caveats import Caveat
+from balance.caveats.wording import sentences, warn
 from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation.setup import Setup
+from balance.files import outputs
 from balance.game.protocol import Game
 from balance.isolation import child, sandbox
 from balance.params import Values
 from balance.planning.plan import open_scenario
 from balance.planning.request import Name, Request
 from balance.players import limits, skill
-from balance.reports import outputs, page
+from balance.reports import page
 from balance.reports import tournament as report
-from balance.reports.caveats import sentences, warn
 from balance.reports.page import Picture
 from balance.seeds import MAX_EPISODES, MAX_SEED
 from balance.studies.tournament import ladder

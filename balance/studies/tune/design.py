@@ -15,13 +15,13 @@ from optuna.trial import Trial, TrialState
 from balance import files
 from balance.analysis import support
 from balance.caveats import Caveat
+from balance.caveats.wording import sentences
 from balance.command_line import command_line
 from balance.evaluation import provenance
 from balance.params import Values
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.players.player import as_at_first
 from balance.reports import page, tuning_pages
-from balance.reports.caveats import sentences
 from balance.reports.support import CannotTell, cannot_tell, headline
 from balance.reports.tuning_pages import Design, Measurement
 from balance.studies.sweep.request import FORMAT_VERSION as SWEEP_VERSION

@@ -15,10 +15,10 @@ from optuna.storages import RDBStorage
 from optuna.trial import TrialState
 
 from balance import files, progress
+from balance.caveats.wording import warn
 from balance.errors import InputError, RunError, shorten
+from balance.files import outputs
 from balance.game.protocol import Game
-from balance.reports import outputs
-from balance.reports.caveats import warn
 from balance.reports.tuning_pages import History
 from balance.studies.tune.request import TuneRequest
 from balance.studies.tune.space import Space

@@ -5,8 +5,8 @@ from dataclasses import replace
 from balance.analysis import intervals, support
 from balance.analysis.review import Provenance
 from balance.analysis.turns import TurnsData
+from balance.caveats import wording
 from balance.params import show
-from balance.reports import caveats
 from balance.reports.page import Check, FirstScreen, Section
 from balance.reports.review import trust
 from balance.reports.review.turns import course, options, phrases, sides
@@ -30,7 +30,7 @@ def sections(data: TurnsData, provenance: Provenance) -> list[Section]:
         first_screen=screen,
         title=f"{data.game.title}: balance review",
         lead="A program, the agent, played for this page, and no people. Brackets hold 95% intervals.",
-        warnings=caveats.sentences(data.caveats),
+        warnings=wording.sentences(data.caveats),
         links=[(topic, answers[topic].findings[0], answers[topic].anchor) for topic in answers],
     )
     note = "Nothing has been edited for you." + " Make one of these changes, not all." * (
@@ -141,7 +141,7 @@ def _trust(data: TurnsData, provenance: Provenance) -> Section:
     if data.budgets:
         doubts = [each for each in data.caveats if each.kind in _PEEKING]
         is_fair = None if any(each.kind == "search_may_see" for each in doubts) else not doubts
-        notes = caveats.sentences(doubts)
+        notes = wording.sentences(doubts)
         answer = " ".join(["It rolls dice of its own.", *notes])
         checks.append(Check("Does search know only what a player can?", is_fair, answer))
     checks.append(

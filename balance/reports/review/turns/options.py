@@ -7,7 +7,8 @@ import pandas as pd
 
 from balance.analysis.options import Option
 from balance.analysis.turns import TurnsData
-from balance.reports import caveats, style, words
+from balance.caveats import wording
+from balance.reports import style, words
 from balance.reports.page import Section
 from balance.reports.review.turns import phrases
 from balance.reports.table import Table
@@ -43,7 +44,7 @@ def headline(data: TurnsData) -> str:
         if (found := data.flagged(verdict))
     ]
     if data.option_doubt:
-        texts += ["Cannot tell whether an option is too strong.", caveats.sentence(data.option_doubt)]
+        texts += ["Cannot tell whether an option is too strong.", wording.sentence(data.option_doubt)]
     elif not texts and (harmful := data.flagged("harmful")):
         texts.append(f"No option is too strong, and the agent does better without {_listed(harmful)}.")
     return " ".join(texts) or "No option stands out as overpowered or useless."

@@ -10,8 +10,9 @@ from balance.analysis.matchups import Matchups
 from balance.analysis.recommendations import Recommendation
 from balance.analysis.seats import Sides
 from balance.analysis.turns import TurnsData
+from balance.caveats import wording
 from balance.params import show, show_all
-from balance.reports import caveats, grids, style, words
+from balance.reports import grids, style, words
 from balance.reports.page import Section
 from balance.reports.review.turns import phrases
 from balance.reports.table import Table
@@ -25,7 +26,7 @@ def headline(data: TurnsData) -> str:
     if len(seats.means) < 2:
         return "The seat was set, so no seats were compared."
     if data.seat_doubt:
-        return f"Cannot tell whether a seat is favoured. {caveats.sentence(data.seat_doubt)}"
+        return f"Cannot tell whether a seat is favoured. {wording.sentence(data.seat_doubt)}"
     texts = []
     if order and order.favoured:
         who = "whoever moves first" if order.favoured == 1 else "whoever does not move first"

@@ -5,7 +5,7 @@ from typing import Any
 
 from balance.analysis.estimates import Estimate
 from balance.analysis.turns import TurnsData
-from balance.reports import caveats
+from balance.caveats import wording
 
 
 def as_json(data: TurnsData) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def as_json(data: TurnsData) -> dict[str, Any]:
         "seats": seats,
         "moving_first": _parts(_as_scored(data.order.means[0], sign)) if data.order else None,
         "matchups": matchups,
-        "unanswered": {question: caveats.sentence(doubt) for question, doubt in doubts.items() if doubt},
+        "unanswered": {question: wording.sentence(doubt) for question, doubt in doubts.items() if doubt},
     }
 
 

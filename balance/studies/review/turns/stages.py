@@ -14,6 +14,7 @@ from balance.analysis import matchups, options, support
 from balance.analysis.targets import Target
 from balance.analysis.turns import TurnsData
 from balance.caveats import Caveat
+from balance.caveats.wording import warn
 from balance.errors import InputError, RunError
 from balance.evaluation import choices, repeats
 from balance.evaluation.scheduler import Query
@@ -24,7 +25,6 @@ from balance.game.seats import SEAT
 from balance.params import Values, parse_values
 from balance.planning.plan import Plan, Scenario, prepare
 from balance.players import skill
-from balance.reports.caveats import warn
 from balance.seeds import sweep_seeds
 from balance.studies.review.overall_progress import OverallProgress
 from balance.studies.review.turns.doubts import Doubts

@@ -1,11 +1,10 @@
-"""Commands that show games and their levels: games, levels, curriculum, play and watch."""
+"""The commands for describing games and their levels, and writing a game's spec."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 from balance.cli.command import command, typed_value
-from balance.cli.flags import PLAYERS, SCRIPTED_OPPONENT, Flag, Positional
+from balance.cli.flags import Flag, Positional
 from balance.cli.output import print_lines, print_table
 
 
@@ -52,6 +51,11 @@ def _print_game(game: Any) -> None:
         print_lines("", "It follows the protocol:", *(f"  {check}" for check in game["checks"]))
 
 
+def _bounds(param: Any) -> str:
+    low, high = (f"{param[end]:.10g}" if math.isfinite(param[end]) else "any" for end in ("low", "high"))
+    return ", ".join(param["choices"]) if low == high == "any" else f"{low} to {high}"
+
+
 @command(
     game=Positional("FILE|LANGUAGE"), out=Flag("FILE.toml", "The spec to write. [default: the game's name]")
 )
@@ -78,11 +82,6 @@ def init(result: Any) -> None:
     if result["params"]:
         print_lines(f"Likely parameters: {', '.join(result['params'])}", "")
     print_lines(f"Spec: {result['spec']}", f"What the agent sees: {result['picture']}")
-
-
-def _bounds(param: Any) -> str:
-    low, high = (f"{param[end]:.10g}" if math.isfinite(param[end]) else "any" for end in ("low", "high"))
-    return ", ".join(param["choices"]) if low == high == "any" else f"{low} to {high}"
 
 
 @command(
@@ -119,65 +118,3 @@ def _solution(level: Any) -> str:
     if level["solvable"]:
         return f"{len(level['solution'])} moves: {level['solution']}"
     return "" if level["solvable"] is None else "none"
-
-
-@command(
-    scenes=Positional("SCENES.csv|RESULT.nc"),
-    objective="smooth (default), contrast, coverage or pacing.",
-    seed="Another gives another ordering. [default: 0]",
-)
-def curriculum(result: Any) -> None:
-    """Divide scenes among levels, by the design patterns that they hold.
-
-    The CSV file has a row for each scene, and a column of 0 and 1 for each pattern. The result of a
-    sweep over levels serves too, and brings their difficulty.
-
-    \b
-    Example:
-      balance curriculum scenes.csv --levels 8 --objective smooth --out levels.html
-    """
-    rows = [[str(number), ", ".join(names)] for number, names in enumerate(result["levels"], 1)]
-    print_table(["level", "scenes"], rows, left=(1,))
-    print_lines("", result["finding"])
-    if out := typed_value("out"):
-        print_lines(f"Report: {out}")
-
-
-@command(
-    to_json=None,
-    opponent=SCRIPTED_OPPONENT,
-    seed="The first episode's seed; the rest count up. [default: random]",
-    episodes="Close after this many. [default: on Esc]",
-    tester="Who is playing, for the record.",
-    out=Flag("FILE.csv", "The file to append to. [default: runs/GAME-playtest.csv]"),
-)
-def play(path: Path) -> None:
-    """Play a game yourself, and record each episode.
-
-    \b
-    Example:
-      balance play --game flappy --set gap 200
-    """
-    print_lines(f"Playtest: {path}" if path.exists() else "No episode was played.")
-
-
-@command(
-    result=Positional("[RESULT.nc]"),
-    agent="Who plays. [default: ppo, or the result's first]",
-    player=f"{PLAYERS} [default: perfect, or the result's first]",
-    seed="The episode's seed. [default: 0, or the result's first]",
-    out=Flag("FILE.gif", "Write a GIF, and open no window."),
-)
-def watch(episode: Any) -> None:
-    """Watch an agent play, or replay an episode of a result.
-
-    \b
-    Examples:
-      balance watch --game snake --agent scripted
-      balance watch runs/gap.nc --set gap 100 --seed 7 --start -5 --out death.gif
-    """
-    print_lines("Seed {seed}: score {score:g} after {steps:,} steps ({cause}).".format_map(episode))
-    if "error" in episode:
-        print_lines(f"It failed: {episode['error']}.")
-    if out := typed_value("out"):
-        print_lines(f"GIF: {out}")

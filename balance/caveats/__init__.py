@@ -1,6 +1,6 @@
 """What must be said beside a result, as data.
 
-`reports.sentences` words each kind, and `analysis.support` says which kinds withhold a verdict.
+`caveats.sentences` words each kind, and `analysis.support` says which kinds withhold a verdict.
 """
 
 from typing import Any

@@ -8,9 +8,9 @@ from typing import Any
 
 from balance import progress
 from balance.caveats import Caveat
+from balance.caveats import sentences as topics
 from balance.errors import shorten
 from balance.params import show
-from balance.reports import sentences as topics
 
 SENTENCES: dict[str, str] = {
     kind: template

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from balance import files
 from balance.caveats import Caveat
+from balance.caveats.wording import warn
 from balance.errors import InputError
-from balance.reports.caveats import warn
 
 _MAX_BYTES = 100_000_000
 _COMMENTS = {".html": "<!-- {} -->\n", ".toml": "# {}\n"}

@@ -1,0 +1,56 @@
+"""Training agents."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from balance.api.arguments import PathLike, as_list
+from balance.progress import warns_once
+
+if TYPE_CHECKING:
+    pass
+
+
+class _Default(str):
+    """A default, told apart from the same text given on purpose."""
+
+
+_NO_ALGO = _Default("ppo")
+
+
+@warns_once
+def train(
+    game: PathLike,
+    *,
+    algo: str | Sequence[str] = _NO_ALGO,
+    seed: int | Sequence[int] = 0,
+    steps: int | None = None,
+    minutes: float | None = None,
+    checkpoints: int | None = None,
+    settings: PathLike = "tuned",
+    recipe: PathLike | None = None,
+    terms: PathLike | Mapping[str, Callable[[Any, Any, Any], float]] | None = None,
+    set: Mapping[str, Any] | None = None,
+    player: PathLike = "perfect",
+    score: str | None = None,
+    fresh: bool = False,
+    workers: int | None = None,
+    out: PathLike | None = None,
+) -> list[Path]:
+    """Train an agent on Normal for each algorithm and seed, and return their folders.
+
+    With no `algo` or `steps`, a game of your own gets a race of several methods, for `minutes`.
+    An interrupted training resumes when it is asked for again, and a finished one is not repeated,
+    unless `fresh` is set.
+    """
+    from balance.players.player import load
+    from balance.studies.train import train
+    from balance.training import job
+
+    options = (steps, settings, recipe, checkpoints, load(player), terms, set or {}, minutes)
+    algos = [None] if algo is _NO_ALGO else as_list(algo)
+    requests = [job.TrainRequest(name, number, *options) for name in algos for number in as_list(seed)]
+    return train(os.fspath(game), score, requests, workers, out, fresh)

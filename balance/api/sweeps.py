@@ -1,0 +1,98 @@
+"""Sweeping a game, and drawing stored results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from balance.api.arguments import PathLike, as_list
+from balance.errors import InputError, RunError
+from balance.progress import warns_once
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@warns_once
+def sweep(
+    game: PathLike | None = None,
+    params: Mapping[str, Any] | None = None,
+    *,
+    spec: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    agents: PathLike | Sequence[PathLike] | None = None,
+    players: PathLike | Sequence[PathLike] | None = None,
+    opponent: PathLike | None = None,
+    episodes: int | None = None,
+    max_steps: int | None = None,
+    seed: int | None = None,
+    actions: str | None = None,
+    path: str | None = None,
+    score: str | None = None,
+    samples: int | None = None,
+    sampler: str | None = None,
+    timeout: float | None = None,
+    minutes: float | None = None,
+    allow_pickle: bool = False,
+    fresh: bool = False,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    out: PathLike | None = None,
+) -> xr.Dataset:
+    """Play every combination of `params`, write the result and its report, and return the result.
+
+    `params` maps names to lists, or to text such as "50:400:25". Arguments override those of a TOML
+    `spec`. The result's file is `result.encoding["source"]`, and its report's `result.encoding["report"]`.
+    """
+    from balance.studies.sweep.request import SweepRequest
+    from balance.studies.sweep.sweep import sweep
+
+    request = SweepRequest.from_spec(
+        spec, game=game, params=params, set=set, agents=agents, players=players, opponent=opponent,
+        episodes=episodes, max_steps=max_steps, seed=seed, actions=actions, path=path, score=score,
+        samples=samples, sampler=sampler, timeout=timeout, allow_pickle=allow_pickle, fresh=fresh,
+        workers=workers, ray_address=ray_address, out=out,
+        minutes=minutes,
+    )  # fmt: skip
+    result = sweep(request, meanwhile=lambda: import_module("balance.reports.compose"))
+    page = report(result)
+    result.encoding["report"] = str(page)
+    if result["failed"].all():
+        raise RunError(f"Every episode failed, the first with: {result['error'].values.flat[0]}. See {page}.")
+    return result
+
+
+@warns_once
+def report(
+    *sources: PathLike | xr.Dataset,
+    out: PathLike | None = None,
+    playtests: PathLike | Sequence[PathLike] = (),
+    metric: str | None = None,
+) -> Path:
+    """Write a report on results or agent folders, as .html, .png, .svg or .csv, and return its path.
+
+    `metric` names another of a result's numbers, such as "info.turns", to draw in place of its score.
+    """
+    from balance.reports import compose
+
+    if not sources:
+        raise InputError("Nothing to report on. Give a result file or an agent folder.")
+    return compose.report(sources, out, [Path(path) for path in as_list(playtests)], metric)
+
+
+@warns_once
+def show(source: PathLike | xr.Dataset, *, playtests: PathLike | Sequence[PathLike] = ()) -> object:
+    """For a notebook to display: the charts of a result or an agent folder, a report's page, or a GIF."""
+    from balance.reports import compose
+
+    return compose.show(source, [Path(path) for path in as_list(playtests)])
+
+
+def clean() -> int:
+    """Delete the stored episodes that let sweeps resume, and the copies of games. Return their bytes."""
+    from balance.evaluation import store
+    from balance.workspace import storage
+
+    return store.clear() + storage.clear()
