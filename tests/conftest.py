@@ -11,10 +11,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import cloudpickle
 import pytest
 from hypothesis import HealthCheck, settings
 
 import balance
+from balance import kinds
 from balance.cli import main
 
 settings.register_profile(
@@ -236,6 +238,23 @@ def toy(toys):
         )
 
     return run
+
+
+@pytest.fixture
+def add_kind(tmp_path_factory, monkeypatch):
+    """Adds a module to `balance.kinds`, here and in child processes, as if it were in that folder."""
+    added = []
+
+    def add(path):
+        folder = tmp_path_factory.mktemp("kinds")
+        shutil.copy(path, folder)
+        monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(folder)])
+        added.append(importlib.import_module(f"balance.kinds.{path.stem}"))
+        cloudpickle.register_pickle_by_value(added[-1])
+
+    yield add
+    for module in added:
+        cloudpickle.unregister_pickle_by_value(sys.modules.pop(module.__name__))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Stand-ins for pygame's keyboard, mouse, events and clock, which follow an agent and the game's time."""
 
+import inspect
 import math
 import os
 from collections import deque
@@ -16,6 +17,9 @@ import pygame
 from pygame.event import Event
 
 BUTTONS = range(1, 6)  # pygame's numbers for mouse buttons, which no key has
+KEY_CODES = {name[2:].lower(): getattr(pygame, name) for name in dir(pygame) if name.startswith("K_")}
+KEY_CODES |= {"click": 1, "middle click": 2, "right click": 3}
+SOURCE_FILES = (__file__, inspect.getfile(Alarms))  # on which a script's frames depend
 _MAX_EVENTS = 65_535  # unread, as in SDL; later ones are dropped
 _TICKS_FOR_FPS = 10
 _SCANCODES = 512

@@ -4,12 +4,13 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, cast
 
 from balance.errors import InputError, pick
 
 if TYPE_CHECKING:
     from balance.game.protocol import Game
+    from balance.hosts.protocol import Host
 
 
 class InitResult(TypedDict):
@@ -32,6 +33,24 @@ class Kind(NamedTuple):
     syntax: str = ""  # of such a reference
     is_fallback: bool = False  # if so, it takes only what no other kind recognises
     init: Callable[[str, Path | None], InitResult] | None = None  # writes a spec for a game, at that path
+
+
+def host_kind(
+    host: "Callable[[str, str | None], Host]", recognises: Callable[[str], bool], syntax: str
+) -> Kind:
+    """Return the kind for an engine's unedited games. `host` makes a `Host` from `--game` and `--score`."""
+
+    def load(reference: str, score: str | None) -> "Game":
+        from balance.unedited import load
+
+        return load.load(host(reference, score))
+
+    def init(reference: str, out: Path | None) -> InitResult:
+        from balance.unedited import init
+
+        return cast(InitResult, init.init(host(reference, None), out))
+
+    return Kind(load, recognises=recognises, syntax=syntax, init=init)
 
 
 def all_kinds() -> dict[str, Kind]:

@@ -28,10 +28,18 @@ EPISODES, WARM_EPISODES, SHORT_STEPS = 1000, 100, 40
 
 def play(game: Any) -> tuple[list[dict[str, Any]], float, float]:
     """Random games as the keys of each frame, the frames a second, and the seconds to start one."""
-    from balance.kinds.pygame import keys
+    from balance.hosts import keys
+    from balance.isolation.stand_ins import KEY_CODES
 
-    held = [sorted(keys.action(action).held) for action in game.actions]
-    lead = [[], *(down for step in game.rules.start for down in (sorted(keys.action(step).held), []))]
+    held = [sorted(map(KEY_CODES.get, keys.action(action).held)) for action in game.actions]
+    lead = [
+        [],
+        *(
+            down
+            for step in game.rules.start
+            for down in (sorted(map(KEY_CODES.get, keys.action(step).held)), [])
+        ),
+    ]
     games, playing, starting, frames = [], 0.0, 0.0, 0
     while frames < FRAMES:
         seed, actions = len(games), []
@@ -55,7 +63,7 @@ def play(game: Any) -> tuple[list[dict[str, Any]], float, float]:
 
 def play_plainly(game: Any, games: list[dict[str, Any]]) -> tuple[float, float]:
     """The frames a second, and the seconds to start, with the same keys."""
-    job = json.dumps({"script": str(game.script.path), "draws": False, "games": games})
+    job = json.dumps({"script": str(game.host.project.path), "draws": False, "games": games})
     done = subprocess.run(
         [sys.executable, HERE / "plain_pygame.py"], input=job, capture_output=True, text=True, check=True
     )

@@ -1,22 +1,15 @@
 """A pygame script, played as its author wrote it. docs/pygame.md says how."""
 
-from pathlib import Path
+from typing import Any
 
-from balance.game.protocol import Game
-from balance.kinds import InitResult, Kind
+from balance.kinds import host_kind
 from balance.kinds.pygame import spec
 
 
-def _load(reference: str, score: str | None) -> Game:
-    from balance.kinds.pygame import load
+def _host(reference: str, score: str | None) -> Any:
+    from balance.kinds.pygame.host import PygameHost
 
-    return load.load(spec.read(reference, score))
-
-
-def _init(reference: str, out: Path | None) -> InitResult:
-    from balance.kinds.pygame import init
-
-    return init.init(spec.read(reference, None), out)
+    return PygameHost(spec.read(reference, score))
 
 
-KIND = Kind(_load, recognises=spec.recognises, syntax="a pygame script such as game.py", init=_init)
+KIND = host_kind(_host, spec.recognises, "a pygame script such as game.py")

@@ -7,14 +7,14 @@ from types import FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from balance.isolation.stand_ins import pygame
-from balance.kinds.pygame.host.run import Run
+from balance.kinds.pygame.runtime.run import ScriptRun
 
 PATH = re.compile(r"[\w.\[\]']+")  # such as `game.players[0].stats['score']`
 _MAX_DEPTH, _MAX_DICT_ITEMS = 4, 50
 _LONG_LIST, _MAX_LIST_ITEMS = 10, 2  # a short list may be of the players; a long one is of things
 
 
-def calls_under_way(run: Run) -> Iterator[FrameType]:
+def calls_under_way(run: ScriptRun) -> Iterator[FrameType]:
     """Yield the frames of the script's own functions, innermost first."""
     frame = run.top_frame
     while frame is not None:
@@ -23,7 +23,7 @@ def calls_under_way(run: Run) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def walk(run: Run) -> Iterator[tuple[str, Any]]:
+def walk(run: ScriptRun) -> Iterator[tuple[str, Any]]:
     """Yield each value's path and the value, breadth first, so that an object is met by its shortest path."""
     waiting = deque((path, value, 1) for path, value in (*_globals(run), *_locals(run)))
     seen: dict[int, Any] = {}  # holds the objects, so that their ids are not used again
@@ -39,7 +39,7 @@ def walk(run: Run) -> Iterator[tuple[str, Any]]:
             waiting += [(path + step, part, depth + 1) for step, part in parts]
 
 
-def _globals(run: Run) -> Iterator[tuple[str, Any]]:
+def _globals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
     library = vars(pygame) | vars(pygame.locals)
     modules = run.modules.loaded
     for module_name in sorted(modules, key=lambda name: name != "__main__"):
@@ -49,7 +49,7 @@ def _globals(run: Run) -> Iterator[tuple[str, Any]]:
                 yield prefix + name, value
 
 
-def _locals(run: Run) -> Iterator[tuple[str, Any]]:
+def _locals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
     for frame in reversed(list(calls_under_way(run))):
         for name, value in list(frame.f_locals.items()):
             yield type(value).__name__ if name == "self" else f"{frame.f_code.co_name}.{name}", value

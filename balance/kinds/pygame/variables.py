@@ -1,22 +1,22 @@
-"""Reading a stopped script's variables and what it has written on the screen, through short expressions.
+"""Reading a paused script's variables by their paths, such as `game.player.score` or `len(enemies)`.
 
-A name is a global, a local of a call under way, a module, a function (`main.score` is its local), or a class
-(`Ship.fuel` is that of the ship being played).
+A path starts with a global, a local of a call under way, a module, a function (`main.score` is its local),
+or a class (`Ship.fuel` is the fuel of the ship being played).
 """
 
+import re
 import sys
 from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
-from balance.errors import InputError
+from balance.hosts.expressions import UNREADABLE
 from balance.isolation.stand_ins import pygame
-from balance.kinds.pygame.expressions import FUNCTIONS, HELPER_PREFIX, compiled
-from balance.kinds.pygame.host.run import Run
 from balance.kinds.pygame.reachable import calls_under_way, walk
-from balance.kinds.pygame.text_numbers import number_in
+from balance.kinds.pygame.runtime.run import ScriptRun
 
-UNREADABLE = (LookupError, AttributeError, NameError, TypeError, ValueError)  # as when it does not exist yet
 _MAX_VARIABLES = 400
 _MISSING = object()
 
@@ -38,7 +38,7 @@ class _Binding(NamedTuple):
     def read(self) -> Any:
         return self.frame.f_locals[self.local] if self.local else _Locals(self.frame)
 
-    def is_current(self, run: Run) -> bool:
+    def is_current(self, run: ScriptRun) -> bool:
         """Whether it is the innermost call of its function. Many games start again by calling themselves."""
         frame, code = run.top_frame, self.code
         while frame is not None and frame is not self.frame and frame.f_code is not code:
@@ -46,51 +46,52 @@ class _Binding(NamedTuple):
         return frame is self.frame
 
 
-class Variables:
-    """The names that an expression can use, in one run."""
+@cache
+def _reader(path: str) -> tuple[str, Callable[[Any], Any]]:
+    """Return a path's first name, and a function from that name's value to the path's."""
+    root = re.findall(r"\w+", path.removeprefix("len("))[0]
+    try:
+        return root, eval(f"lambda {root}: {path}", {"__builtins__": {"len": len}})
+    except SyntaxError:  # an attribute named by a keyword, which only `setattr` can make
+        raise KeyError(path) from None
 
-    def __init__(self, run: Run) -> None:
+
+class Variables(Mapping[str, Any]):
+    """The variables of one run, by path. Iterating gives the paths of its numbers, booleans and lengths."""
+
+    def __init__(self, run: ScriptRun) -> None:
         self._run = run
         self._bindings: dict[str, _Binding] = {}
         self._instance_paths: dict[type, str] = {}
-        helpers = {**FUNCTIONS, "text": self._shows, "number": self._number}
-        self._helpers = {HELPER_PREFIX + name: function for name, function in helpers.items()}
+        self._roots: dict[str, Any] = {}  # the first names that have been looked up in this frame
+        self.forget = self._roots.clear  # to be called before the script goes on
 
-    def value(self, expression: str) -> Any:
-        """Return an expression's value, or None if it cannot be read just now."""
-        try:
-            return compiled(expression)(self)
-        except InputError:
-            raise
-        except UNREADABLE:
-            return None
-
-    def why_unreadable(self, expression: str) -> str:
-        """Return the error that reading an expression gives; empty if there is none."""
-        try:
-            compiled(expression)(self)
-        except UNREADABLE as error:
-            return f"{error} is not defined" if isinstance(error, KeyError) else str(error)
-        return ""
-
-    def numbers(self) -> dict[str, Any]:
-        """Return each number, boolean and length that is within reach, by the expression that reads it."""
-        found = {}
+    def __iter__(self) -> Iterator[str]:
+        paths: dict[str, None] = {}
         for path, value in walk(self._run):
             if type(value) in (int, float, bool):
-                found[path] = value
+                paths[path] = None
             elif isinstance(value, list | deque | set | pygame.sprite.AbstractGroup):
-                found[f"len({path})"] = len(value)
-            if len(found) == _MAX_VARIABLES:
+                paths[f"len({path})"] = None
+            if len(paths) == _MAX_VARIABLES:
                 break
-        return found
+        return iter(paths)
 
-    def __getitem__(self, name: str) -> Any:
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __getitem__(self, path: str) -> Any:
+        name, read = _reader(path)
+        if name not in self._roots:
+            self._roots[name] = self._look_up(name)
+        if (root := self._roots[name]) is _MISSING:
+            raise KeyError(name)
+        return read(root)
+
+    def _look_up(self, name: str) -> Any:
         binding = self._bindings.get(name)
         if binding and (self._run.is_finished or binding.is_current(self._run)):
             return binding.read()
-        if name in self._helpers:
-            return self._helpers[name]
         modules = self._run.modules.loaded
         value = vars(modules["__main__"]).get(name, _MISSING)
         if value is not _MISSING and not isinstance(value, type | FunctionType):
@@ -105,16 +106,7 @@ class Variables:
                 return self._instance_of(value) if isinstance(value, type) else value
             if name == module_name.rpartition(".")[2]:
                 return module
-        raise KeyError(name)
-
-    def _shows(self, words: str) -> bool:
-        return words.casefold() in " ".join(self._strings()).casefold()
-
-    def _number(self, label: str) -> float | None:
-        return number_in(self._strings(), label)
-
-    def _strings(self) -> list[str]:
-        return [string for string, *_ in self._run.texts]
+        return _MISSING
 
     def _find_binding(self, name: str) -> _Binding | None:
         for frame in calls_under_way(self._run):
@@ -136,4 +128,7 @@ class Variables:
                 (path for path in paths if not path.startswith(cls.__name__)), ""
             )
         path = self._instance_paths[cls]
-        return self.value(path) if path else cls
+        try:
+            return self[path] if path else cls
+        except UNREADABLE:
+            return None

@@ -91,9 +91,10 @@ class Loaded:
 
     def __init__(self, workspace, reference):
         def examine(script):
-            from balance.kinds.pygame import load
+            from balance.kinds.pygame.host import PygameHost
+            from balance.unedited import load
 
-            return load._examine(script)
+            return load._examine(PygameHost(script))
 
         self.game, self.guesses = child.call(workspace, examine, spec.read(reference, None))
 

@@ -75,11 +75,11 @@ def after_closing(workspace, frames):
         import gc
 
         from balance.isolation.stand_ins import Input
-        from balance.kinds.pygame.host.rewrite import Hooks
-        from balance.kinds.pygame.host.run import Run
+        from balance.kinds.pygame.runtime.rewrite import Hooks
+        from balance.kinds.pygame.runtime.run import ScriptRun
 
         sys.said = []
-        with closing(Run(script.in_copy(), ".", 0, Hooks(), {})) as run, run:
+        with closing(ScriptRun(script.in_copy(), ".", 0, Hooks(), {})) as run, run:
             for _ in range(frames):
                 if not run.is_finished:
                     run.frame(Input())

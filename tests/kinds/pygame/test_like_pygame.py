@@ -56,11 +56,11 @@ def on_host(folder):
 
         from balance import usercode
         from balance.errors import InputError
+        from balance.hosts.protocol import PixelsNeeded
         from balance.isolation import routing
         from balance.isolation.stand_ins import Input
-        from balance.kinds.pygame.host.pixels import PixelsNeeded
-        from balance.kinds.pygame.host.rewrite import Hooks
-        from balance.kinds.pygame.host.run import Run
+        from balance.kinds.pygame.runtime.rewrite import Hooks
+        from balance.kinds.pygame.runtime.run import ScriptRun
 
         script, unprobed = script.in_copy(), set()
 
@@ -87,7 +87,7 @@ def on_host(folder):
 
         def play(name, draws=False):
             probe = dataclasses.replace(script, spec=script.spec.model_copy(update={"args": [name]}))
-            with closing(Run(probe, ".", 0, Hooks(), {}, draws)) as run, run:
+            with closing(ScriptRun(probe, ".", 0, Hooks(), {}, draws)) as run, run:
                 run.frame(Input())
                 names = vars(run.modules.loaded["__main__"])
                 while not run.is_finished:
@@ -107,7 +107,7 @@ def on_host(folder):
                 return usercode.explain(error)
 
         child.allow(10)
-        Run(script, ".", 0, Hooks(), {}).close()
+        ScriptRun(script, ".", 0, Hooks(), {}).close()
         classes = set()
         for name in list(routing.real):
             holder, attribute = routing._holder(name)

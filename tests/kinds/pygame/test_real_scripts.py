@@ -49,7 +49,8 @@ GAMES = {
 
 
 def play_at_random(game, seeds):
-    from balance.kinds.pygame import keys
+    from balance.hosts import keys
+    from balance.isolation.stand_ins import KEY_CODES
 
     for seed in seeds:
         draws, held = random.Random(seed), []
@@ -58,7 +59,9 @@ def play_at_random(game, seeds):
             episode = game.begin(env, seed, 10**6)
             while episode.is_running:
                 (action,) = draws.choices(range(len(game.actions)), weights)
-                held += [sorted(keys.action(game.actions[action]).held)] * game.rules.frames_per_step
+                held += [
+                    sorted(map(KEY_CODES.get, keys.action(game.actions[action]).held))
+                ] * game.rules.frames_per_step
                 episode.step(action)
         yield held, episode.score
 

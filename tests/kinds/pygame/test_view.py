@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from balance.kinds.pygame import outlook, view
+from balance.unedited import outlook, view
 
 PLACES = st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20), st.integers(0, 1)), unique=True)
 

@@ -1,0 +1,81 @@
+"""The words for keys, clicks and waits, as a spec's `actions` and `start` have them."""
+
+import re
+import string
+from collections.abc import Collection
+from functools import cache
+from typing import NamedTuple
+
+from balance.errors import InputError, pick
+from balance.hosts.frame import Input, Position
+
+DIRECTIONS = ("left", "right", "up", "down")
+_LIKELIEST = (*DIRECTIONS, "space", "return", "click")  # which a message lists first
+COMMON = (  # what every host can press
+    *_LIKELIEST,
+    *("middle click", "right click", "escape", "tab", "backspace", "lshift", "rshift", "lctrl", "rctrl"),
+    *string.ascii_lowercase,
+    *string.digits,
+    *(f"f{number}" for number in range(1, 13)),
+)
+_SYNONYMS = {"enter": "return", "esc": "escape"}
+NOTHING = "nothing"
+MOUSE_MOVES = {"mouse left": (-1, 0), "mouse right": (1, 0), "mouse up": (0, -1), "mouse down": (0, 1)}
+_PLACED = re.compile(r"(click|middle click|right click|mouse) (\d{1,5}),? (\d{1,5})")
+_WAIT = re.compile(r"wait (\d{1,3}(\.\d+)?)( ?s)?")
+_FIRST_SPEED, _TOP_SPEED, _SECONDS_TO_TOP = 0.2, 1.5, 0.4  # of the mouse, in window sides a second
+
+
+class Action(NamedTuple):
+    """What is held down, and where the mouse is put or which way it moves."""
+
+    held: frozenset[str] = frozenset()
+    position: Position | None = None
+    direction: tuple[int, int] = (0, 0)
+
+
+@cache
+def action(words: str) -> Action:
+    """The action that words such as `left+space`, `click 40 300` or `mouse up` stand for."""
+    held, position, (dx, dy) = set(), None, (0, 0)
+    for part in (" ".join(part.casefold().split()).removeprefix("k_") for part in words.split("+")):
+        if placed := _PLACED.fullmatch(part):
+            part, position = placed[1], (int(placed[2]), int(placed[3]))
+        if part in MOUSE_MOVES:
+            dx, dy = dx + MOUSE_MOVES[part][0], dy + MOUSE_MOVES[part][1]
+        elif part != NOTHING and not (placed and part == "mouse"):
+            held.add(_SYNONYMS.get(part, part))
+    return Action(frozenset(held), position, (dx, dy))
+
+
+def seconds_to_wait(words: str) -> float | None:
+    """The seconds of a step such as `wait 2.5`; None if it is a press."""
+    if match := _WAIT.fullmatch(words := " ".join(words.casefold().split())):
+        return float(match[1])
+    if words.startswith("wait"):
+        raise InputError(f"'{words}' does not say how long. Write the seconds, as in \"wait 2.5\".")
+    return None
+
+
+def require_known(words: str, known: Collection[str]) -> None:
+    """Raise InputError unless each key in an action's words is one of `known`."""
+    for key in sorted(action(words).held):
+        pick("key", key, dict.fromkeys([*_LIKELIEST, *known]))
+
+
+class Mouse:
+    """Turns actions into input. The mouse gathers speed as a hand does, so it can be both quick and exact."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self._size, self._direction, self._moving_for = size, (0, 0), 0.0
+
+    def input_for(self, chosen: Action, position: Position, seconds: float) -> Input:
+        """The input for a frame of that many seconds."""
+        self._moving_for = self._moving_for + seconds if chosen.direction == self._direction else 0.0
+        self._direction = chosen.direction
+        if chosen.direction == (0, 0):
+            return Input(chosen.held, chosen.position)
+        speed = _FIRST_SPEED + (_TOP_SPEED - _FIRST_SPEED) * min(self._moving_for / _SECONDS_TO_TOP, 1)
+        pixels = max(round(speed * max(self._size) * seconds), 1)
+        (x, y), (across, down) = position, chosen.direction
+        return Input(chosen.held, (x + across * pixels, y + down * pixels))

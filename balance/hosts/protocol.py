@@ -1,0 +1,158 @@
+"""What an engine implements for its games to be played unedited: a `Host`, and the `Run` that it starts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw
+
+from balance.errors import InputError
+from balance.game.source_lines import SourceLine
+from balance.hosts import keys
+from balance.hosts.code import Code, Coverage, Number
+from balance.hosts.frame import Frame, Input, Position
+from balance.hosts.spec import ParamSpec, Project
+from balance.isolation.child import heartbeat
+from balance.workspace import Workspace
+from balance.workspace.storage import digest_of
+
+
+class PixelsNeeded(InputError):
+    """A game read pixels whose drawing was skipped, so the run must be repeated with `Launch.draws`."""
+
+    def __init__(
+        self, message: str = "The game reads pixels back from its window. Add `draw = true` to its spec."
+    ) -> None:
+        super().__init__(message)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a run. Every host obeys `seed` and `values`; the rest only concern what a host offers."""
+
+    seed: int
+    values: Mapping[str, Any] = field(default_factory=dict)  # in place of the game's, by `Number.places`
+    folder: str = "."  # as `Host.find_folder` gave it
+    draws: bool = False  # whether the window's pixels are needed
+    stop_before: frozenset[str] = frozenset()  # blocks at which the run finishes, once `Run.is_in_play`
+    # What will be read from the frames. A host may save time by leaving the rest out.
+    blocks: frozenset[str] | None = None  # None: all
+    coloured_sites: frozenset[str] | None = None  # whose things' colours are needed; None: all
+    ignored_sites: frozenset[str] = frozenset()
+    needs_stillness: bool = True
+
+
+class Run(ABC):
+    """One run of a game from its very start. The same launch and inputs must give the same frames.
+
+    Frames are played inside `with run:`, which may be entered many times. `close` ends the run.
+    """
+
+    frame = Frame(0.0, (0, 0), ())  # the latest
+    is_in_play = False  # set by the caller once the title screens are past
+    # What a host may also report:
+    caption = ""  # of the window
+    exit_message = ""
+    unlimited_frames = 0  # whose length would have depended on the computer's speed
+    redraws_everything = True  # False if things stay on the screen without being listed again
+
+    @abstractmethod
+    def advance(self, held: Input) -> Frame:
+        """Play one frame with this input, and return it. An error in the game is raised here."""
+
+    def step(self, held: Input) -> Frame:
+        """Play one frame with this input, keep it as `frame`, and return it."""
+        heartbeat.count += 1
+        frame = self.advance(held)
+        if frame.is_still is None:
+            frame = frame._replace(is_still=frame.picture == self.frame.picture)
+        self.frame = frame
+        return frame
+
+    def place_pointer(self, position: Position) -> None:
+        """Put the pointer somewhere, without the game seeing it move."""
+        self.frame = self.frame._replace(pointer=position)
+
+    def picture(self) -> ArrayLike:
+        """Return the latest frame as rows of RGB pixels. By default each thing is drawn as its box."""
+        image = Image.new("RGB", self.frame.size)
+        pen = ImageDraw.Draw(image)
+        for _, _, colour, x, y, width, height in self.frame.things:
+            if colour:
+                pen.rectangle((x, y, x + width, y + height), colour)
+        for string, x, y, _, _ in self.frame.texts:
+            pen.text((x, y), string, "white")
+        return np.asarray(image)
+
+    def thumbnail(self, side: int) -> np.ndarray:
+        """Return the latest frame's picture, shrunk to a square."""
+        return np.array(Image.fromarray(np.asarray(self.picture())).resize((side, side)))
+
+    def close(self) -> None:  # noqa: B027 (optional)
+        """Stop the game, and free what it holds."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:  # noqa: B027 (optional)
+        pass
+
+
+@dataclass(frozen=True)
+class Host(ABC):
+    """Runs one project in one engine. It is pickled for other processes, so it holds no running state."""
+
+    project: Project
+
+    @abstractmethod
+    def start(self, launch: Launch) -> Run:
+        """Return a new run, which has not yet played a frame."""
+
+    @abstractmethod
+    def numbers(self, code: Code, coverage: Coverage) -> list[Number]:
+        """Return the game's numbers that can be swept, the likeliest first."""
+
+    def code(self) -> Code:
+        """Return a new reader of the game's source. By default it knows nothing."""
+        return Code([self.project.entry])
+
+    @property
+    def version(self) -> str:
+        """A text that changes whenever the engine or this host could give other frames."""
+        return ""
+
+    @property
+    def key_names(self) -> Collection[str]:
+        """The keys and mouse buttons that an `Input` can hold."""
+        return keys.COMMON
+
+    def in_copy(self) -> Self:
+        """Return this host with its paths led into the workspace, for use in a child process."""
+        return replace(self, project=self.project.in_copy())
+
+    def find_folder(self) -> str:
+        """Return the working directory that the game needs, relative to its entry file's folder."""
+        return "."
+
+    def frame_period(self, frame_rate: float) -> float:
+        """Return the milliseconds that the engine gives a frame at that rate; 0 for no rate."""
+        return 1000 / frame_rate if frame_rate > 0 else 0
+
+    def advice(self, folder: str, error: BaseException | None) -> str:
+        """Return a sentence on what to do about an error that the game raised."""
+        return "Fix the game."
+
+    def locate(self, name: str, declared: ParamSpec, files: Sequence[str]) -> Number:
+        """Return the number in these source files that a spec describes by its value, line or code."""
+        raise InputError(f"This engine's numbers can only be chosen by name. Give {name} a `name`.")
+
+    def source_line(self, place: str, workspace: Workspace) -> SourceLine | None:
+        """Return the line of the user's files that holds one of `Number.places`, if it is known."""
+        return None
+
+    def digests(self, files: Sequence[str]) -> dict[str, str]:
+        """Return a digest of each of these source files."""
+        return {name: digest_of((self.project.root / name).read_bytes()) for name in files}

@@ -1,0 +1,109 @@
+"""A user's unedited game on disk, and the spec that can correct what is guessed about it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator
+
+from balance import files
+from balance.game.protocol import DEFAULT_TIMEOUT
+from balance.params import Value
+from balance.workspace import inside
+
+FORMAT_VERSION = 1
+_in_copy: dict[object, Any] = {}  # the last project, which every episode asks for
+
+
+class ParamSpec(files.Spec):
+    """A spec's entry for a parameter: it picks a number by `name`, or by its value and place in the code."""
+
+    name: str | None = None
+    number: float | None = None
+    code: str | None = None  # some of the text of the number's line
+    line: int | None = None
+    file: str | None = None
+    default: Value | None = None
+    type: Literal["int", "float"] | None = None
+    low: float | None = None
+    high: float | None = None
+    unit: str = ""
+    help: str = ""
+
+
+class HostSpec(files.Spec):
+    """The TOML spec of an unedited game, which docs/pygame.md describes. What it leaves out is guessed."""
+
+    format_version: int = FORMAT_VERSION
+    script: str
+    title: str | None = None
+    folder: str | None = None
+    args: list[str] = Field(default_factory=list, max_length=100)
+    start: list[str] | None = Field(None, max_length=100)
+    actions: list[str] | None = Field(None, min_length=1, max_length=200)
+    score: str | None = Field(None, max_length=1000)
+    over: str | None = Field(None, max_length=1000)
+    frames_per_step: int | None = Field(None, ge=1, le=1000)
+    observation: Literal["things", "pixels"] | None = None
+    avatar: str | None = None
+    ignore: list[str] = Field(default_factory=list, max_length=200)
+    draw: bool | None = None
+    score_unit: str = ""
+    lower_is_better: bool = False
+    win_score: float | None = None
+    max_steps: int | None = Field(None, ge=1)
+    timeout: float = Field(DEFAULT_TIMEOUT, gt=0)
+    scripted: str | None = None
+    params: dict[str, ParamSpec] = Field(default_factory=dict)
+    presets: dict[str, files.ByName] = Field(default_factory=dict)
+
+    @field_validator("over", mode="before")
+    @classmethod
+    def _false_means_never(cls, over: Any) -> Any:
+        return "False" if over is False else over
+
+    @field_validator("observation", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: Any) -> Any:
+        return word.strip().casefold() if isinstance(word, str) else word
+
+
+@dataclass(frozen=True)
+class Project:
+    """Where a user's game is on disk, and what its spec says."""
+
+    reference: str  # as given to --game
+    name: str
+    spec: HostSpec
+    spec_folder: Path  # where the spec's paths start
+    root: Path  # the folder of the game's source
+    entry: str  # the file to run, from the root
+    score: str | None = None  # as given to --score
+
+    @cached_property
+    def path(self) -> Path:
+        """The file to run."""
+        return self.root / self.entry
+
+    def in_copy(self) -> Self:
+        """Return this project with its paths led into the workspace, for use in a child process."""
+        if (key := (self.root, self.entry, self.score, id(self.spec))) not in _in_copy:
+            _in_copy.clear()
+            _in_copy[key] = replace(self, root=inside(self.root), spec_folder=inside(self.spec_folder))
+        return _in_copy[key]
+
+    @property
+    def spec_name(self) -> str:
+        """Words for the file in which the user can correct a guess."""
+        if self.reference.lower().endswith(".toml"):
+            return self.reference
+        return f"the spec that `balance init {self.reference}` writes"
+
+
+def read_spec(reference: str) -> tuple[HostSpec, Path]:
+    """Return the spec that `--game` names, or else an empty one, and the folder where its paths start."""
+    if not reference.lower().endswith(".toml"):
+        return HostSpec(script=reference.strip()), Path.cwd()
+    path = Path(reference).expanduser()
+    return files.read_spec(HostSpec, path, FORMAT_VERSION), path.resolve().parent

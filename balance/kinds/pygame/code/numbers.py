@@ -1,0 +1,72 @@
+"""Finding the number in a script's source that a spec describes."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from balance.errors import InputError, shorten
+from balance.hosts.code import Number
+from balance.hosts.spec import ParamSpec
+from balance.kinds.pygame.runtime.rewrite import place_of
+from balance.kinds.pygame.runtime.source import Source
+
+_OPERATORS = (ast.USub, ast.UAdd, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv)
+_ARITHMETIC = (ast.Constant, ast.UnaryOp, ast.BinOp, *_OPERATORS)
+
+
+def literal_value(node: ast.expr) -> Any:
+    """Return the value of a number, or of arithmetic on numbers; else None."""
+    parts = list(ast.walk(node))
+    values = [part.value for part in parts if isinstance(part, ast.Constant)]
+    if not all(isinstance(part, _ARITHMETIC) for part in parts):
+        return None
+    if not all(type(value) in (int, float, bool) for value in values):
+        return None
+    try:
+        return eval(compile(ast.Expression(node), "", "eval"))
+    except ArithmeticError:
+        return None
+
+
+def located(name: str, declared: ParamSpec, sources: list[Source]) -> Number:
+    """Return the number that a spec describes by value, line, code and file.
+
+    Raises InputError if none fits, or several do.
+    """
+    found = [number for source in sources for number in _matches(name, declared, source)]
+    if not found:
+        raise InputError(
+            f"The number of the parameter {name} is not in the game's source. "
+            "Check its `number`, `code`, `line` and `file`."
+        )
+    if len({(number.file, number.line, number.value) for number in found}) == 1:  # as in randint(-5, 5)
+        return replace(found[0], places=tuple(number.places[0] for number in found))
+    places = shorten("; ".join(f"{n.value} in {n.file}, line {n.line}" for n in found), 200)
+    raise InputError(
+        f"The parameter {name} could be any of {len(found)} numbers: {places}. "
+        "Add `number`, `code`, `line` or `file`."
+    )
+
+
+def _matches(name: str, declared: ParamSpec, source: Source) -> Iterator[Number]:
+    if declared.file and not f"/{source.label}".endswith("/" + declared.file.replace("\\", "/")):
+        return
+    code = _without_spaces(declared.code or "")
+    is_negative = (declared.number or 0) < 0
+    nodes = list(ast.walk(source.tree))
+    negations = {n.operand: n for n in nodes if isinstance(n, ast.UnaryOp) and isinstance(n.op, ast.USub)}
+    for node in nodes:
+        if not (isinstance(node, ast.Constant) and type(node.value) in (int, float)):
+            continue
+        line = _without_spaces(source.lines[node.lineno - 1])
+        if declared.line not in (None, node.lineno) or code not in line:
+            continue
+        signed = negations.get(node, node) if is_negative else node
+        value = literal_value(signed)
+        if declared.number in (None, value):
+            yield Number(name, value, (place_of(source.label, signed),), source.label, node.lineno)
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())

@@ -1,0 +1,125 @@
+"""The places where a script gives a number to a name: assignments, defaults and constructors' arguments."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from balance.hosts.code import Number
+from balance.kinds.pygame.code.numbers import literal_value
+from balance.kinds.pygame.runtime.rewrite import place_of
+from balance.kinds.pygame.runtime.source import Block, Function, Source, assignments
+
+DEFAULT_SUFFIX = ".default"  # of the long name of a parameter's default
+Signatures = Mapping[str, list[str]]
+
+
+class _NamedValue(NamedTuple):
+    name: str
+    long_name: str
+    node: ast.expr
+
+
+def settings_in(sources: list[Source]) -> Iterator[Number]:
+    """Yield a Number for each such place. A constant that is derived from others has no value yet."""
+    signatures = _signatures(sources)
+    for source in sources:
+        for block in source.blocks.values():
+            for name, long_name, node in _named_values(block, signatures):
+                value = literal_value(node)
+                is_constant = name.isupper() and not block.scope
+                is_literal = value is not None and (is_constant or type(value) is not bool)
+                is_derived = (
+                    value is None and is_constant and isinstance(node, ast.BinOp | ast.Call | ast.Name)
+                )
+                if is_literal or is_derived:
+                    places = (place_of(source.label, node),)
+                    yield Number(
+                        name, value, places, source.label, node.lineno, block.name, long_name, is_derived
+                    )
+
+
+def _signatures(sources: list[Source]) -> Signatures:
+    """The parameters of the script's own classes, in order."""
+    signatures = {}
+    for node in (node for source in sources for node in ast.walk(source.tree)):
+        if isinstance(node, ast.ClassDef):
+            inits = [item for item in node.body if isinstance(item, Function) and item.name == "__init__"]
+            fields = [ast.unparse(item.target) for item in node.body if isinstance(item, ast.AnnAssign)]
+            signatures[node.name] = (
+                [parameter.arg for parameter in inits[0].args.args[1:]] if inits else fields
+            )
+    return signatures
+
+
+def _named_values(block: Block, signatures: Signatures) -> Iterator[_NamedValue]:
+    for statement in block.statements:
+        for target, value in assignments(statement):
+            if name := _name_of(block, target):
+                yield from _entries(name, _dotted(block.function, name.rpartition(".")[2]), value)
+        if isinstance(statement, Function):
+            yield from _defaults(block, statement)
+        elif isinstance(statement, ast.Assign | ast.AnnAssign | ast.Expr | ast.Return):
+            yield from _constructor_arguments(block, statement, signatures)
+
+
+def _entries(name: str, long_name: str, value: ast.expr) -> Iterator[_NamedValue]:
+    """Each entry of a dict or namespace; any other value as it is."""
+    if isinstance(value, ast.Dict):
+        keys = [getattr(key, "value", None) for key in value.keys]
+        pairs = list(zip(keys, value.values, strict=True))
+    elif isinstance(value, ast.Call) and ast.unparse(value.func).endswith(("dict", "SimpleNamespace")):
+        pairs = [(keyword.arg, keyword.value) for keyword in value.keywords]
+    else:
+        yield _NamedValue(name, long_name, value)
+        return
+    for key, item in pairs:
+        if type(key) in (str, int) and re.fullmatch(r"\w+", str(key)):
+            yield from _entries(f"{name}.{key}", f"{long_name}.{key}", item)
+
+
+def _defaults(block: Block, function: Function) -> Iterator[_NamedValue]:
+    owner = block.function if function.name == "__init__" else f"{block.function}.{function.name}"
+    args = function.args
+    by_keyword = zip(args.kwonlyargs, args.kw_defaults, strict=True)
+    by_position = zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False)
+    for parameter, default in (*by_keyword, *by_position):
+        if default:
+            name = _dotted(owner, parameter.arg)
+            yield _NamedValue(name, name + DEFAULT_SUFFIX, default)
+
+
+def _constructor_arguments(
+    block: Block, statement: ast.stmt, signatures: Signatures
+) -> Iterator[_NamedValue]:
+    for call in (node for node in ast.walk(statement) if isinstance(node, ast.Call)):
+        callee = ast.unparse(call.func).rpartition(".")[2]
+        if callee in signatures:
+            by_position = zip(signatures[callee], call.args, strict=False)
+            by_keyword = ((keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg)
+            for parameter, value in (*by_position, *by_keyword):
+                name = f"{callee}.{parameter}"
+                yield _NamedValue(name, _dotted(block.function, name), value)
+
+
+def _name_of(block: Block, target: ast.expr) -> str | None:
+    """The target's name with its class or function in front; None if it is not a plain dotted name."""
+    text = ast.unparse(target)
+    if not re.fullmatch(r"\w+(\.\w+)*", text):
+        return None
+    if not block.scope:
+        return text
+    classes = [definition.name for definition in block.scope if isinstance(definition, ast.ClassDef)]
+    first, _, rest = text.partition(".")
+    if first in ("self", "cls") and classes:
+        return f"{classes[-1]}.{rest}"
+    innermost = block.scope[-1]
+    is_global = any(first in node.names for node in ast.walk(innermost) if isinstance(node, ast.Global))
+    is_class_attribute = bool(rest) and first[0].isupper()
+    if is_global or is_class_attribute:
+        return text
+    return f"{innermost.name if isinstance(innermost, ast.ClassDef) else block.function}.{text}"
+
+
+def _dotted(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}".lstrip(".")

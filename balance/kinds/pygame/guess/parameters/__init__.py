@@ -1,1 +1,0 @@
-"""Finding the numbers in a script's source that can be swept."""

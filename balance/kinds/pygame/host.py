@@ -1,0 +1,235 @@
+"""The `Host` for pygame scripts, which turns what a script does under the stand-ins into frames."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from balance import usercode
+from balance.errors import InputError
+from balance.game.source_lines import SourceLine
+from balance.hosts.code import Coverage, Number
+from balance.hosts.frame import Frame, Input, Position, Thing
+from balance.hosts.protocol import Host, Launch, Run
+from balance.hosts.spec import ParamSpec
+from balance.isolation import stand_ins
+from balance.isolation.stand_ins import pygame
+from balance.kinds.pygame import plain_run
+from balance.kinds.pygame.code import numbers
+from balance.kinds.pygame.code.python_code import PythonCode
+from balance.kinds.pygame.runtime import settings_files
+from balance.kinds.pygame.runtime.canvas import Canvas, Drawn
+from balance.kinds.pygame.runtime.rewrite import Hooks
+from balance.kinds.pygame.runtime.run import ScriptRun
+from balance.kinds.pygame.runtime.source import digests, source_of
+from balance.kinds.pygame.spec import Script
+from balance.kinds.pygame.variables import Variables
+from balance.workspace import Workspace
+from balance.workspace.copy import Stopped
+
+_LIBRARY_CLASSES = {"NoneType", "Rect", "FRect", "Vector2", "module", "dict"}  # which say nothing of a thing
+_UNREAD_COLOUR = (0, 0, 0)
+
+
+@dataclass(frozen=True)
+class PygameHost(Host):
+    """Runs a pygame script from its first line for every run, in this process."""
+
+    project: Script
+
+    def start(self, launch: Launch) -> "PygameRun":
+        return PygameRun(self.project, launch)
+
+    def code(self) -> PythonCode:
+        return PythonCode(self.project)
+
+    def numbers(self, code: Any, coverage: Coverage) -> list[Number]:
+        return code.numbers(coverage)
+
+    @property
+    def version(self) -> str:
+        paths = [*sorted(Path(__file__).parent.rglob("*.py")), *map(Path, stand_ins.SOURCE_FILES)]
+        return f"{pygame.__version__} {hashlib.sha256(b''.join(map(Path.read_bytes, paths))).hexdigest()}"
+
+    @property
+    def key_names(self) -> Collection[str]:
+        return stand_ins.KEY_CODES
+
+    def frame_period(self, frame_rate: float) -> float:
+        return stand_ins.frame_period(frame_rate)
+
+    def find_folder(self) -> str:
+        """Try the script's folder and the two above it, until the script finds its files in one."""
+        script, errors = self.project, []
+        given, home = script.spec.folder, script.path.parent
+        if given and not (script.spec_folder / given).is_dir():
+            raise InputError(f"There is no folder {given}. Check `folder` in {script.spec_name}.")
+        for candidate in [str(script.spec_folder / given)] if given else [".", "..", "../.."]:
+            folder = Path(os.path.relpath(home / candidate, home)).as_posix()
+            error = self._first_error(folder)
+            if not (isinstance(error, OSError) or "No file" in str(error)):
+                return folder
+            errors.append(error)
+        if isinstance(error, Stopped) or not isinstance(error, OSError):
+            return folder  # where the first trial will meet the error again, and report it
+        raise InputError(
+            f"{script.path.name} failed with {usercode.explain(errors[0])}. "
+            'If it must be run from another folder, name that in a spec: folder = "..".'
+        )
+
+    def _first_error(self, folder: str) -> Any:
+        """What the script raises within its first two frames; None if nothing."""
+        with closing(self.start(Launch(0, folder=folder, draws=True))) as run, run:
+            try:
+                if not run.step(Input()).is_finished:
+                    run.step(Input())
+            except InputError:
+                raise
+            except usercode.FAILURES as error:
+                return error
+        return None
+
+    def advice(self, folder: str, error: BaseException | None) -> str:
+        if isinstance(error, ImportError):
+            return "Install what it needs where balance is installed."
+        return "" if isinstance(error, Stopped) else plain_run.advice(self.project, folder, error)
+
+    def locate(self, name: str, declared: ParamSpec, files: Sequence[str]) -> Number:
+        return numbers.located(name, declared, [source_of(self.project.root / file, file) for file in files])
+
+    def source_line(self, place: str, workspace: Workspace) -> SourceLine | None:
+        label, keys = settings_files.parts_of(place)
+        label, *columns = [label] if keys else place.rsplit(":", 4)
+        path = self.project.root / label
+        text = workspace.text(str(path)).removeprefix("\ufeff")
+        if not keys:
+            return SourceLine.at(path, text.split("\n"), *map(int, columns))
+        span = settings_files.span_of(text, path.suffix, keys)
+        return SourceLine.within(path, text, *span) if span else None
+
+    def digests(self, files: Sequence[str]) -> dict[str, str]:
+        return digests(self.project.root, tuple(files))
+
+
+class PygameRun(Run):
+    """A running script, seen as frames."""
+
+    def __init__(self, script: Script, launch: Launch) -> None:
+        hooks = Hooks(frozenset(launch.values), launch.blocks, launch.stop_before, launch.ignored_sites)
+        self.script = ScriptRun(script, launch.folder, launch.seed, hooks, launch.values, launch.draws)
+        self.variables, self._launch = Variables(self.script), launch
+        self._owners = _OwnerNames()
+
+    def advance(self, held: Input) -> Frame:
+        script, launch = self.script, self._launch
+        drawn, texts, things = script.drawn, script.texts, self.frame.things
+        script.stops_at_restart = self.is_in_play
+        self.variables.forget()
+        script.frame(_in_codes(held) if held.position is None else _in_codes.__wrapped__(held))
+        if script.drawn is not drawn:
+            things = _Things(script.drawn, script.canvas, self._owners, launch.coloured_sites)
+        clock, screen = script.input, script.canvas.screen
+        return Frame(
+            clock.now,
+            (0, 0) if screen is None else screen.get_size(),
+            things,
+            script.texts,
+            self.variables,
+            frozenset(script.hits),
+            clock.position,
+            clock.tick_rate,
+            script.is_finished,
+            clock.is_waiting,
+            clock.has_read_input,
+            launch.needs_stillness and texts == script.texts and _are_in_place(drawn, script.drawn),
+        )
+
+    def place_pointer(self, position: Position) -> None:
+        super().place_pointer(position)
+        self.script.input.position = position
+
+    def picture(self) -> ArrayLike:
+        return _Picture(self.script.canvas.screen.copy())
+
+    def thumbnail(self, side: int) -> np.ndarray:
+        return np.asarray(_Picture(pygame.transform.smoothscale(self.script.canvas.screen, (side, side))))
+
+    def close(self) -> None:
+        script = self.script
+        self.caption, self.exit_message = script.window.caption, script.exit_message
+        self.unlimited_frames = script.input.unlimited_frames
+        self.redraws_everything = script.canvas.was_cleared
+        self.variables.forget()
+        script.close()
+
+    def __enter__(self) -> Self:
+        self.script.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.script.__exit__()
+
+
+@cache
+def _in_codes(held: Input) -> stand_ins.Input:
+    return stand_ins.Input(frozenset(stand_ins.KEY_CODES[key] for key in held.held), held.position)
+
+
+class _OwnerNames(dict[type, str]):
+    def __missing__(self, owner: type) -> str:
+        return self.setdefault(owner, "" if owner.__name__ in _LIBRARY_CLASSES else owner.__name__)
+
+
+class _Things(Sequence[Thing]):
+    """A frame's things. They are made when first read, since most of an episode's frames never are."""
+
+    def __init__(
+        self, drawn: list[Drawn], canvas: Canvas, owners: _OwnerNames, coloured: frozenset[str] | None
+    ) -> None:
+        self._drawn, self._canvas, self._owners, self._coloured = drawn, canvas, owners, coloured
+
+    def __iter__(self) -> Iterator[Thing]:
+        owners, coloured, colour_of, new = self._owners, self._coloured, self._canvas.look, tuple.__new__
+        for site, owner, source, x, y, width, height in self._drawn:
+            if source is not None:
+                source = colour_of(source) if coloured is None or site in coloured else _UNREAD_COLOUR
+            yield new(Thing, (site, owners[owner], source, x, y, width, height))  # twice as fast as Thing()
+
+    def __len__(self) -> int:
+        return len(self._drawn)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._all[index]
+
+    @cached_property
+    def _all(self) -> list[Thing]:
+        return list(self)
+
+
+def _are_in_place(before: list[Drawn], after: list[Drawn]) -> bool:
+    """Whether two frames have the same boxes, and shapes of the same colours. Images may be animated."""
+    if len(before) != len(after):
+        return False
+    for (_, _, source, *box), (_, _, other_source, *other_box) in zip(before, after, strict=True):
+        if box != other_box or (type(source) is tuple and source != other_source):  # a tuple is a colour
+            return False
+    return True
+
+
+class _Picture:
+    """A surface that becomes rows of RGB pixels only when NumPy asks, since few pictures are ever shown."""
+
+    def __init__(self, surface: Any) -> None:
+        self._surface = surface
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        width, height = self._surface.get_size()
+        pixels = bytearray(pygame.image.tobytes(self._surface, "RGB"))
+        return np.frombuffer(pixels, np.uint8).reshape(height, width, 3)

@@ -1,0 +1,389 @@
+"""Recording what a script draws, and where. The window's pixels are skipped unless someone needs them."""
+
+import operator
+import weakref
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from balance.hosts.frame import Text
+from balance.isolation import routing
+from balance.isolation.stand_ins import pygame
+from balance.kinds.pygame.runtime import pixels
+from balance.kinds.pygame.runtime.pixels import LEAST_LAYER, Skipped
+
+Surface, Rect, ref = pygame.Surface, pygame.Rect, weakref.ref
+# The call, the class of what it drew, its surface or colour (None for text), then left, top, width, height.
+Drawn = tuple[str, type, Any, float, float, float, float]
+
+SPRITES = "||sprite|1"  # the call for all that a sprite group draws
+_WRITTEN = "||text|1"  # and for text that a font draws by itself
+_GROUPS = ("AbstractGroup", "RenderUpdates", "LayeredUpdates", "LayeredDirty")
+_DRAWS = {f"pygame.sprite.{name}.draw": name for name in _GROUPS}
+_CLEAR = "pygame.sprite.AbstractGroup.clear"
+
+
+def _corner(dest: Any) -> tuple[float, float]:
+    """Where a blit goes: a point, a rectangle in any form, or anything with a `rect`."""
+    try:
+        x, y = dest[0], dest[1]
+    except (TypeError, LookupError):
+        return pygame.FRect(dest).topleft
+    return (x, y) if type(x) is int or not hasattr(x, "__len__") else (x[0], x[1])
+
+
+def _of_rect(surface: Any, color: Any, rect: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
+    return surface, color, *(rect if type(rect) is Rect else pygame.FRect(rect))
+
+
+def _of_circle(surface: Any, color: Any, center: Any, radius: float, *_: Any, **__: Any) -> tuple[Any, ...]:
+    return surface, color, center[0] - radius, center[1] - radius, 2 * radius, 2 * radius
+
+
+def _of_points(surface: Any, color: Any, points: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
+    xs, ys = [point[0] for point in points], [point[1] for point in points]
+    return surface, color, min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+
+def _of_lines(surface: Any, color: Any, closed: bool, points: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
+    return _of_points(surface, color, points)
+
+
+def _of_line(surface: Any, color: Any, start_pos: Any, end_pos: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
+    (x, y), (x2, y2) = start_pos, end_pos
+    return surface, color, min(x, x2), min(y, y2), abs(x2 - x), abs(y2 - y)
+
+
+_BOUNDS: dict[Any, Callable[..., tuple[Any, ...]]] = {
+    getattr(pygame.draw, name): bounds
+    for bounds, names in (
+        (_of_rect, ("rect", "ellipse", "arc")),
+        (_of_circle, ("circle", "aacircle")),
+        (_of_points, ("polygon",)),
+        (_of_lines, ("lines", "aalines")),
+        (_of_line, ("line", "aaline")),
+    )
+    for name in names
+    if hasattr(pygame.draw, name)
+}
+_OF_PIXELS = (pixels.new_surface, pixels.reading, pixels.unbound, pixels.type_of, pixels.check_failure)
+
+
+class Canvas:
+    """The window of one run. Its methods are the hooks that `rewrite` puts in place of drawing calls.
+
+    A layer is another large surface that is drawn on and then shown within one frame, as when a game draws
+    small and scales up. What was drawn on it counts as drawn where it ends up.
+    """
+
+    def __init__(self, draws: bool) -> None:
+        self.draws = draws
+        self.screen: Any = None
+        self.drawn: list[Drawn] = []  # in the frame under way
+        self.texts: list[Text] = []
+        self.was_cleared = False
+        self._skipped: Any = None  # the screen, unless it is really drawn on
+        self._layers: dict[Any, tuple[list[Drawn], list[Text]]] = {}
+        self._labels: dict[Any, str] = {}  # the text on a surface, by weak reference
+        self._forget_label = partial(_forget, self._labels)
+        self._looks: dict[Any, tuple[int, ...]] = {}
+        self._blanks: dict[tuple[int, int], Any] = {}
+        names = (
+            "blit",
+            "plain_blit",
+            "unseen_blit",
+            "blits",
+            "fblits",
+            "blitter",
+            "fill",
+            "shape",
+            "unseen",
+            "transform",
+            "copy",
+        )
+        self.hooks = {f"_balance_{name}": getattr(self, name) for name in names}
+        self.hooks |= {f"_balance_{hook.__name__}": hook for hook in _OF_PIXELS}
+        if draws:
+            self.hooks["_balance_new_surface"] = operator.call
+        self.table: dict[str, Any] = {path: partial(self._draw_group, name) for path, name in _DRAWS.items()}
+        self.table[_CLEAR] = _clear_group
+
+    def open(self, size: tuple[int, int]) -> Any:
+        """Return the window's surface, which is black. As in pygame, it is always the same object."""
+        if self.screen is None:
+            self.screen = Surface(size) if self.draws else pixels.blank(size)
+            self._skipped = None if self.draws else self.screen
+        elif self.screen.get_size() == size:
+            self.screen.fill("black")
+        else:
+            pixels.resize(self.screen, size)
+        return self.screen
+
+    def discard(self) -> None:
+        """Free the surfaces now, without waiting for the run's cycles to be collected."""
+        self.screen = self._skipped = None
+        self.drawn, self.texts = [], []
+        for table in (self._layers, self._labels, self._looks, self._blanks, self.hooks):
+            table.clear()
+
+    def take_frame(self) -> tuple[list[Drawn], list[Text]]:
+        """Return all that was drawn since the last call."""
+        frame = self.drawn, self.texts
+        self.drawn, self.texts = [], []
+        for layer, (_, texts) in self._layers.items():
+            if texts:  # a panel that is made once and shown later
+                self.label(layer, " ".join(text[0] for text in texts))
+        self._layers.clear()
+        return frame
+
+    def label(self, surface: Any, text: str) -> None:
+        """Note the text that a surface shows."""
+        self._labels[ref(surface, self._forget_label)] = text
+
+    def note(self, site: str, source: Any, box: Iterable[float]) -> None:
+        """Record a picture or a colour that reaches the window by other means than the hooks."""
+        text = self._labels.get(ref(source)) if isinstance(source, Surface) else None
+        self.drawn.append((site, type(None), source if text is None else None, *box))  # type: ignore[arg-type]
+        if text is not None:
+            self.texts.append((text, *box))  # type: ignore[arg-type]
+
+    def note_text(self, target: Any, text: str, box: Iterable[float]) -> None:
+        """Record text that a font has drawn straight onto a surface."""
+        if lists := self._lists(target):
+            lists[0].append((_WRITTEN, type(None), None, *box))  # type: ignore[arg-type]
+            lists[1].append((text, *box))  # type: ignore[arg-type]
+        elif ref(target) not in self._labels:
+            self.label(target, text)
+
+    def note_clearing(self) -> None:
+        """Record that all on the window is painted over."""
+        self.drawn.clear()
+        self.was_cleared = True
+
+    def look(self, source: Any) -> tuple[int, ...]:
+        """Return a drawn thing's colour, or its picture's mean colour."""
+        if source is None:
+            return (0, 0, 0)
+        if not isinstance(source, Surface):
+            return source[:3] if type(source) is tuple else tuple(pygame.Color(source))[:3]
+        if (look := self._looks.get(ref(source))) is None:
+            if not all(source.get_size()):  # pygame would divide by zero, and end the process
+                return (0, 0, 0)
+            opaque = source
+            if source.get_colorkey() or source.get_bitsize() < 32:
+                opaque = source.convert_alpha()
+            look = pygame.transform.average_color(opaque, opaque.get_rect(), True)[:3]
+            self._looks[ref(source, partial(_forget, self._looks))] = look
+        return look
+
+    # The hooks. `site` names the call, `owner` is the object that it seems to draw, and `is_used` says
+    # whether the script keeps the result.
+
+    def blit(
+        self, site: str, owner: Any, is_used: bool, target: Any, /, *arguments: Any, **keywords: Any
+    ) -> Any:
+        if target is Surface and arguments and not _overrides(arguments[0], "blit"):
+            return self.blit(site, owner, is_used, *arguments, **keywords)
+        if not isinstance(target, Surface):
+            return target.blit(*arguments, **keywords)
+        self._record_blit(site, type(owner), target, *arguments, **keywords)
+        return target.blit(*arguments, **keywords) if is_used or type(target) is not Skipped else None
+
+    def plain_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
+        """For a call with two arguments whose result is not used. Most are, so this is kept short."""
+        if target is not self._skipped or self._layers:
+            return self.blit(site, owner, False, target, source, dest)
+        x, y = dest.topleft if type(dest) is Rect else _corner(dest)
+        width, height = source.get_size()
+        if ref(source) in self._labels:
+            self.texts.append((self._labels[ref(source)], x, y, width, height))
+            source = None
+        return self.drawn.append((site, type(owner), source, x, y, width, height))
+
+    def unseen_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
+        """As `plain_blit`, for a call whose things are ignored. Its text is still read."""
+        if target is not self.screen or self._layers or ref(source) in self._labels:
+            self.plain_blit(site, owner, target, source, dest)
+        elif self.draws:
+            target.blit(source, dest)
+
+    def _record_blit(
+        self,
+        site: str,
+        kind: type,
+        target: Any,
+        source: Any,
+        dest: Any = (0, 0),
+        area: Any = None,
+        *_: Any,
+        **__: Any,
+    ) -> None:
+        if type(source) is Skipped:
+            pixels.spoil(target)
+        x, y = _corner(dest)
+        width, height = source.get_size() if area is None else Rect(area).size
+        text, lists = self._labels.get(ref(source)), self._lists(target)
+        if lists is None:
+            if text is not None and ref(target) not in self._labels:
+                self.label(target, text)
+        elif source in self._layers and source is not target:
+            x, y = (x, y) if area is None else (x - Rect(area).x, y - Rect(area).y)
+            self._splice(lists, self._layers[source], x, y, 1, 1)
+            if target is self._skipped and 4 * width * height >= 3 * target.get_width() * target.get_height():
+                pixels.skip(source)
+            self.was_cleared = self.was_cleared or target is self.screen
+        elif text is None:
+            lists[0].append((site, kind, source, x, y, width, height))
+        else:
+            lists[0].append((site, kind, None, x, y, width, height))
+            lists[1].append((text, x, y, width, height))
+
+    def _lists(self, target: Any) -> tuple[list[Drawn], list[Text]] | None:
+        if target is self.screen:
+            return self.drawn, self.texts
+        if target not in self._layers and target.get_width() * target.get_height() < LEAST_LAYER:
+            return None
+        return self._layers.setdefault(target, ([], []))
+
+    @staticmethod
+    def _splice(into: Any, layer: Any, left: float, top: float, across: float, down: float) -> None:
+        for added, items in zip(into, layer, strict=True):
+            added += [
+                (*what, left + x * across, top + y * down, w * across, h * down)
+                for *what, x, y, w, h in items
+            ]
+
+    def blits(
+        self, site: str, owner: Any, is_used: bool, target: Any, /, blit_sequence: Any, doreturn: Any = True
+    ) -> Any:
+        changed = [self.blit(site, owner, is_used, target, *item) for item in blit_sequence]
+        return changed if doreturn else None
+
+    def fblits(
+        self, site: str, owner: Any, is_used: bool, target: Any, /, blit_sequence: Any, special_flags: int = 0
+    ) -> None:
+        for source, dest in blit_sequence:
+            self.blit(site, owner, False, target, source, dest, None, special_flags)
+
+    def blitter(self, site: str, target: Any) -> Any:
+        return partial(self.blit, site, None, True, target) if isinstance(target, Surface) else target.blit
+
+    def fill(
+        self, site: str, owner: Any, is_used: bool, target: Any, /, *arguments: Any, **keywords: Any
+    ) -> Any:
+        if target is Surface and arguments and not _overrides(arguments[0], "fill"):
+            return self.fill(site, owner, is_used, *arguments, **keywords)
+        if not isinstance(target, Surface):
+            return target.fill(*arguments, **keywords)
+        area = arguments[1] if len(arguments) > 1 else keywords.get("rect")
+        if area is not None and (lists := self._lists(target)):
+            lists[0].append((site, type(owner), arguments[0] if arguments else None, *pygame.FRect(area)))  # type: ignore[arg-type]
+        elif target is self.screen and len(arguments) + len(keywords) == 1:
+            self.note_clearing()
+        elif target is not self.screen:
+            self._looks.pop(ref(target), None)
+            self._labels.pop(ref(target), None)
+            self._layers.pop(target, None)
+        return target.fill(*arguments, **keywords) if is_used or type(target) is not Skipped else None
+
+    def shape(
+        self, site: str, owner: Any, is_used: bool, function: Any, /, *arguments: Any, **keywords: Any
+    ) -> Any:
+        if bounds := _BOUNDS.get(function):
+            target, colour, x, y, width, height = bounds(*arguments, **keywords)
+            if lists := self._lists(target):
+                lists[0].append((site, type(owner), colour, x, y, width, height))
+            if not is_used and type(target) is Skipped:
+                return None
+        return function(*arguments, **keywords)
+
+    def unseen(self, function: Any, /, *arguments: Any, **keywords: Any) -> None:
+        if not (arguments and arguments[0] is self._skipped):
+            function(*arguments, **keywords)
+
+    def transform(self, function: Any, source: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if not isinstance(source, Surface):
+            return function(source, *arguments, **keywords)
+        layer = self._layers.get(source) if self._layers else None
+        if layer and function in (pygame.transform.scale, pygame.transform.smoothscale) and arguments:
+            return self._scale_layer(function, source, *arguments, **keywords)
+        result = pixels.transform(function, source, *arguments, **keywords)
+        if layer and "scale" in function.__name__:
+            self._splice(self._lists(result) or ([], []), layer, 0, 0, *_ratios(result, source))
+        elif (text := self._labels.get(ref(source))) is not None:
+            self.label(result, text)
+        return result
+
+    def _scale_layer(self, function: Any, source: Any, size: Any, dest_surface: Any = None) -> Any:
+        size, layer = (int(size[0]), int(size[1])), self._layers[source]
+        self.was_cleared = self.was_cleared or dest_surface is self.screen
+        if (
+            self._skipped is not None
+            and size == self._skipped.get_size()
+            and self._filled_window_before(source)
+        ):
+            if dest_surface is None and size not in self._blanks:
+                self._blanks[size] = pixels.blank(size)
+            result = self._blanks[size] if dest_surface is None else dest_surface
+            pixels.spoil(result)
+            self._layers.pop(result, None)
+        else:
+            result = pixels.transform(
+                function, source, size, *([] if dest_surface is None else [dest_surface])
+            )
+        self._splice(self._lists(result) or ([], []), layer, 0, 0, *_ratios(result, source))
+        return result
+
+    def _filled_window_before(self, layer: Any) -> bool:
+        """Note that a layer fills the window. Returns whether it has before, and so is not a backdrop."""
+        is_known = type(layer) is Skipped
+        pixels.skip(layer)
+        return is_known
+
+    def copy(self, source: Any, method: str) -> Any:
+        result = getattr(source, method)()
+        if isinstance(source, Surface) and (text := self._labels.get(ref(source))) is not None:
+            self.label(result, text)
+        return result
+
+    def _draw_group(self, name: str, group: Any, surface: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Stand in for a sprite group's `draw`."""
+        sprites: Iterable[Any] = group.sprites()
+        if name == "LayeredDirty":
+            sprites = [sprite for sprite in sprites if sprite.visible]
+        is_plain, labels, drawn = surface is self.screen and not self._layers, self._labels, self.drawn
+        for sprite in sprites if isinstance(surface, Surface) else ():
+            image, rect = sprite.image, sprite.rect
+            if is_plain and type(rect) is Rect and ref(image) not in labels:
+                width, height = image.get_size()
+                drawn.append((SPRITES, type(sprite), image, rect.x, rect.y, width, height))
+            else:
+                self._record_blit(SPRITES, type(sprite), surface, image, rect)
+        self.was_cleared = self.was_cleared or name != "AbstractGroup"  # these erase what has moved
+        if type(surface) is not Skipped:
+            return routing.real[f"pygame.sprite.{name}.draw"](group, surface, *arguments, **keywords)
+        group.lostsprites = []
+        return []
+
+
+def _clear_group(group: Any, surface: Any, bgd: Any) -> None:
+    if callable(bgd) or type(surface) is not Skipped:
+        routing.real[_CLEAR](group, surface, bgd)
+
+
+def _overrides(surface: Any, method: str) -> bool:
+    """Whether it is of a class of the game's that has its own such method."""
+    return getattr(pixels.type_of(surface), method, None) is not getattr(Surface, method)
+
+
+def _forget(table: dict[Any, Any], reference: Any) -> None:
+    table.pop(reference, None)
+
+
+def _ratios(scaled: Any, source: Any) -> tuple[float, float]:
+    return scaled.get_width() / source.get_width(), scaled.get_height() / source.get_height()
+
+
+def install() -> None:
+    """Have sprite groups draw through the current run's canvas."""
+    routing.route_methods([*_DRAWS, _CLEAR])

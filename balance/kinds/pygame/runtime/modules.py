@@ -1,0 +1,141 @@
+"""A run's own copy of the script's modules, which are in `sys.modules` only while it plays."""
+
+import builtins
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from balance import usercode
+from balance.kinds.pygame.runtime import rewrite
+from balance.kinds.pygame.runtime.source import Source, source_of
+from balance.kinds.pygame.spec import Script
+from balance.usercode import scopes
+from balance.workspace import current
+from balance.workspace.watching import unwatched
+
+_found: dict[tuple[Any, ...], ModuleSpec | None] = {}
+
+
+class Modules:
+    """Imports the script's files anew and rewritten. Libraries are shared with all other runs."""
+
+    def __init__(
+        self,
+        script: Script,
+        folder: str,
+        hooks: rewrite.Hooks,
+        more_builtins: Mapping[str, Any],
+        stand_ins: Mapping[str, Callable[[], Any]],
+    ) -> None:
+        """`folder` is the script's working directory. `stand_ins` make what it gets for those imports."""
+        scopes.return_to_game()
+        self.loaded: dict[str, ModuleType] = {}
+        self.sources: dict[str, Source] = {}  # by label
+        self._script, self._folder, self._hooks, self._stand_ins = script, folder, hooks, stand_ins
+        self._builtins = {**vars(builtins), **more_builtins, "__import__": self._import}
+        self._path, self._argv = [str(script.root), *sys.path], [str(script.path), *script.spec.args]
+        taken = current.required().workspace.log.size.files
+        self._own_names = _top_level_names(script.root, taken) if usercode.is_users(str(script.path)) else ()
+        self._outside: Any = None
+
+    def enter(self) -> None:
+        """Make the process look to the script as if it had been started for it."""
+        scopes.return_to_game()
+        modules = sys.modules
+        hidden = {name: modules.pop(name) for name in ("__main__", *self._own_names) if name in modules}
+        self._outside = hidden, sys.path, sys.argv, os.getcwd()  # noqa: PTH109
+        modules.update(self.loaded)
+        sys.path, sys.argv = self._path, self._argv
+        sys.meta_path.insert(0, self)
+        self._go_to(self._folder, self._outside[-1])
+
+    def leave(self) -> None:
+        """Undo `enter`."""
+        self._path, self._folder = sys.path, os.getcwd()  # noqa: PTH109
+        hidden, sys.path, sys.argv, folder = self._outside
+        for name in self.loaded:
+            sys.modules.pop(name, None)
+        sys.modules.update(hidden)
+        sys.meta_path.remove(self)
+        self._go_to(folder, self._folder)
+
+    @staticmethod
+    def _go_to(folder: str, current: str) -> None:
+        if folder != current:
+            os.chdir(folder)
+
+    def run_main(self) -> None:
+        """Run the script."""
+        main = sys.modules["__main__"] = ModuleType("__main__")
+        main.__file__, main.__package__ = str(self._script.path), self._script.package or None
+        self.exec_module(main)
+
+    def discard(self) -> None:
+        """Free what the modules hold now, without waiting for their cycles to be collected."""
+        for module in self.loaded.values():
+            vars(module).clear()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: Any = None
+    ) -> ModuleSpec | None:
+        """Take over the import of a module if it is the script's own. Python calls this."""
+        key = name, *(path or sys.path)
+        if key not in _found:
+            _found[key] = None if name in sys.builtin_module_names else PathFinder.find_spec(name, path)
+        found = _found[key]
+        places = list(found.submodule_search_locations or ()) if found else []
+        if found is None or not (found.origin or "_.py").endswith(".py"):
+            return None
+        if not self._is_own(name, found.origin or places[0]):
+            return None
+        spec = ModuleSpec(name, self, origin=found.origin, is_package=bool(places))  # type: ignore[arg-type]
+        spec.has_location, spec.submodule_search_locations = bool(found.origin), places or None
+        return spec
+
+    def _is_own(self, name: str, path: str) -> bool:
+        package = self._script.package.partition(".")[0]
+        return usercode.is_users(path) or (name.partition(".")[0] == package != "pygame")
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Leave that to Python, which calls this."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        """Run a module's rewritten code. Python calls this."""
+        self.loaded[module.__name__] = module
+        if file := getattr(module, "__file__", None):
+            source = _source(file, self._script.root)
+            self.sources[source.label] = source
+            vars(module)["__builtins__"] = self._builtins
+            exec(rewrite.compiled(source, self._hooks), vars(module))
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        package = name.partition(".")[0]
+        if not level and package in self._stand_ins and package not in self._own_names:
+            return self._stand_ins[package]()
+        return __import__(name, globals, locals, fromlist, level)
+
+
+@cache
+def _source(file: str, root: Path) -> Source:
+    label = Path(os.path.relpath(file, root)).as_posix()
+    return source_of(root / label, label)
+
+
+@lru_cache(maxsize=8)
+def _top_level_names(root: Path, files_taken: int) -> tuple[str, ...]:
+    """Those of the script's modules that a bot may have imported too, or have a namesake of."""
+    with unwatched:  # so only what is in the copy, of what may be a huge folder
+        names = {path.stem for path in root.glob("*.py")} | {path.parent.name for path in root.glob("*/*.py")}
+    library = (name for name in names if name in sys.modules and not _is_users_module(sys.modules[name]))
+    return tuple(names - set(library) - sys.stdlib_module_names)
+
+
+def _is_users_module(module: ModuleType) -> bool:
+    return usercode.is_users(getattr(module, "__file__", None))

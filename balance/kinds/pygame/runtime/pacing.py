@@ -1,0 +1,232 @@
+"""Where one frame of a script ends and the next begins, and how much of the game's time that takes.
+
+A frame ends when the script shows a picture, having read its input since the last. If it shows its picture
+in pieces, with a `flip` for each, the frame ends when it next waits or reads events. A loop that waits
+without showing anything ends frames too, or it would never be given a key.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from balance.isolation.stand_ins import (
+    Clock,
+    Event,
+    Input,
+    KeyStates,
+    StandIns,
+    frame_period,
+    pygame,
+    text_of,
+)
+from balance.kinds.pygame.runtime.threads import Refuse, Threads
+
+UNLIMITED_FRAME_MS = 1000 / 60  # for a game that sets no frame rate
+_SPINS_TO_NOTICE, _SPINS_WHILE_WAITING = 60.0, 8.0
+_PUMP, _PAUSE, _GLANCE = 1.0, 13.0, 0.01  # spins for reading events, for waiting, and for reading a state
+_MOST_PICTURES = 8  # without reading input; those after are an animation, and each is a frame
+_MOST_PIECES = 4096  # of one picture; a loop that shows more neither waits nor reads events
+_LEAST_SHOWN_MS = 5  # what follows a shorter wait is a piece of the same picture
+_MOST_ROUNDS, _SLOWEST_FRAME_MS = 64, 100  # of a loop that reads events for each piece, and ticks once
+_BLOCKED_MS = 250  # of waiting for a thread, which count as one pause
+_NO_CHANGE: tuple[frozenset[int], frozenset[int]] = frozenset(), frozenset()
+
+
+class Frames(StandIns):
+    """pygame's input and clock for a script that runs its own loop."""
+
+    def __init__(self, end_frame: Callable[[], None], refuse: Refuse) -> None:
+        super().__init__()
+        self.is_waiting = False  # whether the last frame ended without a picture
+        self.has_read_input = False
+        self.unlimited_frames = 0
+        self.threads = Threads(self, self.wait_until, refuse)
+        self._live_threads = self.threads.live
+        self._end_frame, self._frame_start, self._was_limited = end_frame, 0.0, False
+        self._took_no_time = False
+        self._spins, self._pictures, self._next_type = 0.0, 0, pygame.USEREVENT
+        self._waited = math.inf  # milliseconds since the last flip
+        self._has_pumped = self._ever_pumped = False  # the first is since the last flip
+        self._pieces = 0  # flips since the picture began
+        self._rounds = self._rounds_allowed = 0  # of reading events and flipping, between two ticks
+        self._shows_pieces = self._is_due = False  # the second: the frame ends once the picture is whole
+        self._unpumped = self._pressed, self._released
+        self._takes_text = True
+        self.table |= dict.fromkeys(("pygame.display.flip", "pygame.display.update"), self.flip)
+        self.table |= {
+            "pygame.event.custom_type": self._custom_type,
+            "pygame.key.start_text_input": lambda: setattr(self, "_takes_text", True),
+            "pygame.key.stop_text_input": lambda: setattr(self, "_takes_text", False),
+        }
+
+    def press(self, new: Input) -> None:
+        """What `get_just_pressed` and its like give changes only when events are next read."""
+        shown, (pressed, released) = (self._pressed, self._released), self._unpumped
+        super().press(new)
+        self._unpumped = pressed | self._pressed, released | self._released
+        self._pressed, self._released = shown
+
+    def flip(self, *_: Any, **__: Any) -> None:
+        if self._live_threads:
+            self.threads.come_to_front()
+        self._spins, self.is_waiting = 0.0, False
+        follows_input = self._has_pumped or (self.has_read_input and not self._ever_pumped)
+        is_new_picture = follows_input or self._waited >= _LEAST_SHOWN_MS
+        self._has_pumped, self._waited = False, 0.0
+        self._rounds += follows_input
+        if not is_new_picture:
+            self._pieces += 1
+            self._shows_pieces = True
+            if self._pieces > _MOST_PIECES:
+                self._finish()
+            return
+        self._pieces = 1
+        self._pictures = 0 if self.has_read_input else self._pictures + 1
+        if self.has_read_input or self._pictures > _MOST_PICTURES:
+            is_overdue = self._is_due and self._rounds >= self._rounds_allowed
+            if (self._shows_pieces or self._rounds_allowed) and not is_overdue:
+                self._is_due = True
+            else:
+                self._finish()
+
+    def expect_piece(self) -> None:
+        """Have the next flips count as pieces of this frame's picture, even if events are read between."""
+        self._rounds_allowed = max(self._rounds_allowed, self._rounds + _MOST_PICTURES)
+
+    def _finish(self) -> None:
+        if self._is_due:
+            self._is_due, self.is_waiting, self._shows_pieces = False, False, self._pieces > 1
+        if self._took_no_time:
+            self._pass_unlimited_frame()
+        self._took_no_time = self.now == self._frame_start and not self._was_limited
+        self._frame_start, self._spins, self._was_limited = self.now, 0.0, False
+        self._end_frame()
+        self.has_read_input = False
+
+    def _pass_unlimited_frame(self) -> None:
+        """Put off until the next frame has begun, which may be with the `tick` that times the last."""
+        self.unlimited_frames += 1
+        self._took_no_time = False
+        self.advance_to(self.now + UNLIMITED_FRAME_MS)
+        self._frame_start = self.now
+
+    def _spin(self, amount: float) -> None:
+        if self._live_threads and self.threads.is_behind():
+            self.threads.poll(amount)
+            return
+        if self._took_no_time:
+            self._pass_unlimited_frame()
+        self._spins += amount
+        if self._spins >= _SPINS_WHILE_WAITING and (self.is_waiting or self._spins >= _SPINS_TO_NOTICE):
+            self.is_waiting = True
+            self._finish()
+
+    def _begin_wait(self, milliseconds: float) -> bool:
+        """Returns whether the wait is one of the thread that shows the game, and so paces its frames."""
+        if self._live_threads and self.threads.is_behind():
+            return False
+        self._waited += milliseconds
+        if self._is_due and self._waited >= _LEAST_SHOWN_MS:
+            self._finish()
+        if milliseconds > 0:
+            self._took_no_time = False
+        return True
+
+    def advance_to(self, now: float) -> None:
+        if not self._live_threads:
+            super().advance_to(now)
+        elif self.threads.is_in_thread():
+            self.threads.sleep_until(now)
+        else:
+            self.threads.run_ready()
+            super().advance_to(now)
+
+    def wait_until(self, is_ready: Callable[[], bool], milliseconds: float) -> bool:
+        """Wait for something that a thread does, for at most so long. Returns whether it happened."""
+        threads = self.threads
+        if not threads.is_in_thread():
+            threads.run_ready()
+        if is_ready():
+            return True
+        until, is_paced = self.now + milliseconds, self._begin_wait(milliseconds)
+        if not is_paced and threads.is_in_thread():
+            return threads.block(is_ready, until)
+        while True:
+            has_happened = threads.block(is_ready, min(until, self.now + _BLOCKED_MS))
+            if not threads.is_behind():
+                self._spin(_PAUSE)
+                has_happened = has_happened or is_ready()
+            if has_happened or self.now >= until - 1e-6:
+                return has_happened
+
+    def pump(self) -> None:
+        if self._is_due and self._rounds >= self._rounds_allowed:
+            self._rounds_allowed = 0
+            self._finish()
+        self._spin(_PUMP / 4 if self.events else _PUMP)  # it may be waiting even with events that it leaves
+        self.has_read_input = self._has_pumped = self._ever_pumped = True
+        self._pressed, self._released = self._unpumped
+        self._unpumped = _NO_CHANGE
+
+    def get_pressed(self) -> KeyStates:
+        self._spin(_GLANCE)
+        self.has_read_input = True
+        return self._key_states
+
+    def get_buttons(self, num_buttons: int = 3, desktop: bool = False) -> tuple[bool, ...]:
+        self._spin(_GLANCE)
+        return super().get_buttons(num_buttons)
+
+    def wait_for_event(self, timeout: int = 0) -> Event:
+        until = self.now + timeout if timeout else math.inf
+        if self._is_due:
+            self._finish()
+        while not self.events and self.now < until:
+            self.has_read_input = True
+            # A game that is paced by a timer or a timeout gets each at its own time.
+            if (left := min(until, self.alarms.next_due) - self.now) < UNLIMITED_FRAME_MS:
+                self.wait(left)
+            else:
+                self._spin(_SPINS_TO_NOTICE)
+        self.pump()
+        return self.events.popleft() if self.events else Event(pygame.NOEVENT)
+
+    def milliseconds(self) -> float:
+        """Return the game's time. A loop that does nothing but ask for it sees it pass."""
+        self._spin(_GLANCE)
+        return self.now
+
+    def get_ticks(self) -> int:
+        return int(self.milliseconds() + 1e-6)
+
+    def wait(self, milliseconds: float) -> int:
+        milliseconds = max(milliseconds, 0)
+        is_paced = self._begin_wait(milliseconds)
+        self.advance_to(self.now + milliseconds)
+        if is_paced or not milliseconds:
+            self._spin(_PAUSE)
+        return int(milliseconds)
+
+    def tick(self, clock: Clock, framerate: float) -> None:
+        period = frame_period(framerate)
+        if not self._begin_wait(period):
+            self._wait_out_frame(clock, period)
+            return self._spin(_PUMP)
+        if period:
+            self.tick_rate, self._was_limited = framerate, True
+            has_rounds = 1 < self._rounds <= _MOST_ROUNDS and _LEAST_SHOWN_MS <= period <= _SLOWEST_FRAME_MS
+            self._rounds, self._rounds_allowed = 0, 2 * self._rounds + _MOST_PICTURES if has_rounds else 0
+        elif self._took_no_time:
+            self._pass_unlimited_frame()
+        self._wait_out_frame(clock, period)
+        return self._spin(_PAUSE)
+
+    def _custom_type(self) -> int:
+        self._next_type += 1
+        return self._next_type
+
+    def _send_change(self, key: int, is_down: bool) -> None:
+        super()._send_change(key, is_down)
+        text = text_of(key, self._mods()) if is_down and self._takes_text else ""
+        if text and text.isprintable():
+            self.send(Event(pygame.TEXTINPUT, text=text, window=self.window))

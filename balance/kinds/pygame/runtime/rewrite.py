@@ -1,0 +1,217 @@
+"""Compiling a script's file with hooks in it. The file itself is never changed.
+
+The hooks are names that start with `_balance_`, which each run puts among the script's built-ins.
+"""
+
+import ast
+import re
+from collections import Counter
+from functools import lru_cache
+from types import CodeType
+from typing import Any, NamedTuple
+
+from balance.kinds.pygame.runtime import idioms
+from balance.kinds.pygame.runtime.idioms import last_name
+from balance.kinds.pygame.runtime.source import Function, Source, bodies
+
+_SHAPES = {"rect", "circle", "aacircle", "ellipse", "arc", "polygon", "line", "aaline", "lines", "aalines"}
+_SURFACE_METHODS = {"blit", "blits", "fblits", "fill"}
+_COPYING_METHODS = {"convert", "convert_alpha", "copy"}
+_TRANSFORMS = {"scale", "smoothscale", "scale_by", "smoothscale_by", "scale2x", "rotate", "rotozoom", "flip"}
+_MENTIONS_THREADS = re.compile(r"thread|concurrent", re.IGNORECASE)
+
+
+class Hooks(NamedTuple):
+    """What to put into the code, besides the hooks for drawing."""
+
+    values: frozenset[str] = frozenset()  # the places of the numbers that are replaced
+    marked: frozenset[str] | None = None  # the blocks that note when they run; None for all
+    restarts: frozenset[str] = frozenset()  # the blocks before which the run stops
+    unseen: frozenset[str] = frozenset()  # the calls whose drawing no one looks at
+
+
+def place_of(label: str, node: ast.expr) -> str:
+    """What tells an expression from all others in a script."""
+    return f"{label}:{node.lineno}:{node.col_offset}:{node.end_lineno}:{node.end_col_offset}"
+
+
+@lru_cache(maxsize=2000)
+def compiled(source: Source, hooks: Hooks) -> CodeType:
+    """The file's code, with these hooks."""
+    tree = _Rewriter(source, hooks).visit(source.parse())
+    return compile(ast.fix_missing_locations(tree), source.path, "exec", dont_inherit=True)
+
+
+def _call(hook: str, *arguments: Any, like: ast.AST, keywords: Any = ()) -> ast.Call:
+    values = [value if isinstance(value, ast.AST) else ast.Constant(value) for value in arguments]
+    call = ast.Call(ast.Name(f"_balance_{hook}", ast.Load()), values, list(keywords))  # type: ignore[arg-type]
+    return ast.copy_location(call, like)
+
+
+def _statement(hook: str, like: ast.AST) -> ast.stmt:
+    return ast.copy_location(ast.Expr(_call(hook, like=like)), like)
+
+
+def _holder(call: ast.Call) -> ast.expr | None:
+    """The object whose method is called."""
+    return call.func.value if isinstance(call.func, ast.Attribute) else None
+
+
+def _is_unbound(node: ast.Attribute) -> bool:
+    """Whether it is a method that is taken from the class, as in `Surface.get_at(screen, place)`."""
+    return last_name(node.value) == "Surface" and isinstance(node.ctx, ast.Load)
+
+
+def _is_on_super(call: ast.Call) -> bool:
+    holder = _holder(call)
+    return isinstance(holder, ast.Call) and ast.unparse(holder.func) == "super"
+
+
+def _surface_call(call: ast.Call, name: str) -> ast.Call:
+    """The call, with a hook if it makes, transforms or copies a surface."""
+    holder = _holder(call)
+    has_subject = bool(call.args) and not isinstance(call.args[0], ast.Starred)
+    if name in _TRANSFORMS and has_subject and (holder is None or "transform" in ast.unparse(holder)):
+        return _call("transform", call.func, *call.args, like=call, keywords=call.keywords)
+    if isinstance(call.func, ast.Attribute) and not _is_on_super(call):
+        if name in _COPYING_METHODS and not call.args and not call.keywords:
+            return _call("copy", holder, name, like=call)
+        if name == "to_surface":  # a mask's, which may take its colours from other surfaces
+            return _call("reading", call.func, *call.args, like=call, keywords=call.keywords)
+    if "Surface" in (name, last_name(call.func)):
+        return _call("new_surface", call.func, *call.args, like=call, keywords=call.keywords)
+    return call
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, source: Source, hooks: Hooks) -> None:
+        self._source, self._hooks = source, hooks
+        self._scope: list[Function | ast.ClassDef] = []
+        self._unused: ast.expr | None = None  # the call whose result is being thrown away
+        self._loops: dict[str, str] = {}  # what each loop's variable runs over, which names a thing better
+        self._site_counts: Counter[str] = Counter()
+        self._has_threads = bool(_MENTIONS_THREADS.search(source.text))
+        self._imported = {
+            alias.asname or alias.name: alias.name
+            for node in ast.walk(source.tree)
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("pygame")
+            for alias in node.names
+        }
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.expr):
+            if self._hooks.values and (place := place_of(self._source.label, node)) in self._hooks.values:
+                return _call("value", place, like=node)
+            return super().visit(node)
+        is_definition = isinstance(node, Function | ast.ClassDef)
+        if is_definition and any("jit" in ast.unparse(decorator) for decorator in node.decorator_list):  # type: ignore[attr-defined]
+            return node  # Numba could not compile the hooks
+        self._scope += [node] if is_definition else []  # type: ignore[list-item]
+        if isinstance(node, ast.For) and isinstance(node.target, ast.Name):
+            is_named = isinstance(node.iter, ast.Name | ast.Attribute)
+            self._loops[node.target.id] = ast.unparse(node.iter) if is_named else ""
+        self._unused = node.value if isinstance(node, ast.Expr) else None
+        openings = self._openings(node)
+        self.generic_visit(node)
+        for body in bodies(node):
+            body[:] = [line for statement in body for line in (*self._marks(statement), statement)]
+        for body, hook in openings:
+            body.insert(0, _statement(hook, node))
+        del self._scope[len(self._scope) - is_definition :]
+        return node
+
+    def _openings(self, node: ast.AST) -> list[tuple[list[ast.stmt], str]]:
+        """The lists of statements within this one that are to begin with a hook, and those hooks."""
+        if isinstance(node, ast.ExceptHandler):
+            return [(node.body, "check_failure")]
+        if not isinstance(node, ast.While):
+            return []
+        openings = [(loop.body, "piece") for loop in idioms.loops_over_pieces(node)]
+        if self._has_threads:
+            idle = idioms.idle_branch(node)
+            openings += [(node.body, "loop")] if idle is None else [(idle, "idle"), (node.body, "loop")]
+        return openings
+
+    def _marks(self, statement: ast.stmt) -> list[ast.stmt]:
+        name, hooks = self._source.name_at(statement), self._hooks
+        is_marked = name in (self._source.blocks if hooks.marked is None else hooks.marked)
+        calls = [hook for hook, wanted in (("restart", name in hooks.restarts), ("hit", is_marked)) if wanted]
+        return [ast.copy_location(ast.Expr(_call(hook, name, like=statement)), statement) for hook in calls]
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        is_used, name = node is not self._unused, self._name_called(node)
+        is_method = isinstance(node.func, ast.Attribute)
+        draws = name in _SHAPES or (is_method and name in _SURFACE_METHODS)
+        site = self._site(name, node) if draws and not _is_on_super(node) else None
+        if idioms.seeds_from_ticks(node, self._source.tree):
+            node.args[0] = _call("vary", node.args[0], like=node)
+        if isinstance(node.func, ast.Attribute) and (draws or not _is_unbound(node.func)):
+            # Visited whole, it would be taken for a method that is kept
+            node.func.value = self.visit(node.func.value)
+        else:
+            node.func = self.visit(node.func)
+        node.args, node.keywords = list(map(self.visit, node.args)), list(map(self.visit, node.keywords))
+        return self._drawing_call(node, name, site, is_used) if site else _surface_call(node, name)
+
+    def _name_called(self, call: ast.Call) -> str:
+        """A method's name, or pygame's own name for a function that was imported from it."""
+        if isinstance(call.func, ast.Attribute):
+            return call.func.attr
+        return self._imported.get(getattr(call.func, "id", ""), "")
+
+    def _drawing_call(self, call: ast.Call, name: str, site: tuple[str, ast.expr], is_used: bool) -> ast.Call:
+        rest: dict[str, Any] = {"like": call, "keywords": call.keywords}
+        is_unseen = site[0] in self._hooks.unseen and not is_used
+        is_plain = len(call.args) == 2 and not (
+            is_used or call.keywords or ast.Starred in map(type, call.args)
+        )
+        if name == "blit" and is_plain:
+            return _call(
+                "unseen_blit" if is_unseen else "plain_blit", *site, _holder(call), *call.args, **rest
+            )
+        if name not in _SHAPES:
+            return _call(name, *site, is_used, _holder(call), *call.args, **rest)
+        if is_unseen:
+            return _call("unseen", call.func, *call.args, **rest)
+        return _call("shape", *site, is_used, call.func, *call.args, **rest)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        if node.attr == "blit" and isinstance(node.ctx, ast.Load):  # as in `blit = screen.blit`
+            return _call("blitter", self._named_site("blit"), node.value, like=node)
+        return _call("unbound", node.value, node.attr, like=node) if _is_unbound(node) else node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if "Surface" in map(last_name, ast.walk(node)):  # as in `type(picture) == pygame.Surface`
+            for side in (node.left, *node.comparators):
+                if isinstance(side, ast.Call) and ast.unparse(side.func) == "type" and len(side.args) == 1:
+                    side.func = ast.copy_location(ast.Name("_balance_type_of", ast.Load()), side)
+        return node
+
+    def _site(self, name: str, call: ast.Call) -> tuple[str, ast.expr]:
+        """A name for a call that draws, and the object that it seems to draw."""
+        subjects = call.args[1:3][::-1] if name in _SHAPES else call.args[:2]
+        owners = [
+            subject.value.id
+            for subject in subjects
+            if isinstance(subject, ast.Attribute) and isinstance(subject.value, ast.Name)
+        ]
+        function = self._scope[-1] if self._scope else None
+        if isinstance(function, Function) and [arg.arg for arg in function.args.args[:1]] == ["self"]:
+            owners.append("self")
+        owner = ast.Name(owners[0], ast.Load()) if owners else ast.Constant(None)
+        words = self._words_for(subjects[0]) if subjects else ""
+        return self._named_site(f"{name} {words[:40].replace('|', '')}".strip()), owner
+
+    def _words_for(self, subject: ast.expr) -> str:
+        """What the code calls a thing: the list that it comes from, else its own name."""
+        root = next((node.id for node in ast.walk(subject) if isinstance(node, ast.Name)), "")
+        is_a_name = isinstance(subject, ast.Name | ast.Attribute | ast.Subscript)
+        return self._loops.get(root) or (ast.unparse(subject) if is_a_name else "")
+
+    def _named_site(self, what: str) -> str:
+        """Without line numbers, so that an edit elsewhere does not change what an agent sees."""
+        site = f"{self._source.label}|{'.'.join(definition.name for definition in self._scope)}|{what}"
+        self._site_counts[site] += 1
+        return f"{site}|{self._site_counts[site]}"

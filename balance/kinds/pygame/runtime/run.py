@@ -1,0 +1,226 @@
+"""One run of a script, in a greenlet that hands control back at the end of each frame."""
+
+import gc
+import itertools
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from types import FrameType
+from typing import Any, NoReturn
+
+import greenlet
+
+from balance import usercode
+from balance.errors import InputError
+from balance.hosts.protocol import PixelsNeeded
+from balance.isolation import routing, stand_ins
+from balance.isolation.stand_ins import Input
+from balance.kinds.pygame.runtime import (
+    canvas,
+    clocks,
+    finalizers,
+    fonts,
+    pixels,
+    randomness,
+    renderer,
+    settings_files,
+    silence,
+    sound,
+    threads,
+    window,
+)
+from balance.kinds.pygame.runtime.canvas import Canvas, Drawn, Text
+from balance.kinds.pygame.runtime.event_loop import EventLoops, RunningLoop
+from balance.kinds.pygame.runtime.modules import Modules
+from balance.kinds.pygame.runtime.pacing import Frames
+from balance.kinds.pygame.runtime.rewrite import Hooks
+from balance.kinds.pygame.spec import Script
+from balance.seeds import seed_globals
+from balance.workspace import current
+
+_RUNS_BETWEEN_COLLECTIONS = 20
+_runs = itertools.count(1)
+_routed: list[str] = []
+_abandoned: list[greenlet.greenlet] = []
+
+
+def _exit(code: int = 0) -> NoReturn:
+    raise SystemExit(code)
+
+
+def _exit_process(code: int = 0) -> NoReturn:
+    raise threads.ProcessExit(code)
+
+
+_OF_THE_PROCESS: dict[str, Any] = {
+    "os._exit": _exit_process,
+    "os.system": lambda command: 0,  # games use it to clear the terminal or to play a sound
+    "atexit.register": lambda function, *_, **__: function,
+    "signal.signal": lambda *_: None,
+}
+
+
+@cache
+def _install() -> None:
+    stand_ins.install()
+    for module in (window, renderer, canvas, pixels, fonts, sound, silence, threads):
+        module.install()
+    routing.route([*randomness.ROUTED, *_OF_THE_PROCESS])
+    gc.freeze()  # so that collecting what a run leaves does not mean searching every library
+
+
+class ScriptRun:
+    """A script under way. Call `frame` within `with run:`, and `close` at the end."""
+
+    def __init__(
+        self,
+        script: Script,
+        folder: str,
+        seed: int,
+        hooks: Hooks,
+        values: Mapping[str, Any],
+        draws: bool = False,
+    ) -> None:
+        """`folder` is the working directory, from the script's own. `values` are by their places."""
+        _install()
+        seed_globals(seed)
+        self.is_finished = False
+        self.exit_message = ""
+        self.stops_at_restart = False
+        self.hits: set[str] = set()  # the marked blocks that ran in the last frame
+        self.drawn: list[Drawn] = []  # and what it showed
+        self.texts: list[Text] = []
+        self.canvas, self.input = Canvas(draws), Frames(self._end_frame, self._refuse)
+        mixer = sound.Mixer(self.input)
+        settings_files.apply(script.root, values)
+        self.window = window.Display(self.canvas, self.input, mixer, self._refuse)
+        generators = randomness.Generators(seed)
+        self._table = self._stand_ins(seed, mixer) | generators.table
+        imports: dict[str, Any] = {"random": lambda: generators.module, "datetime": lambda: clocks.DATETIME}
+        imports |= {"threading": threads.module} | dict.fromkeys(silence.ABSENT_MODULES, silence.Absent)
+        working_folder = os.path.normpath(f"{script.path}/../{folder}")
+        builtins = self._builtins(values) | generators.hooks
+        self.modules = Modules(script, working_folder, hooks, builtins, imports)
+        self._greenlet = self._paused = greenlet.greenlet(self._main)  # the second may become a thread's
+        self._loop = RunningLoop()
+        self._held: Input | None = None
+        self._is_closing = False
+
+    def _stand_ins(self, seed: int, mixer: sound.Mixer) -> dict[str, Any]:
+        """What the routed functions do while this run plays."""
+        time = self.input
+        table = time.table | time.threads.table | self.window.table | self.canvas.table | mixer.table
+        table |= clocks.Clocks(seed, time.milliseconds, time.wait).table | EventLoops(time.wait_until).table
+        if not _routed:  # every run's table has the same names
+            _routed.extend(name for name in table if "." in name and name != stand_ins.TICK)
+            routing.route(_routed)
+        table |= _OF_THE_PROCESS
+        table |= {fonts.LABEL: self.canvas.label, fonts.NOTE_TEXT: self.canvas.note_text}
+        if not self.canvas.draws:
+            table |= pixels.guards(table) | {pixels.NEED: lambda: self._refuse(PixelsNeeded())}
+        return table
+
+    def _builtins(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The hooks that `rewrite` calls, and a terminal that shows nothing and answers 1."""
+        hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "restart": self._restart}
+        hooks["piece"] = self.input.expect_piece
+        terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
+        own = {f"_balance_{name}": hook for name, hook in hooks.items()}
+        return self.canvas.hooks | self.input.threads.hooks | own | terminal
+
+    def __enter__(self) -> "ScriptRun":
+        self.modules.enter()
+        self._loop.take_up()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._loop.put_aside()
+        self.modules.leave()
+
+    @property
+    def top_frame(self) -> FrameType | None:
+        """The innermost call that the script is stopped in."""
+        return self._paused.gr_frame
+
+    def frame(self, held: Input) -> None:
+        """Play one frame with this input. What the script raises is raised here."""
+        if held != self._held or held.position is not None:
+            self.input.press(held)
+            self._held = held
+        self.hits.clear()
+        before, routing.current.table = routing.current.table, self._table
+        try:
+            self._paused.switch()
+        finally:
+            routing.current.table = before
+        if self.input.is_waiting and not self.canvas.drawn:
+            return  # the last picture stays
+        self.drawn, self.texts = self.canvas.take_frame()
+
+    def _main(self) -> None:
+        try:
+            self._run_script()
+        except SystemExit as leaving:
+            self.exit_message = leaving.code if isinstance(leaving.code, str) else ""
+        except usercode.FAILURES:
+            pixels.check_failure()
+            if not (self.window.is_closed or self._is_closing):  # many games end by failing after `quit()`
+                raise
+        finally:
+            self.is_finished = True
+
+    def _run_script(self) -> None:
+        self.modules.run_main()
+        if not self.window.is_closed:
+            self.input.threads.outlive_main()
+
+    def _end_frame(self) -> None:
+        if self.window.is_closed and not self._is_closing:
+            self.is_finished = True
+        self._pause()
+
+    def _restart(self, block: str) -> None:
+        if self.stops_at_restart:
+            self.is_finished = True
+            self._pause()
+
+    def _pause(self) -> None:
+        self._paused = greenlet.getcurrent()
+        self._greenlet.parent.switch()
+
+    def _refuse(self, error: InputError) -> NoReturn:
+        """Raise the error from `frame`, where the script cannot catch it."""
+        if not self._is_closing:
+            self._greenlet.parent.throw(error)
+        raise SystemExit
+
+    def close(self) -> None:
+        """Stop the script and its threads, run its finalizers, and free all that it holds."""
+        self._is_closing, self.stops_at_restart = True, False
+        if self.modules.loaded:
+            with self, routing.using(self._table):
+                self._wind_up()
+        self.modules.discard()
+        current.reset()
+        self.canvas.discard()
+        if next(_runs) % _RUNS_BETWEEN_COLLECTIONS == 0:
+            gc.collect()
+
+    def _wind_up(self) -> None:
+        if self._greenlet:
+            with suppress(SystemExit):  # which comes back if it was stopped while failing
+                self._greenlet.throw(SystemExit)
+        unstopped = [self._greenlet, *self.input.threads.close()]
+        if any("__del__" in source.text for source in self.modules.sources.values()):
+            finalizing = greenlet.greenlet(finalizers.run_all)  # one may show a picture, which ends a frame
+            finalizing.switch(self.modules.loaded.values())
+            unstopped += [finalizing, *self.input.threads.close()]
+        # As after a bare `except:` in a loop. Collecting one would run it outside its stand-ins.
+        _abandoned.extend(filter(None, unstopped))
+        self.window.close()
+
+
+def _print(*values: Any, file: Any = None, **options: Any) -> None:
+    if file is not None:
+        print(*values, file=file, **options)

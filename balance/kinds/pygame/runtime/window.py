@@ -1,0 +1,225 @@
+"""Stand-ins for opening, describing and closing a script's window, and for loading its pictures."""
+
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any, Self
+
+from balance.errors import InputError
+from balance.isolation import routing
+from balance.isolation.stand_ins import pygame
+from balance.kinds.pygame.runtime import assets
+from balance.kinds.pygame.runtime.canvas import Canvas
+from balance.kinds.pygame.runtime.pacing import Frames
+from balance.kinds.pygame.runtime.sound import Mixer
+from balance.kinds.pygame.runtime.threads import Refuse
+
+_DISPLAY = "the display"  # in a run's table
+_DESKTOP = (1280, 720)
+_FIRST_CAPTION = "pygame window"
+_IGNORED = ("display.set_icon", "mouse.set_cursor")
+_pictures: dict[str, tuple[assets.Asset, Any]] = {}  # by path
+
+
+def _load_picture(file: Any, namehint: str = "") -> Any:
+    load = routing.real["pygame.image.load"]
+    asset = assets.find(file) if assets.is_path(file) else None
+    if asset is None:
+        return load(assets.where(file), namehint) if namehint else load(assets.where(file))
+    if _pictures.get(asset.path, (None,))[0] != asset:
+        _pictures[asset.path] = asset, load(asset.path)
+    return _pictures[asset.path][1].copy()
+
+
+class Display:
+    """The window of one run. `table` has its stand-ins."""
+
+    def __init__(self, canvas: Canvas, frames: Frames, mixer: Mixer, refuse: Refuse) -> None:
+        self.caption, self.is_closed = "", False
+        self.canvas, self.frames, self.refuse = canvas, frames, refuse
+        self.windows: list[Any] = []  # real and hidden, one for each `Window` that is open
+        self.is_scaled = False  # whether its surface keeps its size when the window does not
+        self.is_grabbed, self._cursor_is_shown = False, True
+        self._mixer, self._was_started, self._is_fullscreen = mixer, False, False
+        own = {
+            "init": self._init,
+            "get_init": lambda: self._was_started,
+            "quit": self._quit,
+            "display.init": lambda: None,
+            "display.quit": self.close,
+            "display.set_mode": self._set_mode,
+            "display.get_surface": lambda: None if self.is_closed or self.windows else canvas.screen,
+            "display.get_window_size": lambda: canvas.screen.get_size(),
+            "display.get_active": lambda: canvas.screen is not None and not self.is_closed,
+            "display.set_caption": self._set_caption,
+            "display.get_caption": lambda: (self.caption or _FIRST_CAPTION,) * 2,
+            "display.get_desktop_sizes": lambda: [_DESKTOP],
+            "display.list_modes": lambda *_, **__: [_DESKTOP],
+            "display.Info": self._info,
+            "display.is_fullscreen": lambda: self._is_fullscreen,
+            "display.toggle_fullscreen": self._toggle_fullscreen,
+            "display.iconify": lambda: True,
+            "image.load": _load_picture,
+            "event.set_grab": self.set_grab,
+            "event.get_grab": lambda: self.is_grabbed,
+            "mouse.set_visible": self._set_visible,
+            "mouse.get_visible": lambda: self._cursor_is_shown and not frames.mouse_is_relative,
+            "mouse.set_relative_mode": self._set_relative_mode,
+            "mouse.get_relative_mode": lambda: frames.mouse_is_relative,
+        }
+        own |= dict.fromkeys(_IGNORED, lambda *_, **__: None)
+        self.table: dict[str, Any] = {f"pygame.{name}": stand_in for name, stand_in in own.items()}
+        self.table[_DISPLAY] = self
+
+    def open(self, size: Any, uses_opengl: bool = False) -> Any:
+        """Open or resize the window, and return its surface."""
+        if uses_opengl:
+            self.refuse(
+                InputError("The game draws with OpenGL, which cannot be followed. Write an Adapter for it.")
+            )
+        self.is_closed = False
+        self.frames.window_size = int(size[0]) or _DESKTOP[0], int(size[1]) or _DESKTOP[1]
+        return self.canvas.open(self.frames.window_size)
+
+    def close(self) -> None:
+        """Close the window, which ends the game unless it opens another."""
+        self.is_closed = self.canvas.screen is not None
+        self.frames.window = None
+        while self.windows:
+            self.windows.pop().destroy()
+
+    def set_grab(self, is_grabbed: Any) -> None:
+        """A mouse that is both grabbed and hidden is relative."""
+        self.is_grabbed = bool(is_grabbed)
+        self._set_relative_mode(self.is_grabbed and not self._cursor_is_shown)
+
+    def _set_relative_mode(self, is_relative: Any) -> None:
+        """Have the mouse report motion beyond the window's edge, or not."""
+        self.frames.mouse_is_relative = bool(is_relative)
+
+    def _set_visible(self, is_shown: Any) -> bool:
+        was_shown, self._cursor_is_shown = self._cursor_is_shown, bool(is_shown)
+        self._set_relative_mode(self.is_grabbed and not is_shown)
+        return was_shown
+
+    def _init(self) -> tuple[int, int]:
+        self._was_started = True
+        self._mixer.init()
+        return 5, 0
+
+    def _quit(self) -> None:
+        self._was_started = False
+        self.close()
+        self._mixer.quit()
+        self.frames.stop_timers()
+        self.frames.events.clear()
+
+    def _set_mode(self, size: Any = (0, 0), flags: int = 0, *_: Any, **__: Any) -> Any:
+        self._is_fullscreen = bool(flags & pygame.FULLSCREEN)
+        self.is_scaled = bool(flags & pygame.SCALED)
+        return self.open(size, bool(flags & pygame.OPENGL))
+
+    def _toggle_fullscreen(self) -> int:
+        self._is_fullscreen = not self._is_fullscreen
+        return 1
+
+    def _set_caption(self, title: str, *_: Any) -> None:
+        self.caption = title
+
+    def _info(self) -> Any:
+        width, height = _DESKTOP if self.canvas.screen is None else self.canvas.screen.get_size()
+        return SimpleNamespace(current_w=width, current_h=height, bitsize=32, bytesize=4, hw=0, wm=1)
+
+
+def _current_display() -> Display:
+    display = routing.current.table[_DISPLAY]
+    assert isinstance(display, Display)
+    return display
+
+
+class Proxy:
+    """Stands for one of pygame's objects, which answers for all that a subclass does not."""
+
+    _real: Any
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._real, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_own = name.startswith("_") or hasattr(type(self), name) or "_real" not in vars(self)
+        if is_own or not hasattr(type(self._real), name):
+            object.__setattr__(self, name, value)
+        else:
+            setattr(self._real, name, value)
+
+
+class Window(Proxy):
+    """pygame-ce's Window."""
+
+    focused = True
+    _display: Display
+
+    def __init__(
+        self, title: str = _FIRST_CAPTION, size: Any = (640, 480), *arguments: Any, **options: Any
+    ) -> None:
+        display = self._display = _current_display()
+        if display.windows:
+            display.refuse(InputError("The game opens a second window, and only one can be followed."))
+        size = _DESKTOP if options.get("fullscreen_desktop") else size
+        display.open(size, bool(options.get("opengl") or options.get("vulkan")))
+        display.caption = title
+        display.set_grab(options.get("mouse_grabbed", False))
+        kept = {name: options[name] for name in ("position", "resizable", "borderless") if name in options}
+        self._real = routing.real["pygame.Window"](title, size, *arguments, hidden=True, **kept)
+        display.windows.append(self._real)
+        display.frames.window = self
+
+    @classmethod
+    def from_display_module(cls) -> Self:
+        """Return the window that `set_mode` opened."""
+        window = cls.__new__(cls)
+        window._display = display = _current_display()
+        window._real = routing.real["pygame.Window"](
+            display.caption, display.canvas.screen.get_size(), hidden=True
+        )
+        return window
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._real.size
+
+    @size.setter
+    def size(self, size: Any) -> None:
+        self._real.size = size
+        if not self._display.is_scaled:
+            self._display.open(self._real.size)
+
+    grab_mouse = property(lambda self: self._display.is_grabbed, lambda self, on: self._display.set_grab(on))
+    mouse_grabbed = property(lambda self: self._display.is_grabbed)
+
+    def get_surface(self) -> Any:
+        return self._display.canvas.screen
+
+    def flip(self) -> None:
+        self._display.frames.flip()
+
+    def destroy(self) -> None:
+        self._display.close()
+
+    def _stay_as_it_is(self, *_: Any, **__: Any) -> None:
+        pass
+
+    show = hide = focus = flash = restore = maximize = minimize = _stay_as_it_is
+    set_fullscreen = set_windowed = _stay_as_it_is
+
+
+def install() -> None:
+    """Give pygame a display, without which it cannot convert pictures."""
+    import_module("pygame._sdl2.video")  # which checks on import that Window is pygame's own
+    pygame.display.init()
+    pygame.joystick.init()
+    if pygame.display.get_surface() is None:
+        pygame.display.set_mode((1, 1), pygame.HIDDEN)
+    for module in ("pygame", "pygame.window", "pygame._sdl2", "pygame._sdl2.video"):
+        routing.replace(f"{module}.Window", Window)

@@ -1,0 +1,75 @@
+"""Finding whether a game ends by standing still for good, and what comes just before."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from balance.understanding.ending.evidence import Evidence
+from balance.understanding.long_trials import STILL_MS, LongTrials
+from balance.understanding.rules import wording
+from balance.understanding.trials import Trial
+
+_FROZEN_MS = STILL_MS - 100  # a little less than a long trial waits
+_LONGEST_PAUSE_MS = 2000  # a game that stands still for longer in play does not move by itself
+_LEAST_FREEZES = 2  # to tell what comes with them all
+
+
+@dataclass(frozen=True)
+class Freezing:
+    """How to tell that a game has frozen. The fields are those of Ending."""
+
+    last_blocks: tuple[str, ...] = ()
+    last_texts: tuple[str, ...] = ()
+    longest_still: float | None = None
+
+
+def find_freezing(evidence: Evidence) -> Freezing:
+    """Return the signs of a freeze. There are none unless the game froze while keys were being pressed."""
+    long, frozen_at = evidence.long, _last_changes(evidence.long)
+    with_keys = [number for number in frozen_at if long.all[number] in long.random]
+    if not with_keys:
+        return Freezing()
+    if len(with_keys) < _LEAST_FREEZES:
+        return Freezing(longest_still=_longest_still(long, frozen_at))
+
+    def comes_only_with_freezes(frames_by_trial: list[list[int]]) -> bool:
+        firsts = {number: min(frames) for number, frames in enumerate(frames_by_trial) if frames}
+        if not set(with_keys) <= firsts.keys() <= frozen_at.keys():
+            return False
+        return all(abs(at - frozen_at[number]) <= 1 for number, at in firsts.items())
+
+    blocks = [block for block, frames in evidence.frames_of.items() if comes_only_with_freezes(frames)]
+    final_texts = set(map(wording, long.all[with_keys[0]].frames[-1].strings))
+    texts = [
+        text
+        for text in sorted(final_texts)
+        if comes_only_with_freezes([_frames_showing(trial, text) for trial in long.all])
+    ]
+    return Freezing(
+        tuple(sorted(filter(evidence.assigns, blocks))), tuple(texts), _longest_still(long, frozen_at)
+    )
+
+
+def _last_changes(long: LongTrials) -> dict[int, int]:
+    """The last frame with a change, of each trial that then stood still for good."""
+    frozen_at = {}
+    for number, trial in enumerate(long.all):
+        last = max((at for at, frame in enumerate(trial.frames) if not frame.is_still), default=0)
+        if last > 1 and trial.frames[-1].now - trial.frames[last].now > _FROZEN_MS:
+            frozen_at[number] = last
+    return frozen_at
+
+
+def _frames_showing(trial: Trial, text: str) -> list[int]:
+    return [at for at, frame in enumerate(trial.frames) if text in map(wording, frame.strings)]
+
+
+def _longest_still(long: LongTrials, frozen_at: dict[int, int]) -> float | None:
+    """A second more than twice the longest that the game stands still in play, if it moves by itself."""
+    longest = 0.0
+    for number, trial in enumerate(long.all):
+        changes = [frame.now for frame in trial.frames if not frame.is_still]
+        if number not in frozen_at:
+            changes.append(trial.frames[-1].now)
+        longest = max(longest, np.diff(changes).max(initial=0))
+    return round(1 + 2 * longest / 1000, 2) if longest < _LONGEST_PAUSE_MS else None

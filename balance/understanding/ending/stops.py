@@ -1,0 +1,109 @@
+"""Stops in play, and whether each is the end of a game or only of a life or a level."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from balance.understanding.ending.evidence import MOST_LIVES, Evidence
+from balance.understanding.rules import verdict, verdicts
+from balance.understanding.trials import all_blocks
+
+_BLINK_MS, _BLINK_FRAMES = 100, 3  # a shorter stop is no stop in play
+_LATE_POINTS_MS = 3000  # shots that are under way may score for this long into a stop
+_MOST_LIVES_VARIABLES = 2
+
+
+class Stop(NamedTuple):
+    """A run of frames in one of the long trials."""
+
+    number: int  # of the trial
+    first: int
+    after: int  # the first frame after it
+
+
+@dataclass
+class Stops:
+    """Finds and judges stops. `new_game_blocks` are those that begin a new game."""
+
+    evidence: Evidence
+    new_game_blocks: list[str]
+
+    def of_blocks(self, blocks: list[str]) -> list[Stop]:
+        """Return each trial's first stop in which none of these blocks ran."""
+        are_stopped = [np.ones(len(trial.frames), bool) for trial in self.evidence.long.all]
+        for block in blocks:
+            for is_stopped, frames in zip(are_stopped, self.evidence.frames_of[block], strict=True):
+                is_stopped[frames] = False
+        return self._first_stops(are_stopped)
+
+    def is_final(self, stop: Stop) -> bool:
+        """Return whether a stop lasts to the trial's end, says "game over", or leads to a new one."""
+        trial = self.evidence.long.all[stop.number]
+        during = trial.frames[stop.first : stop.after + 1]
+        if stop.after >= len(trial.frames) - trial.is_finished:
+            return True
+        if not all_blocks(during).isdisjoint(self.new_game_blocks):
+            return True
+        if any("over" in verdicts(frame.texts).values() for frame in during):
+            return True
+        score = self.evidence.score.series[stop.number]
+        has_fallen = bool(score[stop.after] < score[stop.first - 1])
+        return has_fallen and self.evidence.is_at_first_score(stop.number, stop.after)
+
+    def is_blink(self, stop: Stop) -> bool:
+        """Return whether a stop is very short, and changes nothing."""
+        if self._ends_game_or_life(stop):
+            return False
+        frames = self.evidence.long.all[stop.number].frames
+        milliseconds = frames[stop.after].now - frames[stop.first].now
+        return milliseconds < _BLINK_MS and stop.after - stop.first < _BLINK_FRAMES
+
+    def scores_late(self, stop: Stop) -> bool:
+        """Return whether points were scored well into a stop, so that play cannot have stopped."""
+        frames = self.evidence.long.all[stop.number].frames[stop.first : stop.after]
+        scores = self.evidence.score.series[stop.number][stop.first : stop.after]
+        is_late = np.array([frame.now > frames[0].now + _LATE_POINTS_MS for frame in frames])
+        return self.evidence.has_score and bool((np.diff(scores[is_late]) > 0).any())
+
+    def flag_stops_play(self, flag: str) -> bool:
+        """Return whether a variable turns true only when a game, a life or a level ends."""
+        are_set = (np.nan_to_num(values) != 0 for values in self.evidence.long.series(flag))
+        return all(map(self._ends_game_or_life, self._first_stops(are_set)))
+
+    def text_ends_game(self, text: str) -> bool:
+        """Return whether a text that sounds like an ending is shown only at one."""
+        trials = self.evidence.long.all
+        showing = [np.array([text in verdicts(frame.texts) for frame in trial.frames]) for trial in trials]
+        if any(shows[:2].any() for shows in showing):
+            return False
+        return verdict(text) == "over" or all(map(self.is_final, self._first_stops(showing)))
+
+    def unnamed_lives(self, stops: list[Stop]) -> list[str]:
+        """Return the small counts that are one lower after each stop that is not final."""
+        long, drops = self.evidence.long, []
+        for stop in stops:
+            if not self.is_final(stop):
+                first, after = long.tables[stop.number][[1, stop.after + 1]]
+                drops.append((first >= 1) & (first <= MOST_LIVES) & (after == first - 1))
+        if not drops:
+            return []
+        return [
+            long.names[column] for column in np.flatnonzero(np.all(drops, axis=0))[:_MOST_LIVES_VARIABLES]
+        ]
+
+    def _ends_game_or_life(self, stop: Stop) -> bool:
+        return self.is_final(stop) or self.evidence.has_progressed(stop.number, stop.after)
+
+    def _first_stops(self, are_stopped: Iterable[np.ndarray]) -> list[Stop]:
+        """The first stop of each trial that has one. Its first frame, and one that quits, do not count."""
+        stops = []
+        for number, is_stopped in enumerate(are_stopped):
+            end = len(is_stopped) - self.evidence.long.all[number].is_finished
+            stopped = np.flatnonzero(is_stopped[1:end]) + 1
+            if len(stopped):
+                first = int(stopped[0])
+                going = np.flatnonzero(~is_stopped[first:])
+                stops.append(Stop(number, first, first + int(going[0]) if len(going) else len(is_stopped)))
+        return stops

@@ -1,0 +1,72 @@
+"""The input that trials are played with: held presses, or random ones."""
+
+import itertools
+import random
+from collections.abc import Callable, Iterable, Iterator
+
+from balance.hosts import keys
+from balance.hosts.frame import Input, Position
+from balance.hosts.protocol import Run
+
+Inputs = Callable[[Run], Iterable[Input]]
+_LEAST_HELD_FRAMES = 3
+_HOLDS_MS = (70, 150, 300, 600)
+_TAP_MS, _FIRST_TAP_MS, _BETWEEN_TAPS_MS = 70, 500, 700
+
+
+def holding(*steps: tuple[str, float]) -> Inputs:
+    """Return input that holds each action for its seconds: three frames at least, or one for 0 seconds."""
+
+    def inputs(run: Run) -> Iterator[Input]:
+        for words, seconds in steps:
+            action, until, frames = keys.action(words), run.frame.now + 1000 * seconds, 0
+            if action.position and action.held:
+                yield Input(position=action.position)
+            while run.frame.now < until - 1e-6 or frames < (_LEAST_HELD_FRAMES if seconds else 1):
+                yield Input(action.held, action.position)
+                frames += 1
+
+    return inputs
+
+
+def at_random(actions: tuple[str, ...], seed: int, seconds: float, taps: tuple[str, ...] = ()) -> Inputs:
+    """Return input that changes action a few times a second, and now and then adds one of `taps`."""
+    choices = [keys.action(words) for words in actions]
+    tap_keys = [keys.action(words).held for words in taps] or [frozenset()]
+    is_aimed = "click" in taps or any(choice.direction != (0, 0) for choice in choices)
+
+    def inputs(run: Run) -> Iterator[Input]:
+        rng, size = random.Random(seed), run.frame.size
+        until, next_tap = run.frame.now + 1000 * seconds, run.frame.now + _FIRST_TAP_MS
+        for count in itertools.count():
+            chosen, share, hold_ms = rng.choice(choices), rng.random(), rng.choice(_HOLDS_MS)
+            place = _aim(run, size, share, at_a_thing=count % 3 != 0) if is_aimed else chosen.position
+            held = chosen.held
+            if run.frame.now >= next_tap:
+                held |= tap_keys[count % len(tap_keys)]
+                next_tap, hold_ms = run.frame.now + _BETWEEN_TAPS_MS, _TAP_MS
+            change_at = min(run.frame.now + hold_ms, until)
+            while run.frame.now < change_at:
+                yield Input(held, place)
+            if run.frame.now >= until:
+                return
+
+    return inputs
+
+
+def _aim(run: Run, size: tuple[int, int], share: float, at_a_thing: bool) -> Position:
+    """The middle of a small thing, so that some clicks hit, or a point halfway down. `share` picks which."""
+    width, height = size
+    centres = [
+        (x + w / 2, y + h / 2)
+        for _, _, colour, x, y, w, h in run.frame.things
+        if colour is not None and w * h < width * height / 4
+    ]
+    x, y = centres[int(share * len(centres))] if centres and at_a_thing else (share * width, height / 2)
+    return min(max(int(x), 0), width - 1), min(max(int(y), 0), height - 1)
+
+
+def mouse_at(size: tuple[int, int], fifths_across: int, fifths_down: int) -> str:
+    """Return the action that puts the mouse so many fifths of the way across and down the window."""
+    width, height = size
+    return f"mouse {fifths_across * width // 5} {fifths_down * height // 5}"

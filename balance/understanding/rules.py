@@ -1,0 +1,142 @@
+"""All that must be known of a script to play it as a game. Each part is given by a spec, or guessed."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Container, Iterable
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from balance.hosts.protocol import Launch
+
+SECONDS = "seconds"  # the score of a game that has no other
+
+_OVER = re.compile(r"game\W{0,2}over|g a m e +o v e r", re.IGNORECASE)
+_WON = re.compile(
+    r"\b(you|player) ?(have |'ve )?(win|wins|won)\b|victory|congratulations|\bwinner\b", re.IGNORECASE
+)
+_LOST = re.compile(
+    r"\byou('re| are| have| were)? (lose|lost|died|dead|crashed|failed|caught|busted)\b"
+    r"|time'?s up|time is up|\b(wins|won)\b|(play|try) again|\bdefeat(ed)?\W*$|to (restart|retry)",
+    re.IGNORECASE,
+)
+PROMPT = re.compile(
+    r"\b(press|click|tap|push)\b|\b(start|play|begin|continue|ready|new game|easy|normal|medium)\b",
+    re.IGNORECASE,
+)
+
+
+@lru_cache(maxsize=5000)
+def wording(text: str) -> str:
+    """A text without its numbers."""
+    return re.sub(r"[\d.,]+", "", text).strip()
+
+
+@lru_cache(maxsize=5000)
+def verdict(text: str) -> str:
+    """What a text on the screen says of the game: `over`, `won`, `lost` or nothing."""
+    return next(
+        (name for name, words in (("over", _OVER), ("won", _WON), ("lost", _LOST)) if words.search(text)), ""
+    )
+
+
+def verdicts(texts: Iterable[tuple[Any, ...]], usual: Container[str] = ()) -> dict[str, str]:
+    """The verdict of each text that has one, by its wording. "Game" and "Over" may be drawn apart."""
+    said = [words for text in texts if (words := wording(text[0])) not in usual]
+    if "over" in map(str.casefold, said):
+        said += [
+            f"{first} {second}" for first, second in itertools.pairwise(said) if second.casefold() == "over"
+        ]
+    return {words: found for words in said if (found := verdict(words)) and words not in usual}
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Unit(_Frozen):
+    """What one call draws, for one class of object, in about one colour."""
+
+    site: str
+    owner: str
+    colour: tuple[int, int, int]
+    order: int | None = None  # among the few unlike things that the call always draws, as bats and a ball
+
+
+class ThingKind(_Frozen):
+    """Things that the agent takes to be alike."""
+
+    name: str
+    units: tuple[Unit, ...]
+    slots: int  # how many of the nearest it sees; with none, they are ignored
+    varies_in_size: bool = False
+
+
+class Ending(_Frozen):
+    """How to tell that play has stopped, and whether for good."""
+
+    playing: tuple[str, ...] = ()  # blocks of which one runs in every frame of play
+    restarts: tuple[str, ...] = ()  # blocks that set the score to 0
+    setups: tuple[str, ...] = ()  # blocks that set up a new game, unless the score or the lives say otherwise
+    last_blocks: tuple[str, ...] = ()  # that run just before the game freezes for good
+    last_texts: tuple[str, ...] = ()  # that appear then
+    longest_still: float | None = (
+        None  # seconds without change after which it has frozen, if it is never still
+    )
+    flags: tuple[str, ...] = ()  # variables that turn true when play stops
+    usual_texts: tuple[str, ...] = ()  # that sound like an ending, but are there during play
+    lives: tuple[str, ...] = ()  # variables that stay lower when a game goes on after a stop
+    levels: tuple[str, ...] = ()  # and those that stay higher
+    score_only_rises: bool = False  # so that its return to the start is a new game
+    resume: tuple[str, ...] = ()  # the presses that may end a stop
+
+
+class Rules(_Frozen):
+    """How a script is started, controlled, scored, ended and seen."""
+
+    folder: str = "."
+    size: tuple[int, int] = (0, 0)
+    draws: bool = False  # whether it must really draw
+    start: tuple[str, ...] = ()
+    title_blocks_differ: bool = False  # so that the first frame of play can be told from the title's last
+    actions: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # keys that do as an action does, which a person may use
+    frame_seconds: float = 1 / 60
+    tick_rate: float = 0.0  # that it gave its Clock at that rate
+    frames_per_step: int = 1
+    score: str = SECONDS
+    score_step: float = 1.0  # its usual gain
+    over: str | None = None  # from the spec, in place of `ending`
+    ending: Ending = Ending()
+    pixels: bool = False  # whether that is what the agent sees
+    kinds: tuple[ThingKind, ...] = ()
+    avatar: int | None = None  # its kind; without one, things are seen from the mouse or the window's centre
+    avatar_index: int | None = None  # among its kind in the order of drawing; unknown if it began alone
+
+    @property
+    def uses_mouse(self) -> bool:
+        """Whether an action moves the mouse."""
+        return any("mouse" in action for action in self.actions)
+
+    def launch(self) -> Launch:
+        """Return a launch that asks a host for no more than playing by these rules needs."""
+        kinds = [kind for number, kind in enumerate(self.kinds) if kind.slots or number == self.avatar]
+        seen = {unit.site for kind in kinds for unit in kind.units}
+        unseen = frozenset(unit.site for kind in self.kinds for unit in kind.units) - seen
+        if self.ending.longest_still is not None:  # whatever moves shows that the game has not frozen
+            unseen = frozenset()
+        restarts = self.ending.restarts if self.over is None else ()
+        marked = frozenset((*self.ending.playing, *self.ending.setups, *self.ending.last_blocks))
+        units_by_call = Counter((unit.site, unit.owner) for kind in self.kinds for unit in kind.units)
+        return Launch(
+            seed=0,
+            folder=self.folder,
+            draws=self.draws,
+            stop_before=frozenset(restarts),
+            blocks=marked,
+            coloured_sites=frozenset(site for (site, _), count in units_by_call.items() if count > 1),
+            ignored_sites=unseen,
+            needs_stillness=self.ending.longest_still is not None,
+        )

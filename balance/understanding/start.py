@@ -1,0 +1,111 @@
+"""Finding the presses that lead from a script's first screen into play."""
+
+import re
+
+from balance.hosts.keys import DIRECTIONS
+from balance.understanding.rules import verdicts
+from balance.understanding.screens import CHANGED_SHARE, SAME_SHARE, Screen, settled, words_in
+from balance.understanding.trials import LEAST_FRAMES, Trials, all_blocks, steady_blocks
+
+_MOST_SCREENS, _MOST_STEPS = 12, 5
+_DISCOUNT_PER_STEP = 0.9  # of two screens of about one size, the nearer is taken for play
+_LEAST_NEW_STATEMENTS = 3  # that run once a waiting world has been set going
+_LASTING_FRAMES = 5  # a change that is gone sooner is not a new screen
+
+
+def find_play(trials: Trials) -> tuple[Screen, list[Screen]]:
+    """Return the screen on which the game is played, and those that come before it."""
+    screens = _explore(trials)
+    playable = [screen for screen in screens if screen.acting] or screens
+    games = [screen for screen in playable if not _is_menu(screen, playable)]
+    best = max(games, key=lambda screen: screen.size * _DISCOUNT_PER_STEP ** len(screen.start))
+    return best, [screen for screen in screens if _leads_to(screen, best)]
+
+
+def _explore(trials: Trials) -> list[Screen]:
+    """The screens that presses lead to, breadth first."""
+    screens: list[Screen] = []
+    waiting: list[tuple[str, ...]] = [()]
+    while waiting and len(screens) < _MOST_SCREENS:
+        screen = Screen(trials, waiting.pop(0))
+        frames = screen.idle.frames
+        is_dead_end = len(frames) < LEAST_FRAMES or "over" in verdicts(frames[2].texts).values()
+        follows_wait = bool(screen.start) and screen.start[-1].startswith("wait")
+        if screens and is_dead_end:
+            continue
+        if not follows_wait and any(map(screen.is_like, screens)):
+            continue
+        screens.append(screen)
+        if len(screen.start) < _MOST_STEPS and frames:
+            waiting += [(*screen.start, step) for step in _single_steps(screen)]
+            waiting += [(*screen.start, *steps) for steps in _menu_choices(screen)]
+    return screens
+
+
+def _leads_to(first: Screen, then: Screen) -> bool:
+    return first is not then and then.start[: len(first.start)] == first.start
+
+
+def _is_menu(screen: Screen, playable: list[Screen]) -> bool:
+    """Whether it leads to a screen that runs about as much code, or on which one of its prompts is gone."""
+    later = (other for other in playable if _leads_to(screen, other))
+    return any(other.size >= SAME_SHARE * screen.size or screen.prompts - other.prompts for other in later)
+
+
+def _single_steps(screen: Screen) -> list[str]:
+    """The presses, or else the wait, that lead to other screens."""
+    named = {word.casefold() for prompt in screen.prompts for word in re.findall(r"\w+", prompt)}
+    named |= {string[:1] for string in screen.first_strings}  # as in "1: easy"
+    named |= set(screen.special_keys)
+    confirming = [press for press in ("space", "return", *screen.clicks) if press in screen.pressed]
+    others = [press for press in screen.pressed if press in named or not (screen.acting or confirming)]
+    steps = [press for press in dict.fromkeys([*confirming, *others]) if _leads_on(screen, press)]
+    return steps if steps or screen.acting else _waits(screen)
+
+
+def _menu_choices(screen: Screen) -> list[tuple[str, ...]]:
+    """The presses that choose the second and third entries, if the screen may be a menu."""
+    frames, mentioned = screen.idle.frames, screen.trials.keys_to_try()
+    confirm = next((key for key in ("return", "space") if key in mentioned), None)
+    is_waiting = all(frame.is_still for frame in frames[2:]) or bool(screen.prompts)
+    may_be_menu = is_waiting and len(words_in(frames)) > 1 and "left" not in screen.acting
+    return [("down", confirm), ("down", "down", confirm)] if confirm and may_be_menu else []
+
+
+def _leads_on(screen: Screen, press: str) -> bool:
+    trial = screen.pressed[press]
+    if trial.is_finished:
+        return False
+    words_gone = words_in(settled(screen.idle)) - words_in(trial.frames[len(screen.idle.frames) // 2 :])
+    return screen.is_left(trial) or bool(words_gone) or _sets_going(screen, press)
+
+
+def _sets_going(screen: Screen, press: str) -> bool:
+    """Whether a world that would wait for ever begins to move, as at the first flap of a bird."""
+    new = steady_blocks(settled(screen.pressed[press])) - all_blocks(screen.idle.frames)
+    if screen.trials.size_of(new) < _LEAST_NEW_STATEMENTS or _can_be_steered(screen):
+        return False
+    frames = screen.long_idle.frames
+    third = len(frames) // 3
+    changes_by_itself = all_blocks(frames[third:]) - all_blocks(frames[:third])
+    return not (screen.long_idle.is_finished or changes_by_itself or new & all_blocks(frames))
+
+
+def _can_be_steered(screen: Screen) -> bool:
+    """Whether a direction or the mouse does something else than the first press that acts."""
+    steering = (press for press in screen.acting if press.startswith((*DIRECTIONS, "mouse")))
+    return any(screen.pictures_with(press) != screen.pictures_with(screen.acting[0]) for press in steering)
+
+
+def _waits(screen: Screen) -> list[str]:
+    """The wait, if any, that may get past a screen on which no press does anything."""
+    frames, size_of = screen.long_idle.frames, screen.trials.size_of
+    usual = steady_blocks(screen.idle.frames[1:])
+    for at in range(2, len(frames)):
+        changed = usual ^ frames[at].blocks
+        changed_later = usual ^ frames[min(at + _LASTING_FRAMES, len(frames) - 1)].blocks
+        if changed and size_of(changed) >= CHANGED_SHARE * size_of(usual) and changed <= changed_later:
+            seconds = (frames[at].now - screen.idle.opening[-1].now) / 1000
+            return [f"wait {seconds + 0.05:.1f}"]  # rounded up
+    has_waited = any(step.startswith("wait") for step in screen.start)
+    return ["wait 2"] if words_in(screen.idle.frames) and not has_waited else []

@@ -1,0 +1,78 @@
+"""Finding the thing that the player controls."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from balance.hosts.frame import Call, Frame, Thing
+from balance.understanding.screens import Screen
+from balance.understanding.things.colours import is_same_colour
+from balance.understanding.trials import PIXELS, Trial
+
+# What games call the player.
+_AVATAR_NAME = re.compile(
+    r"player|hero|ship|bird|paddle|basket|car\b|dino|snake|head|avatar|character", re.IGNORECASE
+)
+_MOST_PARTS = 4  # if more things move, and most do, it is the camera that has moved
+_CENTRAL_RADIUS = 0.4  # in the window's longer sides
+
+
+@dataclass(frozen=True)
+class Avatar:
+    """What the player controls."""
+
+    thing: Thing
+    index: int | None  # among those like it, from the end if negative; None if there are no others
+
+    def boxes_in(self, frame: Frame) -> object:
+        """Return the place and size of all that the avatar's call drew in a frame."""
+        call = self.thing.call
+        return [thing.box for thing in frame.things if thing.call == call]
+
+
+def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
+    """Return the thing that is first drawn elsewhere when one of `presses` is held, if any is."""
+    votes: dict[Call, list[Avatar]] = defaultdict(list)
+    for press in presses:
+        if press in screen.pressed:
+            for avatar in _first_to_move(screen, screen.pressed[press]):
+                votes[avatar.thing.call].append(avatar)
+
+    def merit(alike: list[Avatar]) -> tuple[bool, int, float]:
+        thing = alike[0].thing
+        _file, _, rest_of_site = thing.site.partition("|")
+        return bool(_AVATAR_NAME.search(rest_of_site + thing.owner)), len(alike), thing.area
+
+    return max(votes.values(), key=merit)[0] if votes else None
+
+
+def _first_to_move(screen: Screen, trial: Trial) -> list[Avatar]:
+    size = screen.trials.rules.size
+    for idle, frame in zip(screen.idle.frames, trial.frames, strict=False):
+        things = [t for t in idle.things if t.site != PIXELS and t.area < math.prod(size) / 2]
+        is_all_text = not any(thing.colour for thing in things)
+        placed = {(thing.call, thing.box) for thing in frame.things}
+        moved = [t for t in things if (t.call, t.box) not in placed and (t.colour or is_all_text)]
+        if moved:
+            if len(moved) > max(_MOST_PARTS, len(things) / 2):
+                moved = _followed_by_camera(things, moved, size)
+            return [Avatar(thing, _index_among_alike(thing, things)) for thing in moved]
+    return []
+
+
+def _followed_by_camera(things: list[Thing], moved: list[Thing], size: tuple[int, int]) -> list[Thing]:
+    """The lone things that stayed near the middle; failing that, those that are named like an avatar."""
+    counts = Counter(thing.call for thing in things)
+    lone = [thing for thing in things if counts[thing.call] == 1]
+    middle, radius = (size[0] / 2, size[1] / 2), _CENTRAL_RADIUS * max(size)
+    central = [t for t in lone if t not in moved and t.colour and math.dist(t.centre, middle) < radius]
+    return central or [t for t in lone if t in moved and _AVATAR_NAME.search(t.site + t.owner)]
+
+
+def _index_among_alike(thing: Thing, things: list[Thing]) -> int | None:
+    call = thing.call
+    alike = [other for other in things if other.call == call and is_same_colour(other.colour, thing.colour)]
+    if len(alike) == 1:
+        return None
+    return -1 if thing == alike[-1] else alike.index(thing)

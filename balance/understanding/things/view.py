@@ -1,0 +1,54 @@
+"""Deciding what the agent sees: which kinds of thing, from which avatar, or else pixels."""
+
+import math
+
+import numpy as np
+
+from balance.errors import pick
+from balance.hosts.frame import Frame
+from balance.understanding.ending.assembly import frames_of_play
+from balance.understanding.long_trials import LongTrials
+from balance.understanding.screens import Screen
+from balance.understanding.things.avatar import Avatar
+from balance.understanding.things.kinds import find_kinds
+from balance.understanding.things.units import Units
+from balance.understanding.trials import Trials
+
+
+def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | None) -> None:
+    """Put the kinds, the avatar and whether pixels are seen into the rules. The spec has the last word."""
+    spec, rules, window_area = trials.project.spec, trials.rules, math.prod(trials.rules.size)
+    pressed = [screen.pressed[press] for press in screen.acting if press in rules.actions]
+    games = [
+        trial.frames[: frames_of_play(trial, rules.ending)] for trial in (*long.all, screen.idle, *pressed)
+    ]
+    units = Units(games)
+    unit, index = units.of_avatar(avatar) if avatar else (None, None)
+    kinds = find_kinds(units, unit, window_area)
+    names = [kind.name for kind in kinds]
+    avatar_kind = next((at for at, kind in enumerate(kinds) if unit in kind.units), None)
+    guessed_name = "none" if avatar_kind is None else names[avatar_kind]
+    if spec.avatar is not None and spec.avatar.casefold() != guessed_name.casefold():
+        name = pick("avatar", spec.avatar, [*names, "none"])
+        avatar_kind, index = None if name == "none" else names.index(name), None
+    for name in spec.ignore:
+        at = names.index(pick("thing to ignore", name, names))
+        kinds[at] = kinds[at].model_copy(update={"slots": 0})
+    if spec.observation is None:
+        has_things = avatar_kind is not None or any(kind.slots for kind in kinds)
+        pixels = rules.pixels or not (has_things and _is_redrawn(long, games, window_area))
+    else:
+        pixels = spec.observation == "pixels"
+    trials.update(
+        kinds=tuple(kinds), avatar=avatar_kind, avatar_index=index, pixels=pixels, draws=rules.draws or pixels
+    )
+
+
+def _is_redrawn(long: LongTrials, games: list[list[Frame]], window_area: int) -> bool:
+    """What is drawn once and stays on the screen cannot be followed from frame to frame."""
+    if any(trial.redraws_everything for trial in long.all):
+        return True
+    areas = [
+        sum(thing.area for thing in frame.things) for game in games for frame in game[1:] if frame.things
+    ]
+    return bool(areas) and bool(np.median(areas) > window_area / 2)

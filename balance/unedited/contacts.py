@@ -1,0 +1,54 @@
+"""What the avatar touched last, judging by the boxes that were drawn."""
+
+import numpy as np
+
+from balance.game.episode import LastMoment
+from balance.understanding.rules import Rules
+from balance.unedited.observation import seen_kinds
+from balance.unedited.view import IS_VISIBLE, VX, VY, H, View, W, X, Y
+
+_LONGEST_SECONDS = 3.0  # from a touch to the end that it caused, as the avatar falls or explodes
+_SHARES = np.linspace(0, 1.25, 6)[:, None, None]  # of a step, at which things are foreseen
+_EDGES = ("left edge", "top edge", "right edge", "bottom edge")
+
+
+class Contacts:
+    """Follows one episode. The last frame may show no play, so each step is foreseen from the one before."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._names, self._size = [kind.name for kind in seen_kinds(rules)], np.array(rules.size)
+        self._touching: set[str] = set()
+        self._times_touched: dict[str, int] = {}
+        self._seconds_since: dict[str, float] = {}  # its latest touch began
+        self._place: tuple[float, ...] = ()
+
+    def look(self, view: View, seconds: float) -> None:
+        """Notice what the avatar touches in the coming step, which lasts `seconds`."""
+        if not view.avatar[IS_VISIBLE]:
+            return
+        self._place = tuple(view.avatar[[X, Y]].tolist())
+        touching = set(self._touched(view, seconds))
+        self._seconds_since = {name: since + seconds for name, since in self._seconds_since.items()}
+        for name in sorted(touching - self._touching):
+            self._seconds_since[name], self._times_touched[name] = 0.0, self._times_touched.get(name, 0) + 1
+        self._touching = touching
+
+    def _touched(self, view: View, seconds: float) -> list[str]:
+        avatar, names = view.avatar, []
+        path = avatar[[X, Y]] + _SHARES * seconds * avatar[[VX, VY]]
+        for kind, name in enumerate(self._names):
+            things = view.listed(kind)
+            apart = np.abs(things[:, [X, Y]] + _SHARES * seconds * things[:, [VX, VY]] - path)
+            names += [name] * bool((apart < things[:, [W, H]] + avatar[[W, H]]).all(axis=-1).any())
+        end = path[-1, 0]
+        is_past = np.append(end < avatar[[W, H]], end > self._size - avatar[[W, H]])
+        return names + [edge for edge, past in zip(_EDGES, is_past, strict=True) if past]
+
+    def last_moment(self) -> LastMoment:
+        """Return the latest touch. Of two at once, it is the one that was survived less often."""
+        recent = [
+            (since, name in _EDGES, self._times_touched[name], name)
+            for name, since in self._seconds_since.items()
+            if since <= _LONGEST_SECONDS or name in self._touching
+        ]
+        return LastMoment(f"touched {min(recent)[-1]}" if recent else "", self._place)

@@ -1,0 +1,204 @@
+"""A script as a Gymnasium environment."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from keyword import iskeyword
+from typing import Any, NamedTuple, TypeVar
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+
+from balance.hosts import expressions, keys
+from balance.hosts.frame import Frame, Input
+from balance.hosts.protocol import Host, Launch, PixelsNeeded, Run
+from balance.understanding.rules import Rules
+from balance.understanding.session import Session
+from balance.unedited import observation
+from balance.unedited.view import View
+
+_Result = TypeVar("_Result")
+
+
+class _Prepared(NamedTuple):
+    """What every env with the same rules shares, since it is slow to make anew."""
+
+    rules: Rules
+    launch: Launch
+    encoder: observation.Encoder
+    sorter: observation.Sorter
+    space: Box
+
+
+_prepared: list[_Prepared] = []  # only the last
+
+
+def _prepare(rules: Rules) -> _Prepared:
+    if not _prepared or _prepared[0].rules is not rules:
+        encoder, side = observation.Encoder(rules), observation.PICTURE_SIDE
+        space = Box(0, 255, (side, side, 3), np.uint8) if rules.pixels else Box(-1, 1, (encoder.size,))
+        _prepared[:] = [_Prepared(rules, rules.launch(), encoder, observation.Sorter(rules), space)]
+    return _prepared[0]
+
+
+class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
+    """Runs the script anew for each episode. The reward is the gain in score, less one for each failure."""
+
+    session: Session | None = None
+    has_stepped = False
+    _mouse_at, _seed = (0, 0), 0
+
+    def __init__(self, host: Host, rules: Rules, values: Mapping[str, Any], render: bool = False) -> None:
+        """`values` are by their places in the source."""
+        self.host, self.rules, self.values, self._renders = host, rules, values, render
+        _, self._launch, self.encoder, self._sorter, self.observation_space = _prepare(rules)
+        self._actions = list(map(keys.action, rules.actions))
+        self._draws = render
+        self._history: list[Callable[[], Any]] = []  # of the episode, for as long as drawing is skipped
+        self.action_space = gymnasium.spaces.Discrete(len(rules.actions))
+        self.step_seconds = rules.frames_per_step * rules.frame_seconds
+        self._pictures: list[Any] = []  # before the last step and in each of its frames, if it renders
+        self._usable = frozenset().union(
+            *(keys.action(words).held for words in (*rules.actions, *rules.aliases))
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Run the script from its first line, up to the first frame of play."""
+        self.close()
+        self._seed = self._seed + 1 if seed is None else seed
+        self._draws, self.has_stepped = self._renders, False
+        return self._play(partial(self._start, self._seed))
+
+    def _play(self, move: Callable[[], _Result]) -> _Result:
+        """If the game turns out to read pixels that were skipped, play the episode again with them drawn."""
+        before = self._progress()
+        try:
+            result = move()
+        except PixelsNeeded:
+            history, self._draws = self._history, True
+            self.close()
+            for earlier in history:
+                earlier()
+            if self._progress() != before:  # it does not follow its seed
+                raise
+            result = move()
+        if not self._draws:
+            self._history.append(move)
+        return result
+
+    def _progress(self) -> object:
+        session = self.session
+        return session and (
+            session.score,
+            session.seconds,
+            session.run.frame.texts,
+            len(session.run.frame.things),
+        )
+
+    def _start(self, seed: int) -> tuple[np.ndarray, dict[str, Any]]:
+        launch = replace(self._launch, seed=seed, values=self.values, draws=self._draws or self.rules.draws)
+        session = self.session = Session(self.host.start(launch), self.rules)
+        with session.run as run:
+            session.start()
+        if self.rules.uses_mouse and run.frame.pointer == (0, 0):
+            run.place_pointer((self.rules.size[0] // 2, self.rules.size[1] // 2))
+        self._observer = observation.Observer(self.rules, self._sorter)
+        self._mouse = keys.Mouse(self.rules.size)
+        self._lives_lost = 0.0
+        self._time_steps(run.frame)
+        self._pictures = []
+        if self._renders:
+            session.on_stop = self._take_picture
+            self._take_picture()
+        return self._observe(session, Run.frame, 1.0, 0), {"score": session.score}
+
+    def _time_steps(self, frame: Frame) -> None:
+        """Set `step_seconds` from the game's frame rate, which may be swept or rise with the level."""
+        rules, period = self.rules, self.host.frame_period
+        usual, present = period(rules.tick_rate), period(frame.frame_rate)
+        ratio = present / usual if usual and present else 1
+        self.step_seconds = rules.frames_per_step * (rules.frame_seconds * ratio)
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Hold the action for `frames_per_step` frames."""
+        if not 0 <= (action := int(action)) < len(self._actions):
+            raise ValueError(f"the action {action} is not one of 0 to {len(self._actions) - 1}")
+        self.has_stepped = True
+        return self._play(partial(self._step, action))
+
+    def variable(self, name: str) -> float | None:
+        """Return the number that the script holds under that name now, if it holds one."""
+        assert self.session is not None
+        if not all(part.isidentifier() and not iskeyword(part) for part in name.split(".")) or "__" in name:
+            return None
+        value = expressions.value(name, self.session.run.frame)
+        return value if type(value) in (int, float) else None
+
+    def _step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        session, rules = self.session, self.rules
+        assert session is not None
+        score, chosen, seconds = session.score, self._actions[action], rules.frame_seconds
+        self._pictures = self._pictures[-1:]
+        with session.run as run:
+            for _ in range(rules.frames_per_step):
+                before = run.frame
+                session.step(self._mouse.input_for(chosen, run.frame.pointer, seconds))
+                if session.is_over:
+                    break
+                seconds = (run.frame.now - before.now) / 1000 or seconds
+                if self._renders:
+                    self._take_picture()
+        self._time_steps(run.frame)
+        gain = score - session.score if self.host.project.spec.lower_is_better else session.score - score
+        reward = gain / rules.score_step - (session.is_over and not session.has_won)
+        if rules.ending.lives and not session.is_over:
+            lost, self._lives_lost = self._lives_lost, session.lives_lost()
+            reward -= self._lives_lost > lost
+        seen = self._observe(session, before, seconds, action)
+        return seen, reward, session.is_over, False, {"score": session.score}
+
+    def play_frame(self, held: frozenset[str], mouse: tuple[int, int]) -> tuple[float, float, bool]:
+        """Play a frame of a person's input, less any cheats. Returns the score, seconds and `is_over`."""
+        session = self.session
+        assert session is not None
+        self._pictures = self._pictures[-1:]
+        with session.run:
+            moved, self._mouse_at = mouse != self._mouse_at, mouse  # the game may have put it elsewhere
+            session.step(Input(held & self._usable, mouse if moved else None))
+            if not session.is_over:
+                self._take_picture()
+        return session.score, session.seconds, session.is_over
+
+    def _observe(self, session: Session, before: Frame, seconds: float, action: int) -> np.ndarray:
+        run = session.run
+        if self.rules.pixels:
+            return run.thumbnail(observation.PICTURE_SIDE)
+        self._observer.look(run.frame, before, seconds)
+        return self.encoder.encode(self._observer.view, action)
+
+    @property
+    def view(self) -> View:
+        """That of the last observation, unless it was a picture. The next step overwrites it."""
+        return self._observer.view
+
+    def _take_picture(self) -> None:
+        assert self.session is not None
+        self._pictures.append(self.session.run.picture())
+
+    def picture(self, frame: int) -> np.ndarray:
+        """Return a frame of the last step, or its last if it had fewer."""
+        return np.asarray(self._pictures[min(frame + 1, len(self._pictures) - 1)])
+
+    def render(self) -> Any:
+        """Return the last frame of play, or the first after it."""
+        return np.asarray(self._pictures[-1])
+
+    def close(self) -> None:
+        """Stop the script."""
+        self._history = []
+        if self.session:
+            self.session.run.close()
+            self.session = None

@@ -1,0 +1,174 @@
+"""A pygame script as a Game. It holds none of the user's code, so it can travel anywhere."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from balance.agents import bots
+from balance.agents.agent import Agent
+from balance.agents.policy import Seat
+from balance.caveats import Caveat
+from balance.game import source_lines
+from balance.game.episode import Episode, LastMoment
+from balance.game.protocol import Forecastable, Game, TakesInput, UserCode
+from balance.game.source_lines import SourceLine
+from balance.hosts.protocol import Host
+from balance.isolation.snapshot import SNAPSHOT
+from balance.params import Value, Values
+from balance.players import limits
+from balance.players.limited_policy import Forecaster
+from balance.seeds import seed_globals
+from balance.understanding.rules import Rules
+from balance.usercode import scopes
+from balance.workspace import Workspace
+
+_MOST_PRACTISED = 2000
+_practised: dict[str, Any] = {}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class UneditedGame(Game, UserCode, TakesInput):
+    """A script, which is run from its first line for every episode."""
+
+    workspace: Workspace
+    host: Host
+    rules: Rules
+    places: Mapping[str, tuple[str, ...]]  # of each parameter, in the source
+    likely: tuple[str, ...]  # the parameters that seem to bear on difficulty
+    overrides: Values  # Normal's values where they are not the source's
+    notes: tuple[Caveat, ...]  # on what was guessed
+    sources: Mapping[str, str]  # the digest of each file, by its path from the root
+    score_is_chosen: bool = True
+    defaults_are_exact: bool = False  # a derived constant that is set no longer follows the others
+
+    @property
+    def folder(self) -> Path:
+        return Path(__file__).parent
+
+    @property
+    def arguments(self) -> dict[str, str | None]:
+        return {"game": self.host.project.reference, "score": self.host.project.score or None}
+
+    @property
+    def normal(self) -> dict[str, Any]:
+        """Most of a script's numbers are places and sizes on the screen, and are left out."""
+        chosen = {*self.likely, *self.overrides}.union(*self.presets.values())
+        return {param.name: param.default for param in self.params if param.name in chosen}
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the source, and of how it is played."""
+        facts = [
+            self.sources,
+            self.rules.model_dump(),
+            self.host.project.spec.args,
+            self.places,
+            self.overrides,
+        ]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+    def _env(self, values: Values, render: bool = False) -> Any:
+        from balance.unedited.env import UneditedEnv
+
+        by_place = {
+            place: value
+            for name, value in {**self.overrides, **values}.items()
+            for place in self.places[name]
+        }
+        return UneditedEnv(self.host.in_copy(), self.rules, by_place, render)
+
+    @contextmanager
+    def make(self, values: Values, render: bool = False) -> Iterator[Any]:
+        """A new env, in which the source has these values in place of its own."""
+        with closing(self._env(values, render)) as env:
+            yield env
+
+    def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
+        return _UneditedEpisode(self, env, seed, max_steps)
+
+    def restore(self, seed: int) -> bool:
+        """The script keeps nothing from one run to the next, but a bot may."""
+        scopes.return_to_game()
+        was_changed = SNAPSHOT.restore(files=False)
+        seed_globals(seed)
+        return was_changed
+
+    def score_field(self, score: str | None) -> str:
+        return "steps" if (score or "").strip().casefold() == "steps" else "score"
+
+    def source_lines(self, name: str, preset: str) -> list[SourceLine]:
+        lines = source_lines.in_spec(self.host.project.reference, name, preset)
+        places = self.places[name] if preset == "Normal" else ()
+        return lines + [line for place in places if (line := self.host.source_line(place, self.workspace))]
+
+    def scripted_agent(self) -> Agent:
+        """The bot that the spec names."""
+        if not self.host.project.spec.scripted:
+            return super().scripted_agent()
+        return bots.scripted(self.host.project.spec.scripted, self.host.project.spec_folder, self.workspace)
+
+    def with_normal(self, values: Values) -> "UneditedGame":
+        """This game with `values` as part of Normal."""
+        params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)
+        return replace(self, params=params, overrides={**self.overrides, **values})
+
+    @property
+    def root(self) -> Path:
+        return self.host.project.root
+
+    def read_back(self, env: Any, name: str) -> Value | None:
+        """Only once play is under way: the frames of a reset may rightly have moved a variable."""
+        return env.variable(name) if env.has_stepped else None
+
+    def caveats(self, names: Iterable[str]) -> list[Caveat]:
+        return list(self.notes)
+
+    def play_frame(self, env: Any, held: frozenset[str], mouse: tuple[int, int]) -> tuple[float, float, bool]:
+        return env.play_frame(held, mouse)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ForecastableUneditedGame(UneditedGame, Forecastable):
+    """A script whose agent sees things, whose motion a limited player can follow on."""
+
+    def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
+        from balance.unedited import forecast
+
+        values = limits.of_game(cell)
+        if (key := repr((self.workspace, self.fingerprint, values))) not in _practised:
+            if len(_practised) == _MOST_PRACTISED:
+                _practised.clear()
+            _practised[key] = forecast.practise(self._env(values))
+        return forecast.ThingsForecaster(seat.env, _practised[key], self.controls, cell, seat.seed)
+
+
+class _UneditedEpisode(Episode):
+    @property
+    def step_seconds(self) -> float:
+        return float(self.env.step_seconds)
+
+    @property
+    def frames_per_step(self) -> int:  # type: ignore[override]
+        return int(self.env.rules.frames_per_step)
+
+    def picture(self, frame: int) -> Any:
+        return self.env.picture(frame)
+
+    def play_to_last_moment(self) -> LastMoment:
+        from balance.unedited.contacts import Contacts
+
+        if self.env.rules.pixels or self.env.rules.avatar is None:
+            return super().play_to_last_moment()
+        contacts = Contacts(self.env.rules)
+        while self.is_running:
+            contacts.look(self.env.view, self.step_seconds)
+            self.step(self.policy.act(self.observation))
+        return contacts.last_moment()
+
+    def ending(self) -> tuple[str, float, list[float]]:
+        cause = "won" if self.env.session.has_won and self.game.wins else "ended"
+        return cause if self.terminated else "capped", self.env.session.seconds, []

@@ -1,0 +1,187 @@
+"""From a script to a Game: its guesses, which are kept while its files stay the same, and its spec."""
+
+import math
+import re
+from dataclasses import replace
+
+from balance.caveats import Caveat
+from balance.caveats.wording import sentence, warn
+from balance.errors import TRY_PLAINLY, InputError, pick
+from balance.game import presets
+from balance.hosts import expressions, keys
+from balance.hosts.code import Number
+from balance.hosts.protocol import Host
+from balance.hosts.spec import ParamSpec, Project
+from balance.isolation import child
+from balance.params import Param
+from balance.players import limits
+from balance.schema import RESERVED, Score
+from balance.spaces import Spaces
+from balance.understanding import cache
+from balance.understanding.guesses import Guesses
+from balance.understanding.rules import SECONDS
+from balance.unedited.game import ForecastableUneditedGame, UneditedGame
+from balance.workspace import Workspace, current
+
+_LONGEST_SECONDS = 180  # of an episode, unless the spec or --max-steps says otherwise
+_FIRST_FRAME_SECONDS = 10.0
+
+
+def load(host: Host) -> UneditedGame:
+    """The game. If something cannot be found, raises InputError with the line that a spec needs."""
+    game, guesses = examine(host)
+    if missing := missing_parts(host.project, guesses, host.project.spec_name):
+        raise InputError(" ".join(map(sentence, missing)))
+    warn(*game.notes)  # now, since a wrong guess would spoil a training
+    return game
+
+
+def examine(host: Host) -> tuple[UneditedGame, Guesses]:
+    """The game and its guesses, as found in a new child process, whatever may be missing."""
+    project = host.project
+    _require_valid(host)
+    try:
+        return child.call(Workspace.of(project.root), _examine, host)
+    except child.Lost as lost:
+        fix = "A loop must read events or show a picture, and a thread may wait only by `time`, `threading` "
+        fix += "or `queue`. If it is only slow, raise `timeout` in a spec."
+        raise InputError(
+            f"Playing {project.name} stopped: {lost}. {fix if lost.hung else TRY_PLAINLY}"
+        ) from None
+
+
+def _require_valid(host: Host) -> None:
+    project, spec = host.project, host.project.spec
+    for step in spec.start or ():
+        if keys.seconds_to_wait(step) is None:
+            keys.require_known(step, host.key_names)
+    for words in spec.actions or ():
+        keys.require_known(words, host.key_names)
+    for expression in filter(None, (spec.over, project.score or spec.score)):
+        expressions.compiled(expression)
+
+
+def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
+    from balance.unedited.env import UneditedEnv
+
+    host = given.in_copy()
+    project = host.project
+    child.allow(max(project.spec.timeout, _FIRST_FRAME_SECONDS))
+    guesses, spec = cache.guesses_for(host), project.spec
+    rules = guesses.rules
+    named = _named_numbers(host, guesses)
+    step_seconds = rules.frames_per_step * rules.frame_seconds
+    env = UneditedEnv(host, rules, {})
+    is_timed = rules.score == SECONDS
+    unit = spec.score_unit or ("seconds" if is_timed else "points")
+    wins = ("won",) if spec.over is None and guesses.can_be_won else ()
+    game = (UneditedGame if rules.pixels else ForecastableUneditedGame)(
+        name=project.name,
+        title=spec.title or guesses.caption.strip() or project.name,
+        params=tuple(_param(number, spec.params.get(name, ParamSpec())) for name, number in named.items()),
+        presets={},
+        score=Score(unit, only_rises=is_timed or None, lower_is_better=spec.lower_is_better),
+        score_key="info.score",
+        max_steps=spec.max_steps
+        or math.ceil(_LONGEST_SECONDS / _as_asked(host, step_seconds, rules.tick_rate) - 1e-3),
+        step_seconds=step_seconds,
+        actions=rules.actions,
+        controls="hold",
+        causes=("ended", *wins),
+        wins=wins,
+        win_score=spec.win_score,
+        spaces=Spaces.of(env),
+        action_features=() if rules.pixels else env.encoder.action_features,
+        workspace=current.required().workspace,
+        timeout=spec.timeout,
+        has_scripted_player=bool(spec.scripted),
+        host=given,
+        rules=rules,
+        places={name: number.places for name, number in named.items()},
+        likely=tuple(name for name, number in named.items() if number.is_likely or name in spec.params),
+        overrides={},
+        notes=tuple(_notes(project, guesses)),
+        sources=host.digests(guesses.sources),
+    )
+    defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
+    return presets.applied(game, spec.presets, defaults), guesses
+
+
+def _as_asked(host: Host, seconds: float, tick_rate: float) -> float:
+    """What a time would be if `tick` did not round its wait down to whole milliseconds."""
+    period = host.frame_period(tick_rate)
+    return seconds * 1000 / tick_rate / period if period else seconds
+
+
+def _named_numbers(host: Host, guesses: Guesses) -> dict[str, Number]:
+    """The spec's, and then those that were found, but for any that the spec has renamed."""
+    found = {number.name: number for number in guesses.numbers}
+    project = host.project
+    named = {}
+    for name, declared in project.spec.params.items():
+        if name in (*RESERVED, *limits.PERFECT) or not re.fullmatch(r"[\w.-]+", name):
+            raise InputError(
+                f"A parameter cannot be called '{name}'. Give it another name in {project.reference}."
+            )
+        if declared.number is None and declared.code is None and declared.line is None:
+            also = ". A number within an expression is named by `number` and `code`"
+            number = found[pick(f"{project.name} parameter", declared.name or name, found, also)]
+        else:
+            number = host.locate(name, declared, guesses.sources)
+        named[name] = replace(number, name=name)
+    taken = {place for number in named.values() for place in number.places}
+    unusable = {*RESERVED, *limits.PERFECT, *named}
+    return named | {
+        n: number for n, number in found.items() if n not in unusable and not taken & set(number.places)
+    }
+
+
+def _param(number: Number, declared: ParamSpec) -> Param:
+    kind = declared.type or ("number" if type(number.value) is int else "")
+    low = -math.inf if declared.low is None else declared.low
+    high = math.inf if declared.high is None else declared.high
+    where = f"{number.file}, line {number.line}"
+    about = f"{declared.help} ({where})" if declared.help else where
+    return Param(number.name, number.value, low, high, declared.unit, about, kind)
+
+
+def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
+    """What was guessed, by the key of a spec that would correct it."""
+    spec, rules, parts = project.spec, guesses.rules, {}
+    if not (project.score or spec.score):
+        found = "guessed_score" if guesses.score_rose else "guessed_still_score"
+        parts["score"] = Caveat("guessed_no_score" if rules.score == SECONDS else found, score=rules.score)
+    if spec.over is None and guesses.signs:
+        signs = [
+            Caveat(sign.kind, detail=sign.detail, unseen="" if sign.was_seen else Caveat("ends_unseen"))
+            for sign in guesses.signs[:2]
+        ]
+        parts["over"] = Caveat("guessed_end", signs=signs)
+    if spec.actions is None and rules.actions[1:]:
+        presses = list(dict.fromkeys(press for action in rules.actions[1:] for press in action.split("+")))
+        parts["actions"] = Caveat("guessed_actions", presses=presses)
+    if spec.start is None and rules.start:
+        parts["start"] = Caveat("guessed_start", steps=rules.start)
+    if spec.observation is None and rules.pixels:
+        parts["observation"] = Caveat("guessed_pixels")
+    elif spec.avatar is None and not rules.pixels:
+        name = rules.kinds[rules.avatar].name if rules.avatar is not None else ""
+        parts["avatar"] = Caveat("guessed_avatar", avatar=name) if name else Caveat("guessed_no_avatar")
+    return parts
+
+
+def missing_parts(project: Project, guesses: Guesses, spec: str) -> list[Caveat]:
+    """What the game cannot be played without. `spec` says where to supply it."""
+    if not guesses.rules.actions[1:]:
+        return [Caveat("no_controls", game=project.name, spec=spec)]
+    if project.spec.over is None and not guesses.signs:
+        return [Caveat("no_end", game=project.name, spec=spec)]
+    return []
+
+
+def _notes(project: Project, guesses: Guesses) -> list[Caveat]:
+    parts = list(guessed_parts(project, guesses).values())
+    notes = [Caveat("guessed", game=project.name, parts=parts, spec=project.spec_name)] if parts else []
+    if guesses.has_no_frame_rate:
+        notes.append(Caveat("no_frame_rate", game=project.name))
+    return notes

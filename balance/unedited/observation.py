@@ -1,0 +1,152 @@
+"""From what a script has drawn to what an agent sees."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from balance.game.protocol import LOADING_SECONDS
+from balance.hosts.frame import Frame, Thing
+from balance.isolation import child
+from balance.understanding.rules import Rules, ThingKind
+from balance.understanding.things.colours import BLACK
+from balance.unedited import outlook, view
+from balance.unedited.view import View
+
+PICTURE_SIDE = 64
+OTHER = ThingKind(name="anything else", units=(), slots=2, varies_in_size=True)  # such as a late boss
+_NEAR = 0.15  # of the window's side; distances are squeezed, so that those below this are told apart best
+_USUAL_SPEED = 0.3  # window sides a second
+_IGNORED = -1  # in place of a kind's number
+_MOST_COLOURS = 50_000  # that a sorter remembers
+_NO_BOXES = np.zeros((0, view.KIND + 1))
+
+
+def seen_kinds(rules: Rules) -> list[ThingKind]:
+    """The kinds in a view, in the order of their numbers."""
+    return [kind for kind in (*rules.kinds, OTHER) if kind.slots]
+
+
+class Sorter:
+    """Sorts what is drawn into kinds. An avatar whose kind is not otherwise seen gets the last number."""
+
+    def __init__(self, rules: Rules) -> None:
+        numbered = seen_kinds(rules)
+        self._other = len(numbered) - 1
+        numbered += [] if rules.avatar is None else [rules.kinds[rules.avatar]]
+        numbers = {id(kind): at for at, kind in reversed(list(enumerate(numbered)))}  # comparing is slow
+        self.avatar_kind = _IGNORED if rules.avatar is None else numbers[id(numbered[-1])]
+        self._units = [
+            (numbers.get(id(kind), _IGNORED), unit, kind.slots) for kind in rules.kinds for unit in kind.units
+        ]
+        self._size = rules.size
+        # For each call: its kind; a list of kinds by the order of drawing; or a tuple of kinds with colours.
+        self._by_call: dict[tuple[str, str], Any] = {}
+        self._by_colour: dict[tuple[Any, ...], int] = {}
+
+    def boxes(self, things: Sequence[Thing]) -> np.ndarray:
+        """Return the table of boxes of all that is in the window, and is not ignored."""
+        by_call, (width, height), other = self._by_call, self._size, self._other
+        if len(self._by_colour) > _MOST_COLOURS:
+            self._by_colour.clear()
+        numbers: list[float] = []
+        counts: dict[str, int] = {}
+        for site, owner, colour, x, y, w, h in things:
+            kind = by_call.get((site, owner))
+            if kind is None:
+                kind = by_call[site, owner] = self._candidates(site, owner)
+            if type(kind) is list:
+                order = counts[site] = counts.get(site, -1) + 1
+                kind = kind[min(order, len(kind) - 1)]
+            elif type(kind) is tuple:
+                if (nearest := self._by_colour.get(key := (site, owner, colour or BLACK))) is None:
+                    nearest = self._by_colour[key] = min(kind, key=lambda each: math.dist(each[1], key[2]))[0]
+                kind = nearest
+            if kind == _IGNORED or x > width or y > height or x + w < 0 or y + h < 0:
+                continue
+            if kind != other or not (colour is None or 2 * w * h > width * height):  # a message or a backdrop
+                numbers += x + w / 2, y + h / 2, w / 2, h / 2, kind
+        return np.array(numbers, float).reshape(-1, view.KIND + 1)
+
+    def _candidates(self, site: str, owner: str) -> Any:
+        of_call = [(kind, unit) for kind, unit, _ in self._units if (unit.site, unit.owner) == (site, owner)]
+        if ordered := sorted((unit.order, kind) for kind, unit in of_call if unit.order is not None):
+            return [kind for _, kind in ordered]
+        kinds = {kind for kind, _ in of_call}
+        if len(kinds) > 1:
+            return tuple((kind, unit.colour) for kind, unit in of_call)
+        if not kinds and owner:  # a pose that was never seen, if the class is only one thing
+            kinds = {kind for kind, unit, slots in self._units if unit.owner == owner and slots}
+        return kinds.pop() if len(kinds) == 1 else self._other
+
+
+class Observer:
+    """Follows the things of one episode. Its `view` is overwritten at each `look`."""
+
+    def __init__(self, rules: Rules, sorter: Sorter) -> None:
+        _compile()
+        self._sorter, self._side = sorter, float(max(rules.size))
+        self._follows_mouse = rules.avatar is None and rules.uses_mouse
+        self._may_change_ends = rules.avatar_index is None
+        self.view = view.empty_view([kind.slots for kind in seen_kinds(rules)])
+        self.view.avatar[[view.X, view.Y, view.INDEX]] = (
+            rules.size[0] / 2,
+            rules.size[1] / 2,
+            rules.avatar_index or 0,
+        )
+        self._last_things: Sequence[Thing] | None = None
+        self._last_boxes = _NO_BOXES
+
+    def look(self, frame: Frame, before: Frame, seconds: float) -> None:
+        """Update `view` from a frame, and from the frame `seconds` before it."""
+        sorter, last = self._sorter, self._last_boxes
+        earlier = last if before.things is self._last_things else sorter.boxes(before.things)
+        self._last_things, self._last_boxes = frame.things, (now := sorter.boxes(frame.things))
+        if self._follows_mouse:
+            self.view.avatar[: view.Y + 1] = frame.pointer
+        view.update(
+            *self.view, now, earlier, last, sorter.avatar_kind, self._may_change_ends, seconds, self._side
+        )
+
+
+class Encoder:
+    """Turns a view into numbers from -1 to 1. docs/pygame.md lists them."""
+
+    def __init__(self, rules: Rules) -> None:
+        kinds, side = seen_kinds(rules), max(rules.size)
+        near, speed = _NEAR * side, _USUAL_SPEED * side
+        scales = [1.0, 1.0, speed, speed, 0.5, 0.5, near, near, near, near, 0.1] + [0.1] * len(rules.actions)
+        for kind in kinds:
+            slot = [0.1, near, near, near / 2, near / 2, speed, speed] + [0.3] * kind.varies_in_size
+            scales += ([10.0, near, near, near, near] if kind.slots >= view.MANY else []) + slot * kind.slots
+        self._outlook_at, self._usual_speed = len(scales), speed
+        self.size = len(scales) + outlook.WAYS * (len(kinds) + 1)
+        # For each action: the outlook its way, on each kind and the edges, and whether it is being held.
+        self.action_features = tuple(
+            (
+                *range(len(scales) + outlook.way_of(action), self.size, outlook.WAYS),
+                view.AVATAR_NUMBERS + number,
+            )
+            for number, action in enumerate(rules.actions)
+        )
+        self._scales = np.array(scales)  # the value of each number that is squeezed to a half
+        self._layout = np.array([(kind.slots, kind.varies_in_size) for kind in kinds], np.int64)
+        self._sizes = len(rules.actions), float(rules.size[0]), float(rules.size[1])
+
+    def encode(self, seen: View, action: int) -> np.ndarray:
+        """Return the observation of a view, in which `action` is being held."""
+        numbers = np.zeros(self.size, np.float32)
+        view.encode(numbers[: self._outlook_at], *seen, self._layout, self._scales, action, *self._sizes)
+        outlook.encode(numbers[self._outlook_at :], *seen, self._usual_speed, *self._sizes[1:])
+        return numbers
+
+
+@cache
+def _compile() -> None:
+    """The first call takes longer than a step may."""
+    with child.allowing(LOADING_SECONDS):
+        seen = view.empty_view([OTHER.slots])
+        view.update(*seen, _NO_BOXES, _NO_BOXES, _NO_BOXES, _IGNORED, False, 1.0, 1.0)
+        Encoder(Rules(size=(1, 1), actions=("",))).encode(seen, 0)
