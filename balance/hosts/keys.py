@@ -27,7 +27,7 @@ _FIRST_SPEED, _TOP_SPEED, _SECONDS_TO_TOP = 0.2, 1.5, 0.4  # of the mouse, in wi
 
 
 class Action(NamedTuple):
-    """What is held down, and where the mouse is put or which way it moves."""
+    """An action: the keys and buttons held down, and where the mouse is put or which way it moves."""
 
     held: frozenset[str] = frozenset()
     position: Position | None = None
@@ -70,7 +70,7 @@ class Mouse:
         self._size, self._direction, self._moving_for = size, (0, 0), 0.0
 
     def input_for(self, chosen: Action, position: Position, seconds: float) -> Input:
-        """The input for a frame of that many seconds."""
+        """The input for one frame of an action, given the pointer's position and the frame's seconds."""
         self._moving_for = self._moving_for + seconds if chosen.direction == self._direction else 0.0
         self._direction = chosen.direction
         if chosen.direction == (0, 0):

@@ -9,7 +9,7 @@ _NUMBER = r"-?\d+(?:,\d{3})*(?:\.\d+)?"
 
 
 def number_in(texts: list[str], label: str) -> float | None:
-    """Return the first number that follows a label such as `Score`; with no label, that starts a text."""
+    """The first number that follows a label such as `Score`. With no label, the number must start a text."""
     for text in texts:
         for word_before, number in _number_after(label).findall(text):
             if not (word_before and re.fullmatch(NOT_THE_SCORE, word_before, re.IGNORECASE)):
@@ -19,7 +19,7 @@ def number_in(texts: list[str], label: str) -> float | None:
 
 @cache
 def _number_after(label: str) -> re.Pattern[str]:
-    """Its groups are the word before the label, and the number."""
+    """Return a pattern for a labelled number. Its groups are the word before the label, and the number."""
     words = r"\s+".join(map(re.escape, label.strip(" :=").split()))
     pattern = rf"(\w*)\W*?{words}[\s:=$x×]*({_NUMBER})" if words else rf"^()\W*?({_NUMBER})"
     return re.compile(pattern, re.IGNORECASE)

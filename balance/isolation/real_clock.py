@@ -1,4 +1,4 @@
-"""Finding where a user's game goes by the real clock, which a sweep outruns."""
+"""Finding where a user's game reads the real clock, which a sweep runs faster than."""
 
 import ast
 import sys

@@ -36,7 +36,7 @@ Position = tuple[int, int]
 
 
 class Input(NamedTuple):
-    """What a player holds down, and where they point."""
+    """What a player holds down, as pygame's key codes and button numbers, and where they point."""
 
     held: frozenset[int] = frozenset()  # keys and mouse buttons
     position: Position | None = None  # None leaves the mouse where it is; it may be beyond the window
@@ -59,7 +59,7 @@ class KeyStates(dict[int, bool]):
 
 
 class StandIns:
-    """The keyboard, mouse, event queue and clock of one episode. `table` has them by pygame's names."""
+    """The keyboard, mouse, event queue and clock of one episode. `table` maps pygame's functions to them."""
 
     def __init__(self) -> None:
         self.now = 0.0  # in milliseconds
@@ -190,7 +190,7 @@ class StandIns:
         return is_allowed
 
     def advance_to(self, now: float) -> None:
-        """Let the game's time pass, and do in order all that falls due."""
+        """Advance the game's time, firing in order every timer that falls due."""
         alarms = self.alarms
         while alarms.next_due <= now + 1e-6:
             self.now = max(alarms.next_due, self.now)
@@ -339,7 +339,7 @@ TICK, _REPEAT = "pygame.time.Clock.tick", "key repeat"
 
 
 class Clock:
-    """pygame's Clock, on the game's time during an episode and on the real time outside one."""
+    """A stand-in for pygame's `Clock`, on the game's time in an episode and on real time outside one."""
 
     def __init__(self) -> None:
         tick = routing.current.table.get(TICK)
@@ -348,13 +348,13 @@ class Clock:
         self._real = routing.real["pygame.time.Clock"]()
 
     def restart(self, episode: StandIns | None, now: int) -> None:
-        """Become as a clock that was made at this time of an episode."""
+        """Reset the clock, as if it had been made at this time of an episode."""
         self.episode, self.last_tick = episode, now
         self._elapsed = self._worked = self._ticks = 0
         self._fps, self._counted_from = 0.0, -1
 
     def note_tick(self, now: int, worked: int) -> None:
-        """Count a frame that ends now, and of which `worked` milliseconds came before the tick."""
+        """Count a frame that ends now, of which `worked` milliseconds came before the call of `tick`."""
         self._elapsed, self._worked, self.last_tick = now - self.last_tick, worked, now
         self._ticks += 1
         if self._counted_from < 0:
@@ -374,7 +374,7 @@ class Clock:
     tick_busy_loop = tick
 
     def get_time(self) -> int:
-        """Return what `tick` last did."""
+        """Return the milliseconds between the last two calls of `tick`."""
         return self._elapsed
 
     def get_rawtime(self) -> int:
@@ -391,7 +391,7 @@ class Clock:
 
 @lru_cache(maxsize=1000)
 def text_of(key: int, mods: int) -> str:
-    """What a key types."""
+    """Return the character that a key types under these modifiers; empty if it types none."""
     text = chr(key) if key < 0x110000 else _KEYPAD.get(key, "")
     if mods & pygame.KMOD_CTRL and text.isalpha():
         return chr(key & 0x1F)
@@ -422,7 +422,7 @@ def _scancode(key: int) -> int:
 
 
 def install() -> None:
-    """Route pygame's functions, and any that the user's modules have already imported by name."""
+    """Replace pygame's input and clock functions, also where the user's modules hold them by name."""
     if "pygame.time.Clock" in routing.real:
         return
     names = StandIns().table.keys() - {TICK}

@@ -1,4 +1,4 @@
-"""From what `--game` says to a Game. Each module or folder here is one kind of game, and holds its `KIND`."""
+"""Turning what `--game` says into a `Game`. Each module or folder here is one kind of game."""
 
 import pkgutil
 from collections.abc import Callable, Sequence

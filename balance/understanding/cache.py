@@ -1,4 +1,4 @@
-"""Keeping a script's guesses for as long as all that it read is unchanged."""
+"""Caching a game's guesses on disk, for as long as the files that it read are unchanged."""
 
 import hashlib
 import json
@@ -33,9 +33,9 @@ def _our_code() -> str:
 
 
 def guesses_for(host: Host) -> Guesses:
-    """Return the script's guesses, from the cache if they are there.
+    """Return a game's guesses, from the cache if they are there.
 
-    Call it in a new workspace: the files that guessing read then count as read there.
+    Call it in a new workspace, which then counts the files that guessing read as its own reads.
     """
     workspace, project = current.required().workspace, host.project
     spec = project.spec.model_dump(exclude=_NOT_GUESSED_FROM)

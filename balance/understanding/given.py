@@ -32,7 +32,7 @@ def given_score(trials: Trials, long: LongTrials) -> Candidate | None:
 
 
 def _replayed(trials: Trials, trial: Trial, expression: str) -> np.ndarray:
-    """The expression's value in each frame of a trial."""
+    """Replay a trial, and return an expression's value in each of its frames."""
     values = []
 
     def inputs(run: Run) -> Iterator[Input]:

@@ -1,4 +1,4 @@
-"""Filling in all that a script's spec leaves out."""
+"""Guessing whatever a game's spec leaves out, by playing trials."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from balance.understanding.given import given_actions, given_score, require_read
 from balance.understanding.guesses import Guesses, Sign
 from balance.understanding.inputs import holding
 from balance.understanding.long_trials import LongTrials
-from balance.understanding.rules import Ending, Rules, verdict
+from balance.understanding.rules import Ending, Rules, outcome
 from balance.understanding.score import Candidate, find_score
 from balance.understanding.screens import Screen
 from balance.understanding.things.avatar import Avatar, find_avatar
@@ -42,7 +42,7 @@ class _Games(NamedTuple):
 
 
 def guess(host: Host) -> Guesses:
-    """Play the script and return its guesses. No actions, or no signs of an end, mean that none was found."""
+    """Play a host's game and return its guesses, which may lack the controls or the end."""
     spec = host.project.spec
     trials = Trials(host, Rules(over=spec.over, draws=bool(spec.draw) or spec.observation == "pixels"))
     launch.open_window(trials)
@@ -93,7 +93,7 @@ def _add_timing(trials: Trials, screen: Screen) -> None:
 
 
 def _avatar(screen: Screen) -> Avatar | None:
-    """What the directions or the mouse move; failing that, what any action does."""
+    """Return the thing that the direction keys or the mouse move; failing that, what any action moves."""
     rules = screen.trials.rules
     steering = [action for action in rules.actions if action in (*DIRECTIONS, "a", "d", "w", "s")]
     if not steering and rules.uses_mouse:
@@ -122,7 +122,7 @@ def _play_games(
 
 
 def _resuming_presses(screen: Screen) -> tuple[str, ...]:
-    """Those that may end a stop in play."""
+    """Return the presses that may resume play after a lost life or a finished level."""
     click = ["click"] if screen.clicks else []
     answers = [key for key in screen.trials.keys_to_try() if key in ("c", "n", "y")]  # continue, next, yes
     return tuple(dict.fromkeys([*screen.start[-1:], "space", "return", *click, *answers]))
@@ -141,7 +141,7 @@ def _can_say_won(trials: Trials, long: LongTrials) -> bool:
     """Return whether the game has a short text such as "You win": in its source, or else on its screen."""
     shown = (string for trial in long.all for frame in trial.frames for string in frame.strings)
     return any(
-        len(text) <= _LONGEST_MESSAGE and verdict(text) == "won" for text in trials.code.strings() or shown
+        len(text) <= _LONGEST_MESSAGE and outcome(text) == "won" for text in trials.code.strings() or shown
     )
 
 

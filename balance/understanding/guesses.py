@@ -1,4 +1,4 @@
-"""What guessing yields, as data that can be kept and sent between processes."""
+"""The result of guessing a game's rules, as data that can be cached and sent between processes."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from balance.understanding.rules import Rules
 
 @dataclass(frozen=True)
 class Sign:
-    """One way in which a game shows its end. Its kind is that of a caveat, which has the words for it."""
+    """One way in which a game shows its end. `kind` names the caveat that words it for the user."""
 
     kind: str
     detail: str = ""
@@ -18,7 +18,7 @@ class Sign:
 
 
 class Guesses(BaseModel):
-    """A script's rules and numbers, and what there is to say of how they were found."""
+    """A game's rules and numbers, with what the user should be told of how they were found."""
 
     rules: Rules
     numbers: list[Number]

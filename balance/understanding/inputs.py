@@ -15,7 +15,7 @@ _TAP_MS, _FIRST_TAP_MS, _BETWEEN_TAPS_MS = 70, 500, 700
 
 
 def holding(*steps: tuple[str, float]) -> Inputs:
-    """Return input that holds each action for its seconds: three frames at least, or one for 0 seconds."""
+    """Input that holds each action for its seconds, and for three frames at least. 0 means one frame."""
 
     def inputs(run: Run) -> Iterator[Input]:
         for words, seconds in steps:
@@ -55,7 +55,7 @@ def at_random(actions: tuple[str, ...], seed: int, seconds: float, taps: tuple[s
 
 
 def _aim(run: Run, size: tuple[int, int], share: float, at_a_thing: bool) -> Position:
-    """The middle of a small thing, so that some clicks hit, or a point halfway down. `share` picks which."""
+    """Where to point: a small thing's centre, or a point halfway down. `share`, from 0 to 1, picks which."""
     width, height = size
     centres = [
         (x + w / 2, y + h / 2)

@@ -9,7 +9,7 @@ from balance.understanding.trials import LEAST_FRAMES, Trials
 
 
 def open_window(trials: Trials) -> None:
-    """Put the game's working directory and window size into the rules. Raises InputError if it has none."""
+    """Put the game's working directory and window size into the rules, or raise InputError."""
     project = trials.project
     trials.update(folder=trials.host.find_folder())
     trial = trials.play(holding((keys.NOTHING, 0)))
@@ -24,7 +24,7 @@ def open_window(trials: Trials) -> None:
 
 
 def enter_play(trials: Trials) -> tuple[Screen, list[Screen]]:
-    """Put the starting presses into the rules. Return the screen of play, and those that come before it."""
+    """Put the starting presses into the rules. Return the play screen, and the screens before it."""
     for compares_pixels in (False, True):  # the second is for a game that sets pixels, and draws no things
         draws = trials.rules.draws
         trials.compares_pixels = compares_pixels
@@ -54,7 +54,7 @@ def _screens(trials: Trials) -> tuple[Screen, list[Screen]]:
 
 
 def _draws_things(screen: Screen) -> bool:
-    """Whether it draws anything but text and what spans the window."""
+    """Return whether a screen draws anything other than text and full-width backdrops."""
     width, _ = screen.trials.rules.size
     things = (thing for frame in screen.idle.frames for thing in frame.things)
     return any(thing.colour and thing.width < width for thing in things)

@@ -1,4 +1,4 @@
-"""Whole games of idle and of random play, with the script's variables in every frame."""
+"""Recording whole games of idle and of random play, with the game's variables in every frame."""
 
 import math
 import time
@@ -9,7 +9,7 @@ import numpy as np
 
 from balance.hosts import keys
 from balance.understanding.inputs import Inputs, at_random, holding
-from balance.understanding.rules import verdicts
+from balance.understanding.rules import outcomes
 from balance.understanding.trials import LEAST_FRAMES, NOT_KEPT, Trial, Trials
 
 STILL_MS, _AFTER_GAME_OVER_MS = 6000, 1500  # how long a trial goes on after each
@@ -20,7 +20,7 @@ _IDLE_SEEDS, _RANDOM_SEEDS = (0, 1), (2, 3, 4, 5)
 
 @dataclass
 class LongTrials:
-    """The trials, and the expression for each column of their `values`."""
+    """Whole games of idle and of random play. `names` are the variables that were recorded in them."""
 
     names: list[str]
     idle: list[Trial]
@@ -28,17 +28,17 @@ class LongTrials:
 
     @cached_property
     def all(self) -> list[Trial]:
-        """Those that got as far as play. A trial's number is its index here."""
+        """The trials that got as far as play. A trial's number is its index here."""
         return [trial for trial in (*self.idle, *self.random) if len(trial.frames) >= LEAST_FRAMES]
 
     @cached_property
     def frame_count(self) -> int:
-        """How many frames they have together."""
+        """The total number of frames in the trials."""
         return sum(len(trial.frames) for trial in self.all)
 
     @cached_property
     def tables(self) -> list[np.ndarray]:
-        """For each of `all`, its values by frame and variable. Row 0 is from before its first frame."""
+        """Each trial's values, by frame and variable. Row 0 is from just before play's first frame."""
         rows = (trial.values[len(trial.opening) - 1 :] for trial in self.all)
         return [np.array(table, float).reshape(len(table), len(self.names)) for table in rows]
 
@@ -59,7 +59,7 @@ class _Limits:
         frame = trial.frames[-1]
         if not frame.is_still or len(trial.frames) == 1:
             self._moved_at = frame.now
-        if "over" in verdicts(frame.texts, verdicts(trial.frames[0].texts)).values():
+        if "over" in outcomes(frame.texts, outcomes(trial.frames[0].texts)).values():
             self._over_at = min(self._over_at, frame.now)
         if frame.things is not NOT_KEPT:
             self._frame_work = _FRAME_WORK + len(frame.things)
@@ -71,7 +71,7 @@ class _Limits:
 def play(
     trials: Trials, actions: tuple[str, ...], taps: tuple[str, ...], seconds: float, work: int
 ) -> LongTrials:
-    """Play two idle games and four random ones, each for at most `seconds` and `work` things drawn."""
+    """Play two idle games and four random ones. Each stops after `seconds`, or `work` things drawn in all."""
     found: list[str] = []
     for wait in (0, 0.5):  # some variables are only made once play is under way
         found += trials.inspect_start(lambda run: list(iter(run.frame.variables)), wait).inspected or []

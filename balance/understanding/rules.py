@@ -1,4 +1,4 @@
-"""All that must be known of a script to play it as a game. Each part is given by a spec, or guessed."""
+"""What must be known of an unedited game to play it. Each part is given by its spec, or guessed."""
 
 import itertools
 import re
@@ -29,27 +29,30 @@ PROMPT = re.compile(
 
 
 @lru_cache(maxsize=5000)
-def wording(text: str) -> str:
-    """A text without its numbers."""
+def without_numbers(text: str) -> str:
+    """Return a text without its numbers."""
     return re.sub(r"[\d.,]+", "", text).strip()
 
 
 @lru_cache(maxsize=5000)
-def verdict(text: str) -> str:
-    """What a text on the screen says of the game: `over`, `won`, `lost` or nothing."""
+def outcome(text: str) -> str:
+    """Return the outcome that a text on the screen announces: `over`, `won`, `lost`, or empty for none."""
     return next(
         (name for name, words in (("over", _OVER), ("won", _WON), ("lost", _LOST)) if words.search(text)), ""
     )
 
 
-def verdicts(texts: Iterable[tuple[Any, ...]], usual: Container[str] = ()) -> dict[str, str]:
-    """The verdict of each text that has one, by its wording. "Game" and "Over" may be drawn apart."""
-    said = [words for text in texts if (words := wording(text[0])) not in usual]
+def outcomes(texts: Iterable[tuple[Any, ...]], usual: Container[str] = ()) -> dict[str, str]:
+    """Return the outcome that each text announces, if any. Texts in `usual` are skipped.
+
+    "Game" and "Over" count as one text when they are drawn one after the other.
+    """
+    said = [words for text in texts if (words := without_numbers(text[0])) not in usual]
     if "over" in map(str.casefold, said):
         said += [
             f"{first} {second}" for first, second in itertools.pairwise(said) if second.casefold() == "over"
         ]
-    return {words: found for words in said if (found := verdict(words)) and words not in usual}
+    return {words: found for words in said if (found := outcome(words)) and words not in usual}
 
 
 class _Frozen(BaseModel):
@@ -57,7 +60,7 @@ class _Frozen(BaseModel):
 
 
 class Unit(_Frozen):
-    """What one call draws, for one class of object, in about one colour."""
+    """The things that one line of code draws for one class of object, in about one colour."""
 
     site: str
     owner: str
@@ -66,7 +69,7 @@ class Unit(_Frozen):
 
 
 class ThingKind(_Frozen):
-    """Things that the agent takes to be alike."""
+    """A kind of thing in the observation, such as enemies: things that the agent treats as alike."""
 
     name: str
     units: tuple[Unit, ...]
@@ -75,7 +78,7 @@ class ThingKind(_Frozen):
 
 
 class Ending(_Frozen):
-    """How to tell that play has stopped, and whether for good."""
+    """How to detect that play has stopped, and whether the game is then over."""
 
     playing: tuple[str, ...] = ()  # blocks of which one runs in every frame of play
     restarts: tuple[str, ...] = ()  # blocks that set the score to 0
@@ -94,7 +97,7 @@ class Ending(_Frozen):
 
 
 class Rules(_Frozen):
-    """How a script is started, controlled, scored, ended and seen."""
+    """How a game is started, controlled, scored, ended and observed."""
 
     folder: str = "."
     size: tuple[int, int] = (0, 0)
@@ -121,7 +124,7 @@ class Rules(_Frozen):
         return any("mouse" in action for action in self.actions)
 
     def launch(self) -> Launch:
-        """Return a launch that asks a host for no more than playing by these rules needs."""
+        """Return a `Launch` that asks the host only for what an episode under these rules will read."""
         kinds = [kind for number, kind in enumerate(self.kinds) if kind.slots or number == self.avatar]
         seen = {unit.site for kind in kinds for unit in kind.units}
         unseen = frozenset(unit.site for kind in self.kinds for unit in kind.units) - seen

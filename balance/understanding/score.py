@@ -40,45 +40,45 @@ _START_LIMIT, _UNNAMED_START_LIMIT = 1e6, 10  # a score starts below these
 
 @dataclass(frozen=True)
 class Candidate:
-    """An expression, with its value in each frame of each long trial."""
+    """An expression that may be the score, with its value in each frame of each long trial."""
 
     expression: str
     series: list[np.ndarray]
 
     @property
     def _known(self) -> list[np.ndarray]:
-        """The series without the frames in which it could not be read."""
+        """The values in each trial, without the frames in which the expression could not be read."""
         return [values[~np.isnan(values)] for values in self.series]
 
     @property
     def steps(self) -> np.ndarray:
-        """All its changes from one frame to the next."""
+        """Every non-zero change of the value from one frame to the next."""
         changes = np.concatenate([np.diff(values) for values in self._known])
         return changes[changes != 0]
 
     @property
     def changes(self) -> bool:
-        """Whether it ever changed."""
+        """Whether the value ever changed."""
         return len(self.steps) > 0
 
     @property
     def rises(self) -> bool:
-        """Whether it ever rose."""
+        """Whether the value ever rose."""
         return bool((self.steps > 0).any())
 
     @cached_property
     def first(self) -> float:
-        """Its value at the start."""
+        """The lowest value with which a trial started."""
         return float(min((values[0] for values in self._known if len(values)), default=np.nan))
 
     @property
     def starts_low(self) -> bool:
-        """Whether it starts near 0, though a first point may be earned before the player has control."""
+        """Whether the value starts near 0. A first point may be earned before the player has control."""
         return self.first < _UNNAMED_START_LIMIT or self.first in self.steps
 
     @property
     def only_rises(self) -> bool:
-        """Whether it never falls but to start again."""
+        """Whether the value never falls, except back to its start."""
         for values in self._known:
             falls_part_way = (np.diff(values) < 0) & (values[1:] > self.first)
             if falls_part_way.any() or (values < min(self.first, 0)).any():
@@ -86,7 +86,7 @@ class Candidate:
         return True
 
     def is_shown(self, long: LongTrials) -> bool:
-        """Return whether, once it has risen, it is on the screen, though rounded or a frame behind."""
+        """Whether the value appears on the screen once it has risen, perhaps rounded or a frame late."""
         shown = []
         for values, trial in zip(self.series, long.all, strict=True):
             risen = np.flatnonzero(values > self.first)
@@ -108,7 +108,7 @@ def time_survived(long: LongTrials) -> Candidate:
 
 
 def find_score(long: LongTrials, code: str) -> Candidate:
-    """Return the likeliest score, or else the time survived. `code` is all of the script's source."""
+    """Return the likeliest score, or else the time survived. `code` is the text of the game's source."""
     drawn = _drawn_numbers(long)
     variables = [Candidate(name, long.series(name)) for name in long.names if not _is_ruled_out(name)]
     variables = [v for v in variables if v.first == 0 or (v.rises and abs(v.first) < _START_LIMIT)]
@@ -120,7 +120,7 @@ def find_score(long: LongTrials, code: str) -> Candidate:
 def _called_score(
     long: LongTrials, variables: list[Candidate], drawn: dict[str, Candidate]
 ) -> Candidate | None:
-    """A variable or a drawn number that the game itself calls the score."""
+    """Return the variable or drawn number whose name or label says "score" or "points", if there is one."""
     labelled = [
         drawn[label] for label in drawn if _SCORE_WORDS.search(label) and not OTHER_SIDE.search(label)
     ]
@@ -138,7 +138,7 @@ def _called_score(
 def _count(
     long: LongTrials, variables: list[Candidate], drawn: dict[str, Candidate], code: str
 ) -> Candidate | None:
-    """A count that serves as the score under another name."""
+    """Return a rising count that serves as the score under another name, such as `coins`, if there is one."""
     counts = [v for v in variables if v.only_rises and not _OTHER_NUMBERS.search(last_name(v.expression))]
     if shown := [v for v in counts if v.starts_low and v.is_shown(long)]:
         return max(shown, key=lambda v: (bool(_ACHIEVEMENTS.search(v.expression)), len(v.steps)))
@@ -191,7 +191,7 @@ def _merit(variable: Candidate, long: LongTrials) -> tuple[int, ...]:
 
 
 def _own_side(best: Candidate, named: list[Candidate], long: LongTrials) -> Candidate:
-    """Of two sides' scores, the player's is the one that gains least when no one plays."""
+    """Choose the player's among the scores of two sides: it is the one that gains least when no one plays."""
 
     def order(side: Candidate) -> tuple[float, bool, bool]:
         idle_total = sum(np.nansum(values) for values in side.series[: len(long.idle)])

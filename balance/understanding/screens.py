@@ -1,4 +1,4 @@
-"""One screen of a script, such as its title or its play, and what each press does there."""
+"""One screen of a game, such as its title or its play, and what each press does there."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from functools import cached_property
 from balance.hosts import keys
 from balance.hosts.frame import Frame
 from balance.understanding.inputs import holding, mouse_at
-from balance.understanding.rules import PROMPT, wording
+from balance.understanding.rules import PROMPT, without_numbers
 from balance.understanding.trials import Trial, Trials, all_blocks, steady_blocks
 
 HOLD_SECONDS = 0.4
@@ -23,7 +23,7 @@ _LONGEST_SPLASH_SECONDS = 12.0
 
 def words_in(frames: list[Frame]) -> frozenset[str]:
     """Return the texts that these frames show, without their numbers."""
-    return frozenset(wording(string) for frame in frames for string in frame.strings) - {""}
+    return frozenset(without_numbers(string) for frame in frames for string in frame.strings) - {""}
 
 
 def settled(trial: Trial) -> list[Frame]:
@@ -33,7 +33,7 @@ def settled(trial: Trial) -> list[Frame]:
 
 @dataclass
 class Screen:
-    """Where some presses lead, and what each further press does there."""
+    """The screen that the presses in `start` lead to, and what each further press does there."""
 
     trials: Trials
     start: tuple[str, ...]
@@ -55,34 +55,34 @@ class Screen:
 
     @cached_property
     def blocks(self) -> frozenset[str]:
-        """The code that runs on it."""
+        """The code blocks that run on this screen with nothing pressed."""
         return all_blocks(self.idle.frames[1 : max(len(self.idle.frames) // 2, 2)])
 
     @cached_property
     def size(self) -> int:
-        """How many statements run on it."""
+        """How many statements run on this screen, as a measure of how much happens there."""
         return self.trials.size_of(self.blocks)
 
     @cached_property
     def first_strings(self) -> list[str]:
-        """Its texts as it begins. The very first frame may still show the screen before."""
+        """The texts on this screen as it begins. The very first frame may still show the screen before."""
         return self.idle.frames[1].strings if len(self.idle.frames) > 1 else []
 
     @cached_property
     def prompts(self) -> frozenset[str]:
-        """Its texts that ask for a press."""
+        """The texts on this screen that ask for a press, such as "Press any key"."""
         return frozenset(filter(PROMPT.search, words_in(self.idle.frames[1:])))
 
     @cached_property
     def special_keys(self) -> list[str]:
-        """Those that its prompts name, as in "F2 to start"."""
+        """The function keys and Tab, if this screen's prompts name them, as in "F2 to start"."""
         prompts = filter(PROMPT.search, self.first_strings)
         words = (word.casefold() for prompt in prompts for word in _SPECIAL_KEY.findall(prompt))
         return [word for word in words if word in self.trials.host.key_names]
 
     @cached_property
     def clicks(self) -> list[str]:
-        """Clicks on what may be its buttons, the likeliest first."""
+        """Clicks on what may be this screen's buttons, the likeliest first."""
         if not (self.trials.code.reads_mouse and self.idle.frames):
             return []
         width, height = self.trials.rules.size
@@ -109,15 +109,15 @@ class Screen:
 
     @cached_property
     def acting(self) -> list[str]:
-        """The presses that do something without leaving it."""
+        """The presses that change what is shown without leaving this screen."""
         return [press for press, trial in self.pressed.items() if not self.is_left(trial)]
 
     def pictures_with(self, press: str) -> list[object]:
-        """Return what was shown in the trial of one of the presses that have been tried."""
+        """Return the frames that were shown in the trial of a press, for comparing with another press's."""
         return self.pressed.get(press, self.idle).pictures
 
     def is_left(self, trial: Trial) -> bool:
-        """Return whether a trial ended on another screen than idling does."""
+        """Return whether a trial ended on a different screen from the idle trial's."""
         idle = self.idle
         if trial.is_finished:
             return not idle.is_finished or len(trial.frames) < len(idle.frames) // 2
@@ -129,7 +129,7 @@ class Screen:
         return bool(lasting_prompts - words_in(trial.frames[len(trial.frames) // 2 :]))
 
     def is_like(self, other: "Screen") -> bool:
-        """Return whether the two are one screen, reached in different ways."""
+        """Return whether `other` is this same screen, reached by other presses."""
         shared = self.trials.size_of(self.blocks & other.blocks)
         has_same_code = shared >= SAME_SHARE * max(self.size, other.size)
         return has_same_code and words_in(self.idle.frames) == words_in(other.idle.frames)

@@ -9,7 +9,7 @@ from balance.hosts import keys
 from balance.hosts.expressions import value
 from balance.hosts.frame import NO_INPUT, Input, Text
 from balance.hosts.protocol import Run
-from balance.understanding.rules import PROMPT, SECONDS, Rules, verdicts, wording
+from balance.understanding.rules import PROMPT, SECONDS, Rules, outcomes, without_numbers
 
 _LONGEST_STOP_MS = 12_000  # of the game's time; play that has not come back by then is over
 _UNAIDED_MS = 3_500  # before keys are pressed to end a stop
@@ -18,7 +18,7 @@ _SKIPPED_FRAMES = 2  # a stop that is shorter than this is no stop
 
 
 class NotStarted(RuntimeError):
-    """The presses that should begin a game did not."""
+    """The presses that should have begun a game did not begin it."""
 
 
 def presses(run: Run, steps: tuple[str, ...]) -> Iterator[Input]:
@@ -60,7 +60,7 @@ class Session:
         self.on_stop: Callable[[], None] = lambda: None  # called at the first frame that is not play
         self._flags: list[str] = []
         self._usual_texts = set(rules.ending.usual_texts)
-        self._texts_of_play: Sequence[Text] = ()  # the last that gave no verdict
+        self._texts_of_play: Sequence[Text] = ()  # the last that announced no outcome
         self._waiting_since = math.inf
         self._playing, self._setups = frozenset(rules.ending.playing), frozenset(rules.ending.setups)
         self._last_blocks = frozenset(rules.ending.last_blocks)
@@ -84,7 +84,10 @@ class Session:
             )
         run.is_in_play, self._started_at = True, run.frame.now
         read = self._read
-        self._usual_texts |= {*(wording(text[0]) for text in run.frame.texts), *verdicts(run.frame.texts)}
+        self._usual_texts |= {
+            *(without_numbers(text[0]) for text in run.frame.texts),
+            *outcomes(run.frame.texts),
+        }
         self._flags = [flag for flag in self._ending.flags if not read(flag)]
         self._first_lives = [read(name) for name in self._ending.lives]
         self._first_levels = [read(name) for name in self._ending.levels]
@@ -92,7 +95,7 @@ class Session:
         self._last_change = 0.0, self.score
 
     def step(self, held: Input) -> None:
-        """Play a frame. If play stops, go on without the player until it is clear whether for good."""
+        """Play a frame. If play stops, go on without the player until it resumes or is clearly over."""
         run = self.run
         run.step(held)
         if self._rules.over is not None:
@@ -127,7 +130,7 @@ class Session:
         run, last_texts = self.run, self._ending.last_texts
         if run.frame.is_finished or not self._last_blocks.isdisjoint(run.frame.blocks):
             return True
-        if last_texts and any(wording(text[0]) in last_texts for text in run.frame.texts):
+        if last_texts and any(without_numbers(text[0]) in last_texts for text in run.frame.texts):
             return True
         return not self._setups.isdisjoint(run.frame.blocks) and not self._has_progressed()
 
@@ -149,7 +152,7 @@ class Session:
         return None if score is None else float(score)
 
     def _keep_last_score(self) -> None:
-        """The last moment's points count, but not a score that has already been set back."""
+        """Read the score at the game's end, unless the game has already reset it."""
         score = None if self._rules.score == SECONDS else self._read_score()
         may_be_a_penalty = score != self._first_score and not self._ending.score_only_rises
         if score is not None and (score > self.score or may_be_a_penalty):
@@ -157,23 +160,23 @@ class Session:
 
     def _is_playing(self) -> bool:
         texts = self.run.frame.texts
-        if not self._runs_play() or (texts != self._texts_of_play and verdicts(texts, self._usual_texts)):
+        if not self._runs_play() or (texts != self._texts_of_play and outcomes(texts, self._usual_texts)):
             return False
         self._texts_of_play = texts
         return not (self._flags and any(map(self._read, self._flags)))
 
     def lives_lost(self) -> float:
-        """Return by how much the counts of lives have fallen."""
+        """Return how many lives have been lost since the start."""
         return _fall(self._first_lives, [self._read(name) for name in self._ending.lives])
 
     def _has_progressed(self) -> bool:
-        """Whether something shows that this is still the same game."""
+        """Return whether the score, lives or level differ from the start's, so this is no new game."""
         levels = [self._read(name) for name in self._ending.levels]
         has_scored = self._rules.score != SECONDS and (self._read_score() or 0) > self._first_score
         return has_scored or self.lives_lost() > 0 or _fall(levels, self._first_levels) > 0
 
     def _resumes(self) -> bool:
-        """Whether the same game goes on, as after a lost life or a finished level."""
+        """Play through a stop, and return whether the same game goes on, as after a lost life or a level."""
         run, ending = self.run, self._ending
         stopped_at, was_pressed = run.frame.now, False
         notices_new_games = bool(ending.restarts or ending.setups)
@@ -182,7 +185,7 @@ class Session:
             presses(run, (step, "wait 0.2")) for step in itertools.cycle(ending.resume or ("wait 1",))
         )
         for frames in itertools.count():
-            said, waited = verdicts(run.frame.texts, self._usual_texts).values(), run.frame.now - stopped_at
+            said, waited = outcomes(run.frame.texts, self._usual_texts).values(), run.frame.now - stopped_at
             self.has_won = self.has_won or "won" in said
             if "over" in said or waited > _LONGEST_STOP_MS or (frames == _SKIPPED_FRAMES and not could_tell):
                 break
@@ -196,11 +199,13 @@ class Session:
         return False
 
     def _asks_for_press(self) -> bool:
-        unusual = (text for text, *_ in self.run.frame.texts if wording(text) not in self._usual_texts)
+        unusual = (
+            text for text, *_ in self.run.frame.texts if without_numbers(text) not in self._usual_texts
+        )
         return self.run.frame.is_waiting or any(map(PROMPT.search, unusual))
 
     def _take_up_play(self, is_unaided: bool) -> bool:
-        """Play has come back after a stop. Returns whether it is the same game, and if so reads its score."""
+        """Return whether the play that follows a stop is the same game, and if so read its score."""
         score = self._read_score()
         if self._is_set_back(score) or not (is_unaided or self._has_progressed()):
             return False

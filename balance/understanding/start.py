@@ -1,9 +1,9 @@
-"""Finding the presses that lead from a script's first screen into play."""
+"""Finding the presses that lead from a game's first screen into play."""
 
 import re
 
 from balance.hosts.keys import DIRECTIONS
-from balance.understanding.rules import verdicts
+from balance.understanding.rules import outcomes
 from balance.understanding.screens import CHANGED_SHARE, SAME_SHARE, Screen, settled, words_in
 from balance.understanding.trials import LEAST_FRAMES, Trials, all_blocks, steady_blocks
 
@@ -23,13 +23,13 @@ def find_play(trials: Trials) -> tuple[Screen, list[Screen]]:
 
 
 def _explore(trials: Trials) -> list[Screen]:
-    """The screens that presses lead to, breadth first."""
+    """Return the screens that presses lead to from the first, breadth first."""
     screens: list[Screen] = []
     waiting: list[tuple[str, ...]] = [()]
     while waiting and len(screens) < _MOST_SCREENS:
         screen = Screen(trials, waiting.pop(0))
         frames = screen.idle.frames
-        is_dead_end = len(frames) < LEAST_FRAMES or "over" in verdicts(frames[2].texts).values()
+        is_dead_end = len(frames) < LEAST_FRAMES or "over" in outcomes(frames[2].texts).values()
         follows_wait = bool(screen.start) and screen.start[-1].startswith("wait")
         if screens and is_dead_end:
             continue
@@ -47,13 +47,13 @@ def _leads_to(first: Screen, then: Screen) -> bool:
 
 
 def _is_menu(screen: Screen, playable: list[Screen]) -> bool:
-    """Whether it leads to a screen that runs about as much code, or on which one of its prompts is gone."""
+    """Whether a screen is a menu: it leads to one that runs as much code, or lacks one of its prompts."""
     later = (other for other in playable if _leads_to(screen, other))
     return any(other.size >= SAME_SHARE * screen.size or screen.prompts - other.prompts for other in later)
 
 
 def _single_steps(screen: Screen) -> list[str]:
-    """The presses, or else the wait, that lead to other screens."""
+    """Return the single presses that lead from a screen to others; if there are none, any wait that does."""
     named = {word.casefold() for prompt in screen.prompts for word in re.findall(r"\w+", prompt)}
     named |= {string[:1] for string in screen.first_strings}  # as in "1: easy"
     named |= set(screen.special_keys)
@@ -81,7 +81,7 @@ def _leads_on(screen: Screen, press: str) -> bool:
 
 
 def _sets_going(screen: Screen, press: str) -> bool:
-    """Whether a world that would wait for ever begins to move, as at the first flap of a bird."""
+    """Return whether a press sets a waiting game moving, as the first flap of a bird does."""
     new = steady_blocks(settled(screen.pressed[press])) - all_blocks(screen.idle.frames)
     if screen.trials.size_of(new) < _LEAST_NEW_STATEMENTS or _can_be_steered(screen):
         return False
@@ -92,7 +92,7 @@ def _sets_going(screen: Screen, press: str) -> bool:
 
 
 def _can_be_steered(screen: Screen) -> bool:
-    """Whether a direction or the mouse does something else than the first press that acts."""
+    """Return whether a direction key or the mouse has an effect of its own on this screen."""
     steering = (press for press in screen.acting if press.startswith((*DIRECTIONS, "mouse")))
     return any(screen.pictures_with(press) != screen.pictures_with(screen.acting[0]) for press in steering)
 

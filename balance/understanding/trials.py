@@ -58,7 +58,7 @@ class Trial:
 
     @property
     def pictures(self) -> list[object]:
-        """All that was shown, for comparing with another trial."""
+        """The things and texts of every frame, for comparing with another trial."""
         return [frame.picture for frame in self.frames]
 
 
@@ -80,7 +80,7 @@ class Trials:
         return sum(self.code.block(name).statements for name in blocks)
 
     def keys_to_try(self) -> list[str]:
-        """Return the keys that the source mentions, the usual ones first; if it has none, those alone."""
+        """Return the keys that the source mentions, or the common keys if it mentions none."""
         names = {name for name in self.code.keys() if not _NEVER_PRESSED.fullmatch(name)}  # noqa: SIM118
         if not names:
             return list(_USUAL_KEYS)

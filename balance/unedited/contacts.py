@@ -1,4 +1,4 @@
-"""What the avatar touched last, judging by the boxes that were drawn."""
+"""Finding what the avatar touched just before an episode ended, from the boxes that were drawn."""
 
 import numpy as np
 
@@ -13,7 +13,10 @@ _EDGES = ("left edge", "top edge", "right edge", "bottom edge")
 
 
 class Contacts:
-    """Follows one episode. The last frame may show no play, so each step is foreseen from the one before."""
+    """Tracks what the avatar touches in one episode.
+
+    The last frame may already show the game-over screen, so each step is extrapolated from the one before.
+    """
 
     def __init__(self, rules: Rules) -> None:
         self._names, self._size = [kind.name for kind in seen_kinds(rules)], np.array(rules.size)
@@ -23,7 +26,7 @@ class Contacts:
         self._place: tuple[float, ...] = ()
 
     def look(self, view: View, seconds: float) -> None:
-        """Notice what the avatar touches in the coming step, which lasts `seconds`."""
+        """Record what the avatar will touch in the coming step, which lasts `seconds`."""
         if not view.avatar[IS_VISIBLE]:
             return
         self._place = tuple(view.avatar[[X, Y]].tolist())
@@ -39,13 +42,14 @@ class Contacts:
         for kind, name in enumerate(self._names):
             things = view.listed(kind)
             apart = np.abs(things[:, [X, Y]] + _SHARES * seconds * things[:, [VX, VY]] - path)
-            names += [name] * bool((apart < things[:, [W, H]] + avatar[[W, H]]).all(axis=-1).any())
+            if (apart < things[:, [W, H]] + avatar[[W, H]]).all(axis=-1).any():
+                names.append(name)
         end = path[-1, 0]
         is_past = np.append(end < avatar[[W, H]], end > self._size - avatar[[W, H]])
         return names + [edge for edge, past in zip(_EDGES, is_past, strict=True) if past]
 
     def last_moment(self) -> LastMoment:
-        """Return the latest touch. Of two at once, it is the one that was survived less often."""
+        """What the avatar touched last, and where. A tie goes to the kind that it touched less often."""
         recent = [
             (since, name in _EDGES, self._times_touched[name], name)
             for name, since in self._seconds_since.items()

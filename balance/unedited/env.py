@@ -1,4 +1,4 @@
-"""A script as a Gymnasium environment."""
+"""An unedited game as a Gymnasium environment."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -43,14 +43,14 @@ def _prepare(rules: Rules) -> _Prepared:
 
 
 class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
-    """Runs the script anew for each episode. The reward is the gain in score, less one for each failure."""
+    """Runs a host's game anew for each episode. The reward is the score's gain, less one for each failure."""
 
     session: Session | None = None
     has_stepped = False
     _mouse_at, _seed = (0, 0), 0
 
     def __init__(self, host: Host, rules: Rules, values: Mapping[str, Any], render: bool = False) -> None:
-        """`values` are by their places in the source."""
+        """Make an env in which `values`, keyed by their places in the source, replace the game's numbers."""
         self.host, self.rules, self.values, self._renders = host, rules, values, render
         _, self._launch, self.encoder, self._sorter, self.observation_space = _prepare(rules)
         self._actions = list(map(keys.action, rules.actions))
@@ -66,14 +66,14 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Run the script from its first line, up to the first frame of play."""
+        """Start the game anew, and play up to the first frame past its title screens."""
         self.close()
         self._seed = self._seed + 1 if seed is None else seed
         self._draws, self.has_stepped = self._renders, False
         return self._play(partial(self._start, self._seed))
 
     def _play(self, move: Callable[[], _Result]) -> _Result:
-        """If the game turns out to read pixels that were skipped, play the episode again with them drawn."""
+        """Call `move`. If the game reads undrawn pixels, first replay the episode with drawing on."""
         before = self._progress()
         try:
             result = move()
@@ -130,7 +130,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         return self._play(partial(self._step, action))
 
     def variable(self, name: str) -> float | None:
-        """Return the number that the script holds under that name now, if it holds one."""
+        """The current value of one of the game's numeric variables; None if it has no such variable."""
         assert self.session is not None
         if not all(part.isidentifier() and not iskeyword(part) for part in name.split(".")) or "__" in name:
             return None
@@ -153,15 +153,18 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
                     self._take_picture()
         self._time_steps(run.frame)
         gain = score - session.score if self.host.project.spec.lower_is_better else session.score - score
-        reward = gain / rules.score_step - (session.is_over and not session.has_won)
+        reward = gain / rules.score_step
+        if session.is_over and not session.has_won:
+            reward -= 1
         if rules.ending.lives and not session.is_over:
             lost, self._lives_lost = self._lives_lost, session.lives_lost()
-            reward -= self._lives_lost > lost
+            if self._lives_lost > lost:
+                reward -= 1
         seen = self._observe(session, before, seconds, action)
         return seen, reward, session.is_over, False, {"score": session.score}
 
     def play_frame(self, held: frozenset[str], mouse: tuple[int, int]) -> tuple[float, float, bool]:
-        """Play a frame of a person's input, less any cheats. Returns the score, seconds and `is_over`."""
+        """Play a frame of a person's input, without any cheat keys. Return score, seconds and `is_over`."""
         session = self.session
         assert session is not None
         self._pictures = self._pictures[-1:]
@@ -181,7 +184,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
 
     @property
     def view(self) -> View:
-        """That of the last observation, unless it was a picture. The next step overwrites it."""
+        """The things behind the last observation, if it was not pixels. The next step overwrites them."""
         return self._observer.view
 
     def _take_picture(self) -> None:
@@ -189,15 +192,15 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         self._pictures.append(self.session.run.picture())
 
     def picture(self, frame: int) -> np.ndarray:
-        """Return a frame of the last step, or its last if it had fewer."""
+        """Return the pixels of one frame of the last step; of its last frame, if the step ended early."""
         return np.asarray(self._pictures[min(frame + 1, len(self._pictures) - 1)])
 
     def render(self) -> Any:
-        """Return the last frame of play, or the first after it."""
+        """Return the pixels of the latest frame of play, or of the first frame after play ended."""
         return np.asarray(self._pictures[-1])
 
     def close(self) -> None:
-        """Stop the script."""
+        """Stop the game."""
         self._history = []
         if self.session:
             self.session.run.close()

@@ -1,4 +1,7 @@
-"""A limited player of a script: things go on as they were moving, and the avatar as it did in practice."""
+"""How a player with a reaction time predicts an unedited game.
+
+Things are expected to keep their velocity, and the avatar to move as it did in some random practice.
+"""
 
 import math
 from contextlib import suppress
@@ -19,7 +22,7 @@ _MOTION = [X, Y, VX, VY]
 
 
 def practise(env: UneditedEnv) -> list[np.ndarray]:
-    """For each action, the matrix that takes the avatar's [x, y, vx, vy, 1] a step on. The play is random."""
+    """Play at random, and fit for each action a matrix that advances the avatar's [x, y, vx, vy, 1]."""
     count, runs, numpy_state = len(env.rules.actions), [], np.random.get_state()
     codes = np.column_stack([np.ones(count), np.eye(count)])
     for seed in TRAINING[:_MOST_EPISODES]:
@@ -40,7 +43,7 @@ def practise(env: UneditedEnv) -> list[np.ndarray]:
 
 
 class ThingsForecaster:
-    """One episode's forecast."""
+    """Predicts the observation for the moment when a player's delayed action will take effect."""
 
     def __init__(
         self, env: UneditedEnv, motions: list[np.ndarray], controls: str, cell: Values, seed: int

@@ -1,4 +1,4 @@
-"""A pygame script as a Game. It holds none of the user's code, so it can travel anywhere."""
+"""An unedited game as a `Game`. It holds none of the user's code, so it can be sent to any process."""
 
 import hashlib
 import json
@@ -32,7 +32,7 @@ _practised: dict[str, Any] = {}
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class UneditedGame(Game, UserCode, TakesInput):
-    """A script, which is run from its first line for every episode."""
+    """A game that a `Host` runs anew for every episode, under the rules that were found for it."""
 
     workspace: Workspace
     host: Host
@@ -55,13 +55,13 @@ class UneditedGame(Game, UserCode, TakesInput):
 
     @property
     def normal(self) -> dict[str, Any]:
-        """Most of a script's numbers are places and sizes on the screen, and are left out."""
+        """The values on Normal of the parameters that seem to matter. Most others are only screen layout."""
         chosen = {*self.likely, *self.overrides}.union(*self.presets.values())
         return {param.name: param.default for param in self.params if param.name in chosen}
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the source, and of how it is played."""
+        """A digest of the game's source, and of the rules by which it is played."""
         facts = [
             self.sources,
             self.rules.model_dump(),
@@ -83,7 +83,7 @@ class UneditedGame(Game, UserCode, TakesInput):
 
     @contextmanager
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
-        """A new env, in which the source has these values in place of its own."""
+        """Give a new env, in which these values replace the source's own."""
         with closing(self._env(values, render)) as env:
             yield env
 
@@ -91,7 +91,7 @@ class UneditedGame(Game, UserCode, TakesInput):
         return _UneditedEpisode(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
-        """The script keeps nothing from one run to the next, but a bot may."""
+        """Undo what a bot has left in its modules. The game itself keeps nothing between runs."""
         scopes.return_to_game()
         was_changed = SNAPSHOT.restore(files=False)
         seed_globals(seed)
@@ -106,13 +106,13 @@ class UneditedGame(Game, UserCode, TakesInput):
         return lines + [line for place in places if (line := self.host.source_line(place, self.workspace))]
 
     def scripted_agent(self) -> Agent:
-        """The bot that the spec names."""
+        """Return the bot that the spec names."""
         if not self.host.project.spec.scripted:
             return super().scripted_agent()
         return bots.scripted(self.host.project.spec.scripted, self.host.project.spec_folder, self.workspace)
 
     def with_normal(self, values: Values) -> "UneditedGame":
-        """This game with `values` as part of Normal."""
+        """Return this game with `values` as its new defaults."""
         params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)
         return replace(self, params=params, overrides={**self.overrides, **values})
 
@@ -121,7 +121,7 @@ class UneditedGame(Game, UserCode, TakesInput):
         return self.host.project.root
 
     def read_back(self, env: Any, name: str) -> Value | None:
-        """Only once play is under way: the frames of a reset may rightly have moved a variable."""
+        """Return a parameter's value in the running game; None before the first step, when it may differ."""
         return env.variable(name) if env.has_stepped else None
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
@@ -133,7 +133,7 @@ class UneditedGame(Game, UserCode, TakesInput):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ForecastableUneditedGame(UneditedGame, Forecastable):
-    """A script whose agent sees things, whose motion a limited player can follow on."""
+    """An unedited game observed as things, whose motion a player with a reaction time can predict."""
 
     def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
         from balance.unedited import forecast

@@ -1,4 +1,4 @@
-"""Writing a script's spec, with each guess on a line of its own, and a picture of what an agent sees."""
+"""Writing an unedited game's spec, with a line for each guess, and a picture of what an agent sees."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,7 @@ from balance.unedited.game import UneditedGame
 
 
 def init(host: Host, out: Path | None) -> dict[str, Any]:
-    """Write the spec and its picture. Neither replaces a file."""
+    """Write a game's spec and its picture, and return an `InitResult`. No file is replaced."""
     project = host.project
     if project.reference.lower().endswith(".toml"):
         raise InputError(f"{project.reference} is a spec already. Give the project, as in game.py.")

@@ -1,4 +1,4 @@
-"""From a script to a Game: its guesses, which are kept while its files stay the same, and its spec."""
+"""Making a `Game` from a `Host`, with the guesses about it and what its spec says."""
 
 import math
 import re
@@ -28,7 +28,7 @@ _FIRST_FRAME_SECONDS = 10.0
 
 
 def load(host: Host) -> UneditedGame:
-    """The game. If something cannot be found, raises InputError with the line that a spec needs."""
+    """A host's game. If its controls or end were not found, raise InputError with the spec line to add."""
     game, guesses = examine(host)
     if missing := missing_parts(host.project, guesses, host.project.spec_name):
         raise InputError(" ".join(map(sentence, missing)))
@@ -37,7 +37,7 @@ def load(host: Host) -> UneditedGame:
 
 
 def examine(host: Host) -> tuple[UneditedGame, Guesses]:
-    """The game and its guesses, as found in a new child process, whatever may be missing."""
+    """Return a host's game and its guesses, made in a new child process, even if some guess found nothing."""
     project = host.project
     _require_valid(host)
     try:
@@ -108,13 +108,13 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
 
 
 def _as_asked(host: Host, seconds: float, tick_rate: float) -> float:
-    """What a time would be if `tick` did not round its wait down to whole milliseconds."""
+    """Return how long `seconds` of frames would last if the engine did not round its frame period."""
     period = host.frame_period(tick_rate)
     return seconds * 1000 / tick_rate / period if period else seconds
 
 
 def _named_numbers(host: Host, guesses: Guesses) -> dict[str, Number]:
-    """The spec's, and then those that were found, but for any that the spec has renamed."""
+    """Return the game's parameters by name: those that the spec declares, then the rest that were found."""
     found = {number.name: number for number in guesses.numbers}
     project = host.project
     named = {}
@@ -146,7 +146,7 @@ def _param(number: Number, declared: ParamSpec) -> Param:
 
 
 def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
-    """What was guessed, by the key of a spec that would correct it."""
+    """Return a caveat for each guess, under the key of the spec that would correct it."""
     spec, rules, parts = project.spec, guesses.rules, {}
     if not (project.score or spec.score):
         found = "guessed_score" if guesses.score_rose else "guessed_still_score"
@@ -171,7 +171,7 @@ def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
 
 
 def missing_parts(project: Project, guesses: Guesses, spec: str) -> list[Caveat]:
-    """What the game cannot be played without. `spec` says where to supply it."""
+    """Return a caveat if the controls or the end were not found. `spec` is where the user can supply them."""
     if not guesses.rules.actions[1:]:
         return [Caveat("no_controls", game=project.name, spec=spec)]
     if project.spec.over is None and not guesses.signs:

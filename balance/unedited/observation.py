@@ -1,4 +1,4 @@
-"""From what a script has drawn to what an agent sees."""
+"""Turning the things in a frame into an agent's observation."""
 
 import math
 from collections.abc import Sequence
@@ -25,12 +25,12 @@ _NO_BOXES = np.zeros((0, view.KIND + 1))
 
 
 def seen_kinds(rules: Rules) -> list[ThingKind]:
-    """The kinds in a view, in the order of their numbers."""
+    """Return the kinds of thing that the agent sees. A kind's number is its index here."""
     return [kind for kind in (*rules.kinds, OTHER) if kind.slots]
 
 
 class Sorter:
-    """Sorts what is drawn into kinds. An avatar whose kind is not otherwise seen gets the last number."""
+    """Sorts a frame's things into the kinds of `seen_kinds`. The avatar's kind, if unseen, comes last."""
 
     def __init__(self, rules: Rules) -> None:
         numbered = seen_kinds(rules)
@@ -47,7 +47,7 @@ class Sorter:
         self._by_colour: dict[tuple[Any, ...], int] = {}
 
     def boxes(self, things: Sequence[Thing]) -> np.ndarray:
-        """Return the table of boxes of all that is in the window, and is not ignored."""
+        """Return a row (centre, half size, kind) for each thing that is in the window and is not ignored."""
         by_call, (width, height), other = self._by_call, self._size, self._other
         if len(self._by_colour) > _MOST_COLOURS:
             self._by_colour.clear()
@@ -83,7 +83,7 @@ class Sorter:
 
 
 class Observer:
-    """Follows the things of one episode. Its `view` is overwritten at each `look`."""
+    """Tracks the avatar and the nearest things through one episode. Each `look` overwrites its `view`."""
 
     def __init__(self, rules: Rules, sorter: Sorter) -> None:
         _compile()
@@ -119,7 +119,9 @@ class Encoder:
         near, speed = _NEAR * side, _USUAL_SPEED * side
         scales = [1.0, 1.0, speed, speed, 0.5, 0.5, near, near, near, near, 0.1] + [0.1] * len(rules.actions)
         for kind in kinds:
-            slot = [0.1, near, near, near / 2, near / 2, speed, speed] + [0.3] * kind.varies_in_size
+            slot = [0.1, near, near, near / 2, near / 2, speed, speed]
+            if kind.varies_in_size:
+                slot.append(0.3)
             scales += ([10.0, near, near, near, near] if kind.slots >= view.MANY else []) + slot * kind.slots
         self._outlook_at, self._usual_speed = len(scales), speed
         self.size = len(scales) + outlook.WAYS * (len(kinds) + 1)
@@ -145,7 +147,7 @@ class Encoder:
 
 @cache
 def _compile() -> None:
-    """The first call takes longer than a step may."""
+    """Compile the observation's kernels now, with extra time allowed, since a step would count as hung."""
     with child.allowing(LOADING_SECONDS):
         seen = view.empty_view([OTHER.slots])
         view.update(*seen, _NO_BOXES, _NO_BOXES, _NO_BOXES, _IGNORED, False, 1.0, 1.0)

@@ -1,4 +1,4 @@
-"""What the avatar would come near if it moved each way: the end of a script's observation.
+"""The last part of the observation: what the avatar would come near if it moved in each direction.
 
 An agent learns to dodge and to collect several times faster from this than from places and velocities alone.
 """
@@ -16,7 +16,7 @@ _STEPS = {"left": -1, "a": -1, "right": 1, "d": 1, "up": -3, "w": -3, "down": 3,
 
 
 def way_of(action: str) -> int:
-    """Return the way that an action's keys usually stand for."""
+    """Return the index, among the nine directions, in which an action's keys usually move the player."""
     presses = (press.strip().casefold().removeprefix("mouse ") for press in action.split("+"))
     return WAYS // 2 + sum({_STEPS.get(press.removeprefix("k_"), 0) for press in presses})
 
@@ -31,9 +31,10 @@ def encode(
     width: float,
     height: float,
 ) -> None:
-    """Write for each kind, and last for the window's edges, a nearness from -1 to 1 for each way.
+    """Write how near the avatar would come to each kind of thing and to the edges, for each direction.
 
-    The avatar moves at the top speed that it has shown on each axis, or until it has, at `usual_speed`.
+    Nearness is from -1 to 1. The avatar moves at the top speed that it has shown on each axis, or else at
+    `usual_speed`.
     """
     close, edges = _CLOSE * max(width, height), len(things) * WAYS
     out[:] = -1

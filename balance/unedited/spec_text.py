@@ -1,4 +1,4 @@
-"""The text of the spec that `init` writes for a pygame script."""
+"""The text of the spec that `init` writes for an unedited game."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _MOST_PARAMS = 6
 
 @dataclass(frozen=True)
 class Facts:
-    """What was found of the script."""
+    """The guesses about a game that its spec will show."""
 
     version: int
     script: str
@@ -42,7 +42,7 @@ def _toml(value: Any) -> str:
 
 
 def text(facts: Facts) -> str:
-    """The spec. Each line that holds a guess has a comment on what else it can say."""
+    """Return the spec as TOML. Each guess has a comment on what else its line can say."""
     lines = ["# These are guesses. Correct any line, or delete it to have it guessed again."]
     lines += [f"format_version = {facts.version}", f"script = {_toml(facts.script)}"]
     lines += [f"folder = {_toml(facts.folder)}"] if facts.folder else []
@@ -58,7 +58,7 @@ def text(facts: Facts) -> str:
 
 
 def _guesses(facts: Facts) -> Iterator[tuple[str, str, Any]]:
-    """Each as its comment, key and value. A key that starts with # gives an example."""
+    """Yield each guess as a comment, a key and a value. A key that starts with # is an example."""
     presses = '"return", "click 300 200" or "wait 2"'
     yield f"Presses that get past the title screen, such as {presses}.", "start", facts.start
     if facts.actions:

@@ -24,14 +24,14 @@ _FARTHEST_MOVE = 0.15  # of the window's side in a frame; anything further off i
 
 
 class View(NamedTuple):
-    """What is noticed of one frame."""
+    """The avatar and the nearest things of each kind in one frame, as arrays."""
 
     avatar: np.ndarray  # its columns. The heading is that of its last move, since it may move only at times
     things: np.ndarray  # (kind, nearest first, column)
     counts: np.ndarray  # (kind, COUNT or LISTED): how many there are, and how many rows they have in `things`
 
     def copy(self) -> "View":
-        """Return one that shares nothing with this."""
+        """Return a view with copies of these arrays."""
         return View(*(array.copy() for array in self))
 
     def listed(self, kind: int) -> np.ndarray:
@@ -40,14 +40,14 @@ class View(NamedTuple):
 
 
 def empty_view(slots: list[int]) -> View:
-    """A view with room for kinds that have these slots."""
+    """Return a zeroed view with room for `slots[k]` things of each kind k."""
     things = np.zeros((len(slots), max(slots) + SPARE, ORDER + 1))
     return View(np.zeros(INDEX + 1), things, np.zeros((len(slots), 2), np.int64))
 
 
 @long_rule
 def _row_of(boxes: np.ndarray, kind: int, index: int) -> int:
-    """The row of a kind's thing of that index, from the end if it is negative; -1 if there is none."""
+    """The row of `boxes` that is the nth thing of a kind (from the end if negative); -1 if there is none."""
     rows = range(len(boxes)) if index >= 0 else range(len(boxes) - 1, -1, -1)
     to_pass = index if index >= 0 else -1 - index
     for row in rows:
@@ -59,8 +59,11 @@ def _row_of(boxes: np.ndarray, kind: int, index: int) -> int:
 
 
 @long_rule
-def _unlikeness(box: np.ndarray, avatar: np.ndarray, last: np.ndarray) -> int:
-    """The avatar keeps its size among its shots, and a snake's head is where its body has not been."""
+def _mismatch(box: np.ndarray, avatar: np.ndarray, last: np.ndarray) -> int:
+    """Score how unlikely a box is to be the avatar: it has another size, or lies where its kind lay before.
+
+    So a ship is told from its shots, and a snake's head from its body.
+    """
     was_there = False
     for other in last:
         was_there |= other[KIND] == box[KIND] and other[X] == box[X] and other[Y] == box[Y]
@@ -78,7 +81,7 @@ def _set_velocity(thing: np.ndarray, before: np.ndarray, row: int, seconds: floa
 
 @long_rule
 def _earlier_row(thing: np.ndarray, kind: int, before: np.ndarray) -> int:
-    """The thing as it was a frame ago: mostly in the same place in the order, and else the nearest."""
+    """A thing's row in the previous frame: the same place in the drawing order, or else the nearest."""
     row = _row_of(before, kind, int(thing[ORDER]))
     if row >= 0:
         across, down = abs(thing[X] - before[row, X]), abs(thing[Y] - before[row, Y])
@@ -87,10 +90,10 @@ def _earlier_row(thing: np.ndarray, kind: int, before: np.ndarray) -> int:
     nearest, least = -1, math.inf
     for row in range(len(before)):
         was = before[row]
-        unlikeness = abs(thing[X] - was[X]) + abs(thing[Y] - was[Y])
-        unlikeness += 2 * (abs(thing[W] - was[W]) + abs(thing[H] - was[H]))
-        if was[KIND] == kind and unlikeness < least:
-            nearest, least = row, unlikeness
+        mismatch = abs(thing[X] - was[X]) + abs(thing[Y] - was[Y])
+        mismatch += 2 * (abs(thing[W] - was[W]) + abs(thing[H] - was[H]))
+        if was[KIND] == kind and mismatch < least:
+            nearest, least = row, mismatch
     return nearest
 
 
@@ -102,7 +105,7 @@ def _follow_avatar(
     index = int(avatar[INDEX])
     row, other_end = _row_of(now, kind, index), _row_of(now, kind, -1 - index)
     has_choice = may_change_ends and row != other_end
-    if has_choice and _unlikeness(now[other_end], avatar, last) < _unlikeness(now[row], avatar, last):
+    if has_choice and _mismatch(now[other_end], avatar, last) < _mismatch(now[row], avatar, last):
         row, avatar[INDEX] = other_end, -1 - index
     if row >= 0:
         dx, dy = now[row, X] - avatar[X], now[row, Y] - avatar[Y]
@@ -115,7 +118,7 @@ def _follow_avatar(
 
 @long_rule
 def _insert(nearest: np.ndarray, listed: int, box: np.ndarray, distance: float, order: int) -> None:
-    """Put a box among the `listed` rows that are there, by distance. One may fall off the end."""
+    """Insert a box into `nearest`, which is sorted by distance. If it is full, the farthest is dropped."""
     at = listed
     while at > 0 and nearest[at - 1, DISTANCE] > distance:
         at -= 1
@@ -141,7 +144,8 @@ def update(
     seconds: float,
     side: float,
 ) -> None:
-    """Bring a view up to date from the boxes `now`, a frame of `seconds` `before`, and at the `last` look.
+    """Update a view's arrays from tables of boxes: `now`, one frame (`seconds`) `before`, and at the `last`
+    call.
 
     With `may_change_ends`, the avatar is either the first or the last of its kind. Its kind is -1 if the game
     has none.
@@ -171,7 +175,7 @@ def update(
 
 @long_rule
 def _offsets(thing: np.ndarray, avatar: np.ndarray) -> tuple[float, float, float, float, float]:
-    """The squared distance between their edges; how far down and across it is; the gaps across and down."""
+    """Return a thing's squared distance from the avatar's edge, its offsets (y, x), and the gaps (x, y)."""
     dx, dy = thing[X] - avatar[X], thing[Y] - avatar[Y]
     across, down = abs(dx) - thing[W] - avatar[W], abs(dy) - thing[H] - avatar[H]
     return max(across, 0.0) ** 2 + max(down, 0.0) ** 2, dy, dx, across, down
@@ -179,7 +183,7 @@ def _offsets(thing: np.ndarray, avatar: np.ndarray) -> tuple[float, float, float
 
 @long_rule
 def _put_free_space(out: np.ndarray, things: np.ndarray, avatar: np.ndarray, far: float) -> None:
-    """To the left, right, top and bottom."""
+    """Write the free distance from the avatar to the nearest thing on its left, right, top and bottom."""
     for way in range(4):
         out[way] = far
     for thing in things:
@@ -218,7 +222,7 @@ def encode(
     width: float,
     height: float,
 ) -> None:
-    """Write a view's observation into zeros. `layout` has each kind's SLOTS and VARIES_IN_SIZE."""
+    """Write a view's observation into the zeros of `out`. `layout` has each kind's SLOTS and VARIES_IN_SIZE."""
     x, y, w, h = avatar[X], avatar[Y], avatar[W], avatar[H]
     out[0], out[1], out[2], out[3] = 4 * x / width - 2, 4 * y / height - 2, avatar[VX], avatar[VY]
     out[4], out[5] = avatar[HEADING_X], avatar[HEADING_Y]

@@ -1,4 +1,4 @@
-"""A picture of one moment of a script's game, beside what an agent sees of it."""
+"""A picture of one moment of a game, beside what an agent sees of it."""
 
 import io
 import itertools
@@ -21,7 +21,7 @@ Legend = list[tuple[str, str]]  # each line's text and colour
 
 
 def png(env: UneditedEnv) -> bytes:
-    """The busiest moment of a little random play, as a PNG file. The env must render."""
+    """Return a PNG of the busiest moment of a little random play. The env must have been made to render."""
     picture, sight = _busiest_moment(env)
     scale = _HEIGHT / env.rules.size[1]
     size = round(env.rules.size[0] * scale), _HEIGHT
@@ -45,7 +45,7 @@ def png(env: UneditedEnv) -> bytes:
 
 
 def _busiest_moment(env: UneditedEnv) -> tuple[np.ndarray, View | np.ndarray]:
-    """The window, and the agent's view or picture, when most kinds of thing and then most things are seen."""
+    """Play at random, and return the window and the agent's view at the moment with the most in sight."""
     most = (-1, 0, 0)
     for seed in range(_SEEDS):
         draws = np.random.default_rng(seed)

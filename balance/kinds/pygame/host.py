@@ -85,7 +85,7 @@ class PygameHost(Host):
         )
 
     def _first_error(self, folder: str) -> Any:
-        """What the script raises within its first two frames; None if nothing."""
+        """Return the error that the script raises within its first two frames; None if it raises none."""
         with closing(self.start(Launch(0, folder=folder, draws=True))) as run, run:
             try:
                 if not run.step(Input()).is_finished:
@@ -196,7 +196,7 @@ class _Things(Sequence[Thing]):
         self._drawn, self._canvas, self._owners, self._coloured = drawn, canvas, owners, coloured
 
     def __iter__(self) -> Iterator[Thing]:
-        owners, coloured, colour_of, new = self._owners, self._coloured, self._canvas.look, tuple.__new__
+        owners, coloured, colour_of, new = self._owners, self._coloured, self._canvas.colour_of, tuple.__new__
         for site, owner, source, x, y, width, height in self._drawn:
             if source is not None:
                 source = colour_of(source) if coloured is None or site in coloured else _UNREAD_COLOUR

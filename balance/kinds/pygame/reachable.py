@@ -1,4 +1,4 @@
-"""Listing the values that can be reached from a stopped script's globals and locals."""
+"""Listing the values that can be reached from a paused script's globals and locals."""
 
 import re
 from collections import deque
@@ -15,7 +15,7 @@ _LONG_LIST, _MAX_LIST_ITEMS = 10, 2  # a short list may be of the players; a lon
 
 
 def calls_under_way(run: ScriptRun) -> Iterator[FrameType]:
-    """Yield the frames of the script's own functions, innermost first."""
+    """Yield the stack frames of the script's own functions, innermost first."""
     frame = run.top_frame
     while frame is not None:
         if "_balance_hit" in frame.f_builtins and frame.f_code.co_name != "<module>":
@@ -56,7 +56,7 @@ def _locals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
 
 
 def _parts(value: Any, own_modules: Container[str]) -> list[tuple[str, Any]]:
-    """What a value holds, each with the step that its path adds."""
+    """Return the attributes or items of a value, each with the text that it adds to a path, such as `.x`."""
     if isinstance(value, pygame.Rect | pygame.FRect | pygame.Vector2):
         return [(".x", value.x), (".y", value.y)]
     if isinstance(value, pygame.sprite.GroupSingle):
@@ -76,7 +76,7 @@ def _parts(value: Any, own_modules: Container[str]) -> list[tuple[str, Any]]:
 
 
 def _attributes(instance: Any) -> list[tuple[str, Any]]:
-    """Properties are left out, since reading one runs the game's code."""
+    """Return an object's attributes. Properties are left out, since reading one runs the game's code."""
     of_class = vars(type(instance))
     slots = [name for cls in type(instance).__mro__ for name in getattr(cls, "__slots__", ())]
     attributes = [

@@ -29,7 +29,7 @@ class _Locals:
 
 
 class _Binding(NamedTuple):
-    """The call in which a name was found."""
+    """The running function call in which a name was found, so that it need not be searched for again."""
 
     frame: FrameType
     local: str  # empty if the name is that of the function itself
@@ -39,7 +39,7 @@ class _Binding(NamedTuple):
         return self.frame.f_locals[self.local] if self.local else _Locals(self.frame)
 
     def is_current(self, run: ScriptRun) -> bool:
-        """Whether it is the innermost call of its function. Many games start again by calling themselves."""
+        """Whether this is still its function's innermost call. Many games restart by calling themselves."""
         frame, code = run.top_frame, self.code
         while frame is not None and frame is not self.frame and frame.f_code is not code:
             frame = frame.f_back
@@ -121,7 +121,7 @@ class Variables(Mapping[str, Any]):
         return None
 
     def _instance_of(self, cls: type) -> Any:
-        """The class itself if it has none, as when it only holds settings or state."""
+        """Return the first instance of a class that can be reached; the class itself if there is none."""
         if cls not in self._instance_paths:
             paths = (path for path, value in walk(self._run) if isinstance(value, cls))
             self._instance_paths[cls] = next(

@@ -1,4 +1,4 @@
-"""Finding the controls that show at the start of a game: its keys, and then the mouse."""
+"""Finding the controls that have an effect as soon as play starts: the keys, and then the mouse."""
 
 from balance.hosts import keys
 from balance.understanding.controls.controls import ACROSS, MOVING_KEYS, UP_AND_DOWN, Controls
@@ -12,7 +12,7 @@ _RELEASE_SECONDS = 0.2
 
 
 def find_controls(screen: Screen) -> Controls:
-    """Try each key and the mouse on the screen of play, and return them by what they do."""
+    """Try each key and the mouse on the play screen, and return them sorted by what they do."""
     controls, candidates = Controls(), []
     for key in screen.trials.keys_to_try():
         if key in screen.pressed and (reason := why_not_play(screen, key)):
@@ -32,7 +32,7 @@ def find_controls(screen: Screen) -> Controls:
 
 
 def _effects(screen: Screen, candidates: list[str]) -> dict[str, list[object]]:
-    """What is shown with nothing pressed and with each key, in each of the ways that it is tried."""
+    """Return the frames shown with each key and with none: pressed alone and, if need be, after a turn."""
     effects: dict[str, list[object]] = {
         key: [screen.pictures_with(key)] for key in (keys.NOTHING, *candidates)
     }

@@ -12,7 +12,7 @@ _MOST_MOVES_WITH_DIAGONALS, _MOST_BUTTONS_WITH_MOVES = 4, 2
 
 @dataclass
 class Controls:
-    """The presses that have been tried, by what they do."""
+    """The keys and clicks that have been tried, sorted by what they do."""
 
     moves: list[str] = field(default_factory=list)  # keys for directions
     buttons: list[str] = field(default_factory=list)
@@ -23,7 +23,7 @@ class Controls:
     are_held: bool = False  # whether a direction acts for as long as it is down
 
     def actions(self) -> tuple[str, ...]:
-        """Return doing nothing, each press, and as many of those that people make together as fit."""
+        """The agent's actions: nothing, each press, and usual combinations if there is room for them."""
         can_combine = self.are_held and len(self.buttons) <= _MOST_BUTTONS_WITH_MOVES
         combined = self.buttons if can_combine else []
         for actions in (self._actions(self._diagonals(), combined), self._actions([], combined)):

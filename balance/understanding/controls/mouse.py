@@ -42,7 +42,7 @@ def mouse_moves(directions: Sequence[str]) -> list[str]:
 
 
 def _followed_directions(screen: Screen) -> list[str]:
-    """Those in which moving the mouse changes what is shown."""
+    """Return the directions in which moving the mouse changes what is shown."""
     size, directions = screen.trials.rules.size, []
     top_left = screen.trial(mouse_at(size, 1, 1)).pictures
     if screen.trial(mouse_at(size, 4, 1)).pictures != top_left:

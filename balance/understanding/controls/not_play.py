@@ -1,4 +1,4 @@
-"""Telling the keys that are not part of play: those that quit, pause, cheat or change a setting."""
+"""Recognising the keys that are not part of play: those that quit, pause, cheat or change a setting."""
 
 import re
 
@@ -43,7 +43,7 @@ def why_not_play(screen: Screen, key: str) -> str:
 
 
 def why_handler_is_not_play(trials: Trials, key: str, trial: Trial, without: Trial) -> str:
-    """Return the same as `why_not_play`, judging only by the code that ran with the key and not without."""
+    """Return the kind of caveat that leaves a key out, judging by the code that only the key made run."""
     if key in DIRECTIONS:
         return ""
     setup = all_blocks(trial.opening) - steady_blocks(without.frames)

@@ -1,4 +1,4 @@
-"""Putting new games, stops and freezes together as an Ending, with the signs of it that a user is told."""
+"""Combining the detectors of restarts, stops and freezes into one `Ending`."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from balance.understanding.ending.freezes import Freezing, find_freezing
 from balance.understanding.ending.playing import PlayingBlocks
 from balance.understanding.ending.stops import Stops
 from balance.understanding.guesses import Sign
-from balance.understanding.rules import Ending, verdict, verdicts
+from balance.understanding.rules import Ending, outcome, outcomes
 from balance.understanding.score import last_name
 from balance.understanding.trials import Trial
 
@@ -25,14 +25,14 @@ def find_ending(
     avatar_of: Callable[[Frame], object],
     resume: tuple[str, ...],
 ) -> tuple[Ending, list[Sign]]:
-    """Return the ending, and its signs. With no signs, none was found."""
+    """How to detect the game's end, and the signs to tell the user. No signs means that none was found."""
     zeroing = new_games.zeroing_blocks(evidence)
     setups = [] if any(map(evidence.has_run, zeroing)) else new_games.setup_blocks(evidence)
     stops = Stops(evidence, [*zeroing, *setups])
     playing = PlayingBlocks(evidence, stops, title_blocks, avatar_of).find()
     evidence.lives = evidence.lives or stops.unnamed_lives(playing.stops)
     freezing = Freezing() if playing.stops else find_freezing(evidence)
-    shown = sorted({text for trial in evidence.long.all for f in trial.frames for text in verdicts(f.texts)})
+    shown = sorted({text for trial in evidence.long.all for f in trial.frames for text in outcomes(f.texts)})
     final_texts = [text for text in shown if stops.text_ends_game(text)]
     ending = Ending(
         playing=tuple(playing.blocks),
@@ -52,17 +52,17 @@ def find_ending(
 
 
 def frames_of_play(trial: Trial, ending: Ending) -> int:
-    """Return how many frames a trial has before its first stop, as far as blocks and texts show."""
+    """Return how many frames a trial has before play first stops, judging by code blocks and texts."""
     playing, final = set(ending.playing), {*ending.restarts, *ending.setups, *ending.last_blocks}
     for at, frame in enumerate(trial.frames[1:], 1):
         has_stopped = bool(playing) and not frame.blocks & playing
-        if has_stopped or frame.blocks & final or verdicts(frame.texts, ending.usual_texts):
+        if has_stopped or frame.blocks & final or outcomes(frame.texts, ending.usual_texts):
             return at
     return len(trial.frames)
 
 
 def _is_ever_lowered(evidence: Evidence) -> bool:
-    """Whether the source takes from the score, though no trial may have got that far."""
+    """Return whether the source ever subtracts from the score, even if no trial got that far."""
     word = re.escape(last_name(evidence.score.expression).casefold())
     return bool(re.search(rf"{word}\W*(-=|=.*{word}\W* - )", evidence.trials.code.text, re.IGNORECASE))
 
@@ -72,7 +72,7 @@ def _signs(evidence: Evidence, ending: Ending, final_texts: list[str], does_stop
     if any(trial.is_finished and not trial.error for trial in evidence.long.all):
         signs.append(Sign("ends_by_quitting"))
     if messages := final_texts or list(_game_over_strings(evidence)):
-        clearest = max(messages, key=lambda text: verdict(text) == "over")
+        clearest = max(messages, key=lambda text: outcome(text) == "over")
         signs.append(Sign("ends_with_text", clearest, was_seen=bool(final_texts)))
     if does_stop:
         return [*signs, Sign("ends_by_stopping", code.block(ending.playing[0]).place)]

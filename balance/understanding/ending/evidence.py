@@ -1,4 +1,4 @@
-"""What the long trials show of each block and variable, for the other parts of this package to judge by.
+"""What the long trials show of each code block and variable, for the detectors of a game's end.
 
 Throughout, `number` is a trial's index in `LongTrials.all`, and `at` is the index of one of its frames.
 """
@@ -35,12 +35,12 @@ _LEVELS = re.compile(
 
 
 class Evidence:
-    """The long trials, with the score and the variables that are named as lives, levels and flags."""
+    """The long trials, with the score and the variables whose names suggest lives, levels or game over."""
 
     def __init__(
         self, trials: Trials, long: LongTrials, score: Candidate, blocks_with_keys: list[frozenset[str]]
     ) -> None:
-        """`blocks_with_keys` has the blocks of some first frames of play in which a key was held."""
+        """Index the trials. `blocks_with_keys` is the code that ran in early frames with a key held."""
         self.trials, self.long, self.score = trials, long, score
         self.has_score = score.expression != SECONDS
         first = {name: long.series(name)[0][0] for name in long.names if _is_players_variable(long, name)}
@@ -62,7 +62,7 @@ class Evidence:
         return [(number, at) for number, frames in enumerate(self.frames_of[block]) for at in frames]
 
     def assigns(self, block: str) -> bool:
-        """Return whether a block sets a variable. A death's sound, say, may also follow a lost life."""
+        """Return whether a block sets a variable. One that does not may only play a sound."""
         return self.trials.code.block(block).assigns
 
     def is_at_first_score(self, number: int, at: int) -> bool:
@@ -81,7 +81,7 @@ class Evidence:
         return any(change(name) < 0 for name in self.lives) or any(change(name) > 0 for name in self.levels)
 
     def _opening_blocks(self, trial: Trial) -> frozenset[str]:
-        """Those that run in every frame of a game's first moments, or until it is lost."""
+        """Return the blocks that run in every frame of a trial's first moments, or until it is lost."""
         first, size = trial.frames[1], self.trials.size_of
         opening = (
             frame.blocks for frame in trial.frames[1:] if frame.now <= first.now + 1000 * _OPENING_SECONDS
@@ -93,14 +93,14 @@ class Evidence:
 
 
 def _is_players_variable(long: LongTrials, name: str) -> bool:
-    """Not one of a list's members or of the other side, nor a constant."""
+    """Return whether a variable may be the player's: not a list item's, an enemy's or a constant."""
     if re.search(r"\[\d\]", name) or OTHER_SIDE.search(name):
         return False
     return not last_name(name).isupper() or any(np.ptp(values) > 0 for values in long.series(name))
 
 
 def _frames_by_block(trials: list[Trial]) -> dict[str, list[list[int]]]:
-    """For each block and each trial, the frames in which it ran, in no order."""
+    """Return, for each block and each trial, the frames in which the block ran, in no order."""
     frames_of: dict[str, list[list[int]]] = defaultdict(lambda: [[] for _ in trials])
     for number, trial in enumerate(trials):
         by_hits = defaultdict(list)

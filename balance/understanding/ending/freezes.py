@@ -6,7 +6,7 @@ import numpy as np
 
 from balance.understanding.ending.evidence import Evidence
 from balance.understanding.long_trials import STILL_MS, LongTrials
-from balance.understanding.rules import wording
+from balance.understanding.rules import without_numbers
 from balance.understanding.trials import Trial
 
 _FROZEN_MS = STILL_MS - 100  # a little less than a long trial waits
@@ -16,7 +16,7 @@ _LEAST_FREEZES = 2  # to tell what comes with them all
 
 @dataclass(frozen=True)
 class Freezing:
-    """How to tell that a game has frozen. The fields are those of Ending."""
+    """How to detect that a game has frozen for good. The fields are copied into `Ending`."""
 
     last_blocks: tuple[str, ...] = ()
     last_texts: tuple[str, ...] = ()
@@ -24,7 +24,7 @@ class Freezing:
 
 
 def find_freezing(evidence: Evidence) -> Freezing:
-    """Return the signs of a freeze. There are none unless the game froze while keys were being pressed."""
+    """Return how to detect the game's freeze; empty unless it froze while keys were being pressed."""
     long, frozen_at = evidence.long, _last_changes(evidence.long)
     with_keys = [number for number in frozen_at if long.all[number] in long.random]
     if not with_keys:
@@ -39,7 +39,7 @@ def find_freezing(evidence: Evidence) -> Freezing:
         return all(abs(at - frozen_at[number]) <= 1 for number, at in firsts.items())
 
     blocks = [block for block, frames in evidence.frames_of.items() if comes_only_with_freezes(frames)]
-    final_texts = set(map(wording, long.all[with_keys[0]].frames[-1].strings))
+    final_texts = set(map(without_numbers, long.all[with_keys[0]].frames[-1].strings))
     texts = [
         text
         for text in sorted(final_texts)
@@ -51,7 +51,7 @@ def find_freezing(evidence: Evidence) -> Freezing:
 
 
 def _last_changes(long: LongTrials) -> dict[int, int]:
-    """The last frame with a change, of each trial that then stood still for good."""
+    """Return the last frame that changed in each trial that then froze, by the trial's number."""
     frozen_at = {}
     for number, trial in enumerate(long.all):
         last = max((at for at, frame in enumerate(trial.frames) if not frame.is_still), default=0)
@@ -61,11 +61,11 @@ def _last_changes(long: LongTrials) -> dict[int, int]:
 
 
 def _frames_showing(trial: Trial, text: str) -> list[int]:
-    return [at for at, frame in enumerate(trial.frames) if text in map(wording, frame.strings)]
+    return [at for at, frame in enumerate(trial.frames) if text in map(without_numbers, frame.strings)]
 
 
 def _longest_still(long: LongTrials, frozen_at: dict[int, int]) -> float | None:
-    """A second more than twice the longest that the game stands still in play, if it moves by itself."""
+    """Return the seconds of stillness that mean a freeze; None if the game also stands still in play."""
     longest = 0.0
     for number, trial in enumerate(long.all):
         changes = [frame.now for frame in trial.frames if not frame.is_still]

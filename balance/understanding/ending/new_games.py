@@ -1,4 +1,4 @@
-"""Finding the blocks that begin a new game: those that zero the score, or else those that reset all."""
+"""Finding the code blocks that begin a new game: those that zero the score, or else reset many variables."""
 
 import re
 
@@ -20,7 +20,7 @@ _TALLY_REST_FRAMES = 3  # a tally stands still this long before it rises, unlike
 
 
 def zeroing_blocks(evidence: Evidence) -> list[str]:
-    """Return the blocks that set the score to 0, and that ran only when it then was as at the start."""
+    """Return the blocks that set the score to 0, except any that left it above its first value in a trial."""
     trials, score = evidence.trials, evidence.score.expression
     if not evidence.has_score or score.startswith("number("):
         return []
@@ -34,7 +34,7 @@ def zeroing_blocks(evidence: Evidence) -> list[str]:
 
 
 def setup_blocks(evidence: Evidence) -> list[str]:
-    """Return the blocks after which, every time, the game is as it began; the first to run first."""
+    """Return the blocks that always leave the game as it began, in the order in which they first ran."""
     resets, first_frames = _Resets(evidence), {}
     for block in evidence.frames_of:
         times = evidence.times_of(block)
@@ -47,7 +47,7 @@ def setup_blocks(evidence: Evidence) -> list[str]:
 
 
 class _Resets:
-    """Tells the frames in which variables jump back to their first values. Its arrays are by variable."""
+    """Detects the frames in which variables jump back to their first values."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence, tables = evidence, evidence.long.tables
@@ -69,7 +69,7 @@ class _Resets:
         return bool(np.median(counts) >= _LEAST_RESET_VARIABLES)
 
     def _reset_count(self, number: int, at: int) -> int | None:
-        """How many variables were reset in a frame; None if the game is not then as it began."""
+        """Return how many variables were reset in a frame; None if the game is not then as it began."""
         evidence, table = self._evidence, self._evidence.long.tables[number]
         if not evidence.is_at_first_score(number, at) or evidence.has_progressed(number, at):
             return None
@@ -83,7 +83,7 @@ class _Resets:
         return int(reset.sum()) if reset.sum() >= _RESET_PER_KEPT * kept.sum() else None
 
     def _counts_a_loss(self, table: np.ndarray, at: int) -> bool:
-        """Whether what may be lives fell by one, or a tally of misses or of the other side's points rose."""
+        """Whether a small count (of lives, perhaps) fell by one, or a tally (of misses) rose by one."""
         earlier, before, after = table[max(at - _TALLY_REST_FRAMES, 0)], table[at], table[at + 1]
         first, is_steady = self._low, self._low == self._high
         is_lives = is_steady & (first >= 2) & (first <= MOST_LIVES) & (after == before - 1)

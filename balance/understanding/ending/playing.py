@@ -1,4 +1,4 @@
-"""Finding the blocks that run for just as long as the player has control."""
+"""Finding the code blocks that run only while the player has control, so that their stopping shows an end."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ _THOROUGH_SHARE, _THOROUGH_FRAMES = 0.15, 5  # of the core's statements, missing
 
 
 class Group(NamedTuple):
-    """Blocks that stop together, and their first stop in each trial that has one."""
+    """Code blocks that stop running together, and the first time that they stop in each trial."""
 
     blocks: list[str]
     stops: list[Stop]
@@ -29,7 +29,10 @@ class Group(NamedTuple):
 
 @dataclass
 class PlayingBlocks:
-    """Tests groups of blocks by replaying their stops. `avatar_of` gives the avatar in a frame."""
+    """Finds the code that runs only during play, by pressing keys in replays where some code had stopped.
+
+    `avatar_of` gives the player's position in a frame.
+    """
 
     evidence: Evidence
     stops: Stops
@@ -37,7 +40,7 @@ class PlayingBlocks:
     avatar_of: Callable[[Frame], object]
 
     def find(self) -> Group:
-        """Return the blocks whose stop takes control from the player; failing that, those that never stop."""
+        """Return the blocks that stop when the player loses control; failing that, those that never stop."""
         groups = self._groups()
         stopping = sorted((group for group in groups if group.stops), key=self._final_and_soonest_first)
         plausible = (group for group in stopping if not any(map(self.stops.scores_late, group.stops)))
@@ -50,7 +53,7 @@ class PlayingBlocks:
         return Group(self._outermost(only_in_play or always), [])
 
     def _groups(self) -> list[Group]:
-        """The core blocks, in groups that first stop within a frame of each other in every trial."""
+        """Group the blocks of ordinary play by when they first stop running, to within a frame."""
         new_games = np.full(len(self.evidence.long.all), NEVER)
         for block in self.stops.new_game_blocks:
             new_games = np.minimum(
@@ -77,7 +80,7 @@ class PlayingBlocks:
         return not all(map(self.stops.is_final, group.stops)), -frames_cut_off
 
     def _responds(self, stop: Stop, blocks: list[str]) -> bool:
-        """Whether the player still has control at the start of a stop."""
+        """Return whether the player still has control when these blocks have just stopped running."""
         idle = self._avatar_during(stop, blocks, keys.NOTHING)
         if not any(idle):
             return False
@@ -112,7 +115,7 @@ class PlayingBlocks:
         return [self.avatar_of(frame) for frame in during]
 
     def _is_thorough(self, stop: Stop) -> bool:
-        """Whether so much has stopped that a key which ends the stop must be starting a new game or life."""
+        """Whether so much code has stopped that a key which resumes it must start a new game or life."""
         frames, core = self.evidence.long.all[stop.number].frames, self.evidence.core_blocks
         early = frames[stop.first + 1 : min(stop.after, stop.first + _THOROUGH_FRAMES)] or [
             frames[stop.first]

@@ -1,4 +1,4 @@
-"""Stops in play, and whether each is the end of a game or only of a life or a level."""
+"""Finding where play stops in the trials, and whether each stop ends the game or only a life or a level."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from balance.understanding.ending.evidence import MOST_LIVES, Evidence
-from balance.understanding.rules import verdict, verdicts
+from balance.understanding.rules import outcome, outcomes
 from balance.understanding.trials import all_blocks
 
 _BLINK_MS, _BLINK_FRAMES = 100, 3  # a shorter stop is no stop in play
@@ -16,7 +16,7 @@ _MOST_LIVES_VARIABLES = 2
 
 
 class Stop(NamedTuple):
-    """A run of frames in one of the long trials."""
+    """A stretch of frames, in one of the long trials, during which play seems to have stopped."""
 
     number: int  # of the trial
     first: int
@@ -25,13 +25,13 @@ class Stop(NamedTuple):
 
 @dataclass
 class Stops:
-    """Finds and judges stops. `new_game_blocks` are those that begin a new game."""
+    """Finds stops in play, and judges whether they end the game. `new_game_blocks` restart it."""
 
     evidence: Evidence
     new_game_blocks: list[str]
 
     def of_blocks(self, blocks: list[str]) -> list[Stop]:
-        """Return each trial's first stop in which none of these blocks ran."""
+        """Return each trial's first stretch of frames in which none of these blocks ran."""
         are_stopped = [np.ones(len(trial.frames), bool) for trial in self.evidence.long.all]
         for block in blocks:
             for is_stopped, frames in zip(are_stopped, self.evidence.frames_of[block], strict=True):
@@ -39,14 +39,14 @@ class Stops:
         return self._first_stops(are_stopped)
 
     def is_final(self, stop: Stop) -> bool:
-        """Return whether a stop lasts to the trial's end, says "game over", or leads to a new one."""
+        """Return whether a stop ends the game: it lasts to the trial's end, says "game over", or restarts."""
         trial = self.evidence.long.all[stop.number]
         during = trial.frames[stop.first : stop.after + 1]
         if stop.after >= len(trial.frames) - trial.is_finished:
             return True
         if not all_blocks(during).isdisjoint(self.new_game_blocks):
             return True
-        if any("over" in verdicts(frame.texts).values() for frame in during):
+        if any("over" in outcomes(frame.texts).values() for frame in during):
             return True
         score = self.evidence.score.series[stop.number]
         has_fallen = bool(score[stop.after] < score[stop.first - 1])
@@ -73,15 +73,15 @@ class Stops:
         return all(map(self._ends_game_or_life, self._first_stops(are_set)))
 
     def text_ends_game(self, text: str) -> bool:
-        """Return whether a text that sounds like an ending is shown only at one."""
+        """Whether a text that sounds like an ending, such as "You lose", only appears at a game's end."""
         trials = self.evidence.long.all
-        showing = [np.array([text in verdicts(frame.texts) for frame in trial.frames]) for trial in trials]
+        showing = [np.array([text in outcomes(frame.texts) for frame in trial.frames]) for trial in trials]
         if any(shows[:2].any() for shows in showing):
             return False
-        return verdict(text) == "over" or all(map(self.is_final, self._first_stops(showing)))
+        return outcome(text) == "over" or all(map(self.is_final, self._first_stops(showing)))
 
     def unnamed_lives(self, stops: list[Stop]) -> list[str]:
-        """Return the small counts that are one lower after each stop that is not final."""
+        """Return the variables that act as lives: small counts that are one lower after each stop in play."""
         long, drops = self.evidence.long, []
         for stop in stops:
             if not self.is_final(stop):
@@ -97,7 +97,7 @@ class Stops:
         return self.is_final(stop) or self.evidence.has_progressed(stop.number, stop.after)
 
     def _first_stops(self, are_stopped: Iterable[np.ndarray]) -> list[Stop]:
-        """The first stop of each trial that has one. Its first frame, and one that quits, do not count."""
+        """Each trial's first stretch of stopped frames, ignoring its first frame and one that quits."""
         stops = []
         for number, is_stopped in enumerate(are_stopped):
             end = len(is_stopped) - self.evidence.long.all[number].is_finished

@@ -20,19 +20,19 @@ _CENTRAL_RADIUS = 0.4  # in the window's longer sides
 
 @dataclass(frozen=True)
 class Avatar:
-    """What the player controls."""
+    """The drawn thing that the player controls."""
 
     thing: Thing
     index: int | None  # among those like it, from the end if negative; None if there are no others
 
     def boxes_in(self, frame: Frame) -> object:
-        """Return the place and size of all that the avatar's call drew in a frame."""
+        """Return the boxes of all that is drawn in a frame by the line of code that draws the avatar."""
         call = self.thing.call
         return [thing.box for thing in frame.things if thing.call == call]
 
 
 def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
-    """Return the thing that is first drawn elsewhere when one of `presses` is held, if any is."""
+    """Return the first thing whose position changes when one of `presses` is held; None if nothing's does."""
     votes: dict[Call, list[Avatar]] = defaultdict(list)
     for press in presses:
         if press in screen.pressed:
@@ -62,7 +62,7 @@ def _first_to_move(screen: Screen, trial: Trial) -> list[Avatar]:
 
 
 def _followed_by_camera(things: list[Thing], moved: list[Thing], size: tuple[int, int]) -> list[Thing]:
-    """The lone things that stayed near the middle; failing that, those that are named like an avatar."""
+    """Return the likely avatars when the whole scene scrolls: things that stay central, or are named so."""
     counts = Counter(thing.call for thing in things)
     lone = [thing for thing in things if counts[thing.call] == 1]
     middle, radius = (size[0] / 2, size[1] / 2), _CENTRAL_RADIUS * max(size)

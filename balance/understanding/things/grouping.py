@@ -1,4 +1,4 @@
-"""Joining the units that are one thing in different poses or colours."""
+"""Joining the drawn units (see `rules.Unit`) that are really one thing in different poses or colours."""
 
 import itertools
 import math
@@ -16,7 +16,7 @@ _LEAST_SIZE_RATIO = 0.6
 
 
 def groups_of(units: Units) -> list[list[int]]:
-    """Return the units' numbers, in groups whose members can each turn into all the others."""
+    """Return the units' indices, in groups that are each one thing in different poses or colours."""
     edges = np.array([*_pose_changes(units), *_alternative_colours(units)], int).reshape(-1, 2)
     graph = coo_array((np.ones(len(edges)), edges.T), shape=(len(units.all),) * 2)
     _, group_of = csgraph.connected_components(graph, connection="strong")
@@ -24,7 +24,7 @@ def groups_of(units: Units) -> list[list[int]]:
 
 
 def _pose_changes(units: Units) -> Iterator[tuple[int, int]]:
-    """Pairs of units of which the first has turned into the second."""
+    """Yield each pair of units where the second appeared in the first's place as the first vanished."""
     for game in units.games:
         for before, after in itertools.pairwise(game):
             gain = {u: len(after.get(u, ())) - len(before.get(u, ())) for u in before.keys() | after.keys()}
@@ -50,7 +50,7 @@ def _is_same_place(first: Thing, second: Thing, reach: float) -> bool:
 
 
 def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
-    """Pairs of colours of one call that are never in the same game."""
+    """Yield each pair of units that one line of code draws, in colours that never share a game."""
     by_game = [{unit for frame in game for unit in frame} for game in units.games]
     calls = [call_of(unit) for unit in units.all]
     for first, second in itertools.permutations(range(len(calls)), 2):

@@ -1,4 +1,4 @@
-"""Making a kind of each group of units, and deciding how many of each kind the agent sees."""
+"""Sorting drawn things into kinds, and deciding how many of each kind the agent sees."""
 
 import re
 
@@ -22,7 +22,7 @@ _SAMPLED_FRAMES, _SAMPLED_PARTS = 20, 5
 
 
 def find_kinds(units: Units, avatar: Unit | None, window_area: int) -> list[ThingKind]:
-    """Return the kinds in the order of their names. Those that seem not to matter have no slots."""
+    """Return the kinds of thing, sorted by name. Scenery and messages get no slots in the observation."""
     if not units.all:
         return []
     groups = [_Group(units, numbers, avatar, window_area) for numbers in groups_of(units)]
@@ -33,7 +33,7 @@ def find_kinds(units: Units, avatar: Unit | None, window_area: int) -> list[Thin
 
 
 class _Group:
-    """Some units, with their things in each frame that has any."""
+    """The units that make up one kind of thing, with the things that they draw in each frame."""
 
     def __init__(self, units: Units, numbers: list[int], avatar: Unit | None, window_area: int) -> None:
         self._units, self._numbers, self._window_area = units, numbers, window_area
@@ -73,7 +73,7 @@ class _Group:
         return not all(map(self._is_part, self._numbers))
 
     def _is_part(self, unit: int) -> bool:
-        """Whether it is always drawn on something larger, as an eye or an outline is."""
+        """Return whether a unit is always drawn on something larger, as an eye or an outline is."""
         frames = [frame for frame in self._units.frames if unit in frame]
         sampled = frames[:: max(len(frames) // _SAMPLED_FRAMES, 1)]
         return all(self._is_on_a_whole(part, unit, f) for f in sampled for part in f[unit][:_SAMPLED_PARTS])

@@ -1,4 +1,4 @@
-"""Naming kinds of thing in the code's own words."""
+"""Naming kinds of thing with words from the game's own code."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ _WHOLE_GAME = re.compile("(Game|Scene|World|App|State|Screen)$")  # classes that
 
 
 def name_of(members: tuple[Unit, ...], colours: dict[Call, list[Colour]], is_text: bool) -> str:
-    """Return a name for some units: their class, else what is drawn, else the function that draws it."""
+    """Return a name for a kind of thing: its class, else its variable, else the function that draws it."""
     unit, site = members[0], parse_site(members[0].site)
     shape, _, subject = site.what.partition(" ")
     words = [word for word in re.findall(r"[^\W\d]\w+", subject) if not _VAGUE_WORDS.fullmatch(word)]

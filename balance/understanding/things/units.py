@@ -1,4 +1,4 @@
-"""Sorting all that was drawn into units: what one call draws, in about one colour."""
+"""Sorting drawn things into units. A unit is what one line of code draws, in about one colour."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ ThingsByUnit = dict[int, list[Thing]]
 
 
 class Site(NamedTuple):
-    """The parts of the name of a place in the source that draws."""
+    """A place in the source that draws something: the parts of a `Thing.site`."""
 
     file: str
     function: str
@@ -28,17 +28,17 @@ class Site(NamedTuple):
 
 @cache
 def parse_site(name: str) -> Site:
-    """Return the parts of a site's name."""
+    """Split a `Thing.site` into its parts."""
     return Site(*name.split("|")) if name.count("|") == 3 else Site("", "", f"thing {name}", "")
 
 
 def call_of(unit: Unit) -> Call:
-    """Return the call that draws a unit."""
+    """Return a unit's site and owner, as `Thing.call` has them."""
     return unit.site, unit.owner
 
 
 class Units:
-    """The units of some games, and each of their frames' things by the unit's number in `all`."""
+    """The units that were drawn in some games, and each frame's things by their unit's index in `all`."""
 
     def __init__(self, games: list[list[Frame]]) -> None:
         pictures = [[frame.things for frame in game if frame.things is not NOT_KEPT] for game in games]
@@ -75,7 +75,7 @@ class Units:
         return first.file == second.file and first.function == second.function
 
     def _split_by_order(self, frames: list[Sequence[Thing]]) -> None:
-        """Give a unit to each of the few things, of one colour and unlike sizes, that a call always draws."""
+        """Make a unit of each thing where one line always draws the same few, such as two bats and a ball."""
         for call, colours in self.colours.items():
             sizes = _sizes(frames[0], call)
             are_few_and_unlike = len(sizes) <= _MOST_ORDERED and len(set(sizes)) > 1

@@ -16,7 +16,7 @@ from balance.understanding.trials import Trials
 
 
 def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | None) -> None:
-    """Put the kinds, the avatar and whether pixels are seen into the rules. The spec has the last word."""
+    """Put into the rules what the agent sees: kinds of thing and the avatar, or else pixels."""
     spec, rules, window_area = trials.project.spec, trials.rules, math.prod(trials.rules.size)
     pressed = [screen.pressed[press] for press in screen.acting if press in rules.actions]
     games = [
@@ -45,7 +45,7 @@ def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | 
 
 
 def _is_redrawn(long: LongTrials, games: list[list[Frame]], window_area: int) -> bool:
-    """What is drawn once and stays on the screen cannot be followed from frame to frame."""
+    """Return whether the game draws everything anew in each frame, so that its things can be followed."""
     if any(trial.redraws_everything for trial in long.all):
         return True
     areas = [

@@ -1,4 +1,4 @@
-"""The answers to `hosts.code.Code`'s questions, from the syntax trees of a pygame script."""
+"""Reading a pygame script's syntax trees, to implement `hosts.code.Code`."""
 
 import ast
 import re

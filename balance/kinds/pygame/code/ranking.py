@@ -1,4 +1,4 @@
-"""Giving each number a name of its own, and a weight for how likely it is to bear on difficulty."""
+"""Giving each of a script's numbers a unique name, and a weight for how likely it is to affect difficulty."""
 
 import ast
 import math
@@ -62,7 +62,7 @@ def _settings_by_name(sources: list[Source], constants: Mapping[str, Any]) -> di
 
 
 def _used_names(sources: list[Source], coverage: Coverage) -> set[Any]:
-    """The names, attributes and keys that are read in play, or by a function that ran before it."""
+    """The names, attributes and keys that are read during play, or by a function that ran before it."""
     used = set()
     for block in (block for source in sources for block in source.blocks.values()):
         if block.name in coverage.played or (block.name in coverage.started and block.scope):
@@ -75,7 +75,7 @@ def _used_names(sources: list[Source], coverage: Coverage) -> set[Any]:
 
 
 def _own_nodes(block: Block) -> Iterator[ast.AST]:
-    """Those that are not in a block within it."""
+    """Yield a block's syntax nodes, without those of the blocks nested in it."""
     for statement in block.statements:
         for child in ast.iter_child_nodes(statement):
             if not isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case):
@@ -83,14 +83,14 @@ def _own_nodes(block: Block) -> Iterator[ast.AST]:
 
 
 def _precedence(number: Number, coverage: Coverage) -> tuple[bool, bool, int, int]:
-    """Highest for the value in force when play begins, unless that is a mere 0."""
+    """A sort key for a variable's assignments, highest for the non-zero value in force as play begins."""
     is_in_effect = bool(number.value) and coverage.has_run(number.block)
     is_default = number.long_name.endswith(DEFAULT_SUFFIX)
     return is_in_effect, not is_default, coverage.started.get(number.block, -1), -number.line
 
 
 def _merged(settings: list[Number]) -> list[Number]:
-    """A variable that is given the same value in several places, as on starting and restarting, is one."""
+    """Merge the assignments that give a variable the same value, as on starting and on restarting."""
     by_value: dict[Any, Number] = {}
     for number in settings:
         key = number.value, number.file if "." not in number.name else ""

@@ -1,4 +1,4 @@
-"""The places where a script gives a number to a name: assignments, defaults and constructors' arguments."""
+"""Finding where a script gives a number a name: in assignments, defaults and constructors' arguments."""
 
 import ast
 import re
@@ -21,7 +21,7 @@ class _NamedValue(NamedTuple):
 
 
 def settings_in(sources: list[Source]) -> Iterator[Number]:
-    """Yield a Number for each such place. A constant that is derived from others has no value yet."""
+    """Yield each named number in the sources. A constant derived from others has no value yet."""
     signatures = _signatures(sources)
     for source in sources:
         for block in source.blocks.values():
@@ -40,7 +40,7 @@ def settings_in(sources: list[Source]) -> Iterator[Number]:
 
 
 def _signatures(sources: list[Source]) -> Signatures:
-    """The parameters of the script's own classes, in order."""
+    """Return the constructor parameters of each of the script's own classes, in order."""
     signatures = {}
     for node in (node for source in sources for node in ast.walk(source.tree)):
         if isinstance(node, ast.ClassDef):
@@ -64,7 +64,7 @@ def _named_values(block: Block, signatures: Signatures) -> Iterator[_NamedValue]
 
 
 def _entries(name: str, long_name: str, value: ast.expr) -> Iterator[_NamedValue]:
-    """Each entry of a dict or namespace; any other value as it is."""
+    """Yield a value under its name or, for a dict or namespace, each entry under a dotted name."""
     if isinstance(value, ast.Dict):
         keys = [getattr(key, "value", None) for key in value.keys]
         pairs = list(zip(keys, value.values, strict=True))
@@ -103,7 +103,7 @@ def _constructor_arguments(
 
 
 def _name_of(block: Block, target: ast.expr) -> str | None:
-    """The target's name with its class or function in front; None if it is not a plain dotted name."""
+    """An assignment's target as `Class.name` or `function.name`; None unless it is a plain dotted name."""
     text = ast.unparse(target)
     if not re.fullmatch(r"\w+(\.\w+)*", text):
         return None

@@ -1,1 +1,1 @@
-"""Running a script a frame at a time, with stand-ins for all that it touches outside itself."""
+"""Running a pygame script one frame at a time, with stand-ins for its window, input, clock and sound."""

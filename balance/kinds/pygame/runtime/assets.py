@@ -1,4 +1,4 @@
-"""What is made from a game's pictures, sounds and fonts, kept for as long as each file stays the same."""
+"""Finding a game's picture, sound and font files, as keys for caching what is loaded from them."""
 
 import inspect
 import os
@@ -21,23 +21,23 @@ class Asset(NamedTuple):
 
 
 def is_path(file: Any) -> bool:
-    """Whether it names a file, rather than being an open one."""
+    """Return whether an argument is a file's name, rather than an open file."""
     return isinstance(file, str | os.PathLike)
 
 
 def where(file: Any) -> Any:
-    """What to open for a file that the game names."""
+    """Return the path to open, in the workspace, for a file that the game names."""
     return access.gate().target(file, access.READ, GAME)
 
 
 @lru_cache(maxsize=10_000)
 def _whole_path(name: str | bytes, folder: str, version: int) -> str:
-    """Every episode loads the same files, and finds them at the same places until the copy changes."""
+    """Return a file's absolute path in the workspace, cached until the workspace's `version` changes."""
     return os.path.abspath(os.fsdecode(where(name)))  # noqa: PTH100
 
 
 def find(file: Any) -> Asset | None:
-    """The file as it is now; None if it is missing."""
+    """Return the current version of a file that the game names; None if it is missing."""
     name = os.fspath(file)
     folder = "" if name[:1] == "/" else os.getcwd()  # noqa: PTH109
     path = _whole_path(name, folder, current.required().version)

@@ -24,7 +24,7 @@ _CLEAR = "pygame.sprite.AbstractGroup.clear"
 
 
 def _corner(dest: Any) -> tuple[float, float]:
-    """Where a blit goes: a point, a rectangle in any form, or anything with a `rect`."""
+    """The top left of a blit's destination: a point, a rectangle in any form, or an object with `rect`."""
     try:
         x, y = dest[0], dest[1]
     except (TypeError, LookupError):
@@ -86,7 +86,7 @@ class Canvas:
         self._layers: dict[Any, tuple[list[Drawn], list[Text]]] = {}
         self._labels: dict[Any, str] = {}  # the text on a surface, by weak reference
         self._forget_label = partial(_forget, self._labels)
-        self._looks: dict[Any, tuple[int, ...]] = {}
+        self._colours: dict[Any, tuple[int, ...]] = {}
         self._blanks: dict[tuple[int, int], Any] = {}
         names = (
             "blit",
@@ -123,7 +123,7 @@ class Canvas:
         """Free the surfaces now, without waiting for the run's cycles to be collected."""
         self.screen = self._skipped = None
         self.drawn, self.texts = [], []
-        for table in (self._layers, self._labels, self._looks, self._blanks, self.hooks):
+        for table in (self._layers, self._labels, self._colours, self._blanks, self.hooks):
             table.clear()
 
     def take_frame(self) -> tuple[list[Drawn], list[Text]]:
@@ -141,7 +141,7 @@ class Canvas:
         self._labels[ref(surface, self._forget_label)] = text
 
     def note(self, site: str, source: Any, box: Iterable[float]) -> None:
-        """Record a picture or a colour that reaches the window by other means than the hooks."""
+        """Record a picture or a colour that is drawn on the window without a hook, as by a Renderer."""
         text = self._labels.get(ref(source)) if isinstance(source, Surface) else None
         self.drawn.append((site, type(None), source if text is None else None, *box))  # type: ignore[arg-type]
         if text is not None:
@@ -156,24 +156,24 @@ class Canvas:
             self.label(target, text)
 
     def note_clearing(self) -> None:
-        """Record that all on the window is painted over."""
+        """Record that the whole window has been painted over."""
         self.drawn.clear()
         self.was_cleared = True
 
-    def look(self, source: Any) -> tuple[int, ...]:
+    def colour_of(self, source: Any) -> tuple[int, ...]:
         """Return a drawn thing's colour, or its picture's mean colour."""
         if source is None:
             return (0, 0, 0)
         if not isinstance(source, Surface):
             return source[:3] if type(source) is tuple else tuple(pygame.Color(source))[:3]
-        if (look := self._looks.get(ref(source))) is None:
+        if (look := self._colours.get(ref(source))) is None:
             if not all(source.get_size()):  # pygame would divide by zero, and end the process
                 return (0, 0, 0)
             opaque = source
             if source.get_colorkey() or source.get_bitsize() < 32:
                 opaque = source.convert_alpha()
             look = pygame.transform.average_color(opaque, opaque.get_rect(), True)[:3]
-            self._looks[ref(source, partial(_forget, self._looks))] = look
+            self._colours[ref(source, partial(_forget, self._colours))] = look
         return look
 
     # The hooks. `site` names the call, `owner` is the object that it seems to draw, and `is_used` says
@@ -190,7 +190,7 @@ class Canvas:
         return target.blit(*arguments, **keywords) if is_used or type(target) is not Skipped else None
 
     def plain_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
-        """For a call with two arguments whose result is not used. Most are, so this is kept short."""
+        """Record a `blit(source, dest)` whose result is unused: the fast path for the commonest call."""
         if target is not self._skipped or self._layers:
             return self.blit(site, owner, False, target, source, dest)
         x, y = dest.topleft if type(dest) is Rect else _corner(dest)
@@ -201,7 +201,7 @@ class Canvas:
         return self.drawn.append((site, type(owner), source, x, y, width, height))
 
     def unseen_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
-        """As `plain_blit`, for a call whose things are ignored. Its text is still read."""
+        """Handle a blit whose thing the agent ignores: record it only if it is text."""
         if target is not self.screen or self._layers or ref(source) in self._labels:
             self.plain_blit(site, owner, target, source, dest)
         elif self.draws:
@@ -281,7 +281,7 @@ class Canvas:
         elif target is self.screen and len(arguments) + len(keywords) == 1:
             self.note_clearing()
         elif target is not self.screen:
-            self._looks.pop(ref(target), None)
+            self._colours.pop(ref(target), None)
             self._labels.pop(ref(target), None)
             self._layers.pop(target, None)
         return target.fill(*arguments, **keywords) if is_used or type(target) is not Skipped else None
@@ -335,7 +335,7 @@ class Canvas:
         return result
 
     def _filled_window_before(self, layer: Any) -> bool:
-        """Note that a layer fills the window. Returns whether it has before, and so is not a backdrop."""
+        """Note that a layer fills the window, and return whether it did in an earlier frame too."""
         is_known = type(layer) is Skipped
         pixels.skip(layer)
         return is_known
@@ -372,7 +372,7 @@ def _clear_group(group: Any, surface: Any, bgd: Any) -> None:
 
 
 def _overrides(surface: Any, method: str) -> bool:
-    """Whether it is of a class of the game's that has its own such method."""
+    """Return whether a surface is of a subclass of the game's that overrides this method."""
     return getattr(pixels.type_of(surface), method, None) is not getattr(Surface, method)
 
 

@@ -1,4 +1,4 @@
-"""Python's clocks and sleeps, on the game's time."""
+"""Stand-ins for Python's clocks and sleeps, which follow the game's simulated time."""
 
 import datetime
 import time
@@ -19,7 +19,7 @@ _TAKEN_ON_IMPORT = ("threading._time", "queue.time")  # `time.monotonic`, for ti
 
 
 class Clocks:
-    """The clocks of one run. Where each starts depends on the seed, since games seed generators from them."""
+    """Stand-ins for `time` in one run. Their start depends on the seed, since games seed from clocks."""
 
     def __init__(self, seed: int, milliseconds: Callable[[], float], wait: Callable[[float], Any]) -> None:
         def seconds(start: float) -> float:

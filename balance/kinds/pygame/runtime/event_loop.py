@@ -1,4 +1,4 @@
-"""asyncio on the game's time."""
+"""An asyncio event loop that follows the game's simulated time."""
 
 import asyncio
 import math
@@ -11,14 +11,14 @@ WaitUntil = Callable[[Callable[[], bool], float], bool]
 
 
 class RunningLoop:
-    """The loop and task under way, of which Python keeps one for each real thread."""
+    """Saves and restores asyncio's current loop and task, since greenlets share their thread's."""
 
     def __init__(self) -> None:
         self._loop: Any = None
         self._task: Any = None
 
     def put_aside(self) -> None:
-        """Keep those of the code that stops running now."""
+        """Save and unset the current loop and task, before switching to another greenlet."""
         loop = self._loop = _get_running_loop()
         if loop is not None:
             self._task = asyncio.current_task(loop)
@@ -27,7 +27,7 @@ class RunningLoop:
             _set_running_loop(None)
 
     def take_up(self) -> None:
-        """Undo `put_aside`."""
+        """Make the saved loop and task current again."""
         _set_running_loop(self._loop)
         if self._loop is not None and self._task is not None:
             _enter_task(self._loop, self._task)
@@ -56,7 +56,7 @@ class _Loop(asyncio.BaseEventLoop):
 
 
 class EventLoops:
-    """The event loops of one run. `table` has their stand-ins."""
+    """Makes the event loops of one run. `table` maps asyncio's functions to their stand-ins."""
 
     def __init__(self, wait_until: WaitUntil) -> None:
         self._wait_until = wait_until

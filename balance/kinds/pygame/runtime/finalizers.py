@@ -9,7 +9,7 @@ from balance import usercode
 
 
 def run_all(modules: Iterable[ModuleType]) -> None:
-    """Call each `__del__` that these modules define on every object that has it, for the last time."""
+    """Call `__del__` on every live object of these modules' classes, and then disable it."""
     namespaces, objects = {id(vars(module)) for module in modules}, gc.get_objects()
     classes = tuple(
         kind

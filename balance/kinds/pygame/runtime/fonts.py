@@ -1,4 +1,4 @@
-"""Fonts that are opened once, cannot be missing, and note the text that they render."""
+"""Stand-ins for pygame's fonts, which are cached, cannot be missing, and record the text they render."""
 
 import io
 import os
@@ -41,7 +41,7 @@ def _openable(file: _File) -> Any:
 
 @lru_cache(maxsize=256)
 def _content(file: Asset) -> bytes:
-    """A font would keep its file open, and on Windows nothing could then replace or delete that."""
+    """Return a font file's bytes. Opened by path, it would stay open, and Windows could not replace it."""
     return Path(file.path).read_bytes()
 
 
@@ -59,7 +59,7 @@ def _opened(file: _File, size: int, settings: _Settings) -> Any:
 
 
 class _Rendered(dict[Any, Any]):
-    """Recent texts. Most are rendered anew in every frame, and a copy takes a tenth of the time."""
+    """A cache of rendered texts, since games render most of them anew in every frame."""
 
     pixels = 0
 
@@ -82,7 +82,7 @@ def _hashable(colour: Any) -> Any:
 
 
 class Font:
-    """pygame's Font."""
+    """A stand-in for `pygame.font.Font`."""
 
     def __init__(self, filename: Any = None, size: float = 20) -> None:
         self.__dict__["_font"] = _file_of(filename), max(int(size), 1), ()
@@ -129,7 +129,7 @@ def _labelled(surface: Any, text: Any) -> Any:
 
 
 class FreetypeFont(freetype.Font):
-    """pygame.freetype's Font."""
+    """A stand-in for `pygame.freetype.Font`."""
 
     def __init__(self, file: Any = None, *arguments: Any, **keywords: Any) -> None:
         with suppress(OSError, pygame.error):
@@ -152,7 +152,7 @@ class FreetypeFont(freetype.Font):
 
 @lru_cache(maxsize=256)
 def _system_font(name: Any, bold: bool, italic: bool) -> tuple[str | None, bool, bool]:
-    """Its file, and whether that has yet to be made bold and italic."""
+    """Return a system font's file, and whether bold and italic must still be applied to it."""
     with routing.suspended(), warnings.catch_warnings(action="ignore"):  # it runs a program, in real time
         return sysfont.SysFont(name, 1, bold, italic, lambda file, _, *styles: (file, *styles))
 

@@ -13,12 +13,12 @@ _ACTING = ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom
 
 
 def last_name(node: ast.AST) -> str:
-    """The `b` of `b` or `a.b`."""
+    """Return the name of a variable node, or the last name of an attribute node such as `a.b`; else empty."""
     return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
 def _only_asks(test: ast.expr) -> bool:
-    """Whether an expression changes nothing."""
+    """Return whether evaluating an expression has no side effects."""
     return all(
         last_name(node.func) in _QUESTIONS if isinstance(node, ast.Call) else not isinstance(node, _ACTING)
         for node in ast.walk(test)
@@ -26,7 +26,7 @@ def _only_asks(test: ast.expr) -> bool:
 
 
 def _idle_branch(body: list[ast.stmt]) -> list[ast.stmt] | None:
-    """The statements that a loop's body comes to if it finds nothing to do. None if it always acts."""
+    """Return the statements that a loop's body runs when it has nothing to do; None if it always acts."""
     if all(isinstance(statement, ast.Pass | ast.Continue) for statement in body):
         return body
     if isinstance(first := body[0], ast.If) and _only_asks(first.test):
@@ -37,12 +37,12 @@ def _idle_branch(body: list[ast.stmt]) -> list[ast.stmt] | None:
 
 
 def idle_branch(loop: ast.While) -> list[ast.stmt] | None:
-    """Where a loop that polls comes to if it finds nothing to do. None for any other loop."""
+    """Return the statements that a busy-waiting loop runs while it waits; None for any other loop."""
     return _idle_branch(loop.body) if _only_asks(loop.test) else None
 
 
 def loops_over_pieces(loop: ast.While) -> list[ast.For]:
-    """The `for` loops that show a picture each time round and never wait, within a loop that ticks."""
+    """Return the `for` loops in a game loop that flip the display for each thing that they draw."""
     if not any(last_name(call.func) in _TICKS and call.args for call in _calls(loop)):
         return []
     return [
@@ -67,7 +67,7 @@ def seeds_from_ticks(call: ast.Call, module: ast.AST) -> bool:
 
 
 def _names_for_ticks(tree: ast.AST) -> set[str]:
-    """`get_ticks`, and the variables that are only ever set from it."""
+    """Return the name `get_ticks`, and the names of the variables that are only ever set from it."""
     from_ticks: dict[str, bool] = {}
     for target, value in (pair for node in ast.walk(tree) for pair in assignments(node)):
         name = last_name(target)

@@ -22,7 +22,7 @@ _found: dict[tuple[Any, ...], ModuleSpec | None] = {}
 
 
 class Modules:
-    """Imports the script's files anew and rewritten. Libraries are shared with all other runs."""
+    """Imports the script's files anew, with hooks compiled in. Libraries are shared with all other runs."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class Modules:
         more_builtins: Mapping[str, Any],
         stand_ins: Mapping[str, Callable[[], Any]],
     ) -> None:
-        """`folder` is the script's working directory. `stand_ins` make what it gets for those imports."""
+        """`folder` is the working directory. `stand_ins` make the modules that replace some imports."""
         scopes.return_to_game()
         self.loaded: dict[str, ModuleType] = {}
         self.sources: dict[str, Source] = {}  # by label
@@ -44,7 +44,7 @@ class Modules:
         self._outside: Any = None
 
     def enter(self) -> None:
-        """Make the process look to the script as if it had been started for it."""
+        """Set `sys.modules`, `sys.path`, `sys.argv` and the working directory as the script expects them."""
         scopes.return_to_game()
         modules = sys.modules
         hidden = {name: modules.pop(name) for name in ("__main__", *self._own_names) if name in modules}
@@ -102,7 +102,7 @@ class Modules:
         return usercode.is_users(path) or (name.partition(".")[0] == package != "pygame")
 
     def create_module(self, spec: ModuleSpec) -> None:
-        """Leave that to Python, which calls this."""
+        """Return None, so that Python's import system creates the module in its usual way."""
 
     def exec_module(self, module: ModuleType) -> None:
         """Run a module's rewritten code. Python calls this."""
@@ -130,7 +130,7 @@ def _source(file: str, root: Path) -> Source:
 
 @lru_cache(maxsize=8)
 def _top_level_names(root: Path, files_taken: int) -> tuple[str, ...]:
-    """Those of the script's modules that a bot may have imported too, or have a namesake of."""
+    """Return the script's top-level module names, which must be hidden if a bot has imported the same."""
     with unwatched:  # so only what is in the copy, of what may be a huge folder
         names = {path.stem for path in root.glob("*.py")} | {path.parent.name for path in root.glob("*/*.py")}
     library = (name for name in names if name in sys.modules and not _is_users_module(sys.modules[name]))

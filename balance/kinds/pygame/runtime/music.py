@@ -1,4 +1,4 @@
-"""`pygame.mixer.music`, which is silent but has a length and a position on the game's clock."""
+"""A stand-in for `pygame.mixer.music`, which is silent but has a length and a position in the game's time."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 
 from balance.isolation.stand_ins import Event, pygame
 from balance.kinds.pygame.runtime import assets, sound_lengths
-from balance.kinds.pygame.runtime.pacing import Frames
+from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.sound_lengths import Format, Source
 
 FULL_VOLUME = 128
@@ -18,12 +18,12 @@ _ROUTED, _METHODS = [f"pygame.mixer.music.{name}" for name in _FUNCTIONS], attrg
 
 
 def source_of(file: Any) -> Source:
-    """A file that the game names or has opened."""
+    """Return a sound file, given by name or already open, in a form whose length can be looked up."""
     return assets.find(file) if assets.is_path(file) or isinstance(file, bytes) else file.read()
 
 
 def changed_volume(volume: int, share: float) -> int:
-    """SDL's volume after it is set to this share of the full. A negative one changes nothing."""
+    """Return SDL's whole-number volume after `set_volume(share)`. A negative share leaves it unchanged."""
     steps = int(share * FULL_VOLUME)
     return volume if steps < 0 else min(steps, FULL_VOLUME)
 
@@ -31,7 +31,7 @@ def changed_volume(volume: int, share: float) -> int:
 class Music:
     """The music of one run. Its methods are pygame's functions of the same names."""
 
-    def __init__(self, time: Frames, get_format: Callable[[], Format]) -> None:
+    def __init__(self, time: Pacer, get_format: Callable[[], Format]) -> None:
         self._time, self._get_format = time, get_format
         self._loaded: list[Source] = []  # one or none
         self._queued: list[tuple[Source, int]] = []  # one or none, with its loops
@@ -58,7 +58,7 @@ class Music:
         return max(1000 * sound_lengths.seconds_of(self._loaded[0], self._get_format()), 1)
 
     def _plan_end(self) -> None:
-        """Music that loops for ever is never decoded."""
+        """Set an alarm for the music's end. Endless music needs no length, so it is never decoded."""
         left = math.inf
         if self._is_playing and not self._is_paused:
             left = self._plays * self._length() - self._position if self._plays < math.inf else left

@@ -32,8 +32,8 @@ _BLOCKED_MS = 250  # of waiting for a thread, which count as one pause
 _NO_CHANGE: tuple[frozenset[int], frozenset[int]] = frozenset(), frozenset()
 
 
-class Frames(StandIns):
-    """pygame's input and clock for a script that runs its own loop."""
+class Pacer(StandIns):
+    """Stand-ins for pygame's input and clock, which also decide where each frame of a script ends."""
 
     def __init__(self, end_frame: Callable[[], None], refuse: Refuse) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class Frames(StandIns):
         }
 
     def press(self, new: Input) -> None:
-        """What `get_just_pressed` and its like give changes only when events are next read."""
+        """Hold this input from now on. `get_just_pressed` shows it only once events are next read."""
         shown, (pressed, released) = (self._pressed, self._released), self._unpumped
         super().press(new)
         self._unpumped = pressed | self._pressed, released | self._released
@@ -104,7 +104,7 @@ class Frames(StandIns):
         self.has_read_input = False
 
     def _pass_unlimited_frame(self) -> None:
-        """Put off until the next frame has begun, which may be with the `tick` that times the last."""
+        """Advance the clock for the last frame, once it is clear that no `tick` will time it."""
         self.unlimited_frames += 1
         self._took_no_time = False
         self.advance_to(self.now + UNLIMITED_FRAME_MS)
@@ -122,7 +122,7 @@ class Frames(StandIns):
             self._finish()
 
     def _begin_wait(self, milliseconds: float) -> bool:
-        """Returns whether the wait is one of the thread that shows the game, and so paces its frames."""
+        """Note that a wait begins. Return whether it is in the thread that shows the game."""
         if self._live_threads and self.threads.is_behind():
             return False
         self._waited += milliseconds

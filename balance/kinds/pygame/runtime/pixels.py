@@ -1,4 +1,4 @@
-"""Surfaces whose drawing is skipped, and the guards that keep their pixels from reaching the game.
+"""Skipping the drawing on large surfaces to save time, and noticing if the game then reads their pixels.
 
 Whatever is made from a skipped surface is skipped too. Any other use of its pixels stops the run, which is
 then played again with everything drawn. Its methods and pygame's functions check for that. `blit` cannot be
@@ -29,25 +29,25 @@ READING_METHODS = {name for name in dir(Surface) if not name.startswith(("_", "s
 
 
 class _Ours(Surface):
-    """A surface moves between the classes that derive from this."""
+    """The base of `Read`, `Watched` and `Skipped`. A surface changes state by changing its class."""
 
     __slots__ = ()
 
 
 class Read(_Ours):
-    """The game has used its pixels, or holds a view of them, so it is never skipped."""
+    """A surface whose pixels the game has used, so drawing on it is never skipped."""
 
     __slots__ = ()
 
 
 class Watched(_Ours):
-    """A large surface that holds its pixels, and may yet be skipped."""
+    """A large surface that is still really drawn on, but may later be skipped."""
 
     __slots__ = ()
 
 
 class Skipped(_Ours):
-    """A surface whose pixels are not what the game drew."""
+    """A surface on which drawing is skipped, so its pixels are not what the game drew."""
 
     __slots__ = ()
 
@@ -57,7 +57,7 @@ class Skipped(_Ours):
     unlock = lock
 
     def blit(self, source: Any, *arguments: Any, **keywords: Any) -> Any:
-        """Really draw, for the sake of the rectangle that is returned."""
+        """Really blit, since the caller uses the rectangle that is returned."""
         locked = (self, source) if type(source) is Skipped and source is not self else (self,)
         for surface in locked:
             Surface.unlock(surface)
@@ -76,7 +76,7 @@ class Skipped(_Ours):
 
 
 def new_surface(make: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    """Stand in for a call of anything that is named `Surface`."""
+    """Stand in for a call of `Surface(...)`, and make a large one `Watched`."""
     try:
         is_large = make is Surface and arguments[0][0] * arguments[0][1] >= LEAST_LAYER
     except (TypeError, LookupError):  # pygame has the last word on what a size may be
@@ -85,7 +85,7 @@ def new_surface(make: Any, /, *arguments: Any, **keywords: Any) -> Any:
 
 
 def blank(size: Any, like: Any = None) -> Skipped:
-    """A skipped surface, in the format of `like`."""
+    """Return a new `Skipped` surface, in the pixel format of `like`."""
     surface = Skipped(size) if like is None else Skipped(size, like.get_flags() & pygame.SRCALPHA, like)
     Surface.lock(surface)
     return surface
@@ -100,14 +100,14 @@ def resize(surface: Any, size: tuple[int, int]) -> None:
 
 
 def skip(surface: Any) -> None:
-    """Stop drawing on a surface, if its reading can be noticed."""
+    """Stop drawing on a surface, if it is `Watched`, so that any later read of it will be noticed."""
     if type(surface) is Watched:
         surface.__class__ = Skipped  # type: ignore[assignment]
         Surface.lock(surface)
 
 
 def spoil(surface: Any) -> None:
-    """Note that skipped pixels are about to be put on a surface."""
+    """Prepare a surface to receive skipped pixels: skip it too or, if that cannot be done, stop the run."""
     skip(surface)
     if type(surface) is not Skipped:
         _need()
@@ -124,7 +124,7 @@ def read(values: Iterable[Any]) -> None:
 
 
 def check_failure() -> None:
-    """While an error is being handled: stop the run if it came of a skipped surface's lock."""
+    """Stop the run if the error being handled came from blitting a skipped surface."""
     error = sys.exception()
     if isinstance(error, pygame.error) and "must not be locked" in str(error):
         _need()
@@ -157,14 +157,14 @@ def reading(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
 
 
 def unbound(holder: Any, name: str) -> Any:
-    """Stand in for `Surface.get_at` and the like, which would pass over the methods of a subclass."""
+    """Stand in for a lookup such as `Surface.get_at`, which would bypass the checks in our subclasses."""
     if holder is not Surface or name not in READING_METHODS:
         return getattr(holder, name)
     return partial(reading, getattr(Surface, name))
 
 
 def type_of(value: Any) -> type:
-    """`type`, as it would be without these classes."""
+    """Stand in for `type`, giving plain `Surface` for our subclasses of it."""
     return Surface if isinstance(value, _Ours) else type(value)
 
 
@@ -186,7 +186,7 @@ def _copier(name: str) -> Callable[..., Any]:
 
 
 def _guarded_names() -> list[str]:
-    """pygame's functions that can read a surface. Those of `surfarray` go through these or its methods."""
+    """Return the names of pygame's functions that can read a surface's pixels."""
     names = [
         f"transform.{name}" for name in dir(pygame.transform) if not name.startswith(("_", "get_", "set_"))
     ]
@@ -211,7 +211,7 @@ def _plain_guards() -> dict[str, Any]:
 
 
 def guards(table: routing.Table) -> dict[str, Any]:
-    """Stand-ins that check their arguments, and then do as `table` or else pygame would."""
+    """A stand-in for each function that reads pixels. It notes the read, then calls `table`'s or pygame's."""
     return _plain_guards() | {name: partial(_guard, name, table[name]) for name in table.keys() & GUARDED}
 
 
@@ -222,7 +222,7 @@ class _PixelArray(pygame.PixelArray):
 
 
 def install() -> None:
-    """Put the checks into surfaces and pygame's functions."""
+    """Add the checks for reading skipped pixels to our surface classes and to pygame's functions."""
     for kind in (Read, Watched, Skipped):
         kind.__name__ = Surface.__name__
     for kind in (Watched, Skipped):

@@ -11,7 +11,7 @@ ROUTED = ("os.urandom", "random._urandom")
 
 
 class Random(random.Random):
-    """Without a seed, it takes one from the run's entropy."""
+    """A `random.Random` whose default seed comes from `os.urandom`, and so follows the run's seed."""
 
     def seed(self, a: Any = None, version: int = 2) -> None:
         super().seed(int.from_bytes(os.urandom(8), "little") if a is None else a, version)

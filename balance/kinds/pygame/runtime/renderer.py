@@ -1,4 +1,4 @@
-"""`pygame._sdl2.video`'s Renderer, which is the real one in software, with its drawing recorded."""
+"""Stand-ins for `pygame._sdl2.video`, which use the real software renderer and record what is drawn."""
 
 import sys
 from collections.abc import Callable
@@ -31,7 +31,7 @@ def _shape(name: str, bounds: Callable[..., Any]) -> Callable[..., None]:
 
 
 class Renderer(Proxy):
-    """pygame-ce's Renderer."""
+    """A stand-in for pygame-ce's `Renderer`."""
 
     def __init__(
         self,
@@ -100,13 +100,13 @@ class Renderer(Proxy):
 
 
 def _box(place: Any, size: tuple[int, int]) -> Any:
-    """A destination may be a rectangle, a point or the whole window."""
+    """A destination as a box: a rectangle as it is, a point with `size`, and None for the whole window."""
     is_point = hasattr(place, "__len__") and len(place) == 2 and not hasattr(place[0], "__len__")
     return None if place is None else (*place, *size) if is_point else pygame.FRect(place)
 
 
 class Texture(Proxy):
-    """pygame-ce's Texture."""
+    """A stand-in for pygame-ce's `Texture`."""
 
     renderer: Any = None
 
@@ -132,7 +132,7 @@ class Texture(Proxy):
 
 
 class Image(Proxy):
-    """pygame-ce's Image."""
+    """A stand-in for pygame-ce's `Image`."""
 
     texture: Any = None
 
@@ -147,7 +147,7 @@ class Image(Proxy):
 
 
 def install() -> None:
-    """Replace these classes in this process, for good."""
+    """Replace pygame's `Renderer`, `Texture` and `Image` in this process, for good."""
     for module in (_VIDEO, "pygame._sdl2"):
         for stand_in in (Renderer, Texture, Image):
             routing.replace(f"{module}.{stand_in.__name__}", stand_in)

@@ -22,7 +22,7 @@ _MENTIONS_THREADS = re.compile(r"thread|concurrent", re.IGNORECASE)
 
 
 class Hooks(NamedTuple):
-    """What to put into the code, besides the hooks for drawing."""
+    """Which optional hooks to compile into a script. Those for drawing are always added."""
 
     values: frozenset[str] = frozenset()  # the places of the numbers that are replaced
     marked: frozenset[str] | None = None  # the blocks that note when they run; None for all
@@ -31,13 +31,13 @@ class Hooks(NamedTuple):
 
 
 def place_of(label: str, node: ast.expr) -> str:
-    """What tells an expression from all others in a script."""
+    """Return an expression's file, lines and columns, as a text that identifies it within a script."""
     return f"{label}:{node.lineno}:{node.col_offset}:{node.end_lineno}:{node.end_col_offset}"
 
 
 @lru_cache(maxsize=2000)
 def compiled(source: Source, hooks: Hooks) -> CodeType:
-    """The file's code, with these hooks."""
+    """Return a source file's code object, with these hooks compiled in."""
     tree = _Rewriter(source, hooks).visit(source.parse())
     return compile(ast.fix_missing_locations(tree), source.path, "exec", dont_inherit=True)
 
@@ -53,12 +53,12 @@ def _statement(hook: str, like: ast.AST) -> ast.stmt:
 
 
 def _holder(call: ast.Call) -> ast.expr | None:
-    """The object whose method is called."""
+    """Return the expression whose method is called; None for a call of a plain function."""
     return call.func.value if isinstance(call.func, ast.Attribute) else None
 
 
 def _is_unbound(node: ast.Attribute) -> bool:
-    """Whether it is a method that is taken from the class, as in `Surface.get_at(screen, place)`."""
+    """Return whether a method is taken from the class, as in `Surface.get_at(screen, place)`."""
     return last_name(node.value) == "Surface" and isinstance(node.ctx, ast.Load)
 
 
@@ -68,7 +68,7 @@ def _is_on_super(call: ast.Call) -> bool:
 
 
 def _surface_call(call: ast.Call, name: str) -> ast.Call:
-    """The call, with a hook if it makes, transforms or copies a surface."""
+    """Return a call wrapped in a hook if it makes, transforms or copies a surface; else unchanged."""
     holder = _holder(call)
     has_subject = bool(call.args) and not isinstance(call.args[0], ast.Starred)
     if name in _TRANSFORMS and has_subject and (holder is None or "transform" in ast.unparse(holder)):
@@ -121,7 +121,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _openings(self, node: ast.AST) -> list[tuple[list[ast.stmt], str]]:
-        """The lists of statements within this one that are to begin with a hook, and those hooks."""
+        """Return the bodies within a statement that must begin with a hook, each with the hook's name."""
         if isinstance(node, ast.ExceptHandler):
             return [(node.body, "check_failure")]
         if not isinstance(node, ast.While):
@@ -190,7 +190,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _site(self, name: str, call: ast.Call) -> tuple[str, ast.expr]:
-        """A name for a call that draws, and the object that it seems to draw."""
+        """The `Thing.site` of a drawing call, and an expression for the object that it seems to draw."""
         subjects = call.args[1:3][::-1] if name in _SHAPES else call.args[:2]
         owners = [
             subject.value.id
@@ -211,7 +211,7 @@ class _Rewriter(ast.NodeTransformer):
         return self._loops.get(root) or (ast.unparse(subject) if is_a_name else "")
 
     def _named_site(self, what: str) -> str:
-        """Without line numbers, so that an edit elsewhere does not change what an agent sees."""
+        """A unique `Thing.site`. It has no line number, so edits elsewhere do not change what agents see."""
         site = f"{self._source.label}|{'.'.join(definition.name for definition in self._scope)}|{what}"
         self._site_counts[site] += 1
         return f"{site}|{self._site_counts[site]}"

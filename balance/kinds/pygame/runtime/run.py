@@ -33,7 +33,7 @@ from balance.kinds.pygame.runtime import (
 from balance.kinds.pygame.runtime.canvas import Canvas, Drawn, Text
 from balance.kinds.pygame.runtime.event_loop import EventLoops, RunningLoop
 from balance.kinds.pygame.runtime.modules import Modules
-from balance.kinds.pygame.runtime.pacing import Frames
+from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.rewrite import Hooks
 from balance.kinds.pygame.spec import Script
 from balance.seeds import seed_globals
@@ -71,7 +71,7 @@ def _install() -> None:
 
 
 class ScriptRun:
-    """A script under way. Call `frame` within `with run:`, and `close` at the end."""
+    """A running script. Call `frame` within `with run:`, and `close` at the end."""
 
     def __init__(
         self,
@@ -82,7 +82,7 @@ class ScriptRun:
         values: Mapping[str, Any],
         draws: bool = False,
     ) -> None:
-        """`folder` is the working directory, from the script's own. `values` are by their places."""
+        """`folder` is the working directory, relative to the script's. `values` are keyed by source place."""
         _install()
         seed_globals(seed)
         self.is_finished = False
@@ -91,7 +91,7 @@ class ScriptRun:
         self.hits: set[str] = set()  # the marked blocks that ran in the last frame
         self.drawn: list[Drawn] = []  # and what it showed
         self.texts: list[Text] = []
-        self.canvas, self.input = Canvas(draws), Frames(self._end_frame, self._refuse)
+        self.canvas, self.input = Canvas(draws), Pacer(self._end_frame, self._refuse)
         mixer = sound.Mixer(self.input)
         settings_files.apply(script.root, values)
         self.window = window.Display(self.canvas, self.input, mixer, self._refuse)
@@ -108,7 +108,7 @@ class ScriptRun:
         self._is_closing = False
 
     def _stand_ins(self, seed: int, mixer: sound.Mixer) -> dict[str, Any]:
-        """What the routed functions do while this run plays."""
+        """Return this run's stand-in for each replaced function of pygame and Python, by its dotted name."""
         time = self.input
         table = time.table | time.threads.table | self.window.table | self.canvas.table | mixer.table
         table |= clocks.Clocks(seed, time.milliseconds, time.wait).table | EventLoops(time.wait_until).table
@@ -122,7 +122,7 @@ class ScriptRun:
         return table
 
     def _builtins(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The hooks that `rewrite` calls, and a terminal that shows nothing and answers 1."""
+        """Return the built-ins to add: the hooks that `rewrite` calls, and a silent `print` and `input`."""
         hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "restart": self._restart}
         hooks["piece"] = self.input.expect_piece
         terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
@@ -140,7 +140,7 @@ class ScriptRun:
 
     @property
     def top_frame(self) -> FrameType | None:
-        """The innermost call that the script is stopped in."""
+        """The innermost Python stack frame of the paused script."""
         return self._paused.gr_frame
 
     def frame(self, held: Input) -> None:
@@ -190,7 +190,7 @@ class ScriptRun:
         self._greenlet.parent.switch()
 
     def _refuse(self, error: InputError) -> NoReturn:
-        """Raise the error from `frame`, where the script cannot catch it."""
+        """Make the caller of `frame` receive this error, so that the script cannot catch it."""
         if not self._is_closing:
             self._greenlet.parent.throw(error)
         raise SystemExit

@@ -1,4 +1,4 @@
-"""Numbers that a script keeps in a JSON, TOML or YAML file, which it reads as if they had been edited."""
+"""Finding and changing the numbers that a script keeps in a JSON, TOML or YAML file."""
 
 import json
 import re
@@ -43,12 +43,12 @@ _FORMATS |= dict.fromkeys((".yaml", ".yml"), _Format(_parse_yaml, _write_yaml))
 
 
 def is_settings_file(path: str) -> bool:
-    """Whether its name is that of a format that can be edited."""
+    """Return whether a path ends in .json, .toml, .yaml or .yml."""
     return path.lower().endswith(tuple(_FORMATS))
 
 
 def place_of(label: str, keys: Keys) -> str:
-    """What tells a number in a file from all others. `label` is the file's path from the script's root."""
+    """Return a text that identifies a number in a file. `label` is the file's path from the script's root."""
     return f"{label}{_SEPARATOR}{json.dumps(keys)}"
 
 
@@ -66,7 +66,7 @@ def numbers_in(text: str, suffix: str) -> Iterator[tuple[Keys, Any]]:
 
 
 def span_of(text: str, suffix: str, keys: Keys) -> tuple[int, int] | None:
-    """Where in the text the number at those keys is written: the one whose edit changes it."""
+    """Return the start and end, in a settings file's text, of the number at those keys; None if not found."""
     value = dict(numbers_in(text, suffix)).get(keys)
     for found in re.finditer(r"[-+]?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?", text):
         with suppress(ValueError):
@@ -78,13 +78,13 @@ def span_of(text: str, suffix: str, keys: Keys) -> tuple[int, int] | None:
 
 
 def parts_of(place: str) -> tuple[str, Keys]:
-    """The file and the keys of a place; no keys if it is in code."""
+    """Split a number's place into its file and its keys. The keys are empty for a place in Python code."""
     label, is_in_file, keys = place.partition(f"{_SEPARATOR}[")
     return label, tuple(json.loads(f"[{keys}")) if is_in_file else ()
 
 
 def apply(root: Path, values: Mapping[str, Any]) -> None:
-    """Edit the copy's files, so that they hold those of the values, given by place, that are in files."""
+    """Write into the workspace's settings files those of `values` whose places are in such files."""
     edits: dict[str, list[tuple[Keys, str]]] = defaultdict(list)
     for place, value in values.items():
         label, keys = parts_of(place)
@@ -95,7 +95,7 @@ def apply(root: Path, values: Mapping[str, Any]) -> None:
 
 @lru_cache(maxsize=100)
 def _content(path: str, edits: tuple[tuple[Keys, str], ...]) -> bytes:
-    """`edits` are keys, and values as JSON."""
+    """A settings file's bytes after `edits`, each of which is a number's keys and its value as JSON."""
     copy = current.required()
     text = copy.workspace.text(copy.real(path)).removeprefix("\ufeff")
     values = {keys: json.loads(value) for keys, value in edits}

@@ -1,4 +1,4 @@
-"""Nothing in place of MIDI devices, dialogs and other libraries' noises."""
+"""Do-nothing stand-ins for MIDI devices, dialogs and other libraries' sounds."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ _ANSWERS |= {"get_default_output_id": 0, "get_default_input_id": -1}
 
 
 class _Device:
-    """A MIDI input or output."""
+    """A MIDI input or output that does nothing."""
 
     def __init__(self, *_: Any, **__: Any) -> None:
         pass
@@ -26,7 +26,7 @@ def _silent(name: str) -> Any:
 
 
 class Absent:
-    """A module that would open a dialog or make a noise, and anything got from it."""
+    """Stands in for a module that would open a dialog or make a noise. Every call does nothing."""
 
     __all__ = ("Tk", "messagebox")
 

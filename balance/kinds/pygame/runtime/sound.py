@@ -1,4 +1,4 @@
-"""`pygame.mixer`, whose sounds are silent but last as long as they would, on the game's clock.
+"""A stand-in for `pygame.mixer`, whose sounds are silent but last as long as they would in the game's time.
 
 It needs no device, and no file has to exist.
 """
@@ -14,7 +14,7 @@ from balance.isolation import routing
 from balance.isolation.stand_ins import Event, pygame
 from balance.kinds.pygame.runtime import assets, sound_lengths
 from balance.kinds.pygame.runtime.music import FULL_VOLUME, Music, changed_volume, source_of
-from balance.kinds.pygame.runtime.pacing import Frames
+from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.sound_lengths import FLOAT_BITS, Format
 
 _MIXER = "the mixer"  # in a run's table
@@ -30,7 +30,7 @@ class _Track:
     _ends_at = _paused_at = math.inf
     _fade_in = _fade_out = (0.0, 0.0)  # when each began, and its length
 
-    def __init__(self, number: int, time: Frames) -> None:
+    def __init__(self, number: int, time: Pacer) -> None:
         self.number, self._time = number, time
 
     def play(self, sound: "Sound", loops: int = 0, maxtime: int = 0, fade_ms: int = 0) -> None:
@@ -82,9 +82,9 @@ class _Track:
 
 
 class Mixer:
-    """The channels and music of one run. `table` has their stand-ins."""
+    """The channels and music of one run. `table` maps the mixer's functions to their stand-ins."""
 
-    def __init__(self, time: Frames) -> None:
+    def __init__(self, time: Pacer) -> None:
         self.time = time
         self.format: Format = _USUAL_FORMAT
         self.tracks: list[_Track] = []
@@ -168,7 +168,7 @@ def _mixer() -> Mixer:
 
 
 class Sound:
-    """pygame's Sound."""
+    """A stand-in for `pygame.mixer.Sound`."""
 
     __decoded: Any  # its samples, once they are asked for
 
@@ -232,7 +232,7 @@ class Sound:
 
 
 class Channel:
-    """pygame's Channel."""
+    """A stand-in for `pygame.mixer.Channel`."""
 
     def __init__(self, id: int) -> None:
         self.id, self.__mixer = id, _mixer()
@@ -269,7 +269,7 @@ class Channel:
         pass
 
     def set_volume(self, left: float, right: float | None = None) -> None:
-        """With two values it is only panned."""
+        """Set the channel's volume. As in pygame, two values only pan it, and leave it at full volume."""
         self.__track.volume = changed_volume(self.__track.volume, left if right is None else 1)
 
     def get_volume(self) -> float:

@@ -24,7 +24,7 @@ _opened: list[Format] = []
 
 
 def decode(form: Format, *arguments: Any, **keywords: Any) -> Any:
-    """A real Sound in this format."""
+    """Return a real `pygame.mixer.Sound`, made from these arguments in this sample format."""
     if _opened != [form]:
         routing.real["pygame.mixer.quit"]()
         os.environ[_DRIVER] = "dummy"  # the game may have named another
@@ -36,7 +36,7 @@ def decode(form: Format, *arguments: Any, **keywords: Any) -> Any:
 
 
 def decode_file(source: Source, form: Format) -> Any:
-    """A real Sound; of silence, if the file cannot be decoded."""
+    """Return a sound file as a real `pygame.mixer.Sound`; a silent one if it cannot be decoded."""
     if source is not None:
         try:
             with child.allowing(child.STARTING_SECONDS):  # long music takes seconds, and is no hang
@@ -87,7 +87,7 @@ def _midi_seconds(content: bytes) -> float:
 
 
 def _midi_tempos(track: bytes) -> Iterator[tuple[int, int]]:
-    """The tick and tempo of each change, and then the track's last tick with 0."""
+    """Yield the tick and tempo of each tempo change in a MIDI track, and then its last tick with tempo 0."""
     at = tick = status = 0
     while at < len(track):
         delay, at = _midi_number(track, at)
@@ -106,7 +106,7 @@ def _midi_tempos(track: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _midi_number(track: bytes, at: int) -> tuple[int, int]:
-    """A number of seven bits a byte, and the place after it."""
+    """Read one of MIDI's variable-length numbers. Return it, and the offset after it."""
     number = 0
     while track[at] & 0x80:
         number, at = number << 7 | track[at] & 0x7F, at + 1

@@ -26,17 +26,17 @@ class Block:
 
     @property
     def place(self) -> str:
-        """Its file and line, in words."""
+        """The block's file and line, in words."""
         return f"{self.name.rsplit(':', 2)[0]}, line {self.statements[0].lineno}"
 
     @property
     def function(self) -> str:
-        """The dotted name of the function that it is in; empty at a module's top level."""
+        """The dotted name of the function that holds the block; empty at a module's top level."""
         return ".".join(definition.name for definition in self.scope)
 
 
 class Source:
-    """A file as it was when this process first read it."""
+    """A Python file's text and syntax tree, as they were when this process first read it."""
 
     def __init__(self, path: Path, label: str) -> None:
         self.path, self.label = (
@@ -48,7 +48,7 @@ class Source:
         self.tree = self.parse()
 
     def parse(self) -> ast.Module:
-        """A new syntax tree of it."""
+        """Return a new syntax tree of the file, which the caller may change."""
         return ast.parse(self.text, self.path)
 
     def name_at(self, statement: ast.stmt) -> str:
@@ -76,7 +76,7 @@ class Source:
 
 @cache
 def source_of(path: Path, label: str) -> Source:
-    """The file, read once for this process."""
+    """Return a Python file as a `Source`, read only once in this process."""
     return Source(path, label)
 
 
@@ -93,7 +93,7 @@ def bodies(node: ast.AST) -> list[list[ast.stmt]]:
 
 
 def _split(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
-    """A block ends where control may leave it, and starts where a variable, such as a score, is zeroed."""
+    """Split a body into blocks: after any possible jump, and before any setting of a variable to 0."""
     statements: list[ast.stmt] = []
     for statement in body:
         if statements and (zeroed(statement) or _may_jump(statements[-1])):
@@ -128,7 +128,7 @@ def assignments(statement: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
 
 
 def zeroed(statement: ast.stmt) -> list[ast.expr]:
-    """What a statement sets to 0."""
+    """Return the targets that a statement sets to 0."""
     return [
         target
         for target, value in assignments(statement)

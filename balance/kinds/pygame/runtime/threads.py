@@ -40,11 +40,11 @@ _OF_A_THREAD = tuple(f"threading.Thread.{name}" for name in ("start", "join", "i
 
 
 class ProcessExit(SystemExit):
-    """`os._exit`, which ends the script from any thread."""
+    """Raised by the stand-in for `os._exit`, which ends the script from any thread."""
 
 
 class Lock:
-    """A lock whose waits take the game's time. Those who wait get it in turn."""
+    """A lock whose waits pass the game's simulated time. Waiting threads get it first come, first served."""
 
     def __init__(self) -> None:
         self._real = _thread.allocate_lock()
@@ -79,7 +79,7 @@ class _Condition(threading.Condition):
 
 
 def _milliseconds(timeout: float | None) -> float:
-    """Never so few that the clock, as a float, would stand still."""
+    """Convert a timeout to milliseconds: infinite for None, and never too few to move the clock."""
     return math.inf if timeout is None else max(1000 * timeout, 1e-3)
 
 
@@ -89,7 +89,7 @@ class _Worker(greenlet.greenlet):
 
 
 class Threads:
-    """The threads of one run. `table` has their stand-ins."""
+    """Schedules the threads of one run. `table` maps threading's functions to their stand-ins."""
 
     def __init__(
         self, time: StandIns, wait_until: Callable[[Callable[[], bool], float], bool], refuse: Refuse
@@ -125,11 +125,11 @@ class Threads:
         return greenlet.getcurrent() in self.live
 
     def is_behind(self) -> bool:
-        """Return whether the caller is not the thread that shows the game."""
+        """Return whether the caller is a background thread, and not the one that shows the game."""
         return self._current() is not self._front
 
     def come_to_front(self) -> None:
-        """Note that the caller shows the game."""
+        """Note that the calling thread is the one that shows the game."""
         self._front, self._has_shown = self._current(), True
 
     def sleep_until(self, due: float) -> None:
@@ -139,7 +139,7 @@ class Threads:
         worker.parent.switch()
 
     def poll(self, amount: float) -> None:
-        """Count a look at the time or the input by a thread that does not show the game."""
+        """Count a background thread's check of the time or input, and make it sleep if it is busy-waiting."""
         self._polls += amount
         if self._polls >= _POLLS_TO_NOTICE:
             self._time.advance_to(self._time.now + _POLL_MS)
@@ -159,7 +159,7 @@ class Threads:
         return False
 
     def run_ready(self) -> None:
-        """Run each thread that has got what it waits for. Only the main thread calls this."""
+        """Run each blocked thread whose condition now holds. Only the main thread calls this."""
         while self._blocked:
             worker = next((worker for worker, is_ready in self._blocked.items() if is_ready()), None)
             if worker is None:
@@ -210,7 +210,7 @@ class Threads:
             self._wait_until(has_ended, math.inf)
 
     def _python_would_wait(self) -> bool:
-        """Before it exits. Threads that only wait for each other, as an idle pool's do, do not count."""
+        """Whether Python would wait for a thread before exiting. An idle pool's threads do not count."""
         workers, alarms = self.live, self._time.alarms
         return any(not w.thread.daemon for w in workers) and any(worker in alarms for worker in workers)
 
@@ -247,7 +247,7 @@ class Threads:
             )
 
     def _idle(self) -> None:
-        """The loop did nothing this time round, and will not until another thread acts or time passes."""
+        """Let a millisecond pass in a busy-waiting loop, so that other threads can act."""
         if self.live:
             self._time.wait(_POLL_MS)
 
@@ -314,7 +314,7 @@ def _place() -> str:
 
 @cache
 def module() -> ModuleType:
-    """What a script gets for `import threading`. Libraries keep the real classes for their own state."""
+    """Return the module that a script gets for `import threading`. Libraries keep the real one."""
     from _threading_local import local
 
     own = ModuleType("threading")
@@ -323,6 +323,6 @@ def module() -> ModuleType:
 
 
 def install() -> None:
-    """Have threads that a run starts belong to it."""
+    """Make the threads that a script starts run as greenlets of its own run."""
     routing.route_methods([*_OF_A_THREAD, *_RECEIVING, *_MULTIPROCESSING])
     routing.replace("queue.SimpleQueue", queue._PySimpleQueue)  # type: ignore[attr-defined]

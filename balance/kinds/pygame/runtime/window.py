@@ -9,7 +9,7 @@ from balance.isolation import routing
 from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame.runtime import assets
 from balance.kinds.pygame.runtime.canvas import Canvas
-from balance.kinds.pygame.runtime.pacing import Frames
+from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.sound import Mixer
 from balance.kinds.pygame.runtime.threads import Refuse
 
@@ -31,9 +31,9 @@ def _load_picture(file: Any, namehint: str = "") -> Any:
 
 
 class Display:
-    """The window of one run. `table` has its stand-ins."""
+    """The window of one run. `table` maps pygame's display functions to their stand-ins."""
 
-    def __init__(self, canvas: Canvas, frames: Frames, mixer: Mixer, refuse: Refuse) -> None:
+    def __init__(self, canvas: Canvas, frames: Pacer, mixer: Mixer, refuse: Refuse) -> None:
         self.caption, self.is_closed = "", False
         self.canvas, self.frames, self.refuse = canvas, frames, refuse
         self.windows: list[Any] = []  # real and hidden, one for each `Window` that is open
@@ -88,7 +88,7 @@ class Display:
             self.windows.pop().destroy()
 
     def set_grab(self, is_grabbed: Any) -> None:
-        """A mouse that is both grabbed and hidden is relative."""
+        """Grab or release the mouse. As in pygame, a grabbed and hidden mouse reports relative motion."""
         self.is_grabbed = bool(is_grabbed)
         self._set_relative_mode(self.is_grabbed and not self._cursor_is_shown)
 
@@ -137,7 +137,7 @@ def _current_display() -> Display:
 
 
 class Proxy:
-    """Stands for one of pygame's objects, which answers for all that a subclass does not."""
+    """Wraps one of pygame's objects, and passes on to it every attribute that a subclass does not define."""
 
     _real: Any
 
@@ -155,7 +155,7 @@ class Proxy:
 
 
 class Window(Proxy):
-    """pygame-ce's Window."""
+    """A stand-in for pygame-ce's `Window`."""
 
     focused = True
     _display: Display
@@ -215,7 +215,7 @@ class Window(Proxy):
 
 
 def install() -> None:
-    """Give pygame a display, without which it cannot convert pictures."""
+    """Open a hidden display, which pygame needs to convert pictures, and replace its `Window`."""
     import_module("pygame._sdl2.video")  # which checks on import that Window is pygame's own
     pygame.display.init()
     pygame.joystick.init()
