@@ -127,3 +127,27 @@ def test_a_population_predicts_and_plays():
         "platformer", {"level": "gap"}, agents="scripted", players="population.toml", episodes=2
     )
     assert "jitter_ms" in swept["player_limits"].item()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("spec", "params", "stored"),
+    [
+        ("script/rocks.toml", {"FALL_SPEED": [5, 10]}, "script.nc"),
+        ("program/game.toml", {"wind": [0.2, 0.4]}, "program.nc"),
+    ],
+)
+def test_a_script_and_a_program_play_from_their_specs_as_they_did(need_program, spec, params, stored):
+    """The program speaks the protocol through the release's own library."""
+    need_program("node")
+    shutil.copytree("stored-episodes", "runs/chunks")
+    again = balance.sweep(spec, params, agents="random", players="perfect", episodes=4, workers=1)
+    for name in ("score", "steps", "cause"):
+        assert again[name].values.tolist() == xr.load_dataset(stored)[name].values.tolist()
+    assert again.attrs["reused_episodes"] == 0  # other code played those
+    assert balance.report(stored).exists()
+
+
+def test_a_result_keeps_the_casual_player_who_played_beside_its_agent():
+    page = balance.report("profile.nc").read_text(encoding="utf-8")
+    assert "ppo (casual)" in page and "at least 3.75 to at least 8 pipes" in page

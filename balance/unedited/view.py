@@ -222,7 +222,7 @@ def encode(
     width: float,
     height: float,
 ) -> None:
-    """Write a view's observation into the zeros of `out`. `layout` has each kind's SLOTS and VARIES_IN_SIZE."""
+    """Write a view's observation into zeroed `out`. `layout` has each kind's SLOTS and VARIES_IN_SIZE."""
     x, y, w, h = avatar[X], avatar[Y], avatar[W], avatar[H]
     out[0], out[1], out[2], out[3] = 4 * x / width - 2, 4 * y / height - 2, avatar[VX], avatar[VY]
     out[4], out[5] = avatar[HEADING_X], avatar[HEADING_Y]
