@@ -1,4 +1,4 @@
-"""What is counted of an agent's choices in each episode."""
+"""The fields of an episode's record that count an agent's choices."""
 
 COUNTS = (  # for each option
     "offered",  # decisions at which it was legal beside others
@@ -13,5 +13,5 @@ STARTER = "choices.starter"  # the seat that moved first, from 0; NaN if several
 
 
 def field(count: str, option: int) -> str:
-    """Return the name of a count of the option at that place, in an episode's record."""
+    """Return the name of the field that holds one of the `COUNTS` for the option with this index."""
     return f"choices.{count}.{option}"

@@ -1,4 +1,4 @@
-"""Where a profile has fallen half way, with an interval, and whether the fall is steep."""
+"""Finding the parameter value at which the score has fallen half way, and whether the fall is steep."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Cliff:
     high: float
     is_steep: bool
     between: tuple[float, float]  # the values played on either side of it
-    is_resolved: bool  # those two are close enough to interpolate between
+    is_resolved: bool  # the two values of `between` are close enough to interpolate between
     top: float  # mean scores at the easy and the hard end
     bottom: float
     extent: tuple[float, float]  # the values between which nearly all of the fall comes

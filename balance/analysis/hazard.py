@@ -47,11 +47,6 @@ def failures(game: GameInfo, records: np.ndarray) -> np.ndarray:
     return np.nan_to_num(records[game.setbacks]) if game.setbacks else lost(game, records).astype(float)
 
 
-def has_ceiling(values: np.ndarray) -> bool:
-    """Return whether the highest value is common, as it is at a finish line or a time limit."""
-    return bool((values == values.max()).sum() >= max(5, 0.01 * len(values)))
-
-
 def _minutes(records: np.ndarray) -> np.ndarray:
     seconds = records["seconds"]
     played = np.where(np.isnan(seconds), records["steps"] / _STEPS_FOR_A_MINUTE, seconds / 60)
@@ -96,7 +91,7 @@ class Hazards:
         return Estimate(value, *(shares / (1 - shares) * other_time / time).tolist())
 
     def _independent(self, at: int) -> tuple[float, float]:
-        """The count and the time, both scaled down if failures bunch, since they then tell less."""
+        """Return the failures and the minutes at an index, both divided by any overdispersion."""
         count = self.counts[at]
         dispersion = (self._excess[at] ** 2).sum() / max(count, 1)
         if count >= _MANY_FAILURES or dispersion > _BUNCHED:
@@ -116,7 +111,7 @@ class Hazards:
         return np.log(np.vstack([self.counts.clip(0.5) / self._times, drawn]))
 
     def value_for(self, factor: float, normal: int, hard_end: int) -> Estimate | None:
-        """Return where failures are `factor` times as frequent as at index `normal`, if within the values."""
+        """Return the value with `factor` times the failure rate at index `normal`; None if out of range."""
         order = slice(None, None, -1 if hard_end == 0 else 1)
         crossings = []
         for logs in self._logs:
@@ -129,7 +124,7 @@ class Hazards:
 
 
 def _estimate(resampled: np.ndarray) -> Estimate:
-    """The first value is from the data as they are, and the rest from resamples."""
+    """Return the first value, which is from the data, with an interval from the resamples after it."""
     low, high = np.quantile(resampled[1:], _ENDS)
     return Estimate(float(resampled[0]), float(min(low, resampled[0])), float(max(high, resampled[0])))
 
@@ -141,6 +136,6 @@ def survival(lengths: np.ndarray, ended: np.ndarray) -> Curve:
 
 
 def length_at(share: float, curve: Curve) -> float:
-    """Return when only that share of games is still going; infinite if the cap came first."""
+    """Return the length at which only `share` of games are still going; infinite if the cap came first."""
     past = np.flatnonzero(curve[1] <= share + 1e-12)
     return float(curve[0][past[0]]) if len(past) else math.inf

@@ -1,7 +1,7 @@
 """A table of classes against classes: the mix that cannot be beaten, and any cycle."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from balance.analysis.estimates import Scores, corrected
 
 
 class Matchups(NamedTuple):
-    """Arrays are (own class, other's class), of the first side's mean score."""
+    """The first side's mean score for each pair of classes, as (own class, other's class) arrays."""
 
     params: tuple[str, str]
     rows: Sequence[str]
@@ -24,9 +24,14 @@ class Matchups(NamedTuple):
     cycle: tuple[str, ...]  # each surely beats the next, and the last the first
     is_mirrored: bool  # each pair's games from both seats are pooled
 
+    @property
+    def has_clear_win(self) -> bool:
+        """Whether any class surely takes over half of the points from another."""
+        return bool((self.low > 0.5).any())
 
-def of(params: dict[str, Sequence[str]], scores: Scores, is_for_two: bool) -> Matchups:
-    """Return the table of (row, column, episode) scores. In a game for two they are points from 0 to 1."""
+
+def of(params: Mapping[str, Sequence[str]], scores: Scores, is_for_two: bool) -> Matchups:
+    """Tabulate (row, column, episode) scores. If `is_for_two`, they are points from 0 to 1."""
     (first, rows), (second, columns) = params.items()
     is_mirrored = is_for_two and list(rows) == list(columns)
     if is_mirrored:

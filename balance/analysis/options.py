@@ -27,17 +27,17 @@ class Usage(NamedTuple):
     offers: int
     chosen: Estimate  # share of the decisions at which it was legal
     by_chance: float
-    used_share: float  # of the stretches in which it was offered
-    is_pass: bool
+    used_share: float  # of the stretches of decisions in which it was offered
+    is_pass: bool  # it is mostly taken when nothing else is legal
 
     @property
     def lift(self) -> float:
-        """How many times as often as by chance it was chosen."""
+        """How many times as often the agent chose the option as random play would."""
         return self.chosen[0] / self.by_chance if self.offers else 1.0
 
     @property
     def is_habit(self) -> bool:
-        """Whether it was used often enough to be a must-pick."""
+        """Whether the option was used often enough that it may be dominant."""
         return self.used_share >= _OFTEN
 
 
@@ -45,18 +45,18 @@ class Bans(NamedTuple):
     """The fall in one player's mean score with each ban, by the option's name."""
 
     costs: Mapping[str, Estimate]
-    spread: float  # of one episode's score
+    spread: float  # the standard deviation of one episode's score
 
     @classmethod
     def of(cls, usual: Scores, banned: Mapping[str, Scores], bounds: intervals.Bounds) -> "Bans":
-        """Compare scores on the same seeds."""
+        """Compare the scores with each ban against the `usual` scores on the same seeds."""
         confidence = corrected(len(banned))
         costs = {name: estimates.difference(usual, each, bounds, confidence) for name, each in banned.items()}
         with intervals.quiet_about_nan():
             return cls(costs, float(np.nanstd([each.values for each in (usual, *banned.values())])))
 
     def is_material(self, name: str) -> bool:
-        """Return whether that ban surely costs something, and likely enough to matter."""
+        """Return whether banning the option surely costs something, and probably enough to matter."""
         cost = self.costs.get(name)
         return bool(cost and cost[1] > 0 and cost[0] > _MATERIAL * self.spread)
 
@@ -67,7 +67,7 @@ class Bans(NamedTuple):
         return bool(others) and all(self.is_material(x) and self.costs[x][0] > least for x in others)
 
     def stands_alone(self, name: str) -> bool:
-        """Return whether that ban costs much, and surely far more than any other."""
+        """Return whether banning the option costs much, and surely far more than any other ban."""
         others = [cost for other, cost in self.costs.items() if other != name]
         if not (others and self.is_material(name)):
             return False
@@ -77,7 +77,7 @@ class Bans(NamedTuple):
 
 
 class Option(NamedTuple):
-    """An option's usage, the fall in mean score when it is banned, and what follows."""
+    """An option's usage, the fall in mean score when it is banned, and the verdict on it."""
 
     usage: Usage
     cost: Estimate | None  # None if no ban was played
@@ -87,13 +87,13 @@ class Option(NamedTuple):
 
 
 def share(parts: np.ndarray, wholes: np.ndarray, confidence: float) -> Estimate:
-    """Return the ratio of two (episode,) counts' sums. One episode's choices are not independent."""
+    """Return sum(parts) / sum(wholes) of (episode,) counts, with an interval that clusters by episode."""
     total = wholes.sum()
     if not total:
         return np.nan, 0.0, 1.0
     ratio = parts.sum() / total
     variance = ((parts - ratio * wholes) ** 2).sum() / total**2
-    # Korn and Graubard's interval: Clopper and Pearson's, for as many independent choices as are so sure.
+    # Korn and Graubard's interval: Clopper and Pearson's, at the effective sample size.
     count = min(ratio * (1 - ratio) / variance, total) if variance else np.count_nonzero(wholes)
     tail, hits, misses = (1 - confidence) / 2, ratio * count, (1 - ratio) * count
     low = special.betaincinv(hits, misses + 1, tail) if hits else 0.0
@@ -101,7 +101,7 @@ def share(parts: np.ndarray, wholes: np.ndarray, confidence: float) -> Estimate:
 
 
 def usages(names: Sequence[str], records: np.ndarray) -> list[Usage]:
-    """Return each option's, from the (episode,) records of a game that counts choices."""
+    """Return each option's usage, from the (episode,) records of a game that counts choices."""
     records, found = records[np.isfinite(records["score"])], []
     for at, name in enumerate(names):
         offered, taken, by_chance, forced, stretches, used = (
@@ -116,7 +116,7 @@ def usages(names: Sequence[str], records: np.ndarray) -> list[Usage]:
 
 
 def worth_banning(found: Sequence[Usage], most: int) -> list[str]:
-    """Return the names of up to that many options: habits and favourites, and those chosen least."""
+    """Return the names of at most `most` options to try banning: the most chosen, and a few of the least."""
     ranked = sorted(
         (each for each in found if each.offers >= _FEWEST_OFFERS and not each.is_pass),
         key=lambda one: (not one.is_habit, -one.lift),
@@ -126,7 +126,7 @@ def worth_banning(found: Sequence[Usage], most: int) -> list[str]:
 
 
 def judged(found: Sequence[Usage], bans: Bans) -> list[Option]:
-    """Return a verdict on each, by an agent that plays well and whose scores vary."""
+    """Return a verdict on each option, assuming that the agent plays well and that its scores vary."""
     return [Option(usage, bans.costs.get(usage.name), _verdict(usage, bans)) for usage in found]
 
 
@@ -152,15 +152,22 @@ def _verdict(usage: Usage, bans: Bans) -> Verdict:
     return "unclear" if usage.lift < _DEAD_LIFT else "fine"
 
 
+def flagged(options: Sequence[Option], verdict: Verdict) -> list[Option]:
+    """Return the options with the given verdict, the costliest to ban first."""
+    found = [option for option in options if option.verdict == verdict]
+    return sorted(found, key=lambda option: -option.cost[0] if option.cost else 0)
+
+
 def withheld(options: Sequence[Option]) -> list[Option]:
-    """Return them with no verdict that rests on how well the agent plays."""
+    """Return the options with "unclear" in place of every verdict that assumes good play."""
     return [one if one.verdict in ("pass", "rare") else one._replace(verdict="unclear") for one in options]
 
 
 def with_flat_scores(options: Sequence[Option], with_slips: Bans, is_at_ceiling: bool) -> list[Option]:
-    """Return the verdicts where bans may not show in good play, given what they cost a player who slips.
+    """Revise the verdicts for a game in which good play hides what bans cost.
 
-    A ban that costs good play nothing then proves nothing, and nor does its choice among equals.
+    `with_slips` is what they cost a player who makes random mistakes. "fine" and "dead" stand only if that
+    bears them out.
     """
     has_dominant, found = any(one.verdict == "dominant" for one in options), []
     for one in options:
@@ -177,7 +184,7 @@ def with_flat_scores(options: Sequence[Option], with_slips: Bans, is_at_ceiling:
 
 
 def checked_by_random(options: Sequence[Option], at_random: Bans) -> list[Option]:
-    """Return the verdicts of an agent that does not search, and so may never have tried a good option."""
+    """Mark as overlooked the options that random play needs, but that the agent may never have learnt."""
 
     def is_overlooked(option: Option) -> bool:
         if option.verdict not in ("dead", "harmful", "fine", "unclear"):

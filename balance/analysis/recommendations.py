@@ -1,18 +1,26 @@
 """The values that a review recommends for each preset, and the targets for which it has none."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from balance.analysis import difficulty
+from balance.analysis.difficulty import Outcomes
+from balance.analysis.metrics import Metric
 from balance.analysis.targets import Target
 from balance.caveats import Caveat
 from balance.params import Values
 
 _WIDE = 3  # times, from the low end of a range to the high end
+_SURE_STEP = 0.95  # confidence that two presets differ
+_LEAST_STEP = 0.1  # between two presets, as a share of the larger value
 
 
 class Recommendation(NamedTuple):
-    """Values for a preset, with what they gave on fresh seeds."""
+    """Parameter values for a preset, with the target metric that they gave on fresh seeds."""
 
     target: Target  # named for the preset
     values: Values  # all else is as on Normal
@@ -25,7 +33,7 @@ class Recommendation(NamedTuple):
 
     @property
     def is_wide(self) -> bool:
-        """Whether the range is too wide to act on."""
+        """Whether the interval is too wide to act on."""
         return 0 < _WIDE * self.low < self.high
 
 
@@ -34,8 +42,8 @@ class Unmet(NamedTuple):
 
     target: Target
     reason: Literal["flat", "unreachable", "jumps", "unconfirmed", "alike", "agents_limit"]
-    nearest: Values  # that was played, and what it gave
-    estimate: float
+    nearest: Values  # the played values that came nearest
+    estimate: float  # of the metric there
 
 
 class Edit(NamedTuple):
@@ -47,11 +55,33 @@ class Edit(NamedTuple):
     new: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Advice:
-    """All that a review says of what to ship."""
+    """The values that a review recommends, the targets that it missed, and the source lines to change."""
 
-    is_proposed: bool = True  # or else the targets are the user's
-    recommendations: list[Recommendation] = field(default_factory=list)
-    unmet: list[Unmet] = field(default_factory=list)
+    is_proposed: bool = True  # the review chose the targets; or else they are the user's
+    recommendations: Sequence[Recommendation] = ()
+    unmet: Sequence[Unmet] = ()
     edits: Sequence[Edit] = ()
+
+
+def are_near(first: Target, second: Target) -> bool:
+    """Return whether two targets are too close for the presets that meet them to differ."""
+    return first.metric == second.metric and math.isclose(first.value, second.value, rel_tol=_LEAST_STEP)
+
+
+def step(metric: Metric, values: Sequence[np.ndarray], outcomes: Outcomes, lead: float = math.inf) -> int:
+    """Return 1 if the second of two presets is clearly easier than the first, -1 if harder, and else 0.
+
+    `values` are the metric in each preset's episodes, and `outcomes` how those ended. A mean must also move
+    by a tenth of its size, or of `lead`, the better preset's lead over random play, if that is less.
+    """
+    measure, ease = difficulty.ease(outcomes)
+    before, after = (float(np.nanmean(each)) for each in values)
+    is_share = metric.kind == "share" or measure == difficulty.WINS
+    if not is_share and abs(after - before) < _LEAST_STEP * min(max(abs(before), abs(after)), lead):
+        return 0
+    # Failures say which is harder. Where there are none to go by, the target's own metric does.
+    by_metric = measure in (difficulty.SCORE, difficulty.UNKNOWN) and metric.name not in ("score", "median")
+    first, second = values if by_metric else ease
+    return difficulty.direction(first, second, _SURE_STEP, paired=False)

@@ -1,38 +1,37 @@
-"""All that a review has played.
+"""The episodes that a review of difficulty plays along one parameter and at the presets.
 
 Arrays of records have episodes along their last axis, on shared seeds. Their scores are oriented, so that
 more is better. In a slow game the main player and random play have more episodes than the others.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from balance.analysis import agent_spread, cliffs, intervals, summary
-from balance.analysis.difficulty import Outcomes
-from balance.analysis.recommendations import Advice
-from balance.analysis.sensitivity import Sensitivity
-from balance.analysis.what_if import WhatIf
+from balance.analysis import agent_spread, cliffs, hazard, intervals
+from balance.analysis.recommendations import Recommendation
 from balance.caveats import Caveat
 from balance.params import Param, Values
-from balance.schema import GameInfo
+from balance.schema import CAPPED, GameInfo
 
 PRESETS = ("Easy", "Normal", "Hard")
 _LOST_LEAD = 0.2  # of the lead over random play on Normal
+_NEAR_NORMAL = 0.15  # of the value
 
 
 def with_members(records: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """Return (..., episode) records with a field `member`: who, of a panel, played each episode."""
+    """Return (..., episode) records with a field `member`: the index of the panel's agent that played."""
     labelled = np.zeros(records.shape, [*records.dtype.descr, ("member", "i1")])
     labelled[list(records.dtype.names or ())], labelled["member"] = records, members
     return labelled
 
 
-def _members(records: np.ndarray) -> np.ndarray:
-    return records["member"] if "member" in (records.dtype.names or ()) else np.zeros(records.shape, int)
+def mostly_scored(records: np.ndarray) -> np.ndarray:
+    """Return, for each row of (..., episode) records, whether most episodes ran without crashing."""
+    return np.asarray(np.isfinite(records["score"]).mean(axis=-1) > 0.5)
 
 
 @dataclass(frozen=True)
@@ -47,124 +46,112 @@ class Line:
         return int(np.abs(self.values - value).argmin())
 
     def merged(self, other: "Line") -> "Line":
-        """Return a line with the values of both."""
+        """Return a line with the values and records of this line and the other."""
         values, order = np.unique(np.append(self.values, other.values), return_index=True)
         return Line(values, np.concatenate([self.records, other.records])[order])
 
 
 @dataclass(frozen=True)
 class Axis:
-    """The parameter that sets the difficulty."""
+    """The parameter that a review varies, with its value on Normal and a value on the easy side."""
 
     param: Param
     normal: float
     easy: float
-    marks: Mapping[str, float]  # the values of the presets that change nothing else
+    marks: Mapping[str, float]  # its value in each preset that changes no other parameter
+
+    def is_easier(self, value: float, than: float) -> bool:
+        """Return whether `value` lies on the easy side of `than`."""
+        return (value > than) == (self.easy > self.normal)
+
+    def is_near_normal(self, value: float) -> bool:
+        """Return whether a small change from Normal would reach `value`."""
+        return abs(value - self.normal) <= _NEAR_NORMAL * abs(self.normal)
 
     def cliff(self, line: Line) -> cliffs.Cliff | None:
         """Find a line's cliff between the hard end and Easy, or Normal if the agent does worse on Easy."""
-        scored = np.isfinite(line.records["score"]).mean(axis=1) > 0.5
-        line = Line(line.values[scored], line.records[scored])
+        scored = mostly_scored(line.records)
         if not scored.any():
             return None
+        line = Line(line.values[scored], line.records[scored])
         means = np.nanmean(line.records["score"], axis=1)
         easy, normal = means[line.at(self.easy)], means[line.at(self.normal)]
         top = line.at(self.normal if easy < normal - 0.25 * abs(normal) else self.easy)
         span = slice(top + 1) if self.easy > self.normal else slice(None, top - 1 if top else None, -1)
-        return cliffs.locate(line.values[span], line.records["score"][span], _members(line.records)[0])
+        return cliffs.locate(line.values[span], line.records["score"][span], line.records["member"][0])
 
 
-@dataclass(frozen=True)
-class Clip:
-    """A replay of the end of one episode."""
+class MeanScore(NamedTuple):
+    """A mean score as the game gives it, its 95% interval, and how the episodes ended."""
 
-    is_worst: bool  # or else typical
-    record: np.void
-    seed: int
-    gif: bytes
-    command: str  # to watch all of it
-
-
-@dataclass(frozen=True)
-class Stall:
-    """The stretch without a point in which the agent was paid most."""
-
-    steps: int
-    reward: float
-    usual_steps: float  # between two points
-    usual_reward: float
-    seed: int
+    mean: float
+    low: float  # NaN if every seed gives the same episode
+    high: float
+    win_share: float
+    capped_share: float
 
 
-@dataclass(frozen=True)
-class Peer:
-    """An agent whose scores are compared with those of the reviewed one."""
+class Peer(NamedTuple):
+    """An agent whose scores are compared with the reviewed agent's."""
 
     name: str
     algorithm: str
     training_seed: int
-    records: np.ndarray  # by preset
+    records: np.ndarray  # (preset, episode)
 
 
 @dataclass(frozen=True)
-class Provenance:
-    """How a review was made."""
-
-    command: str
-    agent: str
-    agent_origin: str
-    players: Mapping[str, str]  # the limits of each
-    normal: Values
-    episodes: int  # at each value
-    episodes_of_others: int
-    max_steps: int
-    steps: int
-    seconds: float
-
-
-@dataclass
-class ReviewData:
-    """The episodes and facts from which a review is written."""
+class Subject:
+    """What a review of difficulty is about: the game, the parameter, the presets, and who plays."""
 
     game: GameInfo
-    unit: str
-    only_rises: bool
-    bounds: intervals.Bounds  # of the score, as far as the game gives them
+    unit: str  # of the score
+    only_rises: bool  # an episode that was stopped at the cap would have scored at least as much
+    is_timed: bool  # episodes have a length in seconds
+    judged_by: str  # the metric that stands in for a misleading score, if any
     axis: Axis
     presets: Mapping[str, Values]  # by label, in order; one is Normal
     fixed: Values  # what --set gives
     main: str  # the player that most answers are about
     calibration: Caveat | None  # of the main player; None for the perfect one
-    at_presets: Mapping[str, np.ndarray]  # by player, then preset
+    is_trained: bool  # or else the agent is a bot
+    panel_size: int  # 0 for a single agent
+    opponent: str
+    caveats: Sequence[Caveat]
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether the main player is fitted to a playtest of this game and agent."""
+        return self.calibration is not None and self.calibration.kind == "fitted"
+
+    def normal_value(self, name: str) -> Any:
+        """Return a parameter's value on Normal."""
+        return self.fixed.get(name, self.game.param(name).default)
+
+    def current_values(self, advised: Recommendation) -> Values | None:
+        """Return the values that a recommendation's preset has now; None if the game lacks that preset."""
+        normal = {name: self.normal_value(name) for name in advised.values}
+        preset = self.presets.get(advised.target.name)
+        return None if preset is None else normal | dict(preset)
+
+    def is_unchanged(self, advised: Recommendation) -> bool:
+        """Return whether a recommendation is to keep its preset as it is."""
+        return advised.values == self.current_values(advised)
+
+
+@dataclass(frozen=True)
+class Profiles(Subject):
+    """The records of every player and baseline, along the parameter and at the presets."""
+
+    bounds: intervals.Bounds  # of the score, as far as the game gives them
     lines: Mapping[str, Line]  # by player
-    unlimited: Line  # the agent with no limits
+    unlimited: Line  # the agent with no human limits
     scripted: Line | None
-    chance: Line  # random play, at the same values as `unlimited` began with
-    chance_at_presets: np.ndarray
-    peers: list[Peer]  # the agent first, all as the main player
-    attempts: Mapping[str, np.ndarray]  # by limited player, then attempt at each level, on Normal
-    sensitivity: Sensitivity
-    ranges: Mapping[str, tuple[float, float]]  # that the sensitivity is over
-    untested: list[str]  # parameters that it leaves out
-    stale: list[str]  # parameters that may not reach all that depends on them
-    outcomes: Callable[[np.ndarray], Outcomes]  # of the agent's records
-    clips: list[Clip] = field(default_factory=list)
-    maps: Sequence[Mapping[str, Any]] = field(default_factory=list)  # of the hardest levels
-    # The cause and the place, for some of the main player's episodes on Normal, by their index.
-    last_moments: Mapping[int, tuple[str, tuple[float, ...]]] = field(default_factory=dict)
-    what_if: WhatIf | None = None
-    advice: Advice = field(default_factory=Advice)
-    opponent: str = ""
-    drawing_error: str = ""  # that left it without clips
-    stall: Stall | None = None
-    stalls_unchecked: Caveat | None = None  # why, if they could not be looked for
-    tuned: Line | None = None  # an agent fine-tuned at this one value
-    is_trained: bool = True  # or else the agent is a bot
-    doubts: list[Caveat] = field(default_factory=list)  # that withhold the verdict
-    doubted_players: Sequence[str] = ()  # of whom nothing is concluded
-    judged_by: str = ""  # the metric that the records hold in place of a score which misleads
-    panel_size: int = 0  # of the agent, if it is a panel
-    caveats: list[Caveat] = field(default_factory=list)
+    random_line: Line  # has none of the values that were added round cliffs
+    at_presets: Mapping[str, np.ndarray]  # by player: (preset, episode)
+    random_at_presets: np.ndarray
+    peers: Sequence[Peer]  # the reviewed agent first, all with the main player's limits
+    attempts: Mapping[str, np.ndarray]  # by limited player: (attempt, seed) on Normal
 
     @property
     def normal(self) -> int:
@@ -172,44 +159,49 @@ class ReviewData:
         return list(self.presets).index("Normal")
 
     @property
-    def is_calibrated(self) -> bool:
-        """Whether the main player is fitted to a playtest of this game and agent."""
-        return self.calibration is not None and self.calibration.kind == "fitted"
+    def line(self) -> Line:
+        """The main player's line."""
+        return self.lines[self.main]
 
     @property
-    def is_timed(self) -> bool:
-        """Whether the episodes have a length in seconds."""
-        return bool(np.isfinite(self.random["seconds"]).any())
+    def usual(self) -> np.ndarray:
+        """The main player's records on Normal."""
+        return np.asarray(self.at_presets[self.main][self.normal])
 
     @property
     def random(self) -> np.ndarray:
         """The records of random play on Normal."""
-        return np.asarray(self.chance_at_presets[self.normal])
+        return np.asarray(self.random_at_presets[self.normal])
 
     @cached_property
-    def _scale(self) -> intervals.Bounds:
-        """The score's bounds, judging by all games. Those at one value may look like wins by chance."""
-        lines = (*self.lines.values(), self.unlimited, self.chance)
+    def _seen_bounds(self) -> intervals.Bounds:
+        # Judged from all games, since the scores at one value may look like wins and losses by chance.
+        lines = (*self.lines.values(), self.unlimited, self.random_line)
         return intervals.bounds_of(
             np.concatenate([self.scores(line.records).ravel() for line in lines]), self.bounds
         )
 
     def scores(self, records: np.ndarray) -> np.ndarray:
-        """Return the scores as the game gives them."""
+        """Return the records' scores as the game gives them, no longer oriented."""
         return np.asarray(self.game.oriented(records)["score"])
 
-    def mean_score(self, records: np.ndarray) -> tuple[float, float, float]:
-        """Return the mean score of (episode,) records, and the ends of its interval."""
-        repeats = any(caveat.kind == "one_episode" for caveat in self.caveats)
-        pooled = intervals.within(scores := self.scores(records), self._scale)
-        mean, low, high = map(float, agent_spread.of_turns(pooled, scores, _members(records), self._scale))
-        if repeats and len(np.unique(records["score"])) == 1:
-            return mean, np.nan, np.nan
-        return mean, low, high
+    def mean_score(self, records: np.ndarray) -> MeanScore:
+        """Summarise (episode,) records."""
+        scores, bounds = self.scores(records), self._seen_bounds
+        pooled = intervals.within(scores, bounds)
+        mean, low, high = map(float, agent_spread.of_turns(pooled, scores, records["member"], bounds))
+        if any(caveat.kind == "one_episode" for caveat in self.caveats) and len(np.unique(scores)) == 1:
+            low = high = np.nan
+        wins, capped = hazard.win_share(self.game, records), (records["cause"] == CAPPED).mean()
+        return MeanScore(mean, low, high, float(wins), float(capped))
 
-    def normal_value(self, name: str) -> Any:
-        """Return a parameter's value on Normal."""
-        return self.fixed.get(name, self.game.param(name).default)
+    def by_value(self, line: Line) -> dict[float, MeanScore]:
+        """Return a line's mean score at each value of the parameter."""
+        return dict(zip(line.values.tolist(), map(self.mean_score, line.records), strict=True))
+
+    def by_preset(self, records: np.ndarray) -> dict[str, MeanScore]:
+        """Return the mean score at each preset, from (preset, episode) records."""
+        return dict(zip(self.presets, map(self.mean_score, records), strict=True))
 
     def lengths(self, records: np.ndarray) -> np.ndarray:
         """Return the length of each episode: in seconds if the game is timed, else in steps."""
@@ -220,12 +212,12 @@ class ReviewData:
         return np.asarray(line.records[line.at(self.axis.normal)])
 
     def leads(self, line: Line) -> tuple[np.ndarray, np.ndarray]:
-        """Return, by value, how far above random play's mean a line's is, and the top of its interval."""
-        with summary.quiet_about_nan():
-            random_means = np.nanmean(self.chance.records["score"], axis=1)
-            chance = np.interp(line.values, self.chance.values, random_means)
-            means, _, highs = summary.mean_interval(line.records["score"])
-        return means - chance, np.fmax(means, highs) - chance
+        """Return a line's lead over random play at each value, and the top of that lead's interval."""
+        with intervals.quiet_about_nan():
+            random_means = np.nanmean(self.random_line.records["score"], axis=1)
+            baseline = np.interp(line.values, self.random_line.values, random_means)
+            means, _, highs = intervals.mean_interval(line.records["score"])
+        return means - baseline, np.fmax(means, highs) - baseline
 
     def loses_lead(self, line: Line) -> np.ndarray:
         """Return, by value, whether a line has clearly lost most of its lead on Normal over random play."""

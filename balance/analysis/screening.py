@@ -1,4 +1,4 @@
-"""Which parameters move the score, from few episodes: every episode tells of all of them at once."""
+"""A two-level screening design, which finds the parameters that move the score from few episodes."""
 
 import math
 
@@ -22,7 +22,7 @@ def design(count: int) -> np.ndarray:
 
 
 def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensitivity:
-    """Estimate each influence from (point, episode) scores on shared seeds. Pairs are not looked for."""
+    """Estimate each parameter's own effect, but no interactions, from (point, seed) scores."""
     with summary.quiet_about_nan():
         scores = np.where(np.isnan(scores), np.nanmean(scores, axis=0), scores)
     scores = scores[:, np.isfinite(scores).all(axis=0)]

@@ -1,4 +1,4 @@
-"""Whether a seat is favoured, and whether moving first is, where that is not always the same seat."""
+"""Testing whether a game favours a seat, or whoever moves first."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ _EVEN_WINS, _EVEN_SCORES = 0.2, 0.4  # the widest gap that is even: of the point
 
 
 class Sides(NamedTuple):
-    """The mean score of each of some sides, such as the seats."""
+    """A comparison of the mean scores of several sides, such as the seats."""
 
     means: list[Estimate]
     favoured: int | None  # from 1, if it is surely better than the worst
@@ -20,14 +20,14 @@ class Sides(NamedTuple):
 
 
 def by_seat(scores: Scores, bounds: intervals.Bounds, is_zero_sum: bool) -> Sides:
-    """Compare the rows of (seat, episode) scores."""
+    """Compare the seats, from (seat, episode) scores."""
     return _compared([scores.at(seat) for seat in range(len(scores.values))], bounds, is_zero_sum)
 
 
 def by_order(
     scores: Scores, starters: np.ndarray, bounds: intervals.Bounds, is_zero_sum: bool
 ) -> Sides | None:
-    """Compare moving first with moving later, if `starters`, each game's first seat to move, differ."""
+    """Compare moving first with moving later. None if `starters`, each game's first seat, are all alike."""
     is_known, is_first = np.isfinite(starters), starters == np.arange(len(starters))[:, None]
     if len(starters) < 2 or len(np.unique(starters[is_known])) < 2:
         return None
@@ -35,7 +35,7 @@ def by_order(
 
 
 def _compared(sides: list[Scores], bounds: intervals.Bounds, is_zero_sum: bool) -> Sides:
-    if is_zero_sum:  # so the games from both sides tell of both
+    if is_zero_sum:  # each game then gives the scores of both sides
         first, second = sides
         pooled = Scores(np.append(first.values, 1 - second.values), np.append(*(x.is_unknown for x in sides)))
         middle, low, high = estimates.mean(pooled, bounds, _CONFIDENCE)

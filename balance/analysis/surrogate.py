@@ -1,4 +1,4 @@
-"""A metric between the cells that were played: a Gaussian process, tested on cells that are left out."""
+"""A Gaussian process that predicts a metric between the played cells, with leave-one-out errors."""
 
 import warnings
 from collections.abc import Sequence
@@ -16,10 +16,10 @@ _FLOOR = 1e-3  # of the spread between cells; no cell is known better
 
 
 class Surrogate:
-    """A mean as a function of a point in the unit cube."""
+    """A model of a metric's mean as a function of parameters that are scaled to the unit cube."""
 
     def __init__(self, points: np.ndarray, samples: Sequence[np.ndarray], scale: Scale) -> None:
-        """`points` are (cell, parameter), and `samples` has each cell's episodes, with no NaN."""
+        """Fit to (cell, parameter) `points`, and to `samples` with each cell's episodes and no NaN."""
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
@@ -28,15 +28,17 @@ class Surrogate:
         own = np.array([each.var(ddof=len(each) > 1) for each in samples]) * scale.slope(self.means) ** 2
         near = self._near(points, own, counts)
         self._variances = ((counts - 1) * own + _SHRINKING * near) / (counts - 1 + _SHRINKING)
-        luck = self._variances / counts
-        # The logarithm of a noisy mean is too low, by about half its variance.
-        levels = scale.to(self.means) + luck / 2 * np.tanh(scale.to(self.means)) * bool(scale.knee)
-        self._centre, self._unit = levels.mean(), float(np.sqrt(levels.var() + luck.mean())) or 1.0
+        noise = self._variances / counts
+        levels = scale.to(self.means)
+        if scale.knee:  # the logarithm of a noisy mean is too low, by about half its variance
+            levels = levels + noise / 2 * np.tanh(levels)
+        self._centre, self._unit = levels.mean(), float(np.sqrt(levels.var() + noise.mean())) or 1.0
         shape = kernels.Matern(np.ones(points.shape[1]), (0.03, 30), nu=1.5)
         self._process = GaussianProcessRegressor(
-            kernels.ConstantKernel(1.0, (1e-3, 100)) * shape, alpha=luck / self._unit**2 + _FLOOR**2
+            kernels.ConstantKernel(1.0, (1e-3, 100)) * shape, alpha=noise / self._unit**2 + _FLOOR**2
         )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # one that does nothing
+        # A parameter with no effect drives its length scale to the bound, which would warn.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             self._process.fit(points, (levels - self._centre) / self._unit)
         # Each cell's prediction from all the others has a closed form (Rasmussen and Williams, 5.12).
         precisions = linalg.cho_solve((self._process.L_, True), np.eye(len(points))).diagonal()
@@ -46,13 +48,13 @@ class Surrogate:
         self._is_constant = not (np.ptp(self.means) or own.any())
 
     def _near(self, points: np.ndarray, values: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
-        """At each point, the mean of the cells' values, with more weight on the nearer."""
+        """Return at each point the mean of the cells' values, with more weight on the nearer."""
         squares = spatial.distance.cdist(points, self._points, "sqeuclidean") / _NEAR**2
         nearness = weights / (1 + squares) ** 3
         return np.asarray(nearness @ values / np.sum(nearness, axis=1))
 
     def levels(self, points: np.ndarray) -> np.ndarray:
-        """Return the prediction at (point, parameter) points, on the scale."""
+        """Return the prediction at (point, parameter) points, on `scale`."""
         return np.asarray(self._centre + self._unit * self._process.predict(points))
 
     def errors(self, points: np.ndarray, is_trained: bool) -> np.ndarray:

@@ -1,57 +1,53 @@
-"""All that the review of a game of turns has played."""
+"""The games that a review of a turn-based game plays on Normal, and the statistics that it takes of them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from balance.analysis import estimates, intervals, seats, support
+from balance.analysis import estimates, intervals, seats
 from balance.analysis.choices import HALFWAY, STARTER
 from balance.analysis.estimates import Estimate, Scores
-from balance.analysis.matchups import Matchups
-from balance.analysis.options import Bans, Option
-from balance.analysis.recommendations import Advice
+from balance.analysis.options import Bans
 from balance.analysis.seats import Sides
 from balance.caveats import Caveat
 from balance.params import Values
 from balance.schema import CAPPED, FAILURES, GameInfo
 
 _WORST = 0.25  # share of games
-_ALIKE = 0.85  # share of games with one score, from which a ban has little room to show
+_ALIKE = 0.85  # share of games with one score, above which a ban has little room to show an effect
 _UNCHANGED = 0.95  # share of games
+_FEWEST_LEADS = 10  # games with a side far behind, to count comebacks
 
 
-@dataclass
+@dataclass(frozen=True)
 class TurnsData:
-    """Records are (seat, episode), with scores of which more is better. A repeat of a game has none."""
+    """The games played on Normal, as (seat, episode) records with scores of which more is better.
+
+    A game that only repeats an earlier one has no score.
+    """
 
     game: GameInfo
     normal: Values
     agent: str
     opponent: str  # empty in a game for one
-    episodes: int  # with each ban
+    episodes: int  # on Normal, and with each ban
     max_steps: int
     budgets: tuple[int, ...]  # search's playouts a move, for the options and the seats; empty if no search
-    usual: np.ndarray  # records on Normal
-    banned: dict[str, np.ndarray] = field(default_factory=dict)  # and on the same seeds with each ban
-    options: list[Option] = field(default_factory=list)
-    by_player: dict[str, Scores] = field(default_factory=dict)  # weakest first
-    by_seat: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # records
-    matchups: Matchups | None = None
-    advice: Advice = field(default_factory=Advice)
-    option_doubt: Caveat | None = None  # why it cannot tell whether an option is too strong
-    seat_doubt: Caveat | None = None  # or whether a seat is favoured
-    caveats: list[Caveat] = field(default_factory=list)
+    usual: np.ndarray  # by the agent
+    at_random: np.ndarray  # by random play, on the same seeds
+    by_seat: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # more, to compare the seats
+    seat_doubt: Caveat | None = None  # why they cannot show whether a seat is favoured
 
     @property
     def bounds(self) -> intervals.Bounds:
         """The least and the most that can be scored, as far as that is known."""
         score = self.game.score
-        return (
-            intervals.UNBOUNDED
-            if score.lower_is_better
-            else intervals.bounds_of(self.usual["score"], (score.low, score.high))
-        )
+        if score.lower_is_better:
+            return intervals.UNBOUNDED
+        return intervals.bounds_of(self.usual["score"], (score.low, score.high))
 
     @property
     def counts_wins(self) -> bool:
@@ -65,65 +61,36 @@ class TurnsData:
 
     @property
     def is_zero_sum(self) -> bool:
-        """Whether one seat's score tells the other's."""
+        """Whether there are two seats, whose scores add up to one."""
         return len(self.by_seat) == 2 and self.is_for_points
-
-    @property
-    def is_withheld(self) -> bool:
-        """Whether nothing at all can be concluded."""
-        return bool(support.doubts(self.caveats))
 
     def failed(self, records: np.ndarray) -> np.ndarray:
         """Return which games crashed or hung."""
         return np.isin(records["cause"], list(map(self.game.cause_names.index, FAILURES)))
 
     def scores(self, records: np.ndarray) -> Scores:
-        """Return their scores. Who would have won is unknown if we stopped the game."""
+        """Return the records' scores, marked unknown where a game failed or was stopped before a win."""
         is_stopped = (records["cause"] == CAPPED) & (records["steps"] >= self.max_steps) & self.is_for_points
         return Scores(records["score"], self.failed(records) | is_stopped)
 
-    def undecided(self, records: np.ndarray) -> np.ndarray:
-        """Return which games were capped, unless that is how the game ends: with a winner on points."""
-        capped = (records["cause"] == CAPPED) & np.isfinite(records["score"])
-        return capped & (self.is_for_points and (records["score"][capped] == 0.5).all())
-
-    def estimate(self, scores: Scores) -> Estimate:
-        """Return the mean score, with its interval."""
-        return estimates.mean(scores, self.bounds)
+    def mean(self, records: np.ndarray) -> Estimate:
+        """Return the records' mean score, with its interval."""
+        return estimates.mean(self.scores(records), self.bounds)
 
     def bans(self, usual: np.ndarray, banned: Mapping[str, np.ndarray]) -> Bans:
-        """Return what each ban costs, from records on the same seeds."""
+        """Return what each ban costs, from records without and with it on the same seeds."""
         scores = {name: self.scores(records) for name, records in banned.items()}
         return Bans.of(self.scores(usual), scores, self.bounds)
 
-    def flagged(self, verdict: str) -> list[Option]:
-        """Return the options with that verdict, the costliest to ban first."""
-        found = [option for option in self.options if option.verdict == verdict]
-        return sorted(found, key=lambda option: -option.cost[0] if option.cost else 0)
+    def is_flat(self, banned: Mapping[str, np.ndarray]) -> bool:
+        """Return whether a dominant option could go unseen: games end alike, or no ban changes a score."""
+        is_unmoved = all(_agree(self.usual["score"], each["score"]) for each in banned.values())
+        return ends_alike(self.usual) or (is_unmoved and bool(banned))
 
-    def ends_alike(self, records: np.ndarray, share: float = _ALIKE) -> bool:
-        """Return whether that share of games have the usual score for their seat and their first mover."""
-        starters, alike = np.nan_to_num(records[STARTER], nan=-1), 0
-        for row, own in zip(records["score"], starters, strict=True):
-            for starter in np.unique(own):
-                scores = row[(own == starter) & np.isfinite(row)]
-                alike += np.unique(scores, return_counts=True)[1].max(initial=0)
-        return bool(alike >= share * np.isfinite(records["score"]).sum())
-
-    @property
-    def is_flat(self) -> bool:
-        """Whether a must-pick may not show: scores are at a ceiling or a floor, or no ban moves them."""
-        is_unmoved = all(_agree(self.usual["score"], each["score"]) for each in self.banned.values())
-        return self.ends_alike(self.usual) or (is_unmoved and bool(self.banned))
-
-    def _beside_random(self) -> tuple[Scores, Scores]:
-        random = self.by_player["random"]
-        return self.scores(self.usual[:, : random.values.shape[1]]), random
-
-    @property
+    @cached_property
     def skill_lead(self) -> Estimate:
-        """The agent's mean score less that of random play, on the same seeds."""
-        return estimates.difference(*self._beside_random(), self.bounds)
+        """The agent's mean score less that of random play."""
+        return estimates.difference(self.scores(self.usual), self.scores(self.at_random), self.bounds)
 
     @property
     def skill_pays(self) -> bool:
@@ -132,32 +99,32 @@ class TurnsData:
 
     @property
     def choices_matter(self) -> bool:
-        """Whether random play ends otherwise than the agent's, on the same seeds."""
-        return not _agree(*(each.values for each in self._beside_random()))
+        """Whether random play and the agent get different scores on the same seeds."""
+        return not _agree(self.usual["score"], self.at_random["score"])
 
     @property
     def seat_scores(self) -> Scores:
-        """Those of `by_seat`. A game that reached its limit with no result is no evidence of even seats."""
+        """The scores of `by_seat`, with games that reached their limit undecided marked unknown too."""
         scores = self.scores(self.by_seat)
-        return scores._replace(is_unknown=scores.is_unknown | self.undecided(self.by_seat))
+        capped = (self.by_seat["cause"] == CAPPED) & np.isfinite(scores.values)
+        # If any capped game has a winner, the limit is how the game ends, and a half is a real draw.
+        if self.is_for_points and (scores.values[capped] == 0.5).all():
+            return scores._replace(is_unknown=scores.is_unknown | capped)
+        return scores
 
-    @property
+    @cached_property
     def seats(self) -> Sides:
-        """Each seat's mean score."""
-        if not len(self.by_seat):
-            return Sides([], None, False)
+        """The comparison of the seats."""
         return seats.by_seat(self.seat_scores, self.bounds, self.is_zero_sum)
 
-    @property
+    @cached_property
     def order(self) -> Sides | None:
-        """That of moving first and of moving later, unless the same seat always starts."""
-        if not len(self.by_seat):
-            return None
+        """The comparison of moving first with moving later; None if the same seat always starts."""
         return seats.by_order(self.seat_scores, self.by_seat[STARTER], self.bounds, self.is_zero_sum)
 
     @property
     def sides(self) -> list[Sides]:
-        """The seats, and the order of play if that is another matter."""
+        """The comparison of the seats, and that of the order of play if there is one."""
         return [each for each in (self.seats, self.order) if each]
 
     @property
@@ -165,23 +132,79 @@ class TurnsData:
         """The best seat, from 1, if it is surely better than the worst."""
         return None if self.seat_doubt else self.seats.favoured
 
-    @property
-    def comebacks(self) -> np.ndarray:
-        """For each game in which a side stood worst half way, whether it went on to win.
 
-        Search expects less than it gets, so only the order of its expectations counts.
-        """
-        known = self.usual[np.isfinite(self.usual[HALFWAY]) & np.isfinite(self.usual["score"])]
-        expected, scores = known[HALFWAY], known["score"]
-        if not (self.counts_wins and len(known)):
-            return np.zeros(0)
-        poor, middle, good = np.quantile(expected, [_WORST, 0.5, 1 - _WORST])
-        is_behind = (expected <= poor) & (expected < middle)
-        is_ahead = (expected >= good) & (expected > middle) & (self.game.players == 2)
-        return np.append(scores[is_behind] == 1, scores[is_ahead] == 0).astype(float)
+class Seating(NamedTuple):
+    """Whether a seat or the first move is favoured."""
+
+    seats: Sides
+    order: Sides | None  # moving first against moving later, if the same seat does not always start
+    doubt: Caveat | None  # why that cannot be told
+    is_zero_sum: bool
+    is_good_play: bool  # the agent beats random play, or choices make no difference
+    # These two explain a favoured seat. Both are None if there is none, or if seat 1 always starts.
+    starter: int | None  # the seat, from 1, that always starts
+    starts: Estimate | None  # or else the share of games that the favoured seat starts
+
+
+class Course(NamedTuple):
+    """How games on Normal go: their length, and the shares that are drawn, capped or turned round."""
+
+    games: int
+    moves: tuple[int, ...]  # by the agent: the 10%, 50% and 90% quantiles
+    drawn: Estimate | None  # None if the game has no draws
+    capped: Estimate
+    comebacks: Estimate | None  # wins among the games that look worst half way; None if too few
+
+
+def seating(data: TurnsData) -> Seating:
+    """Summarise the games that were played from each seat."""
+    starters = data.by_seat[STARTER][np.isfinite(data.by_seat[STARTER])]
+    starter = starts = None
+    if data.favoured_seat and data.order:
+        starts = _share(starters == data.favoured_seat - 1)
+    elif data.favoured_seat and starters.any():
+        starter = int(starters[0]) + 1
+    is_good_play = data.skill_pays or not data.choices_matter
+    return Seating(data.seats, data.order, data.seat_doubt, data.is_zero_sum, is_good_play, starter, starts)
+
+
+def course(data: TurnsData) -> Course:
+    """Summarise how the agent's games on Normal went."""
+    records, game = data.usual[np.isfinite(data.usual["score"])], data.game
+    moves = np.quantile(records["steps"], [0.1, 0.5, 0.9], method="nearest")
+    drawn = _share(records["cause"] == game.cause_names.index("drawn")) if "drawn" in game.causes else None
+    return Course(len(records), tuple(moves), drawn, _share(records["cause"] == CAPPED), _comebacks(data))
+
+
+def _comebacks(data: TurnsData) -> Estimate | None:
+    known = data.usual[np.isfinite(data.usual[HALFWAY]) & np.isfinite(data.usual["score"])]
+    if not (data.counts_wins and len(known)):
+        return None
+    # Search expects less than it gets, so only the order of its expectations counts.
+    expected, scores = known[HALFWAY], known["score"]
+    poor, middle, good = np.quantile(expected, [_WORST, 0.5, 1 - _WORST])
+    is_behind = (expected <= poor) & (expected < middle)
+    is_ahead = (expected >= good) & (expected > middle) & (data.game.players == 2)
+    turned = np.append(scores[is_behind] == 1, scores[is_ahead] == 0)
+    return _share(turned) if len(turned) >= _FEWEST_LEADS else None
+
+
+def ends_alike(records: np.ndarray, share: float = _ALIKE) -> bool:
+    """Return whether at least `share` of games get the commonest score for their seat and first mover."""
+    starters, alike = np.nan_to_num(records[STARTER], nan=-1), 0
+    for row, own in zip(records["score"], starters, strict=True):
+        for starter in np.unique(own):
+            scores = row[(own == starter) & np.isfinite(row)]
+            alike += np.unique(scores, return_counts=True)[1].max(initial=0)
+    return bool(alike >= share * np.isfinite(records["score"]).sum())
+
+
+def _share(flags: np.ndarray) -> Estimate:
+    mean, low, high = map(float, intervals.of_shares(flags.astype(float)))
+    return mean, low, high
 
 
 def _agree(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether scores on the same seeds are nearly all equal."""
+    """Return whether two arrays of scores on the same seeds are nearly all equal."""
     both = np.isfinite(first) & np.isfinite(second)
     return bool((first == second)[both].sum() >= _UNCHANGED * both.sum())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from balance.analysis.intervals import Z
 from balance.analysis.metrics import Metric
 from balance.analysis.scales import Scale
 from balance.analysis.surrogate import Surrogate
@@ -28,7 +29,7 @@ class Slider(NamedTuple):
 
     @property
     def scale(self) -> Scale:
-        """That on which its changes are about even."""
+        """The scale, linear or logarithmic, on which equal steps in the range have about equal effect."""
         return Scale.of_range(self.low, self.high)
 
     def share_of(self, values: np.ndarray | float) -> np.ndarray:
@@ -37,12 +38,12 @@ class Slider(NamedTuple):
         return np.asarray((self.scale.to(values) - low) / (high - low))
 
     def value_at(self, share: float) -> float:
-        """Return the value that far along the range, rounded."""
+        """Return the rounded value at a share of the way along the range."""
         low, high = self.scale.to([self.low, self.high])
         return min(max(self.rounded(float(self.scale.back(low + share * (high - low)))), self.low), self.high)
 
     def step_at(self, value: float) -> float:
-        """Return the least change that is worth typing there: about a hundredth of the value or the range."""
+        """Return the slider's step at a value: about a hundredth of that value or of the range."""
         width = self.high - self.low
         size = min(abs(value), width) if self.scale.knee else width
         return 1 if self.param.is_whole else 10.0 ** math.floor(math.log10(size / 100))
@@ -56,14 +57,14 @@ class Slider(NamedTuple):
 
 @dataclass(frozen=True)
 class PlayedCells:
-    """One player's episodes over the sliders. Their scores are the game's own, and not oriented."""
+    """One player's episodes at several settings of the sliders, with scores as the game gives them."""
 
     sliders: Sequence[Slider]
     values: np.ndarray  # (cell, slider)
     records: Sequence[np.ndarray]
 
     def surrogate(self, metric: Metric) -> Surrogate:
-        """Fit the mean of a metric."""
+        """Fit a model of a metric's mean to these episodes."""
         samples = [values[np.isfinite(values)] for values in map(metric.values, self.records)]
         points = shares_of(self.sliders, self.values)
         normal = shares_of(self.sliders, np.array([[slider.normal for slider in self.sliders]]))
@@ -80,7 +81,7 @@ def shares_of(sliders: Sequence[Slider], values: np.ndarray) -> np.ndarray:
 
 
 def cell_at(sliders: Sequence[Slider], point: np.ndarray) -> Values:
-    """Return the values at a point of the unit cube."""
+    """Return the parameters' values at a point of the unit cube."""
     return {
         each.param.name: each.value_at(share) for each, share in zip(sliders, point.tolist(), strict=True)
     }
@@ -88,7 +89,7 @@ def cell_at(sliders: Sequence[Slider], point: np.ndarray) -> Values:
 
 def nodes_of(sliders: Sequence[Slider]) -> list[list[float]]:
     """Return the values of each slider at which forecasts are tabulated."""
-    counts = [_FIRST_NODES * (1 + (len(sliders) < 3)), *[_OTHER_NODES] * (len(sliders) - 1)]
+    counts = [2 * _FIRST_NODES if len(sliders) < 3 else _FIRST_NODES, *[_OTHER_NODES] * (len(sliders) - 1)]
     return [
         sorted({each.low, each.normal, each.high, *map(each.value_at, np.linspace(0, 1, count)[1:-1])})
         for each, count in zip(sliders, counts, strict=True)
@@ -96,25 +97,27 @@ def nodes_of(sliders: Sequence[Slider]) -> list[list[float]]:
 
 
 class Forecasts(NamedTuple):
-    """A metric at every combination of the nodes, the last slider's changing fastest."""
+    """A metric's forecast at every combination of the sliders' nodes, the last slider changing fastest."""
 
+    metric: Metric
     scale: Scale
     levels: np.ndarray  # on that scale
-    errors: np.ndarray  # their standard errors
+    margins: np.ndarray  # half the width of their 95% intervals
     bounds: tuple[float, float]  # that no mean can pass
     left_out_error: float  # the median over the cells: a share of the value if the scale has a knee
 
 
 def forecasts(cells: PlayedCells, metric: Metric, is_trained: bool) -> Forecasts:
-    """Tabulate a metric. `is_trained`: another agent would give somewhat other figures."""
+    """Tabulate a metric. If the agent `is_trained`, the intervals allow for another trained agent."""
     surrogate, seen = cells.surrogate(metric), metric.values(np.concatenate(cells.records))
     points = shares_of(cells.sliders, np.array(list(itertools.product(*nodes_of(cells.sliders)))))
     scale, is_share = surrogate.scale, metric.kind == "share"
     miss = float(np.median(np.abs(scale.to(surrogate.left_out) - scale.to(surrogate.means))))
     return Forecasts(
+        metric,
         scale,
         surrogate.levels(points),
-        surrogate.errors(points, is_trained).clip(_LEAST_SHARE_ERROR * is_share),
+        Z * surrogate.errors(points, is_trained).clip(_LEAST_SHARE_ERROR if is_share else 0),
         (0.0, 1.0) if is_share else (float(np.nanmin(seen)), float(np.nanmax(seen))),
         math.expm1(miss) if scale.knee else miss,
     )
@@ -122,9 +125,10 @@ def forecasts(cells: PlayedCells, metric: Metric, is_trained: bool) -> Forecasts
 
 @dataclass(frozen=True)
 class WhatIf:
-    """All that the page's sliders work from."""
+    """The tables of forecasts behind the page's sliders."""
 
     sliders: Sequence[Slider]
-    cells: Mapping[str, PlayedCells]  # by player
-    metrics: Sequence[Metric]
+    nodes: Sequence[list[float]]  # by slider
     is_playable: Sequence[bool]  # at each combination of the nodes
+    forecasts: Mapping[str, Sequence[Forecasts]]  # by player, for each metric
+    cells: int  # that the main player played

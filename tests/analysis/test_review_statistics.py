@@ -88,7 +88,7 @@ def test_the_levels_share_is_what_was_put_in():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_sensitivity_tells_apart_what_matters_interacts_only_stirs_the_dice_and_does_nothing(seed):
+def test_sensitivity_tells_apart_what_matters_interacts_only_adds_noise_and_does_nothing(seed):
     random, points = np.random.default_rng(seed), sensitivity.design(6, 512, seed)
     up, down, left, right, _, _ = np.moveaxis(points - 0.5, -1, 0)
     luck = random.normal(0, 0.5, (512, 1, 8)).repeat(8, axis=1)

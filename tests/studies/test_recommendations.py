@@ -108,12 +108,14 @@ def test_a_ladder_keeps_clear_of_a_cliff(review, toys):
         "        super().__init__(2 if wind > 0.3 else 0.2 * (wind / 0.2) ** 0.3)\n"
     )
     (toys / "game.toml").write_text('env = "ledge.py:Gale"\n[presets]\neasy = { wind = 0.15 }')
-    assert all(each["values"]["wind"] < 0.3 for each in review(toys / "game.toml")["recommendations"])
+    assert all(
+        each["values"]["wind"] < 0.3 for each in review(toys / "game.toml", episodes=40)["recommendations"]
+    )
 
 
 @pytest.mark.long
 def test_a_score_that_is_level_up_to_a_cliff_gets_no_preset_on_its_edge():
-    result = balance.review("chips", workers=1)
+    result = balance.review("chips", players="casual", workers=1)
     assert min(each["values"]["step_limit"] for each in result["recommendations"]) >= 55, "it needs 50 moves"
 
 

@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,11 +18,16 @@ from balance.agents.network import Layer, Network
 from balance.analysis import hazard
 from balance.evaluation.setup import Setup
 from balance.kinds.builtin import compiled
-from balance.studies.review import review, stalls
+from balance.studies.review import influence, review, stalls
 from balance.training import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 FLAPPY = kinds.load("flappy")
+
+
+@pytest.fixture(autouse=True)
+def least_sensitivity_design(monkeypatch):
+    monkeypatch.setitem(influence._STEPS, "general", 1)
 
 
 def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
@@ -34,10 +41,10 @@ def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
     found = [
         stalls.worst(
             Setup(game, agent, 700), {}, compiled.play(game, agent, [{}], seeds * 0, seeds, 700), seeds
-        )[0]
+        )
         for agent in (circler, unpaid, *lookup.AgentFinder(game).agents(["ppo"]))
     ]
-    assert (found[0].steps, found[0].reward, found[1:]) == (500, pytest.approx(499 * 0.05), [None, None])
+    assert found[0].stretch[:2] == (500, pytest.approx(499 * 0.05)) and found[1:] == [None, None]
 
 
 def test_the_share_of_wins_leaves_out_games_that_crashed():
@@ -47,8 +54,6 @@ def test_the_share_of_wins_leaves_out_games_that_crashed():
 
 
 def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_page, monkeypatch):
-    from balance.studies.review import influence
-
     monkeypatch.setitem(influence._STEPS, "compiled", 50_000_000)
     words = ("review", "--game", "flappy", "--episodes", 24, "--max-steps", 5000, "--workers", 1, "--json")
     outcome = cli(*words, "--out", "r.html")
@@ -81,8 +86,6 @@ def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_pag
 
 
 def test_a_users_game_is_reviewed_with_no_presets_and_its_name_stays_text(toys, open_page, monkeypatch):
-    from balance.studies.review import influence
-
     monkeypatch.setitem(influence._STEPS, "general", 20_000)
     name = "</script><b>bold"
     (toys / "game.toml").write_text(f'env = "toys.py:Ledge"\ntitle = "{name}"\nscore_unit = "{name}"')
@@ -103,10 +106,7 @@ def test_a_users_game_is_reviewed_with_no_presets_and_its_name_stays_text(toys, 
 
 
 @pytest.mark.long
-def test_a_preset_that_only_shortens_the_game_is_no_collapse_and_one_of_two_parameters_is_not_placed(
-    toys, monkeypatch
-):
-    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+def test_a_preset_that_only_shortens_the_game_is_no_collapse_and_one_of_two_parameters_is_not_placed(toys):
     presets = "[presets]\neasy = { tries = 30 }\nhard = { tries = 12, width = 63 }"
     (toys / "game.toml").write_text(f'env = "toys.py:Ledge"\nscripted = "bot.py:act"\n{presets}')
     found = balance.review(toys / "game.toml", agents="scripted", episodes=10, workers=1)
@@ -123,19 +123,17 @@ def test_a_preset_that_only_shortens_the_game_is_no_collapse_and_one_of_two_para
             {"set": {"finish": 10**6}},
             r"risk doubled, the perfect player fails (1\.[7-9]|2\.[0-4]) .* every ending",
         ),
-        ({}, "cannot be told: many games end at a score of 20,"),
-        ({"set": {"blur": 0.1}}, "cannot be told: many games end after 20 steps"),
+        ({"episodes": 40}, "cannot be told: many games end at a score of 20,"),
+        ({"set": {"blur": 0.1}, "episodes": 40}, "cannot be told: many games end after 20 steps"),
         (
             {"win_score": 20},
             r"risk doubled, the perfect player fails (1\.[7-9]|2\.[0-4]) times as often(?!.*every)",
         ),
     ],
 )
-def test_a_finish_line_is_not_taken_for_a_failure(toys, monkeypatch, options, expected):
-    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
-    found = balance.review(
-        f"{toys}/toys.py:Race", {"risk": "0.02:0.2"}, agents="random", episodes=300, workers=1, **options
-    )
+def test_a_finish_line_is_not_taken_for_a_failure(toys, options, expected):
+    options = {"agents": "random", "episodes": 300, "workers": 1} | options
+    found = balance.review(f"{toys}/toys.py:Race", {"risk": "0.02:0.2"}, **options)
     assert re.search(expected, found["findings"]["doubling"])
 
 
@@ -148,29 +146,24 @@ def test_a_finish_line_is_not_taken_for_a_failure(toys, monkeypatch, options, ex
         ("careless", 'scripted = "bot.py:act"', "where the scripted player scores 10"),
     ],
 )
-def test_an_agent_that_beats_random_play_is_not_taken_for_a_good_one(
-    toys, monkeypatch, agent, scripted, expected
-):
-    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+def test_an_agent_that_beats_random_play_is_not_taken_for_a_good_one(toys, agent, scripted, expected):
     (toys / "game.toml").write_text(f'env = "toys.py:Guess"\nwin_score = 10\nargs.noise = 0.001\n{scripted}')
     found = balance.review(
         toys / "game.toml", {"noise": "0:1"}, agents=f"{toys}/bot.py:{agent}", episodes=60, workers=1
     )
     about_skill = [text for text in found["warnings"] if text.startswith("With perfect reflexes")]
-    assert [bool(re.search(expected, text)) for text in about_skill] == [True] * bool(expected)
+    assert [bool(re.search(expected, text)) for text in about_skill] == ([True] if expected else [])
 
 
 @pytest.mark.long
-def test_an_agent_that_seldom_loses_is_still_set_beside_the_scripted_player(toys, monkeypatch):
-    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+def test_an_agent_that_seldom_loses_is_still_set_beside_the_scripted_player(toys):
     (toys / "game.toml").write_text('env = "toys.py:Guess"\nwin_score = 1\nscripted = "bot.py:act"')
     found = balance.review(toys / "game.toml", {"noise": "0:1"}, agents="random", episodes=10, workers=1)
     assert "the agent plays far from the best" in found["findings"]["trust"]
 
 
 @pytest.mark.long
-def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys, monkeypatch):
-    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
+def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys):
     (toys / "game.toml").write_text('env = "toys.py:Guess"\nscripted = "bot.py:contrary"')
     found = balance.review(
         toys / "game.toml", {"noise": "0.05:50"}, agents=f"{toys}/bot.py:act", episodes=60, workers=1
@@ -180,14 +173,29 @@ def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys, monkeypat
 
 def test_the_recorded_command_keeps_every_flag_and_parses_back_to_the_same_request(cli, monkeypatch):
     requests = []
-    monkeypatch.setattr(review, "review", lambda request: requests.append(request) or {})
+
+    def record(request):
+        requests.append(request)
+        raise balance.InputError("Recorded.")
+
+    monkeypatch.setattr(review, "open_review", record)
     options = {"score": "coins", "fine_tune": True, "allow_pickle": True, "win_score": 5, "max_steps": 900}
     who = {"agents": ["a b.zip", "ppo"], "players": ["novice"], "opponent": "random", "seed": 3}
-    balance.review("my game.toml", {"gap": "90:200"}, set={"gravity": "0.4"}, episodes=30, **who, **options)
+    with pytest.raises(balance.InputError, match="Recorded"):
+        balance.review(
+            "my game.toml", {"gap": "90:200"}, set={"gravity": "0.4"}, episodes=30, **who, **options
+        )
     _, *words = shlex.split(requests[0].repeat_command(30))
     assert {"--score", "--fine-tune", "--allow-pickle"} <= set(words)
     cli(*words, "--json")
     assert requests[1] == requests[0]
+
+
+@pytest.mark.long
+def test_the_games_process_loads_no_library_of_statistics_for_a_replay():
+    code = "import sys; from balance.studies.review import last_moments, stalls; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"scipy.stats", "pandas"} & set(loaded.split())
 
 
 @pytest.mark.long
@@ -201,7 +209,6 @@ def test_a_crash_while_looking_for_stalls_is_not_a_check_that_passed(toys, monke
         "        assert not any(file.endswith('stalls.py') for file in callers), 'worn out'\n"
         "        return super().step(action)\n"
     )
-    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"general": 1})
     monkeypatch.setattr(lookup.bots, "load", lambda *args: replace(load(*args), recipe=(("score", 1.0),)))
     game, agent = f"{toys}/fragile.py:Fragile", f"{toys}/bot.py:act"
     result = balance.review(game, {"noise": "0:1"}, agents=agent, episodes=10, workers=1)

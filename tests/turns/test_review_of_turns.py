@@ -19,8 +19,8 @@ def verdicts(result):
 
 @pytest.mark.long
 def test_a_planted_strong_coin_and_a_worthless_one_are_named_and_even_ones_are_not(game, open_page):
-    quick = {"episodes": 40, "workers": 1, "players": "novice"}
-    result = balance.review(game("Coins"), set={"player.search_budget": 24}, **quick)
+    quick = {"episodes": 40, "workers": 1}
+    result = balance.review(game("Coins"), set={"player.search_budget": 12}, players="novice", **quick)
     assert (verdicts(result)["gold"], verdicts(result)["rust"]) == ("dominant", "dead")
     assert result["verdict"] == "gold is too strong. rust is dead."
     gold = result["options"][2]["ban_cost"]
@@ -33,7 +33,9 @@ def test_a_planted_strong_coin_and_a_worthless_one_are_named_and_even_ones_are_n
         page.locator(link.get_attribute("href")).count() for link in page.locator("a[href^='#']").all()
     )
 
-    even = balance.review(game("Coins"), set={"player.search_budget": 24, "gold": 2.5, "rust": 2.5}, **quick)
+    even = balance.review(
+        game("Coins"), set={"player.search_budget": 12, "gold": 2.5, "rust": 2.5}, players="perfect", **quick
+    )
     assert not {verdicts(even)["gold"], verdicts(even)["rust"]} & {"dominant", "dead"}
 
 

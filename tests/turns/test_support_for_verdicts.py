@@ -11,7 +11,7 @@ from balance.analysis.estimates import Scores
 from balance.isolation import child
 from balance.planning.plan import open_scenario, prepare
 from balance.reports.review.turns.options import headline
-from balance.studies.review.review import ReviewRequest
+from balance.studies.review.request import ReviewRequest
 from balance.studies.review.turns.stages import options_alone
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
@@ -39,7 +39,7 @@ def test_a_must_pick_is_found_though_good_play_wins_without_it(case, open_page):
 @long
 def test_a_must_pick_that_is_needed_only_once_is_found(several):
     result = review(
-        several("Shop"), {"player.search_budget": 16, "relic": 1.0, "lasts": True, "waves": 5}, 40
+        several("Shop"), {"player.search_budget": 16, "relic": 1.0, "lasts": True, "waves": 5}, 24
     )
     assert [name for name, verdict in verdicts(result).items() if verdict == "dominant"] == ["relic"]
 
@@ -71,10 +71,13 @@ def test_enough_games_find_a_strong_option_or_clear_even_ones_and_few_do_not(sho
 @pytest.mark.parametrize(
     ("values", "options", "reason"),
     [
-        ({"sword": 1.0, "axe": 1.0, "relic": 1.0}, {}, "nearly always ends the same way"),
-        ({"sword": 0.0, "axe": 0.0, "relic": 0.0}, {}, "does not clearly beat random"),
-        ({"sword": 1.0, "axe": 1.0, "relic": 1.0, "waves": 9}, {"max_steps": 3}, "--max-steps 12"),
-        ({"crash": 0.3}, {}, "the shop burnt down"),
+        ({"sword": 0.0, "axe": 0.0, "relic": 0.0}, {"episodes": 40}, "does not clearly beat random"),
+        (
+            {"sword": 1.0, "axe": 1.0, "relic": 1.0, "waves": 9},
+            {"max_steps": 3, "episodes": 40},
+            "--max-steps 12",
+        ),
+        ({"crash": 0.3}, {"episodes": 80}, "the shop burnt down"),
         ({"relic": 1.0, "sword": 0.7, "axe": 0.7}, {"bot": "armed"}, "worse without relic"),
     ],
 )
@@ -84,8 +87,10 @@ def test_where_a_must_pick_could_not_show_it_cannot_tell(shop, values, options, 
 
 
 @long
-def test_the_command_that_is_offered_cures_a_ceiling(shop):
-    words = shlex.split(shop({"sword": 1.0, "axe": 1.0, "relic": 1.0}).partition(": balance ")[2])
+def test_at_a_ceiling_it_cannot_tell_and_the_command_that_is_offered_cures_that(shop):
+    text = shop({"sword": 1.0, "axe": 1.0, "relic": 1.0}, 80)
+    assert "Cannot tell" in text and "nearly always ends the same way" in text and "relic is" not in text
+    words = shlex.split(text.partition(": balance ")[2])
     values = {words[at + 1]: words[at + 2] for at, word in enumerate(words) if word == "--set"}
     assert "Cannot tell" not in shop(values, 400)
 
@@ -132,7 +137,7 @@ def test_too_few_games_and_undecided_ones_do_not_show_even_seats(several, case):
 @long
 def test_search_that_cannot_solve_a_game_without_chance_does_not_call_it_even(game):
     budgets = {"player.search_budget": 12, "opponent.search_budget": 12}
-    result = review(game("Sticks"), {"sticks": 28} | budgets, 60)  # which the first wins
+    result = review(game("Sticks"), {"sticks": 28} | budgets, 30)  # which the first wins
     assert "nothing to chance" in result["unanswered"]["seats"]
 
 

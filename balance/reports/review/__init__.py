@@ -1,1 +1,1 @@
-"""The review's page: a module for each question. A section's first finding is its headline."""
+"""The words and charts of a review, with a module for each question that it answers."""

@@ -1,54 +1,47 @@
 """The kinds of chart that several of the review's questions share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from balance.analysis.review import Line, ReviewData
+from balance.analysis.review import MeanScore
 from balance.reports import style, words
 from balance.reports.review import phrases
+from balance.studies.review.result import ByPreset, ByValue, Difficulty
 
 _WIDE_RANGE = 30  # scores further apart than this factor are drawn on a logarithmic scale
 
 
-class MeanScore(NamedTuple):
-    """A mean score and its interval, as a chart's fields."""
-
-    y: float
-    low: float
-    high: float
-    text: str
-
-
 def tooltip(title: str) -> list[alt.Tooltip]:
-    """Return the tooltip of a row with `series`, `where` and `text`. `title` is that of its text."""
+    """Return a tooltip that shows a row's `series`, `where` and `text`, the last under `title`."""
     return style.tooltip({"series:N": "Player", "where:N": "At", "text:N": title})
 
 
-def mean_score(review: ReviewData, records: np.ndarray) -> MeanScore:
-    """Return the mean of (episode,) records, with its interval."""
-    mean, low, high = review.mean_score(records)
-    low, high = (mean, mean) if np.isnan(low) else (low, high)
-    text = phrases.score(review, records, unit=True) + words.bracketed_interval(low, high)
-    return MeanScore(mean, low, high, text)
+def score_text(review: Difficulty, score: MeanScore) -> str:
+    """Write a mean score with its unit and interval, for a table or a tooltip."""
+    return phrases.score(review, score, unit=True) + words.bracketed_interval(score.low, score.high)
 
 
-def line_rows(review: ReviewData, lines: Mapping[str, Line]) -> pd.DataFrame:
+def _fields(review: Difficulty, score: MeanScore) -> dict[str, Any]:
+    low, high = (score.mean, score.mean) if np.isnan(score.low) else (score.low, score.high)
+    return {"y": score.mean, "low": low, "high": high, "text": score_text(review, score)}
+
+
+def line_rows(review: Difficulty, lines: Mapping[str, ByValue]) -> pd.DataFrame:
     """Return a row of chart data for each line and value."""
-    rows = [
-        (name, value, phrases.amount(review, value), *mean_score(review, records))
+    return pd.DataFrame(
+        {"series": name, "x": value, "where": phrases.amount(review, value), **_fields(review, score)}
         for name, line in lines.items()
-        for value, records in zip(line.values.tolist(), line.records, strict=True)
-    ]
-    return pd.DataFrame(rows, columns=["series", "x", "where", *MeanScore._fields])
+        for value, score in line.items()
+    )
 
 
-def x_axis(review: ReviewData, field: str = "x") -> alt.X:
+def x_axis(review: Difficulty, field: str = "x") -> alt.X:
     """Encode the reviewed parameter, on a logarithmic scale if its values span over a factor of four."""
-    least, most, param = review.unlimited.values[0], review.unlimited.values[-1], review.axis.param
+    least, most, param = min(review.unlimited), max(review.unlimited), review.axis.param
     is_log = least > 0 and most / least > 4
     scale = alt.Scale(type="log" if is_log else "linear", domain=[least, most], nice=False, padding=12)
     axis = alt.Axis(grid=False, format=",.4~g", labelOverlap="greedy")
@@ -59,22 +52,21 @@ def x_axis(review: ReviewData, field: str = "x") -> alt.X:
 
 
 def along(
-    review: ReviewData, table: pd.DataFrame, y: alt.Y, title: str, names: list[str], under: Sequence[Any] = ()
+    review: Difficulty, table: pd.DataFrame, y: alt.Y, title: str, names: list[str], under: Sequence[Any] = ()
 ) -> Any:
-    """Draw rows like those of `line_rows` along the parameter, over the presets' marks and `under`."""
+    """Draw a line with a band for each series of a `line_rows` table, over the presets and layers `under`."""
     x = x_axis(review)
     lines = style.lines_with_bands(style.chart(table).encode(x=x), y, names, tooltip(title), 50, clip=True)
     return alt.layer(*style.preset_marks(review.axis.marks, "x", x), *under, *lines)
 
 
-def at_presets(review: ReviewData, by_series: Mapping[str, np.ndarray], title: str, note: str) -> Any:
-    """Draw mean scores side by side, from (preset, episode) records for each series."""
-    rows = [
-        (name, preset, *mean_score(review, records))
-        for name, by_preset in by_series.items()
-        for preset, records in zip(review.presets, by_preset, strict=True)
-    ]
-    table = pd.DataFrame(rows, columns=["series", "where", *MeanScore._fields])
+def at_presets(review: Difficulty, by_series: Mapping[str, ByPreset], title: str, note: str) -> Any:
+    """Draw the mean scores of several players or agents side by side, at each preset."""
+    table = pd.DataFrame(
+        {"series": name, "where": preset, **_fields(review, score)}
+        for name, scores in by_series.items()
+        for preset, score in scores.items()
+    )
     y: dict[str, Any] = {"title": style.labelled("mean score", review.unit)}
     if table.low.min() >= 0 and table.y.max() > _WIDE_RANGE * max(table.y.min(), 1):
         ticks = [0, *(10**power for power in range(10) if 10**power <= 1.2 * table.high.max())]

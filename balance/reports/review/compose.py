@@ -1,68 +1,117 @@
-"""The review as a whole: what to ship first, and then the evidence."""
+"""A review in words, for the API and the terminal, and as the sections of a page."""
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
-from balance.analysis import summary
-from balance.analysis.review import Provenance, ReviewData
-from balance.caveats import wording
-from balance.reports import support, words
-from balance.reports.page import Section
-from balance.reports.review import causes, cliff, difficulty, endings, first_screen, shipping, trust, what_if
+from balance.params import show_all
+from balance.reports import support
+from balance.reports.page import FirstScreen, Section
+from balance.reports.review import first_screen
+from balance.reports.review.question import Question
+from balance.reports.review.turns import first_screen as turns_first_screen
+from balance.reports.review.turns import options
+from balance.reports.table import Table
+from balance.studies.review.result import Difficulty, Provenance, Review
+from balance.version import __version__
 
-_ONLY_MEASURED = ("Presets", "Length", "Trust")  # topics whose findings hold with no verdict
-_QUESTIONS = {
-    "Presets": difficulty.presets,
-    "Doubling": difficulty.doubling,
-    "The cliff": cliff.where,
-    "Length": endings.section,
-    "What matters": causes.parameters,
-    "Skill or luck": causes.luck,
-    "Game or agent": cliff.whose,
-    "Trust": trust.section,
-}
+_HIGHLIGHTS = 3
 
 
-def sections(review: ReviewData, provenance: Provenance) -> list[Section]:
-    """Return the opening, with its first screen, then the changes, the sliders and each question."""
-    with summary.quiet_about_nan():
-        answers = {topic: ask(review) for topic, ask in _QUESTIONS.items()}
-        warnings = [*trust.skill_warnings(review), *wording.sentences(review.caveats)]
-    answers["Trust"].facts = trust.facts(provenance)
-    scores = np.concatenate([line.records["score"].ravel() for line in review.lines.values()])
-    if failed := int(np.isnan(scores).sum()):
-        warnings.append(
-            f"The game crashed or hung in {failed:,} of {len(scores):,} games, which are left out. "
-            "`balance sweep` shows why."
-        )
-    who = (
-        f"A panel of {review.panel_size} programs, the agents, took turns at"
-        if review.panel_size
-        else "A program, the agent, played"
-    )
-    lead = f"No people played for this page. {who} the game"
-    if limited := [name for name in review.lines if name != "perfect"]:
-        flaws = "slips" if review.game.is_turn_based else "reaction times, timing errors and lapses"
-        lead += f", given the {flaws} of {words.listed(limited)} players"
-    if review.opponent:
-        lead += f". It played p1, against {review.opponent} with the same limits"
-    withheld = support.cannot_tell(review.doubts, provenance.command)
-    topics = ["Trust"] if withheld else list(answers)
-    for topic in answers.keys() - _ONLY_MEASURED if withheld else ():
-        answers[topic].findings = []
-    others = ", also for the mean score of another such agent" * bool(review.panel_size)
-    said = [withheld["reason"]] if withheld else []
-    warnings = list(dict.fromkeys([*said, *wording.sentences(review.doubts), *warnings]))
-    with summary.quiet_about_nan():
-        screen = first_screen.of(review, answers["Trust"].checks, withheld, len(warnings) - len(said))
-        practical = [
-            shipping.changes(review) if review.advice.recommendations else None,
-            what_if.section(review),
+class Summary(NamedTuple):
+    """What a review says, without its charts and evidence."""
+
+    verdict: str
+    cannot_tell: support.CannotTell | None
+    table: Table
+    highlights: Sequence[tuple[str, str]]  # the findings that matter most, each with an anchor
+    trust: Sequence[str]
+    warnings: list[str]
+    findings: list[tuple[str, str, str]]  # for each question: its topic, finding and anchor
+
+
+def summary(review: Review) -> Summary:
+    """Put a review into words."""
+    main, screen = review.main, _screen(review)
+    withheld, questions = support.cannot_tell(main.doubts, review.provenance.command), _questions(review)
+    if withheld and isinstance(main, Difficulty):
+        questions = [
+            (question, data) for question, data in questions if question.anchor in ("options", "trust")
         ]
-    opening = Section(
-        first_screen=screen,
-        title=f"{review.game.title}: balance review",
-        lead=f"{lead}. Ranges in brackets are 95% intervals: where the true figure very likely lies{others}.",
-        warnings=warnings,
-        links=[(topic, answers[topic].findings[0], answers[topic].anchor) for topic in topics],
+    return Summary(
+        verdict=support.headline(withheld) if withheld else screen.verdict(main),
+        cannot_tell=withheld,
+        table=screen.table(main),
+        highlights=[] if withheld else screen.highlights(main)[:_HIGHLIGHTS],
+        trust=screen.how_far_to_trust(main),
+        warnings=screen.warnings(main),
+        findings=[(question.topic, question.finding(data), question.anchor) for question, data in questions],
     )
-    return [opening, *filter(None, practical), *answers.values()]
+
+
+def terminal_text(review: Review, said: Summary) -> dict[str, Any]:
+    """Return the first screen for a terminal: the table's columns and rows, and the lines that follow it."""
+    edits = [f"{edit.preset}: {edit.place}: {edit.new}" for edit in review.main.advice.edits]
+    paragraphs = [edits, [text for text, _ in said.highlights], [" ".join(said.trust)]]
+    lines = [*said.table.notes, *(line for texts in paragraphs if texts for line in ("", *texts))]
+    return {"columns": said.table.columns, "rows": said.table.rows, "lines": lines}
+
+
+def sections(review: Review, said: Summary) -> list[Section]:
+    """Return the page: its first screen, then the changes to make, then the evidence for each finding."""
+    main, screen = review.main, _screen(review)
+    practical: list[Section] = screen.practical_sections(main)
+    has_values = main.advice.recommendations or isinstance(main, Difficulty)
+    opening = Section(
+        title=f"{main.game.title}: balance review",
+        first_screen=FirstScreen(
+            verdict=said.verdict,
+            table=said.table,
+            findings=said.highlights,
+            trust=said.trust,
+            chart=screen.chart(main),
+            edits=main.advice.edits,
+            heading="Values to ship" if has_values else "The options",
+            has_sliders=any(section.sliders for section in practical),
+        ),
+        lead=screen.lead(main),
+        warnings=said.warnings,
+        links=said.findings,
+    )
+    *answers, trust = (_answer(question, data) for question, data in _questions(review))
+    return [opening, *practical, *answers, replace(trust, facts=_facts(review.provenance) | trust.facts)]
+
+
+def _screen(review: Review) -> Any:
+    """Return the module that words the first screen. Both kinds of review have the same functions there."""
+    return first_screen if isinstance(review.main, Difficulty) else turns_first_screen
+
+
+def _questions(review: Review) -> list[tuple[Question, Any]]:
+    """Return the questions in the page's order, each with the part of the review that answers it."""
+    questions = [(question, review.main) for question in _screen(review).questions(review.main)]
+    if review.turns and review.turns is not review.main:
+        questions.insert(-1, (options.QUESTION, review.turns))
+    return questions
+
+
+def _answer(question: Question, data: Any) -> Section:
+    section = question.section(data)
+    findings = [] if question.is_verdict and data.doubts else [question.finding(data), *section.findings]
+    return replace(section, anchor=question.anchor, findings=findings)
+
+
+def _facts(source: Provenance) -> dict[str, str]:
+    now, cap = datetime.now(UTC).isoformat(timespec="seconds"), f"{source.max_steps:,} steps"
+    episodes = f"{source.episodes:,} at each value"
+    if source.episodes_of_others < source.episodes:
+        episodes += f" ({source.episodes_of_others} for the other players)"
+    return {
+        "Command": source.command,
+        "Agent": f"{source.agent}: {source.agent_origin}",
+        **{f"Player {name}": limits for name, limits in source.players.items()},
+        "Normal": show_all(source.normal) or "the game's defaults",
+        "Episodes": f"{episodes}, on the same seeds, of at most {cap}",
+        "Run": f"{source.steps:,} steps in {source.seconds:.0f} s, by balance {__version__}; {now}",
+    }

@@ -1,133 +1,124 @@
-"""The screen that a review opens with: what to ship, the findings that matter most, and how sure that is."""
+"""The screen that a review of difficulty opens with, and the order of what follows it."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Iterator
 
-import numpy as np
+from balance.analysis.answers.luck import LevelEffect
+from balance.caveats import wording
+from balance.reports import words
+from balance.reports.page import Section
+from balance.reports.review import (
+    cliff,
+    doubling,
+    endings,
+    falls,
+    luck,
+    parameters,
+    phrases,
+    presets,
+    shipping,
+    trust,
+    what_if,
+)
+from balance.reports.review.question import Question
+from balance.studies.review.result import Difficulty
 
-from balance.analysis import curves, variance
-from balance.analysis.review import ReviewData
-from balance.reports import support, words
-from balance.reports.page import Check, FirstScreen
-from balance.reports.review import difficulty, endings, phrases, shipping
-from balance.reports.support import CannotTell
-
-_FINDINGS = 3
-_FEWEST_EPISODES = 12  # for a figure that is given without its range
-_NEAR_CLIFF = 0.15  # of the value
-_MOSTLY_LUCK = 0.5
+verdict, table, chart = shipping.verdict, shipping.table, shipping.chart
 
 
-class _Finding(NamedTuple):
-    weight: float
-    text: str
-    anchor: str
+def questions(review: Difficulty) -> list[Question]:
+    """Return the questions that the page answers, in order."""
+    return [each.QUESTION for each in (presets, doubling, cliff, endings, parameters, luck, falls, trust)]
 
 
-def of(
-    review: ReviewData, checks: Sequence[Check], withheld: CannotTell | None, warnings: int
-) -> FirstScreen:
-    """Return the first screen, which that many `warnings` follow."""
-    found = [
-        finding
-        for find in (_presets, _players, _cliff, _ending, _parameters, _luck, _slope, _best_play)
-        for finding in find(review)
+def practical_sections(review: Difficulty) -> list[Section]:
+    """Return the sections with the lines to change and the sliders, where the review has them."""
+    sections = [shipping.changes(review)] if review.advice.recommendations else []
+    return [*sections, what_if.section(review, review.what_if)] if review.what_if else sections
+
+
+def lead(review: Difficulty) -> str:
+    """Return the paragraph on who played, and on how to read the intervals."""
+    who, others = "A program, the agent, played", ""
+    if review.panel_size:
+        who = f"A panel of {review.panel_size} programs, the agents, took turns at"
+        others = ", also for the mean score of another such agent"
+    text = f"No people played for this page. {who} the game"
+    if limited := [name for name in review.lines if name != "perfect"]:
+        flaws = "slips" if review.game.is_turn_based else "reaction times, timing errors and lapses"
+        text += f", given the {flaws} of {words.listed(limited)} players"
+    if review.opponent:
+        text += f". It played p1, against {review.opponent} with the same limits"
+    return f"{text}. Ranges in brackets are 95% intervals: where the true figure very likely lies{others}."
+
+
+def warnings(review: Difficulty) -> list[str]:
+    """Return every warning once, the doubts first."""
+    texts = [
+        *wording.sentences(review.doubts),
+        *trust.skill_warnings(review),
+        *wording.sentences(review.caveats),
     ]
-    ranked = [] if withheld else sorted(found, key=lambda finding: -finding.weight)[:_FINDINGS]
-    return FirstScreen(
-        withheld=withheld,
-        verdict=support.headline(withheld) if withheld else shipping.verdict(review),
-        table=shipping.table(review),
-        findings=[(finding.text, finding.anchor) for finding in ranked],
-        trust=_trust(review, checks, warnings),
-        chart=shipping.chart(review),
-        edits=review.advice.edits,
-    )
+    failed, episodes = review.crashes
+    if failed:
+        texts.append(
+            f"The game crashed or hung in {failed:,} of {episodes:,} games, which are left out. "
+            "`balance sweep` shows why."
+        )
+    return list(dict.fromkeys(texts))
 
 
-def _presets(review: ReviewData) -> Iterator[_Finding]:
-    rungs = review.advice.recommendations if review.advice.is_proposed else []
-    kept = [each.target.name for each in rungs if each.values == shipping.today_of(review, each)]
-    if flaws := difficulty.flaws_in_words(review, review.main, kept):
-        yield _Finding(9, f"Today, for the {review.main} player, {'; '.join(flaws)}.", "presets")
+def highlights(review: Difficulty) -> list[tuple[str, str]]:
+    """Return short findings, each with the anchor of its evidence, the most important first."""
+    return [(text, anchor) for _, text, anchor in sorted(_weighted_highlights(review), reverse=True)]
 
 
-def _players(review: ReviewData) -> Iterator[_Finding]:
-    normal = {
-        name: rows[review.normal]
-        for name, rows in review.at_presets.items()
-        if name not in ("perfect", *review.doubted_players)
-    }
-    if len(normal) < 2 or min(map(len, normal.values())) < _FEWEST_EPISODES:
-        return
-    order = sorted(normal, key=lambda name: float(np.nanmean(normal[name]["score"])))
-    if not curves.direction_of(normal[order[0]]["score"], normal[order[-1]]["score"]):
-        text = f"On today's Normal, the {words.listed(normal)} players do not score clearly apart."
-        yield _Finding(3.2, text, "presets")
-        return
-    worst, best = (phrases.ranged(review, normal[order[at]], bool(at)) for at in (0, -1))
-    text = f"On today's Normal, scores go from {worst} for the {order[0]} player"
-    yield _Finding(7, f"{text} to {best} for the {order[-1]}.", "presets")
-
-
-def _cliff(review: ReviewData) -> Iterator[_Finding]:
-    axis = review.axis
-    for who, line in (
-        (f"the {review.main} player's", review.lines[review.main]),
-        ("even a perfect player's", review.unlimited),
-    ):
-        if (cliff := axis.cliff(line)) and cliff.is_steep:
-            is_near = abs(cliff.value - axis.normal) <= _NEAR_CLIFF * abs(axis.normal)
-            text = f"There is a cliff near {axis.param.name} = {phrases.amount(review, cliff.value)}: "
-            text += f"past it, {who} score {'soars' if review.game.score.lower_is_better else 'collapses'}."
-            is_past = (axis.normal < cliff.value) == (cliff.value < axis.easy)
-            text += " Normal is close to it." if is_near else " Normal is past it." * is_past
-            yield _Finding(8 if is_near else 3.5 if is_past else 6, text, "cliff")
-            return
-
-
-def _ending(review: ReviewData) -> Iterator[_Finding]:
-    if text := endings.in_brief(review):
-        yield _Finding(5, text, "endings")
-
-
-def _parameters(review: ReviewData) -> Iterator[_Finding]:
-    if names := [each.name for each in review.sensitivity.influences if each.verdict == "matters"][:3]:
+def _weighted_highlights(review: Difficulty) -> Iterator[tuple[float, str, str]]:
+    main, name = review.main, review.axis.param.name
+    if flaws := review.open_flaws:
+        yield 9, f"Today, for the {main} player, {'; '.join(map(presets.clause, flaws))}.", "presets"
+    yield from _cliff(review)
+    if isinstance(review.luck, LevelEffect) and (review.luck.player, review.luck.verdict) == (main, "most"):
+        yield 7.5, "The luck of the level decides a score more than the player's slips do.", "luck"
+    if (gap := review.player_gap) and gap.is_clear:
+        worst = phrases.ranged(review, review.at_presets[gap.weakest]["Normal"])
+        best = phrases.ranged(review, review.at_presets[gap.strongest]["Normal"], unit=True)
+        text = f"On today's Normal, scores go from {worst} for the {gap.weakest} player"
+        yield 7, f"{text} to {best} for the {gap.strongest}.", "presets"
+    elif gap:
+        text = f"On today's Normal, the {words.listed(gap.players)} players do not score clearly apart."
+        yield 3.2, text, "presets"
+    yield 5, endings.in_brief(review), "endings"
+    if names := review.parameters.that_matter[:3]:
         verb = "change" if names[1:] else "changes"
-        yield _Finding(4, f"Of the values tried, {words.listed(names)} {verb} the score most.", "parameters")
-
-
-def _slope(review: ReviewData) -> Iterator[_Finding]:
-    line, name = review.lines[review.main], review.axis.param.name
-    scored = np.flatnonzero(np.isfinite(line.records["score"]).any(axis=1))
+        yield 4, f"Of the values tried, {words.listed(names)} {verb} the score most.", "parameters"
+    scored = [value for value, score in review.lines[main].items() if not math.isnan(score.mean)]
     first, last = (
-        f"{phrases.ranged(review, line.records[at], at == scored[0])} at "
-        + phrases.amount(review, line.values[at])
-        for at in scored[[0, -1]]
+        f"{phrases.ranged(review, review.lines[main][at], at == scored[0])} at {phrases.amount(review, at)}"
+        for at in (scored[0], scored[-1])
     )
-    yield _Finding(3, f"As {name} rises, the {review.main} player goes from {first} to {last}.", "cliff")
+    yield 3, f"As {name} rises, the {main} player goes from {first} to {last}.", "cliff"
+    text = f"On Normal, perfect reflexes score {phrases.ranged(review, review.unlimited_on_normal, True)}"
+    yield 2, f"{text}, and random presses {phrases.ranged(review, review.random)}.", "trust"
 
 
-def _best_play(review: ReviewData) -> Iterator[_Finding]:
-    best, random = review.on_normal(review.unlimited), review.random
-    text = f"On Normal, perfect reflexes score {phrases.ranged(review, best, True)}"
-    yield _Finding(2, f"{text}, and random presses {phrases.ranged(review, random)}.", "trust")
+def _cliff(review: Difficulty) -> Iterator[tuple[float, str, str]]:
+    axis, found, who = review.axis, review.cliffs[review.main], f"the {review.main} player's"
+    if not (found and found.is_steep):
+        found, who = review.unlimited_cliff, "even a perfect player's"
+    if found and found.is_steep:
+        text = f"There is a cliff near {axis.param.name} = {phrases.amount(review, found.value)}: "
+        text += f"past it, {who} score {'soars' if review.game.score.lower_is_better else 'collapses'}."
+        if axis.is_near_normal(found.value):
+            yield 8, f"{text} Normal is close to it.", "cliff"
+        elif axis.is_easier(axis.normal, found.value):
+            yield 6, text, "cliff"
+        else:
+            yield 3.5, f"{text} Normal is past it.", "cliff"
 
 
-def _luck(review: ReviewData) -> Iterator[_Finding]:
-    if review.main not in review.attempts:
-        return
-    scores = review.attempts[review.main]["score"].T
-    scores = scores[np.isfinite(scores).all(axis=1)]
-    if (
-        len(scores) >= 5
-        and np.ptp(scores)
-        and variance.level_share(variance.normal_scores(scores))[1] > _MOSTLY_LUCK
-    ):
-        yield _Finding(7.5, "The luck of the level decides a score more than the player's slips do.", "luck")
-
-
-def _trust(review: ReviewData, checks: Sequence[Check], warnings: int) -> list[str]:
+def how_far_to_trust(review: Difficulty) -> list[str]:
+    """Return a few sentences on the limits of the verdict."""
     if review.doubts:
         return ["The numbers below are as measured, but they support no verdict."]
     found, texts = review.advice.recommendations, []
@@ -141,9 +132,9 @@ def _trust(review: ReviewData, checks: Sequence[Check], warnings: int) -> list[s
     if any(each.is_wide for each in found):
         why = "the agents differ there" if review.panel_size else "another agent may play otherwise"
         texts.append(f"Some ranges are wide: {why if review.is_trained else 'single games vary much'}.")
-    if checks[0].passed is False:
+    if review.skill == "weak":
         texts.append("The agent plays far from the best, so people may do better.")
-    if found[1:] and review.is_trained and _does_best_on_normal(review):
+    if found[1:] and review.is_trained and review.peaks_on_normal:
         texts.append(
             "The agent does best on Normal, where it learnt, so other values may be easier than they seem."
         )
@@ -155,9 +146,6 @@ def _trust(review: ReviewData, checks: Sequence[Check], warnings: int) -> list[s
         texts.append(
             "No people played, so trust the order and the size of the steps more than the exact scores."
         )
-    return texts + [f"Read the {'warnings' if warnings > 1 else 'warning'} too."] * bool(warnings)
-
-
-def _does_best_on_normal(review: ReviewData) -> bool:
-    line = review.lines[review.main]
-    return bool(review.loses_lead(line)[[0, -1]].all())
+    if count := len(warnings(review)):
+        texts.append(f"Read the {'warnings' if count > 1 else 'warning'} too.")
+    return texts

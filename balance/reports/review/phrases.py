@@ -5,10 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from balance.analysis import summary
-from balance.analysis.review import Line, ReviewData
+from balance.analysis.review import MeanScore
 from balance.reports import words
-from balance.schema import CAPPED
+from balance.studies.review.result import Difficulty
 
 
 def figure(value: float) -> str:
@@ -26,43 +25,42 @@ def span(low: float, high: float) -> str:
     return figure(low) if figure(low) == figure(high) else f"{figure(low)} to {figure(high)}"
 
 
-def amount(review: ReviewData, value: float) -> str:
+def amount(review: Difficulty, value: float) -> str:
     """Write a value of the reviewed parameter with its unit, rounded if it takes whole numbers."""
     param = review.axis.param
-    is_whole = (review.unlimited.values % 1 == 0).all() and isinstance(param.default, int)
+    is_whole = all(played % 1 == 0 for played in review.unlimited) and isinstance(param.default, int)
     return f"{figure(round(value) if is_whole and abs(value) >= 0.5 else value)} {param.unit}".strip()
 
 
-def amount_with_interval(review: ReviewData, value: float, low: float, high: float) -> str:
+def amount_with_interval(review: Difficulty, value: float, low: float, high: float) -> str:
     """Write an estimated value of the reviewed parameter, with its interval in brackets."""
     return f"{amount(review, value)} ({span(low, high)})"
 
 
-def values_played(review: ReviewData, line: Line) -> str:
-    """Write the range of a line's values."""
-    return f"{figure(line.values[0])} to {amount(review, line.values[-1])}"
+def values_played(review: Difficulty, player: str) -> str:
+    """Write the range of the parameter's values at which a player played."""
+    return f"{figure(min(review.lines[player]))} to {amount(review, max(review.lines[player]))}"
 
 
 def score(
-    review: ReviewData, records: np.ndarray, unit: bool = False, write: Callable[[float], str] = words.number
+    review: Difficulty, found: MeanScore, unit: bool = False, write: Callable[[float], str] = words.number
 ) -> str:
-    """Write the mean score, with "at least" if the cap cut many of its games short."""
-    with summary.quiet_about_nan():
-        text = write(float(np.nanmean(review.scores(records))))
-    at_least = "at least " if review.only_rises and (records["cause"] == CAPPED).mean() > 0.02 else ""
-    return f"{at_least}{text} {review.unit if unit else ''}".strip()
+    """Write a mean score, with "at least" if the cap cut many of its games short."""
+    at_least = "at least " if review.only_rises and found.capped_share > 0.02 else ""
+    return f"{at_least}{write(found.mean)} {review.unit if unit else ''}".strip()
 
 
 def ranged(
-    review: ReviewData, records: np.ndarray, unit: bool = False, write: Callable[[float], str] = rough
+    review: Difficulty, found: MeanScore, unit: bool = False, write: Callable[[float], str] = rough
 ) -> str:
-    """Write the mean score with its interval, to be set beside another."""
-    _, low, high = review.mean_score(records)
-    text = score(review, records, unit, write)
-    return f"{text} ({write(low)} to {write(high)})" if low < high and write(low) != write(high) else text
+    """Write a mean score with its interval in brackets, unless the two ends would look the same."""
+    text = score(review, found, unit, write)
+    if found.low < found.high and write(found.low) != write(found.high):
+        return f"{text} ({write(found.low)} to {write(found.high)})"
+    return text
 
 
-def length(review: ReviewData, value: float) -> str:
+def length(review: Difficulty, value: float) -> str:
     """Write the length of a game in steps, seconds or minutes."""
     if math.isinf(value):
         return "past the cap"

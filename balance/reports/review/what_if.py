@@ -5,36 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from balance.analysis import what_if
-from balance.analysis.intervals import Z
-from balance.analysis.metrics import Metric
-from balance.analysis.review import ReviewData
-from balance.analysis.what_if import PlayedCells, Slider
+from balance.analysis.what_if import Forecasts, Slider, WhatIf
 from balance.reports import words
 from balance.reports.page import Section
+from balance.studies.review.result import Difficulty
 
 _LABELS = {"score": "Score", "seconds": "Play time", "steps": "Length", "win_rate": "Win rate"}
 _METHOD = (
     "Nothing is played as you move a slider. A Gaussian process was fitted to {} played settings, "
-    "and tested by predicting each from all the others. That error includes the luck of the games left out. "
-    "A range is a 95% interval for a new run of 100 games, and is wider where those predictions were worse."
+    "and tested by predicting each from all the others. That error includes the sampling error of the games "
+    "left out. A range is a 95% interval for a new run of 100 games, and is wider where "
+    "those predictions were worse."
 )
 
 
-def section(review: ReviewData) -> Section | None:
-    """Return the section with the sliders, if any settings were played for them."""
-    if review.what_if is None or review.main not in review.what_if.cells:
-        return None
-    sliders, by_player = review.what_if.sliders, review.what_if.cells
+def section(review: Difficulty, found: WhatIf) -> Section:
+    """Return the section with the sliders."""
+    sliders = found.sliders
     content = {
-        "sliders": list(map(_slider, sliders, what_if.nodes_of(sliders))),
-        "playable": list(map(int, review.what_if.is_playable)),
+        "sliders": list(map(_slider, sliders, found.nodes)),
+        "playable": list(map(int, found.is_playable)),
         "main": review.main,
         "players": [
-            {"name": name, "metrics": [_forecasts(review, cells, each) for each in review.what_if.metrics]}
-            for name, cells in by_player.items()
+            {"name": name, "metrics": list(map(_forecasts, tables))}
+            for name, tables in found.forecasts.items()
         ],
-        "labels": [_LABELS[metric.name] for metric in review.what_if.metrics],
+        "labels": [_LABELS[table.metric.name] for table in found.forecasts[review.main]],
         "presets": [
             {
                 "name": each.target.name,
@@ -43,8 +39,7 @@ def section(review: ReviewData) -> Section | None:
             for each in review.advice.recommendations
         ],
     }
-    method = _METHOD.format(len(by_player[review.main].values))
-    return Section("What if?", anchor="what-if", method=method, sliders=content)
+    return Section("What if?", anchor="what-if", method=_METHOD.format(found.cells), sliders=content)
 
 
 def _slider(slider: Slider, nodes: list[float]) -> dict[str, Any]:
@@ -62,20 +57,18 @@ def _slider(slider: Slider, nodes: list[float]) -> dict[str, Any]:
     }
 
 
-def _forecasts(review: ReviewData, cells: PlayedCells, metric: Metric) -> dict[str, Any]:
-    table = what_if.forecasts(cells, metric, review.is_trained)
-    error = f"{words.number(float(f'{table.left_out_error:.2g}'))} {metric.unit}".strip()
+def _forecasts(table: Forecasts) -> dict[str, Any]:
+    metric, miss = table.metric, table.left_out_error
+    error = f"{words.number(float(f'{miss:.2g}'))} {metric.unit}".strip()
     if table.scale.knee or metric.kind == "share":
-        error = (
-            f"{table.left_out_error:.0%}" if table.scale.knee else f"{100 * table.left_out_error:.0f} points"
-        )
+        error = f"{miss:.0%}" if table.scale.knee else f"{100 * miss:.0f} points"
     digits = 3 - math.floor(math.log10(np.abs(table.levels).max() or 1))
     return {
         "unit": metric.unit,
         "isShare": metric.kind == "share",
         "knee": table.scale.knee,
         "levels": table.levels.round(digits).tolist(),
-        "reaches": (Z * table.errors).round(digits).tolist(),
+        "reaches": table.margins.round(digits).tolist(),
         "bounds": table.bounds,
         "leftOut": error,
     }

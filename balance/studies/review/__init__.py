@@ -1,1 +1,1 @@
-"""The balance review: planning its sweeps, and playing them."""
+"""The balance review: playing all that it needs, and judging that into one `Review`."""

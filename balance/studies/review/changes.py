@@ -1,4 +1,4 @@
-"""The lines along which a review looks for the values that meet a target."""
+"""The paths through parameter space along which a review looks for the values that meet a target."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _DIRECTIONS, _RADII = 1024, 60
 
 
 class Change(Protocol):
-    """Values of the game as a function of one number, the position, and a metric's curve along that."""
+    """A path through the game's parameters, indexed by one number, the position, with a metric's curve."""
 
     curve: Curve
 
@@ -32,24 +32,19 @@ class Change(Protocol):
         """Return a position past the curve's low (-1) or high (1) end that is worth trying, if any."""
 
 
-def scale_of(metric: Metric, values: np.ndarray, usual: float) -> Scale:
-    """Return the scale for estimates of a metric, from its episodes' values and its estimate on Normal."""
-    return Scale.of_metric(values, usual, (0.0, 1.0) if metric.kind == "share" else metric.bounds)
-
-
 class OneParameter:
-    """The followed parameter, as far from Normal as the metric keeps going one way."""
+    """A `Change` of the followed parameter alone, over the stretch where the metric is monotone."""
 
     def __init__(
         self, game: GameInfo, axis: Axis, line: Line, metric: Metric, bounds: tuple[float, float] | None
     ) -> None:
-        """It keeps within `bounds`, if the user gave any."""
+        """Fit the curve to the played `line`, within the user's `bounds` if there are any."""
         values, normal = metric.values(game.oriented(line.records)), line.at(axis.normal)
         estimates = np.array([metric.estimate(row)[0] for row in values])
         counts = np.isfinite(values).sum(axis=1)
         is_outside = line.values != line.values.clip(*bounds) if bounds else False
         estimates[(counts <= values.shape[1] / 2) | is_outside] = np.nan
-        # A score that falls on the easy side is the agent's doing. Of a length, either way may be the game's.
+        # A score that falls on the easy side is the agent's doing. A length may truly go either way.
         easy_side = 1 if axis.easy > axis.normal else -1
         is_of_skill = metric.name in ("score", "median", "win_rate")
         expected = easy_side * (game.score.sign if metric.name in ("score", "median") else 1)
@@ -60,7 +55,8 @@ class OneParameter:
             if is_sure and np.ptp(estimates[found][[0, -1]]) > np.ptp(estimates[stretch][[0, -1]]):
                 direction, stretch = way, found
         self._slider = Slider(axis.param, line.values[0], line.values[-1], axis.normal)
-        self.curve = Curve(self._slider.scale, scale_of(metric, values, estimates[normal]), direction)
+        limits = (0.0, 1.0) if metric.kind == "share" else metric.bounds
+        self.curve = Curve(self._slider.scale, Scale.of_metric(values, estimates[normal], limits), direction)
         for value, estimate, row in zip(
             line.values[stretch], estimates[stretch], values[stretch], strict=True
         ):
@@ -77,7 +73,7 @@ class OneParameter:
 
 
 class SeveralParameters:
-    """The straight line from Normal through the nearest point at which the surrogate meets a target.
+    """A `Change` along the straight line from Normal to the nearest point forecast to meet a target.
 
     Distance is by ratios, or by shares of a range that reaches zero. Position 1 is that point.
     """
@@ -85,7 +81,7 @@ class SeveralParameters:
     def __init__(
         self, cells: PlayedCells, moved: int, metric: Metric, target: float, followed: tuple[float, float]
     ) -> None:
-        """The first `moved` sliders may move, and the very first only within `followed`."""
+        """Choose the line. Only the first `moved` sliders move, and the first stays within `followed`."""
         self._sliders: Sequence[Slider] = cells.sliders[:moved]
         surrogate = cells.surrogate(metric)
         normal = shares_of(cells.sliders, np.array([[each.normal for each in cells.sliders]]))[0]

@@ -1,231 +1,222 @@
-"""Playing the episodes of a review."""
+"""Playing every player and baseline along the followed parameter, and at the presets."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from balance import files, progress
-from balance.agents import folder
 from balance.agents.agent import Agent, baseline
 from balance.analysis import curves
-from balance.analysis.difficulty import Outcomes
-from balance.analysis.review import PRESETS, Axis, Line, Peer, ReviewData, with_members
-from balance.analysis.sensitivity import Sensitivity
-from balance.analysis.targets import Target
-from balance.errors import InputError
+from balance.analysis.review import PRESETS, Axis, Line, Peer, Profiles, with_members
+from balance.caveats import Caveat
 from balance.evaluation.scheduler import Query
-from balance.evaluation.setup import Setup
-from balance.game.protocol import UserCode
-from balance.params import Value, Values, show
+from balance.params import Value, Values
 from balance.planning.plan import Plan
 from balance.players import limits
 from balance.players.player import PERFECT, Player
 from balance.schema import Score
 from balance.seeds import sweep_seeds
-from balance.studies.review import stalls, widening
 from balance.studies.review.budget import Budget, Lengths
 from balance.studies.review.grid import Grid, playable_value
-from balance.studies.review.influence import SensitivityDesign
-from balance.training import job, launch, lookup, panels
+from balance.training import panels
 
-_FINE_TUNED = files.RUNS / "fine-tuned"  # apart from runs/agents, where one would become the default
 _REFINEMENTS, _ATTEMPTS = 3, 4
-_PILOT_EPISODES = 3
+_PILOT = Budget(episodes=3, of_others=3, is_fast=False)
+_SAID_BY_THE_PAGE = ("not_calibrated", "skill_not_fitted")
 
-_Job = tuple[Agent, Player, list[Values]]
+
+class Series(NamedTuple):
+    """An agent with a player's limits, and how many episodes it plays in each cell."""
+
+    agent: Agent
+    player: Player
+    episodes: int
 
 
+@dataclass(frozen=True)
 class Collector:
-    """Plays the profiles and presets of a review. `main` is the player that most are about."""
+    """Plays the profiles and presets of a review. Episodes are stored, so asking again plays nothing."""
 
-    _budget: Budget
+    plan: Plan
+    grid: Grid
+    main: Player  # who most answers are about
+    budget: Budget
 
-    def __init__(self, plan: Plan, grid: Grid, main: Player) -> None:
-        self._plan, self._grid, self._main = plan, grid, main
-        self._setup, self._agent, self._random = plan.setup, plan.setup.agent, replace(baseline("random"))
-        game, agents = plan.game, [setup.agent for setup in plan.setups]
-        has_bot = game.has_scripted_player and self._agent.algorithm != "scripted"
-        self._bot = game.scripted_agent() if has_bot else None
-        most = 7 if game.is_fast else 3
-        self._peers = (
-            agents if agents[1:] else list(self._agent.members) or [self._agent, *self._others()[:most]]
-        )
-        # A profile is played for each player, always for the perfect one, and for the scripted player.
-        players = {player.name: player for player in (*plan.players, PERFECT)}.values()
-        self._profiled = [(self._agent, player) for player in players]
-        self._profiled += [(self._bot, PERFECT)] if self._bot else []
-        self._main_line = [player for _, player in self._profiled].index(main)
+    def _of(self, player: Player) -> Series:
+        episodes = self.budget.episodes if player == self.main else self.budget.of_others
+        return Series(self.plan.setup.agent, player, episodes)
 
-    def _others(self) -> list[Agent]:
-        finder = self._plan.agent_finder()
-        return [finder.as_asked(agent) for agent, _ in panels.others(finder, self._agent)]
+    @property
+    def _random(self) -> Series:
+        return Series(baseline("random"), PERFECT, self.budget.episodes)
 
-    def _play(self, jobs: list[_Job], episodes: int | None = None) -> list[np.ndarray]:
-        """For each job, records by cell and seed. Unless given, the budget says how many."""
-        plan, queries = self._plan, []
-        for agent, player, cells in jobs:
-            is_main = (agent is self._agent and player == self._main) or agent is self._random
-            count = episodes or (self._budget.episodes if is_main else self._budget.of_others)
-            limited = [{**player.limits, **plan.cell(cell)} for cell in cells]
-            queries.append(
-                Query(replace(self._setup, agent=agent), limited, sweep_seeds(plan.request.seed, count))
+    @cached_property
+    def profiled(self) -> list[Series]:
+        """The series that get a line: each player, the perfect one if missing, and any scripted player."""
+        game, players = self.plan.game, {player.name: player for player in (*self.plan.players, PERFECT)}
+        series = list(map(self._of, players.values()))
+        if game.has_scripted_player and self.plan.setup.agent.algorithm != "scripted":
+            series.append(Series(game.scripted_agent(), PERFECT, self.budget.of_others))
+        return series
+
+    def _play(self, jobs: Sequence[tuple[Series, list[Values]]]) -> list[np.ndarray]:
+        """Return (cell, seed) records for each series and its cells, all played as one batch."""
+        plan = self.plan
+        queries = [
+            Query(
+                replace(plan.setup, agent=series.agent),
+                [{**series.player.limits, **plan.cell(cell)} for cell in cells],
+                sweep_seeds(plan.request.seed, series.episodes),
             )
-        played = zip(queries, plan.evaluator.play(queries), strict=True)
+            for series, cells in jobs
+        ]
         return [
             with_members(plan.game.oriented(plan.scored(each.by_cell)), query.setup.agent.turns(query.seeds))
-            for query, each in played
+            for query, each in zip(queries, plan.evaluator.play(queries), strict=True)
         ]
 
-    def _lines(self, who: list[tuple[Agent, Player]], values: list[list[Value]]) -> list[Line]:
-        name = self._grid.param.name
-        rows: list[list[Values]] = [[{name: value} for value in row] for row in values]
-        played = self._play([(*pair, cells) for pair, cells in zip(who, rows, strict=True)])
-        return [Line(np.array(row, float), records) for row, records in zip(values, played, strict=True)]
+    def lines(self, jobs: Sequence[tuple[Series, list[Value]]]) -> list[Line]:
+        """Play each series at its values of the followed parameter."""
+        name = self.grid.param.name
+        played = self._play([(series, [{name: value} for value in values]) for series, values in jobs])
+        return [Line(np.array(job[1], float), records) for job, records in zip(jobs, played, strict=True)]
 
-    def pilot(self) -> Lengths:
-        """Play the first few seeds of each profile, which are stored, and return how long they were."""
-        cells: list[Values] = [{self._grid.param.name: value} for value in self._grid.values]
-        played = self._play([(*pair, cells) for pair in self._profiled], _PILOT_EPISODES)
-        means = [float(records["steps"].mean()) for records in played]
-        main, of_players = means[self._main_line], sum(means[: len(self._plan.players)])
-        return Lengths(main, of_players - main, len(cells), sum(means) - of_players)
+    def main_line(self, values: list[Value]) -> Line:
+        """Play the main player at these values of the followed parameter."""
+        return self.lines([(self._of(self.main), values)])[0]
 
-    def main_outcomes(self, budget: Budget) -> Outcomes:
-        """Play the main player's profile, which is stored, and return how its episodes ended."""
-        self._budget = budget
-        (line,) = self._lines([self._profiled[self._main_line]], [self._grid.values])
-        return self._plan.outcomes(line.records)
-
-    def widen(self, targets: Sequence[Target], budget: Budget) -> None:
-        """Add values past the ends of the grid, if the main player needs them to meet the targets."""
-        self._budget, grid, main = budget, self._grid, self._profiled[self._main_line]
-        line, chance = self._lines([main, (self._random, PERFECT)], [grid.values] * 2)
-        self._grid = replace(grid, easy=(axis := self._axis(line, chance)).easy)
-        more = widening.further_values(
-            self._plan, axis, line, targets, lambda at: self._lines([main], [[at]])[0]
-        )
-        self._grid = replace(self._grid, values=sorted([*grid.values, *more]))
-
-    def collect(self, design: SensitivityDesign, sensitivity: Sensitivity, budget: Budget) -> ReviewData:
-        """Play the profiles, the presets and repeated attempts at Normal, and return their records."""
-        self._budget, plan, grid, who, random = budget, self._plan, self._grid, self._profiled, self._random
-        *lines, chance = self._lines([*who, (random, PERFECT)], [grid.values] * (len(who) + 1))
-        axis = self._axis(lines[self._main_line], chance)
-        self._refine(axis, lines)
-        scripted = lines.pop() if self._bot else None
-        by_name = {player.name: line for (_, player), line in zip(who, lines, strict=False)}
-
-        presets = list(grid.presets.values())
-        jobs = [(self._agent, player, presets) for player in plan.players]
-        jobs += [(agent, self._main, presets) for agent in self._peers]
-        *played, chance_at_presets = self._play([*jobs, (random, PERFECT, presets)])
-        at_presets = {player.name: records for player, records in zip(plan.players, played, strict=False)}
-        peers = zip(
-            self._peers, (rows[:, : budget.of_others] for rows in played[len(at_presets) :]), strict=True
-        )
-        limited = [player for player in ([self._main] if budget.is_thin else plan.players) if player.limits]
-        again: list[Values] = [{limits.ATTEMPT: attempt} if attempt else {} for attempt in range(_ATTEMPTS)]
-        attempts = self._play([(self._agent.first, player, again) for player in limited], budget.levels)
-        caveats = plan.game.caveats(design.ranges) if isinstance(plan.game, UserCode) else []
-        doubted = {caveat.facts.get("name") for caveat in caveats}
-        score = plan.game.score if plan.score == "score" else Score(plan.score)
-        return ReviewData(
-            game=plan.game,
-            unit=score.unit,
-            bounds=(score.low, score.high),
-            only_rises=plan.only_rises([]),
-            axis=axis,
-            presets=grid.presets,
-            fixed=plan.fixed,
-            main=self._main.name,
-            calibration=plan.calibration(self._main),
-            at_presets=at_presets,
-            lines={player.name: by_name[player.name] for player in plan.players},
-            unlimited=by_name[PERFECT.name],
-            scripted=scripted,
-            chance=chance,
-            chance_at_presets=chance_at_presets,
-            is_trained=self._agent.is_trained,
-            peers=[Peer(agent.name, agent.algorithm, agent.training_seed, rows) for agent, rows in peers],
-            attempts={player.name: records for player, records in zip(limited, attempts, strict=True)},
-            sensitivity=sensitivity,
-            ranges=design.ranges,
-            untested=design.untested,
-            stale=[name for name in design.ranges if name in doubted],
-            opponent=self._setup.opponent.name if self._setup.opponent else "",
-            panel_size=len(self._agent.members),
-            outcomes=plan.outcomes,
-            judged_by=plan.judged_by,
-            doubted_players=[who.name for who in plan.players if plan.doubts(who.name)],
-        )
-
-    def _axis(self, line: Line, chance: Line) -> Axis:
-        grid, normal = self._grid, self._plan.game.complete(self._plan.fixed)
+    def axis(self) -> Axis:
+        """Return the followed parameter's axis. If no preset says which way is easier, play to find out."""
+        grid, normal = self.grid, self.plan.game.complete(self.plan.fixed)
         marks = {
             label: float(row.get(grid.param.name, grid.normal))
             for label, row in grid.presets.items()
             if label in PRESETS
             and all(name == grid.param.name or value == normal.get(name) for name, value in row.items())
         }
-        easy = grid.easy
-        if easy is None:
-            scores = np.nan_to_num(line.records["score"], nan=np.nanmin(line.records["score"]))
-            at = line.at(grid.normal)
-            sides = scores[:at], scores[at + 1 :]
-            below, above = (side.mean() if side.size else scores[at].mean() for side in sides)
-            # An agent may do worse on both sides, for want of practice. Random play has none anywhere.
-            is_peak = max(below, above) < scores[at].mean()
-            by_chance = curves.direction_of(*chance.records["score"][[0, -1]]) if is_peak else 0
-            easy = float(line.values[-1 if (by_chance or above - below) >= 0 else 0])
-        return Axis(grid.param, grid.normal, easy, marks)
+        return Axis(grid.param, grid.normal, self._easy_end() if grid.easy is None else grid.easy, marks)
 
-    def _refine(self, axis: Axis, lines: list[Line]) -> None:
+    def _easy_end(self) -> float:
+        line, random = self.lines([(each, self.grid.values) for each in (self._of(self.main), self._random)])
+        scores = np.nan_to_num(line.records["score"], nan=np.nanmin(line.records["score"]))
+        at = line.at(self.grid.normal)
+        below, above = (
+            side.mean() if side.size else scores[at].mean() for side in (scores[:at], scores[at + 1 :])
+        )
+        # An agent may do worse on both sides, for want of practice. Random play has no practice anywhere.
+        is_peak = max(below, above) < scores[at].mean()
+        at_random = curves.direction_of(*random.records["score"][[0, -1]]) if is_peak else 0
+        return float(line.values[-1 if (at_random or above - below) >= 0 else 0])
+
+    def collect(self) -> Profiles:
+        """Play the lines, the presets and repeated attempts at Normal, and return their records."""
+        plan, grid, agent = self.plan, self.grid, self.plan.setup.agent
+        *lines, random_line = self.lines([(each, grid.values) for each in (*self.profiled, self._random)])
+        axis = self.axis()
+        lines = self._refined(axis, lines)
+        by_player = {
+            series.player.name: line
+            for series, line in zip(self.profiled, lines, strict=True)
+            if series.agent is agent
+        }
+        presets, names = list(grid.presets.values()), [player.name for player in plan.players]
+        players = [*map(self._of, plan.players), self._random]
+        *at_presets, random_at_presets = self._play([(each, presets) for each in players])
+        caveats = [
+            caveat
+            for caveat in caveats_of(plan)
+            if _still_holds(caveat, agent, axis, by_player[self.main.name], by_player[PERFECT.name])
+        ]
+        score = plan.game.score if plan.score == "score" else Score(plan.score)
+        return Profiles(
+            game=plan.game,
+            unit=score.unit,
+            only_rises=plan.only_rises([]),
+            is_timed=bool(np.isfinite(random_at_presets["seconds"]).any()),
+            judged_by=plan.judged_by,
+            axis=axis,
+            presets=grid.presets,
+            fixed=plan.fixed,
+            main=self.main.name,
+            calibration=plan.calibration(self.main),
+            is_trained=agent.is_trained,
+            panel_size=len(agent.members),
+            opponent=plan.setup.opponent.name if plan.setup.opponent else "",
+            caveats=caveats,
+            bounds=(score.low, score.high),
+            lines={name: by_player[name] for name in names},
+            unlimited=by_player[PERFECT.name],
+            scripted=lines[-1] if len(lines) > len(by_player) else None,
+            random_line=random_line,
+            at_presets=dict(zip(names, at_presets, strict=True)),
+            random_at_presets=random_at_presets,
+            peers=self._peers(presets),
+            attempts=self._attempts(),
+        )
+
+    def _refined(self, axis: Axis, lines: list[Line]) -> list[Line]:
         """Add values to each line whose cliff lies between two, until it is spread over several."""
+        lines = list(lines)
+        chosen = [self.plan.players.index(self.main)] if self.budget.is_thin else range(len(lines))
         for _ in range(_REFINEMENTS):
-            wanted = {}
-            for at, line in enumerate(lines):
-                is_skipped = self._budget.is_thin and at != self._main_line
-                if not is_skipped and (cliff := axis.cliff(line)) and not cliff.is_resolved:
-                    inner = (float(f"{value:.4g}") for value in np.linspace(*cliff.between, 5)[1:-1])
-                    values = {playable_value(self._plan, axis.param, value) for value in inner}
-                    if new := [value for value in values if value is not None and value not in line.values]:
-                        wanted[at] = sorted(new)
-            played = self._lines([self._profiled[at] for at in wanted], list(wanted.values()))
+            wanted = {at: values for at in chosen if (values := self._values_in_cliff(axis, lines[at]))}
+            played = self.lines([(self.profiled[at], values) for at, values in wanted.items()])
             for at, more in zip(wanted, played, strict=True):
                 lines[at] = lines[at].merged(more)
+        return lines
 
-    def add_fine_tuned(self, data: ReviewData) -> None:
-        """Fine-tune the agent at the value nearest Normal where it loses its lead, and play it there."""
-        values = data.unlimited.values[data.loses_lead(data.unlimited)]
-        if not len(values):
-            progress.listener().say(
-                "The agent loses its lead over random play at no value, so there is nothing to fine-tune."
-            )
-            return
-        param, game = data.axis.param, self._plan.game
-        value = playable_value(self._plan, param, values[np.abs(values - data.axis.normal).argmin()])
-        assert value is not None
-        progress.listener().say(f"Fine-tuning the agent at {param.name} = {show(value)}.")
-        agent = self._agent.first
-        manifest = folder.read_manifest(self._plan.agent_finder().folder_of(agent) or Path(agent.source))
-        changes = {**limits.of_game(self._plan.fixed), param.name: value}
-        training = job.fine_tuning(game, manifest, agent, changes, _FINE_TUNED)
-        launch.train_all([training], self._plan.request.workers if training.is_timed else 1)
-        tuned = lookup.AgentFinder(game).in_folder(training.folder, "fine-tuned")
-        (data.tuned,) = self._lines([(tuned, PERFECT)], [[value]])
+    def _values_in_cliff(self, axis: Axis, line: Line) -> list[Value]:
+        if (cliff := axis.cliff(line)) is None or cliff.is_resolved:
+            return []
+        inner = (float(f"{value:.4g}") for value in np.linspace(*cliff.between, 5)[1:-1])
+        values = {playable_value(self.plan, axis.param, value) for value in inner}
+        return sorted(value for value in values if value is not None and value not in line.values)
+
+    def _peers(self, presets: list[Values]) -> list[Peer]:
+        """Play the agents to compare: those named, else the panel's members, else other trained ones."""
+        plan, own = self.plan, self.plan.setup.agent
+        agents = [setup.agent for setup in plan.setups] if plan.setups[1:] else list(own.members)
+        if not agents:
+            finder = plan.agent_finder()
+            others = [finder.as_asked(agent) for agent, _ in panels.others(finder, own)]
+            agents = [own, *others[: 7 if plan.game.is_fast else 3]]
+        played = self._play([(Series(agent, self.main, self.budget.of_others), presets) for agent in agents])
+        return [
+            Peer(agent.name, agent.algorithm, agent.training_seed, records)
+            for agent, records in zip(agents, played, strict=True)
+        ]
+
+    def _attempts(self) -> dict[str, np.ndarray]:
+        """Play the same seeds on Normal several times, with other random mistakes by each limited player."""
+        players = [who for who in ([self.main] if self.budget.is_thin else self.plan.players) if who.limits]
+        cells: list[Values] = [{limits.ATTEMPT: attempt} if attempt else {} for attempt in range(_ATTEMPTS)]
+        agent = self.plan.setup.agent.first
+        played = self._play([(Series(agent, player, self.budget.levels), cells) for player in players])
+        return {player.name: records for player, records in zip(players, played, strict=True)}
 
 
-def require_tunable(setup: Setup) -> None:
-    """Raise InputError unless the agent can be fine-tuned."""
-    agent, network = setup.agent.first, setup.agent.first.network
-    if (
-        not network
-        or stalls.why_uncheckable(replace(setup, agent=agent))
-        or any(encoder.image for encoder in network.encoders)
-    ):
-        raise InputError(
-            f"The agent {agent.name} cannot be fine-tuned: that needs one that `balance train` made, with "
-            "the game's own reward terms, and that sees no pictures. Leave out --fine-tune."
-        )
+def pilot(plan: Plan, grid: Grid, main: Player) -> Lengths:
+    """Play the first few seeds of each line, and return how long the episodes were."""
+    collector = Collector(plan, grid, main, _PILOT)
+    lines = collector.lines([(series, grid.values) for series in collector.profiled])
+    means = [float(line.records["steps"].mean()) for line in lines]
+    of_main, of_players = means[plan.players.index(main)], sum(means[: len(plan.players)])
+    return Lengths(of_main, of_players - of_main, len(grid.values), sum(means) - of_players)
+
+
+def caveats_of(plan: Plan) -> list[Caveat]:
+    """Return the plan's caveats, less those that the page's checks state anyway."""
+    return [caveat for caveat in plan.caveats if caveat.kind not in _SAID_BY_THE_PAGE]
+
+
+def _still_holds(caveat: Caveat, agent: Agent, axis: Axis, main: Line, unlimited: Line) -> bool:
+    """Return False for a caveat that episodes are all alike, if the review's own episodes differ."""
+    if caveat.kind == "one_episode" and not (agent.sampled or agent.members or agent.kind == "random"):
+        records = unlimited.records[["score", "steps"]]
+        return bool((records == records[:, :1]).all())
+    if "alike" in caveat.facts and caveat.facts["name"] == axis.param.name:
+        records = main.records[["score", "steps"]][list(map(main.at, caveat.facts["alike"]))]
+        return bool((records == records[0]).all())
+    return True

@@ -13,7 +13,7 @@ from balance.params import Param, Value, Values, parse_range
 from balance.planning.plan import Scenario
 
 _BEYOND = 1.5  # the range runs this many times past the outer presets
-_APART = 0.07  # of a value; two nearer than this are one
+_APART = 0.07  # of a value; nearer values are left out
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Grid:
     normal: float
     values: list[Value]
     presets: dict[str, Values]  # by label
-    easy: float | None  # if the presets say which way is easier
+    easy: float | None  # a value on the easy side, if the presets say which that is
 
 
 def choose_grid(scenario: Scenario, params: Mapping[str, Any], count: int) -> Grid | None:
@@ -91,7 +91,7 @@ def grid_around(scenario: Scenario, param: Param, count: int, span: Any = None) 
     within = [value for value in doubled if low <= value <= high]
     for rank, wanted in enumerate([*anchors, *within, *(float(f"{value:.2g}") for value in spaced)]):
         value = playable_value(scenario, param, wanted)
-        apart = _APART * abs(wanted) * (rank >= len(anchors))
+        apart = 0 if rank < len(anchors) else _APART * abs(wanted)
         if value is not None and all(abs(float(value) - float(other)) > apart for other in values):
             values.append(value)
     if len(values) < 2:

@@ -8,6 +8,8 @@ import numpy as np
 
 from balance.agents.agent import baseline
 from balance.analysis import screening, sensitivity, support
+from balance.caveats import Caveat
+from balance.errors import InputError
 from balance.evaluation import practice
 from balance.game.protocol import Compiled, UserCode
 from balance.game.seats import SEAT
@@ -15,6 +17,7 @@ from balance.params import Param, Value, Values
 from balance.planning import probes
 from balance.planning.plan import Plan
 from balance.seeds import sweep_seeds
+from balance.studies.review.result import Parameters
 
 _SPREAD = 0.2  # each way
 _MAX_PARAMETERS = 24
@@ -36,11 +39,11 @@ class SensitivityDesign:
     untested: list[str]
     blocks: int  # of Sobol's design; 0 for the screening, which needs far fewer episodes
     episodes: int
-    steps: float  # that it will take, about
+    steps: float  # an estimate of the steps that it takes
 
 
 def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -> SensitivityDesign:
-    """Return a design that spends the share `effort` of the usual budget of steps."""
+    """Choose the parameters to vary, in a design that spends the share `effort` of the usual steps."""
     game = plan.game
     normal = {**game.normal, **plan.fixed}
     candidates = [param for param in game.params if param.name in normal]
@@ -57,13 +60,13 @@ def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -
     params = [game.param(name) for name in ranges]
     # In a user's game, making it and a limited player's practice at each point cost as much as many steps.
     is_general = plan.path == "general"
-    per_episode = mean_steps + _STEPS_TO_MAKE * is_general
-    per_point = practice.STEPS * (is_limited and not isinstance(game, Compiled))
+    per_episode = mean_steps + (_STEPS_TO_MAKE if is_general else 0)
+    per_point = practice.STEPS if is_limited and not isinstance(game, Compiled) else 0
     per_block = effort * _STEPS[plan.path] / (len(params) + 2)
     affordable = per_block / (per_point + _EPISODES[0] * per_episode)
     blocks = int(np.clip(2 ** math.floor(math.log2(affordable)), *_BLOCKS))
     episodes = int(np.clip((per_block / blocks - per_point) // per_episode, *_EPISODES))
-    steps = blocks * (len(params) + 2) * (per_point + episodes * mean_steps) * bool(params)
+    steps = blocks * (len(params) + 2) * (per_point + episodes * mean_steps) if params else 0
     untested = [param.name for param in candidates if param.name not in ranges]
     if is_general and params and (per_point or affordable < _BLOCKS[0]):
         points = len(screening.design(len(params)))
@@ -79,18 +82,16 @@ def _is_number(value: object) -> TypeGuard[float]:
 def _range(plan: Plan, param: Param, normal: float) -> tuple[float, float] | None:
     reach = max(round(_SPREAD * abs(normal)), 1) if param.is_whole else _SPREAD * abs(normal)
     low, high = max(normal - reach, param.low), min(normal + reach, param.high)
-    low = normal if low == 0 else low  # none of a thing is another game
+    low = normal if low == 0 else low  # zero of something would be another game
     return (low, high) if low < high and keeps_spaces(plan, param, normal, [low, high]) else None
 
 
 def keeps_spaces(plan: Plan, param: Param, normal: float, values: list[float]) -> bool:
-    """Return whether one agent can play at all these values, as it cannot two sizes of an observation."""
+    """Return whether the game runs at all `values`, with the same observations and actions as on Normal."""
     if not isinstance(plan.game, UserCode):
         return True
-    setup, typed = (
-        replace(plan.setup, agent=baseline("random"), max_steps=20),
-        int if param.is_whole else float,
-    )
+    setup = replace(plan.setup, agent=baseline("random"), max_steps=20)
+    typed = int if param.is_whole else float
     requests = [probes.Probe({**plan.fixed, param.name: typed(value)}) for value in (normal, *values)]
     usual, *others = probes.play(setup, requests)
     return not any(
@@ -117,13 +118,25 @@ def play(plan: Plan, design: SensitivityDesign, limits: Values) -> sensitivity.S
 def _scores(
     plan: Plan, design: SensitivityDesign, limits: Values, points: np.ndarray, seeds: np.ndarray
 ) -> np.ndarray:
-    """By point and episode; NaN at a point whose values do not fit together."""
+    """Return (point, episode) scores, with NaN at a point whose values do not fit together."""
     cells = [{**limits, **plan.fixed, **_cell(design, point)} for point in points]
     fits = np.array([plan.allows(cell) for cell in cells])
     scores = np.full(seeds.shape, np.nan)
     series = plan.play([cells[at] for at in np.flatnonzero(fits)], seeds[fits], store=False)
     scores[fits] = plan.scored(series.by_cell)["score"]
     return scores
+
+
+def described(plan: Plan, design: SensitivityDesign, found: sensitivity.Sensitivity) -> Parameters:
+    """Return the sensitivity with the ranges that it is over, and the parameters that it may understate."""
+    doubted = {caveat.facts.get("name") for caveat in _caveats(plan, design)}
+    return Parameters(
+        found, design.ranges, design.untested, [name for name in design.ranges if name in doubted]
+    )
+
+
+def _caveats(plan: Plan, design: SensitivityDesign) -> list[Caveat]:
+    return plan.game.caveats(design.ranges) if isinstance(plan.game, UserCode) else []
 
 
 def worth_following(
@@ -142,9 +155,11 @@ def worth_following(
         has_effect = each.verdict == "matters" or bool(each.direction)
         return has_effect and normal_of(each.name) not in design.ranges[each.name]
 
-    game = plan.game
-    caveats = game.caveats(design.ranges) if isinstance(game, UserCode) else []
-    stale = {caveat.facts.get("name") for caveat in support.doubts(caveats)}
+    if not found.influences:
+        raise InputError(
+            f"{plan.game.name} has no number to vary. Give it one, or add --param NAME LOW:HIGH."
+        )
+    stale = {caveat.facts.get("name") for caveat in support.doubts(_caveats(plan, design))}
     sound = [each for each in found.influences if each.name not in stale] or found.influences
     ranked = sorted(sound, key=is_promising, reverse=True)[:_MOST_PASSED_OVER]
     frame_rate = None
@@ -165,7 +180,7 @@ def worth_following(
 
 
 def _is_frame_rate(values: tuple[float, float], records: np.ndarray) -> bool:
-    """Whether steps a second are in proportion to the two values, at which the (cell, seed) records are."""
+    """Return whether steps a second are in proportion to two values, given (value, seed) records."""
     low, high = records["steps"].sum(axis=1) / records["seconds"].sum(axis=1) / values
     return math.isclose(low, high, rel_tol=0.05)
 

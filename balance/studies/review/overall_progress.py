@@ -1,4 +1,4 @@
-"""One bar for all the rounds of a review."""
+"""One progress bar for all the rounds of a review."""
 
 import math
 
@@ -13,7 +13,7 @@ class OverallProgress(progress.Relay):
     """Shows the share of the review that is done, in place of each round's episodes."""
 
     def __init__(self, evaluator: Evaluator, counts_seconds: bool = False) -> None:
-        """With `counts_seconds`, work is counted in seconds on one core, as where steps differ in cost."""
+        """Work is counted in steps or, with `counts_seconds`, in seconds on one core."""
         super().__init__(progress.listener())
         self._evaluator, self._counts_seconds = evaluator, counts_seconds
         self._done = self._done_before = 0.0
@@ -31,13 +31,14 @@ class OverallProgress(progress.Relay):
         self._done_before, self._work_before, self._expected = self._done, self._work, max(work, 1)
         self._evaluator.expected_seconds = self._core_seconds(work)
 
-    def announce(self, fine_tune: bool) -> None:
-        """Say how long the review will take."""
+    def announce(self, work: float, fine_tune: bool = False) -> None:
+        """Take the first estimate of the work, as `expect` does, and tell the user how long it will take."""
+        self.expect(work)
         wall = self._seconds_for(self._expected) + _RAY_SECONDS
         length = (
             f"{10 * math.ceil(wall / 10)} seconds" if wall <= 80 else f"{max(round(wall / 60), 2)} minutes"
         )
-        self.say(f"The review will take about {length}.{' Fine-tuning adds to that.' * fine_tune}")
+        self.say(f"The review will take about {length}.{' Fine-tuning adds to that.' if fine_tune else ''}")
 
     def _seconds_for(self, work: float) -> float:
         return self._core_seconds(work) / self._evaluator.most_workers + _LAST_SECONDS
@@ -54,5 +55,5 @@ class OverallProgress(progress.Relay):
             super().update(task, int(100 * self._done), 100, self._seconds_for(left), progress.PERCENT)
 
     def finish(self) -> None:
-        """Fill the bar."""
+        """Show the review as complete."""
         super().update(self._evaluator.task, 100, 100, None, progress.PERCENT)

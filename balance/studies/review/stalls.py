@@ -1,11 +1,14 @@
-"""Does an agent earn reward without scoring, as a Snake that circles its apple does?"""
+"""Replaying episodes to see whether an agent earns reward without scoring, as by circling Snake's apple.
+
+The game's own process imports this file, so its imports must stay light.
+"""
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from balance.analysis.stalls import SHORTEST, Stall, Stretch, best_paid
 from balance.caveats import Caveat
 from balance.envs.recipes import Recipe
 from balance.evaluation import general
@@ -13,60 +16,35 @@ from balance.evaluation.setup import Setup
 from balance.game.episode import Episode
 from balance.params import Values
 
-if TYPE_CHECKING:
-    from balance.analysis.review import Stall
-
 _EPISODES, _MAX_STEPS = 4, 8000
-_LONG, _SHORTEST = 6, 100  # a stall lasts this many usual waits for a point, and at least this many steps
-
-
-class _Stretch(NamedTuple):
-    """Of an episode, from one change of the score to the next or to the end."""
-
-    steps: int
-    reward: float
-    late_reward: float  # in its second half
-    scores: bool
-    seed: int
 
 
 def why_uncheckable(setup: Setup) -> Caveat | None:
-    """Return why this agent's rewards cannot be worked out, or None if they can."""
+    """Return why the agent's rewards cannot be worked out, or None if they can."""
     if not setup.agent.recipe:
         return Caveat("rewards_unknown")
     is_known = {name for name, _ in setup.agent.recipe} <= set(setup.game.terms)
     return None if is_known else Caveat("users_reward_terms")
 
 
-def worst(
-    setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray
-) -> tuple["Stall | None", Caveat | None]:
+def worst(setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray) -> Stall | Caveat | None:
     """Replay a few slow episodes and a usual one. Return the best-paid stall, or why the check failed."""
-    from balance.analysis.review import Stall  # the game's process imports this file, and needs no statistics
-
     if caveat := why_uncheckable(setup):
-        return None, caveat
+        return caveat
     scored = np.flatnonzero(np.isfinite(records["score"]))
     scores, lengths = records["score"][scored], records["steps"][scored]
-    pace = (scores - scores.min() + 1) / lengths.clip(_SHORTEST)
-    pace[lengths < _SHORTEST] = np.inf
+    pace = (scores - scores.min() + 1) / lengths.clip(SHORTEST)
+    pace[lengths < SHORTEST] = np.inf
     order = scored[np.argsort(pace, kind="stable")]
     chosen = seeds[np.unique([*order[: _EPISODES - 1], *order[len(order) // 2 :][:1]]).astype(int)].tolist()
     short = replace(setup, max_steps=min(setup.max_steps, _MAX_STEPS))
     follow = partial(_stretches, Recipe("", dict(setup.agent.recipe)), changes)
     episodes, errors = general.inspect_episodes(short, changes, chosen, follow)
-    stretches = [stretch for episode in episodes for stretch in episode]
-    usual = [(part.steps, part.reward) for part in stretches if part.scores]
-    steps, reward = np.median(usual, axis=0).tolist() if usual else (0.0, 0.0)
-    # Pay for coming nearer stops once the agent is near. Farming is pay that keeps coming.
-    long = [part for part in stretches if part.steps >= max(_LONG * steps, _SHORTEST) and not part.scores]
-    paid = [part for part in long if part.late_reward > max(reward, 0.0) / 2]
-    if most := max(paid, key=lambda part: part.reward, default=None):
-        return Stall(most.steps, most.reward, steps, reward, most.seed), None
-    return None, Caveat("replay_failed", error=errors[0]) if errors else None
+    stall = best_paid([stretch for episode in episodes for stretch in episode])
+    return Caveat("replay_failed", error=errors[0]) if errors and not stall else stall
 
 
-def _stretches(recipe: Recipe, changes: Values, episode: Episode) -> list[_Stretch]:
+def _stretches(recipe: Recipe, changes: Values, episode: Episode) -> list[Stretch]:
     stretches, rewards, terms, score = [], [], episode.reward_terms(recipe, changes), episode.oriented_score
     for _ in episode.play():
         scores, score, reward = episode.oriented_score != score, episode.oriented_score, sum(terms())
@@ -74,6 +52,6 @@ def _stretches(recipe: Recipe, changes: Values, episode: Episode) -> list[_Stret
         rewards.append(reward if episode.is_running or scores else 0.0)
         if scores or not episode.is_running:
             late = sum(rewards[len(rewards) // 2 :])
-            stretches.append(_Stretch(len(rewards), sum(rewards), late, scores, episode.seed))
+            stretches.append(Stretch(len(rewards), sum(rewards), late, scores, episode.seed))
             rewards = []
     return stretches

@@ -1,82 +1,93 @@
-"""Playing the cells that the what-if sliders rest on."""
+"""Playing the cells behind the what-if sliders, and tabulating forecasts from them."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.stats import qmc
 
-from balance.analysis import hazard, metrics
-from balance.analysis.review import Line, ReviewData
-from balance.analysis.what_if import PlayedCells, Slider, WhatIf, cell_at, nodes_of
+from balance.analysis import hazard, intervals, metrics
+from balance.analysis.review import Line, Profiles, mostly_scored
+from balance.analysis.what_if import PlayedCells, Slider, WhatIf, cell_at, forecasts, nodes_of
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Plan
 from balance.studies.review.budget import Budget
+from balance.studies.review.result import Parameters
 
 _USUAL_SLIDERS = 3
 
 
-def play(plan: Plan, data: ReviewData, named: Sequence[Slider], budget: Budget, seeds: FreshSeeds) -> WhatIf:
-    """Vary the followed parameter, the other `named` ones, and those that matter most, all at once."""
-    followed = _followed(data)
+def play(
+    plan: Plan,
+    played: Profiles,
+    parameters: Parameters,
+    named: Sequence[Slider],
+    budget: Budget,
+    seeds: FreshSeeds,
+) -> dict[str, PlayedCells]:
+    """Vary the followed parameter, the other `named` ones, and those that matter most. Returns by player."""
+    followed = _followed(played)
     taken = {slider.param.name for slider in (followed, *named)}
-    names = [each.name for each in data.sensitivity.influences if each.verdict == "matters"]
-    params = [plan.game.param(name) for name in names if name not in taken]
-    others = [Slider(each, *data.ranges[each.name], data.normal_value(each.name)) for each in params]
+    others = [
+        Slider(plan.game.param(name), *parameters.ranges[name], played.normal_value(name))
+        for name in parameters.that_matter
+        if name not in taken
+    ]
     sliders = [followed, *named, *others[: max(_USUAL_SLIDERS - len(taken), 0)]]
-    cells = _play_cells(plan, data, sliders, budget, seeds)
-    if cells is None:  # the game fails somewhere within them
-        sliders = [followed]
-        cells = _play_cells(plan, data, sliders, budget, seeds)
-    assert cells is not None
-    can_win = any(hazard.won(data.game, line.records).any() for line in data.lines.values())
-    shown = ["score", "seconds" if data.is_timed else "steps", *["win_rate"] * can_win]
-    shown = shown[1:] if plan.judged_by else shown
-    nodes = itertools.product(*nodes_of(sliders))
-    return WhatIf(
-        sliders,
-        cells,
-        [metrics.find(data.game, name, plan.score) for name in shown],
-        [
-            plan.allows({each.param.name: value for each, value in zip(sliders, node, strict=True)})
-            for node in nodes
-        ],
-    )
+    by_player = _play_cells(plan, played, sliders, budget, seeds)
+    if by_player is None:  # the followed parameter alone needs no new cells
+        by_player = _play_cells(plan, played, [followed], budget, seeds)
+    return by_player or {}
 
 
-def _is_scored(records: np.ndarray) -> np.ndarray:
-    return np.asarray(np.isfinite(records["score"]).mean(axis=-1) > 0.5)
+def tabulate(plan: Plan, played: Profiles, by_player: Mapping[str, PlayedCells]) -> WhatIf | None:
+    """Return each player's forecasts over the sliders; None if the main player has no cells."""
+    if played.main not in by_player:
+        return None
+    names = [] if plan.judged_by else ["score"]
+    names.append("seconds" if played.is_timed else "steps")
+    if any(hazard.won(plan.game, line.records).any() for line in played.lines.values()):
+        names.append("win_rate")
+    shown = [metrics.find(plan.game, name, plan.score) for name in names]
+    with intervals.quiet_about_nan():
+        tables = {
+            player: [forecasts(cells, metric, played.is_trained) for metric in shown]
+            for player, cells in by_player.items()
+        }
+    sliders = by_player[played.main].sliders
+    nodes, params = nodes_of(sliders), [slider.param.name for slider in sliders]
+    is_playable = [plan.allows(dict(zip(params, node, strict=True))) for node in itertools.product(*nodes)]
+    return WhatIf(sliders, nodes, is_playable, tables, len(by_player[played.main].values))
 
 
-def _followed(data: ReviewData) -> Slider:
-    """Its range ends before the first value at which the game mostly fails."""
-    line, normal = data.lines[data.main], data.axis.normal
-    failed = line.values[~_is_scored(line.records)]
-    is_within = (line.values > failed[failed < normal].max(initial=-np.inf)) & (
-        line.values < failed[failed > normal].min(initial=np.inf)
-    )
+def _followed(played: Profiles) -> Slider:
+    """Return the followed parameter's slider, which stops short of any value where the game mostly fails."""
+    line, normal = played.line, played.axis.normal
+    failed = line.values[~mostly_scored(line.records)]
+    below, above = failed[failed < normal].max(initial=-np.inf), failed[failed > normal].min(initial=np.inf)
+    is_within = (below < line.values) & (line.values < above)
     values = line.values[is_within] if is_within.sum() > 1 else line.values
-    return Slider(data.axis.param, float(values[0]), float(values[-1]), normal)
+    return Slider(played.axis.param, float(values[0]), float(values[-1]), normal)
 
 
 def _play_cells(
-    plan: Plan, data: ReviewData, sliders: Sequence[Slider], budget: Budget, seeds: FreshSeeds
+    plan: Plan, played: Profiles, sliders: Sequence[Slider], budget: Budget, seeds: FreshSeeds
 ) -> dict[str, PlayedCells] | None:
-    """The corners are among them, so that no forecast is from outside. None if the game fails at one."""
-    points = [*itertools.product((0.0, 1.0), repeat=len(sliders))] if sliders[1:] else []
-    points += qmc.Sobol(len(sliders), rng=plan.request.seed).random(budget.what_if_cells).tolist()
-    wanted = [cell for cell in (cell_at(sliders, np.array(point)) for point in points) if plan.allows(cell)]
-    wanted, by_player = wanted if sliders[1:] else [], {}
+    """Return each player's cells, with those of its line; None if the game mostly fails at a new one."""
+    wanted, by_player = [], {}
+    if len(sliders) > 1:  # the corners are played too, so that no forecast is an extrapolation
+        points = [*itertools.product((0.0, 1.0), repeat=len(sliders))]
+        points += qmc.Sobol(len(sliders), rng=plan.request.seed).random(budget.what_if_cells).tolist()
+        wanted = list(filter(plan.allows, (cell_at(sliders, np.array(point)) for point in points)))
     for player in plan.players:
-        episodes = budget.what_if_episodes(is_main=player.name == data.main)
-        played: Any = (
-            seeds.play([{**player.limits, **plan.cell(cell)} for cell in wanted], episodes) if wanted else []
-        )
-        if wanted and player.name == data.main and not _is_scored(np.asarray(played)).all():
+        is_main = player.name == played.main
+        cells = [{**player.limits, **plan.cell(cell)} for cell in wanted]
+        new: Any = seeds.play(cells, budget.what_if_episodes(is_main)) if cells else []
+        if cells and is_main and not mostly_scored(new).all():
             return None
-        values, records = _on_line(data, data.lines[player.name], sliders)
-        values, records = values + [list(cell.values()) for cell in wanted], [*records, *played]
+        values, records = _on_line(plan, played.lines[player.name], sliders)
+        values, records = values + [list(cell.values()) for cell in wanted], [*records, *new]
         kept = [at for at, each in enumerate(records) if np.isfinite(each["score"]).any()]
         if len(kept) > 1:
             by_player[player.name] = PlayedCells(
@@ -85,9 +96,10 @@ def _play_cells(
     return by_player
 
 
-def _on_line(data: ReviewData, line: Line, sliders: Sequence[Slider]) -> tuple[list[list], list[np.ndarray]]:
+def _on_line(plan: Plan, line: Line, sliders: Sequence[Slider]) -> tuple[list[list], list[np.ndarray]]:
+    """Return the sliders' values and the records for the part of a line that is within the first slider."""
     first, *others = sliders
     is_within = (first.low <= line.values) & (line.values <= first.high)
     values = [[value, *(each.normal for each in others)] for value in line.values[is_within].tolist()]
-    dtype = data.game.episode_dtype
-    return values, list(data.game.oriented(line.records[is_within])[list(dtype.names or ())].astype(dtype))
+    dtype = plan.game.episode_dtype
+    return values, list(plan.game.oriented(line.records[is_within])[list(dtype.names or ())].astype(dtype))

@@ -1,1 +1,1 @@
-"""The page of a review of a game of turns."""
+"""The words and charts of a review of a turn-based game."""

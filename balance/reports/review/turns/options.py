@@ -5,15 +5,17 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from balance.analysis.options import Option
-from balance.analysis.turns import TurnsData
+from balance.analysis.options import Option, Verdict, flagged
 from balance.caveats import wording
 from balance.reports import style, words
 from balance.reports.page import Section
+from balance.reports.review.question import Question
 from balance.reports.review.turns import phrases
 from balance.reports.table import Table
+from balance.studies.review.result import Turns
 
 _MOST_DRAWN = 24
+_FLAGGED: tuple[Verdict, ...] = ("dominant", "dead")
 VERDICTS = {
     "dominant": "too strong",
     "dead": "dead",
@@ -36,16 +38,16 @@ _METHOD = (
 )
 
 
-def headline(data: TurnsData) -> str:
+def headline(data: Turns) -> str:
     """Return which options are too strong and which dead, or why that cannot be told."""
     texts = [
         f"{_listed(found)} {'are' if found[1:] else 'is'} {VERDICTS[verdict]}."
-        for verdict in ("dominant", "dead")
-        if (found := data.flagged(verdict))
+        for verdict in _FLAGGED
+        if (found := flagged(data.options, verdict))
     ]
     if data.option_doubt:
         texts += ["Cannot tell whether an option is too strong.", wording.sentence(data.option_doubt)]
-    elif not texts and (harmful := data.flagged("harmful")):
+    elif not texts and (harmful := flagged(data.options, "harmful")):
         texts.append(f"No option is too strong, and the agent does better without {_listed(harmful)}.")
     return " ".join(texts) or "No option stands out as overpowered or useless."
 
@@ -55,8 +57,13 @@ def _listed(found: list[Option]) -> str:
     return words.listed([*names[:4], f"{len(names) - 4} more"] if names[4:] else names)
 
 
-def evidence(data: TurnsData, option: Option) -> str:
-    """Return why an option is flagged, and any number of the game's that bears its name."""
+def evidence(data: Turns, most: int) -> list[str]:
+    """Return a sentence or two on each of up to `most` dominant options, and as many dead ones."""
+    return [_evidence(data, one) for verdict in _FLAGGED for one in flagged(data.options, verdict)[:most]]
+
+
+def _evidence(data: Turns, option: Option) -> str:
+    """Word why an option is flagged, and name any parameter that has the option in its name."""
     usage, name = option.usage, phrases.name(option)
     cost = f", and banning it costs {phrases.cost(data, option.cost)}." if option.cost else "."
     if option.cost_with_slips:
@@ -74,18 +81,17 @@ def evidence(data: TurnsData, option: Option) -> str:
         if usage.name.casefold() in key.casefold().replace(".", "_").split("_")
         and not isinstance(value, str | bool)
     ]
-    return text + f" Try another {' or '.join(own[:2])}." * bool(own)
+    return f"{text} Try another {' or '.join(own[:2])}." if own else text
 
 
-def ban_cost(data: TurnsData, option: Option) -> str:
-    """Write what its ban costs, in the play that gave its verdict."""
+def ban_cost(data: Turns, option: Option) -> str:
+    """Write what banning an option costs, with slips if that is what decided its verdict."""
     if option.cost_with_slips:
         return f"{phrases.cost(data, option.cost_with_slips)} with slips"
     return phrases.cost(data, option.cost)
 
 
-def table(data: TurnsData) -> Table:
-    """Return a row for each option."""
+def _table(data: Turns) -> Table:
     rows = [
         [
             phrases.name(option),
@@ -102,7 +108,7 @@ def table(data: TurnsData) -> Table:
     return Table(columns, rows, [f"The cost is the fall in the {phrases.what(data)}."])
 
 
-def cost_chart(data: TurnsData) -> Any:
+def cost_chart(data: Turns) -> Any:
     """Draw what each ban costs."""
     costs = [(one, cost) for one in data.options if (cost := one.cost_with_slips or one.cost)]
     rows = [(_label(one), *cost, ban_cost(data, one)) for one, cost in sorted(costs, key=lambda x: -x[1][0])]
@@ -121,8 +127,7 @@ def cost_chart(data: TurnsData) -> Any:
     return style.finish(zero + dots, "What banning each option costs", notes, 28 * max(len(rows), 2))
 
 
-def usage_chart(data: TurnsData) -> Any:
-    """Draw how often each option is chosen, beside chance."""
+def _usage_chart(data: Turns) -> Any:
     seen = sorted((option for option in data.options if option.usage.offers), key=lambda one: -one.usage.lift)
     half = _MOST_DRAWN // 2
     seen = seen if len(seen) <= _MOST_DRAWN else seen[:half] + seen[-half:]
@@ -146,22 +151,20 @@ def usage_chart(data: TurnsData) -> Any:
 
 
 def _label(option: Option) -> str:
-    return phrases.name(option) + f" ({VERDICTS[option.verdict]})" * (option.verdict in ("dominant", "dead"))
+    name = phrases.name(option)
+    return f"{name} ({VERDICTS[option.verdict]})" if option.verdict in _FLAGGED else name
 
 
-def section(data: TurnsData) -> Section:
-    """Return the section on the options."""
-    details = [
-        evidence(data, option) for verdict in ("dominant", "dead") for option in data.flagged(verdict)[:4]
-    ]
-    charts = [usage_chart(data)] * bool(data.options) + [cost_chart(data)] * any(
-        one.cost for one in data.options
-    )
-    return Section(
-        "Which options are too strong, and which are dead?",
-        anchor="options",
-        findings=[" ".join([headline(data), *details])],
-        charts=charts,
-        table=table(data) if data.options else None,
-        method=_METHOD,
-    )
+def _finding(data: Turns) -> str:
+    return " ".join([headline(data), *evidence(data, 4)])
+
+
+def _section(data: Turns) -> Section:
+    charts = [_usage_chart(data)] if data.options else []
+    if any(one.cost for one in data.options):
+        charts.append(cost_chart(data))
+    title = "Which options are too strong, and which are dead?"
+    return Section(title, charts=charts, table=_table(data) if data.options else None, method=_METHOD)
+
+
+QUESTION = Question("Options", "options", _finding, _section)

@@ -2,21 +2,18 @@
 
 import math
 
-import numpy as np
-
-from balance.analysis import intervals
 from balance.analysis.estimates import Estimate
 from balance.analysis.options import Option
-from balance.analysis.turns import TurnsData
 from balance.reports import words
+from balance.studies.review.result import Turns
 
 
-def score(data: TurnsData, value: float) -> str:
-    """Write a mean score, of which more is better, as the game has it."""
+def score(data: Turns, value: float) -> str:
+    """Write an oriented mean score as the game gives it, or as a share of wins."""
     return words.share_text(value) if data.counts_wins else words.number(data.game.score.sign * value)
 
 
-def estimate(data: TurnsData, found: Estimate) -> str:
+def estimate(data: Turns, found: Estimate) -> str:
     """Write a mean score with its interval."""
     if math.isnan(found[0]):
         return "no result"
@@ -36,13 +33,7 @@ def share(found: Estimate) -> str:
     return "–" if math.isnan(found[0]) else f"{mean} ({low} to {high})"
 
 
-def share_of(flags: np.ndarray) -> str:
-    """Write the share of flags that are set, with its interval."""
-    mean, low, high = intervals.of_shares(flags.astype(float))
-    return share((float(mean), float(low), float(high)))
-
-
-def cost(data: TurnsData, found: Estimate | None) -> str:
+def cost(data: Turns, found: Estimate | None) -> str:
     """Write a difference of mean scores, such as what a ban costs, with its interval."""
     if found is None:
         return "not tried"
@@ -55,16 +46,16 @@ def cost(data: TurnsData, found: Estimate | None) -> str:
 
 
 def _points(value: float) -> str:
-    """An end of a range is never rounded to zero, since the verdict turns on its sign."""
+    """Write percentage points, never rounded to zero, since a verdict turns on an interval's sign."""
     return f"{value:.1g}" if 0 < abs(value) < 1 else f"{value + 0.0:.0f}"
 
 
-def what(data: TurnsData) -> str:
-    """Return what a mean score is."""
+def what(data: Turns) -> str:
+    """Return the name for a mean score in this game: "share of wins" or "mean score"."""
     return "share of wins" if data.counts_wins else "mean score"
 
 
 def name(option: Option) -> str:
-    """Return an option's name, which may be only a number."""
+    """Return an option's name, with "action" before one that is only a number."""
     own = option.usage.name
     return f"action {own}" if own.lstrip("-").isdecimal() else own

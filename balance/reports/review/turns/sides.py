@@ -5,75 +5,66 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from balance.analysis.choices import STARTER
-from balance.analysis.matchups import Matchups
-from balance.analysis.recommendations import Recommendation
+from balance.analysis.estimates import Estimate
 from balance.analysis.seats import Sides
-from balance.analysis.turns import TurnsData
+from balance.analysis.turns import Seating
 from balance.caveats import wording
 from balance.params import show, show_all
 from balance.reports import grids, style, words
 from balance.reports.page import Section
+from balance.reports.review.question import Question
 from balance.reports.review.turns import phrases
 from balance.reports.table import Table
+from balance.studies.review.result import Turns
 
 _RARE = 0.02  # in a mix
 
 
-def headline(data: TurnsData) -> str:
+def _headline(data: Turns, seating: Seating) -> str:
     """Return whether play favours a seat or the first to move, or why that cannot be told."""
-    seats, order, play = data.seats, data.order, _play(data)
+    seats, order, play = seating.seats, seating.order, _play(data, seating)
     if len(seats.means) < 2:
         return "The seat was set, so no seats were compared."
-    if data.seat_doubt:
-        return f"Cannot tell whether a seat is favoured. {wording.sentence(data.seat_doubt)}"
+    if seating.doubt:
+        return f"Cannot tell whether a seat is favoured. {wording.sentence(seating.doubt)}"
+
+    def gets(found: Sides, rival: str) -> str:
+        own = phrases.estimate(data, found.means[(found.favoured or 1) - 1])
+        text = f"takes {own} of the points" if data.counts_wins else f"scores {own}"
+        if rival and not seating.is_zero_sum:
+            return f"{text}, against {phrases.estimate(data, min(found.means))} for {rival}"
+        return text
+
     texts = []
     if order and order.favoured:
         who = "whoever moves first" if order.favoured == 1 else "whoever does not move first"
-        texts.append(f"{play} favours {who}, who {_gets(data, order, 'the others')}.")
+        texts.append(f"{play} favours {who}, who {gets(order, 'the others')}.")
     if seats.favoured:
         verb = "also favours" if texts else "favours"
-        texts.append(f"{play} {verb} seat {seats.favoured}, which {_gets(data, seats, 'the worst')}.")
+        texts.append(f"{play} {verb} seat {seats.favoured}, which {gets(seats, 'the worst')}.")
     elif texts:
-        texts.append(f"That is not always the same seat, and over all games seat 1 {_gets(data, seats)}.")
+        texts.append(f"That is not always the same seat, and over all games seat 1 {gets(seats, '')}.")
     else:
-        texts.append(f"{play} favours no seat clearly: seat 1 {_gets(data, seats)}.")
-    return " ".join([*texts, *_starters(data)])
+        texts.append(f"{play} favours no seat clearly: seat 1 {gets(seats, '')}.")
+    if seating.starter:
+        texts.append(f"Seat {seating.starter} moves first.")
+    if seating.starts:
+        texts.append(f"That seat moves first in {phrases.share(seating.starts)} of the games.")
+    return " ".join(texts)
 
 
-def _play(data: TurnsData) -> str:
+def _play(data: Turns, seating: Seating) -> str:
     if data.agent == "random":
         return "Random play"
-    return "Good play" if data.skill_pays or not data.choices_matter else "Play no better than random"
+    return "Good play" if seating.is_good_play else "Play no better than random"
 
 
-def _gets(data: TurnsData, found: Sides, rival: str = "") -> str:
-    own = phrases.estimate(data, found.means[(found.favoured or 1) - 1])
-    text = f"takes {own} of the points" if data.counts_wins else f"scores {own}"
-    if rival and not data.is_zero_sum:
-        return f"{text}, against {phrases.estimate(data, min(found.means))} for {rival}"
-    return text
+def finding(data: Turns) -> str:
+    """Return which side is favoured and how to balance that; empty in a game for one."""
+    return f"{_headline(data, data.seating)} {_remedy(data, data.seating)}".strip() if data.seating else ""
 
 
-def _starters(data: TurnsData) -> list[str]:
-    """Who moves first, where that bears on a favoured seat and is not simply seat 1."""
-    starters = data.by_seat[STARTER][np.isfinite(data.by_seat[STARTER])]
-    if not (data.favoured_seat and starters.any()):
-        return []
-    if not data.order:
-        return [f"Seat {starters[0] + 1:.0f} moves first."]
-    share = phrases.share_of(starters == data.favoured_seat - 1)
-    return [f"That seat moves first in {share} of the games."]
-
-
-def outcome(each: Recommendation) -> str:
-    """Write what a recommendation gave, with its range."""
-    metric = each.target.metric
-    write = words.share_text if metric.bounds == (0, 1) or metric.kind == "share" else words.number
-    return f"{write(each.predicted)} ({write(each.low)} to {write(each.high)})"
-
-
-def remedy(data: TurnsData) -> str:
+def _remedy(data: Turns, seating: Seating) -> str:
     """Return the values that even the seats out or meet the targets, or why there are none."""
     advice = data.advice
     if not advice.is_proposed:
@@ -87,58 +78,48 @@ def remedy(data: TurnsData) -> str:
     changed = [
         each.values for each in advice.recommendations if not each.values.items() <= data.normal.items()
     ]
-    if changed:
-        return (
-            "To even it out, set "
-            + ", or ".join(f"{n} to {show(v)}" for one in changed for n, v in one.items())
-            + "."
-        )
+    if changes := [f"{name} to {show(value)}" for values in changed for name, value in values.items()]:
+        return f"To even it out, set {', or '.join(changes)}."
     if advice.recommendations:
         return f"Keep {show_all(advice.recommendations[0].values)}."
     if advice.unmet:
         return f"No value tried makes it even; the nearest is {show_all(advice.unmet[0].nearest)}."
-    return "No number was found that evens it out." if data.favoured_seat and data.is_zero_sum else ""
+    needs_one = seating.seats.favoured and not seating.doubt and seating.is_zero_sum
+    return "No number was found that evens it out." if needs_one else ""
 
 
-def seat_chart(data: TurnsData) -> Any:
-    """Draw each side's score."""
-    return score_chart(data, _sides(data), f"Each seat under {_play(data).lower()}")
+def seat_chart(data: Turns, seating: Seating) -> Any:
+    """Draw the mean score of each seat, and of moving first and later."""
+    return score_chart(data, _sides(seating), f"Each seat under {_play(data, seating).lower()}")
 
 
-def _sides(data: TurnsData) -> dict[str, Any]:
-    found = {f"seat {number}": each for number, each in enumerate(data.seats.means, 1)}
-    return found | (
-        dict(zip(("moves first", "moves later"), data.order.means, strict=True)) if data.order else {}
-    )
+def _sides(seating: Seating) -> dict[str, Estimate]:
+    found = {f"seat {number}": each for number, each in enumerate(seating.seats.means, 1)}
+    if seating.order:
+        found["moves first"], found["moves later"] = seating.order.means
+    return found
 
 
-def score_chart(data: TurnsData, estimates: dict[str, Any], title: str) -> Any:
+def score_chart(data: Turns, estimates: dict[str, Estimate], title: str) -> Any:
     """Draw a row for each estimate of a mean score."""
     scale = 100 if data.counts_wins else data.game.score.sign
     rows = [
         (name, *(scale * x for x in found), phrases.estimate(data, found))
         for name, found in estimates.items()
     ]
-    base = style.chart(pd.DataFrame(rows, columns=["who", "mean", "low", "high", "text"])).encode(
-        y=style.rows("who")
-    )
-    tips, axis = (
-        style.tooltip({"who:N": "Who", "text:N": "Gets"}),
-        "% of the points" if data.counts_wins else "mean score",
-    )
-    return style.finish(
-        style.dots_with_intervals(base, "mean", axis, tooltip=tips), title, [], 34 * max(len(rows), 2)
-    )
+    base = style.chart(pd.DataFrame(rows, columns=["who", "mean", "low", "high", "text"]))
+    tips = style.tooltip({"who:N": "Who", "text:N": "Gets"})
+    axis = "% of the points" if data.counts_wins else "mean score"
+    dots = style.dots_with_intervals(base.encode(y=style.rows("who")), "mean", axis, tooltip=tips)
+    return style.finish(dots, title, [], 34 * max(len(rows), 2))
 
 
-def seats(data: TurnsData) -> Section:
-    """Return the section on the seats."""
-    rows = [[name, phrases.estimate(data, found)] for name, found in _sides(data).items()]
+def _seats_section(data: Turns) -> Section:
+    assert data.seating
+    rows = [[name, phrases.estimate(data, found)] for name, found in _sides(data.seating).items()]
     return Section(
         "Who should go first?",
-        anchor="seats",
-        findings=[f"{headline(data)} {remedy(data)}".strip()],
-        charts=[seat_chart(data)],
+        charts=[seat_chart(data, data.seating)],
         table=Table(["side", phrases.what(data)], rows),
         method="A win is a point, for each of a team too, and a draw a half. Between two sides the intervals "
         "are 99% ones, and all allow for any result of a game that failed or was stopped undecided. A value "
@@ -147,47 +128,43 @@ def seats(data: TurnsData) -> Section:
     )
 
 
-def matchups(data: TurnsData, found: Matchups) -> Section:
-    """Return the section on classes against classes."""
+def _matchups_finding(data: Turns) -> str:
+    found = data.matchups
+    assert found
     mix = sorted(zip(found.mix, found.rows, strict=True), reverse=True)
-    used, unused = (
-        [f"{name} {words.share_text(share)}" for share, name in mix if share > _RARE],
-        [name for share, name in mix if share <= _RARE],
-    )
-    text = (
-        f"The mix that is hardest to beat is {words.listed(used)}"
-        + f", and never {words.listed(unused)}" * bool(unused)
-        + "."
-    )
+    used = words.listed(f"{name} {words.share_text(share)}" for share, name in mix if share > _RARE)
+    unused = words.listed(name for share, name in mix if share <= _RARE)
+    text = f"The mix that is hardest to beat is {used}{f', and never {unused}' if unused else ''}."
     if found.cycle:
         first, *rest = found.cycle
         text += f" There is a cycle: {first} beats {', which beats '.join([*rest, first])}."
     elif found.is_mirrored and len(found.rows) > 2:
         text += " No cycle is clear."
-    if found.is_mirrored and not (found.low > 0.5).any():
-        text = "No class clearly beats another, so the mix may be luck. " + text
-    rows = [
-        [
-            row,
-            *(
-                phrases.estimate(data, each)
-                for each in zip(*(part[at] for part in (found.mean, found.low, found.high)), strict=True)
-            ),
-        ]
-        for at, row in enumerate(found.rows)
-    ]
-    note = (
-        "Games from both seats are pooled."
-        if found.is_mirrored
-        else f"Rows are {found.params[0]}, and columns {found.params[1]}."
+    if found.is_mirrored and not found.has_clear_win:
+        return f"No class clearly beats another, so the mix may be luck. {text}"
+    return text
+
+
+def _matchups_section(data: Turns) -> Section:
+    found = data.matchups
+    assert found
+    cells = np.dstack([found.mean, found.low, found.high])
+    rows = [[row, *(phrases.estimate(data, x) for x in cells[at])] for at, row in enumerate(found.rows)]
+    note = f"Rows are {found.params[0]}, and columns {found.params[1]}."
+    if found.is_mirrored:
+        note = "Games from both seats are pooled."
+    frame, title = (
+        pd.DataFrame(found.mean, list(found.rows), list(found.columns)),
+        "Each row's share of the points",
     )
-    frame = pd.DataFrame(found.mean, list(found.rows), list(found.columns))
     return Section(
         "Which class beats which?",
-        anchor="matchups",
-        findings=[text],
-        charts=[grids.shares(frame, "Each row's share of the points", "against", [note])] * data.counts_wins,
+        charts=[grids.shares(frame, title, "against", [note])] if data.counts_wins else [],
         table=Table([found.params[0], *found.columns], rows, [note]),
         method="The mix is the equilibrium of the table of means, by linear programming. A cycle counts only "
         "wins that are sure after correcting for the number of pairs.",
     )
+
+
+SEATS = Question("Seats", "seats", finding, _seats_section)
+MATCHUPS = Question("Match-ups", "matchups", _matchups_finding, _matchups_section)

@@ -1,0 +1,69 @@
+"""Where the agent loses its lead over random play, and whether the game or the agent is the cause."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from balance.analysis import intervals
+from balance.analysis.review import Line, MeanScore, Profiles
+
+_SAME_PLACE = 0.1  # of the value
+
+
+class Fall(NamedTuple):
+    """The value nearest Normal, on one side, at which the agent has lost its lead over random play."""
+
+    value: float
+    is_easy_side: bool
+    bot: Literal["none", "too_weak", "keeps_lead", "falls_later", "falls_too"]  # the scripted player
+    bot_value: float = 0.0  # where the scripted player loses its lead, if it does
+
+
+class FineTuning(NamedTuple):
+    """The agent's mean scores at one value, before and after it was trained further there."""
+
+    value: float
+    before: MeanScore
+    after: MeanScore
+    regains_lead: bool
+
+
+def of(played: Profiles) -> list[Fall] | None:
+    """Return the falls of the agent with no human limits; None if it has no lead even on Normal."""
+    line = played.unlimited
+    if not played.leads(line)[0][line.at(played.axis.normal)] > 0:
+        return None
+    edges = {side: edge(played, line, side) for side in (-1, 1)}
+    return [_fall(played, value, side) for side, value in edges.items() if value is not None]
+
+
+def edge(played: Profiles, line: Line, side: int = 0) -> float | None:
+    """Return the value nearest Normal at which a line loses its lead: below (-1), above (1) or anywhere."""
+    offsets = line.values - played.axis.normal
+    is_lost = played.loses_lead(line) & (offsets * side >= 0)
+    return float(line.values[is_lost][np.abs(offsets[is_lost]).argmin()]) if is_lost.any() else None
+
+
+def _fall(played: Profiles, value: float, side: int) -> Fall:
+    axis, bot = played.axis, played.scripted
+    is_easy_side = bool(side == np.sign(axis.easy - axis.normal) and "Easy" in axis.marks)
+    if bot is None:
+        return Fall(value, is_easy_side, "none")
+    own = played.on_normal(bot)["score"]
+    lead, low, _ = intervals.mean_interval(own - played.random["score"][: len(own)], 0.99)
+    if lead <= 0 or low <= 0:
+        return Fall(value, is_easy_side, "too_weak")
+    if (bot_value := edge(played, bot, side)) is None:
+        return Fall(value, is_easy_side, "keeps_lead")
+    is_later = (bot_value - value) * side > _SAME_PLACE * abs(value)
+    return Fall(value, is_easy_side, "falls_later" if is_later else "falls_too", bot_value)
+
+
+def after_fine_tuning(played: Profiles, tuned: Line) -> FineTuning:
+    """Compare a fine-tuned agent, whose line has one value, with the reviewed agent at that value."""
+    line, value, after = played.unlimited, float(tuned.values[0]), tuned.records[0]
+    before, usual = line.records[line.at(value)], played.on_normal(line)
+    pair = Line(np.array([value, played.axis.normal]), np.stack([after[: len(usual)], usual[: len(after)]]))
+    return FineTuning(
+        value, played.mean_score(before), played.mean_score(after), not played.loses_lead(pair)[0]
+    )

@@ -1,0 +1,164 @@
+"""The screen that a review of a turn-based game opens with, and the order of what follows it."""
+
+from typing import Any
+
+from balance.analysis.recommendations import Recommendation
+from balance.caveats import wording
+from balance.params import show
+from balance.reports import words
+from balance.reports.page import Check, Section
+from balance.reports.review.question import Question
+from balance.reports.review.turns import course, options, phrases, sides
+from balance.reports.table import Table
+from balance.studies.review.result import Turns
+
+_MOST_ROWS = 7
+_PEEKING = ("search_sees", "search_may_see", "spiel_not_resampled")
+
+
+def questions(data: Turns) -> list[Question]:
+    """Return the questions that the page answers, in order."""
+    found = [options.QUESTION]
+    if data.seating:
+        found.append(sides.SEATS)
+    if data.matchups:
+        found.append(sides.MATCHUPS)
+    return [*found, course.SKILL, course.LENGTH, Question("Trust", "trust", _trust_finding, _trust_section)]
+
+
+def practical_sections(data: Turns) -> list[Section]:
+    """Return the section with the lines to change, if there are any."""
+    advice, note = data.advice, "Nothing has been edited for you."
+    if advice.is_proposed and len(advice.recommendations) > 1:
+        note += " Make one of these changes, not all."
+    return (
+        [Section("What do I change?", "changes", findings=[note], edits=advice.edits)] if advice.edits else []
+    )
+
+
+def lead(data: Turns) -> str:
+    """Return the paragraph on who played, and on how to read the intervals."""
+    return "A program, the agent, played for this page, and no people. Brackets hold 95% intervals."
+
+
+def warnings(data: Turns) -> list[str]:
+    """Return the review's caveats in words."""
+    return wording.sentences(data.caveats)
+
+
+def verdict(data: Turns) -> str:
+    """Return which side is favoured and which options are flagged, in a few sentences."""
+    return f"{sides.finding(data)} {options.headline(data)}".strip()
+
+
+def highlights(data: Turns) -> list[tuple[str, str]]:
+    """Return short findings, each with the anchor of its evidence, the most important first."""
+    others = [each for each in questions(data) if each in (sides.MATCHUPS, course.SKILL, course.LENGTH)]
+    of_options = [(text, "options") for text in options.evidence(data, 2)]
+    return of_options + [(each.finding(data), each.anchor) for each in others]
+
+
+def chart(data: Turns) -> Any:
+    """Draw the seats if a side is favoured, else the cost of each ban, else the players' scores."""
+    seating = data.seating
+    if (
+        seating
+        and not seating.doubt
+        and (seating.seats.favoured or (seating.order and seating.order.favoured))
+    ):
+        return sides.seat_chart(data, seating)
+    return options.cost_chart(data) if any(one.cost for one in data.options) else course.skill_chart(data)
+
+
+def table(data: Turns) -> Table:
+    """Return the table of the recommended values or, if there are none, of the options."""
+    return _values(data) if data.advice.recommendations else _options(data)
+
+
+def _outcome(each: Recommendation) -> str:
+    metric = each.target.metric
+    write = words.share_text if metric.bounds == (0, 1) or metric.kind == "share" else words.number
+    return f"{write(each.predicted)} ({write(each.low)} to {write(each.high)})"
+
+
+def _values(data: Turns) -> Table:
+    is_even = data.advice.is_proposed
+    rows = [
+        [
+            name if is_even else f"{each.target.name}: {name}",
+            show(data.normal.get(name)),
+            show(value),
+            _outcome(each),
+        ]
+        for each in data.advice.recommendations
+        for name, value in each.values.items()
+    ]
+    notes = ["The likely range of a new check is in brackets."]
+    if is_even and len(rows) > 1:
+        notes.append("Any one of these will do.")
+    return Table(
+        ["Value", "Today", "To ship", "Seat 1 then gets" if is_even else "The agent then gets"], rows, notes
+    )
+
+
+def _options(data: Turns) -> Table:
+    order = list(options.VERDICTS)
+    ranked = sorted(
+        (one for one in data.options if one.verdict != "pass"), key=lambda one: order.index(one.verdict)
+    )
+    rows = [
+        [
+            phrases.name(one),
+            phrases.share(one.usage.chosen),
+            options.VERDICTS[one.verdict],
+            options.ban_cost(data, one),
+        ]
+        for one in ranked[:_MOST_ROWS]
+    ]
+    notes = [f"The cost is the fall in the {phrases.what(data)}, with its likely range in brackets."]
+    return Table(["Option", "Chosen when legal", "Verdict", "A ban costs"], rows, notes)
+
+
+def how_far_to_trust(data: Turns) -> list[str]:
+    """Return a few sentences on the limits of the verdict."""
+    if data.doubts:
+        return ["The figures are what was measured, and support no verdict."]
+    who = "a program that searches ahead" if data.budgets else f"the agent {data.agent}"
+    texts = [f"Each ban was tried in {data.episodes:,} games, by {who}."]
+    if found := data.advice.recommendations:
+        texts.append(f"Each value was checked in {min(each.episodes for each in found):,} new games.")
+    if not data.skill_pays:
+        texts.append("It does not clearly beat random play, so its choices may say little.")
+    texts.append(
+        "The ranges allow only for sampling error: stronger play, or people's, can shift the balance."
+    )
+    return [*texts, "Read the warnings too."] if data.caveats else texts
+
+
+def _checks(data: Turns) -> list[Check]:
+    random, own = (phrases.estimate(data, data.by_player[name]) for name in ("random", "perfect"))
+    checks = [Check("Does the agent beat random play?", data.skill_pays, f"It gets {own}, against {random}.")]
+    if data.budgets:
+        doubts = [each for each in data.caveats if each.kind in _PEEKING]
+        is_fair = None if any(each.kind == "search_may_see" for each in doubts) else not doubts
+        notes = wording.sentences(doubts)
+        answer = " ".join(["It draws its own random numbers, and not the game's.", *notes])
+        checks.append(Check("Does search know only what a player can?", is_fair, answer))
+    checks.append(
+        Check("Are the players fitted to people?", False, "Trust the order of things more than the figures.")
+    )
+    return checks
+
+
+def _trust_finding(data: Turns) -> str:
+    checks = _checks(data)
+    return f"{sum(check.passed is True for check in checks)} of {len(checks)} checks on this review pass."
+
+
+def _trust_section(data: Turns) -> Section:
+    facts = {}
+    if data.budgets:
+        for_options, for_seats = data.budgets
+        more = f"; {for_seats:,} for the seats" if data.seating else ""
+        facts["Search here"] = f"{for_options:,} playouts a move{more}"
+    return Section("How far can I trust this?", checks=_checks(data), facts=facts)
