@@ -1,4 +1,4 @@
-"""A table of classes against classes: the mix that cannot be beaten, and any cycle."""
+"""Match-ups between character classes: their table of scores, its equilibrium, and any cycle of wins."""
 
 import itertools
 from collections.abc import Mapping, Sequence

@@ -21,7 +21,7 @@ _ABOUT, _AHEAD = 2 / 3, 2.0  # times the cost of another ban
 
 
 class Usage(NamedTuple):
-    """What the agent did with one option."""
+    """How often one option, such as a card, was offered to the agent and chosen."""
 
     name: str
     offers: int

@@ -20,7 +20,7 @@ _LEAST_SHARE_ERROR = 0.015  # where no game was won, or all were, a few might st
 
 
 class Slider(NamedTuple):
-    """A parameter, and the range in which it was played."""
+    """A parameter that the what-if section varies, with its range and its value on Normal."""
 
     param: Param
     low: float

@@ -1,4 +1,4 @@
-"""The review's numbers as a designer would say them."""
+"""Writing the scores, lengths and parameter values of a review of difficulty as text."""
 
 import math
 from collections.abc import Callable

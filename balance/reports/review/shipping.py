@@ -34,7 +34,7 @@ def _settings(review: Difficulty, values: Values, with_names: bool) -> str:
 
 
 def verdict(review: Difficulty) -> str:
-    """Return what to change and to what, in a sentence or two."""
+    """Return the recommendations in a few sentences: what to keep, what to set, and what was not found."""
     advice, name = review.advice, review.axis.param.name
     changed = [each for each in advice.recommendations if not review.is_unchanged(each)]
     kept = words.listed(each.target.name for each in advice.recommendations if each not in changed)
@@ -123,7 +123,7 @@ def table(review: Difficulty) -> Table:
 
 
 def chart(review: Difficulty) -> Any:
-    """Draw the main player's profile, with the values to ship on it."""
+    """Draw the main player's metric along the parameter, with the recommended values marked."""
     metric = review.metric
     found = [each for each in review.advice.recommendations if each.target.metric == metric]
     name, title = review.axis.param.name, metric.label.replace("mean", "average")

@@ -70,7 +70,7 @@ def _slider(scenario: Scenario, param: Param, span: Any) -> Slider:
 
 
 def grid_around(scenario: Scenario, param: Param, count: int, span: Any = None) -> Grid:
-    """Return about `count` values on both sides of Normal, and the presets' values."""
+    """Return a grid of about `count` values round Normal, within any `span`, plus the presets' values."""
     game, name, normal = scenario.game, param.name, _normal(scenario, param)
     named = {label.capitalize(): row for label, row in game.presets.items() if label != "normal"}
     named = named if any(name in row for row in named.values()) else {}

@@ -72,7 +72,10 @@ def review(request: ReviewRequest, scenario: Scenario) -> Review:
 
 
 def _is_of_turns(game: Game, request: ReviewRequest) -> bool:
-    """Return whether the game is turn-based, unless it is for one and the request is about its difficulty."""
+    """Return whether the review is of options and seats, rather than of difficulty.
+
+    That holds for a turn-based game, unless it has one player and the request asks about its difficulty.
+    """
     if not game.is_turn_based:
         return False
     names_other_agent = "agents" in request.model_fields_set and request.agents != [SEARCH]

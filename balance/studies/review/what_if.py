@@ -26,7 +26,7 @@ def play(
     budget: Budget,
     seeds: FreshSeeds,
 ) -> dict[str, PlayedCells]:
-    """Vary the followed parameter, the other `named` ones, and those that matter most. Returns by player."""
+    """Return each player's cells over the followed parameter, the other `named` ones and the strongest."""
     followed = _followed(played)
     taken = {slider.param.name for slider in (followed, *named)}
     others = [

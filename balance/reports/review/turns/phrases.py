@@ -1,4 +1,4 @@
-"""Scores in a game of turns, in words: as shares of wins where that is what they are."""
+"""Writing the numbers of a turn-based review. A score of wins is written as a percentage."""
 
 import math
 

@@ -141,7 +141,7 @@ def _matchups_finding(data: Turns) -> str:
     elif found.is_mirrored and len(found.rows) > 2:
         text += " No cycle is clear."
     if found.is_mirrored and not found.has_clear_win:
-        return f"No class clearly beats another, so the mix may be luck. {text}"
+        return f"No class clearly beats another, so the mix may be down to sampling error. {text}"
     return text
 
 
