@@ -45,7 +45,7 @@ class Budget:
 
     @property
     def is_thin(self) -> bool:
-        """Whether the other players have too few episodes for repeated attempts, or to locate their cliffs."""
+        """Whether the other players have too few episodes for repeated attempts, or to place their cliffs."""
         return self.of_others < _FEWEST_LEVELS
 
     @property
