@@ -124,7 +124,7 @@ def test_a_preset_that_only_shortens_the_game_is_no_collapse_and_one_of_two_para
             r"risk doubled, the perfect player fails (1\.[7-9]|2\.[0-4]) .* every ending",
         ),
         ({"episodes": 40}, "cannot be told: many games end at a score of 20,"),
-        ({"set": {"blur": 0.1}, "episodes": 40}, "cannot be told: many games end after 20 steps"),
+        ({"set": {"blur": 0.1}}, "cannot be told: many games end after 20 steps"),
         (
             {"win_score": 20},
             r"risk doubled, the perfect player fails (1\.[7-9]|2\.[0-4]) times as often(?!.*every)",
