@@ -1,4 +1,4 @@
-"""Which folders are the user's, which are Python's, and where we keep what can be made again."""
+"""Where balance's cache is, and which files are the user's own rather than Python's or a library's."""
 
 import os
 import site
@@ -11,24 +11,25 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    """The user's cache folder for balance, or `BALANCE_CACHE`."""
+    """Return the folder that `BALANCE_CACHE` names, or else balance's folder in the user's cache."""
     return Path(os.environ.get("BALANCE_CACHE") or platformdirs.user_cache_dir("balance"))
 
 
 @cache
 def library_folders() -> tuple[str, ...]:
-    """Those of Python, of its packages and of balance, each ending in a separator."""
+    """Return the folders of Python, of its packages and of balance, each ending in a separator."""
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib", "scripts")]
     folders += [*site.getsitepackages(), site.getusersitepackages(), str(Path(__file__).parent)]
     paths = {path for folder in folders for path in (Path(folder), Path(folder).resolve())}
-    if sys.pycache_prefix:  # where their bytecode then is
+    if sys.pycache_prefix:  # their bytecode is then kept below this prefix
         paths |= {Path(sys.pycache_prefix, *path.parts[1:]) for path in paths}
     return tuple(str(path / "_")[:-1] for path in paths)
 
 
 @cache
 def is_users(path: str | None) -> bool:
-    """Whether a file is the user's own, and not Python's, a library's or ours."""
-    if path is None or not Path(path).is_absolute() or path.startswith(library_folders()):
+    """Return whether a file is the user's own, and not Python's, a library's or balance's."""
+    # This runs for every loaded module in each new process, so the common case builds no Path.
+    if path is None or path.startswith(library_folders()) or not Path(path).is_absolute():
         return False
     return {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)  # of another environment

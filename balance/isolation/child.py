@@ -41,6 +41,7 @@ _ENVIRONMENT = {
     "SDL_NO_SIGNAL_HANDLERS": "1",
     "MPLBACKEND": "agg",
     "PYTHONHASHSEED": "0",  # or a game that walks a set of words would differ from process to process
+    "PYDANTIC_DISABLE_PLUGINS": "__all__",  # the search for them reads every installed package's metadata
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }

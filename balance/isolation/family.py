@@ -1,7 +1,7 @@
-"""A child process and all that it has started, even those whose own parent has ended.
+"""Finding and ending a child process and everything that it started, orphans included.
 
-Run as a script beside the child, it ends them all once the child's parent is gone. The child cannot be left
-to do so: it may be stuck in compiled code, or have been killed too.
+Run as a script, this file is the janitor: it ends the whole family once the child's parent is gone. The child
+cannot do that itself, since it may be stuck in compiled code or have been killed too.
 """
 
 import contextlib
@@ -13,47 +13,50 @@ import time
 
 import psutil
 
-TIDYING_SECONDS = 3.0
+TIDYING_SECONDS = 3.0  # that a game gets to end its own subprocesses
 _POLL_SECONDS = 0.1
 _CLOCK_SLACK = 2.0  # seconds; start times are coarse
+# The janitor sleeps before it imports anything, so it costs next to nothing beside a short-lived child.
+# It cannot on Windows, which may give an ended process's id to another at once.
+_SLEEP_SECONDS = 0 if os.name == "nt" else 2
+_JANITOR = f"import time; time.sleep({_SLEEP_SECONDS}); import runpy; runpy.run_path(%r, None, '__main__')"
 
 
 class Family:
-    """The processes below `pid`, those in its session, and those that inherited the variable `mark`."""
+    """The process `pid`, its descendants and session, and the processes with the variable `mark` set."""
 
     def __init__(self, pid: int, mark: str, started: float) -> None:
-        """`started` is a time, as psutil gives them, before which none of them was running."""
+        """`started` is a time, as psutil gives it, before which no member was running."""
         self._pid, self._mark, self._since = pid, mark, started - _CLOCK_SLACK
         self.head: list[psutil.Process] = []  # the child, unless it has already ended
         with contextlib.suppress(psutil.NoSuchProcess):
             self.head.append(psutil.Process(pid))
 
     def descendants(self) -> list[psutil.Process]:
-        """Those whose line of parents is unbroken, which are quick to find."""
+        """Return the child's descendants. This is quick, but misses orphans."""
         with contextlib.suppress(psutil.Error):
             return [process for head in self.head for process in head.children(recursive=True)]
         return []
 
     def largest(self, others: list[psutil.Process]) -> int:
-        """The most bytes that the child or one of `others` takes. A sum would count shared memory twice."""
-        sizes = [0]
+        """Return the most memory, in bytes, that the child or any one of `others` takes."""
+        sizes = [0]  # not summed, which would count shared memory twice
         for process in (*self.head, *others):
             with contextlib.suppress(psutil.Error):
                 sizes.append(process.memory_info().rss)
         return max(sizes)
 
     def started_by_user(self) -> list[psutil.Process]:
-        """All that are running, but for the child itself and this script."""
+        """Return the running members other than the child and its janitor."""
         return [
             process for process in self._members() if process.pid != self._pid and not _is_janitor(process)
         ]
 
     def kill(self, also: list[psutil.Process]) -> None:
-        """End them all, and `also` any that were known earlier."""
+        """Kill every member of the family, and the processes in `also`."""
         killed: set[psutil.Process] = set()
-        while (
-            found := {*self.head, *also, *self._members()} - killed
-        ):  # one may have started another meanwhile
+        # Search again after each round, since a member may have started another meanwhile.
+        while found := {*self.head, *also, *self._members()} - killed:
             killed |= found
             for process in found:
                 with contextlib.suppress(psutil.Error):
@@ -81,22 +84,25 @@ def _is_running(process: psutil.Process) -> bool:
 
 def _is_janitor(process: psutil.Process) -> bool:
     with contextlib.suppress(psutil.Error):
-        return __file__ in process.cmdline()
+        return _JANITOR % __file__ in process.cmdline()
     return False
 
 
 def start_janitor(parent: int, mark: str) -> None:
-    """Start this script for the calling child. It is no child of `parent`, whose children Ray would kill."""
-    command = [sys.executable, "-P", "-S", __file__, str(parent), str(os.getpid()), mark]
-    command.append(str(psutil.Process().create_time()))
+    """Start a process that ends the caller's family once the process `parent` is gone.
+
+    The child starts it, because Ray would kill it if it were a child of `parent`.
+    """
+    arguments = [str(parent), str(os.getpid()), mark, str(psutil.Process().create_time())]
+    command = [sys.executable, "-P", "-S", "-c", _JANITOR % __file__, *arguments]
     subprocess.Popen(command, start_new_session=True)
 
 
-def _main(parent_pid: str, child_pid: str, mark: str, started: str) -> None:
+def _main(parent_pid: int, child_pid: int, mark: str, started: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    family = Family(int(child_pid), mark, float(started))
+    family = Family(child_pid, mark, started)
     with contextlib.suppress(psutil.NoSuchProcess):
-        parent = psutil.Process(int(parent_pid))
+        parent = psutil.Process(parent_pid)
         while _is_running(parent):
             time.sleep(_POLL_SECONDS)
     known, deadline = family.started_by_user(), time.monotonic() + TIDYING_SECONDS
@@ -106,4 +112,4 @@ def _main(parent_pid: str, child_pid: str, mark: str, started: str) -> None:
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    _main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3], float(sys.argv[4]))

@@ -1,10 +1,10 @@
 """What tells one version of the user's code from another."""
 
 import hashlib
-from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 
+import gymnasium
 import numpy as np
 
 from balance import usercode
@@ -15,7 +15,7 @@ def code_digest(homes: list[ModuleType], extra: bytes = b"") -> str:
 
     Call it in the child process, once the game has been imported and made.
     """
-    digest = hashlib.sha256(f"{version('gymnasium')} {np.__version__}".encode())
+    digest = hashlib.sha256(f"{gymnasium.__version__} {np.__version__}".encode())
     modules = (*homes, *usercode.package_modules(homes), *usercode.users_modules())
     paths = {getattr(module, "__file__", None) for module in modules}
     for content in sorted(Path(path).read_bytes() for path in paths if path and Path(path).is_file()):

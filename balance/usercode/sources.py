@@ -5,7 +5,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
 
-from balance.places import is_users
+from balance.places import is_users, library_folders
 
 IMPORTED = "balance.imported"  # an audit event, with the path of a module
 
@@ -31,6 +31,8 @@ class Sources:
         get_code = SourceFileLoader.get_code
 
         def from_source(loader: SourceFileLoader, name: str) -> CodeType | None:
+            if str(loader.path).startswith(library_folders()):
+                return get_code(loader, name)
             path = str(Path(loader.path).absolute())
             return self.code(path) if is_users(path) else get_code(loader, name)
 
