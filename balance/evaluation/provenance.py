@@ -9,7 +9,7 @@ from balance.workspace.uses import AGENTS, Read
 
 
 def needed(setup: Setup) -> dict[Read, str]:
-    """The reads on which the setup's episodes may depend, with their answers. Other bots' are left out."""
+    """Return the reads, and their answers, that this setup's game and agents have made."""
     if (workspace := setup.workspace) is None:
         return {}
     reads, readers = workspace.reads, [agent.code.file or AGENTS for agent in setup.agents if agent.code]
@@ -18,22 +18,22 @@ def needed(setup: Setup) -> dict[Read, str]:
 
 
 def of_game(game: Game) -> list[Entry]:
-    """The game's files, as far as it has been played."""
+    """Return the files that the game has read so far; none for a built-in game."""
     if not (game.workspace and isinstance(game, UserCode)):
         return []
     return listing.entries(game.workspace, uses.of_game(game.workspace.reads), game.root)
 
 
 def of_agent(setup: Setup, agent: Agent) -> list[Entry]:
-    """A bot's files, but for its own and the game's modules. Other agents have none."""
+    """Return the files that a bot has read, except its own file and the game's modules; none for others."""
     if not (setup.workspace and agent.code and agent.code.file):
         return []
     return listing.of_bot(setup.workspace, agent.code.file)
 
 
 def agent_digest(setup: Setup, agent: Agent) -> str:
-    """The agent's digest, with a further part if it read more in play than when it was loaded."""
-    at_first = agent.code.listed if agent.code else ()
+    """Return the agent's digest, extended by any files that it read in play but not when it was loaded."""
+    on_loading = agent.code.listed if agent.code else ()
     return listing.extended(
-        agent.digest, [entry for entry in of_agent(setup, agent) if entry not in at_first]
+        agent.digest, [entry for entry in of_agent(setup, agent) if entry not in on_loading]
     )

@@ -1,4 +1,4 @@
-"""Reading users' files, and writing ours so that a failure never damages what was there."""
+"""Reading users' files with clear errors, and writing files so that a failure never damages the old one."""
 
 import json
 import os
@@ -25,7 +25,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Spec(BaseModel):
-    """A table that a person types: keys match in any letter case, and a misspelt one is refused."""
+    """The base for tables that users write: keys match in any letter case, and unknown keys are refused."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -41,7 +41,7 @@ class Spec(BaseModel):
 
 
 def dotted(table: Any, prefix: str = "") -> Any:
-    """The table with nested keys joined by dots, since TOML reads `a.b = 1` as a table within a table."""
+    """Return a table with nested keys joined by dots, since TOML reads `a.b = 1` as a nested table."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}
@@ -54,7 +54,7 @@ ByName = Annotated[dict[str, Any], BeforeValidator(dotted)]
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """`changes` laid over `base`, table by table, so that changing one key keeps its siblings."""
+    """Return `base` updated with `changes`, recursively, so that changing one key keeps its siblings."""
     result = dict(base)
     for key, value in changes.items():
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
@@ -63,18 +63,18 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def without_none(arguments: Mapping[str, Item | None]) -> dict[str, Item]:
-    """The arguments that were given, where None stands for the default."""
+    """Return the arguments whose value is not None."""
     return {name: value for name, value in arguments.items() if value is not None}
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """A file's bytes. Raises InputError if it is unreadable or over the limit."""
+    """Return a file's bytes. Raises InputError if it is unreadable or over `limit` bytes."""
     with _reading(path, limit):
         return path.read_bytes()
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """A UTF-8 file's text. Raises InputError if it is unreadable or over the limit."""
+    """Return a UTF-8 file's text. Raises InputError if it is unreadable or over `limit` bytes."""
     with _reading(path, limit):
         return path.read_text(encoding="utf-8-sig")
 
@@ -94,7 +94,7 @@ def _reading(path: Path, limit: int) -> Iterator[None]:
 
 
 def read_json(path: Path, newest_version: int) -> dict[str, Any] | None:
-    """The JSON object in a file, or None if it holds none. A newer format version is refused."""
+    """Return the JSON object in a file, or None if it holds none. A newer format version is refused."""
     text = read_text(path)
     size_limits.check_json(path, text)
     try:
@@ -109,7 +109,7 @@ def read_json(path: Path, newest_version: int) -> dict[str, Any] | None:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """The table in a TOML file. Raises InputError if it is not valid."""
+    """Return the table in a TOML file. Raises InputError if it is not valid."""
     text = read_text(path)
     size_limits.check_toml(path, text)
     try:
@@ -124,7 +124,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def validate(model: type[Model], data: Any, source: object) -> Model:
-    """`data` as a `model`. Raises InputError with one line on the first thing wrong with it."""
+    """Return `data` as a `model`. Raises InputError with one line on the first problem, naming `source`."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -137,7 +137,7 @@ def validate(model: type[Model], data: Any, source: object) -> Model:
 
 
 def read_spec(model: type[Model], path: Path, newest_version: int) -> Model:
-    """A TOML file as a `model`. A newer format version is refused."""
+    """Return a TOML file's table as a `model`. A newer format version is refused."""
     table = read_toml(path)
     for key, value in table.items():
         if key.casefold().replace("-", "_") == "format_version":
@@ -146,7 +146,7 @@ def read_spec(model: type[Model], path: Path, newest_version: int) -> Model:
 
 
 def require_version(source: object, version: Any, newest: int) -> None:
-    """Raise InputError if something was stored by a later release than this."""
+    """Raise InputError if a stored format version is newer than this release can read."""
     if isinstance(version, int) and version > newest:
         raise InputError(
             f"{source} has format version {version}; this balance reads up to {newest}. Upgrade balance."
@@ -154,7 +154,7 @@ def require_version(source: object, version: Any, newest: int) -> None:
 
 
 def require_writable(path: Path) -> None:
-    """Refuse now an output that could not be written once the work is done."""
+    """Raise InputError if an output file could not be written. Call this before any long work."""
     try:
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
@@ -170,7 +170,7 @@ def require_writable(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that takes the place of `path`, whole, only if the block succeeds."""
+    """Yield a temporary path, which atomically replaces `path` if the block succeeds."""
     temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -189,24 +189,24 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write(path: Path, content: str | bytes) -> None:
-    """Replace a file whole, or not at all."""
+    """Write a file atomically, so that a failure leaves the old one whole."""
     with replacing(path) as temporary:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def beside(spec: Path, name: str) -> str:
-    """`name` as a path from the folder of `spec` if it looks like one, else as it is."""
+    """Return `name` joined to the folder of the file `spec` if it looks like a path; else unchanged."""
     if name[:4].lower() == "gym:":
         return name
     return str(spec.parent / name) if any(mark in name for mark in "./\\") else name
 
 
 def safe_name(text: str) -> str:
-    """`text` as part of a file's name, on any system."""
+    """Return `text` shortened and cleaned so that it can be part of a file name on any system."""
     return re.sub(r"[^\w.]+", "-", text)[:80]
 
 
 def spreadsheet_text(text: str) -> str:
-    """`text` such that a spreadsheet will not run it as a formula."""
+    """Return `text`, escaped if a spreadsheet would otherwise run it as a formula."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return "'" * is_formula + text
+    return f"'{text}" if is_formula else text

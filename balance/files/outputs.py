@@ -1,7 +1,7 @@
-"""Files whose names the user did not give, which may replace nothing but their own earlier selves.
+"""Writing files whose names balance chose, without ever replacing a file of the user's or of another run.
 
-A page or a player ends in a comment with hashes of its owner and of its text. That tells a rerun's own file
-from the user's, from another run's, and from one that was edited.
+Such a page or TOML file ends in a *stamp*: a comment with hashes of its owner and of its text. Only a file
+with the same owner and unedited text is replaced. A file with no stamp counts as the user's.
 """
 
 import hashlib
@@ -24,60 +24,53 @@ _STAMP = re.compile(r"^(?:<!--|#) balance stamp 1: (\w+) (\w+) (\w+)(?: -->)?\n?
 
 
 def is_page(text: str) -> bool:
-    """Return whether a text is a page that some release wrote."""
+    """Return whether a text is an HTML page that balance wrote."""
     return text.startswith("<!doctype html>") and 'document.body.dataset.drawn = "true";' in text[-300:]
 
 
 def commands_in(text: str) -> list[str]:
-    """Return the commands that one of our pages says it was made by."""
+    """Return the commands that a page of balance's says it was made by."""
     found = re.findall(r"<dt>Command</dt><dd>(.*?)</dd>", text, re.DOTALL) if is_page(text) else []
     return list(map(html.unescape, found))
 
 
-def _names_no_command(text: str) -> bool:
-    """Whether a text is a page of ours, and neither a sweep's report nor a review."""
-    return is_page(text) and not commands_in(text)
-
-
 @dataclass(frozen=True)
 class Owner:
-    """What a file is the output of. The same command, run again, has the same `name`."""
+    """The run that an output file belongs to. The same command, run again, has the same `name`."""
 
     name: str
-    wrote_unstamped: Callable[[str], bool] = _names_no_command  # the first release left no stamp
+    wrote_unstamped: Callable[[str], bool] | None = None  # ignored
 
     def may_write(self, path: Path) -> bool:
-        """Return whether the path is free, or holds this owner's file as it was written."""
+        """Return whether the path is free, or holds this owner's file with no edits."""
         if not os.path.lexists(path):
             return True
-        if (text := _text(path)) is None:
+        if (text := _text(path)) is None or not (stamp := _STAMP.search(text)):
             return False
-        if not (stamp := _STAMP.search(text)):
-            return self.wrote_unstamped(text)
         return (stamp[1], stamp[2]) == (_hash(self.name), _hash(_STAMP.sub("", text)))
 
     def place(self, wanted: Path) -> Path:
-        """Return `wanted`, or with a warning the first numbered name beside it that may be written."""
+        """Return `wanted` if it may be written; else warn, and return the first numbered name that may."""
         path = next(filter(self.may_write, _numbered(wanted)))
         if path != wanted:
             warn(Caveat("name_taken", wanted=wanted, path=path))
         return path
 
     def require(self, path: Path) -> None:
-        """Raise InputError unless the path may be written."""
+        """Raise InputError unless the path is free, or holds this owner's file with no edits."""
         if not self.may_write(path):
             raise _in_the_way(path)
 
 
 def write(path: Path, text: str, owner: Owner | None, findings: object = None) -> None:
-    """Write a page or a TOML file, with its stamp. `findings` are what `keep_earlier` will compare."""
+    """Write a page or a TOML file with its stamp. `keep_earlier` later compares with these `findings`."""
     text = text.rstrip("\n") + "\n"
     stamp = f"balance stamp 1: {_hash(owner.name if owner else '')} {_hash(text)} {_hash(repr(findings))}"
     files.write(path, text + _COMMENTS[path.suffix.lower()].format(stamp))
 
 
 def keep_earlier(path: Path, findings: object) -> Path | None:
-    """Copy a file whose findings were other than these to a name of its own, and return that."""
+    """Back up the file at `path` unless it was written with these findings. Returns the backup's path."""
     text = _text(path)
     if text is None or ((stamp := _STAMP.search(text)) and stamp[3] == _hash(repr(findings))):
         return None
@@ -111,5 +104,5 @@ def _text(path: Path) -> str | None:
 
 
 def _hash(text: str) -> str:
-    """Whichever line endings it has, since version control may change them."""
+    """Return a short hash of a text that ignores its line endings, which version control may change."""
     return hashlib.sha256(re.sub("\r\n?", "\n", text).encode(errors="replace")).hexdigest()[:12]

@@ -1,7 +1,7 @@
-"""How deep a data file may nest and how large its numbers may be.
+"""Limits on how deeply a data file may nest and how large its numbers may be.
 
-The text is checked before it is parsed, since a parser takes minutes over a key of many parts, and fails in
-its own way on deep brackets or long numbers.
+The text is checked before it is parsed, since a parser can take minutes over a key of many parts, and
+crashes on deep brackets or long numbers.
 """
 
 import re
@@ -29,22 +29,22 @@ _TOML_TEXT = re.compile(
 
 
 def check_toml(source: object, text: str) -> None:
-    """Raise InputError if TOML text is past the limits."""
+    """Raise InputError if TOML text nests too deeply or has too long a number."""
     _check_text(source, _TOML_TEXT.sub(lambda found: "\n" * found[0].count("\n"), text))
 
 
 def check_yaml(source: object, text: str) -> None:
-    """Raise InputError if YAML text is past the limits. Its quotes, comments and brackets are like TOML's."""
-    check_toml(source, text)
+    """Raise InputError if YAML text nests too deeply or has too long a number."""
+    check_toml(source, text)  # its quotes, comments and brackets are like TOML's
 
 
 def check_json(source: object, text: str) -> None:
-    """Raise InputError if JSON text is past the limits."""
+    """Raise InputError if JSON text nests too deeply or has too long a number."""
     _check_text(source, re.sub(_JSON_TEXT, "", text))
 
 
 def _check_text(source: object, text: str) -> None:
-    """`text` has no strings or comments left."""
+    """Check the nesting and numbers of a text whose strings and comments have been removed."""
     line, depth, dots = 1, 0, 0
     for mark in re.findall(r"[][{}.,=\n]|\w+", text):
         line += mark == "\n"
@@ -59,7 +59,7 @@ def _check_text(source: object, text: str) -> None:
 
 
 def check_values(source: object, value: Any, keys: tuple[object, ...] = ()) -> None:
-    """Raise InputError if parsed tables and lists are past the limits."""
+    """Raise InputError if parsed data nests too deeply or holds an integer of over 64 bits."""
     if len(keys) > MAX_DEPTH:
         raise _too_deep(source)
     if isinstance(value, dict | list):

@@ -1,1 +1,8 @@
-"""Running the user's code: in a process of its own, and with nothing left over between episodes."""
+"""Running the user's code so that it can harm neither the run, their files, nor the next episode.
+
+child, family, machine, memory_guard    the child process and its limits
+redirection/                            leading the child's file access into its copy of the workspace
+leftovers/                              undoing the state that an episode leaves in the user's modules
+sandbox/                                a real security sandbox, for strangers' bots
+linux/                                  the kernel's help for redirection and the sandbox
+"""

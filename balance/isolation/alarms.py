@@ -1,4 +1,4 @@
-"""Things that are to happen at given moments of a game's time."""
+"""Callbacks that are due at given moments of a game's simulated time."""
 
 import heapq
 import itertools
@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 
 
 class Alarms:
-    """At most one alarm for each owner. Those of one moment ring in the order in which they were set."""
+    """A queue of alarms, at most one for each owner. Alarms due together ring in the order they were set."""
 
     def __init__(self) -> None:
         self.next_due = math.inf  # in milliseconds
@@ -19,7 +19,7 @@ class Alarms:
         return owner in self._set
 
     def set(self, owner: Hashable, due: float, ring: Callable[[], object]) -> None:
-        """Set the owner's alarm, in place of any that it had. At infinity, it has none."""
+        """Set the owner's alarm to call `ring` at time `due`, replacing any other. Infinity cancels it."""
         self._set.pop(owner, None)
         if due < math.inf:
             number = next(self._numbers)
@@ -33,7 +33,7 @@ class Alarms:
             self._find_next()
 
     def ring_next(self) -> None:
-        """Ring the alarm that is due at `next_due`."""
+        """Remove the earliest alarm, and call its callback."""
         _, ring = self._set.pop(heapq.heappop(self._heap)[2])
         self._find_next()
         ring()

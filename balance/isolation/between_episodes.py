@@ -1,4 +1,4 @@
-"""pygame's timers and clock outside any episode, as while a game is imported or made."""
+"""Stand-ins for pygame's timers and clock outside any episode, as while a game is imported or built."""
 
 import sys
 import traceback
@@ -39,7 +39,7 @@ def note_adapter() -> None:
 
 
 def stop_clock() -> None:
-    """Have `get_ticks` give 0, the time at which episodes begin, while a game is imported or made."""
+    """Have `get_ticks` return 0, the time at which episodes begin, while a game is imported or built."""
 
     def get_ticks() -> int:
         is_importing = any(frame.f_code.co_name == "<module>" for frame in _users_frames())

@@ -1,6 +1,6 @@
-"""A process of its own for users' code, so that a game that hangs or crashes costs only one episode.
+"""Running the user's code in a child process, so that a game that hangs or crashes costs only one episode.
 
-The two ends pass pickles over the child's standard streams. What the game prints goes nowhere.
+Parent and child exchange pickles over the child's standard streams. What the game prints is discarded.
 """
 
 import atexit
@@ -27,14 +27,14 @@ import psutil
 
 from balance import usercode
 from balance.errors import BalanceError, RunError
-from balance.isolation import caches, family, machine, pygame_install
+from balance.isolation import family, machine, pygame_install
 from balance.workspace import Workspace, current
 
 STARTING_SECONDS = 120.0  # importing a game may take long; playing a step may not
 _BEAT_SECONDS = 0.1
-_WEIGHING_SECONDS, _COUNTING_SECONDS = 0.05, 1.0  # between looks at memory, and for new subprocesses
+_MEASURING_SECONDS, _COUNTING_SECONDS = 0.05, 1.0  # between checks of memory, and of subprocesses
 _MOST_SUBPROCESSES = 200
-_BEATS_TO_BE_STUCK, _BEATS_BETWEEN_PLACES = 4, 20  # the parent is told where, in case it ends this process
+_BEATS_TO_BE_STUCK, _BEATS_BETWEEN_PLACES = 4, 20  # before, and between, reports of where it is stuck
 _ENVIRONMENT = {
     "SDL_VIDEODRIVER": "dummy",
     "SDL_AUDIODRIVER": "dummy",
@@ -48,7 +48,7 @@ _ENVIRONMENT = {
 
 
 class Lost(Exception):
-    """The child hung or died, and is gone. `turn` is the player that it last said was to move."""
+    """The child hung or died, and has been ended. `turn` is the player whose code was running."""
 
     def __init__(self, hung: bool, message: str, turn: int = 0) -> None:
         super().__init__(message)
@@ -56,14 +56,16 @@ class Lost(Exception):
 
 
 class Leaked(Lost):
-    """The child ran out of memory after other work, which may have taken most of it. Try again."""
+    """The child ran out of memory, which earlier work may have used up. The work should be tried again."""
 
 
 class Restart(BaseException):
-    """Raised in the child by work that has saved its progress, to be called again in a new process."""
+    """Raised in the child by a function that has saved its progress, to be run again in a new process."""
 
 
 class _Child:
+    """The parent's handle on one child process."""
+
     def __init__(self, workspace: Workspace, output: str | None) -> None:
         pygame_install.require_whole()
         self.home, self._limit = (workspace, output), machine.memory_limit()
@@ -79,7 +81,7 @@ class _Child:
         )
         self._family = family.Family(self._process.pid, mark, psutil.Process(self._process.pid).create_time())
         self._subprocesses: list[psutil.Process] = []
-        self._weighed_at = self._counted_at = time.monotonic()
+        self._measured_at = self._counted_at = time.monotonic()
         self._size = self._first_size = self._answers = 0
         self._inbox: queue.Queue[tuple[str, Any]] = queue.Queue(maxsize=16)
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -95,6 +97,7 @@ class _Child:
         self._inbox.put(("died", None))
 
     def stream(self, request: bytes) -> Iterator[tuple[str, Any]]:
+        """Send a request, and yield each answer as (kind, content). Raises Lost on a hang or a crash."""
         with contextlib.suppress(OSError):  # a dead child is reported by the reader
             _write(self._process.stdin, request)
         state: dict[str, Any] = {"timeout": STARTING_SECONDS, "memory": None, "turn": 0}
@@ -108,10 +111,10 @@ class _Child:
                 where = content
                 continue
             if kind != "turn":
-                self._require_room(state["memory"], state["turn"])
-            if kind == "silence" and self._process.poll() is not None:
-                self._family.kill(self._subprocesses)  # a forked one keeps the pipe open
+                self._check_memory(state["memory"], state["turn"])
             if kind == "silence":
+                if self._process.poll() is not None:
+                    self._family.kill(self._subprocesses)  # a forked subprocess would keep the pipe open
                 silence += _BEAT_SECONDS  # counted, not read off a clock, so that a closed laptop is no hang
                 if silence > state["timeout"]:
                     raise Lost(True, f"no step finished within {state['timeout']:g} s{where}", state["turn"])
@@ -128,23 +131,23 @@ class _Child:
                 self._answers += 1
                 yield kind, content
 
-    def _require_room(self, asked: int | None, turn: int) -> None:
+    def _check_memory(self, asked: int | None, turn: int) -> None:
         if (now := time.monotonic()) - self._counted_at > _COUNTING_SECONDS:
             self._counted_at, self._subprocesses = now, self._family.descendants()
-        if asked or now - self._weighed_at > _WEIGHING_SECONDS:
-            self._weighed_at, self._size = now, self._family.largest(self._subprocesses)
+        if asked or now - self._measured_at > _MEASURING_SECONDS:
+            self._measured_at, self._size = now, self._family.largest(self._subprocesses)
         if self._size > (asked or self._limit):
             kind = Leaked if self._answers > 1 and not asked else Lost  # the first says only that it is ready
             raise kind(False, too_much_memory(asked or self._limit, is_ours=not asked), turn)
 
     def has_leaked(self) -> bool:
-        """Whether it has gathered so much since its first request that the next should have a new process."""
+        """Return whether the child has gained so much memory, or so many subprocesses, that it must go."""
         self._first_size = self._first_size or self._size
         room = self._limit - self._first_size
         return self._size - self._first_size > abs(room) / 4 or len(self._subprocesses) > _MOST_SUBPROCESSES
 
     def close(self) -> None:
-        """A game that has started processes of its own gets a moment to end them tidily."""
+        """End the child and all that it started. A game with subprocesses gets a moment to end them."""
         engines = self._family.started_by_user()
         try:
             with contextlib.suppress(OSError):
@@ -160,8 +163,8 @@ class _Child:
 
 
 def too_much_memory(limit: int, is_ours: bool = True) -> str:
-    """Why a process was stopped at a limit of that many bytes."""
-    cure = f" (if it needs more, set {machine.MEMORY_VARIABLE})" * is_ours
+    """Return the message for a process that passed `limit` bytes. `is_ours` adds how to raise it."""
+    cure = f" (if it needs more, set {machine.MEMORY_VARIABLE})" if is_ours else ""
     return f"it took over {limit / 1e6:,.0f} MB of memory{cure}"
 
 
@@ -172,9 +175,10 @@ _children: set[_Child] = set()
 def stream(
     workspace: Workspace, function: Callable[..., Any], *arguments: Any, output: Path | None = None
 ) -> Generator[Any, None, None]:
-    """What `function` yields, emits or returns when run in a child process, in a copy of the workspace.
+    """Run `function` in a child process, in a copy of the workspace, and yield what it yields or emits.
 
-    Our own code there may write to the folder `output`, by its absolute path, and to no other of the user's.
+    A plain function's result is yielded last. Balance's own code may write to the folder `output` there, by
+    its absolute path. The child is kept for this thread's next call, until `close`.
     """
     request, kind = cloudpickle.dumps((function, arguments)), "restart"
     home = workspace, str(output) if output else None
@@ -205,7 +209,7 @@ def stream(
 def call(
     workspace: Workspace, function: Callable[..., Any], *arguments: Any, output: Path | None = None
 ) -> Any:
-    """What `function` returns, as for `stream`."""
+    """Run `function` in a child process, as `stream` does, and return its result."""
     return list(stream(workspace, function, *arguments, output=output))[-1]
 
 
@@ -236,7 +240,7 @@ def _close_all() -> None:
 
 
 class _Heartbeat:
-    count = 0  # whatever does long work raises this often
+    count = 0  # long work increments this often, to show that it has not hung
 
 
 heartbeat = _Heartbeat()
@@ -247,37 +251,37 @@ _timeout = [STARTING_SECONDS]
 
 
 def emit(item: Any) -> None:
-    """Send an item to the parent's `stream`."""
+    """Send an item from the child, for the parent's `stream` to yield."""
     _send("item", item)
 
 
 def allow(seconds: float) -> None:
-    """Count it as a hang from now on if this long passes without a heartbeat."""
+    """Set how many seconds may pass without a heartbeat before the parent ends this child as hung."""
     if _outbox is not None and seconds != _timeout[0]:
         _timeout[0] = seconds
         _send("timeout", seconds)
 
 
 def allowed() -> float:
-    """The seconds that may pass without a heartbeat now."""
+    """Return how many seconds may now pass without a heartbeat."""
     return _timeout[0]
 
 
 def allow_memory(most: int | None) -> None:
-    """Have the parent end this process if it takes more than `most` bytes, in place of the usual limit."""
+    """Set this child's memory limit to `most` bytes for the current request. None keeps the usual limit."""
     if _outbox is not None and most:
         _send("memory", most)
 
 
 def say_turn(player: int) -> None:
-    """Tell the parent whose code is about to run, in case this process is lost."""
+    """Tell the parent which player's code is about to run, so that it knows whom to blame for a crash."""
     if _outbox is not None:
         _send("turn", player)
 
 
 @contextlib.contextmanager
 def allowing(seconds: float) -> Iterator[None]:
-    """Allow at least this long without a heartbeat, within the block."""
+    """Allow at least `seconds` without a heartbeat, within the block."""
     before = _timeout[0]
     allow(max(seconds, before))
     try:
@@ -302,7 +306,7 @@ def serve(parent: int, mark: str) -> None:
     while request := requests.get():
         _timeout[0], _is_working = STARTING_SECONDS, True
         try:
-            _move_in(*home)
+            _set_up(*home)
             function, arguments = pickle.loads(request)
             answer = function(*arguments)
             for item in answer if inspect.isgenerator(answer) else [answer]:
@@ -317,11 +321,13 @@ def serve(parent: int, mark: str) -> None:
 
 
 @functools.cache
-def _move_in(workspace: Workspace, output: str | None) -> None:
-    from balance.isolation import between_episodes, moving_in, stand_ins
+def _set_up(workspace: Workspace, output: str | None) -> None:
+    from balance.isolation import between_episodes, stand_ins
+    from balance.isolation.leftovers import caches
+    from balance.isolation.redirection import entering
 
-    caches.start_noting()
-    moving_in.move_in(workspace, output)
+    caches.install()
+    entering.enter_copy(workspace, output)
     stand_ins.install()  # before the user's code can import any of pygame's functions by name
     between_episodes.stop_clock()
 

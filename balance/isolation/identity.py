@@ -1,4 +1,4 @@
-"""What tells one version of the user's code from another."""
+"""The digest that tells one version of a Gymnasium game's code from another."""
 
 import hashlib
 from pathlib import Path
@@ -11,9 +11,9 @@ from balance import usercode
 
 
 def code_digest(homes: list[ModuleType], extra: bytes = b"") -> str:
-    """A digest of the user's loaded code, of the packages that `homes` belong to, and of `extra`.
+    """Return a digest of the user's loaded modules, the packages of the modules `homes`, and `extra`.
 
-    Call it in the child process, once the game has been imported and made.
+    Call it in the child process, once the game has been imported and built.
     """
     digest = hashlib.sha256(f"{gymnasium.__version__} {np.__version__}".encode())
     modules = (*homes, *usercode.package_modules(homes), *usercode.users_modules())

@@ -1,4 +1,4 @@
-"""How much of this machine a run may use. A container sees all of its host's cores and memory."""
+"""The cores and memory that a run may use, within any limits of the container that it runs in."""
 
 import math
 import os
@@ -17,7 +17,7 @@ _LEAST_MEGABYTES = 300
 
 
 def cores() -> int:
-    """How many workers the cores and the memory allow. Two threads of one core share its vector units."""
+    """Return how many workers the physical cores, the CPU quota and the memory allow."""
     process = psutil.Process()
     allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
     quotas = [_number(folder / "cpu.max") / _number(folder / "cpu.max", 1) for folder in _control_groups("")]
@@ -28,14 +28,14 @@ def cores() -> int:
 
 
 def memory() -> int:
-    """The bytes of memory that this process and those around it may take in all."""
+    """Return the bytes of memory that this machine, or this process's container, has in all."""
     limits = [_number(folder / "memory.max") for folder in _control_groups("")]
     limits += [_number(folder / "memory.limit_in_bytes") for folder in _control_groups("memory")]
     return int(min([psutil.virtual_memory().total, *(limit for limit in limits if limit > 0)]))
 
 
 def memory_limit(workers: int = 1) -> int:
-    """The bytes that one process of the user's code may take, with that many running side by side."""
+    """Return the bytes that one process of the user's code may take, when `workers` run side by side."""
     if text := os.environ.get(MEMORY_VARIABLE, "").strip():
         if not (text.isdecimal() and len(text) < 10 and int(text) >= _LEAST_MEGABYTES):
             raise InputError(
@@ -48,9 +48,9 @@ def memory_limit(workers: int = 1) -> int:
 
 
 def _control_groups(controller: str) -> Iterator[Path]:
-    """The folders of this process's Linux cgroup and of those above it. In version 2, `controller` is empty.
+    """Yield the folders of this process's Linux cgroup and its ancestors. Some may not exist.
 
-    A container may have its own cgroup mounted as the topmost, so not all of them need exist.
+    `controller` is empty for cgroups version 2.
     """
     listing = _ROOT / "proc/self/cgroup"
     for line in listing.read_text(encoding="utf-8").splitlines() if listing.exists() else ():
@@ -61,7 +61,7 @@ def _control_groups(controller: str) -> Iterator[Path]:
 
 
 def _number(path: Path, position: int = 0) -> float:
-    """A number in a cgroup's file; NaN if there is no such file, or it says `max`."""
+    """Return a number from a cgroup's file; NaN if there is no such file, or it says `max`."""
     with suppress(OSError, ValueError, IndexError):
         return float(path.read_text(encoding="utf-8").split()[position])
     return math.nan

@@ -1,4 +1,4 @@
-"""Stopping a game short of the memory limit without ending its process, which holds an agent in training."""
+"""Stopping a game just short of the memory limit, so that the process and its agent in training survive."""
 
 import _thread
 import gc
@@ -17,7 +17,10 @@ _HIGH, _OVER, _FURTHER = 0.5, 0.7, 0.1  # shares of the limit; the parent ends t
 
 
 class MemoryGuard:
-    """Within `watching`, raises MemoryError in any `with` block of this while memory is nearly used up."""
+    """A context manager that raises MemoryError in its block when memory is nearly used up.
+
+    It acts only within `watching`.
+    """
 
     def __init__(self) -> None:
         self.is_over = self._is_inside = False
@@ -25,7 +28,10 @@ class MemoryGuard:
 
     @contextmanager
     def watching(self, reserved: int) -> Iterator[None]:
-        """Count what this process takes from now on, but for `reserved` bytes. For a child's main thread."""
+        """Watch the memory that this process gains within the block, beyond `reserved` bytes.
+
+        Call it on a child process's main thread.
+        """
         self._limit, self._start = machine.memory_limit(), _size() + reserved
         self.is_over, self._most = False, self._start + int(_OVER * self._limit)
         self._last = self._start
@@ -59,12 +65,12 @@ class MemoryGuard:
         self._is_inside = False
 
     def recover(self) -> None:
-        """Free what the games that were closed have left. What cannot be freed fails no further episode."""
+        """Collect garbage after games were closed, and raise the threshold above what is still held."""
         gc.collect()
         self.is_over, self._most = False, max(self._most, _size() + int(_FURTHER * self._limit))
 
     def has_leaked(self) -> bool:
-        """Whether the work should go on in a new process, before the next stretch like the last runs out."""
+        """Return whether memory is growing so much that the work should move to a new process."""
         if not self._limit:
             return False
 

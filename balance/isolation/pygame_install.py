@@ -1,4 +1,4 @@
-"""pygame and pygame-ce install into one folder, so removing either breaks the other."""
+"""Detecting a broken pygame: pygame and pygame-ce share one folder, so removing either breaks the other."""
 
 import importlib.util
 
@@ -6,7 +6,7 @@ from balance.errors import InputError
 
 
 def require_whole() -> None:
-    """Raise InputError if pygame's files are gone. It is not imported, which takes a while."""
+    """Raise InputError if pygame's files are missing. This does not import pygame, which is slow."""
     spec = importlib.util.find_spec("pygame")
     if spec is None or spec.origin is None:
         raise InputError(

@@ -19,12 +19,12 @@ class _Current(threading.local):
 
 
 current = _Current()
-real: dict[str, Any] = {}
+real: dict[str, Any] = {}  # what was replaced, by its dotted name
 
 
 @contextmanager
 def using(table: Table) -> Iterator[None]:
-    """Use these stand-ins within the block."""
+    """Use the stand-ins in `table` on this thread, within the block."""
     before, current.table = current.table, table
     try:
         yield
@@ -33,24 +33,34 @@ def using(table: Table) -> Iterator[None]:
 
 
 def suspended() -> Any:
-    """A context in which the real functions are used."""
+    """Return a context in which this thread calls the real functions."""
     return using({})
 
 
-class Routed:
-    """Not a function, because a built-in one that is kept in a class does not become a method."""
+class Wrapper:
+    """Stands in a library for the function of that dotted name, and has the function's attributes.
 
-    def __init__(self, name: str) -> None:
-        self._name, self.__wrapped__ = name, real[name]
+    It is no function itself, because a built-in function that is stored in a class does not become a method.
+    """
 
-    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return current.table.get(self._name, self.__wrapped__)(*arguments, **keywords)
+    def __init__(self, name: str, function: Any) -> None:
+        self._name, self.__wrapped__ = name, function
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__wrapped__, name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _at, (self._name,)
+
+
+class Routed(Wrapper):
+    """Calls the stand-in that this thread's current table has for a function, or else the real function."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, real[name])
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return current.table.get(self._name, self.__wrapped__)(*arguments, **keywords)
 
 
 def _holder(name: str) -> tuple[Any, str]:
@@ -66,7 +76,7 @@ def _at(name: str) -> Any:
 
 
 def route(names: Iterable[str]) -> None:
-    """Wrap each of these functions, if this version of its library has it."""
+    """Wrap the functions with these dotted names, skipping any that the installed library lacks."""
     for name in names:
         if name not in real and hasattr(*_holder(name)):
             real[name] = _at(name)
@@ -74,14 +84,14 @@ def route(names: Iterable[str]) -> None:
 
 
 def replace(name: str, stand_in: Any) -> None:
-    """Put a class or module in the place of a library's own, for good."""
+    """Permanently replace a library's class or module, named by its dotted name."""
     if name not in real and hasattr(*_holder(name)):
         real[name] = _at(name)
         setattr(*_holder(name), stand_in)
 
 
 def route_methods(names: Iterable[str]) -> None:
-    """As `route`, for methods. A stand-in is given the instance first."""
+    """Wrap the methods with these dotted names. Their stand-ins take the instance as first argument."""
 
     def method_for(name: str) -> Callable[..., Any]:
         def method(*arguments: Any, **keywords: Any) -> Any:

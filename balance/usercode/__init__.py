@@ -1,4 +1,4 @@
-"""Importing and inspecting Python code that the user named on purpose."""
+"""Importing and inspecting the Python code that the user names, such as `bot.py:act`."""
 
 import ast
 import hashlib
@@ -31,7 +31,7 @@ class ImportFailed(InputError):
 
 
 def split(reference: str) -> tuple[str, str]:
-    """The two parts of `place:name`, where the place may hold a Windows drive's colon."""
+    """Return the two parts of a reference `place:name`. The place may hold a Windows drive's colon."""
     place, _, name = reference.strip().rpartition(":")
     if not place or not name.replace(".", "_").isidentifier():
         example = reference if reference.lower().endswith(".py") else "file.py"
@@ -40,13 +40,13 @@ def split(reference: str) -> tuple[str, str]:
 
 
 def label(reference: str) -> str:
-    """A short name for what a reference names: `bot.act` for `folder/bot.py:act`."""
+    """Return a short name for a reference, such as `bot.act` for `folder/bot.py:act`."""
     place, name = split(reference)
     return f"{Path(place).stem if place.lower().endswith('.py') else place}.{name}"
 
 
 def anchored(reference: str) -> tuple[str, Path]:
-    """The reference without its folder, and that folder."""
+    """Return a reference without its folder, and that folder as an absolute path."""
     place, name = split(reference)
     if not place.lower().endswith(".py"):
         return reference, Path.cwd()
@@ -57,7 +57,7 @@ def anchored(reference: str) -> tuple[str, Path]:
 
 
 def find(reference: str, root: Path) -> Any:
-    """What `file.py:name` or `package.module:name` refers to. A file's path starts from `root`."""
+    """Import and return what `file.py:name` or `package.module:name` names. A file is sought from `root`."""
     place, name = split(reference)
     module = module_of(reference, root)
     try:
@@ -74,7 +74,7 @@ def _find_with_scope(reference: str, root: Path) -> tuple[Any, Scope]:
 
 
 def find_once(reference: str, root: Path) -> Any:
-    """As `find`, but remembered until `forget_found` is called. Its scope is left active, for calling it."""
+    """Return what a reference names, cached until `forget_found`, and activate its scope for calling it."""
     scopes.return_to_game()
     found, scope = _find_with_scope(reference, root)
     scopes.activate(scope)
@@ -85,20 +85,20 @@ forget_found = _find_with_scope.cache_clear
 
 
 def module_of(reference: str, root: Path) -> ModuleType:
-    """The module that a reference starts with."""
+    """Import and return the module that a reference such as `file.py:name` points into."""
     place = split(reference)[0]
     return import_file(root / place) if place.lower().endswith(".py") else import_module(place, root)
 
 
 def set_apart(reference: str, root: Path) -> None:
-    """Keep a bot's modules apart from others of the same name. Call it once the game is imported."""
+    """Give a bot's folder its own scope of modules. Call this once the game has been imported."""
     place = reference.rpartition(":")[0]
     if place.lower().endswith(".py") and (root / place).is_file():
         scopes.set_apart(_import_name(inside(root / place).resolve())[0])
 
 
 def import_module(name: str, root: Path) -> ModuleType:
-    """The module of that name, which may also be in `root`."""
+    """Import and return the module of that name, searching `root` after the rest of `sys.path`."""
     scopes.add_game_folder(inside(root), first=False)
     return _import_in(scopes.GAME, name)
 
@@ -111,7 +111,7 @@ def _import_in(scope: Scope, name: str) -> ModuleType:
 
 
 def _import_name(path: Path) -> tuple[Path, str]:
-    """The folder that a file is imported from, and its name there. Relative imports need its package."""
+    """Return the folder to import a file from, and its dotted name there, so that relative imports work."""
     packages = list(itertools.takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
     if packages and re.search(rb"^\s*from\s+\.", path.read_bytes(), re.MULTILINE):
         return packages[-1].parent, ".".join([*(folder.name for folder in reversed(packages)), path.stem])
@@ -119,9 +119,9 @@ def _import_name(path: Path) -> tuple[Path, str]:
 
 
 def import_file(path: Path, afresh: bool = False, scope: Scope | None = None) -> ModuleType:
-    """The module in `path`, which may import its siblings as it would when run from its folder.
+    """Import and return the module in `path`. It can import its siblings, as if run from its folder.
 
-    With `afresh`, it is not the module that a sibling gets by importing it.
+    With `afresh`, the module gets a private name, so a sibling that imports the file gets a separate one.
     """
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
@@ -147,7 +147,7 @@ def import_file(path: Path, afresh: bool = False, scope: Scope | None = None) ->
 
 
 def run_file(path: Path, name: str, scope: Scope) -> ModuleType:
-    """A new module of that name, from the file, in a scope that is active."""
+    """Run a file as a new module called `name`, and return the module. `scope` must be active."""
     spec = importlib.util.spec_from_file_location(name, path, loader=scopes.Loader(name, str(path), scope))
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -161,21 +161,21 @@ def run_file(path: Path, name: str, scope: Scope) -> ModuleType:
 
 
 def users_modules() -> list[ModuleType]:
-    """The loaded modules that are the user's own: the game's, and those of any bots."""
+    """Return the loaded modules that are the user's own: the game's, and those of any bots."""
     scopes.return_to_game()
     modules = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
     return [module for module in modules if is_users(vars(module).get("__file__"))]
 
 
 def package_modules(modules: list[ModuleType]) -> list[ModuleType]:
-    """Every loaded module of the packages that these belong to, unless that is Gymnasium or balance."""
+    """Return every loaded module in the same packages as `modules`, except Gymnasium's and balance's."""
     packages = {module.__name__.partition(".")[0] for module in modules} - {"gymnasium", "balance"}
     return [module for name, module in list(sys.modules.items()) if name.partition(".")[0] in packages]
 
 
 @cache
 def import_time_nodes(path: str | None) -> tuple[ast.AST, ...]:
-    """The syntax that runs when a file is imported, which is all but the bodies of its functions."""
+    """Return the AST nodes that run when a file is imported: not function bodies or the main block."""
     try:
         waiting, nodes = [ast.parse(Path(path or "").read_bytes())], []
     except (OSError, SyntaxError, ValueError):
@@ -190,25 +190,25 @@ def import_time_nodes(path: str | None) -> tuple[ast.AST, ...]:
 
 
 def get_at(holder: Any, dotted: str) -> Any:
-    """The value at a dotted name, through attributes and dict keys."""
+    """Return the value at a dotted name within `holder`, following attributes and dict keys."""
     for key in dotted.split(".") if dotted else ():
         holder = holder[key] if isinstance(holder, Mapping) else getattr(holder, key)
     return holder
 
 
 def unwrapped(env: Any) -> Any:
-    """The game beneath its wrappers, which would take a new attribute and pass nothing on."""
+    """Return the env beneath all its wrappers. An attribute set on a wrapper would not reach the game."""
     return getattr(env, "unwrapped", env)
 
 
 def place_in(calls: Iterable[tuple[FrameType, int]]) -> str:
-    """The first of these frames and lines that is in the user's code, in brackets; empty if none is."""
+    """Return " (file.py, line N)" for the first of these calls that is in the user's code; else empty."""
     files = ((frame.f_code.co_filename, line) for frame, line in calls)
     return next((f" ({Path(file).name}, line {line})" for file, line in files if is_users(file)), "")
 
 
 def explain(error: BaseException) -> str:
-    """The error on one line, with the last place in the user's code that it passed through."""
+    """Return an error on one line, with the last place in the user's code that it passed through."""
     where = place_in(reversed(list(traceback.walk_tb(error.__traceback__))))
     text = current.in_users_terms(f"{type(error).__name__}: {error}")
     return shorten(text.removesuffix(": ").rstrip("."), 200) + where

@@ -1,8 +1,8 @@
-"""Keeping modules of the same name apart.
+"""Keeping a bot's modules apart from the game's, and from other bots', where their names are the same.
 
-The game has the process's own `sys.modules` and `sys.path`. Code from another folder, such as a bot, has a
-scope: while that is active, its folder comes first, and its modules stand in place of any of the same name.
-It shares all others with the game. An import activates the scope of the code that makes it.
+The game uses the process's own `sys.modules` and `sys.path`. Code from another folder, such as a bot, has a
+*scope*. While that is active, its folder comes first on the path, and its modules replace any of the same
+name. All other modules are shared with the game. An import activates the scope of the code that makes it.
 """
 
 import builtins
@@ -35,21 +35,21 @@ class Scope:
         self._clashes: dict[tuple[str, str | None], bool] = {}
 
     def add_folder(self, folder: str) -> None:
-        """Let it import from `folder`. It must not be active."""
+        """Let this scope import from `folder`. The scope must not be active."""
         self.folders.insert(0, folder)
         self._clashes.clear()
         with suppress(OSError):  # a search path may name what does not exist
             self.offered |= {path.name.partition(".")[0] for path in Path(folder).iterdir()} - {"__main__"}
 
     def owns(self, spec: ModuleSpec) -> bool:
-        """Whether a module that was found while it is active is its own."""
+        """Return whether a module that was found while this scope is active belongs to it."""
         if "." in spec.name:
             return spec.name.partition(".")[0] in self.names
         places = spec.submodule_search_locations or [spec.origin or ""]
         return any(str(Path(place).parent) in self.folders for place in places)
 
     def show(self) -> None:
-        """Put its folders and modules in place."""
+        """Put this scope's folders and modules into `sys.path` and `sys.modules`."""
         sys.path[:0] = self.folders
         for name in [name for name in self.offered if name in sys.modules and self._clashes_with(name)]:
             is_package = hasattr(sys.modules[name], "__path__")
@@ -58,7 +58,7 @@ class Scope:
         sys.modules.update(self._modules)
 
     def hide(self) -> None:
-        """Undo `show`."""
+        """Take this scope's folders and modules out again, and bring back the game's."""
         self._modules = {name: sys.modules.pop(name) for name in self.names if name in sys.modules}
         sys.modules.update(self._hidden)
         self._hidden = {}
@@ -91,23 +91,23 @@ _hooked = False
 
 
 def all_scopes() -> list[Scope]:
-    """The game's scope, then those of the bots."""
+    """Return the game's scope, followed by those of the bots."""
     return [GAME, *_bots.values()]
 
 
 def active() -> Scope:
-    """The scope that `sys.modules` and `sys.path` now show."""
+    """Return the scope that `sys.modules` and `sys.path` now show."""
     return _active
 
 
 def has_namesake(module: ModuleType, name: str) -> bool:
-    """Whether that module is a bot's, to which `name` means another module than the game's."""
+    """Return whether `module` belongs to a bot that has its own module called `name`."""
     scope = getattr(module.__loader__, "scope", None)
     return scope in _bots.values() and name.partition(".")[0] in scope.names  # type: ignore[union-attr]
 
 
 def of_folder(folder: Path) -> Scope:
-    """The scope that a file in `folder` is imported in. Unless that is a bot's, it is the game's."""
+    """Return the scope for importing from `folder`: a bot's, or else the game's, which gains the folder."""
     if str(folder) in _bots:
         return _bots[str(folder)]
     if str(folder) not in _game_folders or str(folder) not in sys.path:
@@ -116,7 +116,7 @@ def of_folder(folder: Path) -> Scope:
 
 
 def add_game_folder(folder: Path, first: bool) -> None:
-    """Let the game import from `folder`, before all others or after them."""
+    """Let the game import from `folder`, which goes first or last on `sys.path`."""
     activate(GAME)
     if first or str(folder) not in sys.path:
         sys.path.insert(0 if first else len(sys.path), str(folder))
@@ -125,7 +125,7 @@ def add_game_folder(folder: Path, first: bool) -> None:
 
 
 def set_apart(folder: Path) -> None:
-    """Give the bots in `folder` a scope, unless it is the game's folder."""
+    """Give the bots in `folder` a scope of their own, unless it is the game's folder."""
     _claim_path(GAME)
     if str(folder) not in _game_folders and str(folder) not in _bots:
         _bots[str(folder)] = Scope(GAME.sources)
@@ -133,7 +133,7 @@ def set_apart(folder: Path) -> None:
 
 
 def new_scope(folder: Path) -> Scope:
-    """A scope in which files are read as they are now. The game's own folder has the game's."""
+    """Return a new scope that reads the files in `folder` afresh; in a child, the game's for its folder."""
     if _hooked and str(folder) in _game_folders:
         return GAME
     scope = Scope(Sources())
@@ -162,7 +162,7 @@ def return_to_game() -> None:
 
 @contextmanager
 def within(scope: Scope) -> Iterator[None]:
-    """Have `scope` active for the block. Outside a game's process, the block leaves nothing behind."""
+    """Activate `scope` for the block. Outside a child process, the block leaves no import hooks behind."""
     before, is_outermost = _active, _FINDER not in sys.meta_path
     if is_outermost:
         _known_path[:] = sys.path
@@ -183,7 +183,7 @@ def _new_entries() -> list[str]:
 
 
 def _claim_path(scope: Scope) -> None:
-    """What has been added to `sys.path` is taken to be for the code that has just run."""
+    """Give `scope` the folders that were added to `sys.path` by the code that has just run."""
     if not (added := _new_entries()):
         return
     before = _active
@@ -201,7 +201,7 @@ def _claim_path(scope: Scope) -> None:
 
 
 class Loader(SourceFileLoader):
-    """Runs one of the user's modules in its scope. One that has none follows whoever calls it."""
+    """Runs one of the user's modules in its scope, or in the active scope if it has none."""
 
     def __init__(self, name: str, path: str, scope: Scope | None) -> None:
         super().__init__(name, path)
@@ -216,7 +216,7 @@ class Loader(SourceFileLoader):
 
 
 class _Finder:
-    """Finds modules as Python would, and notes whose they are."""
+    """Finds modules as Python would, and records which scope each belongs to."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
@@ -267,7 +267,7 @@ def follow_imports() -> None:
 
 
 def _prepare(name: str, is_relative: bool, frame: FrameType | None) -> None:
-    """Activate the scope that `name` is imported from, unless all would give the same module."""
+    """Activate the importing code's scope, unless every scope would give the same module for `name`."""
     is_contested = any(name.partition(".")[0] in scope.offered for scope in _bots.values())
     # A contested name may be imported by a library, such as pickle, on the user's behalf.
     if is_contested or (_is_users(frame) and (is_relative or _new_entries())):
@@ -291,13 +291,13 @@ def _scope_of(frame: FrameType | None) -> Scope:
 
 
 def import_in(scope: Scope, name: str) -> ModuleType:
-    """The module of that name, as `scope` sees it."""
+    """Import and return the module of that name, as `scope` sees it."""
     with within(scope):
         return importlib.import_module(name)
 
 
 def _announce(name: str, members: Sequence[str]) -> None:
-    """A module that is loaded already opens no file, yet whoever imports it depends on that file."""
+    """Raise the IMPORTED event for the user's modules in an import, even those that were already loaded."""
     packages = itertools.accumulate(name.split("."), "{}.{}".format)
     for part in (*packages, *(f"{name}.{member}" for member in members)):
         if isinstance(loader := getattr(sys.modules.get(part), "__loader__", None), Loader):

@@ -1,4 +1,4 @@
-"""Compiling the user's Python files."""
+"""Compiling each of the user's Python files once, from its source."""
 
 import sys
 from importlib.machinery import SourceFileLoader
@@ -11,23 +11,23 @@ IMPORTED = "balance.imported"  # an audit event, with the path of a module
 
 
 class Sources:
-    """Python files as they were first read, so that importing one anew never brings in an edit.
+    """A cache of compiled files, so that importing a file again never picks up an edit.
 
-    Cached bytecode is not used: it misses an edit that is made within the same second.
+    Python's own bytecode cache is not used: it misses an edit that is made within the same second.
     """
 
     def __init__(self) -> None:
         self._compiled: dict[str, CodeType] = {}
 
     def code(self, path: str) -> CodeType:
-        """The file's code."""
+        """Return a file's compiled code, and raise the IMPORTED audit event for it."""
         if path not in self._compiled:
             self._compiled[path] = compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)
         sys.audit(IMPORTED, path)
         return self._compiled[path]
 
     def serve_all_loaders(self) -> None:
-        """Also give this code to users who load a module by its path, for the rest of this process."""
+        """From now on, use this cache also when the user's code loads a module by its path."""
         get_code = SourceFileLoader.get_code
 
         def from_source(loader: SourceFileLoader, name: str) -> CodeType | None:

@@ -7,7 +7,6 @@ import os
 import shutil
 import stat
 import time
-from contextlib import suppress
 from itertools import islice
 
 from balance.workspace import paths, project, storage
@@ -19,33 +18,34 @@ from balance.workspace.workspace import Workspace
 
 
 class Stopped(PermissionError):
-    """A write to one of the user's own files, which could not be led into the copy."""
+    """The error for a write to one of the user's own files that could not be redirected into the copy."""
 
     def __init__(self, path: str) -> None:
         super().__init__(f"balance stopped a write to {path}, outside the game's copy. Use a relative path")
 
 
 class Copy(Tree):
-    """`real` paths are the user's. All others are in the copy."""
+    """The folder in which one process runs the user's code. A path called `real` is the user's own."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.storage)
         self.workspace = workspace
         self._top, self.build = os.path.join(self.folder, "disk"), os.path.join(self.folder, "build")
-        self.lasting = f"{self.folder}.lasting"  # for what serves many episodes, such as a socket
-        self.opened: set[str] = set()  # real paths, by the game's Python code since the last reset
+        self.lasting = f"{self.folder}.lasting"  # a folder that resets leave alone, as for a socket
+        # Real paths. All of these but `saves` are cleared by each reset.
+        self.opened: set[str] = set()  # for reading, by the game's Python code
         self.written: set[str] = set()
-        self.saves: set[str] = set()  # those that any one episode both read and wrote
-        self.shadowed: set[str] = set()  # those of installed files that this episode has written
-        self.stopped: set[str] = set()  # those that it was kept from writing
+        self.saves: set[str] = set()  # both read and written by some one episode
+        self.shadowed: set[str] = set()  # installed files that the episode has written its own version of
+        self.stopped: set[str] = set()  # files that the episode was kept from writing
         self.writes, self._has_forked = 0, False
         self._drives: dict[str, str] = {}
-        self._placed = 0  # of the workspace's entries
+        self._placed = 0  # how many of the workspace's entries are laid out
         with unwatched, storage.writing():
             self._lay_out()
 
     def mirror(self, real: str) -> str:
-        """Where a real path is in the copy."""
+        """Return the path in the copy that stands for one of the user's absolute paths."""
         drive, rest = os.path.splitdrive(real)
         if not drive:
             return self._top + rest.rstrip(os.sep)
@@ -53,7 +53,7 @@ class Copy(Tree):
         return os.path.join(self._top, name) + rest.rstrip(os.sep)
 
     def real(self, path: str) -> str:
-        """The user's path for one in the copy. Any other stays as it is."""
+        """Return the user's own path for a path in the copy; any other path unchanged."""
         if not path.startswith(self._top):
             return path
         rest = path[len(self._top) :] or os.sep
@@ -61,14 +61,17 @@ class Copy(Tree):
         return f"{self._drives[name]}{os.sep}{tail}" if name in self._drives else rest
 
     def in_users_terms(self, text: str) -> str:
-        """A message with the user's paths in place of the copy's."""
+        """Return a message with each path in the copy replaced by the user's own path."""
         for name, drive in self._drives.items():
             text = text.replace(os.path.join(self._top, name), drive)
         return text.replace(self._top + os.sep, os.sep).replace(self._top, os.sep)
 
     def locate(self, real: str, writes: bool = False, follows: bool = True) -> str:
-        """Where to read or write an absolute real path. It is brought into the copy, in any letter case."""
-        with unwatched, self._threads:
+        """Return where to read or write one of the user's absolute paths, given in any letter case.
+
+        The file is brought into the copy if need be. With `follows` off, a link at the end is not followed.
+        """
+        with unwatched, self._thread_lock:
             found = paths.resolve(real, self._step, follows)
             if not self.workspace.is_private(found):
                 found = os.path.realpath(found) if writes or self.shadowed else found
@@ -90,19 +93,17 @@ class Copy(Tree):
             is_link = stat.S_ISLNK(os.lstat(self.mirror(real)).st_mode)
         except OSError:
             folder, name = os.path.split(real)
-            alike = [entry.value] if entry.kind == "alias" else self._written_alike(folder, name)
-            return self._step(os.path.join(folder, alike[0])) if alike else (real, None)
+            spelling = entry.value if entry.kind == "alias" else None
+            if not spelling and self.mirror(folder) in self._often_checked:  # the game may have written it
+                spelling = paths.Spellings.in_folder(self.mirror(folder)).find(name)
+            return (
+                self._step(os.path.join(folder, spelling)) if spelling and spelling != name else (real, None)
+            )
         return real, self.real(os.readlink(self.mirror(real))) if is_link and entry.kind != "shared" else None
 
-    def _written_alike(self, folder: str, name: str) -> list[str]:
-        with suppress(OSError):
-            names = os.listdir(self.mirror(folder)) if self.mirror(folder) in self._restless else []
-            return [other for other in names if other.casefold() == name.casefold() and other != name]
-        return []
-
     def names(self, folder: str) -> dict[str, str]:
-        """The kind of each thing in a folder of the copy, whether or not it has been brought yet."""
-        with unwatched, self._threads:
+        """Return the kind of each name in a folder of the copy, including files not yet brought in."""
+        with unwatched, self._thread_lock:
             with os.scandir(folder) as children:
                 here = {each.name: _kind_of(each) for each in children}
             listed = self.workspace.names(self.real(folder)) if folder.startswith(self._top) else {}
@@ -121,11 +122,11 @@ class Copy(Tree):
         for real in (*map(workspace.resolve, folders), *filter(None, [origin.root])):
             self._register(self.mirror(real), FOLDER, self._original)
         self._register_new()
-        self._keep_what_fits()
-        self._restless |= {
+        self._lay_out_originals()
+        self._often_checked |= {
             self.mirror(workspace.resolve(folder)) for folder in (*folders, origin.root or "/")
         }
-        self._sees_reads = self._dates_show_reads()
+        self._sees_reads = self._access_times_work()
 
     def _register_new(self) -> list[str]:
         entries = self.workspace.log.entries
@@ -134,20 +135,18 @@ class Copy(Tree):
         added = []
         for path, entry in sorted(present):
             # Anything below a link would be written through it.
-            if (
-                path not in self._original
-                and self._original.get(os.path.dirname(path), FOLDER).kind == "folder"
-            ):
+            is_in_folder = self._original.get(os.path.dirname(path), FOLDER).kind == "folder"
+            if is_in_folder and path not in self._original:
                 self._register(path, entry, self._original)
                 added.append(path)
         return added
 
     def catch_up(self) -> None:
-        """Lay out all that the workspace has taken since the last call."""
+        """Bring into the copy everything that the workspace has taken since the last call."""
         if self._placed < len(self.workspace.log.entries):
-            with unwatched, self._threads, storage.writing():
+            with unwatched, self._thread_lock, storage.writing():
                 for path in self._register_new():
-                    self._make_if_free(path)
+                    self._create_if_free(path)
 
     def _place(self, real: str) -> Entry:
         if (folder := os.path.dirname(real)) != real and self.mirror(folder) not in self._original:
@@ -164,12 +163,14 @@ class Copy(Tree):
         try:
             os.symlink(text, path, os.path.isdir(target))
         except OSError:  # as on Windows, without the privilege
-            if os.path.isdir(target):
-                shutil.copytree(target, path) if is_copied else os.mkdir(path)
-            else:
+            if not os.path.isdir(target):
                 shutil.copy(target, path)
+            elif is_copied:
+                shutil.copytree(target, path)
+            else:
+                os.mkdir(path)
 
-    def _dates_show_reads(self) -> bool:
+    def _access_times_work(self) -> bool:
         probe = f"{self.folder}.probe"
         with open(probe, "wb") as file:
             file.write(b"x")
@@ -179,30 +180,30 @@ class Copy(Tree):
         return os.stat(probe).st_atime_ns != LONG_AGO
 
     def note_write(self, path: str) -> None:
-        """Have `reset` look at a path from now on, however large the copy is."""
-        with self._threads:
+        """Record a write to a path, so that every `reset` checks it, however large the copy is."""
+        with self._thread_lock:
             self.version += 1
             self.writes += 1
             self.written.add(self.real(path))
             if path in self._stamps:
-                self._restless.add(path)
+                self._often_checked.add(path)
             while (path := os.path.dirname(path)) not in self._stamps and path.startswith(self.folder):
                 pass
-            self._restless.add(path)
+            self._often_checked.add(path)
 
     def note_fork(self) -> None:
-        """Expect another process to bring files into this copy too."""
+        """Record that this process has forked, so another may now bring files into the copy too."""
         self._has_forked = True
 
     def stop(self, real: str) -> Stopped:
-        """Note that a write was stopped, and return the error."""
+        """Record that a write to one of the user's files was stopped, and return the error to raise."""
         self.stopped.add(real)
         if real not in self.workspace.log.stopped:
             self.workspace.log.add(stopped=[real])
         return Stopped(real)
 
     def account_for(self, path: str) -> None:
-        """Leave a path out of the search for what compiled code has read."""
+        """Mark a path's read as recorded, so that it is not taken for a read by compiled code."""
         self._accounted.add(path)
 
     def _note_reads(self, read: list[str], has_seen_all: bool) -> None:
@@ -212,13 +213,13 @@ class Copy(Tree):
         for path in read:
             self._accounted.add(path)
             kind, real = self._original.get(path, NOTHING).kind, self.real(path)
-            if kind == "file" and (self._sees_reads or not project.is_document(real)):
-                is_covered = real.endswith(("-wal", "-journal")) or workspace.counts(real)
-                uses += [] if is_covered else [Use("content", real)]
+            is_covered = real.endswith(paths.SQLITE_LOGS) or workspace.is_in_project(real)
+            if kind == "file" and not is_covered and (self._sees_reads or not project.is_document(real)):
+                uses.append(Use("content", real))
         workspace.note((GAME, use) for use in uses)
 
     def reset(self, everything: bool = False) -> bool:
-        with unwatched, self._threads:
+        with unwatched, self._thread_lock:
             if self._has_forked:  # what the other process has brought is no write
                 self.workspace.log.refresh()
                 self.catch_up()

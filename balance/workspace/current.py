@@ -1,4 +1,4 @@
-"""The copy that this process runs in, if it is one that runs the user's code."""
+"""The copy that this process runs in. Only a child process has one; elsewhere these functions do nothing."""
 
 import io
 import os
@@ -15,30 +15,30 @@ copy: "Copy | None" = None
 
 
 def required() -> "Copy":
-    """The copy, for code that only a child process runs."""
+    """Return this process's copy. Only code that runs in a child process may call this."""
     assert copy is not None
     return copy
 
 
 def inside(path: Path) -> Path:
-    """Where the user's code finds one of the user's paths in this process."""
+    """Return where one of the user's paths is in this process's copy; the path itself if there is none."""
     if copy is None:
         return path
     return Path(copy.locate(copy.real(os.path.abspath(path))))
 
 
 def outside(path: Path) -> Path:
-    """The user's own path for one that their code has here."""
+    """Return the user's own path for a path in this process's copy; any other path unchanged."""
     return Path(copy.real(str(path))) if copy else path
 
 
 def in_users_terms(text: str) -> str:
-    """A message with the user's own paths."""
+    """Return a message with each path in the copy replaced by the user's own path."""
     return copy.in_users_terms(text) if copy else text
 
 
 def for_game(value: Any) -> Any:
-    """A value to give to the user's code. If it is an absolute path, it then leads into the copy."""
+    """Return a value to pass to the user's code: an existing absolute path is moved into the copy."""
     is_path = isinstance(value, str | PurePath) and "\0" not in str(value) and os.path.isabs(value)
     if copy is None or not is_path or not os.path.lexists(value):
         return value
@@ -46,18 +46,18 @@ def for_game(value: Any) -> Any:
 
 
 def lasting_folder() -> str | None:
-    """A temporary folder that is not emptied after each episode; None for the usual one."""
+    """Return a temporary folder that is not emptied after each episode; None if there is no copy."""
     return copy.lasting if copy else None
 
 
 def reset() -> None:
-    """Undo what an episode has written."""
+    """Undo what the last episode wrote in this process's copy."""
     if copy:
         copy.reset()
 
 
 def resets() -> int:
-    """How many times there has been something to undo."""
+    """Return how many calls of `reset` have found something to undo."""
     return copy.resets if copy else 0
 
 
@@ -70,7 +70,7 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def dumps(thing: Any) -> bytes:
-    """A pickle for another process, to which the paths of this one's copy would mean nothing."""
+    """Pickle an object for another process, with paths in this process's copy turned into the user's own."""
     pickled = cloudpickle.dumps(thing)
     if copy is None or os.path.basename(copy.workspace.storage.folder).encode() not in pickled:
         return pickled
@@ -79,7 +79,7 @@ def dumps(thing: Any) -> bytes:
 
 
 class Unpickler(pickle.Unpickler):
-    """Reads what `dumps` wrote."""
+    """Reads a pickle from `dumps`, and moves the paths in it into this process's copy."""
 
     def persistent_load(self, path: Any) -> Any:
         return for_game(path)

@@ -1,4 +1,4 @@
-"""Looking at the user's own disk: what is in a folder, and which of it belongs to a game."""
+"""Listing the user's own folders, and telling a game's files from results and tools' folders."""
 
 import os
 import stat
@@ -9,9 +9,9 @@ from balance import places
 from balance.workspace import paths
 
 # A `result` is listed, but is copied only if it is opened. What is `hidden` is not even listed.
-# What is `shared`, such as a virtual environment, stays where it is.
+# What is `shared`, such as a virtual environment, is read where it is.
 Kind = Literal["file", "folder", "link", "shared", "result", "hidden"]
-Names = dict[str, Kind]  # of what is in a folder
+Names = dict[str, Kind]  # the contents of a folder
 
 _HIDDEN = {".git", ".hg", ".svn", ".idea", ".vs", ".vscode", "__pycache__", ".DS_Store", ".hypothesis"}
 _HIDDEN |= {".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
@@ -20,7 +20,7 @@ _PAGE_MARK, _PAGE_TAIL = b'document.body.dataset.drawn = "true";', 400
 
 
 class Size(NamedTuple):
-    """An amount of files."""
+    """A number of files and their total bytes, as used for limits."""
 
     files: int
     bytes: int
@@ -34,18 +34,18 @@ AT_ONCE = Size(5_000, 200_000_000)  # a larger folder's files are taken as they 
 
 
 class TooLarge(Exception):
-    """There are more files than may be copied."""
+    """Raised when a folder holds more files or bytes than may be copied."""
 
 
 class Tree(NamedTuple):
-    """All that is within some folders, and all that their links lead to."""
+    """The result of walking a folder: each folder's listing, and the kind of everything else."""
 
     folders: dict[str, Names]
     others: dict[str, Kind]
 
 
 def names_in(folder: str, most: float = float("inf")) -> Names:
-    """What a folder holds. Raises TooLarge if that is over `most` things."""
+    """Return the kind of each name in a folder. Raises TooLarge if there are more than `most`."""
     names: Names = {}
     with os.scandir(folder) as children:
         for child in children:
@@ -77,7 +77,10 @@ def _kind_of_folder(path: str) -> Kind:
 
 
 def _is_ours(folder: str) -> bool:
-    """Whether it holds results, an agent or a study, or is our cache. A game may have its own `runs`."""
+    """Return whether a folder is balance's: its cache, results, an agent or a study.
+
+    A game may have a folder of its own called `runs`, so the contents decide.
+    """
 
     def has(*names: str) -> bool:
         return any(os.path.exists(os.path.join(folder, name)) for name in names)
@@ -102,14 +105,14 @@ def _is_page(path: str) -> bool:
 
 
 def tree_at(top: str, limit: Size, left_out: frozenset[str] = frozenset()) -> Tree:
-    """What is at a path that has no links in it. Raises TooLarge as soon as that is past the limit."""
+    """Walk a resolved path, and the targets of the links below it. Raises TooLarge once past `limit`."""
     tree, size, count = Tree({}, {}), 0, 0
     waiting: list[tuple[str, Kind]] = [(top, "folder" if os.path.isdir(top) else "file")]
     while waiting:
         path, kind = waiting.pop()
         if kind in ("result", "hidden") or path in left_out or path in tree.folders or path in tree.others:
             continue
-        with suppress(OSError):  # it has just gone, or may not be read: the game finds the same
+        with suppress(OSError):  # it has just gone, or is unreadable, as the game would find too
             if kind == "folder":
                 names = tree.folders[path] = names_in(path, limit.files - count)
                 waiting += [(os.path.join(path, name), names[name]) for name in names]
@@ -123,32 +126,3 @@ def tree_at(top: str, limit: Size, left_out: frozenset[str] = frozenset()) -> Tr
         if size > limit.bytes:
             raise TooLarge
     return tree
-
-
-def spelling_of(path: str) -> str | None:
-    """The name that a path's folder has for it, in any letter case; None if it has none."""
-    folder, name = os.path.split(path)
-    exists = os.path.lexists(path)
-    if exists and (name == name.swapcase() or not os.path.lexists(os.path.join(folder, name.swapcase()))):
-        return name
-    with suppress(OSError):
-        if found := _folded_names(folder).get(name.casefold()):
-            return name if name in found else min(found)
-    return name if exists else None
-
-
-_folded: dict[str, tuple[int, dict[str, list[str]]]] = {}
-_MANY_NAMES = 1000
-
-
-def _folded_names(folder: str) -> dict[str, list[str]]:
-    """Kept for a large folder, in which every import looks."""
-    changed = os.stat(folder).st_mtime_ns
-    if folder in _folded and _folded[folder][0] == changed:
-        return _folded[folder][1]
-    names: dict[str, list[str]] = {}
-    for name in os.listdir(folder):
-        names.setdefault(name.casefold(), []).append(name)
-    if len(names) > _MANY_NAMES:
-        _folded[folder] = changed, names
-    return names

@@ -1,4 +1,7 @@
-"""The files that a game or bot read, as stored with results, agents and studies. It survives a move."""
+"""Lists of the files that a game or bot read, as stored with results, agents and studies.
+
+Names are relative, so a list stays valid when the project is moved.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -14,22 +17,22 @@ from balance.workspace.workspace import Workspace
 
 
 class Entry(NamedTuple):
-    """One use of a file or folder."""
+    """One use of a file or folder, with a digest of what it found."""
 
-    name: str  # from the code's folder; or, after "./", from the working directory
+    name: str  # relative to the code's folder; or to the working directory, if it starts with "./"
     how: How
     detail: str
     digest: str  # empty in a stored list, for a file that the game then changed
-    path: str = ""  # the absolute one too, if it is outside the code's folder
+    path: str = ""  # the absolute path, if that is outside the code's folder
 
     @property
     def keys(self) -> set[tuple[str, ...]]:
-        """Two entries are of the same thing if they share any of these."""
+        """The keys that identify this use. Two entries describe the same use if they share any."""
         return {(place, self.how, self.detail) for place in (self.name, self.path) if place}
 
     @property
     def label(self) -> str:
-        """What a user would call it."""
+        """The name of the file or pattern, as shown to the user."""
         name = self.path or self.name.removeprefix("./")
         if self.how == "project":
             return "the game's folder"
@@ -40,42 +43,44 @@ Listing = dict[str, list[Entry]]  # by who read them, such as "game"
 
 
 class Reader(NamedTuple):
-    """Some of the user's code, as it is today."""
+    """The folder of a game or bot, and a workspace with its files as they are today."""
 
     root: Path
     workspace: Workspace
 
 
 def parse(table: object) -> Listing:
-    """A listing from its JSON form. Raises ValueError if that is damaged."""
+    """Return a listing from its JSON form. Raises ValueError if that is damaged."""
     return TypeAdapter(Listing).validate_python(table)
 
 
 def entries(workspace: Workspace, used: Iterable[Use], root: Path) -> list[Entry]:
-    """Those uses, for code whose folder is `root`."""
+    """Return the sorted entries for these uses, with names relative to the code's folder `root`."""
     listed = set()
     for use in used:
         name = paths.relative(use.path, workspace.origin.cwd if use.from_cwd else str(root))
         path = "" if use.from_cwd or paths.is_within(use.path, str(root)) else use.path
-        listed.add(Entry("./" * use.from_cwd + name, use.how, use.detail, workspace.answer(use), path))
+        listed.add(
+            Entry(f"./{name}" if use.from_cwd else name, use.how, use.detail, workspace.answer(use), path)
+        )
     return sorted(listed)
 
 
 def of_bot(workspace: Workspace, file: str) -> list[Entry]:
-    """What the bot in that file uses, but for the file itself and the game's modules."""
+    """Return the entries for what the bot in `file` reads, except that file and the game's modules."""
     reads = workspace.reads
     used = uses.reached_from(reads, file, without=uses.modules(uses.of_game(reads)))
     return entries(workspace, (use for use in used if use.path != file), Path(file).parent)
 
 
 def digest(listed: Sequence[Entry]) -> str:
-    """A digest of the entries, which is the same wherever the project is."""
+    """Return a digest of the entries, which is the same wherever the project is."""
     facts = [("" if one.path else one.name, one.how, one.detail, one.digest) for one in _counted(listed)]
     return digest_of(repr(sorted(facts)).encode())
 
 
 def extended(core: str, listed: Sequence[Entry]) -> str:
-    """A digest with a further part, for the files."""
+    """Return the digest `core` with `+` and the entries' digest appended, if any of them counts."""
     return f"{core}+{digest(listed)}" if _counted(listed) else core
 
 
@@ -84,17 +89,17 @@ def _counted(listed: Sequence[Entry]) -> list[Entry]:
 
 
 def core_of(whole: str) -> str:
-    """A digest without its further parts."""
+    """Return the part of a digest before the first `+`, which leaves out the files that were read."""
     return whole.partition("+")[0]
 
 
 def agree(one: str, other: str) -> bool:
-    """Whether two digests are equal in the parts that both have. The first release stored only one part."""
+    """Return whether two digests match in the parts that both have. Old results have only the first."""
     return all(a == b for a, b in zip(one.split("+"), other.split("+"), strict=False))
 
 
 def differing(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
-    """The new entries that the old ones have with another digest."""
+    """Return the entries of `new` that `old` has with a different digest."""
     before = {key: one.digest for one in old for key in one.keys if one.digest}
     return [
         one
@@ -104,23 +109,23 @@ def differing(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
 
 
 def merged(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
-    """The entries of both."""
+    """Return the entries of both lists, sorted. Where both have the same use, `new` wins."""
     return sorted({one[:3]: one for one in (*old, *new)}.values())
 
 
 def can_be_checked(listed: Listing) -> bool:
-    """Whether `outdated` can judge all of it. A digest of a table's rows cannot be compared with a file's."""
+    """Return whether `outdated` can judge every entry. It cannot judge an old digest of a table's rows."""
     return not any(one.how == "table" for entries in listed.values() for one in entries)
 
 
 def outdated(listed: Sequence[Entry], reader: Reader) -> list[Entry]:
-    """The entries that no longer hold, with today's digests."""
+    """Return the entries whose files have changed, each with today's digest."""
     judged = (one for one in listed if one.digest and one.how != "table")
     return sorted({one._replace(digest=_digest_today(one, reader)) for one in judged} - set(listed))
 
 
 def _digest_today(entry: Entry, reader: Reader) -> str:
-    """A file outside the project may have moved with it, or stayed."""
+    """Return an entry's digest today. A file outside the project is sought at both its old and new place."""
     start = Path(reader.workspace.origin.cwd) if entry.name.startswith("./") else reader.root
     places = filter(None, [os.path.normpath(start / entry.name), entry.path])
     answers = {reader.workspace.answer(Use(entry.how, place, entry.detail)) for place in places}
@@ -128,6 +133,7 @@ def _digest_today(entry: Entry, reader: Reader) -> str:
 
 
 def labels(listed: Iterable[Entry]) -> list[str]:
-    """The entries' names, each once. A whole project is named only if none of its files is."""
+    """Return the entries' labels, each once. A whole project is named only if none of its files is."""
     listed = list(listed)
-    return list(dict.fromkeys(one.label for one in [one for one in listed if one.how != "project"] or listed))
+    files = [one for one in listed if one.how != "project"]
+    return list(dict.fromkeys(one.label for one in files or listed))

@@ -1,4 +1,4 @@
-"""What a workspace has taken so far. Its processes share this through a file that only ever grows."""
+"""The record of a workspace, which its processes share through an append-only file of JSON lines."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from balance.workspace.watching import unwatched
 
 
 class Log:
-    """The tables below, as of the last `refresh`."""
+    """The files that a workspace has taken and the reads that it has seen, as of the last `refresh`."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -24,31 +24,31 @@ class Log:
         self.reads: set[Read] = set()
         self.uses: set[Use] = set()
         self.size = Size(0, 0)
-        self.shared: tuple[str, ...] = ()  # each with a separator at its end
+        self.shared: tuple[str, ...] = ()  # the paths that are not copied, each ending in a separator
         self.in_place: set[str] = set()  # files that compiled code reads where the user has them
         self.stopped: set[str] = set()  # files that the game was kept from writing
-        self.project: list[str] | None = None  # the files that count, once all of it has been taken
+        self.project: list[str] | None = None  # the files that count, once a whole project is taken
         self.is_begun = False
         self.problems: list[tuple[str, str]] = []  # the name of an error, and its message
-        self._position, self._threads = 0, threading.RLock()
+        self._position, self._thread_lock = 0, threading.RLock()
         self._lock: tuple[int, Any] | None = None
 
     @property
-    def _processes(self) -> Any:
+    def _process_lock(self) -> Any:
         if self._lock is None or self._lock[0] != os.getpid():  # a game may fork
             self._lock = os.getpid(), storage.lock_at(f"{self.path}.writing")
         return self._lock[1]
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be up to date, and the only writer, within the block."""
-        with unwatched, self._threads, self._processes:
+        """Refresh the log, and keep other threads and processes from writing to it within the block."""
+        with unwatched, self._thread_lock, self._process_lock:
             self.refresh()
             yield
 
     def refresh(self) -> None:
-        """Take in what other processes have added."""
-        with unwatched, self._threads:
+        """Read the lines that other processes have appended."""
+        with unwatched, self._thread_lock:
             if os.path.getsize(self.path) > self._position:
                 with open(self.path, "rb") as file:
                     file.seek(self._position)
@@ -58,7 +58,7 @@ class Log:
                             self._apply(line)
 
     def add(self, **tables: Any) -> None:
-        """Add to the tables of those names."""
+        """Append a line that updates each attribute named by a keyword, such as `entries` or `reads`."""
         with self.locked():
             # It starts with a line break, since a writer may have been killed within a line.
             with storage.writing(), open(self.path, "ab") as file:
@@ -86,7 +86,7 @@ class Log:
         self.is_begun |= tables.get("is_begun", False)
 
     def frozen_reads(self) -> frozenset[Read]:
-        """All that has been read by now."""
-        with self._threads:
+        """Return every read that any process has recorded so far."""
+        with self._thread_lock:
             self.refresh()
             return frozenset(self.reads)

@@ -1,4 +1,4 @@
-"""The files that source code names in its strings. Compiled code cannot ask for a file when it needs it."""
+"""Finding the files that source code names in its strings, for compiled code whose reads cannot be seen."""
 
 import os
 import re
@@ -15,20 +15,24 @@ _VARYING = re.compile(r"[{$%*?]")
 _CLIMBS = re.compile(
     r"""["'`/\\]\.\.["'`/\\]|\w\.parent\b|\.parents\[|dirname\((?!_|os\.path\.\w+path\(_)|GetParent"""
 )
-_WHOLE_FOLDER = re.compile(rb"""(?<=["'`])(?:[A-Za-z]:[\\/]|/)[^"'`\n{$%*?]{1,250}[\\/]""")
+_ABSOLUTE_FOLDER = re.compile(rb"""(?<=["'`])(?:[A-Za-z]:[\\/]|/)[^"'`\n{$%*?]{1,250}[\\/]""")
 _SUFFIX = re.compile(r"""(\.\w{1,5})["'`]""")
-_LONGEST_JOIN, _LEVELS_ABOVE, _MOST_ALIKE = 5, 2, 200
+_LONGEST_JOIN, _MOST_ALIKE = 5, 200
 
 
 def suffixes_in(text: str) -> set[str]:
-    """The endings, such as `.json`, of the strings in some source code."""
+    """Return the file suffixes, such as `.json`, that the strings in some source code end with."""
     return set(map(str.lower, _SUFFIX.findall(text)))
 
 
 def paths_in(text: str, folders: list[str]) -> dict[str, bool]:
-    """The paths that exist and that the code may mean, from these folders. With each, whether it is sure."""
+    """Return the existing paths that the strings in some source code may name, relative to `folders`.
+
+    Each maps to True if a string spells it out as a path, and to False if it is only a guess. If the code
+    mentions a parent folder, the two levels above `folders` are searched too.
+    """
     above = [os.path.dirname(folder) for folder in folders] if _CLIMBS.search(text) else []
-    above += [os.path.dirname(folder) for folder in above] * (_LEVELS_ABOVE - 1)
+    above += [os.path.dirname(folder) for folder in above]
     found: dict[str, bool] = {}
     for name in _names_in(text):
         is_path = "/" in name.strip("/")
@@ -39,31 +43,34 @@ def paths_in(text: str, folders: list[str]) -> dict[str, bool]:
     return found
 
 
-def whole_paths_in(text: str) -> set[str]:
-    """The user's files and folders that the code names by an absolute path."""
+def absolute_paths_in(text: str) -> set[str]:
+    """Return the user's files and folders that some source code names by an absolute path."""
     names = (name for name in _names_in(text) if os.path.isabs(name) and name.strip("/"))
     found = (path for name in names for path in _matching("", name) if not paths.is_installed(path))
     return {path for path in found if os.path.isfile(path) or may_be_users_folder(path)}
 
 
 def may_be_users_folder(path: str) -> bool:
-    """Whether a string can be taken for one. `/media` may be the end of a path, and `/usr/bin` is none."""
+    """Return whether an absolute path could be a user's folder, unlike `/media` or `/usr/bin`."""
     is_deep = os.path.basename(os.path.dirname(path)) != ""
     return is_deep and path not in os.get_exec_path() and not path.startswith(("/usr/bin", "/usr/local/bin"))
 
 
 def with_whole_paths_moved(code: bytes, move: Callable[[str], str | None]) -> bytes:
-    """The code with the folder of each absolute path in a string replaced, unless `move` gives None."""
+    """Return source code with the folder of each absolute path in a string replaced by `move(folder)`.
+
+    A folder for which `move` returns None is left as it is.
+    """
 
     def moved(match: re.Match[bytes]) -> bytes:
         folder = move(os.path.normpath(os.fsdecode(match[0]).replace("\\\\", "\\")))
         return os.fsencode(folder.replace(os.sep, "/") + "/") if folder else match[0]
 
-    return _WHOLE_FOLDER.sub(moved, code)
+    return _ABSOLUTE_FOLDER.sub(moved, code)
 
 
 def _names_in(text: str) -> set[str]:
-    """Each string, and each run of strings on a line as if `join` were given them."""
+    """Return each string in some source code, and each path that joining neighbouring strings gives."""
     names = set()
     for line in text.splitlines():
         strings = [
@@ -76,12 +83,16 @@ def _names_in(text: str) -> set[str]:
 
 
 def _matching(folder: str, name: str) -> Iterator[str]:
-    """A name may lack its suffix, as in `require`, or have a part that is filled in later."""
+    """Yield the paths in a folder that a string may name.
+
+    The string may lack its suffix, as in `require`, or have a part that is filled in at run time.
+    """
     fixed, *rest = _VARYING.split(name)
     parent, start = os.path.split(os.path.join(folder, fixed))
     parent, start = os.path.normpath(parent), start.casefold()
     if start in ("", os.curdir, os.pardir) and parent != folder:
-        yield from [parent] * (start != os.pardir and os.path.isdir(parent))
+        if start != os.pardir and os.path.isdir(parent):
+            yield parent
         return
     by_stem = _listing(parent)
     alike = by_stem.get(start, []) if not rest else []
@@ -97,7 +108,7 @@ def _matching(folder: str, name: str) -> Iterator[str]:
 
 @lru_cache(maxsize=1000)
 def _listing(folder: str) -> dict[str, list[str]]:
-    """A folder's names, by themselves and without their suffixes, in lower case."""
+    """Return a folder's names, keyed in lower case both with and without their suffixes."""
     names: dict[str, list[str]] = {}
     with suppress(OSError):
         for name in os.listdir(folder):

@@ -10,23 +10,24 @@ import numpy as np
 
 from balance.workspace.disk import Names
 from balance.workspace.entry import Entry
-from balance.workspace.workspace import Origin, Workspace
+from balance.workspace.frozen import Origin
+from balance.workspace.workspace import Workspace
 
 
 class Parcel(NamedTuple):
-    """All that a workspace has taken, but for the contents that earlier parcels hold."""
+    """Everything that a workspace has taken, without the file contents that earlier parcels hold."""
 
     origin: Origin
     entries: dict[str, Entry]
     listings: dict[str, Names]
     project: list[str] | None
     in_place: list[str]
-    places: dict[str, tuple[int, int]]  # of each content, by its digest
+    places: dict[str, tuple[int, int]]  # where each file starts and ends in `contents`, by its digest
     contents: np.ndarray  # an array, which Ray shares among a machine's workers without copying it
 
 
 def pack(workspace: Workspace, earlier: Sequence[Parcel]) -> Parcel | None:
-    """The next parcel; None if the workspace has taken nothing since the last."""
+    """Return the parcel that follows `earlier`; None if the workspace has taken nothing since."""
     with (log := workspace.log).locked():
         if earlier and earlier[-1][1:4] == (log.entries, log.listings, log.project):
             return None
@@ -43,9 +44,9 @@ def pack(workspace: Workspace, earlier: Sequence[Parcel]) -> Parcel | None:
 
 
 def unpack(parcels: Sequence[Parcel]) -> Workspace:
-    """A workspace on this machine that has what the parcels hold, and never looks at the disk for more."""
+    """Return a workspace on this machine with the parcels' files. It never reads the disk for others."""
     last = parcels[-1]
-    workspace = Workspace.begun(last.origin._replace(is_sealed=True))
+    workspace = Workspace.create(last.origin._replace(is_sealed=True))
     for parcel in parcels:
         for digest, (start, end) in parcel.places.items():
             if not Path(workspace.storage.content(digest)).exists():

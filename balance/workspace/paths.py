@@ -1,8 +1,8 @@
-"""Facts about paths that need no look at the disk."""
+"""Comparing, classifying and resolving paths."""
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
 import platformdirs
@@ -11,19 +11,40 @@ from balance import places
 
 DEVICES = ("/dev/", "/proc/", "/sys/", "\\\\.\\")
 _SYSTEM = ("/etc/", "/usr/share/", "/usr/lib", "/lib/", "/lib64/", "/var/cache/", "/System/", "/private/etc/")
+SQLITE_LOGS = ("-wal", "-journal")  # endings of the files that belong with a database
 _MOST_LINKS = 40
 
-Step = Callable[[str], tuple[str, str | None]]  # a path to its true spelling, and its target if it is a link
+Step = Callable[[str], tuple[str, str | None]]  # gives a path's true spelling, and its target if it is a link
+
+
+class Spellings:
+    """The names in one folder, for looking a name up in any letter case."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(names)
+        self._folded = {name.casefold(): name for name in sorted(self._names, reverse=True)}
+
+    @classmethod
+    def in_folder(cls, folder: str) -> "Spellings":
+        """Return the names that a folder has on disk; none if it cannot be listed."""
+        try:
+            return cls(os.listdir(folder))
+        except OSError:
+            return cls(())
+
+    def find(self, name: str) -> str | None:
+        """Return `name` if it is there, else the first name that differs only in case, else None."""
+        return name if name in self._names else self._folded.get(name.casefold())
 
 
 def is_within(path: str, folder: str) -> bool:
-    """Whether a path is that folder, or anything in it."""
-    return path == folder or path.startswith(os.path.join(folder, ""))
+    """Return whether a path is the given folder, or anywhere below it."""
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def relative(path: str, start: str) -> str:
-    """The path from `start`, with `/`; or the whole path if it is on another drive."""
-    if path.startswith(start + os.sep):  # as most are, and this is much quicker
+    """Return a path relative to `start`, with `/` as separator; unchanged if it is on another drive."""
+    if path.startswith(start + os.sep):  # the usual case, and much quicker than relpath
         return path[len(start) + 1 :].replace(os.sep, "/")
     try:
         return os.path.relpath(path, start).replace(os.sep, "/")
@@ -40,7 +61,7 @@ def _system_folders() -> tuple[str, ...]:
 
 @lru_cache(maxsize=10_000)
 def is_installed(path: str) -> bool:
-    """Whether a path is the system's, Python's, or a program on the PATH. Those are read where they are."""
+    """Return whether a path is the system's, Python's, or a program on the PATH. Those are not copied."""
     whole = path + os.sep
     if whole.startswith(_system_folders()) or not places.is_users(whole):
         return True
@@ -48,7 +69,7 @@ def is_installed(path: str) -> bool:
 
 
 def personal_folders() -> set[str]:
-    """Folders that hold all sorts of things, and so are no project even if a game is in one."""
+    """Return folders such as home and Downloads, which are no project even if a game lies in one."""
     known = (platformdirs.user_downloads_dir, platformdirs.user_desktop_dir, platformdirs.user_documents_dir)
     temporary = [os.environ.get(name) for name in ("TMPDIR", "TEMP")]
     folders = ["~", "/", "/tmp", *filter(None, temporary), *(folder() for folder in known)]
@@ -56,11 +77,11 @@ def personal_folders() -> set[str]:
 
 
 def resolve(path: str, step: Step, follows_last: bool = True) -> str:
-    """An absolute path without `..` or links, as `step` finds each of its parts."""
+    """Return an absolute path with `..` and links resolved, calling `step` to look up each part."""
     here, waiting, links = "", [path], 0
     while waiting:
         name = waiting.pop()
-        if os.path.isabs(name) or (os.altsep and os.altsep in name) or os.sep in name:
+        if os.sep in name or (os.altsep and os.altsep in name):
             drive, rest = os.path.splitdrive(name)
             here = drive + os.sep if os.path.isabs(name) else here
             waiting += reversed(rest.replace(os.altsep or os.sep, os.sep).split(os.sep))

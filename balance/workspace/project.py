@@ -1,38 +1,26 @@
-"""Taking a whole project, for a program or a subprocess, which cannot ask for its files one by one."""
+"""Taking a whole project at once, for a program or a subprocess, which cannot ask for files one by one."""
 
 import os
 import re
-from typing import TYPE_CHECKING, NamedTuple
 
 from balance.workspace import mentions, paths
 from balance.workspace.disk import AT_ONCE, LIMIT
-
-if TYPE_CHECKING:
-    from balance.workspace.workspace import Workspace
+from balance.workspace.frozen import FrozenFiles, Program
 
 PACKAGES = "node_modules"
 _DOCUMENT = re.compile(r".*\.(md|html|log|nc|pdf|ipynb)|(readme|licen[cs]e|changelog)(\.(txt|rst))?", re.I)
-_OUTPUTS = (".csv", ".json", ".toml", ".txt", ".xml", ".png", ".svg", ".gif")  # of ours, or of a shell's `>`
+_OUTPUTS = (".csv", ".json", ".toml", ".txt", ".xml", ".png", ".svg", ".gif")  # balance's, or a shell's `>`
 _SETTINGS = (".json", ".toml", ".yaml", ".yml", ".csproj")
 
 
-class Program(NamedTuple):
-    """What a spec says of a program's files. The paths are absolute."""
-
-    spec: str = ""
-    named: tuple[str, ...] = ()  # in its commands
-    listed: tuple[str, ...] = ()  # as making up the game; if there are none, all in its folder does
-    built: tuple[str, ...] = ()  # folders that its build makes anew; none if it has no build
-
-
 def is_document(path: str) -> bool:
-    """Whether a file is one that people read, or hidden. It counts only if the game is seen to read it."""
+    """Return whether a file is hidden or is meant for people. It counts only if the game reads it."""
     name = os.path.basename(path)
     return name.startswith(".") or bool(_DOCUMENT.fullmatch(name))
 
 
-def take(workspace: "Workspace") -> list[str] | None:
-    """Take the project, and return the files that count, whether or not they are read. None if too large."""
+def take(workspace: FrozenFiles) -> list[str] | None:
+    """Take the whole project, and return the files that count even if unread; None if it is too large."""
     log, root, program = workspace.log, workspace.root, workspace.origin.program or Program()
     with log.locked():
         if log.project is not None or workspace.origin.is_sealed or not root:
@@ -45,7 +33,7 @@ def take(workspace: "Workspace") -> list[str] | None:
         own = [] if program.listed else [path for path in whole or () if path != program.spec]
         named += _packages(workspace, [*named, *own])
         mentioned, suffixes = _mentioned(workspace, [*named, *own], set(whole or ()))
-        # Source that is to be built may take in any file, and a binary names its files where we cannot see.
+        # A build may embed any file, and a binary does not show which files it names.
         counts_outputs = program.built or not any(path.endswith(mentions.CODE) for path in own)
         outputs = () if counts_outputs else tuple(set(_OUTPUTS) - suffixes)
         own = [path for path in own if os.path.dirname(path) != root or not path.lower().endswith(outputs)]
@@ -54,14 +42,14 @@ def take(workspace: "Workspace") -> list[str] | None:
         return log.project
 
 
-def _required(workspace: "Workspace", path: str) -> list[str]:
+def _required(workspace: FrozenFiles, path: str) -> list[str]:
     if (files := workspace.take_tree(path, LIMIT)) is None:
         workspace.refuse(f"The game needs {path}, which has over {LIMIT}, the limit. Move what it can spare.")
     return files if not os.path.isdir(path) else [file for file in files if not is_document(file)]
 
 
-def _packages(workspace: "Workspace", files: list[str]) -> list[str]:
-    """Node looks for these in every folder above a script."""
+def _packages(workspace: FrozenFiles, files: list[str]) -> list[str]:
+    """Take and return Node's packages, which it looks for in every folder above a script."""
     folders, found = {workspace.root} if any(path.endswith("js") for path in files) else set(), []
     while folders:
         folder = folders.pop()
@@ -73,8 +61,8 @@ def _packages(workspace: "Workspace", files: list[str]) -> list[str]:
     return found
 
 
-def _mentioned(workspace: "Workspace", files: list[str], taken: set[str]) -> tuple[list[str], set[str]]:
-    """Take the further files that these name, and those that they name. Also returns the suffixes named."""
+def _mentioned(workspace: FrozenFiles, files: list[str], taken: set[str]) -> tuple[list[str], set[str]]:
+    """Take the files that `files` name in strings, recursively. Returns them, and the suffixes named."""
     waiting, seen, found, suffixes = list(files), set(files), [], set[str]()
     while waiting:
         code = waiting.pop()
@@ -83,19 +71,16 @@ def _mentioned(workspace: "Workspace", files: list[str], taken: set[str]) -> tup
             continue
         text = workspace.text(code)
         suffixes |= mentions.suffixes_in(text) if not code.endswith(_SETTINGS) else set()
-        whole = mentions.whole_paths_in(text)
-        named = mentions.paths_in(text, [os.path.dirname(code), workspace.root]) | dict.fromkeys(whole, False)
-        for path, is_sure in named.items():
-            is_taken = path in taken or (taken and paths.is_within(path, workspace.root))
-            if (
-                path in seen
-                or not workspace.may_take_whole(path)
-                or (is_taken and _has(workspace, path, whole))
-            ):
+        absolute = mentions.absolute_paths_in(text)
+        named = mentions.paths_in(text, [os.path.dirname(code), workspace.root])
+        for path, is_sure in (named | dict.fromkeys(absolute, False)).items():
+            is_in_root = path in taken or (taken and paths.is_within(path, workspace.root))
+            is_covered = is_in_root and path not in absolute and _needs_no_taking(workspace, path)
+            if path in seen or is_covered or not workspace.may_take_whole(path):
                 continue
             more = _required(workspace, path) if is_sure else workspace.take_tree(path, AT_ONCE) or []
             is_redirected = workspace.origin.program and not workspace.origin.program.built
-            if path in whole and not (is_redirected and code.endswith(mentions.CODE)):
+            if path in absolute and not (is_redirected and code.endswith(mentions.CODE)):
                 workspace.log.add(in_place=[file for file in more if not is_document(file)])
             found += more
             waiting += set(more) - seen
@@ -103,10 +88,8 @@ def _mentioned(workspace: "Workspace", files: list[str], taken: set[str]) -> tup
     return found, suffixes
 
 
-def _has(workspace: "Workspace", path: str, whole: set[str]) -> bool:
-    """Whether the copy has a path in the game's own folder, and it need not count for being named."""
+def _needs_no_taking(workspace: FrozenFiles, path: str) -> bool:
+    """Return whether a path in the game's own folder is already taken, is built, or is a result."""
     program = workspace.origin.program or Program()
     is_built = any(paths.is_within(path, folder) for folder in program.built)
-    return path not in whole and (
-        is_built or path in workspace.log.entries or path.endswith((".nc", ".html"))
-    )
+    return is_built or path in workspace.log.entries or path.endswith((".nc", ".html"))

@@ -30,25 +30,25 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _KEPT_PROJECTS = 8
-_PIECE = 1 << 20  # bytes
-_SETTLED_SECONDS = 0.05  # even fine dates come from a clock that moves in steps
+_BLOCK_BYTES = 1 << 20
+_SETTLED_SECONDS = 0.05  # even fine-grained file times come from a clock that moves in steps
 _COARSEST_SECONDS = 2.0  # of a file's date, on any file system
 
 
 def digest_of(content: bytes) -> str:
-    """The digest of a file that holds these bytes."""
+    """Return the digest under which a file with these bytes is stored."""
     return hashlib.sha256(content).hexdigest()[:16]
 
 
 def lock_at(path: str | Path) -> "BaseFileLock":
-    """A lock that any thread may release, and that the system releases if its process is killed."""
+    """Return a file lock that any thread may release, and that is released if its process is killed."""
     import filelock  # late, since built-in games need none
 
     return filelock.FileLock(path, thread_local=False)
 
 
 def try_lock(path: str | Path) -> "BaseFileLock | None":
-    """That lock, now held; or None if another holds it."""
+    """Acquire and return the file lock at a path; None if it is already held."""
     with suppress(TimeoutError):
         (lock := lock_at(path)).acquire(blocking=False)
         return lock
@@ -56,14 +56,14 @@ def try_lock(path: str | Path) -> "BaseFileLock | None":
 
 
 def read_json(path: str) -> dict[str, Any]:
-    """A table that was kept to save work; empty if there is none, or it is damaged."""
+    """Return the JSON object in a cache file; empty if the file is missing or damaged."""
     with suppress(OSError, ValueError), open(path, "rb") as file:
         return dict(json.load(file))
     return {}
 
 
 def write_json(path: str, table: dict[str, Any]) -> None:
-    """Replace such a table."""
+    """Replace a cache file atomically with a JSON object."""
     temporary = f"{path}.{secrets.token_hex(4)}"
     Path(temporary).write_text(json.dumps(table))
     with suppress(PermissionError):  # on Windows, while another process reads it
@@ -71,13 +71,13 @@ def write_json(path: str, table: dict[str, Any]) -> None:
 
 
 def all_projects() -> Path:
-    """The folder that holds each project's."""
+    """Return the folder of the cache that holds one folder for each project."""
     return places.cache_folder().resolve() / "workspaces"
 
 
 @contextmanager
 def writing() -> Iterator[None]:
-    """Turn a failure to write to the cache into a message."""
+    """Turn an OSError within the block into a RunError that says the cache cannot be written."""
     try:
         yield
     except OSError as error:
@@ -88,7 +88,7 @@ def writing() -> Iterator[None]:
 
 
 class Storage:
-    """One project's folder."""
+    """One project's folder in the cache: file contents by digest, workspaces' logs, and copies."""
 
     def __init__(self, key: str) -> None:
         self.folder = str(all_projects() / key)
@@ -96,11 +96,11 @@ class Storage:
         self._contents = os.path.join(self.folder, "contents")
 
     def log_path(self, name: str) -> str:
-        """Where the workspace of that name keeps its log."""
+        """Return the path of the log of the workspace with that name."""
         return os.path.join(self.folder, "logs", name)
 
     def claim(self, name: str) -> "BaseFileLock":
-        """Begin a log, and return the lock that keeps all this from being deleted."""
+        """Create a workspace's log, and return a held lock that keeps this folder from being deleted."""
         with writing():
             all_projects().mkdir(mode=0o700, parents=True, exist_ok=True)
             with lock_at(all_projects() / ".lock"):
@@ -121,12 +121,12 @@ class Storage:
             os.unlink(self.content(name))
 
     def claim_copy(self) -> tuple[str, "BaseFileLock"]:
-        """The first folder for a copy that no other process runs in, and its lock."""
+        """Return the first folder for a copy that no other process is using, and its held lock."""
         folders = (os.path.join(self.folder, str(number)) for number in itertools.count())
         return next((folder, lock) for folder in folders if (lock := try_lock(f"{folder}.lock")))
 
     def content(self, digest: str) -> str:
-        """The file that holds the content with that digest."""
+        """Return the path of the stored file with that digest."""
         return os.path.join(self._contents, digest)
 
     @cached_property
@@ -134,12 +134,11 @@ class Storage:
         return read_json(os.path.join(self.folder, "known.json"))
 
     def entries(self, paths: list[str]) -> list[Entry]:
-        """What is at each of the user's paths. The contents of files are kept."""
-        unchanged = {
-            path: entry for path in paths if path in self._known and (entry := self._unchanged(path))
-        }
+        """Return what is at each path, and store the content of each file that is new or changed."""
+        known = (path for path in paths if path in self._known)
+        unchanged = {path: entry for path in known if (entry := self._unchanged(path))}
         rest = [path for path in paths if path not in unchanged]
-        found = unchanged | dict(zip(rest, for_each(self._take, rest), strict=True))
+        found = unchanged | dict(zip(rest, for_each(self.take, rest), strict=True))
         return [found[path] for path in paths]
 
     def _unchanged(self, path: str) -> Entry | None:
@@ -149,7 +148,8 @@ class Storage:
                 return Entry.of_file(digest, facts)
         return None
 
-    def _take(self, path: str) -> Entry:
+    def take(self, path: str) -> Entry:
+        """Return what is at a path now. If it is a file, its content is stored."""
         try:
             facts = os.lstat(path)
             if stat.S_ISLNK(facts.st_mode):
@@ -160,20 +160,20 @@ class Storage:
                 digest, size, after = self.keep_stream(file), file.tell(), os.fstat(file.fileno())
         except FileNotFoundError:
             return NOTHING
-        except OSError:  # it may not be read, as the game will find
+        except OSError:  # it is unreadable, as the game will find too
             return Entry("shared")
         if (stamp := _stamp(facts)) and stamp == _stamp(after):
             self._known[path] = [digest, *stamp]
         return Entry.of_file(digest, facts)._replace(size=size)
 
     def keep_stream(self, source: IO[bytes]) -> str:
-        """Keep the content of an open file, and return its digest."""
+        """Store the content of an open file, and return its digest."""
         hashed, temporary = hashlib.sha256(), self.content(f"new-{secrets.token_hex(8)}")
         with writing():
             with open(temporary, "wb") as copy:
-                while piece := source.read(_PIECE):
-                    hashed.update(piece)
-                    copy.write(piece)
+                while block := source.read(_BLOCK_BYTES):
+                    hashed.update(block)
+                    copy.write(block)
             if os.path.exists(kept := self.content(digest := hashed.hexdigest()[:16])):
                 os.unlink(temporary)  # Windows could not replace it while another process reads it
             else:
@@ -181,24 +181,24 @@ class Storage:
         return digest
 
     def remember(self, taken: Iterable[str]) -> None:
-        """Save the digests of these files for the next command, and of no others."""
+        """Save the digests of exactly these files, so that the next command need not hash them again."""
         with writing():
             known = {path: self._known[path] for path in taken if path in self._known}
             write_json(os.path.join(self.folder, "known.json"), known)
 
 
 def _stamp(facts: os.stat_result) -> list[int] | None:
-    """Equal at two moments only if the file did not change between them; None if that cannot be told."""
+    """Return numbers that change whenever the file does; None if its times cannot be trusted to show that."""
     age = time.time() - max(facts.st_mtime, facts.st_ctime)
     is_recent = abs(age) < (_COARSEST_SECONDS if facts.st_mtime_ns % 10**7 == 0 else _SETTLED_SECONDS)
-    # Windows has no date that an edit cannot set back, so only a large file is judged by its date there.
-    if is_recent or (os.name == "nt" and facts.st_size < _PIECE):
+    # On Windows an edit can reset every file time, so only large files are judged by their times there.
+    if is_recent or (os.name == "nt" and facts.st_size < _BLOCK_BYTES):
         return None
     return [facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino]
 
 
 def _is_in_use(project: Path) -> bool:
-    """Also deletes the logs of commands that have ended."""
+    """Return whether a running command uses a project's folder, and delete the logs of ended ones."""
     is_in_use = False
     for path in project.glob("logs/*.lock"):
         if lock := try_lock(path):

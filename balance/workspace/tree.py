@@ -1,4 +1,4 @@
-"""A folder of files that can be put back as they were, quickly enough to do so after every episode."""
+"""A folder of files that can be restored quickly enough to do so after every episode."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from io import BytesIO
-from os import lstat  # before it is wrapped, which would slow every reset
+from os import lstat  # bound before it is wrapped, which would slow every reset
 
 from balance.workspace import paths, storage
 from balance.workspace.entry import FOLDER, NOTHING, Entry
@@ -19,19 +19,22 @@ from balance.workspace.watching import for_each, unwatched
 
 Stamp = tuple[int, ...]
 
-LONG_AGO = 10**18  # nanoseconds. Any use of a file or folder with this date moves the date on
-_SMALL = 32  # files and folders, all of which are looked at after every episode
-_SHARE_OF_TIME = 0.03  # for looking at all of a larger tree
+LONG_AGO = 10**18  # nanoseconds. Given as a file's access time, so that any read shows
+_SMALL = 32  # paths; a tree up to this size is checked in full after every episode
+_SHARE_OF_TIME = 0.03  # spent on checking a larger tree in full
 
 
 class Tree(ABC):
-    """What should be at a path is its edit, else what the game put there as it started, else its original."""
+    """A folder that knows what each of its paths should hold, and can undo any other change.
+
+    What a path should hold is its edit, else what the game wrote as it started, else its original.
+    """
 
     def __init__(self, contents: Storage) -> None:
         self._storage = contents
         self.folder, self._lock = contents.claim_copy()
         self.temporary = os.path.join(self.folder, "tmp")
-        self.resets = 0  # that had something to undo
+        self.resets = 0  # how many resets had something to undo
         self.version = 0  # rises whenever a path may have come to lead elsewhere
         self.was_late = False  # whether a change was found only after episodes that it may have reached
         self._original: dict[str, Entry] = {self.folder: FOLDER}
@@ -39,46 +42,46 @@ class Tree(ABC):
         self._edits: dict[str, Entry] = {}
         self._children: dict[str, set[str]] = {}
         self._stamps: dict[str, Stamp] = {}
-        self._restless = {self.temporary}  # paths that have been written
-        self._accounted: set[str] = set()  # those whose reading has been noted
+        self._often_checked = {self.temporary}  # paths that have been written before
+        self._accounted: set[str] = set()  # paths whose reads are already recorded
         self._is_thorough = self._has_deferred = False
-        self._due_at = 0.0  # when to look at everything again
-        self._threads = threading.RLock()
+        self._due_at = 0.0  # when to check everything again
+        self._thread_lock = threading.RLock()
 
     @abstractmethod
     def _link(self, path: str, entry: Entry) -> None:
-        """Make a link."""
+        """Create the link that `entry` describes."""
 
     @abstractmethod
     def _note_reads(self, read: list[str], has_seen_all: bool) -> None:
-        """Hear of paths whose dates show that they have been read."""
+        """Record the paths whose access times show that they have been read."""
 
-    def _keep_what_fits(self) -> None:
-        """Lay out the originals. What an earlier process left here is kept, as far as it is the same."""
+    def _lay_out_originals(self) -> None:
+        """Write the original files, keeping those that an earlier process left here unchanged."""
         kept = storage.read_json(f"{self.folder}.json")
         self._stamps = {
             at: tuple(stamp) for at, (entry, stamp) in kept.items() if list(self._wanted(at)) == entry
         }
         folders, stale = [], []
         for path, entry in sorted(self._original.items()):
-            facts = self._facts(path)
+            facts = self._lstat(path)
             if entry.kind == "folder":
                 folders.append(path)
                 self._clear_out(path, facts)
             elif facts is None or _stamp(facts) != self._stamps.get(path):
                 stale.append(path)
             elif facts.st_atime_ns != LONG_AGO and entry.kind == "file":
-                self._date(path)
+                self._mark_unused(path)
         for_each(self._repair, stale)
         for path in folders:
-            self._date(path)
+            self._mark_unused(path)
         files = {
             path: (entry, self._stamps[path]) for path, entry in self._original.items() if entry != FOLDER
         }
         storage.write_json(f"{self.folder}.json", files)
 
     def _clear_out(self, folder: str, facts: os.stat_result | None) -> None:
-        """Make sure that it is a folder, with nothing in it that is not wanted."""
+        """Make sure that `folder` is a folder, and delete whatever should not be in it."""
         if facts is None or not stat.S_ISDIR(facts.st_mode):
             if facts:
                 _remove(folder)
@@ -94,22 +97,25 @@ class Tree(ABC):
         table[path] = entry
         folder, name = os.path.split(path)
         names = self._children.setdefault(folder, set())
-        names.discard(name) if entry.kind == "absent" else names.add(name)
+        if entry.kind == "absent":
+            names.discard(name)
+        else:
+            names.add(name)
         if folder not in self._original and folder not in table and folder.startswith(self.folder):
             self._register(folder, FOLDER, table)
 
-    def _make_if_free(self, path: str) -> None:
-        """The episode under way may have put something there, or removed its folder."""
+    def _create_if_free(self, path: str) -> None:
+        """Create a path, unless the running episode has put something there or removed its folder."""
         self.version += 1
         if (folder := os.path.dirname(path)) not in self._stamps:
-            self._make_if_free(folder)
+            self._create_if_free(folder)
         self._stamps[path] = ()
         if os.path.isdir(folder) and not os.path.lexists(path):
-            self._make(path)
+            self._create(path)
         else:
-            self._restless.add(path)
+            self._often_checked.add(path)
 
-    def _make(self, path: str) -> None:
+    def _create(self, path: str) -> None:
         entry = self._wanted(path)
         if entry.kind == "folder":
             os.mkdir(path)
@@ -119,34 +125,36 @@ class Tree(ABC):
                 os.chmod(path, 0o755)
         else:
             self._link(path, entry)
-        self._date(path)
+        self._mark_unused(path)
 
-    def _date(self, path: str) -> None:
+    def _mark_unused(self, path: str) -> None:
         if (entry := self._wanted(path)).kind in ("file", "folder"):
             os.utime(path, ns=(LONG_AGO, entry.mtime_ns or LONG_AGO))
         self._stamps[path] = self._stamp(path)
 
     @staticmethod
-    def _facts(path: str) -> os.stat_result | None:
+    def _lstat(path: str) -> os.stat_result | None:
         try:
             return lstat(path)
         except OSError:
             return None
 
     def _stamp(self, path: str) -> Stamp:
-        return _stamp(facts) if (facts := self._facts(path)) else (0,)
+        return _stamp(facts) if (facts := self._lstat(path)) else (0,)
 
     @property
     def is_large(self) -> bool:
-        """Whether `reset` may put off looking at what has never been written."""
+        """Whether the tree is so large that `reset` checks never-written paths only now and then."""
         return len(self._stamps) > _SMALL and not self._is_thorough
 
     def _changed(self, everything: bool) -> list[str]:
-        """The paths that have been touched. Also notes those that compiled code has read, by their dates."""
+        """Return the paths that differ from what they should hold, and record those that were read."""
         started, changed, read = time.monotonic(), [], []
         everything = everything or not self.is_large or started > self._due_at
-        for path in list(self._stamps) if everything else [at for at in self._restless if at in self._stamps]:
-            if (facts := self._facts(path)) is None or _stamp(facts) != self._stamps[path]:
+        for path in (
+            list(self._stamps) if everything else [at for at in self._often_checked if at in self._stamps]
+        ):
+            if (facts := self._lstat(path)) is None or _stamp(facts) != self._stamps[path]:
                 changed.append(path)
             if facts and facts.st_atime_ns != LONG_AGO and path not in self._accounted:
                 read.append(path)
@@ -156,26 +164,23 @@ class Tree(ABC):
         is_late = everything and self._has_deferred
         self._has_deferred = not everything
         differing = [path for path in changed if self._differs(path)]
-        self.was_late |= is_late and not self._restless.issuperset(differing)
-        self._restless.update(differing)
+        self.was_late |= is_late and not self._often_checked.issuperset(differing)
+        self._often_checked.update(differing)
         return differing
 
     def _differs(self, path: str) -> bool:
-        """A folder's date also moves when we put a file in it."""
-        facts = self._facts(path)
-        if (
-            facts is None
-            or self._wanted(path).kind != "folder"
-            or _stamp(facts)[:2] != self._stamps[path][:2]
-        ):
+        """Return whether a path with a new stamp really differs. A folder's changes when we add a file."""
+        facts = self._lstat(path)
+        if facts is None or self._wanted(path).kind != "folder":
             return True
-        if set(os.listdir(path)) != self._children.get(path, set()):
+        is_same_folder = _stamp(facts)[:2] == self._stamps[path][:2]  # by mode and inode
+        if not is_same_folder or set(os.listdir(path)) != self._children.get(path, set()):
             return True
-        self._date(path)
+        self._mark_unused(path)
         return False
 
     def _repair(self, path: str) -> None:
-        entry, facts, folder = self._wanted(path), self._facts(path), os.path.dirname(path)
+        entry, facts, folder = self._wanted(path), self._lstat(path), os.path.dirname(path)
         if facts is None and path != self.folder and not os.path.isdir(folder):
             return self._repair(folder) if entry.kind != "absent" else self._forget(path)
         if facts and (entry.kind != "folder" or not stat.S_ISDIR(facts.st_mode)):
@@ -183,13 +188,13 @@ class Tree(ABC):
         if entry.kind == "absent":
             return self._forget(path)
         if facts is None or entry.kind == "file":
-            self._make(path)
+            self._create(path)
         if entry.kind == "folder":
             os.chmod(path, 0o755)
             present, wanted = set(os.listdir(path)), self._children.get(path, set())
             for name in sorted(present - wanted) + sorted(wanted - present):
                 self._repair(os.path.join(path, name))
-            self._date(path)
+            self._mark_unused(path)
         return None
 
     def _forget(self, path: str) -> None:
@@ -203,24 +208,24 @@ class Tree(ABC):
 
     def reset(self, everything: bool = False) -> bool:
         """Undo what has been written since the game started. Returns whether there was anything."""
-        with unwatched, self._threads:
+        with unwatched, self._thread_lock:
             if changed := self._changed(everything):
                 self.resets += 1
                 self._repair_all(changed)
         return bool(changed)
 
     def restart(self) -> None:
-        """Undo also what the game wrote as it started, so that it can start again."""
+        """Undo every write, including those that the game made as it started."""
         self.reset(everything=True)
-        with unwatched, self._threads:
+        with unwatched, self._thread_lock:
             changed, self._at_start = list(self._at_start), {}
             for path in changed:
                 self._register(path, self._original.get(path, NOTHING), {os.path.dirname(path): FOLDER})
             self._repair_all(changed)
 
     def settle(self) -> dict[str, Entry]:
-        """Have each episode begin with the files as they are now. Returns those that the game changed."""
-        with unwatched, self._threads:
+        """Make the files as they are now the state that `reset` restores. Returns what the game changed."""
+        with unwatched, self._thread_lock:
             if self._has_deferred:  # what is there may be an episode's
                 self.reset(everything=True)
             waiting = deque(self._changed(everything=True))
@@ -230,13 +235,16 @@ class Tree(ABC):
                     names = set(os.listdir(path)) ^ self._children.get(path, set())
                     waiting += (os.path.join(path, name) for name in names)
                 self._register(path, entry, self._at_start)
-                self._forget(path) if entry.kind == "absent" else self._date(path)
+                if entry.kind == "absent":
+                    self._forget(path)
+                else:
+                    self._mark_unused(path)
             kept = (path for path in self._at_start if not paths.is_within(path, self.temporary))
             return {os.path.relpath(path, self.folder): self._at_start[path] for path in kept}
 
     def adopt(self, entries: Mapping[str, Entry], overwrites: bool) -> dict[str, Entry]:
-        """Make what `settle` returned, in any copy, a part of this one for good. Returns what was used."""
-        with unwatched, self._threads:
+        """Add files that `settle` returned in any copy to this one's originals. Returns those added."""
+        with unwatched, self._thread_lock:
             self.restart()
             whole = {os.path.join(self.folder, name): entry for name, entry in sorted(entries.items())}
             new = [path for path in whole if overwrites or path not in self._original]
@@ -247,18 +255,13 @@ class Tree(ABC):
             return {os.path.relpath(path, self.folder): whole[path] for path in new}
 
     def _entry_at(self, path: str) -> Entry:
-        if (facts := self._facts(path)) is None or stat.S_ISDIR(facts.st_mode):
-            return FOLDER if facts else NOTHING
-        # A link or a socket is kept for as long as it is untouched.
-        if not stat.S_ISREG(facts.st_mode):
-            return Entry("link", os.readlink(path) if stat.S_ISLNK(facts.st_mode) else os.devnull)
-        with open(path, "rb") as file:
-            digest = self._storage.keep_stream(file)
-        return Entry.of_file(digest, facts)
+        entry = self._storage.take(path) if self._lstat(path) else NOTHING
+        # A socket cannot be made again. As a link, it is kept for as long as it is untouched.
+        return Entry("link", os.devnull) if entry.kind == "shared" else entry
 
     def edit(self, contents: Mapping[str, bytes]) -> None:
-        """Give these files of the copy these contents, in place of any that were given before."""
-        with unwatched, self._threads:
+        """Override the contents of these files in the copy, and drop any earlier overrides."""
+        with unwatched, self._thread_lock:
             edits = {
                 path: self._original[path]._replace(value=storage.digest_of(content))
                 for path, content in contents.items()
@@ -271,7 +274,10 @@ class Tree(ABC):
 
     @contextmanager
     def deferring(self, may_defer: bool) -> Iterator[None]:
-        """Afterwards, `was_late` says whether an episode within the block may have met another's files."""
+        """Let `reset` put off full checks within the block, if `may_defer`, and check in full at its end.
+
+        `was_late` then says whether an episode in the block may have seen files that another wrote.
+        """
         self.reset(everything=self._has_deferred)
         self._is_thorough, self.was_late = not may_defer, False
         try:
@@ -282,18 +288,12 @@ class Tree(ABC):
 
 
 def _stamp(facts: os.stat_result) -> Stamp:
-    is_folder = stat.S_ISDIR(facts.st_mode)
-    return (
-        facts.st_mode,
-        facts.st_ino,
-        facts.st_mtime_ns,
-        facts.st_size,
-        0 if is_folder else facts.st_ctime_ns,
-    )
+    changed = 0 if stat.S_ISDIR(facts.st_mode) else facts.st_ctime_ns
+    return facts.st_mode, facts.st_ino, facts.st_mtime_ns, facts.st_size, changed
 
 
 def _remove(path: str) -> bool:
-    """Returns whether it is gone. Windows keeps a file that is open, so that is emptied."""
+    """Delete a file or folder, and return whether it is gone. A file that Windows holds open is emptied."""
     with suppress(OSError):
         if not os.path.islink(path):
             os.chmod(path, 0o700)

@@ -1,4 +1,4 @@
-"""What the user's code asked of the disk, and on whose behalf."""
+"""Records of what the user's code asked of the disk, and of which source file asked."""
 
 import json
 from collections.abc import Container, Iterable
@@ -6,16 +6,16 @@ from typing import Literal, NamedTuple
 
 from balance.errors import RunError, shorten
 
-GAME, AGENTS = "<game>", "<agents>"  # readers that stand for our own code, when it loads these
+GAME, AGENTS = "<game>", "<agents>"  # the readers recorded when balance itself loads a game or an agent
 ABSENT = "absent"
-MODULE = "module"  # the detail of a path at which an import looked
+MODULE = "module"  # the `detail` of a use in which an import looked for a module
 
-# `project` is all of a project at once, for code that cannot be watched. Only stored lists have `table`.
+# `project` is a whole project at once, for code that cannot be watched. Only old stored lists have `table`.
 How = Literal["content", "exists", "matches", "project", "table"]
 
 
 class Use(NamedTuple):
-    """One thing that was asked of the disk."""
+    """One question put to the disk: a file's content, whether a path exists, or what a glob matches."""
 
     how: How
     path: str  # absolute, and the user's own rather than its copy's
@@ -23,15 +23,15 @@ class Use(NamedTuple):
     from_cwd: bool = False  # whether the path was given as a relative one
 
 
-Read = tuple[str, Use]  # with the file of the code that made it
+Read = tuple[str, Use]  # the reader (the source file that made the use, or GAME or AGENTS), and the use
 
 
 class Edited(RunError):
-    """A file changed in the middle of a run, before it had been copied."""
+    """The error for a file that changed during a run, which would mix two versions of the game."""
 
     @classmethod
     def of(cls, names: Iterable[str]) -> "Edited":
-        """The error for these files."""
+        """Return the error that names these files as changed."""
         return cls(
             f"{shorten(', '.join(dict.fromkeys(names)), 300)} changed during the run, which would mix two "
             "versions in one result. Run it again, and leave the files alone until it ends."
@@ -39,7 +39,7 @@ class Edited(RunError):
 
 
 def reached_from(reads: Iterable[Read], reader: str, without: Container[str] = ()) -> set[Use]:
-    """The uses of a reader, of the modules that it imports, and so on, but for the files `without`."""
+    """Return the uses made by a reader and by all that it imports, leaving out the files in `without`."""
     by_reader: dict[str, list[Use]] = {}
     for name, use in reads:
         if name not in without and use.path not in without:
@@ -53,20 +53,20 @@ def reached_from(reads: Iterable[Read], reader: str, without: Container[str] = (
 
 
 def of_game(reads: frozenset[Read]) -> set[Use]:
-    """All uses but those that only agents made."""
+    """Return the game's uses, which are all except those that only agents made."""
     return reached_from(reads, GAME) | ({use for _, use in reads} - reached_from(reads, AGENTS))
 
 
 def modules(uses: Iterable[Use]) -> set[str]:
-    """The Python files among the uses."""
+    """Return the paths of the Python files that these uses read."""
     return {use.path for use in uses if use.how == "content" and use.path.endswith(".py")}
 
 
 def to_json(answers: dict[Read, str]) -> str:
-    """Reads and their answers, as text."""
+    """Return reads and their answers as JSON text."""
     return json.dumps(list(answers.items()))
 
 
 def from_json(text: str) -> dict[Read, str]:
-    """The opposite of `to_json`."""
+    """Return the reads and answers in a text that `to_json` wrote."""
     return {(reader, Use(*use)): answer for (reader, use), answer in json.loads(text)}

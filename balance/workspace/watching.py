@@ -1,4 +1,4 @@
-"""Telling our own use of the disk from the game's, in a process where the game's is redirected."""
+"""Telling balance's own use of the disk from the game's, in a process where the game's is redirected."""
 
 import gc
 import threading
@@ -19,7 +19,10 @@ thread = _Thread()
 
 
 class _Unwatched:
-    """A context in which this thread sees the disk as it is. A class, since every `open` enters it."""
+    """A context in which this thread's file access is neither redirected nor recorded.
+
+    It is a class rather than a generator for speed, since every `open` enters it.
+    """
 
     def __enter__(self) -> None:
         if not thread.depth:
@@ -37,7 +40,7 @@ unwatched = _Unwatched()
 
 
 def for_each(function: Callable[[str], Answer], paths: Sequence[str]) -> list[Answer]:
-    """`function` of each path, unwatched. Many are shared among threads, since the disk is what is slow."""
+    """Return `function(path)` for each path, unwatched. A long list is shared among threads."""
 
     def for_some(start: int) -> list[Answer]:
         with unwatched:

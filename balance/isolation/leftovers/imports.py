@@ -1,4 +1,4 @@
-"""Importing the user's code anew."""
+"""Importing the user's code again, when its state cannot be put back."""
 
 import sys
 from pathlib import Path

@@ -1,6 +1,6 @@
-"""Noticing a change in one kind of object, and putting back what it held.
+"""Detecting and undoing changes, with one class for each kind of object.
 
-The checks run before every episode, so they leave their loops to C.
+The checks run before every episode, so they avoid loops in Python.
 """
 
 import gc
@@ -12,7 +12,7 @@ import zlib
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from itertools import chain
-from types import CellType, GeneratorType, ModuleType
+from types import CellType, ModuleType
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,19 +22,19 @@ from balance import usercode
 CONTAINERS = (list, dict, set, deque, OrderedDict)
 GENERATORS = (random.Random, np.random.BitGenerator, np.random.RandomState)
 _BOUNDARY = (object(),)  # between two holders, so that an item cannot pass unseen from one to the next
-# What Python itself keeps in modules and classes, some of it only once it is needed.
+# Names that Python itself keeps in modules and classes, and may add at any time.
 _PYTHONS_OWN = {"__builtins__", "__spec__", "__loader__", "__path__", "__warningregistry__", "__dict__"}
 _PYTHONS_OWN |= {"__slotnames__", "__annotations__", "_abc_impl", "_value2member_map_"}
 
 
 class Part(Protocol):
-    """Some objects, as they were at one moment."""
+    """A saved state of some objects, which can be compared with them and restored."""
 
     def has_changed(self) -> bool:
-        """Whether they differ now."""
+        """Return whether the objects differ from the saved state."""
 
     def put_back(self) -> bool:
-        """Undo the change. Returns whether that was possible."""
+        """Restore the saved state, and return whether that was possible."""
 
 
 def _are_same(first: list[Any], second: list[Any]) -> bool:
@@ -42,19 +42,19 @@ def _are_same(first: list[Any], second: list[Any]) -> bool:
 
 
 def members(holder: Any) -> dict[str, Any]:
-    """What the user's code keeps in a module or a class."""
+    """Return the attributes of a module or class, without imported modules and Python's own."""
     kept = vars(holder).items()
     return {name: value for name, value in kept if name not in _PYTHONS_OWN and type(value) is not ModuleType}
 
 
 class Namespace(Part):
-    """The names in a module or a class."""
+    """The saved attributes of a module or a class."""
 
     def __init__(self, holder: Any) -> None:
         self._holder, self.members = holder, members(holder)
 
     def rebound(self) -> set[str]:
-        """The names that have come, gone or been given another value."""
+        """Return the names that have been added, deleted or bound to another object."""
         now, before = members(self._holder), self.members
         return (now.keys() ^ before.keys()) | {name for name in now if now[name] is not before.get(name)}
 
@@ -72,18 +72,18 @@ class Namespace(Part):
 
 
 class Holders(Part):
-    """Which objects each of many holds, as the garbage collector sees them: in items, slots or cells."""
+    """The saved references of many objects (items, slots and cells), as the garbage collector sees them."""
 
     def __init__(self) -> None:
         self.size = 0
         self._holders: list[Any] = []
         self._dicts: list[Any] = []
-        self._keys: list[Any] = []  # the collector passes over keys that are text
+        self._keys: list[Any] = []  # the garbage collector does not report string keys
         self._held: list[Any] = []
         self._each: list[tuple[Any, Any, list[Any], Any]] = []
 
     def add(self, holder: Any, base: Any, held: list[Any]) -> None:
-        """Watch one more. `base` is the built-in class that it derives from."""
+        """Save the references `held` of one more object, whose nearest built-in class is `base`."""
         content: Any = None
         if isinstance(holder, dict):
             self._dicts.append(holder)
@@ -120,7 +120,7 @@ def _refill(holder: Any, base: Any, content: Any) -> None:
 
 
 class Tables(Part):
-    """Lists, sets and dicts of nothing but numbers and text, for which `==` is enough, and much quicker."""
+    """Saved lists, sets and dicts of only numbers and text. `==` compares those faster than `Holders`."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -128,7 +128,7 @@ class Tables(Part):
         self._copies: list[Any] = []
 
     def add(self, table: Any) -> None:
-        """Watch one more."""
+        """Save a copy of one more table."""
         self.size += len(table) + 1
         self._tables.append(table)
         self._copies.append(table.copy())
@@ -139,7 +139,7 @@ class Tables(Part):
     def put_back(self) -> bool:
         for table, copy in zip(self._tables, self._copies, strict=True):
             if _differ(table, copy):
-                if type(table) is set:  # it might be walked in another order
+                if type(table) is set:  # refilled, it might iterate in another order
                     return False
                 _refill(table, type(table), copy)
         return True
@@ -153,7 +153,7 @@ def _differ(table: Any, copy: Any) -> bool:
 
 
 class Memory(Part):
-    """The bytes of an array or a picture. `view` gives them as an array that shares their memory."""
+    """The saved bytes of an array or a picture. `view` returns an array that shares its memory."""
 
     def __init__(self, view: Callable[[], np.ndarray]) -> None:
         self._view, array = view, view()
@@ -179,48 +179,36 @@ class Memory(Part):
         return True
 
 
-class Numbers(Part):
-    """A rect, vector or colour of pygame's. `base` is that class, whose methods a subclass may replace."""
-
-    def __init__(self, thing: Any, base: Any) -> None:
-        self._thing, self._base = thing, base
-        self._numbers = self._read()
-
-    def _read(self) -> list[float]:
-        return [self._base.__getitem__(self._thing, at) for at in range(self._base.__len__(self._thing))]
-
-    def has_changed(self) -> bool:
-        return self._read() != self._numbers
-
-    def put_back(self) -> bool:
-        for at, number in enumerate(self._numbers[: len(self._read())]):
-            self._base.__setitem__(self._thing, at, number)
-        return not self.has_changed()
-
-
 class Reading(Part):
-    """Whatever a function reads of an object, which cannot be put back."""
+    """A value that `read` takes from an object. It can be put back only if there is a `write`."""
 
-    def __init__(self, read: Callable[[], object]) -> None:
-        self._read, self._before = read, read()
+    def __init__(self, read: Callable[[], Any], write: Callable[[Any], object] | None = None) -> None:
+        self._read, self._write, self._before = read, write, read()
 
     def has_changed(self) -> bool:
         try:
-            return self._read() != self._before
+            return bool(self._read() != self._before)
         except usercode.FAILURES:  # it can no longer be read as it was
             return True
 
     def put_back(self) -> bool:
-        return False
+        if self._write:
+            self._write(self._before)
+        return self._write is not None and not self.has_changed()
 
 
-def position(generator: "GeneratorType[Any, Any, Any]") -> int | None:
-    """Where in its code a generator function waits; None once it has ended."""
-    return generator.gi_frame.f_lasti if generator.gi_frame else None
+def numbers(thing: Any, base: Any) -> Reading:
+    """Return the part for a pygame rect, vector or colour, using the methods of its built-in class `base`."""
+
+    def write(values: list[float]) -> None:
+        for at, value in enumerate(values[: base.__len__(thing)]):
+            base.__setitem__(thing, at, value)
+
+    return Reading(lambda: [base.__getitem__(thing, at) for at in range(base.__len__(thing))], write)
 
 
 class RandomState(Part):
-    """The state of a generator of random numbers. `earlier` has those of the import before, if any."""
+    """The saved state of a random generator. `earlier` has the states after the previous import, if any."""
 
     def __init__(self, generator: Any, earlier: set[bytes] | None) -> None:
         self._generator, self._earlier = generator, earlier
@@ -231,11 +219,10 @@ class RandomState(Part):
         return pickle.dumps(_state_of(self._generator)) != self.pickled
 
     def put_back(self) -> bool:
-        """Only a second import shows whether it has a seed. Without one, it would never start alike."""
         generator = self._generator
-        if self._earlier is None:
+        if self._earlier is None:  # only a second import shows whether it is seeded
             return False
-        if self.pickled not in self._earlier:
+        if self.pickled not in self._earlier:  # it has no seed, so it is not meant to repeat itself
             return True
         if isinstance(generator, random.Random):
             random.Random.setstate(generator, self._state)
@@ -261,17 +248,17 @@ class _Checksum:
         self.value, self.size = zlib.crc32(data, self.value), self.size + len(data)
 
 
-def pickled_checksum(thing: Any, is_apart: Callable[[Any], bool]) -> tuple[int, int, list[Any]]:
-    """The checksum and size of an object's pickle, and the objects left out of it for being `is_apart`."""
-    checksum, apart = _Checksum(), []
+def pickled_checksum(thing: Any, is_left_out: Callable[[Any], bool]) -> tuple[int, int, list[Any]]:
+    """Return the checksum and size of an object's pickle, and the objects that were left out of it."""
+    checksum, left_out = _Checksum(), []
 
     class Pickler(pickle.Pickler):
         def reducer_override(self, inner: Any) -> Any:
-            if inner is thing or not is_apart(inner):
+            if inner is thing or not is_left_out(inner):
                 return NotImplemented
-            apart.append(inner)
+            left_out.append(inner)
             return int, (id(inner),)
 
     with warnings.catch_warnings(action="ignore"):
         Pickler(checksum, 5).dump(thing)
-    return checksum.value, checksum.size, apart
+    return checksum.value, checksum.size, left_out

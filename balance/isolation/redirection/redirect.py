@@ -1,7 +1,7 @@
-"""Leading Python's use of files into the copy, for the rest of a child process.
+"""Redirecting Python's file functions into the copy, for the rest of a child process.
 
-A relative path, or one from `__file__` or the home folder, is in the copy already. The usual functions are
-wrapped for the others. Whatever gets past them raises an audit event, at which a write is stopped.
+A relative path, or one built from `__file__` or the home folder, is in the copy already. The usual functions
+are wrapped for other paths. A call that gets past the wrappers raises an audit event, which stops a write.
 """
 
 import contextlib
@@ -14,22 +14,29 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from balance.isolation import access, callers, routing
-from balance.isolation.access import LIST, MOVE, PROBE, PROBE_LINK, READ, UPDATE, WRITE, Access, gate
+from balance.isolation import routing
+from balance.isolation.redirection import access, callers
+from balance.isolation.redirection.access import (
+    LIST,
+    MOVE,
+    PROBE,
+    PROBE_LINK,
+    READ,
+    UPDATE,
+    WRITE,
+    Access,
+    gate,
+)
 from balance.workspace import paths
 from balance.workspace.watching import thread
 
-_FIRST = ("path", "file", "filename", "src", "s")  # what the first argument is called, as a keyword
-_TESTS = ("exists", "lexists", "isfile", "isdir", "islink") * (os.name == "nt")  # elsewhere they call `stat`
-_PYGAMES: tuple[str, ...] = (
-    "image.load",
-    "image.load_basic",
-    "image.load_extended",
-    "image.load_sized_svg",
-    "font.Font",
-    "Font",
+_FIRST_KEYWORDS = ("path", "file", "filename", "src", "s")  # names that a first argument has
+# On other systems, these functions of `os.path` call `os.stat`.
+_TESTS = ("exists", "lexists", "isfile", "isdir", "islink") if os.name == "nt" else ()
+_PYGAME_LOADERS = (
+    *(f"image.load{variant}" for variant in ("", "_basic", "_extended", "_sized_svg", "_animation")),
+    *("font.Font", "freetype.Font", "Font", "mixer.music.load", "mixer.music.queue", "mixer.Sound", "Sound"),
 )
-_PYGAMES += ("image.load_animation", "mixer.music.load", "mixer.music.queue", "mixer.Sound", "Sound")
 # For each function, what it does with its first arguments. None is for one that is no path.
 _FUNCTIONS: dict[str, tuple[Access | None, ...]] = {
     **{f"os.{name}": (PROBE,) for name in ("stat", "access", "chdir", *(f"path.{test}" for test in _TESTS))},
@@ -40,39 +47,36 @@ _FUNCTIONS: dict[str, tuple[Access | None, ...]] = {
     "os.link": (UPDATE, MOVE),
     "os.symlink": (None, MOVE),
     "dbm.open": (UPDATE,),
-    **{f"pygame.{name}": (READ,) for name in (*_PYGAMES, "freetype.Font")},
+    **{f"pygame.{name}": (READ,) for name in _PYGAME_LOADERS},
     **{f"pygame.image.{name}": (None, WRITE) for name in ("save", "save_extended")},
 }
+# The same, for the audit events of calls that got past the wrappers.
 _EVENTS: dict[str, tuple[Access | None, ...]] = {
     **{name: _FUNCTIONS[name] for name in ("os.remove", "os.rmdir", "os.mkdir", "os.rename", "os.truncate")},
     **{name: _FUNCTIONS[name] for name in ("os.link", "os.symlink", "os.chmod", "os.chown", "os.utime")},
     "ctypes.dlopen": (READ,),
 }
-_WITH_A_FOLDER = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 2, "os.rename": 2, "os.utime": 3}  # the argument
+# For each audit event that has a `dir_fd`, its index among the event's arguments.
+_DIR_FD_AT = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 2, "os.rename": 2, "os.utime": 3}
 _LISTING, _MOVING = ("os.listdir", "os.scandir"), ("shutil.rmtree", "os.rename", "os.rmdir")
 _GLOBS = {"glob.glob/2": "", "pathlib.Path.glob": "", "pathlib.Path.rglob": "**/"}
-_HEARD = frozenset(["open", "sqlite3.connect", *_EVENTS, *_LISTING, *_MOVING, *_GLOBS])
+_AUDITED = frozenset(["open", "sqlite3.connect", *_EVENTS, *_LISTING, *_MOVING, *_GLOBS])
 
 
-class _Wrapped:
-    """Not a function, because a built-in one that is kept in a class does not become a method."""
+class _Redirected(routing.Wrapper):
+    """Calls `call(function, ...)`, which redirects the paths, unless this thread is unwatched."""
 
     def __init__(self, name: str, function: Any, call: Callable[..., Any]) -> None:
-        self._name, self.__wrapped__, self._call = name, function, call
+        super().__init__(name, function)
+        self._call = call
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if thread.depth:
             return self.__wrapped__(*arguments, **keywords)
         return self._call(self.__wrapped__, *arguments, **keywords)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__wrapped__, name)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return pkgutil.resolve_name, (self._name,)
-
-
-def _led(uses: tuple[Access | None, ...]) -> Callable[..., Any]:
+def _redirecting(uses: tuple[Access | None, ...]) -> Callable[..., Any]:
     def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if keywords and any(keywords.get(key) is not None for key in ("dir_fd", "src_dir_fd", "dst_dir_fd")):
             return function(*arguments, **keywords)  # the folder was opened in the copy
@@ -81,7 +85,7 @@ def _led(uses: tuple[Access | None, ...]) -> Callable[..., Any]:
             if use and at < len(given):
                 given[at] = gate().target(given[at], use)
             elif use:
-                names = keywords.keys() & (("dst", "file") if at else _FIRST)
+                names = keywords.keys() & (("dst", "file") if at else _FIRST_KEYWORDS)
                 keywords |= {name: gate().target(keywords[name], use) for name in names}
         return function(*given, **keywords)
 
@@ -90,9 +94,8 @@ def _led(uses: tuple[Access | None, ...]) -> Callable[..., Any]:
 
 def _open(function: Any, /, file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
     use = WRITE if "w" in mode or "x" in mode else UPDATE if "a" in mode or "+" in mode else READ
-    return function(
-        file if keywords.get("opener") else gate().target(file, use), mode, *arguments, **keywords
-    )
+    where = file if keywords.get("opener") else gate().target(file, use)
+    return function(where, mode, *arguments, **keywords)
 
 
 def _open_descriptor(function: Any, /, path: Any, flags: int, *arguments: Any, **keywords: Any) -> Any:
@@ -101,7 +104,7 @@ def _open_descriptor(function: Any, /, path: Any, flags: int, *arguments: Any, *
 
 
 def _database(name: Any) -> tuple[str, str | None]:
-    """The file that SQLite would open, if any, and the query if the name is a URI."""
+    """Return the file that SQLite would open ("" for none), and the query if the name is a URI."""
     if not (text := os.fsdecode(name)).startswith("file:"):
         return "" if text == ":memory:" else text, None
     uri = urlsplit(text)
@@ -116,8 +119,8 @@ def _connect(function: Any, /, database: Any, *arguments: Any, **keywords: Any) 
     return function(database, *arguments, **keywords)
 
 
-class _Listed:
-    """As `os.DirEntry`, for something that need not be in the copy yet."""
+class _DirEntry:
+    """A stand-in for `os.DirEntry`, for a file that may not have been brought into the copy yet."""
 
     def __init__(self, folder: Any, name: Any, kind: str) -> None:
         self.name, self.path, self._kind = name, os.path.join(folder, name), kind
@@ -149,17 +152,17 @@ class _Listed:
         return self.stat(follow_symlinks=False).st_ino
 
 
-class _Listing(contextlib.nullcontext["_Listing"]):
-    """What `os.scandir` returns."""
+class _Scandir(contextlib.nullcontext["_Scandir"]):
+    """A stand-in for the iterator that `os.scandir` returns."""
 
-    def __init__(self, children: Iterator[_Listed]) -> None:
+    def __init__(self, children: Iterator[_DirEntry]) -> None:
         super().__init__(self)
         self._children = children
 
-    def __iter__(self) -> "_Listing":
+    def __iter__(self) -> "_Scandir":
         return self
 
-    def __next__(self) -> _Listed:
+    def __next__(self) -> _DirEntry:
         return next(self._children)
 
     def close(self) -> None:
@@ -167,12 +170,15 @@ class _Listing(contextlib.nullcontext["_Listing"]):
 
 
 def _names(path: Any) -> dict[Any, str] | None:
-    """In the order that Windows gives, so that all machines play alike. None if outside the copy."""
-    whole = gate().whole(gate().target(path, LIST))
-    if whole is None or not paths.is_within(whole := os.path.normpath(whole), gate().copy.folder):
+    """Return the kind of each name in a folder; None if the folder is outside the copy.
+
+    The names are in the order that Windows gives, so that all machines play alike.
+    """
+    folder = gate().absolute(gate().target(path, LIST))
+    if folder is None or not paths.is_within(folder := os.path.normpath(folder), gate().copy.folder):
         return None
     with routing.suspended():
-        names = gate().copy.names(whole)
+        names = gate().copy.names(folder)
     as_given = os.fsencode if isinstance(path, bytes) else str
     return {as_given(name): names[name] for name in sorted(names, key=lambda name: (name.upper(), name))}
 
@@ -186,7 +192,7 @@ def _scandir(function: Any, /, path: Any = None) -> Any:
     path = os.curdir if path is None else path
     if (names := _names(path)) is None:
         return function(path)
-    return _Listing(_Listed(os.fspath(path), name, kind) for name, kind in names.items())
+    return _Scandir(_DirEntry(os.fspath(path), name, kind) for name, kind in names.items())
 
 
 def _wrap(name: str, call: Callable[..., Any]) -> None:
@@ -195,28 +201,31 @@ def _wrap(name: str, call: Callable[..., Any]) -> None:
         function = getattr(holder := pkgutil.resolve_name(place), last)
     except (AttributeError, ImportError, NotImplementedError):  # this system, version or build lacks it
         return
-    wrapped = _subclass(function, call) if isinstance(function, type) else _Wrapped(name, function, call)
+    wrapped = _subclass(function, call) if isinstance(function, type) else _Redirected(name, function, call)
     setattr(holder, last, wrapped)
     for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
-        abilities.update([wrapped] * (function in abilities))
+        if function in abilities:
+            abilities.add(wrapped)
 
 
 def _subclass(plain: Any, call: Callable[..., Any]) -> Any:
+    """Return a subclass of `plain` whose constructor's paths are redirected by `call`."""
+
     def start(self: Any, *arguments: Any, **keywords: Any) -> None:
         call(plain.__init__.__get__(self), *arguments, **keywords)
 
-    class Alike(type(plain)):  # type: ignore[misc]
-        """The library goes on making objects of the plain class."""
+    class Metaclass(type(plain)):  # type: ignore[misc]
+        """Counts objects of the plain class as instances too, since the library still makes those."""
 
         def __instancecheck__(cls, instance: object) -> bool:
-            return isinstance(instance, plain) if cls is led else type.__instancecheck__(cls, instance)
+            return isinstance(instance, plain) if cls is subclass else type.__instancecheck__(cls, instance)
 
-    led = Alike(plain.__name__, (plain,), {"__init__": start, "__module__": plain.__module__})
-    return led
+    subclass = Metaclass(plain.__name__, (plain,), {"__init__": start, "__module__": plain.__module__})
+    return subclass
 
 
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _HEARD or thread.depth:
+def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _AUDITED or thread.depth:
         return
     if event == "open":
         gate().check(arguments[0], access.of_flags(arguments[2]))
@@ -230,7 +239,7 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         if callers.reader(sys._getframe(1), "probe"):
             reader = callers.reader(sys._getframe(1), "list")
             gate().bring_folder(os.curdir if arguments[0] is None else arguments[0], reader, is_needed=True)
-    elif arguments[_WITH_A_FOLDER.get(event, 0)] in (-1, None) or event not in _WITH_A_FOLDER:
+    elif arguments[_DIR_FD_AT.get(event, 0)] in (-1, None) or event not in _DIR_FD_AT:
         if event in _MOVING:
             gate().bring_folder(arguments[0], None)
         for file, use in zip(arguments, _EVENTS.get(event, ()), strict=False):
@@ -239,14 +248,16 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def install() -> None:
-    """Lead every path through the gate from now on."""
+    """Send every path that Python code uses through the gate, from now on."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    calls: dict[str, Callable[..., Any]] = {name: _led(uses) for name, uses in _FUNCTIONS.items()}
+    calls: dict[str, Callable[..., Any]] = {name: _redirecting(uses) for name, uses in _FUNCTIONS.items()}
     calls |= {"builtins.open": _open, "io.open": _open, "os.open": _open_descriptor}
-    calls |= dict.fromkeys(("bz2._builtin_open", "tarfile.bltn_open"), _open)  # taken before we could wrap it
+    calls |= dict.fromkeys(
+        ("bz2._builtin_open", "tarfile.bltn_open"), _open
+    )  # aliases made before the wrapping
     calls |= {"os.listdir": _listdir, "os.scandir": _scandir}
     calls |= {"sqlite3.connect": _connect, "sqlite3.dbapi2.connect": _connect}
     for name, call in calls.items():
         _wrap(name, call)
     callers.role_of(__file__)  # its first call imports, which within the hook would call the hook again
-    sys.addaudithook(_hear)
+    sys.addaudithook(_on_audit_event)

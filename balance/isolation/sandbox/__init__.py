@@ -10,7 +10,6 @@ import pickle
 import platform
 import select
 import shutil
-import struct
 import subprocess
 import sys
 import time
@@ -20,7 +19,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from balance.errors import BotFailure, shorten
-from balance.isolation import child, landlock
+from balance.isolation import child
+from balance.isolation.linux import bpf, landlock
 
 MAX_REPLY_BYTES, SCRATCH_BYTES = 65_536, 16_000_000
 _STARTING_SECONDS = 60.0
@@ -38,40 +38,35 @@ _VARIABLES = {"HOME": "/tmp", "PYTHONHASHSEED": "0", "MALLOC_ARENA_MAX": "1", "P
 _VARIABLES |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 # The limits of CPU and memory hold for one process, so calls that make another, or hold memory outside it,
-# are refused. For each processor: its number for seccomp, that of clone, and then those of fork, vfork,
-# memfd_create, shmget, msgget, semget, mq_open, ptrace, add_key, keyctl, unshare, bpf and perf_event_open.
-_CALLS = {
-    "x86_64": (0xC000003E, 56, (57, 58, 319, 29, 68, 64, 240, 101, 248, 250, 272, 321, 298)),
-    "aarch64": (0xC00000B7, 220, (279, 194, 186, 190, 180, 117, 217, 219, 97, 280, 241)),
+# are refused: fork, vfork, memfd_create, shmget, msgget, semget, mq_open, ptrace, add_key, keyctl, unshare,
+# bpf and perf_event_open. So is clone, unless it makes a thread.
+_REFUSED_CALLS = {
+    "x86_64": (57, 58, 319, 29, 68, 64, 240, 101, 248, 250, 272, 321, 298),
+    "aarch64": (279, 194, 186, 190, 180, 117, 217, 219, 97, 280, 241),
 }
+_CLONE_CALL, _CLONE_THREAD = {"x86_64": 56, "aarch64": 220}, 0x10000
 _UNKNOWN_CALLS = (425, 435, 447)  # io_uring_setup, clone3 and memfd_secret; libraries then use older ones
 
 
 class Limits(NamedTuple):
-    """What a bot may use in one game."""
+    """The time and memory that a sandboxed bot may use in one game."""
 
     move_seconds: float
-    game_seconds: float  # of waiting for it, loading included; and likewise of CPU time
+    game_seconds: float  # the limit on waiting for the bot, loading included, and also on its CPU time
     megabytes: int
-    hidden: tuple[str, ...] = ()  # folders to keep out of sight, should they lie within Python's own
+    hidden: tuple[str, ...] = ()  # folders to hide, in case they lie within Python's own
 
 
 def _filter() -> bytes:
-    """A seccomp program, in classic BPF."""
-    processor, clone, refused = _CALLS[platform.machine()]
-    load, if_equal, if_at_least, if_has_bit, give = 0x20, 0x15, 0x35, 0x45, 0x06
-    allow, forbid, unknown, clone_thread = 0x7FFF0000, 0x50001, 0x50026, 0x10000
-    steps = [(load, 0, 0, 4), (if_equal, 1, 0, processor), (give, 0, 0, forbid), (load, 0, 0, 0)]
-    steps += [(if_at_least, 0, 1, 0x40000000), (give, 0, 0, forbid)]  # the same calls under x32's numbers
-    for call in (*refused, *_UNKNOWN_CALLS):
-        steps += [(if_equal, 0, 1, call), (give, 0, 0, forbid if call in refused else unknown)]
-    steps += [
-        (if_equal, 0, 3, clone),
-        (load, 0, 0, 16),
-        (if_has_bit, 1, 0, clone_thread),
-        (give, 0, 0, forbid),
+    verdicts = dict.fromkeys(_REFUSED_CALLS[platform.machine()], bpf.FORBID)
+    verdicts |= dict.fromkeys(_UNKNOWN_CALLS, bpf.UNKNOWN)
+    only_threads = [
+        (bpf.IF_EQUAL, 0, 3, _CLONE_CALL[platform.machine()]),
+        (bpf.LOAD, 0, 0, 16),  # its flags
+        (bpf.IF_HAS_BIT, 1, 0, _CLONE_THREAD),
+        (bpf.RETURN, 0, 0, bpf.FORBID),
     ]
-    return b"".join(struct.pack("HBBI", *step) for step in (*steps, (give, 0, 0, allow)))
+    return bpf.assemble(verdicts, foreign=bpf.FORBID, more=only_threads)
 
 
 def _command(hidden: Iterable[str], filter_descriptor: int) -> list[str]:
@@ -91,17 +86,9 @@ def _command(hidden: Iterable[str], filter_descriptor: int) -> list[str]:
             if folder.resolve().is_relative_to(Path(path).resolve()) and folder.is_dir():
                 place = str(path / folder.resolve().relative_to(Path(path).resolve()))
                 words += ["--tmpfs", place, "--remount-ro", place]
-    words += ["--ro-bind", str(Path(__file__).with_name("sandbox_main.py")), "/main.py"]
-    words += [
-        "--dev",
-        "/dev",
-        "--remount-ro",
-        "/dev",
-        "--remount-ro",
-        "/",
-        "--seccomp",
-        str(filter_descriptor),
-    ]
+    words += ["--ro-bind", str(Path(__file__).with_name("main.py")), "/main.py"]
+    words += ["--dev", "/dev", "--remount-ro", "/dev", "--remount-ro", "/"]
+    words += ["--seccomp", str(filter_descriptor)]
     return [shutil.which("bwrap") or "bwrap", *words, sys.executable, "-s", "-P", "/main.py"]
 
 
@@ -128,15 +115,13 @@ class Sandbox:
         self._has_started = True
 
     def ask(self, message: Any, is_move: bool = True) -> Any:
-        """Send a message, and return the answer."""
+        """Send the bot a message, and return its answer. Only a move is held to the limit for one move."""
         limits, started = self._limits, time.monotonic()
-        is_bound_by_move = is_move and limits.move_seconds < self._seconds_left
-        seconds = limits.move_seconds if is_bound_by_move else self._seconds_left
-        late = (
-            f"a move took it over {limits.move_seconds:g} s"
-            if is_bound_by_move
-            else f"{'a game' if is_move else 'loading'} took it over {limits.game_seconds:g} s"
-        )
+        if is_move and limits.move_seconds < self._seconds_left:
+            seconds, late = limits.move_seconds, f"a move took it over {limits.move_seconds:g} s"
+        else:
+            task = "a game" if is_move else "loading"
+            seconds, late = self._seconds_left, f"{task} took it over {limits.game_seconds:g} s"
         answer = self._exchange(message, seconds, late)
         self._seconds_left -= time.monotonic() - started
         return answer
@@ -152,7 +137,7 @@ class Sandbox:
                     unsent = unsent[os.write(self._input, unsent) :] if unsent else unsent
             except OSError:
                 raise self._ended() from None
-            if select.select([self._output], [self._input] * bool(unsent), [], min(left, 0.1))[0]:
+            if select.select([self._output], [self._input] if unsent else [], [], min(left, 0.1))[0]:
                 if not (piece := os.read(self._output, MAX_REPLY_BYTES)):
                     raise self._ended()
                 if len(reply := reply + piece) > MAX_REPLY_BYTES:
@@ -182,15 +167,15 @@ class Sandbox:
         return BotFailure(message, cause)
 
     def close(self) -> None:
-        """End the process."""
+        """Kill the sandboxed process."""
         with self._process:
             self._process.kill()
 
 
 @functools.cache
 def missing() -> str:
-    """Return why this machine has no sandbox, as the rest of a sentence; empty if it has one."""
-    if sys.platform != "linux" or platform.machine() not in _CALLS:
+    """Return why this machine cannot run the sandbox, as a clause; empty if it can."""
+    if sys.platform != "linux" or platform.machine() not in _REFUSED_CALLS:
         return "it needs Linux, on x86-64 or ARM64"
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed"

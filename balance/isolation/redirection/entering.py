@@ -1,4 +1,4 @@
-"""Making a child process live in its copy of a workspace."""
+"""Setting a child process up to run in its own copy of a workspace."""
 
 import multiprocessing
 import os
@@ -10,17 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from balance import places
-from balance.isolation import access, finder, landlock, programs, redirect
+from balance.isolation.linux import landlock
+from balance.isolation.redirection import access, finder, programs, redirect
 from balance.usercode import scopes
 from balance.workspace import Workspace, current
 from balance.workspace.copy import Copy
 
 
-def move_in(workspace: Workspace, output: str | None) -> None:
-    """From now on, nothing here writes to the user's files, but for our own code in the folder `output`."""
+def enter_copy(workspace: Workspace, output: str | None) -> None:
+    """Make a copy of the workspace, and redirect this process's file access into it for good.
+
+    After this, only balance's own code can write to the user's disk, and only in the folder `output`.
+    """
     origin, cache = workspace.origin, places.cache_folder().resolve()
     copy = current.copy = Copy(workspace)
-    # What would otherwise be looked for in the new home.
+    # Pin what would otherwise be looked for in the copy's home folder.
     os.environ |= {"BALANCE_CACHE": str(cache), "PYTHONUSERBASE": site.getuserbase()}
     os.environ.setdefault("XAUTHORITY", os.path.join(origin.own_folders["HOME"], ".Xauthority"))
     places.library_folders()
@@ -44,7 +48,7 @@ def move_in(workspace: Workspace, output: str | None) -> None:
 
 
 def _keep_caching_bytecode() -> None:
-    """Or a library that only such processes import would be compiled anew by each."""
+    """Let libraries' bytecode still be written, or every child would compile them again."""
     set_data = SourceFileLoader.set_data
 
     def for_libraries(loader: SourceFileLoader, path: str, data: bytes, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""Telling from the call stack on whose behalf a file is used."""
+"""Telling from the call stack whose code is using a file."""
 
 import functools
 import glob
@@ -12,28 +12,24 @@ from balance import places
 from balance.workspace import current
 from balance.workspace.uses import AGENTS, GAME
 
-Purpose = Literal[
-    "list", "open", "probe", "import", "search"
-]  # `search` is for a module, in one of the path's folders
+# `search` is an import's search for a module, in one of the folders on `sys.path`.
+Purpose = Literal["list", "open", "probe", "import", "search"]
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 _INSPECTING = ("linecache.py", "inspect.py", "traceback.py", str(Path("metadata", "__init__.py")))
-_PASSING_ON = (
-    "redirect.py",
-    "access.py",
-    "finder.py",
-    "programs.py",
-    "routing.py",
-    "caches.py",
-    "assets.py",
-)  # between the user and Python
+# Our files that only pass the user's calls on to Python, and so count as Python's.
+_PASSING_ON = ("redirect.py", "access.py", "finder.py", "programs.py", "routing.py", "caches.py", "assets.py")
 _OUR_ROLES = dict.fromkeys(("agents", "training"), AGENTS) | dict.fromkeys(("kinds", "game", "envs"), GAME)
 _OUR_ROLES |= {"usercode": "importing", "workspace": "python"}
 
 
 @functools.cache
 def role_of(file: str) -> str:
-    """Whose code a file holds: one of the words that `reader` tests for."""
+    """Return whose code a source file holds.
+
+    The answer is "user", "library", "python", "importing" (the import system), "inspecting" (such as
+    tracebacks), GAME or AGENTS (balance's code that loads those), or "ours" (the rest of balance).
+    """
     path = Path(file)
     if places.is_users(file):
         return "user"
@@ -45,13 +41,15 @@ def role_of(file: str) -> str:
     is_python = not path.is_absolute() or (
         path.is_relative_to(sysconfig.get_path("stdlib")) and "site-packages" not in path.parts
     )
-    return "library" if not is_python else "inspecting" if file.endswith(_INSPECTING) else "python"
+    if not is_python:
+        return "library"
+    return "inspecting" if file.endswith(_INSPECTING) else "python"
 
 
 def reader(frame: FrameType | None, purpose: Purpose) -> str | None:
-    """The user's file whose code is making a use, or else GAME or AGENTS. None if it is no use of theirs.
+    """Return who is using a file, from the stack at `frame`: a source file of the user's, GAME or AGENTS.
 
-    Python and libraries test for many files, and list many folders, for ends of their own.
+    Returns None if the use is not the user's, as when Python or a library probes for its own files.
     """
     is_probe, by_library = purpose in ("probe", "search", "list"), False
     while frame:
@@ -80,7 +78,7 @@ def _real(file: str) -> str:
 
 
 def is_called_by_user(frame: FrameType | None) -> bool:
-    """Whether the nearest code that is not Python's own is the user's."""
+    """Return whether the nearest caller outside Python's standard library is the user's code."""
     while frame and role_of(frame.f_code.co_filename) == "python":
         frame = frame.f_back
     return frame is not None and role_of(frame.f_code.co_filename) == "user"

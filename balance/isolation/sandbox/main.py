@@ -1,6 +1,6 @@
-"""What runs inside the sandbox: it takes on its limits, loads a bot, and answers with the bot's actions.
+"""The script inside the sandbox: it sets its own limits, loads a bot, and answers with the bot's actions.
 
-It imports nothing of balance, which is not there. Nothing outside trusts what it says.
+It imports nothing from balance, which the sandbox cannot see. Nothing outside trusts its output.
 """
 
 import inspect
@@ -53,23 +53,21 @@ def _explain(error: BaseException, places: set[str], megabytes: int) -> str:
     calls = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     text = f"{type(error).__name__}: {str(error)[:250]}".removesuffix(": ")
     if isinstance(error, SyntaxError):
-        text, calls = (
-            f"{type(error).__name__}: {error.msg}",
-            [*calls, (error.filename or "", error.lineno or 0)],
-        )
+        text = f"{type(error).__name__}: {error.msg}"
+        calls.append((error.filename or "", error.lineno or 0))
     elif isinstance(error, MemoryError):
         text = f"it took over {megabytes:,} MB of memory"
     return text + next((f" ({place}, line {line})" for place, line in reversed(calls) if place in places), "")
 
 
 def main() -> None:
-    """Answer each message with a line: an error or nothing, and the answer."""
+    """Answer each pickled message with one line of JSON: `[error, answer]`, where no error is ""."""
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", buffering=1)
     seconds, megabytes, file_bytes = pickle.load(inbox)
     _take_limits(seconds, megabytes, file_bytes)
     for stream in range(3):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    spare, places = bytearray(1_000_000), set[str]()  # to have memory left to say that there is none
+    spare, places = bytearray(1_000_000), set[str]()  # `spare` is freed to report a MemoryError
     try:
         print('["", null]', file=outbox)
         parts, *others = pickle.load(inbox)

@@ -7,8 +7,9 @@ from importlib.machinery import FileFinder, ModuleSpec
 from typing import Any
 
 from balance import places
-from balance.isolation import callers, routing
-from balance.isolation.access import Gate
+from balance.isolation import routing
+from balance.isolation.redirection import callers
+from balance.isolation.redirection.access import Gate
 from balance.usercode.sources import IMPORTED
 from balance.workspace.uses import GAME, MODULE, Use
 from balance.workspace.watching import thread, unwatched
@@ -36,13 +37,14 @@ class _Finder(FileFinder):
             names = copy.workspace.names(self._real)
             for place in (name + suffix for suffix in ("", *machinery.all_suffixes())):
                 if place in names:
-                    copy.locate(os.path.join(self._real, place, *["__init__.py"] * (place == name)))
-                    self.invalidate_caches()  # the folder's date says nothing
+                    file = os.path.join(place, "__init__.py") if place == name else place
+                    copy.locate(os.path.join(self._real, file))
+                    self.invalidate_caches()  # the folder's modification time would not show the new file
             return super().find_spec(fullname, target)
 
 
 def install(gate: Gate) -> None:
-    """Do so for the rest of this process, and note who imports each of the user's files."""
+    """From now on, import the user's modules from the copy, and record who imports each."""
 
     def finder_for(entry: str) -> FileFinder:
         with unwatched, routing.suspended():
@@ -56,7 +58,7 @@ def install(gate: Gate) -> None:
                 return FileFinder(real, *_LOADERS)  # installed packages, named from within the copy
         raise ImportError
 
-    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+    def on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
         if event == IMPORTED and not thread.depth and places.is_users(path := os.path.normpath(arguments[0])):
             gate.copy.account_for(path)
             use, reader = Use("content", gate.copy.real(path)), callers.reader(sys._getframe(1), "import")
@@ -65,4 +67,4 @@ def install(gate: Gate) -> None:
 
     sys.path_hooks.insert(0, finder_for)
     sys.path_importer_cache.clear()
-    sys.addaudithook(hear)
+    sys.addaudithook(on_audit_event)
