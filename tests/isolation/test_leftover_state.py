@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import balance
-from balance.isolation import child, state
+from balance.isolation import child
+from balance.isolation.leftovers import state
 from balance.workspace import Workspace
 
 HEADER = """
@@ -150,7 +151,7 @@ def played(tmp_path_factory):
         import sys
 
         from balance import usercode
-        from balance.isolation import caches, snapshot
+        from balance.isolation.leftovers import caches, snapshot
         from balance.seeds import seed_globals
 
         for number in range(count):

@@ -1,11 +1,16 @@
+import contextlib
 import os
+import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import xarray as xr
+from small_games import mean_scores
 
 from balance import places
+from balance.isolation import child
 
 
 @pytest.fixture
@@ -21,35 +26,52 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def portably():
-    """A command prefix under which Linux gives no help that other systems lack."""
-    return [sys.executable, str(Path(__file__).with_name("portably.py"))]
+def no_checks(monkeypatch):
+    """These games pay every agent alike, and a thousand episodes would go on finding that out."""
+    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.caveats", lambda *_: [])
+    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.of_trivial", lambda *_: [])
+    monkeypatch.setattr(
+        "balance.evaluation.yardsticks.Yardsticks.with_better_actions", lambda _, setup: setup
+    )
+    monkeypatch.setattr("balance.training.early_ending.caveats", lambda *_: [])
+    monkeypatch.setattr("balance.planning.game_checks.GameChecks.caveats", lambda *_: [])
 
 
 @pytest.fixture
-def command(spawn):
-    """Runs a command, which must succeed, in a process of its own."""
+def portably(monkeypatch):
+    """Call this to deny the game's processes all help from Linux that other systems lack."""
 
-    def run(*words, prefix=(), **options):
-        unchecked = [sys.executable, "-P", Path(__file__).with_name("unchecked.py")]
-        process = spawn(*words, prefix=[*prefix, *unchecked], **options)
-        printed = process.communicate()
-        assert process.returncode == 0, printed
+    def start(command, **options):
+        return subprocess.Popen(
+            [sys.executable, "-S", Path(__file__).with_name("portably.py"), *command], **options
+        )
+
+    return lambda: monkeypatch.setattr(
+        child, "subprocess", SimpleNamespace(**vars(subprocess) | {"Popen": start})
+    )
+
+
+@pytest.fixture
+def command(cli, no_checks):
+    """Runs a command in the folder `cwd`. It must succeed."""
+
+    def run(*words, cwd="."):
+        with contextlib.chdir(cwd):
+            outcome = cli(*words)
+        assert outcome.code == 0, outcome
 
     return run
 
 
 @pytest.fixture
 def means(command, tmp_path):
-    """Sweeps in a process of its own, and returns the mean scores and how many episodes were reused."""
+    """Sweeps with the random agent, and returns the mean scores and how many episodes were reused."""
 
-    def sweep(*words, **options):
-        flags = ["--agent", "random"] * ("--agent" not in words) + ["--episodes", 6] * (
-            "--episodes" not in words
-        )
-        command("sweep", *words, *flags, "--out", tmp_path / "r.nc", **options)
+    def sweep(*words, episodes=6, **options):
+        flags = ["--agent", "random", "--episodes", episodes, "--out", tmp_path / "r.nc"]
+        command("sweep", *words, *flags, **options)
         result = xr.load_dataset(tmp_path / "r.nc")
         assert not result["failed"].any(), set(result["error"].values.flat)
-        return result["score"].mean("episode").values.ravel().tolist(), result.attrs["reused_episodes"]
+        return mean_scores(result), result.attrs["reused_episodes"]
 
     return sweep

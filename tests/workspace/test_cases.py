@@ -7,15 +7,16 @@ from pathlib import Path
 
 import pytest
 import xarray as xr
+from small_games import mean_scores
 
 import balance
 from balance.evaluation.store import Store
 
-pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
-
-
-def mean(result):
-    return result["score"].mean("episode").values.ravel().tolist()
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.filterwarnings("ignore::balance.BalanceWarning"),
+    pytest.mark.usefixtures("no_checks"),
+]
 
 
 @pytest.mark.parametrize("name", ["save-in-del", "save-in-thread", "savetxt"])
@@ -33,7 +34,7 @@ def test_an_edit_to_a_file_that_a_program_requires(case, need_program):
     before = balance.sweep(folder / "tools/game.toml", {"rounds": [5]}, agents="random", workers=1)
     (folder / "src/rules.js").write_text("exports.POINTS = 100;")
     after = balance.sweep(folder / "tools/game.toml", {"rounds": [5]}, agents="random", workers=1)
-    assert mean(before) + mean(after) == pytest.approx([5.5, 500.5], abs=0.1)
+    assert mean_scores(before) + mean_scores(after) == pytest.approx([5.5, 500.5], abs=0.1)
     assert "rules.js changed" in balance.diff(before, after)["method"]
 
 
@@ -50,7 +51,7 @@ def test_an_edit_during_a_programs_run(case, need_program, monkeypatch):
         patch.setattr(Store, "keep", lambda *arguments: keep(*arguments) or edit('{"points": 100}'))
         during = sweep()
     edit('{"points": 1}\n')
-    assert mean(during) == mean(sweep()) == pytest.approx([5.5, 6.5], abs=0.25)
+    assert mean_scores(during) == mean_scores(sweep()) == pytest.approx([5.5, 6.5], abs=0.25)
 
 
 LINKED = """

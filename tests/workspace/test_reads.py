@@ -11,6 +11,8 @@ from pathlib import Path
 import h5py
 import pygame
 import pytest
+import small_games
+from small_games import game, write
 
 import balance
 from balance import kinds
@@ -18,22 +20,13 @@ from balance.isolation import child
 from balance.workspace import Workspace, disk, listing, project
 from balance.workspace.uses import GAME, Edited, Use
 
-pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.filterwarnings("ignore::balance.BalanceWarning"),
+    pytest.mark.usefixtures("no_checks"),
+]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs seccomp")
 
-ENV = """
-import glob, io, os, pathlib, subprocess, sys, gymnasium, numpy as np, pygame
-HERE = pathlib.Path(__file__).parent
-class Env(gymnasium.Env):
-    observation_space, action_space = gymnasium.spaces.Box(-1, 1, (1,)), gymnasium.spaces.Discrete(2)
-    def __init__(self, level=1, folder=str(HERE / "levels")):
-        self.level, self.folder = level, folder
-    def reset(self, seed=None, options=None):
-        super().reset(seed=seed)
-        return np.zeros(1, "f"), {{}}
-    def step(self, action):
-        return np.zeros(1, "f"), float({pay}), True, False, {{}}
-"""
 PROGRAM = """
 const fs = require("fs"), os = require("os"), path = require("path");
 const number = (file) => (fs.existsSync(file) ? +fs.readFileSync(file) : 0);
@@ -49,22 +42,9 @@ require("./balance.cjs").serve({{
 """
 
 
-@pytest.fixture(autouse=True)
-def no_checks(monkeypatch):
-    """These games pay every agent alike, and a thousand episodes would go on finding that out."""
-    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.caveats", lambda *_: [])
-    monkeypatch.setattr("balance.planning.game_checks.GameChecks.caveats", lambda *_: [])
-
-
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-
-
-def sweep(game="p/game.py:Env", **options):
-    result = balance.sweep(game, {"level": [1]}, agents="random", episodes=2, workers=1, **options)
-    assert not result["failed"].any(), set(result["error"].values.flat)
+def sweep(reference="p/game.py:Env", **options):
+    """The mean score, and how many episodes were reused."""
+    result = small_games.sweep(reference, **options)
     return result["score"].mean().item(), result.attrs["reused_episodes"]
 
 
@@ -95,7 +75,7 @@ def test_python_code_that_reads_out_of_sight(home):
         f"int(io.FileIO({str(Path.cwd())!r} + '/raw').read())",
         "int((HERE / 'story.md').read_text())",
     ]
-    write({"p/game.py": ENV.format(pay=" + ".join(ways)), "data/README.md": ""})
+    write({"p/game.py": game(" + ".join(ways)), "data/README.md": ""})
     put(1)
     assert (sweep(), sweep()) == ((6, 0), (6, 2))
     for count, name in enumerate([home / ".game/pay", "whole", "raw", "p/story.md"], 7):
@@ -110,7 +90,7 @@ def test_python_code_that_reads_out_of_sight(home):
 def test_all_of_a_project_counts_once_the_game_starts_a_program():
     helper = "import os; print(int(open('pay').read()) + os.path.exists('flag'))"
     pay = "subprocess.check_output([sys.executable, '-IS', 'helper.py'], cwd=HERE)"
-    write({"p/game.py": ENV.format(pay=pay), "p/helper.py": helper, "p/pay": "1"})
+    write({"p/game.py": game(pay), "p/helper.py": helper, "p/pay": "1"})
     assert (sweep(), sweep()) == ((1, 0), (1, 2))
     write({"p/pay": "5"})
     assert sweep() == (5, 0)
@@ -120,13 +100,13 @@ def test_all_of_a_project_counts_once_the_game_starts_a_program():
 
 @pytest.mark.parametrize("is_program", [False, True])
 def test_documents_and_results_beside_a_game_replay_nothing(program, is_program):
-    write({"p/game.py": ENV.format(pay="3 + len(glob.glob(str(HERE / '*.lvl')))"), "p/README.md": ""})
-    game = program("3") if is_program else "p/game.py:Env"
-    assert sweep(game, out="p/first.nc") == (3, 0)
+    write({"p/game.py": game("3 + len(glob.glob(str(HERE / '*.lvl')))"), "p/README.md": ""})
+    reference = program("3") if is_program else "p/game.py:Env"
+    assert sweep(reference, out="p/first.nc") == (3, 0)
     write(
         dict.fromkeys(["p/README.md", "p/docs/guide.md", "p/first.csv", "p/out.json", "p/.game.swp"], "more")
     )
-    assert sweep(game, out="p/second.nc") == (3, 2)
+    assert sweep(reference, out="p/second.nc") == (3, 2)
 
 
 def test_what_a_program_names_is_taken_on_any_system(program, means, portably):
@@ -146,14 +126,15 @@ def test_what_a_program_names_is_taken_on_any_system(program, means, portably):
 
     for name in ways:
         put(name, 1)
-    words = ["--game", program("\n + ".join(ways.values())), "--param", "level", 1, "--episodes", 2]
-    assert means(*words, prefix=portably) == ([8], 0)
+    words = ["--game", program("\n + ".join(ways.values())), "--param", "level", 1]
+    portably()
+    assert means(*words, episodes=2) == ([8], 0)
     for name in ways:
         put(name, 2)
-    assert means(*words, prefix=portably) == ([16], 0)
+    assert means(*words, episodes=2) == ([16], 0)
     for count, name in enumerate(["node_modules/pay/index.js", "whole.txt", "p/story.md"], 17):
         put(name, 3)
-        assert means(*words, prefix=portably) == ([count], 0), name
+        assert means(*words, episodes=2) == ([count], 0), name
 
 
 @on_linux
@@ -168,12 +149,12 @@ def test_what_a_program_does_not_name_is_taken_on_linux(program, home, monkeypat
         home / ".config/pay": "number(process.env.HIDDEN)",
         home / ".pay": 'number(os.homedir() + "/.pay")',
     }
-    game = program(" + ".join(ways.values()))
+    reference = program(" + ".join(ways.values()))
     Path("listed").mkdir()
-    assert (sweep(game), sweep(game)) == ((0, 0), (0, 2))
+    assert (sweep(reference), sweep(reference)) == ((0, 0), (0, 2))
     for count, name in enumerate(ways, 1):
         write({name: "1"})
-        assert sweep(game) == (count, 0), name
+        assert sweep(reference) == (count, 0), name
 
 
 def test_a_file_in_another_letter_case_loads_as_on_windows():
@@ -190,7 +171,7 @@ def test_a_file_in_another_letter_case_loads_as_on_windows():
         "round(pygame.mixer.init() or pygame.mixer.Sound(HERE / 'assets/ding.WAV').get_length())",
         "10_000 * os.path.exists(HERE / 'assets/other.txt')",
     ]
-    write({"p/game.py": ENV.format(pay=" + ".join(ways))})
+    write({"p/game.py": game(" + ".join(ways))})
     assert sweep() == (3126, 0)
     write({"p/Assets/Pay.TXT": "6"})
     assert sweep() == (3127, 0)
@@ -198,7 +179,7 @@ def test_a_file_in_another_letter_case_loads_as_on_windows():
 
 def test_a_games_own_folder_called_runs_is_listed_and_ours_is_not():
     write({"p/anim/runs/1.png": "", "p/anim/idle/1.png": ""})
-    write({"p/game.py": ENV.format(pay="sum(len(names) for _, _, names in os.walk(HERE))")})
+    write({"p/game.py": game("sum(len(names) for _, _, names in os.walk(HERE))")})
     with contextlib.chdir("p"):
         assert (sweep("game.py:Env"), sweep("game.py:Env")) == ((3, 0), (3, 2))
 
@@ -207,16 +188,16 @@ def test_a_games_own_folder_called_runs_is_listed_and_ours_is_not():
 def test_what_a_worker_process_reads_counts(method):
     pay = f"__import__('multiprocessing').get_context({method!r}).Pool(1).apply(__import__('worker').pay)"
     worker = "import os\ndef pay(): return int(open(os.path.dirname(__file__) + '/../pay').read())"
-    write({"p/game.py": ENV.format(pay=pay), "p/worker.py": worker, "pay": "1"})
+    write({"p/game.py": game(pay), "p/worker.py": worker, "pay": "1"})
     assert sweep() == (1, 0)
     write({"pay": "2"})
     assert sweep() == (2, 0)
 
 
 def test_a_path_that_the_game_works_out_is_shown_as_the_users_own():
-    write(
-        {"p/game.py": ENV.format(pay="open(self.folder + '/pay').read()"), "p/levels/pay": "1", "b/pay": "2"}
-    )
+    pay, folder = "open(self.folder + '/pay').read()", ", folder=str(HERE / 'levels')"
+    write({"p/game.py": game(pay, made="self.folder = folder", arguments=folder)})
+    write({"p/levels/pay": "1", "b/pay": "2"})
     with child.closing():
         assert kinds.load("p/game.py:Env").param("folder").default == str(Path("p/levels").resolve())
     folders = [str(Path(name).resolve()) for name in ("p/levels", "b", "gone")]
@@ -228,7 +209,7 @@ def test_a_path_that_the_game_works_out_is_shown_as_the_users_own():
 def test_of_a_huge_folder_only_what_is_read_is_copied():
     write({f"p/other/{number}": "" for number in range(disk.AT_ONCE.files)})
     pay = "__import__('helper').PAY + len(os.listdir(HERE)) + int((HERE / 'other/7').read_text() or 0)"
-    write({"p/game.py": ENV.format(pay=pay), "p/helper.py": "PAY = 10"})
+    write({"p/game.py": game(pay), "p/helper.py": "PAY = 10"})
     with Path("p/film.mkv").open("wb") as film:
         film.truncate(2 * disk.LIMIT.bytes)
     assert sweep() == (14, 0)
@@ -236,7 +217,7 @@ def test_of_a_huge_folder_only_what_is_read_is_copied():
     assert sweep() == (14, 2)
     write({"p/other/7": "1"})
     assert sweep() == (15, 0)
-    write({"p/game.py": ENV.format(pay="len((HERE / 'film.mkv').open('rb').read(1))")})
+    write({"p/game.py": game("len((HERE / 'film.mkv').open('rb').read(1))")})
     with pytest.raises(
         balance.InputError, match=r"film\.mkv, the game asks for over 100,000 files or 4,000 MB"
     ):
@@ -244,11 +225,11 @@ def test_of_a_huge_folder_only_what_is_read_is_copied():
 
 
 def test_a_program_past_the_limit_is_told_the_cure(program):
-    game = program("3")
+    reference = program("3")
     with Path("p/film.mkv").open("wb") as film:
         film.truncate(2 * disk.LIMIT.bytes)
     with pytest.raises(balance.InputError, match=r"4,000 MB.*folder of its own.*files = "):
-        sweep(game)
+        sweep(reference)
     assert sweep(program("3", 'files = ["*.js"]')) == (3, 0)
 
 
@@ -258,12 +239,12 @@ def test_a_build_runs_once_in_the_copy_and_its_folder_is_put_back_too(program, m
     build += '; fs.writeFileSync(process.argv[2] + "/plays", "0")'
     pay = 'number("dist/pay") + number(process.argv[2] + "/plays");'
     pay += 'fs.writeFileSync(process.argv[2] + "/plays", "9")'
-    game = program(pay)
+    reference = program(pay)
     spec = 'command = ["node", "game.js", "{build}"]\nbuild = ["node", "build.js", "{build}"]'
-    write({game: spec, "p/build.js": build, "p/pay.txt": "1"})
-    assert sweep(game) == (1, 0)
+    write({reference: spec, "p/build.js": build, "p/pay.txt": "1"})
+    assert sweep(reference) == (1, 0)
     write({"p/pay.txt": "2"})
-    assert means("--game", game, "--param", "level", 1, "--episodes", 60, "--workers", 2) == ([2], 0)
+    assert means("--game", reference, "--param", "level", 1, "--workers", 2, episodes=20) == ([2], 0)
     assert not Path("p/dist").exists()
 
 

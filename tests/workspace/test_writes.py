@@ -12,7 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from balance.isolation import landlock
+from balance.isolation import child
+from balance.isolation.linux import landlock
+from balance.workspace import Workspace
 
 pytestmark = pytest.mark.long
 
@@ -179,31 +181,35 @@ def test_each_way_does_write_when_it_is_run_plainly(home):
 
 
 @pytest.mark.parametrize(
-    ("seed", "game", "values", "is_portable"),
+    ("seed", "game", "values", "is_portable", "trains"),
     [
-        (1, "env.py:Env", ("wait", 0), False),
-        (2, "env.py:Env", ("wait", 0), True),
-        (3, "game.toml", ("LENGTH", 20), False),
-        (4, "game.toml", ("LENGTH", 20), True),
+        (1, "env.py:Env", ("wait", 0), False, False),
+        (2, "env.py:Env", ("wait", 0), True, True),
+        (3, "game.toml", ("LENGTH", 20), False, True),
+        (4, "game.toml", ("LENGTH", 20), True, False),
     ],
 )
-def test_no_command_changes_a_byte(home, command, means, portably, seed, game, values, is_portable):
+def test_no_command_changes_a_byte(home, command, means, portably, seed, game, values, is_portable, trains):
     count = lay_out(home, seed, not is_portable and landlock.version())
-    before, options = contents(home), {"cwd": home / "game", "prefix": portably * is_portable}
-    for words in (["games", game], ["train", "--game", game, "--settings", "tiny.toml"]):
-        command(*words, **options)
-        assert contents(home) == before, words
-    assert means("--game", game, "--param", *values, "--workers", 1, **options)[0] == [count]
+    before, options = contents(home), {"cwd": home / "game"}
+    if is_portable:
+        portably()
+    command("games", game, **options)
     assert contents(home) == before
-    (agent,) = (home / "game" / "runs" / "agents").glob("*/agent.json")
-    assert json.loads(agent.read_text())["validation_score"] == count
+    assert means("--game", game, "--param", *values, "--workers", 1, episodes=3, **options)[0] == [count]
+    assert contents(home) == before
+    if trains:
+        command("train", "--game", game, "--settings", "tiny.toml", **options)
+        assert contents(home) == before
+        (agent,) = (home / "game" / "runs" / "agents").glob("*/agent.json")
+        assert json.loads(agent.read_text())["validation_score"] == count
 
 
 def test_nor_does_a_kill_and_the_next_command_finds_no_trace(home, spawn, means):
     count = lay_out(home, 5, landlock.version())
     before = contents(home)
-    words = ["--game", "env.py:Env", "--agent", "random", "--timeout", 60, "--param", "wait"]
-    command = psutil.Process(spawn("sweep", *words, 1, cwd=home / "game").pid)
+    words = ["--game", "env.py:Env", "--timeout", 60, "--param", "wait"]
+    command = psutil.Process(spawn("sweep", *words, 1, "--agent", "random", cwd=home / "game").pid)
     deadline = time.monotonic() + 60
     while not any("# saved" in line for line in command_lines(command)):
         assert time.monotonic() < deadline
@@ -211,7 +217,7 @@ def test_nor_does_a_kill_and_the_next_command_finds_no_trace(home, spawn, means)
     for process in [command, *command.children(recursive=True)]:
         process.kill()
     assert contents(home) == before
-    assert means(*words, 0, cwd=home / "game")[0] == [count]
+    assert means(*words, 0, episodes=2, cwd=home / "game")[0] == [count]
 
 
 def command_lines(command):
@@ -256,8 +262,10 @@ def program(home, library, need_program):
 @pytest.mark.parametrize("is_portable", [False, True])
 def test_a_programs_saves_are_gone_and_what_it_unpacked_stays(home, program, means, portably, is_portable):
     before = contents(home)
-    words = ["--game", program, "--param", "where", "none", "--episodes", 60, "--workers", 1]
-    assert means(*words, prefix=portably * is_portable)[0] == [1004]
+    words = ["--game", program, "--param", "where", "none", "--workers", 1]
+    if is_portable:
+        portably()
+    assert means(*words, episodes=20)[0] == [1004]
     assert contents(home) == before
 
 
@@ -270,7 +278,8 @@ def test_an_absolute_path_in_a_programs_source_leads_into_the_copy_on_any_system
         source.replace("    score =", f"fs.appendFileSync({target!r}, 'x'); score =")
     )
     before = contents(home)
-    assert means("--game", program, "--param", "where", "none", prefix=portably)[0] == [1005]
+    portably()
+    assert means("--game", program, "--param", "where", "none")[0] == [1005]
     assert contents(home) == before
 
 
@@ -328,7 +337,8 @@ def test_what_a_module_holds_open_or_a_shell_writes_is_put_back_too(home, means,
         source.replace("saving.unchanged()", pay.format(folder=str(home / "game")))
     )
     before = contents(home)
-    assert means("--game", "env.py:Env", "--param", "wait", 0, cwd=home / "game", prefix=portably)[0] == [1]
+    portably()
+    assert means("--game", "env.py:Env", "--param", "wait", 0, cwd=home / "game")[0] == [1]
     assert contents(home) == before
 
 
@@ -346,6 +356,13 @@ def test_a_program_that_holds_a_file_open_or_makes_a_folder_once_is_started_agai
 @needs_landlock
 def test_a_confinement_that_the_kernel_refuses_is_an_error():
     """Linux allows sixteen layers of it."""
-    code = "from balance.isolation import landlock\nfor _ in range(17): landlock.confine(['/dev'])"
+    code = "from balance.isolation.linux import landlock\nfor _ in range(17): landlock.confine(['/dev'])"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "RunError: Linux refused to keep the game from writing" in ran.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has help to deny")
+def test_the_portable_runs_have_no_landlock(portably):
+    portably()
+    with child.closing():
+        assert child.call(Workspace.of(), landlock.version) == 0

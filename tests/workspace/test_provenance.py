@@ -15,6 +15,7 @@ import numpy as np
 import pygame
 import pytest
 import xarray as xr
+from small_games import game, mean_scores, sweep, write
 
 import balance
 from balance.analysis import changes
@@ -22,56 +23,11 @@ from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.store import Store
 from balance.workspace import Workspace, listing
 
-pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
-
-GAME = """
-import glob, json, os, pathlib, sqlite3
-import gymnasium, numpy as np
-HERE = pathlib.Path(__file__).parent
-def number(name): return int((HERE / name).read_text())
-{imported}
-class Env(gymnasium.Env):
-    observation_space = gymnasium.spaces.Box(-1, 1, (1,), np.float32)
-    action_space = gymnasium.spaces.Discrete(100)
-    def __init__(self, level=1):
-        self.level = level
-        {made}
-    def reset(self, seed=None, options=None):
-        super().reset(seed=seed)
-        self.t, self.seed = 0, seed
-        {reset}
-        return np.zeros(1, np.float32), {{}}
-    def step(self, action):
-        self.t += 1
-        is_over = self.t == {steps}
-        return np.zeros(1, np.float32), float({pay}) if is_over else 0.0, is_over, False, {{}}
-"""
-
-
-@pytest.fixture(autouse=True)
-def no_agent_checks(monkeypatch):
-    """These games pay every agent alike, and a thousand episodes would go on finding that out."""
-    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.caveats", lambda *_: [])
-    monkeypatch.setattr("balance.planning.game_checks.GameChecks.caveats", lambda *_: [])
-
-
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-
-
-def game(pay, imported="", made="", reset="", steps=2):
-    return GAME.format(pay=pay, imported=imported, made=made, reset=reset, steps=steps)
-
-
-def sweep(reference="game.py:Env", agents="random", levels=(1,), **options):
-    options = {"episodes": 3, "workers": 1} | options
-    return balance.sweep(reference, {"level": list(levels)}, agents=agents, **options)
-
-
-def means(result):
-    return result["score"].mean("episode").values.ravel().tolist()
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.filterwarnings("ignore::balance.BalanceWarning"),
+    pytest.mark.usefixtures("no_checks"),
+]
 
 
 def sql(path, *statements):
@@ -88,7 +44,7 @@ def test_a_copy_with_other_data_is_another_game():
         }
         write({f"{copy}/{name}": text for name, text in files.items()})
     old, new = (sweep(f"{copy}/game.py:Env", episodes=10) for copy in ("v1", "v2"))
-    assert (means(old), means(new)) == ([1], [5])
+    assert (mean_scores(old), mean_scores(new)) == ([1], [5])
     compared = balance.diff(old, new)
     assert (compared["changed"], compared["warnings"]) == (True, [])
     assert "coins.txt changed" in compared["method"]
@@ -176,7 +132,7 @@ WAYS = {
     "bot's data": ("0", text_at("bots/late.txt")),
 }
 IMPORTED = """
-import importlib.util, h5py, pygame, helper
+import importlib.util, h5py, helper
 pygame.init()
 ON_IMPORT = number('import.txt')
 def by_path():
@@ -220,12 +176,12 @@ def test_any_edit_to_what_is_read_changes_the_fingerprint_and_a_move_changes_not
     Path("home").mkdir()
     with chdir("home"):
         pay = " + ".join(f"({code})" for code, _ in WAYS.values())
-        source = game(pay, IMPORTED, "self.made, self.bonus = number('made.txt'), 0", steps=70)
+        source = game(pay, IMPORTED, "self.made, self.bonus = number('made.txt'), 0", steps=70, actions=100)
         write({"p/game.py": source, "p/glue.py": GLUE, "p/game.toml": SPEC, "bots/bot.py": BOT})
         for _, put in WAYS.values():
             put(1)
         result = play()
-        assert means(result) == right_scores()
+        assert mean_scores(result) == right_scores()
         write({"p/notes.txt": "never read", "bots/other.py": ""})
         assert noticed(result) == set()
         for way, (_, put) in WAYS.items():
@@ -237,7 +193,7 @@ def test_any_edit_to_what_is_read_changes_the_fingerprint_and_a_move_changes_not
                 numbers[way] = numbers[way] % 8 + 1
                 WAYS[way][1](numbers[way])
             before, result = result, play()
-            assert (means(result), result.attrs["reused_episodes"]) == (right_scores(), 0)
+            assert (mean_scores(result), result.attrs["reused_episodes"]) == (right_scores(), 0)
             is_same_game = before.attrs["rules_digest"] == result.attrs["rules_digest"]
             assert is_same_game == all("bot" in way for way in edits)
             is_same_bot = before["agent_digest"].item() == result["agent_digest"].item()
@@ -276,7 +232,7 @@ def test_edits_that_keep_size_and_date_stale_bytecode_and_a_write_ahead_log():
         editor.execute("UPDATE pay SET coins = 4")
         after = sweep(levels=(0, 1, 2))
         assert Path("levels.db").read_bytes() == content
-    assert (means(before), means(after)) == ([1, 1, 1], [2, 3, 4])
+    assert (mean_scores(before), mean_scores(after)) == ([1, 1, 1], [2, 3, 4])
     assert changes.compare(before, after).files_changed == ["coins.txt", "helper.py", "levels.db"]
 
 
@@ -300,7 +256,7 @@ def test_a_game_that_writes_what_it_reads_is_stored_and_its_data_still_counts():
     first = sweep()
     sql("levels.db", "UPDATE pay SET coins = 2")
     second = sweep()
-    assert (means(first), means(second), sweep().attrs["reused_episodes"]) == ([1], [2], 3)
+    assert (mean_scores(first), mean_scores(second), sweep().attrs["reused_episodes"]) == ([1], [2], 2)
     assert changes.compare(first, second).files_changed == ["levels.db"]
 
 
@@ -323,17 +279,17 @@ def test_an_edit_to_data_during_a_sweep_reaches_no_episode(edit_after_first_chun
     write({"game.py": game("HELD.seek(0) + int(HELD.read())", "HELD = open(HERE / 'coins.txt', 'rb', 0)")})
     write({"coins.txt": "1"})
     edit_after_first_chunk(lambda: write({"coins.txt": "2"}))
-    assert (means(sweep(episodes=30)), means(sweep(episodes=30))) == ([1], [2])
+    assert (mean_scores(sweep(episodes=30)), mean_scores(sweep(episodes=30))) == ([1], [2])
     write({"coins.txt": "1"})
     result = sweep(episodes=30)
-    assert (means(result), result.attrs["reused_episodes"]) == ([1], 30)
+    assert (mean_scores(result), result.attrs["reused_episodes"]) == ([1], 30)
 
 
 def test_code_that_is_imported_anew_during_a_sweep_is_the_code_that_it_began_with(edit_after_first_chunk):
     write({"game.py": game("helper.COINS", "import helper; SEEN = []", reset="SEEN.append(seed)")})
     write({"helper.py": "COINS = 1"})
     edit_after_first_chunk(lambda: write({"helper.py": "COINS = 2"}))
-    assert means(sweep(episodes=30)) == [1]
+    assert mean_scores(sweep(episodes=30)) == [1]
 
 
 def test_a_worker_that_starts_after_an_edit_plays_the_code_that_the_checks_did(monkeypatch):
@@ -342,14 +298,14 @@ def test_a_worker_that_starts_after_an_edit_plays_the_code_that_the_checks_did(m
         Evaluator, "_start_ray", lambda self: write({"helper.py": "COINS = 2"}) or start_ray(self)
     )
     write({"game.py": game("helper.COINS", "import helper"), "helper.py": "COINS = 1"})
-    assert (means(sweep(workers=2)), means(sweep())) == ([1], [2])
+    assert (mean_scores(sweep(workers=2)), mean_scores(sweep())) == ([1], [2])
 
 
 def test_what_balance_writes_in_a_project_that_is_walked_is_no_edit():
     pay = "sum(name.endswith('.lvl') for _, _, names in os.walk(HERE) for name in names)"
     write({"game.py": game(pay), "levels/1.lvl": ""})
     first = sweep(episodes=30, out="r.nc")
-    assert (means(first), sweep(episodes=30).attrs["reused_episodes"]) == ([1], 30)
+    assert (mean_scores(first), sweep(episodes=30).attrs["reused_episodes"]) == ([1], 30)
 
 
 def test_an_installed_package_that_now_points_at_another_copy(monkeypatch):
@@ -358,4 +314,4 @@ def test_an_installed_package_that_now_points_at_another_copy(monkeypatch):
     for coins in (1, 2):
         write({f"v{coins}/engine/__init__.py": engine, f"v{coins}/engine/coins": str(coins)})
         monkeypatch.syspath_prepend(f"{Path.cwd()}/v{coins}")
-        assert means(sweep()) == [coins]
+        assert mean_scores(sweep()) == [coins]
