@@ -70,9 +70,9 @@ def _compiled(function: Function, **options: bool) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Let kernels call a helper of a hot loop. It may not allocate, which spares it all reference counting.
+    """Make a helper that kernels inline. It may not allocate, which avoids all reference counting.
 
-    Python calls it uncompiled, which saves the time to compile a way in.
+    Called from Python, it runs uncompiled.
     """
     options = {"error_model": "numpy", "forceinline": True, "_nrt": False, "no_cfunc_wrapper": True}
     return cast(Function, register_jitable(**options)(function))
@@ -91,16 +91,16 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def c_function(compiled_rule: Any, signature: Any) -> Any:
-    """Return a rule behind a C entry point, so that one cached kernel can call any game by address."""
+    """Compile a rule as a C function, so that one cached kernel can call any game's rule by address."""
     with _caching_kernels():
         to_c = numba.cfunc(signature, cache=True, error_model="numpy", forceinline=True)
         return to_c(compiled_rule.py_func)
 
 
 def without_dispatch(compiled_kernel: Any, *example: Any) -> Any:
-    """Return a kernel for arguments of the example's types alone, which it does not check.
+    """Return a kernel's entry point for the types of the `example` arguments. It checks no types.
 
-    Finding the types of a named tuple takes ten times as long as a small network's forward pass.
+    Numba's usual dispatch on a named tuple takes ten times as long as a small network's forward pass.
     """
     if numba.config.DISABLE_JIT:
         return compiled_kernel
@@ -108,7 +108,7 @@ def without_dispatch(compiled_kernel: Any, *example: Any) -> Any:
 
 
 def address_of(compiled_kernel: Any, *example: Any) -> int:
-    """Return where `call_at` finds a kernel for arguments of the example's types, in this process."""
+    """Compile a kernel for the types of the `example` arguments, and return its address for `call_at`."""
     compiled = _compiled_for(compiled_kernel, example)
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
@@ -121,9 +121,9 @@ def _compiled_for(compiled_kernel: Any, example: tuple[Any, ...]) -> Any:
 
 @intrinsic
 def call_at(_: Any, address: Any, arguments: Any) -> Any:
-    """Call a kernel that returns nothing, with a tuple of exactly the types that `address_of` was shown.
+    """Call the kernel at `address`, which must return nothing and take exactly the types in `arguments`.
 
-    A kernel that is called by name is optimised again within each caller.
+    This saves compile time, since a kernel that is called by name is optimised again within each caller.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

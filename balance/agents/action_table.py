@@ -1,7 +1,8 @@
-"""A table that spares the compiled path most forward passes of a network with few inputs.
+"""A cache of a small network's actions, which saves the compiled path most forward passes.
 
-The inputs are cut into boxes. A box that play often visits is given to `regions`, and what is proven there is
-looked up from then on. So the table changes the time that an episode takes, and never the episode.
+The input space is cut into boxes. For each box that play often visits, `regions` tries to prove which action
+the network takes there, and that action is looked up from then on. So the table changes how long an episode
+takes, and never how it goes.
 """
 
 import threading
@@ -21,14 +22,17 @@ _KEY_MASK, _SLOTS = 2**_KEY_BITS - 1, 2**17
 _UNKNOWN, _UNPROVEN, _FIRST_PAIR = range(3)
 _SIDE = 0.1  # of a box, as the typical change that it makes to a unit of the first layer
 _MIDDLE, _LAST = 128, 255  # boxes along an input; the first and the last have no end
-_ONE_IN = 32  # visits to unknown boxes is sampled; a proof costs about as many forward passes
+_ONE_IN = 32  # one in so many visits to unknown boxes is sampled; a proof costs that many passes
 _MOST_SAMPLED, _FEWEST_PROVED_AT_ONCE = 256, 64
 _TRIAL_BOXES, _USEFUL_SHARE = 1000, 0.35  # a table with fewer whole boxes costs more than it saves
 _writing = threading.Lock()
 
 
 class Lookup(NamedTuple):
-    """What a kernel needs to choose actions for some rows. Threads share `words` and `planes`."""
+    """The action table as arrays that a kernel can use, with working space for one batch of rows.
+
+    Threads share `words` and `planes`.
+    """
 
     words: np.ndarray  # per slot, a box's key and what is known of it; none if there is no table
     planes: np.ndarray  # per slot; written before its word, and never again
@@ -43,7 +47,7 @@ class Lookup(NamedTuple):
 class _Table:
     def __init__(self, slots: int) -> None:
         self.words, self.planes = np.zeros(slots, np.int64), simd.aligned_zeros(slots, 1 + _MOST_INPUTS)
-        self.tried = self.whole = 0  # boxes, and those of them with one action all over
+        self.tried = self.whole = 0  # boxes tried, and boxes with one action throughout
 
 
 @lru_cache(8)
@@ -52,7 +56,7 @@ def _table_of(digest: str) -> _Table:
 
 
 def start(network: Network | None, rows: int) -> Lookup:
-    """Return a lookup for up to that many rows, with all that this process has proven of the network."""
+    """Return a lookup for batches of up to `rows` inputs, with the boxes proven so far for this network."""
     table, scales = _Table(0), np.zeros(simd.WIDTH, np.float32)
     is_small = network and network.inputs <= _MOST_INPUTS and network.outputs <= _MOST_ACTIONS
     if network and is_small and regions.can_prove(network):
@@ -65,7 +69,7 @@ def start(network: Network | None, rows: int) -> Lookup:
 
 
 def learn(network: Network | None, lookup: Lookup) -> Lookup:
-    """Prove the boxes that a kernel has sampled, and return the lookup to go on with."""
+    """Add the boxes that a kernel has sampled to the table, and return the updated lookup."""
     if network is None or (count := lookup.misses[0] // _ONE_IN) < _FEWEST_PROVED_AT_ONCE:
         return lookup
     slots, firsts = np.unique(_slot(lookup.sampled[:count]), return_index=True)
@@ -80,10 +84,8 @@ def learn(network: Network | None, lookup: Lookup) -> Lookup:
         lookup.planes[slots[is_free], : planes.shape[1]] = planes[is_free]
         lookup.words[slots[is_free]] = (keys | known << _KEY_BITS)[is_free]
         table, lookup.misses[0] = _table_of(network.digest), 0
-        table.tried, table.whole = (
-            table.tried + len(keys),
-            table.whole + int((is_proven & (first == second)).sum()),
-        )
+        table.tried += len(keys)
+        table.whole += int((is_proven & (first == second)).sum())
         if table.tried > _TRIAL_BOXES and table.whole < _USEFUL_SHARE * table.tried:
             table.words = np.zeros(0, np.int64)
         return lookup._replace(words=table.words, planes=table.planes)
@@ -91,21 +93,22 @@ def learn(network: Network | None, lookup: Lookup) -> Lookup:
 
 @inlined
 def _slot(keys: Any) -> Any:
-    """Neighbours along the first input are neighbours here, and so share cache lines."""
+    """Hash boxes' keys to slots. Boxes that are adjacent along the first input get adjacent slots."""
     return (((keys >> 8) * 0x1E3779B97F4A7C15 >> 40) + (keys & _LAST)) & (_SLOTS - 1)
 
 
 @inlined
 def is_full(lookup: Lookup) -> bool:
-    """Return whether the kernel should stop, so that the table can learn."""
+    """Return whether so many unknown boxes were sampled that the kernel should stop for `learn`."""
     return bool(lookup.misses[0] >= _ONE_IN * _MOST_SAMPLED)
 
 
 @inlined
 def _look_up(lookup: Lookup, inputs: np.ndarray, rows: int) -> int:
-    """Choose where a whole box has one action, and return how many rows are still open.
+    """Choose the action of each row whose box has only one, and return how many rows remain open.
 
-    Those have the complement of what is known in `chosen`. There is no branch, so waits for memory overlap.
+    For an open row, `chosen` holds the bitwise complement of its table entry. The loops have no branches, so
+    their memory reads overlap.
     """
     count = 0
     for row in range(rows):
@@ -123,7 +126,10 @@ def _look_up(lookup: Lookup, inputs: np.ndarray, rows: int) -> int:
 
 @inlined
 def _settle_by_plane(lookup: Lookup, inputs: np.ndarray, open_count: int) -> int:
-    """Choose where a row is clear of its box's plane. Move the others' inputs to the top, and count them."""
+    """Choose the action of each open row that lies clearly on one side of its box's dividing plane.
+
+    The other rows need a forward pass: move their inputs to the top, and return how many they are.
+    """
     count = 0
     for at in range(open_count):
         row = np.uint64(lookup.open_rows[at])
@@ -145,9 +151,9 @@ def _settle_by_plane(lookup: Lookup, inputs: np.ndarray, open_count: int) -> int
 
 @inlined
 def choose(lookup: Lookup, network: PackedNetwork, rows: int, may_look_up: bool) -> None:
-    """Put the likeliest action of each of the first `rows` inputs in `chosen`, overwriting the inputs.
+    """Put the likeliest action for each of the first `rows` inputs in `lookup.chosen`.
 
-    Only without `may_look_up` does the network hold every row's outputs afterwards.
+    The inputs are overwritten. `network.outputs` is complete afterwards only if `may_look_up` is false.
     """
     has_table = may_look_up and len(lookup.words) > 0
     if has_table:

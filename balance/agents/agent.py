@@ -1,4 +1,4 @@
-"""An agent, ready to play."""
+"""`Agent`, the description of who plays: a network, a bot, a search or a baseline."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -20,47 +20,57 @@ if TYPE_CHECKING:
 
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "idle", "scripted")
-PANEL, SEARCH, SOLVER = "panel", "search", "solver"
+AUTO, PANEL, SEARCH, SOLVER = "auto", "panel", "search", "solver"
+# The usual name of each learning method, by its `Agent.algorithm`. The second line's come only from zips.
+METHODS = {
+    "ppo": "PPO",
+    "a2c": "A2C",
+    "trpo": "TRPO",
+    "rppo": "RecurrentPPO",
+    "dqn": "DQN",
+    "cmaes": "CMA-ES",
+}
+METHODS |= {"qrdqn": "QR-DQN", "sac": "SAC", "tqc": "TQC", "td3": "TD3", "ddpg": "DDPG"}
 
 
 class Search(NamedTuple):
-    """How tree search plays a game."""
+    """The settings with which tree search plays a game."""
 
-    budget: int  # playouts a move, unless the player has another
-    replays: bool = False  # the game cannot be copied
-    stirs: int | None = None  # of its `Belief`; None if it needs none, since the game hides nothing
+    budget: int  # playouts per move, unless the player sets another number
+    replays: bool = False  # whether states are reached by replaying, since the game cannot be copied
+    stirs: int | None = None  # how often hidden information is resampled; None if nothing is hidden
     hides_moves: bool = False  # a player may not see what another chose
-    records: Gains = ()  # from a few games on Normal, which each episode starts with
+    records: Gains = ()  # move statistics from a few games on Normal; each episode starts with them
 
 
 class Untrusted(NamedTuple):
-    """A bot that only a sandbox may run."""
+    """The source code of a bot that may run only in a sandbox."""
 
-    parts: tuple[tuple[str, str], ...]  # each one's name in messages, and its source
+    parts: tuple[tuple[str, str], ...]  # the name and source of each file or notebook cell
     function: str  # or class; if empty, it has one of the usual names
     limits: "Limits"
 
 
 @dataclass(frozen=True)
 class Code:
-    """An agent that is the user's code: `file.py:function`, or a pickled model and what goes with it."""
+    """The user's code behind an agent: a `file.py:function` bot, or a pickled stable-baselines3 model."""
 
     reference: str
     root: Path
     digest: str
-    workspace: "Workspace | None"  # that it plays in, unless the game has its own
-    normaliser: str = ""
-    can_sample: bool = field(default=False, kw_only=True)  # whether a pickled model has odds to draw from
+    workspace: "Workspace | None"  # where it runs, unless the game has a workspace
+    normaliser: str = ""  # the path of a pickled model's VecNormalize file, from `root`
+    can_sample: bool = field(default=False, kw_only=True)  # whether a pickled model has action probabilities
     takes_limits: bool = field(default=False, kw_only=True)  # whether a bot asks how far it may plan
     untrusted: Untrusted | None = field(default=None, kw_only=True, repr=False)
     frames: int = 1
-    file: str = ""  # a bot's, on the machine that loaded it
-    listed: "tuple[Entry, ...]" = field(default=(), repr=False)  # what else it read while it was loaded
+    file: str = ""  # the bot's path on the machine that loaded it
+    listed: "tuple[Entry, ...]" = field(default=(), repr=False)  # the other files that it read while loading
 
 
 @dataclass(frozen=True, eq=False)
 class Agent:
-    """What chooses the actions, as plain data that can travel to another process."""
+    """A description of who plays, as plain data that can be sent to another process."""
 
     name: str
     kind: Literal[
@@ -72,7 +82,7 @@ class Agent:
     sampled: bool = False  # draw each action from the policy, in place of taking the likeliest
     algorithm: str = ""
     training_seed: int = -1
-    training: str = ""  # the same for agents that were saved along one training
+    training: str = ""  # an id that is shared by agents saved during the same training
     origin: str = ""  # where it came from, in words
     source: str = ""  # what to give --agent to get it again
     recipe: tuple[tuple[str, float], ...] = ()  # the reward terms that it learnt from, with their weights
@@ -80,15 +90,15 @@ class Agent:
     caveats: tuple[Caveat, ...] = ()
     hold: tuple[int, int, int] | None = None  # a constant agent's leaf of the action, element and level
     practised: Network | None = None  # plays in place of `network` under a player's limits
-    is_proven: bool = False  # it solves the game, or its training showed that it beats trivial play today
-    members: tuple["Agent", ...] = ()  # of a panel, who take the seeds in turn
-    # Where an edit has moved the numbers that it observes. That follows from the game, so no digest has it.
+    is_proven: bool = False  # whether it is already known to beat trivial play on today's rules
+    members: tuple["Agent", ...] = ()  # a panel's agents, which take the seeds in turn
+    # Each input's index in the observation, if an edit reordered that. The digest leaves this out.
     reads: tuple[int, ...] = ()
     goal: float | None = None  # the score that the solver counts as a win, if the game has no win of its own
 
     @property
     def digest(self) -> str:
-        """A digest that is the same for two agents only if they play alike."""
+        """A hash of everything that decides how the agent plays."""
         if self.members:
             return hashlib.sha256(" ".join(each.digest for each in self.members).encode()).hexdigest()[:16]
         core = self.network or self.code
@@ -97,38 +107,41 @@ class Agent:
             digest += f"-{self.goal}"
         if self.search:
             digest += "-" + hashlib.sha256(repr(self.search).encode()).hexdigest()[:8]
-        return (
-            digest
-            + (f"-aimed{self.practised.digest[:6]}" if self.practised else "")
-            + "-sampled" * self.sampled
-        )
+        if self.practised:
+            digest += f"-aimed{self.practised.digest[:6]}"
+        return f"{digest}-sampled" if self.sampled else digest
+
+    @property
+    def method(self) -> str:
+        """The method that the agent learnt by, such as "PPO", "DQN" or "CMA-ES"; empty if there is none."""
+        return METHODS.get(self.algorithm, "")
 
     @property
     def is_trivial(self) -> bool:
-        """Whether it plays without looking at the game."""
+        """Whether the agent ignores its observations, as random and constant play do."""
         return self.kind in ("random", "constant")
 
     @property
     def copies_game(self) -> bool:
-        """Whether it tries moves in copies of the game, which takes long and keeps it within the rules."""
+        """Whether the agent plans by trying moves in copies of the game, as search and the solver do."""
         return self.kind in ("search", "solver")
 
     @property
     def is_trained(self) -> bool:
-        """Whether it learnt to play, and was not written by hand."""
+        """Whether the agent learnt to play, as opposed to being programmed."""
         return self.first.kind in ("network", "pickled")
 
     @property
     def first(self) -> "Agent":
-        """A panel's first member; any other agent itself."""
+        """A panel's first member, or the agent itself if it is not a panel."""
         return self.members[0] if self.members else self
 
     def turns(self, seeds: np.ndarray) -> np.ndarray:
-        """The number of the member who plays each seed; 0 unless this is a panel."""
+        """Return the index of the panel member that plays each seed; all 0 if this is not a panel."""
         return seeds % (len(self.members) or 1)
 
     def in_episode(self, seed: int, is_limited: bool) -> "Agent":
-        """The one agent, with one network, that plays that seed, with or without a player's limits."""
+        """Return the single agent that plays this seed, with its aim applied if the player `is_limited`."""
         agent = self.members[seed % len(self.members)] if self.members else self
         return agent._under_limits if is_limited and agent.practised else agent
 
@@ -138,25 +151,24 @@ class Agent:
 
     @property
     def can_sample(self) -> bool:
-        """Whether it has probabilities to draw its actions from."""
+        """Whether the agent has action probabilities to sample from."""
         if self.code:
             return self.code.can_sample
         return self.network is not None and self.network.decoder.spread != "none"
 
     @property
     def compiles(self) -> bool:
-        """Whether the compiled path can play it, in a built-in game."""
+        """Whether the agent can play a built-in game on the compiled path."""
         if self.members:
             return all(member.compiles for member in self.members)
         return not (self.code or self.copies_game) and not (self.network and self.network.encoders)
 
 
 def baseline(name: str) -> Agent:
-    """The `random` agent, the `idle` one, or the `scripted` one that is part of a game's rules."""
+    """Return the baseline agent of that name: `random`, `idle`, or the game's own `scripted` player."""
     if name == "idle":
-        return Agent(
-            name, "constant", algorithm=name, origin="always takes the first action, or zero", source=name
-        )
+        origin = "always takes the first action, or zero"
+        return Agent(name, "constant", algorithm=name, origin=origin, source=name)
     if name == "random":
         return Agent(name, "random", algorithm=name, origin="presses at random", source=name)
     return Agent(name, "scripted", algorithm=name, origin="the game's scripted player", source=name)

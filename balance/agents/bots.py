@@ -6,7 +6,8 @@ from pathlib import Path
 
 from balance import usercode
 from balance.agents.agent import Agent, Code
-from balance.agents.policy import LIMITS, MASK, takes_limits, takes_mask
+from balance.agents.masks import MASK
+from balance.agents.policy import LIMITS, takes_limits, takes_mask
 from balance.errors import InputError
 from balance.isolation import child
 from balance.workspace import Workspace, current, listing
@@ -15,14 +16,14 @@ from balance.workspace.uses import Use
 
 
 def is_reference(text: str) -> bool:
-    """Whether `--agent` names a bot, and not a folder, a zip or an algorithm."""
+    """Return whether this value of `--agent` names a bot, and not a folder, a zip or an algorithm."""
     path = Path(text).expanduser()
     suffix = path.suffix.lower()
     return not path.is_dir() and suffix != ".zip" and (":" in path.name or suffix == ".py")
 
 
 def load(reference: str, root: Path, workspace: Workspace) -> Agent:
-    """The bot as an agent, imported and checked in a child process."""
+    """Import and check the bot `file.py:function` in a child process, and return it as an agent."""
     try:
         return child.call(workspace, load_here, reference, root)
     except child.Lost as lost:
@@ -30,17 +31,17 @@ def load(reference: str, root: Path, workspace: Workspace) -> Agent:
 
 
 def scripted(reference: str, root: Path, workspace: Workspace) -> Agent:
-    """The bot that a game's spec names, as its scripted player."""
+    """Load the bot that a game's spec names, and return it as the agent called `scripted`."""
     return replace(load(reference, root, workspace), name="scripted", algorithm="scripted", source="scripted")
 
 
 def load_here(reference: str, root: Path) -> Agent:
-    """As `load`, for a caller that is already in a child process."""
+    """Import and check a bot in this process, which must be a child, and return it as an agent."""
     usercode.set_apart(reference, root)
     bot = usercode.find(reference, root)
     try:
         function = bot() if isinstance(bot, type) else bot
-        asked = [MASK] * takes_mask(function) + [LIMITS] * takes_limits(function)
+        asked = [name for name, takes in ((MASK, takes_mask), (LIMITS, takes_limits)) if takes(function)]
         inspect.signature(function).bind("observation", **dict.fromkeys(asked))
     except (TypeError, ValueError):
         raise InputError(

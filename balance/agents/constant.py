@@ -9,11 +9,11 @@ from balance.agents.agent import Agent, baseline
 from balance.agents.policy import Policy, Seat
 from balance.spaces import Leaf, Spaces
 
-_MOST = 32  # of more controls than this, evenly spaced ones are tried
+_MOST = 32  # controls that are tried; a game with more gets an evenly spaced selection
 
 
 def agents(spaces: Spaces, names: tuple[str, ...] = ()) -> list[Agent]:
-    """Return `idle`, and an agent for each other setting of one control. `names` are the actions'."""
+    """Return `idle`, and an agent that holds each other value of each control. `names` label the actions."""
     holds = [
         (number, element, level)
         for number, leaf in enumerate(spaces.action)
@@ -27,7 +27,10 @@ def agents(spaces: Spaces, names: tuple[str, ...] = ()) -> list[Agent]:
 
 
 def _levels(leaf: Leaf, element: int) -> range | tuple[int, ...]:
-    """Counted from a discrete element's first value. Of a Box, -1 is the least value and 1 the greatest."""
+    """Return the levels to hold one element of an action at, other than its resting one.
+
+    A discrete level counts from the element's first value. For a Box, -1 is the minimum and 1 the maximum.
+    """
     if leaf.kind == "discrete":
         return range(1, leaf.counts[element], math.ceil(leaf.counts[element] / _MOST))
     return {"binary": (1,), "other": ()}.get(leaf.kind, (-1, 1))
@@ -37,14 +40,15 @@ def _label(spaces: Spaces, names: tuple[str, ...], number: int, element: int, le
     leaf = spaces.action[number]
     if spaces.is_one_choice:
         return f"always {names[level]}" if names else f"always action {leaf.starts[0] + level}"
-    control = "action" + "".join(f"[{key!r}]" for key in (*leaf.path, *[element] * bool(leaf.shape)))
+    keys = (*leaf.path, element) if leaf.shape else leaf.path
+    control = "action" + "".join(f"[{key!r}]" for key in keys)
     if leaf.kind in ("discrete", "binary"):
         return f"always {control} = {level + (leaf.starts[element] if leaf.starts else 0)}"
     return f"always the {'greatest' if level > 0 else 'least'} {control}"
 
 
 class ConstantPolicy(Policy):
-    """Holds one control, and leaves the others at their first value, or as near to zero as they go."""
+    """A policy that holds one control, and leaves the others at their first value or nearest to zero."""
 
     def __init__(self, spaces: Spaces, hold: tuple[int, int, int] | None) -> None:
         self._leaves, self._hold = spaces.action, hold

@@ -1,4 +1,4 @@
-"""From a network's outputs to an action, for any of Gymnasium's simple action spaces."""
+"""Turning a network's outputs into an action, for any of Gymnasium's simple action spaces."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
@@ -33,13 +33,17 @@ class Decoder:
     repeat: int = 1  # steps for which each action is held
 
     def describe(self) -> dict[str, object]:
-        """Return the fields for storing as JSON. A zip's bounds are left out, since they are its game's."""
-        names = ["bounds", "spread", "log_std", "mean_limit"] + ["ignores_start"] * self.ignores_start
-        names += ["repeat"] * (self.repeat != 1)
-        return {name: getattr(self, name) for name in names}
+        """Return the fields to store as JSON. `trained_bounds` is left out, since only zips have it."""
+        fields = {name: getattr(self, name) for name in ("bounds", "spread", "log_std", "mean_limit")}
+        # These two are left out at their defaults, since stored digests were computed without them.
+        if self.ignores_start:
+            fields["ignores_start"] = True
+        if self.repeat != 1:
+            fields["repeat"] = self.repeat
+        return fields
 
     def numbered(self, action: Leaf) -> Leaf:
-        """Return the action space as the network numbers it."""
+        """Return the action space as the network sees it: counted from 0 if `ignores_start`."""
         return replace(action, starts=(0,) * len(action.starts)) if self.ignores_start else action
 
     def outputs_for(self, action: Leaf) -> int:
@@ -48,7 +52,7 @@ class Decoder:
         return 2 * size if self.spread == "outputs" else size
 
     def act(self, outputs: np.ndarray, action: Leaf, space: Any, noise: np.random.Generator | None) -> Any:
-        """Return the likeliest action, or with `noise` a sampled one."""
+        """Return the likeliest action, or a sampled one if a random generator is given as `noise`."""
         if action.kind == "discrete":
             scores = outputs if noise is None else outputs + noise.gumbel(size=len(outputs))
             chosen = [part.argmax() for part in np.split(scores, np.cumsum(action.counts[:-1], dtype=int))]

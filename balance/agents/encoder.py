@@ -1,4 +1,4 @@
-"""From one part of an observation to the numbers that a network's first layer takes."""
+"""Turning one part of an observation into the numbers that a network's first layer takes."""
 
 import math
 from collections import deque
@@ -19,7 +19,8 @@ def frame_memory(count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
     recent: deque[np.ndarray] = deque(maxlen=count)
 
     def latest(frame: np.ndarray) -> list[np.ndarray]:
-        recent.extend([] if recent else [np.zeros_like(frame)] * count)
+        if not recent:
+            recent.extend([np.zeros_like(frame)] * count)
         recent.append(np.array(frame))  # a copy, since a game may reuse its array
         return list(recent)
 
@@ -49,7 +50,7 @@ class Encoder:
 
     @classmethod
     def from_description(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Encoder":
-        """Return the encoder that `describe` gave this for, with its arrays."""
+        """Rebuild an encoder from the result of `describe` and its arrays."""
 
         def tupled(table: Mapping[str, Any]) -> dict[str, Any]:
             return {name: tuple(value) if isinstance(value, list) else value for name, value in table.items()}
@@ -63,13 +64,13 @@ class Encoder:
 
     @property
     def is_plain_vector(self) -> bool:
-        """Whether the whole observation is one row of numbers, which are at most normalised."""
+        """Whether the whole observation is one vector that needs no encoding but normalisation."""
         is_row = self.leaf.kind == "box" and len(self.leaf.shape) == 1 and not self.leaf.path
         return is_row and self.frames == self.scale == 1 and not self.image
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of what `reader`'s function returns."""
+        """The shape of an encoded observation, before `features` is applied."""
         if self.image:
             channels = 1 if len(self.leaf.shape) == 2 else self.leaf.shape[0 if self._channels_first else 2]
             return (channels * self.frames, *self.image)
@@ -77,7 +78,7 @@ class Encoder:
 
     @property
     def size(self) -> int:
-        """The length of what `features` returns."""
+        """How many numbers this encoder feeds to the network's first layer."""
         return len(self.arrays["linear.bias"]) if self.strides else math.prod(self.shape)
 
     def reader(self) -> Reader:
@@ -96,7 +97,7 @@ class Encoder:
         return stacked
 
     def features(self, read: np.ndarray) -> np.ndarray:
-        """Return what was read as a vector, after scaling and any convolutions."""
+        """Turn the output of a `reader` into a vector, by scaling it and applying any convolutions."""
         x = read if self.scale == 1 else read.astype(np.float32) * np.float32(self.scale)
         for index, stride in enumerate(self.strides):
             weight, bias = self.arrays[f"conv{index}.weight"], self.arrays[f"conv{index}.bias"]
@@ -122,7 +123,7 @@ class Encoder:
         return self._normalised(x.reshape(x.shape or 1))
 
     def _normalised(self, x: np.ndarray) -> np.ndarray:
-        """`x`, which is a frame or a stack of them, standardised if that is what the statistics are of."""
+        """Standardise a frame or a stack of frames, if the stored statistics have its size."""
         if len(self.arrays.get("mean", ())) != x.size:
             return x
         normalised = (x.ravel() - self.arrays["mean"]) / self.arrays["std"]

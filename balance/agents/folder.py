@@ -13,7 +13,7 @@ from balance.agents.network import Activation, LayerKind, Network
 from balance.errors import InputError, shorten
 from balance.params import Value
 
-FORMAT_VERSION = 2  # that of a race's agents; any other is written as 1, which earlier releases can read
+FORMAT_VERSION = 2  # version 1 lacks only the fields that a race needs, which have defaults
 MANIFEST, WEIGHTS, TRACE, LOG = "agent.json", "weights.safetensors", "trace.safetensors", "log.csv"
 MAX_WEIGHT_BYTES = 500_000_000
 _FIX = "Restore it from a copy, or train it again."
@@ -23,35 +23,35 @@ Stop = Literal["mastered", "no_gain", "time", "steps"]
 
 
 class Assessment(BaseModel):
-    """How an agent that was trained by time played at the end, beside the best trivial policy."""
+    """An agent's score at the end of a training by time, beside the best trivial policy's."""
 
     episodes: int
     score: float
     rival: str  # that policy, in words
     rival_score: float
     bot_score: float | None = None  # of the game's scripted player
-    short_of: Literal["trivial", "mark", "bot"] | None = None  # five times the first, or one of the others
+    short_of: Literal["trivial", "mark", "bot"] | None = None  # the benchmark that it missed
 
 
 class Timed(BaseModel):
-    """How a training by time went."""
+    """The outcome of a training that had a time limit."""
 
-    minutes: float  # allowed
+    minutes: float  # that were allowed
     stopped: Stop
     assessment: Assessment | None = None  # in a user's game
-    is_proven: bool = False  # to beat trivial play clearly
+    is_proven: bool = False  # whether it clearly beat trivial play
     method: str = ""  # in a race, the candidate that these weights are from
-    candidates: dict[str, float] = {}  # and the best score of each, in its checks
+    candidates: dict[str, float] = {}  # each candidate's best validation score
 
 
 class Manifest(BaseModel):
     """The contents of agent.json: how an agent was trained, and how its network is laid out."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     game: str
     rules_version: int
     parameters: dict[str, Value | None]
-    changes: dict[str, Value] = {}  # those of them that were set on purpose
+    changes: dict[str, Value] = {}  # the parameters that --set gave
     player: str = "perfect"  # under whose limits it learnt
     limits: dict[str, float] = {}
     algorithm: str
@@ -75,13 +75,13 @@ class Manifest(BaseModel):
     versions: dict[str, str]
 
     @property
-    def method(self) -> str:
-        """The name of its candidate in a race; or else its algorithm."""
+    def candidate(self) -> str:
+        """The name of the race's candidate that the weights are from, or else the algorithm."""
         return (self.timed and self.timed.method) or self.algorithm
 
     @property
     def is_raced(self) -> bool:
-        """Whether it came from a race of several methods."""
+        """Whether the agent was trained in a race."""
         return bool(self.timed and self.timed.method)
 
 
@@ -97,8 +97,9 @@ def read_manifest(folder: Path) -> Manifest:
     """Return the folder's validated manifest."""
     path = folder / MANIFEST
     if not path.is_file():
-        unfinished = " Its training did not finish: run the same `balance train` again to resume it."
-        fix = unfinished if (folder / LOG).exists() else " Give a folder that `balance train` wrote."
+        fix = " Give a folder that `balance train` wrote."
+        if (folder / LOG).exists():
+            fix = " Its training did not finish: run the same `balance train` again to resume it."
         if saved := min(folder.glob("*.zip"), default=None):
             fix += f" For an agent from stable-baselines3, give its zip, such as {saved}."
         raise InputError(f"{folder} has no {MANIFEST}.{fix}")

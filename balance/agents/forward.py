@@ -39,7 +39,7 @@ def _padded(size: int, multiple: int = WIDTH) -> int:
 
 
 def _panels(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """For each vector of outputs in turn: its bias, then its weights input by input."""
+    """Lay a layer out in blocks of WIDTH outputs: each block's biases, then its weights input by input."""
     table = np.pad(np.column_stack([bias, weight]), ((0, _padded(len(bias)) - len(bias)), (0, 0)))
     return table.reshape(-1, WIDTH, table.shape[1]).transpose(0, 2, 1).ravel()
 
@@ -104,7 +104,7 @@ def _dense(
 def _tiles(
     weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, rows: int, stride: int
 ) -> None:
-    """Six rows by one vector of outputs, or by two where that is what makes twelve registers of sums."""
+    """Compute a dense layer in tiles of six rows by one or two vectors, to fill twelve registers."""
     for column in range(0, size, 2 * WIDTH if simd.FITS_ONE_REGISTER else WIDTH):
         beside = min(column + WIDTH, size - WIDTH)  # past the end, the last is computed twice
         left_at, right_at = at + column * (inputs + 1), at + beside * (inputs + 1)
@@ -149,7 +149,7 @@ def _store_six(y: np.ndarray, at: int, stride: int, sums: Sums) -> None:
 def _one_row(
     weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, first: int
 ) -> None:
-    """One row by four vectors of outputs."""
+    """Compute a dense layer for a single row, four vectors of outputs at a time."""
     last, length = size - WIDTH, inputs + 1
     for a in range(0, size, 4 * WIDTH):
         b, c, d = min(a + WIDTH, last), min(a + 2 * WIDTH, last), min(a + 3 * WIDTH, last)
@@ -226,7 +226,7 @@ def _head(weights: np.ndarray, at: int, inputs: int, x: np.ndarray, out: np.ndar
 
 @kernel
 def forward(network: PackedNetwork, rows: int) -> None:
-    """Compute the first `rows` of `outputs` from those of `inputs`, and move their memory on a step."""
+    """Run the network on its first `rows` inputs, filling `outputs` and updating any LSTM memory."""
     x, y, spare = network.inputs, network.front, network.back
     program = network.program
     for layer in range(len(program)):
@@ -240,15 +240,8 @@ def forward(network: PackedNetwork, rows: int) -> None:
         if has_gates:
             _append_memory(network.memory, memory_at, inputs, size, x, rows)
         # One call for both kinds of layer, since each is compiled anew.
-        _dense(
-            network.weights,
-            weights_at,
-            inputs + outputs * has_gates,
-            4 * size if has_gates else size,
-            x,
-            y,
-            rows,
-        )
+        fan_in, fan_out = (inputs + outputs, 4 * size) if has_gates else (inputs, size)
+        _dense(network.weights, weights_at, fan_in, fan_out, x, y, rows)
         if has_gates:
             _apply_gates(network.memory, memory_at, size, y, rows)
         else:
@@ -258,7 +251,7 @@ def forward(network: PackedNetwork, rows: int) -> None:
 
 @inlined
 def call(network: PackedNetwork, rows: int) -> None:
-    """Run `forward` from another kernel, which is then a second quicker to compile."""
+    """Run `forward` from another kernel by its address, so that the caller compiles faster."""
     call_at(network.address, (network, np.int64(rows)))
 
 
@@ -274,7 +267,7 @@ def likeliest(logits: np.ndarray, row: int) -> int:
 
 @inlined
 def sampled(logits: np.ndarray, row: int, draw: float) -> int:
-    """Return the action that a uniform `draw` picks from the softmax."""
+    """Sample an action from the softmax of a row's logits. `draw` is a uniform random number in [0, 1)."""
     highest = logits[row, likeliest(logits, row)]
     whole = 0.0
     for action in range(logits.shape[1]):

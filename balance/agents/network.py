@@ -32,18 +32,18 @@ class Layer:
 
     @property
     def outputs(self) -> int:
-        """How many numbers it gives to the next layer."""
+        """The size of the layer's output."""
         return len(self.weight) // (4 if self.kind == "lstm" else 1)
 
     @property
     def inputs(self) -> int:
-        """How many numbers it takes from the layer below."""
+        """The size of the layer's input, not counting an LSTM's own state."""
         return self.weight.shape[1] - (self.outputs if self.kind == "lstm" else 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Layers that take an observation and give one number per action."""
+    """A policy network: encoders for the observation, layers, and a decoder for the action."""
 
     layers: tuple[Layer, ...]
     encoders: tuple[Encoder, ...] = ()  # none where the observation is already the first layer's input
@@ -104,7 +104,7 @@ class Network:
         wiring: Mapping[str, Any],
         tensors: Mapping[str, np.ndarray],
     ) -> "Network":
-        """Return the network that has this `architecture`, `wiring` and `tensors`."""
+        """Rebuild a network from the stored values of its `architecture`, `wiring` and `tensors`."""
         layers = [
             Layer(kind, tensors[f"{index}.weight"], tensors[f"{index}.bias"], activation)
             for index, (kind, activation) in enumerate(architecture)

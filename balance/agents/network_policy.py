@@ -1,4 +1,4 @@
-"""A trained network as a policy. It is apart from the others, which need no Numba."""
+"""A trained network as a policy. It has its own module so that the other policies need not load Numba."""
 
 from typing import Any
 
@@ -12,10 +12,10 @@ from balance.spaces import Spaces
 
 
 class NetworkPolicy(Policy):
-    """A trained network, which takes its likeliest action unless it is `sampled`."""
+    """A policy that takes a network's likeliest action, or samples one if `sampled`."""
 
     def __init__(self, network: Network, spaces: Spaces, sampled: bool, reads: tuple[int, ...] = ()) -> None:
-        """`reads` are the places of its inputs in the observation, if they are not in order."""
+        """`reads` gives each input's index in the observation, if an edit has reordered that."""
         self._reads = np.array(reads) if reads else None
         self._network, self._sampled, self._row = network, sampled, SingleRow(network)
         self._action, self._is_one_choice = network.decoder.numbered(spaces.action[0]), spaces.is_one_choice

@@ -16,10 +16,10 @@ _ROUNDING = 4 * 2.0**-23  # for each term of a sum, in the forward pass and here
 
 
 class Choices(NamedTuple):
-    """For each box, what `forward` is proven to give at an input x in it.
+    """The actions that a network is proven to take, for each of several boxes of inputs.
 
-    That is `first` where `plane` · (1, x) is above 1, and `second` where it is below -1. The two are equal
-    if one action holds all over the box, and both UNPROVEN if a third may be taken.
+    At an input x it takes `first` if `plane` · (1, x) is above 1, and `second` if that is below -1. The two
+    are equal if one action holds throughout the box, and both UNPROVEN if a third may be taken.
     """
 
     first: np.ndarray
@@ -28,12 +28,12 @@ class Choices(NamedTuple):
 
 
 def can_prove(network: Network) -> bool:
-    """Return whether `choices` covers this kind of network."""
+    """Return whether `choices` can handle this network, whose hidden layers must be dense with tanh."""
     return set(network.architecture[:-1]) == {("dense", "tanh")} and network.outputs > 1
 
 
 def choices(network: Network, centres: np.ndarray, radii: np.ndarray) -> Choices:
-    """Return what can be proven in boxes with these (box, input) centres and (input,) radii."""
+    """Return the proven actions in boxes with these `centres` (box, input) and `radii` (input,)."""
     outputs, errors, rounding = _outputs(network, centres, radii)
     head, boxes = network.layers[-1].weight, np.arange(len(centres))
     first = outputs[:, 0].argmax(axis=1)
@@ -56,7 +56,7 @@ def choices(network: Network, centres: np.ndarray, radii: np.ndarray) -> Choices
 def _outputs(
     network: Network, centres: np.ndarray, radii: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The outputs' values and slopes, the errors of the units that feed them, and their own rounding."""
+    """Return the outputs' values and slopes, the last hidden layer's errors, and a bound on rounding."""
     forms = np.zeros((len(centres), 1 + len(radii), len(radii)), np.float32)  # the value, then the slopes
     forms[:, 0], forms[:, 1:] = centres, np.diag(radii)
     errors, largest = np.zeros_like(forms[:, :1]), np.abs(forms).sum(axis=1, keepdims=True)
@@ -80,7 +80,7 @@ def _outputs(
 
 
 def _through(layer: Layer, forms: np.ndarray, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The forms before the layer's activation, and the most that rounding adds, for inputs of those sizes."""
+    """Apply a layer's weights to affine forms, and bound the rounding for inputs up to `largest`."""
     forms = forms @ np.ascontiguousarray(layer.weight.T)  # many small products, so BLAS starts no threads
     forms[:, 0] += layer.bias
     return forms, _ROUNDING * (layer.inputs + 1) * (largest @ np.abs(layer.weight.T) + np.abs(layer.bias))

@@ -1,10 +1,10 @@
-"""Bots that are a stranger's code. Each game is played by a new process, in a sandbox of its own."""
+"""Untrusted bots. Each episode is played by a new process, in a sandbox of its own."""
 
 import ast
 import hashlib
 import json
 import re
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ EXPORTED = "bot"  # the tag of the cells to run, in a notebook that has others
 
 
 def agent(name: str, file: str, text: str, function: str, limits: Limits, workspace: Workspace) -> Agent:
-    """Return the bot in a Python file or a notebook, of which nothing is run. `function` may be empty."""
+    """Return a Python file's or notebook's bot as an agent, without running it. `function` may be empty."""
     parts = cells(text) if file.lower().endswith(".ipynb") else ((file, text),)
     digest = f"{function}-{hashlib.sha256(repr([source for _, source in parts]).encode()).hexdigest()[:16]}"
     code = Code("", Path(), digest, workspace, untrusted=Untrusted(parts, function, limits))
@@ -45,32 +45,32 @@ def cells(notebook: str) -> tuple[tuple[str, str], ...]:
 
 
 def _without_magics(source: str) -> str:
-    """Its lines keep their numbers."""
+    """Replace IPython's % and ! lines by `pass`, keeping the line numbers."""
     if source.startswith("%%") and not source.startswith(("%%time", "%%capture", "%%writefile")):
         return ""
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         ast.parse(source)
-        return source  # in which such a line is part of a text or a sum
+        return source  # valid Python, so any such line is part of a string or an expression
     return re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", source)
 
 
 class SandboxedPolicy(Policy):
-    """Sees only its observations, and gives back only an action, which is checked."""
+    """A policy that sends observations to a bot in a sandbox, and checks each action that it returns."""
 
     def __init__(self, untrusted: Untrusted) -> None:
-        self._untrusted, self._sandbox = untrusted, list[Sandbox]()
+        self._untrusted, self._open = untrusted, ExitStack()
 
     def begin(self, seat: Seat) -> None:
         parts, function, limits = self._untrusted
         self.close()
-        self._seat, self._sandbox = seat, [Sandbox(limits)]
-        # Not the episode's seed, from which a bot could work out the dice and the hidden cards.
+        self._seat, self._sandbox = seat, self._open.enter_context(closing(Sandbox(limits)))
+        # Not the episode's seed, from which a bot could predict the game's random draws.
         own_seed = int.from_bytes(hashlib.sha256(b"bot %d" % seat.seed).digest()[:4])
-        self._sandbox[0].ask((parts, function, own_seed, dict(seat.planning)), is_move=False)
+        self._sandbox.ask((parts, function, own_seed, dict(seat.planning)), is_move=False)
 
     def act(self, observation: Any) -> Any:
         legal, space = self._seat.legal, self._seat.env.action_space
-        answer = self._sandbox[0].ask((observation, legal() if legal else None))
+        answer = self._sandbox.ask((observation, legal() if legal else None))
         try:
             given = np.array(answer, float).reshape(space.shape)
             with np.errstate(invalid="ignore", over="ignore"):
@@ -85,6 +85,5 @@ class SandboxedPolicy(Policy):
         return action if action.shape else action.item()
 
     def close(self) -> None:
-        """End the game's process."""
-        while self._sandbox:
-            self._sandbox.pop().close()
+        """End the bot's process."""
+        self._open.close()

@@ -50,7 +50,7 @@ def _spread(builder: Any, number: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Return the floats from a flat `index` on, in a contiguous array of any shape."""
+    """Load a vector from a contiguous array of any shape, starting at a flat `index`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = builder.bitcast(_element(context, builder, signature, values), _FLOATS.as_pointer())
@@ -61,7 +61,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def load_one(_: Any, array: Any, index: Any) -> Any:
-    """Return the float at a flat `index`, in every position."""
+    """Return a vector that is filled with the array's float at a flat `index`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _spread(builder, builder.load(_element(context, builder, signature, values)))
@@ -83,7 +83,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def constant(_: Any, number: Any) -> Any:
-    """Return `number` in every position."""
+    """Return a vector that is filled with `number`."""
     return _vector(types.float32), lambda context, builder, signature, values: _spread(builder, values[0])
 
 
@@ -101,7 +101,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """Return the sum, added in a fixed order so that it is the same on every processor."""
+    """Return the sum of a vector's floats, added in a fixed order so that all processors agree."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rest, size = values[0], WIDTH
@@ -148,7 +148,7 @@ maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">",
 
 
 def _clamp(builder: Any, x: Any, limit: Any) -> Any:
-    """Clamp as integers, whose units are idle while the others multiply. Floats of one sign order as bits."""
+    """Clamp `x` to ±`limit` by comparing bit patterns, which leaves the floating-point units free."""
     integers = ir.VectorType(_INDEX, WIDTH)
     bits, high, low = (builder.bitcast(vector, integers) for vector in (x, limit, builder.fneg(limit)))
     bits = builder.select(builder.icmp_signed("<", bits, high), bits, high)

@@ -1,4 +1,4 @@
-"""A network that is asked from Python about one observation at a time, at the cost of one plain call."""
+"""Running a network on one observation at a time from Python, with as little overhead as possible."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +16,7 @@ Chooser = Callable[[np.ndarray, int, int], int]
 
 
 class SingleRow:
-    """A network with working memory for one episode. Its choosers leave their result in `outputs` too."""
+    """A network with working memory for one episode. `outputs` holds the result of the latest call."""
 
     def __init__(self, network: Network) -> None:
         self._packed, self._statistics = forward.build(network, 1), np.zeros((3, network.inputs))
@@ -29,12 +29,12 @@ class SingleRow:
             at += encoder.size
 
     def chooser(self, dtype: np.dtype, normalises: bool) -> Chooser:
-        """Return a function of inputs, a seed and a step. It draws an action, unless the step is LIKELIEST.
+        """Return a function `(inputs, seed, step) -> action`, which samples unless `step` is LIKELIEST.
 
-        The inputs must be a vector of the network's size and of that type of float, which is not checked.
-        With `normalises`, it does to them what the encoders would, in the same precision.
+        The inputs must be a vector of the network's size and of this `dtype`, which is not checked. With
+        `normalises`, they are standardised as the encoders would do it, in the same precision.
         """
-        bits = 8 * np.result_type(dtype, self._precision).itemsize * normalises
+        bits = 8 * np.result_type(dtype, self._precision).itemsize if normalises else 0
         fixed, any_vector = (self._packed, self._statistics, bits), np.broadcast_to(np.zeros((), dtype), 2)
         return partial(without_dispatch(_choose, *fixed, any_vector, 0, 0), *fixed)
 
@@ -43,12 +43,10 @@ class SingleRow:
 def _choose(
     network: PackedNetwork, statistics: np.ndarray, bits: int, inputs: np.ndarray, seed: int, step: int
 ) -> int:
-    """The statistics' rows are the inputs' means, their standard deviations and their limits."""
+    """Return the action for one input vector. The rows of `statistics` are means, deviations and limits."""
     for at in range(statistics.shape[1]):
-        value, (mean, std, limit) = (
-            np.float64(inputs[at]),
-            (statistics[0, at], statistics[1, at], statistics[2, at]),
-        )
+        value = np.float64(inputs[at])
+        mean, std, limit = statistics[0, at], statistics[1, at], statistics[2, at]
         if bits:  # a float32 result is the float64 one, rounded
             value = np.float64(np.float32(value - mean)) if bits == 32 else value - mean
             value = min(max(value / std, -limit), limit)

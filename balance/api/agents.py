@@ -1,21 +1,16 @@
 """Training agents."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from balance.api.arguments import PathLike, as_list
 from balance.progress import warns_once
 
-if TYPE_CHECKING:
-    pass
-
 
 class _Default(str):
-    """A default, told apart from the same text given on purpose."""
+    """A default value that `is` can tell apart from the same text passed by the caller."""
 
 
 _NO_ALGO = _Default("ppo")
@@ -52,5 +47,5 @@ def train(
 
     options = (steps, settings, recipe, checkpoints, load(player), terms, set or {}, minutes)
     algos = [None] if algo is _NO_ALGO else as_list(algo)
-    requests = [job.TrainRequest(name, number, *options) for name in algos for number in as_list(seed)]
-    return train(os.fspath(game), score, requests, workers, out, fresh)
+    each = [job.JobOptions(name, number, *options) for name in algos for number in as_list(seed)]
+    return train(os.fspath(game), score, each, workers, out, fresh)

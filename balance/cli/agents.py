@@ -18,7 +18,7 @@ def _train_json(folders: list[Path]) -> object:
     to_json=_train_json,
     algo=Flag(
         "A",
-        "ppo, a2c, trpo, rppo or dqn. Repeatable. [default: ppo; for your own game, a race]",
+        "auto, ppo, a2c, trpo, rppo or dqn. Repeatable. [default: auto, a race for your own game, else ppo]",
         repeatable=True,
     ),
     seed=Flag("S", "Training seed. Repeatable. [default: 0]", int, repeatable=True),
@@ -38,14 +38,15 @@ def train(folders: list[Path]) -> None:
       balance train --game mygame.py --minutes 2
       balance train --game snake --algo ppo --algo a2c --seed 0 --seed 1
     """
+    from balance.agents.agent import METHODS
     from balance.agents.folder import read_manifest
 
     rows = []
     for path in folders:
         manifest = read_manifest(path)
         cost = f"{manifest.steps:,}", f"{manifest.seconds:,.0f}", f"{manifest.steps / manifest.seconds:,.0f}"
-        rows.append([str(path), f"{manifest.validation_score:,.1f}", *cost])
-    print_table(["agent", "best score", "steps", "seconds", "steps/s"], rows)
+        rows.append([str(path), METHODS[manifest.algorithm], f"{manifest.validation_score:,.1f}", *cost])
+    print_table(["agent", "method", "best score", "steps", "seconds", "steps/s"], rows)
     quoted = [shlex.quote(path.as_posix()) for path in folders]
     print_lines("", f"To sweep with it, add: --agent {quoted[0]}")
     print_lines(f"To see how it learned: balance report {' '.join(quoted)}")

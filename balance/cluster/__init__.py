@@ -1,1 +1,1 @@
-"""Where tasks run: in this process, or on Ray. The only package that imports ray."""
+"""Starting or joining Ray, and running calls on it. The only package that imports ray."""

@@ -1,4 +1,4 @@
-"""Run as a script in place of Ray's dashboard and runtime-environment agents, which nothing here uses.
+"""A script that stands in for Ray's dashboard and runtime-environment agents, which balance never uses.
 
 Each would take a second to load. Ray insists on both, but needs only their ports, for which -1 means none.
 """

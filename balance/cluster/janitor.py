@@ -1,6 +1,6 @@
-"""Run as a script beside a local Ray: when its input closes, end what is left of that Ray and its folder.
+"""A script that runs beside a local Ray. When its stdin closes, it kills that Ray and deletes its folder.
 
-The input closes however the driver ends. After a kill, Ray's own agents would linger for a minute or more.
+Stdin closes however the driver ends. After a kill, Ray's own agents would linger for a minute or more.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ import psutil
 
 
 def _belongs(process: psutil.Process, folder: str) -> bool:
-    """Ray's processes name the folder in their command or, once retitled, keep their logs open in it."""
+    """Return whether a process is of the Ray in `folder`, judging by its command or its open log files."""
     with contextlib.suppress(psutil.Error):
         command = " ".join(process.cmdline())
         if command.startswith("ray::"):

@@ -38,7 +38,7 @@ _LONGEST_TEMP_ROOT = 20  # a longer path overflows the limit on socket names
 
 @contextmanager
 def local_ray(workers: int) -> Iterator[None]:
-    """Ray for the length of the block. If the caller has started their own, that is used and left running."""
+    """Run a local Ray during the block. If the caller has started one, that is used and left running."""
     with ExitStack() as stack:
         share = {machine.MEMORY_VARIABLE: str(machine.memory_limit(workers) // 10**6)}
         stack.enter_context(patch.dict(os.environ, _ENVIRONMENT | share))
@@ -90,7 +90,7 @@ def local_ray(workers: int) -> Iterator[None]:
 
 
 def _python_for(component: str, *_: object, **__: object) -> list[str]:
-    """The start of the command that runs one of Ray's Python processes."""
+    """Return the command prefix for one of Ray's Python processes. Its two agents get `idle_agent.py`."""
     idle = ["-I", "-S", str(Path(__file__).with_name("idle_agent.py"))]
     return [sys.executable, *(idle if component in ("dashboard_agent", "runtime_env_agent") else ["-u"])]
 

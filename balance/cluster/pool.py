@@ -1,9 +1,11 @@
-"""Tasks on Ray, behind an interface that needs no knowledge of it."""
+"""Ray as a pool of workers, on this machine or on a cluster."""
 
 import os
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from balance.cluster.local import local_ray
@@ -16,82 +18,75 @@ _SECONDS_BETWEEN_COUNTS, _COUNTS_WITHOUT_CORES = 5.0, 24
 
 
 def cores() -> int:
-    """How many workers to start on this machine."""
+    """Return the default number of workers on this machine."""
     return machine.cores()
 
 
 def most_local_workers() -> int:
-    """The largest `--workers` that this machine is asked to start."""
+    """Return the largest `--workers` that is accepted on this machine."""
     return min(_MAX_WORKERS, 4 * (os.cpu_count() or 1))
 
 
-class Pool:
-    """Ray's workers. A call whose worker dies is run again, so calls must be safe to repeat."""
+class RayPool:
+    """Runs calls on Ray's workers. A call whose worker dies is run again, so calls must be safe to repeat."""
 
-    def __init__(self, most: int | None) -> None:
+    def __init__(self, most_workers: int | None) -> None:
         import ray
 
-        self._ray, self._most = ray, most
+        self._ray, self._most_workers = ray, most_workers
         self._task = ray.remote(num_cpus=1, max_retries=5)(_call)
-        self._counted_at, self._idle_counts = 0.0, 0
-        self._count_workers()
+        self._counts_without_cores = 0
+        self._count_cores()
 
-    def _count_workers(self) -> None:
-        """Machines join and leave a cluster."""
-        cores = int(self._ray.cluster_resources().get("CPU", 0))
-        self._counted_at, self._idle_counts = time.monotonic(), 0 if cores else self._idle_counts + 1
-        if self._idle_counts > _COUNTS_WITHOUT_CORES:
+    def _count_cores(self) -> None:
+        self._cores, self._counted_at = int(self._ray.cluster_resources().get("CPU", 0)), time.monotonic()
+        self._counts_without_cores = 0 if self._cores else self._counts_without_cores + 1
+        if self._counts_without_cores > _COUNTS_WITHOUT_CORES:
             raise RunError(
                 "The Ray cluster has no cores to play on. Add a machine and run again; finished work is kept."
             )
-        self.workers = max(min(cores, self._most or cores), 1)
-        self._may_queue = self.workers >= cores  # a further task would wait its turn, and not run at once
+
+    @property
+    def workers(self) -> int:
+        """How many calls may run at once. This changes as machines join and leave a cluster."""
+        if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
+            self._count_cores()
+        return max(min(self._cores, self._most_workers or self._cores), 1)
+
+    @property
+    def uses_all_cores(self) -> bool:
+        """Whether a call beyond `workers` would wait in a queue, instead of taking another core."""
+        return self.workers >= self._cores
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
+        """Have a worker call `function(*arguments)`. The future raises only a `BalanceError`."""
+        future: Future[Any] = Future()
+        self._task.remote(function, *arguments).future().add_done_callback(partial(_copy_outcome, future))
+        return future
 
     def share(self, value: Any) -> Any:
-        """A reference to `value` that any number of calls can take, so that it travels once."""
+        """Put `value` in Ray's object store, and return a reference that calls can take as an argument."""
         return self._ray.put(value)
-
-    def answers(
-        self, next_call: Callable[[], Any], follow: Callable[[Any], None], queue_ahead: bool = False
-    ) -> Iterator[tuple[Any, Any]]:
-        """Keep the workers busy, and yield each call's label and answer as it finishes.
-
-        `next_call` returns (label, function, *arguments), or None if there is nothing to start. `follow` gets
-        each running label now and then. `queue_ahead` keeps one call waiting, so that no worker idles.
-        """
-        labels: dict[Any, Any] = {}
-        while True:
-            while len(labels) < self.workers + (queue_ahead and self._may_queue) and (call := next_call()):
-                labels[self._task.remote(*call[1:])] = call[0]
-            if not labels:
-                return
-            if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
-                self._count_workers()
-            finished = self._ray.wait(list(labels), timeout=0.25)[0]
-            for label in labels.values():
-                follow(label)
-            for reference in finished:
-                yield labels.pop(reference), self._answer(reference)
-
-    def _answer(self, reference: Any) -> Any:
-        try:
-            return self._ray.get(reference)
-        except self._ray.exceptions.RayError as error:
-            cause = getattr(error, "cause", error)
-            if isinstance(cause, BalanceError):
-                raise cause from error
-            raise RunError(
-                f"A Ray worker failed: {shorten(repr(cause), 200)}. "
-                "Finished work is kept; run again, or try --workers 1 --debug."
-            ) from error
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
+def _copy_outcome(future: Future[Any], from_ray: Future[Any]) -> None:
+    if (error := from_ray.exception()) is None:
+        return future.set_result(from_ray.result())
+    if not isinstance(cause := getattr(error, "cause", error), BalanceError):
+        cause = RunError(
+            f"A Ray worker failed: {shorten(repr(cause), 200)}. "
+            "Finished work is kept; run again, or try --workers 1 --debug."
+        )
+    cause.__cause__ = error
+    return future.set_exception(cause)
+
+
 @contextmanager
-def ray_pool(workers: int | None, address: str | None = None) -> Iterator[Pool]:
-    """A pool on a new local Ray, or on the cluster at `address`, for the length of the block."""
+def ray_pool(workers: int | None, address: str | None = None) -> Iterator[RayPool]:
+    """Start a local Ray, or join the cluster at `address`, and yield a pool of its workers."""
     with joined(address) if address else local_ray(workers or cores()):
-        yield Pool(workers)
+        yield RayPool(workers)

@@ -17,7 +17,7 @@ _ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV":
 
 
 def require_reachable(address: str) -> None:
-    """Raise InputError unless Ray answers there. Ray itself would retry for minutes."""
+    """Raise InputError unless a Ray cluster answers at `address`. Ray itself would retry for minutes."""
     if address == "auto":
         return
     try:

@@ -1,4 +1,4 @@
-"""Playing again the episodes that earlier ones in the same process may have spoilt."""
+"""Replaying episodes that may have been affected by earlier ones in the same process."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -15,7 +15,10 @@ Player = Callable[[Simulator, list[Any], float], Iterator[Any]]
 def sound_outcomes(
     stream: Callable[..., Iterator[Any]], play: Player, jobs: list[Any], seconds: float
 ) -> Iterator[Any]:
-    """What `stream(play, jobs, seconds)` yields and raises, had each job found its process as new."""
+    """Yield the outcome of each job from `stream(play, jobs, seconds)`, as a fresh process would give it.
+
+    Jobs are played again if they may have met state left by earlier ones, or if a leak killed the process.
+    """
     done, may_defer = 0, True
     while done < len(jobs):
         outcomes, is_unsure, lost = [], False, None
@@ -38,15 +41,19 @@ def sound_outcomes(
 def _played(
     simulator: Simulator, play: Player, jobs: list[Any], seconds: float, may_defer: bool
 ) -> Iterator[tuple[list[Any], bool]]:
-    """Lists of one outcome or none, each with whether those so far may have met state that was left over."""
+    """Yield each outcome in a list, with whether leftover state may have affected the outcomes so far.
+
+    A last, empty list carries the final answer to that question.
+    """
     outcomes = play(simulator, jobs, seconds)
-    watched: list[Any] = [SNAPSHOT] * may_defer + [current.copy] * bool(current.copy)
+    watched: list[Any] = []
     with ExitStack() as stack:
         if current.copy:
             stack.enter_context(current.copy.deferring(may_defer))
+            watched.append(current.copy)
         if may_defer:
             stack.enter_context(SNAPSHOT.deferring())
-        yield from (
-            ([outcome], any(each.is_large or each.was_late for each in watched)) for outcome in outcomes
-        )
+            watched.append(SNAPSHOT)
+        for outcome in outcomes:
+            yield [outcome], any(each.is_large or each.was_late for each in watched)
     yield [], any(each.was_late for each in watched)

@@ -1,4 +1,4 @@
-"""The episodes that are asked for, and cutting them into chunks of about equal cost.
+"""Queries for episodes, and the scheduler that cuts them into chunks of about equal cost.
 
 Cells can differ a thousandfold in cost, and nobody knows which beforehand. So a chunk is not one cell's
 episodes but a cross-section of all cells: every chunk then costs about the same per episode, and the
@@ -18,10 +18,11 @@ from balance.params import Values
 
 _FIRST_SIZE, _MAX_SIZE = 12, 100_000
 _GROWTH = 8  # a chunk is at most this many times all that has been timed
-_SHORTEST_SECONDS, LONGEST_SECONDS = 0.5, 2.0
+LONGEST_SECONDS = 2.0  # of a chunk
 # With this many cells, each one's episodes go in runs, so that its values are packed less often.
 _MANY_CELLS, _RUN = 1000, 16
 _MOST_HANGS = 8
+ChunkArguments = tuple[str, list[Values], np.ndarray, np.ndarray]
 
 
 class Query(NamedTuple):
@@ -34,7 +35,7 @@ class Query(NamedTuple):
 
 
 class Episodes:
-    """The answer to a query, filled in as it is played. Episodes are numbered cell by cell."""
+    """The episodes of one query, filled in as they are played. They are numbered cell by cell."""
 
     def __init__(self, query: Query) -> None:
         self.query, self.path = query, query.path or query.setup.fastest_path
@@ -51,8 +52,8 @@ class Episodes:
         """The records, shaped (cell, seed)."""
         return self.records.reshape(len(self.query.cells), self.per_cell)
 
-    def arguments(self, chunk: np.ndarray) -> tuple[str, list[Values], np.ndarray, np.ndarray]:
-        """What plays the episodes of those numbers: the path, their cells, and each one's cell and seed."""
+    def arguments(self, chunk: np.ndarray) -> ChunkArguments:
+        """Return what `paths.play` needs for these episode numbers: path, cells, cell indices and seeds."""
         cell, episode = np.divmod(chunk, self.per_cell)
         used, cell_of = np.unique(cell, return_inverse=True)
         seeds = np.broadcast_to(self.query.seeds, self.by_cell.shape)[cell, episode]
@@ -86,11 +87,11 @@ class ChunkScheduler:
         is_timed = all(queue.timed for queue in queues)
         return sum(queue.missing * queue.seconds / queue.timed for queue in queues) if is_timed else None
 
-    def take(self, workers: int, shortest: float = _SHORTEST_SECONDS) -> Chunk | None:
-        """The next chunk, if any is waiting. Any thread may ask.
+    def take(self, workers: int, shortest: float) -> Chunk | None:
+        """Return the next chunk, or None if no episode is waiting. Any thread may call this.
 
-        Queries take turns, so that all are timed early. Chunks shrink towards the `shortest` seconds, so that
-        workers finish together.
+        Queries take turns, so that all are timed early. Near the end, chunks shrink towards `shortest`
+        seconds, so that the workers finish together.
         """
         with self._lock:
             turns = itertools.islice(self._turns, len(self._queues))
@@ -134,7 +135,7 @@ class _Queue:
         self.missing, self.timed, self.seconds = len(self.waiting), 0, 0.0
 
     def skip_if_always_hung(self, cell: int) -> None:
-        """Each hang costs seconds. Only a cell's first episodes decide, so the order of play cannot."""
+        """Skip the rest of a cell if its first episodes all hung, since each hang costs seconds."""
         episodes, game = self.episodes, self.episodes.query.setup.game
         first, rest = np.split(cell * episodes.per_cell + np.arange(episodes.per_cell), [_MOST_HANGS])
         hung = episodes.records["cause"][first] == game.cause_names.index("hung")
@@ -146,7 +147,7 @@ class _Queue:
 
 
 def _spread_out(count: int) -> np.ndarray:
-    """0 to count - 1, ordered so that any run of them covers the whole range evenly."""
+    """Return 0 to count - 1, ordered so that any consecutive few cover the whole range evenly."""
     stride = max(round(count * 0.618), 1)
     while math.gcd(stride, count) != 1:
         stride += 1

@@ -1,23 +1,28 @@
-"""Playing the user's code on a cluster, whose machines have only the files that are sent to them."""
+"""Playing a chunk on a worker, and sending the user's files to a cluster, which shares no disk with us."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from balance.errors import BalanceError, RunError
-from balance.evaluation import store
+from balance.evaluation import paths, store
+from balance.evaluation.scheduler import LONGEST_SECONDS, ChunkArguments
 from balance.evaluation.setup import Played, Setup
 from balance.workspace import Workspace, parcel
 from balance.workspace.parcel import Parcel
 from balance.workspace.uses import Read
 
-Outcome = tuple[
-    Played | BalanceError, dict[Read, str], int
-]  # with what was read, and how many parcels it had
+
+class Outcome(NamedTuple):
+    """What a worker sends back for one chunk."""
+
+    played: Played | BalanceError
+    reads: Mapping[Read, str] = {}  # on a cluster, what the worker found in each file that it read
+    parcels: int = 0  # how many parcels of files it had
 
 
 class Shipment:
-    """The parcels of one workspace. A file that a worker finds missing is taken here, and sent after."""
+    """The files of one workspace, packed in parcels for a cluster. Missing files follow in later parcels."""
 
     def __init__(self, workspace: Workspace, share: Callable[[Any], Any]) -> None:
         self._workspace, self._share = workspace, share
@@ -30,13 +35,14 @@ class Shipment:
             self.references.append(self._share(packed))
             self._parcels.append(packed._replace(contents=packed.contents[:0].copy()))
 
-    def was_whole(self, answers: dict[Read, str], parcels: int) -> bool:
-        """Whether a worker found all that it read as it is here. If not, the next parcel has the rest."""
+    def was_complete(self, outcome: Outcome) -> bool:
+        """Return whether the files that a worker read matched ours. If not, pack the missing ones."""
+        answers = dict(outcome.reads)
         self._workspace.note(answers)
         if self._workspace.holds(answers):
             return True
         self._pack()
-        if parcels == len(self._parcels):
+        if outcome.parcels == len(self._parcels):
             path = min(
                 use.path for (_, use), answer in answers.items() if self._workspace.answer(use) != answer
             )
@@ -49,20 +55,20 @@ class Shipment:
 _unpacked: dict[tuple[str, int], Workspace] = {}
 
 
-def play_there(play: Callable[[Setup], Played], setup: Setup, version: str, *parcels: Parcel) -> Outcome:
-    """What a worker does. An error is returned, since a missing file may be its cause."""
-    if store.code_digest() != version:
+def play(setup: Setup, chunk: ChunkArguments, version: str | None = None, *parcels: Parcel) -> Outcome:
+    """Play a chunk in this process. A cluster's worker also gets our `code_digest` and the user's files."""
+    if version and version != store.code_digest():
         raise RunError(
             "A machine of the cluster has another version of balance. Install this one on all of them."
         )
     if not parcels:
-        return play(setup), {}, 0
+        return Outcome(paths.play(setup, *chunk, 2 * LONGEST_SECONDS))
     if (key := (parcels[0].origin.name, len(parcels))) not in _unpacked:
         _unpacked.clear()
         _unpacked[key] = parcel.unpack(parcels)
     workspace = _unpacked[key]
     try:
-        played: Played | BalanceError = play(replace(setup, sent=workspace))
-    except BalanceError as error:
+        played = play(replace(setup, sent=workspace), chunk).played
+    except BalanceError as error:  # returned, since a missing file may be the cause
         played = error
-    return played, {read: workspace.answer(read[1]) for read in workspace.reads}, len(parcels)
+    return Outcome(played, {read: workspace.answer(read[1]) for read in workspace.reads}, len(parcels))

@@ -41,14 +41,14 @@ _PLAYING_CODE = ("*.py", "training/pickled.py", *(f"{folder}/**/*.py" for folder
 
 @functools.cache
 def code_digest() -> str:
-    """A digest of all our code that plays episodes."""
+    """Return a hash of all of balance's source that can affect an episode."""
     package = Path(__file__).parents[1]
     paths = sorted({path for pattern in _PLAYING_CODE for path in package.glob(pattern)}, key=Path.as_posix)
     return _digest([path.read_text(encoding="utf-8") for path in paths])
 
 
 def _installed() -> list[str]:
-    """Each installed package's name and version. They are read again once a folder of metadata changes."""
+    """Return each installed package's name and version, cached until a metadata folder changes."""
     # Ray and setuptools put their own copies of libraries on the path, but only once they are imported.
     entries = [entry for entry in map(Path, sys.path) if "site-packages" not in entry.parent.parts]
     folders = (folder for entry in entries for folder in entry.glob("*-info"))
@@ -66,7 +66,7 @@ def _digest(facts: object) -> str:
 
 
 def _cell_keys(game: Game, cells: Sequence[Values]) -> np.ndarray:
-    """A number for each cell, which is equal for cells that play alike."""
+    """Return a 64-bit key for each cell. Cells that differ only in naming a default get the same key."""
     normal = (game.normal if game.defaults_are_exact else {}) | limits.PERFECT
     changes = (
         {name: value for name, value in fingerprinted(cell).items() if normal.get(name) != value}
@@ -76,7 +76,7 @@ def _cell_keys(game: Game, cells: Sequence[Values]) -> np.ndarray:
 
 
 class Store:
-    """The stored episodes of one setup."""
+    """The episodes on disk for one query's game, agents and step limit."""
 
     def __init__(self, episodes: Episodes) -> None:
         setup, cells, self._seeds, _ = episodes.query
@@ -148,7 +148,7 @@ class Store:
 
 
 def clear() -> int:
-    """Delete all stored work, and return its size in bytes."""
+    """Delete all stored episodes, and return how many bytes that freed."""
     size = sum(path.stat().st_size for path in FOLDER.glob("*/*") if path.is_file())
     if FOLDER.exists():
         shutil.rmtree(FOLDER)

@@ -1,4 +1,4 @@
-"""The `train` command: from its requests to agents' folders, with a word on any that plays badly."""
+"""The work of the `train` command: train the agents, and warn of any that plays badly."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from balance.evaluation.setup import Setup
 from balance.evaluation.yardsticks import Yardsticks
 from balance.isolation import child
 from balance.training import launch, verdicts
-from balance.training.job import Job, TrainRequest, plan, plan_by_default
+from balance.training.job import Job, JobOptions, plan_by_default
 from balance.training.lookup import AgentFinder
 
 
@@ -20,21 +20,19 @@ from balance.training.lookup import AgentFinder
 def train(
     reference: str,
     score: str | None,
-    requests: Sequence[TrainRequest],
+    options: Sequence[JobOptions],
     workers: int | None,
     out: files.PathLike | None,
     fresh: bool = False,
 ) -> list[Path]:
-    """Train an agent on that game for each request, and return their folders."""
+    """Train an agent on the game `reference` for each of the options, and return the agents' folders."""
     game = kinds.load(reference, score)
-    distinct = list({plan(game, request).name: request for request in requests}.values())
-
-    def placed(job: Job) -> Job:
-        return (
-            job if out is None else replace(job, folder=Path(out) / job.name if distinct[1:] else Path(out))
+    planned = [plan_by_default(game, each) for each in options]
+    jobs = list({job.name: job for job in planned}.values())
+    if out is not None and jobs:
+        jobs = (
+            [job.inside(Path(out)) for job in jobs] if len(jobs) > 1 else [replace(jobs[0], folder=Path(out))]
         )
-
-    jobs = [placed(plan_by_default(game, request, None if fresh else placed)) for request in distinct]
     launch.train_all(jobs, workers, fresh)
     yardsticks = Yardsticks()
     for job in jobs:

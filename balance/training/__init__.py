@@ -1,1 +1,1 @@
-"""stable-baselines3 in, an agent folder out. The only package that imports torch."""
+"""Training agents, and finding those that exist. The only package that imports torch."""

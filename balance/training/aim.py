@@ -1,4 +1,4 @@
-"""Where a person learns to aim: away from the side on which their own errors cost most.
+"""Aim: shifting what an agent sees, so that a player with human errors keeps clear of hazards.
 
 An agent without limits loses nothing by passing close to a hazard, so how close it passes is an accident of
 its training. Under a person's errors that accident would decide the score.
@@ -23,7 +23,7 @@ _MAX_STEPS = 6000
 
 
 def aimed(network: Network, game: Game, amount: float) -> Network:
-    """Return the network, seeing each observation shifted by that amount of the game's `aim`."""
+    """Return a copy of the network that sees each observation shifted by `amount` times the game's `aim`."""
     shift, first = amount * np.array(game.aim), network.layers[0]
     weight, change = first.weight.copy(), first.weight[:, : first.inputs] @ shift
     weight[:, : first.inputs] += change[:, :-1]
@@ -31,11 +31,11 @@ def aimed(network: Network, game: Game, amount: float) -> Network:
     return replace(network, layers=(first, *network.layers[1:]))
 
 
-def practise(network: Network, game: Game, changes: Values) -> float:
-    """Return the amount of the game's `aim` with which a limited player scores most; 0 if it has none."""
+def best_amount(network: Network, game: Game, changes: Values) -> float:
+    """Return the amount of the game's `aim` at which the casual player scores most; 0 if it has no aim."""
     if not game.aim or network.encoders:
         return 0.0
-    cell = {**changes, **player.as_at_first(player.load("casual")).limits}  # so that all agents aim alike
+    cell = {**changes, **player.load("casual").limits}
 
     def means(amounts: np.ndarray, episodes: int) -> np.ndarray:
         agents = [Agent("aimed", "network", aimed(network, game, amount)) for amount in amounts]
@@ -48,8 +48,7 @@ def practise(network: Network, game: Game, changes: Values) -> float:
         return 0.0
     centre = _AMOUNTS[np.convolve(rough, [1, 2, 1], "same").argmax()]
     near = centre + np.linspace(-0.3, 0.3, 5)
-    curve = np.polynomial.Polynomial.fit(
-        near, means(near, _EPISODES[1]), 2
-    )  # the peak is too flat to read off
+    # The peak is too flat to read off the noisy means, so a parabola is fitted.
+    curve = np.polynomial.Polynomial.fit(near, means(near, _EPISODES[1]), 2)
     fine = np.linspace(near[0], near[-1], 61)
     return round(float(fine[curve(fine).argmax()]), 2)

@@ -1,27 +1,22 @@
-"""Everything needed to go on training after a kill, in one safetensors file."""
+"""Saving and restoring a stable-baselines3 training, so that it can resume after a kill."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
-import safetensors
-import safetensors.torch
+import numpy as np
 import torch
 from stable_baselines3.common.running_mean_std import RunningMeanStd
 
-from balance import files
 from balance.agents.network import Network, with_prefix
-from balance.errors import InputError
-from balance.training.job import CHECKPOINT, Job
+from balance.training.job import Job
 from balance.training.log import Row
 
-FORMAT_VERSION = 1
 _MOMENTS = ("mean", "var", "count")
 
 
 @dataclass
 class History:
-    """How far a training has come, and the best that it has done."""
+    """A training's progress so far: its steps, its log and its best network."""
 
     steps: int = 0
     seconds: float = 0.0
@@ -29,7 +24,7 @@ class History:
     best: Network | None = None
     best_score: float = -float("inf")
     best_step: int = 0
-    past: list[Network] = field(default_factory=list)  # its earlier selves, in a game for two
+    past: list[Network] = field(default_factory=list)  # earlier versions of the agent, for self-play
 
 
 def _running_means(model: Any) -> dict[str, RunningMeanStd]:
@@ -41,60 +36,40 @@ def _running_means(model: Any) -> dict[str, RunningMeanStd]:
 
 
 def save(job: Job, model: Any, history: History) -> None:
-    """Write the job's checkpoint."""
-    tensors = {f"policy/{name}": tensor.clone() for name, tensor in model.policy.state_dict().items()}
+    """Write the model's weights, optimiser and normalisation, and the history, to the job's checkpoint."""
+    arrays = {f"policy/{name}": tensor.numpy() for name, tensor in model.policy.state_dict().items()}
     for index, state in model.policy.optimizer.state_dict()["state"].items():
-        tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
+        arrays |= {f"optimizer/{index}/{name}": tensor.numpy() for name, tensor in state.items()}
     kept = {f"past{index}": network for index, network in enumerate(history.past)}
-    kept |= {"best": history.best} if history.best else {}
+    if history.best:
+        kept["best"] = history.best
     for key, network in kept.items():
-        tensors |= {f"{key}/{name}": torch.tensor(array) for name, array in network.tensors().items()}
+        arrays |= {f"{key}/{name}": array for name, array in network.tensors().items()}
     for name, running in _running_means(model).items():
-        for part in _MOMENTS:
-            tensors[f"{name}/{part}"] = torch.tensor(getattr(running, part), dtype=torch.float64)
+        arrays |= {f"{name}/{part}": np.asarray(getattr(running, part), float) for part in _MOMENTS}
     facts = {
-        "format_version": FORMAT_VERSION,
-        "job_digest": job.digest,
         "history": {name: value for name, value in vars(history).items() if name not in ("best", "past")},
         "networks": {key: (network.architecture, network.wiring) for key, network in kept.items()},
     }
-    files.write(job.folder / CHECKPOINT, safetensors.torch.save(tensors, {"balance": json.dumps(facts)}))
-
-
-def read(job: Job) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
-    """The facts and tensors of the job's checkpoint. Raises InputError if it is damaged, or another job's."""
-    path = job.folder / CHECKPOINT
-    try:
-        with safetensors.safe_open(path, "pt") as stored:
-            facts = json.loads(stored.metadata()["balance"])
-        tensors = safetensors.torch.load(path.read_bytes())
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
-        raise InputError(f"The checkpoint {path} is damaged. Delete its folder to start again.") from None
-    files.require_version(path, facts["format_version"], FORMAT_VERSION)
-    if facts["job_digest"] != job.digest:
-        raise InputError(
-            f"{job.folder} holds an unfinished training with other settings or rules. "
-            "Repeat its command to finish it, choose another --out, or start again with `train --fresh`."
-        )
-    return facts, tensors
+    job.write_checkpoint(facts, arrays)
 
 
 def restore(job: Job, model: Any) -> History:
     """Put `model` where the job's checkpoint left it, if there is one, and return its history."""
-    if not (job.folder / CHECKPOINT).exists():
+    if (stored := job.read_checkpoint()) is None:
         return History()
-    facts, tensors = read(job)
+    facts, arrays = stored
+    tensors = {name: torch.tensor(array) for name, array in arrays.items()}
     model.policy.load_state_dict(with_prefix("policy/", tensors))
     optimizer = model.policy.optimizer.state_dict()
     for key, tensor in with_prefix("optimizer/", tensors).items():
         index, name = key.split("/")
-        optimizer["state"].setdefault(int(index), {})[name] = tensor.clone()
+        optimizer["state"].setdefault(int(index), {})[name] = tensor
     model.policy.optimizer.load_state_dict(optimizer)
     for name, running in _running_means(model).items():
-        vars(running).update({part: tensors[f"{name}/{part}"].numpy().copy() for part in _MOMENTS})
+        vars(running).update({part: arrays[f"{name}/{part}"].copy() for part in _MOMENTS})
     if hasattr(model, "learning_starts"):  # a replay buffer is too large to keep, so it is filled again
         model.learning_starts += facts["history"]["steps"]
-    arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
     kept = {
         key: Network.from_tensors(architecture, wiring, with_prefix(f"{key}/", arrays))
         for key, (architecture, wiring) in facts["networks"].items()

@@ -1,4 +1,4 @@
-"""The copies of a game that an agent trains on, each as good as new at the start of every episode."""
+"""The copies of a game that an agent trains on, kept free of state from earlier episodes."""
 
 import zlib
 from collections.abc import Callable
@@ -15,16 +15,21 @@ from balance.seeds import seed_globals
 from balance.workspace import current
 
 _EPISODES, _STEPS, _COMPARED_STEPS = 6, 300, 50
+ALLOWED_FAILURES = 20  # episodes of a training, and one more for every ten that end well
 
 
 class Copies:
-    """Making a game may take long, so a copy is used again unless a trial shows that it must not."""
+    """The envs of one training. Each is reused, unless a trial shows that state survives a reset.
+
+    There are `count` of them: as many as `wanted`, or one if copies of the game share state.
+    """
 
     def __init__(self, game: Game, changes: Values, wanted: int) -> None:
         self._game, self._changes = game, changes
+        self.failures_left = float(ALLOWED_FAILURES)  # for all copies together
         try:
             with GUARD:
-                self._share_state, self._keep_state = _habits(game, changes)
+                self._share_state, self._keep_state = _leftover_state(game, changes)
         except usercode.FAILURES:  # the copies were not shown to be safe
             self._share_state = self._keep_state = True
         self.count = 1 if self._share_state else wanted
@@ -34,13 +39,16 @@ class Copies:
         self._modules: State | None = None
 
     def ready(self, number: int, seed: int, on_closing: Callable[[], None]) -> Any:
-        """The env of that copy, to be reset with that seed."""
+        """Return the env of copy `number`, remade if need be, for an episode with this seed.
+
+        `on_closing` is called when a newly made env is closed.
+        """
         if GUARD.is_over:  # any of them may hold the memory
             self.close()
             self._game.restore(seed)
             GUARD.recover()
         current.reset()
-        # What only a skilled player brings about shows long after the trial.
+        # State that only a skilled player changes may first show long after the trial.
         has_changed = self._modules and (self._modules.changed(may_defer=True) or SNAPSHOT.has_written)
         if has_changed or self._share_state or not self._envs:
             self._close(number)
@@ -66,8 +74,8 @@ class Copies:
         self._stacks[number].close()
 
 
-def _habits(game: Game, changes: Values) -> tuple[bool, bool]:
-    """Whether copies of the game have state in common, and whether one keeps state through a reset."""
+def _leftover_state(game: Game, changes: Values) -> tuple[bool, bool]:
+    """Return whether copies of the game share state, and whether one keeps state through a reset."""
 
     def play(env: Any, seed: int, steps: int = _COMPARED_STEPS, company: Any = None) -> int:
         seed_globals(seed)

@@ -1,4 +1,4 @@
-"""Whether a recipe pays an agent for ending its episode early, judged from a little random play."""
+"""Warning of a reward recipe that pays an agent for dying early, judged from a little random play."""
 
 from functools import partial
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class _Rollout(NamedTuple):
 
 
 def caveats(job: Job) -> list[Caveat]:
-    """A caveat if failing at once costs clearly less than playing on, or if that could not be found out."""
+    """Return a caveat if failing at once earns clearly more than playing on, or if the trial failed."""
     game, recipe, seeds = job.game, job.recipe, validation_seeds(_EPISODES).tolist()
     setup = Setup(game, baseline("random"), min(job.settings.max_steps, _LONGEST))
     follow = partial(_rollout, recipe, job.changes)
@@ -51,13 +51,9 @@ def caveats(job: Job) -> list[Caveat]:
     if not costs or staying <= _CLEARLY * min(costs.values()):
         return []
     cause = min(costs, key=costs.__getitem__)
-    figures = {
-        "step_cost": step_cost,
-        "steps": longest,
-        "staying_cost": staying,
-        "failing_cost": costs[cause],
-    }
-    return [Caveat("pays_for_ending", recipe=recipe.name, cause=cause * game.names_causes, **figures)]
+    figures = {"step_cost": step_cost, "staying_cost": staying, "failing_cost": costs[cause]}
+    named = cause if game.names_causes else ""
+    return [Caveat("pays_for_ending", recipe=recipe.name, cause=named, steps=longest, **figures)]
 
 
 def _failures(game: Game, rollouts: list[_Rollout], usual_reward: float) -> list[_Rollout]:

@@ -1,4 +1,4 @@
-"""Whether an agent still plays as it learnt to, after the game has been edited."""
+"""Detecting edits to a game, and testing whether a stored agent can still play it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,27 +11,28 @@ from balance.agents.agent import Agent, baseline
 from balance.agents.folder import Manifest
 from balance.analysis import competence
 from balance.caveats import Caveat
+from balance.command_line import command_line
 from balance.evaluation import trace, yardsticks
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game
 from balance.params import Values
 from balance.seeds import validation_seeds
 
-_LOOKS = (8, yardsticks.EPISODES)  # episodes
-# Shares of its lead over trivial play. An edit to the rules may rightly make a game harder.
+_LOOKS = (8, yardsticks.EPISODES)  # episodes after which the test may end
+# The share of its lead over trivial play that an agent must keep. New rules may rightly be harder.
 _KEPT, _KEPT_IN_SAME_GAME = 0.5, 0.9
 
 
 class Edit(NamedTuple):
-    """How today's game differs from the one that an agent learnt."""
+    """How today's game differs from the one that an agent was trained on."""
 
     differences: list[Caveat] | None  # None if that cannot be known
     reads: tuple[int, ...] = ()  # as `Agent.reads`
-    is_same_game: bool = False  # so that at most its observation has changed
+    is_same_game: bool = False  # whether at most the observation has changed
 
 
 def since(game: Game, path: Path, manifest: Manifest, trained_at: Values) -> Edit:
-    """Compare the game with what the agent in that folder has on record."""
+    """Return how the game has changed since the agent in the folder `path` was trained."""
     if manifest.rules_version != game.version:
         return Edit([Caveat("other_version", before=manifest.rules_version, now=game.version)])
     today = {param.name: param.default for param in game.params} | dict(trained_at)
@@ -51,23 +52,35 @@ def since(game: Game, path: Path, manifest: Manifest, trained_at: Values) -> Edi
     return Edit([Caveat("other_trace")], is_same_game=replay.is_same_game)
 
 
-def has_kept_skill(game: Game, agent: Agent, manifest: Manifest, edit: Edit) -> tuple[bool, np.ndarray]:
-    """Play today's game as the agent's training was scored, and return the verdict and the scores."""
+def skill_caveat(game: Game, agent: Agent, manifest: Manifest, edit: Edit) -> Caveat:
+    """Play the agent on the edited game, and return a caveat that says whether it has kept its skill."""
+    is_kept, scores = _has_kept_skill(game, agent, manifest, edit)
+    facts = {"agent": agent.name, "scores": scores, "before": manifest.validation_score}
+    facts |= {"differences": edit.differences or [Caveat("no_trace")]}
+    if is_kept:
+        return Caveat("skill_kept" if edit.differences else "rules_unchecked", **facts)
+    return Caveat("other_rules", **facts, command=command_line("train", **game.arguments))
+
+
+def baseline_score(game: Game, manifest: Manifest, cell: Values, *max_steps: int) -> float | None:
+    """Return trivial play's score from the manifest, or else by playing at random. None if that fails."""
+    if manifest.timed and manifest.timed.assessment:
+        return manifest.timed.assessment.rival_score
+    setup, seeds = Setup(game, baseline("random"), game.max_steps), validation_seeds(_LOOKS[0])
+    scores = yardsticks.scores_of(yardsticks.trial(setup, cell, seeds, *max_steps))
+    return float(scores.mean()) if len(scores) else None
+
+
+def _has_kept_skill(game: Game, agent: Agent, manifest: Manifest, edit: Edit) -> tuple[bool, np.ndarray]:
+    """Score the agent as its training did, and return the verdict with the scores."""
     steps = game.max_steps if manifest.is_raced else manifest.settings.get("max_steps", game.max_steps)
     cell, setup = {**dict(agent.trained_at), **manifest.limits}, Setup(game, agent, game.max_steps)
-
-    def scores_of(played: Setup, seeds: np.ndarray) -> np.ndarray:
-        return yardsticks.scores_of(yardsticks.trial(played, cell, seeds, steps))
-
-    if manifest.timed and manifest.timed.assessment:
-        floor = manifest.timed.assessment.rival_score
-    else:
-        by_chance = scores_of(Setup(game, baseline("random"), game.max_steps), validation_seeds(_LOOKS[0]))
-        floor = float(by_chance.mean()) if len(by_chance) else 0.0
+    floor = baseline_score(game, manifest, cell, steps) or 0.0
     mark = floor + (_KEPT_IN_SAME_GAME if edit.is_same_game else _KEPT) * (manifest.validation_score - floor)
     scores = np.zeros(0)
     for done, episodes in zip((0, *_LOOKS), _LOOKS, strict=False):
-        scores = np.append(scores, scores_of(setup, validation_seeds(episodes)[done:]))
+        records = yardsticks.trial(setup, cell, validation_seeds(episodes)[done:], steps)
+        scores = np.append(scores, yardsticks.scores_of(records))
         if len(scores) and competence.is_surely_at_least(scores, mark):
             break
     is_below = not len(scores) or (competence.is_surely_at_least(-scores, -mark) and scores.mean() < mark)
@@ -79,12 +92,12 @@ def has_kept_skill(game: Game, agent: Agent, manifest: Manifest, edit: Edit) -> 
 
 
 def has_lost_skill(agent: Agent) -> bool:
-    """Whether an agent that was found in a folder failed that test."""
+    """Return whether the agent has the caveat that it can no longer play the edited game."""
     return any(caveat.kind == "other_rules" for caveat in agent.caveats)
 
 
 def without_warning(agent: Agent) -> Agent:
-    """An agent that we chose ourselves, whose passing the test is only a part of where it came from."""
+    """Return the agent with any "has kept its skill" caveat turned into a note in its `origin`."""
     caveats = tuple(caveat for caveat in agent.caveats if caveat.kind != "skill_kept")
     if caveats == agent.caveats:
         return agent

@@ -1,4 +1,4 @@
-"""How an agent that is trained here sees a user's game."""
+"""Choosing the encoders through which a new agent sees a game."""
 
 import math
 
@@ -14,12 +14,12 @@ _MAX_INPUTS = 200_000
 
 
 def image_keys(count: int) -> list[str]:
-    """The keys of that many pictures in the observation that SB3 is given."""
+    """Return the keys of `count` pictures in the Dict observation that stable-baselines3 is given."""
     return [f"image{index:03}" for index in range(count)]
 
 
 def encoders_for(spaces: Spaces, frames: int = 1) -> tuple[Encoder, ...]:
-    """An encoder for each leaf: vectors, then pictures. Text, such as MiniGrid's mission, is left out."""
+    """Return an encoder for each part of the observation: vectors first, then pictures. Text is left out."""
     encoders = [_encoder(leaf, frames) for leaf in spaces.observation if leaf.kind != "other"]
     return tuple(sorted(encoders, key=lambda encoder: encoder.image is not None))
 

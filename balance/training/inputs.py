@@ -1,4 +1,4 @@
-"""The user's files that an agent learnt from. They are listed in its folder, so that an edit is noticed."""
+"""The list of the user's files that a training read. It is kept in the agent's folder, to detect edits."""
 
 import json
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ _TRIAL_STEPS = 60
 
 
 def readers(game: Game, terms: Mapping[str, object]) -> dict[str, Reader]:
-    """Each part of a training that is the user's code."""
+    """Return the root and workspace of the user's code in a training, under the keys "game" and "terms"."""
     of_terms = [
         Reader(term.path.parent, term.workspace) for term in terms.values() if isinstance(term, FileTerm)
     ]
@@ -37,7 +37,7 @@ def readers(game: Game, terms: Mapping[str, object]) -> dict[str, Reader]:
 
 
 def so_far(game: Game, recipe: Recipe) -> Listing:
-    """What a training has read. Terms that run beside a user's game count as a part of it."""
+    """Return the user's files that the game and the reward terms have read so far."""
     inputs: Listing = {"game": provenance.of_game(game)} if isinstance(game, UserCode) else {}
     if terms := readers(game, recipe.user_terms).get("terms"):
         if not game.workspace and (edits := recording.edited(terms.workspace)):  # they have no copy
@@ -49,19 +49,19 @@ def so_far(game: Game, recipe: Recipe) -> Listing:
 
 
 def merged(old: Listing, new: Listing) -> Listing:
-    """The inputs of both. Raises Edited if they have two versions of a file."""
+    """Return the union of two lists of files. Raises Edited if they hold different versions of a file."""
     if edits := [one for reader in new for one in listing.differing(old.get(reader, []), new[reader])]:
         raise Edited.of(listing.labels(edits))
     return {reader: listing.merged(old.get(reader, []), new.get(reader, [])) for reader in old | new}
 
 
 def outdated(inputs: Listing, today: Mapping[str, Reader]) -> list[Entry]:
-    """Those that have changed since, with today's digests."""
+    """Return the listed files that have since changed, with today's digests."""
     return [one for name in today for one in listing.outdated(inputs.get(name, []), today[name])]
 
 
 def unlisted(game: Game, path: Path) -> list[Caveat]:
-    """A caveat for work in `path` that has no list of files, if the game is seen to read any data."""
+    """Return a caveat that edits may go unnoticed in `path`, if the game reads any data file."""
     if isinstance(game, UserCode):
         paths.trial(Setup(game, baseline("random"), _TRIAL_STEPS), {}, validation_seeds(1))
     data = [one for one in provenance.of_game(game) if one.digest and not one.name.endswith(".py")]
@@ -70,7 +70,7 @@ def unlisted(game: Game, path: Path) -> list[Caveat]:
 
 
 def read(path: Path) -> Listing | None:
-    """The inputs of the training in that folder; None if it has no list of them."""
+    """Return the list of files in an agent's folder, or None if it has no list."""
     if not (path / FILE).is_file():
         return None
     try:
@@ -80,12 +80,12 @@ def read(path: Path) -> Listing | None:
 
 
 def is_listed(path: Path) -> bool:
-    """Whether the list in that folder can tell of every edit."""
+    """Return whether an agent's folder has a list of files that can reveal any edit."""
     return (listed := read(path)) is not None and listing.can_be_checked(listed)
 
 
 def write(path: Path, inputs: Listing) -> None:
-    """Add to the list in that folder. A resumed training may not read all that its first part did."""
+    """Add files to the list in an agent's folder. Those already listed stay, for a resumed training."""
     if inputs:
         table = {"format_version": FORMAT_VERSION, "files": merged(read(path) or {}, inputs)}
         files.write(path / FILE, json.dumps(table) + "\n")

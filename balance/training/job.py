@@ -1,4 +1,4 @@
-"""One agent to train, checked and ready. Making one does not import torch."""
+"""`Job`, the checked description of one training. Making one does not import torch."""
 
 import hashlib
 import inspect
@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 import safetensors
+import safetensors.numpy
 
-from balance import files
+from balance import files, progress
 from balance.agents import folder
-from balance.agents.agent import ALGORITHMS, Agent
+from balance.agents.agent import ALGORITHMS, AUTO, Agent
 from balance.agents.network import Network
 from balance.command_line import command_line
 from balance.envs import recipes
@@ -36,17 +38,20 @@ from balance.workspace.listing import Entry
 
 AGENTS = files.RUNS / "agents"
 CHECKPOINT, LOCK = "checkpoint.safetensors", ".lock"
-CHECKS, PANEL = "checkpoints", "panel"
+CHECKS, PANEL = "checkpoints", "panel"  # subfolders, for agents saved along the way and for runners-up
 DEFAULT_MINUTES, MOST_MINUTES = 5.0, 10_000
-STOP = "stop"  # a file by which a study prunes a training that runs in another process
+STOP = "stop"  # a study creates this file to prune a training that runs in another process
+_CHECKPOINT_VERSION = 1
 _REPLACE = "Choose another --out, or replace it with `train --fresh`."
+# Takes the steps done (or seconds, in a training by time), their total, and the best score so far.
+Report = Callable[[int, int, float], None]
 
 
 @dataclass(frozen=True)
-class TrainRequest:
-    """The arguments of `train` for one agent."""
+class JobOptions:
+    """The unchecked options of one training, which `plan` turns into a `Job`."""
 
-    algo: str | None = None  # ppo; but by time, a user's game gets a race of several methods
+    algo: str | None = None  # None or "auto": a race where one is possible, and otherwise PPO
     seed: int = 0
     steps: int | None = None
     settings: files.PathLike = "tuned"
@@ -58,7 +63,7 @@ class TrainRequest:
     minutes: float | None = None
 
     def command_line(self, game: Game) -> str:
-        """The command that trains the same agent. Terms that were given as functions cannot be in it."""
+        """Return the command that trains the same agent. It omits terms that were passed as functions."""
         arguments = vars(self) | {
             "settings": None if self.settings == "tuned" else self.settings,
             "player": self.player.source if self.player.limits else None,
@@ -67,9 +72,12 @@ class TrainRequest:
         return command_line("train", **game.arguments, **arguments)
 
 
+TrainRequest = JobOptions
+
+
 @dataclass(frozen=True)
 class Job:
-    """All that decides one training, and the folder that its agent goes to."""
+    """Everything that decides one training, and the folder that its agent goes to."""
 
     game: Game
     algorithm: str
@@ -79,19 +87,19 @@ class Job:
     changes: Values
     command: str
     folder: Path = AGENTS
-    player: Player = PERFECT  # under whose limits it learns
-    start: Network | None = None  # weights to go on from
-    start_method: str = ""  # in a race, the candidate that they are of
-    keeps_checks: bool = False  # each becomes an agent of its own, under CHECKS
-    stages: tuple[Values, ...] = ()  # further changes, each for an equal share of the steps
-    seconds: float = math.inf  # that it may take
-    ignores_steps: bool = False  # those of its settings, so that only the time ends it
-    methods: tuple[str, ...] = ()  # that race; with none, stable-baselines3 trains the algorithm
-    keeps_recipe: bool = False  # the user chose it, so no candidate may learn from another reward
+    player: Player = PERFECT  # whose limits the agent learns under
+    start: Network | None = None  # weights to continue from
+    start_method: str = ""  # in a race, the name of the candidate that gets those weights
+    keeps_checks: bool = False  # whether the agent at each check is saved too, under CHECKS
+    stages: tuple[Values, ...] = ()  # a curriculum: further changes, each for an equal share of the steps
+    seconds: float = math.inf  # the time limit
+    ignores_steps: bool = False  # whether only the time limit ends it, and not `settings.steps`
+    methods: tuple[str, ...] = ()  # the methods that race; with none, stable-baselines3 trains `algorithm`
+    keeps_recipe: bool = False  # whether the user chose the recipe, so that all candidates must use it
 
     @property
     def cell(self) -> Values:
-        """The values and limits that it trains at."""
+        """The parameter values and player's limits that the agent trains at."""
         return {**self.changes, **self.player.limits}
 
     @property
@@ -101,14 +109,22 @@ class Job:
 
     @property
     def is_timed(self) -> bool:
-        """Whether it has a limit on its time."""
+        """Whether the training has a time limit."""
         return math.isfinite(self.seconds)
 
     @property
+    def agent_name(self) -> str:
+        """The agent's name: `auto` for a race of several methods, and otherwise the algorithm."""
+        return AUTO if len(self.methods) > 1 else self.algorithm
+
+    @property
     def name(self) -> str:
-        """A name from its game, algorithm, player and seed."""
+        """A name for folders and progress bars, such as `flappy-ppo-seed0`."""
+        return self._name_with(self.agent_name)
+
+    def _name_with(self, agent: str) -> str:
         player = f"-{files.safe_name(self.player.name)}" if self.player.limits else ""
-        return f"{files.safe_name(self.game.name)}-{self.algorithm}{player}-seed{self.seed}"
+        return f"{files.safe_name(self.game.name)}-{agent}{player}-seed{self.seed}"
 
     @property
     def recipe_table(self) -> dict[str, Any]:
@@ -117,59 +133,101 @@ class Job:
 
     @property
     def digest(self) -> str:
-        """A digest that is the same for two jobs only if one may resume or stand in for the other."""
+        """A hash of the job. One job may resume or stand in for another only if their digests are equal."""
         user_terms = {name: _source(term) for name, term in self.recipe.user_terms.items()}
         # What is left at its default does not count, so that a later release's new setting changes nothing.
         settings = self.settings.model_dump(exclude={"recipe"}, exclude_defaults=True)
-        parts: list[Any] = [self.name, self.game.identity, fingerprinted(self.cell), user_terms]
-        parts += [settings, self.recipe_table, self.start and self.start.digest]
+        parts: list[Any] = [self._name_with(self.algorithm), self.game.identity, fingerprinted(self.cell)]
+        parts += [user_terms, settings, self.recipe_table, self.start and self.start.digest]
         parts += [self.keeps_checks, list(map(fingerprinted, self.stages))]
-        parts += [self.seconds, self.ignores_steps, self.methods, self.keeps_recipe] * self.is_timed
+        if self.is_timed:
+            parts += [self.seconds, self.ignores_steps, self.methods, self.keeps_recipe]
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
     @property
     def is_done(self) -> bool:
-        """Whether its folder holds a finished agent."""
+        """Whether the job's folder holds a finished agent."""
         return (self.folder / folder.MANIFEST).is_file()
 
     @property
     def is_begun(self) -> bool:
-        """Whether its folder holds an agent, or a training to resume."""
+        """Whether the job's folder holds a finished agent or a checkpoint."""
         return self.is_done or (self.folder / CHECKPOINT).exists()
 
     def outdated(self) -> list[Entry]:
-        """The user's files that have changed since the training in its folder read them."""
+        """Return the user's files that have changed since the training in the job's folder read them."""
         listed = inputs.read(self.folder) if self.is_begun else None
         return inputs.outdated(listed or {}, inputs.readers(self.game, self.recipe.user_terms))
 
     def learnt_other_rules(self) -> bool:
-        """Whether its folder has an agent with no list of files, whose recorded games now play otherwise."""
+        """Return whether the folder's agent has no list of files, and its trace now plays differently."""
         if not (self.is_done and isinstance(self.game, UserCode)) or inputs.is_listed(self.folder):
             return False
         try:
-            return (
-                trace.still_holds(self.game, self.changes, folder.read_tensors(self.folder, folder.TRACE))
-                is False
-            )
+            recorded = folder.read_tensors(self.folder, folder.TRACE)
+            return trace.still_holds(self.game, self.changes, recorded) is False
         except KeyError:
             raise folder.damaged(self.folder, f"{folder.TRACE} is incomplete") from None
 
     def under(self, parent: Path) -> "Job":
-        """This job, writing to a folder in `parent` that is named after it.
+        """Return this job with a folder in `parent` that is named after the job and its digest.
 
-        What a training reads is known only afterwards. So if the folder holds one that read other data, the
-        name goes on to take today's data in, and each version of the data finds its own agent again.
+        The files that a training reads are known only afterwards. So if that folder holds a training on other
+        versions of them, today's versions are hashed into the name, and each version keeps its own agent.
         """
         digest = self.digest
         while True:
-            job = replace(self, folder=parent / f"{self.name}-{digest[:6]}")
+            job = self.inside(parent, f"-{digest[:6]}")
             if not ((edits := job.outdated()) or job.learnt_other_rules()):
                 return job
             digest = hashlib.sha256(f"{digest} {listing.digest(edits)}".encode()).hexdigest()
 
+    def inside(self, parent: Path, suffix: str = "") -> "Job":
+        """Return this job with the folder `parent / (name + suffix)`.
+
+        Races used to be named `ppo`. If such a folder holds this same job, it is used instead.
+        """
+        stored = replace(self, folder=parent / f"{self._name_with(self.algorithm)}{suffix}")
+        if self.agent_name == AUTO and stored._has_written_folder():
+            return stored
+        return replace(self, folder=parent / f"{self.name}{suffix}")
+
+    def _has_written_folder(self) -> bool:
+        try:
+            if self.is_done:
+                return folder.read_manifest(self.folder).job_digest == self.digest
+            return self.read_checkpoint() is not None
+        except InputError:
+            return False
+
+    def write_checkpoint(self, facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+        """Write the checkpoint file: `facts` as JSON, and `arrays` as safetensors."""
+        header = json.dumps({"format_version": _CHECKPOINT_VERSION, "job_digest": self.digest, **facts})
+        tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+        files.write(self.folder / CHECKPOINT, safetensors.numpy.save(tensors, {"balance": header}))
+
+    def read_checkpoint(self) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+        """Return the checkpoint's facts and arrays, if any. Raises InputError if it cannot be resumed."""
+        if not (path := self.folder / CHECKPOINT).exists():
+            return None
+        try:
+            with safetensors.safe_open(path, "np") as stored:
+                facts = json.loads(stored.metadata()["balance"])
+            arrays = safetensors.numpy.load(path.read_bytes())
+        except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
+            raise InputError(f"The checkpoint {path} is damaged. Delete its folder to start again.") from None
+        files.require_version(path, facts["format_version"], _CHECKPOINT_VERSION)
+        if facts["job_digest"] != self.digest:
+            raise InputError(
+                f"{self.folder} holds an unfinished training with other settings or rules, or from an "
+                "earlier release, so this one must start again. Choose another --out, which keeps that "
+                "training, or replace it with `train --fresh`."
+            )
+        return facts, arrays
+
 
 def _source(term: Term) -> str:
-    """All the code that a term could depend on, as far as it can be seen."""
+    """Return the source code of a reward term, or the nearest substitute, for the job's digest."""
     if isinstance(term, recipes.FileTerm):
         return term.path.read_bytes().hex()
     try:
@@ -180,24 +238,21 @@ def _source(term: Term) -> str:
         return repr((code.co_code, code.co_consts, code.co_names) if code else term)
 
 
-def plan(game: Game, request: TrainRequest, parent: Path = AGENTS) -> Job:
-    """The job that a request asks for. Raises InputError for whatever is wrong with it."""
-    algorithm, seed, player = (
-        pick("algorithm", request.algo or "ppo", ALGORITHMS),
-        request.seed,
-        request.player,
-    )
-    if not 0 <= seed <= MAX_SEED:
-        raise InputError(f"The seed must be from 0 to {MAX_SEED:,}, not {seed}.")
-    require_minutes(request.minutes)
-    values = game.checked(request.set)
+def plan(game: Game, options: JobOptions, parent: Path = AGENTS) -> Job:
+    """Check the options, and return the job that they describe. Raises InputError for any that is wrong."""
+    asked = pick("algorithm", options.algo or AUTO, (*ALGORITHMS, AUTO))
+    algorithm = "ppo" if asked == AUTO else asked
+    if not 0 <= options.seed <= MAX_SEED:
+        raise InputError(f"The seed must be from 0 to {MAX_SEED:,}, not {options.seed}.")
+    require_minutes(options.minutes)
+    values = game.checked(options.set)
     game.complete(values)
     game = game.settled(values)
-    if player.limits:
+    if options.player.limits:
         game.require_timed()
     encoding.require_trainable(game.name, game.spaces, algorithm)
-    table = settings_files.load(game, algorithm, request.settings).model_dump()
-    table |= files.without_none({"steps": request.steps, "checks": request.checkpoints})
+    table = settings_files.load(game, algorithm, options.settings).model_dump()
+    table |= files.without_none({"steps": options.steps, "checks": options.checkpoints})
     settings = files.validate(Settings, table, "Training")
     if not game.seats_are_alike:
         raise InputError(
@@ -205,86 +260,74 @@ def plan(game: Game, request: TrainRequest, parent: Path = AGENTS) -> Job:
             "Give all the same spaces, or use --agent search."
         )
     if game.players > 1 and not game.has_seats and settings.normalise_observations:
-        raise InputError("Past selves play on plain observations. Set normalise_observations = false.")
-    recipe = recipes.load(game, request.recipe or settings.recipe, request.terms)
-    job = Job(game, algorithm, seed, settings, recipe, values, "", player=player)
-    job = replace(
-        job if request.minutes is None else _timed(job, request), keeps_checks=bool(request.checkpoints)
-    )
-    named = algorithm if request.algo or not job.methods else None
-    return replace(job, command=replace(request, algo=named, set=values).command_line(game)).under(parent)
+        raise InputError("Self-play needs plain observations. Set normalise_observations = false.")
+    recipe = recipes.load(game, options.recipe or settings.recipe, options.terms)
+    job = Job(game, algorithm, options.seed, settings, recipe, values, "", player=options.player)
+    job = replace(job, keeps_checks=bool(options.checkpoints))
+    if options.minutes is not None:
+        job = replace(job, seconds=60.0 * options.minutes, ignores_steps=not _names_steps(options))
+    if _can_race(job):
+        job = _as_race(job, is_open=asked == AUTO, keeps_recipe=options.recipe is not None)
+    repeated = replace(options, algo=None if job.agent_name == AUTO else algorithm, set=values)
+    return replace(job, command=repeated.command_line(game)).under(parent)
 
 
 def require_minutes(minutes: float | None) -> None:
-    """Raise InputError unless that is a time to train for, or None."""
+    """Raise InputError unless `minutes` is a valid time limit for a training, or None."""
     if minutes is not None and not (isinstance(minutes, int | float) and 0 < minutes <= MOST_MINUTES):
         raise InputError(
             f"minutes must be above 0 and at most {MOST_MINUTES:,}, not {shorten(repr(minutes))}."
         )
 
 
-def _timed(job: Job, request: TrainRequest) -> Job:
-    assert request.minutes is not None
-    job = replace(job, seconds=60.0 * request.minutes, ignores_steps=not _names_steps(request))
-    is_open = job.ignores_steps and not request.checkpoints and job.algorithm == "ppo" and not job.is_masked
-    if not (
-        is_open and job.game.workspace and job.game.players == 1 and candidates.can_race(job.game.spaces)
-    ):
-        return job
-    keeps_recipe = request.recipe is not None
-    methods = ("ppo",) if request.algo else candidates.REWARDED if keeps_recipe else candidates.METHODS
+def _can_race(job: Job) -> bool:
+    if not job.ignores_steps or job.keeps_checks or job.algorithm != "ppo" or job.is_masked:
+        return False
+    return bool(job.game.workspace) and job.game.players == 1 and candidates.can_race(job.game.spaces)
+
+
+def _as_race(job: Job, is_open: bool, keeps_recipe: bool) -> Job:
+    """Return the job as a race. Unless it `is_open` to every method, only PPO's candidates take part."""
+    methods = candidates.REWARDED if keeps_recipe else candidates.METHODS
     settings = job.settings.model_copy(update={"max_steps": min(job.settings.max_steps, job.game.max_steps)})
-    return replace(job, settings=settings, methods=methods, keeps_recipe=keeps_recipe)
+    return replace(
+        job, settings=settings, methods=methods if is_open else ("ppo",), keeps_recipe=keeps_recipe
+    )
 
 
-def _names_steps(request: TrainRequest) -> bool:
-    return request.steps is not None or str(request.settings).strip().casefold() != "tuned"
+def _names_steps(options: JobOptions) -> bool:
+    return options.steps is not None or str(options.settings).strip().casefold() != "tuned"
 
 
-def plan_by_default(
-    game: Game, request: TrainRequest, placed: Callable[[Job], Job] | None = lambda job: job
-) -> Job:
-    """As `plan`, but a user's game trains by time unless steps are named.
-
-    A training by steps that the same request began in an earlier release is gone on with, if it is in the
-    folder that `placed` gives it.
-    """
-    job, is_open = plan(game, request), isinstance(game, UserCode) or game.has_seats
-    if job.is_timed or _names_steps(request) or request.checkpoints or not is_open:
+def plan_by_default(game: Game, options: JobOptions) -> Job:
+    """Return the job as `plan` does, but give a user's game the default time limit if no budget is named."""
+    job, has_tuned_steps = plan(game, options), not (isinstance(game, UserCode) or game.has_seats)
+    if job.is_timed or _names_steps(options) or options.checkpoints or has_tuned_steps:
         return job
-    if placed and _digest_in(placed(job).folder) == job.digest:
-        return job
-    return plan(game, replace(request, minutes=DEFAULT_MINUTES))
-
-
-def _digest_in(path: Path) -> str | None:
-    """That of the job which wrote the folder; None if that cannot be read."""
-    with suppress(InputError, OSError, safetensors.SafetensorError, ValueError, KeyError, TypeError):
-        if (path / folder.MANIFEST).is_file():
-            return folder.read_manifest(path).job_digest
-        with safetensors.safe_open(path / CHECKPOINT, "np") as stored:
-            return str(json.loads(stored.metadata()["balance"])["job_digest"])
-    return None
+    timed = plan(game, replace(options, minutes=DEFAULT_MINUTES))
+    if job.is_begun and not job.is_done and not timed.is_begun:
+        progress.listener().say(
+            f"{job.folder} holds an unfinished training by steps, which a training by time cannot resume, so "
+            f"it must start again. That folder is kept: `train --steps {job.settings.steps}` finishes it."
+        )
+    return timed
 
 
 def going_on(job: Job, agent: Agent, manifest: folder.Manifest, parent: Path = AGENTS) -> Job:
-    """The job, starting from an agent's weights if it trains a network of that kind."""
+    """Return the job changed to start from `agent`'s weights, if it trains the same kind of network."""
     settings = json.loads(job.settings.model_dump_json())
-    is_alike = (
-        manifest.is_raced
-        if job.methods
-        else (manifest.algorithm, manifest.settings) == (job.algorithm, settings)
-    )
+    has_same_settings = (manifest.algorithm, manifest.settings) == (job.algorithm, settings)
+    is_alike = manifest.is_raced if job.methods else has_same_settings
     if not (is_alike and agent.network) or agent.reads or any(each.image for each in agent.network.encoders):
         return job
-    return replace(job, start=agent.network, start_method=manifest.method).under(parent)
+    return replace(job, start=agent.network, start_method=manifest.candidate).under(parent)
 
 
 def fine_tuning(game: Game, manifest: folder.Manifest, agent: Agent, changes: Values, parent: Path) -> Job:
-    """The job that goes on from an agent's weights, with the settings that made it, but at other values."""
+    """Return a job that trains `agent` further with its original settings, at the values in `changes`."""
     if manifest.timed and manifest.is_raced:
-        request = TrainRequest(seed=manifest.seed, set=changes, minutes=manifest.timed.minutes)
-        return going_on(plan(game, request, parent), agent, manifest, parent)
+        options = JobOptions(seed=manifest.seed, set=changes, minutes=manifest.timed.minutes)
+        return going_on(plan(game, options, parent), agent, manifest, parent)
     table = manifest.settings | {"recipe": manifest.recipe["name"]}
     settings = files.validate(Settings, table, folder.MANIFEST)
     recipe = Recipe(manifest.recipe["name"], manifest.recipe["terms"], manifest.recipe["clip"])
@@ -294,13 +337,14 @@ def fine_tuning(game: Game, manifest: folder.Manifest, agent: Agent, changes: Va
 
 
 def require_free(job: Job) -> None:
-    """Refuse a folder that cannot be written, or that holds an agent which this job would replace."""
+    """Raise InputError if the job's folder cannot be written, or holds work that the job would replace."""
     if job.is_done and folder.read_manifest(job.folder).job_digest != job.digest:
         raise InputError(f"{job.folder} already holds another agent. {_REPLACE}")
     if (edits := job.outdated()) or job.learnt_other_rules():
         what = shorten(", ".join(listing.labels(edits)), 200) or "the game"
         raise InputError(f"{job.folder} holds a training from before {what} changed. {_REPLACE}")
     if not job.is_done:
+        job.read_checkpoint()  # which refuses another job's
         files.require_writable(job.folder / folder.MANIFEST)
         for name in (folder.LOG, folder.WEIGHTS, folder.TRACE):
             if (job.folder / name).exists() and not (job.folder / CHECKPOINT).exists():

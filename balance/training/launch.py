@@ -1,8 +1,8 @@
-"""Running training jobs: one after another in this process, or side by side."""
+"""Running training jobs: one after another in this process, or in parallel on Ray."""
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,9 +17,7 @@ from balance.evaluation.evaluator import Evaluator, most_workers
 from balance.evaluation.setup import Setup
 from balance.isolation import child
 from balance.training import early_ending, inputs, log, verdicts
-from balance.training.job import CHECKPOINT, Job, discard, require_free
-
-Report = Callable[[int, int, float], None]  # steps done and in all, or seconds if timed; best score so far
+from balance.training.job import CHECKPOINT, Job, Report, discard, require_free
 
 
 def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = False) -> None:
@@ -43,11 +41,10 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
         warn(*self_reset.caveats([Setup(job.game, baseline("random"), job.game.max_steps)], job.changes))
     bars = {job.folder: _Bar(job) for job in waiting}
     # A user's game that trains by time has all the workers to itself.
-    side_by_side = (
-        1 if any(job.is_timed and job.game.workspace for job in waiting) else min(workers, len(waiting))
-    )
-    function = partial(train_here, workers=workers) if side_by_side <= 1 else _train_or_give_error
-    with Evaluator("train", max(side_by_side, 1)) as evaluator:
+    needs_all = any(job.is_timed and job.game.workspace for job in waiting)
+    at_once = 1 if needs_all or not waiting else min(workers, len(waiting))
+    function = partial(train_here, workers=workers) if at_once == 1 else _train_or_give_error
+    with Evaluator("train", at_once) as evaluator:
         games = {job.game for job in waiting}
         done = list(
             evaluator.run_tasks(function, waiting, lambda job, *at: bars[job.folder].show(*at), games)
@@ -55,7 +52,7 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
     for job in waiting:
         if job.is_done and (stop := verdicts.why_stopped(folder.read_manifest(job.folder), job.name)):
             progress.listener().say(sentence(stop))
-    if errors := [error for _, error in done if error]:  # raised last, so that one costs no other agent
+    if errors := [error for _, error in done if error]:  # raised last, so that the other jobs still finish
         raise errors[0]
 
 
@@ -65,15 +62,12 @@ class _Bar:
         self._start: tuple[float, int] | None = None
 
     def show(self, done: int = 0, total: int = 0, best: float = -math.inf) -> None:
-        """With no figures, the job is in another process, and they are read from its log."""
+        """Update the progress bar. Without arguments, read the progress from the job's log on disk."""
         job, unit = self._job, "seconds" if self._job.is_timed else "steps"
         if not total:
             done, checks = log.progress_in(job.folder, unit)
-            total = (
-                done
-                if job.is_done
-                else max(done, math.ceil(job.seconds) if job.is_timed else job.settings.steps)
-            )
+            budget = math.ceil(job.seconds) if job.is_timed else job.settings.steps
+            total = done if job.is_done else max(done, budget)
             best = max((score for _, score in checks), default=best)
             if not done:
                 return
@@ -84,9 +78,9 @@ class _Bar:
 
 
 def train_here(job: Job, report: Report, workers: int = 1, output: Path | None = None) -> None:
-    """Train in this process, or in a child if the game needs one. A race starts children of its own.
+    """Train one job in this process, or in a child process if the game is the user's code.
 
-    Jobs whose folders are within the same `output` can share that child.
+    `output` is the folder that the child may write to. Jobs with the same `output` share one child.
     """
     if (workspace := job.game.workspace) is None or job.methods:
         return _train(job, report, workers)

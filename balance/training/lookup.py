@@ -1,4 +1,4 @@
-"""From the names that a user gives to agents that are ready to play."""
+"""Turning the values of `--agent` into agents, by finding, loading or training them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,27 +6,33 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from balance import files, progress, usercode
 from balance.agents import bots, folder
-from balance.agents.agent import ALGORITHMS, BASELINES, PANEL, SEARCH, SOLVER, Agent, baseline
+from balance.agents.agent import ALGORITHMS, AUTO, BASELINES, PANEL, SEARCH, SOLVER, Agent, baseline
 from balance.agents.folder import Manifest
 from balance.agents.network import Network
 from balance.caveats import Caveat
 from balance.caveats.wording import warn
-from balance.command_line import command_line
 from balance.errors import InputError, pick
 from balance.evaluation.search import solver_trial, trial
 from balance.game.protocol import Game, UserCode
 from balance.params import Value, Values
 from balance.players import limits
-from balance.players.player import PERFECT, Player, as_at_first
+from balance.players.player import PERFECT, Player
 from balance.spaces import Leaf
 from balance.training import aim, edits, job, launch, panels, verdicts, zips
 from balance.workspace import Workspace
 
 _MAX_AGENTS, _MOST_TRIED = 100, 4
-_NAMES = (*ALGORITHMS, *BASELINES, PANEL, SEARCH, SOLVER)
+_USUAL = "ppo"  # what `auto` means where there is no race
+_NAMES = (AUTO, *ALGORITHMS, *BASELINES, PANEL, SEARCH, SOLVER)
+
+
+class _Untrained(NamedTuple):
+    training: job.Job
+    name: str  # of the agent that it will make
 
 
 @dataclass(frozen=True)
@@ -34,32 +40,33 @@ class AgentFinder:
     """Finds agents for a game that is to be played by `players`, at the `fixed` values."""
 
     game: Game
-    sampled: bool | None = None  # None: as each was measured to play better
+    sampled: bool | None = None  # None: each agent acts in the way that it was measured to play better
     allow_pickle: bool = False
     players: Sequence[Player] = (PERFECT,)
     fixed: Values = field(default_factory=dict)
-    minutes: float | None = None  # for any that must be trained
+    minutes: float | None = None  # the time limit for an agent that must be trained
     workers: int | None = None
     is_limited: bool = False  # whether some limit is set or swept, beside the players' own
     axes: Mapping[str, Sequence[Value]] = field(default_factory=dict)  # the game's values that will be swept
 
     @cached_property
     def workspace(self) -> Workspace:
-        """The one for agents' code."""
+        """The workspace that agents' code runs in: the game's if it has one, or else a new one."""
         return self.game.workspace or Workspace.of()
 
     def agents(self, names: Sequence[files.PathLike]) -> list[Agent]:
-        """The agent of each name. A folder of agents stands for all of them.
+        """Return the agent for each name or path. A folder of agents stands for all of them.
 
-        An algorithm's name means the user's latest such agent, else the shipped one, else a new one. One that
-        learnt under other limits than the players', or at other values than the fixed ones, is passed over.
+        `auto` or an algorithm means the user's latest such agent, else the shipped one, else a newly trained
+        one. Agents that learnt under other limits than the players', or at other values than the fixed ones,
+        are passed over.
         """
         names = [member for name in names for member in members(name)]
         if not 1 <= len(names) <= _MAX_AGENTS:
             raise InputError(f"Give from 1 to {_MAX_AGENTS} agents, not {len(names)}.")
         # All are looked up first, so that a wrong name is refused before any training.
-        agents_or_jobs = [self._find(name) for name in names]
-        agents = [self._train(entry) if isinstance(entry, job.Job) else entry for entry in agents_or_jobs]
+        found = [self._find(name) for name in names]
+        agents = [each if isinstance(each, Agent) else self._train(*each) for each in found]
         if PANEL in (names := [str(name).strip().casefold() for name in names]):
             at = names.index(PANEL)
             agents[at : at + 1] = panels.members(self, agents[at])
@@ -69,38 +76,36 @@ class AgentFinder:
         return _named_apart(list(map(self.as_asked, agents)))
 
     def as_asked(self, agent: Agent) -> Agent:
-        """With the kind of actions that was asked for, and with its aim only if that has a part to play."""
+        """Return the agent set to sample or not as asked, and without its aim if no player has limits."""
         if self.sampled is not None:
             is_proven = agent.is_proven and agent.sampled == (self.sampled and agent.can_sample)
             agent = replace(agent, sampled=self.sampled and agent.can_sample, is_proven=is_proven)
-        plain = replace(agent, practised=None)
-        # A player that was fitted with an agent which did not aim has that agent's habits in its limits.
-        fits = [player.calibration.agent_digest for player in self.players if player.calibration]
-        is_limited = (
-            self.is_limited or limits.is_limited(self.fixed) or any(player.limits for player in self.players)
-        )
-        return agent if is_limited and plain.digest not in fits else plain
+        has_limits = limits.is_limited(self.fixed) or any(player.limits for player in self.players)
+        return agent if self.is_limited or has_limits else replace(agent, practised=None)
 
     def with_aim(self, agent: Agent) -> Agent:
-        """An agent that was found for the perfect player, as it plays under limits."""
+        """Return the agent with its stored aim restored, for play under a player's limits."""
         path = self.folder_of(agent) if self.game.aim else None
         return replace(agent, practised=self.in_folder(path, agent.name).practised) if path else agent
 
-    def _train(self, new: job.Job) -> Agent:
-        time = f" That takes up to {new.seconds / 60:g} minutes, which --minutes changes." * new.is_timed
-        first = f"There is no {new.algorithm} agent for {new.game.name} yet, so one is trained first."
-        progress.listener().say(("It is trained further, as a new agent." if new.start else first) + time)
+    def _train(self, new: job.Job, name: str) -> Agent:
+        message = f"There is no {name} agent for {new.game.name} yet, so one is trained first."
+        if new.start:
+            message = "It is trained further, as a new agent."
+        if new.is_timed:
+            message += f" That takes up to {new.seconds / 60:g} minutes, which --minutes changes."
+        progress.listener().say(message)
         launch.train_all([new], self.workers if new.is_timed else 1)
-        return self.in_folder(new.folder, new.algorithm, f"trained just now, {new.folder}")
+        return self.in_folder(new.folder, name, f"trained just now, {new.folder}")
 
     def folder_of(self, agent: Agent) -> Path | None:
-        """Where an agent that `train` made is kept."""
+        """Return the folder that a trained agent is stored in, or None for any other agent."""
         shipped = shipped_folder(self.game, agent.algorithm)
         path = shipped if agent.source == shipped.name else Path(agent.source)
         return path if agent.network and (path / folder.MANIFEST).is_file() else None
 
     def opponent(self, name: files.PathLike | None, default: Agent) -> Agent | None:
-        """In a game for several, the agent of that name, or else `default`; otherwise None."""
+        """Return the opponent of that name, or `default` if none is named. None in a game for one."""
         require_opposable(self.game, name)
         if name is None:
             return default if self.game.players > 1 else None
@@ -111,83 +116,84 @@ class AgentFinder:
             raise InputError(f"{name} holds several agents. Give one of them as the opponent.")
         return opponent
 
-    def _find(self, source: files.PathLike) -> Agent | job.Job:
-        """An agent, or the job that will train one."""
+    def _find(self, source: files.PathLike) -> Agent | _Untrained:
+        """Return the agent that a name or path stands for, or the job that will train it."""
         game, text, path = self.game, str(source), Path(source).expanduser()
         if not (isinstance(source, str) and text.strip().casefold() in _NAMES):
             path = path.parent if path.name == folder.MANIFEST else path
             if text.strip() and path.is_dir():
                 return self.in_folder(path, path.resolve().name, f"from {path}")
             if path.suffix.lower() == ".zip":
-                return replace(
-                    zips.load(path, game, self.fixed, self.allow_pickle, self.workspace), source=text
-                )
+                agent = zips.load(path, game, self.fixed, self.allow_pickle, self.workspace)
+                return replace(agent, source=text)
             if bots.is_reference(text):
                 return replace(bots.load(*usercode.anchored(text), self.workspace), source=text)
             if len(path.parts) > 1:
                 raise InputError(f"There is no agent folder {path}. Check the path.")
         also = ", an agent folder, an SB3 .zip, or bot.py:function"
-        name = pick("agent", text, _NAMES, also).replace(PANEL, ALGORITHMS[0])
+        name = pick("agent", text, _NAMES, also)
         if name == SEARCH:
             return trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name == SOLVER:
             return solver_trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name in BASELINES:
             return game.scripted_agent() if name == "scripted" else baseline(name)
-        latest = self._latest(name)
+        return self._trained_or_new(AUTO if name == PANEL else name)
+
+    def _trained_or_new(self, name: str) -> Agent | _Untrained:
+        """Return the user's latest agent if it can still play, else the shipped one, else a job."""
+        latest, algorithm = self._latest(name), _USUAL if name == AUTO else name
         if latest and not edits.has_lost_skill(latest):
             return edits.without_warning(latest)
-        if not latest and shipped_folder(game, name).is_dir():
-            return _shipped_agent(game, name)
-        player = (
-            PERFECT if self.players[1:] or not limits.is_limited(self.players[0].limits) else self.players[0]
-        )
-        request = job.TrainRequest(
-            None if name == ALGORITHMS[0] else name, player=player, minutes=self.minutes
-        )
-        new = job.plan_by_default(game, request)
-        if not latest:
-            return new
-        progress.listener().say(f"The agent in {latest.source} has lost its skill on today's rules.")
-        return job.going_on(new, latest, folder.read_manifest(Path(latest.source)))
+        if not latest and shipped_folder(self.game, algorithm).is_dir():
+            return _shipped_agent(self.game, algorithm)
+        has_one_limited_player = len(self.players) == 1 and limits.is_limited(self.players[0].limits)
+        player = self.players[0] if has_one_limited_player else PERFECT
+        options = job.JobOptions(AUTO if algorithm == _USUAL else name, player=player, minutes=self.minutes)
+        new = job.plan_by_default(self.game, options)
+        if latest:
+            progress.listener().say(f"The agent in {latest.source} has lost its skill on today's rules.")
+            new = job.going_on(new, latest, folder.read_manifest(Path(latest.source)))
+        return _Untrained(new, name if new.methods else algorithm)
 
-    def _latest(self, algorithm: str) -> Agent | None:
-        """The user's latest; but if that has lost its skill, any recent one that learnt today's rules."""
-        last = None
-        for path in islice(self._trained(algorithm), _MOST_TRIED):
-            if (
-                last is None
-                or edits.since(self.game, path, *self._manifest_and_values(path)).differences == []
-            ):
-                agent = self.in_folder(path, algorithm, f"your latest, {path}")
-                if not edits.has_lost_skill(last := agent):
-                    break
-        return last
+    def _latest(self, name: str) -> Agent | None:
+        """Return the user's latest agent. If it has lost its skill, prefer a recent one of today's rules."""
+        agent = None
+        for path, manifest in islice(self._stored(name), _MOST_TRIED):
+            if agent and edits.since(self.game, path, manifest, self._trained_at(manifest)).differences != []:
+                continue
+            agent = self.in_folder(
+                path, name if manifest.is_raced else manifest.algorithm, f"your latest, {path}"
+            )
+            if not edits.has_lost_skill(agent):
+                break
+        return agent
 
-    def _manifest_and_values(self, path: Path) -> tuple[Manifest, Values]:
-        """With the fixed values that the agent learnt at."""
-        manifest = folder.read_manifest(path)
+    def _trained_at(self, manifest: Manifest) -> Values:
+        """Return those of the fixed values that the agent was trained at."""
         changes = manifest.changes if self._learnt_at_these_values(manifest) else {}
-        return manifest, {key: self.fixed[key] for key in changes if key in self.fixed}
+        return {key: self.fixed[key] for key in changes if key in self.fixed}
 
-    def _trained(self, algorithm: str) -> Iterator[Path]:
-        """The folders of the user's agents of that name which suit, the latest first."""
-        game, manifests = self.game, job.AGENTS.glob(f"*/{folder.MANIFEST}")
+    def _stored(self, name: str) -> Iterator[tuple[Path, Manifest]]:
+        """Yield the folder and manifest of each suitable agent of the user's by that name, latest first."""
+        is_default = name in (AUTO, _USUAL)  # either also finds a race's winner, whatever its method
+        names = (AUTO, _USUAL) if is_default else (name,)
+        prefixes = tuple(f"{files.safe_name(self.game.name)}-{each}-" for each in names)
+        manifests = job.AGENTS.glob(f"*/{folder.MANIFEST}")
         for path in sorted(manifests, key=lambda path: path.stat().st_mtime_ns, reverse=True):
             try:
                 manifest = folder.read_manifest(path.parent)
             except InputError as error:
-                if path.parent.name.startswith(f"{files.safe_name(game.name)}-{algorithm}-"):
+                if path.parent.name.startswith(prefixes):
                     raise  # falling back to another agent would answer a question that was not asked
                 warn(Caveat("agent_skipped", error=error))
                 continue
-            # The default name also stands for the winner of a race, whatever its method.
-            is_named = manifest.algorithm == algorithm or (manifest.is_raced and algorithm == ALGORITHMS[0])
-            if is_named and manifest.game == game.name and self.suits(manifest):
-                yield path.parent
+            is_named = manifest.algorithm in names or (is_default and manifest.is_raced)
+            if is_named and manifest.game == self.game.name and self.suits(manifest):
+                yield path.parent, manifest
 
     def suits(self, manifest: Manifest) -> bool:
-        """Whether that agent learnt with these spaces and values, and under no limits but the players'."""
+        """Return whether a stored agent was trained with this game's spaces, fixed values and players."""
         is_same = manifest.spaces in ("", str(self.game.spaces))
         return is_same and self._learnt_at_these_values(manifest) and self._suits_players(manifest)
 
@@ -196,13 +202,11 @@ class AgentFinder:
         return all(today.get(name) == value for name, value in manifest.changes.items())
 
     def _suits_players(self, manifest: Manifest) -> bool:
-        return not manifest.limits or all(
-            manifest.limits in (who.limits, as_at_first(who).limits) for who in self.players
-        )
+        return not manifest.limits or all(manifest.limits == who.limits for who in self.players)
 
     def in_folder(self, path: Path, name: str, origin: str = "") -> Agent:
-        """The agent that `train` wrote there, with a caveat if the rules have changed since."""
-        game, (manifest, trained_at) = self.game, self._manifest_and_values(path)
+        """Load the agent in a folder under this name. It gets a caveat if the rules have changed since."""
+        game, manifest = self.game, folder.read_manifest(path)
         if manifest.game != game.name and not isinstance(game, UserCode):  # whose file may have been renamed
             raise InputError(f"The agent in {path} plays {manifest.game}, not {game.name}. Choose another.")
         network = folder.read_network(path, manifest)
@@ -212,10 +216,17 @@ class AgentFinder:
                 f"The agent in {path} was trained on other rules: it {before}, where {game.name} "
                 f"{game.spaces}. Train it again."
             )
-        edit, caveats = edits.since(game, path, manifest, trained_at), []
+        trained_at = self._trained_at(manifest)
+        edit, caveats = (
+            edits.since(game, path, manifest, trained_at),
+            verdicts.shortfall(game, manifest, name),
+        )
         if not self._suits_players(manifest):
             caveats.append(Caveat("trained_under_limits", agent=name, player=manifest.player))
-        method = manifest.method
+        origin += f"; {manifest.candidate}, {manifest.steps:,} steps, seed {manifest.seed}"
+        if manifest.limits:
+            origin += f", under the limits of {manifest.player}"
+        is_as_trained = edit.differences == [] and self._learnt_at_these_values(manifest)
         agent = Agent(
             name,
             "network",
@@ -223,31 +234,19 @@ class AgentFinder:
             sampled=manifest.sampled,
             practised=aim.aimed(network, game, manifest.aim) if manifest.aim and game.aim else None,
             reads=edit.reads,
-            is_proven=verdicts.is_proven(manifest)
-            and edit.differences == []
-            and not caveats
-            and not manifest.limits
-            and self._learnt_at_these_values(manifest),
+            is_proven=verdicts.is_proven(manifest) and is_as_trained and not manifest.limits,
             algorithm=manifest.algorithm,
             training_seed=manifest.seed,
-            training=f"{manifest.job_digest} {method}",
-            origin=f"{origin}; {method}, {manifest.steps:,} steps, seed {manifest.seed}"
-            + (f", under the limits of {manifest.player}" if manifest.limits else ""),
+            training=f"{manifest.job_digest} {manifest.candidate}",
+            origin=origin,
             source=manifest.algorithm if path == shipped_folder(game, manifest.algorithm) else str(path),
             recipe=tuple(manifest.recipe.get("terms", {}).items()),
             trained_at=tuple(trained_at.items()),
-            caveats=(*verdicts.shortfall(game, manifest, name), *caveats),
+            caveats=tuple(caveats),
         )
         if edit.differences == []:
             return agent
-        is_kept, scores = edits.has_kept_skill(game, agent, manifest, edit)
-        facts = {"agent": name, "scores": scores, "before": manifest.validation_score}
-        facts |= {"differences": edit.differences or [Caveat("no_trace")]}
-        if not is_kept:
-            tested = Caveat("other_rules", **facts, command=command_line("train", **game.arguments))
-        else:
-            tested = Caveat("skill_kept" if edit.differences else "rules_unchecked", **facts)
-        return replace(agent, caveats=(tested, *agent.caveats))
+        return replace(agent, caveats=(edits.skill_caveat(game, agent, manifest, edit), *caveats))
 
 
 def require_opposable(game: Game, opponent: files.PathLike | None) -> None:
@@ -257,7 +256,7 @@ def require_opposable(game: Game, opponent: files.PathLike | None) -> None:
 
 
 def members(source: files.PathLike) -> list[files.PathLike]:
-    """The agent folders within a folder of them; for anything else, itself."""
+    """Return the agent folders inside `source` if it is a folder of agents, and otherwise `[source]`."""
     path = Path(source).expanduser()
     is_name = isinstance(source, str) and source.strip().casefold() in ("", *_NAMES)
     if is_name or (path / folder.MANIFEST).exists() or (path / folder.LOG).exists():
@@ -266,7 +265,7 @@ def members(source: files.PathLike) -> list[files.PathLike]:
 
 
 def shipped_folder(game: Game, algorithm: str) -> Path:
-    """Where the game's shipped agent of that algorithm is, if it has one."""
+    """Return the folder for the game's shipped agent of that algorithm. It may not exist."""
     return game.folder / "agents" / algorithm
 
 

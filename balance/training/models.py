@@ -53,13 +53,13 @@ class Convolutions(BaseFeaturesExtractor):
 
 
 def settings_of(algorithm: str) -> list[str]:
-    """The names that a settings file may give under [sb3] for this algorithm."""
+    """Return the names that a settings file may give under [sb3] for this algorithm."""
     arguments = inspect.signature(CLASSES[algorithm].__init__).parameters
     return [name for name in arguments if name not in _OURS_TO_SET]
 
 
 def build(algorithm: str, settings: Settings, env: VecEnv, seed: int, is_masked: bool = False) -> Any:
-    """A new SB3 model. Raises InputError for settings that it refuses."""
+    """Return a new stable-baselines3 model. Raises InputError for settings that it refuses."""
     kind = MaskablePPO if is_masked and algorithm == "ppo" else CLASSES[algorithm]
     signature = inspect.signature(CLASSES[algorithm].__init__).parameters
     allowed = settings_of(algorithm)
@@ -105,7 +105,7 @@ def build(algorithm: str, settings: Settings, env: VecEnv, seed: int, is_masked:
 
 
 def _require_like(name: str, value: Any, default: Any) -> None:
-    """SB3 takes most wrong values in silence, and fails only once training is under way."""
+    """Raise InputError unless a setting is the same kind of number as its default. SB3 would not check."""
     if isinstance(default, bool) or not isinstance(default, int | float):
         return
     is_count = isinstance(default, int)
@@ -116,25 +116,22 @@ def _require_like(name: str, value: Any, default: Any) -> None:
 
 
 def follow(model: Any, share_left: Callable[[], float]) -> None:
-    """Make the model's schedules go by that function, and not by its count of steps."""
+    """Make the model's learning-rate and exploration schedules follow `share_left()` instead of its steps."""
     for name in ("lr_schedule", "exploration_schedule"):
         if schedule := getattr(model, name, None):
             setattr(model, name, lambda _, schedule=schedule: schedule(max(share_left(), 0.0)))
 
 
 def steps_per_update(model: Any) -> int:
-    """How many steps the model collects, over all its envs, between two updates."""
+    """Return how many steps the model collects between two updates, over all its envs."""
     return int(model.n_envs * (model.train_freq.frequency if hasattr(model, "train_freq") else model.n_steps))
 
 
 def export(model: Any, encoders: Sequence[Encoder], action: Leaf) -> Network:
-    """The part of a model that chooses actions. `encoders` are those that its env was seen through."""
+    """Return the model's actor as a `Network`. `encoders` are those that it saw the game through."""
     state = {name: tensor.numpy().copy() for name, tensor in model.policy.state_dict().items()}
     activation = next(name for name, kind in ACTIVATIONS.items() if kind is model.policy.activation_fn)
-    normaliser, vectors = (
-        model.get_vec_normalize_env(),
-        [encoder for encoder in encoders if not encoder.image],
-    )
+    normaliser, vectors = model.get_vec_normalize_env(), [each for each in encoders if not each.image]
     if normaliser and normaliser.norm_obs:
         running = normaliser.obs_rms[VECTOR] if isinstance(normaliser.obs_rms, dict) else normaliser.obs_rms
         cuts = np.cumsum([encoder.size for encoder in vectors[:-1]], dtype=int)
@@ -154,7 +151,7 @@ def export(model: Any, encoders: Sequence[Encoder], action: Leaf) -> Network:
 
 
 def load_network(model: Any, network: Network) -> None:
-    """Give a model the weights of a network that its settings made. Its critic starts afresh."""
+    """Copy a network's weights into a model of the same architecture. The critic is left as it is."""
     policy, layers = model.policy, list(network.layers)
     arrays: list[tuple[Any, Any]] = []
     if hasattr(policy, "q_net"):

@@ -1,4 +1,4 @@
-"""Finding a panel: competent agents of different seeds and methods, who stand in for a player together."""
+"""Choosing a panel: competent agents of different seeds and methods, whose episodes are pooled."""
 
 import glob
 from collections.abc import Iterator, Sequence
@@ -6,29 +6,33 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from balance import files
 from balance.agents import folder
-from balance.agents.agent import ALGORITHMS, PANEL, Agent, baseline
+from balance.agents.agent import ALGORITHMS, PANEL, Agent
 from balance.agents.folder import Manifest
 from balance.analysis import competence
 from balance.errors import InputError
-from balance.evaluation import yardsticks
-from balance.evaluation.setup import Setup
-from balance.seeds import validation_seeds
+from balance.game.protocol import Game
 from balance.training import edits, job
 from balance.training.verdicts import is_shortfall
 
-if TYPE_CHECKING:
-    from balance.training.lookup import AgentFinder
-
 _MOST, _MOST_IN_SLOW_GAME = 8, 4
-_RANDOM_EPISODES = 8
+
+
+class Finder(Protocol):
+    """The part of `lookup.AgentFinder` that choosing a panel needs."""
+
+    @property
+    def game(self) -> Game: ...
+    def folder_of(self, agent: Agent) -> Path | None: ...
+    def suits(self, manifest: Manifest) -> bool: ...
+    def in_folder(self, path: Path, name: str, origin: str = "") -> Agent: ...
 
 
 def combined(members: Sequence[Agent]) -> Agent:
-    """One agent whose members take the seeds in turn."""
+    """Return a panel: one agent whose members take the seeds in turn."""
     origin = f"{len(members)} agents who take turns: {', '.join(member.name for member in members)}"
     caveats = tuple(caveat for member in members for caveat in member.caveats)
     is_proven = all(member.is_proven for member in members)
@@ -36,8 +40,8 @@ def combined(members: Sequence[Agent]) -> Agent:
     return Agent(PANEL, "panel", members=tuple(members), caveats=caveats, is_proven=is_proven, **facts)  # type: ignore[arg-type]
 
 
-def others(finder: "AgentFinder", agent: Agent) -> list[tuple[Agent, Manifest]]:
-    """Other agents that learnt today's rules, the user's and the shipped: one for each method and seed."""
+def others(finder: Finder, agent: Agent) -> list[tuple[Agent, Manifest]]:
+    """Return the other stored and shipped agents that can play today's game, one per method and seed."""
     game, own = finder.game, finder.folder_of(agent)
     taken = {_kind(folder.read_manifest(own))} if own else set()
     found: list[tuple[Agent, Manifest]] = []
@@ -55,41 +59,31 @@ def others(finder: "AgentFinder", agent: Agent) -> list[tuple[Agent, Manifest]]:
     return found
 
 
-def members(finder: "AgentFinder", default: Agent) -> list[Agent]:
-    """Those of the default agent and the others that come near the best of them. There may be only one."""
+def members(finder: Finder, default: Agent) -> list[Agent]:
+    """Return the agents for a panel: those among `default` and the others that score near the best."""
     game, own = finder.game, finder.folder_of(default)
     if own is None or game.players > 1:
         return [default]
     first = folder.read_manifest(own)
     # Scores under other limits, or at other values, cannot be compared.
+    trained_at = first.limits, first.changes
     alike = [
-        pair
-        for pair in others(finder, default)
-        if (pair[1].limits, pair[1].changes) == (first.limits, first.changes)
+        (agent, each) for agent, each in others(finder, default) if (each.limits, each.changes) == trained_at
     ]
     if not alike:
         return [default]
-    if first.timed and first.timed.assessment:
-        floor = first.timed.assessment.rival_score
-    else:
-        random = Setup(game, baseline("random"), game.max_steps)
-        scores = yardsticks.scores_of(
-            yardsticks.trial(random, first.changes, validation_seeds(_RANDOM_EPISODES))
-        )
-        floor = float(scores.mean()) if len(scores) else first.validation_score
+    if (floor := edits.baseline_score(game, first, first.changes)) is None:
+        floor = first.validation_score
     pairs = [(default, first), *alike]
     best = max(manifest.validation_score for _, manifest in pairs)
     near = [agent for agent, each in pairs if competence.is_near_best(each.validation_score, best, floor)]
-    kept = near[: _MOST if game.is_fast else _MOST_IN_SLOW_GAME] or [default]
-    # If they fall short, the first says so for all, since they score alike.
-    return [
-        kept[0],
-        *(replace(each, caveats=tuple(filterfalse(is_shortfall, each.caveats))) for each in kept[1:]),
-    ]
+    leader, *rest = near[: _MOST if game.is_fast else _MOST_IN_SLOW_GAME] or [default]
+    # They score alike, so the first one's warning that it is weak speaks for all.
+    return [leader, *(replace(each, caveats=tuple(filterfalse(is_shortfall, each.caveats))) for each in rest)]
 
 
-def _folders(finder: "AgentFinder") -> Iterator[Path]:
-    """The user's agents, the latest first; then the shipped; then the runners-up of races."""
+def _folders(finder: Finder) -> Iterator[Path]:
+    """Yield candidate folders: the user's agents, latest first; the shipped ones; races' runners-up."""
     trained = job.AGENTS.glob(f"{glob.escape(files.safe_name(finder.game.name))}-*")
     latest_first = sorted(trained, key=lambda path: -path.stat().st_mtime_ns)
     yield from latest_first
@@ -98,7 +92,7 @@ def _folders(finder: "AgentFinder") -> Iterator[Path]:
 
 
 def _kind(manifest: Manifest) -> tuple[str, int]:
-    return manifest.method, manifest.seed
+    return manifest.candidate, manifest.seed
 
 
 def _name(manifest: Manifest, taken: set[str]) -> str:

@@ -1,4 +1,4 @@
-"""The other seats of a user's game in training: the agent's past selves, and now and then random play."""
+"""Self-play in a user's game: the opponents are earlier versions of the agent, and sometimes random play."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -15,7 +15,7 @@ _LATEST_SHARE, _KEPT_POLICIES = 0.5, 40
 
 
 class PastSelves:
-    """Those of one copy of the game."""
+    """Chooses the opponents for one copy of the game from `past`, the agent's earlier networks."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -37,5 +37,5 @@ class PastSelves:
         env.opponent_for = opponent_for
 
     def _new_policy(self, network: Network, number: int) -> Policy:
-        """Each seat needs its own, for its memory."""
+        """Return a policy for one seat. `number` only keys the cache, as each seat needs its own memory."""
         return NetworkPolicy(network, self._job.game.spaces, network.decoder.spread != "none")

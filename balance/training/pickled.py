@@ -45,7 +45,7 @@ def _load(code: Code, algorithm: str) -> tuple[Any, Any]:
 
 
 def _guess(data: Any) -> str:
-    """The class that can load a policy which is not one of SB3's own."""
+    """Return the algorithm that can load a zip with a custom policy, judged from the zip's data."""
     module = " ".join(
         str((data.get(key) or {}).get("__module__")) for key in ("policy_class", "rollout_buffer_class")
     )
@@ -56,7 +56,7 @@ def _guess(data: Any) -> str:
 
 
 class PickledPolicy(Policy):
-    """An agent's zip, loaded and run by stable-baselines3."""
+    """A policy that has stable-baselines3 load an agent's zip, and calls its `predict`."""
 
     def __init__(self, agent: Agent) -> None:
         assert agent.code is not None

@@ -48,7 +48,7 @@ class _Reader(pickle.Unpickler):
 
 
 def read(content: bytes) -> Any:
-    """A pickle's content, with a stand-in for each object. Raises ValueError if it is damaged."""
+    """Return a pickle's content, with a stand-in for each object. Raises ValueError if it is damaged."""
     try:
         return _Reader(io.BytesIO(content)).load()
     except Exception as error:  # a damaged pickle fails in almost any way
@@ -56,12 +56,12 @@ def read(content: bytes) -> Any:
 
 
 def serialized(entry: Mapping[str, Any]) -> Any:
-    """The content of an entry in a zip's data, which SB3 pickled because JSON could not hold it."""
+    """Decode an entry of a zip's `data` that stable-baselines3 stored as a base64 pickle."""
     return read(base64.b64decode(str(entry.get(":serialized:"))))
 
 
 def array(value: Any) -> np.ndarray:
-    """The array for a number, or for the stand-in of a NumPy array or number. Raises ValueError otherwise."""
+    """Convert a number, or the stand-in of a NumPy array or scalar, to an array. Raises ValueError if not."""
     try:
         return np.array(value) if isinstance(value, int | float) else _rebuilt(value)
     except (AttributeError, IndexError, KeyError, TypeError) as error:

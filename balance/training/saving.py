@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from balance import files
 from balance.agents import folder
 from balance.agents.network import Network
 from balance.training import inputs, log
@@ -16,7 +15,7 @@ from balance.version import __version__
 
 
 def manifest(job: Job, network: Network, **facts: Any) -> folder.Manifest:
-    """The manifest of the job's agent. `facts` are the fields that tell how its training went."""
+    """Return the manifest of the job's agent. `facts` are the fields that tell how its training went."""
     fields = {
         "game": job.game.name,
         "rules_version": job.game.version,
@@ -41,11 +40,6 @@ def manifest(job: Job, network: Network, **facts: Any) -> folder.Manifest:
     return folder.Manifest(**fields | facts)
 
 
-def write_log(path: Path, rows: list[log.Row]) -> None:
-    """Write the log of the agent in that folder."""
-    files.write(path / folder.LOG, log.as_csv(rows))
-
-
 def save(
     job: Job,
     path: Path,
@@ -55,6 +49,6 @@ def save(
     recorded: dict[str, np.ndarray],
 ) -> None:
     """Write an agent of the job to `path`, with its log, its `recorded` trace, and the files that it read."""
-    write_log(path, rows)
+    log.write(path, rows)
     inputs.write(path, inputs.so_far(job.game, job.recipe))
     folder.save(path, described, network, recorded)

@@ -1,4 +1,4 @@
-"""The second player in training: the agent's past selves, the scripted player, or nobody."""
+"""Self-play in a built-in game: the opponent is an earlier version of the agent, scripted, or idle."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +12,7 @@ _AT_ONCE = 4  # past selves
 
 
 class SelfPlay:
-    """The opponents of a batch. Each kind has its share of the lanes, and the rest stand idle."""
+    """Moves the opponents in a batch of episodes. Each kind of opponent gets its share of the episodes."""
 
     def __init__(self, batch: Batch, shares: Mapping[str, float]) -> None:
         self._batch = batch
@@ -23,7 +23,7 @@ class SelfPlay:
         self._selves: list[tuple[slice, Network, forward.PackedNetwork]] = []
 
     def face(self, past: Sequence[Network], random: np.random.Generator) -> None:
-        """Give one group of lanes to the latest self, and the others to selves drawn from all the past."""
+        """Choose opponents from the agent's `past` networks: the latest, and a few others at random."""
         chosen = [past[-1], *(past[at] for at in random.integers(len(past), size=_AT_ONCE - 1))]
         self._selves = [
             (lanes, network, forward.build(network, lanes.stop - lanes.start))

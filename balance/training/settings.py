@@ -1,4 +1,4 @@
-"""How to train: the named settings, and the user's own file."""
+"""Training settings: the named sets, and the user's own file."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -45,7 +45,7 @@ class Settings(files.Spec):
 
     @model_validator(mode="after")
     def _within_limits(self) -> "Settings":
-        """Past these, a training would run out of memory or never end."""
+        """Refuse sizes at which a training would run out of memory or never end."""
         sizes = {name.rpartition(".")[2].casefold(): value for name, value in files.dotted(self.sb3).items()}
         sizes["convolutions"] = [size for layer in self.convolutions for size in layer]
         for name, most in _MOST.items():
@@ -63,7 +63,7 @@ class Settings(files.Spec):
 
 
 def load(game: Game, algorithm: str, name: files.PathLike) -> Settings:
-    """Named settings, or a TOML file of changes to the ones that it `extends` (`tuned` unless it says)."""
+    """Return the settings of that name, or those in a TOML file laid over the ones that it `extends`."""
     path = Path(name)
     if path.suffix.lower() != ".toml":
         return files.validate(Settings, _named(game, algorithm, str(name)), name)

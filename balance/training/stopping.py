@@ -1,4 +1,4 @@
-"""When a training by time may stop early, and what is to be said of the agent that it made."""
+"""Deciding when a training by time may stop early, and assessing the agent that it made."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from balance.evaluation.yardsticks import scores_of
 from balance.schema import CAPPED, GameInfo
 
 EPISODES_TO_MASTER, _FEWEST_TO_MASTER = 30, 10
-_ALIKE = 0.03  # the spread of scores, as a share of their mean, in games that differ only by luck
+_ALIKE = 0.03  # the most that scores may vary, as a share of their mean, and still count as alike
 _PATIENCE = 0.12  # of the time allowed; and then as long again as the training took to get there
 _NO_GAIN = 0.05  # of the score's size
 _FEWEST_PAIRS = 10
@@ -20,23 +20,23 @@ _FEWEST_PAIRS = 10
 
 @dataclass(frozen=True)
 class Check:
-    """An agent's scores on the seeds set aside for that, NaN where it has none, at a time in its training."""
+    """An agent's scores on the validation seeds at one time in its training. A missing score is NaN."""
 
     seconds: float
     scores: list[float]
 
     @property
     def played(self) -> np.ndarray:
-        """The scores that there are."""
+        """The scores of the episodes that were completed."""
         return np.array([score for score in self.scores if not math.isnan(score)])
 
     @property
     def mean(self) -> float:
-        """Their mean."""
+        """The mean score, or minus infinity if there is none."""
         return float(played.mean()) if len(played := self.played) else -math.inf
 
-    def at_least(self, trivial: float) -> float:
-        """The mean less its likely luck. A few episodes that happen to agree are not taken at their word."""
+    def lower_bound(self, trivial: float) -> float:
+        """Return the mean less its standard error, which is widened where there are few episodes."""
         if not (count := len(played := self.played)):
             return -math.inf
         variance = (count * played.var() + (self.mean - trivial) ** 2 / 4) / count
@@ -44,7 +44,7 @@ class Check:
 
 
 def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
-    """Whether every game was won, or all lasted to the cap, unlike trivial play, and scored alike."""
+    """Return whether all episodes were won, or all reached the cap with like scores, unlike trivial play."""
     records, trivial = (each[np.isfinite(each["score"])] for each in (records, trivial))
     if not (len(records) and len(trivial)) or records["score"].mean() <= trivial["score"].mean():
         return False
@@ -55,14 +55,14 @@ def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> boo
 
 
 def is_mastered(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
-    """Whether enough episodes were flawless."""
+    """Return whether the episodes are flawless, and numerous enough to end the training."""
     return len(scores_of(records)) >= _FEWEST_TO_MASTER and is_flawless(game, records, trivial)
 
 
 def has_levelled_off(
     game: GameInfo, checks: Sequence[Check], trivial: np.ndarray, seconds: float, allowed: float
 ) -> bool:
-    """Whether the later half of a training surely gained next to nothing. Noisy scores never show that."""
+    """Return whether the later half of a training surely gained almost nothing. Noisy scores give False."""
     floor, best = float(scores_of(trivial).mean()), max(checks, key=lambda check: check.mean)
     if best.mean <= floor or (game.solved_score is not None and best.mean < game.solved_score):
         return False
@@ -71,7 +71,7 @@ def has_levelled_off(
     early, late = ([check for check in checks if (check.seconds > since) == side] for side in (False, True))
     if not (early and late):
         return False
-    before, after = (max(part, key=lambda check: check.at_least(floor)) for part in (early, late))
+    before, after = (max(part, key=lambda check: check.lower_bound(floor)) for part in (early, late))
     gains = np.array([new - old for old, new in zip(before.scores, after.scores, strict=False)])
     if len(gains := gains[np.isfinite(gains)]) < _FEWEST_PAIRS:
         return False
@@ -82,7 +82,7 @@ def has_levelled_off(
 def assess(
     game: GameInfo, scores: np.ndarray, rival: str, rival_scores: np.ndarray, bot_scores: np.ndarray | None
 ) -> Assessment:
-    """How an agent's scores stand beside the best trivial policy's, the game's own mark, and its bot's."""
+    """Compare an agent's scores with the best trivial policy's, the game's threshold, and its bot's."""
     short_of = None
     if game.solved_score is not None:
         short_of = None if competence.is_surely_at_least(scores, game.solved_score) else "mark"

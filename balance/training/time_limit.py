@@ -1,4 +1,4 @@
-"""One algorithm trained by time: when it ends, and how its agent then stands."""
+"""The time limit of a stable-baselines3 training: when to stop, and the summary for the manifest."""
 
 from dataclasses import replace
 
@@ -14,23 +14,23 @@ from balance.seeds import validation_seeds
 from balance.training import stopping
 from balance.training.job import Job
 
-_LEARNING_SHARE = 0.9  # of the time; the rest is for the last check, the yardsticks and saving
+_LEARNING_SHARE = 0.9  # of the time; the rest is for the last check, the baselines and saving
 _SHORT_EPISODE, _SHORT_EPISODES_TO_MASTER = 100, 200
 
 
 class TimeLimit:
-    """Follows a training's checks. `reason` is set once it should stop early."""
+    """Watches a training's validation checks, and sets `reason` once it should stop early."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._checks, self._random = job, list[stopping.Check](), np.zeros(0)
         self.reason: folder.Stop | None = None
 
     def share_used(self, seconds: float) -> float:
-        """The share of the time for learning that has passed; at most 1."""
+        """Return the share of the learning time that has passed after `seconds`, at most 1."""
         return min(seconds / (_LEARNING_SHARE * self._job.seconds), 1.0)
 
     def add_check(self, setup: Setup, records: np.ndarray, seconds: float) -> None:
-        """Take the records of the check that an agent has just played."""
+        """Record a validation check, and set `reason` if the agent has mastered the game or levelled off."""
         job, game = self._job, self._job.game
         if not len(self._random):
             random = replace(setup, agent=baseline("random"))
@@ -41,7 +41,7 @@ class TimeLimit:
         if stopping.is_flawless(game, records, self._random):
             seeds = validation_seeds(stopping.EPISODES_TO_MASTER)[len(records) :]
             records = np.append(records, paths.trial(setup, job.cell, seeds).records)
-        # Where a few games are lost by luck, so few may all be won by luck, at one of the many checks.
+        # With many checks, a small sample may be flawless by chance. Short episodes are cheap to add.
         if stopping.is_flawless(game, records, self._random) and records["steps"].mean() < _SHORT_EPISODE:
             more = validation_seeds(_SHORT_EPISODES_TO_MASTER)[len(records) :]
             records = np.append(records, paths.trial(setup, job.cell, more).records)
@@ -52,7 +52,7 @@ class TimeLimit:
 
 
 def outcome(job: Job, agent: Agent, stopped: folder.Stop) -> folder.Timed:
-    """What the manifest says of the training. In a user's game, the agent meets the yardsticks for that."""
+    """Return the training's summary for the manifest. In a user's game, it is compared with trivial play."""
     game, timed = job.game, folder.Timed(minutes=job.seconds / 60, stopped=stopped)
     if not isinstance(game, UserCode) or game.players > 1:  # where no score can be five times another
         return timed

@@ -1,4 +1,4 @@
-"""Training one agent: log as it goes, checkpoint, and keep the weights with the best game score."""
+"""Training one agent in this process, with logging and checkpoints, keeping the weights that score best."""
 
 import math
 import random
@@ -26,28 +26,21 @@ from balance.game.protocol import Compiled
 from balance.isolation import child
 from balance.isolation.memory_guard import GUARD
 from balance.seeds import validation_seeds
-from balance.training import aim, checkpoint, encoding, general_env, inputs, log, models, saving, time_limit
-from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, locked
-from balance.training.launch import Report
+from balance.training import aim, checkpoint, encoding, inputs, log, models, saving, time_limit
+from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, Report, locked
 from balance.training.race import race
-from balance.training.vec_env import BatchVecEnv
+from balance.training.vec_env import BatchVecEnv, of_copies
 
 _LOG_ROWS, _PAST_SELVES = 100, 30
 _CHECKPOINT_SECONDS = 30.0
-
-
 _ENDLESS = 10**15
 
 
-class _Stopped(Exception):
-    """A study has pruned the training."""
+class _EndEarly(Exception):
+    """Raised by the callback to leave `model.learn` before its steps are used up."""
 
 
-class _Finished(Exception):
-    """A training by time has a reason to end."""
-
-
-def train(job: Job, report: Report, workers: int = 1, started_at: float | None = None) -> None:
+def train(job: Job, report: Report, workers: int, started_at: float) -> None:
     """Train the job's agent in this process, from its checkpoint if there is one.
 
     Only a training by time uses more than one of the `workers`. Its time counts from `started_at`.
@@ -57,14 +50,14 @@ def train(job: Job, report: Report, workers: int = 1, started_at: float | None =
         if not job.is_begun:
             (job.folder / inputs.FILE).unlink(missing_ok=True)
         if not job.is_done and job.methods:
-            race.train(job, report, workers, started_at or time.monotonic())
+            race.train(job, report, workers, started_at)
         elif not job.is_done:
             _train(job, report)
 
 
 @contextmanager
 def _torch_with(wanted_threads: int) -> Iterator[None]:
-    """One is repeatable, and fastest without pictures. SB3 reseeds the global generators; ours are kept."""
+    """Give torch so many threads during the block. Afterwards, undo SB3's reseeding of global generators."""
     threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()
     torch.set_num_threads(wanted_threads)
     try:
@@ -85,7 +78,7 @@ def _train(job: Job, report: Report) -> None:
             encoders = encoding.encoders_for(game.spaces) if settings.normalise_observations else ()
         else:
             encoders = encoding.encoders_for(game.spaces, settings.frames)
-            env = general_env.vectorised(stack, job, encoders, tally)
+            env = of_copies(stack, job, encoders, tally)
         model = models.build(job.algorithm, settings, env, job.seed, job.is_masked)
         if job.start:
             models.load_network(model, job.start)
@@ -94,30 +87,31 @@ def _train(job: Job, report: Report) -> None:
         total = max(steps // rollout, 1) * rollout  # SB3 would round up, past the budget
         callback = _EvalCallback(job, model, encoders, tally, total, report)
         if model.num_timesteps < total:
-            try:
-                model.learn(
-                    total - model.num_timesteps, callback, log_interval=None, reset_num_timesteps=False
-                )
-            except _Finished:
-                pass
-            except _Stopped:
-                saving.write_log(job.folder, callback.history.rows)
-                return
-            except (BalanceError, OSError, MemoryError):
-                raise
-            except Exception as error:  # SB3 takes wrong settings in silence, and then fails in any way
-                if not re.search("invalid values|not finite", str(error)):  # torch's words, and `Network`'s
-                    raise RunError(f"Training {job.name} failed: {shorten(error, 200)}.") from error
-                raise RunError(
-                    f"Training {job.name} diverged ({shorten(error, 120)}). "
-                    "Lower the learning rate or the rewards."
-                ) from error
+            _learn(job, model, total - model.num_timesteps, callback)
+    if callback.is_pruned:
+        log.write(job.folder, callback.history.rows)
+        return
     _save(job, callback.history, job.folder, callback.stopped)
     (job.folder / CHECKPOINT).unlink()
 
 
+def _learn(job: Job, model: Any, steps: int, callback: BaseCallback) -> None:
+    try:
+        model.learn(steps, callback, log_interval=None, reset_num_timesteps=False)
+    except _EndEarly:
+        pass
+    except (BalanceError, OSError, MemoryError):
+        raise
+    except Exception as error:  # SB3 accepts wrong settings silently, and then fails in any way
+        if not re.search("invalid values|not finite", str(error)):  # torch's words, and `Network`'s
+            raise RunError(f"Training {job.name} failed: {shorten(error, 200)}.") from error
+        raise RunError(
+            f"Training {job.name} diverged ({shorten(error, 120)}). Lower the learning rate or the rewards."
+        ) from error
+
+
 class _EvalCallback(BaseCallback):
-    """Logs, scores and checkpoints between updates, when the weights and the optimiser agree."""
+    """The callback that logs, scores the agent and writes checkpoints, between updates."""
 
     def __init__(
         self, job: Job, model: Any, encoders: Sequence[Encoder], tally: log.Tally, total: int, report: Report
@@ -128,69 +122,71 @@ class _EvalCallback(BaseCallback):
         self._encoders = encoders
         self._saved_at = time.monotonic()
         self._started_at = self._saved_at - self.history.seconds
-        self._stage, self._share = -1, 0.0
+        self._stage, self._time_used = -1, 0.0  # a share of the time limit
+        self.is_pruned = False  # by a study
         self.stopped: folder.Stop = "steps"
         self._limit = time_limit.TimeLimit(job) if job.is_timed else None
         if self._limit:
-            self._share = self._limit.share_used(self.history.seconds)
-            models.follow(model, lambda: 1 - max(self._share, model.num_timesteps / total))
+            self._time_used = self._limit.share_used(self.history.seconds)
+            models.follow(model, lambda: 1 - max(self._time_used, model.num_timesteps / total))
 
     def _on_step(self) -> bool:
         return True
 
     def _on_rollout_start(self) -> None:
-        history, before, now = self.history, self.history.steps, self.model.num_timesteps
-        history.steps = now
-
-        share_before = self._share
-        if self._limit and now > before:
-            self._share = self._limit.share_used(time.monotonic() - self._started_at)
+        job, history, limit = self._job, self.history, self._limit
+        before, now, time_used_before = history.steps, self.model.num_timesteps, self._time_used
+        history.steps, has_learnt = now, now > before
+        if limit and has_learnt:
+            self._time_used = limit.share_used(self._seconds)
 
         def crossed(parts: int) -> bool:
-            by_time = int(self._share * parts) > int(share_before * parts)
+            """Return whether the last update passed a multiple of 1/`parts` of the steps or the time."""
+            by_time = int(self._time_used * parts) > int(time_used_before * parts)
             return by_time or now * parts // self._total > before * parts // self._total
 
-        checking = crossed(self._job.settings.checks) or (self._share >= 1 and bool(now > before))
-        stopping = now < self._total and (self._job.folder / STOP).exists()
-        if checking or crossed(_LOG_ROWS) or (stopping and now > before):
-            score = self._check() if checking else None
-            history.seconds = time.monotonic() - self._started_at
-            when: log.Row = {"steps": now, "seconds": history.seconds}
-            history.rows.append(when | self._tally.take_row() | {"validation_score": score})
-            if score is not None and self._job.keeps_checks:
-                path = self._job.folder / CHECKS / f"step-{now:0{len(str(self._total))}}"
-                _save(self._job, replace(history, best=self._network, best_score=score, best_step=now), path)
-        if self._job.game.players > 1:
-            self._choose_opponents(crossed(_PAST_SELVES))
-        if self._job.stages and now < self._total:
-            self._enter_stage(now * len(self._job.stages) // self._total)
+        is_time_up, has_steps_left = self._time_used >= 1, now < self._total
+        is_check = crossed(job.settings.checks) or (is_time_up and has_learnt)
+        self.is_pruned = has_steps_left and (job.folder / STOP).exists()
+        if is_check or crossed(_LOG_ROWS) or (self.is_pruned and has_learnt):
+            self._add_row(self._check() if is_check else None)
+        if job.game.players > 1:
+            self._choose_opponents(keep=crossed(_PAST_SELVES))
+        if job.stages and has_steps_left:
+            self._enter_stage(now * len(job.stages) // self._total)
         is_due = time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS
-        has_leaked = before < now < self._total and bool(history.rows) and GUARD.has_leaked()
-        if checking or has_leaked or (history.rows and is_due):
-            history.seconds = time.monotonic() - self._started_at
-            inputs.write(self._job.folder, inputs.so_far(self._job.game, self._job.recipe))
-            checkpoint.save(self._job, self.model, history)
-            saving.write_log(self._job.folder, history.rows)
-            self._saved_at = time.monotonic()
-        if stopping:
-            raise _Stopped
-        if (
-            self._limit
-            and history.best
-            and (reason := self._limit.reason or ("time" if self._share >= 1 else None))
-        ):
-            self.stopped = reason
-            raise _Finished
+        has_leaked = has_learnt and has_steps_left and bool(history.rows) and GUARD.has_leaked()
+        if is_check or has_leaked or (history.rows and is_due):
+            self._save_checkpoint()
+        if limit and history.best and (limit.reason or is_time_up):
+            self.stopped = limit.reason or "time"
+        if self.is_pruned or self.stopped != "steps":
+            raise _EndEarly
         if has_leaked:
             raise child.Restart
-        if self._limit:
-            self._report(
-                int(time.monotonic() - self._started_at), math.ceil(self._job.seconds), history.best_score
-            )
-        else:
-            self._report(now, self._total, history.best_score)
+        done, total = (int(self._seconds), math.ceil(job.seconds)) if limit else (now, self._total)
+        self._report(done, total, history.best_score)
 
     _on_training_end = _on_rollout_start
+
+    def _add_row(self, score: float | None) -> None:
+        history, steps = self.history, self.history.steps
+        history.seconds = self._seconds
+        history.rows.append(self._tally.take_row(steps, history.seconds, score))
+        if score is not None and self._job.keeps_checks:
+            path = self._job.folder / CHECKS / f"step-{steps:0{len(str(self._total))}}"
+            _save(self._job, replace(history, best=self._network, best_score=score, best_step=steps), path)
+
+    def _save_checkpoint(self) -> None:
+        job, self.history.seconds = self._job, self._seconds
+        inputs.write(job.folder, inputs.so_far(job.game, job.recipe))
+        checkpoint.save(job, self.model, self.history)
+        log.write(job.folder, self.history.rows)
+        self._saved_at = time.monotonic()
+
+    @property
+    def _seconds(self) -> float:
+        return time.monotonic() - self._started_at
 
     @property
     def _network(self) -> Network:
@@ -202,11 +198,12 @@ class _EvalCallback(BaseCallback):
 
     def _choose_opponents(self, keep: bool) -> None:
         now = self._network
-        self.history.past += [now] * keep
+        if keep:
+            self.history.past.append(now)
         self._env.face([*self.history.past, now])
 
     def _enter_stage(self, stage: int) -> None:
-        """Episodes under way are dropped, so that nothing of one stage is learnt in the next."""
+        """Switch to a stage of the curriculum, dropping the episodes that began in the previous one."""
         if stage != self._stage:
             self._stage = stage
             self._env.batch.set_values({**self._job.changes, **self._job.stages[stage]})
@@ -225,12 +222,12 @@ class _EvalCallback(BaseCallback):
         if score >= history.best_score or (game.has_seats and game.players > 1):
             history.best, history.best_score, history.best_step = network, score, history.steps
         if self._limit:
-            self._limit.add_check(setup, played.records, time.monotonic() - self._started_at)
+            self._limit.add_check(setup, played.records, self._seconds)
         return score
 
 
 def _save(job: Job, history: checkpoint.History, path: Path, stopped: folder.Stop | None = None) -> None:
-    """`stopped` is given for the finished agent, and not for one from along the way."""
+    """Save the history's best network as an agent in `path`. `stopped` is given only for the final agent."""
     assert history.best is not None
     # Against an opponent, always the same answer would be easy to read, and would repeat one game.
     samples = job.game.has_seats and job.game.players > 1 and history.best.decoder.spread != "none"
@@ -243,7 +240,9 @@ def _save(job: Job, history: checkpoint.History, path: Path, stopped: folder.Sto
         best_step=history.best_step,
         sampled=samples,
         validation_score=history.best_score,
-        aim=aim.practise(history.best, job.game, job.changes) if stopped and not job.player.limits else 0.0,
+        aim=aim.best_amount(history.best, job.game, job.changes)
+        if stopped and not job.player.limits
+        else 0.0,
         timed=time_limit.outcome(job, agent, stopped) if stopped and job.is_timed else None,
     )
     saving.save(job, path, manifest, history.best, history.rows, trace.record(job.game, agent, job.changes))

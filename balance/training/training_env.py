@@ -1,4 +1,4 @@
-"""Any game as an agent trains on it: seen through encoders, rewarded by a recipe, and under any limits."""
+"""The Gymnasium env that an agent trains on, for any game."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from gymnasium import spaces
 from balance import usercode
 from balance.agents.decoder import stretched
 from balance.agents.encoder import Encoder
-from balance.agents.legal import LegalActions
+from balance.agents.masks import LegalActions
 from balance.agents.policy import Seat
 from balance.errors import TRY_PLAINLY, BalanceError, RunError
 from balance.evaluation import general
@@ -26,13 +26,12 @@ from balance.training.job import Job
 from balance.training.log import Tally
 from balance.training.past_selves import PastSelves
 
-ALLOWED_FAILURES = 20  # and one more for every ten episodes that end well
-_SHORT = 16  # numbers, which Python measures sooner than NumPy
-_LARGEST = 1e9  # in an observation; infinity would poison the running statistics
+_SHORT = 16  # below this length, `math.hypot` is quicker than NumPy
+_LARGEST = 1e9  # observed numbers are clipped to this, since infinity would poison the running statistics
 
 
 class TrainingEnv(gymnasium.Env[Any, Any]):
-    """Shows the game through the agent's encoders, gives the recipe's reward, and logs."""
+    """A game as its learner sees it: encoded observations, the recipe's reward, and any player's limits."""
 
     score = 0.0  # of the episode so far
     _seen: Any
@@ -44,12 +43,11 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         copies: Copies,
         encoders: Sequence[Encoder],
         tally: Tally,
-        allowance: list[float],  # of failures, shared among the copies
         forecaster_for: Callable[[Seat], Forecaster] | None,
         number: int,  # of its copy
     ) -> None:
         self._job, self._copies, self._number, self._encoders = job, copies, number, encoders
-        self._tally, self._allowance, self._forecaster_for = tally, allowance, forecaster_for
+        self._tally, self._forecaster_for = tally, forecaster_for
         self.opponents = PastSelves(job)
         images = [spaces.Box(0, 255, encoder.shape, np.uint8) for encoder in encoders if encoder.image]
         size = sum(encoder.size for encoder in encoders if not encoder.image)
@@ -62,14 +60,12 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         self._action = job.game.spaces.action[0]
         self.action_space = action_space(self._action)
         self._takes_index = job.game.spaces.is_one_choice and not self._action.starts[0]
-        weights, self._weights = job.recipe.weights, None
-        if isinstance(job.game, UserCode) and not (
-            job.recipe.user_terms or job.recipe.clip or forecaster_for
-        ):
-            self._weights = (
-                *(weights.get(name, 0.0) for name in ("reward", "score", "alive")),
-                job.game.score.sign,
-            )
+        # Where the reward follows from the episode's totals, `hold` need not compute it at every step.
+        is_simple = not (job.recipe.user_terms or job.recipe.clip or forecaster_for)
+        weights = [job.recipe.weights.get(name, 0.0) for name in ("reward", "score", "alive")]
+        self._weights = (
+            (*weights, job.game.score.sign) if is_simple and isinstance(job.game, UserCode) else None
+        )
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -110,19 +106,19 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         terms = self._terms()
         reward = recipe.clipped(sum(terms))
         self.score = episode.oriented_score
-        self._tally.add_one(reward, terms)
+        self._tally.add_steps(reward, terms)
         if not episode.is_running:
             self._log_episode()
         return seen, reward, bool(episode.terminated), not (episode.is_running or episode.terminated), {}
 
     def action_masks(self) -> np.ndarray:
-        """Which actions may be taken now, as MaskablePPO asks."""
+        """Return the mask of legal actions, for MaskablePPO."""
         if self._legal is None or self._forecaster:  # what is chosen now is played later
             return np.ones(sum(self._action.counts), bool)
         return self._legal()
 
     def hold(self, action: Any, steps: int) -> tuple[Any, float, bool, bool]:
-        """Play an action for that many steps, or to the end. Returns what `step` does, less its `info`.
+        """Repeat an action for `steps` steps, or until the episode ends. Returns `step`'s first four values.
 
         Where the reward follows from the episode's totals, the log waits for the end or for `update_log`.
         """
@@ -154,27 +150,27 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         return seen, self._return - before, episode.terminated, not episode.terminated
 
     def update_log(self) -> None:
-        """Log the steps that `hold` has not."""
+        """Add to the tally any steps that `hold` has played but not yet logged."""
         if self._weights:
             terms, steps = self._terms(), self._episode.steps
-            self._tally.add_one(sum(terms), terms, steps - self._logged_steps)
+            self._tally.add_steps(sum(terms), terms, steps - self._logged_steps)
             self._logged_steps = steps
 
     def _log_episode(self) -> None:
         self._tally.add_episode(self.score, self._episode.steps)
-        self._allowance[0] += 0.1
+        self._copies.failures_left += 0.1
 
     def _forget_episode(self) -> None:
-        """So that the memory of a copy that is closed can be freed."""
+        """Drop all references to the episode, so that a closed env's memory can be freed."""
         for name in ("_episode", "_terms", "_legal"):
             vars(self).pop(name, None)
 
     def _cut_short(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._tally.add_one(0.0, [])
+        self._tally.add_steps(0.0, [])
         return self._seen, 0.0, False, True, {}
 
     def _play(self, action: Any) -> None:
-        """Under limits the game follows one reaction time behind, so its first steps wait."""
+        """Step the game. Under a player's limits, the action takes effect one reaction time later."""
         if self._forecaster:
             self._forecaster.decide(action)
             if not self._forecaster.move_is_due:
@@ -183,9 +179,9 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         self._episode.step(self._legal.or_first(action) if self._legal else action)
 
     def _count_failure(self, error: BaseException, weight: float = 1.0) -> None:
-        """A rare failure ends its episode, and no more."""
-        self._allowance[0] -= weight
-        if isinstance(error, BalanceError) or self._allowance[0] < 0:
+        """Count a failed episode, and raise RunError if too many have failed."""
+        self._copies.failures_left -= weight
+        if isinstance(error, BalanceError) or self._copies.failures_left < 0:
             name, reason = self._job.game.name, general.explain(error)
             raise RunError(f"{name} keeps failing in training: {reason}. {TRY_PLAINLY}") from error
 
@@ -198,10 +194,10 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
                 return seen
         read = [reader(observation) for reader in self._readers]
         vectors = [part for part in read if part.ndim == 1]
-        flat = vectors and [
-            np.concatenate(vectors, dtype=np.float32, casting="unsafe").clip(-_LARGEST, _LARGEST)
-        ]
-        parts = [*flat, *map(np.array, read[len(vectors) :])]  # copies, since a reset may draw over the last
+        parts = list(map(np.array, read[len(vectors) :]))  # copies, since a reset may draw over the pictures
+        if vectors:
+            flat = np.concatenate(vectors, dtype=np.float32, casting="unsafe")
+            parts.insert(0, flat.clip(-_LARGEST, _LARGEST))
         self._seen = dict(zip(self._parts, parts, strict=True)) if len(parts) > 1 else parts[0]
         return self._seen
 
@@ -217,10 +213,9 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
 
 
 def action_space(action: Leaf) -> gymnasium.Space[Any]:
-    """The game's action as SB3 learns it: flat, and counted from zero or ranging from -1 to 1."""
+    """Return the action space that the learner uses: flat, and counted from 0 or ranging from -1 to 1."""
     if action.kind == "discrete":
-        return (
-            spaces.MultiDiscrete(list(action.counts)) if action.shape else spaces.Discrete(action.counts[0])
-        )
+        counts = list(action.counts)
+        return spaces.MultiDiscrete(counts) if action.shape else spaces.Discrete(counts[0])
     size = math.prod(action.shape)
     return spaces.MultiBinary(size) if action.kind == "binary" else spaces.Box(-1, 1, (size,))

@@ -1,4 +1,4 @@
-"""Whether a zip was trained with VecNormalize, and which file holds its statistics.
+"""Working out whether a zip was trained with VecNormalize, and which file holds its statistics.
 
 A zip holds neither fact, but it keeps two observations: `_last_obs`, as the agent saw it, and
 `_last_original_obs`. An on-policy algorithm sets the second only under VecNormalize. An off-policy one always
@@ -33,7 +33,7 @@ _SAME = 1e-4  # float32 rounds a normalised observation by less
 
 @dataclass(frozen=True)
 class Statistics:
-    """A saved VecNormalize."""
+    """The observation statistics in a saved VecNormalize file."""
 
     path: Path
     moments: Mapping[Key, tuple[np.ndarray, np.ndarray]]  # the mean and variance of each part that it scales
@@ -44,7 +44,7 @@ class Statistics:
     is_subclass: bool
 
     def normalise(self, observations: Observations) -> Observations:
-        """What VecNormalize would make of them. A part that has another shape is left as it is."""
+        """Return the observations as VecNormalize would scale them. Parts of another shape stay unchanged."""
         scaled = {
             key: np.clip((observations[key] - mean) / np.sqrt(variance + self.epsilon), -self.clip, self.clip)
             for key, (mean, variance) in self.moments.items()
@@ -54,22 +54,21 @@ class Statistics:
 
 
 class Found(NamedTuple):
-    """The statistics that a zip plays with, if any, and what is in doubt about that."""
+    """The statistics that a zip plays with, if any, and a caveat if that choice is uncertain."""
 
     statistics: Statistics | None = None
     doubt: Caveat | None = None
 
 
 def read(path: Path) -> Statistics:
-    """The statistics in a file, with nothing in it run. Raises InputError if it holds none."""
+    """Return the statistics in a file, without running any of it. Raises InputError if it holds none."""
     content = files.read_bytes(path, _MAX_BYTES)
     try:
         wrapper = safe_unpickle.read(content)
         state, array = wrapper.state, safe_unpickle.array
         running: Any = state["obs_rms"] if state["norm_obs"] else {}
-        parts: dict[Key, Any] = (
-            {(): running} if getattr(running, "state", None) else {(key,): running[key] for key in running}
-        )
+        is_single = getattr(running, "state", None)  # and not a dict, with one for each key
+        parts: dict[Key, Any] = {(): running} if is_single else {(key,): running[key] for key in running}
         moments = {key: (array(part.state["mean"]), array(part.state["var"])) for key, part in parts.items()}
         if not all(np.isfinite(mean + variance).all() for mean, variance in moments.values()):
             raise ValueError("its statistics are not finite")
@@ -78,9 +77,8 @@ def read(path: Path) -> Statistics:
         last = _arrays(state.get("old_obs"))
         return Statistics(path, moments, epsilon, clip, count, last, wrapper.name != _CLASS)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise _wrong(
-            path, str(error) if isinstance(error, ValueError) else "it holds no statistics"
-        ) from None
+        reason = str(error) if isinstance(error, ValueError) else "it holds no statistics"
+        raise _wrong(path, reason) from None
 
 
 def _wrong(path: Path, reason: str) -> InputError:
@@ -88,7 +86,7 @@ def _wrong(path: Path, reason: str) -> InputError:
 
 
 def _arrays(value: Any) -> Observations:
-    """A pickled observation's parts; none if there is no observation, or it is not of numbers."""
+    """Return a pickled observation's arrays by key; empty if there is none, or it is not numeric."""
     parts = {(key,): part for key, part in value.items()} if isinstance(value, dict) else {}
     with suppress(ValueError):
         return {key: safe_unpickle.array(part) for key, part in (parts or {(): value}).items()}
@@ -96,7 +94,7 @@ def _arrays(value: Any) -> Observations:
 
 
 def _distance(first: Observations, second: Observations) -> float:
-    """The root mean square of their difference; infinite if they cannot be compared."""
+    """Return the root mean square difference of two observations; infinity if they cannot be compared."""
     differences = []
     for key in first.keys() & second.keys():
         one, other = first[key].astype(float), second[key]
@@ -108,7 +106,7 @@ def _distance(first: Observations, second: Observations) -> float:
 
 
 class _Evidence:
-    """What a zip's last observations tell."""
+    """Tells from a zip's two last observations whether it was normalised, and by which statistics."""
 
     def __init__(self, data: Mapping[str, Any], trained: Bounded) -> None:
         self._data, self._trained = data, trained
@@ -122,7 +120,7 @@ class _Evidence:
         return {}
 
     def normalises(self) -> bool | None:
-        """Whether it was trained with VecNormalize that may have scaled observations; None if not known."""
+        """Return whether the agent was trained with VecNormalize, or None if the zip does not show it."""
         data, boxes = self._data, self._trained.observation
         if all(leaf.kind not in ("box", "bytes") for leaf in self._trained.spaces.observation):
             return False
@@ -157,17 +155,17 @@ class _Evidence:
         return bool(is_outside.any() and ((low <= original) & (original <= high)).all())
 
     def proves(self, statistics: Statistics) -> bool:
-        """Whether the statistics were saved at the same step of the same training."""
+        """Return whether the statistics were saved at the same step of the same training as the zip."""
         if _distance(statistics.normalise(statistics.last), self._seen) < _SAME:
             return True
         if not self._is_off_policy:
             return False
-        return (
-            self._gap(statistics) < _SAME if self._seen else _distance(statistics.last, self._original) == 0
-        )
+        if self._seen:
+            return self._gap(statistics) < _SAME
+        return _distance(statistics.last, self._original) == 0
 
     def contradicts(self, statistics: Statistics) -> bool:
-        """Whether the two observations look more like two steps of a game than like one, normalised so.
+        """Return whether the zip's observations look more like two raw steps than one step normalised so.
 
         Statistics drift during a training, so an agent's own need not give exactly what it saw.
         """
@@ -178,7 +176,7 @@ class _Evidence:
         return self._gap(statistics) >= max(scaled_step / 2, min(scaled_step, step))
 
     def allows(self, statistics: Statistics) -> bool:
-        """Whether an agent that may be a plain one is likelier to have been trained with these statistics."""
+        """Return whether the agent was more likely trained with these statistics than with none."""
         steps = self._data.get("num_timesteps")
         if self._seen or not isinstance(steps, int) or not steps:
             return not self.contradicts(statistics)
@@ -189,7 +187,7 @@ class _Evidence:
 
 
 def find(agent: Path, data: Mapping[str, Any], trained: Bounded, config: zoo.Config) -> Found:
-    """A zip's statistics. Raises InputError if it needs some, and none can be taken for its own."""
+    """Find the statistics that belong to a zip. Raises InputError if it needs some and none can be found."""
     evidence, name = _Evidence(data, trained), f"{agent.stem}_vecnormalize.pkl"
     shown, own_config = evidence.normalises(), agent.with_suffix("") / zoo.CONFIG
     is_denied = config.normalises is False or (config.normalises is None and config.is_whole)
@@ -234,7 +232,7 @@ def _pickles(folder: Path) -> list[Path]:
 
 
 def _is_named_for(stem: str, agent: str) -> bool:
-    """Whether it is the agent's name with `vecnormalize` put before, after, or as CheckpointCallback does."""
+    """Return whether a file's stem is the agent's name with `vecnormalize` added anywhere in it."""
     return any(
         stem[: match.start()] + stem[match.end() :] == agent
         for pattern in (rf"[-_.]{_WORD}", rf"{_WORD}[-_.]")
@@ -243,7 +241,7 @@ def _is_named_for(stem: str, agent: str) -> bool:
 
 
 def _nearby(agent: Path) -> list[Statistics]:
-    """Each VecNormalize under any name in the agent's folder, and in the one that holds that."""
+    """Return the statistics in every VecNormalize file in the agent's folder and in its parent."""
     found = []
     for path in _pickles(agent.parent) + _pickles(agent.parent / ".."):
         if path.parent == agent.parent and re.fullmatch(_WORD, path.stem, re.I):
@@ -256,7 +254,7 @@ def _nearby(agent: Path) -> list[Statistics]:
 
 
 def _is_loose(path: Path, agent: Path) -> bool:
-    """Whether it lies beside the agent, and its name does not give it to another."""
+    """Return whether a file lies beside the agent, and is not named for another agent or checkpoint."""
     others = [other.stem for other in agent.parent.glob("*.zip") if other != agent]
     is_taken = any(path.stem == other or _is_named_for(path.stem, other) for other in others)
     is_checkpoint = path.stem != agent.stem and path.stem.endswith("_steps")

@@ -1,4 +1,4 @@
-"""What is said of an agent that was trained by time: why it stopped, and whether it falls short."""
+"""Caveats about an agent that was trained by time: why it stopped, and whether it may be weak."""
 
 from balance.agents.folder import Manifest
 from balance.caveats import Caveat
@@ -6,49 +6,42 @@ from balance.command_line import command_line
 from balance.evaluation.yardsticks import MATERIAL
 from balance.game.protocol import Game
 
-_STOPS = {
-    "mastered": "stopped_mastered",
-    "no_gain": "stopped_no_gain",
-    "time": "stopped_time",
-    "steps": "stopped_steps",
-}
 _SHORTFALLS = {"trivial": "short_of_trivial", "mark": "short_of_mark", "bot": "short_of_bot"}
 _LONGER = 4  # times the minutes that were not enough
 
 
 def why_stopped(manifest: Manifest, name: str) -> Caveat | None:
-    """How its training ended, if that was by time."""
+    """Return a note on why the agent's training stopped, or None if it had no time limit."""
     if not (timed := manifest.timed):
         return None
-    return Caveat(_STOPS[timed.stopped], agent=name, seconds=manifest.seconds)
+    return Caveat(f"stopped_{timed.stopped}", agent=name, seconds=manifest.seconds)
 
 
 def is_shortfall(caveat: Caveat) -> bool:
-    """Whether it is one that `shortfall` gives."""
+    """Return whether a caveat says that an agent may be weak, as those from `shortfall` do."""
     return caveat.kind in (*_SHORTFALLS.values(), "far_short")
 
 
 def is_proven(manifest: Manifest) -> bool:
-    """Whether its training showed a lead over trivial play that is both sure and large."""
-    timed = manifest.timed
-    found = timed and timed.is_proven and timed.assessment
-    return bool(timed and timed.is_proven and not (found and found.score < MATERIAL * found.rival_score))
+    """Return whether the agent's training showed a sure and large lead over trivial play."""
+    if not (manifest.timed and manifest.timed.is_proven):
+        return False
+    found = manifest.timed.assessment
+    return found is None or found.score >= MATERIAL * found.rival_score
 
 
 def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
-    """A caveat if it did not master the game, and ended below what a good player should reach."""
-    timed = manifest.timed
-    if not (timed and timed.assessment and timed.assessment.short_of) or timed.stopped == "mastered":
+    """Return a caveat if the agent did not master the game, and scored below what a good player should."""
+    if not (timed := manifest.timed) or timed.stopped == "mastered" or not (found := timed.assessment):
         return []
-    again = {"player": manifest.player if manifest.player in ("expert", "casual", "novice") else None}
+    if not found.short_of or (found.short_of == "mark" and game.solved_score is None):
+        return []
+    player = manifest.player if manifest.player in ("expert", "casual", "novice") else None
     minutes = f"{max(_LONGER * timed.minutes, 5):g}"
-    command = command_line("train", **game.arguments, minutes=minutes, **again, set=manifest.changes)
+    command = command_line("train", **game.arguments, minutes=minutes, player=player, set=manifest.changes)
     advice = Caveat("train_longer" if timed.stopped == "time" else "may_be_the_best", command=command)
-    facts = timed.assessment.model_dump() | {"mark": game.solved_score, "advice": advice}
-    if timed.assessment.short_of == "mark" and game.solved_score is None:
-        return []
-    found = timed.assessment
+    facts = found.model_dump() | {"agent": name, "mark": game.solved_score, "advice": advice}
     goal = found.bot_score if found.short_of == "bot" else game.solved_score
     if goal is not None and found.score < (goal + found.rival_score) / 2:
-        return [Caveat("far_short", agent=name, goal=goal, command=command, **facts)]
-    return [Caveat(_SHORTFALLS[timed.assessment.short_of], agent=name, **facts)]
+        return [Caveat("far_short", goal=goal, command=command, **facts)]
+    return [Caveat(_SHORTFALLS[found.short_of], **facts)]

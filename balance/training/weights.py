@@ -1,4 +1,4 @@
-"""From the arrays of a stable-baselines3 policy to a Network, whether trained here or read from a zip."""
+"""Converting a stable-baselines3 policy's arrays to a `Network`, whether trained here or read from a zip."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,10 @@ def network(
     action: Leaf,
     bounds: Any,
 ) -> Network:
-    """The Network of a policy's arrays. `seen` has each encoder's key. ValueError: an unknown layout."""
+    """Return the network in a policy's state dict. Raises ValueError if its layout is not a known one.
+
+    `seen` pairs each encoder with its key in a Dict observation, or with None.
+    """
     extractors = (with_prefix(f"{prefix}features_extractor.", state) for prefix in _EXTRACTORS)
     extractor = next(filter(None, extractors), {})
     encoders = tuple(
@@ -66,7 +69,7 @@ def network(
 def normalised(
     encoder: Encoder, mean: np.ndarray, variance: np.ndarray, epsilon: float, clip: float
 ) -> Encoder:
-    """The encoder, standardising its input as VecNormalize would with these statistics."""
+    """Return the encoder set to standardise its input as VecNormalize would with these statistics."""
     arrays = {"mean": np.float32(mean).ravel(), "std": np.float32(np.sqrt(variance + epsilon)).ravel()}
     return replace(encoder, clip=float(clip), arrays=arrays)
 
@@ -90,7 +93,7 @@ def _actor_critic(state: State, activation: Activation, bounds: Any) -> tuple[li
 
 
 def _stack(state: State, prefix: str, activation: Activation) -> list[Layer]:
-    """A Sequential of linear layers, each followed by the activation."""
+    """Return the linear layers of the torch Sequential under `prefix`, each with the activation."""
     arrays = with_prefix(prefix, state)
     places = range(0, len(arrays), 2)
     if set(arrays) != {f"{place}.{part}" for place in places for part in ("weight", "bias")}:

@@ -1,9 +1,10 @@
-"""Whether a zip was trained on the game that it is to play: its spaces, their bounds, and its config."""
+"""Checking that a zip was trained on the game that it is to play: its spaces, bounds and RL Zoo config."""
 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from balance.errors import InputError, shorten
 from balance.game.protocol import LOADING_SECONDS, Game
 from balance.isolation import child
 from balance.params import Value, Values
-from balance.spaces import Leaf, Spaces
+from balance.spaces import Leaf, Spaces, leaves
 from balance.training import zip_spaces, zoo
 from balance.training.vec_normalize import Statistics
 from balance.training.zip_spaces import Bounded
@@ -42,9 +43,8 @@ def _other_starts(what: str, trained: tuple[Leaf, ...], game: tuple[Leaf, ...]) 
     starts = {(leaf.path, leaf.counts): leaf.starts for leaf in game}
     for leaf in trained:
         if (other := starts.get((leaf.path, leaf.counts), leaf.starts)) != leaf.starts:
-            return (
-                f"has {what} that start at {_listed(leaf.starts)}, but this game's start at {_listed(other)}"
-            )
+            before, now = _listed(leaf.starts), _listed(other)
+            return f"has {what} that start at {before}, but this game's start at {now}"
     return ""
 
 
@@ -55,7 +55,7 @@ def _listed(items: tuple[object, ...]) -> str:
 def bounds(
     agent: Path, trained: Bounded, statistics: Statistics | None, game: Game, fixed: Values
 ) -> Iterator[Caveat]:
-    """Caveats about where the spaces start and end. Raises InputError for other bounds of actions."""
+    """Yield caveats where a zip's spaces have other bounds than the game's. Raises InputError for actions."""
     made = [found for values in ([{}, fixed] if fixed else [{}]) if (found := _made(game, values))]
     boxes = sum(leaf.kind in ("box", "bytes") for leaf in trained.spaces.observation + trained.spaces.action)
     if not made or boxes > len(trained.observation) + bool(trained.action):
@@ -80,7 +80,7 @@ def bounds(
 
 
 def config(agent: Path, config: zoo.Config, game: Game, fixed: Values) -> Iterator[Caveat]:
-    """A caveat for each way in which RL Zoo says that it changed the game for training."""
+    """Yield a caveat for the wrappers, and one for other parameter values, in the agent's RL Zoo config."""
     if config.wrappers:
         yield Caveat("trained_through_wrappers", agent=agent.stem, wrappers=config.wrappers)
     differences = [
@@ -100,13 +100,11 @@ def _spells(text: str, value: Value | None) -> bool:
 
 
 def _made(game: Game, values: Values) -> Bounded | None:
-    """The game's spaces at these values; None if it cannot be made with them."""
+    """Return the game's spaces and bounds at these values, or None if it cannot be made with them."""
+    if not game.workspace:
+        return _made_here(game, values)
     try:
-        return (
-            child.call(game.workspace, _made_here, game, values)
-            if game.workspace
-            else _made_here(game, values)
-        )
+        return child.call(game.workspace, _made_here, game, values)
     except child.Lost as lost:
         raise InputError(f"Making {game.name} did not finish: {lost}.") from None
 
@@ -114,24 +112,17 @@ def _made(game: Game, values: Values) -> Bounded | None:
 def _made_here(game: Game, values: Values) -> Bounded | None:
     child.allow(max(game.timeout, LOADING_SECONDS))
     with suppress(*usercode.FAILURES), game.make(values) as env:
-        spaces = Spaces.of(env)
-        observation, action = (
-            {
-                leaf.path: Bounds(leaf.of(space).low, leaf.of(space).high)
-                for leaf in leaves
-                if leaf.kind in ("box", "bytes")
-            }
-            for space, leaves in (
-                (env.observation_space, spaces.observation),
-                (env.action_space, spaces.action),
-            )
-        )
-        return Bounded(spaces, observation, action.get(()))
+        return Bounded(Spaces.of(env), _boxes(env.observation_space), _boxes(env.action_space).get(()))
     return None
 
 
+def _boxes(space: Any) -> dict[tuple[str | int, ...], Bounds]:
+    parts = {leaf.path: leaf.of(space) for leaf in leaves(space) if leaf.kind in ("box", "bytes")}
+    return {path: Bounds(part.low, part.high) for path, part in parts.items()}
+
+
 def _are_alike(first: Bounds, second: Bounds) -> bool:
-    """Whether two Boxes have the same bounds. Stacking or transposing one of them makes no difference."""
+    """Return whether two Boxes have the same bounds, ignoring any stacking or transposing."""
     for one, other in zip(first, second, strict=True):
         sides = [np.clip(side.astype(np.float64), -_HUGE, _HUGE) for side in (one, other)]
         if one.shape != other.shape:
@@ -142,10 +133,12 @@ def _are_alike(first: Bounds, second: Bounds) -> bool:
 
 
 def _show(bounds: Bounds) -> str:
-    """The bounds in a few words, such as `-1 to [1, 2]`."""
+    """Return the bounds as short text, such as `-1 to [1, 2]`."""
 
     def side(values: np.ndarray) -> str:
-        texts = [f"{value:g}" for value in values.ravel()[:8]] + ["..."] * (values.size > 8)
+        texts = [f"{value:g}" for value in values.ravel()[:8]]
+        if values.size > 8:
+            texts.append("...")
         return texts[0] if len(np.unique(values)) == 1 else f"[{', '.join(texts)}]"
 
     return f"{side(bounds.low)} to {side(bounds.high)}"

@@ -1,4 +1,4 @@
-"""The spaces that a zip was trained with, and how SB3 would show it a game."""
+"""Reading the spaces that a zip was trained with, and matching them to a game's."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from balance.training import safe_unpickle
 
 @dataclass(frozen=True)
 class Bounded:
-    """A game's or a zip's spaces, with the bounds of each Box among them, by its leaf's path."""
+    """A game's or a zip's spaces, together with the bounds of each Box in them."""
 
     spaces: Spaces
     observation: Mapping[tuple[str | int, ...], Bounds]
@@ -24,7 +24,7 @@ class Bounded:
 
 
 def stored_in(data: Mapping[str, Any]) -> Bounded:
-    """The spaces in a zip's data. Raises ValueError if they are damaged."""
+    """Return the spaces in a zip's data. Raises ValueError if they are damaged."""
     observation, action = _fields(data["observation_space"]), _fields(data["action_space"])
     parts: dict[tuple[str | int, ...], Any] = {(): observation}
     if "spaces" in observation:
@@ -35,7 +35,7 @@ def stored_in(data: Mapping[str, Any]) -> Bounded:
 
 
 def _fields(entry: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A space's attributes. Its pickle has them exactly; the text beside that is rounded and cut short."""
+    """Return a stored space's attributes: from its pickle, or else from the rounded text beside that."""
     with suppress(ValueError):
         if isinstance(state := getattr(safe_unpickle.serialized(entry), "state", None), dict):
             return state
@@ -68,7 +68,7 @@ def _leaf(path: tuple[str | int, ...], fields: Mapping[str, Any]) -> Leaf:
 
 
 def encoders(trained: Spaces, game: Spaces, frames: int, scale: float) -> list[Encoder] | None:
-    """How SB3 would see each part of the game, in the zip's order; None if it was made for other spaces."""
+    """Return encoders that show the game as SB3 did in training, or None if the spaces do not match."""
     leaves, (action, *others) = {leaf.path: leaf for leaf in game.observation}, game.action
     if set(leaves) != {leaf.path for leaf in trained.observation} or others:
         return None

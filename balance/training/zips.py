@@ -45,12 +45,12 @@ _EXTRACTORS = {
 
 
 class NeedsPickle(Exception):
-    """A part of the agent is code. The message says which."""
+    """Raised where part of an agent is code, which only unpickling can load. The message names the part."""
 
 
 @dataclass(frozen=True)
 class Saved:
-    """What a zip, and the files beside it, say of an agent."""
+    """Everything that a zip and the files beside it say of an agent, except its weights."""
 
     path: Path
     data: Mapping[str, Any]
@@ -59,7 +59,7 @@ class Saved:
 
     @cached_property
     def normalisation(self) -> vec_normalize.Found:
-        """Its VecNormalize statistics. Raises InputError if it lacks those that it needs."""
+        """The agent's VecNormalize statistics. Raises InputError if it needs some and none are found."""
         return vec_normalize.find(self.path, self.data, self.trained, self.config)
 
     @property
@@ -74,7 +74,7 @@ class Saved:
 
 
 def load(path: Path, game: Game, fixed: Values, allow_pickle: bool, workspace: Workspace) -> Agent:
-    """The agent in a zip: as plain numbers if it can be, else as code to unpickle in that child process.
+    """Return the agent in a zip, as a plain network if possible, and otherwise as a pickle to load later.
 
     Raises InputError unless it was made for the game's spaces, on Normal or at the `fixed` values.
     """
@@ -112,7 +112,7 @@ def load(path: Path, game: Game, fixed: Values, allow_pickle: bool, workspace: W
 
 
 def open_zip(path: Path) -> Saved:
-    """Read all of an agent but its weights. Raises InputError if it is damaged."""
+    """Read everything about a zip's agent except its weights. Raises InputError if it is damaged."""
     data = read_data(path)
     try:
         trained = zip_spaces.stored_in(data)
@@ -122,7 +122,7 @@ def open_zip(path: Path) -> Saved:
 
 
 def read_data(path: Path) -> dict[str, Any]:
-    """The attributes of the model in a zip, as SB3 wrote them. Raises InputError if they are damaged."""
+    """Return the model's attributes from a zip's JSON. Raises InputError if they are damaged."""
     content = _member(path, "data")
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         data = json.loads(content)
@@ -133,7 +133,7 @@ def read_data(path: Path) -> dict[str, Any]:
 
 
 def network(saved: Saved, spaces: Spaces) -> Network:
-    """The agent as a network for these spaces. Raises NeedsPickle if it is more than numbers."""
+    """Return a zip's agent as a network for these spaces. Raises NeedsPickle if part of it is code."""
     activation, kwargs = _activation(saved), saved.data.get("policy_kwargs") or {}
     state, bounds = _state(saved.path), "tanh" if kwargs.get("squash_output") else "clip"
     encoders = [_normalised(encoder, saved.normalisation.statistics) for encoder in _encoders(saved, spaces)]
@@ -148,7 +148,7 @@ def network(saved: Saved, spaces: Spaces) -> Network:
 
 
 def _encoders(saved: Saved, spaces: Spaces) -> list[Encoder]:
-    """How SB3 would see this game. Raises InputError if the agent was made for another."""
+    """Return the zip's encoders for these spaces. Raises InputError if it was made for others."""
     scale = 1 / 255 if (saved.data.get("policy_kwargs") or {}).get("normalize_images", True) else 1.0
     if encoders := zip_spaces.encoders(saved.trained.spaces, spaces, saved.config.frames, scale):
         return encoders
@@ -215,7 +215,7 @@ def _normalised(encoder: Encoder, statistics: vec_normalize.Statistics | None) -
 
 
 def _simplified(network: Network) -> Network:
-    """Without an encoder that does nothing, so that the compiled path can play it."""
+    """Drop a lone encoder that does nothing, so that the compiled path can play the network."""
     encoder, *others = network.encoders
     is_vector = encoder.leaf == Leaf((), "box", (network.inputs,))
     return replace(network, encoders=()) if is_vector and not others and not encoder.arrays else network

@@ -1,4 +1,4 @@
-"""What RL Zoo's config.yml and args.yml say of an agent. They are read as text, so nothing in them runs."""
+"""Reading RL Zoo's config.yml and args.yml. They are parsed as plain text, so nothing in them runs."""
 
 import re
 import reprlib
@@ -23,7 +23,7 @@ _FALSE = (*_NULL, "false", "no", "off", "0")
 
 
 class _TextLoader(yaml.BaseLoader):
-    """Builds only text, lists and dicts. A Python class, as a config written in Python has, is its name."""
+    """A YAML loader that builds only strings, lists and dicts. A Python class becomes its name."""
 
 
 _TextLoader.add_multi_constructor("tag:yaml.org,2002:python/name:", lambda _, name, __: name)
@@ -31,7 +31,7 @@ _TextLoader.add_multi_constructor("tag:yaml.org,2002:python/name:", lambda _, na
 
 @dataclass(frozen=True)
 class Config:
-    """How an agent was trained. The defaults are for one that has no config."""
+    """What RL Zoo's files say of how an agent was trained. The defaults are for an agent without them."""
 
     folder: Path | None = None
     normalises: bool | None = None  # observations; None if it does not say
@@ -42,7 +42,7 @@ class Config:
 
 
 def config_for(agent: Path) -> Config:
-    """The config that belongs to an agent's zip. Raises InputError if it is damaged."""
+    """Return the config that belongs to an agent's zip. Raises InputError if it is damaged."""
     if (folder := _folder(agent)) is None:
         return Config()
     path = folder / CONFIG
@@ -69,7 +69,10 @@ def config_for(agent: Path) -> Config:
 
 
 def _folder(agent: Path) -> Path | None:
-    """The Zoo saves ENV.zip, best_model.zip and checkpoints beside a folder ENV, or uploads them flat."""
+    """Return the folder that holds the agent's config.yml, or None if there is not exactly one.
+
+    The Zoo saves ENV.zip, best_model.zip and checkpoints beside a folder ENV, or uploads them all in one.
+    """
     if (agent.with_suffix("") / CONFIG).is_file():
         return agent.with_suffix("")
     if (agent.parent / CONFIG).is_file() and _TAG in _text(agent.parent / CONFIG):
@@ -117,7 +120,7 @@ def _normalises(table: Mapping[str, Any]) -> bool | None:
 
 
 def _wrappers(value: Any) -> list[tuple[str, Any]]:
-    """Each wrapper's name and options. The Zoo takes a name, a table of a name's options, or a list."""
+    """Return each wrapper's name and options, from a name, a table of options by name, or a list of those."""
     wrappers: list[tuple[str, Any]] = []
     for entry in value if isinstance(value, list) else [value or ""]:
         if isinstance(entry, dict):

@@ -18,7 +18,7 @@ from balance.training.vec_env import BatchVecEnv
 
 
 def new_model(game, algorithm, **policy_kwargs):
-    planned = job.plan(kinds.load(game), job.TrainRequest(algorithm))
+    planned = job.plan(kinds.load(game), job.JobOptions(algorithm))
     settings = planned.settings.model_copy(update={"sb3": {"policy_kwargs": policy_kwargs}})
     env = BatchVecEnv(planned.game.batch({}, 4), planned.recipe, 100, log.Tally(planned.recipe.weights))
     return models.build(algorithm, settings, env, seed=1)

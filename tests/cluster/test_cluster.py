@@ -13,21 +13,8 @@ def test_a_cluster_with_no_shared_disk_gives_the_in_process_dataset_even_if_a_no
     for level in (1, 2):
         (toys / f"level{level}.txt").write_text(str(level))
     game, bot = f"{toys}/toys.py:SlowFromFile", f"{toys}/bot.py:act"
-    words = [
-        "--game",
-        game,
-        "--param",
-        "level",
-        "1,2",
-        "--agent",
-        bot,
-        "--agent",
-        "random",
-        "--episodes",
-        "120",
-        "--out",
-        "r.nc",
-    ]
+    words = ["--game", game, "--param", "level", "1,2", "--agent", bot, "--agent", "random"]
+    words += ["--episodes", "120", "--out", "r.nc"]
     only_loopback = [*isolated[:3], "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     done = subprocess.run(
         [*only_loopback, sys.executable, root / "tests" / "cluster" / "two_nodes.py", Path.cwd(), *words],
@@ -40,11 +27,13 @@ def test_a_cluster_with_no_shared_disk_gives_the_in_process_dataset_even_if_a_no
 
     options = {"agents": [bot, "random"], "episodes": 120, "workers": 1}
     assert balance.sweep(game, {"level": [1, 2]}, **options).attrs["reused_episodes"] == 480
-    xr.testing.assert_equal(far, balance.sweep(game, {"level": [1, 2]}, fresh=True, **options))
+    without_sleep = game.replace("SlowFromFile", "FromFile")
+    xr.testing.assert_equal(far, balance.sweep(without_sleep, {"level": [1, 2]}, **options))
 
 
 @pytest.mark.parametrize("listening", [False, True])
-def test_an_address_where_no_cluster_answers_is_refused(refused, listening):
+def test_an_address_where_no_cluster_answers_is_refused(refused, listening, monkeypatch):
+    monkeypatch.setattr("balance.cluster.remote._CONNECT_SECONDS", 0.2)
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))
         if listening:

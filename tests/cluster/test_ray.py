@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -43,31 +44,28 @@ def test_a_sweep_that_moves_on_to_ray_gives_the_dataset_of_one_worker(monkeypatc
     xr.testing.assert_identical(one, two)
 
 
-def test_ray_listens_on_loopback_only_starts_no_api_server_and_leaves_nothing_behind(spawn):
-    driver = spawn(*SWEEP)
-    children, listeners = {}, set()
-    while driver.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            for process in [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(recursive=True)]:
-                children[process] = children.get(process, "") + " ".join(process.cmdline()[:3])
-                listeners |= {c.laddr for c in process.net_connections() if c.status == psutil.CONN_LISTEN}
-        time.sleep(0.2)
-    assert driver.returncode == 0, driver.communicate()
-    assert len(listeners) >= 3
-    assert [address for address in listeners if not is_loopback(address.ip)] == []
-    assert any("raylet" in command for command in children.values())
-    assert not any("dashboard.py" in command for command in children.values())
-    alive = psutil.wait_procs(children, timeout=10)[1]
-    assert [children[process] for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
-
-
-def test_no_process_of_a_ray_run_addresses_anything_but_loopback(spawn, isolated, need_program):
-    calls = "trace=bind,connect,sendto,sendmsg,sendmmsg"
+def test_ray_addresses_only_loopback_starts_no_api_server_and_leaves_nothing_behind(
+    spawn, isolated, need_program
+):
+    calls = "trace=bind,listen,connect,sendto,sendmsg,sendmmsg"
     strace = [need_program("strace"), "-f", "--seccomp-bpf", "-qq", "-s", "0", "-e", calls, "-o", "calls.txt"]
-    driver = spawn(*SWEEP, "--max-steps", 500, prefix=[*isolated, *strace])
-    error = driver.communicate()[1]
-    assert driver.returncode == 0, error
-    pattern = r'_port=htons\((\d+)\).*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"'
-    addresses = re.findall(pattern, Path("calls.txt").read_text())
-    assert len(addresses) > 10
+    tracer = spawn(*SWEEP, "--max-steps", 500, prefix=[*isolated, *strace])
+    commands, driver = {}, None
+    while tracer.poll() is None and (driver is None or driver.is_running()):
+        with contextlib.suppress(psutil.Error):
+            for process in psutil.Process(tracer.pid).children(recursive=True):
+                commands[process] = commands.get(process, "") + " ".join(process.cmdline()[:3])
+                if driver is None and process.cmdline()[:3] == [sys.executable, "-m", "balance"]:
+                    driver = process
+        time.sleep(0.2)
+    alive = psutil.wait_procs(commands, timeout=10)[1]
+    assert [commands[process] for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+    error = tracer.communicate()[1]
+    assert (tracer.returncode, driver is not None) == (0, True), error
+    assert any("raylet" in command for command in commands.values())
+    assert not any("dashboard.py" in command for command in commands.values())
+
+    traced = Path("calls.txt").read_text()
+    addresses = re.findall(r'_port=htons\((\d+)\).*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', traced)
+    assert len(addresses) > 10 and traced.count(" listen(") >= 3
     assert {(port, host) for port, host in addresses if not is_loopback(host) or port == "53"} == set()

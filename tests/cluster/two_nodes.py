@@ -18,9 +18,11 @@ from pathlib import Path
 import psutil
 
 ADDRESS = "127.0.0.2:6390"
-# As `ray start`, but without the API server, which asks cloud metadata addresses where it runs.
+# As `ray start`, but without the API server, which asks cloud metadata addresses where it runs,
+# and without the two monitors, which only take time to load.
 RAY = (
-    "import ray._private.node as node; node.Node.start_api_server = lambda *a, **k: None; "
+    "from ray._private.node import Node; "
+    "Node.start_api_server = Node.start_monitor = Node.start_log_monitor = lambda *a, **k: None; "
     "from ray.scripts.scripts import main; main()"
 )
 
@@ -61,7 +63,7 @@ def main(folder, *words):
         RAY_AUTH_TOKEN=secrets.token_hex(16),
         RAY_worker_niceness="0",
         RAY_health_check_initial_delay_ms="1000",
-        RAY_health_check_period_ms="1000",
+        RAY_health_check_period_ms="300",
         PYTHONUNBUFFERED="1",
     )
     with contextlib.ExitStack() as stack:

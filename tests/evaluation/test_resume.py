@@ -196,18 +196,8 @@ def test_a_killed_worker_costs_nothing(spawn, undisturbed):
 
 
 def test_a_games_process_does_not_outlive_a_killed_driver(spawn, toys):
-    process = spawn(
-        "sweep",
-        "--game",
-        f"{toys}/toys.py:Slow",
-        "--param",
-        "noise",
-        "0:9:1",
-        "--agent",
-        "random",
-        "--workers",
-        1,
-    )
+    game = f"{toys}/toys.py:Slow"
+    process = spawn("sweep", "--game", game, "--param", "noise", "0:9:1", "--agent", "random", "--workers", 1)
     wait_until(chunks, process)
     children = family(process)
     assert family(process, "child.serve")

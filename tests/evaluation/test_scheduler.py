@@ -16,7 +16,7 @@ def test_chunks_cover_each_missing_episode_once(cells, episodes, seed):
     asked = Episodes(query)
     asked.known[:] = asked.records["steps"] = random.random(cells * episodes) < 0.3
     scheduler = ChunkScheduler([asked])
-    for _, chunk in iter(lambda: scheduler.take(workers=2), None):
+    for _, chunk in iter(lambda: scheduler.take(workers=2, shortest=0.5), None):
         records = asked.records[chunk[: random.integers(1, len(chunk) + 1)]]
         records["steps"] += 1
         scheduler.finish(asked, chunk, Played(records, random.random()))

@@ -1,16 +1,15 @@
 """Training by time. Nothing here asserts how long it takes: benchmarks/run.py training measures that."""
 
 import json
-import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import balance
-from balance import kinds
-from balance.agents import folder
+from balance import kinds, progress
 from balance.isolation import child
-from balance.training import job
+from balance.training import job, lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
@@ -32,7 +31,7 @@ def test_only_a_default_training_of_a_users_game_is_a_race(toys):
     Path("own.toml").write_text("format_version = 1\nenvs = 2\n")
 
     def planned(game=game, **options):
-        made = job.plan_by_default(game, job.TrainRequest(**options))
+        made = job.plan_by_default(game, job.JobOptions(**options))
         return made.seconds, made.ignores_steps, made.methods
 
     by_steps = (float("inf"), False, ())
@@ -44,19 +43,36 @@ def test_only_a_default_training_of_a_users_game_is_a_race(toys):
     assert planned(steps=100) == planned(settings="own.toml") == planned(settings="sb3") == by_steps
     assert planned(checkpoints=2) == planned(kinds.load("flappy")) == by_steps
 
-    earlier = job.plan(game, job.TrainRequest("ppo"))  # as a release without --minutes began it
-    shutil.copytree(kinds.load("flappy").folder / "agents" / "ppo", earlier.folder)
-    manifest = json.loads((earlier.folder / folder.MANIFEST).read_text()) | {"job_digest": earlier.digest}
-    (earlier.folder / folder.MANIFEST).write_text(json.dumps(manifest))
-    (earlier.folder / "files.json").write_text('{"format_version": 1, "files": {}}')
-    assert planned() == by_steps
+    assert planned(algo="auto") == planned()
+    names = [job.plan_by_default(game, job.JobOptions(algo)).agent_name for algo in (None, "ppo", "dqn")]
+    assert names == ["auto", "ppo", "dqn"]
+
+
+@pytest.mark.long
+@child.closing()
+def test_an_unfinished_training_by_steps_is_kept_and_said_to_start_again(toys, cli):
+    reference, said = f"{toys}/skills.py:Copy", []
+    earlier = job.plan(game := kinds.load(reference), job.JobOptions())  # as a release without --minutes did
+    earlier.write_checkpoint({}, {"weights": [1.0]})
+    with progress.heard_by(SimpleNamespace(say=said.append)):
+        assert job.plan_by_default(game, job.JobOptions()).folder != earlier.folder
+    assert "must start again" in said[0] and "--steps 300000" in said[0]
+    assert job.plan_by_default(game, job.JobOptions(steps=300_000)).folder == earlier.folder
+    outcome = cli("train", "--game", reference, "--out", earlier.folder)
+    assert outcome.code == 2 and "must start again. Choose another --out" in outcome.err
+    assert earlier.read_checkpoint()[1]["weights"] == [1.0]
+
+
+def test_auto_is_the_shipped_ppo_of_a_built_in_game():
+    (agent,) = lookup.AgentFinder(kinds.load("flappy")).agents(["auto"])
+    assert (agent.name, agent.source, agent.method) == ("ppo", "ppo", "PPO")
 
 
 @pytest.mark.long
 def test_a_race_is_resumed_stops_at_mastery_and_is_then_found_by_every_command(cli, toys, monkeypatch):
     from balance.training.race import checkpoint, race
 
-    monkeypatch.setattr(race, "_YARDSTICKS", 0)  # as in a game too slow for many trivial episodes
+    monkeypatch.setattr(race, "_BASELINES", 0)  # as in a game too slow for many trivial episodes
     monkeypatch.setattr(race, "_MASTERS", 2)
     monkeypatch.setattr(race, "_WAIT_FOR_MASTERS", 100)  # or a busy machine would decide if there is a panel
 
@@ -72,30 +88,27 @@ def test_a_race_is_resumed_stops_at_mastery_and_is_then_found_by_every_command(c
     assert "Resuming" in outcome.err and "mastered the game" in outcome.err and "Warning" not in outcome.err
     (agent,) = json.loads(outcome.out)
     assert (agent["validation_score"], agent["format_version"], agent["timed"]["is_proven"]) == (25, 2, True)
-    assert "already trained" in cli(*train).err
+    assert Path(agent["folder"]).name.startswith("skills.Copy-auto-seed0-")
+    method = {"dqn": "DQN", "ppo": "PPO", "cmaes": "CMA-ES"}[agent["algorithm"]]
+    again = cli(*train)
+    assert "already trained" in again.err and method in again.out
+
+    stored = Path(agent["folder"]).rename(agent["folder"].replace("-auto-", "-ppo-"))  # as races were named
+    assert "already trained" in cli(*train).err and list(stored.parent.iterdir()) == [stored]
+    with child.closing():
+        found = lookup.AgentFinder(kinds.load(train[2])).agents(["auto", "ppo"])
+    assert [(one.name, one.method, Path(one.source)) for one in found] == [
+        (name, method, stored) for name in ("auto", "ppo")
+    ]
     result = balance.sweep(train[2], {"length": [10, 40]}, agents="panel", episodes=3, workers=1)
     assert result.sizes["agent"] >= 2 and (result["score"] == result["length"]).all()
-    assert balance.report(
-        agent["folder"], *Path(agent["folder"]).glob("panel/*"), out="learning.csv"
-    ).exists()
+    assert balance.report(stored, *stored.glob("panel/*"), out="learning.csv").exists()
 
 
 @pytest.mark.long
 def test_an_agent_that_falls_short_is_flagged_first_whenever_it_plays(cli, toys):
     game = f"{toys}/skills.py:Lenient"
-    sweep = [
-        "sweep",
-        "--game",
-        game,
-        "--param",
-        "length",
-        "10,20",
-        "--episodes",
-        "3",
-        "--workers",
-        "1",
-        "--json",
-    ]
+    sweep = ["sweep", "--game", game, "--param", "length", "10,20", "--episodes", 3, "--workers", 1, "--json"]
     outcome = cli(*sweep, "--minutes", "0.05")
     assert "up to 0.05 minutes" in outcome.err
     for answer in (outcome, cli(*sweep)):

@@ -24,9 +24,9 @@ def test_no_other_shipped_recipe_is_warned_of(name):
     warned = [
         recipe
         for recipe in recipes.names(game)
-        if early_ending.caveats(job.plan(game, job.TrainRequest(recipe=recipe)))
+        if early_ending.caveats(job.plan(game, job.JobOptions(recipe=recipe)))
     ]
-    assert warned == ["hurried"] * (name == "chips")
+    assert warned == (["hurried"] if name == "chips" else [])
 
 
 @pytest.mark.long
@@ -44,6 +44,6 @@ def test_the_warning_serves_any_game(game, terms, warned):
     Path("mine.toml").write_text(f"[terms]\n{terms}")
     with child.closing():
         assert (
-            bool(early_ending.caveats(job.plan(kinds.load(game), job.TrainRequest(recipe="mine.toml"))))
+            bool(early_ending.caveats(job.plan(kinds.load(game), job.JobOptions(recipe="mine.toml"))))
             == warned
         )

@@ -53,7 +53,7 @@ def test_blocks_of_an_observation_are_found_again_though_some_numbers_are_equal(
 
 @pytest.mark.long
 def test_the_default_agent_is_kept_or_trained_further_and_a_named_one_is_never_changed():
-    def sweep(source, agent="ppo"):
+    def sweep(source, agent="auto"):
         Path("lanes.py").write_text(source)
         result = balance.sweep("lanes.py:Lanes", {"length": [20]}, agents=agent, minutes=2, workers=1)
         return float(result["score"].mean()), json.loads(result.attrs["doubts"]), result
@@ -64,7 +64,7 @@ def test_the_default_agent_is_kept_or_trained_further_and_a_named_one_is_never_c
     assert score == 20 and not doubts
     _, _, harder = sweep(LANES.replace("0, 0.0", "0, 0.04"))
     assert "other rules" not in harder.attrs["warnings"] and list(Path("runs/agents").iterdir()) == [folder]
-    assert "ppo: harder" in balance.diff(first, harder)["findings"][0]
+    assert first["agent"].item() == "auto" and "harder" in balance.diff(first, harder)["findings"][0]
 
     swapped = LANES.replace("RISK = 0,", "RISK = 1,")
     score, doubts, _ = sweep(swapped, folder)
@@ -83,7 +83,7 @@ def test_every_candidate_of_a_race_can_start_from_its_own_network(game, case):
 
     Path("lanes.py").write_text(LANES)
     case("renamed-variable")
-    training = job.plan(kinds.load(game), job.TrainRequest(minutes=1))
+    training = job.plan(kinds.load(game), job.JobOptions(minutes=1))
     for candidate in candidates.suited(training.game.spaces, training.methods, False):
         first, second = (
             race._LEARNERS[candidate.method](training, candidate, Replays([1]), n) for n in (0, 1)

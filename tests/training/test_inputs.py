@@ -70,7 +70,7 @@ def test_each_version_of_the_data_has_its_own_agent():
     assert manifest(first)["validation_score"] == 1
 
     def planned():
-        return job.plan(kinds.load("game.py:Env"), job.TrainRequest(settings="tiny.toml"))
+        return job.plan(kinds.load("game.py:Env"), job.JobOptions(settings="tiny.toml"))
 
     with chdir(shutil.copytree(".", "../copy")), child.closing():
         assert (planned().folder, planned().is_done) == (first, True)
@@ -95,7 +95,7 @@ def test_an_edit_to_what_a_reward_term_reads_calls_for_another_agent():
     options = {"settings": "tiny.toml", "recipe": "recipe.toml", "terms": "terms.py"}
 
     def is_trained():
-        return job.plan(kinds.load("flappy"), job.TrainRequest(**options)).is_done
+        return job.plan(kinds.load("flappy"), job.JobOptions(**options)).is_done
 
     balance.train("flappy", **options)
     assert is_trained()
@@ -122,7 +122,7 @@ def test_fresh_replaces_an_agent_and_nothing_else(cli):
 def test_an_edit_during_a_training_stops_it():
     Path("terms.py").write_text("def bonus(*_):\n    return int(open('coins.txt').read())")
     Path("recipe.toml").write_text("terms.bonus = 1")
-    request = job.TrainRequest(settings="tiny.toml", recipe="recipe.toml", terms="terms.py")
+    request = job.JobOptions(settings="tiny.toml", recipe="recipe.toml", terms="terms.py")
     training = job.plan(kinds.load("flappy"), request)
     with pytest.raises(balance.RunError, match=r"coins\.txt changed during the run"):
         launch.train_here(training, lambda done, *_: done and pay(2))

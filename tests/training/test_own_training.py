@@ -41,10 +41,12 @@ def test_it_learns_any_kind_of_observation_and_action(toy, toys, algo, sees, doe
 def test_a_sweep_trains_an_agent_if_there_is_none_and_notices_when_the_game_changes(toy, toys, monkeypatch):
     from balance.training import job
 
+    Path("short.toml").write_text("steps = 1024\nchecks = 2\nsb3 = { n_steps = 16, batch_size = 64 }")
     plan = job.plan
-    monkeypatch.setattr(job, "plan", lambda game, request: plan(game, replace(request, steps=4200)))
-    result, warnings = toy("Global", {"noise": [0, 2]}, agents="ppo")
+    monkeypatch.setattr(job, "plan", lambda game, asked: plan(game, replace(asked, settings="short.toml")))
+    result, warnings = toy("Global", {"noise": [0, 2]}, agents="auto")
     assert "trained just now" in result["agent_origin"].item()
+    assert result["agent"].item() == "ppo", "with steps to count there is no race"
     (weak,) = warnings
     assert "not surely five times as good" in weak, "random play gets half of a perfect score here"
     assert result["score"].sel(noise=0).mean() > 9, (

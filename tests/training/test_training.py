@@ -99,7 +99,7 @@ def test_agents_trained_side_by_side_on_ray_are_those_trained_alone(quick):
 
 
 def test_training_resumes_after_a_kill(spawn, cli):
-    Path("s.toml").write_text("steps = 163_840\nchecks = 10\ncheck_episodes = 1\n")
+    Path("s.toml").write_text("steps = 81_920\nchecks = 10\ncheck_episodes = 1\nsb3.n_steps = 32\n")
     command = ("train", "--game", "flappy", "--settings", "s.toml", "--out", "agent")
     process = spawn(*command)
     while not Path("agent/log.csv").exists():
@@ -115,7 +115,7 @@ def test_training_resumes_after_a_kill(spawn, cli):
     after = pd.read_csv("agent/log.csv")
     assert (resumed.code, "Resuming" in resumed.err) == (0, True)
     pd.testing.assert_frame_equal(after[: len(before)], before, check_dtype=False)
-    assert after.steps.tolist() == list(range(16_384, 163_841, 16_384))
+    assert after.steps.tolist() == list(range(8192, 81_921, 8192))
     assert after.seconds.is_monotonic_increasing
     assert sorted(path.name for path in Path("agent").iterdir()) == sorted(
         [folder.MANIFEST, folder.WEIGHTS, folder.TRACE, folder.LOG]
@@ -129,7 +129,7 @@ def test_a_checkpoint_restores_weights_optimiser_and_reward_scale(quick):
     from balance.training import checkpoint, models
     from balance.training.vec_env import BatchVecEnv
 
-    planned = job.plan(FLAPPY, job.TrainRequest(settings=quick))
+    planned = job.plan(FLAPPY, job.JobOptions(settings=quick))
 
     def fresh(seed):
         env = BatchVecEnv(FLAPPY.batch({}, 16), planned.recipe, 100, log.Tally(planned.recipe.weights))
@@ -157,7 +157,7 @@ def test_a_finished_agent_is_never_replaced(cli, refused, quick):
 
 
 def test_the_thesis_settings_are_sb3s_defaults():
-    settings = job.plan(FLAPPY, job.TrainRequest("trpo", settings="thesis")).settings
+    settings = job.plan(FLAPPY, job.JobOptions("trpo", settings="thesis")).settings
     assert (settings.steps, settings.envs, settings.recipe, settings.sb3) == (10**7, 10, "thesis", {})
     assert (settings.normalise_reward, settings.anneal) == (False, False)
 

@@ -24,7 +24,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 import balance
 from balance import kinds
-from balance.agents.legal import LegalActions
+from balance.agents.masks import LegalActions
 from balance.agents.policy import Seat
 from balance.caveats.wording import sentences
 from balance.evaluation.simulator import policy_of
@@ -198,7 +198,7 @@ def test_a_normalised_agent_that_was_loaded_and_saved_again_keeps_its_statistics
     else:
         assert doubts("agent.zip", env) == ["statistics_unknown"]
     model.get_env().save("vec_normalize.pkl")
-    assert doubts("agent.zip", env) == ["statistics_assumed"] * (algorithm is PPO)
+    assert doubts("agent.zip", env) == (["statistics_assumed"] if algorithm is PPO else [])
     assert_plays_as(model, "agent.zip", env, normalising("vec_normalize.pkl"))
     Path("vec_normalize.pkl").rename("agent_vecnormalize.pkl")
     assert doubts("agent.zip", env) == []

@@ -37,7 +37,7 @@ SENTENCES = {
     "statistics_differ": "The agent {agent} plays with the VecNormalize statistics in {file}, but they do "
     "not give the last observation that it saw in training. If they are from another training, its scores "
     "are wrong.",
-    "cannot_sample": "The agent {agent} has no odds to sample from, so it plays deterministically.",
+    "cannot_sample": "The agent {agent} has no action probabilities, so it plays deterministically.",
     "agent_skipped": "Passing over an agent. {error}",
     "rewards_unknown": "this agent was not trained here, so its rewards are not known",
     "users_reward_terms": "it learnt from reward terms of your own",

@@ -1,1 +1,1 @@
-"""Training by time on a user's game: several methods start, and the time goes to those that lead."""
+"""A race trains several learning methods on a user's game, and gives more time to those that lead."""

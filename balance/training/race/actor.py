@@ -1,6 +1,6 @@
-"""What runs in each process that plays for a race: gathering steps to learn from, and scoring agents.
+"""The work of a race's child processes: collecting rollouts to learn from, and scoring agents.
 
-Nothing here imports torch, and nothing is lost with such a process but its open episode.
+Nothing here imports torch. If such a process dies, only its open episode is lost.
 """
 
 import functools
@@ -30,7 +30,7 @@ from balance.training import encoding
 from balance.training.copies import Copies
 from balance.training.job import Job
 from balance.training.log import Tally
-from balance.training.training_env import ALLOWED_FAILURES, TrainingEnv
+from balance.training.training_env import TrainingEnv
 
 # What a row of a rollout is. The row after a STEP holds what followed; a LAST row has only an observation.
 STEP, TERMINAL, LAST = range(3)
@@ -38,14 +38,14 @@ _LONGEST_WANDER = 30  # actions for which a random one may be kept up
 
 
 class Behaviour(NamedTuple):
-    """How to act while learning."""
+    """The policy that collects a rollout: a network, and how it explores."""
 
     network: Network
-    epsilon: float | None = None  # the chance to start wandering from the best action; None: sample instead
+    epsilon: float | None = None  # the probability of starting a run of random actions; None: sample
 
 
 class Rollout(NamedTuple):
-    """Steps played, a row for each action."""
+    """Steps that were played for learning, as arrays with a row for each action."""
 
     observations: np.ndarray  # encoded, but not normalised
     actions: np.ndarray
@@ -55,12 +55,12 @@ class Rollout(NamedTuple):
 
     @classmethod
     def joined(cls, rollouts: Sequence["Rollout"]) -> "Rollout":
-        """Return one with the rows of all."""
+        """Concatenate several rollouts into one."""
         return cls(*map(np.concatenate, zip(*rollouts, strict=True)))
 
 
 class Task(NamedTuple):
-    """An episode to score an agent in."""
+    """A request to play one episode, to score an agent."""
 
     agent: Agent
     seed: int
@@ -69,14 +69,14 @@ class Task(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """How a task's episode went."""
+    """The record of one scored episode, and its error if it failed."""
 
     record: tuple[Any, ...]
     error: str = ""
 
 
 class _Session:
-    """The game, which stays open from one rollout to the next."""
+    """An actor's training env, whose episode continues from one rollout to the next."""
 
     def __init__(self, job: Job, seed: int) -> None:
         self._stack = ExitStack()
@@ -84,13 +84,12 @@ class _Session:
         with child.allowing(LOADING_SECONDS):
             forecaster_for = forecasters(job.game, job.cell)
         self._copies, encoders = Copies(job.game, job.changes, 1), encoding.encoders_for(job.game.spaces)
-        allowance = [float(ALLOWED_FAILURES)]
-        self._env = TrainingEnv(job, self._copies, encoders, self.tally, allowance, forecaster_for, 0)
+        self._env = TrainingEnv(job, self._copies, encoders, self.tally, forecaster_for, 0)
         self._env.np_random = self._random = np.random.default_rng(seed)
         self._seen: np.ndarray | None = None
 
     def close(self) -> None:
-        """Drop the open episode, which any other would disturb."""
+        """Close the env, so that its open episode cannot disturb the episodes that score agents."""
         self._copies.close()
         self._stack.close()
         self._seen = None
@@ -121,16 +120,14 @@ class _Session:
 
 
 def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> tuple[Any, np.ndarray]:
-    """A function from an encoded observation to an action, and where it leaves the network's outputs."""
+    """Return a function from an encoded observation to an action, and the array of its latest outputs."""
     network, epsilon = behaviour
     row, leaf, decoder = SingleRow(network), next(leaves(space)), Decoder(log_std=network.decoder.log_std)
-    if leaf.kind == "box":  # what was drawn is learnt from, and the env cuts it to size
+    if leaf.kind == "box":  # learning needs the unclipped action, and the env clips it
         space = gymnasium.spaces.Box(-np.inf, np.inf, space.shape)
     is_one_choice, wander = isinstance(space, gymnasium.spaces.Discrete), list[int]()
-    seed, steps = (
-        int(random.integers(2**32)),
-        itertools.count() if epsilon is None else itertools.repeat(LIKELIEST),
-    )
+    seed = int(random.integers(2**32))
+    steps = itertools.count() if epsilon is None else itertools.repeat(LIKELIEST)
     likeliest_or_drawn = row.chooser(np.dtype(np.float32), normalises=True)
     draw = Random(seed).random  # several times quicker than NumPy's, one at a time
 
@@ -153,17 +150,16 @@ _sessions: list[_Session] = []  # none or one
 
 @functools.cache
 def _compile() -> None:
-    """The first call takes longer than a step may."""
+    """Load the network's kernel now, since its first call takes longer than a step is allowed to."""
+    smallest = Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),))
     with child.allowing(LOADING_SECONDS):
-        SingleRow(Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),))).chooser(
-            np.dtype(np.float32), True
-        )
+        SingleRow(smallest).chooser(np.dtype(np.float32), True)
 
 
 def collect(
     _: Simulator, job: Job, behaviour: Behaviour, seconds: float, seed: int
 ) -> Iterator[tuple[Rollout, Tally]]:
-    """Yield the steps played in about that long, and their sums for the log."""
+    """Play for about `seconds`, and yield one pair: the rollout, and its sums for the log."""
     _compile()
     if not _sessions:
         _sessions.append(_Session(job, seed))

@@ -1,4 +1,4 @@
-"""The ways to learn that a race tries, and which of them suit a game."""
+"""The candidates that a race tries, and which of them suit a game."""
 
 import math
 from pathlib import Path
@@ -16,7 +16,7 @@ _MOST_INPUTS = 4096
 
 
 class Candidate(BaseModel, frozen=True, extra="forbid"):
-    """One way to learn."""
+    """One entrant in a race: a learning method with its hyperparameters and reward weights."""
 
     name: str
     method: Literal["dqn", "ppo", "cmaes"]
@@ -35,19 +35,19 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def explores(self) -> bool:
-        """Whether it may find a reward that the others never come to."""
+        """Whether the candidate explores more than usual, by discounting penalties or repeating actions."""
         return self.losses < 1 or self.repeat > 1
 
 
 def can_race(spaces: Spaces) -> bool:
-    """Whether the observation is small enough: a picture takes all the time that there is for one method."""
+    """Return whether a game's observation suits a race: it has no pictures, and few enough numbers."""
     encoders = encoding.encoders_for(spaces)
     inputs = sum(math.prod(encoder.shape) for encoder in encoders)
     return inputs <= _MOST_INPUTS and not any(encoder.image for encoder in encoders)
 
 
 def suited(spaces: Spaces, methods: tuple[str, ...], keeps_recipe: bool) -> list[Candidate]:
-    """The candidates of these methods that can play. With `keeps_recipe`, all learn from its reward alone."""
+    """Return the candidates of these methods that fit the spaces. `keeps_recipe` bars any other reward."""
     table = files.read_toml(Path(__file__).with_name("candidates.toml"))
     candidates = [Candidate(**row) for row in table["candidates"] if row["method"] in methods]
     if keeps_recipe:

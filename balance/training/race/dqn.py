@@ -15,13 +15,13 @@ from balance.training.race.replay import Replay
 
 _WIDTH, _BATCH = 128, 192
 _TOGETHER, _UPDATES_PER_TARGET = 8, 48
-_FEWEST_USES = 10  # of each step; an actor rests while they play faster than that allows
+_FEWEST_USES = 10  # of each step in updates; if actors play faster than that allows, one rests
 _FEWEST_ROWS = 300
 _WARM_UP = 6  # rollouts, over which play goes from random to the usual exploration
 
 
 class Dqn(GradientLearner):
-    """The policy's outputs are each action's advantage, and then the state's value."""
+    """A DQN learner. Its network outputs each action's advantage, and then the state's value."""
 
     def build(self, job: Job, features: np.ndarray) -> None:
         self.policy = Mlp(self.observations.size, _WIDTH, self.outputs + 1, 0.1, features)
@@ -51,27 +51,23 @@ class Dqn(GradientLearner):
         return advantages - advantages.mean(dim=1, keepdim=True) + value
 
     def _update(self, replay: Replay) -> None:
-        """Several updates, whose targets are worked out together since that is quicker."""
+        """Make several gradient steps, whose targets are computed in one batch for speed."""
         if not self._updates % _UPDATES_PER_TARGET:
             self._target.load_state_dict(self.policy.state_dict())
-        rows, places = (
-            replay.rows,
-            replay.sample(self.random, _TOGETHER * _BATCH, self.candidate.lookahead + 1),
-        )
+        rows = replay.rows
+        places = replay.sample(self.random, _TOGETHER * _BATCH, self.candidate.lookahead + 1)
         places = places[rows.kinds[places[:, 0]] != LAST]
         kinds = rows.kinds[places]
-        returns, discounts, reached = multi_step(
-            self.rewards(rows.gains[places], kinds), kinds, self.candidate.gamma
-        )
+        rewards = self.rewards(rows.gains[places], kinds)
+        returns, discounts, reached = multi_step(rewards, kinds, self.candidate.gamma)
         first, last = places[:, 0], places[np.arange(len(places)), reached]
         before, after = (torch.from_numpy(self.observations(rows.observations[at])) for at in (first, last))
         with torch.no_grad():
             best = self.policy(after)[:, : self.outputs].argmax(dim=1, keepdim=True)
             later = self._values(self._target, after).gather(1, best)[:, 0]
         targets = torch.from_numpy(returns) + torch.from_numpy(discounts) * later
-        parts = (
-            part.chunk(_TOGETHER) for part in (before, torch.from_numpy(rows.actions[first, None]), targets)
-        )
+        played = torch.from_numpy(rows.actions[first, None])
+        parts = (part.chunk(_TOGETHER) for part in (before, played, targets))
         for seen, actions, target in zip(*parts, strict=True):
             taken = self._values(self.policy, seen).gather(1, actions)[:, 0]
             self.optimizer.zero_grad()
@@ -81,7 +77,11 @@ class Dqn(GradientLearner):
 
 
 def multi_step(rewards: np.ndarray, kinds: np.ndarray, gamma: float) -> tuple[np.ndarray, ...]:
-    """For (run, row) arrays: each run's discounted reward, the discount of what follows, and that row."""
+    """Return the parts of a multi-step target, from `rewards` and `kinds` of shape (sequence, row).
+
+    They are each sequence's discounted reward, the discount for the value that follows (0 if the episode
+    ended), and the row to take that value from.
+    """
     stops = kinds != STEP
     stops[:, -1] = True
     reached = stops.argmax(axis=1)

@@ -25,7 +25,7 @@ _GENERATIONS = 12  # after each so many, an individual plays one more episode
 
 
 class Evolution(Learner):
-    """Where the game has numbers on each action, the linear policy weighs those alone, alike for all."""
+    """A CMA-ES learner. In a game with `action_features`, its linear policy shares weights across actions."""
 
     def __init__(self, job: Job, candidate: Candidate, replays: Replays, seed: int) -> None:
         self._job, self._repeat, self._random = job, candidate.repeat, np.random.default_rng(seed)
@@ -69,7 +69,7 @@ class Evolution(Learner):
             self._breed(actors, 2 * seconds)
 
     def _watch_random_play(self, actors: Actors) -> None:
-        """The scale of each observation is then held, or the weights would keep changing their meaning."""
+        """Set the observations' scale once, from random play, so that the weights keep their meaning."""
         uniform = self._network_of(0 * self._mean)
         decoder = Decoder(log_std=(0.0,) * uniform.outputs)
         behaviour = Behaviour(self._observations.network(uniform.layers, decoder))
@@ -77,15 +77,16 @@ class Evolution(Learner):
             self._observations.update(rollout.observations)
 
     def _breed(self, actors: Actors, seconds: float) -> None:
-        """Those that there is no time for count as the worst."""
+        """Play and rank one generation. Individuals that there is no time to play rank last."""
         individuals = [self._search.ask() for _ in range(_POPULATION)]
         agents = [Agent("individual", "network", self._network_of(numbers)) for numbers in individuals]
         seeds = self._random.integers(TRAINING.start, TRAINING.stop, 1 + self._generation // _GENERATIONS)
         played = actors.score(agents, seeds, seconds, 0, self._job.settings.max_steps)
         played = [records[np.isfinite(records["score"])] for records in played]
-        for records in played:
-            actors.tally.add_records(records)
-            actors.steps += int(records["steps"].sum())
+        for score, steps in np.concatenate(played)[["score", "steps"]].tolist():
+            actors.tally.add_steps(score, [score], steps)  # the score is the only reward
+            actors.tally.add_episode(score, steps)
+            actors.steps += steps
         # Where scores tie, as before the first point, lasting longer is the best sign of progress.
         merits = [
             (each["score"].mean(), each["steps"].mean()) if len(each) else (-math.inf, 0) for each in played

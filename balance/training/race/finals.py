@@ -1,4 +1,4 @@
-"""The end of a race: the leaders play seeds that had no part in choosing them, and the best are kept."""
+"""The finals of a race: the leading candidates play on fresh seeds, and the best are kept."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,13 +13,13 @@ from balance.seeds import validation_seeds
 from balance.training.race.actors import Actors
 from balance.training.race.standings import Entry
 
-_FIRST_SEED, _MOST_EPISODES = 10_000, 300  # past those of checks, here and before a sweep
+_FIRST_SEED, _MOST_EPISODES = 10_000, 300  # past the validation seeds that checks use
 _FEWEST_EPISODES = 5  # for each finalist; a slow game has fewer finalists instead
 _PANEL = 4
 
 
 class Finalist(NamedTuple):
-    """Some weights of one entry, a way to take actions, and its records in the finals."""
+    """One network of a candidate, with or without sampling, and its episodes in the finals."""
 
     entry: Entry
     agent: Agent
@@ -28,8 +28,13 @@ class Finalist(NamedTuple):
 
     @property
     def score(self) -> float:
-        """Its mean score."""
-        return float(scores.mean()) if len(scores := scores_of(self.records)) else -np.inf
+        """The finalist's mean score so far."""
+        return mean_score(self.records)
+
+
+def mean_score(records: np.ndarray) -> float:
+    """Return the mean score of the episodes that have one, or minus infinity if none has."""
+    return float(scores.mean()) if len(scores := scores_of(records)) else -np.inf
 
 
 def play(
@@ -40,9 +45,10 @@ def play(
     seconds: float,
     pace: float,
 ) -> list[Finalist]:
-    """Return the winner, and then the best of each other entry that comes near it.
+    """Play the finals. Return the winner, then the best finalist of each other entry that comes near it.
 
-    `latest` has each candidate's last weights, and `pace` is the seconds that an episode adds.
+    `latest` has each candidate's last weights, `trivial` is the baseline's score, and `pace` is the seconds
+    that an episode takes.
     """
     finalists = _finalists(actors, entries, latest, trivial)
     finalists = finalists[: max(int(seconds / 2 / pace / _FEWEST_EPISODES), 2)]
@@ -51,17 +57,16 @@ def play(
     ranked = _ranked(actors, ranked[:2], seeds[1], seconds / 2) + ranked[2:]
     by_entry = {finalist.entry.candidate.name: finalist for finalist in reversed(ranked)}
     winner, *others = (each for each in ranked if by_entry[each.entry.candidate.name] is each)
-    return [winner, *(each for each in others if competence.is_near_best(each.score, winner.score, trivial))][
-        :_PANEL
-    ]
+    near = [each for each in others if competence.is_near_best(each.score, winner.score, trivial)]
+    return [winner, *near][:_PANEL]
 
 
 def _finalists(
     actors: Actors, entries: list[Entry], latest: dict[str, Network], trivial: float
 ) -> list[Finalist]:
-    """The likeliest winners first."""
+    """Return the entries' best and latest networks as finalists, the likeliest winners first."""
     entries = [entry for entry in entries if entry.best_check]
-    entries.sort(key=lambda entry: (not entry.has_mastered, -entry.best_check.at_least(trivial)))  # type: ignore[union-attr]
+    entries.sort(key=lambda entry: (not entry.has_mastered, -entry.best_check.lower_bound(trivial)))  # type: ignore[union-attr]
     none, best, more = np.zeros(0, actors.job.game.episode_dtype), [], []
     for entry in entries[: _PANEL + 1]:
         agent = Agent(entry.candidate.name, "network", entry.best)
@@ -79,7 +84,7 @@ def _finalists(
 
 
 def _ranked(actors: Actors, finalists: list[Finalist], seeds: np.ndarray, seconds: float) -> list[Finalist]:
-    """They play on, and are sorted by all their episodes. Sampling adds luck, so it must do better."""
+    """Play more episodes and sort the finalists, best first. Sampling must lead by a standard error."""
     played = actors.score([each.agent for each in finalists], seeds, seconds, 2, actors.job.game.max_steps)
     finalists = [
         each._replace(records=np.append(each.records, new))
@@ -87,8 +92,7 @@ def _ranked(actors: Actors, finalists: list[Finalist], seeds: np.ndarray, second
     ]
 
     def merit(finalist: Finalist) -> float:
-        return finalist.score - (
-            competence.standard_error(scores_of(finalist.records)) if finalist.agent.sampled else 0
-        )
+        handicap = competence.standard_error(scores_of(finalist.records)) if finalist.agent.sampled else 0
+        return finalist.score - handicap
 
     return sorted(finalists, key=merit, reverse=True)

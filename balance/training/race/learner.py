@@ -1,4 +1,4 @@
-"""What a race asks of each method, and what the two that follow gradients have in common."""
+"""The interface of a race's learners, and the base class that PPO and DQN share."""
 
 import copy
 import time
@@ -24,26 +24,26 @@ _AVERAGED_SHARE = 0.1  # of its rollouts so far
 
 
 class Learner(Protocol):
-    """One candidate, learning."""
+    """The training algorithm of one candidate, with its current weights."""
 
     def train(self, actors: Actors, seconds: float, share_left: float) -> None:
-        """Learn for about that long, with that share of the race's time still to come."""
+        """Learn for about `seconds`. `share_left` is the share of the race's time that is still to come."""
 
     def network(self) -> Network:
-        """Return its best guess at how to play."""
+        """Return the learner's current policy, for scoring."""
 
     def state(self) -> dict[str, np.ndarray]:
-        """Return what `load` needs."""
+        """Return the learner's state as arrays, for a checkpoint."""
 
     def load(self, state: dict[str, np.ndarray]) -> None:
-        """Go on from a `state`."""
+        """Restore the arrays that `state` returned."""
 
     def start_from(self, network: Network) -> None:
-        """Begin with what `network` gave for this candidate in an earlier race."""
+        """Take the weights of a network that the same candidate made in an earlier race."""
 
 
 class GradientLearner(Learner, ABC):
-    """Learns from one rollout while the next is played.
+    """A learner that makes gradient steps on one rollout while the actors play the next.
 
     It is scored with a running average of its weights, which plays more steadily than the latest.
     """
@@ -64,7 +64,7 @@ class GradientLearner(Learner, ABC):
 
     @abstractmethod
     def build(self, job: Job, features: np.ndarray) -> None:
-        """Make `policy` and `modules`."""
+        """Create `self.policy` and `self.modules`. `features` are the game's `action_features`."""
 
     @abstractmethod
     def decoder(self) -> Decoder:
@@ -72,14 +72,14 @@ class GradientLearner(Learner, ABC):
 
     @abstractmethod
     def behaviour(self) -> Behaviour:
-        """Return how the next rollout is to be played."""
+        """Return the policy that should collect the next rollout."""
 
     @abstractmethod
     def learn(self, latest: Rollout | None, is_played: Callable[[], bool]) -> None:
-        """Learn, having been given the `latest` rollout, at least until the next `is_played`."""
+        """Update the weights, given the `latest` rollout. `is_played()` says when the next one is ready."""
 
     def network_of(self, policy: Mlp) -> Network:
-        """Return one of its policies as a plain network."""
+        """Convert a torch policy of this learner to a plain `Network`."""
         return self.observations.network(policy.layers(self.outputs), self.decoder())
 
     def network(self) -> Network:
@@ -90,7 +90,7 @@ class GradientLearner(Learner, ABC):
         for group in self.optimizer.param_groups:
             group["lr"] = self.candidate.learning_rate * max(share_left, _LEAST_RATE)
         while time.monotonic() < deadline:
-            self.resting = min(max(self.resting, 0), actors.count - 1)
+            self.resting = min(max(self.resting, 0), actors.workers - 1)
             futures = actors.start_rollout(self.behaviour(), self.resting)
             self._take(latest, lambda: all(future.done() for future in futures))  # noqa: B023
             latest = actors.rollout(futures)

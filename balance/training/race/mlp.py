@@ -1,4 +1,4 @@
-"""The network that PPO and DQN train in a race, and its plain layers."""
+"""The torch network that PPO and DQN train in a race, and its conversion to plain layers."""
 
 from collections.abc import Sequence
 
@@ -13,17 +13,20 @@ _SHARED_GAIN = 10.0  # a few weights that every action's steps teach can safely 
 
 
 def shared_weights(features: np.ndarray, weights: np.ndarray, inputs: int) -> np.ndarray:
-    """Return the (action, input) matrix that weighs the (action, feature) places alike for every action."""
+    """Return an (action, input) matrix that applies the same `weights` to each action's own features.
+
+    `features` holds the features' indices in the observation, shaped (action, feature).
+    """
     matrix = np.zeros((len(features), inputs), np.float32)
     np.add.at(matrix, (np.arange(len(features))[:, None], features), weights)
     return matrix
 
 
 class Mlp(nn.Module):
-    """Two hidden layers. Where the game has numbers on each action, one weighing of them is added to all."""
+    """A network with two hidden layers, plus a linear term that all actions share if there are `features`."""
 
     def __init__(self, inputs: int, width: int, outputs: int, gain: float, features: np.ndarray) -> None:
-        """`features` are the game's `action_features`; they bear on the first outputs."""
+        """`gain` scales the last layer's initial weights. `features` are the game's `action_features`."""
         super().__init__()
         sizes = (inputs, width), (width, width), (width, outputs)
         self.first, self.second, self.last = (nn.Linear(*size) for size in sizes)
@@ -35,7 +38,7 @@ class Mlp(nn.Module):
 
     @property
     def linears(self) -> tuple[nn.Linear, ...]:
-        """Its three layers."""
+        """The three linear layers, in order."""
         return self.first, self.second, self.last
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -46,7 +49,7 @@ class Mlp(nn.Module):
         return outputs + nn.functional.pad(added, (0, outputs.shape[1] - added.shape[1]))
 
     def layers(self, outputs: int) -> list[Layer]:
-        """Return plain layers that give its first `outputs`."""
+        """Return plain layers that compute this network's first `outputs` outputs."""
         weights = [linear.weight.detach().numpy().copy() for linear in self.linears]
         biases = [linear.bias.detach().numpy().copy() for linear in self.linears]
         weights[2], biases[2] = weights[2][:outputs], biases[2][:outputs]
@@ -63,13 +66,11 @@ class Mlp(nn.Module):
 
     @torch.no_grad()
     def load_layers(self, layers: Sequence[Layer]) -> None:
-        """Take the weights that `layers` gave. Any further outputs stay as they are."""
+        """Load weights that the method `layers` exported. Outputs that it left out keep their weights."""
         for linear, layer in zip(self.linears, layers, strict=True):
             weight = torch.tensor(layer.weight[: linear.out_features, : linear.in_features])
-            linear.weight[: len(weight)], linear.bias[: len(weight)] = (
-                weight,
-                torch.tensor(layer.bias[: len(weight)]),
-            )
+            linear.weight[: len(weight)] = weight
+            linear.bias[: len(weight)] = torch.tensor(layer.bias[: len(weight)])
         if self.shared is not None:
             added = layers[0].weight[self.first.out_features]
             self.shared[:] = torch.tensor(added[self._features[0].numpy()]) / _SHARED_GAIN

@@ -1,4 +1,4 @@
-"""PPO on as wide a batch as the actors play in the time that an update takes."""
+"""PPO for a race, which learns from whatever the actors played during the last update."""
 
 from collections.abc import Callable
 
@@ -20,16 +20,17 @@ _MOST_WEIGHT = 2.0  # of a step that has become likelier since it was played
 
 
 class Ppo(GradientLearner):
-    """A rollout may be an update old by the time it is learnt from, which importance weights make up for."""
+    """A PPO learner. Importance weights correct for rollouts that were played by slightly older weights."""
 
     def build(self, job: Job, features: np.ndarray) -> None:
         action, inputs = job.game.spaces.action[0], self.observations.size
         self.policy = Mlp(inputs, _WIDTH, self.outputs, 0.01, features)
         self._critic = Mlp(inputs, _WIDTH, 1, 1.0, np.zeros(0))
-        self._spread = torch.nn.ParameterList([torch.zeros(self.outputs)] * (action.kind in ("box", "bytes")))
-        self.modules = torch.nn.ModuleDict(
-            {"policy": self.policy, "critic": self._critic, "spread": self._spread}
-        )
+        self._spread = torch.nn.ParameterList()
+        if action.kind in ("box", "bytes"):
+            self._spread.append(torch.zeros(self.outputs))
+        parts = {"policy": self.policy, "critic": self._critic, "spread": self._spread}
+        self.modules = torch.nn.ModuleDict(parts)
         self._distribution = make_proba_distribution(action_space(action))
         self._batch: list[Rollout] = []
 
@@ -41,38 +42,35 @@ class Ppo(GradientLearner):
         return Behaviour(self.network_of(self.policy))
 
     def learn(self, latest: Rollout | None, is_played: Callable[[], bool]) -> None:
-        self._batch += [] if latest is None else [latest]
+        if latest is not None:
+            self._batch.append(latest)
         if len(self._batch) == _MOST_ROLLOUTS or sum(len(part.kinds) for part in self._batch) >= _ENOUGH_ROWS:
             self._update(Rollout.joined(self._batch))
             self._batch = []
 
-    def _odds(self, outputs: torch.Tensor) -> Distribution:
+    def _actions_of(self, outputs: torch.Tensor) -> Distribution:
         return self._distribution.proba_distribution(outputs, *self._spread)
 
     def _update(self, batch: Rollout) -> None:
         self.observations.update(batch.observations)
-        seen, actions = (
-            torch.from_numpy(self.observations(batch.observations)),
-            torch.from_numpy(batch.actions),
-        )
-        actions = actions.float()
+        seen = torch.from_numpy(self.observations(batch.observations))
+        actions = torch.from_numpy(batch.actions).float()
         with torch.no_grad():
-            values, before = self._critic(seen)[:, 0], self._odds(self.policy(seen)).log_prob(actions)
-            played = self._odds(torch.from_numpy(batch.outputs)).log_prob(actions)
+            values, before = self._critic(seen)[:, 0], self._actions_of(self.policy(seen)).log_prob(actions)
+            played = self._actions_of(torch.from_numpy(batch.outputs)).log_prob(actions)
         weights, candidate = (before - played).exp().clamp(max=_MOST_WEIGHT), self.candidate
         rewards = self.rewards(batch.gains, batch.kinds)
-        gains = torch.from_numpy(
-            advantages(rewards, values.numpy(), batch.kinds, candidate.gamma, candidate.gae_lambda)
-        )
+        estimates = advantages(rewards, values.numpy(), batch.kinds, candidate.gamma, candidate.gae_lambda)
+        gains = torch.from_numpy(estimates)
         returns, rows = gains + values, np.flatnonzero(batch.kinds != LAST)
         gains = weights * (gains - gains[rows].mean()) / (gains[rows].std(correction=0) + 1e-8)
         parts = min(_MINIBATCHES, max(len(rows) // _FEWEST_IN_MINIBATCH, 1))
         for _ in range(_EPOCHS):
             for part in map(torch.from_numpy, np.array_split(self.random.permutation(rows), parts)):
-                odds = self._odds(self.policy(x := seen[part]))
-                ratio = (odds.log_prob(actions[part]) - before[part]).exp()
+                distribution = self._actions_of(self.policy(x := seen[part]))
+                ratio = (distribution.log_prob(actions[part]) - before[part]).exp()
                 gain = torch.min(ratio * gains[part], ratio.clamp(1 - _CLIP, 1 + _CLIP) * gains[part])
-                bonus = candidate.exploration * self.share_left * torch.as_tensor(odds.entropy())
+                bonus = candidate.exploration * self.share_left * torch.as_tensor(distribution.entropy())
                 error = self._critic(x)[:, 0] - returns[part]
                 self.optimizer.zero_grad()
                 (0.25 * error**2 - gain - bonus).mean().backward()
@@ -86,9 +84,7 @@ def advantages(
     """Return the generalised advantage estimate of each row of a rollout."""
     goes_on = kinds == STEP
     errors = (rewards + gamma * goes_on * np.roll(values, -1) - values) * (kinds != LAST)
-    estimates, following = [], 0.0
-    for error, decay in zip(
-        errors[::-1].tolist(), (gamma * gae_lambda * goes_on)[::-1].tolist(), strict=True
-    ):
+    decays, estimates, following = gamma * gae_lambda * goes_on, [], 0.0
+    for error, decay in zip(errors[::-1].tolist(), decays[::-1].tolist(), strict=True):
         estimates.append(following := error + decay * following)
     return np.array(estimates[::-1], np.float32)

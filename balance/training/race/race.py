@@ -1,4 +1,4 @@
-"""A race, from the yardsticks to the agents that it leaves in the job's folder."""
+"""Running a race: measure trivial play, train the candidates in turns, hold finals, and save the best."""
 
 import math
 import time
@@ -16,33 +16,35 @@ from balance.evaluation import trace, yardsticks
 from balance.evaluation.yardsticks import scores_of
 from balance.seeds import validation_seeds
 from balance.training import inputs, log, saving, stopping
-from balance.training.job import CHECKPOINT, PANEL, Job
-from balance.training.launch import Report
+from balance.training.job import CHECKPOINT, PANEL, Job, Report
 from balance.training.race import candidates, checkpoint, finals, standings
 from balance.training.race.actors import Actors
 from balance.training.race.dqn import Dqn
 from balance.training.race.evolution import Evolution
+from balance.training.race.finals import mean_score
 from balance.training.race.learner import Learner
 from balance.training.race.ppo import Ppo
 from balance.training.race.replay import Replays
 from balance.training.race.standings import Entry
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"dqn": Dqn, "ppo": Ppo, "cmaes": Evolution}
-# Shares of the time.
-_YARDSTICKS, _FINALS, _ROUND, _LONGEST_TURN, _LONGEST_EPISODE, _FOR_A_PANEL = 0.02, 0.08, 0.1, 0.05, 0.02, 0.1
-_FIRST_TURN_SECONDS, _CHECK_SHARE = 1.0, 0.15  # of a turn
-_CHECK_EPISODES = 100
+# Shares of the time limit:
+_BASELINES, _FINALS, _SPARE = 0.02, 0.08, 0.03  # for trivial play, for the finals, and in reserve
+_ROUND, _LONGEST_TURN, _LONGEST_EPISODE = 0.1, 0.05, 0.02
+_BEFORE_EXPLORERS = 0.1  # after which exploring candidates join, if none beats trivial play
+_FOR_A_PANEL = 0.1  # the longest wait for more candidates to master the game
+_FIRST_TURN_SECONDS = 1.0
+_CHECK_SHARE, _CHECK_EPISODES = 0.15, 100  # a check's most time, as a share of its turn, and episodes
 _TRIVIAL_EPISODES = 8  # at least; with fewer no lead is sure, and every later command would test it again
 _STEPS_PER_CANDIDATE, _FEWEST_CANDIDATES = 400_000, 3
 _EPISODES_FOR_EVOLUTION = 3000  # that the time must allow
 _TRACE_STEPS = 8000  # at most, played once the race is over
-_SPARE, _BEFORE_EXPLORERS = 0.03, 0.1  # shares of the time too
-_MASTERS = 3  # make a panel
+_MASTERS = 3  # candidates that must master the game for the race to end at once
 _WAIT_FOR_MASTERS = 1.0  # as a share of the time that the first one took
 
 
 def train(job: Job, report: Report, workers: int, started_at: float) -> None:
-    """Run the job's race, from its checkpoint if it has one. `started_at` is by `time.monotonic`."""
+    """Run the job's race, from its checkpoint if it has one. `started_at` is a `time.monotonic` reading."""
     progress = checkpoint.restore(job)
     longest = max(_LONGEST_EPISODE * job.seconds, 2.0)
     with Actors(job, workers, longest, (job.seed, progress.steps)) as actors:
@@ -59,19 +61,14 @@ class _Race:
     def __init__(
         self, job: Job, actors: Actors, progress: checkpoint.Progress, report: Report, started_at: float
     ) -> None:
-        self._job, self._game, self._actors, self._progress, self._report = (
-            job,
-            job.game,
-            actors,
-            progress,
-            report,
-        )
+        self._job, self._game, self._actors = job, job.game, actors
+        self._progress, self._report = progress, report
         self._started_at, actors.steps = started_at - progress.seconds, progress.steps
         self._learners: dict[str, Learner] = {}
         self._paces: dict[str, float] = {}  # the seconds that an episode of each candidate adds to a check
         self._rival, self._trivial, steps_a_second, episodes_a_second = self._measure_trivial_play()
         self._floor = float(scores_of(self._trivial).mean())
-        saving_seconds = min(_TRACE_STEPS * actors.count / steps_a_second, job.seconds / 20)
+        saving_seconds = min(_TRACE_STEPS * actors.workers / steps_a_second, job.seconds / 20)
         self._training_seconds = (1 - _FINALS - _SPARE) * job.seconds - saving_seconds
         suited = candidates.suited(job.game.spaces, job.methods, job.keeps_recipe)
         if episodes_a_second * job.seconds < _EPISODES_FOR_EVOLUTION:
@@ -86,68 +83,55 @@ class _Race:
     def seconds(self) -> float:
         return time.monotonic() - self._started_at
 
-    def _score(self, agent: Agent, episodes: int, seconds: float, fewest: int = 1) -> np.ndarray:
-        seeds, fewest = validation_seeds(episodes), max(fewest, self._actors.count)
-        return self._actors.score([agent], seeds, seconds, fewest, self._game.max_steps)[0]
+    def _score(self, agent: Agent, seconds: float) -> np.ndarray:
+        """Return the agent's records on the validation seeds, as far as the time allows."""
+        seeds = validation_seeds(_CHECK_EPISODES)
+        return self._actors.score([agent], seeds, seconds, self._actors.workers, self._game.max_steps)[0]
 
     def _measure_trivial_play(self) -> tuple[Agent, np.ndarray, float, float]:
-        """The best trivial agent and its records; then the steps and the episodes played a second."""
-        rivals, seconds = yardsticks.trivial_agents(self._game), _YARDSTICKS * self._job.seconds
-        self._actors.score(
-            rivals[:1], validation_seeds(self._actors.count), 0, self._actors.count, 1
-        )  # starts them
+        """Return the best trivial agent, its records, and the steps and episodes played per second."""
+        actors, cap, seconds = self._actors, self._game.max_steps, _BASELINES * self._job.seconds / 2
+        rivals = yardsticks.trivial_agents(self._game)
+        # One step each starts the actors' processes, which must not count as play.
+        actors.score(rivals[:1], validation_seeds(actors.workers), 0, actors.workers, 1)
         began = time.monotonic()
-        played = self._actors.score(rivals, validation_seeds(40), seconds / 2, 1, self._game.max_steps)
+        played = actors.score(rivals, validation_seeds(40), seconds, 1, cap)
         took, every = time.monotonic() - began, np.concatenate(played)
-        means = [scores.mean() if len(scores := scores_of(records)) else -math.inf for records in played]
-        rivals = [rivals[at] for at in np.argsort(np.negative(means), kind="stable")[:2]]
-        played = self._actors.score(
-            rivals, validation_seeds(_CHECK_EPISODES), seconds / 2, 2, self._game.max_steps
-        )
-        means = [scores.mean() if len(scores := scores_of(records)) else -math.inf for records in played]
-        if not math.isfinite(max(means)):
-            raise RunError(
-                f"{self._game.name} keeps failing in training: {self._actors.last_error}. {TRY_PLAINLY}"
-            )
-        best = int(np.argmax(means))
-        rival, records = rivals[best], played[best]
+        rivals = [rivals[at] for at in np.argsort([-mean_score(each) for each in played], kind="stable")[:2]]
+        played = actors.score(rivals, validation_seeds(_CHECK_EPISODES), seconds, 2, cap)
+        rival, records = max(zip(rivals, played, strict=True), key=lambda pair: mean_score(pair[1]))
+        if not math.isfinite(mean_score(records)):
+            raise RunError(f"{self._game.name} keeps failing in training: {actors.last_error}. {TRY_PLAINLY}")
         if len(unplayed := np.flatnonzero(np.isnan(records["score"][:_TRIVIAL_EPISODES]))):
             seeds = validation_seeds(_TRIVIAL_EPISODES)[unplayed]
-            records[unplayed] = self._actors.score([rival], seeds, 0, len(seeds), self._game.max_steps)[0]
+            records[unplayed] = actors.score([rival], seeds, 0, len(seeds), cap)[0]
         return rival, records, max(every["steps"].sum(), 1) / took, len(scores_of(every)) / took
 
     def run(self) -> folder.Stop:
-        """Give turns to the leaders until there is a reason to stop, and return it."""
-        turn, allowed, deadline = _FIRST_TURN_SECONDS / 2, self._job.seconds, self._training_seconds
-        while entries := standings.next_round(self._entries, self.seconds / allowed, self._floor):
-            turn = min(
-                2 * turn, max(min(_ROUND / len(entries), _LONGEST_TURN) * allowed, _FIRST_TURN_SECONDS)
-            )
+        """Give turns to the leading candidates until there is a reason to stop, and return that reason."""
+        everyone, allowed, deadline = self._entries, self._job.seconds, self._training_seconds
+        turn = _FIRST_TURN_SECONDS / 2
+        while entries := standings.next_round(everyone, self.seconds / allowed, self._floor):
+            longest_turn = min(_ROUND / len(entries), _LONGEST_TURN) * allowed
+            turn = min(2 * turn, max(longest_turn, _FIRST_TURN_SECONDS))
             for entry in entries:
                 if entry.has_mastered:  # on the first of an explorer's two turns
                     continue
-                masters = [each.checks[-1].seconds for each in self._entries if each.has_mastered]
-                if masters:  # a little longer may give it company
+                masters = [each.checks[-1].seconds for each in everyone if each.has_mastered]
+                if masters:  # others get a little longer, so that there may be a panel
                     wait = min(_WAIT_FOR_MASTERS * min(masters), _FOR_A_PANEL * allowed)
                     deadline = min(deadline, min(masters) + wait)
-                is_checked = any(each.best for each in self._entries)
-                if len(masters) >= _MASTERS or (
-                    is_checked and deadline - self.seconds < _FIRST_TURN_SECONDS / 2
-                ):
+                is_late = deadline - self.seconds < _FIRST_TURN_SECONDS / 2
+                if len(masters) >= _MASTERS or (is_late and any(each.best for each in everyone)):
                     return "mastered" if masters else "time"
                 self._take_turn(entry, turn, deadline)
-            if self.seconds > _BEFORE_EXPLORERS * allowed and not standings.has_leader(
-                self._entries, self._floor
-            ):
-                started = [entry.candidate for entry in self._entries]
-                self._entries += [
-                    Entry(candidate) for candidate in self._explorers if candidate not in started
-                ]
-            checks = [check for entry in self._entries for check in entry.checks]
-            if not any(entry.has_mastered for entry in self._entries) and stopping.has_levelled_off(
-                self._game, checks, self._trivial, self.seconds, allowed
-            ):
-                return "no_gain"
+            if self.seconds > _BEFORE_EXPLORERS * allowed and not standings.has_leader(everyone, self._floor):
+                started = [entry.candidate for entry in everyone]
+                everyone += [Entry(candidate) for candidate in self._explorers if candidate not in started]
+            if not any(entry.has_mastered for entry in everyone):
+                checks = [check for entry in everyone for check in entry.checks]
+                if stopping.has_levelled_off(self._game, checks, self._trivial, self.seconds, allowed):
+                    return "no_gain"
         return "mastered"
 
     def _learner(self, entry: Entry) -> Learner:
@@ -159,9 +143,8 @@ class _Race:
         if name not in self._learners:
             entropy = [self._job.seed, self._entries.index(entry), entry.restarts, self._progress.steps]
             seed = int(np.random.default_rng(entropy).integers(2**31))
-            self._learners[name] = _LEARNERS[entry.candidate.method](
-                self._job, entry.candidate, self._replays, seed
-            )
+            kind = _LEARNERS[entry.candidate.method]
+            self._learners[name] = kind(self._job, entry.candidate, self._replays, seed)
             if state := self._progress.states.get(name):
                 self._learners[name].load(state)
             elif self._job.start and name == self._job.start_method and not entry.restarts:
@@ -170,39 +153,33 @@ class _Race:
 
     def _take_turn(self, entry: Entry, seconds: float, deadline: float) -> None:
         actors, learner, name, began = self._actors, self._learner(entry), entry.candidate.name, self.seconds
-        shortest_check = self._paces.get(name, 0.0) * actors.count
-        seconds = max(
-            min(max(seconds, 4 * shortest_check), (deadline - began) / (1 + _CHECK_SHARE) - shortest_check),
-            0.2,
-        )
+        shortest_check = self._paces.get(name, 0.0) * actors.workers
+        available = (deadline - began) / (1 + _CHECK_SHARE) - shortest_check
+        seconds = max(min(max(seconds, 4 * shortest_check), available), 0.2)
         actors.tally = log.Tally(_recipe(self._job, entry).weights)
         learner.train(actors, seconds, max(1 - began / self._training_seconds, 0.0))
         entry.seconds += self.seconds - began
         agent, began = Agent(name, "network", learner.network()), self.seconds
-        records = self._score(agent, _CHECK_EPISODES, _CHECK_SHARE * seconds)
+        records = self._score(agent, _CHECK_SHARE * seconds)
         self._paces[name] = (self.seconds - began) / max(count := len(scores_of(records)), 1)
         if count < stopping.EPISODES_TO_MASTER and stopping.is_flawless(self._game, records, self._trivial):
-            records = self._confirmed(
-                agent, records, min(_LONGEST_TURN * self._job.seconds, deadline - self.seconds)
-            )
+            until = min(self.seconds + _LONGEST_TURN * self._job.seconds, deadline)
+            records = self._confirmed(agent, records, until)
         assert agent.network is not None
         check = stopping.Check(self.seconds, records["score"].tolist())
         entry.has_mastered = stopping.is_mastered(self._game, records, self._trivial)
         entry.best_check = None if entry.has_mastered else entry.best_check
         entry.add(check, agent.network, actors.steps, self._floor)
-        when: log.Row = {"steps": actors.steps, "seconds": self.seconds}
-        entry.rows.append(
-            when | actors.tally.take_row() | {"validation_score": check.mean if count else None}
-        )
+        entry.rows.append(actors.tally.take_row(actors.steps, self.seconds, check.mean if count else None))
         self._keep_progress(entry, learner)
 
-    def _confirmed(self, agent: Agent, records: np.ndarray, seconds: float) -> np.ndarray:
-        """The records with more episodes, played a few at a time so that the first flaw ends them."""
-        until, seeds, game = self.seconds + seconds, validation_seeds(len(records)), self._game
+    def _confirmed(self, agent: Agent, records: np.ndarray, until: float) -> np.ndarray:
+        """Play more episodes to confirm mastery, stopping at the first flaw or at the time `until`."""
+        seeds, game = validation_seeds(len(records)), self._game
         while self.seconds < until and stopping.is_flawless(game, records, self._trivial):
             if not len(some := np.flatnonzero(np.isnan(records["score"][: stopping.EPISODES_TO_MASTER]))):
                 break
-            some = some[: 2 * self._actors.count]
+            some = some[: 2 * self._actors.workers]
             records[some] = self._actors.score([agent], seeds[some], 0, len(some), game.max_steps)[0]
             if np.isnan(records["score"][some]).any():
                 break
@@ -214,37 +191,32 @@ class _Race:
         progress.states[entry.candidate.name] = learner.state()
         inputs.write(self._job.folder, inputs.so_far(self._game, self._job.recipe))
         checkpoint.save(self._job, progress)
-        saving.write_log(self._job.folder, leader.rows or entry.rows)
+        log.write(self._job.folder, leader.rows or entry.rows)
         self._report(int(self.seconds), math.ceil(self._job.seconds), leader.best_score)
 
     def play_finals(self) -> list[finals.Finalist]:
-        """The winner, and then the others of its panel."""
+        """Play the finals, and return the winner followed by the runners-up."""
         latest = {name: learner.network() for name, learner in self._learners.items()}
         seconds = min(_FINALS * self._job.seconds, self.seconds / 4)
         pace = max(self._paces.values(), default=0.0) or seconds
         return finals.play(self._actors, self._entries, latest, self._floor, seconds, pace)
 
     def outcome(self, stopped: folder.Stop, winner: finals.Finalist) -> folder.Timed:
-        """What the manifest says of the race."""
+        """Return the race's summary for the winner's manifest."""
         game, scores, trivial = self._game, scores_of(winner.records), scores_of(self._trivial)
         if not len(scores):
             reason = self._actors.last_error
             raise RunError(f"{game.name} failed in every episode that was to score the agent: {reason}.")
         bot = None
         if game.has_scripted_player and stopped != "mastered":
-            bot = scores_of(
-                self._score(game.scripted_agent(), _CHECK_EPISODES, _YARDSTICKS * self._job.seconds / 2)
-            )
+            bot = scores_of(self._score(game.scripted_agent(), _BASELINES * self._job.seconds / 2))
+        checked = [entry for entry in self._entries if math.isfinite(entry.best_score)]
         return folder.Timed(
             minutes=self._job.seconds / 60,
             stopped=stopped,
             assessment=stopping.assess(game, scores, yardsticks.label(self._rival), trivial, bot),
             is_proven=superiority.is_sure_unpaired(scores, trivial),
-            candidates={
-                each.candidate.name: each.best_score
-                for each in self._entries
-                if math.isfinite(each.best_score)
-            },
+            candidates={entry.candidate.name: entry.best_score for entry in checked},
         )
 
 
@@ -255,7 +227,7 @@ def _recipe(job: Job, entry: Entry) -> Recipe:
 def _save(
     job: Job, finalists: list[finals.Finalist], timed: folder.Timed, steps: int, seconds: float
 ) -> None:
-    """The winner's manifest is written last, since it marks the training as done."""
+    """Save the runners-up and then the winner, whose manifest marks the training as done."""
     recorded = trace.record(job.game, finalists[0].agent, job.changes)
     for number, finalist in reversed(list(enumerate(finalists))):
         entry, agent, step, _ = finalist
@@ -263,7 +235,6 @@ def _save(
         manifest = saving.manifest(
             job,
             agent.network,
-            format_version=folder.FORMAT_VERSION,
             algorithm=entry.candidate.method,
             recipe=replace(job, recipe=_recipe(job, entry)).recipe_table,
             steps=steps,

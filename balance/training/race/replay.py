@@ -1,4 +1,4 @@
-"""The latest steps that any candidate has played, for DQN to learn from."""
+"""Replay buffers, from which DQN learns. They hold the latest steps that any candidate has played."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ _MOST_ROWS, _MOST_BYTES = 600_000, 200_000_000
 
 
 class Replay:
-    """A ring of rows. A rollout's last row has no successor, so nothing leads into one that replaced it."""
+    """A ring buffer of rollout rows. Each rollout ends in a final row, so no sequence runs into the next."""
 
     def __init__(self, like: Rollout) -> None:
         self._capacity = min(_MOST_ROWS, _MOST_BYTES // like.observations[0].nbytes)
@@ -21,25 +21,25 @@ class Replay:
         return min(self._added, self._capacity)
 
     def add(self, rollout: Rollout) -> None:
-        """Keep these rows in place of the oldest."""
+        """Add a rollout's rows, overwriting the oldest."""
         places = (self._added + np.arange(len(rollout.kinds))) % self._capacity
         for kept, part in zip(self.rows, rollout, strict=True):
             kept[places] = part
         self._added += len(places)
 
     def sample(self, random: np.random.Generator, count: int, length: int) -> np.ndarray:
-        """Return the places of `count` runs of rows, as (run, `length`)."""
+        """Return the indices of `count` random sequences of consecutive rows, shaped (count, length)."""
         return (random.integers(len(self), size=(count, 1)) + np.arange(length)) % len(self)
 
 
 class Replays(dict[int, Replay]):
-    """A replay for each number of steps that a DQN candidate repeats its actions for."""
+    """The replay buffers, one for each number of steps that a DQN candidate repeats its actions for."""
 
     def __init__(self, repeats: Iterable[int]) -> None:
         self._repeats = set(repeats)
 
     def add(self, repeat: int, rollout: Rollout) -> None:
-        """Keep a rollout, if any candidate can learn from it."""
+        """Add a rollout that was played with this action repeat, if any DQN candidate uses that repeat."""
         if repeat in self._repeats:
             if repeat not in self:
                 self[repeat] = Replay(rollout)

@@ -22,7 +22,7 @@ _FORGETTING = 0.03  # for each rollout
 
 
 class Observations:
-    """Standardises observations by all those seen, unless the game's settings say that they are scaled."""
+    """Standardises observations by their running mean and deviation, unless the settings turn that off."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._encoders = job, encoding.encoders_for(job.game.spaces)
@@ -35,7 +35,7 @@ class Observations:
         self._counts = np.repeat(counts, np.maximum(counts, 1))
 
     def update(self, observations: np.ndarray) -> None:
-        """Take in (row, number) observations."""
+        """Update the running statistics with a batch of observations, one per row."""
         if self._job.settings.normalise_observations:
             running = self._running
             running.update(observations.astype(float))
@@ -50,54 +50,42 @@ class Observations:
         return ((observations - self.mean) / self.std).clip(-_CLIP, _CLIP)
 
     def state(self) -> dict[str, np.ndarray]:
-        """Return what `load` needs."""
-        moments = {name: np.atleast_1d(value) for name, value in vars(self._running).items()}
-        return {f"running.{name}": value for name, value in moments.items()} | {
-            "mean": self.mean,
-            "std": self.std,
-        }
+        """Return the statistics as arrays, for a checkpoint."""
+        running = {f"running.{name}": np.atleast_1d(value) for name, value in vars(self._running).items()}
+        return running | {"mean": self.mean, "std": self.std}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
-        """Go on from a `state`."""
-        running, self.mean, self.std = self._running, state["mean"], state["std"]
-        running.mean, running.var, running.count = (
-            state["running.mean"],
-            state["running.var"],
-            float(state["running.count"][0]),
-        )
+        """Restore the arrays that `state` returned."""
+        self.mean, self.std = state["mean"], state["std"]
+        self._running.mean, self._running.var = state["running.mean"], state["running.var"]
+        self._running.count = float(state["running.count"][0])
 
     def start_from(self, network: Network) -> None:
-        """Standardise as a network from `network` does, until enough new observations say otherwise."""
-        self.mean, self.std = (
-            np.concatenate([each.arrays[name] for each in network.encoders]) for name in ("mean", "std")
-        )
-        running = self._running
-        running.mean, running.var, running.count = (
-            self.mean.astype(float),
-            self.std.astype(float) ** 2,
-            _EARLIER_ROWS,
-        )
+        """Start from an earlier network's statistics, which new observations then gradually outweigh."""
+        self.mean = np.concatenate([each.arrays["mean"] for each in network.encoders])
+        self.std = np.concatenate([each.arrays["std"] for each in network.encoders])
+        self._running.mean, self._running.var = self.mean.astype(float), self.std.astype(float) ** 2
+        self._running.count = _EARLIER_ROWS
 
     def network(self, layers: Sequence[Layer], decoder: Decoder) -> Network:
-        """Return the network whose layers take observations as they are standardised now."""
+        """Return a `Network` of these layers, with encoders that apply the current statistics."""
         cuts = np.cumsum([encoder.size for encoder in self._encoders[:-1]], dtype=int)
         parts = zip(self._encoders, np.split(self.mean, cuts), np.split(self.std, cuts), strict=True)
         encoders = [replace(each, clip=_CLIP, arrays={"mean": mean, "std": std}) for each, mean, std in parts]
-        is_continuous = self._job.game.spaces.action[0].kind in ("box", "bytes")
-        return Network(
-            tuple(layers), tuple(encoders), replace(decoder, bounds="rescale") if is_continuous else decoder
-        )
+        if self._job.game.spaces.action[0].kind in ("box", "bytes"):
+            decoder = replace(decoder, bounds="rescale")
+        return Network(tuple(layers), tuple(encoders), decoder)
 
 
 class Rewards:
-    """A candidate's reward, in units that follow the size of recent returns."""
+    """Computes a candidate's reward from a rollout's gains, scaled by the size of recent returns."""
 
     def __init__(self, candidate: Candidate) -> None:
         self._candidate, self._squares, self._largest = candidate, np.zeros(2), np.zeros(2)
         self._count = 0
 
     def update(self, rollout: Rollout) -> None:
-        """Take in what was just played."""
+        """Update the reward scale with a new rollout."""
         gains = self._counted(rollout.gains)
         returns = signal.lfilter([1], [1, -self._candidate.gamma], gains, axis=0)
         self._count += 1
@@ -111,6 +99,5 @@ class Rewards:
         candidate = self._candidate
         units = np.maximum(np.sqrt(self._squares), self._largest) / _USUAL_RETURN
         weights = np.array([candidate.reward, candidate.score]) / np.where(units > 0, units, 1)
-        return (
-            self._counted(gains) @ weights + candidate.ending * _USUAL_RETURN * (kinds == TERMINAL)
-        ).astype(np.float32)
+        for_ending = candidate.ending * _USUAL_RETURN * (kinds == TERMINAL)
+        return (self._counted(gains) @ weights + for_ending).astype(np.float32)

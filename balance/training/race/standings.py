@@ -17,7 +17,7 @@ _STUCK_SHARE = 0.15  # of the time, with no lead over trivial play; it doubles w
 
 @dataclass
 class Entry:
-    """One candidate's record."""
+    """One candidate's record in a race: its time, its validation checks and its best network."""
 
     candidate: Candidate
     seconds: float = 0.0  # of its own, since it last started
@@ -31,12 +31,12 @@ class Entry:
 
     @property
     def best_score(self) -> float:
-        """The mean score of the weights that are kept."""
+        """The mean validation score of the candidate's best network."""
         return self.best_check.mean if self.best_check else -math.inf
 
     @property
-    def promise(self) -> float:
-        """Its latest scores, and half of what it has lately gained."""
+    def projected_score(self) -> float:
+        """The score that entries are ranked by: the recent mean, plus half of the recent gain."""
         means = [check.mean for check in self.checks if math.isfinite(check.mean)]
         if not means:
             return -math.inf if self.checks else math.inf
@@ -44,28 +44,30 @@ class Entry:
         return now + max(now - max(means[: max(len(means) // 2, 1)]), 0) / 2
 
     def add(self, check: Check, network: Network, step: int, trivial: float) -> None:
-        """Note a check, and keep the network if it is the best so far. On a tie, the later is the safer."""
+        """Record a check, and keep the network if it is the best so far. A tie goes to the later network."""
         self.checks.append(check)
-        if not self.best_check or check.at_least(trivial) >= self.best_check.at_least(trivial):
+        if not self.best_check or check.lower_bound(trivial) >= self.best_check.lower_bound(trivial):
             self.best, self.best_check, self.best_step = network, check, step
 
     def is_stuck(self, trivial: float, allowed: float) -> bool:
-        """Whether it has had a fair share of the `allowed` seconds, and does no better than trivial play."""
+        """Return whether the candidate has had its share of `allowed` seconds and not beaten `trivial`."""
         has_had_time = self.seconds > _STUCK_SHARE * allowed * 2**self.restarts
         return has_had_time and all(check.mean <= trivial for check in self.checks[-2:])
 
 
 def has_leader(entries: list[Entry], trivial: float) -> bool:
-    """Whether any entry has done better than trivial play."""
-    return any(entry.best_check and entry.best_check.at_least(trivial) > trivial for entry in entries)
+    """Return whether any entry has beaten `trivial`, the score of trivial play."""
+    return any(entry.best_check and entry.best_check.lower_bound(trivial) > trivial for entry in entries)
 
 
 def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[Entry]:
-    """The entries that train next. One that was dropped comes back if the leaders fall behind it.
+    """Return the entries that train next: the best ones, and ever fewer as the time is used.
 
-    If none leads by the first halving, those that explore get two turns.
+    While none beats trivial play, all go on, and after the first halving the exploring ones get two turns.
     """
-    waiting = sorted((entry for entry in entries if not entry.has_mastered), key=lambda entry: -entry.promise)
+    waiting = sorted(
+        (entry for entry in entries if not entry.has_mastered), key=lambda entry: -entry.projected_score
+    )
     if not has_leader(entries, trivial):
         explorers = [entry for entry in waiting if entry.candidate.explores]
         return waiting + explorers if share_used >= _FIRST_HALVING else waiting
