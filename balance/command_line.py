@@ -49,9 +49,9 @@ def flags(**arguments: Any) -> str:
         if isinstance(value, Mapping):
             text = join_values if name == "params" else show
             words += [word for key, item in value.items() for word in (flag, *map(_word, (key, text(item))))]
-        elif isinstance(value, bool):
-            words += [flag] * value
-        elif value is not None:
+        elif value is True:
+            words.append(flag)
+        elif value is not None and value is not False:
             items = value if isinstance(value, list) else [value]
             words += [word for item in items for word in (flag, str(item))]
     return shlex.join(words)
@@ -59,4 +59,4 @@ def flags(**arguments: Any) -> str:
 
 def _word(text: str) -> str:
     """A space, which is never a part of a name or a value, keeps text from being taken for a flag."""
-    return " " * text.startswith("--") + text
+    return f" {text}" if text.startswith("--") else text

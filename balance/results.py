@@ -11,16 +11,21 @@ import xarray as xr
 from balance import command_line, files
 from balance.errors import InputError, pick
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_EPISODES = 10_000_000
 SERIES = ("agent", "player")
 SAMPLE = "sample"
+CASUAL = "casual"
+# The variable that holds each field of the casual player's episodes.
+CASUAL_VARIABLES = {field: f"casual_{field}" for field in ("score", "steps", "capped", "won")}
 
 _VARIABLES = ("score", "steps", "seconds", "capped", "failed", "cause")
 _LABELS = ("seed", "agent_digest", "player_limits", "player_calibration")
 _JSON_ATTRIBUTES: dict[str, type] = {"swept": list, "warnings": list}
 _JSON_ATTRIBUTES |= dict.fromkeys(("fixed", "parameters", "changed", "presets", "versions"), dict)
-_OF_THE_SCORE = ("casual", "maps")
+_METHODS = {"cmaes": "CMA-ES"} | {name: name.upper() for name in ("ppo", "a2c", "trpo", "rppo", "dqn")}
+_RACE_WINNER_NAMES = ("auto", "ppo")
+# For results that were stored without `doubts`: the warnings that withhold a verdict, and whom they name.
 _DOUBTING_WORDS = re.compile(
     "means? little|does not clearly beat (?!random play \\()|trained on other rules|sees another game|"
     "did not keep|read once, on import|Search sees|uses the real clock: (?!.*(sleep|tick|wait|delay) \\()"
@@ -57,21 +62,17 @@ def load(path: Path) -> xr.Dataset:
         raise
     except Exception as error:  # HDF5 reports damage as almost any kind of exception
         raise InputError(f"{path} is damaged, or is not a result. Run its sweep again.") from error
-    require_result(result, path)
     result.encoding["source"] = str(path)
-    return result
+    return _checked(result, path)
 
 
 def given(source: files.PathLike | xr.Dataset) -> xr.Dataset:
     """A result, or the one in a file."""
-    if not isinstance(source, xr.Dataset):
-        return load(Path(source))
-    require_result(source, "The Dataset")
-    return source
+    return _checked(source, "The Dataset") if isinstance(source, xr.Dataset) else load(Path(source))
 
 
-def require_result(result: xr.Dataset, source: object) -> None:
-    """Raise InputError unless the Dataset has all that a result has."""
+def _checked(result: xr.Dataset, source: object) -> xr.Dataset:
+    """Return the result in today's format. Raises InputError if a required part is missing."""
     missing = [name for name in ("format_version", *_ATTRIBUTES) if name not in result.attrs]
     missing += [name for name in (*_VARIABLES, *SERIES, *_LABELS) if name not in result.variables]
     for name, kind in _JSON_ATTRIBUTES.items():
@@ -86,6 +87,21 @@ def require_result(result: xr.Dataset, source: object) -> None:
         missing += [f"{name} dimension" for name in (*SERIES, "episode") if not sizes.get(name)]
     if missing:
         raise InputError(f"{source} is not a whole result: it has no {missing[0]}. Run its sweep again.")
+    return _with_casual_migrated(result) if CASUAL in result.attrs else result
+
+
+def _with_casual_migrated(result: xr.Dataset) -> xr.Dataset:
+    """Move the casual player's episodes from version 1's JSON attribute into variables."""
+    migrated = result.assign_attrs(format_version=FORMAT_VERSION)
+    del migrated.attrs[CASUAL]
+    try:
+        old, (name,) = stored(result, CASUAL), swept(result)
+        fields = {field: ((name, "episode"), old[field]) for field in CASUAL_VARIABLES if field in old}
+        labels = {"agent": old["agent"], name: old["values"], "episode": np.arange(len(old["score"][0]))}
+        played = xr.Dataset(fields, labels, {"doubts": json.dumps(old.get("doubts", []))})
+        return with_casual(migrated, played.sel({name: result[name].values}))
+    except (KeyError, IndexError, TypeError, ValueError):  # it was edited, or is of other values
+        return migrated
 
 
 def _has_whole_doubts(result: xr.Dataset) -> bool:
@@ -97,7 +113,8 @@ def _has_whole_doubts(result: xr.Dataset) -> bool:
 
 def scored_by(result: xr.Dataset, metric: str) -> xr.Dataset:
     """The result with another of its numbers as the score. Raises InputError if it has no such number."""
-    names = [str(name) for name, values in result.items() if values.dtype.kind in "fib" and name != "cause"]
+    own = result.drop_vars(CASUAL_VARIABLES.values(), errors="ignore")
+    names = [str(name) for name, values in own.items() if values.dtype.kind in "fib" and name != "cause"]
     in_info = f"info.{metric.strip()}"
     name = pick("metric", in_info if in_info in names and metric not in names else metric, names)
     if name == "score":
@@ -109,16 +126,48 @@ def scored_by(result: xr.Dataset, metric: str) -> xr.Dataset:
         "low": -np.inf,
         "high": np.inf,
     }
-    scored = result.assign(score=(result[name].dims, np.where(result["failed"], np.nan, result[name]), attrs))
-    scored.attrs = {key: value for key, value in result.attrs.items() if key not in _OF_THE_SCORE}
-    return scored
+    scored = own.assign(score=(result[name].dims, np.where(result["failed"], np.nan, result[name]), attrs))
+    return scored.assign_attrs(maps="[]")  # the maps were chosen by the game's score
+
+
+def with_casual(result: xr.Dataset, played: xr.Dataset) -> xr.Dataset:
+    """Return the result with the casual player's episodes added, as the variables `casual_score` and so on.
+
+    `played` holds one agent's episodes, by the swept parameter and episode. If it has fewer episodes than
+    the result, the rest are NaN.
+    """
+    padded = played.reindex(episode=result["episode"].values)
+    attrs = {"agent": played["agent"].item(), "doubts": played.attrs["doubts"]}
+    variables = {
+        name: (padded[field].dims, padded[field].values.astype(float), attrs if field == "score" else {})
+        for field, name in CASUAL_VARIABLES.items()
+        if field in played
+    }
+    return result.assign(variables)
+
+
+def casual(result: xr.Dataset) -> xr.Dataset | None:
+    """Return the casual player's episodes as a result of their own, or None if the result holds none."""
+    fields = {name: field for field, name in CASUAL_VARIABLES.items() if name in result}
+    about = result["casual_score"].attrs if "casual_score" in result else {}
+    if about.get("agent") not in result["agent"].values.tolist() or len(swept(result)) != 1:
+        return None
+    played = result[list(fields)].rename(fields).dropna("episode", how="all")
+    if not played.sizes["episode"]:
+        return None
+    for field in fields.values():
+        played[field] = played[field].astype(result[field].dtype).assign_attrs(result[field].attrs)
+    played["failed"] = played["score"].isnull()
+    played = played.expand_dims(agent=[about["agent"]], player=[CASUAL])
+    played = played.assign_coords(result["agent"].sel(agent=[about["agent"]]).coords)
+    return played.assign_attrs(doubts=json.dumps(doubts(result) + json.loads(about["doubts"])))
 
 
 def doubts(result: xr.Dataset) -> list[dict[str, Any]]:
     """The reasons for which a result gives no verdict: each one's `text`, and any facts that limit it."""
     if "doubts" in result.attrs:
         return list(stored(result, "doubts"))
-    # It was stored with its warnings alone.
+    # An early result has only its warnings, so the doubts are recognised by their wording.
     train = command_line.on_same_game(result.attrs["command"], "train")
     found = []
     for text in filter(_DOUBTING_WORDS.search, stored(result, "warnings")):
@@ -146,9 +195,20 @@ def is_sampled(result: xr.Dataset) -> bool:
     return SAMPLE in result.dims
 
 
-def series_name(result: xr.Dataset, agent: str, player: str) -> str:
-    """The label of an agent and player: the agent alone if only the perfect player played."""
-    return agent if result.sizes["player"] == 1 and player == "perfect" else f"{agent} ({player})"
+def series_name(result: xr.Dataset, agent: str, player: str | None = None) -> str:
+    """Return the label of an agent and player for tables, legends and sentences: "auto (DQN, casual)".
+
+    The method is named if the agent won a race of methods. The player is left out if only the perfect
+    player played, or if none is given.
+    """
+    details = []
+    if agent in _RACE_WINNER_NAMES and "algorithm" in result.coords:
+        algorithm = result["algorithm"].values[result["agent"].values == agent].item()
+        if algorithm != agent and algorithm in _METHODS:
+            details.append(_METHODS[algorithm])
+    if player and (player != "perfect" or result.sizes["player"] > 1):
+        details.append(player)
+    return f"{agent} ({', '.join(details)})" if details else agent
 
 
 def _is_swept(dimension: object) -> bool:

@@ -1,6 +1,8 @@
 """Algorithms side by side, from sweeps of Easy, Normal and Hard with several training seeds each."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,19 @@ import xarray as xr
 from balance import results
 from balance.analysis import intervals, summary
 from balance.analysis.ranking import overall_interval
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The result of a benchmark study."""
+
+    title: str
+    source: str  # of the published figures
+    sweeps: Mapping[str, xr.Dataset]  # by game
+    scores: pd.DataFrame  # a row per game, algorithm and preset, with any published score
+    ranking: pd.DataFrame
+    cost: pd.DataFrame  # a row per game
+    agent_folders: list[Path]
 
 
 def _by_preset(result: xr.Dataset) -> xr.Dataset:

@@ -45,7 +45,7 @@ class SampledEffect(NamedTuple):
 
     samples: int
     is_too_few: bool = False
-    extremes: tuple[Bin, ...] = ()  # the best and the worst, if they differ beyond luck
+    extremes: tuple[Bin, ...] = ()  # the best and the worst, if they differ significantly
 
 
 class Finding(NamedTuple):
@@ -76,9 +76,8 @@ def findings(result: xr.Dataset) -> list[Finding]:
 
 def _finding(result: xr.Dataset, series: xr.Dataset, name: str, doubts_at: support.DoubtsAt) -> _Found | None:
     if name == "level" and levels.is_swept(result) and not results.is_sampled(result) and not doubts_at({}):
-        wins = levels.wins(
-            result, results.series_name(result, series["agent"].item(), series["player"].item())
-        )
+        who = results.series_name(result, series["agent"].item(), series["player"].item())
+        wins = levels.wins(result, who)
         hardest = {level: share for level, share in wins.hardest.items() if not doubts_at({name: level})}
         return "levels", wins._replace(hardest=hardest)
     is_sampled = results.is_sampled(result)
@@ -91,10 +90,8 @@ def _finding(result: xr.Dataset, series: xr.Dataset, name: str, doubts_at: suppo
     doubts = [doubts_at({**held, name: value}) for value in line[name].values.tolist()]
     if (line := line.isel({along: np.array([not each for each in doubts])})).sizes[along] < 2:
         return "cannot_tell", next(filter(None, doubts))[0]
-    outcomes, is_timed = (
-        Outcomes.of_series(line),
-        "seconds" not in line or bool(line["seconds"].notnull().any()),
-    )
+    outcomes = Outcomes.of_series(line)
+    is_timed = "seconds" not in line or bool(line["seconds"].notnull().any())
     found = support.of_saturation(outcomes, series["player"].item(), is_timed)
     if found := found or _of_failures(outcomes):
         return "cannot_tell", found[0]

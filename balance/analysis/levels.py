@@ -11,11 +11,13 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import attempts, headings, scenes, summary
+from balance.analysis import agreement, attempts, headings, scenes, summary
 from balance.analysis.level_names import Names, spelling
 from balance.analysis.scenes import Scenes
 from balance.caveats import Caveat
 from balance.errors import InputError
+
+PEOPLE = "playtest (people)"
 
 
 class LevelWins(NamedTuple):
@@ -25,6 +27,14 @@ class LevelWins(NamedTuple):
     levels: int
     groups: list[tuple[str, float, int]]  # each one's name, share won and number of levels
     hardest: dict[str, float]
+
+
+class LevelSuccess(NamedTuple):
+    """The share of games won, with a column for each agent and player, and one for any playtest."""
+
+    by_level: pd.DataFrame  # the hardest in simulation first
+    by_pattern: pd.DataFrame  # likewise
+    agreements: dict[str, agreement.Agreement | None]  # of each simulated column with the playtest, if any
 
 
 def is_swept(result: xr.Dataset) -> bool:
@@ -58,6 +68,25 @@ def by_pattern(result: xr.Dataset, table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def compare(result: xr.Dataset, people: pd.Series | None) -> LevelSuccess:
+    """Tabulate success by level and by pattern, beside people's share of wins on each level if given."""
+    table, agreements = success(result), {}
+    simulated = list(table)
+    if people is not None:
+        table[PEOPLE] = people
+        theirs = table[PEOPLE].to_numpy(float)
+        agreements = {
+            who: agreement.rank_correlation(table[who].to_numpy(float), theirs) for who in simulated
+        }
+
+    def hardest_first(shares: pd.DataFrame) -> pd.DataFrame:
+        if shares.empty:
+            return shares
+        return shares.loc[shares[simulated].mean(axis=1).sort_values(kind="stable").index]
+
+    return LevelSuccess(hardest_first(table), hardest_first(by_pattern(result, table)), agreements)
+
+
 def wins(result: xr.Dataset, series: str) -> LevelWins:
     """Return the wins of one column of `success`: overall, by group, and on its three hardest levels."""
     shares = success(result)[series]
@@ -81,15 +110,14 @@ def playtested(
         ):
             advice = "Give it those, or 'level', 'clears' and 'attempts'."
             raise InputError(f"{path} has no header with 'level' and 'success'. {advice}")
-        if "scene" in sheet.columns:  # beside which a level is a group of scenes
+        if "scene" in sheet.columns:  # then the level column names a group of scenes
             columns = replace(columns, naming=("scene",))
         rows, swept = attempts.records(sheet, columns, game), {}
         named = Names(sheet, columns, rows, ())
         for line, row in rows:
             name = named.shown(row)
-            found = (
-                name if name in names else spellings.get(_spelt(name), spellings.get(_spelt(Path(name).name)))
-            )
+            respelt = spellings.get(_spelt(name), spellings.get(_spelt(Path(name).name)))
+            found = name if name in names else respelt
             if found is None:
                 sheet.note("rows_of_other_levels", line, name)
             else:

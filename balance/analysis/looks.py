@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from balance.analysis import intervals
+from balance.caveats import Caveat
 from balance.params import Values
 
 STOCK = "stock"
@@ -17,7 +18,7 @@ class Look:
     """One version of the game's art: a scene's skins on some objects, blended in by some share."""
 
     scene: str
-    objects: tuple[str, ...]  # that wear the scene's skin
+    objects: tuple[str, ...]  # those that wear the scene's skin
     blend: float
     values: Values
 
@@ -43,6 +44,7 @@ class AppearanceScores:
     pixel_changes: np.ndarray  # by look: the mean absolute difference from stock, where black to white is 1
     pictures: list[np.ndarray]
     bounds: intervals.Bounds = intervals.UNBOUNDED
+    caveats: Sequence[Caveat] = ()
 
     def table(self) -> pd.DataFrame:
         """Return the mean score with its interval, in a row per agent and look."""

@@ -21,7 +21,7 @@ class Split(NamedTuple):
 
     value: Value
     means: dict[str, float]
-    odd_one: str  # the agent without whom the rest are not, if there is one
+    odd_one: str  # the one agent that differs while the rest agree, or empty
 
 
 class Consensus(NamedTuple):
@@ -48,9 +48,7 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
     cells = summary.summarise(result)
     if not (names := members(result)):
         return cells
-    cells = cells.drop_vars(
-        [name for name in cells.coords if name != "agent" and "agent" in cells[name].dims]
-    )
+    cells = cells.drop_vars([name for name in cells["agent"].coords if name != "agent"])
     chosen, score = cells.sel(agent=names), result["score"].sel(agent=names)
     dims = [dim for dim in cells["mean"].dims if dim != "agent"]
     mean, low, high = agent_spread.of_agents(
@@ -60,12 +58,14 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
         pooled = chosen.mean("agent").assign(
             best=chosen["best"].max("agent"), episodes=chosen["episodes"].min("agent")
         )
-    is_blank = chosen["low"].isnull().all("agent") & (
-        chosen["mean"].min("agent") == chosen["mean"].max("agent")
-    )
+    means_agree = chosen["mean"].min("agent") == chosen["mean"].max("agent")
+    is_blank = chosen["low"].isnull().all("agent") & means_agree
     pooled = pooled.assign(mean=(dims, mean), low=(dims, low), high=(dims, high))
     pooled = pooled.assign({end: pooled[end].where(~is_blank) for end in ("low", "high")})
-    return xr.concat([cells, pooled.expand_dims(agent=[NAME])], "agent", coords="minimal", compat="override")
+    cells = xr.concat([cells, pooled.expand_dims(agent=[NAME])], "agent", coords="minimal", compat="override")
+    if "algorithm" in result.coords:  # for `results.series_name`
+        cells.coords["algorithm"] = "agent", [*result["algorithm"].values, NAME]
+    return cells
 
 
 def consensus(result: xr.Dataset) -> list[Consensus]:
@@ -79,11 +79,8 @@ def consensus(result: xr.Dataset) -> list[Consensus]:
         trends = {
             agent: _sign(row[-1] - row[0]) for agent, row in zip(names, scores, strict=True) if has_ends
         }
-        found.append(
-            Consensus(
-                player, name, summary.held_in(line, result), values, trends, _splits(scores, names, values)
-            )
-        )
+        held, splits = summary.held_in(line, result), _splits(scores, names, values)
+        found.append(Consensus(player, name, held, values, trends, splits))
     return found
 
 

@@ -9,7 +9,7 @@ from scipy import optimize, special
 from balance.analysis.intervals import Z
 
 START, K = 1000.0, 32.0
-_POINTS = 400 / math.log(10)  # to a unit of log odds
+_POINTS = 400 / math.log(10)  # Elo points per unit of log odds
 _PRIOR = 1000 / _POINTS  # a spread so wide that it matters only to one who never lost or never won
 
 

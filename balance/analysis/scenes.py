@@ -28,8 +28,27 @@ class Scenes:
     patterns: list[str]
     holds: np.ndarray  # by scene and pattern
     difficulty: np.ndarray | None
-    unused: list[str]  # columns
-    caveats: Sequence[Caveat] = ()  # on rows
+    unused: list[str]  # the headings of columns that are not patterns
+    caveats: Sequence[Caveat] = ()  # on rows that are left out
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    """Scenes divided into levels and clusters. The pacing objective has no `value` or `best_shuffle`."""
+
+    scenes: Scenes
+    objective: str
+    level: np.ndarray  # of each scene, from 0
+    cluster: np.ndarray  # likewise
+    value: float | None  # the objective's measure of this division
+    best_shuffle: float | None  # its best measure over random divisions
+    shuffles: int
+
+    def names_by(self, labels: np.ndarray) -> list[list[str]]:
+        """Return the scenes' names in a list for each label, the easiest first if difficulty is known."""
+        names, difficulty = self.scenes.names, self.scenes.difficulty
+        order = np.arange(len(names)) if difficulty is None else np.argsort(difficulty, kind="stable")
+        return [[names[at] for at in order[labels[order] == label]] for label in np.unique(labels)]
 
 
 def of_levels(tagged: Sequence[tuple[str, Sequence[str]]], difficulty: np.ndarray | None = None) -> Scenes:
@@ -59,7 +78,8 @@ def read(path: Path) -> Scenes:
     marked = [at for at in rest if _is_pattern(sheet, at, lines, cells[at])]
     if not marked:
         raise InputError(f"{path} has no pattern column. Mark each scene's patterns with 1 or x.")
-    naming = naming or [0] * (0 not in (*marked, ease))
+    if not naming and 0 not in (*marked, ease):
+        naming = [0]
     names = ["-".join(row[at] for at in naming) or f"line {line}" for line, row in rows]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(

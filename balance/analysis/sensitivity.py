@@ -10,7 +10,7 @@ from balance.analysis import summary, variance
 from balance.analysis.intervals import Z
 
 LITTLE = 0.03  # of the variance that the parameters cause
-_CLEAR = 0.01  # chance of calling any parameter, or any pair, real when none is
+_CLEAR = 0.01  # probability of calling any parameter, or any pair, real when none is
 _PAIR_SHARE = 0.01
 
 
@@ -19,7 +19,7 @@ class Influence:
     """How much one parameter moves the score, with a 95% interval."""
 
     name: str
-    total: float  # its share of the variance that the parameters cause, with its part in any interplay
+    total: float  # its share of the variance that the parameters cause, with its part in any interactions
     low: float
     high: float
     direction: int  # 1 if more of it gives higher scores, -1 if lower, 0 if neither shows
@@ -62,15 +62,15 @@ def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensiti
         return Sensitivity([Influence(name, 0.0, 0.0, 1.0, 0, "unclear") for name in names], [])
     means, steps = ranked.mean(axis=2), ranked[:, 1:-1] - ranked[:, :1]
     ends = means[:, [0, -1]].var()
-    luck = ranked[:, [0, -1]].var(axis=2, ddof=1).mean() / episodes
+    noise = ranked[:, [0, -1]].var(axis=2, ddof=1).mean() / episodes
     if not ends > 0:
         verdict = "unclear" if steps.any() else "nothing"
         return Sensitivity([Influence(name, 0.0, 0.0, 0.0, 0, verdict) for name in names], [])
     indices = sobol.analyze(_problem(len(names)), means.ravel(), calc_second_order=False, seed=1)
 
-    # A mean of few episodes is mostly luck. Each squared change is too large by the luck in that change.
+    # A mean of few episodes is noisy. Each squared change is too large by that change's sampling variance.
     excess = steps.var(axis=2, ddof=1) / episodes
-    caused = max(ends - luck, 0.05 * ends)
+    caused = max(ends - noise, 0.05 * ends)
     totals = (np.ravel(indices["ST"]) * ends - excess.mean(axis=0) / 2) / caused
     margins = Z * (steps.mean(axis=2) ** 2 - excess).std(axis=0, ddof=1) / 2 / caused / np.sqrt(len(means))
     start, moved = points[:, 0] - 0.5, points[:, -1] - 0.5
@@ -79,7 +79,7 @@ def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensiti
         change = steps[:, at].mean(axis=1)
         slope = _t_value(change * (moved - start)[:, at])
         threshold = stats.norm.isf(_CLEAR / 4 / len(names))
-        direction = int(np.sign(slope)) * bool(abs(slope) > threshold)
+        direction = int(np.sign(slope)) if abs(slope) > threshold else 0
         total, margin = float(totals[at]), float(margins[at])
         if not steps[:, at].any():
             verdict = "nothing"

@@ -24,11 +24,9 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
     """Reduce a result over its episodes. Failed ones count only in `failed_share`."""
     score = result["score"].transpose(*results.SERIES, ..., "episode")
     mean, low, high = intervals.of_scores(score.values, score_bounds(score))
-    # Equal scores say nothing of how games end if there are hardly any, or if none is final.
-    says_little = result["capped"].transpose(*score.dims).values.all(axis=-1) | (
-        score.shape[-1] <= _HARDLY_ANY
-    )
-    says_little |= bool(result.attrs.get("one_episode"))  # or if all are of one episode
+    # Equal scores get no interval if all were capped, if there are hardly any, or if all repeat one episode.
+    says_little = result["capped"].transpose(*score.dims).values.all(axis=-1)
+    says_little |= score.shape[-1] <= _HARDLY_ANY or bool(result.attrs.get("one_episode"))
     is_blank = says_little & (np.ptp(score.values, axis=-1) == 0)
     low, high = (np.where(is_blank, np.nan, end) for end in (low, high))
     dims, scored = score.dims[:-1], ~result["failed"]

@@ -1,7 +1,7 @@
 """Harel et al.'s measures of continual learning. Leading axes, such as seeds, are kept."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any
 
 import numpy as np
 
@@ -32,28 +32,30 @@ def forward_transfer(curves: np.ndarray, fresh: np.ndarray) -> np.ndarray:
     return (success - reference) / np.where(reference < 1, 1 - reference, np.nan)
 
 
-class TransferMeans(TypedDict):
-    """The measures that a transfer study returns, by level."""
-
-    levels: list[list[str]]
-    performance: list[list[float]]
-    overall: list[float]
-    forgetting: list[float]
-    forward_transfer: list[float]
-    patterns: dict[str, list[float]]
+def mean_over_seeds(by_seed: np.ndarray, least: float) -> list[float]:
+    """Return the mean, low and high of a (seed,) measure, kept within its range of `least` to 1."""
+    return np.clip(summary.mean_interval(by_seed), least, 1).tolist()
 
 
 @dataclass(frozen=True)
 class TransferScores:
     """The success rates of a transfer study. Each array's first axis is the training seed."""
 
-    levels: list[list[str]]
-    performance: np.ndarray  # p_i(j), by j and i
-    curves: np.ndarray  # by level and point
-    fresh: np.ndarray
-    patterns: dict[str, np.ndarray]  # by the level just trained
+    title: str
+    steps: int  # of training on each level
+    levels: list[list[str]]  # the names of each level's scenes
+    performance: np.ndarray  # p_i(j), as (seed, j, i)
+    curves: np.ndarray  # success on the level being learnt, as (seed, level, point)
+    fresh: np.ndarray  # likewise, for an agent that learns each level alone
+    patterns: dict[str, np.ndarray]  # success on each pattern's scenes, as (seed, level just trained)
 
-    def means(self) -> TransferMeans:
+    def by_seed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each seed's final overall success, forgetting, and forward transfer after level one."""
+        with summary.quiet_about_nan():
+            carried = np.nanmean(forward_transfer(self.curves, self.fresh)[:, 1:], axis=1)
+        return overall(self.performance)[:, -1], forgetting(self.performance).mean(axis=1), carried
+
+    def means(self) -> dict[str, Any]:
         """Return each measure's mean over the training seeds."""
         with summary.quiet_about_nan():
             return {

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from balance.api.arguments import PathLike, as_list
+from balance.errors import InputError
 from balance.progress import warns_once
 
 if TYPE_CHECKING:
@@ -37,6 +38,16 @@ def levels(
     game: str, levels: PathLike | Sequence[PathLike] = (), *, out: PathLike | None = None
 ) -> list[LevelFacts]:
     """Check these levels, or all that are built in, and return each one's size, patterns and solution."""
+    from balance.api import pages
     from balance.studies import level_survey
 
-    return level_survey.survey(game, as_list(levels), out)
+    if out:
+        if Path(out).suffix.lower() != ".csv":
+            raise InputError(f"The table of scenes is a CSV file, so '{out}' should end in .csv.")
+        pages.require_output(Path(out))
+    survey = level_survey.survey(game, as_list(levels))
+    if out:
+        from balance.reports.page import Section
+
+        pages.write("", [Section("", data=survey.patterns())], Path(out))
+    return survey.levels

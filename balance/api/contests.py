@@ -1,16 +1,25 @@
 """Playing agents against each other."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, TypedDict
 
 from balance.api.arguments import PathLike
 from balance.progress import warns_once
 
-if TYPE_CHECKING:
-    from balance.studies.tournament.tournament import TournamentResult
+
+class TournamentResult(TypedDict):
+    """What `tournament` returns."""
+
+    ratings: dict[str, float]
+    standings: list[dict[str, Any]]  # the rows of its table
+    matches: list[dict[str, list]]  # each one's two entrants, their points, and how many are by forfeit
+    finding: str
+    forfeits: dict[str, str]
+    warnings: list[str]
+    report: Path
+    ladder: Path
 
 
 @warns_once
@@ -35,15 +44,36 @@ def tournament(
     out: PathLike | None = None,
 ) -> TournamentResult:
     """Play agents against each other. `ratings` maps each name to its Elo, and `standings` has the rest."""
-    from balance.studies.tournament.tournament import TournamentRequest, tournament
+    arguments = dict(locals())
+    from balance import files
+    from balance.api import pages
+    from balance.files import outputs
+    from balance.isolation import child
+    from balance.reports.tournament import section
+    from balance.studies.tournament.tournament import TournamentRequest, open_tournament, play
 
-    request = TournamentRequest.of(
-        game=game, agents=agents, format=format, episodes=episodes, players=player, set=set, seed=seed,
-        actions=actions, timeout=timeout, match_seconds=match_seconds, memory=memory, sandbox=sandbox,
-        allow_pickle=allow_pickle, workers=workers, ladder=ladder, out=out,
-        minutes=minutes,
-    )  # fmt: skip
-    return tournament(request)
+    request = TournamentRequest.of(**arguments)
+    with child.closing():
+        scenario = open_tournament(request)
+        path = Path(out or files.RUNS / f"{files.safe_name(scenario.game.name)}-tournament.html")
+        pages.require_output(path)
+        played = play(request, scenario, with_clips=path.suffix.lower() == ".html")
+    report, owner = section(played), outputs.Owner(request.command_line(ladder=request.ladder))
+    path = path if out else owner.place(path)
+    pages.write(report.title, [report], path, owner)
+    return {
+        "ratings": {played.names[at]: played.elo[at] for at in played.order},
+        "standings": played.standings().to_dict("records"),
+        "matches": [
+            {"entrants": [played.names[at] for at in pair], "points": points, "by_forfeit": by_forfeit}
+            for pair, points, by_forfeit in played.matches
+        ],
+        "finding": report.findings[0],
+        "forfeits": played.forfeits,
+        "warnings": list(report.warnings),
+        "report": path,
+        "ladder": played.ladder,
+    }
 
 
 @warns_once

@@ -1,29 +1,37 @@
 """Studies of agents and of level order."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, TypedDict
 
 from balance.api.arguments import PathLike
+from balance.errors import InputError
 from balance.progress import warns_once
 
-if TYPE_CHECKING:
-    from balance.studies.curriculum import CurriculumResult
-    from balance.studies.study import StudyResult
+
+class CurriculumResult(TypedDict):
+    """What `curriculum` returns. `value` is the objective's measure, which pacing does not have."""
+
+    levels: list[list[str]]
+    scenes: int
+    patterns: int
+    objective: str
+    value: float | None
+    best_shuffle: float | None
+    clusters: list[list[str]]
+    finding: str
 
 
 @warns_once
 def study(
     spec: PathLike, *, shipped: bool = False, workers: int | None = None, out: PathLike | None = None
-) -> StudyResult:
+) -> dict[str, Any]:
     """Run the benchmark, transfer or appearance study of a TOML `spec`.
 
     Returns its `kind`, the path of its `report`, and its measures.
     """
-    from balance.studies.study import study
+    from balance.api import study_pages
 
-    return study(Path(spec), shipped, workers, out)
+    return study_pages.run(Path(spec), shipped, workers, out)
 
 
 @warns_once
@@ -37,6 +45,26 @@ def curriculum(
     out: PathLike | None = None,
 ) -> CurriculumResult:
     """Divide the scenes of a scene-by-pattern CSV file among `levels`, and return each level's scenes."""
-    from balance.studies import curriculum
+    from balance.api import pages
+    from balance.reports import curriculum as report
+    from balance.studies.curriculum import curriculum
 
-    return curriculum.curriculum(Path(scenes), levels, objective, clusters, seed, out)
+    path = Path(scenes)
+    if out:
+        if Path(out).resolve() == path.resolve():
+            raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
+        pages.require_output(Path(out))
+    divided = curriculum(path, levels, objective, clusters, seed)
+    if out:
+        section = report.section(path.stem, divided)
+        pages.write(section.title, [section], Path(out))
+    return {
+        "levels": divided.names_by(divided.level),
+        "scenes": len(divided.scenes.names),
+        "patterns": len(divided.scenes.patterns),
+        "objective": divided.objective,
+        "value": divided.value,
+        "best_shuffle": divided.best_shuffle,
+        "clusters": divided.names_by(divided.cluster),
+        "finding": report.finding(divided),
+    }

@@ -46,17 +46,12 @@ def sweep(
     `params` maps names to lists, or to text such as "50:400:25". Arguments override those of a TOML
     `spec`. The result's file is `result.encoding["source"]`, and its report's `result.encoding["report"]`.
     """
+    arguments = dict(locals())
     from balance.studies.sweep.request import SweepRequest
     from balance.studies.sweep.sweep import sweep
 
-    request = SweepRequest.from_spec(
-        spec, game=game, params=params, set=set, agents=agents, players=players, opponent=opponent,
-        episodes=episodes, max_steps=max_steps, seed=seed, actions=actions, path=path, score=score,
-        samples=samples, sampler=sampler, timeout=timeout, allow_pickle=allow_pickle, fresh=fresh,
-        workers=workers, ray_address=ray_address, out=out,
-        minutes=minutes,
-    )  # fmt: skip
-    result = sweep(request, meanwhile=lambda: import_module("balance.reports.compose"))
+    request = SweepRequest.from_spec(**arguments)
+    result = sweep(request, meanwhile=lambda: import_module("balance.api.result_pages"))  # a slow import
     page = report(result)
     result.encoding["report"] = str(page)
     if result["failed"].all():
@@ -75,19 +70,19 @@ def report(
 
     `metric` names another of a result's numbers, such as "info.turns", to draw in place of its score.
     """
-    from balance.reports import compose
+    from balance.api import result_pages
 
     if not sources:
         raise InputError("Nothing to report on. Give a result file or an agent folder.")
-    return compose.report(sources, out, [Path(path) for path in as_list(playtests)], metric)
+    return result_pages.report(sources, out, [Path(path) for path in as_list(playtests)], metric)
 
 
 @warns_once
 def show(source: PathLike | xr.Dataset, *, playtests: PathLike | Sequence[PathLike] = ()) -> object:
     """For a notebook to display: the charts of a result or an agent folder, a report's page, or a GIF."""
-    from balance.reports import compose
+    from balance.api import result_pages
 
-    return compose.show(source, [Path(path) for path in as_list(playtests)])
+    return result_pages.show(source, [Path(path) for path in as_list(playtests)])
 
 
 def clean() -> int:

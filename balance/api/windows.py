@@ -52,9 +52,7 @@ def watch(
 
     With `result`, replay that file's episode with this `seed` at the swept values given in `set`.
     """
+    arguments = dict(locals())
     from balance.interactive.watch import WatchRequest, watch
 
-    request = WatchRequest(
-        game, result, agent, opponent, player, set or {}, seed, score, allow_pickle, minutes
-    )
-    return watch(request, start, seconds, speed, out)
+    return watch(WatchRequest.of(**arguments))

@@ -99,8 +99,10 @@ def _pairs_to_dict(_: click.Context, option: click.Parameter, pairs: Any) -> dic
     values: dict[str, str] = {}
     for name, value in pairs:
         if name.startswith("--") or value.startswith("--") or "=" in name:
-            fix = f" If that is the value, write ' {value}', with the space." * value.startswith("--")
-            raise click.UsageError(f"{flag} takes two words, {option.metavar}, not '{name} {value}'.{fix}")
+            message = f"{flag} takes two words, {option.metavar}, not '{name} {value}'."
+            if value.startswith("--"):
+                message += f" If that is the value, write ' {value}', with the space."
+            raise click.UsageError(message)
         if name in values:
             raise click.UsageError(f"{flag} {name} is given twice. Give it once.")
         values[name] = value

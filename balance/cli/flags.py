@@ -23,17 +23,17 @@ class Positional(NamedTuple):
 PLAYERS = "perfect, expert, casual, novice, or a .toml file of limits."
 SCRIPTED_OPPONENT = "In a game for two, who plays p2. [default: scripted]"
 
-# A command words the help itself where there is none here.
+# Where a flag has no help here, each command gives its own.
 FLAGS = {
     "actions": Flag("KIND", "deterministic, sampled, or auto (default): whichever plays better."),
     "agent": Flag("A", "Who plays, as in `balance sweep`. [default: ppo]"),
     "agents": Flag("A", repeatable=True, spelling="--agent"),
     "algo": Flag("A", "ppo (default), a2c, trpo, rppo or dqn."),
     "allow_inconclusive": Flag("", "Exit with 0 unless a check fails outright."),
-    "allow_pickle": Flag("", "Let an SB3 .zip that is more than numbers run its code. Only if you trust it."),
-    "attempts": Flag("N", "The intervals are for so many. [default: as at the usual known level]", int),
+    "allow_pickle": Flag("", "Let an SB3 .zip run its pickled code. Only if you trust the file."),
+    "attempts": Flag("N", "Attempts that each interval is for. [default: as at a typical known level]", int),
     "checkpoints": Flag("N", "Also keep N agents from along the way, in DIR/checkpoints.", int),
-    "clusters": Flag("N", "Groups of like scenes. [default: from their number]", int),
+    "clusters": Flag("N", "How many clusters of similar scenes. [default: from their number]", int),
     "episodes": Flag("N", type=int),
     "fine_tune": Flag("", "Where the agent collapses, see whether practice cures it."),
     "format": Flag("KIND", "round-robin (default), double-elimination or challenge."),
@@ -43,15 +43,13 @@ FLAGS = {
     "junit": Flag("FILE.xml", "Also write the verdicts as JUnit XML."),
     "ladder": Flag("FILE.json", "Where Elo is kept. [default: runs/GAME-ladder.json]"),
     "level_file": Flag("FILE.csv", "The values of the levels that a playtest of wins names."),
-    "levels": Flag("N", "How many levels to divide them among.", int),
-    "markdown": Flag("FILE.md", "Also write them as a Markdown table."),
+    "levels": Flag("N", "How many levels to divide the scenes among.", int),
+    "markdown": Flag("FILE.md", "Also write the verdicts as a Markdown table."),
     "match_seconds": Flag("N", "Time limit of the validation match. [default: 30]", float),
     "max_steps": Flag("N", "Stop an episode here. [default: the game's cap]", int),
     "memory": Flag("MB", "Limit of an entrant's process. [default: 2000]", int),
     "metric": Flag("NAME", "Draw this number of each episode, such as steps or info.KEY, and not the score."),
-    "minutes": Flag(
-        "N", "Time for an agent that must be trained first. [default: 5 for your own game]", float
-    ),
+    "minutes": Flag("N", "Time to train an agent, if one is needed. [default: 5 for your own game]", float),
     "new_password": Flag("NAME", "Print a new password for this account, and stop."),
     "objective": Flag("KIND"),
     "opponent": Flag("A", "In a game for several, who plays the others. [default: the first agent]"),
@@ -82,8 +80,8 @@ FLAGS = {
     "terms": Flag("FILE.py", "Your own reward terms, for the recipe to weight."),
     "tester": Flag("NAME"),
     "timeout": Flag("SECONDS", "A step of your own game that takes longer has hung. [default: 5]", float),
-    "trials": Flag("N", "In all; raise it to go on. [default: 30; 100 with --target]", int),
-    "url": Flag("URL", "Where people reach it, if through a proxy: https://league.example.org."),
+    "trials": Flag("N", "Trials in all; raise it to continue. [default: 30; 100 with --target]", int),
+    "url": Flag("URL", "The site's public address, if behind a proxy: https://league.example.org."),
     "vary": Flag("WHAT", "hyperparameters (default) or rewards. Repeatable.", repeatable=True),
     "win_score": Flag("N", "A game that reaches this score counts as won.", float),
     "workers": Flag("N", "1 stays in this process; more uses Ray. [default: what is quickest]", int),

@@ -13,30 +13,29 @@ _MAX_ROWS = 90
 
 def _sweep_json(result: Any) -> object:
     from balance import results
-    from balance.analysis import casual, panel, summary
+    from balance.analysis import panel, summary, sweep_summary
     from balance.reports import findings
     from balance.reports import panel as panel_words
 
-    cells, members = panel.summarise(result), panel.members(result)
-    pooled = summary.as_table(cells.sel(agent=[panel.NAME])).to_dict("records") if members else []
-    beside = {}
-    if (profile := casual.beside(result)) is not None:
-        rows = summary.as_table(summary.summarise(profile)).to_dict("records")
-        beside[casual.NAME] = {"findings": list(map(asdict, findings.of_casual(result))), "cells": rows}
-    return {
+    def rows(cells: Any) -> list[Any]:
+        return summary.as_table(cells).to_dict("records")
+
+    sweep = sweep_summary.summarise(result)
+    answer = {
         "result": result.encoding["source"],
         "report": result.encoding["report"],
-        "cannot_tell": findings.cannot_tell(result),
+        "cannot_tell": findings.cannot_tell(sweep),
         "warnings": results.stored(result, "warnings"),
-        "findings": [asdict(finding) for finding in findings.describe(result)],
-        "cells": summary.as_table(cells.sel(agent=result["agent"].values)).to_dict("records"),
-        **(
-            {"panel": {"agents": members, "findings": panel_words.findings(result), "cells": pooled}}
-            if members
-            else {}
-        ),
-        **beside,
+        "findings": list(map(asdict, findings.describe(result, sweep.findings))),
+        "cells": rows(sweep.own_cells),
     }
+    if sweep.panel:
+        pooled = rows(sweep.cells.sel(agent=[panel.NAME]))
+        answer["panel"] = {"agents": sweep.panel, "findings": panel_words.findings(sweep), "cells": pooled}
+    if sweep.casual:
+        worded = list(map(asdict, findings.of_casual(sweep)))
+        answer["casual"] = {"findings": worded, "cells": rows(sweep.casual.cells)}
+    return answer
 
 
 @command(
@@ -58,16 +57,13 @@ def sweep(result: Any) -> None:
       balance sweep --game flappy --param gap 100:300:25 --player casual --player novice
       balance sweep --game gym:CartPole-v1 --param force_mag 1:16:x2
     """
-    from balance.analysis import casual
-    from balance.analysis.panel import summarise
+    from balance.analysis import sweep_summary
     from balance.reports import findings, panel, table
 
-    cells = table.cell_table(summarise(result), _MAX_ROWS, casual.beside(result))
+    sweep = sweep_summary.summarise(result)
+    cells = table.sweep_table(sweep, _MAX_ROWS)
     print_table(cells.columns, cells.rows)
-    texts = [
-        finding.text for finding in findings.describe(result) + findings.of_casual(result)
-    ] + panel.findings(result)
-    print_lines(*cells.notes, *panel.note(result), "", *texts, "")
+    print_lines(*cells.notes, *panel.note(sweep), "", *findings.texts(sweep), *panel.findings(sweep), "")
     print_lines(f"Result: {result.encoding['source']}", f"Report: {result.encoding['report']}")
 
 

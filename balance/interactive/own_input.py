@@ -23,9 +23,8 @@ def episodes(game: Game, changes: Values, seeds: range) -> Iterator[Ending]:
     """How each episode ends, until the person quits."""
     assert game.workspace is not None
     try:
-        yield from filter(
-            None, child.stream(game.workspace, _play, game, changes, seeds, os.environ.get(_DRIVER))
-        )
+        endings = child.stream(game.workspace, _play, game, changes, seeds, os.environ.get(_DRIVER))
+        yield from filter(None, endings)
     except child.Lost as lost:
         raise RunError(f"{game.name} stopped: {lost}. The episodes before this one are recorded.") from None
 
@@ -35,7 +34,7 @@ def _play(game: Game, changes: Values, seeds: range, driver: str | None) -> Iter
     with game.make(changes, render=True) as env:
         env.reset(seed=seeds[0])
         size = _surface(env).get_size()
-        pygame.display.quit()  # which was for no screen
+        pygame.display.quit()  # the game has drawn off screen so far
         os.environ.pop(_DRIVER, None)
         os.environ.update({_DRIVER: driver} if driver else {})
         presses = dict.fromkeys(press for action in game.actions[1:] for press in action.split("+"))
@@ -53,7 +52,8 @@ def _play(game: Game, changes: Values, seeds: range, driver: str | None) -> Iter
                 yield (ending := _play_episode(game, env, screen, held, pressed, seed))
                 last = [f"Last score: {ending['score']:g}"]
                 screen.show(_surface(env), f"Score: {ending['score']:g}")
-                time.sleep(REST_SECONDS * (not screen.closed))
+                if not screen.closed:
+                    time.sleep(REST_SECONDS)
 
 
 def _surface(env: Any) -> pygame.Surface:
@@ -65,7 +65,10 @@ def _follow(screen: window.Window, held: set[int]) -> set[int]:
     """Bring `held` up to date. Returns what went down, which counts for a frame even if it is up again."""
     events = screen.key_events()
     for key, is_down in events:
-        held.add(key) if is_down else held.discard(key)
+        if is_down:
+            held.add(key)
+        else:
+            held.discard(key)
     return {key for key, is_down in events if is_down}
 
 

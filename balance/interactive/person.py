@@ -57,11 +57,10 @@ def play(
         outcomes = own_input.episodes(game, changes, seeds)
     else:
         outcomes = _built_in_episodes(game, changes, seeds, rival)
+    pool = game.levels_in(changes)
     for outcome in outcomes:
-        pool = game.levels_in(changes)
-        playtest.append(
-            {**outcome, **({levels.NAME: pool[outcome["seed"] % len(pool)].name} if pool else {})}
-        )
+        level = {levels.NAME: pool[outcome["seed"] % len(pool)].name} if pool else {}
+        playtest.append({**outcome, **level})
         progress.listener().say("Score {score:g} in {seconds:g} s ({cause}).".format(**outcome))
     return playtest.path
 

@@ -54,17 +54,15 @@ class Replay:
     def seconds_of(self, record: np.void) -> float:
         """How long the episode of that record lasts on screen."""
         seconds = float(record["seconds"])
-        return (
-            int(record["steps"]) * _on_screen(self.setup.game.step_seconds)
-            if math.isnan(seconds)
-            else seconds
-        )
+        if math.isnan(seconds):
+            return int(record["steps"]) * _on_screen(self.setup.game.step_seconds)
+        return seconds
 
     def frames(self, start: float, stop: float, interval: float) -> Iterator[Frame]:
         """Its pictures from `start` to `stop`, one every `interval`, all in seconds of the game's time."""
         try:
             yield from general.stream(self.setup, _frames, self.changes, self.seed, start, stop, interval)
-        except child.Lost:  # as `ending` has said, and all up to there has been shown
+        except child.Lost:  # the game hung or died, which `ending` reports
             return
 
 

@@ -21,18 +21,13 @@ _WINDOW_FRAME_SECONDS = 1 / 60
 _ENDING_SECONDS = 2.0
 
 
-def require_clip(start: float, seconds: float | None, speed: float, out: files.PathLike | None) -> None:
-    """Raise InputError unless a clip with these options can be shown or written."""
-    if not 0.05 <= speed <= 100:
-        raise InputError(f"speed must be from 0.05 to 100, not {speed:g}.")
-    if not math.isfinite(start) or (seconds is not None and not seconds > 0):
-        raise InputError("start must be a number of seconds, and seconds must be above zero.")
-    if out is not None:
-        if Path(out).suffix.lower() != ".gif":
-            raise InputError(f"The recording is a GIF, so '{out}' should end in .gif.")
-        if (seconds or 0) / speed > _MAX_GIF_SECONDS:
-            raise InputError(f"A GIF may last {_MAX_GIF_SECONDS:g} s. Lower --seconds or raise --speed.")
-        files.require_writable(Path(out))
+def require_gif(path: Path, seconds: float) -> None:
+    """Raise InputError unless a GIF that lasts so long can be written to the path."""
+    if path.suffix.lower() != ".gif":
+        raise InputError(f"The recording is a GIF, so '{path}' should end in .gif.")
+    if seconds > _MAX_GIF_SECONDS:
+        raise InputError(f"A GIF may last {_MAX_GIF_SECONDS:g} s. Lower --seconds or raise --speed.")
+    files.require_writable(path)
 
 
 def show(

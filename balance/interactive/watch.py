@@ -1,83 +1,76 @@
 """Watching an episode: a new one, or one of a result's."""
 
 import json
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
+from pydantic import Field
 
-from balance import files, kinds, progress, results
+from balance import kinds, progress, results
 from balance.agents.agent import Agent
 from balance.caveats.wording import warn
 from balance.errors import InputError, pick, shorten
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import Yardsticks
 from balance.interactive import viewer
 from balance.interactive.replay import Ending, Replay
 from balance.isolation import child
 from balance.params import Values, show, show_all
-from balance.players import limits, player
+from balance.planning.plan import open_scenario
+from balance.planning.request import Name, Request
+from balance.players import limits
 from balance.seeds import require_episode_seed
-from balance.training import job, lookup
+from balance.training import lookup
 from balance.workspace import listing
 
 
-@dataclass(frozen=True)
-class WatchRequest:
-    """The arguments of `watch` that choose the episode."""
+class WatchRequest(Request):
+    """The arguments of `watch`."""
 
-    game: files.PathLike | None
-    result: files.PathLike | None
-    agent: files.PathLike | None
-    opponent: files.PathLike | None
-    player: files.PathLike | None
-    set: Mapping[str, Any]
-    seed: int | None
-    score: str | None
-    allow_pickle: bool
-    minutes: float | None = None
+    command = "watch"
+    game: Name = ""  # may be left to the result
+    result: Name | None = None
+    seed: int = 0  # of the episode itself, so its range is wider than that of other commands
+    start: float = 0.0
+    seconds: float | None = Field(None, gt=0, allow_inf_nan=True)
+    speed: float = Field(1.0, ge=0.05, le=100)
+    out: Name | None = None
+
+    def named(self, field: str) -> str | None:
+        """Return the agent or player that the user named, for the field "agents" or "players", or None."""
+        return getattr(self, field)[0] if field in self.model_fields_set else None
 
 
 @child.closing()
-def watch(
-    request: WatchRequest, start: float, seconds: float | None, speed: float, out: files.PathLike | None
-) -> Ending:
+def watch(request: WatchRequest) -> Ending:
     """Show the episode that the request names, and return how it ends."""
-    if request.game is None and request.result is None:
+    if not request.game and request.result is None:
         raise InputError("Give --game NAME, or a result file to replay an episode of.")
-    viewer.require_clip(start, seconds, speed, out)
-    replay = (
-        _new_episode(request) if request.result is None else _stored_episode(request, Path(request.result))
-    )
-    return viewer.show(replay, start, seconds, speed, out)
+    if request.out is not None:
+        viewer.require_gif(Path(request.out), (request.seconds or 0) / request.speed)
+    if request.result is None:
+        replay = _new_episode(request)
+    else:
+        replay = _stored_episode(request, Path(request.result))
+    return viewer.show(replay, request.start, request.seconds, request.speed, request.out)
 
 
 def _new_episode(request: WatchRequest) -> Replay:
-    assert request.game is not None
-    seed = require_episode_seed(request.seed or 0)
-    job.require_minutes(request.minutes)
-    game = kinds.load(os.fspath(request.game), request.score)
-    who = player.load(request.player or "perfect").in_game(game)
-    changes = {**who.limits, **limits.checked(game, request.set)}
-    game.complete(changes)
-    game = game.settled(limits.of_game(changes))
+    seed, scenario = require_episode_seed(request.seed), open_scenario(request)
+    changes = {**scenario.players[0].limits, **scenario.fixed}
+    scenario.game.complete(changes)  # refuses values that conflict
+    game = scenario.game.settled(limits.of_game(changes))
     if limits.is_limited(changes):
         game.require_timed()
-    lookup.require_opposable(game, request.opponent)
-    finder = lookup.AgentFinder(game, None, request.allow_pickle, [who], changes, request.minutes)
-    agent = finder.agents([request.agent or "ppo"])[-1]
+    finder = replace(scenario, game=game).agent_finder()
+    agent = finder.agents(request.agents)[-1]
     progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
-    setup, yardsticks = (
-        Setup(game, agent, game.max_steps, None, finder.opponent(request.opponent, agent)),
-        Yardsticks(),
-    )
-    if agent.is_trained:  # a bot may be half written, and is watched to see what it does
-        setup = yardsticks.with_better_actions(setup) if game.players == 1 else setup
-        warn(*yardsticks.caveats(setup))
+    setup = Setup(game, agent, game.max_steps, None, finder.opponent(request.opponent, agent))
+    if agent.is_trained:  # a bot is not judged: it may be half written, and watched to see what it does
+        if game.players == 1:
+            setup = scenario.yardsticks.with_better_actions(setup)
+        warn(*scenario.yardsticks.caveats(setup))
     warn(*setup.agent.caveats)
     return Replay(setup, changes, seed)
 
@@ -86,24 +79,24 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
     """A result never causes code to run: a game or a bot of the user's must be named again."""
     result = results.load(path)
     source, key = result.attrs["game_source"], result["score"].attrs["key"]
-    if kinds.is_users(source) and request.game is None:
+    if kinds.is_users(source) and not request.game:
         raise InputError(f"{path} is of a game that is code. To run it, name it: --game {source}")
-    game = kinds.load(os.fspath(request.game or source), key)
+    game = kinds.load(request.game or source, key)
     if game.name != result.attrs["game"]:
         stored_game = result.attrs["game"]
         raise InputError(f"{path} is of {stored_game}, not {game.name}. Leave out --game, or correct it.")
     who = {
-        "agent": _label(result, "agent", request.agent),
-        "player": _label(result, "player", request.player),
+        dimension: _label(result, dimension, request.named(f"{dimension}s")) for dimension in results.SERIES
     }
-    stored = _episode(path, result.sel(who), limits.checked(game, request.set), request.seed)
+    seed = request.seed if "seed" in request.model_fields_set else None
+    stored = _episode(path, result.sel(who), limits.checked(game, request.set), seed)
 
     fixed = limits.checked(game, json.loads(stored["player_limits"].item()) | results.stored(result, "fixed"))
     game = game.settled(limits.of_game(fixed))
     values = limits.checked(game, {name: stored[name].item() for name in results.swept(result)})
     facts = [stored[name].item() for name in ("agent_source", "algorithm", "agent_digest")]
     finder = lookup.AgentFinder(game, allow_pickle=request.allow_pickle, fixed=limits.of_game(fixed))
-    agent, opponent = _same_agent(finder, facts, "--agent", request.agent), None
+    agent, opponent = _same_agent(finder, facts, "--agent", request.named("agents")), None
     if game.players > 1:
         facts = [result.attrs[f"opponent_{name}"] for name in ("source", "algorithm", "digest")]
         is_mirror = facts[2] == stored["agent_digest"].item()
@@ -111,10 +104,8 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
     setup = Setup(game, agent, int(result.attrs["max_steps"]), None, opponent)
     replay = Replay(setup, fixed | values, stored["seed"].item())
     ending = replay.ending()
-    same_score = game.score_field(key) != "score" or np.allclose(
-        ending["score"], stored["score"], equal_nan=True
-    )
-    if ending["steps"] != stored["steps"] or not same_score:
+    same_score = np.allclose(ending["score"], stored["score"], equal_nan=True)
+    if ending["steps"] != stored["steps"] or (game.score_field(key) == "score" and not same_score):
         raise InputError(
             f"The episode at {show_all(values)} no longer plays as {path} recorded it, so the rules have "
             "changed or the game ignores its seed. Run the sweep again."
@@ -122,12 +113,12 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
     return replay
 
 
-def _label(result: xr.Dataset, dimension: str, named: files.PathLike | None) -> str:
+def _label(result: xr.Dataset, dimension: str, named: str | None) -> str:
     """An agent or player of the result, by its name or by where it came from."""
     names, sources = (result[label].values.tolist() for label in (dimension, f"{dimension}_source"))
-    if str(named) in sources:
-        return str(names[sources.index(str(named))])
-    return pick(dimension, str(named or names[0]), names)
+    if named in sources:
+        return names[sources.index(named)]
+    return pick(dimension, named or names[0], names)
 
 
 def _episode(path: Path, part: xr.Dataset, values: Values, seed: int | None) -> xr.Dataset:
@@ -152,18 +143,15 @@ def _episode(path: Path, part: xr.Dataset, values: Values, seed: int | None) -> 
     return part.isel(dict.fromkeys(part.dims, 0) | {"episode": int((seeds == seed).argmax())})
 
 
-def _same_agent(
-    finder: lookup.AgentFinder, facts: list[str], flag: str, named: files.PathLike | None
-) -> Agent:
+def _same_agent(finder: lookup.AgentFinder, facts: list[str], flag: str, named: str | None) -> Agent:
     source, algorithm, digest = facts
-    if ":" in Path(source).name and str(named) != source:
+    if ":" in Path(source).name and named != source:
         raise InputError(f"That episode was played by code. To run it, name it: {flag} {source}")
     shipped = lookup.shipped_folder(finder.game, algorithm)
     # A bare algorithm's name meant the shipped agent then, whatever the user has trained since.
     where = shipped if source == shipped.name and shipped.is_dir() else source
-    (agent,) = replace(finder, sampled=digest.endswith("-sampled"), is_limited="-aimed" in digest).agents(
-        [where]
-    )
+    finder = replace(finder, sampled=digest.endswith("-sampled"), is_limited="-aimed" in digest)
+    (agent,) = finder.agents([where])
     if not listing.agree(agent.digest, digest):
         raise InputError(
             f"The agent {source} is no longer the one that played this result. Run the sweep again."

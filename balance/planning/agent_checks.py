@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from balance.agents.agent import SEARCH, SOLVER, Agent, baseline
+from balance.analysis import support
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError
@@ -19,6 +20,7 @@ from balance.players import limits, planning, skill
 from balance.players.player import Player
 from balance.schema import GameInfo
 from balance.seeds import validation_seeds
+from balance.training import verdicts
 
 _CHECKING_BUDGET = 16
 
@@ -27,9 +29,9 @@ def for_checks(setup: Setup) -> Setup:
     """The setup with any search made quick, since checks play in one process."""
 
     def quick(agent: Agent) -> Agent:
-        return (
-            replace(agent, search=agent.search._replace(budget=_CHECKING_BUDGET)) if agent.search else agent
-        )
+        if not agent.search:
+            return agent
+        return replace(agent, search=agent.search._replace(budget=_CHECKING_BUDGET))
 
     return replace(setup, agent=quick(setup.agent), opponent=setup.opponent and quick(setup.opponent))
 
@@ -59,8 +61,9 @@ def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: b
         if not any(
             (agent.code and agent.code.takes_limits) or (by_search and agent.search) for agent in agents
         ):
+            who = "search, or a bot" if by_search else "a bot"
             raise InputError(
-                f"{name} limits only {'search, or ' * by_search}a bot with an argument called limits. "
+                f"{name} limits only {who} with an argument called limits. "
                 "Give such an agent; docs/players.md shows one."
             )
     if has_reflexes and any(agent.kind == "solver" for agent in agents):
@@ -85,6 +88,15 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
             reasons.append(played.errors[0])
         else:
             raise InputError(f"The agent {setup.agent.name} cannot play {setup.game.name}: {reasons[0]}.")
+
+
+def competence(setups: Sequence[Setup], yardsticks: Yardsticks) -> tuple[list[Caveat], list[Setup]]:
+    """Compare each agent with trivial play. Return the caveats, and the setups whose agents are competent."""
+    caveats = [caveat for setup in setups for caveat in yardsticks.caveats(for_checks(setup))]
+    doubted = {caveat.facts.get("agent") for caveat in support.doubts(caveats)}
+    from_training = [each for setup in setups for each in setup.agent.caveats if verdicts.is_shortfall(each)]
+    caveats += [caveat for caveat in from_training if caveat.facts["agent"] not in doubted]
+    return caveats, [setup for setup in setups if setup.agent.name not in doubted]
 
 
 def too_limited(
@@ -114,17 +126,17 @@ def easier_for_random(
     setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values, yardsticks: Yardsticks
 ) -> list[Caveat]:
     """A caveat for each end of an axis where random play does better than on Normal, yet an agent worse."""
+    if setups[0].game.players > 1 and setups[0].game.has_seats:
+        return []
     random, caveats = replace(setups[0], agent=baseline("random")), []
     skilled = [setup for setup in setups if not (setup.agent.is_trivial or setup.agent.copies_game)]
-    for name, values in axes.items() if setups[0].game.players == 1 or not setups[0].game.has_seats else ():
+    for name, values in axes.items():
         for value, setup in itertools.product(dict.fromkeys((values[0], values[-1])), skilled):
             there = {**fixed, name: value}
-            if (by_chance := yardsticks.if_better(random, there, fixed)) and (
-                own := yardsticks.if_better(setup, fixed, there)
-            ):
-                scores = dict(
-                    zip(("random_there", "random", "scores", "scores_there"), by_chance + own, strict=True)
-                )
+            by_chance = yardsticks.if_better(random, there, fixed)
+            if by_chance and (own := yardsticks.if_better(setup, fixed, there)):
+                names = "random_there", "random", "scores", "scores_there"
+                scores = dict(zip(names, by_chance + own, strict=True))
                 where = {"agent": setup.agent.name, "name": name, "value": value}
                 normal = fixed.get(name, setup.game.param(name).default)
                 side = {"span": (name, [_side_of(normal, value)])}

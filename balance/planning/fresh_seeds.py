@@ -20,7 +20,7 @@ class FreshSeeds:
         self._plan, self._allow_failures = plan, allow_failures
         self._first_seed = plan.request.seed * MAX_EPISODES + skip
         self.episodes = self._failed = 0
-        self.members = np.zeros((0, 0), int)  # who, of a panel, played each of the latest records
+        self.members = np.zeros((0, 0), int)  # the panel member who played each of the latest episodes
 
     def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
         """New records, shaped (cell, episode)."""
@@ -44,5 +44,6 @@ class FreshSeeds:
     @property
     def caveats(self) -> list[Caveat]:
         """The plan's caveats, and one on failed episodes if there were any."""
-        failures = Caveat("episodes_failed", failed=self._failed, episodes=self.episodes)
-        return self._plan.caveats + [failures] * bool(self._failed)
+        if not self._failed:
+            return list(self._plan.caveats)
+        return [*self._plan.caveats, Caveat("episodes_failed", failed=self._failed, episodes=self.episodes)]

@@ -24,7 +24,7 @@ from balance.planning.probes import Probe
 _MAX_VALUES = 60  # of each parameter
 _SHORT = 60  # steps
 _SEEDS = 4
-_SEEDS_ALIKE, _STEPS_ALIKE = 30, 20_000  # either shows that a cell has one episode
+_SEEDS_ALIKE, _STEPS_ALIKE = 30, 20_000  # so many identical seeds, or steps, show a game without chance
 _WAITS = ("time.sleep", "Clock.tick", "pygame.time.wait", "pygame.time.delay")
 
 
@@ -40,7 +40,7 @@ class GameChecks:
         timeout: float | None,
     ) -> None:
         self._game, self._fixed, self._max_steps = game, fixed, max_steps
-        self._axes = {name: _some(values) for name, values in axes.items()}
+        self._axes = {name: _evenly_thinned(values) for name, values in axes.items()}
         self._random = Setup(game, baseline("random"), min(_SHORT, max_steps), timeout)
         self._base = probes.play(self._random, [Probe(fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
         self._long: list[probes.Probed] = []
@@ -56,8 +56,8 @@ class GameChecks:
         kind = "real_clock" if readings else "real_wait"
         clocks = [Caveat(kind, game=game.name, use=use) for use in (readings or watched.clocks)[:1]]
         self._early = [*clocks, *watched.caveats]
-        warn(*self._early)  # now, since training would be spoilt too
-        if all(probe.was_imported_anew for probe in self._base[1:]):  # it costs time, and changes no result
+        warn(*self._early)  # before training, which they would spoil too
+        if all(probe.was_imported_anew for probe in self._base[1:]):  # slow, but it changes no result
             warn(Caveat("imported_anew", game=game.name))
 
     def _require_playable(self) -> None:
@@ -82,7 +82,7 @@ class GameChecks:
                 )
 
     def _require_score(self) -> None:
-        if not any(probe.has_score for probe in self._base):  # it may come only at the end
+        if not any(probe.has_score for probe in self._base):  # a game may give its score only at the end
             uncut = replace(self._random, max_steps=self._max_steps)
             whole = probes.play(uncut, [Probe(self._fixed, seed) for seed in range(2)])
             if not any(probe.has_score or probe.error for probe in whole):
@@ -96,7 +96,8 @@ class GameChecks:
         """All that may make a sweep of this game mislead, found with the help of the agents."""
         game, steps = self._game, min(LONG, self._max_steps)
         assert isinstance(game, UserCode)
-        setups = [replace(self._random, agent=agent, max_steps=steps) for agent in agents[:3]]
+        quick = [self._random.agent if agent.copies_game else agent for agent in agents[:3]]  # search is slow
+        setups = [replace(self._random, agent=agent, max_steps=steps) for agent in quick]
         seeding = self._seeding(setups[0])
         whole = [replace(setup, max_steps=self._max_steps) for setup in (self._random, *setups[:1])]
         caveats = [*self_reset.caveats(whole, self._fixed), *self._early]
@@ -106,14 +107,13 @@ class GameChecks:
             alike = NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
             caveats += [caveat for caveat in alike if (caveat.kind, caveat.facts["name"]) not in explained]
         caveats += [*not_kept, *game.caveats([*self._axes, *self._fixed])]
-        caveats += [seeding] if seeding else []
+        if seeding:
+            caveats.append(seeding)
         keys = [key for probe in self._base for key in probe.info_keys]
         keys = [key for key in keys if key.rpartition(".")[2].casefold() in ("score", "points")]
-        return caveats + (
-            [Caveat("other_score", key=min(sorted(keys), key=len))]
-            if keys and not game.score_is_chosen
-            else []
-        )
+        if keys and not game.score_is_chosen:
+            caveats.append(Caveat("other_score", key=min(sorted(keys), key=len)))
+        return caveats
 
     @property
     def traces(self) -> dict[str, int]:
@@ -184,7 +184,7 @@ def _ranges(values: Sequence[Value], chosen: Container[Value]) -> list[tuple[Val
     return [(run[0], run[-1]) for run in runs]
 
 
-def _some(values: Sequence[Value]) -> list[Value]:
+def _evenly_thinned(values: Sequence[Value]) -> list[Value]:
     return [values[at] for at in np.unique(np.linspace(0, len(values) - 1, _MAX_VALUES).round().astype(int))]
 
 

@@ -1,12 +1,12 @@
 """The two steps that every command takes before it plays: `open_scenario`, then `prepare`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from balance import kinds, progress
-from balance.agents.agent import ALGORITHMS, PANEL, Agent, baseline
+from balance.agents.agent import ALGORITHMS, PANEL, Agent
 from balance.analysis import metrics, support
 from balance.analysis.difficulty import Outcomes
 from balance.analysis.metrics import Metric
@@ -29,12 +29,8 @@ from balance.schema import Score
 from balance.training import job, lookup, panels, verdicts
 
 _ACTIONS = {"auto": None, "deterministic": False, "sampled": True}
-REFUTABLE = (
-    "one_episode",
-    "no_effect",
-    "all_alike",
-    "values_alike",
-)  # caveats that rest on a few trial episodes
+# Caveats that rest on a few trial episodes, which the full run may disprove.
+REFUTABLE = ("one_episode", "no_effect", "all_alike", "values_alike")
 Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each parameter, in order
 
 
@@ -44,12 +40,12 @@ class Scenario:
 
     request: Request
     game: Game
-    fixed: Values  # what --set gives
+    fixed: Values  # the values given with --set
     players: list[Player]
     score: str  # the field of an episode's record that counts as its score
-    sampled: bool | None  # whether agents draw their actions; None: as each plays better
+    sampled: bool | None  # whether agents draw their actions; None lets each do what it plays better with
     evaluator: Evaluator  # to be entered with `Plan.warn_and_evaluate`
-    yardsticks: Yardsticks  # which keeps its episodes, should the scenario be prepared again
+    yardsticks: Yardsticks  # caches baseline episodes, in case the scenario is prepared again
 
     def agent_finder(self, limits_change: bool = False) -> lookup.AgentFinder:
         """What finds its agents. `limits_change`: some limit is set or swept."""
@@ -75,10 +71,10 @@ class Plan(Scenario):
     """A scenario with its agents, found or trained, and all that the checks before playing gave."""
 
     setups: list[Setup]  # one for each agent
-    path: str
+    path: str  # the evaluation path: compiled or general
     caveats: list[Caveat]  # the gravest first
-    traces: dict[str, int]  # of the trial episodes of a user's game, which show whether an edit changed it
-    judged_by: str = ""  # the metric that stands in for a score which misleads
+    traces: dict[str, int]  # checksums of trial episodes, which show whether an edit changed a user's game
+    judged_by: str = ""  # the metric used in place of the game's score, if that misleads
 
     @property
     def setup(self) -> Setup:
@@ -170,84 +166,115 @@ def open_scenario(request: Request) -> Scenario:
 
 
 def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limits: bool = False) -> Plan:
-    """Check the game at the values to be played, find or train the agents, and check those.
+    """Check the game at the values in `axes`, find or train the agents, and judge them in trial episodes.
 
-    With `adds_limits`, the caller will put limits of its own in the cells.
+    `names_agents`: tell the user which agents play. `adds_limits`: the caller will add a player's limits to
+    the cells, so the agents must be ready for that.
     """
-    request, players = scenario.request, scenario.players
-    fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
-    has_reflexes = bool(limits.PERFECT.keys() & {*axes, *scenario.fixed})
-    is_limited = has_reflexes or any(limits.PERFECT.keys() & player.limits.keys() for player in players)
-    game = scenario.game.settled(fixed)
-    if is_limited:
+    scenario = _validated(scenario, axes)
+    game_checks = _check_game(scenario, axes)  # before any training, which a broken game would waste
+    setups = _find_or_train(scenario, axes, adds_limits)
+    _require_usable(scenario, axes, setups)
+    if names_agents:
+        _announce(setups)
+    return _after_trials(scenario, axes, setups, game_checks)
+
+
+def _validated(scenario: Scenario, axes: Axes) -> Scenario:
+    """Settle the game at the fixed values, and refuse any player's limit that cannot apply to it."""
+    request, game = scenario.request, scenario.game.settled(limits.of_game(scenario.fixed))
+    if _has_reflex_limits(scenario, axes):
         game.require_timed()
     agent_checks.require_limits_apply(game, request.agents, request.opponent, [*axes, *scenario.fixed])
+    return replace(scenario, game=game)
+
+
+def _check_game(scenario: Scenario, axes: Axes) -> GameChecks | None:
+    game, request = scenario.game, scenario.request
+    if not isinstance(game, UserCode):
+        return None
     max_steps = request.max_steps or game.max_steps
-    is_users = isinstance(game, UserCode)
-    checks = GameChecks(game, game_axes, fixed, max_steps, request.timeout) if is_users else None
-    finder = replace(replace(scenario, game=game).agent_finder(has_reflexes or adds_limits), axes=game_axes)
-    agents = _find_agents(finder, request)  # late, since it may train one
-    opponent = finder.opponent(request.opponent, agents[0])
-    setups = [Setup(game, agent, max_steps, request.timeout, opponent) for agent in agents]
-    uncompiled = [agent.name for setup in setups for agent in setup.agents if not agent.compiles]
-    if _path(request) == "compiled" and uncompiled:
-        raise InputError(f"The agent {uncompiled[0]} cannot run on the compiled path. Leave out --path.")
-    agent_checks.require_plans(agents, [*axes, *scenario.fixed], is_limited)
+    return GameChecks(game, limits.of_game(axes), limits.of_game(scenario.fixed), max_steps, request.timeout)
+
+
+def _find_or_train(scenario: Scenario, axes: Axes, adds_limits: bool) -> list[Setup]:
+    game, request, names = scenario.game, scenario.request, scenario.request.agents
+    finder = scenario.agent_finder(_changes_reflexes(scenario, axes) or adds_limits)
+    finder = replace(finder, axes=limits.of_game(axes))
+    is_fitted = any(who.calibration and who.calibration.game == game.name for who in scenario.players)
+    if is_fitted and names == [PANEL] and "agents" not in request.model_fields_set:
+        names = [ALGORITHMS[0]]  # a calibration holds only for the agent that it was made with
+    agents = finder.agents(names)
+    if request.pools_agents and len(agents) > 1 and all(agent.network for agent in agents):
+        agents = [panels.combined(agents)]
+    opponent, max_steps = finder.opponent(request.opponent, agents[0]), request.max_steps or game.max_steps
+    return [Setup(game, agent, max_steps, request.timeout, opponent) for agent in agents]
+
+
+def _require_usable(scenario: Scenario, axes: Axes, setups: list[Setup]) -> None:
+    """Raise InputError if an agent does not suit the request, or fails on its first steps."""
+    if _path(scenario.request) == "compiled" and (names := _uncompiled(setups)):
+        raise InputError(f"The agent {names[0]} cannot run on the compiled path. Leave out --path.")
+    agents, changed = [setup.agent for setup in setups], [*axes, *scenario.fixed]
+    agent_checks.require_plans(agents, changed, _has_reflex_limits(scenario, axes))
+    first_values = {name: values[0] for name, values in limits.of_game(axes).items()}
     quick = list(map(agent_checks.for_checks, setups))
-    agent_checks.require_playable(quick, fixed | {name: values[0] for name, values in game_axes.items()})
-    for agent in agents if names_agents else ():
-        progress.listener().say(f"Agent {agent.name}: {agent.origin}.")
-    if opponent and names_agents:
-        progress.listener().say(f"Opponent {opponent.name}: {opponent.origin}.")
-    if is_users and names_agents:
-        progress.listener().say("Trial episodes come first, to check the game and how well the agent plays.")
-    of_game = (
-        checks.caveats([baseline("random") if agent.copies_game else agent for agent in agents])
-        if checks
-        else []
-    )
-    # Where the game's scores mean little, they say nothing against an agent.
-    is_unscored = any(caveat.kind == "resets_itself" for caveat in of_game)
-    yardsticks = scenario.yardsticks
-    if scenario.sampled is None and not is_unscored and game.players == 1:
+    agent_checks.require_playable(quick, limits.of_game(scenario.fixed) | first_values)
+
+
+def _announce(setups: list[Setup]) -> None:
+    say = progress.listener().say
+    for setup in setups:
+        say(f"Agent {setup.agent.name}: {setup.agent.origin}.")
+    if opponent := setups[0].opponent:
+        say(f"Opponent {opponent.name}: {opponent.origin}.")
+    if isinstance(setups[0].game, UserCode):
+        say("Trial episodes come first, to check the game and how well the agent plays.")
+
+
+def _after_trials(scenario: Scenario, axes: Axes, setups: list[Setup], checks: GameChecks | None) -> Plan:
+    """Play trial episodes with the agents, and return the plan with every caveat that they show."""
+    game, players, yardsticks = scenario.game, scenario.players, scenario.yardsticks
+    fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
+    of_game = checks.caveats([setup.agent for setup in setups]) if checks else []
+    # The scores of a game that resets itself mean little, so no agent is judged by them.
+    is_scored = not any(caveat.kind == "resets_itself" for caveat in of_game)
+    if is_scored and scenario.sampled is None and game.players == 1:
         setups = list(map(yardsticks.with_better_actions, setups))
-        agents = [setup.agent for setup in setups]
-    judged = [] if is_unscored else map(agent_checks.for_checks, setups)
-    incompetent = [caveat for setup in judged for caveat in yardsticks.caveats(setup)]
-    doubted = {caveat.facts.get("agent") for caveat in support.doubts(incompetent)}
-    of_agents = [caveat for agent in agents for caveat in agent.caveats]
-    weak = [caveat for caveat in of_agents if verdicts.is_shortfall(caveat)]
-    caveats = incompetent + [
-        caveat for caveat in weak if not is_unscored and caveat.facts["agent"] not in doubted
-    ]
-    caveats += of_game + [caveat for caveat in of_agents if caveat not in weak]
-    caveats += opponent.caveats if opponent and opponent not in agents else ()
+    agents, opponent = [setup.agent for setup in setups], setups[0].opponent
+
+    caveats, competent = agent_checks.competence(setups, yardsticks) if is_scored else ([], [])
+    caveats += of_game
+    caveats += [caveat for agent in agents for caveat in agent.caveats if not verdicts.is_shortfall(caveat)]
+    if opponent and opponent not in agents:
+        caveats += opponent.caveats
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
     caveats += agent_checks.easier_for_random(setups, game_axes, fixed, yardsticks)
-    if not is_unscored:
-        mildest = {name: min(values) for name, values in axes.items() if name in limits.PERFECT}
-        able = [setup for setup in setups if setup.agent.name not in doubted]
-        caveats += agent_checks.too_limited(able, players, {**scenario.fixed, **mildest}, yardsticks)
-    if is_limited and not isinstance(game, Forecastable) and not dynamics.forecast_leaves(game.spaces):
+    mildest = {name: min(values) for name, values in axes.items() if name in limits.PERFECT}
+    caveats += agent_checks.too_limited(competent, players, {**scenario.fixed, **mildest}, yardsticks)
+    can_forecast = isinstance(game, Forecastable) or dynamics.forecast_leaves(game.spaces)
+    if _has_reflex_limits(scenario, axes) and not can_forecast:
         caveats.append(Caveat("no_forecast", game=game.name))
-    caveats += _not_calibrated(game, players, agents, has_reflexes)
-    path = _path(request) or ("general" if uncompiled else setups[0].fastest_path)
-    found = {"setups": setups, "path": path, "caveats": caveats, "traces": checks.traces if checks else {}}
-    return Plan(**vars(replace(scenario, game=game)), **found)  # type: ignore[arg-type]
+    caveats += _not_calibrated(game, players, agents, _changes_reflexes(scenario, axes))
+
+    path = _path(scenario.request) or ("general" if _uncompiled(setups) else setups[0].fastest_path)
+    traces = checks.traces if checks else {}
+    shared = {field.name: getattr(scenario, field.name) for field in fields(Scenario)}
+    return Plan(**shared, setups=setups, path=path, caveats=caveats, traces=traces)
 
 
-def _find_agents(finder: lookup.AgentFinder, request: Request) -> list[Agent]:
-    """In a command that speaks for one agent, several trained ones are made a panel."""
-    names = request.agents
-    is_fitted = any(who.calibration and who.calibration.game == finder.game.name for who in finder.players)
-    if is_fitted and names == [PANEL] and "agents" not in request.model_fields_set:
-        names = [ALGORITHMS[0]]  # the fit holds for the agent that it was made with
-    agents = finder.agents(names)
-    return (
-        [panels.combined(agents)]
-        if request.pools_agents and agents[1:] and all(each.network for each in agents)
-        else agents
-    )
+def _changes_reflexes(scenario: Scenario, axes: Axes) -> bool:
+    """Return whether a reflex limit, such as the reaction time, is set or swept."""
+    return bool(limits.PERFECT.keys() & {*axes, *scenario.fixed})
+
+
+def _has_reflex_limits(scenario: Scenario, axes: Axes) -> bool:
+    of_players = any(limits.PERFECT.keys() & player.limits.keys() for player in scenario.players)
+    return of_players or _changes_reflexes(scenario, axes)
+
+
+def _uncompiled(setups: list[Setup]) -> list[str]:
+    return [agent.name for setup in setups for agent in setup.agents if not agent.compiles]
 
 
 def _path(request: Request) -> str | None:
@@ -258,7 +285,7 @@ def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], chan
     """One caveat for all the players who have the same reason."""
     if game.is_turn_based and not any(limits.is_limited(who.limits) or who.population for who in players):
         names = [player.name for player in players if player.limits]
-        return [Caveat("skill_not_fitted", players=names)] * bool(names)
+        return [Caveat("skill_not_fitted", players=names)] if names else []
     caveats: dict[object, Caveat] = {}
     for player in players:
         if reason := player.caveat(game.name, [agent.digest for agent in agents], changed):

@@ -29,7 +29,7 @@ class Probe:
     seed: int = 0
     global_seed: int | None = None  # for `random` and `numpy.random`, if not the episode's
     policy_seed: int | None = None
-    watch_clocks: bool = False  # which slows it
+    watch_clocks: bool = False  # record the game's uses of the real clock, which is slow
 
 
 @dataclass
@@ -40,15 +40,15 @@ class Probed:
     unordered_trace: int | None = None  # likewise, whatever the order of an observation's numbers
     error: str = ""
     spaces: Spaces | None = None
-    shapes: tuple[tuple[int, ...], ...] | None = None  # of the first observation, whatever the spaces claim
+    shapes: tuple[tuple[int, ...], ...] | None = None  # the first observation's actual shapes
     held: dict[str, Value] = field(default_factory=dict)  # values as the game holds them after reset
     held_in_play: dict[str, Value] = field(default_factory=dict)  # and after the first step
     held_at_end: dict[str, Value] = field(default_factory=dict)
     info_keys: set[str] = field(default_factory=set)
     has_score: bool = False
     steps: int = 0
-    was_imported_anew: bool = False  # to undo what the episode before it left
-    clocks: list[str] = field(default_factory=list)  # real ones that it used, with the place
+    was_imported_anew: bool = False  # the game was imported again, to undo the last episode's state
+    clocks: list[str] = field(default_factory=list)  # each use of the real clock, with its source line
     caveats: list[Caveat] = field(default_factory=list)
 
 
@@ -99,9 +99,8 @@ def _play(simulator: Simulator, probe: Probe, probed: Probed) -> None:
             outcome = repr((episode.reward, episode.score, bool(episode.terminated))).encode()
             trace = zlib.crc32(game.spaces.as_bytes(episode.observation) + outcome, trace)
             for numbers in (np.asarray(leaf.of(episode.observation)) for leaf in leaves):
-                unordered = zlib.crc32(
-                    (np.sort(numbers) + 0 if numbers.ndim == 1 else numbers).tobytes(), unordered
-                )
+                ordered = np.sort(numbers) + 0 if numbers.ndim == 1 else numbers  # + 0 makes -0.0 into 0.0
+                unordered = zlib.crc32(ordered.tobytes(), unordered)
             unordered = zlib.crc32(outcome, unordered)
             if episode.steps == 1:
                 probed.held_in_play = _held(game, episode.env, probe.changes)

@@ -12,7 +12,7 @@ from balance.command_line import command_line
 from balance.params import split_values
 from balance.seeds import MAX_SEED
 
-_NOT_REPEATED = {"format_version", "workers", "ray_address", "fresh", "out"}  # none changes the answer
+_NOT_REPEATED = {"format_version", "workers", "ray_address", "fresh", "out"}  # they change no score
 # The order of the flags in a command. Any others follow, and then --allow-pickle.
 _FLAG_ORDER = ["game", "params", "set", "agents", "players", "opponent", "episodes", "max_steps", "seed"]
 _FLAG_ORDER += ["actions", "path", "score", "samples", "sampler", "timeout", "minutes"]
@@ -26,8 +26,8 @@ def _texts(names: Any) -> list[Any]:
     return list(map(_text, names if isinstance(names, list | tuple) else [names]))
 
 
-Name = Annotated[str, BeforeValidator(_text)]  # or a path
-Names = Annotated[list[str], BeforeValidator(_texts)]  # one or several
+Name = Annotated[str, BeforeValidator(_text)]  # a name or a path
+Names = Annotated[list[str], BeforeValidator(_texts)]  # one name or path, or a list of them
 
 
 class PlayOptions(files.Spec):
@@ -52,7 +52,9 @@ class PlayOptions(files.Spec):
         table: dict[str, Any] = self.model_dump() | {"game": files.beside(path, self.game)}
         table |= {key: [files.beside(path, name) for name in table[key]] for key in ("agents", "players")}
         table["opponent"] = self.opponent and files.beside(path, self.opponent)
-        for key in () if kinds.is_users(self.game) else {"set", "params"} & table.keys():
+        if kinds.is_users(self.game):
+            return table
+        for key in {"set", "params"} & table.keys():
             table[key] = {
                 name: with_files_beside(path, value, key == "params") for name, value in table[key].items()
             }
@@ -63,7 +65,7 @@ class Request(PlayOptions):
     """A command's arguments. It adds those that only the person who runs it may give, and no file can."""
 
     command: ClassVar[str]
-    pools_agents: ClassVar[bool] = False  # whether several agents play as one panel
+    pools_agents: ClassVar[bool] = False  # whether several trained agents are combined into one panel
     allow_pickle: bool = False
     ray_address: str | None = None
     fresh: bool = False
@@ -71,7 +73,11 @@ class Request(PlayOptions):
     @classmethod
     def of(cls, **arguments: Any) -> Self:
         """The request with these arguments, where None stands for the default. Raises InputError."""
-        return files.validate(cls, files.without_none(arguments), cls.command)
+        given = files.without_none(arguments)
+        for singular in ("agent", "player"):
+            if singular in given and singular not in cls.model_fields:
+                given[f"{singular}s"] = given.pop(singular)
+        return files.validate(cls, given, cls.command)
 
     def command_line(self, **overrides: Any) -> str:
         """The command that gives the same answer, wherever it is written and however many workers play."""
@@ -79,7 +85,9 @@ class Request(PlayOptions):
         names = [name for name in (*_FLAG_ORDER, *fields) if name in fields and name not in _NOT_REPEATED]
         names.sort(key=lambda name: name == "allow_pickle")
         arguments = {name: getattr(self, name) for name in names}
-        arguments["set"] = {name: str(value) for name, value in self.set.items()}  # 1.0 may be a text
+        arguments["set"] = {
+            name: str(value) for name, value in self.set.items()
+        }  # as text, so that 1.0 stays 1.0
         changed = {name: value for name, value in arguments.items() if value != fields[name].default}
         return command_line(self.command, **changed | overrides)
 
@@ -90,8 +98,6 @@ def with_files_beside(path: Path, values: Any, is_swept: bool = False) -> Any:
         return [with_files_beside(path, item) for item in values]
     if not isinstance(values, str) or not re.search(r'\.(txt|png)\s*([,;"]|$)|[/\\]', values, re.IGNORECASE):
         return values
-    return (
-        with_files_beside(path, split_values(str(path), values))
-        if is_swept
-        else str(path.parent / values.strip())
-    )
+    if is_swept:
+        return with_files_beside(path, split_values(str(path), values))
+    return str(path.parent / values.strip())

@@ -7,6 +7,7 @@ import pandas as pd
 
 from balance.analysis import agreement
 from balance.analysis.looks import STOCK, AppearanceScores
+from balance.caveats.wording import sentences
 from balance.reports import style, words
 from balance.reports.page import Picture, Section
 from balance.reports.table import Table
@@ -14,7 +15,7 @@ from balance.reports.table import Table
 _THUMBNAIL = 160
 
 
-def sections(title: str, study: AppearanceScores, warnings: list[str]) -> list[Section]:
+def sections(study: AppearanceScores) -> list[Section]:
     """Return an overview of the study, then a section for each scene."""
     data = study.table()
     table = data.assign(series=data.trained_on.map(_agent), text=_texts(data, "mean"))
@@ -23,10 +24,10 @@ def sections(title: str, study: AppearanceScores, warnings: list[str]) -> list[S
     episodes = next(iter(study.scores.values())).shape[1]
     by_agent = distinct.groupby("trained_on", sort=False)
     overview = Section(
-        title=title,
+        title=study.title,
         lead=f"Only the art changes, so a fall in score is the agent's, and is not difficulty. {episodes:,} "
         "episodes at each point, on the same seeds.",
-        warnings=warnings,
+        warnings=sentences(study.caveats),
         findings=[_finding(agent, rows, study.unit) for agent, rows in by_agent],
         charts=[_against_pixels(distinct, study.unit)],
         data=data,

@@ -1,6 +1,5 @@
 """The report on a benchmark study."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import altair as alt
@@ -8,30 +7,24 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
+from balance.analysis.comparison import Benchmark
 from balance.reports import comparison, style, words
 from balance.reports.page import Section
 
 
-def sections(
-    title: str,
-    source: str,
-    sweeps: Mapping[str, xr.Dataset],
-    scores: pd.DataFrame,
-    ranking: pd.DataFrame,
-    cost: pd.DataFrame,
-) -> list[Section]:
+def sections(study: Benchmark) -> list[Section]:
     """Return the ranking over all games, a section for each game, and the cost."""
     overview = Section(
-        title=title,
-        lead=f"Published figures: {source}" if source else "",
-        warnings=[warning for result in sweeps.values() for warning in results.stored(result, "warnings")],
-        findings=[comparison.verdict(ranking)],
-        charts=[_ranking_chart(ranking)],
-        table=comparison.ranking_table(ranking),
+        title=study.title,
+        lead=f"Published figures: {study.source}" if study.source else "",
+        warnings=[text for result in study.sweeps.values() for text in results.stored(result, "warnings")],
+        findings=[comparison.verdict(study.ranking)],
+        charts=[_ranking_chart(study.ranking)],
+        table=comparison.ranking_table(study.ranking),
     )
-    games = [_game(result, scores[scores.game == name]) for name, result in sweeps.items()]
+    games = [_game(result, study.scores[study.scores.game == name]) for name, result in study.sweeps.items()]
     lead = "Time on one core, summed over agents. Evaluation includes the random and scripted players."
-    return [overview, *games, Section("Cost per phase", lead, table=comparison.cost_table(cost))]
+    return [overview, *games, Section("Cost per phase", lead=lead, table=comparison.cost_table(study.cost))]
 
 
 def _ranking_chart(ranking: pd.DataFrame) -> Any:

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from balance.analysis.scenes import Scenes
+from balance.analysis.scenes import Curriculum, Scenes
 from balance.errors import shorten
 from balance.reports import style
 from balance.reports.page import Section
@@ -23,24 +23,25 @@ _MEASURES = {
 }
 
 
-def finding(scenes: Scenes, levels: int, objective: str, value: Any, shuffled: Any, shuffles: int) -> str:
-    """Set the objective's value beside that of the best shuffle. Pacing has neither."""
+def finding(divided: Curriculum) -> str:
+    """Say what was divided, and set the objective's measure beside that of the best shuffle."""
+    scenes, levels = divided.scenes, divided.level.max() + 1
     size = f"{len(scenes.names):,} scenes with {len(scenes.patterns):,} patterns, in {levels:,} levels."
-    if objective == "pacing":
+    if divided.objective == "pacing":
         return f"{size} No scene is easier than one in an earlier level."
-    return (
-        f"{size} {_MEASURES[objective]} is {value:.3f}; the best of {shuffles:,} shuffles has {shuffled:.3f}."
-    )
+    shuffled = f"the best of {divided.shuffles:,} shuffles has {divided.best_shuffle:.3f}"
+    return f"{size} {_MEASURES[divided.objective]} is {divided.value:.3f}; {shuffled}."
 
 
-def section(name: str, scenes: Scenes, level: np.ndarray, cluster: np.ndarray, finding: str) -> Section:
-    """Return the page's one section. `level` and `cluster` are (scene,) arrays of numbers from 0."""
+def section(name: str, divided: Curriculum) -> Section:
+    """Return the section on the scenes of the file called `name`: the patterns by level and by cluster."""
+    scenes, level, cluster = divided.scenes, divided.level, divided.cluster
     names = np.array(scenes.names, object)
     rows = [[str(at + 1), shorten(", ".join(names[level == at]), 2000)] for at in range(level.max() + 1)]
     data = pd.DataFrame({"scene": names, "level": level + 1, "cluster": cluster + 1})
     return Section(
         title=f"{name}: scenes in levels",
-        findings=[finding],
+        findings=[finding(divided)],
         charts=[_patterns_by(scenes, level, "level"), _patterns_by(scenes, cluster, "cluster")],
         table=Table(["level", "scenes"], rows),
         notes=[_DISTANCE],

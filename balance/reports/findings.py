@@ -6,10 +6,11 @@ from typing import Any
 import xarray as xr
 
 from balance import results
-from balance.analysis import casual, difficulty
+from balance.analysis import difficulty
 from balance.analysis.findings import Bin, Failures, Finding, SampledEffect, findings
 from balance.analysis.levels import LevelWins
 from balance.analysis.profiles import Fall, Point, Profile
+from balance.analysis.sweep_summary import SweepSummary
 from balance.caveats import Caveat
 from balance.params import show, show_all
 from balance.reports import support, words
@@ -47,10 +48,10 @@ class WordedFinding:
     edges: tuple[tuple[float, float], ...]  # neighbouring values on either side of a fall: good, bad
 
 
-def describe(result: xr.Dataset) -> list[WordedFinding]:
-    """Return a sweep's findings, each with its sentence."""
+def describe(result: xr.Dataset, found: list[Finding] | None = None) -> list[WordedFinding]:
+    """Return a sweep's findings, each with its sentence. Pass them as `found` if they are already known."""
     worded = []
-    for finding in findings(result):
+    for finding in findings(result) if found is None else found:
         agent, player, parameter, kind, numbers = finding
         falls = numbers.falls if isinstance(numbers, Profile) else []
         text, edges = _sentence(finding, result), tuple((fall.good.value, fall.bad.value) for fall in falls)
@@ -58,13 +59,18 @@ def describe(result: xr.Dataset) -> list[WordedFinding]:
     return worded
 
 
-def of_casual(result: xr.Dataset) -> list[WordedFinding]:
-    """Return the findings on the casual player's profile, if the result carries one."""
-    if (profile := casual.beside(result)) is None:
+def of_casual(sweep: SweepSummary) -> list[WordedFinding]:
+    """Return the findings on the casual player's profile, if the sweep has one."""
+    if not sweep.casual:
         return []
     why = "Perfect play sits at the cap, so a simulated casual player, who is uncalibrated, played too."
-    first, *others = describe(profile)
-    return [replace(first, text=f"{why} {first.text}"), *others]
+    worded = describe(sweep.casual.result, sweep.casual.findings)
+    return [replace(first, text=f"{why} {first.text}") for first in worded[:1]] + worded[1:]
+
+
+def texts(sweep: SweepSummary) -> list[str]:
+    """Return the sentences on every agent and player, and then on the casual player."""
+    return [finding.text for finding in describe(sweep.result, sweep.findings) + of_casual(sweep)]
 
 
 def _sentence(finding: Finding, result: xr.Dataset) -> str:
@@ -90,12 +96,14 @@ def _withheld(doubt: Caveat, result: xr.Dataset) -> CannotTell:
     return withheld
 
 
-def cannot_tell(result: xr.Dataset) -> CannotTell | None:
-    """Return why a sweep has no finding on any parameter, if it has none."""
-    parts = [part for part in (result, casual.beside(result)) if part is not None]
-    found = [(finding.numbers, part) for part in parts for finding in findings(part) if finding.parameter]
-    is_withheld = found and all(isinstance(numbers, Caveat) for numbers, _ in found)
-    return _withheld(*found[-1 if parts[1:] else 0]) if is_withheld else None  # type: ignore[arg-type]
+def cannot_tell(sweep: SweepSummary) -> CannotTell | None:
+    """Return the reason why a sweep gives no verdict on any parameter, or None if it gives one."""
+    found = sweep.findings + (sweep.casual.findings if sweep.casual else [])
+    numbers = [finding.numbers for finding in found if finding.parameter]
+    doubts = [each for each in numbers if isinstance(each, Caveat)]
+    if not doubts or len(doubts) < len(numbers):
+        return None
+    return _withheld(doubts[-1 if sweep.casual else 0], sweep.result)
 
 
 def _failures(failures: Failures) -> str:

@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from balance import files
 from balance.reports import page
 from balance.reports.page import Section
-
-_MAX_PAGE_BYTES = 100_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,13 +36,15 @@ def of_sections(sections: Sequence[Section]) -> Shown:
     return Shown("\n".join(parts), "\n".join(lines))
 
 
-def of_file(path: Path) -> Shown:
-    """Show a GIF, or a whole page in a frame that keeps it apart from the notebook."""
-    if path.suffix.lower() == ".gif":
-        return Shown(_picture("gif", files.read_bytes(path, _MAX_PAGE_BYTES), path.name), str(path))
-    content = escape(files.read_text(path, _MAX_PAGE_BYTES))
+def of_gif(path: Path, content: bytes) -> Shown:
+    """Show the GIF that was read from `path`."""
+    return Shown(_picture("gif", content, path.name), str(path))
+
+
+def of_page(path: Path, html: str) -> Shown:
+    """Show the page that was read from `path`, in a frame that keeps it apart from the notebook."""
     frame = 'sandbox="allow-scripts" width="100%" height="700" style="border: 0"'
-    return Shown(f'<iframe {frame} srcdoc="{content}"></iframe>', str(path))
+    return Shown(f'<iframe {frame} srcdoc="{escape(html)}"></iframe>', str(path))
 
 
 def _picture(kind: str, content: bytes, description: str) -> str:

@@ -1,42 +1,32 @@
 """What a sweep over levels adds to its report."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import altair as alt
 import pandas as pd
-import xarray as xr
 
-from balance.analysis import agreement, levels
-from balance.caveats.wording import sentences, warn
+from balance.analysis import agreement
+from balance.analysis.levels import PEOPLE, LevelSuccess
 from balance.reports import grids, style, words
 
-_PEOPLE = "playtest (people)"
 
-
-def parts(result: xr.Dataset, playtests: Sequence[Path]) -> tuple[list[Any], list[str], list[str]]:
-    """Return the charts, findings and warnings on levels, set against any playtests."""
-    table = levels.success(result)
-    simulated, order = list(table), table.mean(axis=1).sort_values(kind="stable").index
-    findings, warnings, beside = [], [], []
-    if playtests:
-        game = result.attrs["game"], result.attrs["game_title"]
-        table[_PEOPLE], caveats = levels.playtested(playtests, game, list(table.index))
-        findings = [_agreement(who, table[who], table[_PEOPLE]) for who in simulated]
-        warn(*caveats)
-        warnings = sentences(caveats)
-        beside = [_against_people(table, simulated)] if table[_PEOPLE].notna().any() else []
-    charts = [grids.shares(table.loc[order], "Games won, by level", None, ["The hardest come first."])]
-    if len(patterns := levels.by_pattern(result, table)):
-        hardest_first = patterns[simulated].mean(axis=1).sort_values(kind="stable").index
+def charts(success: LevelSuccess) -> list[Any]:
+    """Draw the share of games won by level and by pattern, and against any playtest."""
+    drawn = [grids.shares(success.by_level, "Games won, by level", None, ["The hardest come first."])]
+    if len(success.by_pattern):
         note = "The mean over the levels that hold a pattern. Most hold others too."
-        charts.append(grids.shares(patterns.loc[hardest_first], "Games won, by pattern", None, [note]))
-    return [*charts, *beside], findings, warnings
+        drawn.append(grids.shares(success.by_pattern, "Games won, by pattern", None, [note]))
+    if success.agreements and success.by_level[PEOPLE].notna().any():
+        drawn.append(_against_people(success.by_level, list(success.agreements)))
+    return drawn
 
 
-def _agreement(who: str, simulated: pd.Series, people: pd.Series) -> str:
-    ranks = agreement.rank_correlation(simulated.to_numpy(float), people.to_numpy(float))
+def findings(success: LevelSuccess) -> list[str]:
+    """Say whether each simulated player ranks the levels as the playtest does."""
+    return [_agreement(who, ranks) for who, ranks in success.agreements.items()]
+
+
+def _agreement(who: str, ranks: agreement.Agreement | None) -> str:
     if ranks is None:
         needs = f"{agreement.FEWEST_PAIRS} levels that both played, and differences in success on both sides"
         return f"{who} cannot be ranked against the playtest: that takes {needs}."
@@ -48,8 +38,8 @@ def _agreement(who: str, simulated: pd.Series, people: pd.Series) -> str:
 
 def _against_people(table: pd.DataFrame, simulated: list[str]) -> Any:
     points = pd.DataFrame(
-        {"series": who, "level": level, "x": row[_PEOPLE], "y": row[who]}
-        for level, row in table.dropna(subset=_PEOPLE).iterrows()
+        {"series": who, "level": level, "x": row[PEOPLE], "y": row[who]}
+        for level, row in table.dropna(subset=PEOPLE).iterrows()
         for who in simulated
     )
     x = alt.X("x:Q", title="won by people", axis=style.PERCENT, scale=style.UNIT_RANGE)

@@ -4,10 +4,8 @@ import base64
 import io
 import textwrap
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +18,11 @@ from PIL import Image
 
 from balance import files
 from balance.analysis.recommendations import Edit
-from balance.errors import InputError, RunError
-from balance.files import outputs
-from balance.places import cache_folder
 from balance.reports import style
 from balance.reports.support import CannotTell
 from balance.reports.table import Table
 
-FORMATS = (".html", ".png", ".svg", ".csv")
-_VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
+VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,7 @@ class Picture:
 
     content: bytes
     caption: str
-    command: str = ""  # that shows more of it
+    command: str = ""  # the command that shows the whole episode
     kind: str = "gif"
 
     @classmethod
@@ -59,7 +53,7 @@ class Check:
     """A question on whether a review can be trusted, with its answer."""
 
     question: str
-    passed: bool | None  # None: it could not be made
+    passed: bool | None  # None if the check could not be made
     answer: str
 
 
@@ -73,7 +67,7 @@ class FirstScreen:
     trust: Sequence[str]
     chart: Any
     edits: Sequence[Edit]
-    heading: str = "Values to ship"  # of the table
+    heading: str = "Values to ship"  # the table's heading
     has_sliders: bool = True
     withheld: CannotTell | None = None  # why the verdict is that it cannot tell
 
@@ -85,7 +79,7 @@ class FirstScreen:
         return {"columns": self.table.columns, "rows": self.table.rows, "lines": lines}
 
 
-Pairing = Sequence[tuple[str, str, bool]]  # for each side its name, its points, and whether it went on
+Pairing = Sequence[tuple[str, str, bool]]  # for each side its name, its points, and whether it won
 
 
 @dataclass
@@ -93,7 +87,7 @@ class Section:
     """One part of a report. Only its title is required."""
 
     title: str
-    anchor: str = ""  # given to a section that is a part of the one before, for links to reach
+    anchor: str = ""  # the target of links; a section with one is a subsection of the one before
     links: Sequence[tuple[str, str, str]] = ()  # a topic, its finding, and the anchor of its evidence
     first_screen: FirstScreen | None = None
     edits: Sequence[Edit] = ()
@@ -103,48 +97,65 @@ class Section:
     thumbnails: Sequence[Picture] = ()
     bracket: Mapping[str, Mapping[str, Sequence[Pairing]]] = field(default_factory=dict)  # by part and round
     lead: str = ""
-    method: str = ""  # which is folded away
+    method: str = ""  # shown folded away
     warnings: Sequence[str] = ()
     findings: Sequence[str] = ()
     charts: Sequence[Any] = ()
     table: Table | None = None
-    notes: Sequence[str] = ()  # on how to read it
-    facts: dict[str, str] = field(default_factory=dict)  # on how it was made
+    notes: Sequence[str] = ()  # how to read the section
+    facts: dict[str, str] = field(default_factory=dict)  # how the result was made
     data: pd.DataFrame | None = None  # what a CSV report holds
 
 
 def require_output(path: Path) -> None:
-    """Refuse a path that cannot be written, or whose suffix is no report format."""
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"Cannot tell a report's format from '{path}'. End it in {', '.join(FORMATS)}.")
-    files.require_writable(path)
+    """Forward to `api.pages.require_output`, for callers that have not moved to it."""
+    from balance.api import pages
+
+    pages.require_output(path)
 
 
 def write(
-    title: str,
-    sections: Sequence[Section],
-    path: Path,
-    owner: outputs.Owner | None = None,
-    findings: object = None,
+    title: str, sections: Sequence[Section], path: Path, owner: Any = None, findings: Any = None
 ) -> None:
-    """Write the sections in the format that the path's suffix names. A page is stamped with its owner."""
-    suffix = path.suffix.lower()
-    if suffix == ".html":
-        outputs.write(path, _html(title, sections), owner, findings)
-    elif suffix == ".csv":
-        files.write(path, _csv(pd.concat([section.data for section in sections])))
-    else:
-        charts = [_with_warnings(chart, section) for section in sections for chart in section.charts]
-        files.write(path, _png(charts) if suffix == ".png" else svg(charts))
+    """Forward to `api.pages.write`, for callers that have not moved to it."""
+    from balance.api import pages
+
+    pages.write(title, sections, path, owner, findings)
+
+
+def html(title: str, sections: Sequence[Section], vega: str) -> str:
+    """Return the sections as one page that needs no network. `vega` is the script from `vega_script`."""
+    return _template().render(title=title, sections=sections, vega=vega)
+
+
+def vega_script() -> str:
+    """Return the JavaScript that draws a page's charts. Building it takes longer than a small sweep."""
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", VEGA_LITE)
+
+
+def csv(sections: Sequence[Section]) -> str:
+    """Return the sections' data as one CSV table, in which no spreadsheet takes a cell for a formula."""
+
+    def as_text(cell: Any) -> Any:
+        return files.spreadsheet_text(cell) if isinstance(cell, str) else cell
+
+    table = pd.concat([section.data for section in sections]).map(as_text).rename(columns=as_text)
+    return table.to_csv(index=False, lineterminator="\n", float_format="%.10g")
+
+
+def charts_with_warnings(sections: Sequence[Section]) -> list[Any]:
+    """Return every chart with its section's warnings in the subtitle, for a picture that has no page."""
+    return [_with_warnings(chart, section) for section in sections for chart in section.charts]
 
 
 def svg(charts: Sequence[Any]) -> str:
     """Return the charts as one SVG picture, each beneath the last."""
-    return vl_convert.vegalite_to_svg(_stacked(charts), _VEGA_LITE, allowed_base_urls=[])
+    return vl_convert.vegalite_to_svg(_stacked(charts), VEGA_LITE, allowed_base_urls=[])
 
 
-def _png(charts: Sequence[Any]) -> bytes:
-    return vl_convert.vegalite_to_png(_stacked(charts), _VEGA_LITE, scale=2, allowed_base_urls=[])
+def png(charts: Sequence[Any]) -> bytes:
+    """Return the charts as one PNG picture, each beneath the last."""
+    return vl_convert.vegalite_to_png(_stacked(charts), VEGA_LITE, scale=2, allowed_base_urls=[])
 
 
 def _stacked(charts: Sequence[Any]) -> dict[str, Any]:
@@ -153,15 +164,10 @@ def _stacked(charts: Sequence[Any]) -> dict[str, Any]:
 
 
 def _with_warnings(chart: Any, section: Section) -> Any:
-    """A picture travels without its page, so it must carry the warnings itself."""
     lines = [line for warning in section.warnings for line in textwrap.wrap(f"Warning: {warning}", 120)]
     heading = chart.title.copy()
     heading.subtitle = [*lines, *heading.subtitle]
     return chart.properties(title=heading)
-
-
-def _html(title: str, sections: Sequence[Section]) -> str:
-    return _template().render(title=title, sections=sections, vega=_vega_bundle())
 
 
 @cache
@@ -173,23 +179,3 @@ def _template() -> jinja2.Template:
         chart.properties(title="", width="container" if chart.width == style.WIDTH else chart.width)
     )
     return pages.get_template("page.html")
-
-
-@cache
-def _vega_bundle() -> str:
-    """Kept on disk, because making it takes longer than a small sweep."""
-    path = cache_folder() / f"vega-{version('vl-convert-python')}-{_VEGA_LITE}.js"
-    with suppress(OSError):
-        return path.read_text(encoding="utf-8")
-    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", _VEGA_LITE)
-    with suppress(RunError):
-        files.write(path, bundle)
-    return bundle
-
-
-def _csv(table: pd.DataFrame) -> bytes:
-    def as_text(cell: Any) -> Any:
-        return files.spreadsheet_text(cell) if isinstance(cell, str) else cell
-
-    table = table.map(as_text).rename(columns=as_text)  # so that no spreadsheet takes a cell for a formula
-    return table.to_csv(index=False, lineterminator="\n", float_format="%.10g").encode()

@@ -40,9 +40,7 @@ def _rows(cells: xr.Dataset) -> pd.DataFrame:
     ).drop(columns=["agent", "player", "median", "best", "mean_steps", "episodes"])
 
 
-def profile(
-    cells: xr.Dataset, name: str, people: pd.DataFrame | None = None, casual: xr.Dataset | None = None
-) -> Any:
+def profile(cells: xr.Dataset, name: str, people: pd.DataFrame, casual: xr.Dataset | None) -> Any:
     """Draw the mean score along one parameter, and that of the result `casual` beside it.
 
     `people` has series, p0, mean, low, high and the texts.
@@ -50,11 +48,9 @@ def profile(
     whole_line = summary.profile(cells, name)
     line = _thinned(whole_line, name, _MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))
     table, axis, score = _rows(line), cells[name], cells["mean"].attrs
-    table = (
-        table if casual is None else pd.concat([table, _rows(summary.summarise(casual))], ignore_index=True)
-    )
+    if casual is not None:
+        table = pd.concat([table, _rows(casual)], ignore_index=True)
     is_numeric = axis.dtype.kind in "if"
-    people = table.iloc[:0] if people is None else people
     if not is_numeric:
         table, people = table.assign(p0=table.p0.map(show)), people.assign(p0=people.p0.map(show))
 

@@ -4,20 +4,18 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import casual, intervals, panel, playtests, summary
-from balance.analysis.levels import is_swept as is_by_level
-from balance.analysis.sheets import Sheet
-from balance.caveats.wording import sentences, warn
+from balance.analysis import summary, sweep_playtests
+from balance.analysis.sweep_playtests import Playtested, TesterPoint
+from balance.analysis.sweep_summary import SweepSummary
+from balance.caveats.wording import sentences
 from balance.params import show_all
-from balance.reports import findings, levels, maps, profiles, words
-from balance.reports import panel as panel_words
+from balance.reports import findings, levels, maps, panel, profiles, words
 from balance.reports.page import Section
-from balance.reports.table import cell_table
+from balance.reports.table import sweep_table
 
 _MAX_ROWS = 500
 _NOTES = (
@@ -34,114 +32,62 @@ _LIMITED = (
 
 
 def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
+    """Forward to `api.result_pages.sweep_section`, for callers that have not moved to it."""
+    from balance.api.result_pages import sweep_section
+
+    return sweep_section(result, playtest_files)
+
+
+def summary_section(sweep: SweepSummary, playtested: Playtested) -> Section:
     """Return the section on one sweep, with any playtests drawn over its profiles."""
-    cells, names = panel.summarise(result), results.swept(result)
-    by_level, beside = is_by_level(result), casual.beside(result)
-    sheets = [playtests.read_sheet(path) for path in playtest_files if not by_level]
-    records = _read(sheets, result)
-    parts = levels.parts(result, playtest_files) if by_level else ([], [], [])
-    level_charts, level_findings, level_warnings = parts
-    people: dict[str, pd.DataFrame] = {}
-    if results.is_sampled(result):
-        charts = [profiles.scatter(cells, name) for name in names]
-    else:
-        drawn = [name for name in names if result.sizes[name] > 1] or names[:1]
-        drawn = [name for name in drawn if not (by_level and name == "level")]
-        bounds = intervals.bounds_of(result["score"].values, summary.score_bounds(result["score"]))
-        people = {name: _people(cells, name, records, bounds) for name in drawn}
-        charts = profiles.heat_maps(cells) + [
-            profiles.profile(cells, name, people[name], beside) for name in drawn
-        ]
-    charts = [*level_charts, *charts, *map(maps.chart, json.loads(result.attrs.get("maps", "[]")))]
-    warnings = results.stored(result, "warnings") + level_warnings
-    if records and not any(len(points) for points in people.values()):
+    result, names = sweep.result, results.swept(sweep.result)
+    game, changed = result.attrs["game"], results.stored(result, "changed")
+    warnings = results.stored(result, "warnings")
+    if playtested.matches_nothing:
         warnings.append(
-            f"No playtest row is drawn: none has {result.attrs['game']}, a value for "
+            f"No playtest row is drawn: none has {game}, a value for "
             f"{' and '.join(names)}, and this sweep's values of the other parameters."
         )
-    warnings += _left_out(sheets, records, cells, list(people))
-    changed, source = results.stored(result, "changed"), result.encoding.get("source", "")
     against = f" against {result.attrs['opponent_name']}" if "opponent_name" in result.attrs else ""
     settings = f", with {show_all(changed)}" if changed else ""
+    on_levels = levels.findings(playtested.by_level) if playtested.by_level else []
+    is_perfect = (result["player_calibration"] == "").all() and not sweep.casual
     return Section(
         title=f"{result.attrs['game_title']}: {' and '.join(names) if len(names) < 3 else ', '.join(names)}",
         lead=f"{result['score'].size:,} simulated episodes{against}{settings}.",
-        warnings=warnings,
-        findings=[finding.text for finding in findings.describe(result) + findings.of_casual(result)]
-        + level_findings
-        + panel_words.findings(result),
-        charts=charts,
-        table=cell_table(cells, _MAX_ROWS, beside),
-        notes=[
-            *panel_words.note(result),
-            *_NOTES,
-            _PERFECT if (result["player_calibration"] == "").all() and beside is None else _LIMITED,
-        ],
+        warnings=warnings + sentences(playtested.caveats),
+        findings=[*findings.texts(sweep), *on_levels, *panel.findings(sweep)],
+        charts=_charts(sweep, playtested),
+        table=sweep_table(sweep, _MAX_ROWS),
+        notes=[*panel.note(sweep), *_NOTES, _PERFECT if is_perfect else _LIMITED],
         facts=_facts(result),
-        data=summary.as_table(cells.sel(agent=result["agent"].values)).assign(
-            game=result.attrs["game"], result=source
-        ),
+        data=summary.as_table(sweep.own_cells).assign(game=game, result=result.encoding.get("source", "")),
     )
 
 
-def _read(sheets: list[Sheet], result: xr.Dataset) -> list[pd.DataFrame]:
-    examples = {name: result[name].values.tolist()[0] for name in results.swept(result)}
-    parameters = results.stored(result, "parameters") | examples
-    game = result.attrs["game"], result.attrs["game_title"]
-    return playtests.games(sheets, game, parameters, results.stored(result, "presets"))
+def _charts(sweep: SweepSummary, playtested: Playtested) -> list[object]:
+    cells, casual = sweep.cells, sweep.casual.cells if sweep.casual else None
+    charts = levels.charts(playtested.by_level) if playtested.by_level else []
+    if results.is_sampled(cells):
+        charts += [profiles.scatter(cells, name) for name in results.swept(cells)]
+    else:
+        charts += profiles.heat_maps(cells)
+    for name in sweep_playtests.profiled(sweep.result):
+        people = _people(cells, name, playtested.points.get(name, []))
+        charts.append(profiles.profile(cells, name, people, casual))
+    return charts + list(map(maps.chart, json.loads(cells.attrs.get("maps", "[]"))))
 
 
-def _left_out(
-    sheets: list[Sheet], records: list[pd.DataFrame], cells: xr.Dataset, drawn: list[str]
-) -> list[str]:
-    """Warn of the rows that are not drawn, and return the warnings."""
-    for sheet, table in zip(sheets, records, strict=True):
-        shown = {line for name in drawn for rows in _matching(cells, name, [table]) for line in rows.index}
-        for line in {*table.index} - shown:
-            sheet.note("rows_not_drawn", line)
-    caveats = [caveat for sheet in sheets for caveat in sheet.caveats()]
-    warn(*caveats)
-    return sentences(caveats)
-
-
-def _people(
-    cells: xr.Dataset, name: str, records: list[pd.DataFrame], bounds: intervals.Bounds
-) -> pd.DataFrame:
-    """A point per tester and value, from the rows that were played under this profile's other values."""
-    matching = _matching(cells, name, records)
-    points, score = [], cells["mean"].attrs
-    for (tester, value), group in pd.concat(matching).groupby(["tester", name]) if matching else ():
-        scores = group["score"].to_numpy(float)
-        scale = bounds if group["score"].between(*bounds).all() else intervals.UNBOUNDED
-        mean, low, high = map(float, intervals.within(scores, scale))
-        games = int(group["episodes"].sum())
-        if games > len(group):  # rows that are means hide the spread
-            mean, low, high = np.average(group["score"], weights=group["episodes"]), np.nan, np.nan
-        unfinished = 1 - group["finished"].mean()
-        text = words.score_text(mean, unfinished, score.get("only_rises", 0)) + f" over {games} games"
-        interval = words.interval_text(low, high, unfinished, games if games == len(group) else 0)
+def _people(cells: xr.Dataset, name: str, points: list[TesterPoint]) -> pd.DataFrame:
+    """Return testers' points as chart data for `profiles.profile`."""
+    rows, only_rises = [], cells["mean"].attrs.get("only_rises", 0)
+    for tester, value, mean, low, high, games, unfinished, has_spread in points:
+        text = f"{words.score_text(mean, unfinished, only_rises)} over {games} games"
+        interval = words.interval_text(low, high, unfinished, games if has_spread else 0)
         texts = show_all({name: value}), text, interval, words.share_text(unfinished)
-        points.append((f"{tester} (person)", value, mean, low, high, *texts))
+        rows.append((f"{tester} (person)", value, mean, low, high, *texts))
     columns = ["series", "p0", "mean", "low", "high", "where", "text", "interval", "capped_text"]
-    return pd.DataFrame(points, columns=columns)
-
-
-def _matching(cells: xr.Dataset, name: str, records: list[pd.DataFrame]) -> list[pd.DataFrame]:
-    held = results.stored(cells, "parameters") | summary.held_in(summary.profile(cells, name), cells)
-    normal = {other: cells[other].attrs.get("normal") for other in results.swept(cells) if other in held}
-    changed = {*results.stored(cells, "changed"), *(key for key in normal if held[key] != normal[key])}
-    matching = []
-    for table in records:
-        if name in table and changed <= set(table):  # a parameter with no column was left at Normal
-            same = [_same(table[other], value) for other, value in held.items() if other in table]
-            matching.append(table[np.all(same, axis=0)] if same else table)
-    return matching
-
-
-def _same(column: pd.Series, value: object) -> np.ndarray:
-    if isinstance(value, float):
-        return np.isclose(column.to_numpy(float), value)
-    return (column == value).to_numpy()
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _facts(result: xr.Dataset) -> dict[str, str]:

@@ -6,6 +6,7 @@ import xarray as xr
 
 from balance import results
 from balance.analysis import summary
+from balance.analysis.sweep_summary import SweepSummary
 from balance.params import show
 from balance.reports import words
 
@@ -19,11 +20,23 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def cell_table(cells: xr.Dataset, max_rows: int, casual: xr.Dataset | None = None) -> Table:
-    """Tabulate a sweep's summary, leaving out evenly spaced rows if there are over `max_rows`.
+def sweep_table(sweep: SweepSummary, max_rows: int) -> Table:
+    """Tabulate a sweep's cells, with columns for the casual player if one played.
 
-    `casual` is a result of the casual player along the same parameter, which gets columns of its own.
+    If there are over `max_rows` cells, evenly spaced ones are shown.
     """
+    table = _cell_table(sweep.cells, max_rows)
+    if not sweep.casual:
+        return table
+    casual = _cell_table(sweep.casual.cells, sweep.cells["mean"].size)
+    at = casual.columns.index("95% interval")
+    agent = results.series_name(sweep.result, sweep.casual.result["agent"].item())
+    beside = {(agent, row[1]): row[at - 1 : at + 1] for row in casual.rows}
+    rows = [row + beside.get((row[0], row[1]), ["", ""]) for row in table.rows]
+    return Table([*table.columns, "casual player", "95% interval"], rows, table.notes)
+
+
+def _cell_table(cells: xr.Dataset, max_rows: int) -> Table:
     names, score = results.swept(cells), cells["mean"].attrs
     whole = summary.as_table(cells)
     shown = whole if len(whole) <= max_rows else whole.iloc[:: -(-len(whole) // max_rows)]
@@ -48,12 +61,4 @@ def cell_table(cells: xr.Dataset, max_rows: int, casual: xr.Dataset | None = Non
     preset, failed = len(names) + 1, len(columns) - 2
     is_used = {preset: any(row[preset] for row in rows), failed: whole.failed_share.any()}
     kept = [index for index in range(len(columns)) if is_used.get(index, True)]
-    table = Table([columns[index] for index in kept], [[row[index] for index in kept] for row in rows], notes)
-    if casual is not None:
-        theirs = cell_table(summary.summarise(casual), len(whole))
-        at = theirs.columns.index(mean)
-        by_value = {row[1]: row[at : at + 2] for row in theirs.rows}
-        table.columns.extend(["casual player", "95% interval"])
-        for row, agent in zip(table.rows, shown.agent, strict=True):
-            row.extend(by_value[row[1]] if agent == casual["agent"].item() else ["", ""])
-    return table
+    return Table([columns[index] for index in kept], [[row[index] for index in kept] for row in rows], notes)

@@ -1,65 +1,48 @@
 """The report on how agents learned: curves from their logs, and what their reward was made of."""
 
-import io
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import altair as alt
 import pandas as pd
 
-from balance import files
-from balance.agents import folder
 from balance.reports import style, words
 from balance.reports.page import Section
 from balance.reports.table import Table
+from balance.studies.training_logs import TrainingLog
 
-_COLUMNS = ("steps", "seconds", "reward", "score", "validation_score")
 _AGAINST = {"steps": "training steps", "seconds": "wall time (s)"}
 
 
-def sections(folders: Sequence[Path]) -> list[Section]:
-    """Return a section for each game that the agents in these folders were trained on."""
-    by_game: dict[str, dict[str, tuple[folder.Manifest, pd.DataFrame]]] = {}
-    for path in folders:
-        manifest = folder.read_manifest(path)
-        agents = by_game.setdefault(manifest.game, {})
-        name = f"{manifest.algorithm}, seed {manifest.seed}"
-        agents[str(path) if name in agents else name] = (manifest, _read_log(path))
+def sections(trainings: Sequence[TrainingLog]) -> list[Section]:
+    """Return a section for each game that these agents were trained on."""
+    by_game: dict[str, dict[str, TrainingLog]] = {}
+    for training in trainings:
+        agents = by_game.setdefault(training.manifest.game, {})
+        name = f"{training.manifest.algorithm}, seed {training.manifest.seed}"
+        agents[str(training.path) if name in agents else name] = training
     return [_section(game, agents) for game, agents in by_game.items()]
 
 
-def _read_log(path: Path) -> pd.DataFrame:
-    text = files.read_text(path / folder.LOG)
-    try:
-        log = pd.read_csv(io.StringIO(text), dtype=float)
-    except ValueError:
-        raise folder.damaged(path, f"{folder.LOG} is not a table of numbers") from None
-    if log.empty or not set(_COLUMNS) <= set(log):
-        raise folder.damaged(path, f"{folder.LOG} lacks rows or columns")
-    return log
-
-
-def _section(game: str, agents: dict[str, tuple[folder.Manifest, pd.DataFrame]]) -> Section:
-    logs = pd.concat([log.assign(series=name) for name, (_, log) in agents.items()])
+def _section(game: str, agents: dict[str, TrainingLog]) -> Section:
+    logs = pd.concat([agent.rows.assign(series=name) for name, agent in agents.items()])
+    manifests = {name: agent.manifest for name, agent in agents.items()}
     score_note = "On seeds set aside for this, with the likeliest action and the game's own cap. "
     score_note += "The best is kept."
     reward_note = "While exploring. Rewards of different recipes cannot be compared."
     charts = [_curve(logs, "validation_score", "score", against, score_note) for against in _AGAINST]
     charts += [_curve(logs, "reward", "reward per step", against, reward_note) for against in _AGAINST]
     rows = []
-    for name, (manifest, _) in agents.items():
-        cost, best = (
-            (f"{manifest.steps:,}", f"{manifest.seconds:,.0f}"),
-            words.number(manifest.validation_score),
-        )
+    for name, manifest in manifests.items():
+        cost = f"{manifest.steps:,}", f"{manifest.seconds:,.0f}"
+        best = words.number(manifest.validation_score)
         rows.append([name, manifest.recipe["name"], *cost, best, f"{manifest.best_step:,}"])
     return Section(
         title=f"Training on {game}",
         lead="How each agent learned. Difficulty is judged by the game's score, never by reward.",
-        charts=[*charts, _shares({name: log for name, (_, log) in agents.items()})],
+        charts=[*charts, _shares({name: agent.rows for name, agent in agents.items()})],
         table=Table(["agent", "recipe", "steps", "seconds", "best score", "at step"], rows),
-        facts={name: manifest.command for name, (manifest, _) in agents.items()},
+        facts={name: manifest.command for name, manifest in manifests.items()},
         data=logs.rename(columns={"series": "agent"}).assign(game=game),
     )
 

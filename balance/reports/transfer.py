@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from balance.analysis import summary, transfer
+from balance.analysis import transfer
 from balance.analysis.transfer import TransferScores
 from balance.reports import grids, style
 from balance.reports.page import Section
@@ -15,16 +15,14 @@ from balance.reports.table import Table
 _AFTER = "after training on level"
 
 
-def section(title: str, study: TransferScores, steps: int) -> Section:
-    """Return the page's one section. `steps` is the training on each level."""
+def section(study: TransferScores) -> Section:
+    """Return the section on a transfer study: its three measures, and success by level and by pattern."""
     means, seeds = study.means(), len(study.performance)
     numbers = [str(number) for number in range(1, len(study.levels) + 1)]
-    with summary.quiet_about_nan():
-        carried = np.nanmean(transfer.forward_transfer(study.curves, study.fresh)[:, 1:], axis=1)
+    final, forgotten, carried = study.by_seed()
     findings = [
-        f"After the last level, the agent clears {_figure(transfer.overall(study.performance)[:, -1], 0)} "
-        "of its tries, over all levels.",
-        f"Forgetting is {_figure(transfer.forgetting(study.performance).mean(axis=1), -1)}: the success lost "
+        f"After the last level, the agent clears {_figure(final, 0)} of its tries, over all levels.",
+        f"Forgetting is {_figure(forgotten, -1)}: the success lost "
         "on a level between the end of its training and the very end. Below zero, later levels helped.",
         f"Forward transfer after the first level is {_figure(carried, -np.inf)}: the share of a fresh "
         "agent's failures, while it learns a level, that the earlier levels spare.",
@@ -36,16 +34,17 @@ def section(title: str, study: TransferScores, steps: int) -> Section:
     ]
     levels = pd.DataFrame(means["performance"], [f"level {number}" for number in numbers], numbers)
     patterns = pd.DataFrame(means["patterns"], numbers).T
-    note = "p_i(j): level i down, j across."
+    note = "Each row is a level that is played; each column, the last level trained on."
     charts = [grids.shares(levels, "Success on each level", _AFTER, [note]), _curves(study)]
     if len(patterns):
         charts.append(grids.shares(patterns.sort_values(numbers[-1]), "Progress by pattern", _AFTER))
-    doubt = "One seed shows nothing of luck in training."
-    if seeds > 1:
-        doubt = "Ranges are 95% intervals over them."
+    spread = (
+        "Ranges are 95% intervals over them." if seeds > 1 else "One cannot show how much trainings vary."
+    )
+    training = f"{study.steps:,} steps on each of {len(numbers)} levels in turn."
     return Section(
-        title=title,
-        lead=f"{steps:,} steps on each of {len(numbers)} levels in turn. Training seeds: {seeds}. {doubt}",
+        title=study.title,
+        lead=f"{training} Training seeds: {seeds}. {spread}",
         findings=findings,
         charts=charts,
         table=Table(["level", "overall", "forgetting", "forward transfer", "scenes"], rows),
@@ -54,7 +53,7 @@ def section(title: str, study: TransferScores, steps: int) -> Section:
 
 def _figure(by_seed: np.ndarray, least: float) -> str:
     """Write a measure that runs from `least` to 1."""
-    mean, low, high = np.clip(summary.mean_interval(by_seed), least, 1).tolist()
+    mean, low, high = transfer.mean_over_seeds(by_seed, least)
     interval = f" ({low:.2f} to {high:.2f})" if low < high else ""
     return "not measurable" if np.isnan(mean) else f"{mean:.2f}{interval}"
 

@@ -11,25 +11,21 @@ from pydantic import Field
 
 from balance import files, kinds
 from balance.agents.agent import baseline
-from balance.analysis import looks
-from balance.analysis.looks import STOCK, Look
+from balance.analysis.looks import STOCK, AppearanceScores, Look
 from balance.caveats import Caveat
-from balance.caveats.wording import sentences, warn
+from balance.caveats.wording import warn
 from balance.errors import TRY_PLAINLY, InputError, RunError, pick
 from balance.evaluation import general
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.scheduler import Query
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
-from balance.files import outputs
 from balance.game.protocol import Game
 from balance.isolation import child
 from balance.params import Value, Values
 from balance.planning.request import with_files_beside
-from balance.reports import appearance as report
-from balance.reports import page
 from balance.seeds import sweep_seeds, validation_seeds
-from balance.studies.study import StudyResult, StudySpec
+from balance.studies.study import StudySpec
 from balance.training import encoding, job, launch, lookup
 
 _MAX_OBJECTS = 6
@@ -46,19 +42,8 @@ class Spec(StudySpec):
     blends: list[Annotated[float, Field(ge=0, le=1)]] = Field([0, 0.25, 0.5, 0.75, 1], max_length=21)
 
 
-class AppearanceResult(StudyResult):
-    """What an appearance study returns. `scores` and `effects` are the rows of its tables."""
-
-    findings: list[str]
-    warnings: list[str]
-    scores: list[dict[str, Any]]
-    effects: list[dict[str, Any]]
-
-
-def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> AppearanceResult:
-    """Train an agent on each scene asked for, play it under every look, and write the report."""
-    if not (folder / "report.html").exists():
-        outputs.require_absent([folder / "scores.csv"])
+def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> AppearanceScores:
+    """Train an agent on each scene in `trained_on`, and play it under every version of the art."""
     game = kinds.load(files.beside(path, spec.game))
     if not any(encoder.image for encoder in encoding.encoders_for(game.spaces)):
         advice = "Use doom, or a game such as flappy-pixels."
@@ -86,19 +71,8 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
     at = [cells.index(look.values) for look in all_looks]
     scores = {name: episodes.by_cell["score"][at] for name, episodes in zip(jobs, played, strict=True)}
     shown = [pictures[place] for place in at]
-    bounds = game.score.low, game.score.high
-    study = looks.AppearanceScores(game.title, game.score.unit, all_looks, scores, changes[at], shown, bounds)
-    sections = report.sections(spec.title or f"{game.title}: appearance", study, sentences(caveats))
-    page.write(sections[0].title, sections, folder / "report.html", spec.owner)
-    page.write(sections[0].title, sections[:1], folder / "scores.csv")
-    return {
-        "kind": "appearance",
-        "report": folder / "report.html",
-        "findings": list(sections[0].findings),
-        "warnings": sentences(caveats),
-        "scores": study.table().to_dict("records"),
-        "effects": study.effects().to_dict("records"),
-    }
+    title, bounds = spec.title or f"{game.title}: appearance", (game.score.low, game.score.high)
+    return AppearanceScores(title, game.score.unit, all_looks, scores, changes[at], shown, bounds, caveats)
 
 
 def _scene(game: Game, path: Path, name: str, skins: dict[str, Any]) -> dict[str, Value]:

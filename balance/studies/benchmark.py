@@ -2,7 +2,6 @@
 
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -17,9 +16,7 @@ from balance.errors import InputError, pick
 from balance.files import outputs
 from balance.game.protocol import Game
 from balance.kinds import builtin
-from balance.reports import benchmark as report
-from balance.reports import page, training
-from balance.studies.study import StudyResult, StudySpec
+from balance.studies.study import StudySpec
 from balance.studies.sweep.request import SweepRequest
 from balance.studies.sweep.sweep import sweep
 from balance.training import job, launch, lookup
@@ -43,24 +40,15 @@ class Spec(StudySpec):
     published: _Published = _Published()
 
 
-class BenchmarkResult(StudyResult):
-    """What a benchmark study returns. The lists are the rows of its tables."""
-
-    scores: list[dict[str, Any]]
-    ranking: list[dict[str, Any]]
-    cost: list[dict[str, Any]]
-
-
 def train_and_measure(
-    spec: Spec, path: Path, folder: Path, workers: int | None, shipped: bool = False
-) -> BenchmarkResult:
-    """Train each algorithm or take the shipped agents, play every preset, and write the reports."""
+    spec: Spec, path: Path, folder: Path, workers: int | None, shipped: bool
+) -> comparison.Benchmark:
+    """Train each algorithm, or take the `shipped` agents, and play every preset of every game."""
     games: list[Game] = list(dict.fromkeys(map(builtin.load, spec.games)))
     seeds = {pick("algorithm", name, ALGORITHMS): sorted(set(spec.seeds[name])) for name in spec.seeds}
     if not all(seeds.values()):
         raise InputError(f"{path}: an algorithm has no training seeds. Give it one, or remove it.")
     published = _published(path, spec.published, games)
-    spec.owner.require(folder / "training.html")
     stored = {folder / f"{game.name}.nc": game for game in games}
     outputs.require_absent(at for at in stored if at.exists() and not _is_benchmarks(at, stored[at]))
     if shipped:
@@ -76,18 +64,8 @@ def train_and_measure(
 
     scores = comparison.scores(sweeps).merge(published, how="outer", on=["game", "algorithm", "preset"])
     ranking, cost = comparison.ranking(sweeps, list(seeds)), _cost(spec.published, agents, sweeps)
-    sections = report.sections(spec.title, spec.published.source, sweeps, scores, ranking, cost)
-    page.write(spec.title, sections, folder / "report.html", spec.owner)
-    page.write(
-        "Training", training.sections(list(chain(*agents.values()))), folder / "training.html", spec.owner
-    )
-    return {
-        "kind": "benchmark",
-        "report": folder / "report.html",
-        "scores": scores.to_dict("records"),
-        "ranking": ranking.to_dict("records"),
-        "cost": cost.to_dict("records"),
-    }
+    folders = list(chain(*agents.values()))
+    return comparison.Benchmark(spec.title, spec.published.source, sweeps, scores, ranking, cost, folders)
 
 
 def _is_benchmarks(path: Path, game: Game) -> bool:

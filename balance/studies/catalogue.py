@@ -28,7 +28,7 @@ class Description(TypedDict):
     terms: list[str]
     actions: list[str]
     causes: list[str]
-    checks: list[str]  # what held, of a program that was tried against the protocol
+    checks: list[str]  # for a program, the checks of the protocol that it passed
 
 
 @child.closing()
@@ -38,7 +38,11 @@ def games(game: files.PathLike | None) -> list[Description]:
 
 
 def _describe(game: Game) -> Description:
-    shipped = [name for name in ALGORITHMS if lookup.shipped_folder(game, name).is_dir()]
+    agents = [name for name in ALGORITHMS if lookup.shipped_folder(game, name).is_dir()] + ["random"]
+    if game.has_scripted_player:
+        agents.append("scripted")
+    if game.is_turn_based:
+        agents.append(SEARCH)
     return {
         "name": game.name,
         "summary": game.summary,
@@ -49,12 +53,7 @@ def _describe(game: Game) -> Description:
             for param in game.listed_params
         ],
         "presets": {name: dict(values) for name, values in game.presets.items()},
-        "agents": [
-            *shipped,
-            "random",
-            *["scripted"] * game.has_scripted_player,
-            *[SEARCH] * game.is_turn_based,
-        ],
+        "agents": agents,
         "recipes": recipes.names(game),
         "terms": list(game.terms),
         "actions": list(game.actions),

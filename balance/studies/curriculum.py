@@ -2,45 +2,23 @@
 
 import math
 from pathlib import Path
-from typing import TypedDict
 
 import numpy as np
 
-from balance import files, progress, results
+from balance import progress, results
 from balance.analysis import levels as swept_levels
 from balance.analysis import ordering, scenes
 from balance.caveats.wording import warn
 from balance.errors import InputError, pick, shorten
-from balance.reports import curriculum as report
-from balance.reports import page
 from balance.seeds import MAX_SEED
 
 _SHUFFLES = 1000
 _SHUFFLED_PAIRS = 10**9  # a very large table gets fewer shuffles
 
 
-class CurriculumResult(TypedDict):
-    """What `curriculum` returns. `value` is the objective's measure, which pacing does not have."""
-
-    levels: list[list[str]]
-    scenes: int
-    patterns: int
-    objective: str
-    value: float | None
-    best_shuffle: float | None
-    clusters: list[list[str]]
-    finding: str
-
-
-def curriculum(
-    path: Path, levels: int, objective: str, clusters: int | None, seed: int, out: files.PathLike | None
-) -> CurriculumResult:
-    """Divide the scenes of a table or a sweep into levels, and write the report if `out` is given."""
+def curriculum(path: Path, levels: int, objective: str, clusters: int | None, seed: int) -> scenes.Curriculum:
+    """Divide the scenes of a CSV table or a sweep's result into levels, and group them into clusters."""
     objective = pick("objective", objective, ordering.OBJECTIVES)
-    if out and Path(out).resolve() == path.resolve():
-        raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
-    if out:
-        page.require_output(Path(out))
     table = _of_result(path) if path.suffix.lower() == ".nc" else scenes.read(path)
     count = len(table.names)
     bounds = [("levels", levels, 2, count), ("clusters", clusters or 1, 1, count)]
@@ -64,25 +42,7 @@ def curriculum(
     else:
         level = orderings.by_difficulty(table.difficulty)
     cluster = ordering.clusters(table.holds, clusters or round(math.sqrt(2 * count)))
-    order = np.arange(count) if table.difficulty is None else np.argsort(table.difficulty, kind="stable")
-
-    def groups(labels: np.ndarray) -> list[list[str]]:
-        return [[table.names[at] for at in order[labels[order] == label]] for label in np.unique(labels)]
-
-    finding = report.finding(table, levels, objective, value, shuffled, shuffles)
-    if out:
-        section = report.section(path.stem, table, level, cluster, finding)
-        page.write(section.title, [section], Path(out))
-    return {
-        "levels": groups(level),
-        "scenes": count,
-        "patterns": len(table.patterns),
-        "objective": objective,
-        "value": value,
-        "best_shuffle": shuffled,
-        "clusters": groups(cluster),
-        "finding": finding,
-    }
+    return scenes.Curriculum(table, objective, level, cluster, value, shuffled, shuffles)
 
 
 def _of_result(path: Path) -> scenes.Scenes:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import TypedDict
 
 import pandas as pd
@@ -12,7 +12,6 @@ from balance.analysis import scenes
 from balance.builtin.levels import ALL, Level
 from balance.caveats.wording import warn
 from balance.errors import InputError
-from balance.reports import page
 
 _MOVES = {(0, -1): "U", (1, 0): "R", (0, 1): "D", (-1, 0): "L"}
 
@@ -29,24 +28,29 @@ class LevelFacts(TypedDict):
     solution: str | None
 
 
-def survey(name: str, sources: Sequence[files.PathLike], out: files.PathLike | None) -> list[LevelFacts]:
-    """Describe these levels of a game, or all of its own, and write their table of patterns to `out`."""
+@dataclass(frozen=True)
+class Survey:
+    """The facts on each of some levels."""
+
+    levels: list[LevelFacts]
+
+    def patterns(self) -> pd.DataFrame:
+        """Return the table that `curriculum` reads: a row per level, and a column of 0 and 1 per pattern."""
+        tagged = scenes.of_levels([(level["name"], level["patterns"]) for level in self.levels])
+        table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)
+        table.insert(0, "scene", tagged.names, allow_duplicates=True)
+        return table
+
+
+def survey(name: str, sources: Sequence[files.PathLike]) -> Survey:
+    """Check the levels that `sources` name, or else all that are built into the game called `name`."""
     game = builtin.load(name)
     if game.level is None:
         others = [other for other in builtin.names() if builtin.load(other).level]
         raise InputError(f"{game.name} has no levels. These have: {', '.join(others)}.")
-    if out and Path(out).suffix.lower() != ".csv":
-        raise InputError(f"The table of scenes is a CSV file, so '{out}' should end in .csv.")
-    if out:
-        files.require_writable(Path(out))
     levels = list(dict.fromkeys(level for name in sources or [ALL] for level in game.level.check(name).each))
     warn(*(caveat for level in levels for caveat in level.caveats))
-    if out:
-        tagged = scenes.of_levels([(level.name, level.patterns) for level in levels])
-        table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)
-        table.insert(0, "scene", tagged.names, allow_duplicates=True)
-        page.write("", [page.Section("", data=table)], Path(out))
-    return [_facts(level, game.level.format.search) for level in levels]
+    return Survey([_facts(level, game.level.format.search) for level in levels])
 
 
 def _facts(level: Level, search: Callable | None) -> LevelFacts:

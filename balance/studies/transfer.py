@@ -17,10 +17,8 @@ from balance.evaluation.scheduler import Query
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game
 from balance.kinds import builtin
-from balance.reports import page
-from balance.reports import transfer as report
 from balance.seeds import sweep_seeds
-from balance.studies.study import StudyResult, StudySpec
+from balance.studies.study import StudySpec
 from balance.training import job, launch, lookup
 
 _MAX_LEVELS = 50
@@ -41,14 +39,8 @@ class Spec(StudySpec):
     ordering: list[list[str]] | None = Field(None, min_length=2, max_length=_MAX_LEVELS)
 
 
-class TransferResult(StudyResult, transfer.TransferMeans):
-    """What a transfer study returns."""
-
-    findings: list[str]
-
-
-def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> TransferResult:
-    """Train through the levels in order, and on each alone; measure both, and write the report."""
+def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> transfer.TransferScores:
+    """Train one agent through the levels in order and a fresh one on each, and measure their success."""
     game = builtin.load(spec.game)
     if game.level is None:
         raise InputError(f"{game.name} has no levels to order. Use a game that has, such as platformer.")
@@ -60,9 +52,7 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
     in_order = [_job(spec, path, game, seed, order, folder) for seed in seeds]
     # The agent is fresh on the first level anyway, so that needs no training of its own.
     alone = [[_job(spec, path, game, seed, [level], folder) for level in order[1:]] for seed in seeds]
-    launch.train_all(
-        [training for at in range(len(seeds)) for training in (in_order[at], *alone[at])], workers
-    )
+    launch.train_all([*in_order, *chain(*alone)], workers)
 
     table = scenes.of_levels([(scene.name, scene.patterns) for scene in all_scenes])
     level_of = np.repeat(np.eye(count), list(map(len, groups)), axis=0)
@@ -78,11 +68,8 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
     by_pattern = transfer.by_group(success[:, :, -1], table.holds).T.swapaxes(1, 2)
     patterns = dict(zip(table.patterns, by_pattern, strict=True))
     names = [[scene.name for scene in group] for group in groups]
-    scores = transfer.TransferScores(names, by_level[:, :, -1], curves, fresh, patterns)
-    title, page_path = spec.title or f"{game.title}: transfer", folder / "report.html"
-    section = report.section(title, scores, in_order[0].settings.steps // count)
-    page.write(title, [section], page_path, spec.owner)
-    return {"kind": "transfer", "report": page_path, "findings": list(section.findings), **scores.means()}
+    title, steps = spec.title or f"{game.title}: transfer", in_order[0].settings.steps // count
+    return transfer.TransferScores(title, steps, names, by_level[:, :, -1], curves, fresh, patterns)
 
 
 def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[list[Level]]:

@@ -26,6 +26,8 @@ from balance.studies.sweep.grid import Grid
 from balance.version import __version__
 from balance.workspace import listing
 
+_SECONDS = {"long_name": "length of the episode at the game's true speed", "units": "s"}
+
 
 def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
     """The result. `played` has the episodes of each agent and, within that, each player."""
@@ -45,10 +47,7 @@ def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
     variables: dict[str, tuple[np.ndarray, Any]] = {
         "score": (np.where(failed, np.nan, column(plan.score)), _score_attributes(plan, grid, played)),
         "steps": (column("steps"), {"long_name": "steps played"}),
-        "seconds": (
-            column("seconds"),
-            {"long_name": "length of the episode at the game's true speed", "units": "s"},
-        ),
+        "seconds": (column("seconds"), _SECONDS),
         "cause": (cause, {"long_name": "why the episode ended", **causes}),
         **{name: (column(name), {"long_name": meaning}) for name, meaning in game.metrics.items()},
         "capped": (cause == CAPPED, {"long_name": "stopped by a step limit, so its score is not final"}),
@@ -101,12 +100,7 @@ def _score_attributes(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> dic
         most = float(max(grid.axes.get(score.limit) or [plan.game.complete(plan.fixed)[score.limit]]))
         score = replace(score, low=-most, high=most)
     key, rises = plan.game.score_key or plan.score, int(plan.only_rises(played))
-    attributes: dict[str, str | float] = {
-        "units": score.unit,
-        "key": key,
-        "low": score.low,
-        "high": score.high,
-    }
+    attributes: dict[str, Any] = {"units": score.unit, "key": key, "low": score.low, "high": score.high}
     facts = {"lower_is_better": score.lower_is_better, "counts_failures": plan.game.setbacks}
     attributes |= {name: 1 for name, holds in facts.items() if holds} | {"only_rises": rises}
     return attributes | files.without_none({"win_score": plan.game.win_score})
@@ -126,10 +120,7 @@ def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
         "player": [player.name for player in players],
         "player_source": ("player", [player.source for player in players]),
         "player_limits": ("player", [json.dumps(player.limits) for player in players]),
-        "player_calibration": (
-            "player",
-            [sentence(plan.calibration(player, limits_change)) for player in players],
-        ),
+        "player_calibration": ("player", [sentence(plan.calibration(who, limits_change)) for who in players]),
         "episode": np.arange(len(grid.seeds)),
         "seed": ("episode", grid.seeds),
     }
@@ -168,38 +159,36 @@ def _attributes(plan: Plan, grid: Grid, caveats: list[Caveat]) -> dict[str, obje
     versions = {"balance": __version__} | {name: version(name) for name in ("numba", "numpy", "gymnasium")}
     opponent = plan.setup.opponent
     read = {f"agent {setup.agent.name}": provenance.of_agent(setup, setup.agent) for setup in plan.setups}
-    read["game"], against = provenance.of_game(game), {}
+    read["game"], optional = provenance.of_game(game), {}
     if opponent:
-        against = {fact: getattr(opponent, fact) for fact in ("name", "source", "origin", "algorithm")}
-        against["digest"] = provenance.agent_digest(plan.setup, opponent)
+        for fact in ("name", "source", "origin", "algorithm"):
+            optional[f"opponent_{fact}"] = getattr(opponent, fact)
+        optional["opponent_digest"] = provenance.agent_digest(plan.setup, opponent)
         read["opponent"] = provenance.of_agent(plan.setup, opponent)
-    panel = {PANEL: json.dumps(names)} if (names := _panel(plan))[1:] else {}
-    return (
-        {f"opponent_{fact}": value for fact, value in against.items()}
-        | panel
-        | {
-            "format_version": results.FORMAT_VERSION,
-            "game": game.name,
-            "game_title": game.title,
-            "game_source": game.arguments["game"],
-            "rules_version": game.version,
-            "rules_digest": listing.extended(game.fingerprint, read["game"]),
-            "files": json.dumps({reader: entries for reader, entries in read.items() if entries}),
-            "swept": json.dumps(list(grid.axes)),
-            "sampler": grid.sampler or "grid",
-            "parameters": json.dumps(held),
-            "fixed": json.dumps(plan.fixed),
-            "changed": json.dumps({name: value for name, value in held.items() if name in changed}),
-            "presets": json.dumps(game.presets),
-            "max_steps": plan.setup.max_steps,
-            "sweep_seed": plan.request.seed,
-            "evaluation_path": plan.path,
-            "command": plan.request.command_line(),
-            "warnings": json.dumps(list(map(sentence, caveats))),
-            "doubts": json.dumps(_doubts(plan, caveats)),
-            "traces": json.dumps(plan.traces),
-            "one_episode": int(any(caveat.kind == "one_episode" for caveat in caveats)),
-            "versions": json.dumps(versions | {"python": platform.python_version()}),
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        }
-    )
+    if len(panel := _panel(plan)) > 1:
+        optional[PANEL] = json.dumps(panel)
+    return optional | {
+        "format_version": results.FORMAT_VERSION,
+        "game": game.name,
+        "game_title": game.title,
+        "game_source": game.arguments["game"],
+        "rules_version": game.version,
+        "rules_digest": listing.extended(game.fingerprint, read["game"]),
+        "files": json.dumps({reader: entries for reader, entries in read.items() if entries}),
+        "swept": json.dumps(list(grid.axes)),
+        "sampler": grid.sampler or "grid",
+        "parameters": json.dumps(held),
+        "fixed": json.dumps(plan.fixed),
+        "changed": json.dumps({name: value for name, value in held.items() if name in changed}),
+        "presets": json.dumps(game.presets),
+        "max_steps": plan.setup.max_steps,
+        "sweep_seed": plan.request.seed,
+        "evaluation_path": plan.path,
+        "command": plan.request.command_line(),
+        "warnings": json.dumps(list(map(sentence, caveats))),
+        "doubts": json.dumps(_doubts(plan, caveats)),
+        "traces": json.dumps(plan.traces),
+        "one_episode": int(any(caveat.kind == "one_episode" for caveat in caveats)),
+        "versions": json.dumps(versions | {"python": platform.python_version()}),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }

@@ -31,7 +31,7 @@ class Grid:
     axes: Axes  # each parameter's values; for samples, its value in each sample
     cells: list[Values]  # changes to Normal and to each player; in a full grid, the last axis varies fastest
     seeds: np.ndarray
-    sampler: str | None  # if the cells are samples
+    sampler: str | None  # None for a full grid
 
     @classmethod
     def of(cls, scenario: Scenario, request: SweepRequest) -> "Grid":
@@ -56,7 +56,8 @@ def _axes(game: Game, request: SweepRequest, fixed: Values) -> Axes:
         raise InputError("A parameter is given twice. Give each once.")
     if both := fixed.keys() & names:
         raise InputError(f"{min(both)} is both swept and set. Keep one.")
-    if taken := [name for name in names if name in (*RESERVED, *game.metrics) or "/" in name]:
+    reserved = {*RESERVED, *results.CASUAL_VARIABLES.values(), *game.metrics}
+    if taken := [name for name in names if name in reserved or "/" in name]:
         raise InputError(
             f"A result cannot have a parameter called '{taken[0]}'. Give it another name in a game spec."
         )

@@ -58,5 +58,5 @@ def _read(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml sweep spec. To name a game, write --game {path}.")
     spec = files.read_spec(_SweepFile, path, FORMAT_VERSION)
-    left_open = {"players"} - spec.model_fields_set  # for the sweep to add the casual one
+    left_open = {"players"} - spec.model_fields_set  # unset, so that the casual player may be added
     return {key: value for key, value in spec.anchored(path).items() if key not in left_open}

@@ -32,12 +32,8 @@ def draw(
 
 def _values(param: Param, typed: Any, presets: Mapping[str, Values], shares: np.ndarray) -> tuple[Value, ...]:
     choices: Sequence[Any]
-    if (
-        isinstance(typed, str)
-        and typed.count(":") == 1
-        and '"' not in typed
-        and param.kind not in ("str", "bool")
-    ):
+    is_range = isinstance(typed, str) and typed.count(":") == 1 and '"' not in typed
+    if is_range and param.kind not in ("str", "bool"):
         low, high, whole = parse_range(param, typed, presets)
         if not whole:
             drawn = (float(f"{value:.{_DIGITS}g}") for value in low + (high - low) * shares)

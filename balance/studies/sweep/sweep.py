@@ -12,14 +12,13 @@ from typing import Any
 import xarray as xr
 
 from balance import files, progress, results
-from balance.analysis import casual
 from balance.builtin import levels
 from balance.errors import InputError
 from balance.evaluation.scheduler import Episodes, Query
 from balance.isolation import child
 from balance.params import show_all
 from balance.planning import agent_checks
-from balance.planning.plan import Plan, Scenario, open_scenario, prepare
+from balance.planning.plan import Plan, open_scenario, prepare
 from balance.players import limits
 from balance.players.player import load_all
 from balance.schema import CAPPED
@@ -44,8 +43,11 @@ def sweep(request: SweepRequest, meanwhile: Callable[[], object] = tuple) -> xr.
         played = evaluator.play(
             [Query(setup, row, grid.seeds, plan.path) for setup in plan.setups for row in cells]
         )
-        reused, play_seconds = evaluator.reused_episodes, evaluator.play_seconds  # of the result's own
-        beside = _casual_beside(scenario, plan, grid, played)
+        reused, play_seconds = (
+            evaluator.reused_episodes,
+            evaluator.play_seconds,
+        )  # without the casual player's
+        casual = _play_as_casual(plan, grid) if _needs_casual(plan, grid, played[0]) else None
         wall_seconds = round(time.monotonic() - started, 2)
     result = dataset.build(plan, grid, played).assign_attrs(
         reused_episodes=reused,
@@ -53,9 +55,10 @@ def sweep(request: SweepRequest, meanwhile: Callable[[], object] = tuple) -> xr.
         workers=evaluator.ray_workers or 1,
         wall_seconds=wall_seconds,
         play_seconds=round(play_seconds, 2),
-        maps=json.dumps(_maps(plan, grid, played)),
-        **beside,
     )
+    result.attrs["maps"] = json.dumps(_maps(plan, grid, played, result))
+    if casual is not None:
+        result = results.with_casual(result, casual)
     results.save(result, Path(request.out) if request.out else _default_path(plan, grid, result))
     return result
 
@@ -69,41 +72,46 @@ def _require_output(path: Path) -> None:
     files.require_writable(path.with_suffix(".html"))
 
 
-def _casual_beside(scenario: Scenario, plan: Plan, grid: Grid, played: list[Episodes]) -> dict[str, str]:
-    """If the player was left to us, and sits at the cap along a profile, the casual one plays that too."""
+def _needs_casual(plan: Plan, grid: Grid, played: Episodes) -> bool:
+    """Return whether no player was named, and perfect play reaches the cap at several values of a profile."""
     is_line = len(grid.axes) == 1 and not grid.sampler and levels.NAME not in grid.axes
     is_profile = is_line and 1 < len(grid.cells) <= _MOST_CASUAL_VALUES
-    has_limits = bool(limits.NAMES & {*grid.axes, *plan.fixed})
-    is_open = "players" not in plan.request.model_fields_set and not has_limits
-    is_open = is_open and plan.game.is_timed and not plan.game.is_turn_based
-    if not (is_profile and is_open) or plan.setup.agent.is_trivial or plan.doubts():
-        return {}
-    if ((played[0].by_cell["cause"] == CAPPED).mean(axis=1) > 0.5).sum() < 2:
-        return {}
-    (who,), fewer = load_all([casual.NAME]), replace(grid, seeds=grid.seeds[:_MOST_CASUAL_EPISODES])
-    setup = replace(plan.setup, agent=scenario.agent_finder().with_aim(plan.setup.agent))
+    chose_player = "players" in plan.request.model_fields_set or limits.NAMES & {*grid.axes, *plan.fixed}
+    needs_reflexes = plan.game.is_timed and not plan.game.is_turn_based
+    if chose_player or not (is_profile and needs_reflexes) or plan.setup.agent.is_trivial or plan.doubts():
+        return False
+    return ((played.by_cell["cause"] == CAPPED).mean(axis=1) > 0.5).sum() >= 2
+
+
+def _play_as_casual(plan: Plan, grid: Grid) -> xr.Dataset | None:
+    """Play the first agent under the casual player's limits. Warns and returns None if the game fails."""
+    (who,), fewer = load_all([results.CASUAL]), replace(grid, seeds=grid.seeds[:_MOST_CASUAL_EPISODES])
+    setup = replace(plan.setup, agent=plan.agent_finder().with_aim(plan.setup.agent))
     caveats = agent_checks.too_limited([setup], [who], plan.fixed, plan.yardsticks)
     query = Query(setup, [{**who.limits, **cell} for cell in grid.cells], fewer.seeds, plan.path)
     as_casual = replace(plan, setups=[setup], players=[who], caveats=caveats)
-    theirs = dataset.build(as_casual, fewer, plan.evaluator.play([query]))
-    if theirs["failed"].any():
+    casual = dataset.build(as_casual, fewer, plan.evaluator.play([query]))
+    if casual["failed"].any():
         progress.listener().warn(
             "The game failed when the casual player was tried too. Add --player casual to see why."
         )
-        return {}
-    return casual.as_attribute(theirs)
+        return None
+    return casual.isel(agent=0, player=0)
 
 
-def _maps(plan: Plan, grid: Grid, played: list[Episodes]) -> list[level_maps.LevelMap]:
-    """In a game with levels, for the last agents and players, with all else at its nearest to Normal."""
+def _maps(plan: Plan, grid: Grid, played: list[Episodes], result: xr.Dataset) -> list[level_maps.LevelMap]:
+    """Map the hardest levels for the last agents and players, with other parameters nearest to Normal."""
+    if grid.sampler:
+        return []
     others = {name: values for name, values in grid.axes.items() if name != levels.NAME}
     usual = {name: _nearest(values, limits.param(plan.game, name).default) for name, values in others.items()}
     places, maps = [at for at, cell in enumerate(grid.cells) if usual.items() <= cell.items()], []
     drawn = list(zip(played, itertools.cycle(plan.players), strict=False))[-level_maps.MAX_MAPS :]
-    for episodes, player in () if grid.sampler else drawn:
+    for episodes, player in drawn:
         setup, cells = episodes.query.setup, [episodes.query.cells[at] for at in places]
-        who = setup.agent.name + f" ({player.name})" * bool(player.limits)
-        who += f", at {show_all(usual)}," * bool(usual)
+        who = results.series_name(result, setup.agent.name, player.name if player.limits else None)
+        if usual:
+            who += f", at {show_all(usual)},"
         most = level_maps.MAX_MAPS // len(drawn)
         maps += level_maps.hardest(setup, who, cells, episodes.by_cell[places], grid.seeds, most)
     return maps
@@ -120,6 +128,5 @@ def _default_path(plan: Plan, grid: Grid, result: xr.Dataset) -> Path:
     digest = hashlib.sha256(repr(facts).encode())
     for name in ("score", "steps"):
         digest.update(result[name].values.tobytes())
-    return (
-        files.RUNS / f"{files.safe_name('-'.join([plan.game.name, *grid.axes]))}-{digest.hexdigest()[:6]}.nc"
-    )
+    stem = files.safe_name("-".join([plan.game.name, *grid.axes]))
+    return files.RUNS / f"{stem}-{digest.hexdigest()[:6]}.nc"

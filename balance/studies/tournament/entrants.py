@@ -29,7 +29,7 @@ class Entrant(NamedTuple):
 
     name: str
     agent: Agent | None
-    forfeit: str = ""  # why it has no agent
+    forfeit: str = ""  # why it failed validation
 
 
 def load_entrants(
@@ -51,15 +51,14 @@ def load_entrants(
     others = [text for text in sources if text not in references]
     finder = scenario.agent_finder()
     agents = dict(zip(others, finder.agents(others) if others else [], strict=True))
-    for text, (reference, root) in references.items() if limits else ():
-        file, function = usercode.split(reference)
-        if not file.lower().endswith(".py"):
-            raise InputError(f"In a sandbox a bot is one file, so write FILE.py:NAME, not {text}.")
-        assert limits
-        agents[text] = sandboxed.agent(
-            usercode.label(text), file, files.read_text(root / file), function, limits, finder.workspace
-        )
     workspace = finder.workspace  # made once, before the threads ask for it
+    if limits:
+        for text, (reference, root) in references.items():
+            file, function = usercode.split(reference)
+            if not file.lower().endswith(".py"):
+                raise InputError(f"In a sandbox a bot is one file, so write FILE.py:NAME, not {text}.")
+            code = files.read_text(root / file)
+            agents[text] = sandboxed.agent(usercode.label(text), file, code, function, limits, workspace)
     labels = {text: agents[text].name if text in agents else usercode.label(text) for text in sources}
     uses = Counter(labels.values())
 

@@ -27,7 +27,7 @@ class Ladder(BaseModel):
 
     format_version: int = _FORMAT_VERSION
     game: str
-    values: dict[str, Value]  # that are not Normal's
+    values: dict[str, Value]  # those that differ from Normal's
     tournaments: int = Field(0, ge=0)
     entrants: dict[str, Rating] = {}
     repeats: list[str] = []  # the keys of rated games that come out the same on every seed
@@ -38,8 +38,8 @@ class Game(NamedTuple):
 
     first: str
     second: str
-    points: float  # of the first
-    key: str  # of the game and both agents, if they play the same on every seed; else empty
+    points: float  # that the first entrant took
+    key: str  # a hash of the game and both agents if they play the same on every seed; else empty
 
 
 def read(path: Path, game: str, values: Values) -> Ladder:

@@ -54,12 +54,12 @@ class Match:
     """The games between two entrants. A forfeit or a repeat counts towards the match, and is never rated."""
 
     pair: Pair
-    points: np.ndarray  # of the pair's first, game by game
-    forfeited: np.ndarray  # whether each game was
-    repeated: np.ndarray  # whether each was played out, and is an earlier game over again
-    is_first: np.ndarray  # whether the pair's first was p1 in each
-    seed: int | None  # of the first game, if that was played out
-    void: int = 0  # games that count for no one, and are not among the others
+    points: np.ndarray  # the first entrant's, in each game
+    forfeited: np.ndarray  # whether each game was forfeited
+    repeated: np.ndarray  # whether each game only repeats an earlier one
+    is_first: np.ndarray  # whether the first entrant was p1 in each game
+    seed: int | None  # of the first game, for replays; None if an entrant forfeited any game
+    void: int = 0  # games that count for no one, which the arrays leave out
 
     @property
     def totals(self) -> list[float]:
@@ -115,7 +115,7 @@ class Referee:
         """Return the setup in which the first entrant is p1."""
         agent, opponent = self.entrants[first].agent, self.entrants[second].agent
         assert agent and opponent and self._base.max_bytes
-        # Two that are code share a process, and so their allowances.
+        # Two bots share one process, so it gets the memory of both.
         max_bytes = self._base.max_bytes * (2 if agent.code and opponent.code else 1)
         return replace(self._base, agent=agent, opponent=opponent, max_bytes=max_bytes)
 
@@ -163,7 +163,7 @@ class Referee:
         points = {side: np.full(len(seeds), np.nan) for side in sides}
         forfeited = {side: np.ones(len(seeds), bool) for side in sides}
         records: dict[Pair, list[np.ndarray]] = {side: [] for side in sides}
-        # Code plays a game first, then a few, so that one that keeps stalling costs little time.
+        # With bots, play one game, then three, then the rest, so that a bot that stalls is out early.
         has_code = any(entrant.agent and entrant.agent.code for entrant in self.entrants)
         for part in np.split(np.arange(len(seeds)), [1, 4] if has_code else []):
             live = [side for side in sides if not any(map(self.is_out, side)) and len(part)]

@@ -6,11 +6,16 @@ from pathlib import Path
 import xarray as xr
 
 from balance import files, results
+from balance.analysis import sweep_playtests, sweep_summary
+from balance.api import pages
+from balance.caveats.wording import warn
 from balance.errors import InputError
 from balance.files import outputs
 from balance.reports import inline, page, sweep, training
+from balance.studies import training_logs
 
 Sources = Sequence[files.PathLike | xr.Dataset]
+_MAX_SHOWN_BYTES = 100_000_000
 
 
 def report(
@@ -28,17 +33,27 @@ def report(
     path = wanted if out else owner.place(wanted)
     if any(path.resolve() == read.resolve() for read in [*playtests, *(f / "log.csv" for f in folders)]):
         raise InputError(f"The report would overwrite its own input, {path}. Choose another --out.")
-    page.require_output(path)
+    pages.require_output(path)
     sections = _sections(folders, datasets, playtests)
-    page.write(sections[0].title if len(sections) == 1 else "Balance report", sections, path, owner)
+    pages.write(sections[0].title if len(sections) == 1 else "Balance report", sections, path, owner)
     return path
 
 
 def show(source: files.PathLike | xr.Dataset, playtests: Sequence[Path]) -> inline.Shown:
     """Return a result, agent folder, page or GIF in a form that a notebook displays."""
-    if not isinstance(source, xr.Dataset) and Path(source).suffix.lower() in (".html", ".gif"):
-        return inline.of_file(Path(source))
+    path = Path() if isinstance(source, xr.Dataset) else Path(source)
+    if path.suffix.lower() == ".gif":
+        return inline.of_gif(path, files.read_bytes(path, _MAX_SHOWN_BYTES))
+    if path.suffix.lower() == ".html":
+        return inline.of_page(path, files.read_text(path, _MAX_SHOWN_BYTES))
     return inline.of_sections(_sections(*_folders_and_results([source], playtests), playtests))
+
+
+def sweep_section(result: xr.Dataset, playtests: Sequence[Path]) -> page.Section:
+    """Analyse a result and any playtests, warn of the rows that are left out, and return its section."""
+    playtested = sweep_playtests.read(result, playtests)
+    warn(*playtested.caveats)
+    return sweep.summary_section(sweep_summary.summarise(result), playtested)
 
 
 def _folders_and_results(sources: Sources, playtests: Sequence[Path]) -> tuple[list[Path], list[xr.Dataset]]:
@@ -57,7 +72,8 @@ def _folders_and_results(sources: Sources, playtests: Sequence[Path]) -> tuple[l
 def _sections(
     folders: list[Path], datasets: list[xr.Dataset], playtests: Sequence[Path]
 ) -> list[page.Section]:
-    return [sweep.section(result, playtests) for result in datasets] + training.sections(folders)
+    of_sweeps = [sweep_section(result, playtests) for result in datasets]
+    return of_sweeps + training.sections(list(map(training_logs.read, folders)))
 
 
 def _owner(folders: list[Path], datasets: list[xr.Dataset], beside: Path) -> outputs.Owner:
@@ -67,16 +83,11 @@ def _owner(folders: list[Path], datasets: list[xr.Dataset], beside: Path) -> out
         roots = [root for root in (beside.resolve(), Path.cwd()) if source.resolve().is_relative_to(root)]
         return (source.resolve().relative_to(roots[0]) if roots else source.resolve()).as_posix()
 
-    def is_on_as_many_sweeps(text: str) -> bool:
-        commands = [command.split()[1] for command in outputs.commands_in(text)]
-        return outputs.is_page(text) and commands.count("sweep") == len(datasets) and "review" not in commands
-
-    sources = [(result.encoding.get("source"), result.attrs["command"]) for result in datasets]
-    names = [
-        *map(named, folders),
-        *(named(Path(source)) if source else command for source, command in sources),
-    ]
-    return outputs.Owner(f"report on {sorted(names)}", is_on_as_many_sweeps)
+    names = list(map(named, folders))
+    for result in datasets:
+        source = result.encoding.get("source")
+        names.append(named(Path(source)) if source else result.attrs["command"])
+    return outputs.Owner(f"report on {sorted(names)}")
 
 
 def _default_path(folders: list[Path], datasets: list[xr.Dataset]) -> Path:
