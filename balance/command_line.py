@@ -10,19 +10,19 @@ _REPEATABLE = ("agents", "players", "params", "targets")  # whose flags are in t
 
 
 def command_line(command: str, **arguments: Any) -> str:
-    """The shell command for these arguments of a public function. None and False are left out."""
+    """Return the shell command for a public function's arguments. None and False are left out."""
     return " ".join(filter(None, ["balance", command, flags(**arguments)]))
 
 
 def amended(command: str, **arguments: Any) -> str:
-    """The command with these flags in place of any of the same name. None only removes one."""
+    """Return the command with these arguments' flags replaced or added. None removes a flag."""
     names = {f"--{name.replace('_', '-')}" for name in arguments}
     kept = [word for part in _parts(command) if part[0] not in names for word in part]
     return " ".join(filter(None, [shlex.join(kept), flags(**arguments)]))
 
 
 def on_same_game(command: str, other: str, **arguments: Any) -> str:
-    """The command called `other`, with these flags, on the game that `command` plays."""
+    """Return the command `other`, with these arguments, for the game that `command` plays."""
     given = {part[0]: part[1] for part in _parts(command) if part[1:]}
     game = given.get("--game", "GAME")
     if other == "games":
@@ -32,7 +32,7 @@ def on_same_game(command: str, other: str, **arguments: Any) -> str:
 
 
 def _parts(command: str) -> list[list[str]]:
-    """The words before the first flag, and then each flag with its values."""
+    """Split a command into the words before its first flag, and then each flag with its values."""
     parts: list[list[str]] = []
     for word in shlex.split(command):
         if word.startswith("--") or not parts:
@@ -42,7 +42,7 @@ def _parts(command: str) -> list[list[str]]:
 
 
 def flags(**arguments: Any) -> str:
-    """The arguments as flags, in their order and quoted for a shell."""
+    """Return the arguments as command-line flags, in order and quoted for a shell."""
     words = []
     for name, value in arguments.items():
         flag = "--" + (name[:-1] if name in _REPEATABLE else name.replace("_", "-"))
@@ -58,5 +58,5 @@ def flags(**arguments: Any) -> str:
 
 
 def _word(text: str) -> str:
-    """A space, which is never a part of a name or a value, keeps text from being taken for a flag."""
+    """Put a space before text that starts with --, so that it is not taken for a flag. Parsing strips it."""
     return f" {text}" if text.startswith("--") else text

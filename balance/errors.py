@@ -20,7 +20,10 @@ class RunError(BalanceError, RuntimeError):
 
 
 class Failure(Exception):
-    """What costs an episode, in words that need nothing added. `cause` is one of `schema.FAILURES`."""
+    """An error that ends one episode, with a message that is shown as it is.
+
+    `cause` is one of `schema.FAILURES`.
+    """
 
     def __init__(self, message: str, cause: str = "error") -> None:
         super().__init__(message)
@@ -28,21 +31,24 @@ class Failure(Exception):
 
 
 class BotFailure(Failure):
-    """One that a bot in a sandbox is to blame for."""
+    """A failure of an episode that a sandboxed bot is to blame for."""
 
 
 class BalanceWarning(UserWarning):
-    """The run goes on, but its result may mislead."""
+    """A warning that the run goes on, but that its result may mislead."""
 
 
 def shorten(text: object, width: int = 80) -> str:
-    """One line of at most `width` characters, for quoting input or another library's error."""
+    """Return the text on one line of at most `width` characters, for quoting in a message."""
     line = " ".join(str(text).split())
     return line if len(line) <= width else line[: width - 3] + "..."
 
 
 def pick(kind: str, name: str, options: Iterable[str], also: str = "") -> str:
-    """The option that `name` spells in any letter case, or an error that offers the nearest."""
+    """Return the option that `name` spells in any letter case, or raise InputError with the nearest.
+
+    `kind` says what the options are, and `also` is added to their list in the message.
+    """
     known = list(options)
     if name in known:
         return name

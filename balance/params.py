@@ -25,10 +25,10 @@ _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
 @dataclass(frozen=True)
 class Param:
-    """One value that a designer can change.
+    """A game parameter that a designer can change, with its type and bounds.
 
-    Its `kind` is its default's type unless given: `number` takes whole numbers and fractions alike, and
-    `any` whatever the text looks like.
+    `kind` is the name of the default's type unless it is given. The kind `number` takes whole numbers and
+    fractions alike, and `any` infers the type from the text.
     """
 
     name: str
@@ -45,7 +45,7 @@ class Param:
             object.__setattr__(self, "kind", "any" if self.default is None else type(self.default).__name__)
 
     def check(self, value: Any) -> Value:
-        """`value`, typed or as text, as this parameter's type and within its bounds."""
+        """Convert a value or its text to this parameter's type. Raises InputError if it is not allowed."""
         text = str(value).strip()
         if self.choices:
             return pick(f"value of {self.name}", text, self.choices)
@@ -65,27 +65,27 @@ class Param:
         return float(number) + 0.0  # -0.0 becomes 0.0
 
     def split(self, value: Value) -> list[Value]:
-        """The values that a sweep takes this one to mean."""
+        """Return the values to sweep for `value`. A subclass may expand one name into several values."""
         return [value]
 
     @property
     def bounds(self) -> str:
-        """The range that it may take, in words."""
+        """The allowed range in words, such as "1 to 1000 px"."""
         return f"{show(self.low)} to {show(self.high)} {self.unit}".strip()
 
     @property
     def is_whole(self) -> bool:
-        """Whether whole numbers are the safe values to try."""
+        """Whether searches should try only whole numbers for this parameter."""
         return isinstance(self.default, int) and self.kind != "float"
 
     @property
     def is_numeric(self) -> bool:
-        """Whether it takes numbers."""
+        """Whether the parameter takes numbers."""
         return self.kind in ("int", "float", "number")
 
 
 def show(value: Any) -> str:
-    """A parameter's value as a designer would type it."""
+    """Return a parameter's value as a designer would type it."""
     if value is None:
         return "none"
     if isinstance(value, bool | np.bool_):
@@ -94,17 +94,17 @@ def show(value: Any) -> str:
 
 
 def show_all(values: Mapping[str, Any]) -> str:
-    """Values as `name = value`, with commas between."""
+    """Return the values as text, such as "gap = 100, gravity = 0.5"."""
     return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
 
 
 def fingerprinted(values: Values) -> Values:
-    """The values for a digest: one that names files is replaced by a hash of what they hold."""
+    """Return the values for hashing, with any that names files replaced by a hash of their content."""
     return {name: getattr(value, "fingerprint", value) for name, value in values.items()}
 
 
 def parse_value(param: Param, typed: Any, presets: Mapping[str, Values]) -> Value:
-    """One value, from a number, text, or the name of a preset that sets this parameter."""
+    """Return the checked value for a number, a text, or the name of a preset that sets this parameter."""
     preset = presets.get(typed.strip().casefold(), {}) if type(typed) is str else {}
     if preset and param.name not in preset and param.is_numeric:
         raise InputError(f"The preset '{typed.strip()}' does not set {param.name}. Give a number.")
@@ -116,7 +116,7 @@ def parse_value(param: Param, typed: Any, presets: Mapping[str, Values]) -> Valu
 
 
 def split_values(name: str, text: str) -> list[str]:
-    """The items of a list in VALUES text. One in double quotes may hold anything, with "" for a quote."""
+    """Split a list such as "75,150,300". An item in double quotes may hold anything, with "" for a quote."""
     found = _ITEM.findall(text)
     if {";", ","} <= {separator for *_, separator in found}:
         raise InputError(f"{name}: '{shorten(text)}' mixes ; and , . Write decimals with a point.")
@@ -128,7 +128,7 @@ def split_values(name: str, text: str) -> list[str]:
 
 
 def join_values(typed: Any) -> str:
-    """VALUES text that `parse_values` reads as it reads `typed`."""
+    """Return values as the text for --param, which `parse_values` reads back to the same values."""
     if isinstance(typed, str):
         return typed
     texts = [str(item).strip() for item in _items(typed)]  # as `Param.check` takes them
@@ -140,7 +140,7 @@ def _items(typed: Any) -> Sequence[Any]:
 
 
 def parse_values(param: Param, typed: Any, presets: Mapping[str, Values]) -> tuple[Value, ...]:
-    """The values to sweep, from VALUES text or a sequence. Numbers come back in rising order."""
+    """Return the values to sweep, from text such as "50:400:25" or from a sequence. Numbers are sorted."""
     items: Sequence[Any]
     is_range = isinstance(typed, str) and ":" in typed
     if is_range and (param.is_numeric or (param.kind == "any" and _STARTS_AS_NUMBER.match(typed))):
@@ -168,7 +168,7 @@ def parse_values(param: Param, typed: Any, presets: Mapping[str, Values]) -> tup
 
 
 def parse_range(param: Param, typed: Any, presets: Mapping[str, Values]) -> tuple[Any, Any, bool]:
-    """The ends of LOW:HIGH or of a pair, and whether only whole numbers lie between them."""
+    """Return the low and high of "LOW:HIGH" or of a pair, and whether the range is of whole numbers."""
     if param.kind in ("str", "bool"):
         raise InputError(f"{param.name} is not a number, so it has no range. Sweep its values.")
     parts = typed.split(":") if isinstance(typed, str) else list(np.ravel(np.array(typed, object)))

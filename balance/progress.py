@@ -19,13 +19,13 @@ PERCENT = "%"  # the note of progress that is out of a hundred
 
 
 class Listener:
-    """Takes the messages and progress of long work. This one passes on only the warnings."""
+    """Receives messages, warnings and progress. This base class passes on only warnings, as Python's."""
 
     def say(self, text: str) -> None:
-        """Take a line on what is being done."""
+        """Receive a message about what is being done."""
 
     def warn(self, text: str) -> None:
-        """Take a reason why the result may mislead."""
+        """Receive a warning that the result may mislead."""
         # Python shows and filters a warning by its place, which should be the user's call.
         modules = [
             frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
@@ -34,14 +34,14 @@ class Listener:
         warnings.warn(text, BalanceWarning, stacklevel=outermost + 1)
 
     def update(self, task: str, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
-        """Take the progress of a task."""
+        """Receive the progress of a task: `done` of `total`, with `note` naming what is counted."""
 
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def listener() -> Listener:
-    """The current listener."""
+    """Return the listener that long work should report to."""
     return _listener.get() or Listener()
 
 
@@ -59,7 +59,7 @@ _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 def stop_when(event: threading.Event) -> None:
-    """Have `raise_if_stopped` follow the event in this thread, which Ctrl-C does not reach."""
+    """Make `raise_if_stopped` raise in this thread, which Ctrl-C does not reach, once the event is set."""
     _stop.set(event)
 
 
@@ -70,7 +70,7 @@ def raise_if_stopped() -> None:
 
 
 class Relay(Listener):
-    """Passes everything on to another listener."""
+    """A listener that passes everything on to another listener."""
 
     def __init__(self, other: Listener) -> None:
         self._other = other
@@ -86,7 +86,7 @@ class Relay(Listener):
 
 
 class _EachOnce(Relay):
-    """Leaves out a warning that it has passed on before."""
+    """A listener that drops any warning that it has already passed on."""
 
     def __init__(self, other: Listener) -> None:
         super().__init__(other)
@@ -99,7 +99,7 @@ class _EachOnce(Relay):
 
 
 def warns_once(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Make a public function give each warning once: those met on the way, and any others in its result."""
+    """Decorate a public function to give each warning once per call, including those in its result."""
 
     @functools.wraps(function)
     def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:

@@ -49,7 +49,7 @@ def save(result: xr.Dataset, path: Path) -> None:
 
 
 def load(path: Path) -> xr.Dataset:
-    """The result in a file. Raises InputError if it is missing, damaged or from a later release."""
+    """Read a result file. Raises InputError if it is missing, damaged or from a later release."""
     if not path.is_file():
         raise InputError(f"There is no result file {path}. Give a .nc file that `balance sweep` wrote.")
     try:
@@ -67,7 +67,7 @@ def load(path: Path) -> xr.Dataset:
 
 
 def given(source: files.PathLike | xr.Dataset) -> xr.Dataset:
-    """A result, or the one in a file."""
+    """Return the result that a user gave as a Dataset or as a file's path, checked and in today's format."""
     return _checked(source, "The Dataset") if isinstance(source, xr.Dataset) else load(Path(source))
 
 
@@ -112,7 +112,7 @@ def _has_whole_doubts(result: xr.Dataset) -> bool:
 
 
 def scored_by(result: xr.Dataset, metric: str) -> xr.Dataset:
-    """The result with another of its numbers as the score. Raises InputError if it has no such number."""
+    """Return the result with the variable `metric` as its score. Raises InputError if there is none."""
     own = result.drop_vars(CASUAL_VARIABLES.values(), errors="ignore")
     names = [str(name) for name, values in own.items() if values.dtype.kind in "fib" and name != "cause"]
     in_info = f"info.{metric.strip()}"
@@ -164,7 +164,11 @@ def casual(result: xr.Dataset) -> xr.Dataset | None:
 
 
 def doubts(result: xr.Dataset) -> list[dict[str, Any]]:
-    """The reasons for which a result gives no verdict: each one's `text`, and any facts that limit it."""
+    """Return the reasons why a result gives no verdict.
+
+    Each has a `text` and a `command` that may remove it, and may be limited to an `agent`, a `player` or a
+    `span` of values.
+    """
     if "doubts" in result.attrs:
         return list(stored(result, "doubts"))
     # An early result has only its warnings, so the doubts are recognised by their wording.
@@ -179,12 +183,12 @@ def doubts(result: xr.Dataset) -> list[dict[str, Any]]:
 
 
 def stored(result: xr.Dataset, name: str) -> Any:
-    """An attribute that is kept as JSON, because NetCDF has no tables."""
+    """Return the value of an attribute that is stored as JSON text, since NetCDF has no nested attributes."""
     return json.loads(result.attrs[name])
 
 
 def swept(result: xr.Dataset) -> list[str]:
-    """The parameters that vary in a result or its summary."""
+    """Return the names of the swept parameters of a result or its summary."""
     if is_sampled(result):
         return [name for name in stored(result, "swept") if name in result.coords]
     return [str(name) for name in result["mean" if "mean" in result else "score"].dims if _is_swept(name)]

@@ -18,12 +18,12 @@ _VALIDATION_START = TRAINING.stop
 
 
 def sweep_seeds(seed: int, episodes: int) -> np.ndarray:
-    """The episode seeds of `--seed`: 0 gives 0, 1, 2..., and each next one starts a million later."""
+    """Return the episode seeds for `--seed`: 0 gives 0, 1, 2..., and each next one starts a million later."""
     return (seed * MAX_EPISODES + np.arange(episodes, dtype=np.int64)) % (MAX_SEED + 1)
 
 
 def validation_seeds(episodes: int) -> np.ndarray:
-    """The episode seeds on which agents are checked and chosen."""
+    """Return the episode seeds on which agents are checked and chosen."""
     return _VALIDATION_START + np.arange(episodes, dtype=np.int64)
 
 
@@ -34,7 +34,7 @@ def seed_globals(seed: int) -> None:
 
 
 def require_episode_seed(seed: int) -> int:
-    """The seed, if a game can take it."""
+    """Return the seed. Raises InputError unless it is from 0 to 2**32 - 1."""
     if not 0 <= seed < 2**32:
         raise InputError(f"An episode's seed must be from 0 to {2**32 - 1:,}, not {seed}.")
     return seed

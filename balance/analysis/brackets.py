@@ -31,7 +31,7 @@ def double_elimination(count: int, decide: Decide) -> list[Bout]:
     bouts: list[Bout] = []
 
     def play(part: str, slots: list[Slot]) -> tuple[list[Slot], list[Slot]]:
-        """Neighbours meet. Returns the winners and the losers."""
+        """Play a round in which neighbouring slots meet, and return the winners and the losers."""
         sides = list(zip(slots[::2], slots[1::2], strict=True))
         pairs = [(a, b) for a, b in sides if a is not None and b is not None]
         number = 1 + max((bout.round for bout in bouts if bout.part == part), default=0)

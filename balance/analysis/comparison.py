@@ -38,7 +38,10 @@ def _agents_of(result: xr.Dataset, algorithm: str) -> xr.Dataset:
 
 
 def _score_interval(scores: np.ndarray, bounds: intervals.Bounds) -> tuple[float, float, float]:
-    """Over (training seed, episode) scores, and never narrower than the luck of episodes alone makes it."""
+    """Return the mean, low and high of (training seed, episode) scores.
+
+    The interval is never narrower than the sampling error of the episodes alone.
+    """
     mean, low, high = overall_interval([scores])
     _, least, most = intervals.of_scores(scores.mean(axis=0), bounds)
     low, high = np.clip([np.fmin(low, least), np.fmax(high, most)], *bounds).tolist()

@@ -32,7 +32,7 @@ class Failures(NamedTuple):
 
 
 class Bin(NamedTuple):
-    """The samples whose value of a parameter lies from `low` to `high`."""
+    """The mean score of the samples whose value of a parameter lies from `low` to `high`."""
 
     low: Value
     high: Value
@@ -41,7 +41,7 @@ class Bin(NamedTuple):
 
 
 class SampledEffect(NamedTuple):
-    """What one parameter does across a sample in which all the others vary too."""
+    """The effect of one parameter on the score, in a sampled sweep where all parameters vary at once."""
 
     samples: int
     is_too_few: bool = False
@@ -111,7 +111,7 @@ def _of_failures(outcomes: Outcomes) -> list[Caveat]:
 
 
 def _by_failures(line: xr.Dataset, name: str, outcomes: Outcomes) -> xr.Dataset:
-    """The line with the share of wins, or else the length of its games, in place of the score."""
+    """Return the profile with the share of wins, or else the length of games, in place of the score."""
     measure, values = difficulty.ease(outcomes)
     attrs = {"measure": measure.item(), "only_rises": int(measure == difficulty.SURVIVAL)}
     if measure != difficulty.WINS:
@@ -139,7 +139,7 @@ def _failures(series: xr.Dataset) -> Failures:
 
 
 def _sampled_effect(series: xr.Dataset, name: str) -> tuple[Kind, SampledEffect]:
-    """A Kruskal-Wallis test over quarters of the parameter's range, with Bonferroni's correction."""
+    """Test a parameter's effect by Kruskal-Wallis over its quartiles, with Bonferroni's correction."""
     means, capped = summary.mean_interval(series["score"].values)[0], series["capped"].any("episode")
     table = pd.DataFrame({"value": series[name].values, "score": means, "capped": capped}).dropna()
     is_fine = series[name].dtype.kind in "if" and table.value.nunique() > _BINS

@@ -88,7 +88,7 @@ def compare(result: xr.Dataset, people: pd.Series | None) -> LevelSuccess:
 
 
 def wins(result: xr.Dataset, series: str) -> LevelWins:
-    """Return the wins of one column of `success`: overall, by group, and on its three hardest levels."""
+    """Return one agent's and player's share of wins: overall, by group, and on its three hardest levels."""
     shares = success(result)[series]
     by_group = shares.groupby(result["level_group"].values, sort=False)
     groups = [(name, group.mean(), len(group)) for name, group in by_group if name]

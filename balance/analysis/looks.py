@@ -1,4 +1,4 @@
-"""What changes of art did to pixel agents."""
+"""The scores of agents that see pixels, under changes to a game's art."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ STOCK = "stock"
 
 @dataclass(frozen=True)
 class Look:
-    """One version of the game's art: a scene's skins on some objects, blended in by some share."""
+    """One version of the game's art: a scene's skins on some objects, blended with the stock art."""
 
     scene: str
     objects: tuple[str, ...]  # those that wear the scene's skin
@@ -24,7 +24,7 @@ class Look:
 
     @property
     def key(self) -> str:
-        """Text that is equal for looks that draw the same."""
+        """A text that is equal for two looks if they draw the same."""
         return repr(sorted(self.values.items()))
 
     @property

@@ -1,4 +1,4 @@
-"""Dealing scenes into levels of equal size, after the objectives of Harel et al.'s GHAIA benchmark."""
+"""Dividing scenes into levels of equal size, by the objectives of Harel et al.'s GHAIA benchmark."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ def clusters(holds: np.ndarray, count: int) -> np.ndarray:
 
 
 class Orderings:
-    """Ways to deal scenes into levels. An ordering is a (scene,) array of level numbers."""
+    """Finds and measures orderings of scenes. An ordering is an array of each scene's level number."""
 
     def __init__(self, holds: np.ndarray, levels: int) -> None:
         self._holds, self._levels = holds.astype(int), levels

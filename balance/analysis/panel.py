@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.02  # of the profile's highest mean
 
 
 class Split(NamedTuple):
-    """A value at which the agents' means are surely far apart."""
+    """A parameter value at which the mean scores of a panel's agents differ widely and significantly."""
 
     value: Value
     means: dict[str, float]
@@ -25,7 +25,7 @@ class Split(NamedTuple):
 
 
 class Consensus(NamedTuple):
-    """How far a panel agrees along one parameter, as one player."""
+    """How far a panel's agents agree along one parameter, for one player."""
 
     player: str
     parameter: str
@@ -85,7 +85,7 @@ def consensus(result: xr.Dataset) -> list[Consensus]:
 
 
 def _sign(differences: np.ndarray, tests: int = 1) -> int:
-    """The sign of the mean of (episode,) differences if that is sure, and else 0."""
+    """Return the sign of the mean difference if it is significant over that many `tests`, and else 0."""
     mean, low, high = intervals.mean_interval(differences, 1 - SIGNIFICANCE / tests)
     return 0 if low <= 0 <= high or len(differences) < 2 else int(np.sign(np.nan_to_num(mean)))
 

@@ -25,7 +25,7 @@ class Point(NamedTuple):
 
 
 class Fall(NamedTuple):
-    """A fall on one side of the best value. The score passes half way between `good` and `bad`."""
+    """A fall in score on one side of the best value, which passes half way between `good` and `bad`."""
 
     good: Point
     bad: Point
@@ -50,7 +50,10 @@ class Profile(NamedTuple):
 
 
 def classify(line: xr.Dataset, name: str, held: Values) -> Profile:
-    """Classify one agent's and player's episodes along `name`. A failed one counts as its value's mean."""
+    """Return the shape and falls of one agent's and player's scores along the parameter `name`.
+
+    A failed episode counts as the mean at its value.
+    """
     axis, normal = line[name], summary.nearest_normal(line[name])
     scores = line["score"].fillna(line["score"].mean("episode")).transpose(name, "episode").values
     means, capped = scores.mean(axis=1), line["capped"].sum("episode") / (~line["failed"]).sum("episode")
@@ -108,9 +111,9 @@ def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
 def _falls(
     scores: np.ndarray, points: list[Point], best: int, axis: xr.DataArray, only_rises: bool
 ) -> Iterator[Fall]:
-    """Walk away from the best value, each way, to where the score passes half way down.
+    """Yield the fall on each side of the best value, located where the score passes half way down.
 
-    A score that `only_rises` and is low where the cap stopped it may not have fallen at all.
+    If the score `only_rises`, a low value that is due to the step cap is not called a collapse.
     """
 
     def differ(first: int, second: int) -> bool:
@@ -138,7 +141,7 @@ def _falls(
 
 
 def _stands_out(means: np.ndarray, values: np.ndarray, step: int) -> bool:
-    """Whether a step is twice as steep as some other, as none of a straight line is."""
+    """Return whether the profile's `step` is at least twice as steep as its flattest step."""
     slopes = np.abs(np.diff(means) / np.diff(values))
     return len(slopes) == 1 or bool(slopes[step] >= 2 * slopes.min())
 

@@ -1,4 +1,4 @@
-"""Comparing algorithms with intervals that cover the luck of training as well as that of episodes."""
+"""Intervals for comparing algorithms, which cover the variation between trainings and between episodes."""
 
 import math
 from collections.abc import Sequence

@@ -27,10 +27,10 @@ def elo_gain(rating: float, other: float, points: float) -> float:
 
 
 def bradley_terry(points: np.ndarray) -> Rated:
-    """Fit ratings whose mean is START to the (entrant, opponent) points that each took from each other.
+    """Fit Bradley-Terry ratings, with a mean of START, to an (entrant, opponent) matrix of points taken.
 
-    The 95% intervals, of a rating against that mean, come from the curvature of the likelihood. One who
-    played no game takes no part in the fit, and gets START with the interval of knowing nothing.
+    The 95% intervals, of a rating against that mean, come from the curvature of the likelihood. An entrant
+    with no games takes no part in the fit, and gets START with the prior's interval.
     """
     played = (points + points.T).any(axis=1)
     rating, half = np.full(len(points), START), np.full(len(points), Z * _POINTS * _PRIOR)
@@ -40,7 +40,7 @@ def bradley_terry(points: np.ndarray) -> Rated:
 
 
 def _fit(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The ratings, and half the width of each one's interval."""
+    """Return the ratings, and half the width of each one's interval."""
     games, count = points + points.T, len(points)
 
     def cost(skill: np.ndarray) -> tuple[float, np.ndarray]:

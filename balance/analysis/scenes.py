@@ -96,7 +96,7 @@ def read(path: Path) -> Scenes:
 
 
 def _header_in(rows: list[list[str]]) -> int | None:
-    """The fullest row above the first that holds a mark."""
+    """Return the index of the header: the fullest row above the first that holds a pattern's mark."""
     for at, cells in enumerate(rows):
         has_mark = any(cell and cell.casefold() in _MARKS for cell in cells[1:])
         if has_mark and at and sum(map(bool, rows[at - 1])) > 1:

@@ -1,4 +1,4 @@
-"""Which parameters move the score, alone or together: Sobol indices, with the luck of episodes taken out."""
+"""Which parameters move the score, alone or together: Sobol indices, corrected for sampling error."""
 
 import itertools
 from dataclasses import dataclass
@@ -41,8 +41,8 @@ def _problem(count: int) -> dict[str, object]:
 def design(count: int, blocks: int, seed: int) -> np.ndarray:
     """Return Saltelli's sample of the unit cube, as (block, point, parameter).
 
-    A block is one point, that with each coordinate changed in turn, and another. All but the last of a
-    block must be played on the same seeds, and the last on others.
+    A block holds a base point, then that point with each coordinate changed in turn, then an independent
+    point. Play all but the last point of a block on the same seeds, and the last on other seeds.
     """
     from SALib.sample import sobol
 
@@ -100,7 +100,7 @@ def _t_value(samples: np.ndarray) -> float:
 def _pairs(
     names: list[str], start: np.ndarray, moved: np.ndarray, changes: np.ndarray, caused: float
 ) -> list[tuple[str, str]]:
-    """Two parameters interact if the change that one makes depends on where the other stands."""
+    """Return the pairs in which one parameter's effect depends on the other's value, strongest first."""
     rest = np.empty_like(changes)
     for at in range(len(names)):
         powers = np.column_stack([moved[:, at] ** power - start[:, at] ** power for power in (1, 2, 3)])

@@ -1,4 +1,4 @@
-"""Each cell of a result in a few numbers."""
+"""Summary statistics for each cell of a sweep's result, and selecting profiles from it."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def score_bounds(score: xr.DataArray) -> intervals.Bounds:
 
 
 def summarise(result: xr.Dataset) -> xr.Dataset:
-    """Reduce a result over its episodes. Failed ones count only in `failed_share`."""
+    """Return each cell's mean, interval and other statistics. Failures count only in `failed_share`."""
     score = result["score"].transpose(*results.SERIES, ..., "episode")
     mean, low, high = intervals.of_scores(score.values, score_bounds(score))
     # Equal scores get no interval if all were capped, if there are hardly any, or if all repeat one episode.

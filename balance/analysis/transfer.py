@@ -14,12 +14,12 @@ def by_group(success: np.ndarray, holds: np.ndarray) -> np.ndarray:
 
 
 def overall(performance: np.ndarray) -> np.ndarray:
-    """Return P(j) from p_i(j) as (..., j, i): the mean over all levels i after training on level j."""
+    """Return the mean success over all levels after each level's training, from (..., trained, played)."""
     return performance.mean(axis=-1)
 
 
 def forgetting(performance: np.ndarray) -> np.ndarray:
-    """Return F_i = p_i(i) - p_i(m): the success lost on each level between its training and the very end."""
+    """Return the success lost on each level between the end of its training and the end of all training."""
     return np.diagonal(performance, axis1=-2, axis2=-1) - performance[..., -1, :]
 
 

@@ -1,4 +1,4 @@
-"""Skill or luck: how the variance of scores divides between who plays, the level, and slips on the day."""
+"""How the variance of scores divides between the player's skill, the level, and chance within a level."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Shares:
 
 
 def normal_scores(scores: np.ndarray) -> np.ndarray:
-    """Replace scores of any shape by their ranks on a bell curve, to tame very long games. NaN stays."""
+    """Replace scores by the normal quantiles of their ranks, which tames outliers. NaN stays NaN."""
     ranks = stats.rankdata(scores, axis=None, nan_policy="omit").reshape(scores.shape)
     return stats.norm.ppf((ranks - 0.5) / np.isfinite(scores).sum())
 

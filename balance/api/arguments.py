@@ -1,4 +1,4 @@
-"""The forms that the arguments of several public functions take."""
+"""Types and conversions for arguments that several public functions share."""
 
 import os
 from typing import Any
@@ -7,5 +7,5 @@ PathLike = str | os.PathLike[str]
 
 
 def as_list(names: Any) -> list[Any]:
-    """One name, number or path, or several, as a list."""
+    """Return the items as a list, or a list of one for a single name, number or path."""
     return [names] if isinstance(names, str | int | os.PathLike) else list(names)

@@ -26,7 +26,7 @@ def games(game: PathLike | None = None) -> list[Description]:
 
 @warns_once
 def init(game: PathLike, *, out: PathLike | None = None) -> InitResult:
-    """Write a spec for a pygame script, or for a program in a language, and return what was guessed."""
+    """Write a spec for a pygame script or a program in another language, and return what was guessed."""
     from balance import kinds
     from balance.isolation import child
 

@@ -90,7 +90,7 @@ def serve(
     new_password: str | None = None,
     out: PathLike | None = None,
 ) -> None:
-    """Run a tournament site for a game for two, until it is interrupted. All that it keeps is in `out`."""
+    """Run a tournament site for a game for two until interrupted. Its data is kept in the folder `out`."""
     from balance.site import server
     from balance.site.options import Options
 
@@ -100,7 +100,7 @@ def serve(
 
 
 def parallel_env(game: str, **options: Any) -> Any:
-    """A game for two as a PettingZoo `ParallelEnv`. `options` are as for `gymnasium.make`."""
+    """Return a game for two as a PettingZoo `ParallelEnv`. `options` are as for `gymnasium.make`."""
     from balance.envs.parallel import ParallelEnv
 
     return ParallelEnv(game, **options)

@@ -1,4 +1,4 @@
-"""One report from any mix of results and agent folders."""
+"""Opening results and agent folders, and writing or showing one report on them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -77,7 +77,7 @@ def _sections(
 
 
 def _owner(folders: list[Path], datasets: list[xr.Dataset], beside: Path) -> outputs.Owner:
-    """A report belongs to its sources, wherever the project is moved."""
+    """Return the report's owner, named by its sources' relative paths so that the project can be moved."""
 
     def named(source: Path) -> str:
         roots = [root for root in (beside.resolve(), Path.cwd()) if source.resolve().is_relative_to(root)]

@@ -79,14 +79,14 @@ def report(
 
 @warns_once
 def show(source: PathLike | xr.Dataset, *, playtests: PathLike | Sequence[PathLike] = ()) -> object:
-    """For a notebook to display: the charts of a result or an agent folder, a report's page, or a GIF."""
+    """Return a result, agent folder, report page or GIF as an object that a notebook displays."""
     from balance.api import result_pages
 
     return result_pages.show(source, [Path(path) for path in as_list(playtests)])
 
 
 def clean() -> int:
-    """Delete the stored episodes that let sweeps resume, and the copies of games. Return their bytes."""
+    """Delete the stored episodes that let sweeps resume, and the copies of games. Return the bytes freed."""
     from balance.evaluation import store
     from balance.workspace import storage
 

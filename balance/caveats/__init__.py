@@ -1,4 +1,4 @@
-"""What must be said beside a result, as data.
+"""Caveats: warnings about a result, kept as data until they are shown.
 
 `caveats.sentences` words each kind, and `analysis.support` says which kinds withhold a verdict.
 """
@@ -7,7 +7,7 @@ from typing import Any
 
 
 class Caveat:
-    """One such thing: its kind, and the names and numbers that it concerns."""
+    """A warning about a result: its `kind`, and the `facts` that fill in that kind's sentence."""
 
     def __init__(self, kind: str, **facts: Any) -> None:
         self.kind, self.facts = kind, facts

@@ -40,12 +40,12 @@ class _Formatter(string.Formatter):
 
 
 def sentence(caveat: Caveat | None) -> str:
-    """The caveat in words; empty if there is none."""
+    """Return the caveat's sentence with its facts filled in, or an empty string for None."""
     return _Formatter().format(SENTENCES[caveat.kind], **caveat.facts) if caveat else ""
 
 
 def sentences(caveats: Iterable[Caveat]) -> list[str]:
-    """Each caveat in words."""
+    """Return the sentence of each caveat."""
     return list(map(sentence, caveats))
 
 

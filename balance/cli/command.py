@@ -39,10 +39,11 @@ def command(
     failed: Callable[[Any], bool] = lambda _: False,
     **overrides: str | Flag | Positional,
 ) -> Callable[[Callable[[Any], None]], click.Command]:
-    """Add a command, named as the decorated function, whose docstring is the help.
+    """Return a decorator that adds a command for the function of the same name in `balance.api`.
 
-    That function prints the result as text. `to_json` gives what `--json` prints (None: no such flag), and
-    `failed` whether to exit with 1. `overrides` give an argument another help, or declare it anew.
+    The decorated function prints the result as text, and its docstring is the command's help. `to_json` gives
+    what `--json` prints (None: no such flag), and `failed` whether to exit with 1. `overrides` give an
+    argument another help text, or another declaration.
     """
 
     def add(print_text: Callable[[Any], None]) -> click.Command:

@@ -21,7 +21,7 @@ _FIXED_WORDS = {
 
 
 class CompletedText(StringParamType):
-    """Text that the shell can complete."""
+    """A click type for text arguments, with shell completion of known names."""
 
     def shell_complete(self, ctx: Context, param: Parameter, incomplete: str) -> list[CompletionItem]:
         """Return the known words that start with what was typed, or else ask the shell for files."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Flag(NamedTuple):
-    """A flag's value and help. Its default, and whether it is required, are the function's."""
+    """How a flag is typed and described. Its default comes from the signature of the API function."""
 
     metavar: str  # empty for a switch; two words make a repeatable flag that fills a dict
     help: str = ""

@@ -9,7 +9,7 @@ _QUEUED_PRESSES = 3  # two quick turns within one step should both count, one af
 
 
 class Keyboard:
-    """The keys that a person has pressed and is holding."""
+    """Turns a person's key presses into a built-in game's actions."""
 
     def __init__(self, game: Definition) -> None:
         self._controls, self._style = game.drawing.CONTROLS, game.controls
@@ -18,7 +18,7 @@ class Keyboard:
         self._last = 0
 
     def feed(self, events: Iterable[tuple[int, bool]]) -> None:
-        """Take keys that went down (True) or up."""
+        """Record key events, each a key and whether it went down."""
         for key, is_down in events:
             if key in self._controls.keys or key in self._controls.also:
                 self._held = [held for held in self._held if held != key]
@@ -28,15 +28,15 @@ class Keyboard:
 
     @property
     def was_pressed(self) -> bool:
-        """Whether a press is waiting to be played."""
+        """Whether a key press has not been turned into an action yet."""
         return bool(self._presses)
 
     def forget_presses(self) -> None:
-        """Drop the presses that are waiting."""
+        """Drop the key presses that have not been turned into actions."""
         self._presses.clear()
 
     def action(self) -> int:
-        """The action for the next step."""
+        """Return the action for the next step, and use up the key press that it came from."""
         if self._controls.also:  # a key that was let go within the step still counts
             down = [*self._held, *self._presses]
             self._presses.clear()

@@ -20,7 +20,7 @@ _DRIVER = "SDL_VIDEODRIVER"
 
 
 def episodes(game: Game, changes: Values, seeds: range) -> Iterator[Ending]:
-    """How each episode ends, until the person quits."""
+    """Let a person play an episode on each seed until they quit, and yield how each one ends."""
     assert game.workspace is not None
     try:
         endings = child.stream(game.workspace, _play, game, changes, seeds, os.environ.get(_DRIVER))
@@ -62,7 +62,7 @@ def _surface(env: Any) -> pygame.Surface:
 
 
 def _follow(screen: window.Window, held: set[int]) -> set[int]:
-    """Bring `held` up to date. Returns what went down, which counts for a frame even if it is up again."""
+    """Update the `held` keys, and return those just pressed, which count for a frame even if released."""
     events = screen.key_events()
     for key, is_down in events:
         if is_down:

@@ -16,7 +16,7 @@ _OUTCOME = ("score", "steps", "seconds", "cause", "seed")
 
 
 class Playtest:
-    """A playtest file. It keeps to the columns and separator that it has, even from a spreadsheet."""
+    """Appends episodes to a playtest's CSV file, keeping the columns and separator of an existing file."""
 
     def __init__(self, path: Path, game: GameInfo, values: Values, tester: str) -> None:
         if path.suffix.lower() != ".csv":

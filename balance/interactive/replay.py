@@ -22,7 +22,7 @@ Frame = tuple[np.ndarray, int]  # a picture, and for how many intervals it stays
 
 
 class Ending(TypedDict):
-    """How an episode ended: what `watch` returns."""
+    """How an episode ended, as `balance.watch` returns it."""
 
     score: float
     steps: int
@@ -34,14 +34,14 @@ class Ending(TypedDict):
 
 @dataclass(frozen=True)
 class Replay:
-    """An episode, as all that is needed to play it again."""
+    """The setup, values and seed that are needed to play one episode again."""
 
     setup: Setup
     changes: Values
     seed: int
 
     def ending(self) -> Ending:
-        """Play it without drawing, and return how it ends."""
+        """Play the episode without drawing, and return how it ends."""
         played = paths.trial(self.setup, self.changes, np.array([self.seed]))
         (record,) = self.setup.game.oriented(played.records)
         score, steps, cause = record["score"].item(), record["steps"].item(), record["cause"]
@@ -52,14 +52,14 @@ class Replay:
         return ending
 
     def seconds_of(self, record: np.void) -> float:
-        """How long the episode of that record lasts on screen."""
+        """Return how many seconds the episode with this record lasts on screen."""
         seconds = float(record["seconds"])
         if math.isnan(seconds):
             return int(record["steps"]) * _on_screen(self.setup.game.step_seconds)
         return seconds
 
     def frames(self, start: float, stop: float, interval: float) -> Iterator[Frame]:
-        """Its pictures from `start` to `stop`, one every `interval`, all in seconds of the game's time."""
+        """Yield the episode's pictures from `start` to `stop`, one every `interval`, in game seconds."""
         try:
             yield from general.stream(self.setup, _frames, self.changes, self.seed, start, stop, interval)
         except child.Lost:  # the game hung or died, which `ending` reports
@@ -73,7 +73,7 @@ def _on_screen(step_seconds: float) -> float:
 def _frames(
     simulator: Simulator, changes: Values, seed: int, start: float, stop: float, interval: float
 ) -> Iterator[Frame]:
-    """The last moment is always among them."""
+    """Yield the pictures for `Replay.frames`, always with the last one if the episode ends by `stop`."""
     shown, now = 0, 0.0
     with simulator.episode(changes, seed, render=True) as episode:
         while True:

@@ -73,7 +73,7 @@ def _show_in_window(replay: Replay, frames: Iterator[Frame], caption: str | None
 def gif(
     replay: Replay, start: float, stop: float, speed: float = 1.0, side: int = 640, frame_ms: int = 40
 ) -> bytes:
-    """The episode from `start` to `stop` seconds, as a GIF of at most `side` pixels a side."""
+    """Return the episode from `start` to `stop` seconds as a GIF of at most `side` pixels a side."""
     pictures: list[Image.Image] = []
     durations = []
     for frame, intervals in replay.frames(start, stop, frame_ms / 1000 * speed):
@@ -90,7 +90,7 @@ def gif(
 
 
 def _indexed(picture: Image.Image, previous: Image.Image | None) -> Image.Image:
-    """In the previous frame's colours while they serve, since a new palette flickers and takes space."""
+    """Reduce a picture to a palette: the previous frame's if it fits, since a new one flickers."""
     if previous is not None:
         alike = picture.quantize(palette=previous, dither=Image.Dither.NONE)
         if np.asarray(ImageChops.difference(alike.convert("RGB"), picture)).max() <= _COLOUR_ERROR:

@@ -76,7 +76,10 @@ def _new_episode(request: WatchRequest) -> Replay:
 
 
 def _stored_episode(request: WatchRequest, path: Path) -> Replay:
-    """A result never causes code to run: a game or a bot of the user's must be named again."""
+    """Return the replay of a result's episode, after checking that it still plays as recorded.
+
+    A result file never causes code to run: the user must name their own game or bot again.
+    """
     result = results.load(path)
     source, key = result.attrs["game_source"], result["score"].attrs["key"]
     if kinds.is_users(source) and not request.game:
@@ -114,7 +117,7 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
 
 
 def _label(result: xr.Dataset, dimension: str, named: str | None) -> str:
-    """An agent or player of the result, by its name or by where it came from."""
+    """Return the result's label for the agent or player with that name or source, by default the first."""
     names, sources = (result[label].values.tolist() for label in (dimension, f"{dimension}_source"))
     if named in sources:
         return names[sources.index(named)]

@@ -33,7 +33,10 @@ class Window:
         pygame.display.flip()
 
     def key_events(self) -> list[tuple[int, bool]]:
-        """Keys and buttons that went down (True) or up since the last call. Esc or closing sets `closed`."""
+        """Return each key or button event since the last call, as the key and whether it went down.
+
+        Esc, or closing the window, sets `closed`.
+        """
         keys = []
         for event in pygame.event.get():
             if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
@@ -57,7 +60,7 @@ class Window:
 
 @contextmanager
 def opened(title: str, size: tuple[int, int], without_screen: str) -> Iterator[Window]:
-    """A window for the length of the block. `without_screen` is the advice if there is no screen."""
+    """Open a window for a `with` block. If there is no screen, raise InputError advising `without_screen`."""
     try:
         try:
             pygame.display.init()

@@ -1,4 +1,4 @@
-"""Quick checks of the agents: can they play at all, and is a fall in their score the game's doing?"""
+"""Quick checks of the agents: whether they can play, and whether a low score is theirs or the game's."""
 
 import itertools
 import math
@@ -26,7 +26,7 @@ _CHECKING_BUDGET = 16
 
 
 def for_checks(setup: Setup) -> Setup:
-    """The setup with any search made quick, since checks play in one process."""
+    """Return the setup with a small budget for any search agent, since checks play in one process."""
 
     def quick(agent: Agent) -> Agent:
         if not agent.search:
@@ -39,7 +39,7 @@ def for_checks(setup: Setup) -> Setup:
 def require_limits_apply(
     game: GameInfo, agents: Sequence[str], opponent: str | None, names: Iterable[str]
 ) -> None:
-    """Raise InputError for a set or swept limit of skill that would change nothing for agents so named."""
+    """Raise InputError if a skill limit in `names` has no effect on the named agents or opponent."""
     for name in skill.NAMES.intersection(names):
         side, _, limit = name.partition(".")
         flag, seated = ("--agent", agents) if side == "player" else ("--opponent", [opponent or agents[0]])
@@ -55,7 +55,7 @@ def require_limits_apply(
 
 
 def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: bool) -> None:
-    """Raise InputError for a limit of planning that no agent heeds, or for reflexes that upset the solver."""
+    """Raise InputError if no agent uses a planning limit in `names`, or the solver has reflex limits."""
     for name in planning.NAMES.intersection(names):
         by_search = name == planning.LOOK_AHEAD.name
         if not any(
@@ -74,7 +74,7 @@ def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: b
 
 
 def require_playable(setups: Sequence[Setup], cell: Values) -> None:
-    """Raise InputError for an agent whose first steps always fail, both on Normal and at `cell`."""
+    """Raise InputError if an agent fails in its first steps on every try, on Normal and at `cell`."""
     for setup in setups:
         is_checked = all(agent.is_trivial or agent.kind == "solver" for agent in setup.agents)
         if setup.fastest_path == "compiled" or is_checked:
@@ -102,7 +102,10 @@ def competence(setups: Sequence[Setup], yardsticks: Yardsticks) -> tuple[list[Ca
 def too_limited(
     setups: Sequence[Setup], players: Sequence[Player], changes: Values, yardsticks: Yardsticks
 ) -> list[Caveat]:
-    """A caveat for each agent that can play, but not under a player's limits and any in `changes`."""
+    """Return a caveat for each agent that no longer beats trivial play under a player's limits.
+
+    `changes` holds set or swept values, and may add limits to the player's own.
+    """
     caveats = []
     for setup, player in itertools.product(setups, players):
         cell = {**player.limits, **changes}
@@ -125,7 +128,10 @@ def too_limited(
 def easier_for_random(
     setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values, yardsticks: Yardsticks
 ) -> list[Caveat]:
-    """A caveat for each end of an axis where random play does better than on Normal, yet an agent worse."""
+    """Return a caveat for each end of an axis where random play gains on Normal but an agent loses.
+
+    Such a fall in score shows the agent's weakness, and not a harder game.
+    """
     if setups[0].game.players > 1 and setups[0].game.has_seats:
         return []
     random, caveats = replace(setups[0], agent=baseline("random")), []
@@ -145,7 +151,7 @@ def easier_for_random(
 
 
 def _side_of(normal: Value | None, value: Value) -> tuple[Value, Value]:
-    """The range of all values that lie that way from Normal."""
+    """Return the range of all values on the same side of Normal as `value`."""
     if isinstance(value, str) or not isinstance(normal, int | float):
         return (str(value), str(value)) if isinstance(value, str) else (value, value)
     end = math.copysign(math.inf, value - normal)
@@ -154,7 +160,7 @@ def _side_of(normal: Value | None, value: Value) -> tuple[Value, Value]:
 
 
 def on_levels(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values) -> list[Caveat]:
-    """Caveats on levels that cannot be solved, and on swept ones that only the scripted player clears."""
+    """Return caveats on levels that are unsolvable, or that the scripted player clears and an agent fails."""
     game, caveats = setups[0].game, []
     if game.level is None:
         return []

@@ -13,17 +13,17 @@ from balance.seeds import MAX_EPISODES, MAX_SEED
 
 
 class FreshSeeds:
-    """Plays with a plan's first agent. No two episodes share a seed, so their luck is independent."""
+    """Plays a plan's first agent on a new seed for every episode, so that all episodes are independent."""
 
     def __init__(self, plan: Plan, skip: int = 0, allow_failures: bool = False) -> None:
-        """`skip` seeds are taken as used. A cell that mostly fails ends the run, unless that is allowed."""
+        """Start after `skip` seeds. Unless `allow_failures`, a cell that mostly fails raises RunError."""
         self._plan, self._allow_failures = plan, allow_failures
         self._first_seed = plan.request.seed * MAX_EPISODES + skip
         self.episodes = self._failed = 0
         self.members = np.zeros((0, 0), int)  # the panel member who played each of the latest episodes
 
     def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
-        """New records, shaped (cell, episode)."""
+        """Play that many new episodes of each cell, and return their records as (cell, episode)."""
         seeds = self._first_seed + self.episodes + np.arange(len(cells) * episodes).reshape(-1, episodes)
         played = self._plan.play(cells, seeds % (MAX_SEED + 1), store=False)
         self.members = self._plan.setup.agent.turns(seeds % (MAX_SEED + 1))

@@ -1,4 +1,4 @@
-"""Quick checks of a user's game for the ways in which a sweep of it goes wrong in silence."""
+"""Quick checks of a user's game for faults that would make a sweep wrong without any error."""
 
 import itertools
 import math
@@ -29,7 +29,7 @@ _WAITS = ("time.sleep", "Clock.tick", "pygame.time.wait", "pygame.time.delay")
 
 
 class GameChecks:
-    """Trial episodes of random play. Making one raises InputError for a game that cannot be swept."""
+    """Checks a user's game in trial episodes. The constructor raises InputError if it cannot be swept."""
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class GameChecks:
                 )
 
     def caveats(self, agents: Sequence[Agent]) -> list[Caveat]:
-        """All that may make a sweep of this game mislead, found with the help of the agents."""
+        """Play more trials with these agents, and return a caveat for each fault found in the game."""
         game, steps = self._game, min(LONG, self._max_steps)
         assert isinstance(game, UserCode)
         quick = [self._random.agent if agent.copies_game else agent for agent in agents[:3]]  # search is slow
@@ -117,7 +117,7 @@ class GameChecks:
 
     @property
     def traces(self) -> dict[str, int]:
-        """Checksums of the trial episodes on Normal, which show later what an edit has changed."""
+        """Checksums of the trial episodes on Normal, by which `diff` tells whether an edit changed play."""
         rows = {
             "random": [each.trace for each in self._base],
             "random, sorted": [each.unordered_trace for each in self._base],
@@ -144,7 +144,11 @@ class GameChecks:
         return Caveat("one_episode", game=name) if is_one_episode else None
 
     def _has_one_episode(self, skilled: Setup) -> bool:
-        """Whole episodes, and at both ends of the sweep: chance may come late, or only at some values."""
+        """Return whether every seed gives the same episode.
+
+        Whole episodes are played at both ends of the sweep, since chance may come late or only at some
+        values.
+        """
         whole = replace(skilled, max_steps=self._max_steps)
         ends = [{name: values[end] for name, values in self._axes.items()} for end in (0, -1)]
         for cell in ({**self._fixed, **end} for end in (ends if ends[0] != ends[1] else ends[:1])):
@@ -155,7 +159,7 @@ class GameChecks:
         return True
 
     def _on_normal(self, name: str, values: Sequence[Value]) -> list[probes.Probed]:
-        """A step at a parameter's default, to compare a lone value with."""
+        """Play one step at the parameter's default if `values` has only one other value to compare."""
         default = self._game.param(name).default
         is_needed = len(values) == 1 and default not in (None, *values)
         asked = [Probe({**self._fixed, name: default})] if is_needed else []  # type: ignore[dict-item]
@@ -177,7 +181,7 @@ class GameChecks:
 
 
 def _ranges(values: Sequence[Value], chosen: Container[Value]) -> list[tuple[Value, Value]]:
-    """The ends of each run of chosen values."""
+    """Return the first and last value of each unbroken run of chosen values."""
     if any(isinstance(value, str) for value in values):
         return [(str(value), str(value)) for value in values if value in chosen]
     runs = [list(run) for is_in, run in itertools.groupby(sorted(values), chosen.__contains__) if is_in]

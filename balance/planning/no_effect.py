@@ -1,4 +1,4 @@
-"""Values that a user's game ignores, clamps or rounds: those whose trial episodes match step for step."""
+"""Finding values that a user's game ignores, clamps or rounds, because their trial episodes are identical."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ class NoEffect:
         self._axes, self._fixed = axes, fixed
 
     def caveats(self, by_value: Mapping[str, Sequence[Probed]]) -> list[Caveat]:
-        """A caveat for values without effect. `by_value` has a short random episode at each swept value."""
+        """Return caveats on values that change nothing. `by_value` has a short trial at each swept value."""
         return [*self._ignored_settings(), *self._alike_values(by_value)]
 
     def _play_alike(self, name: str, first: Values, second: Values) -> bool:
@@ -60,7 +60,7 @@ class NoEffect:
         return caveats
 
     def _still_alike(self, name: str, group: list[Value]) -> list[list[Value]]:
-        """Short random play seldom gets far enough to tell values apart, so the agents have a longer look."""
+        """Return the runs of values in `group` that still play alike in the agents' longer episodes."""
 
         def ends_alike(values: list[Value]) -> bool:
             return self._play_alike(name, {**self._fixed, name: values[0]}, {**self._fixed, name: values[-1]})

@@ -36,7 +36,7 @@ Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each p
 
 @dataclass(frozen=True)
 class Scenario:
-    """The game and players, validated before any training."""
+    """A request with its game and players loaded and validated, but with no agent yet."""
 
     request: Request
     game: Game
@@ -48,18 +48,21 @@ class Scenario:
     yardsticks: Yardsticks  # caches baseline episodes, in case the scenario is prepared again
 
     def agent_finder(self, limits_change: bool = False) -> lookup.AgentFinder:
-        """What finds its agents. `limits_change`: some limit is set or swept."""
+        """Return a finder of agents for this game and these players.
+
+        `limits_change` says that some player's limit is set or swept, so that agents must suit limited play.
+        """
         request, fixed = self.request, limits.of_game(self.fixed)
         options = request.allow_pickle, self.players, fixed, request.minutes, request.workers
         is_limited = limits_change or limits.is_limited(self.fixed)
         return lookup.AgentFinder(self.game, self.sampled, *options, is_limited)
 
     def allows(self, changes: Values) -> bool:
-        """Whether these values fit together, and with the fixed ones."""
+        """Return whether the game accepts these values together with the fixed ones."""
         return not self.game.conflict_at({**self.fixed, **changes})
 
     def cell(self, changes: Values) -> Values:
-        """These values with the fixed ones. Raises InputError if they do not fit together."""
+        """Return the fixed values with `changes` added. Raises InputError if the game rejects the mix."""
         cell = {**self.fixed, **changes}
         if reason := self.game.conflict_at(cell):
             raise InputError(f"At {show_all(cell)}: {reason}")
@@ -68,7 +71,7 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Plan(Scenario):
-    """A scenario with its agents, found or trained, and all that the checks before playing gave."""
+    """A scenario that is ready to play: with its agents, and the caveats from the trial episodes."""
 
     setups: list[Setup]  # one for each agent
     path: str  # the evaluation path: compiled or general
@@ -82,20 +85,24 @@ class Plan(Scenario):
         return self.setups[0]
 
     def doubts(self, player: str = "", cells: Iterable[Values] = ()) -> list[Caveat]:
-        """The caveats that withhold a verdict on that player, or on any, at these cells."""
+        """Return the caveats that withhold a verdict on `player` (by default on any) at these cells."""
         return support.doubts(self.caveats, player=player, cells=cells)
 
     def cure(self, doubt: Caveat) -> str:
-        """The command most likely to remove a doubt."""
+        """Return the command that is most likely to remove the cause of a doubt."""
         return support.cure(doubt, self.request.command_line())
 
     def warn_and_evaluate(self) -> Evaluator:
-        """Warn of the caveats that play cannot refute, and return the evaluator, for a `with` block."""
+        """Warn of the caveats that more play cannot disprove, and return the evaluator for a `with` block."""
         warn(*(caveat for caveat in self.caveats if caveat.kind not in REFUTABLE))
         return self.evaluator
 
     def outcomes(self, records: np.ndarray, only_rises: bool | None = None) -> Outcomes:
-        """How the first agent's episodes ended, from records that are scored and oriented."""
+        """Return the first agent's records as `Outcomes`.
+
+        The records' `score` must be the one that counts (see `scored`), with higher being better. Unless
+        `only_rises` is given, it is inferred from the game and the final scores.
+        """
         repeats = any(caveat.kind == "one_episode" for caveat in self.caveats)
         if only_rises is None:  # as far as the final scores can tell
             only_rises = self.only_rises([]) or (
@@ -105,22 +112,22 @@ class Plan(Scenario):
         return Outcomes.of(self.game, records, self.setup.max_steps, **facts)
 
     def play(self, cells: Sequence[Values], seeds: np.ndarray, store: bool = True) -> Episodes:
-        """The first agent's episodes."""
+        """Play the first agent in these cells on these seeds. With `store`, episodes are kept for reuse."""
         return self.evaluator.play([Query(self.setup, cells, seeds, self.path)], store)[0]
 
     def scored(self, records: np.ndarray) -> np.ndarray:
-        """A copy of the records whose `score` is the field that counts as one."""
+        """Return a copy of the records whose `score` field holds the values of this plan's `metric`."""
         copy = records.copy()
         copy["score"] = self.metric.values(records)
         return copy
 
     @property
     def metric(self) -> Metric:
-        """The mean of what counts as the score."""
+        """The metric that episodes are judged by: the chosen score, or the one given to `by_failures`."""
         return metrics.find(self.game, self.judged_by or "score", self.score)
 
     def by_failures(self, name: str) -> "Plan":
-        """This plan with the metric of that name as its score, of which more is easier."""
+        """Return this plan with the metric `name`, such as the win rate, in place of a misleading score."""
         metric = metrics.find(self.game, name)
         score = Score(
             "wins a game" if metric.kind == "share" else metric.unit, 0, only_rises=metric.kind != "share"
@@ -130,7 +137,10 @@ class Plan(Scenario):
         )
 
     def calibration(self, player: Player, limits_change: bool = False) -> Caveat | None:
-        """How far a player is calibrated. The kind is `fitted` if fully; None for the perfect player."""
+        """Return a caveat that says how well a player is calibrated, or None for the perfect player.
+
+        Its kind is `fitted` if the calibration holds for this game and these agents.
+        """
         fit = player.calibration
         caveat = player.caveat(self.game.name, [setup.agent.digest for setup in self.setups], limits_change)
         if caveat or fit is None:
@@ -138,7 +148,7 @@ class Plan(Scenario):
         return Caveat("fitted", games=fit.games_played, playtest=fit.playtest)
 
     def only_rises(self, played: Sequence[Episodes]) -> bool:
-        """Whether a capped episode would have scored at least what it did."""
+        """Return whether the score never falls in an episode, so that a capped score is a lower bound."""
         if self.score != "score":
             return self.score in ("steps", "seconds")
         if self.game.score.only_rises is None:
@@ -147,7 +157,7 @@ class Plan(Scenario):
 
 
 def open_scenario(request: Request) -> Scenario:
-    """Load the request's game and players. Raises InputError for whatever is wrong with them."""
+    """Load the request's game, players and fixed values. Raises InputError if any is invalid."""
     sampled = _ACTIONS[pick("kind of actions", request.actions, _ACTIONS)]
     job.require_minutes(request.minutes)
     players = load_all(request.players)
@@ -282,7 +292,7 @@ def _path(request: Request) -> str | None:
 
 
 def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], changed: bool) -> list[Caveat]:
-    """One caveat for all the players who have the same reason."""
+    """Return caveats on uncalibrated players, with one for all who share a reason."""
     if game.is_turn_based and not any(limits.is_limited(who.limits) or who.population for who in players):
         names = [player.name for player in players if player.limits]
         return [Caveat("skill_not_fitted", players=names)] if names else []

@@ -1,4 +1,4 @@
-"""Short episodes of a user's game that show what it did with a value, a seed and its own state."""
+"""Probes: short trial episodes that show how a user's game handles values, seeds and its own state."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ from balance.spaces import Spaces
 
 @dataclass(frozen=True)
 class Probe:
-    """A short episode to play."""
+    """The values and seeds of one short trial episode."""
 
     changes: Values
     seed: int = 0
@@ -34,7 +34,7 @@ class Probe:
 
 @dataclass
 class Probed:
-    """What a probe showed."""
+    """What was observed in one trial episode."""
 
     trace: int | None = None  # a checksum of all that happened; none if it failed
     unordered_trace: int | None = None  # likewise, whatever the order of an observation's numbers
@@ -53,13 +53,13 @@ class Probed:
 
 
 def all_alike(episodes: Sequence[Probed]) -> bool:
-    """Whether they all finished, and were the same step for step."""
+    """Return whether the episodes all ran without error and were identical step for step."""
     traces = {episode.trace for episode in episodes}
     return len(traces) <= 1 and None not in traces
 
 
 def play(setup: Setup, probes: Sequence[Probe]) -> list[Probed]:
-    """What each probe showed. One that crashes or hangs has an `error`."""
+    """Play each probe and return what it showed. A probe that crashes or hangs gets an `error`."""
     shown: list[Probed] = []
     while len(shown) < len(probes):
         try:

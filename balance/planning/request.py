@@ -31,7 +31,7 @@ Names = Annotated[list[str], BeforeValidator(_texts)]  # one name or path, or a 
 
 
 class PlayOptions(files.Spec):
-    """How to play: what a sweep spec, a file of checks and every such command have in common."""
+    """The options of play that spec files and the commands' arguments have in common."""
 
     game: Name
     set: files.ByName = Field(default_factory=dict)
@@ -48,7 +48,7 @@ class PlayOptions(files.Spec):
     workers: int | None = None
 
     def anchored(self, path: Path) -> dict[str, Any]:
-        """The options of the file at `path`, with its inputs found from its own folder."""
+        """Return the options as a dict, with file names resolved from the folder of the spec at `path`."""
         table: dict[str, Any] = self.model_dump() | {"game": files.beside(path, self.game)}
         table |= {key: [files.beside(path, name) for name in table[key]] for key in ("agents", "players")}
         table["opponent"] = self.opponent and files.beside(path, self.opponent)
@@ -62,7 +62,7 @@ class PlayOptions(files.Spec):
 
 
 class Request(PlayOptions):
-    """A command's arguments. It adds those that only the person who runs it may give, and no file can."""
+    """A command's validated arguments, with those that a spec file may not give, such as `allow_pickle`."""
 
     command: ClassVar[str]
     pools_agents: ClassVar[bool] = False  # whether several trained agents are combined into one panel
@@ -72,7 +72,10 @@ class Request(PlayOptions):
 
     @classmethod
     def of(cls, **arguments: Any) -> Self:
-        """The request with these arguments, where None stands for the default. Raises InputError."""
+        """Build the request from a public function's arguments. Raises InputError if any is invalid.
+
+        None stands for the default. `agent` and `player` are taken as `agents` and `players`.
+        """
         given = files.without_none(arguments)
         for singular in ("agent", "player"):
             if singular in given and singular not in cls.model_fields:
@@ -80,7 +83,7 @@ class Request(PlayOptions):
         return files.validate(cls, given, cls.command)
 
     def command_line(self, **overrides: Any) -> str:
-        """The command that gives the same answer, wherever it is written and however many workers play."""
+        """Return the command that repeats this request, without flags that change no score."""
         fields = type(self).model_fields
         names = [name for name in (*_FLAG_ORDER, *fields) if name in fields and name not in _NOT_REPEATED]
         names.sort(key=lambda name: name == "allow_pickle")
@@ -93,7 +96,7 @@ class Request(PlayOptions):
 
 
 def with_files_beside(path: Path, values: Any, is_swept: bool = False) -> Any:
-    """Values of a game of ours, with the levels and pictures among them found from the file's folder."""
+    """Return a built-in game's values with level and picture files resolved from the folder of `path`."""
     if isinstance(values, list):
         return [with_files_beside(path, item) for item in values]
     if not isinstance(values, str) or not re.search(r'\.(txt|png)\s*([,;"]|$)|[/\\]', values, re.IGNORECASE):

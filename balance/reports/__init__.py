@@ -1,1 +1,1 @@
-"""Sentences, tables, charts and pages, from stored results alone. The only package that imports altair."""
+"""Sentences, tables, charts and pages, drawn from finished results. The only package that imports altair."""

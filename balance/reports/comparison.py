@@ -1,4 +1,4 @@
-"""A benchmark's verdict and tables. The terminal prints these too, so nothing here draws."""
+"""A benchmark's verdict and tables. The terminal prints them too, so no chart library is imported."""
 
 import pandas as pd
 

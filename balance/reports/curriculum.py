@@ -1,4 +1,4 @@
-"""The report on scenes that were dealt into levels."""
+"""The report on scenes that were divided into levels."""
 
 from typing import Any
 

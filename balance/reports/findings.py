@@ -1,4 +1,4 @@
-"""A sweep's findings as sentences. The terminal prints these too, so nothing here draws."""
+"""A sweep's findings as sentences. The terminal prints them too, so no chart library is imported."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -124,7 +124,7 @@ def _level_wins(wins: LevelWins) -> str:
 
 
 class _Wording:
-    """Sentences on one parameter, in its units and the score's."""
+    """Writes the sentences on one swept parameter, with the units of the parameter and of the score."""
 
     def __init__(self, result: xr.Dataset, name: str, measure: str) -> None:
         self._name, self._axis = name, result[name]

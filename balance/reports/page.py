@@ -1,4 +1,4 @@
-"""What a report is made of, and writing it as HTML, PNG, SVG or CSV."""
+"""The parts of a report, and rendering them as HTML, PNG, SVG or CSV."""
 
 import base64
 import io
@@ -59,7 +59,7 @@ class Check:
 
 @dataclass(frozen=True)
 class FirstScreen:
-    """What a review says before any scrolling."""
+    """The summary at the top of a review's page: the verdict, values to ship and main findings."""
 
     verdict: str
     table: Table

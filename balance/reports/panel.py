@@ -1,4 +1,4 @@
-"""What a panel agrees on, in words."""
+"""Sentences on how far the agents of a panel agree."""
 
 from balance import results
 from balance.analysis import panel

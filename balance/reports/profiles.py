@@ -23,7 +23,7 @@ _TOOLTIP = _WHO + style.tooltip(_SCORE)
 
 
 def _rows(cells: xr.Dataset) -> pd.DataFrame:
-    """A summary as chart data. The swept parameters become p0, p1 and so on."""
+    """Return a sweep's summary as chart data, with the swept parameters renamed p0, p1 and so on."""
     names = results.swept(cells)
     table = summary.as_table(cells).rename(columns={name: f"p{index}" for index, name in enumerate(names)})
     only_rises = cells["mean"].attrs.get("only_rises", 0)
@@ -41,9 +41,10 @@ def _rows(cells: xr.Dataset) -> pd.DataFrame:
 
 
 def profile(cells: xr.Dataset, name: str, people: pd.DataFrame, casual: xr.Dataset | None) -> Any:
-    """Draw the mean score along one parameter, and that of the result `casual` beside it.
+    """Draw the mean score along the parameter `name`, from a sweep's summary `cells`.
 
-    `people` has series, p0, mean, low, high and the texts.
+    `people` holds playtest points, with the columns series, p0, mean, low, high and the tooltip's texts.
+    `casual` is the summary of the casual player's episodes, which gets a line of its own.
     """
     whole_line = summary.profile(cells, name)
     line = _thinned(whole_line, name, _MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))
@@ -128,7 +129,7 @@ def scatter(cells: xr.Dataset, name: str) -> Any:
 
 
 def heat_maps(cells: xr.Dataset) -> list[Any]:
-    """Draw a map over the first two parameters that vary, for each agent and player."""
+    """Draw a heat map over the first two parameters that vary, for each agent and player."""
     varying = [name for name in results.swept(cells) if cells.sizes[name] > 1]
     if len(varying) < 2:
         return []

@@ -74,7 +74,7 @@ def faded(picked: Any, opacity: float = 1.0) -> Any:
 
 
 def tooltip(titles: Mapping[str, str], **formats: str) -> list[alt.Tooltip]:
-    """Return a tooltip from a title for each "field:type", if it needs one, and a format for some fields."""
+    """Return tooltips from a title for each "field:type" (empty for the default) and any number formats."""
     return [
         alt.Tooltip(field, title=title or alt.Undefined, format=formats.get(field[:-2], alt.Undefined))
         for field, title in titles.items()

@@ -29,7 +29,10 @@ def bracketed_interval(low: float, high: float) -> str:
 
 
 def cap_note(cells: xr.Dataset, at_least_mark: str = "≥", unfinished_mark: str = "*") -> str:
-    """Explain the mark on a summary's capped cells. The first mark is for a score that only rises."""
+    """Return the footnote that explains the mark on capped scores in a sweep's summary.
+
+    `at_least_mark` is used for a score that only rises, and `unfinished_mark` for any other.
+    """
     only_rises, has_own_limit = cells["mean"].attrs.get("only_rises"), cells.attrs.get("own_time_limit")
     meaning = f"{at_least_mark} at least this" if only_rises else f"{unfinished_mark} not a final score"
     limit = "the game's own time limit" if has_own_limit else f"{cells.attrs['max_steps']:,} steps"

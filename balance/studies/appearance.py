@@ -33,7 +33,7 @@ _SEEDS, _STEPS = 6, 12  # of the fixed actions under which pictures are compared
 
 
 class Spec(StudySpec):
-    """An appearance study's file."""
+    """The keys of an appearance study's TOML file."""
 
     game: str
     algo: str = "ppo"

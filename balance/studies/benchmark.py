@@ -32,7 +32,7 @@ class _Published(files.Spec):
 
 
 class Spec(StudySpec):
-    """A benchmark study's file."""
+    """The keys of a benchmark study's TOML file."""
 
     title: str = "Benchmark"
     games: list[str] = Field(min_length=1)
@@ -69,7 +69,7 @@ def train_and_measure(
 
 
 def _is_benchmarks(path: Path, game: Game) -> bool:
-    """Whether a result is one that `_sweep` wrote, perhaps before the study was interrupted."""
+    """Return whether a result file was written by an earlier run of a benchmark study."""
     try:
         command = results.load(path).attrs["command"]
     except InputError:

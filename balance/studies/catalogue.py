@@ -1,4 +1,4 @@
-"""What there is to know about a game before sweeping it."""
+"""Describing games: their parameters, presets, agents and reward recipes."""
 
 import os
 from typing import Any, TypedDict
@@ -15,7 +15,7 @@ _OF_A_PARAM = ("name", "default", "low", "high", "unit", "help", "kind")
 
 
 class Description(TypedDict):
-    """An item of what `games` returns."""
+    """The description of one game, as `balance.games` returns it."""
 
     name: str
     summary: str
@@ -33,7 +33,7 @@ class Description(TypedDict):
 
 @child.closing()
 def games(game: files.PathLike | None) -> list[Description]:
-    """A description of that game, or of each built-in one."""
+    """Return a description of the named game, or of every built-in game if none is named."""
     return [_describe(kinds.load(os.fspath(name))) for name in ([game] if game else builtin.names())]
 
 

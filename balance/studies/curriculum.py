@@ -1,4 +1,4 @@
-"""From a table of scenes to levels, set beside what shuffling them would give."""
+"""Dividing scenes into levels, and comparing that division with random shuffles."""
 
 import math
 from pathlib import Path

@@ -35,7 +35,7 @@ class LevelMap(TypedDict):
 def hardest(
     setup: Setup, who: str, cells: list[Values], records: np.ndarray, seeds: np.ndarray, most: int
 ) -> list[LevelMap]:
-    """Maps of the levels with the lowest mean scores. `records` is shaped (cell, seed)."""
+    """Return maps of the `most` levels with the lowest mean scores. `records` is shaped (cell, seed)."""
     ranked = []
     for cell, row in zip(cells, records, strict=True):
         pool = setup.game.levels_in(cell)

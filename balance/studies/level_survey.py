@@ -17,7 +17,7 @@ _MOVES = {(0, -1): "U", (1, 0): "R", (0, 1): "D", (-1, 0): "L"}
 
 
 class LevelFacts(TypedDict):
-    """An item of what `levels` returns."""
+    """The size, patterns and shortest solution of one level, as `balance.levels` returns them."""
 
     name: str
     group: str

@@ -1,4 +1,4 @@
-"""What every study's file has, and choosing the kind of study that it asks for."""
+"""The keys that all studies' TOML files share, and which kind of study a file asks for."""
 
 from pathlib import Path
 

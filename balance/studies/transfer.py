@@ -1,4 +1,4 @@
-"""The transfer study: train through levels in order, and measure what is kept and what carries over."""
+"""The transfer study: train through levels in order, and measure forgetting and forward transfer."""
 
 from dataclasses import replace
 from itertools import chain
@@ -25,7 +25,7 @@ _MAX_LEVELS = 50
 
 
 class Spec(StudySpec):
-    """A transfer study's file."""
+    """The keys of a transfer study's TOML file."""
 
     game: str
     algo: str = "ppo"

@@ -87,7 +87,8 @@ def test_a_fall_on_both_sides_is_doubted_whatever_the_parameter_is_called(name):
 
 @pytest.mark.long
 def test_the_terminals_tables_and_sentences_load_no_chart_library():
-    code = "import sys; from balance.reports import comparison, findings; sys.exit('altair' in sys.modules)"
+    code = "import sys; from balance.reports import comparison, findings, table; "
+    code += "sys.exit('altair' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

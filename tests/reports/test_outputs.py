@@ -9,6 +9,7 @@ import pytest
 
 import balance
 from balance import results
+from balance.api import pages, result_pages
 from balance.files import outputs
 from balance.reports import page, sweep
 from balance.studies import calibrate
@@ -31,7 +32,7 @@ SWEEP = (
 
 
 def unstamp(path):
-    """Make a file as the first release wrote it."""
+    """Remove a page's stamp, without which it counts as the user's."""
     text, count = re.subn(r".*balance stamp.*\n", "", Path(path).read_text(encoding="utf-8")[-200:])
     assert count == 1
     Path(path).write_text(Path(path).read_text(encoding="utf-8")[:-200] + text, encoding="utf-8")
@@ -40,8 +41,10 @@ def unstamp(path):
 @pytest.fixture(autouse=True)
 def small_pages(monkeypatch):
     """Without their charts, which take most of the time."""
-    monkeypatch.setattr(page, "_vega_bundle", str)
-    monkeypatch.setattr(sweep, "section", lambda result, _: page.Section("Gap", facts=sweep._facts(result)))
+    monkeypatch.setattr(pages, "_vega_script", str)
+    monkeypatch.setattr(
+        result_pages, "sweep_section", lambda result, _: page.Section("Gap", facts=sweep._facts(result))
+    )
 
 
 def test_a_sweep_keeps_the_users_page_and_replaces_its_own(cli):
@@ -54,15 +57,13 @@ def test_a_sweep_keeps_the_users_page_and_replaces_its_own(cli):
     assert Path("index.html").read_text() == "<h1>My game</h1>"
 
 
-@pytest.mark.parametrize(
-    "change", ["first release", "line endings", "moved", "edited", "other result", "binary"]
-)
+@pytest.mark.parametrize("change", ["unstamped", "line endings", "moved", "edited", "other result", "binary"])
 def test_which_page_is_a_results_own(gap_result, change):
     Path("old").mkdir()
     source = Path(shutil.copy(gap_result, "old/a.nc"))
     path = balance.report(source)
     text = path.read_bytes()
-    if change == "first release":
+    if change == "unstamped":
         unstamp(path)
     elif change == "moved":
         source = Path("old").rename("new") / "a.nc"
@@ -71,7 +72,7 @@ def test_which_page_is_a_results_own(gap_result, change):
     else:
         others = {"line endings": text.replace(b"\n", b"\r\n"), "edited": text.replace(b"<h1>", b"<h1>Our ")}
         path.write_bytes(others.get(change, b"\xff\xfe"))
-    is_own = change in ("first release", "line endings", "moved")
+    is_own = change in ("line endings", "moved")
     assert balance.report(source) == source.with_name("a.html" if is_own else "a-2.html")
 
 
@@ -89,18 +90,8 @@ def write_review(finding="easy", **arguments):
     return review._write(request, [section], Path(request.out or "flappy-review.html")).name
 
 
-@pytest.mark.parametrize("first_release", [False, True])
-def test_a_second_review_keeps_the_first_and_a_rerun_keeps_its_name(first_release):
+def test_a_second_review_keeps_the_first_and_a_rerun_keeps_its_name():
     assert write_review() == "flappy-review.html"
-    if first_release:
-        unstamp("flappy-review.html")
-        text = (
-            Path("flappy-review.html")
-            .read_text()
-            .replace("--episodes 100 --seed 0", "--seed 0 --episodes 40")
-        )
-        assert "--episodes 40" in text
-        Path("flappy-review.html").write_text(text)
     first = Path("flappy-review.html").read_bytes()
     assert [write_review(players="novice") for _ in range(2)] == ["flappy-review-2.html"] * 2
     assert Path("flappy-review.html").read_bytes() == first
@@ -119,8 +110,6 @@ def test_a_player_is_replaced_only_by_a_fit_to_the_same_playtest(root):
     outputs.write(path, "reaction_ms = 200\n", owner)
     found = [place("may/p.csv"), place("june/p.csv"), place("may/p.csv", "pong")]
     assert [path.name for _, path in found] == ["p.toml", "p-2.toml", "p-2.toml"]
-    Path("p.toml").write_text('[calibration]\ngame = "flappy"\nplaytest = "p.csv"\n')
-    assert [place("p.csv")[1].name, place("p.csv", "pong")[1].name] == ["p.toml", "p-2.toml"]
 
 
 TUNE, DESIGN = "tune --game flappy", "tune --game flappy --param gap 100:200 --target novice:score=5"
@@ -149,7 +138,6 @@ def test_a_folder_with_the_users_file_in_the_way_is_refused(refused, command, na
 def test_a_study_runs_again_in_its_folder_and_keeps_a_sweep_of_the_users(gap_result):
     Path("s.toml").write_text('games = ["flappy"]\nseeds.ppo = [0]\nepisodes = 2\nmax_steps = 20')
     path = balance.study("s.toml", shipped=True, workers=1)["report"]
-    unstamp(path)
     assert balance.study("s.toml", shipped=True, workers=1)["report"] == path
     results.save(results.load(gap_result), path.with_name("flappy.nc"))
     with pytest.raises(balance.InputError, match=r"flappy\.nc would be replaced"):
@@ -159,7 +147,7 @@ def test_a_study_runs_again_in_its_folder_and_keeps_a_sweep_of_the_users(gap_res
 @pytest.mark.long
 def test_a_tournament_keeps_the_page_of_another(monkeypatch):
     monkeypatch.setattr("balance.studies.tournament.tournament._CLIPS", 0)
-    page.write("Earlier", [], Path("runs/brawl-tournament.html"), outputs.Owner("other entrants"))
+    pages.write("Earlier", [], Path("runs/brawl-tournament.html"), outputs.Owner("other entrants"))
     played = balance.tournament(
         "brawl", ["scripted", "random"], episodes=2, set={"time_limit": 10}, workers=1
     )

@@ -86,7 +86,7 @@ def test_a_damaged_result_is_refused(refused, gap_result, damage):
     datasets = {
         "foreign": xr.Dataset({"score": ("x", [1])}),
         "partial": result.drop_vars("capped"),
-        "newer": result.assign_attrs(format_version=2),
+        "newer": result.assign_attrs(format_version=3),
     }
     if damage in written:
         Path("bad.nc").write_bytes(written[damage])

@@ -10,7 +10,7 @@ import pytest
 
 import balance
 from balance import kinds
-from balance.analysis import panel
+from balance.analysis import sweep_summary
 from balance.evaluation import paths
 from balance.evaluation.setup import Setup
 from balance.players import player
@@ -105,9 +105,9 @@ def test_a_sweep_pools_its_competent_agents_and_names_the_odd_one(cli, toys):
 
 
 def test_one_agent_beside_the_yardsticks_is_no_panel(gap_result):
-    result = balance.results.load(gap_result)
-    assert (panel.members(result), words.findings(result)) == ([], [])
-    assert panel.summarise(result).sizes["agent"] == 2
+    sweep = sweep_summary.summarise(balance.results.load(gap_result))
+    assert (sweep.panel, words.findings(sweep)) == ([], [])
+    assert sweep.cells.sizes["agent"] == 2
 
 
 @pytest.mark.long

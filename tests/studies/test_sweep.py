@@ -75,7 +75,7 @@ def test_plain_xarray_reads_the_documented_schema(gap_result):
             150,
             75,
         ]
-        assert (result.attrs["format_version"], result.attrs["evaluation_path"]) == (1, "compiled")
+        assert (result.attrs["format_version"], result.attrs["evaluation_path"]) == (2, "compiled")
         assert result["cause"].attrs["flag_meanings"].split()[0] == "capped"
 
 

@@ -30,7 +30,7 @@ _SECONDS = {"long_name": "length of the episode at the game's true speed", "unit
 
 
 def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
-    """The result. `played` has the episodes of each agent and, within that, each player."""
+    """Return a sweep's result. `played` has an item for each agent and, within that, each player."""
     game, sizes = plan.game, {name: len(values) for name, values in grid.axes.items()}
     cells = {results.SAMPLE: len(grid.cells)} if grid.sampler else sizes
     dims = (*results.SERIES, *cells, "episode")
@@ -66,7 +66,7 @@ def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
 
 
 def _still_holds(caveat: Caveat, plan: Plan, grid: Grid, result: xr.Dataset) -> bool:
-    """What played alike in the trials may have differed in the sweep itself."""
+    """Return False for a caveat on identical trial episodes that the full sweep has disproved."""
     played = result[["score", "steps"]].fillna(0)
     if caveat.kind == "one_episode":
         agents = [setup.agent for setup in plan.setups]
@@ -85,7 +85,7 @@ def _is_constant(played: xr.Dataset, along: str) -> bool:
 
 
 def _doubts(plan: Plan, caveats: list[Caveat]) -> list[dict[str, Any]]:
-    """As `results.doubts` gives them. One about the opponent bears on every agent."""
+    """Return the rows of the `doubts` attribute. A doubt about the opponent applies to every agent."""
     agents, rows = [setup.agent.name for setup in plan.setups], []
     for doubt in support.at_any_value(caveats):
         keys = ["player", "span", "agent"] if doubt.facts.get("agent") in agents else ["player", "span"]
@@ -145,7 +145,7 @@ def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
 
 
 def _panel(plan: Plan) -> list[str]:
-    """The competent agents, but for yardsticks, and for all but the last from one training."""
+    """Return the names of the competent agents, without baselines and with one agent per training run."""
     doubted = {caveat.facts.get("agent") for caveat in plan.doubts() if "player" not in caveat.facts}
     agents = [setup.agent for setup in plan.setups if setup.agent.name not in doubted]
     agents = [agent for agent in agents if agent.algorithm not in (*BASELINES, SEARCH, SOLVER)]

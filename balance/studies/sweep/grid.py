@@ -1,4 +1,4 @@
-"""The cells and seeds of a sweep, checked."""
+"""The cells and seeds of a sweep. A cell is one combination of parameter values."""
 
 import itertools
 import math
@@ -26,7 +26,7 @@ Axes = Mapping[str, tuple[Value, ...]]
 
 @dataclass(frozen=True)
 class Grid:
-    """What each agent and player of a sweep plays."""
+    """The cells and seeds that every agent and player of a sweep plays."""
 
     axes: Axes  # each parameter's values; for samples, its value in each sample
     cells: list[Values]  # changes to Normal and to each player; in a full grid, the last axis varies fastest
@@ -35,7 +35,7 @@ class Grid:
 
     @classmethod
     def of(cls, scenario: Scenario, request: SweepRequest) -> "Grid":
-        """The grid that a request asks for. Raises InputError if it is too large or cannot be played."""
+        """Return the grid that a request asks for. Raises InputError if it is too large or invalid."""
         axes = _axes(scenario.game, request, scenario.fixed)
         _require_size(axes, request, len(request.agents) * len(scenario.players))
         rows = zip(*axes.values(), strict=True) if request.samples else itertools.product(*axes.values())

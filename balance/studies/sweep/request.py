@@ -30,7 +30,7 @@ class SweepRequest(_SweepFile, Request):
 
     @classmethod
     def from_spec(cls, spec: files.PathLike | None, **arguments: Any) -> Self:
-        """The request in the file `spec`, if there is one, with the arguments laid over it."""
+        """Build the request from the TOML file `spec`, if one is given, overridden by the arguments."""
         arguments, table = files.without_none(arguments), _read(Path(spec)) if spec else {}
         for key, other in (("params", "set"), ("set", "params")):
             if key in table and isinstance(arguments.get(key), dict):
@@ -50,7 +50,7 @@ class SweepRequest(_SweepFile, Request):
 
     @property
     def method(self) -> str:
-        """The sampler's name, checked."""
+        """The sampler's name. Raises InputError if it is unknown."""
         return pick("sampler", self.sampler or "sobol", METHODS)
 
 

@@ -1,4 +1,4 @@
-"""Points spread evenly through more parameters than a grid can hold."""
+"""Sobol and Latin hypercube samples, for sweeps over more parameters than a grid can hold."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,9 +14,9 @@ _DIGITS = 6  # so that a sample can be typed back in
 def draw(
     typed: Mapping[Param, Any], presets: Mapping[str, Values], method: str, count: int, seed: int
 ) -> dict[str, tuple[Value, ...]]:
-    """`count` values of each parameter, from LOW:HIGH or from among listed values.
+    """Return `count` sampled values of each parameter, from its LOW:HIGH range or its listed values.
 
-    More Sobol samples begin with the same ones, so that their stored episodes are reused.
+    A larger Sobol sample begins with the same points, so that their stored episodes are reused.
     """
     from scipy.stats import qmc
 

@@ -1,4 +1,4 @@
-"""From a sweep's request to its result."""
+"""Playing a sweep and saving its result."""
 
 import hashlib
 import itertools
@@ -32,7 +32,7 @@ _MOST_CASUAL_VALUES, _MOST_CASUAL_EPISODES = 200, 100
 
 @child.closing()
 def sweep(request: SweepRequest, meanwhile: Callable[[], object] = tuple) -> xr.Dataset:
-    """Play the sweep, write its result, and return that. `meanwhile` may be called while threads play."""
+    """Play the sweep, save its result, and return it. `meanwhile` may be called while threads play."""
     _require_output(Path(request.out) if request.out else files.RUNS / "result.nc")
     scenario = open_scenario(request)
     grid = Grid.of(scenario, request)
@@ -123,7 +123,7 @@ def _nearest(values: Sequence[Any], normal: Any) -> Any:
 
 
 def _default_path(plan: Plan, grid: Grid, result: xr.Dataset) -> Path:
-    """Named after its content, so that no other result is ever overwritten."""
+    """Return a file name that includes a hash of the result, so that no other result is overwritten."""
     facts = [result.attrs["command"], result.attrs["rules_digest"], result["agent_digest"].values]
     digest = hashlib.sha256(repr(facts).encode())
     for name in ("score", "steps"):

@@ -1,4 +1,4 @@
-"""Who may take part. Each entrant first plays a match in a process of its own, under the limits."""
+"""Loading a tournament's entrants. Each must pass a validation match in a process of its own."""
 
 import time
 from collections import Counter
@@ -35,9 +35,9 @@ class Entrant(NamedTuple):
 def load_entrants(
     scenario: Scenario, base: Setup, match_seconds: float, limits: sandbox.Limits | None
 ) -> list[Entrant]:
-    """Load and validate the entrants. One that does not exist is bad input; one that fails forfeits.
+    """Load and validate the request's agents. One that is missing is an InputError; one that fails forfeits.
 
-    With `limits`, bots run in a sandbox.
+    With `limits`, bots run in a sandbox under those limits.
     """
     request, game, cell = scenario.request, scenario.game, scenario.fixed
     if isinstance(game, Compiled):

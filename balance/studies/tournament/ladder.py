@@ -59,7 +59,7 @@ def read(path: Path, game: str, values: Values) -> Ladder:
 
 
 def add(path: Path, before: Ladder, digests: dict[str, str], games: list[Game]) -> Ladder:
-    """Add those `games` that it has not rated before, and return the new ladder."""
+    """Rate the games that are not repeats of rated ones, save the ladder at `path`, and return it."""
     with filelock.FileLock(path.with_name(f".{path.name}.lock")):
         ladder = read(path, before.game, before.values)  # again, in case another tournament has ended
         for name, digest in digests.items():

@@ -29,7 +29,7 @@ _BySide = dict[Pair, np.ndarray]  # a value for each seed, by who is p1 and p2
 
 
 def require_games(games: int) -> int:
-    """Return the number of games in a match, if it can be one."""
+    """Return the number of games in a match. Raises InputError unless it is even and within the limit."""
     if games % 2 or not 2 <= games <= _MAX_GAMES:
         raise InputError(
             f"Sides are swapped, so episodes must be even, from 2 to {_MAX_GAMES:,}; not {games}."
@@ -38,7 +38,7 @@ def require_games(games: int) -> int:
 
 
 def require_versus(game: GameInfo) -> None:
-    """Raise InputError unless the game is played against someone, for a win."""
+    """Raise InputError unless the game has opponents and is scored by who wins."""
     if game.players == 1:
         raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
     if game.has_seats and not game.wins:
@@ -63,27 +63,27 @@ class Match:
 
     @property
     def totals(self) -> list[float]:
-        """The points of each of the pair, forfeits included."""
+        """Each entrant's points, forfeits included."""
         return _totals(self.points)
 
     @property
     def is_rated(self) -> np.ndarray:
-        """Whether each game was played out, and is no repeat."""
+        """For each game, whether it counts for ratings: it was neither forfeited nor a repeat."""
         return ~(self.forfeited | self.repeated)
 
     @property
     def evidence(self) -> list[float]:
-        """The points that each of the pair took in rated games."""
+        """Each entrant's points in rated games."""
         return _totals(self.points[self.is_rated])
 
     @property
     def earned(self) -> list[float]:
-        """The points that each of the pair took in games that were played out."""
+        """Each entrant's points in games that were not forfeited."""
         return _totals(self.points[~self.forfeited])
 
     @property
     def awarded(self) -> list[float]:
-        """The points that each of the pair got because the other forfeited."""
+        """Each entrant's points from the other's forfeits."""
         return _totals(self.points[self.forfeited])
 
 
@@ -92,14 +92,17 @@ def _totals(points: np.ndarray) -> list[float]:
 
 
 def _moves(episode: Episode) -> str:
-    """All seats' moves where the game keeps them, and otherwise the first player's."""
+    """Play the episode and list its moves: every seat's if the game records them, else the first player's."""
     actions, names = list(episode.play()), episode.game.actions
     moves = episode.env.match.moves if episode.game.has_seats and episode.env.match.moves else actions
     return ", ".join(names[move] if names else str(move) for move in moves[:_MOST_MOVES])
 
 
 class Referee:
-    """Plays matches and keeps them. Seeds count up from `seed`, and `base` lacks only the two agents."""
+    """Plays and records matches between entrants.
+
+    Seeds count up from `seed`. Each game is played as in the setup `base`, with two entrants as its agents.
+    """
 
     def __init__(
         self, entrants: list[Entrant], base: Setup, cell: Values, evaluator: Evaluator, games: int, seed: int
@@ -130,7 +133,7 @@ class Referee:
         return matches
 
     def decide(self, pairs: list[Pair]) -> list[int]:
-        """Play each pair and return the winners. A tie is extended, and at last goes to the higher seed."""
+        """Play each pair and return the winners. A tie is extended, and finally goes to the higher seed."""
         matches = self.play(pairs)
         for _ in range(_TIE_BREAKS):
             tied = [match for match in matches if match.totals[0] == match.totals[1] > 0]
@@ -178,7 +181,10 @@ class Referee:
         return matches
 
     def _mark_repeats(self, match: Match, records: dict[Pair, list[np.ndarray]]) -> None:
-        """Both sides must repeat. To count one side's games once and the other's in full would be biased."""
+        """Mark the games of a pair that plays the same two games on every seed.
+
+        Both seatings must repeat: counting one seating's games once and the other's in full would be biased.
+        """
         is_played, pair = ~match.forfeited, frozenset(match.pair)
         if pair in self.repeating:
             match.repeated = is_played

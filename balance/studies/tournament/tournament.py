@@ -1,4 +1,4 @@
-"""From entrants to standings, ratings and a report."""
+"""Playing a tournament, from its request to its standings and ratings."""
 
 import hashlib
 from dataclasses import replace
@@ -154,7 +154,7 @@ def _entrant_caveats(entrants: list[Entrant], before: ladder.Ladder) -> list[Cav
 
 
 def _varied(request: TournamentRequest, game: Game) -> str:
-    """The command for a tournament whose players make small mistakes, and so play different games."""
+    """Return the command for a tournament whose players make small mistakes, and so play different games."""
     ladder_path = str(files.RUNS / f"{files.safe_name(game.name)}-varied-ladder.json")
     if not game.is_turn_based:
         return request.command_line(players=["expert"], ladder=ladder_path)
@@ -163,7 +163,7 @@ def _varied(request: TournamentRequest, game: Game) -> str:
 
 
 def _interleaved(referee: Referee, fingerprint: str) -> list[ladder.Game]:
-    """Return every match's first rated game, then every second, since Elo leans on the latest games."""
+    """Return the rated games with the matches interleaved, since Elo gives the latest games most weight."""
 
     def rated(match: Match) -> list[ladder.Game]:
         (first, second), key = (referee.entrants[at].name for at in match.pair), ""
