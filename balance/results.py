@@ -156,7 +156,8 @@ def casual(result: xr.Dataset) -> xr.Dataset | None:
     if not played.sizes["episode"]:
         return None
     for field in fields.values():
-        played[field] = played[field].astype(result[field].dtype).assign_attrs(result[field].attrs)
+        # In the same memory order as any result, so that sums round alike.
+        played[field] = played[field].astype(result[field].dtype, order="C").assign_attrs(result[field].attrs)
     played["failed"] = played["score"].isnull()
     played = played.expand_dims(agent=[about["agent"]], player=[CASUAL])
     played = played.assign_coords(result["agent"].sel(agent=[about["agent"]]).coords)

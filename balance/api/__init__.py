@@ -3,6 +3,7 @@
 Each imports what it needs when called, so that the others start fast.
 """
 
+# ruff: noqa: F401 (`balance.__all__` lists these names)
 from balance.api.agents import train
 from balance.api.catalogue import games, init, levels
 from balance.api.changes import check, diff
@@ -13,28 +14,3 @@ from balance.api.reviews import review
 from balance.api.sweeps import clean, report, show, sweep
 from balance.api.targets import solve, tune
 from balance.api.windows import play, watch
-
-__all__ = [
-    "calibrate",
-    "check",
-    "clean",
-    "curriculum",
-    "diff",
-    "games",
-    "init",
-    "levels",
-    "parallel_env",
-    "play",
-    "predict",
-    "report",
-    "review",
-    "serve",
-    "show",
-    "solve",
-    "study",
-    "sweep",
-    "tournament",
-    "train",
-    "tune",
-    "watch",
-]

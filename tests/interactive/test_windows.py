@@ -166,6 +166,23 @@ def test_a_gif_runs_at_the_games_speed(game):
     assert sum(durations[:-1]) == pytest.approx(2000, abs=210)
 
 
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--seed 1", "Give --game NAME"),
+        ("--game flappy --speed 0", "speed"),
+        ("--game flappy --seconds nan", "seconds"),
+        ("--game flappy --start inf", "start"),
+        ("--game flappy --seed 4294967296", "from 0 to 4,294,967,295"),
+        ("--game flappy --set pipe_spacing 50", "pipe_spacing must be at least"),
+        ("--game flappy --out g.png", "should end in .gif"),
+        ("--game flappy --seconds 61 --out g.gif", "A GIF may last"),
+    ],
+)
+def test_bad_input_to_watch_is_refused(refused, words, message):
+    assert message in refused("watch", *words.split())
+
+
 def test_any_episode_of_a_result_replays_from_its_seed(cli, gap_result):
     stored = xr.load_dataset(gap_result).sel(agent="scripted", player="perfect", gap=75).isel(episode=7)
     outcome = cli(

@@ -191,11 +191,11 @@ def test_a_failure_costs_only_its_own_episode(cli, toys, open_page):
 @pytest.mark.long
 def test_a_value_that_always_hangs_is_given_up_on(toy, monkeypatch):
     monkeypatch.setattr("balance.evaluation.scheduler._MOST_HANGS", 3)
-    result, _ = toy("Fragile", {"fault": "none,spins"}, episodes=30, timeout=1, workers=2)
+    monkeypatch.setattr("balance.evaluation.paths._TRIAL_LOSSES", 1)  # each hang in a trial costs seconds too
+    result, _ = toy("Fragile", {"fault": "none,spins"}, episodes=6, timeout=1, workers=2)
     names = result["cause"].attrs["flag_meanings"].split()
-    assert [names[cause] for cause in result["cause"].sel(fault="spins").values] == ["hung"] * 3 + [
-        "skipped"
-    ] * 27
+    causes = [names[cause] for cause in result["cause"].sel(fault="spins").values]
+    assert causes == ["hung"] * 3 + ["skipped"] * 3
     assert not result["failed"].sel(fault="none").any()
 
 

@@ -9,11 +9,13 @@ import pytest
 
 import balance
 from balance import results
+from balance.agents.agent import baseline
 from balance.api import pages, result_pages
 from balance.files import outputs
 from balance.reports import page, sweep
 from balance.studies import calibrate
 from balance.studies.review import review
+from balance.studies.tournament.entrants import Entrant
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 SWEEP = (
@@ -146,6 +148,8 @@ def test_a_study_runs_again_in_its_folder_and_keeps_a_sweep_of_the_users(gap_res
 
 @pytest.mark.long
 def test_a_tournament_keeps_the_page_of_another(monkeypatch):
+    entrants = [Entrant(name, baseline(name)) for name in ("scripted", "random")]
+    monkeypatch.setattr("balance.studies.tournament.tournament.load_entrants", lambda *_: entrants)
     monkeypatch.setattr("balance.studies.tournament.tournament._CLIPS", 0)
     pages.write("Earlier", [], Path("runs/brawl-tournament.html"), outputs.Owner("other entrants"))
     played = balance.tournament(

@@ -41,9 +41,17 @@ def late(seen):
 
 
 @pytest.mark.long
-def test_a_round_robin_on_ray_ranks_real_agents_and_the_ladder_carries_over(cli, refused):
+def test_a_round_robin_on_ray_ranks_real_agents_and_the_ladder_carries_over(cli, refused, monkeypatch):
     words = ["tournament", "--game", "brawl", "--episodes", 6, "--out", "t.csv", "--json"]
     entrants = ["--agent", "random", "--agent", "ppo", "--agent", "scripted"]
+    validated, load = [], tournament.load_entrants
+
+    def load_once(scenario, *arguments):
+        """Each validation starts a process, so the second tournament takes the first one's entrants."""
+        validated[:] = validated or load(scenario, *arguments)
+        return [entrant for entrant in validated if entrant.name in scenario.request.agents]
+
+    monkeypatch.setattr(tournament, "load_entrants", load_once)
     first = json.loads(cli(*words, *entrants, "--workers", 2).out)
     assert list(first["ratings"]) == ["ppo", "scripted", "random"]
     assert sum(first["ratings"].values()) == pytest.approx(3000)
@@ -57,7 +65,8 @@ def test_a_round_robin_on_ray_ranks_real_agents_and_the_ladder_carries_over(cli,
     assert "Choose another --ladder" in refused(*words, *entrants, "--set", "stocks", 1)
 
 
-def test_entrants_that_fail_forfeit_and_the_event_goes_on(open_page):
+def test_entrants_that_fail_forfeit_and_the_event_goes_on(open_page, monkeypatch):
+    monkeypatch.setattr(tournament, "_CLIPS", 1)
     Path("bots.py").write_text(BOTS)
     agents = [
         "scripted",

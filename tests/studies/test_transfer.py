@@ -8,6 +8,8 @@ import pytest
 
 import balance
 from balance.analysis import transfer
+from balance.studies.sweep.request import SweepRequest
+from balance.studies.sweep.sweep import sweep
 
 
 def test_the_transfer_measures_match_a_case_worked_out_on_paper():
@@ -22,7 +24,8 @@ def test_the_transfer_measures_match_a_case_worked_out_on_paper():
 
 
 @pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
-def test_a_transfer_study_reports_what_sweeps_of_its_checkpoints_give(open_page):
+def test_a_transfer_study_reports_what_sweeps_of_its_checkpoints_give(open_page, monkeypatch):
+    monkeypatch.setattr("balance.studies.level_maps.hardest", lambda *_: [])  # only the wins are compared
     order = [["first-steps", "lone-walker"], ["hollow"]]
     spec = f'kind = "transfer"\ngame = "platformer"\nordering = {json.dumps(order)}\n'
     Path("t.toml").write_text(spec + "steps = 16384\npoints = 2\nepisodes = 10\n")
@@ -30,7 +33,8 @@ def test_a_transfer_study_reports_what_sweeps_of_its_checkpoints_give(open_page)
     through, fresh = sorted(Path("t/agents").glob("*/checkpoints"), key=lambda one: -len(list(one.iterdir())))
 
     def won(agents, level):
-        result = balance.sweep("platformer", {"level": level}, agents=agents, episodes=10, workers=1)
+        options = {"episodes": 10, "workers": 1}
+        result = sweep(SweepRequest.of(game="platformer", params={"level": level}, agents=agents, **options))
         return result["won"].mean(["player", "level", "episode"]).values
 
     first, second = (won(through, level) for level in order)
