@@ -1,6 +1,8 @@
 """Algorithms side by side, from sweeps of Easy, Normal and Hard with several training seeds each."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,19 @@ import xarray as xr
 from balance import results
 from balance.analysis import intervals, summary
 from balance.analysis.ranking import overall_interval
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The result of a benchmark study."""
+
+    title: str
+    source: str  # of the published figures
+    sweeps: Mapping[str, xr.Dataset]  # by game
+    scores: pd.DataFrame  # a row per game, algorithm and preset, with any published score
+    ranking: pd.DataFrame
+    cost: pd.DataFrame  # a row per game
+    agent_folders: list[Path]
 
 
 def _by_preset(result: xr.Dataset) -> xr.Dataset:
@@ -23,7 +38,10 @@ def _agents_of(result: xr.Dataset, algorithm: str) -> xr.Dataset:
 
 
 def _score_interval(scores: np.ndarray, bounds: intervals.Bounds) -> tuple[float, float, float]:
-    """Over (training seed, episode) scores, and never narrower than the luck of episodes alone makes it."""
+    """Return the mean, low and high of (training seed, episode) scores.
+
+    The interval is never narrower than the sampling error of the episodes alone.
+    """
     mean, low, high = overall_interval([scores])
     _, least, most = intervals.of_scores(scores.mean(axis=0), bounds)
     low, high = np.clip([np.fmin(low, least), np.fmax(high, most)], *bounds).tolist()

@@ -32,7 +32,7 @@ class Failures(NamedTuple):
 
 
 class Bin(NamedTuple):
-    """The samples whose value of a parameter lies from `low` to `high`."""
+    """The mean score of the samples whose value of a parameter lies from `low` to `high`."""
 
     low: Value
     high: Value
@@ -41,11 +41,11 @@ class Bin(NamedTuple):
 
 
 class SampledEffect(NamedTuple):
-    """What one parameter does across a sample in which all the others vary too."""
+    """The effect of one parameter on the score, in a sampled sweep where all parameters vary at once."""
 
     samples: int
     is_too_few: bool = False
-    extremes: tuple[Bin, ...] = ()  # the best and the worst, if they differ beyond luck
+    extremes: tuple[Bin, ...] = ()  # the best and the worst, if they differ significantly
 
 
 class Finding(NamedTuple):
@@ -76,9 +76,8 @@ def findings(result: xr.Dataset) -> list[Finding]:
 
 def _finding(result: xr.Dataset, series: xr.Dataset, name: str, doubts_at: support.DoubtsAt) -> _Found | None:
     if name == "level" and levels.is_swept(result) and not results.is_sampled(result) and not doubts_at({}):
-        wins = levels.wins(
-            result, results.series_name(result, series["agent"].item(), series["player"].item())
-        )
+        who = results.series_name(result, series["agent"].item(), series["player"].item())
+        wins = levels.wins(result, who)
         hardest = {level: share for level, share in wins.hardest.items() if not doubts_at({name: level})}
         return "levels", wins._replace(hardest=hardest)
     is_sampled = results.is_sampled(result)
@@ -91,10 +90,8 @@ def _finding(result: xr.Dataset, series: xr.Dataset, name: str, doubts_at: suppo
     doubts = [doubts_at({**held, name: value}) for value in line[name].values.tolist()]
     if (line := line.isel({along: np.array([not each for each in doubts])})).sizes[along] < 2:
         return "cannot_tell", next(filter(None, doubts))[0]
-    outcomes, is_timed = (
-        Outcomes.of_series(line),
-        "seconds" not in line or bool(line["seconds"].notnull().any()),
-    )
+    outcomes = Outcomes.of_series(line)
+    is_timed = "seconds" not in line or bool(line["seconds"].notnull().any())
     found = support.of_saturation(outcomes, series["player"].item(), is_timed)
     if found := found or _of_failures(outcomes):
         return "cannot_tell", found[0]
@@ -114,7 +111,7 @@ def _of_failures(outcomes: Outcomes) -> list[Caveat]:
 
 
 def _by_failures(line: xr.Dataset, name: str, outcomes: Outcomes) -> xr.Dataset:
-    """The line with the share of wins, or else the length of its games, in place of the score."""
+    """Return the profile with the share of wins, or else the length of games, in place of the score."""
     measure, values = difficulty.ease(outcomes)
     attrs = {"measure": measure.item(), "only_rises": int(measure == difficulty.SURVIVAL)}
     if measure != difficulty.WINS:
@@ -142,7 +139,7 @@ def _failures(series: xr.Dataset) -> Failures:
 
 
 def _sampled_effect(series: xr.Dataset, name: str) -> tuple[Kind, SampledEffect]:
-    """A Kruskal-Wallis test over quarters of the parameter's range, with Bonferroni's correction."""
+    """Test a parameter's effect by Kruskal-Wallis over its quartiles, with Bonferroni's correction."""
     means, capped = summary.mean_interval(series["score"].values)[0], series["capped"].any("episode")
     table = pd.DataFrame({"value": series[name].values, "score": means, "capped": capped}).dropna()
     is_fine = series[name].dtype.kind in "if" and table.value.nunique() > _BINS

@@ -1,4 +1,4 @@
-"""What changes of art did to pixel agents."""
+"""The scores of agents that see pixels, under changes to a game's art."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from balance.analysis import intervals
+from balance.caveats import Caveat
 from balance.params import Values
 
 STOCK = "stock"
@@ -14,16 +15,16 @@ STOCK = "stock"
 
 @dataclass(frozen=True)
 class Look:
-    """One version of the game's art: a scene's skins on some objects, blended in by some share."""
+    """One version of the game's art: a scene's skins on some objects, blended with the stock art."""
 
     scene: str
-    objects: tuple[str, ...]  # that wear the scene's skin
+    objects: tuple[str, ...]  # those that wear the scene's skin
     blend: float
     values: Values
 
     @property
     def key(self) -> str:
-        """Text that is equal for looks that draw the same."""
+        """A text that is equal for two looks if they draw the same."""
         return repr(sorted(self.values.items()))
 
     @property
@@ -43,6 +44,7 @@ class AppearanceScores:
     pixel_changes: np.ndarray  # by look: the mean absolute difference from stock, where black to white is 1
     pictures: list[np.ndarray]
     bounds: intervals.Bounds = intervals.UNBOUNDED
+    caveats: Sequence[Caveat] = ()
 
     def table(self) -> pd.DataFrame:
         """Return the mean score with its interval, in a row per agent and look."""

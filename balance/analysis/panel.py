@@ -17,15 +17,15 @@ _NEGLIGIBLE = 0.02  # of the profile's highest mean
 
 
 class Split(NamedTuple):
-    """A value at which the agents' means are surely far apart."""
+    """A parameter value at which the mean scores of a panel's agents differ widely and significantly."""
 
     value: Value
     means: dict[str, float]
-    odd_one: str  # the agent without whom the rest are not, if there is one
+    odd_one: str  # the one agent that differs while the rest agree, or empty
 
 
 class Consensus(NamedTuple):
-    """How far a panel agrees along one parameter, as one player."""
+    """How far a panel's agents agree along one parameter, for one player."""
 
     player: str
     parameter: str
@@ -48,9 +48,7 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
     cells = summary.summarise(result)
     if not (names := members(result)):
         return cells
-    cells = cells.drop_vars(
-        [name for name in cells.coords if name != "agent" and "agent" in cells[name].dims]
-    )
+    cells = cells.drop_vars([name for name in cells["agent"].coords if name != "agent"])
     chosen, score = cells.sel(agent=names), result["score"].sel(agent=names)
     dims = [dim for dim in cells["mean"].dims if dim != "agent"]
     mean, low, high = agent_spread.of_agents(
@@ -60,12 +58,14 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
         pooled = chosen.mean("agent").assign(
             best=chosen["best"].max("agent"), episodes=chosen["episodes"].min("agent")
         )
-    is_blank = chosen["low"].isnull().all("agent") & (
-        chosen["mean"].min("agent") == chosen["mean"].max("agent")
-    )
+    means_agree = chosen["mean"].min("agent") == chosen["mean"].max("agent")
+    is_blank = chosen["low"].isnull().all("agent") & means_agree
     pooled = pooled.assign(mean=(dims, mean), low=(dims, low), high=(dims, high))
     pooled = pooled.assign({end: pooled[end].where(~is_blank) for end in ("low", "high")})
-    return xr.concat([cells, pooled.expand_dims(agent=[NAME])], "agent", coords="minimal", compat="override")
+    cells = xr.concat([cells, pooled.expand_dims(agent=[NAME])], "agent", coords="minimal", compat="override")
+    if "algorithm" in result.coords:  # for `results.series_name`
+        cells.coords["algorithm"] = "agent", [*result["algorithm"].values, NAME]
+    return cells
 
 
 def consensus(result: xr.Dataset) -> list[Consensus]:
@@ -79,16 +79,13 @@ def consensus(result: xr.Dataset) -> list[Consensus]:
         trends = {
             agent: _sign(row[-1] - row[0]) for agent, row in zip(names, scores, strict=True) if has_ends
         }
-        found.append(
-            Consensus(
-                player, name, summary.held_in(line, result), values, trends, _splits(scores, names, values)
-            )
-        )
+        held, splits = summary.held_in(line, result), _splits(scores, names, values)
+        found.append(Consensus(player, name, held, values, trends, splits))
     return found
 
 
 def _sign(differences: np.ndarray, tests: int = 1) -> int:
-    """The sign of the mean of (episode,) differences if that is sure, and else 0."""
+    """Return the sign of the mean difference if it is significant over that many `tests`, and else 0."""
     mean, low, high = intervals.mean_interval(differences, 1 - SIGNIFICANCE / tests)
     return 0 if low <= 0 <= high or len(differences) < 2 else int(np.sign(np.nan_to_num(mean)))
 

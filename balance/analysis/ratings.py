@@ -9,7 +9,7 @@ from scipy import optimize, special
 from balance.analysis.intervals import Z
 
 START, K = 1000.0, 32.0
-_POINTS = 400 / math.log(10)  # to a unit of log odds
+_POINTS = 400 / math.log(10)  # Elo points per unit of log odds
 _PRIOR = 1000 / _POINTS  # a spread so wide that it matters only to one who never lost or never won
 
 
@@ -27,10 +27,10 @@ def elo_gain(rating: float, other: float, points: float) -> float:
 
 
 def bradley_terry(points: np.ndarray) -> Rated:
-    """Fit ratings whose mean is START to the (entrant, opponent) points that each took from each other.
+    """Fit Bradley-Terry ratings, with a mean of START, to an (entrant, opponent) matrix of points taken.
 
-    The 95% intervals, of a rating against that mean, come from the curvature of the likelihood. One who
-    played no game takes no part in the fit, and gets START with the interval of knowing nothing.
+    The 95% intervals, of a rating against that mean, come from the curvature of the likelihood. An entrant
+    with no games takes no part in the fit, and gets START with the prior's interval.
     """
     played = (points + points.T).any(axis=1)
     rating, half = np.full(len(points), START), np.full(len(points), Z * _POINTS * _PRIOR)
@@ -40,7 +40,7 @@ def bradley_terry(points: np.ndarray) -> Rated:
 
 
 def _fit(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The ratings, and half the width of each one's interval."""
+    """Return the ratings, and half the width of each one's interval."""
     games, count = points + points.T, len(points)
 
     def cost(skill: np.ndarray) -> tuple[float, np.ndarray]:

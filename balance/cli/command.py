@@ -39,10 +39,11 @@ def command(
     failed: Callable[[Any], bool] = lambda _: False,
     **overrides: str | Flag | Positional,
 ) -> Callable[[Callable[[Any], None]], click.Command]:
-    """Add a command, named as the decorated function, whose docstring is the help.
+    """Return a decorator that adds a command for the function of the same name in `balance.api`.
 
-    That function prints the result as text. `to_json` gives what `--json` prints (None: no such flag), and
-    `failed` whether to exit with 1. `overrides` give an argument another help, or declare it anew.
+    The decorated function prints the result as text, and its docstring is the command's help. `to_json` gives
+    what `--json` prints (None: no such flag), and `failed` whether to exit with 1. `overrides` give an
+    argument another help text, or another declaration.
     """
 
     def add(print_text: Callable[[Any], None]) -> click.Command:
@@ -99,8 +100,10 @@ def _pairs_to_dict(_: click.Context, option: click.Parameter, pairs: Any) -> dic
     values: dict[str, str] = {}
     for name, value in pairs:
         if name.startswith("--") or value.startswith("--") or "=" in name:
-            fix = f" If that is the value, write ' {value}', with the space." * value.startswith("--")
-            raise click.UsageError(f"{flag} takes two words, {option.metavar}, not '{name} {value}'.{fix}")
+            message = f"{flag} takes two words, {option.metavar}, not '{name} {value}'."
+            if value.startswith("--"):
+                message += f" If that is the value, write ' {value}', with the space."
+            raise click.UsageError(message)
         if name in values:
             raise click.UsageError(f"{flag} {name} is given twice. Give it once.")
         values[name] = value

@@ -1,4 +1,4 @@
-"""Quick checks of the agents: can they play at all, and is a fall in their score the game's doing?"""
+"""Quick checks of the agents: whether they can play, and whether a low score is theirs or the game's."""
 
 import itertools
 import math
@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from balance.agents.agent import SEARCH, SOLVER, Agent, baseline
+from balance.analysis import support
 from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError
@@ -19,17 +20,18 @@ from balance.players import limits, planning, skill
 from balance.players.player import Player
 from balance.schema import GameInfo
 from balance.seeds import validation_seeds
+from balance.training import verdicts
 
 _CHECKING_BUDGET = 16
 
 
 def for_checks(setup: Setup) -> Setup:
-    """The setup with any search made quick, since checks play in one process."""
+    """Return the setup with a small budget for any search agent, since checks play in one process."""
 
     def quick(agent: Agent) -> Agent:
-        return (
-            replace(agent, search=agent.search._replace(budget=_CHECKING_BUDGET)) if agent.search else agent
-        )
+        if not agent.search:
+            return agent
+        return replace(agent, search=agent.search._replace(budget=_CHECKING_BUDGET))
 
     return replace(setup, agent=quick(setup.agent), opponent=setup.opponent and quick(setup.opponent))
 
@@ -37,7 +39,7 @@ def for_checks(setup: Setup) -> Setup:
 def require_limits_apply(
     game: GameInfo, agents: Sequence[str], opponent: str | None, names: Iterable[str]
 ) -> None:
-    """Raise InputError for a set or swept limit of skill that would change nothing for agents so named."""
+    """Raise InputError if a skill limit in `names` has no effect on the named agents or opponent."""
     for name in skill.NAMES.intersection(names):
         side, _, limit = name.partition(".")
         flag, seated = ("--agent", agents) if side == "player" else ("--opponent", [opponent or agents[0]])
@@ -53,14 +55,15 @@ def require_limits_apply(
 
 
 def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: bool) -> None:
-    """Raise InputError for a limit of planning that no agent heeds, or for reflexes that upset the solver."""
+    """Raise InputError if no agent uses a planning limit in `names`, or the solver has reflex limits."""
     for name in planning.NAMES.intersection(names):
         by_search = name == planning.LOOK_AHEAD.name
         if not any(
             (agent.code and agent.code.takes_limits) or (by_search and agent.search) for agent in agents
         ):
+            who = "search, or a bot" if by_search else "a bot"
             raise InputError(
-                f"{name} limits only {'search, or ' * by_search}a bot with an argument called limits. "
+                f"{name} limits only {who} with an argument called limits. "
                 "Give such an agent; docs/players.md shows one."
             )
     if has_reflexes and any(agent.kind == "solver" for agent in agents):
@@ -71,7 +74,7 @@ def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: b
 
 
 def require_playable(setups: Sequence[Setup], cell: Values) -> None:
-    """Raise InputError for an agent whose first steps always fail, both on Normal and at `cell`."""
+    """Raise InputError if an agent fails in its first steps on every try, on Normal and at `cell`."""
     for setup in setups:
         is_checked = all(agent.is_trivial or agent.kind == "solver" for agent in setup.agents)
         if setup.fastest_path == "compiled" or is_checked:
@@ -87,10 +90,22 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
             raise InputError(f"The agent {setup.agent.name} cannot play {setup.game.name}: {reasons[0]}.")
 
 
+def competence(setups: Sequence[Setup], yardsticks: Yardsticks) -> tuple[list[Caveat], list[Setup]]:
+    """Compare each agent with trivial play. Return the caveats, and the setups whose agents are competent."""
+    caveats = [caveat for setup in setups for caveat in yardsticks.caveats(for_checks(setup))]
+    doubted = {caveat.facts.get("agent") for caveat in support.doubts(caveats)}
+    from_training = [each for setup in setups for each in setup.agent.caveats if verdicts.is_shortfall(each)]
+    caveats += [caveat for caveat in from_training if caveat.facts["agent"] not in doubted]
+    return caveats, [setup for setup in setups if setup.agent.name not in doubted]
+
+
 def too_limited(
     setups: Sequence[Setup], players: Sequence[Player], changes: Values, yardsticks: Yardsticks
 ) -> list[Caveat]:
-    """A caveat for each agent that can play, but not under a player's limits and any in `changes`."""
+    """Return a caveat for each agent that no longer beats trivial play under a player's limits.
+
+    `changes` holds set or swept values, and may add limits to the player's own.
+    """
     caveats = []
     for setup, player in itertools.product(setups, players):
         cell = {**player.limits, **changes}
@@ -113,18 +128,21 @@ def too_limited(
 def easier_for_random(
     setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values, yardsticks: Yardsticks
 ) -> list[Caveat]:
-    """A caveat for each end of an axis where random play does better than on Normal, yet an agent worse."""
+    """Return a caveat for each end of an axis where random play gains on Normal but an agent loses.
+
+    Such a fall in score shows the agent's weakness, and not a harder game.
+    """
+    if setups[0].game.players > 1 and setups[0].game.has_seats:
+        return []
     random, caveats = replace(setups[0], agent=baseline("random")), []
     skilled = [setup for setup in setups if not (setup.agent.is_trivial or setup.agent.copies_game)]
-    for name, values in axes.items() if setups[0].game.players == 1 or not setups[0].game.has_seats else ():
+    for name, values in axes.items():
         for value, setup in itertools.product(dict.fromkeys((values[0], values[-1])), skilled):
             there = {**fixed, name: value}
-            if (by_chance := yardsticks.if_better(random, there, fixed)) and (
-                own := yardsticks.if_better(setup, fixed, there)
-            ):
-                scores = dict(
-                    zip(("random_there", "random", "scores", "scores_there"), by_chance + own, strict=True)
-                )
+            by_chance = yardsticks.if_better(random, there, fixed)
+            if by_chance and (own := yardsticks.if_better(setup, fixed, there)):
+                names = "random_there", "random", "scores", "scores_there"
+                scores = dict(zip(names, by_chance + own, strict=True))
                 where = {"agent": setup.agent.name, "name": name, "value": value}
                 normal = fixed.get(name, setup.game.param(name).default)
                 side = {"span": (name, [_side_of(normal, value)])}
@@ -133,7 +151,7 @@ def easier_for_random(
 
 
 def _side_of(normal: Value | None, value: Value) -> tuple[Value, Value]:
-    """The range of all values that lie that way from Normal."""
+    """Return the range of all values on the same side of Normal as `value`."""
     if isinstance(value, str) or not isinstance(normal, int | float):
         return (str(value), str(value)) if isinstance(value, str) else (value, value)
     end = math.copysign(math.inf, value - normal)
@@ -142,7 +160,7 @@ def _side_of(normal: Value | None, value: Value) -> tuple[Value, Value]:
 
 
 def on_levels(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values) -> list[Caveat]:
-    """Caveats on levels that cannot be solved, and on swept ones that only the scripted player clears."""
+    """Return caveats on levels that are unsolvable, or that the scripted player clears and an agent fails."""
     game, caveats = setups[0].game, []
     if game.level is None:
         return []

@@ -1,4 +1,4 @@
-"""Quick checks of a user's game for the ways in which a sweep of it goes wrong in silence."""
+"""Quick checks of a user's game for faults that would make a sweep wrong without any error."""
 
 import itertools
 import math
@@ -24,12 +24,12 @@ from balance.planning.probes import Probe
 _MAX_VALUES = 60  # of each parameter
 _SHORT = 60  # steps
 _SEEDS = 4
-_SEEDS_ALIKE, _STEPS_ALIKE = 30, 20_000  # either shows that a cell has one episode
+_SEEDS_ALIKE, _STEPS_ALIKE = 30, 20_000  # so many identical seeds, or steps, show a game without chance
 _WAITS = ("time.sleep", "Clock.tick", "pygame.time.wait", "pygame.time.delay")
 
 
 class GameChecks:
-    """Trial episodes of random play. Making one raises InputError for a game that cannot be swept."""
+    """Checks a user's game in trial episodes. The constructor raises InputError if it cannot be swept."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class GameChecks:
         timeout: float | None,
     ) -> None:
         self._game, self._fixed, self._max_steps = game, fixed, max_steps
-        self._axes = {name: _some(values) for name, values in axes.items()}
+        self._axes = {name: _evenly_thinned(values) for name, values in axes.items()}
         self._random = Setup(game, baseline("random"), min(_SHORT, max_steps), timeout)
         self._base = probes.play(self._random, [Probe(fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
         self._long: list[probes.Probed] = []
@@ -56,8 +56,8 @@ class GameChecks:
         kind = "real_clock" if readings else "real_wait"
         clocks = [Caveat(kind, game=game.name, use=use) for use in (readings or watched.clocks)[:1]]
         self._early = [*clocks, *watched.caveats]
-        warn(*self._early)  # now, since training would be spoilt too
-        if all(probe.was_imported_anew for probe in self._base[1:]):  # it costs time, and changes no result
+        warn(*self._early)  # before training, which they would spoil too
+        if all(probe.was_imported_anew for probe in self._base[1:]):  # slow, but it changes no result
             warn(Caveat("imported_anew", game=game.name))
 
     def _require_playable(self) -> None:
@@ -82,7 +82,7 @@ class GameChecks:
                 )
 
     def _require_score(self) -> None:
-        if not any(probe.has_score for probe in self._base):  # it may come only at the end
+        if not any(probe.has_score for probe in self._base):  # a game may give its score only at the end
             uncut = replace(self._random, max_steps=self._max_steps)
             whole = probes.play(uncut, [Probe(self._fixed, seed) for seed in range(2)])
             if not any(probe.has_score or probe.error for probe in whole):
@@ -93,10 +93,11 @@ class GameChecks:
                 )
 
     def caveats(self, agents: Sequence[Agent]) -> list[Caveat]:
-        """All that may make a sweep of this game mislead, found with the help of the agents."""
+        """Play more trials with these agents, and return a caveat for each fault found in the game."""
         game, steps = self._game, min(LONG, self._max_steps)
         assert isinstance(game, UserCode)
-        setups = [replace(self._random, agent=agent, max_steps=steps) for agent in agents[:3]]
+        quick = [self._random.agent if agent.copies_game else agent for agent in agents[:3]]  # search is slow
+        setups = [replace(self._random, agent=agent, max_steps=steps) for agent in quick]
         seeding = self._seeding(setups[0])
         whole = [replace(setup, max_steps=self._max_steps) for setup in (self._random, *setups[:1])]
         caveats = [*self_reset.caveats(whole, self._fixed), *self._early]
@@ -106,18 +107,17 @@ class GameChecks:
             alike = NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
             caveats += [caveat for caveat in alike if (caveat.kind, caveat.facts["name"]) not in explained]
         caveats += [*not_kept, *game.caveats([*self._axes, *self._fixed])]
-        caveats += [seeding] if seeding else []
+        if seeding:
+            caveats.append(seeding)
         keys = [key for probe in self._base for key in probe.info_keys]
         keys = [key for key in keys if key.rpartition(".")[2].casefold() in ("score", "points")]
-        return caveats + (
-            [Caveat("other_score", key=min(sorted(keys), key=len))]
-            if keys and not game.score_is_chosen
-            else []
-        )
+        if keys and not game.score_is_chosen:
+            caveats.append(Caveat("other_score", key=min(sorted(keys), key=len)))
+        return caveats
 
     @property
     def traces(self) -> dict[str, int]:
-        """Checksums of the trial episodes on Normal, which show later what an edit has changed."""
+        """Checksums of the trial episodes on Normal, by which `diff` tells whether an edit changed play."""
         rows = {
             "random": [each.trace for each in self._base],
             "random, sorted": [each.unordered_trace for each in self._base],
@@ -144,7 +144,11 @@ class GameChecks:
         return Caveat("one_episode", game=name) if is_one_episode else None
 
     def _has_one_episode(self, skilled: Setup) -> bool:
-        """Whole episodes, and at both ends of the sweep: chance may come late, or only at some values."""
+        """Return whether every seed gives the same episode.
+
+        Whole episodes are played at both ends of the sweep, since chance may come late or only at some
+        values.
+        """
         whole = replace(skilled, max_steps=self._max_steps)
         ends = [{name: values[end] for name, values in self._axes.items()} for end in (0, -1)]
         for cell in ({**self._fixed, **end} for end in (ends if ends[0] != ends[1] else ends[:1])):
@@ -155,7 +159,7 @@ class GameChecks:
         return True
 
     def _on_normal(self, name: str, values: Sequence[Value]) -> list[probes.Probed]:
-        """A step at a parameter's default, to compare a lone value with."""
+        """Play one step at the parameter's default if `values` has only one other value to compare."""
         default = self._game.param(name).default
         is_needed = len(values) == 1 and default not in (None, *values)
         asked = [Probe({**self._fixed, name: default})] if is_needed else []  # type: ignore[dict-item]
@@ -177,14 +181,14 @@ class GameChecks:
 
 
 def _ranges(values: Sequence[Value], chosen: Container[Value]) -> list[tuple[Value, Value]]:
-    """The ends of each run of chosen values."""
+    """Return the first and last value of each unbroken run of chosen values."""
     if any(isinstance(value, str) for value in values):
         return [(str(value), str(value)) for value in values if value in chosen]
     runs = [list(run) for is_in, run in itertools.groupby(sorted(values), chosen.__contains__) if is_in]
     return [(run[0], run[-1]) for run in runs]
 
 
-def _some(values: Sequence[Value]) -> list[Value]:
+def _evenly_thinned(values: Sequence[Value]) -> list[Value]:
     return [values[at] for at in np.unique(np.linspace(0, len(values) - 1, _MAX_VALUES).round().astype(int))]
 
 

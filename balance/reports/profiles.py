@@ -23,7 +23,7 @@ _TOOLTIP = _WHO + style.tooltip(_SCORE)
 
 
 def _rows(cells: xr.Dataset) -> pd.DataFrame:
-    """A summary as chart data. The swept parameters become p0, p1 and so on."""
+    """Return a sweep's summary as chart data, with the swept parameters renamed p0, p1 and so on."""
     names = results.swept(cells)
     table = summary.as_table(cells).rename(columns={name: f"p{index}" for index, name in enumerate(names)})
     only_rises = cells["mean"].attrs.get("only_rises", 0)
@@ -40,21 +40,18 @@ def _rows(cells: xr.Dataset) -> pd.DataFrame:
     ).drop(columns=["agent", "player", "median", "best", "mean_steps", "episodes"])
 
 
-def profile(
-    cells: xr.Dataset, name: str, people: pd.DataFrame | None = None, casual: xr.Dataset | None = None
-) -> Any:
-    """Draw the mean score along one parameter, and that of the result `casual` beside it.
+def profile(cells: xr.Dataset, name: str, people: pd.DataFrame, casual: xr.Dataset | None) -> Any:
+    """Draw the mean score along the parameter `name`, from a sweep's summary `cells`.
 
-    `people` has series, p0, mean, low, high and the texts.
+    `people` holds playtest points, with the columns series, p0, mean, low, high and the tooltip's texts.
+    `casual` is the summary of the casual player's episodes, which gets a line of its own.
     """
     whole_line = summary.profile(cells, name)
     line = _thinned(whole_line, name, _MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))
     table, axis, score = _rows(line), cells[name], cells["mean"].attrs
-    table = (
-        table if casual is None else pd.concat([table, _rows(summary.summarise(casual))], ignore_index=True)
-    )
+    if casual is not None:
+        table = pd.concat([table, _rows(casual)], ignore_index=True)
     is_numeric = axis.dtype.kind in "if"
-    people = table.iloc[:0] if people is None else people
     if not is_numeric:
         table, people = table.assign(p0=table.p0.map(show)), people.assign(p0=people.p0.map(show))
 
@@ -132,7 +129,7 @@ def scatter(cells: xr.Dataset, name: str) -> Any:
 
 
 def heat_maps(cells: xr.Dataset) -> list[Any]:
-    """Draw a map over the first two parameters that vary, for each agent and player."""
+    """Draw a heat map over the first two parameters that vary, for each agent and player."""
     varying = [name for name in results.swept(cells) if cells.sizes[name] > 1]
     if len(varying) < 2:
         return []

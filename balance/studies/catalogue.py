@@ -1,4 +1,4 @@
-"""What there is to know about a game before sweeping it."""
+"""Describing games: their parameters, presets, agents and reward recipes."""
 
 import os
 from typing import Any, TypedDict
@@ -15,7 +15,7 @@ _OF_A_PARAM = ("name", "default", "low", "high", "unit", "help", "kind")
 
 
 class Description(TypedDict):
-    """An item of what `games` returns."""
+    """The description of one game, as `balance.games` returns it."""
 
     name: str
     summary: str
@@ -28,17 +28,21 @@ class Description(TypedDict):
     terms: list[str]
     actions: list[str]
     causes: list[str]
-    checks: list[str]  # what held, of a program that was tried against the protocol
+    checks: list[str]  # for a program, the checks of the protocol that it passed
 
 
 @child.closing()
 def games(game: files.PathLike | None) -> list[Description]:
-    """A description of that game, or of each built-in one."""
+    """Return a description of the named game, or of every built-in game if none is named."""
     return [_describe(kinds.load(os.fspath(name))) for name in ([game] if game else builtin.names())]
 
 
 def _describe(game: Game) -> Description:
-    shipped = [name for name in ALGORITHMS if lookup.shipped_folder(game, name).is_dir()]
+    agents = [name for name in ALGORITHMS if lookup.shipped_folder(game, name).is_dir()] + ["random"]
+    if game.has_scripted_player:
+        agents.append("scripted")
+    if game.is_turn_based:
+        agents.append(SEARCH)
     return {
         "name": game.name,
         "summary": game.summary,
@@ -49,12 +53,7 @@ def _describe(game: Game) -> Description:
             for param in game.listed_params
         ],
         "presets": {name: dict(values) for name, values in game.presets.items()},
-        "agents": [
-            *shipped,
-            "random",
-            *["scripted"] * game.has_scripted_player,
-            *[SEARCH] * game.is_turn_based,
-        ],
+        "agents": agents,
         "recipes": recipes.names(game),
         "terms": list(game.terms),
         "actions": list(game.actions),

@@ -30,7 +30,7 @@ class SweepRequest(_SweepFile, Request):
 
     @classmethod
     def from_spec(cls, spec: files.PathLike | None, **arguments: Any) -> Self:
-        """The request in the file `spec`, if there is one, with the arguments laid over it."""
+        """Build the request from the TOML file `spec`, if one is given, overridden by the arguments."""
         arguments, table = files.without_none(arguments), _read(Path(spec)) if spec else {}
         for key, other in (("params", "set"), ("set", "params")):
             if key in table and isinstance(arguments.get(key), dict):
@@ -50,7 +50,7 @@ class SweepRequest(_SweepFile, Request):
 
     @property
     def method(self) -> str:
-        """The sampler's name, checked."""
+        """The sampler's name. Raises InputError if it is unknown."""
         return pick("sampler", self.sampler or "sobol", METHODS)
 
 
@@ -58,5 +58,5 @@ def _read(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml sweep spec. To name a game, write --game {path}.")
     spec = files.read_spec(_SweepFile, path, FORMAT_VERSION)
-    left_open = {"players"} - spec.model_fields_set  # for the sweep to add the casual one
+    left_open = {"players"} - spec.model_fields_set  # unset, so that the casual player may be added
     return {key: value for key, value in spec.anchored(path).items() if key not in left_open}

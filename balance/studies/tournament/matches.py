@@ -29,7 +29,7 @@ _BySide = dict[Pair, np.ndarray]  # a value for each seed, by who is p1 and p2
 
 
 def require_games(games: int) -> int:
-    """Return the number of games in a match, if it can be one."""
+    """Return the number of games in a match. Raises InputError unless it is even and within the limit."""
     if games % 2 or not 2 <= games <= _MAX_GAMES:
         raise InputError(
             f"Sides are swapped, so episodes must be even, from 2 to {_MAX_GAMES:,}; not {games}."
@@ -38,7 +38,7 @@ def require_games(games: int) -> int:
 
 
 def require_versus(game: GameInfo) -> None:
-    """Raise InputError unless the game is played against someone, for a win."""
+    """Raise InputError unless the game has opponents and is scored by who wins."""
     if game.players == 1:
         raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
     if game.has_seats and not game.wins:
@@ -54,36 +54,36 @@ class Match:
     """The games between two entrants. A forfeit or a repeat counts towards the match, and is never rated."""
 
     pair: Pair
-    points: np.ndarray  # of the pair's first, game by game
-    forfeited: np.ndarray  # whether each game was
-    repeated: np.ndarray  # whether each was played out, and is an earlier game over again
-    is_first: np.ndarray  # whether the pair's first was p1 in each
-    seed: int | None  # of the first game, if that was played out
-    void: int = 0  # games that count for no one, and are not among the others
+    points: np.ndarray  # the first entrant's, in each game
+    forfeited: np.ndarray  # whether each game was forfeited
+    repeated: np.ndarray  # whether each game only repeats an earlier one
+    is_first: np.ndarray  # whether the first entrant was p1 in each game
+    seed: int | None  # of the first game, for replays; None if an entrant forfeited any game
+    void: int = 0  # games that count for no one, which the arrays leave out
 
     @property
     def totals(self) -> list[float]:
-        """The points of each of the pair, forfeits included."""
+        """Each entrant's points, forfeits included."""
         return _totals(self.points)
 
     @property
     def is_rated(self) -> np.ndarray:
-        """Whether each game was played out, and is no repeat."""
+        """For each game, whether it counts for ratings: it was neither forfeited nor a repeat."""
         return ~(self.forfeited | self.repeated)
 
     @property
     def evidence(self) -> list[float]:
-        """The points that each of the pair took in rated games."""
+        """Each entrant's points in rated games."""
         return _totals(self.points[self.is_rated])
 
     @property
     def earned(self) -> list[float]:
-        """The points that each of the pair took in games that were played out."""
+        """Each entrant's points in games that were not forfeited."""
         return _totals(self.points[~self.forfeited])
 
     @property
     def awarded(self) -> list[float]:
-        """The points that each of the pair got because the other forfeited."""
+        """Each entrant's points from the other's forfeits."""
         return _totals(self.points[self.forfeited])
 
 
@@ -92,14 +92,17 @@ def _totals(points: np.ndarray) -> list[float]:
 
 
 def _moves(episode: Episode) -> str:
-    """All seats' moves where the game keeps them, and otherwise the first player's."""
+    """Play the episode and list its moves: every seat's if the game records them, else the first player's."""
     actions, names = list(episode.play()), episode.game.actions
     moves = episode.env.match.moves if episode.game.has_seats and episode.env.match.moves else actions
     return ", ".join(names[move] if names else str(move) for move in moves[:_MOST_MOVES])
 
 
 class Referee:
-    """Plays matches and keeps them. Seeds count up from `seed`, and `base` lacks only the two agents."""
+    """Plays and records matches between entrants.
+
+    Seeds count up from `seed`. Each game is played as in the setup `base`, with two entrants as its agents.
+    """
 
     def __init__(
         self, entrants: list[Entrant], base: Setup, cell: Values, evaluator: Evaluator, games: int, seed: int
@@ -115,7 +118,7 @@ class Referee:
         """Return the setup in which the first entrant is p1."""
         agent, opponent = self.entrants[first].agent, self.entrants[second].agent
         assert agent and opponent and self._base.max_bytes
-        # Two that are code share a process, and so their allowances.
+        # Two bots share one process, so it gets the memory of both.
         max_bytes = self._base.max_bytes * (2 if agent.code and opponent.code else 1)
         return replace(self._base, agent=agent, opponent=opponent, max_bytes=max_bytes)
 
@@ -130,7 +133,7 @@ class Referee:
         return matches
 
     def decide(self, pairs: list[Pair]) -> list[int]:
-        """Play each pair and return the winners. A tie is extended, and at last goes to the higher seed."""
+        """Play each pair and return the winners. A tie is extended, and finally goes to the higher seed."""
         matches = self.play(pairs)
         for _ in range(_TIE_BREAKS):
             tied = [match for match in matches if match.totals[0] == match.totals[1] > 0]
@@ -163,7 +166,7 @@ class Referee:
         points = {side: np.full(len(seeds), np.nan) for side in sides}
         forfeited = {side: np.ones(len(seeds), bool) for side in sides}
         records: dict[Pair, list[np.ndarray]] = {side: [] for side in sides}
-        # Code plays a game first, then a few, so that one that keeps stalling costs little time.
+        # With bots, play one game, then three, then the rest, so that a bot that stalls is out early.
         has_code = any(entrant.agent and entrant.agent.code for entrant in self.entrants)
         for part in np.split(np.arange(len(seeds)), [1, 4] if has_code else []):
             live = [side for side in sides if not any(map(self.is_out, side)) and len(part)]
@@ -178,7 +181,10 @@ class Referee:
         return matches
 
     def _mark_repeats(self, match: Match, records: dict[Pair, list[np.ndarray]]) -> None:
-        """Both sides must repeat. To count one side's games once and the other's in full would be biased."""
+        """Mark the games of a pair that plays the same two games on every seed.
+
+        Both seatings must repeat: counting one seating's games once and the other's in full would be biased.
+        """
         is_played, pair = ~match.forfeited, frozenset(match.pair)
         if pair in self.repeating:
             match.repeated = is_played
