@@ -1,8 +1,8 @@
-"""Intervals that hold the mean of another competent agent, and not only those of a panel.
+"""Prediction intervals for the mean score of another competent agent, from the agents of a panel.
 
 Agents' true means are taken to be normal about a common one. Their spread is inferred from how far the
-panel's means lie apart beyond luck. A bootstrap over agents cannot reach past the best and worst of them,
-between which a fifth falls only three times in five.
+panel's means lie apart beyond sampling error. A bootstrap over agents would be too narrow: it cannot reach
+past the best and worst of four agents, and a fifth falls between them only three times in five.
 """
 
 import numpy as np
@@ -29,8 +29,8 @@ def widened(
 ) -> Estimates:
     """Return a panel's pooled estimates, with intervals that allow for the spread between agents too.
 
-    `means` are (..., agent), and `noise` is the variance that luck gives to one of them beside the others.
-    `confidence` is that of `estimates`. The agents' part is at 95%, since no further look changes it.
+    `means` are (..., agent), and `noise` is the sampling variance of one agent's mean.
+    `confidence` is that of `estimates`. The spread between agents is always taken at 95%.
     """
     mean, low, high = estimates
     count = np.isfinite(means).sum(axis=-1)
@@ -41,17 +41,17 @@ def widened(
         )
         variances = (scale[..., None] * _SPREADS) ** 2
         total = variances + noise[..., None]
-        log_odds = -((count - 1)[..., None] * (np.log(total) + seen[..., None] / total) + _SPREADS**2) / 2
-        weights = special.softmax(log_odds, axis=-1)
+        log_weights = -((count - 1)[..., None] * (np.log(total) + seen[..., None] / total) + _SPREADS**2) / 2
+        weights = special.softmax(log_weights, axis=-1)
         below, above = np.nan_to_num(mean - low), np.nan_to_num(high - mean)
-        luck = (below + above) / 2 / special.ndtri((1 + confidence) / 2)
-        errors = np.sqrt(luck[..., None] ** 2 + variances * (1 + 1 / count)[..., None])
+        sampling = (below + above) / 2 / special.ndtri((1 + confidence) / 2)
+        errors = np.sqrt(sampling[..., None] ** 2 + variances * (1 + 1 / count)[..., None])
         least, most = Z * errors[..., 0], Z * errors[..., -1]
         for _ in range(_BISECTIONS):
             reach = np.sqrt(least * most)
             is_enough = (weights * special.ndtr(reach[..., None] / errors)).sum(axis=-1) >= special.ndtr(Z)
             least, most = np.where(is_enough, least, reach), np.where(is_enough, reach, most)
-        extra = np.sqrt((most**2 - (Z * luck) ** 2).clip(0))
+        extra = np.sqrt((most**2 - (Z * sampling) ** 2).clip(0))
         ends = (mean - np.hypot(below, extra)).clip(*bounds), (mean + np.hypot(above, extra)).clip(*bounds)
     return mean, np.where(scale > 0, ends[0], low), np.where(scale > 0, ends[1], high)
 
@@ -64,7 +64,7 @@ def of_turns(
     confidence: float = CONFIDENCE,
     is_median: bool = False,
 ) -> Estimates:
-    """Return `widened` estimates of (..., episode) values, where `members` says who played each episode."""
+    """Widen estimates of (..., episode) values for a panel. `members` says who played each episode."""
     if len(np.unique(members)) < 2:
         return estimates
     return widened(_arrays(estimates), *_by_member(values, members, is_median), bounds, confidence)
@@ -75,8 +75,8 @@ def of_new_run(
 ) -> tuple[float, float, float]:
     """Return an estimate from (episode,) values, with a 95% interval for the figure of a new run.
 
-    That run has luck of its own and, unless `members` is None, another agent. Even one trained agent leaves
-    doubt about the next.
+    The new run has its own sampling error and, unless `members` is None, another agent. The interval allows
+    for that agent even if `members` names only one.
     """
     mean, low, high = _arrays(estimates)
     growth = np.sqrt(1 + np.isfinite(values).sum() / NEW_RUN_EPISODES)
@@ -93,7 +93,7 @@ def of_new_run(
 
 
 def _by_member(values: np.ndarray, members: np.ndarray, is_median: bool) -> Estimates:
-    """The `means`, `noise` and `episode_spread` that `widened` takes."""
+    """Return the `means`, `noise` and `episode_spread` that `widened` takes."""
     groups = [values[..., members == member] for member in np.unique(members)]
     with quiet_about_nan():
         means = np.stack([(np.nanmedian if is_median else np.nanmean)(each, axis=-1) for each in groups], -1)
@@ -103,7 +103,7 @@ def _by_member(values: np.ndarray, members: np.ndarray, is_median: bool) -> Esti
 
 
 def of_agents(values: np.ndarray, bounds: Bounds = UNBOUNDED) -> Estimates:
-    """Return means of (..., agent, episode) values on shared seeds, with intervals for another agent's."""
+    """Return means of (..., agent, episode) values on shared seeds, with intervals for another agent."""
     with quiet_about_nan():
         by_seed = np.nanmean(values, axis=-2)
         apart, count = values - by_seed[..., None, :], values.shape[-2]

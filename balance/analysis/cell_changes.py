@@ -15,12 +15,10 @@ from balance.caveats import Caveat
 # The shares of runs on an unchanged game in which each family of tests may raise an alarm.
 _OF_SCORES, _OF_FAILURES, _OF_CRASHES, _OF_SHIFTS = 0.02, 0.005, 0.005, 0.02
 FALSE_ALARMS = _OF_SCORES + _OF_FAILURES + _OF_CRASHES + _OF_SHIFTS
-_AGREES, _CONTRADICTS = (
-    0.95,
-    0.99,
-)  # confidence that failures need, once the score has changed
+# Where the score has changed: the confidence at which failures may agree with it, or contradict it.
+_AGREES, _CONTRADICTS = 0.95, 0.99
 _POWER = 0.84  # standard errors beyond the threshold at which a change is found four times in five
-_ROUNDING = 1e-9  # of a score; a smaller spread is none
+_ROUNDING = 1e-9  # share of a score; a smaller spread counts as zero
 HARDER, EASIER, SCORE_ONLY, CANNOT_TELL = "harder", "easier", "score only", "cannot tell"
 CRASHES_MORE, CRASHES_LESS, NO_CHANGE = "fails more", "fails less", "no change found"
 _VERDICTS = np.array([SCORE_ONLY, EASIER, HARDER], object)  # by the sign of the change in ease
@@ -31,7 +29,7 @@ class SeriesChanges(NamedTuple):
 
     cells: pd.DataFrame
     shift: dict[str, object]  # over all the cells that are not in doubt
-    doubts: list[Caveat]  # the first of each cell that has any
+    doubts: list[Caveat]  # the first doubt of each cell that has any
 
 
 def compare(
@@ -42,9 +40,10 @@ def compare(
     all_series: int,
     doubts_at: support.DoubtsAt | None,
 ) -> SeriesChanges:
-    """Compare two series with the same cells. `doubts_at` is None if they are known to be the same games.
+    """Compare the old and new results of one agent and player, which have the same cells.
 
-    `tests` is the number of cells, in `all_series` series, that share the rate of false alarms.
+    The rate of false alarms is shared by `tests` cells, of `all_series` pairs of agent and player.
+    `doubts_at` is None if the two results are known to be the same episodes of the same game.
     """
     new, names = new.transpose(*old["score"].dims), results.swept(old)
     both = Outcomes.side_by_side([Outcomes.of_series(old), Outcomes.of_series(new)])
@@ -59,10 +58,8 @@ def compare(
 
     columns = _figures(before, after, score, both, failed, 1 - _OF_SCORES / tests)
     columns["changed"] = (by_score != 0) | (by_failures != 0) | (crashes != 0)
-    columns["judged_by"], columns["score_agrees"] = (
-        ease.measure,
-        (way != 0) & (way == np.sign(sign * score[0])),
-    )
+    columns["judged_by"] = ease.measure
+    columns["score_agrees"] = (way != 0) & (way == np.sign(sign * score[0]))
     with intervals.quiet_about_nan():
         columns["old_ease"], columns["new_ease"] = np.nanmean(ease.values, axis=-1).T
     _, columns["ease_low"], columns["ease_high"] = _change_in(ease.values, _CONTRADICTS, paired)
@@ -89,14 +86,14 @@ def compare(
 
 
 def _change_in(pairs: np.ndarray, confidence: float, paired: bool) -> intervals.Estimates:
-    """Of (..., side, episode) values."""
+    """Estimate the change from the old side to the new one in (..., side, episode) values."""
     return intervals.of_change(pairs[..., 0, :], pairs[..., 1, :], confidence, paired)
 
 
 def _directions(
     ease: difficulty.Ease, by_score: np.ndarray, confidence: float, paired: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each cell is easier (1) or harder (-1); and whether its failures alone show that."""
+    """Return 1 for each easier cell and -1 for each harder one; then the same by failures alone."""
     alone, agrees, contradicts = (
         intervals.sign_of(_change_in(ease.values, level, paired))
         for level in (confidence, _AGREES, _CONTRADICTS)
@@ -143,12 +140,12 @@ def _figures(
 def _doubts(
     pair: Outcomes, ease: difficulty.Ease, at: int, table: pd.DataFrame, player: str, is_timed: bool
 ) -> list[Caveat]:
-    """Those that a cell's own episodes give."""
+    """Return the doubts that the episodes of cell number `at` raise."""
     doubts = support.of_saturation(pair, player, is_timed)
     if ease.measure[at] == difficulty.UNKNOWN:
         doubts.append(Caveat("endings_unknown"))
     if table.old_failed[at] or table.new_failed[at]:
-        # They must not be able to undo a change, nor to hide one that would have shown.
+        # The failed episodes must be too few to undo a change, or to hide one.
         ends = abs(table.ease_low[at]), abs(table.ease_high[at])
         margin = np.nan_to_num(min(ends) if table.changed[at] else max(ends))
         doubts += support.of_failures(ease.values[at], margin, pair.is_played)
@@ -162,7 +159,7 @@ def _doubts(
 def _shift(
     scores: np.ndarray, ease: np.ndarray, is_kept: np.ndarray, confidence: float, paired: bool
 ) -> dict[str, object]:
-    """A change too slight for one cell may show in all together, so test each seed's mean over them."""
+    """Test for a change in each seed's mean over all cells, which can show one too slight for any cell."""
     if is_kept.sum() < 2:  # there is nothing to add up
         only = float(_change_in(_standardised(scores), confidence, paired)[0])
         return {"effect_size": only, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
@@ -181,7 +178,7 @@ def _shift(
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
-    """The mean over the cells of (cell, side, episode) values, each in its own standard deviations."""
+    """Standardise each cell of (cell, side, episode) values, and return the mean over the cells."""
     with intervals.quiet_about_nan():
         centre, spread = (each(values, axis=(1, 2), keepdims=True) for each in (np.nanmean, np.nanstd))
         return np.asarray(np.nanmean((values - centre) / np.where(spread > 0, spread, np.nan), axis=0))

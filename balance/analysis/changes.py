@@ -1,4 +1,4 @@
-"""What differs between two results of one game, beyond luck."""
+"""What differs between two results of one game by more than sampling error."""
 
 import json
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from balance.params import Value
 from balance.workspace import listing
 
 _HOLM_ROUNDS = 3
-_RETRAINED_APART = 1.5  # times; agents that are both competent may differ by less
+_RETRAINED_APART = 1.5  # ratio of mean scores; two competent agents may differ by less
 _RUN_THE_SAME = "Run the same sweep before and after the patch."
 
 
@@ -27,24 +27,25 @@ class Changes:
     cells: pd.DataFrame  # a row per agent, player and cell that both results have
     shifts: pd.DataFrame  # a row per agent and player, over all their cells
     doubts: dict[tuple[str, str], list[Caveat]]  # by agent and player, one for each cell that has any
+    detectable: dict[tuple[str, str], float]  # the share by which a typical cell must change for it to show
     parameters: list[str]
     paired: bool
     identical: bool  # episode for episode
     edits: dict[str, tuple[Value | None, Value | None]]  # fixed values, old and new; None is the default
     rules_changed: bool
-    files_changed: list[str]  # of those that the game read for both
+    files_changed: list[str]  # among the files that the game read in both runs
     caveats: list[Caveat]  # on the comparison itself
     panel: list[str]  # the competent agents that both results have, if there are several
-    panel_cells: pd.DataFrame  # for them together, a row per player and cell; none unless paired
+    panel_cells: pd.DataFrame  # those agents pooled, a row per player and cell; empty unless paired
 
     @property
     def changed(self) -> bool:
-        """Whether any cell, or any agent's cells together, changed beyond luck."""
+        """Whether any cell, or any agent's cells together, changed significantly."""
         return bool(self.cells["changed"].any() or self.shifts["changed"].any())
 
     @property
     def is_edited(self) -> bool:
-        """Whether the two are of different games or values."""
+        """Whether the game's code, files or fixed values differ between the two results."""
         return bool(self.edits or self.rules_changed or self.files_changed)
 
 
@@ -81,6 +82,7 @@ def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
         cells=pd.concat(tables, ignore_index=True),
         shifts=pd.DataFrame([labels[pair] | found[pair].shift for pair in pairs]),
         doubts={pair: found[pair].doubts for pair in pairs},
+        detectable={pair: _typical_detectable(found[pair].cells) for pair in pairs},
         parameters=results.swept(old),
         paired=paired,
         identical=identical,
@@ -96,7 +98,7 @@ def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
 def _by_series(
     old: xr.Dataset, new: xr.Dataset, paired: bool, caveats: list[Caveat] | None
 ) -> dict[tuple[str, str], cell_changes.SeriesChanges]:
-    """By Holm's method: the cells that have changed pass their share of the false alarms to the others."""
+    """Compare each agent and player by Holm's method: changed cells pass their error rate to the rest."""
     pairs = list(product(*(old[dim].values.tolist() for dim in results.SERIES)))
     tests = cells = old["score"].size // old.sizes["episode"]
     for _ in range(_HOLM_ROUNDS):
@@ -112,13 +114,19 @@ def _by_series(
     return found
 
 
+def _typical_detectable(cells: pd.DataFrame) -> float:
+    cells = cells[cells.verdict != cell_changes.CANNOT_TELL]
+    relative = (cells.detectable / cells.old.abs()).replace(np.inf, np.nan)
+    return float(relative[relative > 0].median())
+
+
 def _equal_traces(old: xr.Dataset, new: xr.Dataset) -> set[str]:
     before, after = (json.loads(result.attrs.get("traces", "{}")) for result in (old, new))
     return {name for name, _ in before.items() & after.items()}
 
 
 def _stored_doubts(new: xr.Dataset, old: xr.Dataset) -> list[Caveat]:
-    """The new result's. A lone agent or player is compared with the old one, whatever their names."""
+    """Return the new result's doubts. If each result has one agent or player, its name is ignored."""
     lone = {dim for dim in results.SERIES if old.sizes[dim] == new.sizes[dim] == 1}
     return [
         Caveat(doubt.kind, **{key: fact for key, fact in doubt.facts.items() if key not in lone})
@@ -139,7 +147,7 @@ def _panel_cells(old: xr.Dataset, new: xr.Dataset, members: list[str]) -> pd.Dat
 
 
 def _differ(old: object, new: object) -> bool:
-    """Further parts are of all the files that a run read, which also depends on the values that it played."""
+    """Return whether two digests differ, ignoring the part that depends on which files a run read."""
     return listing.core_of(str(old)) != listing.core_of(str(new))
 
 
@@ -151,7 +159,7 @@ def _files(result: xr.Dataset, reader: str) -> list[listing.Entry]:
 
 
 def _bots_changed(old: xr.Dataset, new: xr.Dataset) -> set[str]:
-    """The readers, as the old result names them, whose other modules or data differ."""
+    """Return the agents and opponent whose imported modules or data differ, by their old names."""
     before, after = ([f"agent {name}" for name in result["agent"].values] for result in (old, new))
     pairs = [(*before, *after)] if len(before) == len(after) == 1 else [(name, name) for name in before]
     pairs.append(("opponent", "opponent"))
@@ -192,7 +200,7 @@ def _aligned(old: xr.Dataset, new: xr.Dataset) -> tuple[xr.Dataset, xr.Dataset, 
 def _caveats(
     old: xr.Dataset, new: xr.Dataset, all_cells: int, bots_changed: set[str], is_edited: bool
 ) -> list[Caveat]:
-    """On cells that only one result has, and on who played."""
+    """Return caveats about cells that only one result has, and about agents or players that differ."""
     shared = old["score"].size // old.sizes["episode"]
     caveats = [Caveat("cells_not_shared", shared=shared, cells=all_cells)] if shared < all_cells else []
     for name in old["agent"].values.tolist():
@@ -215,7 +223,7 @@ def _caveats(
 
 
 def _are_far_apart(before: xr.Dataset, after: xr.Dataset) -> bool:
-    """Whether each version has an agent trained on it, and they differ by more than training's own luck."""
+    """Return whether both agents were trained, and their scores differ more than training seeds explain."""
     if "training_seed" not in before.coords or min(before["training_seed"], after["training_seed"]) < 0:
         return False
     low, high = sorted(abs(float(side["score"].mean())) for side in (before, after))

@@ -1,4 +1,4 @@
-"""Whether an agent plays well enough to speak for a game. Scores are (episode,) arrays with no NaN."""
+"""Whether an agent plays well enough to measure a game. Scores are (episode,) arrays with no NaN."""
 
 import math
 
@@ -10,30 +10,31 @@ _NEAR = 1 / 3  # of the best score, so that the best is at most 1.5 times anothe
 
 
 def standard_error(scores: np.ndarray) -> float:
-    """Return that of the mean; infinite for fewer than two scores."""
+    """Return the standard error of the mean; infinite for fewer than two scores."""
     return float(scores.std(ddof=1)) / math.sqrt(len(scores)) if len(scores) > 1 else math.inf
 
 
 def is_surely_at_least(scores: np.ndarray, mark: float, mark_error: float = 0.0) -> bool:
-    """Return whether the mean is at the mark or above it, allowing for the luck of both."""
+    """Return whether the mean is at least `mark`, allowing for its own standard error and `mark_error`."""
     return bool(scores.mean() - _DOUBT * math.hypot(standard_error(scores), mark_error) >= mark)
 
 
 def is_far_ahead(scores: np.ndarray, trivial: np.ndarray) -> bool:
-    """Return whether the mean is surely five times the trivial one or, if that is a loss, a fifth of it."""
+    """Return whether the mean is clearly five times trivial play's or, if that is negative, a fifth of it."""
     factor = TIMES_TRIVIAL if trivial.mean() > 0 else 1 / TIMES_TRIVIAL
     is_ahead = scores.mean() > trivial.mean()
     return is_ahead and is_surely_at_least(scores, factor * trivial.mean(), factor * standard_error(trivial))
 
 
 def size(score: float, trivial: float, spread: float = 0.0) -> float:
-    """Return what a difference from `score` is set against: its lead over trivial play, or itself if less.
+    """Return the scale on which differences from `score` are judged large or small.
 
-    A score near zero counts as at least `spread`, an episode's standard deviation.
+    It is the score's lead over trivial play, or its magnitude if that is less. The magnitude counts as at
+    least `spread`, an episode's standard deviation.
     """
     return max(min(score - trivial, max(abs(score), spread)), 0.0)
 
 
 def is_near_best(score: float, best: float, trivial: float) -> bool:
-    """Return whether an agent with that mean score may stand beside the best one in a panel."""
+    """Return whether a mean score is near enough to the best agent's for its agent to join a panel."""
     return score > trivial and best - score <= _NEAR * size(best, trivial)

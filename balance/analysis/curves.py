@@ -1,4 +1,4 @@
-"""A metric along one parameter, taken to be monotone, and the ladder of difficulties that it has room for."""
+"""A monotone curve of a metric along one line, and the scores for Easy and Hard that fit on it."""
 
 import math
 from collections.abc import Sequence
@@ -9,44 +9,57 @@ from scipy import stats
 from balance.analysis.cliffs import Cliff
 from balance.analysis.scales import Scale
 
-_FALSE_SLOPE = 0.005  # low, since the two ends that are tested were picked as the extremes
-_APART = 1.5  # standard errors
+_FALSE_SLOPE = 0.005  # significance level; low, since the two ends that are tested were picked as extremes
+_APART = 1.5  # standard errors by which neighbours must differ to stay unpooled
 _USUAL_RATIO, _LEAST_RATIO = 2.5, 1.2  # between the scores of neighbouring presets
-_USUAL_LEAD, _LEAST_SPREAD = 0.5, 0.2  # or as a difference: of the lead over random play; of one episode's
-_OF_ROOM = 0.8
-_CLEARANCE = 0.1  # of the way from a cliff back to Normal
+# Where ratios make no sense, a step is a share of the lead over random play, or of an episode's spread.
+_USUAL_LEAD, _LEAST_SPREAD = 0.5, 0.2
+_OF_ROOM = 0.8  # share of the way to the curve's end that a step may take
+_CLEARANCE = 0.1  # share of the way from a cliff back to Normal that presets keep clear of
+_LINEAR = Scale()
 
 
 class Curve:
-    """An isotonic fit to estimates, joined by straight lines on the two scales."""
+    """A metric along a line: an isotonic fit to estimates, joined by straight segments."""
 
-    def __init__(self, along: Scale, scale: Scale, direction: int) -> None:
-        """`direction` is 1 if the metric rises with the position, and -1 if it falls."""
+    def __init__(self, along: Scale = _LINEAR, scale: Scale = _LINEAR, direction: int = 0) -> None:
+        """Segments are straight with positions on the scale `along` and the metric on `scale`.
+
+        `direction` is 1 if the metric rises with the position, -1 if it falls, and 0 if it is flat.
+        """
         self.along, self.scale, self.direction = along, scale, direction
+        self.samples: dict[float, np.ndarray] = {}  # each position's (episode,) values; NaN where one failed
         self._points: list[tuple[float, float, float, float]] = []
 
     @property
     def ends(self) -> tuple[float, float]:
         """The lowest and the highest position with an estimate."""
-        return min(self._points)[0], max(self._points)[0]
+        return min(self.samples), max(self.samples)
 
     def add(self, position: float, estimate: float, values: np.ndarray) -> None:
-        """Take in an estimate, with the (episode,) values that it is from."""
-        self._points.append((position, estimate, np.isfinite(values).sum(), float(np.nanvar(values))))
+        """Add the metric's estimate at a position, with the (episode,) values that gave it."""
+        self.samples[position] = np.append(self.samples.get(position, ()), values)
+        if count := np.isfinite(values).sum():
+            self._points.append((position, estimate, count, float(np.nanvar(values))))
+
+    def scored_at(self, position: float) -> np.ndarray:
+        """Return the values of the episodes at a position that did not fail."""
+        values = self.samples[position]
+        return values[np.isfinite(values)]
 
     def _fit(self) -> tuple[np.ndarray, np.ndarray]:
-        """Scaled positions and their rising levels.
+        """Return the fit's scaled positions and its levels, with their sign set so that they rise.
 
-        Neighbours are pooled if they are out of order, or if luck may be all that parts them: a line between
-        two such would have any slope.
+        Neighbours are pooled if they are out of order or differ only by sampling error, since a segment
+        between them could have any slope.
         """
         positions, estimates, counts, variances = np.array(sorted(self._points)).T
         blocks = np.column_stack([np.ones_like(counts), self.along.to(positions), estimates, variances])
         blocks = blocks * counts[:, None]  # sums over episodes
         while True:
             counts, (places, estimates, variances) = blocks[:, 0], (blocks[:, 1:] / blocks[:, :1]).T
-            luck = np.sqrt(variances[:-1] / counts[:-1] + variances[1:] / counts[1:])
-            rises = self.direction * np.diff(estimates) / np.maximum(luck, 1e-12)
+            error = np.sqrt(variances[:-1] / counts[:-1] + variances[1:] / counts[1:])
+            rises = self.direction * np.diff(estimates) / np.maximum(error, 1e-12)
             rises[np.isclose(places[:-1], places[1:], rtol=1e-12)] = -np.inf
             if not len(rises) or rises.min() > _APART:
                 return places, self.direction * self.scale.to(estimates)
@@ -68,7 +81,7 @@ class Curve:
 
 
 def monotone_stretch(means: np.ndarray, normal: int, easy_side: int) -> slice:
-    """Return the indices round `normal` from the worst mean score on the hard side to the best on the other.
+    """Return the slice around index `normal`, from the hard side's worst mean to the easy side's best.
 
     `easy_side` is 1 if higher indices are meant to be easier, and -1 if lower ones are.
     """
@@ -87,7 +100,7 @@ def direction_of(first: np.ndarray, last: np.ndarray, risk: float = _FALSE_SLOPE
 
 
 def is_cramped(curve: Curve, normal: float) -> bool:
-    """Return whether an end of the curve is so near Normal's level that it decides a ladder's step."""
+    """Return whether the curve ends too near Normal's score to fit a full step to Easy or to Hard."""
     middle, *ends = curve.scale.to([curve.at(position) for position in (normal, *curve.ends)])
     return bool(curve.scale.knee and _OF_ROOM * np.abs(ends - middle).min() < math.log(_USUAL_RATIO))
 
@@ -97,8 +110,8 @@ def ladder(
 ) -> dict[str, float]:
     """Return scores for Easy and Hard, as far above Normal's as below it. A side with no room is left out.
 
-    Neither is near a steep cliff or beyond one, unless Normal is on it. `lead` is Normal's over random play,
-    and `spread` is the standard deviation of its episodes. `sign` is -1 if a lower score is better.
+    Both stop short of any steep cliff that Normal is not on. `lead` is how far Normal's score is ahead of
+    random play, `spread` is its episodes' standard deviation, and `sign` is -1 if a lower score is better.
     """
     (low, high), scale = curve.ends, curve.scale
     for cliff in cliffs:

@@ -25,7 +25,7 @@ _LARGE = 0.8  # standard deviations
 class Outcomes:
     """How episodes ended, as arrays of (..., cell, episode)."""
 
-    scores: np.ndarray  # of which more is better; NaN for an episode that failed
+    scores: np.ndarray  # higher is better; NaN for an episode that failed
     steps: np.ndarray
     won: np.ndarray
     capped: np.ndarray
@@ -37,7 +37,7 @@ class Outcomes:
 
     @classmethod
     def of(cls, game: GameInfo, records: np.ndarray, max_steps: int, **facts: bool) -> "Outcomes":
-        """Take records whose scores are oriented."""
+        """Return the outcomes of episode records in which a higher score is better."""
         scores, causes = records["score"], records["cause"]
         least = np.inf if game.win_score is None else game.score.sign * game.win_score
         won = game.won(causes) | metrics.reached(scores, causes, least)
@@ -46,7 +46,7 @@ class Outcomes:
 
     @classmethod
     def of_series(cls, series: xr.Dataset) -> "Outcomes":
-        """Take one agent's and player's part of a result, with all its cells along one axis."""
+        """Return the outcomes of one agent and player in a sweep's result, with the cells along one axis."""
 
         def flat(name: str) -> np.ndarray:
             values = series[name].transpose(*series["score"].dims).transpose(..., "episode").values
@@ -96,29 +96,29 @@ class Outcomes:
 
     @property
     def is_played(self) -> np.ndarray:
-        """Which episodes are not padding."""
+        """A mask of the episodes that are not padding."""
         return self.steps != _PADDING
 
     @property
     def scored(self) -> np.ndarray:
-        """Which episodes did not fail."""
+        """A mask of the episodes that did not crash or hang."""
         return np.isfinite(self.scores)
 
     @property
     def lost(self) -> np.ndarray:
-        """Which episodes ended without a win."""
+        """A mask of the episodes that ended before the cap without a win."""
         return self.scored & ~self.won & ~self.capped
 
 
 class Ease(NamedTuple):
-    """A number for each episode, of which more is easier, and what it is for each group of cells."""
+    """How easy each episode was (higher is easier), and the measure used for each group of cells."""
 
     measure: np.ndarray  # (...,)
     values: np.ndarray  # (..., cell, episode)
 
 
 def ease(outcomes: Outcomes) -> Ease:
-    """Choose what the cells of each group are compared by."""
+    """Return each episode's ease, by wins, survival or score, whichever suits its group of cells."""
     scores, scored, lost = outcomes.scores, outcomes.scored, outcomes.lost
     with intervals.quiet_about_nan():
         steps = np.where(scored, outcomes.steps, np.nan)
@@ -144,7 +144,7 @@ def _spread(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
 
 
 def _lasting_pays(outcomes: Outcomes) -> bool:
-    """Whether a game that is not won does better the longer it lasts, so that its ending is a failure."""
+    """Return whether games that are not won score more the longer they last, so that ending is failing."""
     counted = outcomes.scored & ~outcomes.won
     scores, steps = (np.where(counted, each, np.nan) for each in (outcomes.scores, outcomes.steps))
     # Within each cell, since a parameter may pay points.
@@ -153,13 +153,13 @@ def _lasting_pays(outcomes: Outcomes) -> bool:
     )
     if (both := scores * steps).any():
         return bool(both.sum() > _CORRELATED * np.abs(both).sum())
-    # All of a cell's games are alike. Then points that came in along the way show it.
+    # Each cell's games are all alike, so ask instead whether points accrue during play.
     has_accrued = (outcomes.scores[outcomes.capped & outcomes.scored] > 0).all()
     return outcomes.only_rises and bool(has_accrued) and not steps.any()
 
 
 def _may_be_finishes(outcomes: Outcomes) -> np.ndarray:
-    """Whether each cell's best games all end alike, but otherwise than the next's: a win, or a wall?"""
+    """Return whether many games end on each cell's last step, as at a finish line, and the cells differ."""
     if outcomes.is_trivial or outcomes.repeats or outcomes.won.any():
         return np.zeros(outcomes.scores.shape[:-2], bool)
     scores, steps = outcomes.scores, np.where(outcomes.scored, outcomes.steps, np.nan)
@@ -172,7 +172,7 @@ def _may_be_finishes(outcomes: Outcomes) -> np.ndarray:
 
 
 def _is_rescaled(scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Whether, seed for seed, all cells have games of one length, with scores that differ only in scale."""
+    """Return whether, seed for seed, all cells have equally long games whose scores differ only in scale."""
     standard = (scores - np.nanmean(scores, -1, keepdims=True)) / np.nanstd(scores, -1, keepdims=True)
     is_alike = (_spread(standard, -2) < 1e-6) & (_spread(steps, -2) == 0) & np.isfinite(standard).all(axis=-2)
     has_variety = ((np.diff(np.sort(scores, axis=-1), axis=-1) > 0).sum(axis=-1) > 1).all(axis=-1)
@@ -185,7 +185,7 @@ def direction(first: np.ndarray, second: np.ndarray, confidence: float, paired: 
 
 
 def score_misleads(outcomes: Outcomes) -> bool:
-    """Return whether, between some (cell, seed) outcomes, the score says otherwise than the failures."""
+    """Return whether score and failures disagree on which cells of (cell, seed) outcomes are harder."""
     outcomes = outcomes[outcomes.scored.mean(axis=-1) > 0.5]
     if len(outcomes.scores) < 2:
         return False
@@ -204,7 +204,7 @@ def score_misleads(outcomes: Outcomes) -> bool:
 
 
 def _moves_alone(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether the second measure stays put between the cells at which the first is lowest and highest."""
+    """Return whether `second` fails to rise between the cells where `first` is lowest and highest."""
     means = np.nanmean(first, axis=-1)
     low, high = int(means.argmin()), int(means.argmax())
     is_large = np.ptp(means) > _LARGE * np.nanstd(first[[low, high]], axis=-1).mean()
@@ -215,7 +215,7 @@ def _moves_alone(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def in_place_of_score(outcomes: Outcomes, game: GameInfo) -> str:
-    """Return the name of the metric to judge by if the score misleads, and else nothing."""
+    """Return the name of the metric to judge by if the score misleads, and otherwise an empty string."""
     if not score_misleads(outcomes):
         return ""
     return "win_rate" if ease(outcomes).measure == WINS else "seconds" if game.is_timed else "steps"

@@ -10,32 +10,32 @@ Estimate = tuple[float, float, float]  # with the low and high ends of its inter
 
 
 def corrected(count: int) -> float:
-    """Return the confidence at which that many intervals all hold 19 times in 20, by Bonferroni's rule."""
+    """Return the confidence that each of `count` intervals needs for 95% overall, by Bonferroni's rule."""
     return 1 - (1 - intervals.CONFIDENCE) / max(count, 1)
 
 
 class Scores(NamedTuple):
-    """Arrays of one shape, such as (seat, episode). More is better, and NaN is left out."""
+    """Games' scores and a mask of unknown results, of one shape. Higher is better, and NaN is left out."""
 
     values: np.ndarray
     is_unknown: np.ndarray  # the game counts, but failed or was stopped, so it might have ended in any way
 
     @classmethod
     def known(cls, values: np.ndarray) -> "Scores":
-        """Return scores of games that all ended."""
+        """Return `values` as scores of which none is unknown."""
         return cls(values, np.zeros(values.shape, bool))
 
     def at(self, index: Any) -> "Scores":
-        """Return those that a NumPy index picks."""
+        """Return the scores that a NumPy index selects."""
         return Scores(self.values[index], self.is_unknown[index])
 
     def filled(self, value: float) -> np.ndarray:
-        """Return them in one row, with that value for each unknown one."""
+        """Return the scores as a flat array, with `value` in place of each unknown score."""
         return np.where(self.is_unknown, value, self.values).ravel()
 
 
 def mean(scores: Scores, bounds: intervals.Bounds, confidence: float = intervals.CONFIDENCE) -> Estimate:
-    """Return the mean of the known scores, with an interval that holds however the others would end."""
+    """Return the mean of the known scores, with an interval that allows for any unknown results."""
     rows = (scores.filled(value) for value in (np.nan, *_extremes(bounds, scores)))
     with intervals.quiet_about_nan():
         return _joined(*(_closed(intervals.of_scores(row, bounds, confidence), row) for row in rows))
@@ -44,7 +44,7 @@ def mean(scores: Scores, bounds: intervals.Bounds, confidence: float = intervals
 def difference(
     first: Scores, second: Scores, bounds: intervals.Bounds, confidence: float = intervals.CONFIDENCE
 ) -> Estimate:
-    """Return the same for the first scores less the second, on the same seeds."""
+    """Return the mean of `first - second`, paired by seed, with an interval allowing for unknown results."""
     least, most = _extremes(bounds, first, second)
     pairs = ((first.filled(a), second.filled(b)) for a, b in ((np.nan, np.nan), (least, most), (most, least)))
     with intervals.quiet_about_nan():
@@ -54,13 +54,13 @@ def difference(
 
 
 def _extremes(bounds: intervals.Bounds, *samples: Scores) -> intervals.Bounds:
-    """The bounds or, for want of them, the least and the most that were scored."""
+    """Return `bounds` if they are finite, and otherwise the lowest and the highest score seen."""
     seen = np.concatenate([each.values[np.isfinite(each.values)] for each in samples])
     return bounds if np.isfinite(bounds).all() or not len(seen) else (seen.min(), seen.max())
 
 
 def _closed(found: intervals.Estimates, values: np.ndarray) -> Estimate:
-    """Several samples that are all alike give an interval of that one value."""
+    """Return the estimate as floats, with an interval of zero width if several values are all equal."""
     middle, low, high = map(float, found)
     return (middle,) * 3 if np.isnan(low) and np.isfinite(values).sum() > 1 else (middle, low, high)
 

@@ -8,7 +8,7 @@ from scipy import special  # not `stats`, whose import would be a fifth of a sma
 
 CONFIDENCE = 0.95
 Z = float(special.ndtri((1 + CONFIDENCE) / 2))  # standard errors to each end of an interval
-_ENOUGH = 8  # scores, for the true mean to lie between the lowest and the highest
+_ENOUGH = 8  # with this many scores, the true mean is taken to lie between the lowest and the highest
 UNBOUNDED = (-math.inf, math.inf)
 
 Bounds = tuple[float, float]  # the least and the most that can be scored
@@ -21,9 +21,9 @@ def quiet_about_nan() -> warnings.catch_warnings:
 
 
 def mean_interval(values: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
-    """Return means with Student's intervals. They know no bounds, so `of_scores` is the one to show.
+    """Return means with Student's t intervals. For scores shown to users, `of_scores` also respects bounds.
 
-    Values that are all alike give no interval: one of zero width would claim a certainty that they lack.
+    Values that are all equal get a NaN interval, since a width of zero would claim certainty.
     """
     with quiet_about_nan():
         count, mean = np.isfinite(values).sum(axis=-1), np.nanmean(values, axis=-1)
@@ -34,10 +34,10 @@ def mean_interval(values: np.ndarray, confidence: float = CONFIDENCE) -> Estimat
 
 
 def of_shares(shares: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
-    """Return means of values from 0 to 1. If each is 0 or 1, the intervals are Clopper and Pearson's.
+    """Return means of values from 0 to 1, with intervals: Clopper and Pearson's if each value is 0 or 1.
 
     Each end is Gaffke's bound, which SciPy lacks: a quantile of the randomly weighted mean of the values and
-    one more, at 0 or at 1. A beta distribution of the same mean and variance stands in for that mean's.
+    one extra value, 0 or 1. That mean's distribution is approximated by a beta with the same moments.
     """
     count, total = np.isfinite(shares).sum(axis=-1), np.nansum(shares, axis=-1)
     squares, ends = np.nansum(shares**2, axis=-1), []
@@ -53,7 +53,7 @@ def of_shares(shares: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
 
 
 def of_scores(scores: np.ndarray, bounds: Bounds = UNBOUNDED, confidence: float = CONFIDENCE) -> Estimates:
-    """Return mean scores with intervals that stay within what can be scored. Give all cells at once."""
+    """Return mean scores with intervals within `bounds`. Pass all cells at once, to infer unknown bounds."""
     seen = scores[np.isfinite(scores)]
     bounds = bounds_of(scores, bounds)
     estimates = within(scores, bounds, confidence)
@@ -65,7 +65,7 @@ def of_scores(scores: np.ndarray, bounds: Bounds = UNBOUNDED, confidence: float 
 def of_differences(
     first: np.ndarray, second: np.ndarray, bounds: Bounds = UNBOUNDED, confidence: float = CONFIDENCE
 ) -> Estimates:
-    """Return the mean of the first scores less the second, on the same seeds, with its interval."""
+    """Return the mean of `first - second`, for scores paired by seed, with its interval."""
     low, high = bounds_of(np.stack([first, second]), bounds)
     return within(first - second, (low - high, high - low), confidence)
 
@@ -73,14 +73,14 @@ def of_differences(
 def of_change(
     before: np.ndarray, after: np.ndarray, confidence: float, paired: bool, bounds: Bounds = UNBOUNDED
 ) -> Estimates:
-    """Return the mean after less the mean before. One with no spread is exact, given enough episodes."""
+    """Return the change in the mean with its interval, whose width is zero if enough episodes all agree."""
     subtract = of_differences if paired else of_unpaired_differences
     mean, low, high = subtract(after, before, bounds, confidence)
     count = np.minimum(*(np.isfinite(side).sum(axis=-1) for side in (before, after)))
     with quiet_about_nan():
         samples = [after - before] if paired else [before, after]
         spread = np.max([np.nanstd(sample, axis=-1) for sample in samples], axis=0)
-    # Otherwise it is only as unlikely as that many coins falling alike.
+    # A few episodes may agree by chance, as that many tossed coins may.
     is_exact = (
         np.isnan(low)
         & (spread <= 1e-9 * np.abs(mean))
@@ -98,7 +98,7 @@ def sign_of(estimates: Estimates) -> np.ndarray:
 def of_unpaired_differences(
     first: np.ndarray, second: np.ndarray, bounds: Bounds = UNBOUNDED, confidence: float = CONFIDENCE
 ) -> Estimates:
-    """Return the first mean less the second, with an interval that combines theirs, as Newcombe's does."""
+    """Return the difference of two independent means, with their intervals combined by Newcombe's method."""
     bounds = bounds_of(np.concatenate([first, second], axis=-1), bounds)
     (a, *a_ends), (b, *b_ends) = (of_scores(scores, bounds, confidence) for scores in (first, second))
     down, up = (np.hypot(np.nan_to_num(a - a_ends[at]), np.nan_to_num(b - b_ends[1 - at])) for at in (0, 1))
@@ -107,9 +107,10 @@ def of_unpaired_differences(
 
 
 def bounds_of(scores: np.ndarray, known: Bounds) -> Bounds:
-    """Return the known bounds or, if there are none and the scores read as wins, draws and losses, theirs.
+    """Return the `known` bounds or, if there are none, infer them from scores that look like wins and losses.
 
-    Those are 1, a half and 0, or 1, 0 and -1; or any multiple, if enough episodes show both ends in one cell.
+    Such scores are all 1, 0.5 or 0, or all 1, 0 or -1. A multiple of either set counts too, if there are
+    enough episodes and one cell has both extremes.
     """
     seen = scores[np.isfinite(scores)]
     if known != UNBOUNDED or not len(seen):
@@ -125,7 +126,7 @@ def bounds_of(scores: np.ndarray, known: Bounds) -> Bounds:
 
 
 def within(values: np.ndarray, bounds: Bounds, confidence: float = CONFIDENCE) -> Estimates:
-    """Return means with intervals within `bounds`: Student's, but where many ties make that too narrow."""
+    """Return means with intervals within `bounds`: Student's t, or Gaffke's where there are many ties."""
     mean, low, high = mean_interval(values, confidence)
     count, seen = np.isfinite(values).sum(axis=-1), values[np.isfinite(values)]
     with quiet_about_nan():

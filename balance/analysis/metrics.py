@@ -1,4 +1,4 @@
-"""What a designer can aim for or assert: a mean, a median or a share of episodes."""
+"""The metrics that targets and checks can name: a mean, a median or a share of episodes."""
 
 import math
 import re
@@ -30,13 +30,13 @@ class Metric:
     kind: Literal["mean", "median", "share"]
     field: str
     unit: str = ""
-    causes: tuple[int, ...] = ()  # a share counts the episodes that ended so,
-    least: float = math.inf  # or in which the field came to this
+    causes: tuple[int, ...] = ()  # a share counts the episodes that ended with one of these causes
+    least: float = math.inf  # a share also counts the episodes whose `field` reached this value
     bounds: intervals.Bounds = intervals.UNBOUNDED  # of the values, as far as they are known
     sign: int = 1  # -1 if `least` is reached from above
 
     def values(self, episodes: Any) -> np.ndarray:
-        """Return a number for each episode of records or a result; NaN for one that failed."""
+        """Return each episode's value, from records or a sweep's result; NaN for an episode that failed."""
         values = np.asarray(episodes[self.field], float)
         if self.kind == "share":
             causes = episodes["cause"]
@@ -49,7 +49,8 @@ class Metric:
     ) -> tuple[float, float, float]:
         """Return the metric of (episode,) values, with the low and high ends of its interval.
 
-        A median's is from order statistics. If a panel's `members` played them, their spread widens it.
+        A median's interval comes from order statistics. `members` says which agent of a panel played each
+        episode; the spread between those agents then widens the interval.
         """
         if members is not None:
             pooled: Any = self.estimate(values, confidence)
@@ -70,17 +71,20 @@ class Metric:
             return float(np.median(values)), float(interval.low), float(interval.high)
         return float(mean), float(low), float(high)
 
+    def point_estimate(self, values: np.ndarray) -> float:
+        """Return the metric of (episode,) values, with no interval; NaN if every episode failed."""
+        with intervals.quiet_about_nan():
+            return float(np.nanmedian(values) if self.kind == "median" else np.nanmean(values))
+
     def forecast(self, values: np.ndarray, members: np.ndarray | None) -> tuple[float, float, float]:
-        """Return the metric with an interval for a new run: by another agent, unless `members` is None."""
+        """Return the metric with a 95% interval for a new run, by another agent if `members` is given."""
         pooled: Any = self.estimate(values)
         bounds = (0.0, 1.0) if self.kind == "share" else intervals.bounds_of(values, self.bounds)
         return agent_spread.of_new_run(pooled, values, members, bounds, self.kind == "median")
 
     def of_each(self, values: np.ndarray, members: np.ndarray) -> tuple[float, ...]:
         """Return the metric for each member of a panel, where `members` says who played each episode."""
-        with intervals.quiet_about_nan():
-            middle = np.nanmedian if self.kind == "median" else np.nanmean
-            return tuple(float(middle(values[members == member])) for member in np.unique(members))
+        return tuple(self.point_estimate(values[members == member]) for member in np.unique(members))
 
     def show(self, value: float, unit: bool = True) -> str:
         """Write a value of this metric, such as 50% or 90 s."""
@@ -131,12 +135,12 @@ def parse_target(text: str, example: str) -> tuple[str, str, str]:
 
 
 def reached(scores: np.ndarray, causes: Any, least: float) -> np.ndarray:
-    """Return whether each score reached `least`. A mark of 0 or less counts only in a finished game."""
+    """Return whether each score reached `least`. If `least` is 0 or below, capped episodes do not count."""
     return (scores >= least) & ((least > 0) | (np.asarray(causes) != CAPPED))
 
 
 def find(game: GameInfo, name: str, score: str = "score", win_score: float | None = None) -> Metric:
-    """Return the metric called `name`. `score` is the field scored; reaching `win_score` counts as a win."""
+    """Return the metric called `name`. `score` names the field scored, and `win_score` is a win."""
     unit = game.score.unit if score == "score" else score
     win_score = game.win_score if win_score is None else win_score
     wins = () if win_score is not None else tuple(map(game.cause_names.index, game.wins))

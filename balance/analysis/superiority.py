@@ -5,18 +5,18 @@ from typing import Literal
 import numpy as np
 
 FEWEST_PAIRS, _FEWEST_UNPAIRED = 12, 3
-_MOST_PAIRS = 0.8  # share of all pairs of episodes to win, a tie being half
-_SURE = 3.3  # standard errors; luck gives that under 1 time in 2,000
+_MOST_PAIRS = 0.8  # share of all pairs of episodes that must be won, a tie counting half
+_SURE = 3.3  # standard errors; chance gives such a lead less than 1 time in 2,000
 _MANY_TIES = 1 / 3  # of all pairs of episodes
 _FAR_AHEAD = 1.2  # standard deviations; a bell curve that far ahead of another wins 80% of pairs
 _MATERIAL = 0.15  # lead in the share of episodes that pass some score, such as a win
 
 
 def evidence(first: np.ndarray, second: np.ndarray) -> float:
-    """Return how many standard errors the first is ahead by, from (seed,) scores with no NaN.
+    """Return the lead of `first` over `second` in standard errors, from (seed,) scores with no NaN.
 
-    The error is that of giving each difference a random sign, which holds for ties and skew as a t test's
-    does not. One huge score would swamp it, so ranks may speak instead if the mean is ahead.
+    The standard error is a sign-flip test's, which unlike a t test's holds for ties and skew. One huge score
+    can inflate it, so if the mean is ahead, the lead in ranks is returned when that is larger.
     """
     ordered = np.sort(both := np.array([first, second]), axis=None)
     ranks = ordered.searchsorted(both) + ordered.searchsorted(both, "right")  # twice the mid-ranks
@@ -27,7 +27,7 @@ def evidence(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def is_sure_unpaired(first: np.ndarray, second: np.ndarray) -> bool:
-    """Return whether the first wins most pairs of episodes, on enough of them, whatever their seeds."""
+    """Return whether `first` significantly beats `second` in 80% of all pairs of episodes, ignoring seeds."""
     from scipy import stats  # late, since its import would be a fifth of a small sweep's time
 
     if min(len(first), len(second)) < _FEWEST_UNPAIRED:
@@ -39,7 +39,7 @@ def is_sure_unpaired(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def verdict(first: np.ndarray, second: np.ndarray) -> Literal["clear", "slight", "unproven"]:
-    """Return whether the first's lead is sure and large, sure but small, or neither."""
+    """Classify the lead of `first`: "clear" if significant and large, "slight" if significant but small."""
     if len(first) < FEWEST_PAIRS:
         return "unproven"
     signs = np.sign(first[:, None] - second)

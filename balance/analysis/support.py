@@ -1,6 +1,6 @@
 """What the evidence supports. Every command asks here before it gives a verdict.
 
-A *doubt* is a caveat that could change the answer, and so withholds it. Any other caveat is only said.
+A *doubt* is a caveat that could change the answer, and so withholds it. Any other caveat is only a warning.
 docs/verdicts.md goes through them all.
 """
 
@@ -18,7 +18,7 @@ from balance.params import Values
 
 
 class _Cure(NamedTuple):
-    """Another command on the same game or, with none, the one that was run; and the flags to change."""
+    """What to run to remove a doubt: `command` on the same game (the same command if empty), with `flags`."""
 
     command: str = ""
     flags: dict[str, Any] = {}  # noqa: RUF012
@@ -67,7 +67,7 @@ _DOUBTS = {
     "failures_matter": _Cure("watch"),
     "few_episodes": _Cure("", {"episodes": 100}),
     "nearly_shown": _Cure(),
-    # Of a game of turns; all but the last bring their own command
+    # Of a game of turns; most of these bring their own command
     **dict.fromkeys(
         ("one_game", "too_many_failed", "stopped_undecided", "own_limit_undecided"), _AFTER_AN_EDIT
     ),
@@ -102,7 +102,8 @@ def doubts(
 ) -> list[Caveat]:
     """Return the doubts that bear on that agent and player, or on any if none is named, at these cells.
 
-    A caveat's facts limit it: `agent`, `player`, or `span`, a parameter's name with ranges of its values.
+    A caveat applies only to the `agent`, `player` and `span` in its facts, if it has them. A span is a
+    parameter's name with ranges of its values.
     """
     cells = list(cells)
     return [
@@ -115,7 +116,7 @@ def doubts(
 
 
 def at_any_value(caveats: Iterable[Caveat]) -> list[Caveat]:
-    """Return all the doubts about what was measured. A fall that is the agent's own was still measured."""
+    """Return the doubts at every value, except `easier_for_random`, which does not question the scores."""
     return [caveat for caveat in filter(is_doubt, caveats) if caveat.kind != "easier_for_random"]
 
 
@@ -129,7 +130,7 @@ def _is_within(cell: Values, name: str, ranges: Sequence[Sequence[Any]]) -> bool
 
 
 def cure(doubt: Caveat, command: str) -> str:
-    """Return the one command most likely to remove a doubt that came of running `command`."""
+    """Return the command most likely to remove a doubt, given the `command` that raised it."""
     if "command" in doubt.facts:
         return str(doubt.facts["command"])
     name, flags = _DOUBTS[doubt.kind]
@@ -150,7 +151,7 @@ def of_saturation(outcomes: Outcomes, player: str, is_timed: bool) -> list[Cavea
     is_constant = not np.ptp(scores)
     if is_constant and not scores[0]:
         return [Caveat("all_at_zero")]
-    # A score that can fall tells of play that never ends, as in keeping a pendulum up.
+    # A score that can fall still measures play at the cap, as in keeping a pendulum up.
     is_at_cap = (outcomes.capped & (outcomes.steps >= outcomes.max_steps))[scored].all()
     if is_at_cap and (outcomes.only_rises or is_constant):
         return [Caveat("all_at_cap", steps=outcomes.max_steps, **facts)]
@@ -180,5 +181,5 @@ def of_failures(values: np.ndarray, margin: float, is_played: np.ndarray | bool 
 
 
 def in_result(result: xr.Dataset) -> list[Caveat]:
-    """Return the doubts that were found before a result was played."""
+    """Return the doubts that are stored in a sweep's result."""
     return [Caveat("stored", **facts) for facts in results.doubts(result)]

@@ -1,4 +1,4 @@
-"""What a designer aims for: a value of a metric, perhaps under a preset's name."""
+"""Targets, which are the values that a designer wants a metric to have, and what it means to meet one."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from balance.analysis.metrics import Metric
 from balance.errors import InputError
 from balance.schema import GameInfo
 
+TOLERANCE = 0.1  # the share of a target by which it may be missed and still be met
 _MAX_TARGETS = 20
 _DIFFICULTY_NAMES = {2: ("Easy", "Hard"), 3: ("Easy", "Normal", "Hard")}
 
@@ -17,9 +18,18 @@ _DIFFICULTY_NAMES = {2: ("Easy", "Hard"), 3: ("Easy", "Normal", "Hard")}
 class Target(NamedTuple):
     """The value that a metric should have."""
 
-    name: str
+    name: str  # of the preset or, in `tune`, the source of the player
     metric: Metric
     value: float
+
+    def margin(self, tolerance: float = TOLERANCE) -> float:
+        """Return the tolerance in the metric's own units."""
+        return tolerance * abs(self.value)
+
+    def is_met(self, estimate: tuple[float, float, float], tolerance: float = TOLERANCE) -> bool:
+        """Return whether an estimate is within tolerance, or its interval holds the target."""
+        value, low, high = estimate
+        return abs(value - self.value) <= self.margin(tolerance) or low <= self.value <= high
 
 
 def as_texts(given: Any) -> list[str]:
@@ -30,7 +40,7 @@ def as_texts(given: Any) -> list[str]:
 
 
 def for_presets(game: GameInfo, texts: list[str], score: str, win_score: float | None) -> list[Target]:
-    """Read a review's targets: one for each preset, where a single one with no name is Normal's."""
+    """Parse a review's targets, one for each preset. A single target with no name is for Normal."""
     targets = parse(game, texts, score, win_score) if texts else []
     usual = {name.casefold(): name for name in (*_DIFFICULTY_NAMES[3], *map(str.capitalize, game.presets))}
     names = [usual.get(target.name.casefold(), target.name) for target in targets]
@@ -53,7 +63,7 @@ def parse(game: GameInfo, texts: Any, score: str, win_score: float | None) -> li
             raise InputError(f"No number of episodes can show that {text} holds exactly. Aim for 1% or 99%.")
     if not 1 <= len(targets) <= _MAX_TARGETS:
         raise InputError(f"Give from 1 to {_MAX_TARGETS} targets, such as --target score=20.")
-    # Only of a score or a win rate is it known which way is easier.
+    # Only scores and win rates are named Easy to Hard, since for other metrics either way may be easier.
     is_ladder = all(not target.name and target.metric == metric for target in targets)
     if is_ladder and metric.name in ("score", "median", "win_rate") and len(targets) in _DIFFICULTY_NAMES:
         is_more_easier = metric.name == "win_rate" or not game.score.lower_is_better

@@ -1,9 +1,9 @@
-"""Finding what an edit did to a game, by a comparison or by checks."""
+"""`diff` and `check`, which find what an edit did to a game."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from balance.api.arguments import PathLike
 from balance.progress import warns_once
@@ -11,18 +11,67 @@ from balance.progress import warns_once
 if TYPE_CHECKING:
     import xarray as xr
 
-    from balance.studies.check import CheckResult
-    from balance.studies.diff import DiffResult
+    from balance.reports.support import CannotTell
+    from balance.reports.verdicts import Verdict
+
+_MAX_PRINTED_ROWS = 60
+
+
+class DiffResult(TypedDict):
+    """What `diff` returns. `cells` and `overall` are the rows of its tables."""
+
+    changed: bool
+    edited: bool  # the game or its values differ between the two
+    cannot_tell: CannotTell | None
+    paired: bool
+    method: str
+    findings: list[str]
+    warnings: list[str]
+    cells: list[dict[str, Any]]
+    overall: list[dict[str, Any]]
+    panel: list[dict[str, Any]]  # the change in each cell for several competent agents together
+    _table: dict[str, list]  # for the command line to print
+
+
+class CheckResult(TypedDict):
+    """What `check` returns."""
+
+    passed: bool
+    summary: str
+    agents: list[str]  # the members of a panel, or the one agent
+    checks: list[Verdict]
+    warnings: list[str]
 
 
 @warns_once
 def diff(
     old: PathLike | xr.Dataset, new: PathLike | xr.Dataset, *, out: PathLike | None = None
 ) -> DiffResult:
-    """Compare two results of one game. `changed` says whether they differ beyond luck."""
-    from balance.studies import diff
+    """Compare two results of one game. `changed` says whether they differ by more than sampling error."""
+    from balance.reports import changes as report
+    from balance.reports import page
+    from balance.studies.diff import diff
 
-    return diff.diff(old, new, out)
+    if out:
+        page.require_output(Path(out))
+    comparison = diff(old, new)
+    changes, result = comparison.changes, comparison.result
+    if out:
+        section = report.section(changes, result, comparison.warnings)
+        page.write(section.title, [section], Path(out))
+    return DiffResult(
+        changed=changes.changed,
+        edited=changes.is_edited,
+        cannot_tell=report.cannot_tell(changes, result),
+        paired=changes.paired,
+        method=report.method(changes),
+        findings=report.findings(changes, result),
+        warnings=comparison.warnings,
+        cells=changes.cells.to_dict("records"),
+        overall=changes.shifts.to_dict("records"),
+        panel=changes.panel_cells.to_dict("records"),
+        _table=vars(report.table(changes, result, _MAX_PRINTED_ROWS)),
+    )
 
 
 @warns_once
@@ -39,10 +88,22 @@ def check(
     workers: int | None = None,
 ) -> CheckResult:
     """Test the assertions of a TOML `spec`. `passed` says whether all hold, and `checks` has each verdict."""
+    from balance import files
+    from balance.caveats.wording import sentences
+    from balance.reports import verdicts
     from balance.studies.check import check
 
-    return check(
+    run = check(
         Path(spec), junit=junit, markdown=markdown, allow_inconclusive=allow_inconclusive, seed=seed,
         allow_pickle=allow_pickle, fresh=fresh, workers=workers,
         minutes=minutes,
     )  # fmt: skip
+    checks, warnings = list(map(verdicts.describe, run.checks)), sentences(run.caveats)
+    if junit:
+        files.write(Path(junit), verdicts.junit(run.game_title, checks, warnings, allow_inconclusive))
+    if markdown:
+        files.write(Path(markdown), verdicts.markdown(run.game_title, checks, warnings))
+    summary = verdicts.tally(checks)
+    return CheckResult(
+        passed=run.passed, summary=summary, agents=run.agents, checks=checks, warnings=warnings
+    )

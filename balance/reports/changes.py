@@ -67,14 +67,14 @@ def method(changes: Changes) -> str:
 
 
 def cannot_tell(changes: Changes, result: xr.Dataset) -> CannotTell | None:
-    """Return why there is no verdict on any cell, if there is none."""
+    """Return the reason if every cell's verdict is withheld, and otherwise None."""
     doubts = [doubt for found in changes.doubts.values() for doubt in found]
     is_withheld = (changes.cells.verdict == CANNOT_TELL).all() and not changes.shifts.changed.any()
     return support.cannot_tell(doubts if is_withheld else [], result.attrs["command"])
 
 
 def findings(changes: Changes, result: xr.Dataset) -> list[str]:
-    """Return a verdict for each agent and player."""
+    """Return a sentence of verdict for each agent and player, and for a panel as a whole."""
     unit, texts = result["score"].attrs.get("units", ""), []
     for shift in changes.shifts.itertuples():
         who, cells = results.series_name(result, shift.agent, shift.player), _cells_of(changes, shift)
@@ -97,7 +97,7 @@ def _cells_of(changes: Changes, shift: Any) -> pd.DataFrame:
 
 
 def _panel_finding(changes: Changes, player: str, unit: str) -> str:
-    """Empty if nothing can be told of some member."""
+    """Say whether a panel's agents agree. The text is empty if some agent has no verdict at all."""
     by_verdict: dict[str, list[str]] = {}
     members = changes.shifts[(changes.shifts.player == player) & changes.shifts.agent.isin(changes.panel)]
     for shift in members.itertuples():
@@ -125,7 +125,7 @@ def _panel_finding(changes: Changes, player: str, unit: str) -> str:
 
 
 def section(changes: Changes, result: xr.Dataset, warnings: list[str]) -> Section:
-    """Return the page's one section."""
+    """Return the section that makes up the page of a comparison."""
     return Section(
         title=f"{result.attrs['game_title']}: what changed",
         lead=method(changes),
@@ -146,7 +146,7 @@ def section(changes: Changes, result: xr.Dataset, warnings: list[str]) -> Sectio
 
 
 def _finding(changes: Changes, cells: pd.DataFrame, count: int, unit: str, shift: Any) -> str:
-    """On those of an agent's and player's `count` cells that have a verdict."""
+    """Sum up one agent and player. `cells` are the ones with a verdict, out of `count` in all."""
     if len(broken := cells[cells.verdict.isin([CRASHES_MORE, CRASHES_LESS])]):
         row = broken.iloc[0]
         shares = f"{words.share_text(row.old_failed)} to {words.share_text(row.new_failed)}"
@@ -165,8 +165,7 @@ def _finding(changes: Changes, cells: pd.DataFrame, count: int, unit: str, shift
         return f"{what} over all cells together, though no one cell shows it: the score moved by {size}."
     if changes.identical:
         return "no change: every episode played out the same."
-    relative = (cells.detectable / cells.old.abs()).replace(np.inf, np.nan)
-    least = relative[relative > 0].median()
+    least = changes.detectable[shift.agent, shift.player]
     reach = f" In a typical cell, one of {least:.0%} would have shown; more episodes find smaller ones."
     return "no change was found." + (reach if least > 0 else "")
 
@@ -176,7 +175,7 @@ def _cell(changes: Changes, row: Any) -> str:
 
 
 def _amount(changes: Changes, row: Any, unit: str) -> str:
-    """Where a cell is, and how its score changed; and its failures too, unless the score speaks for them."""
+    """Say where a cell is and how its score changed, and how its failures changed if they disagree."""
     scores = f"from {words.number(row.old)} to {words.number(row.new)} {unit}".strip()
     size = next((f"{word} " for least, word in _SIZES if abs(row.effect_size) >= least), "")
     text = f"{_cell(changes, row)}: {scores}, a {size}change of {_ranged(row.change, row.low, row.high)}."

@@ -1,4 +1,4 @@
-"""The headline of a verdict that is withheld."""
+"""The words that replace a verdict when the evidence does not support one."""
 
 from collections.abc import Sequence
 from typing import TypedDict
@@ -16,14 +16,14 @@ class CannotTell(TypedDict):
 
 
 def cannot_tell(doubts: Sequence[Caveat], command: str) -> CannotTell | None:
-    """Word the first of the doubts that came of running `command`; None if there are none."""
+    """Return the first doubt in words, with a cure based on `command`; None if there are no doubts."""
     return (
         CannotTell(reason=sentence(doubts[0]), command=support.cure(doubts[0], command)) if doubts else None
     )
 
 
 def headline(withheld: CannotTell, about: str = "") -> str:
-    """Return the words that stand in place of a verdict. `about` says whose it would have been."""
+    """Return the words that stand in place of a verdict. `about` names its subject, such as an agent."""
     opening = f"{about}: cannot tell." if about else "Cannot tell."
     reason, command = withheld["reason"], withheld["command"]
     return f"{opening} {reason}" if reason.endswith(command) else f"{opening} {reason} Next: {command}"

@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
-import numpy as np
 import pandas as pd
 
-from balance.analysis import intervals
-from balance.params import Values, show
+from balance.params import show
 from balance.reports import style
 from balance.schema import GameInfo
 
@@ -17,7 +15,7 @@ _MAX_TRIALS, _MAX_SLICES = 2000, 6
 
 
 def finals(rows: pd.DataFrame, label: str) -> Any:
-    """Draw each finalist's `scores` on fresh seeds, with their `mean` from `low` to `high`."""
+    """Draw each finalist's scores on fresh seeds, and their mean with its interval."""
     means = style.chart(rows[["name", "mean", "low", "high"]]).encode(y=style.rows("name"))
     tooltip = style.tooltip({"mean:Q": "Mean"}, mean=",.4~g")
     layers = style.dots_with_intervals(means, "mean", label, size=130, width=3, tooltip=tooltip)
@@ -35,7 +33,7 @@ def search(
     with_cost: bool,
     lower_is_better: bool,
 ) -> list[Any]:
-    """Draw the history, any Pareto front, the importances, and a slice along each of the most important."""
+    """Draw the trials' history, any Pareto front, the importances, and a plot for each main parameter."""
     table = history[history.state.isin(list(_STATES)) & history.value.notna()]
     texts = [", ".join(f"{name} {_short(value)}" for name, value in row.items()) for row in table.params]
     finished = table.value.where(table.state == "complete")
@@ -98,22 +96,15 @@ def _slice(table: pd.DataFrame, name: str, values: list[Any], is_log: bool, y: a
     return style.finish(_points(table.assign(x=values), x, y), f"Along {name}", [], 160)
 
 
-def profiles(game: GameInfo, cells: Sequence[Values], lines: Mapping[str, np.ndarray]) -> list[Any]:
-    """Draw a difficulty profile for each line of (cell, episode) scores, if there are any."""
-    if not cells or not lines:
+def profiles(game: GameInfo, table: pd.DataFrame) -> list[Any]:
+    """Draw a study's difficulty profiles as one chart, or as none if the table is empty."""
+    if table.empty:
         return []
-    (name,) = cells[0]
-    unit, bounds = game.param(name).unit, (game.score.low, game.score.high)
-    rows = [
-        (mean, low, high, series, cell[name])
-        for series, scores in lines.items()
-        for cell, mean, low, high in zip(cells, *intervals.of_scores(scores, bounds), strict=True)
-    ]
-    table = pd.DataFrame(rows, columns=["mean", "low", "high", "series", "x"])
-    table = table.fillna({"low": table["mean"], "high": table["mean"]})
+    name, series = table.parameter.iloc[0], table.series.unique().tolist()
+    table, unit = table.fillna({"low": table["mean"], "high": table["mean"]}), game.param(name).unit
     x = alt.X("x:Q", title=style.labelled(name, unit)).scale(zero=False, nice=False, padding=10)
     y = alt.Y("mean:Q", title=style.labelled("mean score", game.score.unit))
     tooltip = style.tooltip({"series:N": "Line", "x:Q": name, "mean:Q": "Mean score"}, mean=",.4~g")
-    layers = style.lines_with_bands(style.chart(table).encode(x=x), y, list(lines), tooltip, size=55)
+    layers = style.lines_with_bands(style.chart(table).encode(x=x), y, series, tooltip, size=55)
     note = "With 95% intervals. An episode that reached the cap counts at its score there."
     return [style.finish(alt.layer(*layers), "Difficulty profiles, before and after", [note])]

@@ -3,15 +3,15 @@
 import math
 import re
 from collections import Counter
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 from xml.etree import ElementTree
 
-from balance.analysis.metrics import Metric
-from balance.caveats import Caveat
+from balance.caveats.wording import sentence
 from balance.reports import support, words
 from balance.reports.support import CannotTell
+from balance.studies.assertions import Assertion
+from balance.studies.check import FAIL, INCONCLUSIVE, PASS, JudgedCheck
 
-PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 _LABELS = {PASS: "✅ pass", FAIL: "❌ fail", INCONCLUSIVE: "❔ inconclusive"}
 
 
@@ -28,39 +28,23 @@ class Verdict(TypedDict):
     cannot_tell: CannotTell | None
 
 
-class Measurement(NamedTuple):
-    """What the episodes of one check show."""
-
-    status: str
-    metric: Metric
-    estimates: list[tuple[float, float, float]]  # with intervals: at its cell, any other, their difference
-    low: float  # of the last estimate, and infinite where capped or failed episodes leave it open
-    high: float
-    episodes: int
-    capped_shares: dict[int, float]  # at its cell (0) and the other (1), where too large to ignore
-    failed_share: float  # 0 if small enough to ignore
-    by_member: tuple[float, ...] = ()  # the last estimate, for each of a panel
-    doubts: tuple[Caveat, ...] = ()  # that its episodes gave
-    is_by_failures: bool = False  # the metric stands in for a score that misleads
-
-
-def comparison_name(player: str, place: str, other_place: str, is_harder: bool) -> str:
-    """Name a check that compares two places."""
-    return f"{place} is {'harder' if is_harder else 'easier'} than {other_place} for {player}"
-
-
-def bounds_name(player: str, place: str, metric: Metric, low: float, high: float) -> str:
-    """Name a check that a metric is within bounds, one of which may be infinite."""
+def _name(claim: Assertion) -> str:
+    """Return the name that the file gives a check, or else its claim in words."""
+    player, metric, low, high = claim.player.name, claim.metric, claim.low, claim.high
+    if claim.name:
+        return claim.name
+    if claim.other is not None:
+        return f"{claim.places[0]} is {'harder' if low < 0 else 'easier'} than {claim.places[1]} for {player}"
     if math.isinf(low) or math.isinf(high):
         bounds = f"at most {metric.show(high)}" if math.isinf(low) else f"at least {metric.show(low)}"
     else:
         bounds = f"{metric.show(low, False)} to {metric.show(high)}"
-    return f"{player} has a {metric.label} of {bounds} on {place}"
+    return f"{player} has a {metric.label} of {bounds} on {claim.places[0]}"
 
 
-def describe(name: str, measured: Measurement, withheld: CannotTell | None) -> Verdict:
-    """Word a measurement. It decides nothing if the verdict is `withheld`."""
-    status, metric, estimates, low, high, episodes, capped_shares, failed_share, by_member, *_ = measured
+def describe(judged: JudgedCheck) -> Verdict:
+    """Return a judged check in words and figures."""
+    _, metric, estimates, low, high, episodes, capped_shares, failed_share, by_member, _ = judged.measured
     value, start, end = estimates[-1]
     text = f"{metric.label[0].upper()}{metric.label[1:]} {metric.show(estimates[0][0])}"
     if estimates[1:]:
@@ -75,12 +59,19 @@ def describe(name: str, measured: Measurement, withheld: CannotTell | None) -> V
         text += f" The step cap cut {words.share_text(share)} of {'the others' if side else 'them'} short."
     if failed_share:
         text += f" The game crashed or hung in {words.share_text(failed_share)} of them."
-    if measured.is_by_failures:
+    if metric != judged.claim.metric:
         text += " The score says otherwise, so this is judged by failures."
-    if withheld:
-        status, text = INCONCLUSIVE, f"{support.headline(withheld)} (Measured: {text})"
-    figures = {"value": value, "low": low, "high": high}
-    return Verdict(name=name, status=status, text=text, **figures, episodes=episodes, cannot_tell=withheld)  # type: ignore[typeddict-item]
+    withheld = CannotTell(reason=sentence(judged.doubt), command=judged.cure) if judged.doubt else None
+    return Verdict(
+        name=_name(judged.claim),
+        status=judged.status,
+        text=f"{support.headline(withheld)} (Measured: {text})" if withheld else text,
+        value=value,
+        low=low,
+        high=high,
+        episodes=episodes,
+        cannot_tell=withheld,
+    )
 
 
 def tally(verdicts: list[Verdict]) -> str:
@@ -89,13 +80,15 @@ def tally(verdicts: list[Verdict]) -> str:
     return f"{counts[PASS]} passed, {counts[FAIL]} failed, {counts[INCONCLUSIVE]} inconclusive."
 
 
-def junit(title: str, verdicts: list[Verdict], warnings: list[str], allow_inconclusive: bool) -> bytes:
+def junit(game_title: str, verdicts: list[Verdict], warnings: list[str], allow_inconclusive: bool) -> bytes:
     """Return the verdicts as JUnit XML."""
     tags = {FAIL: "failure", INCONCLUSIVE: "skipped" if allow_inconclusive else "failure"}
     count = Counter(tags.get(check["status"]) for check in verdicts)
     totals = {"tests": len(verdicts), "failures": count["failure"], "errors": 0, "skipped": count["skipped"]}
     root, attributes = ElementTree.Element("testsuites"), {key: str(n) for key, n in totals.items()}
-    suite = ElementTree.SubElement(root, "testsuite", attributes, name=_printable(title))
+    suite = ElementTree.SubElement(
+        root, "testsuite", attributes, name=_printable(f"Balance checks of {game_title}")
+    )
     for check in verdicts:
         case = ElementTree.SubElement(suite, "testcase", classname="balance", name=_printable(check["name"]))
         if tag := tags.get(check["status"]):
@@ -106,17 +99,19 @@ def junit(title: str, verdicts: list[Verdict], warnings: list[str], allow_inconc
     return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
 
 
-def markdown(title: str, verdicts: list[Verdict], warnings: list[str]) -> str:
+def markdown(game_title: str, verdicts: list[Verdict], warnings: list[str]) -> str:
     """Return the verdicts as a Markdown table."""
     table = "| Verdict | Check | Measured |\n|---|---|---|"
     for check in verdicts:
         table += f"\n| {_LABELS[check['status']]} | {_escaped(check['name'])} | {_escaped(check['text'])} |"
     notes = [f"> **Warning.** {_escaped(warning)}" for warning in warnings]
-    return "\n\n".join([f"### {_escaped(title)}", tally(verdicts), table, *notes]) + "\n"
+    return (
+        "\n\n".join([f"### Balance checks of {_escaped(game_title)}", tally(verdicts), table, *notes]) + "\n"
+    )
 
 
 def _printable(text: str) -> str:
-    """XML cannot hold control characters, nor a Markdown table a line break."""
+    """Replace control characters and line breaks, which XML and Markdown tables cannot hold, with spaces."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 

@@ -1,4 +1,4 @@
-"""A file of balance checks, read and checked against its game."""
+"""Reading a file of balance checks, and validating it against its game."""
 
 import math
 from pathlib import Path
@@ -14,7 +14,7 @@ from balance.params import Values, show_all
 from balance.planning.plan import Scenario
 from balance.planning.request import PlayOptions
 from balance.players import limits
-from balance.reports import verdicts
+from balance.players.player import Player
 
 _FORMAT_VERSION = 1
 _MAX_CHECKS = 200
@@ -49,15 +49,16 @@ class CheckFile(PlayOptions):
 
 
 class Assertion(NamedTuple):
-    """A claim that the metric at `cell`, less that at `other` if there is one, is from `low` to `high`."""
+    """A claim that the metric at `cell`, minus the metric at `other` if given, is from `low` to `high`."""
 
-    name: str
-    player: str  # its source
+    name: str  # empty if the file gives none
+    player: Player
     metric: Metric
     cell: Values
     low: float
     high: float
     other: Values | None = None
+    places: tuple[str, ...] = ()  # the labels of `cell` and of `other`
 
 
 def read(path: Path) -> CheckFile:
@@ -69,7 +70,7 @@ def read(path: Path) -> CheckFile:
 
 def build(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str) -> Assertion:
     """Return what an entry asserts of the player loaded from `source`. Raises InputError if it is unsound."""
-    player = next(player.name for player in scenario.players if player.source == source)
+    player = next(player for player in scenario.players if player.source == source)
     win_score = spec.win_score if entry.win_score is None else entry.win_score
     metric = metrics.find(scenario.game, entry.metric, scenario.score, win_score)
     cell, place = _place(scenario, entry.at)
@@ -77,7 +78,7 @@ def build(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str) -
     if len(keys) != 1 and keys != ["at_least", "at_most"]:
         raise InputError("Give it one of between, at_least, at_most, harder_than and easier_than.")
     is_shared = entry.player is None and len(spec.players) > 1
-    name = entry.name and (f"{entry.name} ({player})" if is_shared else entry.name)
+    name = entry.name and (f"{entry.name} ({player.name})" if is_shared else entry.name)
     if keys[0] in ("harder_than", "easier_than"):
         other, other_place = _place(scenario, getattr(entry, keys[0]))
         if metric.name not in ("score", "win_rate"):  # a long game may be an easy one, or a hard one
@@ -85,8 +86,7 @@ def build(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str) -
         if scenario.game.normal | dict(other) == scenario.game.normal | dict(cell):
             raise InputError(f"It compares {place} with itself. Set `at` to something else.")
         low, high = (-math.inf, 0.0) if keys[0] == "harder_than" else (0.0, math.inf)
-        name = name or verdicts.comparison_name(player, place, other_place, is_harder=low < 0)
-        return Assertion(name, source, metric, cell, low, high, other)
+        return Assertion(name, player, metric, cell, low, high, other, (place, other_place))
     least, most = entry.between or (entry.at_least, entry.at_most)
     low = -math.inf if least is None else metric.amount(least)
     high = math.inf if most is None else metric.amount(most)
@@ -96,8 +96,7 @@ def build(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str) -
         raise InputError(
             "No number of episodes can show that a share is exactly 0% or 100%. Write 1% or 99%."
         )
-    name = name or verdicts.bounds_name(player, place, metric, low, high)
-    return Assertion(name, source, metric, cell, low, high)
+    return Assertion(name, player, metric, cell, low, high, places=(place,))
 
 
 def _place(scenario: Scenario, place: str | dict[str, Any]) -> tuple[Values, str]:
@@ -107,5 +106,5 @@ def _place(scenario: Scenario, place: str | dict[str, Any]) -> tuple[Values, str
         return scenario.cell(values), show_all(values) or "Normal"
     presets = {"normal": {}, **scenario.game.presets}
     name = pick("preset", place, presets, ", or give values, as in { gap = 120 }")
-    # What the file sets is its Normal.
+    # "normal" means the game with the file's [set] values, not the preset of that name.
     return scenario.cell({} if name == "normal" else presets[name]), name.capitalize()

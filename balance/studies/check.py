@@ -1,10 +1,11 @@
-"""Balance checks: each passes or fails only once its whole interval is on one side."""
+"""The `check` study. A check passes or fails only once its whole interval is on one side of its bounds."""
 
 import math
 import shlex
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +13,8 @@ from pydantic import Field
 from balance import files
 from balance.agents.agent import PANEL
 from balance.analysis import agent_spread, difficulty, intervals, metrics, support
+from balance.analysis.metrics import Metric
 from balance.caveats import Caveat
-from balance.caveats.wording import sentence, sentences
 from balance.command_line import command_line
 from balance.errors import InputError
 from balance.game.protocol import UserCode
@@ -21,21 +22,19 @@ from balance.isolation import child
 from balance.planning.plan import Plan, open_scenario, prepare
 from balance.planning.request import Name, Names, Request
 from balance.players import player
-from balance.reports import verdicts
-from balance.reports.support import CannotTell
-from balance.reports.verdicts import FAIL, INCONCLUSIVE, PASS, Measurement, Verdict
 from balance.schema import CAPPED
 from balance.seeds import sweep_seeds
 from balance.studies import assertions
 from balance.studies.assertions import Assertion
 
-_LOOKS = (16, 4, 1)  # each look plays the most episodes divided by this
+PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
+_LOOKS = (16, 4, 1)  # each look plays the file's `episodes` divided by this
 _FEWEST_EPISODES = 50
 _NEGLIGIBLE = 0.02  # share of episodes, capped or failed
 
 
 class CheckRequest(Request):
-    """The arguments of `check`, over those of its file."""
+    """The arguments of `check`, which override the options in its file."""
 
     command = "check"
     pools_agents = True
@@ -45,19 +44,51 @@ class CheckRequest(Request):
     allow_inconclusive: bool = False
 
 
-class CheckResult(TypedDict):
-    """What `check` returns."""
+class Measurement(NamedTuple):
+    """What the episodes of one check show."""
 
+    status: str
+    metric: Metric
+    estimates: list[
+        tuple[float, float, float]
+    ]  # at its cell; in a comparison also the other and the difference
+    low: float  # of the last estimate; infinite where capped or failed episodes leave that side open
+    high: float
+    episodes: int
+    capped_shares: dict[int, float]  # at its cell (0) and the other (1), where too large to ignore
+    failed_share: float  # 0 if small enough to ignore
+    by_member: tuple[float, ...] = ()  # the last estimate, for each agent of a panel
+    doubts: tuple[Caveat, ...] = ()  # raised by these episodes
+
+
+class JudgedCheck(NamedTuple):
+    """An assertion, its measurement, and the doubt that withholds its verdict, if there is one."""
+
+    claim: Assertion
+    measured: Measurement
+    doubt: Caveat | None = None
+    cure: str = ""  # the command most likely to remove the doubt
+
+    @property
+    def status(self) -> str:
+        """The verdict: pass, fail or inconclusive."""
+        return INCONCLUSIVE if self.doubt else self.measured.status
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    """What `check` found."""
+
+    game_title: str
+    agents: list[str]  # the members of a panel, or the one agent
+    checks: list[JudgedCheck]
     passed: bool
-    summary: str
-    agents: list[str]  # several, if they played as a panel
-    checks: list[Verdict]
-    warnings: list[str]
+    caveats: list[Caveat]
 
 
 @child.closing()
-def check(path: Path, **arguments: Any) -> CheckResult:
-    """Judge each assertion of the file, write any reports, and return the verdicts."""
+def check(path: Path, **arguments: Any) -> CheckRun:
+    """Judge each assertion in a file of checks. Report paths that could not be written are refused first."""
     spec = assertions.read(path)
     table = {key: value for key, value in spec.anchored(path).items() if key in Request.model_fields}
     if "agents" not in spec.model_fields_set:
@@ -85,49 +116,32 @@ def check(path: Path, **arguments: Any) -> CheckResult:
     with plan.warn_and_evaluate():
         measured = _judge_all(plan, claims, spec.episodes)
     command = shlex.join(["balance", "check", str(path)])
-    checks = [
-        verdicts.describe(claims[at].name, found, _withheld(plan, claims[at], found, command))
-        for at, found in measured.items()
-    ]
-    title, warnings = f"Balance checks of {plan.game.title}", sentences(plan.caveats)
-    if request.junit:
-        files.write(Path(request.junit), verdicts.junit(title, checks, warnings, request.allow_inconclusive))
-    if request.markdown:
-        files.write(Path(request.markdown), verdicts.markdown(title, checks, warnings))
+    checks = [_with_doubt(plan, claims[at], found, command) for at, found in measured.items()]
     allowed = (PASS, INCONCLUSIVE) if request.allow_inconclusive else (PASS,)
-    passed = all(verdict["status"] in allowed for verdict in checks)
+    passed = all(judged.status in allowed for judged in checks)
     agents = [agent.name for agent in plan.setup.agent.members or [plan.setup.agent]]
-    return {
-        "passed": passed,
-        "summary": verdicts.tally(checks),
-        "agents": agents,
-        "checks": checks,
-        "warnings": warnings,
-    }
+    return CheckRun(plan.game.title, agents, checks, passed, plan.caveats)
 
 
-def _withheld(plan: Plan, claim: Assertion, measured: Measurement, command: str) -> CannotTell | None:
-    """A file of checks holds what other commands take as flags, so it is cured by training or by an edit."""
-    who = next(who.name for who in plan.players if who.source == claim.player)
+def _with_doubt(plan: Plan, claim: Assertion, measured: Measurement, command: str) -> JudgedCheck:
     cells = [claim.cell] if claim.other is None else [claim.cell, claim.other]
-    if not (doubts := plan.doubts(who, cells) + list(measured.doubts)):
-        return None
+    if not (doubts := plan.doubts(claim.player.name, cells) + list(measured.doubts)):
+        return JudgedCheck(claim, measured)
     cure = plan.cure(doubts[0])
-    if cure.startswith("balance check"):
+    if cure.startswith("balance check"):  # it has no flags for this, so the cure is training or an edit
         cure = command_line("train", **plan.game.arguments) if "--agent ppo" in cure else command
-    return CannotTell(reason=sentence(doubts[0]), command=cure)
+    return JudgedCheck(claim, measured, doubts[0], cure)
 
 
 def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Measurement]:
-    """More episodes go only to checks that are still open. Each look takes its share of the 5% of errors."""
+    """Judge the claims in up to three looks of growing size, which share an error rate of 5%."""
     looks = sorted({max(most // divisor, min(_FEWEST_EPISODES, most)) for divisor in _LOOKS})
     confidence = 1 - (1 - intervals.CONFIDENCE) / len(looks)
-    limits = {who.source: who.limits for who in plan.players}
     undecided = {
-        at: [{**limits[claim.player], **cell} for cell in (claim.cell, claim.other) if cell is not None]
+        at: [{**claim.player.limits, **cell} for cell in (claim.cell, claim.other) if cell is not None]
         for at, claim in enumerate(claims)
     }
-    # The record of a user's game may hold no more than a win, which luck can repeat.
+    # A user's game may record nothing but a win, so its records can be equal by chance.
     may_repeat = not isinstance(plan.game, UserCode) or any(one.kind == "one_episode" for one in plan.caveats)
     measured = {}
     for episodes in looks:
@@ -141,9 +155,7 @@ def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Meas
             if claim.other is not None:
                 claim, doubts = _by_difficulty(plan, claim, records, only_rises)
             found = judge(claim, records, confidence, plan.setup.max_steps, only_rises, may_repeat, members)
-            measured[at] = found._replace(
-                doubts=tuple(doubts), is_by_failures=claim.metric != claims[at].metric
-            )
+            measured[at] = found._replace(doubts=tuple(doubts))
         if not (undecided := {at: undecided[at] for at in undecided if measured[at].status == INCONCLUSIVE}):
             break
     return measured
@@ -152,7 +164,7 @@ def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Meas
 def _by_difficulty(
     plan: Plan, claim: Assertion, records: list[np.ndarray], only_rises: bool
 ) -> tuple[Assertion, list[Caveat]]:
-    """A claim that one place is harder is judged by failures, where the score says otherwise."""
+    """Return a comparison restated in terms of failures if the score misleads, and any doubts about it."""
     outcomes = plan.outcomes(plan.game.oriented(plan.scored(np.stack(records))), only_rises)
     if claim.metric.name != "score":
         return claim, []
@@ -176,8 +188,8 @@ def judge(
 ) -> Measurement:
     """Decide a claim from the records at its cell and, if it has one, at its other cell on the same seeds.
 
-    `may_repeat` says that records which are all equal come from a game with no luck, not from chance.
-    `members` says which of a panel played each seed.
+    `may_repeat` says that records which are all equal come from a deterministic game, not from chance.
+    `members` says which agent of a panel played each seed.
     """
     metric, values = claim.metric, list(map(claim.metric.values, records))
     estimates = [metric.estimate(row, confidence, members) for row in values]
@@ -192,7 +204,7 @@ def judge(
     repeats = may_repeat and all(len(set(map(bytes, episodes))) == 1 for episodes in records)
     if metric.kind != "median" and (not low < high or (repeats and metric.kind == "mean")):  # all alike
         estimates[-1] = value, low, high = value, value, value
-    # Neither harder nor easier. But luck alone often makes two places win every game, or lose every one.
+    # Equal episodes are neither harder nor easier, unless both cells may have won or lost all by chance.
     is_same = claim.other is not None and not np.nan_to_num(values[0] - values[1]).any()
     is_same &= repeats or low == high or len(set(values[0][np.isfinite(values[0])])) > 1
 

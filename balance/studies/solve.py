@@ -1,9 +1,10 @@
-"""The value of a parameter at which a player meets a target, or why there is none."""
+"""The `solve` study: the value of one parameter at which a player meets a target, or why there is none."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -12,21 +13,21 @@ from balance.agents.agent import PANEL
 from balance.analysis import difficulty, support
 from balance.analysis.difficulty import Outcomes
 from balance.analysis.metrics import Metric
-from balance.analysis.search import MAX_EPISODES, MIN_EPISODES, TOLERANCE, Answer, Profile, Search
+from balance.analysis.search import ParameterLine
+from balance.analysis.solving import MAX_EPISODES, MIN_EPISODES, Answer, RangeSolver
 from balance.analysis.targets import Target, parse
 from balance.caveats import Caveat
-from balance.caveats.wording import sentences
 from balance.command_line import command_line
 from balance.errors import InputError
 from balance.isolation import child
-from balance.params import parse_range
+from balance.params import Param, parse_range
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Plan, open_scenario, prepare
 from balance.planning.request import Names, Request
 from balance.players import limits
-from balance.reports import solution as report
-from balance.reports.support import CannotTell, cannot_tell, headline
 from balance.schema import CAPPED
+
+_DIGITS = 9  # significant digits of the values that are played
 
 
 class SolveRequest(Request):
@@ -41,42 +42,39 @@ class SolveRequest(Request):
     win_score: float | None = Field(None, allow_inf_nan=True)
 
 
-class _Solution(TypedDict):
-    status: str
-    value: float | None  # with its 95% interval, if the status is "solved"
-    low: float | None
-    high: float | None
-    best_guess: float | None  # the value if there is one; else the nearest that was found, if any
-    cannot_tell: CannotTell | None
+@dataclass(frozen=True)
+class SolvedTarget:
+    """The answer for one target, with what was measured on the way to it."""
+
+    target: Target
+    answer: Answer
+    doubts: list[Caveat]  # if there are any, the answer is withheld
+    scanned: list[float]  # the values played first, from one end of the range to the other
+    estimates: dict[float, float]  # the metric at every value played
+    capped_shares: dict[float, float]
 
 
-class TargetResult(_Solution):
-    """The value that meets one target, or why there is none."""
-
-    name: str
-    metric: str
-    target: float
-    confirmed: dict[str, float] | None  # the metric's value, low and high, over that many fresh episodes
-    text: str
-
-
-class SolveResult(_Solution):
-    """What `solve` returns. Its own status and value are the first target's."""
+@dataclass(frozen=True)
+class Solution:
+    """What `solve` found."""
 
     game: str
-    parameter: str
-    unit: str
+    param: Param
+    is_whole: bool  # whether the parameter takes only whole numbers in its range
     agent: str
-    agents: list[str]  # its members, if it is a panel
+    agents: list[str]  # the members of a panel, or the one agent
     player: str
-    targets: list[TargetResult]
+    is_limited: bool  # whether the player has limits
+    max_steps: int
+    targets: list[SolvedTarget]
     episodes: int
     steps: int
-    warnings: list[str]
+    caveats: list[Caveat]
+    command: str
 
 
 @child.closing()
-def solve(request: SolveRequest) -> SolveResult:
+def solve(request: SolveRequest) -> Solution:
     """Find the value that meets each target, or why there is none."""
     if len(request.params) != 1:
         raise InputError("solve finds one parameter's value. Give one --param NAME LOW:HIGH.")
@@ -91,13 +89,12 @@ def solve(request: SolveRequest) -> SolveResult:
     targets = parse(scenario.game, request.targets, scenario.score, request.win_score)
     for end in (low, high):
         scenario.cell({param.name: end})
+    new_line = partial(ParameterLine, param.name, float(low), float(high), whole, _DIGITS)
     typed = int if whole else float
     plan = prepare(scenario, {param.name: sorted(set(map(typed, np.linspace(low, high, 5))))})
-    player, max_steps, fresh_seeds = plan.players[0], plan.setup.max_steps, FreshSeeds(plan)
+    player, agent, fresh_seeds = plan.players[0], plan.setup.agent, FreshSeeds(plan)
     played: dict[float, list[np.ndarray]] = defaultdict(list)
-    members: dict[tuple[Metric, float], list[int]] = defaultdict(
-        list
-    )  # who played each of a search's episodes
+    members: dict[tuple[Metric, float], list[int]] = defaultdict(list)  # which agent played each episode
 
     def play(metric: Metric, values: Sequence[float], episodes: int) -> np.ndarray:
         cells = [{**player.limits, **plan.cell({param.name: typed(value)})} for value in values]
@@ -107,90 +104,64 @@ def solve(request: SolveRequest) -> SolveResult:
             played[value].append(row)
         return metric.values(records)
 
-    searches: dict[Metric, Search] = {}
-    results, is_limited = list[TargetResult](), bool(player.limits)
+    solvers: dict[Metric, RangeSolver] = {}
+    solved = []
     with plan.warn_and_evaluate() as evaluator:
         for target in targets:
-            if (metric := target.metric) not in searches:
-                searches[metric] = Search(partial(play, metric), metric, low, high, whole, episodes)
-            search = searches[metric]
-            answer = search.solve(target.value)
-            if plan.setup.agent.members and answer.value is not None:
-                answer = search.across_panel(answer, target.value, np.array(members[metric, answer.value]))
+            if (metric := target.metric) not in solvers:
+                solvers[metric] = RangeSolver(partial(play, metric), metric, new_line(), episodes)
+            solver = solvers[metric]
+            answer = solver.solve(target)
+            if agent.members and answer.value is not None:
+                answer = solver.across_panel(answer, target, np.array(members[metric, answer.value]))
             records = {value: np.concatenate(rows) for value, rows in played.items()}
-            estimates = {value: search.estimate(value) for value in search.played}
-            shares = {
-                value: float(((row["cause"] == CAPPED) & (row["steps"] >= max_steps)).mean())
-                for value, row in records.items()
-            }
-            profile = Profile(param, metric, search.scanned, estimates, shares, max_steps, is_limited)
-            doubts = _doubts(plan, answer, target, profile, records)
-            results.append(
-                _result(target, answer, profile, typed, cannot_tell(doubts, request.command_line()))
-            )
-    return {
-        **{key: results[0][key] for key in _Solution.__annotations__},  # type: ignore[literal-required,typeddict-item]
-        "game": plan.game.name,
-        "parameter": param.name,
-        "unit": param.unit,
-        "agent": plan.setup.agent.name,
-        "agents": [agent.name for agent in plan.setup.agent.members or [plan.setup.agent]],
-        "player": player.name,
-        "targets": results,
-        "episodes": fresh_seeds.episodes,
-        "steps": evaluator.steps,
-        "warnings": sentences(fresh_seeds.caveats),
-    }
+            doubts = _doubts(plan, param.name, target, answer, solver.scanned, records)
+            estimates = {value: metric.point_estimate(row) for value, row in solver.curve.samples.items()}
+            capped_shares = {value: _capped_share(plan, row) for value, row in records.items()}
+            solved.append(SolvedTarget(target, answer, doubts, solver.scanned, estimates, capped_shares))
+    return Solution(
+        game=plan.game.name,
+        param=param,
+        is_whole=whole,
+        agent=agent.name,
+        agents=[member.name for member in agent.members or [agent]],
+        player=player.name,
+        is_limited=bool(player.limits),
+        max_steps=plan.setup.max_steps,
+        targets=solved,
+        episodes=fresh_seeds.episodes,
+        steps=evaluator.steps,
+        caveats=fresh_seeds.caveats,
+        command=request.command_line(),
+    )
+
+
+def _capped_share(plan: Plan, records: np.ndarray) -> float:
+    return float(((records["cause"] == CAPPED) & (records["steps"] >= plan.setup.max_steps)).mean())
 
 
 def _doubts(
-    plan: Plan, answer: Answer, target: Target, profile: Profile, records: dict[float, np.ndarray]
+    plan: Plan,
+    name: str,
+    target: Target,
+    answer: Answer,
+    scanned: list[float],
+    records: dict[float, np.ndarray],
 ) -> list[Caveat]:
-    """An answer rests on the episodes at its value or, if it has none, on those of the whole range."""
-    values, who = profile.scanned if answer.value is None else [answer.value], plan.players[0].name
-    doubts = plan.doubts(who, [{profile.param.name: value} for value in values])
+    """Return the doubts at the answer's value or, if it has none, at all the scanned values."""
+    values, who = scanned if answer.value is None else [answer.value], plan.players[0].name
+    doubts = plan.doubts(who, [{name: value} for value in values])
     if answer.value is None:
         doubts = support.at_any_value(doubts)
-    sides = [plan.game.oriented(plan.scored(records[value])) for value in profile.scanned]
+    sides = [plan.game.oriented(plan.scored(records[value])) for value in scanned]
     outcomes = Outcomes.side_by_side([plan.outcomes(side) for side in sides])
     if answer.status == "flat":
         doubts += support.of_saturation(outcomes, who, plan.game.is_timed)
-    else:  # the values have been told apart
+    else:  # the scan has shown that the values do not all play alike
         doubts = [doubt for doubt in doubts if doubt.kind != "all_alike"]
     if target.name and target.metric.name in ("score", "median") and difficulty.score_misleads(outcomes):
-        doubts.append(
-            Caveat(
-                "score_is_no_target",
-                name=profile.param.name,
-                command=command_line("review", **plan.game.arguments),
-            )
-        )
+        review = command_line("review", **plan.game.arguments)
+        doubts.append(Caveat("score_is_no_target", name=name, command=review))
     for value in values:
-        measured = target.metric.values(records[value])
-        doubts += support.of_failures(measured[None], TOLERANCE * target.value)
+        doubts += support.of_failures(target.metric.values(records[value])[None], target.margin())
     return doubts
-
-
-def _result(
-    target: Target, answer: Answer, profile: Profile, typed: type, withheld: CannotTell | None
-) -> TargetResult:
-    confirmed = answer.confirmed and dict(zip(("value", "low", "high"), answer.confirmed, strict=True))
-    value, low, high = [None] * 3 if answer.value is None else map(typed, (answer.value, *answer.between))
-    result = TargetResult(
-        name=target.name,
-        metric=target.metric.name,
-        target=target.value,
-        status=answer.status,
-        value=value,
-        low=low,
-        high=high,
-        best_guess=value if answer.best_guess is None else typed(answer.best_guess),
-        cannot_tell=withheld,
-        confirmed=confirmed | {"episodes": answer.episodes} if confirmed else None,
-        text=report.describe(answer, target.value, profile),
-    )
-    if withheld:
-        result["value"] = result["low"] = result["high"] = result["best_guess"] = result["confirmed"] = None
-        result["status"] = "cannot_tell"
-        result["text"] = f"{headline(withheld)}\n{report.measured(profile)}"
-    return result

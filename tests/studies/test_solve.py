@@ -2,8 +2,8 @@
 
 import json
 import re
-import sys
 from collections import defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,8 +11,11 @@ import pytest
 import balance
 from balance import kinds
 from balance.analysis import metrics
-from balance.analysis.search import Answer, Profile, Search
+from balance.analysis.search import ParameterLine, Search
+from balance.analysis.solving import Answer, RangeSolver
+from balance.analysis.targets import Target
 from balance.reports import solution
+from balance.studies.solve import SolvedTarget
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 GAME = kinds.load("flappy")
@@ -28,7 +31,8 @@ def search(mean_at, seed=0, metric="score", low=50, high=300, whole=False, draw=
         played.append(scores.size)
         return aim.values({"score": scores, "cause": np.ones(scores.shape)})
 
-    return Search(play, aim, low, high, whole, 2000), played
+    solver = RangeSolver(play, aim, ParameterLine("gap", low, high, whole, 9), 2000)
+    return lambda target: solver.solve(Target("", aim, target)), played
 
 
 def exact(_, means):
@@ -51,8 +55,8 @@ def test_it_lands_near_the_target_and_its_interval_covers_the_truth(metric, targ
 
     truth, covered = 170 + slope * 40 * np.log(mean / 15), 0
     for seed in range(60):
-        found, played = search(mean_at, seed, metric)
-        answer = found.solve(target)
+        solve, played = search(mean_at, seed, metric)
+        answer = solve(target)
         assert mean_at(answer.value) == pytest.approx(mean, rel=0.1)
         assert sum(played) < 2000 * 250 / np.ptp(answer.between) / 5
         covered += answer.between[0] <= truth <= answer.between[1]
@@ -73,15 +77,15 @@ def test_it_lands_near_the_target_and_its_interval_covers_the_truth(metric, targ
     ],
 )
 def test_where_there_is_no_answer_it_gives_no_number(mean_at, status):
-    answers = [search(mean_at, seed)[0].solve(20) for seed in range(20)]
+    answers = [search(mean_at, seed)[0](20) for seed in range(20)]
     assert sum((answer.status, answer.value) == (status, None) for answer in answers) >= 19
 
 
-def test_a_game_without_luck_is_solved_exactly_or_said_to_jump():
-    assert search(lambda x: x**2, draw=exact)[0].solve(10_000).value == pytest.approx(100, rel=1e-3)
+def test_a_game_without_chance_is_solved_exactly_or_said_to_jump():
+    assert search(lambda x: x**2, draw=exact)[0](10_000).value == pytest.approx(100, rel=1e-3)
     whole = search(lambda x: 2**x, low=1, high=12, whole=True, draw=exact)[0]
-    assert [whole.solve(target).value for target in (64, 66, 90)] == [6, 6, None]
-    assert whole.solve(90).between == (6, 7)
+    assert [whole(target).value for target in (64, 66, 90)] == [6, 6, None]
+    assert whole(90).between == (6, 7)
 
 
 @pytest.mark.long
@@ -138,32 +142,58 @@ def test_bad_input_is_refused(refused, span, target, message):
     assert message in refused(*GAP, span, "--target", target)
 
 
-def described(found, answer, target):
-    estimates = {value: found.estimate(value) for value in found.played}
-    profile = Profile(GAME.param("gap"), found.metric, found.scanned, estimates, defaultdict(float), 9, True)
-    return solution.describe(answer, target, profile)
+def described(answer, metric, value):
+    target = Target("", metrics.find(GAME, metric, win_score=20), value)
+    solved = SolvedTarget(target, answer, [], [50, 300], {}, defaultdict(float))
+    return solution.describe(SimpleNamespace(param=GAME.param("gap")), solved)
 
 
 def test_a_value_whose_check_misses_the_target_is_not_said_to_give_it():
-    found, _ = search(lambda value: value / 5, draw=exact, metric="win_rate")
     near = Answer("solved", 140.0, (139.0, 141.0), (0.56, 0.53, 0.59), 1000)
-    assert "is the nearest found to a win rate of 60%. 1,000 episodes" in described(found, near, 0.6)
-    assert "gives a win rate of 58%" in described(found, near, 0.58)
+    assert "is the nearest found to a win rate of 60%. 1,000 episodes" in described(near, "win_rate", 0.6)
+    assert "gives a win rate of 58%" in described(near, "win_rate", 0.58)
 
 
 def test_a_value_that_is_not_confirmed_has_a_best_guess_and_the_episodes_to_settle_it(monkeypatch):
-    found, _ = search(lambda value: value / 5)
-    play_and_keep = found._play_and_keep
+    monkeypatch.setattr(Target, "is_met", lambda *_: False)
+    answer = search(lambda value: value / 5)[0](20)
+    assert (answer.status, answer.value) == ("unconfirmed", None)
+    assert answer.best_guess == pytest.approx(100, rel=0.1)
+    assert re.search(r"best guess is gap = [\d.]+ px.*--episodes 8000", described(answer, "score", 20))
 
-    def with_unlucky_checks(values, episodes):
-        rows = play_and_keep(values, episodes)
-        return rows / 2 if sys._getframe(1).f_code.co_name == "solve" else rows
 
-    monkeypatch.setattr(found, "_play_and_keep", with_unlucky_checks)
-    answer = found.solve(20)
-    assert (answer.status, answer.value, answer.best_guess) == (
-        "unconfirmed",
-        None,
-        pytest.approx(100, rel=0.1),
-    )
-    assert re.search(r"best guess is gap = [\d.]+ px.*--episodes 8000", described(found, answer, 20))
+@pytest.mark.parametrize(
+    ("value", "estimate", "is_met"),
+    [
+        (20, (21.9, 21.8, 22), True),
+        (20, (22.1, 22, 22.2), False),
+        (20, (26, 19, 33), True),
+        (-20, (-21, -21.1, -20.9), True),
+        (0, (0.1, -0.1, 0.3), True),
+        (0, (0.1, 0.05, 0.15), False),
+        (20, (np.nan, np.nan, np.nan), False),
+    ],
+)
+def test_a_target_is_met_within_a_tenth_or_within_the_interval(value, estimate, is_met):
+    assert Target("", metrics.find(GAME, "score"), value).is_met(estimate) == is_met
+
+
+@pytest.mark.parametrize(
+    ("mean_at", "whole", "status", "position"),
+    [
+        (lambda value: value**2 / 2, False, "solved", 40**0.5),
+        (lambda value: 3.1 * value, True, "solved", 6),
+        (lambda value: 6 * value - 13, True, "jumps", None),
+        (lambda value: 1.85 * value, False, "solved", 10),
+        (lambda value: 1.7 * value, False, "unreachable", 10),
+    ],
+)
+def test_confirmations_alone_end_a_search_with_the_right_status(mean_at, whole, status, position):
+    random, line = np.random.default_rng(0), ParameterLine("gap", 1, 10, whole, 4)
+    found, line.curve.direction = Search(Target("", metrics.find(GAME, "score"), 20), line), 1
+    for value in (1, 4, 7, 10):
+        found.add(value, random.normal(mean_at(value), 1, 400))
+    while (value := found.next_position()) is not None:
+        found.confirm(value, random.normal(mean_at(value), 1, 400))
+    assert found.status == status
+    assert position is None or found.position == pytest.approx(position, rel=0.015)

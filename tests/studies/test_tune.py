@@ -122,7 +122,7 @@ def finalist(scores, seconds=10.0):
 
 
 @pytest.mark.long
-def test_luck_seldom_wins_and_a_clear_gain_or_saving_does():
+def test_chance_seldom_wins_and_a_clear_gain_or_saving_does():
     random = np.random.default_rng(0)
     alike = [list(map(finalist, scores)) for scores in random.normal(50, 5, (500, 3, 3))]
     lucky = [finals.choose_winner(default, others, False)[0] for default, *others in alike]
@@ -130,7 +130,7 @@ def test_luck_seldom_wins_and_a_clear_gain_or_saving_does():
     default, better, quick = finalist([50, 51, 49]), finalist([70, 72, 71]), finalist([50, 50.5, 49.8], 3.0)
     assert finals.choose_winner(default, [quick, better], False)[0] is better
     assert finals.choose_winner(finalist([0, 0, 0]), [finalist([9, 9, 9])], False)[0] is not None
-    assert finals.choose_winner(default, [quick], False) == (None, "ahead_by_luck")
+    assert finals.choose_winner(default, [quick], False) == (None, "not_significant")
     assert finals.choose_winner(default, [quick], True)[0] is quick
 
 
@@ -267,6 +267,23 @@ def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
     )
 
 
+@pytest.mark.long
+def test_a_design_study_of_an_earlier_release_is_extended_but_not_for_another_player():
+    def tune(who, trials):
+        aim = {"params": {"gap": "60:90"}, "targets": f"{who}:score=50", "agent": "scripted"}
+        return balance.tune("flappy", **aim, trials=trials, episodes=4, workers=1, out="d")
+
+    tune("novice", 2)
+    study = optuna.load_study(study_name=None, storage="sqlite:///d/study.db")
+    stored = study.user_attrs["balance"]
+    stored["facts"]["set of targets"][0][0] |= {"player.reaction_ms": 320.0, "player.jitter_ms": 45.0}
+    study.set_user_attr("balance", stored)
+    tune("novice", 3)
+    assert len(trials_in("d")) == 3
+    with pytest.raises(balance.InputError, match="another set of targets"):
+        tune("casual", 4)
+
+
 def test_every_example_is_a_valid_study(root):
     paths = [path for path in (root / "studies").glob("*.toml") if "kind" not in path.read_text()]
     assert len({build_request(path).name for path in paths}) >= 4
@@ -283,6 +300,7 @@ def test_every_example_is_a_valid_study(root):
         (("--target", "novice"), "", "such as novice:score=5"),
         (("--vary", "reward"), "", "Did you mean 'rewards'"),
         ((), "[space]\nlearnin_rate = 1", "Did you mean 'learning_rate'"),
+        ((), "allow_pickle = true", "Unknown key 'allow_pickle'"),
         ((), '[space]\ngamma = "0.99:0.9"', "lower first"),
         ((), '[rewards]\npipes = "0:1"', "Did you mean 'pipe'"),
         (("--out", "junk"), "", "cannot be read as a study"),

@@ -1,113 +1,105 @@
 """A study of the game itself: values of several parameters at which players meet a designer's targets.
 
-No agent is trained. Optuna maps the ranges with few episodes; then the best trial is moved onto the targets
-with many, and played once more on fresh seeds. Further designs start from it, where the scores change least.
+No agent is trained. Optuna maps the ranges with few episodes a trial. The best trial is then moved onto the
+targets by line searches along Newton's direction, and confirmed on fresh seeds. Further designs start from
+that one, in the directions that change the scores least.
 """
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import tomli_w
 from optuna.trial import Trial, TrialState
 
 from balance import files
 from balance.analysis import support
+from balance.analysis.curves import Curve
+from balance.analysis.search import Search
 from balance.caveats import Caveat
-from balance.caveats.wording import sentences
 from balance.command_line import command_line
 from balance.evaluation import provenance
 from balance.params import Values
 from balance.planning.fresh_seeds import FreshSeeds
-from balance.players.player import as_at_first
-from balance.reports import page, tuning_pages
-from balance.reports.support import CannotTell, cannot_tell, headline
-from balance.reports.tuning_pages import Design, Measurement
+from balance.players.player import Player
 from balance.studies.sweep.request import FORMAT_VERSION as SWEEP_VERSION
 from balance.studies.tune.request import TuneRequest
-from balance.studies.tune.store import OWNER, StudyStore, open_store
+from balance.studies.tune.results import Design, DesignStudy, Measurement, profile_table
+from balance.studies.tune.store import StudyStore, open_store
 from balance.studies.tune.targets import DesignProblem
 from balance.training import inputs
 from balance.workspace import listing
 
 _TRIALS, _AT_ONCE = 100, 6
-_FINE, _FRESH = 5, 12  # times a trial's episodes: to move a design, and to confirm it
-_MOVES, _LONGEST_MOVE = 6, 0.2  # as a share of the ranges
-_APART = 0.2  # two designs differ by this share of some range, at least
+_FINE, _FRESH = 5, 12  # multiples of a trial's episodes: to move a design, and to confirm it
+_LINE_SEARCHES = 6  # for one design, at most
+_LONGEST_MOVE = 0.2  # as a share of the ranges
+_APART = 0.2  # two designs differ by at least this share of some range
 _PROFILE_VALUES = 7
+# Earlier releases stored a preset's limits with these values of reaction_ms and jitter_ms.
+_FORMER_REFLEXES = {"expert": (200, 20), "casual": (250, 30), "novice": (320, 45)}
 
 
-class DesignResult(TypedDict):
-    """What `tune` returns for targets: the designs that meet them, or else the nearest."""
-
-    study: Path
-    report: Path
-    designs: list[Design]
-    nearest: Design | None
-    cannot_tell: CannotTell | None
-    findings: list[str]
-    warnings: list[str]
-    _table: dict[str, list[Any]]
-
-
-def find_designs(request: TuneRequest) -> DesignResult:
-    """Search for designs, and write the report and a sweep spec for each that meets the targets."""
+def find_designs(request: TuneRequest) -> DesignStudy:
+    """Search for designs, and write a sweep spec for each that meets the targets."""
     problem = DesignProblem(request)
-    plan, targets = problem.plan, problem.targets
-    unaimed = replace(plan.setup, agent=replace(plan.setup.agent, practised=None))
-    at_first = {source: as_at_first(who) for source, who in problem.players.items()}
+    plan, targets = (
+        problem.plan,
+        [(problem.players[each.name], each.metric, each.value) for each in problem.targets],
+    )
     facts = {
         "kind of study": "design",
         "game": plan.game.name,
         "version of the game's code": plan.game.identity,
-        "agent": listing.core_of(unaimed.agent.digest),
-        "set of targets": [[at_first[aim.player].limits, aim.metric, aim.value] for aim in targets],
+        "agent": listing.core_of(replace(plan.setup.agent, practised=None).digest),
+        "set of targets": [[who.limits, *aim] for who, *aim in targets],
         "--set or number of episodes": [plan.fixed, problem.episodes],
     }
+    former = {"set of targets": [[_former_limits(who), metric, value] for who, metric, value in targets]}
     readers, code = inputs.readers(plan.game, {}), plan.setup.agent.code
     if code and code.file and plan.setup.workspace:
         readers["agent"] = listing.Reader(Path(code.file).parent, plan.setup.workspace)
     with (
-        open_store(request, problem.folder, problem.space, ["minimize"], facts, plan.game, readers) as store,
+        open_store(
+            request, problem.folder, problem.space, ["minimize"], facts, plan.game, readers, former
+        ) as store,
         plan.warn_and_evaluate(),
     ):
-        if not store.kept("aims", True, False):
-            problem.plan = replace(plan, setups=[unaimed])
-        if store.kept("presets", 2, 1) == 1:
-            problem.players = at_first
         search = _DesignSearch(problem, store)
         designs = search.designs()
-        doubts = plan.doubts(cells=[design["values"] for design in designs]) + search.doubts
-        ranges = {name: [value] for name, value in designs[0]["values"].items()}
-        withheld, warnings = (
-            cannot_tell(doubts, command_line("sweep", **plan.game.arguments, params=ranges)),
-            sentences(search.fresh_seeds.caveats),
+        if doubts := plan.doubts(cells=[design["values"] for design in designs]) + search.doubts:
+            designs = [design | {"meets": False} for design in designs]
+        _write_sweep_specs(problem, [design for design in designs if design["meets"]])
+        first = designs[0]["values"]
+        return DesignStudy(
+            game=plan.game,
+            path=store.path,
+            report=store.report,
+            history=store.history(),
+            profiles=search.profiles(first),
+            metrics=[target.metric for target in problem.targets],
+            tolerance=request.tolerance,
+            designs=designs,
+            doubts=doubts,
+            command=command_line(
+                "sweep", **plan.game.arguments, params={name: [first[name]] for name in first}
+            ),
+            caveats=search.fresh_seeds.caveats,
         )
-        for design in designs if withheld else ():
-            design["meets"] = False
-        meeting = designs if designs[0]["meets"] else []
-        _write_sweep_specs(problem, meeting)
-        metrics, profiles = [aim.metric for aim in targets], search.profiles(designs[0]["values"])
-        section = tuning_pages.design_section(
-            plan.game, metrics, request.tolerance, store.history(), designs, *profiles
-        )
-        section.warnings, section.findings = warnings, [headline(withheld)] if withheld else section.findings
-        page.write(section.title, [section], store.report, OWNER)
-    return DesignResult(
-        study=store.path,
-        report=store.report,
-        designs=meeting,
-        nearest=None if meeting else designs[0],
-        cannot_tell=withheld,
-        findings=list(section.findings),
-        warnings=warnings,
-        _table=vars(section.table),
+
+
+def _former_limits(who: Player) -> Mapping[str, float]:
+    former = dict(
+        zip(("player.reaction_ms", "player.jitter_ms"), _FORMER_REFLEXES.get(who.source, ()), strict=False)
     )
+    return {name: former.get(name, value) for name, value in who.limits.items()}
 
 
 def _write_sweep_specs(problem: DesignProblem, designs: list[Design]) -> None:
-    """Replace the folder's specs with one for each design, and note its path in the design."""
+    """Replace the folder's sweep specs with one for each design, and store each path in its design."""
     for stale in range(1, 11):
         (problem.folder / f"design-{stale}.toml").unlink(missing_ok=True)
     sources = problem.request.game, problem.plan.setup.agent.source, *problem.players
@@ -128,13 +120,41 @@ def _write_sweep_specs(problem: DesignProblem, designs: list[Design]) -> None:
         )
 
 
+class _Probe(NamedTuple):
+    """A cell that was played with many episodes."""
+
+    cell: Values
+    values: np.ndarray  # the metrics, as (target, episode)
+    misses: np.ndarray
+
+    @property
+    def worst_miss(self) -> float:
+        return float(np.abs(self.misses).max())
+
+
+@dataclass
+class _NewtonLine:
+    """A `SearchLine` from the point `start`, at position 0, to the end of Newton's `step`, at position 1."""
+
+    problem: DesignProblem
+    start: np.ndarray
+    step: np.ndarray
+    curve: Curve
+
+    def at(self, position: float) -> tuple[float, Values]:
+        return position, self.problem.cell((self.start + position * self.step).clip(0, 1))
+
+    def beyond(self, side: int) -> float | None:
+        return 1.0 if self.curve.ends[1] < 1 else None
+
+
 class _DesignSearch:
     def __init__(self, problem: DesignProblem, store: StudyStore) -> None:
         self._problem, self._store, self._request = problem, store, problem.request
         self._wanted = problem.request.trials or _TRIALS
         used = len(store.trials()) * len(problem.players) * problem.episodes
         self.fresh_seeds = FreshSeeds(problem.plan, skip=used, allow_failures=True)
-        self.doubts: list[Caveat] = []  # that the confirmations gave
+        self.doubts: list[Caveat] = []  # raised by the confirmations
 
     def designs(self) -> list[Design]:
         """Play the trials, and return the designs that meet the targets; if none does, the nearest."""
@@ -146,27 +166,29 @@ class _DesignSearch:
         known = [trial for trial in ended if "misses" in trial.user_attrs]
         points = np.array([problem.point(trial.params) for trial in known])
         misses = np.array([trial.user_attrs["misses"] for trial in known])
-        starts = [(points[at], misses[at]) for at in np.linalg.norm(misses, axis=1).argsort()]
+        starts = list(points[np.linalg.norm(misses, axis=1).argsort()])
         tried: list[np.ndarray] = []
         designs: list[Design] = []
         met: list[np.ndarray] = []
         while starts and len(met) < wanted and len(tried) < 2 * wanted:
-            start, miss = starts.pop(0)
+            start = starts.pop(0)
             if any(np.abs(start - other).max() < _APART for other in (*tried, *met)):
                 continue
             tried.append(start)
-            cell = self._move_onto_targets(start, miss, points, misses)
+            cell = self._move_onto_targets(start, points, misses)
             end = problem.point(cell)
-            if all(np.abs(end - other).max() >= _APART for other in met):
+            if problem.plan.allows(cell) and all(np.abs(end - other).max() >= _APART for other in met):
                 designs.append(self._confirm(cell))
                 if designs[-1]["meets"]:
                     met.append(end)
-                    starts[:0] = [(other, 0 * miss) for other in _alternatives(end, points, misses)]
+                    starts[:0] = _alternatives(end, points, misses)
+        if not designs:  # rounding took every start to values that the game refuses
+            designs.append(self._confirm(self._store.study.best_params))
         nearest = min(designs, key=lambda design: design["worst_miss"])
         return [design for design in designs if design["meets"]] or [nearest]
 
     def _play_trials(self) -> None:
-        """Play several at once: a quarter of their episodes, and the rest for those that are not pruned."""
+        """Play a batch of trials: a quarter of their episodes, then the rest for those not pruned."""
         problem, store = self._problem, self._store
         live: list[Trial] = []
         while len(live) < _AT_ONCE and store.has_more(self._wanted):
@@ -202,35 +224,57 @@ class _DesignSearch:
                     going_on.append(at)
             live, values = [live[at] for at in going_on], values[going_on]
 
-    def _move_onto_targets(
-        self, point: np.ndarray, miss: np.ndarray, points: np.ndarray, misses: np.ndarray
-    ) -> Values:
-        """Take Newton's shortest steps, with slopes from the trials nearby, and return the best cell."""
+    def _move_onto_targets(self, point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> Values:
+        """Return the best cell found by line searches from `point`, with slopes fitted to the trials."""
+        problem, cell = self._problem, self._problem.cell(point)
+        if (start := self._probe(cell)) is None:
+            return cell
+        best = start
+        for _ in range(_LINE_SEARCHES):
+            if best.worst_miss < self._request.tolerance / 2:
+                break
+            point = problem.point(start.cell)
+            points, misses = np.vstack([points, point]), np.vstack([misses, start.misses])
+            step = _shortest_move(_slopes(point, points, misses), start.misses, point)
+            if not (
+                probes := self._search_line(start, step * min(_LONGEST_MOVE / (np.abs(step).max() or 1), 1))
+            ):
+                break
+            start, best = probes[-1], min(best, *probes, key=lambda probe: probe.worst_miss)
+        return best.cell
+
+    def _search_line(self, start: _Probe, step: np.ndarray) -> list[_Probe]:
+        """Search along `step` for the target that `start` misses most, and return the cells played."""
+        problem, worst = self._problem, int(np.abs(start.misses).argmax())
+        curve = Curve(direction=1 if start.misses[worst] < 0 else -1)
+        line = _NewtonLine(problem, problem.point(start.cell), step, curve)
+        search, probes = Search(problem.targets[worst], line), []
+        search.add(0.0, start.values[worst])
+        while (position := search.next_position()) is not None and position not in curve.samples:
+            if (probe := self._probe(line.at(position)[1])) is None:
+                break
+            probes.append(probe)
+            search.confirm(position, probe.values[worst])
+        return probes
+
+    def _probe(self, cell: Values) -> _Probe | None:
+        """Play a cell with many episodes. Return None if the game refuses it, or if all of them fail."""
         problem = self._problem
-        best = np.inf, problem.cell(point)
-        for _ in range(_MOVES):
-            move = _shortest_move(_slopes(point, points, misses), miss, point)
-            cell = problem.cell((point + move * min(_LONGEST_MOVE / (np.abs(move).max() or 1), 1)).clip(0, 1))
-            if not problem.plan.allows(cell):
-                break
-            (values,) = problem.play(self.fresh_seeds, [cell], _FINE * problem.episodes)
-            point, miss = problem.point(cell), problem.misses(values)
-            if not np.isfinite(miss).all():
-                break
-            points, misses = np.vstack([points, point]), np.vstack([misses, miss])
-            best = min(best, (np.abs(miss).max(), cell), key=lambda pair: pair[0])
-            if best[0] < self._request.tolerance / 2:
-                break
-        return best[1]
+        if not problem.plan.allows(cell):
+            return None
+        (values,) = problem.play(self.fresh_seeds, [cell], _FINE * problem.episodes)
+        misses = problem.misses(values)
+        return _Probe(cell, values, misses) if np.isfinite(misses).all() else None
 
     def _confirm(self, cell: Values) -> Design:
-        problem, episodes = self._problem, _FRESH * self._problem.episodes
+        problem, episodes, tolerance = self._problem, _FRESH * self._problem.episodes, self._request.tolerance
         (values,) = problem.play(self.fresh_seeds, [cell], episodes)
-        measured: list[Measurement] = []
+        measured, meets = [], True
         for target, row in zip(problem.targets, values, strict=True):
-            value, low, high = target.metric.estimate(row)
-            player, metric, aim = problem.players[target.player].name, target.metric.name, target.value
-            self.doubts += support.of_failures(row[None], self._request.tolerance * aim)
+            value, low, high = estimate = target.metric.estimate(row)
+            meets &= target.is_met(estimate, tolerance)
+            self.doubts += support.of_failures(row[None], target.margin(tolerance))
+            player, metric, aim = problem.players[target.name].name, target.metric.name, target.value
             miss = (value - aim) / (abs(aim) or 1)
             measured.append(
                 Measurement(
@@ -238,11 +282,10 @@ class _DesignSearch:
                 )
             )
         worst = float(np.nan_to_num(np.abs([row["miss"] for row in measured]).max(), nan=np.inf))
-        meets = worst <= self._request.tolerance
         return Design(values=dict(cell), measured=measured, episodes=episodes, worst_miss=worst, meets=meets)
 
-    def profiles(self, design: Values) -> tuple[list[Values], dict[tuple[str, str], np.ndarray]]:
-        """Return cells along the first parameter, and scores there with the rest at Normal or the design."""
+    def profiles(self, design: Values) -> pd.DataFrame:
+        """Return each player's scores along the first parameter, with the rest at Normal and at `design`."""
         problem, plan, name = self._problem, self._problem.plan, next(iter(self._problem.space))
         points = np.linspace(np.zeros(len(design)), 1, _PROFILE_VALUES)
         cells: list[Values] = [
@@ -254,8 +297,8 @@ class _DesignSearch:
             for when, rest in (("before", {}), ("after", design)):
                 limited = [{**player.limits, **plan.cell({**rest, **cell})} for cell in cells]
                 records = self.fresh_seeds.play(limited, problem.episodes // 2)
-                lines[player.name, when] = plan.scored(records)["score"]
-        return cells, lines
+                lines[f"{player.name}, {when}"] = plan.scored(records)["score"]
+        return profile_table(plan.game, cells, lines)
 
 
 def _slopes(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> np.ndarray:
@@ -268,7 +311,7 @@ def _slopes(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> np.nda
 
 
 def _alternatives(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> list[np.ndarray]:
-    """Points away from a design, in the directions that change the players' scores least."""
+    """Return points away from a design, in the directions that change the players' scores least."""
     slopes = _slopes(point, points, misses)
     directions = np.linalg.svd(slopes)[2][min(len(slopes), len(point) - 1) :]
     moves = [1.5 * _APART * way / np.abs(way).max() for way in directions]

@@ -1,10 +1,9 @@
-"""Naming a winner. The best of many trials is partly lucky, so only trainings on fresh seeds count."""
+"""Choosing a study's winner. The best trial's score is biased upwards, so only fresh trainings count."""
 
 import itertools
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
 
 import numpy as np
 from optuna.trial import FrozenTrial, TrialState
@@ -13,32 +12,15 @@ from scipy import stats
 from balance import files, progress
 from balance.agents import folder
 from balance.analysis import intervals
-from balance.reports import page, tuning_pages
-from balance.reports.tuning_pages import FinalRow, TrainingSummary, Verdict
 from balance.seeds import sweep_seeds
-from balance.studies.tune.store import OWNER, StudyStore
+from balance.studies.tune.results import FinalRow, TrainingStudy, Verdict, profile_table
+from balance.studies.tune.store import StudyStore
 from balance.studies.tune.training import RECIPE, SETTINGS, TrainingProblem
 from balance.studies.tune.trials import Task, train_and_score
 
-_FALSE_WINNER = 0.05  # the chance that luck alone makes one
+_FALSE_WINNER = 0.05  # the probability that sampling error alone gives a winner
 _AS_GOOD, _CHEAPER = 0.05, 0.75  # shares of the best score, and of the default's time
 _FRESH = 900_000  # training seeds from here on are for the finals
-
-
-class TrainingResult(TypedDict):
-    """What `tune` returns for a study of training. The winner is a trial's number."""
-
-    study: Path
-    report: Path
-    winner: int | None
-    settings: Path | None
-    agent: Path | None
-    finals: list[FinalRow]
-    trials: dict[str, int]
-    steps_saved: float
-    findings: list[str]
-    warnings: list[str]
-    _table: dict[str, list[Any]]
 
 
 @dataclass
@@ -52,7 +34,7 @@ class Finalist:
 
     @property
     def name(self) -> str:
-        """Its name in the report."""
+        """The finalist's name in the report."""
         return "default" if self.trial is None else f"trial {self.trial.number}"
 
     @property
@@ -66,7 +48,7 @@ class Finalist:
         return float(np.mean([seconds for _, seconds in self.runs.values()] or [np.nan]))
 
     def row(self, bounds: intervals.Bounds) -> FinalRow:
-        """Return its row of the result. `bounds` are the game's score's."""
+        """Return the finalist's row of the result, with its interval kept within the score's `bounds`."""
         mean, *ends = intervals.mean_interval(self.scores if self.runs else np.array([np.nan]))
         low, high = np.clip(ends, *bounds).tolist()
         return FinalRow(
@@ -82,47 +64,38 @@ class Finalist:
         )
 
 
-def conclude(problem: TrainingProblem, store: StudyStore) -> TrainingResult:
-    """Train the finalists, save the winner if there is one, and write the report."""
+def conclude(problem: TrainingProblem, store: StudyStore) -> TrainingStudy:
+    """Train the finalists, save the winner if there is one, and return what the study found."""
     default, *others = finalists = _train_finalists(problem, store)
     winner, verdict = choose_winner(default, others, problem.objective == "cost")
     agent = _save_winner(problem, winner)
     best = winner or max(others, key=lambda other: other.scores.mean() if other.runs else -np.inf)
-    history = store.history()
+    history, bounds = store.history(), (problem.game.score.low, problem.game.score.high)
     trials, pruned = history.trials, history.trials[history.trials.state == "pruned"]
-    outcome = TrainingSummary(
+    lines = {"before": default.profile, f"after ({best.name})": best.profile}
+    return TrainingStudy(
+        game=problem.game,
+        path=store.path,
+        report=store.report,
+        history=history,
+        profiles=profile_table(problem.game, problem.profile, files.without_none(lines)),
+        algorithm=problem.default.algorithm,
+        objective=problem.objective,
         default_command=problem.default.command,
         tuned_command=problem.train_command(),
-        study=store.path,
-        agent=agent,
         counts={state: int((trials.state == state).sum()) for state in ("complete", "pruned", "fail")},
         steps_saved=float((pruned["budget"] - pruned["steps"]).sum() / trials["budget"].sum()),
-        finals=[finalist.row((problem.game.score.low, problem.game.score.high)) for finalist in finalists],
+        finals=[finalist.row(bounds) for finalist in finalists],
+        best=best.row(bounds),
         verdict=verdict,
-        best=[finalist.name for finalist in finalists].index(best.name),
-        profile_cells=problem.profile,
-        profiles=[finalist.profile for finalist in finalists],
-    )
-    game, algorithm = problem.game, problem.default.algorithm
-    section, findings = tuning_pages.training_section(game, algorithm, problem.objective, history, outcome)
-    page.write(section.title, [section], store.report, OWNER)
-    return TrainingResult(
-        study=store.path,
-        report=store.report,
         winner=winner.trial.number if winner and winner.trial else None,
         settings=agent and problem.folder / SETTINGS,
         agent=agent,
-        finals=outcome.finals,
-        trials=outcome.counts,
-        steps_saved=outcome.steps_saved,
-        findings=findings,
-        warnings=[],
-        _table=vars(section.table),
     )
 
 
 def _least_gain(default: Finalist, other: Finalist, risk: float) -> float:
-    """The low end of Welch's one-sided interval."""
+    """Return the low end of Welch's one-sided interval for the gain of `other` over the default."""
     if not (np.ptp(default.scores) or np.ptp(other.scores)):
         return float(other.scores.mean() - default.scores.mean())
     test = stats.ttest_ind(other.scores, default.scores, equal_var=False, alternative="greater")
@@ -132,7 +105,7 @@ def _least_gain(default: Finalist, other: Finalist, risk: float) -> float:
 def choose_winner(
     default: Finalist, others: list[Finalist], counts_cost: bool
 ) -> tuple[Finalist | None, Verdict]:
-    """Return the winner, if any, and why: by one-sided Welch tests, their level shared among finalists."""
+    """Return the winner, if any, and the verdict, by one-sided Welch tests at 5% over all finalists."""
     if len(default.runs) < 2:
         return None, "default_failed"
     if not (finished := [other for other in others if not other.errors]):
@@ -147,13 +120,12 @@ def choose_winner(
         cheaper := [other for other in as_good if other.seconds < _CHEAPER * default.seconds]
     ):
         return min(cheaper, key=lambda other: other.seconds), "cheaper"
-    return None, "ahead_by_luck" if any(
-        other.scores.mean() > default.scores.mean() for other in finished
-    ) else "no_better"
+    is_ahead = any(other.scores.mean() > default.scores.mean() for other in finished)
+    return None, "not_significant" if is_ahead else "no_better"
 
 
 def _best_trials(store: StudyStore) -> list[FrozenTrial]:
-    """Best first. Where cost counts: the best of the Pareto front, then the cheapest nearly as good."""
+    """Return the trials, best first. If cost counts, the cheapest that are nearly as good come next."""
     if len(store.study.directions) == 1:
         return sorted(store.trials(TrialState.COMPLETE), key=lambda trial: -trial.values[0])
     best, *rest = sorted(store.study.best_trials, key=lambda trial: -trial.values[0])

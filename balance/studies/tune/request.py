@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from balance import files
-from balance.errors import InputError
+from balance.errors import InputError, pick
 from balance.planning.request import Names, Request
 from balance.seeds import MAX_SEED
 
@@ -15,25 +15,21 @@ _OF_TRAINING = ["algo", "steps", "settings", "recipe", "terms", "player", "vary"
 _OF_TRAINING += ["space", "rewards"]
 _OF_DESIGN = ("agent", "win_score", "tolerance", "designs")
 _PATHS = ("game", "settings", "recipe", "terms", "player", "agent")
+# A spec file must not set the other options of a request, least of all `allow_pickle`.
+_NOT_IN_FILES = {"name", *Request.model_fields} - {"game", "set", "score", "seed", "workers"}
 
 
-class TunePlayRequest(Request):
-    """How a study plays its episodes."""
+class TuneRequest(Request):
+    """The arguments of `tune`. With `targets` it tunes the game's values, and else an agent's training."""
 
     command = "tune"
-
-
-class _TuneFile(files.Spec):
     format_version: int = FORMAT_VERSION
-    game: str
+    name: str = ""  # of the spec file
     trials: int | None = Field(None, ge=1, le=100_000)
     seed: int = Field(0, ge=0, le=MAX_SEED // 10**6 - 1)
-    set: files.ByName = Field(default_factory=dict)
     params: files.ByName = Field(default_factory=dict)
-    score: str | None = None
     episodes: int | None = Field(None, ge=4, le=10_000)  # that judge a trial
     prune: bool = True
-    workers: int | None = None
     out: str | None = None
 
     algo: str = "ppo"
@@ -54,14 +50,6 @@ class _TuneFile(files.Spec):
     win_score: float | None = None
     tolerance: float = Field(0.1, gt=0, lt=1)
     designs: int = Field(3, ge=1, le=10)
-
-
-class TuneRequest(_TuneFile):
-    """The arguments of `tune`: those that a file can hold, and those that it cannot."""
-
-    allow_pickle: bool = False
-    minutes: float | None = None
-    name: str = ""  # of its file
 
 
 def build_request(path: files.PathLike | None, **arguments: Any) -> TuneRequest:
@@ -88,7 +76,9 @@ def build_request(path: files.PathLike | None, **arguments: Any) -> TuneRequest:
 def _read(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         raise InputError(f"'{path}' is not a .toml spec. To name a game, write --game {path}.")
-    table = files.read_spec(_TuneFile, path, FORMAT_VERSION).model_dump(exclude_unset=True)
+    table = files.read_spec(TuneRequest, path, FORMAT_VERSION).model_dump(exclude_unset=True)
+    for key in table:
+        pick("key", key, [name for name in TuneRequest.model_fields if name not in _NOT_IN_FILES])
     table |= {key: files.beside(path, table[key]) for key in _PATHS if table.get(key)}
     parts = [target.rpartition(".toml:") for target in table.get("targets", ())]
     targets = [f"{files.beside(path, who + '.toml')}:{aim}" if who else aim for who, _, aim in parts]

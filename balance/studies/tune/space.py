@@ -20,7 +20,7 @@ Space = Mapping[str, BaseDistribution]
 _SignedSpace = dict[str, tuple[str, BaseDistribution]]
 
 _REWARD, _PENALTY = "reward.", "penalty."  # the sign is in the name, since a log range has none
-CHECKS = 8  # of a trial, at each of which it may be pruned
+CHECKS = 8  # interim scores of a trial, at each of which it may be pruned
 _NOT_SB3 = ("envs", "steps", "anneal", "normalise_reward", "normalise_observations")
 _SMALLEST_SHARE = 0.003  # of the largest weight of a term; so small that the term is as good as left out
 _WATCHED_LANES, _WATCHED_STEPS = 8, 2500
@@ -51,7 +51,7 @@ def _distribution(name: str, entry: Any) -> BaseDistribution:
 
 
 def of_hyperparameters(job: Job, ranges: Mapping[str, Any]) -> dict[str, BaseDistribution]:
-    """Return the usual space of the job's algorithm, with the user's `ranges` laid over it."""
+    """Return the search space of the job's algorithm, in which the user's `ranges` replace the usual ones."""
     from balance.training import models
 
     tables = files.read_toml(Path(__file__).with_name("spaces.toml"))
@@ -67,7 +67,7 @@ def of_hyperparameters(job: Job, ranges: Mapping[str, Any]) -> dict[str, BaseDis
 def of_rewards(
     job: Job, user_terms: Mapping[str, Any], ranges: Mapping[str, Any]
 ) -> dict[str, BaseDistribution]:
-    """Return a range for the weight of each reward term, with the user's `ranges` laid over them."""
+    """Return a range for the weight of each reward term, or the user's own where `ranges` has one."""
     terms = [*job.game.terms, *user_terms]
     if isinstance(job.game, Compiled):
         space = _measured_ranges(job.game, job, user_terms)

@@ -1,4 +1,4 @@
-"""The study's SQLite file. Only the driver asks and tells, so a kill can at worst leave trials running."""
+"""A study's SQLite file. Only the main process writes it, so a kill at worst leaves trials unfinished."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -19,8 +19,8 @@ from balance.caveats.wording import warn
 from balance.errors import InputError, RunError, shorten
 from balance.files import outputs
 from balance.game.protocol import Game
-from balance.reports.tuning_pages import History
 from balance.studies.tune.request import TuneRequest
+from balance.studies.tune.results import History
 from balance.studies.tune.space import Space
 from balance.training import inputs
 from balance.training.job import LOCK
@@ -47,7 +47,7 @@ class StudyStore:
         self.asked = len(study.get_trials(False)) - len(self._interrupted)
 
     def has_more(self, trials: int) -> bool:
-        """Return whether any trial is left to ask for, in a study of that many."""
+        """Return whether a trial is left to run, if the study is to have `trials` in all."""
         return bool(self._interrupted) or self.asked < trials
 
     def ask(self) -> optuna.Trial:
@@ -65,12 +65,6 @@ class StudyStore:
             elif isinstance(span, distributions.FloatDistribution):
                 trial.suggest_float(name, span.low, span.high, log=span.log)
         return trial
-
-    def kept(self, name: str, if_new: Any, if_older: Any) -> Any:
-        """Return a choice that holds for the whole study. One from an earlier release has `if_older`."""
-        if name not in self.study.user_attrs:
-            self.study.set_user_attr(name, if_older if self.trials() else if_new)
-        return self.study.user_attrs[name]
 
     def note_files(self, read: Listing) -> None:
         """Add to the list of the user's files that trials have read. Raises Edited if any has changed."""
@@ -107,7 +101,7 @@ class StudyStore:
         return History(pd.DataFrame(rows).astype({"value": float}), self._importances(), logarithmic)
 
     def _importances(self) -> dict[str, float]:
-        """By PED-ANOVA. A trial that was pruned or failed counts as the worst."""
+        """Return each parameter's importance, by PED-ANOVA. Pruned and failed trials count as the worst."""
         sign = 1 if self.study.directions[0].name == "MAXIMIZE" else -1
         values = {trial.number: sign * trial.values[0] for trial in self.trials(TrialState.COMPLETE)}
         varied = {name: span for name, span in self._space.items() if not span.single()}
@@ -124,7 +118,7 @@ class StudyStore:
 
 
 def require_own(folder: Path, *patterns: str) -> None:
-    """Refuse a folder that holds no study, but files with the names that a study replaces or deletes."""
+    """Refuse a folder that has no study but has files matching `patterns`, which would be overwritten."""
     OWNER.require(folder / _REPORT)
     if not (folder / FILE).exists() and not (folder / _REPORT).exists():
         outputs.require_absent(path for pattern in patterns for path in folder.glob(pattern))
@@ -139,16 +133,18 @@ def open_store(
     facts: Mapping[str, Any],
     game: Game,
     readers: Mapping[str, Reader],
+    former_facts: Mapping[str, Any] | None = None,
 ) -> Iterator[StudyStore]:
     """Lock and open the folder's study, or begin one.
 
     It resumes only with the same `space` and `facts`, and while the files that its trials read are unchanged.
-    `readers` are the user's code that read them.
+    `readers` are the user's code that read them. `former_facts` are some of the same facts as earlier
+    releases stored them.
     """
     path = folder / FILE
     files.require_writable(path)
     ranges = {f"range of {name}": distributions.distribution_to_json(span) for name, span in space.items()}
-    facts = json.loads(json.dumps({**facts, **ranges}, default=str))
+    facts, former = json.loads(json.dumps([{**facts, **ranges}, former_facts or {}], default=str))
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     lock = filelock.FileLock(folder / LOCK, timeout=0)
@@ -161,7 +157,7 @@ def open_store(
             study = optuna.create_study(
                 storage=storage, study_name=_NAME, directions=directions, pruner=pruner, load_if_exists=True
             )
-            _require_same(path, study, facts)
+            _require_same(path, study, facts, former)
             _require_same_files(path, study, game, readers)
             store = StudyStore(path, study, storage, space, request.seed)
             if study.trials:
@@ -190,13 +186,13 @@ def _storage(path: Path) -> Iterator[RDBStorage]:
         storage.engine.dispose()  # or Windows would keep the file locked
 
 
-def _require_same(path: Path, study: optuna.Study, facts: dict[str, Any]) -> None:
+def _require_same(path: Path, study: optuna.Study, facts: dict[str, Any], former: dict[str, Any]) -> None:
     if "balance" not in study.user_attrs:
         study.set_user_attr("balance", {"format_version": FORMAT_VERSION, "facts": facts})
     stored = study.user_attrs["balance"]
     files.require_version(path, stored["format_version"], FORMAT_VERSION)
     for key in dict.fromkeys([*facts, *stored["facts"]]):
-        if facts.get(key) != stored["facts"].get(key):
+        if stored["facts"].get(key) not in (facts.get(key), former.get(key, facts.get(key))):
             raise InputError(
                 f"The study in {path.parent} was begun with another {key}, so its trials could not be "
                 "compared with new ones. Go back to that, or start anew with another --out."

@@ -1,7 +1,6 @@
 """A designer's targets and ranges, and how far any values are from meeting those targets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,35 +8,25 @@ from optuna.distributions import FloatDistribution, IntDistribution
 
 from balance import files
 from balance.analysis import metrics
-from balance.analysis.metrics import Metric
+from balance.analysis.scales import Scale
+from balance.analysis.targets import Target
 from balance.errors import InputError
 from balance.params import Value, Values, parse_range
 from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Scenario, open_scenario, prepare
 from balance.players import player
 from balance.studies.tune import store
-from balance.studies.tune.request import TunePlayRequest, TuneRequest
+from balance.studies.tune.request import TuneRequest
 
 _MAX_PARAMETERS, _MAX_TARGETS = 12, 12
 _Range = IntDistribution | FloatDistribution
 
 
-@dataclass(frozen=True)
-class Target:
-    """The value that a metric should have for one player."""
-
-    player: str  # its source
-    metric: Metric
-    value: float
-
-    def miss(self, measured: float) -> float:
-        """Return about the logarithm of measured over wanted, in a form that is defined through zero."""
-        knee = abs(self.value) / 10 or 1.0
-        return float(np.arcsinh(measured / knee) - np.arcsinh(self.value / knee))
-
-
 class DesignProblem:
-    """The targets, ranges and plan of a study, validated. A point is a cell as shares of the ranges."""
+    """A validated design study: its targets, ranges and plan.
+
+    Each target is named by its player's source. A *point* gives each parameter as a share of its range.
+    """
 
     def __init__(self, request: TuneRequest) -> None:
         self.request = request
@@ -45,10 +34,7 @@ class DesignProblem:
             raise InputError(f"Give up to {_MAX_TARGETS} targets, not {len(request.targets)}.")
         parts = [metrics.parse_target(text, "novice:score=5") for text in request.targets]
         sources = [player.load(who or "perfect").source for who, _, _ in parts]
-        choices = request.model_dump(
-            include={"game", "set", "score", "workers", "seed", "allow_pickle", "minutes"}
-        )
-        scenario = open_scenario(TunePlayRequest.of(**choices, agents=request.agent, players=sources))
+        scenario = open_scenario(request.model_copy(update={"agents": [request.agent], "players": sources}))
         self.targets = []
         for source, (_, measure, value) in zip(sources, parts, strict=True):
             metric = metrics.find(scenario.game, measure, scenario.score, request.win_score)
@@ -98,9 +84,15 @@ class DesignProblem:
         whole = [{**who.limits, **self.plan.cell(cell)} for cell in cells for who in self.players.values()]
         records = fresh_seeds.play(whole, episodes).reshape(len(cells), len(self.players), episodes)
         by_player = dict(zip(self.players, records.swapaxes(0, 1), strict=True))
-        return np.stack([target.metric.values(by_player[target.player]) for target in self.targets], axis=1)
+        return np.stack([target.metric.values(by_player[target.name]) for target in self.targets], axis=1)
 
     def misses(self, values: np.ndarray) -> np.ndarray:
-        """Return each target's miss, from one cell's metrics as (target, episode)."""
-        pairs = zip(self.targets, values, strict=True)
-        return np.array([target.miss(target.metric.estimate(row)[0]) for target, row in pairs])
+        """Return each target's miss, from one cell's (target, episode) metrics.
+
+        A miss is about the logarithm of measured over wanted, but is defined at zero and below too.
+        """
+        misses = []
+        for target, row in zip(self.targets, values, strict=True):
+            scale = Scale(abs(target.value) / 10 or 1.0)
+            misses.append(scale.to(target.metric.point_estimate(row)) - scale.to(target.value))
+        return np.array(misses)

@@ -25,7 +25,7 @@ from balance.players import player
 from balance.seeds import sweep_seeds
 from balance.studies.review.grid import choose_grid
 from balance.studies.tune import space
-from balance.studies.tune.request import TunePlayRequest, TuneRequest
+from balance.studies.tune.request import TuneRequest
 from balance.studies.tune.store import StudyStore, open_store, require_own
 from balance.studies.tune.trials import Outcome, Task, train_and_score
 from balance.training import inputs, job, log, settings
@@ -38,7 +38,7 @@ _MAX_EARLY_FAILURES = 5  # with no success; after so many, the fault is not in t
 
 
 class TrainingProblem:
-    """The untuned default, the space to search and the cells that score a trial, all validated."""
+    """A validated training study: the untuned default, the search space, and the cells that score a trial."""
 
     def __init__(self, request: TuneRequest) -> None:
         self.request, self.objective = request, pick("objective", request.objective, _OBJECTIVES)
@@ -48,8 +48,7 @@ class TrainingProblem:
         varied = {pick("thing to vary", name, _VARIED) for name in request.vary or with_ranges or _VARIED[:1]}
         if unused := [name for name in with_ranges if name not in varied]:
             raise InputError(f"There are ranges for {unused[0]}, which are not varied. Add them to `vary`.")
-        choices = request.model_dump(include={"game", "set", "score", "workers"})
-        scenario = open_scenario(TunePlayRequest.of(**choices))
+        scenario = open_scenario(request)
         if request.score and not scenario.game.score_key:
             raise InputError("A built-in game is tuned on its own score. Leave out --score.")
         self.evaluator = scenario.evaluator
@@ -113,7 +112,7 @@ class TrainingProblem:
         return axes
 
     def _profile_cells(self, scenario: Scenario, axes: Axes) -> list[Values]:
-        """The cells of the difficulty profile that the report draws."""
+        """Return the cells of the difficulty profile that the report draws."""
         for name, values in axes.items():
             if self.game.param(name).is_numeric:
                 return [{name: value} for value in values]
@@ -130,7 +129,7 @@ class TrainingProblem:
     def job_for(self, params: Values | None, seed_offset: int, folder: Path) -> Job:
         """Return the job that trains in `folder` with a trial's values, or with the default's if None."""
         request = self._untuned
-        if params is not None:  # through files, so that `train` would read the same
+        if params is not None:  # go through files, so that `train` gives the same agent from them
             self.write_settings(params, folder)
             request = replace(self._tuned, settings=folder / SETTINGS)
         seed = self.request.seed * 10**6 + seed_offset
@@ -183,7 +182,7 @@ class TrialSearch:
             yield Task(training, problem.cells, sweep_seeds(problem.request.seed, problem.episodes))
 
     def _report_checks(self, task: Task) -> None:
-        """Tell Optuna of each new check, and stop the training if it says so."""
+        """Report a training's new interim scores to Optuna, and stop the training if Optuna prunes it."""
         folder, checks = task.job.folder, log.progress_in(task.job.folder)[1]
         if len(checks) == self._reported.get(folder, 0) or self._problem.objective == "cost":
             return

@@ -35,10 +35,10 @@ class Task:
 class Outcome:
     """The scores of a task, or why it has none."""
 
-    scores: np.ndarray | None = None  # by cell and seed; none if it was stopped or failed
+    scores: np.ndarray | None = None  # by cell and seed; None if the training was stopped or failed
     seconds: float = 0.0  # of training
     error: str = ""
-    files: Listing = field(default_factory=dict)  # the user's, that it read
+    files: Listing = field(default_factory=dict)  # the user's files that the task read
 
 
 def _play_episodes(setup: Setup, cells: Sequence[Values], seeds: np.ndarray) -> list[Played]:
@@ -46,10 +46,10 @@ def _play_episodes(setup: Setup, cells: Sequence[Values], seeds: np.ndarray) -> 
 
 
 def train_and_score(task: Task, on_progress: Callable[[], None]) -> Outcome:
-    """Return a task's outcome. Bad settings or a failing game fail it alone; other errors end the study."""
+    """Train and score a task. Bad settings or a failing game set the outcome's `error`; others raise."""
     job, trials = task.job, task.job.folder.resolve().parent
     try:
-        is_outdated = bool(job.outdated())  # it was interrupted before the study learnt what it reads
+        is_outdated = bool(job.outdated())  # an interrupted trial's files may have been edited since
         if is_outdated or not job.is_done:
             with filelock.FileLock(job.folder / LOCK, timeout=_ORPHAN_SECONDS):
                 pass

@@ -3,11 +3,12 @@
 from balance.isolation import child
 from balance.studies.tune import design, finals, training
 from balance.studies.tune.request import TuneRequest
+from balance.studies.tune.results import DesignStudy, TrainingStudy
 
 
 @child.closing()
-def tune(request: TuneRequest) -> finals.TrainingResult | design.DesignResult:
-    """Run or resume the study, write its report, and return what it found."""
+def tune(request: TuneRequest) -> TrainingStudy | DesignStudy:
+    """Run or resume the study, and return what it found."""
     if request.targets:
         return design.find_designs(request)
     problem = training.TrainingProblem(request)

@@ -1,8 +1,8 @@
-"""The values that even out the two seats of a game of turns, or that meet the user's targets."""
+"""Seat balancing: the values that make the two seats of a game of turns even, or meet the user's targets."""
 
-import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from balance.analysis import curves, metrics
 from balance.analysis.curves import Curve
 from balance.analysis.recommendations import Advice, Recommendation, Unmet
-from balance.analysis.scales import Scale
+from balance.analysis.search import ParameterLine
 from balance.analysis.targets import Target
 from balance.analysis.turns import TurnsData
 from balance.errors import InputError
@@ -25,16 +25,17 @@ from balance.studies.review.target_search import TargetSearch
 
 EVEN = "Even"
 _MOST_TRIED, _MOST_MOVED = 8, 3  # parameters
-_STEP, _FURTHEST = 1.25, 4.0  # times Normal: the first values tried, and the last
+_STEP, _FURTHEST = 1.25, 4.0  # multiples of Normal: the first values tried, and the furthest
+_DIGITS = 3  # significant digits of a recommended value
 _USED_SEEDS = 100_000
 _FALSE_SLOPE = 0.05
 _MOST_UNDECIDED = 1 / 3
-# Episodes, as shares of the number that the stages allow.
+# The episodes of each step, as shares of the number that `advice` is given.
 _TO_TRY, _TO_LOCATE, _TO_CONFIRM = 0.15, 0.35, 1.0
 
 
 class _PlayedOut(FreshSeeds):
-    """Gives no scores for a value at which the seats are level only because many games are cut short."""
+    """Plays like `FreshSeeds`, but gives NaN scores where many capped draws would pass for balance."""
 
     def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
         records = super().play(cells, episodes).copy()
@@ -43,72 +44,59 @@ class _PlayedOut(FreshSeeds):
         return records
 
 
-class _Line:
-    """One parameter, as a `Change`."""
+@dataclass
+class _Line(ParameterLine):
+    """A parameter's line. If the user gave it no range, it may be extended as far as `_FURTHEST` allows."""
 
-    curve: Curve
+    first: Sequence[float] = ()  # the positions that are tried first
+    normal: float = math.nan
+    may_widen: bool = False
 
-    def __init__(self, param: Param, low: float, high: float, is_whole: bool, may_widen: bool) -> None:
-        self.param, self._is_whole, self._may_widen = param, is_whole, may_widen
-        spaced = [low, high] if may_widen else np.linspace(low, high, 5)
-        self.first = sorted({self.at(position)[0] for position in spaced})
-
-    def at(self, position: float) -> tuple[float, Values]:
-        position = min(max(position, self.param.low), self.param.high)
-        value = round(position) if self._is_whole else float(f"{position:.3g}")
-        return float(value), {self.param.name: value}
+    @classmethod
+    def of(cls, param: Param, is_whole: bool, positions: Iterable[float], may_widen: bool) -> "_Line":
+        line = cls(param.name, param.low, param.high, is_whole, _DIGITS, may_widen=may_widen)
+        line.first = sorted({line.at(position)[0] for position in positions})
+        line.normal = float(param.default) if isinstance(param.default, int | float) else math.nan
+        return line
 
     def beyond(self, side: int) -> float | None:
-        normal, end = float(self.param.default or 0), self.curve.ends[side > 0]
-        if not self._may_widen:
+        if not self.may_widen:
             return None
-        further = self.at(end * _STEP ** (2 * side) + side * self._is_whole / 2)[0]
-        return further if further != end and 1 / _FURTHEST <= further / normal <= _FURTHEST else None
+        end = self.curve.ends[side > 0]
+        further = self.at(end * _STEP ** (2 * side) + (side / 2 if self.is_whole else 0))[0]
+        return further if further != end and 1 / _FURTHEST <= further / self.normal <= _FURTHEST else None
 
 
 class Evening:
-    """Checks the ranges when it is made. With none, it tries the game's own positive numbers."""
+    """Seat balancing: searches for values that make two seats even, or that meet the user's targets."""
 
     def __init__(self, scenario: Scenario, ranges: Mapping[str, Any], targets: Sequence[Target]) -> None:
-        game, self._targets, self._lines = scenario.game, targets, list[_Line]()
-        for name, span in ranges.items():
-            if (param := game.param(name)).name in scenario.fixed:
-                raise InputError(f"{param.name} is both moved and set. Keep one.")
-            self._lines.append(_Line(param, *parse_range(param, span, game.presets), may_widen=False))
-        self.named_values = {
-            line.param.name: [line.at(at)[1][line.param.name] for at in line.first] for line in self._lines
-        }
+        """Validate the user's `ranges`. If there are none, the game's own positive numbers are tried."""
+        game, self._targets = scenario.game, targets
+        named = [_named_line(scenario, name, span) for name, span in ranges.items()]
         if targets and len(ranges) != 1:
             raise InputError(
                 "In a game for several, targets need the one parameter to move: --param NAME LOW:HIGH."
             )
-        free = (
-            []
-            if ranges
-            else [game.param(name) for name in game.normal if name not in (*scenario.fixed, SEAT.name)]
-        )
-        for param in [each for each in free if each.is_numeric and float(each.default or 0) > 0][
-            :_MOST_TRIED
-        ]:
-            normal, reach = float(param.default or 0), param.is_whole / 2
-            self._lines.append(
-                _Line(param, normal / _STEP - reach, normal * _STEP + reach, param.is_whole, True)
-            )
+        self.named_values = {line.name: [line.at(at)[1][line.name] for at in line.first] for line in named}
+        self._lines = named or _lines_around_normal(scenario)
         self._is_wanted = bool(targets) or game.players == 2
 
     @property
     def cost(self) -> float:
-        """About how many episodes it takes, in units of that number."""
+        """The approximate episodes that `advice` plays, as a multiple of its `episodes` argument."""
+        if not self._is_wanted:
+            return 0.0
         searches = len(self._targets) or min(len(self._lines), _MOST_MOVED)
         tries = sum(len(line.first) for line in self._lines)
-        return self._is_wanted * (tries * _TO_TRY + searches * (2 * _TO_LOCATE + 1.3 * _TO_CONFIRM))
+        return tries * _TO_TRY + searches * (2 * _TO_LOCATE + 1.3 * _TO_CONFIRM)
 
     def advice(self, plan: Plan, data: TurnsData, held: Values, episodes: int) -> Advice:
-        """Return the values for the targets or, if a seat is favoured, a few ways to even that out."""
+        """Return the values that meet the targets or, if a seat is favoured, a few ways to fix that."""
         is_mirror = data.agent == data.opponent and data.is_zero_sum
-        # Even seats are no cure where it is moving first that wins.
+        # Balancing the seats is no cure if the advantage belongs to whoever moves first.
         wants_even = is_mirror and not (data.order and data.order.favoured)
-        if data.seat_doubt and data.seat_doubt.kind != "seats_imprecise":  # the others hold at any value
+        if data.seat_doubt and data.seat_doubt.kind != "seats_imprecise":  # other doubts hold at any value
             return Advice()
         if not (self._targets or (wants_even and (data.favoured_seat or self.named_values))):
             return Advice()
@@ -120,14 +108,14 @@ class Evening:
         searches = []
         for line in self._lines:
             allowed = [at for at in line.first if plan.allows(line.at(at)[1])]
-            rows: Any = (
-                seeds.play([{**held, **line.at(at)[1]} for at in allowed], to_try) if allowed[1:] else []
-            )
+            if len(allowed) < 2:
+                continue
+            rows = seeds.play([{**held, **line.at(at)[1]} for at in allowed], to_try)
             tried = {
-                at: row for at, row in zip(allowed, rows, strict=False) if np.isfinite(row["score"]).all()
+                at: row for at, row in zip(allowed, rows, strict=True) if np.isfinite(row["score"]).all()
             }
             searches += [_search(line, target, tried, data) for target in targets if len(tried) > 1]
-        moving = [search for search in searches if search.change.curve.direction or self.named_values]
+        moving = [search for search in searches if search.line.curve.direction or self.named_values]
         kept = moving if self._targets else sorted(moving, key=_relative_change)[:_MOST_MOVED]
         outcomes = TargetRounds(plan, seeds, held, to_locate, to_confirm).finish(kept)
         found = [each for each in outcomes if isinstance(each, Recommendation)]
@@ -139,22 +127,41 @@ class Evening:
         return Advice(not self._targets, found, unmet, edits(plan.game, changes))
 
 
+def _named_line(scenario: Scenario, name: str, span: Any) -> _Line:
+    if (param := scenario.game.param(name)).name in scenario.fixed:
+        raise InputError(f"{param.name} is both moved and set. Keep one.")
+    low, high, is_whole = parse_range(param, span, scenario.game.presets)
+    return _Line.of(param, is_whole, np.linspace(low, high, 5).tolist(), may_widen=False)
+
+
+def _lines_around_normal(scenario: Scenario) -> list[_Line]:
+    lines = []
+    for param in map(scenario.game.param, scenario.game.normal):
+        if param.name in (*scenario.fixed, SEAT.name) or not param.is_numeric:
+            continue
+        if (normal := float(param.default or 0)) > 0:
+            reach = 0.5 if param.is_whole else 0.0
+            ends = normal / _STEP - reach, normal * _STEP + reach
+            lines.append(_Line.of(param, param.is_whole, ends, may_widen=True))
+    return lines[:_MOST_TRIED]
+
+
 def _search(line: _Line, target: Target, tried: Mapping[float, np.ndarray], data: TurnsData) -> TargetSearch:
+    """Start a search along `line` from the records of the positions that were `tried`."""
     values = {at: target.metric.values(records) for at, records in tried.items()}
-    own = copy.copy(line)
-    own.curve = Curve(
-        Scale(), Scale(), curves.direction_of(values[min(values)], values[max(values)], _FALSE_SLOPE)
-    )
-    normal = float(line.param.default) if isinstance(line.param.default, int | float) else math.nan
-    if target.name == EVEN and data.is_zero_sum and min(values) <= normal <= max(values):
-        values[normal] = np.append(data.by_seat["score"][0], 1 - data.by_seat["score"][1])
+    direction = curves.direction_of(values[min(values)], values[max(values)], _FALSE_SLOPE)
+    if target.name == EVEN and data.is_zero_sum and min(values) <= line.normal <= max(values):
+        values[line.normal] = np.append(data.by_seat["score"][0], 1 - data.by_seat["score"][1])
+    search = TargetSearch(target, replace(line, curve=Curve(direction=direction)))
     for at, row in values.items():
-        own.curve.add(at, target.metric.estimate(row)[0], row)
-    return TargetSearch(target, own, float(np.nanstd(np.concatenate(list(values.values())))))
+        search.add(at, row)
+    return search
 
 
 def _relative_change(search: TargetSearch) -> float:
-    line = search.change
+    """Return how far from Normal the search's target seems to lie, as a share of Normal's value."""
+    line = search.line
     assert isinstance(line, _Line)
-    normal = float(line.param.default or 1)
-    return abs(line.curve.position_of(search.target.value) / normal - 1) if line.curve.direction else math.inf
+    if not (line.curve.direction and abs(line.normal) > 0):
+        return math.inf
+    return abs(line.curve.position_of(search.target.value) / line.normal - 1)

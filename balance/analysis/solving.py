@@ -1,0 +1,223 @@
+"""How `solve` spends episodes on a `Search`: a scan, guesses with growing samples, and an interval."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import optimize, stats
+
+from balance.analysis.intervals import Z
+from balance.analysis.metrics import Metric
+from balance.analysis.scales import Scale
+from balance.analysis.search import PRECISION, ParameterLine, Search, Status
+from balance.analysis.targets import Target
+
+MIN_EPISODES, MAX_EPISODES = 50, 100_000  # at one value
+_SCANNED, _FIRST_EPISODES, _MOST_SCAN_EPISODES = 9, 32, 512
+_MOST_SMALL_GUESSES = 40  # after so many, every guess gets more episodes, so that the search ends
+_NEAR = 16  # standard errors of the answer, within which the profile is taken to be straight
+_FALSE_TURN = 0.002  # probability that noise is called a rise or a fall
+_MATERIAL = 0.1  # share of the profile's range; a smaller rise or fall is ignored
+
+Play = Callable[[Sequence[float], int], np.ndarray]  # values, episodes at each -> the metric, on unused seeds
+
+
+class Answer(NamedTuple):
+    """The outcome of solving for one target. It has a `value` only if its status is "solved"."""
+
+    status: Status | Literal["not_monotone"]
+    value: float | None = None
+    between: tuple[float, ...] = ()  # the value's 95% interval; else where the profile turns, jumps or ends
+    confirmed: tuple[float, float, float] | None = None  # the metric on fresh seeds, with its interval
+    episodes: int = 0  # of that confirmation
+    by_member: tuple[float, ...] = ()  # the metric at the value, for each agent of a panel
+    best_guess: float | None = None  # given where there is no value
+    enough_episodes: int = 0  # the --episodes that should settle the question, if more would
+
+
+class RangeSolver:
+    """Solves for targets of one metric over a parameter's range, with about `max_episodes` at a value."""
+
+    def __init__(self, play: Play, metric: Metric, line: ParameterLine, max_episodes: int) -> None:
+        """Scan the range. All targets then share the episodes in `curve`."""
+        self._play, self._metric, self._line, self._max_episodes = play, metric, line, max_episodes
+        self.curve, low, high = line.curve, line.low, line.high
+        if low > 0 and high / low > 20:
+            self.curve.along = Scale.of_range(low, high)
+        spaced = self.curve.along.back(np.linspace(*self.curve.along.to([low, high]), _SCANNED))
+        self.scanned = sorted({line.at(value)[0] for value in (low, *spaced[1:-1], high)})
+        self.curve.direction, self._turn = self._scan()
+        if metric.kind != "share":
+            self.curve.scale = Scale.of_metric(
+                np.concatenate([*self.curve.samples.values()]), 0, metric.bounds
+            )
+
+    def solve(self, target: Target) -> Answer:
+        """Find the value that gives the target, and confirm it on fresh seeds."""
+        if self._turn is not None:
+            return Answer("not_monotone", between=(self._turn,))
+        if not self.curve.direction:
+            return Answer("flat")
+        search, located = Search(target, self._line), 0
+        needed = self._max_episodes
+        while True:
+            short, past = search.bracket()
+            if short > past:
+                if self._play_more(search, short) | self._play_more(search, past):
+                    continue
+                return Answer("not_monotone", between=(past,))
+            if (value := search.next_position()) is None:
+                excess, error = search.excess(end := search.position)
+                if abs(excess) > _NEAR * error or not self._play_more(search, end):
+                    return Answer("unreachable", between=(end,), best_guess=end)
+                search = Search(target, self._line)
+            elif located < needed:
+                # A guess counts towards the precision only once episodes no longer show it to be off.
+                is_repeat = value in self.curve.samples
+                episodes = min(max(min(2 * located, needed - located), _FIRST_EPISODES), self._max_episodes)
+                search.guess(value, self._play([value], episodes)[0])
+                if is_repeat or not search.side(value) or search.guesses > _MOST_SMALL_GUESSES:
+                    located, needed = located + episodes, self._needed(search, value)
+            else:
+                value = self._rounded(search, value)
+                search.confirm(value, fresh := self._play([value], needed)[0])
+                if search.status:
+                    return self._answer(search, fresh)
+
+    def _scan(self) -> tuple[int, float | None]:
+        """Return 1 if the metric rises, -1 if it falls, else 0; and where it turns, if it does both."""
+        played, episodes = 0, min(_FIRST_EPISODES, self._max_episodes)
+        while True:
+            self._add(self.scanned, episodes - played)
+            rows = list(map(self.curve.scored_at, self.scanned))
+            means = np.array([row.mean() for row in rows])
+            pairs = list(itertools.combinations(range(len(rows)), 2))
+            apart = [(a, b) for a, b in pairs if abs(means[b] - means[a]) > _MATERIAL * np.ptp(means)]
+            p_values = _welch_p_values(rows)
+            clear = [(a, b) for a, b in apart if p_values[a, b] < _FALSE_TURN / len(pairs)]
+            moves = {(a, b): np.sign(means[b] - means[a]) for a, b in clear}
+            if len(set(moves.values())) == 2:
+                first = moves[min(moves, key=lambda pair: pair[::-1])]
+                end = min(b for (_, b), sign in moves.items() if sign != first)
+                return 0, self.scanned[int((first * means[:end]).argmax())]
+            if moves or episodes >= min(_MOST_SCAN_EPISODES, self._max_episodes):
+                return int(next(iter(moves.values()), 0)), None
+            played, episodes = episodes, min(4 * episodes, self._max_episodes)
+
+    def _add(self, values: Sequence[float], episodes: int) -> None:
+        for value, row in zip(values, self._play(values, episodes), strict=True):
+            self.curve.add(value, self._metric.point_estimate(row), row)
+
+    def _needed(self, search: Search, value: float) -> int:
+        """Return the episodes that bring the standard error at a value down to `PRECISION`, within limits."""
+        variance = search.excess(value)[1] ** 2 * len(self.curve.scored_at(value))
+        sought = search.target.margin(PRECISION) ** 2
+        if self._metric.kind == "median" or variance >= self._max_episodes * sought:
+            return self._max_episodes
+        return min(max(math.ceil(variance / sought / 100) * 100, 100), self._max_episodes)
+
+    def _play_more(self, search: Search, value: float) -> bool:
+        """Triple the episodes at a value, up to the number needed. Return whether any were played."""
+        played = len(self.curve.samples[value])
+        if (lacking := min(2 * played, self._needed(search, value) - played)) > 0:
+            self._add([value], lacking)
+        return lacking > 0
+
+    def _rounded(self, search: Search, value: float) -> float:
+        """Round a new value to two figures of its interval's width."""
+        low, high = self._interval(search, value)
+        if value in self.curve.samples or low == high:
+            return value
+        return self._line.at(round(value, _decimals(high - low)))[0]
+
+    def _answer(self, search: Search, fresh: np.ndarray) -> Answer:
+        """Return the answer of a search that ended with the `fresh` episodes of a confirmation."""
+        value, line, confirmed = search.position, self._line, self._metric.estimate(fresh)
+        if search.status == "jumps":
+            ends = np.clip(search.bracket(), line.low, line.high)
+            return Answer("jumps", between=tuple(sorted(ends.tolist())), best_guess=value)
+        while self._play_beside(search, value):
+            pass
+        low, high = self._interval(search, value)
+        variance, sought = np.nanvar(self.curve.samples[value]), search.target.margin(PRECISION) ** 2
+        enough = min(max(variance / sought if sought else 0, 4 * self._max_episodes), MAX_EPISODES)
+        enough = int(float(f"{enough:.1g}"))
+        if high - low > (line.high - line.low) / 2 and not search.side(value):
+            guess = line.at(float(f"{value:.3g}"))[0]
+            return Answer("flat", between=(low, high), best_guess=guess, enough_episodes=enough)
+        answer = Answer("solved", value, self._rounded_outwards(low, high), confirmed, len(fresh))
+        if search.status == "solved":
+            return answer
+        return answer._replace(status="unconfirmed", value=None, best_guess=value, enough_episodes=enough)
+
+    def _play_beside(self, search: Search, centre: float) -> bool:
+        """Play one batch unless each side of `centre` has a near but clear miss. Return whether it played."""
+        values, near = sorted(self.curve.samples), _NEAR * search.excess(centre)[1]
+        for outwards in ([v for v in values if v > centre], [v for v in reversed(values) if v < centre]):
+            for inner, value in itertools.pairwise([centre, *outwards]):
+                is_far = search.side(value) and abs(search.excess(value)[0]) > near
+                if is_far and (middle := search.between(inner, value)) is not None:
+                    self._add([middle], min(_FIRST_EPISODES, self._max_episodes))
+                    return True
+                has_few = len(self.curve.samples[value]) < self._needed(search, centre) // 4
+                if has_few and self._play_more(search, value):
+                    return True
+                if search.side(value):
+                    break
+        return False
+
+    def _interval(self, search: Search, value: float) -> tuple[float, float]:
+        """Return where the metric's 95% band crosses the target, widened to hold `value`."""
+        values = sorted(self.curve.samples)
+        excess, errors = np.array(list(map(search.excess, values))).T
+        counts = [len(self.curve.samples[each]) for each in values]
+        upper, lower = (optimize.isotonic_regression(excess + z * errors, weights=counts).x for z in (Z, -Z))
+        return min(value, _zeros(values, upper)[0]), max(value, _zeros(values, lower)[1])
+
+    def _rounded_outwards(self, low: float, high: float) -> tuple[float, float]:
+        """Return an interval within the range, rounded outwards to two figures of its width."""
+        if low < high:
+            scale = 1 if self._line.is_whole else 10 ** _decimals(high - low)
+            low, high = math.floor(low * scale) / scale, math.ceil(high * scale) / scale
+        return max(low, self._line.low), min(high, self._line.high)
+
+    def across_panel(self, answer: Answer, target: Target, members: np.ndarray) -> Answer:
+        """Widen an answer's intervals to hold for another agent. `members` played at its value."""
+        assert answer.value is not None and answer.confirmed is not None
+        row, (measured, low, high) = self.curve.samples[answer.value], answer.confirmed
+        pooled, wide = self._metric.estimate(row), self._metric.estimate(row, members=members)
+        added_variances = np.subtract(wide[1:], wide[0]) ** 2 - np.subtract(pooled[1:], wide[0]) ** 2
+        down, up = np.sqrt(np.nan_to_num(added_variances).clip(0))
+        # An agent that scores more than the panel meets the target where the panel scores less.
+        levels = target.value - up, target.value + down, target.value
+        *moved, middle = np.clip(list(map(self.curve.position_of, levels)), *self.curve.ends)
+        below, above = np.hypot(np.subtract(answer.between, answer.value), np.sort(moved) - middle)
+        low, high = measured - math.hypot(measured - low, down), measured + math.hypot(high - measured, up)
+        return answer._replace(
+            between=self._rounded_outwards(answer.value - below, answer.value + above),
+            confirmed=(measured, low, high),
+            by_member=self._metric.of_each(row, members),
+        )
+
+
+def _decimals(width: float) -> int:
+    """Return the decimal places that show two figures of `width`."""
+    return 1 - math.floor(math.log10(width))
+
+
+def _zeros(values: list[float], rising: np.ndarray) -> tuple[float, float]:
+    """Return the first and last value at which a curve that never falls is zero, or else its nearer end."""
+    if len(level := np.flatnonzero(rising == 0)):
+        return values[level[0]], values[level[-1]]
+    above = int(np.searchsorted(rising, 0))
+    pair = slice(max(above - 1, 0), above + 1)
+    zero = float(np.interp(0, rising[pair], values[pair]))
+    return zero, zero
+
+
+def _welch_p_values(rows: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the p-value of Welch's test for each pair of samples; 0 for two different constants."""
+    moments = np.array([(row.mean(), row.std(ddof=1), len(row)) for row in rows]).T
+    return np.asarray(stats.ttest_ind_from_stats(*moments[:, :, None], *moments, equal_var=False).pvalue)
