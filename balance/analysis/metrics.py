@@ -76,6 +76,13 @@ class Metric:
         with intervals.quiet_about_nan():
             return float(np.nanmedian(values) if self.kind == "median" else np.nanmean(values))
 
+    def smooth_estimate(self, values: np.ndarray) -> float:
+        """Return `point_estimate`, but interpolate a median between tied values, so that it has no steps."""
+        levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+        if self.kind != "median" or not len(levels):
+            return self.point_estimate(values)
+        return float(np.interp(counts.sum() / 2, counts.cumsum() - counts / 2, levels))
+
     def forecast(self, values: np.ndarray, members: np.ndarray | None) -> tuple[float, float, float]:
         """Return the metric with a 95% interval for a new run, by another agent if `members` is given."""
         pooled: Any = self.estimate(values)

@@ -94,7 +94,7 @@ class Search:
 
     def add(self, position: float, values: np.ndarray) -> None:
         """Add the metric's (episode,) values at a position to the curve."""
-        self.line.curve.add(position, self.target.metric.point_estimate(values), values)
+        self.line.curve.add(position, self.target.metric.smooth_estimate(values), values)
 
     def guess(self, position: float, values: np.ndarray) -> None:
         """Take episodes that were played to locate the target. They never end the search."""

@@ -18,6 +18,8 @@ MIN_EPISODES, MAX_EPISODES = 50, 100_000  # at one value
 _SCANNED, _FIRST_EPISODES, _MOST_SCAN_EPISODES = 9, 32, 512
 _MOST_SMALL_GUESSES = 40  # after so many, every guess gets more episodes, so that the search ends
 _NEAR = 16  # standard errors of the answer, within which the profile is taken to be straight
+_SURE = 5  # standard errors, beyond which even a few skewed scores are taken to show a miss
+_NEARLY = 0.8  # of the episodes needed, which is itself an estimate
 _FALSE_TURN = 0.002  # probability that noise is called a rise or a fall
 _MATERIAL = 0.1  # share of the profile's range; a smaller rise or fall is ignored
 
@@ -46,7 +48,8 @@ class RangeSolver:
         self.curve, low, high = line.curve, line.low, line.high
         if low > 0 and high / low > 20:
             self.curve.along = Scale.of_range(low, high)
-        spaced = self.curve.along.back(np.linspace(*self.curve.along.to([low, high]), _SCANNED))
+        start, end = self.curve.along.to([low, high])
+        spaced = self.curve.along.back(np.linspace(start, end, _SCANNED))
         self.scanned = sorted({line.at(value)[0] for value in (low, *spaced[1:-1], high)})
         self.curve.direction, self._turn = self._scan()
         if metric.kind != "share":
@@ -60,31 +63,30 @@ class RangeSolver:
             return Answer("not_monotone", between=(self._turn,))
         if not self.curve.direction:
             return Answer("flat")
-        search, located = Search(target, self._line), 0
-        needed = self._max_episodes
+        search, episodes = Search(target, self._line), min(_FIRST_EPISODES, self._max_episodes)
+        centre = None  # the first guess that had all the episodes needed
         while True:
             short, past = search.bracket()
+            if any(self._recheck(search, end, short > past) for end in (short, past)):
+                continue
             if short > past:
-                if self._play_more(search, short) | self._play_more(search, past):
-                    continue
                 return Answer("not_monotone", between=(past,))
             if (value := search.next_position()) is None:
-                excess, error = search.excess(end := search.position)
-                if abs(excess) > _NEAR * error or not self._play_more(search, end):
-                    return Answer("unreachable", between=(end,), best_guess=end)
+                if not self._recheck(search, search.position, is_decisive=True):
+                    return Answer("unreachable", between=(search.position,), best_guess=search.position)
                 search = Search(target, self._line)
-            elif located < needed:
-                # A guess counts towards the precision only once episodes no longer show it to be off.
+            elif centre is None:
                 is_repeat = value in self.curve.samples
-                episodes = min(max(min(2 * located, needed - located), _FIRST_EPISODES), self._max_episodes)
                 search.guess(value, self._play([value], episodes)[0])
+                # A clear miss is cheap to improve on, so the next guess needs no more episodes.
                 if is_repeat or not search.side(value) or search.guesses > _MOST_SMALL_GUESSES:
-                    located, needed = located + episodes, self._needed(search, value)
-            else:
-                value = self._rounded(search, value)
-                search.confirm(value, fresh := self._play([value], needed)[0])
-                if search.status:
-                    return self._answer(search, fresh)
+                    needed = self._needed(search, value)
+                    centre = value if len(self.curve.samples[value]) >= _NEARLY * needed else None
+                    episodes = needed if centre is not None else min(4 * episodes, needed)
+            elif not search.confirmed_at and self._play_beside(search, centre):
+                continue
+            elif answer := self._confirm(search, value, episodes):
+                return answer
 
     def _scan(self) -> tuple[int, float | None]:
         """Return 1 if the metric rises, -1 if it falls, else 0; and where it turns, if it does both."""
@@ -108,7 +110,7 @@ class RangeSolver:
 
     def _add(self, values: Sequence[float], episodes: int) -> None:
         for value, row in zip(values, self._play(values, episodes), strict=True):
-            self.curve.add(value, self._metric.point_estimate(row), row)
+            self.curve.add(value, self._metric.smooth_estimate(row), row)
 
     def _needed(self, search: Search, value: float) -> int:
         """Return the episodes that bring the standard error at a value down to `PRECISION`, within limits."""
@@ -118,42 +120,61 @@ class RangeSolver:
             return self._max_episodes
         return min(max(math.ceil(variance / sought / 100) * 100, 100), self._max_episodes)
 
-    def _play_more(self, search: Search, value: float) -> bool:
-        """Triple the episodes at a value, up to the number needed. Return whether any were played."""
+    def _play_more(self, value: float, limit: int) -> bool:
+        """Triple the episodes at a value, up to `limit` in all. Return whether any were played."""
         played = len(self.curve.samples[value])
-        if (lacking := min(2 * played, self._needed(search, value) - played)) > 0:
+        if (lacking := min(2 * played, limit - played)) > 0:
             self._add([value], lacking)
         return lacking > 0
 
-    def _rounded(self, search: Search, value: float) -> float:
-        """Round a new value to two figures of its interval's width."""
-        low, high = self._interval(search, value)
-        if value in self.curve.samples or low == high:
-            return value
-        return self._line.at(round(value, _decimals(high - low)))[0]
+    def _recheck(self, search: Search, value: float, is_decisive: bool) -> bool:
+        """Play more at a value that may have been put on the wrong side by chance. Return whether it played.
 
-    def _answer(self, search: Search, fresh: np.ndarray) -> Answer:
-        """Return the answer of a search that ended with the `fresh` episodes of a confirmation."""
-        value, line, confirmed = search.position, self._line, self._metric.estimate(fresh)
+        A value `is_decisive` if it would end the search with no answer.
+        """
+        if not math.isfinite(value):
+            return False
+        excess, error = search.excess(value)
+        if is_decisive:
+            is_in_doubt = abs(excess) < _NEAR * error
+        else:
+            is_in_doubt = abs(excess) < _SURE * error and len(self.curve.samples[value]) <= _FIRST_EPISODES
+        return is_in_doubt and self._play_more(value, self._needed(search, value))
+
+    def _confirm(self, search: Search, value: float, episodes: int) -> Answer | None:
+        """Confirm a value on fresh seeds. Return the answer, or None if the search is to try again."""
+        line, (low, high) = self._line, self._interval(search, value)
+        is_known_miss = value in self.curve.samples and search.side(value)
+        if high - low > (line.high - line.low) / 2 and not is_known_miss:
+            guess = line.at(float(f"{value:.3g}"))[0]
+            return Answer("flat", None, (low, high), best_guess=guess, enough_episodes=self._enough(search))
+        if low < high and not is_known_miss:
+            value = line.at(round(value, _decimals(high - low)))[0]
+        search.confirm(value, fresh := self._play([value], episodes)[0])
+        if not search.status:
+            return None
         if search.status == "jumps":
             ends = np.clip(search.bracket(), line.low, line.high)
             return Answer("jumps", between=tuple(sorted(ends.tolist())), best_guess=value)
-        while self._play_beside(search, value):
-            pass
-        low, high = self._interval(search, value)
-        variance, sought = np.nanvar(self.curve.samples[value]), search.target.margin(PRECISION) ** 2
-        enough = min(max(variance / sought if sought else 0, 4 * self._max_episodes), MAX_EPISODES)
-        enough = int(float(f"{enough:.1g}"))
-        if high - low > (line.high - line.low) / 2 and not search.side(value):
-            guess = line.at(float(f"{value:.3g}"))[0]
-            return Answer("flat", between=(low, high), best_guess=guess, enough_episodes=enough)
-        answer = Answer("solved", value, self._rounded_outwards(low, high), confirmed, len(fresh))
+        between, confirmed = (
+            self._rounded_outwards(*self._interval(search, value)),
+            self._metric.estimate(fresh),
+        )
         if search.status == "solved":
-            return answer
-        return answer._replace(status="unconfirmed", value=None, best_guess=value, enough_episodes=enough)
+            return Answer("solved", value, between, confirmed, episodes)
+        return Answer("unconfirmed", None, between, confirmed, episodes, (), value, self._enough(search))
+
+    def _enough(self, search: Search) -> int:
+        """Return the --episodes to suggest: enough for `PRECISION`, and at least four times as many."""
+        nearest = min(self.curve.samples, key=lambda value: abs(search.excess(value)[0]))
+        variance, sought = np.nanvar(self.curve.samples[nearest]), search.target.margin(PRECISION) ** 2
+        enough = min(max(variance / sought if sought else 0, 4 * self._max_episodes), MAX_EPISODES)
+        return int(float(f"{enough:.1g}"))
 
     def _play_beside(self, search: Search, centre: float) -> bool:
         """Play one batch unless each side of `centre` has a near but clear miss. Return whether it played."""
+        if search.side(centre):
+            return False
         values, near = sorted(self.curve.samples), _NEAR * search.excess(centre)[1]
         for outwards in ([v for v in values if v > centre], [v for v in reversed(values) if v < centre]):
             for inner, value in itertools.pairwise([centre, *outwards]):
@@ -161,8 +182,7 @@ class RangeSolver:
                 if is_far and (middle := search.between(inner, value)) is not None:
                     self._add([middle], min(_FIRST_EPISODES, self._max_episodes))
                     return True
-                has_few = len(self.curve.samples[value]) < self._needed(search, centre) // 4
-                if has_few and self._play_more(search, value):
+                if self._play_more(value, self._needed(search, centre) // 4):
                     return True
                 if search.side(value):
                     break

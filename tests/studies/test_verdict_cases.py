@@ -37,15 +37,17 @@ def test_a_faster_runner_is_harder_though_it_scores_more(enter, need_program):
 
 def test_a_results_doubts_follow_it_into_diff_and_report(enter, cli):
     enter("diff-drops-warning")
-    for seed in (0, 1):
-        result = sweep("game.py:Waves", {"risk": [0.1]}, seed=seed, out=f"{seed}.nc")
-    (warning,) = json.loads(result.attrs["warnings"])
+    old, new = (sweep("game.py:Waves", {"risk": [0.1]}, seed=seed, out=f"{seed}.nc") for seed in (0, 1))
+    (warning,) = json.loads(new.attrs["warnings"])
     found = json.loads(cli("diff", "0.nc", "1.nc", "--json", "--out", "diff.html").out)
     assert found["cannot_tell"]["reason"] == warning and warning in found["warnings"]
     assert found["findings"][0].startswith("bot.act: cannot tell.")
     assert shlex.split(found["cannot_tell"]["command"])[-2:] == ["--agent", "ppo"]
     for page in ("diff.html", balance.report("1.nc", out="again.html")):
         assert "does not clearly beat" in Path(page).read_text(encoding="utf-8")
+
+    del old.attrs["doubts"], new.attrs["doubts"]  # as an earlier release stored them, with warnings alone
+    assert "does not clearly beat" in balance.diff(old, new)["cannot_tell"]["reason"]
 
 
 def test_renaming_a_variable_changes_nothing(enter):
@@ -160,7 +162,7 @@ def test_where_speed_pays_points_easy_is_still_the_slower():
     ],
 )
 def test_a_review_without_the_evidence_recommends_nothing(bot, edit, options, reason):
-    found = review_runner(bot, RUNNER.replace(*edit), **options)
+    found = review_runner(bot, RUNNER.replace(*edit), episodes=16, **options)
     assert (found["recommendations"], found["verdict"][:12]) == ([], "Cannot tell.")
     assert reason in found["cannot_tell"]["reason"] and found["verdict"].endswith(
         found["cannot_tell"]["command"]
@@ -171,10 +173,3 @@ def test_a_preset_must_differ_from_its_neighbour():
     found = review_runner("int(seen[0])", targets=["Normal:steps=20", "Hard:steps=19"])
     assert [each["preset"] for each in found["recommendations"]] == ["Normal"]
     assert "would not clearly differ" in found["verdict"]
-
-
-def test_a_result_that_has_only_its_warnings_keeps_its_doubts(enter):
-    enter("diff-drops-warning")
-    old, new = (sweep("game.py:Waves", {"risk": [0.1]}, seed=seed) for seed in (0, 1))
-    del old.attrs["doubts"], new.attrs["doubts"]
-    assert "does not clearly beat" in balance.diff(old, new)["cannot_tell"]["reason"]
