@@ -1,4 +1,4 @@
-"""How `solve` spends episodes on a `Search`: a scan, guesses with growing samples, and an interval."""
+"""How `solve` spends episodes on a `Search`: a scan, guesses played until settled, and an interval."""
 
 import itertools
 import math
@@ -16,10 +16,10 @@ from balance.analysis.targets import Target
 
 MIN_EPISODES, MAX_EPISODES = 50, 100_000  # at one value
 _SCANNED, _FIRST_EPISODES, _MOST_SCAN_EPISODES = 9, 32, 512
-_MOST_SMALL_GUESSES = 40  # after so many, every guess gets more episodes, so that the search ends
+_MOST_GUESSES = 60
 _NEAR = 16  # standard errors of the answer, within which the profile is taken to be straight
 _SURE = 5  # standard errors, beyond which even a few skewed scores are taken to show a miss
-_NEARLY = 0.8  # of the episodes needed, which is itself an estimate
+_BESIDE = 0.5  # share of the answer's episodes that a value next to it gets
 _FALSE_TURN = 0.002  # probability that noise is called a rise or a fall
 _MATERIAL = 0.1  # share of the profile's range; a smaller rise or fall is ignored
 
@@ -63,8 +63,8 @@ class RangeSolver:
             return Answer("not_monotone", between=(self._turn,))
         if not self.curve.direction:
             return Answer("flat")
-        search, episodes = Search(target, self._line), min(_FIRST_EPISODES, self._max_episodes)
-        centre = None  # the first guess that had all the episodes needed
+        search = Search(target, self._line)
+        centre = None  # the last guess, once there is no better one
         while True:
             short, past = search.bracket()
             if any(self._recheck(search, end, short > past) for end in (short, past)):
@@ -76,17 +76,24 @@ class RangeSolver:
                     return Answer("unreachable", between=(search.position,), best_guess=search.position)
                 search = Search(target, self._line)
             elif centre is None:
-                is_repeat = value in self.curve.samples
-                search.guess(value, self._play([value], episodes)[0])
-                # A clear miss is cheap to improve on, so the next guess needs no more episodes.
-                if is_repeat or not search.side(value) or search.guesses > _MOST_SMALL_GUESSES:
-                    needed = self._needed(search, value)
-                    centre = value if len(self.curve.samples[value]) >= _NEARLY * needed else None
-                    episodes = needed if centre is not None else min(4 * episodes, needed)
+                centre = self._settle_guess(search, value)
             elif not search.confirmed_at and self._play_beside(search, centre):
                 continue
-            elif answer := self._confirm(search, value, episodes):
+            elif answer := self._confirm(search, value, self._needed(search, centre)):
                 return answer
+
+    def _settle_guess(self, search: Search, value: float) -> float | None:
+        """Play a guess until it is clearly off or has all its episodes. Return it if none can be better."""
+        short, past = search.bracket()
+        # A noisy value left undecided would keep drawing the guesses towards itself, so it goes first.
+        if undecided := [each for each in self.curve.samples if short < each < past]:
+            value, is_repeat = min(undecided, key=lambda each: abs(each - value)), False
+        else:
+            is_repeat = value in self.curve.samples
+            search.guess(value, self._play([value], min(_FIRST_EPISODES, self._max_episodes))[0])
+        while not search.side(value) and self._play_more(value, self._needed(search, value)):
+            pass
+        return value if is_repeat or not search.side(value) or search.guesses >= _MOST_GUESSES else None
 
     def _scan(self) -> tuple[int, float | None]:
         """Return 1 if the metric rises, -1 if it falls, else 0; and where it turns, if it does both."""
@@ -173,8 +180,6 @@ class RangeSolver:
 
     def _play_beside(self, search: Search, centre: float) -> bool:
         """Play one batch unless each side of `centre` has a near but clear miss. Return whether it played."""
-        if search.side(centre):
-            return False
         values, near = sorted(self.curve.samples), _NEAR * search.excess(centre)[1]
         for outwards in ([v for v in values if v > centre], [v for v in reversed(values) if v < centre]):
             for inner, value in itertools.pairwise([centre, *outwards]):
@@ -182,7 +187,7 @@ class RangeSolver:
                 if is_far and (middle := search.between(inner, value)) is not None:
                     self._add([middle], min(_FIRST_EPISODES, self._max_episodes))
                     return True
-                if self._play_more(value, self._needed(search, centre) // 4):
+                if self._play_more(value, int(_BESIDE * self._needed(search, centre))):
                     return True
                 if search.side(value):
                     break
