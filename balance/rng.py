@@ -27,20 +27,20 @@ def _scramble(bits: np.uint64) -> np.uint64:
 
 @rule
 def uniform(seed: int, stream: int, index: int) -> float:
-    """Return a number in [0, 1)."""
+    """Return a uniform random number in [0, 1), which depends only on the arguments."""
     key = _scramble(_scramble(np.uint64(seed)) ^ np.uint64(stream))
     return float(_scramble(key + np.uint64(index)) >> np.uint64(11)) * 2.0**-53
 
 
 @rule
 def between(seed: int, stream: int, index: int, low: float, high: float) -> float:
-    """Return a number in [low, high)."""
+    """Return a uniform random number in [low, high), which depends only on the arguments."""
     return low + (high - low) * uniform(seed, stream, index)
 
 
 @rule
 def below(seed: int, stream: int, index: int, count: int) -> int:
-    """Return a whole number in [0, count)."""
+    """Return a random whole number in [0, count), which depends only on the arguments."""
     return int(uniform(seed, stream, index) * count)
 
 

@@ -1,4 +1,4 @@
-"""What every layer agrees on: how a game describes itself and what an episode leaves behind."""
+"""The facts that describe a game, and the format of an episode's record. Every layer uses them."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -34,19 +34,19 @@ _EPISODE_FIELDS = [("score", "f8"), ("steps", "i8"), ("seconds", "f8"), ("cause"
 
 @dataclass(frozen=True)
 class Score:
-    """What is known of a game's score."""
+    """A game's score: its unit, its bounds, and which direction is better."""
 
     unit: str
     low: float = -math.inf
     high: float = math.inf
-    limit: str = ""  # a parameter that bounds it on both sides
-    # If so, a capped episode would have scored at least what it did. None: only playing can tell.
+    limit: str = ""  # the name of a parameter that bounds the score on both sides
+    # If the score only rises, a capped episode's is a lower bound. None: only playing can tell.
     only_rises: bool | None = False
-    lower_is_better: bool = False  # as of strokes, or a lap's time
+    lower_is_better: bool = False  # as with golf strokes, or a lap's time
 
     @property
     def sign(self) -> int:
-        """What a score is multiplied by, for more to be better."""
+        """The factor, 1 or -1, that turns a score into one where higher is better."""
         return -1 if self.lower_is_better else 1
 
 
@@ -65,36 +65,35 @@ class GameInfo:
     score_key: str = ""  # return, steps or info.KEY, where the user can choose; otherwise it is info.score
     max_steps: int
     step_seconds: float = math.nan  # at the game's true speed, if known and constant
-    observation_help: tuple[str, ...] = ()  # lines on what a bot's author most needs of it
+    observation_help: tuple[str, ...] = ()  # lines that explain the observation to a bot's author
     actions: tuple[str, ...] = ()  # their names; the first does nothing, if any does
-    causes: tuple[str, ...] = ("ended",)  # of an episode's end
+    causes: tuple[str, ...] = ("ended",)  # the ways in which an episode can end
     wins: tuple[str, ...] = ()  # the causes that count as a win
-    win_score: float | None = None  # and so does reaching this score
+    win_score: float | None = None  # reaching this score also counts as a win
     solved_score: float | None = None  # the mean that its makers publish as a well-trained agent's
     setbacks: str = ""  # a metric that counts failures, where a game goes on after one
     place: tuple[str, ...] = ()  # two metrics that say where the last failure was: across, then down
     controls: str = "steer"
     players: int = 1  # with more, results are the agent's
-    has_seats: bool = False  # its env is a `SeatedEnv`, and the agent can sit anywhere
+    has_seats: bool = False  # the agent can take any seat, and the rules are not compiled
     is_masked: bool = False  # some actions may be illegal
     is_turn_based: bool = False  # so its players are limited in thought, not in reflexes
     usual_moves: float = 0.0  # by all players in an episode of random play, if known
     matchup: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two sides' classes, by parameter
-    options: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # each one's actions, from 0
+    options: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # named groups of actions
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
-    terms: tuple[str, ...] = ("reward", "score", "alive")  # of reward
-    starts_slowly: bool = False  # at values that it has not just played, so a cell's episodes go together
+    terms: tuple[str, ...] = ("reward", "score", "alive")  # the terms that a reward recipe can weigh
 
     # How a limited player may shift what the agent sees, to keep clear of a hazard: a row for each number of
     # the observation, holding its change for each of those numbers and then for 1. See `training/aim.py`.
     aim: tuple[tuple[float, ...], ...] = ()
 
-    # Why values that are each in bounds do not fit together, if they do not.
+    # Given every parameter's value, returns why they do not fit together, or None if they do.
     conflict: Callable[[Mapping[str, Any]], str | None] | None = None
 
     @property
     def folder(self) -> Path:
-        """Where the game's recipes, training settings and shipped agents are."""
+        """The folder that holds the game's recipes, training settings and shipped agents."""
         return DEFAULTS
 
     @property
@@ -107,8 +106,12 @@ class GameInfo:
         """Whether the game says why an episode ended, and not only that it did."""
         return self.causes != GameInfo.causes
 
+    def info_key(self, metric: str) -> str:
+        """Return the dotted key under which an episode's last `info` holds a metric."""
+        return metric.removeprefix("info.")
+
     def require_timed(self) -> None:
-        """Raise InputError unless the game can be played under a player's limits."""
+        """Raise InputError unless the length of a step is known, which a player's limits need."""
         if not self.is_timed:
             raise InputError(
                 f"A player's limits are in milliseconds, and {self.name} does not say how long a step lasts. "
@@ -117,44 +120,44 @@ class GameInfo:
 
     @property
     def listed_params(self) -> tuple[Param, ...]:
-        """The parameters to offer, and to choose from when the user names none."""
+        """The parameters that are shown to the user, and chosen from when the user names none."""
         return tuple(param for param in self.params if param.name not in self.unlisted)
 
     def param(self, name: str, others: Iterable[Param] = ()) -> Param:
-        """The parameter of that name, in any letter case, among the game's and `others`."""
+        """Return the parameter called `name`, in any letter case, among the game's and `others`."""
         named = [param for param in self.params if param.name.casefold() == name.strip().casefold()]
         by_name = {param.name: param for param in (*self.listed_params, *named, *others)}
         return by_name[pick(f"{self.name} parameter", name, by_name)]
 
     @property
     def normal(self) -> dict[str, Any]:
-        """Each parameter's value on Normal."""
+        """Each parameter's value on Normal, the game's default difficulty."""
         return {param.name: param.default for param in self.params}
 
     def complete(self, changes: Values) -> dict[str, Any]:
-        """Every parameter's value: Normal, but for `changes`. Raises InputError if they conflict."""
+        """Return every parameter's value: Normal's, with `changes`. Raises InputError if they conflict."""
         if reason := self.conflict_at(changes):
             raise InputError(reason)
         return self.normal | dict(changes)
 
     def conflict_at(self, changes: Values) -> str | None:
-        """Why the game cannot be played with these changes to Normal, if it cannot."""
+        """Return why the game cannot be played with these changes to Normal, or None if it can."""
         return self.conflict(self.normal | dict(changes)) if self.conflict else None
 
     def checked(self, values: Mapping[str, object]) -> dict[str, Value]:
-        """`values` under the parameters' own names, typed and within bounds."""
+        """Return `values` under the parameters' exact names, converted and checked against their bounds."""
         pairs = [(self.param(name), value) for name, value in values.items()]
         return {param.name: parse_value(param, value, self.presets) for param, value in pairs}
 
     def oriented(self, records: np.ndarray) -> np.ndarray:
-        """The records with scores of which more is better. Applied twice, it gives them back."""
+        """Return the records with their scores negated if lower is better. Doing so twice undoes it."""
         if self.score.lower_is_better:
             records = records.copy()
             records["score"] = 0.0 - records["score"]
         return records
 
     def won(self, causes: np.ndarray) -> np.ndarray:
-        """Which of these cause numbers are wins."""
+        """Return a boolean array that says which of these cause numbers are wins."""
         return np.isin(causes, list(map(self.cause_names.index, self.wins)))
 
     @property
@@ -164,5 +167,5 @@ class GameInfo:
 
     @property
     def episode_dtype(self) -> np.dtype:
-        """The type of an episode's record."""
+        """The NumPy dtype of an episode's record: score, steps, seconds, cause and the metrics."""
         return np.dtype(_EPISODE_FIELDS + [(name, "f8") for name in self.metrics])

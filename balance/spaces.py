@@ -11,7 +11,7 @@ from balance.errors import InputError, shorten
 
 @dataclass(frozen=True)
 class Leaf:
-    """One array or number, at `path` within any nesting of dicts and tuples."""
+    """One array or number of an observation or action space, at `path` within its dicts and tuples."""
 
     path: tuple[str | int, ...]
     kind: Literal["box", "bytes", "discrete", "binary", "other"]  # bytes: a box of uint8 from 0 to 255
@@ -20,13 +20,13 @@ class Leaf:
     starts: tuple[int, ...] = ()
 
     def of(self, whole: Any) -> Any:
-        """This leaf's part of an observation or action."""
+        """Return this leaf's part of a whole observation or action."""
         for key in self.path:
             whole = whole[key]
         return whole
 
     def replaced(self, whole: Any, part: Any, depth: int = 0) -> Any:
-        """A shallow copy of `whole`, with `part` in this leaf's place."""
+        """Return a shallow copy of the observation or action `whole`, with `part` in this leaf's place."""
         if depth == len(self.path):
             return part
         key = self.path[depth]
@@ -43,14 +43,14 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Spaces:
-    """The leaves of a game's observation and action spaces."""
+    """A game's observation and action spaces, each flattened to its arrays and numbers."""
 
     observation: tuple[Leaf, ...]
     action: tuple[Leaf, ...]
 
     @classmethod
     def of(cls, env: Any) -> "Spaces":
-        """The spaces of a Gymnasium env."""
+        """Return the spaces of a Gymnasium env."""
         return cls(tuple(leaves(env.observation_space)), tuple(leaves(env.action_space)))
 
     @property
@@ -60,7 +60,7 @@ class Spaces:
         return first.kind == "discrete" and not first.shape and not first.path
 
     def as_bytes(self, observation: Any) -> bytes:
-        """Bytes that are equal for two observations only if those are."""
+        """Return an observation as bytes, so that observations can be compared and hashed."""
         parts = [(leaf.of(observation), leaf.kind == "other") for leaf in self.observation]
         return b"".join(repr(part).encode() if other else np.asarray(part).tobytes() for part, other in parts)
 
@@ -69,7 +69,7 @@ class Spaces:
 
 
 def leaves(space: Any, path: tuple[str | int, ...] = ()) -> Iterator[Leaf]:
-    """The leaves of a Gymnasium space, depth first."""
+    """Yield each array or number of a Gymnasium space, depth first through its dicts and tuples."""
     from gymnasium import spaces
 
     if isinstance(space, spaces.Dict | spaces.Tuple):
@@ -90,7 +90,7 @@ def leaves(space: Any, path: tuple[str | int, ...] = ()) -> Iterator[Leaf]:
 
 
 def legal_action(action: Any, count: int) -> int:
-    """The action as a number below `count`. The compiled rules check no bounds, so it is refused here."""
+    """Return the action as an int from 0 to `count` - 1, or raise InputError: compiled rules do not check."""
     try:  # not `suppress`, which would cost time at every step
         if 0 <= (number := int(action)) < count:
             return number

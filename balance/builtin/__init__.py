@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 @cache
 def names() -> tuple[str, ...]:
-    """The built-in games' names."""
+    """Return the built-in games' names, sorted."""
     return tuple(sorted(rules.parent.name for rules in Path(__file__).parent.glob("*/rules.py")))
 
 
 def load(name: str) -> "Definition":
-    """The definition of the game of that name, in any letter case."""
+    """Return the definition of the built-in game called `name`, in any letter case."""
     return import_module(f"{__name__}.{pick('game', name, names())}").GAME

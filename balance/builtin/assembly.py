@@ -1,4 +1,4 @@
-"""Puts a game's modules together, by the names that every game gives to its parts."""
+"""Building a game's `Definition` from its modules, by the names that every game gives to its parts."""
 
 from types import ModuleType
 from typing import Any

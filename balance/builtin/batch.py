@@ -9,7 +9,7 @@ from balance.params import Values
 
 
 class Batch:
-    """`size` episodes of one game. `observations` and `terms` are overwritten by each call."""
+    """`size` episodes of a built-in game, one to a lane. A step overwrites `observations` and `terms`."""
 
     def __init__(self, game: Definition, changes: Values, size: int = 1) -> None:
         self.game = game

@@ -1,4 +1,4 @@
-"""What the games' drawings share."""
+"""Colours, text and keys that the built-in games' drawings share."""
 
 import os
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ class Controls:
 
 
 def keys(*groups: tuple[int, ...], first: int = 1, step: int = 1) -> dict[int, int]:
-    """Return each key's action: `first` for the keys of the first group, and `step` more for each next."""
+    """Map pygame keys to actions: `first` for the keys of the first group, and `step` more for each next."""
     return {key: first + at * step for at, group in enumerate(groups) for key in group}
 
 

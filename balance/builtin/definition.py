@@ -30,18 +30,18 @@ HEADER = [
 
 
 def state_dtype(*fields: tuple[Any, ...]) -> np.dtype:
-    """The type of a game's state. List metrics early: results copy the state up to the last of them."""
+    """Return the dtype of a game's state. List metrics early: results copy the state up to the last one."""
     return np.dtype([*HEADER, *fields], align=True)
 
 
 def events_dtype(*names: str, players: int = 1) -> np.dtype:
-    """The type of one step's events: a number for each name, or one for each player."""
+    """Return the dtype of one step's events: a number for each name, or one for each player."""
     return np.dtype([(name, "f8", (players,) if players > 1 else ()) for name in names], align=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Definition(GameInfo):
-    """Compiled rules over records: `s` is the state, `p` the parameters, `e` this step's events.
+    """A built-in game's facts and rules. In the rules, `s` is the state, `p` the parameters, `e` the events.
 
     In `p`, a choice is its number, and `p1.speed` and `p2.speed` are `speed[0]` and `speed[1]`.
     """
@@ -79,7 +79,7 @@ class Definition(GameInfo):
 
     @cached_property
     def params_dtype(self) -> np.dtype:
-        """The type of `p`."""
+        """The dtype of the parameter record that the rules get as `p`."""
         kinds = {
             name: (
                 "f8" if isinstance(param.default, float) else "i8",
@@ -92,18 +92,18 @@ class Definition(GameInfo):
 
     @cached_property
     def _places(self) -> list[tuple[Param, str, int | None]]:
-        """Each number's field, and whose it is if it is one player's."""
+        """Each parameter with its field in `p`, and its player's index if it belongs to one player."""
         named = [(param, *param.name.rpartition(".")) for param in self.params if param is not self.level]
         return [(param, name, int(side[1:]) - 1 if side else None) for param, side, _, name in named]
 
     def levels_in(self, changes: Values) -> tuple[Level, ...]:
-        """The levels that episodes play at these values."""
+        """Return the levels that episodes play with these changes to Normal; empty if the game has none."""
         return self.level.check(changes.get(self.level.name, self.level.default)).each if self.level else ()
 
     def pack(
         self, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Parameter records for `cells`, which are changes to Normal, and each episode's row in them."""
+        """Return parameter records for `cells` of changes to Normal, and each episode's row in them."""
         whole = [self.complete(cell) for cell in cells]
         table = np.zeros(len(cells), self.params_dtype)
         for param, name, side in self._places:

@@ -1,4 +1,4 @@
-"""A level's lines as a grid, where a space is an empty tile and an editor may have trimmed the last ones."""
+"""Reading a level's lines as a grid, where a space is an empty tile and an editor may have trimmed some."""
 
 import itertools
 from pathlib import Path
@@ -10,7 +10,7 @@ _SPACES = str.maketrans("\xa0\u2007\u202f", "   ")
 
 
 class Drawing(NamedTuple):
-    """Rows of tiles, and where in the file they were."""
+    """A level's rows of tiles, with their line numbers and indent in the file."""
 
     rows: tuple[str, ...]
     lines: list[int]
@@ -19,7 +19,7 @@ class Drawing(NamedTuple):
 
 
 def read(path: Path, lines: dict[int, str], empty: str, max_width: int, max_height: int) -> Drawing:
-    """Return the drawing in these numbered lines. Rows differ in length only if tiles seem to be missing."""
+    """Return the grid in these numbered lines. Short rows are padded, unless tiles seem to be missing."""
     lines = {number: line.translate(_SPACES).lower() for number, line in lines.items()}
     margins = [line[: len(line) - len(line.lstrip())] for line in lines.values() if line.strip()]
     indent = sum(
@@ -46,7 +46,7 @@ def read(path: Path, lines: dict[int, str], empty: str, max_width: int, max_heig
 def _blank_rows(
     path: Path, lines: dict[int, str], drawn: dict[int, str], empty: str, has_spaces: bool
 ) -> tuple[list[int], tuple[Caveat, ...]]:
-    """The lines with no tiles that are rows all the same, and the doubts about any that is empty."""
+    """Return the numbers of the blank lines that count as rows, and caveats where that is a guess."""
     spaces = " " * max(map(len, drawn.values()))
     rows = [number for number, line in lines.items() if number not in drawn and line.startswith(spaces)]
     filled = {*rows, *drawn}

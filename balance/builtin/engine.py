@@ -169,7 +169,7 @@ def clear_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
 
 @inlined
 def advance(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
-    """Play one step with this `action`, and whatever the other player holds."""
+    """Play one step in a lane, with this player's `action` and the other player's last one."""
     at = _address(lanes, lane)
     clear_events(rules, lanes, lane)
     set_action(rules, lanes, lane, player, action)

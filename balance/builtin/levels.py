@@ -53,9 +53,9 @@ class Level:
 
 
 class Levels(str):
-    """A value of `level`: what was typed, and the levels that it names, which travel with it.
+    """A value of the `level` parameter: the text that was typed, with the levels that it names as `each`.
 
-    Of several, the episode with seed n plays the nth, counting round.
+    The episode with seed n plays level n modulo their number.
     """
 
     each: tuple[Level, ...]
@@ -76,7 +76,7 @@ class Levels(str):
 
 @dataclass(frozen=True, eq=False)
 class LevelFormat:
-    """How one game's levels are drawn. Rules get `width`, `height` and `tiles` among their parameters."""
+    """The format of one game's level files. Its rules get `width`, `height` and `tiles` as parameters."""
 
     folder: Path  # of the built-in ones; its subfolders are groups
     tiles: Mapping[str, Tile]  # by character, in the order of their numbers; the first is empty space
@@ -187,7 +187,7 @@ def _natural_order(path: Path) -> list[Any]:
 
 
 def _read_lines(path: Path) -> tuple[dict[int, str], tuple[str, ...]]:
-    """Return the lines that are no remark or heading, by their numbers, and the patterns."""
+    """Return a level file's lines of tiles by line number, and the design patterns that it lists."""
     rows: dict[int, str] = {}
     patterns: list[str] = []
     for number, line in enumerate(files.read_text(path, MAX_BYTES).split("\n"), 1):

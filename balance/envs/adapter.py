@@ -1,4 +1,4 @@
-"""The glue between a plain pygame game and Gymnasium."""
+"""`Adapter`, the base class that turns a plain pygame game into a Gymnasium env."""
 
 import sys
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ stand_ins.install()
 
 
 class _FrameStandIns(StandIns):
-    """For a game whose frames are begun from outside. An event can be read in the frame after it is sent."""
+    """pygame's input and clocks for an Adapter. An event can be read in the frame after it is sent."""
 
     def __init__(self, frame_rate: float) -> None:
         super().__init__()
@@ -44,10 +44,11 @@ class _FrameStandIns(StandIns):
 
 
 class Adapter(gymnasium.Env[np.ndarray, Any]):
-    """Subclass this, list `keys`, and write `start`, `frame`, `observe`, `score` and `is_over`.
+    """The base class that makes a pygame game a Gymnasium env.
 
-    While your methods run, pygame's keyboard, mouse, events, clocks and timers follow the agent and the
-    game's time. `random` and `numpy.random` follow the seed.
+    Subclass it, list `keys`, and write `start`, `frame`, `observe`, `score` and `is_over`. While those run,
+    pygame's keyboard, mouse, events, clocks and timers follow the agent and the game's time. `random` and
+    `numpy.random` follow the seed.
     """
 
     keys: Sequence[Sequence[Any]] = ()  # for each action: the keys and mouse buttons held, and any (x, y)
@@ -92,12 +93,12 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
 
     @property
     def step_seconds(self) -> float:
-        """The game time that one step takes."""
+        """The game time that one step takes, in seconds."""
         return self.frames_per_step / self.frame_rate
 
     @cached_property
     def action_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
-        """One action for each entry of `keys`."""
+        """A Discrete space with one action for each entry of `keys`."""
         if len(self.keys) < 2:
             raise ValueError(
                 "An Adapter needs `keys`: a list with the keys held for each action, at least two"
@@ -142,7 +143,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
             return _pixels(self.draw())
 
     def _adapter_caveats(self, game: str) -> list[Caveat]:
-        """Where this episode has shown that the game expects other input or time than it is given."""
+        """Return caveats if the game ticked at another frame rate, or read a mouse that never moves."""
         caveats, tick_rate = [], self._stand_ins.tick_rate
         if tick_rate and tick_rate != self.frame_rate:
             caveats.append(Caveat("other_frame_rate", game=game, ticked=tick_rate, stated=self.frame_rate))

@@ -16,15 +16,16 @@ from balance.spaces import legal_action
 
 
 def spaces_of(game: Definition) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
-    """A built-in game's observation and action spaces."""
+    """Return a built-in game's Gymnasium observation space and action space."""
     observations = gymnasium.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (game.observation_size,))
     return observations, gymnasium.spaces.Discrete(len(game.actions))
 
 
 class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
-    """Keyword arguments set the game's parameters. `reset(seed=n)` plays the episode that results call n.
+    """A built-in game as a Gymnasium env. Further keyword arguments set the game's parameters.
 
-    In a game for two, `opponent` is a function from observation to action; by default the scripted player.
+    `reset(seed=n)` plays the episode that results list under seed n. In a game for two, `opponent` is a
+    function from observation to action; by default the scripted player.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
@@ -63,17 +64,19 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         return self.batch.observations[0].copy(), {"score": float(self.state["score"])}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if self.game.players == 1:
+            return self.step_all(action)
+        reply = self.opponent(self.opponents_view()) if self.opponent else self.batch.scripted_action(0, 1)
+        return self.step_all(action, reply)
+
+    def step_all(self, *actions: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Play one action for each player, and return what `step` does for the first."""
         if not self.is_running:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
-        count = len(self.game.actions)
-        action = legal_action(action, count)
-        if self.game.players == 2 and self.opponent:
-            self.batch.set_opponent_actions(
-                slice(1), legal_action(self.opponent(self.opponents_view()), count)
-            )
-        elif self.game.players == 2:
-            self.batch.set_scripted_opponents(slice(1))
-        self.batch.step(np.array([action]))
+        first, *others = (legal_action(action, len(self.game.actions)) for action in actions)
+        if others:
+            self.batch.set_opponent_actions(slice(1), others[0])
+        self.batch.step(np.array([first]))
         state = self.state
         terminated = bool(state["cause"])
         truncated = not terminated and bool(state["steps"] >= self.max_steps)
@@ -85,18 +88,18 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         return self.batch.observations[0].copy(), float(self._reward()[0][0]), terminated, truncated, info
 
     def opponents_view(self) -> np.ndarray:
-        """The second player's observation."""
+        """Return the second player's observation."""
         seen = np.zeros_like(self.batch.observations)
         self.batch.opponents_view(slice(1), seen)
         return seen[0]
 
     def opponents_reward(self) -> float:
-        """The second player's reward for the step just played."""
+        """Return the second player's reward for the step just played."""
         self.batch.opponents_terms(self.batch.terms)
         return float(self._reward()[0][0])
 
     def scripted_action(self) -> int:
-        """What the game's scripted player would do now."""
+        """Return the action that the game's scripted player would take now."""
         return self.batch.scripted_action(0)
 
     @property
@@ -105,7 +108,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         return float(self.state["step_seconds"])
 
     def surface(self) -> Any:
-        """The game as it looks now, as a pygame surface."""
+        """Return a picture of the game as it is now, as a pygame surface."""
         drawing = self.game.drawing
         return drawing.draw(*self.batch.records(0)[:2], drawing.PALETTE | self.colours)
 

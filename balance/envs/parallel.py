@@ -11,7 +11,7 @@ from balance.errors import InputError
 
 
 class ParallelEnv(pettingzoo.ParallelEnv):
-    """A game for p1 and p2. Each info holds that side's `score`, and at the end p1's `cause` and metrics."""
+    """A built-in game for p1 and p2. An info has that side's `score`, and finally p1's cause and metrics."""
 
     def __init__(self, game: str, **options: Any) -> None:
         self._env = BuiltinEnv(game, **options)
@@ -38,8 +38,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
         """Play both actions, and return observations, rewards, terminations, truncations and infos."""
-        self._env.opponent = lambda _: actions["p2"]
-        observation, reward, terminated, truncated, info = self._env.step(actions["p1"])
+        observation, reward, terminated, truncated, info = self._env.step_all(actions["p1"], actions["p2"])
         observations, infos = self._for_both(observation, info)
         rewards = {"p1": reward, "p2": self._env.opponents_reward()}
         endings = [dict.fromkeys(self.possible_agents, flag) for flag in (terminated, truncated)]

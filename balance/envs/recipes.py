@@ -43,12 +43,12 @@ class Recipe:
     user_terms: Mapping[str, Term] = field(default_factory=dict)
 
     def clipped(self, reward: float) -> float:
-        """The reward, within the recipe's range."""
+        """Return the reward, clipped to the recipe's range if it has one."""
         return min(max(reward, self.clip[0]), self.clip[1]) if self.clip else reward
 
 
 def names(game: GameInfo) -> list[str]:
-    """The names of the game's own recipes."""
+    """Return the names of the reward recipes that ship with a game."""
     return sorted(path.stem for path in (game.folder / "recipes").glob("*.toml"))
 
 
@@ -57,7 +57,7 @@ def load(
     recipe: files.PathLike,
     terms: files.PathLike | Mapping[str, Term] | None = None,
 ) -> Recipe:
-    """The game's recipe of that name, or the one in a TOML file. `terms` holds the user's own."""
+    """Return the game's recipe of that name, or the one in a TOML file. `terms` are the user's own terms."""
     path = Path(recipe)
     if path.suffix.lower() != ".toml":
         name = pick("recipe", str(recipe), names(game), ", or a .toml file")
@@ -87,7 +87,7 @@ def load(
 
 
 def user_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str, Term]:
-    """The user's reward terms by name: the public functions of a file, or a dict of them."""
+    """Return the user's reward terms by name, from a Python file's public functions or from a dict."""
     if terms is None or isinstance(terms, Mapping):
         return terms or {}
     file = _term_file(Path(terms).resolve(), Workspace.of())
@@ -99,7 +99,7 @@ def user_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str
 
 
 class _TermFile:
-    """A file of terms, with helper modules of its own, and a record of what they read."""
+    """An imported file of reward terms. Its imports are kept apart, and the files it reads are recorded."""
 
     def __init__(self, path: Path, workspace: Workspace) -> None:
         self.path, self.workspace = path, workspace
@@ -109,7 +109,7 @@ class _TermFile:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Call its functions within this block."""
+        """Provide the context in which the file's functions must be called."""
         with scopes.within(self._scope), recording(self.workspace):
             yield
 
@@ -119,7 +119,7 @@ _term_file = lru_cache(maxsize=16)(_TermFile)
 
 @dataclass
 class FileTerm:
-    """A term that any process can find again."""
+    """A reward term from a user's file. It pickles by path and name, so any process can import it again."""
 
     path: Path
     name: str
@@ -130,7 +130,7 @@ class FileTerm:
 
     @cached_property
     def file(self) -> _TermFile:
-        """Its file, imported in this process."""
+        """The term's file, imported in this process."""
         return _term_file(self.path, self.workspace)
 
     def __call__(self, *records: Any) -> float:
@@ -149,7 +149,7 @@ class RewardFunction:
         self._records = [batch.records(lane) for lane in range(len(batch.lanes))] if recipe.user_terms else []
 
     def __call__(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each lane's reward, and its weighted terms in the recipe's order."""
+        """Return each episode's reward, and its weighted terms in the recipe's order."""
         parts = self._batch.terms @ self._mix
         for name, term in self._recipe.user_terms.items():
             values = _measure_each(name, term, self._records)
@@ -159,7 +159,7 @@ class RewardFunction:
 
 
 def measure(name: str, term: Term, records: tuple[Any, Any, Any]) -> float:
-    """What the user's term returns for these records. Raises RunError unless that is a finite number."""
+    """Return a user's reward term for (state, params, events). Raises RunError unless it is finite."""
     return _measure_each(name, term, [records])[0]
 
 

@@ -14,16 +14,19 @@ MOST_OPTIONS = 200
 
 
 def counted(game: Game) -> Game:
-    """Return the game, with episodes that count the agent's choices."""
+    """Return the game with extra metrics, which count how often each option is offered and taken."""
     options = game.options if len(game.options) <= MOST_OPTIONS else {}
     fields = [HALFWAY, STARTER, *(field(count, at) for count in COUNTS for at in range(len(options)))]
-    return replace(
-        game, options=options, counts_choices=True, metrics={**game.metrics, **dict.fromkeys(fields, "")}
-    )
+    return replace(game, options=options, metrics={**game.metrics, **dict.fromkeys(fields, "")})
+
+
+def are_counted(game: Game) -> bool:
+    """Return whether a game came from `counted`."""
+    return HALFWAY in game.metrics
 
 
 class CountingPolicy(Policy):
-    """Plays as `policy` does. `inner` is the agent's own, which may have an `outlook` on each move."""
+    """Wraps `policy` and counts its choices. `inner` is the bare policy, which may have an `outlook`."""
 
     def __init__(self, policy: Policy, inner: Policy, game: Game) -> None:
         self._policy, self._inner, self._first = policy, inner, game.spaces.action[0].starts[0]
@@ -56,6 +59,6 @@ class CountingPolicy(Policy):
         return action
 
     def metrics(self) -> list[float]:
-        """Return the episode's, in the order in which `counted` names them."""
+        """Return the episode's counts, in the order of the metrics that `counted` adds."""
         halfway = self._outlooks[len(self._outlooks) // 2] if self._outlooks else math.nan
         return [halfway, self._starter, *self._counts.ravel().tolist()]

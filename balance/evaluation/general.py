@@ -31,7 +31,10 @@ _warmed: set[object] = set()
 def stream(
     setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any
 ) -> Generator[Any, None, None]:
-    """What `function(simulator, *arguments)` yields. Raises `child.Lost` if its process hangs or dies."""
+    """Yield what `function(simulator, *arguments)` yields, running it in a child process if the setup needs.
+
+    Raises `child.Lost` if that process hangs or dies.
+    """
     if setup.workspace is None:
         yield from function(Simulator(setup), *arguments)
         return
@@ -44,15 +47,15 @@ def stream(
 
 
 def _when_warm(setup: Setup, function: Callable[..., Iterator[Any]], arguments: Any) -> Iterator[Any]:
-    """The first item says only that all is loaded."""
+    """Yield None once everything is loaded, and then what `function` yields."""
     simulator = _warm_up(setup)
     yield None
-    child.allow(setup.timeout or setup.game.timeout)
+    child.allow(_timeout(setup))
     yield from function(simulator, *arguments)
 
 
 def _warm_up(setup: Setup) -> Simulator:
-    """First imports and kernels take their time before the step timeout applies."""
+    """Return a simulator, after playing one step so that imports and compiling do not count as a hang."""
     child.allow_memory(setup.max_bytes)
     key = tuple((agent.digest, agent.code and agent.code.root) for agent in setup.agents)
     codes = [agent.code for agent in setup.agents if agent.code and key not in _warmed]
@@ -66,7 +69,7 @@ def _warm_up(setup: Setup) -> Simulator:
     seed_globals(0)  # for whatever draws on import
     simulator = Simulator(setup)
     if key not in _warmed:
-        child.allow(max(setup.timeout or setup.game.timeout, LOADING_SECONDS))
+        child.allow(max(_timeout(setup), LOADING_SECONDS))
         _warmed.add(key)
         has_sandbox = any(agent.code and agent.code.untrusted for agent in setup.agents)
         trusted = Simulator(_without_sandboxes(setup)) if has_sandbox else simulator
@@ -76,8 +79,12 @@ def _warm_up(setup: Setup) -> Simulator:
     return simulator
 
 
+def _timeout(setup: Setup) -> float:
+    return setup.timeout or setup.game.timeout
+
+
 def _without_sandboxes(setup: Setup) -> Setup:
-    """A sandbox starts anew for each episode, so there is nothing in it to warm up."""
+    """Return the setup with random play for sandboxed bots, which start anew each episode anyway."""
     agent, *opponent = (
         baseline("random") if each.code and each.code.untrusted else each for each in setup.agents
     )
@@ -87,7 +94,7 @@ def _without_sandboxes(setup: Setup) -> Setup:
 def play(
     setup: Setup, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray, seconds: float = math.inf
 ) -> Played:
-    """Episode i plays `seeds[i]` at `cells[cell_of[i]]`. It stops after `seconds`, or at a hang."""
+    """Play episode i with `seeds[i]` at `cells[cell_of[i]]`. It stops early after `seconds`, or at a hang."""
     jobs = [(cells[cell], seed) for cell, seed in zip(cell_of.tolist(), seeds.tolist(), strict=True)]
     rows: list[tuple[Any, ...]] = []
     played = Played(np.zeros(0))
@@ -110,13 +117,7 @@ def play(
     except child.Lost as lost:
         by_opponent = bool(setup.opponent and setup.opponent.code and (not setup.agent.code or lost.turn))
         row = failure_record(setup.game, "hung" if lost.hung else "error")
-        add(
-            row,
-            str(lost),
-            "opponent" if by_opponent else "",
-            False,
-            (setup.timeout or setup.game.timeout) * lost.hung,
-        )
+        add(row, str(lost), "opponent" if by_opponent else "", False, _timeout(setup) if lost.hung else 0.0)
     played.records = np.array(rows, setup.game.episode_dtype)
     return played
 
@@ -140,7 +141,7 @@ def _outcomes(simulator: Simulator, jobs: list[tuple[Values, int]], seconds: flo
 
 
 def _whose(error: BaseException, setup: Setup) -> Fault:
-    """A bot that runs unchecked may be what made the game fail."""
+    """Return who is surely to blame for an error; "" if it may be the agent or an unsandboxed bot."""
     if isinstance(error, OpponentFailed):
         return "opponent"
     are_checked = all(not agent.code or agent.code.untrusted for agent in setup.agents)
@@ -154,15 +155,17 @@ def inspect_episodes(
     function: Callable[[Episode], Answer],
     steps: float = math.inf,
 ) -> tuple[list[Answer], list[str]]:
-    """What `function` returns for each seed's episode, which it plays; and the errors of those that failed.
+    """Return what `function` gives for each seed's episode, and the errors of the episodes that failed.
 
-    No further episode is begun once `steps` have been played, or after a hang.
+    `function` plays the episode. No further one is begun once `steps` have been played, or after a hang.
     """
     answers, errors = [], []
     try:
         for answer, error in stream(setup, _inspected, cell, seeds, function, steps):
-            answers += [] if error else [answer]
-            errors += [error] if error else []
+            if error:
+                errors.append(error)
+            else:
+                answers.append(answer)
     except child.Lost as lost:
         errors.append(str(lost))
     return answers, errors
@@ -187,7 +190,7 @@ def _inspected(
 
 
 def explain(error: BaseException) -> str:
-    """An episode's failure on one line."""
+    """Return the error that failed an episode, as one line of text."""
     if isinstance(error, OpponentFailed) and error.__cause__:
         return explain(error.__cause__)
     return str(error) if isinstance(error, Failure) else usercode.explain(error)

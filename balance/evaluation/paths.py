@@ -1,4 +1,4 @@
-"""Both evaluation paths behind one call, in this process."""
+"""Playing episodes in this process, on either the compiled path or the general one."""
 
 import math
 import time
@@ -23,7 +23,7 @@ def play(
     seeds: np.ndarray,
     seconds: float = math.inf,
 ) -> Played:
-    """Episode i plays `seeds[i]` at `cells[cell_of[i]]`. The general path may stop early."""
+    """Play episode i with `seeds[i]` at `cells[cell_of[i]]`. The general path stops early after `seconds`."""
     game = setup.game
     if path == "general" or not isinstance(game, Compiled):
         return general.play(setup, cells, cell_of, seeds, seconds)
@@ -34,15 +34,15 @@ def play(
 
 
 def load_kernels(setup: Setup, cells: Sequence[Values]) -> None:
-    """Compile or load what the compiled path needs for such cells, so that it is not timed as play."""
+    """Compile or load the kernels that these cells need, so that this is not timed as play."""
     assert isinstance(setup.game, Compiled)
     setup.game.play_compiled(setup.agent, [cells[0]], np.zeros(0, int), np.zeros(0, int), 1)
 
 
 def trial(setup: Setup, cell: Values, seeds: np.ndarray) -> Played:
-    """A few episodes of one cell, for a quick check. It gives up after the third hang or death.
+    """Play a few episodes of one cell for a quick check, giving up after the third hang or crash.
 
-    Its scores are oriented, so that more is better.
+    The scores are negated if lower is better.
     """
     whole = Played(np.zeros(0, setup.game.episode_dtype))
     for _ in range(_TRIAL_LOSSES):

@@ -1,4 +1,4 @@
-"""How a limited player learns to forecast a game whose state cannot be copied: from a little random play."""
+"""Fitting a limited player's forecast to a little random play, for a game whose state cannot be copied."""
 
 import functools
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _learnt: dict[str, LinearDynamics] = {}
 
 
 def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster]:
-    """What makes each seat's forecaster, once the game has been practised at this cell's values."""
+    """Return a function that makes a seat's forecaster, fitted to random play at this cell's values."""
     _compile_motor_model()
     from balance.players.observation_forecast import ObservationForecaster
 
@@ -53,7 +53,7 @@ def _compile_motor_model() -> None:
 
 
 def _practise(game: Game, values: Values) -> LinearDynamics:
-    """The play is random, so that the forecast is the same for every agent, and in training."""
+    """Fit a linear model of the game to random play, so that it is the same for every agent."""
     leaves, runs = dynamics.forecast_leaves(game.spaces), []
     for seed in TRAINING[:_MOST_EPISODES]:
         seen: list[np.ndarray] = []

@@ -28,7 +28,7 @@ _Trace = Callable[[Episode, Spaces], int | None]
 
 
 def is_one_game(setup: Setup, cell: Values, records: np.ndarray) -> bool:
-    """Return whether the (episode,) records end alike, and further seeds then agree move for move."""
+    """Return whether all seeds play one game: the records end alike, and more seeds match move for move."""
     may_slip = any(skill.of_seat(cell, number)[1] for number in range(2))
     if may_slip or any(agent.sampled or agent.kind == "random" for agent in setup.agents):
         return False  # however seldom that shows
@@ -60,13 +60,12 @@ def _compare(simulator: Simulator, cell: Values, trace: _Trace) -> Iterator[bool
 
 
 def _as_played(episode: Episode, spaces: Spaces) -> int:
-    """A checksum of all that the agent saw and did, and of the others' moves where the game keeps them."""
+    """Play, and return a checksum of all that the agent saw and did, and of any opponents' moves."""
     checksum = zlib.crc32(spaces.as_bytes(episode.observation))
     for action in episode.play():
         step = repr((np.ravel(action).tolist(), episode.reward, episode.score)).encode()
         checksum = zlib.crc32(spaces.as_bytes(episode.observation) + step, checksum)
-    moves = episode.env.match.moves if episode.game.has_seats else []
-    return zlib.crc32(repr((moves, episode.score)).encode(), checksum)
+    return zlib.crc32(repr((episode.moves, episode.score)).encode(), checksum)
 
 
 def _with_fixed_moves(episode: Episode, spaces: Spaces) -> int | None:

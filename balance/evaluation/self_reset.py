@@ -1,4 +1,4 @@
-"""A game that resets itself as it ends, so that its last `info` holds the score of a game not yet played."""
+"""Detecting a game that resets itself as it ends, so that its last `info` holds the next game's score."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _EPISODES, _STEPS = 12, 4000  # it stops at either
 
 
 def caveats(setups: Sequence[Setup], cell: Values) -> list[Caveat]:
-    """A caveat if, for one of the setups, every score goes back to its start on the last step."""
+    """Return a caveat if, for one of the setups, the score falls back to its start on every last step."""
     game = setups[0].game
     if not game.score_key.startswith("info."):
         return []
@@ -35,7 +35,7 @@ def caveats(setups: Sequence[Setup], cell: Values) -> list[Caveat]:
 
 
 def _last_scores(episode: Episode) -> tuple[float, float, float] | None:
-    """The score at the start, before the last step, and at the end; None if the game did not end."""
+    """Play, and return the score at the start, before the last step and at the end; None if it was capped."""
     start = before = last = episode.score or 0.0
     for _ in episode.play():
         before, last = last, episode.score or 0.0

@@ -1,4 +1,4 @@
-"""Who plays what, and what comes of it."""
+"""`Setup`, which says who plays which game, and `Played`, which holds the results."""
 
 import math
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from balance.workspace import Workspace
 
 @dataclass(frozen=True)
 class Setup:
-    """All that decides an episode, but for its parameter values and seed."""
+    """Everything that decides an episode, except its parameter values and seed."""
 
     game: Game
     agent: Agent
@@ -30,29 +30,29 @@ class Setup:
 
     @property
     def workspace(self) -> Workspace | None:
-        """The one whose child process to play in, if any of the user's code is involved."""
+        """The workspace in whose child process to play, or None if no code of the user's is involved."""
         of_agents = (agent.code.workspace for agent in self.agents if agent.code)
         return self.sent or self.game.workspace or next(of_agents, None)
 
     @property
     def fastest_path(self) -> str:
-        """`compiled` if the game and its agents allow it, else `general`."""
+        """The evaluation path to use: `compiled` if the game and its agents allow it, else `general`."""
         compiles = isinstance(self.game, Compiled) and all(agent.compiles for agent in self.agents)
         return "compiled" if compiles else "general"
 
 
 @dataclass
 class Played:
-    """Episodes that were played one after another."""
+    """The records and errors of episodes that were played one after another."""
 
     records: np.ndarray
     seconds: float = 0.0  # of computing
-    errors: dict[int, str] = field(default_factory=dict)  # by position
-    opponent_errors: dict[int, str] = field(default_factory=dict)  # those that were its fault, unprefixed
-    game_errors: set[int] = field(default_factory=set)  # the places of those that were surely no agent's
+    errors: dict[int, str] = field(default_factory=dict)  # by the episode's index
+    opponent_errors: dict[int, str] = field(default_factory=dict)  # those that the opponent caused
+    game_errors: set[int] = field(default_factory=set)  # the indices of those that no agent caused
     fell: list[bool] = field(default_factory=list)  # whether each score ever went down, where that is unknown
 
 
 def failure_record(game: Game, cause: str, steps: int = 0) -> tuple[Any, ...]:
-    """The record of an episode that has no score."""
+    """Return the record of an episode that failed with `cause`, and so has no score."""
     return (math.nan, steps, math.nan, game.cause_names.index(cause), *[math.nan] * len(game.metrics))

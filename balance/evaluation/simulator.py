@@ -14,13 +14,13 @@ from balance.agents.constant import ConstantPolicy
 from balance.agents.legal import LegalPolicy
 from balance.agents.policy import FunctionPolicy, Policy, Seat
 from balance.agents.search.records import Records
-from balance.evaluation import practice
-from balance.evaluation.choices import CountingPolicy
+from balance.evaluation import choices, practice
 from balance.evaluation.search import samplers
 from balance.evaluation.setup import Setup
 from balance.game.episode import Episode
 from balance.game.options import BAN
 from balance.game.protocol import LOADING_SECONDS, Forecastable, Game
+from balance.game.seats import SeatedEpisode
 from balance.isolation import child
 from balance.params import Values
 from balance.players import limits, planning, skill
@@ -29,13 +29,13 @@ from balance.spaces import legal_action
 
 
 class OpponentFailed(Exception):
-    """An opponent's code raised an error, which is this one's cause."""
+    """An opponent's code raised an error, which is this exception's `__cause__`."""
 
 
 class Simulator:
-    """Plays a setup in this process. If the setup names a child process, make it there."""
+    """Starts a setup's episodes in this process. For a setup with a workspace, make it in the child."""
 
-    shared_records: Records | None = None  # that all search adds to, in place of each episode's own
+    shared_records: Records | None = None  # if set, search adds to these in every episode
 
     def __init__(self, setup: Setup) -> None:
         self.setup, game, agents = setup, setup.game, [setup.agent]
@@ -59,7 +59,7 @@ class Simulator:
         global_seed: int | None = None,
         policy_seed: int | None = None,
     ) -> Iterator[Episode]:
-        """An episode, ready to `play`. Open one at a time, so that none can disturb another.
+        """Provide an episode that is ready to `play`. Open one at a time, so that none disturbs another.
 
         The global generators and the agent follow `seed`, unless they are given seeds of their own.
         """
@@ -70,15 +70,14 @@ class Simulator:
         with game.make(limits.of_game(cell), render) as env, self._closing_policies():
             env.action_space.seed(seed)
             if game.players > 1:
-                episode = game.begin_against(env, seed, max_steps, lambda number: policies_for(number)[1])
-            else:
-                episode = game.begin(env, seed, max_steps)
+                env.opponent_for = lambda number: policies_for(number)[1]
+            episode = game.begin(env, seed, max_steps)
             own, episode.policy = policies_for(0)
             episode.measured = getattr(own, "measures", dict)
-            if game.counts_choices:
-                episode.policy = counting = CountingPolicy(episode.policy, own, game)
+            if choices.are_counted(game):
+                episode.policy = counting = choices.CountingPolicy(episode.policy, own, game)
                 episode.counted = counting.metrics
-            if self.setup.agent.search and not game.has_seats:
+            if self.setup.agent.search and not isinstance(episode, SeatedEpisode):
                 episode.policy = _Logged(episode.policy, episode.moves)
             episode.policy.begin(episode.seat(seed if policy_seed is None else policy_seed))
             yield episode
@@ -94,7 +93,7 @@ class Simulator:
     def _policies_for(
         self, cell: Values, seed: int, forecaster_for: Callable[[Seat], Forecaster] | None, number: int
     ) -> tuple[Policy, Policy]:
-        """A seat's own policy, and that policy within the rules and the player's limits."""
+        """Return seat `number`'s bare policy, and that policy held to legal moves and the player's limits."""
         game, agent = self.setup.game, self._agents[bool(number)].in_episode(seed, bool(forecaster_for))
         budget, slip_rate = skill.of_seat(cell, number)
         if agent.search:
@@ -110,13 +109,14 @@ class Simulator:
             self._policies[number, agent] = own
         policy, is_restricted = own, self._is_restricted or BAN in cell
         if agent.code and agent.code.takes_limits:
-            policy = _Told(policy, planning.for_bot(cell))
+            policy = _WithPlanningLimits(policy, planning.for_bot(cell))
         if is_restricted and not (agent.search or agent.kind == "random"):
             # Under limits a bot answers to a forecast, in which its move may have been legal.
             bot = agent.name if agent.kind == "function" and not forecaster_for else ""
             policy = LegalPolicy(policy, bool(bot or agent.hold), bot)
         if game.players > 1 and agent.code:
-            policy = _Attributed(policy, all(other.code for other in self._agents), not game.has_seats)
+            checks_range = game.spaces.is_one_choice and not game.is_masked  # a mask checks it otherwise
+            policy = _Attributed(policy, all(other.code for other in self._agents), checks_range)
         if slip_rate:
             policy = skill.SlippingPolicy(policy, slip_rate)
         if forecaster_for:
@@ -126,7 +126,7 @@ class Simulator:
 
 
 def policy_of(game: Game, agent: Agent) -> Policy:
-    """The policy by which an agent plays a game."""
+    """Return the policy by which an agent plays a game. Search and the solver are made by `Simulator`."""
     if agent.network:
         from balance.agents.network_policy import NetworkPolicy
 
@@ -139,9 +139,9 @@ def policy_of(game: Game, agent: Agent) -> Policy:
         return usercode.find_once("balance.training.pickled:PickledPolicy", agent.code.root)(agent)
     if agent.code:
         return FunctionPolicy(agent.code, restores=game.workspace is None)
-    return (
-        ConstantPolicy(game.spaces, agent.hold) if agent.kind == "constant" else game.baseline_policy(agent)
-    )
+    if agent.kind == "constant":
+        return ConstantPolicy(game.spaces, agent.hold)
+    return game.baseline_policy(agent)
 
 
 def _solver(game: Game, cell: Values) -> Policy:
@@ -155,7 +155,10 @@ def _solver(game: Game, cell: Values) -> Policy:
 
 
 def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None:
-    """What makes each seat's forecaster, if `cell` has limits. Call it while no episode is open."""
+    """Return a function that makes a seat's forecaster, or None if `cell` has no player's limits.
+
+    It may play the game, so call it while no episode is open.
+    """
     if not limits.is_limited(cell):
         return None
     if isinstance(game, Forecastable):
@@ -163,8 +166,8 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None
     return practice.forecasters(game, cell)
 
 
-class _Told(Policy):
-    """A bot that is told how far it may plan."""
+class _WithPlanningLimits(Policy):
+    """Wraps a bot's policy, and tells the bot how far it may plan."""
 
     def __init__(self, policy: Policy, planning: dict[str, float]) -> None:
         self._policy, self._planning = policy, planning
@@ -177,7 +180,7 @@ class _Told(Policy):
 
 
 class _Logged(Policy):
-    """Keeps the moves that reach the game, from which search may have to play it again."""
+    """Wraps a policy and records its moves, from which search may have to replay the episode."""
 
     def __init__(self, policy: Policy, moves: list[int]) -> None:
         self._policy, self._moves = policy, moves
@@ -193,7 +196,7 @@ class _Logged(Policy):
 
 
 class _Attributed(Policy):
-    """The user's code in a game for several, where it matters which side a failure belongs to."""
+    """Wraps a user's bot in a game for several, so that an error or a hang is blamed on the right side."""
 
     def __init__(self, policy: Policy, says_turn: bool, checks_range: bool) -> None:
         self._policy, self._says_turn, self._checks_range = policy, says_turn, checks_range

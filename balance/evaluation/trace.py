@@ -33,7 +33,10 @@ _NO_TRACE = "unrepeatable"
 
 
 def record(game: Game, agent: Agent, values: Values) -> dict[str, np.ndarray]:
-    """Each episode's actions and summary. Only a mark if the game does not repeat itself, or mostly fails."""
+    """Play a few episodes, and return each one's actions and summary as a trace.
+
+    If the game does not repeat itself, or mostly fails, the trace holds only a mark that says so.
+    """
     trace: dict[str, np.ndarray] = {}
     with suppress(child.Lost):  # not in this process, where copies of the game may be in training
         for episode in general.stream(Setup(game, agent, _MAX_STEPS), _recorded, values):
@@ -60,7 +63,7 @@ def _recorded(simulator: Simulator, values: Values) -> Iterator[dict[str, np.nda
 
 
 class Replay(NamedTuple):
-    """How the recorded games play out today."""
+    """How a trace's recorded games compare when they are played again today."""
 
     is_same_game: bool  # in their scores, lengths and endings
     is_same_observation: bool
@@ -68,13 +71,13 @@ class Replay(NamedTuple):
 
 
 def still_holds(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> bool | None:
-    """Whether the recorded games play out the same; None if there are none. KeyError: it is damaged."""
+    """Return whether a trace's games play out as recorded; None if it has none. KeyError if it is damaged."""
     found = replay(game, values, trace)
     return found and found.is_same_game and found.is_same_observation
 
 
 def replay(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> Replay | None:
-    """Play the recorded actions again; None if there are none. KeyError: the trace is damaged."""
+    """Play a trace's actions again and compare; None if it has no games. Raises KeyError if it is damaged."""
     if _NO_TRACE in trace:
         return None
     seeds = sorted({int(name.partition(".")[0]) for name in trace if name[:1].isdecimal()})
@@ -100,7 +103,7 @@ def _are_close(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _order(before: np.ndarray, now: np.ndarray) -> tuple[int, ...]:
-    """Match (episode, number) sums one to one; nothing if that cannot be done."""
+    """Return each observed number's new index, by matching (episode, number) sums; () if that fails."""
     matches = np.all([_are_close(old[:, None], new) for old, new in zip(before, now, strict=True)], axis=0)
     if not len(sure := np.flatnonzero(matches.sum(axis=1) == 1)):
         return ()
@@ -124,7 +127,11 @@ def _summary_today(games: Mapping[int, tuple[np.ndarray, np.ndarray]], episode: 
 def _play(
     episode: Episode, choose: Callable[[Episode], Any], steps: int = _MAX_STEPS
 ) -> tuple[Any, list[Any]]:
-    """Sums over the episode of observations and score, then its length and ending; and its actions."""
+    """Play, and return a summary and the actions.
+
+    The summary holds the sum of each observed number and of the score, then the length and whether the game
+    ended.
+    """
     leaves = [leaf for leaf in Spaces.of(episode.env).observation if leaf.kind != "other"]
     sums: Any = 0.0
     actions: list[Any] = []

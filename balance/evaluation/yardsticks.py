@@ -1,4 +1,4 @@
-"""An agent beside what takes no skill: random play, doing nothing, and each constant action."""
+"""Comparing an agent with baselines that take no skill: random play, doing nothing, and constant actions."""
 
 import itertools
 from dataclasses import replace
@@ -19,10 +19,10 @@ from balance.schema import CAPPED
 from balance.seeds import validation_seeds
 
 EPISODES, _MAX_STEPS = 24, 1500
-_FEW_EPISODES = 8  # if the agent's worst beats the rival's best, which luck gives 1 time in 12,870
+_FEW_EPISODES = 8  # if the agent's worst beats the rival's best, which chance gives 1 time in 12,870
 # An unproven lead gets more episodes: each of these numbers in turn, if its evidence is above that much.
 _LOOKS = {96: -0.5, 384: 1.0, 1000: 2.0}
-_FEW_STEPS, _MOST_STEPS = 25_000, 500_000  # in a look; so few are played on almost any evidence
+_FEW_STEPS, _MOST_STEPS = 25_000, 500_000  # in one look; the first is played on almost any evidence
 _HOPELESS, _SEARCH_EVIDENCE = -2.0, 1.5
 _STRONGER_BUDGET, _SEARCH_STEPS, _MOST_PLAYOUT_STEPS = 50, 400, 5_000_000
 _GLANCES = (4, 8, EPISODES)  # episodes after which a cell that is behind is dropped
@@ -33,7 +33,7 @@ _RANK = {"unproven": 0, "slight": 1, "clear": 2}
 
 
 class Comparison(NamedTuple):
-    """An agent's records and a rival's, as (seed,), and the verdict on its lead."""
+    """An agent's episode records and a baseline's on the same seeds, with the verdict on the agent's lead."""
 
     verdict: str  # as `superiority.verdict` gives it
     rival: Agent
@@ -42,48 +42,52 @@ class Comparison(NamedTuple):
 
     @property
     def facts(self) -> dict[str, object]:
-        """What a caveat says of it."""
+        """The two sides' scores and the baseline's name, as a caveat takes them."""
         scores, others = scores_of(self.records), scores_of(self.rival_records)
         return {"scores": scores, "rival": label(self.rival), "rival_scores": others}
 
 
 def label(rival: Agent) -> str:
-    """What a trivial agent does, in words."""
+    """Return a baseline's name for use in a sentence, such as "random play"."""
     return {"random": "random play", "idle": "doing nothing"}.get(rival.name, f"'{rival.name}'")
 
 
 def trivial_agents(game: Game) -> list[Agent]:
-    """Random play, doing nothing, and each other constant action."""
+    """Return the baselines for a game: random play, doing nothing, and each other constant action."""
     return [baseline("random"), *constant.agents(game.spaces, game.actions)]
 
 
 def trial(setup: Setup, changes: Values, seeds: np.ndarray, max_steps: int = _MAX_STEPS) -> np.ndarray:
-    """The records of a few episodes, which are cut short in a long game."""
+    """Play an episode of at most `max_steps` for each seed, and return records where higher is better."""
     return paths.trial(replace(setup, max_steps=min(setup.game.max_steps, max_steps)), changes, seeds).records
 
 
 def scores_of(records: np.ndarray) -> np.ndarray:
-    """The scores of the episodes that have one."""
+    """Return the scores in these records, without those of episodes that failed."""
     return records["score"][np.isfinite(records["score"])]
 
 
 def beats(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether the first records are clearly better than the second, on the same seeds."""
+    """Return whether the first records are clearly better than the second, on the same seeds."""
     return superiority.verdict(*_paired(first, second)["score"]) == "clear"
 
 
 def plays_well(game: Game, comparison: Comparison) -> bool:
-    """Whether the agent is clearly and materially ahead of its rival, or else wins nearly every game."""
+    """Return whether the agent is clearly and materially ahead of the baseline, or wins nearly every game."""
     if comparison.verdict == "clear":
         return not _is_hardly_better(game, comparison)
     return bool(hazard.won(game, comparison.records).mean() >= 1 - _SELDOM)
 
 
+def _small_lead_suffices(game: Game) -> bool:
+    """Whether a sure but small lead shows skill: with cards or dice, perfect play may have no more."""
+    return game.is_turn_based
+
+
 def _is_hardly_better(game: Game, comparison: Comparison) -> bool:
     """Whether the agent mostly loses, and neither scores nor lasts half as much again as its rival."""
-    measure, (survival, others) = difficulty.ease(
-        _outcomes(game, comparison.records, comparison.rival_records)
-    )
+    outcomes = _outcomes(game, comparison.records, comparison.rival_records)
+    measure, (survival, others) = difficulty.ease(outcomes)
     if measure != difficulty.SURVIVAL or hazard.lost(game, comparison.records).mean() <= 0.5:
         return False
     scores_little = _mean(comparison.records) < MATERIAL * _mean(comparison.rival_records)
@@ -96,13 +100,13 @@ def _outcomes(game: Game, *trials: np.ndarray) -> difficulty.Outcomes:
 
 
 def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Two trials' records as (trial, seed), on the seeds on which both have a score."""
+    """Return two trials' records as a (trial, seed) array, for the seeds on which both have a score."""
     both = np.stack([first[: len(second)], second[: len(first)]])
     return both[:, np.isfinite(both["score"]).all(axis=0)]
 
 
 class Yardsticks:
-    """Compares agents with trivial play, in one game. No episode is played twice."""
+    """Compares agents with the baselines in one game. It caches episodes, so none is played twice."""
 
     def __init__(self) -> None:
         self._played: dict[object, np.ndarray] = {}
@@ -115,7 +119,7 @@ class Yardsticks:
         return records[:episodes]
 
     def if_better(self, setup: Setup, cell: Values, other: Values) -> list[np.ndarray]:
-        """The scores at both cells if the first is clearly the easier, and otherwise none."""
+        """Return the scores at `cell` and at `other` if `cell` is clearly the easier, and otherwise []."""
         for episodes in _GLANCES:
             trials = [self._records(setup, each, episodes, _short(setup)) for each in (cell, other)]
             first, second = _paired(*trials)["score"]
@@ -130,17 +134,19 @@ class Yardsticks:
     def _meet(
         self, setup: Setup, rival: Agent, limits: Values, episodes: int, max_steps: int
     ) -> list[np.ndarray]:
-        """The agent's records and the rival's. In a game for several, they play each other."""
+        """Return the agent's records and the rival's. In a game for several, they play each other."""
         cell, is_versus = {**dict(setup.agent.trained_at), **limits}, setup.game.players > 1
         own = replace(setup, opponent=rival if is_versus else None)
         other = replace(setup, agent=rival, opponent=setup.agent if is_versus else None)
         return [self._records(*side, episodes, max_steps) for side in ((own, cell), (other, of_game(cell)))]
 
+    def _against_random(self, setup: Setup, limits: Values, episodes: int) -> np.ndarray:
+        return self._meet(setup, baseline("random"), limits, episodes, _short(setup))[0]
+
     def against(self, setup: Setup, rival: Agent, limits: Values) -> Comparison:
-        """How the agent, under these limits, compares with one rival."""
-        own, other = _paired(*(trials := self._meet(setup, rival, limits, _FEW_EPISODES, _short(setup))))[
-            "score"
-        ]
+        """Compare the agent, under a player's `limits`, with one rival, playing more while it is unclear."""
+        trials = self._meet(setup, rival, limits, _FEW_EPISODES, _short(setup))
+        own, other = _paired(*trials)["score"]
         if len(own) == _FEW_EPISODES and own.min() > other.max():
             return Comparison("clear", rival, *trials)
         # Some games show a difference only late, so a short trial can clear an agent but not condemn it.
@@ -162,7 +168,7 @@ class Yardsticks:
         return Comparison(superiority.verdict(*pairs["score"]), rival, *pairs)
 
     def against_best(self, setup: Setup, limits: Values) -> Comparison:
-        """How the agent compares with the trivial policy that it does worst against."""
+        """Compare the agent with the baseline that it does worst against."""
         random, *constants = trivial_agents(setup.game)
         comparisons = [self.against(setup, random, limits)]
         if comparisons[0].verdict != "unproven" and (best := self._best_constant(setup, constants, limits)):
@@ -170,16 +176,14 @@ class Yardsticks:
         return min(comparisons, key=lambda each: (_RANK[each.verdict], -_mean(each.rival_records)))
 
     def _best_constant(self, setup: Setup, rivals: list[Agent], limits: Values) -> Agent | None:
-        """None if all stay well below the agent's poorest games, which takes few episodes to see."""
+        """Return the best constant action, or None if all stay well below the agent's poorest games."""
         max_steps = _short(setup)
         for episodes in _SCREENING:
             means = {}
             for rival in rivals:
                 own, other = self._meet(setup, rival, limits, episodes, max_steps)
                 if setup.game.players == 1:  # it has played these already
-                    own = self._meet(
-                        setup, baseline("random"), limits, max(episodes, _FEW_EPISODES), max_steps
-                    )[0]
+                    own = self._against_random(setup, limits, max(episodes, _FEW_EPISODES))
                 poor = np.quantile(scores, 0.1) if len(scores := scores_of(own)) else np.inf
                 if (other["score"] >= min(poor, poor / MATERIAL)).any():
                     means[rival] = _mean(other)
@@ -187,7 +191,7 @@ class Yardsticks:
         return rivals[0] if rivals else None
 
     def with_better_actions(self, setup: Setup) -> Setup:
-        """The setup, with an agent that samples its actions if that does better than the likeliest."""
+        """Return the setup, with the agent sampling its actions if that beats taking the likeliest."""
         if setup.agent.sampled or setup.agent.is_proven or not setup.agent.can_sample:
             return setup
         likeliest = self._with_all_episodes(setup)
@@ -207,13 +211,13 @@ class Yardsticks:
         return replace(setup, agent=replace(sampling.agent, caveats=(*setup.agent.caveats, note)))
 
     def _with_all_episodes(self, setup: Setup) -> Comparison:
-        """A few may show a lead, and miss that the agent sometimes gets stuck."""
+        """As `against_best`, with at least EPISODES records: fewer may miss that the agent gets stuck."""
         comparison = self.against_best(setup, {})
         usual = self._records(setup, dict(setup.agent.trained_at), EPISODES, _short(setup))
         return comparison._replace(records=usual) if len(comparison.records) < EPISODES else comparison
 
     def caveats(self, setup: Setup, limits: Values | None = None) -> list[Caveat]:
-        """A caveat if the agent does not clearly beat the best trivial policy on Normal."""
+        """Return a caveat if the agent does not clearly beat the best baseline on Normal."""
         if setup.agent.is_trivial or setup.agent.is_proven:
             return []
         if setup.agent.search:
@@ -223,7 +227,7 @@ class Yardsticks:
         facts |= {} if agent.is_trained else {"flags": {"agent": "ppo"}}
         if comparison.verdict == "clear":
             return [] if plays_well(setup.game, comparison) else [Caveat("hardly_better", **facts)]
-        usual = self._meet(setup, baseline("random"), limits or {}, EPISODES, _short(setup))[0]
+        usual = self._against_random(setup, limits or {}, EPISODES)
         if crashes := support.of_failures(usual["score"][None], np.inf):  # they may be what hides its lead
             return crashes
         facts["episodes"] = max(len(scores_of(comparison.records)), EPISODES)
@@ -231,18 +235,17 @@ class Yardsticks:
         if plays_well(setup.game, comparison) or (seldom_loses and self._can_be_lost(setup)):
             return [Caveat("needs_no_skill", **facts)]
         if comparison.verdict == "slight":
-            # With cards or dice, even perfect play is ahead only on average.
-            return [] if setup.game.is_turn_based else [Caveat("ahead_on_average", **facts)]
+            return [] if _small_lead_suffices(setup.game) else [Caveat("ahead_on_average", **facts)]
         if comparison.rival.kind == "constant" and not agent.is_trained:
             return [Caveat("no_better_than_constant", **facts)]
         return [Caveat("untrained" if agent.is_trained else "poor_bot", **facts)]
 
     def _can_be_lost(self, setup: Setup) -> bool:
-        """Reaching the cap is no feat in a game that never ends."""
+        """Return whether random play ever loses. If not, seldom losing is no sign of anything."""
         return bool(hazard.lost(setup.game, self.against(setup, baseline("random"), {}).rival_records).any())
 
     def of_trivial(self, setup: Setup) -> list[Caveat]:
-        """A caveat if other trivial play clearly beats a trivial agent, which shows that play matters."""
+        """Return a caveat if the agent is itself a baseline, and another baseline clearly beats it."""
         random, *constants = trivial_agents(setup.game)
         for rival in filter(None, (random, self._best_constant(setup, constants, {}))):
             trials = self._meet(setup, rival, {}, EPISODES, _short(setup))
@@ -252,7 +255,7 @@ class Yardsticks:
         return []
 
     def _of_search(self, setup: Setup) -> list[Caveat]:
-        """It is slow, so it meets random play alone: with few playouts, and with more if those do not win."""
+        """Return a caveat unless search beats random play. It is too slow to meet the other baselines."""
         assert setup.agent.search is not None
         game, agent, random = setup.game, setup.agent, baseline("random")
         stronger = replace(agent, search=setup.agent.search._replace(budget=_STRONGER_BUDGET))

@@ -14,7 +14,7 @@ _FINAL = "final_info"
 
 
 def number(value: Any, name: str) -> float:
-    """The value as a number, even from within an array or a list of one. Raises TypeError, naming it."""
+    """Return a value as a float, even from an array or list of one. Raises TypeError, which uses `name`."""
     try:
         return float(_single(value, name, "number"))
     except (ValueError, OverflowError):
@@ -22,7 +22,7 @@ def number(value: Any, name: str) -> float:
 
 
 def flag(value: Any, name: str) -> bool:
-    """The value as true or false, even from within an array or a list of one. Raises TypeError, naming it."""
+    """Return a value as a bool, even from an array or list of one. Raises TypeError, which uses `name`."""
     return value is not None and bool(_single(value, name, "value"))
 
 
@@ -48,13 +48,13 @@ def _wrong_type(value: Any, name: str, wanted: str) -> TypeError:
 
 
 def final(info: Any) -> Any:
-    """The info of the episode that has just ended."""
+    """Return the last `info` of an episode, with its `final_info` merged in if the game has reset itself."""
     kept = info.get(_FINAL) if isinstance(info, Mapping) else None
     return {**info, **kept} if isinstance(kept, Mapping) else info
 
 
 def look_up(info: Any, dotted: str) -> Any:
-    """The value at a dotted name, through keys, attributes and positions; None if there is none."""
+    """Return the value at a dotted name in `info`, through keys, attributes and indices; None if absent."""
     if isinstance(info, Mapping) and dotted in info:
         return info[dotted]
     key, _, rest = dotted.partition(".")
@@ -68,14 +68,14 @@ def look_up(info: Any, dotted: str) -> Any:
 
 
 def keys(info: Any, depth: int = 1, most: int = _MOST_KEYS) -> Iterator[str]:
-    """The dotted names of all that `info` holds."""
+    """Yield the dotted name of each value in a nested `info`, for up to `most` keys at each level."""
     for key, value in list(info.items())[:most] if isinstance(info, Mapping) else ():
         inner = list(keys(value, depth + 1, most)) if depth < _MAX_DEPTH else []
         yield from [f"{key}.{name}" for name in inner] or [str(key)]
 
 
 def numbers_in(info: Any) -> dict[str, float]:
-    """The numbers and switches that `info` holds, by dotted key."""
+    """Return the numbers and booleans in a nested `info` as floats, by dotted key."""
     values = {key: look_up(info, key) for key in keys(info, most=_MOST_NUMBERS)}
     return {
         key: float(value)

@@ -1,7 +1,7 @@
 """One episode of any game, stepped through its Gymnasium env."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -11,42 +11,54 @@ import numpy as np
 from balance import usercode
 from balance.agents.legal import LegalActions, find_mask
 from balance.agents.policy import Policy, Seat, copied
+from balance.agents.search.state import OVER
 from balance.caveats import Caveat
 from balance.envs import recipes
 from balance.errors import Failure
 from balance.game import answers
-from balance.game.options import BanningEnv
-from balance.game.solo import Solo
+from balance.game.match import Match
 from balance.isolation.child import heartbeat
 from balance.params import Values
 from balance.schema import GameInfo
 from balance.spaces import leaves
 
 _ARRAY, _SHORT = np.ndarray, 128
+REWARD = {"reward": "sum of the game's rewards"}  # a metric that every episode can give
 
 
 class NotFinite(Failure, ArithmeticError):
-    """A score, reward or observation is NaN or infinite, or an episode was stopped with no score yet."""
+    """A score, reward or observation is NaN or infinite, or an episode was stopped before it had a score."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, "not_finite")
 
 
 class LastMoment(NamedTuple):
-    """What could be found of why and where an episode ended."""
+    """Why and where an episode ended, as far as that could be found."""
 
     cause: str = ""
     place: tuple[float, ...] = ()  # across, then down
 
 
-class Episode:
-    """An episode under way. A kind of game overrides whatever its env does not put in `info`."""
+class ConfiguredEnv:
+    """A one-player env with banned actions or reset options. Gymnasium's Wrapper refuses duck-typed envs."""
 
-    policy: Policy  # that `play` asks for actions
+    def __init__(self, env: Any, banned: frozenset[int], options: Any) -> None:
+        self._env, self.banned, self.unwrapped, self.step = env, banned, usercode.unwrapped(env), env.step
+        self.reset = partial(env.reset, options=options) if options else env.reset
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._env, name)
+
+
+class Episode:
+    """One episode in play, for the agent's seat. A kind overrides whatever its env does not put in `info`."""
+
+    policy: Policy  # the agent's, which `play` asks for actions
     counted: Callable[[], list[float]] = list  # gives any metrics that come after the game's own
     measured: Callable[[], dict[str, float]] = dict  # gives what the agent has found out about the level
-    OF_PLAYERS = ("policy", "counted", "measured")  # and so left out of a copy
-    frames_per_step = 1  # that can be shown
+    OF_PLAYERS = ("policy", "counted", "measured")  # these attributes are left out of a copy
+    frames_per_step = 1  # how many pictures a replay can show of each step
     HOW_TO_DRAW = 'It should offer render_mode="rgb_array", or, as an Adapter, have draw().'
     _gives_up = False
 
@@ -59,34 +71,32 @@ class Episode:
         _require_finite(self.observation)
         self.steps, self.reward, self.terminated, self.is_running = 0, 0.0, False, True
         is_vector = type(first[0]) is _ARRAY and first[0].ndim == 1 and first[0].dtype.kind == "f"
-        self.score_fell, self._short_shape = (
-            False,
-            first[0].shape if is_vector and len(first[0]) <= _SHORT else None,
-        )
+        self._short_shape = first[0].shape if is_vector and len(first[0]) <= _SHORT else None
+        self.score_fell = False
         self._key = game.score_key or "info.score"
         self._info_key = "" if self._key in ("return", "steps") else self._key.removeprefix("info.")
         self.moves: list[int] = []  # kept only for a search that replays the game
         self.score: float | None = self._score_in_info(None) if self._info_key else 0.0
 
     def seat(self, seed: int) -> Seat:
-        """The agent's place in it. `seed` is for all that the agent draws."""
+        """Return the `Seat` for the agent's policy, whose random draws will follow `seed`."""
         game, env, legal = self.game, self.env, None
-        banned = env.banned if isinstance(env, BanningEnv) else frozenset()
+        banned = env.banned if isinstance(env, ConfiguredEnv) else frozenset()
         if game.is_masked or banned:
             legal = LegalActions(self.mask, next(leaves(env.action_space)), game.actions, banned)
         return Seat(env, seed, legal=legal, state=partial(Solo, self), ban=(0, banned))
 
     def or_first_legal(self, action: Any) -> Any:
-        """The action, unless it is not legal now."""
+        """Return the action if it is legal now, and otherwise the first legal one."""
         legal = self.seat(self.seed).legal if self.game.is_masked else None
         return legal.or_first(action) if legal else action
 
     def mask(self) -> Any:
-        """The game's action mask now; None if it gives none."""
+        """Return the game's current action mask, or None if it gives none."""
         return find_mask(self.observation, self.info, self.env) if self.game.is_masked else None
 
     def step(self, action: Any) -> None:
-        """Play one action, and keep the score."""
+        """Play one action, and update the observation, the reward, the score and `is_running`."""
         answer = self.env.step(action if type(action) is int else copied(action))
         if len(answer) != 5:
             raise TypeError(
@@ -129,7 +139,7 @@ class Episode:
             yield action
 
     def play_to_last_moment(self) -> LastMoment:
-        """Let the policy play to the end, and return any more that can be told of it than `ending` does."""
+        """Let the policy play to the end, and return any cause and place that `ending` does not give."""
         for _ in self.play():
             pass
         return LastMoment()
@@ -140,7 +150,7 @@ class Episode:
         return self.game.score.sign * (self.score or 0.0)
 
     def _score_in_info(self, last: float | None) -> float | None:
-        """A game may give its score only when it changes, or only at the end."""
+        """Return the score in `info`, or else `last`: a game may give it only at a change, or at the end."""
         info, key = self.info, self._info_key
         score = info[key] if type(info) is dict and key in info else answers.look_up(info, key)
         if score is None:
@@ -158,7 +168,7 @@ class Episode:
 
     @property
     def is_at_cap(self) -> bool:
-        """Whether it has had all the steps that it may."""
+        """Whether the episode has reached `max_steps`."""
         return self.steps >= self.max_steps
 
     @property
@@ -167,38 +177,40 @@ class Episode:
         return self.game.step_seconds
 
     def picture(self, frame: int) -> Any:
-        """One of the last step's `frames_per_step` frames, as rows of pixels."""
+        """Return one of the last step's `frames_per_step` frames, as rows of pixels."""
         return self.env.render()
 
     def caveats(self) -> list[Caveat]:
-        """What has shown, so far, that the game is not played here as it is meant to be."""
+        """Return any signs, so far in this episode, that the game is not played as its author meant."""
         return []
 
+    def cause(self) -> str:
+        """Return why the episode ended, as one of the game's `cause_names`."""
+        return self.info.get("cause", self.game.causes[0]) if self.terminated else "capped"
+
+    def metric(self, name: str) -> float:
+        """Return one of the game's metrics: the total reward, or a number in the last `info`, or else NaN."""
+        value = self.reward if name in REWARD else answers.look_up(self.info, self.game.info_key(name))
+        return float(value) if isinstance(value, answers.NUMBERS) else math.nan
+
     def ending(self) -> tuple[str, float, list[float]]:
-        """The cause that ended the episode, its length in seconds, and its metrics."""
-        cause = self.info.get("cause", self.game.causes[0]) if self.terminated else "capped"
-        return cause, self.steps * self.step_seconds, [self.info[name] for name in self.game.metrics]
+        """Return the cause that ended the episode, its length in seconds, and its metrics."""
+        return self.cause(), self.steps * self.step_seconds, list(map(self.metric, self.game.metrics))
 
     def record(self) -> tuple[Any, ...]:
-        """The finished episode as a row of the game's `episode_dtype`."""
+        """Return the finished episode as a row of the game's `episode_dtype`."""
         if self.score is None:
             if self.is_at_cap and not self.terminated:
                 raise NotFinite(f"the game had not given {self._key} when it was stopped: raise --max-steps")
             keys = ", ".join(answers.keys(self.info)) or "nothing"
             raise KeyError(f"the game never gave {self._key}; its info holds {keys}")
         cause, seconds, metrics = self.ending()
-        return (
-            self.score,
-            self.steps,
-            seconds,
-            self.game.cause_names.index(cause),
-            *metrics,
-            *self.counted(),
-        )
+        if counts := self.counted():  # they are the last of the game's metrics
+            metrics = metrics[: len(self.game.metrics) - len(counts)] + counts
+        return self.score, self.steps, seconds, self.game.cause_names.index(cause), *metrics
 
     def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
-        """A function that returns the recipe's weighted terms for what was played since its last call."""
-
+        """Return a function that gives the recipe's weighted terms for the steps since its last call."""
         params, weights = SimpleNamespace(**self.game.complete(values)), list(recipe.weights.items())
         sign, user_terms = self.game.score.sign, list(recipe.user_terms.items())
         reward, score, steps = self.reward, self.score or 0.0, self.steps
@@ -214,6 +226,32 @@ class Episode:
             return [weight * terms[name] for name, weight in weights]
 
         return weighted_terms
+
+
+class Solo(Match):
+    """A one-player episode as a match with one seat, whose total is the score."""
+
+    counts_wins = False
+
+    def __init__(self, episode: Episode) -> None:
+        super().__init__(episode.env, [episode.env.action_space])
+        self.episode, self.seed, self.moves = episode, episode.seed, episode.moves
+        self.player = 0 if episode.is_running else OVER
+
+    def step(self, action: Any) -> None:
+        self.episode.step(action)
+        if not self.episode.is_running:
+            self.player = OVER
+
+    def mask(self) -> Any:
+        return self.episode.mask()
+
+    def observation(self, seat: int) -> Any:
+        return self.episode.observation
+
+    @property
+    def totals(self) -> Sequence[float]:  # type: ignore[override]
+        return (self.episode.oriented_score,)
 
 
 def _require_finite(observation: Any) -> None:

@@ -1,16 +1,15 @@
-"""Actions' names, the options that they make up, and the `ban` parameter."""
+"""Options, which are named actions or groups of actions, and the `ban` parameter that forbids one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from balance import usercode
 from balance.errors import pick
 from balance.params import Param, Value
 from balance.spaces import Spaces
 
 BAN, NO_BAN = "ban", "none"
-Options = Mapping[str, tuple[int, ...]]  # each one's actions, counted from 0
+Options = Mapping[str, tuple[int, ...]]  # from an option's name to its actions, counted from 0
 _MOST_LISTED = 30
 
 
@@ -27,7 +26,10 @@ def _by_label(labels: Sequence[str]) -> dict[str, tuple[int, ...]]:
 
 
 def grouped(spaces: Spaces, names: Sequence[str], groups: Mapping[str, Sequence[str | int]]) -> Options:
-    """Return the groups, and each action that is in none, as options. Raises InputError for a wrong name."""
+    """Return a game's options: each of `groups`, and each action that is in no group.
+
+    `names` are the actions' names. Raises InputError if a group lists an unknown action.
+    """
     if not spaces.is_one_choice:
         return {}
     single = _by_label(_labels(spaces, names))
@@ -42,14 +44,14 @@ def grouped(spaces: Spaces, names: Sequence[str], groups: Mapping[str, Sequence[
 
 @dataclass(frozen=True)
 class BanParam(Param):
-    """Takes `none`, or the name of an option or action, or an action's number."""
+    """The `ban` parameter. It takes `none`, the name of an option or action, or an action's number."""
 
-    actions: Options = field(default_factory=dict, compare=False)  # under each name
+    actions: Options = field(default_factory=dict, compare=False)  # by name; `numbers` has them by number
     numbers: Options = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, spaces: Spaces, names: Sequence[str], options: Options) -> "BanParam":
-        """Return the parameter for a game with these actions."""
+        """Return the `ban` parameter for a game with these action names and options."""
         actions = {**_by_label(_labels(spaces, names)), **options}
         actions = {name: at for name, at in actions.items() if name.casefold() != NO_BAN} | {NO_BAN: ()}
         return cls(
@@ -68,13 +70,3 @@ class BanParam(Param):
     def banned(self, value: Value) -> frozenset[int]:
         """Return the actions that a value forbids, counted from 0."""
         return frozenset(self.actions.get(str(value), self.numbers.get(str(value), ())))
-
-
-class BanningEnv:
-    """An env that carries a ban for its episodes to heed."""
-
-    def __init__(self, env: Any, banned: frozenset[int]) -> None:
-        self._env, self.banned, self.unwrapped, self.step = env, banned, usercode.unwrapped(env), env.step
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._env, name)

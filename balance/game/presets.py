@@ -1,4 +1,4 @@
-"""Giving a user's game the presets, and the changes to Normal, that its spec has."""
+"""Applying a spec's presets, and its changes to Normal, to a user's game."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,7 +11,7 @@ SpecifiedGame = TypeVar("SpecifiedGame", bound=Any)  # a Game that has `with_nor
 
 
 def applied(game: SpecifiedGame, rows: Mapping[str, Any], defaults: Mapping[str, Any]) -> SpecifiedGame:
-    """The game with these presets, and with `defaults` and the `normal` row as part of Normal."""
+    """Return the game with the presets in `rows`, and with `defaults` and the `normal` row as its Normal."""
     presets = {pick("preset", name, _PRESETS): game.checked(row) for name, row in rows.items()}
     game = game.with_normal(game.checked(defaults) | presets.get("normal", {}))
     if presets:

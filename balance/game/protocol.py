@@ -1,12 +1,13 @@
 """What a game must offer, and the further capabilities that some games have."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -16,13 +17,14 @@ from balance.agents.search.records import Records
 from balance.builtin.levels import Level, LevelParam
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
-from balance.game.episode import Episode
-from balance.game.solo import Solo
+from balance.game.episode import ConfiguredEnv, Episode, Solo
+from balance.game.match import Match, SeatedMatch
+from balance.game.options import BAN, BanParam
+from balance.game.seats import SEAT, SeatedEnv, SeatedEpisode, SeatParam
 from balance.game.source_lines import SourceLine
-from balance.params import Value, Values
+from balance.params import Param, Value, Values
 from balance.players.limited_policy import Forecaster
 from balance.schema import GameInfo
-from balance.seeds import OPPONENT
 from balance.spaces import Spaces
 from balance.workspace import Workspace
 
@@ -41,32 +43,31 @@ class Game(GameInfo, ABC):
     """
 
     spaces: Spaces
-    workspace: Workspace | None = None  # whose child process it plays in; None if it needs none
+    workspace: Workspace | None = None  # the game plays in its child process; None if it needs none
     timeout: float = DEFAULT_TIMEOUT  # seconds after which a step in such a process counts as hung
     has_scripted_player: bool = False
-    is_fast: bool = False  # a million steps take about a second, so commands can afford to play more
     defaults_are_exact: bool = True  # whether setting a parameter to its default is the same as leaving it
-    # Where an observation has numbers on what each action would lead to: their places, in the same order.
+    # For each action, the indices of the observed numbers that say what it would lead to, if there are any.
     action_features: tuple[tuple[int, ...], ...] = ()
-    seats_are_alike: bool = True  # in their spaces, so that one network can play any
-    counts_choices: bool = False  # as `evaluation.choices` has it do
+    seats_are_alike: bool = True  # all seats have the same spaces, so one network can play any
+
+    is_fast: ClassVar[bool] = False  # a million steps take about a second, so commands can afford more
 
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """A digest of the rules. Files that are read in play are followed by `evaluation.provenance`."""
+        """A digest of the game's rules. It leaves out data files, which `evaluation.provenance` follows."""
 
     @abstractmethod
     def make(self, values: Values, render: bool = False) -> AbstractContextManager[Any]:
-        """A context that holds a new Gymnasium env, at Normal but for `values`.
+        """Return a context that holds a new Gymnasium env, with Normal's values except for `values`.
 
-        With `render`, the env's `render()` returns a picture. In a game for several it is a `SeatedEnv`, or
-        else has an `opponent`: a function from the second player's observation to their action.
+        With `render`, the env's `render()` returns a picture. In a game for several it is a `SeatedEnv`.
         """
 
     @property
     def identity(self) -> str:
-        """What must be unchanged for a stored training or study to be resumed."""
+        """A text that must be unchanged for a stored training or study of this game to be resumed."""
         return self.fingerprint
 
     @property
@@ -74,57 +75,66 @@ class Game(GameInfo, ABC):
         """The `game` and `score` arguments that load this game again."""
         return {"game": self.name}
 
+    @property
+    def starts_slowly(self) -> bool:
+        """Whether changing values between episodes is slow, so that a cell's episodes should go together."""
+        return False
+
+    def agents_env(self, inner: Any, values: Values, options: Mapping[str, object] | None = None) -> Any:
+        """Return the agent's env for a match or a one-player env, with the `seat` and `ban` in `values`.
+
+        A kind's `make` calls this. `options` are passed to every reset.
+        """
+        ban, seat = self._own_params.get(BAN), self._own_params.get(SEAT.name)
+        banned = ban.banned(values.get(BAN, str(ban.default))) if isinstance(ban, BanParam) else frozenset()
+        if not isinstance(inner, SeatedMatch):
+            return ConfiguredEnv(inner, banned, options) if banned or options else inner
+        inner.counts_wins = self.score_key != "return"
+        number = int(values.get(seat.name, seat.default or 1)) if seat else 1
+        return SeatedEnv(inner, number, banned, self.actions, options)
+
+    @cached_property
+    def _own_params(self) -> dict[str, Param]:
+        """The parameters that balance adds to a game, and that never reach its rules."""
+        return {param.name: param for param in self.params if isinstance(param, BanParam | SeatParam)}
+
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
         """Reset an env from `make`, and return the episode that follows."""
-        return Episode(self, env, seed, max_steps)
+        return (SeatedEpisode if isinstance(env, SeatedEnv) else Episode)(self, env, seed, max_steps)
 
-    def begin_against(
-        self, env: Any, seed: int, max_steps: int, opponent_for: Callable[[int], Policy]
-    ) -> Episode:
-        """As `begin`, in a game for several. `opponent_for` gives the policy of each other seat, from 1."""
-        if self.has_seats:
-            env.opponent_for = opponent_for
-            return self.begin(env, seed, max_steps)
-        episode, opponent = self.begin(env, seed, max_steps), opponent_for(1)
-        opponent.begin(Seat(env, seed + OPPONENT, 1))
-        env.opponent = opponent.act
-        return episode
-
-    def first_state(self, env: Any, seed: int, max_steps: int) -> Any:
-        """Reset an env from `make`, and return its `State` before anyone has moved."""
-        return (
-            env.first_state(seed, self.score_key)
-            if self.has_seats
-            else Solo(self.begin(env, seed, max_steps))
-        )
+    def first_state(self, env: Any, seed: int, max_steps: int) -> Match:
+        """Reset an env from `make`, and return its match before anyone has moved."""
+        return env.first_state(seed) if isinstance(env, SeatedEnv) else Solo(self.begin(env, seed, max_steps))
 
     def restore(self, seed: int) -> bool:
-        """Ready this process for an episode: undo what earlier ones left, and seed any global generators.
+        """Prepare this process for an episode: undo what earlier ones left, and seed the global generators.
 
         Returns whether there was anything to undo.
         """
         return False
 
     def settled(self, fixed: Values) -> "Game":
-        """This game, with those of `fixed` that change its spaces made part of Normal."""
+        """Return this game with any `fixed` values that change its spaces made part of Normal."""
         return self
 
     def score_field(self, score: str | None) -> str:
-        """The field of an episode's record that `--score` names."""
+        """Return the field of an episode's record that `--score` names."""
+        if self.score_key:  # `--score` chose it when the game was loaded
+            return "score"
         fields = ("score", "steps", "seconds", *self.metrics)
         name = "score" if score is None else score.removeprefix("info.")
         return pick(f"score of {self.name}", name, fields)
 
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
-        """The lines of the user's files that give a parameter its value on a preset, such as Normal."""
+        """Return the lines of the user's files that set a parameter on a preset, such as Normal."""
         return []
 
     def scripted_agent(self) -> Agent:
-        """The game's own bot. Raises InputError unless `has_scripted_player`."""
+        """Return the game's own bot. Raises InputError unless `has_scripted_player`."""
         raise InputError(f"{self.name} has no scripted player. Give yours as --agent bot.py:function.")
 
     def baseline_policy(self, agent: Agent) -> Policy:
-        """The policy of an agent that has neither a network nor code."""
+        """Return the policy for an agent that has neither a network nor code, such as random play."""
         return RandomPolicy()
 
     @property
@@ -133,7 +143,7 @@ class Game(GameInfo, ABC):
         return None
 
     def levels_in(self, changes: Values) -> tuple[Level, ...]:
-        """The levels that episodes play at these values."""
+        """Return the levels that episodes play with these changes to Normal; empty if the game has none."""
         return ()
 
 
@@ -153,32 +163,32 @@ class Compiled(Protocol):
         max_steps: int,
         opponent: Agent | None = None,
     ) -> np.ndarray:
-        """The records that the general path would give. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
+        """Play episodes and return their records. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
 
     def batch(self, cell: Values, size: int) -> "Batch":
-        """`size` episodes to be stepped together, under any limits in `cell`."""
+        """Return `size` episodes that are stepped together, at the values and player's limits in `cell`."""
 
 
 @runtime_checkable
 class Forecastable(Protocol):
-    """A game that knows how a limited player looks ahead in it, as by copying its state and playing on."""
+    """A game that supplies its own forecaster, by which a player with a reaction time anticipates."""
 
     def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
-        """The forecaster for one seat of an episode, under the limits in `cell`."""
+        """Return the forecaster for one seat of an episode, under the player's limits in `cell`."""
 
 
 @runtime_checkable
 class Searchable(Protocol):
-    """A game that knows how to copy its states, and what each player cannot see of them."""
+    """A game that supplies its own search, since it can copy its states and knows what they hide."""
 
     def search_policy(self, values: Values, records: Records, budget: int, horizon: int) -> Policy:
-        """Search at these values, with that many playouts a move, of at most `horizon` moves."""
+        """Return a search policy that plays `budget` playouts a move, each of at most `horizon` moves."""
 
     def search_method(self, values: Values) -> str:
-        """The method in words, if it is not tree search."""
+        """Return the name of the search method at these values, or "" if it is tree search."""
 
     def search_caveats(self, values: Values) -> list[Caveat]:
-        """Doubts about what it sees."""
+        """Return the caveats about search at these values, such as that it sees hidden cards."""
 
 
 @runtime_checkable
@@ -187,15 +197,18 @@ class Restorable(Protocol):
 
     @property
     def why_replayed(self) -> str:
-        """Why it must restore a state by playing the episode again; empty if it need not."""
+        """Why a state can be restored only by playing the episode again; empty if it can be saved."""
 
     def saver(
         self, values: Values, random: Random
     ) -> AbstractContextManager[Callable[[Any], Callable[[], Any]]]:
-        """A context with a function that saves a state. Its result restores that, with dice by `random`."""
+        """Return a context that holds a function `save(state)`, which returns a function that restores it.
+
+        Each restored state is reseeded from `random`.
+        """
 
     def shows_all(self, saved: Sequence[Callable[[], Any]]) -> bool:
-        """Whether the player can tell, from what they see, all that differs among these saved states."""
+        """Return whether the observation reveals everything that differs among these saved states."""
 
 
 @runtime_checkable
@@ -203,29 +216,29 @@ class TakesInput(Protocol):
     """A game in a child process that a person can play with its own keys and mouse."""
 
     def play_frame(self, env: Any, held: frozenset[int], mouse: tuple[int, int]) -> tuple[float, float, bool]:
-        """Play a frame with these keys and buttons down. Returns the score, seconds, and if it is over."""
+        """Play a frame with these keys and buttons down, and return (score, seconds, is over)."""
 
 
 @runtime_checkable
 class OwnProcess(Protocol):
-    """A game that is a program of its own, so that its faults cannot be seen from here."""
+    """A game that is a separate program, and so must be checked against the protocol that it speaks."""
 
     def check(self) -> list[str]:
-        """Try all that it offers, and return what held. Raises InputError for the first that did not."""
+        """Test the program, and return a line for each check passed. Raises InputError if one fails."""
 
 
 @runtime_checkable
 class UserCode(Protocol):
     """A game whose code we do not control, and which is therefore checked before it is swept."""
 
-    score_is_chosen: bool  # or else it is the sum of rewards, for want of anything better
+    score_is_chosen: bool  # if not, the score is the sum of rewards for want of anything better
 
     @property
     def root(self) -> Path:
         """The folder that the game's paths start from."""
 
     def read_back(self, env: Any, name: str) -> Value | None:
-        """The value that an env holds of a parameter, or None if that cannot be seen."""
+        """Return a parameter's current value inside an env, or None if it cannot be read."""
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
-        """Doubts about playing with these parameters set. One that is about a parameter has its `name`."""
+        """Return the caveats about setting these parameters. One that is about a parameter has its `name`."""

@@ -1,9 +1,9 @@
-"""A game for several as one seat plays it, with opponents in the others."""
+"""A game for several players as the agent plays it from one seat, with opponents in the others."""
 
-import copy
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
+
+import gymnasium
 
 from balance import usercode
 from balance.agents.legal import LegalActions, can_mask
@@ -11,74 +11,91 @@ from balance.agents.policy import Policy, RandomPolicy, Seat
 from balance.agents.search.state import OVER
 from balance.errors import InputError
 from balance.game.episode import Episode
-from balance.game.match import Match
+from balance.game.match import SeatedMatch
 from balance.isolation.child import heartbeat
 from balance.params import Param
 from balance.schema import GameInfo, Score
 from balance.seeds import OPPONENT
-from balance.spaces import leaves
+from balance.spaces import Spaces, leaves
 
-SEAT = Param("seat", 1, 1, help="where the agent sits, from 1")
+
+class SeatParam(Param):
+    """The type of our `seat` parameter, which tells it from a game's own parameter of that name."""
+
+
+SEAT = SeatParam("seat", 1, 1, help="where the agent sits, from 1")
 WINS = "wins"
 SCORE = Score(WINS, 0.0, 1.0)
 CAUSES = ("won", "lost", "drawn")
 _MOST_MOVES_OF_OTHERS = 10_000  # in a row
+_SHORTEST_TURN = 0.2  # seconds; a turn-based game gives a frame rate only to pace its pictures
+
+
+def is_slow(step_seconds: float) -> bool:
+    """Return whether steps of this length, which is NaN if unknown, can be turns and not frames."""
+    return not step_seconds < _SHORTEST_TURN
 
 
 def require_seat(seat: int, seats: int) -> None:
-    """Raise InputError unless a game with that many seats has this one, counted from 1."""
+    """Raise InputError unless `seat`, counted from 1, exists in a game with `seats` seats."""
     if seat > seats:
         raise InputError(f"seat = {seat} is out of bounds: the game has {seats}. Use 1 to {seats}.")
 
 
-class SeatedEnv:
-    """A Gymnasium env for one seat of a match. A step lasts until that seat's next move."""
+class SeatedEnv(gymnasium.Env[Any, Any]):
+    """A Gymnasium env for the agent's seat of a match. A step lasts until that seat's next move."""
 
     def __init__(
-        self, match: Match, seat: int = 1, banned: frozenset[int] = frozenset(), names: tuple[str, ...] = ()
+        self,
+        match: SeatedMatch,
+        seat: int = 1,
+        banned: frozenset[int] = frozenset(),
+        names: tuple[str, ...] = (),
+        options: Any = None,
     ) -> None:
+        """`seat` counts from 1. `names` are the actions' names, and `options` are passed to every reset."""
         require_seat(seat, match.seats)
-        self.match, self._banned, self._names = match, banned, names
-        self.unwrapped, self.render = usercode.unwrapped(match.env), match.render
-        self.options: Any = None  # of every reset
+        self.match, self._banned, self._names, self._options = match, banned, names, options
         self._starter: int | None = None
-        self.opponent_for: Callable[[int], Policy] = lambda _: RandomPolicy()  # they are numbered from 1
-        self._views = [
-            SimpleNamespace(observation_space=seen, action_space=copy.deepcopy(acts))
-            for seen, acts in map(match.spaces, range(match.seats))
-        ]
+        self.opponent_for: Callable[[int], Policy] = lambda _: RandomPolicy()  # opponents count from 1
+        self._spaces = list(map(match.spaces, range(match.seats)))
         self.move_to(seat - 1)
 
+    @property
+    def unwrapped(self) -> Any:
+        return usercode.unwrapped(self.match.env)
+
+    def render(self) -> Any:
+        return self.match.render()
+
     def move_to(self, index: int) -> None:
-        """Play another seat, counted from 0, after the next reset."""
-        self.index = index
-        self.observation_space, self.action_space = vars(self._views[index]).values()
+        """Put the agent in another seat, counted from 0, for the next reset."""
+        self.index, own = index, self._spaces[index]
+        self.observation_space, self.action_space = own.observation_space, own.action_space
 
     @property
     def seats_are_alike(self) -> bool:
-        """Whether one network can play in any seat."""
-        shapes = {(*leaves(view.observation_space), *leaves(view.action_space)) for view in self._views}
-        return len(shapes) == 1
+        """Whether all seats have the same spaces, so that one network can play in any."""
+        return len(set(map(Spaces.of, self._spaces))) == 1
 
     def seat(self, index: int, seed: int, number: int = 0) -> Seat:
-        """Return the place of whoever plays that seat."""
-        match, view, legal = self.match, self._views[index], None
-        if can_mask(action := list(leaves(view.action_space))):
+        """Return the `Seat` at `index` for a policy. `number` is 0 for the agent; opponents count from 1."""
+        match, spaces, legal = self.match, self._spaces[index], None
+        if match.has_masks and can_mask(action := list(leaves(spaces.action_space))):
             banned = self._banned if index == self.index else frozenset()
             legal = LegalActions(match.mask, action[0], self._names, banned)
         ban = self.index, self._banned
-        return Seat(view, seed, number, legal=legal, state=lambda: match, ban=ban, starter=self._starter)
+        return Seat(spaces, seed, number, legal=legal, state=lambda: match, ban=ban, starter=self._starter)
 
-    def first_state(self, seed: int, score_key: str = "") -> Match:
-        """Begin the match, and return it. With a `score_key`, that is what search plays for from now on."""
-        match = self.match
-        match.reset(seed, self.options)
-        match.seed, match.moves = seed, []
-        match.counts_wins = score_key != "return" if score_key else match.counts_wins
-        return match
+    def first_state(self, seed: int) -> SeatedMatch:
+        """Reset the match, and return it before anyone has moved."""
+        self.match.reset(seed, self._options)
+        self.match.seed, self.match.moves = seed, []
+        return self.match
 
-    def reset(self, seed: int = 0) -> tuple[Any, Any]:
-        """Begin the match, and let the others play until it is this seat's move."""
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        """Begin the match, and let the opponents play until it is the agent's move."""
+        seed = seed or 0
         match, self._opponents = self.first_state(seed), dict[int, Policy]()
         self._starter = match.starter()
         for number, index in enumerate((at for at in range(match.seats) if at != self.index), 1):
@@ -89,7 +106,7 @@ class SeatedEnv:
         return match.observation(self.index), match.info(self.index)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Any]:
-        """Play this seat's move, and then the others'."""
+        """Play the agent's move, and then the opponents' moves until it is the agent's again."""
         match, before = self.match, self._paid
         self._play(action)
         self._let_others_play()
@@ -97,14 +114,14 @@ class SeatedEnv:
         return match.observation(self.index), self._paid - before, *self.ended(), match.info(self.index)
 
     def ended(self) -> tuple[bool, bool]:
-        """Return `terminated` and `truncated`, once the others have played."""
+        """Return Gymnasium's `terminated` and `truncated` for the agent, once the opponents have played."""
         if self.match.player != OVER:
-            return False, self.match.player != self.index  # they have moved for ever
+            return False, self.match.player != self.index  # truncated if the opponents never stop moving
         is_capped = self.match.is_capped(self.index)
         return not is_capped, is_capped
 
     def _play(self, action: Any) -> None:
-        space = self._views[self.match.player].action_space
+        space = self._spaces[self.match.player].action_space
         if space.shape == () and hasattr(space, "start"):
             self.match.moves.append(int(action) - int(space.start))
         self.match.step(action)
@@ -119,11 +136,11 @@ class SeatedEnv:
 
 
 class SeatedEpisode(Episode):
-    """An episode of a `SeatedEnv`. Its metrics start with the seat's total reward."""
+    """An episode of a `SeatedEnv`, which is won, lost or drawn by comparing the seats' total rewards."""
 
     def __init__(self, game: GameInfo, env: SeatedEnv, seed: int, max_steps: int) -> None:
-        env.match.counts_wins = game.score_key != "return"
         super().__init__(game, env, seed, max_steps)
+        self.moves = env.match.moves
         if env.match.player == OVER:  # before this seat had a move
             self.is_running, self.terminated = False, env.ended()[0]
             self.reward = env.match.totals[env.index]
@@ -137,7 +154,8 @@ class SeatedEpisode(Episode):
             return super()._score_in_info(last)
         return float(self.env.match.points()[self.env.index])
 
-    def ending(self) -> tuple[str, float, list[float]]:
-        cause = {1: "won", 0: "lost", 0.5: "drawn"}[self.env.match.points()[self.env.index]]
-        cause = cause if cause in self.game.causes else self.game.causes[0]
-        return cause if self.terminated else "capped", self.steps * self.step_seconds, [self.reward]
+    def cause(self) -> str:
+        if not self.terminated:
+            return "capped"
+        result = {1: "won", 0: "lost", 0.5: "drawn"}[self.env.match.points()[self.env.index]]
+        return result if result in self.game.causes else self.game.causes[0]

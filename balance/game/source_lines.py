@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from balance import files
 
@@ -15,7 +15,7 @@ _MAX_BYTES, _LONGEST_LINE = 10_000_000, 500
 
 
 class SourceLine(NamedTuple):
-    """A line that holds a value, cut in three at that value."""
+    """A line of a user's file that holds a parameter's value, split into the value and the text around it."""
 
     file: str
     number: int
@@ -24,17 +24,23 @@ class SourceLine(NamedTuple):
     after: str
 
     @classmethod
-    def at(cls, path: Path, lines: list[str], line: int, start: int, end_line: int, end: int) -> "SourceLine":
-        """Return the one at a place that `ast` gives, whose columns count bytes."""
+    def at(cls, path: Path, lines: list[str], line: int, start: int, end_line: int, end: int) -> Self:
+        """Return the line for a value at a position that `ast` gives, whose columns count bytes."""
         first, last = lines[line - 1].encode(), lines[end_line - 1].encode()
         value = first[start:end] if line == end_line else first[start:] + b" ..."
         return cls(_label(path), line, first[:start].decode().lstrip(), value.decode(), last[end:].decode())
 
     @classmethod
-    def within(cls, path: Path, text: str, start: int, end: int) -> "SourceLine":
-        """Return the one whose value is that part of a file's text."""
+    def within(cls, path: Path, text: str, start: int, end: int) -> Self:
+        """Return the line whose value is `text[start:end]`, where `text` is the whole file."""
         before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
         return cls(_label(path), text.count("\n", 0, start) + 1, before.lstrip(), text[start:end], after)
+
+    @classmethod
+    def matched(cls, path: Path, number: int, match: re.Match[str]) -> Self:
+        """Return the line that a regular expression matched, with its first group as the value."""
+        before, after = match.string[: match.start(1)], match.string[match.end(1) :]
+        return cls(_label(path), number, before.lstrip(), match[1], after)
 
     def with_value(self, value: str) -> str:
         """Return the line's text with another value."""
@@ -42,12 +48,12 @@ class SourceLine(NamedTuple):
 
 
 def _label(path: Path) -> str:
-    """The path from the current folder, if it is within that."""
+    """Return the path relative to the current folder if it is inside that, and otherwise whole."""
     return os.path.relpath(path) if path.resolve().is_relative_to(Path.cwd().resolve()) else str(path)
 
 
 def in_python(path: Path, text: str, name: str, value: object) -> list[SourceLine]:
-    """Return the lines that give a variable, attribute, argument or key of that name this value."""
+    """Return the lines of Python that give `value` to a variable, attribute, argument or key `name`."""
     lines = text.split("\n")
     return [
         SourceLine.at(
@@ -85,7 +91,10 @@ def _assignments(tree: ast.AST) -> Iterator[tuple[object, ast.expr]]:
 
 
 def in_any_language(path: Path, name: str, preset: str, value: object) -> list[SourceLine]:
-    """Return the lines that read as `name = value` or `name: {default: value`, after any preset's name."""
+    """Return the lines of a source file that give a parameter this value, as `name = 3` or `name: 3` do.
+
+    A value counts as Normal's unless the name of another preset comes before it on its line.
+    """
     given = re.compile(
         rf"\b{re.escape(name)}\W{{1,12}}?(?:(?:new\W+)?default\W{{1,8}}?)?({_NUMBER})", re.IGNORECASE
     )
@@ -96,8 +105,7 @@ def in_any_language(path: Path, name: str, preset: str, value: object) -> list[S
             presets = ["normal", *re.findall(r"\b(easy|normal|hard)\b", line[: match.start()].casefold())]
             is_given = re.search(r"[:=,]", line[match.start() : match.start(1)])
             if is_given and presets[-1] == preset.casefold() and float(match[1].replace("_", "")) == value:
-                before, after = line[: match.start(1)].lstrip(), line[match.end(1) :]
-                found.append(SourceLine(_label(path), number, before, match[1], after))
+                found.append(SourceLine.matched(path, number, match))
     return found
 
 
@@ -108,12 +116,12 @@ def in_spec(reference: str, name: str, preset: str) -> list[SourceLine]:
     path, table, found = Path(reference).expanduser(), "", []
     name, preset = re.escape(name), re.escape(preset)
     keys = [rf"presets\W+{preset}\W(.*\W)?{name}"]
-    keys += [rf"(args|options)\W(.*\W)?{name}", rf"params\W+{name}\W(.*\W)?default"] * (preset == "Normal")
+    if preset == "Normal":
+        keys += [rf"(args|options)\W(.*\W)?{name}", rf"params\W+{name}\W(.*\W)?default"]
     for number, line in enumerate(files.read_text(path, _MAX_BYTES).splitlines(), 1):
         table = heading[1] if (heading := _TABLE.match(line)) else table
         for value in re.finditer(rf"=\s*({_NUMBER})", line.partition("#")[0]):
             key = f"{table}.{line[: value.start()]}".strip(".\"' \t")
             if re.fullmatch("|".join(keys), key, re.IGNORECASE):
-                before, after = line[: value.start(1)].lstrip(), line[value.end(1) :]
-                found.append(SourceLine(_label(path), number, before, value[1], after))
+                found.append(SourceLine.matched(path, number, value))
     return found

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from balance.evaluation.search import tape as tapes
-from balance.evaluation.search.dice import Dice, keeping_globals
+from balance.evaluation.search.generators import Generators, keeping_globals
 from balance.evaluation.search.tape import Tape, Taping
 from balance.seeds import seed_globals
 
@@ -61,9 +61,9 @@ def test_taping_changes_no_draw_and_replays_all_of_them(name, seed):
         return [np.asarray(call(source)).tolist() for call in calls]
 
     with keeping_globals():
-        plain, recorded, dice, taping = drawn(seed), Tape({}, {}, {}, None), Dice(), Taping("")
+        plain, recorded, generators, taping = drawn(seed), Tape({}, {}, {}, None), Generators(), Taping("")
         with taping, tapes.playing(recorded):
             assert drawn(seed) == plain
-        with taping, tapes.playing(Tape(recorded.made, {}, {}, dice)):
+        with taping, tapes.playing(Tape(recorded.made, {}, {}, generators)):
             assert drawn(seed + 1) == plain
         assert drawn(seed + 1) != plain

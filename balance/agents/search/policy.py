@@ -19,7 +19,7 @@ Samplers = Callable[[Any, Random], AbstractContextManager[Sampler]]  # from the 
 
 
 class SearchPolicy(Policy):
-    """Plays `budget` playouts for each move, of at most `horizon` moves. It adds to the `records`."""
+    """Chooses each move by `budget` playouts of at most `horizon` moves, whose results go into `records`."""
 
     def __init__(self, samplers: Samplers, records: Records, budget: int, horizon: int) -> None:
         self._samplers, self._records, self._budget, self._horizon = samplers, records, budget, horizon

@@ -1,4 +1,4 @@
-"""What playouts have shown of each action, which guides later playouts."""
+"""Statistics of how well each action did in playouts, which guide later playouts."""
 
 from collections import defaultdict
 from functools import partial
@@ -11,7 +11,7 @@ _MOST_KEPT_PLAYOUTS = 200  # of a record that is carried over, so that it can fo
 
 
 class Records:
-    """The mean gain of the playouts in which an action was taken, in each context."""
+    """The mean gain of the playouts in which a player took an action, by that player's previous action."""
 
     def __init__(self, earlier: Gains = ()) -> None:
         self.gains: defaultdict[Context, defaultdict[int, float]] = defaultdict(partial(defaultdict, float))
@@ -21,13 +21,13 @@ class Records:
             self.gains[context][action], self._counts[context, action] = gain, count
 
     def add(self, context: Context, action: int, gain: float) -> None:
-        """Count one more playout."""
+        """Count one playout in which `action` was taken in `context`, and which beat the mean by `gain`."""
         self._counts[context, action] = count = self._counts[context, action] + 1
         gains = self.gains[context]
         gains[action] += (gain - gains[action]) / (count + _PRIOR_PLAYOUTS)
 
     def kept(self) -> Gains:
-        """Return them as plain data, for other episodes to start from."""
+        """Return the records as plain data, for other episodes to start from."""
         return tuple(
             (context, action, round(self.gains[context][action], 6), min(count, _MOST_KEPT_PLAYOUTS))
             for (context, action), count in sorted(self._counts.items())

@@ -1,4 +1,4 @@
-"""A game as search sees it."""
+"""The interfaces through which tree search sees a game."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -7,7 +7,7 @@ OVER = -1
 
 
 class State(Protocol):
-    """A moment of an episode. Players and actions are numbered from 0."""
+    """A position in an episode, as search sees it. Players and actions are numbered from 0."""
 
     player: int  # whose move it is, or OVER
     is_simultaneous: bool  # players choose one after another, but do not see what the others chose
@@ -17,34 +17,34 @@ class State(Protocol):
         """The most that a player can get; infinite if unknown."""
 
     def legal_actions(self) -> Sequence[int]:
-        """Return those of the player whose move it is."""
+        """Return the legal actions of the player to move."""
 
     def apply(self, action: int, /) -> None:
-        """Play that player's move, and any chance that follows."""
+        """Play an action for the player to move, and any chance events that follow."""
 
     def returns(self) -> Sequence[float]:
-        """Return each player's score so far, of which more is better."""
+        """Return each player's score so far, where higher is better."""
 
     def observation(self, seat: int, /) -> Any:
         """Return what a player sees."""
 
 
 class Sampler(Protocol):
-    """Gives states that the player to move cannot tell from the true one, each with dice of its own."""
+    """Samples states that the player to move cannot tell from the true one, each with new random draws."""
 
     hides_moves: bool = False  # a player may not see what another chose
 
     def __call__(self) -> State:
-        """Return a new one, which is good until the next call."""
+        """Return a newly sampled state, which is valid until the next call."""
 
     def sight(self, state: State) -> object:
-        """Return a key for what the player to move sees in one of them."""
+        """Return a hashable key for what the player to move sees in a sampled state."""
 
     def has_chance(self) -> bool:
-        """Return whether they have differed so far, or rolled dice."""
+        """Return whether the sampled states have differed so far, or have made any random draw."""
 
     def is_moot(self, actions: Sequence[int]) -> bool:
-        """Return whether it is known to make no difference which of these is played now."""
+        """Return whether all these actions are known to have the same effect now."""
 
 
 class WithBan:
@@ -56,13 +56,13 @@ class WithBan:
         self.is_simultaneous, self.best_return = state.is_simultaneous, state.best_return
 
     def legal_actions(self) -> Sequence[int]:
-        """Return those of the player whose move it is."""
+        """Return the legal actions of the player to move, without the banned ones if any others are left."""
         legal = self._state.legal_actions()
         if self.player != self._banned_player:
             return legal
         return [action for action in legal if action not in self._banned] or legal
 
     def apply(self, action: int) -> None:
-        """Play that player's move."""
+        """Play an action for the player to move."""
         self._state.apply(action)
         self.player = self._state.player

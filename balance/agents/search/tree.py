@@ -1,7 +1,7 @@
 """Monte Carlo tree search over sampled states.
 
-A node stands for a line of actions, whatever the dice and the hidden cards (Cowling, Powley and Whitehouse's
-information set search). What followed the same sight at a node counts first, so that looking can pay.
+A node stands for a line of actions, whatever the random draws and the hidden cards (Cowling, Powley and
+Whitehouse's information set search). A node also keeps its results by observation, so that looking can pay.
 Playouts favour actions that did well after the same action before (Tak's N-grams).
 Where nothing is left to chance, playouts are random and won and lost lines are proved (Winands's solver).
 """
@@ -31,7 +31,7 @@ class _Node:
 
 
 class Tree:
-    """The search for one move."""
+    """The search tree for choosing one move."""
 
     def __init__(
         self,
@@ -42,27 +42,24 @@ class Tree:
         may_prove: bool,
         sampler: Sampler,
     ) -> None:
-        """A playout stops after `horizon` moves."""
+        """`draw` gives uniform random numbers. `may_prove` says that nothing is left to chance."""
         (self._player, self._last), self._records, self._draw, self._horizon = context, records, draw, horizon
         self._may_prove, self._root, self._sampler = may_prove, _Node(), sampler
         self._roots = defaultdict(
             _Node, {self._player: self._root}
-        )  # the others' serve if moves are simultaneous
+        )  # one for each player if moves are hidden
         self._least, self._most, self._count = math.inf, -math.inf, 0
         self._means: defaultdict[int, float] = defaultdict(float)
 
     @property
     def is_proven(self) -> bool:
-        """Whether more playouts could change nothing."""
+        """Whether the root's result under best play is known, so that more playouts could change nothing."""
         return self._root.proven is not None
 
     def add_playout(self, state: State) -> None:
         """Follow the tree from a new state, add a node, play on to the end, and count the result."""
-        gains, draw, is_apart = (
-            self._records.gains,
-            self._draw,
-            state.is_simultaneous or self._sampler.hides_moves,
-        )
+        gains, draw = self._records.gains, self._draw
+        is_apart = state.is_simultaneous or self._sampler.hides_moves
         sighted: list[tuple[_Results, int, int]] = []
         places: dict[int, _Node | None] = {}
         path: list[tuple[_Node, _Node, int, Sequence[int]]] = []
@@ -162,7 +159,7 @@ class Tree:
 
 
 def _play_at_random(state: State, draw: Callable[[], float], most: int) -> int:
-    """Returns how many moves were played."""
+    """Play up to `most` random moves, and return how many were played."""
     for count in range(most):
         if state.player == OVER:
             return count
@@ -172,10 +169,9 @@ def _play_at_random(state: State, draw: Callable[[], float], most: int) -> int:
 
 
 def _prove(node: _Node, returns: Sequence[float], player: int, legal: Sequence[int], best: float) -> None:
-    """A node is proved by a child that could not be better, or by all its children."""
+    """Mark a node as proven if this proven child has the best possible return, or if all its children are."""
+    proofs = [child.proven for child in node.children.values() if child.proven is not None]
     if returns[player] >= best:
         node.proven = returns
-    elif len(proofs := [one.proven for one in node.children.values() if one.proven is not None]) == len(
-        legal
-    ):
+    elif len(proofs) == len(legal):
         node.proven = max(proofs, key=lambda proof: proof[player])

@@ -1,4 +1,4 @@
-"""A person's attempt at a puzzle: a short and noisy look ahead, a move, a new start when stuck, giving up."""
+"""A model of a person's attempt at a puzzle: a short, noisy look ahead, restarts, and giving up."""
 
 import heapq
 import math
@@ -15,10 +15,10 @@ _NOISE, _SLIPS = rng.PLAYER + 10, rng.PLAYER + 11
 def attempt(
     positions: Positions, budget: int, slip_rate: float, patience: int, seed: int
 ) -> tuple[list[int], int]:
-    """Return the moves that stand at the end, and the effort: how many positions were thought about.
+    """Simulate one attempt, and return the moves since its last restart and the positions considered in all.
 
-    The player thinks about `budget` positions before each move, and gives up after `patience` in all.
-    They see a move that loses at once, but not one that only makes the puzzle unsolvable.
+    The player considers `budget` positions before each move, and gives up after `patience` in all. They see a
+    move that loses at once, but not one that only makes the puzzle unsolvable.
     """
     arrays = positions.status, positions.first, positions.target, positions.gain
     line, effort = _attempt(*arrays, int(budget), float(slip_rate), int(patience), int(seed))

@@ -1,4 +1,4 @@
-"""The solver as a policy. It thinks the whole attempt through first, then plays the moves that stand."""
+"""The puzzle solver as a policy. It plans a whole attempt first, and then plays its moves."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -15,11 +15,11 @@ _MEASURED_ATTEMPTS, _MOST_EFFORT = 200, 10_000
 
 
 class OffCourse(ValueError):
-    """A game did not do what it had done when its positions were explored."""
+    """A move led to a different position than it did when the puzzle was explored."""
 
 
 class SolverPolicy(Policy):
-    """With no limit, it plays a shortest win. `key_of` gives an observation's key among the positions."""
+    """Plays a shortest solution or, given a budget, slip rate or patience, a simulated person's attempt."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class SolverPolicy(Policy):
         return int(self._seat.env.action_space.start) + int(positions.action[move])
 
     def measures(self) -> dict[str, float]:
-        """Return the level's measures, with the usual effort that a win takes."""
+        """Return the level's difficulty measures, including the typical effort that a solution takes."""
         return _measures(self.positions)
 
 

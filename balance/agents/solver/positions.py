@@ -1,4 +1,4 @@
-"""A puzzle's positions and the moves between them, and what those show of how hard it is."""
+"""A puzzle's positions and the moves between them, and the difficulty measures that follow from those."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _DISCOUNT, _WALK_STEPS = 0.98, 300
 
 @dataclass(frozen=True, eq=False)
 class Positions:
-    """Position 0 is the start. The moves from position i are those from `first[i]` to `first[i + 1]`."""
+    """A puzzle's graph of positions. 0 is the start, and position i has the moves `first[i]:first[i + 1]`."""
 
     keys: np.ndarray  # of each position, to recognise it in play
     status: np.ndarray
@@ -22,7 +22,7 @@ class Positions:
     action: np.ndarray  # of each move, from 0
     target: np.ndarray
     gain: np.ndarray  # its reward, in units of the usual one
-    is_whole: bool  # or else there were too many to visit
+    is_whole: bool  # False if there were too many positions to visit
 
     @cached_property
     def source(self) -> np.ndarray:
@@ -39,7 +39,7 @@ class Positions:
 
     @cached_property
     def moves_to_win(self) -> np.ndarray:
-        """The fewest from each position; infinite at a dead end."""
+        """The fewest moves to a win from each position; infinite at a dead end."""
         return self._cost_to_win(np.ones(len(self.target)))
 
     @property
@@ -48,7 +48,7 @@ class Positions:
         return math.isfinite(self.moves_to_win[0])
 
     def shortest(self) -> list[int]:
-        """Return the moves of a shortest win. Of equal ones it takes a move that the last made possible."""
+        """Return the moves of a shortest win. On a tie, it prefers an action that has just become legal."""
         line, here, before = list[int](), 0, set[int]()
         while self.status[here] != WON:
             moves = range(self.first[here], self.first[here + 1])
@@ -60,7 +60,7 @@ class Positions:
         return line
 
     def measures(self) -> dict[str, float]:
-        """Return the numbers on a solved puzzle that docs/people.md describes."""
+        """Return the difficulty measures of a solvable puzzle, which docs/people.md describes."""
         is_live = np.isfinite(self.moves_to_win)
         every, playable, sound = (
             np.bincount(self.source, counted, len(is_live))[self.source]
@@ -81,7 +81,7 @@ class Positions:
         }
 
     def _chance_without_thought(self) -> float:
-        """Of a win, for a player who leans to the moves that gain, avoids a plain loss, and tires."""
+        """Return the win probability of a player who favours rewards and avoids losses, but never plans."""
         appeal = np.exp(self.gain.clip(-20, 20)) * (self.status[self.target] != LOST)
         totals = np.bincount(self.source, appeal, len(self.status))[self.source]
         step, is_won = self._matrix(_DISCOUNT * appeal / totals.clip(1e-300)), self.status == WON

@@ -11,7 +11,7 @@ OBSERVATION_SIZE = _NEAREST * _EACH + _OWN + 2 * _FEELERS
 
 @long_rule
 def _note(out: Pointer, way: float, across: float, down: float, run: float, fall: float) -> None:
-    """Put a hazard among the nearest, which are kept in order. Sideways is towards where the route leads."""
+    """Insert a hazard into the observation's sorted list of the nearest. Its x counts along the route."""
     nearness, at = 1 - (abs(across) + _UPWARDS * abs(down)) / _SIGHT, _NEAREST
     while at > 0 and out[(at - 1) * _EACH] < nearness:
         at -= 1

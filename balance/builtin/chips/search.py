@@ -12,7 +12,7 @@ Spot = tuple[int, int]
 
 
 def shortest(rows: Rows) -> list[Spot] | None:
-    """Return a shortest solution's tiles, or None: Held and Karp's tour of the chips, or straight out."""
+    """Return the tiles of a shortest solution, or None. It orders the chips by Held and Karp's method."""
     tiles = {(x, y): tile for y, row in enumerate(rows) for x, tile in enumerate(row)}
     start, chips, exits = ([spot for spot in tiles if tiles[spot] == mark] for mark in "1ce")
 

@@ -11,7 +11,7 @@ _FAILED = -1.0
 
 @long_rule
 def _landing(s: Record, p: Record, hero: Hero, step: int, way: int, steer: int, hold: int) -> float:
-    """Return the x of a safe landing, or _FAILED, if the hero steers and holds jump for so many frames."""
+    """Return the x of a safe landing, or _FAILED, after steering `steer` frames and holding jump `hold`."""
     for frame in range(_LONG):
         step += 1
         hero = moved(s, p, hero, way * (frame < steer) + JUMP * (frame < hold), step)

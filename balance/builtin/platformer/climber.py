@@ -33,7 +33,7 @@ def _onwards(s: Record, p: Record, hero: Hero) -> int:
 
 @long_rule
 def _frames_alive(s: Record, p: Record, delay: int, action: int, hold: int, room: float) -> int:
-    """Go on for `delay` frames, hold the action, and go on again. Returns the frames lived, or _SAFE."""
+    """Return the frames lived, or _SAFE, if the hero holds `action` after `delay` frames on its route."""
     hero = hero_of(s)
     for frame in range(delay + hold + _AFTER + FRAMES):
         if frame >= delay + hold + _AFTER and hero.fall <= 0:
@@ -59,7 +59,7 @@ def _frames_alive(s: Record, p: Record, delay: int, action: int, hold: int, room
 
 @rule
 def act(s: Record, p: Record) -> int:
-    """Go on while that is safe, or while a later jump would be; otherwise jump, wait or go back."""
+    """Follow the route while that is safe, or a later jump would be; otherwise jump, wait or go back."""
     onwards = _onwards(s, p, hero_of(s))
     ahead = onwards % JUMP or (LEFT if s.facing < 0 else RIGHT)
     back, best, longest = LEFT + RIGHT - ahead, onwards, -1

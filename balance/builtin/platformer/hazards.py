@@ -16,7 +16,7 @@ _ROAM = 3  # tiles that a flame goes either way
 
 @rule
 def _add_point(s: Record, column: int, row: int) -> None:
-    """Lead the last track on to the middle of something that rests in that tile."""
+    """Extend the newest track to the centre of a hazard that rests in this tile."""
     at, track = s.points, s.tracks - 1
     if at < world.MAX_POINTS:
         s.point_x[at], s.point_y[at] = (s.left[column] + s.left[column + 1]) / 2, row + 1 - SIZE / 2
@@ -40,7 +40,7 @@ def _is_open(p: Record, column: int, row: int) -> bool:
 
 @rule
 def _roll(s: Record, p: Record, column: int, row: int) -> None:
-    """A barrel rolls towards the middle at first, turns back after each fall, and breaks at a wall."""
+    """Lay a barrel's track: towards the middle at first, turning back after each fall, ending at a wall."""
     way = 1 if 2 * column < p.width else -1
     for _ in range(world.MOST_FALLS):
         while _is_open(p, column + way, row) and world.holds_up(p, column, row + 1):
@@ -88,7 +88,7 @@ def lay_tracks(s: Record, p: Record) -> None:
 
 @rule
 def _pace(s: Record, p: Record, track: int) -> tuple[float, float]:
-    """Return the track's hazards a frame, and their tiles a frame."""
+    """Return how many hazards a track releases per frame, and their speed in tiles per frame."""
     if s.track_kind[track] == THROWER:
         return p.barrel_rate / FRAMES, p.barrel_speed / FRAMES
     return p.rock_rate / FRAMES, p.rock_speed / FRAMES
@@ -101,7 +101,7 @@ def _length(s: Record, track: int) -> float:
 
 @rule
 def numbers(s: Record, p: Record, track: int, step: int) -> tuple[int, int]:
-    """Return the range of the numbers of those that may be on a track."""
+    """Return the (start, stop) range of the serial numbers of hazards that may be on a track at `step`."""
     rate, speed = _pace(s, p, track)
     if s.track_kind[track] == FLAME or rate == 0:
         return 0, 1 * (s.track_kind[track] == FLAME)
@@ -110,7 +110,7 @@ def numbers(s: Record, p: Record, track: int, step: int) -> tuple[int, int]:
 
 @long_rule
 def place(s: Record, p: Record, track: int, number: int, step: int) -> tuple[bool, float, float]:
-    """Return whether that hazard is in the scene, and its middle."""
+    """Return whether a track's numbered hazard is in the scene at `step`, and the x and y of its centre."""
     length, offset = _length(s, track), rng.uniform(s.timing, track, 0)
     if s.track_kind[track] == FLAME:
         along = abs((2 * length * offset + step * p.flame_speed / FRAMES) % max(2 * length, 1e-9) - length)
@@ -133,7 +133,7 @@ def place(s: Record, p: Record, track: int, number: int, step: int) -> tuple[boo
 
 @long_rule
 def touched(s: Record, p: Record, x: float, y: float, step: int, margin: float) -> int:
-    """Return the tile that a hazard comes from, if one is within `margin` of the hero at x and y; else 0."""
+    """Return the source tile of a hazard that is within `margin` of a hero at (x, y), or 0 if none is."""
     for track in range(s.tracks):
         first, end = numbers(s, p, track, step)
         for number in range(first, end):

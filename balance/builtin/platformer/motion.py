@@ -29,7 +29,7 @@ class Hero(NamedTuple):
 
 @rule
 def hero_of(s: Record) -> Hero:
-    """Return the hero as the state has it."""
+    """Return the hero's part of the state."""
     return Hero(s.x, s.y, s.fall, s.airborne, s.riding, s.beaten, s.cause)
 
 
@@ -90,7 +90,7 @@ def _steps_on_ladder(s: Record, p: Record, x: float, before: float, y: float) ->
 
 @rule
 def _is_at_goal(s: Record, p: Record, x: float, y: float) -> bool:
-    """A flag is passed at any height, and a prize must be touched."""
+    """Return whether a hero at (x, y) has passed the flag, at any height, or touches the prize."""
     if s.has_prize:
         return bool(
             abs(x + HERO_WIDTH / 2 - s.goal_x - 0.5) < 0.6 and s.goal_row < y < s.goal_row + 1 + HERO_HEIGHT

@@ -9,7 +9,7 @@ from balance.jit import Record, long_rule, rule
 
 @rule
 def floor_row(s: Record, p: Record, x: float, y: float) -> int:
-    """Return the row where the hero stands, or has jumped or climbed from. Over a hole, its own."""
+    """Return the row of the floor that a hero at (x, y) is on or above; over a hole, the hero's own row."""
     column, own = column_at(s, p, x + HERO_WIDTH / 2), math.floor(y - 0.01)
     for row in range(own, p.height):
         if world.holds_up(p, column, row + 1):
@@ -42,7 +42,7 @@ def next_stop(s: Record, p: Record, middle: float, row: int) -> tuple[float, int
 
 @long_rule
 def distance_left(s: Record, p: Record, x: float, y: float) -> float:
-    """Return the tiles to walk and climb from there."""
+    """Return how many tiles a hero at (x, y) must still walk and climb to reach the prize."""
     middle, row = x + HERO_WIDTH / 2, floor_row(s, p, x, y)
     distance, is_first = 0.0, True
     while True:

@@ -15,7 +15,7 @@ TERMS = ("progress", "cleared", "death", "time", "coin", "stomp")
 
 @rule
 def _observe_movers(s: Record, p: Record, out: Pointer, at: int, count: int, platforms: bool) -> None:
-    """Write, for enemies or platforms from left to right, a 1, the place and the velocity."""
+    """Write a presence flag, position and velocity for `count` enemies or platforms, left to right."""
     for place in range(at, at + count * _EACH):
         out[place] = 0
     seen = 0

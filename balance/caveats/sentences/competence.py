@@ -1,4 +1,4 @@
-"""Caveats about how well an agent plays."""
+"""The wording of caveats about how well an agent plays."""
 
 _NO_BETTER = (
     "The profile of {agent} means little: on Normal it does not clearly beat {rival} ({scores:mean} "

@@ -1,4 +1,4 @@
-"""Caveats about a game and its parameters."""
+"""The wording of caveats about a game and its parameters."""
 
 _OUR_CLOCKS = (
     "A pygame script that is given as --game FILE.py has all its clocks on the game's time, and an Adapter "

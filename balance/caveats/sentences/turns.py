@@ -1,4 +1,4 @@
-"""Why the review of a game of turns cannot tell, and what is most likely to cure that."""
+"""The wording of caveats that say why a turn-based game's review has no answer, and what to try."""
 
 SENTENCES = {
     "one_game": "Every seed repeats the same game, which counts once. To vary it: {command}",

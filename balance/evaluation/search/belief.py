@@ -12,21 +12,21 @@ from random import Random
 from typing import Any, NamedTuple
 
 from balance.errors import Failure
-from balance.evaluation.search.dice import Dice
+from balance.evaluation.search.generators import Generators
 from balance.evaluation.search.tape import Address, Draw, Tape
 from balance.evaluation.search.worlds import MOVE, History, World
 
 _SEED = (-1, 0, 0)  # the address of the episode's seed, which stands for any draws that are not taped
 _FEW_PLACES = 12  # in a shuffle, among which each pair is judged by itself
-_PARDON_TRIALS = 4
+_CLEARING_TRIALS = 4
 _MOST_STEPS = 150_000  # of replays, for one world
 
 
 class Stuck(Failure):
-    """No other world was found that fits."""
+    """No other world was found that fits what the player has seen."""
 
     def __init__(self) -> None:
-        super().__init__("search found no other way to deal what its player has not seen")
+        super().__init__("search could not resample what its player has not seen")
 
 
 class _Edit(NamedTuple):
@@ -36,21 +36,21 @@ class _Edit(NamedTuple):
 
 
 class _Shuffle:
-    """Which places of a shuffle may swap unnoticed: any two `loose` ones that are not `apart`."""
+    """Tracks which places of a shuffle can swap unnoticed: any two `loose` ones that are not `apart`."""
 
     def __init__(self, count: int) -> None:
         self.loose, self.suspects = list(range(count)), list[int]()
         self.apart: set[frozenset[int]] = set()
 
     def swaps(self, order: list[int], random: Random) -> Iterator[tuple[int, int]]:
-        """Yield swaps that shuffle the loose places, by Fisher and Yates's method if some must stay apart."""
+        """Yield swaps that shuffle the loose places, without ever swapping two that must stay apart."""
         if self.apart:
             for count, place in enumerate(self.loose, 1):
                 partners = [each for each in self.loose[:count] if frozenset((place, each)) not in self.apart]
                 if (other := random.choice(partners)) != place:
                     yield place, other
             return
-        # From sorted cards, so that the same dice give the same result whatever the true order.
+        # From sorted cards, so that the same seed gives the same result whatever the true order.
         held = {place: order[place] for place in sorted(self.loose)}
         where = {card: place for place, card in held.items()}
         for place, card in zip(list(held), random.sample(sorted(where), len(where)), strict=True):
@@ -59,7 +59,7 @@ class _Shuffle:
                 yield place, other
 
     def blame(self, place: int, other: int) -> None:
-        """Take note that this swap was noticed. A long shuffle sets both aside, until one is cleared."""
+        """Record that the player noticed this swap. In a long shuffle, both places become suspects."""
         if self.apart or len(self.loose) <= _FEW_PLACES:
             self.apart.add(frozenset((place, other)))
             self.loose, self.suspects = self.loose + self.suspects, []
@@ -69,63 +69,62 @@ class _Shuffle:
 
 
 class Belief:
-    """One player's, through one episode: what it learns of the draws that were seen holds for later moves.
+    """Samples worlds that fit one player's history, and remembers through an episode which draws they saw.
 
-    A draw that was partly seen, as a number of which the player knows a bound, changes only by `stirs`: so
-    many small proposals for each such draw.
+    A draw that was partly seen, such as a number with a known bound, changes only by small proposals.
+    `proposals` says how many are made for each such draw.
     """
 
     _history: History
     _world: World
 
-    def __init__(self, stirs: int, dice: Dice) -> None:
-        self.stirs, self._dice, self._random = stirs, dice, dice.python
+    def __init__(self, proposals: int, generators: Generators) -> None:
+        self.proposals, self._generators, self._random = proposals, generators, generators.python
         self._seen: set[tuple[Address, int]] = set()
         self._shuffles: dict[tuple[Address, int], _Shuffle] = {}
-        self._lucky: list[int] = []  # seeds that fitted at the last move
+        self._fitting_seeds: list[int] = []  # seeds that fitted at the last move
         self.replays = self._turns = 0
 
     @property
     def needs_seed(self) -> bool:
-        """Whether the player has seen draws that are not taped, so that only a lucky seed can fit."""
+        """Whether the player has seen draws that are not taped, so seeds must be tried until one fits."""
         return (_SEED, 0) in self._seen
 
     def worlds(self, history: History, most_steps: int = _MOST_STEPS) -> Iterator[tuple[World, Any]]:
-        """Yield worlds without end, each with its state, which is good until the next. May raise Stuck."""
+        """Yield (world, state) pairs without end; a state is valid until the next. May raise Stuck."""
         self.follow(history, most_steps)
         self.settle()
-        stirs = self.stirs * len(self._noticed())
-        likely = self._lucky if len(history.views) > self._turns else []
-        self._lucky, self._turns = [], len(history.views)
+        proposals = self.proposals * len(self._noticed())
+        likely = self._fitting_seeds if len(history.views) > self._turns else []
+        self._fitting_seeds, self._turns = [], len(history.views)
         while True:
-            self.stir(stirs)
-            while self.needs_seed and not self._keep(
-                [_Edit(_SEED, likely.pop()) if likely else self._new_seed()]
-            ):
-                pass
+            self.propose(proposals)
+            while self.needs_seed:
+                if self._keep([_Edit(_SEED, likely.pop()) if likely else self._new_seed()]):
+                    break
             state = self.settle()
-            self._lucky.append(self._world.seed)
+            self._fitting_seeds.append(self._world.seed)
             yield self._world, state
-            stirs, self._start = min(stirs, self.stirs), history.steps
+            proposals, self._start = min(proposals, self.proposals), history.steps
 
     def follow(self, history: History, most_steps: int) -> None:
-        """Start from the true world of a history, for `settle` and `stir`."""
+        """Restart the chain at a history's true world, and allow it `most_steps` steps of replay."""
         self._history, self._world, self._most_steps = history, history.truth, most_steps
         self._start = history.steps
 
     @property
     def world(self) -> World:
-        """The one that the chain is at."""
+        """The Markov chain's current world."""
         return self._world
 
     def copy(self) -> "Belief":
-        """Return one that knows what this does now."""
-        other = Belief(self.stirs, self._dice)
+        """Return a new belief with the same knowledge of which draws were seen."""
+        other = Belief(self.proposals, self._generators)
         other._seen, other._shuffles = set(self._seen), copy.deepcopy(self._shuffles)
         return other
 
     def round_start(self) -> Address | None:
-        """Return the first of the moves that earlier seats have just made unseen, as if at the same time."""
+        """Return the address of the first move that earlier seats have just made unseen; None if none did."""
         start, turns = None, len(self._history.views) - 1
         for address, draw in reversed(list(self._history.truth.draws.items())):
             is_unseen = address[0] == turns and draw.call == MOVE and (address, 0) not in self._seen
@@ -135,7 +134,7 @@ class Belief:
         return start
 
     def settle(self) -> Any:
-        """Draw again all that is not known to have been seen, and return the state."""
+        """Resample every draw that the player is not known to have seen, and return the resulting state."""
         while True:
             edits = self._all_edits()
             world, state = self._try(edits, {})
@@ -143,11 +142,11 @@ class Belief:
                 self._blame(edits, world)
                 continue
             self._world = world
-            if not self._pardon():
+            if not self._clear_suspects():
                 return state
 
-    def stir(self, count: int) -> None:
-        """Make so many small proposals, to the draws that were noticed."""
+    def propose(self, count: int) -> None:
+        """Propose `count` small edits to draws that the player noticed, and keep those that still fit."""
         noticed, random = self._noticed(), self._random
         for _ in range(count if noticed else 0):
             address, place = random.choice(noticed)
@@ -156,15 +155,11 @@ class Belief:
                 edits = [_Edit(address, place % len(places), random.choice(places))]
                 while random.random() < 0.3:
                     edits.append(_Edit(address, random.choice(places), random.choice(places)))
-            else:  # alone, or with some or all of the same move's, as for two dice whose sum was seen
+            else:  # alone, or with some or all of the same move's, as for two rolls whose sum was seen
                 share = random.choice((0.0, 0.5, 1.0))
-                peers = (
-                    each for each in self._seen if each[0][:2] == address[:2] and each != (address, place)
-                )
-                edits = [
-                    _Edit(address, place),
-                    *(_Edit(*each) for each in sorted(peers) if random.random() < share),
-                ]
+                peers = [each for each in self._seen - {(address, place)} if each[0][:2] == address[:2]]
+                edits = [_Edit(address, place)]
+                edits += [_Edit(*each) for each in sorted(peers) if random.random() < share]
             self._keep(edits)
 
     def _noticed(self) -> list[tuple[Address, int]]:
@@ -186,17 +181,15 @@ class Belief:
         edits = [] if self.needs_seed else [self._new_seed()]
         for address, draw in self._world.draws.items():
             if draw.kind == "order":
-                edits += [
-                    _Edit(address, *pair)
-                    for pair in self._shuffle_at(address, draw).swaps(draw.value, self._random)
-                ]
+                swaps = self._shuffle_at(address, draw).swaps(draw.value, self._random)
+                edits += [_Edit(address, *pair) for pair in swaps]
             else:
                 places = range(draw.value.size if draw.kind == "array" else 1)
                 edits += [_Edit(address, place) for place in places if (address, place) not in self._seen]
         return edits
 
     def _try(self, edits: Sequence[_Edit], donor: Any) -> tuple[World, Any]:
-        """The edited world, as far as it fits, and its state if it fits to the end."""
+        """Replay with the edits. Return the world as far as it fits, and its state if it all fits."""
         if self._history.steps - self._start > self._most_steps:
             raise Stuck
         seed, draws, stale = self._world.seed, dict(self._world.draws), defaultdict(list)
@@ -211,7 +204,7 @@ class Belief:
             elif draw and (draw.kind == "whole" or (draw.kind == "array" and place < draw.value.size)):
                 stale[address].append(place)
         self.replays += 1
-        state = self._history.replay(seed, tape := Tape(draws, stale, donor, self._dice), self._random)
+        state = self._history.replay(seed, tape := Tape(draws, stale, donor, self._generators), self._random)
         return World(seed, tape.made), state
 
     def _keep(self, edits: Sequence[_Edit]) -> bool:
@@ -237,12 +230,12 @@ class Belief:
         else:
             self._shuffle_at(address, self._world.draws[address]).blame(place, other)
 
-    def _pardon(self) -> bool:
-        """Make loose again each suspect that swaps unnoticed with loose places. Returns if there were any."""
+    def _clear_suspects(self) -> bool:
+        """Free each suspect place that swaps unnoticed with loose ones. Returns if there were suspects."""
         suspected = [(address, each) for (address, _), each in self._shuffles.items() if each.suspects]
         for address, shuffle in suspected:
             for place in shuffle.suspects:
-                partners = self._random.sample(shuffle.loose, _PARDON_TRIALS)
+                partners = self._random.sample(shuffle.loose, _CLEARING_TRIALS)
                 if all(self._keep([_Edit(address, place, other)]) for other in partners):
                     shuffle.loose.append(place)
             shuffle.suspects = []

@@ -1,24 +1,30 @@
-"""Copying a game in play. It is pickled once, and each copy is then quick to load."""
+"""Copying a game in play: by pickling it, by its own save and restore, or by replaying it."""
 
 import io
 import logging
 import pickle
 import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import EzPickle
 
 from balance import usercode
-from balance.evaluation.search import dice as generators
-from balance.evaluation.search.dice import Dice
+from balance.evaluation.search.generators import KINDS, Generators, reseed_all
 from balance.game.episode import Episode
+from balance.game.protocol import Game, Restorable
+from balance.params import Values
 from balance.schema import GameInfo
 
+Load = Callable[[], Any]  # returns a state, which is valid only until any Load is called again
+_RESAMPLE = "resample_hidden"
 _SHARED = (
     *(type, types.FunctionType, types.ModuleType, Enum, EnvSpec, GameInfo, logging.Logger, io.IOBase),
     *(type(threading.Lock()), type(threading.RLock())),
@@ -26,11 +32,54 @@ _SHARED = (
 _PLAIN = (int, float, str, bytes, bool, list, tuple, dict, type(None))
 
 
-class Frozen:
-    """An object as it is now. Calling this gives a copy, whose generators are the `dice` if there are any."""
+class Copier(NamedTuple):
+    """Saves states of a game so that they can be loaded many times, with new random draws each time."""
 
-    def __init__(self, original: Any, dice: Dice | None) -> None:
-        pickler = _Pickler(content := io.BytesIO(), dice)
+    saved: Callable[[Any], Load]
+    replays: bool  # `saved` does not work in this game, so a state must be reached by playing again
+    generators: Generators
+
+    def of(self, state: Load) -> Load:
+        """Return a function that loads what `state` gives: from a saved copy, or by calling `state` again."""
+        return partial(reseeded, state, self.generators) if self.replays else self.saved(state())
+
+
+@contextmanager
+def copying(game: Game, values: Values, replays: bool, generators: Generators) -> Iterator[Copier]:
+    """Provide a copier for a game, which uses the game's own save and restore if it has them, or pickling."""
+    if isinstance(game, Restorable):
+        with game.saver(values, generators.python) as saved:
+            yield Copier(saved, replays, generators)
+    else:
+        yield Copier(partial(Frozen, generators=generators), replays, generators)
+
+
+def reseeded(load: Load, generators: Generators) -> Any:
+    """Load a state, and reseed its own random generators from `generators`."""
+    state = load()
+    reseed_all(usercode.unwrapped(state.env), partial(generators.python.getrandbits, 31))
+    return state
+
+
+def can_resample(state: Any) -> bool:
+    """Return whether a state's env has a `resample_hidden` method."""
+    return hasattr(usercode.unwrapped(state.env), _RESAMPLE)
+
+
+def resampled(load: Load, seat: int, generator: np.random.Generator | int) -> Any:
+    """Load a state, and let its env's `resample_hidden`, if any, redraw what `seat` cannot see."""
+    state = load()
+    state.forget_choices(seat)
+    if resample := getattr(usercode.unwrapped(state.env), _RESAMPLE, None):
+        resample(seat, np.random.default_rng(generator))
+    return state
+
+
+class Frozen:
+    """A pickled object. Calling it returns a copy, which draws from `generators` if they are given."""
+
+    def __init__(self, original: Any, generators: Generators | None) -> None:
+        pickler = _Pickler(content := io.BytesIO(), generators)
         pickler.dump(original)
         self.content = content.getvalue()
         members = {"persistent_load": staticmethod(pickler.shared.__getitem__)}
@@ -42,9 +91,10 @@ class Frozen:
 
 
 def saved_in_place(episode: Episode) -> Callable[[], Episode] | None:
-    """Return what puts this very episode back as it is now, if its env has `clone_state` and `restore_state`.
+    """Return a function that puts this very episode back as it is now; None if its env cannot save itself.
 
-    The names are the Arcade Learning Environment's. Wrappers keep little, which is copied shallowly.
+    The env needs `clone_state` and `restore_state`, as in the Arcade Learning Environment. Its wrappers are
+    copied shallowly.
     """
     game = usercode.unwrapped(episode.env)
     if not (hasattr(game, "clone_state") and hasattr(game, "restore_state")):
@@ -64,16 +114,16 @@ def saved_in_place(episode: Episode) -> Callable[[], Episode] | None:
 
 
 class _Pickler(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, dice: Dice | None) -> None:
+    def __init__(self, file: io.BytesIO, generators: Generators | None) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.shared: list[Any] = []
-        self._dice, self._places = dice, dict[int, int]()
+        self._generators, self._places = generators, dict[int, int]()
 
     def persistent_id(self, part: Any) -> int | None:
         if type(part) in _PLAIN:
             return None
-        if self._dice and isinstance(part, generators.KINDS):
-            part = self._dice.like(part)
+        if self._generators and isinstance(part, KINDS):
+            part = self._generators.like(part)
         # A Discrete space is copied, since a game may draw its own opponent's moves from it.
         elif not isinstance(part, (*_SHARED, spaces.Space)) or isinstance(part, spaces.Discrete):
             return None
@@ -83,12 +133,11 @@ class _Pickler(pickle.Pickler):
         return self._places[id(part)]
 
     def reducer_override(self, part: Any) -> Any:
-        """EzPickle would give a new game, and a wrapper's `__getattr__` would recur while it is empty."""
+        """Copy some objects by their attributes: EzPickle would make a new game, and `__getattr__` recur."""
+        forwards = hasattr(type(part), "__getattr__") and not isinstance(part, dict)
         if isinstance(part, Episode):
             members = {name: value for name, value in vars(part).items() if name not in Episode.OF_PLAYERS}
-        elif isinstance(part, EzPickle) or (
-            hasattr(type(part), "__getattr__") and not isinstance(part, dict)
-        ):
+        elif isinstance(part, EzPickle) or forwards:
             members = vars(part)
         else:
             return NotImplemented

@@ -1,7 +1,8 @@
 """Testing whether search would see what its player cannot, and finding the quickest way that does not.
 
 Twins are two states in which a player has done and seen the same. If they play out differently under the same
-dice and moves, something is hidden. The states that search draws must then not tell which twin is true.
+random draws and moves, something is hidden. The states that search samples must then not reveal which twin is
+the true one.
 """
 
 import copy
@@ -16,15 +17,15 @@ from typing import Any, NamedTuple
 from balance import usercode
 from balance.agents.search.state import OVER
 from balance.evaluation.search.belief import Belief, Stuck
-from balance.evaluation.search.samplers import RESAMPLE, Copier, Load, resampled
+from balance.evaluation.search.copies import Copier, Load, can_resample, resampled
 from balance.evaluation.search.worlds import MOVE, History, Opener, World, view
 from balance.game.protocol import Restorable
 from balance.isolation.child import heartbeat
 from balance.seeds import validation_seeds
 
-STIRS = (0, 6, 30)  # the efforts that a belief is tried with
+PROPOSALS = (0, 6, 30)  # the values of `Belief.proposals` to try, cheapest first
 _SEEDS = validation_seeds(300).tolist()
-_WALKS, _WALK_MOVES, _WALK_STEPS, _TWINS_OF_A_WALK, _TWIN_STIRS = 8, 120, 12_000, 4, 24
+_WALKS, _WALK_MOVES, _WALK_STEPS, _TWINS_OF_A_WALK, _TWIN_PROPOSALS = 8, 120, 12_000, 4, 24
 _MOST_STEPS, _MOST_STEPS_FOR_A_SEED = 60_000, 6_000  # for one world; well within what play allows
 _EARLY_MOVES, _TWINS_AT_A_MOVE, _MOST_CANDIDATES, _CANDIDATE_STEPS = 24, 24, 100, 4000
 _SIBLING_WALKS, _SIBLING_MOVES, _SIBLINGS, _SIBLING_TWINS = 3, 60, 200, 3
@@ -35,9 +36,9 @@ _EVIDENCE = 3.3  # standard errors
 
 
 class Finding(NamedTuple):
-    """How search must get its states."""
+    """How search must sample a game's states so that it sees nothing hidden, and any doubt that remains."""
 
-    stirs: int | None = None  # of a belief; None if copies of the true state will do
+    proposals: int | None = None  # of a belief; None if copies of the true state will do
     hides_moves: bool = False
     doubt: str = ""  # "sees" if every way leaked, "unsure" if none could be shown not to
 
@@ -49,25 +50,25 @@ class _Twin(NamedTuple):
 
 
 def find(opener: Opener, copier: Copier, can_replay: bool) -> Finding:
-    """Examine a game from every seat."""
+    """Test a game for leaks from every seat, and return the quickest way of sampling states that has none."""
     seats = [_Examiner(opener, copier, seat, can_replay) for seat in range(opener(0).seats)]
     copies_leak = any(each.leaks(None) for each in seats)
     if not copies_leak and not any(each.is_unsure for each in seats):
         return Finding()
-    efforts = STIRS[1:] if any(each.sees_in_part for each in seats) else STIRS
-    for stirs in efforts if can_replay and not any(each.is_stuck for each in seats) else ():
+    efforts = PROPOSALS[1:] if any(each.sees_in_part for each in seats) else PROPOSALS
+    for proposals in efforts if can_replay and not any(each.is_stuck for each in seats) else ():
         with suppress(Stuck):
-            if not any(each.leaks(stirs) for each in seats):
-                return Finding(stirs, any(each.hides_moves for each in seats))
+            if not any(each.leaks(proposals) for each in seats):
+                return Finding(proposals, any(each.hides_moves for each in seats))
     return Finding(doubt="sees" if copies_leak else "unsure")
 
 
 class _Examiner:
-    """Making one looks for twins from one seat."""
+    """Tests one seat for leaks, using twins: states that look the same to it, yet play out differently."""
 
     def __init__(self, opener: Opener, copier: Copier, seat: int, can_replay: bool) -> None:
         self._opener, self._copier, self._seat = opener, copier, seat
-        self._game, self._dice = opener.game, copier.dice
+        self._game, self._generators = opener.game, copier.generators
         self._pairs: list[tuple[_Twin, _Twin, int]] = []  # with the seed of a future in which they differ
         self._compared = self._steps = self._replays = 0  # futures, their moves, and replays in tests
         self.is_stuck = self.hides_moves = self.sees_in_part = self.is_unsure = self._needs_seed = False
@@ -76,12 +77,15 @@ class _Examiner:
             self._from_seeds()
         if self._needs_seed or self.is_stuck or not can_replay:
             self._from_siblings()
-        if hasattr(usercode.unwrapped(opener(0).env), RESAMPLE):
+        if can_resample(opener(0)):
             self.is_unsure = False  # its author has said what is hidden
         Random(0).shuffle(self._pairs)
 
     def _walk(self, seed: int, own: int, others: int, most: int) -> Iterator[tuple[Any, list[int]]]:
-        """The state and the moves so far at each of the seat's turns, in random play by two seeds."""
+        """Play at random, and yield the state and the moves so far at each of the seat's turns.
+
+        `seed` is the episode's. `own` seeds the seat's choices, and `others` the other players'.
+        """
         choosers, moves = (Random(others).choice, Random(own + 1).choice), list[int]()
         with suppress(*usercode.FAILURES):  # it will fail again in the episodes that count
             state = self._opener(seed)
@@ -93,16 +97,16 @@ class _Examiner:
                 heartbeat.count += 1
 
     def _from_beliefs(self) -> None:
-        """Twins that differ in draws that went unseen, or were seen only in part."""
+        """Find twins by resampling the draws that the seat did not see, or saw only in part."""
         steps = 0
         for number, seed in enumerate(_SEEDS[:_WALKS]):
             if steps > _WALK_STEPS and number > 1:
                 return
             turns = [moves for _, moves in self._walk(seed, seed, seed, _WALK_MOVES >> (number % 2))]
             chosen = Random(seed).sample(turns, min(len(turns), _TWINS_OF_A_WALK))
-            belief = Belief(0, self._dice)
+            belief = Belief(0, self._generators)
             for moves in turns:
-                self._dice.seed(seed + len(moves))
+                self._generators.seed(seed + len(moves))
                 history = History(self._opener, self._seat, seed, moves)
                 try:
                     self._follow(belief, history, moves in chosen or moves is turns[-1])
@@ -118,12 +122,11 @@ class _Examiner:
         belief.settle()
         if not is_compared:
             return
-        settled, _ = next(
-            belief.worlds(history, _MOST_STEPS_FOR_A_SEED if belief.needs_seed else _MOST_STEPS)
-        )
+        most_steps = _MOST_STEPS_FOR_A_SEED if belief.needs_seed else _MOST_STEPS
+        settled, _ = next(belief.worlds(history, most_steps))
         self.hides_moves |= _moves_of(settled) != _moves_of(history.truth)
         belief.follow(history, _MOST_STEPS)
-        belief.stir(_TWIN_STIRS)
+        belief.propose(_TWIN_PROPOSALS)
         self.sees_in_part |= bool(belief.world.differences(history.truth) - {"order"})
         for world in (settled, belief.world):
             if world.seed != history.truth.seed or world.differences(history.truth):
@@ -132,26 +135,24 @@ class _Examiner:
     def _twin(self, history: History, world: World, belief: Belief | None = None) -> _Twin:
         history = copy.copy(history)
         history.truth = world
-        known = belief.copy() if belief else Belief(0, self._dice)
-        return _Twin(partial(history.state_of, world, self._dice), history, known)
+        known = belief.copy() if belief else Belief(0, self._generators)
+        return _Twin(partial(history.state_of, world, self._generators), history, known)
 
     def _from_seeds(self) -> None:
-        """Twins among episodes of many seeds, which owe nothing to a belief's proposals."""
+        """Find twins among the episodes of many seeds, which does not rely on a belief's proposals."""
         first: dict[int, tuple[int, list[int]]] = {}
         found, at_move = [], Counter[int]()
         for seed in _SEEDS:
             key, unmatched = seed % 2, 0
-            for turn, (state, moves) in enumerate(
-                self._walk(seed, seed % 2, seed if seed % 3 else 0, _EARLY_MOVES)
-            ):
+            walk = self._walk(seed, seed % 2, seed if seed % 3 else 0, _EARLY_MOVES)
+            for turn, (state, moves) in enumerate(walk):
                 key = hash((key, view(self._game, state, self._seat)))
                 other = first.setdefault(key, (seed, moves))
                 if other[0] != seed and at_move[turn] < _TWINS_AT_A_MOVE:
                     at_move[turn] += 1
                     found.append((other, (seed, moves)))
-                if (unmatched := unmatched + (other[0] == seed)) > 2 or at_move[
-                    _EARLY_MOVES // 4
-                ] == _TWINS_AT_A_MOVE:
+                unmatched += other[0] == seed
+                if unmatched > 2 or at_move[_EARLY_MOVES // 4] == _TWINS_AT_A_MOVE:
                     break
         budget = self._steps + _CANDIDATE_STEPS
         for pair in Random(0).sample(found, min(len(found), _MOST_CANDIDATES)):
@@ -161,7 +162,7 @@ class _Examiner:
             self._compare(self._twin(ours, ours.truth), self._twin(theirs, theirs.truth))
 
     def _from_siblings(self) -> None:
-        """Twins that come from one state by other dice, for a game whose draws cannot be taped."""
+        """Find twins by playing one move with many seeds, for a game whose draws cannot be taped."""
         if self._copier.replays:
             self.is_unsure = True
             return
@@ -175,9 +176,9 @@ class _Examiner:
                 self._compare_siblings(partial(self._child, load, action))
                 state = self._child(load, action, random.getrandbits(31))
 
-    def _child(self, load: Load, action: int, roll: int) -> Any:
-        self._dice.seed(roll)
-        return self._next_turn(load(), action, roll)
+    def _child(self, load: Load, action: int, seed: int) -> Any:
+        self._generators.seed(seed)
+        return self._next_turn(load(), action, seed)
 
     def _next_turn(self, state: Any, action: int | None, seed: int) -> Any:
         choose = Random(seed).choice
@@ -215,8 +216,8 @@ class _Examiner:
                 return
 
     def _future(self, load: Load, seed: int) -> list[object]:
-        """What the seat sees in random play, and how that ends."""
-        self._dice.seed(seed)
+        """Play on at random, and return what the seat sees at each turn, then the final totals."""
+        self._generators.seed(seed)
         state, choose, seen = load(), Random(seed).choice, list[object]()
         state.forget_choices(self._seat)
         with suppress(*usercode.FAILURES):
@@ -230,15 +231,18 @@ class _Examiner:
                     seen.append(view(self._game, state, self._seat))
         return seen
 
-    def leaks(self, stirs: int | None) -> bool:
-        """Return whether states from a belief with these `stirs`, or else copies, give a twin away."""
+    def leaks(self, proposals: int | None) -> bool:
+        """Return whether sampled states reveal which twin is true.
+
+        They come from a belief that makes this many `proposals` or, with None, from copies of the true state.
+        """
         pairs = self._pairs
-        if stirs is not None:  # a world with no draws is only a new seed, which owes nothing to the truth
+        if proposals is not None:  # a world with no draws is only a new seed, which owes nothing to the truth
             pairs = [pair for pair in pairs if pair[0].history and pair[0].history.truth.draws]
         pooled: list[int] = []
         for pair in pairs[:_MOST_TESTED]:
             signs: list[int] = []
-            for sign in self._resemblances(*pair, stirs):
+            for sign in self._resemblances(*pair, proposals):
                 signs.append(sign)
                 if _is_significant(signs):
                     return True
@@ -249,36 +253,33 @@ class _Examiner:
                 return True
         return False
 
-    def _resemblances(self, first: _Twin, second: _Twin, future: int, stirs: int | None) -> Iterator[int]:
-        """Draw a state for each twin, again and again: 1 if more like their own, -1 if like the other."""
+    def _resemblances(self, first: _Twin, second: _Twin, future: int, proposals: int | None) -> Iterator[int]:
+        """Sample a state for each twin, repeatedly. Yield 1 if each is like its own, -1 if swapped."""
         twins = first, second
         one, other = (self._future(self._copier.of(twin.state), future) for twin in twins)
         for twin in twins:
-            if stirs is not None and twin.belief and twin.history:
+            if proposals is not None and twin.belief and twin.history:
                 twin.belief.follow(twin.history, _MOST_STEPS)
                 for _ in range(_SETTLINGS):  # as in play, where it comes to hold more draws fixed
                     twin.belief.settle()
         for number in range(_ROUNDS):
-            ours, theirs = (
-                self._future(self._drawn(twin, stirs, (future << 8) + number), future) for twin in twins
-            )
-            own, crossed = (
-                _agreement(ours, one) + _agreement(theirs, other),
-                _agreement(ours, other) + _agreement(theirs, one),
-            )
+            seed = (future << 8) + number
+            ours, theirs = (self._future(self._drawn(twin, proposals, seed), future) for twin in twins)
+            own = _agreement(ours, one) + _agreement(theirs, other)
+            crossed = _agreement(ours, other) + _agreement(theirs, one)
             yield (own > crossed) - (own < crossed)
 
-    def _drawn(self, twin: _Twin, stirs: int | None, seed: int) -> Load:
-        """One state, as search would draw it if this twin were the truth."""
-        self._dice.seed(seed)
-        if stirs is not None and twin.belief and twin.history:
-            twin.belief.stirs = stirs
+    def _drawn(self, twin: _Twin, proposals: int | None, seed: int) -> Load:
+        """Sample one state as search would if this twin were the true state."""
+        self._generators.seed(seed)
+        if proposals is not None and twin.belief and twin.history:
+            twin.belief.proposals = proposals
             before = twin.belief.replays
             world, _ = next(twin.belief.worlds(twin.history, _MOST_STEPS))
             self._replays += twin.belief.replays - before
             if self._replays > _MOST_REPLAYS:  # a test that cannot be finished is not passed
                 raise Stuck
-            return self._copier.of(partial(twin.history.state_of, world, self._dice))
+            return self._copier.of(partial(twin.history.state_of, world, self._generators))
         return self._copier.of(partial(resampled, self._copier.of(twin.state), self._seat, seed))
 
 
@@ -291,6 +292,6 @@ def _moves_of(world: World) -> list[object]:
 
 
 def _agreement(first: list[object], second: list[object]) -> int:
-    """How long two futures stay the same."""
+    """Return the number of turns for which two futures stay the same."""
     unlike = (at for at, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
     return next(unlike, _FUTURE_MOVES)

@@ -11,10 +11,9 @@ from balance.agents.policy import Seat
 from balance.agents.solver.attempts import attempt
 from balance.agents.solver.positions import LOST, OPEN, WON, Positions
 from balance.evaluation.search.copies import Frozen, saved_in_place
-from balance.evaluation.search.dice import keeping_globals
-from balance.game.episode import Episode
+from balance.evaluation.search.generators import keeping_globals
+from balance.game.episode import Episode, Solo
 from balance.game.protocol import Game
-from balance.game.solo import Solo
 from balance.params import Values
 
 MOST_POSITIONS = 30_000  # whose moves are all tried
@@ -25,18 +24,18 @@ _explored: dict[object, Positions] = {}
 
 @cache
 def compile_attempts() -> None:
-    """Compile the solver's thinking now, so that it is not taken for a hung step."""
+    """Compile the solver's kernel now, so that compiling is not taken for a hung step."""
     none, one = np.zeros(0, np.int64), np.zeros(1, np.int64)
     attempt(Positions(one, one + WON, one, none, none, np.zeros(0), True), 1, 0.0, 1, 0)
 
 
 def key_of(game: Game, observation: Any) -> int:
-    """Return a number that tells an observation from any other, in this process."""
+    """Return a hash of an observation, which identifies a position within this process."""
     return hash(game.spaces.as_bytes(observation))
 
 
 def explorer(game: Game, values: Values) -> Callable[[Seat], Positions]:
-    """Return a function that gives the positions of a new episode. The latest are kept for later ones."""
+    """Return a function that explores the positions of a seat's new episode, and caches recent results."""
 
     def positions_of(seat: Seat) -> Positions:
         episode = seat.state().episode
@@ -53,12 +52,12 @@ def explorer(game: Game, values: Values) -> Callable[[Seat], Positions]:
 
 
 def saved(episode: Episode) -> Callable[[], Episode]:
-    """Return a function that gives the episode as it is now, by the game's own means if it has any."""
+    """Return a function that gives the episode as it is now, by the game's own save method or by pickling."""
     return saved_in_place(episode) or Frozen(episode, None)
 
 
 def explore(game: Game, episode: Episode, banned: frozenset[int] = frozenset()) -> Positions:
-    """Try every move in every position, the most rewarding first. The episode is left as it was."""
+    """Return a puzzle's positions, found by trying every move, best reward first. `episode` is unchanged."""
     start, first_action = saved(episode), int(episode.env.action_space.start)
     numbers = {(key_of(game, episode.observation), OPEN): 0}
     waiting, moves, unit = [(0.0, 0, start)], list[tuple[int, int, int, float]](), np.inf

@@ -8,12 +8,13 @@ from balance import usercode
 from balance.agents.agent import SOLVER, Agent, baseline
 from balance.errors import InputError
 from balance.evaluation import general
-from balance.evaluation.search import dice, puzzles
+from balance.evaluation.search import puzzles
+from balance.evaluation.search.generators import reseed_all
 from balance.evaluation.search.trial import to_examine
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
+from balance.game.episode import Solo
 from balance.game.protocol import Compiled, Game
-from balance.game.solo import Solo
 from balance.isolation import child
 from balance.params import Value, Values
 from balance.seeds import validation_seeds
@@ -22,11 +23,11 @@ _SEEDS, _WALKS, _MOVES = 2, 10, 30
 
 
 class CannotSolve(InputError):
-    """A game that the solver cannot play."""
+    """The solver cannot play this game."""
 
 
 def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> Agent:
-    """Return the solver as an agent for a game. Raises CannotSolve if that is no puzzle."""
+    """Return the solver as an agent for a game. Raises CannotSolve unless that is a deterministic puzzle."""
     if isinstance(game, Compiled) or game.players > 1 or game.has_seats or not game.spaces.is_one_choice:
         flaw = "it plays only games of your own for one player, with one discrete action"
     elif not game.wins and game.win_score is None:
@@ -35,9 +36,8 @@ def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> Ag
         )
     else:
         try:
-            (flaw,) = general.stream(
-                Setup(game, baseline("random"), _MOVES), _flaw, to_examine(game, values, axes)
-            )
+            setup = Setup(game, baseline("random"), _MOVES)
+            (flaw,) = general.stream(setup, _flaw, to_examine(game, values, axes))
         except child.Lost as lost:
             flaw = str(lost)
     if flaw:
@@ -56,13 +56,17 @@ def _flaw(simulator: Simulator, cells: list[Values]) -> Iterator[str]:
 
 
 def _flaw_at(simulator: Simulator, cell: Values) -> str:
-    """Each walk is taken twice, with other dice; the second time, every move is first tried in a copy."""
+    """Return why the game is no puzzle at these values, or "" if it is one.
+
+    Each random walk is taken twice, with different seeds. The second time, every move is first tried in a
+    copy.
+    """
     game, outcomes = simulator.setup.game, dict[tuple[int, int], int]()
     seeds = validation_seeds(_SEEDS).tolist()
     for seed, walk, is_copied in itertools.product(seeds, range(_WALKS), (False, True)):
         with simulator.episode(cell, seed) as episode:
-            random, roll = Random(walk), seed + 7919 * (2 * walk + is_copied)
-            dice.reseed_all(usercode.unwrapped(episode.env), itertools.count(roll).__next__)
+            random, other_seed = Random(walk), seed + 7919 * (2 * walk + is_copied)
+            reseed_all(usercode.unwrapped(episode.env), itertools.count(other_seed).__next__)
             while episode.is_running:
                 move = puzzles.key_of(game, episode.observation), random.choice(Solo(episode).legal_actions())
                 if is_copied:

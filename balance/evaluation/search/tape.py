@@ -11,16 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from balance.evaluation.search.dice import Dice
+from balance.evaluation.search.generators import Generators
 
-Address = tuple[int, int, int]  # the player's moves so far, the others' since, and the draws since
+Address = tuple[int, int, int]  # of a draw: the player's moves so far, the others' since, the draws since
 _Generator, _RandomState, _Random = np.random.Generator, np.random.RandomState, random.Random
 _NOT_DRAWS = {"seed", "getstate", "setstate", "get_state", "set_state", "spawn", "permuted"}
 _JOINT = {"dirichlet", "multinomial", "multivariate_normal", "multivariate_hypergeometric"}
+_LONGEST_ORDER = 1000  # items, up to which a sample is taped as a whole permutation
 
 
 class Draw(NamedTuple):
-    """One call of a generator."""
+    """One recorded call of a random generator, and its result."""
 
     call: object  # equal for two calls only if they have the same distribution
     value: Any
@@ -28,10 +29,10 @@ class Draw(NamedTuple):
 
 
 class Tape:
-    """One replay's draws. They come from `given` if the call is the same, and otherwise from the `dice`.
+    """Supplies and records a replay's random draws: from `given` where the call matches, else new ones.
 
-    The `stale` elements of a given draw are replaced: by the `donor`'s if it has them. With no `dice`, the
-    game's own generators are used, which records the episode as it was.
+    The `stale` elements of a given draw are drawn again, or taken from `donor` if it has them. New draws come
+    from `generators`; with None, from the game's own, which records the episode as it was.
     """
 
     def __init__(
@@ -39,18 +40,18 @@ class Tape:
         given: Mapping[Address, Draw],
         stale: Mapping[Address, list[int]],
         donor: Mapping[Address, Draw],
-        dice: Dice | None,
+        generators: Generators | None,
     ) -> None:
-        self._given, self._stale, self._donor, self.dice = given, stale, donor, dice
+        self._given, self._stale, self._donor, self.generators = given, stale, donor, generators
         self.made: dict[Address, Draw] = {}
         self.go_to(0, 0)
 
     def go_to(self, own_moves: int, other_moves: int) -> None:
-        """Count draws from this move, so that one more draw does not shift those of later moves."""
+        """Address the next draws from this move, so that an extra draw does not shift later moves' draws."""
         self._place, self._count = (own_moves, other_moves), 0
 
     def take(self, call: object, make: Callable[[], Any], kind: str) -> Any:
-        """Return the value of the next draw, which must not be written on. `make` gives a new one."""
+        """Return the next draw's value, which must not be modified. `make` draws a new one if needed."""
         address = (*self._place, self._count)
         self._count += 1
         draw = self._given.get(address)
@@ -73,7 +74,7 @@ _playing: list[Tape] = []  # at most one; with none, the taped generators are pl
 
 @contextmanager
 def playing(tape: Tape) -> Iterator[None]:
-    """Send the draws of taped generators to this tape."""
+    """Send the draws of all taped generators to `tape` during the block."""
     _playing.append(tape)
     try:
         yield
@@ -99,7 +100,7 @@ def _plain(tape: Tape, method: Any, source: Any, /, *arguments: Any, **named: An
 
 
 def _order(tape: Tape, count: int, first: Callable[[], Sequence[int]]) -> list[int]:
-    """A permutation that begins as `first` gives, so that what was left out can be swapped in."""
+    """Tape a whole permutation that starts with what `first` draws, so undrawn items can be swapped in."""
 
     def make() -> list[int]:
         taken = list(map(int, first()))
@@ -174,7 +175,6 @@ def _numpy_choice(
     return items[places] if items.ndim else places
 
 
-_LONGEST_ORDER = 1000
 _HANDLERS: dict[str, Any] = {"shuffle": _shuffle, "permutation": _permutation}
 _OF_NUMPY = _HANDLERS | {"choice": _numpy_choice}
 _OF_PYTHON = _HANDLERS | {"choice": _python_choice, "choices": _choices, "sample": _sample}
@@ -186,9 +186,8 @@ def _taped_method(method: Any, handler: Any) -> Any:
             return method(generator, *arguments, **named)
         tape = _playing.pop()  # since one method may call another
         try:
-            return handler(
-                tape, method, tape.dice.like(generator) if tape.dice else generator, *arguments, **named
-            )
+            source = tape.generators.like(generator) if tape.generators else generator
+            return handler(tape, method, source, *arguments, **named)
         finally:
             _playing.append(tape)
 
@@ -210,7 +209,7 @@ def _bound(method: Any, generator: Any) -> Any:
 
 
 def _stand_ins() -> dict[int, tuple[Any, Any]]:
-    """By the `id` of each class and function that draws: it, and the taped one."""
+    """Return (original, taped version) for each random class and function, by the original's `id`."""
     modern, legacy = _taped_class(_Generator, _OF_NUMPY), _taped_class(_RandomState, _OF_NUMPY)
     python, default_rng = _taped_class(_Random, _OF_PYTHON), np.random.default_rng
     pairs: list[tuple[Any, Any]] = [(_Generator, modern), (_RandomState, legacy), (_Random, python)]
@@ -227,10 +226,10 @@ _STAND_INS = _stand_ins()
 
 
 class Taping:
-    """In a `with` block of this, the generators that a game makes are taped, and so are the global ones."""
+    """A context in which the global random generators, and any that a game makes, can be taped."""
 
     def __init__(self, package: str) -> None:
-        """It covers the user's modules, and those of the `package` that the game is in."""
+        """Find the names to replace, in the user's modules and in the game's top-level `package`."""
         self._names = [
             (members, name, *_STAND_INS[id(value)])
             for members in _namespaces(package)

@@ -1,7 +1,7 @@
 """Finding how search can get states of a game: by copying it, by playing it again, or not at all."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -15,53 +15,51 @@ from balance.caveats import Caveat
 from balance.errors import InputError
 from balance.evaluation import general
 from balance.evaluation.search import leaks
-from balance.evaluation.search.copies import Frozen
-from balance.evaluation.search.dice import Dice, keeping_globals
-from balance.evaluation.search.samplers import copying, keeping_space, reseeded
+from balance.evaluation.search.copies import Frozen, copying, reseeded
+from balance.evaluation.search.generators import Generators, keeping_globals
 from balance.evaluation.search.worlds import Opener, view
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
 from balance.game.options import BAN
-from balance.game.protocol import Game, Restorable, Searchable
+from balance.game.protocol import Compiled, Game, Restorable, Searchable
 from balance.game.seats import SEAT
 from balance.isolation import child
 from balance.params import Value, Values
 from balance.players import skill
 from balance.seeds import TRAINING, validation_seeds
 
-_Opened = Callable[[int], AbstractContextManager[Any]]  # from a seed to an episode's first state
+_Copy = Callable[[Any, Generators | None], Any]  # copies a state, and gives it these generators if any
 _EPISODES, _MOVES, _COPIED_AT = 2, 40, (0, 1, 4, 9)
 _MOST_EXAMINED = 8  # cells besides Normal
 _PRACTICE_EPISODES, _PRACTICE_BUDGET, _PRACTICE_MOVES = 12, 60, 80_000
 _CURE = "give the env a resample_hidden(player, rng), as docs/turns.md shows"
-_CURE_IN_A_PROGRAM = (
-    "have restore(saved, seat) deal anew what that seat cannot see, as docs/programs.md shows"
-)
+_CURE_IN_A_PROGRAM = "have restore(saved, seat) resample what that seat cannot see, as docs/programs.md shows"
 
 
 class _Unplayable(InputError):
-    """Random play fails at some values."""
+    """Random play fails at the values that are being examined."""
 
 
 class CannotSearch(InputError):
-    """A game that search cannot play."""
+    """Search cannot play this game."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
+    @property
+    def reason(self) -> str:
+        """The message, without its advice."""
+        return str(self.args[0])
 
     def __str__(self) -> str:
         return f"{self.reason}. Use --agent ppo, or a bot."
 
 
 def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None = None) -> Agent:
-    """Return search as an agent for a game, with any doubts. Raises CannotSearch if it cannot play that.
+    """Return search as an agent for a game, with any caveats. Raises CannotSearch if it cannot play the game.
 
     `axes` are the values that will be swept, some of which may hide what Normal does not.
     """
     if not game.spaces.is_one_choice:
         raise CannotSearch(f"Search needs one discrete action, and {game.name} has others")
-    if game.players > 1 and not game.has_seats:
+    if game.players > 1 and isinstance(game, Compiled):
         raise CannotSearch(f"Search cannot play {game.name}, whose two sides move in real time")
     budget, cells = skill.usual_budget(game), to_examine(game, values, axes or {})
     search, origin = Search(budget), f"tree search, {budget:,} playouts a move"
@@ -84,7 +82,7 @@ def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None
 
 
 def to_examine(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> list[Values]:
-    """Return Normal, and then each word or switch, and the ends of each range."""
+    """Return the cells to test: `values`, then each swept text or boolean, and each numeric range's ends."""
     changes = [
         {**values, name: value}
         for name, swept in axes.items()
@@ -100,7 +98,10 @@ def _distinct(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
 
 
 def _practise(simulator: Simulator, values: Values) -> Iterator[Gains]:
-    """A plan of two moves, such as charging a spell, takes more playouts to find than one game has."""
+    """Play a few games, and yield search's action statistics, from which later episodes will start.
+
+    A plan of two moves, such as charging a spell, takes more playouts to find than one game has.
+    """
     simulator.shared_records = records = Records()
     for seed in TRAINING[:_PRACTICE_EPISODES]:
         # A game that fails will do so again in the episodes that count, where it is reported.
@@ -119,7 +120,7 @@ def _examine(
         with suppress(_Unplayable):  # which its episodes will show
             found.append(_examine_cell(game, cell))
     not_copied = next((reason for reason, _ in found if reason), "")
-    stirs = max((each.stirs for _, each in found if each.stirs is not None), default=None)
+    proposals = max((each.proposals for _, each in found if each.proposals is not None), default=None)
     hides_moves, doubts = any(each.hides_moves for _, each in found), {each.doubt for _, each in found}
     why = not_copied or (isinstance(game, Restorable) and game.why_replayed)
     caveats = [Caveat("search_replays", game=game.name, reason=why)] if why else []
@@ -127,68 +128,45 @@ def _examine(
         cure = _CURE_IN_A_PROGRAM if isinstance(game, Restorable) else _CURE
         kind = "search_sees" if "sees" in doubts else "search_may_see"
         caveats.append(Caveat(kind, game=game.name, cure=cure))
-        stirs = None
-    yield search._replace(replays=bool(not_copied), stirs=stirs, hides_moves=hides_moves), tuple(caveats)
+        proposals = None
+    yield search._replace(replays=bool(not_copied), stirs=proposals, hides_moves=hides_moves), tuple(caveats)
 
 
 def _examine_cell(game: Game, values: Values) -> tuple[str, leaks.Finding]:
-    """Why the game cannot be copied, if so; and what it hides."""
+    """Return why the game cannot be copied, which is empty if it can; and how search must get its states."""
     opener = Opener(game, values, game.max_steps)
 
-    @contextmanager
-    def opened(seed: int) -> Iterator[Any]:
-        game.restore(seed)
-        with game.make(values) as env:
-            env.action_space.seed(seed)
-            yield game.first_state(env, seed, game.max_steps)
+    def copied(state: Any, generators: Generators | None) -> Any:
+        return Frozen(state, generators)()
 
-    def copied(state: Any, dice: Dice | None) -> Any:
-        return Frozen(state, dice)()
-
-    def replayed(state: Any, dice: Dice | None) -> Any:
+    def replayed(state: Any, generators: Generators | None) -> Any:
         load = partial(opener.replayed, state.seed, state.moves, view(game, state, state.player))
-        return reseeded(load, dice) if dice else load()
+        return reseeded(load, generators) if generators else load()
 
-    seeds = validation_seeds(_EPISODES).tolist()
     try:
-        usual = [_play(game, opened, seed) for seed in seeds]
+        usual = {seed: _play(opener, seed)[0] for seed in validation_seeds(_EPISODES).tolist()}
     except InputError:
         raise
     except usercode.FAILURES as error:
-        raise _Unplayable(
-            f"{game.name} fails under random play: {general.explain(error)}. Fix it."
-        ) from error
-    not_copied = "" if isinstance(game, Restorable) else _flaw(opener, opened, seeds, usual, copied)
-    not_replayed = _flaw(opener, opened, seeds, usual, replayed)
+        reason = general.explain(error)
+        raise _Unplayable(f"{game.name} fails under random play: {reason}. Fix it.") from error
+    not_copied = "" if isinstance(game, Restorable) else _flaw(opener, usual, copied)
+    not_replayed = _flaw(opener, usual, replayed)
     if not_copied and not_replayed:
         raise CannotSearch(
             f"Search cannot play {game.name}: it cannot be copied ({not_copied}), nor replayed "
             f"({not_replayed}). It must keep all its state in the env, or follow reset's seed"
         )
     game.restore(0)
-    with keeping_globals(), copying(game, values, bool(not_copied), Dice()) as copier, closing(opener):
+    with keeping_globals(), copying(game, values, bool(not_copied), Generators()) as copier, closing(opener):
         return not_copied, leaks.find(opener, copier, not not_replayed)
 
 
-def _flaw(
-    opener: Opener, opened: _Opened, seeds: list[int], usual: list[list[object]], copy: Callable[..., Any]
-) -> str:
-    """Why that way of copying will not do; empty if it will."""
-    game = opener.game
-    for seed, expected in zip(seeds, usual, strict=True):
-        futures: dict[int, list[object]] = {}
-
-        def look_ahead(state: Any, seed: int = seed, futures: dict[int, list[object]] = futures) -> None:
-            done, dice = len(state.moves), Dice()
-            if done in _COPIED_AT:
-                with keeping_globals(), keeping_space(state), closing(opener):
-                    futures[done] = _play_on(game, copy(state, None), seed, done)
-                with keeping_globals(), keeping_space(state), closing(opener):
-                    dice.seed(seed + 1)
-                    _play_on(game, copy(state, dice), seed + 1, done)
-
+def _flaw(opener: Opener, usual: Mapping[int, list[object]], copy: _Copy) -> str:
+    """Return why `copy` does not work, or "" if it does. `usual` is what each seed shows with no copying."""
+    for seed, expected in usual.items():
         try:
-            disturbed = _play(game, opened, seed, look_ahead)
+            disturbed, futures = _play(opener, seed, copy)
         except usercode.FAILURES as error:
             return general.explain(error)
         if disturbed != expected:
@@ -198,13 +176,27 @@ def _flaw(
     return ""
 
 
-def _play(game: Game, opened: _Opened, seed: int, before_move: Any = None) -> list[object]:
-    with opened(seed) as state:
-        return _play_on(game, state, seed, 0, before_move)
+def _play(
+    opener: Opener, seed: int, copy: _Copy | None = None
+) -> tuple[list[object], dict[int, list[object]]]:
+    """Return what a random episode shows, and what copies of it show, by the move at which each was made."""
+    game, futures = opener.game, {}
+
+    def play_copies(state: Any) -> None:
+        if copy and (done := len(state.moves)) in _COPIED_AT:
+            with opener.leaving_alone(state):
+                futures[done] = _play_on(game, copy(state, None), seed, done)
+            with opener.leaving_alone(state):
+                (generators := Generators()).seed(seed + 1)
+                _play_on(game, copy(state, generators), seed + 1, done)
+
+    game.restore(seed)
+    with opener.opened(seed) as state:
+        return _play_on(game, state, seed, 0, play_copies), futures
 
 
 def _play_on(game: Game, state: Any, seed: int, done: int, before_move: Any = None) -> list[object]:
-    """What each mover sees. The moves follow from the seed and their number."""
+    """Play on at random from move `done`, and return what each mover sees, followed by the returns."""
     seen: list[object] = []
     for number in range(done, _MOVES):
         if state.player == OVER:

@@ -1,7 +1,7 @@
-"""Worlds: the ways an episode may have gone, given all that one player has done and seen in it."""
+"""Possible worlds: the ways an episode may have gone, given all that one player has done and seen in it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from balance import usercode
 from balance.agents.search.state import OVER
 from balance.errors import InputError
 from balance.evaluation.search import tape as tapes
-from balance.evaluation.search.dice import Dice
+from balance.evaluation.search.generators import Generators, keeping_globals
 from balance.evaluation.search.tape import Address, Draw, Tape, Taping
 from balance.game.protocol import Game
 from balance.isolation.child import heartbeat
@@ -24,33 +24,33 @@ _MOST_MOVES_OF_OTHERS = 1000  # in a row
 
 
 def view(game: Game, state: Any, seat: int) -> object:
-    """Return a value that is equal for two states only if a seat sees the same in both."""
+    """Return all that a seat can see of a state, as a value that can be compared and hashed."""
     legal = tuple(state.legal_actions()) if state.player == seat else ()
     seen = state.observation(seat)
     return state.player, legal, seen if seen is None else game.spaces.as_bytes(seen), state.totals[seat]
 
 
 class DoesNotRepeat(InputError):
-    """The same seed and moves gave another episode."""
+    """The same seed and moves gave a different episode, so the game cannot be replayed."""
 
     def __init__(self, game: Game) -> None:
         super().__init__(f"{game.name} does not repeat itself, so search cannot replay it")
 
 
 class World(NamedTuple):
-    """All that an episode follows from, besides the player's own moves."""
+    """A seed and a set of random draws, which together with the player's own moves decide an episode."""
 
     seed: int
     draws: Mapping[Address, Draw]
 
     def differences(self, other: "World") -> set[str]:
-        """Return the kinds of the draws that both have, with other values."""
+        """Return the `kind` of each draw that both worlds have, with different values."""
         shared = ((draw, other.draws[at]) for at, draw in self.draws.items() if at in other.draws)
         return {ours.kind for ours, theirs in shared if not np.array_equal(ours.value, theirs.value)}
 
 
 class Opener:
-    """Calling this with a seed makes the game anew and returns its first state. It closes the one before."""
+    """Starts episodes of a game for search. Each call makes a new env, and closes the one before."""
 
     def __init__(self, game: Game, values: Values, max_steps: int) -> None:
         self.game, self._values, self._max_steps, self._stack = game, values, max_steps, ExitStack()
@@ -58,15 +58,20 @@ class Opener:
         self.close = self._stack.close
 
     def __call__(self, seed: int) -> Any:
-        """Return the state before anyone has moved."""
+        """Return the first state of a new episode with this seed, before anyone has moved."""
         self.close()
         seed_globals(seed)
-        env = self._stack.enter_context(self.game.make(self._values))
-        env.action_space.seed(seed)
-        return self.game.first_state(env, seed, self._max_steps)
+        return self._stack.enter_context(self.opened(seed))
+
+    @contextmanager
+    def opened(self, seed: int) -> Iterator[Any]:
+        """Provide the first state of a new env, which stays open whatever else this opener opens."""
+        with self.game.make(self._values) as env:
+            env.action_space.seed(seed)
+            yield self.game.first_state(env, seed, self._max_steps)
 
     def replayed(self, seed: int, moves: Sequence[int], seen: object) -> Any:
-        """Return the state after these moves, whose player must have `seen` that."""
+        """Return the state after these moves. Raises DoesNotRepeat unless its player's `view` is `seen`."""
         state = self(seed)
         for move in moves:
             if state.player != OVER:
@@ -74,6 +79,18 @@ class Opener:
         if state.player == OVER or view(self.game, state, state.player) != seen:
             raise DoesNotRepeat(self.game)
         return state
+
+    @contextmanager
+    def leaving_alone(self, state: Any) -> Iterator[None]:
+        """Let a block open and play copies without disturbing the random generators of the true `state`."""
+        space = getattr(state.env, "action_space", None)  # all envs of a class may share its generator
+        members = {} if callable(space) else getattr(space, "__dict__", {})
+        kept = dict(members)
+        try:
+            with keeping_globals(), closing(self):
+                yield
+        finally:
+            members.update(kept)
 
     def taping(self) -> Taping:
         """Return the context in which the game's draws can be taped."""
@@ -107,9 +124,9 @@ class History:
         self.truth = World(seed, tape.made)
 
     def replay(self, seed: int, tape: Tape, random: Random, stop: Address | None = None) -> Any:
-        """Return the present state of that world, or None if the player would have seen something else.
+        """Replay the seat's moves with a seed and tape. Return the state, or None if the seat's view differs.
 
-        With `stop`, return the state before that move of another player.
+        With `stop`, return the state just before that move of another player.
         """
         with self._opener.taping(), tapes.playing(tape):
             try:
@@ -143,14 +160,14 @@ class History:
                 return None
         return state
 
-    def state_of(self, world: World, dice: Dice, stop: Address | None = None) -> Any:
-        """Return the state of a world that is known to fit."""
-        state = self.replay(world.seed, Tape(world.draws, {}, {}, dice), dice.python, stop)
+    def state_of(self, world: World, generators: Generators, stop: Address | None = None) -> Any:
+        """Return the present state in a world that is known to fit this history."""
+        state = self.replay(world.seed, Tape(world.draws, {}, {}, generators), generators.python, stop)
         if state is None:
             raise DoesNotRepeat(self.game)
         return state
 
 
 def _chosen(state: Any, move: int) -> tuple[int, int]:
-    """The value of a draw that is a MOVE."""
+    """Return another player's move as it is kept on a tape: (action, seat)."""
     return move, state.player

@@ -19,7 +19,7 @@ def _from_definition(definition: "Definition") -> "BuiltinGame":
 
 
 def load(name: str) -> "BuiltinGame":
-    """The built-in game of that name, in any letter case."""
+    """Return the built-in game called `name`, in any letter case."""
     return _from_definition(builtin.load(name))
 
 

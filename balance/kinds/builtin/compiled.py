@@ -49,7 +49,7 @@ def play(
     max_steps: int,
     opponent: Agent | None = None,
 ) -> np.ndarray:
-    """A record for each episode. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
+    """Play episodes and return a record for each. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
     cell_of, seeds = np.array(cell_of, np.int64), np.array(seeds, np.int64)
     agents = [each for each in (agent, opponent) if each]
     if not any(each.members or each.practised for each in agents):
@@ -187,7 +187,7 @@ def _play_some(
     mode: int,
     lookup: Lookup,
 ) -> bool:
-    """Play on for a while. False once every episode is done."""
+    """Play queued one-player episodes for a while, and return whether any are left."""
     rules = engine.unpack(packed)
     played = 0
     while played < _STEPS_PER_CALL and not action_table.is_full(lookup):
@@ -227,7 +227,7 @@ def _play_some_limited(
     lookup: Lookup,
     forecasts: Forecasts,
 ) -> bool:
-    """The same under a player's limits: the agent sees the forecast, and its actions are delayed."""
+    """As `_play_some`, under a player's limits: the agent sees a forecast, and its actions are delayed."""
     rules = engine.unpack(packed)
     played = 0
     while played < _STEPS_PER_CALL and not action_table.is_full(lookup):
@@ -263,7 +263,7 @@ def _play_some_limited(
 def _decide(
     packed: np.ndarray, lanes: np.ndarray, queue: _Queue, side: _Side, limited: bool, first_new: int
 ) -> None:
-    """Give one side's choices to its motor model, which without limits only holds them."""
+    """Choose one side's action in every lane, and hand it to that side's motor model."""
     rules, live, (network, mode, forecasts) = engine.unpack(packed), queue.counts[1], side
     seen, shift = forecasts.lanes if limited else lanes, forecasts.player * rng.OPPONENT
     for lane in range(first_new, live):
@@ -297,7 +297,7 @@ def _play_some_matches(
     second: _Side,
     limited: bool,
 ) -> bool:
-    """The same for two players, who have the same limits, and so have a move due at the same time."""
+    """As `_play_some`, for two players. They have the same limits, so their moves are due together."""
     rules = engine.unpack(packed)
     played = 0
     while played < _STEPS_PER_CALL:

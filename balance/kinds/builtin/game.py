@@ -4,7 +4,7 @@ import functools
 import hashlib
 import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -13,13 +13,16 @@ from typing import Any
 from balance import kinds, rng
 from balance.agents.agent import Agent, baseline
 from balance.agents.policy import Policy, Seat
+from balance.agents.search.state import OVER
 from balance.builtin import engine
 from balance.builtin.batch import Batch
 from balance.builtin.definition import Definition
 from balance.envs import recipes
 from balance.envs.builtin_env import BuiltinEnv
 from balance.game.episode import Episode
+from balance.game.match import SeatedMatch
 from balance.game.protocol import LOADING_SECONDS, Compiled, Forecastable, Game
+from balance.game.seats import SeatedEnv, SeatedEpisode
 from balance.isolation import child
 from balance.kinds.builtin import compiled
 from balance.params import Values
@@ -32,24 +35,25 @@ from balance.spaces import Leaf, Spaces
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BuiltinGame(Definition, Game, Compiled, Forecastable):
-    """One of our own games, with the rules of its definition."""
+    """A game that ships with balance, whose rules are compiled."""
 
+    is_fast = True
     play_compiled = compiled.play
 
     @classmethod
     def from_definition(cls, definition: Definition) -> "BuiltinGame":
-        """The game that a folder of `balance.builtin` defines."""
+        """Return the game that a folder of `balance.builtin` defines."""
         observation = Leaf((), "box", (definition.observation_size,))
         action = Leaf((), "discrete", (), (len(definition.actions),), (0,))
         facts = {field.name: getattr(definition, field.name) for field in fields(definition)}
-        return cls(**facts, spaces=Spaces((observation,), (action,)), has_scripted_player=True, is_fast=True)
+        return cls(**facts, spaces=Spaces((observation,), (action,)), has_scripted_player=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return kinds.load, (self.name,)  # a worker has the compiled rules already
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the game's code and levels, but for its drawing."""
+        """A digest of the game's code and levels, except for its drawing code."""
         paths = sorted(path for path in self.folder.glob("*.py") if path.name != "draw.py")
         paths += sorted(self.folder.glob("levels/**/*.txt"), key=Path.as_posix)
         sources = [path.read_text(encoding="utf-8") for path in paths]
@@ -59,18 +63,23 @@ class BuiltinGame(Definition, Game, Compiled, Forecastable):
     def identity(self) -> str:
         return f"version {self.version}"  # the fingerprint would change in a release that only rewords code
 
-    def make(self, values: Values, render: bool = False) -> AbstractContextManager[BuiltinEnv]:
+    def make(self, values: Values, render: bool = False) -> AbstractContextManager[Any]:
         mode = "rgb_array" if render else None
-        return nullcontext(BuiltinEnv(self.name, mode, _cheapest_recipe(self), sys.maxsize, None, **values))
+        env = BuiltinEnv(self.name, mode, _cheapest_recipe(self), sys.maxsize, None, **values)
+        if self.players == 1:
+            return nullcontext(env)
+        seated = SeatedEnv(_BuiltinMatch(env))
+        seated.opponent_for = lambda _: _ScriptedPolicy()
+        return nullcontext(seated)
 
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
-        return _BuiltinEpisode(self, env, seed, max_steps)
+        return (_BuiltinEpisode if self.players == 1 else _SeatedBuiltinEpisode)(self, env, seed, max_steps)
 
     def scripted_agent(self) -> Agent:
         return baseline("scripted")
 
     def baseline_policy(self, agent: Agent) -> Policy:
-        """The scripted player, or random play, exactly as the compiled path plays them."""
+        """Return the scripted player or random play, acting exactly as on the compiled path."""
         return _ScriptedPolicy() if agent.kind == "scripted" else _KeyedRandomPolicy()
 
     def compile(self) -> None:
@@ -80,7 +89,7 @@ class BuiltinGame(Definition, Game, Compiled, Forecastable):
         return (LimitedBatch if limits.is_limited(cell) else Batch)(self, cell, size)
 
     def forecaster(self, seat: Seat, cell: Values) -> StateForecaster:
-        """A forecaster that plays on a copy of the episode's state."""
+        """Return a forecaster that anticipates by playing ahead on a copy of the episode's state."""
         _compile_forecast(self)
         return StateForecaster(seat.env.batch, cell, seat.seed, seat.number)
 
@@ -88,16 +97,59 @@ class BuiltinGame(Definition, Game, Compiled, Forecastable):
 class _BuiltinEpisode(Episode):
     @property
     def step_seconds(self) -> float:
-        return self.env.step_seconds
+        return self.env.unwrapped.step_seconds
 
     def ending(self) -> tuple[str, float, list[float]]:
-        state = self.env.state
+        state = self.env.unwrapped.state
         metrics = [float(state[name]) for name in self.game.metrics]
         return self.game.cause_names[state["cause"]], float(state["seconds"]), metrics
 
     def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
-        reward_function = recipes.RewardFunction(recipe, self.env.batch)
+        reward_function = recipes.RewardFunction(recipe, self.env.unwrapped.batch)
         return lambda: reward_function()[1][0].tolist()
+
+
+class _SeatedBuiltinEpisode(_BuiltinEpisode, SeatedEpisode):
+    pass
+
+
+class _BuiltinMatch(SeatedMatch):
+    """A built-in game for two. The players choose one after the other, and then both actions are played."""
+
+    is_simultaneous, has_masks = True, False
+
+    def __init__(self, env: BuiltinEnv) -> None:
+        super().__init__(env, [env.action_space] * 2)
+
+    def reset(self, seed: int, options: Any = None) -> None:
+        self._seen, self._info = self.env.reset(seed=seed)
+        self.player = 0
+
+    def step(self, action: Any) -> None:
+        if self.player == 0:
+            self._first_choice, self.player = action, 1
+        else:
+            self._seen, *_, self._info = self.env.step_all(self._first_choice, action)
+            self.player = 0 if self.env.is_running else OVER
+
+    @property
+    def totals(self) -> Sequence[float]:  # type: ignore[override]
+        return self._info["score"], 1 - self._info["score"]
+
+    def mask(self) -> None:
+        return None
+
+    def observation(self, seat: int) -> Any:
+        return self.env.opponents_view() if seat else self._seen
+
+    def info(self, seat: int) -> Any:
+        return self._info
+
+    def render(self) -> Any:
+        return self.env.render()
+
+    def spaces(self, seat: int) -> BuiltinEnv:
+        return self.env  # whose state the scripted player and the forecasts read
 
 
 class _ScriptedPolicy(Policy):
@@ -110,7 +162,7 @@ class _ScriptedPolicy(Policy):
 
 
 class _KeyedRandomPolicy(Policy):
-    """Random play with the draws of the compiled path."""
+    """Random play that makes the same draws as the compiled path does."""
 
     def begin(self, seat: Seat) -> None:
         self._seed, self._steps, self._actions = seat.seed, itertools.count(), int(seat.env.action_space.n)

@@ -13,15 +13,17 @@ from balance.errors import pick
 
 @dataclasses.dataclass
 class Arguments:
-    """What a game's constructor is called with."""
+    """The arguments that a game's constructor is called with, which can be changed by dotted name."""
 
-    passed: dict[str, Any]  # on Normal
-    whole: dict[str, Any]  # those that hold several values, or an Enum, as the game ends up with them
-    optional_keys: dict[str, set[str]]  # of those, the keys that the game fills in when they are left out
+    passed: dict[str, Any]  # what is passed on Normal
+    whole: dict[str, Any]  # the arguments that are dicts, records or Enums, as the game completes them
+    optional_keys: dict[str, set[str]]  # for each dict, the keys that the game fills in if left out
 
     def change(self, dotted: str, value: Any) -> None:
-        """Set one argument, or a key within one. Of the key's siblings, only those that the game would lose
-        are passed too: it may work the others out from the key."""
+        """Set one argument, or a key within one.
+
+        The key's siblings are passed too only if the game needs them, since it may derive them from the key.
+        """
         name, _, rest = dotted.partition(".")
         whole, key = self.whole.get(name), rest.partition(".")[0]
         if isinstance(whole, dict):
@@ -33,7 +35,7 @@ class Arguments:
 
 
 def changed(holder: Any, dotted: str, value: Any) -> Any:
-    """A copy of `holder` with `value` at a dotted name. A dataclass is made anew."""
+    """Return a copy of the dict or object `holder` with `value` at a dotted name."""
     key, _, rest = dotted.partition(".")
     old = holder.get(key) if isinstance(holder, Mapping) else getattr(holder, key)
     new = changed({} if old is None else old, rest, value) if rest else like(old, value)
@@ -47,7 +49,7 @@ def changed(holder: Any, dotted: str, value: Any) -> Any:
 
 
 def like(old: Any, value: Any) -> Any:
-    """`value` as a member of `old`'s Enum, which is swept by name; otherwise as it is."""
+    """Return the member called `value` if `old` is an Enum's member, and otherwise `value` itself."""
     if isinstance(old, Enum) and isinstance(value, str) and not isinstance(value, Enum):
         return type(old)[pick(type(old).__name__, value, type(old).__members__)]
     return value

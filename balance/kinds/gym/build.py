@@ -14,8 +14,6 @@ from gymnasium.envs import registration
 
 from balance import usercode
 from balance.errors import InputError, pick
-from balance.game.match import Match
-from balance.game.seats import SeatedEnv
 from balance.isolation.caches import caches
 from balance.kinds.gym import constants, multi_agent, old_gym, signatures
 from balance.kinds.gym.arguments import like, put
@@ -25,7 +23,7 @@ _entries: dict[str, Any] = {}
 
 
 def entry(source: Source) -> Any:
-    """The game's Gymnasium entry. A class or function from a file is given one."""
+    """Return the game's Gymnasium `EnvSpec`, which is made up for an unregistered class or function."""
     if source.spec.env not in _entries:
         env_spec = source.registered or _look_up(source)
         # By name where that works, so that the game is found again once its module is imported anew.
@@ -52,13 +50,13 @@ def _look_up(source: Source) -> Any:
 
 
 def creator(source: Source) -> Any:
-    """The class or function that makes the game."""
+    """Return the class or function that makes the game."""
     point = entry(source).entry_point
     return point if callable(point) else usercode.find_once(point, source.root)
 
 
 def home_modules(source: Source) -> list[Any]:
-    """The modules that define the game, wherever they are installed."""
+    """Return the modules that define the game's class and its bases, except Gymnasium's and balance's."""
     made_by = creator(source)
     names = {getattr(part, "__module__", "") for part in getattr(made_by, "__mro__", [made_by])}
     names -= {"builtins", "typing", "abc", "gymnasium.core", "gym.core", "__main__", "balance.envs.adapter"}
@@ -66,36 +64,29 @@ def home_modules(source: Source) -> list[Any]:
 
 
 def source_texts(source: Source) -> dict[Path, str]:
-    """The text of each file that defines the game, and of the user's other modules that are loaded."""
+    """Return the text of each file that defines the game, and of the user's other loaded modules."""
     names = [getattr(module, "__file__", "") for module in (*home_modules(source), *usercode.users_modules())]
     paths = [Path(name) for name in names if name and name.endswith(".py")]
     return {path: importlib.util.decode_source(path.read_bytes()) for path in paths if path.is_file()}
 
 
 def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
-    """A new env. It has no time limit of Gymnasium's, so that our own cap is recorded as the cause."""
+    """Return a new env. It has no time limit of Gymnasium's, so that our own cap is recorded as the cause."""
     if source.gym_id is None:
         return signatures.call(creator(source), arguments)
     if not source.registered and entry(source).id not in gymnasium.registry:  # it is in the old package's
         return signatures.call(creator(source), copy.deepcopy(entry(source).kwargs) | dict(arguments))
-    unchecked = dataclasses.replace(
-        entry(source), order_enforce=False
-    )  # each wrapper costs time at every step
+    unchecked = dataclasses.replace(entry(source), order_enforce=False)  # each wrapper slows every step
     return gymnasium.make(unchecked, max_episode_steps=-1, disable_env_checker=True, **arguments)
 
 
 def wrap(source: Source, env: Any) -> Any:
-    """The env within the spec's wrappers: with Gymnasium's interface or, if it is for several, a `Match`."""
+    """Apply the spec's wrappers, and return a Gymnasium env or, for a PettingZoo game, a `SeatedMatch`."""
     for reference in source.spec.wrappers:
         wrapper = usercode.find_once(reference, source.root)
         is_ready = old_gym.is_old(wrapper) or multi_agent.is_pettingzoo(env)
         env = wrapper(env if is_ready else old_gym.modernised(env))
     return multi_agent.match_of(env) if multi_agent.is_pettingzoo(env) else old_gym.modernised(env)
-
-
-def seated(env: Any) -> Any:
-    """What `wrap` returned, as the first player's env."""
-    return SeatedEnv(env) if isinstance(env, Match) else env
 
 
 def _set_at(holder: Any, dotted: str, value: Any) -> None:
@@ -106,7 +97,7 @@ def _set_at(holder: Any, dotted: str, value: Any) -> None:
 
 
 def constant_home(source: Source, target: str) -> tuple[Any, str]:
-    """The module that `module.NAME` or `module.Class.NAME` starts with, and the rest of the name."""
+    """Split `module.NAME` or `module.Class.NAME` into the imported module and the rest of the name."""
     creator(source)
     parts = target.split(".")
     for length in range(len(parts) - 1, 0, -1):
@@ -131,6 +122,6 @@ def patch(stack: ExitStack, holder: Any, dotted: str, value: Any) -> None:
 
 
 def close(env: Any) -> None:
-    """Close an env, even one whose `close` fails."""
+    """Close an env, and ignore any error that its `close` raises."""
     with suppress(*usercode.FAILURES):  # the episode is already whole, or has failed for a better reason
         env.close()

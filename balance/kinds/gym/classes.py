@@ -1,4 +1,4 @@
-"""The two parameters by which a game's sides choose their classes or decks, and what there is to choose."""
+"""Finding the two parameters by which a game's sides choose their classes or decks, and the choices."""
 
 import itertools
 import re
@@ -21,7 +21,10 @@ _SIDES = {
 def matchup(
     params: Mapping[str, Param], bindings: Mapping[str, Binding], holders: Sequence[Any]
 ) -> dict[str, tuple[str, ...]]:
-    """Return the classes under each of two such names; empty if there are none. `holders` may list them."""
+    """Return a pair of parameters such as deck_1 and deck_2, each with the classes to choose from, or {}.
+
+    The classes are looked for among the attributes of `holders`, which are the game's class and modules.
+    """
     texts = [name for name, p in params.items() if p.kind == "str" and bindings[name].place == "argument"]
     for first, second in itertools.permutations(texts, 2):
         words = [[word.lower() for word in _WORD.findall(name)] for name in (first, second)]

@@ -1,4 +1,4 @@
-"""Constants and attributes as parameters: who holds a copy of one, and what was worked out from it."""
+"""Constants and attributes as parameters: finding their imported copies, and where they are read early."""
 
 import ast
 import importlib.util
@@ -20,7 +20,7 @@ def _related_modules(module: ModuleType) -> list[ModuleType]:
 
 
 def copies(module: ModuleType, name: str) -> list[tuple[ModuleType, str]]:
-    """The constant, and each name that `from ... import` bound to it. An equal value elsewhere is no copy."""
+    """Return (module, name) for a constant, and for each copy of it that `from ... import` has made."""
     names, related = [(module, name)], _related_modules(module)
     for origin, known_as in names:
         for other in related:
@@ -47,7 +47,7 @@ def _assigns(nodes: tuple[ast.AST, ...], name: str) -> bool:
 
 
 def uses_on_import(module: ModuleType, dotted: str) -> Iterator[str]:
-    """The places where a constant is read outside any function's body, as in other constants and defaults."""
+    """Yield each "file, line" where a constant is read on import, as in other constants and defaults."""
     name = dotted.rpartition(".")[2]
     local_names = dict(copies(module, name)) if name == dotted else {}
     for other in _related_modules(module):
@@ -59,7 +59,7 @@ def uses_on_import(module: ModuleType, dotted: str) -> Iterator[str]:
 
 
 def reads_when_made(cls: type) -> dict[str, str]:
-    """The place where the constructor reads each attribute, itself or in any method but `reset`."""
+    """Return the "file, line" where a constructor first reads each attribute, following calls but `reset`."""
     places: dict[str, str] = {}
     methods = ["__init__"]
     for method in methods:

@@ -6,6 +6,7 @@ import math
 import pickle
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from enum import Enum
 from typing import Any
 
@@ -16,14 +17,25 @@ from balance import files, usercode
 from balance.agents.legal import can_mask, mask_method
 from balance.errors import TRY_PLAINLY, InputError, pick
 from balance.game import presets, seats
+from balance.game.episode import REWARD
+from balance.game.match import SeatedMatch
 from balance.game.protocol import LOADING_SECONDS
+from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation import child
 from balance.isolation.identity import code_digest
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import build, classes, constants, endings, old_gym, score_direction, turns
+from balance.kinds.gym import actions, build, classes, constants, endings, old_gym
 from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
-from balance.kinds.gym.parameters import GYMNASIUMS_OWN, Binding, declare, is_part, is_private, scalars
+from balance.kinds.gym.parameters import (
+    EPISODE,
+    GYMNASIUMS_OWN,
+    Binding,
+    declare,
+    is_part,
+    is_private,
+    scalars,
+)
 from balance.kinds.gym.signatures import WORKED_OUT, defaults_of
 from balance.kinds.gym.spec import Source
 from balance.schema import CONTROLS, Score
@@ -35,22 +47,16 @@ _DEFAULT_MAX_STEPS = 10_000
 
 
 def load(source: Source) -> GymGame:
-    """The game, as found by making it in a new child process."""
-    key = (source.score or source.spec.score).strip()
-    is_in_info = key[:5].lower() == "info."
-    known = ("return", "steps", *[seats.WINS] * (key.casefold() == seats.WINS))
-    key = f"info.{key[5:]}" if is_in_info else pick("score", key, known, ", or info.KEY")
+    """Return the game, whose parameters and spaces are found by making it in a new child process."""
     try:
         is_own = source.gym_id is None or source.reference.lower().endswith(".toml")
-        game = child.call(Workspace.of(source.root if is_own else None), _discover, source, key)
+        game = child.call(Workspace.of(source.root if is_own else None), _discover, source, source.score_key)
     except child.Lost as lost:
         raise InputError(
             f"Importing and making {source.name} did not finish: {lost}. If its file starts the game when "
             'imported, put that under `if __name__ == "__main__":`.'
         ) from None
-    game = turns.surveyed(game)
-    is_open = key not in ("return", seats.WINS) and source.spec.lower_is_better is None
-    return score_direction.detected(game) if is_open else game
+    return game.surveyed()
 
 
 def _discover(source: Source, score: str) -> GymGame:
@@ -75,24 +81,19 @@ def _discover(source: Source, score: str) -> GymGame:
     try:
         env = build.construct(source, copy.deepcopy(arguments))
         attributes = dict(scalars(usercode.unwrapped(env), ""))
-        spaces = Spaces.of(whole := build.seated(build.wrap(source, env)))
+        whole = build.wrap(source, env)
+        whole = SeatedEnv(whole) if isinstance(whole, SeatedMatch) else whole
+        spaces = Spaces.of(whole)
     except InputError:
         raise
     except usercode.FAILURES as error:
-        fix = (
-            TRY_PLAINLY
-            if isinstance(error, OSError)
-            else "Fix the game."
-            if isinstance(env, gymnasium.Env)
-            else "It should be a Gymnasium or PettingZoo environment, or a balance.Adapter, that can be "
-            "made with no arguments, or with a spec's [args]."
-        )
+        fix = _advice(error, env)
         raise InputError(f"Making {source.name} failed with {usercode.explain(error)}. {fix}") from error
     game = usercode.unwrapped(env)
-    score_is_chosen = bool(source.score) or "score" in spec.model_fields_set
+    score_is_chosen = source.score_is_chosen
     if not score_is_chosen and hasattr(game, "frames_per_step") and hasattr(game, "merit"):  # an Adapter
         score, score_is_chosen = "info.score", True
-    players = whole.match.seats if isinstance(whole, seats.SeatedEnv) else 1
+    players = whole.match.seats if isinstance(whole, SeatedEnv) else 1
     if players > 1 and not score_is_chosen:
         score, score_is_chosen = seats.WINS, True
     elif players == 1 and score == seats.WINS:
@@ -112,7 +113,7 @@ def _discover(source: Source, score: str) -> GymGame:
     frame_rate = metadata.get("render_fps") or metadata.get("video.frames_per_second")  # the old gym's name
     known_seconds = getattr(game, "step_seconds", None) or (frame_rate and 1 / frame_rate)
     controls = _controls(spec.controls, game, spaces)
-    names = turns.declared_names(env, spaces, spec.action_names, source.name)
+    names = actions.declared_names(env, spaces, spec.action_names, source.name)
     is_masked = can_mask(spaces.action) and mask_method(whole) is not None
     build.close(env)
 
@@ -139,7 +140,7 @@ def _discover(source: Source, score: str) -> GymGame:
         actions=names,
         matchup=classes.matchup(params, bindings, [creator, *build.home_modules(source)]),
         is_masked=is_masked,
-        metrics={"reward": "sum of the game's rewards"} | spec.place,
+        metrics=REWARD | spec.place,
         win_score=spec.win_score,
         solved_score=None if spec.args or spec.wrappers or score != "return" else entry.reward_threshold,
         place=tuple(spec.place),
@@ -151,14 +152,44 @@ def _discover(source: Source, score: str) -> GymGame:
         bindings=bindings,
         pickled_arguments=current.dumps(Arguments(arguments, tables, optional_keys)),
         takes_render_mode="render_mode" in defaults,
-        overrides={},
         code_digest=code_digest(build.home_modules(source), registration),
     )
-    if isinstance(whole, seats.SeatedEnv):
-        loaded = turns.with_seats(loaded, whole, metadata)
-    loaded = turns.with_ban(loaded)
+    if isinstance(whole, SeatedEnv):
+        loaded = _with_seats(loaded, whole, metadata)
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
-    return presets.applied(loaded, spec.presets, defaults)
+    return presets.applied(loaded.with_ban(), spec.presets, defaults)
+
+
+def _advice(error: BaseException, env: Any) -> str:
+    if isinstance(error, OSError):
+        return TRY_PLAINLY
+    if isinstance(env, gymnasium.Env):
+        return "Fix the game."
+    return (
+        "It should be a Gymnasium or PettingZoo environment, or a balance.Adapter, that can be made with no "
+        "arguments, or with a spec's [args]."
+    )
+
+
+def _with_seats(game: GymGame, env: SeatedEnv, metadata: Mapping[str, Any]) -> GymGame:
+    """Return a PettingZoo game with its players, and with our `seat` parameter unless it has its own."""
+    match = env.match
+    is_sequential = not (match.is_simultaneous or metadata.get("is_parallelizable"))
+    game = replace(
+        game,
+        players=match.seats,
+        has_seats=True,
+        is_masked=can_mask(game.spaces.action),
+        is_turn_based=game.spaces.is_one_choice and (is_sequential or seats.is_slow(game.step_seconds)),
+        seats_are_alike=env.seats_are_alike,
+        score=seats.SCORE if game.score_key == seats.WINS else game.score,
+        causes=seats.CAUSES if match.seats > 1 else ("ended",),
+        wins=("won",) if match.seats > 1 else (),
+    )
+    if SEAT.name in game.bindings:
+        return game
+    bindings = {**game.bindings, SEAT.name: Binding(EPISODE, SEAT.name)}
+    return replace(game, params=(*game.params, SEAT), bindings=bindings)
 
 
 def _spec_arguments(source: Source, defaults: dict[str, Any]) -> dict[str, Any]:
@@ -175,7 +206,7 @@ def _kept(game: Any, name: str) -> Any:
 
 
 def _tables(arguments: Mapping[str, Any], game: Any) -> dict[str, object]:
-    """Arguments that hold several values or an Enum, with what the game fills in for itself."""
+    """Return the arguments that are dicts, records or Enums, with whatever the game fills in for itself."""
     tables = {}
     for name, passed in arguments.items():
         kept = _kept(game, name)
@@ -191,7 +222,7 @@ def _tables(arguments: Mapping[str, Any], game: Any) -> dict[str, object]:
 def _optional_keys(
     source: Source, arguments: dict[str, Any], tables: Mapping[str, Any]
 ) -> dict[str, set[str]]:
-    """The keys of each table that the game fills in by itself, found by leaving each out in turn."""
+    """Return the keys of each dict argument that the game fills in, found by leaving each out in turn."""
     keys: dict[str, set[str]] = {name: set() for name in tables}
     for name, table in tables.items():
         for key in table if isinstance(table, dict) else ():

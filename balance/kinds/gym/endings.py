@@ -1,4 +1,4 @@
-"""Why and where an episode ended, from the names that games commonly give such things."""
+"""Guessing why and where an episode ended, from the names that games commonly use."""
 
 import re
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ _PLACES = [*_PAIRS, *((name,) for name in _POINTS), ("x", "y"), ("position",), (
 
 
 def words_and_flags(info: Any) -> dict[str, str | bool]:
-    """Return all in `info` that may name a cause."""
+    """Return the strings and booleans in `info` that may say why an episode ended, by key."""
     pairs = info.items() if isinstance(info, Mapping) else ()
     plain = {str(key): value.name if isinstance(value, Enum) else value for key, value in pairs}
     return {
@@ -34,7 +34,11 @@ def words_and_flags(info: Any) -> dict[str, str | bool]:
 
 
 def cause(last: Mapping[str, str | bool], before: Mapping[str, str | bool]) -> str:
-    """Return a word that is called a cause; else a flag that the last step raised, or a word it changed."""
+    """Return the likeliest cause of an ending, from the `words_and_flags` after and before the last step.
+
+    A string under a key such as "reason" comes first, then a flag that became true, then a string that
+    changed.
+    """
     words = {key: value for key, value in last.items() if isinstance(value, str) and value}
     named = [word for key, word in words.items() if _CAUSE.search(key)]
     raised = [key for key, value in last.items() if value is True and not before.get(key)]
@@ -43,7 +47,7 @@ def cause(last: Mapping[str, str | bool], before: Mapping[str, str | bool]) -> s
 
 
 def place(holder: Any, names: tuple[str, ...]) -> tuple[float, ...]:
-    """Return the point that a pair of names, or the name of a pair, gives; empty if it gives none."""
+    """Return the (x, y) that `holder` has under two names, or under one name of a pair; () if it has none."""
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         numbers = np.array([usercode.get_at(holder, name) for name in names], float).ravel()
         if len(numbers) == 2 and np.isfinite(numbers).all():
@@ -52,5 +56,5 @@ def place(holder: Any, names: tuple[str, ...]) -> tuple[float, ...]:
 
 
 def place_names(holder: Any) -> tuple[str, ...]:
-    """Return the names under which an env or its `info` says where the player is; empty if there are none."""
+    """Return the names under which an env or its `info` holds the player's position; () if there are none."""
     return next((names for names in _PLACES if place(holder, names)), ())

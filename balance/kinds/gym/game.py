@@ -1,68 +1,59 @@
-"""A Gymnasium environment as a Game. It holds none of the user's code, so it can travel anywhere."""
+"""A Gymnasium or PettingZoo environment as a Game."""
 
 import copy
 import hashlib
 import io
 import json
-import math
+import statistics
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from balance import usercode
-from balance.agents import bots
-from balance.agents.agent import Agent
 from balance.caveats import Caveat
 from balance.errors import InputError, pick
-from balance.game import answers, source_lines
+from balance.game import answers, options, seats, source_lines
 from balance.game.episode import Episode, LastMoment
-from balance.game.match import Match
-from balance.game.options import BAN, BanningEnv, BanParam
-from balance.game.protocol import LOADING_SECONDS, Game, UserCode
-from balance.game.seats import SEAT, SeatedEnv, SeatedEpisode
+from balance.game.options import BAN, NO_BAN, BanParam
+from balance.game.protocol import LOADING_SECONDS, Game
+from balance.game.seats import SeatedEnv
 from balance.game.source_lines import SourceLine
+from balance.game.user_game import UserGame
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import build, endings, turns
+from balance.kinds.gym import actions, build, endings, score_direction, survey
 from balance.kinds.gym.arguments import Arguments, changed
 from balance.kinds.gym.parameters import EPISODE, Binding, scalars
 from balance.kinds.gym.spec import Source
 from balance.params import Value, Values, show_all
+from balance.schema import Score
 from balance.seeds import seed_globals
 from balance.spaces import Spaces
 from balance.usercode import scopes
-from balance.workspace import Workspace, current
+from balance.workspace import current
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class GymGame(Game, UserCode):
-    """A game of the user's. Each load imports it anew, in a child process of its own."""
+class GymGame(UserGame):
+    """A user's Gymnasium or PettingZoo env. Each load imports it anew, in a child process of its own."""
 
-    workspace: Workspace
     source: Source
     bindings: Mapping[str, Binding]
     pickled_arguments: bytes  # they may hold objects that only the game's process can import
     takes_render_mode: bool
-    overrides: Values  # Normal's values where they are not the game's own defaults
-    score_is_chosen: bool
     code_digest: str
-    info_keys: tuple[str, ...] = ()  # of the numbers that its last metrics keep
+    info_keys: Mapping[str, str] = field(default_factory=dict)  # by metric, for those that `info` holds
     defaults_are_exact: bool = False  # a setter, or an attribute set again, may have other effects
 
     @property
-    def arguments(self) -> dict[str, str | None]:
-        return {"game": self.source.reference, "score": self.source.score or None}
-
-    @property
     def normal(self) -> dict[str, Any]:
-        """Attributes that were only discovered are left out: most are the game's state."""
+        """The values on Normal, without the attributes that no spec names: most of those are game state."""
         declared = {*self.source.spec.params, *self.overrides}.union(*self.presets.values())
-        places = ("argument", *[EPISODE] * (self.is_turn_based or self.has_seats))
+        places = ("argument", EPISODE) if self.is_turn_based or self.has_seats else ("argument",)
         chosen = [p for p in self.params if p.name in declared or self.bindings[p.name].place in places]
         return {param.name: param.default for param in chosen}
 
@@ -79,12 +70,12 @@ class GymGame(Game, UserCode):
 
     @contextmanager
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
-        """A new env, with each value put where its binding says until the block ends."""
+        """Provide a new env, with each value set where its `Binding` says until the block ends."""
         source = self.source
         values = {**self.overrides, **values}
         bound = [(self.bindings[name], current.for_game(value)) for name, value in values.items()]
         arguments: Arguments = current.Unpickler(io.BytesIO(self.pickled_arguments)).load()
-        options = copy.deepcopy(source.spec.options)
+        for_reset = copy.deepcopy(source.spec.options)
         with ExitStack() as stack:
             for binding, value in bound:
                 if binding.place == "constant":
@@ -92,7 +83,7 @@ class GymGame(Game, UserCode):
                 elif binding.place == "argument":
                     arguments.change(binding.target, value)
                 elif binding.place == "option":
-                    options = changed(options, binding.target, value)
+                    for_reset = changed(for_reset, binding.target, value)
             drawing = {"render_mode": "rgb_array"} if render and self.takes_render_mode else {}
             env = build.construct(source, arguments.passed | drawing)
             stack.callback(build.close, env)
@@ -103,34 +94,22 @@ class GymGame(Game, UserCode):
             for binding, value in bound:
                 if binding.place == "setter":
                     usercode.find_once(binding.target, source.root)(usercode.unwrapped(env), value)
-            ours = {binding.target: value for binding, value in bound if binding.place == EPISODE}
-            yield self._for_episodes(build.wrap(source, env), options, ours)
-
-    def _for_episodes(self, env: Any, options: Mapping[str, object], ours: Values) -> Any:
-        """The env with the reset's options, the seat and the ban."""
-        ban = self.param(BAN) if BAN in ours else None
-        banned = ban.banned(ours[BAN]) if isinstance(ban, BanParam) else frozenset()
-        if isinstance(env, Match):
-            seated = SeatedEnv(env, int(ours.get(SEAT.name, 1)), banned, self.actions)
-            seated.options = options
-            return seated
-        env = _WithOptions(env, options) if options else env
-        return BanningEnv(env, banned) if banned else env
+            yield self.agents_env(build.wrap(source, env), values, for_reset)
 
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
-        if self.has_seats:
-            return _SeatedGymEpisode(self, env, seed, max_steps)
+        if isinstance(env, SeatedEnv):
+            return super().begin(env, seed, max_steps)
         return (_PlacedEpisode if self.place else _GymEpisode)(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
-        """Import the game anew if its modules have changed, and seed the global generators."""
+        """Undo changes to the game's modules and seed the global generators. Returns if any were undone."""
         scopes.return_to_game()
         was_changed = SNAPSHOT.restore(partial(build.home_modules, self.source))
         seed_globals(seed)
         return was_changed
 
-    def score_field(self, score: str | None) -> str:
-        return "score"  # `--score` chose the `score_key` when the game was loaded
+    def info_key(self, metric: str) -> str:
+        return self.info_keys.get(metric, "")
 
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
         lines = source_lines.in_spec(self.source.reference, name, preset)
@@ -143,30 +122,21 @@ class GymGame(Game, UserCode):
         texts = build.source_texts(self.source)
         found = [lines for path in texts if (lines := source_lines.in_python(path, texts[path], word, value))]
         # An argument has one default. The game's own file comes first, and another's may be a namesake's.
-        return [
-            line
-            for lines in (found[:1] if self.bindings[name].place == "argument" else found)
-            for line in lines
-        ]
-
-    def scripted_agent(self) -> Agent:
-        """The bot that the spec names."""
-        if not self.source.spec.scripted:
-            return super().scripted_agent()
-        return bots.scripted(self.source.spec.scripted, self.source.root, self.workspace)
+        found = found[:1] if self.bindings[name].place == "argument" else found
+        return [line for lines in found for line in lines]
 
     def settled(self, fixed: Values) -> Game:
         try:
             game = child.call(self.workspace, self._settle, fixed) if fixed else self
         except child.Lost as lost:
             raise InputError(f"Making {self.name} with {show_all(fixed)} did not finish: {lost}.") from None
-        return game if game.spaces.action == self.spaces.action else turns.surveyed(game)
+        return game if game.spaces.action == self.spaces.action else game.surveyed()
 
     def _settle(self, fixed: Values) -> "GymGame":
         def shape(values: Values) -> tuple[Spaces, int] | None:
             # Values at which it cannot be made are refused by the checks before a sweep, or by training.
             with suppress(*usercode.FAILURES), self.make(values) as env:
-                return Spaces.of(env), env.match.seats if self.has_seats else self.players
+                return Spaces.of(env), env.match.seats if isinstance(env, SeatedEnv) else 1
             return None
 
         child.allow(max(self.timeout, LOADING_SECONDS))
@@ -177,14 +147,65 @@ class GymGame(Game, UserCode):
         game = self.with_normal(shaping if shape(shaping) == whole else fixed)
         return replace(game, spaces=whole[0], players=whole[1])
 
-    def with_normal(self, values: Values) -> "GymGame":
-        """This game with `values` as part of Normal."""
-        params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)
-        return replace(self, params=params, overrides={**self.overrides, **values})
+    def surveyed(self) -> Self:
+        """Return the game with what a little random play shows: masks, action names, metrics and so on."""
+        source, seen = self.source, survey.Survey(self.is_masked)
+        follows_score = source.score_key not in ("return", seats.WINS) and source.spec.lower_is_better is None
+        if follows_score or not source.declared_only:
+            with suppress(child.Lost):  # a game that hangs or dies does so again where that is reported
+                seen = child.call(self.workspace, survey.play, self, not source.declared_only, follows_score)
+        keys = [*(key.removeprefix("info.") for key in source.spec.info), *seen.numbers]
+        named = {f"info.{key}".replace("/", "."): key for key in keys}
+        info_keys = {name: key for name, key in named.items() if name not in self.bindings}
+        metrics = {name: text for name, text in self.metrics.items() if name not in self.info_keys}
+        takes_turns = seen.is_masked and seats.is_slow(self.step_seconds) and self.spaces.is_one_choice
+        is_turn_based = self.is_turn_based or takes_turns
+        game = replace(
+            self,
+            actions=self._action_names(seen),
+            is_masked=seen.is_masked,
+            is_turn_based=is_turn_based if source.spec.turn_based is None else source.spec.turn_based,
+            usual_moves=statistics.fmean(seen.lengths or [0]),
+            info_keys=info_keys,
+            metrics=metrics | {name: f"the game's {name} at the end" for name in info_keys},
+        )
+        if follows_score and score_direction.is_paid_less_for_more(seen.scored_episodes):
+            game = replace(game, score=replace(game.score, lower_is_better=True))
+        return (game._as_one_team() if seen.is_cooperative else game).with_ban()
 
-    @property
-    def root(self) -> Path:
-        return self.source.root
+    def _action_names(self, seen: survey.Survey) -> tuple[str, ...]:
+        if not self.spaces.is_one_choice:
+            return ()
+        (start,), (count,) = self.spaces.action[0].starts, self.spaces.action[0].counts
+        if len(self.actions) == count:
+            return self.actions
+        guessed = actions.names_from_counters(seen.counters)
+        if not (guessed or self.source.spec.action_groups):
+            return ()
+        return tuple(guessed.get(at) or str(start + at) for at in range(count))
+
+    def _as_one_team(self) -> Self:
+        """Return the game with no winner, and with the shared reward as its score unless one was chosen."""
+        if not self.source.score_is_chosen:
+            score = Score("", only_rises=None)
+            return replace(self, score_key="return", score=score, causes=("ended",), wins=())
+        return self if self.score_key == seats.WINS else replace(self, causes=("ended",), wins=())
+
+    def with_ban(self) -> Self:
+        """Return the game with its `options`, and with our `ban` parameter unless it has one of that name."""
+        groups = self.source.spec.action_groups if self.actions else {}
+        known = options.grouped(self.spaces, self.actions, groups)
+        has_own = BAN in self.bindings and self.bindings[BAN].place != EPISODE
+        if has_own or not known or self.source.declared_only:
+            return replace(self, options=known)
+        ban = replace(BanParam.of(self.spaces, self.actions, known), default=self.overrides.get(BAN, NO_BAN))
+        return replace(
+            self,
+            options=known,
+            params=(*(param for param in self.params if param.name != BAN), ban),
+            bindings={**self.bindings, BAN: Binding(EPISODE, BAN)},
+            unlisted=self.unlisted - {BAN} if self.is_masked or self.actions else self.unlisted | {BAN},
+        )
 
     def read_back(self, env: Any, name: str) -> Value | None:
         try:
@@ -207,17 +228,6 @@ class GymGame(Game, UserCode):
         return caveats
 
 
-class _WithOptions:
-    """An env that is reset with a spec's options. Gymnasium's Wrapper would refuse a duck-typed one."""
-
-    def __init__(self, env: Any, options: Mapping[str, object]) -> None:
-        self._env, self.unwrapped, self.step = env, usercode.unwrapped(env), env.step
-        self.reset = partial(env.reset, options=options)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._env, name)
-
-
 class _GymEpisode(Episode):
     game: GymGame
     _place: tuple[float, ...] = ()
@@ -226,10 +236,9 @@ class _GymEpisode(Episode):
         of_adapter = getattr(usercode.unwrapped(self.env), "_adapter_caveats", None)
         return of_adapter(self.game.name) if of_adapter else []
 
-    def ending(self) -> tuple[str, float, list[float]]:
+    def cause(self) -> str:
         success = answers.look_up(self.info, endings.SUCCESS) if self.game.wins else None
-        cause = "won" if answers.flag(success, endings.SUCCESS) else "ended" if self.terminated else "capped"
-        return cause, self.steps * self.step_seconds, [self.reward, *self._place, *_numbers(self)]
+        return "won" if answers.flag(success, endings.SUCCESS) else "ended" if self.terminated else "capped"
 
     def play_to_last_moment(self) -> LastMoment:
         env = usercode.unwrapped(self.env)
@@ -241,20 +250,8 @@ class _GymEpisode(Episode):
         return LastMoment(endings.cause(endings.words_and_flags(self.info), before), place)
 
 
-class _SeatedGymEpisode(SeatedEpisode):
-    def ending(self) -> tuple[str, float, list[float]]:
-        cause, seconds, metrics = super().ending()
-        return cause, seconds, [*metrics, *[math.nan] * len(self.game.place), *_numbers(self)]
-
-
-def _numbers(episode: Any) -> list[float]:
-    """Those that the game keeps of the last `info`; NaN for any that is not there."""
-    values = (answers.look_up(episode.info, key) for key in episode.game.info_keys)
-    return [float(value) if isinstance(value, answers.NUMBERS) else math.nan for value in values]
-
-
 class _PlacedEpisode(_GymEpisode):
-    """Follows the attributes that the spec's [place] names."""
+    """An episode that records the player's position, from the attributes in the spec's [place]."""
 
     def step(self, action: Any) -> None:
         names, env = self.game.source.spec.place.values(), usercode.unwrapped(self.env)
@@ -267,3 +264,6 @@ class _PlacedEpisode(_GymEpisode):
                     pick("attribute in the spec's [place]", name, numbers)
                 raise
         super().step(action)
+
+    def metric(self, name: str) -> float:
+        return self._place[self.game.place.index(name)] if name in self.game.place else super().metric(name)

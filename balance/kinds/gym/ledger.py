@@ -1,4 +1,4 @@
-"""Each seat's total reward in an AEC env, which reports rewards twice: in `rewards`, and through `last()`."""
+"""Totalling each seat's reward in a PettingZoo AEC env, which reports it in both `rewards` and `last()`."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,12 +8,12 @@ from balance.game import answers
 
 
 def as_number(reward: Any, name: Any) -> float:
-    """Return a player's reward as a number. Raises TypeError if it is none."""
+    """Return the reward of the player `name` as a number. Raises TypeError if it is not one."""
     return reward if type(reward) in (int, float) else answers.number(reward, f"the reward of {name}")
 
 
 def _owed(env: Any) -> Mapping[Any, Any]:
-    """What `last()` would give each player now."""
+    """Return the reward that `last()` would give each player now."""
     return getattr(env, "_cumulative_rewards", None) or {}
 
 
@@ -22,9 +22,10 @@ def _is_close(first: float, second: float) -> bool:
 
 
 class Ledger:
-    """Where the two disagree, `last()` counts, as it does in PettingZoo's own loop.
+    """Keeps each seat's total reward in an AEC env, whose `rewards` and `last()` may disagree.
 
-    The exceptions are an env that never fills it, and one that never clears it and so keeps a running total.
+    `last()` counts, as in PettingZoo's own loop, unless the env never fills it, or never clears it and so
+    keeps a running total.
     """
 
     def __init__(self, names: Sequence[Any]) -> None:
@@ -35,13 +36,13 @@ class Ledger:
         self._is_filled = False
 
     def pay(self, rewards: Mapping[Any, Any]) -> None:
-        """Add the `rewards` of a move."""
+        """Add the env's `rewards` after one move."""
         for name, reward in rewards.items():
             if type(reward) is not int or reward:  # most are 0, and search plays millions of moves
                 self._paid[name] += as_number(reward, name)
 
     def collect(self, env: Any, name: Any) -> None:
-        """Add what `last()` gives a player whose turn has come."""
+        """Add the reward that `last()` gives the player `name`, whose turn has come."""
         owed, paid = _owed(env).get(name, 0), self._paid[name]
         if owed or paid:
             owed = as_number(owed, name)
@@ -51,7 +52,7 @@ class Ledger:
             self._is_running_total &= _is_close(owed, paid)
 
     def totals(self, env: Any, mover: Any) -> list[float]:
-        """Return each seat's so far. `mover` has collected already, and is None once the game is over."""
+        """Return each seat's reward so far. `mover` is the player to move, or None once the game is over."""
         if mover is not None and self._agrees:
             return list(self._paid.values())
         owed = {name: as_number(_owed(env).get(name, 0), name) for name in env.agents if name != mover}

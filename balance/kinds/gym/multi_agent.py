@@ -1,15 +1,17 @@
-"""PettingZoo's two interfaces, each as a `Match`."""
+"""PettingZoo's AEC and parallel interfaces, each as a `SeatedMatch`."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from balance.agents.legal import LegalActions, find_mask
+from balance.agents.legal import find_mask
 from balance.agents.search.state import OVER
 from balance.errors import InputError
-from balance.game.match import Match
+from balance.game.match import SeatedMatch
 from balance.kinds.gym.ledger import Ledger, as_number
 
 # They check what we have checked already, and take most of a step's time.
@@ -22,8 +24,8 @@ def is_pettingzoo(env: Any) -> bool:
     return is_subclass or (hasattr(type(env), "action_space") and hasattr(env, "possible_agents"))
 
 
-def match_of(env: Any) -> Match:
-    """Return the match that a PettingZoo env plays."""
+def match_of(env: Any) -> SeatedMatch:
+    """Return a PettingZoo env as a match, without PettingZoo's slow checking wrappers."""
     while type(env).__name__ in _CHECKING_WRAPPERS and type(env).__module__.startswith("pettingzoo."):
         env = env.env
     if not getattr(env, "possible_agents", None):
@@ -35,17 +37,15 @@ def _has_choice(mask: Any) -> bool:
     return mask is None or bool(np.count_nonzero(mask) > 1)
 
 
-class _PettingZoo(Match):
+class _PettingZoo(SeatedMatch):
     def __init__(self, env: Any) -> None:
-        self.env, self._names = env, list(env.possible_agents)
-        self.seats, self._seat_of = len(self._names), {name: at for at, name in enumerate(self._names)}
-        actions = [env.action_space(name) for name in self._names]
-        self._firsts = [int(space.start) if space.shape == () else 0 for space in actions]
-        self._all = [range(int(space.n) if space.shape == () else 0) for space in actions]
+        self._names = list(env.possible_agents)
+        self._seat_of = {name: at for at, name in enumerate(self._names)}
+        super().__init__(env, [env.action_space(name) for name in self._names])
 
     @abstractmethod
     def _begin(self, first: Any) -> None:
-        """Take what the env's reset returned."""
+        """Set up an episode, given what the env's `reset` returned."""
 
     def reset(self, seed: int, options: Any = None) -> None:
         self.truncated = frozenset()
@@ -57,20 +57,15 @@ class _PettingZoo(Match):
         names = (name for name in self._names if truncations.get(name) and not terminations.get(name))
         self.truncated |= {self._seat_of[name] for name in names}
 
-    def apply(self, action: int) -> None:
-        self.step(self._firsts[self.player] + action)
-
     def mask(self) -> Any:
         return find_mask(self.observation(self.player), self.info(self.player), None)
-
-    def legal_actions(self) -> Sequence[int]:
-        return LegalActions.listed(self.mask(), self._all[self.player])
 
     def info(self, seat: int) -> Any:
         return self._infos.get(self._names[seat], {})
 
-    def spaces(self, seat: int) -> tuple[Any, Any]:
-        return self.env.observation_space(self._names[seat]), self.env.action_space(self._names[seat])
+    def spaces(self, seat: int) -> Any:
+        seen, acts = self.env.observation_space(self._names[seat]), self.env.action_space(self._names[seat])
+        return SimpleNamespace(observation_space=seen, action_space=copy.deepcopy(acts))
 
     def render(self) -> Any:
         return self.env.render()
@@ -83,7 +78,6 @@ class _Aec(_PettingZoo):
 
     @property
     def totals(self) -> Sequence[float]:  # type: ignore[override]
-        """Each seat's rewards so far."""
         return self._ledger.totals(self.env, None if self.player == OVER else self._names[self.player])
 
     def step(self, action: Any) -> None:
@@ -116,7 +110,7 @@ class _Aec(_PettingZoo):
 
 
 class _Parallel(_PettingZoo):
-    """The players choose one after another, and the env steps once all have."""
+    """A match over a parallel env. The players choose one after another, and the env steps once all have."""
 
     is_simultaneous = True
 
@@ -146,13 +140,13 @@ class _Parallel(_PettingZoo):
         self._start_round([name for name in self.env.agents if not (ended.get(name) or cut.get(name))])
 
     def starter(self) -> int | None:
-        """A game of turns may ask all for a move, and give only one of them a choice."""
+        """Return the only seat with a choice, if there is one: a turn-based game may ask all for a move."""
         masks = {at: find_mask(self.observation(at), self.info(at), None) for at in range(self.seats)}
         choosers = [at for at, mask in masks.items() if not self._all[at] or _has_choice(mask)]
         return choosers[0] if len(choosers) == 1 else None
 
     def _in_order(self) -> list[Any]:
-        """A game may settle ties by the order of its actions, which search must not change."""
+        """Return the players who have chosen, in seat order: a game may settle ties by that order."""
         return [name for name in self._names if name in self._chosen]
 
     def forget_choices(self, seat: int) -> None:

@@ -1,4 +1,8 @@
-"""Games written for the old `gym` package, or in its manner, as Gymnasium envs."""
+"""Games written for the old `gym` package, or in its manner, as Gymnasium envs.
+
+Shimmy's wrappers would not do: they need `gym` to be installed, and take only the pure interface of its
+version 0.21 or 0.26, where games mix the two and often subclass Gymnasium's `Env`.
+"""
 
 import inspect
 import sys
@@ -19,14 +23,14 @@ CURE = (
 
 
 def is_missing(error: BaseException | None) -> bool:
-    """Whether this error came of importing `gym`, which is not installed."""
+    """Return whether an error was caused by importing `gym` when that is not installed."""
     while error and not (isinstance(error, ModuleNotFoundError) and error.name == "gym"):
         error = error.__cause__
     return error is not None
 
 
 def registry() -> dict[str, registration.EnvSpec]:
-    """The games in the old package's registry, if the user's code has imported it."""
+    """Return the games in the old package's registry; empty unless the user's code has imported it."""
     known = getattr(sys.modules.get("gym.envs.registration"), "registry", {})
     entries = {}
     for name, old in getattr(known, "env_specs", known).items():
@@ -38,7 +42,7 @@ def registry() -> dict[str, registration.EnvSpec]:
 
 
 def modernised(env: Any) -> Any:
-    """The env with Gymnasium's interface: itself, unless it has the old spaces or takes no seed."""
+    """Return the env, wrapped in Gymnasium's interface if it is the old package's or takes no seed."""
     if not hasattr(env, "reset") or isinstance(env, _Modernised):
         return env
     kinds = (type(env), type(getattr(env, "action_space", None)))
@@ -46,7 +50,7 @@ def modernised(env: Any) -> Any:
 
 
 def is_old(kind: Any) -> bool:
-    """Whether this is a class of the old package's, or derives from one."""
+    """Return whether `kind` is a class of the old `gym` package, or derives from one."""
     return any(map(_is_old_class, getattr(kind, "__mro__", ())))
 
 
@@ -55,16 +59,14 @@ def _is_old_class(kind: type) -> bool:
 
 
 def _takes(method: Any, name: str) -> bool:
-    code = getattr(
-        inspect.unwrap(method), "__code__", None
-    )  # a signature would cost more than many an episode
+    code = getattr(inspect.unwrap(method), "__code__", None)  # a signature takes longer than many episodes
     if code is None or code.co_flags & inspect.CO_VARKEYWORDS:
         return True
     return name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
 
 def _space(old: Any) -> Any:
-    """Gymnasium's space for one of the old package's. Any other stays as it is."""
+    """Return Gymnasium's equivalent of a space from the old package; any other space as it is."""
     match next((kind.__name__ for kind in type(old).__mro__ if _is_old_class(kind)), ""):
         case "Box":
             return spaces.Box(old.low, old.high, old.shape, old.dtype.type)
@@ -82,7 +84,7 @@ def _space(old: Any) -> Any:
 
 
 class _Modernised(gymnasium.Env[Any, Any]):
-    """The old interface changed piece by piece, so each method takes whichever form it finds."""
+    """Gymnasium's interface over an old env. Each method accepts both the old form and the new."""
 
     def __init__(self, env: Any) -> None:
         self._env, self._game = env, usercode.unwrapped(env)

@@ -1,4 +1,4 @@
-"""The parameters of a user's game: finding its values, and where each of a spec's goes."""
+"""Finding the parameters of a user's game, and where in the game each one's value must be set."""
 
 import dataclasses
 import inspect
@@ -17,7 +17,7 @@ from balance.kinds.gym import build, constants
 from balance.kinds.gym.spec import PLACES, ParamSpec, Source
 from balance.params import Param
 
-EPISODE = "episode"  # the place of `seat` and `ban`, which are ours and never reach the game
+EPISODE = "episode"  # the place of our own `seat` and `ban`, which never reach the game
 _MAX_DEPTH = 4
 _MAX_FOUND = 5000
 GYMNASIUMS_OWN = {"render_mode", "metadata", "spec", "action_space", "observation_space"}
@@ -26,19 +26,19 @@ GYMNASIUMS_OWN |= {"_np_random_seed", "_is_protocol"}
 
 @dataclasses.dataclass(frozen=True)
 class Binding:
-    """Where a parameter's value goes: one of `spec.PLACES`, and the dotted name or reference there."""
+    """Where a parameter's value is set: `place` is one of `spec.PLACES`, and `target` the name there."""
 
     place: str
     target: str
     held_in: str = ""  # an attribute that holds the value as the game took it
-    read_before: str = ""  # a place where the old value of a constant or an attribute has already been used
+    read_before: str = ""  # the "file, line" that reads a constant or attribute before it can be set
 
 
 Discovered = dict[str, tuple[Binding, Any]]  # name to its place and default
 
 
 def scalars(holder: Any, prefix: str, none_too: bool = False) -> Iterator[tuple[str, Any]]:
-    """Numbers, switches and words by dotted name, within dicts and the game's own objects."""
+    """Yield (dotted name, value) for each number, boolean and string in a dict or object, recursively."""
     if isinstance(holder, Mapping):
         members = dict(holder)
     else:
@@ -60,33 +60,31 @@ def scalars(holder: Any, prefix: str, none_too: bool = False) -> Iterator[tuple[
 
 
 def is_part(value: Any) -> bool:
-    """Whether an object may hold parameters: it is a record of settings, or of the user's own class."""
+    """Return whether an object may hold parameters: it is a record of settings, or of a user's class."""
     module = sys.modules.get(type(value).__module__)
     is_settings = dataclasses.is_dataclass(value) or type(value).__name__ in ("SimpleNamespace", "Namespace")
-    is_users = usercode.is_users(getattr(module, "__file__", None)) and not hasattr(
-        value, "observation_space"
-    )
-    return not isinstance(value, type) and (is_settings or is_users)
+    is_users = usercode.is_users(getattr(module, "__file__", None))
+    is_component = is_users and not hasattr(value, "observation_space")  # which would be another env
+    return not isinstance(value, type) and (is_settings or is_component)
 
 
 def is_private(dotted: str) -> bool:
-    """Whether a name is of something that the game keeps to itself, by Python's custom."""
+    """Return whether any part of a dotted name starts with an underscore."""
     return any(part.startswith("_") for part in dotted.split("."))
 
 
 def declare(
     source: Source, discovered: Discovered, attributes: Mapping[str, Any]
 ) -> tuple[dict[str, Param], dict[str, Binding]]:
-    """The game's parameters and their bindings: the spec's, then arguments, then attributes."""
+    """Return the game's parameters and bindings by name: the spec's, then arguments, then attributes."""
     params, bindings = {}, {}
     for name, declared in source.spec.params.items():
         bindings[name], default = _bind(source, name, declared, discovered, attributes)
         params[name] = _param(name, default if declared.default is None else declared.default, declared)
     # What a spec has renamed or given a setter must not be reachable around it.
     taken = {binding.target for binding in bindings.values()} | set(params)
-    for name, (binding, default) in sorted(
-        discovered.items(), key=lambda item: item[1][0].place != "argument"
-    ):
+    for name in sorted(discovered, key=lambda name: discovered[name][0].place != "argument"):
+        binding, default = discovered[name]
         if name not in taken and not source.declared_only:
             bindings[name], params[name] = binding, _param(name, default, ParamSpec(help=binding.place))
     return params, bindings
@@ -98,9 +96,8 @@ def _bind(
     place = next((place for place in PLACES if getattr(declared, place)), None)
     target = getattr(declared, place) if place else name
     if place is None:
-        return discovered[
-            pick(f"{source.name} parameter", name, discovered, ", or say in the spec where it is")
-        ]
+        hint = ", or say in the spec where it is"
+        return discovered[pick(f"{source.name} parameter", name, discovered, hint)]
     if place == "attribute":
         target = pick("attribute", target, attributes)
         found, _ = discovered[target]

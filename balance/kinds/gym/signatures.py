@@ -1,4 +1,4 @@
-"""The arguments of a game's class or factory, with those that it passes on in `**kwargs` or `*args`."""
+"""Finding the arguments of a game's class or factory, including those that `**kwargs` or `*args` pass on."""
 
 import ast
 import copy
@@ -23,12 +23,12 @@ _VARIABLE = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 def defaults_of(creator: Any) -> dict[str, Any]:
-    """The default of each argument; `Parameter.empty` if it has none."""
+    """Return each argument of a class or factory with its default, or `Parameter.empty` if it has none."""
     return {parameter.name: parameter.default for parameter in _of_creator(creator)}
 
 
 def call(creator: Any, arguments: Mapping[str, Any]) -> Any:
-    """Call it with these arguments, by position where it takes them in no other way."""
+    """Call a class or factory with these arguments, passing by position those that it takes no other way."""
     named = dict(arguments)
     ordered = [parameter for parameter in _of_creator(creator) if parameter.kind in _BY_POSITION]
     while ordered and not (ordered[-1].kind == Parameter.POSITIONAL_ONLY and ordered[-1].name in named):
@@ -48,11 +48,9 @@ def _remembered(creator: Any) -> list[Parameter]:
 def _of(creator: Any, depth: int = 0) -> list[Parameter]:
     if isinstance(creator, functools.partial):
         return _with_defaults(_without(_of(creator.func, depth), len(creator.args), set()), creator.keywords)
-    return (
-        _of_classes(creator.__mro__[:-1], depth)
-        if isinstance(creator, type)
-        else _follow(creator, None, depth)
-    )
+    if isinstance(creator, type):
+        return _of_classes(creator.__mro__[:-1], depth)
+    return _follow(creator, None, depth)
 
 
 def _of_classes(classes: tuple[type, ...], depth: int) -> list[Parameter]:
@@ -63,7 +61,7 @@ def _of_classes(classes: tuple[type, ...], depth: int) -> list[Parameter]:
 
 
 def _follow(function: Any, parents: tuple[type, ...] | None, depth: int) -> list[Parameter]:
-    """`parents` are the classes after this one, if the function is an `__init__`."""
+    """Return a function's parameters, with those it passes on. For `__init__`, `parents` are its bases."""
     try:
         declared = list(inspect.signature(function).parameters.values())[parents is not None :]
     except (TypeError, ValueError):  # it is compiled, or no function
@@ -84,14 +82,13 @@ def _follow(function: Any, parents: tuple[type, ...] | None, depth: int) -> list
             # One without a default may be filled in on the way. If it is not, making the game says so.
             if parameter.default is not Parameter.empty or parameter.kind == Parameter.POSITIONAL_ONLY:
                 with suppress(*usercode.FAILURES):  # one whose default cannot be copied is left to the game
-                    found.setdefault(
-                        parameter.name, parameter.replace(default=copy.deepcopy(parameter.default))
-                    )
+                    default = copy.deepcopy(parameter.default)
+                    found.setdefault(parameter.name, parameter.replace(default=default))
     return list(found.values())
 
 
 def _taken(calls: list[ast.Call], function: Any, kwargs: str) -> Iterator[Parameter]:
-    """The arguments that a function takes from its `kwargs` one by one."""
+    """Yield the arguments that a function reads from its `kwargs` by `get`, `pop` or `setdefault`."""
     for node in calls:
         is_taken = ast.unparse(node.func) in (f"{kwargs}.{verb}" for verb in ("get", "pop", "setdefault"))
         if is_taken and node.args and isinstance(name := _value(node.args[0], function), str):
@@ -103,7 +100,7 @@ def _taken(calls: list[ast.Call], function: Any, kwargs: str) -> Iterator[Parame
 def _passed_on(
     calls: list[ast.Call], function: Any, args: str, kwargs: str, parents: tuple[type, ...], depth: int
 ) -> Iterator[Parameter]:
-    """The arguments of whatever a function hands its `args` or `kwargs` to, but for those that it gives."""
+    """Yield the parameters of calls that receive a function's `args` or `kwargs`, unless already given."""
     for node in calls:
         by_position = any(isinstance(a, ast.Starred) and ast.unparse(a.value) == args for a in node.args)
         if not ((by_name := _spreads(node, kwargs)) or by_position):
@@ -156,7 +153,7 @@ def _calls_in(function: Callable[..., Any]) -> list[ast.Call]:
 
 
 def _value(node: ast.expr, function: Any) -> Any:
-    """The value of a literal or of a global's dotted name; WORKED_OUT if it is anything else."""
+    """Return the value of a literal or of a global's dotted name; WORKED_OUT for any other expression."""
     with suppress(ValueError, TypeError):
         return ast.literal_eval(node)
     with suppress(KeyError, AttributeError):
@@ -165,7 +162,7 @@ def _value(node: ast.expr, function: Any) -> Any:
 
 
 def _preset(parameter: Parameter, spread: list[ast.AST], function: Any) -> Parameter:
-    """With the default that a call such as `Game(**{"lives": 3, **kwargs})` gives it."""
+    """Return the parameter with the default that a call such as `Game(**{"lives": 3, **kwargs})` gives it."""
     for part in spread:
         if isinstance(part, ast.Name) and isinstance(table := _value(part, function), Mapping):
             parameter = _with_defaults([parameter], table)[0]
@@ -180,12 +177,10 @@ def _by_name(parameter: Parameter) -> Parameter:
 
 
 def _with_defaults(parameters: list[Parameter], defaults: Mapping[str, Any]) -> list[Parameter]:
-    return [
-        parameter.replace(default=defaults.get(parameter.name, parameter.default)) for parameter in parameters
-    ]
+    return [each.replace(default=defaults.get(each.name, each.default)) for each in parameters]
 
 
 def _without(parameters: list[Parameter], count: int, names: set[str | None]) -> list[Parameter]:
-    """Those that are left once the first `count` and these names have been given."""
+    """Return the parameters that are left once `count` positional arguments and `names` have been given."""
     given = [parameter.name for parameter in parameters if parameter.kind in _BY_POSITION][: max(count, 0)]
     return [parameter for parameter in parameters if parameter.name not in {*given, *names}]

@@ -1,4 +1,4 @@
-"""What `--game` says of a user's game: a reference to it, or a TOML spec."""
+"""Reading what `--game` names for a Gymnasium or PettingZoo game: a reference to it, or a TOML spec."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +8,10 @@ import gymnasium
 from pydantic import Field, model_validator
 
 from balance import files, usercode
-from balance.errors import InputError
+from balance.errors import InputError, pick
 from balance.game.protocol import DEFAULT_TIMEOUT
+from balance.game.seats import WINS
+from balance.game.user_game import UserSource
 from balance.params import Value
 from balance.schema import RESERVED
 
@@ -18,7 +20,7 @@ PLACES = ("argument", "attribute", "constant", "option", "setter")
 
 
 class ParamSpec(files.Spec):
-    """A parameter in a spec. It names at most one place; with none, it is found by its own name."""
+    """A parameter in a game spec. It says where its value is set, or else is looked for by its own name."""
 
     argument: str | None = None
     attribute: str | None = None
@@ -50,7 +52,7 @@ class GameSpec(files.Spec):
     wrappers: list[str] = Field(default_factory=list)
     score: str = "return"
     score_unit: str = ""
-    lower_is_better: bool | None = None  # None: as the reward shows
+    lower_is_better: bool | None = None  # None: guessed from the reward
     win_score: float | None = None
     place: dict[str, str] = Field(default_factory=dict, max_length=2)  # a metric's name to an attribute
     step_seconds: float | None = Field(None, gt=0)
@@ -58,12 +60,10 @@ class GameSpec(files.Spec):
     max_steps: int | None = Field(None, ge=1)
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0)
     scripted: str | None = None
-    turn_based: bool | None = None  # None: as its masks, seats and frame rate show
+    turn_based: bool | None = None  # None: guessed from its masks, seats and frame rate
     action_names: list[str] = Field(default_factory=list)
     action_groups: dict[str, list[str | int]] = Field(default_factory=dict)
-    info: list[str] = Field(
-        default_factory=list, max_length=100
-    )  # numbers to keep that random play never sees
+    info: list[str] = Field(default_factory=list, max_length=100)  # keys to keep that random play misses
     params: dict[str, ParamSpec] = Field(default_factory=dict)
     presets: dict[str, files.ByName] = Field(default_factory=dict)
 
@@ -75,22 +75,32 @@ class GameSpec(files.Spec):
         return self
 
 
-@dataclass(frozen=True)
-class Source:
-    """Where a game comes from."""
+@dataclass(frozen=True, kw_only=True)
+class Source(UserSource):
+    """Where a Gymnasium or PettingZoo game comes from."""
 
-    reference: str  # as given to --game
-    name: str
     spec: GameSpec
-    root: Path  # where the spec's paths start
-    score: str | None  # as given to --score
+    name: str
     registered: Any = None  # the Gymnasium entry, if the calling program registered the game itself
     declared_only: bool = False  # whether it has no parameters but its spec's
 
     @property
     def gym_id(self) -> str | None:
-        """What follows `gym:`, if the game is in Gymnasium's registry."""
+        """The ID after `gym:` for a game in Gymnasium's registry, and otherwise None."""
         return _gym_id(self.spec.env)
+
+    @property
+    def score_is_chosen(self) -> bool:
+        """Whether `--score` or the spec says what the score is."""
+        return bool(self.score) or "score" in self.spec.model_fields_set
+
+    @property
+    def score_key(self) -> str:
+        """The score that was asked for: return, steps, wins or info.KEY. Raises InputError for any other."""
+        key = (self.score or self.spec.score).strip()
+        if key[:5].lower() == "info.":
+            return f"info.{key[5:]}"
+        return WINS if key.casefold() == WINS else pick("score", key, ("return", "steps"), ", or info.KEY")
 
 
 def _gym_id(reference: str) -> str | None:
@@ -98,7 +108,7 @@ def _gym_id(reference: str) -> str | None:
 
 
 def read(reference: str, score: str | None) -> Source:
-    """The source that `--game` names. None of the user's code is run."""
+    """Return the source that `--game` names, without running any of the user's code."""
     if reference.lower().endswith(".toml"):
         spec = files.read_spec(GameSpec, Path(reference), FORMAT_VERSION)
         root = Path(reference).resolve().parent
@@ -106,6 +116,6 @@ def read(reference: str, score: str | None) -> Source:
         env, root = usercode.anchored(reference) if _gym_id(reference) is None else (reference, Path.cwd())
         spec = GameSpec(env=env)
     gym_id = _gym_id(spec.env)
-    if gym_id is None:
-        return Source(reference, usercode.label(spec.env), spec, root, score)
-    return Source(reference, gym_id.rpartition(":")[2], spec, root, score, gymnasium.registry.get(gym_id))
+    name = usercode.label(spec.env) if gym_id is None else gym_id.rpartition(":")[2]
+    registered = gymnasium.registry.get(gym_id) if gym_id else None
+    return Source(reference=reference, score=score, root=root, spec=spec, name=name, registered=registered)

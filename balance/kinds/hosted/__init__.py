@@ -4,7 +4,7 @@ Each subfolder with a game.toml is one. So is every built-in game, seen as pixel
 """
 
 import importlib.util
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from balance import builtin, files
@@ -35,9 +35,13 @@ class _HostedGame(GymGame):
     def identity(self) -> str:
         return f"version {self.version} {self.score_key}"
 
+    @property
+    def starts_slowly(self) -> bool:
+        return self.name in _FOLDERS
+
 
 def summaries() -> dict[str, str]:
-    """A line about each game that has a folder. It needs none of their packages."""
+    """Return a one-line summary of each hosted game with a folder, without importing its packages."""
     return {name: _read(name).summary for name in _FOLDERS}
 
 
@@ -60,8 +64,12 @@ def _load(name: str, score: str | None) -> Game:
 
         definition = builtin.load(name.removesuffix(_PIXELS))
         spec, summary = pixels.spec_of(definition), definition.summary
-    game = discover.load(Source(name, name, spec, _HERE, score, declared_only=True))
-    return replace(_HostedGame(**vars(game)), summary=summary, starts_slowly=name in _FOLDERS)
+        if not score:  # the direction of its own score is known, which spares the random play that guesses it
+            spec = spec.model_copy(update={"lower_is_better": definition.score.lower_is_better})
+    source = Source(reference=name, name=name, spec=spec, root=_HERE, score=score, declared_only=True)
+    game = discover.load(source)
+    facts = {field.name: getattr(game, field.name) for field in fields(game)}
+    return replace(_HostedGame(**facts), summary=summary)
 
 
 KIND = Kind(_load, lambda: (*_FOLDERS, *(name + _PIXELS for name in builtin.names())))

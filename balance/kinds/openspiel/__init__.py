@@ -18,7 +18,8 @@ def _load(reference: str, score: str | None) -> "Game":
         raise InputError(f'{reference} needs OpenSpiel. Install it: pip install -e ".[openspiel]"') from None
     from balance.kinds.openspiel import game
 
-    return game.load(reference.strip()[len(PREFIX) :].strip(), score)
+    text = reference.strip()[len(PREFIX) :].strip()
+    return game.load(PREFIX + text, text, score)
 
 
 KIND = Kind(

@@ -18,11 +18,11 @@ from balance.agents.search.state import OVER
 from balance.caveats import Caveat
 from balance.errors import InputError, pick, shorten
 from balance.game import options, seats
-from balance.game.episode import Episode
-from balance.game.options import BAN, NO_BAN, BanParam
+from balance.game.episode import REWARD, Episode
+from balance.game.options import BAN, BanParam
 from balance.game.protocol import Game, Searchable
 from balance.game.seats import SEAT, WINS, SeatedEnv, SeatedEpisode
-from balance.kinds.openspiel import PREFIX, search
+from balance.kinds.openspiel import search
 from balance.kinds.openspiel.match import Rules, SpielMatch
 from balance.params import Param, Values
 from balance.schema import Score
@@ -44,9 +44,11 @@ def _load_rules(name: str, values: tuple[tuple[str, Any], ...]) -> Rules:
 
 
 def _rules(name: str, values: Mapping[str, Any]) -> Rules:
-    return _load_rules(
-        name, tuple(sorted(item for item in values.items() if item[0] not in (SEAT.name, BAN)))
-    )
+    return _load_rules(name, tuple(sorted(_for_openspiel(values).items())))
+
+
+def _for_openspiel(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in (SEAT.name, BAN)}
 
 
 def _conflict(name: str, defaults: Values, given: Values, values: Mapping[str, Any]) -> str | None:
@@ -60,7 +62,7 @@ def _conflict(name: str, defaults: Values, given: Values, values: Mapping[str, A
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SpielGame(Game, Searchable):
-    """It runs no code of the user's, so it needs no process of its own."""
+    """One of OpenSpiel's games. It runs no code of the user's, so it needs no child process."""
 
     reference: str
     given: Values  # Normal's values, where they were named
@@ -80,19 +82,13 @@ class SpielGame(Game, Searchable):
         return _rules(self.name, {**self.given, **values})
 
     def make(self, values: Values, render: bool = False) -> AbstractContextManager[SeatedEnv]:
-        ban = self.param(BAN)
-        assert isinstance(ban, BanParam)
-        seat, banned = int(values.get(SEAT.name, 1)), ban.banned(values.get(BAN, NO_BAN))
-        return nullcontext(SeatedEnv(SpielMatch(self._rules(values)), seat, banned, self.actions))
+        return nullcontext(self.agents_env(SpielMatch(self._rules(values)), values))
 
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
         return SeatedEpisode(self, env, seed, min(max_steps, max(env.match.env.max_game_length(), 1)))
 
-    def score_field(self, score: str | None) -> str:
-        return "score"  # `--score` chose the `score_key` when the game was loaded
-
     def settled(self, fixed: Values) -> Game:
-        own = {name: value for name, value in fixed.items() if name not in (SEAT.name, BAN)}
+        own = _for_openspiel(fixed)
         self.complete(fixed)
         if all(self.param(name).default == value for name, value in own.items()):
             return self
@@ -107,15 +103,17 @@ class SpielGame(Game, Searchable):
 
     def search_caveats(self, values: Values) -> list[Caveat]:
         rules = self._rules(values)
-        has_own_dice = rules.game.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
+        has_own_generator = (
+            rules.game.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
+        )
         hides = search.hides(rules.original) and not search.size(rules)
-        if has_own_dice or (hides and not search.can_resample(rules)):
+        if has_own_generator or (hides and not search.can_resample(rules)):
             return [Caveat("spiel_not_resampled", game=self.name)]
         return [Caveat("search_cannot_bluff", game=self.name)] if hides and self.players > 1 else []
 
 
-def load(text: str, score: str | None) -> SpielGame:
-    """Return the game of a name, which may have parameters in brackets as OpenSpiel writes them."""
+def load(reference: str, text: str, score: str | None) -> SpielGame:
+    """Return the game that `text` names, which may have parameters in brackets as OpenSpiel writes them."""
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games() if kind.default_loadable}
     name = pick("OpenSpiel game", text.partition("(")[0], kinds)
     if kinds[name].dynamics == pyspiel.GameType.Dynamics.MEAN_FIELD:
@@ -128,7 +126,7 @@ def load(text: str, score: str | None) -> SpielGame:
             )
         given = pyspiel.game_parameters_from_string(name + text[text.index("(") :])
         del given["name"]
-    return _described(PREFIX + text, name, given, score)
+    return _described(reference, name, given, score)
 
 
 def _described(reference: str, name: str, given: Values, score: str | None) -> SpielGame:
@@ -145,7 +143,7 @@ def _described(reference: str, name: str, given: Values, score: str | None) -> S
     game = SpielGame(
         name=name,
         title=original.get_type().long_name,
-        params=(*params, *[SEAT] * (not is_solo)),
+        params=tuple(params) if is_solo else (*params, SEAT),
         presets={},
         score=seats.SCORE if key == WINS else Score("", only_rises=None),
         score_key=key,
@@ -157,7 +155,7 @@ def _described(reference: str, name: str, given: Values, score: str | None) -> S
         is_masked=True,
         is_turn_based=True,
         usual_moves=statistics.fmean(lengths),
-        metrics={"reward": "sum of the game's rewards"},
+        metrics=REWARD,
         conflict=partial(_conflict, name, defaults, given),
         spaces=spaces,
         reference=reference,
@@ -167,13 +165,13 @@ def _described(reference: str, name: str, given: Values, score: str | None) -> S
 
 
 def _scores(rules: Rules) -> tuple[str, ...]:
-    """Those that can be chosen, the usual one first."""
+    """Return the score keys that can be chosen for a game, the default first."""
     has_rivals = rules.game.num_players() > 1 and not rules.is_cooperative
     return (WINS, "return", "steps") if has_rivals else ("return", "steps")
 
 
 def _play_at_random(match: SpielMatch) -> tuple[list[int], tuple[str, ...]]:
-    """The episodes' lengths, and each action's name if the first seat always calls it the same."""
+    """Return the lengths of some random episodes, and the actions' names where those never vary."""
     count, lengths = match.env.num_distinct_actions(), list[int]()
     seen: list[set[str]] = [set() for _ in range(count if count <= _MOST_NAMED else 0)]
     while len(lengths) < _EPISODES and sum(lengths) < _MOST_MOVES:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from random import Random
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,17 @@ from gymnasium import spaces
 
 from balance.agents.policy import MASK
 from balance.agents.search.state import OVER
-from balance.game.match import Match
+from balance.game.match import SeatedMatch
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 _SEEDS = ("rng_seed", "seed")  # the parameters by which a game seeds a generator of its own
 
 
 class Rules:
-    """An OpenSpiel game as it was loaded, and as it is played: with simultaneous moves one after another."""
+    """A loaded OpenSpiel game, as `original`, and as `game`, in which simultaneous moves are made in turn."""
 
     def __init__(self, original: Any, given: Mapping[str, Any] | None = None) -> None:
-        """`given` are the values that it was loaded with."""
+        """`given` are the parameter values that `original` was loaded with."""
         self.original, self._given, kind = original, given or {}, original.get_type()
         self.is_simultaneous = kind.dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS
         self.is_cooperative = kind.utility == pyspiel.GameType.Utility.IDENTICAL
@@ -32,18 +33,17 @@ class Rules:
         return pyspiel.convert_to_turn_based(game) if self.is_simultaneous else game
 
     def for_episode(self, seed: int) -> Any:
-        """Return the game. One with a generator of its own is loaded anew, since its states share that."""
+        """Return the game for one episode. One with a generator of its own is loaded anew and seeded."""
         if not self._seeds:
             return self.game
         drawn = Random(f"rules {seed}").randrange(1, 2**30)
         seeds = {key: drawn for key in self._seeds if self._given.get(key, -1) < 0}  # unless the user set it
-        return self._in_turns(
-            pyspiel.load_game(self.original.get_type().short_name, {**self._given, **seeds})
-        )
+        name = self.original.get_type().short_name
+        return self._in_turns(pyspiel.load_game(name, {**self._given, **seeds}))
 
 
-class SpielMatch(Match):
-    """Chance moves are played at once."""
+class SpielMatch(SeatedMatch):
+    """An OpenSpiel game in play. Chance moves are sampled as soon as they are due."""
 
     def __init__(self, rules: Rules) -> None:
         self.env = game = rules.game
@@ -62,15 +62,15 @@ class SpielMatch(Match):
         self.env = self._rules.for_episode(seed)
         self.go_to(self.env.new_initial_state(), Random(seed))
 
-    def go_to(self, state: Any, dice: Random) -> None:
-        """Play on from that state, with these dice."""
-        self.state, self._dice = state, dice
+    def go_to(self, state: Any, random: Random) -> None:
+        """Continue from an OpenSpiel state, and sample its chance moves from `random`."""
+        self.state, self._random = state, random
         self._find_player()
 
     def _find_player(self) -> None:
         state = self.state
         while (player := state.current_player()) == _CHANCE:
-            state.apply_action(self._dice.choices(*zip(*state.chance_outcomes(), strict=True))[0])
+            state.apply_action(self._random.choices(*zip(*state.chance_outcomes(), strict=True))[0])
         self.player = OVER if player == _TERMINAL else player
 
     def apply(self, action: int) -> None:
@@ -91,7 +91,6 @@ class SpielMatch(Match):
 
     @property
     def totals(self) -> Sequence[float]:  # type: ignore[override]
-        """Each seat's rewards so far."""
         return self.state.returns()
 
     def observation(self, seat: int) -> Any:
@@ -99,7 +98,7 @@ class SpielMatch(Match):
         mask = self.mask() if seat == self.player else np.zeros(self.env.num_distinct_actions())
         return {"observation": np.array(read(seat) if self._size else [], "f"), MASK: np.array(mask, np.int8)}
 
-    def spaces(self, seat: int) -> tuple[Any, Any]:
+    def spaces(self, seat: int) -> Any:
         count = self.env.num_distinct_actions()
         seen = {"observation": spaces.Box(-np.inf, np.inf, (self._size,)), MASK: spaces.MultiBinary(count)}
-        return spaces.Dict(seen), spaces.Discrete(count)
+        return SimpleNamespace(observation_space=spaces.Dict(seen), action_space=spaces.Discrete(count))

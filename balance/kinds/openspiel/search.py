@@ -1,4 +1,4 @@
-"""Search in OpenSpiel's games: a tree or, in a small game with hidden cards, regret minimisation."""
+"""Search in OpenSpiel's games: tree search or, in a small game with hidden cards, regret minimisation."""
 
 import copy
 from collections.abc import Sequence
@@ -25,13 +25,13 @@ _Information, _Chance = pyspiel.GameType.Information, pyspiel.GameType.ChanceMod
 
 
 def hides(game: Any) -> bool:
-    """Return whether a player may not know the whole state."""
+    """Return whether an OpenSpiel game has imperfect information."""
     return bool(game.get_type().information != _Information.PERFECT_INFORMATION)
 
 
 @lru_cache(16)
 def size(rules: Rules) -> int | None:
-    """Return how many states a game with hidden information has, if regret minimisation can solve it."""
+    """Return the number of states of an imperfect-information game small enough to solve; otherwise None."""
     game = rules.game
     kind = game.get_type()
     is_listed = kind.chance_mode != _Chance.SAMPLED_STOCHASTIC and kind.provides_information_state_string
@@ -47,7 +47,7 @@ def size(rules: Rules) -> int | None:
 
 @lru_cache(16)
 def can_resample(rules: Rules) -> bool:
-    """Return whether OpenSpiel can deal anew what a player does not know, where that is needed."""
+    """Return whether tree search needs to resample this game's hidden information, and OpenSpiel can."""
     if rules.is_simultaneous or size(rules) or not hides(rules.game):
         return False
     match, random, has_dealt = SpielMatch(rules), Random(0), False
@@ -58,10 +58,9 @@ def can_resample(rules: Rules) -> bool:
                 if (seat := match.player) == OVER:
                     break
                 other = match.state.resample_from_infostate(seat, _uniform(random.getrandbits(31)))
-                if other is None or (other.current_player(), other.legal_actions()) != (
-                    seat,
-                    match.legal_actions(),
-                ):
+                if other is None or other.current_player() != seat:
+                    return False
+                if other.legal_actions() != match.legal_actions():
                     return False
                 has_dealt |= str(other) != str(match.state)  # some games only return a copy
                 match.apply(random.choice(match.legal_actions()))
@@ -74,7 +73,7 @@ def _uniform(seed: int) -> Any:
 
 
 def policy(rules: Rules, records: Records, budget: int, horizon: int) -> Policy:
-    """Return the search that suits a game."""
+    """Return an equilibrium policy if the game is small enough to solve, and otherwise tree search."""
     if states := size(rules):
         return _EquilibriumPolicy(_equilibrium(rules, min(budget, _MOST_VISITS // states)))
     resamples = can_resample(rules)
@@ -101,9 +100,9 @@ class _EquilibriumPolicy(Policy):
 
     def act(self, observation: Any) -> int:
         assert self._seat.legal is not None
-        odds = dict(self._table.get_state_policy(self._seat.state().state.information_state_string()))
+        weights = dict(self._table.get_state_policy(self._seat.state().state.information_state_string()))
         legal = np.flatnonzero(self._seat.legal()).tolist()
-        return int(self._random.choices(legal, [odds[action] + 1e-12 for action in legal])[0])
+        return int(self._random.choices(legal, [weights[action] + 1e-12 for action in legal])[0])
 
 
 class _Sampler(Sampler):
@@ -120,10 +119,8 @@ class _Sampler(Sampler):
 
     def __call__(self) -> State:
         match, state = self._match, self._state
-        match.go_to(
-            state.resample_from_infostate(self._seat, self._uniform) if self._uniform else state.clone(),
-            self._random,
-        )
+        drawn = state.resample_from_infostate(self._seat, self._uniform) if self._uniform else state.clone()
+        match.go_to(drawn, self._random)
         for _ in range(self._unseen):
             if match.player != OVER:
                 match.apply(self._random.choice(match.legal_actions()))

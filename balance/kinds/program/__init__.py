@@ -1,9 +1,7 @@
 """A program in any language, which reads and writes JSON lines. docs/programs.md has the protocol."""
 
-from pathlib import Path
-
 from balance.game.protocol import Game
-from balance.kinds import InitResult, Kind
+from balance.kinds import Kind
 from balance.kinds.program import init, spec
 
 
@@ -11,16 +9,12 @@ def _load(reference: str, score: str | None) -> Game:
     from balance.kinds.program import load
 
     init.require_spec(reference)
-    return load.load(spec.read(reference), score)
-
-
-def _init(reference: str, out: Path | None) -> InitResult:
-    return init.init(reference, out)
+    return load.load(spec.read(reference, score))
 
 
 KIND = Kind(
     _load,
     recognises=lambda reference: spec.recognises(reference) or init.language_of(reference) is not None,
     syntax="a program in javascript, lua or csharp",
-    init=_init,
+    init=init.init,
 )

@@ -48,7 +48,7 @@ class _Ranges(files.Spec):
 
 
 class Description(files.Spec):
-    """The reply. A key that is null counts as left out."""
+    """A program's reply to `describe`, validated. A key that is null counts as left out."""
 
     protocol: int
     name: str = Field("", max_length=100)
@@ -94,7 +94,7 @@ class Description(files.Spec):
         return self
 
     def parameters(self) -> tuple[Param, ...]:
-        """Return them. JSON writes 1.0 as 1, so one is a fraction if any value given for it is."""
+        """Return the game's parameters. JSON writes 1.0 as 1, so any fractional value makes one a float."""
         params = []
         for name, given in self.params.items():
             values = [given.default, given.low, given.high, *(row.get(name) for row in self.presets.values())]
@@ -103,15 +103,13 @@ class Description(files.Spec):
             if not isinstance(default, bool | str):
                 kind = given.type or ("float" if has_fraction else "number")
                 default = float(default) if kind == "float" else int(default)
-            low, high = (
-                end if bound is None else bound
-                for bound, end in ((given.low, -math.inf), (given.high, math.inf))
-            )
+            low = -math.inf if given.low is None else given.low
+            high = math.inf if given.high is None else given.high
             params.append(Param(name, default, low, high, given.unit, given.help, kind, tuple(given.choices)))
         return tuple(params)
 
     def spaces(self) -> tuple[Any, Any]:
-        """Return its observation space and a new action space."""
+        """Return the game's observation space and action space, as new Gymnasium spaces."""
         seen, ranges = spaces.Box(-np.inf, np.inf, tuple(self.observation), np.float64), self.action_ranges
         if ranges is None:
             return seen, spaces.Discrete(len(self.actions))
@@ -119,7 +117,7 @@ class Description(files.Spec):
 
 
 def parse(reply: dict[str, Any], source: str) -> Description:
-    """Return the description in a reply. Raises InputError, which names `source`."""
+    """Return a reply to `describe` as a `Description`. Raises InputError, which starts with `source`."""
     if type(version := reply.get("protocol")) is int and version > PROTOCOL:
         raise InputError(
             f"{source} has protocol {version}; this balance speaks up to {PROTOCOL}. Upgrade balance."

@@ -1,17 +1,16 @@
 """A program's session as a Gymnasium env for one player, or as a `Match` for several."""
 
-import math
-from collections.abc import Sequence
+import copy
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from balance.agents.legal import LegalActions
 from balance.agents.policy import MASK
 from balance.agents.search.state import OVER
 from balance.game import answers
 from balance.game.episode import Episode, LastMoment
-from balance.game.match import Match
+from balance.game.match import SeatedMatch
 from balance.game.seats import SeatedEpisode
 from balance.kinds.program import frames
 from balance.kinds.program.session import Session
@@ -20,54 +19,50 @@ ENDED = "ended"
 
 
 class ProgramEnv:
-    """Its `info` is the program's reply, with the counters among its keys."""
+    """A one-player program as a Gymnasium env. Its `info` is the program's reply, with the counters."""
 
     def __init__(self, session: Session, spaces: tuple[Any, Any]) -> None:
         self.session, (self.observation_space, self.action_space) = session, spaces
         self._sign = -1.0 if session.described.lower_is_better else 1.0
 
     def reset(self, *, seed: int = 0) -> tuple[Any, dict[str, Any]]:
-        """Begin an episode."""
+        """Begin an episode, and return the observation and `info`."""
         state = self.session.reset(seed)
         return state["observation"], state
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Play an action. Without a reward of its own, the game's is the gain in score."""
+        """Play an action. If the program gives no reward, the reward is the gain in score."""
         before, state = self.session.state["score"], self.session.step(action)
         reward = state["reward"] if "reward" in state else self._sign * (state["score"] - before)
         return state["observation"], reward, state.get("over") or False, False, state
 
     def clone_state(self) -> tuple[Any, ...]:
-        """Return this moment, for `restore_state`."""
+        """Return the current state in a form that `restore_state` takes."""
         return self.session.saved()
 
     def restore_state(self, saved: tuple[Any, ...]) -> None:
-        """Come back to a moment."""
+        """Go back to a state from `clone_state`."""
         self.session.restore(saved)
 
     def render(self) -> np.ndarray:
-        """Return the program's frame."""
+        """Return the program's current frame, as rows of pixels."""
         return frames.asked_of(self.session)
 
 
-class ProgramMatch(Match):
-    """The seats move one at a time. A reply has the observation of the seat that is to move."""
+class ProgramMatch(SeatedMatch):
+    """A program for several players, who move one at a time. A reply has only the mover's observation."""
 
     def __init__(self, session: Session, spaces: tuple[Any, Any]) -> None:
-        self.env = self.session = session
-        self.seats, self._spaces = session.described.seats, spaces
-        self._all = range(len(session.described.actions))
+        super().__init__(session, [spaces[1]] * session.described.seats)
+        self._spaces = spaces
         self._sign = -1.0 if session.described.lower_is_better else 1.0
 
     def reset(self, seed: int, options: Any = None) -> None:
         self._seen = dict.fromkeys(range(self.seats), np.zeros(self._spaces[0].shape))
-        self._take(self.session.reset(seed))
+        self._take(self.env.reset(seed))
 
     def step(self, action: Any) -> None:
-        self._take(self.session.step(action))
-
-    def apply(self, action: int) -> None:
-        self.step(action)
+        self._take(self.env.step(action))
 
     def _take(self, state: dict[str, Any]) -> None:
         self.totals = [self._sign * score for score in state["scores"]]
@@ -75,40 +70,30 @@ class ProgramMatch(Match):
         if self.player != OVER:
             self._seen = {**self._seen, self.player: state["observation"]}  # anew, since copies share the old
 
-    def legal_actions(self) -> Sequence[int]:
-        return LegalActions.listed(self.mask(), self._all)
-
     def mask(self) -> Any:
-        return self.session.state.get(MASK)
+        return self.env.state.get(MASK)
 
     def observation(self, seat: int) -> Any:
         return self._seen[seat]
 
     def info(self, seat: int) -> Any:
-        return self.session.state
+        return self.env.state
 
-    def spaces(self, seat: int) -> tuple[Any, Any]:
-        return self._spaces
+    def spaces(self, seat: int) -> Any:
+        return SimpleNamespace(observation_space=self._spaces[0], action_space=copy.copy(self._spaces[1]))
 
     def render(self) -> np.ndarray:
-        return frames.asked_of(self.session)
-
-
-def _counters(episode: Episode) -> list[float]:
-    names = [name.removeprefix("info.") for name in episode.game.metrics if name.startswith("info.")]
-    values = (episode.info.get(name) for name in names)
-    return [float(value) if isinstance(value, answers.NUMBERS) else math.nan for value in values]
+        return frames.asked_of(self.env)
 
 
 class ProgramEpisode(Episode):
-    """An episode for one player."""
+    """An episode of a one-player program, whose last reply gives the cause and the place."""
 
     HOW_TO_DRAW = "It should answer `frame`, and list that among its features."
 
-    def ending(self) -> tuple[str, float, list[float]]:
-        cause = self.info.get("cause") if self.info.get("cause") in self.game.causes else ENDED
-        seconds = self.steps * self.step_seconds
-        return cause if self.terminated else "capped", seconds, [self.reward, *_counters(self)]
+    def cause(self) -> str:
+        named = self.info.get("cause") if self.info.get("cause") in self.game.causes else ENDED
+        return named if self.terminated else "capped"
 
     def play_to_last_moment(self) -> LastMoment:
         super().play_to_last_moment()
@@ -117,10 +102,6 @@ class ProgramEpisode(Episode):
 
 
 class SeatedProgramEpisode(SeatedEpisode):
-    """An episode for one seat of several."""
+    """An episode of a program for several players, from the agent's seat."""
 
     HOW_TO_DRAW = ProgramEpisode.HOW_TO_DRAW
-
-    def ending(self) -> tuple[str, float, list[float]]:
-        cause, seconds, metrics = super().ending()
-        return cause, seconds, [*metrics, *_counters(self)]

@@ -12,29 +12,23 @@ from balance.kinds.program.session import Session
 
 MAX_SIDE, MAX_SHAPES = 4096, 100_000
 _FAR = 4 * MAX_SIDE  # drawing takes time with a shape's size, even off the picture
+_BAD_FRAME = (TypeError, ValueError, OSError, OverflowError, SyntaxError, Image.DecompressionBombError)
 
 
 def asked_of(session: Session) -> np.ndarray:
-    """Return the program's frame as rows of pixels."""
+    """Ask the program for its current frame, and return that as rows of pixels."""
     if "frame" not in session.described.features:
         raise Failure("it offers no frames")
     reply = session.ask(b'"op":"frame"')
     try:
         return np.array(drawn(reply))
-    except (
-        TypeError,
-        ValueError,
-        OSError,
-        OverflowError,
-        SyntaxError,
-        Image.DecompressionBombError,
-    ) as error:
+    except _BAD_FRAME as error:
         assert session.program
         session.program.fail(f"cannot be drawn: {shorten(error, 150)}")
 
 
 def drawn(frame: dict[str, Any]) -> Image.Image:
-    """Return the picture in a reply."""
+    """Return the picture that a reply to `frame` describes, as a PNG or as shapes."""
     if "png" in frame:
         picture = Image.open(io.BytesIO(base64.b64decode(frame["png"])), formats=["PNG"])
         _require_size(picture.size)

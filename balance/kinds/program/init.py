@@ -49,24 +49,24 @@ _SUPERSEDED = {"66b35e38689cf7bc": LANGUAGES / "lua" / "balance.lua"}
 
 
 def is_library(name: str) -> bool:
-    """Whether a file has the name of one of our libraries."""
+    """Return whether a file has the name of one of our protocol libraries, such as balance.lua."""
     return any(Path(name).name == language.library for language in _KNOWN)
 
 
 def newer_library(text: str) -> bytes | None:
-    """Today's library, if this is the text of one that it supersedes."""
+    """Return today's protocol library if `text` is a released one with a known fault; otherwise None."""
     path = _SUPERSEDED.get(digest_of(text.encode()))
     return path.read_bytes() if path else None
 
 
 def language_of(reference: str) -> _Language | None:
-    """The language that a word names, or that a file is in."""
+    """Return the language that a word names, or that a file's suffix shows; None if it is unknown."""
     word = reference.strip().casefold()
     return next((each for each in _KNOWN if word in each.names or word.endswith(each.suffixes)), None)
 
 
 def require_spec(reference: str) -> None:
-    """Raise InputError if `--game` names a language, or a file in one."""
+    """Raise InputError if `--game` names a language or a source file, in place of a spec."""
     if language_of(reference):
         raise InputError(
             f"A game in another language is named by its spec. `balance init {reference}` writes one."
@@ -74,7 +74,7 @@ def require_spec(reference: str) -> None:
 
 
 def init(reference: str, out: Path | None) -> InitResult:
-    """Write the spec and the library. Where there is no game yet, also write a small one to start from."""
+    """Write a spec and the protocol library for a language or source file, and a starter game if needed."""
     if (language := language_of(reference)) is None:
         raise InputError(f"{reference} is a spec already. Give a language, such as javascript.")
     entry = None if reference.strip().casefold() in language.names else Path(reference).expanduser()
@@ -90,10 +90,8 @@ def init(reference: str, out: Path | None) -> InitResult:
     own = [name for name in own if name != language.library]
     main = entry.name if entry else own[0] if len(own) == 1 else language.starter[0]
     home = LANGUAGES / language.names[0]
-    texts = {
-        folder / name: files.read_text(home / name)
-        for name in (language.library, *language.starter * (not own))
-    }
+    copied = [language.library] if own else [language.library, *language.starter]
+    texts = {folder / name: files.read_text(home / name) for name in copied}
     table = {
         "format_version": FORMAT_VERSION,
         "command": [word.replace("{entry}", main) for word in language.command],
@@ -105,11 +103,9 @@ def init(reference: str, out: Path | None) -> InitResult:
         files.require_writable(file)
     for file, text in texts.items():
         files.write(file, text)
-    advice = (
-        f"The top of {language.library} shows how to call it from {main}."
-        if own
-        else f"Put your game in {main}."
-    )
+    advice = f"Put your game in {main}."
+    if own:
+        advice = f"The top of {language.library} shows how to call it from {main}."
     return InitResult(
         spec=path, picture=None, files=list(texts)[1:], guesses={"command": advice}, params=[], warnings=[]
     )

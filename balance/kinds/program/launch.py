@@ -23,7 +23,7 @@ _prepared: set[str] = set()
 
 
 def prepare(source: Source) -> None:
-    """Put the copy as a program should find it on starting: built, with nothing left by an earlier one."""
+    """Make the workspace's copy ready for a program to start: built, with nothing left by an earlier run."""
     copy = current.required()
     copy.restart()
     if source.digest not in _prepared:
@@ -34,7 +34,7 @@ def prepare(source: Source) -> None:
 
 
 def _edits(source: Source) -> Iterator[tuple[str, bytes]]:
-    """The files whose copies differ: a superseded library, and source that names the user's own folders."""
+    """Yield (path, content) for each file to change in the copy: a faulty library, or absolute paths."""
     copy = current.required()
     workspace = copy.workspace
 
@@ -44,11 +44,8 @@ def _edits(source: Source) -> Iterator[tuple[str, bytes]]:
         return copy.locate(folder) if workspace.entry(workspace.resolve(folder)).kind == "folder" else None
 
     for path in workspace.log.project or ():
-        if (
-            path.endswith(mentions.CODE)
-            and project.PACKAGES not in path
-            and workspace.entry(path).kind == "file"
-        ):
+        is_own_code = path.endswith(mentions.CODE) and project.PACKAGES not in path
+        if is_own_code and workspace.entry(path).kind == "file":
             content = workspace.content(path)
             if init.is_library(path):
                 edited = init.newer_library(workspace.text(path)) or content
@@ -59,7 +56,7 @@ def _edits(source: Source) -> Iterator[tuple[str, bytes]]:
 
 
 def start(source: Source, variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
-    """Start the program in its folder, with pipes, and these further environment variables."""
+    """Start the program in its folder, with piped streams and with `variables` added to its environment."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return _opened(source, source.spec.command, env=os.environ | {"BALANCE": "1", **variables}, **pipes)
 
@@ -77,12 +74,9 @@ def _opened(source: Source, words: Sequence[str], **options: Any) -> "subprocess
         is_path = Path(first).name != first
         program = shutil.which(str(root / first) if is_path else first) or shutil.which(str(root / first))
         if program is None:
-            there = (root / first).is_file()
-            fix = (
-                "Make it executable, or name its interpreter first"
-                if there
-                else "Install it, or give its path"
-            )
+            fix = "Install it, or give its path"
+            if (root / first).is_file():
+                fix = "Make it executable, or name its interpreter first"
             raise InputError(
                 f"{source.reference} runs '{shorten(words[0])}', which is no program here. {fix}."
             )
@@ -97,7 +91,7 @@ def _opened(source: Source, words: Sequence[str], **options: Any) -> "subprocess
 
 
 def _build_once(source: Source) -> None:
-    """One process builds, from what the last build left. The others are given what it made."""
+    """Build the program unless another process has, and put the built files in this process's copy."""
     copy = current.required()
     path = copy.workspace.storage.build
     version = [source.digest, copy.workspace.answer(Use("project", copy.workspace.root))]
@@ -113,7 +107,7 @@ def _build_once(source: Source) -> None:
 
 
 def _build(source: Source) -> None:
-    """It has the user's own home folder, where tools keep themselves and their packages."""
+    """Run the spec's build command, with the user's real home folder, where tools keep their packages."""
     variables = os.environ | current.required().workspace.origin.own_folders
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with _opened(source, source.spec.build, env=variables, **streams) as build:

@@ -1,14 +1,14 @@
-"""Starting a program, to learn what game it is."""
+"""Loading a program as a game, by starting it and asking it to describe itself."""
 
 import math
 import statistics
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import NamedTuple
 
 from balance import files
 from balance.errors import Failure, InputError, pick
 from balance.game import answers, options, presets, seats
+from balance.game.episode import REWARD
 from balance.game.options import BAN, BanParam
 from balance.isolation import child
 from balance.kinds.program import description, session, walks
@@ -16,84 +16,67 @@ from balance.kinds.program.description import Description
 from balance.kinds.program.envs import ENDED
 from balance.kinds.program.game import ProgramGame
 from balance.kinds.program.spec import Source, with_files, workspace_for
+from balance.params import Param
 from balance.schema import Score
 from balance.spaces import Spaces
 from balance.workspace import current
 
 _EPISODES, _STEPS = 30, 1500  # of random play; it stops at either
 _NO_COUNTERS = ("score", "reward", "over", "seat")
-_SHORTEST_TURN = 0.2  # seconds
 
 
-class _Survey(NamedTuple):
-    source: Source
-    described: Description
-    is_masked: bool
-    counters: list[str]
-    lengths: list[int]
-
-
-def load(source: Source, score: str | None) -> ProgramGame:
+def load(source: Source) -> ProgramGame:
     """Return the game, as its program describes it and a little random play shows it."""
-    workspace = workspace_for(source)
     try:
-        source, described, is_masked, counters, lengths = child.call(workspace, _survey, source)
+        return child.call(workspace_for(source), _load, source)
     except child.Lost as lost:
         raise InputError(f"Starting {source.name} did not finish: {lost}. Fix the program.") from None
+
+
+def _load(source: Source) -> ProgramGame:
+    workspace = current.required().workspace
+    source = with_files(source, workspace)
+    described = _description(source)
+    is_masked, counters, lengths = _play_at_random(source, described)
     spec, has_seats, params = source.spec, described.seats > 1, described.parameters()
     seen, acts = described.spaces()
     spaces = Spaces.of(SimpleNamespace(observation_space=seen, action_space=acts))
-    names = tuple(described.actions)
+    names, seconds = tuple(described.actions), described.step_seconds or math.nan
     known = options.grouped(spaces, names, {}) if names else {}
-    ours = [*[BanParam.of(spaces, names, known)] * bool(known), *[seats.SEAT] * has_seats]
-    usual = (
-        seats.WINS if has_seats else "info.score",
-        "return",
-        "steps",
-        *(f"info.{name}" for name in counters),
-    )
-    typed = (score or usual[0]).strip()
-    key = pick("score", f"info.{typed}" if f"info.{typed}" in usual else typed, usual)
-    is_own = key == "info.score"
-    seconds = described.step_seconds or math.nan
+    ours: list[Param] = [BanParam.of(spaces, names, known)] if known else []
+    causes, wins = tuple(dict.fromkeys([ENDED, *described.causes, *described.wins])), tuple(described.wins)
+    if has_seats:
+        ours.append(seats.SEAT)
+        causes, wins = seats.CAUSES, ("won",)
+    score_key, score = _score(source.score, described, counters)
     game = ProgramGame(
         name=described.name or source.name,
         title=spec.title or described.name or source.name,
         params=(*params, *(param for param in ours if param.name not in described.params)),
-        unlisted=frozenset([BAN] * (not is_masked and BAN not in described.params)),
+        unlisted=frozenset(() if is_masked or BAN in described.params else [BAN]),
         presets={},
-        score=seats.SCORE
-        if key == seats.WINS
-        else Score(
-            described.score_unit * is_own,
-            only_rises=None,
-            lower_is_better=described.lower_is_better and is_own,
-        ),
-        score_key=key,
+        score=score,
+        score_key=score_key,
         max_steps=spec.max_steps or described.max_steps,
         step_seconds=seconds,
         controls=described.controls,
         actions=names,
         options=known,
-        causes=seats.CAUSES
-        if has_seats
-        else tuple(dict.fromkeys([ENDED, *described.causes, *described.wins])),
-        wins=("won",) if has_seats else tuple(described.wins),
+        causes=causes,
+        wins=wins,
         win_score=spec.win_score,
         players=described.seats,
         has_seats=has_seats,
         is_masked=is_masked or (has_seats and bool(names)),
-        is_turn_based=bool(names) and (is_masked or has_seats) and not seconds < _SHORTEST_TURN,
+        is_turn_based=bool(names) and (is_masked or has_seats) and seats.is_slow(seconds),
         usual_moves=statistics.fmean(lengths or [0]),
-        metrics={"reward": "sum of the game's rewards"}
-        | {f"info.{name}": "a counter at the end" for name in counters},
+        metrics=REWARD | dict.fromkeys(counters, "a counter at the end"),
         spaces=spaces,
         workspace=workspace,
         timeout=spec.timeout,
         has_scripted_player=bool(spec.scripted),
         source=source,
         described=described,
-        asked_score=score,
     )
     rows = {name.casefold(): row for name, row in (*described.presets.items(), *spec.presets.items())}
     try:
@@ -103,30 +86,36 @@ def load(source: Source, score: str | None) -> ProgramGame:
         raise InputError(f"{source.reference}, or its program's reply to describe: {error}") from None
 
 
-def _survey(source: Source) -> _Survey:
-    source = with_files(source, current.required().workspace)
+def _score(asked: str | None, described: Description, counters: list[str]) -> tuple[str, Score]:
+    """Return the key of the score that `--score` asks for, and what is known of that score."""
+    known = (seats.WINS if described.seats > 1 else "info.score", "return", "steps", *counters)
+    typed = (asked or known[0]).strip()
+    key = pick("score", f"info.{typed}" if f"info.{typed}" in known else typed, known)
+    if key == "info.score":
+        return key, Score(described.score_unit, only_rises=None, lower_is_better=described.lower_is_better)
+    return key, seats.SCORE if key == seats.WINS else Score("", only_rises=None)
+
+
+def _description(source: Source) -> Description:
     try:
         program, reply = session.started(source)
     except Failure as failure:
         raise InputError(f"{source.reference} breaks the protocol: {failure}. Fix the program.") from None
     session.keep(program)
-    described = description.parse(reply, f"The reply to describe, from {source.reference},")
-    is_masked, counters, lengths = False, dict[str, float](), list[int]()
+    return description.parse(reply, f"The reply to describe, from {source.reference},")
+
+
+def _play_at_random(source: Source, described: Description) -> tuple[bool, list[str], list[int]]:
+    """Return whether the game lists legal actions, its counters as info.NAME, and the episodes' lengths."""
+    is_masked, numbers, lengths = False, dict[str, None](), list[int]()
     normal = files.without_none({param.name: param.default for param in described.parameters()})
     # What fails here fails again where it is reported.
     with suppress(Failure), session.opened(source, described, normal) as opened:
         while len(lengths) < _EPISODES and sum(lengths) < _STEPS:
-            for state in (
-                opened.reset(len(lengths)),
-                *walks.walk(opened, len(lengths), min(_STEPS, described.max_steps)),
-            ):
+            seed = len(lengths)
+            for state in (opened.reset(seed), *walks.walk(opened, seed, min(_STEPS, described.max_steps))):
                 is_masked |= state.get("legal") is not None
-                counters |= {name: 0 for name, value in state.items() if isinstance(value, answers.NUMBERS)}
+                numbers |= {name: None for name, value in state.items() if isinstance(value, answers.NUMBERS)}
             lengths.append(len(opened.actions))
-    return _Survey(
-        source,
-        described,
-        is_masked,
-        [name for name in counters if name not in _NO_COUNTERS and "/" not in name][:100],
-        lengths,
-    )
+    counters = [f"info.{name}" for name in numbers if name not in _NO_COUNTERS and "/" not in name]
+    return is_masked, counters[:100], lengths

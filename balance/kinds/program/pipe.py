@@ -1,4 +1,4 @@
-"""One running program, and the messages to and from it. Whatever goes wrong with one ends the program."""
+"""One running program, and the messages to and from it. Any fault in a message ends the program."""
 
 import atexit
 import contextlib
@@ -35,11 +35,11 @@ _running: set["Program"] = set()
 
 
 class BadLine(ValueError):
-    """What is wrong with a line from a program, as the rest of a sentence about the reply."""
+    """A program wrote an invalid line. The message completes a sentence that begins "The reply"."""
 
 
 def read_reply(readline: Callable[[int], bytes], number: int, printed: Callable[[bytes], None]) -> Any:
-    """Return the reply to the request of that number; None if the output ends. Other lines are `printed`."""
+    """Return the reply to request `number`, or None if the output ends. Other lines go to `printed`."""
     while line := readline(MAX_LINE + 1):
         if len(line) > MAX_LINE:
             raise BadLine(f"has a line of over {MAX_LINE:,} bytes, the limit")
@@ -63,12 +63,12 @@ def read_reply(readline: Callable[[int], bytes], number: int, printed: Callable[
 
 
 def is_any_running() -> bool:
-    """Whether this process has a program, busy or idle."""
+    """Return whether this process has a program running, busy or idle."""
     return bool(_running)
 
 
 class Program:
-    """It is started on being made. `where` says in messages which episode or step it is at."""
+    """A running program that answers requests. Making one starts its process."""
 
     def __init__(self, source: Source) -> None:
         mark = f"BALANCE_PROGRAM_{secrets.token_hex(8).upper()}"
@@ -77,10 +77,10 @@ class Program:
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input, self._readline = self._process.stdin, self._process.stdout.readline
         self.asked = self._answered = 0
-        self.resets = 0  # of the copy, by the time that it had started
+        self.resets = 0  # how often the workspace's copy had been reset when the program started
         self.is_running, self._hung_after, self._stderr, self._printed = True, 0.0, b"", b""
         self._request, self._went = b"", False
-        self.where: Callable[[], str] = str
+        self.where: Callable[[], str] = str  # gives the seed and step, for messages
         self._listener = threading.Thread(target=self._keep_stderr, args=(self._process.stderr,), daemon=True)
         self._listener.start()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -129,7 +129,7 @@ class Program:
         self.fail(f"never came: the program {how}")
 
     def close(self, seconds: float = CLOSING_SECONDS) -> bool:
-        """Ask it to end, then end it and all that it started. Returns whether it went by itself."""
+        """Give the program `seconds` to end, then kill it and its children. Returns if it ended itself."""
         if self.is_running:
             self.is_running = False
             _running.discard(self)
@@ -156,7 +156,7 @@ class Program:
                 self._stderr = (self._stderr + piece)[-_TAIL:]
 
     def _watch(self) -> None:
-        """Ending the program wakes whoever waits for it, which needs no call that Windows lacks."""
+        """Kill the program if a reply is overdue. That wakes the reader, with no call that Windows lacks."""
         number, waited = 0, 0.0
         while self.is_running:
             time.sleep(_WATCH_SECONDS)

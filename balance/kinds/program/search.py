@@ -1,4 +1,4 @@
-"""States for search, in a second copy of the program, so that the game in play is left alone."""
+"""Saving and restoring a program's states for search, in a second process, so that play is undisturbed."""
 
 import copy
 import json
@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from balance import usercode
+from balance.game.episode import Solo
 from balance.game.match import Match
-from balance.game.solo import Solo
 from balance.kinds.program.envs import ProgramEnv
 from balance.kinds.program.session import Session
 
@@ -20,7 +20,7 @@ _FEWEST_SPARE_STATES = 20  # beyond those that any numbers could be fitted to
 
 
 class Saved:
-    """A state as it is now. Calling this restores it in the `spare` session, with dice by `random`."""
+    """A program's saved state. Calling it restores the state in `spare`, reseeded from `random` if given."""
 
     def __init__(self, spare: Session, random: Random | None, state: Any) -> None:
         own: Session = state.env if isinstance(state, Match) else usercode.unwrapped(state.env).session
@@ -29,17 +29,17 @@ class Saved:
         self.observation = np.ravel(own.state["observation"])
 
     def __call__(self) -> Any:
-        """Return the state, which is good until the next is restored."""
+        """Restore the state and return it. It is valid until the next state is restored."""
         self._spare.restore(self._saved, self._random.getrandbits(31) if self._random else 0, self._seat)
         state: Any = copy.copy(self._state)
         if isinstance(self._state, Match):
-            state.env = state.session = self._spare
+            state.env = self._spare
             return state
         state.env = ProgramEnv(self._spare, (state.env.observation_space, state.env.action_space))
         return Solo(state)
 
     def contents(self, seed: int) -> dict[tuple[object, ...], object]:
-        """Return each number and word of the save, once it has been restored with this seed."""
+        """Restore the state with `seed`, save it again, and return each value in that save by its path."""
         self._spare.restore(self._saved, seed, self._seat)
         request = self._spare.saved()[0]
         return dict(_leaves(json.loads(b"{%b}" % request), ()))
@@ -54,7 +54,10 @@ def _leaves(value: Any, path: tuple[object, ...]) -> Iterator[tuple[tuple[object
 
 
 def shows_all(states: Sequence[Saved]) -> bool:
-    """Return whether each part of a save is dealt anew by `restore`, or is linear in the observation."""
+    """Return whether the saves hide nothing: `restore` resamples each value, or the observation shows it.
+
+    The observation shows a value that is a linear function of it over all these states.
+    """
     seen = np.array([[1.0, *state.observation] for state in states])
     if len(states) < np.linalg.matrix_rank(seen) + _FEWEST_SPARE_STATES:
         return False

@@ -1,4 +1,4 @@
-"""An episode in a running program: its requests, and its replies, checked."""
+"""An episode in a running program: sending its requests, and checking the replies."""
 
 import json
 import math
@@ -25,12 +25,12 @@ _idle: defaultdict[tuple[object, ...], list[Program]] = defaultdict(list)
 
 
 def members(**request: Any) -> bytes:
-    """Return a request as the JSON between its braces."""
+    """Return a request as JSON without its outer braces."""
     return json.dumps(request, separators=(",", ":"), ensure_ascii=False)[1:-1].encode(errors="replace")
 
 
 def started(source: Source) -> tuple[Program, dict[str, Any]]:
-    """Return a new program, and its reply to `describe`."""
+    """Start a new program, and return it with its reply to `describe`."""
     copy, is_first = current.required(), not is_any_running()
     if is_first:
         launch.prepare(source)
@@ -43,7 +43,7 @@ def started(source: Source) -> tuple[Program, dict[str, Any]]:
 
 @contextmanager
 def opened(source: Source, described: Description, values: Values) -> Iterator["Session"]:
-    """A session in a program that is free, or else a new one. Starting one takes as long as many episodes."""
+    """Provide a session, in an idle program if there is one: starting one is as slow as many episodes."""
     idle = _idle[source.root, source.digest]
     _close_stale(idle)
     idle[:] = [program for program in idle if program.is_running]
@@ -58,19 +58,19 @@ def opened(source: Source, described: Description, values: Values) -> Iterator["
 
 
 def _close_stale(programs: Iterable[Program | None]) -> None:
-    """One whose files have been put back may still hold them open, or count on a folder that it made."""
+    """Close the programs whose files have been reset under them: they may rely on the old ones."""
     for program in programs:
         if program and program.resets != current.resets():
             program.close(0)
 
 
 def keep(program: Program) -> None:
-    """Let a later session use a program that has been started."""
+    """Add a started program to the idle ones, for a later session to use."""
     _idle[program.source.root, program.source.digest].append(program)
 
 
 class Session:
-    """`state` is the last reply, in which the observation has become an array."""
+    """Plays episodes in one program at fixed values. `state` is the last reply, with an array observation."""
 
     state: dict[str, Any]
 
@@ -85,7 +85,8 @@ class Session:
         self._reset_in: Program | None = None  # which then has this session's values
 
     def _where(self) -> str:
-        return f" (seed {self.seed}" + f", step {len(self.actions)}" * bool(self.actions) + ")"
+        step = f", step {len(self.actions)}" if self.actions else ""
+        return f" (seed {self.seed}{step})"
 
     def _running(self) -> Program:
         if not (self.program and self.program.is_running):
@@ -128,7 +129,7 @@ class Session:
         return self._take(self.program.ask(self._step_request(action)))  # type: ignore[union-attr]
 
     def ask(self, request: bytes) -> dict[str, Any]:
-        """Return the reply to a request. Any that wait go first, in one message if the program can."""
+        """Send any waiting requests and then this one, in a batch if possible, and return the last reply."""
         program, requests, self._waiting = self._running(), [*self._waiting, request], []
         if not (requests[1:] and "batch" in self.described.features):
             return [program.ask(each) for each in requests][-1]
@@ -140,7 +141,7 @@ class Session:
         return replies[-1]
 
     def saved(self) -> tuple[Any, ...]:
-        """Return what `restore` needs to come back to this moment, in this program or another of the game."""
+        """Return the current state in a form that `restore` takes, in any session of the same game."""
         request = None
         if "save" in self.described.features:
             if (kept := self.ask(b'"op":"save"').get("state")) is None:
@@ -148,31 +149,30 @@ class Session:
             request = members(op="restore", state=kept)
         return request, self.seed, list(self.actions), self.state
 
-    def restore(self, saved: tuple[Any, ...], dice: int | None = None, seat: int = 1) -> None:
-        """Come back, with new `dice` if given. Without save and restore, the episode is played again."""
+    def restore(self, saved: tuple[Any, ...], seed: int | None = None, seat: int = 1) -> None:
+        """Go back to a saved state. A program with no save and restore plays the episode again.
+
+        With `seed`, the program reseeds its generator and resamples what `seat` cannot see. The requests wait
+        until the next one is sent.
+        """
         request, self.seed, actions, self.state = saved
         self.actions = list(actions)
         self._waiting = [] if request and self._reset_in is self._running() else [self._reset_request()]
         if request is None:
             self._waiting += map(self._step_request, actions)
         else:
-            self._waiting.append(
-                request if dice is None else b'%b,"seed":%d,"seat":%d' % (request, dice, seat)
-            )
+            reseeding = b"" if seed is None else b',"seed":%d,"seat":%d' % (seed, seat)
+            self._waiting.append(request + reseeding)
 
     def _take(self, reply: dict[str, Any]) -> dict[str, Any]:
-        """The usual reply is recognised quickly; `_check` looks closely at any other."""
+        """Check a reply, make it the current state and return it. The usual form takes a quick path."""
         seen, score = reply.get("observation"), reply.get("score")
         try:
             is_usual = len(seen) == self._size and math.isfinite(sum(seen, score))  # type: ignore[arg-type]
         except (TypeError, OverflowError):
             is_usual = False
-        if (
-            is_usual
-            and type(seen) is list
-            and len(reply) == 2 + (reply.get("over") is False)
-            and self._is_plain
-        ):
+        has_no_other_key = len(reply) == (3 if reply.get("over") is False else 2)
+        if is_usual and has_no_other_key and type(seen) is list and self._is_plain:
             reply["observation"] = np.array(seen, float)
         else:
             self._check(reply)
@@ -193,11 +193,8 @@ class Session:
                 reply[key] = self._numbers(reply, key, 0).item()
         legal = reply.get("legal")
         if legal is not None and not is_over:
-            if not (
-                type(legal) is list
-                and legal
-                and all(type(at) is int and 0 <= at < self._count for at in legal)
-            ):
+            is_list = type(legal) is list and bool(legal)
+            if not (is_list and all(type(at) is int and 0 <= at < self._count for at in legal)):
                 fail(f"needs legal to list one action or more, from 0 to {self._count - 1}")
             reply["action_mask"] = np.zeros(self._count, bool)
             reply["action_mask"][legal] = True
@@ -214,7 +211,7 @@ class Session:
             reply[name] = count if is_plain else self._numbers(counters, name, 0).item()
 
     def _numbers(self, reply: dict[str, Any], key: str, count: int) -> np.ndarray:
-        """So many finite numbers, however they are nested; or with a count of 0, one that is in no list."""
+        """Return `reply[key]` as `count` finite numbers, or as a scalar if `count` is 0; or else fail."""
         fail, given, key = self._running().fail, reply.get(key, ...), shorten(key, 40)
         if given is ...:
             fail(f"has no {key}")
@@ -228,6 +225,6 @@ class Session:
         if count and numbers.size != count:
             fail(f"has {numbers.size:,} numbers in {key}, where describe gave {count:,}")
         if not np.isfinite(numbers).all():
-            place = f", at place {np.flatnonzero(~np.isfinite(numbers))[0]} from 0" * bool(count)
+            place = f", at place {np.flatnonzero(~np.isfinite(numbers))[0]} from 0" if count else ""
             fail(f"has NaN, infinity or null in {key}{place}", "not_finite")
         return numbers

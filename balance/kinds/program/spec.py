@@ -14,6 +14,7 @@ from balance import files
 from balance.errors import InputError
 from balance.files import ByName
 from balance.game.protocol import DEFAULT_TIMEOUT
+from balance.game.user_game import UserSource
 from balance.workspace import Workspace, paths, project
 from balance.workspace.disk import AT_ONCE, LIMIT
 from balance.workspace.uses import GAME, Use
@@ -25,7 +26,7 @@ _BUILT = ("bin", "obj", "build", "dist", "target")
 
 
 class ProgramSpec(files.Spec):
-    """The file, which docs/programs.md describes."""
+    """A program's TOML spec, which docs/programs.md describes."""
 
     format_version: int = FORMAT_VERSION
     command: list[str] = Field(min_length=1, max_length=1000)
@@ -48,18 +49,16 @@ class ProgramSpec(files.Spec):
         return words
 
 
-@dataclass(frozen=True)
-class Source:
+@dataclass(frozen=True, kw_only=True)
+class Source(UserSource):
     """Where a program is, and what its files held when it was loaded."""
 
-    reference: str  # as given to --game
     spec: ProgramSpec
-    root: Path  # the spec's folder
     digests: dict[str, str]  # of its own files, by path from the root, once they have been taken
 
     @property
     def name(self) -> str:
-        """The spec's, or its folder's if it is just called game.toml."""
+        """The spec's file name without its suffix, or its folder's name if it is just game.toml."""
         stem = Path(self.reference).stem
         return self.root.name if stem.casefold() == "game" else stem
 
@@ -71,21 +70,21 @@ class Source:
 
 
 def recognises(reference: str) -> bool:
-    """Whether `--game` names a program's spec. Nothing is run."""
+    """Return whether `--game` names a program's spec, which is a TOML file with a `command`."""
     path = Path(reference.strip()).expanduser()
     is_spec = path.suffix.lower() == ".toml" and path.is_file()
     return is_spec and "command" in map(str.casefold, files.read_toml(path))
 
 
-def read(reference: str) -> Source:
-    """The source that `--game` names. Nothing is run."""
+def read(reference: str, score: str | None) -> Source:
+    """Return the source that `--game` names, without running anything or reading the game's files."""
     path = Path(reference.strip()).expanduser()
     spec, root = files.read_spec(ProgramSpec, path, FORMAT_VERSION), path.resolve().parent
-    return Source(reference, spec, root, {})
+    return Source(reference=reference, score=score, root=root, spec=spec, digests={})
 
 
 def workspace_for(source: Source) -> Workspace:
-    """A new workspace, which will take the program's files."""
+    """Return a new workspace that will copy the program's files."""
     spec, root, own = source.spec, source.root, Path(source.reference.strip()).name
     listed = []
     for pattern in spec.files:
@@ -98,14 +97,14 @@ def workspace_for(source: Source) -> Workspace:
 
 
 def _named_files(source: Source) -> list[str]:
-    """The words of its commands that are the user's files."""
+    """Return the words of the spec's commands that are paths of the user's files."""
     words = (*source.spec.command, *source.spec.build)
     found = (word for word in words if _is_file(source.root / word))
     return [word for word in found if not (Path(word).is_absolute() and paths.is_installed(word))]
 
 
 def with_files(source: Source, workspace: Workspace) -> Source:
-    """The source with its digests. Raises InputError if its folder could not be taken."""
+    """Return the source with its files' digests. Raises InputError if its folder is too large to copy."""
     if (taken := workspace.log.project) is None:
         limit = AT_ONCE if workspace.root in workspace.origin.personal_folders else LIMIT
         raise InputError(

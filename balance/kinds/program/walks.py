@@ -14,7 +14,7 @@ _STEPS, _BEFORE_SAVING = 40, 2
 
 
 def walk(session: Session, choices: int, steps: int = _STEPS) -> Iterator[dict[str, Any]]:
-    """Play on at random, and yield each state. The actions follow from `choices` and the step's number."""
+    """Play on at random, and yield each state. The actions depend only on the seed `choices` and the step."""
     described = session.described
     for _ in range(steps):
         if session.state.get("over"):
@@ -28,7 +28,7 @@ def walk(session: Session, choices: int, steps: int = _STEPS) -> Iterator[dict[s
 
 
 def trace(session: Session, choices: int = 0, steps: int = _STEPS) -> list[dict[str, Any]]:
-    """Return the states of a walk, as plain values that can be compared."""
+    """Play on at random, and return the states as plain values that can be compared."""
     return [plain(state) for state in walk(session, choices, steps)]
 
 
@@ -38,23 +38,23 @@ def plain(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def episode(session: Session, seed: int, steps: int = _STEPS) -> list[dict[str, Any]]:
-    """Return the states of a walk from a reset. Its actions are the same for every seed."""
+    """Reset with `seed`, play at random, and return the states. The actions are the same for every seed."""
     return [plain(session.reset(seed)), *trace(session, 0, steps)]
 
 
 def follows_seed(session: Session) -> bool:
-    """Return whether seeds give different episodes."""
+    """Return whether different seeds give different episodes."""
     first, *others = (episode(session, seed) for seed in SEEDS)
     return any(other != first for other in others)
 
 
-def rolls_anew(session: Session) -> bool:
-    """Return whether restoring with other seeds gives other dice in the saved state, or other futures."""
+def reseeds_on_restore(session: Session) -> bool:
+    """Return whether restoring a state with different seeds changes the saved state or what follows."""
     for seed in SEEDS:
         episode(session, seed, _BEFORE_SAVING)
         saved, futures = session.saved(), []
-        for dice in SEEDS:
-            session.restore(saved, dice, session.state.get("seat") or 1)
+        for new_seed in SEEDS:
+            session.restore(saved, new_seed, session.state.get("seat") or 1)
             futures.append((session.saved()[0], trace(session, 0, 5 * _STEPS)))
         if any(future != futures[0] for future in futures):
             return True

@@ -73,7 +73,7 @@ def test_and_on_ray(spec, root):
 def test_it_follows_the_whole_protocol_and_says_where_its_values_are(spec):
     (game,) = balance.games(spec)
     assert not [check for check in game["checks"] if "not" in check]
-    assert "or with new dice" in game["checks"][2]
+    assert "or with new random draws" in game["checks"][2]
     assert game["presets"] == {"easy": {"speed": 0.7}, "normal": {"speed": 1}, "hard": {"speed": 1.4}}
     with child.closing():
         loaded = kinds.load(str(spec))

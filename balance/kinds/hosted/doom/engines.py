@@ -1,4 +1,4 @@
-"""ViZDoom's processes. Starting one costs as much as many episodes, so idle ones are kept."""
+"""A pool of ViZDoom processes. Starting one costs as much as many episodes, so idle ones are kept."""
 
 import atexit
 import contextlib

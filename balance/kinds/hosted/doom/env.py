@@ -14,7 +14,7 @@ _KEYS = [list(keys) for keys in itertools.product((0, 1), repeat=3)]  # left, ri
 
 
 class DoomEnv(gymnasium.Env[np.ndarray, Any]):
-    """The Basic scene, with a skin for each part and the share by which it replaces the stock art."""
+    """ViZDoom's Basic scene. Each part takes a skin, and a blend from the stock art (0) to that skin (1)."""
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
     step_seconds = FRAME_SKIP / TICS_PER_SECOND
@@ -47,7 +47,7 @@ class DoomEnv(gymnasium.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Start an episode, on engines that are taken at the first call."""
+        """Start an episode. The first call takes ViZDoom processes from the pool."""
         super().reset(seed=seed)
         self._engines = self._engines or list(map(engines.take, skins.frames(self._skin_set)))
         world = int(self.np_random.integers(2**31))
@@ -69,7 +69,7 @@ class DoomEnv(gymnasium.Env[np.ndarray, Any]):
         return self._screen.repeat(3, axis=0).repeat(3, axis=1)
 
     def close(self) -> None:
-        """Give the engines back for reuse."""
+        """Return this env's ViZDoom processes to the pool."""
         while self._engines:
             engines.give_back(self._engines.pop())
 

@@ -1,4 +1,4 @@
-"""Our own textures, and a copy of the scene that uses them."""
+"""Skins, which are our own textures, and a copy of the Doom scene that uses them."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -30,7 +30,7 @@ class Skin(NamedTuple):
 
 
 def chosen(part: str, name: str, blend: float) -> Skin | None:
-    """Return the checked skin of that name or path, or None where the stock art stays."""
+    """Return the skin that a name or a PNG's path gives a part, or None if the stock art stays."""
     if name.lower().endswith(".png"):
         _users_picture(name)
     else:

@@ -56,7 +56,10 @@ class Art:
         return Image.fromarray(self._palette[np.frombuffer(self.lumps[name], np.uint8).reshape(64, 64)])
 
     def patch(self, name: str) -> tuple[Image.Image, Offsets]:
-        """Return a sprite or wall patch. A column is runs of: first row, length, a pad, pixels, a pad."""
+        """Return a sprite or wall patch, and its offsets.
+
+        In the lump, each column is a series of runs: first row, length, a pad byte, the pixels, a pad byte.
+        """
         data = self.lumps[name]
         width, height, left, top = struct.unpack_from("<hhhh", data)
         pixels = np.zeros((height, width, 4), np.uint8)

@@ -16,36 +16,33 @@ KINDS = _MODERN, _LEGACY, _PYTHON = np.random.Generator, np.random.RandomState, 
 _MAX_DEPTH = 6
 
 
-class Dice:
-    """A generator of each kind. Seeding them seeds the global ones too, so use `keeping_globals`."""
+class Generators:
+    """One random generator of each kind, for copies of a game to draw from in place of their own."""
 
     def __init__(self) -> None:
-        self.numpy, self._legacy, self.python = (
-            np.random.default_rng(0),
-            np.random.RandomState(0),
-            random.Random(0),
-        )
+        self.numpy, self._legacy = np.random.default_rng(0), np.random.RandomState(0)
+        self.python = random.Random(0)
 
     def seed(self, seed: int) -> None:
-        """Start all afresh."""
+        """Seed these generators and the global ones, which `keeping_globals` can put back."""
         seed_globals(seed)
         for number, generator in enumerate((self.numpy, self._legacy, self.python), 1):
             _reseed(generator, seed + number)
 
     def like(self, generator: Any) -> Any:
-        """Return ours of the same kind as the game's."""
+        """Return the one of these generators that is of the same kind as `generator`."""
         if isinstance(generator, _MODERN):
             return self.numpy
         return self.python if isinstance(generator, _PYTHON) else self._legacy
 
     def position(self) -> object:
-        """Return a value that changes whenever any of them, or a global one, is drawn from."""
+        """Return a value that changes whenever one of these generators, or a global one, is drawn from."""
         legacy = [(at, keys[0]) for _, keys, at, *_ in (self._legacy.get_state(), np.random.get_state())]
         return self.numpy.bit_generator.state, legacy, self.python.getstate(), random.getstate()
 
 
 def reseed_all(game: Any, random_seed: Callable[[], int]) -> None:
-    """Give new futures to the global generators, and to those that a game holds."""
+    """Reseed the global generators and every generator inside `game`, each with a seed from `random_seed`."""
     seed_globals(random_seed())
     for generator in _generators(game, _MAX_DEPTH, set()):
         _reseed(generator, random_seed())

@@ -1,0 +1,57 @@
+"""What the kinds of game that load a user's files have in common."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from balance.agents import bots
+from balance.agents.agent import Agent
+from balance.caveats import Caveat
+from balance.game.protocol import Game, UserCode
+from balance.params import Value, Values
+from balance.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class UserSource:
+    """Where a user's game comes from."""
+
+    reference: str  # as given to --game
+    score: str | None  # as given to --score
+    root: Path  # the folder that the spec's paths start from
+    spec: Any  # the settings of its TOML file
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class UserGame(Game, UserCode):
+    """A game of the user's. It holds none of their code, which runs only in the workspace's child process."""
+
+    workspace: Workspace
+    source: UserSource
+    overrides: Values = field(default_factory=dict)  # Normal's values where they are not the game's defaults
+    score_is_chosen: bool = True
+
+    @property
+    def arguments(self) -> dict[str, str | None]:
+        return {"game": self.source.reference, "score": self.source.score or None}
+
+    @property
+    def root(self) -> Path:
+        return self.source.root
+
+    def scripted_agent(self) -> Agent:
+        if not self.source.spec.scripted:
+            return super().scripted_agent()
+        return bots.scripted(self.source.spec.scripted, self.root, self.workspace)
+
+    def with_normal(self, values: Values) -> Self:
+        """Return a copy of this game in which `values` are part of Normal."""
+        params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)
+        return replace(self, params=params, overrides={**self.overrides, **values})
+
+    def read_back(self, env: Any, name: str) -> Value | None:
+        return None
+
+    def caveats(self, names: Iterable[str]) -> list[Caveat]:
+        return []
