@@ -104,7 +104,10 @@ class Game(GameInfo, ABC):
 
     def first_state(self, env: Any, seed: int, max_steps: int) -> Match:
         """Reset an env from `make`, and return its match before anyone has moved."""
-        return env.first_state(seed) if isinstance(env, SeatedEnv) else Solo(self.begin(env, seed, max_steps))
+        if isinstance(env, SeatedEnv):
+            return env.first_state(seed)
+        env.action_space.seed(seed)  # a game may draw its own opponent's moves from it
+        return Solo(self.begin(env, seed, max_steps))
 
     def restore(self, seed: int) -> bool:
         """Prepare this process for an episode: undo what earlier ones left, and seed the global generators.

@@ -1,6 +1,7 @@
 """A game for several players as the agent plays it from one seat, with opponents in the others."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -58,8 +59,20 @@ class SeatedEnv(gymnasium.Env[Any, Any]):
         self.match, self._banned, self._names, self._options = match, banned, names, options
         self._starter: int | None = None
         self.opponent_for: Callable[[int], Policy] = lambda _: RandomPolicy()  # opponents count from 1
-        self._spaces = list(map(match.spaces, range(match.seats)))
-        self.move_to(seat - 1)
+        self.index = seat - 1
+
+    @cached_property
+    def _spaces(self) -> list[Any]:
+        """Each seat's spaces. Search makes thousands of envs, and never needs these."""
+        return list(map(self.match.spaces, range(self.match.seats)))
+
+    @property
+    def observation_space(self) -> Any:  # type: ignore[override]
+        return self._spaces[self.index].observation_space
+
+    @property
+    def action_space(self) -> Any:  # type: ignore[override]
+        return self._spaces[self.index].action_space
 
     @property
     def unwrapped(self) -> Any:
@@ -70,8 +83,7 @@ class SeatedEnv(gymnasium.Env[Any, Any]):
 
     def move_to(self, index: int) -> None:
         """Put the agent in another seat, counted from 0, for the next reset."""
-        self.index, own = index, self._spaces[index]
-        self.observation_space, self.action_space = own.observation_space, own.action_space
+        self.index = index
 
     @property
     def seats_are_alike(self) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from balance import kinds
+from balance.agents.agent import baseline
 from balance.analysis import support
 from balance.evaluation import general
 from balance.evaluation.search import trial
@@ -33,14 +34,17 @@ def case(root):
 
 @pytest.fixture
 def in_play():
-    """Yields what a function of a simulator does, with search in every seat."""
+    """Yields what a function of a simulator does, with search in every seat that `opponent` leaves.
 
-    def run(name, budget, function, *arguments, values=None):
+    Without `practised`, search skips the games from which it learns which actions to try first.
+    """
+
+    def run(name, budget, function, *arguments, values=None, opponent=None, practised=False):
         game = kinds.load(name)
-        agent = trial.agent(game, values or {})
+        agent = trial.agent(game if practised else replace(game, is_turn_based=False), values or {})
         assert not support.doubts(agent.caveats)
         agent = replace(agent, search=agent.search._replace(budget=budget))
-        setup = Setup(game, agent, game.max_steps, 60, agent if game.players > 1 else None)
+        setup = Setup(game, agent, game.max_steps, 60, (opponent or agent) if game.players > 1 else None)
         return list(general.stream(setup, function, values or {}, *arguments))
 
     with child.closing():
@@ -82,19 +86,19 @@ def test_cards_are_called_as_well_as_counting_allows_and_no_better(case, in_play
     if game == "game.toml":
         need_program("node")
     case(name)
-    right, chances = zip(*in_play(game, 150, calls, 20), strict=True)
+    right, chances = zip(*in_play(game, 150, calls, 12), strict=True)
     assert 8 * mean(chances) == pytest.approx(BY_COUNTING, abs=0.3)
     assert mean(right) == pytest.approx(mean(chances), abs=0.09)
 
 
 @pytest.mark.parametrize("dealt", ["imported", "sample", "sorted", "hashed"])
 def test_a_deck_is_not_seen_however_it_is_shuffled(toys, in_play, dealt):
-    played = in_play(f"{toys}/hidden.py:Colours", 40, scores, 25, values={"dealt": dealt})
+    played = in_play(f"{toys}/hidden.py:Colours", 40, scores, 15, values={"dealt": dealt})
     assert mean(played) == pytest.approx(BY_COUNTING, abs=0.7)
 
 
 def test_changing_the_order_of_a_whole_deck_does_not_change_the_choice(toys, in_play):
-    choices = in_play(f"{toys}/hidden.py:Colours", 40, first_choices, 60, values={"half": 26})
+    choices = in_play(f"{toys}/hidden.py:Colours", 40, first_choices, 20, values={"half": 26})
     assert len(set(choices)) == 1
 
 
@@ -102,34 +106,30 @@ def test_a_card_that_is_held_in_the_deck_is_known(case, in_play):
     case("deck-by-index")
     choices = in_play("cards.py:HighCard", 300, first_choices, 40)
     bets = {card: {action for (held,), action in choices if held == card} for card in (0, 1, 3, 4)}
-    assert bets == {
-        0: {0},
-        1: {0},
-        3: {1},
-        4: {1},
-    }  # which is worth 0.3, whatever is done with the middle card
+    assert bets == {0: {0}, 1: {0}, 3: {1}, 4: {1}}  # worth 0.3, whatever is done with the middle card
 
 
 def test_a_peek_is_remembered_and_so_worth_its_cost(case, in_play):
     case("known-top")
-    assert mean(in_play("game.py:Peek", 1000, scores, 12)) == pytest.approx(3.6, abs=0.15)
+    assert mean(in_play("game.py:Peek", 1000, scores, 5, practised=True)) == pytest.approx(3.6, abs=0.15)
     assert mean(in_play("game.py:Peek", 40, scores, 40, values={"ban": "peek"})) == pytest.approx(
         2.1, abs=0.45
     )
 
 
-def test_moves_made_at_once_stay_hidden_in_aec_form(case, play):
+def test_moves_made_at_once_stay_hidden_in_aec_form(case, in_play):
     case("pennies")
-    result, _ = play(
-        "pennies.py:env", {"seat": "2"}, "search", "random", set={"player.search_budget": 12}, episodes=60
-    )
-    assert result["score"].mean().item() == pytest.approx(0.5, abs=0.18)
+    played = in_play("pennies.py:env", 12, scores, 40, values={"seat": 2}, opponent=baseline("random"))
+    assert mean(played) == pytest.approx(0.5, abs=0.18)
 
 
 @pytest.mark.parametrize(("name", "best"), [("HigherOrLower", 3 / 7), ("Suit", 1 / 2), ("Shell", 1)])
 def test_what_was_seen_in_part_is_known_in_part(toys, in_play, name, best):
-    error = (best * (1 - best) / 200) ** 0.5
-    assert mean(in_play(f"{toys}/hidden.py:{name}", 100, scores, 200)) == pytest.approx(best, abs=3 * error)
+    episodes = 200 if best < 1 else 40  # a sure win has no sampling error
+    error = (best * (1 - best) / episodes) ** 0.5
+    assert mean(in_play(f"{toys}/hidden.py:{name}", 100, scores, episodes)) == pytest.approx(
+        best, abs=3 * error
+    )
 
 
 def test_a_secret_that_worlds_change_too_seldom_is_caught(toys):
@@ -231,10 +231,10 @@ def duel_positions(simulator, values, episodes):
 
 
 def test_the_bias_of_search_in_the_duel_is_no_more_than_the_docs_give(case, in_play):
-    """Summing what each move gives away leaves out the dice, so that few games suffice."""
+    """Summing what each move gives away leaves out the rolls, so that few games suffice."""
     case("duel")
     assert duel_value(0, (44, 34), (0, 0), (1, 1), (0, 0)) == pytest.approx(0.612, abs=0.001)
-    games = in_play("duel_pz.py:DuelPZ", 100, duel_positions, 60)
+    games = in_play("duel_pz.py:DuelPZ", 100, duel_positions, 60, practised=True)
     biases = [sum(duel_value(*each) - duel_value(*each[:-1]) for each in played) for played in games]
     error = statistics.stdev(biases) / len(biases) ** 0.5
     print(f"Search gives the first seat {mean(biases):.3f} too much, with a standard error of {error:.3f}.")

@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 
-from balance import usercode
+from balance import kinds, usercode
+from balance.agents.agent import baseline
 from balance.agents.search.state import OVER
+from balance.evaluation import paths
+from balance.evaluation.setup import Setup
+from balance.isolation import child
 from balance.kinds.gym.multi_agent import match_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
@@ -12,14 +16,17 @@ FORMS = ("Teams", "teams_in_turn")
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(("teams", "penalty"), [("ABB", 0), ("ABAB", -1), ("AABBCC", 0), ("ABBBB", -4)])
 @pytest.mark.long
-def test_each_of_a_winning_team_wins(play, several, form, teams, penalty):
-    seats = {"seat": list(range(1, len(teams) + 1))}
-    result, _ = play(several(form), seats, set={"teams": teams, "penalty": penalty}, episodes=20)
-    winners = [np.random.default_rng(seed).choice(sorted({*teams})) for seed in range(20)]
-    expected = np.array([[team == winner for winner in winners] for team in teams])
-    assert (result["score"].values == expected).all() and (result["won"].values == expected).all()
+@child.closing()
+def test_each_of_a_winning_team_wins(several, form):
+    loaded, seeds = kinds.load(several(form)), np.arange(20)
+    for teams, penalty in [("ABB", 0), ("ABAB", -1), ("AABBCC", 0), ("ABBBB", -4)]:
+        game = loaded.settled(values := {"teams": teams, "penalty": penalty})
+        winners = [np.random.default_rng(seed).choice(sorted({*teams})) for seed in seeds]
+        for seat, team in enumerate(teams, 1):
+            records = paths.trial(Setup(game, baseline("random"), 9), values | {"seat": seat}, seeds).records
+            expected = [team == winner for winner in winners]
+            assert records["score"].tolist() == game.won(records["cause"]).tolist() == expected, (teams, seat)
 
 
 @pytest.mark.long

@@ -14,6 +14,13 @@ pytestmark = pytest.mark.long
 QUICK = {"player.search_budget": 12}
 
 
+@pytest.fixture
+def play(play, monkeypatch):
+    """Leaves out the comparison with random play, which is slow, and is tested at the end of this file."""
+    monkeypatch.setattr(Yardsticks, "caveats", lambda *_: [])
+    return play
+
+
 @pytest.mark.parametrize("kept", ["dice", "own", "global", "pile", "secret"])
 def test_search_sees_neither_future_dice_nor_what_was_drawn_unseen(play, kept):
     result, said = play("Guess", {"ban": "none"}, "search", set=QUICK | {"kept": kept}, episodes=100)

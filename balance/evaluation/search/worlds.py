@@ -67,7 +67,6 @@ class Opener:
     def opened(self, seed: int) -> Iterator[Any]:
         """Provide the first state of a new env, which stays open whatever else this opener opens."""
         with self.game.make(self._values) as env:
-            env.action_space.seed(seed)
             yield self.game.first_state(env, seed, self._max_steps)
 
     def replayed(self, seed: int, moves: Sequence[int], seen: object) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from balance import usercode
 from balance.game.episode import Solo
-from balance.game.match import Match
+from balance.game.match import SeatedMatch
 from balance.kinds.program.envs import ProgramEnv
 from balance.kinds.program.session import Session
 
@@ -23,16 +23,16 @@ class Saved:
     """A program's saved state. Calling it restores the state in `spare`, reseeded from `random` if given."""
 
     def __init__(self, spare: Session, random: Random | None, state: Any) -> None:
-        own: Session = state.env if isinstance(state, Match) else usercode.unwrapped(state.env).session
+        own: Session = state.env if isinstance(state, SeatedMatch) else usercode.unwrapped(state.env).session
         self._spare, self._random, self._saved, self._seat = spare, random, own.saved(), state.player + 1
-        self._state = copy.copy(state if isinstance(state, Match) else state.episode)
+        self._state = copy.copy(state if isinstance(state, SeatedMatch) else state.episode)
         self.observation = np.ravel(own.state["observation"])
 
     def __call__(self) -> Any:
         """Restore the state and return it. It is valid until the next state is restored."""
         self._spare.restore(self._saved, self._random.getrandbits(31) if self._random else 0, self._seat)
         state: Any = copy.copy(self._state)
-        if isinstance(self._state, Match):
+        if isinstance(self._state, SeatedMatch):
             state.env = self._spare
             return state
         state.env = ProgramEnv(self._spare, (state.env.observation_space, state.env.action_space))

@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from hypothesis import given, settings
@@ -13,7 +14,11 @@ from hypothesis import strategies as st
 
 import balance
 from balance import kinds
+from balance.agents.agent import baseline
 from balance.errors import Failure
+from balance.evaluation import paths
+from balance.evaluation.setup import Setup
+from balance.evaluation.yardsticks import Yardsticks
 from balance.isolation import child
 from balance.kinds.program import description, frames, pipe
 from balance.kinds.program.session import Session
@@ -64,7 +69,12 @@ def test_a_fault_costs_its_episode_alone_and_leaves_no_process(program, kind, ca
 
 @pytest.mark.long
 def test_what_the_game_prints_and_leaving_after_a_game_change_nothing(program):
-    plain, *others = (sweep(program(kind))["score"].values.tolist() for kind in ("plain", "noisy", "leaves"))
+    @child.closing()
+    def scores(kind):
+        setup = Setup(kinds.load(program(kind)), baseline("random"), 99)
+        return paths.trial(setup, {"length": 4}, np.arange(6)).records["score"].tolist()
+
+    plain, *others = map(scores, ("plain", "noisy", "leaves"))
     assert others == [plain, plain] and len(set(plain)) > 2
 
 
@@ -154,7 +164,8 @@ def test_search_wins_nim_from_either_side_exactly_when_theory_says_it_can(progra
 
 
 @pytest.mark.long
-def test_a_program_that_cannot_save_is_replayed_for_search(program):
+def test_a_program_that_cannot_save_is_replayed_for_search(program, monkeypatch):
+    monkeypatch.setattr(Yardsticks, "caveats", lambda *_: [])  # slow where search cannot win
     said = sweep(program("plain"), agents="search", episodes=1, set={"player.search_budget": 12}).attrs[
         "warnings"
     ]
