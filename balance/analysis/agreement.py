@@ -1,4 +1,4 @@
-"""Whether two measures put things in the same order."""
+"""Rank correlation with a confidence interval."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,7 @@ FEWEST_PAIRS = 4
 
 
 class Agreement(NamedTuple):
-    """A rank correlation with its 95% interval, and the number of pairs that it is over."""
+    """A rank correlation with its 95% interval, and the number of pairs that it was computed from."""
 
     value: float
     low: float

@@ -1,4 +1,4 @@
-"""How well people's pass rates are predicted on levels that a fit did not see, beside simpler methods."""
+"""Cross-validation of predicted pass rates, compared with simpler methods such as guessing the mean."""
 
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
@@ -15,7 +15,7 @@ SIMULATION, UNGROUPED, FIT = "simulation alone", "the fit without groups", "the 
 
 
 class Method(TypedDict):
-    """How one way of predicting did. The error is the mean absolute one, as a share."""
+    """One prediction method's mean absolute error in pass rate, and its rank correlation with people."""
 
     method: str
     error: float
@@ -25,27 +25,21 @@ class Method(TypedDict):
 class LeftOut(NamedTuple):
     """The outcome of cross-validation."""
 
-    rates: np.ndarray  # the fit's, with the low and high ends of their intervals, as (3, level)
+    rates: np.ndarray  # (3, level): the fit's prediction, and the low and high ends of its interval
     methods: dict[str, Method]
-    noise_floor: float  # the error that counting alone would cause
+    noise_floor: float  # the error that sampling error alone would cause
     coverage: float  # the share of levels whose interval held
     beats_mean: bool
     simulation_beats_mean: bool
 
 
 def validate(levels: Levels) -> LeftOut:
-    """Fit everything anew without each fold of levels, and predict that fold."""
+    """Cross-validate the fit: for each fold of levels, refit everything without it, and predict it."""
     count, observed = len(levels.wins), levels.rates
     has_groups = 1 < len(set(levels.groups)) < count
     has_static = bool((levels.measures.filter(like=population.STATIC).nunique() > 1).any())
-    names = [
-        MEAN,
-        *[STATIC] * has_static,
-        *[STATIC_IN_GROUPS] * has_groups,
-        SIMULATION,
-        *[UNGROUPED] * has_groups,
-        FIT,
-    ]
+    names = [MEAN, STATIC] if has_static else [MEAN]
+    names += [STATIC_IN_GROUPS, SIMULATION, UNGROUPED, FIT] if has_groups else [SIMULATION, FIT]
     guesses, rates = {name: np.zeros(count) for name in names}, np.zeros((3, count))
     for fold in np.array_split(np.random.default_rng(0).permutation(count), min(count, _FOLDS)):
         known = levels[np.setdiff1d(np.arange(count), fold)]
@@ -57,18 +51,13 @@ def validate(levels: Levels) -> LeftOut:
         guesses[SIMULATION][fold] = population.rate(model.simulated(unplayed))
         simpler = {STATIC: (None, False), STATIC_IN_GROUPS: (None, True), UNGROUPED: (people, False)}
         for name in simpler.keys() & names:
-            guesses[name][fold] = population.rate(
-                Model(known, *simpler[name]).predict(unplayed).quantile(0.5)
-            )
+            angles = Model(known, *simpler[name]).predict(unplayed)
+            guesses[name][fold] = population.rate(angles.quantile(0.5))
     errors = {name: np.abs(guess - observed) for name, guess in guesses.items()}
 
     def method(name: str) -> Method:
         ranks = None if name == MEAN else agreement.rank_correlation(guesses[name], observed)
-        return {
-            "method": name,
-            "error": float(errors[name].mean()),
-            "spearman": ranks.value if ranks else None,
-        }
+        return Method(method=name, error=float(errors[name].mean()), spearman=ranks.value if ranks else None)
 
     def beats_mean(name: str) -> bool:
         gains = errors[MEAN] - errors[name]

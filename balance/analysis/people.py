@@ -1,13 +1,18 @@
-"""A playtest's rows as a mean score for each set of values that was played."""
+"""Summarising a playtest's games as a mean score for each set of values that was played."""
 
 import numpy as np
 import pandas as pd
 
-MOST_UNFINISHED = 0.1  # of the games, that may be left out; those who quit are seldom like the rest
+MOST_UNFINISHED = (
+    0.1  # the largest share of games that may be left out; those who quit are seldom like the rest
+)
 
 
 def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFrame:
-    """Return by `cell` the `mean`, `games`, `worth` (in independent games) and `testers`."""
+    """Return a row for each `cell`, a set of values of the parameters `names`, with its `mean` score.
+
+    The other columns are `games`, `testers`, and `worth`: the effective number of independent games.
+    """
     cells = []
     for values, group in rows.groupby(names) if names else [((), rows)]:
         group = group.assign(score=_played_out(group)) if only_rises else group[group["finished"]]
@@ -19,7 +24,7 @@ def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFr
 
 
 def unknown_endings(rows: pd.DataFrame, names: list[str], only_rises: bool) -> int:
-    """Return how many games were cut short with nothing to stand in for them, in cells where many were."""
+    """Count the unfinished games whose final score cannot be estimated, in cells that have many of them."""
     count = 0
     for _, group in rows.groupby(names) if names else [((), rows)]:
         is_unknown = ~group["finished"]
@@ -43,7 +48,7 @@ def _played_out(group: pd.DataFrame) -> np.ndarray:
 
 
 def _independent_games(group: pd.DataFrame) -> float:
-    """Fewer than were played, if the testers differ by more than their luck."""
+    """Return the effective number of games, which is lower if testers differ beyond sampling error."""
     games, testers = float(group["episodes"].sum()), group.groupby("tester")["score"].mean()
     if len(testers) < 2 or not testers.var() > 0:
         return games

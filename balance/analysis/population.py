@@ -1,10 +1,11 @@
 """From simulated play to people's pass rates: a spread of skill, and a small regression on top of it.
 
-Rates are worked on as angles, arcsin(sqrt(rate)), where the noise of counting is the same at any rate.
+Rates are modelled as angles, arcsin(sqrt(rate)), where sampling error is the same at any rate.
 """
 
 import itertools
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,22 +17,22 @@ from balance.analysis.regression import Mixture, Regression
 STATIC, SIMULATED = "static.", "simulated."  # how the names of measures start
 _SPREADS = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0)  # of skill, in grades
 _USUAL_SPREAD, _USUAL_SLOPE = 1.2, 0.5
-_ALIKE = 5  # levels that lend a measure to one that lacks it
+_ALIKE = 5  # a missing measure is the mean over this many levels of the most similar simulated rate
 
 
 def angle(rates: np.ndarray) -> np.ndarray:
-    """Return rates as angles."""
+    """Convert pass rates to angles, arcsin(sqrt(rate))."""
     return np.arcsin(np.sqrt(np.clip(rates, 0, 1)))
 
 
 def rate(angles: np.ndarray) -> np.ndarray:
-    """Return angles as rates."""
+    """Convert angles back to pass rates."""
     return np.sin(np.clip(angles, 0, np.pi / 2)) ** 2
 
 
 @dataclass(frozen=True)
 class Levels:
-    """What is known of some levels. One that nobody has played has no attempts."""
+    """Simulated and observed results, as arrays with a row per level. An unplayed level has 0 attempts."""
 
     groups: np.ndarray  # their names; empty for none
     by_grade: np.ndarray  # the simulated pass rate, as (level, grade)
@@ -40,33 +41,28 @@ class Levels:
     wins: np.ndarray
 
     def __getitem__(self, rows: np.ndarray) -> "Levels":
-        return Levels(
-            self.groups[rows],
-            self.by_grade[rows],
-            self.measures.iloc[rows],
-            self.attempts[rows],
-            self.wins[rows],
-        )
+        measures = self.measures.iloc[rows]
+        return Levels(self.groups[rows], self.by_grade[rows], measures, self.attempts[rows], self.wins[rows])
 
     @property
     def rates(self) -> np.ndarray:
-        """People's."""
+        """People's pass rate on each level."""
         return self.wins / self.attempts.clip(1)
 
     @property
     def noise(self) -> np.ndarray:
-        """The variance of each angle that comes of counting."""
+        """The sampling variance of each level's observed angle; infinite if nobody played it."""
         return np.where(self.attempts > 0, 0.25 / self.attempts.clip(1), np.inf)
 
 
 class Population(NamedTuple):
-    """A normal distribution of skill, in grades from 0. Those past either end count as at that end."""
+    """A normal distribution of skill over the grades, which count from 0. The end grades take its tails."""
 
     centre: float
     spread: float
 
     def shares(self, grades: int) -> np.ndarray:
-        """Return the share of attempts that each grade makes. One with under a hundredth is left out."""
+        """Return the share of attempts that each grade makes. Shares under 1% are set to zero."""
         edges = scipy.special.ndtr((np.arange(grades - 1) + 0.5 - self.centre) / self.spread)
         shares = np.diff(edges, prepend=0, append=1)
         return (kept := np.where(shares < 0.01, 0, shares)) / kept.sum()
@@ -74,22 +70,28 @@ class Population(NamedTuple):
 
 def fit(known: Levels) -> Population:
     """Return the population whose simulated pass rates are nearest to people's."""
-    grades = known.by_grade.shape[1]
-    tried = list(itertools.starmap(Population, itertools.product(np.arange(-10, 10 * grades) / 10, _SPREADS)))
-    simulated = np.array([each.shares(grades) for each in tried]) @ known.by_grade.T
-    misfit = (angle(simulated) - angle(known.rates)) ** 2 + known.noise
-    oddness = np.log([each.spread / _USUAL_SPREAD for each in tried]) ** 2 / 0.7**2
-    centre, spread = tried[np.argmin(len(known.wins) * np.log(misfit.mean(axis=1)) + oddness)]
-    return Population(float(centre), spread)
+    tried, shares = _candidates(known.by_grade.shape[1])
+    misfit = (angle(shares @ known.by_grade.T) - angle(known.rates)) ** 2 + known.noise
+    prior_penalty = np.log(tried[:, 1] / _USUAL_SPREAD) ** 2 / 0.7**2
+    best = np.argmin(len(known.wins) * np.log(misfit.mean(axis=1)) + prior_penalty)
+    return Population(*tried[best].tolist())
+
+
+@cache
+def _candidates(grades: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a grid of populations as rows of (centre, spread), and each one's shares of the grades."""
+    tried = np.array(list(itertools.product(np.arange(-10, 10 * grades) / 10, _SPREADS)))
+    return tried, np.array([Population(*each).shares(grades) for each in tried])
 
 
 class Model:
-    """Predicts people's pass rates. Without a `population`, it has only the levels' static measures."""
+    """Predicts people's pass rates from the `known` levels. With no `population`, it uses no simulation."""
 
     def __init__(self, known: Levels, population: Population | None, has_groups: bool = True) -> None:
         self._known, self._population = known, population
         measures = known.measures if population else known.measures.filter(like=STATIC)
-        self._scaled = np.arcsinh(measures.loc[:, measures.nunique() > 1])
+        self._measures = [name for name, values in measures.items() if values.nunique() > 1]
+        self._scaled = np.arcsinh(measures[self._measures].to_numpy(float))
         self._simulated = self.simulated(known)
         names = known.groups if has_groups and len(set(known.groups)) > 1 else [""] * len(known.groups)
         self._groups = {name: at for at, name in enumerate(dict.fromkeys(filter(None, names)))}
@@ -106,28 +108,25 @@ class Model:
         return angle(levels.by_grade @ self._population.shares(levels.by_grade.shape[1]))
 
     def _features(self, levels: Levels) -> np.ndarray:
-        simulated, groups, centre = (
-            self.simulated(levels),
-            self._group_numbers(levels),
-            self._simulated.mean(),
-        )
+        simulated, groups = self.simulated(levels), self._group_numbers(levels)
         # Whoever chooses a hard pack is good at the game, so the pack's difficulty counts too.
         is_new = levels.attempts == 0
         totals, sizes = (np.bincount(self._numbers, each)[groups] for each in (self._simulated, None))
         of_group = np.where(groups < 0, simulated, (totals + is_new * simulated) / (sizes + is_new))
-        minor = np.arcsinh(levels.measures.reindex(columns=self._scaled.columns)).to_numpy(float, copy=True)
+        minor = np.arcsinh(levels.measures.reindex(columns=self._measures).to_numpy(float))
         for row, column in np.argwhere(np.isnan(minor)):
-            lenders = self._scaled.iloc[np.argsort(np.abs(self._simulated - simulated[row])), column]
-            minor[row, column] = lenders.dropna().iloc[:_ALIKE].mean()
-        minor = (minor - self._scaled.mean().to_numpy()) / self._scaled.std().to_numpy()
-        major = [np.ones(len(groups)), simulated - centre, (of_group - centre) * bool(self._groups)]
-        return np.column_stack([*major, minor])
+            nearest = self._scaled[np.argsort(np.abs(self._simulated - simulated[row])), column]
+            minor[row, column] = nearest[~np.isnan(nearest)][:_ALIKE].mean()
+        minor = (minor - np.nanmean(self._scaled, axis=0)) / np.nanstd(self._scaled, axis=0, ddof=1)
+        centre = self._simulated.mean()
+        of_group = of_group - centre if self._groups else np.zeros(len(groups))
+        return np.column_stack([np.ones(len(groups)), simulated - centre, of_group, minor])
 
     def _group_numbers(self, levels: Levels) -> np.ndarray:
         return np.array([self._groups.get(name, -1) for name in levels.groups])
 
     def predict(self, levels: Levels) -> Mixture:
-        """Return the levels' true angles. Any attempts must be those that it was fitted to."""
+        """Return the distribution of each level's true angle. Any attempts must have been in the fit."""
         base, groups = _USUAL_SLOPE * self.simulated(levels), self._group_numbers(levels)
         rest = self._regression.predict(
             self._features(levels), groups, angle(levels.rates) - base, levels.noise
@@ -142,5 +141,5 @@ class Model:
 
 
 def with_interval(angles: Mixture, attempts: float) -> np.ndarray:
-    """Return the pass rates, and the 95% intervals of what so many attempts would show, as (3, level)."""
+    """Return (3, level) pass rates: the median, then the 95% interval of the rate in so many attempts."""
     return rate(np.array([angles.quantile(share, 0.25 / attempts) for share in (0.5, 0.025, 0.975)]))

@@ -1,7 +1,7 @@
-"""Bayesian linear regression with an effect for each group, and a known noise of counting in each row.
+"""Bayesian linear regression with a random effect for each group, and a known sampling variance in each row.
 
-How much the rows differ otherwise, how much the groups do, and how far to shrink the minor features are
-all unknown. Each is tried on a grid and weighted by its evidence, so the intervals allow for that doubt.
+The residual spread of the rows, the spread of the groups and the shrinkage of the minor features are unknown.
+They are tried on a grid and weighted by their evidence, so the intervals allow for that uncertainty.
 The errors have heavy tails, so that one odd row does not pull the others about.
 """
 
@@ -20,29 +20,41 @@ _TAILS = np.array([[0.85, 1.0], [0.13, 4.0], [0.02, 25.0]])  # shares of rows, a
 
 
 class Mixture(NamedTuple):
-    """For each row, a mixture of normal distributions. All three are (component, row)."""
+    """A mixture of normal distributions for each row. Each array has the shape (component, row)."""
 
     weights: np.ndarray
     means: np.ndarray
     variances: np.ndarray
 
     def quantile(self, share: float, noise: float | np.ndarray = 0.0) -> np.ndarray:
-        """Return each row's, with `noise` added to its variance."""
+        """Return each row's quantile at `share`, after adding `noise` to its variance."""
         spreads = np.sqrt(self.variances + noise)
         low, high = (self.means - 6 * spreads).min(axis=0), (self.means + 6 * spreads).max(axis=0)
         for _ in range(30):
             middle = (low + high) / 2
-            is_below = (self.weights * scipy.special.ndtr((middle - self.means) / spreads)).sum(
-                axis=0
-            ) < share
+            cumulative = (self.weights * scipy.special.ndtr((middle - self.means) / spreads)).sum(axis=0)
+            is_below = cumulative < share
             low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
         return (low + high) / 2
 
 
-class Regression:
-    """A fit. The first features have the prior `spreads`; the others are minor and standardised.
+class _Posterior(NamedTuple):
+    """The fit at one point of the grid of unknown spreads."""
 
-    `groups` numbers each row's from 0. A row that belongs to none has a number of its own.
+    log_evidence: float
+    row_variance: float
+    group_variance: float
+    slopes: np.ndarray
+    covariance: np.ndarray  # of the slopes
+    effect_variances: np.ndarray  # what remains unknown of each group's effect
+    group_sums: np.ndarray  # each group's precision-weighted sums of the features, then of the target
+
+
+class Regression:
+    """A regression of `targets` on (row, feature) `features`, where `noise` is each row's known variance.
+
+    The first features have the prior standard deviations `spreads`; the rest are minor, and standardised.
+    `groups` numbers each row's group from 0. A row that belongs to none has a number of its own.
     """
 
     def __init__(
@@ -53,80 +65,69 @@ class Regression:
         targets: np.ndarray,
         noise: np.ndarray,
     ) -> None:
-        self._fit(features, spreads, groups, targets, noise)
-        whole, self._widening = self._usual_variance, 1.0
+        data = np.column_stack([features, targets])
+        self._fit(data, spreads, groups, noise)
+        whole, self._widening = self._row_variance, 1.0
         for _ in range(_REFITS):  # an outlier is given the variance that Student's t expects of it
             fitted = self.predict(features, groups, targets, np.full(len(targets), np.inf))
             misfits = (targets - (fitted.weights * fitted.means).sum(axis=0)) ** 2
-            usual = self._usual_variance + noise
-            self._fit(features, spreads, groups, targets, noise + (misfits - usual).clip(0) / (_FREEDOM + 1))
-
+            excess = (misfits - self._row_variance - noise).clip(0)
+            self._fit(data, spreads, groups, noise + excess / (_FREEDOM + 1))
         # The tails must account for all the variance that was set aside.
-        self._widening = max(whole / self._usual_variance / _TAILS.prod(axis=1).sum(), 1.0)
+        self._widening = max(whole / self._row_variance / _TAILS.prod(axis=1).sum(), 1.0)
 
     @property
-    def _usual_variance(self) -> float:
-        return float(self._weights @ [part[0] for part in self._parts])
+    def _row_variance(self) -> float:
+        return float(self._weights @ [posterior.row_variance for posterior in self._posteriors])
 
-    def _fit(
-        self,
-        features: np.ndarray,
-        spreads: np.ndarray,
-        groups: np.ndarray,
-        targets: np.ndarray,
-        noise: np.ndarray,
-    ) -> None:
-        both, size = np.column_stack([features, targets]), features.shape[1]
+    def _fit(self, data: np.ndarray, spreads: np.ndarray, groups: np.ndarray, noise: np.ndarray) -> None:
+        """Keep the posteriors that have any weight. `data` holds the features, and then the target."""
+        size, minor_features = data.shape[1] - 1, data.shape[1] - 1 - len(spreads)
         members = scipy.sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-        has_groups = 1 < members.shape[0] < len(groups)
-        minor = _MINOR_SPREADS[: 1 if size == len(spreads) else None]
-        precisions = (
-            np.array([np.append(spreads, [spread] * (size - len(spreads))) for spread in minor]) ** -2.0
-        )
-        parts = []
-        for of_rows, of_groups in itertools.product(
-            _ROW_SPREADS, _GROUP_SPREADS[: None if has_groups else 1]
+        group_spreads = _GROUP_SPREADS if 1 < members.shape[0] < len(groups) else _GROUP_SPREADS[:1]
+        minor_spreads = _MINOR_SPREADS if minor_features else _MINOR_SPREADS[:1]
+        priors = [np.append(spreads, np.full(minor_features, spread)) ** -2.0 for spread in minor_spreads]
+        posteriors = []
+        for row_variance, group_variance in itertools.product(
+            np.square(_ROW_SPREADS), np.square(group_spreads)
         ):
-            weights = 1 / (of_rows**2 + noise)
-            sums, totals = members @ (weights[:, None] * both), members @ weights
-            doubts = of_groups**2 / (1 + of_groups**2 * totals)  # the variance left in each group's effect
-            products = (both.T * weights) @ both - (sums.T * doubts) @ sums
-            volume = np.log1p(of_groups**2 * totals).sum() - np.log(weights).sum()
-            for precision in precisions:
+            weights = 1 / (row_variance + noise)
+            sums, totals = members @ (weights[:, None] * data), members @ weights
+            left = group_variance / (1 + group_variance * totals)
+            products = (data.T * weights) @ data - (sums.T * left) @ sums
+            volume = np.log1p(group_variance * totals).sum() - np.log(weights).sum()
+            for precision in priors:
                 covariance = np.linalg.inv(products[:size, :size] + np.diag(precision))
                 slopes = covariance @ products[:size, size]
                 misfit = products[size, size] - products[size, :size] @ slopes
                 evidence = -(misfit + volume - np.linalg.slogdet(covariance * precision)[1]) / 2
-                parts.append((evidence, of_rows**2, of_groups**2, slopes, covariance, doubts, sums))
-        chances = scipy.special.softmax([part[0] for part in parts])
-        self._parts = [
-            part[1:] for part, chance in zip(parts, chances, strict=True) if chance > _LEAST_WEIGHT
-        ]
-        self._weights = (kept := chances[chances > _LEAST_WEIGHT]) / kept.sum()
+                posteriors.append(
+                    _Posterior(evidence, row_variance, group_variance, slopes, covariance, left, sums)
+                )
+        weights = scipy.special.softmax([posterior.log_evidence for posterior in posteriors])
+        self._posteriors = list(itertools.compress(posteriors, weights > _LEAST_WEIGHT))
+        self._weights = (kept := weights[weights > _LEAST_WEIGHT]) / kept.sum()
 
     def predict(
         self, features: np.ndarray, groups: np.ndarray, seen: np.ndarray, noise: np.ndarray
     ) -> Mixture:
-        """Return the true values of these rows. A new group is -1.
+        """Return the distribution of each row's true value. A group that is new to the fit is -1.
 
-        For a row that was fitted to, `seen` and `noise` are as then; for any other, `noise` is infinite.
+        For a row in the fit, `seen` and `noise` are its target and noise. A new row's `noise` is infinite.
         """
-        components, is_known = [], groups >= 0
-        for weight, (of_rows, of_groups, slopes, covariance, doubts, sums) in zip(
-            self._weights, self._parts, strict=True
-        ):
-            pulled = (is_known * doubts[groups])[:, None] * sums[groups]
+        means, errors, is_known = [], [], groups >= 0
+        for fit in self._posteriors:
+            effect_variance = np.where(is_known, fit.effect_variances[groups], fit.group_variance)
+            pulled = np.where(is_known, effect_variance, 0)[:, None] * fit.group_sums[groups]
             rest = features - pulled[:, :-1]
-            mean = rest @ slopes + pulled[:, -1]
-            doubt = ((rest @ covariance) * rest).sum(axis=1) + np.where(is_known, doubts[groups], of_groups)
-            own = of_rows * self._widening * _TAILS[:, 1:]
-            trust = own / (own + noise)
-            chances = (
-                _TAILS[:, :1] * np.exp(-((seen - mean) ** 2) / (own + noise) / 2) / np.sqrt(1 + own / noise)
-                + 1e-300 * own
-            )
-            variances = (1 - trust) ** 2 * doubt + (1 - trust) * own
-            components.append(
-                (weight * chances / chances.sum(axis=0), mean + trust * (seen - mean), variances)
-            )
-        return Mixture(*map(np.concatenate, zip(*components, strict=True)))
+            means.append(rest @ fit.slopes + pulled[:, -1])
+            errors.append(((rest @ fit.covariance) * rest).sum(axis=1) + effect_variance)
+        # From here on, arrays are (posterior, tail, row).
+        mean, error = np.array(means)[:, None], np.array(errors)[:, None]
+        own = np.array([fit.row_variance * self._widening * _TAILS[:, 1:] for fit in self._posteriors])
+        trust = own / (own + noise)
+        likelihood = np.exp(-((seen - mean) ** 2) / (own + noise) / 2) / np.sqrt(1 + own / noise)
+        shares = _TAILS[:, :1] * likelihood + 1e-300 * own
+        weights = self._weights[:, None, None] * shares / shares.sum(axis=1, keepdims=True)
+        variances = (1 - trust) ** 2 * error + (1 - trust) * own
+        return Mixture(*map(np.concatenate, (weights, mean + trust * (seen - mean), variances)))

@@ -1,4 +1,4 @@
-"""The scale on which a parameter or a metric changes about evenly."""
+"""Linear and log-like scales, for fitting curves to parameters and metrics."""
 
 import math
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ _KNEE = 0.05  # of the usual value
 
 
 class Scale(NamedTuple):
-    """About logarithmic beyond `knee`, and straight within it. With no knee, it is straight everywhere."""
+    """An arcsinh scale: linear within `knee` of zero, and logarithmic beyond. A knee of 0 is all linear."""
 
     knee: float = 0.0
 
@@ -22,20 +22,20 @@ class Scale(NamedTuple):
 
     @classmethod
     def of_metric(cls, values: np.ndarray, usual: float, bounds: Bounds = UNBOUNDED) -> "Scale":
-        """Return the scale for means of these values: by ratios, unless they are bounded or change sign."""
+        """Return the scale of a metric: logarithmic, unless its values are bounded or change sign."""
         seen = values[np.isfinite(values)]
         if math.isfinite(bounds[1] - bounds[0]) or not seen.any() or seen.min() < 0 < seen.max():
             return cls()
         return cls(_KNEE * max(abs(usual), _KNEE * float(np.abs(seen).mean())))
 
     def to(self, values: Any) -> Any:
-        """Return values on this scale."""
+        """Transform values to this scale."""
         return np.arcsinh(np.divide(values, self.knee)) if self.knee else np.asarray(values, float)
 
     def back(self, scaled: Any) -> Any:
-        """Return the values that are at these places on the scale."""
+        """Transform scaled values back to their original units."""
         return self.knee * np.sinh(scaled) if self.knee else np.asarray(scaled, float)
 
     def slope(self, values: Any) -> Any:
-        """Return how far a change of one moves these values on the scale."""
+        """Return the derivative of `to` at these values."""
         return 1 / np.hypot(values, self.knee) if self.knee else np.ones_like(values, float)

@@ -7,7 +7,7 @@ _LEAST_DROP = 0.15  # as an angle: from 50% to 35%, or from 90% to 79%
 
 
 def find(angles: np.ndarray, highs: np.ndarray) -> np.ndarray:
-    """Return whether each level is one. `highs` are the angles that the levels are probably below."""
+    """Return whether each level is a spike, given pass rates as `angles` and their upper bounds `highs`."""
     count, expected = len(angles), np.full(len(angles), -np.inf)
     for at in range(count) if count > _NEIGHBOURS else ():
         before, after = angles[max(at - _NEIGHBOURS, 0) : at], angles[at + 1 : at + 1 + _NEIGHBOURS]
@@ -20,7 +20,7 @@ def find(angles: np.ndarray, highs: np.ndarray) -> np.ndarray:
 
 
 def near(marked: np.ndarray) -> np.ndarray:
-    """Return whether each level is a marked one, or is judged against one."""
+    """Return whether each level is `marked`, or has a marked level among the neighbours that `find` uses."""
     return np.array(
         [marked[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1].any() for at in range(len(marked))]
     )

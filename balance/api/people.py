@@ -4,14 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 from balance.api.arguments import PathLike, as_list
 from balance.progress import warns_once
 
 if TYPE_CHECKING:
-    from balance.studies.calibrate import CalibrateResult
-    from balance.studies.population.predict import PredictResult
+    from balance.reports.support import CannotTell
+    from balance.studies.fitted_player import FittedPlayer
+    from balance.studies.population.predict import Prediction
+
+
+class CalibrateResult(TypedDict):
+    """What `calibrate` returns."""
+
+    player: Path
+    game: str
+    agent: str
+    fits: bool
+    cannot_tell: CannotTell | None
+    limits: dict[str, dict[str, float]]  # each limit's value, low, high, and whether the playtest informed it
+    cells: list[dict[str, Any]]
+    left_out_error: float | None
+    flags: str
+    warnings: list[str]
+    report: NotRequired[Path]  # only a population has a report and a validation
+    validation: NotRequired[dict[str, Any]]
+
+
+class PredictResult(TypedDict):
+    """What `predict` returns."""
+
+    levels: list[Prediction]
+    spikes: list[str]
+    cannot_tell: CannotTell | None
+    attempts: int
+    left_out_error: float | None
+    report: Path
+    warnings: list[str]
 
 
 @warns_once
@@ -36,16 +66,57 @@ def calibrate(
 ) -> CalibrateResult:
     """Fit a player to CSV files of scores, or a population to ones of attempts and wins, and return the fit.
 
-    Its file is under the key `player`. `level_file` is a CSV with the values of the levels that they name.
+    The key `player` holds the fitted file's path. `level_file` is a CSV of the named levels' values.
     """
-    from balance.studies.calibrate import CalibrateRequest, calibrate
+    from balance.studies.calibrate import calibrate
+    from balance.studies.fitted_player import CalibrateRequest
 
     request = CalibrateRequest.of(
         game=game, playtests=as_list(playtests), tester=tester, agents=agent, opponent=opponent, set=set,
         max_steps=max_steps, seed=seed, score=score, allow_pickle=allow_pickle, workers=workers, out=out,
         minutes=minutes, level_file=level_file, win_score=win_score, episodes=episodes,
     )  # fmt: skip
-    return calibrate(request)
+    return _report_fit(calibrate(request))
+
+
+def _report_fit(fit: FittedPlayer) -> CalibrateResult:
+    """Write a population's page, and return the fit as a dict."""
+    from balance.analysis.left_out import FIT
+    from balance.caveats.wording import sentences
+    from balance.command_line import flags
+    from balance.players.player import short_names
+    from balance.reports.support import cannot_tell
+
+    limits = {
+        name: {"value": fit.limits[name], "low": low, "high": high, "informed": name in fit.informed}
+        for name, (low, high) in fit.intervals.items()
+    }
+    result = CalibrateResult(
+        player=fit.path,
+        game=fit.game.name,
+        agent=fit.agent.name,
+        fits=not fit.doubts,
+        cannot_tell=cannot_tell(fit.doubts, fit.request.full_command()),
+        limits=short_names(limits),
+        cells=fit.cells,
+        left_out_error=fit.left_out_error,
+        flags=flags(**fit.game.arguments, agent=fit.agent.source, player=fit.path.as_posix()),
+        warnings=sentences(fit.caveats),
+    )
+    if population := fit.population:
+        from balance.reports import page, pass_rates
+
+        section, test = pass_rates.of_fit(fit, population), population.validation
+        page.write(section.title, [section], population.report, fit.request.owner())
+        result["report"] = population.report
+        result["validation"] = {
+            "verdict": "\n".join(section.findings),
+            "spearman": test.methods[FIT]["spearman"],
+            "coverage": test.coverage,
+            "noise_floor": test.noise_floor,
+            "methods": list(test.methods.values()),
+        }
+    return result
 
 
 @warns_once
@@ -68,9 +139,26 @@ def predict(
     `population` is a file that `calibrate` fitted to attempts and wins. The levels are the rows of a CSV
     file, or dicts of values with any name under "level", or every combination of `params`.
     """
+    from balance.caveats.wording import sentences
+    from balance.files.outputs import Owner
+    from balance.reports import page, pass_rates
+    from balance.reports.support import cannot_tell
     from balance.studies.population.predict import predict
 
-    return predict(
+    if out:
+        page.require_output(Path(out))
+    found = predict(
         Path(population), levels, out, game=game, params=params, agents=agent, opponent=opponent, set=set,
         attempts=attempts, allow_pickle=allow_pickle, workers=workers,
     )  # fmt: skip
+    section = pass_rates.of_predictions(found)
+    page.write(section.title, [section], found.report, Owner(found.command))
+    return PredictResult(
+        levels=found.levels,
+        spikes=[level["level"] for level in found.levels if level["is_spike"]],
+        cannot_tell=cannot_tell(found.doubts, found.command),
+        attempts=found.attempts,
+        left_out_error=found.calibration.left_out_error,
+        report=found.report,
+        warnings=sentences(found.caveats),
+    )

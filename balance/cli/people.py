@@ -9,7 +9,7 @@ from balance.cli.output import print_lines, print_table
 
 @command(
     playtests=Positional("PLAYTEST.csv...", repeatable=True),
-    episodes="In a fit to wins, the most of a level at one grade of skill. [default: 24 to 1000]",
+    episodes="In a fit to wins, the most episodes per level and grade of skill. [default: 24 to 1000]",
     tester="Fit this tester alone. [default: all together]",
     opponent=SCRIPTED_OPPONENT,
     out=Flag("PLAYER.toml", "The fitted player. [default: under runs]"),
@@ -25,7 +25,10 @@ def calibrate(fit: Any) -> None:
       balance calibrate --game flappy runs/flappy-playtest.csv --out testers.toml
       balance calibrate --game platformer pass-rates.csv --out people.toml
     """
-    (_print_population if "validation" in fit else _print_player)(fit)
+    if "validation" in fit:
+        _print_population(fit)
+    else:
+        _print_player(fit)
 
 
 def _print_population(fit: Any) -> None:
@@ -61,7 +64,7 @@ def _print_player(fit: Any) -> None:
     if fit["left_out_error"] is None:
         print_lines("\nThere are too few values to test a prediction on. Playtest two more.\n")
     else:
-        error = f"an error of {fit['left_out_error']:.0%} on average, the playtest's own luck included"
+        error = f"an error of {fit['left_out_error']:.0%} on average, including the playtest's sampling error"
         print_lines(f"\nA value that is left out of the fit is predicted with {error}.\n")
     rows = []
     for name, limit in fit["limits"].items():
@@ -74,8 +77,8 @@ def _print_player(fit: Any) -> None:
 @command(
     levels=Positional("[LEVELS.csv]"),
     params="In place of a file, each of these values is a level. Repeatable.",
-    agent="The agent that it was fitted with. Needed only for a bot, or one that has moved.",
-    opponent="Likewise, in a game for several.",
+    agent="The agent that the population was fitted with. Needed only for a bot, or if it has moved.",
+    opponent="The opponent that it was fitted with. Needed only for a bot, or if it has moved.",
     out="A .html, .png, .svg or .csv report. [default: under runs]",
 )
 def predict(result: Any) -> None:
@@ -91,4 +94,4 @@ def predict(result: Any) -> None:
 
     table = levels_table(result["levels"])
     print_table(table.columns, table.rows, left=(0, 4))
-    print_lines("", spikes_text(result), "", f"Report: {result['report']}")
+    print_lines("", spikes_text(result["levels"], result["cannot_tell"]), "", f"Report: {result['report']}")

@@ -1,1 +1,1 @@
-"""Human limits: what they are, and how they come between any agent and any game."""
+"""Simulated players: human limits, such as reaction time, that any agent can be made to play under."""

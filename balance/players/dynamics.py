@@ -40,12 +40,12 @@ def sizes(spaces: Spaces) -> tuple[int, int]:
 
 
 def numbers_of(leaves: Sequence[Leaf], observation: Any, *more: np.ndarray) -> np.ndarray:
-    """Return these parts of an observation, then `more`, as one vector."""
+    """Concatenate the `leaves` of an observation, and then `more`, into one vector."""
     return np.concatenate([*(leaf.of(observation) for leaf in leaves), *more], axis=None, dtype=float)
 
 
 def code_of(leaves: Sequence[Leaf], action: Any) -> np.ndarray:
-    """Return an action as a vector: a 1, then each choice one-hot and each quantity as it is."""
+    """Encode an action as a vector: a constant 1, discrete parts one-hot, and continuous parts unchanged."""
     parts = [np.ones(1)]
     for leaf in leaves:
         values = np.ravel(leaf.of(action)) if leaf.kind != "other" else np.zeros(0)
@@ -61,18 +61,18 @@ class LinearDynamics:
     weights: np.ndarray  # (codes, numbers, numbers + 1); the last column is the constant
 
     def motion(self, code: np.ndarray) -> np.ndarray:
-        """Return the matrix that takes [numbers, 1] a step on, under the action with this code."""
+        """Return the matrix that advances the vector [numbers, 1] by one step, under the encoded action."""
         change = np.tensordot(code, self.weights, 1)
         return np.eye(change.shape[1]) + np.pad(change, ((0, 1), (0, 0)))
 
     @cached_property
     def held(self) -> np.ndarray:
-        """Which numbers it takes to stay as they are."""
+        """A mask of the observed numbers that the model predicts will never change."""
         return np.asarray(np.abs(self.weights).max(axis=(0, 2)) < _NO_CHANGE)
 
 
 class SteadyMotion:
-    """Follows numbers that stood still in practice, but move in play, as a rock does after a calm opening."""
+    """Tracks the speed of numbers that were constant when the model was fitted, but move later in play."""
 
     def __init__(self, model: LinearDynamics) -> None:
         self._places = np.flatnonzero(model.held)
@@ -80,7 +80,7 @@ class SteadyMotion:
         self._speeds = np.zeros(len(self._places))
 
     def notice(self, numbers: np.ndarray) -> bool:
-        """Take a step's numbers, and return whether a speed is new. A change is one once it has repeated."""
+        """Record a step's numbers, and return whether any speed changed. A speed must hold for two steps."""
         now = numbers[self._places]
         change = now - self._last
         is_new = (abs(change - self._last_change) <= _ALIKE * abs(change)) & (change != self._speeds)
@@ -121,7 +121,7 @@ def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDyna
 
 
 def _fixed_changes(action_codes: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, float]:
-    """The usual change under each action, and the share of steps on which that is exact.
+    """Return the median change under each action, and the share of steps that it predicts exactly.
 
     Where a thing moves at a fixed pace, slopes would only be fitted to the exceptions, such as a conveyor.
     """
@@ -133,10 +133,10 @@ def _fixed_changes(action_codes: np.ndarray, changes: np.ndarray) -> tuple[np.nd
 
 
 def _least_deviations(terms: np.ndarray, changes: np.ndarray) -> np.ndarray:
-    """Fit by reweighted least squares, which rare jumps do not pull about as they do a plain fit.
+    """Fit least absolute deviations by reweighted least squares, which is robust to rare jumps.
 
-    Where most steps follow a law exactly, it goes on until that is found. Or else a number that barely varied
-    in practice could keep a slope that is harmless there, and far off in real play.
+    If most steps follow a law exactly, it iterates until that law is found. Otherwise a number that barely
+    varied in the data could keep a slope that is harmless there, and far off in real play.
     """
     sample_weights, floor = np.ones(len(changes)), 1e-4 * np.abs(changes).mean()
     fits = []

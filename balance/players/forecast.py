@@ -1,7 +1,7 @@
-"""A player's forecast of a built-in game: a second lane, which runs one reaction time ahead of the true one.
+"""A player's forecast of a built-in game: a copy that runs one reaction time ahead of the true game.
 
-Whenever the player looks, it is copied from what can be seen, and played on through the pending presses.
-`m` is the player's motor state.
+A lane is one episode's state in a batch. Whenever the player looks, the forecast lane is copied from what can
+be seen of the true lane, and played on through the pending presses. `m` is the player's motor state.
 """
 
 from typing import NamedTuple
@@ -34,7 +34,7 @@ def build(game: Definition, cells: list[Values], size: int, player: int = 0) -> 
 
 @inlined
 def update(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> None:
-    """Bring the forecast to the step that is to be decided."""
+    """If a glance is due, rebuild a lane's forecast from the true game, up to the next step to decide."""
     m = forecasts.motor[lane]
     if motor.glance_is_due(m):
         engine.copy(lanes, lane, forecasts.lanes, lane)
@@ -50,7 +50,7 @@ def update(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> 
 
 @inlined
 def decide(rules: Rules, forecasts: Forecasts, lane: int, chosen: int) -> None:
-    """Pass the agent's action to the motor model, and play the forecast a step on with the result."""
+    """Pass the agent's action to the motor model, and advance the forecast by one step."""
     m = forecasts.motor[lane]
     action = motor.decide(m, chosen, engine.header(forecasts.lanes, lane).step_seconds)
     if not motor.glance_is_due(m):
@@ -67,7 +67,7 @@ def move_lane(forecasts: Forecasts, lane: int, to: int) -> None:
 class LimitedBatch(Batch):
     """A batch whose steps are a player's decisions, and whose observations are forecasts.
 
-    The game follows one reaction time behind, so an episode's first steps leave it where it is.
+    The game follows one reaction time behind, so an episode's first steps do not advance it.
     """
 
     def __init__(self, game: Definition, cell: Values, size: int = 1) -> None:
@@ -121,7 +121,7 @@ def _step(
 
 
 class StateForecaster:
-    """The forecast of a batch's first lane, for whoever steps that batch from Python."""
+    """The `Forecaster` for a built-in game that is stepped from Python. It follows the batch's first lane."""
 
     def __init__(self, batch: Batch, cell: Values, seed: int, player: int = 0) -> None:
         self._rules, self._lanes = engine.compiled_rules(batch.game), engine.as_bytes(batch.lanes)

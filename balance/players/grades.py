@@ -15,7 +15,7 @@ _WHOLE = (skill.BUDGET, "patience", "attention")
 
 
 def of_agent(game: GameInfo, agent: Agent) -> Grades:
-    """Return the grades that suit a game, with only the limits that the agent heeds."""
+    """Return the table of grades for a game, with only the limits that affect this agent."""
     tables = files.read_toml(Path(__file__).with_name("grades.toml"))
     if agent.kind == "solver":
         return tables["puzzles"]
@@ -32,7 +32,7 @@ def count(grades: Grades) -> int:
 
 
 def at(grades: Grades, grade: float) -> dict[str, float]:
-    """Return the limits of a grade, as a cell holds them. Between two grades they change geometrically."""
+    """Return a grade's limits, as `player.NAME`. A fractional grade is interpolated geometrically."""
     places = np.arange(count(grades))
     values = {name: float(np.exp(np.interp(grade, places, np.log(row)))) for name, row in grades.items()}
     return {

@@ -1,4 +1,4 @@
-"""Any policy, played with a person's limits."""
+"""Wrapping a policy so that it plays with a person's reflexes."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -10,17 +10,17 @@ class Forecaster(Protocol):
     """Stands between a policy and one episode: it looks ahead by the reaction time, and delays actions."""
 
     def see(self, observation: Any) -> Any:
-        """The observation expected for the step that is to be decided."""
+        """Return the observation that the player expects at the next step to be decided."""
 
     def decide(self, action: Any, /) -> None:
-        """Take the policy's choice for that step."""
+        """Record the policy's action for the step that `see` forecast."""
 
     @property
     def move_is_due(self) -> bool:
-        """Whether enough is decided for the game to take its next step."""
+        """Whether enough steps are decided for the game to take its next one."""
 
     def move(self) -> Any:
-        """The action that reaches the game now, after delays and slips."""
+        """Return the action that reaches the game now, after delays and slips."""
 
 
 class LimitedPolicy(Policy):

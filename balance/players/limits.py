@@ -1,4 +1,4 @@
-"""The limits of a player. In a cell they stand beside the game's parameters."""
+"""A player's reflex limits. A cell, the values to play at, holds them beside the game's parameters."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -8,7 +8,7 @@ from balance.players import planning, skill
 from balance.schema import GameInfo
 
 PREFIX = "player."
-ATTEMPT = "player.attempt"  # not a limit: the same level again, with other slips
+ATTEMPT = "player.attempt"  # not a limit: it reseeds the player's errors, to try the same level again
 UNLIMITED_RATE = 1000.0
 
 # The defaults are the perfect player's.
@@ -34,7 +34,7 @@ def of_game(cell: Mapping[str, Item]) -> dict[str, Item]:
 
 
 def of_player(cell: Values) -> dict[str, float]:
-    """Return every limit's value in `cell`; one that it lacks is the perfect player's."""
+    """Return every reflex limit's value in `cell`, with the perfect player's as the default."""
     return {name: float(cell.get(name, value)) for name, value in PERFECT.items()}
 
 
@@ -44,7 +44,7 @@ def is_limited(cell: Values) -> bool:
 
 
 def param(game: GameInfo, name: str) -> Param:
-    """Return the game's parameter, or the limit, of that name."""
+    """Look up `name` among the game's parameters and the player's limits."""
     of_planners = planning.PARAMS if name.strip().casefold() in planning.NAMES else ()
     return game.param(name, (*LIMITS, *of_planners, *skill.params_of(game, name)))
 

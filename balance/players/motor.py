@@ -1,4 +1,4 @@
-"""How a chosen action reaches the game: late, mistimed or not at all. Both paths and training use this.
+"""The motor model: how a chosen action reaches the game late, mistimed or not at all.
 
 A player decides each step one reaction time before the game plays it. `planned` counts the steps decided
 and `played` those that the game has taken; the presses between the two wait in a ring. Actions are whole
@@ -77,7 +77,7 @@ def glance_is_due(m: Record) -> bool:
 
 @inlined
 def glance(m: Record, step_seconds: float) -> float:
-    """Look at the game. Returns the steps of travel by which moving things are misplaced this time."""
+    """Schedule the next glance, and return this one's error in seeing moving things, in steps of travel."""
     # Rounded up in some episodes and down in the rest, so that scores follow the reaction time smoothly.
     m.lag = int(m.reaction / step_seconds + m.lag_share)
     m.next_look = m.planned + max((m.lag + 1) // _LOOKS_PER_REACTION, 1)
@@ -103,7 +103,7 @@ def expected_action(m: Record, step: int, press: int, held: int) -> tuple[int, i
 
 @inlined
 def decide(m: Record, chosen: int, step_seconds: float) -> int:
-    """Plan the next step. Returns the action meant for it: `chosen`, unless a lapse or the rate forbids."""
+    """Plan the next step. Returns `chosen`, unless a lapse or the limit on presses rules it out."""
     while m.clock >= m.lapse_from + m.lapse:
         m.lapses += 1
         m.lapse_from += m.lapse + _time_to_lapse(m)
@@ -143,7 +143,7 @@ def _press(m: Record, action: int, step_seconds: float, starts_game: bool) -> No
 
 @inlined
 def move_is_due(m: Record) -> bool:
-    """Return whether the decisions are over a reaction time ahead, so that the game must take a step."""
+    """Return whether the game must take a step, as decisions are more than a reaction time ahead of it."""
     return bool(m.planned - m.played > m.lag)
 
 
@@ -160,7 +160,7 @@ def move(m: Record) -> int:
 
 
 class MotorModel:
-    """The functions above for one episode, called from Python."""
+    """One episode's motor state, with methods that call this module's compiled functions from Python."""
 
     def __init__(self, cell: Values, controls: str, seed: int) -> None:
         # Numba is slow to work out the type of a record array on every call, so it travels as bytes.
@@ -170,7 +170,7 @@ class MotorModel:
         self.glance_is_due, self.move_is_due, self.held = True, False, NOTHING_YET
 
     def glance(self, step_seconds: float) -> tuple[float, np.ndarray]:
-        """Look at the game. Returns the misplacement, and the actions expected in the unplayed steps."""
+        """Look at the game. Returns the error from `glance`, and the actions expected in unplayed steps."""
         expected = np.empty(self._record["planned"] - self._record["played"], np.int64)
         return _glance(self._bytes, step_seconds, expected), expected
 

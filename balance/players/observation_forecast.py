@@ -1,4 +1,4 @@
-"""A limited player of a user's game, whose state cannot be copied: the forecast is of its observations."""
+"""Forecasting a user's game from its observations, since its state cannot be copied."""
 
 import copy
 from typing import Any
@@ -15,7 +15,7 @@ _ONE = np.ones(1)
 
 
 class ObservationForecaster:
-    """One episode's forecast. Without a `model`, the agent sees what was there a reaction time ago."""
+    """The `Forecaster` for one episode. With no `model`, the agent sees the game a reaction time late."""
 
     def __init__(
         self,

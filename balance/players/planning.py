@@ -1,4 +1,4 @@
-"""How far ahead, and of how many things, a player of a fast game can think. Only a planner heeds these."""
+"""Limits on planning in a fast game: look-ahead and attention. They affect only agents that plan."""
 
 import math
 
@@ -11,7 +11,7 @@ NAMES = frozenset(param.name for param in PARAMS)
 
 
 def for_bot(cell: Values) -> dict[str, float]:
-    """Return the limits by their short names; one that the cell lacks is infinite."""
+    """Return the planning limits as a bot receives them: by short name, and infinite unless set."""
     return {param.name.partition(".")[2]: float(cell.get(param.name, math.inf)) for param in PARAMS}
 
 

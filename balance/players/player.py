@@ -1,4 +1,4 @@
-"""Who plays: a preset, or a TOML file of limits that may carry the record of its calibration."""
+"""Loading and saving players. A player is a preset, or a TOML file of limits with any calibration record."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ from balance.players import limits, planning, skill
 from balance.schema import GameInfo
 from balance.workspace import listing
 
-FORMAT_VERSION = 2  # which adds [population]; a file without one is still written as version 1
+FORMAT_VERSION = 2
 PRESETS = ("perfect", "expert", "casual", "novice")
 MAX_PLAYERS = 20
 
@@ -62,13 +62,13 @@ class Player:
 
     name: str
     source: str  # what to give --player to get it again
-    limits: Mapping[str, float] = field(default_factory=dict)  # as a cell holds them; none if perfect
+    limits: Mapping[str, float] = field(default_factory=dict)  # as `player.NAME`; empty if perfect
     calibration: Calibration | None = None
-    skill: Mapping[str, float] = field(default_factory=dict)  # by short names; its limits in a game of turns
-    population: Mapping[str, Any] | None = None  # of which it is the median member
+    skill: Mapping[str, float] = field(default_factory=dict)  # its limits in a game of turns, by short name
+    population: Mapping[str, Any] | None = None  # the stored population whose median member it is
 
     def in_game(self, game: GameInfo) -> "Player":
-        """This player, with the limits that apply in a game. Raises InputError if it has none that do."""
+        """Return this player with the limits that apply in a game. Raises InputError if none apply."""
         if game.is_turn_based and self.skill:
             own = dict(self.skill)
             if self.source in PRESETS:  # which are all weaker than the perfect player
@@ -76,12 +76,12 @@ class Player:
             return replace(self, limits=skill.for_all_seats(game, own))
         if self.skill and not self.limits:
             raise InputError(
-                f"{self.source} has limits for a game of turns, and {game.name} is none. Add some in ms."
+                f"{self.source} has limits for a game of turns, and {game.name} is not one. Add reaction_ms."
             )
         return self
 
     def caveat(self, game: str, agent_digests: Sequence[str], changed: bool = False) -> Caveat | None:
-        """Why its scores may not be people's, if so. `changed`: some of its limits are set or swept."""
+        """Return why the player is not calibrated here, or None. `changed` means a limit is set or swept."""
         fit = self.calibration
         if fit is None:
             return Caveat("never_fitted") if self.limits or changed else None
@@ -105,9 +105,7 @@ def load(source: files.PathLike) -> Player:
         table = _presets().get(name, {})
         return Player(name, name, _checked(table), skill=_checked_skill(table))
     spec = files.read_spec(_PlayerFile, path, FORMAT_VERSION)
-    table = spec.model_dump(
-        exclude={"format_version", "extends", "calibration", "population"}, exclude_none=True
-    )
+    table = spec.model_dump(exclude_none=True)
     try:
         base = load(pick("preset to extend", spec.extends, PRESETS))
         overrides, own_skill = _checked(table), _checked_skill(table)
@@ -133,7 +131,7 @@ def _presets() -> dict[str, Any]:
 
 
 def load_all(sources: Sequence[files.PathLike]) -> list[Player]:
-    """Return the players, each once. Those whose names clash are named by their paths."""
+    """Load each player once. A file whose name clashes with another player's is named by its path."""
     if not 1 <= len(sources) <= MAX_PLAYERS:
         raise InputError(f"Give from 1 to {MAX_PLAYERS} players, not {len(sources)}.")
     players = list({player.source: player for player in map(load, sources)}.values())
@@ -149,10 +147,10 @@ def save(
     population: Mapping[str, Any] | None = None,
 ) -> None:
     """Write fitted limits and their calibration as a player file."""
-    table: dict[str, Any] = {"format_version": FORMAT_VERSION if population else 1, **short_names(values)}
-    table |= files.without_none(
-        {"calibration": calibration.model_dump(exclude_none=True), "population": population}
-    )
+    table: dict[str, Any] = {"format_version": FORMAT_VERSION, **short_names(values)}
+    table["calibration"] = calibration.model_dump(exclude_none=True)
+    if population:
+        table["population"] = population
     outputs.write(path, tomli_w.dumps(table), owner)
 
 

@@ -27,32 +27,32 @@ _SLIPS = 1003 << 32
 
 
 def params_of(game: GameInfo, typed: str) -> tuple[Param, ...]:
-    """Return those to offer beside a game's parameters: all in a game of turns, or if one is `typed`."""
+    """Return the skill limits that can be set: none, unless the game has turns or `typed` names one."""
     is_offered = game.is_turn_based or typed.strip().casefold() in NAMES
     return () if not is_offered else PARAMS if game.players > 1 else (*PARAMS[:2], PATIENCE)
 
 
 def usual_budget(game: GameInfo) -> int:
-    """Return the playouts that search makes for a move, unless it is limited: fewer in a longer game."""
+    """Return the default number of search playouts per move, which is lower in a longer game."""
     moves = game.usual_moves or game.max_steps
     return next((budget for budget in _BUDGETS if budget * moves**2 <= _EFFORT), _BUDGETS[-1])
 
 
 def of_seat(cell: Values, number: int) -> tuple[int | None, float]:
-    """Return the budget, if the cell has one, and the rate of slips. Seat 0 is the agent's."""
+    """Return a seat's search budget, or None, and its slip rate. Seat 0 is the agent's."""
     side = SIDES[bool(number)]
     budget = cell.get(side + BUDGET)
     return None if budget is None else int(budget), float(cell.get(side + SLIP_RATE, 0))
 
 
 def for_all_seats(game: GameInfo, skill: Mapping[str, float]) -> dict[str, float]:
-    """Return a player's skill, by short names, as a cell holds it. Any opponents share it."""
+    """Return the `skill` limits under the names `player.NAME`, and `opponent.NAME` in a game for several."""
     cell = {side + name: value for side in SIDES[: game.players] for name, value in skill.items()}
     return {name: value for name, value in cell.items() if name in NAMES}
 
 
 class SlippingPolicy(Policy):
-    """Now and then plays a random legal action in place of the policy's."""
+    """Wraps a policy, and with probability `rate` plays a random legal action in place of its choice."""
 
     def __init__(self, policy: Policy, rate: float) -> None:
         self._policy, self._rate = policy, rate

@@ -7,47 +7,49 @@ import altair as alt
 import pandas as pd
 
 from balance.analysis import left_out
+from balance.caveats.wording import sentences
 from balance.errors import shorten
 from balance.reports import style, words
 from balance.reports.page import Section
-from balance.reports.support import CannotTell, headline
+from balance.reports.support import CannotTell, cannot_tell, headline
 from balance.reports.table import Table
+from balance.studies.fitted_player import FittedPlayer, FittedPopulation
+from balance.studies.population.predict import Predictions
 
 _PREDICTED, _SPIKE, _OBSERVED = "predicted", "spike", "people"
 _MOST_NAMED = 8
 
 
-def points(share: float) -> str:
-    """Write a difference of rates in percentage points."""
+def _points(share: float) -> str:
     return f"{100 * share:.1f}"
 
 
-def verdict(test: left_out.LeftOut, withheld: CannotTell | None) -> str:
-    """Say how well levels that were left out are predicted, beginning with whether that is of any use."""
-    fit, mean = test.methods[left_out.FIT], test.methods[left_out.MEAN]
-    errors = (
-        f"{points(fit['error'])} points on average, where guessing the mean misses by {points(mean['error'])}"
-    )
+def _accuracy(test: left_out.LeftOut) -> str:
+    fit, mean = (_points(test.methods[name]["error"]) for name in (left_out.FIT, left_out.MEAN))
     text = (
-        f"A level left out of the fit is missed by {errors} and counting alone by {points(test.noise_floor)}."
+        f"A level left out of the fit is missed by {fit} points on average, where guessing the mean misses "
+        f"by {mean} and sampling error alone by {_points(test.noise_floor)}."
     )
     if static := test.methods.get(left_out.STATIC):
-        text += f" The levels' static measures, with no simulation, miss it by {points(static['error'])}."
-    text += f" The 95% intervals held {test.coverage:.0%} of the levels."
-    return f"{headline(withheld)}\n{text}" if withheld else text
+        text += f" The levels' static measures, with no simulation, miss it by {_points(static['error'])}."
+    return f"{text} The 95% intervals held {test.coverage:.0%} of the levels."
 
 
 def methods_table(methods: Sequence[left_out.Method]) -> Table:
-    """Tabulate how each way of predicting did."""
+    """Tabulate each prediction method's error and rank correlation on the levels left out."""
     rows = [
-        [each["method"], points(each["error"]), "" if each["spearman"] is None else f"{each['spearman']:.2f}"]
+        [
+            each["method"],
+            _points(each["error"]),
+            "" if each["spearman"] is None else f"{each['spearman']:.2f}",
+        ]
         for each in methods
     ]
     return Table(["levels left out, predicted by", "error (points)", "Spearman"], rows)
 
 
 def levels_table(levels: Sequence[Mapping[str, Any]]) -> Table:
-    """Tabulate predictions."""
+    """Tabulate each level's predicted pass rate, its interval, and any rate that people had."""
     rows = [
         [
             level["level"],
@@ -61,16 +63,17 @@ def levels_table(levels: Sequence[Mapping[str, Any]]) -> Table:
     return Table(["level", "pass rate", "95% interval", "people", ""], rows)
 
 
-def spikes_text(result: Mapping[str, Any]) -> str:
-    """Say which levels are spikes, and of which that cannot be told."""
-    if result["cannot_tell"]:
-        return headline(result["cannot_tell"])
-    unsure = [level["level"] for level in result["levels"] if not level["is_supported"]]
-    found = f"Clearly harder than the levels before and after: {_named(result['spikes'])}."
+def spikes_text(levels: Sequence[Mapping[str, Any]], withheld: CannotTell | None) -> str:
+    """Return a sentence that names the spikes, and any levels whose pass rate cannot be predicted."""
+    if withheld:
+        return headline(withheld)
+    spikes = [level["level"] for level in levels if level["is_spike"]]
+    unsure = [level["level"] for level in levels if not level["is_supported"]]
+    found = f"Clearly harder than the levels before and after: {_named(spikes)}."
     if not unsure:
-        return found if result["spikes"] else "No level is clearly harder than those before and after it."
+        return found if spikes else "No level is clearly harder than those before and after it."
     doubt = f"Cannot tell the pass rate of {_named(unsure)}; have people play levels like these."
-    return f"{found} {doubt}" if result["spikes"] else f"{doubt} No other level is shown to be a spike."
+    return f"{found} {doubt}" if spikes else f"{doubt} No other level is shown to be a spike."
 
 
 def _named(names: Sequence[str]) -> str:
@@ -80,21 +83,15 @@ def _named(names: Sequence[str]) -> str:
 
 
 def against_observed(cells: Sequence[Mapping[str, Any]], title: str) -> Any:
-    """Draw each level's prediction, made without it, against people's rate."""
+    """Chart people's pass rate on each level against the prediction of a fit that left that level out."""
     table = pd.DataFrame(cells)[["level", "games", "people", "left_out", "low", "high"]]
     ends = [table[["people", "left_out"]].min(axis=None), table[["people", "left_out"]].max(axis=None)]
     scale = alt.Scale(domain=[max(ends[0] - 0.05, 0), min(ends[1] + 0.05, 1)], nice=False)
     x = alt.X("left_out:Q", title="predicted pass rate", axis=style.PERCENT, scale=scale)
     y = alt.Y("people:Q", title="people's pass rate", axis=style.PERCENT, scale=scale)
     line = style.chart(pd.DataFrame({"left_out": scale.domain, "people": scale.domain}))
-    titles = {
-        "level:N": "",
-        "games:Q": "attempts",
-        "people:Q": "",
-        "left_out:Q": "predicted",
-        "low:Q": "",
-        "high:Q": "",
-    }
+    titles = {"level:N": "", "games:Q": "attempts", "people:Q": "", "left_out:Q": "predicted"}
+    titles |= {"low:Q": "", "high:Q": ""}
     tips = style.tooltip(titles, **dict.fromkeys(("people", "left_out", "low", "high"), ".0%"))
     dots = style.chart(table).mark_point(filled=True, size=50, opacity=0.7, color=style.COLOURS[0])
     layers = line.mark_line(color=style.MUTED, strokeDash=[4, 4]).encode(x=x, y=y) + dots.encode(
@@ -103,47 +100,50 @@ def against_observed(cells: Sequence[Mapping[str, Any]], title: str) -> Any:
     return style.finish(layers, title, ["Each dot is a level, predicted by a fit that did not see it."])
 
 
-def of_fit(game: str, fit: Mapping[str, Any], episodes: int, command: str) -> Section:
-    """Return the page on what `calibrate` found."""
-    cells, validation = fit["cells"], fit["validation"]
+def of_fit(fit: FittedPlayer, population: FittedPopulation) -> Section:
+    """Return the page on a population that `calibrate` fitted to wins."""
+    cells, test, command = fit.cells, population.validation, fit.request.full_command()
+    findings = [_accuracy(test)]
+    if withheld := cannot_tell(fit.doubts, command):
+        findings.insert(0, headline(withheld))
     limits = [
-        f"{name} {each['value']:g} ({each['low']:g} to {each['high']:g})"
-        for name, each in fit["limits"].items()
-        if each["low"] < each["high"]
+        f"{name.removeprefix('player.')} {fit.limits[name]:g} ({low:g} to {high:g})"
+        for name, (low, high) in fit.intervals.items()
+        if low < high
     ]
+    episodes = max(population.stored.episodes)
     return Section(
-        f"{game}: simulated players against people",
+        f"{fit.game.title}: simulated players against people",
         lead=f"{sum(cell['games'] for cell in cells):,} attempts by people, at {len(cells):,} levels.",
-        warnings=fit["warnings"],
-        findings=validation["verdict"].splitlines(),
+        warnings=sentences(fit.caveats),
+        findings=findings,
         charts=[against_observed(cells, "Predicted against observed")],
-        table=methods_table(validation["methods"]),
+        table=methods_table(list(test.methods.values())),
         notes=[
             "Static measures are a level's numeric parameters, and the numbers that the game gives on reset.",
             "Simulation alone is the pass rate of the simulated population. The fit is a regression on both.",
         ],
         facts={
-            "Agent": f"{fit['agent']}, up to {episodes:,} episodes of each level at each grade of skill",
+            "Agent": f"{fit.agent.name}, up to {episodes:,} episodes of each level at each grade of skill",
             "The median player, and the middle two thirds": ", ".join(limits),
             "Command": command,
         },
     )
 
 
-def of_campaign(game: str, result: Mapping[str, Any], playtest: str, command: str) -> Section:
-    """Return the page on what `predict` found."""
-    levels = result["levels"]
-    data = pd.DataFrame(levels).drop(columns="values")
-    error = points(result["left_out_error"] or 0.0)
+def of_predictions(result: Predictions) -> Section:
+    """Return the page on the pass rates that `predict` found."""
+    levels, fit = result.levels, result.calibration
+    data, error = pd.DataFrame(levels).drop(columns="values"), _points(fit.left_out_error or 0.0)
     return Section(
-        f"{game}: predicted pass rates",
-        lead=f"For the people in {playtest}. That fit missed unseen levels by {error} points on average.",
-        warnings=result["warnings"],
-        findings=[spikes_text(result)],
-        charts=[_curve(data, result["attempts"])],
+        f"{result.title}: predicted pass rates",
+        lead=f"For the people in {fit.playtest}. That fit missed unseen levels by {error} points on average.",
+        warnings=sentences(result.caveats),
+        findings=[spikes_text(levels, cannot_tell(result.doubts, result.command))],
+        charts=[_curve(data, result.attempts)],
         table=levels_table(levels),
         notes=["Where people have played a level, their attempts count towards its prediction."],
-        facts={"Command": command},
+        facts={"Command": result.command},
         data=data,
     )
 
@@ -158,7 +158,7 @@ def _curve(data: pd.DataFrame, attempts: int) -> Any:
         data.assign(series=data["is_spike"].map({False: _PREDICTED, True: _SPIKE})),
         data.assign(series=_OBSERVED, pass_rate=data["observed"]).dropna(subset="pass_rate"),
     ]
-    names = [_PREDICTED, _SPIKE, *[_OBSERVED] * bool(len(marks[1]))]
+    names = [_PREDICTED, _SPIKE] if marks[1].empty else [_PREDICTED, _SPIKE, _OBSERVED]
     titles = {"level:N": "", "series:N": "kind", "pass_rate:Q": "pass rate", "low:Q": "", "high:Q": ""}
     tips = style.tooltip(titles, **dict.fromkeys(("pass_rate", "low", "high"), ".0%"))
     base, blue = style.chart(data).encode(x=x), style.COLOURS[0]

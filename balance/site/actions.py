@@ -1,4 +1,4 @@
-"""What people can ask of a site, each checked and stored in one transaction. Refusals are InputErrors."""
+"""Submitting, challenging and starting an event. Each is one transaction, and may raise InputError."""
 
 from datetime import timedelta
 from typing import Any
@@ -17,7 +17,7 @@ MAX_IN_EVENT = 256
 
 
 def lock() -> League:
-    """Return the league, which no other transaction may change until this one ends."""
+    """Lock the league's row until the current transaction ends, and return it."""
     return League.objects.select_for_update().get()
 
 
@@ -28,7 +28,7 @@ def _recent_and_waiting() -> dict[str, Any]:
 
 @transaction.atomic
 def submit(user: Any, file_name: str, content: bytes) -> Submission:
-    """Keep a new version of the user's entry, and queue its validation."""
+    """Store a new version of the user's entry, and queue its validation."""
     if not lock().is_open:
         raise InputError("Entries are closed. Ask the organiser when they will open.")
     entrant = Entrant.objects.get_or_create(user=user)[0]
@@ -38,9 +38,7 @@ def submit(user: Any, file_name: str, content: bytes) -> Submission:
     if so_far["recent"] >= UPLOADS_AN_HOUR:
         raise InputError(f"You may submit {UPLOADS_AN_HOUR} times an hour. Try again later.")
     if so_far["waiting"] >= WAITING_UPLOADS:
-        raise InputError(
-            f"{WAITING_UPLOADS} of your versions are waiting to be validated. Wait for those first."
-        )
+        raise InputError(f"{WAITING_UPLOADS} of your versions are still to be validated. Wait for them.")
     if so_far["bytes"] + len(content) > MAX_KEPT_BYTES:
         raise InputError(
             f"Your versions may take {MAX_KEPT_BYTES // 10**6} MB together. Submit a smaller file."
@@ -67,9 +65,7 @@ def challenge(user: Any, other: Entrant) -> Match:
     if so_far["recent"] >= CHALLENGES_AN_HOUR:
         raise InputError(f"You may make {CHALLENGES_AN_HOUR} challenges an hour. Try again later.")
     if so_far["waiting"] >= WAITING_CHALLENGES:
-        raise InputError(
-            f"{WAITING_CHALLENGES} of your challenges are waiting to be played. Wait for those first."
-        )
+        raise InputError(f"{WAITING_CHALLENGES} of your challenges are still to be played. Wait for them.")
     return Match.objects.create(first_id=own.entry_id, second_id=other.entry_id)
 
 

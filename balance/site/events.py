@@ -1,4 +1,4 @@
-"""An event's bracket. It is worked out anew from the matches that are done, so only those are stored."""
+"""An event's bracket. It is never stored, but recomputed from the event's matches."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from balance.site.models import WAITING, Event, Match
 
 
 class Bracket(NamedTuple):
-    """All of an event's bouts. In those after the first `known`, the entrants are only stand-ins."""
+    """All of an event's bouts. Only the first `known` have real entrants; the rest have placeholders."""
 
     bouts: list[Bout]
     known: int
@@ -16,7 +16,7 @@ class Bracket(NamedTuple):
 
 
 def bracket(event: Event, matches: dict[int, Match]) -> Bracket:
-    """Return the bracket as far as these matches, by their bout's number, have settled it."""
+    """Return the bracket as far as it is settled. `matches` maps a bout's number to its match."""
     count, known, is_settled = 0, 0, True
 
     def decide(pairs: list[Pair]) -> list[int]:

@@ -16,7 +16,7 @@ TRIES_AT_A_NAME, TRIES_FROM_AN_ADDRESS, TRY_SECONDS = 10, 300, 600
 
 
 class SignUp(accounts.UserCreationForm):
-    """Names are plain, so that none can pass for another."""
+    """The sign-up form. It allows only ASCII names, so that nobody can imitate another's."""
 
     username = forms.RegexField(
         r"\A[A-Za-z0-9_.-]*[A-Za-z0-9][A-Za-z0-9_.-]*\Z",
@@ -39,7 +39,7 @@ class SignUp(accounts.UserCreationForm):
 
 
 class SignIn(accounts.AuthenticationForm):
-    """Passwords cannot be guessed quickly."""
+    """The sign-in form. It limits the rate of tries, so that passwords cannot be guessed quickly."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -57,7 +57,7 @@ class SignIn(accounts.AuthenticationForm):
 
 
 class Submit(forms.Form):
-    """Refuses at once what could be seen to be wrong without running it."""
+    """The upload form. It checks a file's type, size and encoding, and runs nothing."""
 
     file = forms.FileField(
         label="Your entry", widget=forms.FileInput({"accept": ",".join(uploads.MAX_BYTES)})

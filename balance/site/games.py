@@ -1,4 +1,4 @@
-"""Playing a site's validations and matches, by the tournament's referee."""
+"""Playing a site's validations and matches, with the referee that tournaments use."""
 
 import secrets
 import tempfile
@@ -34,7 +34,7 @@ def _require_games(referee: Referee, match: matches.Match) -> None:
 
 
 class Games:
-    """Holds the game for one worker."""
+    """Loads the site's game once, and plays the worker's validations and matches in it."""
 
     def __init__(self, options: Options) -> None:
         self._options, self._game = options, kinds.load(options.game)
@@ -43,7 +43,7 @@ class Games:
             self._game.compile()
 
     def validate(self, submission: Submission) -> tuple[bool, str]:
-        """Play a game on each side against random play. Returns whether it passed, and that in words."""
+        """Play a game on each side against random play. Returns whether the entry passed, and a message."""
         try:
             entry = self._entrant(submission)
         except InputError as error:
@@ -59,13 +59,9 @@ class Games:
         """Play a challenge, or a bout until someone has won it."""
         entries = [match.first, match.second]
         # A bout that stays tied goes to the referee's first entrant, so that must be the higher seed.
-        is_swapped = bool(match.event) and match.event.seeds.index(entries[0].pk) > match.event.seeds.index(
-            entries[1].pk
-        )
-        pair = (1, 0) if is_swapped else (0, 1)
-        referee = self._referee(
-            [self._entrant_or_forfeit(entries[at]) for at in pair], self._options.episodes
-        )
+        pair = (1, 0) if match.higher_seed() == 1 else (0, 1)
+        entrants = [self._entrant_or_forfeit(entries[at]) for at in pair]
+        referee = self._referee(entrants, self._options.episodes)
         winner = pair.index(referee.decide([pair])[0]) if match.event else None
         (played,) = referee.matches or referee.play([pair])
         _require_games(referee, played)
@@ -81,7 +77,7 @@ class Games:
         options = self._options
         most_bytes = (options.memory + _GAME_MEGABYTES) * 10**6
         base = Setup(self._game, baseline("random"), self._game.max_steps, max_bytes=most_bytes)
-        seed = secrets.randbelow(MAX_SEED - MAX_EPISODES)  # so that no one can prepare for a game's dice
+        seed = secrets.randbelow(MAX_SEED - MAX_EPISODES)  # so that no bot can know a game's seed
         return Referee(entrants, base, {}, Evaluator("match", workers=1), games, seed)
 
     def _entrant_or_forfeit(self, submission: Submission) -> Entrant:
@@ -100,12 +96,10 @@ class Games:
         return Entrant(name, sandboxed.agent(name, submission.file_name, text, "", limits, self._workspace))
 
     def _trained(self, content: bytes) -> Agent:
-        """An agent's folder, zipped, or an SB3 zip. Either is read as numbers, and never unpickled."""
+        """Load a zipped agent folder or an SB3 zip. Only its weights are read, and nothing is unpickled."""
         members = uploads.members(content)
-        homes = sorted(
-            (path.parent for path in members if path.name == folder.MANIFEST),
-            key=lambda path: len(path.parts),
-        )
+        homes = [path.parent for path in members if path.name == folder.MANIFEST]
+        homes.sort(key=lambda path: len(path.parts))
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "agent" if homes else "agent.zip")
             if homes:

@@ -1,4 +1,4 @@
-"""Limits on how often a visitor may try something, and on what a page may do."""
+"""Rate limits for visitors, and the content security policy for pages."""
 
 import hashlib
 from collections.abc import Callable
@@ -23,7 +23,7 @@ def content_policy(get_response: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def is_too_often(most: int, seconds: int, *what: str) -> bool:
-    """Count one try, and return whether there have been over `most` since the first, within `seconds`."""
+    """Count one try under the key `what`. Return whether there were over `most` in a window of `seconds`."""
     cache.add(key := _key(what), 0, seconds)
     try:
         return bool(cache.incr(key) > most)
@@ -32,7 +32,7 @@ def is_too_often(most: int, seconds: int, *what: str) -> bool:
 
 
 def forget(*what: str) -> None:
-    """Start counting afresh."""
+    """Reset the count of tries under the key `what`."""
     cache.delete(_key(what))
 
 

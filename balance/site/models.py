@@ -17,19 +17,17 @@ WAITING = (Status.QUEUED, Status.RUNNING)
 
 
 class League(models.Model):
-    """The site's one row."""
+    """The site's game and state, in a table with a single row."""
 
     game = models.CharField(max_length=200)
     is_open = models.BooleanField(default=True)  # for entries
 
 
 class Entrant(models.Model):
-    """An account that has submitted. Its rating carries over from one version to the next."""
+    """An account that has submitted an entry. Its rating carries over from one version to the next."""
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.PROTECT)
-    entry = models.ForeignKey(
-        "Submission", models.PROTECT, null=True, related_name="+"
-    )  # the latest that passed
+    entry = models.ForeignKey("Submission", models.PROTECT, null=True, related_name="+")  # latest that passed
     rating = models.FloatField(default=ratings.START)
     games = models.PositiveIntegerField(default=0)
     trend = models.JSONField(default=list)  # its latest ratings
@@ -66,7 +64,7 @@ class Event(models.Model):
 
 
 class Match(models.Model):
-    """A challenge by `first`, or a bout of an event. Each list holds a value for each of the two."""
+    """A challenge by `first`, or a bout of an event. Each list holds values for [first, second]."""
 
     first = models.ForeignKey(Submission, models.PROTECT, related_name="+")
     second = models.ForeignKey(Submission, models.PROTECT, related_name="+")
@@ -85,6 +83,12 @@ class Match(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["event", "bout"], name="one_of_each_bout")]
+
+    def higher_seed(self) -> int | None:
+        """Return 0 if `first` is seeded higher in the event, 1 if `second` is, or None for a challenge."""
+        if self.event is None:
+            return None
+        return int(self.event.seeds.index(self.second_id) < self.event.seeds.index(self.first_id))
 
 
 class Replay(models.Model):

@@ -1,4 +1,4 @@
-"""How a site is run. The server hands these to Django's settings and to its worker, in one variable."""
+"""A site's options. They reach Django's settings and the worker through an environment variable."""
 
 import os
 from functools import cache
@@ -18,7 +18,7 @@ DATABASE_VARIABLE = "BALANCE_DATABASE_URL"
 
 
 class About(files.Spec):
-    """What pages say of the game."""
+    """The description of the game that the site's pages show."""
 
     name: str = ""
     title: str = ""
@@ -26,7 +26,7 @@ class About(files.Spec):
     spaces: str = ""
     observation_help: list[str] = Field(default_factory=list)
     actions: list[str] = Field(default_factory=list)
-    no_sandbox: str = ""  # why there is none, if there is none
+    no_sandbox: str = ""  # why this machine has no sandbox; empty if it has one
 
 
 class Options(files.Spec):
@@ -45,31 +45,30 @@ class Options(files.Spec):
 
     @classmethod
     def of(cls, game: str, out: files.PathLike | None, others: dict[str, Any]) -> Self:
-        """The options. Raises InputError for one that is out of bounds."""
+        """Return the validated options. Raises InputError for one that is out of bounds."""
         return files.validate(cls, {"game": game, "folder": out, **others}, "serve")
 
     @field_validator("url")
     @classmethod
     def _is_an_origin(cls, url: str | None) -> str | None:
         parts = urlsplit(url or "")
-        if url is not None and (
-            parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/")
-        ):
+        is_origin = parts.scheme in ("http", "https") and parts.hostname and not parts.path.strip("/")
+        if url is not None and not is_origin:
             raise InputError("Write it as https://league.example.org, with no path")
         return url and f"{parts.scheme}://{parts.netloc.lower()}"
 
     @property
     def home(self) -> Path:
-        """Where the site keeps all that it has."""
+        """The folder that holds the site's database and secret key."""
         return (self.folder or files.RUNS / f"{files.safe_name(self.about.name)}-site").resolve()
 
     @property
     def limits(self) -> Limits:
-        """What a bot may use."""
+        """The sandbox's limits on a bot's time and memory, and the folders that are hidden from it."""
         return Limits(self.timeout, self.match_seconds, self.memory, (str(self.home), str(Path.cwd())))
 
 
 @cache
 def current() -> Options:
-    """The options of the site that this process belongs to."""
+    """Return the options of the site that this process belongs to."""
     return Options.model_validate_json(os.environ[VARIABLE])

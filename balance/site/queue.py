@@ -1,4 +1,4 @@
-"""The stored queue. A result counts in the transaction that takes its job off the queue, and so only once."""
+"""The queue of validations and matches. One transaction stores a result and dequeues its job."""
 
 from typing import NamedTuple
 
@@ -13,18 +13,18 @@ _TREND = 30
 
 
 class Result(NamedTuple):
-    """A match as it was played. Each list but the first holds a value for each of the two."""
+    """The outcome of a match. `forfeits` and `errors` hold a value for each of the two entries."""
 
-    games: list[float]  # the first's points in each
+    games: list[float]  # the first entry's points in each game
     forfeits: list[int]
     errors: list[str]
     winner: int | None  # 0 or 1
     replay: Replay | None = None
-    repeats: frozenset[int] = frozenset()  # the places of the games that repeat an earlier one
+    repeats: frozenset[int] = frozenset()  # the indexes of the games that repeat an earlier one
 
 
 def take() -> Submission | Match | None:
-    """Return the job that has waited longest, and mark it as running. One that was cut short comes first."""
+    """Return the next job and mark it as running: an interrupted one if there is one, else the oldest."""
     waiting = [kind.objects.filter(status__in=WAITING).order_by("pk").first() for kind in (Submission, Match)]
     # A validation goes before any match, since its owner is waiting to try again.
     job = min(filter(None, waiting), key=lambda each: each.status != Status.RUNNING, default=None)
@@ -37,16 +37,14 @@ def take() -> Submission | Match | None:
 def finish_validation(submission: Submission, has_passed: bool, outcome: str) -> None:
     """Record how a validation went. A version that passed becomes its owner's entry."""
     status = Status.DONE if has_passed else Status.FAILED
-    if (
-        Submission.objects.filter(pk=submission.pk, status__in=WAITING).update(status=status, outcome=outcome)
-        and has_passed
-    ):
+    waiting = Submission.objects.filter(pk=submission.pk, status__in=WAITING)
+    if waiting.update(status=status, outcome=outcome) and has_passed:
         Entrant.objects.filter(pk=submission.entrant_id).update(entry=submission)
 
 
 @transaction.atomic
 def finish_match(match: Match, result: Result, note: str = "") -> None:
-    """Record a match, move the ratings game by game, and go on with any event."""
+    """Record a match, update the ratings game by game, and advance any event."""
     actions.lock()
     if not (match := Match.objects.filter(pk=match.pk, status__in=WAITING).first()):
         return
@@ -64,11 +62,8 @@ def finish_match(match: Match, result: Result, note: str = "") -> None:
     match.after, match.forfeits, match.errors = [first.rating, second.rating], result.forfeits, result.errors
     match.points = [sum(result.games), len(result.games) - sum(result.games)]
     match.winner = None if result.winner is None else entries[result.winner]
-    match.status, match.finished, match.note = (
-        Status.DONE if result.games else Status.FAILED,
-        timezone.now(),
-        note,
-    )
+    match.status = Status.DONE if result.games else Status.FAILED
+    match.finished, match.note = timezone.now(), note
     match.save()
     if result.replay:
         result.replay.match = match
@@ -81,10 +76,10 @@ def give_up(job: Submission | Match, reason: str) -> None:
     """Take off the queue a job that cannot be done. In an event, the higher seed goes on."""
     if isinstance(job, Submission):
         finish_validation(job, False, reason)
-        return
-    seeds = job.event.seeds if job.event else None
-    winner = int(seeds.index(job.second_id) < seeds.index(job.first_id)) if seeds else None
-    finish_match(job, Result([], [0, 0], ["", ""], winner), f"It could not be played: {reason}")
+    else:
+        finish_match(
+            job, Result([], [0, 0], ["", ""], job.higher_seed()), f"It could not be played: {reason}"
+        )
 
 
 def running() -> list[Submission | Match]:

@@ -25,7 +25,7 @@ _THREADS, _RESTART_SECONDS = 8, 2.0
 
 
 def serve(options: Options, new_password: str | None) -> None:
-    """Serve until interrupted; or, with `new_password`, give that account one."""
+    """Serve the site until interrupted. If `new_password` names an account, only reset its password."""
     if not all(map(importlib.util.find_spec, _NEEDS)):
         raise InputError('The site needs Django. Install it: pip install "game-balance[site]"')
     require_games(options.episodes)
@@ -50,7 +50,7 @@ def serve(options: Options, new_password: str | None) -> None:
                 f"There is no sandbox, since {reason}. Only trained agents can be entered."
             )
         with _worker():
-            say(f"All that it keeps is in {options.home}. Ctrl-C stops it.")
+            say(f"Its data is in {options.home}. Ctrl-C stops it.")
             print("\n".join(lines), flush=True)
             try:
                 server.run()
@@ -84,9 +84,8 @@ def _configure(options: Options) -> None:
     if not secret.exists():
         files.write(secret, secrets.token_urlsafe(50))
         secret.chmod(0o600)
-    os.environ.update(
-        {VARIABLE: options.model_dump_json(), "DJANGO_SETTINGS_MODULE": "balance.site.settings"}
-    )
+    os.environ[VARIABLE] = options.model_dump_json()
+    os.environ["DJANGO_SETTINGS_MODULE"] = "balance.site.settings"
     django.setup()
 
 
@@ -138,17 +137,13 @@ def _listening(options: Options) -> Any:
     from django.core.wsgi import get_wsgi_application
 
     settings: dict[str, Any] = {"threads": _THREADS, "max_request_body_size": uploads.MAX_REQUEST_BYTES}
-    if options.url:  # so a proxy on this machine stands in front, and says whom it speaks for
+    settings |= {"connection_limit": 500, "ident": "balance"}
+    if options.url:  # a proxy on this machine stands in front, and passes on each visitor's address
         settings |= {"url_scheme": options.url.partition(":")[0], "trusted_proxy_headers": "x-forwarded-for"}
         settings["trusted_proxy"] = "127.0.0.1"
     try:
         return waitress.create_server(
-            get_wsgi_application(),
-            host=options.host,
-            port=options.port,
-            connection_limit=500,
-            ident="balance",
-            **settings,
+            get_wsgi_application(), host=options.host, port=options.port, **settings
         )
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or str(error).rstrip(".")
@@ -164,15 +159,15 @@ def _address(options: Options, server: Any) -> str:
 
 @contextmanager
 def _worker() -> Iterator[None]:
-    """Keep a worker running within the block."""
+    """Keep a worker process running for the duration of the `with` block, restarting it if it ends."""
     from balance.site.worker import AFTER_CRASH
 
     is_over, started = threading.Event(), list["subprocess.Popen[bytes]"]()
 
     def keep_running() -> None:
         while not started or not is_over.wait(_RESTART_SECONDS):
-            # One that was killed from outside did not crash on its job, which is then played again.
-            flags = [AFTER_CRASH] * bool(started and started[-1].returncode not in (0, -9, -15))
+            # A worker that was killed from outside did not crash on its job, which is then played again.
+            flags = [AFTER_CRASH] if started and started[-1].returncode not in (0, -9, -15) else []
             command = [sys.executable, "-P", "-m", "balance.site.worker", *flags]
             with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as process:
                 started[:] = [process]

@@ -15,7 +15,7 @@ SECRET_KEY = (SITE.home / options.SECRET_FILE).read_text()
 
 
 def _hosts() -> list[str]:
-    """On loopback, other names are refused, or a page elsewhere could reach the site by rebinding its own."""
+    """Return the allowed host names. A site on loopback allows only its own, to prevent DNS rebinding."""
     own = ["localhost", "127.0.0.1", "[::1]", SITE.host]
     if SITE.url:
         return [*own, urlsplit(SITE.url).netloc.rpartition(":")[0] or urlsplit(SITE.url).netloc]

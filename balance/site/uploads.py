@@ -13,15 +13,7 @@ BOT, NOTEBOOK, AGENT = ".py", ".ipynb", ".zip"
 MAX_BYTES = {BOT: 1_000_000, NOTEBOOK: 5_000_000, AGENT: 20_000_000}
 MAX_REQUEST_BYTES = 2 * max(MAX_BYTES.values())  # so that a file a little too large gets the form's message
 MAX_UNPACKED_BYTES, MAX_MEMBERS = 100_000_000, 1000
-_NOT_A_ZIP = (
-    zipfile.BadZipFile,
-    zlib.error,
-    NotImplementedError,
-    RuntimeError,
-    EOFError,
-    OSError,
-    ValueError,
-)
+_NOT_A_ZIP = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 
 
 def text_of(content: bytes) -> str:
@@ -41,7 +33,7 @@ def members(content: bytes) -> dict[PurePosixPath, bytes]:
                 limit = f"{MAX_MEMBERS:,} files and {MAX_UNPACKED_BYTES // 10**6} MB"
                 raise InputError(f"Unpacked, this is over the limit of {limit}. Zip only the agent.")
             if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in listed):
-                raise NotImplementedError  # the others may unpack to any size in one step
+                raise NotImplementedError  # other methods may unpack to any size in one step
             return {
                 PurePosixPath(each.filename.replace("\\", "/")): archive.open(each).read(each.file_size)
                 for each in listed
@@ -53,7 +45,7 @@ def members(content: bytes) -> dict[PurePosixPath, bytes]:
 
 
 def template(about: About) -> str:
-    """Return a bot that plays at random, with what there is to know of the game."""
+    """Return the source of a bot that plays at random, with comments that describe the game."""
     facts = [f"A bot for {about.title}. {about.summary}", "", f"The game {about.spaces}."]
     facts += [f"  observation {line}" for line in about.observation_help]
     facts += [f"  action {number}: {name}" for number, name in enumerate(about.actions[:100])]
@@ -72,13 +64,11 @@ def act(observation, action_mask):
 
 
 def notebook_template(about: About) -> str:
-    """Return the same as a notebook."""
+    """Return the template bot as the JSON of a Jupyter notebook."""
     note = "Only the cells that are tagged `bot` are run, so the others are free for your experiments."
-    code: dict[str, object] = {
-        "execution_count": None,
-        "outputs": [],
-        "metadata": {"tags": ["bot"]},
-        "source": template(about),
-    }
-    cells = [{"cell_type": "markdown", "metadata": {}, "source": note}, {"cell_type": "code", **code}]
+    code = {"cell_type": "code", "metadata": {"tags": ["bot"]}, "source": template(about)}
+    cells = [
+        {"cell_type": "markdown", "metadata": {}, "source": note},
+        {**code, "execution_count": None, "outputs": []},
+    ]
     return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}, indent=1)

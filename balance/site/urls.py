@@ -1,4 +1,4 @@
-"""The site's addresses."""
+"""The site's URLs."""
 
 from django.contrib.auth import views as auth
 from django.urls import path, re_path, reverse_lazy
@@ -7,6 +7,12 @@ from balance.site import forms
 from balance.site.views import accounts, pages
 
 _FORM = "site/form.html"
+_sign_in = auth.LoginView.as_view(
+    template_name=_FORM, form_class=forms.SignIn, extra_context={"title": "Sign in"}
+)
+_change_password = auth.PasswordChangeView.as_view(
+    template_name=_FORM, success_url=reverse_lazy("entries"), extra_context={"title": "Change password"}
+)
 urlpatterns = [
     path("", pages.leaderboard, name="leaderboard"),
     path("style.css", pages.style, name="style"),
@@ -23,21 +29,7 @@ urlpatterns = [
     re_path(r"^template/(?P<name>bot\.(?:py|ipynb))$", accounts.template, name="template"),
     path("organise/", accounts.organise, name="organise"),
     path("signup/", accounts.sign_up, name="signup"),
-    path(
-        "login/",
-        auth.LoginView.as_view(
-            template_name=_FORM, form_class=forms.SignIn, extra_context={"title": "Sign in"}
-        ),
-        name="login",
-    ),
+    path("login/", _sign_in, name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
-    path(
-        "password/",
-        auth.PasswordChangeView.as_view(
-            template_name=_FORM,
-            success_url=reverse_lazy("entries"),
-            extra_context={"title": "Change password"},
-        ),
-        name="password",
-    ),
+    path("password/", _change_password, name="password"),
 ]

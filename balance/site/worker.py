@@ -22,14 +22,12 @@ def _end_with_server(pipe: int) -> None:
 
 
 def main() -> None:
-    """Do one job after another."""
+    """Run the queue's validations and matches one at a time, until the server ends."""
     threading.Thread(target=_end_with_server, args=(os.dup(0),), daemon=True).start()
-    os.dup2(
-        os.open(os.devnull, os.O_RDONLY), 0
-    )  # on Windows, libraries hang as they load if stdin is being read
-    psutil.Process().nice(
-        getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(psutil.Process().nice(), 10))
-    )  # pages first
+    # On Windows, libraries hang as they load if stdin is being read.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    process = psutil.Process()  # a low priority keeps the pages fast
+    process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(process.nice(), 10)))
     django.setup()
     from balance.site import queue
     from balance.site.games import Games

@@ -14,8 +14,8 @@ from scipy import integrate, interpolate, optimize, stats
 from balance.errors import RunError
 from balance.players import limits, player
 
-# The spread of each limit's logarithm, apart from the skill that moves all of them together. That of
-# the timing reaches the sharp players that testers often are.
+# The spread of each limit's logarithm, apart from the skill that moves all of them together. The spread
+# of jitter is wide, since testers are often sharper than any preset.
 _LIMIT_SPREAD = np.array([0.3, 0.6, 0.3, 0.8, 0.3, 0.6])
 _FURTHEST = 4.5  # standard deviations of the prior
 _ROUNDS = ((32, 6), (32, 10), (24, 24), (1, 300), (1, 300))  # candidates, and episodes of each in each cell
@@ -43,7 +43,7 @@ class Fit(NamedTuple):
 
 
 class _Prior:
-    """Players as points whose coordinates are independent and standard normal."""
+    """The prior over limits. It maps a point of independent standard normal coordinates to a player."""
 
     def __init__(self) -> None:
         presets = [limits.of_player(player.load(name).limits) for name in player.PRESETS[1:]]
@@ -58,9 +58,9 @@ class _Prior:
 
 
 class _Scale:
-    """Measures mean scores in units of one episode's luck, which the simulations show.
+    """Measures mean scores in units of one episode's standard deviation, as the simulations show it.
 
-    Where scores are geometric that is a logarithm, and where they are bounded it stretches the ends.
+    The result, a *level*, is a logarithm for geometric scores, and stretches the ends of bounded ones.
     """
 
     def __init__(self, means: np.ndarray, variances: np.ndarray, observed: np.ndarray) -> None:
@@ -80,7 +80,7 @@ class _Scale:
         return np.interp(means, self._grid, self._level)
 
     def linearised(self, means: np.ndarray, around: np.ndarray) -> np.ndarray:
-        """As `level`, but straight around those levels, so that the noise of few episodes adds no bias."""
+        """Return `level` linearised at the levels `around`, so that noisy means add no bias."""
         mean, spread = (np.interp(around, self._level, table) for table in (self._grid, self._spread))
         return around + (means - mean) / spread
 
@@ -93,7 +93,7 @@ class _Scale:
 
 
 class _Surfaces:
-    """Each cell's level as a function of the player: a plane with gentle bends."""
+    """A smooth surrogate for each cell, which predicts its level from a player's point."""
 
     def __init__(self, tried: _Tried, observed: np.ndarray, games: np.ndarray) -> None:
         points = np.array([point for point, _ in tried])
@@ -103,7 +103,7 @@ class _Surfaces:
         variances = np.array([scores.var(axis=1, ddof=1).filled(0) for scores in masked])
         self.scale = _Scale(means.ravel(), variances.ravel(), observed)
         self._residuals = [self.scale.deviance_residual(mean) for mean in observed]
-        self._weights = (1 / games + 1 / _CHECK_EPISODES) ** -0.5  # the surface has luck in it too
+        self._weights = (1 / games + 1 / _CHECK_EPISODES) ** -0.5  # the surface has sampling error too
         self._surfaces = [self._surface(points, *cell) for cell in zip(means.T, counts.T, strict=True)]
 
     def _surface(self, points: np.ndarray, means: np.ndarray, counts: np.ndarray) -> Callable:
@@ -117,11 +117,11 @@ class _Surfaces:
         return surface
 
     def misses(self, levels: Sequence[float], cells: Sequence[int]) -> np.ndarray:
-        """Return how far those levels are from the playtest, in standard errors."""
+        """Return how far each cell's level is from the playtest's mean, in standard errors."""
         return np.array([self._weights[c] * self._residuals[c](levels[at]) for at, c in enumerate(cells)])
 
     def likeliest(self, start: np.ndarray, cells: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Return the likeliest point given those cells, and the covariance round it."""
+        """Return the posterior mode given the playtest's means in `cells`, and its covariance."""
 
         def residuals(point: np.ndarray) -> np.ndarray:
             return np.append(self.misses([self._surfaces[c](point[None])[0] for c in cells], cells), point)
@@ -146,7 +146,9 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
         return scores
 
     for count, episodes in _ROUNDS:
-        reach = np.linalg.cholesky(0.9 * covariance + 0.1 * np.eye(size)) * (count > 1)
+        reach = np.linalg.cholesky(0.9 * covariance + 0.1 * np.eye(size))
+        if count == 1:  # a lone candidate is the best point itself
+            reach[:] = 0
         points = [np.clip(point + reach @ next(normals), -_FURTHEST, _FURTHEST) for _ in range(count)]
         scores = scores_of([(prior.limits(near), cell) for near in points for cell in cells], episodes)
         tried += zip(points, scores, strict=True)
@@ -163,7 +165,7 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
     spread = np.sqrt(np.diag(prior.cholesky @ covariance @ prior.cholesky.T))
     lows, highs = (prior.limits(point, z * spread) for z in stats.norm.interval(0.95))
     misses = surfaces.misses(surfaces.scale.level(means).tolist(), cells)
-    # These means have luck of their own, beside that of the playtest and of the surface.
+    # These means have their own sampling error, beside that of the playtest and of the surface.
     misses *= np.sqrt((1 / games + 1 / _CHECK_EPISODES) / (1 / games + 2 / _CHECK_EPISODES))
     return Fit(
         limits=prior.limits(point),
@@ -177,7 +179,7 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
 
 
 def _players_differ(tried: _Tried) -> bool:
-    """Whether the candidates' scores differ by more than luck, which alone can tilt a surface."""
+    """Return whether the candidates' scores differ beyond sampling error, which alone can tilt a surface."""
     by_cell = zip(*(scores for _, scores in tried), strict=True)
     varied = [groups for groups in by_cell if np.nanstd(np.concatenate(groups)) > 0]
     scored = [[row[~np.isnan(row)] for row in groups if np.isfinite(row).any()] for groups in varied]

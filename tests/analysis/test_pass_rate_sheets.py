@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from balance import InputError
-from balance.analysis import attempts, levels, pass_rates
-from balance.analysis.level_names import spelling
+from balance.analysis import levels
+from balance.sheets import attempts, pass_rates
+from balance.sheets.level_names import spelling
 
 PRESETS = {"easy": {"gap": 2.0, "wind": 0.0}, "normal": {}, "hard": {"gap": 9.0, "wind": 7.0}}
 NUMBERED = {"level": 1}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import balance
-from balance.analysis import playtests
+from balance.sheets import playtests
 
 
 def read(path, *game):

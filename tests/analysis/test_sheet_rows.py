@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 
 import balance
 from balance import kinds, results
-from balance.analysis import levels, playtests
+from balance.analysis import levels
 from balance.caveats.wording import sentences
 from balance.interactive.record import Playtest
 from balance.planning.plan import open_scenario
 from balance.reports import sweep
+from balance.sheets import playtests
 from balance.studies import calibrate
+from balance.studies.fitted_player import CalibrateRequest
 
 SIX = [11, 12, 13, 14, 15, 16]
 ALONE = "tester,score\n" + "".join(f"A,{score}\n" for score in SIX)
@@ -44,7 +46,7 @@ def to_fit(*texts, game="flappy", tester=None):
     paths = [Path(f"{at}.csv") for at in range(len(texts))]
     for path, text in zip(paths, texts, strict=True):
         path.write_text(text, encoding="utf-8")
-    request = calibrate.CalibrateRequest.of(game=game, playtests=paths)
+    request = CalibrateRequest.of(game=game, playtests=paths)
     table, caveats = calibrate._read(open_scenario(request), paths, tester)
     return table, " ".join(sentences(caveats))
 

@@ -8,7 +8,8 @@ import openpyxl
 import pytest
 
 from balance import InputError
-from balance.analysis import attempts, pass_rates, playtests, scenes, workbooks
+from balance.analysis import scenes
+from balance.sheets import attempts, pass_rates, playtests, workbooks
 
 RATES = [["Week 3"], [], ["Level", "Attempts", "Wins"], ["A", 200, 180], ["B", 100, 7], ["Total", 300, 187]]
 LEVELS = [["level", "gap", "made"], ["A", 1.234, datetime.date(2025, 1, 2)], ["B", 0.1 + 0.2]]

@@ -9,11 +9,14 @@ import pytest
 from scipy import stats
 
 import balance
-from balance.analysis import people, playtests, support
+from balance.analysis import people, support
 from balance.evaluation.scheduler import Episodes, Query
+from balance.files import outputs
 from balance.planning.plan import Plan, open_scenario
 from balance.players import player
+from balance.sheets import playtests
 from balance.studies import calibrate, fitting
+from balance.studies.fitted_player import CalibrateRequest
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 WIDTHS = np.array([60.0, 90, 140])
@@ -170,7 +173,7 @@ def test_the_player_fitted_to_the_thesis_scores_as_its_person_did(cli, root):
 )
 def test_what_could_change_a_fit_to_scores_withholds_it(rows, game, doubts):
     Path("p.csv").write_text(f"tester,{'gap' if game == 'flappy' else 'paddle'},score,cause\n{rows}")
-    request = calibrate.CalibrateRequest.of(game=game, playtests="p.csv")
+    request = CalibrateRequest.of(game=game, playtests="p.csv")
     _, caveats = calibrate._read(open_scenario(request), [Path("p.csv")], None)
     assert [caveat.kind for caveat in support.doubts(caveats)] == doubts
 
@@ -181,6 +184,15 @@ def test_a_fit_that_is_withheld_says_so_first_and_its_player_is_not_called_calib
     words = ("--game", "flappy", "--agent", "scripted", "--max-steps", 300, "--workers", 1)
     assert cli("calibrate", *words, "p.csv").out.startswith("Cannot tell. Different testers")
     assert not player.load("runs/p.toml").calibration.fits
+
+
+def test_a_player_is_replaced_only_by_a_fit_to_the_same_playtest():
+    def owner(playtest, game="flappy"):
+        return CalibrateRequest.of(game=game, playtests=playtest).owner()
+
+    outputs.write(path := Path("p.toml"), "reaction_ms = 200\n", owner("may/p.csv"))
+    owners = [owner("may/p.csv"), owner("june/p.csv"), owner("may/p.csv", "pong")]
+    assert [each.place(path).name for each in owners] == ["p.toml", "p-2.toml", "p-2.toml"]
 
 
 def test_presets_may_stand_for_values():

@@ -1,1 +1,1 @@
-"""What answers each address."""
+"""The site's Django views."""

@@ -1,4 +1,4 @@
-"""What someone does under their own name: signing up, submitting, challenging and organising."""
+"""The views for account holders: signing up, submitting, challenging and organising."""
 
 import io
 from typing import Any
@@ -33,19 +33,18 @@ def sign_up(request: Any) -> Any:
 @never_cache
 @login_required
 def entries(request: Any) -> Any:
-    """Take a submission, and list the user's own."""
+    """Show the upload form and the user's submissions, and accept a new one."""
     form = forms.Submit(request.POST, request.FILES) if request.method == "POST" else forms.Submit()
     try:
         if form.is_valid():
             return redirect("submission", actions.submit(request.user, *form.cleaned_data["file"]).pk)
     except InputError as error:
         form.add_error(None, str(error))
+    own = Submission.objects.filter(entrant__user=request.user)
     facts = {
         "form": form,
         "is_open": League.objects.get().is_open,
-        "versions": Submission.objects.filter(entrant__user=request.user)
-        .select_related("entrant")
-        .order_by("-version"),
+        "versions": own.select_related("entrant").order_by("-version"),
         "megabytes": {kind[1:]: size // 10**6 for kind, size in uploads.MAX_BYTES.items()},
         "an_hour": actions.UPLOADS_AN_HOUR,
     }
@@ -55,7 +54,7 @@ def entries(request: Any) -> Any:
 @never_cache
 @login_required
 def submission(request: Any, number: int) -> Any:
-    """How one of the user's own versions fared."""
+    """Show the outcome of validating one of the user's own submissions."""
     own = get_object_or_404(Submission, pk=number, entrant__user=request.user)
     return render(request, "site/submission.html", {"version": own, "refresh": own.status in WAITING})
 
@@ -63,13 +62,13 @@ def submission(request: Any, number: int) -> Any:
 @never_cache
 @login_required
 def download(request: Any, number: int) -> Any:
-    """The file of one of the user's own versions."""
+    """Send the file of one of the user's own submissions."""
     upload = get_object_or_404(Upload, pk=number, submission__entrant__user=request.user)
     return _attachment(bytes(upload.content), upload.submission.file_name)
 
 
 def template(_: Any, name: str) -> Any:
-    """A bot to start from."""
+    """Send a template bot, as a Python file or a notebook."""
     write = uploads.notebook_template if name.endswith(uploads.NOTEBOOK) else uploads.template
     return _attachment(write(options.current().about).encode(), name)
 
@@ -83,7 +82,7 @@ def _attachment(content: bytes, name: str) -> Any:
 @require_POST
 @login_required
 def challenge(request: Any, number: int) -> Any:
-    """Queue a match against that entrant."""
+    """Queue a match between the user and the entrant with this id."""
     try:
         return redirect("match", actions.challenge(request.user, get_object_or_404(Entrant, pk=number)).pk)
     except InputError as error:
@@ -93,7 +92,7 @@ def challenge(request: Any, number: int) -> Any:
 
 @login_required
 def organise(request: Any) -> Any:
-    """Open or close entries, or start an event."""
+    """Show the organiser's page, which opens or closes entries and starts events."""
     if not request.user.is_staff:
         raise PermissionDenied
     if (action := request.POST.get("action")) in ("open", "close"):

@@ -17,13 +17,13 @@ _ON_A_PAGE = 25
 
 
 def about(_: Any) -> dict[str, Any]:
-    """Return what every page knows."""
+    """Return the template context that every page gets."""
     return {"site": options.current(), "game": options.current().about}
 
 
 @cache_control(max_age=3600)
 def style(request: Any) -> Any:
-    """The one style sheet."""
+    """Send the site's style sheet."""
     return render(request, "site/style.css", content_type="text/css")
 
 
@@ -37,7 +37,7 @@ def line(values: list[float], width: int, height: int) -> str:
 
 
 def leaderboard(request: Any) -> Any:
-    """All who have a validated entry, by rating."""
+    """Show everyone who has a validated entry, by rating."""
     ranked = Entrant.objects.exclude(entry=None).order_by("-rating", "pk")
     rows = list(
         ranked.values("pk", "user_id", "user__username", "entry__version", "rating", "games", "trend")
@@ -49,9 +49,8 @@ def leaderboard(request: Any) -> Any:
 
 
 def _page(request: Any, found: Any) -> Any:
-    page = Paginator(found.select_related(*_OWNERS).order_by("-pk"), _ON_A_PAGE).get_page(
-        request.GET.get("page")
-    )
+    pages = Paginator(found.select_related(*_OWNERS).order_by("-pk"), _ON_A_PAGE)
+    page = pages.get_page(request.GET.get("page"))
     page.rows = [{"match": each, "sides": _sides(each)} for each in page]
     return page
 
@@ -62,33 +61,31 @@ def _sides(match: Match) -> list[dict[str, Any]]:
         side = {"entry": entry, "user": entry.entrant.user, "has_won": match.winner_id == entry.pk}
         if match.points:
             side |= {key: getattr(match, key)[at] for key in ("forfeits", "errors", "before", "after")}
-            side |= {
-                "points": f"{match.points[at]:g}",
-                "change": f"{round(side['after'] - side['before']):+d}",
-            }
+            side["points"] = f"{match.points[at]:g}"
+            side["change"] = f"{round(side['after'] - side['before']):+d}"
         sides.append(side)
     return sides
 
 
 def matches(request: Any) -> Any:
-    """Every match, the latest first."""
+    """List all matches, the latest first."""
     return render(request, "site/matches.html", {"page": _page(request, Match.objects.all())})
 
 
 def entrant(request: Any, number: int) -> Any:
-    """One entrant's rating over time, and their matches."""
+    """Show one entrant's rating over time, and their matches."""
     who = get_object_or_404(Entrant.objects.select_related("user"), pk=number)
     own = Match.objects.filter(Q(first__entrant=who) | Q(second__entrant=who))
     rated = own.filter(status=Status.DONE).order_by("finished").values_list("first__entrant", "after")
     history = [ratings.START, *(after[first != who.pk] for first, after in rated)]
-    chart = (
-        {"line": line(history, 600, 160), "low": min(history), "high": max(history)} if history[1:] else None
-    )
+    chart = None
+    if len(history) > 1:
+        chart = {"line": line(history, 600, 160), "low": min(history), "high": max(history)}
     return render(request, "site/entrant.html", {"who": who, "chart": chart, "page": _page(request, own)})
 
 
 def match(request: Any, number: int) -> Any:
-    """A match's result, its change in ratings, and its replay."""
+    """Show a match's result, its change in ratings, and its replay."""
     found = get_object_or_404(Match.objects.select_related(*_OWNERS), pk=number)
     ahead = Match.objects.filter(status__in=WAITING, pk__lt=number).count()
     replay = Replay.objects.filter(match=found).values("moves", "caption").first()
@@ -98,20 +95,20 @@ def match(request: Any, number: int) -> Any:
 
 @cache_control(max_age=86400)
 def replay(_: Any, number: int) -> Any:
-    """A match's GIF."""
+    """Send a match's replay as a GIF."""
     if not (gif := bytes(get_object_or_404(Replay, pk=number).gif)):
         raise Http404
     return HttpResponse(gif, content_type="image/gif")
 
 
 def event_list(request: Any) -> Any:
-    """Every event, the latest first."""
+    """List all events, the latest first."""
     found = Event.objects.select_related("champion__entrant__user").order_by("-pk")
     return render(request, "site/events.html", {"events": found})
 
 
 def event(request: Any, number: int) -> Any:
-    """An event's bracket, as far as it has been played."""
+    """Show an event's bracket, as far as it has been played."""
     found = get_object_or_404(Event, pk=number)
     played = {each.bout: each for each in found.matches.only("event", "bout", "status", "winner", "points")}
     names = dict(Submission.objects.filter(pk__in=found.seeds).values_list("pk", "entrant__user__username"))

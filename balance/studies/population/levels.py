@@ -1,12 +1,12 @@
-"""The levels that a population is fitted to or asked about, checked against the game before any long work."""
+"""Checking levels against the game before any long work, for both `calibrate` and `predict`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from balance.agents.agent import baseline
-from balance.analysis import playtests
-from balance.analysis.pass_rates import Level, LevelReader
 from balance.caveats import Caveat
 from balance.errors import InputError, shorten
 from balance.evaluation.setup import Setup
@@ -15,26 +15,30 @@ from balance.params import Value, fingerprinted
 from balance.planning import probes
 from balance.planning.plan import Scenario
 from balance.schema import RESERVED
+from balance.sheets.pass_rates import Level, LevelReader
+from balance.sheets.settings import OWN_COLUMNS
+
+
+def sheet_parameters(scenario: Scenario) -> dict[str, Any]:
+    """Return the parameters that a sheet's columns may set, each with its value in the scenario."""
+    params = [each for each in scenario.game.params if each.name.casefold() not in (*RESERVED, *OWN_COLUMNS)]
+    return {param.name: scenario.fixed.get(param.name, param.default) for param in params}
 
 
 def reader(scenario: Scenario) -> LevelReader:
-    """Return a reader of sheets about the scenario's game."""
+    """Return a reader for sheets about the scenario's game."""
     game = scenario.game
-    params = [each for each in game.params if each.name.casefold() not in (*RESERVED, *playtests.OWN_COLUMNS)]
-    normal: dict[str, Any] = {param.name: scenario.fixed.get(param.name, param.default) for param in params}
-    return LevelReader([game.name, game.title], normal, game.presets)
+    return LevelReader([game.name, game.title], sheet_parameters(scenario), game.presets)
 
 
-def caveats_of(read: LevelReader) -> list[Caveat]:
-    """Return the caveats on the columns and rows that were left out."""
-    unused = [
-        Caveat("unused_columns", path=path, columns=names) for path, names in read.unused.items() if names
-    ]
-    return unused + [caveat for sheet in read.sheets for caveat in sheet.caveats()]
+def caveats_naming(levels: Sequence[Level], **masks: np.ndarray) -> list[Caveat]:
+    """Return a caveat for each keyword whose mask selects any level. It has that kind, and names them."""
+    names = np.array([level.name for level in levels])
+    return [Caveat(kind, levels=names[mask].tolist()) for kind, mask in masks.items() if mask.any()]
 
 
 def checked(scenario: Scenario, levels: Sequence[Level]) -> list[Level]:
-    """Return the levels with typed values, leaving out those at Normal that none of them changes."""
+    """Return the levels with their values checked and typed, without parameters that all leave at Normal."""
     game, typed = scenario.game, []
     for level in levels:
         try:

@@ -5,6 +5,7 @@ import math
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -13,12 +14,10 @@ from pydantic import Field
 
 from balance import files
 from balance.agents import bots
-from balance.analysis import population, spikes, support, workbooks
-from balance.analysis.headings import NAMING
-from balance.analysis.pass_rates import Level
+from balance.analysis import population, spikes, support
 from balance.analysis.population import Levels, Model, Population
 from balance.caveats import Caveat
-from balance.caveats.wording import sentences, warn
+from balance.caveats.wording import warn
 from balance.command_line import command_line
 from balance.errors import InputError
 from balance.files import outputs
@@ -27,13 +26,15 @@ from balance.params import join_values, parse_values, show
 from balance.planning.plan import Scenario, open_scenario
 from balance.planning.request import Request
 from balance.players import limits
-from balance.reports.support import CannotTell, cannot_tell
+from balance.players.player import Calibration
+from balance.sheets import workbooks
+from balance.sheets.pass_rates import Level
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored
 from balance.workspace import listing
 
 MOST_LEVELS = 20_000
-_PROBABLY = 0.9
+_SPIKE_CERTAINTY = 0.9
 
 
 class PredictRequest(Request):
@@ -45,7 +46,7 @@ class PredictRequest(Request):
 
 
 class Prediction(TypedDict):
-    """One level's pass rate, with the 95% interval of the rate that the usual attempts would show."""
+    """One level's predicted pass rate, with a 95% interval for the rate that a playtest would observe."""
 
     level: str
     values: dict[str, Any]
@@ -57,16 +58,18 @@ class Prediction(TypedDict):
     observed: float | None  # people's rate, if the population was fitted to this very level
 
 
-class PredictResult(TypedDict):
-    """What `predict` returns."""
+@dataclass(frozen=True)
+class Predictions:
+    """The result of `predict`: each level's pass rate, in the order given."""
 
+    title: str  # of the game
     levels: list[Prediction]
-    spikes: list[str]
-    cannot_tell: CannotTell | None
-    attempts: int
-    left_out_error: float | None
-    report: Path
-    warnings: list[str]
+    attempts: int  # the size of the playtest that the intervals are for
+    calibration: Calibration  # of the population
+    caveats: Sequence[Caveat]
+    doubts: Sequence[Caveat]  # the caveats that withhold a verdict on every level
+    command: str
+    report: Path  # where its page belongs
 
 
 @child.closing()
@@ -75,10 +78,8 @@ def predict(
     asked: files.PathLike | Sequence[Mapping[str, Any]] | None,
     out: files.PathLike | None,
     **arguments: Any,
-) -> PredictResult:
-    """Play the levels as the population in `fitted` was played, write a page, and return the rates."""
-    from balance.reports import page, pass_rates  # late, since Altair is slow to import
-
+) -> Predictions:
+    """Predict the pass rates of the `asked` levels, for the population in the file `fitted`."""
     kept, calibration = stored.load(fitted)
     request = _as_fitted(kept, fitted, arguments)
     scenario = open_scenario(request)
@@ -91,86 +92,89 @@ def predict(
     swept = {name: join_values(values) for name, values in request.params.items()}
     command = command_line("predict", game=request.game, population=fitted.as_posix(), params=swept)
     command += f" {shlex.quote(file)}" if file else ""
-    owner, name = (
-        outputs.Owner(command),
-        files.safe_name(f"{scenario.game.name}-{Path(file or 'levels').stem}"),
-    )
-    report = Path(out) if out else owner.place(files.RUNS / f"{name}-pass-rates.html")
-    page.require_output(report)
-    if file and report.exists() and report.samefile(workbooks.file_of(Path(file))):
-        raise InputError(f"{report} is the file of levels. Choose another --out.")
-    anew = f"{command_line('calibrate', game=request.game)} {shlex.join(calibration.playtest.split(', '))}"
+    report = _report_path(scenario, file, out, command)
+    refit = f"{command_line('calibrate', game=request.game)} {shlex.join(calibration.playtest.split(', '))}"
     if kept.doubt:
-        caveats.insert(0, Caveat("fit_in_doubt", reason=kept.doubt, command=anew))
+        caveats.insert(0, Caveat("fit_in_doubt", reason=kept.doubt, command=refit))
     elif not kept.beats_mean:
-        caveats.insert(0, Caveat("no_better_than_mean", command=anew))
+        caveats.insert(0, Caveat("no_better_than_mean", command=refit))
     warn(*caveats)
-    plan, people = simulation.planned(scenario, levels, kept.win_score), Population(kept.centre, kept.spread)
+    plan, people = simulation.plan_for(scenario, levels, kept.win_score), Population(kept.centre, kept.spread)
     if not listing.agree(plan.setup.agent.digest, calibration.agent_digest):
         raise InputError(
             f"{fitted} was fitted with another {calibration.agent} agent. Give that as --agent, "
             "or run `balance calibrate` again."
         )
-    shares, known = people.shares(len(kept.episodes)), kept.known()
-    rows = _places(kept, plan, levels)
+
+    shares, known, rows = people.shares(len(kept.episodes)), kept.known(), _known_rows(kept, plan, levels)
     before = [kept.levels[row].checksum if row >= 0 else "" for row in rows]
     with plan.warn_and_evaluate():
-        episodes = [number * bool(share) for number, share in zip(kept.episodes, shares, strict=True)]
+        episodes = [number if share else 0 for number, share in zip(kept.episodes, shares, strict=True)]
         simulated = simulation.simulate(plan, levels, kept.grades, episodes, before)
     is_same = np.array([simulation.checksum(sums, sums) for sums in simulated.sums]) == np.array(before)
     new, is_changed = _with_own_attempts(simulated.levels, known[rows], is_same), (rows >= 0) & ~is_same
     model, attempts = Model(known, people), request.attempts or round(np.median(known.attempts))
-    angles, is_possible = model.predict(new), ~simulated.is_unsolvable
-    rates = population.with_interval(angles, attempts) * is_possible
-    names, is_unlike = np.array([level.name for level in levels]), model.is_unlike_known(new) & is_possible
+    is_unlike = model.is_unlike_known(new) & ~simulated.is_unsolvable
     is_unsure = (is_unlike | simulated.is_unwon | simulated.is_failing) & (new.attempts == 0)
-    doubts = {
-        "levels_unlike_known": is_unlike,
-        "levels_changed": is_changed,
-        "levels_failing": simulated.is_failing,
-    }
-    caveats += plan.caveats + simulated.caveats
-    caveats += [Caveat(kind, levels=names[which].tolist()) for kind, which in doubts.items() if which.any()]
+
+    caveats += [*plan.caveats, *simulated.caveats]
+    caveats += level_checks.caveats_naming(
+        levels, levels_unlike_known=is_unlike, levels_changed=is_changed, levels_failing=simulated.is_failing
+    )
     if 2 * is_changed.sum() > max((rows >= 0).sum(), 2):
-        caveats.append(Caveat("rules_changed", command=anew))
+        caveats.append(Caveat("rules_changed", command=refit))
     if is_unsure.all():
-        caveats.append(Caveat("no_level_supported", command=anew))
-    of_all = [caveat for caveat in caveats if caveat.kind != "levels_failing"]  # which are marked one by one
-    if withheld := cannot_tell(support.at_any_value(of_all), command):
-        is_unsure[:] = True
-    is_spike = spikes.find(*(angles.quantile(share) * is_possible for share in (0.5, _PROBABLY)))
-    # Near a level where the regression is out of its depth, the simulation alone must show the spike too.
-    alone = model.simulated(new) * is_possible
-    is_spike &= spikes.find(alone, alone) | ~spikes.near(is_unsure)
-    is_spike &= ~spikes.near(simulated.is_failing) & (not withheld)
-    result: PredictResult = {
-        "levels": [
-            {
-                "level": level.name,
-                "values": dict(level.values),
-                "pass_rate": float(rates[0, at]),
-                "low": float(rates[1, at]),
-                "high": float(rates[2, at]),
-                "is_spike": bool(is_spike[at]),
-                "is_supported": not is_unsure[at],
-                "observed": float(new.rates[at]) if new.attempts[at] else None,
-            }
-            for at, level in enumerate(levels)
-        ],
-        "spikes": names[is_spike].tolist(),
-        "cannot_tell": withheld,
-        "attempts": attempts,
-        "left_out_error": calibration.left_out_error,
-        "report": report,
-        "warnings": sentences(caveats),
-    }
-    section = pass_rates.of_campaign(plan.game.title, result, calibration.playtest, command)
-    page.write(section.title, [section], report, owner)
-    return result
+        caveats.append(Caveat("no_level_supported", command=refit))
+    # A failing level is marked as unsure, and casts no doubt on the others.
+    doubts = support.at_any_value([caveat for caveat in caveats if caveat.kind != "levels_failing"])
+    predictions = _predictions(levels, new, simulated, model, attempts, is_unsure, bool(doubts))
+    return Predictions(plan.game.title, predictions, attempts, calibration, caveats, doubts, command, report)
 
 
-def _places(kept: stored.Stored, scenario: Scenario, levels: Sequence[Level]) -> np.ndarray:
-    """Where each level is among those that people played, or -1."""
+def _report_path(scenario: Scenario, file: str | None, out: files.PathLike | None, command: str) -> Path:
+    name = files.safe_name(f"{scenario.game.name}-{Path(file or 'levels').stem}")
+    report = Path(out or outputs.Owner(command).place(files.RUNS / f"{name}-pass-rates.html"))
+    files.require_writable(report)
+    if file and report.exists() and report.samefile(workbooks.file_of(Path(file))):
+        raise InputError(f"{report} is the file of levels. Choose another --out.")
+    return report
+
+
+def _predictions(
+    levels: Sequence[Level],
+    new: Levels,
+    simulated: simulation.Simulated,
+    model: Model,
+    attempts: int,
+    is_unsure: np.ndarray,
+    is_withheld: bool,
+) -> list[Prediction]:
+    def if_solvable(values: np.ndarray) -> np.ndarray:
+        return np.where(simulated.is_unsolvable, 0.0, values)
+
+    angles, simulation_alone = model.predict(new), if_solvable(model.simulated(new))
+    rates, lows, highs = if_solvable(population.with_interval(angles, attempts)).tolist()
+    is_spike = spikes.find(if_solvable(angles.quantile(0.5)), if_solvable(angles.quantile(_SPIKE_CERTAINTY)))
+    # Near a level where the regression cannot be trusted, the simulation alone must show the spike too.
+    is_spike &= spikes.find(simulation_alone, simulation_alone) | ~spikes.near(is_unsure)
+    is_spike &= ~spikes.near(simulated.is_failing)
+    return [
+        Prediction(
+            level=level.name,
+            values=dict(level.values),
+            pass_rate=rates[at],
+            low=lows[at],
+            high=highs[at],
+            is_spike=bool(is_spike[at]) and not is_withheld,
+            is_supported=not (is_unsure[at] or is_withheld),
+            observed=float(new.rates[at]) if new.attempts[at] else None,
+        )
+        for at, level in enumerate(levels)
+    ]
+
+
+def _known_rows(kept: stored.Stored, scenario: Scenario, levels: Sequence[Level]) -> np.ndarray:
+    """Return each level's index among the levels that people played, or -1 if it is new."""
     places, found = {level.key: at for at, level in enumerate(kept.levels)}, []
     for level in levels:
         identity = level_checks.identity(scenario, level)
@@ -179,7 +183,7 @@ def _places(kept: stored.Stored, scenario: Scenario, levels: Sequence[Level]) ->
 
 
 def _as_fitted(kept: stored.Stored, path: Path, arguments: dict[str, Any]) -> PredictRequest:
-    """The request, with the fit's own choices for all that it leaves open."""
+    """Return the request, taking from the stored fit whatever the arguments leave open."""
     for key, flag, source in (("agents", "--agent", kept.agent), ("opponent", "--opponent", kept.opponent)):
         if source and arguments[key] is None and bots.is_reference(source):  # a data file must not run code
             raise InputError(f"{path} was fitted with a bot. To run it, add {flag} {source}")
@@ -210,7 +214,7 @@ def _levels(
             _level(scenario, dict(zip(axes, row, strict=True))) for row in itertools.product(*axes.values())
         ]
     _require_few(len(rows))
-    return level_checks.checked(scenario, rows), level_checks.caveats_of(reader)
+    return level_checks.checked(scenario, rows), reader.caveats()
 
 
 def _require_few(count: int) -> None:
@@ -219,19 +223,17 @@ def _require_few(count: int) -> None:
 
 
 def _level(scenario: Scenario, row: Mapping[str, Any]) -> Level:
-    """A level from its values, among which may be its name and its group."""
+    """Make a level from a dict of values, which may also hold its `level` name and its `group`."""
     if not isinstance(row, Mapping):
         raise InputError('Give each level as a dict of its values, such as {"level": "Cave 1", "gap": 120}.')
-    labels = {NAMING[0], "group"} - {param.name for param in scenario.game.params}
+    labels = {"level", "group"} - {param.name for param in scenario.game.params}
     values = {name: value for name, value in row.items() if name not in labels}
-    name, group = show(row.get(NAMING[0], "")), show(row.get("group", ""))
+    name, group = show(row.get("level", "")), show(row.get("group", ""))
     return Level.of(values, name, group, (group, name) if group else (name,))
 
 
 def _with_own_attempts(new: Levels, old: Levels, is_same: np.ndarray) -> Levels:
-    """People's attempts count for a level only if it still plays as it did."""
-    groups, by_grade = (
-        np.where(is_same, old.groups, new.groups),
-        np.where(is_same[:, None], old.by_grade, new.by_grade),
-    )
+    """Return the `new` levels, with people's attempts at each one that still plays as it did."""
+    groups = np.where(is_same, old.groups, new.groups)
+    by_grade = np.where(is_same[:, None], old.by_grade, new.by_grade)
     return Levels(groups, by_grade, new.measures, old.attempts * is_same, old.wins * is_same)

@@ -1,4 +1,4 @@
-"""Playing levels with each grade of skill, and taking their measures. One process plays all of a level."""
+"""Playing levels at each grade of skill, and measuring them. Each level is one task, in one process."""
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +10,6 @@ import pandas as pd
 
 from balance.agents.agent import ALGORITHMS, SEARCH, SOLVER
 from balance.analysis import metrics
-from balance.analysis.pass_rates import Level
 from balance.analysis.population import SIMULATED, STATIC, Levels
 from balance.caveats import Caveat
 from balance.errors import RunError, shorten
@@ -25,15 +24,17 @@ from balance.planning.plan import Plan, Scenario, prepare
 from balance.players import grades
 from balance.players.grades import Grades
 from balance.seeds import sweep_seeds, validation_seeds
+from balance.sheets.pass_rates import Level
 from balance.studies.population import levels as level_checks
 
 MOST_EPISODES = 10_000
-_FEWEST, _USUAL_MOST, _FIRST, _MEASURED, _TRIED = 24, 1000, 12, 4, 6  # episodes
+_FEWEST, _USUAL_MOST = 24, 1000  # bounds on the default number of episodes
+_FIRST, _MEASURED, _TRIED = 12, 4, 6  # episodes for a checksum, for a level's measures, and for the trial
 _WIDTH = 1.5  # in grades, of the range that gets most episodes
 _STEPS, _FAST_STEPS, _STEPS_TO_START = 6_000_000, 400_000_000, 100
 _MOST_FAILED = 0.02  # of a level's episodes; no more can move its rate by more points than that
 _UNSOLVABLE = SIMULATED + "unsolvable"
-# Limits make every episode differ, and the fit itself says how well it is calibrated.
+# Caveats to drop: limits make every episode differ, and the fit itself says how well it is calibrated.
 _BESIDE_THE_POINT = ("one_episode", "not_calibrated", "behind_scripted")
 
 
@@ -43,7 +44,7 @@ class _Task(NamedTuple):
     grades: Grades
     seeds: dict[int, np.ndarray]  # of the grades to play
     win: metrics.Metric
-    known: str
+    known: str  # the stored checksum, if people played the level
 
 
 class _Outcome(NamedTuple):
@@ -55,18 +56,18 @@ class _Outcome(NamedTuple):
 
 
 class Simulated(NamedTuple):
-    """The levels with what simulation showed of them."""
+    """What simulation showed about each of a list of levels."""
 
     levels: Levels
     is_unsolvable: np.ndarray
-    is_unwon: np.ndarray  # by any simulated player, though it may be possible
-    is_failing: np.ndarray  # in enough episodes to change its rate
-    sums: list[dict[int, int]]
+    is_unwon: np.ndarray  # no simulated player won it, though it may be winnable
+    is_failing: np.ndarray  # enough episodes failed to change its rate
+    sums: list[dict[int, int]]  # by grade, a checksum of its first episodes
     caveats: list[Caveat]
 
 
-def planned(scenario: Scenario, levels: Sequence[Level], win_score: float | None) -> Plan:
-    """Check the levels and find the agent. With none named, it is the first that can play unseen levels."""
+def plan_for(scenario: Scenario, levels: Sequence[Level], win_score: float | None) -> Plan:
+    """Check the levels and plan to play them. The default agent is one that can play new levels."""
     game, request, axes = scenario.game, scenario.request, level_checks.axes(levels)
     metrics.find(game, "win_rate", scenario.score, win_score)
     level_checks.require_playable(scenario, levels)
@@ -90,10 +91,11 @@ def planned(scenario: Scenario, levels: Sequence[Level], win_score: float | None
         return played_by([SEARCH])
 
 
-def allotted(plan: Plan, levels: Sequence[Level], table: Grades, most: int | None) -> list[int]:
-    """Return the episodes of each grade at each level: `most`, or what a few minutes allow, at the likeliest.
+def allot_episodes(plan: Plan, levels: Sequence[Level], table: Grades, most: int | None) -> list[int]:
+    """Return how many episodes each grade is to play at each level.
 
-    That is the grade which, in a short trial, wins about as often as people do overall.
+    The grade that wins about as often as people, in a short trial, gets `most`; by default, as many as a few
+    minutes allow. Grades further from it get fewer.
     """
     count, seeds = grades.count(table), validation_seeds(_TRIED)
     if plan.setup.agent.search:  # too slow to try
@@ -135,11 +137,9 @@ def simulate(
             raise RunError(f"The level '{shorten(level.name)}' cannot be simulated: {failed[level.name]}.")
     measures = pd.DataFrame([each.measures for each in outcomes], dtype=float)
     is_unsolvable = measures.get(_UNSOLVABLE, pd.Series(0, measures.index)).to_numpy() == 1
-    names = np.array([level.name for level in levels])
     is_unwon = np.array([bool(each.rates) and SIMULATED + "steps" not in each.measures for each in outcomes])
     is_unwon &= ~by_grade.any(axis=1) & ~is_unsolvable
-    doubts = {"levels_unsolvable": is_unsolvable, "levels_never_won": is_unwon}
-    caveats = [Caveat(kind, levels=names[rows].tolist()) for kind, rows in doubts.items() if rows.any()]
+    caveats = level_checks.caveats_naming(levels, levels_unsolvable=is_unsolvable, levels_never_won=is_unwon)
     is_failing = np.array([each.failed > _MOST_FAILED for each in outcomes])
     if failed:
         caveats.append(Caveat("levels_failed", levels=list(failed), error=next(iter(failed.values()))))
@@ -151,7 +151,7 @@ def simulate(
 
 
 def checksum(sums: Mapping[int, int], played: Iterable[int]) -> str:
-    """Return one for the first episodes of these grades together."""
+    """Combine the checksums of the `played` grades into one, which shows whether a level has changed."""
     return f"{zlib.crc32(repr([sums[grade] for grade in played]).encode()):08x}"
 
 
@@ -185,7 +185,7 @@ def _play(task: _Task) -> _Outcome:
 
 
 def _measures(episode: Episode) -> dict[str, float]:
-    """The numbers that the game gives on reset, what the agent finds, and those of a win without limits."""
+    """Play an episode without limits. Return the numbers from reset, from the agent, and from any win."""
     static, simulated = answers.numbers_in(episode.info), episode.measured()
     for _ in episode.play():
         pass

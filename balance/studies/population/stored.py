@@ -1,4 +1,4 @@
-"""A fitted population as it is kept, in the [population] table of a player's file."""
+"""The stored form of a fitted population: the [population] table of a player's file."""
 
 import hashlib
 from pathlib import Path
@@ -12,7 +12,7 @@ from balance import files
 from balance.analysis.population import Levels
 from balance.errors import InputError
 from balance.params import Value
-from balance.players import grades, limits, player
+from balance.players import limits, player
 from balance.seeds import MAX_SEED
 from balance.studies.population.simulation import MOST_EPISODES
 
@@ -34,7 +34,7 @@ class StoredLevel(files.Spec):
 
 
 class Stored(files.Spec):
-    """All that `predict` needs: how the levels were played, and what came of it."""
+    """A fitted population with all that `predict` needs: the settings of the fit, and its levels' results."""
 
     agent: str
     opponent: str | None = None
@@ -53,7 +53,7 @@ class Stored(files.Spec):
     levels: list[StoredLevel] = Field(min_length=FEWEST_LEVELS, max_length=MOST_LEVELS)
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _tables_match(self) -> Self:
         rates = self.known().by_grade
         is_known = self.grades and {limits.PREFIX + name for name in self.grades} <= limits.NAMES
         if (
@@ -65,7 +65,7 @@ class Stored(files.Spec):
         return self
 
     def known(self) -> Levels:
-        """Return the levels that it was fitted to."""
+        """Return the levels that the population was fitted to."""
         by_grade = np.array([level.by_grade.split() for level in self.levels], float)
         measures = np.array([level.measures.split() for level in self.levels], float)
         groups, attempts, wins = (
@@ -73,18 +73,14 @@ class Stored(files.Spec):
         )
         return Levels(groups, by_grade, pd.DataFrame(measures, columns=self.measures), attempts, wins)
 
-    def median_player(self) -> dict[str, float]:
-        """Return the limits of its middle member."""
-        return grades.at(self.grades, self.centre)
-
 
 def key(identity: str, name: str = "") -> str:
-    """Return the digest under which a level is kept."""
+    """Return the key under which a level is stored: a hash of its values' `identity` and any name."""
     return hashlib.sha256((identity + name).encode()).hexdigest()[:12]
 
 
 def rows(keys: list[str], checksums: list[str], levels: Levels) -> list[StoredLevel]:
-    """Return the levels as they are kept."""
+    """Convert levels to their stored form."""
     return [
         StoredLevel(
             key=digest,

@@ -1,9 +1,9 @@
 """The words with which spreadsheets and their users label a row of totals or other statistics."""
 
-import re
-import unicodedata
 from collections.abc import Set
 from typing import NamedTuple
+
+from balance.sheets.text import words
 
 _LABELS = {
     "sum": "total totals subtotal subtotals grandtotal sum sums summe gesamt gesamtsumme gesamtergebnis "
@@ -24,38 +24,37 @@ _LABELS = {
     "標準偏差",
     "any": "overall all summary σ",
 }
-# These are people's names and initials too, or ordinary words in a note.
+# Labels that are also people's names or initials, or ordinary words in a note.
 _ALSO_NAMES = "max maks máximo massimo макс min мин best worst lowest highest suma soma som media medel moy"
 _ALSO_NAMES += " n count nombre antal sd var all overall σ"
 _FILLERS = "grand sub running of for per the all overall score scores game games tester testers value"
 _FILLERS += " standard std dev général geral complessivo sous de des du general общий ara genel type"
 _MAX_LENGTH = 60
 
+_STATISTIC_OF = {word: statistic for statistic, text in _LABELS.items() for word in words(text)}
+_NAME_WORDS, _LABEL_WORDS = set(words(_ALSO_NAMES)), {*_STATISTIC_OF, *words(_FILLERS)}
+
 
 class Label(NamedTuple):
-    """The statistics that a cell names, and how surely it is their label."""
+    """What a cell such as `Grand total` or `Max` says about its row."""
 
-    statistics: frozenset[str]
-    is_whole: bool  # it has no other words, as a note would
-    is_plain: bool  # nor is it a name
-
-
-def words(text: str) -> list[str]:
-    """Return the words of a text, without letter case or accents."""
-    letters = (mark for mark in unicodedata.normalize("NFKD", text) if not unicodedata.combining(mark))
-    return re.findall(r"[^\W_]+|⌀", "".join(letters).casefold())
-
-
-_STATISTIC_OF = {word: statistic for statistic, text in _LABELS.items() for word in words(text)}
-_NAMES, _FILLER_WORDS = set(words(_ALSO_NAMES)), set(words(_FILLERS))
+    words: frozenset[str]
+    statistics: frozenset[str]  # keys of `_LABELS`
+    is_whole: bool  # the cell has no other words, as a note would
+    is_clear: bool  # it is whole, and cannot be a person's name either
 
 
 def label(cell: str, names: Set[str] = frozenset()) -> Label | None:
-    """Return what a cell may label. `names` are the words that may stand beside it, as in `Ann total`."""
+    """Return the label in a cell, or None. `names` are words that may accompany one, as in `Ann total`."""
     found = words(cell) if len(cell) <= _MAX_LENGTH else []
-    named = [word for word in found if word in _STATISTIC_OF]
-    rest = [word for word in found if word not in (*named, *_FILLER_WORDS) and not word.isdecimal()]
+    named = _STATISTIC_OF.keys() & found
     if not named or found == ["n", "a"]:
         return None
-    statistics, is_whole = frozenset(map(_STATISTIC_OF.__getitem__, named)), names >= {*rest}
-    return Label(statistics, is_whole, is_whole and bool({*named} - _NAMES))
+    is_whole = all(word in _LABEL_WORDS or word in names or word.isdecimal() for word in found)
+    statistics = frozenset(_STATISTIC_OF[word] for word in named)
+    return Label(frozenset(found) & _LABEL_WORDS, statistics, is_whole, is_whole and not named <= _NAME_WORDS)
+
+
+def without_label(cell: str) -> str:
+    """Join the words of a cell that are not part of a label: `Ann Total` gives `ann`."""
+    return "".join(word for word in words(cell) if word not in _LABEL_WORDS)
