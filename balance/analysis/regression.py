@@ -42,10 +42,10 @@ class _Posterior(NamedTuple):
     """The fit at one point of the grid of unknown spreads."""
 
     log_evidence: float
-    row_variance: float
-    group_variance: float
     slopes: np.ndarray
     covariance: np.ndarray  # of the slopes
+    row_variance: float
+    group_variance: float
     effect_variances: np.ndarray  # what remains unknown of each group's effect
     group_sums: np.ndarray  # each group's precision-weighted sums of the features, then of the target
 
@@ -86,24 +86,25 @@ class Regression:
         members = scipy.sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
         group_spreads = _GROUP_SPREADS if 1 < members.shape[0] < len(groups) else _GROUP_SPREADS[:1]
         minor_spreads = _MINOR_SPREADS if minor_features else _MINOR_SPREADS[:1]
-        priors = [np.append(spreads, np.full(minor_features, spread)) ** -2.0 for spread in minor_spreads]
+        priors = (
+            np.array([np.append(spreads, np.full(minor_features, each)) for each in minor_spreads]) ** -2.0
+        )
         posteriors = []
-        for row_variance, group_variance in itertools.product(
-            np.square(_ROW_SPREADS), np.square(group_spreads)
-        ):
+        for row_variance in np.square(_ROW_SPREADS):
             weights = 1 / (row_variance + noise)
             sums, totals = members @ (weights[:, None] * data), members @ weights
-            left = group_variance / (1 + group_variance * totals)
-            products = (data.T * weights) @ data - (sums.T * left) @ sums
-            volume = np.log1p(group_variance * totals).sum() - np.log(weights).sum()
-            for precision in priors:
-                covariance = np.linalg.inv(products[:size, :size] + np.diag(precision))
-                slopes = covariance @ products[:size, size]
-                misfit = products[size, size] - products[size, :size] @ slopes
-                evidence = -(misfit + volume - np.linalg.slogdet(covariance * precision)[1]) / 2
-                posteriors.append(
-                    _Posterior(evidence, row_variance, group_variance, slopes, covariance, left, sums)
-                )
+            for group_variance in np.square(group_spreads):
+                left = group_variance / (1 + group_variance * totals)
+                products = (data.T * weights) @ data - (sums.T * left) @ sums
+                volume = np.log1p(group_variance * totals).sum() - np.log(weights).sum()
+                # From here on, arrays have a first axis for the priors.
+                covariances = np.linalg.inv(products[:size, :size] + priors[:, None] * np.eye(size))
+                slopes = covariances @ products[:size, size]
+                misfits = products[size, size] - slopes @ products[size, :size]
+                evidence = -(misfits + volume - np.linalg.slogdet(covariances * priors[:, None])[1]) / 2
+                for at in range(len(priors)):
+                    fit = evidence[at], slopes[at], covariances[at]
+                    posteriors.append(_Posterior(*fit, row_variance, group_variance, left, sums))
         weights = scipy.special.softmax([posterior.log_evidence for posterior in posteriors])
         self._posteriors = list(itertools.compress(posteriors, weights > _LEAST_WEIGHT))
         self._weights = (kept := weights[weights > _LEAST_WEIGHT]) / kept.sum()

@@ -38,7 +38,7 @@ _NAME_WORDS, _LABEL_WORDS = set(words(_ALSO_NAMES)), {*_STATISTIC_OF, *words(_FI
 class Label(NamedTuple):
     """What a cell such as `Grand total` or `Max` says about its row."""
 
-    words: frozenset[str]
+    words: frozenset[str]  # with "" for any name or number, so that `Ann total` is marked like `Bob total`
     statistics: frozenset[str]  # keys of `_LABELS`
     is_whole: bool  # the cell has no other words, as a note would
     is_clear: bool  # it is whole, and cannot be a person's name either
@@ -52,9 +52,12 @@ def label(cell: str, names: Set[str] = frozenset()) -> Label | None:
         return None
     is_whole = all(word in _LABEL_WORDS or word in names or word.isdecimal() for word in found)
     statistics = frozenset(_STATISTIC_OF[word] for word in named)
-    return Label(frozenset(found) & _LABEL_WORDS, statistics, is_whole, is_whole and not named <= _NAME_WORDS)
+    own = frozenset(word if word in _LABEL_WORDS else "" for word in found)
+    return Label(own, statistics, is_whole, is_whole and not named <= _NAME_WORDS)
 
 
 def without_label(cell: str) -> str:
-    """Join the words of a cell that are not part of a label: `Ann Total` gives `ann`."""
-    return "".join(word for word in words(cell) if word not in _LABEL_WORDS)
+    """Return the name in a cell that may also hold a label: `Ann Total` gives `ann`; `Max` stays `max`."""
+    found = words(cell)
+    rest = [word for word in found if word not in _LABEL_WORDS]
+    return "".join(rest or [word for word in found if word in _NAME_WORDS])

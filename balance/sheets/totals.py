@@ -5,6 +5,7 @@ the others average. So rows that stand out in the same way are judged together: 
 holds a statistic of some pool of games. A row that does not stand out is a total only if it holds a sum.
 """
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from functools import cache
@@ -108,13 +109,20 @@ def _marks(
 
 
 def _footer(marks: dict[int, _Mark], count: int) -> set[int]:
-    """Return the marked rows at the end. Labelled rows count only among three or more that all differ."""
+    """Return the marked rows at the end: either all unlabelled, or all with different labels.
+
+    A label that also appears further up counts only in a footer of three rows or more.
+    """
+    last = list(itertools.takewhile(marks.__contains__, range(count - 1, max(count - _MAX_FOOTER, 0), -1)))
+    if unlabelled := set(itertools.takewhile(lambda at: not marks[at].label, last)):
+        return unlabelled if len(unlabelled) < _MAX_FOOTER - 1 else set()
     footer: set[int] = set()
-    for at in range(count - 1, max(count - _MAX_FOOTER, 0), -1):
-        if at not in marks or (marks[at].label and marks[at] in map(marks.get, (at - 1, *footer))):
+    for at in last:
+        if not marks[at].label or marks[at] in map(marks.get, (at - 1, *footer)):
             break
         footer.add(at)
-    return footer if len(footer) > 2 else {at for at in footer if not marks[at].label}
+    uses = Counter(marks.values())
+    return {at for at in footer if len(footer) > 2 or uses[marks[at]] == 1}
 
 
 class _Pools:
@@ -141,13 +149,14 @@ class _Pools:
 def _are_totals(mark: _Mark, rows: list[int], scores: np.ndarray, pools: _Pools) -> bool:
     games, label = pools.games, mark.label
     statistics = label.statistics if label else _ANY if mark.blanks else _FRACTIONAL
+    smallest_pool = 1 if mark.is_clear or (mark.may_be_name and len(rows) > 1) else 2
 
     def summed_up(row: int) -> Iterator[np.ndarray]:
         # A sheet shows a mean rounded, and under a label it may be rounded to a whole number.
         decimals = len(np.format_float_positional(scores[row]).partition(".")[2])
         tolerance = 0.51 * 10.0**-decimals if decimals or (label and not mark.may_be_name) else 0
         for pool in pools.of(row, mark.is_clear):
-            if (mark.is_clear or len(pool) > 1) and _holds(scores[row], statistics, scores[pool], tolerance):
+            if len(pool) >= smallest_pool and _holds(scores[row], statistics, scores[pool], tolerance):
                 yield pool
 
     def is_total(row: int) -> bool:
@@ -162,13 +171,15 @@ def _are_totals(mark: _Mark, rows: list[int], scores: np.ndarray, pools: _Pools)
         return 2 * sum(held) > len(held) or (len(rows) == 1 and not games[0] < rows[0] < games[-1])
     if not mark.may_be_name:
         return all(map(is_total, rows))
-    # Under a label that may be a name, each row must sum up another pool, and no game may be left over.
-    used: set[tuple[int, ...]] = set()
+    # Under a label that may be a name, each row must sum up a different pool. Any pools smaller than the
+    # whole must together hold every game, since one subtotal never comes alone.
+    used: list[frozenset[int]] = []
     for row in rows:
-        if not (unused := [pool for pool in map(tuple, summed_up(row)) if pool not in used]):
+        if not (unused := [pool for pool in map(frozenset, summed_up(row)) if pool not in used]):
             return False
-        used.add(unused[0])
-    return len(set().union(*used)) == len(games)
+        used.append(unused[0])
+    options = ([pool for pool in (*used[:-1], last) if len(pool) < len(games)] for last in unused)
+    return any(not parts or len(frozenset().union(*parts)) == len(games) for parts in options)
 
 
 def _holds(value: float, statistics: Set[str], scores: np.ndarray, tolerance: float) -> bool:

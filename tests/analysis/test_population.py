@@ -49,7 +49,7 @@ def test_intervals_hold_new_levels_about_95_times_in_100(known, packs):
 
 @pytest.mark.long
 def test_left_out_levels_tell_a_real_fit_from_none():
-    """One draw of 12 levels is mostly luck, so the bounds are on 20 draws."""
+    """One draw of 12 levels is mostly sampling error, so the bounds are on 20 draws."""
     real, none = ([left_out.validate(made_up(12, seed, signal)) for seed in range(20)] for signal in (1, 0))
     by_chance = stats.binom.ppf(0.99, 20, 0.05)  # `beats_mean` is a test at 5%
     assert sum(each.beats_mean for each in none) <= by_chance < 10 < sum(each.beats_mean for each in real)

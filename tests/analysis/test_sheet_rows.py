@@ -161,6 +161,15 @@ def test_max_may_play_once_or_tie_with_the_best_and_have_a_maximum_beneath():
     assert scores(text) == ([*SIX, 3, 20], {"total_rows": [10, 11, 12]})
 
 
+def test_a_label_beside_a_name_is_not_the_tester_who_has_that_label_as_a_name():
+    assert scores(HEADER + ANN + BOB.replace("Bob", "Max") + "Ann Max,150,56") == (BOTH, {"total_rows": [8]})
+
+
+def test_a_block_of_one_game_has_a_subtotal_too():
+    text = f"{HEADER}{ANN}Best,150,17\nBob,200,41\nBest,200,41\n"
+    assert scores(text) == ([11, 17, 8, 41], {"total_rows": [5, 7]})
+
+
 def test_a_note_is_no_label():
     text = HEADER + "A,150,11,\nA,150,13,best\nA,150,12,average\nA,150,1,total disaster\n,150,7,\n"
     assert scores(text) == ([11, 13, 12, 1, 7], {})

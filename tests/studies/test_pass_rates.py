@@ -14,6 +14,11 @@ import pytest
 from scipy import stats
 
 import balance
+from balance.isolation import child
+from balance.planning.plan import open_scenario
+from balance.studies.calibrate import _sheet_of_wins
+from balance.studies.fitted_player import CalibrateRequest
+from balance.studies.population import calibrate as population
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
 CATCH, BOT = "puzzles.py:Catch", "puzzles.py:press"
@@ -125,13 +130,29 @@ def counts(fit):
     return [(round(cell["people"] * cell["games"], 6), cell["games"]) for cell in fit["cells"]]
 
 
-def test_shares_under_wins_are_shares(case):
-    assert counts(case("share-in-wins")) == [(wins, 200) for wins in (180, 162, 138, 104, 60, 38)]
+@pytest.fixture
+def read_case(root):
+    """Returns the levels that `calibrate` would fit, without playing them."""
+
+    @child.closing()
+    def read(name, game="hop.py:Hop", rates="rates.csv"):
+        shutil.copytree(root / "tests/cases/sheets" / name, ".", dirs_exist_ok=True)
+        level_file = "levels.csv" if Path("levels.csv").exists() else None
+        request = CalibrateRequest.of(game=game, playtests=rates, level_file=level_file)
+        scenario = open_scenario(request)
+        return population._read(scenario, request, [_sheet_of_wins(scenario, request, Path(rates))])[0]
+
+    return read
 
 
-def test_a_column_of_difficulty_does_not_replace_the_levels_values(case):
-    fit = case("difficulty-column", "hop.toml")
-    assert [cell["values"]["gap"] for cell in fit["cells"]] == [1, 3, 4, 6, 7, 8]
+def test_shares_under_wins_are_shares(read_case):
+    found = [(level.wins, level.attempts) for level in read_case("share-in-wins")]
+    assert found == [(wins, 200) for wins in (180, 162, 138, 104, 60, 38)]
+
+
+def test_a_column_of_difficulty_does_not_replace_the_levels_values(read_case):
+    levels = read_case("difficulty-column", "hop.toml")
+    assert [level.values["gap"] for level in levels] == [1, 3, 4, 6, 7, 8]
 
 
 def test_a_name_that_is_near_another_is_an_unknown_level(case):
@@ -146,11 +167,11 @@ def test_a_result_is_read_beside_a_score(case):
 
 
 @pytest.mark.parametrize("heading", ["attempt_num", "attempts"])
-def test_events_are_counted_and_their_attempt_numbers_are_not_added_up(case, root, heading):
+def test_events_are_counted_and_their_attempt_numbers_are_not_added_up(read_case, root, heading):
     export = (root / "tests/cases/sheets/events/export.csv").read_text()
     Path("e.csv").write_text(export.replace("attempt_num", heading))
-    fit = case("events", "game.py:Ladder", "e.csv")
-    assert (fit["cells"][7]["values"], counts(fit)[7]) == ({"level": 8}, (49, 200))
+    level = read_case("events", "game.py:Ladder", "e.csv")[7]
+    assert (level.values, level.wins, level.attempts) == ({"level": 8}, 49, 200)
 
 
 def test_twins_keep_their_own_attempts_and_a_level_unlike_the_known_is_not_told(case, cli):
@@ -159,11 +180,11 @@ def test_twins_keep_their_own_attempts_and_a_level_unlike_the_known_is_not_told(
     fit = case("share-in-wins", rates="p.csv")
     assert (counts(fit), fit["cannot_tell"]) == ([(wins, 900) for *_, wins in TWINS], None)
     Path("l.csv").write_text("level,gap\nb,2\nB+,2\nnew,2.5\nfar,30\n")
-    result = balance.predict("hop.py:Hop", fit["player"], "l.csv", workers=1)
-    assert [level["observed"] for level in result["levels"]] == [0.8, 0.77, None, None]
-    assert [level["is_supported"] for level in result["levels"]] == [True, True, True, False]
     words = ("predict", "--game", "hop.py:Hop", "--population", fit["player"], "l.csv", "--workers", 1)
-    assert "Cannot tell the pass rate of far" in cli(*words).out
+    assert "Cannot tell the pass rate of far" in cli(*words, "--out", "r.csv").out
+    levels = list(csv.DictReader(io.StringIO(Path("r.csv").read_text())))
+    assert [level["observed"] for level in levels] == ["0.8", "0.77", "", ""]
+    assert [level["is_supported"] for level in levels] == ["True", "True", "True", "False"]
 
 
 def test_levels_where_many_episodes_fail_withhold_the_fit(root):

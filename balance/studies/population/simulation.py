@@ -16,8 +16,6 @@ from balance.errors import RunError, shorten
 from balance.evaluation import general, paths
 from balance.evaluation.search.solver_trial import CannotSolve
 from balance.evaluation.setup import Setup
-from balance.game import answers
-from balance.game.episode import Episode
 from balance.params import Values
 from balance.planning import agent_checks
 from balance.planning.plan import Plan, Scenario, prepare
@@ -26,6 +24,7 @@ from balance.players.grades import Grades
 from balance.seeds import sweep_seeds, validation_seeds
 from balance.sheets.pass_rates import Level
 from balance.studies.population import levels as level_checks
+from balance.studies.population.measures import of_episode
 
 MOST_EPISODES = 10_000
 _FEWEST, _USUAL_MOST = 24, 1000  # bounds on the default number of episodes
@@ -155,21 +154,25 @@ def checksum(sums: Mapping[int, int], played: Iterable[int]) -> str:
     return f"{zlib.crc32(repr([sums[grade] for grade in played]).encode()):08x}"
 
 
-def _play(task: _Task) -> _Outcome:
-    quick, first = agent_checks.for_checks(task.setup), validation_seeds(_MEASURED).tolist()
-    taken, errors = general.inspect_episodes(quick, task.cell, first, _measures)
-    values = {param.name: param.default for param in task.setup.game.params} | dict(task.cell)
-    numbers = {
-        STATIC + name: float(value) for name, value in values.items() if isinstance(value, int | float)
-    }
-    measures = numbers | pd.DataFrame(taken, dtype=float).mean().to_dict()
+def _measure(setup: Setup, cell: Values) -> tuple[dict[str, float], list[str]]:
+    """Return a level's measures, averaged over a few episodes without limits, and those episodes' errors."""
+    seeds = validation_seeds(_MEASURED).tolist()
+    taken, errors = general.inspect_episodes(agent_checks.for_checks(setup), cell, seeds, of_episode)
+    values = {param.name: param.default for param in setup.game.params} | dict(cell)
+    found = {STATIC + name: float(value) for name, value in values.items() if isinstance(value, int | float)}
+    for at, prefix in enumerate((STATIC, SIMULATED)):
+        found |= pd.DataFrame([each[at] for each in taken], dtype=float).mean().add_prefix(prefix).to_dict()
     # Rounded as they will be stored, so that a fit is the same when it is made again from its file.
-    measures = {name: float(f"{value:.4g}") for name, value in measures.items() if np.isfinite(value)}
+    return {name: float(f"{value:.4g}") for name, value in found.items() if np.isfinite(value)}, errors
+
+
+def _play(task: _Task) -> _Outcome:
+    measures, errors = _measure(task.setup, task.cell)
 
     def play(grade: int, seeds: np.ndarray) -> np.ndarray:
         played = paths.trial(task.setup, {**task.cell, **grades.at(task.grades, grade)}, seeds)
         errors.extend(played.errors.values())
-        return task.setup.game.oriented(played.records)
+        return task.setup.game.oriented(played.records)  # back to the game's own scores
 
     records = {grade: play(grade, seeds[:_FIRST]) for grade, seeds in task.seeds.items()}
     sums = {
@@ -182,17 +185,3 @@ def _play(task: _Task) -> _Outcome:
         rates[grade] = round(float(np.nanmean(won)), 3) if np.isfinite(won).any() else np.nan
         failed, count = failed + np.isnan(won).sum(), count + len(won)
     return _Outcome(rates, sums, measures, errors[:1], failed / max(count, 1))
-
-
-def _measures(episode: Episode) -> dict[str, float]:
-    """Play an episode without limits. Return the numbers from reset, from the agent, and from any win."""
-    static, simulated = answers.numbers_in(episode.info), episode.measured()
-    for _ in episode.play():
-        pass
-    if episode.terminated and episode.is_won:
-        record = dict(zip(episode.game.episode_dtype.names or (), episode.record(), strict=True))
-        simulated = simulated | {name: record[name] for name in ("steps", "score", *episode.game.metrics)}
-        if simulated.get("reward") == simulated["score"]:
-            del simulated["reward"]
-    named = ((STATIC, static), (SIMULATED, simulated))
-    return {prefix + name: value for prefix, values in named for name, value in values.items()}
