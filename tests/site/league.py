@@ -17,6 +17,13 @@ import psutil
 PASSWORD = "plenty-of-letters"
 
 
+def _is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 class Site:
     """`balance serve` in a process of its own, on a free port of this machine."""
 
@@ -62,7 +69,10 @@ class Site:
         family = self.workers()
         self.workspace.kill()
         self.workspace.communicate()
-        return [each for each in psutil.wait_procs(family, 15)[1] if each.status() != psutil.STATUS_ZOMBIE]
+        deadline = time.monotonic() + 15
+        while (family := list(filter(_is_alive, family))) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return family
 
     def rows(self, query):
         with closing(sqlite3.connect(self.folder / "site" / "site.db")) as database, database:

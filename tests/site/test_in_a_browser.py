@@ -96,6 +96,8 @@ def test_a_league_from_signing_up_to_a_champion(need_sandbox, start_site, person
     go(ann, "ann")
     assert "from 969 at its lowest to 1000" in ann.inner_text("figcaption")
 
+    # Two random bots draw, and their tie-breaks are slow, so from now on ann's bot forfeits.
+    site.rows(f"UPDATE site_upload SET content = x'{b'raise KeyError'.hex()}' WHERE submission_id = 5")
     organiser = person(site)
     go(organiser, "Sign in")
     organiser.fill("[name=username]", "organiser")

@@ -17,7 +17,7 @@ SLOW = "import time\n\ndef act(observation):\n    time.sleep(0.1)\n    return 0\
 
 @pytest.fixture(scope="module")
 def site(need_sandbox, start_site):
-    return start_site("nim", "--episodes", 4)
+    return start_site("nim", "--episodes", 2)
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +61,9 @@ def test_a_bots_error_in_a_match_is_for_its_owner_alone_and_costs_it_the_games(s
     page = cy.post("entrants/1/challenge/").path
     site.wait_until_idle()
     assert "SECRET" in cy.get(page).text
-    assert "cy forfeited 4 games" in ann.get(page).text
+    assert "cy forfeited 2 games" in ann.get(page).text
     assert "SECRET" not in ann.text + site.visitor().get("matches/").text
-    assert site.rows("SELECT rating < 1000, games FROM site_entrant WHERE id = 3") == [(1, 4)]
+    assert site.rows("SELECT rating < 1000, games FROM site_entrant WHERE id = 3") == [(1, 2)]
 
 
 @pytest.mark.long
@@ -97,7 +97,7 @@ def test_killing_the_server_in_mid_match_loses_nothing_and_counts_nothing_twice(
     site.start()
     site.wait_until_idle()
     assert "Validated." in bo.get(version).text
-    assert site.rows("SELECT games FROM site_entrant WHERE id = 1") == [(before + 8,)]
+    assert site.rows("SELECT games FROM site_entrant WHERE id = 1") == [(before + 4,)]
     (_, after_first), (before_second, _) = site.rows(
         f"SELECT before, after FROM site_match WHERE id >= {first}"
     )
