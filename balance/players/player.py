@@ -102,7 +102,7 @@ def load(source: files.PathLike) -> Player:
     path = Path(source).expanduser()
     if path.suffix.lower() != ".toml":
         name = pick("player", str(source), PRESETS, ", or a .toml file")
-        table = _presets().get(name, {})
+        table = files.read_toml(Path(__file__).with_name("presets.toml")).get(name, {})
         return Player(name, name, _checked(table), skill=_checked_skill(table))
     spec = files.read_spec(_PlayerFile, path, FORMAT_VERSION)
     table = spec.model_dump(exclude_none=True)
@@ -118,16 +118,6 @@ def load(source: files.PathLike) -> Player:
     whole_skill = {**base.skill, **own_skill} if own_skill or not overrides else {}
     own_limits = {**base.limits, **overrides}
     return Player(path.stem, str(source), own_limits, spec.calibration, whole_skill, spec.population)
-
-
-def as_at_first(who: Player) -> Player:
-    """Return a preset with the sharper reflexes that it had at first; any other player as it is."""
-    first = _checked(_presets()["first"].get(who.source, {}))
-    return replace(who, limits={name: first.get(name, value) for name, value in who.limits.items()})
-
-
-def _presets() -> dict[str, Any]:
-    return files.read_toml(Path(__file__).with_name("presets.toml"))
 
 
 def load_all(sources: Sequence[files.PathLike]) -> list[Player]:
