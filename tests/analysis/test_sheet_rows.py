@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 
 import balance
 from balance import kinds, results
-from balance.analysis import levels, playtests
+from balance.analysis import levels
 from balance.caveats.wording import sentences
 from balance.interactive.record import Playtest
 from balance.planning.plan import open_scenario
 from balance.reports import sweep
+from balance.sheets import playtests
 from balance.studies import calibrate
+from balance.studies.fitted_player import CalibrateRequest
 
 SIX = [11, 12, 13, 14, 15, 16]
 ALONE = "tester,score\n" + "".join(f"A,{score}\n" for score in SIX)
@@ -44,7 +46,7 @@ def to_fit(*texts, game="flappy", tester=None):
     paths = [Path(f"{at}.csv") for at in range(len(texts))]
     for path, text in zip(paths, texts, strict=True):
         path.write_text(text, encoding="utf-8")
-    request = calibrate.CalibrateRequest.of(game=game, playtests=paths)
+    request = CalibrateRequest.of(game=game, playtests=paths)
     table, caveats = calibrate._read(open_scenario(request), paths, tester)
     return table, " ".join(sentences(caveats))
 
@@ -157,6 +159,15 @@ def test_max_may_play_once_or_tie_with_the_best_and_have_a_maximum_beneath():
     assert scores(ALONE + "Min,11\nMin,11") == ([*SIX, 11, 11], {})
     text = ALONE + "Max,3\nMax,20\nTotal,104\nMin,3\nMax,20\n"
     assert scores(text) == ([*SIX, 3, 20], {"total_rows": [10, 11, 12]})
+
+
+def test_a_label_beside_a_name_is_not_the_tester_who_has_that_label_as_a_name():
+    assert scores(HEADER + ANN + BOB.replace("Bob", "Max") + "Ann Max,150,56") == (BOTH, {"total_rows": [8]})
+
+
+def test_a_block_of_one_game_has_a_subtotal_too():
+    text = f"{HEADER}{ANN}Best,150,17\nBob,200,41\nBest,200,41\n"
+    assert scores(text) == ([11, 17, 8, 41], {"total_rows": [5, 7]})
 
 
 def test_a_note_is_no_label():
