@@ -12,7 +12,7 @@ import numpy as np
 from balance import usercode
 from balance.agents.agent import Code
 from balance.agents.masks import MASK, LegalActions
-from balance.isolation.snapshot import SNAPSHOT
+from balance.isolation.leftovers.snapshot import SNAPSHOT
 from balance.seeds import seed_globals
 from balance.usercode import scopes
 

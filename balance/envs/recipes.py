@@ -13,7 +13,7 @@ import numpy as np
 
 from balance import files, usercode
 from balance.errors import InputError, RunError, pick, shorten
-from balance.isolation.recording import recording
+from balance.isolation.redirection.recording import recording
 from balance.schema import GameInfo
 from balance.usercode import scopes
 from balance.workspace import Workspace, inside

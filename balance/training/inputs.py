@@ -14,7 +14,7 @@ from balance.envs.recipes import FileTerm, Recipe
 from balance.evaluation import paths, provenance
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game, UserCode
-from balance.isolation import recording
+from balance.isolation.redirection import recording
 from balance.seeds import validation_seeds
 from balance.workspace import listing
 from balance.workspace.listing import Entry, Listing, Reader

@@ -17,7 +17,7 @@ from balance.game.episode import Episode, LastMoment
 from balance.game.protocol import Forecastable, Game, TakesInput, UserCode
 from balance.game.source_lines import SourceLine
 from balance.hosts.protocol import Host
-from balance.isolation.snapshot import SNAPSHOT
+from balance.isolation.leftovers.snapshot import SNAPSHOT
 from balance.params import Value, Values
 from balance.players import limits
 from balance.players.limited_policy import Forecaster

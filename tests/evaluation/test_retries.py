@@ -13,7 +13,7 @@ from balance.isolation import child
 
 DIGGING = """
 import habits
-from balance.isolation import state
+from balance.isolation.leftovers import state
 state._SLOW_SECONDS, state._SHARE_OF_TIME = 0, 1e-12  # as if the table were huge
 TABLE = [1] * 9000
 

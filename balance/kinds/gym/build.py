@@ -14,7 +14,7 @@ from gymnasium.envs import registration
 
 from balance import usercode
 from balance.errors import InputError, pick
-from balance.isolation.caches import caches
+from balance.isolation.leftovers.caches import caches
 from balance.kinds.gym import constants, multi_agent, old_gym, signatures
 from balance.kinds.gym.arguments import like, put
 from balance.kinds.gym.spec import Source

@@ -23,7 +23,7 @@ from balance.game.protocol import LOADING_SECONDS
 from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation import child
 from balance.isolation.identity import code_digest
-from balance.isolation.snapshot import SNAPSHOT
+from balance.isolation.leftovers.snapshot import SNAPSHOT
 from balance.kinds.gym import actions, build, classes, constants, endings, old_gym
 from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame

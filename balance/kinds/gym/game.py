@@ -24,7 +24,7 @@ from balance.game.seats import SeatedEnv
 from balance.game.source_lines import SourceLine
 from balance.game.user_game import UserGame
 from balance.isolation import child
-from balance.isolation.snapshot import SNAPSHOT
+from balance.isolation.leftovers.snapshot import SNAPSHOT
 from balance.kinds.gym import actions, build, endings, score_direction, survey
 from balance.kinds.gym.arguments import Arguments, changed
 from balance.kinds.gym.parameters import EPISODE, Binding, scalars

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from balance.errors import InputError, shorten
-from balance.isolation import child, landlock, programs
+from balance.isolation import child
+from balance.isolation.linux import landlock
+from balance.isolation.redirection import programs
 from balance.kinds.program import init
 from balance.kinds.program.spec import Source
 from balance.workspace import current, inside, mentions, paths, project, storage

@@ -5,7 +5,7 @@ import os
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from balance.isolation import access
+from balance.isolation.redirection import access
 from balance.workspace import current
 from balance.workspace.uses import GAME
 

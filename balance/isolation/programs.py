@@ -1,3 +1,0 @@
-"""The former name of `redirection.programs`."""
-
-from balance.isolation.redirection.programs import started  # noqa: F401

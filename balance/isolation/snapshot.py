@@ -1,3 +1,0 @@
-"""The former name of `leftovers.snapshot`."""
-
-from balance.isolation.leftovers.snapshot import SNAPSHOT  # noqa: F401
