@@ -143,7 +143,7 @@ def test_shared_code_names_no_kind_of_game(root):
             )
             if any(name.startswith(f"balance.kinds.{kind}") for name in names for kind in EXAMPLES):
                 importers.add(path.stem)
-    assert importers <= {"benchmark", "transfer", "person", "games"}
+    assert importers <= {"benchmark", "transfer", "person", "catalogue"}
 
 
 def hits(width):
