@@ -15,7 +15,7 @@ from balance.analysis.targets import TOLERANCE as TOLERANCE
 from balance.analysis.targets import Target
 from balance.params import Values
 
-PRECISION = TOLERANCE / 4  # the share of the target that a search aims to come within
+PRECISION = TOLERANCE / 4  # the share of the target that a first confirmation must come within
 _CONFIRMATIONS = 3
 _CLEAR = 3.5  # standard errors; high, since each position is tested several times
 _MOST_MISSES = 4  # clear misses in a row, after which bisection takes over from interpolation
@@ -110,7 +110,8 @@ class Search:
         self._misses = 0
         is_last = is_stuck or len(self.confirmed_at) >= _CONFIRMATIONS
         estimate = self.target.metric.estimate(values)
-        if math.isinf(self.spread) or self.target.is_met(estimate, TOLERANCE if is_last else PRECISION):
+        tolerance = PRECISION if len(self.confirmed_at) == 1 else TOLERANCE
+        if math.isinf(self.spread) or self.target.is_met(estimate, tolerance):
             self.end("solved", position)
         elif is_last:
             self.end("jumps" if is_stuck else "unconfirmed", position)

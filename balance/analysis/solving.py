@@ -195,7 +195,8 @@ class RangeSolver:
 
     def _interval(self, search: Search, value: float) -> tuple[float, float]:
         """Return where the metric's 95% band crosses the target, widened to hold `value`."""
-        values = sorted(self.curve.samples)
+        first, last = sorted(search.bracket())  # values further out would add only noise
+        values = [each for each in sorted(self.curve.samples) if first <= each <= last]
         excess, errors = np.array(list(map(search.excess, values))).T
         counts = [len(self.curve.samples[each]) for each in values]
         upper, lower = (optimize.isotonic_regression(excess + z * errors, weights=counts).x for z in (Z, -Z))

@@ -53,14 +53,15 @@ def test_it_lands_near_the_target_and_its_interval_covers_the_truth(metric, targ
     def mean_at(value):
         return 15 * np.exp(slope * (value - 170) / 40)
 
-    truth, covered = 170 + slope * 40 * np.log(mean / 15), 0
+    truth, covered, costs = 170 + slope * 40 * np.log(mean / 15), 0, []
     for seed in range(60):
         solve, played = search(mean_at, seed, metric)
         answer = solve(target)
         assert mean_at(answer.value) == pytest.approx(mean, rel=0.1)
-        assert sum(played) < 2000 * 250 / np.ptp(answer.between) / 5
+        costs.append(sum(played) / (2000 * 250 / np.ptp(answer.between)))  # over an equally precise grid's
         covered += answer.between[0] <= truth <= answer.between[1]
     assert covered >= 53
+    assert max(costs) < 1 / 4 and np.mean(costs) < 1 / 10
 
 
 @pytest.mark.long
