@@ -10,6 +10,7 @@ import xarray as xr
 
 from balance import command_line, files
 from balance.errors import InputError, pick
+from balance.methods import METHODS
 
 FORMAT_VERSION = 2
 MAX_EPISODES = 10_000_000
@@ -23,7 +24,6 @@ _VARIABLES = ("score", "steps", "seconds", "capped", "failed", "cause")
 _LABELS = ("seed", "agent_digest", "player_limits", "player_calibration")
 _JSON_ATTRIBUTES: dict[str, type] = {"swept": list, "warnings": list}
 _JSON_ATTRIBUTES |= dict.fromkeys(("fixed", "parameters", "changed", "presets", "versions"), dict)
-_METHODS = {"cmaes": "CMA-ES"} | {name: name.upper() for name in ("ppo", "a2c", "trpo", "rppo", "dqn")}
 _RACE_WINNER_NAMES = ("auto", "ppo")
 # For results that were stored without `doubts`: the warnings that withhold a verdict, and whom they name.
 _DOUBTING_WORDS = re.compile(
@@ -209,8 +209,8 @@ def series_name(result: xr.Dataset, agent: str, player: str | None = None) -> st
     details = []
     if agent in _RACE_WINNER_NAMES and "algorithm" in result.coords:
         algorithm = result["algorithm"].values[result["agent"].values == agent].item()
-        if algorithm != agent and algorithm in _METHODS:
-            details.append(_METHODS[algorithm])
+        if algorithm != agent and algorithm in METHODS:
+            details.append(METHODS[algorithm])
     if player and (player != "perfect" or result.sizes["player"] > 1):
         details.append(player)
     return f"{agent} ({', '.join(details)})" if details else agent

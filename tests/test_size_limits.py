@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from balance import InputError, files
-from balance.analysis import playtests
+from balance.sheets import playtests
 from balance.training import zoo
 
 ABSURD = {

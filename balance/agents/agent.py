@@ -11,6 +11,7 @@ import numpy as np
 from balance.agents.network import Network
 from balance.agents.search.records import Gains
 from balance.caveats import Caveat
+from balance.methods import METHODS
 from balance.params import Value
 
 if TYPE_CHECKING:
@@ -21,16 +22,6 @@ if TYPE_CHECKING:
 ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
 BASELINES = ("random", "idle", "scripted")
 AUTO, PANEL, SEARCH, SOLVER = "auto", "panel", "search", "solver"
-# The usual name of each learning method, by its `Agent.algorithm`. The second line's come only from zips.
-METHODS = {
-    "ppo": "PPO",
-    "a2c": "A2C",
-    "trpo": "TRPO",
-    "rppo": "RecurrentPPO",
-    "dqn": "DQN",
-    "cmaes": "CMA-ES",
-}
-METHODS |= {"qrdqn": "QR-DQN", "sac": "SAC", "tqc": "TQC", "td3": "TD3", "ddpg": "DDPG"}
 
 
 class Search(NamedTuple):
@@ -38,7 +29,7 @@ class Search(NamedTuple):
 
     budget: int  # playouts per move, unless the player sets another number
     replays: bool = False  # whether states are reached by replaying, since the game cannot be copied
-    stirs: int | None = None  # how often hidden information is resampled; None if nothing is hidden
+    proposals: int | None = None  # tried for each partly seen random draw; None if the game hides nothing
     hides_moves: bool = False  # a player may not see what another chose
     records: Gains = ()  # move statistics from a few games on Normal; each episode starts with them
 

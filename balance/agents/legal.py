@@ -3,10 +3,8 @@
 from random import Random
 from typing import Any
 
-from balance.agents.masks import LegalActions, can_mask, find_mask, mask_method
 from balance.agents.policy import Policy, Seat
 
-__all__ = ["IllegalMove", "LegalActions", "LegalPolicy", "can_mask", "find_mask", "mask_method"]
 _SUBSTITUTES = 1001 << 32  # added to the seed, for a random stream of their own
 
 

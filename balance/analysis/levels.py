@@ -11,11 +11,12 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import agreement, attempts, headings, scenes, summary
-from balance.analysis.level_names import Names, spelling
+from balance.analysis import agreement, scenes, summary
 from balance.analysis.scenes import Scenes
 from balance.caveats import Caveat
 from balance.errors import InputError
+from balance.sheets import attempts, headings
+from balance.sheets.level_names import Names, spelling
 
 PEOPLE = "playtest (people)"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from balance.analysis import sheets
-from balance.analysis.sheets import Sheet
+from balance import sheets
 from balance.caveats import Caveat
 from balance.errors import InputError, shorten
+from balance.sheets import Sheet
 
 MAX_SCENES, MAX_PATTERNS = 3000, 500
 _NAMING = ("world", "level", "scene", "name", "id")

@@ -11,8 +11,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from balance.analysis.curves import Curve
-from balance.analysis.targets import TOLERANCE as TOLERANCE
-from balance.analysis.targets import Target
+from balance.analysis.targets import TOLERANCE, Target
 from balance.params import Values
 
 PRECISION = TOLERANCE / 4  # the share of the target that a first confirmation must come within

@@ -25,7 +25,7 @@ class _Cure(NamedTuple):
 
 
 _TRAIN, _TRAIN_LONGER = _Cure("train"), _Cure("train", {"minutes": 20})
-_OTHER_AGENT, _OTHER_VALUES, _AFTER_AN_EDIT = _Cure("", {"agent": "ppo"}), _Cure("games"), _Cure()
+_OTHER_AGENT, _OTHER_VALUES, _AFTER_AN_EDIT = _Cure("", {"agent": "auto"}), _Cure("games"), _Cure()
 _DOUBTS = {
     # The agent does not play the game well
     "untrained": _TRAIN_LONGER,

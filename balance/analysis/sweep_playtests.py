@@ -10,9 +10,10 @@ import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import intervals, levels, playtests, summary
+from balance.analysis import intervals, levels, summary
 from balance.caveats import Caveat
 from balance.params import Value
+from balance.sheets import playtests
 
 
 class TesterPoint(NamedTuple):

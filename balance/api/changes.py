@@ -48,17 +48,17 @@ def diff(
     old: PathLike | xr.Dataset, new: PathLike | xr.Dataset, *, out: PathLike | None = None
 ) -> DiffResult:
     """Compare two results of one game. `changed` says whether they differ by more than sampling error."""
+    from balance.api import pages
     from balance.reports import changes as report
-    from balance.reports import page
     from balance.studies.diff import diff
 
     if out:
-        page.require_output(Path(out))
+        pages.require_output(Path(out))
     comparison = diff(old, new)
     changes, result = comparison.changes, comparison.result
     if out:
         section = report.section(changes, result, comparison.warnings)
-        page.write(section.title, [section], Path(out))
+        pages.write(section.title, [section], Path(out))
     return DiffResult(
         changed=changes.changed,
         edited=changes.is_edited,

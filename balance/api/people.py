@@ -82,6 +82,7 @@ def calibrate(
 def _report_fit(fit: FittedPlayer) -> CalibrateResult:
     """Write a population's page, and return the fit as a dict."""
     from balance.analysis.left_out import FIT
+    from balance.api import pages
     from balance.caveats.wording import sentences
     from balance.command_line import flags
     from balance.players.player import short_names
@@ -104,10 +105,10 @@ def _report_fit(fit: FittedPlayer) -> CalibrateResult:
         warnings=sentences(fit.caveats),
     )
     if population := fit.population:
-        from balance.reports import page, pass_rates
+        from balance.reports import pass_rates
 
         section, test = pass_rates.of_fit(fit, population), population.validation
-        page.write(section.title, [section], population.report, fit.request.owner())
+        pages.write(section.title, [section], population.report, fit.request.owner())
         result["report"] = population.report
         result["validation"] = {
             "verdict": "\n".join(section.findings),
@@ -139,20 +140,21 @@ def predict(
     `population` is a file that `calibrate` fitted to attempts and wins. The levels are the rows of a CSV
     file, or dicts of values with any name under "level", or every combination of `params`.
     """
+    from balance.api import pages
     from balance.caveats.wording import sentences
     from balance.files.outputs import Owner
-    from balance.reports import page, pass_rates
+    from balance.reports import pass_rates
     from balance.reports.support import cannot_tell
     from balance.studies.population.predict import predict
 
     if out:
-        page.require_output(Path(out))
+        pages.require_output(Path(out))
     found = predict(
         Path(population), levels, out, game=game, params=params, agents=agent, opponent=opponent, set=set,
         attempts=attempts, allow_pickle=allow_pickle, workers=workers,
     )  # fmt: skip
     section = pass_rates.of_predictions(found)
-    page.write(section.title, [section], found.report, Owner(found.command))
+    pages.write(section.title, [section], found.report, Owner(found.command))
     return PredictResult(
         levels=found.levels,
         spikes=[level["level"] for level in found.levels if level["is_spike"]],

@@ -53,7 +53,7 @@ def sweep_section(result: xr.Dataset, playtests: Sequence[Path]) -> page.Section
     """Analyse a result and any playtests, warn of the rows that are left out, and return its section."""
     playtested = sweep_playtests.read(result, playtests)
     warn(*playtested.caveats)
-    return sweep.summary_section(sweep_summary.summarise(result), playtested)
+    return sweep.section(sweep_summary.summarise(result), playtested)
 
 
 def _folders_and_results(sources: Sources, playtests: Sequence[Path]) -> tuple[list[Path], list[xr.Dataset]]:

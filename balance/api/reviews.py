@@ -70,8 +70,8 @@ def review(
     as "Easy:score=90".
     """
     from balance import files
+    from balance.api import pages
     from balance.isolation import child
-    from balance.reports import page
     from balance.reports.review import compose
     from balance.studies.review import review as study
     from balance.studies.review.request import ReviewRequest
@@ -87,7 +87,7 @@ def review(
     with child.closing():
         scenario = study.open_review(request)
         path = Path(request.out or files.RUNS / f"{files.safe_name(scenario.game.name)}-review.html")
-        page.require_output(path)
+        pages.require_output(path)
         found = study.review(request, scenario)
         said = compose.summary(found)
         return _as_dict(found, said, _write(request, compose.sections(found, said), path))
@@ -95,15 +95,15 @@ def review(
 
 def _write(request: ReviewRequest, sections: list[Section], path: Path) -> Path:
     """Write the page, and return its path. A default name is taken over only from the same command."""
+    from balance.api import pages
     from balance.files import outputs
-    from balance.reports import page
 
     owner, findings = outputs.Owner(request.repeat_command(request.episodes or 0)), sections[0].links
     if not request.out:
         path = owner.place(path)
         if copy := outputs.keep_earlier(path, findings):
             listener().say(f"The earlier review is kept as {copy}.")
-    page.write(sections[0].title, sections, path, owner, findings)
+    pages.write(sections[0].title, sections, path, owner, findings)
     return path
 
 

@@ -208,11 +208,12 @@ def tune(
 
 
 def _training_result(study: TrainingStudy) -> TrainingResult:
-    from balance.reports import page, tuning_pages
+    from balance.api import pages
+    from balance.reports import tuning_pages
     from balance.studies.tune.store import OWNER
 
     section, findings = tuning_pages.training_section(study)
-    page.write(section.title, [section], study.report, OWNER)
+    pages.write(section.title, [section], study.report, OWNER)
     return TrainingResult(
         study=study.path,
         report=study.report,
@@ -229,11 +230,12 @@ def _training_result(study: TrainingStudy) -> TrainingResult:
 
 
 def _design_result(study: DesignStudy) -> DesignResult:
-    from balance.reports import page, support, tuning_pages
+    from balance.api import pages
+    from balance.reports import support, tuning_pages
     from balance.studies.tune.store import OWNER
 
     section, first = tuning_pages.design_section(study), study.designs[0]
-    page.write(section.title, [section], study.report, OWNER)
+    pages.write(section.title, [section], study.report, OWNER)
     return DesignResult(
         study=study.path,
         report=study.report,

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from balance.isolation import pygame_install
+from balance.stand_ins import pygame_install
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 pygame_install.require_whole()

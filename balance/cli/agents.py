@@ -38,8 +38,8 @@ def train(folders: list[Path]) -> None:
       balance train --game mygame.py --minutes 2
       balance train --game snake --algo ppo --algo a2c --seed 0 --seed 1
     """
-    from balance.agents.agent import METHODS
     from balance.agents.folder import read_manifest
+    from balance.methods import METHODS
 
     rows = []
     for path in folders:

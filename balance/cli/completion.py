@@ -9,7 +9,7 @@ from click.types import StringParamType
 from balance import builtin
 from balance.errors import InputError
 
-_ALGORITHMS = ("ppo", "a2c", "trpo", "rppo", "dqn")
+_ALGORITHMS = ("auto", "ppo", "a2c", "trpo", "rppo", "dqn")
 _FIXED_WORDS = {
     "--algo": _ALGORITHMS,
     "--agent": (*_ALGORITHMS, "random", "scripted", "search", "solver"),

@@ -26,7 +26,7 @@ SCRIPTED_OPPONENT = "In a game for two, who plays p2. [default: scripted]"
 # Where a flag has no help here, each command gives its own.
 FLAGS = {
     "actions": Flag("KIND", "deterministic, sampled, or auto (default): whichever plays better."),
-    "agent": Flag("A", "Who plays, as in `balance sweep`. [default: ppo]"),
+    "agent": Flag("A", "Who plays, as in `balance sweep`. [default: auto]"),
     "agents": Flag("A", repeatable=True, spelling="--agent"),
     "algo": Flag("A", "ppo (default), a2c, trpo, rppo or dqn."),
     "allow_inconclusive": Flag("", "Exit with 0 unless a check fails outright."),

@@ -42,8 +42,8 @@ def _sweep_json(result: Any) -> object:
     to_json=_sweep_json,
     spec=Positional("[SPEC.toml]"),
     params="A parameter to sweep: 50:400:25, 37.5:600:x2, 75,150,300 or easy,normal,hard. Repeatable.",
-    agents="ppo (default), a2c, trpo, rppo, dqn, panel, search, random, idle, scripted, an agent folder, "
-    "an SB3 .zip, or FILE.py:FUNCTION. Repeatable.",
+    agents="auto (default), ppo, a2c, trpo, rppo, dqn, panel, search, random, idle, scripted, "
+    "an agent folder, an SB3 .zip, or FILE.py:FUNCTION. Repeatable.",
     episodes="Episodes per cell. [default: 100]",
     out=Flag("FILE.nc", "The result; its report goes beside it. [default: under runs]"),
 )

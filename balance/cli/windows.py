@@ -28,7 +28,7 @@ def play(path: Path) -> None:
 
 @command(
     result=Positional("[RESULT.nc]"),
-    agent="Who plays. [default: ppo, or the result's first]",
+    agent="Who plays. [default: auto, or the result's first]",
     player=f"{PLAYERS} [default: perfect, or the result's first]",
     seed="The episode's seed. [default: 0, or the result's first]",
     out=Flag("FILE.gif", "Write a GIF, and open no window."),

@@ -10,11 +10,11 @@ import numpy as np
 
 from balance.caveats import Caveat
 from balance.errors import shorten
-from balance.isolation import between_episodes, routing, stand_ins
-from balance.isolation.stand_ins import Input, StandIns, pygame
 from balance.seeds import seed_globals
+from balance.stand_ins import between_episodes, pygame_input, routing
+from balance.stand_ins.pygame_input import Input, StandIns, pygame
 
-stand_ins.install()
+pygame_input.install()
 
 
 class _FrameStandIns(StandIns):
@@ -148,7 +148,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
         if tick_rate and tick_rate != self.frame_rate:
             caveats.append(Caveat("other_frame_rate", game=game, ticked=tick_rate, stated=self.frame_rate))
         inputs = map(_input_of, self.keys)
-        has_mouse = any(held.position or held.held & set(stand_ins.BUTTONS) for held in inputs)
+        has_mouse = any(held.position or held.held & set(pygame_input.BUTTONS) for held in inputs)
         if self._stand_ins.mouse_was_read and not has_mouse:
             caveats.append(Caveat("mouse_unused", game=game))
         return caveats

@@ -32,19 +32,17 @@ from balance.workspace import uses
 
 FORMAT_VERSION = 3
 FOLDER = files.RUNS / "chunks"
-_PLAYING_FOLDERS = (
-    *("agents", "builtin", "envs", "evaluation", "game"),
-    *("isolation", "kinds", "players", "usercode", "workspace"),
-)
-_PLAYING_CODE = ("*.py", "training/pickled.py", *(f"{folder}/**/*.py" for folder in _PLAYING_FOLDERS))
+_NEVER_PLAYING = {"analysis", "api", "caveats", "cli", "reports", "sheets", "site", "studies"}  # packages
 
 
 @functools.cache
 def code_digest() -> str:
     """Return a hash of all of balance's source that can affect an episode."""
     package = Path(__file__).parents[1]
-    paths = sorted({path for pattern in _PLAYING_CODE for path in package.glob(pattern)}, key=Path.as_posix)
-    return _digest([path.read_text(encoding="utf-8") for path in paths])
+    playing = (part for part in package.iterdir() if part.name not in _NEVER_PLAYING)
+    paths = [path for part in playing for path in (part.rglob("*.py") if part.is_dir() else [part])]
+    sources = sorted((path for path in paths if path.suffix == ".py"), key=Path.as_posix)
+    return _digest([path.read_text(encoding="utf-8") for path in sources])
 
 
 def _installed() -> list[str]:

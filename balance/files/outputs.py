@@ -5,11 +5,10 @@ with the same owner and unedited text is replaced. A file with no stamp counts a
 """
 
 import hashlib
-import html
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,23 +22,11 @@ _COMMENTS = {".html": "<!-- {} -->\n", ".toml": "# {}\n"}
 _STAMP = re.compile(r"^(?:<!--|#) balance stamp 1: (\w+) (\w+) (\w+)(?: -->)?\n?", re.MULTILINE)
 
 
-def is_page(text: str) -> bool:
-    """Return whether a text is an HTML page that balance wrote."""
-    return text.startswith("<!doctype html>") and 'document.body.dataset.drawn = "true";' in text[-300:]
-
-
-def commands_in(text: str) -> list[str]:
-    """Return the commands that a page of balance's says it was made by."""
-    found = re.findall(r"<dt>Command</dt><dd>(.*?)</dd>", text, re.DOTALL) if is_page(text) else []
-    return list(map(html.unescape, found))
-
-
 @dataclass(frozen=True)
 class Owner:
     """The run that an output file belongs to. The same command, run again, has the same `name`."""
 
     name: str
-    wrote_unstamped: Callable[[str], bool] | None = None  # ignored
 
     def may_write(self, path: Path) -> bool:
         """Return whether the path is free, or holds this owner's file with no edits."""

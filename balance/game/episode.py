@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from balance import usercode
-from balance.agents.legal import LegalActions, find_mask
+from balance.agents.masks import LegalActions, find_mask
 from balance.agents.policy import Policy, Seat, copied
 from balance.agents.search.state import OVER
 from balance.caveats import Caveat

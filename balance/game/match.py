@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from balance.agents.legal import LegalActions
+from balance.agents.masks import LegalActions
 from balance.agents.search.state import OVER
 
 _ROUNDING = 1e-9  # team-mates' rewards may have been summed in different orders

@@ -218,7 +218,7 @@ class Restorable(Protocol):
 class TakesInput(Protocol):
     """A game in a child process that a person can play with its own keys and mouse."""
 
-    def play_frame(self, env: Any, held: frozenset[int], mouse: tuple[int, int]) -> tuple[float, float, bool]:
+    def play_frame(self, env: Any, held: frozenset[str], mouse: tuple[int, int]) -> tuple[float, float, bool]:
         """Play a frame with these keys and buttons down, and return (score, seconds, is over)."""
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 
 from balance import usercode
-from balance.agents.legal import LegalActions, can_mask
+from balance.agents.masks import LegalActions, can_mask
 from balance.agents.policy import Policy, RandomPolicy, Seat
 from balance.agents.search.state import OVER
 from balance.errors import InputError

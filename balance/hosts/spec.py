@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 
 from balance import files
 from balance.game.protocol import DEFAULT_TIMEOUT
+from balance.game.user_game import UserSource
 from balance.params import Value
 from balance.workspace import inside
 
@@ -69,17 +70,14 @@ class HostSpec(files.Spec):
         return word.strip().casefold() if isinstance(word, str) else word
 
 
-@dataclass(frozen=True)
-class Project:
+@dataclass(frozen=True, kw_only=True)
+class Project(UserSource):
     """Where a user's game is on disk, and what its spec says."""
 
-    reference: str  # as given to --game
     name: str
     spec: HostSpec
     spec_folder: Path  # where the spec's paths start
-    root: Path  # the folder of the game's source
-    entry: str  # the file to run, from the root
-    score: str | None = None  # as given to --score
+    entry: str  # the file to run, from `root`, which is the folder of the game's source
 
     @cached_property
     def path(self) -> Path:

@@ -14,6 +14,7 @@ from balance.interactive import window
 from balance.interactive.replay import Ending
 from balance.isolation import child
 from balance.params import Values
+from balance.stand_ins.pygame_input import KEY_CODES
 
 REST_SECONDS = 0.6  # a last panicked press should not start the next episode
 _DRIVER = "SDL_VIDEODRIVER"
@@ -90,8 +91,9 @@ def _play_episode(
     score, seconds, frames, is_over = 0.0, 0.0, 0, False
     while not (is_over or screen.closed):
         before = seconds
+        names = frozenset(name for name, code in KEY_CODES.items() if code in held or code in pressed)
         try:
-            score, seconds, is_over = game.play_frame(env, frozenset(held | pressed), pygame.mouse.get_pos())
+            score, seconds, is_over = game.play_frame(env, names, pygame.mouse.get_pos())
         except usercode.FAILURES as error:
             raise RunError(f"{game.name} failed with {usercode.explain(error)}. {TRY_PLAINLY}") from error
         frames += 1

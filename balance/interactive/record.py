@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from balance import files
-from balance.analysis import playtests
 from balance.errors import InputError, RunError
 from balance.params import Values, show
 from balance.schema import GameInfo
+from balance.sheets import playtests
 
 _OUTCOME = ("score", "steps", "seconds", "cause", "seed")
 

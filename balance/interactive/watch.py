@@ -69,8 +69,8 @@ def _new_episode(request: WatchRequest) -> Replay:
     setup = Setup(game, agent, game.max_steps, None, finder.opponent(request.opponent, agent))
     if agent.is_trained:  # a bot is not judged: it may be half written, and watched to see what it does
         if game.players == 1:
-            setup = scenario.yardsticks.with_better_actions(setup)
-        warn(*scenario.yardsticks.caveats(setup))
+            setup = scenario.baselines.with_better_actions(setup)
+        warn(*scenario.baselines.caveats(setup))
     warn(*setup.agent.caveats)
     return Replay(setup, changes, seed)
 

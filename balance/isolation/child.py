@@ -27,7 +27,8 @@ import psutil
 
 from balance import usercode
 from balance.errors import BalanceError, RunError
-from balance.isolation import family, machine, pygame_install
+from balance.isolation import family, machine
+from balance.stand_ins import pygame_install
 from balance.workspace import Workspace, current
 
 STARTING_SECONDS = 120.0  # importing a game may take long; playing a step may not
@@ -322,13 +323,13 @@ def serve(parent: int, mark: str) -> None:
 
 @functools.cache
 def _set_up(workspace: Workspace, output: str | None) -> None:
-    from balance.isolation import between_episodes, stand_ins
     from balance.isolation.leftovers import caches
     from balance.isolation.redirection import entering
+    from balance.stand_ins import between_episodes, pygame_input
 
     caches.install()
     entering.enter_copy(workspace, output)
-    stand_ins.install()  # before the user's code can import any of pygame's functions by name
+    pygame_input.install()  # before the user's code can import any of pygame's functions by name
     between_episodes.stop_clock()
 
 

@@ -13,8 +13,8 @@ from balance.caveats import Caveat
 from balance.command_line import command_line
 from balance.errors import InputError
 from balance.evaluation import paths
+from balance.evaluation.baselines import EPISODES, Baselines, plays_well
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import EPISODES, Yardsticks, plays_well
 from balance.params import Value, Values
 from balance.players import limits, planning, skill
 from balance.players.player import Player
@@ -90,9 +90,9 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
             raise InputError(f"The agent {setup.agent.name} cannot play {setup.game.name}: {reasons[0]}.")
 
 
-def competence(setups: Sequence[Setup], yardsticks: Yardsticks) -> tuple[list[Caveat], list[Setup]]:
+def competence(setups: Sequence[Setup], baselines: Baselines) -> tuple[list[Caveat], list[Setup]]:
     """Compare each agent with trivial play. Return the caveats, and the setups whose agents are competent."""
-    caveats = [caveat for setup in setups for caveat in yardsticks.caveats(for_checks(setup))]
+    caveats = [caveat for setup in setups for caveat in baselines.caveats(for_checks(setup))]
     doubted = {caveat.facts.get("agent") for caveat in support.doubts(caveats)}
     from_training = [each for setup in setups for each in setup.agent.caveats if verdicts.is_shortfall(each)]
     caveats += [caveat for caveat in from_training if caveat.facts["agent"] not in doubted]
@@ -100,7 +100,7 @@ def competence(setups: Sequence[Setup], yardsticks: Yardsticks) -> tuple[list[Ca
 
 
 def too_limited(
-    setups: Sequence[Setup], players: Sequence[Player], changes: Values, yardsticks: Yardsticks
+    setups: Sequence[Setup], players: Sequence[Player], changes: Values, baselines: Baselines
 ) -> list[Caveat]:
     """Return a caveat for each agent that no longer beats trivial play under a player's limits.
 
@@ -113,7 +113,7 @@ def too_limited(
             continue
         on_normal = {name: value for name, value in cell.items() if name in limits.NAMES}
         for tried in [on_normal, cell] if limits.of_game(cell) else [cell]:
-            comparison = yardsticks.against_best(setup, tried)
+            comparison = baselines.against_best(setup, tried)
             if plays_well(setup.game, comparison):
                 break
         else:
@@ -126,7 +126,7 @@ def too_limited(
 
 
 def easier_for_random(
-    setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values, yardsticks: Yardsticks
+    setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values, baselines: Baselines
 ) -> list[Caveat]:
     """Return a caveat for each end of an axis where random play gains on Normal but an agent loses.
 
@@ -139,8 +139,8 @@ def easier_for_random(
     for name, values in axes.items():
         for value, setup in itertools.product(dict.fromkeys((values[0], values[-1])), skilled):
             there = {**fixed, name: value}
-            by_chance = yardsticks.if_better(random, there, fixed)
-            if by_chance and (own := yardsticks.if_better(setup, fixed, there)):
+            by_chance = baselines.if_better(random, there, fixed)
+            if by_chance and (own := baselines.if_better(setup, fixed, there)):
                 names = "random_there", "random", "scores", "scores_there"
                 scores = dict(zip(names, by_chance + own, strict=True))
                 where = {"agent": setup.agent.name, "name": name, "value": value}

@@ -6,18 +6,18 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from balance import kinds, progress
-from balance.agents.agent import ALGORITHMS, PANEL, Agent
+from balance.agents.agent import AUTO, PANEL, Agent
 from balance.analysis import metrics, support
 from balance.analysis.difficulty import Outcomes
 from balance.analysis.metrics import Metric
 from balance.caveats import Caveat
 from balance.caveats.wording import warn
 from balance.errors import InputError, pick
+from balance.evaluation.baselines import Baselines
 from balance.evaluation.evaluator import Evaluator
 from balance.evaluation.paths import PATHS
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import Yardsticks
 from balance.game.protocol import Compiled, Forecastable, Game, UserCode
 from balance.params import Value, Values, show_all
 from balance.planning import agent_checks
@@ -45,7 +45,7 @@ class Scenario:
     score: str  # the field of an episode's record that counts as its score
     sampled: bool | None  # whether agents draw their actions; None lets each do what it plays better with
     evaluator: Evaluator  # to be entered with `Plan.warn_and_evaluate`
-    yardsticks: Yardsticks  # caches baseline episodes, in case the scenario is prepared again
+    baselines: Baselines  # caches baseline episodes, in case the scenario is prepared again
 
     def agent_finder(self, limits_change: bool = False) -> lookup.AgentFinder:
         """Return a finder of agents for this game and these players.
@@ -171,7 +171,7 @@ def open_scenario(request: Request) -> Scenario:
     if len(fixed) < len(request.set):
         raise InputError("A parameter is given twice. Give each once.")
     return Scenario(
-        request, game, fixed, players, game.score_field(request.score), sampled, evaluator, Yardsticks()
+        request, game, fixed, players, game.score_field(request.score), sampled, evaluator, Baselines()
     )
 
 
@@ -213,7 +213,7 @@ def _find_or_train(scenario: Scenario, axes: Axes, adds_limits: bool) -> list[Se
     finder = replace(finder, axes=limits.of_game(axes))
     is_fitted = any(who.calibration and who.calibration.game == game.name for who in scenario.players)
     if is_fitted and names == [PANEL] and "agents" not in request.model_fields_set:
-        names = [ALGORITHMS[0]]  # a calibration holds only for the agent that it was made with
+        names = [AUTO]  # a calibration holds only for the agent that it was made with
     agents = finder.agents(names)
     if request.pools_agents and len(agents) > 1 and all(agent.network for agent in agents):
         agents = [panels.combined(agents)]
@@ -244,24 +244,24 @@ def _announce(setups: list[Setup]) -> None:
 
 def _after_trials(scenario: Scenario, axes: Axes, setups: list[Setup], checks: GameChecks | None) -> Plan:
     """Play trial episodes with the agents, and return the plan with every caveat that they show."""
-    game, players, yardsticks = scenario.game, scenario.players, scenario.yardsticks
+    game, players, baselines = scenario.game, scenario.players, scenario.baselines
     fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
     of_game = checks.caveats([setup.agent for setup in setups]) if checks else []
     # The scores of a game that resets itself mean little, so no agent is judged by them.
     is_scored = not any(caveat.kind == "resets_itself" for caveat in of_game)
     if is_scored and scenario.sampled is None and game.players == 1:
-        setups = list(map(yardsticks.with_better_actions, setups))
+        setups = list(map(baselines.with_better_actions, setups))
     agents, opponent = [setup.agent for setup in setups], setups[0].opponent
 
-    caveats, competent = agent_checks.competence(setups, yardsticks) if is_scored else ([], [])
+    caveats, competent = agent_checks.competence(setups, baselines) if is_scored else ([], [])
     caveats += of_game
     caveats += [caveat for agent in agents for caveat in agent.caveats if not verdicts.is_shortfall(caveat)]
     if opponent and opponent not in agents:
         caveats += opponent.caveats
     caveats += agent_checks.on_levels(setups, game_axes, fixed)
-    caveats += agent_checks.easier_for_random(setups, game_axes, fixed, yardsticks)
+    caveats += agent_checks.easier_for_random(setups, game_axes, fixed, baselines)
     mildest = {name: min(values) for name, values in axes.items() if name in limits.PERFECT}
-    caveats += agent_checks.too_limited(competent, players, {**scenario.fixed, **mildest}, yardsticks)
+    caveats += agent_checks.too_limited(competent, players, {**scenario.fixed, **mildest}, baselines)
     can_forecast = isinstance(game, Forecastable) or dynamics.forecast_leaves(game.spaces)
     if _has_reflex_limits(scenario, axes) and not can_forecast:
         caveats.append(Caveat("no_forecast", game=game.name))

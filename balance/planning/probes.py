@@ -73,7 +73,7 @@ def play(setup: Setup, probes: Sequence[Probe]) -> list[Probed]:
 
 
 def _play_all(simulator: Simulator, probes: Sequence[Probe]) -> Iterator[Probed]:
-    from balance.isolation import real_clock  # late, since it imports pygame
+    from balance.stand_ins import real_clock  # late, since it imports pygame
 
     for probe in probes:
         probed = Probed()

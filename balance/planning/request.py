@@ -35,7 +35,7 @@ class PlayOptions(files.Spec):
 
     game: Name
     set: files.ByName = Field(default_factory=dict)
-    agents: Names = Field(["ppo"])
+    agents: Names = Field(["auto"])
     players: Names = Field(["perfect"])
     opponent: Annotated[str | None, BeforeValidator(lambda name: _texts(name)[0])] = None
     max_steps: int | None = Field(None, ge=1, le=10**9)

@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import altair as alt
@@ -19,7 +18,6 @@ from PIL import Image
 from balance import files
 from balance.analysis.recommendations import Edit
 from balance.reports import style
-from balance.reports.support import CannotTell
 from balance.reports.table import Table
 
 VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
@@ -69,14 +67,6 @@ class FirstScreen:
     edits: Sequence[Edit]
     heading: str = "Values to ship"  # the table's heading
     has_sliders: bool = True
-    withheld: CannotTell | None = None  # why the verdict is that it cannot tell
-
-    def as_text(self) -> dict[str, Any]:
-        """Return the table's columns and rows, and the lines that follow it in a terminal."""
-        edits = [f"{edit.preset}: {edit.place}: {edit.new}" for edit in self.edits]
-        paragraphs = [edits, [text for text, _ in self.findings], [" ".join(self.trust)]]
-        lines = [*self.table.notes, *(line for texts in paragraphs if texts for line in ("", *texts))]
-        return {"columns": self.table.columns, "rows": self.table.rows, "lines": lines}
 
 
 Pairing = Sequence[tuple[str, str, bool]]  # for each side its name, its points, and whether it won
@@ -105,22 +95,6 @@ class Section:
     notes: Sequence[str] = ()  # how to read the section
     facts: dict[str, str] = field(default_factory=dict)  # how the result was made
     data: pd.DataFrame | None = None  # what a CSV report holds
-
-
-def require_output(path: Path) -> None:
-    """Forward to `api.pages.require_output`, for callers that have not moved to it."""
-    from balance.api import pages
-
-    pages.require_output(path)
-
-
-def write(
-    title: str, sections: Sequence[Section], path: Path, owner: Any = None, findings: Any = None
-) -> None:
-    """Forward to `api.pages.write`, for callers that have not moved to it."""
-    from balance.api import pages
-
-    pages.write(title, sections, path, owner, findings)
 
 
 def html(title: str, sections: Sequence[Section], vega: str) -> str:

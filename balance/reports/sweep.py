@@ -1,8 +1,6 @@
 """The report on a sweep."""
 
 import json
-from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 import xarray as xr
@@ -31,14 +29,7 @@ _LIMITED = (
 )
 
 
-def section(result: xr.Dataset, playtest_files: Sequence[Path] = ()) -> Section:
-    """Forward to `api.result_pages.sweep_section`, for callers that have not moved to it."""
-    from balance.api.result_pages import sweep_section
-
-    return sweep_section(result, playtest_files)
-
-
-def summary_section(sweep: SweepSummary, playtested: Playtested) -> Section:
+def section(sweep: SweepSummary, playtested: Playtested) -> Section:
     """Return the section on one sweep, with any playtests drawn over its profiles."""
     result, names = sweep.result, results.swept(sweep.result)
     game, changed = result.attrs["game"], results.stored(result, "changed")

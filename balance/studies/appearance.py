@@ -50,7 +50,7 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
         raise InputError(f"An agent sees no picture of {game.name}. {advice}")
     scenes = {name: _scene(game, path, name, values) for name, values in spec.scenes.items()}
     trained_on = [pick("scene to train on", name, [STOCK, *scenes]) for name in spec.trained_on]
-    request = job.TrainRequest(spec.algo, steps=spec.steps, settings=files.beside(path, spec.settings))
+    request = job.JobOptions(spec.algo, steps=spec.steps, settings=files.beside(path, spec.settings))
     requests = {name: replace(request, set=scenes.get(name, {})) for name in trained_on}
     jobs = {name: job.plan(game, requests[name], folder / "agents") for name in requests}
     all_looks = [look for name, skins in scenes.items() for look in _looks(game, name, skins, spec.blends)]

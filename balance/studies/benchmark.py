@@ -55,7 +55,7 @@ def train_and_measure(
         agents = {game: [lookup.shipped_folder(game, name) for name in seeds] for game in games}
     else:
         settings = files.beside(path, spec.settings)
-        requests = [job.TrainRequest(name, n, spec.steps, settings) for name in seeds for n in seeds[name]]
+        requests = [job.JobOptions(name, n, spec.steps, settings) for name in seeds for n in seeds[name]]
         jobs = [job.plan(game, request, folder / "agents") for game in games for request in requests]
         # The slowest first, so that no long job is left to run alone at the end.
         launch.train_all(sorted(jobs, key=lambda j: (j.algorithm != "rppo", -j.settings.steps)), workers)

@@ -129,7 +129,7 @@ def _with_doubt(plan: Plan, claim: Assertion, measured: Measurement, command: st
         return JudgedCheck(claim, measured)
     cure = plan.cure(doubts[0])
     if cure.startswith("balance check"):  # it has no flags for this, so the cure is training or an edit
-        cure = command_line("train", **plan.game.arguments) if "--agent ppo" in cure else command
+        cure = command_line("train", **plan.game.arguments) if "--agent auto" in cure else command
     return JudgedCheck(claim, measured, doubts[0], cure)
 
 

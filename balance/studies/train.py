@@ -8,8 +8,8 @@ from balance import files, kinds
 from balance.agents import folder
 from balance.caveats import Caveat
 from balance.caveats.wording import warn
+from balance.evaluation.baselines import Baselines
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import Yardsticks
 from balance.isolation import child
 from balance.training import launch, verdicts
 from balance.training.job import Job, JobOptions, plan_by_default
@@ -34,17 +34,17 @@ def train(
             [job.inside(Path(out)) for job in jobs] if len(jobs) > 1 else [replace(jobs[0], folder=Path(out))]
         )
     launch.train_all(jobs, workers, fresh)
-    yardsticks = Yardsticks()
+    baselines = Baselines()
     for job in jobs:
-        warn(*_caveats(job, yardsticks))
+        warn(*_caveats(job, baselines))
     return [job.folder for job in jobs]
 
 
-def _caveats(job: Job, yardsticks: Yardsticks) -> list[Caveat]:
+def _caveats(job: Job, baselines: Baselines) -> list[Caveat]:
     game, manifest, name = job.game, folder.read_manifest(job.folder), str(job.folder)
     if not verdicts.is_proven(manifest):
         agent = AgentFinder(game, players=[job.player], fixed=job.changes).in_folder(job.folder, name)
-        setup = yardsticks.with_better_actions(Setup(game, agent, game.max_steps))
-        if caveats := yardsticks.caveats(setup, job.player.limits):
+        setup = baselines.with_better_actions(Setup(game, agent, game.max_steps))
+        if caveats := baselines.caveats(setup, job.player.limits):
             return caveats
     return verdicts.shortfall(game, manifest, name)

@@ -91,7 +91,7 @@ def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[list[Level]]:
 
 def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], folder: Path) -> job.Job:
     """Plan training at a constant learning rate, so that a level is learnt alike wherever it comes."""
-    plain = job.plan(game, job.TrainRequest(spec.algo, seed, settings=files.beside(path, spec.settings)))
+    plain = job.plan(game, job.JobOptions(spec.algo, seed, settings=files.beside(path, spec.settings)))
     # Whole updates between checks, so that each level ends exactly at one.
     update = plain.settings.envs * plain.settings.sb3.get("n_steps", 0)
     if not update or spec.algo.casefold() == "dqn":

@@ -12,13 +12,13 @@ from balance.agents.folder import Manifest
 from balance.analysis import competence
 from balance.caveats import Caveat
 from balance.command_line import command_line
-from balance.evaluation import trace, yardsticks
+from balance.evaluation import baselines, trace
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game
 from balance.params import Values
 from balance.seeds import validation_seeds
 
-_LOOKS = (8, yardsticks.EPISODES)  # episodes after which the test may end
+_LOOKS = (8, baselines.EPISODES)  # episodes after which the test may end
 # The share of its lead over trivial play that an agent must keep. New rules may rightly be harder.
 _KEPT, _KEPT_IN_SAME_GAME = 0.5, 0.9
 
@@ -67,7 +67,7 @@ def baseline_score(game: Game, manifest: Manifest, cell: Values, *max_steps: int
     if manifest.timed and manifest.timed.assessment:
         return manifest.timed.assessment.rival_score
     setup, seeds = Setup(game, baseline("random"), game.max_steps), validation_seeds(_LOOKS[0])
-    scores = yardsticks.scores_of(yardsticks.trial(setup, cell, seeds, *max_steps))
+    scores = baselines.scores_of(baselines.trial(setup, cell, seeds, *max_steps))
     return float(scores.mean()) if len(scores) else None
 
 
@@ -79,8 +79,8 @@ def _has_kept_skill(game: Game, agent: Agent, manifest: Manifest, edit: Edit) ->
     mark = floor + (_KEPT_IN_SAME_GAME if edit.is_same_game else _KEPT) * (manifest.validation_score - floor)
     scores = np.zeros(0)
     for done, episodes in zip((0, *_LOOKS), _LOOKS, strict=False):
-        records = yardsticks.trial(setup, cell, validation_seeds(episodes)[done:], steps)
-        scores = np.append(scores, yardsticks.scores_of(records))
+        records = baselines.trial(setup, cell, validation_seeds(episodes)[done:], steps)
+        scores = np.append(scores, baselines.scores_of(records))
         if len(scores) and competence.is_surely_at_least(scores, mark):
             break
     is_below = not len(scores) or (competence.is_surely_at_least(-scores, -mark) and scores.mean() < mark)
@@ -88,7 +88,7 @@ def _has_kept_skill(game: Game, agent: Agent, manifest: Manifest, edit: Edit) ->
     was_able = not manifest.timed or manifest.timed.is_proven
     if is_below or not was_able:
         return not is_below, scores
-    return yardsticks.plays_well(game, yardsticks.Yardsticks().against_best(setup, manifest.limits)), scores
+    return baselines.plays_well(game, baselines.Baselines().against_best(setup, manifest.limits)), scores
 
 
 def has_lost_skill(agent: Agent) -> bool:

@@ -72,9 +72,6 @@ class JobOptions:
         return command_line("train", **game.arguments, **arguments)
 
 
-TrainRequest = JobOptions
-
-
 @dataclass(frozen=True)
 class Job:
     """Everything that decides one training, and the folder that its agent goes to."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from balance.agents.folder import Assessment
 from balance.analysis import competence, hazard
-from balance.evaluation.yardsticks import scores_of
+from balance.evaluation.baselines import scores_of
 from balance.schema import CAPPED, GameInfo
 
 EPISODES_TO_MASTER, _FEWEST_TO_MASTER = 30, 10

@@ -6,9 +6,9 @@ import numpy as np
 
 from balance.agents import folder
 from balance.agents.agent import Agent, baseline
-from balance.evaluation import paths, yardsticks
+from balance.evaluation import baselines, paths
+from balance.evaluation.baselines import Baselines, scores_of
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import Yardsticks, scores_of
 from balance.game.protocol import UserCode
 from balance.seeds import validation_seeds
 from balance.training import stopping
@@ -34,7 +34,7 @@ class TimeLimit:
         job, game = self._job, self._job.game
         if not len(self._random):
             random = replace(setup, agent=baseline("random"))
-            self._random = paths.trial(random, job.changes, validation_seeds(yardsticks.EPISODES)).records
+            self._random = paths.trial(random, job.changes, validation_seeds(baselines.EPISODES)).records
         self._checks.append(stopping.Check(seconds, records["score"].tolist()))
         if game.players > 1 or not len(scores_of(self._random)):  # beating one opponent is no mastery
             return
@@ -57,9 +57,9 @@ def outcome(job: Job, agent: Agent, stopped: folder.Stop) -> folder.Timed:
     if not isinstance(game, UserCode) or game.players > 1:  # where no score can be five times another
         return timed
     setup = Setup(game, replace(agent, trained_at=tuple(job.changes.items())), game.max_steps)
-    comparison = Yardsticks().against_best(setup, job.player.limits)
+    comparison = Baselines().against_best(setup, job.player.limits)
     scores, others = scores_of(comparison.records), scores_of(comparison.rival_records)
     if len(scores) and len(others):
-        timed.assessment = stopping.assess(game, scores, yardsticks.label(comparison.rival), others, None)
+        timed.assessment = stopping.assess(game, scores, baselines.label(comparison.rival), others, None)
     timed.is_proven = comparison.verdict == "clear"
     return timed

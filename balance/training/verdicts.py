@@ -3,7 +3,7 @@
 from balance.agents.folder import Manifest
 from balance.caveats import Caveat
 from balance.command_line import command_line
-from balance.evaluation.yardsticks import MATERIAL
+from balance.evaluation.baselines import MATERIAL
 from balance.game.protocol import Game
 
 _SHORTFALLS = {"trivial": "short_of_trivial", "mark": "short_of_mark", "bot": "short_of_bot"}

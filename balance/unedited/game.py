@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,11 @@ from balance.agents.policy import Seat
 from balance.caveats import Caveat
 from balance.game import source_lines
 from balance.game.episode import Episode, LastMoment
-from balance.game.protocol import Forecastable, Game, TakesInput, UserCode
+from balance.game.protocol import Forecastable, TakesInput
 from balance.game.source_lines import SourceLine
+from balance.game.user_game import UserGame
 from balance.hosts.protocol import Host
+from balance.hosts.spec import Project
 from balance.isolation.leftovers.snapshot import SNAPSHOT
 from balance.params import Value, Values
 from balance.players import limits
@@ -24,34 +26,27 @@ from balance.players.limited_policy import Forecaster
 from balance.seeds import seed_globals
 from balance.understanding.rules import Rules
 from balance.usercode import scopes
-from balance.workspace import Workspace
 
 _MOST_PRACTISED = 2000
 _practised: dict[str, Any] = {}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class UneditedGame(Game, UserCode, TakesInput):
+class UneditedGame(UserGame, TakesInput):
     """A game that a `Host` runs anew for every episode, under the rules that were found for it."""
 
-    workspace: Workspace
+    source: Project
     host: Host
     rules: Rules
     places: Mapping[str, tuple[str, ...]]  # of each parameter, in the source
     likely: tuple[str, ...]  # the parameters that seem to bear on difficulty
-    overrides: Values  # Normal's values where they are not the source's
     notes: tuple[Caveat, ...]  # on what was guessed
     sources: Mapping[str, str]  # the digest of each file, by its path from the root
-    score_is_chosen: bool = True
     defaults_are_exact: bool = False  # a derived constant that is set no longer follows the others
 
     @property
     def folder(self) -> Path:
         return Path(__file__).parent
-
-    @property
-    def arguments(self) -> dict[str, str | None]:
-        return {"game": self.host.project.reference, "score": self.host.project.score or None}
 
     @property
     def normal(self) -> dict[str, Any]:
@@ -65,7 +60,7 @@ class UneditedGame(Game, UserCode, TakesInput):
         facts = [
             self.sources,
             self.rules.model_dump(),
-            self.host.project.spec.args,
+            self.source.spec.args,
             self.places,
             self.overrides,
         ]
@@ -101,24 +96,15 @@ class UneditedGame(Game, UserCode, TakesInput):
         return "steps" if (score or "").strip().casefold() == "steps" else "score"
 
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
-        lines = source_lines.in_spec(self.host.project.reference, name, preset)
+        lines = source_lines.in_spec(self.source.reference, name, preset)
         places = self.places[name] if preset == "Normal" else ()
         return lines + [line for place in places if (line := self.host.source_line(place, self.workspace))]
 
     def scripted_agent(self) -> Agent:
         """Return the bot that the spec names."""
-        if not self.host.project.spec.scripted:
+        if not self.source.spec.scripted:
             return super().scripted_agent()
-        return bots.scripted(self.host.project.spec.scripted, self.host.project.spec_folder, self.workspace)
-
-    def with_normal(self, values: Values) -> "UneditedGame":
-        """Return this game with `values` as its new defaults."""
-        params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)
-        return replace(self, params=params, overrides={**self.overrides, **values})
-
-    @property
-    def root(self) -> Path:
-        return self.host.project.root
+        return bots.scripted(self.source.spec.scripted, self.source.spec_folder, self.workspace)
 
     def read_back(self, env: Any, name: str) -> Value | None:
         """Return a parameter's value in the running game; None before the first step, when it may differ."""

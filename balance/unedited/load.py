@@ -96,10 +96,10 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         timeout=spec.timeout,
         has_scripted_player=bool(spec.scripted),
         host=given,
+        source=given.project,
         rules=rules,
         places={name: number.places for name, number in named.items()},
         likely=tuple(name for name, number in named.items() if number.is_likely or name in spec.params),
-        overrides={},
         notes=tuple(_notes(project, guesses)),
         sources=host.digests(guesses.sources),
     )

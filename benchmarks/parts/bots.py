@@ -1,4 +1,4 @@
-"""Short bots for pygame scripts, as yardsticks for training. They read the observation of docs/pygame.md."""
+"""Short bots for pygame scripts, as baselines for training. They read the observation of docs/pygame.md."""
 
 import numpy as np
 

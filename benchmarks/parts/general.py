@@ -83,7 +83,7 @@ def row(reference: str, params: dict[str, str], episodes: int, minutes: float) -
     (agent,) = lookup.AgentFinder(game).agents([folder])
     # Acting at every step is the dearest case.
     network = replace(agent.network, decoder=replace(agent.network.decoder, repeat=1))
-    with Actors(job.plan(game, job.TrainRequest(minutes=minutes)), 1, SECONDS, [0]) as actors:
+    with Actors(job.plan(game, job.JobOptions(minutes=minutes)), 1, SECONDS, [0]) as actors:
         for _ in range(ROUNDS):
             contenders = {"bare": partial(child.call, game.workspace, bare_loop, reference, game)}
             bare, collecting = rates(contenders | {"collect": partial(collect, actors, network)}, 1).values()

@@ -29,7 +29,7 @@ EPISODES, WARM_EPISODES, SHORT_STEPS = 1000, 100, 40
 def play(game: Any) -> tuple[list[dict[str, Any]], float, float]:
     """Random games as the keys of each frame, the frames a second, and the seconds to start one."""
     from balance.hosts import keys
-    from balance.isolation.stand_ins import KEY_CODES
+    from balance.stand_ins.pygame_input import KEY_CODES
 
     held = [sorted(map(KEY_CODES.get, keys.action(action).held)) for action in game.actions]
     lead = [

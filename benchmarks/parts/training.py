@@ -23,7 +23,7 @@ import balance
 from balance import kinds
 from balance.agents import folder
 from balance.agents.agent import Agent
-from balance.evaluation import paths, yardsticks
+from balance.evaluation import baselines, paths
 from balance.evaluation.setup import Setup
 from balance.isolation import child
 from balance.training.lookup import AgentFinder
@@ -62,7 +62,7 @@ def mean_score(game: Any, agent: Agent, seconds: float = SECONDS, fewest: int = 
 
 def yardstick_scores(reference: str) -> dict[str, Any]:
     game = kinds.load(reference)
-    trivial = {agent.name: mean_score(game, agent, 3, 4) for agent in yardsticks.trivial_agents(game)}
+    trivial = {agent.name: mean_score(game, agent, 3, 4) for agent in baselines.trivial_agents(game)}
     name = "scripted" if game.has_scripted_player else f"{bots.__file__}:{game.name}"
     has_bot = game.has_scripted_player or hasattr(bots, game.name)
     bot = mean_score(game, AgentFinder(game).agents([name])[0]) if has_bot else None
@@ -119,7 +119,7 @@ def main() -> None:
             games[kinds.load(reference).name] = reference
     if wanted := os.environ.get("BENCHMARK_GAMES"):
         games = {name: games[name] for name in wanted.split(",")}
-    measured = {name: kept(f"{name}-yardsticks", yardstick_scores, games[name]) for name in games}
+    measured = {name: kept(f"{name}-baselines", yardstick_scores, games[name]) for name in games}
     runs: dict[str, list[Any]] = {name: [] for name in games}
     for seed in SEEDS:
         for name, reference in games.items():

@@ -5,8 +5,8 @@ import pytest
 
 from balance import kinds
 from balance.evaluation import paths
+from balance.evaluation.baselines import Baselines
 from balance.evaluation.setup import Played, Setup
-from balance.evaluation.yardsticks import Yardsticks
 
 FLAPPY = kinds.load("flappy")
 RUNS = 40
@@ -48,7 +48,7 @@ def verdicts(monkeypatch):
 
         monkeypatch.setattr(paths, "trial", trial)
         setup = Setup(FLAPPY, FLAPPY.scripted_agent(), 1000)
-        found = [Yardsticks().caveats(setup) for _ in range(RUNS)]
+        found = [Baselines().caveats(setup) for _ in range(RUNS)]
         return [caveats[0].kind if caveats else "good" for caveats in found], sum(played) / RUNS
 
     return run

@@ -320,7 +320,7 @@ def test_ships_agents_made_by_todays_command_on_todays_rules(game):
     for algorithm in shipped:
         (agent,) = lookup.AgentFinder(game).agents([algorithm])
         manifest = folder.read_manifest(lookup.shipped_folder(game, algorithm))
-        today = job.plan(game, job.TrainRequest(algorithm, manifest.seed))
+        today = job.plan(game, job.JobOptions(algorithm, manifest.seed))
         assert agent.origin.startswith("shipped")
         assert agent.caveats == ()
         assert manifest.command == today.command

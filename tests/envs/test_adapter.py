@@ -169,7 +169,7 @@ def test_timers_clocks_and_functions_that_were_taken_on_import_follow_the_game()
 def test_waiting_for_a_sound_counts_as_a_use_of_the_real_clock():
     import runpy
 
-    from balance.isolation import real_clock
+    from balance.stand_ins import real_clock
 
     Path("game.py").write_text("import pygame\npygame.mixer.get_busy()\n")
     with real_clock.noting_uses(uses := []):

@@ -62,7 +62,9 @@ class Recording(Host):
     start = lambda self, launch: Replay(launch.seed)
     numbers = lambda self, code, coverage: []
 
-project = Project("", "", HostSpec(script=""), Path(), Path(), "")
+project = Project(
+    reference="", score=None, name="", spec=HostSpec(script=""), spec_folder=Path(), root=Path(), entry=""
+)
 print(guess(Recording(project)).rules.model_dump_json())
 """
 

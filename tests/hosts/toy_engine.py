@@ -67,7 +67,8 @@ class CatchHost(Host):
 def host(reference, score):
     spec, folder = read_spec(reference)
     path = Path(reference).resolve()
-    return CatchHost(Project(reference, path.stem, spec, folder, path.parent, path.name, score))
+    place = {"spec_folder": folder, "root": path.parent, "entry": path.name}
+    return CatchHost(Project(reference=reference, score=score, name=path.stem, spec=spec, **place))
 
 
 KIND = host_kind(host, lambda reference: reference.endswith(".catch"), "a file such as game.catch")

@@ -62,7 +62,7 @@ def test_a_trace_skips_seeds_that_crash_and_is_unknown_if_all_do(crashing):
 
 
 def test_a_recipe_that_could_not_be_checked_says_so(crashing):
-    (caveat,) = early_ending.caveats(job.plan(kinds.load(crashing), job.TrainRequest()))
+    (caveat,) = early_ending.caveats(job.plan(kinds.load(crashing), job.JobOptions()))
     assert re.search(r"not known whether the recipe.*AssertionError \(crashing.py", wording.sentence(caveat))
 
 
@@ -74,5 +74,5 @@ def test_seeding_that_could_not_be_checked_says_so(crashing, toy):
 def test_a_game_that_gives_its_score_only_at_a_late_end_has_its_recipe_checked(crashing):
     late = CRASHING.replace("== 120, False, {}", '== 600, False, {"score": 1} if self.steps == 600 else {}')
     Path("late.py").write_text(late)
-    request = job.TrainRequest(set={"crash_at": 0})
+    request = job.JobOptions(set={"crash_at": 0})
     assert early_ending.caveats(job.plan(kinds.load("late.py:Game", "info.score"), request)) == []

@@ -10,11 +10,10 @@ import pytest
 import balance
 from balance import results
 from balance.agents.agent import baseline
-from balance.api import pages, result_pages
+from balance.api import pages, result_pages, reviews
 from balance.files import outputs
 from balance.reports import page, sweep
-from balance.studies import calibrate
-from balance.studies.review import review
+from balance.studies.review.request import ReviewRequest
 from balance.studies.tournament.entrants import Entrant
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
@@ -85,11 +84,11 @@ def test_reports_on_other_sources_do_not_share_a_default_name(gap_result):
 
 
 def write_review(finding="easy", **arguments):
-    request = review.ReviewRequest.of(game="flappy", **arguments)
+    request = ReviewRequest.of(game="flappy", **arguments)
     section = page.Section(
         "Review", links=[("", finding, "")], facts={"Command": request.repeat_command(100)}
     )
-    return review._write(request, [section], Path(request.out or "flappy-review.html")).name
+    return reviews._write(request, [section], Path(request.out or "flappy-review.html")).name
 
 
 def test_a_second_review_keeps_the_first_and_a_rerun_keeps_its_name():
@@ -100,18 +99,6 @@ def test_a_second_review_keeps_the_first_and_a_rerun_keeps_its_name():
     assert [write_review("hard, after a patch") for _ in range(2)] == ["flappy-review.html"] * 2
     assert [path.read_bytes() for path in Path().glob("*earlier*")] == [first]
     assert write_review(seed=3, out="flappy-review.html") == "flappy-review.html"
-
-
-def test_a_player_is_replaced_only_by_a_fit_to_the_same_playtest(root):
-    def place(playtest, game="flappy"):
-        request = calibrate.CalibrateRequest.of(game=game, playtests=playtest)
-        owner = calibrate._owner(request, game, [Path(playtest)])
-        return owner, owner.place(Path("p.toml"))
-
-    owner, path = place("may/p.csv")
-    outputs.write(path, "reaction_ms = 200\n", owner)
-    found = [place("may/p.csv"), place("june/p.csv"), place("may/p.csv", "pong")]
-    assert [path.name for _, path in found] == ["p.toml", "p-2.toml", "p-2.toml"]
 
 
 TUNE, DESIGN = "tune --game flappy", "tune --game flappy --param gap 100:200 --target novice:score=5"

@@ -61,16 +61,12 @@ def test_what_was_stored_before_agents_aimed_is_played_without_aim(monkeypatch):
         patch.setattr(aim, "aimed", lambda *_: None)
         lookup._shipped_agent.cache_clear()
         old = casual_sweep("ppo", [130], episodes=3, out="old.nc")
-        Path("people.csv").write_text("gap,score\n" + "110,1\n110,3\n130,4\n130,9\n" * 3)
-        fitted = balance.calibrate("flappy", "people.csv", max_steps=1500, workers=1)["player"]
     lookup._shipped_agent.cache_clear()
     assert not casual_sweep("ppo", [130], episodes=3)["steps"].equals(old["steps"])
     assert (
         balance.watch(result="old.nc", seed=2, seconds=0.1, out="w.gif")["steps"]
         == old["steps"].values.flat[2]
     )
-    solved = balance.solve("flappy", {"gap": (100, 140)}, "score=3", player=fitted, episodes=50, workers=1)
-    assert solved["agents"] == ["ppo"] and not any("another agent" in text for text in solved["warnings"])
 
 
 def test_a_weak_agent_of_the_users_is_left_out_of_the_panel():
@@ -104,7 +100,7 @@ def test_a_sweep_pools_its_competent_agents_and_names_the_odd_one(cli, toys):
     )
 
 
-def test_one_agent_beside_the_yardsticks_is_no_panel(gap_result):
+def test_one_agent_beside_the_baselines_is_no_panel(gap_result):
     sweep = sweep_summary.summarise(balance.results.load(gap_result))
     assert (sweep.panel, words.findings(sweep)) == ([], [])
     assert sweep.cells.sizes["agent"] == 2

@@ -143,7 +143,7 @@ def test_finalists_that_failed_are_not_said_to_be_no_better():
 def test_bad_settings_fail_a_trial_but_a_fault_of_ours_ends_the_study(monkeypatch):
     def train_with(error):
         monkeypatch.setattr(trials.launch, "train_here", Mock(side_effect=error))
-        task = trials.Task(job.plan(kinds.load("flappy"), job.TrainRequest()), [{}], np.arange(4))
+        task = trials.Task(job.plan(kinds.load("flappy"), job.JobOptions()), [{}], np.arange(4))
         return trials.train_and_score(task, lambda: None)
 
     assert train_with(balance.RunError("It diverged.")).error == "It diverged."
@@ -156,9 +156,7 @@ def test_bad_settings_fail_a_trial_but_a_fault_of_ours_ends_the_study(monkeypatc
 @pytest.mark.long
 def test_a_setting_that_sb3_fails_on_while_it_learns_fails_only_its_trial():
     Path("s.toml").write_text('steps = 64\nenvs = 2\n[sb3]\nn_steps = 16\ntarget_kl = "none"\n')
-    task = trials.Task(
-        job.plan(kinds.load("flappy"), job.TrainRequest(settings="s.toml")), [{}], np.arange(4)
-    )
+    task = trials.Task(job.plan(kinds.load("flappy"), job.JobOptions(settings="s.toml")), [{}], np.arange(4))
     assert "failed: can't multiply" in trials.train_and_score(task, lambda: None).error
 
 
@@ -182,7 +180,7 @@ def test_every_point_of_a_default_space_is_settings_that_fit_the_budget(algorith
 
 def test_reward_ranges_come_from_the_game_and_hold_the_recipes_that_are_known_to_work():
     snake = kinds.load("snake")
-    found = space.of_rewards(job.plan(snake, job.TrainRequest()), {}, {"Time": "-0.1:-0.001:log", "fork": 0})
+    found = space.of_rewards(job.plan(snake, job.JobOptions()), {}, {"Time": "-0.1:-0.001:log", "fork": 0})
     assert {"reward.apple", "penalty.death", "reward.approach", "penalty.stall"} <= found.keys()
     for name, weight in (("reward.apple", 0.5), ("penalty.death", 5), ("reward.approach", 2.5)):
         assert found[name].low < weight < found[name].high

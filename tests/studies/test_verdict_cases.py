@@ -42,7 +42,7 @@ def test_a_results_doubts_follow_it_into_diff_and_report(enter, cli):
     found = json.loads(cli("diff", "0.nc", "1.nc", "--json", "--out", "diff.html").out)
     assert found["cannot_tell"]["reason"] == warning and warning in found["warnings"]
     assert found["findings"][0].startswith("bot.act: cannot tell.")
-    assert shlex.split(found["cannot_tell"]["command"])[-2:] == ["--agent", "ppo"]
+    assert shlex.split(found["cannot_tell"]["command"])[-2:] == ["--agent", "auto"]
     for page in ("diff.html", balance.report("1.nc", out="again.html")):
         assert "does not clearly beat" in Path(page).read_text(encoding="utf-8")
 

@@ -50,7 +50,7 @@ space = { learning_rate = "1e-4:1e-2:log", n_steps = 16, batch_size = 16, envs =
 @pytest.fixture(autouse=True)
 def project(in_empty_folder, monkeypatch):
     monkeypatch.setattr("balance.training.early_ending.caveats", lambda _: [])
-    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.caveats", lambda *_: [])
+    monkeypatch.setattr("balance.evaluation.baselines.Baselines.caveats", lambda *_: [])
     Path("home").mkdir()
     for name, text in {"game.py": GAME, "coins.txt": "1", "tiny.toml": TINY}.items():
         Path("home", name).write_text(text)
@@ -131,6 +131,7 @@ def test_an_edit_during_a_training_stops_it():
 
 def test_a_study_of_training_refuses_other_data(monkeypatch):
     monkeypatch.setattr("balance.studies.tune.finals.conclude", lambda *_: None)
+    monkeypatch.setattr("balance.api.targets._training_result", lambda _: None)
     Path("tune.toml").write_text(TUNE)
     balance.tune(spec="tune.toml", workers=1)
     pay(2)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import balance
-from balance.agents.legal import LegalActions
+from balance.agents.masks import LegalActions
 from balance.spaces import Leaf
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")

@@ -4,9 +4,9 @@ import pytest
 
 from balance import kinds
 from balance.analysis import support
+from balance.evaluation.baselines import Baselines
 from balance.evaluation.search import trial
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import Yardsticks
 from balance.isolation import child
 from balance.planning.agent_checks import for_checks
 
@@ -17,7 +17,7 @@ QUICK = {"player.search_budget": 12}
 @pytest.fixture
 def play(play, monkeypatch):
     """Leaves out the comparison with random play, which is slow, and is tested at the end of this file."""
-    monkeypatch.setattr(Yardsticks, "caveats", lambda *_: [])
+    monkeypatch.setattr(Baselines, "caveats", lambda *_: [])
     return play
 
 
@@ -111,5 +111,5 @@ def test_poker_is_played_without_seeing_the_other_card(play, need_package):
 def test_search_that_does_no_better_than_random_play_is_disqualified(game):
     with child.closing():
         loaded = kinds.load(game("Guess"))
-        (caveat,) = Yardsticks().caveats(for_checks(Setup(loaded, trial.agent(loaded, {}), loaded.max_steps)))
+        (caveat,) = Baselines().caveats(for_checks(Setup(loaded, trial.agent(loaded, {}), loaded.max_steps)))
     assert caveat.kind == "weak_search" and support.is_doubt(caveat)

@@ -28,11 +28,9 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def no_checks(monkeypatch):
     """These games pay every agent alike, and a thousand episodes would go on finding that out."""
-    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.caveats", lambda *_: [])
-    monkeypatch.setattr("balance.evaluation.yardsticks.Yardsticks.of_trivial", lambda *_: [])
-    monkeypatch.setattr(
-        "balance.evaluation.yardsticks.Yardsticks.with_better_actions", lambda _, setup: setup
-    )
+    monkeypatch.setattr("balance.evaluation.baselines.Baselines.caveats", lambda *_: [])
+    monkeypatch.setattr("balance.evaluation.baselines.Baselines.of_trivial", lambda *_: [])
+    monkeypatch.setattr("balance.evaluation.baselines.Baselines.with_better_actions", lambda _, setup: setup)
     monkeypatch.setattr("balance.training.early_ending.caveats", lambda *_: [])
     monkeypatch.setattr("balance.planning.game_checks.GameChecks.caveats", lambda *_: [])
 

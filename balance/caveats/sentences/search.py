@@ -1,6 +1,6 @@
 """The wording of caveats about tree search."""
 
-_LEARNER = "Use --agent ppo, which sees only what a player does"
+_LEARNER = "Use --agent auto, which sees only what a player does"
 SENTENCES = {
     "search_sees": "Search sees what a player of {game} cannot, and could not resample it, so it plays "
     f"too well. {_LEARNER}; or {{cure}}.",
@@ -11,7 +11,7 @@ SENTENCES = {
     "spiel_not_resampled": "Search sees hidden cards or future rolls in {game}, which OpenSpiel cannot "
     f"resample, so it plays too well. {_LEARNER}.",
     "search_cannot_bluff": "{game} hides too much to be solved, and search neither bluffs nor reads its "
-    "opponents, so good play may differ. Use --agent ppo, which can learn both.",
+    "opponents, so good play may differ. Use --agent auto, which can learn both.",
     "weak_search": "Search does not clearly beat random play ({scores:mean} against {rival_scores:mean}). "
-    "The game is mostly luck, or pays too late for search; --agent ppo may do better.",
+    "The game is mostly luck, or pays too late for search; --agent auto may do better.",
 }

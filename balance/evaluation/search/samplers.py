@@ -34,7 +34,7 @@ def policy(
     if isinstance(game, Searchable):
         return game.search_policy(values, records, search.budget, horizon)
     generators, opener, alternates = Generators(), Opener(game, values, max_steps), list[bool]()
-    belief = None if search.stirs is None else Belief(search.stirs, generators)
+    belief = None if search.proposals is None else Belief(search.proposals, generators)
 
     @contextmanager
     def samplers(state: Any, random: Random) -> Iterator[Sampler]:
@@ -90,7 +90,7 @@ class _Sampler(Sampler):
         self._source, self._loads, self._seat = loads[0], itertools.cycle(loads), state.player
         self._generators, self._random, self._start = copier.generators, random, copier.generators.position()
         self._may_be_moot, self._alternates = state.is_simultaneous and not search.replays, alternates
-        self._has_worlds = search.stirs is not None
+        self._has_worlds = search.proposals is not None
         self._resamples = not self._has_worlds and can_resample(state)
         self._as_bytes, self.hides_moves = game.spaces.as_bytes, search.hides_moves
 

@@ -49,7 +49,7 @@ class CannotSearch(InputError):
         return str(self.args[0])
 
     def __str__(self) -> str:
-        return f"{self.reason}. Use --agent ppo, or a bot."
+        return f"{self.reason}. Use --agent auto, or a bot."
 
 
 def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None = None) -> Agent:
@@ -129,7 +129,10 @@ def _examine(
         kind = "search_sees" if "sees" in doubts else "search_may_see"
         caveats.append(Caveat(kind, game=game.name, cure=cure))
         proposals = None
-    yield search._replace(replays=bool(not_copied), stirs=proposals, hides_moves=hides_moves), tuple(caveats)
+    yield (
+        search._replace(replays=bool(not_copied), proposals=proposals, hides_moves=hides_moves),
+        tuple(caveats),
+    )
 
 
 def _examine_cell(game: Game, values: Values) -> tuple[str, leaks.Finding]:

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from balance import places
-from balance.isolation import routing
 from balance.isolation.redirection import callers
+from balance.stand_ins import routing
 from balance.workspace import paths, project
 from balance.workspace.copy import Copy
 from balance.workspace.disk import AT_ONCE

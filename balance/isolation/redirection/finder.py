@@ -7,9 +7,9 @@ from importlib.machinery import FileFinder, ModuleSpec
 from typing import Any
 
 from balance import places
-from balance.isolation import routing
 from balance.isolation.redirection import callers
 from balance.isolation.redirection.access import Gate
+from balance.stand_ins import routing
 from balance.usercode.sources import IMPORTED
 from balance.workspace.uses import GAME, MODULE, Use
 from balance.workspace.watching import thread, unwatched

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from balance.isolation import routing
 from balance.isolation.linux import seccomp
 from balance.isolation.redirection import access, callers
 from balance.isolation.redirection.access import LIST, PROBE, Gate
+from balance.stand_ins import routing
 from balance.workspace import current, paths, project
 from balance.workspace.copy import Stopped
 from balance.workspace.disk import AT_ONCE, LIMIT

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from balance.isolation import routing
 from balance.isolation.redirection import access, callers
 from balance.isolation.redirection.access import (
     LIST,
@@ -27,6 +26,7 @@ from balance.isolation.redirection.access import (
     Access,
     gate,
 )
+from balance.stand_ins import routing
 from balance.workspace import paths
 from balance.workspace.watching import thread
 

@@ -14,7 +14,7 @@ import cloudpickle
 import gymnasium
 
 from balance import files, usercode
-from balance.agents.legal import can_mask, mask_method
+from balance.agents.masks import can_mask, mask_method
 from balance.errors import TRY_PLAINLY, InputError, pick
 from balance.game import presets, seats
 from balance.game.episode import REWARD
@@ -22,11 +22,11 @@ from balance.game.match import SeatedMatch
 from balance.game.protocol import LOADING_SECONDS
 from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation import child
-from balance.isolation.identity import code_digest
 from balance.isolation.leftovers.snapshot import SNAPSHOT
 from balance.kinds.gym import actions, build, classes, constants, endings, old_gym
 from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
+from balance.kinds.gym.identity import code_digest
 from balance.kinds.gym.parameters import (
     EPISODE,
     GYMNASIUMS_OWN,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from balance.agents.legal import find_mask
+from balance.agents.masks import find_mask
 from balance.agents.search.state import OVER
 from balance.errors import InputError
 from balance.game.match import SeatedMatch

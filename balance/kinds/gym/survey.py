@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from balance import usercode
-from balance.agents.legal import LegalActions, can_mask, find_mask
+from balance.agents.masks import LegalActions, can_mask, find_mask
 from balance.agents.policy import RandomPolicy
 from balance.game.answers import numbers_in
 from balance.game.episode import Episode

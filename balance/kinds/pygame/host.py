@@ -19,8 +19,6 @@ from balance.hosts.code import Coverage, Number
 from balance.hosts.frame import Frame, Input, Position, Thing
 from balance.hosts.protocol import Host, Launch, Run
 from balance.hosts.spec import ParamSpec
-from balance.isolation import stand_ins
-from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame import plain_run
 from balance.kinds.pygame.code import numbers
 from balance.kinds.pygame.code.python_code import PythonCode
@@ -31,6 +29,8 @@ from balance.kinds.pygame.runtime.run import ScriptRun
 from balance.kinds.pygame.runtime.source import digests, source_of
 from balance.kinds.pygame.spec import Script
 from balance.kinds.pygame.variables import Variables
+from balance.stand_ins import pygame_input
+from balance.stand_ins.pygame_input import pygame
 from balance.workspace import Workspace
 from balance.workspace.copy import Stopped
 
@@ -55,15 +55,15 @@ class PygameHost(Host):
 
     @property
     def version(self) -> str:
-        paths = [*sorted(Path(__file__).parent.rglob("*.py")), *map(Path, stand_ins.SOURCE_FILES)]
+        paths = [*sorted(Path(__file__).parent.rglob("*.py")), *map(Path, pygame_input.SOURCE_FILES)]
         return f"{pygame.__version__} {hashlib.sha256(b''.join(map(Path.read_bytes, paths))).hexdigest()}"
 
     @property
     def key_names(self) -> Collection[str]:
-        return stand_ins.KEY_CODES
+        return pygame_input.KEY_CODES
 
     def frame_period(self, frame_rate: float) -> float:
-        return stand_ins.frame_period(frame_rate)
+        return pygame_input.frame_period(frame_rate)
 
     def find_folder(self) -> str:
         """Try the script's folder and the two above it, until the script finds its files in one."""
@@ -178,8 +178,8 @@ class PygameRun(Run):
 
 
 @cache
-def _in_codes(held: Input) -> stand_ins.Input:
-    return stand_ins.Input(frozenset(stand_ins.KEY_CODES[key] for key in held.held), held.position)
+def _in_codes(held: Input) -> pygame_input.Input:
+    return pygame_input.Input(frozenset(pygame_input.KEY_CODES[key] for key in held.held), held.position)
 
 
 class _OwnerNames(dict[type, str]):

@@ -6,8 +6,8 @@ from collections.abc import Container, Iterator
 from types import FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame.runtime.run import ScriptRun
+from balance.stand_ins.pygame_input import pygame
 
 PATH = re.compile(r"[\w.\[\]']+")  # such as `game.players[0].stats['score']`
 _MAX_DEPTH, _MAX_DICT_ITEMS = 4, 50

@@ -12,7 +12,7 @@ from balance.hosts.spec import Project, read_spec
 _ENTRY_FILES = ("__main__.py", "main.py")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Script(Project):
     """A project that is a Python script."""
 
@@ -47,7 +47,16 @@ def read(reference: str, score: str | None) -> Script:
             root, package = root.parent, [root.name, *package]
     name = path.parent.name if path.name in _ENTRY_FILES else path.stem
     entry = path.relative_to(root).as_posix()
-    return Script(reference, name, spec, folder, root, entry, score, ".".join(package))
+    return Script(
+        reference=reference,
+        score=score,
+        name=name,
+        spec=spec,
+        spec_folder=folder,
+        root=root,
+        entry=entry,
+        package=".".join(package),
+    )
 
 
 def _entry_in(folder: Path) -> Path | None:

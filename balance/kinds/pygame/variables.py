@@ -13,9 +13,9 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
 from balance.hosts.expressions import UNREADABLE
-from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame.reachable import calls_under_way, walk
 from balance.kinds.pygame.runtime.run import ScriptRun
+from balance.stand_ins.pygame_input import pygame
 
 _MAX_VARIABLES = 400
 _MISSING = object()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from balance.agents.agent import ALGORITHMS, SEARCH, SOLVER
+from balance.agents.agent import AUTO, SEARCH, SOLVER
 from balance.analysis import metrics
 from balance.analysis.population import SIMULATED, STATIC, Levels
 from balance.caveats import Caveat
@@ -83,7 +83,7 @@ def plan_for(scenario: Scenario, levels: Sequence[Level], win_score: float | Non
     if game.has_scripted_player and any(isinstance(values[0], str) for values in axes.values()):
         return played_by(["scripted"])
     if not game.is_turn_based:
-        return played_by([ALGORITHMS[0]])
+        return played_by([AUTO])
     try:
         return played_by([SOLVER])
     except CannotSolve:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 from scipy import stats
@@ -20,20 +19,8 @@ _FURTHER = 1.6  # times the last position
 _DIRECTIONS, _RADII = 1024, 60
 
 
-class Change(Protocol):
-    """A path through the game's parameters, indexed by one number, the position, with a metric's curve."""
-
-    curve: Curve
-
-    def at(self, position: float) -> tuple[float, Values]:
-        """Return the nearest position that can be played, and its values."""
-
-    def beyond(self, side: int) -> float | None:
-        """Return a position past the curve's low (-1) or high (1) end that is worth trying, if any."""
-
-
 class OneParameter:
-    """A `Change` of the followed parameter alone, over the stretch where the metric is monotone."""
+    """A `SearchLine` of the followed parameter alone, over the stretch where the metric is monotone."""
 
     def __init__(
         self, game: GameInfo, axis: Axis, line: Line, metric: Metric, bounds: tuple[float, float] | None
@@ -73,7 +60,7 @@ class OneParameter:
 
 
 class SeveralParameters:
-    """A `Change` along the straight line from Normal to the nearest point forecast to meet a target.
+    """A `SearchLine` along the straight line from Normal to the nearest point forecast to meet a target.
 
     Distance is by ratios, or by shares of a range that reaches zero. Position 1 is that point.
     """

@@ -9,8 +9,7 @@ import numpy as np
 from balance.analysis import difficulty, support
 from balance.analysis.recommendations import Advice
 from balance.analysis.review import Profiles
-from balance.analysis.search import TOLERANCE
-from balance.analysis.targets import Target
+from balance.analysis.targets import TOLERANCE, Target
 from balance.analysis.what_if import Slider
 from balance.caveats import Caveat
 from balance.caveats.wording import warn
@@ -103,7 +102,7 @@ def _prepare(
     if request.win_score is not None:
         plan = replace(plan, game=replace(plan.game, win_score=request.win_score))
     if plan.setup.agent.is_trivial:  # it may stand for a player only where play makes no difference
-        plan = replace(plan, caveats=plan.yardsticks.of_trivial(plan.setup) + plan.caveats)
+        plan = replace(plan, caveats=plan.baselines.of_trivial(plan.setup) + plan.caveats)
     return plan
 
 

@@ -87,7 +87,7 @@ def _play_as_casual(plan: Plan, grid: Grid) -> xr.Dataset | None:
     """Play the first agent under the casual player's limits. Warns and returns None if the game fails."""
     (who,), fewer = load_all([results.CASUAL]), replace(grid, seeds=grid.seeds[:_MOST_CASUAL_EPISODES])
     setup = replace(plan.setup, agent=plan.agent_finder().with_aim(plan.setup.agent))
-    caveats = agent_checks.too_limited([setup], [who], plan.fixed, plan.yardsticks)
+    caveats = agent_checks.too_limited([setup], [who], plan.fixed, plan.baselines)
     query = Query(setup, [{**who.limits, **cell} for cell in grid.cells], fewer.seeds, plan.path)
     as_casual = replace(plan, setups=[setup], players=[who], caveats=caveats)
     casual = dataset.build(as_casual, fewer, plan.evaluator.play([query]))

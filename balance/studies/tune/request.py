@@ -46,7 +46,7 @@ class TuneRequest(Request):
     repeats: int = Field(3, ge=2, le=30)
 
     targets: Names = Field(default_factory=list)
-    agent: str = "ppo"
+    agent: str = "auto"
     win_score: float | None = None
     tolerance: float = Field(0.1, gt=0, lt=1)
     designs: int = Field(3, ge=1, le=10)

@@ -53,7 +53,7 @@ class TrainingProblem:
             raise InputError("A built-in game is tuned on its own score. Leave out --score.")
         self.evaluator = scenario.evaluator
         trained_as = player.load(request.player)
-        self._tuned = job.TrainRequest(request.algo, player=trained_as, terms=request.terms, set=request.set)
+        self._tuned = job.JobOptions(request.algo, player=trained_as, terms=request.terms, set=request.set)
         user_terms = recipes.user_terms(request.terms)
         # The untuned default knows nothing of the user's terms, unless their own recipe weights them.
         terms = request.terms if request.recipe or "rewards" not in varied else None

@@ -8,7 +8,7 @@ import numpy as np
 from balance.agents.agent import Agent
 from balance.agents.network import Network
 from balance.analysis import competence
-from balance.evaluation.yardsticks import scores_of
+from balance.evaluation.baselines import scores_of
 from balance.seeds import validation_seeds
 from balance.training.race.actors import Actors
 from balance.training.race.standings import Entry

@@ -12,8 +12,8 @@ from balance.agents.agent import Agent
 from balance.analysis import superiority
 from balance.envs.recipes import Recipe
 from balance.errors import TRY_PLAINLY, RunError
-from balance.evaluation import trace, yardsticks
-from balance.evaluation.yardsticks import scores_of
+from balance.evaluation import baselines, trace
+from balance.evaluation.baselines import scores_of
 from balance.seeds import validation_seeds
 from balance.training import inputs, log, saving, stopping
 from balance.training.job import CHECKPOINT, PANEL, Job, Report
@@ -91,7 +91,7 @@ class _Race:
     def _measure_trivial_play(self) -> tuple[Agent, np.ndarray, float, float]:
         """Return the best trivial agent, its records, and the steps and episodes played per second."""
         actors, cap, seconds = self._actors, self._game.max_steps, _BASELINES * self._job.seconds / 2
-        rivals = yardsticks.trivial_agents(self._game)
+        rivals = baselines.trivial_agents(self._game)
         # One step each starts the actors' processes, which must not count as play.
         actors.score(rivals[:1], validation_seeds(actors.workers), 0, actors.workers, 1)
         began = time.monotonic()
@@ -214,7 +214,7 @@ class _Race:
         return folder.Timed(
             minutes=self._job.seconds / 60,
             stopped=stopped,
-            assessment=stopping.assess(game, scores, yardsticks.label(self._rival), trivial, bot),
+            assessment=stopping.assess(game, scores, baselines.label(self._rival), trivial, bot),
             is_proven=superiority.is_sure_unpaired(scores, trivial),
             candidates={entry.candidate.name: entry.best_score for entry in checked},
         )

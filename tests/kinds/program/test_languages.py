@@ -14,7 +14,7 @@ from scipy import stats
 
 import balance
 from balance import kinds
-from balance.evaluation.yardsticks import Yardsticks
+from balance.evaluation.baselines import Baselines
 from balance.isolation import child
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
@@ -104,7 +104,7 @@ def idle_in_the_wind(root):
 
 @pytest.mark.parametrize("language", ["javascript"], indirect=True)
 def test_a_replay_is_drawn_and_search_plays_well_without_seeing_future_draws(spec, monkeypatch):
-    monkeypatch.setattr(Yardsticks, "caveats", lambda *_: [])  # the scores below show that it beats chance
+    monkeypatch.setattr(Baselines, "caveats", lambda *_: [])  # the scores below show that it beats chance
     balance.watch(spec, agent="bot.py:act", seconds=0.3, out="w.gif")
     with Image.open("w.gif") as gif:
         assert gif.size == (400, 420) and gif.n_frames > 3

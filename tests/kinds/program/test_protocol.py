@@ -17,8 +17,8 @@ from balance import kinds
 from balance.agents.agent import baseline
 from balance.errors import Failure
 from balance.evaluation import paths
+from balance.evaluation.baselines import Baselines
 from balance.evaluation.setup import Setup
-from balance.evaluation.yardsticks import Yardsticks
 from balance.isolation import child
 from balance.kinds.program import description, frames, pipe
 from balance.kinds.program.session import Session
@@ -165,7 +165,7 @@ def test_search_wins_nim_from_either_side_exactly_when_theory_says_it_can(progra
 
 @pytest.mark.long
 def test_a_program_that_cannot_save_is_replayed_for_search(program, monkeypatch):
-    monkeypatch.setattr(Yardsticks, "caveats", lambda *_: [])  # slow where search cannot win
+    monkeypatch.setattr(Baselines, "caveats", lambda *_: [])  # slow where search cannot win
     said = sweep(program("plain"), agents="search", episodes=1, set={"player.search_budget": 12}).attrs[
         "warnings"
     ]

@@ -74,9 +74,9 @@ def after_closing(workspace, frames):
     def play(script):
         import gc
 
-        from balance.isolation.stand_ins import Input
         from balance.kinds.pygame.runtime.rewrite import Hooks
         from balance.kinds.pygame.runtime.run import ScriptRun
+        from balance.stand_ins.pygame_input import Input
 
         sys.said = []
         with closing(ScriptRun(script.in_copy(), ".", 0, Hooks(), {})) as run, run:

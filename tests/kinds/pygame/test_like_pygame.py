@@ -57,10 +57,10 @@ def on_host(folder):
         from balance import usercode
         from balance.errors import InputError
         from balance.hosts.protocol import PixelsNeeded
-        from balance.isolation import routing
-        from balance.isolation.stand_ins import Input
         from balance.kinds.pygame.runtime.rewrite import Hooks
         from balance.kinds.pygame.runtime.run import ScriptRun
+        from balance.stand_ins import routing
+        from balance.stand_ins.pygame_input import Input
 
         script, unprobed = script.in_copy(), set()
 

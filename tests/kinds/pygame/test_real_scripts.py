@@ -50,7 +50,7 @@ GAMES = {
 
 def play_at_random(game, seeds):
     from balance.hosts import keys
-    from balance.isolation.stand_ins import KEY_CODES
+    from balance.stand_ins.pygame_input import KEY_CODES
 
     for seed in seeds:
         draws, held = random.Random(seed), []

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from balance.hosts.frame import Text
-from balance.isolation import routing
-from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame.runtime import pixels
 from balance.kinds.pygame.runtime.pixels import LEAST_LAYER, Skipped
+from balance.stand_ins import routing
+from balance.stand_ins.pygame_input import pygame
 
 Surface, Rect, ref = pygame.Surface, pygame.Rect, weakref.ref
 # The call, the class of what it drew, its surface or colour (None for text), then left, top, width, height.

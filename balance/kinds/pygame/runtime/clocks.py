@@ -7,7 +7,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from balance.isolation import routing
+from balance.stand_ins import routing
 
 _EPOCH = 1_700_000_000
 _UPTIME = 1000.0

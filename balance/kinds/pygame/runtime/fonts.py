@@ -8,10 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from balance.isolation import routing
-from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame.runtime import assets
 from balance.kinds.pygame.runtime.assets import Asset
+from balance.stand_ins import routing
+from balance.stand_ins.pygame_input import pygame
 
 from pygame import freetype, sysfont  # isort: skip (the stand-ins import pygame without its greeting)
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from balance.isolation.stand_ins import Event, pygame
 from balance.kinds.pygame.runtime import assets, sound_lengths
 from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.sound_lengths import Format, Source
+from balance.stand_ins.pygame_input import Event, pygame
 
 FULL_VOLUME = 128
 _FADE_CHECK_MS = 100  # SDL looks this often whether a fade that it waits for has ended

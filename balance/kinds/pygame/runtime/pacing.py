@@ -9,7 +9,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from balance.isolation.stand_ins import (
+from balance.kinds.pygame.runtime.threads import Refuse, Threads
+from balance.stand_ins.pygame_input import (
     Clock,
     Event,
     Input,
@@ -19,7 +20,6 @@ from balance.isolation.stand_ins import (
     pygame,
     text_of,
 )
-from balance.kinds.pygame.runtime.threads import Refuse, Threads
 
 UNLIMITED_FRAME_MS = 1000 / 60  # for a game that sets no frame rate
 _SPINS_TO_NOTICE, _SPINS_WHILE_WAITING = 60.0, 8.0

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
-from balance.isolation import routing
-from balance.isolation.stand_ins import pygame
+from balance.stand_ins import routing
+from balance.stand_ins.pygame_input import pygame
 
 Surface = pygame.Surface
 NEED = "need the pixels"  # in a run's table: stops the run

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Callable
 from typing import Any, Self
 
-from balance.isolation import routing
-from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame.runtime import pixels
 from balance.kinds.pygame.runtime.window import Proxy, Window
+from balance.stand_ins import routing
+from balance.stand_ins.pygame_input import pygame
 
 _VIDEO = "pygame._sdl2.video"
 

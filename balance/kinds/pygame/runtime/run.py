@@ -14,8 +14,6 @@ import greenlet
 from balance import usercode
 from balance.errors import InputError
 from balance.hosts.protocol import PixelsNeeded
-from balance.isolation import routing, stand_ins
-from balance.isolation.stand_ins import Input
 from balance.kinds.pygame.runtime import (
     canvas,
     clocks,
@@ -37,6 +35,8 @@ from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.rewrite import Hooks
 from balance.kinds.pygame.spec import Script
 from balance.seeds import seed_globals
+from balance.stand_ins import pygame_input, routing
+from balance.stand_ins.pygame_input import Input
 from balance.workspace import current
 
 _RUNS_BETWEEN_COLLECTIONS = 20
@@ -63,7 +63,7 @@ _OF_THE_PROCESS: dict[str, Any] = {
 
 @cache
 def _install() -> None:
-    stand_ins.install()
+    pygame_input.install()
     for module in (window, renderer, canvas, pixels, fonts, sound, silence, threads):
         module.install()
     routing.route([*randomness.ROUTED, *_OF_THE_PROCESS])
@@ -113,7 +113,7 @@ class ScriptRun:
         table = time.table | time.threads.table | self.window.table | self.canvas.table | mixer.table
         table |= clocks.Clocks(seed, time.milliseconds, time.wait).table | EventLoops(time.wait_until).table
         if not _routed:  # every run's table has the same names
-            _routed.extend(name for name in table if "." in name and name != stand_ins.TICK)
+            _routed.extend(name for name in table if "." in name and name != pygame_input.TICK)
             routing.route(_routed)
         table |= _OF_THE_PROCESS
         table |= {fonts.LABEL: self.canvas.label, fonts.NOTE_TEXT: self.canvas.note_text}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from balance.isolation import routing
+from balance.stand_ins import routing
 
 ABSENT_MODULES = ("tkinter", "winsound", "playsound", "webbrowser")
 _ANSWERS: dict[str, Any] = {"get_init": True, "get_count": 0, "poll": False, "read": ()}

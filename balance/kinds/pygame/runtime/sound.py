@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from balance.isolation import routing
-from balance.isolation.stand_ins import Event, pygame
 from balance.kinds.pygame.runtime import assets, sound_lengths
 from balance.kinds.pygame.runtime.music import FULL_VOLUME, Music, changed_volume, source_of
 from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.sound_lengths import FLOAT_BITS, Format
+from balance.stand_ins import routing
+from balance.stand_ins.pygame_input import Event, pygame
 
 _MIXER = "the mixer"  # in a run's table
 _USUAL_FORMAT, _USUAL_CHANNELS = (44100, -16, 2), 8

@@ -8,9 +8,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from balance.isolation import child, routing
-from balance.isolation.stand_ins import pygame
+from balance.isolation import child
 from balance.kinds.pygame.runtime.assets import Asset
+from balance.stand_ins import routing
+from balance.stand_ins.pygame_input import pygame
 
 Format = tuple[int, int, int]  # samples a second, bits (negative if signed), and channels
 Source = Asset | bytes | None  # a file, the content of one, or one that is missing

@@ -21,10 +21,10 @@ import greenlet
 
 from balance import usercode
 from balance.errors import InputError
-from balance.isolation import routing
-from balance.isolation.stand_ins import StandIns
 from balance.kinds.pygame.runtime import pixels
 from balance.kinds.pygame.runtime.event_loop import RunningLoop
+from balance.stand_ins import routing
+from balance.stand_ins.pygame_input import StandIns
 
 Refuse = Callable[[InputError], NoReturn]
 _RLock = threading._PyRLock  # type: ignore[attr-defined]  # the one in C tells only real threads apart

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 from balance.errors import InputError
-from balance.isolation import routing
-from balance.isolation.stand_ins import pygame
 from balance.kinds.pygame.runtime import assets
 from balance.kinds.pygame.runtime.canvas import Canvas
 from balance.kinds.pygame.runtime.pacing import Pacer
 from balance.kinds.pygame.runtime.sound import Mixer
 from balance.kinds.pygame.runtime.threads import Refuse
+from balance.stand_ins import routing
+from balance.stand_ins.pygame_input import pygame
 
 _DISPLAY = "the display"  # in a run's table
 _DESKTOP = (1280, 720)

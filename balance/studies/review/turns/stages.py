@@ -27,8 +27,8 @@ from balance.studies.review.overall_progress import OverallProgress
 from balance.studies.review.request import ReviewRequest
 from balance.studies.review.result import Turns
 from balance.studies.review.turns.doubts import Doubts
-from balance.studies.review.turns.evening import Evening
 from balance.studies.review.turns.games import MOST_BANS, Games
+from balance.studies.review.turns.seat_balancing import SeatBalancing
 
 _MOST_CLASSES = 8
 _SAID_BY_THE_PAGE = ("skill_not_fitted", "weak_search")
@@ -44,7 +44,7 @@ def play(
     """Check the parameters, find the agent, and play. Returns the plan with the result."""
     ranges = {name: span for name, span in request.params.items() if scenario.game.param(name).kind != "str"}
     classes = _classes(scenario, {name: text for name, text in request.params.items() if name not in ranges})
-    balancing = Evening(scenario, ranges, targets)
+    balancing = SeatBalancing(scenario, ranges, targets)
     plan = _prepare(scenario, {**classes, **balancing.named_values})
     plan = replace(plan, caveats=[caveat for caveat in plan.caveats if caveat.kind not in _SAID_BY_THE_PAGE])
     warn(*plan.caveats)

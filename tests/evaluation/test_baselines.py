@@ -16,7 +16,7 @@ from balance.agents.network import Layer, Network
 from balance.agents.policy import Seat
 from balance.analysis import support
 from balance.caveats.wording import sentences
-from balance.evaluation import paths, yardsticks
+from balance.evaluation import baselines, paths
 from balance.evaluation.setup import Setup
 from balance.isolation import child
 from balance.spaces import Spaces
@@ -66,7 +66,7 @@ def test_idle_scores_what_a_plain_loop_does():
 
 def test_constants_play_alike_on_both_paths():
     game, seeds = kinds.load("pong"), np.arange(3)
-    for agent in yardsticks.trivial_agents(game)[1:]:
+    for agent in baselines.trivial_agents(game)[1:]:
         both = [paths.play(Setup(game, agent, 400), path, [{}], 0 * seeds, seeds) for path in paths.PATHS]
         assert both[0].records.tobytes() == both[1].records.tobytes()
 
@@ -87,7 +87,7 @@ def network_agent(game, weight, bias):
 def test_a_trained_agent_that_only_holds_a_key_and_loses_is_disqualified(toys):
     game = kinds.load(f"{toys}/skills.py:Cliff")
     setup = Setup(game, network_agent(game, [[0], [0], [0]], [0, 1, 0]), 100)
-    assert [each.kind for each in support.doubts(yardsticks.Yardsticks().caveats(setup))] == ["untrained"]
+    assert [each.kind for each in support.doubts(baselines.Baselines().caveats(setup))] == ["untrained"]
 
 
 @pytest.mark.long
@@ -95,8 +95,8 @@ def test_a_trained_agent_that_only_holds_a_key_and_loses_is_disqualified(toys):
 def test_an_agent_samples_its_actions_only_where_that_measures_better(toys):
     door = kinds.load(f"{toys}/skills.py:Door")
     looping = Setup(door, network_agent(door, [[0]] * 5, [0.01, 0, -20, -20, -20]), 25)
-    agent = yardsticks.Yardsticks().with_better_actions(looping).agent
+    agent = baselines.Baselines().with_better_actions(looping).agent
     assert agent.sampled and "its likeliest ones 0." in sentences(agent.caveats)[0]
     copy = kinds.load(f"{toys}/skills.py:Copy")
     sure = Setup(copy, network_agent(copy, [[-1], [1]], [0, 0]), 25)
-    assert not yardsticks.Yardsticks().with_better_actions(sure).agent.sampled
+    assert not baselines.Baselines().with_better_actions(sure).agent.sampled

@@ -7,7 +7,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from balance import usercode
-from balance.isolation import routing
+from balance.stand_ins import routing
 
 if TYPE_CHECKING:
     from pygame.event import Event

@@ -9,8 +9,8 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from balance import usercode
-from balance.isolation import between_episodes, routing
-from balance.isolation.alarms import Alarms
+from balance.stand_ins import between_episodes, routing
+from balance.stand_ins.alarms import Alarms
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame

@@ -105,7 +105,7 @@ def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return both[:, np.isfinite(both["score"]).all(axis=0)]
 
 
-class Yardsticks:
+class Baselines:
     """Compares agents with the baselines in one game. It caches episodes, so none is played twice."""
 
     def __init__(self) -> None:
@@ -123,7 +123,7 @@ class Yardsticks:
         for episodes in _GLANCES:
             trials = [self._records(setup, each, episodes, _short(setup)) for each in (cell, other)]
             first, second = _paired(*trials)["score"]
-            if (first < second).sum() > (first > second).sum():
+            if not len(first) or (first < second).sum() > (first > second).sum():
                 return []
         if not beats(*trials):
             return []
@@ -224,7 +224,7 @@ class Yardsticks:
             return self._of_search(setup)
         agent, comparison = setup.agent, self.against_best(setup, limits or {})
         facts = {"agent": agent.name, **comparison.facts}
-        facts |= {} if agent.is_trained else {"flags": {"agent": "ppo"}}
+        facts |= {} if agent.is_trained else {"flags": {"agent": "auto"}}
         if comparison.verdict == "clear":
             return [] if plays_well(setup.game, comparison) else [Caveat("hardly_better", **facts)]
         usual = self._against_random(setup, limits or {}, EPISODES)

@@ -67,7 +67,7 @@ class _Line(ParameterLine):
         return further if further != end and 1 / _FURTHEST <= further / self.normal <= _FURTHEST else None
 
 
-class Evening:
+class SeatBalancing:
     """Seat balancing: searches for values that make two seats even, or that meet the user's targets."""
 
     def __init__(self, scenario: Scenario, ranges: Mapping[str, Any], targets: Sequence[Target]) -> None:

@@ -1,5 +1,0 @@
-"""The former name of `balance.sheets.headings`."""
-
-from balance.sheets.headings import find
-
-__all__ = ["find"]
