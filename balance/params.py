@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -39,6 +39,8 @@ class Param:
     help: str = ""
     kind: str = ""
     choices: tuple[str, ...] = ()
+    # An unlisted parameter can be set by name, but is never offered.
+    is_listed: bool = field(default=True, kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not self.kind:

@@ -1,10 +1,10 @@
 """The facts that describe a game, and the format of an episode's record. Every layer uses them."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,11 +43,60 @@ class Score:
     # If the score only rises, a capped episode's is a lower bound. None: only playing can tell.
     only_rises: bool | None = False
     lower_is_better: bool = False  # as with golf strokes, or a lap's time
+    key: str = ""  # return, steps, wins or info.KEY, where the user can choose; otherwise it is info.score
+    solved: float | None = None  # the mean that the game's makers publish as a well-trained agent's
 
     @property
     def sign(self) -> int:
         """The factor, 1 or -1, that turns a score into one where higher is better."""
         return -1 if self.lower_is_better else 1
+
+
+@dataclass(frozen=True)
+class Endings:
+    """The ways in which a game's episodes end, and which of them are wins."""
+
+    causes: tuple[str, ...] = ("ended",)
+    wins: tuple[str, ...] = ()  # the causes that count as a win
+    score: float | None = None  # reaching this score also counts as a win
+    setbacks: str = ""  # a metric that counts failures, where a game goes on after one
+    place: tuple[str, ...] = ()  # two metrics that say where the last failure was: across, then down
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The name of each cause number."""
+        return ("capped", *self.causes, *FAILURES)
+
+    @property
+    def are_named(self) -> bool:
+        """Whether the game says why an episode ended, and not only that it did."""
+        return self.causes != Endings.causes
+
+    def won(self, causes: np.ndarray) -> np.ndarray:
+        """Return a boolean array that says which of these cause numbers are wins."""
+        return np.isin(causes, list(map(self.names.index, self.wins)))
+
+
+@dataclass(frozen=True)
+class Seating:
+    """How many players a game has, and how their seats differ."""
+
+    count: int = 1  # with more than one, results are the agent's
+    is_chosen: bool = False  # the agent can take any seat, and the rules are not compiled
+    are_alike: bool = True  # all seats have the same spaces, so one network can play any
+    matchup: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two sides' classes, by parameter
+
+
+@dataclass(frozen=True)
+class Actions:
+    """What a player can do in a game."""
+
+    names: tuple[str, ...] = ()  # the first action does nothing, if any does
+    controls: str = "steer"  # one of CONTROLS
+    is_masked: bool = False  # some actions may be illegal
+    options: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # named groups of actions
+    # For each action, the indices of the observed numbers that say what it would lead to, if there are any.
+    features: tuple[tuple[int, ...], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,37 +108,17 @@ class GameInfo:
     summary: str = ""
     version: int = 1  # raised whenever the same inputs would play out differently
     params: tuple[Param, ...]
-    unlisted: frozenset[str] = frozenset()  # parameters that can be set by name, but are never offered
     presets: Mapping[str, Values]  # easiest first
     score: Score
-    score_key: str = ""  # return, steps or info.KEY, where the user can choose; otherwise it is info.score
     max_steps: int
     step_seconds: float = math.nan  # at the game's true speed, if known and constant
-    observation_help: tuple[str, ...] = ()  # lines that explain the observation to a bot's author
-    actions: tuple[str, ...] = ()  # their names; the first does nothing, if any does
-    causes: tuple[str, ...] = ("ended",)  # the ways in which an episode can end
-    wins: tuple[str, ...] = ()  # the causes that count as a win
-    win_score: float | None = None  # reaching this score also counts as a win
-    solved_score: float | None = None  # the mean that its makers publish as a well-trained agent's
-    setbacks: str = ""  # a metric that counts failures, where a game goes on after one
-    place: tuple[str, ...] = ()  # two metrics that say where the last failure was: across, then down
-    controls: str = "steer"
-    players: int = 1  # with more, results are the agent's
-    has_seats: bool = False  # the agent can take any seat, and the rules are not compiled
-    is_masked: bool = False  # some actions may be illegal
+    actions: Actions = Actions()
+    endings: Endings = Endings()
+    seating: Seating = Seating()
     is_turn_based: bool = False  # so its players are limited in thought, not in reflexes
     usual_moves: float = 0.0  # by all players in an episode of random play, if known
-    matchup: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two sides' classes, by parameter
-    options: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # named groups of actions
     metrics: Mapping[str, str] = field(default_factory=dict)  # name to description
     terms: tuple[str, ...] = ("reward", "score", "alive")  # the terms that a reward recipe can weigh
-
-    # How a limited player may shift what the agent sees, to keep clear of a hazard: a row for each number of
-    # the observation, holding its change for each of those numbers and then for 1. See `training/aim.py`.
-    aim: tuple[tuple[float, ...], ...] = ()
-
-    # Given every parameter's value, returns why they do not fit together, or None if they do.
-    conflict: Callable[[Mapping[str, Any]], str | None] | None = None
 
     @property
     def folder(self) -> Path:
@@ -97,14 +126,14 @@ class GameInfo:
         return DEFAULTS
 
     @property
+    def players(self) -> int:
+        """The number of players."""
+        return self.seating.count
+
+    @property
     def is_timed(self) -> bool:
         """Whether it is known how long a step lasts."""
         return not math.isnan(self.step_seconds)
-
-    @property
-    def names_causes(self) -> bool:
-        """Whether the game says why an episode ended, and not only that it did."""
-        return self.causes != GameInfo.causes
 
     def info_key(self, metric: str) -> str:
         """Return the dotted key under which an episode's last `info` holds a metric."""
@@ -121,7 +150,7 @@ class GameInfo:
     @property
     def listed_params(self) -> tuple[Param, ...]:
         """The parameters that are shown to the user, and chosen from when the user names none."""
-        return tuple(param for param in self.params if param.name not in self.unlisted)
+        return tuple(param for param in self.params if param.is_listed)
 
     def param(self, name: str, others: Iterable[Param] = ()) -> Param:
         """Return the parameter called `name`, in any letter case, among the game's and `others`."""
@@ -142,7 +171,7 @@ class GameInfo:
 
     def conflict_at(self, changes: Values) -> str | None:
         """Return why the game cannot be played with these changes to Normal, or None if it can."""
-        return self.conflict(self.normal | dict(changes)) if self.conflict else None
+        return None
 
     def checked(self, values: Mapping[str, object]) -> dict[str, Value]:
         """Return `values` under the parameters' exact names, converted and checked against their bounds."""
@@ -156,14 +185,9 @@ class GameInfo:
             records["score"] = 0.0 - records["score"]
         return records
 
-    def won(self, causes: np.ndarray) -> np.ndarray:
-        """Return a boolean array that says which of these cause numbers are wins."""
-        return np.isin(causes, list(map(self.cause_names.index, self.wins)))
-
-    @property
-    def cause_names(self) -> tuple[str, ...]:
-        """The name of each cause number."""
-        return ("capped", *self.causes, *FAILURES)
+    def with_win_score(self, score: float | None) -> Self:
+        """Return a copy of this game in which reaching `score` counts as a win; with None, no score does."""
+        return replace(self, endings=replace(self.endings, score=score))
 
     @property
     def episode_dtype(self) -> np.dtype:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from balance import usercode
 from balance.agents.agent import Agent, Code
+from balance.agents.bot_policy import LIMITS, takes_limits, takes_mask
 from balance.agents.masks import MASK
-from balance.agents.policy import LIMITS, takes_limits, takes_mask
 from balance.errors import InputError
 from balance.isolation import child
 from balance.workspace import Workspace, current, listing

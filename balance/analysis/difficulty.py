@@ -39,9 +39,9 @@ class Outcomes:
     def of(cls, game: GameInfo, records: np.ndarray, max_steps: int, **facts: bool) -> "Outcomes":
         """Return the outcomes of episode records in which a higher score is better."""
         scores, causes = records["score"], records["cause"]
-        least = np.inf if game.win_score is None else game.score.sign * game.win_score
-        won = game.won(causes) | metrics.reached(scores, causes, least)
-        facts |= {"counts_failures": bool(game.setbacks)}
+        least = np.inf if game.endings.score is None else game.score.sign * game.endings.score
+        won = game.endings.won(causes) | metrics.reached(scores, causes, least)
+        facts |= {"counts_failures": bool(game.endings.setbacks)}
         return cls(scores, records["steps"], won, causes == CAPPED, max_steps, **facts)
 
     @classmethod

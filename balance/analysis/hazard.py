@@ -28,8 +28,8 @@ def won(game: GameInfo, records: np.ndarray) -> np.ndarray:
 
     Here and below, the records' scores are oriented, so that more is better.
     """
-    least = math.inf if game.win_score is None else game.score.sign * game.win_score
-    return game.won(records["cause"]) | metrics.reached(records["score"], records["cause"], least)
+    least = math.inf if game.endings.score is None else game.score.sign * game.endings.score
+    return game.endings.won(records["cause"]) | metrics.reached(records["score"], records["cause"], least)
 
 
 def lost(game: GameInfo, records: np.ndarray) -> np.ndarray:
@@ -44,7 +44,11 @@ def win_share(game: GameInfo, records: np.ndarray) -> np.ndarray:
 
 def failures(game: GameInfo, records: np.ndarray) -> np.ndarray:
     """Return each episode's number of failures: its setbacks if the game counts them, else 1 for a loss."""
-    return np.nan_to_num(records[game.setbacks]) if game.setbacks else lost(game, records).astype(float)
+    return (
+        np.nan_to_num(records[game.endings.setbacks])
+        if game.endings.setbacks
+        else lost(game, records).astype(float)
+    )
 
 
 def _minutes(records: np.ndarray) -> np.ndarray:

@@ -149,8 +149,8 @@ def reached(scores: np.ndarray, causes: Any, least: float) -> np.ndarray:
 def find(game: GameInfo, name: str, score: str = "score", win_score: float | None = None) -> Metric:
     """Return the metric called `name`. `score` names the field scored, and `win_score` is a win."""
     unit = game.score.unit if score == "score" else score
-    win_score = game.win_score if win_score is None else win_score
-    wins = () if win_score is not None else tuple(map(game.cause_names.index, game.wins))
+    win_score = game.endings.score if win_score is None else win_score
+    wins = () if win_score is not None else tuple(map(game.endings.names.index, game.endings.wins))
     sign = game.score.sign if win_score is not None else 1
     least = math.inf if win_score is None else win_score
     bounds = (game.score.low, game.score.high) if score == "score" else intervals.UNBOUNDED
@@ -164,7 +164,7 @@ def find(game: GameInfo, name: str, score: str = "score", win_score: float | Non
         *(Metric(field, f"mean {field}", "mean", field) for field in game.metrics),
         *(
             Metric(f"{cause}_rate", f"share of games ending '{cause}'", "share", "score", causes=(code,))
-            for code, cause in enumerate(game.cause_names)
+            for code, cause in enumerate(game.endings.names)
             if cause not in FAILURES
         ),
     ]

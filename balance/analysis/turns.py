@@ -57,7 +57,7 @@ class TurnsData:
     @property
     def is_for_points(self) -> bool:
         """Whether the seats play against each other for a win."""
-        return self.game.score_key == "wins"
+        return self.game.score.key == "wins"
 
     @property
     def is_zero_sum(self) -> bool:
@@ -66,7 +66,7 @@ class TurnsData:
 
     def failed(self, records: np.ndarray) -> np.ndarray:
         """Return which games crashed or hung."""
-        return np.isin(records["cause"], list(map(self.game.cause_names.index, FAILURES)))
+        return np.isin(records["cause"], list(map(self.game.endings.names.index, FAILURES)))
 
     def scores(self, records: np.ndarray) -> Scores:
         """Return the records' scores, marked unknown where a game failed or was stopped before a win."""
@@ -172,7 +172,11 @@ def course(data: TurnsData) -> Course:
     """Summarise how the agent's games on Normal went."""
     records, game = data.usual[np.isfinite(data.usual["score"])], data.game
     moves = np.quantile(records["steps"], [0.1, 0.5, 0.9], method="nearest")
-    drawn = _share(records["cause"] == game.cause_names.index("drawn")) if "drawn" in game.causes else None
+    drawn = (
+        _share(records["cause"] == game.endings.names.index("drawn"))
+        if "drawn" in game.endings.causes
+        else None
+    )
     return Course(len(records), tuple(moves), drawn, _share(records["cause"] == CAPPED), _comebacks(data))
 
 

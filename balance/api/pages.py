@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from balance import files
 from balance.errors import InputError, RunError
@@ -41,11 +41,22 @@ def write(
         case ".html":
             outputs.write(path, page.html(title, sections, _vega_script()), owner, findings)
         case ".csv":
-            files.write(path, page.csv(sections))
+            files.write(path, _csv(sections))
         case ".png":
             files.write(path, page.png(page.charts_with_warnings(sections)))
         case _:
             files.write(path, page.svg(page.charts_with_warnings(sections)))
+
+
+def _csv(sections: Sequence[Section]) -> str:
+    """Return the sections' data as one CSV table, in which no spreadsheet takes a cell for a formula."""
+    import pandas as pd
+
+    def as_text(cell: Any) -> Any:
+        return files.spreadsheet_text(cell) if isinstance(cell, str) else cell
+
+    table = pd.concat([section.data for section in sections]).map(as_text).rename(columns=as_text)
+    return table.to_csv(index=False, lineterminator="\n", float_format="%.10g")
 
 
 @cache

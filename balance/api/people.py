@@ -11,7 +11,7 @@ from balance.progress import warns_once
 
 if TYPE_CHECKING:
     from balance.reports.support import CannotTell
-    from balance.studies.fitted_player import FittedPlayer
+    from balance.studies.population.fitted_player import FittedPlayer
     from balance.studies.population.predict import Prediction
 
 
@@ -69,7 +69,7 @@ def calibrate(
     The key `player` holds the fitted file's path. `level_file` is a CSV of the named levels' values.
     """
     from balance.studies.calibrate import calibrate
-    from balance.studies.fitted_player import CalibrateRequest
+    from balance.studies.population.fitted_player import CalibrateRequest
 
     request = CalibrateRequest.of(
         game=game, playtests=as_list(playtests), tester=tester, agents=agent, opponent=opponent, set=set,

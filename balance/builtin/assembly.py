@@ -4,14 +4,29 @@ from types import ModuleType
 from typing import Any
 
 from balance.builtin.definition import Definition
+from balance.schema import Actions, Endings, Seating
 
 
-def assemble(rules: ModuleType, task: ModuleType, bot: ModuleType, **description: Any) -> Definition:
+def assemble(
+    rules: ModuleType,
+    task: ModuleType,
+    bot: ModuleType,
+    *,
+    actions: tuple[str, ...],
+    controls: str,
+    wins: tuple[str, ...] = (),
+    setbacks: str = "",
+    place: tuple[str, ...] = (),
+    players: int = 1,
+    **description: Any,
+) -> Definition:
     """Return the game that these modules hold. `description` gives the other fields of `Definition`."""
     return Definition(
         params=rules.PARAMS,
         conflict=rules.conflict,
-        causes=rules.CAUSES,
+        actions=Actions(actions, controls),
+        endings=Endings(rules.CAUSES, wins, setbacks=setbacks, place=place),
+        seating=Seating(players),
         state=rules.STATE,
         events=rules.EVENTS,
         reset=rules.reset,

@@ -1,6 +1,6 @@
 """What a built-in game's folder provides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -58,6 +58,14 @@ class Definition(GameInfo):
     perceive: Callable[[Record, Record, float], None]  # s, p, steps of travel by which things are misplaced
     measure_terms: Callable[[Record, Record, Record, int, Pointer], None]  # s, p, e, player, out
     bot: Callable[[Record, Record, int], int]  # s, p, player
+    observation_help: tuple[str, ...] = ()  # lines that explain the observation to a bot's author
+
+    # How a limited player may shift what the agent sees, to keep clear of a hazard: a row for each number of
+    # the observation, holding its change for each of those numbers and then for 1. See `training/aim.py`.
+    aim: tuple[tuple[float, ...], ...] = ()
+
+    # Given every parameter's value, returns why they do not fit together, or None if they do.
+    conflict: Callable[[Mapping[str, Any]], str | None]
 
     @property
     def folder(self) -> Path:
@@ -95,6 +103,9 @@ class Definition(GameInfo):
         """Each parameter with its field in `p`, and its player's index if it belongs to one player."""
         named = [(param, *param.name.rpartition(".")) for param in self.params if param is not self.level]
         return [(param, name, int(side[1:]) - 1 if side else None) for param, side, _, name in named]
+
+    def conflict_at(self, changes: Values) -> str | None:
+        return self.conflict(self.normal | dict(changes))
 
     def levels_in(self, changes: Values) -> tuple[Level, ...]:
         """Return the levels that episodes play with these changes to Normal; empty if the game has none."""

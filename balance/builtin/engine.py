@@ -74,7 +74,7 @@ def compiled_rules(game: Definition) -> np.ndarray:
     fields: Any = _lane_dtype(game).fields
     offsets = [fields[part][1] for part in ("params", "events", "actions")]
     addresses = [entry.address for entry in _entry_points(game.name)]
-    return np.array([*addresses, *offsets, len(game.actions), game.players], np.int64)
+    return np.array([*addresses, *offsets, len(game.actions.names), game.players], np.int64)
 
 
 @inlined

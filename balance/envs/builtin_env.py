@@ -18,7 +18,7 @@ from balance.spaces import legal_action
 def spaces_of(game: Definition) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
     """Return a built-in game's Gymnasium observation space and action space."""
     observations = gymnasium.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (game.observation_size,))
-    return observations, gymnasium.spaces.Discrete(len(game.actions))
+    return observations, gymnasium.spaces.Discrete(len(game.actions.names))
 
 
 class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
@@ -73,7 +73,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         """Play one action for each player, and return what `step` does for the first."""
         if not self.is_running:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
-        first, *others = (legal_action(action, len(self.game.actions)) for action in actions)
+        first, *others = (legal_action(action, len(self.game.actions.names)) for action in actions)
         if others:
             self.batch.set_opponent_actions(slice(1), others[0])
         self.batch.step(np.array([first]))
@@ -83,7 +83,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         info: dict[str, Any] = {"score": float(state["score"]), "seconds": float(state["seconds"])}
         if terminated or truncated:
             self.is_running = False
-            info["cause"] = self.game.cause_names[state["cause"]]
+            info["cause"] = self.game.endings.names[state["cause"]]
             info |= {name: float(state[name]) for name in self.game.metrics}
         return self.batch.observations[0].copy(), float(self._reward()[0][0]), terminated, truncated, info
 

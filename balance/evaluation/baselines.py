@@ -54,7 +54,7 @@ def label(rival: Agent) -> str:
 
 def trivial_agents(game: Game) -> list[Agent]:
     """Return the baselines for a game: random play, doing nothing, and each other constant action."""
-    return [baseline("random"), *constant.agents(game.spaces, game.actions)]
+    return [baseline("random"), *constant.agents(game.spaces, game.actions.names)]
 
 
 def trial(setup: Setup, changes: Values, seeds: np.ndarray, max_steps: int = _MAX_STEPS) -> np.ndarray:

@@ -15,9 +15,13 @@ MOST_OPTIONS = 200
 
 def counted(game: Game) -> Game:
     """Return the game with extra metrics, which count how often each option is offered and taken."""
-    options = game.options if len(game.options) <= MOST_OPTIONS else {}
+    options = game.actions.options if len(game.actions.options) <= MOST_OPTIONS else {}
     fields = [HALFWAY, STARTER, *(field(count, at) for count in COUNTS for at in range(len(options)))]
-    return replace(game, options=options, metrics={**game.metrics, **dict.fromkeys(fields, "")})
+    return replace(
+        game,
+        actions=replace(game.actions, options=options),
+        metrics={**game.metrics, **dict.fromkeys(fields, "")},
+    )
 
 
 def are_counted(game: Game) -> bool:
@@ -30,8 +34,8 @@ class CountingPolicy(Policy):
 
     def __init__(self, policy: Policy, inner: Policy, game: Game) -> None:
         self._policy, self._inner, self._first = policy, inner, game.spaces.action[0].starts[0]
-        self._holds = np.zeros((len(game.options), game.spaces.action[0].counts[0]))
-        for row, actions in zip(self._holds, game.options.values(), strict=True):
+        self._holds = np.zeros((len(game.actions.options), game.spaces.action[0].counts[0]))
+        for row, actions in zip(self._holds, game.actions.options.values(), strict=True):
             row[list(actions)] = 1
 
     def begin(self, seat: Seat) -> None:

@@ -37,7 +37,7 @@ def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster]:
             _learnt[key] = _practise(game, values)
         model = _learnt[key]
     return lambda seat: ObservationForecaster(
-        game.spaces, game.controls, game.step_seconds, model, cell, seat.seed
+        game.spaces, game.actions.controls, game.step_seconds, model, cell, seat.seed
     )
 
 

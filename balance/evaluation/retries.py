@@ -6,7 +6,7 @@ from typing import Any
 
 from balance.evaluation.simulator import Simulator
 from balance.isolation import child
-from balance.isolation.leftovers.snapshot import SNAPSHOT
+from balance.isolation.snapshot import SNAPSHOT
 from balance.workspace import current
 
 Player = Callable[[Simulator, list[Any], float], Iterator[Any]]

@@ -138,7 +138,7 @@ class _Queue:
         """Skip the rest of a cell if its first episodes all hung, since each hang costs seconds."""
         episodes, game = self.episodes, self.episodes.query.setup.game
         first, rest = np.split(cell * episodes.per_cell + np.arange(episodes.per_cell), [_MOST_HANGS])
-        hung = episodes.records["cause"][first] == game.cause_names.index("hung")
+        hung = episodes.records["cause"][first] == game.endings.names.index("hung")
         if len(rest) and episodes.known[first].all() and hung.all():
             self.missing -= int((~episodes.known[rest]).sum())
             episodes.records[rest], episodes.known[rest] = failure_record(game, "skipped"), True

@@ -15,7 +15,7 @@ _EPISODES, _STEPS = 12, 4000  # it stops at either
 def caveats(setups: Sequence[Setup], cell: Values) -> list[Caveat]:
     """Return a caveat if, for one of the setups, the score falls back to its start on every last step."""
     game = setups[0].game
-    if not game.score_key.startswith("info."):
+    if not game.score.key.startswith("info."):
         return []
     seeds = validation_seeds(_EPISODES).tolist()
     for setup in setups:
@@ -29,7 +29,7 @@ def caveats(setups: Sequence[Setup], cell: Values) -> list[Caveat]:
                 break
         if scored:
             start, before, _ = scored[0]
-            facts = {"game": game.name, "key": game.score_key, "start": start, "before": before}
+            facts = {"game": game.name, "key": game.score.key, "start": start, "before": before}
             return [Caveat("resets_itself", **facts)]
     return []
 

@@ -55,4 +55,4 @@ class Played:
 
 def failure_record(game: Game, cause: str, steps: int = 0) -> tuple[Any, ...]:
     """Return the record of an episode that failed with `cause`, and so has no score."""
-    return (math.nan, steps, math.nan, game.cause_names.index(cause), *[math.nan] * len(game.metrics))
+    return (math.nan, steps, math.nan, game.endings.names.index(cause), *[math.nan] * len(game.metrics))

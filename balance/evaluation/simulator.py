@@ -10,9 +10,10 @@ from typing import Any
 
 from balance import usercode
 from balance.agents.agent import Agent, baseline
+from balance.agents.bot_policy import FunctionPolicy
 from balance.agents.constant import ConstantPolicy
 from balance.agents.legal import LegalPolicy
-from balance.agents.policy import FunctionPolicy, Policy, Seat
+from balance.agents.policy import Policy, Seat
 from balance.agents.search.records import Records
 from balance.evaluation import choices, practice
 from balance.evaluation.search import samplers
@@ -43,7 +44,7 @@ class Simulator:
             usual = game.scripted_agent if game.has_scripted_player else partial(baseline, "random")
             agents.append(setup.opponent or usual())
         self._agents, self._policies = agents, dict[tuple[int, Agent], Policy]()
-        self._is_restricted = game.is_masked or BAN in game.normal
+        self._is_restricted = game.actions.is_masked or BAN in game.normal
         for seat, agent in enumerate(agents):
             for seed in range(len(agent.members) or 1):
                 for each in {agent.in_episode(seed, is_limited) for is_limited in (False, True)}:
@@ -115,7 +116,9 @@ class Simulator:
             bot = agent.name if agent.kind == "function" and not forecaster_for else ""
             policy = LegalPolicy(policy, bool(bot or agent.hold), bot)
         if game.players > 1 and agent.code:
-            checks_range = game.spaces.is_one_choice and not game.is_masked  # a mask checks it otherwise
+            checks_range = (
+                game.spaces.is_one_choice and not game.actions.is_masked
+            )  # a mask checks it otherwise
             policy = _Attributed(policy, all(other.code for other in self._agents), checks_range)
         if slip_rate:
             policy = skill.SlippingPolicy(policy, slip_rate)

@@ -83,7 +83,7 @@ class Store:
             libraries = _installed()
         facts = [FORMAT_VERSION, code_digest(), libraries, setup.game.name, setup.game.fingerprint]
         facts += [[agent.digest for agent in setup.agents], setup.max_steps, episodes.path]
-        facts += [list(setup.game.metrics), setup.game.options]
+        facts += [list(setup.game.metrics), setup.game.actions.options]
         if setup.workspace:  # files are listed by their whole paths, which say nothing about a copy elsewhere
             facts += [Path.cwd(), setup.game.root if isinstance(setup.game, UserCode) else None]
             facts += [agent.code.root for agent in setup.agents if agent.code]

@@ -73,7 +73,7 @@ class Episode:
         is_vector = type(first[0]) is _ARRAY and first[0].ndim == 1 and first[0].dtype.kind == "f"
         self._short_shape = first[0].shape if is_vector and len(first[0]) <= _SHORT else None
         self.score_fell = False
-        self._key = game.score_key or "info.score"
+        self._key = game.score.key or "info.score"
         self._info_key = "" if self._key in ("return", "steps") else self._key.removeprefix("info.")
         self.moves: list[int] = []  # kept only for a search that replays the game
         self.score: float | None = self._score_in_info(None) if self._info_key else 0.0
@@ -82,18 +82,18 @@ class Episode:
         """Return the `Seat` for the agent's policy, whose random draws will follow `seed`."""
         game, env, legal = self.game, self.env, None
         banned = env.banned if isinstance(env, ConfiguredEnv) else frozenset()
-        if game.is_masked or banned:
-            legal = LegalActions(self.mask, next(leaves(env.action_space)), game.actions, banned)
+        if game.actions.is_masked or banned:
+            legal = LegalActions(self.mask, next(leaves(env.action_space)), game.actions.names, banned)
         return Seat(env, seed, legal=legal, state=partial(Solo, self), ban=(0, banned))
 
     def or_first_legal(self, action: Any) -> Any:
         """Return the action if it is legal now, and otherwise the first legal one."""
-        legal = self.seat(self.seed).legal if self.game.is_masked else None
+        legal = self.seat(self.seed).legal if self.game.actions.is_masked else None
         return legal.or_first(action) if legal else action
 
     def mask(self) -> Any:
         """Return the game's current action mask, or None if it gives none."""
-        return find_mask(self.observation, self.info, self.env) if self.game.is_masked else None
+        return find_mask(self.observation, self.info, self.env) if self.game.actions.is_masked else None
 
     def step(self, action: Any) -> None:
         """Play one action, and update the observation, the reward, the score and `is_running`."""
@@ -160,9 +160,9 @@ class Episode:
     @property
     def is_won(self) -> bool:
         """Whether the game's `win_score` is reached or, if it has none, the episode has ended in a win."""
-        mark = self.game.win_score
+        mark = self.game.endings.score
         if mark is None:
-            return not self.is_running and self.ending()[0] in self.game.wins
+            return not self.is_running and self.ending()[0] in self.game.endings.wins
         mark *= self.game.score.sign
         return self.score is not None and self.oriented_score >= mark and (mark > 0 or self.terminated)
 
@@ -186,7 +186,7 @@ class Episode:
 
     def cause(self) -> str:
         """Return why the episode ended, as one of the game's `cause_names`."""
-        return self.info.get("cause", self.game.causes[0]) if self.terminated else "capped"
+        return self.info.get("cause", self.game.endings.causes[0]) if self.terminated else "capped"
 
     def metric(self, name: str) -> float:
         """Return one of the game's metrics: the total reward, or a number in the last `info`, or else NaN."""
@@ -207,7 +207,7 @@ class Episode:
         cause, seconds, metrics = self.ending()
         if counts := self.counted():  # they are the last of the game's metrics
             metrics = metrics[: len(self.game.metrics) - len(counts)] + counts
-        return self.score, self.steps, seconds, self.game.cause_names.index(cause), *metrics
+        return self.score, self.steps, seconds, self.game.endings.names.index(cause), *metrics
 
     def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
         """Return a function that gives the recipe's weighted terms for the steps since its last call."""

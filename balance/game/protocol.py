@@ -44,14 +44,9 @@ class Game(GameInfo, ABC):
 
     spaces: Spaces
     workspace: Workspace | None = None  # the game plays in its child process; None if it needs none
-    timeout: float = DEFAULT_TIMEOUT  # seconds after which a step in such a process counts as hung
-    has_scripted_player: bool = False
-    defaults_are_exact: bool = True  # whether setting a parameter to its default is the same as leaving it
-    # For each action, the indices of the observed numbers that say what it would lead to, if there are any.
-    action_features: tuple[tuple[int, ...], ...] = ()
-    seats_are_alike: bool = True  # all seats have the same spaces, so one network can play any
 
     is_fast: ClassVar[bool] = False  # a million steps take about a second, so commands can afford more
+    defaults_are_exact: ClassVar[bool] = True  # setting a parameter to its default is the same as leaving it
 
     @property
     @abstractmethod
@@ -76,6 +71,16 @@ class Game(GameInfo, ABC):
         return {"game": self.name}
 
     @property
+    def timeout(self) -> float:
+        """The seconds after which a step in the workspace's child process counts as hung."""
+        return DEFAULT_TIMEOUT
+
+    @property
+    def has_scripted_player(self) -> bool:
+        """Whether the game has a bot of its own."""
+        return False
+
+    @property
     def starts_slowly(self) -> bool:
         """Whether changing values between episodes is slow, so that a cell's episodes should go together."""
         return False
@@ -89,9 +94,9 @@ class Game(GameInfo, ABC):
         banned = ban.banned(values.get(BAN, str(ban.default))) if isinstance(ban, BanParam) else frozenset()
         if not isinstance(inner, SeatedMatch):
             return ConfiguredEnv(inner, banned, options) if banned or options else inner
-        inner.counts_wins = self.score_key != "return"
+        inner.counts_wins = self.score.key != "return"
         number = int(values.get(seat.name, seat.default or 1)) if seat else 1
-        return SeatedEnv(inner, number, banned, self.actions, options)
+        return SeatedEnv(inner, number, banned, self.actions.names, options)
 
     @cached_property
     def _own_params(self) -> dict[str, Param]:
@@ -122,7 +127,7 @@ class Game(GameInfo, ABC):
 
     def score_field(self, score: str | None) -> str:
         """Return the field of an episode's record that `--score` names."""
-        if self.score_key:  # `--score` chose it when the game was loaded
+        if self.score.key:  # `--score` chose it when the game was loaded
             return "score"
         fields = ("score", "steps", "seconds", *self.metrics)
         name = "score" if score is None else score.removeprefix("info.")

@@ -15,7 +15,7 @@ from balance.game.episode import Episode
 from balance.game.match import SeatedMatch
 from balance.isolation.child import heartbeat
 from balance.params import Param
-from balance.schema import GameInfo, Score
+from balance.schema import Endings, GameInfo, Score
 from balance.seeds import OPPONENT
 from balance.spaces import Spaces, leaves
 
@@ -26,8 +26,8 @@ class SeatParam(Param):
 
 SEAT = SeatParam("seat", 1, 1, help="where the agent sits, from 1")
 WINS = "wins"
-SCORE = Score(WINS, 0.0, 1.0)
-CAUSES = ("won", "lost", "drawn")
+SCORE = Score(WINS, 0.0, 1.0, key=WINS)
+ENDINGS = Endings(("won", "lost", "drawn"), wins=("won",))
 _MOST_MOVES_OF_OTHERS = 10_000  # in a row
 _SHORTEST_TURN = 0.2  # seconds; a turn-based game gives a frame rate only to pace its pictures
 
@@ -156,13 +156,13 @@ class SeatedEpisode(Episode):
         if env.match.player == OVER:  # before this seat had a move
             self.is_running, self.terminated = False, env.ended()[0]
             self.reward = env.match.totals[env.index]
-            self.score = self.reward if game.score_key == "return" else self.score
+            self.score = self.reward if game.score.key == "return" else self.score
 
     def seat(self, seed: int) -> Seat:
         return self.env.seat(self.env.index, seed)
 
     def _score_in_info(self, last: float | None) -> float | None:
-        if self.game.score_key != WINS:
+        if self.game.score.key != WINS:
             return super()._score_in_info(last)
         return float(self.env.match.points()[self.env.index])
 
@@ -170,4 +170,4 @@ class SeatedEpisode(Episode):
         if not self.terminated:
             return "capped"
         result = {1: "won", 0: "lost", 0.5: "drawn"}[self.env.match.points()[self.env.index]]
-        return result if result in self.game.causes else self.game.causes[0]
+        return result if result in self.game.endings.causes else self.game.endings.causes[0]

@@ -1,6 +1,6 @@
 """What the kinds of game that load a user's files have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -8,9 +8,12 @@ from typing import Any, Self
 from balance.agents import bots
 from balance.agents.agent import Agent
 from balance.caveats import Caveat
+from balance.errors import pick
 from balance.game.protocol import Game, UserCode
 from balance.params import Value, Values
 from balance.workspace import Workspace
+
+_PRESETS = ("easy", "normal", "hard")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +43,16 @@ class UserGame(Game, UserCode):
     def root(self) -> Path:
         return self.source.root
 
+    @property
+    def timeout(self) -> float:
+        return self.source.spec.timeout
+
+    @property
+    def has_scripted_player(self) -> bool:
+        return bool(self.source.spec.scripted)
+
     def scripted_agent(self) -> Agent:
-        if not self.source.spec.scripted:
+        if not self.has_scripted_player:
             return super().scripted_agent()
         return bots.scripted(self.source.spec.scripted, self.root, self.workspace)
 
@@ -49,6 +60,16 @@ class UserGame(Game, UserCode):
         """Return a copy of this game in which `values` are part of Normal."""
         params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)
         return replace(self, params=params, overrides={**self.overrides, **values})
+
+    def with_presets(self, rows: Mapping[str, Any], defaults: Mapping[str, Any]) -> Self:
+        """Return the game with the presets in `rows`, and with `defaults` and the `normal` row as Normal."""
+        presets: dict[str, Any] = {
+            pick("preset", name, _PRESETS): self.checked(row) for name, row in rows.items()
+        }
+        game = self.with_normal(self.checked(defaults) | presets.get("normal", {}))
+        if presets:
+            presets["normal"] = {name: game.param(name).default for row in presets.values() for name in row}
+        return replace(game, presets={name: presets[name] for name in _PRESETS if name in presets})
 
     def read_back(self, env: Any, name: str) -> Value | None:
         return None

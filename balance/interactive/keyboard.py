@@ -12,7 +12,7 @@ class Keyboard:
     """Turns a person's key presses into a built-in game's actions."""
 
     def __init__(self, game: Definition) -> None:
-        self._controls, self._style = game.drawing.CONTROLS, game.controls
+        self._controls, self._style = game.drawing.CONTROLS, game.actions.controls
         self._presses: deque[int] = deque(maxlen=_QUEUED_PRESSES)
         self._held: list[int] = []
         self._last = 0

@@ -38,7 +38,7 @@ def _play(game: Game, changes: Values, seeds: range, driver: str | None) -> Iter
         pygame.display.quit()  # the game has drawn off screen so far
         os.environ.pop(_DRIVER, None)
         os.environ.update({_DRIVER: driver} if driver else {})
-        presses = dict.fromkeys(press for action in game.actions[1:] for press in action.split("+"))
+        presses = dict.fromkeys(press for action in game.actions.names[1:] for press in action.split("+"))
         hint = ", ".join(dict.fromkeys("mouse" if press.startswith("mouse") else press for press in presses))
         last: list[str] = []
         with window.opened(f"{game.title}: you play", size, "Run it on a desktop.") as screen:

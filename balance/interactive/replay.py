@@ -45,7 +45,7 @@ class Replay:
         played = paths.trial(self.setup, self.changes, np.array([self.seed]))
         (record,) = self.setup.game.oriented(played.records)
         score, steps, cause = record["score"].item(), record["steps"].item(), record["cause"]
-        seconds, cause = self.seconds_of(record), self.setup.game.cause_names[cause]
+        seconds, cause = self.seconds_of(record), self.setup.game.endings.names[cause]
         ending = Ending(score=score, steps=steps, seconds=seconds, cause=cause, seed=self.seed)
         if played.errors:
             ending["error"] = played.errors[0]

@@ -2,7 +2,7 @@
 
 child, family, machine, memory_guard    the child process and its limits
 redirection/                            leading the child's file access into its copy of the workspace
-leftovers/                              undoing the state that an episode leaves in the user's modules
+snapshot, leftovers/                    undoing the state that an episode leaves in the user's modules
 sandbox/                                a real security sandbox, for strangers' bots
 linux/                                  the kernel's help for redirection and the sandbox
 """

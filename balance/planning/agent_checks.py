@@ -79,7 +79,7 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
         is_checked = all(agent.is_trivial or agent.kind == "solver" for agent in setup.agents)
         if setup.fastest_path == "compiled" or is_checked:
             continue
-        short, error = replace(setup, max_steps=2), setup.game.cause_names.index("error")
+        short, error = replace(setup, max_steps=2), setup.game.endings.names.index("error")
         reasons = []
         for changes, seed in itertools.product(({}, cell), validation_seeds(3)):
             played = paths.trial(short, changes, np.array([seed]))
@@ -132,7 +132,7 @@ def easier_for_random(
 
     Such a fall in score shows the agent's weakness, and not a harder game.
     """
-    if setups[0].game.players > 1 and setups[0].game.has_seats:
+    if setups[0].game.players > 1 and setups[0].game.seating.is_chosen:
         return []
     random, caveats = replace(setups[0], agent=baseline("random")), []
     skilled = [setup for setup in setups if not (setup.agent.is_trivial or setup.agent.copies_game)]
@@ -177,7 +177,7 @@ def on_levels(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixe
 
     def wins(setup: Setup) -> np.ndarray:
         trials = [paths.trial(setup, cell, validation_seeds(EPISODES)) for cell in cells]
-        return np.array([game.won(played.records["cause"]).mean() for played in trials])
+        return np.array([game.endings.won(played.records["cause"]).mean() for played in trials])
 
     networks = [setup for setup in setups if setup.agent.is_trained and setup.fastest_path == "compiled"]
     scripted = wins(replace(networks[0], agent=game.scripted_agent())) if networks else None

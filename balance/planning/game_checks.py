@@ -88,7 +88,7 @@ class GameChecks:
             if not any(probe.has_score or probe.error for probe in whole):
                 keys = ", ".join(f"info.{key}" for key in sorted(whole[0].info_keys))
                 raise InputError(
-                    f"{self._game.name} never gives {self._game.score_key}. Choose from: "
+                    f"{self._game.name} never gives {self._game.score.key}. Choose from: "
                     f"{keys + ', ' if keys else ''}return, steps."
                 )
 

@@ -130,10 +130,14 @@ class Plan(Scenario):
         """Return this plan with the metric `name`, such as the win rate, in place of a misleading score."""
         metric = metrics.find(self.game, name)
         score = Score(
-            "wins a game" if metric.kind == "share" else metric.unit, 0, only_rises=metric.kind != "share"
+            "wins a game" if metric.kind == "share" else metric.unit,
+            0,
+            only_rises=metric.kind != "share",
+            key=self.game.score.key,
+            solved=self.game.score.solved,
         )
         return replace(
-            self, game=replace(self.game, score=score, win_score=None), score="score", judged_by=name
+            self, game=replace(self.game.with_win_score(None), score=score), score="score", judged_by=name
         )
 
     def calibration(self, player: Player, limits_change: bool = False) -> Caveat | None:
@@ -175,18 +179,26 @@ def open_scenario(request: Request) -> Scenario:
     )
 
 
-def prepare(scenario: Scenario, axes: Axes, names_agents: bool = True, adds_limits: bool = False) -> Plan:
+def prepare(scenario: Scenario, axes: Axes, adds_limits: bool = False) -> Plan:
     """Check the game at the values in `axes`, find or train the agents, and judge them in trial episodes.
 
-    `names_agents`: tell the user which agents play. `adds_limits`: the caller will add a player's limits to
-    the cells, so the agents must be ready for that.
+    `adds_limits`: the caller will add a player's limits to the cells, so the agents must be ready for that.
     """
     scenario = _validated(scenario, axes)
     game_checks = _check_game(scenario, axes)  # before any training, which a broken game would waste
     setups = _find_or_train(scenario, axes, adds_limits)
     _require_usable(scenario, axes, setups)
-    if names_agents:
-        _announce(setups)
+    _announce(setups)
+    return _after_trials(scenario, axes, setups, game_checks)
+
+
+def checked_along(plan: Plan, axes: Axes) -> Plan:
+    """Return a new plan, after checking this plan's game and agents at the values in `axes`."""
+    scenario, setups = replace(plan, game=plan.setup.game), plan.setups
+    game_checks = _check_game(scenario, axes)
+    if any(agent.search or agent.kind == "solver" for setup in setups for agent in setup.agents):
+        setups = _find_or_train(scenario, axes, adds_limits=False)  # finding these tries them along the axes
+    _require_usable(scenario, axes, setups)
     return _after_trials(scenario, axes, setups, game_checks)
 
 

@@ -16,7 +16,7 @@ from balance.evaluation.simulator import Simulator
 from balance.game import answers
 from balance.game.protocol import Game, UserCode
 from balance.isolation import child
-from balance.isolation.leftovers.snapshot import SNAPSHOT
+from balance.isolation.snapshot import SNAPSHOT
 from balance.params import Value, Values
 from balance.spaces import Spaces
 

@@ -29,7 +29,7 @@ class Forecasts(NamedTuple):
 def build(game: Definition, cells: list[Values], size: int, player: int = 0) -> Forecasts:
     """Return empty forecasts for `size` lanes, with the limits of each cell."""
     lanes = engine.as_bytes(engine.new_lanes(game, size))
-    return Forecasts(lanes, np.zeros(size, motor.DTYPE), motor.pack(cells, game.controls), player)
+    return Forecasts(lanes, np.zeros(size, motor.DTYPE), motor.pack(cells, game.actions.controls), player)
 
 
 @inlined

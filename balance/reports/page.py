@@ -1,4 +1,4 @@
-"""The parts of a report, and rendering them as HTML, PNG, SVG or CSV."""
+"""The parts of a report, and rendering them as HTML, PNG or SVG."""
 
 import base64
 import io
@@ -15,7 +15,6 @@ import pandas as pd
 import vl_convert
 from PIL import Image
 
-from balance import files
 from balance.analysis.recommendations import Edit
 from balance.reports import style
 from balance.reports.table import Table
@@ -105,16 +104,6 @@ def html(title: str, sections: Sequence[Section], vega: str) -> str:
 def vega_script() -> str:
     """Return the JavaScript that draws a page's charts. Building it takes longer than a small sweep."""
     return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", VEGA_LITE)
-
-
-def csv(sections: Sequence[Section]) -> str:
-    """Return the sections' data as one CSV table, in which no spreadsheet takes a cell for a formula."""
-
-    def as_text(cell: Any) -> Any:
-        return files.spreadsheet_text(cell) if isinstance(cell, str) else cell
-
-    table = pd.concat([section.data for section in sections]).map(as_text).rename(columns=as_text)
-    return table.to_csv(index=False, lineterminator="\n", float_format="%.10g")
 
 
 def charts_with_warnings(sections: Sequence[Section]) -> list[Any]:

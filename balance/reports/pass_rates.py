@@ -13,7 +13,7 @@ from balance.reports import style, words
 from balance.reports.page import Section
 from balance.reports.support import CannotTell, cannot_tell, headline
 from balance.reports.table import Table
-from balance.studies.fitted_player import FittedPlayer, FittedPopulation
+from balance.studies.population.fitted_player import FittedPlayer, FittedPopulation
 from balance.studies.population.predict import Predictions
 
 _PREDICTED, _SPIKE, _OBSERVED = "predicted", "spike", "people"

@@ -10,8 +10,6 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from balance import files
-
 # Okabe and Ito's palette, which colour-blind readers can tell apart; then Tol's muted one, for crowds.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
@@ -32,7 +30,6 @@ _CONFIG = {
     "padding": 12,
     "axis": {"labelFontSize": 12, "titleFontSize": 12, **_GREYS},
     "title": {"fontSize": 15, "subtitleFontSize": 12},
-    "view": {"stroke": None},
     "legend": {"labelFontSize": 12},
 }
 
@@ -134,7 +131,10 @@ def finish(
 
 def configured(whole: Any) -> dict[str, Any]:
     """Return the Vega-Lite spec of a finished chart."""
-    return files.merged(whole.to_dict(), {"config": _CONFIG})  # each `configure` would copy the whole chart
+    spec = whole.to_dict()  # each `configure` would copy the whole chart
+    theme = spec.get("config", {})
+    view = theme.get("view", {}) | {"stroke": None}
+    return spec | {"config": theme | _CONFIG | {"view": view}}
 
 
 def labelled(name: str, unit: object) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 import filelock
 
 from balance import files, kinds, progress
+from balance.builtin.definition import Definition
 from balance.errors import InputError
 from balance.isolation import child, sandbox
 from balance.site import uploads
@@ -65,8 +66,8 @@ def _about(reference: str) -> About:
     count = game.spaces.action[0].counts[0] if game.spaces.is_one_choice else 0
     return About(
         **facts,
-        observation_help=list(game.observation_help),
-        actions=list(game.actions or map(str, range(count))),
+        observation_help=list(game.observation_help) if isinstance(game, Definition) else [],
+        actions=list(game.actions.names or map(str, range(count))),
         no_sandbox=sandbox.missing(),
     )
 

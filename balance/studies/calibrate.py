@@ -20,9 +20,9 @@ from balance.sheets import Sheet, attempts, headings, playtests, workbooks
 from balance.sheets.settings import PRESET_COLUMNS, Settings
 from balance.sheets.text import tester_key
 from balance.studies import fitting
-from balance.studies.fitted_player import CalibrateRequest, FittedPlayer
 from balance.studies.population import stored
 from balance.studies.population.calibrate import fit_to_wins
+from balance.studies.population.fitted_player import CalibrateRequest, FittedPlayer
 from balance.studies.population.levels import sheet_parameters
 
 _MAX_CELLS = 200
@@ -83,7 +83,7 @@ def _sheet_of_wins(scenario: Scenario, request: CalibrateRequest, path: Path) ->
         return sheet
     naming = {*columns.naming, *parameters, *PRESET_COLUMNS}.intersection(sheet.columns)
     levels = set(zip(*map(sheet.cells, naming), strict=True))
-    can_be_won = bool(game.wins) or game.win_score is not None
+    can_be_won = bool(game.endings.wins) or game.endings.score is not None
     return sheet if can_be_won and len(levels) >= stored.FEWEST_LEVELS else None
 
 

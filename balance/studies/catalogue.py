@@ -46,7 +46,7 @@ def _describe(game: Game) -> Description:
     return {
         "name": game.name,
         "summary": game.summary,
-        "score": game.score.unit or game.score_key,
+        "score": game.score.unit or game.score.key,
         "max_steps": game.max_steps,
         "params": [
             {name: getattr(param, name) for name in _OF_A_PARAM} | {"choices": list(param.choices)}
@@ -56,7 +56,7 @@ def _describe(game: Game) -> Description:
         "agents": agents,
         "recipes": recipes.names(game),
         "terms": list(game.terms),
-        "actions": list(game.actions),
-        "causes": list(game.causes),
+        "actions": list(game.actions.names),
+        "causes": list(game.endings.causes),
         "checks": game.check() if isinstance(game, OwnProcess) else [],
     }

@@ -57,8 +57,8 @@ def _map(setup: Setup, who: str, cell: Values, level: Level, seeds: np.ndarray) 
     if not walks:
         return None
     visits = Counter(tuple(map(int, np.floor(spot))) for _, spots in walks for spot in spots)
-    wins = [spots for cause, spots in walks if cause in game.wins]
-    failures = [spots for cause, spots in walks if cause not in game.wins]
+    wins = [spots for cause, spots in walks if cause in game.endings.wins]
+    failures = [spots for cause, spots in walks if cause not in game.endings.wins]
     paths = {"a win": wins[:1], "a failure": failures[:1]}
     if shortest := form.search and form.search(level.rows):
         paths["the shortest solution"] = [[(x + 0.5, y + 0.5) for x, y in shortest]]

@@ -117,4 +117,4 @@ def _success(spec: Spec, game: Game, trained: job.Job, all_scenes: list[Level]) 
     agents = [finder.in_folder(path, path.name) for path in sorted((trained.folder / job.CHECKS).iterdir())]
     queries = [Query(Setup(game, agent, spec.max_steps or game.max_steps), cells, seeds) for agent in agents]
     played = Evaluator("study", workers=1).play(queries, store=False)
-    return np.array([game.won(episodes.by_cell["cause"]).mean(axis=1) for episodes in played])
+    return np.array([game.endings.won(episodes.by_cell["cause"]).mean(axis=1) for episodes in played])

@@ -10,6 +10,7 @@ import numpy as np
 
 from balance.agents.agent import Agent
 from balance.agents.network import Network
+from balance.builtin.definition import Definition
 from balance.evaluation import paths
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Game
@@ -22,9 +23,14 @@ _EPISODES = (40, 300)  # at every amount, and then round the best
 _MAX_STEPS = 6000
 
 
+def shifts(game: Game) -> tuple[tuple[float, ...], ...]:
+    """Return the game's `aim`, which is empty unless a built-in game defines one."""
+    return game.aim if isinstance(game, Definition) else ()
+
+
 def aimed(network: Network, game: Game, amount: float) -> Network:
     """Return a copy of the network that sees each observation shifted by `amount` times the game's `aim`."""
-    shift, first = amount * np.array(game.aim), network.layers[0]
+    shift, first = amount * np.array(shifts(game)), network.layers[0]
     weight, change = first.weight.copy(), first.weight[:, : first.inputs] @ shift
     weight[:, : first.inputs] += change[:, :-1]
     first = replace(first, weight=weight, bias=(first.bias + change[:, -1]).astype(np.float32))
@@ -33,7 +39,7 @@ def aimed(network: Network, game: Game, amount: float) -> Network:
 
 def best_amount(network: Network, game: Game, changes: Values) -> float:
     """Return the amount of the game's `aim` at which the casual player scores most; 0 if it has no aim."""
-    if not game.aim or network.encoders:
+    if not shifts(game) or network.encoders:
         return 0.0
     cell = {**changes, **player.load("casual").limits}
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from balance import usercode
 from balance.game.protocol import Game, UserCode
-from balance.isolation.leftovers.snapshot import SNAPSHOT
 from balance.isolation.leftovers.state import State
 from balance.isolation.memory_guard import GUARD
+from balance.isolation.snapshot import SNAPSHOT
 from balance.params import Values
 from balance.seeds import seed_globals
 from balance.workspace import current

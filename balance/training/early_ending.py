@@ -52,16 +52,16 @@ def caveats(job: Job) -> list[Caveat]:
         return []
     cause = min(costs, key=costs.__getitem__)
     figures = {"step_cost": step_cost, "staying_cost": staying, "failing_cost": costs[cause]}
-    named = cause if game.names_causes else ""
+    named = cause if game.endings.are_named else ""
     return [Caveat("pays_for_ending", recipe=recipe.name, cause=named, steps=longest, **figures)]
 
 
 def _failures(game: Game, rollouts: list[_Rollout], usual_reward: float) -> list[_Rollout]:
     ended = [rollout for rollout in rollouts if rollout.cause != "capped"]
-    if game.names_causes:
-        return [rollout for rollout in ended if rollout.cause not in game.wins]
-    if game.win_score is not None:
-        return [rollout for rollout in ended if rollout.score < game.score.sign * game.win_score]
+    if game.endings.are_named:
+        return [rollout for rollout in ended if rollout.cause not in game.endings.wins]
+    if game.endings.score is not None:
+        return [rollout for rollout in ended if rollout.score < game.score.sign * game.endings.score]
     # With no word on what a win is, an ending is bad if it is penalised, or if lasting longer scores more.
     lengths, scores = np.array([(len(rollout.rewards), rollout.score) for rollout in rollouts]).T
     lasting_pays = np.ptp(lengths) and np.ptp(scores) and np.corrcoef(lengths, scores)[0, 1] > 0.5

@@ -29,9 +29,8 @@ from balance.game.protocol import Game, UserCode
 from balance.params import Values, fingerprinted
 from balance.players.player import PERFECT, Player
 from balance.seeds import MAX_SEED
-from balance.training import encoding, inputs
+from balance.training import candidates, encoding, inputs
 from balance.training import settings as settings_files
-from balance.training.race import candidates
 from balance.training.settings import Settings
 from balance.workspace import listing
 from balance.workspace.listing import Entry
@@ -102,7 +101,7 @@ class Job:
     @property
     def is_masked(self) -> bool:
         """Whether some actions may be illegal or banned."""
-        return self.game.is_masked or self.changes.get(BAN, NO_BAN) != NO_BAN
+        return self.game.actions.is_masked or self.changes.get(BAN, NO_BAN) != NO_BAN
 
     @property
     def is_timed(self) -> bool:
@@ -251,12 +250,12 @@ def plan(game: Game, options: JobOptions, parent: Path = AGENTS) -> Job:
     table = settings_files.load(game, algorithm, options.settings).model_dump()
     table |= files.without_none({"steps": options.steps, "checks": options.checkpoints})
     settings = files.validate(Settings, table, "Training")
-    if not game.seats_are_alike:
+    if not game.seating.are_alike:
         raise InputError(
             f"The seats of {game.name} see or act differently, so one network cannot learn them all. "
             "Give all the same spaces, or use --agent search."
         )
-    if game.players > 1 and not game.has_seats and settings.normalise_observations:
+    if game.players > 1 and not game.seating.is_chosen and settings.normalise_observations:
         raise InputError("Self-play needs plain observations. Set normalise_observations = false.")
     recipe = recipes.load(game, options.recipe or settings.recipe, options.terms)
     job = Job(game, algorithm, options.seed, settings, recipe, values, "", player=options.player)
@@ -298,7 +297,7 @@ def _names_steps(options: JobOptions) -> bool:
 
 def plan_by_default(game: Game, options: JobOptions) -> Job:
     """Return the job as `plan` does, but give a user's game the default time limit if no budget is named."""
-    job, has_tuned_steps = plan(game, options), not (isinstance(game, UserCode) or game.has_seats)
+    job, has_tuned_steps = plan(game, options), not (isinstance(game, UserCode) or game.seating.is_chosen)
     if job.is_timed or _names_steps(options) or options.checkpoints or has_tuned_steps:
         return job
     timed = plan(game, replace(options, minutes=DEFAULT_MINUTES))

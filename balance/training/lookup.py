@@ -16,7 +16,7 @@ from balance.agents.network import Network
 from balance.caveats import Caveat
 from balance.caveats.wording import warn
 from balance.errors import InputError, pick
-from balance.evaluation.search import solver_trial, trial
+from balance.evaluation import search_trial, solver_trial
 from balance.game.protocol import Game, UserCode
 from balance.params import Value, Values
 from balance.players import limits
@@ -85,7 +85,7 @@ class AgentFinder:
 
     def with_aim(self, agent: Agent) -> Agent:
         """Return the agent with its stored aim restored, for play under a player's limits."""
-        path = self.folder_of(agent) if self.game.aim else None
+        path = self.folder_of(agent) if aim.shifts(self.game) else None
         return replace(agent, practised=self.in_folder(path, agent.name).practised) if path else agent
 
     def _train(self, new: job.Job, name: str) -> Agent:
@@ -133,7 +133,7 @@ class AgentFinder:
         also = ", an agent folder, an SB3 .zip, or bot.py:function"
         name = pick("agent", text, _NAMES, also)
         if name == SEARCH:
-            return trial.agent(game, limits.of_game(self.fixed), self.axes)
+            return search_trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name == SOLVER:
             return solver_trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name in BASELINES:
@@ -232,7 +232,7 @@ class AgentFinder:
             "network",
             network,
             sampled=manifest.sampled,
-            practised=aim.aimed(network, game, manifest.aim) if manifest.aim and game.aim else None,
+            practised=aim.aimed(network, game, manifest.aim) if manifest.aim and aim.shifts(game) else None,
             reads=edit.reads,
             is_proven=verdicts.is_proven(manifest) and is_as_trained and not manifest.limits,
             algorithm=manifest.algorithm,

@@ -64,9 +64,9 @@ def has_levelled_off(
 ) -> bool:
     """Return whether the later half of a training surely gained almost nothing. Noisy scores give False."""
     floor, best = float(scores_of(trivial).mean()), max(checks, key=lambda check: check.mean)
-    if best.mean <= floor or (game.solved_score is not None and best.mean < game.solved_score):
+    if best.mean <= floor or (game.score.solved is not None and best.mean < game.score.solved):
         return False
-    is_good = game.solved_score is not None or competence.is_far_ahead(best.played, scores_of(trivial))
+    is_good = game.score.solved is not None or competence.is_far_ahead(best.played, scores_of(trivial))
     since = (seconds - _PATIENCE * allowed * (1 if is_good else 2)) / 2
     early, late = ([check for check in checks if (check.seconds > since) == side] for side in (False, True))
     if not (early and late):
@@ -84,8 +84,8 @@ def assess(
 ) -> Assessment:
     """Compare an agent's scores with the best trivial policy's, the game's threshold, and its bot's."""
     short_of = None
-    if game.solved_score is not None:
-        short_of = None if competence.is_surely_at_least(scores, game.solved_score) else "mark"
+    if game.score.solved is not None:
+        short_of = None if competence.is_surely_at_least(scores, game.score.solved) else "mark"
     elif not competence.is_far_ahead(scores, rival_scores):
         short_of = "trivial"
     bot_score = float(bot_scores.mean()) if bot_scores is not None and len(bot_scores) > 1 else None

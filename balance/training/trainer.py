@@ -219,7 +219,7 @@ class _EvalCallback(BaseCallback):
             raise RunError(f"{game.name} failed in every episode that was to score the agent: {error}.")
         score = float(np.nanmean(played.records["score"]))
         # On a tie, the longer-trained agent is the safer one. Beating random play says little of self-play.
-        if score >= history.best_score or (game.has_seats and game.players > 1):
+        if score >= history.best_score or (game.seating.is_chosen and game.players > 1):
             history.best, history.best_score, history.best_step = network, score, history.steps
         if self._limit:
             self._limit.add_check(setup, played.records, self._seconds)
@@ -230,7 +230,7 @@ def _save(job: Job, history: checkpoint.History, path: Path, stopped: folder.Sto
     """Save the history's best network as an agent in `path`. `stopped` is given only for the final agent."""
     assert history.best is not None
     # Against an opponent, always the same answer would be easy to read, and would repeat one game.
-    samples = job.game.has_seats and job.game.players > 1 and history.best.decoder.spread != "none"
+    samples = job.game.seating.is_chosen and job.game.players > 1 and history.best.decoder.spread != "none"
     agent = Agent(job.name, "network", history.best, sampled=samples)
     manifest = saving.manifest(
         job,

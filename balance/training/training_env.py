@@ -74,7 +74,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
             episode_seed = int(self.np_random.integers(TRAINING.start, TRAINING.stop))
             try:
                 env = self._copies.ready(self._number, episode_seed, self._forget_episode)
-                if job.game.has_seats:
+                if job.game.seating.is_chosen:
                     self.opponents.seat(env, self.np_random)
                 with GUARD:
                     self._episode = job.game.begin(env, episode_seed, job.settings.max_steps)

@@ -15,8 +15,8 @@ from balance.builtin.batch import Batch
 from balance.envs.builtin_env import spaces_of
 from balance.envs.recipes import Recipe, RewardFunction
 from balance.evaluation.simulator import forecasters
-from balance.isolation.leftovers.snapshot import SNAPSHOT
 from balance.isolation.memory_guard import GUARD
+from balance.isolation.snapshot import SNAPSHOT
 from balance.seeds import TRAINING
 from balance.training.copies import Copies
 from balance.training.job import Job

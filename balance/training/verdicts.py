@@ -34,14 +34,14 @@ def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
     """Return a caveat if the agent did not master the game, and scored below what a good player should."""
     if not (timed := manifest.timed) or timed.stopped == "mastered" or not (found := timed.assessment):
         return []
-    if not found.short_of or (found.short_of == "mark" and game.solved_score is None):
+    if not found.short_of or (found.short_of == "mark" and game.score.solved is None):
         return []
     player = manifest.player if manifest.player in ("expert", "casual", "novice") else None
     minutes = f"{max(_LONGER * timed.minutes, 5):g}"
     command = command_line("train", **game.arguments, minutes=minutes, player=player, set=manifest.changes)
     advice = Caveat("train_longer" if timed.stopped == "time" else "may_be_the_best", command=command)
-    facts = found.model_dump() | {"agent": name, "mark": game.solved_score, "advice": advice}
-    goal = found.bot_score if found.short_of == "bot" else game.solved_score
+    facts = found.model_dump() | {"agent": name, "mark": game.score.solved, "advice": advice}
+    goal = found.bot_score if found.short_of == "bot" else game.score.solved
     if goal is not None and found.score < (goal + found.rival_score) / 2:
         return [Caveat("far_short", goal=goal, command=command, **facts)]
     return [Caveat(_SHORTFALLS[found.short_of], **facts)]

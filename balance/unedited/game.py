@@ -19,7 +19,7 @@ from balance.game.source_lines import SourceLine
 from balance.game.user_game import UserGame
 from balance.hosts.protocol import Host
 from balance.hosts.spec import Project
-from balance.isolation.leftovers.snapshot import SNAPSHOT
+from balance.isolation.snapshot import SNAPSHOT
 from balance.params import Value, Values
 from balance.players import limits
 from balance.players.limited_policy import Forecaster
@@ -42,7 +42,7 @@ class UneditedGame(UserGame, TakesInput):
     likely: tuple[str, ...]  # the parameters that seem to bear on difficulty
     notes: tuple[Caveat, ...]  # on what was guessed
     sources: Mapping[str, str]  # the digest of each file, by its path from the root
-    defaults_are_exact: bool = False  # a derived constant that is set no longer follows the others
+    defaults_are_exact = False  # a derived constant that is set no longer follows the others
 
     @property
     def folder(self) -> Path:
@@ -129,7 +129,7 @@ class ForecastableUneditedGame(UneditedGame, Forecastable):
             if len(_practised) == _MOST_PRACTISED:
                 _practised.clear()
             _practised[key] = forecast.practise(self._env(values))
-        return forecast.ThingsForecaster(seat.env, _practised[key], self.controls, cell, seat.seed)
+        return forecast.ThingsForecaster(seat.env, _practised[key], self.actions.controls, cell, seat.seed)
 
 
 class _UneditedEpisode(Episode):
@@ -156,5 +156,5 @@ class _UneditedEpisode(Episode):
         return contacts.last_moment()
 
     def ending(self) -> tuple[str, float, list[float]]:
-        cause = "won" if self.env.session.has_won and self.game.wins else "ended"
+        cause = "won" if self.env.session.has_won and self.game.endings.wins else "ended"
         return cause if self.terminated else "capped", self.env.session.seconds, []

@@ -7,7 +7,6 @@ from dataclasses import replace
 from balance.caveats import Caveat
 from balance.caveats.wording import sentence, warn
 from balance.errors import TRY_PLAINLY, InputError, pick
-from balance.game import presets
 from balance.hosts import expressions, keys
 from balance.hosts.code import Number
 from balance.hosts.protocol import Host
@@ -15,7 +14,7 @@ from balance.hosts.spec import ParamSpec, Project
 from balance.isolation import child
 from balance.params import Param
 from balance.players import limits
-from balance.schema import RESERVED, Score
+from balance.schema import RESERVED, Actions, Endings, Score
 from balance.spaces import Spaces
 from balance.understanding import cache
 from balance.understanding.guesses import Guesses
@@ -80,21 +79,16 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         title=spec.title or guesses.caption.strip() or project.name,
         params=tuple(_param(number, spec.params.get(name, ParamSpec())) for name, number in named.items()),
         presets={},
-        score=Score(unit, only_rises=is_timed or None, lower_is_better=spec.lower_is_better),
-        score_key="info.score",
+        score=Score(
+            unit, only_rises=is_timed or None, lower_is_better=spec.lower_is_better, key="info.score"
+        ),
         max_steps=spec.max_steps
         or math.ceil(_LONGEST_SECONDS / _as_asked(host, step_seconds, rules.tick_rate) - 1e-3),
         step_seconds=step_seconds,
-        actions=rules.actions,
-        controls="hold",
-        causes=("ended", *wins),
-        wins=wins,
-        win_score=spec.win_score,
+        actions=Actions(rules.actions, "hold", features=() if rules.pixels else env.encoder.action_features),
+        endings=Endings(("ended", *wins), wins, spec.win_score),
         spaces=Spaces.of(env),
-        action_features=() if rules.pixels else env.encoder.action_features,
         workspace=current.required().workspace,
-        timeout=spec.timeout,
-        has_scripted_player=bool(spec.scripted),
         host=given,
         source=given.project,
         rules=rules,
@@ -104,7 +98,7 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
         sources=host.digests(guesses.sources),
     )
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
-    return presets.applied(game, spec.presets, defaults), guesses
+    return game.with_presets(spec.presets, defaults), guesses
 
 
 def _as_asked(host: Host, seconds: float, tick_rate: float) -> float:

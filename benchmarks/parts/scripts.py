@@ -31,7 +31,7 @@ def play(game: Any) -> tuple[list[dict[str, Any]], float, float]:
     from balance.hosts import keys
     from balance.stand_ins.pygame_input import KEY_CODES
 
-    held = [sorted(map(KEY_CODES.get, keys.action(action).held)) for action in game.actions]
+    held = [sorted(map(KEY_CODES.get, keys.action(action).held)) for action in game.actions.names]
     lead = [
         [],
         *(
@@ -83,7 +83,7 @@ def memory(game: Any) -> list[float]:
         with game.make({}) as env:
             episode, draws = game.begin(env, seed, SHORT_STEPS), random.Random(seed)
             while episode.is_running:
-                episode.step(draws.randrange(len(game.actions)))
+                episode.step(draws.randrange(len(game.actions.names)))
         if seed + 1 in (WARM_EPISODES, EPISODES):
             sizes.append(psutil.Process().memory_info().rss / 1e6)
     return sizes

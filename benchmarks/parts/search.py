@@ -11,7 +11,7 @@ from balance import kinds
 from balance.agents.agent import baseline
 from balance.agents.policy import Seat
 from balance.analysis import intervals
-from balance.evaluation.search import trial
+from balance.evaluation import search_trial
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
 
@@ -55,7 +55,7 @@ def match(ours: Simulator, simulations: int, budget: int, seeds: range) -> tuple
 
 def main() -> None:
     game, rows = kinds.load("openspiel:connect_four"), []
-    ours = Simulator(Setup(game, trial.agent(game, {}), game.max_steps, opponent=baseline("random")))
+    ours = Simulator(Setup(game, search_trial.agent(game, {}), game.max_steps, opponent=baseline("random")))
     for simulations in THEIR_SIMULATIONS:
         _, own, other = match(ours, simulations, 4 * simulations, range(GAMES, GAMES + TIMING_GAMES))
         budget = int(0.95 * 4 * simulations * other / own)

@@ -66,7 +66,7 @@ def yardstick_scores(reference: str) -> dict[str, Any]:
     name = "scripted" if game.has_scripted_player else f"{bots.__file__}:{game.name}"
     has_bot = game.has_scripted_player or hasattr(bots, game.name)
     bot = mean_score(game, AgentFinder(game).agents([name])[0]) if has_bot else None
-    return {"trivial": trivial, "bot": bot, "mark": game.solved_score}
+    return {"trivial": trivial, "bot": bot, "mark": game.score.solved}
 
 
 def trained(reference: str, out: Path, **options: Any) -> dict[str, Any]:

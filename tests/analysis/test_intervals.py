@@ -145,6 +145,6 @@ def test_hazards_and_their_ratios_are_covered(rate, games):
 
 def test_failures_that_come_in_bunches_are_covered():
     random, records = np.random.default_rng(0), np.zeros((400, 50), PONG.episode_dtype)
-    records["seconds"], records[PONG.setbacks] = 60, random.poisson(random.gamma(1, 5, records.shape))
+    records["seconds"], records[PONG.endings.setbacks] = 60, random.poisson(random.gamma(1, 5, records.shape))
     found = hazard.Hazards(PONG, np.arange(400), records)
     assert 0.92 <= coverage(np.transpose([found.rate(at) for at in range(400)]), 5) <= 0.98

@@ -58,8 +58,8 @@ def main(name, bot_steps):
     ]
     for seed, changes in enumerate(c for c in extremes if not game.conflict(game.normal | c)):
         play(game, changes, seed, bot_steps // 4, game.bot)
-        play(game, changes, seed, 200, lambda *_: int(random.integers(len(game.actions))))
-        for action in random.permutation(len(game.actions))[:4].tolist():
+        play(game, changes, seed, 200, lambda *_: int(random.integers(len(game.actions.names))))
+        for action in random.permutation(len(game.actions.names))[:4].tolist():
             play(game, changes, seed, 100, lambda *_, action=action: action)
     print(play(game, game.presets["hard"], 0, bot_steps, game.bot))
 

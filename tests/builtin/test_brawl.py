@@ -15,7 +15,7 @@ from balance.kinds.builtin import compiled
 from balance.training import lookup
 
 GAME = kinds.load("brawl")
-ACTION = {name: number for number, name in enumerate(GAME.actions)}
+ACTION = {name: number for number, name in enumerate(GAME.actions.names)}
 PER_FIGHTER = [name for name in rules.STATE.names if rules.STATE[name].shape]
 
 
@@ -82,7 +82,7 @@ def test_at_ninety_seconds_more_stocks_win_and_equal_stocks_draw():
         step(frames=2699)
         assert not state.cause
         step()
-        assert (GAME.cause_names[state.cause], state.score) == (cause, score)
+        assert (GAME.endings.names[state.cause], state.score) == (cause, score)
 
 
 @pytest.mark.long

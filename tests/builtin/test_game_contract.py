@@ -47,7 +47,10 @@ def agent_of(game, name, sampled=False):
     """A game that ships no recurrent agent gets one of random weights."""
     if name != "rppo" or lookup.shipped_folder(game, name).is_dir():
         return lookup.AgentFinder(game, sampled).agents([name])[0]
-    random, shapes = np.random.default_rng(0), ((64, game.observation_size + 16), (len(game.actions), 16))
+    random, shapes = (
+        np.random.default_rng(0),
+        ((64, game.observation_size + 16), (len(game.actions.names), 16)),
+    )
     weights = [random.normal(size=shape).astype(np.float32) for shape in shapes]
     layers = [Layer(kind, one, one[:, 0]) for kind, one in zip(("lstm", "dense"), weights, strict=True)]
     return Agent(name, "network", Network(tuple(layers)), sampled=sampled)
@@ -99,7 +102,7 @@ def test_refuses_what_the_compiled_rules_could_not_survive(game):
         with pytest.raises(ValueError, match="has actions"):
             env.step(action)
     with pytest.raises(ValueError, match="has actions"):
-        env.step(len(game.actions))
+        env.step(len(game.actions.names))
     env.step(0)
     with pytest.raises(gymnasium.error.ResetNeeded):
         env.step(0)
@@ -119,7 +122,7 @@ def test_compiled_records_are_those_of_a_plain_gymnasium_loop(game):
             record["steps"],
             record["seconds"],
         )
-        assert info["cause"] == game.cause_names[record["cause"]]
+        assert info["cause"] == game.endings.names[record["cause"]]
 
 
 @pytest.mark.long
@@ -266,7 +269,7 @@ def test_drawing_follows_the_game_and_leaves_it_alone(game):
     assert not np.array_equal(first, env.render())
     np.testing.assert_array_equal(env.render(), env.render())
     keys, also = ({0, *group.values()} for group in (game.drawing.CONTROLS.keys, game.drawing.CONTROLS.also))
-    assert {one + other for one in keys for other in also} == set(range(len(game.actions)))
+    assert {one + other for one in keys for other in also} == set(range(len(game.actions.names)))
 
 
 def test_no_field_is_hidden_by_an_attribute_of_numpys_records(game):
@@ -288,7 +291,7 @@ def test_each_colour_changes_the_picture_and_nothing_else(game):
         env, steps = PixelEnv(game.name, **colours), []
         for seed in (2, 11):
             env.reset(seed=seed)
-            steps += [env.step(len(game.actions) // 2 * (step % 12 == 0))[:3] for step in range(20)]
+            steps += [env.step(len(game.actions.names) // 2 * (step % 12 == 0))[:3] for step in range(20)]
         return np.array([step[0] for step in steps]), [step[1:] for step in steps]
 
     stock = watched()

@@ -29,7 +29,7 @@ def hold(batch, action, frames):
 
 
 def ending(state):
-    return kinds.load("barrels").cause_names[state["cause"]]
+    return kinds.load("barrels").endings.names[state["cause"]]
 
 
 def test_a_ladder_is_climbed_at_its_speed_slid_down_and_stood_upon():

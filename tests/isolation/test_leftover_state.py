@@ -151,7 +151,8 @@ def played(tmp_path_factory):
         import sys
 
         from balance import usercode
-        from balance.isolation.leftovers import caches, snapshot
+        from balance.isolation import snapshot
+        from balance.isolation.leftovers import caches
         from balance.seeds import seed_globals
 
         for number in range(count):

@@ -33,7 +33,7 @@ def episode_of(*answers, score="return"):
     """An episode of a game whose steps return these rewards, flags and infos."""
     steps = iter(answers)
     env = SimpleNamespace(reset=lambda seed: (0, {}), step=lambda action: (0, *next(steps)))
-    episode = Episode(SimpleNamespace(score_key=score), env, 0, 99)
+    episode = Episode(SimpleNamespace(score=SimpleNamespace(key=score)), env, 0, 99)
     while episode.is_running:
         episode.step(0)
     return episode

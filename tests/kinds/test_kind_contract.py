@@ -74,7 +74,7 @@ def test_every_kind_has_an_example():
 
 def test_a_game_describes_itself(example):
     game, values = example
-    assert game.name and game.title and game.max_steps > 0 and game.causes
+    assert game.name and game.title and game.max_steps > 0 and game.endings.causes
     assert game.complete(game.checked(values)).items() >= values.items()
     assert all(game.checked(preset) == preset for preset in game.presets.values())
     assert (game.folder / "training.toml").is_file() and (game.folder / "recipes" / "sparse.toml").is_file()
@@ -98,12 +98,18 @@ def test_the_records_are_those_of_a_plain_gymnasium_loop(example):
                 env.reset(seed=seed)
                 _, rewards, endings, _, infos = zip(*map(env.step, actions), strict=True)
                 score = infos[-1].get("score", sum(rewards))
-                score = (np.sign(score) + 1) / 2 if game.score_key == "wins" else score
+                score = (np.sign(score) + 1) / 2 if game.score.key == "wins" else score
                 yield Spaces.of(env), score, len(actions), endings[-1], any(endings[:-1])
 
     played = list(general.stream(Setup(game, baseline("random"), MAX_STEPS), plain_loop))
     assert played == [
-        (game.spaces, record["score"], record["steps"], game.cause_names[record["cause"]] != "capped", False)
+        (
+            game.spaces,
+            record["score"],
+            record["steps"],
+            game.endings.names[record["cause"]] != "capped",
+            False,
+        )
         for record in play(game, [values])[0]
     ]
 
@@ -120,7 +126,7 @@ def test_a_game_is_played_under_a_players_limits_and_alike_on_every_path_that_it
     cells = [{}, dict(player.load("novice").in_game(game).limits)]
     perfect, limited = records = play(game, cells, path="general")
     assert repr(perfect.tolist()) != repr(limited.tolist())
-    assert not {game.cause_names[cause] for cause in limited["cause"]} & {*FAILURES}
+    assert not {game.endings.names[cause] for cause in limited["cause"]} & {*FAILURES}
     if isinstance(game, Compiled):
         assert play(game, cells, path="compiled").tolist() == records.tolist()
 

@@ -12,7 +12,7 @@ import numpy as np
 from balance.game.protocol import Game
 from balance.kinds import Kind
 from balance.params import Param
-from balance.schema import Score
+from balance.schema import Endings, Score
 from balance.spaces import Spaces
 
 
@@ -60,8 +60,7 @@ def load(reference, score):
         score=Score("hits", 0, darts, only_rises=True),
         max_steps=darts,
         step_seconds=1.0,
-        causes=("missed", "cleared"),
-        wins=("cleared",),
+        endings=Endings(("missed", "cleared"), wins=("cleared",)),
         spaces=Spaces.of(DartsEnv(darts, 1)),
         darts=darts,
     )

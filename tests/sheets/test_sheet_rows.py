@@ -17,7 +17,7 @@ from balance.planning.plan import open_scenario
 from balance.reports import sweep
 from balance.sheets import playtests
 from balance.studies import calibrate
-from balance.studies.fitted_player import CalibrateRequest
+from balance.studies.population.fitted_player import CalibrateRequest
 
 SIX = [11, 12, 13, 14, 15, 16]
 ALONE = "tester,score\n" + "".join(f"A,{score}\n" for score in SIX)

@@ -16,7 +16,7 @@ from balance.planning.plan import Plan, open_scenario
 from balance.players import player
 from balance.sheets import playtests
 from balance.studies import calibrate, fitting
-from balance.studies.fitted_player import CalibrateRequest
+from balance.studies.population.fitted_player import CalibrateRequest
 
 pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 WIDTHS = np.array([60.0, 90, 140])

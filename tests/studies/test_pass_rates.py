@@ -17,8 +17,8 @@ import balance
 from balance.isolation import child
 from balance.planning.plan import open_scenario
 from balance.studies.calibrate import _sheet_of_wins
-from balance.studies.fitted_player import CalibrateRequest
 from balance.studies.population import calibrate as population
+from balance.studies.population.fitted_player import CalibrateRequest
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::balance.BalanceWarning")]
 CATCH, BOT = "puzzles.py:Catch", "puzzles.py:press"

@@ -50,7 +50,7 @@ def test_a_snake_that_is_paid_to_circle_is_caught_and_the_shipped_one_is_not():
 def test_the_share_of_wins_leaves_out_games_that_crashed():
     records = np.zeros((2, 4), FLAPPY.episode_dtype)
     records["score"], records["cause"] = [[9, 1, np.nan, np.nan], [np.nan] * 4], 1
-    assert hazard.win_share(replace(FLAPPY, win_score=5), records).tolist() == [0.5, 0]
+    assert hazard.win_share(FLAPPY.with_win_score(5), records).tolist() == [0.5, 0]
 
 
 def test_flappys_review_answers_every_question_on_one_offline_page(cli, open_page, monkeypatch):

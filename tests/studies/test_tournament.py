@@ -103,7 +103,7 @@ def play_with_forfeits(monkeypatch):
         played = play(self, queries, store)
         for episodes in played:
             if episodes.query.setup.agent.name == "flaky":
-                error = episodes.query.setup.game.cause_names.index("error")
+                error = episodes.query.setup.game.endings.names.index("error")
                 episodes.records["score"][0], episodes.records["cause"][0] = np.nan, error
                 episodes.errors[0] = "no move"
         return played

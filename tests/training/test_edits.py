@@ -78,7 +78,8 @@ def test_the_default_agent_is_kept_or_trained_further_and_a_named_one_is_never_c
 @child.closing()
 @pytest.mark.parametrize("game", ["lanes.py:Lanes", "renamed-variable/game.py"])
 def test_every_candidate_of_a_race_can_start_from_its_own_network(game, case):
-    from balance.training.race import candidates, race
+    from balance.training import candidates
+    from balance.training.race import race
     from balance.training.race.replay import Replays
 
     Path("lanes.py").write_text(LANES)

@@ -10,9 +10,9 @@ from balance import kinds
 from balance.agents import forward
 from balance.agents.network import Network
 from balance.training import stopping
+from balance.training.candidates import Candidate
 from balance.training.race import dqn, ppo, standings
 from balance.training.race.actor import LAST, STEP, TERMINAL, Rollout
-from balance.training.race.candidates import Candidate
 from balance.training.race.mlp import Mlp
 from balance.training.race.replay import Replay
 from balance.training.stopping import Check

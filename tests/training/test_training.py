@@ -52,7 +52,7 @@ def test_the_vec_env_steps_as_separate_gymnasium_envs_do(name):
             if not env.is_running:
                 first, _ = env.reset(seed=int(vec.batch.states["seed"][lane]))
                 np.testing.assert_array_equal(first, observations[lane])
-        actions = random.integers(len(game.actions), size=3)
+        actions = random.integers(len(game.actions.names), size=3)
         observations, rewards, dones, infos = vec.step(actions)
         for lane, env in enumerate(envs):
             seen, reward, terminated, truncated, _ = env.step(actions[lane])

@@ -11,8 +11,7 @@ import pytest
 from balance import kinds
 from balance.agents.agent import baseline
 from balance.analysis import support
-from balance.evaluation import general
-from balance.evaluation.search import trial
+from balance.evaluation import general, search_trial
 from balance.evaluation.setup import Setup
 from balance.isolation import child
 from balance.planning.plan import open_scenario
@@ -41,7 +40,7 @@ def in_play():
 
     def run(name, budget, function, *arguments, values=None, opponent=None, practised=False):
         game = kinds.load(name)
-        agent = trial.agent(game if practised else replace(game, is_turn_based=False), values or {})
+        agent = search_trial.agent(game if practised else replace(game, is_turn_based=False), values or {})
         assert not support.doubts(agent.caveats)
         agent = replace(agent, search=agent.search._replace(budget=budget))
         setup = Setup(game, agent, game.max_steps, 60, (opponent or agent) if game.players > 1 else None)
@@ -135,7 +134,7 @@ def test_what_was_seen_in_part_is_known_in_part(toys, in_play, name, best):
 def test_a_secret_that_worlds_change_too_seldom_is_caught(toys):
     """The shown cards are drawn by their places among the rest, so few edits of the dealer's go unnoticed."""
     with child.closing():
-        (caveat,) = trial.agent(kinds.load(f"{toys}/hidden.py:Dealer"), {}).caveats
+        (caveat,) = search_trial.agent(kinds.load(f"{toys}/hidden.py:Dealer"), {}).caveats
     assert caveat.kind == "search_sees" and support.is_doubt(caveat)
 
 
@@ -144,7 +143,7 @@ def test_where_a_secret_cannot_be_dealt_anew_search_is_disqualified_and_a_review
         scenario = open_scenario(
             ReviewRequest(game=f"{toys}/hidden.py:Sealed", players=["perfect"], workers=1)
         )
-        (caveat,) = trial.agent(scenario.game, {}).caveats
+        (caveat,) = search_trial.agent(scenario.game, {}).caveats
         assert caveat.kind == "search_may_see" and support.is_doubt(caveat)
         prepare = stages.prepare
         monkeypatch.setattr(
@@ -161,14 +160,14 @@ def test_a_program_with_too_many_deals_to_guess_must_deal_them_itself(case, need
     need_program("node")
     case("program-deck")
     with child.closing():
-        (caveat,) = trial.agent(kinds.load("game.toml"), {"half": 26}).caveats
+        (caveat,) = search_trial.agent(kinds.load("game.toml"), {"half": 26}).caveats
     assert caveat.kind == "search_sees" and support.is_doubt(caveat)
     deal = "g.deck = g.deck.map((card) => [Math.random(), card]).sort().map((pair) => pair[1]);"
     Path("game.js").write_text(
         Path("game.js").read_text().replace("g = saved;", f"g = saved; if (arguments[1]) {deal}")
     )
     with child.closing():
-        assert trial.agent(kinds.load("game.toml"), {"half": 26}).caveats == ()
+        assert search_trial.agent(kinds.load("game.toml"), {"half": 26}).caveats == ()
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,10 @@ def test_each_of_a_winning_team_wins(several, form):
         for seat, team in enumerate(teams, 1):
             records = paths.trial(Setup(game, baseline("random"), 9), values | {"seat": seat}, seeds).records
             expected = [team == winner for winner in winners]
-            assert records["score"].tolist() == game.won(records["cause"]).tolist() == expected, (teams, seat)
+            assert records["score"].tolist() == game.endings.won(records["cause"]).tolist() == expected, (
+                teams,
+                seat,
+            )
 
 
 @pytest.mark.long

@@ -4,8 +4,8 @@ import pytest
 
 from balance import kinds
 from balance.analysis import support
+from balance.evaluation import search_trial
 from balance.evaluation.baselines import Baselines
-from balance.evaluation.search import trial
 from balance.evaluation.setup import Setup
 from balance.isolation import child
 from balance.planning.agent_checks import for_checks
@@ -111,5 +111,7 @@ def test_poker_is_played_without_seeing_the_other_card(play, need_package):
 def test_search_that_does_no_better_than_random_play_is_disqualified(game):
     with child.closing():
         loaded = kinds.load(game("Guess"))
-        (caveat,) = Baselines().caveats(for_checks(Setup(loaded, trial.agent(loaded, {}), loaded.max_steps)))
+        (caveat,) = Baselines().caveats(
+            for_checks(Setup(loaded, search_trial.agent(loaded, {}), loaded.max_steps))
+        )
     assert caveat.kind == "weak_search" and support.is_doubt(caveat)

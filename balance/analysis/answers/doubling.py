@@ -50,7 +50,7 @@ class Doubling(NamedTuple):
 def of(played: Profiles) -> Doubling | SignOfWins:
     """Return the failure rates, or the reason why an ending cannot be counted as a failure."""
     game = played.game
-    knows_wins = bool(game.wins or game.win_score is not None or len(game.causes) > 1)
+    knows_wins = bool(game.endings.wins or game.endings.score is not None or len(game.endings.causes) > 1)
     if not knows_wins and (sign := _sign_of_wins(played)):
         return sign
     rates = {name: _rates(played, line) for name, line in played.lines.items()}

@@ -49,7 +49,7 @@ def of(played: Profiles, moments: LastMoments) -> Endings:
     if any(cause or place for cause, place in moments.values()):
         replayed = _replayed(played, moments)
         causes, failures = {played.main: replayed.cause}, replayed[replayed.is_lost].dropna()
-    if played.game.place:
+    if played.game.endings.place:
         failures = _recorded_failures(played)
     shares = {name: each.value_counts(normalize=True).to_dict() for name, each in causes.items()}
     return Endings(survival, shares, failures)
@@ -62,8 +62,8 @@ def _survival(played: Profiles, records: np.ndarray) -> Survival:
 
 def _causes(played: Profiles, records: np.ndarray) -> pd.Series:
     """Return each episode's cause of ending. If the game can be won, `ended` becomes `won` or `lost`."""
-    causes = pd.Series(np.array(played.game.cause_names, object)[records["cause"]])
-    if played.game.win_score is None and "won" not in played.game.wins:
+    causes = pd.Series(np.array(played.game.endings.names, object)[records["cause"]])
+    if played.game.endings.score is None and "won" not in played.game.endings.wins:
         return causes
     return causes.replace("ended", "lost").mask(hazard.won(played.game, records), "won")
 
@@ -81,5 +81,5 @@ def _replayed(played: Profiles, moments: LastMoments) -> pd.DataFrame:
 def _recorded_failures(played: Profiles) -> pd.DataFrame:
     records = played.attempts.get(played.main, played.usual).ravel()
     failed = records[hazard.failures(played.game, records) > 0][:_MAP_POINTS]
-    x, y = (failed[name] for name in played.game.place)
+    x, y = (failed[name] for name in played.game.endings.place)
     return pd.DataFrame({"x": x, "y": y, "score": played.scores(failed), "cause": _causes(played, failed)})

@@ -39,7 +39,7 @@ def explorer(game: Game, values: Values) -> Callable[[Seat], Positions]:
 
     def positions_of(seat: Seat) -> Positions:
         episode = seat.state().episode
-        rules = game.workspace, game.fingerprint, game.win_score, episode.max_steps
+        rules = game.workspace, game.fingerprint, game.endings.score, episode.max_steps
         key = rules, repr(values), key_of(game, episode.observation)
         if key not in _explored:
             while sum(len(kept.target) for kept in _explored.values()) > _MOST_KEPT_MOVES:

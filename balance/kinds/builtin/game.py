@@ -38,15 +38,16 @@ class BuiltinGame(Definition, Game, Compiled, Forecastable):
     """A game that ships with balance, whose rules are compiled."""
 
     is_fast = True
+    has_scripted_player = True
     play_compiled = compiled.play
 
     @classmethod
     def from_definition(cls, definition: Definition) -> "BuiltinGame":
         """Return the game that a folder of `balance.builtin` defines."""
         observation = Leaf((), "box", (definition.observation_size,))
-        action = Leaf((), "discrete", (), (len(definition.actions),), (0,))
+        action = Leaf((), "discrete", (), (len(definition.actions.names),), (0,))
         facts = {field.name: getattr(definition, field.name) for field in fields(definition)}
-        return cls(**facts, spaces=Spaces((observation,), (action,)), has_scripted_player=True)
+        return cls(**facts, spaces=Spaces((observation,), (action,)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return kinds.load, (self.name,)  # a worker has the compiled rules already
@@ -102,7 +103,7 @@ class _BuiltinEpisode(Episode):
     def ending(self) -> tuple[str, float, list[float]]:
         state = self.env.unwrapped.state
         metrics = [float(state[name]) for name in self.game.metrics]
-        return self.game.cause_names[state["cause"]], float(state["seconds"]), metrics
+        return self.game.endings.names[state["cause"]], float(state["seconds"]), metrics
 
     def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
         reward_function = recipes.RewardFunction(recipe, self.env.unwrapped.batch)

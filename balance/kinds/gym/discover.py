@@ -16,13 +16,13 @@ import gymnasium
 from balance import files, usercode
 from balance.agents.masks import can_mask, mask_method
 from balance.errors import TRY_PLAINLY, InputError, pick
-from balance.game import presets, seats
+from balance.game import seats
 from balance.game.episode import REWARD
 from balance.game.match import SeatedMatch
 from balance.game.protocol import LOADING_SECONDS
 from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation import child
-from balance.isolation.leftovers.snapshot import SNAPSHOT
+from balance.isolation.snapshot import SNAPSHOT
 from balance.kinds.gym import actions, build, classes, constants, endings, old_gym
 from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
@@ -38,7 +38,7 @@ from balance.kinds.gym.parameters import (
 )
 from balance.kinds.gym.signatures import WORKED_OUT, defaults_of
 from balance.kinds.gym.spec import Source
-from balance.schema import CONTROLS, Score
+from balance.schema import CONTROLS, Actions, Endings, Score, Seating
 from balance.seeds import seed_globals
 from balance.spaces import Spaces
 from balance.workspace import Workspace, current
@@ -122,32 +122,33 @@ def _discover(source: Source, score: str) -> GymGame:
     registered = source.registered
     registration = cloudpickle.dumps((registered.entry_point, registered.kwargs)) if registered else b""
     tells_success = any(endings.SUCCESS in text for text in build.source_texts(source).values())
+    wins = ("won",) if tells_success else ()
+    solved = None if spec.args or spec.wrappers or score != "return" else entry.reward_threshold
     loaded = GymGame(
         name=source.name,
         title=spec.title or source.name,
         summary=about,
-        params=tuple(params.values()),
-        unlisted=frozenset(filter(is_private, params.keys() - spec.params.keys())),
+        params=tuple(
+            replace(param, is_listed=name in spec.params or not is_private(name))
+            for name, param in params.items()
+        ),
         presets={},
-        score=Score(spec.score_unit, only_rises=None, lower_is_better=bool(spec.lower_is_better)),
-        causes=("ended", "won") if tells_success else ("ended",),
-        wins=("won",) if tells_success else (),
-        score_key=score,
+        score=Score(
+            spec.score_unit,
+            only_rises=None,
+            lower_is_better=bool(spec.lower_is_better),
+            key=score,
+            solved=solved,
+        ),
+        endings=Endings(("ended", *wins), wins, spec.win_score, place=tuple(spec.place)),
         score_is_chosen=score_is_chosen,
         max_steps=spec.max_steps or entry.max_episode_steps or _DEFAULT_MAX_STEPS,
         step_seconds=spec.step_seconds or (known_seconds if isinstance(known_seconds, float) else math.nan),
-        controls=controls,
-        actions=names,
-        matchup=classes.matchup(params, bindings, [creator, *build.home_modules(source)]),
-        is_masked=is_masked,
+        actions=Actions(names, controls, is_masked),
+        seating=Seating(matchup=classes.matchup(params, bindings, [creator, *build.home_modules(source)])),
         metrics=REWARD | spec.place,
-        win_score=spec.win_score,
-        solved_score=None if spec.args or spec.wrappers or score != "return" else entry.reward_threshold,
-        place=tuple(spec.place),
         spaces=spaces,
         workspace=current.required().workspace,
-        timeout=spec.timeout,
-        has_scripted_player=bool(spec.scripted),
         source=source,
         bindings=bindings,
         pickled_arguments=current.dumps(Arguments(arguments, tables, optional_keys)),
@@ -157,7 +158,7 @@ def _discover(source: Source, score: str) -> GymGame:
     if isinstance(whole, SeatedEnv):
         loaded = _with_seats(loaded, whole, metadata)
     defaults = {name: param.default for name, param in spec.params.items() if param.default is not None}
-    return presets.applied(loaded.with_ban(), spec.presets, defaults)
+    return loaded.with_ban().with_presets(spec.presets, defaults)
 
 
 def _advice(error: BaseException, env: Any) -> str:
@@ -175,16 +176,16 @@ def _with_seats(game: GymGame, env: SeatedEnv, metadata: Mapping[str, Any]) -> G
     """Return a PettingZoo game with its players, and with our `seat` parameter unless it has its own."""
     match = env.match
     is_sequential = not (match.is_simultaneous or metadata.get("is_parallelizable"))
+    usual = seats.ENDINGS if match.seats > 1 else Endings()
     game = replace(
         game,
-        players=match.seats,
-        has_seats=True,
-        is_masked=can_mask(game.spaces.action),
+        seating=Seating(
+            match.seats, is_chosen=True, are_alike=env.seats_are_alike, matchup=game.seating.matchup
+        ),
+        actions=replace(game.actions, is_masked=can_mask(game.spaces.action)),
         is_turn_based=game.spaces.is_one_choice and (is_sequential or seats.is_slow(game.step_seconds)),
-        seats_are_alike=env.seats_are_alike,
-        score=seats.SCORE if game.score_key == seats.WINS else game.score,
-        causes=seats.CAUSES if match.seats > 1 else ("ended",),
-        wins=("won",) if match.seats > 1 else (),
+        score=seats.SCORE if game.score.key == seats.WINS else game.score,
+        endings=replace(usual, score=game.endings.score, place=game.endings.place),
     )
     if SEAT.name in game.bindings:
         return game

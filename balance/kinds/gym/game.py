@@ -24,13 +24,13 @@ from balance.game.seats import SeatedEnv
 from balance.game.source_lines import SourceLine
 from balance.game.user_game import UserGame
 from balance.isolation import child
-from balance.isolation.leftovers.snapshot import SNAPSHOT
+from balance.isolation.snapshot import SNAPSHOT
 from balance.kinds.gym import actions, build, endings, score_direction, survey
 from balance.kinds.gym.arguments import Arguments, changed
 from balance.kinds.gym.parameters import EPISODE, Binding, scalars
 from balance.kinds.gym.spec import Source
 from balance.params import Value, Values, show_all
-from balance.schema import Score
+from balance.schema import Endings, Score
 from balance.seeds import seed_globals
 from balance.spaces import Spaces
 from balance.usercode import scopes
@@ -47,13 +47,13 @@ class GymGame(UserGame):
     takes_render_mode: bool
     code_digest: str
     info_keys: Mapping[str, str] = field(default_factory=dict)  # by metric, for those that `info` holds
-    defaults_are_exact: bool = False  # a setter, or an attribute set again, may have other effects
+    defaults_are_exact = False  # a setter, or an attribute set again, may have other effects
 
     @property
     def normal(self) -> dict[str, Any]:
         """The values on Normal, without the attributes that no spec names: most of those are game state."""
         declared = {*self.source.spec.params, *self.overrides}.union(*self.presets.values())
-        places = ("argument", EPISODE) if self.is_turn_based or self.has_seats else ("argument",)
+        places = ("argument", EPISODE) if self.is_turn_based or self.seating.is_chosen else ("argument",)
         chosen = [p for p in self.params if p.name in declared or self.bindings[p.name].place in places]
         return {param.name: param.default for param in chosen}
 
@@ -65,7 +65,7 @@ class GymGame(UserGame):
         """
         wording = {"info", "title", "score_unit", "timeout", "presets", "win_score"}
         spec = self.source.spec.model_dump(exclude=wording, exclude_defaults=True)
-        facts = json.dumps([self.code_digest, spec, self.overrides, self.score_key], default=str)
+        facts = json.dumps([self.code_digest, spec, self.overrides, self.score.key], default=str)
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
     @contextmanager
@@ -99,7 +99,7 @@ class GymGame(UserGame):
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
         if isinstance(env, SeatedEnv):
             return super().begin(env, seed, max_steps)
-        return (_PlacedEpisode if self.place else _GymEpisode)(self, env, seed, max_steps)
+        return (_PlacedEpisode if self.endings.place else _GymEpisode)(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
         """Undo changes to the game's modules and seed the global generators. Returns if any were undone."""
@@ -145,11 +145,11 @@ class GymGame(UserGame):
             return self
         shaping = {name: value for name, value in fixed.items() if shape({name: value}) != usual}
         game = self.with_normal(shaping if shape(shaping) == whole else fixed)
-        return replace(game, spaces=whole[0], players=whole[1])
+        return replace(game, spaces=whole[0], seating=replace(game.seating, count=whole[1]))
 
     def surveyed(self) -> Self:
         """Return the game with what a little random play shows: masks, action names, metrics and so on."""
-        source, seen = self.source, survey.Survey(self.is_masked)
+        source, seen = self.source, survey.Survey(self.actions.is_masked)
         follows_score = source.score_key not in ("return", seats.WINS) and source.spec.lower_is_better is None
         if follows_score or not source.declared_only:
             with suppress(child.Lost):  # a game that hangs or dies does so again where that is reported
@@ -162,8 +162,7 @@ class GymGame(UserGame):
         is_turn_based = self.is_turn_based or takes_turns
         game = replace(
             self,
-            actions=self._action_names(seen),
-            is_masked=seen.is_masked,
+            actions=replace(self.actions, names=self._action_names(seen), is_masked=seen.is_masked),
             is_turn_based=is_turn_based if source.spec.turn_based is None else source.spec.turn_based,
             usual_moves=statistics.fmean(seen.lengths or [0]),
             info_keys=info_keys,
@@ -177,8 +176,8 @@ class GymGame(UserGame):
         if not self.spaces.is_one_choice:
             return ()
         (start,), (count,) = self.spaces.action[0].starts, self.spaces.action[0].counts
-        if len(self.actions) == count:
-            return self.actions
+        if len(self.actions.names) == count:
+            return self.actions.names
         guessed = actions.names_from_counters(seen.counters)
         if not (guessed or self.source.spec.action_groups):
             return ()
@@ -186,25 +185,30 @@ class GymGame(UserGame):
 
     def _as_one_team(self) -> Self:
         """Return the game with no winner, and with the shared reward as its score unless one was chosen."""
+        no_winner = replace(self, endings=replace(self.endings, causes=Endings.causes, wins=()))
         if not self.source.score_is_chosen:
-            score = Score("", only_rises=None)
-            return replace(self, score_key="return", score=score, causes=("ended",), wins=())
-        return self if self.score_key == seats.WINS else replace(self, causes=("ended",), wins=())
+            score = Score("", only_rises=None, key="return", solved=self.score.solved)
+            return replace(no_winner, score=score)
+        return self if self.score.key == seats.WINS else no_winner
 
     def with_ban(self) -> Self:
         """Return the game with its `options`, and with our `ban` parameter unless it has one of that name."""
-        groups = self.source.spec.action_groups if self.actions else {}
-        known = options.grouped(self.spaces, self.actions, groups)
+        groups = self.source.spec.action_groups if self.actions.names else {}
+        known = options.grouped(self.spaces, self.actions.names, groups)
+        grouped = replace(self.actions, options=known)
         has_own = BAN in self.bindings and self.bindings[BAN].place != EPISODE
         if has_own or not known or self.source.declared_only:
-            return replace(self, options=known)
-        ban = replace(BanParam.of(self.spaces, self.actions, known), default=self.overrides.get(BAN, NO_BAN))
+            return replace(self, actions=grouped)
+        ban = replace(
+            BanParam.of(self.spaces, self.actions.names, known),
+            default=self.overrides.get(BAN, NO_BAN),
+            is_listed=self.actions.is_masked or bool(self.actions.names),
+        )
         return replace(
             self,
-            options=known,
+            actions=grouped,
             params=(*(param for param in self.params if param.name != BAN), ban),
             bindings={**self.bindings, BAN: Binding(EPISODE, BAN)},
-            unlisted=self.unlisted - {BAN} if self.is_masked or self.actions else self.unlisted | {BAN},
         )
 
     def read_back(self, env: Any, name: str) -> Value | None:
@@ -217,7 +221,7 @@ class GymGame(UserGame):
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
         is_guessed = self.score.lower_is_better and self.source.spec.lower_is_better is None
-        caveats = [Caveat("lower_is_better", score=self.score_key)] if is_guessed else []
+        caveats = [Caveat("lower_is_better", score=self.score.key)] if is_guessed else []
         for name in dict.fromkeys([*names, *self.overrides]):
             binding = self.bindings[name]
             if binding.read_before:
@@ -237,7 +241,7 @@ class _GymEpisode(Episode):
         return of_adapter(self.game.name) if of_adapter else []
 
     def cause(self) -> str:
-        success = answers.look_up(self.info, endings.SUCCESS) if self.game.wins else None
+        success = answers.look_up(self.info, endings.SUCCESS) if self.game.endings.wins else None
         return "won" if answers.flag(success, endings.SUCCESS) else "ended" if self.terminated else "capped"
 
     def play_to_last_moment(self) -> LastMoment:
@@ -266,4 +270,8 @@ class _PlacedEpisode(_GymEpisode):
         super().step(action)
 
     def metric(self, name: str) -> float:
-        return self._place[self.game.place.index(name)] if name in self.game.place else super().metric(name)
+        return (
+            self._place[self.game.endings.place.index(name)]
+            if name in self.game.endings.place
+            else super().metric(name)
+        )

@@ -58,7 +58,7 @@ def play(game: Game, describes: bool, follows_score: bool) -> Survey:
     `gains` has enough episodes to show which way the score runs.
     """
     child.allow(game.timeout)
-    survey, steps = Survey(game.is_masked), 0
+    survey, steps = Survey(game.actions.is_masked), 0
     for number, seed in enumerate(TRAINING[:_MASKED_EPISODES]):
         most = _MASKED_STEPS if survey.is_masked else _STEPS
         describes = describes and steps < most and (number < _EPISODES or survey.is_masked)
@@ -84,7 +84,7 @@ def _play(episode: Episode, survey: Survey, game: Game, describes: bool) -> None
         survey.is_masked |= describes
         seat = seat._replace(legal=LegalActions(mask, action[0], (), frozenset()))
     policy.begin(seat)
-    counts = describes and survey.is_masked and game.spaces.is_one_choice and not game.actions
+    counts = describes and survey.is_masked and game.spaces.is_one_choice and not game.actions.names
     before = numbers_in(episode.info) if counts else {}
     survey.gains.append([])
     while episode.is_running:

@@ -33,7 +33,7 @@ class _HostedGame(GymGame):
 
     @property
     def identity(self) -> str:
-        return f"version {self.version} {self.score_key}"
+        return f"version {self.version} {self.score.key}"
 
     @property
     def starts_slowly(self) -> bool:

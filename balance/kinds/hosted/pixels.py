@@ -44,7 +44,7 @@ def spec_of(game: Definition) -> GameSpec:
         args={"game": game.name},
         score="info.score",
         score_unit=game.score.unit,
-        controls=game.controls,
+        controls=game.actions.controls,
         max_steps=min(game.max_steps, 5000),  # every step is drawn
         params=params,
         presets={name: dict(values) for name, values in game.presets.items()},

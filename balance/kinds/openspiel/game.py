@@ -4,8 +4,8 @@ import hashlib
 import statistics
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import version
 from random import Random
 from typing import Any
@@ -25,7 +25,7 @@ from balance.game.seats import SEAT, WINS, SeatedEnv, SeatedEpisode
 from balance.kinds.openspiel import search
 from balance.kinds.openspiel.match import Rules, SpielMatch
 from balance.params import Param, Values
-from balance.schema import Score
+from balance.schema import Actions, Endings, Score, Seating
 from balance.spaces import Spaces
 
 _EPISODES, _MOST_MOVES = 30, 3000  # of random play, which shows the game's length and its actions' names
@@ -51,35 +51,35 @@ def _for_openspiel(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name not in (SEAT.name, BAN)}
 
 
-def _conflict(name: str, defaults: Values, given: Values, values: Mapping[str, Any]) -> str | None:
-    changes = {key: value for key, value in values.items() if defaults.get(key, value) != value}
-    try:
-        seats.require_seat(values.get(SEAT.name, 1), _rules(name, {**given, **changes}).game.num_players())
-    except InputError as error:
-        return str(error)
-    return None
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SpielGame(Game, Searchable):
     """One of OpenSpiel's games. It runs no code of the user's, so it needs no child process."""
 
     reference: str
     given: Values  # Normal's values, where they were named
-    defaults_are_exact: bool = False  # one parameter's default may follow another's value
+    defaults_are_exact = False  # one parameter's default may follow another's value
 
     @property
     def fingerprint(self) -> str:
-        facts = version("open_spiel"), self.name, sorted(self.given.items()), self.score_key
+        facts = version("open_spiel"), self.name, sorted(self.given.items()), self.score.key
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     @property
     def arguments(self) -> dict[str, str | None]:
-        is_usual = self.score_key == _scores(self._rules({}))[0]
-        return {"game": self.reference, "score": None if is_usual else self.score_key}
+        is_usual = self.score.key == _scores(self._rules({}))[0]
+        return {"game": self.reference, "score": None if is_usual else self.score.key}
 
     def _rules(self, values: Values) -> Rules:
         return _rules(self.name, {**self.given, **values})
+
+    def conflict_at(self, changes: Values) -> str | None:
+        defaults = {name: value for name, value in self.normal.items() if name not in self._own_params}
+        changed = {name: value for name, value in changes.items() if defaults.get(name, value) != value}
+        try:
+            seats.require_seat(int(changes.get(SEAT.name, 1)), self._rules(changed).game.num_players())
+        except InputError as error:
+            return str(error)
+        return None
 
     def make(self, values: Values, render: bool = False) -> AbstractContextManager[SeatedEnv]:
         return nullcontext(self.agents_env(SpielMatch(self._rules(values)), values))
@@ -92,7 +92,7 @@ class SpielGame(Game, Searchable):
         self.complete(fixed)
         if all(self.param(name).default == value for name, value in own.items()):
             return self
-        return _described(self.reference, self.name, {**self.given, **own}, self.score_key)
+        return _described(self.reference, self.name, {**self.given, **own}, self.score.key)
 
     def search_policy(self, values: Values, records: Records, budget: int, horizon: int) -> Policy:
         return search.policy(self._rules(values), records, budget, horizon)
@@ -140,28 +140,23 @@ def _described(reference: str, name: str, given: Values, score: str | None) -> S
     lengths, names = _play_at_random(match)
     known = options.grouped(spaces, names, {})
     params = [*(Param(*item) for item in defaults.items()), BanParam.of(spaces, names, known)]
-    game = SpielGame(
+    return SpielGame(
         name=name,
         title=original.get_type().long_name,
         params=tuple(params) if is_solo else (*params, SEAT),
         presets={},
-        score=seats.SCORE if key == WINS else Score("", only_rises=None),
-        score_key=key,
+        score=seats.SCORE if key == WINS else Score("", only_rises=None, key=key),
         max_steps=_MAX_STEPS,
-        actions=names,
-        options=known,
-        players=match.seats,
-        has_seats=True,
-        is_masked=True,
+        actions=Actions(names, is_masked=True, options=known),
+        endings=seats.ENDINGS if WINS in usual else Endings(),
+        seating=Seating(match.seats, is_chosen=True),
         is_turn_based=True,
         usual_moves=statistics.fmean(lengths),
         metrics=REWARD,
-        conflict=partial(_conflict, name, defaults, given),
         spaces=spaces,
         reference=reference,
         given=given,
     )
-    return replace(game, causes=seats.CAUSES, wins=("won",)) if WINS in usual else game
 
 
 def _scores(rules: Rules) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyspiel
 from gymnasium import spaces
 
-from balance.agents.policy import MASK
+from balance.agents.masks import MASK
 from balance.agents.search.state import OVER
 from balance.game.match import SeatedMatch
 

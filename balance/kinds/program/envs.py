@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from balance.agents.policy import MASK
+from balance.agents.masks import MASK
 from balance.agents.search.state import OVER
 from balance.game import answers
 from balance.game.episode import Episode, LastMoment
@@ -92,7 +92,7 @@ class ProgramEpisode(Episode):
     HOW_TO_DRAW = "It should answer `frame`, and list that among its features."
 
     def cause(self) -> str:
-        named = self.info.get("cause") if self.info.get("cause") in self.game.causes else ENDED
+        named = self.info.get("cause") if self.info.get("cause") in self.game.endings.causes else ENDED
         return named if self.terminated else "capped"
 
     def play_to_last_moment(self) -> LastMoment:

@@ -16,7 +16,7 @@ from balance.game.protocol import OwnProcess, Restorable
 from balance.game.source_lines import SourceLine
 from balance.game.user_game import UserGame
 from balance.isolation import child
-from balance.isolation.leftovers.snapshot import SNAPSHOT
+from balance.isolation.snapshot import SNAPSHOT
 from balance.kinds.program import conformance, init, search, session, walks
 from balance.kinds.program.description import Description
 from balance.kinds.program.envs import ProgramEnv, ProgramEpisode, ProgramMatch, SeatedProgramEpisode
@@ -40,7 +40,7 @@ class ProgramGame(UserGame, OwnProcess, Restorable):
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the game's files, its commands and Normal."""
-        facts = self.source.digest, self.normal, self.score_key
+        facts = self.source.digest, self.normal, self.score.key
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     @cached_property

@@ -3,13 +3,14 @@
 import math
 import statistics
 from contextlib import suppress
+from dataclasses import replace
 from types import SimpleNamespace
 
 from balance import files
 from balance.errors import Failure, InputError, pick
-from balance.game import answers, options, presets, seats
+from balance.game import answers, options, seats
 from balance.game.episode import REWARD
-from balance.game.options import BAN, BanParam
+from balance.game.options import BanParam
 from balance.isolation import child
 from balance.kinds.program import description, session, walks
 from balance.kinds.program.description import Description
@@ -17,7 +18,7 @@ from balance.kinds.program.envs import ENDED
 from balance.kinds.program.game import ProgramGame
 from balance.kinds.program.spec import Source, with_files, workspace_for
 from balance.params import Param
-from balance.schema import Score
+from balance.schema import Actions, Endings, Score, Seating
 from balance.spaces import Spaces
 from balance.workspace import current
 
@@ -43,57 +44,51 @@ def _load(source: Source) -> ProgramGame:
     spaces = Spaces.of(SimpleNamespace(observation_space=seen, action_space=acts))
     names, seconds = tuple(described.actions), described.step_seconds or math.nan
     known = options.grouped(spaces, names, {}) if names else {}
-    ours: list[Param] = [BanParam.of(spaces, names, known)] if known else []
-    causes, wins = tuple(dict.fromkeys([ENDED, *described.causes, *described.wins])), tuple(described.wins)
+    ours: list[Param] = [replace(BanParam.of(spaces, names, known), is_listed=is_masked)] if known else []
+    endings = Endings(
+        tuple(dict.fromkeys([ENDED, *described.causes, *described.wins])), tuple(described.wins)
+    )
     if has_seats:
         ours.append(seats.SEAT)
-        causes, wins = seats.CAUSES, ("won",)
-    score_key, score = _score(source.score, described, counters)
+        endings = seats.ENDINGS
+    score = _score(source.score, described, counters)
     game = ProgramGame(
         name=described.name or source.name,
         title=spec.title or described.name or source.name,
         params=(*params, *(param for param in ours if param.name not in described.params)),
-        unlisted=frozenset(() if is_masked or BAN in described.params else [BAN]),
         presets={},
         score=score,
-        score_key=score_key,
         max_steps=spec.max_steps or described.max_steps,
         step_seconds=seconds,
-        controls=described.controls,
-        actions=names,
-        options=known,
-        causes=causes,
-        wins=wins,
-        win_score=spec.win_score,
-        players=described.seats,
-        has_seats=has_seats,
-        is_masked=is_masked or (has_seats and bool(names)),
+        actions=Actions(names, described.controls, is_masked or (has_seats and bool(names)), known),
+        endings=replace(endings, score=spec.win_score),
+        seating=Seating(described.seats, is_chosen=has_seats),
         is_turn_based=bool(names) and (is_masked or has_seats) and seats.is_slow(seconds),
         usual_moves=statistics.fmean(lengths or [0]),
         metrics=REWARD | dict.fromkeys(counters, "a counter at the end"),
         spaces=spaces,
         workspace=workspace,
-        timeout=spec.timeout,
-        has_scripted_player=bool(spec.scripted),
         source=source,
         described=described,
     )
     rows = {name.casefold(): row for name, row in (*described.presets.items(), *spec.presets.items())}
     try:
         game.checked({param.name: param.default for param in params})
-        return presets.applied(game, rows, {})
+        return game.with_presets(rows, {})
     except InputError as error:
         raise InputError(f"{source.reference}, or its program's reply to describe: {error}") from None
 
 
-def _score(asked: str | None, described: Description, counters: list[str]) -> tuple[str, Score]:
-    """Return the key of the score that `--score` asks for, and what is known of that score."""
+def _score(asked: str | None, described: Description, counters: list[str]) -> Score:
+    """Return the score that `--score` asks for."""
     known = (seats.WINS if described.seats > 1 else "info.score", "return", "steps", *counters)
     typed = (asked or known[0]).strip()
     key = pick("score", f"info.{typed}" if f"info.{typed}" in known else typed, known)
     if key == "info.score":
-        return key, Score(described.score_unit, only_rises=None, lower_is_better=described.lower_is_better)
-    return key, seats.SCORE if key == seats.WINS else Score("", only_rises=None)
+        return Score(
+            described.score_unit, only_rises=None, lower_is_better=described.lower_is_better, key=key
+        )
+    return seats.SCORE if key == seats.WINS else Score("", only_rises=None, key=key)
 
 
 def _description(source: Source) -> Description:

@@ -69,7 +69,9 @@ def _section(review: Difficulty) -> Section:
     game, per = review.game, "a minute" if review.is_timed else "in 1,000 steps"
     title = f"Does doubling {review.axis.param.name} double or halve the difficulty?"
     failure = (
-        f"a rise in {game.metrics[game.setbacks]}" if game.setbacks else "a game that ends without a win"
+        f"a rise in {game.metrics[game.endings.setbacks]}"
+        if game.endings.setbacks
+        else "a game that ends without a win"
     )
     method = (
         f"Difficulty here is how often a player fails: the number of failures {per}. A failure is {failure}."

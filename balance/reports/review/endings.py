@@ -64,7 +64,7 @@ def _section(review: Difficulty) -> Section:
     if not places and len(review.endings.failures):
         places = [_failure_map(review)]
     notes = [f"There are no replays: {replays.drawing_error}"] if replays.drawing_error else []
-    if not places and not review.game.place:
+    if not places and not review.game.endings.place:
         notes.append("For a map of where players fail, add `place` to the game's spec.")
     key = "One game in ten is shorter than a short one, and one in ten longer than a long one."
     return Section(
@@ -126,8 +126,8 @@ def _causes_chart(review: Difficulty) -> Any:
 
 def _legend_order(review: Difficulty, labels: pd.Series) -> list[str]:
     """Return the labels after the game's own causes, so that each cause has one colour in all charts."""
-    causes = list(review.game.causes)
-    if review.game.win_score is not None or "won" in causes:
+    causes = list(review.game.endings.causes)
+    if review.game.endings.score is not None or "won" in causes:
         causes = ["won", *("lost" if cause == "ended" else cause for cause in causes)]
     unused = {"ended", "lost"} - {*labels}
     return list(dict.fromkeys([*(_label(cause) for cause in causes if cause not in unused), *labels]))
@@ -136,7 +136,9 @@ def _legend_order(review: Difficulty, labels: pd.Series) -> list[str]:
 def _failure_map(review: Difficulty) -> Any:
     game, failures = review.game, review.endings.failures
     table = failures[["x", "y", "score"]].assign(series=failures.cause.map(_label))
-    across, down = [game.metrics[name] if " " in game.metrics[name] else name for name in game.place] or [
+    across, down = [
+        game.metrics[name] if " " in game.metrics[name] else name for name in game.endings.place
+    ] or [
         "x",
         "y",
     ]

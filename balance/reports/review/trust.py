@@ -15,7 +15,7 @@ def skill_warnings(review: Difficulty) -> list[str]:
         return []
     own = review.unlimited_on_normal
     text = f"With perfect reflexes the agent scores {phrases.score(review, own, unit=True)} on Normal"
-    if own.win_share or review.game.win_score is not None:
+    if own.win_share or review.game.endings.score is not None:
         text += f" and wins {words.share_text(own.win_share)} of games"
     if review.scripted:
         scripted = phrases.score(review, review.scripted[review.axis.normal])

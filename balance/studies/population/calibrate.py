@@ -17,9 +17,9 @@ from balance.planning.plan import Scenario
 from balance.players import grades
 from balance.sheets import Sheet
 from balance.sheets.pass_rates import Level
-from balance.studies.fitted_player import CalibrateRequest, FittedPlayer, FittedPopulation
 from balance.studies.population import levels as level_checks
 from balance.studies.population import simulation, stored
+from balance.studies.population.fitted_player import CalibrateRequest, FittedPlayer, FittedPopulation
 
 _FEW_ATTEMPTS = 5  # at the median level; with fewer, the intervals' normal approximation fails
 

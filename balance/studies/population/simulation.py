@@ -14,8 +14,8 @@ from balance.analysis.population import SIMULATED, STATIC, Levels
 from balance.caveats import Caveat
 from balance.errors import RunError, shorten
 from balance.evaluation import general, paths
-from balance.evaluation.search.solver_trial import CannotSolve
 from balance.evaluation.setup import Setup
+from balance.evaluation.solver_trial import CannotSolve
 from balance.params import Values
 from balance.planning import agent_checks
 from balance.planning.plan import Plan, Scenario, prepare
@@ -71,7 +71,7 @@ def plan_for(scenario: Scenario, levels: Sequence[Level], win_score: float | Non
     metrics.find(game, "win_rate", scenario.score, win_score)
     level_checks.require_playable(scenario, levels)
     if win_score is not None:
-        scenario = replace(scenario, game=replace(game, win_score=win_score))
+        scenario = replace(scenario, game=game.with_win_score(win_score))
 
     def played_by(agents: list[str]) -> Plan:
         asked = replace(scenario, request=request.model_copy(update={"agents": agents}))

@@ -40,7 +40,7 @@ def _clips(plan: Plan, played: Profiles, main: Player, seeds: np.ndarray) -> tup
     """Return clips of the median and the worst episode, and the error if the game cannot be drawn."""
     setup, records, clips = plan.setup, played.usual, list[Clip]()
     # A quick win is better, and so is a slow loss.
-    merit = np.where(plan.game.won(records["cause"]), -1, 1) * records["steps"]
+    merit = np.where(plan.game.endings.won(records["cause"]), -1, 1) * records["steps"]
     order = [at for at in np.lexsort((merit, records["score"])) if np.isfinite(records["score"][at])]
     for is_worst, at in ((False, order[len(order) // 2]), (True, order[0])) if order else ():
         replay = Replay(setup, {**main.limits, **plan.fixed}, int(seeds[at]))

@@ -15,7 +15,7 @@ from balance.caveats import Caveat
 from balance.caveats.wording import warn
 from balance.errors import TRY_PLAINLY, RunError
 from balance.planning.fresh_seeds import FreshSeeds
-from balance.planning.plan import REFUTABLE, Plan, Scenario, prepare
+from balance.planning.plan import REFUTABLE, Plan, Scenario, checked_along, prepare
 from balance.players.player import Player
 from balance.seeds import sweep_seeds
 from balance.studies.review import collector, fine_tuning, influence, judging, what_if, widening
@@ -38,7 +38,7 @@ def play(
     """Check the parameters, find the agents, and play. Returns the plan and the budget with the result."""
     count = _VALUES if scenario.game.is_fast else _FEWER_VALUES
     named, grid = named_sliders(scenario, request.params), choose_grid(scenario, request.params, count)
-    plan = _prepare(request, scenario, grid, named)
+    plan = _for_review(request, prepare(scenario, _axes(scenario, grid, named)))
     if request.fine_tune:
         fine_tuning.require_tunable(plan.setup)
     main = _main_player(plan, bool(request.players), may_replace=not targets)
@@ -54,7 +54,7 @@ def play(
         sensitivity = influence.play(plan, design, main.limits)
         followed = influence.worth_following(plan, design, sensitivity, main.limits)
         grid = grid_around(scenario, plan.game.param(followed), count)
-        plan = _prepare(request, scenario, grid, named, names_agents=False)  # to check the game along it
+        plan = _for_review(request, checked_along(plan, _axes(scenario, grid, named)))
     warn(*(caveat for caveat in collector.caveats_of(plan) if caveat.kind not in REFUTABLE))
     lengths = collector.pilot(plan, grid, main)
     budget = Budget.of(plan, request.episodes, lengths)
@@ -87,20 +87,18 @@ def play(
     return plan, judging.judge(plan, played, main, doubts, advice, forecasts, parameters, tuned), budget
 
 
-def _prepare(
-    request: ReviewRequest,
-    scenario: Scenario,
-    grid: Grid | None,
-    named: Sequence[Slider],
-    names_agents: bool = True,
-) -> Plan:
+def _axes(scenario: Scenario, grid: Grid | None, named: Sequence[Slider]) -> dict[str, Any]:
+    """Return the values to check of each parameter. Raises InputError if the game rejects a preset."""
     for preset in grid.presets.values() if grid else ():
         scenario.cell(preset)
     axes: dict[str, Any] = {grid.param.name: grid.values} if grid else {}
     axes |= {each.param.name: sorted({each.low, each.normal, each.high}) for each in named[1:]}
-    plan = prepare(scenario, axes, names_agents)
+    return axes
+
+
+def _for_review(request: ReviewRequest, plan: Plan) -> Plan:
     if request.win_score is not None:
-        plan = replace(plan, game=replace(plan.game, win_score=request.win_score))
+        plan = replace(plan, game=plan.game.with_win_score(request.win_score))
     if plan.setup.agent.is_trivial:  # it may stand for a player only where play makes no difference
         plan = replace(plan, caveats=plan.baselines.of_trivial(plan.setup) + plan.caveats)
     return plan
@@ -133,7 +131,7 @@ def _choose_metric(profiler: Collector, targets: Sequence[Target]) -> tuple[Plan
     if metric and on_score not in ([], ["Normal"]):
         doubts.append(Caveat("score_is_no_target", name=profiler.grid.param.name))
     metrics = {metric, *(target.metric.name for target in targets)}
-    wins_need_score = plan.game.win_score is not None and "win_rate" in metrics
+    wins_need_score = plan.game.endings.score is not None and "win_rate" in metrics
     if metric and not (doubts or on_score or wins_need_score):
         plan = plan.by_failures(metric)
     return plan, doubts

@@ -41,8 +41,8 @@ def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
 
     failed, cause = np.isnan(column("score")), column("cause")
     causes = {
-        "flag_values": np.arange(len(game.cause_names), dtype="i1"),
-        "flag_meanings": " ".join(game.cause_names),
+        "flag_values": np.arange(len(game.endings.names), dtype="i1"),
+        "flag_meanings": " ".join(game.endings.names),
     }
     variables: dict[str, tuple[np.ndarray, Any]] = {
         "score": (np.where(failed, np.nan, column(plan.score)), _score_attributes(plan, grid, played)),
@@ -53,8 +53,8 @@ def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
         "capped": (cause == CAPPED, {"long_name": "stopped by a step limit, so its score is not final"}),
         "failed": (failed, {"long_name": "the game raised, hung or gave NaN, so it has no score"}),
     }
-    if game.wins:
-        variables["won"] = game.won(cause), {"long_name": "ended in a win"}
+    if game.endings.wins:
+        variables["won"] = game.endings.won(cause), {"long_name": "ended in a win"}
     if failed.any():
         errors = np.full((len(played), len(played[0].records)), "", object)
         for row, episodes in zip(errors, played, strict=True):
@@ -99,11 +99,11 @@ def _score_attributes(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> dic
     if score.limit:
         most = float(max(grid.axes.get(score.limit) or [plan.game.complete(plan.fixed)[score.limit]]))
         score = replace(score, low=-most, high=most)
-    key, rises = plan.game.score_key or plan.score, int(plan.only_rises(played))
+    key, rises = plan.game.score.key or plan.score, int(plan.only_rises(played))
     attributes: dict[str, Any] = {"units": score.unit, "key": key, "low": score.low, "high": score.high}
-    facts = {"lower_is_better": score.lower_is_better, "counts_failures": plan.game.setbacks}
+    facts = {"lower_is_better": score.lower_is_better, "counts_failures": plan.game.endings.setbacks}
     attributes |= {name: 1 for name, holds in facts.items() if holds} | {"only_rises": rises}
-    return attributes | files.without_none({"win_score": plan.game.win_score})
+    return attributes | files.without_none({"win_score": plan.game.endings.score})
 
 
 def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:

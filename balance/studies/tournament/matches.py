@@ -41,11 +41,11 @@ def require_versus(game: GameInfo) -> None:
     """Raise InputError unless the game has opponents and is scored by who wins."""
     if game.players == 1:
         raise InputError(f"{game.name} is for one player. A tournament needs a game for two, such as brawl.")
-    if game.has_seats and not game.wins:
+    if game.seating.is_chosen and not game.endings.wins:
         raise InputError(f"The players of {game.name} win or lose together. Compare agents with a sweep.")
-    if game.has_seats and game.score_key != seats.WINS:
+    if game.seating.is_chosen and game.score.key != seats.WINS:
         raise InputError(
-            f"A tournament counts wins, not {game.score_key}. Remove the score from the game's spec."
+            f"A tournament counts wins, not {game.score.key}. Remove the score from the game's spec."
         )
 
 
@@ -93,8 +93,8 @@ def _totals(points: np.ndarray) -> list[float]:
 
 def _moves(episode: Episode) -> str:
     """Play the episode and list its moves: every seat's if the game records them, else the first player's."""
-    actions, names = list(episode.play()), episode.game.actions
-    moves = episode.env.match.moves if episode.game.has_seats and episode.env.match.moves else actions
+    actions, names = list(episode.play()), episode.game.actions.names
+    moves = episode.env.match.moves if episode.game.seating.is_chosen and episode.env.match.moves else actions
     return ", ".join(names[move] if names else str(move) for move in moves[:_MOST_MOVES])
 
 
@@ -203,7 +203,7 @@ class Referee:
         for at, error in played.errors.items():
             if at in played.game_errors:
                 self.game_errors.append(error)
-            elif played.query.setup.game.cause_names[played.records["cause"][at]] != "skipped":
+            elif played.query.setup.game.endings.names[played.records["cause"][at]] != "skipped":
                 points[at] = was_second = at in played.opponent_errors
                 self.errors.setdefault(side[was_second], []).append(played.opponent_errors.get(at, error))
         return points

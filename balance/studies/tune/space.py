@@ -98,7 +98,7 @@ def _measured_ranges(game: Compiled, job: Job, user_terms: Mapping[str, Any]) ->
         for _ in range(_WATCHED_STEPS):
             for lane in ended:
                 batch.begin(lane, next(seeds))
-            actions = random.integers(len(job.game.actions), size=_WATCHED_LANES)
+            actions = random.integers(len(job.game.actions.names), size=_WATCHED_LANES)
             if is_scripted:
                 actions = np.array([batch.scripted_action(lane) for lane in range(_WATCHED_LANES)])
             batch.step(actions)

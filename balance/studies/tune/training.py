@@ -49,7 +49,7 @@ class TrainingProblem:
         if unused := [name for name in with_ranges if name not in varied]:
             raise InputError(f"There are ranges for {unused[0]}, which are not varied. Add them to `vary`.")
         scenario = open_scenario(request)
-        if request.score and not scenario.game.score_key:
+        if request.score and not scenario.game.score.key:
             raise InputError("A built-in game is tuned on its own score. Leave out --score.")
         self.evaluator = scenario.evaluator
         trained_as = player.load(request.player)

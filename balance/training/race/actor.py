@@ -24,7 +24,7 @@ from balance.evaluation.setup import Setup, failure_record
 from balance.evaluation.simulator import Simulator, forecasters
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
-from balance.isolation.leftovers.snapshot import SNAPSHOT
+from balance.isolation.snapshot import SNAPSHOT
 from balance.spaces import leaves
 from balance.training import encoding
 from balance.training.copies import Copies

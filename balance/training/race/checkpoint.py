@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 
 from balance.agents.network import Network, with_prefix
+from balance.training.candidates import Candidate
 from balance.training.job import Job
-from balance.training.race.candidates import Candidate
 from balance.training.race.standings import Entry
 from balance.training.stopping import Check
 

@@ -10,10 +10,10 @@ from balance.agents.agent import Agent
 from balance.agents.decoder import Decoder
 from balance.agents.network import Layer, Network
 from balance.seeds import TRAINING
+from balance.training.candidates import Candidate
 from balance.training.job import Job
 from balance.training.race.actor import Behaviour
 from balance.training.race.actors import Actors
-from balance.training.race.candidates import Candidate
 from balance.training.race.learner import Learner
 from balance.training.race.mlp import shared_weights
 from balance.training.race.replay import Replays
@@ -31,7 +31,7 @@ class Evolution(Learner):
         self._job, self._repeat, self._random = job, candidate.repeat, np.random.default_rng(seed)
         self._observations, self._generation = Observations(job), 0
         inputs, outputs = self._observations.size, Decoder().outputs_for(job.game.spaces.action[0])
-        self._features = np.array(() if candidate.hidden else job.game.action_features, int)
+        self._features = np.array(() if candidate.hidden else job.game.actions.features, int)
         self._shapes = [(outputs, inputs)]
         if candidate.hidden:
             self._shapes = [(candidate.hidden, inputs), (outputs, candidate.hidden)]

@@ -11,10 +11,10 @@ import torch
 
 from balance.agents.decoder import Decoder
 from balance.agents.network import Network, with_prefix
+from balance.training.candidates import Candidate
 from balance.training.job import Job
 from balance.training.race.actor import Behaviour, Rollout
 from balance.training.race.actors import Actors
-from balance.training.race.candidates import Candidate
 from balance.training.race.mlp import Mlp
 from balance.training.race.replay import Replays
 from balance.training.race.scaling import Observations, Rewards
@@ -58,7 +58,7 @@ class GradientLearner(Learner, ABC):
         self.rollouts, self.share_left = 0, 1.0
         self.resting = 0  # actors, which leave their cores to the learning
         torch.manual_seed(seed)
-        self.build(job, np.array(job.game.action_features, int))
+        self.build(job, np.array(job.game.actions.features, int))
         self.optimizer = torch.optim.Adam(self.modules.parameters(), eps=1e-5, fused=True)
         self._averaged = copy.deepcopy(self.policy)
 

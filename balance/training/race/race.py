@@ -15,9 +15,9 @@ from balance.errors import TRY_PLAINLY, RunError
 from balance.evaluation import baselines, trace
 from balance.evaluation.baselines import scores_of
 from balance.seeds import validation_seeds
-from balance.training import inputs, log, saving, stopping
+from balance.training import candidates, inputs, log, saving, stopping
 from balance.training.job import CHECKPOINT, PANEL, Job, Report
-from balance.training.race import candidates, checkpoint, finals, standings
+from balance.training.race import checkpoint, finals, standings
 from balance.training.race.actors import Actors
 from balance.training.race.dqn import Dqn
 from balance.training.race.evolution import Evolution

@@ -10,9 +10,9 @@ from stable_baselines3.common.running_mean_std import RunningMeanStd
 from balance.agents.decoder import Decoder
 from balance.agents.network import Layer, Network
 from balance.training import encoding
+from balance.training.candidates import Candidate
 from balance.training.job import Job
 from balance.training.race.actor import TERMINAL, Rollout
-from balance.training.race.candidates import Candidate
 
 _CLIP = 10.0
 _SPREAD_IF_SCALED = 0.5  # of observations that a game keeps between -1 and 1

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 
 from balance.agents.network import Network
+from balance.training.candidates import Candidate
 from balance.training.log import Row
-from balance.training.race.candidates import Candidate
 from balance.training.stopping import Check
 
 # Once this share of the time has passed, this share of the candidates goes on; at the last, only one.

@@ -105,7 +105,7 @@ class Loaded:
             with game.make(game.checked(values or {})) as env:
                 played = game.begin(env, seed, max_steps)
                 while played.is_running:
-                    played.step(game.actions.index(action))
+                    played.step(game.actions.names.index(action))
                 return played.score, played.ending()[1], played.observation
 
         return child.call(self.game.workspace, episode, self.game)

@@ -77,13 +77,13 @@ SHOWN = "screen.blit(font.render(f'Score: {score}', True, 'white'), (0, 0))"
 
 def test_the_actions_leave_out_quit_pause_and_cheats(loaded):
     script = loaded(event=KEYS, draw=SHOWN)
-    assert script.game.actions == ("nothing", "left", "right", "space", "left+space", "right+space")
+    assert script.game.actions.names == ("nothing", "left", "right", "space", "left+space", "right+space")
     assert set(script.guesses.left_out) == {"q", "p", "k"}
 
 
 def test_a_game_may_be_played_with_the_mouse(loaded):
     script = loaded(steer="player.centerx = pygame.mouse.get_pos()[0]")
-    assert script.game.actions == ("nothing", "mouse left", "mouse right")
+    assert script.game.actions.names == ("nothing", "mouse left", "mouse right")
     assert script.play(action="mouse left")[2][0] < 0 < script.play(action="mouse right")[2][0]
 
 
@@ -117,5 +117,5 @@ def test_a_score_may_be_any_expression(loaded):
 
 def test_a_spec_corrects_each_guess(loaded):
     script = loaded(spec='actions = ["Left"]\nscore = "rock.y"\nover = "age == 40"\nframes_per_step = 2')
-    assert (script.game.actions, script.score()) == (("nothing", "Left"), 40)
+    assert (script.game.actions.names, script.score()) == (("nothing", "Left"), 40)
     assert script.game.step_seconds == pytest.approx(2 * FRAME)

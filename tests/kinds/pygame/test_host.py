@@ -99,7 +99,7 @@ def test_the_agent_sees_things_from_the_avatar_with_their_velocities(loaded):
         with game.make({}) as env:
             env.reset(seed=0)
             for _ in range(5):
-                env.step(game.actions.index("right"))
+                env.step(game.actions.names.index("right"))
             return env.view
 
     seen = child.call(script.game.workspace, view, script.game)

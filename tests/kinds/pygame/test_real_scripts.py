@@ -54,13 +54,13 @@ def play_at_random(game, seeds):
 
     for seed in seeds:
         draws, held = random.Random(seed), []
-        weights = [len(game.actions) + 2] + [1] * (len(game.actions) - 1)
+        weights = [len(game.actions.names) + 2] + [1] * (len(game.actions.names) - 1)
         with game.make({}) as env:
             episode = game.begin(env, seed, 10**6)
             while episode.is_running:
-                (action,) = draws.choices(range(len(game.actions)), weights)
+                (action,) = draws.choices(range(len(game.actions.names)), weights)
                 held += [
-                    sorted(map(KEY_CODES.get, keys.action(game.actions[action]).held))
+                    sorted(map(KEY_CODES.get, keys.action(game.actions.names[action]).held))
                 ] * game.rules.frames_per_step
                 episode.step(action)
         yield held, episode.score

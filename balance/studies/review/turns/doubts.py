@@ -91,7 +91,7 @@ class Doubts:
         )
 
     def _of_any_option(self) -> Caveat | None:
-        too_many = None if self._data.game.options else Caveat("options_too_many")
+        too_many = None if self._data.game.actions.options else Caveat("options_too_many")
         return self._of_any_question(self._data.usual) or too_many
 
     def _of_unclear(self, unclear: Sequence[Option], banned: Banned) -> Caveat:

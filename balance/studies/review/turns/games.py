@@ -49,7 +49,7 @@ class Games:
         if self._failed == self._played:
             raise RunError(f"Every episode on Normal failed, the first with: {self.first_error}")
         self._seconds = (plan.evaluator.play_seconds - before) / self._played
-        bans = min(len(game.options), MOST_BANS) if self.can_ban else 0
+        bans = min(len(game.actions.options), MOST_BANS) if self.can_ban else 0
         cells = 1 + bans + len(plan.players) / 4  # weaker players are quicker, and play half as many games
         allowed: float = _SECONDS_FOR_OPTIONS if game.players == 1 else _SECONDS_FOR_OPTIONS_OF_SEVERAL
         if classes:

@@ -19,7 +19,7 @@ from balance.analysis.turns import TurnsData
 from balance.caveats import Caveat
 from balance.caveats.wording import warn
 from balance.errors import InputError
-from balance.evaluation.search.trial import CannotSearch
+from balance.evaluation.search_trial import CannotSearch
 from balance.params import parse_values
 from balance.planning.plan import Plan, Scenario, prepare
 from balance.players import skill
@@ -135,7 +135,7 @@ def _prepare(scenario: Scenario, axes: Mapping[str, Any]) -> Plan:
 def _classes(scenario: Scenario, named: Mapping[str, Any]) -> Classes:
     game = scenario.game
     if not named:
-        return {} if game.matchup.keys() & scenario.fixed.keys() else game.matchup
+        return {} if game.seating.matchup.keys() & scenario.fixed.keys() else game.seating.matchup
     if len(named) != 2:
         raise InputError("A match-up has two sides. Give a --param with a list of classes for each, or none.")
     classes = {
@@ -148,7 +148,7 @@ def _classes(scenario: Scenario, named: Mapping[str, Any]) -> Classes:
 
 def _options(games: Games, data: TurnsData) -> tuple[list[Option], Caveat | None]:
     """Ban each option that is worth it. Returns the verdicts, and why a dominant one may have been missed."""
-    usages = options.usages(list(data.game.options), data.usual.ravel())
+    usages = options.usages(list(data.game.actions.options), data.usual.ravel())
     bans = options.worth_banning(usages, MOST_BANS) if games.can_ban else []
     banned = games.with_bans(bans, {}, data.episodes)
     judged, doubts = options.judged(usages, data.bans(data.usual, banned)), Doubts(games, data)

@@ -10,7 +10,7 @@ from balance.errors import InputError
 from balance.evaluation import general
 from balance.evaluation.search import puzzles
 from balance.evaluation.search.generators import reseed_all
-from balance.evaluation.search.trial import to_examine
+from balance.evaluation.search_trial import to_examine
 from balance.evaluation.setup import Setup
 from balance.evaluation.simulator import Simulator
 from balance.game.episode import Solo
@@ -28,9 +28,14 @@ class CannotSolve(InputError):
 
 def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> Agent:
     """Return the solver as an agent for a game. Raises CannotSolve unless that is a deterministic puzzle."""
-    if isinstance(game, Compiled) or game.players > 1 or game.has_seats or not game.spaces.is_one_choice:
+    if (
+        isinstance(game, Compiled)
+        or game.players > 1
+        or game.seating.is_chosen
+        or not game.spaces.is_one_choice
+    ):
         flaw = "it plays only games of your own for one player, with one discrete action"
-    elif not game.wins and game.win_score is None:
+    elif not game.endings.wins and game.endings.score is None:
         raise CannotSolve(
             f"The solver must know when {game.name} is won. Give is_success in info, or a spec's win_score."
         )
@@ -44,7 +49,13 @@ def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> Ag
         raise CannotSolve(f"The solver cannot play {game.name}: {flaw}. Use --agent search, ppo, or a bot.")
     origin = f"explores up to {puzzles.MOST_POSITIONS:,} positions of each level"
     return Agent(
-        SOLVER, "solver", algorithm=SOLVER, origin=origin, source=SOLVER, is_proven=True, goal=game.win_score
+        SOLVER,
+        "solver",
+        algorithm=SOLVER,
+        origin=origin,
+        source=SOLVER,
+        is_proven=True,
+        goal=game.endings.score,
     )
 
 
