@@ -36,9 +36,8 @@ def widened(
     count = np.isfinite(means).sum(axis=-1)
     with quiet_about_nan():
         seen, noise = np.nan_to_num(np.nanvar(means, axis=-1, ddof=1)), np.nan_to_num(noise)
-        scale = np.hypot(
-            _OF_EPISODES * np.nan_to_num(episode_spread), _OF_SEEN * np.sqrt((seen - noise).clip(0))
-        )
+        beyond_noise = np.sqrt((seen - noise).clip(0))
+        scale = np.hypot(_OF_EPISODES * np.nan_to_num(episode_spread), _OF_SEEN * beyond_noise)
         variances = (scale[..., None] * _SPREADS) ** 2
         total = variances + noise[..., None]
         log_weights = -((count - 1)[..., None] * (np.log(total) + seen[..., None] / total) + _SPREADS**2) / 2

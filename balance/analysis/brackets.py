@@ -44,9 +44,7 @@ def double_elimination(count: int, decide: Decide) -> list[Bout]:
     while len(seeds) < count:
         seeds = [entrant for seed in seeds for entrant in (seed, 2 * len(seeds) - 1 - seed)]
     upper, lower = play(WINNERS, [seed if seed < count else None for seed in seeds])
-    for turn in itertools.count():
-        if len(upper) == 1:
-            break
+    for turn in range(len(upper).bit_length() - 1):  # each turn halves `upper`, until one is left
         lower = play(LOSERS, lower)[0]
         upper, dropped = play(WINNERS, upper)
         # Those who drop cross over by turns, which puts off a second meeting with the same opponent.

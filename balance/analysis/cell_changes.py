@@ -68,10 +68,9 @@ def compare(
     table = places.assign(**columns)
 
     is_timed = bool(old["seconds"].notnull().any())
+    player = old["player"].item()
     doubts = [
-        doubts_at(cell) + _doubts(both[at], ease, at, table, old["player"].item(), is_timed)
-        if doubts_at
-        else []
+        doubts_at(cell) + _doubts(both[at], ease, at, table, player, is_timed) if doubts_at else []
         for at, cell in enumerate(places.to_dict("records"))
     ]
     in_doubt = np.array(list(map(bool, doubts)))
@@ -117,10 +116,7 @@ def _figures(
         spread = np.sqrt((np.nanvar(before, axis=-1, ddof=1) + np.nanvar(after, axis=-1, ddof=1)) / 2)
         varies = spread > _ROUNDING * np.maximum(abs(old), abs(new))
         effect = np.where(change == 0, 0.0, np.where(varies, change / spread, np.nan))
-    capped = [
-        side.sum(axis=-1) / fails.shape[-1]
-        for side, fails in zip(both.capped.swapaxes(0, 1), failed, strict=True)
-    ]
+    capped = [both.capped[:, side].sum(axis=-1) / failed[side].shape[-1] for side in (0, 1)]
     return {
         "old": old,
         "new": new,
@@ -164,17 +160,12 @@ def _shift(
         only = float(_change_in(_standardised(scores), confidence, paired)[0])
         return {"effect_size": only, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
     scores, ease = scores[is_kept], ease[is_kept]
-    effect, low, high = found = _change_in(_standardised(scores), confidence, paired)
+    found = _change_in(_standardised(scores), confidence, paired)
+    effect, low, high = map(float, found)
     changed = bool(intervals.sign_of(found))
     way = intervals.sign_of(_change_in(_standardised(ease), _AGREES, paired))
     verdict = _VERDICTS[way] if changed else NO_CHANGE
-    return {
-        "effect_size": float(effect),
-        "low": float(low),
-        "high": float(high),
-        "changed": changed,
-        "verdict": verdict,
-    }
+    return {"effect_size": effect, "low": low, "high": high, "changed": changed, "verdict": verdict}
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

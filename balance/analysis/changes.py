@@ -65,24 +65,22 @@ def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
     )
     # An edit to names or comments leaves the trial episodes as they were too, observations and all.
     traces = _equal_traces(old, new)
-    is_cosmetic = {"random, sorted", "long, sorted"} <= traces and all(
-        None in pair for pair in edits.values()
-    )
+    no_value_differs = all(None in pair for pair in edits.values())
+    is_cosmetic = {"random, sorted", "long, sorted"} <= traces and no_value_differs
     is_same_game = identical and (is_cosmetic or not (edits or rules_changed or files_changed))
     caveats = _caveats(old, new, all_cells, bots_changed, rules_changed or bool(files_changed))
     if "random, sorted" in traces and not ("random" in traces or identical):
         caveats += [Caveat("observation_reordered", agent=name) for name in old["agent"].values.tolist()]
     found = _by_series(old, new, paired, None if is_same_game else stored + caveats)
-    pairs = list(found)
-    labels = {pair: dict(zip(results.SERIES, pair, strict=True)) for pair in pairs}
-    tables = [pd.DataFrame(labels[pair] | dict(found[pair].cells)) for pair in pairs]
+    labels = {pair: dict(zip(results.SERIES, pair, strict=True)) for pair in found}
+    tables = [pd.DataFrame(labels[pair] | dict(found[pair].cells)) for pair in found]
     members = [name for name in panel.members(old) if name in panel.members(new)]
     members = members if members[1:] else []
     return Changes(
         cells=pd.concat(tables, ignore_index=True),
-        shifts=pd.DataFrame([labels[pair] | found[pair].shift for pair in pairs]),
-        doubts={pair: found[pair].doubts for pair in pairs},
-        detectable={pair: _typical_detectable(found[pair].cells) for pair in pairs},
+        shifts=pd.DataFrame([labels[pair] | found[pair].shift for pair in found]),
+        doubts={pair: found[pair].doubts for pair in found},
+        detectable={pair: _typical_detectable(found[pair].cells) for pair in found},
         parameters=results.swept(old),
         paired=paired,
         identical=identical,
@@ -205,10 +203,8 @@ def _caveats(
     caveats = [Caveat("cells_not_shared", shared=shared, cells=all_cells)] if shared < all_cells else []
     for name in old["agent"].values.tolist():
         before, after = old.sel(agent=name), new.sel(agent=name)
-        if (
-            _differ(before["agent_digest"].item(), after["agent_digest"].item())
-            or f"agent {name}" in bots_changed
-        ):
+        digests = before["agent_digest"].item(), after["agent_digest"].item()
+        if _differ(*digests) or f"agent {name}" in bots_changed:
             if is_edited and _are_far_apart(before, after):
                 caveats.append(Caveat("retrained", agent=name))
             else:

@@ -48,9 +48,8 @@ def difference(
     least, most = _extremes(bounds, first, second)
     pairs = ((first.filled(a), second.filled(b)) for a, b in ((np.nan, np.nan), (least, most), (most, least)))
     with intervals.quiet_about_nan():
-        return _joined(
-            *(_closed(intervals.of_differences(a, b, bounds, confidence), a - b) for a, b in pairs)
-        )
+        found = [_closed(intervals.of_differences(a, b, bounds, confidence), a - b) for a, b in pairs]
+    return _joined(*found)
 
 
 def _extremes(bounds: intervals.Bounds, *samples: Scores) -> intervals.Bounds:

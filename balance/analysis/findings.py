@@ -105,17 +105,16 @@ def _finding(result: xr.Dataset, series: xr.Dataset, name: str, doubts_at: suppo
 
 def _of_failures(outcomes: Outcomes) -> list[Caveat]:
     means = np.nanmean(outcomes.scores, axis=-1)
-    return support.of_failures(
-        outcomes.scores, max(np.ptp(means) / 2, profiles.NEARLY_FLAT * abs(means).max())
-    )
+    margin = max(np.ptp(means) / 2, profiles.NEARLY_FLAT * abs(means).max())
+    return support.of_failures(outcomes.scores, margin)
 
 
 def _by_failures(line: xr.Dataset, name: str, outcomes: Outcomes) -> xr.Dataset:
     """Return the profile with the share of wins, or else the length of games, in place of the score."""
     measure, values = difficulty.ease(outcomes)
     attrs = {"measure": measure.item(), "only_rises": int(measure == difficulty.SURVIVAL)}
-    if measure != difficulty.WINS:
-        values = np.where(outcomes.scored, outcomes.steps, np.nan) if measure == difficulty.POINTS else values
+    if measure == difficulty.POINTS:
+        values = np.where(outcomes.scored, outcomes.steps, np.nan)
     return line.assign(score=((name, "episode"), values, attrs))
 
 
@@ -147,10 +146,8 @@ def _sampled_effect(series: xr.Dataset, name: str) -> tuple[Kind, SampledEffect]
     groups = [group for _, group in table.groupby(labels, observed=True)]
     if len(groups) < 2 or min(map(len, groups)) < _FEWEST_IN_BIN:
         return "unclear", SampledEffect(len(table), is_too_few=True)
-    if table.score.nunique() == 1 or (
-        scipy.stats.kruskal(*(group.score for group in groups)).pvalue * len(results.swept(series))
-        > SIGNIFICANCE
-    ):
+    p_value = 1 if table.score.nunique() == 1 else scipy.stats.kruskal(*(x.score for x in groups)).pvalue
+    if p_value * len(results.swept(series)) > SIGNIFICANCE:
         return "unclear", SampledEffect(len(table))
     bins = [Bin(part.value.min(), part.value.max(), part.score.mean(), part.capped.mean()) for part in groups]
     extremes = max(bins, key=lambda part: part.mean), min(bins, key=lambda part: part.mean)

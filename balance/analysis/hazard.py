@@ -44,11 +44,8 @@ def win_share(game: GameInfo, records: np.ndarray) -> np.ndarray:
 
 def failures(game: GameInfo, records: np.ndarray) -> np.ndarray:
     """Return each episode's number of failures: its setbacks if the game counts them, else 1 for a loss."""
-    return (
-        np.nan_to_num(records[game.endings.setbacks])
-        if game.endings.setbacks
-        else lost(game, records).astype(float)
-    )
+    setbacks = game.endings.setbacks
+    return np.nan_to_num(records[setbacks]) if setbacks else lost(game, records).astype(float)
 
 
 def _minutes(records: np.ndarray) -> np.ndarray:
@@ -124,13 +121,9 @@ class Hazards:
         if math.isnan(crossings[0]) or np.isnan(crossings).mean() > 0.2:
             return None
         end = self.values[order][-1 if factor > 1 else 0]
-        return _estimate(np.nan_to_num(crossings, nan=end))
-
-
-def _estimate(resampled: np.ndarray) -> Estimate:
-    """Return the first value, which is from the data, with an interval from the resamples after it."""
-    low, high = np.quantile(resampled[1:], _ENDS)
-    return Estimate(float(resampled[0]), float(min(low, resampled[0])), float(max(high, resampled[0])))
+        resampled = np.nan_to_num(crossings, nan=end)  # the first is from the data as seen
+        low, high = np.quantile(resampled[1:], _ENDS)
+        return Estimate(float(resampled[0]), float(min(low, resampled[0])), float(max(high, resampled[0])))
 
 
 def survival(lengths: np.ndarray, ended: np.ndarray) -> Curve:

@@ -46,9 +46,8 @@ def of_shares(shares: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
             mean = (total + added) / (count + 1)
             variance = ((squares + added) / (count + 1) - mean**2) / (count + 2)
             size = mean * (1 - mean) / variance - 1
-            ends.append(
-                np.where(variance > 0, special.betaincinv(mean * size, (1 - mean) * size, quantile), mean)
-            )
+            end = special.betaincinv(mean * size, (1 - mean) * size, quantile)
+            ends.append(np.where(variance > 0, end, mean))
         return total / count, ends[0], ends[1]
 
 
@@ -81,11 +80,8 @@ def of_change(
         samples = [after - before] if paired else [before, after]
         spread = np.max([np.nanstd(sample, axis=-1) for sample in samples], axis=0)
     # A few episodes may agree by chance, as that many tossed coins may.
-    is_exact = (
-        np.isnan(low)
-        & (spread <= 1e-9 * np.abs(mean))
-        & ((0.5 ** (count - 1.0) < 1 - confidence) | (mean == 0))
-    )
+    is_enough = (0.5 ** (count - 1.0) < 1 - confidence) | (mean == 0)
+    is_exact = np.isnan(low) & (spread <= 1e-9 * np.abs(mean)) & is_enough
     return mean, np.where(is_exact, mean, low), np.where(is_exact, mean, high)
 
 

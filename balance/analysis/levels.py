@@ -76,9 +76,8 @@ def compare(result: xr.Dataset, people: pd.Series | None) -> LevelSuccess:
     if people is not None:
         table[PEOPLE] = people
         theirs = table[PEOPLE].to_numpy(float)
-        agreements = {
-            who: agreement.rank_correlation(table[who].to_numpy(float), theirs) for who in simulated
-        }
+        for who in simulated:
+            agreements[who] = agreement.rank_correlation(table[who].to_numpy(float), theirs)
 
     def hardest_first(shares: pd.DataFrame) -> pd.DataFrame:
         if shares.empty:

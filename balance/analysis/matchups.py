@@ -62,11 +62,8 @@ def equilibrium(payoffs: np.ndarray) -> np.ndarray:
 
 def cycle(beats: np.ndarray) -> tuple[int, ...]:
     """Return a shortest cycle in a (winner, loser) table of flags; empty if there is none."""
-    orders = (
-        order
-        for size in range(3, len(beats) + 1)
-        for order in itertools.permutations(range(len(beats)), size)
-    )
-    return next(
-        (order for order in orders if all(beats[a, b] for a, b in itertools.pairwise((*order, order[0])))), ()
-    )
+    for size in range(3, len(beats) + 1):
+        for order in itertools.permutations(range(len(beats)), size):
+            if all(beats[a, b] for a, b in itertools.pairwise((*order, order[0]))):
+                return order
+    return ()

@@ -55,9 +55,8 @@ class Metric:
         if members is not None:
             pooled: Any = self.estimate(values, confidence)
             bounds = (0.0, 1.0) if self.kind == "share" else self.bounds
-            mean, low, high = agent_spread.of_turns(
-                pooled, values, members, bounds, confidence, self.kind == "median"
-            )
+            is_median = self.kind == "median"
+            mean, low, high = agent_spread.of_turns(pooled, values, members, bounds, confidence, is_median)
             return float(mean), float(low), float(high)
         values = np.sort(values[~np.isnan(values)])
         if not len(values):

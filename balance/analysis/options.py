@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from balance.analysis import estimates, intervals
-from balance.analysis.choices import field
+from balance.analysis.choices import COUNTS, field
 from balance.analysis.estimates import Estimate, Scores, corrected
 
 Verdict = Literal["dominant", "dead", "harmful", "needed", "helpful", "fine", "unclear", "pass", "rare"]
@@ -104,10 +104,7 @@ def usages(names: Sequence[str], records: np.ndarray) -> list[Usage]:
     """Return each option's usage, from the (episode,) records of a game that counts choices."""
     records, found = records[np.isfinite(records["score"])], []
     for at, name in enumerate(names):
-        offered, taken, by_chance, forced, stretches, used = (
-            records[field(count, at)]
-            for count in ("offered", "taken", "by_chance", "forced", "stretches", "used_stretches")
-        )
+        offered, taken, by_chance, forced, stretches, used = (records[field(count, at)] for count in COUNTS)
         chosen, offers = share(taken, offered, corrected(len(names))), int(offered.sum())
         is_pass = bool(len(records) and (forced > 0).mean() > _FORCED_SHARE and forced.sum() > taken.sum())
         chance, used_share = by_chance.sum() / max(offers, 1), used.sum() / max(stretches.sum(), 1)
@@ -117,10 +114,8 @@ def usages(names: Sequence[str], records: np.ndarray) -> list[Usage]:
 
 def worth_banning(found: Sequence[Usage], most: int) -> list[str]:
     """Return the names of at most `most` options to try banning: the most chosen, and a few of the least."""
-    ranked = sorted(
-        (each for each in found if each.offers >= _FEWEST_OFFERS and not each.is_pass),
-        key=lambda one: (not one.is_habit, -one.lift),
-    )
+    ranked = [each for each in found if each.offers >= _FEWEST_OFFERS and not each.is_pass]
+    ranked.sort(key=lambda one: (not one.is_habit, -one.lift))
     kept = ranked if len(ranked) <= most else ranked[: most - most // 3] + ranked[-(most // 3) :]
     return [each.name for each in found if each in kept]
 
@@ -186,12 +181,11 @@ def with_flat_scores(options: Sequence[Option], with_slips: Bans, is_at_ceiling:
 def checked_by_random(options: Sequence[Option], at_random: Bans) -> list[Option]:
     """Mark as overlooked the options that random play needs, but that the agent may never have learnt."""
 
-    def is_overlooked(option: Option) -> bool:
+    def checked(option: Option) -> Option:
         if option.verdict not in ("dead", "harmful", "fine", "unclear"):
-            return False
+            return option
         name, is_shunned = option.usage.name, option.usage.chosen[2] < option.usage.by_chance
-        return at_random.stands_alone(name) or (is_shunned and at_random.is_material(name))
+        is_needed = at_random.stands_alone(name) or (is_shunned and at_random.is_material(name))
+        return option._replace(verdict="unclear", is_overlooked=True) if is_needed else option
 
-    return [
-        one._replace(verdict="unclear", is_overlooked=True) if is_overlooked(one) else one for one in options
-    ]
+    return list(map(checked, options))

@@ -51,13 +51,11 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
     cells = cells.drop_vars([name for name in cells["agent"].coords if name != "agent"])
     chosen, score = cells.sel(agent=names), result["score"].sel(agent=names)
     dims = [dim for dim in cells["mean"].dims if dim != "agent"]
-    mean, low, high = agent_spread.of_agents(
-        score.transpose(*dims, "agent", "episode").values, summary.score_bounds(score)
-    )
+    values = score.transpose(*dims, "agent", "episode").values
+    mean, low, high = agent_spread.of_agents(values, summary.score_bounds(score))
     with intervals.quiet_about_nan():
-        pooled = chosen.mean("agent").assign(
-            best=chosen["best"].max("agent"), episodes=chosen["episodes"].min("agent")
-        )
+        best, episodes = chosen["best"].max("agent"), chosen["episodes"].min("agent")
+        pooled = chosen.mean("agent").assign(best=best, episodes=episodes)
     means_agree = chosen["mean"].min("agent") == chosen["mean"].max("agent")
     is_blank = chosen["low"].isnull().all("agent") & means_agree
     pooled = pooled.assign(mean=(dims, mean), low=(dims, low), high=(dims, high))
@@ -76,9 +74,7 @@ def consensus(result: xr.Dataset) -> list[Consensus]:
         line = summary.profile(result[["score"]].sel(agent=names, player=player), name)
         scores, values = line["score"].transpose("agent", name, "episode").values, line[name].values.tolist()
         has_ends = len(values) > 1 and line[name].dtype.kind in "if"
-        trends = {
-            agent: _sign(row[-1] - row[0]) for agent, row in zip(names, scores, strict=True) if has_ends
-        }
+        trends = {who: _sign(row[-1] - row[0]) for who, row in zip(names, scores, strict=True) if has_ends}
         held, splits = summary.held_in(line, result), _splits(scores, names, values)
         found.append(Consensus(player, name, held, values, trends, splits))
     return found

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-MOST_UNFINISHED = (
-    0.1  # the largest share of games that may be left out; those who quit are seldom like the rest
-)
+# The largest share of games that may be left out; those who quit are seldom like the rest.
+MOST_UNFINISHED = 0.1
 
 
 def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFrame:

@@ -128,9 +128,8 @@ class Model:
     def predict(self, levels: Levels) -> Mixture:
         """Return the distribution of each level's true angle. Any attempts must have been in the fit."""
         base, groups = _USUAL_SLOPE * self.simulated(levels), self._group_numbers(levels)
-        rest = self._regression.predict(
-            self._features(levels), groups, angle(levels.rates) - base, levels.noise
-        )
+        seen = angle(levels.rates) - base
+        rest = self._regression.predict(self._features(levels), groups, seen, levels.noise)
         return rest._replace(means=rest.means + base)
 
     def is_unlike_known(self, levels: Levels) -> np.ndarray:

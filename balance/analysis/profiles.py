@@ -46,7 +46,7 @@ class Profile(NamedTuple):
     episodes: int
     has_failures: bool
     held: Values
-    measure: str  # that the points are of, as `difficulty` names it
+    measure: str  # what the points measure: "score", or another of the measures in `difficulty`
 
 
 def classify(line: xr.Dataset, name: str, held: Values) -> Profile:
@@ -88,12 +88,9 @@ def p_value_of_no_effect(scores: np.ndarray) -> float:
     return float(special.fdtrc(freedom, freedom * (episodes - 1), signal * (episodes - 1) / noise))
 
 
-def _size(means: np.ndarray) -> float:
-    return float(max(np.abs(means).max(), np.ptp(means)))
-
-
 def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
     means, episodes = scores.mean(axis=1), scores.shape[1]
+    size = float(max(np.abs(means).max(), np.ptp(means)))
     if episodes == 1:
         return "one_episode"
     if (scores == scores[0]).all():
@@ -101,9 +98,9 @@ def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
     if p_value_of_no_effect(scores) > SIGNIFICANCE:
         # Finding no effect shows that there is none only if a large one could not have hidden.
         hidden = 2 * (scores - scores.mean(axis=0)).std(axis=1, ddof=1).max() / np.sqrt(episodes)
-        return "flat" if max(np.ptp(means), hidden) < NEARLY_FLAT * _size(means) else "unclear"
+        return "flat" if max(np.ptp(means), hidden) < NEARLY_FLAT * size else "unclear"
     # A constant added to every score must not hide a cliff, so the range is also set against the spread.
-    if np.ptp(means) < min(NEARLY_FLAT * _size(means), 2 * scores.std(axis=1).max()):
+    if np.ptp(means) < min(NEARLY_FLAT * size, 2 * scores.std(axis=1).max()):
         return "nearly_flat"
     return "falls" if is_numeric else "differs"
 
@@ -131,10 +128,9 @@ def _falls(
         beyond = side[(side - bad) * direction > 0]
         recovery = next((points[at] for at in beyond[~is_low[beyond]][:20] if differ(at, bad)), None)
         upwards = np.arange(lowest, best - direction, -direction)
-        cliff = cliffs.locate(axis.values[upwards].astype(float), scores[upwards])
-        is_collapse = bool(cliff and cliff.is_steep) and _stands_out(
-            means, axis.values.astype(float), min(good, bad)
-        )
+        values = axis.values.astype(float)
+        cliff = cliffs.locate(values[upwards], scores[upwards])
+        is_collapse = bool(cliff and cliff.is_steep) and _stands_out(means, values, min(good, bad))
         is_collapse &= not (only_rises and points[bad].capped_share > 0.5 > points[good].capped_share)
         easier_by = _easier_by(axis, direction, points[bad].value)
         yield Fall(points[good], points[bad], points[lowest], is_collapse, recovery, easier_by)

@@ -29,7 +29,7 @@ class Recommendation(NamedTuple):
     high: float
     episodes: int
     capped_share: float
-    doubts: tuple[Caveat, ...] = ()  # that those episodes gave
+    doubts: tuple[Caveat, ...] = ()  # raised by the episodes on fresh seeds
 
     @property
     def is_wide(self) -> bool:

@@ -86,9 +86,7 @@ class Regression:
         members = scipy.sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
         group_spreads = _GROUP_SPREADS if 1 < members.shape[0] < len(groups) else _GROUP_SPREADS[:1]
         minor_spreads = _MINOR_SPREADS if minor_features else _MINOR_SPREADS[:1]
-        priors = (
-            np.array([np.append(spreads, np.full(minor_features, each)) for each in minor_spreads]) ** -2.0
-        )
+        priors = np.array([np.append(spreads, [each] * minor_features) for each in minor_spreads]) ** -2.0
         posteriors = []
         for row_variance in np.square(_ROW_SPREADS):
             weights = 1 / (row_variance + noise)

@@ -177,9 +177,8 @@ class Profiles(Subject):
     def _seen_bounds(self) -> intervals.Bounds:
         # Judged from all games, since the scores at one value may look like wins and losses by chance.
         lines = (*self.lines.values(), self.unlimited, self.random_line)
-        return intervals.bounds_of(
-            np.concatenate([self.scores(line.records).ravel() for line in lines]), self.bounds
-        )
+        seen = np.concatenate([self.scores(line.records).ravel() for line in lines])
+        return intervals.bounds_of(seen, self.bounds)
 
     def scores(self, records: np.ndarray) -> np.ndarray:
         """Return the records' scores as the game gives them, no longer oriented."""

@@ -110,7 +110,5 @@ def _is_pattern(sheet: Sheet, at: int, lines: list[int], cells: tuple[str, ...])
     strays = [(line, cell) for line, cell in written if cell.casefold() not in _MARKS]
     if strays and len(strays) <= max((1 - _MOSTLY) * len(written), 1) < len(written) / 2:
         line, cell = strays[0]
-        raise InputError(
-            f"{sheet.path}, line {line}: {sheet.headings[at]} is '{shorten(cell)}'. Write 1 or 0."
-        )
+        raise sheet.error(f"{sheet.headings[at]} is '{shorten(cell)}'. Write 1 or 0.", line)
     return not strays

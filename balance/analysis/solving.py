@@ -53,9 +53,8 @@ class RangeSolver:
         self.scanned = sorted({line.at(value)[0] for value in (low, *spaced[1:-1], high)})
         self.curve.direction, self._turn = self._scan()
         if metric.kind != "share":
-            self.curve.scale = Scale.of_metric(
-                np.concatenate([*self.curve.samples.values()]), 0, metric.bounds
-            )
+            seen = np.concatenate([*self.curve.samples.values()])
+            self.curve.scale = Scale.of_metric(seen, 0, metric.bounds)
 
     def solve(self, target: Target) -> Answer:
         """Find the value that gives the target, and confirm it on fresh seeds."""
@@ -163,10 +162,8 @@ class RangeSolver:
         if search.status == "jumps":
             ends = np.clip(search.bracket(), line.low, line.high)
             return Answer("jumps", between=tuple(sorted(ends.tolist())), best_guess=value)
-        between, confirmed = (
-            self._rounded_outwards(*self._interval(search, value)),
-            self._metric.estimate(fresh),
-        )
+        between = self._rounded_outwards(*self._interval(search, value))
+        confirmed = self._metric.estimate(fresh)
         if search.status == "solved":
             return Answer("solved", value, between, confirmed, episodes)
         return Answer("unconfirmed", None, between, confirmed, episodes, (), value, self._enough(search))

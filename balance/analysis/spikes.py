@@ -21,6 +21,5 @@ def find(angles: np.ndarray, highs: np.ndarray) -> np.ndarray:
 
 def near(marked: np.ndarray) -> np.ndarray:
     """Return whether each level is `marked`, or has a marked level among the neighbours that `find` uses."""
-    return np.array(
-        [marked[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1].any() for at in range(len(marked))]
-    )
+    windows = (marked[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1] for at in range(len(marked)))
+    return np.array([window.any() for window in windows])

@@ -33,9 +33,8 @@ def is_sure_unpaired(first: np.ndarray, second: np.ndarray) -> bool:
     if min(len(first), len(second)) < _FEWEST_UNPAIRED:
         return False
     test = stats.mannwhitneyu(first, second, alternative="greater")
-    return bool(
-        test.statistic >= _MOST_PAIRS * len(first) * len(second) and test.pvalue < stats.norm.sf(_SURE)
-    )
+    wins_most = test.statistic >= _MOST_PAIRS * len(first) * len(second)
+    return bool(wins_most and test.pvalue < stats.norm.sf(_SURE))
 
 
 def verdict(first: np.ndarray, second: np.ndarray) -> Literal["clear", "slight", "unproven"]:

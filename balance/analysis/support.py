@@ -28,39 +28,26 @@ _TRAIN, _TRAIN_LONGER = _Cure("train"), _Cure("train", {"minutes": 20})
 _OTHER_AGENT, _OTHER_VALUES, _AFTER_AN_EDIT = _Cure("", {"agent": "auto"}), _Cure("games"), _Cure()
 _DOUBTS = {
     # The agent does not play the game well
-    "untrained": _TRAIN_LONGER,
-    "hardly_better": _TRAIN_LONGER,
-    "ahead_on_average": _TRAIN_LONGER,
-    "no_better_than_constant": _TRAIN_LONGER,
-    "far_short": _TRAIN_LONGER,
+    **dict.fromkeys(("untrained", "hardly_better", "ahead_on_average"), _TRAIN_LONGER),
+    **dict.fromkeys(("no_better_than_constant", "far_short"), _TRAIN_LONGER),
     "poor_bot": _OTHER_AGENT,
-    "too_limited": _TRAIN,
-    "easier_for_random": _TRAIN,
+    **dict.fromkeys(("too_limited", "easier_for_random"), _TRAIN),
     "behind_scripted": _Cure("", {"agent": "scripted"}),
     # It learnt another game, or another observation
     "other_rules": _TRAIN,
-    "trained_through_wrappers": _OTHER_AGENT,
-    "other_bounds": _OTHER_AGENT,
-    "start_ignored": _OTHER_AGENT,
-    "statistics_assumed": _AFTER_AN_EDIT,
-    "statistics_unused": _AFTER_AN_EDIT,
-    "statistics_differ": _AFTER_AN_EDIT,
+    **dict.fromkeys(("trained_through_wrappers", "other_bounds", "start_ignored"), _OTHER_AGENT),
+    **dict.fromkeys(("statistics_assumed", "statistics_unused", "statistics_differ"), _AFTER_AN_EDIT),
     "sides_differ": _AFTER_AN_EDIT,
     "observation_reordered": _OTHER_AGENT,
     # Search saw what a player cannot, or plays badly
     **dict.fromkeys(("search_sees", "search_may_see", "spiel_not_resampled"), _OTHER_AGENT),
     **dict.fromkeys(("search_cannot_bluff", "weak_search"), _OTHER_AGENT),
     # The game is not played as it is labelled
-    "value_not_kept": _OTHER_VALUES,
-    "all_alike": _OTHER_VALUES,
-    "read_on_import": _AFTER_AN_EDIT,
-    "read_when_made": _AFTER_AN_EDIT,
-    "real_clock": _AFTER_AN_EDIT,
-    "other_frame_rate": _AFTER_AN_EDIT,
+    **dict.fromkeys(("value_not_kept", "all_alike"), _OTHER_VALUES),
+    **dict.fromkeys(("read_on_import", "read_when_made", "real_clock", "other_frame_rate"), _AFTER_AN_EDIT),
     "resets_itself": _Cure("", {"score": "return"}),
     # The episodes could not have shown the answer
-    "all_at_cap": _OTHER_VALUES,
-    "all_at_top": _OTHER_VALUES,
+    **dict.fromkeys(("all_at_cap", "all_at_top"), _OTHER_VALUES),
     "all_at_zero": _Cure("watch"),
     "endings_unknown": _AFTER_AN_EDIT,
     "score_is_no_target": _Cure("", {"target": None}),
@@ -68,22 +55,18 @@ _DOUBTS = {
     "few_episodes": _Cure("", {"episodes": 100}),
     "nearly_shown": _Cure(),
     # Of a game of turns; most of these bring their own command
-    **dict.fromkeys(
-        ("one_game", "too_many_failed", "stopped_undecided", "own_limit_undecided"), _AFTER_AN_EDIT
-    ),
+    **dict.fromkeys(("one_game", "too_many_failed"), _AFTER_AN_EDIT),
+    **dict.fromkeys(("stopped_undecided", "own_limit_undecided"), _AFTER_AN_EDIT),
     **dict.fromkeys(("no_skill", "never_decided", "seats_imprecise", "seats_unsolved"), _AFTER_AN_EDIT),
     **dict.fromkeys(("good_play_hides", "options_overlooked", "options_not_banned"), _AFTER_AN_EDIT),
     **dict.fromkeys(("options_imprecise", "options_not_offered", "options_too_many"), _AFTER_AN_EDIT),
     # A sheet or a level may have been misread, or a fit to people does not hold
     **dict.fromkeys(("possible_totals", "possible_remarks", "rows_above_header"), _AFTER_AN_EDIT),
     **dict.fromkeys(("possibly_other_game", "empty_line_is_row", "empty_line_skipped"), _AFTER_AN_EDIT),
-    **dict.fromkeys(
-        ("testers_differ", "games_cut_short", "few_attempts", "no_better_than_mean"), _AFTER_AN_EDIT
-    ),
+    **dict.fromkeys(("testers_differ", "games_cut_short", "few_attempts"), _AFTER_AN_EDIT),
     **dict.fromkeys(("people_beat_agent", "people_unlike_agent", "won_though_unsolvable"), _AFTER_AN_EDIT),
-    **dict.fromkeys(
-        ("levels_failing", "fit_in_doubt", "rules_changed", "no_level_supported"), _AFTER_AN_EDIT
-    ),
+    **dict.fromkeys(("no_better_than_mean", "levels_failing", "fit_in_doubt"), _AFTER_AN_EDIT),
+    **dict.fromkeys(("rules_changed", "no_level_supported"), _AFTER_AN_EDIT),
     "stored": _AFTER_AN_EDIT,
 }
 DoubtsAt = Callable[[Values], list[Caveat]]
@@ -100,7 +83,7 @@ def is_doubt(caveat: Caveat) -> bool:
 def doubts(
     caveats: Iterable[Caveat], agent: str = "", player: str = "", cells: Iterable[Values] = ()
 ) -> list[Caveat]:
-    """Return the doubts that bear on that agent and player, or on any if none is named, at these cells.
+    """Return the caveats that are doubts about `agent` and `player` (any, if empty) at any of `cells`.
 
     A caveat applies only to the `agent`, `player` and `span` in its facts, if it has them. A span is a
     parameter's name with ranges of its values.
@@ -121,7 +104,7 @@ def at_any_value(caveats: Iterable[Caveat]) -> list[Caveat]:
 
 
 def doubts_at(caveats: Sequence[Caveat], agent: str, player: str) -> DoubtsAt:
-    """Return a function from a cell to the doubts that bear on that agent and player there."""
+    """Return a function from a cell to the doubts about `agent` and `player` at that cell."""
     return lambda cell: doubts(caveats, agent, player, [cell])
 
 

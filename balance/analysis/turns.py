@@ -38,8 +38,8 @@ class TurnsData:
     budgets: tuple[int, ...]  # search's playouts a move, for the options and the seats; empty if no search
     usual: np.ndarray  # by the agent
     at_random: np.ndarray  # by random play, on the same seeds
-    by_seat: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # more, to compare the seats
-    seat_doubt: Caveat | None = None  # why they cannot show whether a seat is favoured
+    by_seat: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # extra games, to compare seats
+    seat_doubt: Caveat | None = None  # why `by_seat` cannot show whether a seat is favoured
 
     @property
     def bounds(self) -> intervals.Bounds:
@@ -147,7 +147,7 @@ class Seating(NamedTuple):
 
 
 class Course(NamedTuple):
-    """How games on Normal go: their length, and the shares that are drawn, capped or turned round."""
+    """How games on Normal go: their length, and the shares of draws, capped games and comebacks."""
 
     games: int
     moves: tuple[int, ...]  # by the agent: the 10%, 50% and 90% quantiles
@@ -172,11 +172,9 @@ def course(data: TurnsData) -> Course:
     """Summarise how the agent's games on Normal went."""
     records, game = data.usual[np.isfinite(data.usual["score"])], data.game
     moves = np.quantile(records["steps"], [0.1, 0.5, 0.9], method="nearest")
-    drawn = (
-        _share(records["cause"] == game.endings.names.index("drawn"))
-        if "drawn" in game.endings.causes
-        else None
-    )
+    drawn = None
+    if "drawn" in game.endings.causes:
+        drawn = _share(records["cause"] == game.endings.names.index("drawn"))
     return Course(len(records), tuple(moves), drawn, _share(records["cause"] == CAPPED), _comebacks(data))
 
 

@@ -64,6 +64,5 @@ def after_fine_tuning(played: Profiles, tuned: Line) -> FineTuning:
     line, value, after = played.unlimited, float(tuned.values[0]), tuned.records[0]
     before, usual = line.records[line.at(value)], played.on_normal(line)
     pair = Line(np.array([value, played.axis.normal]), np.stack([after[: len(usual)], usual[: len(after)]]))
-    return FineTuning(
-        value, played.mean_score(before), played.mean_score(after), not played.loses_lead(pair)[0]
-    )
+    regains_lead = not played.loses_lead(pair)[0]
+    return FineTuning(value, played.mean_score(before), played.mean_score(after), regains_lead)
