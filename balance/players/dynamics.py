@@ -107,9 +107,8 @@ def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDyna
     terms = (action_codes[:, :, None] * scaled[:, None, :]).reshape(len(action_codes), -1)
     for number in np.flatnonzero(changes.any(axis=0)):
         fitted = _least_deviations(terms, changes[:, number]).reshape(codes, -1)
-        is_fitted = (
-            np.abs(terms @ fitted.ravel() - changes[:, number]) < 0.01 * np.abs(changes[:, number]).mean()
-        )
+        misses = np.abs(terms @ fitted.ravel() - changes[:, number])
+        is_fitted = misses < 0.01 * np.abs(changes[:, number]).mean()
         fixed, exact_share = _fixed_changes(action_codes, changes[:, number])
         if exact_share > 0.5 and exact_share >= is_fitted.mean():
             weights[:, number, -1] = fixed

@@ -101,9 +101,8 @@ def _differences(sheet: Sheet, columns: Columns, log: pd.DataFrame, before: pd.D
     else:  # an attempt's number, which games usually start again after a win
         restarts = len(after_wins) < _POSSIBLE_RISES or (after_wins["attempts"] <= 0).any()
     continues, wins = (added["attempts"] >= 0) & ~(follows_win & restarts), log["wins"]
-    if not (restarts or columns.event) and _wins_are_running(
-        sheet, columns.wins, wins[follows_win], after_wins
-    ):
+    may_be_running = not (restarts or columns.event)
+    if may_be_running and _wins_are_running(sheet, columns.wins, wins[follows_win], after_wins):
         wins = wins.mask(continues, added["wins"])
     return log.assign(attempts=log["attempts"].mask(continues, added["attempts"].clip(wins)), wins=wins)
 

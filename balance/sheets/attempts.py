@@ -140,9 +140,8 @@ def _count_events(
     """Return the log's rows that start attempts and those that end them, with their attempts and wins."""
     kinds, weight = cells[columns.event].map(headings.event), columns.weight
     is_start, is_won = kinds == "start", kinds == "won"
-    is_summary = (
-        log["level"].duplicated().any() and not log.assign(kind=kinds).duplicated(["level", "kind"]).any()
-    )
+    repeats_event = log.assign(kind=kinds).duplicated(["level", "kind"]).any()
+    is_summary = log["level"].duplicated().any() and not repeats_event
     if columns.tries and is_summary and not (weight or columns.player):
         if not is_start.any():
             raise sheet.error(

@@ -39,18 +39,16 @@ class Names:
         self._columns, self._naming = columns, columns.naming
         if self._naming == ("name",) and _varies(rows, self._naming, settings):
             self._naming = ()  # the column holds testers' names
-        self._in_event = not self._naming and any(
-            ":" in row[columns.event] for _, row in rows if columns.event
-        )
+        events = (row[columns.event] for _, row in rows if columns.event)
+        self._in_event = not self._naming and any(":" in event for event in events)
         self.are_given = bool(self._naming or self._in_event)
         wider = [name for name in (*columns.variants, columns.group) if name and self._naming]
         # The columns that tell apart levels of the same name.
         self.splitting = [name for name in wider if _varies(rows, self._naming, [name])]
         for line, name in ((line, name) for line, row in rows for name in self.splitting if not row[name]):
             advice = "Fill it in on every row, with no merged cells."
-            raise sheet.error(
-                f"{name} is empty, and is needed to tell levels of one name apart. {advice}", line
-            )
+            problem = f"{name} is empty, and is needed to tell levels of one name apart."
+            raise sheet.error(f"{problem} {advice}", line)
         self._wider = [name for name in wider if name in (*self.splitting, columns.group)]
         self.used = [*self._wider, *self._naming, *filter(None, [columns.group, columns.event])]
 
@@ -71,9 +69,8 @@ class Names:
         return own[0] if len(own) > 1 else ""
 
     def _own(self, row: Mapping[str, str]) -> list[str]:
-        cells = (
-            row[self._columns.event].split(":")[1:] if self._in_event else [row[at] for at in self._naming]
-        )
+        event = self._columns.event
+        cells = row[event].split(":")[1:] if self._in_event else [row[at] for at in self._naming]
         return [cell.removeprefix("'") for cell in cells if cell]
 
 

@@ -79,22 +79,17 @@ class LevelReader:
         """
         columns = headings.find(sheet, self._known)
         counting = (columns.wins, columns.tries, columns.losses)
-        parameters = {
-            name: each for name, each in self._parameters.items() if name.casefold() not in counting
-        }
+        parameters = {key: each for key, each in self._parameters.items() if key.casefold() not in counting}
         settings = Settings(sheet, parameters, self._presets)
         rows = attempts.records(sheet, columns, self._game, settings)
         if tester is not None:
             if not columns.player:
                 raise InputError(f"{sheet.path} has no 'tester' column. Leave out --tester.")
-            rows = [
-                (line, row) for line, row in rows if tester_key(row[columns.player]) == tester_key(tester)
-            ]
+            wanted = tester_key(tester)
+            rows = [(line, row) for line, row in rows if tester_key(row[columns.player]) == wanted]
         levels = self._levels(sheet, columns, settings, rows, listed)
         firsts: dict[tuple[str, str], Level] = {}
-        same = {
-            each: firsts.setdefault((each.key, repr(each.values)), each) for each in dict.fromkeys(levels)
-        }
+        same = {one: firsts.setdefault((one.key, repr(one.values)), one) for one in dict.fromkeys(levels)}
         totals = attempts.tallies(sheet, columns, rows, [same[level] for level in levels], is_win)
         return [replace(level, wins=wins, attempts=tries) for level, (wins, tries) in totals.items()]
 

@@ -101,9 +101,8 @@ class Settings:
         for name in sheet.unused_columns:
             cells = list(filter(None, sheet.cells(name)))
             is_setting = all(cell[-1].isdigit() for cell in cells) and 1 < len(set(cells)) <= len(cells) / 2
-            near = get_close_matches(name, absent, 1, 0.8) or [
-                key for key in absent if key in name.split("_")
-            ]
+            contained = [key for key in absent if key in name.split("_")]
+            near = get_close_matches(name, absent, 1, 0.8) or contained
             if near or (lacks_values and (is_setting or name in PRESET_COLUMNS)):
                 guess = f" Did you mean '{known[near[0]]}'?" if near else ""
                 raise sheet.error(

@@ -232,7 +232,5 @@ def _blocks_ending_in_sums(scores: np.ndarray) -> dict[int, int]:
 def _last_is_odd_one_out(scores: np.ndarray, keys: np.ndarray) -> bool:
     """Return whether only the last row has a key to itself, and its score is a statistic of the rest."""
     uses = [Counter(column) for column in keys.T.tolist()]
-    is_odd = any(
-        list(each.values()).count(1) == each[key] == 1 for each, key in zip(uses, keys[-1], strict=True)
-    )
+    is_odd = any(list(each.values()).count(1) == each[keys[-1, at]] == 1 for at, each in enumerate(uses))
     return is_odd and _holds(scores[-1], _FRACTIONAL | {"sum", "count"}, scores[:-1], 0.051)
