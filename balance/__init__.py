@@ -35,21 +35,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Adapter", "BalanceError", "BalanceWarning", "InputError", "RunError", "__version__"]
 __all__ += ["calibrate", "check", "clean", "curriculum", "diff", "games", "init", "levels", "parallel_env"]
-__all__ += [
-    "play",
-    "predict",
-    "report",
-    "review",
-    "serve",
-    "show",
-    "solve",
-    "study",
-    "sweep",
-    "tournament",
-    "train",
-    "tune",
-    "watch",
-]
+__all__ += ["play", "predict", "report", "review", "serve", "show", "solve", "study", "sweep", "tournament"]
+__all__ += ["train", "tune", "watch"]
 
 
 def __getattr__(name: str) -> Any:

@@ -122,11 +122,8 @@ def split_values(name: str, text: str) -> list[str]:
     found = _ITEM.findall(text)
     if {";", ","} <= {separator for *_, separator in found}:
         raise InputError(f"{name}: '{shorten(text)}' mixes ; and , . Write decimals with a point.")
-    return [
-        quoted[1:-1].replace('""', '"') if quoted else bare
-        for quoted, bare, _ in found
-        if quoted or bare.strip()
-    ]
+    items = [(quoted, bare) for quoted, bare, _ in found if quoted or bare.strip()]
+    return [quoted[1:-1].replace('""', '"') if quoted else bare for quoted, bare in items]
 
 
 def join_values(typed: Any) -> str:
@@ -154,7 +151,7 @@ def parse_values(param: Param, typed: Any, presets: Mapping[str, Values]) -> tup
     if len(items) == 0:
         raise InputError(f"{param.name} has no values to sweep. {_SYNTAX}")
     if len(items) > MAX_VALUES:
-        raise _too_many(param)
+        raise InputError(f"{param.name} would take more than {MAX_VALUES:,} values. Use a larger step.")
     values = [value for item in items for value in param.split(parse_value(param, item, presets))]
     seen: set[Value] = set()
     for value in values:
@@ -199,16 +196,10 @@ def _expand_range(param: Param, text: str) -> list[Decimal]:
     if step <= 0:
         raise InputError(f"{param.name}: the step in {text} must be above zero.")
     values: list[Decimal] = []
-    while low <= high:
-        if len(values) == MAX_VALUES:
-            raise _too_many(param)
+    while low <= high and len(values) <= MAX_VALUES:  # `parse_values` refuses more than that
         values.append(low)
         low = low * step if multiplies else low + step
     return values
-
-
-def _too_many(param: Param) -> InputError:
-    return InputError(f"{param.name} would take more than {MAX_VALUES:,} values. Use a larger step.")
 
 
 def _number(name: str, value: Any) -> Decimal:

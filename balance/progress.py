@@ -27,9 +27,8 @@ class Listener:
     def warn(self, text: str) -> None:
         """Receive a warning that the result may mislead."""
         # Python shows and filters a warning by its place, which should be the user's call.
-        modules = [
-            frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
-        ]
+        stack = traceback.walk_stack(inspect.currentframe())
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in stack]
         outermost = max(depth for depth, name in enumerate(modules, 1) if name.startswith("balance."))
         warnings.warn(text, BalanceWarning, stacklevel=outermost + 1)
 

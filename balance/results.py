@@ -54,7 +54,9 @@ def load(path: Path) -> xr.Dataset:
         raise InputError(f"There is no result file {path}. Give a .nc file that `balance sweep` wrote.")
     try:
         with xr.open_dataset(path, engine="h5netcdf", decode_timedelta=False, phony_dims="access") as stored:
-            files.require_version(path, _whole(stored.attrs.get("format_version")), FORMAT_VERSION)
+            found = stored.attrs.get("format_version")
+            version = int(found) if isinstance(found, np.integer) else found
+            files.require_version(path, version, FORMAT_VERSION)
             if any(variable.size > MAX_EPISODES for variable in stored.variables.values()):
                 raise InputError(f"{path} holds over {MAX_EPISODES:,} episodes, the limit. Sweep fewer.")
             result = stored.load()
@@ -119,13 +121,8 @@ def scored_by(result: xr.Dataset, metric: str) -> xr.Dataset:
     name = pick("metric", in_info if in_info in names and metric not in names else metric, names)
     if name == "score":
         return result
-    attrs = {
-        "units": name.removeprefix("info."),
-        "key": name,
-        "only_rises": 0,
-        "low": -np.inf,
-        "high": np.inf,
-    }
+    units = name.removeprefix("info.")
+    attrs = {"units": units, "key": name, "only_rises": 0, "low": -np.inf, "high": np.inf}
     scored = own.assign(score=(result[name].dims, np.where(result["failed"], np.nan, result[name]), attrs))
     return scored.assign_attrs(maps="[]")  # the maps were chosen by the game's score
 
@@ -192,7 +189,8 @@ def swept(result: xr.Dataset) -> list[str]:
     """Return the names of the swept parameters of a result or its summary."""
     if is_sampled(result):
         return [name for name in stored(result, "swept") if name in result.coords]
-    return [str(name) for name in result["mean" if "mean" in result else "score"].dims if _is_swept(name)]
+    dims = result["mean" if "mean" in result else "score"].dims
+    return [str(name) for name in dims if name not in (*SERIES, "episode")]
 
 
 def is_sampled(result: xr.Dataset) -> bool:
@@ -214,11 +212,3 @@ def series_name(result: xr.Dataset, agent: str, player: str | None = None) -> st
     if player and (player != "perfect" or result.sizes["player"] > 1):
         details.append(player)
     return f"{agent} ({', '.join(details)})" if details else agent
-
-
-def _is_swept(dimension: object) -> bool:
-    return dimension not in (*SERIES, "episode")
-
-
-def _whole(value: Any) -> Any:
-    return int(value) if isinstance(value, np.integer) else value
