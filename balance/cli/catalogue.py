@@ -76,9 +76,8 @@ def init(result: Any) -> None:
         print_lines(f"Spec: {result['spec']}", *(f"Also written: {path}" for path in result["files"]), "")
         print_lines(*result["guesses"].values(), f"To check it: {command_line('games')} {result['spec']}")
         return
-    print_lines(
-        "Guessed:", *(f"  {guess[0].upper()}{guess[1:]}." for guess in result["guesses"].values()), ""
-    )
+    guesses = [f"  {guess[0].upper()}{guess[1:]}." for guess in result["guesses"].values()]
+    print_lines("Guessed:", *guesses, "")
     if result["params"]:
         print_lines(f"Likely parameters: {', '.join(result['params'])}", "")
     print_lines(f"Spec: {result['spec']}", f"What the agent sees: {result['picture']}")

@@ -29,9 +29,8 @@ def tournament(result: Any) -> None:
 
     table = standings_table(result["standings"])
     print_table(table.columns, table.rows)
-    print_lines(
-        *table.notes, "", result["finding"], "", f"Report: {result['report']}", f"Ladder: {result['ladder']}"
-    )
+    print_lines(*table.notes, "", result["finding"], "")
+    print_lines(f"Report: {result['report']}", f"Ladder: {result['ladder']}")
 
 
 @command(
