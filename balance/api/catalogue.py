@@ -45,9 +45,9 @@ def levels(
         if Path(out).suffix.lower() != ".csv":
             raise InputError(f"The table of scenes is a CSV file, so '{out}' should end in .csv.")
         pages.require_output(Path(out))
-    survey = level_survey.survey(game, as_list(levels))
+    found = level_survey.survey(game, as_list(levels))
     if out:
         from balance.reports.page import Section
 
-        pages.write("", [Section("", data=survey.patterns())], Path(out))
-    return survey.levels
+        pages.write("", [Section("", data=level_survey.patterns(found))], Path(out))
+    return found

@@ -54,10 +54,9 @@ def diff(
 
     if out:
         pages.require_output(Path(out))
-    comparison = diff(old, new)
-    changes, result = comparison.changes, comparison.result
+    changes, result, warnings = diff(old, new)
     if out:
-        section = report.section(changes, result, comparison.warnings)
+        section = report.section(changes, result, warnings)
         pages.write(section.title, [section], Path(out))
     return DiffResult(
         changed=changes.changed,
@@ -66,7 +65,7 @@ def diff(
         paired=changes.paired,
         method=report.method(changes),
         findings=report.findings(changes, result),
-        warnings=comparison.warnings,
+        warnings=warnings,
         cells=changes.cells.to_dict("records"),
         overall=changes.shifts.to_dict("records"),
         panel=changes.panel_cells.to_dict("records"),
@@ -88,16 +87,13 @@ def check(
     workers: int | None = None,
 ) -> CheckResult:
     """Test the assertions of a TOML `spec`. `passed` says whether all hold, and `checks` has each verdict."""
+    arguments = dict(locals())
     from balance import files
     from balance.caveats.wording import sentences
     from balance.reports import verdicts
     from balance.studies.check import check
 
-    run = check(
-        Path(spec), junit=junit, markdown=markdown, allow_inconclusive=allow_inconclusive, seed=seed,
-        allow_pickle=allow_pickle, fresh=fresh, workers=workers,
-        minutes=minutes,
-    )  # fmt: skip
+    run = check(Path(arguments.pop("spec")), **arguments)
     checks, warnings = list(map(verdicts.describe, run.checks)), sentences(run.caveats)
     if junit:
         files.write(Path(junit), verdicts.junit(run.game_title, checks, warnings, allow_inconclusive))

@@ -68,15 +68,11 @@ def calibrate(
 
     The key `player` holds the fitted file's path. `level_file` is a CSV of the named levels' values.
     """
+    arguments = dict(locals(), playtests=as_list(playtests))
     from balance.studies.calibrate import calibrate
     from balance.studies.population.fitted_player import CalibrateRequest
 
-    request = CalibrateRequest.of(
-        game=game, playtests=as_list(playtests), tester=tester, agents=agent, opponent=opponent, set=set,
-        max_steps=max_steps, seed=seed, score=score, allow_pickle=allow_pickle, workers=workers, out=out,
-        minutes=minutes, level_file=level_file, win_score=win_score, episodes=episodes,
-    )  # fmt: skip
-    return _report_fit(calibrate(request))
+    return _report_fit(calibrate(CalibrateRequest.of(**arguments)))
 
 
 def _report_fit(fit: FittedPlayer) -> CalibrateResult:
@@ -140,6 +136,7 @@ def predict(
     `population` is a file that `calibrate` fitted to attempts and wins. The levels are the rows of a CSV
     file, or dicts of values with any name under "level", or every combination of `params`.
     """
+    arguments = dict(locals())
     from balance.api import pages
     from balance.caveats.wording import sentences
     from balance.files.outputs import Owner
@@ -149,10 +146,7 @@ def predict(
 
     if out:
         pages.require_output(Path(out))
-    found = predict(
-        Path(population), levels, out, game=game, params=params, agents=agent, opponent=opponent, set=set,
-        attempts=attempts, allow_pickle=allow_pickle, workers=workers,
-    )  # fmt: skip
+    found = predict(Path(arguments.pop("population")), arguments.pop("levels"), **arguments)
     section = pass_rates.of_predictions(found)
     pages.write(section.title, [section], found.report, Owner(found.command))
     return PredictResult(

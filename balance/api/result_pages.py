@@ -18,9 +18,7 @@ Sources = Sequence[files.PathLike | xr.Dataset]
 _MAX_SHOWN_BYTES = 100_000_000
 
 
-def report(
-    sources: Sources, out: files.PathLike | None, playtests: Sequence[Path], metric: str | None = None
-) -> Path:
+def report(sources: Sources, out: files.PathLike | None, playtests: list[Path], metric: str | None) -> Path:
     """Write one report on all the sources, and return its path."""
     folders, datasets = _folders_and_results(sources, playtests)
     if metric and (playtests or not datasets):
@@ -39,7 +37,7 @@ def report(
     return path
 
 
-def show(source: files.PathLike | xr.Dataset, playtests: Sequence[Path]) -> inline.Shown:
+def show(source: files.PathLike | xr.Dataset, playtests: list[Path]) -> inline.Shown:
     """Return a result, agent folder, page or GIF in a form that a notebook displays."""
     path = Path() if isinstance(source, xr.Dataset) else Path(source)
     if path.suffix.lower() == ".gif":
@@ -69,9 +67,7 @@ def _folders_and_results(sources: Sources, playtests: Sequence[Path]) -> tuple[l
     return folders, datasets
 
 
-def _sections(
-    folders: list[Path], datasets: list[xr.Dataset], playtests: Sequence[Path]
-) -> list[page.Section]:
+def _sections(folders: list[Path], datasets: list[xr.Dataset], playtests: list[Path]) -> list[page.Section]:
     of_sweeps = [sweep_section(result, playtests) for result in datasets]
     return of_sweeps + training.sections(list(map(training_logs.read, folders)))
 

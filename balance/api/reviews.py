@@ -69,6 +69,7 @@ def review(
     `params` names the parameters to move, and their ranges, if the presets do not. `targets` are texts such
     as "Easy:score=90".
     """
+    arguments = dict(locals())
     from balance import files
     from balance.api import pages
     from balance.isolation import child
@@ -76,12 +77,7 @@ def review(
     from balance.studies.review import review as study
     from balance.studies.review.request import ReviewRequest
 
-    request = ReviewRequest.of(
-        game=game, params=params, agents=agents, players=players, opponent=opponent, set=set,
-        win_score=win_score, episodes=episodes, fine_tune=fine_tune, max_steps=max_steps, seed=seed,
-        score=score, allow_pickle=allow_pickle, fresh=fresh, workers=workers, out=out,
-        minutes=minutes, targets=targets,
-    )  # fmt: skip
+    request = ReviewRequest.of(**arguments)
     if request.out and Path(request.out).suffix.lower() != ".html":
         raise InputError(f"A review is a web page, so '{request.out}' should end in .html.")
     with child.closing():

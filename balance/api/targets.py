@@ -99,16 +99,11 @@ def solve(
 
     `value`, `low` and `high` are the first target's, or None if it has no answer. `targets` lists them all.
     """
+    arguments = dict(locals())
     from balance.caveats.wording import sentences
     from balance.studies.solve import SolveRequest, solve
 
-    request = SolveRequest.of(
-        game=game, params=params, targets=targets, players=player, agents=agent, opponent=opponent, set=set,
-        win_score=win_score, episodes=episodes, max_steps=max_steps, seed=seed, score=score,
-        allow_pickle=allow_pickle, workers=workers,
-        minutes=minutes,
-    )  # fmt: skip
-    solution = solve(request)
+    solution = solve(SolveRequest.of(**arguments))
     return SolveResult(
         **_found(solution, solution.targets[0]),
         game=solution.game,
@@ -192,18 +187,12 @@ def tune(
     Arguments override those of a TOML `spec`. Returns the paths of the study and its report, with the
     `winner` and its `settings` and `agent`, or the `designs`.
     """
+    arguments = dict(locals())
     from balance.studies.tune.request import build_request
     from balance.studies.tune.results import DesignStudy
     from balance.studies.tune.tune import tune
 
-    request = build_request(
-        spec, game=game, params=params, targets=targets, algo=algo, trials=trials, steps=steps, vary=vary,
-        objective=objective, settings=settings, recipe=recipe, terms=terms, player=player, agent=agent,
-        win_score=win_score, set=set, episodes=episodes, prune=prune, seed=seed, score=score,
-        allow_pickle=allow_pickle, workers=workers, out=out,
-        minutes=minutes,
-    )  # fmt: skip
-    study = tune(request)
+    study = tune(build_request(arguments.pop("spec"), **arguments))
     return _design_result(study) if isinstance(study, DesignStudy) else _training_result(study)
 
 

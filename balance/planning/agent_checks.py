@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from balance.evaluation import paths
 from balance.evaluation.baselines import EPISODES, Baselines, plays_well
 from balance.evaluation.setup import Setup
 from balance.params import Value, Values
+from balance.planning.request import Axes
 from balance.players import limits, planning, skill
 from balance.players.player import Player
 from balance.schema import GameInfo
@@ -58,9 +59,7 @@ def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: b
     """Raise InputError if no agent uses a planning limit in `names`, or the solver has reflex limits."""
     for name in planning.NAMES.intersection(names):
         by_search = name == planning.LOOK_AHEAD.name
-        if not any(
-            (agent.code and agent.code.takes_limits) or (by_search and agent.search) for agent in agents
-        ):
+        if not any((each.code and each.code.takes_limits) or (by_search and each.search) for each in agents):
             who = "search, or a bot" if by_search else "a bot"
             raise InputError(
                 f"{name} limits only {who} with an argument called limits. "
@@ -117,17 +116,14 @@ def too_limited(
             if plays_well(setup.game, comparison):
                 break
         else:
-            command = command_line(
-                "train", **setup.game.arguments, player=player.source if player.limits else None
-            )
+            source = player.source if player.limits else None
+            command = command_line("train", **setup.game.arguments, player=source)
             who = {"agent": setup.agent.name, "player": player.name}
             caveats.append(Caveat("too_limited", command=command, **who, **comparison.facts))
     return caveats
 
 
-def easier_for_random(
-    setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values, baselines: Baselines
-) -> list[Caveat]:
+def easier_for_random(setups: list[Setup], axes: Axes, fixed: Values, baselines: Baselines) -> list[Caveat]:
     """Return a caveat for each end of an axis where random play gains on Normal but an agent loses.
 
     Such a fall in score shows the agent's weakness, and not a harder game.
@@ -145,8 +141,8 @@ def easier_for_random(
                 scores = dict(zip(names, by_chance + own, strict=True))
                 where = {"agent": setup.agent.name, "name": name, "value": value}
                 normal = fixed.get(name, setup.game.param(name).default)
-                side = {"span": (name, [_side_of(normal, value)])}
-                caveats.append(Caveat("easier_for_random", **where, **side, **scores))
+                span = name, [_side_of(normal, value)]
+                caveats.append(Caveat("easier_for_random", **where, span=span, **scores))
     return caveats
 
 
@@ -159,7 +155,7 @@ def _side_of(normal: Value | None, value: Value) -> tuple[Value, Value]:
     return min(nearest, end), max(nearest, end)
 
 
-def on_levels(setups: Sequence[Setup], axes: Mapping[str, Sequence[Value]], fixed: Values) -> list[Caveat]:
+def on_levels(setups: Sequence[Setup], axes: Axes, fixed: Values) -> list[Caveat]:
     """Return caveats on levels that are unsolvable, or that the scripted player clears and an agent fails."""
     game, caveats = setups[0].game, []
     if game.level is None:

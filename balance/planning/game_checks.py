@@ -18,32 +18,26 @@ from balance.evaluation.setup import Setup
 from balance.game.protocol import Game, UserCode
 from balance.params import Value, Values, show
 from balance.planning import probes
-from balance.planning.no_effect import LONG, NoEffect
-from balance.planning.probes import Probe
+from balance.planning.probes import Probe, Probed
+from balance.planning.request import Axes
 
 _MAX_VALUES = 60  # of each parameter
-_SHORT = 60  # steps
+_SHORT, _LONG = 60, 2000  # steps
 _SEEDS = 4
 _SEEDS_ALIKE, _STEPS_ALIKE = 30, 20_000  # so many identical seeds, or steps, show a game without chance
 _WAITS = ("time.sleep", "Clock.tick", "pygame.time.wait", "pygame.time.delay")
+_MOST_SEEDS = 60  # on which two values are compared
 
 
 class GameChecks:
     """Checks a user's game in trial episodes. The constructor raises InputError if it cannot be swept."""
 
-    def __init__(
-        self,
-        game: Game,
-        axes: Mapping[str, Sequence[Value]],
-        fixed: Values,
-        max_steps: int,
-        timeout: float | None,
-    ) -> None:
+    def __init__(self, game: Game, axes: Axes, fixed: Values, max_steps: int, timeout: float | None) -> None:
         self._game, self._fixed, self._max_steps = game, fixed, max_steps
         self._axes = {name: _evenly_thinned(values) for name, values in axes.items()}
         self._random = Setup(game, baseline("random"), min(_SHORT, max_steps), timeout)
         self._base = probes.play(self._random, [Probe(fixed, seed, policy_seed=0) for seed in range(_SEEDS)])
-        self._long: list[probes.Probed] = []
+        self._long: list[Probed] = []
         self._by_value = {
             name: probes.play(self._random, [Probe({**fixed, name: value}) for value in values])
             for name, values in self._axes.items()
@@ -94,7 +88,7 @@ class GameChecks:
 
     def caveats(self, agents: Sequence[Agent]) -> list[Caveat]:
         """Play more trials with these agents, and return a caveat for each fault found in the game."""
-        game, steps = self._game, min(LONG, self._max_steps)
+        game, steps = self._game, min(_LONG, self._max_steps)
         assert isinstance(game, UserCode)
         quick = [self._random.agent if agent.copies_game else agent for agent in agents[:3]]  # search is slow
         setups = [replace(self._random, agent=agent, max_steps=steps) for agent in quick]
@@ -104,7 +98,7 @@ class GameChecks:
         not_kept = list(self._values_not_kept())
         if not (seeding and seeding.kind == "unrepeatable"):
             explained = {("all_alike", caveat.facts["name"]) for caveat in not_kept}
-            alike = NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
+            alike = _NoEffect(setups, self._axes, self._fixed).caveats(self._by_value)
             caveats += [caveat for caveat in alike if (caveat.kind, caveat.facts["name"]) not in explained]
         caveats += [*not_kept, *game.caveats([*self._axes, *self._fixed])]
         if seeding:
@@ -158,7 +152,7 @@ class GameChecks:
                     return False
         return True
 
-    def _on_normal(self, name: str, values: Sequence[Value]) -> list[probes.Probed]:
+    def _on_normal(self, name: str, values: Sequence[Value]) -> list[Probed]:
         """Play one step at the parameter's default if `values` has only one other value to compare."""
         default = self._game.param(name).default
         is_needed = len(values) == 1 and default not in (None, *values)
@@ -195,3 +189,69 @@ def _evenly_thinned(values: Sequence[Value]) -> list[Value]:
 def _same(asked: Any, taken: Any) -> bool:
     both_numbers = not isinstance(asked, str) and not isinstance(taken, str)
     return math.isclose(asked, taken, rel_tol=1e-6) if both_numbers else asked == taken
+
+
+class _NoEffect:
+    """Finds values that a game ignores, clamps or rounds, by trials under `setups` and under random play."""
+
+    def __init__(self, setups: Sequence[Setup], axes: Axes, fixed: Values) -> None:
+        self._setups = [*setups, replace(setups[0], agent=baseline("random"))]
+        self._axes, self._fixed = axes, fixed
+
+    def caveats(self, by_value: Mapping[str, Sequence[Probed]]) -> list[Caveat]:
+        """Return caveats on values that change nothing. `by_value` has a short trial at each swept value."""
+        return [*self._ignored_settings(), *self._alike_values(by_value)]
+
+    def _play_alike(self, name: str, first: Values, second: Values) -> bool:
+        """Whether two cells play alike for every agent, at both ends of any other swept parameter."""
+        others = {other: values for other, values in self._axes.items() if other != name}
+        ends = (0, -1) if others else (0,)
+        contexts = [{other: values[end] for other, values in others.items()} for end in ends]
+        for setup, context in itertools.product(self._setups, contexts):
+            steps = 0
+            for seed in range(_MOST_SEEDS):  # many short episodes, or a few long ones
+                pair = probes.play(setup, [Probe({**cell, **context}, seed) for cell in (first, second)])
+                if not probes.all_alike(pair):
+                    return False
+                steps += pair[0].steps
+                if seed and steps >= _LONG:
+                    break
+        return True
+
+    def _alike_values(self, by_value: Mapping[str, Sequence[Probed]]) -> list[Caveat]:
+        caveats = []
+        for name, values in self._axes.items():
+            groups: dict[int | None, list[Value]] = {}
+            for value, probe in zip(values, by_value[name], strict=True):
+                groups.setdefault(probe.trace, []).append(value)
+            for group in (group for trace, group in groups.items() if trace is not None and len(group) > 1):
+                for alike in self._still_alike(name, group):
+                    if len(alike) < len(values):
+                        caveats.append(Caveat("values_alike", name=name, alike=alike))
+                    elif [probe.held_at_end.get(name) for probe in by_value[name]] == list(values):
+                        caveats.append(Caveat("no_effect", name=name, alike=alike))
+                    else:  # nothing shows that the game played these values at all
+                        span = name, [(min(values), max(values))]
+                        caveats.append(Caveat("all_alike", name=name, alike=alike, span=span))
+        return caveats
+
+    def _still_alike(self, name: str, group: list[Value]) -> list[list[Value]]:
+        """Return the runs of values in `group` that still play alike in the agents' longer episodes."""
+
+        def ends_alike(values: list[Value]) -> bool:
+            return self._play_alike(name, {**self._fixed, name: values[0]}, {**self._fixed, name: values[-1]})
+
+        if ends_alike(group):
+            return [group]
+        longer = probes.play(self._setups[0], [Probe({**self._fixed, name: value}) for value in group])
+        trace_at = {value: probed.trace for value, probed in zip(group, longer, strict=True)}
+        runs = [list(run) for _, run in itertools.groupby(group, trace_at.get)]
+        return [run for run in runs if 1 < len(run) < len(group) and ends_alike(run)]
+
+    def _ignored_settings(self) -> list[Caveat]:
+        return [
+            Caveat("setting_ignored", name=name, value=value)
+            for name, value in self._fixed.items()
+            if value != self._setups[0].game.param(name).default
+            and self._play_alike(name, self._fixed, {k: v for k, v in self._fixed.items() if k != name})
+        ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,10 @@ from balance.evaluation.paths import PATHS
 from balance.evaluation.scheduler import Episodes, Query
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Compiled, Forecastable, Game, UserCode
-from balance.params import Value, Values, show_all
+from balance.params import Value, Values, parse_values, show_all
 from balance.planning import agent_checks
 from balance.planning.game_checks import GameChecks
-from balance.planning.request import Request
+from balance.planning.request import Axes, Request
 from balance.players import dynamics, limits
 from balance.players.player import Player, load_all
 from balance.schema import Score
@@ -31,7 +32,6 @@ from balance.training import job, lookup, panels, verdicts
 _ACTIONS = {"auto": None, "deterministic": False, "sampled": True}
 # Caveats that rest on a few trial episodes, which the full run may disprove.
 REFUTABLE = ("one_episode", "no_effect", "all_alike", "values_alike")
-Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each parameter, in order
 
 
 @dataclass(frozen=True)
@@ -129,16 +129,11 @@ class Plan(Scenario):
     def by_failures(self, name: str) -> "Plan":
         """Return this plan with the metric `name`, such as the win rate, in place of a misleading score."""
         metric = metrics.find(self.game, name)
-        score = Score(
-            "wins a game" if metric.kind == "share" else metric.unit,
-            0,
-            only_rises=metric.kind != "share",
-            key=self.game.score.key,
-            solved=self.game.score.solved,
-        )
-        return replace(
-            self, game=replace(self.game.with_win_score(None), score=score), score="score", judged_by=name
-        )
+        unit = "wins a game" if metric.kind == "share" else metric.unit
+        own = self.game.score
+        score = Score(unit, 0, only_rises=metric.kind != "share", key=own.key, solved=own.solved)
+        game = replace(self.game.with_win_score(None), score=score)
+        return replace(self, game=game, score="score", judged_by=name)
 
     def calibration(self, player: Player, limits_change: bool = False) -> Caveat | None:
         """Return a caveat that says how well a player is calibrated, or None for the perfect player.
@@ -174,9 +169,13 @@ def open_scenario(request: Request) -> Scenario:
     fixed = limits.checked(game, request.set)
     if len(fixed) < len(request.set):
         raise InputError("A parameter is given twice. Give each once.")
-    return Scenario(
-        request, game, fixed, players, game.score_field(request.score), sampled, evaluator, Baselines()
-    )
+    score = game.score_field(request.score)
+    return Scenario(request, game, fixed, players, score, sampled, evaluator, Baselines())
+
+
+def parse_axes(game: Game, params: Mapping[str, Any]) -> dict[str, tuple[Value, ...]]:
+    """Return the values that the user typed for each parameter, under the game's spelling of its name."""
+    return {game.param(key).name: parse_values(game.param(key), params[key], game.presets) for key in params}
 
 
 def prepare(scenario: Scenario, axes: Axes, adds_limits: bool = False) -> Plan:

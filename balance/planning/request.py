@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -9,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from balance import files, kinds
 from balance.command_line import command_line
-from balance.params import split_values
+from balance.params import Value, split_values
 from balance.seeds import MAX_SEED
 
 _NOT_REPEATED = {"format_version", "workers", "ray_address", "fresh", "out"}  # they change no score
@@ -28,6 +29,7 @@ def _texts(names: Any) -> list[Any]:
 
 Name = Annotated[str, BeforeValidator(_text)]  # a name or a path
 Names = Annotated[list[str], BeforeValidator(_texts)]  # one name or path, or a list of them
+Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each parameter, in order
 
 
 class PlayOptions(files.Spec):
@@ -88,9 +90,7 @@ class Request(PlayOptions):
         names = [name for name in (*_FLAG_ORDER, *fields) if name in fields and name not in _NOT_REPEATED]
         names.sort(key=lambda name: name == "allow_pickle")
         arguments = {name: getattr(self, name) for name in names}
-        arguments["set"] = {
-            name: str(value) for name, value in self.set.items()
-        }  # as text, so that 1.0 stays 1.0
+        arguments["set"] = {name: str(value) for name, value in self.set.items()}  # so that 1.0 stays 1.0
         changed = {name: value for name, value in arguments.items() if value != fields[name].default}
         return command_line(self.command, **changed | overrides)
 

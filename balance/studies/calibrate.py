@@ -136,11 +136,8 @@ def _fit_to_scores(scenario: Scenario, request: CalibrateRequest, path: Path) ->
 
 def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd.DataFrame, list[Caveat]]:
     """Return the playtests' mean scores in the form of `people.by_cell`, and the caveats on them."""
-    game, defaults, only_rises = (
-        scenario.game,
-        sheet_parameters(scenario),
-        bool(scenario.game.score.only_rises),
-    )
+    game, defaults = scenario.game, sheet_parameters(scenario)
+    only_rises = bool(game.score.only_rises)
     sheets = list(map(playtests.read_sheet, paths))
     tables = playtests.games(sheets, [game.name, game.title], defaults, game.presets)
     for sheet in sheets:

@@ -49,9 +49,7 @@ class Measurement(NamedTuple):
 
     status: str
     metric: Metric
-    estimates: list[
-        tuple[float, float, float]
-    ]  # at its cell; in a comparison also the other and the difference
+    estimates: list[tuple[float, float, float]]  # at its cell, then any other cell and the difference
     low: float  # of the last estimate; infinite where capped or failed episodes leave that side open
     high: float
     episodes: int

@@ -1,6 +1,6 @@
 """The `diff` study: what changed between two stored results."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import xarray as xr
 
@@ -9,8 +9,7 @@ from balance.analysis import changes
 from balance.caveats.wording import sentences
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """The changes between two results, with what is needed to describe them."""
 
     changes: changes.Changes

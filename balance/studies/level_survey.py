@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TypedDict
 
 import pandas as pd
@@ -28,21 +27,15 @@ class LevelFacts(TypedDict):
     solution: str | None
 
 
-@dataclass(frozen=True)
-class Survey:
-    """The facts on each of some levels."""
-
-    levels: list[LevelFacts]
-
-    def patterns(self) -> pd.DataFrame:
-        """Return the table that `curriculum` reads: a row per level, and a column of 0 and 1 per pattern."""
-        tagged = scenes.of_levels([(level["name"], level["patterns"]) for level in self.levels])
-        table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)
-        table.insert(0, "scene", tagged.names, allow_duplicates=True)
-        return table
+def patterns(levels: Sequence[LevelFacts]) -> pd.DataFrame:
+    """Return the table that `curriculum` reads: a row per level, and a column of 0 and 1 per pattern."""
+    tagged = scenes.of_levels([(level["name"], level["patterns"]) for level in levels])
+    table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)
+    table.insert(0, "scene", tagged.names, allow_duplicates=True)
+    return table
 
 
-def survey(name: str, sources: Sequence[files.PathLike]) -> Survey:
+def survey(name: str, sources: Sequence[files.PathLike]) -> list[LevelFacts]:
     """Check the levels that `sources` name, or else all that are built into the game called `name`."""
     game = builtin.load(name)
     if game.level is None:
@@ -50,7 +43,7 @@ def survey(name: str, sources: Sequence[files.PathLike]) -> Survey:
         raise InputError(f"{game.name} has no levels. These have: {', '.join(others)}.")
     levels = list(dict.fromkeys(level for name in sources or [ALL] for level in game.level.check(name).each))
     warn(*(caveat for level in levels for caveat in level.caveats))
-    return Survey([_facts(level, game.level.format.search) for level in levels])
+    return [_facts(level, game.level.format.search) for level in levels]
 
 
 def _facts(level: Level, search: Callable | None) -> LevelFacts:

@@ -28,6 +28,7 @@ from balance.players import limits
 from balance.schema import CAPPED
 
 _DIGITS = 9  # significant digits of the values that are played
+_ByValue = dict[float, np.ndarray]  # the records at each value that was played
 
 
 class SolveRequest(Request):
@@ -141,12 +142,7 @@ def _capped_share(plan: Plan, records: np.ndarray) -> float:
 
 
 def _doubts(
-    plan: Plan,
-    name: str,
-    target: Target,
-    answer: Answer,
-    scanned: list[float],
-    records: dict[float, np.ndarray],
+    plan: Plan, name: str, target: Target, answer: Answer, scanned: list[float], records: _ByValue
 ) -> list[Caveat]:
     """Return the doubts at the answer's value or, if it has none, at all the scanned values."""
     values, who = scanned if answer.value is None else [answer.value], plan.players[0].name

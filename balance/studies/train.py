@@ -29,10 +29,8 @@ def train(
     game = kinds.load(reference, score)
     planned = [plan_by_default(game, each) for each in options]
     jobs = list({job.name: job for job in planned}.values())
-    if out is not None and jobs:
-        jobs = (
-            [job.inside(Path(out)) for job in jobs] if len(jobs) > 1 else [replace(jobs[0], folder=Path(out))]
-        )
+    if out is not None:
+        jobs = [job.inside(Path(out)) if len(jobs) > 1 else replace(job, folder=Path(out)) for job in jobs]
     launch.train_all(jobs, workers, fresh)
     baselines = Baselines()
     for job in jobs:

@@ -32,7 +32,7 @@ def reader(scenario: Scenario) -> LevelReader:
 
 
 def caveats_naming(levels: Sequence[Level], **masks: np.ndarray) -> list[Caveat]:
-    """Return a caveat for each keyword whose mask selects any level. It has that kind, and names them."""
+    """Return a caveat of each keyword's kind that names the levels in its mask, unless there are none."""
     names = np.array([level.name for level in levels])
     return [Caveat(kind, levels=names[mask].tolist()) for kind, mask in masks.items() if mask.any()]
 

@@ -22,8 +22,8 @@ from balance.command_line import command_line
 from balance.errors import InputError
 from balance.files import outputs
 from balance.isolation import child
-from balance.params import join_values, parse_values, show
-from balance.planning.plan import Scenario, open_scenario
+from balance.params import join_values, show
+from balance.planning.plan import Scenario, open_scenario, parse_axes
 from balance.planning.request import Request
 from balance.players import limits
 from balance.players.player import Calibration
@@ -35,6 +35,7 @@ from balance.workspace import listing
 
 MOST_LEVELS = 20_000
 _SPIKE_CERTAINTY = 0.9
+_Asked = files.PathLike | Sequence[Mapping[str, Any]] | None  # a file of levels, or each one's values
 
 
 class PredictRequest(Request):
@@ -73,12 +74,7 @@ class Predictions:
 
 
 @child.closing()
-def predict(
-    fitted: Path,
-    asked: files.PathLike | Sequence[Mapping[str, Any]] | None,
-    out: files.PathLike | None,
-    **arguments: Any,
-) -> Predictions:
+def predict(fitted: Path, asked: _Asked, out: files.PathLike | None, **arguments: Any) -> Predictions:
     """Predict the pass rates of the `asked` levels, for the population in the file `fitted`."""
     kept, calibration = stored.load(fitted)
     request = _as_fitted(kept, fitted, arguments)
@@ -184,9 +180,9 @@ def _known_rows(kept: stored.Stored, scenario: Scenario, levels: Sequence[Level]
 
 def _as_fitted(kept: stored.Stored, path: Path, arguments: dict[str, Any]) -> PredictRequest:
     """Return the request, taking from the stored fit whatever the arguments leave open."""
-    for key, flag, source in (("agents", "--agent", kept.agent), ("opponent", "--opponent", kept.opponent)):
+    for key, source in (("agent", kept.agent), ("opponent", kept.opponent)):
         if source and arguments[key] is None and bots.is_reference(source):  # a data file must not run code
-            raise InputError(f"{path} was fitted with a bot. To run it, add {flag} {source}")
+            raise InputError(f"{path} was fitted with a bot. To run it, add --{key} {source}")
         arguments[key] = arguments[key] or source
     given = {name.strip().casefold() for name in arguments["set"] or ()}
     held = {name: value for name, value in kept.set.items() if name.casefold() not in given}
@@ -194,9 +190,7 @@ def _as_fitted(kept: stored.Stored, path: Path, arguments: dict[str, Any]) -> Pr
     return PredictRequest.of(**arguments, score=kept.score, max_steps=kept.max_steps, seed=kept.seed)
 
 
-def _levels(
-    scenario: Scenario, asked: files.PathLike | Sequence[Mapping[str, Any]] | None, params: Mapping[str, Any]
-) -> tuple[list[Level], list[Caveat]]:
+def _levels(scenario: Scenario, asked: _Asked, params: Mapping[str, Any]) -> tuple[list[Level], list[Caveat]]:
     game, reader = scenario.game, level_checks.reader(scenario)
     if (asked is None) == (not params):
         raise InputError("Give the levels in one way: as a CSV file with a row for each, or with --param.")
@@ -205,14 +199,10 @@ def _levels(
     elif asked is not None:
         rows = [_level(scenario, row) for row in asked]
     else:
-        axes = {
-            (param := game.param(name)).name: parse_values(param, params[name], game.presets)
-            for name in params
-        }
+        axes = parse_axes(game, params)
         _require_few(math.prod(map(len, axes.values())))
-        rows = [
-            _level(scenario, dict(zip(axes, row, strict=True))) for row in itertools.product(*axes.values())
-        ]
+        combinations = itertools.product(*axes.values())
+        rows = [_level(scenario, dict(zip(axes, row, strict=True))) for row in combinations]
     _require_few(len(rows))
     return level_checks.checked(scenario, rows), reader.caveats()
 

@@ -90,7 +90,7 @@ class Budget:
 
 
 def effort_for(plan: Plan, episodes: int | None, steps: float) -> float:
-    """Return the share of its usual episodes that a review will play, if one on Normal takes `steps`."""
+    """Return the share of its usual episodes that a review will play, if each on Normal takes `steps`."""
     if episodes is None and plan.path != "compiled":
         seconds = _MAIN_CELLS * steps * plan.evaluator.step_seconds
         episodes = next((count for count in _LEVELS if count * seconds <= _CORE_SECONDS), _LEVELS[-1])

@@ -44,11 +44,9 @@ class OneParameter:
         self._slider = Slider(axis.param, line.values[0], line.values[-1], axis.normal)
         limits = (0.0, 1.0) if metric.kind == "share" else metric.bounds
         self.curve = Curve(self._slider.scale, Scale.of_metric(values, estimates[normal], limits), direction)
-        for value, estimate, row in zip(
-            line.values[stretch], estimates[stretch], values[stretch], strict=True
-        ):
+        for at, estimate, row in zip(line.values[stretch], estimates[stretch], values[stretch], strict=True):
             if not np.isnan(estimate):
-                self.curve.add(float(value), estimate, row)
+                self.curve.add(float(at), estimate, row)
 
     def at(self, position: float) -> tuple[float, Values]:
         is_exact = position == self._slider.normal and not self._slider.param.is_whole

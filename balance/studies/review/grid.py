@@ -14,6 +14,7 @@ from balance.planning.plan import Scenario
 
 _BEYOND = 1.5  # the range runs this many times past the outer presets
 _APART = 0.07  # of a value; nearer values are left out
+_ONE_SIDED = "The range of {} must reach to both sides of its Normal value, {:g}."
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,9 @@ def _slider(scenario: Scenario, param: Param, span: Any) -> Slider:
     normal = _normal(scenario, param)
     low, high, is_whole = parse_range(param, span, scenario.game.presets)
     if not low <= normal <= high:
-        raise InputError(
-            f"The range of {param.name} must reach to both sides of its Normal value, {normal:g}."
-        )
-    return Slider(
-        param if is_whole or not param.is_whole else replace(param, kind="float"), low, high, normal
-    )
+        raise InputError(_ONE_SIDED.format(param.name, normal))
+    param = param if is_whole or not param.is_whole else replace(param, kind="float")
+    return Slider(param, low, high, normal)
 
 
 def grid_around(scenario: Scenario, param: Param, count: int, span: Any = None) -> Grid:
@@ -79,7 +77,7 @@ def grid_around(scenario: Scenario, param: Param, count: int, span: Any = None) 
     if span is not None:
         param, low, high, _ = _slider(scenario, param, span)
         if not low < normal < high:
-            raise InputError(f"The range of {name} must reach to both sides of its Normal value, {normal:g}.")
+            raise InputError(_ONE_SIDED.format(name, normal))
     elif min(anchors) > 0:
         low, high = min(anchors + doubled) / _BEYOND, max(anchors + doubled) * _BEYOND
     elif len(anchors) > 1:

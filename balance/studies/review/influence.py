@@ -94,9 +94,7 @@ def keeps_spaces(plan: Plan, param: Param, normal: float, values: list[float]) -
     typed = int if param.is_whole else float
     requests = [probes.Probe({**plan.fixed, param.name: typed(value)}) for value in (normal, *values)]
     usual, *others = probes.play(setup, requests)
-    return not any(
-        each.error or (each.spaces, each.shapes) != (usual.spaces, usual.shapes) for each in others
-    )
+    return not any(one.error or (one.spaces, one.shapes) != (usual.spaces, usual.shapes) for one in others)
 
 
 def play(plan: Plan, design: SensitivityDesign, limits: Values) -> sensitivity.Sensitivity:
@@ -130,9 +128,8 @@ def _scores(
 def described(plan: Plan, design: SensitivityDesign, found: sensitivity.Sensitivity) -> Parameters:
     """Return the sensitivity with the ranges that it is over, and the parameters that it may understate."""
     doubted = {caveat.facts.get("name") for caveat in _caveats(plan, design)}
-    return Parameters(
-        found, design.ranges, design.untested, [name for name in design.ranges if name in doubted]
-    )
+    stale = [name for name in design.ranges if name in doubted]
+    return Parameters(found, design.ranges, design.untested, stale)
 
 
 def _caveats(plan: Plan, design: SensitivityDesign) -> list[Caveat]:

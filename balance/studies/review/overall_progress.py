@@ -35,9 +35,8 @@ class OverallProgress(progress.Relay):
         """Take the first estimate of the work, as `expect` does, and tell the user how long it will take."""
         self.expect(work)
         wall = self._seconds_for(self._expected) + _RAY_SECONDS
-        length = (
-            f"{10 * math.ceil(wall / 10)} seconds" if wall <= 80 else f"{max(round(wall / 60), 2)} minutes"
-        )
+        minutes = max(round(wall / 60), 2)
+        length = f"{10 * math.ceil(wall / 10)} seconds" if wall <= 80 else f"{minutes} minutes"
         self.say(f"The review will take about {length}.{' Fine-tuning adds to that.' if fine_tune else ''}")
 
     def _seconds_for(self, work: float) -> float:

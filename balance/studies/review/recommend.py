@@ -20,8 +20,7 @@ from balance.planning.plan import Plan
 from balance.players.player import Player
 from balance.studies.review.budget import Budget
 from balance.studies.review.changes import OneParameter, SeveralParameters
-from balance.studies.review.target_rounds import GUESSES, TargetRounds
-from balance.studies.review.target_search import TargetSearch
+from balance.studies.review.target_search import GUESSES, TargetRounds, TargetSearch
 
 
 class Recommender:
@@ -131,9 +130,7 @@ class Recommender:
         # Agents differ most far from Normal, where they learnt, so half the step may give a usable range.
         if any(rung.is_wide for rung in rungs.values()) and not today.is_wide:
             halves = {name: curve.scale.to([scores[name], today.predicted]).mean() for name in rungs}
-            nearer = self._rungs(
-                {name: float(curve.scale.back(at)) for name, at in halves.items()}, on_normal
-            )
+            nearer = self._rungs({name: float(curve.scale.back(halves[name])) for name in halves}, on_normal)
             if nearer.keys() == rungs.keys() and not any(rung.is_wide for rung in nearer.values()):
                 rungs = nearer
         rungs["Normal"] = today
@@ -155,15 +152,10 @@ class Recommender:
 def edits(game: Game, changes: Sequence[tuple[str, Values]]) -> list[Edit]:
     """Return the source lines to change for each preset's values: its own lines, or else Normal's."""
     return [
-        Edit(
-            preset,
-            f"{line.file}, line {line.number}",
-            line.with_value(line.value),
-            line.with_value(show(value)),
-        )
+        Edit(preset, f"{at.file}, line {at.number}", at.with_value(at.value), at.with_value(show(value)))
         for preset, values in changes
         for name, value in values.items()
-        for line in game.source_lines(name, preset) or game.source_lines(name, "Normal")
+        for at in game.source_lines(name, preset) or game.source_lines(name, "Normal")
     ]
 
 

@@ -48,9 +48,8 @@ def play(
     sensitivity = None
     if grid is None:  # only the sensitivity can say which parameter is worth following
         lengths = Lengths(steps, _OTHERS_LAST * steps * (len(plan.players) - 1), count)
-        bar.announce(
-            design.steps + Budget.of(plan, request.episodes, lengths).steps(lengths), request.fine_tune
-        )
+        budget = Budget.of(plan, request.episodes, lengths)
+        bar.announce(design.steps + budget.steps(lengths), request.fine_tune)
         sensitivity = influence.play(plan, design, main.limits)
         followed = influence.worth_following(plan, design, sensitivity, main.limits)
         grid = grid_around(scenario, plan.game.param(followed), count)

@@ -1,7 +1,8 @@
-"""A review's search for one target: the shared search, with the episodes that a recommendation reports."""
+"""A review's searches for targets, played together in rounds, each ending in a recommendation or none."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,13 @@ from balance.analysis import support
 from balance.analysis.recommendations import Recommendation, Unmet
 from balance.analysis.search import Search, Status
 from balance.params import Values
+from balance.planning.fresh_seeds import FreshSeeds
+from balance.planning.plan import Plan
 from balance.schema import CAPPED
 
 _WIDE = 2.6  # the ratio of an interval's high end to its low end, above which more episodes are played
+GUESSES = 2  # before the first confirmation
+_TOP_UPS = 2  # further confirmations of a recommendation whose interval is too wide
 
 
 class Sample(NamedTuple):
@@ -62,3 +67,65 @@ class TargetSearch(Search):
             self.outcome = Unmet(self.target, status, self.confirmed[-1].values, self.confirmed[-1].predicted)
         else:
             self.outcome = Unmet(self.target, status, self.line.at(position)[1], self.line.curve.at(position))
+
+
+class TargetRounds:
+    """Plays searches to their end, with `to_locate` episodes a guess and `to_confirm` a confirmation."""
+
+    def __init__(self, plan: Plan, seeds: FreshSeeds, held: Values, to_locate: int, to_confirm: int) -> None:
+        """`held` are values that every cell gets, such as a player's limits."""
+        self._plan, self._seeds, self._held, self._is_trained = plan, seeds, held, plan.setup.agent.is_trained
+        self._to_locate, self._to_confirm = to_locate, to_confirm
+
+    def finish(self, searches: list[TargetSearch]) -> list[Any]:
+        """Play until each search has ended, and return their outcomes."""
+        while pending := [search for search in searches if search.outcome is None]:
+            # All guesses come before any confirmation, so that each round is one batch.
+            guessing = [search for search in pending if search.guesses < GUESSES]
+            positions = {each: at for each in guessing or pending if (at := each.next_position()) is not None}
+            episodes = self._to_locate if guessing else self._to_confirm
+            for search, values in self._sample(positions, episodes).items():
+                if guessing:
+                    search.guess(search.latest.position, values)
+                else:
+                    search.confirmed.append(search.latest.recommendation(search, self._is_trained))
+                    search.confirm(search.latest.position, values)
+        self._narrow(searches)
+        return [search.outcome for search in searches]
+
+    def play(self, positions: Mapping[TargetSearch, float], episodes: int) -> list[TargetSearch]:
+        """Add episodes to each search's curve, and return the searches whose position could be played."""
+        played = self._sample(positions, episodes)
+        for search, values in played.items():
+            search.add(search.latest.position, values)
+        return list(played)
+
+    def _narrow(self, searches: list[TargetSearch]) -> None:
+        """Play more episodes at the recommendations whose interval is too wide to act on."""
+        for _ in range(_TOP_UPS):
+            earlier = {search: search.latest for search in searches if search.is_too_wide}
+            positions = {search: sample.position for search, sample in earlier.items()}
+            for search in self.play(positions, self._to_confirm):
+                search.latest = earlier[search].joined(search.latest)
+                search.outcome = search.confirmed[-1] = search.latest.recommendation(search, self._is_trained)
+
+    def _sample(
+        self, positions: Mapping[TargetSearch, float], episodes: int
+    ) -> dict[TargetSearch, np.ndarray]:
+        """Set each search's `latest` sample, and return its metric's values.
+
+        A search is left out and ended if the game refuses its values, or if most of its episodes fail.
+        """
+        places = {search: search.line.at(at) for search, at in positions.items()}
+        allowed = [search for search, (_, cell) in places.items() if self._plan.allows(cell)]
+        cells = [{**self._held, **self._plan.cell(places[search][1])} for search in allowed]
+        rows: Any = self._seeds.play(cells, episodes) if cells else []
+        played = {}
+        for search, records, members in zip(allowed, rows, self._seeds.members, strict=False):
+            if np.isfinite(records["score"]).mean() > 0.5:
+                search.latest = Sample(*places[search], records, members)
+                played[search] = search.target.metric.values(records)
+        for search, (position, _) in places.items():
+            if search not in played and search.outcome is None:
+                search.end("unreachable", min(search.line.curve.ends, key=lambda end: abs(end - position)))
+        return played

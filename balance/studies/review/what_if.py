@@ -90,9 +90,8 @@ def _play_cells(
         values, records = values + [list(cell.values()) for cell in wanted], [*records, *new]
         kept = [at for at, each in enumerate(records) if np.isfinite(each["score"]).any()]
         if len(kept) > 1:
-            by_player[player.name] = PlayedCells(
-                sliders, np.array(values)[kept], [records[at] for at in kept]
-            )
+            scored = [records[at] for at in kept]
+            by_player[player.name] = PlayedCells(sliders, np.array(values)[kept], scored)
     return by_player
 
 

@@ -40,10 +40,8 @@ def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
         return np.stack([episodes.records[field] for episodes in played]).reshape(shape)
 
     failed, cause = np.isnan(column("score")), column("cause")
-    causes = {
-        "flag_values": np.arange(len(game.endings.names), dtype="i1"),
-        "flag_meanings": " ".join(game.endings.names),
-    }
+    endings = game.endings.names
+    causes = {"flag_values": np.arange(len(endings), dtype="i1"), "flag_meanings": " ".join(endings)}
     variables: dict[str, tuple[np.ndarray, Any]] = {
         "score": (np.where(failed, np.nan, column(plan.score)), _score_attributes(plan, grid, played)),
         "steps": (column("steps"), {"long_name": "steps played"}),

@@ -40,13 +40,9 @@ def sweep(request: SweepRequest, meanwhile: Callable[[], object] = tuple) -> xr.
     cells = [[{**player.limits, **cell} for cell in grid.cells] for player in plan.players]
     with plan.warn_and_evaluate() as evaluator:
         evaluator.meanwhile.append(meanwhile)
-        played = evaluator.play(
-            [Query(setup, row, grid.seeds, plan.path) for setup in plan.setups for row in cells]
-        )
-        reused, play_seconds = (
-            evaluator.reused_episodes,
-            evaluator.play_seconds,
-        )  # without the casual player's
+        queries = [Query(setup, row, grid.seeds, plan.path) for setup in plan.setups for row in cells]
+        played = evaluator.play(queries)
+        reused, play_seconds = evaluator.reused_episodes, evaluator.play_seconds  # before the casual player
         casual = _play_as_casual(plan, grid) if _needs_casual(plan, grid, played[0]) else None
         wall_seconds = round(time.monotonic() - started, 2)
     result = dataset.build(plan, grid, played).assign_attrs(

@@ -8,7 +8,7 @@ that one, in the directions that change the scores least.
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -46,10 +46,8 @@ _FORMER_REFLEXES = {"expert": (200, 20), "casual": (250, 30), "novice": (320, 45
 def find_designs(request: TuneRequest) -> DesignStudy:
     """Search for designs, and write a sweep spec for each that meets the targets."""
     problem = DesignProblem(request)
-    plan, targets = (
-        problem.plan,
-        [(problem.players[each.name], each.metric, each.value) for each in problem.targets],
-    )
+    plan = problem.plan
+    targets = [(problem.players[each.name], each.metric, each.value) for each in problem.targets]
     facts = {
         "kind of study": "design",
         "game": plan.game.name,
@@ -62,12 +60,8 @@ def find_designs(request: TuneRequest) -> DesignStudy:
     readers, code = inputs.readers(plan.game, {}), plan.setup.agent.code
     if code and code.file and plan.setup.workspace:
         readers["agent"] = listing.Reader(Path(code.file).parent, plan.setup.workspace)
-    with (
-        open_store(
-            request, problem.folder, problem.space, ["minimize"], facts, plan.game, readers, former
-        ) as store,
-        plan.warn_and_evaluate(),
-    ):
+    file = open_store(request, problem.folder, problem.space, ["minimize"], facts, plan.game, readers, former)
+    with file as store, plan.warn_and_evaluate():
         search = _DesignSearch(problem, store)
         designs = search.designs()
         if doubts := plan.doubts(cells=[design["values"] for design in designs]) + search.doubts:
@@ -84,17 +78,14 @@ def find_designs(request: TuneRequest) -> DesignStudy:
             tolerance=request.tolerance,
             designs=designs,
             doubts=doubts,
-            command=command_line(
-                "sweep", **plan.game.arguments, params={name: [first[name]] for name in first}
-            ),
+            command=command_line("sweep", **plan.game.arguments, params={key: [first[key]] for key in first}),
             caveats=search.fresh_seeds.caveats,
         )
 
 
 def _former_limits(who: Player) -> Mapping[str, float]:
-    former = dict(
-        zip(("player.reaction_ms", "player.jitter_ms"), _FORMER_REFLEXES.get(who.source, ()), strict=False)
-    )
+    names = "player.reaction_ms", "player.jitter_ms"
+    former = dict(zip(names, _FORMER_REFLEXES.get(who.source, ()), strict=False))
     return {name: former.get(name, value) for name, value in who.limits.items()}
 
 
@@ -105,19 +96,13 @@ def _write_sweep_specs(problem: DesignProblem, designs: list[Design]) -> None:
     sources = problem.request.game, problem.plan.setup.agent.source, *problem.players
     # Absolute, since a spec's paths start from its own folder.
     game, agent, *players = (files.beside(Path.cwd() / "spec", source) for source in sources)
-    table: dict[str, Any] = {
-        "format_version": SWEEP_VERSION,
-        "game": game,
-        "agents": [agent],
-        "players": players,
-    }
+    table = {"format_version": SWEEP_VERSION, "game": game, "agents": [agent], "players": players}
     table |= {"score": problem.request.score} if problem.request.score else {}
     for number, design in enumerate(designs, 1):
         params = {name: [value] for name, value in design["values"].items()}
         design["spec"] = problem.folder / f"design-{number}.toml"
-        files.write(
-            design["spec"], tomli_w.dumps(table | {"params": params, "set": dict(problem.plan.fixed)})
-        )
+        text = tomli_w.dumps(table | {"params": params, "set": dict(problem.plan.fixed)})
+        files.write(design["spec"], text)
 
 
 class _Probe(NamedTuple):
@@ -203,9 +188,8 @@ class _DesignSearch:
                 return
             played = problem.play(self.fresh_seeds, [trial.params for trial in live], count)
             setup = problem.plan.setup
-            store.note_files(
-                {"game": provenance.of_game(setup.game), "agent": provenance.of_agent(setup, setup.agent)}
-            )
+            read = {"game": provenance.of_game(setup.game), "agent": provenance.of_agent(setup, setup.agent)}
+            store.note_files(read)
             values, going_on = np.concatenate([values, played], axis=2), []
             for at, trial in enumerate(live):
                 if np.isnan(values[at]).mean() > 0.5:
@@ -236,9 +220,8 @@ class _DesignSearch:
             point = problem.point(start.cell)
             points, misses = np.vstack([points, point]), np.vstack([misses, start.misses])
             step = _shortest_move(_slopes(point, points, misses), start.misses, point)
-            if not (
-                probes := self._search_line(start, step * min(_LONGEST_MOVE / (np.abs(step).max() or 1), 1))
-            ):
+            probes = self._search_line(start, step * min(_LONGEST_MOVE / (np.abs(step).max() or 1), 1))
+            if not probes:
                 break
             start, best = probes[-1], min(best, *probes, key=lambda probe: probe.worst_miss)
         return best.cell
@@ -274,12 +257,10 @@ class _DesignSearch:
             value, low, high = estimate = target.metric.estimate(row)
             meets &= target.is_met(estimate, tolerance)
             self.doubts += support.of_failures(row[None], target.margin(tolerance))
-            player, metric, aim = problem.players[target.name].name, target.metric.name, target.value
+            who, metric, aim = problem.players[target.name].name, target.metric.name, target.value
             miss = (value - aim) / (abs(aim) or 1)
             measured.append(
-                Measurement(
-                    player=player, metric=metric, target=aim, value=value, low=low, high=high, miss=miss
-                )
+                Measurement(player=who, metric=metric, target=aim, value=value, low=low, high=high, miss=miss)
             )
         worst = float(np.nan_to_num(np.abs([row["miss"] for row in measured]).max(), nan=np.inf))
         return Design(values=dict(cell), measured=measured, episodes=episodes, worst_miss=worst, meets=meets)
@@ -288,9 +269,8 @@ class _DesignSearch:
         """Return each player's scores along the first parameter, with the rest at Normal and at `design`."""
         problem, plan, name = self._problem, self._problem.plan, next(iter(self._problem.space))
         points = np.linspace(np.zeros(len(design)), 1, _PROFILE_VALUES)
-        cells: list[Values] = [
-            {name: value} for value in dict.fromkeys(problem.cell(at)[name] for at in points)
-        ]
+        values = dict.fromkeys(problem.cell(at)[name] for at in points)
+        cells: list[Values] = [{name: value} for value in values]
         cells = [cell for cell in cells if plan.allows(cell) and plan.allows({**design, **cell})]
         lines = {}
         for player in problem.players.values() if cells else ():

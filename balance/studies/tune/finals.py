@@ -110,15 +110,12 @@ def choose_winner(
         return None, "default_failed"
     if not (finished := [other for other in others if not other.errors]):
         return None, "finalists_failed"
-    if better := [
-        other for other in finished if _least_gain(default, other, _FALSE_WINNER / len(others)) > 0
-    ]:
+    if better := [each for each in finished if _least_gain(default, each, _FALSE_WINNER / len(others)) > 0]:
         return max(better, key=lambda other: other.scores.mean()), "better"
     slack = _AS_GOOD * abs(default.scores.mean())
     as_good = [other for other in finished if _least_gain(default, other, _FALSE_WINNER) >= -slack]
-    if counts_cost and (
-        cheaper := [other for other in as_good if other.seconds < _CHEAPER * default.seconds]
-    ):
+    cheaper = [other for other in as_good if other.seconds < _CHEAPER * default.seconds]
+    if counts_cost and cheaper:
         return min(cheaper, key=lambda other: other.seconds), "cheaper"
     is_ahead = any(other.scores.mean() > default.scores.mean() for other in finished)
     return None, "not_significant" if is_ahead else "no_better"

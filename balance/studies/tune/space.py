@@ -38,9 +38,8 @@ def _distribution(name: str, entry: Any) -> BaseDistribution:
     try:
         if scale not in ([], ["log"]) or not -math.inf < float(low) < float(high) < math.inf:
             raise ValueError
-        if all(end.lstrip("-").isdecimal() for end in (low, high)) and not name.startswith(
-            (_REWARD, _PENALTY)
-        ):
+        is_whole = all(end.lstrip("-").isdecimal() for end in (low, high))
+        if is_whole and not name.startswith((_REWARD, _PENALTY)):
             return IntDistribution(int(low), int(high), log=bool(scale))
         return FloatDistribution(float(low), float(high), log=bool(scale))
     except ValueError:
@@ -50,7 +49,7 @@ def _distribution(name: str, entry: Any) -> BaseDistribution:
         ) from None
 
 
-def of_hyperparameters(job: Job, ranges: Mapping[str, Any]) -> dict[str, BaseDistribution]:
+def of_hyperparameters(job: Job, ranges: Mapping[str, Any]) -> Space:
     """Return the search space of the job's algorithm, in which the user's `ranges` replace the usual ones."""
     from balance.training import models
 
@@ -64,9 +63,7 @@ def of_hyperparameters(job: Job, ranges: Mapping[str, Any]) -> dict[str, BaseDis
     return {name: _distribution(name, item) for name, item in table.items()}
 
 
-def of_rewards(
-    job: Job, user_terms: Mapping[str, Any], ranges: Mapping[str, Any]
-) -> dict[str, BaseDistribution]:
+def of_rewards(job: Job, user_terms: Mapping[str, Any], ranges: Mapping[str, Any]) -> Space:
     """Return a range for the weight of each reward term, or the user's own where `ranges` has one."""
     terms = [*job.game.terms, *user_terms]
     if isinstance(job.game, Compiled):

@@ -91,11 +91,8 @@ class StudyStore:
         """Return the trials as plain data, for the report."""
         rows = []
         for trial in self.trials():
-            row = {
-                "trial": trial.number,
-                "state": trial.state.name.lower(),
-                "value": (trial.values or [None])[0],
-            }
+            value = trial.values[0] if trial.values else None
+            row = {"trial": trial.number, "state": trial.state.name.lower(), "value": value}
             rows.append(row | trial.user_attrs | {"params": trial.params})
         logarithmic = [name for name, span in self._space.items() if getattr(span, "log", False)]
         return History(pd.DataFrame(rows).astype({"value": float}), self._importances(), logarithmic)

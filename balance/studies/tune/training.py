@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import optuna
 import tomli_w
-from optuna.distributions import IntDistribution
+from optuna.distributions import BaseDistribution, IntDistribution
 from optuna.trial import TrialState
 
 from balance import files, progress
@@ -18,9 +18,10 @@ from balance.command_line import command_line
 from balance.envs import recipes
 from balance.errors import InputError, pick
 from balance.game.protocol import UserCode
-from balance.params import Value, Values, parse_values
+from balance.params import Value, Values
 from balance.planning.game_checks import GameChecks
-from balance.planning.plan import Axes, Scenario, open_scenario
+from balance.planning.plan import Scenario, open_scenario, parse_axes
+from balance.planning.request import Axes
 from balance.players import player
 from balance.seeds import sweep_seeds
 from balance.studies.review.grid import choose_grid
@@ -42,9 +43,7 @@ class TrainingProblem:
 
     def __init__(self, request: TuneRequest) -> None:
         self.request, self.objective = request, pick("objective", request.objective, _OBJECTIVES)
-        with_ranges = [
-            name for name, ranges in zip(_VARIED, (request.space, request.rewards), strict=True) if ranges
-        ]
+        with_ranges = list(itertools.compress(_VARIED, (request.space, request.rewards)))
         varied = {pick("thing to vary", name, _VARIED) for name in request.vary or with_ranges or _VARIED[:1]}
         if unused := [name for name in with_ranges if name not in varied]:
             raise InputError(f"There are ranges for {unused[0]}, which are not varied. Add them to `vary`.")
@@ -70,12 +69,11 @@ class TrainingProblem:
         rows, settled = itertools.product(*axes.values()), replace(scenario, game=game)
         self.cells = [settled.cell(dict(zip(axes, row, strict=True))) for row in rows]
         self.profile = self._profile_cells(scenario, axes)
-        self.space = (
-            space.of_hyperparameters(self.default, request.space) if "hyperparameters" in varied else {}
-        )
-        self.space |= (
-            space.of_rewards(self.default, user_terms, request.rewards) if "rewards" in varied else {}
-        )
+        self.space: dict[str, BaseDistribution] = {}
+        if "hyperparameters" in varied:
+            self.space |= space.of_hyperparameters(self.default, request.space)
+        if "rewards" in varied:
+            self.space |= space.of_rewards(self.default, user_terms, request.rewards)
         budget = self.default.settings.steps
         if self.objective == "cost":
             self.space.setdefault("steps", IntDistribution(budget // 8, budget, log=True))
@@ -99,10 +97,7 @@ class TrainingProblem:
                 if request.params
                 else "Robustness is the mean score over a sweep. Add --param NAME VALUES."
             )
-        axes = {
-            game.param(name).name: parse_values(game.param(name), values, game.presets)
-            for name, values in request.params.items()
-        }
+        axes = parse_axes(game, request.params)
         if (count := math.prod(map(len, axes.values()))) > _MAX_CELLS:
             raise InputError(
                 f"Each trial would play {count:,} cells; the limit is {_MAX_CELLS}. Use larger steps."

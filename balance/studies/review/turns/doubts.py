@@ -76,9 +76,8 @@ class Doubts:
         if not (data.skill_pays or is_game_of_chance):
             return self._no_skill()
         at_random = replace(self._plan.setup, agent=baseline("random"), opponent=None)
-        if not (is_game_of_chance or ends_alike(records)) and repeats.is_determined(
-            at_random, self._plan.fixed
-        ):
+        play_varies = not (is_game_of_chance or ends_alike(records))
+        if play_varies and repeats.is_determined(at_random, self._plan.fixed):
             return Caveat("seats_unsolved", command=self._stronger())
         return None if is_even else Caveat("seats_imprecise", command=self._longer(records.size // _MORE))
 
@@ -86,9 +85,8 @@ class Doubts:
         if doubts := self._plan.doubts():
             return doubts[0]
         is_repeat = np.isnan(records["score"]) & ~self._data.failed(records)
-        return (
-            Caveat("one_game", command=self._with_slips(_SLIP_RATE)) if is_repeat.any(axis=1).all() else None
-        )
+        is_one_game = is_repeat.any(axis=1).all()
+        return Caveat("one_game", command=self._with_slips(_SLIP_RATE)) if is_one_game else None
 
     def _of_any_option(self) -> Caveat | None:
         too_many = None if self._data.game.actions.options else Caveat("options_too_many")

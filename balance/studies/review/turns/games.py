@@ -59,7 +59,7 @@ class Games:
         self.option_seconds = self.episodes * cells * self._seconds
 
     def for_seats(self, balancing_cost: float) -> tuple[int, float]:
-        """Return half the episodes that compare the seats, and the seconds of comparing and balancing them.
+        """Return half the number of episodes for comparing seats, and the seconds to compare and balance.
 
         Balancing takes `balancing_cost` times that number of episodes.
         """

@@ -20,8 +20,7 @@ from balance.planning.fresh_seeds import FreshSeeds
 from balance.planning.plan import Plan, Scenario
 from balance.schema import CAPPED
 from balance.studies.review.recommend import edits
-from balance.studies.review.target_rounds import TargetRounds
-from balance.studies.review.target_search import TargetSearch
+from balance.studies.review.target_search import TargetRounds, TargetSearch
 
 EVEN = "Even"
 _MOST_TRIED, _MOST_MOVED = 8, 3  # parameters
@@ -102,9 +101,8 @@ class SeatBalancing:
             return Advice()
         targets = self._targets or [Target(EVEN, metrics.find(plan.game, "score"), 0.5)]
         seeds = (FreshSeeds if self._targets else _PlayedOut)(plan, _USED_SEEDS, allow_failures=True)
-        to_try, to_locate, to_confirm = (
-            max(round(part * episodes), 12) for part in (_TO_TRY, _TO_LOCATE, _TO_CONFIRM)
-        )
+        parts = _TO_TRY, _TO_LOCATE, _TO_CONFIRM
+        to_try, to_locate, to_confirm = (max(round(part * episodes), 12) for part in parts)
         searches = []
         for line in self._lines:
             allowed = [at for at in line.first if plan.allows(line.at(at)[1])]

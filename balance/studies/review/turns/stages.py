@@ -20,8 +20,7 @@ from balance.caveats import Caveat
 from balance.caveats.wording import warn
 from balance.errors import InputError
 from balance.evaluation.search_trial import CannotSearch
-from balance.params import parse_values
-from balance.planning.plan import Plan, Scenario, prepare
+from balance.planning.plan import Plan, Scenario, parse_axes, prepare
 from balance.players import skill
 from balance.studies.review.overall_progress import OverallProgress
 from balance.studies.review.request import ReviewRequest
@@ -65,11 +64,8 @@ def play(
     has_option_verdict = not option_doubt or options.flagged(judged, "dead")
     doubt = data.seat_doubt or option_doubt
     # A doubt about one question withholds the whole verdict only if no other question has an answer.
-    if (
-        doubt
-        and doubt not in caveats
-        and not (has_seat_verdict or has_option_verdict or advice.recommendations)
-    ):
+    has_answer = has_seat_verdict or has_option_verdict or advice.recommendations
+    if doubt and doubt not in caveats and not has_answer:
         caveats.append(doubt)
     return plan, _result(data, judged, option_doubt, by_player, table, advice, caveats)
 
@@ -138,9 +134,7 @@ def _classes(scenario: Scenario, named: Mapping[str, Any]) -> Classes:
         return {} if game.seating.matchup.keys() & scenario.fixed.keys() else game.seating.matchup
     if len(named) != 2:
         raise InputError("A match-up has two sides. Give a --param with a list of classes for each, or none.")
-    classes = {
-        game.param(n).name: parse_values(game.param(n), text, game.presets) for n, text in named.items()
-    }
+    classes = parse_axes(game, named)
     if not all(1 <= len(names) <= _MOST_CLASSES for names in classes.values()):
         raise InputError(f"A match-up may have up to {_MOST_CLASSES} classes on a side. List fewer.")
     return {name: list(map(str, names)) for name, names in classes.items()}
