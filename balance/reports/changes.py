@@ -33,7 +33,7 @@ _SIZES = ((0.8, "large"), (0.5, "medium"), (0.2, "small"), (0.0, "slight"))  # C
 
 
 def table(changes: Changes, result: xr.Dataset, max_rows: int) -> Table:
-    """Tabulate every cell if they fit, else those that changed most."""
+    """Tabulate the old and new score of each cell, or of the `max_rows` cells that changed most."""
     only_rises = result["score"].attrs.get("only_rises", 0)
     rows = [
         [
@@ -114,10 +114,8 @@ def _panel_finding(changes: Changes, player: str, unit: str) -> str:
     else:
         each = "; ".join(f"{verdict} for {words.listed(agents)}" for verdict, agents in by_verdict.items())
         text = f"the agents do not agree, so the change may be an agent's quirk: it is {each}."
-    if (
-        len(rows := changes.panel_cells)
-        and (rows := rows[(rows.player == player) & rows.change.notna()]).size
-    ):
+    rows = changes.panel_cells
+    if len(rows) and (rows := rows[(rows.player == player) & rows.change.notna()]).size:
         row = rows.loc[rows.change.abs().idxmax()]
         amount = f"{words.number(row.change)} {unit}".strip() + words.bracketed_interval(row.low, row.high)
         text += f" Together they change most at {_cell(changes, row)}: by {amount}."
@@ -189,9 +187,8 @@ def _amount(changes: Changes, row: Any, unit: str) -> str:
         failures = f"wins went from {before} to {after}, by {change} points"
     else:
         change = _ranged(row.new_ease - row.old_ease, row.ease_low, row.ease_high)
-        failures = (
-            f"games went from {words.number(row.old_ease)} to {words.number(row.new_ease)} steps, by {change}"
-        )
+        before, after = words.number(row.old_ease), words.number(row.new_ease)
+        failures = f"games went from {before} to {after} steps, by {change}"
     return f"{text} This is judged by failures, and not by the score: {failures}."
 
 
@@ -213,9 +210,8 @@ def _chart(changes: Changes, result: xr.Dataset) -> Any:
         rows.append((cell, verdict, scores, row["change"], row["low"], row["high"]))
     drawn = pd.DataFrame(rows, columns=["cell", "verdict", "scores", "change", "low", "high"])
     title = style.labelled("change in the mean", result["score"].attrs.get("units"))
-    verdicts = list(
-        dict.fromkeys([EASIER, HARDER, *drawn.verdict] if drawn.verdict.isin(_WAYS).any() else drawn.verdict)
-    )
+    first = [EASIER, HARDER] if drawn.verdict.isin(_WAYS).any() else []
+    verdicts = list(dict.fromkeys([*first, *drawn.verdict]))
     base = style.chart(drawn).encode(
         y=style.rows("cell").axis(labelLimit=220),
         color=style.colour(verdicts, "verdict", grey=NO_CHANGE),

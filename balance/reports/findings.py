@@ -81,19 +81,13 @@ def _sentence(finding: Finding, result: xr.Dataset) -> str:
         return f"{who} {_level_wins(numbers)}"
     if isinstance(numbers, Caveat):
         about = f"{who}, on {finding.parameter}" if results.swept(result)[1:] else who
-        return support.headline(_withheld(numbers, result), about)
+        return support.headline(support.in_words(numbers, result.attrs["command"]), about)
     wording = _Wording(result, finding.parameter, getattr(numbers, "measure", difficulty.SCORE))
     if isinstance(numbers, SampledEffect):
         return f"{who}: {wording.sampled(numbers)}"
     where = f", at {show_all(numbers.held)}" if numbers.held else ""
     caveat = "leaving out the failed episodes, " if numbers.has_failures else ""
     return f"{who}{where}: {_IN_PLACE_OF_SCORE.get(numbers.measure, '')}{caveat}{wording.profile(numbers)}"
-
-
-def _withheld(doubt: Caveat, result: xr.Dataset) -> CannotTell:
-    withheld = support.cannot_tell([doubt], result.attrs["command"])
-    assert withheld
-    return withheld
 
 
 def cannot_tell(sweep: SweepSummary) -> CannotTell | None:
@@ -103,7 +97,7 @@ def cannot_tell(sweep: SweepSummary) -> CannotTell | None:
     doubts = [each for each in numbers if isinstance(each, Caveat)]
     if not doubts or len(doubts) < len(numbers):
         return None
-    return _withheld(doubts[-1 if sweep.casual else 0], sweep.result)
+    return support.in_words(doubts[-1 if sweep.casual else 0], sweep.result.attrs["command"])
 
 
 def _failures(failures: Failures) -> str:

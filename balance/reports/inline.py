@@ -1,6 +1,5 @@
 """Reports in a notebook's cell. They load nothing, so they show offline and in a saved notebook."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -48,5 +47,5 @@ def of_page(path: Path, html: str) -> Shown:
 
 
 def _picture(kind: str, content: bytes, description: str) -> str:
-    source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    source = page.Picture(content, description, kind=kind).uri
     return f'<p><img style="max-width: 100%" alt="{escape(description)}" src="{source}"></p>'

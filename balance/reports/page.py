@@ -3,10 +3,10 @@
 import base64
 import io
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import jinja2
@@ -94,6 +94,16 @@ class Section:
     notes: Sequence[str] = ()  # how to read the section
     facts: dict[str, str] = field(default_factory=dict)  # how the result was made
     data: pd.DataFrame | None = None  # what a CSV report holds
+
+
+class Question(NamedTuple):
+    """How to word and draw one answer of a review. Both functions take its `Difficulty`, or `Turns`."""
+
+    topic: str
+    anchor: str  # of its section, and the key of its finding in the API's result
+    finding: Callable[[Any], str]  # the answer in a few sentences
+    section: Callable[[Any], Section]  # the evidence, which goes under the finding
+    is_verdict: bool = False  # the finding is a conclusion, and is left out if the review cannot tell
 
 
 def html(title: str, sections: Sequence[Section], vega: str) -> str:

@@ -56,9 +56,8 @@ def _trend(sweep: SweepSummary, found: Consensus) -> str:
 def _split(sweep: SweepSummary, name: str, split: Split) -> str:
     rest = [mean for agent, mean in split.means.items() if agent != split.odd_one]
     span = " to ".join(dict.fromkeys(map(words.number, (min(rest), max(rest)))))
+    where = f"At {name} {show(split.value)}"
     if not split.odd_one:
-        return (
-            f"At {name} {show(split.value)} they score from {span}, so the number there depends on the agent."
-        )
+        return f"{where} they score from {span}, so the number there depends on the agent."
     own = f"{_listed(sweep, [split.odd_one])} scores {words.number(split.means[split.odd_one])}"
-    return f"At {name} {show(split.value)}, {own} and the others {span}: that is its own quirk."
+    return f"{where}, {own} and the others {span}: that is its own quirk."

@@ -37,14 +37,10 @@ def _accuracy(test: left_out.LeftOut) -> str:
 
 def methods_table(methods: Sequence[left_out.Method]) -> Table:
     """Tabulate each prediction method's error and rank correlation on the levels left out."""
-    rows = [
-        [
-            each["method"],
-            _points(each["error"]),
-            "" if each["spearman"] is None else f"{each['spearman']:.2f}",
-        ]
-        for each in methods
-    ]
+    rows = []
+    for each in methods:
+        spearman = "" if each["spearman"] is None else f"{each['spearman']:.2f}"
+        rows.append([each["method"], _points(each["error"]), spearman])
     return Table(["levels left out, predicted by", "error (points)", "Spearman"], rows)
 
 
@@ -69,20 +65,15 @@ def spikes_text(levels: Sequence[Mapping[str, Any]], withheld: CannotTell | None
         return headline(withheld)
     spikes = [level["level"] for level in levels if level["is_spike"]]
     unsure = [level["level"] for level in levels if not level["is_supported"]]
-    found = f"Clearly harder than the levels before and after: {_named(spikes)}."
+    found = f"Clearly harder than the levels before and after: {words.listed(spikes, _MOST_NAMED)}."
     if not unsure:
         return found if spikes else "No level is clearly harder than those before and after it."
-    doubt = f"Cannot tell the pass rate of {_named(unsure)}; have people play levels like these."
+    names = words.listed(unsure, _MOST_NAMED)
+    doubt = f"Cannot tell the pass rate of {names}; have people play levels like these."
     return f"{found} {doubt}" if spikes else f"{doubt} No other level is shown to be a spike."
 
 
-def _named(names: Sequence[str]) -> str:
-    if len(names) > _MOST_NAMED:
-        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
-    return words.listed(names) if names else ""
-
-
-def against_observed(cells: Sequence[Mapping[str, Any]], title: str) -> Any:
+def _against_observed(cells: Sequence[Mapping[str, Any]]) -> Any:
     """Chart people's pass rate on each level against the prediction of a fit that left that level out."""
     table = pd.DataFrame(cells)[["level", "games", "people", "left_out", "low", "high"]]
     ends = [table[["people", "left_out"]].min(axis=None), table[["people", "left_out"]].max(axis=None)]
@@ -94,10 +85,10 @@ def against_observed(cells: Sequence[Mapping[str, Any]], title: str) -> Any:
     titles |= {"low:Q": "", "high:Q": ""}
     tips = style.tooltip(titles, **dict.fromkeys(("people", "left_out", "low", "high"), ".0%"))
     dots = style.chart(table).mark_point(filled=True, size=50, opacity=0.7, color=style.COLOURS[0])
-    layers = line.mark_line(color=style.MUTED, strokeDash=[4, 4]).encode(x=x, y=y) + dots.encode(
-        x=x, y=y, tooltip=tips
-    )
-    return style.finish(layers, title, ["Each dot is a level, predicted by a fit that did not see it."])
+    layers = line.mark_line(color=style.MUTED, strokeDash=[4, 4]).encode(x=x, y=y)
+    layers += dots.encode(x=x, y=y, tooltip=tips)
+    note = "Each dot is a level, predicted by a fit that did not see it."
+    return style.finish(layers, "Predicted against observed", [note])
 
 
 def of_fit(fit: FittedPlayer, population: FittedPopulation) -> Section:
@@ -117,7 +108,7 @@ def of_fit(fit: FittedPlayer, population: FittedPopulation) -> Section:
         lead=f"{sum(cell['games'] for cell in cells):,} attempts by people, at {len(cells):,} levels.",
         warnings=sentences(fit.caveats),
         findings=findings,
-        charts=[against_observed(cells, "Predicted against observed")],
+        charts=[_against_observed(cells)],
         table=methods_table(list(test.methods.values())),
         notes=[
             "Static measures are a level's numeric parameters, and the numbers that the game gives on reset.",
@@ -163,12 +154,11 @@ def _curve(data: pd.DataFrame, attempts: int) -> Any:
     tips = style.tooltip(titles, **dict.fromkeys(("pass_rate", "low", "high"), ".0%"))
     base, blue = style.chart(data).encode(x=x), style.COLOURS[0]
     spikes = style.chart(data[data["is_spike"]].nsmallest(_MOST_NAMED, "pass_rate")).encode(x=x, y=y)
+    points = pd.concat([each for each in marks if len(each)])
     layers = alt.layer(
         base.mark_area(color=blue, opacity=0.15).encode(y=alt.Y("low:Q", title="pass rate"), y2="high:Q"),
         base.mark_line(color=blue).encode(y=y),
-        style.scatter(
-            pd.concat([each for each in marks if len(each)]), names, 1, 60, _OBSERVED, x=x, y=y, tooltip=tips
-        ),
+        style.scatter(points, names, 1, 60, _OBSERVED, x=x, y=y, tooltip=tips),
         spikes.mark_text(dy=14, color=style.COLOURS[1], fontWeight="bold").encode(text="label:N"),
     )
     note = (

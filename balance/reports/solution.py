@@ -11,9 +11,7 @@ def describe(solution: Solution, solved: SolvedTarget) -> str:
     answer, metric, target = solved.answer, solved.target.metric, solved.target.value
     name, unit, between = solution.param.name, solution.param.unit, answer.between
     guess = f"The best guess is {name} = {show(answer.best_guess or 0)} {unit}".strip()
-    to_settle = (
-        f"To settle it, solve again with --episodes {answer.enough_episodes}, or choose another target."
-    )
+    settle = f"To settle it, solve again with --episodes {answer.enough_episodes}, or choose another target."
     first, last = solved.scanned[0], solved.scanned[-1]
     goal = f"a {metric.label} of {metric.show(target)}"
     span = f"{name} {show(first)} to {show(last)} {unit}".strip()
@@ -23,7 +21,7 @@ def describe(solution: Solution, solved: SolvedTarget) -> str:
         interval = f" ({metric.show(low, False)} to {metric.show(high, False)})" if low < high else ""
         fresh = f"{answer.episodes:,} episodes on fresh seeds gave {metric.show(measured)}{interval}"
         if answer.value is None:
-            return f"No value is confirmed for {goal}. {guess}: {fresh}. {to_settle}"
+            return f"No value is confirmed for {goal}. {guess}: {fresh}. {settle}"
         setting = f"{name} = {show(answer.value)} {unit}".strip()
         if between[0] < between[1]:
             setting += f" (95% interval {show(between[0])} to {show(between[1])})"
@@ -40,8 +38,7 @@ def describe(solution: Solution, solved: SolvedTarget) -> str:
         )
     if answer.status == "jumps":
         jump = f"it jumps from {at[between[0]]} to {at[between[1]]}"
-        fix = "Change the target, or another parameter."
-        return f"No value gives {goal}: {jump}. {guess}. {fix}"
+        return f"No value gives {goal}: {jump}. {guess}. Change the target, or another parameter."
     if answer.status == "not_monotone":
         return (
             f"The {metric.label} is not monotone from {span}: it is {at[first]}, {at[between[0]]} and "
@@ -51,7 +48,7 @@ def describe(solution: Solution, solved: SolvedTarget) -> str:
     if between:
         stretch = f"any {name} from {between[0]:.3g} to {between[1]:.3g}"
         text = f"The profile is flat at the target: {stretch} may give {goal}, so it does not decide a value."
-        return f"{text} {guess}. {to_settle}"
+        return f"{text} {guess}. {settle}"
     estimates = [solved.estimates[value] for value in solved.scanned]
     level = " to ".join(dict.fromkeys(map(metric.show, (min(estimates), max(estimates)))))
     hint = "" if solution.is_limited else " A player with limits may feel it: try --player casual."

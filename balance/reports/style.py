@@ -10,6 +10,8 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from balance.reports import words
+
 # Okabe and Ito's palette, which colour-blind readers can tell apart; then Tol's muted one, for crowds.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
@@ -32,6 +34,8 @@ _CONFIG = {
     "title": {"fontSize": 15, "subtitleFontSize": 12},
     "legend": {"labelFontSize": 12},
 }
+_MAX_ROWS, _MAX_COLUMNS = 120, 40
+_MAX_LABELLED, _LONGEST_LEVEL_LABEL = 12, 26
 
 
 def chart(table: pd.DataFrame) -> alt.Chart:
@@ -151,3 +155,31 @@ def preset_marks(values: Mapping[str, float], field: str, x: alt.X) -> list[Any]
         base.mark_rule(strokeDash=[4, 4], color=MUTED),
         base.mark_text(text=text, y=0, dy=-13, color=MUTED, fontSize=12, fontWeight="bold"),
     ]
+
+
+def share_grid(table: pd.DataFrame, title: str, across: str | None, notes: Sequence[str] = ()) -> Any:
+    """Draw a table of shares as a shaded grid. `across` is the title of its columns."""
+    drawn = table.iloc[:_MAX_ROWS, :_MAX_COLUMNS]
+    rows, columns = list(map(str, drawn.index)), list(map(str, drawn.columns))
+    cells = pd.DataFrame(
+        {"row": row, "column": column, "share": share, "text": words.share_text(share)}
+        for row, values in zip(rows, drawn.to_numpy(float), strict=True)
+        for column, share in zip(columns, values, strict=True)
+        if pd.notna(share)
+    )
+    angle = 0 if len("".join(columns)) <= _LONGEST_LEVEL_LABEL else -35
+    base = chart(cells).encode(
+        x=alt.X("column:N", title=across).scale(domain=columns).axis(orient="top", labelAngle=angle),
+        y=alt.Y("row:N", title=None).scale(domain=rows).axis(labelLimit=150),
+        tooltip=tooltip({"row:N": "Row", "column:N": "Column", "text:N": "Share"}),
+    )
+    is_labelled = len(columns) <= _MAX_LABELLED
+    legend = None if is_labelled else alt.Legend(format="%")
+    shade = alt.Color("share:Q", title=None, scale=SHADES, legend=legend)
+    layers = [base.mark_rect(stroke="white").encode(color=shade)]
+    if is_labelled:
+        ink = alt.condition("datum.share > 0.65", alt.value("white"), alt.value("black"))
+        layers.append(base.mark_text(fontSize=10).encode(text="text:N", color=ink))
+    if drawn.size < table.size:
+        notes = [*notes, f"Only the first {len(rows)} rows and {len(columns)} columns are drawn."]
+    return finish(alt.layer(*layers), title, notes, (17 if len(rows) > 12 else 28) * len(rows))

@@ -16,10 +16,13 @@ class CannotTell(TypedDict):
 
 
 def cannot_tell(doubts: Sequence[Caveat], command: str) -> CannotTell | None:
-    """Return the first doubt in words, with a cure based on `command`; None if there are no doubts."""
-    return (
-        CannotTell(reason=sentence(doubts[0]), command=support.cure(doubts[0], command)) if doubts else None
-    )
+    """Return the first doubt's sentence and the command to try next, or None if there are no doubts."""
+    return in_words(doubts[0], command) if doubts else None
+
+
+def in_words(doubt: Caveat, command: str) -> CannotTell:
+    """Return a doubt's sentence, with the change to `command` that is most likely to remove the doubt."""
+    return CannotTell(reason=sentence(doubt), command=support.cure(doubt, command))
 
 
 def headline(withheld: CannotTell, about: str = "") -> str:

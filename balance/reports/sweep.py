@@ -1,17 +1,20 @@
 """The report on a sweep."""
 
 import json
+from typing import Any
 
+import altair as alt
 import pandas as pd
 import xarray as xr
 
 from balance import results
-from balance.analysis import summary, sweep_playtests
+from balance.analysis import agreement, summary, sweep_playtests
+from balance.analysis.levels import PEOPLE, LevelSuccess
 from balance.analysis.sweep_playtests import Playtested, TesterPoint
 from balance.analysis.sweep_summary import SweepSummary
 from balance.caveats.wording import sentences
 from balance.params import show_all
-from balance.reports import findings, levels, maps, panel, profiles, words
+from balance.reports import findings, maps, panel, profiles, style, words
 from balance.reports.page import Section
 from balance.reports.table import sweep_table
 
@@ -41,7 +44,8 @@ def section(sweep: SweepSummary, playtested: Playtested) -> Section:
         )
     against = f" against {result.attrs['opponent_name']}" if "opponent_name" in result.attrs else ""
     settings = f", with {show_all(changed)}" if changed else ""
-    on_levels = levels.findings(playtested.by_level) if playtested.by_level else []
+    agreements = playtested.by_level.agreements if playtested.by_level else {}
+    on_levels = [_agreement(who, ranks) for who, ranks in agreements.items()]
     is_perfect = (result["player_calibration"] == "").all() and not sweep.casual
     return Section(
         title=f"{result.attrs['game_title']}: {' and '.join(names) if len(names) < 3 else ', '.join(names)}",
@@ -58,7 +62,7 @@ def section(sweep: SweepSummary, playtested: Playtested) -> Section:
 
 def _charts(sweep: SweepSummary, playtested: Playtested) -> list[object]:
     cells, casual = sweep.cells, sweep.casual.cells if sweep.casual else None
-    charts = levels.charts(playtested.by_level) if playtested.by_level else []
+    charts = _level_charts(playtested.by_level) if playtested.by_level else []
     if results.is_sampled(cells):
         charts += [profiles.scatter(cells, name) for name in results.swept(cells)]
     else:
@@ -107,3 +111,37 @@ def _facts(result: xr.Dataset) -> dict[str, str]:
         f"on {workers}, in {attrs.get('wall_seconds')} s{reused}; {attrs['created']}",
         "Versions": ", ".join(f"{name} {number}" for name, number in versions.items()),
     }
+
+
+def _level_charts(success: LevelSuccess) -> list[Any]:
+    """Draw the share of games won by level and by pattern, and against any playtest."""
+    drawn = [style.share_grid(success.by_level, "Games won, by level", None, ["The hardest come first."])]
+    if len(success.by_pattern):
+        note = "The mean over the levels that hold a pattern. Most hold others too."
+        drawn.append(style.share_grid(success.by_pattern, "Games won, by pattern", None, [note]))
+    if success.agreements and success.by_level[PEOPLE].notna().any():
+        drawn.append(_against_people(success.by_level, list(success.agreements)))
+    return drawn
+
+
+def _agreement(who: str, ranks: agreement.Agreement | None) -> str:
+    """Say whether a simulated player ranks the levels as the playtest does."""
+    if ranks is None:
+        needs = f"{agreement.FEWEST_PAIRS} levels that both played, and differences in success on both sides"
+        return f"{who} cannot be ranked against the playtest: that takes {needs}."
+    doubt = "contradicts" if ranks.high < 0 else "is not shown to agree with"
+    verdict = "agrees with" if ranks.low > 0 else doubt
+    figures = f"over {ranks.pairs} levels, the rank correlation is {words.correlation(ranks)}"
+    return f"{who} {verdict} the playtest on which levels are hard: {figures}."
+
+
+def _against_people(table: pd.DataFrame, simulated: list[str]) -> Any:
+    points = pd.DataFrame(
+        {"series": who, "level": level, "x": row[PEOPLE], "y": row[who]}
+        for level, row in table.dropna(subset=PEOPLE).iterrows()
+        for who in simulated
+    )
+    x = alt.X("x:Q", title="won by people", axis=style.PERCENT, scale=style.UNIT_RANGE)
+    y = alt.Y("y:Q", title="won in simulation", axis=style.PERCENT, scale=style.UNIT_RANGE)
+    marks = style.scatter(points, simulated, 0.7, x=x, y=y, tooltip=["series:N", "level:N"])
+    return style.finish(marks, "Simulated players against the playtest", ["Each mark is a level."])

@@ -6,7 +6,7 @@ import pandas as pd
 
 from balance.analysis.standings import Clip, Tournament
 from balance.caveats.wording import sentences
-from balance.reports import grids, style, words
+from balance.reports import style, words
 from balance.reports.page import Pairing, Picture, Section
 from balance.reports.standings import rating_text, standings_table
 
@@ -16,12 +16,10 @@ def section(played: Tournament) -> Section:
     table, charts = played.standings(), []
     if played.points.any():
         note = "The share of the points that each row took from each column. A draw is half a win."
-        match_ups = grids.shares(played.match_ups(), "Match-ups", None, [note])
+        match_ups = style.share_grid(played.match_ups(), "Match-ups", None, [note])
         charts = [_ratings(table[table.games > 0]), match_ups]
-    facts = {
-        "Games": f"{played.games_per_match:,} in each match, with sides swapped; --seed {played.seed}",
-        "Ladder": str(played.ladder),
-    }
+    games = f"{played.games_per_match:,} in each match, with sides swapped; --seed {played.seed}"
+    facts = {"Games": games, "Ladder": str(played.ladder)}
     return Section(
         title=f"{played.game_title}: {played.format.replace('-', ' ')}",
         warnings=sentences(played.caveats),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from balance.analysis import transfer
 from balance.analysis.transfer import TransferScores
-from balance.reports import grids, style
+from balance.reports import style
 from balance.reports.page import Section
 from balance.reports.table import Table
 
@@ -35,16 +35,14 @@ def section(study: TransferScores) -> Section:
     levels = pd.DataFrame(means["performance"], [f"level {number}" for number in numbers], numbers)
     patterns = pd.DataFrame(means["patterns"], numbers).T
     note = "Each row is a level that is played; each column, the last level trained on."
-    charts = [grids.shares(levels, "Success on each level", _AFTER, [note]), _curves(study)]
+    charts = [style.share_grid(levels, "Success on each level", _AFTER, [note]), _curves(study)]
     if len(patterns):
-        charts.append(grids.shares(patterns.sort_values(numbers[-1]), "Progress by pattern", _AFTER))
-    spread = (
-        "Ranges are 95% intervals over them." if seeds > 1 else "One cannot show how much trainings vary."
-    )
+        charts.append(style.share_grid(patterns.sort_values(numbers[-1]), "Progress by pattern", _AFTER))
+    vary = "Ranges are 95% intervals over them." if seeds > 1 else "One cannot show how much trainings vary."
     training = f"{study.steps:,} steps on each of {len(numbers)} levels in turn."
     return Section(
         title=study.title,
-        lead=f"{training} Training seeds: {seeds}. {spread}",
+        lead=f"{training} Training seeds: {seeds}. {vary}",
         findings=findings,
         charts=charts,
         table=Table(["level", "overall", "forgetting", "forward transfer", "scenes"], rows),

@@ -86,9 +86,8 @@ def junit(game_title: str, verdicts: list[Verdict], warnings: list[str], allow_i
     count = Counter(tags.get(check["status"]) for check in verdicts)
     totals = {"tests": len(verdicts), "failures": count["failure"], "errors": 0, "skipped": count["skipped"]}
     root, attributes = ElementTree.Element("testsuites"), {key: str(n) for key, n in totals.items()}
-    suite = ElementTree.SubElement(
-        root, "testsuite", attributes, name=_printable(f"Balance checks of {game_title}")
-    )
+    title = _printable(f"Balance checks of {game_title}")
+    suite = ElementTree.SubElement(root, "testsuite", attributes, name=title)
     for check in verdicts:
         case = ElementTree.SubElement(suite, "testcase", classname="balance", name=_printable(check["name"]))
         if tag := tags.get(check["status"]):
@@ -105,9 +104,8 @@ def markdown(game_title: str, verdicts: list[Verdict], warnings: list[str]) -> s
     for check in verdicts:
         table += f"\n| {_LABELS[check['status']]} | {_escaped(check['name'])} | {_escaped(check['text'])} |"
     notes = [f"> **Warning.** {_escaped(warning)}" for warning in warnings]
-    return (
-        "\n\n".join([f"### Balance checks of {_escaped(game_title)}", tally(verdicts), table, *notes]) + "\n"
-    )
+    heading = f"### Balance checks of {_escaped(game_title)}"
+    return "\n\n".join([heading, tally(verdicts), table, *notes]) + "\n"
 
 
 def _printable(text: str) -> str:

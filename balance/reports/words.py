@@ -49,7 +49,9 @@ def correlation(ranks: Agreement) -> str:
     return f"{ranks.value:.2f} (95% interval {ranks.low:.2f} to {ranks.high:.2f})"
 
 
-def listed(items: Iterable[str]) -> str:
-    """Join items as "a, b and c"."""
+def listed(items: Iterable[str], most: int | None = None) -> str:
+    """Join items as "a, b and c". Any beyond the first `most` are only counted, as in "and 3 more"."""
     words = list(items)
+    if most is not None and len(words) > most:
+        words[most:] = [f"{len(words) - most} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

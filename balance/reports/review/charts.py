@@ -73,10 +73,9 @@ def at_presets(review: Difficulty, by_series: Mapping[str, ByPreset], title: str
         y |= {"scale": alt.Scale(type="symlog"), "axis": alt.Axis(values=ticks)}
         note += " Each gridline is ten times the last."
     names, picked = list(by_series), style.legend_pick()
+    x = alt.X("where:N", sort=None, title=None).axis(labelAngle=0, labelFontSize=13)
     base = style.chart(table).encode(
-        x=alt.X("where:N", sort=None, title=None)
-        .axis(labelAngle=0, labelFontSize=13)
-        .scale(paddingInner=0.45),
+        x=x.scale(paddingInner=0.45),
         xOffset=alt.XOffset("series:N", sort=None),
         color=style.colour(names),
         opacity=style.faded(picked),

@@ -9,9 +9,8 @@ import pandas as pd
 from balance.analysis.cliffs import Cliff
 from balance.analysis.review import PRESETS
 from balance.reports import style
-from balance.reports.page import Section
+from balance.reports.page import Question, Section
 from balance.reports.review import charts, phrases
-from balance.reports.review.question import Question
 from balance.reports.table import Table
 from balance.studies.review.result import Difficulty
 
@@ -19,9 +18,7 @@ _CAP_NOTE = "Games are stopped at a cap. If a player mostly reaches it, its clif
 
 
 def _finding(review: Difficulty) -> str:
-    steep = [
-        name for name, cliff in review.cliffs.items() if cliff and cliff.is_steep and name != review.main
-    ]
+    steep = [who for who, cliff in review.cliffs.items() if cliff and cliff.is_steep and who != review.main]
     return " ".join(_text(review, name) for name in (review.main, *steep[:1]))
 
 
@@ -81,9 +78,7 @@ def _chart(review: Difficulty) -> Any:
         table[heights] = -table[["y", "high", "low"]].to_numpy()
     floor = min(table.y.min(), review.game.score.sign * review.random.mean)
     most = table.groupby("series").y.max()
-    best = table.series.map(
-        {name: cliff.top if cliff else most[name] for name, cliff in review.cliffs.items()}
-    )
+    best = table.series.map({who: cliff.top if cliff else most[who] for who, cliff in review.cliffs.items()})
     table[heights] = (table[heights] - floor).div((best - floor).where(best > floor, 1), axis=0)
     y = alt.Y("y:Q", title="share of that player's score on the easy side", axis=style.PERCENT)
     y = y.scale(domain=[0, float(np.clip(table.high.max(), 1.05, 1.5))])

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from balance.params import show_all
 from balance.reports import support
-from balance.reports.page import FirstScreen, Section
+from balance.reports.page import FirstScreen, Question, Section
 from balance.reports.review import first_screen
-from balance.reports.review.question import Question
 from balance.reports.review.turns import first_screen as turns_first_screen
 from balance.reports.review.turns import options
 from balance.reports.table import Table
@@ -36,9 +35,7 @@ def summary(review: Review) -> Summary:
     main, screen = review.main, _screen(review)
     withheld, questions = support.cannot_tell(main.doubts, review.provenance.command), _questions(review)
     if withheld and isinstance(main, Difficulty):
-        questions = [
-            (question, data) for question, data in questions if question.anchor in ("options", "trust")
-        ]
+        questions = [(each, data) for each, data in questions if each.anchor in ("options", "trust")]
     return Summary(
         verdict=support.headline(withheld) if withheld else screen.verdict(main),
         cannot_tell=withheld,

@@ -8,9 +8,8 @@ import pandas as pd
 from balance.analysis.answers.doubling import Doubling, Effect, SignOfWins
 from balance.analysis.hazard import Estimate
 from balance.reports import style, words
-from balance.reports.page import Section
+from balance.reports.page import Question, Section
 from balance.reports.review import charts, phrases
-from balance.reports.review.question import Question
 from balance.reports.table import Table
 from balance.studies.review.result import Difficulty
 
@@ -68,11 +67,8 @@ def _effect(review: Difficulty, effect: Effect) -> str:
 def _section(review: Difficulty) -> Section:
     game, per = review.game, "a minute" if review.is_timed else "in 1,000 steps"
     title = f"Does doubling {review.axis.param.name} double or halve the difficulty?"
-    failure = (
-        f"a rise in {game.metrics[game.endings.setbacks]}"
-        if game.endings.setbacks
-        else "a game that ends without a win"
-    )
+    setbacks = game.endings.setbacks
+    failure = f"a rise in {game.metrics[setbacks]}" if setbacks else "a game that ends without a win"
     method = (
         f"Difficulty here is how often a player fails: the number of failures {per}. A failure is {failure}."
     )
@@ -80,20 +76,16 @@ def _section(review: Difficulty) -> Section:
         return Section(title, method=method)
     columns, rows = ["player", f"failures {per} on Normal", "half as hard at", "twice as hard at"], []
     for name, rates in review.doubling.rates.items():
-        values = [
-            phrases.amount_with_interval(review, *at) if at else "–" for at in (rates.half, rates.twice)
-        ]
-        rows.append([name, _rate(rates.on_normal), *values])
-    table = Table(
-        columns, rows, ["Ranges are 95% intervals. A dash: not within the values that were played."]
-    )
+        cells = [phrases.amount_with_interval(review, *at) if at else "–" for at in (rates.half, rates.twice)]
+        rows.append([name, _rate(rates.on_normal), *cells])
+    note = "Ranges are 95% intervals. A dash: not within the values that were played."
+    table = Table(columns, rows, [note])
     return Section(title, method=method, charts=[_chart(review, review.doubling, per)], table=table)
 
 
 def _rate(rate: Estimate) -> str:
-    return (
-        f"{phrases.figure(rate.value) if rate.value else 'none seen'} ({phrases.span(rate.low, rate.high)})"
-    )
+    value = phrases.figure(rate.value) if rate.value else "none seen"
+    return f"{value} ({phrases.span(rate.low, rate.high)})"
 
 
 def _chart(review: Difficulty, found: Doubling, per: str) -> Any:

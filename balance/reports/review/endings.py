@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from balance.reports import maps, style, words
-from balance.reports.page import Picture, Section
+from balance.reports.page import Picture, Question, Section
 from balance.reports.review import phrases
-from balance.reports.review.question import Question
 from balance.reports.table import Table
 from balance.studies.review.result import Clip, Difficulty
 
@@ -136,12 +135,8 @@ def _legend_order(review: Difficulty, labels: pd.Series) -> list[str]:
 def _failure_map(review: Difficulty) -> Any:
     game, failures = review.game, review.endings.failures
     table = failures[["x", "y", "score"]].assign(series=failures.cause.map(_label))
-    across, down = [
-        game.metrics[name] if " " in game.metrics[name] else name for name in game.endings.place
-    ] or [
-        "x",
-        "y",
-    ]
+    titles = [game.metrics[name] if " " in game.metrics[name] else name for name in game.endings.place]
+    across, down = titles or ("x", "y")
     x = alt.X("x:Q", title=across).scale(zero=False, nice=False, padding=12)
     y = alt.Y("y:Q", title=down).scale(zero=False, nice=False, padding=12, reverse=True)
     tooltip = style.tooltip({"series:N": "Ending", "score:Q": "Score"})

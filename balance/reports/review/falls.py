@@ -4,9 +4,8 @@ import altair as alt
 
 from balance.analysis.answers.falls import Fall
 from balance.reports import style
-from balance.reports.page import Section
+from balance.reports.page import Question, Section
 from balance.reports.review import charts, phrases
-from balance.reports.review.question import Question
 from balance.studies.review.result import Difficulty
 
 _TRAINED = (

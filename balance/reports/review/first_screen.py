@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from balance.analysis.answers.luck import LevelEffect
 from balance.caveats import wording
 from balance.reports import words
-from balance.reports.page import Section
+from balance.reports.page import Question, Section
 from balance.reports.review import (
     cliff,
     doubling,
@@ -20,7 +20,6 @@ from balance.reports.review import (
     trust,
     what_if,
 )
-from balance.reports.review.question import Question
 from balance.studies.review.result import Difficulty
 
 verdict, table, chart = shipping.verdict, shipping.table, shipping.chart
@@ -54,11 +53,8 @@ def lead(review: Difficulty) -> str:
 
 def warnings(review: Difficulty) -> list[str]:
     """Return every warning once, the doubts first."""
-    texts = [
-        *wording.sentences(review.doubts),
-        *trust.skill_warnings(review),
-        *wording.sentences(review.caveats),
-    ]
+    doubts, caveats = wording.sentences(review.doubts), wording.sentences(review.caveats)
+    texts = [*doubts, *trust.skill_warnings(review), *caveats]
     failed, episodes = review.crashes
     if failed:
         texts.append(

@@ -5,8 +5,7 @@ import pandas as pd
 
 from balance.analysis.answers.luck import Duel, NoAttempts
 from balance.reports import style, words
-from balance.reports.page import Section
-from balance.reports.review.question import Question
+from balance.reports.page import Question, Section
 from balance.studies.review.result import Difficulty
 
 _TITLE = "Is it skill or luck?"

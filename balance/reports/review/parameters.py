@@ -7,9 +7,8 @@ import pandas as pd
 
 from balance.analysis.sensitivity import LITTLE, Influence
 from balance.reports import style, words
-from balance.reports.page import Section
+from balance.reports.page import Question, Section
 from balance.reports.review import phrases
-from balance.reports.review.question import Question
 from balance.reports.table import Table
 from balance.studies.review.result import Difficulty
 

@@ -4,9 +4,8 @@ from balance.analysis.answers.presets import Flaw
 from balance.analysis.review import PRESETS
 from balance.params import Values, show_all
 from balance.reports import words
-from balance.reports.page import Section
+from balance.reports.page import Question, Section
 from balance.reports.review import charts, phrases
-from balance.reports.review.question import Question
 from balance.reports.table import Table
 from balance.studies.review.result import Difficulty
 

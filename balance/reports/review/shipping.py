@@ -127,13 +127,9 @@ def chart(review: Difficulty) -> Any:
     metric = review.metric
     found = [each for each in review.advice.recommendations if each.target.metric == metric]
     name, title = review.axis.param.name, metric.label.replace("mean", "average")
-    marks = pd.DataFrame(
-        [
-            (each.target.name, each.values[name], each.predicted, each.low, each.high, _outcome(each))
-            for each in found
-        ],
-        columns=["series", "x", "y", "low", "high", "text"],
-    ).assign(where=[_settings(review, each.values, True) for each in found])
+    rows = [(x.target.name, x.values[name], x.predicted, x.low, x.high, _outcome(x)) for x in found]
+    marks = pd.DataFrame(rows, columns=["series", "x", "y", "low", "high", "text"])
+    marks = marks.assign(where=[_settings(review, each.values, True) for each in found])
     profile = pd.DataFrame(review.profile.items(), columns=["x", "y"]).dropna()
     ticks = style.PERCENT if metric.kind == "share" else alt.Axis(tickCount=5)
     y: dict[str, Any] = {"title": style.labelled(title, metric.unit), "axis": ticks}
@@ -143,22 +139,20 @@ def chart(review: Difficulty) -> Any:
         heading = "on each preset"
     else:
         profile = _near_marks(profile, [*marks.x, review.axis.normal]) if found else profile
-        x = alt.X("x:Q", title=style.labelled(name, review.axis.param.unit)).scale(
-            zero=False, nice=False, padding=24
-        )
-        x, heading = x.axis(grid=False, tickCount=5, format=",.4~g"), f"as {name} changes"
+        x = alt.X("x:Q", title=style.labelled(name, review.axis.param.unit))
+        x = x.scale(zero=False, nice=False, padding=24).axis(grid=False, tickCount=5, format=",.4~g")
+        heading = f"as {name} changes"
         if metric.kind != "share" and profile.y.min() >= 0 and profile.y.max() > 6 * max(marks.high.max(), 1):
             y["scale"] = alt.Scale(domain=[0, 2.5 * marks.high.max()])
         drawn = style.chart(profile).mark_line(color=style.MUTED, clip=True, interpolate="monotone")
         layers = [drawn.encode(x=x, y=alt.Y("y:Q", **y))]
     base, colour = style.chart(marks).encode(x=x), style.COLOURS[0]
     points = base.encode(y=alt.Y("y:Q", **y))
+    labels = base.mark_text(dy=-10, fontSize=13, fontWeight="bold")
     layers += [
         base.mark_rule(strokeWidth=2, color=colour).encode(y=alt.Y("low:Q", **y), y2="high:Q"),
         points.mark_point(filled=True, size=110, opacity=1, color=colour).encode(tooltip=tips),
-        base.mark_text(dy=-10, fontSize=13, fontWeight="bold").encode(
-            y=alt.Y("high:Q", **y), text="series:N"
-        ),
+        labels.encode(y=alt.Y("high:Q", **y), text="series:N"),
     ]
     return style.finish(alt.layer(*layers), f"The {review.main} player, {heading}", [], 210)
 

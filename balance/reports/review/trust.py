@@ -3,9 +3,8 @@
 from balance.analysis.answers.trust import Agreement
 from balance.caveats import Caveat, wording
 from balance.reports import words
-from balance.reports.page import Check, Section
+from balance.reports.page import Check, Question, Section
 from balance.reports.review import charts, phrases
-from balance.reports.review.question import Question
 from balance.studies.review.result import Difficulty
 
 
@@ -97,15 +96,10 @@ def _reward_farming(review: Difficulty) -> Check:
     if stall is None:
         text = "In its slowest games it was never paid for a long stretch without scoring."
         return Check(question, True, text)
-    usual = (
-        f"a point usually takes {stall.usual_steps:,.0f} steps and pays {words.number(stall.usual_reward)}"
-    )
-    text = (
-        f"With seed {stall.stretch.seed} it went {stall.stretch.steps:,} steps without scoring and was paid "
-    )
-    text += (
-        f"{words.number(stall.stretch.reward)}, where {usual if stall.usual_steps else 'it never scored'}."
-    )
+    stretch, usual_reward = stall.stretch, words.number(stall.usual_reward)
+    usual = f"a point usually takes {stall.usual_steps:,.0f} steps and pays {usual_reward}"
+    text = f"With seed {stretch.seed} it went {stretch.steps:,} steps without scoring and was paid "
+    text += f"{words.number(stretch.reward)}, where {usual if stall.usual_steps else 'it never scored'}."
     return Check(question, False, f"{text} So it may score less than a player who is trying to score.")
 
 

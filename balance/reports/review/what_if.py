@@ -22,6 +22,10 @@ _METHOD = (
 def section(review: Difficulty, found: WhatIf) -> Section:
     """Return the section with the sliders."""
     sliders = found.sliders
+    presets = [
+        {"name": each.target.name, "values": [each.values.get(one.param.name, one.normal) for one in sliders]}
+        for each in review.advice.recommendations
+    ]
     content = {
         "sliders": list(map(_slider, sliders, found.nodes)),
         "playable": list(map(int, found.is_playable)),
@@ -31,13 +35,7 @@ def section(review: Difficulty, found: WhatIf) -> Section:
             for name, tables in found.forecasts.items()
         ],
         "labels": [_LABELS[table.metric.name] for table in found.forecasts[review.main]],
-        "presets": [
-            {
-                "name": each.target.name,
-                "values": [each.values.get(one.param.name, one.normal) for one in sliders],
-            }
-            for each in review.advice.recommendations
-        ],
+        "presets": presets,
     }
     return Section("What if?", anchor="what-if", method=_METHOD.format(found.cells), sliders=content)
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 from balance.reports import words
-from balance.reports.page import Section
-from balance.reports.review.question import Question
+from balance.reports.page import Question, Section
 from balance.reports.review.turns import phrases, sides
 from balance.reports.table import Table
 from balance.studies.review.result import Turns
@@ -30,9 +29,8 @@ def _skill_finding(data: Turns) -> str:
     verdict = "Random play is better" if data.skill_lead[2] < 0 else "Skill does not clearly pay"
     text = f"{'Skill pays' if data.skill_pays else verdict}: the agent's lead over random play is "
     scores = words.listed(map(" ".join, _skill_rows(data)))
-    return (
-        f"{text}{phrases.cost(data, data.skill_lead)}. The {phrases.what(data)}{_against(data)} is: {scores}."
-    )
+    lead = phrases.cost(data, data.skill_lead)
+    return f"{text}{lead}. The {phrases.what(data)}{_against(data)} is: {scores}."
 
 
 def _skill_section(data: Turns) -> Section:

@@ -6,8 +6,7 @@ from balance.analysis.recommendations import Recommendation
 from balance.caveats import wording
 from balance.params import show
 from balance.reports import words
-from balance.reports.page import Check, Section
-from balance.reports.review.question import Question
+from balance.reports.page import Check, Question, Section
 from balance.reports.review.turns import course, options, phrases, sides
 from balance.reports.table import Table
 from balance.studies.review.result import Turns
@@ -31,9 +30,8 @@ def practical_sections(data: Turns) -> list[Section]:
     advice, note = data.advice, "Nothing has been edited for you."
     if advice.is_proposed and len(advice.recommendations) > 1:
         note += " Make one of these changes, not all."
-    return (
-        [Section("What do I change?", "changes", findings=[note], edits=advice.edits)] if advice.edits else []
-    )
+    section = Section("What do I change?", "changes", findings=[note], edits=advice.edits)
+    return [section] if advice.edits else []
 
 
 def lead(data: Turns) -> str:
@@ -61,11 +59,8 @@ def highlights(data: Turns) -> list[tuple[str, str]]:
 def chart(data: Turns) -> Any:
     """Draw the seats if a side is favoured, else the cost of each ban, else the players' scores."""
     seating = data.seating
-    if (
-        seating
-        and not seating.doubt
-        and (seating.seats.favoured or (seating.order and seating.order.favoured))
-    ):
+    is_uneven = seating and (seating.seats.favoured or (seating.order and seating.order.favoured))
+    if seating and is_uneven and not seating.doubt:
         return sides.seat_chart(data, seating)
     return options.cost_chart(data) if any(one.cost for one in data.options) else course.skill_chart(data)
 
@@ -83,38 +78,24 @@ def _outcome(each: Recommendation) -> str:
 
 def _values(data: Turns) -> Table:
     is_even = data.advice.is_proposed
-    rows = [
-        [
-            name if is_even else f"{each.target.name}: {name}",
-            show(data.normal.get(name)),
-            show(value),
-            _outcome(each),
-        ]
-        for each in data.advice.recommendations
-        for name, value in each.values.items()
-    ]
+    rows = []
+    for each in data.advice.recommendations:
+        for name, value in each.values.items():
+            label = name if is_even else f"{each.target.name}: {name}"
+            rows.append([label, show(data.normal.get(name)), show(value), _outcome(each)])
     notes = ["The likely range of a new check is in brackets."]
     if is_even and len(rows) > 1:
         notes.append("Any one of these will do.")
-    return Table(
-        ["Value", "Today", "To ship", "Seat 1 then gets" if is_even else "The agent then gets"], rows, notes
-    )
+    outcome = "Seat 1 then gets" if is_even else "The agent then gets"
+    return Table(["Value", "Today", "To ship", outcome], rows, notes)
 
 
 def _options(data: Turns) -> Table:
     order = list(options.VERDICTS)
-    ranked = sorted(
-        (one for one in data.options if one.verdict != "pass"), key=lambda one: order.index(one.verdict)
-    )
-    rows = [
-        [
-            phrases.name(one),
-            phrases.share(one.usage.chosen),
-            options.VERDICTS[one.verdict],
-            options.ban_cost(data, one),
-        ]
-        for one in ranked[:_MOST_ROWS]
-    ]
+    judged, rows = [one for one in data.options if one.verdict != "pass"], []
+    for one in sorted(judged, key=lambda one: order.index(one.verdict))[:_MOST_ROWS]:
+        chosen, cost = phrases.share(one.usage.chosen), options.ban_cost(data, one)
+        rows.append([phrases.name(one), chosen, options.VERDICTS[one.verdict], cost])
     notes = [f"The cost is the fall in the {phrases.what(data)}, with its likely range in brackets."]
     return Table(["Option", "Chosen when legal", "Verdict", "A ban costs"], rows, notes)
 
@@ -144,10 +125,8 @@ def _checks(data: Turns) -> list[Check]:
         notes = wording.sentences(doubts)
         answer = " ".join(["It draws its own random numbers, and not the game's.", *notes])
         checks.append(Check("Does search know only what a player can?", is_fair, answer))
-    checks.append(
-        Check("Are the players fitted to people?", False, "Trust the order of things more than the figures.")
-    )
-    return checks
+    advice = "Trust the order of things more than the figures."
+    return [*checks, Check("Are the players fitted to people?", False, advice)]
 
 
 def _trust_finding(data: Turns) -> str:

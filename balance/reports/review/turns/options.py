@@ -8,8 +8,7 @@ import pandas as pd
 from balance.analysis.options import Option, Verdict, flagged
 from balance.caveats import wording
 from balance.reports import style, words
-from balance.reports.page import Section
-from balance.reports.review.question import Question
+from balance.reports.page import Question, Section
 from balance.reports.review.turns import phrases
 from balance.reports.table import Table
 from balance.studies.review.result import Turns
@@ -53,8 +52,7 @@ def headline(data: Turns) -> str:
 
 
 def _listed(found: list[Option]) -> str:
-    names = list(map(phrases.name, found))
-    return words.listed([*names[:4], f"{len(names) - 4} more"] if names[4:] else names)
+    return words.listed(map(phrases.name, found), most=4)
 
 
 def evidence(data: Turns, most: int) -> list[str]:
@@ -67,9 +65,8 @@ def _evidence(data: Turns, option: Option) -> str:
     usage, name = option.usage, phrases.name(option)
     cost = f", and banning it costs {phrases.cost(data, option.cost)}." if option.cost else "."
     if option.cost_with_slips:
-        text = (
-            f"Banning {name} costs a player who makes mistakes {phrases.cost(data, option.cost_with_slips)}"
-        )
+        with_slips = phrases.cost(data, option.cost_with_slips)
+        text = f"Banning {name} costs a player who makes mistakes {with_slips}"
         text += f", far more than any other ban; it costs good play {phrases.cost(data, option.cost)}."
     elif option.verdict == "dominant":
         text = f"{name} is used {words.share_text(usage.used_share)} of the times that it comes up{cost}"
@@ -119,11 +116,8 @@ def cost_chart(data: Turns) -> Any:
     tips = style.tooltip({"option:N": "Option", "text:N": "A ban costs"})
     dots = style.dots_with_intervals(base.encode(y=style.rows("option")), "cost", title, tooltip=tips)
     notes = [f"{phrases.name(one)}: for a player who slips." for one, _ in costs if one.cost_with_slips]
-    zero = (
-        style.chart(pd.DataFrame({"cost": [0]}))
-        .mark_rule(color=style.MUTED)
-        .encode(x=alt.X("cost:Q", title=title))
-    )
+    zero = style.chart(pd.DataFrame({"cost": [0]})).mark_rule(color=style.MUTED)
+    zero = zero.encode(x=alt.X("cost:Q", title=title))
     return style.finish(zero + dots, "What banning each option costs", notes, 28 * max(len(rows), 2))
 
 
@@ -131,20 +125,15 @@ def _usage_chart(data: Turns) -> Any:
     seen = sorted((option for option in data.options if option.usage.offers), key=lambda one: -one.usage.lift)
     half = _MOST_DRAWN // 2
     seen = seen if len(seen) <= _MOST_DRAWN else seen[:half] + seen[-half:]
-    rows = [
-        (
-            _label(each),
-            *(100 * x for x in (*each.usage.chosen, each.usage.by_chance)),
-            phrases.share(each.usage.chosen),
-        )
-        for each in seen
-    ]
+    rows = []
+    for each in seen:
+        percents = [100 * x for x in (*each.usage.chosen, each.usage.by_chance)]
+        rows.append((_label(each), *percents, phrases.share(each.usage.chosen)))
     frame = pd.DataFrame(rows, columns=["option", "chosen", "low", "high", "chance", "text"])
     base, title = style.chart(frame).encode(y=style.rows("option")), "% of the moves that allow it"
     tips = style.tooltip({"option:N": "Option", "text:N": "Chosen"})
-    ticks = base.mark_tick(color=style.MUTED, thickness=2).encode(
-        x=alt.X("chance:Q", title=title).scale(nice=False)
-    )
+    chance = alt.X("chance:Q", title=title).scale(nice=False)
+    ticks = base.mark_tick(color=style.MUTED, thickness=2).encode(x=chance)
     layers = ticks + style.dots_with_intervals(base, "chosen", title, tooltip=tips)
     notes = ["The grey tick is how often random play would choose it."]
     return style.finish(layers, "How often each option is chosen", notes, 28 * max(len(rows), 2))

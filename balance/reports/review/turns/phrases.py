@@ -9,7 +9,7 @@ from balance.studies.review.result import Turns
 
 
 def score(data: Turns, value: float) -> str:
-    """Write an oriented mean score as the game gives it, or as a share of wins."""
+    """Write a mean score, given with higher as better, with the game's own sign or as a share of wins."""
     return words.share_text(value) if data.counts_wins else words.number(data.game.score.sign * value)
 
 

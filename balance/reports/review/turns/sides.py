@@ -10,9 +10,8 @@ from balance.analysis.seats import Sides
 from balance.analysis.turns import Seating
 from balance.caveats import wording
 from balance.params import show, show_all
-from balance.reports import grids, style, words
-from balance.reports.page import Section
-from balance.reports.review.question import Question
+from balance.reports import style, words
+from balance.reports.page import Question, Section
 from balance.reports.review.turns import phrases
 from balance.reports.table import Table
 from balance.studies.review.result import Turns
@@ -75,9 +74,7 @@ def _remedy(data: Turns, seating: Seating) -> str:
             for each in advice.unmet
         ]
         return " ".join(texts)
-    changed = [
-        each.values for each in advice.recommendations if not each.values.items() <= data.normal.items()
-    ]
+    changed = [one.values for one in advice.recommendations if not one.values.items() <= data.normal.items()]
     if changes := [f"{name} to {show(value)}" for values in changed for name, value in values.items()]:
         return f"To even it out, set {', or '.join(changes)}."
     if advice.recommendations:
@@ -103,10 +100,7 @@ def _sides(seating: Seating) -> dict[str, Estimate]:
 def score_chart(data: Turns, estimates: dict[str, Estimate], title: str) -> Any:
     """Draw a row for each estimate of a mean score."""
     scale = 100 if data.counts_wins else data.game.score.sign
-    rows = [
-        (name, *(scale * x for x in found), phrases.estimate(data, found))
-        for name, found in estimates.items()
-    ]
+    rows = [(who, *(scale * x for x in one), phrases.estimate(data, one)) for who, one in estimates.items()]
     base = style.chart(pd.DataFrame(rows, columns=["who", "mean", "low", "high", "text"]))
     tips = style.tooltip({"who:N": "Who", "text:N": "Gets"})
     axis = "% of the points" if data.counts_wins else "mean score"
@@ -153,13 +147,11 @@ def _matchups_section(data: Turns) -> Section:
     note = f"Rows are {found.params[0]}, and columns {found.params[1]}."
     if found.is_mirrored:
         note = "Games from both seats are pooled."
-    frame, title = (
-        pd.DataFrame(found.mean, list(found.rows), list(found.columns)),
-        "Each row's share of the points",
-    )
+    frame = pd.DataFrame(found.mean, list(found.rows), list(found.columns))
+    title = "Each row's share of the points"
     return Section(
         "Which class beats which?",
-        charts=[grids.shares(frame, title, "against", [note])] if data.counts_wins else [],
+        charts=[style.share_grid(frame, title, "against", [note])] if data.counts_wins else [],
         table=Table([found.params[0], *found.columns], rows, [note]),
         method="The mix is the equilibrium of the table of means, by linear programming. A cycle counts only "
         "wins that are sure after correcting for the number of pairs.",
