@@ -10,6 +10,7 @@ from django.contrib.auth import forms as accounts
 from balance.agents import sandboxed
 from balance.errors import InputError
 from balance.site import guards, options, uploads
+from balance.site.uploads import MAX_BYTES
 
 SIGN_UPS_AN_HOUR = 200  # from one address, which a whole class may share
 TRIES_AT_A_NAME, TRIES_FROM_AN_ADDRESS, TRY_SECONDS = 10, 300, 600
@@ -59,9 +60,7 @@ class SignIn(accounts.AuthenticationForm):
 class Submit(forms.Form):
     """The upload form. It checks a file's type, size and encoding, and runs nothing."""
 
-    file = forms.FileField(
-        label="Your entry", widget=forms.FileInput({"accept": ",".join(uploads.MAX_BYTES)})
-    )
+    file = forms.FileField(label="Your entry", widget=forms.FileInput({"accept": ",".join(MAX_BYTES)}))
 
     def clean_file(self) -> tuple[str, bytes]:
         """Return the file's name and content."""
@@ -69,16 +68,14 @@ class Submit(forms.Form):
         name = re.sub(r"[\x00-\x1f\x7f]", "", file.name)[-100:]
         kind, no_sandbox = PurePath(name).suffix.lower(), options.current().about.no_sandbox
         try:
-            if kind not in uploads.MAX_BYTES:
+            if kind not in MAX_BYTES:
                 raise InputError("An entry is a .py file, an .ipynb notebook, or a trained agent as a .zip.")
             if no_sandbox and kind != uploads.AGENT:
                 raise InputError(
                     f"This site takes only trained agents, since it has no sandbox: {no_sandbox}."
                 )
-            if file.size > uploads.MAX_BYTES[kind]:
-                raise InputError(
-                    f"A {kind} file may be {uploads.MAX_BYTES[kind] // 10**6} MB. Make it smaller."
-                )
+            if file.size > MAX_BYTES[kind]:
+                raise InputError(f"A {kind} file may be {MAX_BYTES[kind] // 10**6} MB. Make it smaller.")
             content = file.read()
             if kind == uploads.NOTEBOOK:
                 sandboxed.cells(uploads.text_of(content))

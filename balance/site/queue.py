@@ -77,9 +77,8 @@ def give_up(job: Submission | Match, reason: str) -> None:
     if isinstance(job, Submission):
         finish_validation(job, False, reason)
     else:
-        finish_match(
-            job, Result([], [0, 0], ["", ""], job.higher_seed()), f"It could not be played: {reason}"
-        )
+        unplayed = Result([], [0, 0], ["", ""], job.higher_seed())
+        finish_match(job, unplayed, f"It could not be played: {reason}")
 
 
 def running() -> list[Submission | Match]:

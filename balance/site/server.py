@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import filelock
@@ -32,7 +32,7 @@ def serve(options: Options, new_password: str | None) -> None:
     require_games(options.episodes)
     options = options.model_copy(update={"about": _about(options.game)})
     _configure(options)
-    say = progress.listener().say
+    listener = progress.listener()
     if new_password is not None:
         _open_database(options)
         print(f"The password of {new_password} is now {_new_password(new_password)}")
@@ -47,16 +47,12 @@ def serve(options: Options, new_password: str | None) -> None:
         if organiser.last_login is None:
             lines.append(f"Sign in as {ORGANISER}, with the password {_new_password(ORGANISER)}")
         if reason := options.about.no_sandbox:
-            progress.listener().warn(
-                f"There is no sandbox, since {reason}. Only trained agents can be entered."
-            )
+            listener.warn(f"There is no sandbox, since {reason}. Only trained agents can be entered.")
         with _worker():
-            say(f"Its data is in {options.home}. Ctrl-C stops it.")
+            listener.say(f"Its data is in {options.home}. Ctrl-C stops it.")
             print("\n".join(lines), flush=True)
-            try:
+            with closing(server):
                 server.run()
-            finally:
-                server.close()
 
 
 @child.closing()
@@ -143,9 +139,8 @@ def _listening(options: Options) -> Any:
         settings |= {"url_scheme": options.url.partition(":")[0], "trusted_proxy_headers": "x-forwarded-for"}
         settings["trusted_proxy"] = "127.0.0.1"
     try:
-        return waitress.create_server(
-            get_wsgi_application(), host=options.host, port=options.port, **settings
-        )
+        application = get_wsgi_application()
+        return waitress.create_server(application, host=options.host, port=options.port, **settings)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise InputError(

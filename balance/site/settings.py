@@ -37,11 +37,8 @@ _SQLITE = {
     "CONN_MAX_AGE": None,
     "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"},
 }
-DATABASES = {
-    "default": dj_database_url.config(options.DATABASE_VARIABLE)
-    if os.environ.get(options.DATABASE_VARIABLE)
-    else _SQLITE
-}
+_HAS_DATABASE_URL = bool(os.environ.get(options.DATABASE_VARIABLE))
+DATABASES = {"default": dj_database_url.config(options.DATABASE_VARIABLE) if _HAS_DATABASE_URL else _SQLITE}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     *(f"django.contrib.{name}" for name in ("auth", "contenttypes", "sessions", "messages")),
@@ -58,23 +55,14 @@ MIDDLEWARE = [
 ]
 _CONTEXTS = ["django.template.context_processors.request", "django.contrib.auth.context_processors.auth"]
 _CONTEXTS += ["django.contrib.messages.context_processors.messages", "balance.site.views.pages.about"]
-TEMPLATES = [
-    {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "APP_DIRS": True,
-        "OPTIONS": {"context_processors": _CONTEXTS},
-    }
-]
+_ENGINE = "django.template.backends.django.DjangoTemplates"
+TEMPLATES = [{"BACKEND": _ENGINE, "APP_DIRS": True, "OPTIONS": {"context_processors": _CONTEXTS}}]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword")
 ]
-CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-        "OPTIONS": {"MAX_ENTRIES": 100_000},
-    }
-}
+_IN_MEMORY = "django.core.cache.backends.locmem.LocMemCache"
+CACHES = {"default": {"BACKEND": _IN_MEMORY, "OPTIONS": {"MAX_ENTRIES": 100_000}}}
 ROOT_URLCONF = "balance.site.urls"
 LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "login", "entries", "leaderboard"
 FILE_UPLOAD_MAX_MEMORY_SIZE, DATA_UPLOAD_MAX_NUMBER_FILES = uploads.MAX_REQUEST_BYTES, 1

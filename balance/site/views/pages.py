@@ -39,9 +39,8 @@ def line(values: list[float], width: int, height: int) -> str:
 def leaderboard(request: Any) -> Any:
     """Show everyone who has a validated entry, by rating."""
     ranked = Entrant.objects.exclude(entry=None).order_by("-rating", "pk")
-    rows = list(
-        ranked.values("pk", "user_id", "user__username", "entry__version", "rating", "games", "trend")
-    )
+    columns = "pk", "user_id", "user__username", "entry__version", "rating", "games", "trend"
+    rows = list(ranked.values(*columns))
     for row in rows:
         row["trend"] = line(row["trend"], 64, 24)
     has_entry = any(row["user_id"] == request.user.pk for row in rows)
@@ -118,10 +117,7 @@ def event(request: Any, number: int) -> Any:
         if each:
             entries = [found.seeds[bout.first], found.seeds[bout.second]]
             points = [f"{points:g}" for points in each.points] or ["", ""]
-            sides = [
-                (names[entry], own, entry == each.winner_id)
-                for entry, own in zip(entries, points, strict=True)
-            ]
+            sides = [(names[pk], own, pk == each.winner_id) for pk, own in zip(entries, points, strict=True)]
             pairing = {"number": each.pk, "sides": sides}
         parts.setdefault(bout.part, {}).setdefault(bout.round, []).append(pairing)
     facts = {"event": found, "parts": parts, "champion": names.get(found.champion_id)}
