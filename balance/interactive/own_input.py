@@ -45,9 +45,8 @@ def _play(game: Game, changes: Values, seeds: range, driver: str | None) -> Iter
             held: set[int] = set()
             for seed in seeds:
                 env.reset(seed=seed)
-                pressed = _wait_for_press(
-                    screen, _surface(env), held, [*last, f"Play with {hint}", "Esc quits"]
-                )
+                message = [*last, f"Play with {hint}", "Esc quits"]
+                pressed = _wait_for_press(screen, _surface(env), held, message)
                 if screen.closed:
                     return
                 yield (ending := _play_episode(game, env, screen, held, pressed, seed))
@@ -101,7 +100,5 @@ def _play_episode(
             screen.show(_surface(env))
         screen.wait(min(seconds - before, 1.0))  # the pause after a lost life is kept, but not a long one
         pressed = _follow(screen, held)
-    steps = math.ceil(seconds / game.step_seconds)
-    return Ending(
-        score=score, steps=steps, seconds=round(seconds, 2), cause="ended" if is_over else "quit", seed=seed
-    )
+    steps, cause = math.ceil(seconds / game.step_seconds), "ended" if is_over else "quit"
+    return Ending(score=score, steps=steps, seconds=round(seconds, 2), cause=cause, seed=seed)

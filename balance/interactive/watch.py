@@ -88,9 +88,7 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
     if game.name != result.attrs["game"]:
         stored_game = result.attrs["game"]
         raise InputError(f"{path} is of {stored_game}, not {game.name}. Leave out --game, or correct it.")
-    who = {
-        dimension: _label(result, dimension, request.named(f"{dimension}s")) for dimension in results.SERIES
-    }
+    who = {name: _label(result, name, request.named(f"{name}s")) for name in results.SERIES}
     seed = request.seed if "seed" in request.model_fields_set else None
     stored = _episode(path, result.sel(who), limits.checked(game, request.set), seed)
 
