@@ -88,15 +88,12 @@ class Definition(GameInfo):
     @cached_property
     def params_dtype(self) -> np.dtype:
         """The dtype of the parameter record that the rules get as `p`."""
-        kinds = {
-            name: (
-                "f8" if isinstance(param.default, float) else "i8",
-                () if side is None else (self.players,),
-            )
-            for param, name, side in self._places
-        }
+        fields = {}
+        for param, name, side in self._places:
+            kind = "f8" if isinstance(param.default, float) else "i8"
+            fields[name] = (name, kind, () if side is None else (self.players,))
         grid = self.level.format.fields if self.level else []
-        return np.dtype([*((name, *kind) for name, kind in kinds.items()), *grid], align=True)
+        return np.dtype([*fields.values(), *grid], align=True)
 
     @cached_property
     def _places(self) -> list[tuple[Param, str, int | None]]:

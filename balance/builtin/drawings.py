@@ -1,6 +1,7 @@
 """Reading a level's lines as a grid, where a space is an empty tile and an editor may have trimmed some."""
 
 import itertools
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,9 +23,7 @@ def read(path: Path, lines: dict[int, str], empty: str, max_width: int, max_heig
     """Return the grid in these numbered lines. Short rows are padded, unless tiles seem to be missing."""
     lines = {number: line.translate(_SPACES).lower() for number, line in lines.items()}
     margins = [line[: len(line) - len(line.lstrip())] for line in lines.values() if line.strip()]
-    indent = sum(
-        1 for _ in itertools.takewhile(lambda marks: len({*marks}) == 1, zip(*margins, strict=False))
-    )
+    indent = len(os.path.commonprefix(margins))  # noqa: RUF071 (these are not paths)
     lines = {number: line[indent:] for number, line in lines.items()}
     drawn = {number: line.rstrip() for number, line in lines.items() if line.strip()}
     width = max(map(len, drawn.values()))
@@ -36,9 +35,8 @@ def read(path: Path, lines: dict[int, str], empty: str, max_width: int, max_heig
     for number in numbers:
         row = drawn.get(number, "")
         # Among dots, a short row is more likely a slip than the work of an editor.
-        is_whole = (
-            not row or len(lines[number]) >= width or (empty not in row and (has_spaces or not has_dots))
-        )
+        may_be_trimmed = empty not in row and (has_spaces or not has_dots)
+        is_whole = not row or len(lines[number]) >= width or may_be_trimmed
         rows.append(row.ljust(min(width, max_width) if is_whole else 0).replace(" ", empty))
     return Drawing(tuple(rows), numbers, indent, caveats)
 
@@ -62,9 +60,7 @@ def _blank_rows(
         gap = range(above + 1, below)
         if not all(number in lines for number in gap):  # it sets off a remark or a heading
             continue
-        ends = [
-            drawn.get(number, " ").ljust(len(spaces))[end] for number in (above, below) for end in (0, -1)
-        ]
+        ends = [drawn.get(at, " ").ljust(len(spaces))[end] for at in (above, below) for end in (0, -1)]
         is_walled = not {" ", empty} & {*ends}
         if is_double_spaced or is_walled:
             skipped += gap if has_spaces or not is_double_spaced else []

@@ -196,10 +196,9 @@ def _read_lines(path: Path) -> tuple[dict[int, str], tuple[str, ...]]:
         if not (heading := _HEADING.fullmatch(line)):
             rows[number] = line
             continue
+        typed = re.sub("[ -]", "_", heading[1].rstrip())
         try:
-            key = pick(
-                "heading", re.sub("[ -]", "_", heading[1].rstrip()), _KEYS, "; or start a remark with ;"
-            )
+            key = pick("heading", typed, _KEYS, "; or start a remark with ;")
         except InputError as error:
             raise InputError(f"{path}, line {number}, column {heading.start(1) + 1}: {error}") from None
         value = heading[2].strip()

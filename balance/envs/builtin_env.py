@@ -57,9 +57,8 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self.batch.begin(
-            0, int(self.np_random.integers(TRAINING.start, TRAINING.stop)) if seed is None else seed
-        )
+        seed = int(self.np_random.integers(TRAINING.start, TRAINING.stop)) if seed is None else seed
+        self.batch.begin(0, seed)
         self.is_running = True
         return self.batch.observations[0].copy(), {"score": float(self.state["score"])}
 

@@ -53,9 +53,7 @@ def names(game: GameInfo) -> list[str]:
 
 
 def load(
-    game: GameInfo,
-    recipe: files.PathLike,
-    terms: files.PathLike | Mapping[str, Term] | None = None,
+    game: GameInfo, recipe: files.PathLike, terms: files.PathLike | Mapping[str, Term] | None = None
 ) -> Recipe:
     """Return the game's recipe of that name, or the one in a TOML file. `terms` are the user's own terms."""
     path = Path(recipe)
@@ -68,10 +66,8 @@ def load(
         raise InputError(f"{game.name} already has a reward term '{min(taken)}'. Rename your function.")
     base = load(game, pick("recipe to extend", spec.extends, names(game))) if spec.extends else Recipe("", {})
     also = ", or define it in a Python file and pass that as --terms"
-    weights = {
-        pick("reward term", name, [*game.terms, *available], also): w for name, w in spec.terms.items()
-    }
-    weights = {name: weight for name, weight in {**base.weights, **weights}.items() if weight}
+    own = {pick("reward term", name, [*game.terms, *available], also): w for name, w in spec.terms.items()}
+    weights = {name: weight for name, weight in {**base.weights, **own}.items() if weight}
     if not weights:
         raise InputError(
             f"{path} gives no term a weight, so nothing could be learned. Add one under [terms]."

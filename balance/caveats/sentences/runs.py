@@ -1,4 +1,4 @@
-"""Caveats about a run and its stored work."""
+"""Caveats about a run, its stored work and the files that it writes."""
 
 SENTENCES = {
     "episodes_failed_with": "{failed:,} of {episodes:,} episodes failed and are left out, the first with: "
@@ -9,4 +9,5 @@ SENTENCES = {
     "files_unlisted": "{folder} has no list of the files that it was made from, so an earlier edit to one, "
     "such as {file}, may go unnoticed. If there was any, start again with another --out.",
     "not_stored": "Work cannot be stored in {folder} ({reason}), so it could not be resumed.",
+    "name_taken": "{wanted} is another run's, or yours, so it is kept. This run's file is {path}.",
 }
