@@ -21,9 +21,7 @@ def agents(spaces: Spaces, names: tuple[str, ...] = ()) -> list[Agent]:
         for level in _levels(leaf, element)
     ]
     holds = holds[:: max(math.ceil(len(holds) / _MOST), 1)]
-    labels = [_label(spaces, names, *hold) for hold in holds]
-    others = (Agent(label, "constant", hold=hold) for label, hold in zip(labels, holds, strict=True))
-    return [baseline("idle"), *others]
+    return [baseline("idle"), *(Agent(_label(spaces, names, *hold), "constant", hold=hold) for hold in holds)]
 
 
 def _levels(leaf: Leaf, element: int) -> range | tuple[int, ...]:
@@ -58,9 +56,8 @@ class ConstantPolicy(Policy):
         for number, leaf in enumerate(self._leaves):
             if leaf.kind != "other":
                 hold = self._hold[1:] if self._hold and self._hold[0] == number else (0, 0)
-                self._action = leaf.replaced(
-                    self._action, _value(leaf, leaf.of(seat.env.action_space), *hold)
-                )
+                value = _value(leaf, leaf.of(seat.env.action_space), *hold)
+                self._action = leaf.replaced(self._action, value)
 
     def act(self, observation: Any) -> Any:
         return self._action

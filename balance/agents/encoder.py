@@ -14,19 +14,6 @@ from balance.spaces import Leaf
 Reader = Callable[[Any], np.ndarray]
 
 
-def frame_memory(count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
-    """Return a function that takes an episode's next frame and gives the latest `count`, zero-padded."""
-    recent: deque[np.ndarray] = deque(maxlen=count)
-
-    def latest(frame: np.ndarray) -> list[np.ndarray]:
-        if not recent:
-            recent.extend([np.zeros_like(frame)] * count)
-        recent.append(np.array(frame))  # a copy, since a game may reuse its array
-        return list(recent)
-
-    return latest
-
-
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """Encodes one part of an observation.
@@ -86,13 +73,15 @@ class Encoder:
         encode = self._encode_image if self.image else self._encode_vector
         if self.frames == 1:
             return encode if self.image else lambda observation: encode(observation).ravel()
-        latest = frame_memory(self.frames)
+        recent: deque[np.ndarray] = deque(maxlen=self.frames)
 
         def stacked(observation: Any) -> np.ndarray:
-            recent = latest(encode(observation))
-            return (
-                np.concatenate(recent) if self.image else self._normalised(np.concatenate(recent, -1)).ravel()
-            )
+            frame = encode(observation)
+            if not recent:
+                recent.extend([np.zeros_like(frame)] * self.frames)
+            recent.append(np.array(frame))  # a copy, since a game may reuse its array
+            stack = np.concatenate(list(recent), 0 if self.image else -1)
+            return stack if self.image else self._normalised(stack).ravel()
 
         return stacked
 

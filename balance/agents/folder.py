@@ -17,8 +17,6 @@ FORMAT_VERSION = 2  # version 1 lacks only the fields that a race needs, which h
 MANIFEST, WEIGHTS, TRACE, LOG = "agent.json", "weights.safetensors", "trace.safetensors", "log.csv"
 MAX_WEIGHT_BYTES = 500_000_000
 _FIX = "Restore it from a copy, or train it again."
-
-
 Stop = Literal["mastered", "no_gain", "time", "steps"]
 
 

@@ -65,8 +65,7 @@ class NetworkPolicy(Policy):
     def _encoded(self, observation: Any) -> np.ndarray:
         if not self._readers:
             self._inputs[:] = observation
-        for encoder, read, part in zip(
-            self._network.encoders, self._readers, self._input_parts, strict=False
-        ):
+        encoders = self._network.encoders
+        for encoder, read, part in zip(encoders, self._readers, self._input_parts, strict=False):
             part[:] = encoder.features(read(observation))
         return self._inputs

@@ -45,9 +45,8 @@ def choices(network: Network, centres: np.ndarray, radii: np.ndarray) -> Choices
     lead, doubt = leads[boxes, :, second].astype(float), doubts[boxes, second]
     slopes = lead[:, 1:] / radii
     plane = np.column_stack([lead[:, 0] - (slopes * centres).sum(axis=1), slopes])
-    doubt = doubt + _ROUNDING * (
-        np.abs(plane[:, 0]) + (np.abs(slopes) * (np.abs(centres) + radii)).sum(axis=1)
-    )
+    largest = np.abs(plane[:, 0]) + (np.abs(slopes) * (np.abs(centres) + radii)).sum(axis=1)
+    doubt = doubt + _ROUNDING * largest
     is_proven = (is_rival.sum(axis=1) <= 1) & np.isfinite(doubts + leads.sum(axis=1)).all(axis=1)
     first, second = np.where(is_proven, [first, second], UNPROVEN)
     return Choices(first, second, (plane / doubt[:, None]).astype(np.float32))

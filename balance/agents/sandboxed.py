@@ -30,14 +30,9 @@ def agent(name: str, file: str, text: str, function: str, limits: Limits, worksp
 def cells(notebook: str) -> tuple[tuple[str, str], ...]:
     """Return the name and source of a notebook's code cells, without IPython's % and ! lines."""
     try:
-        code = {
-            at: cell
-            for at, cell in enumerate(json.loads(notebook)["cells"], 1)
-            if cell["cell_type"] == "code"
-        }
-        tagged = {
-            at: cell for at, cell in code.items() if EXPORTED in cell.get("metadata", {}).get("tags", ())
-        }
+        numbered = enumerate(json.loads(notebook)["cells"], 1)
+        code = {at: cell for at, cell in numbered if cell["cell_type"] == "code"}
+        tagged = {at: code[at] for at in code if EXPORTED in code[at].get("metadata", {}).get("tags", ())}
         sources = {at: "".join(cell["source"]) for at, cell in (tagged or code).items()}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError("This is not a Jupyter notebook. Save it again, as an .ipynb file.") from None
@@ -79,9 +74,8 @@ class SandboxedPolicy(Policy):
         except (TypeError, ValueError, OverflowError):
             is_action = False
         if not is_action:
-            raise BotFailure(
-                f"it answered {shorten(json.dumps(answer)[:99], 40)}, which is not among the actions, {space}"
-            )
+            shown = shorten(json.dumps(answer)[:99], 40)
+            raise BotFailure(f"it answered {shown}, which is not among the actions, {space}")
         return action if action.shape else action.item()
 
     def close(self) -> None:

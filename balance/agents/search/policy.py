@@ -1,7 +1,14 @@
-"""Tree search as a policy."""
+"""Monte Carlo tree search over sampled states, as a policy.
+
+A node stands for a line of actions, whatever the random draws and the hidden cards (Cowling, Powley and
+Whitehouse's information set search). A node also keeps its results by observation, so that looking can pay.
+Playouts favour actions that did well after the same action before (Tak's N-grams).
+Where nothing is left to chance, playouts are random and won and lost lines are proved (Winands's solver).
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from random import Random
 from typing import Any
@@ -9,13 +16,17 @@ from typing import Any
 import numpy as np
 
 from balance.agents.policy import Policy, Seat
-from balance.agents.search.records import NO_ACTION, Records
-from balance.agents.search.state import Sampler, State, WithBan
-from balance.agents.search.tree import Tree
+from balance.agents.search.records import NO_ACTION, Context, Records
+from balance.agents.search.state import OVER, Sampler, State, WithBan
 from balance.isolation.child import heartbeat
 
 _SEARCH = 1002 << 32
 Samplers = Callable[[Any, Random], AbstractContextManager[Sampler]]  # from the true state, for one move
+_EXPLORATION = 0.5  # for returns that range from 0 to 1
+_RANDOM_SHARE = 0.15  # of the moves in a playout
+_RECORD_WEIGHT = 16.0  # in playouts; how much an action's record counts at a new node
+_LINE_WEIGHT = 4.0  # in playouts; how much an action's mean over all sights counts at one sight
+_Results = dict[int, tuple[int, float]]  # each action's visits and total
 
 
 class SearchPolicy(Policy):
@@ -44,9 +55,8 @@ class SearchPolicy(Policy):
 
     def _search(self, state: State, sample: Sampler, legal: Sequence[int]) -> tuple[int, float]:
         may_prove = not (self._has_chance or state.is_simultaneous or sample.hides_moves)
-        tree = Tree(
-            (state.player, self._last), self._records, self._random.random, self._horizon, may_prove, sample
-        )
+        context = state.player, self._last
+        tree = Tree(context, self._records, self._random.random, self._horizon, may_prove, sample)
         banned_player, banned = self._seat.ban
         for count in range(self._budget):
             tree.add_playout(WithBan(sample(), banned_player, banned) if banned else sample())
@@ -58,3 +68,158 @@ class SearchPolicy(Policy):
             if is_last:
                 break
         return tree.best(legal)
+
+
+class _Node:
+    __slots__ = ("children", "offers", "proven", "sights", "total", "visits")
+
+    def __init__(self) -> None:
+        self.children: dict[int, _Node] = {}
+        self.visits, self.offers, self.total = 0, 1, 0.0  # the total is of the player who moved here
+        self.proven: Sequence[float] | None = None  # the returns under best play
+        self.sights: dict[object, _Results] = {}
+
+
+class Tree:
+    """The search tree for choosing one move."""
+
+    def __init__(
+        self,
+        context: Context,
+        records: Records,
+        draw: Callable[[], float],
+        horizon: int,
+        may_prove: bool,
+        sampler: Sampler,
+    ) -> None:
+        """`draw` gives uniform random numbers. `may_prove` says that nothing is left to chance."""
+        (self._player, self._last), self._records, self._draw, self._horizon = context, records, draw, horizon
+        self._may_prove, self._root, self._sampler = may_prove, _Node(), sampler
+        self._roots = defaultdict(_Node, {self._player: self._root})  # one per player if moves are hidden
+        self._least, self._most, self._count = math.inf, -math.inf, 0
+        self._means: defaultdict[int, float] = defaultdict(float)
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the root's result under best play is known, so that more playouts could change nothing."""
+        return self._root.proven is not None
+
+    def add_playout(self, state: State) -> None:
+        """Follow the tree from a new state, add a node, play on to the end, and count the result."""
+        gains, draw = self._records.gains, self._draw
+        is_apart = state.is_simultaneous or self._sampler.hides_moves
+        sighted: list[tuple[_Results, int, int]] = []
+        places: dict[int, _Node | None] = {}
+        path: list[tuple[_Node, _Node, int, Sequence[int]]] = []
+        used, depth, last = set(), 0, {self._player: self._last}
+        while (player := state.player) != OVER and depth < self._horizon:
+            legal, owner = state.legal_actions(), player if is_apart else self._player
+            context = player, last.get(player, NO_ACTION)
+            if node := places[owner] if owner in places else self._roots[owner]:
+                results: _Results = {}
+                if not (self._may_prove or node is self._root) and legal[1:]:
+                    results = node.sights.setdefault(self._sampler.sight(state), results)
+                action = self._select(node, legal, player, gains[context], results)
+                sighted.append((results, action, player))
+                child = node.children[action]
+                path.append((node, child, player, legal))
+                places[owner] = child if child.visits else None
+                if child.proven is not None:
+                    break
+            elif self._may_prove:
+                depth += _play_at_random(state, draw, self._horizon - depth)
+                break
+            elif draw() < _RANDOM_SHARE:
+                action = legal[int(draw() * len(legal))]
+            else:
+                action = max(legal, key=gains[context].__getitem__)
+            state.apply(action)
+            last[player] = action
+            used.add((context, action))
+            depth += 1
+        leaf = path[-1][1]
+        self._records.moves += depth
+        returns = state.returns() if leaf.proven is None else leaf.proven
+        if self._may_prove and state.player == OVER and depth == len(path):
+            leaf.proven = returns
+        self._count_result(returns, used)
+        for results, action, player in sighted:
+            visits, total = results.get(action, (0, 0.0))
+            results[action] = visits + 1, total + returns[player]
+        for node, child, player, legal in reversed(path):
+            child.visits += 1
+            child.total += returns[player]
+            if child.proven is not None:
+                _prove(node, child.proven, player, legal, state.best_return)
+
+    def _count_result(self, returns: Sequence[float], used: set[tuple[Context, int]]) -> None:
+        self._least, self._most = min(self._least, *returns), max(self._most, *returns)
+        self._count += 1
+        for player, value in enumerate(returns):
+            self._means[player] += (value - self._means[player]) / self._count
+        for context, action in used if self._most > self._least and not self._may_prove else ():
+            self._records.add(context, action, returns[context[0]] - self._means[context[0]])
+
+    def _select(
+        self, node: _Node, legal: Sequence[int], player: int, gains: Mapping[int, float], results: _Results
+    ) -> int:
+        children = node.children
+        if untried := [action for action in legal if action not in children]:
+            first = int(self._draw() * len(untried))  # which breaks ties
+            action = max(untried[first:] + untried[:first], key=gains.__getitem__)
+            children[action] = _Node()
+            return action
+        reach = _EXPLORATION * (self._most - self._least or 1.0)
+        best, highest, usual = legal[0], -math.inf, self._means[player]
+        weight = 0.0 if self._may_prove else _RECORD_WEIGHT
+        for action in legal:
+            child = children[action]
+            child.offers += 1
+            if child.proven is None:
+                value = (child.total + weight * (usual + gains[action])) / (child.visits + weight)
+                if action in results:  # by how much it does better at this sight than at any
+                    visits, total = results[action]
+                    value += (total - visits * child.total / child.visits) / (visits + _LINE_WEIGHT)
+                value += reach * math.sqrt(math.log(child.offers) / child.visits)
+            else:
+                value = child.proven[player]
+            if value > highest:
+                best, highest = action, value
+        return best
+
+    def best(self, legal: Sequence[int]) -> tuple[int, float]:
+        """Return the action to play, and the return that is expected of it."""
+        root, player, gains = self._root, self._player, self._records.gains[self._player, self._last]
+
+        def value(action: int) -> float:
+            child = root.children[action]
+            return child.total / child.visits if child.proven is None else child.proven[player]
+
+        if not (tried := [action for action in legal if action in root.children]):
+            return legal[0], math.nan
+        proven = [action for action in tried if root.children[action].proven is not None]
+        unproven = [action for action in tried if action not in proven]
+        likeliest = sorted(unproven, key=lambda at: (root.children[at].visits, value(at), gains[at]))[-1:]
+        # Of equals, the one whose playouts did best gives the other player most ways to go wrong.
+        surest = sorted(proven, key=lambda at: root.children[at].total / root.children[at].visits)[::-1]
+        action = max(surest + likeliest if self.is_proven else likeliest + surest, key=value)
+        return action, value(action)
+
+
+def _play_at_random(state: State, draw: Callable[[], float], most: int) -> int:
+    """Play up to `most` random moves, and return how many were played."""
+    for count in range(most):
+        if state.player == OVER:
+            return count
+        legal = state.legal_actions()
+        state.apply(legal[int(draw() * len(legal))])
+    return most
+
+
+def _prove(node: _Node, returns: Sequence[float], player: int, legal: Sequence[int], best: float) -> None:
+    """Mark a node as proven if this proven child has the best possible return, or if all its children are."""
+    proofs = [child.proven for child in node.children.values() if child.proven is not None]
+    if returns[player] >= best:
+        node.proven = returns
+    elif len(proofs) == len(legal):
+        node.proven = max(proofs, key=lambda proof: proof[player])

@@ -11,7 +11,7 @@ from balance.agents.solver.attempts import attempt
 from balance.agents.solver.positions import WON, Positions
 
 USUAL_BUDGET, PATIENCE_IN_LOOKS = 2, 20
-_MEASURED_ATTEMPTS, _MOST_EFFORT = 200, 10_000
+_MEASURED_SEEDS, _MOST_EFFORT = range(200), 10_000
 
 
 class OffCourse(ValueError):
@@ -64,7 +64,5 @@ class SolverPolicy(Policy):
 def _measures(positions: Positions) -> dict[str, float]:
     if not positions.is_solved:
         return {"positions": len(positions.status), "unsolvable": positions.is_whole}
-    efforts = [
-        attempt(positions, USUAL_BUDGET, 0.0, _MOST_EFFORT, seed)[1] for seed in range(_MEASURED_ATTEMPTS)
-    ]
+    efforts = [attempt(positions, USUAL_BUDGET, 0.0, _MOST_EFFORT, seed)[1] for seed in _MEASURED_SEEDS]
     return positions.measures() | {"effort": float(np.exp(np.log(efforts).mean())), "unsolvable": False}

@@ -52,9 +52,7 @@ class Positions:
         line, here, before = list[int](), 0, set[int]()
         while self.status[here] != WON:
             moves = range(self.first[here], self.first[here + 1])
-            nearer = [
-                move for move in moves if self.moves_to_win[self.target[move]] < self.moves_to_win[here]
-            ]
+            nearer = [at for at in moves if self.moves_to_win[self.target[at]] < self.moves_to_win[here]]
             line.append(min(nearer, key=lambda move: self.action[move] in before))
             here, before = self.target[line[-1]], set(self.action[moves].tolist())
         return line
