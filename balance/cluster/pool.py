@@ -11,15 +11,10 @@ from typing import Any
 from balance.cluster.local import local_ray
 from balance.cluster.remote import joined
 from balance.errors import BalanceError, RunError, shorten
-from balance.isolation import machine
+from balance.isolation.machine import cores
 
 _MAX_WORKERS = 256
 _SECONDS_BETWEEN_COUNTS, _COUNTS_WITHOUT_CORES = 5.0, 24
-
-
-def cores() -> int:
-    """Return the default number of workers on this machine."""
-    return machine.cores()
 
 
 def most_local_workers() -> int:

@@ -35,9 +35,8 @@ def require_reachable(address: str) -> None:
                 if connection.recv(9)[3:4] != b"\x04":  # gRPC answers with its settings
                     raise InputError(f"What listens at {address} is not Ray. {fix}")
     except (OSError, UnicodeError) as error:
-        raise InputError(
-            f"No Ray cluster answers at {address}: {getattr(error, 'strerror', None) or error}. {fix}"
-        ) from None
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"No Ray cluster answers at {address}: {reason}. {fix}") from None
 
 
 @contextmanager
