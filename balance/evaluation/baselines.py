@@ -67,6 +67,11 @@ def scores_of(records: np.ndarray) -> np.ndarray:
     return records["score"][np.isfinite(records["score"])]
 
 
+def mean_score(records: np.ndarray) -> float:
+    """Return the mean score of the episodes that have one, or minus infinity if none has."""
+    return float(scores.mean()) if len(scores := scores_of(records)) else -np.inf
+
+
 def beats(first: np.ndarray, second: np.ndarray) -> bool:
     """Return whether the first records are clearly better than the second, on the same seeds."""
     return superiority.verdict(*_paired(first, second)["score"]) == "clear"
@@ -79,18 +84,13 @@ def plays_well(game: Game, comparison: Comparison) -> bool:
     return bool(hazard.won(game, comparison.records).mean() >= 1 - _SELDOM)
 
 
-def _small_lead_suffices(game: Game) -> bool:
-    """Whether a sure but small lead shows skill: with cards or dice, perfect play may have no more."""
-    return game.is_turn_based
-
-
 def _is_hardly_better(game: Game, comparison: Comparison) -> bool:
     """Whether the agent mostly loses, and neither scores nor lasts half as much again as its rival."""
     outcomes = _outcomes(game, comparison.records, comparison.rival_records)
     measure, (survival, others) = difficulty.ease(outcomes)
     if measure != difficulty.SURVIVAL or hazard.lost(game, comparison.records).mean() <= 0.5:
         return False
-    scores_little = _mean(comparison.records) < MATERIAL * _mean(comparison.rival_records)
+    scores_little = mean_score(comparison.records) < MATERIAL * mean_score(comparison.rival_records)
     return scores_little and bool(np.nanmean(survival) < MATERIAL * np.nanmean(others))
 
 
@@ -173,7 +173,7 @@ class Baselines:
         comparisons = [self.against(setup, random, limits)]
         if comparisons[0].verdict != "unproven" and (best := self._best_constant(setup, constants, limits)):
             comparisons.append(self.against(setup, best, limits))
-        return min(comparisons, key=lambda each: (_RANK[each.verdict], -_mean(each.rival_records)))
+        return min(comparisons, key=lambda each: (_RANK[each.verdict], -mean_score(each.rival_records)))
 
     def _best_constant(self, setup: Setup, rivals: list[Agent], limits: Values) -> Agent | None:
         """Return the best constant action, or None if all stay well below the agent's poorest games."""
@@ -186,7 +186,7 @@ class Baselines:
                     own = self._against_random(setup, limits, max(episodes, _FEW_EPISODES))
                 poor = np.quantile(scores, 0.1) if len(scores := scores_of(own)) else np.inf
                 if (other["score"] >= min(poor, poor / MATERIAL)).any():
-                    means[rival] = _mean(other)
+                    means[rival] = mean_score(other)
             rivals = sorted(means, key=means.__getitem__, reverse=True)[: max(len(rivals) // 2, 3)]
         return rivals[0] if rivals else None
 
@@ -197,14 +197,15 @@ class Baselines:
         likeliest = self._with_all_episodes(setup)
         records = likeliest.records
         is_capped = records["cause"] == CAPPED
-        gets_stuck = is_capped.any() and _mean(records[is_capped]) < _mean(records[~is_capped])
+        gets_stuck = is_capped.any() and mean_score(records[is_capped]) < mean_score(records[~is_capped])
         if likeliest.verdict == "clear" and not gets_stuck:
             return setup
         sampling = replace(setup, agent=replace(setup.agent, sampled=True))
         sampled = self._with_all_episodes(sampling)
         pairs = _paired(sampled.records, records)["score"]
         is_better = _RANK[sampled.verdict] > _RANK[likeliest.verdict] or superiority.evidence(*pairs) > 2
-        if not (is_better and sampled.verdict != "unproven" and _mean(sampled.records) > _mean(records)):
+        scores_more = mean_score(sampled.records) > mean_score(records)
+        if not (is_better and sampled.verdict != "unproven" and scores_more):
             return setup
         facts = {"scores": scores_of(sampled.records), "likeliest": scores_of(records)}
         note = Caveat("samples_actions", agent=setup.agent.name, **facts)
@@ -234,8 +235,8 @@ class Baselines:
         seldom_loses = hazard.lost(setup.game, comparison.records).mean() <= _SELDOM
         if plays_well(setup.game, comparison) or (seldom_loses and self._can_be_lost(setup)):
             return [Caveat("needs_no_skill", **facts)]
-        if comparison.verdict == "slight":
-            return [] if _small_lead_suffices(setup.game) else [Caveat("ahead_on_average", **facts)]
+        if comparison.verdict == "slight":  # with cards or dice, perfect play may have only a small lead
+            return [] if setup.game.is_turn_based else [Caveat("ahead_on_average", **facts)]
         if comparison.rival.kind == "constant" and not agent.is_trained:
             return [Caveat("no_better_than_constant", **facts)]
         return [Caveat("untrained" if agent.is_trained else "poor_bot", **facts)]
@@ -273,7 +274,3 @@ class Baselines:
 
 def _short(setup: Setup) -> int:
     return min(_MAX_STEPS, setup.game.max_steps)
-
-
-def _mean(records: np.ndarray) -> float:
-    return float(scores.mean()) if len(scores := scores_of(records)) else -np.inf

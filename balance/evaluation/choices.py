@@ -17,11 +17,8 @@ def counted(game: Game) -> Game:
     """Return the game with extra metrics, which count how often each option is offered and taken."""
     options = game.actions.options if len(game.actions.options) <= MOST_OPTIONS else {}
     fields = [HALFWAY, STARTER, *(field(count, at) for count in COUNTS for at in range(len(options)))]
-    return replace(
-        game,
-        actions=replace(game.actions, options=options),
-        metrics={**game.metrics, **dict.fromkeys(fields, "")},
-    )
+    metrics = {**game.metrics, **dict.fromkeys(fields, "")}
+    return replace(game, actions=replace(game.actions, options=options), metrics=metrics)
 
 
 def are_counted(game: Game) -> bool:

@@ -25,7 +25,7 @@ _SHORTEST_LOCAL_CHUNK, _SHORTEST_RAY_CHUNK = 0.2, 0.5  # seconds; each chunk has
 _SECONDS_FOR_MEANWHILE = 2.0  # before the end; threads need the GIL most at first, while their tables fill
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
-_Results = Iterator[tuple[Chunk, shipping.Outcome]]
+_Results = Generator[tuple[Chunk, shipping.Outcome], None, None]
 
 
 def most_workers(workers: int | None, ray_address: str | None = None) -> int:
@@ -143,9 +143,7 @@ class Evaluator(ExitStack):
                 game.compile()
         yield from Dispatcher().run(self._start_ray(), lambda: next(calls, None), follow=follow)
 
-    def _play_chunks(
-        self, scheduler: ChunkScheduler
-    ) -> Generator[tuple[Chunk, shipping.Outcome], None, None]:
+    def _play_chunks(self, scheduler: ChunkScheduler) -> _Results:
         """Play locally for as long as that is quickest, and leave any remaining chunks to Ray."""
         dispatcher, count, reserved = Dispatcher(), self.most_workers, list[Chunk | None]()
         is_local = scheduler.missing and not (self._ray or self._address)

@@ -5,26 +5,27 @@ import math
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from balance import usercode
 from balance.agents.agent import baseline
-from balance.agents.legal import IllegalMove
+from balance.agents.policy import IllegalMove
 from balance.errors import BotFailure, Failure, InputError, RunError
-from balance.evaluation import retries
 from balance.evaluation.setup import Played, Setup, failure_record
 from balance.evaluation.simulator import OpponentFailed, Simulator
 from balance.game.episode import Episode
 from balance.game.protocol import LOADING_SECONDS
 from balance.isolation import child
+from balance.isolation.snapshot import SNAPSHOT
 from balance.params import Values
 from balance.seeds import seed_globals
+from balance.workspace import current
 
 Answer = TypeVar("Answer")
 Fault = Literal["", "opponent", "game"]
+_Job = tuple[Values, int]
 _warmed: set[object] = set()
 
 
@@ -112,7 +113,7 @@ def play(
         rows.append(row)
 
     try:
-        for outcome in retries.sound_outcomes(partial(stream, setup), _outcomes, jobs, seconds):
+        for outcome in _sound_outcomes(setup, jobs, seconds):
             add(*outcome)
     except child.Lost as lost:
         by_opponent = bool(setup.opponent and setup.opponent.code and (not setup.agent.code or lost.turn))
@@ -122,7 +123,51 @@ def play(
     return played
 
 
-def _outcomes(simulator: Simulator, jobs: list[tuple[Values, int]], seconds: float) -> Iterator[Any]:
+def _sound_outcomes(setup: Setup, jobs: list[_Job], seconds: float) -> Iterator[Any]:
+    """Play each job, a cell and a seed, and yield its outcome as a fresh process would give it.
+
+    Jobs are played again if they may have met state left by earlier ones, or if a leak killed the process.
+    """
+    done, may_defer = 0, True
+    while done < len(jobs):
+        outcomes, is_unsure, lost = [], False, None
+        try:
+            for some, is_unsure in stream(setup, _played, jobs[done:], seconds, may_defer):  # noqa: B007
+                outcomes += some
+        except child.Lost as error:
+            lost = error
+        if is_unsure:
+            may_defer = False
+            continue
+        yield from outcomes
+        done += len(outcomes)
+        if lost is None:
+            return
+        if done < len(jobs) and not isinstance(lost, child.Leaked):
+            raise lost
+
+
+def _played(
+    simulator: Simulator, jobs: list[_Job], seconds: float, may_defer: bool
+) -> Iterator[tuple[list[Any], bool]]:
+    """Yield each outcome in a list, with whether leftover state may have affected the outcomes so far.
+
+    A last, empty list carries the final answer to that question.
+    """
+    watched: list[Any] = []
+    with contextlib.ExitStack() as stack:
+        if current.copy:
+            stack.enter_context(current.copy.deferring(may_defer))
+            watched.append(current.copy)
+        if may_defer:
+            stack.enter_context(SNAPSHOT.deferring())
+            watched.append(SNAPSHOT)
+        for outcome in _outcomes(simulator, jobs, seconds):
+            yield [outcome], any(each.is_large or each.was_late for each in watched)
+    yield [], any(each.was_late for each in watched)
+
+
+def _outcomes(simulator: Simulator, jobs: list[_Job], seconds: float) -> Iterator[Any]:
     deadline = time.perf_counter() + seconds
     for cell, seed in jobs:
         started, episode = time.perf_counter(), None

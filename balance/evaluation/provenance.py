@@ -34,6 +34,5 @@ def of_agent(setup: Setup, agent: Agent) -> list[Entry]:
 def agent_digest(setup: Setup, agent: Agent) -> str:
     """Return the agent's digest, extended by any files that it read in play but not when it was loaded."""
     on_loading = agent.code.listed if agent.code else ()
-    return listing.extended(
-        agent.digest, [entry for entry in of_agent(setup, agent) if entry not in on_loading]
-    )
+    in_play = [entry for entry in of_agent(setup, agent) if entry not in on_loading]
+    return listing.extended(agent.digest, in_play)

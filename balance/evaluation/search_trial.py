@@ -1,6 +1,6 @@
 """Finding how search can get states of a game: by copying it, by playing it again, or not at all."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -66,7 +66,8 @@ def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None
     found = Agent(SEARCH, "search", search=search, algorithm=SEARCH, origin=origin, source=SEARCH)
     try:
         if isinstance(game, Searchable):
-            caveats = _distinct(caveat for cell in cells for caveat in game.search_caveats(cell))
+            by_kind = {caveat.kind: caveat for cell in cells for caveat in game.search_caveats(cell)}
+            caveats = tuple(by_kind.values())
             if method := game.search_method(values):
                 return replace(found, origin=method, caveats=caveats, is_proven=True)
         else:
@@ -91,10 +92,6 @@ def to_examine(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) 
         if value != game.param(name).default
     ]
     return [values, *(cell for cell in changes[:_MOST_EXAMINED] if not game.conflict_at(cell))]
-
-
-def _distinct(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
-    return tuple({caveat.kind: caveat for caveat in caveats}.values())
 
 
 def _practise(simulator: Simulator, values: Values) -> Iterator[Gains]:
@@ -129,10 +126,8 @@ def _examine(
         kind = "search_sees" if "sees" in doubts else "search_may_see"
         caveats.append(Caveat(kind, game=game.name, cure=cure))
         proposals = None
-    yield (
-        search._replace(replays=bool(not_copied), proposals=proposals, hides_moves=hides_moves),
-        tuple(caveats),
-    )
+    search = search._replace(replays=bool(not_copied), proposals=proposals, hides_moves=hides_moves)
+    yield search, tuple(caveats)
 
 
 def _examine_cell(game: Game, values: Values) -> tuple[str, leaks.Finding]:

@@ -43,9 +43,7 @@ class Shipment:
             return True
         self._pack()
         if outcome.parcels == len(self._parcels):
-            path = min(
-                use.path for (_, use), answer in answers.items() if self._workspace.answer(use) != answer
-            )
+            path = min(use.path for (_, use), seen in answers.items() if self._workspace.answer(use) != seen)
             raise RunError(
                 f"The game reads {path}, which cannot be sent to a cluster. Move it into its folder."
             )

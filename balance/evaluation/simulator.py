@@ -10,10 +10,9 @@ from typing import Any
 
 from balance import usercode
 from balance.agents.agent import Agent, baseline
-from balance.agents.bot_policy import FunctionPolicy
+from balance.agents.bots import FunctionPolicy
 from balance.agents.constant import ConstantPolicy
-from balance.agents.legal import LegalPolicy
-from balance.agents.policy import Policy, Seat
+from balance.agents.policy import LegalPolicy, Policy, Seat
 from balance.agents.search.records import Records
 from balance.evaluation import choices, practice
 from balance.evaluation.search import samplers
@@ -116,9 +115,7 @@ class Simulator:
             bot = agent.name if agent.kind == "function" and not forecaster_for else ""
             policy = LegalPolicy(policy, bool(bot or agent.hold), bot)
         if game.players > 1 and agent.code:
-            checks_range = (
-                game.spaces.is_one_choice and not game.actions.is_masked
-            )  # a mask checks it otherwise
+            checks_range = game.spaces.is_one_choice and not game.actions.is_masked  # or else a mask checks
             policy = _Attributed(policy, all(other.code for other in self._agents), checks_range)
         if slip_rate:
             policy = skill.SlippingPolicy(policy, slip_rate)

@@ -28,12 +28,8 @@ class CannotSolve(InputError):
 
 def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> Agent:
     """Return the solver as an agent for a game. Raises CannotSolve unless that is a deterministic puzzle."""
-    if (
-        isinstance(game, Compiled)
-        or game.players > 1
-        or game.seating.is_chosen
-        or not game.spaces.is_one_choice
-    ):
+    has_seats = game.players > 1 or game.seating.is_chosen
+    if isinstance(game, Compiled) or has_seats or not game.spaces.is_one_choice:
         flaw = "it plays only games of your own for one player, with one discrete action"
     elif not game.endings.wins and game.endings.score is None:
         raise CannotSolve(

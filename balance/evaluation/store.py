@@ -78,9 +78,8 @@ class Store:
 
     def __init__(self, episodes: Episodes) -> None:
         setup, cells, self._seeds, _ = episodes.query
-        libraries = [metadata.version(name) for name in ("numba", "numpy")]
-        if setup.workspace:  # a user's code may depend on anything installed
-            libraries = _installed()
+        # A user's code may depend on anything installed.
+        libraries = _installed() if setup.workspace else list(map(metadata.version, ("numba", "numpy")))
         facts = [FORMAT_VERSION, code_digest(), libraries, setup.game.name, setup.game.fingerprint]
         facts += [[agent.digest for agent in setup.agents], setup.max_steps, episodes.path]
         facts += [list(setup.game.metrics), setup.game.actions.options]

@@ -55,7 +55,7 @@ def _recorded(simulator: Simulator, values: Values) -> Iterator[dict[str, np.nda
         # A game that fails now and then is no reason to lose the agent, so the next seed is tried.
         with suppress(*usercode.FAILURES), simulator.episode(values, seed) as episode:
             random.begin(episode.seat(seed))
-            summary, actions = _play(episode, choose)
+            summary, actions = _play(episode, partial(choose, episode))
             count += 1
             yield {f"{seed}.summary": summary, f"{seed}.actions": np.array(actions)}
         if count == _EPISODES:
@@ -120,13 +120,11 @@ def _order(before: np.ndarray, now: np.ndarray) -> tuple[int, ...]:
 def _summary_today(games: Mapping[int, tuple[np.ndarray, np.ndarray]], episode: Episode) -> np.ndarray:
     actions, before = games[episode.seed]
     script = actions.tolist() if actions.ndim == 1 else actions
-    summary = _play(episode, lambda _: script[episode.steps], len(script))[0]
+    summary = _play(episode, lambda: script[episode.steps], len(script))[0]
     return np.asarray(_grouped(summary) if len(summary) > len(before) else summary)
 
 
-def _play(
-    episode: Episode, choose: Callable[[Episode], Any], steps: int = _MAX_STEPS
-) -> tuple[Any, list[Any]]:
+def _play(episode: Episode, choose: Callable[[], Any], steps: int = _MAX_STEPS) -> tuple[Any, list[Any]]:
     """Play, and return a summary and the actions.
 
     The summary holds the sum of each observed number and of the score, then the length and whether the game
@@ -136,7 +134,7 @@ def _play(
     sums: Any = 0.0
     actions: list[Any] = []
     while episode.is_running and len(actions) < steps:
-        actions.append(copied(choose(episode)))
+        actions.append(copied(choose()))
         episode.step(actions[-1])
         seen = np.concatenate([np.ravel(leaf.of(episode.observation)) for leaf in leaves], dtype=float)
         sums += np.append(seen, episode.score or 0.0)

@@ -76,7 +76,7 @@ class Belief:
     """
 
     _history: History
-    _world: World
+    world: World  # the Markov chain's current one
 
     def __init__(self, proposals: int, generators: Generators) -> None:
         self.proposals, self._generators, self._random = proposals, generators, generators.python
@@ -103,19 +103,14 @@ class Belief:
                 if self._keep([_Edit(_SEED, likely.pop()) if likely else self._new_seed()]):
                     break
             state = self.settle()
-            self._fitting_seeds.append(self._world.seed)
-            yield self._world, state
+            self._fitting_seeds.append(self.world.seed)
+            yield self.world, state
             proposals, self._start = min(proposals, self.proposals), history.steps
 
     def follow(self, history: History, most_steps: int) -> None:
         """Restart the chain at a history's true world, and allow it `most_steps` steps of replay."""
-        self._history, self._world, self._most_steps = history, history.truth, most_steps
+        self._history, self.world, self._most_steps = history, history.truth, most_steps
         self._start = history.steps
-
-    @property
-    def world(self) -> World:
-        """The Markov chain's current world."""
-        return self._world
 
     def copy(self) -> "Belief":
         """Return a new belief with the same knowledge of which draws were seen."""
@@ -141,7 +136,7 @@ class Belief:
             if state is None:
                 self._blame(edits, world)
                 continue
-            self._world = world
+            self.world = world
             if not self._clear_suspects():
                 return state
 
@@ -150,7 +145,7 @@ class Belief:
         noticed, random = self._noticed(), self._random
         for _ in range(count if noticed else 0):
             address, place = random.choice(noticed)
-            if (draw := self._world.draws.get(address)) and draw.kind == "order":
+            if (draw := self.world.draws.get(address)) and draw.kind == "order":
                 places = range(len(draw.value))
                 edits = [_Edit(address, place % len(places), random.choice(places))]
                 while random.random() < 0.3:
@@ -179,7 +174,7 @@ class Belief:
 
     def _all_edits(self) -> list[_Edit]:
         edits = [] if self.needs_seed else [self._new_seed()]
-        for address, draw in self._world.draws.items():
+        for address, draw in self.world.draws.items():
             if draw.kind == "order":
                 swaps = self._shuffle_at(address, draw).swaps(draw.value, self._random)
                 edits += [_Edit(address, *pair) for pair in swaps]
@@ -192,13 +187,13 @@ class Belief:
         """Replay with the edits. Return the world as far as it fits, and its state if it all fits."""
         if self._history.steps - self._start > self._most_steps:
             raise Stuck
-        seed, draws, stale = self._world.seed, dict(self._world.draws), defaultdict(list)
+        seed, draws, stale = self.world.seed, dict(self.world.draws), defaultdict(list)
         for address, place, other in edits:
             draw = draws.get(address)
             if address == _SEED:
                 seed = place
             elif draw and other is not None and draw.kind == "order" and max(place, other) < len(draw.value):
-                if draw is self._world.draws[address]:
+                if draw is self.world.draws[address]:
                     draws[address] = draw = draw._replace(value=list(draw.value))
                 draw.value[place], draw.value[other] = draw.value[other], draw.value[place]
             elif draw and (draw.kind == "whole" or (draw.kind == "array" and place < draw.value.size)):
@@ -210,7 +205,7 @@ class Belief:
     def _keep(self, edits: Sequence[_Edit]) -> bool:
         world, state = self._try(edits, {})
         if state is not None:
-            self._world = world
+            self.world = world
         return state is not None
 
     def _blame(self, edits: list[_Edit], failed: World) -> None:
@@ -228,10 +223,10 @@ class Belief:
         if other is None:
             self._seen.add((address, 0 if address == _SEED else place))
         else:
-            self._shuffle_at(address, self._world.draws[address]).blame(place, other)
+            self._shuffle_at(address, self.world.draws[address]).blame(place, other)
 
     def _clear_suspects(self) -> bool:
-        """Free each suspect place that swaps unnoticed with loose ones. Returns if there were suspects."""
+        """Free each suspect place that swaps unnoticed with loose ones. Returns whether there were any."""
         suspected = [(address, each) for (address, _), each in self._shuffles.items() if each.suspects]
         for address, shuffle in suspected:
             for place in shuffle.suspects:
