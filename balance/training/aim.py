@@ -45,9 +45,8 @@ def best_amount(network: Network, game: Game, changes: Values) -> float:
 
     def means(amounts: np.ndarray, episodes: int) -> np.ndarray:
         agents = [Agent("aimed", "network", aimed(network, game, amount)) for amount in amounts]
-        played = [
-            paths.trial(Setup(game, agent, _MAX_STEPS), cell, validation_seeds(episodes)) for agent in agents
-        ]
+        seeds = validation_seeds(episodes)
+        played = [paths.trial(Setup(game, agent, _MAX_STEPS), cell, seeds) for agent in agents]
         return np.array([trial.records["score"].mean() for trial in played])
 
     if (rough := means(_AMOUNTS, _EPISODES[0])).min() == rough.max():

@@ -38,9 +38,7 @@ def since(game: Game, path: Path, manifest: Manifest, trained_at: Values) -> Edi
     today = {param.name: param.default for param in game.params} | dict(trained_at)
     changed = {name: value for name, value in manifest.parameters.items() if today.get(name, value) != value}
     if changed:
-        return Edit(
-            [Caveat("other_value", name=name, before=changed[name], now=today[name]) for name in changed]
-        )
+        return Edit([Caveat("other_value", name=key, before=changed[key], now=today[key]) for key in changed])
     try:
         replay = trace.replay(game, trained_at, folder.read_tensors(path, folder.TRACE))
     except KeyError:

@@ -27,10 +27,8 @@ _TRIAL_STEPS = 60
 
 def readers(game: Game, terms: Mapping[str, object]) -> dict[str, Reader]:
     """Return the root and workspace of the user's code in a training, under the keys "game" and "terms"."""
-    of_terms = [
-        Reader(term.path.parent, term.workspace) for term in terms.values() if isinstance(term, FileTerm)
-    ]
-    found = {"terms": of_terms[0]} if of_terms else {}
+    term = next((term for term in terms.values() if isinstance(term, FileTerm)), None)
+    found = {"terms": Reader(term.path.parent, term.workspace)} if term else {}
     if game.workspace and isinstance(game, UserCode):
         found["game"] = Reader(game.root, game.workspace)
     return found
@@ -42,9 +40,8 @@ def so_far(game: Game, recipe: Recipe) -> Listing:
     if terms := readers(game, recipe.user_terms).get("terms"):
         if not game.workspace and (edits := recording.edited(terms.workspace)):  # they have no copy
             raise Edited.of(edits)
-        inputs["terms"] = listing.entries(
-            terms.workspace, [use for _, use in terms.workspace.reads], terms.root
-        )
+        used = [use for _, use in terms.workspace.reads]
+        inputs["terms"] = listing.entries(terms.workspace, used, terms.root)
     return inputs
 
 

@@ -271,9 +271,8 @@ def plan(game: Game, options: JobOptions, parent: Path = AGENTS) -> Job:
 def require_minutes(minutes: float | None) -> None:
     """Raise InputError unless `minutes` is a valid time limit for a training, or None."""
     if minutes is not None and not (isinstance(minutes, int | float) and 0 < minutes <= MOST_MINUTES):
-        raise InputError(
-            f"minutes must be above 0 and at most {MOST_MINUTES:,}, not {shorten(repr(minutes))}."
-        )
+        given = shorten(repr(minutes))
+        raise InputError(f"minutes must be above 0 and at most {MOST_MINUTES:,}, not {given}.")
 
 
 def _can_race(job: Job) -> bool:

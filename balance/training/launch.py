@@ -46,13 +46,12 @@ def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = Fal
     function = partial(train_here, workers=workers) if at_once == 1 else _train_or_give_error
     with Evaluator("train", at_once) as evaluator:
         games = {job.game for job in waiting}
-        done = list(
-            evaluator.run_tasks(function, waiting, lambda job, *at: bars[job.folder].show(*at), games)
-        )
+        done = evaluator.run_tasks(function, waiting, lambda job, *at: bars[job.folder].show(*at), games)
+        errors = [error for _, error in done if error]
     for job in waiting:
         if job.is_done and (stop := verdicts.why_stopped(folder.read_manifest(job.folder), job.name)):
             progress.listener().say(sentence(stop))
-    if errors := [error for _, error in done if error]:  # raised last, so that the other jobs still finish
+    if errors:  # raised last, so that the other jobs still finish
         raise errors[0]
 
 

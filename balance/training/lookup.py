@@ -162,9 +162,8 @@ class AgentFinder:
         for path, manifest in islice(self._stored(name), _MOST_TRIED):
             if agent and edits.since(self.game, path, manifest, self._trained_at(manifest)).differences != []:
                 continue
-            agent = self.in_folder(
-                path, name if manifest.is_raced else manifest.algorithm, f"your latest, {path}"
-            )
+            own_name = name if manifest.is_raced else manifest.algorithm
+            agent = self.in_folder(path, own_name, f"your latest, {path}")
             if not edits.has_lost_skill(agent):
                 break
         return agent
@@ -217,10 +216,8 @@ class AgentFinder:
                 f"{game.spaces}. Train it again."
             )
         trained_at = self._trained_at(manifest)
-        edit, caveats = (
-            edits.since(game, path, manifest, trained_at),
-            verdicts.shortfall(game, manifest, name),
-        )
+        edit = edits.since(game, path, manifest, trained_at)
+        caveats = verdicts.shortfall(game, manifest, name)
         if not self._suits_players(manifest):
             caveats.append(Caveat("trained_under_limits", agent=name, player=manifest.player))
         origin += f"; {manifest.candidate}, {manifest.steps:,} steps, seed {manifest.seed}"

@@ -141,9 +141,7 @@ def export(model: Any, encoders: Sequence[Encoder], action: Leaf) -> Network:
             for encoder, mean, var in moments
         ]
     layers = model.policy.features_extractor_kwargs.get("convolutions", ())
-    images = [
-        replace(encoder, strides=tuple(layer[2] for layer in layers)) for encoder in encoders if encoder.image
-    ]
+    images = [replace(each, strides=tuple(layer[2] for layer in layers)) for each in encoders if each.image]
     keys = image_keys(len(images)) if isinstance(model.observation_space, Dict) else [None]
     seen = [(encoder, None) for encoder in vectors] + list(zip(images, keys, strict=False))
     bounds = "rescale" if action.kind in ("box", "bytes") else "clip"

@@ -67,9 +67,8 @@ def members(finder: Finder, default: Agent) -> list[Agent]:
     first = folder.read_manifest(own)
     # Scores under other limits, or at other values, cannot be compared.
     trained_at = first.limits, first.changes
-    alike = [
-        (agent, each) for agent, each in others(finder, default) if (each.limits, each.changes) == trained_at
-    ]
+    found = others(finder, default)
+    alike = [(agent, each) for agent, each in found if (each.limits, each.changes) == trained_at]
     if not alike:
         return [default]
     if (floor := edits.baseline_score(game, first, first.changes)) is None:

@@ -2,20 +2,29 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from balance.agents import folder
+from balance.agents.agent import Agent, baseline
 from balance.agents.folder import Assessment
 from balance.analysis import competence, hazard
-from balance.evaluation.baselines import scores_of
+from balance.evaluation import baselines, paths
+from balance.evaluation.baselines import Baselines, scores_of
+from balance.evaluation.setup import Setup
+from balance.game.protocol import UserCode
 from balance.schema import CAPPED, GameInfo
+from balance.seeds import validation_seeds
+from balance.training.job import Job
 
 EPISODES_TO_MASTER, _FEWEST_TO_MASTER = 30, 10
 _ALIKE = 0.03  # the most that scores may vary, as a share of their mean, and still count as alike
 _PATIENCE = 0.12  # of the time allowed; and then as long again as the training took to get there
 _NO_GAIN = 0.05  # of the score's size
 _FEWEST_PAIRS = 10
+_LEARNING_SHARE = 0.9  # of the time; the rest is for the last check, the baselines and saving
+_SHORT_EPISODE, _SHORT_EPISODES_TO_MASTER = 100, 200
 
 
 @dataclass(frozen=True)
@@ -91,9 +100,8 @@ def assess(
     bot_score = float(bot_scores.mean()) if bot_scores is not None and len(bot_scores) > 1 else None
     if bot_scores is not None and bot_score is not None:
         lead = competence.size(bot_score, float(rival_scores.mean()))
-        if competence.is_surely_at_least(
-            bot_scores, scores.mean() + lead / 10, competence.standard_error(scores)
-        ):
+        error = competence.standard_error(scores)
+        if competence.is_surely_at_least(bot_scores, scores.mean() + lead / 10, error):
             short_of = "bot"
     return Assessment(
         episodes=len(scores),
@@ -103,3 +111,50 @@ def assess(
         bot_score=bot_score,
         short_of=short_of,
     )
+
+
+class TimeLimit:
+    """Watches an SB3 training's validation checks, and sets `reason` once it should stop early."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._checks, self._random = job, list[Check](), np.zeros(0)
+        self.reason: folder.Stop | None = None
+
+    def share_used(self, seconds: float) -> float:
+        """Return the share of the learning time that has passed after `seconds`, at most 1."""
+        return min(seconds / (_LEARNING_SHARE * self._job.seconds), 1.0)
+
+    def add_check(self, setup: Setup, records: np.ndarray, seconds: float) -> None:
+        """Record a validation check, and set `reason` if the agent has mastered the game or levelled off."""
+        job, game = self._job, self._job.game
+        if not len(self._random):
+            random = replace(setup, agent=baseline("random"))
+            self._random = paths.trial(random, job.changes, validation_seeds(baselines.EPISODES)).records
+        self._checks.append(Check(seconds, records["score"].tolist()))
+        if game.players > 1 or not len(scores_of(self._random)):  # beating one opponent is no mastery
+            return
+        if is_flawless(game, records, self._random):
+            seeds = validation_seeds(EPISODES_TO_MASTER)[len(records) :]
+            records = np.append(records, paths.trial(setup, job.cell, seeds).records)
+        # With many checks, a small sample may be flawless by chance. Short episodes are cheap to add.
+        if is_flawless(game, records, self._random) and records["steps"].mean() < _SHORT_EPISODE:
+            more = validation_seeds(_SHORT_EPISODES_TO_MASTER)[len(records) :]
+            records = np.append(records, paths.trial(setup, job.cell, more).records)
+        if is_mastered(game, records, self._random):
+            self.reason = "mastered"
+        elif has_levelled_off(game, self._checks, self._random, seconds, job.seconds):
+            self.reason = "no_gain"
+
+
+def outcome(job: Job, agent: Agent, stopped: folder.Stop) -> folder.Timed:
+    """Return an SB3 training's summary for the manifest, which in a user's game rates it by trivial play."""
+    game, timed = job.game, folder.Timed(minutes=job.seconds / 60, stopped=stopped)
+    if not isinstance(game, UserCode) or game.players > 1:  # where no score can be five times another
+        return timed
+    setup = Setup(game, replace(agent, trained_at=tuple(job.changes.items())), game.max_steps)
+    comparison = Baselines().against_best(setup, job.player.limits)
+    scores, others = scores_of(comparison.records), scores_of(comparison.rival_records)
+    if len(scores) and len(others):
+        timed.assessment = assess(game, scores, baselines.label(comparison.rival), others, None)
+    timed.is_proven = comparison.verdict == "clear"
+    return timed

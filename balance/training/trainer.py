@@ -1,7 +1,6 @@
 """Training one agent in this process, with logging and checkpoints, keeping the weights that score best."""
 
 import math
-import random
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -21,12 +20,13 @@ from balance.agents.encoder import Encoder
 from balance.agents.network import Network
 from balance.errors import BalanceError, RunError, shorten
 from balance.evaluation import paths, trace
+from balance.evaluation.search.generators import keeping_globals
 from balance.evaluation.setup import Setup
 from balance.game.protocol import Compiled
 from balance.isolation import child
 from balance.isolation.memory_guard import GUARD
 from balance.seeds import validation_seeds
-from balance.training import aim, checkpoint, encoding, inputs, log, models, saving, time_limit
+from balance.training import aim, checkpoint, encoding, inputs, log, models, saving, stopping
 from balance.training.job import CHECKPOINT, CHECKS, STOP, Job, Report, locked
 from balance.training.race import race
 from balance.training.vec_env import BatchVecEnv, of_copies
@@ -58,15 +58,13 @@ def train(job: Job, report: Report, workers: int, started_at: float) -> None:
 @contextmanager
 def _torch_with(wanted_threads: int) -> Iterator[None]:
     """Give torch so many threads during the block. Afterwards, undo SB3's reseeding of global generators."""
-    threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()
+    threads = torch.get_num_threads()
     torch.set_num_threads(wanted_threads)
     try:
-        with torch.random.fork_rng(devices=[]):
+        with keeping_globals(), torch.random.fork_rng(devices=[]):
             yield
     finally:
         torch.set_num_threads(threads)
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
 
 
 def _train(job: Job, report: Report) -> None:
@@ -125,7 +123,7 @@ class _EvalCallback(BaseCallback):
         self._stage, self._time_used = -1, 0.0  # a share of the time limit
         self.is_pruned = False  # by a study
         self.stopped: folder.Stop = "steps"
-        self._limit = time_limit.TimeLimit(job) if job.is_timed else None
+        self._limit = stopping.TimeLimit(job) if job.is_timed else None
         if self._limit:
             self._time_used = self._limit.share_used(self.history.seconds)
             models.follow(model, lambda: 1 - max(self._time_used, model.num_timesteps / total))
@@ -232,6 +230,7 @@ def _save(job: Job, history: checkpoint.History, path: Path, stopped: folder.Sto
     # Against an opponent, always the same answer would be easy to read, and would repeat one game.
     samples = job.game.seating.is_chosen and job.game.players > 1 and history.best.decoder.spread != "none"
     agent = Agent(job.name, "network", history.best, sampled=samples)
+    needs_aim = stopped and not job.player.limits
     manifest = saving.manifest(
         job,
         history.best,
@@ -240,9 +239,7 @@ def _save(job: Job, history: checkpoint.History, path: Path, stopped: folder.Sto
         best_step=history.best_step,
         sampled=samples,
         validation_score=history.best_score,
-        aim=aim.best_amount(history.best, job.game, job.changes)
-        if stopped and not job.player.limits
-        else 0.0,
-        timed=time_limit.outcome(job, agent, stopped) if stopped and job.is_timed else None,
+        aim=aim.best_amount(history.best, job.game, job.changes) if needs_aim else 0.0,
+        timed=stopping.outcome(job, agent, stopped) if stopped and job.is_timed else None,
     )
     saving.save(job, path, manifest, history.best, history.rows, trace.record(job.game, agent, job.changes))

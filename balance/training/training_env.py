@@ -1,7 +1,8 @@
-"""The Gymnasium env that an agent trains on, for any game."""
+"""The Gymnasium env that an agent trains on, for any game, and its opponents in self-play."""
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import gymnasium
@@ -12,10 +13,13 @@ from balance import usercode
 from balance.agents.decoder import stretched
 from balance.agents.encoder import Encoder
 from balance.agents.masks import LegalActions
-from balance.agents.policy import Seat
+from balance.agents.network import Network
+from balance.agents.network_policy import NetworkPolicy
+from balance.agents.policy import Policy, RandomPolicy, Seat
 from balance.errors import TRY_PLAINLY, BalanceError, RunError
 from balance.evaluation import general
 from balance.game.protocol import UserCode
+from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation.memory_guard import GUARD
 from balance.players.limited_policy import Forecaster
 from balance.seeds import TRAINING
@@ -24,10 +28,10 @@ from balance.training.copies import Copies
 from balance.training.encoding import VECTOR, image_keys
 from balance.training.job import Job
 from balance.training.log import Tally
-from balance.training.past_selves import PastSelves
 
 _SHORT = 16  # below this length, `math.hypot` is quicker than NumPy
 _LARGEST = 1e9  # observed numbers are clipped to this, since infinity would poison the running statistics
+_LATEST_SHARE, _KEPT_POLICIES = 0.5, 40
 
 
 class TrainingEnv(gymnasium.Env[Any, Any]):
@@ -63,9 +67,8 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         # Where the reward follows from the episode's totals, `hold` need not compute it at every step.
         is_simple = not (job.recipe.user_terms or job.recipe.clip or forecaster_for)
         weights = [job.recipe.weights.get(name, 0.0) for name in ("reward", "score", "alive")]
-        self._weights = (
-            (*weights, job.game.score.sign) if is_simple and isinstance(job.game, UserCode) else None
-        )
+        uses_totals = is_simple and isinstance(job.game, UserCode)
+        self._weights = (*weights, job.game.score.sign) if uses_totals else None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -219,3 +222,30 @@ def action_space(action: Leaf) -> gymnasium.Space[Any]:
         return spaces.MultiDiscrete(counts) if action.shape else spaces.Discrete(counts[0])
     size = math.prod(action.shape)
     return spaces.MultiBinary(size) if action.kind == "binary" else spaces.Box(-1, 1, (size,))
+
+
+class PastSelves:
+    """Chooses the opponents in one copy of a user's game: the agent's `past` networks, or random play."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.past: Sequence[Network] = ()
+        self._policy_of = lru_cache(_KEPT_POLICIES)(self._new_policy)
+        self._past_share = job.settings.opponents.get("past", 0) / sum(job.settings.opponents.values())
+
+    def seat(self, env: SeatedEnv, random: np.random.Generator) -> None:
+        """Draw the agent's seat, unless that is set, and its opponents for the next episode."""
+        if SEAT.name not in self._job.changes:
+            env.move_to(int(random.integers(env.match.seats)))
+
+        def opponent_for(number: int) -> Policy:
+            if not self.past or random.random() >= self._past_share:
+                return RandomPolicy()
+            at = -1 if random.random() < _LATEST_SHARE else int(random.integers(len(self.past)))
+            return self._policy_of(self.past[at], number)
+
+        env.opponent_for = opponent_for
+
+    def _new_policy(self, network: Network, number: int) -> Policy:
+        """Return a policy for one seat. `number` only keys the cache, as each seat needs its own memory."""
+        return NetworkPolicy(network, self._job.game.spaces, network.decoder.spread != "none")

@@ -263,6 +263,5 @@ def _is_loose(path: Path, agent: Path) -> bool:
 
 def _fits(statistics: Statistics, trained: Bounded, frames: int) -> bool:
     sizes = {leaf.path: math.prod(leaf.shape) for leaf in trained.spaces.observation}
-    return all(
-        sizes.get(key) in (mean.size, mean.size * frames) for key, (mean, _) in statistics.moments.items()
-    )
+    moments = statistics.moments.items()
+    return all(sizes.get(key) in (mean.size, mean.size * frames) for key, (mean, _) in moments)

@@ -65,7 +65,7 @@ class Task(NamedTuple):
     agent: Agent
     seed: int
     max_steps: int
-    is_needed: bool = True  # even when the time is up
+    is_needed: bool  # whether to play it even when the time is up
 
 
 class Outcome(NamedTuple):

@@ -62,9 +62,7 @@ class Actors(LocalPool):
     def start_rollout(self, behaviour: Behaviour, resting: int = 0) -> list[Future[Any]]:
         """Start a short rollout on all but `resting` workers, and return the futures to pass to `rollout`."""
         seeds = self._random.integers(2**32, size=self.workers - resting).tolist()
-        return [
-            self.submit(self._in_child, actor.collect, behaviour, _ROLLOUT_SECONDS, seed) for seed in seeds
-        ]
+        return [self.submit(self._in_child, actor.collect, behaviour, _ROLLOUT_SECONDS, one) for one in seeds]
 
     def rollout(self, futures: list[Future[Any]]) -> Rollout | None:
         """Wait for the futures of `start_rollout`, and join their rollouts. None if every actor was lost."""
@@ -90,9 +88,7 @@ class Actors(LocalPool):
         turn = np.arange(len(tasks)) + np.arange(len(tasks)) // len(agents) * (1 - len(agents))
         places = [np.flatnonzero(turn % self.workers == at) for at in range(self.workers)]
         shares = [[tasks[at] for at in own] for own in places]
-        futures = [
-            self.submit(self._in_child, actor.score, share, seconds, self._longest) for share in shares
-        ]
+        futures = [self.submit(self._in_child, actor.score, own, seconds, self._longest) for own in shares]
         game = self.job.game
         records = np.array([failure_record(game, "error")] * len(tasks), game.episode_dtype)
         for own, future in zip(places, futures, strict=True):

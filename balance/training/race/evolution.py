@@ -8,7 +8,7 @@ from cmaes import CMA, SepCMA
 
 from balance.agents.agent import Agent
 from balance.agents.decoder import Decoder
-from balance.agents.network import Layer, Network
+from balance.agents.network import Activation, Layer, Network
 from balance.seeds import TRAINING
 from balance.training.candidates import Candidate
 from balance.training.job import Job
@@ -51,11 +51,9 @@ class Evolution(Learner):
             if self._features.size:
                 weight = shared_weights(self._features, weight[0], self._observations.size)
             bias, numbers = numbers[: len(weight)], numbers[len(weight) :]
-            is_last = len(layers) + 1 == len(self._shapes)
+            activation: Activation = "none" if len(layers) + 1 == len(self._shapes) else "tanh"
             # A large bias would hold one action whatever is seen.
-            layers.append(
-                Layer("dense", weight / math.sqrt(columns), 0.1 * bias, "none" if is_last else "tanh")
-            )
+            layers.append(Layer("dense", weight / math.sqrt(columns), 0.1 * bias, activation))
         return self._observations.network(layers, Decoder(spread="none", repeat=self._repeat))
 
     def network(self) -> Network:

@@ -8,7 +8,7 @@ import numpy as np
 from balance.agents.agent import Agent
 from balance.agents.network import Network
 from balance.analysis import competence
-from balance.evaluation.baselines import scores_of
+from balance.evaluation.baselines import mean_score, scores_of
 from balance.seeds import validation_seeds
 from balance.training.race.actors import Actors
 from balance.training.race.standings import Entry
@@ -30,11 +30,6 @@ class Finalist(NamedTuple):
     def score(self) -> float:
         """The finalist's mean score so far."""
         return mean_score(self.records)
-
-
-def mean_score(records: np.ndarray) -> float:
-    """Return the mean score of the episodes that have one, or minus infinity if none has."""
-    return float(scores.mean()) if len(scores := scores_of(records)) else -np.inf
 
 
 def play(
@@ -73,11 +68,8 @@ def _finalists(
         best.append(Finalist(entry, agent, entry.best_step, none))
         if (last := latest.get(agent.name)) and last.digest != agent.digest and len(best) <= 2:
             more.append(Finalist(entry, replace(agent, network=last), actors.steps, none))
-    sampling = [
-        each._replace(agent=replace(each.agent, sampled=True))
-        for each in (*more, *best)
-        if each.agent.can_sample
-    ]
+    can_sample = [each for each in (*more, *best) if each.agent.can_sample]
+    sampling = [each._replace(agent=replace(each.agent, sampled=True)) for each in can_sample]
     if any(entry.has_mastered for entry in entries):
         return best
     return [best[0], *more[:1], *best[1:2], *more[1:], *sampling[:2], *best[2:]]
@@ -86,10 +78,8 @@ def _finalists(
 def _ranked(actors: Actors, finalists: list[Finalist], seeds: np.ndarray, seconds: float) -> list[Finalist]:
     """Play more episodes and sort the finalists, best first. Sampling must lead by a standard error."""
     played = actors.score([each.agent for each in finalists], seeds, seconds, 2, actors.job.game.max_steps)
-    finalists = [
-        each._replace(records=np.append(each.records, new))
-        for each, new in zip(finalists, played, strict=True)
-    ]
+    pairs = zip(finalists, played, strict=True)
+    finalists = [each._replace(records=np.append(each.records, new)) for each, new in pairs]
 
     def merit(finalist: Finalist) -> float:
         handicap = competence.standard_error(scores_of(finalist.records)) if finalist.agent.sampled else 0

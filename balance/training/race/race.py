@@ -13,7 +13,7 @@ from balance.analysis import superiority
 from balance.envs.recipes import Recipe
 from balance.errors import TRY_PLAINLY, RunError
 from balance.evaluation import baselines, trace
-from balance.evaluation.baselines import scores_of
+from balance.evaluation.baselines import mean_score, scores_of
 from balance.seeds import validation_seeds
 from balance.training import candidates, inputs, log, saving, stopping
 from balance.training.job import CHECKPOINT, PANEL, Job, Report
@@ -21,7 +21,6 @@ from balance.training.race import checkpoint, finals, standings
 from balance.training.race.actors import Actors
 from balance.training.race.dqn import Dqn
 from balance.training.race.evolution import Evolution
-from balance.training.race.finals import mean_score
 from balance.training.race.learner import Learner
 from balance.training.race.ppo import Ppo
 from balance.training.race.replay import Replays

@@ -65,9 +65,8 @@ def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[
 
     While none beats trivial play, all go on, and after the first halving the exploring ones get two turns.
     """
-    waiting = sorted(
-        (entry for entry in entries if not entry.has_mastered), key=lambda entry: -entry.projected_score
-    )
+    waiting = [entry for entry in entries if not entry.has_mastered]
+    waiting.sort(key=lambda entry: -entry.projected_score)
     if not has_leader(entries, trivial):
         explorers = [entry for entry in waiting if entry.candidate.explores]
         return waiting + explorers if share_used >= _FIRST_HALVING else waiting
