@@ -74,9 +74,8 @@ def init(reference: str, out: Path | None) -> InitResult:
     for kind in writers:
         if kind.init and kind.recognises(reference):
             return kind.init(reference, out)
-    raise InputError(
-        f"No spec can be written for '{reference}'. Give {' or '.join(k.syntax for k in writers)}."
-    )
+    syntax = " or ".join(kind.syntax for kind in writers)
+    raise InputError(f"No spec can be written for '{reference}'. Give {syntax}.")
 
 
 def load(reference: str, score: str | None = None) -> "Game":

@@ -54,10 +54,8 @@ def play(
     agents = [each for each in (agent, opponent) if each]
     if not any(each.members or each.practised for each in agents):
         return _play(game, cells, cell_of, seeds, max_steps, *agents)
-    records, turns = (
-        np.zeros(len(seeds), game.episode_dtype),
-        math.lcm(*(len(each.members) or 1 for each in agents)),
-    )
+    records = np.zeros(len(seeds), game.episode_dtype)
+    turns = math.lcm(*(len(each.members) or 1 for each in agents))
     is_limited = np.array(list(map(limits.is_limited, cells)))[cell_of]
     for turn, limited in itertools.product(range(turns), (False, True)):
         if (chosen := (seeds % turns == turn) & (is_limited == limited)).any() or not len(seeds):
@@ -278,9 +276,8 @@ def _decide(
     if mode <= _SAMPLED:
         forward.call(network, live)
     for lane in range(live):
-        chosen = _choose(
-            rules, seen, network, mode, lane, forecasts.player, engine.header(lanes, lane).seed + shift
-        )
+        seed = engine.header(lanes, lane).seed + shift
+        chosen = _choose(rules, seen, network, mode, lane, forecasts.player, seed)
         if limited:
             forecast.decide(rules, forecasts, lane, chosen)
         else:

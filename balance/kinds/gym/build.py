@@ -2,21 +2,24 @@
 
 import copy
 import dataclasses
+import hashlib
 import importlib.util
+import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from contextlib import ExitStack, suppress
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.envs import registration
 
-from balance import usercode
+from balance import files, usercode
 from balance.errors import InputError, pick
 from balance.isolation.leftovers.caches import caches
 from balance.kinds.gym import constants, multi_agent, old_gym, signatures
-from balance.kinds.gym.arguments import like, put
 from balance.kinds.gym.spec import Source
 
 _entries: dict[str, Any] = {}
@@ -70,6 +73,72 @@ def source_texts(source: Source) -> dict[Path, str]:
     return {path: importlib.util.decode_source(path.read_bytes()) for path in paths if path.is_file()}
 
 
+def code_digest(source: Source, extra: bytes) -> str:
+    """Return a digest of the user's loaded modules, the game's packages and `extra`. Make the game first."""
+    digest = hashlib.sha256(f"{gymnasium.__version__} {np.__version__}".encode())
+    homes = home_modules(source)
+    modules = (*homes, *usercode.package_modules(homes), *usercode.users_modules())
+    paths = {getattr(module, "__file__", None) for module in modules}
+    for content in sorted(Path(path).read_bytes() for path in paths if path and Path(path).is_file()):
+        digest.update(content)
+    digest.update(extra)
+    return digest.hexdigest()[:16]
+
+
+@dataclasses.dataclass
+class Arguments:
+    """The arguments that a game's constructor is called with, which can be changed by dotted name."""
+
+    passed: dict[str, Any]  # what is passed on Normal
+    whole: dict[str, Any]  # the arguments that are dicts, records or Enums, as the game completes them
+    optional_keys: dict[str, set[str]]  # for each dict, the keys that the game fills in if left out
+
+    def change(self, dotted: str, value: Any) -> None:
+        """Set one argument, or a key within one.
+
+        The key's siblings are passed too only if the game needs them, since it may derive them from the key.
+        """
+        name, _, rest = dotted.partition(".")
+        whole, key = self.whole.get(name), rest.partition(".")[0]
+        if isinstance(whole, dict):
+            needed = {k: v for k, v in whole.items() if k == key or k not in self.optional_keys[name]}
+            self.passed[name] = files.merged(needed, self.passed.get(name) or {})
+        elif whole is not None:
+            self.passed.setdefault(name, whole)
+        self.passed = changed(self.passed, dotted, value)
+
+
+def changed(holder: Any, dotted: str, value: Any) -> Any:
+    """Return a copy of the dict or object `holder` with `value` at a dotted name."""
+    key, _, rest = dotted.partition(".")
+    old = holder.get(key) if isinstance(holder, Mapping) else getattr(holder, key)
+    new = changed({} if old is None else old, rest, value) if rest else _like(old, value)
+    if isinstance(holder, Mapping):
+        return {**holder, key: new}
+    if dataclasses.is_dataclass(holder) and key in inspect.signature(type(holder)).parameters:
+        return dataclasses.replace(holder, **{key: new})  # type: ignore[type-var]
+    holder = copy.copy(holder)
+    _put(holder, key, new)
+    return holder
+
+
+def _like(old: Any, value: Any) -> Any:
+    """Return the member called `value` if `old` is an Enum's member, and otherwise `value` itself."""
+    if isinstance(old, Enum) and isinstance(value, str) and not isinstance(value, Enum):
+        return type(old)[pick(type(old).__name__, value, type(old).__members__)]
+    return value
+
+
+def _put(holder: Any, key: str, value: Any) -> None:
+    """Set a key or an attribute, even of a frozen dataclass."""
+    if isinstance(holder, MutableMapping):
+        holder[key] = value
+    elif getattr(getattr(holder, "__dataclass_params__", None), "frozen", False):
+        object.__setattr__(holder, key, value)
+    else:
+        setattr(holder, key, value)
+
+
 def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
     """Return a new env. It has no time limit of Gymnasium's, so that our own cap is recorded as the cause."""
     if source.gym_id is None:
@@ -91,7 +160,7 @@ def wrap(source: Source, env: Any) -> Any:
 
 def _set_at(holder: Any, dotted: str, value: Any) -> None:
     path, _, key = dotted.rpartition(".")
-    put(usercode.get_at(holder, path), key, like(usercode.get_at(holder, dotted), value))
+    _put(usercode.get_at(holder, path), key, _like(usercode.get_at(holder, dotted), value))
     for cache in caches:
         cache.clear_if_reading(dotted.split("."))
 

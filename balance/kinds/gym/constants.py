@@ -41,9 +41,7 @@ def copies(module: ModuleType, name: str) -> list[tuple[ModuleType, str]]:
 def _assigns(nodes: tuple[ast.AST, ...], name: str) -> bool:
     body = getattr(nodes[0], "body", ())
     parts = (part for node in body if isinstance(node, ast.Assign | ast.AnnAssign) for part in ast.walk(node))
-    return any(
-        part.id == name for part in parts if isinstance(part, ast.Name) and type(part.ctx) is ast.Store
-    )
+    return name in (part.id for part in parts if isinstance(part, ast.Name) and type(part.ctx) is ast.Store)
 
 
 def uses_on_import(module: ModuleType, dotted: str) -> Iterator[str]:

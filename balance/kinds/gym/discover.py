@@ -24,18 +24,8 @@ from balance.game.seats import SEAT, SeatedEnv
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
 from balance.kinds.gym import actions, build, classes, constants, endings, old_gym
-from balance.kinds.gym.arguments import Arguments
 from balance.kinds.gym.game import GymGame
-from balance.kinds.gym.identity import code_digest
-from balance.kinds.gym.parameters import (
-    EPISODE,
-    GYMNASIUMS_OWN,
-    Binding,
-    declare,
-    is_part,
-    is_private,
-    scalars,
-)
+from balance.kinds.gym.parameters import EPISODE, GYMNASIUMS_OWN, Binding, declare, is_part, scalars
 from balance.kinds.gym.signatures import WORKED_OUT, defaults_of
 from balance.kinds.gym.spec import Source
 from balance.schema import CONTROLS, Actions, Endings, Score, Seating
@@ -128,10 +118,7 @@ def _discover(source: Source, score: str) -> GymGame:
         name=source.name,
         title=spec.title or source.name,
         summary=about,
-        params=tuple(
-            replace(param, is_listed=name in spec.params or not is_private(name))
-            for name, param in params.items()
-        ),
+        params=tuple(params.values()),
         presets={},
         score=Score(
             spec.score_unit,
@@ -151,9 +138,9 @@ def _discover(source: Source, score: str) -> GymGame:
         workspace=current.required().workspace,
         source=source,
         bindings=bindings,
-        pickled_arguments=current.dumps(Arguments(arguments, tables, optional_keys)),
+        pickled_arguments=current.dumps(build.Arguments(arguments, tables, optional_keys)),
         takes_render_mode="render_mode" in defaults,
-        code_digest=code_digest(build.home_modules(source), registration),
+        code_digest=build.code_digest(source, registration),
     )
     if isinstance(whole, SeatedEnv):
         loaded = _with_seats(loaded, whole, metadata)
@@ -179,9 +166,7 @@ def _with_seats(game: GymGame, env: SeatedEnv, metadata: Mapping[str, Any]) -> G
     usual = seats.ENDINGS if match.seats > 1 else Endings()
     game = replace(
         game,
-        seating=Seating(
-            match.seats, is_chosen=True, are_alike=env.seats_are_alike, matchup=game.seating.matchup
-        ),
+        seating=replace(game.seating, count=match.seats, is_chosen=True, are_alike=env.seats_are_alike),
         actions=replace(game.actions, is_masked=can_mask(game.spaces.action)),
         is_turn_based=game.spaces.is_one_choice and (is_sequential or seats.is_slow(game.step_seconds)),
         score=seats.SCORE if game.score.key == seats.WINS else game.score,

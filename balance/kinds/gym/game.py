@@ -25,8 +25,7 @@ from balance.game.source_lines import SourceLine
 from balance.game.user_game import UserGame
 from balance.isolation import child
 from balance.isolation.snapshot import SNAPSHOT
-from balance.kinds.gym import actions, build, endings, score_direction, survey
-from balance.kinds.gym.arguments import Arguments, changed
+from balance.kinds.gym import actions, build, endings, survey
 from balance.kinds.gym.parameters import EPISODE, Binding, scalars
 from balance.kinds.gym.spec import Source
 from balance.params import Value, Values, show_all
@@ -74,7 +73,7 @@ class GymGame(UserGame):
         source = self.source
         values = {**self.overrides, **values}
         bound = [(self.bindings[name], current.for_game(value)) for name, value in values.items()]
-        arguments: Arguments = current.Unpickler(io.BytesIO(self.pickled_arguments)).load()
+        arguments: build.Arguments = current.Unpickler(io.BytesIO(self.pickled_arguments)).load()
         for_reset = copy.deepcopy(source.spec.options)
         with ExitStack() as stack:
             for binding, value in bound:
@@ -83,7 +82,7 @@ class GymGame(UserGame):
                 elif binding.place == "argument":
                     arguments.change(binding.target, value)
                 elif binding.place == "option":
-                    for_reset = changed(for_reset, binding.target, value)
+                    for_reset = build.changed(for_reset, binding.target, value)
             drawing = {"render_mode": "rgb_array"} if render and self.takes_render_mode else {}
             env = build.construct(source, arguments.passed | drawing)
             stack.callback(build.close, env)
@@ -168,7 +167,7 @@ class GymGame(UserGame):
             info_keys=info_keys,
             metrics=metrics | {name: f"the game's {name} at the end" for name in info_keys},
         )
-        if follows_score and score_direction.is_paid_less_for_more(seen.scored_episodes):
+        if follows_score and survey.is_paid_less_for_more(seen.scored_episodes):
             game = replace(game, score=replace(game.score, lower_is_better=True))
         return (game._as_one_team() if seen.is_cooperative else game).with_ban()
 
@@ -270,8 +269,5 @@ class _PlacedEpisode(_GymEpisode):
         super().step(action)
 
     def metric(self, name: str) -> float:
-        return (
-            self._place[self.game.endings.place.index(name)]
-            if name in self.game.endings.place
-            else super().metric(name)
-        )
+        names = self.game.endings.place
+        return self._place[names.index(name)] if name in names else super().metric(name)

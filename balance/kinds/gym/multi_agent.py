@@ -1,8 +1,9 @@
 """PettingZoo's AEC and parallel interfaces, each as a `SeatedMatch`."""
 
 import copy
+import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 from balance.agents.masks import find_mask
 from balance.agents.search.state import OVER
 from balance.errors import InputError
+from balance.game import answers
 from balance.game.match import SeatedMatch
-from balance.kinds.gym.ledger import Ledger, as_number
 
 # They check what we have checked already, and take most of a step's time.
 _CHECKING_WRAPPERS = ("OrderEnforcingWrapper", "AssertOutOfBoundsWrapper", "TerminateIllegalWrapper")
@@ -33,8 +34,62 @@ def match_of(env: Any) -> SeatedMatch:
     return _Aec(env) if hasattr(env, "observe") and hasattr(env, "last") else _Parallel(env)
 
 
-def _has_choice(mask: Any) -> bool:
-    return mask is None or bool(np.count_nonzero(mask) > 1)
+def _as_number(reward: Any, name: Any) -> float:
+    """Return the reward of the player `name` as a number. Raises TypeError if it is not one."""
+    return reward if type(reward) in (int, float) else answers.number(reward, f"the reward of {name}")
+
+
+def _owed(env: Any) -> Mapping[Any, Any]:
+    """Return the reward that `last()` would give each player now."""
+    return getattr(env, "_cumulative_rewards", None) or {}
+
+
+def _is_close(first: float, second: float) -> bool:
+    return first == second or math.isclose(first, second, rel_tol=1e-5, abs_tol=1e-9)
+
+
+class _Ledger:
+    """Keeps each seat's total reward in an AEC env, whose `rewards` and `last()` may disagree.
+
+    `last()` counts, as in PettingZoo's own loop, unless the env never fills it, or never clears it and so
+    keeps a running total.
+    """
+
+    def __init__(self, names: Sequence[Any]) -> None:
+        self._names = names
+        self._paid = dict.fromkeys(names, 0.0)  # the sum of `rewards` after each move
+        self._collected = dict.fromkeys(names, 0.0)  # the sum of `last()` at each of a player's turns
+        self._agrees = self._is_running_total = True
+        self._is_filled = False
+
+    def pay(self, rewards: Mapping[Any, Any]) -> None:
+        """Add the env's `rewards` after one move."""
+        for name, reward in rewards.items():
+            if type(reward) is not int or reward:  # most are 0, and search plays millions of moves
+                self._paid[name] += _as_number(reward, name)
+
+    def collect(self, env: Any, name: Any) -> None:
+        """Add the reward that `last()` gives the player `name`, whose turn has come."""
+        owed, paid = _owed(env).get(name, 0), self._paid[name]
+        if owed or paid:
+            owed = _as_number(owed, name)
+            self._collected[name] += owed
+            self._is_filled |= bool(owed)
+            self._agrees &= _is_close(self._collected[name], paid)
+            self._is_running_total &= _is_close(owed, paid)
+
+    def totals(self, env: Any, mover: Any) -> list[float]:
+        """Return each seat's reward so far. `mover` is the player to move, or None once the game is over."""
+        if mover is not None and self._agrees:
+            return list(self._paid.values())
+        owed = {name: _as_number(_owed(env).get(name, 0), name) for name in env.agents if name != mover}
+        is_running_total = self._is_running_total and all(
+            _is_close(amount, self._paid[name]) for name, amount in owed.items()
+        )
+        if is_running_total or not (self._is_filled or any(owed.values())):
+            return list(self._paid.values())
+        gone = self._paid if self._agrees else self._collected  # an env may drop a player with no last turn
+        return [self._collected[name] + owed[name] if name in owed else gone[name] for name in self._names]
 
 
 class _PettingZoo(SeatedMatch):
@@ -73,7 +128,7 @@ class _PettingZoo(SeatedMatch):
 
 class _Aec(_PettingZoo):
     def _begin(self, first: Any) -> None:
-        self._ledger = Ledger(self._names)
+        self._ledger = _Ledger(self._names)
         self._find_player()
 
     @property
@@ -130,11 +185,13 @@ class _Parallel(_PettingZoo):
         if self._waiting:
             self.player, self.is_choosing = self._seat_of[self._waiting[0]], True
             return
-        seen, rewards, ended, cut, infos = self.env.step({n: self._chosen[n] for n in self._in_order()})
+        # In seat order, since a game may settle ties by that order.
+        actions = {name: self._chosen[name] for name in self._names if name in self._chosen}
+        seen, rewards, ended, cut, infos = self.env.step(actions)
         self._seen.update(seen)
         self._infos.update(infos)
         for name, reward in rewards.items():
-            self.totals[self._seat_of[name]] += as_number(reward, name)
+            self.totals[self._seat_of[name]] += _as_number(reward, name)
         if any(cut.values()):
             self._note_truncated(ended, cut)
         self._start_round([name for name in self.env.agents if not (ended.get(name) or cut.get(name))])
@@ -142,12 +199,9 @@ class _Parallel(_PettingZoo):
     def starter(self) -> int | None:
         """Return the only seat with a choice, if there is one: a turn-based game may ask all for a move."""
         masks = {at: find_mask(self.observation(at), self.info(at), None) for at in range(self.seats)}
-        choosers = [at for at, mask in masks.items() if not self._all[at] or _has_choice(mask)]
+        masked = {at: mask for at, mask in masks.items() if self._all[at] and mask is not None}
+        choosers = [at for at in masks if at not in masked or np.count_nonzero(masked[at]) > 1]
         return choosers[0] if len(choosers) == 1 else None
-
-    def _in_order(self) -> list[Any]:
-        """Return the players who have chosen, in seat order: a game may settle ties by that order."""
-        return [name for name in self._names if name in self._chosen]
 
     def forget_choices(self, seat: int) -> None:
         live = [*self._chosen, *self._waiting]

@@ -68,11 +68,6 @@ def is_part(value: Any) -> bool:
     return not isinstance(value, type) and (is_settings or is_component)
 
 
-def is_private(dotted: str) -> bool:
-    """Return whether any part of a dotted name starts with an underscore."""
-    return any(part.startswith("_") for part in dotted.split("."))
-
-
 def declare(
     source: Source, discovered: Discovered, attributes: Mapping[str, Any]
 ) -> tuple[dict[str, Param], dict[str, Binding]]:
@@ -86,7 +81,9 @@ def declare(
     for name in sorted(discovered, key=lambda name: discovered[name][0].place != "argument"):
         binding, default = discovered[name]
         if name not in taken and not source.declared_only:
-            bindings[name], params[name] = binding, _param(name, default, ParamSpec(help=binding.place))
+            is_private = any(part.startswith("_") for part in name.split("."))
+            param = _param(name, default, ParamSpec(help=binding.place))
+            bindings[name], params[name] = binding, dataclasses.replace(param, is_listed=not is_private)
     return params, bindings
 
 

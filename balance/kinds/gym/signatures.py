@@ -40,17 +40,15 @@ def _of_creator(creator: Any) -> list[Parameter]:
     return _remembered(creator) if isinstance(creator, Hashable) else _of(creator)
 
 
-@functools.lru_cache(1)
-def _remembered(creator: Any) -> list[Parameter]:
-    return _of(creator)
-
-
 def _of(creator: Any, depth: int = 0) -> list[Parameter]:
     if isinstance(creator, functools.partial):
         return _with_defaults(_without(_of(creator.func, depth), len(creator.args), set()), creator.keywords)
     if isinstance(creator, type):
         return _of_classes(creator.__mro__[:-1], depth)
     return _follow(creator, None, depth)
+
+
+_remembered = functools.lru_cache(1)(_of)
 
 
 def _of_classes(classes: tuple[type, ...], depth: int) -> list[Parameter]:
@@ -71,10 +69,8 @@ def _follow(function: Any, parents: tuple[type, ...] | None, depth: int) -> list
     if (args or kwargs) and depth < _MAX_DEPTH:
         function, parents = inspect.unwrap(function), parents or ()
         calls = _calls_in(function)
-        passed_on = [
-            *_taken(calls, function, kwargs),
-            *_passed_on(calls, function, args, kwargs, parents, depth + 1),
-        ]
+        passed_on = list(_taken(calls, function, kwargs))
+        passed_on += _passed_on(calls, function, args, kwargs, parents, depth + 1)
         if kwargs and not any(_is_init(node) and _spreads(node, kwargs) for node in calls):
             # They may still reach the parent, in a way that cannot be followed.
             passed_on += map(_by_name, _of_classes(parents, depth + 1))

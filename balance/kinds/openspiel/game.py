@@ -103,9 +103,8 @@ class SpielGame(Game, Searchable):
 
     def search_caveats(self, values: Values) -> list[Caveat]:
         rules = self._rules(values)
-        has_own_generator = (
-            rules.game.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
-        )
+        chance = rules.game.get_type().chance_mode
+        has_own_generator = chance == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
         hides = search.hides(rules.original) and not search.size(rules)
         if has_own_generator or (hides and not search.can_resample(rules)):
             return [Caveat("spiel_not_resampled", game=self.name)]

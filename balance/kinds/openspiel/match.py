@@ -50,9 +50,8 @@ class SpielMatch(SeatedMatch):
         self._rules = rules
         self.seats, self.is_simultaneous, kind = game.num_players(), rules.is_simultaneous, game.get_type()
         is_perfect = kind.information == pyspiel.GameType.Information.PERFECT_INFORMATION
-        self._remembers = kind.provides_information_state_tensor and not (
-            is_perfect and kind.provides_observation_tensor
-        )
+        sees_all = is_perfect and kind.provides_observation_tensor
+        self._remembers = kind.provides_information_state_tensor and not sees_all
         self._size = 0
         if self._remembers or kind.provides_observation_tensor:
             size = game.information_state_tensor_size if self._remembers else game.observation_tensor_size

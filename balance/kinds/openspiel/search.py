@@ -58,9 +58,8 @@ def can_resample(rules: Rules) -> bool:
                 if (seat := match.player) == OVER:
                     break
                 other = match.state.resample_from_infostate(seat, _uniform(random.getrandbits(31)))
-                if other is None or other.current_player() != seat:
-                    return False
-                if other.legal_actions() != match.legal_actions():
+                is_same_turn = other is not None and other.current_player() == seat
+                if not is_same_turn or other.legal_actions() != match.legal_actions():
                     return False
                 has_dealt |= str(other) != str(match.state)  # some games only return a copy
                 match.apply(random.choice(match.legal_actions()))
