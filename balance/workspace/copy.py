@@ -10,7 +10,7 @@ import time
 from itertools import islice
 
 from balance.workspace import paths, project, storage
-from balance.workspace.entry import FOLDER, NOTHING, Entry
+from balance.workspace.storage import FOLDER, NOTHING, Entry
 from balance.workspace.tree import LONG_AGO, Tree
 from balance.workspace.uses import GAME, Use
 from balance.workspace.watching import unwatched
@@ -123,9 +123,7 @@ class Copy(Tree):
             self._register(self.mirror(real), FOLDER, self._original)
         self._register_new()
         self._lay_out_originals()
-        self._often_checked |= {
-            self.mirror(workspace.resolve(folder)) for folder in (*folders, origin.root or "/")
-        }
+        self._often_checked |= {self.mirror(workspace.resolve(at)) for at in (*folders, origin.root or "/")}
         self._sees_reads = self._access_times_work()
 
     def _register_new(self) -> list[str]:

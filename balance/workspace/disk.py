@@ -61,19 +61,13 @@ def _kind_of(child: os.DirEntry[str]) -> Kind:
     if child.is_symlink():
         return "link"
     if child.is_dir():
-        return _kind_of_folder(child.path)
+        if os.path.exists(os.path.join(child.path, "pyvenv.cfg")) or not places.is_users(child.path + os.sep):
+            return "shared"
+        return "hidden" if _is_ours(child.path) else "folder"
     if not child.is_file():
         return "shared"
-    is_result = child.name.endswith((".nc", "-shm")) or (
-        child.name.endswith(".html") and _is_page(child.path)
-    )
-    return "result" if is_result else "file"
-
-
-def _kind_of_folder(path: str) -> Kind:
-    if os.path.exists(os.path.join(path, "pyvenv.cfg")) or not places.is_users(path + os.sep):
-        return "shared"
-    return "hidden" if _is_ours(path) else "folder"
+    is_page = child.name.endswith(".html") and _is_page(child.path)
+    return "result" if is_page or child.name.endswith((".nc", "-shm")) else "file"
 
 
 def _is_ours(folder: str) -> bool:
@@ -91,10 +85,8 @@ def _is_ours(folder: str) -> bool:
             is_used = not names or has("chunks", "agents") or any(n.endswith((".nc", ".html")) for n in names)
             return is_used and all(is_folder or name.endswith(_IN_RUNS) for name, is_folder in names.items())
     is_training = has("log.csv") and has("agent.json", "checkpoint.safetensors", ".lock")
-    is_stored_work = folder.endswith((os.path.join("runs", "chunks"), os.path.join("runs", "agents")))
-    return (
-        is_training or is_stored_work or has("study.db") or folder == os.path.realpath(places.cache_folder())
-    )
+    is_stored = folder.endswith((os.path.join("runs", "chunks"), os.path.join("runs", "agents")))
+    return is_training or is_stored or has("study.db") or folder == os.path.realpath(places.cache_folder())
 
 
 def _is_page(path: str) -> bool:

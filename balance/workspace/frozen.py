@@ -10,9 +10,8 @@ from typing import NamedTuple, NoReturn
 from balance.errors import InputError
 from balance.workspace import disk, paths
 from balance.workspace.disk import LIMIT, Names, Size, TooLarge
-from balance.workspace.entry import FOLDER, NOTHING, Entry
 from balance.workspace.log import Log
-from balance.workspace.storage import Storage, digest_of
+from balance.workspace.storage import FOLDER, NOTHING, Entry, Storage, digest_of
 from balance.workspace.uses import Edited
 from balance.workspace.watching import unwatched
 

@@ -60,9 +60,8 @@ def entries(workspace: Workspace, used: Iterable[Use], root: Path) -> list[Entry
     for use in used:
         name = paths.relative(use.path, workspace.origin.cwd if use.from_cwd else str(root))
         path = "" if use.from_cwd or paths.is_within(use.path, str(root)) else use.path
-        listed.add(
-            Entry(f"./{name}" if use.from_cwd else name, use.how, use.detail, workspace.answer(use), path)
-        )
+        name = f"./{name}" if use.from_cwd else name
+        listed.add(Entry(name, use.how, use.detail, workspace.answer(use), path))
     return sorted(listed)
 
 
@@ -101,11 +100,8 @@ def agree(one: str, other: str) -> bool:
 def differing(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
     """Return the entries of `new` that `old` has with a different digest."""
     before = {key: one.digest for one in old for key in one.keys if one.digest}
-    return [
-        one
-        for one in new
-        if one.digest and any(before.get(key, one.digest) != one.digest for key in one.keys)
-    ]
+    known = [one for one in new if one.digest]
+    return [one for one in known if any(before.get(key, one.digest) != one.digest for key in one.keys)]
 
 
 def merged(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from balance.workspace import storage
 from balance.workspace.disk import Names, Size
-from balance.workspace.entry import Entry
+from balance.workspace.storage import Entry
 from balance.workspace.uses import Read, Use
 from balance.workspace.watching import unwatched
 

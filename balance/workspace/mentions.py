@@ -73,9 +73,7 @@ def _names_in(text: str) -> set[str]:
     """Return each string in some source code, and each path that joining neighbouring strings gives."""
     names = set()
     for line in text.splitlines():
-        strings = [
-            "".join(groups).replace("\\\\", "/").replace("\\", "/") for groups in _STRING.findall(line)
-        ]
+        strings = ["".join(found).replace("\\\\", "/").replace("\\", "/") for found in _STRING.findall(line)]
         for start, first in enumerate(strings):
             ends = range(start + 1, start + 1 + (_LONGEST_JOIN if ".." in first else 1))
             names |= {"/".join(strings[start:end]) for end in ends}
@@ -99,9 +97,8 @@ def _matching(folder: str, name: str) -> Iterator[str]:
     is_partial = bool(rest) or (parent != folder and not alike)
     ending = os.path.splitext(rest[-1])[1].casefold() if rest else ""
     if is_partial and (ending or (start and parent != folder)):
-        alike = [
-            each for key in by_stem if key.startswith(start) and key.endswith(ending) for each in by_stem[key]
-        ]
+        keys = (key for key in by_stem if key.startswith(start) and key.endswith(ending))
+        alike = [each for key in keys for each in by_stem[key]]
     if len(alike) <= _MOST_ALIKE:
         yield from (os.path.join(parent, each) for each in alike)
 

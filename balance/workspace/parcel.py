@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from balance.workspace.disk import Names
-from balance.workspace.entry import Entry
 from balance.workspace.frozen import Origin
+from balance.workspace.storage import Entry
 from balance.workspace.workspace import Workspace
 
 
@@ -32,9 +32,8 @@ def pack(workspace: Workspace, earlier: Sequence[Parcel]) -> Parcel | None:
         if earlier and earlier[-1][1:4] == (log.entries, log.listings, log.project):
             return None
         sent = {digest for parcel in earlier for digest in parcel.places}
-        sizes = {
-            at.value: at.size for at in log.entries.values() if at.kind == "file" and at.value not in sent
-        }
+        files = (entry for entry in log.entries.values() if entry.kind == "file")
+        sizes = {file.value: file.size for file in files if file.value not in sent}
         ends = np.cumsum([0, *sizes.values()]).tolist()
         places, contents = dict(zip(sizes, pairwise(ends), strict=True)), np.empty(ends[-1], np.uint8)
         for digest, (start, end) in places.items():

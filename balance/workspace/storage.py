@@ -19,11 +19,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
 
 from balance import places
 from balance.errors import RunError
-from balance.workspace.entry import FOLDER, NOTHING, Entry
 from balance.workspace.watching import for_each
 
 if TYPE_CHECKING:
@@ -33,6 +32,29 @@ _KEPT_PROJECTS = 8
 _BLOCK_BYTES = 1 << 20
 _SETTLED_SECONDS = 0.05  # even fine-grained file times come from a clock that moves in steps
 _COARSEST_SECONDS = 2.0  # of a file's date, on any file system
+
+
+class Entry(NamedTuple):
+    """What was at a path when it was taken. An `alias` is a name that exists only in another letter case."""
+
+    kind: Literal["file", "folder", "link", "shared", "alias", "absent"]
+    value: str = ""  # a file's digest, a link's target, or an alias's true name
+    size: int = 0
+    mtime_ns: int = 0
+    is_executable: bool = False
+
+    @classmethod
+    def of_file(cls, digest: str, facts: os.stat_result) -> "Entry":
+        """Return the entry for a file with this digest and this result of `os.stat`."""
+        return cls("file", digest, facts.st_size, facts.st_mtime_ns, bool(facts.st_mode & stat.S_IXUSR))
+
+    @classmethod
+    def of_spelling(cls, spelling: str | None) -> "Entry":
+        """Return the entry for a name that exists only in that other spelling, or (if None) not at all."""
+        return cls("alias", spelling) if spelling else NOTHING
+
+
+FOLDER, NOTHING = Entry("folder"), Entry("absent")
 
 
 def digest_of(content: bytes) -> str:

@@ -13,8 +13,7 @@ from io import BytesIO
 from os import lstat  # bound before it is wrapped, which would slow every reset
 
 from balance.workspace import paths, storage
-from balance.workspace.entry import FOLDER, NOTHING, Entry
-from balance.workspace.storage import Storage
+from balance.workspace.storage import FOLDER, NOTHING, Entry, Storage
 from balance.workspace.watching import for_each, unwatched
 
 Stamp = tuple[int, ...]
@@ -75,9 +74,7 @@ class Tree(ABC):
         for_each(self._repair, stale)
         for path in folders:
             self._mark_unused(path)
-        files = {
-            path: (entry, self._stamps[path]) for path, entry in self._original.items() if entry != FOLDER
-        }
+        files = {at: (entry, self._stamps[at]) for at, entry in self._original.items() if entry != FOLDER}
         storage.write_json(f"{self.folder}.json", files)
 
     def _clear_out(self, folder: str, facts: os.stat_result | None) -> None:
@@ -130,7 +127,7 @@ class Tree(ABC):
     def _mark_unused(self, path: str) -> None:
         if (entry := self._wanted(path)).kind in ("file", "folder"):
             os.utime(path, ns=(LONG_AGO, entry.mtime_ns or LONG_AGO))
-        self._stamps[path] = self._stamp(path)
+        self._stamps[path] = _stamp(facts) if (facts := self._lstat(path)) else (0,)
 
     @staticmethod
     def _lstat(path: str) -> os.stat_result | None:
@@ -138,9 +135,6 @@ class Tree(ABC):
             return lstat(path)
         except OSError:
             return None
-
-    def _stamp(self, path: str) -> Stamp:
-        return _stamp(facts) if (facts := self._lstat(path)) else (0,)
 
     @property
     def is_large(self) -> bool:
@@ -151,9 +145,8 @@ class Tree(ABC):
         """Return the paths that differ from what they should hold, and record those that were read."""
         started, changed, read = time.monotonic(), [], []
         everything = everything or not self.is_large or started > self._due_at
-        for path in (
-            list(self._stamps) if everything else [at for at in self._often_checked if at in self._stamps]
-        ):
+        due = list(self._stamps) if everything else [at for at in self._often_checked if at in self._stamps]
+        for path in due:
             if (facts := self._lstat(path)) is None or _stamp(facts) != self._stamps[path]:
                 changed.append(path)
             if facts and facts.st_atime_ns != LONG_AGO and path not in self._accounted:

@@ -14,18 +14,13 @@ from balance import places, progress
 from balance.errors import InputError
 from balance.workspace import mentions, paths, project
 from balance.workspace.disk import AT_ONCE
-from balance.workspace.entry import NOTHING
 from balance.workspace.frozen import FrozenFiles, Origin, Program
-from balance.workspace.storage import digest_of
+from balance.workspace.storage import NOTHING, digest_of
 from balance.workspace.uses import ABSENT, Edited, Read, Use
 from balance.workspace.watching import unwatched
 
-_IN_HOME = {
-    "HOME": "",
-    "XDG_CONFIG_HOME": ".config",
-    "XDG_DATA_HOME": ".local/share",
-    "XDG_CACHE_HOME": ".cache",
-}
+_IN_HOME = {"HOME": "", "XDG_CONFIG_HOME": ".config"}
+_IN_HOME |= {"XDG_DATA_HOME": ".local/share", "XDG_CACHE_HOME": ".cache"}
 _ELSEWHERE = ("USERPROFILE", "APPDATA", "LOCALAPPDATA", "XDG_STATE_HOME")
 _DEEPEST_GLOB = 20  # folders; links may lead in a circle
 
@@ -150,9 +145,7 @@ class Workspace(FrozenFiles):
 
     def _answer(self, use: Use) -> str:
         if use.how == "project":
-            files = {
-                paths.relative(path, self.root): self.log.entries[path] for path in project.take(self) or ()
-            }
+            files = {paths.relative(at, self.root): self.log.entries[at] for at in project.take(self) or ()}
             return digest_of(repr(sorted((name, entry.value) for name, entry in files.items())).encode())
         path = self.resolve(use.path)
         if not self.is_private(path):

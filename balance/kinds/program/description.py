@@ -52,9 +52,7 @@ class Description(files.Spec):
 
     protocol: int
     name: str = Field("", max_length=100)
-    params: Annotated[dict[str, _Parameter], BeforeValidator(_table)] = Field(
-        default_factory=dict, max_length=5000
-    )
+    params: Annotated[dict[str, _Parameter], BeforeValidator(_table)] = Field({}, max_length=5000)
     presets: Annotated[dict[str, files.ByName], BeforeValidator(_table)] = Field(default_factory=dict)
     actions: list[str] = Field(default_factory=list, max_length=MAX_ACTIONS)
     action_ranges: _Ranges | None = None

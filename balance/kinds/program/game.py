@@ -74,11 +74,8 @@ class ProgramGame(UserGame, OwnProcess, Restorable):
 
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
         value = self.presets.get(preset.casefold(), {}).get(name, self.param(name).default)
-        code = [
-            path
-            for path in map(self.root.joinpath, self.source.digests)
-            if path.name.endswith(mentions.CODE) and not init.is_library(path.name)
-        ]
+        paths = map(self.root.joinpath, self.source.digests)
+        code = [at for at in paths if at.name.endswith(mentions.CODE) and not init.is_library(at.name)]
         in_code = [line for path in code for line in source_lines.in_any_language(path, name, preset, value)]
         return source_lines.in_spec(self.source.reference, name, preset) or in_code
 

@@ -92,10 +92,8 @@ def init(reference: str, out: Path | None) -> InitResult:
     home = LANGUAGES / language.names[0]
     copied = [language.library] if own else [language.library, *language.starter]
     texts = {folder / name: files.read_text(home / name) for name in copied}
-    table = {
-        "format_version": FORMAT_VERSION,
-        "command": [word.replace("{entry}", main) for word in language.command],
-    }
+    command = [word.replace("{entry}", main) for word in language.command]
+    table = {"format_version": FORMAT_VERSION, "command": command}
     texts = {path: tomli_w.dumps(table | ({"build": language.build} if language.build else {}))} | texts
     for file, text in texts.items():
         if os.path.lexists(file) and files.read_text(file) != text:

@@ -15,7 +15,7 @@ from balance.isolation.redirection import programs
 from balance.kinds.program import init
 from balance.kinds.program.spec import Source
 from balance.workspace import current, inside, mentions, paths, project, storage
-from balance.workspace.entry import Entry
+from balance.workspace.storage import Entry
 from balance.workspace.uses import Use
 from balance.workspace.watching import unwatched
 

@@ -45,9 +45,8 @@ def _load(source: Source) -> ProgramGame:
     names, seconds = tuple(described.actions), described.step_seconds or math.nan
     known = options.grouped(spaces, names, {}) if names else {}
     ours: list[Param] = [replace(BanParam.of(spaces, names, known), is_listed=is_masked)] if known else []
-    endings = Endings(
-        tuple(dict.fromkeys([ENDED, *described.causes, *described.wins])), tuple(described.wins)
-    )
+    wins = tuple(described.wins)
+    endings = Endings(tuple(dict.fromkeys([ENDED, *described.causes, *wins])), wins)
     if has_seats:
         ours.append(seats.SEAT)
         endings = seats.ENDINGS

@@ -99,7 +99,8 @@ def workspace_for(source: Source) -> Workspace:
 def _named_files(source: Source) -> list[str]:
     """Return the words of the spec's commands that are paths of the user's files."""
     words = (*source.spec.command, *source.spec.build)
-    found = (word for word in words if _is_file(source.root / word))
+    # Path.is_file would raise an error for a word that is too long to be a path.
+    found = (word for word in words if os.path.isfile(source.root / word))  # noqa: PTH113
     return [word for word in found if not (Path(word).is_absolute() and paths.is_installed(word))]
 
 
@@ -123,10 +124,3 @@ def with_files(source: Source, workspace: Workspace) -> Source:
         return entry.value if entry and entry.kind == "file" else workspace.answer(Use("content", path))
 
     return replace(source, digests={name: digest(path) for name, path in named.items()})
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # no path at all, as with too long a word
-        return False
