@@ -48,9 +48,7 @@ class Family:
 
     def started_by_user(self) -> list[psutil.Process]:
         """Return the running members other than the child and its janitor."""
-        return [
-            process for process in self._members() if process.pid != self._pid and not _is_janitor(process)
-        ]
+        return [member for member in self._members() if member.pid != self._pid and not _is_janitor(member)]
 
     def kill(self, also: list[psutil.Process]) -> None:
         """Kill every member of the family, and the processes in `also`."""

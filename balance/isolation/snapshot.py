@@ -8,14 +8,16 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
 
 from balance import usercode
 from balance.isolation import child
 from balance.isolation.leftovers import parts
 from balance.isolation.leftovers.caches import caches
-from balance.isolation.leftovers.imports import import_anew
 from balance.isolation.leftovers.state import Ownership, State, held_by
+from balance.seeds import seed_globals
+from balance.usercode import scopes
 from balance.workspace import current
 
 _LARGEST_PACKAGE = 300  # modules; a larger one is a framework that the game builds on
@@ -59,7 +61,7 @@ class ModuleSnapshot:
                 caches.clear()
                 if current.copy:
                     current.copy.restart()
-                import_anew(homes)
+                _import_anew(homes)
                 self.imports += 1
                 self._take(game_modules())
         del caches[self._caches_begun :]  # caches made within an episode die with it
@@ -129,6 +131,38 @@ def _own_modules(homes: list[ModuleType]) -> list[ModuleType]:
     package = [module for module in usercode.package_modules(homes) if module]
     package = [module for module in package if str(vars(module).get("__file__")).endswith(".py")]
     return list({*homes, *usercode.users_modules(), *(package if len(package) < _LARGEST_PACKAGE else ())})
+
+
+def _import_anew(game_modules: list[ModuleType]) -> None:
+    """Forget the user's modules and those of the game's packages, and import each again in its scope."""
+    users = usercode.users_modules()
+    modules = filter(None, [*usercode.package_modules(game_modules), *users])
+    of_game = [module.__name__ for module in modules if sys.modules.get(module.__name__) is module]
+    forgotten = {
+        scope: _forget(scope, of_game if scope is scopes.GAME else list(scope.names))
+        for scope in scopes.all_scopes()
+    }
+    usercode.forget_found()
+    for scope, paths in forgotten.items():
+        seed_globals(0)  # for each, so that what a bot draws on import does not depend on the others
+        with scopes.within(scope):
+            for name, path in paths.items():
+                if name in sys.modules:
+                    continue
+                is_single_file = "." not in name and path.stem != "__init__" and usercode.is_users(str(path))
+                if is_single_file:  # it may have been loaded by its path, under any name
+                    usercode.run_file(path, name, scope)
+                else:
+                    scopes.import_in(scope, name)
+
+
+def _forget(scope: scopes.Scope, names: list[str]) -> dict[str, Path]:
+    with scopes.within(scope):
+        files = {name: getattr(sys.modules.get(name), "__file__", None) or "" for name in names}
+        paths = {name: Path(file) for name, file in files.items() if file.endswith(".py")}
+        for name in paths:
+            del sys.modules[name]
+    return paths
 
 
 SNAPSHOT = ModuleSnapshot()

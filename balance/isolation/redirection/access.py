@@ -48,9 +48,8 @@ class Gate:
         self.copy, origin = copy, copy.workspace.origin
         self._own, self._output = os.path.join(copy.folder, ""), output
         self._free = (*paths.DEVICES, os.path.join(os.path.realpath(places.cache_folder()), ""))
-        self._libraries = tuple(
-            at for at in places.library_folders() if not copy.workspace.is_private(at + "_")
-        )
+        libraries = places.library_folders()
+        self._libraries = tuple(at for at in libraries if not copy.workspace.is_private(at + "_"))
         self._cwd = copy.mirror(origin.cwd)
         self._around = [folder for folder in (origin.root, origin.cwd) if folder]
         self._found: dict[tuple[str, Access], tuple[str | None, Use | None]] = {}
@@ -152,9 +151,7 @@ class Gate:
     def _find(self, given: Any, absolute: str, access: Access) -> tuple[str | None, Use | None]:
         """Return the redirected path (None if it is the same), and the use to record (if any)."""
         copy, use = self.copy, None
-        if (
-            absolute.startswith(self._own) and copy.real(absolute) == absolute
-        ):  # its temporary folder, or its build
+        if absolute.startswith(self._own) and copy.real(absolute) == absolute:  # a temporary or built file
             target = os.path.normpath(absolute)
             if access.writes:
                 copy.note_write(target)

@@ -17,6 +17,7 @@ Purpose = Literal["list", "open", "probe", "import", "search"]
 
 _PACKAGE = Path(__file__).parents[2]
 _INSPECTING = ("linecache.py", "inspect.py", "traceback.py", str(Path("metadata", "__init__.py")))
+_GLOBBING = ("glob", "rglob")
 # Our files that only pass the user's calls on to Python, and so count as Python's.
 _PASSING_ON = ("redirect.py", "access.py", "finder.py", "programs.py", "routing.py", "caches.py", "assets.py")
 _OUR_ROLES = dict.fromkeys(("agents", "training"), AGENTS) | dict.fromkeys(("kinds", "game", "envs"), GAME)
@@ -62,9 +63,7 @@ def reader(frame: FrameType | None, purpose: Purpose) -> str | None:
             return None if role == "ours" else role
         is_loading = role == "importing" and purpose not in ("import", "search")
         # A glob is noted with its pattern, so that other new files in its folder change nothing.
-        is_glob = purpose == "list" and (
-            code.co_name in ("glob", "rglob") or code.co_filename == glob.__file__
-        )
+        is_glob = purpose == "list" and (code.co_name in _GLOBBING or code.co_filename == glob.__file__)
         if role == "inspecting" or is_glob or is_loading or (is_probe and code.co_name == "<module>"):
             return None
         by_library |= role == "library"

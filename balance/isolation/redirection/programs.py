@@ -37,9 +37,8 @@ def started(
         if program:
             folders.append(os.path.dirname(os.path.realpath(program)))
         around = {os.path.dirname(at) if os.path.basename(at) in ("bin", "shims") else at for at in folders}
-        around = {
-            at for at in around - origin.personal_folders if not paths.is_within(origin.root or "/", at)
-        }
+        around -= origin.personal_folders
+        around = {at for at in around if not paths.is_within(origin.root or "/", at)}
         runtimes = (os.sep,) if is_build else (*_RUNTIMES, *(os.path.join(at, "") for at in around if at))
         return seccomp.watched(start, partial(_on_path, gate, runtimes))
 

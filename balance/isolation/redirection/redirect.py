@@ -15,17 +15,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from balance.isolation.redirection import access, callers
-from balance.isolation.redirection.access import (
-    LIST,
-    MOVE,
-    PROBE,
-    PROBE_LINK,
-    READ,
-    UPDATE,
-    WRITE,
-    Access,
-    gate,
-)
+from balance.isolation.redirection.access import LIST, MOVE, PROBE, READ, UPDATE, WRITE, Access, gate
 from balance.stand_ins import routing
 from balance.workspace import paths
 from balance.workspace.watching import thread
@@ -40,7 +30,7 @@ _PYGAME_LOADERS = (
 # For each function, what it does with its first arguments. None is for one that is no path.
 _FUNCTIONS: dict[str, tuple[Access | None, ...]] = {
     **{f"os.{name}": (PROBE,) for name in ("stat", "access", "chdir", *(f"path.{test}" for test in _TESTS))},
-    **{f"os.{name}": (PROBE_LINK,) for name in ("lstat", "readlink")},
+    **{f"os.{name}": (access.PROBE_LINK,) for name in ("lstat", "readlink")},
     **{f"os.{name}": (MOVE,) for name in ("remove", "unlink", "rmdir", "mkdir", "mkfifo")},
     **{f"os.{name}": (UPDATE,) for name in ("truncate", "chmod", "chown", "utime", "setxattr")},
     **{f"os.{name}": (MOVE, MOVE) for name in ("rename", "replace")},
@@ -252,9 +242,7 @@ def install() -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     calls: dict[str, Callable[..., Any]] = {name: _redirecting(uses) for name, uses in _FUNCTIONS.items()}
     calls |= {"builtins.open": _open, "io.open": _open, "os.open": _open_descriptor}
-    calls |= dict.fromkeys(
-        ("bz2._builtin_open", "tarfile.bltn_open"), _open
-    )  # aliases made before the wrapping
+    calls |= {"bz2._builtin_open": _open, "tarfile.bltn_open": _open}  # aliases made before the wrapping
     calls |= {"os.listdir": _listdir, "os.scandir": _scandir}
     calls |= {"sqlite3.connect": _connect, "sqlite3.dbapi2.connect": _connect}
     for name, call in calls.items():

@@ -24,16 +24,8 @@ from balance.isolation.linux import bpf, landlock
 
 MAX_REPLY_BYTES, SCRATCH_BYTES = 65_536, 16_000_000
 _STARTING_SECONDS = 60.0
-_SYSTEM = (
-    "/usr/bin",
-    "/usr/lib",
-    "/usr/lib64",
-    "/bin",
-    "/lib",
-    "/lib64",
-    "/etc/ld.so.cache",
-    "/etc/alternatives",
-)
+_SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/bin", "/lib", "/lib64")
+_SYSTEM_SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives")
 _VARIABLES = {"HOME": "/tmp", "PYTHONHASHSEED": "0", "MALLOC_ARENA_MAX": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 _VARIABLES |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -71,12 +63,9 @@ def _filter() -> bytes:
 
 def _command(hidden: Iterable[str], filter_descriptor: int) -> list[str]:
     # Not a whole prefix, since `python -m venv .` makes the project's folder one.
-    pythons = [
-        str(Path(prefix, part))
-        for prefix in (sys.base_prefix, sys.prefix)
-        for part in ("bin", "lib", "lib64", "pyvenv.cfg")
-    ]
-    shown = list(dict.fromkeys([*_SYSTEM, *pythons]))
+    parts = ("bin", "lib", "lib64", "pyvenv.cfg")
+    pythons = [str(Path(prefix, part)) for prefix in (sys.base_prefix, sys.prefix) for part in parts]
+    shown = list(dict.fromkeys([*_SYSTEM, *_SYSTEM_SETTINGS, *pythons]))
     words = ["--unshare-all", "--unshare-user", "--disable-userns", "--uid", "65534", "--gid", "65534"]
     words += ["--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "sandbox"]
     words += ["--size", str(SCRATCH_BYTES), "--tmpfs", "/tmp", "--chdir", "/tmp"]
@@ -109,9 +98,8 @@ class Sandbox:
         self._input, self._output = self._process.stdin.fileno(), self._process.stdout.fileno()
         os.set_blocking(self._input, False)
         self._has_started = False
-        self._exchange(
-            (limits.game_seconds, limits.megabytes, SCRATCH_BYTES), _STARTING_SECONDS, "starting took it"
-        )
+        own_limits = limits.game_seconds, limits.megabytes, SCRATCH_BYTES
+        self._exchange(own_limits, _STARTING_SECONDS, "starting took it")
         self._has_started = True
 
     def ask(self, message: Any, is_move: bool = True) -> Any:
@@ -157,9 +145,8 @@ class Sandbox:
             assert self._process.stderr
             return self._failure(shorten(self._process.stderr.read(2000).decode(errors="replace"), 300))
         if self._process.returncode in (128 + 9, 128 + 24):  # by SIGKILL and SIGXCPU
-            return self._failure(
-                f"it used over {self._limits.game_seconds:g} s of CPU time in a game", "hung"
-            )
+            seconds = self._limits.game_seconds
+            return self._failure(f"it used over {seconds:g} s of CPU time in a game", "hung")
         return self._failure(f"its process ended, with exit code {self._process.returncode}")
 
     def _failure(self, message: str, cause: str = "error") -> BotFailure:

@@ -74,9 +74,8 @@ def main() -> None:
         places = {place for place, _ in parts}
         act, answer = _load(parts, *others), None
         while True:
-            print(
-                json.dumps(["", answer], default=lambda array: np.asarray(array, float).tolist()), file=outbox
-            )
+            reply = json.dumps(["", answer], default=lambda array: np.asarray(array, float).tolist())
+            print(reply, file=outbox)
             answer = act(*pickle.load(inbox))
     except BaseException as error:  # a bot may raise anything
         spare.clear()
