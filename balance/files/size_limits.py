@@ -15,17 +15,8 @@ _MAX_DIGITS = 400  # in a row; more than a float has
 
 # The closing quotes are optional, so that a text with none is scanned once.
 _JSON_TEXT = r'"(?:[^"\\\n]|\\.)*+"?'
-_TOML_TEXT = re.compile(
-    "|".join(
-        [
-            r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}',
-            r"'''(?:[^']|'(?!''))*+'{0,5}",
-            _JSON_TEXT,
-            r"'[^'\n]*+'?",
-            "#.*",
-        ]
-    )
-)
+_TRIPLE_QUOTED = (r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}', r"'''(?:[^']|'(?!''))*+'{0,5}")
+_TOML_TEXT = re.compile("|".join([*_TRIPLE_QUOTED, _JSON_TEXT, r"'[^'\n]*+'?", "#.*"]))
 
 
 def check_toml(source: object, text: str) -> None:

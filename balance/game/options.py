@@ -13,14 +13,11 @@ Options = Mapping[str, tuple[int, ...]]  # from an option's name to its actions,
 _MOST_LISTED = 30
 
 
-def _labels(spaces: Spaces, names: Sequence[str]) -> list[str]:
+def _by_label(spaces: Spaces, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    """Return the actions by name, or by number unless `names` has a name for each."""
     start, count = spaces.action[0].starts[0], spaces.action[0].counts[0]
-    return list(names) if len(names) == count else list(map(str, range(start, start + count)))
-
-
-def _by_label(labels: Sequence[str]) -> dict[str, tuple[int, ...]]:
     actions: dict[str, tuple[int, ...]] = {}
-    for at, label in enumerate(labels):
+    for at, label in enumerate(names if len(names) == count else map(str, range(start, start + count))):
         actions[label] = (*actions.get(label, ()), at)
     return actions
 
@@ -32,8 +29,8 @@ def grouped(spaces: Spaces, names: Sequence[str], groups: Mapping[str, Sequence[
     """
     if not spaces.is_one_choice:
         return {}
-    single = _by_label(_labels(spaces, names))
-    known = _by_label(_labels(spaces, ())) | single
+    single = _by_label(spaces, names)
+    known = _by_label(spaces, ()) | single
     options = {
         name: tuple(at for each in members for at in known[pick(f"action of {name}", str(each), known)])
         for name, members in groups.items()
@@ -52,7 +49,7 @@ class BanParam(Param):
     @classmethod
     def of(cls, spaces: Spaces, names: Sequence[str], options: Options) -> "BanParam":
         """Return the `ban` parameter for a game with these action names and options."""
-        actions = {**_by_label(_labels(spaces, names)), **options}
+        actions = {**_by_label(spaces, names), **options}
         actions = {name: at for name, at in actions.items() if name.casefold() != NO_BAN} | {NO_BAN: ()}
         return cls(
             BAN,
@@ -60,7 +57,7 @@ class BanParam(Param):
             help="an action that the agent may not take",
             choices=tuple(dict.fromkeys([NO_BAN, *options])) if len(options) <= _MOST_LISTED else (),
             actions=actions,
-            numbers=_by_label(_labels(spaces, ())),
+            numbers=_by_label(spaces, ()),
         )
 
     def check(self, value: Any) -> Value:

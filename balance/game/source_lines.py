@@ -85,9 +85,8 @@ def _assignments(tree: ast.AST) -> Iterator[tuple[object, ast.expr]]:
         elif isinstance(node, ast.keyword):
             yield node.arg, node.value
         elif isinstance(node, ast.Dict):
-            yield from (
-                (_literal(key), item) for key, item in zip(node.keys, node.values, strict=True) if key
-            )
+            items = zip(node.keys, node.values, strict=True)
+            yield from ((_literal(key), item) for key, item in items if key)
 
 
 def in_any_language(path: Path, name: str, preset: str, value: object) -> list[SourceLine]:

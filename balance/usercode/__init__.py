@@ -136,11 +136,8 @@ def import_file(path: Path, afresh: bool = False, scope: Scope | None = None) ->
         return _import_in(scope, name)
     with scopes.within(scope):
         held = getattr(sys.modules.get(name), "__file__", None) or ""
-        if (
-            afresh
-            or name in sys.stdlib_module_names
-            or (name in sys.modules and Path(held).resolve() != path)
-        ):
+        is_pythons = name in sys.stdlib_module_names
+        if afresh or is_pythons or (name in sys.modules and Path(held).resolve() != path):
             name += "_" + hashlib.sha256(bytes(path)).hexdigest()[:12]
         sys.audit(sources.IMPORTED, str(path))
         return sys.modules.get(name) or run_file(path, name, scope)
