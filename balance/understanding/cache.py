@@ -10,19 +10,11 @@ from balance import files
 from balance.errors import RunError
 from balance.hosts.protocol import Host
 from balance.places import cache_folder
-from balance.understanding.guesses import Guesses
+from balance.understanding.rules import Guesses
 from balance.workspace import current, outside, uses
 
-_NOT_GUESSED_FROM = {
-    "title",
-    "score_unit",
-    "win_score",
-    "max_steps",
-    "timeout",
-    "scripted",
-    "params",
-    "presets",
-}
+_NOT_GUESSED_FROM = {"title", "score_unit", "win_score", "max_steps", "timeout", "scripted"}
+_NOT_GUESSED_FROM |= {"params", "presets"}
 
 
 @cache

@@ -8,19 +8,17 @@ from balance.hosts import keys
 from balance.hosts.code import Coverage, Number
 from balance.hosts.keys import DIRECTIONS
 from balance.hosts.protocol import Host
-from balance.understanding import launch, long_trials
-from balance.understanding.controls.at_start import find_controls
-from balance.understanding.controls.controls import Controls
-from balance.understanding.controls.late import add_late_controls
+from balance.understanding import long_trials
+from balance.understanding.controls import Controls, add_late_controls, find_controls
 from balance.understanding.ending.assembly import find_ending, frames_of_play
 from balance.understanding.ending.evidence import Evidence
 from balance.understanding.given import given_actions, given_score, require_readable
-from balance.understanding.guesses import Guesses, Sign
 from balance.understanding.inputs import holding
 from balance.understanding.long_trials import LongTrials
-from balance.understanding.rules import Ending, Rules, outcome
+from balance.understanding.rules import Ending, Guesses, Rules, Sign, outcome
 from balance.understanding.score import Candidate, find_score
 from balance.understanding.screens import Screen
+from balance.understanding.start import enter_play, open_window
 from balance.understanding.things.avatar import Avatar, find_avatar
 from balance.understanding.things.view import add_view
 from balance.understanding.trials import Trials, all_blocks, steady_blocks
@@ -45,8 +43,8 @@ def guess(host: Host) -> Guesses:
     """Play a host's game and return its guesses, which may lack the controls or the end."""
     spec = host.project.spec
     trials = Trials(host, Rules(over=spec.over, draws=bool(spec.draw) or spec.observation == "pixels"))
-    launch.open_window(trials)
-    screen, titles = launch.enter_play(trials)
+    open_window(trials)
+    screen, titles = enter_play(trials)
     controls = find_controls(screen) if spec.actions is None else Controls()
     trials.update(actions=controls.actions() if spec.actions is None else given_actions(spec.actions))
     _add_timing(trials, screen)
@@ -66,10 +64,6 @@ def guess(host: Host) -> Guesses:
     add_view(trials, screen, games.long, avatar)
     if spec.over is not None:
         require_readable(trials, "over", spec.over)
-    return _guesses(trials, controls, games)
-
-
-def _guesses(trials: Trials, controls: Controls, games: _Games) -> Guesses:
     first = games.long.all[0]
     return Guesses(
         rules=trials.rules,
@@ -132,17 +126,15 @@ def _require_playable(trials: Trials, long: LongTrials) -> None:
     played = [*long.idle, *long.random]
     if not long.all or all(trial.error for trial in played):
         first = played[0].error or "an early exit"
-        raise trials.failure(
-            f"{trials.project.name} failed in every trial game, the first with {first}", played[0]
-        )
+        what = f"{trials.project.name} failed in every trial game, the first with {first}"
+        raise trials.failure(what, played[0])
 
 
 def _can_say_won(trials: Trials, long: LongTrials) -> bool:
     """Return whether the game has a short text such as "You win": in its source, or else on its screen."""
     shown = (string for trial in long.all for frame in trial.frames for string in frame.strings)
-    return any(
-        len(text) <= _LONGEST_MESSAGE and outcome(text) == "won" for text in trials.code.strings() or shown
-    )
+    texts = trials.code.strings() or shown
+    return any(len(text) <= _LONGEST_MESSAGE and outcome(text) == "won" for text in texts)
 
 
 def _score_step(games: _Games, frame_seconds: float) -> float:
@@ -156,9 +148,7 @@ def _score_step(games: _Games, frame_seconds: float) -> float:
 
 def _numbers(trials: Trials, games: _Games) -> list[Number]:
     start = trials.inspect_start(trials.code.note_start)
-    started = {
-        block: at for at, frame in enumerate((*start.opening, *start.frames)) for block in frame.blocks
-    }
+    started = {block: at for at, frame in enumerate(start.opening + start.frames) for block in frame.blocks}
     in_play = (trial.frames[: frames_of_play(trial, games.ending)] for trial in games.long.all)
     played = all_blocks(frame for frames in in_play for frame in frames)
     return trials.host.numbers(trials.code, Coverage(started, played))

@@ -4,11 +4,13 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Container, Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from balance.hosts.code import Number
 from balance.hosts.protocol import Launch
 
 SECONDS = "seconds"  # the score of a game that has no other
@@ -22,6 +24,7 @@ _LOST = re.compile(
     r"|time'?s up|time is up|\b(wins|won)\b|(play|try) again|\bdefeat(ed)?\W*$|to (restart|retry)",
     re.IGNORECASE,
 )
+_OUTCOMES = {"over": _OVER, "won": _WON, "lost": _LOST}
 PROMPT = re.compile(
     r"\b(press|click|tap|push)\b|\b(start|play|begin|continue|ready|new game|easy|normal|medium)\b",
     re.IGNORECASE,
@@ -37,9 +40,7 @@ def without_numbers(text: str) -> str:
 @lru_cache(maxsize=5000)
 def outcome(text: str) -> str:
     """Return the outcome that a text on the screen announces: `over`, `won`, `lost`, or empty for none."""
-    return next(
-        (name for name, words in (("over", _OVER), ("won", _WON), ("lost", _LOST)) if words.search(text)), ""
-    )
+    return next((name for name, words in _OUTCOMES.items() if words.search(text)), "")
 
 
 def outcomes(texts: Iterable[tuple[Any, ...]], usual: Container[str] = ()) -> dict[str, str]:
@@ -49,9 +50,7 @@ def outcomes(texts: Iterable[tuple[Any, ...]], usual: Container[str] = ()) -> di
     """
     said = [words for text in texts if (words := without_numbers(text[0])) not in usual]
     if "over" in map(str.casefold, said):
-        said += [
-            f"{first} {second}" for first, second in itertools.pairwise(said) if second.casefold() == "over"
-        ]
+        said += [f"{first} {then}" for first, then in itertools.pairwise(said) if then.casefold() == "over"]
     return {words: found for words in said if (found := outcome(words)) and words not in usual}
 
 
@@ -85,9 +84,7 @@ class Ending(_Frozen):
     setups: tuple[str, ...] = ()  # blocks that set up a new game, unless the score or the lives say otherwise
     last_blocks: tuple[str, ...] = ()  # that run just before the game freezes for good
     last_texts: tuple[str, ...] = ()  # that appear then
-    longest_still: float | None = (
-        None  # seconds without change after which it has frozen, if it is never still
-    )
+    longest_still: float | None = None  # seconds without change that mean a freeze, if it never rests
     flags: tuple[str, ...] = ()  # variables that turn true when play stops
     usual_texts: tuple[str, ...] = ()  # that sound like an ending, but are there during play
     lives: tuple[str, ...] = ()  # variables that stay lower when a game goes on after a stop
@@ -107,13 +104,13 @@ class Rules(_Frozen):
     actions: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()  # keys that do as an action does, which a person may use
     frame_seconds: float = 1 / 60
-    tick_rate: float = 0.0  # that it gave its Clock at that rate
+    tick_rate: float = 0.0  # the frame rate that it asked for when `frame_seconds` was measured
     frames_per_step: int = 1
     score: str = SECONDS
     score_step: float = 1.0  # its usual gain
     over: str | None = None  # from the spec, in place of `ending`
     ending: Ending = Ending()
-    pixels: bool = False  # whether that is what the agent sees
+    pixels: bool = False  # whether the agent sees pixels, and not things
     kinds: tuple[ThingKind, ...] = ()
     avatar: int | None = None  # its kind; without one, things are seen from the mouse or the window's centre
     avatar_index: int | None = None  # among its kind in the order of drawing; unknown if it began alone
@@ -131,15 +128,37 @@ class Rules(_Frozen):
         if self.ending.longest_still is not None:  # whatever moves shows that the game has not frozen
             unseen = frozenset()
         restarts = self.ending.restarts if self.over is None else ()
-        marked = frozenset((*self.ending.playing, *self.ending.setups, *self.ending.last_blocks))
         units_by_call = Counter((unit.site, unit.owner) for kind in self.kinds for unit in kind.units)
         return Launch(
             seed=0,
             folder=self.folder,
             draws=self.draws,
             stop_before=frozenset(restarts),
-            blocks=marked,
+            blocks=frozenset((*self.ending.playing, *self.ending.setups, *self.ending.last_blocks)),
             coloured_sites=frozenset(site for (site, _), count in units_by_call.items() if count > 1),
             ignored_sites=unseen,
             needs_stillness=self.ending.longest_still is not None,
         )
+
+
+@dataclass(frozen=True)
+class Sign:
+    """One way in which a game shows its end. `kind` names the caveat that words it for the user."""
+
+    kind: str
+    detail: str = ""
+    was_seen: bool = True
+
+
+class Guesses(BaseModel):
+    """A game's rules and numbers, with what the user should be told of how they were found."""
+
+    rules: Rules
+    numbers: list[Number]
+    sources: list[str]  # the files that it ran, from its root
+    caption: str = ""
+    signs: list[Sign] = []  # of its end
+    left_out: dict[str, str] = {}  # keys, each with the kind of caveat that says why
+    can_be_won: bool = False
+    score_rose: bool = True
+    has_no_frame_rate: bool = False

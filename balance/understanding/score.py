@@ -112,9 +112,8 @@ def find_score(long: LongTrials, code: str) -> Candidate:
     drawn = _drawn_numbers(long)
     variables = [Candidate(name, long.series(name)) for name in long.names if not _is_ruled_out(name)]
     variables = [v for v in variables if v.first == 0 or (v.rises and abs(v.first) < _START_LIMIT)]
-    return (
-        _called_score(long, variables, drawn) or _count(long, variables, drawn, code) or time_survived(long)
-    )
+    found = _called_score(long, variables, drawn) or _count(long, variables, drawn, code)
+    return found or time_survived(long)
 
 
 def _called_score(
@@ -173,10 +172,8 @@ def _drawn_number(long: LongTrials, label: str) -> Candidate:
 
 def _is_ruled_out(name: str) -> bool:
     is_of_list_member = re.search(r"\[\d\]\.", name) and not _OWN_SIDE.search(name)
-    is_length = name.startswith("len(")
-    return bool(
-        is_of_list_member or is_length or OTHER_SIDE.search(name) or _RULED_OUT.search(last_name(name))
-    )
+    has_wrong_word = OTHER_SIDE.search(name) or _RULED_OUT.search(last_name(name))
+    return bool(is_of_list_member or name.startswith("len(") or has_wrong_word)
 
 
 def _merit(variable: Candidate, long: LongTrials) -> tuple[int, ...]:

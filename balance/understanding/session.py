@@ -79,18 +79,13 @@ class Session:
         while not (self._runs_play() or run.frame.is_finished) and run.frame.now < _LONGEST_START_MS:
             run.step(next(again))
         if run.frame.is_finished or not self._runs_play():
-            raise NotStarted(
-                f"the game ended, or never began, before its first frame {run.exit_message}".strip()
-            )
+            message = f"the game ended, or never began, before its first frame {run.exit_message}"
+            raise NotStarted(message.strip())
         run.is_in_play, self._started_at = True, run.frame.now
-        read = self._read
-        self._usual_texts |= {
-            *(without_numbers(text[0]) for text in run.frame.texts),
-            *outcomes(run.frame.texts),
-        }
-        self._flags = [flag for flag in self._ending.flags if not read(flag)]
-        self._first_lives = [read(name) for name in self._ending.lives]
-        self._first_levels = [read(name) for name in self._ending.levels]
+        self._usual_texts |= {*map(without_numbers, run.frame.strings), *outcomes(run.frame.texts)}
+        self._flags = [flag for flag in self._ending.flags if not self._read(flag)]
+        self._first_lives = [self._read(name) for name in self._ending.lives]
+        self._first_levels = [self._read(name) for name in self._ending.levels]
         self.score = self._first_score = self._read_score() or 0.0
         self._last_change = 0.0, self.score
 
@@ -199,9 +194,7 @@ class Session:
         return False
 
     def _asks_for_press(self) -> bool:
-        unusual = (
-            text for text, *_ in self.run.frame.texts if without_numbers(text) not in self._usual_texts
-        )
+        unusual = (text for text in self.run.frame.strings if without_numbers(text) not in self._usual_texts)
         return self.run.frame.is_waiting or any(map(PROMPT.search, unusual))
 
     def _take_up_play(self, is_unaided: bool) -> bool:

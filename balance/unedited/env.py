@@ -59,9 +59,7 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         self.action_space = gymnasium.spaces.Discrete(len(rules.actions))
         self.step_seconds = rules.frames_per_step * rules.frame_seconds
         self._pictures: list[Any] = []  # before the last step and in each of its frames, if it renders
-        self._usable = frozenset().union(
-            *(keys.action(words).held for words in (*rules.actions, *rules.aliases))
-        )
+        self._usable = {key for words in (*rules.actions, *rules.aliases) for key in keys.action(words).held}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -90,13 +88,10 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         return result
 
     def _progress(self) -> object:
-        session = self.session
-        return session and (
-            session.score,
-            session.seconds,
-            session.run.frame.texts,
-            len(session.run.frame.things),
-        )
+        if self.session is None:
+            return None
+        frame = self.session.run.frame
+        return self.session.score, self.session.seconds, frame.texts, len(frame.things)
 
     def _start(self, seed: int) -> tuple[np.ndarray, dict[str, Any]]:
         launch = replace(self._launch, seed=seed, values=self.values, draws=self._draws or self.rules.draws)

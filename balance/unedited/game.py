@@ -57,23 +57,14 @@ class UneditedGame(UserGame, TakesInput):
     @property
     def fingerprint(self) -> str:
         """A digest of the game's source, and of the rules by which it is played."""
-        facts = [
-            self.sources,
-            self.rules.model_dump(),
-            self.source.spec.args,
-            self.places,
-            self.overrides,
-        ]
+        facts = [self.sources, self.rules.model_dump(), self.source.spec.args, self.places, self.overrides]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def _env(self, values: Values, render: bool = False) -> Any:
         from balance.unedited.env import UneditedEnv
 
-        by_place = {
-            place: value
-            for name, value in {**self.overrides, **values}.items()
-            for place in self.places[name]
-        }
+        by_name = {**self.overrides, **values}
+        by_place = {place: value for name, value in by_name.items() for place in self.places[name]}
         return UneditedEnv(self.host.in_copy(), self.rules, by_place, render)
 
     @contextmanager

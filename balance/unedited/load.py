@@ -17,8 +17,7 @@ from balance.players import limits
 from balance.schema import RESERVED, Actions, Endings, Score
 from balance.spaces import Spaces
 from balance.understanding import cache
-from balance.understanding.guesses import Guesses
-from balance.understanding.rules import SECONDS
+from balance.understanding.rules import SECONDS, Guesses
 from balance.unedited.game import ForecastableUneditedGame, UneditedGame
 from balance.workspace import Workspace, current
 
@@ -44,9 +43,8 @@ def examine(host: Host) -> tuple[UneditedGame, Guesses]:
     except child.Lost as lost:
         fix = "A loop must read events or show a picture, and a thread may wait only by `time`, `threading` "
         fix += "or `queue`. If it is only slow, raise `timeout` in a spec."
-        raise InputError(
-            f"Playing {project.name} stopped: {lost}. {fix if lost.hung else TRY_PLAINLY}"
-        ) from None
+        advice = fix if lost.hung else TRY_PLAINLY
+        raise InputError(f"Playing {project.name} stopped: {lost}. {advice}") from None
 
 
 def _require_valid(host: Host) -> None:
@@ -125,9 +123,8 @@ def _named_numbers(host: Host, guesses: Guesses) -> dict[str, Number]:
         named[name] = replace(number, name=name)
     taken = {place for number in named.values() for place in number.places}
     unusable = {*RESERVED, *limits.PERFECT, *named}
-    return named | {
-        n: number for n, number in found.items() if n not in unusable and not taken & set(number.places)
-    }
+    free = {name: number for name, number in found.items() if taken.isdisjoint(number.places)}
+    return named | {name: number for name, number in free.items() if name not in unusable}
 
 
 def _param(number: Number, declared: ParamSpec) -> Param:

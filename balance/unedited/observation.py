@@ -91,11 +91,8 @@ class Observer:
         self._follows_mouse = rules.avatar is None and rules.uses_mouse
         self._may_change_ends = rules.avatar_index is None
         self.view = view.empty_view([kind.slots for kind in seen_kinds(rules)])
-        self.view.avatar[[view.X, view.Y, view.INDEX]] = (
-            rules.size[0] / 2,
-            rules.size[1] / 2,
-            rules.avatar_index or 0,
-        )
+        self.view.avatar[[view.X, view.Y]] = rules.size[0] / 2, rules.size[1] / 2
+        self.view.avatar[view.INDEX] = rules.avatar_index or 0
         self._last_things: Sequence[Thing] | None = None
         self._last_boxes = _NO_BOXES
 
@@ -127,11 +124,8 @@ class Encoder:
         self.size = len(scales) + outlook.WAYS * (len(kinds) + 1)
         # For each action: the outlook its way, on each kind and the edges, and whether it is being held.
         self.action_features = tuple(
-            (
-                *range(len(scales) + outlook.way_of(action), self.size, outlook.WAYS),
-                view.AVATAR_NUMBERS + number,
-            )
-            for number, action in enumerate(rules.actions)
+            (*range(len(scales) + way, self.size, outlook.WAYS), view.AVATAR_NUMBERS + number)
+            for number, way in enumerate(map(outlook.way_of, rules.actions))
         )
         self._scales = np.array(scales)  # the value of each number that is squeezed to a half
         self._layout = np.array([(kind.slots, kind.varies_in_size) for kind in kinds], np.int64)

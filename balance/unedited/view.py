@@ -154,10 +154,8 @@ def update(
     avatar[IS_VISIBLE], avatar[VX], avatar[VY] = own_row >= 0 or avatar_kind < 0, 0.0, 0.0
     if own_row >= 0:
         _set_velocity(avatar, before, _row_of(before, avatar_kind, int(avatar[INDEX])), seconds, side)
-        avatar[TOP_VX], avatar[TOP_VY] = (
-            max(avatar[TOP_VX], abs(avatar[VX])),
-            max(avatar[TOP_VY], abs(avatar[VY])),
-        )
+        avatar[TOP_VX] = max(avatar[TOP_VX], abs(avatar[VX]))
+        avatar[TOP_VY] = max(avatar[TOP_VY], abs(avatar[VY]))
     for kind in range(len(things)):
         nearest, count, order = things[kind], 0, 0
         for row in range(len(now)):

@@ -8,11 +8,10 @@ import numpy as np
 from balance.hosts.frame import Frame
 from balance.understanding.ending import new_games
 from balance.understanding.ending.evidence import Evidence
-from balance.understanding.ending.freezes import Freezing, find_freezing
+from balance.understanding.ending.freezes import find_freezing
 from balance.understanding.ending.playing import PlayingBlocks
 from balance.understanding.ending.stops import Stops
-from balance.understanding.guesses import Sign
-from balance.understanding.rules import Ending, outcome, outcomes
+from balance.understanding.rules import Ending, Sign, outcome, outcomes
 from balance.understanding.score import last_name
 from balance.understanding.trials import Trial
 
@@ -31,7 +30,7 @@ def find_ending(
     stops = Stops(evidence, [*zeroing, *setups])
     playing = PlayingBlocks(evidence, stops, title_blocks, avatar_of).find()
     evidence.lives = evidence.lives or stops.unnamed_lives(playing.stops)
-    freezing = Freezing() if playing.stops else find_freezing(evidence)
+    freezing = Ending() if playing.stops else find_freezing(evidence)
     shown = sorted({text for trial in evidence.long.all for f in trial.frames for text in outcomes(f.texts)})
     final_texts = [text for text in shown if stops.text_ends_game(text)]
     ending = Ending(

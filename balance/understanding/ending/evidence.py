@@ -16,7 +16,7 @@ from balance.understanding.trials import Trial, Trials
 
 NEVER = 10**9  # in place of the frame of something that did not happen
 MOST_LIVES = 9  # in a count that is not named as one of lives
-_OPENING_SECONDS = 0.3
+_OPENING_MS = 300
 # Names of variables that turn true at the end.
 _FLAG = re.compile(
     r"(is_?|has_?)?(game_?(over|ended|won|lost|finished)(_?(mode|flag|state))?"
@@ -45,9 +45,7 @@ class Evidence:
         self.has_score = score.expression != SECONDS
         first = {name: long.series(name)[0][0] for name in long.names if _is_players_variable(long, name)}
         self.lives = [name for name in first if _LIVES.search(last_name(name)) and first[name] > 0]
-        self.levels = [
-            name for name in first if _LEVELS.search(last_name(name)) and not name.startswith("len(")
-        ]
+        self.levels = [n for n in first if _LEVELS.search(last_name(n)) and not n.startswith("len(")]
         self.flags = [name for name in first if _FLAG.fullmatch(last_name(name)) and first[name] == 0]
         self.frames_of = _frames_by_block(long.all)
         # The blocks that run in every frame as play begins, whatever is pressed.
@@ -83,12 +81,9 @@ class Evidence:
     def _opening_blocks(self, trial: Trial) -> frozenset[str]:
         """Return the blocks that run in every frame of a trial's first moments, or until it is lost."""
         first, size = trial.frames[1], self.trials.size_of
-        opening = (
-            frame.blocks for frame in trial.frames[1:] if frame.now <= first.now + 1000 * _OPENING_SECONDS
-        )
-        until_lost = itertools.takewhile(
-            lambda hits: size(first.blocks & hits) > size(first.blocks) / 2, opening
-        )
+        opening = (frame.blocks for frame in trial.frames[1:] if frame.now <= first.now + _OPENING_MS)
+        half = size(first.blocks) / 2
+        until_lost = itertools.takewhile(lambda hits: size(first.blocks & hits) > half, opening)
         return first.blocks.intersection(*until_lost)
 
 

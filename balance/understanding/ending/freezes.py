@@ -1,12 +1,10 @@
 """Finding whether a game ends by standing still for good, and what comes just before."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from balance.understanding.ending.evidence import Evidence
 from balance.understanding.long_trials import STILL_MS, LongTrials
-from balance.understanding.rules import without_numbers
+from balance.understanding.rules import Ending, without_numbers
 from balance.understanding.trials import Trial
 
 _FROZEN_MS = STILL_MS - 100  # a little less than a long trial waits
@@ -14,23 +12,14 @@ _LONGEST_PAUSE_MS = 2000  # a game that stands still for longer in play does not
 _LEAST_FREEZES = 2  # to tell what comes with them all
 
 
-@dataclass(frozen=True)
-class Freezing:
-    """How to detect that a game has frozen for good. The fields are copied into `Ending`."""
-
-    last_blocks: tuple[str, ...] = ()
-    last_texts: tuple[str, ...] = ()
-    longest_still: float | None = None
-
-
-def find_freezing(evidence: Evidence) -> Freezing:
-    """Return how to detect the game's freeze; empty unless it froze while keys were being pressed."""
+def find_freezing(evidence: Evidence) -> Ending:
+    """Return an `Ending` that only detects a freeze; empty unless the game froze while keys were pressed."""
     long, frozen_at = evidence.long, _last_changes(evidence.long)
     with_keys = [number for number in frozen_at if long.all[number] in long.random]
     if not with_keys:
-        return Freezing()
+        return Ending()
     if len(with_keys) < _LEAST_FREEZES:
-        return Freezing(longest_still=_longest_still(long, frozen_at))
+        return Ending(longest_still=_longest_still(long, frozen_at))
 
     def comes_only_with_freezes(frames_by_trial: list[list[int]]) -> bool:
         firsts = {number: min(frames) for number, frames in enumerate(frames_by_trial) if frames}
@@ -45,9 +34,8 @@ def find_freezing(evidence: Evidence) -> Freezing:
         for text in sorted(final_texts)
         if comes_only_with_freezes([_frames_showing(trial, text) for trial in long.all])
     ]
-    return Freezing(
-        tuple(sorted(filter(evidence.assigns, blocks))), tuple(texts), _longest_still(long, frozen_at)
-    )
+    assigning, longest = sorted(filter(evidence.assigns, blocks)), _longest_still(long, frozen_at)
+    return Ending(last_blocks=tuple(assigning), last_texts=tuple(texts), longest_still=longest)
 
 
 def _last_changes(long: LongTrials) -> dict[int, int]:

@@ -56,9 +56,8 @@ class PlayingBlocks:
         """Group the blocks of ordinary play by when they first stop running, to within a frame."""
         new_games = np.full(len(self.evidence.long.all), NEVER)
         for block in self.stops.new_game_blocks:
-            new_games = np.minimum(
-                new_games, [min(at, default=NEVER) for at in self.evidence.frames_of[block]]
-            )
+            firsts = [min(at, default=NEVER) for at in self.evidence.frames_of[block]]
+            new_games = np.minimum(new_games, firsts)
         groups: list[tuple[np.ndarray, list[str]]] = []
         for block in sorted(self.evidence.core_blocks):
             stops = self.stops.of_blocks([block])
@@ -117,9 +116,8 @@ class PlayingBlocks:
     def _is_thorough(self, stop: Stop) -> bool:
         """Whether so much code has stopped that a key which resumes it must start a new game or life."""
         frames, core = self.evidence.long.all[stop.number].frames, self.evidence.core_blocks
-        early = frames[stop.first + 1 : min(stop.after, stop.first + _THOROUGH_FRAMES)] or [
-            frames[stop.first]
-        ]
+        end = min(stop.after, stop.first + _THOROUGH_FRAMES)
+        early = frames[stop.first + 1 : end] or [frames[stop.first]]
         size = self.evidence.trials.size_of
         return size(core - all_blocks(early)) > _THOROUGH_SHARE * size(core)
 

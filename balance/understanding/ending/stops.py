@@ -89,9 +89,7 @@ class Stops:
                 drops.append((first >= 1) & (first <= MOST_LIVES) & (after == first - 1))
         if not drops:
             return []
-        return [
-            long.names[column] for column in np.flatnonzero(np.all(drops, axis=0))[:_MOST_LIVES_VARIABLES]
-        ]
+        return [long.names[at] for at in np.flatnonzero(np.all(drops, axis=0))[:_MOST_LIVES_VARIABLES]]
 
     def _ends_game_or_life(self, stop: Stop) -> bool:
         return self.is_final(stop) or self.evidence.has_progressed(stop.number, stop.after)

@@ -1,14 +1,18 @@
-"""Sorting drawn things into kinds, and deciding how many of each kind the agent sees."""
+"""Sorting drawn things into kinds, naming them, and deciding how many of each kind the agent sees."""
 
+import itertools
+import math
 import re
+from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import coo_array, csgraph
 
-from balance.hosts.frame import Thing
+from balance.hosts.frame import Call, Colour, Thing
 from balance.understanding.rules import ThingKind, Unit
-from balance.understanding.things.grouping import groups_of
-from balance.understanding.things.naming import name_of, with_distinct_names
-from balance.understanding.things.units import ThingsByUnit, Units, parse_site
+from balance.understanding.things.colours import colour_name
+from balance.understanding.things.units import ThingsByUnit, Units, call_of, parse_site
 
 # Names of what is drawn only for looks.
 _DECORATION = re.compile(r"score|background|\bbg|cloud|particle|grass|sky|shadow|trail", re.IGNORECASE)
@@ -19,17 +23,24 @@ _MANY = 3  # at once; of such a kind there may well be more later
 _MESSAGE_ROWS = 3  # text that keeps to so few heights is not a thing in play
 _VARYING_SHARE = 0.2  # of the usual area
 _SAMPLED_FRAMES, _SAMPLED_PARTS = 20, 5
+_MOST_COMPARED = 20  # things of a unit in one frame
+_REACH, _LONE_REACH = 0.5, 4  # how far a thing may move as it changes pose, in its own lengths
+_LEAST_SIZE_RATIO = 0.6
+_VAGUE_WORDS = re.compile(
+    "images?|img|surf(ace)?|rect|sprite|self|pos|blit|center|colou?r|box|group", re.IGNORECASE
+)
+_WHOLE_GAME = re.compile("(Game|Scene|World|App|State|Screen)$")  # classes that draw all sorts of things
 
 
 def find_kinds(units: Units, avatar: Unit | None, window_area: int) -> list[ThingKind]:
     """Return the kinds of thing, sorted by name. Scenery and messages get no slots in the observation."""
     if not units.all:
         return []
-    groups = [_Group(units, numbers, avatar, window_area) for numbers in groups_of(units)]
+    groups = [_Group(units, numbers, avatar, window_area) for numbers in _groups_of(units)]
     groups.sort(key=lambda group: (group.has_avatar, group.moves, len(group.frames)), reverse=True)
     kinds = [group.kind() for group in groups if group.frames]
     surplus = [kind for kind in kinds if kind.slots][_MOST_KINDS:]  # these count as anything else
-    return with_distinct_names([kind for kind in kinds if kind not in surplus])
+    return _with_distinct_names([kind for kind in kinds if kind not in surplus])
 
 
 class _Group:
@@ -50,7 +61,7 @@ class _Group:
         areas = np.array([thing.area for thing in self._things])
         usual_area = float(np.median(areas))
         return ThingKind(
-            name=name_of(self._members, self._units.colours, self._is_text),
+            name=_name_of(self._members, self._units.colours, self._is_text),
             units=self._members,
             slots=self._slots() if self.has_avatar or self._matters(usual_area) else 0,
             varies_in_size=bool(np.ptp(areas) > _VARYING_SHARE * usual_area),
@@ -97,3 +108,77 @@ def _boxes(things: list[Thing]) -> list[tuple[float, ...]]:
 def _is_centred_within(part: Thing, whole: Thing) -> bool:
     x, y = part.centre
     return whole.x - 1 <= x <= whole.x + whole.width + 1 and whole.y - 1 <= y <= whole.y + whole.height + 1
+
+
+def _groups_of(units: Units) -> list[list[int]]:
+    """Return the units' indices, in groups that are each one thing in different poses or colours."""
+    edges = np.array([*_pose_changes(units), *_alternative_colours(units)], int).reshape(-1, 2)
+    graph = coo_array((np.ones(len(edges)), edges.T), shape=(len(units.all),) * 2)
+    _, group_of = csgraph.connected_components(graph, connection="strong")
+    return [np.flatnonzero(group_of == group).tolist() for group in np.unique(group_of)]
+
+
+def _pose_changes(units: Units) -> Iterator[tuple[int, int]]:
+    """Yield each pair of units where the second appeared in the first's place as the first vanished."""
+    for game in units.games:
+        for before, after in itertools.pairwise(game):
+            gain = {u: len(after.get(u, ())) - len(before.get(u, ())) for u in before.keys() | after.keys()}
+            fewer, more = [u for u in gain if gain[u] < 0], [u for u in gain if gain[u] > 0]
+            for old, new in itertools.product(fewer, more):
+                if gain[old] == -gain[new] and _takes_place_of(units, old, new, before, after):
+                    yield old, new
+
+
+def _takes_place_of(units: Units, old: int, new: int, before: ThingsByUnit, after: ThingsByUnit) -> bool:
+    first, second = units.all[old], units.all[new]
+    if first.owner != second.owner or not units.are_of_one_function(old, new):
+        return False
+    is_lone = len(before[old]) == len(after[new]) == 1 and first.site != second.site
+    pairs = itertools.product(before[old][:_MOST_COMPARED], after[new][:_MOST_COMPARED])
+    return any(_is_same_place(*pair, _LONE_REACH if is_lone else _REACH) for pair in pairs)
+
+
+def _is_same_place(first: Thing, second: Thing, reach: float) -> bool:
+    size, other_size = max(first.width, first.height), max(second.width, second.height)
+    is_as_large = _LEAST_SIZE_RATIO * size <= other_size <= size / _LEAST_SIZE_RATIO
+    return is_as_large and math.dist(first.centre, second.centre) <= reach * size
+
+
+def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
+    """Yield each pair of units that one line of code draws, in colours that never share a game."""
+    by_game = [{unit for frame in game for unit in frame} for game in units.games]
+    calls = [call_of(unit) for unit in units.all]
+    for first, second in itertools.permutations(range(len(calls)), 2):
+        is_one_call = calls[first] == calls[second] and calls[first] not in units.ordered
+        if is_one_call and not any({first, second} <= in_game for in_game in by_game):
+            yield first, second
+
+
+def _name_of(members: tuple[Unit, ...], colours: dict[Call, list[Colour]], is_text: bool) -> str:
+    """Return a name for a kind of thing: its class, else its variable, else the function that draws it."""
+    unit, site = members[0], parse_site(members[0].site)
+    shape, _, subject = site.what.partition(" ")
+    words = [word for word in re.findall(r"[^\W\d]\w+", subject) if not _VAGUE_WORDS.fullmatch(word)]
+    sites = [member.site for member in members]
+    class_draws_others = any(owner == unit.owner and other not in sites for other, owner in colours)
+    name = words[0] if words else ""
+    is_own_class = unit.owner and not _WHOLE_GAME.search(unit.owner)
+    if is_own_class and not (name and class_draws_others):
+        name = unit.owner
+    if name:
+        has_every_colour = len(colours[call_of(unit)]) == sites.count(unit.site)
+        return name if has_every_colour else f"{colour_name(unit.colour)} {name}"
+    shape = "picture" if shape in ("blit", "blits", "sprite") else shape
+    looks = "text" if is_text else f"{colour_name(unit.colour)} {shape}"
+    return f"{looks} in {site.function.rpartition('.')[2]}".removesuffix(" in ")
+
+
+def _with_distinct_names(kinds: list[ThingKind]) -> list[ThingKind]:
+    """Return the kinds in the order of their names, with a number added to each name that is taken."""
+    counts: Counter[str] = Counter()
+    distinct = []
+    for kind in sorted(kinds, key=lambda kind: (kind.name, kind.units[0].site)):
+        counts[kind.name] += 1
+        name = kind.name if counts[kind.name] == 1 else f"{kind.name} {counts[kind.name]}"
+        distinct.append(kind.model_copy(update={"name": name}))
+    return distinct

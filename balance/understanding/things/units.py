@@ -102,9 +102,7 @@ def _colours_by_call(commonest_first: Iterable[tuple[str, str, Colour | None]]) 
     for site, owner, colour in commonest_first:
         if not any(is_same_colour(colour, known) for known in by_call[site, owner]):
             by_call[site, owner].append(colour or BLACK)
-    return {
-        call: colours if len(colours) <= _MOST_COLOURS else colours[:1] for call, colours in by_call.items()
-    }
+    return {call: found if len(found) <= _MOST_COLOURS else found[:1] for call, found in by_call.items()}
 
 
 def _sizes(things: Sequence[Thing], call: Call) -> list[tuple[float, float]]:

@@ -19,9 +19,8 @@ def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | 
     """Put into the rules what the agent sees: kinds of thing and the avatar, or else pixels."""
     spec, rules, window_area = trials.project.spec, trials.rules, math.prod(trials.rules.size)
     pressed = [screen.pressed[press] for press in screen.acting if press in rules.actions]
-    games = [
-        trial.frames[: frames_of_play(trial, rules.ending)] for trial in (*long.all, screen.idle, *pressed)
-    ]
+    played = [*long.all, screen.idle, *pressed]
+    games = [trial.frames[: frames_of_play(trial, rules.ending)] for trial in played]
     units = Units(games)
     unit, index = units.of_avatar(avatar) if avatar else (None, None)
     kinds = find_kinds(units, unit, window_area)
@@ -48,7 +47,6 @@ def _is_redrawn(long: LongTrials, games: list[list[Frame]], window_area: int) ->
     """Return whether the game draws everything anew in each frame, so that its things can be followed."""
     if any(trial.redraws_everything for trial in long.all):
         return True
-    areas = [
-        sum(thing.area for thing in frame.things) for game in games for frame in game[1:] if frame.things
-    ]
+    frames = (frame for game in games for frame in game[1:] if frame.things)
+    areas = [sum(thing.area for thing in frame.things) for frame in frames]
     return bool(areas) and bool(np.median(areas) > window_area / 2)
