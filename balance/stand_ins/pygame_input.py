@@ -17,8 +17,8 @@ import pygame
 from pygame.event import Event
 
 BUTTONS = range(1, 6)  # pygame's numbers for mouse buttons, which no key has
-KEY_CODES = {name[2:].lower(): getattr(pygame, name) for name in dir(pygame) if name.startswith("K_")}
-KEY_CODES |= {"click": 1, "middle click": 2, "right click": 3}
+_KEYBOARD = {name[2:].lower(): getattr(pygame, name) for name in dir(pygame) if name.startswith("K_")}
+KEY_CODES = _KEYBOARD | {"click": 1, "middle click": 2, "right click": 3}
 SOURCE_FILES = (__file__, inspect.getfile(Alarms))  # on which a script's frames depend
 _MAX_EVENTS = 65_535  # unread, as in SDL; later ones are dropped
 _TICKS_FOR_FPS = 10
@@ -31,6 +31,7 @@ _MODIFIERS = {
 }
 _MODIFIER_KEYS = frozenset(_MODIFIERS)
 _KEYPAD = {getattr(pygame, f"K_KP{digit}"): str(digit) for digit in range(10)} | {pygame.K_KP_ENTER: "\r"}
+_SCANCODE_OF = {code: getattr(pygame, f"KSCAN_{name.upper()}", 0) for name, code in _KEYBOARD.items()}
 
 Position = tuple[int, int]
 
@@ -144,20 +145,9 @@ class StandIns:
         across, down = reached[0] - x, reached[1] - y
         if across or down:
             self._moved = self._moved[0] + across, self._moved[1] + down
-            self._send_motion((across, down))
-
-    def _send_motion(self, moved: Position) -> None:
-        buttons = tuple(map(int, _button_states(self.held, 3)))
-        self.send(
-            Event(
-                pygame.MOUSEMOTION,
-                pos=self.position,
-                rel=moved,
-                buttons=buttons,
-                touch=False,
-                window=self.window,
-            )
-        )
+            buttons = tuple(map(int, _button_states(self.held, 3)))
+            motion: dict[str, Any] = {"pos": self.position, "rel": (across, down), "buttons": buttons}
+            self.send(Event(pygame.MOUSEMOTION, **motion, touch=False, window=self.window))
 
     def _within_window(self, position: Position) -> Position:
         if self.window_size is None:
@@ -177,9 +167,8 @@ class StandIns:
     def _key_event(self, key: int, is_down: bool) -> Event:
         mods = self._mods()
         kind = pygame.KEYDOWN if is_down else pygame.KEYUP
-        return Event(
-            kind, key=key, mod=mods, unicode=text_of(key, mods), scancode=_scancode(key), window=self.window
-        )
+        text, scancode = text_of(key, mods), _SCANCODE_OF.get(key, 0)
+        return Event(kind, key=key, mod=mods, unicode=text, scancode=scancode, window=self.window)
 
     def send(self, event: Event) -> bool:
         """Queue an event unless its type is blocked. Returns whether it was queued."""
@@ -408,17 +397,6 @@ def _key_states(keys: frozenset[int]) -> KeyStates:
 
 def _button_states(held: frozenset[int], count: int) -> tuple[bool, ...]:
     return tuple(button in held for button in BUTTONS[:count])
-
-
-_SCANCODE_OF = {
-    getattr(pygame, name): getattr(pygame, f"KSCAN_{name[2:].upper()}", 0)
-    for name in dir(pygame)
-    if name.startswith("K_")
-}
-
-
-def _scancode(key: int) -> int:
-    return _SCANCODE_OF.get(key, 0)
 
 
 def install() -> None:

@@ -7,18 +7,20 @@ or a class (`Ship.fuel` is the fuel of the ship being played).
 import re
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cache
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from balance.hosts.expressions import UNREADABLE
-from balance.kinds.pygame.reachable import calls_under_way, walk
 from balance.kinds.pygame.runtime.run import ScriptRun
 from balance.stand_ins.pygame_input import pygame
 
 _MAX_VARIABLES = 400
 _MISSING = object()
+PATH = re.compile(r"[\w.\[\]']+")  # such as `game.players[0].stats['score']`
+_MAX_DEPTH, _MAX_DICT_ITEMS = 4, 50
+_LONG_LIST, _MAX_LIST_ITEMS = 10, 2  # a short list may be of the players; a long one is of things
 
 
 class _Locals:
@@ -68,7 +70,7 @@ class Variables(Mapping[str, Any]):
 
     def __iter__(self) -> Iterator[str]:
         paths: dict[str, None] = {}
-        for path, value in walk(self._run):
+        for path, value in _walk(self._run):
             if type(value) in (int, float, bool):
                 paths[path] = None
             elif isinstance(value, list | deque | set | pygame.sprite.AbstractGroup):
@@ -109,13 +111,13 @@ class Variables(Mapping[str, Any]):
         return _MISSING
 
     def _find_binding(self, name: str) -> _Binding | None:
-        for frame in calls_under_way(self._run):
+        for frame in _calls_under_way(self._run):
             if frame.f_code.co_name == name:
                 return _Binding(frame, "", frame.f_code)
             classes = type(frame.f_locals["self"]).__mro__ if "self" in frame.f_locals else ()
             if name in [cls.__name__ for cls in classes]:
                 return _Binding(frame, "self", frame.f_code)
-        for frame in calls_under_way(self._run):
+        for frame in _calls_under_way(self._run):
             if name in frame.f_locals:
                 return _Binding(frame, name, frame.f_code)
         return None
@@ -123,12 +125,86 @@ class Variables(Mapping[str, Any]):
     def _instance_of(self, cls: type) -> Any:
         """Return the first instance of a class that can be reached; the class itself if there is none."""
         if cls not in self._instance_paths:
-            paths = (path for path, value in walk(self._run) if isinstance(value, cls))
-            self._instance_paths[cls] = next(
-                (path for path in paths if not path.startswith(cls.__name__)), ""
-            )
+            paths = (path for path, value in _walk(self._run) if isinstance(value, cls))
+            outside_class = (path for path in paths if not path.startswith(cls.__name__))
+            self._instance_paths[cls] = next(outside_class, "")
         path = self._instance_paths[cls]
         try:
             return self[path] if path else cls
         except UNREADABLE:
             return None
+
+
+def _calls_under_way(run: ScriptRun) -> Iterator[FrameType]:
+    """Yield the stack frames of the script's own functions, innermost first."""
+    frame = run.top_frame
+    while frame is not None:
+        if "_balance_hit" in frame.f_builtins and frame.f_code.co_name != "<module>":
+            yield frame
+        frame = frame.f_back
+
+
+def _walk(run: ScriptRun) -> Iterator[tuple[str, Any]]:
+    """Yield each value's path and the value, breadth first, so that an object is met by its shortest path."""
+    waiting = deque((path, value, 1) for path, value in (*_globals(run), *_locals(run)))
+    seen: dict[int, Any] = {}  # holds the objects, so that their ids are not used again
+    while waiting:
+        path, value, depth = waiting.popleft()
+        if type(value) not in (int, float, bool):
+            if id(value) in seen or isinstance(value, str | FunctionType | ModuleType):
+                continue
+            seen[id(value)] = value
+        if PATH.fullmatch(path):
+            yield path, value
+            parts = _parts(value, run.modules.loaded) if depth < _MAX_DEPTH else ()
+            waiting += [(path + step, part, depth + 1) for step, part in parts]
+
+
+def _globals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
+    library = vars(pygame) | vars(pygame.locals)
+    modules = run.modules.loaded
+    for module_name in sorted(modules, key=lambda name: name != "__main__"):
+        prefix = "" if module_name == "__main__" else module_name.rpartition(".")[2] + "."
+        for name, value in vars(modules[module_name]).items():
+            if name not in library and not name.startswith("__"):
+                yield prefix + name, value
+
+
+def _locals(run: ScriptRun) -> Iterator[tuple[str, Any]]:
+    for frame in reversed(list(_calls_under_way(run))):
+        for name, value in list(frame.f_locals.items()):
+            yield type(value).__name__ if name == "self" else f"{frame.f_code.co_name}.{name}", value
+
+
+def _parts(value: Any, own_modules: Container[str]) -> list[tuple[str, Any]]:
+    """Return the attributes or items of a value, each with the text that it adds to a path, such as `.x`."""
+    if isinstance(value, pygame.Rect | pygame.FRect | pygame.Vector2):
+        return [(".x", value.x), (".y", value.y)]
+    if isinstance(value, pygame.sprite.GroupSingle):
+        return [(".sprite", value.sprite)]
+    if isinstance(value, dict):
+        items = list(value.items())[:_MAX_DICT_ITEMS]
+        return [(f"[{key!r}]", item) for key, item in items if isinstance(key, str)]
+    if isinstance(value, list):
+        firsts = value[:_MAX_LIST_ITEMS] if len(value) < _LONG_LIST else []
+        return [(f"[{index}]", item) for index, item in enumerate(firsts)]
+    if isinstance(value, type):
+        members = vars(value).items() if value.__module__ in own_modules else ()
+        return [(f".{name}", item) for name, item in members if not name.startswith("__")]
+    if type(value).__module__ in own_modules or isinstance(value, SimpleNamespace):
+        return _attributes(value)
+    return []
+
+
+def _attributes(instance: Any) -> list[tuple[str, Any]]:
+    """Return an object's attributes. Properties are left out, since reading one runs the game's code."""
+    of_class = vars(type(instance))
+    slots = [name for cls in type(instance).__mro__ for name in getattr(cls, "__slots__", ())]
+    attributes = [
+        (f".{name}", getattr(instance, name, None))
+        for name in dict.fromkeys([*getattr(instance, "__dict__", ()), *slots, *of_class])
+        if not name.startswith("__") and not isinstance(of_class.get(name), property)
+    ]
+    if isinstance(instance, pygame.sprite.Sprite):
+        attributes.append((".rect", instance.rect))
+    return attributes

@@ -7,11 +7,11 @@ from typing import Any
 
 from balance.hosts.code import BlockFacts, Code, Coverage, Handler, Number
 from balance.hosts.expressions import UNREADABLE
-from balance.kinds.pygame.code.in_files import numbers_in_files
 from balance.kinds.pygame.code.ranking import ranked_numbers
-from balance.kinds.pygame.reachable import PATH
+from balance.kinds.pygame.code.settings import numbers_in_files
 from balance.kinds.pygame.runtime.source import Block, Function, Source, assignments, zeroed
 from balance.kinds.pygame.spec import Script
+from balance.kinds.pygame.variables import PATH
 from balance.stand_ins.pygame_input import KEY_CODES
 from balance.workspace import current
 

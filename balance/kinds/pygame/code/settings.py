@@ -1,17 +1,25 @@
-"""Finding where a script gives a number a name: in assignments, defaults and constructors' arguments."""
+"""Finding where a script names a number: in assignments, defaults, arguments and settings files."""
 
 import ast
+import itertools
+import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from balance import usercode
 from balance.hosts.code import Number
 from balance.kinds.pygame.code.numbers import literal_value
+from balance.kinds.pygame.runtime import settings_files
 from balance.kinds.pygame.runtime.rewrite import place_of
 from balance.kinds.pygame.runtime.source import Block, Function, Source, assignments
+from balance.workspace import current, inside
 
 DEFAULT_SUFFIX = ".default"  # of the long name of a parameter's default
 Signatures = Mapping[str, list[str]]
+_MOST_BYTES, _MOST_NUMBERS = 200_000, 300  # of a file; more is a map or an atlas of sprites
 
 
 class _NamedValue(NamedTuple):
@@ -29,9 +37,8 @@ def settings_in(sources: list[Source]) -> Iterator[Number]:
                 value = literal_value(node)
                 is_constant = name.isupper() and not block.scope
                 is_literal = value is not None and (is_constant or type(value) is not bool)
-                is_derived = (
-                    value is None and is_constant and isinstance(node, ast.BinOp | ast.Call | ast.Name)
-                )
+                is_computed = value is None and isinstance(node, ast.BinOp | ast.Call | ast.Name)
+                is_derived = is_constant and is_computed
                 if is_literal or is_derived:
                     places = (place_of(source.label, node),)
                     yield Number(
@@ -46,9 +53,7 @@ def _signatures(sources: list[Source]) -> Signatures:
         if isinstance(node, ast.ClassDef):
             inits = [item for item in node.body if isinstance(item, Function) and item.name == "__init__"]
             fields = [ast.unparse(item.target) for item in node.body if isinstance(item, ast.AnnAssign)]
-            signatures[node.name] = (
-                [parameter.arg for parameter in inits[0].args.args[1:]] if inits else fields
-            )
+            signatures[node.name] = [arg.arg for arg in inits[0].args.args[1:]] if inits else fields
     return signatures
 
 
@@ -123,3 +128,22 @@ def _name_of(block: Block, target: ast.expr) -> str | None:
 
 def _dotted(prefix: str, name: str) -> str:
     return f"{prefix}.{name}".lstrip(".")
+
+
+def numbers_in_files(opened: set[str], root: Path) -> Iterator[Number]:
+    """Yield the numbers of the opened settings files, named by file and keys. Saved games are left out."""
+    read = sorted(filter(settings_files.is_settings_file, opened - current.required().saves))
+    for path in (inside(Path(name)) for name in read):
+        if usercode.is_users(str(path)) and path.is_file() and path.stat().st_size <= _MOST_BYTES:
+            with suppress(ValueError, RecursionError):  # it is not what its name says
+                yield from itertools.islice(_numbers_in(path, root), _MOST_NUMBERS)
+
+
+def _numbers_in(path: Path, root: Path) -> Iterator[Number]:
+    text, label, position = path.read_text("utf-8-sig"), Path(os.path.relpath(path, root)).as_posix(), 0
+    for keys, value in settings_files.numbers_in(text, path.suffix):
+        name = re.sub(r"[^\w.]", "_", ".".join([path.stem, *keys]))
+        if mention := re.compile(rf"(?<!\w){re.escape(keys[-1])}\W?\s*[:=]").search(text, position):
+            position = mention.end()  # the numbers come in the order of the text
+        line = text.count("\n", 0, position) + 1
+        yield Number(name, value, (settings_files.place_of(label, keys),), label, line, long_name=name)

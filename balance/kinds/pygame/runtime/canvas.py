@@ -66,6 +66,8 @@ _BOUNDS: dict[Any, Callable[..., tuple[Any, ...]]] = {
     for name in names
     if hasattr(pygame.draw, name)
 }
+_HOOKS = ["blit", "plain_blit", "unseen_blit", "blits", "fblits", "blitter"]
+_HOOKS += ["fill", "shape", "unseen", "transform", "copy"]
 _OF_PIXELS = (pixels.new_surface, pixels.reading, pixels.unbound, pixels.type_of, pixels.check_failure)
 
 
@@ -88,20 +90,7 @@ class Canvas:
         self._forget_label = partial(_forget, self._labels)
         self._colours: dict[Any, tuple[int, ...]] = {}
         self._blanks: dict[tuple[int, int], Any] = {}
-        names = (
-            "blit",
-            "plain_blit",
-            "unseen_blit",
-            "blits",
-            "fblits",
-            "blitter",
-            "fill",
-            "shape",
-            "unseen",
-            "transform",
-            "copy",
-        )
-        self.hooks = {f"_balance_{name}": getattr(self, name) for name in names}
+        self.hooks = {f"_balance_{name}": getattr(self, name) for name in _HOOKS}
         self.hooks |= {f"_balance_{hook.__name__}": hook for hook in _OF_PIXELS}
         if draws:
             self.hooks["_balance_new_surface"] = operator.call
@@ -317,20 +306,16 @@ class Canvas:
     def _scale_layer(self, function: Any, source: Any, size: Any, dest_surface: Any = None) -> Any:
         size, layer = (int(size[0]), int(size[1])), self._layers[source]
         self.was_cleared = self.was_cleared or dest_surface is self.screen
-        if (
-            self._skipped is not None
-            and size == self._skipped.get_size()
-            and self._filled_window_before(source)
-        ):
+        fills_window = self._skipped is not None and size == self._skipped.get_size()
+        if fills_window and self._filled_window_before(source):
             if dest_surface is None and size not in self._blanks:
                 self._blanks[size] = pixels.blank(size)
             result = self._blanks[size] if dest_surface is None else dest_surface
             pixels.spoil(result)
             self._layers.pop(result, None)
         else:
-            result = pixels.transform(
-                function, source, size, *([] if dest_surface is None else [dest_surface])
-            )
+            into = [] if dest_surface is None else [dest_surface]
+            result = pixels.transform(function, source, size, *into)
         self._splice(self._lists(result) or ([], []), layer, 0, 0, *_ratios(result, source))
         return result
 

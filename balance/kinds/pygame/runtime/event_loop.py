@@ -10,6 +10,11 @@ from typing import Any
 WaitUntil = Callable[[Callable[[], bool], float], bool]
 
 
+def milliseconds_of(timeout: float | None) -> float:
+    """Convert a timeout to milliseconds: infinite for None, and never too few to move the clock."""
+    return math.inf if timeout is None else max(1000 * timeout, 1e-3)
+
+
 class RunningLoop:
     """Saves and restores asyncio's current loop and task, since greenlets share their thread's."""
 
@@ -42,9 +47,7 @@ class _Loop(asyncio.BaseEventLoop):
 
     def select(self, timeout: float | None) -> list[Any]:
         if timeout != 0:
-            self._wait_until(
-                lambda: self._is_woken, math.inf if timeout is None else max(1000 * timeout, 1e-3)
-            )
+            self._wait_until(lambda: self._is_woken, milliseconds_of(timeout))
         self._is_woken = False
         return []
 

@@ -116,10 +116,8 @@ class Font:
         wraplength: int = 0,
     ) -> Any:
         """Return the text as a surface."""
-        surface = _rendered[
-            self._font, text, bool(antialias), _hashable(color), _hashable(bgcolor), wraplength
-        ]
-        return _labelled(surface.copy(), text)
+        key = self._font, text, bool(antialias), _hashable(color), _hashable(bgcolor), wraplength
+        return _labelled(_rendered[key].copy(), text)
 
 
 def _labelled(surface: Any, text: Any) -> Any:

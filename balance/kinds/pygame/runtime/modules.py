@@ -52,7 +52,8 @@ class Modules:
         modules.update(self.loaded)
         sys.path, sys.argv = self._path, self._argv
         sys.meta_path.insert(0, self)
-        self._go_to(self._folder, self._outside[-1])
+        if self._folder != self._outside[-1]:
+            os.chdir(self._folder)
 
     def leave(self) -> None:
         """Undo `enter`."""
@@ -62,11 +63,7 @@ class Modules:
             sys.modules.pop(name, None)
         sys.modules.update(hidden)
         sys.meta_path.remove(self)
-        self._go_to(folder, self._folder)
-
-    @staticmethod
-    def _go_to(folder: str, current: str) -> None:
-        if folder != current:
+        if folder != self._folder:
             os.chdir(folder)
 
     def run_main(self) -> None:
@@ -133,9 +130,6 @@ def _top_level_names(root: Path, files_taken: int) -> tuple[str, ...]:
     """Return the script's top-level module names, which must be hidden if a bot has imported the same."""
     with unwatched:  # so only what is in the copy, of what may be a huge folder
         names = {path.stem for path in root.glob("*.py")} | {path.parent.name for path in root.glob("*/*.py")}
-    library = (name for name in names if name in sys.modules and not _is_users_module(sys.modules[name]))
-    return tuple(names - set(library) - sys.stdlib_module_names)
-
-
-def _is_users_module(module: ModuleType) -> bool:
-    return usercode.is_users(getattr(module, "__file__", None))
+    files = {name: getattr(sys.modules[name], "__file__", None) for name in names if name in sys.modules}
+    library = {name for name, file in files.items() if not usercode.is_users(file)}
+    return tuple(names - library - sys.stdlib_module_names)

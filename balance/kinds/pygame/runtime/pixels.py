@@ -187,9 +187,7 @@ def _copier(name: str) -> Callable[..., Any]:
 
 def _guarded_names() -> list[str]:
     """Return the names of pygame's functions that can read a surface's pixels."""
-    names = [
-        f"transform.{name}" for name in dir(pygame.transform) if not name.startswith(("_", "get_", "set_"))
-    ]
+    names = [f"transform.{n}" for n in dir(pygame.transform) if not n.startswith(("_", "get_", "set_"))]
     names += ["mask.from_surface", "mask.from_threshold", "sprite.from_surface", "draw.flood_fill"]
     names += ["image.tobytes", "image.tostring", "image.save", "image.save_extended"]
     names += ["pixelcopy.surface_to_array", "surfarray.surface_to_array"]

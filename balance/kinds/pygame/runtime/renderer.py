@@ -12,10 +12,6 @@ from balance.stand_ins.pygame_input import pygame
 _VIDEO = "pygame._sdl2.video"
 
 
-def _real_of(value: Any) -> Any:
-    return value._real if isinstance(value, Proxy) else value
-
-
 def _bounds(points: Any) -> tuple[float, float, float, float]:
     xs, ys = [point[0] for point in points], [point[1] for point in points]
     return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
@@ -57,7 +53,8 @@ class Renderer(Proxy):
 
     @target.setter
     def target(self, texture: "Texture | None") -> None:
-        self._real.target, self._target = _real_of(texture), texture
+        self._real.target = texture._real if isinstance(texture, Proxy) else texture
+        self._target = texture
 
     def _note(self, what: str, source: Any, box: Any) -> bool:
         """Record a thing under the name of the function that draws it. Returns whether to really draw."""

@@ -10,15 +10,19 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
-from balance.kinds.pygame.runtime import idioms
-from balance.kinds.pygame.runtime.idioms import last_name
-from balance.kinds.pygame.runtime.source import Function, Source, bodies
+from balance.kinds.pygame.runtime.source import Function, Source, assignments, bodies
 
 _SHAPES = {"rect", "circle", "aacircle", "ellipse", "arc", "polygon", "line", "aaline", "lines", "aalines"}
 _SURFACE_METHODS = {"blit", "blits", "fblits", "fill"}
 _COPYING_METHODS = {"convert", "convert_alpha", "copy"}
 _TRANSFORMS = {"scale", "smoothscale", "scale_by", "smoothscale_by", "scale2x", "rotate", "rotozoom", "flip"}
 _MENTIONS_THREADS = re.compile(r"thread|concurrent", re.IGNORECASE)
+_SEEDERS = {"seed", "Random", "default_rng", "RandomState"}
+_TICKS = {"tick", "tick_busy_loop"}
+_WAITS = {*_TICKS, "wait", "delay", "sleep"}
+# Calls that change nothing, so that a loop which only makes them is waiting.
+_QUESTIONS = {"len", "is_set", "is_alive", "empty", "full", "qsize", "locked", "done", "get_busy"}
+_ACTING = ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom
 
 
 class Hooks(NamedTuple):
@@ -126,9 +130,9 @@ class _Rewriter(ast.NodeTransformer):
             return [(node.body, "check_failure")]
         if not isinstance(node, ast.While):
             return []
-        openings = [(loop.body, "piece") for loop in idioms.loops_over_pieces(node)]
+        openings = [(loop.body, "piece") for loop in _loops_over_pieces(node)]
         if self._has_threads:
-            idle = idioms.idle_branch(node)
+            idle = _idle_branch(node.body) if _only_asks(node.test) else None
             openings += [(node.body, "loop")] if idle is None else [(idle, "idle"), (node.body, "loop")]
         return openings
 
@@ -143,7 +147,7 @@ class _Rewriter(ast.NodeTransformer):
         is_method = isinstance(node.func, ast.Attribute)
         draws = name in _SHAPES or (is_method and name in _SURFACE_METHODS)
         site = self._site(name, node) if draws and not _is_on_super(node) else None
-        if idioms.seeds_from_ticks(node, self._source.tree):
+        if _seeds_from_ticks(node, self._source.tree):
             node.args[0] = _call("vary", node.args[0], like=node)
         if isinstance(node.func, ast.Attribute) and (draws or not _is_unbound(node.func)):
             # Visited whole, it would be taken for a method that is kept
@@ -162,13 +166,10 @@ class _Rewriter(ast.NodeTransformer):
     def _drawing_call(self, call: ast.Call, name: str, site: tuple[str, ast.expr], is_used: bool) -> ast.Call:
         rest: dict[str, Any] = {"like": call, "keywords": call.keywords}
         is_unseen = site[0] in self._hooks.unseen and not is_used
-        is_plain = len(call.args) == 2 and not (
-            is_used or call.keywords or ast.Starred in map(type, call.args)
-        )
-        if name == "blit" and is_plain:
-            return _call(
-                "unseen_blit" if is_unseen else "plain_blit", *site, _holder(call), *call.args, **rest
-            )
+        is_plain = len(call.args) == 2 and not call.keywords and ast.Starred not in map(type, call.args)
+        if name == "blit" and is_plain and not is_used:
+            hook = "unseen_blit" if is_unseen else "plain_blit"
+            return _call(hook, *site, _holder(call), *call.args, **rest)
         if name not in _SHAPES:
             return _call(name, *site, is_used, _holder(call), *call.args, **rest)
         if is_unseen:
@@ -215,3 +216,64 @@ class _Rewriter(ast.NodeTransformer):
         site = f"{self._source.label}|{'.'.join(definition.name for definition in self._scope)}|{what}"
         self._site_counts[site] += 1
         return f"{site}|{self._site_counts[site]}"
+
+
+# What follows recognises the idioms whose meaning depends on real time passing.
+
+
+def last_name(node: ast.AST) -> str:
+    """Return the name of a variable node, or the last name of an attribute node such as `a.b`; else empty."""
+    return getattr(node, "attr", "") or getattr(node, "id", "")
+
+
+def _only_asks(test: ast.expr) -> bool:
+    """Return whether evaluating an expression has no side effects."""
+    return all(
+        last_name(node.func) in _QUESTIONS if isinstance(node, ast.Call) else not isinstance(node, _ACTING)
+        for node in ast.walk(test)
+    )
+
+
+def _idle_branch(body: list[ast.stmt]) -> list[ast.stmt] | None:
+    """Return the statements that a loop's body runs when it has nothing to do; None if it always acts."""
+    if all(isinstance(statement, ast.Pass | ast.Continue) for statement in body):
+        return body
+    if isinstance(first := body[0], ast.If) and _only_asks(first.test):
+        if isinstance(first.body[0], ast.Continue):
+            return first.body
+        return _idle_branch(first.orelse) if len(body) == 1 else None
+    return None
+
+
+def _loops_over_pieces(loop: ast.While) -> list[ast.For]:
+    """Return the `for` loops in a game loop that flip the display for each thing that they draw."""
+    if not any(last_name(call.func) in _TICKS and call.args for call in _calls(loop)):
+        return []
+    return [
+        inner
+        for inner in ast.walk(loop)
+        if isinstance(inner, ast.For)
+        and any(ast.unparse(call.func).endswith(("display.flip", "display.update")) for call in _calls(inner))
+        and not any(last_name(call.func) in _WAITS for call in _calls(inner))
+        and not any(isinstance(part, ast.While) for part in ast.walk(inner))
+    ]
+
+
+def _calls(node: ast.AST) -> list[ast.Call]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.Call)]
+
+
+def _seeds_from_ticks(call: ast.Call, module: ast.AST) -> bool:
+    """Whether a call seeds a generator from `get_ticks`."""
+    if last_name(call.func) not in _SEEDERS or not call.args or isinstance(call.args[0], ast.Starred):
+        return False
+    return not _names_for_ticks(module).isdisjoint(map(last_name, ast.walk(call.args[0])))
+
+
+def _names_for_ticks(tree: ast.AST) -> set[str]:
+    """Return the name `get_ticks`, and the names of the variables that are only ever set from it."""
+    from_ticks: dict[str, bool] = {}
+    for target, value in (pair for node in ast.walk(tree) for pair in assignments(node)):
+        name = last_name(target)
+        from_ticks[name] = from_ticks.get(name, True) and "get_ticks" in map(last_name, ast.walk(value))
+    return {"get_ticks", *(name for name, is_from_ticks in from_ticks.items() if name and is_from_ticks)}

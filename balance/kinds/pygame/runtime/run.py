@@ -3,10 +3,10 @@
 import gc
 import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 import greenlet
@@ -17,7 +17,6 @@ from balance.hosts.protocol import PixelsNeeded
 from balance.kinds.pygame.runtime import (
     canvas,
     clocks,
-    finalizers,
     fonts,
     pixels,
     randomness,
@@ -160,7 +159,9 @@ class ScriptRun:
 
     def _main(self) -> None:
         try:
-            self._run_script()
+            self.modules.run_main()
+            if not self.window.is_closed:
+                self.input.threads.outlive_main()
         except SystemExit as leaving:
             self.exit_message = leaving.code if isinstance(leaving.code, str) else ""
         except usercode.FAILURES:
@@ -169,11 +170,6 @@ class ScriptRun:
                 raise
         finally:
             self.is_finished = True
-
-    def _run_script(self) -> None:
-        self.modules.run_main()
-        if not self.window.is_closed:
-            self.input.threads.outlive_main()
 
     def _end_frame(self) -> None:
         if self.window.is_closed and not self._is_closing:
@@ -213,7 +209,7 @@ class ScriptRun:
                 self._greenlet.throw(SystemExit)
         unstopped = [self._greenlet, *self.input.threads.close()]
         if any("__del__" in source.text for source in self.modules.sources.values()):
-            finalizing = greenlet.greenlet(finalizers.run_all)  # one may show a picture, which ends a frame
+            finalizing = greenlet.greenlet(_run_finalizers)  # one may show a picture, which ends a frame
             finalizing.switch(self.modules.loaded.values())
             unstopped += [finalizing, *self.input.threads.close()]
         # As after a bare `except:` in a loop. Collecting one would run it outside its stand-ins.
@@ -224,3 +220,20 @@ class ScriptRun:
 def _print(*values: Any, file: Any = None, **options: Any) -> None:
     if file is not None:
         print(*values, file=file, **options)
+
+
+def _run_finalizers(modules: Iterable[ModuleType]) -> None:
+    """Call `__del__` on every live object of these modules' classes, and then disable it."""
+    namespaces, objects = {id(vars(module)) for module in modules}, gc.get_objects()
+    classes = tuple(
+        kind
+        for kind in objects
+        if issubclass(type(kind), type)
+        and id(getattr(vars(kind).get("__del__"), "__globals__", None)) in namespaces
+    )
+    for found in objects:
+        if issubclass(type(found), classes):
+            with suppress(*usercode.FAILURES):  # as Python ignores them
+                found.__del__()
+    for kind in classes:
+        kind.__del__ = lambda _: None

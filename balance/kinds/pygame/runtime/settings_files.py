@@ -98,17 +98,11 @@ def _content(path: str, edits: tuple[tuple[Keys, str], ...]) -> bytes:
     """A settings file's bytes after `edits`, each of which is a number's keys and its value as JSON."""
     copy = current.required()
     text = copy.workspace.text(copy.real(path)).removeprefix("\ufeff")
-    values = {keys: json.loads(value) for keys, value in edits}
-    return edited(text, Path(path).suffix, values).encode()
-
-
-def edited(text: str, suffix: str, edits: Mapping[Keys, Any]) -> str:
-    """The file's text with these values in place of its own."""
-    file_format = _FORMATS[suffix.lower()]
+    file_format = _FORMATS[Path(path).suffix.lower()]
     whole = file_format.parse(text)
-    for (*outer, last), value in edits.items():
+    for (*outer, last), value in edits:
         table = whole
         for key in outer:
             table = table[key]
-        table[last] = value
-    return file_format.write(whole)
+        table[last] = json.loads(value)
+    return file_format.write(whole).encode()

@@ -46,8 +46,7 @@ def install() -> None:
 
     for name in ("Input", "Output"):
         routing.replace(f"pygame.midi.{name}", _Device)
-    for name in ("init", "quit", "get_init", "get_count", "get_device_info"):
-        routing.replace(f"pygame.midi.{name}", _silent(name))
-    for name in ("get_default_input_id", "get_default_output_id"):
+    defaults = ("get_default_input_id", "get_default_output_id")
+    for name in ("init", "quit", "get_init", "get_count", "get_device_info", *defaults):
         routing.replace(f"pygame.midi.{name}", _silent(name))
     routing.replace("pygame.midi.time", lambda: pygame.time.get_ticks())

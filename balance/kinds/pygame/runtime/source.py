@@ -39,10 +39,8 @@ class Source:
     """A Python file's text and syntax tree, as they were when this process first read it."""
 
     def __init__(self, path: Path, label: str) -> None:
-        self.path, self.label = (
-            Path(os.path.normpath(path)),
-            label,
-        )  # the label is its path from the script's root
+        self.path = Path(os.path.normpath(path))
+        self.label = label  # its path from the script's root
         self.text = importlib.util.decode_source(path.read_bytes())
         self.lines = self.text.split("\n")
         self.tree = self.parse()

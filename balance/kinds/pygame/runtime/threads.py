@@ -22,7 +22,7 @@ import greenlet
 from balance import usercode
 from balance.errors import InputError
 from balance.kinds.pygame.runtime import pixels
-from balance.kinds.pygame.runtime.event_loop import RunningLoop
+from balance.kinds.pygame.runtime.event_loop import RunningLoop, WaitUntil, milliseconds_of
 from balance.stand_ins import routing
 from balance.stand_ins.pygame_input import StandIns
 
@@ -62,7 +62,7 @@ class Lock:
         try:
             return wait_until(
                 lambda: self._line[0] is place and self._real.acquire(False),
-                _milliseconds(None if timeout < 0 else timeout),
+                milliseconds_of(None if timeout < 0 else timeout),
             )
         finally:
             self._line.remove(place)
@@ -78,11 +78,6 @@ class _Condition(threading.Condition):
         super().__init__(_RLock() if lock is None else lock)
 
 
-def _milliseconds(timeout: float | None) -> float:
-    """Convert a timeout to milliseconds: infinite for None, and never too few to move the clock."""
-    return math.inf if timeout is None else max(1000 * timeout, 1e-3)
-
-
 class _Worker(greenlet.greenlet):
     thread: threading.Thread
     loop: RunningLoop
@@ -91,9 +86,7 @@ class _Worker(greenlet.greenlet):
 class Threads:
     """Schedules the threads of one run. `table` maps threading's functions to their stand-ins."""
 
-    def __init__(
-        self, time: StandIns, wait_until: Callable[[Callable[[], bool], float], bool], refuse: Refuse
-    ) -> None:
+    def __init__(self, time: StandIns, wait_until: WaitUntil, refuse: Refuse) -> None:
         self.live: dict[_Worker, None] = {}  # in the order of their starts
         self._time, self._wait_until, self._refuse = time, wait_until, refuse
         self._blocked: dict[_Worker, Callable[[], bool]] = {}
@@ -239,12 +232,9 @@ class Threads:
         self._loops += 1
         if self._loops > _MOST_LOOPS:
             self._loops = 0
-            self._refuse(
-                InputError(
-                    f"The game uses threads, and one runs on without ever waiting{_place()}, so what it does "
-                    "depends on the computer's speed. Put a `time.sleep` in that loop."
-                )
-            )
+            message = f"The game uses threads, and one runs on without ever waiting{_place()}, so what it "
+            message += "does depends on the computer's speed. Put a `time.sleep` in that loop."
+            self._refuse(InputError(message))
 
     def _idle(self) -> None:
         """Let a millisecond pass in a busy-waiting loop, so that other threads can act."""
@@ -272,21 +262,14 @@ class Threads:
         return self._started
 
     def _use_multiprocessing(self, *_: Any, **__: Any) -> None:
-        self._refuse(
-            InputError(
-                f"The game uses multiprocessing{_place()}, which cannot follow the game's clock. "
-                "Use `threading` in its place."
-            )
-        )
+        problem = f"The game uses multiprocessing{_place()}, which cannot follow the game's clock."
+        self._refuse(InputError(f"{problem} Use `threading` in its place."))
 
     def _receive(self, name: str, socket: Any, *arguments: Any) -> Any:
         if self.is_in_thread() and socket.getblocking():
-            self._refuse(
-                InputError(
-                    f"A thread of the game waits for the network{_place()}, which cannot follow the game's "
-                    "clock. Start the game without it, as by `args` in a spec."
-                )
-            )
+            message = f"A thread of the game waits for the network{_place()}, which cannot follow the game's "
+            message += "clock. Start the game without it, as by `args` in a spec."
+            self._refuse(InputError(message))
         return routing.real[name](socket, *arguments)
 
     def _is_alive(self, thread: Any) -> bool:
@@ -298,7 +281,7 @@ class Threads:
         if thread is self._current_thread() or not hasattr(thread, "_balance_worker"):
             routing.real["threading.Thread.join"](thread, timeout)  # which raises, unless it is a real thread
         else:
-            self._wait_until(lambda: not self._is_alive(thread), _milliseconds(timeout))
+            self._wait_until(lambda: not self._is_alive(thread), milliseconds_of(timeout))
 
     def _current_thread(self) -> threading.Thread:
         worker = self._current()
