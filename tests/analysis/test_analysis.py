@@ -7,7 +7,7 @@ import xarray as xr
 from scipy import stats
 
 from balance.analysis import profiles, summary
-from balance.analysis.ranking import overall_interval
+from balance.analysis.comparison import overall_interval
 from balance.reports import findings, words
 
 

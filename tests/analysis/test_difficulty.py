@@ -81,5 +81,5 @@ def test_a_cure_keeps_the_rest_of_the_command():
     command = "balance sweep --game 'my game.py' --param gap 1,2 --agent bot.py:act --player perfect"
     assert support.cure(Caveat("untrained"), command) == "balance train --game 'my game.py' --minutes 20"
     assert support.cure(Caveat("poor_bot"), command) == (
-        "balance sweep --game 'my game.py' --param gap 1,2 --player perfect --agent ppo"
+        "balance sweep --game 'my game.py' --param gap 1,2 --player perfect --agent auto"
     )

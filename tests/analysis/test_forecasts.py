@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from balance.analysis import curves, screening
 from balance.analysis.metrics import Metric
 from balance.analysis.scales import Scale
-from balance.analysis.surrogate import Surrogate
+from balance.analysis.what_if import Surrogate
 from balance.game import source_lines
 from balance.kinds.gym import endings
-from balance.kinds.gym.score_direction import is_paid_less_for_more
+from balance.kinds.gym.survey import is_paid_less_for_more
 
 SCORE = Metric("score", "mean score", "mean", "score")
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageSequence
 import balance
 from balance import builtin, kinds
 from balance.envs.builtin_env import BuiltinEnv
-from balance.interactive.keyboard import Keyboard
+from balance.interactive.person import Keyboard
 from balance.interactive.record import Playtest
 
 

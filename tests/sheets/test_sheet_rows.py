@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import balance
 from balance import kinds, results
 from balance.analysis import levels
+from balance.api import result_pages
 from balance.caveats.wording import sentences
 from balance.interactive.record import Playtest
 from balance.planning.plan import open_scenario
-from balance.reports import sweep
 from balance.sheets import playtests
 from balance.studies import calibrate
 from balance.studies.population.fitted_player import CalibrateRequest
@@ -285,7 +285,7 @@ def test_a_report_draws_each_tester_once_and_counts_what_it_leaves_out(gap_resul
     rows += "Ann,Pong,150,.45,9\nAnn,,150,.9,1\nTotal,,,,25"
     Path("p.csv").write_text("tester,game,gap,gravity,score\n" + rows)
     with pytest.warns(balance.BalanceWarning) as raised:
-        section = sweep.section(results.load(gap_result), [Path("p.csv")])
+        section = result_pages.sweep_section(results.load(gap_result), [Path("p.csv")])
     drawn = section.charts[0].to_json()
     assert ("6 over 2 games" in drawn, "#1 (person)" in drawn, "ANN" in drawn) == (True, True, False)
     assert (
