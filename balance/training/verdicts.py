@@ -7,6 +7,8 @@ from balance.evaluation.baselines import MATERIAL
 from balance.game.protocol import Game
 
 _SHORTFALLS = {"trivial": "short_of_trivial", "mark": "short_of_mark", "bot": "short_of_bot"}
+_STOPS = {"mastered": "stopped_mastered", "no_gain": "stopped_no_gain"}
+_STOPS |= {"time": "stopped_time", "steps": "stopped_steps"}
 _LONGER = 4  # times the minutes that were not enough
 
 
@@ -14,7 +16,7 @@ def why_stopped(manifest: Manifest, name: str) -> Caveat | None:
     """Return a note on why the agent's training stopped, or None if it had no time limit."""
     if not (timed := manifest.timed):
         return None
-    return Caveat(f"stopped_{timed.stopped}", agent=name, seconds=manifest.seconds)
+    return Caveat(_STOPS[timed.stopped], agent=name, seconds=manifest.seconds)
 
 
 def is_shortfall(caveat: Caveat) -> bool:

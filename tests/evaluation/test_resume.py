@@ -223,7 +223,9 @@ def test_after_a_full_disk_running_again_gives_the_undisturbed_result(isolated):
     assert "Traceback" not in done.stderr
     result = xr.load_dataset("r.nc")
     assert 0 < result.attrs["reused_episodes"] < 2000
-    xr.testing.assert_equal(result, balance.sweep("flappy", GAPS, **SMALL | {"episodes": 400}))
+    xr.testing.assert_equal(
+        result, balance.sweep("flappy", GAPS, **SMALL | {"episodes": 400, "players": None})
+    )
 
 
 def test_two_sweeps_at_once_in_one_folder(spawn, undisturbed):

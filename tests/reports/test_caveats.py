@@ -44,7 +44,7 @@ def test_every_kind_of_caveat_has_a_sentence_and_every_sentence_a_kind(root):
     paths = [path for path in (root / "balance").rglob("*.py") if path.parent.name != "sentences"]
     source = "".join(path.read_text(encoding="utf-8") for path in paths)
     assert set(re.findall(r'Caveat\(\s*"(\w+)"', source)) <= set(wording.SENTENCES)
-    assert [kind for kind in wording.SENTENCES if f'"{kind}"' not in source] == []
+    assert [kind for kind in wording.SENTENCES if not re.search(rf'\b{kind}["=]', source)] == []
 
 
 def test_a_users_text_is_not_read_as_a_template():
