@@ -7,6 +7,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 import dj_database_url
+from django.http.request import split_domain_port
 
 from balance.site import options, uploads
 
@@ -18,7 +19,7 @@ def _hosts() -> list[str]:
     """Return the allowed host names. A site on loopback allows only its own, to prevent DNS rebinding."""
     own = ["localhost", "127.0.0.1", "[::1]", SITE.host]
     if SITE.url:
-        return [*own, urlsplit(SITE.url).netloc.rpartition(":")[0] or urlsplit(SITE.url).netloc]
+        return [*own, split_domain_port(urlsplit(SITE.url).netloc)[0]]
     with suppress(ValueError):
         return own if ipaddress.ip_address(SITE.host).is_loopback else ["*"]
     return own

@@ -26,7 +26,7 @@ def init(host: Host, out: Path | None) -> dict[str, Any]:
     """Write a game's spec and its picture, and return an `InitResult`. No file is replaced."""
     project = host.project
     if project.reference.lower().endswith(".toml"):
-        raise InputError(f"{project.reference} is a spec already. Give the project, as in game.py.")
+        raise InputError(f"{project.reference} is a spec already. Give the game's own file, {project.entry}.")
     path = out or Path(f"{files.safe_name(project.name)}.toml")
     if path.suffix.lower() != ".toml":
         raise InputError(f"A spec is a TOML file, so '{path}' should end in .toml.")

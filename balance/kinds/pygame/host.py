@@ -135,6 +135,7 @@ class PygameRun(Run):
         script.frame(_in_codes(held) if held.position is None else _in_codes.__wrapped__(held))
         if script.drawn is not drawn:
             things = _Things(script.drawn, script.canvas, self._owners, launch.coloured_sites)
+        self.exit_message = script.exit_message
         clock, screen = script.input, script.canvas.screen
         return Frame(
             clock.now,
@@ -163,7 +164,7 @@ class PygameRun(Run):
 
     def close(self) -> None:
         script = self.script
-        self.caption, self.exit_message = script.window.caption, script.exit_message
+        self.caption = script.window.caption
         self.unlimited_frames = script.input.unlimited_frames
         self.redraws_everything = script.canvas.was_cleared
         self.variables.forget()

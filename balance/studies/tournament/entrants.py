@@ -1,24 +1,19 @@
 """Loading a tournament's entrants. Each must pass a validation match in a process of its own."""
 
-import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from balance import files, progress, usercode
 from balance.agents import bots, sandboxed
 from balance.agents.agent import Agent
 from balance.errors import InputError
-from balance.evaluation import general
 from balance.evaluation.setup import Setup
-from balance.evaluation.simulator import Simulator
-from balance.game.protocol import LOADING_SECONDS, Compiled
+from balance.evaluation.workers import LocalPool
+from balance.game.protocol import Compiled
 from balance.isolation import child, sandbox
-from balance.params import Values
 from balance.planning.plan import Scenario
-from balance.seeds import validation_seeds
+from balance.studies.tournament.validation import validate
 from balance.training import lookup
 
 _MAX_ENTRANTS = 64
@@ -66,36 +61,11 @@ def load_entrants(
         name, entry = text if uses[labels[text]] > 1 else labels[text], agents.get(text) or references[text]
         try:
             with child.closing():
-                agent = child.call(workspace, _validate, base, entry, cell, match_seconds)
+                agent = child.call(workspace, validate, base, entry, cell, match_seconds)
         except (child.Lost, InputError) as error:
             return Entrant(name, None, error.args[0].rstrip("."))  # ImportFailed's argument has no advice
         return Entrant(name, replace(agent, name=name, source=agent.source or text))
 
     progress.listener().say(f"Validating {count} entrants.")
-    with ThreadPoolExecutor(scenario.evaluator.most_workers) as threads:
-        return list(threads.map(validated, sources))
-
-
-def _validate(base: Setup, entry: Agent | tuple[str, Path], cell: Values, match_seconds: float) -> Agent:
-    game, timeout, seed = base.game, base.timeout or base.game.timeout, validation_seeds(1).item()
-    with Simulator(Setup(game, base.agent, 1)).episode(cell, seed) as episode:
-        next(episode.play())  # our own loading is not held against the entrant
-    child.allow_memory(base.max_bytes)
-    child.allow(max(timeout, match_seconds))
-    agent = entry if isinstance(entry, Agent) else bots.load_here(*entry)
-    try:
-        with child.allowing(LOADING_SECONDS):
-            simulator = Simulator(Setup(game, agent, game.max_steps))
-            with simulator.episode(cell, seed) as episode:
-                if agent.network:
-                    next(episode.play())
-        child.allow(timeout)
-        deadline = time.monotonic() + match_seconds
-        with simulator.episode(cell, seed) as episode:
-            while episode.is_running and time.monotonic() < deadline:
-                next(episode.play())
-    except usercode.FAILURES as error:
-        raise InputError(general.explain(error)) from error
-    if episode.is_running:
-        raise InputError(f"a match took it over {match_seconds:g} s")
-    return agent
+    with LocalPool(scenario.evaluator.most_workers) as pool:
+        return list(pool.map(validated, sources))
