@@ -10,7 +10,7 @@ _REPEATABLE = ("agents", "players", "params", "targets")  # whose flags are in t
 
 
 def command_line(command: str, **arguments: Any) -> str:
-    """Return the shell command for a public function's arguments. None and False are left out."""
+    """Return the shell command `balance COMMAND --flag value ...`, omitting arguments of None or False."""
     return " ".join(filter(None, ["balance", command, flags(**arguments)]))
 
 
@@ -22,7 +22,7 @@ def amended(command: str, **arguments: Any) -> str:
 
 
 def on_same_game(command: str, other: str, **arguments: Any) -> str:
-    """Return the command `other`, with these arguments, for the game that `command` plays."""
+    """Return a shell command that runs the subcommand `other` on the same game as the shell `command`."""
     given = {part[0]: part[1] for part in _parts(command) if part[1:]}
     game = given.get("--game", "GAME")
     if other == "games":

@@ -45,7 +45,7 @@ def shorten(text: object, width: int = 80) -> str:
 
 
 def pick(kind: str, name: str, options: Iterable[str], also: str = "") -> str:
-    """Return the option that `name` spells in any letter case, or raise InputError with the nearest.
+    """Return the option that matches `name` in any letter case, or raise InputError suggesting the closest.
 
     `kind` says what the options are, and `also` is added to their list in the message.
     """

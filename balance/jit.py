@@ -46,17 +46,17 @@ def _caching_kernels() -> Iterator[None]:
 
 
 def rule(function: Function) -> Function:
-    """Compile a game's rule or a helper. It may not allocate, and is cached as a part of its callers."""
+    """Compile a game-logic function with Numba. It may not allocate, and is cached within its callers."""
     return _compiled(function, _nrt=False)
 
 
 def long_rule(function: Function) -> Function:
-    """Compile a rule with many callers, without inlining it into each, which would take minutes."""
+    """Compile a game-logic function with Numba, without inlining it: with many callers that takes minutes."""
     return _compiled(function, _nrt=False, forceinline=False)
 
 
 def allocating(function: Function) -> Function:
-    """Compile a rule that makes arrays."""
+    """Compile a game-logic function with Numba, allowing it to allocate arrays."""
     return _compiled(function, _nrt=True)
 
 
@@ -91,7 +91,7 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def c_function(compiled_rule: Any, signature: Any) -> Any:
-    """Compile a rule as a C function, so that one cached kernel can call any game's rule by address."""
+    """Compile a game-logic function as a C callback, so one cached loop can call any game's by address."""
     with _caching_kernels():
         to_c = numba.cfunc(signature, cache=True, error_model="numpy", forceinline=True)
         return to_c(compiled_rule.py_func)
@@ -108,7 +108,7 @@ def without_dispatch(compiled_kernel: Any, *example: Any) -> Any:
 
 
 def address_of(compiled_kernel: Any, *example: Any) -> int:
-    """Compile a kernel for the types of the `example` arguments, and return its address for `call_at`."""
+    """Compile a Numba function for the types of the `example` arguments, and return its machine address."""
     compiled = _compiled_for(compiled_kernel, example)
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 

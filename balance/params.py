@@ -1,4 +1,4 @@
-"""Typed, bounded game parameters, and the VALUES syntax that sweeps them."""
+"""Typed, bounded game parameters, and parsing the values to sweep them over, such as "50:400:25"."""
 
 import math
 import re
@@ -67,7 +67,7 @@ class Param:
         return float(number) + 0.0  # -0.0 becomes 0.0
 
     def split(self, value: Value) -> list[Value]:
-        """Return the values to sweep for `value`. A subclass may expand one name into several values."""
+        """Return `[value]`. A subclass may expand a value, such as a folder of levels, into several."""
         return [value]
 
     @property
@@ -101,7 +101,7 @@ def show_all(values: Mapping[str, Any]) -> str:
 
 
 def fingerprinted(values: Values) -> Values:
-    """Return the values for hashing, with any that names files replaced by a hash of their content."""
+    """Return parameter values ready for hashing: one that names files becomes a hash of their content."""
     return {name: getattr(value, "fingerprint", value) for name, value in values.items()}
 
 

@@ -19,7 +19,7 @@ PERCENT = "%"  # the note of progress that is out of a hundred
 
 
 class Listener:
-    """Receives messages, warnings and progress. This base class passes on only warnings, as Python's."""
+    """Receives messages, warnings and progress. This base class issues Python warnings and drops the rest."""
 
     def say(self, text: str) -> None:
         """Receive a message about what is being done."""
@@ -46,7 +46,7 @@ def listener() -> Listener:
 
 @contextmanager
 def heard_by(new: Listener) -> Iterator[None]:
-    """Make `new` the listener within the block."""
+    """Send messages, warnings and progress to `new` for the duration of a `with` block."""
     token = _listener.set(new)
     try:
         yield
@@ -58,7 +58,7 @@ _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 def stop_when(event: threading.Event) -> None:
-    """Make `raise_if_stopped` raise in this thread, which Ctrl-C does not reach, once the event is set."""
+    """Let `event` cancel this worker thread: once it is set, `raise_if_stopped` raises KeyboardInterrupt."""
     _stop.set(event)
 
 
@@ -98,7 +98,7 @@ class _EachOnce(Relay):
 
 
 def warns_once(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Decorate a public function to give each warning once per call, including those in its result."""
+    """Decorate a function to issue each distinct warning once per call, including those in its result."""
 
     @functools.wraps(function)
     def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:

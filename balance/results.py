@@ -37,7 +37,7 @@ _ATTRIBUTES = ("game", "game_title", "max_steps", "evaluation_path", "command", 
 
 
 def save(result: xr.Dataset, path: Path) -> None:
-    """Write a result, and note its file in `encoding["source"]`."""
+    """Write a sweep's result to a NetCDF file, and record the path in `result.encoding["source"]`."""
     encoding = {
         name: {"zlib": True, "complevel": 1, "shuffle": True}
         for name, variable in result.data_vars.items()
@@ -69,7 +69,7 @@ def load(path: Path) -> xr.Dataset:
 
 
 def given(source: files.PathLike | xr.Dataset) -> xr.Dataset:
-    """Return the result that a user gave as a Dataset or as a file's path, checked and in today's format."""
+    """Return a validated sweep result, upgraded to the current format, from a Dataset or a file's path."""
     return _checked(source, "The Dataset") if isinstance(source, xr.Dataset) else load(Path(source))
 
 
@@ -162,7 +162,7 @@ def casual(result: xr.Dataset) -> xr.Dataset | None:
 
 
 def doubts(result: xr.Dataset) -> list[dict[str, Any]]:
-    """Return the reasons why a result gives no verdict.
+    """Return the reasons why a sweep's verdict is "cannot tell", such as an agent that plays badly.
 
     Each has a `text` and a `command` that may remove it, and may be limited to an `agent`, a `player` or a
     `span` of values.
@@ -194,14 +194,14 @@ def swept(result: xr.Dataset) -> list[str]:
 
 
 def is_sampled(result: xr.Dataset) -> bool:
-    """Whether the result has samples in place of a grid."""
+    """Return whether the sweep played sampled combinations of parameter values, rather than a full grid."""
     return SAMPLE in result.dims
 
 
 def series_name(result: xr.Dataset, agent: str, player: str | None = None) -> str:
     """Return the label of an agent and player for tables, legends and sentences: "auto (DQN, casual)".
 
-    The method is named if the agent won a race of methods. The player is left out if only the perfect
+    The algorithm is named if training chose it from several. The player is left out if only the perfect
     player played, or if none is given.
     """
     details = []

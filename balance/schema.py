@@ -64,7 +64,7 @@ class Endings:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The name of each cause number."""
+        """The name of each way that an episode can end, indexed by the `cause` code in its record."""
         return ("capped", *self.causes, *FAILURES)
 
     @property
@@ -73,13 +73,13 @@ class Endings:
         return self.causes != Endings.causes
 
     def won(self, causes: np.ndarray) -> np.ndarray:
-        """Return a boolean array that says which of these cause numbers are wins."""
+        """Return a boolean array that says which of these episode-ending codes are wins."""
         return np.isin(causes, list(map(self.names.index, self.wins)))
 
 
 @dataclass(frozen=True)
 class Seating:
-    """How many players a game has, and how their seats differ."""
+    """How many players a game has, whether their roles differ, and whether the agent can play any of them."""
 
     count: int = 1  # with more than one, results are the agent's
     is_chosen: bool = False  # the agent can take any seat, and the rules are not compiled
@@ -122,7 +122,7 @@ class GameInfo:
 
     @property
     def folder(self) -> Path:
-        """The folder that holds the game's recipes, training settings and shipped agents."""
+        """The folder that holds the game's reward definitions, training settings and pretrained agents."""
         return DEFAULTS
 
     @property
@@ -140,7 +140,7 @@ class GameInfo:
         return metric.removeprefix("info.")
 
     def require_timed(self) -> None:
-        """Raise InputError unless the length of a step is known, which a player's limits need."""
+        """Raise InputError unless a step's duration is known, which simulating a reaction time needs."""
         if not self.is_timed:
             raise InputError(
                 f"A player's limits are in milliseconds, and {self.name} does not say how long a step lasts. "
@@ -164,7 +164,7 @@ class GameInfo:
         return {param.name: param.default for param in self.params}
 
     def complete(self, changes: Values) -> dict[str, Any]:
-        """Return every parameter's value: Normal's, with `changes`. Raises InputError if they conflict."""
+        """Return all parameter values: Normal's, overridden by `changes`. Raises InputError if unplayable."""
         if reason := self.conflict_at(changes):
             raise InputError(reason)
         return self.normal | dict(changes)

@@ -18,7 +18,7 @@ _VALIDATION_START = TRAINING.stop
 
 
 def sweep_seeds(seed: int, episodes: int) -> np.ndarray:
-    """Return the episode seeds for `--seed`: 0 gives 0, 1, 2..., and each next one starts a million later."""
+    """Return a sweep's episode seeds: 0, 1, 2... for `seed` 0, from 1,000,000 for `seed` 1, and so on."""
     return (seed * MAX_EPISODES + np.arange(episodes, dtype=np.int64)) % (MAX_SEED + 1)
 
 

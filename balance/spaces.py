@@ -20,13 +20,13 @@ class Leaf:
     starts: tuple[int, ...] = ()
 
     def of(self, whole: Any) -> Any:
-        """Return this leaf's part of a whole observation or action."""
+        """Return the array or number at this object's `path` within a nested observation or action."""
         for key in self.path:
             whole = whole[key]
         return whole
 
     def replaced(self, whole: Any, part: Any, depth: int = 0) -> Any:
-        """Return a shallow copy of the observation or action `whole`, with `part` in this leaf's place."""
+        """Return a shallow copy of the nested observation or action `whole`, with `part` at `self.path`."""
         if depth == len(self.path):
             return part
         key = self.path[depth]

@@ -1,1 +1,1 @@
-"""Statistics and findings from stored results, as numbers and records. `reports` words them."""
+"""Statistics and findings from stored results, as plain data. The `reports` package puts them in words."""

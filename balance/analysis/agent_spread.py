@@ -1,8 +1,9 @@
-"""Prediction intervals for the mean score of another competent agent, from the agents of a panel.
+"""Prediction intervals for the mean score that another well-trained agent would get.
 
-Agents' true means are taken to be normal about a common one. Their spread is inferred from how far the
-panel's means lie apart beyond sampling error. A bootstrap over agents would be too narrow: it cannot reach
-past the best and worst of four agents, and a fifth falls between them only three times in five.
+They come from a panel: several separately trained agents that all play the game well. Agents' true means are
+taken to be normal about a common one. Their spread is inferred from how far the panel's means lie apart
+beyond sampling error. A bootstrap over agents would be too narrow: it cannot reach past the best and worst of
+four agents, and a fifth falls between them only three times in five.
 """
 
 import numpy as np
@@ -27,10 +28,10 @@ def widened(
     bounds: Bounds = UNBOUNDED,
     confidence: float = CONFIDENCE,
 ) -> Estimates:
-    """Return a panel's pooled estimates, with intervals that allow for the spread between agents too.
+    """Widen (mean, low, high) estimates pooled over several agents, to allow for how much agents differ.
 
-    `means` are (..., agent), and `noise` is the sampling variance of one agent's mean.
-    `confidence` is that of `estimates`. The spread between agents is always taken at 95%.
+    `means` are (..., agent), and `noise` is the sampling variance of one agent's mean. `confidence` is that
+    of `estimates`. The spread between agents is always taken at 95%.
     """
     mean, low, high = estimates
     count = np.isfinite(means).sum(axis=-1)
@@ -63,7 +64,10 @@ def of_turns(
     confidence: float = CONFIDENCE,
     is_median: bool = False,
 ) -> Estimates:
-    """Widen estimates of (..., episode) values for a panel. `members` says who played each episode."""
+    """Widen the intervals of `estimates` to allow for differences between the agents that played.
+
+    `values` are (..., episode), and `members` has the index of the agent that played each episode.
+    """
     if len(np.unique(members)) < 2:
         return estimates
     return widened(_arrays(estimates), *_by_member(values, members, is_median), bounds, confidence)
@@ -72,10 +76,10 @@ def of_turns(
 def of_new_run(
     estimates: Estimates, values: np.ndarray, members: np.ndarray | None, bounds: Bounds, is_median: bool
 ) -> tuple[float, float, float]:
-    """Return an estimate from (episode,) values, with a 95% interval for the figure of a new run.
+    """Return a mean or median with a 95% prediction interval for what a repeat of the run would measure.
 
-    The new run has its own sampling error and, unless `members` is None, another agent. The interval allows
-    for that agent even if `members` names only one.
+    The repeat has its own sampling error. If `members`, the agent that played each episode, is given, the
+    interval also allows for the repeat using a different agent, even if only one played here.
     """
     mean, low, high = _arrays(estimates)
     growth = np.sqrt(1 + np.isfinite(values).sum() / NEW_RUN_EPISODES)
@@ -92,7 +96,7 @@ def of_new_run(
 
 
 def _by_member(values: np.ndarray, members: np.ndarray, is_median: bool) -> Estimates:
-    """Return the `means`, `noise` and `episode_spread` that `widened` takes."""
+    """Return each agent's mean, such a mean's sampling variance, and one episode's standard deviation."""
     groups = [values[..., members == member] for member in np.unique(members)]
     with quiet_about_nan():
         means = np.stack([(np.nanmedian if is_median else np.nanmean)(each, axis=-1) for each in groups], -1)
@@ -102,7 +106,10 @@ def _by_member(values: np.ndarray, members: np.ndarray, is_median: bool) -> Esti
 
 
 def of_agents(values: np.ndarray, bounds: Bounds = UNBOUNDED) -> Estimates:
-    """Return means of (..., agent, episode) values on shared seeds, with intervals for another agent."""
+    """Average (..., agent, episode) values, with prediction intervals for a further agent's mean.
+
+    All the agents must have played the same seeds.
+    """
     with quiet_about_nan():
         by_seed = np.nanmean(values, axis=-2)
         apart, count = values - by_seed[..., None, :], values.shape[-2]

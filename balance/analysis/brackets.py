@@ -27,7 +27,10 @@ def round_robin(count: int) -> list[Pair]:
 
 
 def double_elimination(count: int, decide: Decide) -> list[Bout]:
-    """Play a bracket and return its bouts in order, so the last has the champion. Top seeds get the byes."""
+    """Run a double-elimination tournament and return its matches in order. Top seeds get the byes.
+
+    `decide` plays one round's pairs and returns the winner of each.
+    """
     bouts: list[Bout] = []
 
     def play(part: str, slots: list[Slot]) -> tuple[list[Slot], list[Slot]]:

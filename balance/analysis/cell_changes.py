@@ -1,4 +1,4 @@
-"""Whether each cell of one agent and player is harder or easier in a new result than in an old one."""
+"""Whether a game got harder or easier between two sweeps, at each combination of parameter values (cell)."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ _VERDICTS = np.array([SCORE_ONLY, EASIER, HARDER], object)  # by the sign of the
 
 
 class SeriesChanges(NamedTuple):
-    """The comparison for one agent and player."""
+    """How one agent's results, as one simulated player, changed between an old sweep and a new one."""
 
     cells: pd.DataFrame
     shift: dict[str, object]  # over all the cells that are not in doubt
@@ -40,10 +40,11 @@ def compare(
     all_series: int,
     doubts_at: support.DoubtsAt | None,
 ) -> SeriesChanges:
-    """Compare the old and new results of one agent and player, which have the same cells.
+    """Test each combination of parameter values for a change in difficulty, for one agent and player.
 
-    The rate of false alarms is shared by `tests` cells, of `all_series` pairs of agent and player.
-    `doubts_at` is None if the two results are known to be the same episodes of the same game.
+    The false-alarm rate is divided among `tests` combinations, and for the overall test among `all_series`
+    pairs of agent and player. `doubts_at` gives the reasons to withhold a verdict at a combination; it is
+    None if the two results are known to be the same episodes of the same game.
     """
     new, names = new.transpose(*old["score"].dims), results.swept(old)
     both = Outcomes.side_by_side([Outcomes.of_series(old), Outcomes.of_series(new)])
@@ -85,14 +86,17 @@ def compare(
 
 
 def _change_in(pairs: np.ndarray, confidence: float, paired: bool) -> intervals.Estimates:
-    """Estimate the change from the old side to the new one in (..., side, episode) values."""
+    """Estimate the new mean minus the old, with its interval, from (..., old or new, episode) values."""
     return intervals.of_change(pairs[..., 0, :], pairs[..., 1, :], confidence, paired)
 
 
 def _directions(
     ease: difficulty.Ease, by_score: np.ndarray, confidence: float, paired: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return 1 for each easier cell and -1 for each harder one; then the same by failures alone."""
+    """Return 1 (easier), -1 (harder) or 0 for each combination of parameter values, in two arrays.
+
+    The first uses all the evidence. The second ignores scores, and uses only wins or survival time.
+    """
     alone, agrees, contradicts = (
         intervals.sign_of(_change_in(ease.values, level, paired))
         for level in (confidence, _AGREES, _CONTRADICTS)
@@ -136,7 +140,7 @@ def _figures(
 def _doubts(
     pair: Outcomes, ease: difficulty.Ease, at: int, table: pd.DataFrame, player: str, is_timed: bool
 ) -> list[Caveat]:
-    """Return the doubts that the episodes of cell number `at` raise."""
+    """Return the reasons to give no verdict on row `at` of `table`, such as too few episodes."""
     doubts = support.of_saturation(pair, player, is_timed)
     if ease.measure[at] == difficulty.UNKNOWN:
         doubts.append(Caveat("endings_unknown"))
@@ -155,7 +159,7 @@ def _doubts(
 def _shift(
     scores: np.ndarray, ease: np.ndarray, is_kept: np.ndarray, confidence: float, paired: bool
 ) -> dict[str, object]:
-    """Test for a change in each seed's mean over all cells, which can show one too slight for any cell."""
+    """Test for an overall change, pooling all parameter values to find one too slight to show at any one."""
     if is_kept.sum() < 2:  # there is nothing to add up
         only = float(_change_in(_standardised(scores), confidence, paired)[0])
         return {"effect_size": only, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
@@ -169,7 +173,7 @@ def _shift(
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
-    """Standardise each cell of (cell, side, episode) values, and return the mean over the cells."""
+    """Convert (parameter setting, old or new, episode) values to z-scores per setting, then average those."""
     with intervals.quiet_about_nan():
         centre, spread = (each(values, axis=(1, 2), keepdims=True) for each in (np.nanmean, np.nanstd))
         return np.asarray(np.nanmean((values - centre) / np.where(spread > 0, spread, np.nan), axis=0))

@@ -40,7 +40,7 @@ class Changes:
 
     @property
     def changed(self) -> bool:
-        """Whether any cell, or any agent's cells together, changed significantly."""
+        """Whether results changed significantly, at any one setting of the parameters or pooled over all."""
         return bool(self.cells["changed"].any() or self.shifts["changed"].any())
 
     @property
@@ -50,7 +50,7 @@ class Changes:
 
 
 def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
-    """Compare the cells that both results have, paired by seed if most seeds are shared."""
+    """Test how two sweeps differ at the parameter values that both played, pairing by seed if possible."""
     _require_comparable(old, new)
     was, now = results.stored(old, "parameters"), results.stored(new, "parameters")
     edits = {name: (was.get(name), now.get(name)) for name in was | now if was.get(name) != now.get(name)}
@@ -96,7 +96,7 @@ def compare(old: xr.Dataset, new: xr.Dataset) -> Changes:
 def _by_series(
     old: xr.Dataset, new: xr.Dataset, paired: bool, caveats: list[Caveat] | None
 ) -> dict[tuple[str, str], cell_changes.SeriesChanges]:
-    """Compare each agent and player by Holm's method: changed cells pass their error rate to the rest."""
+    """Compare old and new results for each agent and player, with Holm's multiple-test correction."""
     pairs = list(product(*(old[dim].values.tolist() for dim in results.SERIES)))
     tests = cells = old["score"].size // old.sizes["episode"]
     for _ in range(_HOLM_ROUNDS):
@@ -124,7 +124,10 @@ def _equal_traces(old: xr.Dataset, new: xr.Dataset) -> set[str]:
 
 
 def _stored_doubts(new: xr.Dataset, old: xr.Dataset) -> list[Caveat]:
-    """Return the new result's doubts. If each result has one agent or player, its name is ignored."""
+    """Return the reasons, saved in `new`, to withhold a verdict.
+
+    If both results have a single agent, or a single player, a reason applies whichever one it names.
+    """
     lone = {dim for dim in results.SERIES if old.sizes[dim] == new.sizes[dim] == 1}
     return [
         Caveat(doubt.kind, **{key: fact for key, fact in doubt.facts.items() if key not in lone})
@@ -145,7 +148,7 @@ def _panel_cells(old: xr.Dataset, new: xr.Dataset, members: list[str]) -> pd.Dat
 
 
 def _differ(old: object, new: object) -> bool:
-    """Return whether two digests differ, ignoring the part that depends on which files a run read."""
+    """Return whether two hashes of code differ, ignoring the suffix that covers the files read in play."""
     return listing.core_of(str(old)) != listing.core_of(str(new))
 
 
@@ -157,7 +160,7 @@ def _files(result: xr.Dataset, reader: str) -> list[listing.Entry]:
 
 
 def _bots_changed(old: xr.Dataset, new: xr.Dataset) -> set[str]:
-    """Return the agents and opponent whose imported modules or data differ, by their old names."""
+    """Return the names in `old` of the agents, or opponent, whose modules or data files differ in `new`."""
     before, after = ([f"agent {name}" for name in result["agent"].values] for result in (old, new))
     pairs = [(*before, *after)] if len(before) == len(after) == 1 else [(name, name) for name in before]
     pairs.append(("opponent", "opponent"))
@@ -179,7 +182,7 @@ def _require_comparable(old: xr.Dataset, new: xr.Dataset) -> None:
 
 
 def _aligned(old: xr.Dataset, new: xr.Dataset) -> tuple[xr.Dataset, xr.Dataset, bool]:
-    """Cut both results down to their shared cells, and say whether their episodes are now paired."""
+    """Cut both results down to the parameter values they share, and say if episodes are paired by seed."""
     for dim in results.SERIES:
         if old.sizes[dim] == new.sizes[dim] == 1:
             new = new.assign_coords({dim: old[dim].values})
@@ -198,7 +201,7 @@ def _aligned(old: xr.Dataset, new: xr.Dataset) -> tuple[xr.Dataset, xr.Dataset, 
 def _caveats(
     old: xr.Dataset, new: xr.Dataset, all_cells: int, bots_changed: set[str], is_edited: bool
 ) -> list[Caveat]:
-    """Return caveats about cells that only one result has, and about agents or players that differ."""
+    """Return warnings about parameter values that only one result has, and agents or players that differ."""
     shared = old["score"].size // old.sizes["episode"]
     caveats = [Caveat("cells_not_shared", shared=shared, cells=all_cells)] if shared < all_cells else []
     for name in old["agent"].values.tolist():

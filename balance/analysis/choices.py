@@ -1,4 +1,4 @@
-"""The fields of an episode's record that count an agent's choices."""
+"""The fields of an episode's record that count how often each option, such as a card, was chosen."""
 
 COUNTS = (  # for each option
     "offered",  # decisions at which it was legal beside others
@@ -13,5 +13,5 @@ STARTER = "choices.starter"  # the seat that moved first, from 0; NaN if several
 
 
 def field(count: str, option: int) -> str:
-    """Return the name of the field that holds one of the `COUNTS` for the option with this index."""
+    """Return the name of the record field for one count of one option, such as "choices.taken.3"."""
     return f"choices.{count}.{option}"

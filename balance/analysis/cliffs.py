@@ -16,7 +16,7 @@ _FINE = 50  # points tested between two values
 
 @dataclass(frozen=True)
 class Cliff:
-    """The value at which the score is half way down, with its 95% interval."""
+    """The parameter value at which the score is midway between its high and low ends, with a 95% interval."""
 
     value: float
     low: float
@@ -30,10 +30,11 @@ class Cliff:
 
 
 def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = None) -> Cliff | None:
-    """Find the half-way point of (value, seed) scores, or None if they show no large fall.
+    """Find the parameter value at which (value, seed) scores have fallen half way; None if they fall little.
 
-    `values` run from the hard end to the easy one. The interval holds every value at which the score could
-    be the mean of the two ends', by a paired t test, and allowing for the spread of a panel's `members`.
+    `values` run from the hard end to the easy one. The interval holds every value at which the score could be
+    the mean of the two ends', by a paired t test. If `members` says which of several agents played each seed,
+    it also allows for the differences between them.
     """
     is_whole = np.isfinite(scores).all(axis=0)
     scores = scores[:, is_whole]

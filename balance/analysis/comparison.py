@@ -16,7 +16,7 @@ from balance.analysis import intervals, summary
 
 @dataclass(frozen=True)
 class Benchmark:
-    """The result of a benchmark study."""
+    """The scores, ranking and cost of several RL algorithms, compared on the same games."""
 
     title: str
     source: str  # of the published figures
@@ -39,11 +39,11 @@ def _agents_of(result: xr.Dataset, algorithm: str) -> xr.Dataset:
 
 
 def overall_interval(games: Sequence[np.ndarray]) -> tuple[float, float, float]:
-    """Return the mean over games, low and high, from a (training seed, episode) array for each game.
+    """Return the mean score over games and its 95% interval, from a (training seed, episode) array each.
 
-    Training seeds and episode seeds are crossed random effects. Their mean squares give the variance of
-    each game's mean, and Satterthwaite's rule the degrees of freedom, which statsmodels' mixed models lack.
-    A bootstrap over three seeds would be far too narrow. With one seed the interval covers episodes only.
+    Training seeds and episode seeds are crossed random effects. Their mean squares give the variance of each
+    game's mean, and Satterthwaite's rule the degrees of freedom, which statsmodels' mixed models lack. A
+    bootstrap over three seeds would be far too narrow. With one seed the interval covers episodes only.
     """
     mean = float(np.mean([scores.mean() for scores in games]))
     if any(scores.shape[1] < 2 for scores in games):
@@ -94,7 +94,7 @@ def scores(sweeps: Mapping[str, xr.Dataset]) -> pd.DataFrame:
 
 
 def ranking(sweeps: Mapping[str, xr.Dataset], algorithms: list[str]) -> pd.DataFrame:
-    """Rank the algorithms, best first. In each game, 0 is random play on Normal and 1 the best on Normal."""
+    """Rank algorithms by mean score, scaling each game so that on Normal random is 0 and the best is 1."""
     scaled: dict[str, list[np.ndarray]] = {algorithm: [] for algorithm in algorithms}
     for result in sweeps.values():
         whole = _by_preset(result)
@@ -110,7 +110,7 @@ def ranking(sweeps: Mapping[str, xr.Dataset], algorithms: list[str]) -> pd.DataF
 
 
 def clearly_behind(ranked: pd.DataFrame) -> list[str]:
-    """Return the algorithms whose interval is wholly below the first's, if both have several seeds."""
+    """Return the algorithms whose interval is wholly below the leader's. Both need several training seeds."""
     first, rest = ranked.iloc[0], ranked.iloc[1:]
     comparable = rest[(rest.training_seeds > 1) & (first.training_seeds > 1)]
     return list(comparable[comparable.high < first.low].algorithm)

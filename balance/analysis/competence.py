@@ -15,26 +15,32 @@ def standard_error(scores: np.ndarray) -> float:
 
 
 def is_surely_at_least(scores: np.ndarray, mark: float, mark_error: float = 0.0) -> bool:
-    """Return whether the mean is at least `mark`, allowing for its own standard error and `mark_error`."""
+    """Return whether the mean is at least 1.5 standard errors above the threshold `mark`.
+
+    `mark_error` is the threshold's own standard error, which counts too.
+    """
     return bool(scores.mean() - _DOUBT * math.hypot(standard_error(scores), mark_error) >= mark)
 
 
 def is_far_ahead(scores: np.ndarray, trivial: np.ndarray) -> bool:
-    """Return whether the mean is clearly five times trivial play's or, if that is negative, a fifth of it."""
+    """Return whether the mean score is clearly five times that of a `trivial` baseline, such as random play.
+
+    If the baseline's mean is negative, the score must be clearly above a fifth of it.
+    """
     factor = TIMES_TRIVIAL if trivial.mean() > 0 else 1 / TIMES_TRIVIAL
     is_ahead = scores.mean() > trivial.mean()
     return is_ahead and is_surely_at_least(scores, factor * trivial.mean(), factor * standard_error(trivial))
 
 
 def size(score: float, trivial: float, spread: float = 0.0) -> float:
-    """Return the scale on which differences from `score` are judged large or small.
+    """Return a yardstick for judging whether a difference from `score` is large or small.
 
-    It is the score's lead over trivial play, or its magnitude if that is less. The magnitude counts as at
-    least `spread`, an episode's standard deviation.
+    It is the smaller of the score's lead over a `trivial` baseline, such as random play, and its absolute
+    value. The absolute value counts as at least `spread`, an episode's standard deviation.
     """
     return max(min(score - trivial, max(abs(score), spread)), 0.0)
 
 
 def is_near_best(score: float, best: float, trivial: float) -> bool:
-    """Return whether a mean score is near enough to the best agent's for its agent to join a panel."""
+    """Return whether a mean score beats the `trivial` baseline and is within about a third of the best."""
     return score > trivial and best - score <= _NEAR * size(best, trivial)

@@ -1,4 +1,4 @@
-"""A monotone curve of a metric along one line, and the scores for Easy and Hard that fit on it."""
+"""Fitting a monotone curve of a metric against a parameter, and picking Easy and Hard scores from it."""
 
 import math
 from collections.abc import Sequence
@@ -20,10 +20,10 @@ _LINEAR = Scale()
 
 
 class Curve:
-    """A metric along a line: an isotonic fit to estimates, joined by straight segments."""
+    """An isotonic, piecewise-linear fit of a metric against a position, such as a parameter's value."""
 
     def __init__(self, along: Scale = _LINEAR, scale: Scale = _LINEAR, direction: int = 0) -> None:
-        """Segments are straight with positions on the scale `along` and the metric on `scale`.
+        """Start an empty curve, which interpolates with x on the scale `along` and y on `scale`.
 
         `direction` is 1 if the metric rises with the position, -1 if it falls, and 0 if it is flat.
         """
@@ -43,12 +43,12 @@ class Curve:
             self._points.append((position, estimate, count, float(np.nanvar(values))))
 
     def scored_at(self, position: float) -> np.ndarray:
-        """Return the values of the episodes at a position that did not fail."""
+        """Return the metric's value in each episode played at `position`, leaving out those that crashed."""
         values = self.samples[position]
         return values[np.isfinite(values)]
 
     def _fit(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the fit's scaled positions and its levels, with their sign set so that they rise.
+        """Return the scaled x and y of the isotonic fit's points, with y negated if the curve falls.
 
         Neighbours are pooled if they are out of order or differ only by sampling error, since a segment
         between them could have any slope.
@@ -81,7 +81,7 @@ class Curve:
 
 
 def monotone_stretch(means: np.ndarray, normal: int, easy_side: int) -> slice:
-    """Return the slice around index `normal`, from the hard side's worst mean to the easy side's best.
+    """Return the slice of `means` from the lowest on the hard side of `normal` to the highest on the easy.
 
     `easy_side` is 1 if higher indices are meant to be easier, and -1 if lower ones are.
     """
@@ -100,7 +100,7 @@ def direction_of(first: np.ndarray, last: np.ndarray, risk: float = _FALSE_SLOPE
 
 
 def is_cramped(curve: Curve, normal: float) -> bool:
-    """Return whether the curve ends too near Normal's score to fit a full step to Easy or to Hard."""
+    """Return whether the curve lacks room for Easy and Hard to score 2.5 times above and below Normal."""
     middle, *ends = curve.scale.to([curve.at(position) for position in (normal, *curve.ends)])
     return bool(curve.scale.knee and _OF_ROOM * np.abs(ends - middle).min() < math.log(_USUAL_RATIO))
 
@@ -108,10 +108,11 @@ def is_cramped(curve: Curve, normal: float) -> bool:
 def ladder(
     curve: Curve, normal: float, cliffs: Sequence[Cliff], lead: float, spread: float, sign: int = 1
 ) -> dict[str, float]:
-    """Return scores for Easy and Hard, as far above Normal's as below it. A side with no room is left out.
+    """Propose target scores for Easy and Hard, equally far above and below Normal's score on `curve`.
 
-    Both stop short of any steep cliff that Normal is not on. `lead` is how far Normal's score is ahead of
-    random play, `spread` is its episodes' standard deviation, and `sign` is -1 if a lower score is better.
+    A preset is left out if the curve has no room for it. Both avoid any sudden drop in score (`cliffs`) that
+    Normal is not on. `lead` is how far Normal's score is ahead of random play, `spread` is its episodes'
+    standard deviation, and `sign` is -1 if a lower score is better.
     """
     (low, high), scale = curve.ends, curve.scale
     for cliff in cliffs:

@@ -1,4 +1,4 @@
-"""What harder means: failing sooner, or winning less. The score decides only where games do not fail."""
+"""Judging which of several parameter settings is harder: by win rate or survival time, or else by score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ _LARGE = 0.8  # standard deviations
 
 @dataclass(frozen=True)
 class Outcomes:
-    """How episodes ended, as arrays of (..., cell, episode)."""
+    """Each episode's score, length and ending, as arrays of (..., parameter setting, episode)."""
 
     scores: np.ndarray  # higher is better; NaN for an episode that failed
     steps: np.ndarray
@@ -37,7 +37,7 @@ class Outcomes:
 
     @classmethod
     def of(cls, game: GameInfo, records: np.ndarray, max_steps: int, **facts: bool) -> "Outcomes":
-        """Return the outcomes of episode records in which a higher score is better."""
+        """Build `Outcomes` from episode records, whose scores are signed so that higher is better."""
         scores, causes = records["score"], records["cause"]
         least = np.inf if game.endings.score is None else game.score.sign * game.endings.score
         won = game.endings.won(causes) | metrics.reached(scores, causes, least)
@@ -46,7 +46,7 @@ class Outcomes:
 
     @classmethod
     def of_series(cls, series: xr.Dataset) -> "Outcomes":
-        """Return the outcomes of one agent and player in a sweep's result, with the cells along one axis."""
+        """Build `Outcomes` from one agent's sweep as one player, flattening the parameter grid to an axis."""
 
         def flat(name: str) -> np.ndarray:
             values = series[name].transpose(*series["score"].dims).transpose(..., "episode").values
@@ -72,7 +72,7 @@ class Outcomes:
 
     @classmethod
     def side_by_side(cls, sides: Sequence["Outcomes"]) -> "Outcomes":
-        """Stack outcomes of one shape along a new axis of cells. A side with fewer episodes is padded."""
+        """Stack several `Outcomes` on a new axis before the episodes, padding any that has fewer episodes."""
         episodes = max(side.scores.shape[-1] for side in sides)
 
         def stacked(name: str, padding: float) -> np.ndarray:
@@ -96,7 +96,7 @@ class Outcomes:
 
     @property
     def is_played(self) -> np.ndarray:
-        """A mask of the episodes that are not padding."""
+        """A mask of the real episodes, as opposed to the filler that pads arrays to the same length."""
         return self.steps != _PADDING
 
     @property
@@ -111,14 +111,14 @@ class Outcomes:
 
 
 class Ease(NamedTuple):
-    """How easy each episode was (higher is easier), and the measure used for each group of cells."""
+    """How easy each episode was (higher is easier), and whether wins, survival time or score measured it."""
 
     measure: np.ndarray  # (...,)
     values: np.ndarray  # (..., cell, episode)
 
 
 def ease(outcomes: Outcomes) -> Ease:
-    """Return each episode's ease, by wins, survival or score, whichever suits its group of cells."""
+    """Measure how easy each episode was: by wins, survival time or score, whichever suits these games."""
     scores, scored, lost = outcomes.scores, outcomes.scored, outcomes.lost
     with intervals.quiet_about_nan():
         steps = np.where(scored, outcomes.steps, np.nan)
@@ -159,7 +159,10 @@ def _lasting_pays(outcomes: Outcomes) -> bool:
 
 
 def _may_be_finishes(outcomes: Outcomes) -> np.ndarray:
-    """Return whether many games end on each cell's last step, as at a finish line, and the cells differ."""
+    """Return whether the apparent losses may really be wins, as when many games end at a finish line.
+
+    The sign is that, at every parameter setting, many games share the longest length.
+    """
     if outcomes.is_trivial or outcomes.repeats or outcomes.won.any():
         return np.zeros(outcomes.scores.shape[:-2], bool)
     scores, steps = outcomes.scores, np.where(outcomes.scored, outcomes.steps, np.nan)
@@ -172,7 +175,7 @@ def _may_be_finishes(outcomes: Outcomes) -> np.ndarray:
 
 
 def _is_rescaled(scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Return whether, seed for seed, all cells have equally long games whose scores differ only in scale."""
+    """Return whether the parameter settings give the same games, seed for seed, with only scores rescaled."""
     standard = (scores - np.nanmean(scores, -1, keepdims=True)) / np.nanstd(scores, -1, keepdims=True)
     is_alike = (_spread(standard, -2) < 1e-6) & (_spread(steps, -2) == 0) & np.isfinite(standard).all(axis=-2)
     has_variety = ((np.diff(np.sort(scores, axis=-1), axis=-1) > 0).sum(axis=-1) > 1).all(axis=-1)
@@ -185,7 +188,7 @@ def direction(first: np.ndarray, second: np.ndarray, confidence: float, paired: 
 
 
 def score_misleads(outcomes: Outcomes) -> bool:
-    """Return whether score and failures disagree on which cells of (cell, seed) outcomes are harder."""
+    """Return whether the score disagrees with wins or survival time about which settings are harder."""
     outcomes = outcomes[outcomes.scored.mean(axis=-1) > 0.5]
     if len(outcomes.scores) < 2:
         return False
@@ -204,7 +207,7 @@ def score_misleads(outcomes: Outcomes) -> bool:
 
 
 def _moves_alone(first: np.ndarray, second: np.ndarray) -> bool:
-    """Return whether `second` fails to rise between the cells where `first` is lowest and highest."""
+    """Return whether the measure `first` clearly rises between two settings while `second` does not."""
     means = np.nanmean(first, axis=-1)
     low, high = int(means.argmin()), int(means.argmax())
     is_large = np.ptp(means) > _LARGE * np.nanstd(first[[low, high]], axis=-1).mean()
@@ -215,7 +218,7 @@ def _moves_alone(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def in_place_of_score(outcomes: Outcomes, game: GameInfo) -> str:
-    """Return the name of the metric to judge by if the score misleads, and otherwise an empty string."""
+    """Return "win_rate", "seconds" or "steps" if that shows difficulty and the score does not; else ""."""
     if not score_misleads(outcomes):
         return ""
     return "win_rate" if ease(outcomes).measure == WINS else "seconds" if game.is_timed else "steps"

@@ -22,7 +22,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def known(cls, values: np.ndarray) -> "Scores":
-        """Return `values` as scores of which none is unknown."""
+        """Wrap an array of scores from games that all finished, so that none is masked as unknown."""
         return cls(values, np.zeros(values.shape, bool))
 
     def at(self, index: Any) -> "Scores":
@@ -35,7 +35,7 @@ class Scores(NamedTuple):
 
 
 def mean(scores: Scores, bounds: intervals.Bounds, confidence: float = intervals.CONFIDENCE) -> Estimate:
-    """Return the mean of the known scores, with an interval that allows for any unknown results."""
+    """Return the mean score, with an interval that holds however the crashed or stopped games would end."""
     rows = (scores.filled(value) for value in (np.nan, *_extremes(bounds, scores)))
     with intervals.quiet_about_nan():
         return _joined(*(_closed(intervals.of_scores(row, bounds, confidence), row) for row in rows))
@@ -44,7 +44,10 @@ def mean(scores: Scores, bounds: intervals.Bounds, confidence: float = intervals
 def difference(
     first: Scores, second: Scores, bounds: intervals.Bounds, confidence: float = intervals.CONFIDENCE
 ) -> Estimate:
-    """Return the mean of `first - second`, paired by seed, with an interval allowing for unknown results."""
+    """Return the mean of `first - second`, paired by seed, with its interval.
+
+    The interval holds however the games that crashed or were stopped would have ended.
+    """
     least, most = _extremes(bounds, first, second)
     pairs = ((first.filled(a), second.filled(b)) for a, b in ((np.nan, np.nan), (least, most), (most, least)))
     with intervals.quiet_about_nan():

@@ -1,4 +1,4 @@
-"""What a sweep shows about each parameter, as records. `reports.findings` words them."""
+"""What a sweep shows about each parameter, as plain data. `reports.findings` puts it in words."""
 
 from itertools import product
 from typing import Literal, NamedTuple
@@ -32,7 +32,7 @@ class Failures(NamedTuple):
 
 
 class Bin(NamedTuple):
-    """The mean score of the samples whose value of a parameter lies from `low` to `high`."""
+    """The mean score over the sampled settings in which one parameter lies between `low` and `high`."""
 
     low: Value
     high: Value
@@ -49,7 +49,7 @@ class SampledEffect(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """One fact about an agent and player: its kind, and the numbers behind it."""
+    """One conclusion from a sweep, such as that the score collapses along a parameter, with its numbers."""
 
     agent: str
     player: str
@@ -62,7 +62,7 @@ _Found = tuple[Kind, Profile | SampledEffect | levels.LevelWins | Caveat]
 
 
 def findings(result: xr.Dataset) -> list[Finding]:
-    """Return, for each agent and player, any failures and then a finding per swept parameter."""
+    """Return what a sweep shows for each agent and player: any crashes, then each parameter's effect."""
     records, caveats = [], support.in_result(result)
     for agent, player in product(*(result[dim].values.tolist() for dim in results.SERIES)):
         series = result.sel(agent=agent, player=player)
@@ -110,7 +110,7 @@ def _of_failures(outcomes: Outcomes) -> list[Caveat]:
 
 
 def _by_failures(line: xr.Dataset, name: str, outcomes: Outcomes) -> xr.Dataset:
-    """Return the profile with the share of wins, or else the length of games, in place of the score."""
+    """Return the episodes in `line` with each score replaced by whether it was won, or by its length."""
     measure, values = difficulty.ease(outcomes)
     attrs = {"measure": measure.item(), "only_rises": int(measure == difficulty.SURVIVAL)}
     if measure == difficulty.POINTS:

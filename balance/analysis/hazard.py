@@ -26,7 +26,7 @@ Curve = tuple[np.ndarray, np.ndarray]
 def won(game: GameInfo, records: np.ndarray) -> np.ndarray:
     """Return whether each episode was won, by its ending or by reaching the winning score.
 
-    Here and below, the records' scores are oriented, so that more is better.
+    Throughout this module, scores in `records` must be signed so that higher is better.
     """
     least = math.inf if game.endings.score is None else game.score.sign * game.endings.score
     return game.endings.won(records["cause"]) | metrics.reached(records["score"], records["cause"], least)
@@ -43,7 +43,7 @@ def win_share(game: GameInfo, records: np.ndarray) -> np.ndarray:
 
 
 def failures(game: GameInfo, records: np.ndarray) -> np.ndarray:
-    """Return each episode's number of failures: its setbacks if the game counts them, else 1 for a loss."""
+    """Return each episode's failures: the game's own count, such as lives lost, or else 1 for a loss."""
     setbacks = game.endings.setbacks
     return np.nan_to_num(records[setbacks]) if setbacks else lost(game, records).astype(float)
 
@@ -63,7 +63,7 @@ class Estimate(NamedTuple):
 
 
 class Hazards:
-    """Failure rates along a parameter, from (value, seed) records."""
+    """Failures per minute at each value of a parameter, from (value, seed) episode records."""
 
     def __init__(self, game: GameInfo, values: np.ndarray, records: np.ndarray) -> None:
         self.values, self._failures, self._minutes = values, failures(game, records), _minutes(records)
@@ -80,7 +80,7 @@ class Hazards:
         return Estimate(count / time, low, high)
 
     def ratio(self, at: int, to: int) -> Estimate:
-        """Return the rate at one index divided by that at another, which must have failures."""
+        """Return the failure rate at the parameter value with index `at`, divided by that at `to`."""
         (count, time), (other, other_time) = self._independent(at), self._independent(to)
         value = count / time / (other / other_time)
         if min(self.counts[[at, to]]) >= _MANY_FAILURES:  # the delta method, which gains from shared seeds
@@ -103,7 +103,7 @@ class Hazards:
 
     @cached_property
     def _logs(self) -> np.ndarray:
-        """The logarithms of the rates, as (draw, value): first as seen, then by a Bayesian bootstrap."""
+        """Log failure rates as (draw, value). Row 0 is observed; the rest are Bayesian bootstrap draws."""
         random = np.random.default_rng(0)
         weights = random.exponential(size=(_RESAMPLES, self._failures.shape[1]))
         # Half a failure more, Jeffreys' prior, leaves doubt about a value at which none was seen.
@@ -112,7 +112,7 @@ class Hazards:
         return np.log(np.vstack([self.counts.clip(0.5) / self._times, drawn]))
 
     def value_for(self, factor: float, normal: int, hard_end: int) -> Estimate | None:
-        """Return the value with `factor` times the failure rate at index `normal`; None if out of range."""
+        """Estimate the parameter value with `factor` times Normal's failure rate; None if out of range."""
         order = slice(None, None, -1 if hard_end == 0 else 1)
         crossings = []
         for logs in self._logs:

@@ -52,7 +52,10 @@ def of_shares(shares: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
 
 
 def of_scores(scores: np.ndarray, bounds: Bounds = UNBOUNDED, confidence: float = CONFIDENCE) -> Estimates:
-    """Return mean scores with intervals within `bounds`. Pass all cells at once, to infer unknown bounds."""
+    """Return mean scores over the last axis, with confidence intervals that stay within `bounds`.
+
+    Unknown bounds are inferred from the whole array, so pass the scores of a whole sweep at once.
+    """
     seen = scores[np.isfinite(scores)]
     bounds = bounds_of(scores, bounds)
     estimates = within(scores, bounds, confidence)
@@ -72,7 +75,10 @@ def of_differences(
 def of_change(
     before: np.ndarray, after: np.ndarray, confidence: float, paired: bool, bounds: Bounds = UNBOUNDED
 ) -> Estimates:
-    """Return the change in the mean with its interval, whose width is zero if enough episodes all agree."""
+    """Return the mean of `after` minus that of `before`, with its confidence interval.
+
+    The interval has zero width if there are enough episodes and all show exactly the same change.
+    """
     subtract = of_differences if paired else of_unpaired_differences
     mean, low, high = subtract(after, before, bounds, confidence)
     count = np.minimum(*(np.isfinite(side).sum(axis=-1) for side in (before, after)))
@@ -103,10 +109,10 @@ def of_unpaired_differences(
 
 
 def bounds_of(scores: np.ndarray, known: Bounds) -> Bounds:
-    """Return the `known` bounds or, if there are none, infer them from scores that look like wins and losses.
+    """Return the lowest and highest possible score: `known`, or else inferred for a win-or-lose game.
 
-    Such scores are all 1, 0.5 or 0, or all 1, 0 or -1. A multiple of either set counts too, if there are
-    enough episodes and one cell has both extremes.
+    Such a game scores win, draw and loss as 1, 0.5 and 0, or as 1, 0 and -1. A multiple of either set counts
+    too, if there are enough episodes and one row has both extremes.
     """
     seen = scores[np.isfinite(scores)]
     if known != UNBOUNDED or not len(seen):

@@ -23,7 +23,7 @@ class Method(TypedDict):
 
 
 class LeftOut(NamedTuple):
-    """The outcome of cross-validation."""
+    """Cross-validated predictions of people's pass rates, with their errors and simpler methods' errors."""
 
     rates: np.ndarray  # (3, level): the fit's prediction, and the low and high ends of its interval
     methods: dict[str, Method]
@@ -34,7 +34,7 @@ class LeftOut(NamedTuple):
 
 
 def validate(levels: Levels) -> LeftOut:
-    """Cross-validate the fit: for each fold of levels, refit everything without it, and predict it."""
+    """Cross-validate the model of people's pass rates, predicting each fold of levels from the others."""
     count, observed = len(levels.wins), levels.rates
     has_groups = 1 < len(set(levels.groups)) < count
     has_static = bool((levels.measures.filter(like=population.STATIC).nunique() > 1).any())

@@ -1,4 +1,4 @@
-"""A sweep over levels: success by level and by pattern, and people's success in a playtest."""
+"""Win rates in a sweep over levels: by level, by design pattern (such as a gap), and for real people."""
 
 import json
 import re
@@ -44,7 +44,10 @@ def is_swept(result: xr.Dataset) -> bool:
 
 
 def success(result: xr.Dataset) -> pd.DataFrame:
-    """Return the share of games won, by level and by who played, with all else nearest to Normal."""
+    """Return win rates with a row per level and a column per agent and player.
+
+    Any other swept parameter is held at its value nearest to Normal.
+    """
     line = summary.profile(result[["score", "won", "failed"]], "level")
     won = line["won"].where(~line["failed"]).mean("episode")
     columns = {
@@ -56,21 +59,21 @@ def success(result: xr.Dataset) -> pd.DataFrame:
 
 
 def scenes_of(result: xr.Dataset) -> Scenes:
-    """Return the swept levels as scenes, whose difficulty is the share of games lost by all who played."""
+    """Return a table of the swept levels, with each one's design patterns and its share of games lost."""
     names, patterns = (result[name].values.tolist() for name in ("level", "level_patterns"))
     tagged = list(zip(names, map(json.loads, patterns), strict=True))
     return scenes.of_levels(tagged, 1 - success(result).mean(axis=1).values)
 
 
 def by_pattern(result: xr.Dataset, table: pd.DataFrame) -> pd.DataFrame:
-    """Average a table of success by level over the levels that hold each pattern."""
+    """Average a table of win rates by level over the levels with each design pattern, such as a gap."""
     tagged = scenes_of(result)
     rows = {name: table[holds].mean() for name, holds in zip(tagged.patterns, tagged.holds.T, strict=True)}
     return pd.DataFrame(rows).T
 
 
 def compare(result: xr.Dataset, people: pd.Series | None) -> LevelSuccess:
-    """Tabulate success by level and by pattern, beside people's share of wins on each level if given."""
+    """Tabulate simulated win rates by level and by design pattern, beside `people`'s win rates if given."""
     table, agreements = success(result), {}
     simulated = list(table)
     if people is not None:
@@ -88,7 +91,10 @@ def compare(result: xr.Dataset, people: pd.Series | None) -> LevelSuccess:
 
 
 def wins(result: xr.Dataset, series: str) -> LevelWins:
-    """Return one agent's and player's share of wins: overall, by group, and on its three hardest levels."""
+    """Return the win rate of one agent and player: overall, by group of levels, and on the three hardest.
+
+    `series` is the pair's label, such as "ppo (casual)".
+    """
     shares = success(result)[series]
     by_group = shares.groupby(result["level_group"].values, sort=False)
     groups = [(name, group.mean(), len(group)) for name, group in by_group if name]
@@ -98,7 +104,7 @@ def wins(result: xr.Dataset, series: str) -> LevelWins:
 def playtested(
     paths: Sequence[Path], game: Sequence[str], names: Sequence[str]
 ) -> tuple[pd.Series, list[Caveat]]:
-    """Return people's share of wins on each level, and caveats on the rows that are left out."""
+    """Read people's win rate on each level from playtest files, with warnings about any rows left out."""
     spellings = {_spelt(Path(name).name): name for name in names} | {_spelt(name): name for name in names}
     totals = pd.DataFrame(0.0, list(names), ["wins", "tries"])
     caveats = []

@@ -15,7 +15,7 @@ STOCK = "stock"
 
 @dataclass(frozen=True)
 class Look:
-    """One version of the game's art: a scene's skins on some objects, blended with the stock art."""
+    """One version of the game's art, in which some objects are redrawn in another theme (`scene`)."""
 
     scene: str
     objects: tuple[str, ...]  # those that wear the scene's skin
@@ -24,18 +24,18 @@ class Look:
 
     @property
     def key(self) -> str:
-        """A text that is equal for two looks if they draw the same."""
+        """A string that is equal for two versions of the art if they draw the same picture."""
         return repr(sorted(self.values.items()))
 
     @property
     def label(self) -> str:
-        """The look's name in the `changed` column of results."""
+        """A short name for this version of the art: "stock", the objects redrawn, or such as "50% blend"."""
         return f"{self.blend:.0%} blend" if self.blend < 1 else ", ".join(self.objects) or STOCK
 
 
 @dataclass(frozen=True)
 class AppearanceScores:
-    """The scores of pixel agents under each look."""
+    """The scores of agents that see pixels, under each version of the game's art."""
 
     title: str
     unit: str
@@ -47,7 +47,7 @@ class AppearanceScores:
     caveats: Sequence[Caveat] = ()
 
     def table(self) -> pd.DataFrame:
-        """Return the mean score with its interval, in a row per agent and look."""
+        """Return the mean score with its interval, in a row per agent and version of the art."""
         estimates = intervals.of_scores(np.array(list(self.scores.values())), self.bounds)
         return pd.DataFrame(
             {"trained_on": agent, "scene": look.scene, "changed": look.label, "objects": len(look.objects)}
@@ -58,7 +58,7 @@ class AppearanceScores:
         )
 
     def effects(self) -> pd.DataFrame:
-        """Return the paired effect of each object's skin, averaged over all combinations of the others."""
+        """Return how much redrawing each object changes the score, averaged over the other objects' art."""
         rows, bounds = [], intervals.bounds_of(np.array(list(self.scores.values())), self.bounds)
         for scene in dict.fromkeys(look.scene for look in self.looks):
             places = [at for at, look in enumerate(self.looks) if look.scene == scene and look.blend == 1]

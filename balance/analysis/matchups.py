@@ -26,12 +26,15 @@ class Matchups(NamedTuple):
 
     @property
     def has_clear_win(self) -> bool:
-        """Whether any class surely takes over half of the points from another."""
+        """Whether any character class beats another, with its whole interval above half of the points."""
         return bool((self.low > 0.5).any())
 
 
 def of(params: Mapping[str, Sequence[str]], scores: Scores, is_for_two: bool) -> Matchups:
-    """Tabulate (row, column, episode) scores. If `is_for_two`, they are points from 0 to 1."""
+    """Build the match-up table from (own class, opponent's class, episode) scores.
+
+    `is_for_two` means that two players share one point a game, so that each score is from 0 to 1.
+    """
     (first, rows), (second, columns) = params.items()
     is_mirrored = is_for_two and list(rows) == list(columns)
     if is_mirrored:
@@ -47,7 +50,7 @@ def of(params: Mapping[str, Sequence[str]], scores: Scores, is_for_two: bool) ->
 
 
 def equilibrium(payoffs: np.ndarray) -> np.ndarray:
-    """Return the mix of rows whose worst column is best, for the (row, column) payoffs of a zero-sum game."""
+    """Return the row player's maximin mixed strategy, for the payoff matrix of a zero-sum game."""
     rows, columns = payoffs.shape
     solved = optimize.linprog(
         np.append(np.zeros(rows), -1),  # the mix, and then the least that it gets
@@ -61,7 +64,7 @@ def equilibrium(payoffs: np.ndarray) -> np.ndarray:
 
 
 def cycle(beats: np.ndarray) -> tuple[int, ...]:
-    """Return a shortest cycle in a (winner, loser) table of flags; empty if there is none."""
+    """Return a shortest cycle such as rock-paper-scissors, where `beats[a, b]` says a beats b; or ()."""
     for size in range(3, len(beats) + 1):
         for order in itertools.permutations(range(len(beats)), size):
             if all(beats[a, b] for a, b in itertools.pairwise((*order, order[0]))):

@@ -1,4 +1,4 @@
-"""The metrics that targets and checks can name: a mean, a median or a share of episodes."""
+"""The statistics that a user can set a target for, such as mean score, median play time or win rate."""
 
 import math
 import re
@@ -23,7 +23,7 @@ _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)")
 
 @dataclass(frozen=True)
 class Metric:
-    """A statistic of episodes that a target or a check can name."""
+    """A statistic of episodes that a user can set a target for, such as mean score or win rate."""
 
     name: str
     label: str
@@ -49,8 +49,8 @@ class Metric:
     ) -> tuple[float, float, float]:
         """Return the metric of (episode,) values, with the low and high ends of its interval.
 
-        A median's interval comes from order statistics. `members` says which agent of a panel played each
-        episode; the spread between those agents then widens the interval.
+        A median's interval comes from order statistics. If several agents played, `members` says which played
+        each episode, and the spread between them widens the interval.
         """
         if members is not None:
             pooled: Any = self.estimate(values, confidence)
@@ -76,20 +76,23 @@ class Metric:
             return float(np.nanmedian(values) if self.kind == "median" else np.nanmean(values))
 
     def smooth_estimate(self, values: np.ndarray) -> float:
-        """Return `point_estimate`, but interpolate a median between tied values, so that it has no steps."""
+        """Return the metric of (episode,) values, interpolating a median across ties to smooth it."""
         levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
         if self.kind != "median" or not len(levels):
             return self.point_estimate(values)
         return float(np.interp(counts.sum() / 2, counts.cumsum() - counts / 2, levels))
 
     def forecast(self, values: np.ndarray, members: np.ndarray | None) -> tuple[float, float, float]:
-        """Return the metric with a 95% interval for a new run, by another agent if `members` is given."""
+        """Return the metric of (episode,) values, with a 95% prediction interval for a repeat of the run.
+
+        If `members`, the agent that played each episode, is given, the repeat may use a different agent.
+        """
         pooled: Any = self.estimate(values)
         bounds = (0.0, 1.0) if self.kind == "share" else intervals.bounds_of(values, self.bounds)
         return agent_spread.of_new_run(pooled, values, members, bounds, self.kind == "median")
 
     def of_each(self, values: np.ndarray, members: np.ndarray) -> tuple[float, ...]:
-        """Return the metric for each member of a panel, where `members` says who played each episode."""
+        """Return the metric separately for each agent, where `members` says which one played each episode."""
         return tuple(self.point_estimate(values[members == member]) for member in np.unique(members))
 
     def show(self, value: float, unit: bool = True) -> str:
@@ -146,7 +149,10 @@ def reached(scores: np.ndarray, causes: Any, least: float) -> np.ndarray:
 
 
 def find(game: GameInfo, name: str, score: str = "score", win_score: float | None = None) -> Metric:
-    """Return the metric called `name`. `score` names the field scored, and `win_score` is a win."""
+    """Return the metric called `name`, such as "win_rate", or raise InputError if the game lacks it.
+
+    `score` is the field of an episode's record to use as its score. Reaching `win_score` counts as a win.
+    """
     unit = game.score.unit if score == "score" else score
     win_score = game.endings.score if win_score is None else win_score
     wins = () if win_score is not None else tuple(map(game.endings.names.index, game.endings.wins))

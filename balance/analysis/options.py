@@ -1,4 +1,4 @@
-"""How often each option is chosen, what banning it costs, and which are dominant or dead."""
+"""Which of a game's options, such as cards, are too strong or useless, from their use and from bans."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -42,14 +42,14 @@ class Usage(NamedTuple):
 
 
 class Bans(NamedTuple):
-    """The fall in one player's mean score with each ban, by the option's name."""
+    """How much a player's mean score falls when each option, such as a card, is forbidden in turn."""
 
     costs: Mapping[str, Estimate]
     spread: float  # the standard deviation of one episode's score
 
     @classmethod
     def of(cls, usual: Scores, banned: Mapping[str, Scores], bounds: intervals.Bounds) -> "Bans":
-        """Compare the scores with each ban against the `usual` scores on the same seeds."""
+        """Estimate each ban's cost in score, from the `usual` and `banned` scores on shared seeds."""
         confidence = corrected(len(banned))
         costs = {name: estimates.difference(usual, each, bounds, confidence) for name, each in banned.items()}
         with intervals.quiet_about_nan():
@@ -61,7 +61,7 @@ class Bans(NamedTuple):
         return bool(cost and cost[1] > 0 and cost[0] > _MATERIAL * self.spread)
 
     def all_match(self, name: str) -> bool:
-        """Return whether every other ban costs about as much, so that no option could be done without."""
+        """Return whether every other option's ban costs about as much as banning `name`, or more."""
         others = [other for other in self.costs if other != name]
         least = _ABOUT * self.costs[name][0]
         return bool(others) and all(self.is_material(x) and self.costs[x][0] > least for x in others)
@@ -101,7 +101,7 @@ def share(parts: np.ndarray, wholes: np.ndarray, confidence: float) -> Estimate:
 
 
 def usages(names: Sequence[str], records: np.ndarray) -> list[Usage]:
-    """Return each option's usage, from the (episode,) records of a game that counts choices."""
+    """Return how often each named option, such as a card, was offered and chosen in these episodes."""
     records, found = records[np.isfinite(records["score"])], []
     for at, name in enumerate(names):
         offered, taken, by_chance, forced, stretches, used = (records[field(count, at)] for count in COUNTS)
@@ -121,7 +121,10 @@ def worth_banning(found: Sequence[Usage], most: int) -> list[str]:
 
 
 def judged(found: Sequence[Usage], bans: Bans) -> list[Option]:
-    """Return a verdict on each option, assuming that the agent plays well and that its scores vary."""
+    """Label each option, such as a card, "dominant", "dead", "fine" and so on, from its use and ban cost.
+
+    The labels assume that the agent plays well and that its scores vary.
+    """
     return [Option(usage, bans.costs.get(usage.name), _verdict(usage, bans)) for usage in found]
 
 
@@ -159,10 +162,10 @@ def withheld(options: Sequence[Option]) -> list[Option]:
 
 
 def with_flat_scores(options: Sequence[Option], with_slips: Bans, is_at_ceiling: bool) -> list[Option]:
-    """Revise the verdicts for a game in which good play hides what bans cost.
+    """Revise the verdicts on options when the agent scores the same whichever of them is banned.
 
-    `with_slips` is what they cost a player who makes random mistakes. "fine" and "dead" stand only if that
-    bears them out.
+    `with_slips` is what each ban costs a player who makes random mistakes. "fine" and "dead" stand only if
+    that bears them out.
     """
     has_dominant, found = any(one.verdict == "dominant" for one in options), []
     for one in options:
@@ -179,7 +182,7 @@ def with_flat_scores(options: Sequence[Option], with_slips: Bans, is_at_ceiling:
 
 
 def checked_by_random(options: Sequence[Option], at_random: Bans) -> list[Option]:
-    """Mark as overlooked the options that random play needs, but that the agent may never have learnt."""
+    """Mark an option "unclear" if its ban hurts random play but not the agent, which may have missed it."""
 
     def checked(option: Option) -> Option:
         if option.verdict not in ("dead", "harmful", "fine", "unclear"):

@@ -1,4 +1,4 @@
-"""Dividing scenes into levels of equal size, by the objectives of Harel et al.'s GHAIA benchmark."""
+"""Grouping scenes (short pieces of a game) into equal-sized levels, as in Harel et al.'s GHAIA benchmark."""
 
 from collections.abc import Callable
 
@@ -14,13 +14,19 @@ Swap = Callable[[int, int], None]  # told just before two scenes change places
 
 
 def clusters(holds: np.ndarray, count: int) -> np.ndarray:
-    """Cluster (scene, pattern) marks by average linkage, and return each scene's cluster, from 0."""
+    """Cluster scenes by the design patterns that they share, and return each one's cluster, from 0.
+
+    `holds` is a boolean (scene, pattern) matrix. Uses average linkage on Jaccard distances.
+    """
     tree = hierarchy.linkage(distance.pdist(holds, "jaccard"), "average")
     return hierarchy.fcluster(tree, count, "maxclust") - 1
 
 
 class Orderings:
-    """Finds and measures orderings of scenes. An ordering is an array of each scene's level number."""
+    """Finds and rates ways to group scenes (short pieces of a game) into a sequence of levels.
+
+    An ordering is an array of each scene's level number.
+    """
 
     def __init__(self, holds: np.ndarray, levels: int) -> None:
         self._holds, self._levels = holds.astype(int), levels
@@ -34,14 +40,15 @@ class Orderings:
         self._weights = {"smooth": (within + between) / (1 + within.any()), "contrast": between}
 
     def at_random(self, random: np.random.Generator) -> np.ndarray:
-        """Return a random ordering."""
+        """Assign the scenes at random to levels of equal size, and return each scene's level number."""
         return random.permutation(self._even)
 
     def measure(self, objective: str, level: np.ndarray) -> float:
-        """Measure an ordering by one objective.
+        """Rate an assignment of scenes to levels, by the design patterns that the scenes contain.
 
-        `smooth`: the mean distance within levels and between neighbours, which should be low. `contrast`:
-        that between neighbours. `coverage`: the share of the patterns in use that a level shows.
+        "smooth" is the mean Jaccard distance between scenes in the same or adjacent levels; lower is better.
+        "contrast" is that between adjacent levels only. "coverage" is the mean share of the patterns in a
+        level.
         """
         if objective == "coverage":
             in_use = self._holds.any(axis=0)
@@ -49,11 +56,11 @@ class Orderings:
         return float((self.distances * self._weights[objective][level][:, level]).sum())
 
     def by_difficulty(self, difficulty: np.ndarray) -> np.ndarray:
-        """Return the ordering that puts the easiest scenes first."""
+        """Return each scene's level number, with the easiest scenes in the first level."""
         return self._even[np.argsort(np.argsort(difficulty, kind="stable"))]
 
     def best(self, objective: str, random: np.random.Generator) -> np.ndarray:
-        """Return the best ordering found by swapping scenes, from several random starts, until none helps."""
+        """Return each scene's level number, optimised for `objective` by swaps from several random starts."""
         candidates = []
         for _ in range(_RESTARTS):
             level = self.at_random(random)

@@ -1,4 +1,4 @@
-"""The competent agents of a sweep as one panel: what they agree on, and what is one agent's own."""
+"""Pooling a sweep's well-playing agents into a panel, and finding where they agree and where they differ."""
 
 from itertools import product
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.02  # of the profile's highest mean
 
 
 class Split(NamedTuple):
-    """A parameter value at which the mean scores of a panel's agents differ widely and significantly."""
+    """A parameter value at which separately trained agents get widely and significantly different scores."""
 
     value: Value
     means: dict[str, float]
@@ -25,7 +25,7 @@ class Split(NamedTuple):
 
 
 class Consensus(NamedTuple):
-    """How far a panel's agents agree along one parameter, for one player."""
+    """How far separately trained agents agree on one parameter's effect, as one simulated player."""
 
     player: str
     parameter: str
@@ -36,7 +36,7 @@ class Consensus(NamedTuple):
 
 
 def members(result: xr.Dataset) -> list[str]:
-    """Return the agents of the result that form its panel; none unless there are two or more."""
+    """Return the names of the well-playing agents whose scores are pooled; empty if fewer than two."""
     names = result["agent"].values.tolist()
     named = results.stored(result, NAME) if NAME in result.attrs and NAME not in names else []
     kept = [name for name in names if name in named]
@@ -44,7 +44,7 @@ def members(result: xr.Dataset) -> list[str]:
 
 
 def summarise(result: xr.Dataset) -> xr.Dataset:
-    """Return the result's summary, with one more agent for its panel if it has one."""
+    """Return a sweep's summary statistics, plus a "panel" agent that pools its well-playing agents."""
     cells = summary.summarise(result)
     if not (names := members(result)):
         return cells
@@ -67,7 +67,7 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
 
 
 def consensus(result: xr.Dataset) -> list[Consensus]:
-    """Return how far the panel agrees, for each player and each parameter of a grid."""
+    """Return how far the pooled agents agree on each swept parameter's effect, for each simulated player."""
     names, found = members(result), []
     varied = [] if results.is_sampled(result) or not names else results.swept(result)
     for player, name in product(result["player"].values.tolist(), varied):
@@ -81,7 +81,7 @@ def consensus(result: xr.Dataset) -> list[Consensus]:
 
 
 def _sign(differences: np.ndarray, tests: int = 1) -> int:
-    """Return the sign of the mean difference if it is significant over that many `tests`, and else 0."""
+    """Return the sign of the mean difference if significant, Bonferroni-corrected for `tests`; else 0."""
     mean, low, high = intervals.mean_interval(differences, 1 - SIGNIFICANCE / tests)
     return 0 if low <= 0 <= high or len(differences) < 2 else int(np.sign(np.nan_to_num(mean)))
 

@@ -23,7 +23,10 @@ def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFr
 
 
 def unknown_endings(rows: pd.DataFrame, names: list[str], only_rises: bool) -> int:
-    """Count the unfinished games whose final score cannot be estimated, in cells that have many of them."""
+    """Count the playtest games that were left unfinished and whose final score cannot be estimated.
+
+    Only settings of the parameters `names` at which over a tenth of the games are like that count.
+    """
     count = 0
     for _, group in rows.groupby(names) if names else [((), rows)]:
         is_unknown = ~group["finished"]

@@ -1,4 +1,4 @@
-"""From simulated play to people's pass rates: a spread of skill, and a small regression on top of it.
+"""Predicting people's pass rates on levels from simulated players of mixed skill, plus a regression.
 
 Rates are modelled as angles, arcsin(sqrt(rate)), where sampling error is the same at any rate.
 """
@@ -51,25 +51,28 @@ class Levels:
 
     @property
     def noise(self) -> np.ndarray:
-        """The sampling variance of each level's observed angle; infinite if nobody played it."""
+        """The sampling variance of arcsin(sqrt(pass rate)) on each level; infinite if nobody played it."""
         return np.where(self.attempts > 0, 0.25 / self.attempts.clip(1), np.inf)
 
 
 class Population(NamedTuple):
-    """A normal distribution of skill over the grades, which count from 0. The end grades take its tails."""
+    """A normal distribution of players' skill, over discrete skill grades numbered from 0.
+
+    The lowest and the highest grade take its tails.
+    """
 
     centre: float
     spread: float
 
     def shares(self, grades: int) -> np.ndarray:
-        """Return the share of attempts that each grade makes. Shares under 1% are set to zero."""
+        """Return the share of players in each of `grades` skill grades. Shares under 1% are set to zero."""
         edges = scipy.special.ndtr((np.arange(grades - 1) + 0.5 - self.centre) / self.spread)
         shares = np.diff(edges, prepend=0, append=1)
         return (kept := np.where(shares < 0.01, 0, shares)) / kept.sum()
 
 
 def fit(known: Levels) -> Population:
-    """Return the population whose simulated pass rates are nearest to people's."""
+    """Return the distribution of player skill whose simulated pass rates best match people's."""
     tried, shares = _candidates(known.by_grade.shape[1])
     misfit = (angle(shares @ known.by_grade.T) - angle(known.rates)) ** 2 + known.noise
     prior_penalty = np.log(tried[:, 1] / _USUAL_SPREAD) ** 2 / 0.7**2
@@ -79,13 +82,16 @@ def fit(known: Levels) -> Population:
 
 @cache
 def _candidates(grades: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return a grid of populations as rows of (centre, spread), and each one's shares of the grades."""
+    """Return a grid of skill distributions as (centre, spread) rows, and their weights per skill grade."""
     tried = np.array(list(itertools.product(np.arange(-10, 10 * grades) / 10, _SPREADS)))
     return tried, np.array([Population(*each).shares(grades) for each in tried])
 
 
 class Model:
-    """Predicts people's pass rates from the `known` levels. With no `population`, it uses no simulation."""
+    """Predicts people's pass rates on levels, by a regression fitted to the `known` ones.
+
+    `population` is the mix of skill to simulate. If it is None, only static measures of a level are used.
+    """
 
     def __init__(self, known: Levels, population: Population | None, has_groups: bool = True) -> None:
         self._known, self._population = known, population
@@ -102,7 +108,7 @@ class Model:
         self._regression = Regression(self._features(known), spreads, self._numbers, targets, known.noise)
 
     def simulated(self, levels: Levels) -> np.ndarray:
-        """Return the population's simulated pass rates, as angles."""
+        """Return arcsin(sqrt(pass rate)) on each level, for the simulated mix of player skill."""
         if self._population is None:
             return np.zeros(len(levels.groups))
         return angle(levels.by_grade @ self._population.shares(levels.by_grade.shape[1]))
@@ -126,19 +132,25 @@ class Model:
         return np.array([self._groups.get(name, -1) for name in levels.groups])
 
     def predict(self, levels: Levels) -> Mixture:
-        """Return the distribution of each level's true angle. Any attempts must have been in the fit."""
+        """Return the posterior of arcsin(sqrt(pass rate)) for people on each level.
+
+        A level that has people's attempts must be one of those that the model was fitted to.
+        """
         base, groups = _USUAL_SLOPE * self.simulated(levels), self._group_numbers(levels)
         seen = angle(levels.rates) - base
         rest = self._regression.predict(self._features(levels), groups, seen, levels.noise)
         return rest._replace(means=rest.means + base)
 
     def is_unlike_known(self, levels: Levels) -> np.ndarray:
-        """Return whether each level has a measure far outside the range of those that were played."""
+        """Return whether each level has a feature far outside the range that the model was fitted to."""
         known, new = self._features(self._known), self._features(levels)
         margin = np.maximum(np.ptp(known, axis=0) / 2, 0.1)
         return ((new < known.min(axis=0) - margin) | (new > known.max(axis=0) + margin)).any(axis=1)
 
 
 def with_interval(angles: Mixture, attempts: float) -> np.ndarray:
-    """Return (3, level) pass rates: the median, then the 95% interval of the rate in so many attempts."""
+    """Return each level's median pass rate and 95% interval over `attempts` tries, as a (3, level) array.
+
+    `angles` is the posterior of arcsin(sqrt(pass rate)).
+    """
     return rate(np.array([angles.quantile(share, 0.25 / attempts) for share in (0.5, 0.025, 0.975)]))

@@ -1,4 +1,4 @@
-"""The shape of a difficulty profile: whether the score depends on a parameter, and where it falls."""
+"""The shape of a score-against-parameter curve (a profile): whether it is flat, and where it falls."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -25,7 +25,7 @@ class Point(NamedTuple):
 
 
 class Fall(NamedTuple):
-    """A fall in score on one side of the best value, which passes half way between `good` and `bad`."""
+    """A drop in score along a parameter, which is half done between the adjacent points `good` and `bad`."""
 
     good: Point
     bad: Point
@@ -36,7 +36,7 @@ class Fall(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """The mean scores along one parameter, with the other swept ones `held`."""
+    """A curve of mean score against one parameter, with the other swept parameters fixed at `held`."""
 
     shape: Shape
     points: list[Point]
@@ -50,9 +50,9 @@ class Profile(NamedTuple):
 
 
 def classify(line: xr.Dataset, name: str, held: Values) -> Profile:
-    """Return the shape and falls of one agent's and player's scores along the parameter `name`.
+    """Classify the curve of score against the parameter `name`, such as flat or falling, and locate drops.
 
-    A failed episode counts as the mean at its value.
+    `line` holds one agent's episodes as one player. A crashed episode counts as the mean at its value.
     """
     axis, normal = line[name], summary.nearest_normal(line[name])
     scores = line["score"].fillna(line["score"].mean("episode")).transpose(name, "episode").values
@@ -108,9 +108,10 @@ def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
 def _falls(
     scores: np.ndarray, points: list[Point], best: int, axis: xr.DataArray, only_rises: bool
 ) -> Iterator[Fall]:
-    """Yield the fall on each side of the best value, located where the score passes half way down.
+    """Yield any drop in score on each side of the best parameter value, located where it is half done.
 
-    If the score `only_rises`, a low value that is due to the step cap is not called a collapse.
+    If the score `only_rises` during an episode, a low mean that is due to the step cap is not called a
+    collapse.
     """
 
     def differ(first: int, second: int) -> bool:
@@ -137,7 +138,7 @@ def _falls(
 
 
 def _stands_out(means: np.ndarray, values: np.ndarray, step: int) -> bool:
-    """Return whether the profile's `step` is at least twice as steep as its flattest step."""
+    """Return whether segment number `step` of the curve is at least twice as steep as its flattest one."""
     slopes = np.abs(np.diff(means) / np.diff(values))
     return len(slopes) == 1 or bool(slopes[step] >= 2 * slopes.min())
 

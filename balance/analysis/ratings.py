@@ -40,7 +40,7 @@ def bradley_terry(points: np.ndarray) -> Rated:
 
 
 def _fit(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the ratings, and half the width of each one's interval."""
+    """Return Bradley-Terry ratings for a matrix of points won, and the half-width of each 95% interval."""
     games, count = points + points.T, len(points)
 
     def cost(skill: np.ndarray) -> tuple[float, np.ndarray]:

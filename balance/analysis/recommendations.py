@@ -33,12 +33,12 @@ class Recommendation(NamedTuple):
 
     @property
     def is_wide(self) -> bool:
-        """Whether the interval is too wide to act on."""
+        """Whether the predicted metric is too uncertain to act on: its interval spans over a factor of 3."""
         return 0 < _WIDE * self.low < self.high
 
 
 class Unmet(NamedTuple):
-    """A target that no values were found for."""
+    """A target, such as a score of 20 on Hard, that no parameter values were found to meet."""
 
     target: Target
     reason: Literal["flat", "unreachable", "jumps", "unconfirmed", "alike", "agents_limit"]
@@ -66,15 +66,15 @@ class Advice:
 
 
 def are_near(first: Target, second: Target) -> bool:
-    """Return whether two targets are too close for the presets that meet them to differ."""
+    """Return whether two targets are for the same metric and within 10%, too close for distinct presets."""
     return first.metric == second.metric and math.isclose(first.value, second.value, rel_tol=_LEAST_STEP)
 
 
 def step(metric: Metric, values: Sequence[np.ndarray], outcomes: Outcomes, lead: float = math.inf) -> int:
     """Return 1 if the second of two presets is clearly easier than the first, -1 if harder, and else 0.
 
-    `values` are the metric in each preset's episodes, and `outcomes` how those ended. A mean must also move
-    by a tenth of its size, or of `lead`, the better preset's lead over random play, if that is less.
+    `values` are the metric in each preset's episodes, and `outcomes` how those ended. To count, a change in a
+    mean must reach 10% of the larger mean, or 10% of `lead` (the margin over random play) if that is less.
     """
     measure, ease = difficulty.ease(outcomes)
     before, after = (float(np.nanmean(each)) for each in values)

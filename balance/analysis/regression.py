@@ -39,7 +39,7 @@ class Mixture(NamedTuple):
 
 
 class _Posterior(NamedTuple):
-    """The fit at one point of the grid of unknown spreads."""
+    """The regression's posterior at one point of the grid of variance hyperparameters."""
 
     log_evidence: float
     slopes: np.ndarray
@@ -51,10 +51,11 @@ class _Posterior(NamedTuple):
 
 
 class Regression:
-    """A regression of `targets` on (row, feature) `features`, where `noise` is each row's known variance.
+    """A Bayesian linear regression with group random effects, where `noise` is each row's known variance.
 
-    The first features have the prior standard deviations `spreads`; the rest are minor, and standardised.
-    `groups` numbers each row's group from 0. A row that belongs to none has a number of its own.
+    `spreads` are the prior standard deviations of the first features' slopes. The remaining features must be
+    standardised, and are shrunk together. `groups` numbers each row's group from 0. A row that belongs to
+    none has a number of its own.
     """
 
     def __init__(
@@ -81,7 +82,10 @@ class Regression:
         return float(self._weights @ [posterior.row_variance for posterior in self._posteriors])
 
     def _fit(self, data: np.ndarray, spreads: np.ndarray, groups: np.ndarray, noise: np.ndarray) -> None:
-        """Keep the posteriors that have any weight. `data` holds the features, and then the target."""
+        """Fit at each point of the hyperparameter grid, and keep the fits whose evidence is not negligible.
+
+        `data` has a column for each feature, and then one for the target.
+        """
         size, minor_features = data.shape[1] - 1, data.shape[1] - 1 - len(spreads)
         members = scipy.sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
         group_spreads = _GROUP_SPREADS if 1 < members.shape[0] < len(groups) else _GROUP_SPREADS[:1]
@@ -110,9 +114,10 @@ class Regression:
     def predict(
         self, features: np.ndarray, groups: np.ndarray, seen: np.ndarray, noise: np.ndarray
     ) -> Mixture:
-        """Return the distribution of each row's true value. A group that is new to the fit is -1.
+        """Return the posterior of each row's noise-free target. In `groups`, -1 means an unseen group.
 
-        For a row in the fit, `seen` and `noise` are its target and noise. A new row's `noise` is infinite.
+        For a training row, `seen` and `noise` are its target and sampling variance. For a new row, pass an
+        infinite `noise`.
         """
         means, errors, is_known = [], [], groups >= 0
         for fit in self._posteriors:

@@ -1,7 +1,8 @@
-"""The episodes that a review of difficulty plays along one parameter and at the presets.
+"""The episodes that `balance review` plays, across one parameter's values and at Easy, Normal and Hard.
 
-Arrays of records have episodes along their last axis, on shared seeds. Their scores are oriented, so that
-more is better. In a slow game the main player and random play have more episodes than the others.
+Arrays of records have episodes along their last axis, on shared seeds. Their scores are signed so that higher
+is better. The main player is the simulated player that the review is mostly about. In a slow game, it and
+random play have more episodes than the others.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +24,7 @@ _NEAR_NORMAL = 0.15  # of the value
 
 
 def with_members(records: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """Return (..., episode) records with a field `member`: the index of the panel's agent that played."""
+    """Return episode records with an added field `member`: the index of the agent that played each."""
     labelled = np.zeros(records.shape, [*records.dtype.descr, ("member", "i1")])
     labelled[list(records.dtype.names or ())], labelled["member"] = records, members
     return labelled
@@ -36,7 +37,7 @@ def mostly_scored(records: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Line:
-    """The records of one agent and player, as (value, seed), along rising values of the parameter."""
+    """The episodes of one agent and player at each value of a parameter, as (value, seed) records."""
 
     values: np.ndarray
     records: np.ndarray
@@ -46,7 +47,7 @@ class Line:
         return int(np.abs(self.values - value).argmin())
 
     def merged(self, other: "Line") -> "Line":
-        """Return a line with the values and records of this line and the other."""
+        """Return the episodes of both sweeps together, sorted by parameter value."""
         values, order = np.unique(np.append(self.values, other.values), return_index=True)
         return Line(values, np.concatenate([self.records, other.records])[order])
 
@@ -69,7 +70,10 @@ class Axis:
         return abs(value - self.normal) <= _NEAR_NORMAL * abs(self.normal)
 
     def cliff(self, line: Line) -> cliffs.Cliff | None:
-        """Find a line's cliff between the hard end and Easy, or Normal if the agent does worse on Easy."""
+        """Find the parameter value at which the score has fallen half way from Easy's to the hardest value's.
+
+        If the agent does worse on Easy than on Normal, the fall is measured from Normal.
+        """
         scored = mostly_scored(line.records)
         if not scored.any():
             return None
@@ -82,7 +86,7 @@ class Axis:
 
 
 class MeanScore(NamedTuple):
-    """A mean score as the game gives it, its 95% interval, and how the episodes ended."""
+    """A mean score in the game's own sign, its 95% interval, and the shares of episodes won and capped."""
 
     mean: float
     low: float  # NaN if every seed gives the same episode
@@ -121,7 +125,7 @@ class Subject:
 
     @property
     def is_calibrated(self) -> bool:
-        """Whether the main player is fitted to a playtest of this game and agent."""
+        """Whether the review's chief simulated player was fitted to a playtest, with this game and agent."""
         return self.calibration is not None and self.calibration.kind == "fitted"
 
     def normal_value(self, name: str) -> Any:
@@ -129,7 +133,7 @@ class Subject:
         return self.fixed.get(name, self.game.param(name).default)
 
     def current_values(self, advised: Recommendation) -> Values | None:
-        """Return the values that a recommendation's preset has now; None if the game lacks that preset."""
+        """Return the parameter values now set in the preset that `advised` is for; None if there is none."""
         normal = {name: self.normal_value(name) for name in advised.values}
         preset = self.presets.get(advised.target.name)
         return None if preset is None else normal | dict(preset)
@@ -141,7 +145,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Profiles(Subject):
-    """The records of every player and baseline, along the parameter and at the presets."""
+    """All the episodes of a review: each player's and baseline's, across a parameter and at the presets."""
 
     bounds: intervals.Bounds  # of the score, as far as the game gives them
     lines: Mapping[str, Line]  # by player
@@ -160,12 +164,12 @@ class Profiles(Subject):
 
     @property
     def line(self) -> Line:
-        """The main player's line."""
+        """The episodes at each parameter value of the simulated player that the review is mostly about."""
         return self.lines[self.main]
 
     @property
     def usual(self) -> np.ndarray:
-        """The main player's records on Normal."""
+        """The episodes on Normal of the simulated player that the review is mostly about."""
         return np.asarray(self.at_presets[self.main][self.normal])
 
     @property
@@ -181,11 +185,11 @@ class Profiles(Subject):
         return intervals.bounds_of(seen, self.bounds)
 
     def scores(self, records: np.ndarray) -> np.ndarray:
-        """Return the records' scores as the game gives them, no longer oriented."""
+        """Return scores in the game's own sign, undoing the negation applied if lower is better."""
         return np.asarray(self.game.oriented(records)["score"])
 
     def mean_score(self, records: np.ndarray) -> MeanScore:
-        """Summarise (episode,) records."""
+        """Return the episodes' mean score with its 95% interval, and the shares won and capped."""
         scores, bounds = self.scores(records), self._seen_bounds
         pooled = intervals.within(scores, bounds)
         mean, low, high = map(float, agent_spread.of_turns(pooled, scores, records["member"], bounds))
@@ -195,7 +199,7 @@ class Profiles(Subject):
         return MeanScore(mean, low, high, float(wins), float(capped))
 
     def by_value(self, line: Line) -> dict[float, MeanScore]:
-        """Return a line's mean score at each value of the parameter."""
+        """Return the mean score at each parameter value that `line` has episodes for."""
         return dict(zip(line.values.tolist(), map(self.mean_score, line.records), strict=True))
 
     def by_preset(self, records: np.ndarray) -> dict[str, MeanScore]:
@@ -207,11 +211,11 @@ class Profiles(Subject):
         return np.asarray(records["seconds" if self.is_timed else "steps"], float)
 
     def on_normal(self, line: Line) -> np.ndarray:
-        """Return a line's records on Normal."""
+        """Return the episodes in `line` that were played with the parameter at its Normal value."""
         return np.asarray(line.records[line.at(self.axis.normal)])
 
     def leads(self, line: Line) -> tuple[np.ndarray, np.ndarray]:
-        """Return a line's lead over random play at each value, and the top of that lead's interval."""
+        """Return mean score minus random play's at each parameter value, and its upper confidence bound."""
         with intervals.quiet_about_nan():
             random_means = np.nanmean(self.random_line.records["score"], axis=1)
             baseline = np.interp(line.values, self.random_line.values, random_means)
@@ -219,7 +223,7 @@ class Profiles(Subject):
         return means - baseline, np.fmax(means, highs) - baseline
 
     def loses_lead(self, line: Line) -> np.ndarray:
-        """Return, by value, whether a line has clearly lost most of its lead on Normal over random play."""
+        """Return, per parameter value, if the margin over random play is clearly under 20% of Normal's."""
         leads, highest = self.leads(line)
         usual = leads[line.at(self.axis.normal)]
         return np.asarray((highest < _LOST_LEAD * usual) & (usual > 0))

@@ -37,5 +37,5 @@ class Scale(NamedTuple):
         return self.knee * np.sinh(scaled) if self.knee else np.asarray(scaled, float)
 
     def slope(self, values: Any) -> Any:
-        """Return the derivative of `to` at these values."""
+        """Return the derivative of the scale's transform at these unscaled values."""
         return 1 / np.hypot(values, self.knee) if self.knee else np.ones_like(values, float)

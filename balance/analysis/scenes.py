@@ -1,4 +1,4 @@
-"""A table of scenes and the design patterns that each holds."""
+"""A table of scenes (short pieces of a game) and the design patterns, such as gaps, that each contains."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _MOSTLY = 0.9  # a column with this share of marks is a pattern with a slip in i
 
 @dataclass(frozen=True)
 class Scenes:
-    """Named scenes, the patterns that each holds, and their difficulty if it is known."""
+    """Scenes (short pieces of a game), with each one's design patterns, such as gaps, and any difficulty."""
 
     names: list[str]
     patterns: list[str]
@@ -34,7 +34,10 @@ class Scenes:
 
 @dataclass(frozen=True)
 class Curriculum:
-    """Scenes divided into levels and clusters. The pacing objective has no `value` or `best_shuffle`."""
+    """Scenes (short pieces of a game) grouped into a sequence of levels, and into clusters of similar ones.
+
+    `value` and `best_shuffle` are None for the objective "pacing", which only sorts by difficulty.
+    """
 
     scenes: Scenes
     objective: str
@@ -45,21 +48,21 @@ class Curriculum:
     shuffles: int
 
     def names_by(self, labels: np.ndarray) -> list[list[str]]:
-        """Return the scenes' names in a list for each label, the easiest first if difficulty is known."""
+        """Group scene names by `labels`, such as level numbers, easiest first if difficulty is known."""
         names, difficulty = self.scenes.names, self.scenes.difficulty
         order = np.arange(len(names)) if difficulty is None else np.argsort(difficulty, kind="stable")
         return [[names[at] for at in order[labels[order] == label]] for label in np.unique(labels)]
 
 
 def of_levels(tagged: Sequence[tuple[str, Sequence[str]]], difficulty: np.ndarray | None = None) -> Scenes:
-    """Make scenes from each level's name and patterns."""
+    """Build a table of which design patterns each level contains, from (name, patterns) pairs."""
     patterns = sorted({pattern for _, held in tagged for pattern in held})
     holds = np.array([[pattern in held for pattern in patterns] for _, held in tagged], bool)
     return Scenes([name for name, _ in tagged], patterns, holds, difficulty, [])
 
 
 def read(path: Path) -> Scenes:
-    """Read a CSV file with a row per scene and a column of marks per pattern."""
+    """Read a CSV file with a row per scene of a game, and a yes-or-no column per design pattern."""
     sheet = sheets.read(path, _header_in)
     rows = sheet.data(names=_NAMING) if sheet else []
     if sheet is None or len(rows) < 2:
@@ -96,7 +99,7 @@ def read(path: Path) -> Scenes:
 
 
 def _header_in(rows: list[list[str]]) -> int | None:
-    """Return the index of the header: the fullest row above the first that holds a pattern's mark."""
+    """Return the index of the header: the fullest row above the first with a flag such as 1, 0 or x."""
     for at, cells in enumerate(rows):
         has_mark = any(cell and cell.casefold() in _MARKS for cell in cells[1:])
         if has_mark and at and sum(map(bool, rows[at - 1])) > 1:

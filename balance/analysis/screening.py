@@ -13,9 +13,9 @@ _FALSE_EFFECT = 0.05  # chance of calling any parameter real when none is
 
 
 def design(count: int) -> np.ndarray:
-    """Return a two-level design as (point, parameter), of 0 for low and 1 for high.
+    """Return the settings to play to screen `count` parameters, as (point, parameter): 0 is low, 1 high.
 
-    It is a Hadamard matrix and its mirror, so that no pair's joint effect is taken for a third parameter's.
+    It is a folded-over Hadamard matrix, so that no main effect is confounded with a two-way interaction.
     """
     half = linalg.hadamard(max(2 ** math.ceil(math.log2(count)), 4))[:, -count:]
     return (np.concatenate([half, -half]) + 1) / 2

@@ -1,7 +1,7 @@
-"""The search along one line for the position at which a noisy metric meets a target.
+"""A one-dimensional search for the parameter setting at which a noisy metric meets a target.
 
-`solve`, `review` and `tune` all use it. The search says where to play next and when to stop. Its caller
-plays the episodes, and so decides how many to spend.
+`solve`, `review` and `tune` all use it. The search says where to play next and when to stop. Its caller plays
+the episodes, and so decides how many to spend.
 """
 
 import math
@@ -25,20 +25,20 @@ Status = Literal["solved", "unreachable", "flat", "jumps", "unconfirmed"]
 
 
 class SearchLine(Protocol):
-    """The game's values as a function of one number, the position, with the metric's curve along it."""
+    """A one-dimensional path through the game's parameter values, indexed by a number called the position."""
 
     curve: Curve
 
     def at(self, position: float) -> tuple[float, Values]:
-        """Return the nearest position that can be played, and the game's values there."""
+        """Round `position` to one that the game allows, and return it with the parameter values there."""
 
     def beyond(self, side: int) -> float | None:
-        """Return a position past the curve's low (-1) or high (1) end that is worth trying, if any."""
+        """Return a position to try below (`side` -1) or above (1) all those played so far, or None."""
 
 
 @dataclass
 class ParameterLine:
-    """A `SearchLine` whose position is the value of one parameter, from `low` to `high`."""
+    """A search range that varies a single parameter, from `low` to `high`."""
 
     name: str
     low: float
@@ -48,20 +48,23 @@ class ParameterLine:
     curve: Curve = field(default_factory=Curve)
 
     def at(self, position: float) -> tuple[float, Values]:
-        """Return the position rounded and kept within the range, and the parameter set to it."""
+        """Round and clip `position` to an allowed value, and return it with `{parameter name: value}`."""
         position = min(max(position, self.low), self.high)
         value = round(position) if self.is_whole else float(f"{position:.{self.digits}g}")
         value = min(max(value, self.low), self.high)
         return float(value), {self.name: int(value) if self.is_whole else float(value)}
 
     def beyond(self, side: int) -> float | None:
-        """Return None, since the range is fixed."""
+        """Return None, since the search may not go outside the parameter's given range."""
         return None
 
 
 @dataclass(eq=False)
 class Search:
-    """The search for one target. Play at `next_position`, and give the episodes to `guess` or `confirm`."""
+    """A search for the parameter setting (the position) at which a noisy metric meets one target.
+
+    The caller plays episodes at `next_position()`, and passes their results to `guess` or `confirm`.
+    """
 
     target: Target
     line: SearchLine
@@ -96,13 +99,13 @@ class Search:
         self.line.curve.add(position, self.target.metric.smooth_estimate(values), values)
 
     def guess(self, position: float, values: np.ndarray) -> None:
-        """Take episodes that were played to locate the target. They never end the search."""
+        """Record the metric's values from exploratory episodes at `position`. This never ends the search."""
         self.add(position, values)
         self.guesses += 1
         self._misses = self._misses + 1 if self.side(position) else 0
 
     def confirm(self, position: float, values: np.ndarray) -> None:
-        """Take episodes on fresh seeds, and end the search if they are on target or no try is left."""
+        """Record a check of `position` on fresh seeds. The search ends if it is on target or out of tries."""
         self.add(position, values)
         is_stuck = position in self.confirmed_at and self.side(position) != 0
         self.confirmed_at.append(position)
@@ -147,7 +150,7 @@ class Search:
         return short, past
 
     def between(self, first: float, second: float, share: float = 0.5) -> float | None:
-        """Return a playable position about `share` of the way between two, or None if there is no room."""
+        """Return an allowed position about `share` of the way from `first` to `second`; None if none fits."""
         curve = self.line.curve
         start, end = curve.along.to([first, second])
         if abs(end - start) <= _FINEST * np.ptp(curve.along.to(curve.ends)):
@@ -166,14 +169,17 @@ class Search:
         return abs(curve.at(self.today) - self.target.value) <= reach
 
     def _try_end(self, end: float, status: Status) -> float | None:
-        """Return an end of the line if it may meet the target. Otherwise end the search with `status`."""
+        """Return `end`, a limit of the search range, if it may meet the target; else finish with `status`."""
         if not self.side(end) or self._miss(end) <= self.target.margin():
             return end
         self.end(status, end)
         return None
 
     def _within_bracket(self, guess: float) -> float:
-        """Return the interpolated guess, or bisect the bracket where interpolation fails, as at a cliff."""
+        """Return the position to try between the nearest undershoot and overshoot of the target.
+
+        That is the interpolated `guess`, or a bisection where interpolation fails, as at a sudden drop.
+        """
         curve = self.line.curve
         short, past = np.clip(self.bracket(), *curve.ends).tolist()
         if self.between(short, past) is None:

@@ -1,4 +1,4 @@
-"""Testing whether a game favours a seat, or whoever moves first."""
+"""Testing whether a game favours a seat (player 1, player 2 and so on), or whoever moves first."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ _EVEN_WINS, _EVEN_SCORES = 0.2, 0.4  # the widest gap that is even: of the point
 
 
 class Sides(NamedTuple):
-    """A comparison of the mean scores of several sides, such as the seats."""
+    """The mean scores of a game's sides, such as player 1 and player 2, and which is favoured, if any."""
 
     means: list[Estimate]
     favoured: int | None  # from 1, if it is surely better than the worst
@@ -20,14 +20,17 @@ class Sides(NamedTuple):
 
 
 def by_seat(scores: Scores, bounds: intervals.Bounds, is_zero_sum: bool) -> Sides:
-    """Compare the seats, from (seat, episode) scores."""
+    """Test whether playing as player 1, player 2 and so on is an advantage, from (player, episode) scores."""
     return _compared([scores.at(seat) for seat in range(len(scores.values))], bounds, is_zero_sum)
 
 
 def by_order(
     scores: Scores, starters: np.ndarray, bounds: intervals.Bounds, is_zero_sum: bool
 ) -> Sides | None:
-    """Compare moving first with moving later. None if `starters`, each game's first seat, are all alike."""
+    """Test whether moving first is an advantage; None if the same player starts every game.
+
+    `starters` has the index of the player who moved first in each game.
+    """
     is_known, is_first = np.isfinite(starters), starters == np.arange(len(starters))[:, None]
     if len(starters) < 2 or len(np.unique(starters[is_known])) < 2:
         return None

@@ -51,7 +51,10 @@ def design(count: int, blocks: int, seed: int) -> np.ndarray:
 
 
 def analyse(names: list[str], points: np.ndarray, scores: np.ndarray) -> Sensitivity:
-    """Estimate each influence from (block, point, episode) scores. A failure counts as its point's mean."""
+    """Estimate each parameter's total Sobol index, and which pairs interact, from a Saltelli sample.
+
+    `scores` are (block, point, episode). A crashed episode counts as the mean at its point.
+    """
     from SALib.analyze import sobol
 
     with summary.quiet_about_nan():

@@ -1,4 +1,4 @@
-"""How `solve` spends episodes on a `Search`: a scan, guesses played until settled, and an interval."""
+"""How `balance solve` finds the parameter value that meets a target: scan the range, refine, confirm."""
 
 import itertools
 import math
@@ -40,10 +40,13 @@ class Answer(NamedTuple):
 
 
 class RangeSolver:
-    """Solves for targets of one metric over a parameter's range, with about `max_episodes` at a value."""
+    """Finds the values of one parameter at which a metric meets targets, such as a mean score of 20.
+
+    It plays up to about `max_episodes` at each value that it tries.
+    """
 
     def __init__(self, play: Play, metric: Metric, line: ParameterLine, max_episodes: int) -> None:
-        """Scan the range. All targets then share the episodes in `curve`."""
+        """Play evenly spaced values across the parameter's range. Every target reuses these episodes."""
         self._play, self._metric, self._line, self._max_episodes = play, metric, line, max_episodes
         self.curve, low, high = line.curve, line.low, line.high
         if low > 0 and high / low > 20:
@@ -82,7 +85,10 @@ class RangeSolver:
                 return answer
 
     def _settle_guess(self, search: Search, value: float) -> float | None:
-        """Play a guess until it is clearly off or has all its episodes. Return it if none can be better."""
+        """Play episodes at a candidate value until it clearly misses the target or its budget is spent.
+
+        Returns the value if the search can find no better one, and None if it should go on.
+        """
         short, past = search.bracket()
         # A noisy value left undecided would keep drawing the guesses towards itself, so it goes first.
         if undecided := [each for each in self.curve.samples if short < each < past]:
@@ -95,7 +101,7 @@ class RangeSolver:
         return value if is_repeat or not search.side(value) or search.guesses >= _MOST_GUESSES else None
 
     def _scan(self) -> tuple[int, float | None]:
-        """Return 1 if the metric rises, -1 if it falls, else 0; and where it turns, if it does both."""
+        """Play evenly spaced values. Return the metric's trend (1, -1 or 0), and where it turns, if so."""
         played, episodes = 0, min(_FIRST_EPISODES, self._max_episodes)
         while True:
             self._add(self.scanned, episodes - played)
@@ -119,7 +125,7 @@ class RangeSolver:
             self.curve.add(value, self._metric.smooth_estimate(row), row)
 
     def _needed(self, search: Search, value: float) -> int:
-        """Return the episodes that bring the standard error at a value down to `PRECISION`, within limits."""
+        """Return how many episodes at `value` cut the standard error to 2.5% of the target, within limits."""
         variance = search.excess(value)[1] ** 2 * len(self.curve.scored_at(value))
         sought = search.target.margin(PRECISION) ** 2
         if self._metric.kind == "median" or variance >= self._max_episodes * sought:
@@ -134,9 +140,9 @@ class RangeSolver:
         return lacking > 0
 
     def _recheck(self, search: Search, value: float, is_decisive: bool) -> bool:
-        """Play more at a value that may have been put on the wrong side by chance. Return whether it played.
+        """Play more episodes at a value whose miss of the target may be chance. Return whether any were.
 
-        A value `is_decisive` if it would end the search with no answer.
+        `is_decisive` means that the miss would end the search with no answer, so it needs more evidence.
         """
         if not math.isfinite(value):
             return False
@@ -169,14 +175,17 @@ class RangeSolver:
         return Answer("unconfirmed", None, between, confirmed, episodes, (), value, self._enough(search))
 
     def _enough(self, search: Search) -> int:
-        """Return the --episodes to suggest: enough for `PRECISION`, and at least four times as many."""
+        """Return the --episodes to suggest for a precise answer: about four times as many, or more."""
         nearest = min(self.curve.samples, key=lambda value: abs(search.excess(value)[0]))
         variance, sought = np.nanvar(self.curve.samples[nearest]), search.target.margin(PRECISION) ** 2
         enough = min(max(variance / sought if sought else 0, 4 * self._max_episodes), MAX_EPISODES)
         return int(float(f"{enough:.1g}"))
 
     def _play_beside(self, search: Search, centre: float) -> bool:
-        """Play one batch unless each side of `centre` has a near but clear miss. Return whether it played."""
+        """Play one more batch of episodes near the answer `centre`, to narrow its interval.
+
+        Returns False, playing nothing, once a nearby value on each side clearly misses the target.
+        """
         values, near = sorted(self.curve.samples), _NEAR * search.excess(centre)[1]
         for outwards in ([v for v in values if v > centre], [v for v in reversed(values) if v < centre]):
             for inner, value in itertools.pairwise([centre, *outwards]):
@@ -191,7 +200,7 @@ class RangeSolver:
         return False
 
     def _interval(self, search: Search, value: float) -> tuple[float, float]:
-        """Return where the metric's 95% band crosses the target, widened to hold `value`."""
+        """Return a 95% interval for the parameter value that meets the target, widened to hold `value`."""
         first, last = sorted(search.bracket())  # values further out would add only noise
         values = [each for each in sorted(self.curve.samples) if first <= each <= last]
         excess, errors = np.array(list(map(search.excess, values))).T
@@ -200,14 +209,17 @@ class RangeSolver:
         return min(value, _zeros(values, upper)[0]), max(value, _zeros(values, lower)[1])
 
     def _rounded_outwards(self, low: float, high: float) -> tuple[float, float]:
-        """Return an interval within the range, rounded outwards to two figures of its width."""
+        """Round an interval outwards, to two significant digits of its width, and clip it to the range."""
         if low < high:
             scale = 1 if self._line.is_whole else 10 ** _decimals(high - low)
             low, high = math.floor(low * scale) / scale, math.ceil(high * scale) / scale
         return max(low, self._line.low), min(high, self._line.high)
 
     def across_panel(self, answer: Answer, target: Target, members: np.ndarray) -> Answer:
-        """Widen an answer's intervals to hold for another agent. `members` played at its value."""
+        """Widen an answer's intervals so that they would hold for a separately trained agent too.
+
+        `members` says which agent played each episode at the answer's value.
+        """
         assert answer.value is not None and answer.confirmed is not None
         row, (measured, low, high) = self.curve.samples[answer.value], answer.confirmed
         pooled, wide = self._metric.estimate(row), self._metric.estimate(row, members=members)
@@ -231,7 +243,7 @@ def _decimals(width: float) -> int:
 
 
 def _zeros(values: list[float], rising: np.ndarray) -> tuple[float, float]:
-    """Return the first and last value at which a curve that never falls is zero, or else its nearer end."""
+    """Return the first and last x at which a non-decreasing curve is zero; if never, its nearer end."""
     if len(level := np.flatnonzero(rising == 0)):
         return values[level[0]], values[level[-1]]
     above = int(np.searchsorted(rising, 0))

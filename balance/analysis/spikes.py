@@ -7,7 +7,10 @@ _LEAST_DROP = 0.15  # as an angle: from 50% to 35%, or from 90% to 79%
 
 
 def find(angles: np.ndarray, highs: np.ndarray) -> np.ndarray:
-    """Return whether each level is a spike, given pass rates as `angles` and their upper bounds `highs`."""
+    """Return whether each level is clearly harder than its neighbours in the campaign.
+
+    `angles` are arcsin(sqrt(pass rate)), and `highs` are their upper confidence bounds.
+    """
     count, expected = len(angles), np.full(len(angles), -np.inf)
     for at in range(count) if count > _NEIGHBOURS else ():
         before, after = angles[max(at - _NEIGHBOURS, 0) : at], angles[at + 1 : at + 1 + _NEIGHBOURS]
@@ -20,6 +23,6 @@ def find(angles: np.ndarray, highs: np.ndarray) -> np.ndarray:
 
 
 def near(marked: np.ndarray) -> np.ndarray:
-    """Return whether each level is `marked`, or has a marked level among the neighbours that `find` uses."""
+    """Return whether each level is within two places of one that is true in `marked`, itself included."""
     windows = (marked[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1] for at in range(len(marked)))
     return np.array([window.any() for window in windows])

@@ -23,7 +23,10 @@ class Stretch(NamedTuple):
 
 
 class Stall(NamedTuple):
-    """A stretch with reward but no point, beside the usual length and reward of one that ends in a point."""
+    """A long part of an episode in which the agent collects reward without scoring.
+
+    For comparison, it also has the usual number of steps and reward between two points.
+    """
 
     stretch: Stretch
     usual_steps: float
@@ -31,7 +34,7 @@ class Stall(NamedTuple):
 
 
 def best_paid(stretches: Sequence[Stretch]) -> Stall | None:
-    """Return the stall with the most reward, or None if no stretch is a stall."""
+    """Return the most rewarded long stretch in which the agent farmed reward without scoring, or None."""
     usual = [(part.steps, part.reward) for part in stretches if part.scores]
     steps, reward = np.median(usual, axis=0).tolist() if usual else (0.0, 0.0)
     long = [part for part in stretches if part.steps >= max(_LONG * steps, SHORTEST) and not part.scores]

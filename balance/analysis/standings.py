@@ -68,7 +68,7 @@ class Tournament:
     clips: Sequence[Clip]
 
     def standings(self) -> pd.DataFrame:
-        """Return a row for each entrant, by place. `rating`, from `low` to `high`, is from this event."""
+        """Return a row per entrant, winner first, with its points, Elo, and rating from this event."""
         games, distinct = (np.rint(x + x.T).sum(axis=1).astype(int) for x in (self.points, self.evidence))
         columns = {"name": self.names, "points": self.points.sum(axis=1), "games": games, "elo": self.elo}
         won, lost = (self.awarded.sum(axis=axis).astype(int) for axis in (1, 0))
@@ -83,7 +83,7 @@ class Tournament:
             return pd.DataFrame(points / (points + points.T), names, names)
 
     def top_two(self) -> HeadToHead | None:
-        """Compare the winner with the runner-up. Returns None if they played no rated game."""
+        """Return the winner's share of the points against the runner-up; None if no game of theirs counts."""
         first, second = self.order[:2]
         won, lost, void = self.evidence[first, second], self.evidence[second, first], self.void[first, second]
         if not (games := won + lost):

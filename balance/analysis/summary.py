@@ -1,4 +1,4 @@
-"""Summary statistics for each cell of a sweep's result, and selecting profiles from it."""
+"""Summary statistics for each combination of parameter values in a sweep, and slices along one parameter."""
 
 from typing import Any
 
@@ -21,7 +21,10 @@ def score_bounds(score: xr.DataArray) -> intervals.Bounds:
 
 
 def summarise(result: xr.Dataset) -> xr.Dataset:
-    """Return each cell's mean, interval and other statistics. Failures count only in `failed_share`."""
+    """Return the mean score, its interval and other statistics for each combination of parameter values.
+
+    Episodes that crashed or hung count only in `failed_share`.
+    """
     score = result["score"].transpose(*results.SERIES, ..., "episode")
     mean, low, high = intervals.of_scores(score.values, score_bounds(score))
     # Equal scores get no interval if all were capped, if there are hardly any, or if all repeat one episode.
@@ -48,14 +51,14 @@ def summarise(result: xr.Dataset) -> xr.Dataset:
 
 
 def as_table(summary: xr.Dataset) -> pd.DataFrame:
-    """Return a summary as a row per agent, player and cell."""
+    """Return a sweep's summary as a table, with a row per agent, player and parameter setting."""
     dims, sampled = summary["mean"].dims, results.swept(summary) if results.is_sampled(summary) else []
     table = summary.reset_coords(sampled).reset_coords(drop=True).to_dataframe(dim_order=dims).reset_index()
     return table[[*dims, *sampled, *summary.data_vars]]
 
 
 def preset_at(result: xr.Dataset, cell: Values) -> str:
-    """Return the name of the preset that is exactly this cell, or an empty string."""
+    """Return the name of the preset, such as "easy", with exactly the parameter values in `cell`, or ""."""
     values = results.stored(result, "parameters") | cell
     normal = {name: result[name].attrs.get("normal") for name in cell}
     changed = results.stored(result, "changed")
@@ -75,10 +78,10 @@ def nearest_normal(axis: xr.DataArray) -> int:
 
 
 def profile(data: xr.Dataset, name: str) -> xr.Dataset:
-    """Select the line along one parameter, with any others held at the values closest to Normal."""
+    """Slice a sweep along the parameter `name`, holding the others at their values closest to Normal."""
     return data.isel({other: nearest_normal(data[other]) for other in results.swept(data) if other != name})
 
 
 def held_in(line: xr.Dataset, data: xr.Dataset) -> Values:
-    """Return the values at which a profile of `data` holds the other swept parameters."""
+    """Return the other swept parameters' values in `line`, a one-parameter slice of the sweep `data`."""
     return {name: line[name].item() for name in results.swept(data) if name not in line.dims}

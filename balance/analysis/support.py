@@ -1,4 +1,4 @@
-"""What the evidence supports. Every command asks here before it gives a verdict.
+"""Deciding when the evidence is too weak for a verdict, so that a command must say "cannot tell".
 
 A *doubt* is a caveat that could change the answer, and so withholds it. Any other caveat is only a warning.
 docs/verdicts.md goes through them all.
@@ -18,7 +18,7 @@ from balance.params import Values
 
 
 class _Cure(NamedTuple):
-    """What to run to remove a doubt: `command` on the same game (the same command if empty), with `flags`."""
+    """The command to suggest after "cannot tell": a subcommand (empty for the same one) and its flags."""
 
     command: str = ""
     flags: dict[str, Any] = {}  # noqa: RUF012
@@ -76,17 +76,17 @@ _MOST_FAILED = 0.25  # of a cell's episodes; past that, the rest do not show wha
 
 
 def is_doubt(caveat: Caveat) -> bool:
-    """Return whether a caveat withholds the verdicts that it bears on."""
+    """Return whether a caveat is serious enough to turn a verdict into "cannot tell"."""
     return caveat.kind in _DOUBTS
 
 
 def doubts(
     caveats: Iterable[Caveat], agent: str = "", player: str = "", cells: Iterable[Values] = ()
 ) -> list[Caveat]:
-    """Return the caveats that are doubts about `agent` and `player` (any, if empty) at any of `cells`.
+    """Return the caveats that force "cannot tell" for this agent and player, at any of these settings.
 
-    A caveat applies only to the `agent`, `player` and `span` in its facts, if it has them. A span is a
-    parameter's name with ranges of its values.
+    `cells` are combinations of parameter values. An empty `agent` or `player` matches any. A caveat applies
+    only to the `agent`, `player` and `span` (ranges of a parameter) in its facts, if it has them.
     """
     cells = list(cells)
     return [
@@ -99,12 +99,15 @@ def doubts(
 
 
 def at_any_value(caveats: Iterable[Caveat]) -> list[Caveat]:
-    """Return the doubts at every value, except `easier_for_random`, which does not question the scores."""
+    """Return the caveats that force "cannot tell", whichever parameter values they apply to.
+
+    The kind `easier_for_random` is left out, since it does not question the scores themselves.
+    """
     return [caveat for caveat in filter(is_doubt, caveats) if caveat.kind != "easier_for_random"]
 
 
 def doubts_at(caveats: Sequence[Caveat], agent: str, player: str) -> DoubtsAt:
-    """Return a function from a cell to the doubts about `agent` and `player` at that cell."""
+    """Return a function from parameter values to the caveats that force "cannot tell" at those values."""
     return lambda cell: doubts(caveats, agent, player, [cell])
 
 
@@ -113,7 +116,7 @@ def _is_within(cell: Values, name: str, ranges: Sequence[Sequence[Any]]) -> bool
 
 
 def cure(doubt: Caveat, command: str) -> str:
-    """Return the command most likely to remove a doubt, given the `command` that raised it."""
+    """Return the shell command most likely to resolve a "cannot tell", given the `command` that gave it."""
     if "command" in doubt.facts:
         return str(doubt.facts["command"])
     name, flags = _DOUBTS[doubt.kind]
@@ -125,7 +128,7 @@ def cure(doubt: Caveat, command: str) -> str:
 
 
 def of_saturation(outcomes: Outcomes, player: str, is_timed: bool) -> list[Caveat]:
-    """Return a doubt if every game is at zero, the cap or the top score, where no change could show."""
+    """Return a "cannot tell" caveat if every game is at zero, the step cap or the top score; else []."""
     scored = outcomes.scored
     if not scored.any():
         return []
@@ -146,14 +149,14 @@ def of_saturation(outcomes: Outcomes, player: str, is_timed: bool) -> list[Cavea
 
 
 def of_endings(outcomes: Outcomes) -> list[Caveat]:
-    """Return a doubt if the cells differ in an ending that may be a win or a loss."""
+    """Return a "cannot tell" caveat if difficulty hinges on endings that may be wins or losses; else []."""
     return [Caveat("endings_unknown")] if difficulty.ease(outcomes).measure == difficulty.UNKNOWN else []
 
 
 def of_failures(values: np.ndarray, margin: float, is_played: np.ndarray | bool = True) -> list[Caveat]:
-    """Return a doubt if the NaN among (cell, episode) values could move the cells' means by `margin`.
+    """Return a "cannot tell" caveat if crashed episodes (NaN) could move any row's mean by `margin`.
 
-    A failed episode might have been the best that was seen or the worst, since long games fail more often.
+    A crashed episode might have been the best that was seen or the worst, since long games crash more often.
     """
     played = np.broadcast_to(is_played, values.shape)
     failed = np.isnan(values) & played
@@ -164,5 +167,5 @@ def of_failures(values: np.ndarray, margin: float, is_played: np.ndarray | bool 
 
 
 def in_result(result: xr.Dataset) -> list[Caveat]:
-    """Return the doubts that are stored in a sweep's result."""
+    """Return the caveats saved in a sweep's result that turn its verdicts into "cannot tell"."""
     return [Caveat("stored", **facts) for facts in results.doubts(result)]

@@ -1,4 +1,4 @@
-"""People's playtest scores, matched to the profiles of a sweep so that they can be drawn over them."""
+"""People's playtest scores, matched to a sweep's score-against-parameter charts to be drawn over them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class TesterPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Playtested:
-    """What playtests add to a sweep's report."""
+    """Real testers' mean scores or win rates, ready to draw beside the simulated ones in a sweep's report."""
 
     points: dict[str, list[TesterPoint]] = field(default_factory=dict)  # by parameter
     by_level: levels.LevelSuccess | None = None  # in a sweep over levels, also if there is no playtest
@@ -40,7 +40,7 @@ class Playtested:
 
 
 def profiled(result: xr.Dataset) -> list[str]:
-    """Return the parameters that get a profile chart: those that vary in a grid, apart from the level."""
+    """Return the parameters that get a chart of score against value: a grid's varied ones, bar `level`."""
     if results.is_sampled(result):
         return []
     names = results.swept(result)
@@ -49,7 +49,7 @@ def profiled(result: xr.Dataset) -> list[str]:
 
 
 def read(result: xr.Dataset, paths: Sequence[Path]) -> Playtested:
-    """Read the playtest files, and match their rows to the result's profiles or levels."""
+    """Read playtest files, and match their rows to the parameter values or levels that the sweep played."""
     game = result.attrs["game"], result.attrs["game_title"]
     if levels.is_swept(result):
         names = result["level"].values.tolist()
@@ -72,7 +72,7 @@ def read(result: xr.Dataset, paths: Sequence[Path]) -> Playtested:
 
 
 def _matching(result: xr.Dataset, name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows that were played at the values which the profile along `name` holds fixed."""
+    """Return the playtest rows that belong on the chart of `name`, as their other parameters match it."""
     held = results.stored(result, "parameters") | summary.held_in(summary.profile(result, name), result)
     normal = {other: result[other].attrs.get("normal") for other in results.swept(result) if other in held}
     changed = {*results.stored(result, "changed"), *(key for key in normal if held[key] != normal[key])}

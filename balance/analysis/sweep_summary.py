@@ -23,7 +23,7 @@ class SweepSummary:
 
     @property
     def own_cells(self) -> xr.Dataset:
-        """The cells of the agents that played, without the panel's."""
+        """The summary statistics of each real agent, without the "panel" entry that pools them."""
         return self.cells.sel(agent=self.result["agent"].values)
 
 

@@ -23,7 +23,7 @@ class Target(NamedTuple):
     value: float
 
     def margin(self, tolerance: float = TOLERANCE) -> float:
-        """Return the tolerance in the metric's own units."""
+        """Return how far the metric may miss the target: the fraction `tolerance` of the target's value."""
         return tolerance * abs(self.value)
 
     def is_met(self, estimate: tuple[float, float, float], tolerance: float = TOLERANCE) -> bool:
@@ -33,7 +33,7 @@ class Target(NamedTuple):
 
 
 def as_texts(given: Any) -> list[str]:
-    """Return targets as texts, from one text, several, or a dict of each metric's values."""
+    """Return targets as a list such as ["score=20"], from a string, a list, or a dict of metric to values."""
     if isinstance(given, Mapping):
         return [f"{metric}={value}" for metric, values in given.items() for value in np.ravel(values)]
     return list(map(str, given if isinstance(given, list | tuple) else [given]))

@@ -9,7 +9,10 @@ from balance.analysis import summary
 
 
 def by_group(success: np.ndarray, holds: np.ndarray) -> np.ndarray:
-    """Average (..., scene) success over each group, giving (..., group). `holds` is (scene, group)."""
+    """Average (..., scene) success rates over each group of scenes, giving (..., group).
+
+    `holds` is a boolean (scene, group) matrix of which scenes are in each group.
+    """
     return success @ (holds / holds.sum(axis=0))
 
 
@@ -39,7 +42,7 @@ def mean_over_seeds(by_seed: np.ndarray, least: float) -> list[float]:
 
 @dataclass(frozen=True)
 class TransferScores:
-    """The success rates of a transfer study. Each array's first axis is the training seed."""
+    """Success rates of agents trained on one level after another. Arrays have the training seed first."""
 
     title: str
     steps: int  # of training on each level

@@ -24,9 +24,10 @@ _FEWEST_LEADS = 10  # games with a side far behind, to count comebacks
 
 @dataclass(frozen=True)
 class TurnsData:
-    """The games played on Normal, as (seat, episode) records with scores of which more is better.
+    """The episodes of a turn-based game on Normal, as (seat, episode) records. Higher scores are better.
 
-    A game that only repeats an earlier one has no score.
+    A seat is the side that the agent plays, such as player 1. An exact repeat of an earlier game has no
+    score.
     """
 
     game: GameInfo
@@ -56,12 +57,12 @@ class TurnsData:
 
     @property
     def is_for_points(self) -> bool:
-        """Whether the seats play against each other for a win."""
+        """Whether the players compete for a win, so that the score is a win, a draw or a loss."""
         return self.game.score.key == "wins"
 
     @property
     def is_zero_sum(self) -> bool:
-        """Whether there are two seats, whose scores add up to one."""
+        """Whether there are two players, whose scores add up to one."""
         return len(self.by_seat) == 2 and self.is_for_points
 
     def failed(self, records: np.ndarray) -> np.ndarray:
@@ -78,12 +79,15 @@ class TurnsData:
         return estimates.mean(self.scores(records), self.bounds)
 
     def bans(self, usual: np.ndarray, banned: Mapping[str, np.ndarray]) -> Bans:
-        """Return what each ban costs, from records without and with it on the same seeds."""
+        """Return how much forbidding each option lowers the score, from episodes without and with its ban."""
         scores = {name: self.scores(records) for name, records in banned.items()}
         return Bans.of(self.scores(usual), scores, self.bounds)
 
     def is_flat(self, banned: Mapping[str, np.ndarray]) -> bool:
-        """Return whether a dominant option could go unseen: games end alike, or no ban changes a score."""
+        """Return whether scores vary too little to reveal an overpowered option, such as a card.
+
+        That is so if most games end with the same score, or if banning an option never changes it.
+        """
         is_unmoved = all(_agree(self.usual["score"], each["score"]) for each in banned.values())
         return ends_alike(self.usual) or (is_unmoved and bool(banned))
 
@@ -104,7 +108,7 @@ class TurnsData:
 
     @property
     def seat_scores(self) -> Scores:
-        """The scores of `by_seat`, with games that reached their limit undecided marked unknown too."""
+        """The agent's scores as player 1, player 2 and so on, with games cut off undecided marked unknown."""
         scores = self.scores(self.by_seat)
         capped = (self.by_seat["cause"] == CAPPED) & np.isfinite(scores.values)
         # If any capped game has a winner, the limit is how the game ends, and a half is a real draw.
@@ -114,27 +118,27 @@ class TurnsData:
 
     @cached_property
     def seats(self) -> Sides:
-        """The comparison of the seats."""
+        """The agent's mean score as player 1, player 2 and so on, and which of them is favoured, if any."""
         return seats.by_seat(self.seat_scores, self.bounds, self.is_zero_sum)
 
     @cached_property
     def order(self) -> Sides | None:
-        """The comparison of moving first with moving later; None if the same seat always starts."""
+        """The mean scores when moving first and when moving later; None if the same player always starts."""
         return seats.by_order(self.seat_scores, self.by_seat[STARTER], self.bounds, self.is_zero_sum)
 
     @property
     def sides(self) -> list[Sides]:
-        """The comparison of the seats, and that of the order of play if there is one."""
+        """The tests for an unfair advantage: by player number and, if the starter varies, by moving first."""
         return [each for each in (self.seats, self.order) if each]
 
     @property
     def favoured_seat(self) -> int | None:
-        """The best seat, from 1, if it is surely better than the worst."""
+        """The number, from 1, of the player with a significant advantage; None if none is shown."""
         return None if self.seat_doubt else self.seats.favoured
 
 
 class Seating(NamedTuple):
-    """Whether a seat or the first move is favoured."""
+    """Whether a turn-based game favours one player number, such as player 1, or whoever moves first."""
 
     seats: Sides
     order: Sides | None  # moving first against moving later, if the same seat does not always start
@@ -157,7 +161,7 @@ class Course(NamedTuple):
 
 
 def seating(data: TurnsData) -> Seating:
-    """Summarise the games that were played from each seat."""
+    """Summarise whether the game favours one player number, such as player 1, or whoever moves first."""
     starters = data.by_seat[STARTER][np.isfinite(data.by_seat[STARTER])]
     starter = starts = None
     if data.favoured_seat and data.order:
@@ -169,7 +173,7 @@ def seating(data: TurnsData) -> Seating:
 
 
 def course(data: TurnsData) -> Course:
-    """Summarise how the agent's games on Normal went."""
+    """Return the lengths of the agent's games on Normal, and the shares drawn, capped and won from behind."""
     records, game = data.usual[np.isfinite(data.usual["score"])], data.game
     moves = np.quantile(records["steps"], [0.1, 0.5, 0.9], method="nearest")
     drawn = None
@@ -192,7 +196,10 @@ def _comebacks(data: TurnsData) -> Estimate | None:
 
 
 def ends_alike(records: np.ndarray, share: float = _ALIKE) -> bool:
-    """Return whether at least `share` of games get the commonest score for their seat and first mover."""
+    """Return whether at least `share` of games end with the commonest score of their group.
+
+    Games are grouped by the agent's player number and by who moved first.
+    """
     starters, alike = np.nan_to_num(records[STARTER], nan=-1), 0
     for row, own in zip(records["score"], starters, strict=True):
         for starter in np.unique(own):

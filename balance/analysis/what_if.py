@@ -1,4 +1,4 @@
-"""Forecasts over a few parameters at once, from the cells that were played."""
+"""Predicting a metric at parameter values that were not played, for the sliders on a review's page."""
 
 import itertools
 import math
@@ -26,7 +26,7 @@ _FLOOR = 1e-3  # of the spread between cells; no cell is known better
 
 
 class Slider(NamedTuple):
-    """A parameter that the what-if section varies, with its range and its value on Normal."""
+    """A parameter that has a slider on the review's page, with its range and its value on Normal."""
 
     param: Param
     low: float
@@ -65,7 +65,7 @@ class Surrogate:
     """A Gaussian process that predicts a metric's mean from parameters that are scaled to the unit cube."""
 
     def __init__(self, points: np.ndarray, samples: Sequence[np.ndarray], scale: Scale) -> None:
-        """Fit to (cell, parameter) `points`, and to `samples` with each cell's episodes and no NaN."""
+        """Fit to `points`, a row per parameter setting, and `samples`, each one's NaN-free episodes."""
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
@@ -94,19 +94,19 @@ class Surrogate:
         self._is_constant = not (np.ptp(self.means) or own.any())
 
     def _near(self, points: np.ndarray, values: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
-        """Return at each point the mean of the cells' values, with more weight on the nearer."""
+        """Return at each point a distance-weighted mean of `values`, which has one per training point."""
         squares = spatial.distance.cdist(points, self._points, "sqeuclidean") / _NEAR**2
         nearness = weights / (1 + squares) ** 3
         return np.asarray(nearness @ values / np.sum(nearness, axis=1))
 
     def levels(self, points: np.ndarray) -> np.ndarray:
-        """Return the prediction at (point, parameter) points, on `scale`."""
+        """Return the predicted mean at each row of `points`, on the model's linear or log-like scale."""
         return np.asarray(self._centre + self._unit * self._process.predict(points))
 
     def errors(self, points: np.ndarray, is_trained: bool) -> np.ndarray:
-        """Return the standard error of each of `levels`, as a forecast of a new run.
+        """Return the standard error of the prediction at each point, as a forecast of a new run's mean.
 
-        It is larger where cells that were left out were predicted worse than expected, as at a cliff.
+        It is larger where leave-one-out predictions were worse than expected, as at a sudden drop in score.
         """
         _, own = self._process.predict(points, return_std=True)
         fit = (self._unit * own) ** 2 * self._near(points, self._surprises).clip(1) * (not self._is_constant)
@@ -116,7 +116,7 @@ class Surrogate:
 
 @dataclass(frozen=True)
 class PlayedCells:
-    """One player's episodes at several settings of the sliders, with scores as the game gives them."""
+    """One player's episodes at several combinations of parameter values, with scores not sign-flipped."""
 
     sliders: Sequence[Slider]
     values: np.ndarray  # (cell, slider)
@@ -133,7 +133,7 @@ class PlayedCells:
 
 
 def shares_of(sliders: Sequence[Slider], values: np.ndarray) -> np.ndarray:
-    """Return (cell, slider) values as points of the unit cube."""
+    """Scale rows of parameter values, a column per slider, to the range 0 to 1 of each slider."""
     return np.column_stack([each.share_of(column) for each, column in zip(sliders, values.T, strict=True)])
 
 
@@ -154,7 +154,7 @@ def nodes_of(sliders: Sequence[Slider]) -> list[list[float]]:
 
 
 class Forecasts(NamedTuple):
-    """A metric's forecast at every combination of the sliders' nodes, the last slider changing fastest."""
+    """A metric's predictions on a grid of the sliders' values, flattened with the last changing fastest."""
 
     metric: Metric
     scale: Scale
@@ -165,7 +165,10 @@ class Forecasts(NamedTuple):
 
 
 def forecasts(cells: PlayedCells, metric: Metric, is_trained: bool) -> Forecasts:
-    """Tabulate a metric. If the agent `is_trained`, the intervals allow for another trained agent."""
+    """Predict a metric on a grid of parameter values, by a Gaussian process fitted to the episodes played.
+
+    If the agent `is_trained`, the intervals also allow for how a retrained agent might differ.
+    """
     surrogate, seen = cells.surrogate(metric), metric.values(np.concatenate(cells.records))
     points = shares_of(cells.sliders, np.array(list(itertools.product(*nodes_of(cells.sliders)))))
     scale, is_share = surrogate.scale, metric.kind == "share"

@@ -1,7 +1,7 @@
-"""How a player expects a user's game to move on: a linear model of its observations, fitted to episodes.
+"""How a simulated player predicts a user's game: a linear model of its observations, fitted to episodes.
 
-It is given nothing but observations and actions, so it cannot know what a player could not. Like a person,
-it extrapolates motion and does not predict bounces.
+It is given nothing but observations and actions, so it cannot know what a player could not. Like a person, it
+extrapolates motion and does not predict bounces.
 """
 
 import math
@@ -33,14 +33,14 @@ def _vector_leaves(spaces: Spaces) -> tuple[Leaf, ...]:
 
 
 def sizes(spaces: Spaces) -> tuple[int, int]:
-    """Return the lengths of the vectors that `numbers_of` and `code_of` give."""
+    """Return the lengths of the flat vectors that the linear model uses for an observation and an action."""
     coded = [leaf for leaf in spaces.action if leaf.kind != "other"]
     codes = 1 + sum(sum(leaf.counts) or math.prod(leaf.shape) for leaf in coded)
     return sum(math.prod(leaf.shape) for leaf in _vector_leaves(spaces)), codes
 
 
 def numbers_of(leaves: Sequence[Leaf], observation: Any, *more: np.ndarray) -> np.ndarray:
-    """Concatenate the `leaves` of an observation, and then `more`, into one vector."""
+    """Flatten the parts of an observation that `leaves` select, followed by `more`, into one vector."""
     return np.concatenate([*(leaf.of(observation) for leaf in leaves), *more], axis=None, dtype=float)
 
 
@@ -56,23 +56,23 @@ def code_of(leaves: Sequence[Leaf], action: Any) -> np.ndarray:
 
 @dataclass(frozen=True)
 class LinearDynamics:
-    """The change in the observed numbers over a step, as a linear function of them for each action."""
+    """A model of how an observation vector changes in one step, linear in that vector for each action."""
 
     weights: np.ndarray  # (codes, numbers, numbers + 1); the last column is the constant
 
     def motion(self, code: np.ndarray) -> np.ndarray:
-        """Return the matrix that advances the vector [numbers, 1] by one step, under the encoded action."""
+        """Return the matrix that advances [observation, 1] by a step, under the action encoded as `code`."""
         change = np.tensordot(code, self.weights, 1)
         return np.eye(change.shape[1]) + np.pad(change, ((0, 1), (0, 0)))
 
     @cached_property
     def held(self) -> np.ndarray:
-        """A mask of the observed numbers that the model predicts will never change."""
+        """A mask of the observation's elements that the model predicts will never change."""
         return np.asarray(np.abs(self.weights).max(axis=(0, 2)) < _NO_CHANGE)
 
 
 class SteadyMotion:
-    """Tracks the speed of numbers that were constant when the model was fitted, but move later in play."""
+    """Tracks the speed of observation elements that were constant when the model was fitted, but now move."""
 
     def __init__(self, model: LinearDynamics) -> None:
         self._places = np.flatnonzero(model.held)
@@ -80,7 +80,10 @@ class SteadyMotion:
         self._speeds = np.zeros(len(self._places))
 
     def notice(self, numbers: np.ndarray) -> bool:
-        """Record a step's numbers, and return whether any speed changed. A speed must hold for two steps."""
+        """Take in a step's observation vector, and return whether any estimated speed changed.
+
+        A new speed is accepted only once it has held for two steps.
+        """
         now = numbers[self._places]
         change = now - self._last
         is_new = (abs(change - self._last_change) <= _ALIKE * abs(change)) & (change != self._speeds)
@@ -89,12 +92,15 @@ class SteadyMotion:
         return bool(is_new.any())
 
     def add_to(self, motion: np.ndarray) -> None:
-        """Put the speeds into a matrix of `LinearDynamics.motion`."""
+        """Write the tracked speeds into the constant column of `motion`, a one-step transition matrix."""
         motion[self._places, -1] = self._speeds
 
 
 def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDynamics:
-    """Fit a model to episodes. Numbers that it predicts no better than "no change" are held constant."""
+    """Fit a linear model of how observations change in a step, from (observations, actions) episodes.
+
+    Elements that it predicts no better than "no change" are held constant.
+    """
     episodes = [episode for episode in episodes if len(episode[1]) and np.isfinite(episode[0]).all()]
     weights = np.zeros((codes, numbers, numbers + 1))
     if not episodes:

@@ -18,7 +18,7 @@ from balance.players import limits, motor
 
 
 class Forecasts(NamedTuple):
-    """The forecast and the motor state of one player in each lane."""
+    """For each episode in a batch, a simulated player's predicted game state and pending key presses."""
 
     lanes: np.ndarray  # as bytes, one for each true lane
     motor: np.ndarray
@@ -27,14 +27,20 @@ class Forecasts(NamedTuple):
 
 
 def build(game: Definition, cells: list[Values], size: int, player: int = 0) -> Forecasts:
-    """Return empty forecasts for `size` lanes, with the limits of each cell."""
+    """Allocate a player's predicted game states for a batch of `size` episodes.
+
+    `cells` are the parameter settings to be played, which include the player's reflex limits.
+    """
     lanes = engine.as_bytes(engine.new_lanes(game, size))
     return Forecasts(lanes, np.zeros(size, motor.DTYPE), motor.pack(cells, game.actions.controls), player)
 
 
 @inlined
 def update(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> None:
-    """If a glance is due, rebuild a lane's forecast from the true game, up to the next step to decide."""
+    """If it is time for the player to look at the game, redo their prediction for episode `lane`.
+
+    The true state is copied, and played on through the key presses that have not yet reached the game.
+    """
     m = forecasts.motor[lane]
     if motor.glance_is_due(m):
         engine.copy(lanes, lane, forecasts.lanes, lane)
@@ -50,7 +56,7 @@ def update(rules: Rules, lanes: np.ndarray, forecasts: Forecasts, lane: int) -> 
 
 @inlined
 def decide(rules: Rules, forecasts: Forecasts, lane: int, chosen: int) -> None:
-    """Pass the agent's action to the motor model, and advance the forecast by one step."""
+    """Queue the agent's action under the player's reflex limits, and advance the predicted game one step."""
     m = forecasts.motor[lane]
     action = motor.decide(m, chosen, engine.header(forecasts.lanes, lane).step_seconds)
     if not motor.glance_is_due(m):
@@ -59,15 +65,15 @@ def decide(rules: Rules, forecasts: Forecasts, lane: int, chosen: int) -> None:
 
 @inlined
 def move_lane(forecasts: Forecasts, lane: int, to: int) -> None:
-    """Copy a lane's forecast and motor state to the lane `to`."""
+    """Copy an episode's predicted state and pending key presses from the batch slot `lane` to slot `to`."""
     engine.copy(forecasts.lanes, lane, forecasts.lanes, to)
     engine.copy(forecasts.motor, lane, forecasts.motor, to)
 
 
 class LimitedBatch(Batch):
-    """A batch whose steps are a player's decisions, and whose observations are forecasts.
+    """A batch of episodes played with a person's reflexes: the agent sees predicted states, and acts late.
 
-    The game follows one reaction time behind, so an episode's first steps do not advance it.
+    The game follows one reaction time behind the decisions, so an episode's first steps do not advance it.
     """
 
     def __init__(self, game: Definition, cell: Values, size: int = 1) -> None:
@@ -79,7 +85,7 @@ class LimitedBatch(Batch):
         _begin(self._rules, self._bytes, self._forecasts, lane, seed, self.observations)
 
     def step(self, actions: np.ndarray) -> None:
-        """Make one decision in every lane, play the steps that are due, and sum their reward terms."""
+        """Queue an action for each episode, play the game steps now due, and sum their reward components."""
         chosen, seen = np.ascontiguousarray(actions, np.int64), self.observations
         _step(self._rules, self._bytes, self._forecasts, chosen, seen, self.terms, self._step_terms)
 
@@ -121,7 +127,10 @@ def _step(
 
 
 class StateForecaster:
-    """The `Forecaster` for a built-in game that is stepped from Python. It follows the batch's first lane."""
+    """Gives a policy a person's reflexes in a built-in game, by running a copy one reaction time ahead.
+
+    It is for a game stepped from Python, and follows only the batch's first episode.
+    """
 
     def __init__(self, batch: Batch, cell: Values, seed: int, player: int = 0) -> None:
         self._rules, self._lanes = engine.compiled_rules(batch.game), engine.as_bytes(batch.lanes)
@@ -130,16 +139,16 @@ class StateForecaster:
         _begin_motor(self._forecasts, seed)
 
     def see(self, observation: object) -> np.ndarray:
-        """Return the forecast observation for the step to decide. The true `observation` is not used."""
+        """Return the observation predicted for when the next action will land. `observation` is ignored."""
         _see(self._rules, self._lanes, self._forecasts, self._seen)
         return self._seen[0].copy()
 
     def scripted_action(self) -> int:
-        """Return what the scripted player would do in the forecast."""
+        """Return the action that the game's scripted bot would choose in the predicted state."""
         return _ask_bot(self._rules, self._forecasts)
 
     def decide(self, chosen: int) -> None:
-        """Plan the next step with the agent's action."""
+        """Queue the agent's action, to reach the game one reaction time later."""
         _decide(self._rules, self._forecasts, int(chosen))
 
     @property

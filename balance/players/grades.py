@@ -1,4 +1,4 @@
-"""The grades of skill that a population of players is spread over."""
+"""Skill grades: a ladder of simulated players, each with its own limits, such as reaction time."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ _WHOLE = (skill.BUDGET, "patience", "attention")
 
 
 def of_agent(game: GameInfo, agent: Agent) -> Grades:
-    """Return the table of grades for a game, with only the limits that affect this agent."""
+    """Return each human limit's value at each skill grade, for the limits that affect this game and agent."""
     tables = files.read_toml(Path(__file__).with_name("grades.toml"))
     if agent.kind == "solver":
         return tables["puzzles"]
@@ -27,12 +27,15 @@ def of_agent(game: GameInfo, agent: Agent) -> Grades:
 
 
 def count(grades: Grades) -> int:
-    """Return how many grades there are."""
+    """Return the number of skill grades in a table of each limit's value at each grade."""
     return len(next(iter(grades.values())))
 
 
 def at(grades: Grades, grade: float) -> dict[str, float]:
-    """Return a grade's limits, as `player.NAME`. A fractional grade is interpolated geometrically."""
+    """Return the human limits at a skill grade, keyed like `player.reaction_ms`.
+
+    A fractional grade is interpolated geometrically.
+    """
     places = np.arange(count(grades))
     values = {name: float(np.exp(np.interp(grade, places, np.log(row)))) for name, row in grades.items()}
     return {

@@ -13,18 +13,18 @@ class Forecaster(Protocol):
         """Return the observation that the player expects at the next step to be decided."""
 
     def decide(self, action: Any, /) -> None:
-        """Record the policy's action for the step that `see` forecast."""
+        """Queue the policy's action, to reach the game one reaction time later."""
 
     @property
     def move_is_due(self) -> bool:
         """Whether enough steps are decided for the game to take its next one."""
 
     def move(self) -> Any:
-        """Return the action that reaches the game now, after delays and slips."""
+        """Return the action that reaches the game now, after the player's delay and timing errors."""
 
 
 class LimitedPolicy(Policy):
-    """Shows a policy the player's forecast, and passes its choices on with the player's delays and slips."""
+    """Gives a policy a person's reflexes: it sees predicted observations, and acts late and imprecisely."""
 
     def __init__(self, policy: Policy, forecaster_for: Callable[[Seat], Forecaster]) -> None:
         self._policy, self._forecaster_for = policy, forecaster_for

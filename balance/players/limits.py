@@ -1,4 +1,7 @@
-"""A player's reflex limits. A cell, the values to play at, holds them beside the game's parameters."""
+"""A simulated player's reflex limits, such as `player.reaction_ms`.
+
+They are kept beside the game's parameters in a `cell`: the dict of values that an episode is played with.
+"""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -29,17 +32,17 @@ Item = TypeVar("Item")
 
 
 def of_game(cell: Mapping[str, Item]) -> dict[str, Item]:
-    """Return the game's parameters in `cell`, without the player's limits."""
+    """Return only the game's parameters from a dict that also has player limits, such as reaction time."""
     return {name: value for name, value in cell.items() if name not in NAMES and name != ATTEMPT}
 
 
 def of_player(cell: Values) -> dict[str, float]:
-    """Return every reflex limit's value in `cell`, with the perfect player's as the default."""
+    """Return every reflex limit, such as reaction time, from the dict `cell`. Missing ones are perfect."""
     return {name: float(cell.get(name, value)) for name, value in PERFECT.items()}
 
 
 def is_limited(cell: Values) -> bool:
-    """Return whether the player in `cell` has less than perfect reflexes."""
+    """Return whether the values in `cell` give the player less than perfect reflexes."""
     return any(cell.get(name, value) != value for name, value in PERFECT.items())
 
 
@@ -50,6 +53,6 @@ def param(game: GameInfo, name: str) -> Param:
 
 
 def checked(game: GameInfo, values: Mapping[str, object]) -> dict[str, Value]:
-    """Parse and check values as `GameInfo.checked` does, but accept limits too."""
+    """Convert and bounds-check a user's values for game parameters and player limits, keyed by exact name."""
     pairs = [(param(game, name), value) for name, value in values.items()]
     return {known.name: parse_value(known, value, game.presets) for known, value in pairs}

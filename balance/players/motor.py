@@ -40,7 +40,7 @@ DTYPE = np.dtype(
 
 
 def pack(cells: Sequence[Values], controls: str) -> np.ndarray:
-    """Return the limits of each cell as records of `LIMITS_DTYPE`, in seconds."""
+    """Return the reflex limits in each dict of `cells` as one record of a structured array, in seconds."""
     rows = []
     for cell in cells:
         reaction, jitter, rate, lapses, lapse, noise = limits.of_player(cell).values()
@@ -52,7 +52,7 @@ def pack(cells: Sequence[Values], controls: str) -> np.ndarray:
 
 @inlined
 def begin(m: Record, limit: Record, seed: int) -> None:
-    """Start an episode under the limits in `limit`, with no press pending."""
+    """Reset the player's state `m` for a new episode, with these reflex limits and no key press pending."""
     m.reaction, m.jitter, m.spacing = limit.reaction, limit.jitter, limit.spacing
     m.lapse_rate, m.lapse, m.noise, m.controls = limit.lapse_rate, limit.lapse, limit.noise, limit.controls
     m.seed = seed + (limit.attempt << 32)
@@ -77,7 +77,10 @@ def glance_is_due(m: Record) -> bool:
 
 @inlined
 def glance(m: Record, step_seconds: float) -> float:
-    """Schedule the next glance, and return this one's error in seeing moving things, in steps of travel."""
+    """Schedule the player's next look at the game, and return the perception error of this look.
+
+    The error is how far moving things are misplaced, measured in steps of their travel.
+    """
     # Rounded up in some episodes and down in the rest, so that scores follow the reaction time smoothly.
     m.lag = int(m.reaction / step_seconds + m.lag_share)
     m.next_look = m.planned + max((m.lag + 1) // _LOOKS_PER_REACTION, 1)
@@ -86,15 +89,16 @@ def glance(m: Record, step_seconds: float) -> float:
 
 @inlined
 def forecast_seed(m: Record) -> int:
-    """Return the seed that a forecast draws from, since the episode's own would reveal the future."""
+    """Return a seed for the player's prediction of the game, since the real one would reveal the future."""
     return -1 - rng.below(m.seed, _FORECAST, 0, 2**31)
 
 
 @inlined
 def expected_action(m: Record, step: int, press: int, held: int) -> tuple[int, int]:
-    """Return the action that the player expects at a step not yet played, and the next press.
+    """Return the action that the player intends for a future `step`, and the next queued press's index.
 
-    Start from `m.first` and `m.held`. The player knows what was meant, not how early or late it will be.
+    Call it for each step in turn, starting with `press=m.first` and `held=m.held`. It ignores timing errors,
+    which the player cannot foresee.
     """
     if press < m.count and m.due[press % RING] <= step:
         return m.action[press % RING], press + 1
@@ -103,7 +107,7 @@ def expected_action(m: Record, step: int, press: int, held: int) -> tuple[int, i
 
 @inlined
 def decide(m: Record, chosen: int, step_seconds: float) -> int:
-    """Plan the next step. Returns `chosen`, unless a lapse or the limit on presses rules it out."""
+    """Queue and return the player's next action: `chosen`, unless inattention or press rate prevents it."""
     while m.clock >= m.lapse_from + m.lapse:
         m.lapses += 1
         m.lapse_from += m.lapse + _time_to_lapse(m)
@@ -149,7 +153,7 @@ def move_is_due(m: Record) -> bool:
 
 @inlined
 def move(m: Record) -> int:
-    """Return the action for the game's next step. Presses keep their order, and last a step at least."""
+    """Return the action that reaches the game next. Key presses keep their order, and last a step or more."""
     if m.first < m.count and m.lands[m.first % RING] <= m.played:
         m.held = m.action[m.first % RING]
         m.first += 1
@@ -160,7 +164,7 @@ def move(m: Record) -> int:
 
 
 class MotorModel:
-    """One episode's motor state, with methods that call this module's compiled functions from Python."""
+    """Delays and mistimes one episode's actions as a person would, for callers in plain Python."""
 
     def __init__(self, cell: Values, controls: str, seed: int) -> None:
         # Numba is slow to work out the type of a record array on every call, so it travels as bytes.
@@ -170,12 +174,15 @@ class MotorModel:
         self.glance_is_due, self.move_is_due, self.held = True, False, NOTHING_YET
 
     def glance(self, step_seconds: float) -> tuple[float, np.ndarray]:
-        """Look at the game. Returns the error from `glance`, and the actions expected in unplayed steps."""
+        """Have the player look at the game. Returns their perception error, and their queued actions.
+
+        The error is how far moving things are misplaced, measured in steps of their travel.
+        """
         expected = np.empty(self._record["planned"] - self._record["played"], np.int64)
         return _glance(self._bytes, step_seconds, expected), expected
 
     def decide(self, chosen: int, step_seconds: float) -> int:
-        """Plan the next step, and return the action meant for it."""
+        """Queue the next action, and return it: `chosen`, unless inattention or press rate prevents it."""
         action, self.glance_is_due, self.move_is_due = _decide(self._bytes, chosen, step_seconds)
         return action
 

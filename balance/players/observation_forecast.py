@@ -15,7 +15,10 @@ _ONE = np.ones(1)
 
 
 class ObservationForecaster:
-    """The `Forecaster` for one episode. With no `model`, the agent sees the game a reaction time late."""
+    """Gives a policy a person's reflexes, extrapolating observations by one reaction time with `model`.
+
+    With no `model`, the agent simply sees the game a reaction time late.
+    """
 
     def __init__(
         self,
@@ -39,7 +42,7 @@ class ObservationForecaster:
             self._remember(motor.IDLE, self._first)
 
     def see(self, observation: Any) -> Any:
-        """Return `observation` with its vectors forecast to the step that is to be decided."""
+        """Return `observation` with its vectors extrapolated to when the next action will reach the game."""
         if self._steady and self._has_moved:
             self._has_moved = False
             if self._steady.notice(dynamics.numbers_of(self._leaves, observation)):
@@ -63,7 +66,7 @@ class ObservationForecaster:
         return observation
 
     def decide(self, action: Any) -> None:
-        """Plan the next step with the agent's action."""
+        """Queue the agent's action, to reach the game one reaction time later."""
         self._intent = self._motor.decide(self._id_of(action), self._step_seconds)
         if self._leaves:
             self._numbers = self._motions[self._intent].dot(self._numbers)
@@ -79,7 +82,7 @@ class ObservationForecaster:
         return self._actions[self._motor.move()]
 
     def _id_of(self, action: Any) -> int:
-        """Return the whole number that stands for an action in the motor model."""
+        """Return an integer id for an action of any type, since the queue of actions holds integers."""
         if self._first is not None:
             action_id = int(action) - self._first
             return action_id if action_id in self._actions else self._remember(action_id, int(action))

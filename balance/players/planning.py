@@ -11,7 +11,7 @@ NAMES = frozenset(param.name for param in PARAMS)
 
 
 def for_bot(cell: Values) -> dict[str, float]:
-    """Return the planning limits as a bot receives them: by short name, and infinite unless set."""
+    """Return the `look_ahead_ms` and `attention` limits in `cell` to pass to a bot; infinite if unset."""
     return {param.name.partition(".")[2]: float(cell.get(param.name, math.inf)) for param in PARAMS}
 
 

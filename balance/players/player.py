@@ -25,7 +25,7 @@ MAX_PLAYERS = 20
 
 
 class Calibration(files.Spec):
-    """What a player was fitted to. Its limits are calibrated only for the same game and agent."""
+    """A record of the playtest, game and agent that a simulated player's limits were fitted to."""
 
     game: str
     agent: str
@@ -58,7 +58,7 @@ class _PlayerFile(files.Spec):
 
 @dataclass(frozen=True)
 class Player:
-    """A named set of human limits."""
+    """A simulated player, such as `casual`: a named set of human limits, such as reaction time."""
 
     name: str
     source: str  # what to give --player to get it again
@@ -68,7 +68,10 @@ class Player:
     population: Mapping[str, Any] | None = None  # the stored population whose median member it is
 
     def in_game(self, game: GameInfo) -> "Player":
-        """Return this player with the limits that apply in a game. Raises InputError if none apply."""
+        """Return this player with the limits that suit `game`: on thinking if turn-based, else on reflexes.
+
+        Raises InputError if the player has only turn-based limits and the game is not turn-based.
+        """
         if game.is_turn_based and self.skill:
             own = dict(self.skill)
             if self.source in PRESETS:  # which are all weaker than the perfect player
@@ -81,7 +84,10 @@ class Player:
         return self
 
     def caveat(self, game: str, agent_digests: Sequence[str], changed: bool = False) -> Caveat | None:
-        """Return why the player is not calibrated here, or None. `changed` means a limit is set or swept."""
+        """Return why this player is not calibrated for this game and these agents, or None if all is well.
+
+        `changed` means that the run overrides or sweeps one of the player's limits.
+        """
         fit = self.calibration
         if fit is None:
             return Caveat("never_fitted") if self.limits or changed else None

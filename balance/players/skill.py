@@ -1,4 +1,4 @@
-"""The limits of a player who takes turns: how far they think ahead, and how often they slip."""
+"""A simulated player's limits in a turn-based game: how much they search, and how often they blunder."""
 
 from collections.abc import Mapping
 from random import Random
@@ -27,7 +27,10 @@ _SLIPS = 1003 << 32
 
 
 def params_of(game: GameInfo, typed: str) -> tuple[Param, ...]:
-    """Return the skill limits that can be set: none, unless the game has turns or `typed` names one."""
+    """Return the turn-based limits that a user may set, such as `player.search_budget`.
+
+    There are none unless the game is turn-based, or `typed`, the name that the user gave, is one of them.
+    """
     is_offered = game.is_turn_based or typed.strip().casefold() in NAMES
     return () if not is_offered else PARAMS if game.players > 1 else (*PARAMS[:2], PATIENCE)
 
@@ -39,7 +42,10 @@ def usual_budget(game: GameInfo) -> int:
 
 
 def of_seat(cell: Values, number: int) -> tuple[int | None, float]:
-    """Return a seat's search budget, or None, and its slip rate. Seat 0 is the agent's."""
+    """Return the search playouts per move (or None) and random-move rate that `cell` sets for a player.
+
+    `number` is 0 for the agent, and higher for an opponent.
+    """
     side = SIDES[bool(number)]
     budget = cell.get(side + BUDGET)
     return None if budget is None else int(budget), float(cell.get(side + SLIP_RATE, 0))

@@ -59,11 +59,11 @@ class Sheet:
         return InputError(f"{self.path}, line {line}: {problem}" if line else f"{self.path}: {problem}")
 
     def note(self, kind: str, line: int, name: str = "") -> None:
-        """Add a row to the caveat of this kind. `name` is the game, level or event for the caveat to list."""
+        """Record a row for a warning of this `kind`, such as "total_rows", which may list it by `name`."""
         self._noted[kind][line] = name
 
     def caveats(self) -> list[Caveat]:
-        """Return caveats on the unused columns, and on the rows that were left out or kept in doubt."""
+        """Return warnings about unused columns, and about rows that were skipped or may have been misread."""
         caveats = []
         if self.unused_columns:
             caveats.append(Caveat("unused_columns", path=self.path, columns=self.unused_columns))
@@ -118,7 +118,7 @@ class Sheet:
         return [self.columns.index(column) for column in columns if column in self.columns]
 
     def _is_recorded(self, cells: list[str]) -> bool:
-        """Return whether `balance play` wrote the row, which makes it a game whatever its tester's name."""
+        """Return whether `balance play` wrote the row, so that it cannot be a total or a comment."""
         return "played" in self.columns and bool(_TIMESTAMP.match(cells[self.columns.index("played")]))
 
     def _looks_like_data(self, cells: list[str], score_at: int) -> bool:

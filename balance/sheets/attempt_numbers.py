@@ -20,9 +20,9 @@ _RUN = ["player", "level"]
 
 
 def as_counts(sheet: Sheet, columns: Columns, log: pd.DataFrame, is_numbered: bool) -> pd.DataFrame:
-    """Return the log with only the attempts and wins that each row adds to the earlier rows.
+    """Convert any cumulative attempts and wins in `log`, such as attempt 1, 2, 3, to each row's own counts.
 
-    `is_numbered` says that `attempts` is known to be a running number. Otherwise the heading or data decide.
+    `is_numbered` says that `attempts` is known to be cumulative. Otherwise the heading or the data decide.
     """
     column = columns.tries or columns.number
     is_running = is_numbered or headings.is_running(sheet.heading(column))
@@ -65,7 +65,7 @@ def _is_numbered_across_levels(log: pd.DataFrame, is_running: bool) -> bool:
 
 
 def _steps_by_one(log: pd.DataFrame) -> bool:
-    """Return whether each player's numbers at a level go up one by one, so that a row is one attempt."""
+    """Return whether each player's attempt numbers at a level rise by one, so that a row is one attempt."""
     numbers = pd.MultiIndex.from_frame(log[[*_RUN, "attempts"]])
     has_previous = pd.MultiIndex.from_arrays([log["player"], log["level"], log["attempts"] - 1]).isin(numbers)
     # A day's last loss is often just before its win, so only losses in a row are evidence.
@@ -76,7 +76,10 @@ def _steps_by_one(log: pd.DataFrame) -> bool:
 
 
 def _follows_losses(sheet: Sheet, column: str, log: pd.DataFrame, is_running: bool) -> bool:
-    """Return whether, in a log with no players, each attempt number above 1 has a loss numbered one less."""
+    """Return whether nearly every attempt number n > 1 has a matching lost attempt n - 1 at its level.
+
+    In a log with no player column, that shows that each row is one attempt.
+    """
     later, lost = log[log["attempts"] > 1], log[log["wins"] == 0]
     expected = Counter(zip(lost["level"], lost["attempts"] + 1, strict=True))
     followed = (Counter(zip(later["level"], later["attempts"], strict=True)) & expected).total()
@@ -93,7 +96,10 @@ def _follows_losses(sheet: Sheet, column: str, log: pd.DataFrame, is_running: bo
 
 
 def _differences(sheet: Sheet, columns: Columns, log: pd.DataFrame, before: pd.DataFrame) -> pd.DataFrame:
-    """Subtract from each row the running numbers of the row `before` it in its player's run at the level."""
+    """Turn cumulative attempts and wins into each row's own, by subtracting the player's previous row.
+
+    `before` holds that previous row, at the same level, for each row of `log`.
+    """
     added, follows_win = log[["attempts", "wins"]] - before, before["wins"] > 0
     after_wins = added[follows_win]
     if columns.tries and not columns.event:  # a total, which stands still on a day without play

@@ -40,7 +40,7 @@ def tells_wins(columns: Columns) -> bool:
 def records(
     sheet: Sheet, columns: Columns, game: Sequence[str], settings: Settings | None = None
 ) -> list[Record]:
-    """Return the rows that record attempts at the game with these names, and note the other rows."""
+    """Return the rows that record attempts at the game, and warn of others. `game` lists its names."""
     settings = settings or Settings(sheet, {}, {})
     won = columns.wins or columns.losses or ("score" if "score" in sheet.columns else "")
     names = [*columns.naming[:1], *filter(None, [columns.player])]
@@ -74,7 +74,7 @@ def _is_blank(cell: str) -> bool:
 
 
 def _starts_and_ends(sheet: Sheet, columns: Columns, rows: list[Record]) -> list[Record]:
-    """Return the rows that start or end an attempt. Refuses events from which no pass rate follows."""
+    """Return the event rows that start or end an attempt. Raises InputError if they give no pass rate."""
     column = columns.event
     kinds = {headings.event(row[column]) for _, row in rows}
     for line, row in rows:

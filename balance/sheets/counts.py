@@ -30,7 +30,7 @@ def whole(sheet: Sheet, cells: pd.Series) -> pd.Series:
 
 
 def out_of(sheet: Sheet, cells: pd.Series, attempts: pd.Series) -> pd.Series:
-    """Read a column of counts, shares, or yes and no, as a number out of each row's attempts."""
+    """Read a column of counts, shares, or yes and no, as counts: 40% of a row's 10 `attempts` gives 4."""
     heading, is_score = sheet.heading(cells.name), cells.name == "score"
     is_share = is_score or headings.is_share(heading)
     values, has_sign = _numbers(sheet, cells, may_have_thousands=not is_share), cells.str.endswith("%")
@@ -63,7 +63,10 @@ def out_of(sheet: Sheet, cells: pd.Series, attempts: pd.Series) -> pd.Series:
 
 
 def _numbers(sheet: Sheet, cells: pd.Series, may_have_thousands: bool) -> pd.Series:
-    """Read numbers, with a win as 1 and a loss as 0. The other cells may show what `1,250` means."""
+    """Parse cells as numbers, with words such as "won" and "lost" as 1 and 0.
+
+    Whether `1,250` has a thousands separator or a decimal comma is judged from the rest of the column.
+    """
     distinct = cells.drop_duplicates()
     plain = distinct.str.removesuffix("%").str.strip()
     unclear = [text for text in plain if _THREE_DECIMALS.fullmatch(text)]

@@ -1,4 +1,4 @@
-"""Recognising the columns and events in a sheet of attempts, by the words that studios' tools use."""
+"""Recognising the columns and events in a sheet of attempts, by the words that game analytics tools use."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -59,7 +59,7 @@ _EVENT_PATTERNS = {kind: re.compile(f"({_LEVEL} ?)?({text})( {_LEVEL})?") for ki
 
 @dataclass(frozen=True)
 class Columns:
-    """The name of the column that has each role in a sheet of attempts; empty if none has it."""
+    """Which of a sheet's columns holds the wins, the attempts, the player and so on; "" where none does."""
 
     number: str  # numbers a player's attempts at a level: 1, 2, 3
     tries: str
@@ -75,12 +75,15 @@ class Columns:
 
     @property
     def used(self) -> list[str]:
-        """The columns that have a role, other than the variants."""
+        """The recognised columns' names, except those such as `version` that tell level variants apart."""
         return [name for name in (*astuple(self)[:-2], *self.naming) if name]
 
 
 def find(sheet: Sheet, parameters: Collection[str] = ()) -> Columns:
-    """Assign roles to a sheet's columns. One named after a parameter can only hold counts or level names."""
+    """Work out from the headings which column holds the wins, the attempts, the level and so on.
+
+    A column named after one of the game's `parameters` is only ever taken for counts or level names.
+    """
     left = {name: _words(text) for name, text in zip(sheet.columns, sheet.headings, strict=True) if name}
 
     def matching(pattern: str) -> list[str]:
@@ -114,14 +117,14 @@ def find(sheet: Sheet, parameters: Collection[str] = ()) -> Columns:
 
 
 def has(cells: Sequence[str], *roles: str) -> bool:
-    """Return whether a row holds the heading of one of these roles."""
+    """Return whether any cell is a usual heading for one of these kinds of column, such as "wins"."""
     patterns = _ROLES | {"event": [_STATUS, _EVENT.removesuffix("|name")], "tier": [_TIER]}
     pattern = "|".join(each for role in roles for each in patterns[role])
     return any(re.fullmatch(pattern, _words(cell)) for cell in cells)
 
 
 def is_status(column: str) -> bool:
-    """Return whether a column is a status, every cell of which must start or end an attempt."""
+    """Return whether a column's name, such as `status` or `result`, says that it holds attempts' outcomes."""
     return bool(re.fullmatch(_STATUS, _words(column)))
 
 

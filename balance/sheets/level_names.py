@@ -53,7 +53,7 @@ class Names:
         self.used = [*self._wider, *self._naming, *filter(None, [columns.group, columns.event])]
 
     def parts(self, row: Mapping[str, str]) -> tuple[str, ...]:
-        """Return the parts of the row's level name, widest first; empty if the row names no level."""
+        """Return the row's level name in parts, such as ("World 1", "3"); empty if the row names no level."""
         own = self._own(row)
         return (*filter(None, (row[name] for name in self._wider)), *own) if own else ()
 
@@ -75,7 +75,7 @@ class Names:
 
 
 def _varies(rows: Sequence[Record], naming: Sequence[str], columns: Sequence[str]) -> bool:
-    """Return whether two rows with the same name differ in `columns`."""
+    """Return whether two rows that agree in the `naming` columns differ in `columns`."""
     written = {(tuple(row[at] for at in naming), tuple(row[at] for at in columns)) for _, row in rows}
     found = defaultdict(set)
     for name, cells in written:

@@ -29,7 +29,7 @@ class Level:
 
     @classmethod
     def of(cls, values: Values, name: str = "", group: str = "", parts: tuple[str, ...] = ()) -> "Level":
-        """Make a level. By default it is named after its values, and `Cave 3` is in the group `cave`."""
+        """Make a level, by default named after its values. A name like `Cave 3` implies the group `cave`."""
         words = level_names.words(name)
         group = " ".join(level_names.words(group) or (words[:-1] if words and words[-1].isdecimal() else ()))
         return cls(name or shorten(show_all(values), 60) or "Normal", group, values, parts)
@@ -41,7 +41,10 @@ class Level:
 
 
 class LevelReader:
-    """Reads sheets about one game, which goes by any name in `game`. `parameters` has its Normal values."""
+    """Reads a game's levels, and people's wins and attempts on them, from spreadsheets.
+
+    `game` lists the names that the game goes by, and `parameters` has its values on Normal.
+    """
 
     def __init__(
         self, game: Sequence[str], parameters: Mapping[str, Value], presets: Mapping[str, Mapping]
@@ -75,7 +78,7 @@ class LevelReader:
     ) -> list[Level]:
         """Return the sheet's levels with their attempts and wins, counting only `tester`'s if one is given.
 
-        A level takes the values of the `listed` level of its name. `is_win` says which scores are wins.
+        A level gets its parameter values from its namesake in `listed`. `is_win` says which scores are wins.
         """
         columns = headings.find(sheet, self._known)
         counting = (columns.wins, columns.tries, columns.losses)
@@ -165,7 +168,10 @@ class LevelReader:
 def _own_level(
     sheet: Sheet, line: int, row: dict[str, str], names: Names, settings: Settings, named: str
 ) -> Level:
-    """Return a row's level without any preset's values. The parameter `named` is set to the level's name."""
+    """Build a level from a row's own cells, ignoring any preset that it names.
+
+    `named` is the parameter, if any, whose value is the level's name.
+    """
     parts = names.parts(row)
     name, group = names.shown(row) or row.get(settings.preset_column or "preset", ""), names.group(row)
     if named and not parts:
@@ -182,7 +188,7 @@ def _value_in(parts: tuple[str, ...], settings: Settings, parameter: str) -> str
 
 
 def _by_name(listed: Sequence[Level]) -> Mapping[str, list[Level]]:
-    """Index levels by their full names, and by their names without the wider parts."""
+    """Index levels by their full names, such as "World 1 Cave", and by their endings, such as "Cave"."""
     index = defaultdict(list)
     for level in listed:
         parts = level.parts or (level.name,)
@@ -192,7 +198,7 @@ def _by_name(listed: Sequence[Level]) -> Mapping[str, list[Level]]:
 
 
 def _with_listed_values(sheet: Sheet, line: int, level: Level, by_name: Mapping[str, list[Level]]) -> Level:
-    """Return the level with the values and group of the listed level of its name."""
+    """Return `level` with the parameter values and group of its namesake in the user's file of levels."""
     parts = level.parts or (level.name,)
     namesakes = by_name.get(spelling(*parts), [])
     for key in (spelling(*parts[at:]) for at in range(1, len(parts))):  # the list may have no worlds

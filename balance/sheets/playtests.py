@@ -36,10 +36,11 @@ def games(
     parameters: Mapping[str, Value],
     presets: Mapping[str, Mapping],
 ) -> list[pd.DataFrame]:
-    """Return a table for each sheet, indexed by line. The sheet notes the rows that are left out.
+    """Parse each playtest sheet into a DataFrame of its games, indexed by line number.
 
-    The columns are `tester`, `score`, `episodes`, `finished` and the `parameters` that the sheet sets.
-    `game` is the game's name and title. A tester's name is spelt throughout as it first appears.
+    The columns are `tester`, `score`, `episodes`, `finished` and the `parameters` that the sheet sets. `game`
+    is the game's name and title. A tester's name is spelt throughout as it first appears. Rows that are left
+    out are recorded as warnings on their sheet.
     """
     tables, spellings, key_of = [], dict[str, str](), cache(tester_key)
     for sheet in playtests:

@@ -46,7 +46,7 @@ class Settings:
         names: Sequence[str],
         is_data: Callable[[list[str]], bool] = lambda _: False,
     ) -> list[Record]:
-        """Return the rows of `Sheet.data` that are about the game, which goes by any name in `game`."""
+        """Return (line number, cells by column) for each data row about the game. `game` lists its names."""
         sheet = self._sheet
 
         def is_kept(cells: list[str]) -> bool:
@@ -69,7 +69,7 @@ class Settings:
         return self._preset_defaults | dict(self._presets[name])
 
     def own_values(self, line: int, row: Mapping[str, str]) -> dict[str, Any]:
-        """Return the values in the row's cells for single parameters. Such a cell may also name a preset."""
+        """Return the values in a row's parameter columns. A cell such as `easy` gives that preset's value."""
         values: dict[str, Any] = {}
         for name, example in self.parameters.items():
             text = row.get(name.casefold())
@@ -89,9 +89,10 @@ class Settings:
         return values
 
     def note_unused_columns(self, used: Sequence[str] = (), needs_values: bool = True) -> None:
-        """Note the columns that are neither settings nor `used`. Refuses one that may be a misnamed setting.
+        """Record, for a warning, the columns that neither set parameters nor are in `used`.
 
-        If the sheet `needs_values` and gives none, any column that looks like a setting is refused.
+        Raises InputError for one that looks like a misspelt parameter or, if the sheet `needs_values` and
+        sets no parameter, for any that looks as if it holds a parameter's values.
         """
         sheet, known = self._sheet, self._by_column
         read = {"", self.preset_column, *known, *OWN_COLUMNS, *used}
@@ -111,7 +112,7 @@ class Settings:
 
 
 def _of_game(sheet: Sheet, rows: list[Record], game: Sequence[str]) -> list[Record]:
-    """Return the rows whose `game` cell is one of these names or a mere number, and note the others."""
+    """Return the rows whose `game` cell is a name in `game` or just a number, and warn of the others."""
     own = {_letters(spelling) for name in game for spelling in (name, re.sub(r"-v\d+$", "", name))}
     written = {row["game"] for _, row in rows}
     others = {text for text in written if _letters(text) not in own and not _GAME_NUMBER.fullmatch(text)}
@@ -131,7 +132,7 @@ def _letters(text: str) -> str:
 
 
 def _is_longer_name(text: str, names: set[str]) -> bool:
-    """Return whether a text is one of the names plus more words, none of which suggests another version."""
+    """Return whether `text` extends one of `names`, as "Flappy Bird" does Flappy, with no version number."""
     found = words(text)
     is_version = any(word == "pixels" or not word.isalpha() for word in found)
     return not is_version and any("".join(found).startswith(name) or name in found for name in names if name)

@@ -45,7 +45,10 @@ class Label(NamedTuple):
 
 
 def label(cell: str, names: Set[str] = frozenset()) -> Label | None:
-    """Return the label in a cell, or None. `names` are words that may accompany one, as in `Ann total`."""
+    """Parse a cell such as `Grand total` or `Average` as the label of a summary row; None if it is not.
+
+    `names` are other words that a label may contain, such as the tester's name in `Ann total`.
+    """
     found = words(cell) if len(cell) <= _MAX_LENGTH else []
     named = _STATISTIC_OF.keys() & found
     if not named or found == ["n", "a"]:

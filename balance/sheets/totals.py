@@ -26,7 +26,7 @@ Rows = Sequence[list[str]]
 
 
 class _Mark(NamedTuple):
-    """How a row stands out from the games. With neither a label nor blanks, it has a fractional score."""
+    """What suggests that a row is a total: a label such as `Sum`, blank cells, or else a fractional score."""
 
     label: Label | None
     blanks: tuple[int, ...]  # the key columns that most rows fill in, and this row does not
@@ -109,9 +109,10 @@ def _marks(
 
 
 def _footer(marks: dict[int, _Mark], count: int) -> set[int]:
-    """Return the marked rows at the end: either all unlabelled, or all with different labels.
+    """Return the indexes of the last rows that look like a footer of totals, among the suspects in `marks`.
 
-    A label that also appears further up counts only in a footer of three rows or more.
+    They must be all unlabelled, or all have different labels. A label that also appears further up counts
+    only in a footer of three rows or more.
     """
     last = list(itertools.takewhile(marks.__contains__, range(count - 1, max(count - _MAX_FOOTER, 0), -1)))
     if unlabelled := set(itertools.takewhile(lambda at: not marks[at].label, last)):
@@ -126,7 +127,7 @@ def _footer(marks: dict[int, _Mark], count: int) -> set[int]:
 
 
 class _Pools:
-    """The sets of games that a row may sum up, each as an array of row indexes."""
+    """Finds the groups of data rows that a suspected total row might summarise."""
 
     def __init__(self, games: np.ndarray, keys: np.ndarray) -> None:
         self.games, self._keys = games, keys
@@ -134,7 +135,11 @@ class _Pools:
         self._starts = np.array([block[0] for block in self._blocks])
 
     def of(self, row: int, is_clear: bool) -> Iterator[np.ndarray]:
-        """Yield the block of games above the row, all games, and the games that share its keys."""
+        """Yield, as index arrays, each group of data rows that `row` might be the total of.
+
+        Those are the unbroken run of rows above it, all rows, and the rows with its tester or parameter
+        values.
+        """
         below = int(np.searchsorted(self._starts, row))
         yield from self._blocks[max(below - 1, 0) : below]
         if is_clear:  # a pivot table puts each subtotal above its block
@@ -199,7 +204,10 @@ def _holds(value: float, statistics: Set[str], scores: np.ndarray, tolerance: fl
 
 
 def _unmarked_sums(scores: np.ndarray) -> tuple[list[int], bool]:
-    """Return the indexes of the sums, with any statistics beside them, and whether chance is ruled out."""
+    """Find unlabelled rows whose score is the sum of other rows, and any other statistics below them.
+
+    Returns their indexes, and whether enough rows were summed to rule out coincidence.
+    """
     block_start, possible = _blocks_ending_in_sums(scores), list[int]()
     for end in range(len(scores), max(len(scores) - _MAX_FOOTER, 1), -1):
         subtotals, at = [], end
@@ -219,7 +227,10 @@ def _unmarked_sums(scores: np.ndarray) -> tuple[list[int], bool]:
 
 
 def _blocks_ending_in_sums(scores: np.ndarray) -> dict[int, int]:
-    """Map n to the start of the last block, if the first n rows split into blocks that end in their sums."""
+    """Find subtotals: runs of rows in which the last score is the sum of the others.
+
+    For each n such that the first n rows split into such runs, the result has where the last run starts.
+    """
     running, nonzero = np.cumsum([0, *scores]).round(6), np.cumsum([0, *(scores != 0)])
     starts, block_start = {0.0: 0}, {}
     for at, wanted in enumerate((running[:-1] - scores).round(6).tolist()):
@@ -230,7 +241,10 @@ def _blocks_ending_in_sums(scores: np.ndarray) -> dict[int, int]:
 
 
 def _last_is_odd_one_out(scores: np.ndarray, keys: np.ndarray) -> bool:
-    """Return whether only the last row has a key to itself, and its score is a statistic of the rest."""
+    """Return whether the last row looks like an unlabelled total.
+
+    It must be the only row with a unique name or parameter value, and score a statistic of the others.
+    """
     uses = [Counter(column) for column in keys.T.tolist()]
     is_odd = any(list(each.values()).count(1) == each[keys[-1, at]] == 1 for at, each in enumerate(uses))
     return is_odd and _holds(scores[-1], _FRACTIONAL | {"sum", "count"}, scores[:-1], 0.051)

@@ -1,1 +1,1 @@
-"""The statistics that answer each question of a review of difficulty, worked out from its `Profiles`."""
+"""The statistics behind each section of a `balance review` page, from the episodes that it played."""

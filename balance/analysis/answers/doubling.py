@@ -1,4 +1,4 @@
-"""How the failure rate follows the parameter, and which values halve or double it."""
+"""How failures per minute change with a game parameter, and which of its values halve or double them."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -14,7 +14,7 @@ _FEWEST_FAILURES = 10  # on Normal, to compare other values with
 
 
 class Rates(NamedTuple):
-    """One player's failures a minute, and the values at which they are half and twice as frequent."""
+    """One player's failures per minute, and the parameter values that halve and double the rate on Normal."""
 
     by_value: dict[float, Estimate]
     on_normal: Estimate
@@ -24,7 +24,7 @@ class Rates(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """What halving or doubling the parameter does to the main player's failure rate and share of wins."""
+    """How a simulated player's failure rate and win rate change when the parameter is halved or doubled."""
 
     change: str  # "halved" or "doubled"
     verdict: str  # "same", "unclear", "more", "less", or "at least less" if few failures were seen
@@ -40,7 +40,7 @@ class SignOfWins(NamedTuple):
 
 
 class Doubling(NamedTuple):
-    """The failure rates of all players along the parameter."""
+    """Each player's failures per minute at each value of the parameter that a review varies."""
 
     knows_wins: bool  # or else every ending counts as a failure
     rates: dict[str, Rates]
@@ -48,7 +48,7 @@ class Doubling(NamedTuple):
 
 
 def of(played: Profiles) -> Doubling | SignOfWins:
-    """Return the failure rates, or the reason why an ending cannot be counted as a failure."""
+    """Return each player's failure rates, or evidence that some endings are wins and so cannot be counted."""
     game = played.game
     knows_wins = bool(game.endings.wins or game.endings.score is not None or len(game.endings.causes) > 1)
     if not knows_wins and (sign := _sign_of_wins(played)):

@@ -29,7 +29,7 @@ class Survival(NamedTuple):
 
 
 class Endings(NamedTuple):
-    """The lengths of games, the causes of their endings on Normal, and where the main player fails."""
+    """How long games last at each preset, what ends them on Normal, and where on screen they are lost."""
 
     survival: dict[tuple[str, str], Survival]  # by player and preset
     causes: dict[str, dict[str, float]]  # by player: each cause's share, the commonest first
@@ -37,7 +37,10 @@ class Endings(NamedTuple):
 
 
 def of(played: Profiles, moments: LastMoments) -> Endings:
-    """Summarise the endings. `moments` come from replaying some of the main player's episodes on Normal."""
+    """Summarise how long a review's episodes lasted, what ended them, and where on screen they were lost.
+
+    `moments` has the cause and position of the ending for some episodes on Normal, found by replaying them.
+    """
     survival, causes = {}, {}
     for name, by_preset in played.at_presets.items():
         for preset, records in zip(played.presets, by_preset, strict=True):
@@ -61,7 +64,7 @@ def _survival(played: Profiles, records: np.ndarray) -> Survival:
 
 
 def _causes(played: Profiles, records: np.ndarray) -> pd.Series:
-    """Return each episode's cause of ending. If the game can be won, `ended` becomes `won` or `lost`."""
+    """Return the name of what ended each episode. If the game has wins, "ended" becomes "won" or "lost"."""
     causes = pd.Series(np.array(played.game.endings.names, object)[records["cause"]])
     if played.game.endings.score is None and "won" not in played.game.endings.wins:
         return causes

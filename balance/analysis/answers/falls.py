@@ -1,4 +1,4 @@
-"""Where the agent loses its lead over random play, and whether the game or the agent is the cause."""
+"""Where along a parameter the agent is hardly better than random, and whether the game is to blame."""
 
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ _SAME_PLACE = 0.1  # of the value
 
 
 class Fall(NamedTuple):
-    """The value nearest Normal, on one side, at which the agent has lost its lead over random play."""
+    """The nearest parameter value above or below Normal at which the agent is hardly better than random."""
 
     value: float
     is_easy_side: bool
@@ -29,7 +29,10 @@ class FineTuning(NamedTuple):
 
 
 def of(played: Profiles) -> list[Fall] | None:
-    """Return the falls of the agent with no human limits; None if it has no lead even on Normal."""
+    """Find the parameter values, below and above Normal, where the agent becomes hardly better than random.
+
+    The agent plays with perfect reflexes. Returns None if it does not beat random play even on Normal.
+    """
     line = played.unlimited
     if not played.leads(line)[0][line.at(played.axis.normal)] > 0:
         return None
@@ -38,7 +41,10 @@ def of(played: Profiles) -> list[Fall] | None:
 
 
 def edge(played: Profiles, line: Line, side: int = 0) -> float | None:
-    """Return the value nearest Normal at which a line loses its lead: below (-1), above (1) or anywhere."""
+    """Return the parameter value nearest Normal at which `line`'s scores are hardly better than random.
+
+    `side` is -1 to look only below Normal, 1 to look only above, and 0 for both.
+    """
     offsets = line.values - played.axis.normal
     is_lost = played.loses_lead(line) & (offsets * side >= 0)
     return float(line.values[is_lost][np.abs(offsets[is_lost]).argmin()]) if is_lost.any() else None
@@ -60,7 +66,7 @@ def _fall(played: Profiles, value: float, side: int) -> Fall:
 
 
 def after_fine_tuning(played: Profiles, tuned: Line) -> FineTuning:
-    """Compare a fine-tuned agent, whose line has one value, with the reviewed agent at that value."""
+    """Compare an agent's scores at one parameter value before and after further training at that value."""
     line, value, after = played.unlimited, float(tuned.values[0]), tuned.records[0]
     before, usual = line.records[line.at(value)], played.on_normal(line)
     pair = Line(np.array([value, played.axis.normal]), np.stack([after[: len(usual)], usual[: len(after)]]))

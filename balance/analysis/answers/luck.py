@@ -1,4 +1,4 @@
-"""How much of a score is decided by the level, which is all that a seed draws, and how much by the player."""
+"""How much of a score is down to the randomly generated level, and how much to the player's skill."""
 
 from typing import NamedTuple
 
@@ -33,14 +33,17 @@ class LevelEffect(NamedTuple):
 
 
 class NoAttempts(NamedTuple):
-    """What can be said without repeated attempts: how the agent does against random play."""
+    """The agent's results against random play, reported when no level was replayed to measure luck."""
 
     duel: Duel
     scores_vary: bool
 
 
 def of(played: Profiles) -> LevelEffect | NoAttempts:
-    """Return the level's part in the scores on Normal, if the repeated attempts can show it."""
+    """Estimate how much of the variance in scores on Normal is due to which level the seed generates.
+
+    That takes repeated attempts at each level. Without enough, the agent is only compared with random play.
+    """
     names = list(played.attempts)
     scores = np.array([records["score"].T for records in played.attempts.values()])  # player, level, attempt
     if names:

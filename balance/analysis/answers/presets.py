@@ -30,7 +30,10 @@ class PlayerGap(NamedTuple):
 
 
 def flaws(played: Profiles, player: str, outcomes: Callable[[np.ndarray], Outcomes]) -> Iterator[Flaw]:
-    """Yield the flaws that the presets have for a player. `outcomes` says how records' episodes ended."""
+    """Yield what is wrong with Easy, Normal and Hard for a player: out of order, alike, or unplayable.
+
+    `outcomes` is a function that extracts scores, wins and lengths from episode records.
+    """
     labels, records = list(played.presets), played.at_presets[player]
     for presets in (("Easy", "Normal"), ("Normal", "Hard")):
         if set(presets) <= set(labels):
@@ -48,7 +51,10 @@ def flaws(played: Profiles, player: str, outcomes: Callable[[np.ndarray], Outcom
 
 
 def player_gap(played: Profiles, players: Sequence[str]) -> PlayerGap | None:
-    """Compare those of `players` who have human limits; None if they or their episodes are too few."""
+    """Find the weakest and strongest of `players` on Normal, leaving out the one with perfect reflexes.
+
+    Returns None if there are too few players or episodes to compare.
+    """
     scores = {name: played.at_presets[name][played.normal]["score"] for name in players if name != "perfect"}
     if len(scores) < 2 or min(map(len, scores.values())) < _FEWEST_EPISODES:
         return None

@@ -28,7 +28,10 @@ class Agreement(NamedTuple):
 
 
 def skill(played: Profiles, doubts: Sequence[Caveat]) -> Skill:
-    """Judge the agent on Normal. A good one is near the scripted player or, with none, seldom loses."""
+    """Rate the agent's play on Normal as "good", "weak", "incompetent" or "unknown".
+
+    A good agent scores nearly as well as the game's scripted bot or, if there is no bot, seldom loses.
+    """
     game, records = played.game, played.on_normal(played.unlimited)
     if any("rival" in doubt.facts for doubt in doubts):
         return "incompetent"
@@ -42,13 +45,13 @@ def skill(played: Profiles, doubts: Sequence[Caveat]) -> Skill:
 
 
 def between_algorithms(played: Profiles) -> Agreement | None:
-    """Compare the first agent of each algorithm; None if there is only one algorithm."""
+    """Return how far agents from different RL algorithms agree on difficulty; None if only one was used."""
     firsts = {peer.algorithm or peer.name: peer for peer in reversed(played.peers)}
     return _agreement(played, [*firsts.values()][::-1])
 
 
 def between_seeds(played: Profiles) -> Agreement | None:
-    """Compare the training seeds of the reviewed agent's algorithm; None if there is only one seed."""
+    """Return how far agents that differ only in training seed agree on difficulty; None if there is one."""
     own = played.peers[0].algorithm
     firsts = {peer.training_seed: peer for peer in reversed(played.peers) if peer.algorithm == own}
     return _agreement(played, [*firsts.values()][::-1])
