@@ -10,7 +10,7 @@ from balance.progress import warns_once
 
 
 class _Default(str):
-    """A default value that `is` can tell apart from the same text passed by the caller."""
+    """A string used as a default argument, so that `is` can tell it from the same text passed explicitly."""
 
 
 _NO_ALGO = _Default("ppo")
@@ -35,10 +35,10 @@ def train(
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> list[Path]:
-    """Train an agent on Normal for each algorithm and seed, and return their folders.
+    """Train an agent on the Normal preset for each algorithm and seed, and return their folders.
 
-    With no `algo` or `steps`, a game of your own gets a race of several methods, for `minutes`.
-    An interrupted training resumes when it is asked for again, and a finished one is not repeated,
+    With no `algo` or `steps`, several methods are tried on a game of your own for `minutes`, and the best is
+    kept. An interrupted training resumes when it is asked for again, and a finished one is not repeated,
     unless `fresh` is set.
     """
     from balance.players.player import load

@@ -1,4 +1,4 @@
-"""Describing games and their levels, and writing a game's spec."""
+"""Describing games and their levels, and writing the TOML file that says how to run a user's game."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def games(game: PathLike | None = None) -> list[Description]:
-    """Describe the game named, or each built-in one: its parameters, presets, agents and recipes."""
+    """Describe the game named, or each built-in one: its parameters, presets, agents and reward functions."""
     from balance.studies import catalogue
 
     return catalogue.games(game)
@@ -26,7 +26,10 @@ def games(game: PathLike | None = None) -> list[Description]:
 
 @warns_once
 def init(game: PathLike, *, out: PathLike | None = None) -> InitResult:
-    """Write a spec for a pygame script or a program in another language, and return what was guessed."""
+    """Write a TOML file that tells `balance` how to run a pygame script or a program in another language.
+
+    Returns the file's path and what was guessed about the game, such as its controls and score.
+    """
     from balance import kinds
     from balance.isolation import child
 
@@ -37,7 +40,7 @@ def init(game: PathLike, *, out: PathLike | None = None) -> InitResult:
 def levels(
     game: str, levels: PathLike | Sequence[PathLike] = (), *, out: PathLike | None = None
 ) -> list[LevelFacts]:
-    """Check these levels, or all that are built in, and return each one's size, patterns and solution."""
+    """Return the size, design patterns and shortest solution of these levels, or of all the game's own."""
     from balance.api import pages
     from balance.studies import level_survey
 

@@ -18,7 +18,7 @@ _MAX_PRINTED_ROWS = 60
 
 
 class DiffResult(TypedDict):
-    """What `diff` returns. `cells` and `overall` are the rows of its tables."""
+    """What `diff` returns: whether two sweeps differ, per parameter combination (`cells`) and `overall`."""
 
     changed: bool
     edited: bool  # the game or its values differ between the two
@@ -34,7 +34,7 @@ class DiffResult(TypedDict):
 
 
 class CheckResult(TypedDict):
-    """What `check` returns."""
+    """What `check` returns: a verdict on each claim about the game's balance, and whether all passed."""
 
     passed: bool
     summary: str
@@ -47,7 +47,7 @@ class CheckResult(TypedDict):
 def diff(
     old: PathLike | xr.Dataset, new: PathLike | xr.Dataset, *, out: PathLike | None = None
 ) -> DiffResult:
-    """Compare two results of one game. `changed` says whether they differ by more than sampling error."""
+    """Compare two sweeps of one game. The result's `changed` says if they differ beyond sampling error."""
     from balance.api import pages
     from balance.reports import changes as report
     from balance.studies.diff import diff
@@ -86,7 +86,7 @@ def check(
     fresh: bool = False,
     workers: int | None = None,
 ) -> CheckResult:
-    """Test the assertions of a TOML `spec`. `passed` says whether all hold, and `checks` has each verdict."""
+    """Test the claims in the TOML file `spec`, such as "Hard is harder than Normal", and return verdicts."""
     arguments = dict(locals())
     from balance import files
     from balance.caveats.wording import sentences

@@ -10,7 +10,7 @@ from balance.progress import warns_once
 
 
 class TournamentResult(TypedDict):
-    """What `tournament` returns."""
+    """What `tournament` returns: Elo ratings, standings, match results, and the paths of its files."""
 
     ratings: dict[str, float]
     standings: list[dict[str, Any]]  # the rows of its table
@@ -43,7 +43,7 @@ def tournament(
     ladder: PathLike | None = None,
     out: PathLike | None = None,
 ) -> TournamentResult:
-    """Play agents against each other. `ratings` maps each name to its Elo, and `standings` has the rest."""
+    """Play agents against each other in a two-player game, and return their Elo ratings and standings."""
     arguments = dict(locals())
     from balance import files
     from balance.api import pages

@@ -9,7 +9,10 @@ from balance.progress import warns_once
 
 
 class CurriculumResult(TypedDict):
-    """What `curriculum` returns. `value` is the objective's measure, which pacing does not have."""
+    """What `curriculum` returns: the scenes (short pieces of a level) assigned to each level, in order.
+
+    `value` measures how well the order meets the objective. It is None for the objective "pacing".
+    """
 
     levels: list[list[str]]
     scenes: int
@@ -25,9 +28,9 @@ class CurriculumResult(TypedDict):
 def study(
     spec: PathLike, *, shipped: bool = False, workers: int | None = None, out: PathLike | None = None
 ) -> dict[str, Any]:
-    """Run the benchmark, transfer or appearance study of a TOML `spec`.
+    """Run the experiment in the TOML file `spec`, and return its `kind`, its `report` path and its results.
 
-    Returns its `kind`, the path of its `report`, and its measures.
+    It compares algorithms, measures transfer between levels, or tests agents on changed art.
     """
     from balance.api import study_pages
 
@@ -44,7 +47,11 @@ def curriculum(
     seed: int = 0,
     out: PathLike | None = None,
 ) -> CurriculumResult:
-    """Divide the scenes of a scene-by-pattern CSV file among `levels`, and return each level's scenes."""
+    """Arrange scenes (short pieces of a level) into `levels` levels, and return each level's scenes.
+
+    `scenes` is a CSV file with a row per scene, and a 0/1 column for each design pattern that a scene may
+    contain.
+    """
     from balance.api import pages
     from balance.reports import curriculum as report
     from balance.studies.curriculum import curriculum

@@ -34,7 +34,11 @@ def write(
     owner: outputs.Owner | None = None,
     findings: object = None,
 ) -> None:
-    """Write the sections to `path`. An HTML page is stamped with its `owner` and a hash of its `findings`."""
+    """Write a report's sections to `path`, as HTML, CSV, PNG or SVG according to its suffix.
+
+    An HTML page records `owner` (the command that wrote it) and a hash of `findings`, so that a later run can
+    tell whether to overwrite it.
+    """
     from balance.reports import page  # late, so that `require_output` loads no chart library
 
     match path.suffix.lower():

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class CalibrateResult(TypedDict):
-    """What `calibrate` returns."""
+    """What `calibrate` returns: the player's file, its fitted reflexes, and how well they match people."""
 
     player: Path
     game: str
@@ -33,7 +33,7 @@ class CalibrateResult(TypedDict):
 
 
 class PredictResult(TypedDict):
-    """What `predict` returns."""
+    """What `predict` returns: each level's predicted pass rate, and the levels where difficulty spikes."""
 
     levels: list[Prediction]
     spikes: list[str]
@@ -64,9 +64,11 @@ def calibrate(
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> CalibrateResult:
-    """Fit a player to CSV files of scores, or a population to ones of attempts and wins, and return the fit.
+    """Fit a simulated player to real people's results in the CSV files `playtests`, and return the fit.
 
-    The key `player` holds the fitted file's path. `level_file` is a CSV of the named levels' values.
+    Scores are fitted by one player; attempts and wins, by a population of varying skill. The key `player`
+    holds the fitted file's path. `level_file` is a CSV of the parameter values of levels that the playtests
+    only name.
     """
     arguments = dict(locals(), playtests=as_list(playtests))
     from balance.studies.calibrate import calibrate
@@ -76,7 +78,7 @@ def calibrate(
 
 
 def _report_fit(fit: FittedPlayer) -> CalibrateResult:
-    """Write a population's page, and return the fit as a dict."""
+    """Return the fit as a dict. For a fit to attempts and wins, also write its HTML report."""
     from balance.analysis.left_out import FIT
     from balance.api import pages
     from balance.caveats.wording import sentences
@@ -131,10 +133,11 @@ def predict(
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> PredictResult:
-    """Predict people's pass rates, chart them in order with their spikes, and return them under `levels`.
+    """Predict people's pass rate on each level, and write a report that marks spikes in difficulty.
 
     `population` is a file that `calibrate` fitted to attempts and wins. The levels are the rows of a CSV
-    file, or dicts of values with any name under "level", or every combination of `params`.
+    file, or dicts of parameter values (with an optional name under "level"), or every combination of
+    `params`.
     """
     arguments = dict(locals())
     from balance.api import pages

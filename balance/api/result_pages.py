@@ -19,7 +19,7 @@ _MAX_SHOWN_BYTES = 100_000_000
 
 
 def report(sources: Sources, out: files.PathLike | None, playtests: list[Path], metric: str | None) -> Path:
-    """Write one report on all the sources, and return its path."""
+    """Write one report on `sources`, which are sweep results or agent folders, and return its path."""
     folders, datasets = _folders_and_results(sources, playtests)
     if metric and (playtests or not datasets):
         raise InputError("--metric draws a result's episodes. Give a result file, and no playtest.")
@@ -48,7 +48,10 @@ def show(source: files.PathLike | xr.Dataset, playtests: list[Path]) -> inline.S
 
 
 def sweep_section(result: xr.Dataset, playtests: Sequence[Path]) -> page.Section:
-    """Analyse a result and any playtests, warn of the rows that are left out, and return its section."""
+    """Return the report section for one sweep, with people's scores from any `playtests` drawn on it.
+
+    Warns of playtest rows that cannot be used.
+    """
     playtested = sweep_playtests.read(result, playtests)
     warn(*playtested.caveats)
     return sweep.section(sweep_summary.summarise(result), playtested)
@@ -73,7 +76,10 @@ def _sections(folders: list[Path], datasets: list[xr.Dataset], playtests: list[P
 
 
 def _owner(folders: list[Path], datasets: list[xr.Dataset], beside: Path) -> outputs.Owner:
-    """Return the report's owner, named by its sources' relative paths so that the project can be moved."""
+    """Return the stamp by which a later report on the same sources knows that it may overwrite this one.
+
+    The stamp uses relative paths, so that the project can be moved.
+    """
 
     def named(source: Path) -> str:
         roots = [root for root in (beside.resolve(), Path.cwd()) if source.resolve().is_relative_to(root)]

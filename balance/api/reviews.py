@@ -66,8 +66,8 @@ def review(
 ) -> ReviewResult:
     """Write one page on a game's balance, and return its findings, with the page's path under `report`.
 
-    `params` names the parameters to move, and their ranges, if the presets do not. `targets` are texts such
-    as "Easy:score=90".
+    `params` maps the parameters to vary to their ranges; by default, it is one that the presets change.
+    `targets` are texts such as "Easy:score=90".
     """
     arguments = dict(locals())
     from balance import files
@@ -90,7 +90,11 @@ def review(
 
 
 def _write(request: ReviewRequest, sections: list[Section], path: Path) -> Path:
-    """Write the page, and return its path. A default name is taken over only from the same command."""
+    """Write the review's page, and return its path.
+
+    If the user gave no path, a different command's page at the default path is kept, and a numbered name is
+    used.
+    """
     from balance.api import pages
     from balance.files import outputs
 
@@ -166,6 +170,9 @@ def _of_turns(turns: Turns) -> Any:
 
 
 def _interval(found: Estimate, sign: int = 1) -> dict[str, float | None]:
-    """Return an estimate as JSON. A `sign` of -1 turns an oriented score back into the game's own."""
+    """Return an estimate as a dict of value, low and high, with None for any that is not finite.
+
+    Pass a `sign` of -1 for a lower-is-better score, which was negated for the analysis.
+    """
     parts = zip(("value", "low", "high"), (found[0], *found[1:][::sign]), strict=True)
     return {name: sign * value if math.isfinite(value) else None for name, value in parts}

@@ -86,7 +86,7 @@ def show(source: PathLike | xr.Dataset, *, playtests: PathLike | Sequence[PathLi
 
 
 def clean() -> int:
-    """Delete the stored episodes that let sweeps resume, and the copies of games. Return the bytes freed."""
+    """Delete cached episodes and the private copies of users' game folders. Return the bytes freed."""
     from balance.evaluation import store
     from balance.workspace import storage
 

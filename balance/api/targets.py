@@ -35,7 +35,7 @@ class TargetResult(_Found):
 
 
 class SolveResult(_Found):
-    """What `solve` returns. Its own status and value are the first target's."""
+    """What `solve` returns: an answer for each of `targets`, with the first repeated at the top level."""
 
     game: str
     parameter: str
@@ -58,7 +58,7 @@ class _TuneResult(TypedDict):
 
 
 class TrainingResult(_TuneResult):
-    """What `tune` returns for a study of training. The winner is a trial's number."""
+    """What `tune` returns after tuning an agent's training. `winner` is the winning Optuna trial's number."""
 
     winner: int | None
     settings: Path | None
@@ -69,7 +69,7 @@ class TrainingResult(_TuneResult):
 
 
 class DesignResult(_TuneResult):
-    """What `tune` returns for targets: the designs that meet them, or else the nearest."""
+    """What `tune` returns after tuning a game: parameter values that meet the targets, or the nearest."""
 
     designs: list[Design]
     nearest: Design | None
@@ -182,10 +182,10 @@ def tune(
     workers: int | None = None,
     out: PathLike | None = None,
 ) -> TrainingResult | DesignResult:
-    """Run an Optuna study of an agent's training or, given `targets`, of the game's `params`.
+    """Use Optuna to tune an agent's training or, given `targets`, the game parameters in `params`.
 
-    Arguments override those of a TOML `spec`. Returns the paths of the study and its report, with the
-    `winner` and its `settings` and `agent`, or the `designs`.
+    Arguments override those in the TOML file `spec`. Returns the paths of the study and its report, with the
+    best training settings and agent, or with the parameter values that meet the targets.
     """
     arguments = dict(locals())
     from balance.studies.tune.request import build_request

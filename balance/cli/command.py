@@ -30,7 +30,7 @@ def cli() -> None:
 
 
 def _without_table(result: Any) -> Any:
-    """Leave out the table that some functions return only for printing as text."""
+    """Return an API result without its "_table" key, which is for terminal output and not for `--json`."""
     return {key: result[key] for key in result if key != "_table"} if isinstance(result, dict) else result
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Flag(NamedTuple):
-    """How a flag is typed and described. Its default comes from the signature of the API function."""
+    """The declaration of a command-line flag. Its default comes from the signature of the API function."""
 
     metavar: str  # empty for a switch; two words make a repeatable flag that fills a dict
     help: str = ""

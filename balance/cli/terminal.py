@@ -44,7 +44,7 @@ class _Terminal(progress.Listener):
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Show the progress of the work inside: as bars in a terminal, and as lines elsewhere."""
+    """Show progress on stderr during a `with` block: as bars in a terminal, and as lines elsewhere."""
     terminal = _Terminal()
     try:
         with progress.heard_by(terminal):

@@ -1,1 +1,1 @@
-"""From a request to a plan: the game, agents and players, loaded and checked."""
+"""Preparing a command to play: loading and checking the game, agents and players that the user asked for."""

@@ -27,7 +27,7 @@ _CHECKING_BUDGET = 16
 
 
 def for_checks(setup: Setup) -> Setup:
-    """Return the setup with a small budget for any search agent, since checks play in one process."""
+    """Return the setup with any tree-search agent cut to a few rollouts a move, to keep checks quick."""
 
     def quick(agent: Agent) -> Agent:
         if not agent.search:
@@ -40,7 +40,10 @@ def for_checks(setup: Setup) -> Setup:
 def require_limits_apply(
     game: GameInfo, agents: Sequence[str], opponent: str | None, names: Iterable[str]
 ) -> None:
-    """Raise InputError if a skill limit in `names` has no effect on the named agents or opponent."""
+    """Raise InputError if a handicap in `names` cannot affect the chosen agents or opponent.
+
+    An example is a limit on rollouts per move, when no agent uses tree search.
+    """
     for name in skill.NAMES.intersection(names):
         side, _, limit = name.partition(".")
         flag, seated = ("--agent", agents) if side == "player" else ("--opponent", [opponent or agents[0]])
@@ -56,7 +59,10 @@ def require_limits_apply(
 
 
 def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: bool) -> None:
-    """Raise InputError if no agent uses a planning limit in `names`, or the solver has reflex limits."""
+    """Raise InputError if `names` has a limit on planning, such as look-ahead, that no agent would obey.
+
+    Also raises it if the puzzle solver is given human reflexes, which do not apply to it.
+    """
     for name in planning.NAMES.intersection(names):
         by_search = name == planning.LOOK_AHEAD.name
         if not any((each.code and each.code.takes_limits) or (by_search and each.search) for each in agents):
@@ -73,7 +79,7 @@ def require_plans(agents: Sequence[Agent], names: Iterable[str], has_reflexes: b
 
 
 def require_playable(setups: Sequence[Setup], cell: Values) -> None:
-    """Raise InputError if an agent fails in its first steps on every try, on Normal and at `cell`."""
+    """Raise InputError if an agent always crashes at once, on Normal and at the parameter values `cell`."""
     for setup in setups:
         is_checked = all(agent.is_trivial or agent.kind == "solver" for agent in setup.agents)
         if setup.fastest_path == "compiled" or is_checked:
@@ -90,7 +96,7 @@ def require_playable(setups: Sequence[Setup], cell: Values) -> None:
 
 
 def competence(setups: Sequence[Setup], baselines: Baselines) -> tuple[list[Caveat], list[Setup]]:
-    """Compare each agent with trivial play. Return the caveats, and the setups whose agents are competent."""
+    """Compare each agent with baselines such as random play. Return warnings, and the setups that pass."""
     caveats = [caveat for setup in setups for caveat in baselines.caveats(for_checks(setup))]
     doubted = {caveat.facts.get("agent") for caveat in support.doubts(caveats)}
     from_training = [each for setup in setups for each in setup.agent.caveats if verdicts.is_shortfall(each)]
@@ -101,9 +107,9 @@ def competence(setups: Sequence[Setup], baselines: Baselines) -> tuple[list[Cave
 def too_limited(
     setups: Sequence[Setup], players: Sequence[Player], changes: Values, baselines: Baselines
 ) -> list[Caveat]:
-    """Return a caveat for each agent that no longer beats trivial play under a player's limits.
+    """Return a warning for each agent that, with a player's reflexes, no longer beats baselines like random.
 
-    `changes` holds set or swept values, and may add limits to the player's own.
+    `changes` holds parameter values that the user set or swept, which may override those reflexes.
     """
     caveats = []
     for setup, player in itertools.product(setups, players):
@@ -124,9 +130,9 @@ def too_limited(
 
 
 def easier_for_random(setups: list[Setup], axes: Axes, fixed: Values, baselines: Baselines) -> list[Caveat]:
-    """Return a caveat for each end of an axis where random play gains on Normal but an agent loses.
+    """Warn of each end of a swept range where random play scores more than on Normal, but an agent less.
 
-    Such a fall in score shows the agent's weakness, and not a harder game.
+    Such a fall in score shows the agent's weakness, and not a harder game. The warnings are returned.
     """
     if setups[0].game.players > 1 and setups[0].game.seating.is_chosen:
         return []
@@ -156,7 +162,7 @@ def _side_of(normal: Value | None, value: Value) -> tuple[Value, Value]:
 
 
 def on_levels(setups: Sequence[Setup], axes: Axes, fixed: Values) -> list[Caveat]:
-    """Return caveats on levels that are unsolvable, or that the scripted player clears and an agent fails."""
+    """Return warnings on levels that are unsolvable, or that a scripted player clears but an agent fails."""
     game, caveats = setups[0].game, []
     if game.level is None:
         return []

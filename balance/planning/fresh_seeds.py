@@ -16,14 +16,14 @@ class FreshSeeds:
     """Plays a plan's first agent on a new seed for every episode, so that all episodes are independent."""
 
     def __init__(self, plan: Plan, skip: int = 0, allow_failures: bool = False) -> None:
-        """Start after `skip` seeds. Unless `allow_failures`, a cell that mostly fails raises RunError."""
+        """Start after `skip` seeds. Unless `allow_failures`, `play` raises RunError if most episodes fail."""
         self._plan, self._allow_failures = plan, allow_failures
         self._first_seed = plan.request.seed * MAX_EPISODES + skip
         self.episodes = self._failed = 0
         self.members = np.zeros((0, 0), int)  # the panel member who played each of the latest episodes
 
     def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
-        """Play that many new episodes of each cell, and return their records as (cell, episode)."""
+        """Play new episodes at each set of parameter values in `cells`; return a row of records for each."""
         seeds = self._first_seed + self.episodes + np.arange(len(cells) * episodes).reshape(-1, episodes)
         played = self._plan.play(cells, seeds % (MAX_SEED + 1), store=False)
         self.members = self._plan.setup.agent.turns(seeds % (MAX_SEED + 1))
@@ -43,7 +43,7 @@ class FreshSeeds:
 
     @property
     def caveats(self) -> list[Caveat]:
-        """The plan's caveats, and one on failed episodes if there were any."""
+        """The warnings from checking the game and agents, plus one on failed episodes if there were any."""
         if not self._failed:
             return list(self._plan.caveats)
         return [*self._plan.caveats, Caveat("episodes_failed", failed=self._failed, episodes=self.episodes)]

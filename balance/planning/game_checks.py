@@ -87,7 +87,7 @@ class GameChecks:
                 )
 
     def caveats(self, agents: Sequence[Agent]) -> list[Caveat]:
-        """Play more trials with these agents, and return a caveat for each fault found in the game."""
+        """Play trial episodes with these agents; return a warning for each fault, like an ignored seed."""
         game, steps = self._game, min(_LONG, self._max_steps)
         assert isinstance(game, UserCode)
         quick = [self._random.agent if agent.copies_game else agent for agent in agents[:3]]  # search is slow
@@ -153,7 +153,10 @@ class GameChecks:
         return True
 
     def _on_normal(self, name: str, values: Sequence[Value]) -> list[Probed]:
-        """Play one step at the parameter's default if `values` has only one other value to compare."""
+        """Play one step with parameter `name` at its default, to have something to compare `values` with.
+
+        Returns an empty list unless `values` is a single value other than the default.
+        """
         default = self._game.param(name).default
         is_needed = len(values) == 1 and default not in (None, *values)
         asked = [Probe({**self._fixed, name: default})] if is_needed else []  # type: ignore[dict-item]
@@ -175,7 +178,7 @@ class GameChecks:
 
 
 def _ranges(values: Sequence[Value], chosen: Container[Value]) -> list[tuple[Value, Value]]:
-    """Return the first and last value of each unbroken run of chosen values."""
+    """Return (first, last) for each run of consecutive `values` that are all in `chosen`."""
     if any(isinstance(value, str) for value in values):
         return [(str(value), str(value)) for value in values if value in chosen]
     runs = [list(run) for is_in, run in itertools.groupby(sorted(values), chosen.__contains__) if is_in]
@@ -192,18 +195,24 @@ def _same(asked: Any, taken: Any) -> bool:
 
 
 class _NoEffect:
-    """Finds values that a game ignores, clamps or rounds, by trials under `setups` and under random play."""
+    """Finds parameter values that a game ignores, clamps or rounds, by looking for identical episodes."""
 
     def __init__(self, setups: Sequence[Setup], axes: Axes, fixed: Values) -> None:
         self._setups = [*setups, replace(setups[0], agent=baseline("random"))]
         self._axes, self._fixed = axes, fixed
 
     def caveats(self, by_value: Mapping[str, Sequence[Probed]]) -> list[Caveat]:
-        """Return caveats on values that change nothing. `by_value` has a short trial at each swept value."""
+        """Return warnings on parameter values that change nothing in play.
+
+        `by_value` maps each swept parameter to a short trial episode at each of its values.
+        """
         return [*self._ignored_settings(), *self._alike_values(by_value)]
 
     def _play_alike(self, name: str, first: Values, second: Values) -> bool:
-        """Whether two cells play alike for every agent, at both ends of any other swept parameter."""
+        """Return whether the parameter settings `first` and `second` give identical episodes for every agent.
+
+        Any swept parameter other than `name` is tried at both ends of its range.
+        """
         others = {other: values for other, values in self._axes.items() if other != name}
         ends = (0, -1) if others else (0,)
         contexts = [{other: values[end] for other, values in others.items()} for end in ends]
@@ -236,7 +245,10 @@ class _NoEffect:
         return caveats
 
     def _still_alike(self, name: str, group: list[Value]) -> list[list[Value]]:
-        """Return the runs of values in `group` that still play alike in the agents' longer episodes."""
+        """Retest, in longer episodes, values of parameter `name` that gave identical short episodes.
+
+        Returns the lists of consecutive values in `group` that still give identical episodes.
+        """
 
         def ends_alike(values: list[Value]) -> bool:
             return self._play_alike(name, {**self._fixed, name: values[0]}, {**self._fixed, name: values[-1]})

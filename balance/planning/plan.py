@@ -1,4 +1,4 @@
-"""The two steps that every command takes before it plays: `open_scenario`, then `prepare`."""
+"""What every command does before it plays: load the game and players, then find and check the agents."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -48,9 +48,10 @@ class Scenario:
     baselines: Baselines  # caches baseline episodes, in case the scenario is prepared again
 
     def agent_finder(self, limits_change: bool = False) -> lookup.AgentFinder:
-        """Return a finder of agents for this game and these players.
+        """Return an object that loads or trains agents, by name, for this game and these players.
 
-        `limits_change` says that some player's limit is set or swept, so that agents must suit limited play.
+        `limits_change` says that a reflex such as reaction time is set or swept, so agents must cope with
+        that.
         """
         request, fixed = self.request, limits.of_game(self.fixed)
         options = request.allow_pickle, self.players, fixed, request.minutes, request.workers
@@ -58,11 +59,11 @@ class Scenario:
         return lookup.AgentFinder(self.game, self.sampled, *options, is_limited)
 
     def allows(self, changes: Values) -> bool:
-        """Return whether the game accepts these values together with the fixed ones."""
+        """Return whether the game accepts these parameter values together with those given by `--set`."""
         return not self.game.conflict_at({**self.fixed, **changes})
 
     def cell(self, changes: Values) -> Values:
-        """Return the fixed values with `changes` added. Raises InputError if the game rejects the mix."""
+        """Return the `--set` parameter values plus `changes`. Raises InputError if the game rejects them."""
         cell = {**self.fixed, **changes}
         if reason := self.game.conflict_at(cell):
             raise InputError(f"At {show_all(cell)}: {reason}")
@@ -71,7 +72,7 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Plan(Scenario):
-    """A scenario that is ready to play: with its agents, and the caveats from the trial episodes."""
+    """All that a command needs to play: the game, players, agents, and warnings from trial episodes."""
 
     setups: list[Setup]  # one for each agent
     path: str  # the evaluation path: compiled or general
@@ -81,27 +82,31 @@ class Plan(Scenario):
 
     @property
     def setup(self) -> Setup:
-        """The first agent's setup."""
+        """The first agent's configuration for play: the game, agent, opponent and step limit."""
         return self.setups[0]
 
     def doubts(self, player: str = "", cells: Iterable[Values] = ()) -> list[Caveat]:
-        """Return the caveats that withhold a verdict on `player` (by default on any) at these cells."""
+        """Return the warnings serious enough to make the answer "cannot tell".
+
+        They can be narrowed to one `player`, and to the sets of parameter values in `cells`.
+        """
         return support.doubts(self.caveats, player=player, cells=cells)
 
     def cure(self, doubt: Caveat) -> str:
-        """Return the command that is most likely to remove the cause of a doubt."""
+        """Return the command most likely to fix `doubt`, a problem that made the answer "cannot tell"."""
         return support.cure(doubt, self.request.command_line())
 
     def warn_and_evaluate(self) -> Evaluator:
-        """Warn of the caveats that more play cannot disprove, and return the evaluator for a `with` block."""
+        """Show the warnings that more episodes cannot disprove, and return the episode runner for `with`."""
         warn(*(caveat for caveat in self.caveats if caveat.kind not in REFUTABLE))
         return self.evaluator
 
     def outcomes(self, records: np.ndarray, only_rises: bool | None = None) -> Outcomes:
-        """Return the first agent's records as `Outcomes`.
+        """Wrap the first agent's episode records with the facts about the game that their analysis needs.
 
-        The records' `score` must be the one that counts (see `scored`), with higher being better. Unless
-        `only_rises` is given, it is inferred from the game and the final scores.
+        Their `score` field must hold the metric being judged, with higher being better. `only_rises` says
+        that the score never falls within an episode; by default it is inferred from the game and the final
+        scores.
         """
         repeats = any(caveat.kind == "one_episode" for caveat in self.caveats)
         if only_rises is None:  # as far as the final scores can tell
@@ -112,18 +117,18 @@ class Plan(Scenario):
         return Outcomes.of(self.game, records, self.setup.max_steps, **facts)
 
     def play(self, cells: Sequence[Values], seeds: np.ndarray, store: bool = True) -> Episodes:
-        """Play the first agent in these cells on these seeds. With `store`, episodes are kept for reuse."""
+        """Play the first agent at each set of parameter values in `cells`. `store` caches the episodes."""
         return self.evaluator.play([Query(self.setup, cells, seeds, self.path)], store)[0]
 
     def scored(self, records: np.ndarray) -> np.ndarray:
-        """Return a copy of the records whose `score` field holds the values of this plan's `metric`."""
+        """Return a copy of the episode records, with `score` replaced by the metric judged, such as wins."""
         copy = records.copy()
         copy["score"] = self.metric.values(records)
         return copy
 
     @property
     def metric(self) -> Metric:
-        """The metric that episodes are judged by: the chosen score, or the one given to `by_failures`."""
+        """The metric that episodes are judged by: the score or, if that misleads, one like the win rate."""
         return metrics.find(self.game, self.judged_by or "score", self.score)
 
     def by_failures(self, name: str) -> "Plan":
@@ -136,9 +141,9 @@ class Plan(Scenario):
         return replace(self, game=game, score="score", judged_by=name)
 
     def calibration(self, player: Player, limits_change: bool = False) -> Caveat | None:
-        """Return a caveat that says how well a player is calibrated, or None for the perfect player.
+        """Return a note on whether `player` was fitted to real people, or None for the perfect player.
 
-        Its kind is `fitted` if the calibration holds for this game and these agents.
+        The note's kind is "fitted" if the calibration holds for this game and these agents.
         """
         fit = player.calibration
         caveat = player.caveat(self.game.name, [setup.agent.digest for setup in self.setups], limits_change)
@@ -147,7 +152,7 @@ class Plan(Scenario):
         return Caveat("fitted", games=fit.games_played, playtest=fit.playtest)
 
     def only_rises(self, played: Sequence[Episodes]) -> bool:
-        """Return whether the score never falls in an episode, so that a capped score is a lower bound."""
+        """Return whether the score never falls within an episode, so a truncated one gives a lower bound."""
         if self.score != "score":
             return self.score in ("steps", "seconds")
         if self.game.score.only_rises is None:
@@ -156,7 +161,7 @@ class Plan(Scenario):
 
 
 def open_scenario(request: Request) -> Scenario:
-    """Load the request's game, players and fixed values. Raises InputError if any is invalid."""
+    """Load the request's game, players and `--set` values. Raises InputError if any is invalid."""
     sampled = _ACTIONS[pick("kind of actions", request.actions, _ACTIONS)]
     job.require_minutes(request.minutes)
     players = load_all(request.players)
@@ -174,14 +179,15 @@ def open_scenario(request: Request) -> Scenario:
 
 
 def parse_axes(game: Game, params: Mapping[str, Any]) -> dict[str, tuple[Value, ...]]:
-    """Return the values that the user typed for each parameter, under the game's spelling of its name."""
+    """Parse each parameter's values from text such as "50:400:25", keyed by the game's own name for it."""
     return {game.param(key).name: parse_values(game.param(key), params[key], game.presets) for key in params}
 
 
 def prepare(scenario: Scenario, axes: Axes, adds_limits: bool = False) -> Plan:
-    """Check the game at the values in `axes`, find or train the agents, and judge them in trial episodes.
+    """Check the game, find or train the agents, test them in trial episodes, and return the plan.
 
-    `adds_limits`: the caller will add a player's limits to the cells, so the agents must be ready for that.
+    `axes` maps each parameter to the values that will be played. `adds_limits` says that the caller will add
+    human reflexes later, so the agents must cope with those.
     """
     scenario = _validated(scenario, axes)
     game_checks = _check_game(scenario, axes)  # before any training, which a broken game would waste
@@ -192,7 +198,7 @@ def prepare(scenario: Scenario, axes: Axes, adds_limits: bool = False) -> Plan:
 
 
 def checked_along(plan: Plan, axes: Axes) -> Plan:
-    """Return a new plan, after checking this plan's game and agents at the values in `axes`."""
+    """Return a new plan, after rechecking the game and agents at `axes`, the values of each parameter."""
     scenario, setups = replace(plan, game=plan.setup.game), plan.setups
     game_checks = _check_game(scenario, axes)
     if any(agent.search or agent.kind == "solver" for setup in setups for agent in setup.agents):
@@ -202,7 +208,10 @@ def checked_along(plan: Plan, axes: Axes) -> Plan:
 
 
 def _validated(scenario: Scenario, axes: Axes) -> Scenario:
-    """Settle the game at the fixed values, and refuse any player's limit that cannot apply to it."""
+    """Return the scenario with its game configured for the `--set` values.
+
+    Raises InputError if a player's handicap, such as a reaction time, cannot apply to that game.
+    """
     request, game = scenario.request, scenario.game.settled(limits.of_game(scenario.fixed))
     if _has_reflex_limits(scenario, axes):
         game.require_timed()
@@ -254,7 +263,7 @@ def _announce(setups: list[Setup]) -> None:
 
 
 def _after_trials(scenario: Scenario, axes: Axes, setups: list[Setup], checks: GameChecks | None) -> Plan:
-    """Play trial episodes with the agents, and return the plan with every caveat that they show."""
+    """Play trial episodes with the agents, and return a plan that carries any warnings from them."""
     game, players, baselines = scenario.game, scenario.players, scenario.baselines
     fixed, game_axes = limits.of_game(scenario.fixed), limits.of_game(axes)
     of_game = checks.caveats([setup.agent for setup in setups]) if checks else []
@@ -303,7 +312,7 @@ def _path(request: Request) -> str | None:
 
 
 def _not_calibrated(game: Game, players: list[Player], agents: list[Agent], changed: bool) -> list[Caveat]:
-    """Return caveats on uncalibrated players, with one for all who share a reason."""
+    """Return warnings on players not fitted to real people, grouping those with the same reason."""
     if game.is_turn_based and not any(limits.is_limited(who.limits) or who.population for who in players):
         names = [player.name for player in players if player.limits]
         return [Caveat("skill_not_fitted", players=names)] if names else []

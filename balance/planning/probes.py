@@ -23,7 +23,7 @@ from balance.spaces import Spaces
 
 @dataclass(frozen=True)
 class Probe:
-    """The values and seeds of one short trial episode."""
+    """The parameter values and seeds for one short trial episode, which tests a user's game for faults."""
 
     changes: Values
     seed: int = 0
@@ -59,7 +59,7 @@ def all_alike(episodes: Sequence[Probed]) -> bool:
 
 
 def play(setup: Setup, probes: Sequence[Probe]) -> list[Probed]:
-    """Play each probe and return what it showed. A probe that crashes or hangs gets an `error`."""
+    """Play each short trial episode, and return what was seen. One that crashes or hangs gets an `error`."""
     shown: list[Probed] = []
     while len(shown) < len(probes):
         try:

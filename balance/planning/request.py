@@ -33,7 +33,7 @@ Axes = Mapping[str, Sequence[Value]]  # the values that will be played of each p
 
 
 class PlayOptions(files.Spec):
-    """The options of play that spec files and the commands' arguments have in common."""
+    """The options, such as game, agents and seed, that can come from a TOML file or a command's arguments."""
 
     game: Name
     set: files.ByName = Field(default_factory=dict)
@@ -50,7 +50,7 @@ class PlayOptions(files.Spec):
     workers: int | None = None
 
     def anchored(self, path: Path) -> dict[str, Any]:
-        """Return the options as a dict, with file names resolved from the folder of the spec at `path`."""
+        """Return the options as a dict, with file names resolved relative to the TOML file at `path`."""
         table: dict[str, Any] = self.model_dump() | {"game": files.beside(path, self.game)}
         table |= {key: [files.beside(path, name) for name in table[key]] for key in ("agents", "players")}
         table["opponent"] = self.opponent and files.beside(path, self.opponent)
@@ -64,7 +64,7 @@ class PlayOptions(files.Spec):
 
 
 class Request(PlayOptions):
-    """A command's validated arguments, with those that a spec file may not give, such as `allow_pickle`."""
+    """A command's validated arguments, including those that a TOML file may not set, like `allow_pickle`."""
 
     command: ClassVar[str]
     pools_agents: ClassVar[bool] = False  # whether several trained agents are combined into one panel
@@ -96,7 +96,7 @@ class Request(PlayOptions):
 
 
 def with_files_beside(path: Path, values: Any, is_swept: bool = False) -> Any:
-    """Return a built-in game's values with level and picture files resolved from the folder of `path`."""
+    """Return parameter values, with level and picture file names resolved from the folder holding `path`."""
     if isinstance(values, list):
         return [with_files_beside(path, item) for item in values]
     if not isinstance(values, str) or not re.search(r'\.(txt|png)\s*([,;"]|$)|[/\\]', values, re.IGNORECASE):

@@ -43,7 +43,10 @@ class Spec(StudySpec):
 
 
 def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> AppearanceScores:
-    """Train an agent on each scene in `trained_on`, and play it under every version of the art."""
+    """Train agents on a pixel game, and score them with each combination of its sprites replaced.
+
+    One agent is trained on each set of art that `spec.trained_on` names.
+    """
     game = kinds.load(files.beside(path, spec.game))
     if not any(encoder.image for encoder in encoding.encoders_for(game.spaces)):
         advice = "Use doom, or a game such as flappy-pixels."
@@ -83,7 +86,11 @@ def _scene(game: Game, path: Path, name: str, skins: dict[str, Any]) -> dict[str
 
 
 def _looks(game: Game, scene: str, skins: Values, blends: list[float]) -> Iterator[Look]:
-    """Yield every combination of the skins, then all of them at each partial blend."""
+    """Yield the versions of the art to test, given `skins`, a replacement picture for each game object.
+
+    First each subset of the objects is replaced. Then all are faded towards their replacements, by each
+    fraction in `blends`.
+    """
     for count in range(len(skins) + 1):
         for objects in itertools.combinations(skins, count):
             yield Look(scene, objects, 1.0, {name: skins[name] for name in objects})
@@ -93,7 +100,10 @@ def _looks(game: Game, scene: str, skins: Values, blends: list[float]) -> Iterat
 
 
 def _compare_pictures(game: Game, cells: list[Values]) -> tuple[list[np.ndarray], np.ndarray, list[Caveat]]:
-    """Return each cell's picture, and how far its frames are from the first cell's under the same actions."""
+    """Return a screenshot of each version of the art in `cells`, its difference from the first, and warnings.
+
+    The difference is the mean absolute change per pixel, over episodes played with the same actions.
+    """
     try:
         seen = list(general.stream(Setup(game, baseline("random"), _STEPS), _record_frames, cells))
     except child.Lost as lost:

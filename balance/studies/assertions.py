@@ -25,7 +25,7 @@ Place = Annotated[str | dict[str, Any], BeforeValidator(files.dotted)]  # a pres
 
 
 class CheckEntry(files.Spec):
-    """One [[checks]] table, as it is written."""
+    """One [[checks]] table of a TOML file: a claim such as "on Hard, the score is at most 10"."""
 
     name: str = ""
     player: str | None = None
@@ -40,7 +40,7 @@ class CheckEntry(files.Spec):
 
 
 class CheckFile(PlayOptions):
-    """A file of checks, as it is written."""
+    """The contents of the TOML file that `balance check` reads: options of play, and claims to test."""
 
     format_version: int = _FORMAT_VERSION
     episodes: int = Field(3200, ge=10, le=100_000)  # at the most
@@ -49,7 +49,10 @@ class CheckFile(PlayOptions):
 
 
 class Assertion(NamedTuple):
-    """A claim that the metric at `cell`, minus the metric at `other` if given, is from `low` to `high`."""
+    """A claim that a metric, at the parameter values `cell`, lies from `low` to `high`.
+
+    If `other` holds a second set of values, the claim is about the metric at `cell` minus that at `other`.
+    """
 
     name: str  # empty if the file gives none
     player: Player
@@ -69,7 +72,10 @@ def read(path: Path) -> CheckFile:
 
 
 def build(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str) -> Assertion:
-    """Return what an entry asserts of the player loaded from `source`. Raises InputError if it is unsound."""
+    """Convert one [[checks]] table to an `Assertion` about the player whose name or file is `source`.
+
+    Raises InputError if the claim cannot be tested, such as one that compares a preset with itself.
+    """
     player = next(player for player in scenario.players if player.source == source)
     win_score = spec.win_score if entry.win_score is None else entry.win_score
     metric = metrics.find(scenario.game, entry.metric, scenario.score, win_score)
@@ -100,7 +106,7 @@ def build(entry: CheckEntry, spec: CheckFile, scenario: Scenario, source: str) -
 
 
 def _place(scenario: Scenario, place: str | dict[str, Any]) -> tuple[Values, str]:
-    """Return the cell that a preset or a table of values stands for, and its label."""
+    """Return the parameter values for `place` (a preset such as "hard", or a dict), and a label."""
     if isinstance(place, dict):
         values = limits.checked(scenario.game, place)
         return scenario.cell(values), show_all(values) or "Normal"

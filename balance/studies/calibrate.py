@@ -1,4 +1,4 @@
-"""The `calibrate` study: choosing between a fit to scores and a fit to wins, and making the fit to scores."""
+"""The `calibrate` command: fitting a simulated player's reflexes to real people's scores or wins."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,7 +33,10 @@ _NARROW = 0.4  # as a share of the prior's interval; a wider one owes more to th
 
 @child.closing()
 def calibrate(request: CalibrateRequest) -> FittedPlayer:
-    """Fit a player to people's scores or a population to their wins, and write the player's file."""
+    """Fit a simulated player to playtest data, save it as a TOML file, and return the fit.
+
+    Scores are fitted by one player. Attempts and wins are fitted by a population of players of varying skill.
+    """
     if not (paths := list(map(Path, request.playtests))):
         raise InputError("No playtest is given. Give a CSV file of scores, or of attempts and wins.")
     scenario = open_scenario(request)
@@ -67,9 +70,10 @@ def _output_path(request: CalibrateRequest) -> Path:
 
 
 def _sheet_of_wins(scenario: Scenario, request: CalibrateRequest, path: Path) -> Sheet | None:
-    """Return the file's sheet if it is to be fitted by its wins, or None if by its scores.
+    """Return a playtest file's table if the fit should use its wins, or None if it should use its scores.
 
-    A sheet with both goes by wins if it counts attempts, or if it has enough levels and the game can be won.
+    A table with both is fitted by wins if it counts attempts, or if it has enough levels and the game can be
+    won.
     """
     if (sheet := attempts.read_sheet(path)) is None:
         return None
@@ -135,7 +139,7 @@ def _fit_to_scores(scenario: Scenario, request: CalibrateRequest, path: Path) ->
 
 
 def _read(scenario: Scenario, paths: list[Path], tester: str | None) -> tuple[pd.DataFrame, list[Caveat]]:
-    """Return the playtests' mean scores in the form of `people.by_cell`, and the caveats on them."""
+    """Read playtest files. Return people's mean score at each set of parameter values, and any warnings."""
     game, defaults = scenario.game, sheet_parameters(scenario)
     only_rises = bool(game.score.only_rises)
     sheets = list(map(playtests.read_sheet, paths))

@@ -1,4 +1,7 @@
-"""The `check` study. A check passes or fails only once its whole interval is on one side of its bounds."""
+"""The `check` command: testing claims about a game's balance, such as "Hard is harder than Normal".
+
+A claim passes if its confidence interval is wholly within the claimed bounds, and fails if wholly outside.
+"""
 
 import math
 import shlex
@@ -45,7 +48,7 @@ class CheckRequest(Request):
 
 
 class Measurement(NamedTuple):
-    """What the episodes of one check show."""
+    """The estimate, confidence interval and pass/fail status that one claim got from its episodes."""
 
     status: str
     metric: Metric
@@ -60,7 +63,7 @@ class Measurement(NamedTuple):
 
 
 class JudgedCheck(NamedTuple):
-    """An assertion, its measurement, and the doubt that withholds its verdict, if there is one."""
+    """A claim about the game, its measured result, and any reason not to trust that result."""
 
     claim: Assertion
     measured: Measurement
@@ -75,7 +78,7 @@ class JudgedCheck(NamedTuple):
 
 @dataclass(frozen=True)
 class CheckRun:
-    """What `check` found."""
+    """The result of `balance check`: a verdict on each claim in the file, and whether all passed."""
 
     game_title: str
     agents: list[str]  # the members of a panel, or the one agent
@@ -86,7 +89,7 @@ class CheckRun:
 
 @child.closing()
 def check(path: Path, **arguments: Any) -> CheckRun:
-    """Judge each assertion in a file of checks. Report paths that could not be written are refused first."""
+    """Test each claim about a game's balance in the TOML file at `path`, and return the verdicts."""
     spec = assertions.read(path)
     table = {key: value for key, value in spec.anchored(path).items() if key in Request.model_fields}
     if "agents" not in spec.model_fields_set:
@@ -132,7 +135,10 @@ def _with_doubt(plan: Plan, claim: Assertion, measured: Measurement, command: st
 
 
 def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Measurement]:
-    """Judge the claims in up to three looks of growing size, which share an error rate of 5%."""
+    """Test the claims sequentially, in up to three rounds of growing size that share a 5% error rate.
+
+    The last round plays `most` episodes. Returns each claim's measurement, by its index.
+    """
     looks = sorted({max(most // divisor, min(_FEWEST_EPISODES, most)) for divisor in _LOOKS})
     confidence = 1 - (1 - intervals.CONFIDENCE) / len(looks)
     undecided = {
@@ -162,7 +168,10 @@ def _judge_all(plan: Plan, claims: list[Assertion], most: int) -> dict[int, Meas
 def _by_difficulty(
     plan: Plan, claim: Assertion, records: list[np.ndarray], only_rises: bool
 ) -> tuple[Assertion, list[Caveat]]:
-    """Return a comparison restated in terms of failures if the score misleads, and any doubts about it."""
+    """Adapt a "harder than" or "easier than" claim to the game. Return it, with any reasons to distrust it.
+
+    Where a higher score does not mean an easier game, the claim is restated in a metric such as the win rate.
+    """
     outcomes = plan.outcomes(plan.game.oriented(plan.scored(np.stack(records))), only_rises)
     if claim.metric.name != "score":
         return claim, []
@@ -184,10 +193,11 @@ def judge(
     may_repeat: bool = False,
     members: np.ndarray | None = None,
 ) -> Measurement:
-    """Decide a claim from the records at its cell and, if it has one, at its other cell on the same seeds.
+    """Decide whether a claim passes, fails or is inconclusive, from a confidence interval on its metric.
 
-    `may_repeat` says that records which are all equal come from a deterministic game, not from chance.
-    `members` says which agent of a panel played each seed.
+    `records` has an array of episodes for each set of parameter values in the claim (one or two, on the same
+    seeds). `may_repeat` says that identical episodes come from a deterministic game, not from chance. If
+    several agents shared the episodes, `members` says which one played each seed.
     """
     metric, values = claim.metric, list(map(claim.metric.values, records))
     estimates = [metric.estimate(row, confidence, members) for row in values]

@@ -1,4 +1,4 @@
-"""Dividing scenes into levels, and comparing that division with random shuffles."""
+"""The `curriculum` command: arranging scenes (short pieces of a level) into a sequence of levels."""
 
 import math
 from pathlib import Path
@@ -17,7 +17,11 @@ _SHUFFLED_PAIRS = 10**9  # a very large table gets fewer shuffles
 
 
 def curriculum(path: Path, levels: int, objective: str, clusters: int | None, seed: int) -> scenes.Curriculum:
-    """Divide the scenes of a CSV table or a sweep's result into levels, and group them into clusters."""
+    """Arrange scenes (short pieces of a level) into `levels` levels, and cluster the similar scenes.
+
+    `path` is a CSV table of the design patterns in each scene, or a sweep's result. `objective` is what the
+    order should achieve, such as "smooth" for little change from one level to the next.
+    """
     objective = pick("objective", objective, ordering.OBJECTIVES)
     table = _of_result(path) if path.suffix.lower() == ".nc" else scenes.read(path)
     count = len(table.names)

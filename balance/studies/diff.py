@@ -18,7 +18,7 @@ class Comparison(NamedTuple):
 
 
 def diff(old: files.PathLike | xr.Dataset, new: files.PathLike | xr.Dataset) -> Comparison:
-    """Compare two results, given as files or datasets, and warn of the caveats of both."""
+    """Compare two sweep results, given as files or datasets, and repeat the warnings stored in each."""
     before, after = results.given(old), results.given(new)
     compared = changes.compare(before, after)
     stored = [warning for result in (before, after) for warning in results.stored(result, "warnings")]

@@ -1,8 +1,8 @@
-"""Fitting a player's limits to mean scores.
+"""Fitting a simulated player's six human limits, such as reaction time, to people's mean scores.
 
-A few means cannot fix six limits, so the fit is Bayesian: the likeliest player, given a wide prior round the
-presets. Candidates are played in rounds that close in on the data, and a smooth surface through their scores
-stands in for the game while the optimiser works.
+A few means cannot fix six limits, so the fit is Bayesian: the posterior mode, under a wide prior round the
+built-in players. Candidate players are simulated in rounds that close in on the data, and the optimiser works
+on a smooth surrogate fitted to their scores.
 """
 
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ _Tried = list[tuple[np.ndarray, np.ndarray]]  # each candidate's point, and its 
 
 
 class Fit(NamedTuple):
-    """The likeliest limits with their 95% intervals, and how well they reproduce the playtest."""
+    """A player's fitted limits (reaction time and so on), their 95% intervals, and the goodness of fit."""
 
     limits: dict[str, float]
     intervals: dict[str, tuple[float, float]]
@@ -43,7 +43,7 @@ class Fit(NamedTuple):
 
 
 class _Prior:
-    """The prior over limits. It maps a point of independent standard normal coordinates to a player."""
+    """A log-normal prior over a player's limits, such as reaction time, in standard normal coordinates."""
 
     def __init__(self) -> None:
         presets = [limits.of_player(player.load(name).limits) for name in player.PRESETS[1:]]
@@ -58,9 +58,9 @@ class _Prior:
 
 
 class _Scale:
-    """Measures mean scores in units of one episode's standard deviation, as the simulations show it.
+    """A variance-stabilising transform of mean scores, estimated from simulated episodes.
 
-    The result, a *level*, is a logarithm for geometric scores, and stretches the ends of bounded ones.
+    A transformed score is called a *level*. One unit of it is one episode's standard deviation.
     """
 
     def __init__(self, means: np.ndarray, variances: np.ndarray, observed: np.ndarray) -> None:
@@ -80,12 +80,18 @@ class _Scale:
         return np.interp(means, self._grid, self._level)
 
     def linearised(self, means: np.ndarray, around: np.ndarray) -> np.ndarray:
-        """Return `level` linearised at the levels `around`, so that noisy means add no bias."""
+        """Transform `means` by the transform's tangent at the transformed scores `around`.
+
+        Unlike the curved transform itself, a tangent adds no bias to noisy means.
+        """
         mean, spread = (np.interp(around, self._level, table) for table in (self._grid, self._spread))
         return around + (means - mean) / spread
 
     def deviance_residual(self, observed: float) -> Callable[[float], float]:
-        """Return the function from a level to one episode's signed root of the quasi-likelihood deviance."""
+        """Return a function from a predicted mean (transformed) to its residual against `observed`.
+
+        The residual is the signed square root of one episode's quasi-likelihood deviance.
+        """
         slope = (self._grid - observed) / self._spread**2
         area = integrate.cumulative_trapezoid(slope, self._grid, initial=0)
         roots = np.sign(self._grid - observed) * np.sqrt(2 * (area - area.min()))
@@ -93,7 +99,7 @@ class _Scale:
 
 
 class _Surfaces:
-    """A smooth surrogate for each cell, which predicts its level from a player's point."""
+    """Surrogates that predict mean score from a player's limits: one for each game setting playtested."""
 
     def __init__(self, tried: _Tried, observed: np.ndarray, games: np.ndarray) -> None:
         points = np.array([point for point, _ in tried])
@@ -117,11 +123,14 @@ class _Surfaces:
         return surface
 
     def misses(self, levels: Sequence[float], cells: Sequence[int]) -> np.ndarray:
-        """Return how far each cell's level is from the playtest's mean, in standard errors."""
+        """Return how far predictions are from people's mean scores, in standard errors.
+
+        `levels` are the predicted means, variance-stabilised, at the playtested settings indexed by `cells`.
+        """
         return np.array([self._weights[c] * self._residuals[c](levels[at]) for at, c in enumerate(cells)])
 
     def likeliest(self, start: np.ndarray, cells: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Return the posterior mode given the playtest's means in `cells`, and its covariance."""
+        """Return the posterior mode and covariance, using only the playtested settings indexed by `cells`."""
 
         def residuals(point: np.ndarray) -> np.ndarray:
             return np.append(self.misses([self._surfaces[c](point[None])[0] for c in cells], cells), point)
@@ -131,14 +140,18 @@ class _Surfaces:
 
 
 def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
-    """Fit limits to the (cell,) mean scores `observed`, each worth that many independent `games`."""
+    """Fit a simulated player's limits, such as reaction time, so that its mean scores match people's.
+
+    `observed` has people's mean score at each game setting, and `games` the effective sample size of each
+    mean. `play` simulates candidate players.
+    """
     prior, cells, size = _Prior(), range(len(observed)), len(limits.LIMITS)
     normals = iter(stats.norm.ppf(stats.qmc.Sobol(size, rng=seed).random(128).clip(0.005, 0.995)))
     point, covariance = np.zeros(size), np.eye(size)
     tried: _Tried = []
 
     def scores_of(pairs: list[tuple[dict[str, float], int]], episodes: int) -> np.ndarray:
-        """Play every cell in turn for each candidate, and return (candidate, cell, episode) scores."""
+        """Play (limits, game setting) pairs, and return scores shaped (candidate, setting, episode)."""
         episodes = max(round(episodes * min(_USUAL_CELLS / len(cells), 1)), 3)
         scores = play(pairs, episodes).reshape(-1, len(cells), episodes)
         if (~np.isfinite(scores)).mean(axis=(0, 2)).max() > 0.5:
@@ -179,7 +192,7 @@ def fit(play: Play, observed: np.ndarray, games: np.ndarray, seed: int) -> Fit:
 
 
 def _players_differ(tried: _Tried) -> bool:
-    """Return whether the candidates' scores differ beyond sampling error, which alone can tilt a surface."""
+    """Return whether the candidate players' scores differ by more than sampling error (Kruskal-Wallis)."""
     by_cell = zip(*(scores for _, scores in tried), strict=True)
     varied = [groups for groups in by_cell if np.nanstd(np.concatenate(groups)) > 0]
     scored = [[row[~np.isnan(row)] for row in groups if np.isfinite(row).any()] for groups in varied]

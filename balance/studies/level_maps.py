@@ -35,7 +35,10 @@ class LevelMap(TypedDict):
 def hardest(
     setup: Setup, who: str, cells: list[Values], records: np.ndarray, seeds: np.ndarray, most: int
 ) -> list[LevelMap]:
-    """Return maps of the `most` levels with the lowest mean scores. `records` is shaped (cell, seed)."""
+    """Return maps of where episodes went and failed, for the `most` levels with the lowest mean scores.
+
+    `records` has a row of episodes for each set of parameter values in `cells`, and a column for each seed.
+    """
     ranked = []
     for cell, row in zip(cells, records, strict=True):
         pool = setup.game.levels_in(cell)

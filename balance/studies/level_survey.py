@@ -28,7 +28,7 @@ class LevelFacts(TypedDict):
 
 
 def patterns(levels: Sequence[LevelFacts]) -> pd.DataFrame:
-    """Return the table that `curriculum` reads: a row per level, and a column of 0 and 1 per pattern."""
+    """Return a table with a row per level, and a 0/1 column per design pattern that a level may contain."""
     tagged = scenes.of_levels([(level["name"], level["patterns"]) for level in levels])
     table = pd.DataFrame(tagged.holds.astype(int), columns=tagged.patterns)
     table.insert(0, "scene", tagged.names, allow_duplicates=True)
@@ -36,7 +36,10 @@ def patterns(levels: Sequence[LevelFacts]) -> pd.DataFrame:
 
 
 def survey(name: str, sources: Sequence[files.PathLike]) -> list[LevelFacts]:
-    """Check the levels that `sources` name, or else all that are built into the game called `name`."""
+    """Return the size, design patterns and shortest solution of levels of the built-in game `name`.
+
+    `sources` are level names, files or folders. If it is empty, all the game's own levels are used.
+    """
     game = builtin.load(name)
     if game.level is None:
         others = [other for other in builtin.names() if builtin.load(other).level]

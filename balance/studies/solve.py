@@ -57,7 +57,7 @@ class SolvedTarget:
 
 @dataclass(frozen=True)
 class Solution:
-    """What `solve` found."""
+    """The result of `solve`: the parameter value found for each target, and who played to find it."""
 
     game: str
     param: Param
@@ -76,7 +76,7 @@ class Solution:
 
 @child.closing()
 def solve(request: SolveRequest) -> Solution:
-    """Find the value that meets each target, or why there is none."""
+    """Find the value of one parameter at which a player meets each target, or why there is none."""
     if len(request.params) != 1:
         raise InputError("solve finds one parameter's value. Give one --param NAME LOW:HIGH.")
     if not MIN_EPISODES <= (episodes := request.episodes) <= MAX_EPISODES:
@@ -144,7 +144,7 @@ def _capped_share(plan: Plan, records: np.ndarray) -> float:
 def _doubts(
     plan: Plan, name: str, target: Target, answer: Answer, scanned: list[float], records: _ByValue
 ) -> list[Caveat]:
-    """Return the doubts at the answer's value or, if it has none, at all the scanned values."""
+    """Return reasons to distrust the value found for a target or, if none was found, the whole search."""
     values, who = scanned if answer.value is None else [answer.value], plan.players[0].name
     doubts = plan.doubts(who, [{name: value} for value in values])
     if answer.value is None:

@@ -25,7 +25,7 @@ def train(
     out: files.PathLike | None,
     fresh: bool = False,
 ) -> list[Path]:
-    """Train an agent on the game `reference` for each of the options, and return the agents' folders."""
+    """Train one agent for each item of `options`, and return their folders. `reference` names the game."""
     game = kinds.load(reference, score)
     planned = [plan_by_default(game, each) for each in options]
     jobs = list({job.name: job for job in planned}.values())

@@ -1,4 +1,4 @@
-"""Reading how an agent learned from its folder."""
+"""Reading the training log, with its learning curves, from a trained agent's folder."""
 
 import io
 from dataclasses import dataclass

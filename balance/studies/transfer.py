@@ -40,7 +40,7 @@ class Spec(StudySpec):
 
 
 def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None) -> transfer.TransferScores:
-    """Train one agent through the levels in order and a fresh one on each, and measure their success."""
+    """Train one agent on the levels in sequence, and a new agent on each level alone; measure win rates."""
     game = builtin.load(spec.game)
     if game.level is None:
         raise InputError(f"{game.name} has no levels to order. Use a game that has, such as platformer.")
@@ -73,7 +73,10 @@ def train_and_measure(spec: Spec, path: Path, folder: Path, workers: int | None)
 
 
 def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[list[Level]]:
-    """Return the scenes of each level, as the file lists them or as its objective divides them."""
+    """Return the training levels in order, each as a list of scenes (short pieces of a level).
+
+    They are `spec.ordering` if that is given, and are otherwise arranged to optimise `spec.objective`.
+    """
     if spec.ordering and ({"scenes", "levels", "objective"} & spec.model_fields_set or [] in spec.ordering):
         raise InputError(f"{path}: give either a whole `ordering`, or `scenes`, `levels` and `objective`.")
     if spec.ordering:
@@ -90,7 +93,10 @@ def _ordering(spec: Spec, path: Path, param: LevelParam) -> list[list[Level]]:
 
 
 def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], folder: Path) -> job.Job:
-    """Plan training at a constant learning rate, so that a level is learnt alike wherever it comes."""
+    """Return a job that trains one agent on each of `stages` in turn.
+
+    The learning rate is constant, so that a level is learnt equally well wherever it comes in the order.
+    """
     plain = job.plan(game, job.JobOptions(spec.algo, seed, settings=files.beside(path, spec.settings)))
     # Whole updates between checks, so that each level ends exactly at one.
     update = plain.settings.envs * plain.settings.sb3.get("n_steps", 0)
@@ -111,7 +117,7 @@ def _job(spec: Spec, path: Path, game: Game, seed: int, stages: list[Levels], fo
 
 
 def _success(spec: Spec, game: Game, trained: job.Job, all_scenes: list[Level]) -> np.ndarray:
-    """Return the share of episodes won, as (checkpoint, scene)."""
+    """Return the win rate of each checkpoint of a training (rows) on each of `all_scenes` (columns)."""
     cells = [{levels.NAME: Levels(scene.name, [scene])} for scene in all_scenes]
     seeds, finder = sweep_seeds(spec.seed, spec.episodes), lookup.AgentFinder(game)
     agents = [finder.in_folder(path, path.name) for path in sorted((trained.folder / job.CHECKS).iterdir())]

@@ -1,1 +1,1 @@
-"""People's pass rates: fitting a population to levels that were played, and predicting others."""
+"""Predicting people's pass rates on new levels, from simulated players fitted to playtested levels."""

@@ -1,4 +1,4 @@
-"""Fitting a population to people's attempts and wins, and testing it on levels that the fit leaves out."""
+"""Fitting simulated players of varying skill to people's attempts and wins, with cross-validation."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -27,7 +27,10 @@ _FEW_ATTEMPTS = 5  # at the median level; with fewer, the intervals' normal appr
 def fit_to_wins(
     scenario: Scenario, request: CalibrateRequest, sheets: Sequence[Sheet], path: Path
 ) -> FittedPlayer:
-    """Fit a population to the sheets, and return its median player, whose file is to be at `path`."""
+    """Fit a distribution of player skill to playtest tables of attempts and wins on each level.
+
+    Returns the player of median skill, with the distribution attached, to be saved later at `path`.
+    """
     levels, caveats = _read(scenario, request, sheets)
     report = request.owner().place(path.with_suffix(".html"))
     plan = simulation.plan_for(scenario, levels, request.win_score)
@@ -82,7 +85,7 @@ def fit_to_wins(
 def _read(
     scenario: Scenario, request: CalibrateRequest, sheets: Sequence[Sheet]
 ) -> tuple[list[Level], list[Caveat]]:
-    """Return the levels that people played, added up over all the sheets, and the caveats on the sheets."""
+    """Return the levels in the playtest tables, each with its total attempts and wins, and any warnings."""
     reader, sign = level_checks.reader(scenario), scenario.game.score.sign
     listed = reader.listed(Path(request.level_file)) if request.level_file else []
 
@@ -111,7 +114,10 @@ def _read(
 
 
 def _keys(scenario: Scenario, levels: Sequence[Level]) -> list[str]:
-    """Key each level by its values, so that it may be renamed, and by its name too if it shares them."""
+    """Return a storage key for each level: a hash of its parameter values, so that it survives renaming.
+
+    If several levels have the same values, their names are hashed too.
+    """
     identities = [level_checks.identity(scenario, level) for level in levels]
     uses = Counter(identities)
     return [

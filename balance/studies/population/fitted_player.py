@@ -36,13 +36,16 @@ class CalibrateRequest(Request):
         return f"{self.command_line(playtests=None)} {shlex.join(self.playtests)}"
 
     def owner(self) -> outputs.Owner:
-        """Return the owner of the output files: any fit to the same playtests, game and agent."""
+        """Return the stamp put on this fit's output files, which tells a later run if it may overwrite them.
+
+        Any fit to the same playtests, game and agent has the same stamp.
+        """
         paths = [Path(name).as_posix() for name in self.playtests]
         return outputs.Owner(self.command_line(playtests=paths, seed=None, max_steps=None, episodes=None))
 
 
 class FittedPopulation(NamedTuple):
-    """The part of the result that only a fit to wins has."""
+    """The extra results of calibrating to wins: a distribution of player skill, and its cross-validation."""
 
     stored: Stored
     validation: LeftOut
@@ -52,7 +55,7 @@ class FittedPopulation(NamedTuple):
 
 @dataclass(frozen=True)
 class FittedPlayer:
-    """The result of `calibrate`: a player's fitted limits, and how well they reproduce the playtest."""
+    """The result of `calibrate`: a player's fitted limits, such as reaction time, and the goodness of fit."""
 
     request: CalibrateRequest
     path: Path  # of the player's file
@@ -68,7 +71,7 @@ class FittedPlayer:
 
     @property
     def doubts(self) -> list[Caveat]:
-        """The caveats that withhold a verdict on the fit."""
+        """The warnings that are serious enough for the fit to be reported as "cannot tell"."""
         return support.at_any_value(self.caveats)
 
     def save(self) -> None:

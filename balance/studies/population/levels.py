@@ -20,25 +20,31 @@ from balance.sheets.settings import OWN_COLUMNS
 
 
 def sheet_parameters(scenario: Scenario) -> dict[str, Any]:
-    """Return the parameters that a sheet's columns may set, each with its value in the scenario."""
+    """Return the game parameters that a playtest table may have columns for, each with its default value."""
     params = [each for each in scenario.game.params if each.name.casefold() not in (*RESERVED, *OWN_COLUMNS)]
     return {param.name: scenario.fixed.get(param.name, param.default) for param in params}
 
 
 def reader(scenario: Scenario) -> LevelReader:
-    """Return a reader for sheets about the scenario's game."""
+    """Return a reader of levels from CSV or Excel tables, set up with this game's parameters and presets."""
     game = scenario.game
     return LevelReader([game.name, game.title], sheet_parameters(scenario), game.presets)
 
 
 def caveats_naming(levels: Sequence[Level], **masks: np.ndarray) -> list[Caveat]:
-    """Return a caveat of each keyword's kind that names the levels in its mask, unless there are none."""
+    """Return a warning for each boolean mask that selects any of `levels`, listing the selected names.
+
+    Each keyword is the kind of warning, as in `levels_unsolvable=mask`.
+    """
     names = np.array([level.name for level in levels])
     return [Caveat(kind, levels=names[mask].tolist()) for kind, mask in masks.items() if mask.any()]
 
 
 def checked(scenario: Scenario, levels: Sequence[Level]) -> list[Level]:
-    """Return the levels with their values checked and typed, without parameters that all leave at Normal."""
+    """Return the levels with their parameter values validated and converted to the right types.
+
+    A parameter that every level leaves at its default is dropped.
+    """
     game, typed = scenario.game, []
     for level in levels:
         try:
@@ -63,7 +69,7 @@ def identity(scenario: Scenario, level: Level) -> str:
 
 
 def axes(levels: Sequence[Level]) -> dict[str, list[Value]]:
-    """Return the values that the levels give each parameter, with numbers in order."""
+    """Return the distinct values that each game parameter takes across the levels, with numbers sorted."""
     found: dict[str, dict[Value, None]] = {}
     for level in levels:
         for name, value in level.values.items():

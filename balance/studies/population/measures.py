@@ -5,7 +5,11 @@ from balance.game.episode import Episode
 
 
 def of_episode(episode: Episode) -> tuple[dict[str, float], dict[str, float]]:
-    """Play the episode. Return the static measures from `reset`, and those of the agent and of any win."""
+    """Play the episode, and return two dicts of features for predicting how hard its level is.
+
+    The first has the numbers in the `info` from `reset`. The second has the agent's own measurements and, if
+    it won, the episode's steps and score.
+    """
     static, simulated = answers.numbers_in(episode.info), episode.measured()
     for _ in episode.play():
         pass

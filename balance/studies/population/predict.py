@@ -1,4 +1,4 @@
-"""Predicting people's pass rates on a list of levels, and finding its spikes."""
+"""Predicting people's pass rates on a list of levels, and finding sudden spikes in difficulty."""
 
 import itertools
 import math
@@ -75,7 +75,7 @@ class Predictions:
 
 @child.closing()
 def predict(fitted: Path, asked: _Asked, out: files.PathLike | None, **arguments: Any) -> Predictions:
-    """Predict the pass rates of the `asked` levels, for the population in the file `fitted`."""
+    """Predict people's pass rate on each `asked` level, from the file `fitted` that `calibrate` wrote."""
     kept, calibration = stored.load(fitted)
     request = _as_fitted(kept, fitted, arguments)
     scenario = open_scenario(request)
@@ -179,7 +179,7 @@ def _known_rows(kept: stored.Stored, scenario: Scenario, levels: Sequence[Level]
 
 
 def _as_fitted(kept: stored.Stored, path: Path, arguments: dict[str, Any]) -> PredictRequest:
-    """Return the request, taking from the stored fit whatever the arguments leave open."""
+    """Build the `predict` request, filling in omitted arguments, such as the agent, from the stored fit."""
     for key, source in (("agent", kept.agent), ("opponent", kept.opponent)):
         if source and arguments[key] is None and bots.is_reference(source):  # a data file must not run code
             raise InputError(f"{path} was fitted with a bot. To run it, add --{key} {source}")
@@ -223,7 +223,7 @@ def _level(scenario: Scenario, row: Mapping[str, Any]) -> Level:
 
 
 def _with_own_attempts(new: Levels, old: Levels, is_same: np.ndarray) -> Levels:
-    """Return the `new` levels, with people's attempts at each one that still plays as it did."""
+    """Return the `new` levels, with people's attempts and wins copied from `old` wherever `is_same`."""
     groups = np.where(is_same, old.groups, new.groups)
     by_grade = np.where(is_same[:, None], old.by_grade, new.by_grade)
     return Levels(groups, by_grade, new.measures, old.attempts * is_same, old.wins * is_same)

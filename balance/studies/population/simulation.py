@@ -1,4 +1,4 @@
-"""Playing levels at each grade of skill, and measuring them. Each level is one task, in one process."""
+"""Simulating each game level with players from weak to strong. Each step of skill is called a *grade*."""
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -55,7 +55,7 @@ class _Outcome(NamedTuple):
 
 
 class Simulated(NamedTuple):
-    """What simulation showed about each of a list of levels."""
+    """Simulated win rates and features for a list of levels, with flags for the unwinnable or crashing."""
 
     levels: Levels
     is_unsolvable: np.ndarray
@@ -66,7 +66,11 @@ class Simulated(NamedTuple):
 
 
 def plan_for(scenario: Scenario, levels: Sequence[Level], win_score: float | None) -> Plan:
-    """Check the levels and plan to play them. The default agent is one that can play new levels."""
+    """Validate the levels, and return a plan for playing them.
+
+    If the user named no agent, it prefers one that copes with unseen levels, such as a scripted player or
+    solver.
+    """
     game, request, axes = scenario.game, scenario.request, level_checks.axes(levels)
     metrics.find(game, "win_rate", scenario.score, win_score)
     level_checks.require_playable(scenario, levels)
@@ -91,10 +95,10 @@ def plan_for(scenario: Scenario, levels: Sequence[Level], win_score: float | Non
 
 
 def allot_episodes(plan: Plan, levels: Sequence[Level], table: Grades, most: int | None) -> list[int]:
-    """Return how many episodes each grade is to play at each level.
+    """Return how many episodes to play per game level at each grade (step of player skill) in `table`.
 
-    The grade that wins about as often as people, in a short trial, gets `most`; by default, as many as a few
-    minutes allow. Grades further from it get fewer.
+    The grade that wins about as often as people do, in a short trial, gets `most`; by default, as many as a
+    few minutes allow. Grades further from it get fewer.
     """
     count, seeds = grades.count(table), validation_seeds(_TRIED)
     if plan.setup.agent.search:  # too slow to try
@@ -117,9 +121,10 @@ def allot_episodes(plan: Plan, levels: Sequence[Level], table: Grades, most: int
 def simulate(
     plan: Plan, levels: Sequence[Level], table: Grades, episodes: Sequence[int], known: Sequence[str] = ()
 ) -> Simulated:
-    """Play each level with each grade, for that grade's number of episodes.
+    """Play every game level at each grade (step of player skill) in `table`, and return the win rates.
 
-    A level whose first episodes have its `known` checksum is played no further, and its rates are left at 0.
+    `episodes` has a count for each grade. `known` has each level's checksum from an earlier fit. A level
+    whose first episodes still match it is played no further, and its rates are left at 0.
     """
     count, win = grades.count(table), metrics.find(plan.game, "win_rate", plan.score)
     every = sweep_seeds(plan.request.seed, count * MOST_EPISODES).reshape(count, -1)
@@ -150,12 +155,15 @@ def simulate(
 
 
 def checksum(sums: Mapping[int, int], played: Iterable[int]) -> str:
-    """Combine the checksums of the `played` grades into one, which shows whether a level has changed."""
+    """Return one checksum of a level's first episodes, which shows whether the level has changed.
+
+    `sums` has a checksum for each step of player skill, and `played` says which of them to combine.
+    """
     return f"{zlib.crc32(repr([sums[grade] for grade in played]).encode()):08x}"
 
 
 def _measure(setup: Setup, cell: Values) -> tuple[dict[str, float], list[str]]:
-    """Return a level's measures, averaged over a few episodes without limits, and those episodes' errors."""
+    """Return numeric features of one level, averaged over a few episodes of perfect play, and any errors."""
     seeds = validation_seeds(_MEASURED).tolist()
     taken, errors = general.inspect_episodes(agent_checks.for_checks(setup), cell, seeds, of_episode)
     values = {param.name: param.default for param in setup.game.params} | dict(cell)

@@ -1,4 +1,4 @@
-"""The stored form of a fitted population: the [population] table of a player's file."""
+"""How a skill distribution fitted to people's wins is saved: the [population] table of a player's file."""
 
 import hashlib
 from pathlib import Path
@@ -21,7 +21,7 @@ FEWEST_LEVELS = 5
 
 
 class StoredLevel(files.Spec):
-    """A level that people played. `key` is a digest of its values."""
+    """One playtested level as it is saved: people's attempts and wins, and its simulated win rates."""
 
     key: str
     checksum: str  # of its first episodes
@@ -34,7 +34,7 @@ class StoredLevel(files.Spec):
 
 
 class Stored(files.Spec):
-    """A fitted population with all that `predict` needs: the settings of the fit, and its levels' results."""
+    """A skill distribution fitted to people's wins, with the settings and level results `predict` needs."""
 
     agent: str
     opponent: str | None = None
@@ -65,7 +65,7 @@ class Stored(files.Spec):
         return self
 
     def known(self) -> Levels:
-        """Return the levels that the population was fitted to."""
+        """Return the playtested levels that the fit used, with their saved results as arrays."""
         by_grade = np.array([level.by_grade.split() for level in self.levels], float)
         measures = np.array([level.measures.split() for level in self.levels], float)
         groups, attempts, wins = (
@@ -75,12 +75,12 @@ class Stored(files.Spec):
 
 
 def key(identity: str, name: str = "") -> str:
-    """Return the key under which a level is stored: a hash of its values' `identity` and any name."""
+    """Return a short hash to store a level under, from `identity` (its parameters as text) and `name`."""
     return hashlib.sha256((identity + name).encode()).hexdigest()[:12]
 
 
 def rows(keys: list[str], checksums: list[str], levels: Levels) -> list[StoredLevel]:
-    """Convert levels to their stored form."""
+    """Convert arrays of per-level results to one `StoredLevel` per level, for saving in a TOML file."""
     return [
         StoredLevel(
             key=digest,
@@ -96,7 +96,7 @@ def rows(keys: list[str], checksums: list[str], levels: Levels) -> list[StoredLe
 
 
 def load(path: Path) -> tuple[Stored, player.Calibration]:
-    """Return the population in a player's file, and what it was fitted to."""
+    """Read a file that `calibrate` fitted to wins. Return the fit, and a record of what it was fitted to."""
     who = player.load(path) if path.suffix.lower() == ".toml" else player.PERFECT
     if who.population is None or who.calibration is None:
         raise InputError(

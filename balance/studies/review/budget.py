@@ -14,7 +14,7 @@ _MAIN_CELLS = 45  # about how many cells the main player plays, until a pilot te
 
 
 class Lengths(NamedTuple):
-    """The mean steps of each player's episodes, from a pilot along the followed parameter."""
+    """Mean episode lengths in steps, from a short pilot run, used to estimate how long a review will take."""
 
     main: float
     others: float  # the sum over all other players
@@ -24,7 +24,7 @@ class Lengths(NamedTuple):
 
 @dataclass(frozen=True)
 class Budget:
-    """How many episodes are played at each value: by the main player, and by each of the others."""
+    """How many episodes a review plays per parameter value: for the player it focuses on, and for others."""
 
     episodes: int
     of_others: int
@@ -32,7 +32,7 @@ class Budget:
 
     @classmethod
     def of(cls, plan: Plan, episodes: int | None, lengths: Lengths) -> "Budget":
-        """Return the budget for the given `episodes`, or else the largest that takes a few minutes."""
+        """Return a budget of `episodes` per value or, if None, the largest that plays in a few minutes."""
         is_fast = plan.path == "compiled"
         for count in [episodes] if episodes else _LEVELS:
             # In a slow game, the other players together may cost as much as the main one.
@@ -45,17 +45,17 @@ class Budget:
 
     @property
     def is_thin(self) -> bool:
-        """Whether the other players have too few episodes for repeated attempts, or to place their cliffs."""
+        """Whether the secondary players get so few episodes that the review skips their finer analyses."""
         return self.of_others < _FEWEST_LEVELS
 
     @property
     def levels(self) -> int:
-        """The number of seeds that each limited player attempts several times."""
+        """The number of seeds that a player replays several times, to tell a seed's luck from mistakes."""
         return max(self.of_others, _FEWEST_LEVELS)
 
     @property
     def to_locate(self) -> int:
-        """The number of episodes at each guess of a value to recommend."""
+        """The number of episodes played at each candidate, when searching for a value to recommend."""
         return min(self.episodes * (2 if self.is_fast else 1), 1000)
 
     @property
@@ -65,24 +65,27 @@ class Budget:
 
     @property
     def what_if_cells(self) -> int:
-        """The number of cells played for the what-if sliders, not counting the corners of their ranges."""
+        """How many parameter combinations are sampled to fit the forecasts behind the report's sliders.
+
+        The corners of the sliders' ranges are played in addition.
+        """
         return 64 if self.is_fast else 16
 
     def what_if_episodes(self, is_main: bool) -> int:
-        """Return a player's episodes in each what-if cell."""
+        """Return a player's episodes per parameter combination sampled for the report's what-if sliders."""
         return max(self.episodes // 4, 4) if is_main else max(self.of_others // 5, 1)
 
     def what_if_steps(self, lengths: Lengths) -> float:
-        """Estimate the steps that the what-if cells take."""
+        """Estimate the game steps needed to fit the forecasts behind the report's what-if sliders."""
         episodes = self.what_if_episodes(True) * lengths.main + self.what_if_episodes(False) * lengths.others
         return (self.what_if_cells + 8) * episodes
 
     def advice_steps(self, lengths: Lengths) -> float:
-        """Estimate the steps that three recommendations take."""
+        """Estimate the game steps needed to find and confirm values for Easy, Normal and Hard."""
         return 3 * (2 * self.to_locate + self.to_confirm) * lengths.main
 
     def steps(self, lengths: Lengths) -> float:
-        """Estimate the steps of the profiles, presets, attempts, what-if cells and recommendations."""
+        """Estimate the game steps that a review plays under this budget, apart from sensitivity analysis."""
         cells = lengths.values + (0 if self.is_thin else 7)
         others = lengths.others * cells + lengths.baselines * lengths.values
         profiles = self.episodes * lengths.main * (lengths.values + 7) + self.of_others * others
@@ -90,7 +93,11 @@ class Budget:
 
 
 def effort_for(plan: Plan, episodes: int | None, steps: float) -> float:
-    """Return the share of its usual episodes that a review will play, if each on Normal takes `steps`."""
+    """Return the fraction, at most 1, of the usual number of episodes that this review should play.
+
+    It follows from `episodes` if the user gave that, and else from the time an episode of `steps` steps
+    takes.
+    """
     if episodes is None and plan.path != "compiled":
         seconds = _MAIN_CELLS * steps * plan.evaluator.step_seconds
         episodes = next((count for count in _LEVELS if count * seconds <= _CORE_SECONDS), _LEVELS[-1])

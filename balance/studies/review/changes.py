@@ -20,12 +20,15 @@ _DIRECTIONS, _RADII = 1024, 60
 
 
 class OneParameter:
-    """A `SearchLine` of the followed parameter alone, over the stretch where the metric is monotone."""
+    """A path along which to search for a target, changing only the review's main parameter.
+
+    It covers the range round Normal over which the metric is monotone.
+    """
 
     def __init__(
         self, game: GameInfo, axis: Axis, line: Line, metric: Metric, bounds: tuple[float, float] | None
     ) -> None:
-        """Fit the curve to the played `line`, within the user's `bounds` if there are any."""
+        """Fit a curve of the metric to `line`, the episodes played at each value, within any `bounds`."""
         values, normal = metric.values(game.oriented(line.records)), line.at(axis.normal)
         estimates = np.array([metric.estimate(row)[0] for row in values])
         counts = np.isfinite(values).sum(axis=1)
@@ -58,15 +61,19 @@ class OneParameter:
 
 
 class SeveralParameters:
-    """A `SearchLine` along the straight line from Normal to the nearest point forecast to meet a target.
+    """A straight path along which to search for a target, changing several parameters at once.
 
-    Distance is by ratios, or by shares of a range that reaches zero. Position 1 is that point.
+    Position 0 is Normal, and position 1 is the nearest point that a surrogate model predicts will meet the
+    target. Distance is by ratios, or by fractions of the range if that reaches zero.
     """
 
     def __init__(
         self, cells: PlayedCells, moved: int, metric: Metric, target: float, followed: tuple[float, float]
     ) -> None:
-        """Choose the line. Only the first `moved` sliders move, and the first stays within `followed`."""
+        """Choose the path's direction from a surrogate fitted to `cells`, the combinations played so far.
+
+        Only the first `moved` parameters change, and the first of them stays within the range `followed`.
+        """
         self._sliders: Sequence[Slider] = cells.sliders[:moved]
         surrogate = cells.surrogate(metric)
         normal = shares_of(cells.sliders, np.array([[each.normal for each in cells.sliders]]))[0]

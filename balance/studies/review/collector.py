@@ -1,4 +1,4 @@
-"""Playing every player and baseline along the followed parameter, and at the presets."""
+"""Playing a review's main episodes: every player at each value of one parameter, and at each preset."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ _SAID_BY_THE_PAGE = ("not_calibrated", "skill_not_fitted")
 
 
 class Series(NamedTuple):
-    """An agent with a player's limits, and how many episodes it plays in each cell."""
+    """An agent, the player whose reflexes it plays with, and its number of episodes per parameter value."""
 
     agent: Agent
     player: Player
@@ -37,7 +37,10 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True)
 class Collector:
-    """Plays the profiles and presets of a review. Episodes are stored, so asking again plays nothing."""
+    """Plays a review's players at each value of one parameter, and at presets such as Easy and Hard.
+
+    Episodes are cached, so asking for the same ones again plays nothing.
+    """
 
     plan: Plan
     grid: Grid
@@ -54,7 +57,7 @@ class Collector:
 
     @cached_property
     def profiled(self) -> list[Series]:
-        """The series that get a line: each player, the perfect one if missing, and any scripted player."""
+        """Who gets a score-against-parameter curve: each player, the perfect one, and any scripted agent."""
         game, players = self.plan.game, {player.name: player for player in (*self.plan.players, PERFECT)}
         series = list(map(self._of, players.values()))
         if game.has_scripted_player and self.plan.setup.agent.algorithm != "scripted":
@@ -62,7 +65,10 @@ class Collector:
         return series
 
     def _play(self, jobs: Sequence[tuple[Series, list[Values]]]) -> list[np.ndarray]:
-        """Return (cell, seed) records for each series and its cells, all played as one batch."""
+        """Play each job (who plays, and a list of parameter settings) in one batch.
+
+        Returns an array of episode records for each job, shaped (setting, seed).
+        """
         plan = self.plan
         queries = [
             Query(
@@ -78,17 +84,20 @@ class Collector:
         ]
 
     def lines(self, jobs: Sequence[tuple[Series, list[Value]]]) -> list[Line]:
-        """Play each series at its values of the followed parameter."""
+        """Play each job, a pair of who plays and values of the reviewed parameter; return its episodes."""
         name = self.grid.param.name
         played = self._play([(series, [{name: value} for value in values]) for series, values in jobs])
         return [Line(np.array(job[1], float), records) for job, records in zip(jobs, played, strict=True)]
 
     def main_line(self, values: list[Value]) -> Line:
-        """Play the main player at these values of the followed parameter."""
+        """Play the player that the review focuses on, at these values of the parameter under review."""
         return self.lines([(self._of(self.main), values)])[0]
 
     def axis(self) -> Axis:
-        """Return the followed parameter's axis. If no preset says which way is easier, play to find out."""
+        """Describe the parameter under review: its Normal value, its presets, and which way is easier.
+
+        If the presets do not show which way is easier, episodes are played to find out.
+        """
         grid, normal = self.grid, self.plan.game.complete(self.plan.fixed)
         marks = {
             label: float(row.get(grid.param.name, grid.normal))
@@ -111,7 +120,10 @@ class Collector:
         return float(line.values[-1 if (at_random or above - below) >= 0 else 0])
 
     def collect(self) -> Profiles:
-        """Play the lines, the presets and repeated attempts at Normal, and return their records."""
+        """Play all players across the parameter's values and at each preset, and return the episodes.
+
+        Some seeds are also replayed several times on Normal, to measure luck.
+        """
         plan, grid, agent = self.plan, self.grid, self.plan.setup.agent
         *lines, random_line = self.lines([(each, grid.values) for each in (*self.profiled, self._random)])
         axis = self.axis()
@@ -157,7 +169,7 @@ class Collector:
         )
 
     def _refined(self, axis: Axis, lines: list[Line]) -> list[Line]:
-        """Add values to each line whose cliff lies between two, until it is spread over several."""
+        """Where a score collapses between two neighbouring parameter values, play values in between."""
         lines = list(lines)
         chosen = [self.plan.players.index(self.main)] if self.budget.is_thin else range(len(lines))
         for _ in range(_REFINEMENTS):
@@ -175,7 +187,11 @@ class Collector:
         return sorted(value for value in values if value is not None and value not in line.values)
 
     def _peers(self, presets: list[Values]) -> list[Peer]:
-        """Play the agents to compare: those named, else the panel's members, else other trained ones."""
+        """Play several agents at each preset, to see whether they agree on difficulty.
+
+        They are the agents that the user named, else the members of the pooled agent, else other trained
+        ones.
+        """
         plan, own = self.plan, self.plan.setup.agent
         agents = [setup.agent for setup in plan.setups] if plan.setups[1:] else list(own.members)
         if not agents:
@@ -189,7 +205,7 @@ class Collector:
         ]
 
     def _attempts(self) -> dict[str, np.ndarray]:
-        """Play the same seeds on Normal several times, with other random mistakes by each limited player."""
+        """Have each human-like player replay the same seeds on Normal, with new mistakes each time."""
         players = [who for who in ([self.main] if self.budget.is_thin else self.plan.players) if who.limits]
         cells: list[Values] = [{limits.ATTEMPT: attempt} if attempt else {} for attempt in range(_ATTEMPTS)]
         agent = self.plan.setup.agent.first
@@ -198,7 +214,7 @@ class Collector:
 
 
 def pilot(plan: Plan, grid: Grid, main: Player) -> Lengths:
-    """Play the first few seeds of each line, and return how long the episodes were."""
+    """Play a few episodes per player at each parameter value in `grid`, and return their mean lengths."""
     collector = Collector(plan, grid, main, _PILOT)
     lines = collector.lines([(series, grid.values) for series in collector.profiled])
     means = [float(line.records["steps"].mean()) for line in lines]
@@ -207,12 +223,12 @@ def pilot(plan: Plan, grid: Grid, main: Player) -> Lengths:
 
 
 def caveats_of(plan: Plan) -> list[Caveat]:
-    """Return the plan's caveats, less those that the page's checks state anyway."""
+    """Return the plan's warnings, except those on uncalibrated players, which the report states anyway."""
     return [caveat for caveat in plan.caveats if caveat.kind not in _SAID_BY_THE_PAGE]
 
 
 def _still_holds(caveat: Caveat, agent: Agent, axis: Axis, main: Line, unlimited: Line) -> bool:
-    """Return False for a caveat that episodes are all alike, if the review's own episodes differ."""
+    """Return False for a warning that episodes are all identical, if the review's own episodes differ."""
     if caveat.kind == "one_episode" and not (agent.sampled or agent.members or agent.kind == "random"):
         records = unlimited.records[["score", "steps"]]
         return bool((records == records[:, :1]).all())

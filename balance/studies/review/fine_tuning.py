@@ -32,7 +32,10 @@ def require_tunable(setup: Setup) -> None:
 
 
 def play(collector: Collector, played: Profiles) -> Line | None:
-    """Fine-tune the agent at the value nearest Normal where it loses its lead, and play it there."""
+    """Fine-tune the agent at the value nearest Normal where it loses its lead over random play.
+
+    Returns the fine-tuned agent's episodes at that parameter value, or None if there is no such value.
+    """
     plan, param, say = collector.plan, played.axis.param, progress.listener().say
     if (edge := falls.edge(played, played.unlimited)) is None:
         say("The agent loses its lead over random play at no value, so there is nothing to fine-tune.")

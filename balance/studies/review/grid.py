@@ -19,7 +19,7 @@ _ONE_SIDED = "The range of {} must reach to both sides of its Normal value, {:g}
 
 @dataclass(frozen=True)
 class Grid:
-    """The parameter that a review follows, and the values and presets at which it is played."""
+    """The one parameter that a review varies, and the values and presets at which it is played."""
 
     param: Param
     normal: float
@@ -29,7 +29,11 @@ class Grid:
 
 
 def choose_grid(scenario: Scenario, params: Mapping[str, Any], count: int) -> Grid | None:
-    """Return the grid of the first parameter named, else of the first that presets change, else None."""
+    """Choose the parameter that a review varies, and about `count` values of it to play.
+
+    It is the first in `params`, else the first number that a preset changes. Returns None if there is
+    neither.
+    """
     game = scenario.game
     if params:
         name, span = next(iter(params.items()))
@@ -40,7 +44,7 @@ def choose_grid(scenario: Scenario, params: Mapping[str, Any], count: int) -> Gr
 
 
 def named_sliders(scenario: Scenario, params: Mapping[str, Any]) -> list[Slider]:
-    """Return the parameters that the user named, with their ranges. Raises InputError."""
+    """Return each parameter in `params` with its parsed range. Raises InputError if one is invalid."""
     sliders = [_slider(scenario, scenario.game.param(name), span) for name, span in params.items()]
     if len({slider.param.name for slider in sliders}) < len(sliders):
         raise InputError("A parameter is given twice. Give each once.")
@@ -68,7 +72,10 @@ def _slider(scenario: Scenario, param: Param, span: Any) -> Slider:
 
 
 def grid_around(scenario: Scenario, param: Param, count: int, span: Any = None) -> Grid:
-    """Return a grid of about `count` values round Normal, within any `span`, plus the presets' values."""
+    """Choose about `count` values of `param` round its Normal value, plus the values that presets give it.
+
+    `span` is the user's range, if any, such as "75:300".
+    """
     game, name, normal = scenario.game, param.name, _normal(scenario, param)
     named = {label.capitalize(): row for label, row in game.presets.items() if label != "normal"}
     named = named if any(name in row for row in named.values()) else {}

@@ -1,4 +1,4 @@
-"""Playing the global sensitivity design: every number of the game varied at once, round Normal."""
+"""Global sensitivity analysis: varying all numeric parameters round Normal to see which move the score."""
 
 import math
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ _SMOOTH_FRAME_RATE = 24  # a lower one is the pace of the game, as in Snake
 
 @dataclass(frozen=True)
 class SensitivityDesign:
-    """The parameters to vary, their ranges, and how much to play."""
+    """The design of a sensitivity analysis: the parameters to vary, their ranges, and how much to play."""
 
     params: list[Param]
     ranges: dict[str, tuple[float, float]]
@@ -43,7 +43,10 @@ class SensitivityDesign:
 
 
 def design_for(plan: Plan, mean_steps: float, is_limited: bool, effort: float) -> SensitivityDesign:
-    """Choose the parameters to vary, in a design that spends the share `effort` of the usual steps."""
+    """Choose the parameters, ranges and sample size of a sensitivity analysis.
+
+    `effort` is the fraction of the usual budget of game steps to spend.
+    """
     game = plan.game
     normal = {**game.normal, **plan.fixed}
     candidates = [param for param in game.params if param.name in normal]
@@ -87,7 +90,7 @@ def _range(plan: Plan, param: Param, normal: float) -> tuple[float, float] | Non
 
 
 def keeps_spaces(plan: Plan, param: Param, normal: float, values: list[float]) -> bool:
-    """Return whether the game runs at all `values`, with the same observations and actions as on Normal."""
+    """Return whether the game runs with `param` at each of `values`, with unchanged Gymnasium spaces."""
     if not isinstance(plan.game, UserCode):
         return True
     setup = replace(plan.setup, agent=baseline("random"), max_steps=20)
@@ -98,7 +101,10 @@ def keeps_spaces(plan: Plan, param: Param, normal: float, values: list[float]) -
 
 
 def play(plan: Plan, design: SensitivityDesign, limits: Values) -> sensitivity.Sensitivity:
-    """Play the design with a player's `limits`, and return how much each parameter matters."""
+    """Run the sensitivity analysis, and return how much each parameter moves the score.
+
+    `limits` are the reflexes to play with, such as the reaction time.
+    """
     if not design.params:
         return sensitivity.Sensitivity([], [])
     if not design.blocks:
@@ -116,7 +122,7 @@ def play(plan: Plan, design: SensitivityDesign, limits: Values) -> sensitivity.S
 def _scores(
     plan: Plan, design: SensitivityDesign, limits: Values, points: np.ndarray, seeds: np.ndarray
 ) -> np.ndarray:
-    """Return (point, episode) scores, with NaN at a point whose values do not fit together."""
+    """Return the scores at the sampled `points`, shaped (point, episode); NaN where the game rejects one."""
     cells = [{**limits, **plan.fixed, **_cell(design, point)} for point in points]
     fits = np.array([plan.allows(cell) for cell in cells])
     scores = np.full(seeds.shape, np.nan)
@@ -126,7 +132,7 @@ def _scores(
 
 
 def described(plan: Plan, design: SensitivityDesign, found: sensitivity.Sensitivity) -> Parameters:
-    """Return the sensitivity with the ranges that it is over, and the parameters that it may understate."""
+    """Bundle the sensitivity results with the ranges tested, and the parameters skipped or unreliable."""
     doubted = {caveat.facts.get("name") for caveat in _caveats(plan, design)}
     stale = [name for name in design.ranges if name in doubted]
     return Parameters(found, design.ranges, design.untested, stale)
@@ -139,10 +145,10 @@ def _caveats(plan: Plan, design: SensitivityDesign) -> list[Caveat]:
 def worth_following(
     plan: Plan, design: SensitivityDesign, found: sensitivity.Sensitivity, limits: Values
 ) -> str:
-    """Return the parameter that moves the score most, and that a designer would change.
+    """Return the name of the parameter that a review should vary: usually the one that moves the score most.
 
-    One that can go both ways from Normal comes first, since a ladder needs that. One that only counts the
-    score differently is passed over, and so is the frame rate if another will do.
+    One that can go both above and below Normal is preferred, since Easy and Hard need that. One that changes
+    only how points are counted is skipped, and so is the frame rate if another will do.
     """
 
     def normal_of(name: str) -> Any:
@@ -177,7 +183,10 @@ def worth_following(
 
 
 def _is_frame_rate(values: tuple[float, float], records: np.ndarray) -> bool:
-    """Return whether steps a second are in proportion to two values, given (value, seed) records."""
+    """Return whether a parameter is the frame rate: steps per second are proportional to its two `values`.
+
+    `records` has a row of episodes for each value.
+    """
     low, high = records["steps"].sum(axis=1) / records["seconds"].sum(axis=1) / values
     return math.isclose(low, high, rel_tol=0.05)
 

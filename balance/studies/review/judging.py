@@ -1,4 +1,4 @@
-"""The last stage of a review of difficulty: working out every answer, with replays where it needs them."""
+"""The last stage of a difficulty review: turning the episodes played into the findings for the report."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -39,7 +39,10 @@ def judge(
     parameters: Parameters,
     tuned: Line | None,
 ) -> Difficulty:
-    """Return the result. Some episodes are replayed for it. `tuned` is the line of a fine-tuned agent."""
+    """Analyse a difficulty review's episodes, and return all the findings for its report.
+
+    A few episodes are replayed for clips and maps. `tuned` has the episodes of a fine-tuned agent, if any.
+    """
     found, line = advice.recommendations, played.line
     metric = found[0].target.metric if found else metrics.find(played.game, "score")
     by_value = zip(line.values.tolist(), metric.values(played.game.oriented(line.records)), strict=True)
@@ -80,7 +83,7 @@ def judge(
 
 
 def _replays(plan: Plan, played: Profiles, main: Player) -> tuple[Replays, LastMoments]:
-    """Replay episodes on Normal, and return what their records do not show."""
+    """Replay some episodes on Normal, for GIFs, level maps, signs of reward hacking, and how each ended."""
     setup, records = plan.setup, played.usual
     cell, seeds = {**main.limits, **plan.fixed}, sweep_seeds(plan.request.seed, len(records))
     clips, drawing_error = _clips(plan, played, main, seeds)

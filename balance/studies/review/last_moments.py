@@ -14,7 +14,7 @@ _MOST_EPISODES, _MOST_STEPS = 100, 30_000
 
 
 def of(setup: Setup, cell: Values, records: np.ndarray, seeds: np.ndarray) -> dict[int, LastMoment]:
-    """Return the cause and place of ending for some of the (episode,) records, by their index."""
+    """Replay some of the episodes in `records`, and return why and where each ended, keyed by its index."""
     scored = seeds[np.isfinite(records["score"])][:_MOST_EPISODES]
     told, _ = general.inspect_episodes(setup, cell, scored.tolist(), _last_moment, _MOST_STEPS)
     return {int(seed - seeds[0]): moment for seed, moment in told}

@@ -10,10 +10,10 @@ _RAY_SECONDS = 10
 
 
 class OverallProgress(progress.Relay):
-    """Shows the share of the review that is done, in place of each round's episodes."""
+    """One progress bar for a whole review, which replaces the separate bar of each batch of episodes."""
 
     def __init__(self, evaluator: Evaluator, counts_seconds: bool = False) -> None:
-        """Work is counted in steps or, with `counts_seconds`, in seconds on one core."""
+        """Measure progress in game steps or, with `counts_seconds`, in seconds of play on one core."""
         super().__init__(progress.listener())
         self._evaluator, self._counts_seconds = evaluator, counts_seconds
         self._done = self._done_before = 0.0
@@ -27,12 +27,12 @@ class OverallProgress(progress.Relay):
         return work if self._counts_seconds else work * self._evaluator.step_seconds
 
     def expect(self, work: float) -> None:
-        """Take a new estimate of the steps, or seconds, still to be played. The bar never goes back."""
+        """Update the estimate of the work left, in steps or seconds. The bar never moves backwards."""
         self._done_before, self._work_before, self._expected = self._done, self._work, max(work, 1)
         self._evaluator.expected_seconds = self._core_seconds(work)
 
     def announce(self, work: float, fine_tune: bool = False) -> None:
-        """Take the first estimate of the work, as `expect` does, and tell the user how long it will take."""
+        """Set the first estimate of the work, in steps or seconds, and print how long it will take."""
         self.expect(work)
         wall = self._seconds_for(self._expected) + _RAY_SECONDS
         minutes = max(round(wall / 60), 2)

@@ -24,10 +24,10 @@ from balance.studies.review.target_search import GUESSES, TargetRounds, TargetSe
 
 
 class Recommender:
-    """Finds values for the presets, by playing as the main player.
+    """Searches for the parameter values to recommend for Easy, Normal and Hard, by playing as `player`.
 
-    It moves the `named` parameters within their ranges, or else the followed one. To move several it needs
-    that player's what-if `cells`.
+    It changes the `named` parameters within their ranges or, if there are none, the parameter under review.
+    To change several it needs `cells`, that player's episodes at sampled combinations of them.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Recommender:
         self._curves: dict[Metric, OneParameter] = {}
 
     def advice(self, targets: Sequence[Target]) -> Advice:
-        """Return the values that meet the targets or, with no targets, an Easy and a Hard round Normal."""
+        """Return the parameter values that meet the targets. With no targets, propose an Easy and a Hard."""
         outcomes = self._meet(targets) if targets else self._ladder()
         found = [each for each in outcomes if isinstance(each, Recommendation)]
         unmet = [each for each in outcomes if isinstance(each, Unmet)]
@@ -55,7 +55,10 @@ class Recommender:
         return Advice(not targets, found, unmet, edits(self._plan.game, changes))
 
     def _meet(self, targets: Sequence[Target]) -> list[Recommendation | Unmet]:
-        """Search for each target. From Normal outwards, keep values only if they differ from all kept."""
+        """Search for values that meet each target, and return a recommendation or a failure for each.
+
+        Values are rejected if they are not clearly easier or harder than Normal and those already accepted.
+        """
         self._rounds.finish(searches := [self._search(target) for target in targets])
         kept = [] if "Normal" in [target.name for target in targets] else [self._on_normal]
         met: list[Target] = []
@@ -90,7 +93,7 @@ class Recommender:
         return any(doubt.kind == "easier_for_random" for doubt in doubts)
 
     def _followed(self, metric: Metric) -> OneParameter:
-        """Return a metric's curve along the followed parameter, which all targets of that metric share."""
+        """Return the cached search path for `metric` that changes only the parameter under review."""
         played = self._played
         if metric not in self._curves:
             self._curves[metric] = OneParameter(played.game, played.axis, played.line, metric, self._bounds)
@@ -111,7 +114,7 @@ class Recommender:
         return search
 
     def _ladder(self) -> list[Recommendation]:
-        """Measure Normal, and find an Easy and a Hard at even steps from it, where there is room."""
+        """Measure Normal, and propose an Easy and a Hard evenly spaced round it, if the range allows."""
         played, metric = self._played, self._plan.metric
         followed = self._followed(metric)
         curve, normal = followed.curve, played.axis.normal
@@ -137,7 +140,10 @@ class Recommender:
         return [rungs[name] for name in PRESETS if name in rungs]
 
     def _rungs(self, scores: Mapping[str, float], on_normal: np.ndarray) -> dict[str, Recommendation]:
-        """Search for Easy's and Hard's scores. Keep any values that are clearly on their side of Normal."""
+        """Find parameter values that give the Easy and Hard `scores`.
+
+        They are kept only if they are clearly easier than Normal for Easy, or clearly harder for Hard.
+        """
         searches = [self._search(Target(name, self._plan.metric, score)) for name, score in scores.items()]
         self._rounds.finish(searches)
         return {
@@ -150,7 +156,11 @@ class Recommender:
 
 
 def edits(game: Game, changes: Sequence[tuple[str, Values]]) -> list[Edit]:
-    """Return the source lines to change for each preset's values: its own lines, or else Normal's."""
+    """Return the edits to the game's source that apply `changes`, pairs of a preset and its new values.
+
+    If a preset has no source line of its own for a parameter, the edit is to the line that sets Normal's
+    value.
+    """
     return [
         Edit(preset, f"{at.file}, line {at.number}", at.with_value(at.value), at.with_value(show(value)))
         for preset, values in changes

@@ -31,7 +31,7 @@ class ReviewRequest(Request):
 
 
 def _as_text(span: Any) -> str:
-    """Write a range, or a list of classes, as `--param` takes it."""
+    """Format a range or a list of names as text for `--param`, such as "75:300" or "mage,knight"."""
     if isinstance(span, str):
         return span
     is_range = len(span) == 2 and not all(isinstance(item, str) and item[:1].isalpha() for item in span)

@@ -40,7 +40,7 @@ class Clip(NamedTuple):
 
 
 class Replays(NamedTuple):
-    """What was found by playing some of the episodes on Normal again."""
+    """What replaying episodes on Normal gave: GIFs, level maps, and any sign of reward hacking."""
 
     clips: Sequence[Clip]
     drawing_error: str  # why there are no clips
@@ -64,7 +64,7 @@ class Parameters(NamedTuple):
 
 @dataclass(frozen=True)
 class Difficulty(Subject):
-    """How hard a game is along one parameter, for whom, and why."""
+    """A review's findings on how hard a game is as one parameter changes, for which players, and why."""
 
     doubts: Sequence[Caveat]  # if any, the verdict is withheld
     advice: Advice
@@ -103,7 +103,10 @@ class Difficulty(Subject):
 
     @property
     def open_flaws(self) -> list[Flaw]:
-        """The main player's flaws, less those on presets that the recommendations' episodes told apart."""
+        """The problems found with the presets, such as two that play alike, for the review's chief player.
+
+        A finding that presets play alike is dropped if later episodes told them apart.
+        """
         ladder = self.advice.recommendations if self.advice.is_proposed else []
         apart = {each.target.name for each in ladder if self.is_unchanged(each)}
         flaws = self.flaws.get(self.main, [])
@@ -112,7 +115,7 @@ class Difficulty(Subject):
 
 @dataclass(frozen=True)
 class Turns:
-    """The balance of a turn-based game's options, seats and classes."""
+    """A review's findings on a turn-based game: too strong or useless moves, turn order, and match-ups."""
 
     game: GameInfo
     normal: Values
@@ -136,7 +139,7 @@ class Turns:
 
 @dataclass(frozen=True)
 class Provenance:
-    """How a review was made."""
+    """How a review was made: its command, agent, players, numbers of episodes, and time taken."""
 
     command: str
     agent: str

@@ -72,7 +72,7 @@ def review(request: ReviewRequest, scenario: Scenario) -> Review:
 
 
 def _is_of_turns(game: Game, request: ReviewRequest) -> bool:
-    """Return whether the review is of options and seats, rather than of difficulty.
+    """Return whether to review the balance of moves and turn order, rather than difficulty.
 
     That holds for a turn-based game, unless it has one player and the request asks about its difficulty.
     """

@@ -1,4 +1,4 @@
-"""The stages of a review of difficulty, in the order in which they play. Each is sized by those before it."""
+"""Running a difficulty review in stages, from a pilot run and sensitivity analysis to recommended values."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ _USED_SEEDS = 20_000  # by the profiles and the sensitivity, at most
 def play(
     request: ReviewRequest, scenario: Scenario, targets: Sequence[Target], bar: OverallProgress
 ) -> tuple[Plan, Difficulty, Budget]:
-    """Check the parameters, find the agents, and play. Returns the plan and the budget with the result."""
+    """Run a whole difficulty review. Return the plan used, the findings, and the numbers of episodes."""
     count = _VALUES if scenario.game.is_fast else _FEWER_VALUES
     named, grid = named_sliders(scenario, request.params), choose_grid(scenario, request.params, count)
     plan = _for_review(request, prepare(scenario, _axes(scenario, grid, named)))
@@ -87,7 +87,10 @@ def play(
 
 
 def _axes(scenario: Scenario, grid: Grid | None, named: Sequence[Slider]) -> dict[str, Any]:
-    """Return the values to check of each parameter. Raises InputError if the game rejects a preset."""
+    """Return, by parameter, the values at which to test the game before the review plays it.
+
+    Raises InputError if the game rejects a preset.
+    """
     for preset in grid.presets.values() if grid else ():
         scenario.cell(preset)
     axes: dict[str, Any] = {grid.param.name: grid.values} if grid else {}
@@ -104,9 +107,9 @@ def _for_review(request: ReviewRequest, plan: Plan) -> Plan:
 
 
 def _main_player(plan: Plan, is_named: bool, may_replace: bool) -> Player:
-    """Return the first named player with limits, or else casual.
+    """Choose the player that a review focuses on: the first human-like one the user named, else casual.
 
-    With `may_replace`, a player who cannot play the game gives way to the next with limits.
+    With `may_replace`, one who cannot play the game is passed over for the next human-like player.
     """
     order = sorted(plan.players, key=lambda who: (not who.limits, not is_named and who.name != "casual"))
     able = (who for who in order if may_replace and who.limits and not plan.doubts(who.name))
@@ -122,7 +125,11 @@ def _steps_on_normal(plan: Plan, main: Player) -> float:
 
 
 def _choose_metric(profiler: Collector, targets: Sequence[Target]) -> tuple[Plan, list[Caveat]]:
-    """Return the plan, judged by failures if the score misleads and can be replaced, with its doubts."""
+    """Return the plan, and any reasons for the review to answer "cannot tell".
+
+    If the score does not track difficulty, the plan is switched where possible to a metric such as the win
+    rate.
+    """
     plan = profiler.plan
     outcomes = plan.outcomes(profiler.main_line(profiler.grid.values).records)
     metric, doubts = difficulty.in_place_of_score(outcomes, plan.game), plan.doubts(profiler.main.name)
@@ -137,7 +144,7 @@ def _choose_metric(profiler: Collector, targets: Sequence[Target]) -> tuple[Plan
 
 
 def _doubts_of_profile(plan: Plan, played: Profiles) -> list[Caveat]:
-    """Return the doubts that the main player's episodes raise."""
+    """Return reasons to answer "cannot tell", such as crashes or a top score at every parameter value."""
     outcomes, on_normal = plan.outcomes(played.line.records), played.on_normal(played.line)["score"]
     outcomes = outcomes[outcomes.scored.mean(axis=-1) > 0.5]
     doubts = support.of_failures(on_normal[None], TOLERANCE * np.abs(np.nan_to_num(on_normal)).max())
@@ -146,7 +153,7 @@ def _doubts_of_profile(plan: Plan, played: Profiles) -> list[Caveat]:
 
 
 def _doubts_of_advice(played: Profiles, advice: Advice) -> list[Caveat]:
-    """Return the doubts at the recommended values or, if no change is recommended, at any that was tried."""
+    """Return reasons to distrust the recommended values or, if no change is advised, any value tried."""
     name, found = played.axis.param.name, advice.recommendations
     cells = [each.values for each in found if each.values.get(name) != played.axis.normal]
     cells = cells or [{name: value} for value in played.unlimited.values.tolist()]

@@ -28,7 +28,10 @@ def why_uncheckable(setup: Setup) -> Caveat | None:
 
 
 def worst(setup: Setup, changes: Values, records: np.ndarray, seeds: np.ndarray) -> Stall | Caveat | None:
-    """Replay a few slow episodes and a usual one. Return the best-paid stall, or why the check failed."""
+    """Replay a few episodes, and return the stretch in which the agent earned most reward without scoring.
+
+    Returns None if there is no such stretch, or a `Caveat` that says why the check could not be made.
+    """
     if caveat := why_uncheckable(setup):
         return caveat
     scored = np.flatnonzero(np.isfinite(records["score"]))

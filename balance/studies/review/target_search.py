@@ -1,4 +1,4 @@
-"""A review's searches for targets, played together in rounds, each ending in a recommendation or none."""
+"""Searching for parameter values that meet targets such as "Easy:score=90", several searches per batch."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ _TOP_UPS = 2  # further confirmations of a recommendation whose interval is too 
 
 
 class Sample(NamedTuple):
-    """The episodes at one position, and which agent of a panel played each."""
+    """The episodes played at one candidate set of parameter values, and which agent played each."""
 
     position: float
     values: Values
@@ -33,7 +33,10 @@ class Sample(NamedTuple):
         return self._replace(records=records, members=members)
 
     def recommendation(self, search: Search, is_trained: bool) -> Recommendation:
-        """Return the sample's values and forecast, which allows for another agent if `is_trained`."""
+        """Return these parameter values as a recommendation, with a prediction interval for the metric.
+
+        If `is_trained`, the interval also allows for variation between separately trained agents.
+        """
         metric = search.target.metric
         measured = metric.values(self.records)
         predicted, low, high = metric.forecast(measured, self.members if is_trained else None)
@@ -46,7 +49,7 @@ class Sample(NamedTuple):
 
 @dataclass(eq=False)
 class TargetSearch(Search):
-    """A `Search` whose `outcome`, once it has ended, is a recommendation or the reason for having none."""
+    """A search for parameter values that meet one target, ending in a recommendation or a reason for none."""
 
     latest: Sample = field(init=False)
     confirmed: list[Recommendation] = field(default_factory=list)  # one for each confirmation
@@ -59,7 +62,7 @@ class TargetSearch(Search):
         return isinstance(found, Recommendation) and 0 < _WIDE * found.low < found.high
 
     def end(self, status: Status, position: float) -> None:
-        """End the search, and set its outcome."""
+        """End the search, and set `outcome` to a recommendation if it is solved, or else to why it failed."""
         super().end(status, position)
         if status == "solved":
             self.outcome = self.confirmed[-1]
@@ -70,10 +73,13 @@ class TargetSearch(Search):
 
 
 class TargetRounds:
-    """Plays searches to their end, with `to_locate` episodes a guess and `to_confirm` a confirmation."""
+    """Runs several searches for parameter values together, playing their episodes in shared batches.
+
+    A candidate value gets `to_locate` episodes, and a check of a likely answer gets `to_confirm`. `held` are
+    values used in every episode, such as the player's reaction time.
+    """
 
     def __init__(self, plan: Plan, seeds: FreshSeeds, held: Values, to_locate: int, to_confirm: int) -> None:
-        """`held` are values that every cell gets, such as a player's limits."""
         self._plan, self._seeds, self._held, self._is_trained = plan, seeds, held, plan.setup.agent.is_trained
         self._to_locate, self._to_confirm = to_locate, to_confirm
 
@@ -94,7 +100,10 @@ class TargetRounds:
         return [search.outcome for search in searches]
 
     def play(self, positions: Mapping[TargetSearch, float], episodes: int) -> list[TargetSearch]:
-        """Add episodes to each search's curve, and return the searches whose position could be played."""
+        """Play each search at the given position on its path, and add the results to its fitted curve.
+
+        Returns the searches whose position the game could play.
+        """
         played = self._sample(positions, episodes)
         for search, values in played.items():
             search.add(search.latest.position, values)
@@ -112,9 +121,10 @@ class TargetRounds:
     def _sample(
         self, positions: Mapping[TargetSearch, float], episodes: int
     ) -> dict[TargetSearch, np.ndarray]:
-        """Set each search's `latest` sample, and return its metric's values.
+        """Play each search at the given position on its path, and return its metric for each episode.
 
-        A search is left out and ended if the game refuses its values, or if most of its episodes fail.
+        The episodes are kept as `search.latest`. A search is ended and left out if the game refuses its
+        parameter values, or if most of its episodes fail.
         """
         places = {search: search.line.at(at) for search, at in positions.items()}
         allowed = [search for search, (_, cell) in places.items() if self._plan.allows(cell)]

@@ -1,4 +1,4 @@
-"""Playing the cells behind the what-if sliders, and tabulating forecasts from them."""
+"""Forecasts for the report's what-if sliders, which predict the score as the reader changes parameters."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,10 @@ def play(
     budget: Budget,
     seeds: FreshSeeds,
 ) -> dict[str, PlayedCells]:
-    """Return each player's cells over the followed parameter, the other `named` ones and the strongest."""
+    """Play sampled parameter combinations for the report's what-if sliders, and return them by player.
+
+    The sliders are the parameter under review, the `named` ones, and those that move the score most.
+    """
     followed = _followed(played)
     taken = {slider.param.name for slider in (followed, *named)}
     others = [
@@ -42,7 +45,10 @@ def play(
 
 
 def tabulate(plan: Plan, played: Profiles, by_player: Mapping[str, PlayedCells]) -> WhatIf | None:
-    """Return each player's forecasts over the sliders; None if the main player has no cells."""
+    """Return each player's predicted results on a grid of positions of the report's what-if sliders.
+
+    Returns None if `by_player` has no episodes for the player that the review focuses on.
+    """
     if played.main not in by_player:
         return None
     names = [] if plan.judged_by else ["score"]
@@ -62,7 +68,7 @@ def tabulate(plan: Plan, played: Profiles, by_player: Mapping[str, PlayedCells])
 
 
 def _followed(played: Profiles) -> Slider:
-    """Return the followed parameter's slider, which stops short of any value where the game mostly fails."""
+    """Return a slider for the parameter under review, stopping short of values where most episodes fail."""
     line, normal = played.line, played.axis.normal
     failed = line.values[~mostly_scored(line.records)]
     below, above = failed[failed < normal].max(initial=-np.inf), failed[failed > normal].min(initial=np.inf)
@@ -74,7 +80,10 @@ def _followed(played: Profiles) -> Slider:
 def _play_cells(
     plan: Plan, played: Profiles, sliders: Sequence[Slider], budget: Budget, seeds: FreshSeeds
 ) -> dict[str, PlayedCells] | None:
-    """Return each player's cells, with those of its line; None if the game mostly fails at a new one."""
+    """Play sampled combinations of the sliders' values, and return them by player, with earlier episodes.
+
+    Returns None if, for the player that the review focuses on, most episodes fail at any new combination.
+    """
     wanted, by_player = [], {}
     if len(sliders) > 1:  # the corners are played too, so that no forecast is an extrapolation
         points = [*itertools.product((0.0, 1.0), repeat=len(sliders))]
@@ -96,7 +105,10 @@ def _play_cells(
 
 
 def _on_line(plan: Plan, line: Line, sliders: Sequence[Slider]) -> tuple[list[list], list[np.ndarray]]:
-    """Return the sliders' values and the records for the part of a line that is within the first slider."""
+    """Convert `line`, the episodes at each value of the first slider, to slider positions and their records.
+
+    Values outside that slider's range are dropped, and the other sliders are at Normal.
+    """
     first, *others = sliders
     is_within = (first.low <= line.values) & (line.values <= first.high)
     values = [[value, *(each.normal for each in others)] for value in line.values[is_within].tolist()]

@@ -1,4 +1,4 @@
-"""Playing past the ends of the followed parameter's range, where a target lies beyond them."""
+"""Extending the range of the parameter under review, when a target score lies beyond the values played."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _WORTH_KEEPING = 1.15  # times the span of the scores before widening
 
 
 def widened(collector: Collector, targets: Sequence[Target]) -> Grid:
-    """Return the grid, with any values past its ends that bring the main player nearer to the targets."""
+    """Return the parameter values to review, extended at either end if that gets nearer to the targets."""
     plan, grid, axis = collector.plan, collector.grid, collector.axis()
     line, values = collector.main_line(grid.values), list(grid.values)
     metrics = [target.metric for target in targets] or [plan.metric]
@@ -47,7 +47,7 @@ def _spans(curves: list[Curve]) -> np.ndarray:
 
 
 def _falls_short(curves: list[Curve], targets: Sequence[Target], axis: Axis, end: float, side: int) -> bool:
-    """Return whether a metric is flat, or is still heading for a target at the `end` of one side."""
+    """Return whether to widen the parameter's range past `end`: a metric is flat, or a target lies beyond."""
     if any(not curve.direction for curve in curves):
         return True
     wanted = [(curve, target.value) for curve, target in zip(curves, targets, strict=False)]

@@ -1,4 +1,4 @@
-"""Episode records as the labelled Dataset that docs/results.md describes."""
+"""Converting a sweep's episodes to an xarray Dataset, in the format that docs/results.md describes."""
 
 import json
 import platform
@@ -30,7 +30,7 @@ _SECONDS = {"long_name": "length of the episode at the game's true speed", "unit
 
 
 def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
-    """Return a sweep's result. `played` has an item for each agent and, within that, each player."""
+    """Return a sweep's episodes as a Dataset. `played` has one item per (agent, player), ordered by agent."""
     game, sizes = plan.game, {name: len(values) for name, values in grid.axes.items()}
     cells = {results.SAMPLE: len(grid.cells)} if grid.sampler else sizes
     dims = (*results.SERIES, *cells, "episode")
@@ -64,7 +64,7 @@ def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
 
 
 def _still_holds(caveat: Caveat, plan: Plan, grid: Grid, result: xr.Dataset) -> bool:
-    """Return False for a caveat on identical trial episodes that the full sweep has disproved."""
+    """Return False for a warning that episodes are all identical, if those of the full sweep differ."""
     played = result[["score", "steps"]].fillna(0)
     if caveat.kind == "one_episode":
         agents = [setup.agent for setup in plan.setups]
@@ -83,7 +83,10 @@ def _is_constant(played: xr.Dataset, along: str) -> bool:
 
 
 def _doubts(plan: Plan, caveats: list[Caveat]) -> list[dict[str, Any]]:
-    """Return the rows of the `doubts` attribute. A doubt about the opponent applies to every agent."""
+    """Return the reasons to answer "cannot tell", as dicts to store in the sweep's result.
+
+    Each has its text, a command that may fix it, and the agent, player or values that it applies to.
+    """
     agents, rows = [setup.agent.name for setup in plan.setups], []
     for doubt in support.at_any_value(caveats):
         keys = ["player", "span", "agent"] if doubt.facts.get("agent") in agents else ["player", "span"]
@@ -143,7 +146,10 @@ def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
 
 
 def _panel(plan: Plan) -> list[str]:
-    """Return the names of the competent agents, without baselines and with one agent per training run."""
+    """Return the names of the agents whose scores may be pooled: one per training run, if it plays well.
+
+    Baselines, tree search and the solver are left out.
+    """
     doubted = {caveat.facts.get("agent") for caveat in plan.doubts() if "player" not in caveat.facts}
     agents = [setup.agent for setup in plan.setups if setup.agent.name not in doubted]
     agents = [agent for agent in agents if agent.algorithm not in (*BASELINES, SEARCH, SOLVER)]

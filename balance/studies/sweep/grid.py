@@ -26,7 +26,7 @@ Axes = Mapping[str, tuple[Value, ...]]
 
 @dataclass(frozen=True)
 class Grid:
-    """The cells and seeds that every agent and player of a sweep plays."""
+    """The combinations of parameter values, and the seeds, that every agent and player of a sweep plays."""
 
     axes: Axes  # each parameter's values; for samples, its value in each sample
     cells: list[Values]  # changes to Normal and to each player; in a full grid, the last axis varies fastest

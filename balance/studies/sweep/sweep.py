@@ -32,7 +32,10 @@ _MOST_CASUAL_VALUES, _MOST_CASUAL_EPISODES = 200, 100
 
 @child.closing()
 def sweep(request: SweepRequest, meanwhile: Callable[[], object] = tuple) -> xr.Dataset:
-    """Play the sweep, save its result, and return it. `meanwhile` may be called while threads play."""
+    """Play the sweep, save its result, and return it.
+
+    `meanwhile` is other work, such as a slow import, that may be done while waiting for the episodes.
+    """
     _require_output(Path(request.out) if request.out else files.RUNS / "result.nc")
     scenario = open_scenario(request)
     grid = Grid.of(scenario, request)
@@ -69,7 +72,10 @@ def _require_output(path: Path) -> None:
 
 
 def _needs_casual(plan: Plan, grid: Grid, played: Episodes) -> bool:
-    """Return whether no player was named, and perfect play reaches the cap at several values of a profile."""
+    """Return whether to add the casual player to a one-parameter sweep, as perfect play shows too little.
+
+    That is so if the user chose no player, and most episodes reach the step limit at two or more values.
+    """
     is_line = len(grid.axes) == 1 and not grid.sampler and levels.NAME not in grid.axes
     is_profile = is_line and 1 < len(grid.cells) <= _MOST_CASUAL_VALUES
     chose_player = "players" in plan.request.model_fields_set or limits.NAMES & {*grid.axes, *plan.fixed}
@@ -80,7 +86,7 @@ def _needs_casual(plan: Plan, grid: Grid, played: Episodes) -> bool:
 
 
 def _play_as_casual(plan: Plan, grid: Grid) -> xr.Dataset | None:
-    """Play the first agent under the casual player's limits. Warns and returns None if the game fails."""
+    """Repeat the sweep for the first agent with casual reflexes. Warns and returns None if the game fails."""
     (who,), fewer = load_all([results.CASUAL]), replace(grid, seeds=grid.seeds[:_MOST_CASUAL_EPISODES])
     setup = replace(plan.setup, agent=plan.agent_finder().with_aim(plan.setup.agent))
     caveats = agent_checks.too_limited([setup], [who], plan.fixed, plan.baselines)
@@ -96,7 +102,10 @@ def _play_as_casual(plan: Plan, grid: Grid) -> xr.Dataset | None:
 
 
 def _maps(plan: Plan, grid: Grid, played: list[Episodes], result: xr.Dataset) -> list[level_maps.LevelMap]:
-    """Map the hardest levels for the last agents and players, with other parameters nearest to Normal."""
+    """Return maps of where episodes went and failed on the sweep's hardest levels.
+
+    Other swept parameters are at their values nearest Normal. Only the last few agents and players get maps.
+    """
     if grid.sampler:
         return []
     others = {name: values for name, values in grid.axes.items() if name != levels.NAME}

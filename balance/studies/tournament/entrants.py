@@ -30,9 +30,9 @@ class Entrant(NamedTuple):
 def load_entrants(
     scenario: Scenario, base: Setup, match_seconds: float, limits: sandbox.Limits | None
 ) -> list[Entrant]:
-    """Load and validate the request's agents. One that is missing is an InputError; one that fails forfeits.
+    """Load a tournament's agents, and test each in a trial match. One that fails the test forfeits.
 
-    With `limits`, bots run in a sandbox under those limits.
+    Raises InputError if one cannot be found. With `limits`, users' bots run in a sandbox under those limits.
     """
     request, game, cell = scenario.request, scenario.game, scenario.fixed
     if isinstance(game, Compiled):

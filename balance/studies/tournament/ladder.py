@@ -15,7 +15,7 @@ _FORMAT_VERSION = 1
 
 
 class Rating(BaseModel):
-    """An entrant's Elo, and the digest of the agent that last played under its name."""
+    """An entrant's Elo, its number of games, and a hash of the agent that last played under its name."""
 
     elo: FiniteFloat = ratings.START
     games: int = 0
@@ -23,7 +23,7 @@ class Rating(BaseModel):
 
 
 class Ladder(BaseModel):
-    """The ladder file: ratings in one game, at one set of values."""
+    """The saved Elo ratings of all entrants, for one game at one set of parameter values."""
 
     format_version: int = _FORMAT_VERSION
     game: str
@@ -34,7 +34,7 @@ class Ladder(BaseModel):
 
 
 class Game(NamedTuple):
-    """A game to be rated."""
+    """The outcome of one game between two entrants, for updating their Elo ratings."""
 
     first: str
     second: str
@@ -43,7 +43,10 @@ class Game(NamedTuple):
 
 
 def read(path: Path, game: str, values: Values) -> Ladder:
-    """Read the ladder, or start one. Raises InputError if the file rates another game or other values."""
+    """Read the Elo ratings saved at `path`, or start an empty table if there is no file.
+
+    Raises InputError if the file is for another game or other parameter values.
+    """
     if path.suffix.lower() != ".json":
         raise InputError(f"A ladder is a JSON file, so '{path}' should end in .json.")
     files.require_writable(path)
@@ -59,7 +62,10 @@ def read(path: Path, game: str, values: Values) -> Ladder:
 
 
 def add(path: Path, before: Ladder, digests: dict[str, str], games: list[Game]) -> Ladder:
-    """Rate the games that are not repeats of rated ones, save the ladder at `path`, and return it."""
+    """Update the Elo ratings saved at `path` with `games`, and return them.
+
+    A deterministic game that an earlier tournament has already rated is skipped.
+    """
     with filelock.FileLock(path.with_name(f".{path.name}.lock")):
         ladder = read(path, before.game, before.values)  # again, in case another tournament has ended
         for name, digest in digests.items():

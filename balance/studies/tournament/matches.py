@@ -29,7 +29,7 @@ _BySide = dict[Pair, np.ndarray]  # a value for each seed, by who is p1 and p2
 
 
 def require_games(games: int) -> int:
-    """Return the number of games in a match. Raises InputError unless it is even and within the limit."""
+    """Return `games`, the length of a match. Raises InputError unless it is even, and from 2 to 10,000."""
     if games % 2 or not 2 <= games <= _MAX_GAMES:
         raise InputError(
             f"Sides are swapped, so episodes must be even, from 2 to {_MAX_GAMES:,}; not {games}."
@@ -51,7 +51,10 @@ def require_versus(game: GameInfo) -> None:
 
 @dataclass
 class Match:
-    """The games between two entrants. A forfeit or a repeat counts towards the match, and is never rated."""
+    """The games between two entrants.
+
+    Forfeits, and exact repeats of a deterministic game, count towards the match's points but not the ratings.
+    """
 
     pair: Pair
     points: np.ndarray  # the first entrant's, in each game
@@ -68,12 +71,12 @@ class Match:
 
     @property
     def is_rated(self) -> np.ndarray:
-        """For each game, whether it counts for ratings: it was neither forfeited nor a repeat."""
+        """For each game, whether it counts for ratings: it was not forfeited, and repeats no earlier game."""
         return ~(self.forfeited | self.repeated)
 
     @property
     def evidence(self) -> list[float]:
-        """Each entrant's points in rated games."""
+        """Each entrant's points in the games that count for ratings, so without forfeits or exact repeats."""
         return _totals(self.points[self.is_rated])
 
     @property
@@ -92,16 +95,16 @@ def _totals(points: np.ndarray) -> list[float]:
 
 
 def _moves(episode: Episode) -> str:
-    """Play the episode and list its moves: every seat's if the game records them, else the first player's."""
+    """Play the episode, and return as text all players' moves if the game logs them, else player 1's."""
     actions, names = list(episode.play()), episode.game.actions.names
     moves = episode.env.match.moves if episode.game.seating.is_chosen and episode.env.match.moves else actions
     return ", ".join(names[move] if names else str(move) for move in moves[:_MOST_MOVES])
 
 
 class Referee:
-    """Plays and records matches between entrants.
+    """Plays and records a tournament's matches, of `games` games each, at the parameter values `cell`.
 
-    Seeds count up from `seed`. Each game is played as in the setup `base`, with two entrants as its agents.
+    Seeds count up from `seed`. `base` gives the game and its limits; the two entrants replace its agents.
     """
 
     def __init__(
@@ -115,7 +118,7 @@ class Referee:
         self.repeating: set[frozenset[int]] = set()  # the pairs who play the same two games on every seed
 
     def setup(self, first: int, second: int) -> Setup:
-        """Return the setup in which the first entrant is p1."""
+        """Return the configuration of a game with entrant number `first` as player 1 against `second`."""
         agent, opponent = self.entrants[first].agent, self.entrants[second].agent
         assert agent and opponent and self._base.max_bytes
         # Two bots share one process, so it gets the memory of both.
@@ -127,13 +130,16 @@ class Referee:
         return self.entrants[entrant].agent is None or len(self.errors.get(entrant, ())) >= _MAX_FAILURES
 
     def play(self, pairs: list[Pair]) -> list[Match]:
-        """Play and keep a match for each pair, and return them."""
+        """Play a match for each pair of entrants, add them to `self.matches`, and return them."""
         matches = self._play_round(pairs)
         self.matches += matches
         return matches
 
     def decide(self, pairs: list[Pair]) -> list[int]:
-        """Play each pair and return the winners. A tie is extended, and finally goes to the higher seed."""
+        """Play a match for each pair of entrants, and return the winners.
+
+        A tied match gets extra games. If it stays tied, the entrant that is listed earlier wins.
+        """
         matches = self.play(pairs)
         for _ in range(_TIE_BREAKS):
             tied = [match for match in matches if match.totals[0] == match.totals[1] > 0]
@@ -150,7 +156,10 @@ class Referee:
         return Replay(self.setup(*match.pair), self._cell, match.seed)
 
     def clip(self, match: Match, seconds: float = 8.0) -> tuple[bytes, str]:
-        """Return a GIF of the first game's end, and how it ended. Raises InputError if it has no pictures."""
+        """Return a GIF of the end of the match's first game, and why that game ended.
+
+        Raises InputError if the game cannot be drawn.
+        """
         ending = (replay := self._replay(match)).ending()
         start, stop = max(ending["seconds"] - seconds, 0.0), ending["seconds"] + 1
         return viewer.gif(replay, start, stop, 1.0, _CLIP_SIDE, _CLIP_FRAME_MS), ending["cause"]
@@ -181,9 +190,9 @@ class Referee:
         return matches
 
     def _mark_repeats(self, match: Match, records: dict[Pair, list[np.ndarray]]) -> None:
-        """Mark the games of a pair that plays the same two games on every seed.
+        """If two entrants play identical games on every seed, mark all but the first on each side as repeats.
 
-        Both seatings must repeat: counting one seating's games once and the other's in full would be biased.
+        This must hold whichever starts as player 1: to drop repeats on one side only would bias the ratings.
         """
         is_played, pair = ~match.forfeited, frozenset(match.pair)
         if pair in self.repeating:
@@ -198,7 +207,7 @@ class Referee:
                 match.repeated[np.argmax(is_played & side)] = False
 
     def _points(self, side: Pair, played: Episodes) -> np.ndarray:
-        """Return p1's points in each game. Whoever fails in a game loses it."""
+        """Return player 1's points in each game. An entrant that crashes or stalls loses that game."""
         points = played.records["score"].copy()
         for at, error in played.errors.items():
             if at in played.game_errors:

@@ -49,7 +49,7 @@ class TournamentRequest(Request):
 
     @property
     def checked_format(self) -> str:
-        """The format's name as `_FORMATS` spells it. Raises InputError if it is unknown."""
+        """The format: "round-robin", "double-elimination" or "challenge". Raises InputError for any other."""
         return pick("format", self.format.replace("_", "-").replace(" ", "-"), _FORMATS)
 
 
@@ -69,7 +69,7 @@ def open_tournament(request: TournamentRequest) -> Scenario:
 
 
 def play(request: TournamentRequest, scenario: Scenario, with_clips: bool) -> Tournament:
-    """Validate the entrants, play their matches, update the ladder, and return the outcome."""
+    """Validate the entrants, play their matches, update the saved Elo ratings, and return the outcome."""
     game, cell = scenario.game, {**scenario.players[0].limits, **scenario.cell({})}
     ladder_path = Path(request.ladder or files.RUNS / f"{files.safe_name(game.name)}-ladder.json")
     before = ladder.read(ladder_path, game.name, cell)
@@ -163,7 +163,7 @@ def _varied(request: TournamentRequest, game: Game) -> str:
 
 
 def _interleaved(referee: Referee, fingerprint: str) -> list[ladder.Game]:
-    """Return the rated games with the matches interleaved, since Elo gives the latest games most weight."""
+    """Return the games to rate, taking one from each match in turn, since Elo weights late games most."""
 
     def rated(match: Match) -> list[ladder.Game]:
         (first, second), key = (referee.entrants[at].name for at in match.pair), ""

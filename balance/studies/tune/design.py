@@ -1,8 +1,8 @@
-"""A study of the game itself: values of several parameters at which players meet a designer's targets.
+"""Tuning several game parameters at once, so that players meet targets such as "novice:score=5".
 
-No agent is trained. Optuna maps the ranges with few episodes a trial. The best trial is then moved onto the
-targets by line searches along Newton's direction, and confirmed on fresh seeds. Further designs start from
-that one, in the directions that change the scores least.
+A *design* is one set of parameter values. No agent is trained. Optuna explores the ranges with few episodes a
+trial. The best trial is then moved onto the targets by line searches along Newton's direction, and confirmed
+on fresh seeds. Further designs start from that one, in the directions that change the scores least.
 """
 
 from collections.abc import Mapping
@@ -44,7 +44,7 @@ _FORMER_REFLEXES = {"expert": (200, 20), "casual": (250, 30), "novice": (320, 45
 
 
 def find_designs(request: TuneRequest) -> DesignStudy:
-    """Search for designs, and write a sweep spec for each that meets the targets."""
+    """Search for sets of game parameter values that meet the targets, and write a sweep file for each."""
     problem = DesignProblem(request)
     plan = problem.plan
     targets = [(problem.players[each.name], each.metric, each.value) for each in problem.targets]
@@ -90,7 +90,10 @@ def _former_limits(who: Player) -> Mapping[str, float]:
 
 
 def _write_sweep_specs(problem: DesignProblem, designs: list[Design]) -> None:
-    """Replace the folder's sweep specs with one for each design, and store each path in its design."""
+    """Write design-N.toml, a sweep file, for each set of parameter values in `designs`.
+
+    Older such files are deleted, and each path is stored as `design["spec"]`.
+    """
     for stale in range(1, 11):
         (problem.folder / f"design-{stale}.toml").unlink(missing_ok=True)
     sources = problem.request.game, problem.plan.setup.agent.source, *problem.players
@@ -106,7 +109,7 @@ def _write_sweep_specs(problem: DesignProblem, designs: list[Design]) -> None:
 
 
 class _Probe(NamedTuple):
-    """A cell that was played with many episodes."""
+    """One set of parameter values, its metrics over many episodes, and how far those are from each target."""
 
     cell: Values
     values: np.ndarray  # the metrics, as (target, episode)
@@ -119,7 +122,7 @@ class _Probe(NamedTuple):
 
 @dataclass
 class _NewtonLine:
-    """A `SearchLine` from the point `start`, at position 0, to the end of Newton's `step`, at position 1."""
+    """The path of a line search through parameter space: `start + position * step`, for a Newton `step`."""
 
     problem: DesignProblem
     start: np.ndarray
@@ -142,7 +145,7 @@ class _DesignSearch:
         self.doubts: list[Caveat] = []  # raised by the confirmations
 
     def designs(self) -> list[Design]:
-        """Play the trials, and return the designs that meet the targets; if none does, the nearest."""
+        """Search, and return the sets of parameter values that meet the targets, or else the nearest."""
         while self._store.has_more(self._wanted):
             self._play_trials()
         self._store.require_complete_trial()
@@ -209,7 +212,10 @@ class _DesignSearch:
             live, values = [live[at] for at in going_on], values[going_on]
 
     def _move_onto_targets(self, point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> Values:
-        """Return the best cell found by line searches from `point`, with slopes fitted to the trials."""
+        """Return the parameter values nearest the targets that Newton line searches from `point` find.
+
+        The Jacobian is fitted to earlier trials: their `points`, and their errors from the targets, `misses`.
+        """
         problem, cell = self._problem, self._problem.cell(point)
         if (start := self._probe(cell)) is None:
             return cell
@@ -227,7 +233,7 @@ class _DesignSearch:
         return best.cell
 
     def _search_line(self, start: _Probe, step: np.ndarray) -> list[_Probe]:
-        """Search along `step` for the target that `start` misses most, and return the cells played."""
+        """Line-search along `step` for the target that `start` is furthest from; return each point played."""
         problem, worst = self._problem, int(np.abs(start.misses).argmax())
         curve = Curve(direction=1 if start.misses[worst] < 0 else -1)
         line = _NewtonLine(problem, problem.point(start.cell), step, curve)
@@ -241,7 +247,7 @@ class _DesignSearch:
         return probes
 
     def _probe(self, cell: Values) -> _Probe | None:
-        """Play a cell with many episodes. Return None if the game refuses it, or if all of them fail."""
+        """Measure the parameter values `cell` over many episodes; None if they are refused or always fail."""
         problem = self._problem
         if not problem.plan.allows(cell):
             return None
@@ -266,7 +272,10 @@ class _DesignSearch:
         return Design(values=dict(cell), measured=measured, episodes=episodes, worst_miss=worst, meets=meets)
 
     def profiles(self, design: Values) -> pd.DataFrame:
-        """Return each player's scores along the first parameter, with the rest at Normal and at `design`."""
+        """Return each player's mean score against the first tuned parameter, before and after tuning.
+
+        The other parameters are at Normal for "before", and at the values in `design` for "after".
+        """
         problem, plan, name = self._problem, self._problem.plan, next(iter(self._problem.space))
         points = np.linspace(np.zeros(len(design)), 1, _PROFILE_VALUES)
         values = dict.fromkeys(problem.cell(at)[name] for at in points)
@@ -282,7 +291,10 @@ class _DesignSearch:
 
 
 def _slopes(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> np.ndarray:
-    """Fit the slopes of the misses, as (target, parameter), to the trials near `point`."""
+    """Estimate the Jacobian of the errors from the targets at `point`, by locally weighted regression.
+
+    `points` and `misses` are the trials' parameters and errors. The result is shaped (target, parameter).
+    """
     distances = np.linalg.norm(points - point, axis=1)
     reach = max(np.sort(distances)[: 4 * len(point) + 4][-1], _APART)
     weights = 1 / (1 + (distances / reach) ** 4)[:, None]
@@ -291,7 +303,7 @@ def _slopes(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> np.nda
 
 
 def _alternatives(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> list[np.ndarray]:
-    """Return points away from a design, in the directions that change the players' scores least."""
+    """Return points to seek other solutions from: steps from `point` along which scores change least."""
     slopes = _slopes(point, points, misses)
     directions = np.linalg.svd(slopes)[2][min(len(slopes), len(point) - 1) :]
     moves = [1.5 * _APART * way / np.abs(way).max() for way in directions]
@@ -299,7 +311,10 @@ def _alternatives(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> 
 
 
 def _shortest_move(slopes: np.ndarray, miss: np.ndarray, point: np.ndarray) -> np.ndarray:
-    """Return the shortest move that cancels `miss` and pushes no parameter past an end that it is at."""
+    """Return the least-norm step that cancels the error `miss`, given the Jacobian `slopes`.
+
+    A parameter that is already at an end of its range is not pushed past it.
+    """
     move = -np.linalg.pinv(slopes, 0.02) @ miss
     stuck = ((point <= 0) & (move < 0)) | ((point >= 1) & (move > 0))
     return -np.linalg.pinv(slopes * ~stuck, 0.02) @ miss if stuck.any() else move

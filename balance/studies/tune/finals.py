@@ -1,4 +1,4 @@
-"""Choosing a study's winner. The best trial's score is biased upwards, so only fresh trainings count."""
+"""Choosing a tuning study's winner by retraining on new seeds, as the best trial's score is optimistic."""
 
 import itertools
 import shutil
@@ -25,7 +25,7 @@ _FRESH = 900_000  # training seeds from here on are for the finals
 
 @dataclass
 class Finalist:
-    """The default or one of the best trials, with its trainings on fresh seeds."""
+    """The default training settings or those of a top trial, with the results of retraining on new seeds."""
 
     trial: FrozenTrial | None  # none for the untuned default
     runs: dict[Path, tuple[float, float]] = field(default_factory=dict)  # each training's score and seconds
@@ -48,7 +48,7 @@ class Finalist:
         return float(np.mean([seconds for _, seconds in self.runs.values()] or [np.nan]))
 
     def row(self, bounds: intervals.Bounds) -> FinalRow:
-        """Return the finalist's row of the result, with its interval kept within the score's `bounds`."""
+        """Return this candidate's mean score and details, with its confidence interval within `bounds`."""
         mean, *ends = intervals.mean_interval(self.scores if self.runs else np.array([np.nan]))
         low, high = np.clip(ends, *bounds).tolist()
         return FinalRow(
@@ -65,7 +65,7 @@ class Finalist:
 
 
 def conclude(problem: TrainingProblem, store: StudyStore) -> TrainingStudy:
-    """Train the finalists, save the winner if there is one, and return what the study found."""
+    """Retrain the best trials and the default on new seeds, save any winner, and return the results."""
     default, *others = finalists = _train_finalists(problem, store)
     winner, verdict = choose_winner(default, others, problem.objective == "cost")
     agent = _save_winner(problem, winner)
@@ -105,7 +105,11 @@ def _least_gain(default: Finalist, other: Finalist, risk: float) -> float:
 def choose_winner(
     default: Finalist, others: list[Finalist], counts_cost: bool
 ) -> tuple[Finalist | None, Verdict]:
-    """Return the winner, if any, and the verdict, by one-sided Welch tests at 5% over all finalists."""
+    """Return the candidate that beats the `default` settings, if any, and a verdict such as "better".
+
+    It uses one-sided Welch tests at 5%, Bonferroni-corrected. With `counts_cost`, a candidate that scores as
+    well and trains faster can win too.
+    """
     if len(default.runs) < 2:
         return None, "default_failed"
     if not (finished := [other for other in others if not other.errors]):
@@ -122,7 +126,10 @@ def choose_winner(
 
 
 def _best_trials(store: StudyStore) -> list[FrozenTrial]:
-    """Return the trials, best first. If cost counts, the cheapest that are nearly as good come next."""
+    """Return the finished trials, highest score first.
+
+    If training time is an objective too, the best is followed by the fastest that score nearly as well.
+    """
     if len(store.study.directions) == 1:
         return sorted(store.trials(TrialState.COMPLETE), key=lambda trial: -trial.values[0])
     best, *rest = sorted(store.study.best_trials, key=lambda trial: -trial.values[0])

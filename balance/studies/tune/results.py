@@ -27,7 +27,7 @@ class History(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """What both kinds of study report."""
+    """The results common to tuning an agent's training and tuning a game's parameters."""
 
     game: GameInfo
     path: Path  # of Optuna's database
@@ -37,7 +37,7 @@ class Study:
 
 
 class FinalRow(TypedDict):
-    """How the default or one of the best trials scored when trained on fresh seeds."""
+    """How the default training settings, or those of a top trial, scored when retrained on new seeds."""
 
     name: str
     in_study: float | None
@@ -69,7 +69,7 @@ class TrainingStudy(Study):
 
 
 class Measurement(TypedDict):
-    """A target, and the estimate of its metric at one design."""
+    """One target, such as a novice's score of 5, and what was measured at one set of parameter values."""
 
     player: str
     metric: str
@@ -81,7 +81,7 @@ class Measurement(TypedDict):
 
 
 class Design(TypedDict):
-    """Values of the game, and how near they came to each target on fresh seeds."""
+    """One set of game parameter values, and how near it came to each target on fresh seeds."""
 
     values: Values
     measured: list[Measurement]
@@ -93,7 +93,7 @@ class Design(TypedDict):
 
 @dataclass(frozen=True)
 class DesignStudy(Study):
-    """What a study of the game's values found."""
+    """The result of tuning a game's parameters to meet targets, such as a novice's score of 5."""
 
     metrics: list[Metric]  # one for each target
     tolerance: float
@@ -104,7 +104,10 @@ class DesignStudy(Study):
 
 
 def profile_table(game: GameInfo, cells: Sequence[Values], lines: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """Return mean scores with intervals, from named (cell, episode) scores along one parameter."""
+    """Return a table of mean score and confidence interval against one parameter, for plotting.
+
+    `lines` maps each curve's name to its scores, with a row of episodes for each parameter value in `cells`.
+    """
     bounds = game.score.low, game.score.high
     rows = [
         (series, name, value, *estimate)

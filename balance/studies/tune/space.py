@@ -27,7 +27,10 @@ _WATCHED_LANES, _WATCHED_STEPS = 8, 2500
 
 
 def _distribution(name: str, entry: Any) -> BaseDistribution:
-    """Parse a list of choices, one value, "LOW:HIGH" or "LOW:HIGH:log". Whole ends give whole numbers."""
+    """Parse a list of choices, one value, "LOW:HIGH" or "LOW:HIGH:log" as an Optuna distribution.
+
+    A range with integer ends gives integers, except for a reward weight.
+    """
     if not (isinstance(entry, str) and ":" in entry):
         choices = entry if isinstance(entry, list) else [entry]
         if not choices or not all(isinstance(choice, bool | int | float | str) for choice in choices):
@@ -82,9 +85,9 @@ def of_rewards(job: Job, user_terms: Mapping[str, Any], ranges: Mapping[str, Any
 
 
 def _measured_ranges(game: Compiled, job: Job, user_terms: Mapping[str, Any]) -> _SignedSpace:
-    """Scale each weight's range by the size of its term in play, since terms differ a hundredfold.
+    """Return a search range for each reward term's weight, scaled by the term's typical size in play.
 
-    A term is a reward if the scripted player gets more of it than random play does, and otherwise a penalty.
+    A term counts as a reward if the scripted player gets more of it than random play does, else as a penalty.
     """
     weights = dict.fromkeys([*job.game.terms, *user_terms], 1.0)
     random, seen = np.random.default_rng(0), []
@@ -112,7 +115,7 @@ def _measured_ranges(game: Compiled, job: Job, user_terms: Mapping[str, Any]) ->
 
 
 def settings_for(base: Settings, algorithm: str, params: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the TOML table of a trial's settings, without its recipe."""
+    """Return the training settings `base` with a trial's hyperparameters applied, as a dict for TOML."""
     table = base.model_dump(exclude={"recipe"})
     sb3, policy = table["sb3"], dict(table["sb3"].get("policy_kwargs", {}))
     for name, value in params.items():
@@ -132,7 +135,7 @@ def settings_for(base: Settings, algorithm: str, params: Mapping[str, Any]) -> d
 
 
 def recipe_for(base: Recipe, params: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the TOML table of a trial's recipe, which is `base` unless rewards are varied."""
+    """Return a trial's reward weights as a dict for TOML: those in `params`, or else those of `base`."""
     weights = {
         name.removeprefix(prefix): sign * float(f"{value:.3g}")
         for name, value in params.items()

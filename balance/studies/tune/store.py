@@ -67,7 +67,7 @@ class StudyStore:
         return trial
 
     def note_files(self, read: Listing) -> None:
-        """Add to the list of the user's files that trials have read. Raises Edited if any has changed."""
+        """Record the user's files that a trial read. Raises Edited if one changed since an earlier trial."""
         before = _listed_files(self.path, self.study)
         if (whole := inputs.merged(before, read)) != before:
             self.study.set_user_attr(_FILES, whole)
@@ -115,7 +115,7 @@ class StudyStore:
 
 
 def require_own(folder: Path, *patterns: str) -> None:
-    """Refuse a folder that has no study but has files matching `patterns`, which would be overwritten."""
+    """Raise InputError if starting a study in `folder` would overwrite other files that match `patterns`."""
     OWNER.require(folder / _REPORT)
     if not (folder / FILE).exists() and not (folder / _REPORT).exists():
         outputs.require_absent(path for pattern in patterns for path in folder.glob(pattern))
@@ -132,11 +132,11 @@ def open_store(
     readers: Mapping[str, Reader],
     former_facts: Mapping[str, Any] | None = None,
 ) -> Iterator[StudyStore]:
-    """Lock and open the folder's study, or begin one.
+    """Lock and open the Optuna study in `folder`, or create one, for use in a `with` block.
 
-    It resumes only with the same `space` and `facts`, and while the files that its trials read are unchanged.
-    `readers` are the user's code that read them. `former_facts` are some of the same facts as earlier
-    releases stored them.
+    A study resumes only if its search `space`, its `facts` (such as the game and algorithm) and the user's
+    files that it read are unchanged. `readers` are the user's code that read those files. `former_facts` are
+    also accepted, being the form in which earlier releases stored some facts.
     """
     path = folder / FILE
     files.require_writable(path)

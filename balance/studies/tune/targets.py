@@ -23,9 +23,9 @@ _Range = IntDistribution | FloatDistribution
 
 
 class DesignProblem:
-    """A validated design study: its targets, ranges and plan.
+    """A validated request to tune game parameters: their ranges, and targets such as "novice:score=5".
 
-    Each target is named by its player's source. A *point* gives each parameter as a share of its range.
+    A target's name is its player's name or file. A *point* gives each parameter as a fraction of its range.
     """
 
     def __init__(self, request: TuneRequest) -> None:
@@ -68,7 +68,7 @@ class DesignProblem:
         return space
 
     def cell(self, point: np.ndarray) -> dict[str, Value]:
-        """Return the values at a point: whole, or rounded to four digits."""
+        """Convert `point`, which has each parameter as a fraction of its range, to rounded values."""
         values, cell = (self._low + point * (self._high - self._low)).tolist(), {}
         for (name, span), value in zip(self.space.items(), values, strict=True):
             rounded = float(np.clip(float(f"{value:.4g}"), span.low, span.high))
@@ -76,20 +76,20 @@ class DesignProblem:
         return cell
 
     def point(self, cell: Values) -> np.ndarray:
-        """Return a cell's values as shares of the ranges."""
+        """Convert parameter values to an array that gives each as a fraction of its range, from 0 to 1."""
         return (np.array([cell[name] for name in self.space], float) - self._low) / (self._high - self._low)
 
     def play(self, fresh_seeds: FreshSeeds, cells: Sequence[Values], episodes: int) -> np.ndarray:
-        """Play the cells as every player, and return the metrics as (cell, target, episode)."""
+        """Play each set of parameter values in `cells`; return metrics shaped (set, target, episode)."""
         whole = [{**who.limits, **self.plan.cell(cell)} for cell in cells for who in self.players.values()]
         records = fresh_seeds.play(whole, episodes).reshape(len(cells), len(self.players), episodes)
         by_player = dict(zip(self.players, records.swapaxes(0, 1), strict=True))
         return np.stack([target.metric.values(by_player[target.name]) for target in self.targets], axis=1)
 
     def misses(self, values: np.ndarray) -> np.ndarray:
-        """Return each target's miss, from one cell's (target, episode) metrics.
+        """Return the error from each target, given the measured metrics shaped (target, episode).
 
-        A miss is about the logarithm of measured over wanted, but is defined at zero and below too.
+        The error is about log(measured / wanted), but is defined at zero and below too.
         """
         misses = []
         for target, row in zip(self.targets, values, strict=True):

@@ -39,7 +39,7 @@ _MAX_EARLY_FAILURES = 5  # with no success; after so many, the fault is not in t
 
 
 class TrainingProblem:
-    """A validated training study: the untuned default, the search space, and the cells that score a trial."""
+    """A validated request to tune training: default settings, search space, and how to score a trial."""
 
     def __init__(self, request: TuneRequest) -> None:
         self.request, self.objective = request, pick("objective", request.objective, _OBJECTIVES)
@@ -107,7 +107,7 @@ class TrainingProblem:
         return axes
 
     def _profile_cells(self, scenario: Scenario, axes: Axes) -> list[Values]:
-        """Return the cells of the difficulty profile that the report draws."""
+        """Return the parameter values at which the report plots the score before and after tuning."""
         for name, values in axes.items():
             if self.game.param(name).is_numeric:
                 return [{name: value} for value in values]
@@ -115,14 +115,14 @@ class TrainingProblem:
         return [{grid.param.name: value} for value in grid.values] if grid else []
 
     def open_store(self) -> AbstractContextManager[StudyStore]:
-        """Open the study's file, for a `with` block."""
+        """Open the Optuna database of this study, for use in a `with` block."""
         directions = ["maximize", "minimize"] if self.objective == "cost" else ["maximize"]
         return open_store(
             self.request, self.folder, self.space, directions, self._facts, self.game, self._readers
         )
 
     def job_for(self, params: Values | None, seed_offset: int, folder: Path) -> Job:
-        """Return the job that trains in `folder` with a trial's values, or with the default's if None."""
+        """Return a job that trains in `folder` with a trial's `params`, or the default settings if None."""
         request = self._untuned
         if params is not None:  # go through files, so that `train` gives the same agent from them
             self.write_settings(params, folder)
@@ -131,7 +131,7 @@ class TrainingProblem:
         return replace(job.plan(self.game, replace(request, seed=seed)), folder=folder)
 
     def write_settings(self, params: Values, folder: Path) -> None:
-        """Write a trial's settings and recipe as the files that `train` takes."""
+        """Write a trial's hyperparameters and reward weights to `folder`, as files for `balance train`."""
         table = space.settings_for(self.default.settings, self.default.algorithm, params)
         head = {"format_version": settings.FORMAT_VERSION, "extends": "sb3", "recipe": RECIPE}
         files.write(folder / SETTINGS, tomli_w.dumps(head | table))

@@ -24,7 +24,7 @@ _ORPHAN_SECONDS = 60  # the workers of a killed study let go of their folders wi
 
 @dataclass(frozen=True)
 class Task:
-    """A training, and the episodes on which its agent is scored."""
+    """One tuning trial's work: an agent to train, and the parameter values and seeds to score it on."""
 
     job: Job
     cells: Sequence[Values]
@@ -33,7 +33,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The scores of a task, or why it has none."""
+    """The episode scores of the agent that a tuning trial trained, or the error that prevented them."""
 
     scores: np.ndarray | None = None  # by cell and seed; None if the training was stopped or failed
     seconds: float = 0.0  # of training
@@ -46,7 +46,10 @@ def _play_episodes(setup: Setup, cells: Sequence[Values], seeds: np.ndarray) -> 
 
 
 def train_and_score(task: Task, on_progress: Callable[[], None]) -> Outcome:
-    """Train and score a task. Bad settings or a failing game set the outcome's `error`; others raise."""
+    """Train a tuning trial's agent, and return its episode scores.
+
+    A failure due to the settings or the game is returned as `error`. Others, such as a full disk, are raised.
+    """
     job, trials = task.job, task.job.folder.resolve().parent
     try:
         is_outdated = bool(job.outdated())  # an interrupted trial's files may have been edited since

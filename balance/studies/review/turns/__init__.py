@@ -1,1 +1,1 @@
-"""The review of a game of turns: its options, its seats and its match-ups."""
+"""Reviewing a turn-based game: which moves or cards are too strong, who should go first, and match-ups."""

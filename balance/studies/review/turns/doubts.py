@@ -1,4 +1,4 @@
-"""Why the evidence on a game's options or seats does not suffice, and the command that may cure that."""
+"""Reasons for a turn-based review to answer "cannot tell", each with a command that may resolve it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -27,13 +27,17 @@ Banned = Mapping[str, np.ndarray]  # records with each option banned
 
 
 class Doubts:
-    """Finds the doubt, if any, that withholds the verdict on the options or on the seats."""
+    """Finds any reason why the games played cannot show whether moves or turn order are balanced."""
 
     def __init__(self, games: Games, data: TurnsData) -> None:
         self._plan, self._data, self._first_error = games.plan, data, games.first_error
 
     def of_play(self, banned: Banned) -> Caveat | None:
-        """Return why the agent's play says nothing about the options, or None if it can be judged by."""
+        """Return why the agent's games cannot show which moves are too strong, or None if they can.
+
+        One reason is that it plays no better than random. `banned` has the games played with each move
+        forbidden.
+        """
         data, usual = self._data, self._data.usual
         if not self._plan.doubts() and data.skill_pays and data.failed(usual).mean() <= _MOST_FAILED:
             return None
@@ -44,9 +48,10 @@ class Doubts:
         return self._unknown(usual, data.scores(usual).is_unknown) or self._no_skill()
 
     def of_options(self, judged: Sequence[Option], banned: Banned, slip_rate: float | None) -> Caveat | None:
-        """Return why sound play could still have missed a dominant option.
+        """Return why an overpowered move or card may have been missed though the agent plays well, or None.
 
-        `slip_rate` is the rate of random moves that the bans were replayed with, if scores were flat.
+        `slip_rate` is the rate of random moves that was added because forbidding moves changed no score, if
+        any.
         """
         if (doubt := self._of_any_option()) or flagged(judged, "dominant"):
             return doubt
@@ -62,7 +67,7 @@ class Doubts:
         return self._of_unclear(unclear, banned) if unclear else None
 
     def of_seats(self) -> Caveat | None:
-        """Return why it can be said neither that a side is favoured, nor that none is."""
+        """Return why the games cannot show whether turn order gives a player an advantage, or None."""
         data, records = self._data, self._data.by_seat
         if doubt := self._of_any_question(records):
             return doubt
@@ -109,7 +114,7 @@ class Doubts:
         return self._stopped(usual) if is_mostly_capped and self._data.is_flat(banned) else None
 
     def _unknown(self, records: np.ndarray, is_unknown: np.ndarray) -> Caveat | None:
-        """Return a doubt if many games have no result, naming the commoner cause: failures, or the cap."""
+        """Return a warning if many games have no result, naming the main cause: errors or the step limit."""
         if is_unknown.mean() < _MANY_UNKNOWN:
             return None
         is_from_cap = 2 * self._data.failed(records).sum() < is_unknown.sum()

@@ -1,4 +1,4 @@
-"""Playing a turn-based game from all its seats, in as many episodes as there is time for."""
+"""Playing a turn-based game from each position in the turn order, for as many episodes as time allows."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,10 @@ _SECONDS_FOR_OPTIONS, _SECONDS_FOR_OPTIONS_OF_SEVERAL, _SECONDS_FOR_SEATS = 300,
 
 
 class Games:
-    """Plays a review's games, and counts those that fail. The constructor plays a pilot to size the rest."""
+    """Plays the episodes of a turn-based review, and counts those that fail.
+
+    The constructor times a few episodes, to decide how many the review can afford.
+    """
 
     def __init__(self, plan: Plan, episodes: int | None, classes: Mapping[str, Sequence[str]]) -> None:
         game, search = choices.counted(plan.game), plan.setup.agent.search
@@ -59,9 +62,10 @@ class Games:
         self.option_seconds = self.episodes * cells * self._seconds
 
     def for_seats(self, balancing_cost: float) -> tuple[int, float]:
-        """Return half the number of episodes for comparing seats, and the seconds to compare and balance.
+        """Return an episode count for studying turn-order advantage, and that study's estimated seconds.
 
-        Balancing takes `balancing_cost` times that number of episodes.
+        Measuring the advantage plays twice that count. Searching for values that remove it plays
+        `balancing_cost` times that count.
         """
         slower = self.seat_budget / self.option_budget if self.option_budget else 1
         seconds = (2 + balancing_cost) * self._seconds * slower
@@ -69,7 +73,7 @@ class Games:
         return episodes, episodes * seconds
 
     def at_budget(self, budget: int) -> Values:
-        """Return the fixed values, with this many playouts a move for every side that searches."""
+        """Return the `--set` parameter values, plus `budget` rollouts a move for each tree-search agent."""
         sides = zip(skill.SIDES, self.plan.setup.agents, strict=False)
         budgets = {side + skill.BUDGET: budget for side, agent in sides if agent.search and budget}
         return {**budgets, **self.plan.fixed}
@@ -77,7 +81,11 @@ class Games:
     def play(
         self, cells: Sequence[Values], episodes: int, budget: int = 0, store: bool = True, **changes: Any
     ) -> np.ndarray:
-        """Return (cell, seat, episode) records. The seats share the episodes. `changes` are to the setup."""
+        """Play `episodes` at each set of parameter values in `cells`, split among turn-order positions.
+
+        Returns records shaped (set of values, position, episode). `changes` replace fields of the `Setup`,
+        such as `agent`.
+        """
         plan, count = self.plan, math.ceil(episodes / len(self.seats))
         setup = replace(plan.setup, game=self._game, **changes)
         held = self.at_budget(budget or self.option_budget)
@@ -99,12 +107,12 @@ class Games:
     def with_bans(
         self, names: Sequence[str], cell: Values, episodes: int, **changes: Any
     ) -> dict[str, np.ndarray]:
-        """Play a cell with each of the named options banned in turn, and return the records by name."""
+        """Play at the parameter values `cell`, forbidding each named move in turn; return records by name."""
         cells = [{**cell, BAN: name} for name in names]
         return dict(zip(names, self.play(cells, episodes, **changes) if cells else [], strict=True))
 
     def on_normal(self) -> TurnsData:
-        """Play Normal with the agent and with random moves, on the same seeds."""
+        """Play the Normal preset with the agent and with a random player, on the same seeds."""
         setup = self.plan.setup
         return TurnsData(
             game=self._game,
@@ -119,13 +127,13 @@ class Games:
         )
 
     def caveats(self) -> list[Caveat]:
-        """Return a caveat on the episodes that have failed so far, if there are any."""
+        """Return a warning that counts the episodes that have crashed or hung so far, if there are any."""
         facts = {"failed": self._failed, "episodes": self._played, "error": self.first_error}
         return [Caveat("episodes_failed_with", **facts)] if self._failed else []
 
 
 def _drop_repeats(setup: Setup, cells: Sequence[Values], records: np.ndarray) -> None:
-    """Keep only each seat's first score in (seat, episode) records, if every seat repeats a single game."""
+    """If every turn-order position (a row of `records`) only repeats one game, score the repeats as NaN."""
     if all(repeats.is_one_game(setup, cell, row) for cell, row in zip(cells, records, strict=True)):
         for scores in records["score"]:
             scores[np.isfinite(scores).argmax() + 1 :] = np.nan

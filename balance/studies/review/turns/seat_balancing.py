@@ -1,4 +1,4 @@
-"""Seat balancing: the values that make the two seats of a game of turns even, or meet the user's targets."""
+"""Finding parameter values that make a turn-based game fair to both sides, or meet the user's targets."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,7 +34,10 @@ _TO_TRY, _TO_LOCATE, _TO_CONFIRM = 0.15, 0.35, 1.0
 
 
 class _PlayedOut(FreshSeeds):
-    """Plays like `FreshSeeds`, but gives NaN scores where many capped draws would pass for balance."""
+    """Plays episodes on new seeds, but sets scores to NaN at values where many games hit the step limit.
+
+    Such games count as draws, which would make the two sides look even.
+    """
 
     def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
         records = super().play(cells, episodes).copy()
@@ -45,7 +48,7 @@ class _PlayedOut(FreshSeeds):
 
 @dataclass
 class _Line(ParameterLine):
-    """A parameter's line. If the user gave it no range, it may be extended as far as `_FURTHEST` allows."""
+    """A search along one parameter. If the user gave no range, it may reach 1/4 to 4 times Normal's value."""
 
     first: Sequence[float] = ()  # the positions that are tried first
     normal: float = math.nan
@@ -67,10 +70,10 @@ class _Line(ParameterLine):
 
 
 class SeatBalancing:
-    """Seat balancing: searches for values that make two seats even, or that meet the user's targets."""
+    """Searches for parameter values at which both players win equally often, or that meet given targets."""
 
     def __init__(self, scenario: Scenario, ranges: Mapping[str, Any], targets: Sequence[Target]) -> None:
-        """Validate the user's `ranges`. If there are none, the game's own positive numbers are tried."""
+        """Validate the parameter `ranges` to search. If empty, the game's positive parameters are used."""
         game, self._targets = scenario.game, targets
         named = [_named_line(scenario, name, span) for name, span in ranges.items()]
         if targets and len(ranges) != 1:
@@ -83,7 +86,7 @@ class SeatBalancing:
 
     @property
     def cost(self) -> float:
-        """The approximate episodes that `advice` plays, as a multiple of its `episodes` argument."""
+        """About how many episodes `self.advice(..., episodes)` will play, as a multiple of `episodes`."""
         if not self._is_wanted:
             return 0.0
         searches = len(self._targets) or min(len(self._lines), _MOST_MOVED)
@@ -91,7 +94,7 @@ class SeatBalancing:
         return tries * _TO_TRY + searches * (2 * _TO_LOCATE + 1.3 * _TO_CONFIRM)
 
     def advice(self, plan: Plan, data: TurnsData, held: Values, episodes: int) -> Advice:
-        """Return the values that meet the targets or, if a seat is favoured, a few ways to fix that."""
+        """Return parameter values that meet the targets or, with none, that remove one side's advantage."""
         is_mirror = data.agent == data.opponent and data.is_zero_sum
         # Balancing the seats is no cure if the advantage belongs to whoever moves first.
         wants_even = is_mirror and not (data.order and data.order.favoured)
@@ -145,7 +148,7 @@ def _lines_around_normal(scenario: Scenario) -> list[_Line]:
 
 
 def _search(line: _Line, target: Target, tried: Mapping[float, np.ndarray], data: TurnsData) -> TargetSearch:
-    """Start a search along `line` from the records of the positions that were `tried`."""
+    """Start a search for `target` along one parameter, seeded with the episodes at the values `tried`."""
     values = {at: target.metric.values(records) for at, records in tried.items()}
     direction = curves.direction_of(values[min(values)], values[max(values)], _FALSE_SLOPE)
     if target.name == EVEN and data.is_zero_sum and min(values) <= line.normal <= max(values):
@@ -157,7 +160,7 @@ def _search(line: _Line, target: Target, tried: Mapping[float, np.ndarray], data
 
 
 def _relative_change(search: TargetSearch) -> float:
-    """Return how far from Normal the search's target seems to lie, as a share of Normal's value."""
+    """Estimate the relative change from Normal that the parameter needs to meet the search's target."""
     line = search.line
     assert isinstance(line, _Line)
     if not (line.curve.direction and abs(line.normal) > 0):

@@ -40,7 +40,7 @@ Classes = Mapping[str, Sequence[str]]  # the values of the two parameters that c
 def play(
     request: ReviewRequest, scenario: Scenario, targets: Sequence[Target], bar: OverallProgress
 ) -> tuple[Plan, Turns]:
-    """Check the parameters, find the agent, and play. Returns the plan with the result."""
+    """Run a whole review of a turn-based game, and return the plan that was used and the findings."""
     ranges = {name: span for name, span in request.params.items() if scenario.game.param(name).kind != "str"}
     classes = _classes(scenario, {name: text for name, text in request.params.items() if name not in ranges})
     balancing = SeatBalancing(scenario, ranges, targets)
@@ -71,7 +71,7 @@ def play(
 
 
 def options_alone(plan: Plan, episodes: int | None) -> Turns:
-    """Review only the options, with the agent that a review of difficulty has found already."""
+    """Review only which moves or cards are too strong or useless, using the agent already in `plan`."""
     games = Games(plan, episodes, {})
     data = games.on_normal()
     return _result(data, *_options(games, data), by_player={}, table=None, advice=Advice(), caveats=[])
@@ -110,7 +110,7 @@ def _result(
 
 
 def _prepare(scenario: Scenario, axes: Mapping[str, Any]) -> Plan:
-    """Prepare with the user's choice of agent; else with search if it can play fairly, or a trained one."""
+    """Return a plan with the user's agent, else tree search if it can play fairly, else a trained agent."""
     request = scenario.request
     searching = replace(scenario, request=request.model_copy(update={"agents": [SEARCH]}))
     if "agents" in request.model_fields_set:
@@ -141,7 +141,10 @@ def _classes(scenario: Scenario, named: Mapping[str, Any]) -> Classes:
 
 
 def _options(games: Games, data: TurnsData) -> tuple[list[Option], Caveat | None]:
-    """Ban each option that is worth it. Returns the verdicts, and why a dominant one may have been missed."""
+    """Judge the game's moves or cards by how the score changes when each is forbidden.
+
+    Returns the verdicts, and any reason why an overpowered one may have been missed.
+    """
     usages = options.usages(list(data.game.actions.options), data.usual.ravel())
     bans = options.worth_banning(usages, MOST_BANS) if games.can_ban else []
     banned = games.with_bans(bans, {}, data.episodes)
@@ -159,7 +162,10 @@ def _options(games: Games, data: TurnsData) -> tuple[list[Option], Caveat | None
 
 
 def _bans_with_slips(games: Games, data: TurnsData, bans: Sequence[str]) -> tuple[float, options.Bans]:
-    """Return the lowest rate of random moves at which games end differently, and what the bans cost there."""
+    """Add random moves to play until games end in varied ways, then measure the cost of forbidding moves.
+
+    Returns the rate of random moves used, and the score lost by forbidding each move in `bans`.
+    """
     episodes = min(data.episodes, _EPISODES_WITH_SLIPS)
     for rate in _SLIP_RATES:
         cell = skill.for_all_seats(data.game, {skill.SLIP_RATE: rate})
@@ -170,7 +176,7 @@ def _bans_with_slips(games: Games, data: TurnsData, bans: Sequence[str]) -> tupl
 
 
 def _limited_players(games: Games, data: TurnsData) -> dict[str, Estimate]:
-    """Return each limited player's mean score, the weakest first, against opponents who have no limits."""
+    """Return the mean score of each human-like player, weakest first, against a full-strength opponent."""
     limited, means = [player for player in games.plan.players if player.limits], {}
     for player in sorted(limited, key=lambda who: -skill.of_seat(who.limits, 0)[1]):
         budget, slip_rate = skill.of_seat(player.limits, 0)
@@ -182,7 +188,10 @@ def _limited_players(games: Games, data: TurnsData) -> dict[str, Estimate]:
 
 
 def _matchups(games: Games, data: TurnsData, classes: Classes) -> Matchups | None:
-    """Play each class against each. The first parameter is taken to be the first seat's."""
+    """Play every character class against every other, and return the table of results, or None.
+
+    `classes` has two parameters, which choose the first and the second player's class.
+    """
     if not classes or len(games.seats) > 2:
         return None
     pairs = itertools.product(*classes.values())
@@ -199,7 +208,10 @@ def _matchups(games: Games, data: TurnsData, classes: Classes) -> Matchups | Non
 
 
 def _with_seats(games: Games, data: TurnsData, episodes: int) -> TurnsData:
-    """Return the data with games on Normal from each seat, played by stronger search than the options had."""
+    """Return `data` with added games from each position in the turn order, to show who has the advantage.
+
+    A tree-search agent gets more rollouts here than in the rest of the review.
+    """
     for count in (2 * episodes, 4 * episodes):  # even seats leave the time that balancing them would take
         records = games.play([{}], count, games.seat_budget)[0]
         data = replace(data, by_seat=records)
