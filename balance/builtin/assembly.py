@@ -1,4 +1,4 @@
-"""Building a game's `Definition` from its modules, by the names that every game gives to its parts."""
+"""Building a built-in game's `Definition` from its rules, task and bot modules, which use standard names."""
 
 from types import ModuleType
 from typing import Any
@@ -20,7 +20,10 @@ def assemble(
     players: int = 1,
     **description: Any,
 ) -> Definition:
-    """Return the game that these modules hold. `description` gives the other fields of `Definition`."""
+    """Build a game's `Definition` from its modules of rules, observations and rewards (`task`), and bot.
+
+    Further keyword arguments are passed on to `Definition`.
+    """
     return Definition(
         params=rules.PARAMS,
         conflict=rules.conflict,

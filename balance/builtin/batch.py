@@ -1,4 +1,4 @@
-"""Episodes stepped from Python, for the Gymnasium env, training and the windows."""
+"""Stepping a batch of a built-in game's episodes from Python, for the Gymnasium env, training and play."""
 
 import numpy as np
 
@@ -9,7 +9,11 @@ from balance.params import Values
 
 
 class Batch:
-    """`size` episodes of a built-in game, one to a lane. A step overwrites `observations` and `terms`."""
+    """`size` episodes of a built-in game that are stepped together, like a vectorised env.
+
+    Each episode's slot is called a lane. Every step overwrites the arrays `observations` and `terms` (the
+    unweighted reward terms).
+    """
 
     def __init__(self, game: Definition, changes: Values, size: int = 1) -> None:
         self.game = game
@@ -22,12 +26,12 @@ class Batch:
         self._rules = engine.compiled_rules(game)
 
     def set_values(self, changes: Values) -> None:
-        """Use these changes to Normal in the episodes that begin from now on."""
+        """Override the default parameter values with `changes`, for episodes that begin from now on."""
         seeds = np.arange(len(self.game.levels_in(changes)) or 1)
         self._params = self.game.pack([changes], 0 * seeds, seeds)[0]
 
     def begin(self, lane: int, seed: int) -> None:
-        """Start an episode in a lane, and write its first observation."""
+        """Start an episode in slot number `lane` of the batch, and write its first observation."""
         self.lanes["params"][lane] = self._params[seed % len(self._params)]
         self._begin(lane, seed)
 
@@ -35,12 +39,12 @@ class Batch:
         _begin(self._rules, self._bytes, lane, seed, self.observations)
 
     def step(self, actions: np.ndarray) -> None:
-        """Play one step in every lane, and write the first player's observations and reward terms."""
+        """Step every episode once, and update the first player's `observations` and reward `terms`."""
         actions = np.ascontiguousarray(actions, np.int64)
         _step(self._rules, self._bytes, actions, self.observations, self.terms)
 
     def scripted_action(self, lane: int, player: int = 0) -> int:
-        """Return what the scripted player would do in a lane."""
+        """Return the action that the game's hand-written bot would take in episode number `lane`."""
         return _ask_bot(self._rules, self._bytes, lane, player)
 
     def set_opponent_actions(self, lanes: slice, actions: np.ndarray | int) -> None:
@@ -60,7 +64,7 @@ class Batch:
         _measure_second(self._rules, self._bytes, terms)
 
     def records(self, lane: int) -> tuple[np.record, np.record, np.record]:
-        """Return the lane's live state, parameters and events, with fields as attributes."""
+        """Return views of the state, parameters and latest events of episode number `lane`."""
         lanes = self.lanes.view(np.recarray)
         return lanes.state[lane], lanes.params[lane], lanes.events[lane]
 

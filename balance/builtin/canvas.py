@@ -31,7 +31,7 @@ class Controls:
 
 
 def keys(*groups: tuple[int, ...], first: int = 1, step: int = 1) -> dict[int, int]:
-    """Map pygame keys to actions: `first` for the keys of the first group, and `step` more for each next."""
+    """Return a dict from pygame key to action, in which the keys of group i map to `first + i * step`."""
     return {key: first + at * step for at, group in enumerate(groups) for key in group}
 
 

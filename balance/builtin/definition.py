@@ -1,4 +1,4 @@
-"""What a built-in game's folder provides."""
+"""`Definition`, the interface that every built-in game implements."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -30,20 +30,29 @@ HEADER = [
 
 
 def state_dtype(*fields: tuple[Any, ...]) -> np.dtype:
-    """Return the dtype of a game's state. List metrics early: results copy the state up to the last one."""
+    """Return the structured dtype of a game's state: the fields common to all games, then `fields`.
+
+    Put the fields that are reported as metrics first, since each episode's result copies the state up to the
+    last of them.
+    """
     return np.dtype([*HEADER, *fields], align=True)
 
 
 def events_dtype(*names: str, players: int = 1) -> np.dtype:
-    """Return the dtype of one step's events: a number for each name, or one for each player."""
+    """Return the structured dtype that records what happened in a step, such as "died".
+
+    It has a float for each name, or one for each name and player if there are several players.
+    """
     return np.dtype([(name, "f8", (players,) if players > 1 else ()) for name in names], align=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Definition(GameInfo):
-    """A built-in game's facts and rules. In the rules, `s` is the state, `p` the parameters, `e` the events.
+    """A built-in game's description, and the functions that implement it.
 
-    In `p`, a choice is its number, and `p1.speed` and `p2.speed` are `speed[0]` and `speed[1]`.
+    In those functions, `s` is the state, `p` the parameter values, and `e` the events of the step. `p` stores
+    a categorical parameter as an index, and per-player ones such as `p1.speed` and `p2.speed` as `speed[0]`
+    and `speed[1]`.
     """
 
     usual_recipe: str = "thesis"  # what its Gymnasium env pays
@@ -87,7 +96,7 @@ class Definition(GameInfo):
 
     @cached_property
     def params_dtype(self) -> np.dtype:
-        """The dtype of the parameter record that the rules get as `p`."""
+        """The structured dtype in which parameter values are passed to the game's compiled functions."""
         fields = {}
         for param, name, side in self._places:
             kind = "f8" if isinstance(param.default, float) else "i8"
@@ -97,7 +106,7 @@ class Definition(GameInfo):
 
     @cached_property
     def _places(self) -> list[tuple[Param, str, int | None]]:
-        """Each parameter with its field in `p`, and its player's index if it belongs to one player."""
+        """(parameter, its field name in the compiled record, its player's index or None) for each one."""
         named = [(param, *param.name.rpartition(".")) for param in self.params if param is not self.level]
         return [(param, name, int(side[1:]) - 1 if side else None) for param, side, _, name in named]
 
@@ -105,13 +114,17 @@ class Definition(GameInfo):
         return self.conflict(self.normal | dict(changes))
 
     def levels_in(self, changes: Values) -> tuple[Level, ...]:
-        """Return the levels that episodes play with these changes to Normal; empty if the game has none."""
+        """Return the levels played under the parameter overrides `changes`; () if the game has none."""
         return self.level.check(changes.get(self.level.name, self.level.default)).each if self.level else ()
 
     def pack(
         self, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return parameter records for `cells` of changes to Normal, and each episode's row in them."""
+        """Return a structured array of parameter values for compiled code, and each episode's row in it.
+
+        `cells` lists the combinations of values, each as changes to the defaults. Episode i uses
+        `cells[cell_of[i]]`, and `seeds[i]` picks its level.
+        """
         whole = [self.complete(cell) for cell in cells]
         table = np.zeros(len(cells), self.params_dtype)
         for param, name, side in self._places:

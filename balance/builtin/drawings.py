@@ -1,4 +1,4 @@
-"""Reading a level's lines as a grid, where a space is an empty tile and an editor may have trimmed some."""
+"""Parsing a level's text as a grid of tiles, allowing for trailing spaces that an editor has trimmed."""
 
 import itertools
 import os
@@ -20,7 +20,11 @@ class Drawing(NamedTuple):
 
 
 def read(path: Path, lines: dict[int, str], empty: str, max_width: int, max_height: int) -> Drawing:
-    """Return the grid in these numbered lines. Short rows are padded, unless tiles seem to be missing."""
+    """Parse a level file's `lines`, keyed by line number, as a grid in which a space is an empty tile.
+
+    A short row is padded if an editor may have trimmed its spaces. One that looks like a typo stays short,
+    for the caller to reject.
+    """
     lines = {number: line.translate(_SPACES).lower() for number, line in lines.items()}
     margins = [line[: len(line) - len(line.lstrip())] for line in lines.values() if line.strip()]
     indent = len(os.path.commonprefix(margins))  # noqa: RUF071 (these are not paths)
@@ -44,7 +48,7 @@ def read(path: Path, lines: dict[int, str], empty: str, max_width: int, max_heig
 def _blank_rows(
     path: Path, lines: dict[int, str], drawn: dict[int, str], empty: str, has_spaces: bool
 ) -> tuple[list[int], tuple[Caveat, ...]]:
-    """Return the numbers of the blank lines that count as rows, and caveats where that is a guess."""
+    """Return which blank lines of a level file are rows of empty tiles, and warnings about guesses."""
     spaces = " " * max(map(len, drawn.values()))
     rows = [number for number, line in lines.items() if number not in drawn and line.startswith(spaces)]
     filled = {*rows, *drawn}

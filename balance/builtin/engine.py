@@ -1,7 +1,8 @@
-"""Runs any game's rules from shared compiled code.
+"""Numba code that steps any built-in game.
 
-A lane is one episode's memory: state, parameters, events and actions in a row of bytes. Kernels reach the
-rules by address, so they are compiled once for all games and cost a plain C call per step.
+A "lane" is one episode's memory: its state, parameters, events and actions, in one row of a byte array. The
+functions here call a game's rules through function pointers, so they are compiled once for all games and cost
+a plain C call per step.
 """
 
 from functools import cache
@@ -23,7 +24,7 @@ _HEADER = numba.from_dtype(state_dtype())
 
 
 class Rules(NamedTuple):
-    """A game's entry points, and where each part of a lane starts."""
+    """The addresses of a game's compiled functions, and the byte offsets within an episode's memory."""
 
     reset: int
     step: int
@@ -45,12 +46,12 @@ def _lane_dtype(game: Definition) -> np.dtype:
 
 
 def new_lanes(game: Definition, count: int) -> np.ndarray:
-    """Return `count` zeroed lanes, as records."""
+    """Return a zeroed structured array with the state, parameters, events and actions of `count` episodes."""
     return np.zeros(count, _lane_dtype(game))
 
 
 def as_bytes(records: np.ndarray) -> np.ndarray:
-    """Return records as rows of bytes: the view that kernels take, whose type is the same for every game."""
+    """View a structured array as rows of bytes, so that compiled code sees the same type for every game."""
     return records.view(np.uint8).reshape(len(records), records.itemsize)
 
 
@@ -70,7 +71,10 @@ def _entry_points(name: str) -> tuple[Any, ...]:
 
 
 def compiled_rules(game: Definition) -> np.ndarray:
-    """Return the game's `Rules` as an array: Numba is slow to type a named tuple on every call."""
+    """Return the addresses of a game's compiled functions, and its memory offsets, as an int64 array.
+
+    The order is that of the `Rules` named tuple, which Numba would be slow to accept on every call.
+    """
     fields: Any = _lane_dtype(game).fields
     offsets = [fields[part][1] for part in ("params", "events", "actions")]
     addresses = [entry.address for entry in _entry_points(game.name)]
@@ -79,12 +83,12 @@ def compiled_rules(game: Definition) -> np.ndarray:
 
 @inlined
 def unpack(r: np.ndarray) -> Rules:
-    """Return the `Rules` in an array from `compiled_rules`."""
+    """Convert the int64 array of a game's function addresses and memory offsets to a `Rules` named tuple."""
     return Rules(r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], r[8], r[9], r[10])
 
 
 def _caller(result: Any) -> Any:
-    """Return an intrinsic that calls a C function whose arguments are all 64 bits wide."""
+    """Return a Numba intrinsic that calls a C function by address. All its arguments must be 64 bits wide."""
 
     @intrinsic
     def call(_: Any, address: Any, arguments: Any) -> Any:
@@ -101,7 +105,7 @@ def _caller(result: Any) -> Any:
 
 
 def _caster(target: Any) -> Any:
-    """Return an intrinsic that reads an address as a record or a pointer."""
+    """Return a Numba intrinsic that casts an integer address to `target`, a record or pointer type."""
 
     @intrinsic
     def cast(_: Any, address: Any) -> Any:
@@ -134,19 +138,19 @@ def _address(rows: np.ndarray, row: int) -> int:
 
 @inlined
 def header(lanes: np.ndarray, lane: int) -> Record:
-    """Return the fields that every game's state starts with, as a live record."""
+    """Return a writable view of the state fields that all games share, such as score, for episode `lane`."""
     return _header_at(_address(lanes, lane))
 
 
 @inlined
 def set_action(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
-    """Set a player's action, which stays in the lane until it is set again."""
+    """Set a player's action in episode number `lane`. It applies at every step until it is set again."""
     _integers_at(_address(lanes, lane) + rules.actions_at)[player] = action
 
 
 @inlined
 def begin(rules: Rules, lanes: np.ndarray, lane: int, seed: int) -> None:
-    """Start an episode under the parameters that the lane holds."""
+    """Start a new episode in row `lane` of `lanes`, with the parameter values already stored in that row."""
     at = _address(lanes, lane)
     words = _integers_at(at)
     for word in range(rules.params_at // 8):
@@ -159,7 +163,7 @@ def begin(rules: Rules, lanes: np.ndarray, lane: int, seed: int) -> None:
 
 @inlined
 def clear_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
-    """Zero the lane's events."""
+    """Zero the record of what happened in the last step, such as "died", for episode number `lane`."""
     events = _integers_at(_address(lanes, lane) + rules.events_at)
     for word in range(_EVENT_WORDS):  # a known count is two stores, where any other is a call to memset
         events[word] = 0
@@ -169,7 +173,7 @@ def clear_events(rules: Rules, lanes: np.ndarray, lane: int) -> None:
 
 @inlined
 def advance(rules: Rules, lanes: np.ndarray, lane: int, player: int, action: int) -> None:
-    """Play one step in a lane, with this player's `action` and the other player's last one."""
+    """Step episode number `lane` once, with `action` for `player` and any opponent's most recent action."""
     at = _address(lanes, lane)
     clear_events(rules, lanes, lane)
     set_action(rules, lanes, lane, player, action)
@@ -195,20 +199,23 @@ def measure_terms(rules: Rules, lanes: np.ndarray, lane: int, player: int, out: 
 
 @inlined
 def ask_bot(rules: Rules, lanes: np.ndarray, lane: int, player: int) -> int:
-    """Return the scripted player's action."""
+    """Return the action that the game's hand-written bot would take for `player` in episode number `lane`."""
     at = _address(lanes, lane)
     return _call_for_int(rules.bot, (at, at + rules.params_at, player))
 
 
 @inlined
 def perceive(rules: Rules, lanes: np.ndarray, lane: int, misplacement: float) -> None:
-    """Change the lane's state to what a player sees, with things misplaced by so many steps of travel."""
+    """Overwrite the state of episode number `lane` with what a simulated human would perceive.
+
+    Moving objects are shifted by the distance that they travel in `misplacement` steps.
+    """
     at = _address(lanes, lane)
     _call(rules.perceive, (at, at + rules.params_at, misplacement))
 
 
 @inlined
 def copy(rows: np.ndarray, row: int, into: np.ndarray, at: int) -> None:
-    """Copy a row of any array over row `at` of another with the same layout."""
+    """Do `into[at] = rows[row]` as a raw copy of bytes. The two arrays must have the same row layout."""
     if rows.size:  # rows of no length still have a stride
         _copy_bytes(_address(into, at), _address(rows, row), rows.strides[0])

@@ -43,7 +43,7 @@ class _Flaw(NamedTuple):
 
 @dataclass(frozen=True)
 class Level:
-    """One level: its rows of tile characters, and the design patterns that its file lists."""
+    """One level: its rows of tile characters, and the tags for its design patterns, such as "gap"."""
 
     name: str
     rows: Rows
@@ -53,9 +53,10 @@ class Level:
 
 
 class Levels(str):
-    """A value of the `level` parameter: the text that was typed, with the levels that it names as `each`.
+    """A value of the `level` parameter: a string, such as a folder's name, that carries the levels it
+    selects.
 
-    The episode with seed n plays level n modulo their number.
+    They are in the attribute `each`. The episode with seed n plays `each[n % len(each)]`.
     """
 
     each: tuple[Level, ...]
@@ -76,7 +77,7 @@ class Levels(str):
 
 @dataclass(frozen=True, eq=False)
 class LevelFormat:
-    """The format of one game's level files. Its rules get `width`, `height` and `tiles` as parameters."""
+    """The format of one game's level files: its tile characters, size limits and required tiles."""
 
     folder: Path  # of the built-in ones; its subfolders are groups
     tiles: Mapping[str, Tile]  # by character, in the order of their numbers; the first is empty space
@@ -91,19 +92,19 @@ class LevelFormat:
 
     @property
     def fields(self) -> list[tuple[Any, ...]]:
-        """The fields that a level adds to a game's parameter record."""
+        """The dtype fields that pass a level to the game's compiled code: width, height and tiles."""
         return [("width", "i8"), ("height", "i8"), ("tiles", "u1", (self.max_height, self.max_width))]
 
     @cache  # noqa: B019
     def encoded(self, rows: Rows) -> np.ndarray:
-        """Return the tiles' numbers, padded to shape (max_height, max_width)."""
+        """Return a level's characters as integer tile codes, padded to shape (max_height, max_width)."""
         tiles, order = np.zeros((self.max_height, self.max_width), np.uint8), "".join(self.tiles)
         tiles[: len(rows), : len(rows[0])] = [[order.index(tile) for tile in row] for row in rows]
         return tiles
 
     @cache  # noqa: B019
     def shipped(self) -> dict[str, tuple[Level, ...]]:
-        """Return the built-in levels under each name that selects some: `all`, a group or a level."""
+        """Return the built-in levels, keyed by "all", by each group's name and by each level's name."""
         own, *others = (
             [
                 self.read(path, path.stem, "" if path.parent == folder else path.parent.name)
@@ -187,7 +188,7 @@ def _natural_order(path: Path) -> list[Any]:
 
 
 def _read_lines(path: Path) -> tuple[dict[int, str], tuple[str, ...]]:
-    """Return a level file's lines of tiles by line number, and the design patterns that it lists."""
+    """Return a level file's lines of tiles by line number, and the tags on its "patterns:" line."""
     rows: dict[int, str] = {}
     patterns: list[str] = []
     for number, line in enumerate(files.read_text(path, MAX_BYTES).split("\n"), 1):

@@ -18,7 +18,10 @@ pygame_input.install()
 
 
 class _FrameStandIns(StandIns):
-    """pygame's input and clocks for an Adapter. An event can be read in the frame after it is sent."""
+    """Simulated replacements for pygame's input, clocks and timers, advanced one frame at a time.
+
+    An event that is posted in one frame can be read in the next.
+    """
 
     def __init__(self, frame_rate: float) -> None:
         super().__init__()
@@ -84,7 +87,7 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
         raise NotImplementedError("An Adapter needs is_over()")
 
     def merit(self) -> float:
-        """Return how well the game has gone so far. Training rewards its rise; results report `score`."""
+        """Return the quantity whose increase at each step is the reward; by default, the score."""
         return self.score()
 
     def draw(self) -> pygame.Surface:
@@ -143,7 +146,11 @@ class Adapter(gymnasium.Env[np.ndarray, Any]):
             return _pixels(self.draw())
 
     def _adapter_caveats(self, game: str) -> list[Caveat]:
-        """Return caveats if the game ticked at another frame rate, or read a mouse that never moves."""
+        """Return warnings about likely mistakes in the subclass.
+
+        They are: the game calls `Clock.tick` with a rate other than `frame_rate`, or it reads the mouse
+        although no action uses the mouse.
+        """
         caveats, tick_rate = [], self._stand_ins.tick_rate
         if tick_rate and tick_rate != self.frame_rate:
             caveats.append(Caveat("other_frame_rate", game=game, ticked=tick_rate, stated=self.frame_rate))

@@ -69,7 +69,7 @@ class BuiltinEnv(gymnasium.Env[np.ndarray, Any]):
         return self.step_all(action, reply)
 
     def step_all(self, *actions: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """Play one action for each player, and return what `step` does for the first."""
+        """Step with one action for each player, and return the first player's usual Gymnasium 5-tuple."""
         if not self.is_running:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         first, *others = (legal_action(action, len(self.game.actions.names)) for action in actions)

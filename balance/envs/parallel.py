@@ -11,7 +11,11 @@ from balance.errors import InputError
 
 
 class ParallelEnv(pettingzoo.ParallelEnv):
-    """A built-in game for p1 and p2. An info has that side's `score`, and finally p1's cause and metrics."""
+    """A two-player built-in game as a PettingZoo parallel env, with the agents "p1" and "p2".
+
+    Each agent's info holds its own `score`. On the last step it also holds the game's metrics and the `cause`
+    of the ending, both from p1's point of view.
+    """
 
     def __init__(self, game: str, **options: Any) -> None:
         self._env = BuiltinEnv(game, **options)

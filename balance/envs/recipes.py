@@ -1,4 +1,4 @@
-"""Reward recipes: a weight for each named term. They steer training and never measure difficulty."""
+"""Reward recipes, which define the reward as a weighted sum of named terms. Only training uses them."""
 
 import inspect
 import math
@@ -55,7 +55,10 @@ def names(game: GameInfo) -> list[str]:
 def load(
     game: GameInfo, recipe: files.PathLike, terms: files.PathLike | Mapping[str, Term] | None = None
 ) -> Recipe:
-    """Return the game's recipe of that name, or the one in a TOML file. `terms` are the user's own terms."""
+    """Load a reward recipe (a weight for each reward term), by built-in name or from a TOML file.
+
+    `terms` supplies the user's own term functions, as a Python file or a dict.
+    """
     path = Path(recipe)
     if path.suffix.lower() != ".toml":
         name = pick("recipe", str(recipe), names(game), ", or a .toml file")
@@ -95,7 +98,10 @@ def user_terms(terms: files.PathLike | Mapping[str, Term] | None) -> Mapping[str
 
 
 class _TermFile:
-    """An imported file of reward terms. Its imports are kept apart, and the files it reads are recorded."""
+    """A user's Python file of reward functions, imported in isolation from other users' modules.
+
+    The files that it reads are recorded, so that later edits to them can be detected.
+    """
 
     def __init__(self, path: Path, workspace: Workspace) -> None:
         self.path, self.workspace = path, workspace
@@ -105,7 +111,7 @@ class _TermFile:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Provide the context in which the file's functions must be called."""
+        """Activate this file's isolated imports and record file reads, for calls to its functions."""
         with scopes.within(self._scope), recording(self.workspace):
             yield
 
@@ -126,7 +132,7 @@ class FileTerm:
 
     @cached_property
     def file(self) -> _TermFile:
-        """The term's file, imported in this process."""
+        """The Python file that defines this reward term, imported in the current process."""
         return _term_file(self.path, self.workspace)
 
     def __call__(self, *records: Any) -> float:
@@ -134,7 +140,7 @@ class FileTerm:
 
 
 class RewardFunction:
-    """Applies a recipe to the step that a batch has just played."""
+    """Computes the reward, a weighted sum of terms, for the latest step of each episode in a batch."""
 
     def __init__(self, recipe: Recipe, batch: "Batch") -> None:
         self._recipe, self._batch = recipe, batch
@@ -145,7 +151,7 @@ class RewardFunction:
         self._records = [batch.records(lane) for lane in range(len(batch.lanes))] if recipe.user_terms else []
 
     def __call__(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return each episode's reward, and its weighted terms in the recipe's order."""
+        """Return each episode's reward for the latest step, and an (episodes, terms) array of its parts."""
         parts = self._batch.terms @ self._mix
         for name, term in self._recipe.user_terms.items():
             values = _measure_each(name, term, self._records)
@@ -155,7 +161,7 @@ class RewardFunction:
 
 
 def measure(name: str, term: Term, records: tuple[Any, Any, Any]) -> float:
-    """Return a user's reward term for (state, params, events). Raises RunError unless it is finite."""
+    """Call a user's reward function on (state, params, events). Raise RunError unless its value is finite."""
     return _measure_each(name, term, [records])[0]
 
 

@@ -1,4 +1,4 @@
-"""A person plays a game with its own keys and mouse. The window is opened in the game's process."""
+"""Letting a person play a pygame script with its usual controls, in a window that its subprocess opens."""
 
 import math
 import os
@@ -62,7 +62,7 @@ def _surface(env: Any) -> pygame.Surface:
 
 
 def _follow(screen: window.Window, held: set[int]) -> set[int]:
-    """Update the `held` keys, and return those just pressed, which count for a frame even if released."""
+    """Update the `held` keys from the window's events, and return those pressed since the last call."""
     events = screen.key_events()
     for key, is_down in events:
         if is_down:

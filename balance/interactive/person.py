@@ -47,7 +47,7 @@ class Keyboard:
 
     @property
     def was_pressed(self) -> bool:
-        """Whether a key press has not been turned into an action yet."""
+        """Whether a key press is waiting to be turned into an action."""
         return bool(self._presses)
 
     def forget_presses(self) -> None:
@@ -79,7 +79,7 @@ def play(
     tester: str,
     out: files.PathLike | None,
 ) -> Path:
-    """Let a person play in a window until they quit, and return the playtest's path."""
+    """Let a person play in a window until they quit, and return the path of the CSV of their scores."""
     game = kinds.load(name)
     if not isinstance(game, TakesInput | Definition):
         raise InputError(

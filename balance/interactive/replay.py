@@ -1,4 +1,4 @@
-"""One episode to look at, played again from its seed."""
+"""Replaying one episode from its seed, to get its frames or its outcome."""
 
 import math
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ class Ending(TypedDict):
 
 @dataclass(frozen=True)
 class Replay:
-    """The setup, values and seed that are needed to play one episode again."""
+    """What is needed to play one episode again: the game and agent, the parameter values and the seed."""
 
     setup: Setup
     changes: Values
@@ -52,7 +52,7 @@ class Replay:
         return ending
 
     def seconds_of(self, record: np.void) -> float:
-        """Return how many seconds the episode with this record lasts on screen."""
+        """Return how many seconds an episode takes to watch, given its row of results."""
         seconds = float(record["seconds"])
         if math.isnan(seconds):
             return int(record["steps"]) * _on_screen(self.setup.game.step_seconds)
@@ -73,7 +73,11 @@ def _on_screen(step_seconds: float) -> float:
 def _frames(
     simulator: Simulator, changes: Values, seed: int, start: float, stop: float, interval: float
 ) -> Iterator[Frame]:
-    """Yield the pictures for `Replay.frames`, always with the last one if the episode ends by `stop`."""
+    """Play an episode, and yield a picture every `interval` seconds of game time from `start` to `stop`.
+
+    Each comes with the number of intervals for which it stays. If the episode ends by `stop`, its final
+    picture is always included.
+    """
     shown, now = 0, 0.0
     with simulator.episode(changes, seed, render=True) as episode:
         while True:

@@ -22,7 +22,7 @@ _ENDING_SECONDS = 2.0
 
 
 def require_gif(path: Path, seconds: float) -> None:
-    """Raise InputError unless a GIF that lasts so long can be written to the path."""
+    """Raise InputError unless `path` is a writable .gif file and `seconds` is within the limit on length."""
     if path.suffix.lower() != ".gif":
         raise InputError(f"The recording is a GIF, so '{path}' should end in .gif.")
     if seconds > _MAX_GIF_SECONDS:
@@ -90,7 +90,7 @@ def gif(
 
 
 def _indexed(picture: Image.Image, previous: Image.Image | None) -> Image.Image:
-    """Reduce a picture to a palette: the previous frame's if it fits, since a new one flickers."""
+    """Quantise a GIF frame, reusing the previous frame's palette if it is close enough, to avoid flicker."""
     if previous is not None:
         alike = picture.quantize(palette=previous, dither=Image.Dither.NONE)
         if np.asarray(ImageChops.difference(alike.convert("RGB"), picture)).max() <= _COLOUR_ERROR:

@@ -1,4 +1,4 @@
-"""Watching an episode: a new one, or one of a result's."""
+"""`balance watch`: showing a new episode, or replaying one that a sweep's result file recorded."""
 
 import json
 from dataclasses import replace
@@ -26,7 +26,7 @@ from balance.workspace import listing
 
 
 class WatchRequest(Request):
-    """The arguments of `watch`."""
+    """The arguments of `balance watch`, which shows an agent playing one episode."""
 
     command = "watch"
     game: Name = ""  # may be left to the result
@@ -38,7 +38,7 @@ class WatchRequest(Request):
     out: Name | None = None
 
     def named(self, field: str) -> str | None:
-        """Return the agent or player that the user named, for the field "agents" or "players", or None."""
+        """Return the first value of `field` ("agents" or "players"), or None if the user did not set it."""
         return getattr(self, field)[0] if field in self.model_fields_set else None
 
 
@@ -115,7 +115,7 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
 
 
 def _label(result: xr.Dataset, dimension: str, named: str | None) -> str:
-    """Return the result's label for the agent or player with that name or source, by default the first."""
+    """Return the label under which a sweep result stores the agent or player `named`; its first if None."""
     names, sources = (result[label].values.tolist() for label in (dimension, f"{dimension}_source"))
     if named in sources:
         return names[sources.index(named)]

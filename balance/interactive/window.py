@@ -1,4 +1,4 @@
-"""A pygame window that shows frames and keeps the game's time."""
+"""A pygame window that shows frames at the game's real speed."""
 
 import os
 import time
@@ -48,7 +48,7 @@ class Window:
         return keys
 
     def wait(self, seconds: float) -> None:
-        """Wait until `seconds` after the last wait was due to end, so that drawing costs no game time."""
+        """Sleep until `seconds` after the previous call's deadline, so drawing does not slow the game."""
         self._due = max(self._due, time.perf_counter() - _MAX_LAG_SECONDS) + seconds
         time.sleep(max(self._due - time.perf_counter(), 0.0))
 
@@ -60,7 +60,7 @@ class Window:
 
 @contextmanager
 def opened(title: str, size: tuple[int, int], without_screen: str) -> Iterator[Window]:
-    """Open a window for a `with` block. If there is no screen, raise InputError advising `without_screen`."""
+    """Open a window for a `with` block. With no display, raise InputError with the hint `without_screen`."""
     try:
         try:
             pygame.display.init()

@@ -1,4 +1,4 @@
-"""The report on an appearance study."""
+"""The report on an appearance study, which measures how an agent's score changes with the game's art."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ _THUMBNAIL = 160
 
 
 def sections(study: AppearanceScores) -> list[Section]:
-    """Return an overview of the study, then a section for each scene."""
+    """Return the report's sections: an overview, then one for each alternative set of art that was tested."""
     data = study.table()
     table = data.assign(series=data.trained_on.map(_agent), text=_texts(data, "mean"))
     effects = study.effects()

@@ -1,4 +1,4 @@
-"""The report on a benchmark study."""
+"""The report on a benchmark, which compares RL algorithms across several games."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from balance.reports.page import Section
 
 
 def sections(study: Benchmark) -> list[Section]:
-    """Return the ranking over all games, a section for each game, and the cost."""
+    """Return the report's sections: the algorithms' overall ranking, each game's scores, and compute time."""
     overview = Section(
         title=study.title,
         lead=f"Published figures: {study.source}" if study.source else "",

@@ -1,4 +1,4 @@
-"""The report on what a patch changed."""
+"""The report of `balance diff`, which compares sweeps from before and after a change to the game."""
 
 from typing import Any
 
@@ -33,7 +33,10 @@ _SIZES = ((0.8, "large"), (0.5, "medium"), (0.2, "small"), (0.0, "slight"))  # C
 
 
 def table(changes: Changes, result: xr.Dataset, max_rows: int) -> Table:
-    """Tabulate the old and new score of each cell, or of the `max_rows` cells that changed most."""
+    """Tabulate the old and new score at each combination of agent, player and parameter values.
+
+    If there are more than `max_rows` combinations, those that changed most are shown.
+    """
     only_rises = result["score"].attrs.get("only_rises", 0)
     rows = [
         [
@@ -53,7 +56,7 @@ def table(changes: Changes, result: xr.Dataset, max_rows: int) -> Table:
 
 
 def method(changes: Changes) -> str:
-    """Say whether the results are paired, and what their files show to have been edited."""
+    """Return text that says whether the two sweeps used the same seeds, and what was edited between them."""
     pairing = "paired by seed" if changes.paired else "not paired, since their seeds differ"
     edits = []
     for name, values in changes.edits.items():
@@ -67,14 +70,17 @@ def method(changes: Changes) -> str:
 
 
 def cannot_tell(changes: Changes, result: xr.Dataset) -> CannotTell | None:
-    """Return the reason if every cell's verdict is withheld, and otherwise None."""
+    """Return why the old and new sweeps support no conclusion at all, or None if they support one."""
     doubts = [doubt for found in changes.doubts.values() for doubt in found]
     is_withheld = (changes.cells.verdict == CANNOT_TELL).all() and not changes.shifts.changed.any()
     return support.cannot_tell(doubts if is_withheld else [], result.attrs["command"])
 
 
 def findings(changes: Changes, result: xr.Dataset) -> list[str]:
-    """Return a sentence of verdict for each agent and player, and for a panel as a whole."""
+    """Say, for each agent and player, whether the new version of the game is harder or easier.
+
+    If several separately trained agents played, a further sentence says whether they agree.
+    """
     unit, texts = result["score"].attrs.get("units", ""), []
     for shift in changes.shifts.itertuples():
         who, cells = results.series_name(result, shift.agent, shift.player), _cells_of(changes, shift)
@@ -97,7 +103,10 @@ def _cells_of(changes: Changes, shift: Any) -> pd.DataFrame:
 
 
 def _panel_finding(changes: Changes, player: str, unit: str) -> str:
-    """Say whether a panel's agents agree. The text is empty if some agent has no verdict at all."""
+    """Say whether the separately trained agents agree on how the difficulty changed for `player`.
+
+    Returns "" if one of them has "cannot tell" at every parameter value.
+    """
     by_verdict: dict[str, list[str]] = {}
     members = changes.shifts[(changes.shifts.player == player) & changes.shifts.agent.isin(changes.panel)]
     for shift in members.itertuples():
@@ -123,7 +132,7 @@ def _panel_finding(changes: Changes, player: str, unit: str) -> str:
 
 
 def section(changes: Changes, result: xr.Dataset, warnings: list[str]) -> Section:
-    """Return the section that makes up the page of a comparison."""
+    """Return the report section that compares the old and new sweeps: findings, a chart and a table."""
     return Section(
         title=f"{result.attrs['game_title']}: what changed",
         lead=method(changes),
@@ -144,7 +153,11 @@ def section(changes: Changes, result: xr.Dataset, warnings: list[str]) -> Sectio
 
 
 def _finding(changes: Changes, cells: pd.DataFrame, count: int, unit: str, shift: Any) -> str:
-    """Sum up one agent and player. `cells` are the ones with a verdict, out of `count` in all."""
+    """Say how the difficulty changed between the two sweeps for one agent and player.
+
+    `cells` has a row for each combination of parameter values that could be judged, out of `count` in all.
+    `shift` is the change over all of them together.
+    """
     if len(broken := cells[cells.verdict.isin([CRASHES_MORE, CRASHES_LESS])]):
         row = broken.iloc[0]
         shares = f"{words.share_text(row.old_failed)} to {words.share_text(row.new_failed)}"
@@ -173,7 +186,10 @@ def _cell(changes: Changes, row: Any) -> str:
 
 
 def _amount(changes: Changes, row: Any, unit: str) -> str:
-    """Say where a cell is and how its score changed, and how its failures changed if they disagree."""
+    """Describe one row of the comparison: its parameter values, and its old and new score.
+
+    If the difficulty was judged by win rate or game length and the score disagrees, that change is given too.
+    """
     scores = f"from {words.number(row.old)} to {words.number(row.new)} {unit}".strip()
     size = next((f"{word} " for least, word in _SIZES if abs(row.effect_size) >= least), "")
     text = f"{_cell(changes, row)}: {scores}, a {size}change of {_ranged(row.change, row.low, row.high)}."

@@ -1,4 +1,4 @@
-"""A benchmark's verdict and tables. The terminal prints them too, so no chart library is imported."""
+"""The text and tables of a benchmark of RL algorithms, for both the terminal and the report."""
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ def verdict(ranked: pd.DataFrame) -> str:
 
 
 def ranking_table(ranked: pd.DataFrame) -> Table:
-    """Tabulate each algorithm's scaled score over all games."""
+    """Tabulate each algorithm's mean score over all games, scaled so that random play is 0 and the best 1."""
     rows = [
         [row.algorithm, f"{row.mean:.3f}", f"{row.low:.3f} to {row.high:.3f}", str(row.training_seeds)]
         for row in ranked.itertuples()
@@ -31,7 +31,7 @@ def ranking_table(ranked: pd.DataFrame) -> Table:
 
 
 def score_table(scores: pd.DataFrame, only_rises: bool) -> Table:
-    """Tabulate one game's scores by algorithm and preset, beside the published ones."""
+    """Tabulate a game's scores by algorithm and preset (Easy, Normal, Hard), beside any published scores."""
     rows = []
     for row in scores.itertuples():
         mean = words.score_text(row.mean, row.capped_share, only_rises)

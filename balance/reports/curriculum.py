@@ -1,4 +1,4 @@
-"""The report on scenes that were divided into levels."""
+"""The report on a curriculum: short pieces of a game ("scenes") grouped into a sequence of levels."""
 
 from typing import Any
 
@@ -24,7 +24,11 @@ _MEASURES = {
 
 
 def finding(divided: Curriculum) -> str:
-    """Say what was divided, and set the objective's measure beside that of the best shuffle."""
+    """Say how many scenes (short pieces of a game) were grouped into how many levels, and how well.
+
+    The grouping's value on its objective, such as contrast between levels, is compared with the best of many
+    random groupings.
+    """
     scenes, levels = divided.scenes, divided.level.max() + 1
     size = f"{len(scenes.names):,} scenes with {len(scenes.patterns):,} patterns, in {levels:,} levels."
     if divided.objective == "pacing":
@@ -34,7 +38,11 @@ def finding(divided: Curriculum) -> str:
 
 
 def section(name: str, divided: Curriculum) -> Section:
-    """Return the section on the scenes of the file called `name`: the patterns by level and by cluster."""
+    """Return the report section on how the scenes (short pieces of a game) in file `name` were grouped.
+
+    Its charts show how often each design pattern, such as a gap, occurs in each level and in each cluster of
+    similar scenes.
+    """
     scenes, level, cluster = divided.scenes, divided.level, divided.cluster
     names = np.array(scenes.names, object)
     rows = [[str(at + 1), shorten(", ".join(names[level == at]), 2000)] for at in range(level.max() + 1)]

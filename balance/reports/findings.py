@@ -38,7 +38,7 @@ _MEASURES: dict[str, tuple[str, dict[str, Any]]] = {
 
 @dataclass(frozen=True)
 class WordedFinding:
-    """A finding with its sentence, as `sweep --json` gives it."""
+    """One conclusion of a sweep, such as where the score collapses, with its sentence, for `sweep --json`."""
 
     agent: str
     player: str
@@ -49,7 +49,10 @@ class WordedFinding:
 
 
 def describe(result: xr.Dataset, found: list[Finding] | None = None) -> list[WordedFinding]:
-    """Return a sweep's findings, each with its sentence. Pass them as `found` if they are already known."""
+    """Return each conclusion of a sweep, such as where the score collapses, with a sentence that states it.
+
+    The conclusions are computed from `result` unless they are passed as `found`.
+    """
     worded = []
     for finding in findings(result) if found is None else found:
         agent, player, parameter, kind, numbers = finding
@@ -60,7 +63,7 @@ def describe(result: xr.Dataset, found: list[Finding] | None = None) -> list[Wor
 
 
 def of_casual(sweep: SweepSummary) -> list[WordedFinding]:
-    """Return the findings on the casual player's profile, if the sweep has one."""
+    """Return the conclusions on the casual player, whom a sweep adds if perfect play maxes out the score."""
     if not sweep.casual:
         return []
     why = "Perfect play sits at the cap, so a simulated casual player, who is uncalibrated, played too."
@@ -69,7 +72,7 @@ def of_casual(sweep: SweepSummary) -> list[WordedFinding]:
 
 
 def texts(sweep: SweepSummary) -> list[str]:
-    """Return the sentences on every agent and player, and then on the casual player."""
+    """Return a sweep's conclusions as sentences, ending with those on any casual player that it added."""
     return [finding.text for finding in describe(sweep.result, sweep.findings) + of_casual(sweep)]
 
 
@@ -118,7 +121,7 @@ def _level_wins(wins: LevelWins) -> str:
 
 
 class _Wording:
-    """Writes the sentences on one swept parameter, with the units of the parameter and of the score."""
+    """Writes sentences on how the score changes with one swept parameter, using the units of both."""
 
     def __init__(self, result: xr.Dataset, name: str, measure: str) -> None:
         self._name, self._axis = name, result[name]

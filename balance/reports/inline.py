@@ -1,4 +1,4 @@
-"""Reports in a notebook's cell. They load nothing, so they show offline and in a saved notebook."""
+"""Showing reports inline in a Jupyter notebook. They fetch nothing, so they work offline and when saved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Shown:
 
 
 def of_sections(sections: Sequence[Section]) -> Shown:
-    """Show the sections' warnings, findings and charts."""
+    """Return the warnings, findings and charts of a report's sections, in a form that a notebook displays."""
     parts, lines = [], []
     for section in sections:
         texts = [*(f"Warning: {warning}" for warning in section.warnings), *section.findings]
@@ -36,12 +36,12 @@ def of_sections(sections: Sequence[Section]) -> Shown:
 
 
 def of_gif(path: Path, content: bytes) -> Shown:
-    """Show the GIF that was read from `path`."""
+    """Return the GIF `content` in a form that a notebook displays. A console prints `path`."""
     return Shown(_picture("gif", content, path.name), str(path))
 
 
 def of_page(path: Path, html: str) -> Shown:
-    """Show the page that was read from `path`, in a frame that keeps it apart from the notebook."""
+    """Return an HTML page in a sandboxed iframe for a notebook to display. A console prints `path`."""
     frame = 'sandbox="allow-scripts" width="100%" height="700" style="border: 0"'
     return Shown(f'<iframe {frame} srcdoc="{escape(html)}"></iframe>', str(path))
 

@@ -1,4 +1,4 @@
-"""Paths and visit counts, drawn on a level."""
+"""Charts of a level's map that show where players went."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,7 @@ _LINES = {"a win": style.COLOURS[0], "a failure": style.COLOURS[1], "the shortes
 
 
 def chart(trail: Mapping[str, Any]) -> Any:
-    """Draw one of a result's `maps`: the level, where its players spent their steps, and example paths."""
+    """Draw a level's map, with the time spent on each tile, example paths, and where players lost."""
     rows, tiles = trail["rows"], trail["tiles"]
     top = max(min(0, *(y for _, y, _ in trail["visits"])), -_ROOM_ABOVE)
     across, down = len(rows[0]), len(rows) - top

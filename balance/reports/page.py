@@ -47,7 +47,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Check:
-    """A question on whether a review can be trusted, with its answer."""
+    """A review's check on its own reliability, such as "Does the agent play well?", with the answer."""
 
     question: str
     passed: bool | None  # None if the check could not be made
@@ -97,7 +97,11 @@ class Section:
 
 
 class Question(NamedTuple):
-    """How to word and draw one answer of a review. Both functions take its `Difficulty`, or `Turns`."""
+    """One question that a review answers, such as "Is it skill or luck?".
+
+    It holds two functions of the review's measurements: `finding` writes the answer, and `section` builds the
+    charts and tables that support it.
+    """
 
     topic: str
     anchor: str  # of its section, and the key of its finding in the API's result
@@ -117,7 +121,7 @@ def vega_script() -> str:
 
 
 def charts_with_warnings(sections: Sequence[Section]) -> list[Any]:
-    """Return every chart with its section's warnings in the subtitle, for a picture that has no page."""
+    """Return the sections' charts with their warnings added as subtitles, for export as a bare PNG or SVG."""
     return [_with_warnings(chart, section) for section in sections for chart in section.charts]
 
 

@@ -1,4 +1,4 @@
-"""Sentences on how far the agents of a panel agree."""
+"""Sentences on whether the agents of a panel (several separately trained agents) give the same results."""
 
 from balance import results
 from balance.analysis import panel
@@ -11,7 +11,7 @@ _MOST_SPLITS = 2
 
 
 def note(sweep: SweepSummary) -> list[str]:
-    """Explain the panel's rows of the table, if there are any."""
+    """Return a footnote on the table's "panel" rows, which pool several agents; [] if there are none."""
     if not sweep.panel:
         return []
     names = _listed(sweep, sweep.panel)
@@ -19,7 +19,7 @@ def note(sweep: SweepSummary) -> list[str]:
 
 
 def findings(sweep: SweepSummary) -> list[str]:
-    """Say how far the panel's agents agree, for each player and parameter."""
+    """Say whether the sweep's separately trained agents get similar scores, for each player and parameter."""
     return [_describe(sweep, found) for found in sweep.consensus]
 
 

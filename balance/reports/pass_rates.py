@@ -1,4 +1,4 @@
-"""The pages on people's pass rates: how a fit did on levels left out, and a campaign's difficulty curve."""
+"""Reports on predicting people's pass rates on levels: the cross-validated accuracy, and the predictions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,7 +36,7 @@ def _accuracy(test: left_out.LeftOut) -> str:
 
 
 def methods_table(methods: Sequence[left_out.Method]) -> Table:
-    """Tabulate each prediction method's error and rank correlation on the levels left out."""
+    """Tabulate the error and rank correlation of each way to predict pass rates, on held-out levels."""
     rows = []
     for each in methods:
         spearman = "" if each["spearman"] is None else f"{each['spearman']:.2f}"
@@ -60,7 +60,10 @@ def levels_table(levels: Sequence[Mapping[str, Any]]) -> Table:
 
 
 def spikes_text(levels: Sequence[Mapping[str, Any]], withheld: CannotTell | None) -> str:
-    """Return a sentence that names the spikes, and any levels whose pass rate cannot be predicted."""
+    """Name the levels that are clearly harder than their neighbours, and any that cannot be predicted.
+
+    If `withheld` is given, return its "cannot tell" message instead.
+    """
     if withheld:
         return headline(withheld)
     spikes = [level["level"] for level in levels if level["is_spike"]]
@@ -92,7 +95,7 @@ def _against_observed(cells: Sequence[Mapping[str, Any]]) -> Any:
 
 
 def of_fit(fit: FittedPlayer, population: FittedPopulation) -> Section:
-    """Return the page on a population that `calibrate` fitted to wins."""
+    """Return the report on how well simulated players, fitted by `calibrate`, predict people's pass rates."""
     cells, test, command = fit.cells, population.validation, fit.request.full_command()
     findings = [_accuracy(test)]
     if withheld := cannot_tell(fit.doubts, command):
@@ -123,7 +126,7 @@ def of_fit(fit: FittedPlayer, population: FittedPopulation) -> Section:
 
 
 def of_predictions(result: Predictions) -> Section:
-    """Return the page on the pass rates that `predict` found."""
+    """Return the report of `balance predict`: the share of attempts that people should win on each level."""
     levels, fit = result.levels, result.calibration
     data, error = pd.DataFrame(levels).drop(columns="values"), _points(fit.left_out_error or 0.0)
     return Section(

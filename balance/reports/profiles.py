@@ -1,4 +1,4 @@
-"""Difficulty profiles and heat maps."""
+"""Charts of a sweep's mean score against its parameters: curves, scatter plots and heat maps."""
 
 from typing import Any
 
@@ -41,10 +41,11 @@ def _rows(cells: xr.Dataset) -> pd.DataFrame:
 
 
 def profile(cells: xr.Dataset, name: str, people: pd.DataFrame, casual: xr.Dataset | None) -> Any:
-    """Draw the mean score along the parameter `name`, from a sweep's summary `cells`.
+    """Draw the curve of mean score against the parameter `name`, from a sweep's summary statistics `cells`.
 
-    `people` holds playtest points, with the columns series, p0, mean, low, high and the tooltip's texts.
-    `casual` is the summary of the casual player's episodes, which gets a line of its own.
+    `people` holds real playtesters' scores to overlay, with the columns series, p0 (the parameter's value),
+    mean, low, high and the tooltip's texts. `casual` is the same summary for the casual player, who gets a
+    separate line.
     """
     whole_line = summary.profile(cells, name)
     line = _thinned(whole_line, name, _MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))
@@ -104,7 +105,7 @@ def profile(cells: xr.Dataset, name: str, people: pd.DataFrame, casual: xr.Datas
 
 
 def scatter(cells: xr.Dataset, name: str) -> Any:
-    """Draw each sample's mean score against one parameter, while the others vary too."""
+    """Plot mean score against the parameter `name`, for a sweep that sampled all its parameters at once."""
     most = max(_MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"] * len(results.swept(cells))), 8)
     drawn, axis = cells.isel({results.SAMPLE: slice(most)}), cells[name]
     table = _rows(drawn)

@@ -1,4 +1,4 @@
-"""The answer of `solve`, in words."""
+"""The text of `balance solve`, which looks for the parameter value that gives a target such as a score."""
 
 from balance.params import show
 from balance.studies.solve import Solution, SolvedTarget
@@ -59,7 +59,7 @@ def describe(solution: Solution, solved: SolvedTarget) -> str:
 
 
 def measured(solved: SolvedTarget) -> str:
-    """List the metric at the scanned values, with no conclusion."""
+    """Return a sentence that lists the metric, such as mean score, at each parameter value that was tried."""
     metric = solved.target.metric
     figures = (f"{metric.show(solved.estimates[at], False)} at {show(at)}" for at in solved.scanned)
     return f"The {metric.label} was {', '.join(figures)}."

@@ -9,12 +9,12 @@ _Row = Mapping[str, Any]
 
 
 def rating_text(row: _Row) -> str:
-    """Write an entrant's rating from one event, with its interval."""
+    """Write an entrant's tournament rating with its interval, such as "1,050 (980 to 1,120)"."""
     return "{rating:,.0f} ({low:,.0f} to {high:,.0f})".format_map(row) if row["games"] else "not rated"
 
 
 def standings_table(standings: Sequence[_Row]) -> Table:
-    """Tabulate the standings, with columns for forfeits and for distinct games where those matter."""
+    """Tabulate each entrant's points and ratings, and any games that were forfeits or exact repeats."""
     cells = {"entrant": "{name}", "points": "{points:g} of {games:,}"}
     notes = []
     if any(row["distinct_games"] < row["games"] for row in standings):

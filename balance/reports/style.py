@@ -1,6 +1,6 @@
-"""The look that all charts share.
+"""The colours, fonts and altair building blocks that all charts share.
 
-Charts name their fields themselves and pass users' text only as data or titles, where it stays text.
+Text from users goes only into data or titles, never into field names, which Vega would interpret.
 """
 
 import itertools
@@ -39,20 +39,20 @@ _MAX_LABELLED, _LONGEST_LEVEL_LABEL = 12, 26
 
 
 def chart(table: pd.DataFrame) -> alt.Chart:
-    """Start a chart with the table's rows inline."""
+    """Return an altair chart with the table's rows embedded as its data."""
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     return alt.Chart({"values": rows})
 
 
 def colour(names: Sequence[str], field: str = "series", grey: str = "") -> alt.Color:
-    """Encode a field's `names` as colours in that order, with the one called `grey` in grey."""
+    """Return a colour encoding of `field` that colours `names` in order. The name equal to `grey` is grey."""
     colours = [MUTED if name == grey else COLOURS[index % len(COLOURS)] for index, name in enumerate(names)]
     scale = alt.Scale(domain=list(names), range=colours)
     return alt.Color(f"{field}:N", title=None, scale=scale, legend=_legend(names))
 
 
 def shape(names: Sequence[str]) -> alt.Shape:
-    """Encode the series as shapes, so that none is told apart by colour alone."""
+    """Return an encoding that gives each series its own marker shape, so that colour is not the only cue."""
     scale = alt.Scale(domain=list(names), range=[_SHAPES[at % len(_SHAPES)] for at in range(len(names))])
     return alt.Shape("series:N", title=None, scale=scale, legend=_legend(names))
 
@@ -75,7 +75,10 @@ def faded(picked: Any, opacity: float = 1.0) -> Any:
 
 
 def tooltip(titles: Mapping[str, str], **formats: str) -> list[alt.Tooltip]:
-    """Return tooltips from a title for each "field:type" (empty for the default) and any number formats."""
+    """Return altair tooltips from a mapping of fields to titles, such as {"mean:Q": "Mean score"}.
+
+    An empty title keeps altair's default. `formats` gives number formats by field, such as mean=".0%".
+    """
     return [
         alt.Tooltip(field, title=title or alt.Undefined, format=formats.get(field[:-2], alt.Undefined))
         for field, title in titles.items()
@@ -83,7 +86,7 @@ def tooltip(titles: Mapping[str, str], **formats: str) -> list[alt.Tooltip]:
 
 
 def rows(field: str) -> alt.Y:
-    """Encode a field as a row for each of its values, in the table's order."""
+    """Return a categorical y encoding with one row for each value of `field`, in the data's order."""
     return alt.Y(f"{field}:N", sort=None, title=None)
 
 
@@ -95,7 +98,7 @@ def scatter(
     grey: str = "",
     **encodings: Any,
 ) -> Any:
-    """Draw points with a colour and a shape for each series, which the legend can pick out."""
+    """Draw a scatter plot with a colour and shape for each series, which a legend click highlights."""
     picked, points = legend_pick(), chart(table).mark_point(filled=True, size=size)
     points = points.encode(color=colour(names, grey=grey), shape=shape(names), opacity=faded(picked, opacity))
     return points.encode(**encodings).add_params(picked)
@@ -104,7 +107,7 @@ def scatter(
 def dots_with_intervals(
     base: Any, field: str, title: str, size: int = 90, width: int = 2, **extra: Any
 ) -> Any:
-    """Draw a dot at each row's `field`, with `extra` encodings, on a line from its `low` to its `high`."""
+    """Draw a dot at each row's value of `field`, on a horizontal error bar from its `low` to its `high`."""
     x: dict[str, Any] = {"title": title, "scale": alt.Scale(zero=False, padding=12)}
     lines = base.mark_rule(strokeWidth=width, color=COLOURS[0]).encode(x=alt.X("low:Q", **x), x2="high:Q")
     dots = base.mark_point(filled=True, opacity=1, size=size, color=COLOURS[0])
@@ -128,7 +131,7 @@ def lines_with_bands(
 def finish(
     layers: Any, title: str, notes: Sequence[str] = (), height: int = HEIGHT, width: int = WIDTH
 ) -> Any:
-    """Give a chart its title, notes and size. On a page, one of the usual width follows the window's."""
+    """Give a chart its title, subtitle `notes` and size. At the default width, it resizes with the page."""
     heading = alt.Title(title, subtitle=list(notes), anchor="start", subtitleColor=MUTED, offset=10)
     return layers.properties(title=heading, width=width, height=height)
 
@@ -147,7 +150,7 @@ def labelled(name: str, unit: object) -> str:
 
 
 def preset_marks(values: Mapping[str, float], field: str, x: alt.X) -> list[Any]:
-    """Return layers that draw a line at each preset, under its name, or its initial in a narrow chart."""
+    """Return chart layers with a labelled vertical line at the value of each preset, such as Easy or Hard."""
     marks = pd.DataFrame({"preset": list(values), field: list(values.values())})
     base = chart(marks.groupby(field, as_index=False).agg(" = ".join)).encode(x=x)
     text = alt.ExprRef("width > 0 && width < 400 ? replace(datum.preset, /[a-z ]/g, '') : datum.preset")
@@ -158,7 +161,7 @@ def preset_marks(values: Mapping[str, float], field: str, x: alt.X) -> list[Any]
 
 
 def share_grid(table: pd.DataFrame, title: str, across: str | None, notes: Sequence[str] = ()) -> Any:
-    """Draw a table of shares as a shaded grid. `across` is the title of its columns."""
+    """Draw a table of proportions as a heat map. `across` is the title of its x axis."""
     drawn = table.iloc[:_MAX_ROWS, :_MAX_COLUMNS]
     rows, columns = list(map(str, drawn.index)), list(map(str, drawn.columns))
     cells = pd.DataFrame(

@@ -16,17 +16,20 @@ class CannotTell(TypedDict):
 
 
 def cannot_tell(doubts: Sequence[Caveat], command: str) -> CannotTell | None:
-    """Return the first doubt's sentence and the command to try next, or None if there are no doubts."""
+    """Return why no verdict can be given and a command to try next, or None if `doubts` is empty.
+
+    `doubts` are the warnings that are serious enough to rule out a verdict. Only the first is used.
+    """
     return in_words(doubts[0], command) if doubts else None
 
 
 def in_words(doubt: Caveat, command: str) -> CannotTell:
-    """Return a doubt's sentence, with the change to `command` that is most likely to remove the doubt."""
+    """Explain a warning that rules out a verdict, and suggest a variant of `command` that may resolve it."""
     return CannotTell(reason=sentence(doubt), command=support.cure(doubt, command))
 
 
 def headline(withheld: CannotTell, about: str = "") -> str:
-    """Return the words that stand in place of a verdict. `about` names its subject, such as an agent."""
+    """Return "Cannot tell." with the reason and a command to try, after any subject named by `about`."""
     opening = f"{about}: cannot tell." if about else "Cannot tell."
     reason, command = withheld["reason"], withheld["command"]
     return f"{opening} {reason}" if reason.endswith(command) else f"{opening} {reason} Next: {command}"

@@ -33,7 +33,7 @@ _LIMITED = (
 
 
 def section(sweep: SweepSummary, playtested: Playtested) -> Section:
-    """Return the section on one sweep, with any playtests drawn over its profiles."""
+    """Return the report section on one sweep, with any real playtesters' scores overlaid on its charts."""
     result, names = sweep.result, results.swept(sweep.result)
     game, changed = result.attrs["game"], results.stored(result, "changed")
     warnings = results.stored(result, "warnings")
@@ -74,7 +74,7 @@ def _charts(sweep: SweepSummary, playtested: Playtested) -> list[object]:
 
 
 def _people(cells: xr.Dataset, name: str, points: list[TesterPoint]) -> pd.DataFrame:
-    """Return testers' points as chart data for `profiles.profile`."""
+    """Return real playtesters' mean scores at each value of the parameter `name`, as a table for charting."""
     rows, only_rises = [], cells["mean"].attrs.get("only_rises", 0)
     for tester, value, mean, low, high, games, unfinished, has_spread in points:
         text = f"{words.score_text(mean, unfinished, only_rises)} over {games} games"
@@ -114,7 +114,7 @@ def _facts(result: xr.Dataset) -> dict[str, str]:
 
 
 def _level_charts(success: LevelSuccess) -> list[Any]:
-    """Draw the share of games won by level and by pattern, and against any playtest."""
+    """Chart the win rate by level, by design pattern (such as a gap), and against real players' rates."""
     drawn = [style.share_grid(success.by_level, "Games won, by level", None, ["The hardest come first."])]
     if len(success.by_pattern):
         note = "The mean over the levels that hold a pattern. Most hold others too."
@@ -125,7 +125,7 @@ def _level_charts(success: LevelSuccess) -> list[Any]:
 
 
 def _agreement(who: str, ranks: agreement.Agreement | None) -> str:
-    """Say whether a simulated player ranks the levels as the playtest does."""
+    """Say whether the simulated player `who` and real playtesters find the same levels hard."""
     if ranks is None:
         needs = f"{agreement.FEWEST_PAIRS} levels that both played, and differences in success on both sides"
         return f"{who} cannot be ranked against the playtest: that takes {needs}."

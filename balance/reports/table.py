@@ -21,9 +21,10 @@ class Table:
 
 
 def sweep_table(sweep: SweepSummary, max_rows: int) -> Table:
-    """Tabulate a sweep's cells, with columns for the casual player if one played.
+    """Tabulate a sweep's mean score for each agent, player and combination of parameter values.
 
-    If there are over `max_rows` cells, evenly spaced ones are shown.
+    If the sweep added a casual player, that one's scores get extra columns. Of more than `max_rows` rows,
+    evenly spaced ones are shown.
     """
     table = _cell_table(sweep.cells, max_rows)
     if not sweep.casual:

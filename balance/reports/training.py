@@ -1,4 +1,4 @@
-"""The report on how agents learned: curves from their logs, and what their reward was made of."""
+"""The report on training: agents' learning curves, and each reward term's share of their reward."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""The report on a transfer study."""
+"""The report on a transfer study, in which an agent is trained on a sequence of levels, one after another."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ _AFTER = "after training on level"
 
 
 def section(study: TransferScores) -> Section:
-    """Return the section on a transfer study: its three measures, and success by level and by pattern."""
+    """Return the report on training on levels in sequence: final success, forgetting and forward transfer."""
     means, seeds = study.means(), len(study.performance)
     numbers = [str(number) for number in range(1, len(study.levels) + 1)]
     final, forgotten, carried = study.by_seed()

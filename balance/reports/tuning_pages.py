@@ -1,4 +1,4 @@
-"""The findings, charts and pages of `tune`."""
+"""The reports of `balance tune`, which searches training settings or game parameters."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -29,7 +29,7 @@ _MAX_TRIALS, _MAX_SLICES = 2000, 6
 
 
 def training_section(study: TrainingStudy) -> tuple[page.Section, list[str]]:
-    """Return the page of a study of training, and its findings for the terminal."""
+    """Return the report on a hyperparameter search, and its findings as lines for the terminal."""
     game, history, counts, rows = study.game, study.history, study.counts, study.finals
     steps = int(history.trials["steps"].sum())
     tally = (
@@ -73,7 +73,7 @@ def _final_cells(row: FinalRow) -> list[str]:
 
 
 def design_section(study: DesignStudy) -> page.Section:
-    """Return the page of a study of the game's values."""
+    """Return the report on a search for game parameter values that meet the user's difficulty targets."""
     charts = _profile_charts(study.game, study.profiles)
     label = "distance from the targets"
     charts += _search_charts(*study.history, label, with_cost=False, lower_is_better=True)
@@ -122,7 +122,7 @@ def _design_findings(study: DesignStudy) -> list[str]:
 
 
 def _finals_chart(rows: pd.DataFrame, label: str) -> Any:
-    """Draw each finalist's scores on fresh seeds, and their mean with its interval."""
+    """Draw the scores of the best and the default hyperparameters after retraining on new seeds."""
     means = style.chart(rows[["name", "mean", "low", "high"]]).encode(y=style.rows("name"))
     tooltip = style.tooltip({"mean:Q": "Mean"}, mean=",.4~g")
     layers = style.dots_with_intervals(means, "mean", label, size=130, width=3, tooltip=tooltip)
@@ -140,7 +140,10 @@ def _search_charts(
     with_cost: bool,
     lower_is_better: bool,
 ) -> list[Any]:
-    """Draw the trials' history, any Pareto front, the importances, and a plot for each main parameter."""
+    """Chart a search: its trials in order, each parameter's importance, and the objective against each.
+
+    `with_cost` adds the Pareto front of score against training time.
+    """
     table = history[history.state.isin(list(_STATES)) & history.value.notna()]
     texts = [", ".join(f"{name} {_short(value)}" for name, value in row.items()) for row in table.params]
     finished = table.value.where(table.state == "complete")
@@ -202,7 +205,7 @@ def _slice(table: pd.DataFrame, name: str, values: list[Any], is_log: bool, y: a
 
 
 def _profile_charts(game: GameInfo, table: pd.DataFrame) -> list[Any]:
-    """Draw a study's difficulty profiles as one chart, or as none if the table is empty."""
+    """Return a list with one chart of score against a parameter, before and after tuning; [] if no data."""
     if table.empty:
         return []
     name, series = table.parameter.iloc[0], table.series.unique().tolist()

@@ -1,4 +1,4 @@
-"""The verdicts of balance checks: in words, as JUnit XML and as Markdown."""
+"""The results of `balance check`, which tests claims about difficulty: as text, JUnit XML and Markdown."""
 
 import math
 import re
@@ -29,7 +29,7 @@ class Verdict(TypedDict):
 
 
 def _name(claim: Assertion) -> str:
-    """Return the name that the file gives a check, or else its claim in words."""
+    """Return the user's name for a check, or else a description such as "Easy is easier than Hard"."""
     player, metric, low, high = claim.player.name, claim.metric, claim.low, claim.high
     if claim.name:
         return claim.name
@@ -43,7 +43,7 @@ def _name(claim: Assertion) -> str:
 
 
 def describe(judged: JudgedCheck) -> Verdict:
-    """Return a judged check in words and figures."""
+    """Return the outcome of one `balance check` assertion, with a sentence on what was measured."""
     _, metric, estimates, low, high, episodes, capped_shares, failed_share, by_member, _ = judged.measured
     value, start, end = estimates[-1]
     text = f"{metric.label[0].upper()}{metric.label[1:]} {metric.show(estimates[0][0])}"
@@ -75,7 +75,7 @@ def describe(judged: JudgedCheck) -> Verdict:
 
 
 def tally(verdicts: list[Verdict]) -> str:
-    """Count the verdicts of each status, in a sentence."""
+    """Return a summary such as "3 passed, 1 failed, 0 inconclusive"."""
     counts = Counter(check["status"] for check in verdicts)
     return f"{counts[PASS]} passed, {counts[FAIL]} failed, {counts[INCONCLUSIVE]} inconclusive."
 

@@ -17,7 +17,7 @@ def score_text(mean: float, capped_share: float, only_rises: bool) -> str:
 
 
 def interval_text(low: float, high: float, capped_share: float, episodes: int = 0) -> str:
-    """Write an interval, or nothing after one episode or when the cap stopped them all."""
+    """Write "low to high", or "" if there was only one episode or every episode hit the step limit."""
     if capped_share == 1 or (episodes < 2 and not math.isfinite(low)):
         return ""
     return f"{number(low)} to {number(high)}" if low < high else "all alike"
@@ -29,9 +29,9 @@ def bracketed_interval(low: float, high: float) -> str:
 
 
 def cap_note(cells: xr.Dataset, at_least_mark: str = "≥", unfinished_mark: str = "*") -> str:
-    """Return the footnote that explains the mark on capped scores in a sweep's summary.
+    """Return the footnote for the symbol on a mean score whose episodes were cut short by the step limit.
 
-    `at_least_mark` is used for a score that only rises, and `unfinished_mark` for any other.
+    The symbol is `at_least_mark` if the game's score can only rise, and otherwise `unfinished_mark`.
     """
     only_rises, has_own_limit = cells["mean"].attrs.get("only_rises"), cells.attrs.get("own_time_limit")
     meaning = f"{at_least_mark} at least this" if only_rises else f"{unfinished_mark} not a final score"

@@ -1,4 +1,7 @@
-"""Submitting, challenging and starting an event. Each is one transaction, and may raise InputError."""
+"""What users do on the site: submit a bot, challenge another, or start a tournament.
+
+Each is one database transaction, and may raise InputError.
+"""
 
 from datetime import timedelta
 from typing import Any
@@ -17,7 +20,7 @@ MAX_IN_EVENT = 256
 
 
 def lock() -> League:
-    """Lock the league's row until the current transaction ends, and return it."""
+    """Lock and return the site's single `League` row, so that other writers wait for this transaction."""
     return League.objects.select_for_update().get()
 
 
@@ -28,7 +31,7 @@ def _recent_and_waiting() -> dict[str, Any]:
 
 @transaction.atomic
 def submit(user: Any, file_name: str, content: bytes) -> Submission:
-    """Store a new version of the user's entry, and queue its validation."""
+    """Store an uploaded bot or agent as the user's newest version, and queue a test match to validate it."""
     if not lock().is_open:
         raise InputError("Entries are closed. Ask the organiser when they will open.")
     entrant = Entrant.objects.get_or_create(user=user)[0]
@@ -52,7 +55,7 @@ def submit(user: Any, file_name: str, content: bytes) -> Submission:
 
 @transaction.atomic
 def challenge(user: Any, other: Entrant) -> Match:
-    """Queue a match between the user's entry and another's."""
+    """Queue a match between the user's current bot and that of the entrant `other`."""
     lock()
     own = Entrant.objects.filter(user=user, entry__isnull=False).first()
     if own is None:
@@ -71,7 +74,7 @@ def challenge(user: Any, other: Entrant) -> Match:
 
 @transaction.atomic
 def start_event() -> Event:
-    """Begin an event among all validated entries, seeded by rating."""
+    """Begin a double-elimination tournament among all validated bots, seeded by rating."""
     lock()
     if Event.objects.filter(champion=None).exists():
         raise InputError("An event is being played. Wait for it to end.")

@@ -1,4 +1,4 @@
-"""An event's bracket. It is never stored, but recomputed from the event's matches."""
+"""The bracket of a tournament on the site. It is never stored, but recomputed from the matches played."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from balance.site.models import WAITING, Event, Match
 
 
 class Bracket(NamedTuple):
-    """All of an event's bouts. Only the first `known` have real entrants; the rest have placeholders."""
+    """A tournament's pairings, in order of play. Only the first `known` have their entrants decided."""
 
     bouts: list[Bout]
     known: int
@@ -16,7 +16,7 @@ class Bracket(NamedTuple):
 
 
 def bracket(event: Event, matches: dict[int, Match]) -> Bracket:
-    """Return the bracket as far as it is settled. `matches` maps a bout's number to its match."""
+    """Return a tournament's bracket as far as results decide it. `matches` is keyed by order of play."""
     count, known, is_settled = 0, 0, True
 
     def decide(pairs: list[Pair]) -> list[int]:
@@ -35,7 +35,10 @@ def bracket(event: Event, matches: dict[int, Match]) -> Bracket:
 
 
 def advance(event: Event) -> None:
-    """Queue the bouts whose entrants are now known, or crown the champion. Call it within a transaction."""
+    """Queue the tournament's matches whose entrants are now known, or record its champion if it is over.
+
+    Call it within a transaction.
+    """
     matches = {match.bout: match for match in event.matches.all()}
     bouts, known, is_over = bracket(event, matches)
     for number, bout in enumerate(bouts[:known]):

@@ -1,4 +1,4 @@
-"""Playing a site's validations and matches, with the referee that tournaments use."""
+"""Playing the tournament site's matches, including the test match that validates each uploaded bot."""
 
 import secrets
 import tempfile
@@ -34,7 +34,7 @@ def _require_games(referee: Referee, match: matches.Match) -> None:
 
 
 class Games:
-    """Loads the site's game once, and plays the worker's validations and matches in it."""
+    """Loads the site's game once, and plays the queued matches and the test matches of uploaded bots."""
 
     def __init__(self, options: Options) -> None:
         self._options, self._game = options, kinds.load(options.game)
@@ -43,7 +43,7 @@ class Games:
             self._game.compile()
 
     def validate(self, submission: Submission) -> tuple[bool, str]:
-        """Play a game on each side against random play. Returns whether the entry passed, and a message."""
+        """Test an uploaded bot against random play, once on each side. Return (passed, message)."""
         try:
             entry = self._entrant(submission)
         except InputError as error:
@@ -56,7 +56,7 @@ class Games:
         return True, f"It took {match.totals[0]:g} of {len(match.points)} points against random play."
 
     def play(self, match: Match) -> Result:
-        """Play a challenge, or a bout until someone has won it."""
+        """Play a match between two bots. A challenge may be drawn, but a tournament match gets a winner."""
         entries = [match.first, match.second]
         # A bout that stays tied goes to the referee's first entrant, so that must be the higher seed.
         pair = (1, 0) if match.higher_seed() == 1 else (0, 1)

@@ -1,4 +1,4 @@
-"""What a site stores. The queue is the submissions and matches that are not yet done."""
+"""The tournament site's Django models. Unfinished submissions and matches serve as its job queue."""
 
 from django.conf import settings
 from django.db import models
@@ -17,14 +17,14 @@ WAITING = (Status.QUEUED, Status.RUNNING)
 
 
 class League(models.Model):
-    """The site's game and state, in a table with a single row."""
+    """The site's global state, in a single row: which game is played, and whether uploads are open."""
 
     game = models.CharField(max_length=200)
     is_open = models.BooleanField(default=True)  # for entries
 
 
 class Entrant(models.Model):
-    """An account that has submitted an entry. Its rating carries over from one version to the next."""
+    """A user who has uploaded a bot. Their rating carries over from one version of the bot to the next."""
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.PROTECT)
     entry = models.ForeignKey("Submission", models.PROTECT, null=True, related_name="+")  # latest that passed
@@ -34,7 +34,7 @@ class Entrant(models.Model):
 
 
 class Submission(models.Model):
-    """One version of an entry. It is `DONE` once it has passed its validation match."""
+    """One uploaded version of a user's bot. Its status is `DONE` once it has passed a test match."""
 
     entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="submissions")
     version = models.PositiveIntegerField()
@@ -49,14 +49,14 @@ class Submission(models.Model):
 
 
 class Upload(models.Model):
-    """A submission's file, kept apart so that no list has to load it."""
+    """A submission's file content, in its own table so that listing submissions does not load it."""
 
     submission = models.OneToOneField(Submission, models.CASCADE, primary_key=True)
     content = models.BinaryField()
 
 
 class Event(models.Model):
-    """A double-elimination event among the entries as they were when it began."""
+    """A double-elimination tournament among the versions of the bots that were current when it began."""
 
     created = models.DateTimeField(auto_now_add=True)
     seeds = models.JSONField()  # the submissions' ids, the top seed first
@@ -64,7 +64,10 @@ class Event(models.Model):
 
 
 class Match(models.Model):
-    """A challenge by `first`, or a bout of an event. Each list holds values for [first, second]."""
+    """A match between two bots: either `first` challenged `second`, or it is part of a tournament.
+
+    List fields, such as `points`, hold two values: [first's, second's].
+    """
 
     first = models.ForeignKey(Submission, models.PROTECT, related_name="+")
     second = models.ForeignKey(Submission, models.PROTECT, related_name="+")

@@ -30,7 +30,7 @@ class About(files.Spec):
 
 
 class Options(files.Spec):
-    """The arguments of `serve`."""
+    """The arguments of `balance serve`, which runs the tournament site."""
 
     game: str
     folder: Path | None = None

@@ -1,4 +1,7 @@
-"""The queue of validations and matches. One transaction stores a result and dequeues its job."""
+"""The site's job queue: uploaded bots to validate, and matches to play.
+
+One transaction both stores a job's result and removes the job.
+"""
 
 from typing import NamedTuple
 
@@ -24,7 +27,10 @@ class Result(NamedTuple):
 
 
 def take() -> Submission | Match | None:
-    """Return the next job and mark it as running: an interrupted one if there is one, else the oldest."""
+    """Mark the next job as running, and return it; None if the queue is empty.
+
+    An interrupted job comes first, then the oldest upload to validate, then the oldest match.
+    """
     waiting = [kind.objects.filter(status__in=WAITING).order_by("pk").first() for kind in (Submission, Match)]
     # A validation goes before any match, since its owner is waiting to try again.
     job = min(filter(None, waiting), key=lambda each: each.status != Status.RUNNING, default=None)
@@ -35,7 +41,7 @@ def take() -> Submission | Match | None:
 
 @transaction.atomic
 def finish_validation(submission: Submission, has_passed: bool, outcome: str) -> None:
-    """Record how a validation went. A version that passed becomes its owner's entry."""
+    """Record whether an uploaded bot passed its test match. If so, it becomes the user's current bot."""
     status = Status.DONE if has_passed else Status.FAILED
     waiting = Submission.objects.filter(pk=submission.pk, status__in=WAITING)
     if waiting.update(status=status, outcome=outcome) and has_passed:
@@ -44,7 +50,7 @@ def finish_validation(submission: Submission, has_passed: bool, outcome: str) ->
 
 @transaction.atomic
 def finish_match(match: Match, result: Result, note: str = "") -> None:
-    """Record a match, update the ratings game by game, and advance any event."""
+    """Store a match's result, update both Elo ratings, and advance its tournament if it is part of one."""
     actions.lock()
     if not (match := Match.objects.filter(pk=match.pk, status__in=WAITING).first()):
         return
@@ -73,7 +79,7 @@ def finish_match(match: Match, result: Result, note: str = "") -> None:
 
 
 def give_up(job: Submission | Match, reason: str) -> None:
-    """Take off the queue a job that cannot be done. In an event, the higher seed goes on."""
+    """Mark a queued validation or match as failed. In a tournament, the higher-seeded entrant advances."""
     if isinstance(job, Submission):
         finish_validation(job, False, reason)
     else:

@@ -1,4 +1,4 @@
-"""The kinds of file that can be entered, their limits, and the template to start from."""
+"""The files that users may upload as bots (.py, .ipynb, .zip), their size limits, and a starter bot."""
 
 import io
 import json

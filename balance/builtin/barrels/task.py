@@ -1,4 +1,4 @@
-"""What an agent sees of a tower. The platformer's own looks only to the right, and sees no ladders."""
+"""The observation in Barrels. The platformer's would not do: it looks only right, and omits ladders."""
 
 from balance.builtin.platformer import hazards, motion, route, world
 from balance.builtin.platformer.world import HERO_HEIGHT, HERO_WIDTH, column_at, holds_up, mover_at
@@ -11,7 +11,10 @@ OBSERVATION_SIZE = _NEAREST * _EACH + _OWN + 2 * _FEELERS
 
 @long_rule
 def _note(out: Pointer, way: float, across: float, down: float, run: float, fall: float) -> None:
-    """Insert a hazard into the observation's sorted list of the nearest. Its x counts along the route."""
+    """Insert a hazard's relative position and velocity into the observation `out`, if among the nearest.
+
+    Horizontal values are multiplied by `way` (1 or -1), so that positive is the way the hero must go.
+    """
     nearness, at = 1 - (abs(across) + _UPWARDS * abs(down)) / _SIGHT, _NEAREST
     while at > 0 and out[(at - 1) * _EACH] < nearness:
         at -= 1
@@ -26,7 +29,7 @@ def _note(out: Pointer, way: float, across: float, down: float, run: float, fall
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """Write the nearest dangers, the way to the next ladder, and the hero's motion and footing."""
+    """Write the observation to `out`: nearby hazards, the way to the next ladder, and the hero's state."""
     for at in range(_NEAREST * _EACH):
         out[at] = 0
     middle, level, row = s.x + HERO_WIDTH / 2, s.y - HERO_HEIGHT / 2, route.floor_row(s, p, s.x, s.y)

@@ -64,7 +64,7 @@ EVENTS = events_dtype("chip", "opened", "finished", "died", "closer")
 
 
 def conflict(values: Values) -> str | None:
-    """Return None: any values within their bounds fit together."""
+    """Return None, meaning that no combination of this game's parameter values is invalid."""
     return None
 
 
@@ -76,7 +76,7 @@ def tile_at(s: Record, p: Record, x: int, y: int) -> int:
 
 @rule
 def blocks(s: Record, tile: int) -> bool:
-    """Return whether a tile cannot be entered: a wall, or a socket while chips are left."""
+    """Return whether a tile cannot be entered: a wall, or a socket (a gate) until all chips are collected."""
     return tile == WALL or (tile == SOCKET and s.chips_left > 0)
 
 
@@ -88,7 +88,7 @@ def kills(tile: int) -> bool:
 
 @rule
 def distance_at(s: Record, p: Record, x: int, y: int) -> int:
-    """Return the number of safe moves from (x, y) to the goal, or FAR if there is no way."""
+    """Return the number of safe moves from (x, y) to the next chip or the exit, or FAR if there is no way."""
     return int(s.distance[y, x]) if 0 <= x < p.width and 0 <= y < p.height else FAR
 
 
@@ -125,7 +125,7 @@ def _measure_distances(s: Record, p: Record, goal: int) -> None:
 
 @rule
 def _find_goal(s: Record, p: Record) -> None:
-    """Measure distances to the exit if it can be reached, and until then to the chips."""
+    """Recompute each tile's distance to the exit or, while that is unreachable, to the nearest chip."""
     _measure_distances(s, p, EXIT)
     if s.distance[s.y, s.x] == FAR:
         _measure_distances(s, p, CHIP)
@@ -133,7 +133,7 @@ def _find_goal(s: Record, p: Record) -> None:
 
 @rule
 def _can_be_bypassed(s: Record, p: Record, x: int, y: int) -> bool:
-    """Return whether the open tiles round this one form one run, so that blocking it cuts off no way."""
+    """Return whether a hazard at (x, y) would block no path, since its open neighbours stay connected."""
     runs = 0
     for place in range(8):
         tile = tile_at(s, p, x + _RING_X[place], y + _RING_Y[place])
@@ -159,7 +159,7 @@ def _scatter_hazards(s: Record, p: Record) -> None:
 
 @rule
 def reset(s: Record, p: Record) -> None:
-    """Lay out the level, scatter the further hazards, and measure the way to the goal."""
+    """Start an episode: copy the level, add random hazards, and compute each tile's distance to the goal."""
     s.step_seconds = 1.0 / p.move_rate
     s.partner_x = s.partner_y = -1
     for y in range(p.height):
@@ -187,7 +187,10 @@ def _collect(s: Record, p: Record, e: Record, x: int, y: int) -> None:
 
 @rule
 def _move_partner(s: Record, p: Record, e: Record) -> None:
-    """Move the partner, who gathers chips for both, avoids hazards and the exit, and blocks nobody."""
+    """Move the computer-controlled helper one tile. Chips that it collects count for the player too.
+
+    It never enters a hazard or the exit, and never blocks the player.
+    """
     move = move_towards_goal(s, p, s.partner_x, s.partner_y)
     if p.partner == RANDOM:
         move = 1 + rng.below(s.seed, _WANDER, s.steps, 4)
@@ -200,7 +203,10 @@ def _move_partner(s: Record, p: Record, e: Record) -> None:
 
 @rule
 def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
-    """Move a tile and collect any chip; then end at the exit, a hazard or the limit, or move the partner."""
+    """Play one move: the player moves and collects any chip, and then the computer's helper moves.
+
+    The episode ends at the exit, on fire or water, or at the move limit.
+    """
     if s.cause:
         return
     x, y = s.x + DX[actions[0]], s.y + DY[actions[0]]

@@ -1,4 +1,4 @@
-"""The shortest solution of a level as drawn, for a player who gets no help from the partner."""
+"""Finding the shortest solution of a Chips level, ignoring random hazards and the computer's helper."""
 
 from collections import deque
 
@@ -47,7 +47,11 @@ def _shortest_ways(tiles: dict[Spot, str], start: Spot, barred: str) -> dict[Spo
 
 
 def _tour(lengths: np.ndarray, endings: np.ndarray) -> list[int]:
-    """Return the best order of the chips. `lengths` is from each chip, then the start, to each chip."""
+    """Return the order of collecting the chips that makes the shortest walk from the start to the exit.
+
+    `lengths[i, j]` is the distance from chip i to chip j, with a last row for the start. `endings[i]` is the
+    distance from chip i to the exit.
+    """
     count = len(endings)
     held = np.arange(2**count)
     cost = np.full((len(held), count), np.inf)  # by the chips held, and the last of them

@@ -11,10 +11,10 @@ TERMS = ("step", "chip", "socket", "exit", "hazard", "approach")
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """Write the view that `sight` chooses.
+    """Write the observation to `out`, in the form that the `sight` parameter selects.
 
-    Nearby: which moves lead nearer to the goal, then walls and hazards within two tiles; zeros after.
-    Grid: the number of each tile in 13 rows of 13, with both players laid over them.
+    "nearby": which moves lead nearer to the goal, then walls and hazards within two tiles, padded with zeros.
+    "grid": the tile codes of a 13x13 window, with the player and the helper drawn in.
     """
     if p.sight == rules.GRID:
         left = max(min(s.x - _GRID // 2, p.width - _GRID), 0)
@@ -38,12 +38,12 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
-    """Change nothing: the whole board is on screen, and nothing on it is ever between two tiles."""
+    """Do nothing. Other games add a human's errors of perception here, but this board is seen exactly."""
 
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
-    """Write the terms for a move, a chip, opening the sockets, the exit, dying, and nearing the goal."""
+    """Write this step's reward terms to `out`, such as taking a chip, reaching the exit and dying."""
     out[0] = 1.0
     out[1] = e.chip
     out[2] = e.opened

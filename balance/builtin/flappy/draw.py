@@ -57,7 +57,7 @@ def _draw_scenery(surface: pygame.Surface, height: int, travelled: float) -> Non
 def _draw_pipe(
     surface: pygame.Surface, colour: canvas.Colour, left: float, width: float, mouth: float, direction: int
 ) -> None:
-    """Draw exactly the area that kills, from the edge of the gap outwards."""
+    """Draw one pipe, from the edge of the gap outwards, so that it covers exactly its collision area."""
     length = surface.get_height() + abs(mouth)
     for long in (length, 22):  # the shaft, then its rim
         body = pygame.Rect(left, mouth if direction > 0 else mouth - long, width, long)

@@ -45,7 +45,7 @@ EVENTS = events_dtype("cleared_pipe", "died")
 
 
 def conflict(values: Mapping[str, float]) -> str | None:
-    """Say why the pipes or the bird's start do not fit, or return None."""
+    """Return an error message if the parameter values clash, as when pipes overlap, or else None."""
     passage = values["pipe_width"] + values["bird_width"]
     if values["pipe_spacing"] < passage:
         return f"pipe_spacing must be at least pipe_width + bird_width ({passage:g} px): one pipe at a time."

@@ -9,7 +9,7 @@ TERMS = ("alive", "pipe", "centring", "streak", "death")
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """Write the bird's height and speed, the distance to the next pipe, and the edges of its gap."""
+    """Write the observation to `out`: the bird's y and speed, and the next pipe's distance and gap."""
     # Fixed scales, so that a pixel means the same to the agent at every parameter value.
     middle = p.screen_height / 2
     out[0] = (s.y + p.bird_height / 2 - middle) * 0.02
@@ -21,7 +21,11 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
-    """Hide the gaps that are off screen, and misplace the bird and the pipes along their motion."""
+    """Alter the state `s` to what a simulated human perceives.
+
+    Gaps that are off screen are hidden, and the bird and pipes are shifted by `misplacement` frames of their
+    motion.
+    """
     if s.distance >= VIEW_AHEAD:
         s.gap_centre = p.gap_middle
     elif s.distance + p.pipe_spacing < VIEW_AHEAD:
@@ -33,7 +37,7 @@ def perceive(s: Record, p: Record, misplacement: float) -> None:
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
-    """Write the terms for staying alive, clearing pipes, keeping level with the gap, and dying."""
+    """Write reward terms to `out`: staying alive, clearing pipes, keeping level with the gap, and dying."""
     alive = 1.0 - e.died
     centring = 1.0 - abs(s.y + p.bird_height / 2 - s.gap_centre) / (p.gap / 3)
     out[0] = alive

@@ -11,7 +11,10 @@ _FAILED = -1.0
 
 @long_rule
 def _landing(s: Record, p: Record, hero: Hero, step: int, way: int, steer: int, hold: int) -> float:
-    """Return the x of a safe landing, or _FAILED, after steering `steer` frames and holding jump `hold`."""
+    """Simulate a jump or fall, and return the x at which the hero lands safely, or _FAILED if it dies.
+
+    The hero holds the direction `way` for `steer` frames, and the jump button for `hold` frames.
+    """
     for frame in range(_LONG):
         step += 1
         hero = moved(s, p, hero, way * (frame < steer) + JUMP * (frame < hold), step)
@@ -34,7 +37,7 @@ def _jumps_past(s: Record, p: Record, hero: Hero, step: int, trouble: float) -> 
 
 @rule
 def _trouble_ahead(s: Record, p: Record, hero: Hero, step: int) -> float:
-    """Return the x where running on would soon stop or end badly, or _FAILED if there is none."""
+    """Return the x at which running right would soon be blocked or fatal, or _FAILED if the way is clear."""
     for frame in range(1, _LOOK + 1):
         before, hero = hero, moved(s, p, hero, RIGHT, step + frame)
         if hero.ending:
@@ -48,7 +51,7 @@ def _trouble_ahead(s: Record, p: Record, hero: Hero, step: int) -> float:
 
 @rule
 def _action_in_air(s: Record, p: Record, hero: Hero) -> int:
-    """Return the first action of the safe way down that gets furthest."""
+    """Return the action for a hero in mid-air, chosen by simulating ways to steer and land safely."""
     best, furthest = RIGHT + JUMP, _landing(s, p, hero, s.steps, RIGHT, _LONG, _LONG)
     for way in (RIGHT, LEFT):
         if furthest != _FAILED:
@@ -63,7 +66,7 @@ def _action_in_air(s: Record, p: Record, hero: Hero) -> int:
 
 @rule
 def act(s: Record, p: Record, player: int) -> int:
-    """Run right while that is safe; otherwise jump at a moment that clears the trouble, or hold back."""
+    """Return the bot's action: run right while that is safe, otherwise jump over the obstacle or wait."""
     if s.is_tower:
         return climber.act(s, p)
     hero = motion.hero_of(s)

@@ -1,4 +1,4 @@
-"""A scripted player for towers. It follows the route, and tries ways out when that would end badly."""
+"""A scripted player for levels with ladders. It climbs to the prize, and simulates ahead to dodge hazards."""
 
 from balance.builtin.platformer import hazards, route
 from balance.builtin.platformer.motion import (
@@ -23,7 +23,7 @@ _FOLLOW = -1  # in place of an action
 
 @long_rule
 def _onwards(s: Record, p: Record, hero: Hero) -> int:
-    """Return the action that follows the route."""
+    """Return the action that heads for the next ladder or the prize, or climbs, ignoring hazards."""
     middle, row = hero.x + HERO_WIDTH / 2, route.floor_row(s, p, hero.x, hero.y)
     stop, top = route.next_stop(s, p, middle, row)
     if top < row and (hero.riding == CLIMBING or abs(stop - middle) < max(0.25, p.run_speed / FRAMES)):
@@ -33,7 +33,11 @@ def _onwards(s: Record, p: Record, hero: Hero) -> int:
 
 @long_rule
 def _frames_alive(s: Record, p: Record, delay: int, action: int, hold: int, room: float) -> int:
-    """Return the frames lived, or _SAFE, if the hero holds `action` after `delay` frames on its route."""
+    """Simulate a dodge, and return how many frames pass before it fails, or _SAFE if it succeeds.
+
+    The hero heads for the prize for `delay` frames, holds `action` for `hold` frames, and then carries on. It
+    fails by dying, getting stuck, falling a floor, or coming within `room` tiles of a hazard.
+    """
     hero = hero_of(s)
     for frame in range(delay + hold + _AFTER + FRAMES):
         if frame >= delay + hold + _AFTER and hero.fall <= 0:
@@ -59,7 +63,7 @@ def _frames_alive(s: Record, p: Record, delay: int, action: int, hold: int, room
 
 @rule
 def act(s: Record, p: Record) -> int:
-    """Follow the route while that is safe, or a later jump would be; otherwise jump, wait or go back."""
+    """Return the bot's action: head for the prize while that is safe, and otherwise jump, wait or go back."""
     onwards = _onwards(s, p, hero_of(s))
     ahead = onwards % JUMP or (LEFT if s.facing < 0 else RIGHT)
     back, best, longest = LEFT + RIGHT - ahead, onwards, -1

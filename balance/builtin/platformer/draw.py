@@ -20,7 +20,7 @@ _BLOCKS = {world.BRICK: (196, 138, 84), world.PIPE: (70, 140, 160)}
 
 
 def draw(s: Any, p: Any, colours: canvas.Palette) -> pygame.Surface:
-    """Return a picture of the scene round the hero, with the coins taken and the time left."""
+    """Return a picture of the level around the hero, with the coins collected and the time left."""
     surface = pygame.Surface((_COLUMNS * _TILE, world.ROWS * _TILE))
     width, height = surface.get_size()
     for y in range(0, height, 16):

@@ -1,4 +1,4 @@
-"""Barrels, rocks and flames. Each follows a track that is laid at the start, so only time moves it."""
+"""Barrels, rocks and flames. Each follows a precomputed path, so its position depends only on time."""
 
 import math
 
@@ -16,7 +16,7 @@ _ROAM = 3  # tiles that a flame goes either way
 
 @rule
 def _add_point(s: Record, column: int, row: int) -> None:
-    """Extend the newest track to the centre of a hazard that rests in this tile."""
+    """Append a waypoint in the tile (column, row) to the hazard path that is being built."""
     at, track = s.points, s.tracks - 1
     if at < world.MAX_POINTS:
         s.point_x[at], s.point_y[at] = (s.left[column] + s.left[column + 1]) / 2, row + 1 - SIZE / 2
@@ -40,7 +40,7 @@ def _is_open(p: Record, column: int, row: int) -> bool:
 
 @rule
 def _roll(s: Record, p: Record, column: int, row: int) -> None:
-    """Lay a barrel's track: towards the middle at first, turning back after each fall, ending at a wall."""
+    """Compute a barrel's path: it rolls towards the middle, reverses after each fall, and ends at a wall."""
     way = 1 if 2 * column < p.width else -1
     for _ in range(world.MOST_FALLS):
         while _is_open(p, column + way, row) and world.holds_up(p, column, row + 1):
@@ -78,7 +78,7 @@ def _add_track(s: Record, p: Record, kind: int, column: int, row: int) -> None:
 
 @rule
 def lay_tracks(s: Record, p: Record) -> None:
-    """Write a track for each barrel thrower, rock dropper and flame."""
+    """Precompute the paths of the level's barrels, rocks and flames, and store them in the state `s`."""
     s.timing = rng.below(s.seed, _TIMING, 0, 2**31)  # kept, since a player sees the barrels under way
     for column in range(p.width):
         for row in range(p.height):
@@ -88,7 +88,7 @@ def lay_tracks(s: Record, p: Record) -> None:
 
 @rule
 def _pace(s: Record, p: Record, track: int) -> tuple[float, float]:
-    """Return how many hazards a track releases per frame, and their speed in tiles per frame."""
+    """Return how many barrels or rocks enter path `track` per frame, and their speed in tiles a frame."""
     if s.track_kind[track] == THROWER:
         return p.barrel_rate / FRAMES, p.barrel_speed / FRAMES
     return p.rock_rate / FRAMES, p.rock_speed / FRAMES
@@ -101,7 +101,10 @@ def _length(s: Record, track: int) -> float:
 
 @rule
 def numbers(s: Record, p: Record, track: int, step: int) -> tuple[int, int]:
-    """Return the (start, stop) range of the serial numbers of hazards that may be on a track at `step`."""
+    """Return the (start, stop) range of indices of the hazards that may be on path `track` at frame `step`.
+
+    A path's barrels or rocks are indexed in the order of their release.
+    """
     rate, speed = _pace(s, p, track)
     if s.track_kind[track] == FLAME or rate == 0:
         return 0, 1 * (s.track_kind[track] == FLAME)
@@ -110,7 +113,7 @@ def numbers(s: Record, p: Record, track: int, step: int) -> tuple[int, int]:
 
 @long_rule
 def place(s: Record, p: Record, track: int, number: int, step: int) -> tuple[bool, float, float]:
-    """Return whether a track's numbered hazard is in the scene at `step`, and the x and y of its centre."""
+    """Return (is present, x, y) for the centre of the `number`th hazard on path `track`, at frame `step`."""
     length, offset = _length(s, track), rng.uniform(s.timing, track, 0)
     if s.track_kind[track] == FLAME:
         along = abs((2 * length * offset + step * p.flame_speed / FRAMES) % max(2 * length, 1e-9) - length)
@@ -133,7 +136,7 @@ def place(s: Record, p: Record, track: int, number: int, step: int) -> tuple[boo
 
 @long_rule
 def touched(s: Record, p: Record, x: float, y: float, step: int, margin: float) -> int:
-    """Return the source tile of a hazard that is within `margin` of a hero at (x, y), or 0 if none is."""
+    """Return the kind of hazard, such as FLAME, within `margin` of a hero at (x, y), or 0 if none is."""
     for track in range(s.tracks):
         first, end = numbers(s, p, track, step)
         for number in range(first, end):

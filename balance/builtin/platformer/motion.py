@@ -1,4 +1,4 @@
-"""One frame of the hero's motion. It changes nothing, so the scripted player can try moves with it."""
+"""The hero's physics for one frame, as pure functions, so that the scripted player can simulate moves."""
 
 import math
 from typing import NamedTuple
@@ -29,13 +29,13 @@ class Hero(NamedTuple):
 
 @rule
 def hero_of(s: Record) -> Hero:
-    """Return the hero's part of the state."""
+    """Return the hero's position, speed and status from the game state `s`, as a `Hero` tuple."""
     return Hero(s.x, s.y, s.fall, s.airborne, s.riding, s.beaten, s.cause)
 
 
 @rule
 def can_jump(p: Record, hero: Hero) -> bool:
-    """Return whether the hero stands, or left a ledge within the coyote time."""
+    """Return whether the hero is on the ground, or left it within the grace period `coyote_time`."""
     return bool(hero.airborne * 1000 <= p.coyote_time * FRAMES)
 
 
@@ -78,7 +78,7 @@ def _climbed(s: Record, p: Record, hero: Hero, action: int) -> tuple[float, floa
 
 @rule
 def _steps_on_ladder(s: Record, p: Record, x: float, before: float, y: float) -> bool:
-    """Return whether the hero falls on a ladder's top, which holds from above only."""
+    """Return whether a hero who falls from height `before` to `y` lands on the top of a ladder."""
     row = math.floor(y - _TOUCH)
     first, last = column_at(s, p, x + _TOUCH), column_at(s, p, x + HERO_WIDTH - _TOUCH)
     return bool(
@@ -100,7 +100,7 @@ def _is_at_goal(s: Record, p: Record, x: float, y: float) -> bool:
 
 @long_rule
 def moved(s: Record, p: Record, hero: Hero, action: int, step: int) -> Hero:
-    """Return `hero` as it is after the frame numbered `step`."""
+    """Return the hero's new state after taking `action` for one frame. `step` is that frame's number."""
     x, y, fall, airborne, riding, beaten, ending = hero
     jump = p.jump_strength / FRAMES
     run = (0.0, -1.0, 1.0)[action % JUMP] * p.run_speed / FRAMES

@@ -1,4 +1,4 @@
-"""The way up a tower: along each floor to its nearest whole ladder, and at last to the prize."""
+"""The route up a level with ladders: along each floor to the nearest unbroken ladder, then to the prize."""
 
 import math
 
@@ -19,7 +19,7 @@ def floor_row(s: Record, p: Record, x: float, y: float) -> int:
 
 @rule
 def _ladder_top(p: Record, column: int, row: int) -> int:
-    """Return the row on top of a ladder that starts here and reaches a floor; else `row`."""
+    """Return the row reached by climbing the ladder at (column, row), or `row` if none leads to a floor."""
     top = row
     while tile_at(p, column, top) == LADDER:
         top -= 1
@@ -28,7 +28,10 @@ def _ladder_top(p: Record, column: int, row: int) -> int:
 
 @long_rule
 def next_stop(s: Record, p: Record, middle: float, row: int) -> tuple[float, int]:
-    """Return the x to make for on this floor, and the row that the hero can reach there."""
+    """Return the x of the nearest ladder up from floor `row`, and the row that it leads to.
+
+    If there is none, return the prize's x and `row`. `middle` is the x of the hero's centre.
+    """
     best, top = math.inf, row
     for way in (-1, 1) if row > s.goal_row else (0, 0):
         column = column_at(s, p, middle)

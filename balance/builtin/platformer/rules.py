@@ -1,4 +1,4 @@
-"""The platformer's rules. One step is one frame, and one episode one scene."""
+"""The platformer's rules. One step is one frame, and one episode is one attempt at a short level."""
 
 import math
 
@@ -34,7 +34,7 @@ EVENTS = events_dtype("progress", "cleared", "died", "coin", "stomp")
 
 
 def conflict(values: Values) -> str | None:
-    """Return None: any values within their bounds fit together."""
+    """Return None, meaning that no combination of this game's parameter values is invalid."""
     return None
 
 
@@ -48,7 +48,7 @@ def _locate(s: Record, p: Record) -> None:
 
 @rule
 def reset(s: Record, p: Record) -> None:
-    """Lay out the scene, and put the hero at the start, shifted by a random part of a frame's run."""
+    """Start an episode: set up the level, and put the hero at its start with a small random offset in x."""
     s.step_seconds, s.facing = 1.0 / FRAMES, 1
     world.lay_out(s, p)
     s.x += rng.uniform(s.seed, rng.WORLD, 0) * min(1 - HERO_WIDTH, p.run_speed / FRAMES)

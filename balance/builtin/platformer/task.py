@@ -34,7 +34,7 @@ def _observe_movers(s: Record, p: Record, out: Pointer, at: int, count: int, pla
 
 @rule
 def _mark_platforms(s: Record, p: Record, out: Pointer, row: int) -> None:
-    """Show platforms as solid tiles, so that what was learnt of pillars serves for them too."""
+    """Mark moving platforms as solid in the observed tile grid, so the agent treats them as ground."""
     for mover in range(s.movers):
         if s.kind[mover] < world.FERRY:
             continue
@@ -48,7 +48,10 @@ def _mark_platforms(s: Record, p: Record, out: Pointer, row: int) -> None:
 
 @rule
 def _observe_footing(s: Record, p: Record, out: Pointer, at: int) -> None:
-    """Write the distances to the next wall, the next gap and its far side, and that side's height."""
+    """Write to the observation `out` how far ahead the next wall and pit are.
+
+    For the pit, it also writes the distance and the height of the far side.
+    """
     row, column = math.floor(s.y - 0.01), column_at(s, p, s.x)
     wall = edge = far_side = float(_AHEAD)
     rise = 0.0
@@ -70,7 +73,7 @@ def _observe_footing(s: Record, p: Record, out: Pointer, at: int) -> None:
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """Write the solid tiles round the hero, the nearest enemies and platforms, its footing and motion."""
+    """Write the observation to `out`: nearby tiles, enemies, platforms and gaps, and the hero's motion."""
     at, row = 0, math.floor(s.y - HERO_HEIGHT / 2)
     for ahead in range(-_BEHIND, _AHEAD + 1):
         column = column_at(s, p, s.x + HERO_WIDTH / 2 + ahead)
@@ -88,14 +91,14 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
-    """Misplace the hero forwards or backwards along its run, as far as walls allow."""
+    """Simulate a human's error of perception: shift the hero's x by `misplacement` frames of running."""
     reach = min(max(misplacement * p.run_speed / FRAMES, -0.9), 0.9)
     s.x = motion.x_after_run(s, p, s.x, s.y, reach)
 
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
-    """Write the terms for ground gained, clearing the scene, dying, time, coins and stomps."""
+    """Write reward terms to `out`: progress, finishing the level, dying, time, coins and enemies stomped."""
     out[0] = e.progress
     out[1] = e.cleared
     out[2] = e.died

@@ -1,4 +1,4 @@
-"""A scene laid out for play: its tiles, and what moves in it. Units are tiles; y grows downwards."""
+"""A platformer level's tiles, enemies and moving platforms. Units are tiles; y grows downwards."""
 
 import math
 from pathlib import Path
@@ -67,7 +67,7 @@ STATE = state_dtype(
 
 @rule
 def tile_at(p: Record, column: int, row: int) -> int:
-    """Return the tile at a column and row. The scene's first and last columns go on for ever."""
+    """Return the tile at a column and row. Columns beyond the level's ends repeat the first or last one."""
     return int(p.tiles[row, min(max(column, 0), p.width - 1)]) if 0 <= row < p.height else AIR
 
 
@@ -88,13 +88,13 @@ def holds_up(p: Record, column: int, row: int) -> bool:
 
 @rule
 def is_footing(p: Record, column: int, row: int) -> bool:
-    """Return whether something can stand in that tile of the scene."""
+    """Return whether a character can stand in this tile: it is open, with ground or a ladder's top below."""
     return bool(0 <= column < p.width and not is_solid(p, column, row) and holds_up(p, column, row + 1))
 
 
 @rule
 def column_at(s: Record, p: Record, x: float) -> int:
-    """Return the column that holds `x`. Columns differ in width, since gaps are scaled."""
+    """Return the tile column that contains `x`. Widths vary, since `gap_scale` stretches the pits."""
     column = int(min(max(x, 0), p.width - 1))
     while column > 0 and s.left[column] > x:
         column -= 1
@@ -121,7 +121,7 @@ def mover_at(s: Record, p: Record, mover: int, step: int) -> tuple[float, float]
 
 @rule
 def _patrol_end(p: Record, column: int, row: int, way: int) -> int:
-    """Return the column where a walker turns: at a wall or a ledge, and clear of the start."""
+    """Return the column where a walking enemy turns back, such as at a wall, a ledge or the hero's start."""
     for _ in range(_PATROL):
         ahead = column + way
         if is_solid(p, ahead, row) or not is_solid(p, ahead, row + 1) or not 0 <= ahead < p.width:
@@ -154,7 +154,7 @@ def _add_mover(s: Record, p: Record, kind: int, column: int, row: int) -> None:
 
 @rule
 def lay_out(s: Record, p: Record) -> None:
-    """Write the columns' edges, the start, the goal and the movers to the state."""
+    """Set up the level in the state `s`: column positions, start, goal, enemies and moving platforms."""
     s.phase = rng.uniform(s.seed, _PHASE, 0)
     for column in range(p.width):
         s.left[column + 1] = s.left[column] + (1.0 if is_solid(p, column, p.height - 1) else p.gap_scale)

@@ -6,7 +6,7 @@ from balance.jit import Record, rule
 
 @rule
 def act(s: Record, p: Record, player: int) -> int:
-    """Wait in the middle, then go to where the ball will land."""
+    """Return the move towards where the ball will arrive, or towards the middle while it is moving away."""
     goal = landing_y(s, p) if s.ball_vx < 0 else p.court_height / 2
     if abs(goal - s.paddle_y) <= p.paddle_speed / 2:
         return STAY

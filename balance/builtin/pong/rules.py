@@ -51,7 +51,7 @@ EVENTS = events_dtype("hit", "scored", "conceded", "moved")
 
 
 def conflict(values: Mapping[str, float]) -> str | None:
-    """Say why a paddle or the ball's speed does not fit, or return None."""
+    """Return an error message if a paddle is taller than the court or the ball starts too fast, or None."""
     if max(values["paddle"], values["cpu_paddle"]) > values["court_height"]:
         return "A paddle would be taller than the court. Shorten it or raise court_height."
     if values["ball_speed"] > values["max_ball_speed"]:
@@ -91,7 +91,7 @@ def _kept_on_court(p: Record, y: float, height: float) -> float:
 
 @rule
 def _try_return(s: Record, p: Record, face_x: float, paddle_y: float, height: float) -> bool:
-    """Send the ball back if the paddle is in its way: the further from the middle, the steeper."""
+    """Bounce the ball if it hits the paddle, more steeply near the paddle's ends. Return whether it hit."""
     offset = (s.ball_y - paddle_y) / ((height + p.ball_size) / 2)
     if abs(offset) > 1:
         return False
@@ -152,7 +152,7 @@ def step(s: Record, p: Record, actions: Pointer, e: Record) -> None:
 
 @rule
 def landing_y(s: Record, p: Record) -> float:
-    """Return where an approaching ball will cross the player's line, bounces included."""
+    """Return the y at which an approaching ball will reach the player's paddle, allowing for bounces."""
     frames = max(s.ball_x - _contact_distance(p), 0.0) / abs(s.ball_vx)
     span = p.court_height - p.ball_size
     unfolded = (s.ball_y - p.ball_size / 2 + s.ball_vy * frames) % (2 * span)

@@ -11,7 +11,7 @@ TERMS = ("rally", "point", "late_point", "hit", "tracking")
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """Write the ball's position and velocity, and the height of both paddles."""
+    """Write the observation to `out`: the ball's position and velocity, and the y of both paddles."""
     middle = p.court_height / 2
     out[0] = (s.ball_x - p.court_width / 2) * 0.005
     out[1] = (s.ball_y - middle) * 0.01
@@ -23,14 +23,14 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
-    """Misplace the ball up or down the court, which is the direction that matters."""
+    """Simulate a human's error of perception: shift the ball's y by `misplacement` frames of its travel."""
     y = s.ball_y + math.hypot(s.ball_vx, s.ball_vy) * misplacement
     s.ball_y = min(max(y, p.ball_size / 2), p.court_height - p.ball_size / 2)
 
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
-    """Write the terms for the rally's length, points, hits, and moving to where the ball will land."""
+    """Write reward terms to `out`: rally length, points, hits, and moving to where the ball will arrive."""
     point = e.scored - e.conceded
     goal = landing_y(s, p) if s.ball_vx < 0 else p.court_height / 2
     out[0] = min((s.rally / 10) ** 0.5, 1.0)

@@ -42,7 +42,7 @@ EVENTS = events_dtype("ate", "died", "turned", "closer", "distance")
 
 
 def conflict(values: Mapping[str, float]) -> str | None:
-    """Say that the start speed is above the top speed, or return None."""
+    """Return an error message if the start speed is above the top speed, and otherwise None."""
     if values["start_speed"] > values["max_speed"]:
         return f"start_speed must not exceed max_speed ({values['max_speed']:g}). Raise that too."
     return None

@@ -1,4 +1,4 @@
-"""Which way is open to the snake, for the scripted player and the reward alike."""
+"""Tests of which tiles the snake can move into, used by both the scripted player and the reward."""
 
 from balance.builtin.snake.rules import on_board, steps_until_free
 from balance.jit import Record, rule
@@ -14,7 +14,7 @@ def can_enter(s: Record, p: Record, x: int, y: int) -> bool:
 
 @rule
 def at_fork(s: Record, p: Record) -> bool:
-    """Return whether the open tiles round the head form separate runs, which may lead to separate spaces."""
+    """Return whether the free tiles around the head form separate groups, so one may be a dead end."""
     runs = 0
     was_open = can_enter(s, p, s.x + _RING_X[7], s.y + _RING_Y[7])
     for place in range(8):

@@ -21,7 +21,7 @@ def _is_lethal(s: Record, p: Record, x: int, y: int) -> bool:
 
 @rule
 def _lethal_bits(s: Record, p: Record, y: int) -> int:
-    """Return a bit for each tile in one row of the view, and in a tile to each side."""
+    """Return a bitmask of the deadly tiles in row `y`, across the agent's view plus one tile on each side."""
     bits = 0
     for column in range(VIEW + 2):
         bits |= int(_is_lethal(s, p, s.x - RADIUS - 1 + column, y)) << column
@@ -30,7 +30,7 @@ def _lethal_bits(s: Record, p: Record, y: int) -> int:
 
 @rule
 def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
-    """Write the 7x7 tiles round the head, then heading, direction of the apple, speed and length."""
+    """Write the observation to `out`: 7x7 nearby tiles, heading, apple direction, speed and length."""
     distance = apple_distance(s, s.x, s.y)
     above, here = _lethal_bits(s, p, s.y - RADIUS - 1), _lethal_bits(s, p, s.y - RADIUS)
     for row in range(VIEW):
@@ -54,7 +54,7 @@ def observe(s: Record, p: Record, player: int, out: Pointer) -> None:
 
 @rule
 def perceive(s: Record, p: Record, misplacement: float) -> None:
-    """Misplace the apple along the snake's heading."""
+    """Simulate human misperception: shift the apple by `misplacement` tiles along the snake's heading."""
     if s.heading != AT_REST:
         x = s.apple_x + DX[s.heading] * round(misplacement)
         y = s.apple_y + DY[s.heading] * round(misplacement)
@@ -64,7 +64,7 @@ def perceive(s: Record, p: Record, misplacement: float) -> None:
 
 @rule
 def measure_terms(s: Record, p: Record, e: Record, player: int, out: Pointer) -> None:
-    """Write the terms for eating, dying, nearing the apple, turning, stalling, time and forks."""
+    """Write this step's reward terms to `out`, such as eating, dying, nearing the apple and turning."""
     recent = s.recent_headings
     out[0] = e.ate
     out[1] = e.died

@@ -1,1 +1,1 @@
-"""The sentence for each kind of caveat, by topic. `caveats.wording` fills in the facts."""
+"""The message template for each kind of warning about a result, in a module for each topic."""

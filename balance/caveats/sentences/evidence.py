@@ -1,4 +1,4 @@
-"""Caveats about what the episodes that were played could show."""
+"""Warning messages for episodes that cannot support a conclusion, such as when all scored zero."""
 
 SENTENCES = {
     "all_at_cap": "Every episode reached the step cap of {steps:,}, so a change in difficulty could not "

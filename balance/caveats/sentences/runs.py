@@ -1,4 +1,4 @@
-"""Caveats about a run, its stored work and the files that it writes."""
+"""Warning messages about failed episodes, progress saved for resuming a run, and output files."""
 
 SENTENCES = {
     "episodes_failed_with": "{failed:,} of {episodes:,} episodes failed and are left out, the first with: "

@@ -1,4 +1,4 @@
-"""What was guessed of a pygame script, and what could not be."""
+"""Warning messages on what was guessed or not found in a pygame script, such as its score."""
 
 SENTENCES = {
     "guessed": "These are guesses about {game}: {parts:clauses}. If one is wrong, correct it in {spec}.",

@@ -16,7 +16,7 @@ _WIDE_RANGE = 30  # scores further apart than this factor are drawn on a logarit
 
 
 def tooltip(title: str) -> list[alt.Tooltip]:
-    """Return a tooltip that shows a row's `series`, `where` and `text`, the last under `title`."""
+    """Return a chart tooltip that shows the player, the parameter value, and a figure labelled `title`."""
     return style.tooltip({"series:N": "Player", "where:N": "At", "text:N": title})
 
 
@@ -31,7 +31,7 @@ def _fields(review: Difficulty, score: MeanScore) -> dict[str, Any]:
 
 
 def line_rows(review: Difficulty, lines: Mapping[str, ByValue]) -> pd.DataFrame:
-    """Return a row of chart data for each line and value."""
+    """Return chart data with a row for each named curve in `lines` and each parameter value on it."""
     return pd.DataFrame(
         {"series": name, "x": value, "where": phrases.amount(review, value), **_fields(review, score)}
         for name, line in lines.items()
@@ -40,7 +40,7 @@ def line_rows(review: Difficulty, lines: Mapping[str, ByValue]) -> pd.DataFrame:
 
 
 def x_axis(review: Difficulty, field: str = "x") -> alt.X:
-    """Encode the reviewed parameter, on a logarithmic scale if its values span over a factor of four."""
+    """Return the x axis for the reviewed parameter: logarithmic if its values span over a factor of four."""
     least, most, param = min(review.unlimited), max(review.unlimited), review.axis.param
     is_log = least > 0 and most / least > 4
     scale = alt.Scale(type="log" if is_log else "linear", domain=[least, most], nice=False, padding=12)
@@ -54,14 +54,17 @@ def x_axis(review: Difficulty, field: str = "x") -> alt.X:
 def along(
     review: Difficulty, table: pd.DataFrame, y: alt.Y, title: str, names: list[str], under: Sequence[Any] = ()
 ) -> Any:
-    """Draw a line with a band for each series of a `line_rows` table, over the presets and layers `under`."""
+    """Draw a curve with an interval band against the reviewed parameter, for each series in `table`.
+
+    Dashed lines that mark Easy, Normal and Hard, and any chart layers in `under`, go behind the curves.
+    """
     x = x_axis(review)
     lines = style.lines_with_bands(style.chart(table).encode(x=x), y, names, tooltip(title), 50, clip=True)
     return alt.layer(*style.preset_marks(review.axis.marks, "x", x), *under, *lines)
 
 
 def at_presets(review: Difficulty, by_series: Mapping[str, ByPreset], title: str, note: str) -> Any:
-    """Draw the mean scores of several players or agents side by side, at each preset."""
+    """Draw the mean scores of several players or agents side by side, at Easy, Normal and Hard."""
     table = pd.DataFrame(
         {"series": name, "where": preset, **_fields(review, score)}
         for name, scores in by_series.items()

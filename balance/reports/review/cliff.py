@@ -1,4 +1,4 @@
-"""The section on where each player's score is half way down."""
+"""The review's section on cliffs: the parameter value at which each player's score has made half its fall."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ def _place(review: Difficulty, cliff: Cliff) -> str:
 
 
 def _margin(review: Difficulty, cliff: Cliff, value: float) -> str:
-    """Word how far a value is from the half-way point, coming from the easy side."""
+    """Write how far `value` is from where the score has made half its fall, as in "20 px past that point"."""
     if cliff.low <= value <= cliff.high:
         return "within that range"
     side = "short of" if review.axis.is_easier(value, cliff.value) else "past"

@@ -1,4 +1,4 @@
-"""A review in words, for the API and the terminal, and as the sections of a page."""
+"""Turning a review's measurements into text for the API and the terminal, and into its page's sections."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -48,7 +48,7 @@ def summary(review: Review) -> Summary:
 
 
 def terminal_text(review: Review, said: Summary) -> dict[str, Any]:
-    """Return the first screen for a terminal: the table's columns and rows, and the lines that follow it."""
+    """Return a review's summary for the terminal: a table's columns and rows, and lines to print below it."""
     edits = [f"{edit.preset}: {edit.place}: {edit.new}" for edit in review.main.advice.edits]
     paragraphs = [edits, [text for text, _ in said.highlights], [" ".join(said.trust)]]
     lines = [*said.table.notes, *(line for texts in paragraphs if texts for line in ("", *texts))]
@@ -56,7 +56,7 @@ def terminal_text(review: Review, said: Summary) -> dict[str, Any]:
 
 
 def sections(review: Review, said: Summary) -> list[Section]:
-    """Return the page: its first screen, then the changes to make, then the evidence for each finding."""
+    """Return the sections of a review's page: summary, changes to make, and each finding's evidence."""
     main, screen = review.main, _screen(review)
     practical: list[Section] = screen.practical_sections(main)
     has_values = main.advice.recommendations or isinstance(main, Difficulty)
@@ -81,12 +81,12 @@ def sections(review: Review, said: Summary) -> list[Section]:
 
 
 def _screen(review: Review) -> Any:
-    """Return the module that words the first screen. Both kinds of review have the same functions there."""
+    """Return the module that writes the review's opening summary. Turn-based games have their own."""
     return first_screen if isinstance(review.main, Difficulty) else turns_first_screen
 
 
 def _questions(review: Review) -> list[tuple[Question, Any]]:
-    """Return the questions in the page's order, each with the part of the review that answers it."""
+    """Return the questions that the review's page answers, in order, each with the data that answers it."""
     questions = [(question, review.main) for question in _screen(review).questions(review.main)]
     if review.turns and review.turns is not review.main:
         questions.insert(-1, (options.QUESTION, review.turns))

@@ -1,4 +1,4 @@
-"""The section on how the failure rate follows the parameter."""
+"""The review's section on whether doubling the parameter doubles or halves how often players fail."""
 
 from typing import Any
 

@@ -18,7 +18,7 @@ _CAPPED = "still going at the cap"
 
 
 def in_brief(review: Difficulty) -> str:
-    """Return the length of the main player's games on Normal, and their commonest ending, in few words."""
+    """Say how long a typical game lasts on Normal for the player under review, and how it most often ends."""
     if math.isinf(typical := review.endings.survival[review.main, "Normal"].typical):
         return f"On Normal the {review.main} player is mostly still going when the game is stopped."
     text = f"A typical game of the {review.main} player on Normal lasts {phrases.length(review, typical)}."
@@ -124,7 +124,7 @@ def _causes_chart(review: Difficulty) -> Any:
 
 
 def _legend_order(review: Difficulty, labels: pd.Series) -> list[str]:
-    """Return the labels after the game's own causes, so that each cause has one colour in all charts."""
+    """Return the ways a game can end in a fixed legend order, so that each has one colour in all charts."""
     causes = list(review.game.endings.causes)
     if review.game.endings.score is not None or "won" in causes:
         causes = ["won", *("lost" if cause == "ended" else cause for cause in causes)]

@@ -1,4 +1,4 @@
-"""The section on whether a fall in the score is the game's doing or the agent's."""
+"""The review's section on whether the score drops because the game gets harder or the agent is unprepared."""
 
 import altair as alt
 
@@ -45,7 +45,7 @@ def _finding(review: Difficulty) -> str:
 
 
 def _cause(review: Difficulty, fall: Fall) -> str:
-    """Return the end of the sentence on a fall, which says whose doing it is."""
+    """Return a clause that says whether a drop in score is due to the game's difficulty or to the agent."""
     if fall.bot != "none":
         return _SCRIPTED[fall.bot].format(phrases.amount(review, fall.bot_value))
     if not review.is_trained:

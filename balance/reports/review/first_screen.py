@@ -1,4 +1,4 @@
-"""The screen that a review of difficulty opens with, and the order of what follows it."""
+"""The summary at the top of a difficulty review's page, and the order of the sections below it."""
 
 import math
 from collections.abc import Iterator
@@ -31,13 +31,13 @@ def questions(review: Difficulty) -> list[Question]:
 
 
 def practical_sections(review: Difficulty) -> list[Section]:
-    """Return the sections with the lines to change and the sliders, where the review has them."""
+    """Return the page's sections with the source lines to edit and the what-if sliders, if any."""
     sections = [shipping.changes(review)] if review.advice.recommendations else []
     return [*sections, what_if.section(review, review.what_if)] if review.what_if else sections
 
 
 def lead(review: Difficulty) -> str:
-    """Return the paragraph on who played, and on how to read the intervals."""
+    """Return the page's introduction: which simulated players played, and what the intervals mean."""
     who, others = "A program, the agent, played", ""
     if review.panel_size:
         who = f"A panel of {review.panel_size} programs, the agents, took turns at"
@@ -52,7 +52,7 @@ def lead(review: Difficulty) -> str:
 
 
 def warnings(review: Difficulty) -> list[str]:
-    """Return every warning once, the doubts first."""
+    """Return the review's warnings without repeats, starting with those that rule out a verdict."""
     doubts, caveats = wording.sentences(review.doubts), wording.sentences(review.caveats)
     texts = [*doubts, *trust.skill_warnings(review), *caveats]
     failed, episodes = review.crashes
@@ -65,7 +65,7 @@ def warnings(review: Difficulty) -> list[str]:
 
 
 def highlights(review: Difficulty) -> list[tuple[str, str]]:
-    """Return short findings, each with the anchor of its evidence, the most important first."""
+    """Return one-line findings, most important first, each with the HTML anchor of the section behind it."""
     return [(text, anchor) for _, text, anchor in sorted(_weighted_highlights(review), reverse=True)]
 
 
@@ -114,7 +114,7 @@ def _cliff(review: Difficulty) -> Iterator[tuple[float, str, str]]:
 
 
 def how_far_to_trust(review: Difficulty) -> list[str]:
-    """Return a few sentences on the limits of the verdict."""
+    """Return a few sentences on how reliable the review's advice is, such as that no real people played."""
     if review.doubts:
         return ["The numbers below are as measured, but they support no verdict."]
     found, texts = review.advice.recommendations, []

@@ -1,4 +1,4 @@
-"""The section on how far the level, rather than the player, decides a score."""
+"""The review's section on how much of the variance in score is due to the random level, not the player."""
 
 import altair as alt
 import pandas as pd

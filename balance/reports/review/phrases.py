@@ -11,12 +11,12 @@ from balance.studies.review.result import Difficulty
 
 
 def figure(value: float) -> str:
-    """Write a number to three figures, without an exponent."""
+    """Write a number to three significant figures, without an exponent."""
     return np.format_float_positional(value, 3, unique=False, fractional=False, trim="-")
 
 
 def rough(value: float) -> str:
-    """Write an estimate to two figures, or as a whole number if it has more before the point."""
+    """Write a number to two significant figures, or as a whole number if its size is 10 or more."""
     return f"{value:,.0f}" if abs(value) >= 10 else figure(float(f"{value:.2g}"))
 
 
@@ -45,7 +45,7 @@ def values_played(review: Difficulty, player: str) -> str:
 def score(
     review: Difficulty, found: MeanScore, unit: bool = False, write: Callable[[float], str] = words.number
 ) -> str:
-    """Write a mean score, with "at least" if the cap cut many of its games short."""
+    """Write a mean score, prefixed "at least" if over 2% of its episodes were cut short by the step limit."""
     at_least = "at least " if review.only_rises and found.capped_share > 0.02 else ""
     return f"{at_least}{write(found.mean)} {review.unit if unit else ''}".strip()
 

@@ -1,4 +1,4 @@
-"""The section on how hard each preset is for each player."""
+"""The review's section on how hard Easy, Normal and Hard are for each player."""
 
 from balance.analysis.answers.presets import Flaw
 from balance.analysis.review import PRESETS
@@ -17,7 +17,7 @@ _FLAWS = {
 
 
 def clause(flaw: Flaw) -> str:
-    """Word a flaw of the presets, such as "Easy is harder than Normal"."""
+    """Describe a problem with the difficulty presets, such as "Easy is harder than Normal"."""
     return _FLAWS[flaw.kind].format(*flaw.presets)
 
 
@@ -32,7 +32,11 @@ def _finding(review: Difficulty) -> str:
 
 
 def _flaws(review: Difficulty, of_main: bool) -> list[str]:
-    """Return a sentence for each flaw that the main player meets, or for each that only others meet."""
+    """Return a sentence for each problem with the presets, such as "Easy is harder than Normal for ...".
+
+    `of_main` chooses the problems that affect the player whom the review is tuned for; otherwise, those that
+    affect only other players.
+    """
     texts = []
     for flaw in dict.fromkeys(flaw for flaws in review.flaws.values() for flaw in flaws):
         names = [name for name, flaws in review.flaws.items() if flaw in flaws]

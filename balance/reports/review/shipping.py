@@ -1,4 +1,4 @@
-"""What to ship: the verdict, its table, its chart, and the lines to change."""
+"""A review's recommended parameter values, as text, a table, a chart, and the source lines to edit."""
 
 from typing import Any
 
@@ -85,7 +85,7 @@ def _unmet(review: Difficulty, unmet: Unmet) -> str:
 
 
 def _rough(metric: Metric, value: float, unit: bool = True) -> str:
-    """Write a metric's value to no more figures than its estimate is good for."""
+    """Write a metric's value: a proportion as a percentage, and anything else coarsely rounded."""
     if metric.kind == "share":
         return words.share_text(value)
     return f"{phrases.rough(value)} {metric.unit if unit else ''}".strip()
@@ -101,7 +101,7 @@ def _outcome(each: Recommendation) -> str:
 
 
 def table(review: Difficulty) -> Table:
-    """Return a row for each preset: its values today, those to ship, and what the main player then gets."""
+    """Tabulate Easy, Normal and Hard: the current parameter values, those recommended, and their outcome."""
     found, name, rows = review.advice.recommendations, review.axis.param.name, []
     has_several = any(len(each.values) > 1 for each in found)
     is_named = not has_several and len(name) <= _LONGEST_NAME_IN_HEADING  # the verdict names it too
@@ -123,7 +123,7 @@ def table(review: Difficulty) -> Table:
 
 
 def chart(review: Difficulty) -> Any:
-    """Draw the main player's metric along the parameter, with the recommended values marked."""
+    """Draw the targeted metric, such as mean score, against the parameter, marking the recommended values."""
     metric = review.metric
     found = [each for each in review.advice.recommendations if each.target.metric == metric]
     name, title = review.axis.param.name, metric.label.replace("mean", "average")
@@ -158,13 +158,13 @@ def chart(review: Difficulty) -> Any:
 
 
 def _near_marks(profile: pd.DataFrame, marks: list[float]) -> pd.DataFrame:
-    """Return the profile's rows from two values below the marks to two above."""
+    """Crop a curve to the range of the x values in `marks`, plus about two points on each side."""
     first, last = np.searchsorted(profile.x, [min(marks), max(marks)])
     return profile.iloc[max(first - 2, 0) : last + 2]
 
 
 def changes(review: Difficulty) -> Section:
-    """Return the section on how to make the changes."""
+    """Return the page's section that lists the source lines to edit to apply the recommended values."""
     advice, placed = review.advice, {edit.preset for edit in review.advice.edits}
     findings = [
         f"{each.target.name}: {_settings(review, each.values, True)}."

@@ -1,4 +1,4 @@
-"""The section of checks on the agent and the simulated players."""
+"""The review's section on its own reliability, such as whether the agent plays well enough."""
 
 from balance.analysis.answers.trust import Agreement
 from balance.caveats import Caveat, wording
@@ -48,7 +48,7 @@ def _section(review: Difficulty) -> Section:
 
 
 def _checks(review: Difficulty) -> dict[str, Check]:
-    """Return each check, keyed by what it means if the check fails."""
+    """Return the review's reliability checks, each keyed by the warning to give if it fails."""
     weakness = "cannot play" if review.skill == "incompetent" else "plays far from the best"
     return {
         f"the agent {weakness}": _competence(review),

@@ -1,4 +1,4 @@
-"""The what-if sliders: the table of forecasts that the page's script reads from."""
+"""The review's what-if sliders, which show the predicted score as the reader changes parameter values."""
 
 import math
 from typing import Any
@@ -20,7 +20,7 @@ _METHOD = (
 
 
 def section(review: Difficulty, found: WhatIf) -> Section:
-    """Return the section with the sliders."""
+    """Return the page's section of parameter sliders, with the precomputed predictions that they display."""
     sliders = found.sliders
     presets = [
         {"name": each.target.name, "values": [each.values.get(one.param.name, one.normal) for one in sliders]}

@@ -33,7 +33,7 @@ def sign_up(request: Any) -> Any:
 @never_cache
 @login_required
 def entries(request: Any) -> Any:
-    """Show the upload form and the user's submissions, and accept a new one."""
+    """Show the upload form and the bots that the user has submitted, and handle a new upload."""
     form = forms.Submit(request.POST, request.FILES) if request.method == "POST" else forms.Submit()
     try:
         if form.is_valid():
@@ -92,7 +92,7 @@ def challenge(request: Any, number: int) -> Any:
 
 @login_required
 def organise(request: Any) -> Any:
-    """Show the organiser's page, which opens or closes entries and starts events."""
+    """Show the administrator's page, which opens or closes uploads and starts tournaments."""
     if not request.user.is_staff:
         raise PermissionDenied
     if (action := request.POST.get("action")) in ("open", "close"):

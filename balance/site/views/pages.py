@@ -28,7 +28,7 @@ def style(request: Any) -> Any:
 
 
 def line(values: list[float], width: int, height: int) -> str:
-    """Return the points of an SVG line through the values, within a box."""
+    """Return the `points` attribute of an SVG polyline that plots `values` in a `width` by `height` box."""
     low, high = min(values, default=0), max(values, default=0)
     across, down = (width - 8) / max(len(values) - 1, 1), (height - 8) / (high - low or 1)
     return " ".join(
@@ -101,13 +101,13 @@ def replay(_: Any, number: int) -> Any:
 
 
 def event_list(request: Any) -> Any:
-    """List all events, the latest first."""
+    """List all tournaments, the latest first."""
     found = Event.objects.select_related("champion__entrant__user").order_by("-pk")
     return render(request, "site/events.html", {"events": found})
 
 
 def event(request: Any, number: int) -> Any:
-    """Show an event's bracket, as far as it has been played."""
+    """Show a tournament's bracket, as far as it has been played."""
     found = get_object_or_404(Event, pk=number)
     played = {each.bout: each for each in found.matches.only("event", "bout", "status", "winner", "points")}
     names = dict(Submission.objects.filter(pk__in=found.seeds).values_list("pk", "entrant__user__username"))

@@ -1,4 +1,4 @@
-"""The sections on how games go: how much skill pays, and length, draws and comebacks."""
+"""A turn-based review's sections on how much skill matters, and on game length, draws and comebacks."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _LABELS = {"random": "random play", "perfect": "the agent"}
 
 
 def skill_chart(data: Turns) -> Any:
-    """Draw the mean score of random play, of each limited player and of the agent."""
+    """Draw the mean scores of random play, of the simulated players who make mistakes, and of the agent."""
     means = {_LABELS.get(name, name): mean for name, mean in data.by_player.items()}
     return sides.score_chart(data, means, f"Each player{_against(data)}")
 

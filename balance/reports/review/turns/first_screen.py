@@ -1,4 +1,4 @@
-"""The screen that a review of a turn-based game opens with, and the order of what follows it."""
+"""The summary at the top of a turn-based game's review, and the order of the sections below it."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ def questions(data: Turns) -> list[Question]:
 
 
 def practical_sections(data: Turns) -> list[Section]:
-    """Return the section with the lines to change, if there are any."""
+    """Return a list with the page's section on which source lines to edit, or [] if no edit is advised."""
     advice, note = data.advice, "Nothing has been edited for you."
     if advice.is_proposed and len(advice.recommendations) > 1:
         note += " Make one of these changes, not all."
@@ -35,29 +35,33 @@ def practical_sections(data: Turns) -> list[Section]:
 
 
 def lead(data: Turns) -> str:
-    """Return the paragraph on who played, and on how to read the intervals."""
+    """Return the page's introduction, which says that no people played and what the intervals mean."""
     return "A program, the agent, played for this page, and no people. Brackets hold 95% intervals."
 
 
 def warnings(data: Turns) -> list[str]:
-    """Return the review's caveats in words."""
+    """Return the review's warnings as sentences."""
     return wording.sentences(data.caveats)
 
 
 def verdict(data: Turns) -> str:
-    """Return which side is favoured and which options are flagged, in a few sentences."""
+    """Say which player the game favours, and which options (such as cards) are too strong or useless."""
     return f"{sides.finding(data)} {options.headline(data)}".strip()
 
 
 def highlights(data: Turns) -> list[tuple[str, str]]:
-    """Return short findings, each with the anchor of its evidence, the most important first."""
+    """Return short findings, most important first, each with the HTML anchor of the section behind it."""
     others = [each for each in questions(data) if each in (sides.MATCHUPS, course.SKILL, course.LENGTH)]
     of_options = [(text, "options") for text in options.evidence(data, 2)]
     return of_options + [(each.finding(data), each.anchor) for each in others]
 
 
 def chart(data: Turns) -> Any:
-    """Draw the seats if a side is favoured, else the cost of each ban, else the players' scores."""
+    """Draw the chart for the top of the review's page.
+
+    It shows the score by position in the turn order if one is favoured; otherwise the score lost by banning
+    each option, such as a card; and if no ban was tried, the score at each level of skill.
+    """
     seating = data.seating
     is_uneven = seating and (seating.seats.favoured or (seating.order and seating.order.favoured))
     if seating and is_uneven and not seating.doubt:
@@ -66,7 +70,7 @@ def chart(data: Turns) -> Any:
 
 
 def table(data: Turns) -> Table:
-    """Return the table of the recommended values or, if there are none, of the options."""
+    """Tabulate the recommended parameter values or, if there are none, the verdict on each card or move."""
     return _values(data) if data.advice.recommendations else _options(data)
 
 
@@ -101,7 +105,7 @@ def _options(data: Turns) -> Table:
 
 
 def how_far_to_trust(data: Turns) -> list[str]:
-    """Return a few sentences on the limits of the verdict."""
+    """Return a few sentences on how reliable the review is, such as how many games it rests on."""
     if data.doubts:
         return ["The figures are what was measured, and support no verdict."]
     who = "a program that searches ahead" if data.budgets else f"the agent {data.agent}"

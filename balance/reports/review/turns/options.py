@@ -1,4 +1,4 @@
-"""The section on a game's options: which are too strong, and which are dead."""
+"""The review's section on which of a game's options, such as cards or moves, are too strong or useless."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ _METHOD = (
 
 
 def headline(data: Turns) -> str:
-    """Return which options are too strong and which dead, or why that cannot be told."""
+    """Say which options (such as cards) are too strong and which useless, or why that cannot be told."""
     texts = [
         f"{_listed(found)} {'are' if found[1:] else 'is'} {VERDICTS[verdict]}."
         for verdict in _FLAGGED
@@ -56,12 +56,12 @@ def _listed(found: list[Option]) -> str:
 
 
 def evidence(data: Turns, most: int) -> list[str]:
-    """Return a sentence or two on each of up to `most` dominant options, and as many dead ones."""
+    """Return the figures, in sentences, on up to `most` overpowered options and up to `most` useless ones."""
     return [_evidence(data, one) for verdict in _FLAGGED for one in flagged(data.options, verdict)[:most]]
 
 
 def _evidence(data: Turns, option: Option) -> str:
-    """Word why an option is flagged, and name any parameter that has the option in its name."""
+    """Say why an option, such as a card, is judged too strong or useless, and what parameter to try."""
     usage, name = option.usage, phrases.name(option)
     cost = f", and banning it costs {phrases.cost(data, option.cost)}." if option.cost else "."
     if option.cost_with_slips:
@@ -82,7 +82,10 @@ def _evidence(data: Turns, option: Option) -> str:
 
 
 def ban_cost(data: Turns, option: Option) -> str:
-    """Write what banning an option costs, with slips if that is what decided its verdict."""
+    """Write how much score the agent loses when it is forbidden an option, such as a card.
+
+    If the option was judged on games with random mistakes added, that loss is given, marked "with slips".
+    """
     if option.cost_with_slips:
         return f"{phrases.cost(data, option.cost_with_slips)} with slips"
     return phrases.cost(data, option.cost)
@@ -106,7 +109,7 @@ def _table(data: Turns) -> Table:
 
 
 def cost_chart(data: Turns) -> Any:
-    """Draw what each ban costs."""
+    """Draw how much score the agent loses when it is forbidden each option, such as a card."""
     costs = [(one, cost) for one in data.options if (cost := one.cost_with_slips or one.cost)]
     rows = [(_label(one), *cost, ban_cost(data, one)) for one, cost in sorted(costs, key=lambda x: -x[1][0])]
     base = style.chart(pd.DataFrame(rows, columns=["option", "cost", "low", "high", "text"]))

@@ -1,4 +1,4 @@
-"""Writing the numbers of a turn-based review. A score of wins is written as a percentage."""
+"""Formatting the numbers of a turn-based game's review. A win rate is written as a percentage."""
 
 import math
 
@@ -9,7 +9,10 @@ from balance.studies.review.result import Turns
 
 
 def score(data: Turns, value: float) -> str:
-    """Write a mean score, given with higher as better, with the game's own sign or as a share of wins."""
+    """Write a mean score: as a percentage if it is a win rate, and otherwise as the game reports it.
+
+    `value` is signed so that higher is better, so it is negated for a game in which lower is better.
+    """
     return words.share_text(value) if data.counts_wins else words.number(data.game.score.sign * value)
 
 
@@ -28,13 +31,13 @@ def _range(found: Estimate, low: str, high: str) -> str:
 
 
 def share(found: Estimate) -> str:
-    """Write a share with its interval."""
+    """Write a proportion and its interval as percentages, such as "40% (35% to 45%)"."""
     mean, low, high = map(words.share_text, found)
     return "–" if math.isnan(found[0]) else f"{mean} ({low} to {high})"
 
 
 def cost(data: Turns, found: Estimate | None) -> str:
-    """Write a difference of mean scores, such as what a ban costs, with its interval."""
+    """Write a difference of mean scores with its interval, such as the loss from forbidding a card."""
     if found is None:
         return "not tried"
     if math.isnan(found[0]):

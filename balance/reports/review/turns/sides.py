@@ -1,4 +1,4 @@
-"""The sections on seats and on match-ups."""
+"""The review's sections on turn-order advantage, and on which character class beats which."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ _RARE = 0.02  # in a mix
 
 
 def _headline(data: Turns, seating: Seating) -> str:
-    """Return whether play favours a seat or the first to move, or why that cannot be told."""
+    """Say whether the game favours one player position or whoever moves first, or why that cannot be told."""
     seats, order, play = seating.seats, seating.order, _play(data, seating)
     if len(seats.means) < 2:
         return "The seat was set, so no seats were compared."
@@ -59,12 +59,12 @@ def _play(data: Turns, seating: Seating) -> str:
 
 
 def finding(data: Turns) -> str:
-    """Return which side is favoured and how to balance that; empty in a game for one."""
+    """Say which player position the game favours and how to even that out; "" for a one-player game."""
     return f"{_headline(data, data.seating)} {_remedy(data, data.seating)}".strip() if data.seating else ""
 
 
 def _remedy(data: Turns, seating: Seating) -> str:
-    """Return the values that even the seats out or meet the targets, or why there are none."""
+    """Say which parameter values make the game fair or meet the user's targets, or that none do."""
     advice = data.advice
     if not advice.is_proposed:
         met = [f"{show_all(each.values)} on {each.target.name}" for each in advice.recommendations]
@@ -86,7 +86,7 @@ def _remedy(data: Turns, seating: Seating) -> str:
 
 
 def seat_chart(data: Turns, seating: Seating) -> Any:
-    """Draw the mean score of each seat, and of moving first and later."""
+    """Draw the mean score of each player position (player 1, 2, ...), and of moving first or later."""
     return score_chart(data, _sides(seating), f"Each seat under {_play(data, seating).lower()}")
 
 
@@ -98,7 +98,7 @@ def _sides(seating: Seating) -> dict[str, Estimate]:
 
 
 def score_chart(data: Turns, estimates: dict[str, Estimate], title: str) -> Any:
-    """Draw a row for each estimate of a mean score."""
+    """Draw each of the named mean scores in `estimates` as a dot with its interval, one below another."""
     scale = 100 if data.counts_wins else data.game.score.sign
     rows = [(who, *(scale * x for x in one), phrases.estimate(data, one)) for who, one in estimates.items()]
     base = style.chart(pd.DataFrame(rows, columns=["who", "mean", "low", "high", "text"]))
