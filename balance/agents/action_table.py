@@ -1,8 +1,8 @@
-"""A cache of a small network's actions, which saves the compiled path most forward passes.
+"""A cache of a small network's actions, which spares compiled games most forward passes.
 
-The input space is cut into boxes. For each box that play often visits, `regions` tries to prove which action
-the network takes there, and that action is looked up from then on. So the table changes how long an episode
-takes, and never how it goes.
+The input space is cut into boxes. For each box that play often visits, the module `regions` tries to prove
+which action the network takes there, and that action is looked up from then on. So the table changes how long
+an episode takes, and never how it goes.
 """
 
 import threading
@@ -29,9 +29,9 @@ _writing = threading.Lock()
 
 
 class Lookup(NamedTuple):
-    """The action table as arrays that a kernel can use, with working space for one batch of rows.
+    """A cache of a network's action in each small box of input space, as arrays for Numba code.
 
-    Threads share `words` and `planes`.
+    It includes working space for one batch of inputs. Threads share `words` and `planes`.
     """
 
     words: np.ndarray  # per slot, a box's key and what is known of it; none if there is no table
@@ -56,7 +56,7 @@ def _table_of(digest: str) -> _Table:
 
 
 def start(network: Network | None, rows: int) -> Lookup:
-    """Return a lookup for batches of up to `rows` inputs, with the boxes proven so far for this network."""
+    """Return the cache of this network's known actions, with working space for up to `rows` inputs."""
     table, scales = _Table(0), np.zeros(simd.WIDTH, np.float32)
     is_small = network and network.inputs <= _MOST_INPUTS and network.outputs <= _MOST_ACTIONS
     if network and is_small and regions.can_prove(network):
@@ -69,7 +69,10 @@ def start(network: Network | None, rows: int) -> Lookup:
 
 
 def learn(network: Network | None, lookup: Lookup) -> Lookup:
-    """Add the boxes that a kernel has sampled to the table, and return the updated lookup."""
+    """Work out the network's actions in regions of input space that missed the cache, and add them to it.
+
+    Returns the updated cache. Nothing is added until enough misses have been sampled.
+    """
     if network is None or (count := lookup.misses[0] // _ONE_IN) < _FEWEST_PROVED_AT_ONCE:
         return lookup
     slots, firsts = np.unique(_slot(lookup.sampled[:count]), return_index=True)
@@ -93,22 +96,25 @@ def learn(network: Network | None, lookup: Lookup) -> Lookup:
 
 @inlined
 def _slot(keys: Any) -> Any:
-    """Hash boxes' keys to slots. Boxes that are adjacent along the first input get adjacent slots."""
+    """Return the hash-table slot for each key, which identifies a box of input space.
+
+    Boxes that are adjacent along the first input get adjacent slots.
+    """
     return (((keys >> 8) * 0x1E3779B97F4A7C15 >> 40) + (keys & _LAST)) & (_SLOTS - 1)
 
 
 @inlined
 def is_full(lookup: Lookup) -> bool:
-    """Return whether so many unknown boxes were sampled that the kernel should stop for `learn`."""
+    """Return whether the buffer of cache misses is full, so that play should pause to update the cache."""
     return bool(lookup.misses[0] >= _ONE_IN * _MOST_SAMPLED)
 
 
 @inlined
 def _look_up(lookup: Lookup, inputs: np.ndarray, rows: int) -> int:
-    """Choose the action of each row whose box has only one, and return how many rows remain open.
+    """Look up the cached action for each row of `inputs`, and return how many rows are left undecided.
 
-    For an open row, `chosen` holds the bitwise complement of its table entry. The loops have no branches, so
-    their memory reads overlap.
+    For an undecided row, `lookup.chosen` holds the bitwise complement of its cache entry. The loops have no
+    branches, so their memory reads overlap.
     """
     count = 0
     for row in range(rows):
@@ -126,9 +132,10 @@ def _look_up(lookup: Lookup, inputs: np.ndarray, rows: int) -> int:
 
 @inlined
 def _settle_by_plane(lookup: Lookup, inputs: np.ndarray, open_count: int) -> int:
-    """Choose the action of each open row that lies clearly on one side of its box's dividing plane.
+    """Decide the inputs for which the cache holds two possible actions and a plane that separates them.
 
-    The other rows need a forward pass: move their inputs to the top, and return how many they are.
+    Inputs that are too near the plane, or have none, need a forward pass. They are moved to the top of
+    `inputs`, and their count is returned.
     """
     count = 0
     for at in range(open_count):
@@ -151,9 +158,10 @@ def _settle_by_plane(lookup: Lookup, inputs: np.ndarray, open_count: int) -> int
 
 @inlined
 def choose(lookup: Lookup, network: PackedNetwork, rows: int, may_look_up: bool) -> None:
-    """Put the likeliest action for each of the first `rows` inputs in `lookup.chosen`.
+    """Put the likeliest action for each of the network's first `rows` inputs in `lookup.chosen`.
 
-    The inputs are overwritten. `network.outputs` is complete afterwards only if `may_look_up` is false.
+    With `may_look_up`, cached actions replace forward passes, so `network.outputs` is left incomplete. The
+    inputs are overwritten.
     """
     has_table = may_look_up and len(lookup.words) > 0
     if has_table:

@@ -114,7 +114,7 @@ class Agent:
 
     @property
     def copies_game(self) -> bool:
-        """Whether the agent plans by trying moves in copies of the game, as search and the solver do."""
+        """Whether the agent plans by trying moves in copies of the game: tree search or the puzzle solver."""
         return self.kind in ("search", "solver")
 
     @property
@@ -124,15 +124,18 @@ class Agent:
 
     @property
     def first(self) -> "Agent":
-        """A panel's first member, or the agent itself if it is not a panel."""
+        """The first member if this agent is a group that takes turns (a panel), or else the agent itself."""
         return self.members[0] if self.members else self
 
     def turns(self, seeds: np.ndarray) -> np.ndarray:
-        """Return the index of the panel member that plays each seed; all 0 if this is not a panel."""
+        """Return which member plays each seed, if this agent is a group that takes turns; otherwise zeros."""
         return seeds % (len(self.members) or 1)
 
     def in_episode(self, seed: int, is_limited: bool) -> "Agent":
-        """Return the single agent that plays this seed, with its aim applied if the player `is_limited`."""
+        """Return the agent that plays the episode with this seed: this one, or a member if it is a group.
+
+        If the player has human limits (`is_limited`), any variant that keeps further from hazards is used.
+        """
         agent = self.members[seed % len(self.members)] if self.members else self
         return agent._under_limits if is_limited and agent.practised else agent
 
@@ -149,7 +152,7 @@ class Agent:
 
     @property
     def compiles(self) -> bool:
-        """Whether the agent can play a built-in game on the compiled path."""
+        """Whether the agent can play a built-in game wholly in Numba code, with no Python call per step."""
         if self.members:
             return all(member.compiles for member in self.members)
         return not (self.code or self.copies_game) and not (self.network and self.network.encoders)

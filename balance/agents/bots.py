@@ -39,12 +39,12 @@ def load(reference: str, root: Path, workspace: Workspace) -> Agent:
 
 
 def scripted(reference: str, root: Path, workspace: Workspace) -> Agent:
-    """Load the bot that a game's spec names, and return it as the agent called `scripted`."""
+    """Load the bot that a game's configuration names as its scripted player, as the agent `scripted`."""
     return replace(load(reference, root, workspace), name="scripted", algorithm="scripted", source="scripted")
 
 
 def load_here(reference: str, root: Path) -> Agent:
-    """Import and check a bot in this process, which must be a child, and return it as an agent."""
+    """Import and check the bot `file.py:function`, and return it as an agent. For child processes only."""
     usercode.set_apart(reference, root)
     bot = usercode.find(reference, root)
     try:
@@ -69,10 +69,12 @@ def load_here(reference: str, root: Path) -> Agent:
 
 
 class FunctionPolicy(Policy):
-    """A policy that calls the user's bot. A bot that is a class is instantiated anew for each episode."""
+    """A policy that calls the user's bot. A bot that is a class is instantiated anew for each episode.
+
+    With `restores`, module state and global random generators are reset before each episode.
+    """
 
     def __init__(self, code: Code, restores: bool) -> None:
-        """With `restores`, module state and global random generators are reset before each episode."""
         self._code, self._restores = code, restores
         usercode.find_once(code.reference, code.root)
 
@@ -97,7 +99,7 @@ class FunctionPolicy(Policy):
 
 
 def takes_limits(bot: Any) -> bool:
-    """Return whether a bot has a `limits` argument with no default, and so wants the player's limits."""
+    """Return whether a bot has a required `limits` argument, to be told how far ahead it may plan."""
     _, *others = inspect.signature(bot).parameters.values()
     return any(other.name == LIMITS and other.default is other.empty for other in others)
 

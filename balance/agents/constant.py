@@ -13,7 +13,10 @@ _MOST = 32  # controls that are tried; a game with more gets an evenly spaced se
 
 
 def agents(spaces: Spaces, names: tuple[str, ...] = ()) -> list[Agent]:
-    """Return `idle`, and an agent that holds each other value of each control. `names` label the actions."""
+    """Return the agents that always take one action: doing nothing, or holding one control at one value.
+
+    `names` are the actions' names, which are used in the agents' names.
+    """
     holds = [
         (number, element, level)
         for number, leaf in enumerate(spaces.action)
@@ -25,9 +28,9 @@ def agents(spaces: Spaces, names: tuple[str, ...] = ()) -> list[Agent]:
 
 
 def _levels(leaf: Leaf, element: int) -> range | tuple[int, ...]:
-    """Return the levels to hold one element of an action at, other than its resting one.
+    """Return the constant values to try for one element of an action, other than its do-nothing value.
 
-    A discrete level counts from the element's first value. For a Box, -1 is the minimum and 1 the maximum.
+    A discrete value is an offset from the first. For a Box, -1 stands for the minimum and 1 for the maximum.
     """
     if leaf.kind == "discrete":
         return range(1, leaf.counts[element], math.ceil(leaf.counts[element] / _MOST))

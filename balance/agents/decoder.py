@@ -17,11 +17,13 @@ class Bounds(NamedTuple):
 
 @dataclass(frozen=True)
 class Decoder:
-    """Turns outputs into an action. For continuous actions, `bounds` says how they are made legal.
+    """Turns a network's outputs into an action.
 
-    `clip`: cut at the space's bounds. `rescale`: cut at -1 and 1, then stretched to the bounds. `tanh`:
-    squashed, then stretched. `spread` says where sampling finds its noise: in `log_std`, in the second
-    half of the outputs, or nowhere, as for a Q-network.
+    `bounds` says how a continuous action is brought into range. `clip`: cut at the space's bounds. `rescale`:
+    cut at -1 and 1, then stretched to the bounds. `tanh`: squashed, then stretched.
+
+    `spread` says where the standard deviation for sampling comes from: `log_std`, the second half of the
+    outputs, or nowhere, as for a Q-network.
     """
 
     bounds: Literal["clip", "rescale", "tanh"] = "clip"
@@ -33,7 +35,7 @@ class Decoder:
     repeat: int = 1  # steps for which each action is held
 
     def describe(self) -> dict[str, object]:
-        """Return the fields to store as JSON. `trained_bounds` is left out, since only zips have it."""
+        """Return the fields to store as JSON: all but `trained_bounds`, which only SB3 zips have."""
         fields = {name: getattr(self, name) for name in ("bounds", "spread", "log_std", "mean_limit")}
         # These two are left out at their defaults, since stored digests were computed without them.
         if self.ignores_start:
@@ -43,7 +45,7 @@ class Decoder:
         return fields
 
     def numbered(self, action: Leaf) -> Leaf:
-        """Return the action space as the network sees it: counted from 0 if `ignores_start`."""
+        """Return the action space, renumbered from 0 if the network was trained ignoring its `start`."""
         return replace(action, starts=(0,) * len(action.starts)) if self.ignores_start else action
 
     def outputs_for(self, action: Leaf) -> int:

@@ -16,10 +16,10 @@ Reader = Callable[[Any], np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Encodes one part of an observation.
+    """Turns one part of an observation, such as one entry of a Dict, into inputs for a network.
 
-    `arrays` may hold `mean` and `std`, of one frame or of the whole stack, and an image's `convN.weight`,
-    `linear.weight` and their biases.
+    `arrays` may hold a `mean` and `std` to normalise by, for one frame or for all stacked frames. For an
+    image it may hold a CNN's `convN.weight`, `linear.weight` and their biases.
     """
 
     leaf: Leaf
@@ -57,7 +57,7 @@ class Encoder:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of an encoded observation, before `features` is applied."""
+        """The shape of this part of the observation once encoded and stacked, before any convolutions."""
         if self.image:
             channels = 1 if len(self.leaf.shape) == 2 else self.leaf.shape[0 if self._channels_first else 2]
             return (channels * self.frames, *self.image)
@@ -86,7 +86,7 @@ class Encoder:
         return stacked
 
     def features(self, read: np.ndarray) -> np.ndarray:
-        """Turn the output of a `reader` into a vector, by scaling it and applying any convolutions."""
+        """Turn an encoded observation into a flat vector, by scaling it and applying any convolutions."""
         x = read if self.scale == 1 else read.astype(np.float32) * np.float32(self.scale)
         for index, stride in enumerate(self.strides):
             weight, bias = self.arrays[f"conv{index}.weight"], self.arrays[f"conv{index}.bias"]

@@ -1,4 +1,4 @@
-"""The agent folder: a JSON manifest, weights and a trace as safetensors, and the training log."""
+"""The folder that stores an agent: agent.json, its weights, a few recorded games, and its training log."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -21,7 +21,7 @@ Stop = Literal["mastered", "no_gain", "time", "steps"]
 
 
 class Assessment(BaseModel):
-    """An agent's score at the end of a training by time, beside the best trivial policy's."""
+    """An agent's score after a time-limited training, beside that of the best random or constant policy."""
 
     episodes: int
     score: float
@@ -74,17 +74,17 @@ class Manifest(BaseModel):
 
     @property
     def candidate(self) -> str:
-        """The name of the race's candidate that the weights are from, or else the algorithm."""
+        """The name of this agent's training configuration if several competed, or else its algorithm."""
         return (self.timed and self.timed.method) or self.algorithm
 
     @property
     def is_raced(self) -> bool:
-        """Whether the agent was trained in a race."""
+        """Whether the agent came from a training in which several learners competed for the time."""
         return bool(self.timed and self.timed.method)
 
 
 def save(folder: Path, manifest: Manifest, network: Network, trace: dict[str, np.ndarray]) -> None:
-    """Write an agent's weights, trace and manifest to `folder`."""
+    """Write an agent to `folder`: its weights, its manifest, and the recorded games in `trace`."""
     files.write(folder / WEIGHTS, safetensors.numpy.save(network.tensors()))
     files.write(folder / TRACE, safetensors.numpy.save(trace))
     # Last, because the manifest is what makes the folder an agent.
@@ -110,7 +110,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_network(folder: Path, manifest: Manifest) -> Network:
-    """Return the folder's network, checked against the manifest's digest."""
+    """Load the agent's network from its folder, and check it against the hash in its manifest."""
     tensors = read_tensors(folder, WEIGHTS)
     try:
         network = Network.from_tensors(manifest.architecture, manifest.wiring, tensors)

@@ -1,7 +1,7 @@
-"""The forward pass that both evaluation paths use.
+"""A network's forward pass in Numba, used for compiled games and Python games alike.
 
-Each output is one chain of multiply-adds in a fixed order, so an episode's actions are the same, to the
-bit, whatever else shares its batch. BLAS makes no such promise, and one flipped near-tie changes a game.
+Each output is one chain of multiply-adds in a fixed order, so an episode's actions are the same, to the bit,
+whatever else shares its batch. BLAS makes no such promise, and one flipped near-tie changes a game.
 """
 
 from typing import NamedTuple
@@ -22,7 +22,7 @@ _ACTIVATIONS = {"none": _NONE, "tanh": _TANH, "relu": _RELU, "leaky_relu": _LEAK
 
 
 class PackedNetwork(NamedTuple):
-    """A network laid out for the kernel, with a row of working memory per episode."""
+    """A network's weights as flat arrays for the Numba forward pass, with working memory for each episode."""
 
     program: np.ndarray  # per layer: operation, inputs, outputs, activation, weights at, memory at
     weights: np.ndarray
@@ -39,7 +39,7 @@ def _padded(size: int, multiple: int = WIDTH) -> int:
 
 
 def _panels(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """Lay a layer out in blocks of WIDTH outputs: each block's biases, then its weights input by input."""
+    """Flatten a layer into groups of one SIMD vector of outputs: their biases, then each input's weights."""
     table = np.pad(np.column_stack([bias, weight]), ((0, _padded(len(bias)) - len(bias)), (0, 0)))
     return table.reshape(-1, WIDTH, table.shape[1]).transpose(0, 2, 1).ravel()
 
@@ -104,7 +104,7 @@ def _dense(
 def _tiles(
     weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, rows: int, stride: int
 ) -> None:
-    """Compute a dense layer in tiles of six rows by one or two vectors, to fill twelve registers."""
+    """Compute a dense layer for six batch rows at a time, keeping the running sums in SIMD registers."""
     for column in range(0, size, 2 * WIDTH if simd.FITS_ONE_REGISTER else WIDTH):
         beside = min(column + WIDTH, size - WIDTH)  # past the end, the last is computed twice
         left_at, right_at = at + column * (inputs + 1), at + beside * (inputs + 1)
@@ -149,7 +149,7 @@ def _store_six(y: np.ndarray, at: int, stride: int, sums: Sums) -> None:
 def _one_row(
     weights: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, y: np.ndarray, first: int
 ) -> None:
-    """Compute a dense layer for a single row, four vectors of outputs at a time."""
+    """Compute a dense layer for a single input, four SIMD vectors of outputs at a time."""
     last, length = size - WIDTH, inputs + 1
     for a in range(0, size, 4 * WIDTH):
         b, c, d = min(a + WIDTH, last), min(a + 2 * WIDTH, last), min(a + 3 * WIDTH, last)
@@ -187,7 +187,7 @@ def _activate(activation: int, size: int, y: np.ndarray, rows: int) -> None:
 
 @inlined
 def _append_memory(memory: np.ndarray, at: int, inputs: int, size: int, x: np.ndarray, rows: int) -> None:
-    """Put the LSTM's last output after its inputs."""
+    """Append the LSTM's previous output, from `memory`, to each row of its inputs `x`."""
     for row in range(rows):
         for column in range(0, size, WIDTH):
             store(x, row * x.shape[1] + inputs + column, load(memory, row * memory.shape[1] + at + column))
@@ -251,7 +251,7 @@ def forward(network: PackedNetwork, rows: int) -> None:
 
 @inlined
 def call(network: PackedNetwork, rows: int) -> None:
-    """Run `forward` from another kernel by its address, so that the caller compiles faster."""
+    """Run the forward pass from Numba code through a function pointer, so that the caller compiles faster."""
     call_at(network.address, (network, np.int64(rows)))
 
 

@@ -39,15 +39,15 @@ def can_mask(action: Sequence[Leaf]) -> bool:
 
 
 class LegalActions:
-    """The actions that one seat may take now. Calling it gives the mask.
+    """The actions that one player may take now. Calling it gives the action mask.
 
-    A mask has one flag for each value of each element of the action, in order.
+    A mask has one flag for each value of each element of the action, in order. `read` returns the game's own
+    mask, or None if every action is legal. `banned` holds the indices of further actions to forbid.
     """
 
     def __init__(
         self, read: Callable[[], Any], action: Leaf, names: Sequence[str], banned: frozenset[int]
     ) -> None:
-        """`read` returns the game's own mask, or None if all is legal. `banned` holds indices into it."""
         self._read, self._action, self._names, self.banned = read, action, names, banned
         self._offsets = np.cumsum([0, *action.counts[:-1]])
         self._size = sum(action.counts)
@@ -79,7 +79,7 @@ class LegalActions:
         return mask
 
     def __call__(self) -> np.ndarray:
-        """Return the game's mask without the banned actions, unless only banned ones are legal."""
+        """Return the game's mask minus the actions that the user banned, unless that would leave none."""
         mask = self.by_rules()
         if not self.banned:
             return mask

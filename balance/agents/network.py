@@ -83,7 +83,7 @@ class Network:
 
     @property
     def wiring(self) -> dict[str, object]:
-        """The encoders and decoder as agent.json stores them, without arrays. Empty for a plain network."""
+        """The settings of the observation encoders and action decoder, for agent.json; empty if default."""
         if not self.encoders and self.decoder == Decoder():
             return {}
         return {"senses": [encoder.describe() for encoder in self.encoders], "motor": self.decoder.describe()}

@@ -12,10 +12,12 @@ from balance.spaces import Spaces
 
 
 class NetworkPolicy(Policy):
-    """A policy that takes a network's likeliest action, or samples one if `sampled`."""
+    """A policy that takes a network's likeliest action, or samples one if `sampled`.
+
+    If the game's observation was reordered after training, `reads` gives each input's new index in it.
+    """
 
     def __init__(self, network: Network, spaces: Spaces, sampled: bool, reads: tuple[int, ...] = ()) -> None:
-        """`reads` gives each input's index in the observation, if an edit has reordered that."""
         self._reads = np.array(reads) if reads else None
         self._network, self._sampled, self._row = network, sampled, SingleRow(network)
         self._action, self._is_one_choice = network.decoder.numbered(spaces.action[0]), spaces.is_one_choice

@@ -16,7 +16,7 @@ _SUBSTITUTES = 1001 << 32  # added to the seed, for a random stream of their own
 
 
 class Seat(NamedTuple):
-    """Everything that a policy is given at the start of an episode."""
+    """What a policy is given at the start of an episode: the env, a seed, which player it is, and so on."""
 
     env: Any  # just reset
     seed: int  # for the player's own random choices
@@ -33,7 +33,7 @@ class Policy(Protocol):
     """Something that chooses one player's actions, for one episode at a time."""
 
     def begin(self, seat: Seat) -> None:
-        """Forget the last episode, and start a new one in this seat."""
+        """Forget the last episode and start a new one, with the env and seed that `seat` holds."""
 
     def act(self, observation: Any) -> Any:
         """Return the action to take on this observation."""
@@ -77,10 +77,12 @@ class IllegalMove(ValueError):
 
 
 class LegalPolicy(Policy):
-    """A wrapper that replaces an illegal action by the first legal one, or by a random one if `at_random`."""
+    """A wrapper that replaces an illegal action by the first legal one, or by a random one if `at_random`.
+
+    If a bot's name is given as `bot`, an action that breaks the game's rules raises IllegalMove instead.
+    """
 
     def __init__(self, policy: Policy, at_random: bool = False, bot: str = "") -> None:
-        """If `bot` is given, an action against the rules raises IllegalMove with that name instead."""
         self._policy, self._at_random, self._bot = policy, at_random, bot
 
     def begin(self, seat: Seat) -> None:

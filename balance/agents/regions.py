@@ -28,12 +28,15 @@ class Choices(NamedTuple):
 
 
 def can_prove(network: Network) -> bool:
-    """Return whether `choices` can handle this network, whose hidden layers must be dense with tanh."""
+    """Return whether the network's actions can be proven over input regions: it must be a tanh MLP."""
     return set(network.architecture[:-1]) == {("dense", "tanh")} and network.outputs > 1
 
 
 def choices(network: Network, centres: np.ndarray, radii: np.ndarray) -> Choices:
-    """Return the proven actions in boxes with these `centres` (box, input) and `radii` (input,)."""
+    """Return which actions the network provably takes within each of several boxes of input space.
+
+    `centres` has shape (box, input), and `radii` holds the boxes' half-width along each input.
+    """
     outputs, errors, rounding = _outputs(network, centres, radii)
     head, boxes = network.layers[-1].weight, np.arange(len(centres))
     first = outputs[:, 0].argmax(axis=1)
@@ -55,7 +58,11 @@ def choices(network: Network, centres: np.ndarray, radii: np.ndarray) -> Choices
 def _outputs(
     network: Network, centres: np.ndarray, radii: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the outputs' values and slopes, the last hidden layer's errors, and a bound on rounding."""
+    """Bound the network's outputs over boxes of input space, by affine arithmetic.
+
+    Returns the outputs' values and slopes at each centre, the error bounds of the last hidden layer, and a
+    bound on floating-point rounding.
+    """
     forms = np.zeros((len(centres), 1 + len(radii), len(radii)), np.float32)  # the value, then the slopes
     forms[:, 0], forms[:, 1:] = centres, np.diag(radii)
     errors, largest = np.zeros_like(forms[:, :1]), np.abs(forms).sum(axis=1, keepdims=True)
@@ -79,7 +86,10 @@ def _outputs(
 
 
 def _through(layer: Layer, forms: np.ndarray, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Apply a layer's weights to affine forms, and bound the rounding for inputs up to `largest`."""
+    """Pass affine forms (a value, and a slope for each input) through a layer's weights and bias.
+
+    Also returns a bound on the rounding error, given that no input exceeds `largest` in size.
+    """
     forms = forms @ np.ascontiguousarray(layer.weight.T)  # many small products, so BLAS starts no threads
     forms[:, 0] += layer.bias
     return forms, _ROUNDING * (layer.inputs + 1) * (largest @ np.abs(layer.weight.T) + np.abs(layer.bias))

@@ -116,7 +116,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def first_bytes(_: Any, vector: Any) -> Any:
-    """Return the first eight floats as the bytes of an integer, each cut to 0 to 255. NaN gives 0."""
+    """Clamp the vector's first eight floats to 0-255, and pack them as an integer's bytes. NaN gives 0."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         x = _shuffle(builder, values[0], list(range(8)))

@@ -29,10 +29,11 @@ class SingleRow:
             at += encoder.size
 
     def chooser(self, dtype: np.dtype, normalises: bool) -> Chooser:
-        """Return a function `(inputs, seed, step) -> action`, which samples unless `step` is LIKELIEST.
+        """Return a function `(inputs, seed, step) -> action` that runs the network on one observation.
 
-        The inputs must be a vector of the network's size and of this `dtype`, which is not checked. With
-        `normalises`, they are standardised as the encoders would do it, in the same precision.
+        It samples the action, or takes the likeliest if `step` is the constant LIKELIEST. The inputs must be
+        a vector of the network's size and of this `dtype`, which is not checked. With `normalises`, they are
+        first standardised by the network's stored mean and deviation.
         """
         bits = 8 * np.result_type(dtype, self._precision).itemsize if normalises else 0
         fixed, any_vector = (self._packed, self._statistics, bits), np.broadcast_to(np.zeros((), dtype), 2)
@@ -43,7 +44,10 @@ class SingleRow:
 def _choose(
     network: PackedNetwork, statistics: np.ndarray, bits: int, inputs: np.ndarray, seed: int, step: int
 ) -> int:
-    """Return the action for one input vector. The rows of `statistics` are means, deviations and limits."""
+    """Return the network's action for one input vector, which is first standardised unless `bits` is 0.
+
+    The rows of `statistics` are the means, deviations and clipping limits; `bits` is the float precision.
+    """
     for at in range(statistics.shape[1]):
         value = np.float64(inputs[at])
         mean, std, limit = statistics[0, at], statistics[1, at], statistics[2, at]

@@ -15,7 +15,10 @@ import psutil
 
 
 def _belongs(process: psutil.Process, folder: str) -> bool:
-    """Return whether a process is of the Ray in `folder`, judging by its command or its open log files."""
+    """Return whether a process belongs to the Ray instance whose files are in `folder`.
+
+    This is judged by its command line or its open log files.
+    """
     with contextlib.suppress(psutil.Error):
         command = " ".join(process.cmdline())
         if command.startswith("ray::"):

@@ -1,4 +1,4 @@
-"""Starting Ray on this machine so that it listens on loopback only and asks the outside nothing."""
+"""Starting Ray on this machine so that it listens on loopback only and makes no outside connections."""
 
 import logging
 import os
@@ -90,7 +90,10 @@ def local_ray(workers: int) -> Iterator[None]:
 
 
 def _python_for(component: str, *_: object, **__: object) -> list[str]:
-    """Return the command prefix for one of Ray's Python processes. Its two agents get `idle_agent.py`."""
+    """Return the command prefix that starts one of Ray's Python processes.
+
+    Ray's dashboard and runtime-environment agents, which balance never uses, get a stub script instead.
+    """
     idle = ["-I", "-S", str(Path(__file__).with_name("idle_agent.py"))]
     return [sys.executable, *(idle if component in ("dashboard_agent", "runtime_env_agent") else ["-u"])]
 

@@ -50,7 +50,7 @@ class RayPool:
 
     @property
     def uses_all_cores(self) -> bool:
-        """Whether a call beyond `workers` would wait in a queue, instead of taking another core."""
+        """Whether the pool has all of Ray's cores, so that extra calls queue instead of running at once."""
         return self.workers >= self._cores
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:

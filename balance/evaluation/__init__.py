@@ -1,1 +1,1 @@
-"""An agent, a game, parameter values and seeds in; a record per episode out."""
+"""Playing episodes: given an agent, a game, parameter values and seeds, it returns a record of each."""

@@ -42,7 +42,7 @@ class Comparison(NamedTuple):
 
     @property
     def facts(self) -> dict[str, object]:
-        """The two sides' scores and the baseline's name, as a caveat takes them."""
+        """The agent's scores, the baseline's scores and its name, as fields for a warning message."""
         scores, others = scores_of(self.records), scores_of(self.rival_records)
         return {"scores": scores, "rival": label(self.rival), "rival_scores": others}
 
@@ -58,7 +58,10 @@ def trivial_agents(game: Game) -> list[Agent]:
 
 
 def trial(setup: Setup, changes: Values, seeds: np.ndarray, max_steps: int = _MAX_STEPS) -> np.ndarray:
-    """Play an episode of at most `max_steps` for each seed, and return records where higher is better."""
+    """Play an episode for each seed at the parameter values in `changes`, and return their records.
+
+    Scores are negated if lower is better in this game.
+    """
     return paths.trial(replace(setup, max_steps=min(setup.game.max_steps, max_steps)), changes, seeds).records
 
 
@@ -85,7 +88,7 @@ def plays_well(game: Game, comparison: Comparison) -> bool:
 
 
 def _is_hardly_better(game: Game, comparison: Comparison) -> bool:
-    """Whether the agent mostly loses, and neither scores nor lasts half as much again as its rival."""
+    """Whether the agent mostly loses, and its score and survival time are under 1.5 times a baseline's."""
     outcomes = _outcomes(game, comparison.records, comparison.rival_records)
     measure, (survival, others) = difficulty.ease(outcomes)
     if measure != difficulty.SURVIVAL or hazard.lost(game, comparison.records).mean() <= 0.5:
@@ -100,7 +103,7 @@ def _outcomes(game: Game, *trials: np.ndarray) -> difficulty.Outcomes:
 
 
 def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return two trials' records as a (trial, seed) array, for the seeds on which both have a score."""
+    """Stack two arrays of episode records, keeping only the seeds on which both have a score."""
     both = np.stack([first[: len(second)], second[: len(first)]])
     return both[:, np.isfinite(both["score"]).all(axis=0)]
 
@@ -119,7 +122,10 @@ class Baselines:
         return records[:episodes]
 
     def if_better(self, setup: Setup, cell: Values, other: Values) -> list[np.ndarray]:
-        """Return the scores at `cell` and at `other` if `cell` is clearly the easier, and otherwise []."""
+        """Return the agent's scores at two sets of parameter values, if `cell` is clearly the easier set.
+
+        If it is not clearly easier than `other`, the result is [].
+        """
         for episodes in _GLANCES:
             trials = [self._records(setup, each, episodes, _short(setup)) for each in (cell, other)]
             first, second = _paired(*trials)["score"]
@@ -134,7 +140,7 @@ class Baselines:
     def _meet(
         self, setup: Setup, rival: Agent, limits: Values, episodes: int, max_steps: int
     ) -> list[np.ndarray]:
-        """Return the agent's records and the rival's. In a game for several, they play each other."""
+        """Return episode records for the agent and for `rival`, who face each other if the game allows."""
         cell, is_versus = {**dict(setup.agent.trained_at), **limits}, setup.game.players > 1
         own = replace(setup, opponent=rival if is_versus else None)
         other = replace(setup, agent=rival, opponent=setup.agent if is_versus else None)
@@ -144,7 +150,10 @@ class Baselines:
         return self._meet(setup, baseline("random"), limits, episodes, _short(setup))[0]
 
     def against(self, setup: Setup, rival: Agent, limits: Values) -> Comparison:
-        """Compare the agent, under a player's `limits`, with one rival, playing more while it is unclear."""
+        """Compare the agent with the baseline `rival`, playing more episodes while the result is unclear.
+
+        `limits` are the human limits, such as reaction time, that the agent plays under.
+        """
         trials = self._meet(setup, rival, limits, _FEW_EPISODES, _short(setup))
         own, other = _paired(*trials)["score"]
         if len(own) == _FEW_EPISODES and own.min() > other.max():
@@ -176,7 +185,7 @@ class Baselines:
         return min(comparisons, key=lambda each: (_RANK[each.verdict], -mean_score(each.rival_records)))
 
     def _best_constant(self, setup: Setup, rivals: list[Agent], limits: Values) -> Agent | None:
-        """Return the best constant action, or None if all stay well below the agent's poorest games."""
+        """Return the best constant-action rival, or None if all score far below the agent's worst games."""
         max_steps = _short(setup)
         for episodes in _SCREENING:
             means = {}
@@ -212,13 +221,13 @@ class Baselines:
         return replace(setup, agent=replace(sampling.agent, caveats=(*setup.agent.caveats, note)))
 
     def _with_all_episodes(self, setup: Setup) -> Comparison:
-        """As `against_best`, with at least EPISODES records: fewer may miss that the agent gets stuck."""
+        """Compare the agent with its strongest baseline, with enough episodes to show if it gets stuck."""
         comparison = self.against_best(setup, {})
         usual = self._records(setup, dict(setup.agent.trained_at), EPISODES, _short(setup))
         return comparison._replace(records=usual) if len(comparison.records) < EPISODES else comparison
 
     def caveats(self, setup: Setup, limits: Values | None = None) -> list[Caveat]:
-        """Return a caveat if the agent does not clearly beat the best baseline on Normal."""
+        """Return a warning if the agent does not clearly beat the best baseline at the default parameters."""
         if setup.agent.is_trivial or setup.agent.is_proven:
             return []
         if setup.agent.search:
@@ -242,7 +251,7 @@ class Baselines:
         return [Caveat("untrained" if agent.is_trained else "poor_bot", **facts)]
 
     def _can_be_lost(self, setup: Setup) -> bool:
-        """Return whether random play ever loses. If not, seldom losing is no sign of anything."""
+        """Return whether random play ever loses. If not, an agent that seldom loses has shown no skill."""
         return bool(hazard.lost(setup.game, self.against(setup, baseline("random"), {}).rival_records).any())
 
     def of_trivial(self, setup: Setup) -> list[Caveat]:
@@ -256,7 +265,7 @@ class Baselines:
         return []
 
     def _of_search(self, setup: Setup) -> list[Caveat]:
-        """Return a caveat unless search beats random play. It is too slow to meet the other baselines."""
+        """Return a warning unless tree search beats random play, the only baseline that there is time for."""
         assert setup.agent.search is not None
         game, agent, random = setup.game, setup.agent, baseline("random")
         stronger = replace(agent, search=setup.agent.search._replace(budget=_STRONGER_BUDGET))

@@ -14,7 +14,7 @@ MOST_OPTIONS = 200
 
 
 def counted(game: Game) -> Game:
-    """Return the game with extra metrics, which count how often each option is offered and taken."""
+    """Return the game with extra metrics: how often each option, such as a card, is offered and taken."""
     options = game.actions.options if len(game.actions.options) <= MOST_OPTIONS else {}
     fields = [HALFWAY, STARTER, *(field(count, at) for count in COUNTS for at in range(len(options)))]
     metrics = {**game.metrics, **dict.fromkeys(fields, "")}
@@ -22,12 +22,15 @@ def counted(game: Game) -> Game:
 
 
 def are_counted(game: Game) -> bool:
-    """Return whether a game came from `counted`."""
+    """Return whether the game has the extra metrics that count how often each option is offered and taken."""
     return HALFWAY in game.metrics
 
 
 class CountingPolicy(Policy):
-    """Wraps `policy` and counts its choices. `inner` is the bare policy, which may have an `outlook`."""
+    """Wraps `policy`, and counts how often each of the game's options is offered to it and taken.
+
+    `inner` is the same policy without wrappers. If it is a tree search, its expected return is recorded too.
+    """
 
     def __init__(self, policy: Policy, inner: Policy, game: Game) -> None:
         self._policy, self._inner, self._first = policy, inner, game.spaces.action[0].starts[0]
@@ -60,6 +63,6 @@ class CountingPolicy(Policy):
         return action
 
     def metrics(self) -> list[float]:
-        """Return the episode's counts, in the order of the metrics that `counted` adds."""
+        """Return the expected return at the episode's midpoint, who moved first, and each option's counts."""
         halfway = self._outlooks[len(self._outlooks) // 2] if self._outlooks else math.nan
         return [halfway, self._starter, *self._counts.ravel().tolist()]

@@ -1,4 +1,4 @@
-"""The one way to get many episodes played: from stored work, in this process, or on Ray."""
+"""Getting many episodes played: reusing those stored on disk, and playing the rest here or on Ray."""
 
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -41,13 +41,13 @@ def most_workers(workers: int | None, ray_address: str | None = None) -> int:
 class Evaluator(ExitStack):
     """Plays episodes, in this process while that is quickest and otherwise on Ray.
 
-    Use it in a `with` block. Once Ray has started, it stays up until the block ends.
+    Use it in a `with` block. Once Ray has started, it stays up until the block ends. `task` names the
+    progress bar. With `fresh`, episodes stored by earlier runs are discarded and played again.
     """
 
     def __init__(
         self, task: str, workers: int | None = None, ray_address: str | None = None, fresh: bool = False
     ) -> None:
-        """`task` names the progress bar. With `fresh`, stored episodes are discarded and played again."""
         super().__init__()
         self.most_workers = most_workers(workers, ray_address)
         self.ray_workers = 0  # when Ray started; a cluster may lose some later
@@ -65,7 +65,7 @@ class Evaluator(ExitStack):
         return self.play_seconds / max(self.steps, 1)
 
     def play(self, queries: Sequence[Query], store: bool = True) -> list[Episodes]:
-        """Return the episodes of each query. Turn `store` off if no later run would ask for them."""
+        """Play and return the episodes that each query asks for. With `store`, they are cached on disk."""
         answers = list(map(Episodes, queries))
         stores = {answer: Store(answer) for answer in answers} if store else {}
         for stored in stores.values():
@@ -114,7 +114,8 @@ class Evaluator(ExitStack):
     ) -> list[Answer]:
         """Return `function(task)` for each task, in order. Ray is started if enough work is left to repay it.
 
-        `unit` is the progress bar's word for the tasks, and `games` is as in `run_tasks`.
+        `unit` is the progress bar's word for the tasks. `games` are those that the tasks play, which are
+        compiled before Ray starts.
         """
         answers, times = dict[int, Answer](), [time.perf_counter()]
 
@@ -144,7 +145,7 @@ class Evaluator(ExitStack):
         yield from Dispatcher().run(self._start_ray(), lambda: next(calls, None), follow=follow)
 
     def _play_chunks(self, scheduler: ChunkScheduler) -> _Results:
-        """Play locally for as long as that is quickest, and leave any remaining chunks to Ray."""
+        """Yield each batch of episodes with its results. Play here while that is quickest, then on Ray."""
         dispatcher, count, reserved = Dispatcher(), self.most_workers, list[Chunk | None]()
         is_local = scheduler.missing and not (self._ray or self._address)
         with ExitStack() as stack:
@@ -169,7 +170,7 @@ class Evaluator(ExitStack):
 
     @property
     def _later_seconds(self) -> float:
-        """Estimate the core-seconds of later rounds. A job is likely to go on for as long as it has run."""
+        """An estimate of the core-seconds that later requests will need: at least as many as used so far."""
         return max(self.expected_seconds, self.play_seconds)
 
     def _play_in_this_thread(self, scheduler: ChunkScheduler) -> _Results:
@@ -196,7 +197,10 @@ class Evaluator(ExitStack):
     def _chunk_calls(
         self, scheduler: ChunkScheduler, workers: Pool, shortest: float, reserved: Iterable[Chunk | None] = ()
     ) -> NextCall:
-        """Return a function that gives the call to play the next chunk. The `reserved` chunks come first."""
+        """Return a function that gives a worker's next call: to play one batch of episodes.
+
+        The batches in `reserved` come first, and then the scheduler's.
+        """
         setups = {id(answer.query.setup): answer.query.setup for answer in scheduler.answers}
         shared, first = {key: workers.share(setup) for key, setup in setups.items()}, filter(None, reserved)
         version = code_digest() if self._address else None
@@ -221,7 +225,10 @@ class Evaluator(ExitStack):
                 self._shipments[setup.workspace] = shipping.Shipment(setup.workspace, ray.share)
 
     def _accepted(self, owner: Episodes, outcome: shipping.Outcome) -> Played:
-        """Return a chunk's episodes, or raise its error. If the worker lacked a file, return no episodes."""
+        """Return the episodes that a worker played, or raise its error.
+
+        If the worker lacked one of the user's files, none are returned, so that they are played again.
+        """
         shipment = self._shipments.get(owner.query.setup.workspace)
         if shipment and not shipment.was_complete(outcome):
             return Played(owner.records[:0])  # so the whole chunk is played again

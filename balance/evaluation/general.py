@@ -1,4 +1,4 @@
-"""The general path: any game and any agent, one episode at a time, in a child process where need be."""
+"""Playing any game with any agent in Python, one episode at a time, in a child process where need be."""
 
 import contextlib
 import math
@@ -32,9 +32,10 @@ _warmed: set[object] = set()
 def stream(
     setup: Setup, function: Callable[..., Iterator[Any]], *arguments: Any
 ) -> Generator[Any, None, None]:
-    """Yield what `function(simulator, *arguments)` yields, running it in a child process if the setup needs.
+    """Yield what `function(simulator, *arguments)` yields, given a simulator of the setup's game and agents.
 
-    Raises `child.Lost` if that process hangs or dies.
+    It runs in a child process if any of them is the user's code. Raises `child.Lost` if that process hangs or
+    dies.
     """
     if setup.workspace is None:
         yield from function(Simulator(setup), *arguments)
@@ -48,7 +49,7 @@ def stream(
 
 
 def _when_warm(setup: Setup, function: Callable[..., Iterator[Any]], arguments: Any) -> Iterator[Any]:
-    """Yield None once everything is loaded, and then what `function` yields."""
+    """Load the game and its agents and yield None; then yield what `function` yields."""
     simulator = _warm_up(setup)
     yield None
     child.allow(_timeout(setup))
@@ -85,7 +86,7 @@ def _timeout(setup: Setup) -> float:
 
 
 def _without_sandboxes(setup: Setup) -> Setup:
-    """Return the setup with random play for sandboxed bots, which start anew each episode anyway."""
+    """Return the setup with each sandboxed bot replaced by random play, for a quick warm-up step."""
     agent, *opponent = (
         baseline("random") if each.code and each.code.untrusted else each for each in setup.agents
     )
@@ -95,7 +96,10 @@ def _without_sandboxes(setup: Setup) -> Setup:
 def play(
     setup: Setup, cells: list[Values], cell_of: np.ndarray, seeds: np.ndarray, seconds: float = math.inf
 ) -> Played:
-    """Play episode i with `seeds[i]` at `cells[cell_of[i]]`. It stops early after `seconds`, or at a hang."""
+    """Play one episode for each seed, where episode i uses the parameter values `cells[cell_of[i]]`.
+
+    It stops early after `seconds`, or if the game hangs.
+    """
     jobs = [(cells[cell], seed) for cell, seed in zip(cell_of.tolist(), seeds.tolist(), strict=True)]
     rows: list[tuple[Any, ...]] = []
     played = Played(np.zeros(0))
@@ -124,9 +128,10 @@ def play(
 
 
 def _sound_outcomes(setup: Setup, jobs: list[_Job], seconds: float) -> Iterator[Any]:
-    """Play each job, a cell and a seed, and yield its outcome as a fresh process would give it.
+    """Play an episode for each (parameter values, seed) job, and yield what a fresh process would give.
 
-    Jobs are played again if they may have met state left by earlier ones, or if a leak killed the process.
+    Jobs are played again if they may have met state left by earlier ones, or if a memory leak killed the
+    process.
     """
     done, may_defer = 0, True
     while done < len(jobs):
@@ -150,9 +155,10 @@ def _sound_outcomes(setup: Setup, jobs: list[_Job], seconds: float) -> Iterator[
 def _played(
     simulator: Simulator, jobs: list[_Job], seconds: float, may_defer: bool
 ) -> Iterator[tuple[list[Any], bool]]:
-    """Yield each outcome in a list, with whether leftover state may have affected the outcomes so far.
+    """Play the jobs, and yield `([outcome], is_suspect)` after each.
 
-    A last, empty list carries the final answer to that question.
+    `is_suspect` says whether state left by one episode may have affected another so far. A last pair, with an
+    empty list, gives its final value.
     """
     watched: list[Any] = []
     with contextlib.ExitStack() as stack:
@@ -186,7 +192,7 @@ def _outcomes(simulator: Simulator, jobs: list[_Job], seconds: float) -> Iterato
 
 
 def _whose(error: BaseException, setup: Setup) -> Fault:
-    """Return who is surely to blame for an error; "" if it may be the agent or an unsandboxed bot."""
+    """Return who caused an episode's error: "opponent", "game", or "" if it may have been the agent."""
     if isinstance(error, OpponentFailed):
         return "opponent"
     are_checked = all(not agent.code or agent.code.untrusted for agent in setup.agents)
@@ -200,9 +206,10 @@ def inspect_episodes(
     function: Callable[[Episode], Answer],
     steps: float = math.inf,
 ) -> tuple[list[Answer], list[str]]:
-    """Return what `function` gives for each seed's episode, and the errors of the episodes that failed.
+    """Start an episode for each seed, and have `function` play it. Return its results, and any errors.
 
-    `function` plays the episode. No further one is begun once `steps` have been played, or after a hang.
+    `cell` holds the parameter values. No further episode is begun once `steps` have been played, or after a
+    hang.
     """
     answers, errors = [], []
     try:

@@ -1,4 +1,4 @@
-"""Playing episodes in this process, on either the compiled path or the general one."""
+"""Playing episodes in this process, either in Numba ("compiled" path) or in Python ("general" path)."""
 
 import math
 import time
@@ -23,7 +23,10 @@ def play(
     seeds: np.ndarray,
     seconds: float = math.inf,
 ) -> Played:
-    """Play episode i with `seeds[i]` at `cells[cell_of[i]]`. The general path stops early after `seconds`."""
+    """Play one episode for each seed, where episode i uses the parameter values `cells[cell_of[i]]`.
+
+    `path` is "compiled" to play in Numba, or "general" to play in Python, which stops early after `seconds`.
+    """
     game = setup.game
     if path == "general" or not isinstance(game, Compiled):
         return general.play(setup, cells, cell_of, seeds, seconds)
@@ -34,15 +37,15 @@ def play(
 
 
 def load_kernels(setup: Setup, cells: Sequence[Values]) -> None:
-    """Compile or load the kernels that these cells need, so that this is not timed as play."""
+    """Compile or load the Numba code that plays this game, so that doing so is not timed as play."""
     assert isinstance(setup.game, Compiled)
     setup.game.play_compiled(setup.agent, [cells[0]], np.zeros(0, int), np.zeros(0, int), 1)
 
 
 def trial(setup: Setup, cell: Values, seeds: np.ndarray) -> Played:
-    """Play a few episodes of one cell for a quick check, giving up after the third hang or crash.
+    """Play an episode for each seed at the parameter values in `cell`, for a quick check.
 
-    The scores are negated if lower is better.
+    It gives up after the third hang or crash. The scores are negated if lower is better.
     """
     whole = Played(np.zeros(0, setup.game.episode_dtype))
     for _ in range(_TRIAL_LOSSES):

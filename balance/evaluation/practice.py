@@ -1,4 +1,7 @@
-"""Fitting a limited player's forecast to a little random play, for a game whose state cannot be copied."""
+"""Learning to predict a game's next observations from random play, where its state cannot be copied.
+
+A simulated human player needs such predictions to make up for their reaction time.
+"""
 
 import functools
 from collections.abc import Callable
@@ -23,7 +26,10 @@ _learnt: dict[str, LinearDynamics] = {}
 
 
 def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster]:
-    """Return a function that makes a seat's forecaster, fitted to random play at this cell's values."""
+    """Return a factory of the predictors with which a simulated human makes up for their reaction time.
+
+    They use a linear model of the game, fitted to random play at the parameter values in `cell`.
+    """
     _compile_motor_model()
     from balance.players.observation_forecast import ObservationForecaster
 
@@ -53,7 +59,7 @@ def _compile_motor_model() -> None:
 
 
 def _practise(game: Game, values: Values) -> LinearDynamics:
-    """Fit a linear model of the game to random play, so that it is the same for every agent."""
+    """Fit a linear model of the game's dynamics. It uses random play, so every agent gets the same model."""
     leaves, runs = dynamics.forecast_leaves(game.spaces), []
     for seed in TRAINING[:_MOST_EPISODES]:
         seen: list[np.ndarray] = []

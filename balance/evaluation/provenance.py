@@ -9,7 +9,7 @@ from balance.workspace.uses import AGENTS, Read
 
 
 def needed(setup: Setup) -> dict[Read, str]:
-    """Return the reads, and their answers, that this setup's game and agents have made."""
+    """Return the file accesses that the game and its agents made, each with its result, such as a hash."""
     if (workspace := setup.workspace) is None:
         return {}
     reads, readers = workspace.reads, [agent.code.file or AGENTS for agent in setup.agents if agent.code]
@@ -25,14 +25,17 @@ def of_game(game: Game) -> list[Entry]:
 
 
 def of_agent(setup: Setup, agent: Agent) -> list[Entry]:
-    """Return the files that a bot has read, except its own file and the game's modules; none for others."""
+    """Return the files that a user's bot has read, besides its own source and the game's modules.
+
+    The list is empty for any other kind of agent.
+    """
     if not (setup.workspace and agent.code and agent.code.file):
         return []
     return listing.of_bot(setup.workspace, agent.code.file)
 
 
 def agent_digest(setup: Setup, agent: Agent) -> str:
-    """Return the agent's digest, extended by any files that it read in play but not when it was loaded."""
+    """Return a hash of the agent that also covers the files that it first read while playing."""
     on_loading = agent.code.listed if agent.code else ()
     in_play = [entry for entry in of_agent(setup, agent) if entry not in on_loading]
     return listing.extended(agent.digest, in_play)

@@ -1,4 +1,4 @@
-"""Whether a setup's episodes are one game played again and again, which counts as one sample.
+"""Detecting when every seed plays the very same game, so that the episodes count as only one sample.
 
 Games that differ by seed are independent samples, even where a small game makes many of them coincide.
 """
@@ -28,7 +28,10 @@ _Trace = Callable[[Episode, Spaces], int | None]
 
 
 def is_one_game(setup: Setup, cell: Values, records: np.ndarray) -> bool:
-    """Return whether all seeds play one game: the records end alike, and more seeds match move for move."""
+    """Return whether every seed plays the very same game, at the parameter values in `cell`.
+
+    All `records` must have the same score, length and ending, and test episodes must match move for move.
+    """
     may_slip = any(skill.of_seat(cell, number)[1] for number in range(2))
     if may_slip or any(agent.sampled or agent.kind == "random" for agent in setup.agents):
         return False  # however seldom that shows
@@ -37,7 +40,7 @@ def is_one_game(setup: Setup, cell: Values, records: np.ndarray) -> bool:
 
 
 def is_determined(setup: Setup, cell: Values) -> bool:
-    """Return whether the seats move one at a time, and the same moves always give the same game."""
+    """Return whether the players move one at a time, and the same moves always give the same game."""
     return _is_same_on_all_seeds(setup, cell, _with_fixed_moves)
 
 

@@ -1,8 +1,8 @@
-"""Queries for episodes, and the scheduler that cuts them into chunks of about equal cost.
+"""Requests for episodes, and the scheduler that cuts them into batches (chunks) of about equal cost.
 
-Cells can differ a thousandfold in cost, and nobody knows which beforehand. So a chunk is not one cell's
-episodes but a cross-section of all cells: every chunk then costs about the same per episode, and the
-first few predict the rest.
+Each combination of parameter values is called a cell. Cells can differ a thousandfold in cost, and nobody
+knows which beforehand. So a chunk is not one cell's episodes but a cross-section of all cells: every chunk
+then costs about the same per episode, and the first few predict the rest.
 """
 
 import itertools
@@ -26,7 +26,7 @@ ChunkArguments = tuple[str, list[Values], np.ndarray, np.ndarray]
 
 
 class Query(NamedTuple):
-    """A request for episodes: every seed at every cell."""
+    """A request for episodes: one for every seed at every combination of parameter values in `cells`."""
 
     setup: Setup
     cells: Sequence[Values]  # changes to Normal, and a player's limits
@@ -35,7 +35,10 @@ class Query(NamedTuple):
 
 
 class Episodes:
-    """The episodes of one query, filled in as they are played. They are numbered cell by cell."""
+    """The results of one request for episodes, filled in as they are played.
+
+    Episodes are numbered through all seeds of the first combination of parameter values, then the next.
+    """
 
     def __init__(self, query: Query) -> None:
         self.query, self.path = query, query.path or query.setup.fastest_path
@@ -49,11 +52,15 @@ class Episodes:
 
     @property
     def by_cell(self) -> np.ndarray:
-        """The records, shaped (cell, seed)."""
+        """The episode records, with a row for each combination of parameter values and a column per seed."""
         return self.records.reshape(len(self.query.cells), self.per_cell)
 
     def arguments(self, chunk: np.ndarray) -> ChunkArguments:
-        """Return what `paths.play` needs for these episode numbers: path, cells, cell indices and seeds."""
+        """Return the arguments with which `paths.play` plays the episodes whose numbers are in `chunk`.
+
+        They are "compiled" or "general", the distinct sets of parameter values, each episode's index into
+        those sets, and each episode's seed.
+        """
         cell, episode = np.divmod(chunk, self.per_cell)
         used, cell_of = np.unique(cell, return_inverse=True)
         seeds = np.broadcast_to(self.query.seeds, self.by_cell.shape)[cell, episode]
@@ -61,14 +68,14 @@ class Episodes:
 
 
 class Chunk(NamedTuple):
-    """Some episodes of one query, to be played together."""
+    """A batch of episodes from one request, for one worker to play together."""
 
     owner: Episodes
     numbers: np.ndarray
 
 
 class ChunkScheduler:
-    """Hands out the episodes that are not yet known, in chunks sized from the time that others took."""
+    """Hands out the unplayed episodes in batches, which are sized from the time that earlier ones took."""
 
     def __init__(self, answers: Sequence[Episodes]) -> None:
         self.answers, self.total = answers, sum(len(episodes.known) for episodes in answers)
@@ -82,15 +89,15 @@ class ChunkScheduler:
 
     @property
     def seconds_left(self) -> float | None:
-        """The time that the missing episodes need on one core; None until each query has been timed."""
+        """The estimated time to play the remaining episodes on one core; None until it can be estimated."""
         queues = [queue for queue in self._queues.values() if queue.missing]
         is_timed = all(queue.timed for queue in queues)
         return sum(queue.missing * queue.seconds / queue.timed for queue in queues) if is_timed else None
 
     def take(self, workers: int, shortest: float) -> Chunk | None:
-        """Return the next chunk, or None if no episode is waiting. Any thread may call this.
+        """Return the next batch of episodes to play, or None if none is waiting. Any thread may call this.
 
-        Queries take turns, so that all are timed early. Near the end, chunks shrink towards `shortest`
+        Requests take turns, so that all are timed early. Near the end, batches shrink towards `shortest`
         seconds, so that the workers finish together.
         """
         with self._lock:
@@ -106,7 +113,7 @@ class ChunkScheduler:
             return Chunk(queue.episodes, numbers)
 
     def finish(self, owner: Episodes, chunk: np.ndarray, played: Played) -> None:
-        """Fill in a chunk's records. Episodes that it did not reach go back to the front of the queue."""
+        """Store the results of a batch of episodes, and put any unplayed ones back at the queue's front."""
         queue, (done, rest) = self._queues[owner], np.split(chunk, [len(played.records)])
         with self._lock:
             queue.timed += len(done)
@@ -135,7 +142,7 @@ class _Queue:
         self.missing, self.timed, self.seconds = len(self.waiting), 0, 0.0
 
     def skip_if_always_hung(self, cell: int) -> None:
-        """Skip the rest of a cell if its first episodes all hung, since each hang costs seconds."""
+        """Skip the remaining episodes of one combination of parameter values if its first few all hung."""
         episodes, game = self.episodes, self.episodes.query.setup.game
         first, rest = np.split(cell * episodes.per_cell + np.arange(episodes.per_cell), [_MOST_HANGS])
         hung = episodes.records["cause"][first] == game.endings.names.index("hung")

@@ -45,7 +45,7 @@ class CannotSearch(InputError):
 
     @property
     def reason(self) -> str:
-        """The message, without its advice."""
+        """Why search cannot play the game, without the error message's advice on what to use instead."""
         return str(self.args[0])
 
     def __str__(self) -> str:
@@ -53,9 +53,10 @@ class CannotSearch(InputError):
 
 
 def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None = None) -> Agent:
-    """Return search as an agent for a game, with any caveats. Raises CannotSearch if it cannot play the game.
+    """Return a tree search agent for a game, with any warnings. Raises CannotSearch if it cannot play it.
 
-    `axes` are the values that will be swept, some of which may hide what Normal does not.
+    `axes` gives each swept parameter's values. They are tested too, since some may hide information that the
+    defaults do not.
     """
     if not game.spaces.is_one_choice:
         raise CannotSearch(f"Search needs one discrete action, and {game.name} has others")
@@ -83,7 +84,10 @@ def agent(game: Game, values: Values, axes: Mapping[str, Sequence[Value]] | None
 
 
 def to_examine(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) -> list[Values]:
-    """Return the cells to test: `values`, then each swept text or boolean, and each numeric range's ends."""
+    """Return the sets of parameter values to test: `values`, and a few that change one swept parameter.
+
+    A swept string or boolean is tried at each of its values, and a number at both ends of its range.
+    """
     changes = [
         {**values, name: value}
         for name, swept in axes.items()
@@ -131,7 +135,10 @@ def _examine(
 
 
 def _examine_cell(game: Game, values: Values) -> tuple[str, leaks.Finding]:
-    """Return why the game cannot be copied, which is empty if it can; and how search must get its states."""
+    """Test how tree search can get states of the game at these parameter values.
+
+    Returns why the game cannot be copied ("" if it can), and how to sample states that reveal nothing hidden.
+    """
     opener = Opener(game, values, game.max_steps)
 
     def copied(state: Any, generators: Generators | None) -> Any:
@@ -161,7 +168,10 @@ def _examine_cell(game: Game, values: Values) -> tuple[str, leaks.Finding]:
 
 
 def _flaw(opener: Opener, usual: Mapping[int, list[object]], copy: _Copy) -> str:
-    """Return why `copy` does not work, or "" if it does. `usual` is what each seed shows with no copying."""
+    """Return why the function `copy` fails to copy the game faithfully, or "" if it works.
+
+    `usual` holds the observations of each seed's episode when nothing is copied.
+    """
     for seed, expected in usual.items():
         try:
             disturbed, futures = _play(opener, seed, copy)
@@ -177,7 +187,10 @@ def _flaw(opener: Opener, usual: Mapping[int, list[object]], copy: _Copy) -> str
 def _play(
     opener: Opener, seed: int, copy: _Copy | None = None
 ) -> tuple[list[object], dict[int, list[object]]]:
-    """Return what a random episode shows, and what copies of it show, by the move at which each was made."""
+    """Play a random episode, copying it at a few moves and playing on in each copy.
+
+    Returns the episode's observations, and each copy's, keyed by the move at which the copy was made.
+    """
     game, futures = opener.game, {}
 
     def play_copies(state: Any) -> None:
@@ -194,7 +207,7 @@ def _play(
 
 
 def _play_on(game: Game, state: Any, seed: int, done: int, before_move: Any = None) -> list[object]:
-    """Play on at random from move `done`, and return what each mover sees, followed by the returns."""
+    """Play at random from move number `done`, and return each mover's observation, then the final scores."""
     seen: list[object] = []
     for number in range(done, _MOVES):
         if state.player == OVER:

@@ -13,7 +13,10 @@ _EPISODES, _STEPS = 12, 4000  # it stops at either
 
 
 def caveats(setups: Sequence[Setup], cell: Values) -> list[Caveat]:
-    """Return a caveat if, for one of the setups, the score falls back to its start on every last step."""
+    """Return a warning if the game seems to reset itself as it ends, and so reports the wrong final score.
+
+    The sign is that the score falls back to its starting value on the last step of every episode.
+    """
     game = setups[0].game
     if not game.score.key.startswith("info."):
         return []
@@ -35,7 +38,10 @@ def caveats(setups: Sequence[Setup], cell: Values) -> list[Caveat]:
 
 
 def _last_scores(episode: Episode) -> tuple[float, float, float] | None:
-    """Play, and return the score at the start, before the last step and at the end; None if it was capped."""
+    """Play the episode, and return its score at the start, before the last step and at the end.
+
+    The result is None if the step limit cut the episode short.
+    """
     start = before = last = episode.score or 0.0
     for _ in episode.play():
         before, last = last, episode.score or 0.0

@@ -30,13 +30,13 @@ class Setup:
 
     @property
     def workspace(self) -> Workspace | None:
-        """The workspace in whose child process to play, or None if no code of the user's is involved."""
+        """The private copy of the user's files to play in, or None if no code of the user's is involved."""
         of_agents = (agent.code.workspace for agent in self.agents if agent.code)
         return self.sent or self.game.workspace or next(of_agents, None)
 
     @property
     def fastest_path(self) -> str:
-        """The evaluation path to use: `compiled` if the game and its agents allow it, else `general`."""
+        """How to play: "compiled" (all in Numba) if the game and agents allow it, else "general" (Python)."""
         compiles = isinstance(self.game, Compiled) and all(agent.compiles for agent in self.agents)
         return "compiled" if compiles else "general"
 

@@ -1,4 +1,4 @@
-"""Playing a chunk on a worker, and sending the user's files to a cluster, which shares no disk with us."""
+"""Playing a batch of episodes on a worker, and sending the user's files to a cluster's machines."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ from balance.workspace.uses import Read
 
 
 class Outcome(NamedTuple):
-    """What a worker sends back for one chunk."""
+    """What a worker sends back for one batch of episodes: the results or an error, and the files it read."""
 
     played: Played | BalanceError
     reads: Mapping[Read, str] = {}  # on a cluster, what the worker found in each file that it read
@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
 
 class Shipment:
-    """The files of one workspace, packed in parcels for a cluster. Missing files follow in later parcels."""
+    """The user's files, packed for a cluster's machines. Any that prove to be missing are sent later."""
 
     def __init__(self, workspace: Workspace, share: Callable[[Any], Any]) -> None:
         self._workspace, self._share = workspace, share
@@ -54,7 +54,11 @@ _unpacked: dict[tuple[str, int], Workspace] = {}
 
 
 def play(setup: Setup, chunk: ChunkArguments, version: str | None = None, *parcels: Parcel) -> Outcome:
-    """Play a chunk in this process. A cluster's worker also gets our `code_digest` and the user's files."""
+    """Play a batch of episodes in this process.
+
+    On a cluster, `version` is a hash of the sender's balance source, which must match this machine's, and
+    `parcels` hold the user's files.
+    """
     if version and version != store.code_digest():
         raise RunError(
             "A machine of the cluster has another version of balance. Install this one on all of them."

@@ -1,4 +1,4 @@
-"""Starting episodes: a new env, with a policy in each seat, under any limits.
+"""Starting episodes: making a new env, and a policy for each player with any human limits applied.
 
 What needs Numba is imported on use: a bot or random play in a user's game starts sooner without it.
 """
@@ -33,7 +33,7 @@ class OpponentFailed(Exception):
 
 
 class Simulator:
-    """Starts a setup's episodes in this process. For a setup with a workspace, make it in the child."""
+    """Starts episodes of one game with its agents. For the user's code, make it in the child process."""
 
     shared_records: Records | None = None  # if set, search adds to these in every episode
 
@@ -59,9 +59,10 @@ class Simulator:
         global_seed: int | None = None,
         policy_seed: int | None = None,
     ) -> Iterator[Episode]:
-        """Provide an episode that is ready to `play`. Open one at a time, so that none disturbs another.
+        """Yield a new episode, ready to play, with the parameter values in `cell`.
 
-        The global generators and the agent follow `seed`, unless they are given seeds of their own.
+        Open one at a time, so that none disturbs another. `seed` also seeds the global random generators and
+        the agent, unless `global_seed` or `policy_seed` is given.
         """
         child.heartbeat.count += 1
         game, seed, max_steps = self.setup.game, int(seed), self.setup.max_steps
@@ -93,7 +94,7 @@ class Simulator:
     def _policies_for(
         self, cell: Values, seed: int, forecaster_for: Callable[[Seat], Forecaster] | None, number: int
     ) -> tuple[Policy, Policy]:
-        """Return seat `number`'s bare policy, and that policy held to legal moves and the player's limits."""
+        """Return player `number`'s plain policy, and the same wrapped to obey the rules and human limits."""
         game, agent = self.setup.game, self._agents[bool(number)].in_episode(seed, bool(forecaster_for))
         budget, slip_rate = skill.of_seat(cell, number)
         if agent.search:
@@ -126,7 +127,7 @@ class Simulator:
 
 
 def policy_of(game: Game, agent: Agent) -> Policy:
-    """Return the policy by which an agent plays a game. Search and the solver are made by `Simulator`."""
+    """Return the policy by which an agent plays a game. It does not handle tree search or the solver."""
     if agent.network:
         from balance.agents.network_policy import NetworkPolicy
 
@@ -155,9 +156,10 @@ def _solver(game: Game, cell: Values) -> Policy:
 
 
 def forecasters(game: Game, cell: Values) -> Callable[[Seat], Forecaster] | None:
-    """Return a function that makes a seat's forecaster, or None if `cell` has no player's limits.
+    """Return a factory of the predictors with which a simulated human makes up for their reaction time.
 
-    It may play the game, so call it while no episode is open.
+    The result is None if the values in `cell` set no human limits. This may play the game, so call it while
+    no episode is open.
     """
     if not limits.is_limited(cell):
         return None
@@ -196,7 +198,7 @@ class _Logged(Policy):
 
 
 class _Attributed(Policy):
-    """Wraps a user's bot in a game for several, so that an error or a hang is blamed on the right side."""
+    """Wraps a user's bot in a multiplayer game, so that an error or a hang is blamed on the right player."""
 
     def __init__(self, policy: Policy, says_turn: bool, checks_range: bool) -> None:
         self._policy, self._says_turn, self._checks_range = policy, says_turn, checks_range

@@ -63,10 +63,10 @@ def _flaw(simulator: Simulator, cells: list[Values]) -> Iterator[str]:
 
 
 def _flaw_at(simulator: Simulator, cell: Values) -> str:
-    """Return why the game is no puzzle at these values, or "" if it is one.
+    """Return why the game is not a deterministic, fully visible puzzle, or "" if it is one.
 
-    Each random walk is taken twice, with different seeds. The second time, every move is first tried in a
-    copy.
+    `cell` holds the parameter values. Each random walk is taken twice, with different seeds. The second time,
+    every move is first tried in a copy of the game.
     """
     game, outcomes = simulator.setup.game, dict[tuple[int, int], int]()
     seeds = validation_seeds(_SEEDS).tolist()

@@ -1,8 +1,8 @@
-"""Finished chunks on disk, so that no episode is played twice.
+"""A cache of finished episodes on disk, so that no episode is played twice.
 
-A folder is named after all that decides an episode but its parameter values and seed. Each file in it
-lists those for its episodes, and the user's files that were read while they played. Files are written
-whole under random names and never changed, so sweeps can share a folder and die at any moment.
+A folder is named by a hash of all that decides an episode, except its parameter values and seed. Each file in
+it holds a batch of episodes, with their values and seeds, and lists the user's files that they read. Files
+are written whole under random names and never changed, so sweeps can share a folder and die at any moment.
 """
 
 import functools
@@ -64,7 +64,7 @@ def _digest(facts: object) -> str:
 
 
 def _cell_keys(game: Game, cells: Sequence[Values]) -> np.ndarray:
-    """Return a 64-bit key for each cell. Cells that differ only in naming a default get the same key."""
+    """Return a 64-bit hash of each set of parameter values, ignoring values that equal the default."""
     normal = (game.normal if game.defaults_are_exact else {}) | limits.PERFECT
     changes = (
         {name: value for name, value in fingerprinted(cell).items() if normal.get(name) != value}
@@ -74,7 +74,7 @@ def _cell_keys(game: Game, cells: Sequence[Values]) -> np.ndarray:
 
 
 class Store:
-    """The episodes on disk for one query's game, agents and step limit."""
+    """The disk cache of episodes for one combination of game, agents and step limit."""
 
     def __init__(self, episodes: Episodes) -> None:
         setup, cells, self._seeds, _ = episodes.query
@@ -90,7 +90,7 @@ class Store:
         self._episodes, self._keys, self._can_write = episodes, _cell_keys(setup.game, cells), True
 
     def fill(self) -> None:
-        """Fill in the episodes that are stored, if the user's files that they read are unchanged."""
+        """Load the requested episodes from the cache, if the user's files that they read are unchanged."""
         import pandas as pd  # workers and games' processes import this file, and never fill
 
         episodes = self._episodes
@@ -122,7 +122,7 @@ class Store:
             by_cell[:] = by_cell[first[cell_of]]
 
     def keep(self, chunk: np.ndarray, played: Played) -> None:
-        """Store a chunk's episodes, but not those that failed: the cause may have passed."""
+        """Write a batch of episodes to the cache, except those that failed, which may succeed next time."""
         good = ~np.isnan(played.records["score"])
         if not (self._can_write and good.any()):
             return

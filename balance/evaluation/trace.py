@@ -33,9 +33,9 @@ _NO_TRACE = "unrepeatable"
 
 
 def record(game: Game, agent: Agent, values: Values) -> dict[str, np.ndarray]:
-    """Play a few episodes, and return each one's actions and summary as a trace.
+    """Play a few episodes and return their actions and summaries, to detect later changes to the rules.
 
-    If the game does not repeat itself, or mostly fails, the trace holds only a mark that says so.
+    If the game is not reproducible, or mostly fails, the result holds only a key that says so.
     """
     trace: dict[str, np.ndarray] = {}
     with suppress(child.Lost):  # not in this process, where copies of the game may be in training
@@ -63,7 +63,7 @@ def _recorded(simulator: Simulator, values: Values) -> Iterator[dict[str, np.nda
 
 
 class Replay(NamedTuple):
-    """How a trace's recorded games compare when they are played again today."""
+    """Whether recorded games give the same results and observations when they are played again today."""
 
     is_same_game: bool  # in their scores, lengths and endings
     is_same_observation: bool
@@ -71,13 +71,19 @@ class Replay(NamedTuple):
 
 
 def still_holds(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> bool | None:
-    """Return whether a trace's games play out as recorded; None if it has none. KeyError if it is damaged."""
+    """Return whether the games recorded in `trace` still play out the same, or None if it holds none.
+
+    Raises KeyError if the recording is damaged.
+    """
     found = replay(game, values, trace)
     return found and found.is_same_game and found.is_same_observation
 
 
 def replay(game: Game, values: Values, trace: Mapping[str, np.ndarray]) -> Replay | None:
-    """Play a trace's actions again and compare; None if it has no games. Raises KeyError if it is damaged."""
+    """Replay the games recorded in `trace`, and return whether their results and observations still match.
+
+    The result is None if it holds no games. Raises KeyError if the recording is damaged.
+    """
     if _NO_TRACE in trace:
         return None
     seeds = sorted({int(name.partition(".")[0]) for name in trace if name[:1].isdecimal()})
@@ -103,7 +109,10 @@ def _are_close(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _order(before: np.ndarray, now: np.ndarray) -> tuple[int, ...]:
-    """Return each observed number's new index, by matching (episode, number) sums; () if that fails."""
+    """Return where each element of the observation has moved to, or () if that cannot be worked out.
+
+    `before` and `now` hold each element's sum over each episode, as recorded and as replayed.
+    """
     matches = np.all([_are_close(old[:, None], new) for old, new in zip(before, now, strict=True)], axis=0)
     if not len(sure := np.flatnonzero(matches.sum(axis=1) == 1)):
         return ()
@@ -125,10 +134,10 @@ def _summary_today(games: Mapping[int, tuple[np.ndarray, np.ndarray]], episode: 
 
 
 def _play(episode: Episode, choose: Callable[[], Any], steps: int = _MAX_STEPS) -> tuple[Any, list[Any]]:
-    """Play, and return a summary and the actions.
+    """Play an episode with the actions that `choose()` gives, and return a summary array and those actions.
 
-    The summary holds the sum of each observed number and of the score, then the length and whether the game
-    ended.
+    The summary holds the sums over all steps of each observed number and of the score, then the episode's
+    length and whether it terminated.
     """
     leaves = [leaf for leaf in Spaces.of(episode.env).observation if leaf.kind != "other"]
     sums: Any = 0.0

@@ -64,7 +64,7 @@ class LocalPool(Executor):
         return value
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        """End the threads. Calls in progress stop at their next `progress.raise_if_stopped`."""
+        """End the threads. A call in progress stops when it next checks whether it has been cancelled."""
         self._stopping.set()
         for _ in self._threads:
             self._calls.put(None)

@@ -1,7 +1,7 @@
-"""Aim: shifting what an agent sees, so that a player with human errors keeps clear of hazards.
+"""Shifting what an agent sees (its "aim"), so that a player with human errors keeps clear of hazards.
 
-An agent without limits loses nothing by passing close to a hazard, so how close it passes is an accident of
-its training. Under a person's errors that accident would decide the score.
+An agent with perfect reflexes loses nothing by passing close to a hazard, so how close it passes is an
+accident of its training. Under a person's errors that accident would decide the score.
 """
 
 from dataclasses import replace
@@ -24,12 +24,18 @@ _MAX_STEPS = 6000
 
 
 def shifts(game: Game) -> tuple[tuple[float, ...], ...]:
-    """Return the game's `aim`, which is empty unless a built-in game defines one."""
+    """Return the matrix by which a built-in game lets observations be shifted to steer clear of hazards.
+
+    It is empty if the game defines none.
+    """
     return game.aim if isinstance(game, Definition) else ()
 
 
 def aimed(network: Network, game: Game, amount: float) -> Network:
-    """Return a copy of the network that sees each observation shifted by `amount` times the game's `aim`."""
+    """Return a copy of the network that sees shifted observations, and so steers further from hazards.
+
+    The shift is `amount` times the one that the game defines as its `aim`.
+    """
     shift, first = amount * np.array(shifts(game)), network.layers[0]
     weight, change = first.weight.copy(), first.weight[:, : first.inputs] @ shift
     weight[:, : first.inputs] += change[:, :-1]
@@ -38,7 +44,10 @@ def aimed(network: Network, game: Game, amount: float) -> Network:
 
 
 def best_amount(network: Network, game: Game, changes: Values) -> float:
-    """Return the amount of the game's `aim` at which the casual player scores most; 0 if it has no aim."""
+    """Return how far to shift the network's observations so that the casual player scores most.
+
+    The result multiplies the shift that the game defines for avoiding hazards. It is 0 if there is none.
+    """
     if not shifts(game) or network.encoders:
         return 0.0
     cell = {**changes, **player.load("casual").limits}

@@ -1,4 +1,4 @@
-"""The candidates that a race tries, and which of them suit a game."""
+"""The learning methods and hyperparameters that compete in a race, where the best get more training time."""
 
 import math
 from pathlib import Path
@@ -16,7 +16,7 @@ _MOST_INPUTS = 4096
 
 
 class Candidate(BaseModel, frozen=True, extra="forbid"):
-    """One entrant in a race: a learning method with its hyperparameters and reward weights."""
+    """A learning method with its hyperparameters and reward weights, to be trained against rival ones."""
 
     name: str
     method: Literal["dqn", "ppo", "cmaes"]
@@ -40,14 +40,17 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
 
 
 def can_race(spaces: Spaces) -> bool:
-    """Return whether a game's observation suits a race: it has no pictures, and few enough numbers."""
+    """Return whether several learning methods can compete on a game: it has no pictures, and few inputs."""
     encoders = encoding.encoders_for(spaces)
     inputs = sum(math.prod(encoder.shape) for encoder in encoders)
     return inputs <= _MOST_INPUTS and not any(encoder.image for encoder in encoders)
 
 
 def suited(spaces: Spaces, methods: tuple[str, ...], keeps_recipe: bool) -> list[Candidate]:
-    """Return the candidates of these methods that fit the spaces. `keeps_recipe` bars any other reward."""
+    """Return the preset training configurations that use one of `methods` and work with these spaces.
+
+    With `keeps_recipe`, those that reweight the user's chosen reward are left out.
+    """
     table = files.read_toml(Path(__file__).with_name("candidates.toml"))
     candidates = [Candidate(**row) for row in table["candidates"] if row["method"] in methods]
     if keeps_recipe:

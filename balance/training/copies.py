@@ -19,9 +19,9 @@ ALLOWED_FAILURES = 20  # episodes of a training, and one more for every ten that
 
 
 class Copies:
-    """The envs of one training. Each is reused, unless a trial shows that state survives a reset.
+    """The env instances of one training. Each is reused, unless a test shows that state survives a reset.
 
-    There are `count` of them: as many as `wanted`, or one if copies of the game share state.
+    There are `count` of them: as many as `wanted`, or one if instances of the game share state.
     """
 
     def __init__(self, game: Game, changes: Values, wanted: int) -> None:
@@ -39,7 +39,7 @@ class Copies:
         self._modules: State | None = None
 
     def ready(self, number: int, seed: int, on_closing: Callable[[], None]) -> Any:
-        """Return the env of copy `number`, remade if need be, for an episode with this seed.
+        """Return env instance `number`, ready for an episode with this seed; remade if it may hold old state.
 
         `on_closing` is called when a newly made env is closed.
         """
@@ -64,7 +64,7 @@ class Copies:
         return self._envs[number]
 
     def close(self) -> None:
-        """Close every copy."""
+        """Close every env instance."""
         for number in reversed(list(self._envs)):
             self._close(number)
 

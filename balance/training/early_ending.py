@@ -1,4 +1,4 @@
-"""Warning of a reward recipe that pays an agent for dying early, judged from a little random play."""
+"""Warning of a reward function that pays an agent for dying early, judged from a little random play."""
 
 from functools import partial
 from typing import NamedTuple
@@ -28,7 +28,10 @@ class _Rollout(NamedTuple):
 
 
 def caveats(job: Job) -> list[Caveat]:
-    """Return a caveat if failing at once earns clearly more than playing on, or if the trial failed."""
+    """Return a warning if the job's reward makes dying at once pay clearly more than playing on.
+
+    This is judged from random play. If all of that play fails, the warning says so instead.
+    """
     game, recipe, seeds = job.game, job.recipe, validation_seeds(_EPISODES).tolist()
     setup = Setup(game, baseline("random"), min(job.settings.max_steps, _LONGEST))
     follow = partial(_rollout, recipe, job.changes)

@@ -51,7 +51,7 @@ def since(game: Game, path: Path, manifest: Manifest, trained_at: Values) -> Edi
 
 
 def skill_caveat(game: Game, agent: Agent, manifest: Manifest, edit: Edit) -> Caveat:
-    """Play the agent on the edited game, and return a caveat that says whether it has kept its skill."""
+    """Play the agent on the edited game, and return a warning that says whether it still plays well."""
     is_kept, scores = _has_kept_skill(game, agent, manifest, edit)
     facts = {"agent": agent.name, "scores": scores, "before": manifest.validation_score}
     facts |= {"differences": edit.differences or [Caveat("no_trace")]}
@@ -61,7 +61,10 @@ def skill_caveat(game: Game, agent: Agent, manifest: Manifest, edit: Edit) -> Ca
 
 
 def baseline_score(game: Game, manifest: Manifest, cell: Values, *max_steps: int) -> float | None:
-    """Return trivial play's score from the manifest, or else by playing at random. None if that fails."""
+    """Return the score of unskilled play, as saved with the agent or else measured by random play.
+
+    `cell` holds the parameter values to play at. The result is None if every episode fails.
+    """
     if manifest.timed and manifest.timed.assessment:
         return manifest.timed.assessment.rival_score
     setup, seeds = Setup(game, baseline("random"), game.max_steps), validation_seeds(_LOOKS[0])
@@ -70,7 +73,7 @@ def baseline_score(game: Game, manifest: Manifest, cell: Values, *max_steps: int
 
 
 def _has_kept_skill(game: Game, agent: Agent, manifest: Manifest, edit: Edit) -> tuple[bool, np.ndarray]:
-    """Score the agent as its training did, and return the verdict with the scores."""
+    """Return whether the agent still scores well enough on the edited game, and its scores there."""
     steps = game.max_steps if manifest.is_raced else manifest.settings.get("max_steps", game.max_steps)
     cell, setup = {**dict(agent.trained_at), **manifest.limits}, Setup(game, agent, game.max_steps)
     floor = baseline_score(game, manifest, cell, steps) or 0.0
@@ -90,12 +93,15 @@ def _has_kept_skill(game: Game, agent: Agent, manifest: Manifest, edit: Edit) ->
 
 
 def has_lost_skill(agent: Agent) -> bool:
-    """Return whether the agent has the caveat that it can no longer play the edited game."""
+    """Return whether the agent carries a warning that it plays badly since the game was edited."""
     return any(caveat.kind == "other_rules" for caveat in agent.caveats)
 
 
 def without_warning(agent: Agent) -> Agent:
-    """Return the agent with any "has kept its skill" caveat turned into a note in its `origin`."""
+    """Return the agent without its warning that the game was edited, if it still plays that game well.
+
+    The fact is noted in the agent's `origin` text instead.
+    """
     caveats = tuple(caveat for caveat in agent.caveats if caveat.kind != "skill_kept")
     if caveats == agent.caveats:
         return agent

@@ -26,7 +26,10 @@ _TRIAL_STEPS = 60
 
 
 def readers(game: Game, terms: Mapping[str, object]) -> dict[str, Reader]:
-    """Return the root and workspace of the user's code in a training, under the keys "game" and "terms"."""
+    """Return the folder and workspace from which a training runs each kind of the user's code.
+
+    The keys are "game", and "terms" for custom reward functions. A workspace tracks the files that are read.
+    """
     term = next((term for term in terms.values() if isinstance(term, FileTerm)), None)
     found = {"terms": Reader(term.path.parent, term.workspace)} if term else {}
     if game.workspace and isinstance(game, UserCode):
@@ -35,7 +38,7 @@ def readers(game: Game, terms: Mapping[str, object]) -> dict[str, Reader]:
 
 
 def so_far(game: Game, recipe: Recipe) -> Listing:
-    """Return the user's files that the game and the reward terms have read so far."""
+    """Return the user's files that the game and any custom reward functions have read so far."""
     inputs: Listing = {"game": provenance.of_game(game)} if isinstance(game, UserCode) else {}
     if terms := readers(game, recipe.user_terms).get("terms"):
         if not game.workspace and (edits := recording.edited(terms.workspace)):  # they have no copy
@@ -53,12 +56,15 @@ def merged(old: Listing, new: Listing) -> Listing:
 
 
 def outdated(inputs: Listing, today: Mapping[str, Reader]) -> list[Entry]:
-    """Return the listed files that have since changed, with today's digests."""
+    """Return those of the files in `inputs` that have changed since they were listed, with new hashes."""
     return [one for name in today for one in listing.outdated(inputs.get(name, []), today[name])]
 
 
 def unlisted(game: Game, path: Path) -> list[Caveat]:
-    """Return a caveat that edits may go unnoticed in `path`, if the game reads any data file."""
+    """Return a warning, if the game reads data files, that edits to them may go unnoticed.
+
+    It is meant for an agent folder, `path`, that has no usable list of the files that its training read.
+    """
     if isinstance(game, UserCode):
         paths.trial(Setup(game, baseline("random"), _TRIAL_STEPS), {}, validation_seeds(1))
     data = [one for one in provenance.of_game(game) if one.digest and not one.name.endswith(".py")]
@@ -67,7 +73,7 @@ def unlisted(game: Game, path: Path) -> list[Caveat]:
 
 
 def read(path: Path) -> Listing | None:
-    """Return the list of files in an agent's folder, or None if it has no list."""
+    """Return the saved list of the user's files that an agent's training read, or None if it has none."""
     if not (path / FILE).is_file():
         return None
     try:
@@ -77,12 +83,12 @@ def read(path: Path) -> Listing | None:
 
 
 def is_listed(path: Path) -> bool:
-    """Return whether an agent's folder has a list of files that can reveal any edit."""
+    """Return whether an agent's folder lists the files that its training read, well enough to spot edits."""
     return (listed := read(path)) is not None and listing.can_be_checked(listed)
 
 
 def write(path: Path, inputs: Listing) -> None:
-    """Add files to the list in an agent's folder. Those already listed stay, for a resumed training."""
+    """Add to the list, in the agent folder `path`, of the user's files that its training has read."""
     if inputs:
         table = {"format_version": FORMAT_VERSION, "files": merged(read(path) or {}, inputs)}
         files.write(path / FILE, json.dumps(table) + "\n")

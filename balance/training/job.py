@@ -48,7 +48,7 @@ Report = Callable[[int, int, float], None]
 
 @dataclass(frozen=True)
 class JobOptions:
-    """The unchecked options of one training, which `plan` turns into a `Job`."""
+    """The options of one training as the user gave them, before they are validated and made a `Job`."""
 
     algo: str | None = None  # None or "auto": a race where one is possible, and otherwise PPO
     seed: int = 0
@@ -62,7 +62,7 @@ class JobOptions:
     minutes: float | None = None
 
     def command_line(self, game: Game) -> str:
-        """Return the command that trains the same agent. It omits terms that were passed as functions."""
+        """Return the `balance train` command for these options, minus reward terms given as functions."""
         arguments = vars(self) | {
             "settings": None if self.settings == "tuned" else self.settings,
             "player": self.player.source if self.player.limits else None,
@@ -95,7 +95,7 @@ class Job:
 
     @property
     def cell(self) -> Values:
-        """The parameter values and player's limits that the agent trains at."""
+        """The game's parameter values, and any human limits such as reaction time, to train with."""
         return {**self.changes, **self.player.limits}
 
     @property
@@ -110,7 +110,7 @@ class Job:
 
     @property
     def agent_name(self) -> str:
-        """The agent's name: `auto` for a race of several methods, and otherwise the algorithm."""
+        """The agent's name: `auto` if several learning methods compete, and otherwise the algorithm."""
         return AUTO if len(self.methods) > 1 else self.algorithm
 
     @property
@@ -124,7 +124,7 @@ class Job:
 
     @property
     def recipe_table(self) -> dict[str, Any]:
-        """The recipe as the manifest stores it."""
+        """The reward function's name, term weights and clipping, as a dict for agent.json."""
         return {"name": self.recipe.name, "terms": dict(self.recipe.weights), "clip": self.recipe.clip}
 
     @property
@@ -156,7 +156,11 @@ class Job:
         return inputs.outdated(listed or {}, inputs.readers(self.game, self.recipe.user_terms))
 
     def learnt_other_rules(self) -> bool:
-        """Return whether the folder's agent has no list of files, and its trace now plays differently."""
+        """Return whether the agent in the job's folder was trained on rules that have since changed.
+
+        This replays the games that were recorded with the agent. It is False, with no replay, if the agent
+        has a list of the files that it was trained on, since that list shows edits.
+        """
         if not (self.is_done and isinstance(self.game, UserCode)) or inputs.is_listed(self.folder):
             return False
         try:
@@ -166,10 +170,10 @@ class Job:
             raise folder.damaged(self.folder, f"{folder.TRACE} is incomplete") from None
 
     def under(self, parent: Path) -> "Job":
-        """Return this job with a folder in `parent` that is named after the job and its digest.
+        """Return this job with its output folder in `parent`, named after the job and a hash of it.
 
-        The files that a training reads are known only afterwards. So if that folder holds a training on other
-        versions of them, today's versions are hashed into the name, and each version keeps its own agent.
+        If that folder holds a training on older versions of the user's files, today's versions are hashed
+        into the name too, so that each version keeps its own agent.
         """
         digest = self.digest
         while True:
@@ -179,9 +183,10 @@ class Job:
             digest = hashlib.sha256(f"{digest} {listing.digest(edits)}".encode()).hexdigest()
 
     def inside(self, parent: Path, suffix: str = "") -> "Job":
-        """Return this job with the folder `parent / (name + suffix)`.
+        """Return this job with its output folder set to the job's name plus `suffix`, in `parent`.
 
-        Races used to be named `ppo`. If such a folder holds this same job, it is used instead.
+        Earlier releases wrote `ppo` in the name where this one writes `auto`. If a folder of the old name
+        holds this same job, it is used instead.
         """
         stored = replace(self, folder=parent / f"{self._name_with(self.algorithm)}{suffix}")
         if self.agent_name == AUTO and stored._has_written_folder():
@@ -223,7 +228,7 @@ class Job:
 
 
 def _source(term: Term) -> str:
-    """Return the source code of a reward term, or the nearest substitute, for the job's digest."""
+    """Return a reward function's source code, or failing that its bytecode or repr, for hashing."""
     if isinstance(term, recipes.FileTerm):
         return term.path.read_bytes().hex()
     try:
@@ -282,7 +287,10 @@ def _can_race(job: Job) -> bool:
 
 
 def _as_race(job: Job, is_open: bool, keeps_recipe: bool) -> Job:
-    """Return the job as a race. Unless it `is_open` to every method, only PPO's candidates take part."""
+    """Return the job changed so that several training configurations compete for its time (a race).
+
+    They use PPO alone unless `is_open`. With `keeps_recipe`, all must learn from the user's chosen reward.
+    """
     methods = candidates.REWARDED if keeps_recipe else candidates.METHODS
     settings = job.settings.model_copy(update={"max_steps": min(job.settings.max_steps, job.game.max_steps)})
     return replace(
@@ -295,7 +303,10 @@ def _names_steps(options: JobOptions) -> bool:
 
 
 def plan_by_default(game: Game, options: JobOptions) -> Job:
-    """Return the job as `plan` does, but give a user's game the default time limit if no budget is named."""
+    """Validate the options and return their job, with a default time limit where one is needed.
+
+    A user's game gets that limit if the options give no steps, minutes, settings or checkpoints.
+    """
     job, has_tuned_steps = plan(game, options), not (isinstance(game, UserCode) or game.seating.is_chosen)
     if job.is_timed or _names_steps(options) or options.checkpoints or has_tuned_steps:
         return job
@@ -348,7 +359,7 @@ def require_free(job: Job) -> None:
 
 @contextmanager
 def locked(job: Job) -> Iterator[None]:
-    """Keep other trainings out of the job's folder for the block."""
+    """Lock the job's folder during a `with` block. Raises InputError if another training holds it."""
     job.folder.mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(job.folder / LOCK, timeout=0):

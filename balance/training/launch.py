@@ -21,7 +21,7 @@ from balance.training.job import CHECKPOINT, Job, Report, discard, require_free
 
 
 def train_all(jobs: Sequence[Job], workers: int | None = None, fresh: bool = False) -> None:
-    """Train each job that is not done, resuming any that was interrupted. With `fresh`, start each anew."""
+    """Train each unfinished job, resuming from any checkpoint. With `fresh`, retrain all from scratch."""
     workers = most_workers(workers)
     for job in jobs:
         if not (fresh and job.is_begun):

@@ -27,7 +27,7 @@ class Tally:
         self._parts = [0.0] * len(self._terms)
 
     def add_steps(self, reward: float, parts: Sequence[float], steps: int = 1) -> None:
-        """Add `steps` steps, given their total reward and the total of each weighted term."""
+        """Count `steps` more steps, given their total reward and the total of each of its components."""
         self.steps += steps
         self._reward += reward
         for at, part in enumerate(parts):
@@ -53,7 +53,10 @@ class Tally:
         self._episode_steps += float(steps)
 
     def take_row(self, steps: int, seconds: float, validation_score: float | None) -> Row:
-        """Return a row of the log, and reset the sums. Rewards are means per step; scores, per episode."""
+        """Return the sums as a row of log.csv, and reset them.
+
+        The row gives the mean reward per step and the mean score per episode.
+        """
         row: Row = {
             "steps": steps,
             "seconds": seconds,
@@ -80,7 +83,7 @@ def write(folder: Path, rows: list[Row]) -> None:
 
 
 def progress_in(folder: Path, unit: str = "steps") -> tuple[int, list[tuple[int, float]]]:
-    """Return the steps or seconds in a folder's log, and the (step, validation score) of each check."""
+    """Return a training's steps or seconds so far, and its (step, validation score) pairs, from log.csv."""
     with suppress(OSError):
         rows = list(csv.DictReader((folder / LOG).read_text(encoding="utf-8").splitlines()))
         checks = [row for row in rows if row["validation_score"]]

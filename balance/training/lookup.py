@@ -37,7 +37,10 @@ class _Untrained(NamedTuple):
 
 @dataclass(frozen=True)
 class AgentFinder:
-    """Finds agents for a game that is to be played by `players`, at the `fixed` values."""
+    """Turns names and paths, such as `ppo` or `bot.py:act`, into agents for one game.
+
+    It looks for agents that suit the simulated `players` and the parameter values in `fixed`.
+    """
 
     game: Game
     sampled: bool | None = None  # None: each agent acts in the way that it was measured to play better
@@ -51,15 +54,15 @@ class AgentFinder:
 
     @cached_property
     def workspace(self) -> Workspace:
-        """The workspace that agents' code runs in: the game's if it has one, or else a new one."""
+        """The private copy of the user's files in which bots run: the game's own, or else a new one."""
         return self.game.workspace or Workspace.of()
 
     def agents(self, names: Sequence[files.PathLike]) -> list[Agent]:
         """Return the agent for each name or path. A folder of agents stands for all of them.
 
-        `auto` or an algorithm means the user's latest such agent, else the shipped one, else a newly trained
-        one. Agents that learnt under other limits than the players', or at other values than the fixed ones,
-        are passed over.
+        `auto` or an algorithm means the user's latest such agent, else the one shipped with balance, else a
+        newly trained one. Stored agents that were trained with other parameter values or other human limits
+        than this run's are passed over.
         """
         names = [member for name in names for member in members(name)]
         if not 1 <= len(names) <= _MAX_AGENTS:
@@ -76,7 +79,10 @@ class AgentFinder:
         return _named_apart(list(map(self.as_asked, agents)))
 
     def as_asked(self, agent: Agent) -> Agent:
-        """Return the agent set to sample or not as asked, and without its aim if no player has limits."""
+        """Return the agent set to sample its actions, or to take the likeliest, as the user asked.
+
+        If no player has human limits, the variant of its network that allows for human error is dropped.
+        """
         if self.sampled is not None:
             is_proven = agent.is_proven and agent.sampled == (self.sampled and agent.can_sample)
             agent = replace(agent, sampled=self.sampled and agent.can_sample, is_proven=is_proven)
@@ -84,7 +90,10 @@ class AgentFinder:
         return agent if self.is_limited or has_limits else replace(agent, practised=None)
 
     def with_aim(self, agent: Agent) -> Agent:
-        """Return the agent with its stored aim restored, for play under a player's limits."""
+        """Return the agent with its network's variant for human-like play reloaded from its folder.
+
+        That variant sees shifted observations, so that it keeps further from hazards.
+        """
         path = self.folder_of(agent) if aim.shifts(self.game) else None
         return replace(agent, practised=self.in_folder(path, agent.name).practised) if path else agent
 
@@ -105,7 +114,7 @@ class AgentFinder:
         return path if agent.network and (path / folder.MANIFEST).is_file() else None
 
     def opponent(self, name: files.PathLike | None, default: Agent) -> Agent | None:
-        """Return the opponent of that name, or `default` if none is named. None in a game for one."""
+        """Return the opponent of that name, or `default` if none is named; None in a one-player game."""
         require_opposable(self.game, name)
         if name is None:
             return default if self.game.players > 1 else None
@@ -141,7 +150,7 @@ class AgentFinder:
         return self._trained_or_new(AUTO if name == PANEL else name)
 
     def _trained_or_new(self, name: str) -> Agent | _Untrained:
-        """Return the user's latest agent if it can still play, else the shipped one, else a job."""
+        """Return the user's latest agent if it still plays well, else a shipped one, else one to train."""
         latest, algorithm = self._latest(name), _USUAL if name == AUTO else name
         if latest and not edits.has_lost_skill(latest):
             return edits.without_warning(latest)
@@ -157,7 +166,10 @@ class AgentFinder:
         return _Untrained(new, name if new.methods else algorithm)
 
     def _latest(self, name: str) -> Agent | None:
-        """Return the user's latest agent. If it has lost its skill, prefer a recent one of today's rules."""
+        """Return the user's most recently trained agent of that name, or None.
+
+        If it plays badly since the game was edited, a recent one trained on the current rules is preferred.
+        """
         agent = None
         for path, manifest in islice(self._stored(name), _MOST_TRIED):
             if agent and edits.since(self.game, path, manifest, self._trained_at(manifest)).differences != []:
@@ -169,12 +181,12 @@ class AgentFinder:
         return agent
 
     def _trained_at(self, manifest: Manifest) -> Values:
-        """Return those of the fixed values that the agent was trained at."""
+        """Return the parameter values that this run sets and that the agent was also trained with."""
         changes = manifest.changes if self._learnt_at_these_values(manifest) else {}
         return {key: self.fixed[key] for key in changes if key in self.fixed}
 
     def _stored(self, name: str) -> Iterator[tuple[Path, Manifest]]:
-        """Yield the folder and manifest of each suitable agent of the user's by that name, latest first."""
+        """Yield the folder and manifest of each suitable `name` agent that the user trained, latest first."""
         is_default = name in (AUTO, _USUAL)  # either also finds a race's winner, whatever its method
         names = (AUTO, _USUAL) if is_default else (name,)
         prefixes = tuple(f"{files.safe_name(self.game.name)}-{each}-" for each in names)
@@ -192,7 +204,7 @@ class AgentFinder:
                 yield path.parent, manifest
 
     def suits(self, manifest: Manifest) -> bool:
-        """Return whether a stored agent was trained with this game's spaces, fixed values and players."""
+        """Return whether a stored agent's spaces, parameter values and human limits match this run's."""
         is_same = manifest.spaces in ("", str(self.game.spaces))
         return is_same and self._learnt_at_these_values(manifest) and self._suits_players(manifest)
 
@@ -204,7 +216,7 @@ class AgentFinder:
         return not manifest.limits or all(manifest.limits == who.limits for who in self.players)
 
     def in_folder(self, path: Path, name: str, origin: str = "") -> Agent:
-        """Load the agent in a folder under this name. It gets a caveat if the rules have changed since."""
+        """Load the agent in a folder as `name`, with a warning attached if the game has since changed."""
         game, manifest = self.game, folder.read_manifest(path)
         if manifest.game != game.name and not isinstance(game, UserCode):  # whose file may have been renamed
             raise InputError(f"The agent in {path} plays {manifest.game}, not {game.name}. Choose another.")
@@ -262,7 +274,7 @@ def members(source: files.PathLike) -> list[files.PathLike]:
 
 
 def shipped_folder(game: Game, algorithm: str) -> Path:
-    """Return the folder for the game's shipped agent of that algorithm. It may not exist."""
+    """Return where balance's pretrained agent for this game and algorithm would be. It may not exist."""
     return game.folder / "agents" / algorithm
 
 

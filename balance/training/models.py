@@ -53,7 +53,7 @@ class Convolutions(BaseFeaturesExtractor):
 
 
 def settings_of(algorithm: str) -> list[str]:
-    """Return the names that a settings file may give under [sb3] for this algorithm."""
+    """Return the SB3 constructor arguments of this algorithm that a settings file may set."""
     arguments = inspect.signature(CLASSES[algorithm].__init__).parameters
     return [name for name in arguments if name not in _OURS_TO_SET]
 

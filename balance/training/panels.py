@@ -1,4 +1,4 @@
-"""Choosing a panel: competent agents of different seeds and methods, whose episodes are pooled."""
+"""Choosing a panel: several good agents, of different seeds and methods, whose episodes are pooled."""
 
 import glob
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ _MOST, _MOST_IN_SLOW_GAME = 8, 4
 
 
 class Finder(Protocol):
-    """The part of `lookup.AgentFinder` that choosing a panel needs."""
+    """The methods of `lookup.AgentFinder` that this module uses to locate and load stored agents."""
 
     @property
     def game(self) -> Game: ...
@@ -32,7 +32,7 @@ class Finder(Protocol):
 
 
 def combined(members: Sequence[Agent]) -> Agent:
-    """Return a panel: one agent whose members take the seeds in turn."""
+    """Return one agent (a panel) that has each episode played by one of `members`, in rotation."""
     origin = f"{len(members)} agents who take turns: {', '.join(member.name for member in members)}"
     caveats = tuple(caveat for member in members for caveat in member.caveats)
     is_proven = all(member.is_proven for member in members)
@@ -41,7 +41,7 @@ def combined(members: Sequence[Agent]) -> Agent:
 
 
 def others(finder: Finder, agent: Agent) -> list[tuple[Agent, Manifest]]:
-    """Return the other stored and shipped agents that can play today's game, one per method and seed."""
+    """Return the stored agents besides `agent` that can play the game, one per method and training seed."""
     game, own = finder.game, finder.folder_of(agent)
     taken = {_kind(folder.read_manifest(own))} if own else set()
     found: list[tuple[Agent, Manifest]] = []
@@ -60,7 +60,10 @@ def others(finder: Finder, agent: Agent) -> list[tuple[Agent, Manifest]]:
 
 
 def members(finder: Finder, default: Agent) -> list[Agent]:
-    """Return the agents for a panel: those among `default` and the others that score near the best."""
+    """Return the agents whose episodes are to be pooled: those that score near the best.
+
+    They are chosen from `default` and the game's other stored agents.
+    """
     game, own = finder.game, finder.folder_of(default)
     if own is None or game.players > 1:
         return [default]
@@ -82,7 +85,10 @@ def members(finder: Finder, default: Agent) -> list[Agent]:
 
 
 def _folders(finder: Finder) -> Iterator[Path]:
-    """Yield candidate folders: the user's agents, latest first; the shipped ones; races' runners-up."""
+    """Yield the folders in which the game's agents may be stored.
+
+    The user's come first, newest first; then those shipped with balance; then each training's runners-up.
+    """
     trained = job.AGENTS.glob(f"{glob.escape(files.safe_name(finder.game.name))}-*")
     latest_first = sorted(trained, key=lambda path: -path.stat().st_mtime_ns)
     yield from latest_first

@@ -1,4 +1,4 @@
-"""Playing a zip through stable-baselines3 itself, which unpickles it. Needs --allow-pickle."""
+"""Playing an agent's .zip through stable-baselines3 itself, which unpickles it. Needs --allow-pickle."""
 
 import functools
 import pickle

@@ -15,7 +15,7 @@ from balance.version import __version__
 
 
 def manifest(job: Job, network: Network, **facts: Any) -> folder.Manifest:
-    """Return the manifest of the job's agent. `facts` are the fields that tell how its training went."""
+    """Return the contents of agent.json for a trained network. `facts` adds fields, such as `steps`."""
     fields = {
         "game": job.game.name,
         "rules_version": job.game.version,
@@ -48,7 +48,10 @@ def save(
     rows: list[log.Row],
     recorded: dict[str, np.ndarray],
 ) -> None:
-    """Write an agent of the job to `path`, with its log, its `recorded` trace, and the files that it read."""
+    """Write an agent's folder: its manifest, weights, training log and list of the user's files read.
+
+    `recorded` holds a few recorded games, which are saved too, to detect later changes to the rules.
+    """
     log.write(path, rows)
     inputs.write(path, inputs.so_far(job.game, job.recipe))
     folder.save(path, described, network, recorded)

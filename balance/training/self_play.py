@@ -12,7 +12,11 @@ _AT_ONCE = 4  # past selves
 
 
 class SelfPlay:
-    """Moves the opponents in a batch of episodes. Each kind of opponent gets its share of the episodes."""
+    """Chooses the opponents' actions in a batch of parallel episodes.
+
+    `shares` says what fraction of the episodes have a past version of the agent, a scripted or an idle
+    opponent.
+    """
 
     def __init__(self, batch: Batch, shares: Mapping[str, float]) -> None:
         self._batch = batch

@@ -1,4 +1,4 @@
-"""Training settings: the named sets, and the user's own file."""
+"""Training hyperparameters, from a named preset such as `tuned` or from the user's TOML file."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -63,7 +63,7 @@ class Settings(files.Spec):
 
 
 def load(game: Game, algorithm: str, name: files.PathLike) -> Settings:
-    """Return the settings of that name, or those in a TOML file laid over the ones that it `extends`."""
+    """Return the preset of that name, or a TOML file's settings applied on top of those that it extends."""
     path = Path(name)
     if path.suffix.lower() != ".toml":
         return files.validate(Settings, _named(game, algorithm, str(name)), name)

@@ -1,4 +1,4 @@
-"""Deciding when a training by time may stop early, and assessing the agent that it made."""
+"""Deciding when a time-limited training may stop early, and assessing the agent that it made."""
 
 import math
 from collections.abc import Sequence
@@ -45,7 +45,11 @@ class Check:
         return float(played.mean()) if len(played := self.played) else -math.inf
 
     def lower_bound(self, trivial: float) -> float:
-        """Return the mean less its standard error, which is widened where there are few episodes."""
+        """Return the mean score less one standard error.
+
+        Since a few episodes may agree by chance, the error is widened in proportion to the mean's distance
+        from `trivial`, the score of unskilled play.
+        """
         if not (count := len(played := self.played)):
             return -math.inf
         variance = (count * played.var() + (self.mean - trivial) ** 2 / 4) / count
@@ -53,7 +57,11 @@ class Check:
 
 
 def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
-    """Return whether all episodes were won, or all reached the cap with like scores, unlike trivial play."""
+    """Return whether the agent won every episode, or always lasted to the step limit with similar scores.
+
+    It must also outscore unskilled play, whose episodes are `trivial`. Lasting counts only if unskilled play
+    mostly does not last.
+    """
     records, trivial = (each[np.isfinite(each["score"])] for each in (records, trivial))
     if not (len(records) and len(trivial)) or records["score"].mean() <= trivial["score"].mean():
         return False
@@ -64,7 +72,7 @@ def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> boo
 
 
 def is_mastered(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
-    """Return whether the episodes are flawless, and numerous enough to end the training."""
+    """Return whether the agent won or survived all its episodes, and they are enough to end the training."""
     return len(scores_of(records)) >= _FEWEST_TO_MASTER and is_flawless(game, records, trivial)
 
 
@@ -91,7 +99,10 @@ def has_levelled_off(
 def assess(
     game: GameInfo, scores: np.ndarray, rival: str, rival_scores: np.ndarray, bot_scores: np.ndarray | None
 ) -> Assessment:
-    """Compare an agent's scores with the best trivial policy's, the game's threshold, and its bot's."""
+    """Return an agent's mean score, and which benchmark it falls short of, if any.
+
+    The benchmarks are unskilled play (`rival`), the score that solves the game, and the game's scripted bot.
+    """
     short_of = None
     if game.score.solved is not None:
         short_of = None if competence.is_surely_at_least(scores, game.score.solved) else "mark"
@@ -114,7 +125,7 @@ def assess(
 
 
 class TimeLimit:
-    """Watches an SB3 training's validation checks, and sets `reason` once it should stop early."""
+    """Watches a time-limited SB3 training's validation scores, and sets `reason` when it should stop."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._checks, self._random = job, list[Check](), np.zeros(0)
@@ -125,7 +136,7 @@ class TimeLimit:
         return min(seconds / (_LEARNING_SHARE * self._job.seconds), 1.0)
 
     def add_check(self, setup: Setup, records: np.ndarray, seconds: float) -> None:
-        """Record a validation check, and set `reason` if the agent has mastered the game or levelled off."""
+        """Record validation episodes, and set `self.reason` to stop if play is perfect or has plateaued."""
         job, game = self._job, self._job.game
         if not len(self._random):
             random = replace(setup, agent=baseline("random"))
@@ -147,7 +158,10 @@ class TimeLimit:
 
 
 def outcome(job: Job, agent: Agent, stopped: folder.Stop) -> folder.Timed:
-    """Return an SB3 training's summary for the manifest, which in a user's game rates it by trivial play."""
+    """Return a summary of a time-limited SB3 training, for agent.json.
+
+    For a user's one-player game, it includes how the agent compares with random and constant-action play.
+    """
     game, timed = job.game, folder.Timed(minutes=job.seconds / 60, stopped=stopped)
     if not isinstance(game, UserCode) or game.players > 1:  # where no score can be five times another
         return timed

@@ -43,7 +43,7 @@ class _EndEarly(Exception):
 def train(job: Job, report: Report, workers: int, started_at: float) -> None:
     """Train the job's agent in this process, from its checkpoint if there is one.
 
-    Only a training by time uses more than one of the `workers`. Its time counts from `started_at`.
+    Only a time-limited training uses more than one of the `workers`. Its time counts from `started_at`.
     """
     has_pictures = any(encoder.image for encoder in encoding.encoders_for(job.game.spaces))
     with locked(job), _torch_with(workers if job.is_timed and has_pictures else 1):
@@ -57,7 +57,7 @@ def train(job: Job, report: Report, workers: int, started_at: float) -> None:
 
 @contextmanager
 def _torch_with(wanted_threads: int) -> Iterator[None]:
-    """Give torch so many threads during the block. Afterwards, undo SB3's reseeding of global generators."""
+    """Set torch's thread count for a `with` block, and restore it and the global random state afterwards."""
     threads = torch.get_num_threads()
     torch.set_num_threads(wanted_threads)
     try:
@@ -139,7 +139,7 @@ class _EvalCallback(BaseCallback):
             self._time_used = limit.share_used(self._seconds)
 
         def crossed(parts: int) -> bool:
-            """Return whether the last update passed a multiple of 1/`parts` of the steps or the time."""
+            """Return whether the training, cut into `parts` equal parts, has just entered a new one."""
             by_time = int(self._time_used * parts) > int(time_used_before * parts)
             return by_time or now * parts // self._total > before * parts // self._total
 
@@ -225,7 +225,10 @@ class _EvalCallback(BaseCallback):
 
 
 def _save(job: Job, history: checkpoint.History, path: Path, stopped: folder.Stop | None = None) -> None:
-    """Save the history's best network as an agent in `path`. `stopped` is given only for the final agent."""
+    """Save the best network so far as an agent in `path`.
+
+    `stopped` says why the training ended, and is None for an agent that is saved along the way.
+    """
     assert history.best is not None
     # Against an opponent, always the same answer would be easy to read, and would repeat one game.
     samples = job.game.seating.is_chosen and job.game.players > 1 and history.best.decoder.spread != "none"

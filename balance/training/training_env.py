@@ -35,7 +35,7 @@ _LATEST_SHARE, _KEPT_POLICIES = 0.5, 40
 
 
 class TrainingEnv(gymnasium.Env[Any, Any]):
-    """A game as its learner sees it: encoded observations, the recipe's reward, and any player's limits."""
+    """A game as a Gymnasium env to train on: encoded observations, shaped reward, and any human limits."""
 
     score = 0.0  # of the episode so far
     _seen: Any
@@ -121,9 +121,10 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         return self._legal()
 
     def hold(self, action: Any, steps: int) -> tuple[Any, float, bool, bool]:
-        """Repeat an action for `steps` steps, or until the episode ends. Returns `step`'s first four values.
+        """Repeat an action for `steps` steps, or until the episode ends.
 
-        Where the reward follows from the episode's totals, the log waits for the end or for `update_log`.
+        Returns the observation, the summed reward, terminated and truncated. For speed, the steps may not be
+        logged until the episode ends or `update_log` is called.
         """
         episode, total = self._episode, 0.0
         if self._weights is None:
@@ -153,7 +154,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         return seen, self._return - before, episode.terminated, not episode.terminated
 
     def update_log(self) -> None:
-        """Add to the tally any steps that `hold` has played but not yet logged."""
+        """Add any steps that were played but not yet counted to the training log's running sums."""
         if self._weights:
             terms, steps = self._terms(), self._episode.steps
             self._tally.add_steps(sum(terms), terms, steps - self._logged_steps)
@@ -173,7 +174,7 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
         return self._seen, 0.0, False, True, {}
 
     def _play(self, action: Any) -> None:
-        """Step the game. Under a player's limits, the action takes effect one reaction time later."""
+        """Step the game. With a simulated human player, the action takes effect one reaction time later."""
         if self._forecaster:
             self._forecaster.decide(action)
             if not self._forecaster.move_is_due:
@@ -225,7 +226,7 @@ def action_space(action: Leaf) -> gymnasium.Space[Any]:
 
 
 class PastSelves:
-    """Chooses the opponents in one copy of a user's game: the agent's `past` networks, or random play."""
+    """Chooses the opponents for self-play in one env: earlier versions of the agent, or random play."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -234,7 +235,7 @@ class PastSelves:
         self._past_share = job.settings.opponents.get("past", 0) / sum(job.settings.opponents.values())
 
     def seat(self, env: SeatedEnv, random: np.random.Generator) -> None:
-        """Draw the agent's seat, unless that is set, and its opponents for the next episode."""
+        """Choose the next episode's opponents at random, and the agent's place in turn order unless fixed."""
         if SEAT.name not in self._job.changes:
             env.move_to(int(random.integers(env.match.seats)))
 
@@ -247,5 +248,8 @@ class PastSelves:
         env.opponent_for = opponent_for
 
     def _new_policy(self, network: Network, number: int) -> Policy:
-        """Return a policy for one seat. `number` only keys the cache, as each seat needs its own memory."""
+        """Return a policy that plays `network` as opponent `number`.
+
+        `number` only keys the cache, so that no two opponents share recurrent state.
+        """
         return NetworkPolicy(network, self._job.game.spaces, network.decoder.spread != "none")

@@ -28,7 +28,11 @@ _OBSERVATIONS_IN_USE = 32_000  # about as much memory as an update takes, beside
 
 
 class BatchVecEnv(VecEnv):
-    """A VecEnv over a built-in game's batch. In a game for two, `opponents` gives each kind's share."""
+    """A VecEnv over many parallel episodes of a built-in game.
+
+    In a two-player game, `opponents` maps each kind of opponent, such as "scripted", to its share of
+    episodes.
+    """
 
     def __init__(
         self, batch: Batch, recipe: Recipe, max_steps: int, tally: Tally, opponents: Mapping | None = None
@@ -91,7 +95,7 @@ class BatchVecEnv(VecEnv):
 
 
 def of_copies(stack: ExitStack, job: Job, encoders: Sequence[Encoder], tally: Tally) -> VecEnv:
-    """Return a VecEnv that steps copies of any game's Gymnasium env, open until `stack` closes."""
+    """Return a VecEnv over several instances of the job's game, which stay open until `stack` closes."""
     forecaster_for = forecasters(job.game, job.cell)
     if job.game.workspace:
         held = 2 * min(job.settings.sb3.get("buffer_size", 0), job.settings.steps) + _OBSERVATIONS_IN_USE

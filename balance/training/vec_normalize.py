@@ -54,7 +54,7 @@ class Statistics:
 
 
 class Found(NamedTuple):
-    """The statistics that a zip plays with, if any, and a caveat if that choice is uncertain."""
+    """The VecNormalize statistics chosen for a saved SB3 agent, if any, with a warning if in doubt."""
 
     statistics: Statistics | None = None
     doubt: Caveat | None = None
@@ -106,7 +106,10 @@ def _distance(first: Observations, second: Observations) -> float:
 
 
 class _Evidence:
-    """Tells from a zip's two last observations whether it was normalised, and by which statistics."""
+    """Infers whether a saved SB3 agent used VecNormalize, and with which statistics.
+
+    It goes by the last observations that the agent's zip stores, before and after any normalising.
+    """
 
     def __init__(self, data: Mapping[str, Any], trained: Bounded) -> None:
         self._data, self._trained = data, trained
@@ -165,9 +168,10 @@ class _Evidence:
         return _distance(statistics.last, self._original) == 0
 
     def contradicts(self, statistics: Statistics) -> bool:
-        """Return whether the zip's observations look more like two raw steps than one step normalised so.
+        """Return whether the observations stored in the agent's zip speak against these statistics.
 
-        Statistics drift during a training, so an agent's own need not give exactly what it saw.
+        They do if they look more like two consecutive raw observations than like one before and after
+        normalising. Statistics drift during a training, so an exact match is not required.
         """
         step = _distance(self._original, self._seen)
         if not self._is_off_policy or step == math.inf:
@@ -187,7 +191,7 @@ class _Evidence:
 
 
 def find(agent: Path, data: Mapping[str, Any], trained: Bounded, config: zoo.Config) -> Found:
-    """Find the statistics that belong to a zip. Raises InputError if it needs some and none can be found."""
+    """Find the VecNormalize statistics of a saved SB3 agent. Raises InputError if needed ones are missing."""
     evidence, name = _Evidence(data, trained), f"{agent.stem}_vecnormalize.pkl"
     shown, own_config = evidence.normalises(), agent.with_suffix("") / zoo.CONFIG
     is_denied = config.normalises is False or (config.normalises is None and config.is_whole)

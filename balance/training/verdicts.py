@@ -1,4 +1,4 @@
-"""Caveats about an agent that was trained by time: why it stopped, and whether it may be weak."""
+"""Warnings about an agent whose training had a time limit: why it stopped, and whether it may be weak."""
 
 from balance.agents.folder import Manifest
 from balance.caveats import Caveat
@@ -20,12 +20,12 @@ def why_stopped(manifest: Manifest, name: str) -> Caveat | None:
 
 
 def is_shortfall(caveat: Caveat) -> bool:
-    """Return whether a caveat says that an agent may be weak, as those from `shortfall` do."""
+    """Return whether a warning says that an agent scored too little in training, and so may be weak."""
     return caveat.kind in (*_SHORTFALLS.values(), "far_short")
 
 
 def is_proven(manifest: Manifest) -> bool:
-    """Return whether the agent's training showed a sure and large lead over trivial play."""
+    """Return whether training showed the agent to be clearly far better than random or constant play."""
     if not (manifest.timed and manifest.timed.is_proven):
         return False
     found = manifest.timed.assessment
@@ -33,7 +33,7 @@ def is_proven(manifest: Manifest) -> bool:
 
 
 def shortfall(game: Game, manifest: Manifest, name: str) -> list[Caveat]:
-    """Return a caveat if the agent did not master the game, and scored below what a good player should."""
+    """Return a warning if a time-limited training ended with the agent scoring less than a good player."""
     if not (timed := manifest.timed) or timed.stopped == "mastered" or not (found := timed.assessment):
         return []
     if not found.short_of or (found.short_of == "mark" and game.score.solved is None):

@@ -24,9 +24,9 @@ def network(
     action: Leaf,
     bounds: Any,
 ) -> Network:
-    """Return the network in a policy's state dict. Raises ValueError if its layout is not a known one.
+    """Convert an SB3 policy's state dict to a `Network`. Raises ValueError if its layout is unknown.
 
-    `seen` pairs each encoder with its key in a Dict observation, or with None.
+    `seen` lists the observation's encoders, each with its key in a Dict observation or else None.
     """
     extractors = (with_prefix(f"{prefix}features_extractor.", state) for prefix in _EXTRACTORS)
     extractor = next(filter(None, extractors), {})

@@ -1,4 +1,4 @@
-"""Checking that a zip was trained on the game that it is to play: its spaces, bounds and RL Zoo config."""
+"""Checking that a saved SB3 agent was trained on the game that it is to play: spaces, bounds and config."""
 
 import math
 from collections.abc import Iterator
@@ -55,7 +55,10 @@ def _listed(items: tuple[object, ...]) -> str:
 def bounds(
     agent: Path, trained: Bounded, statistics: Statistics | None, game: Game, fixed: Values
 ) -> Iterator[Caveat]:
-    """Yield caveats where a zip's spaces have other bounds than the game's. Raises InputError for actions."""
+    """Yield warnings if a saved SB3 agent's observation bounds differ from the game's, or are unknown.
+
+    Raises InputError if its action bounds differ.
+    """
     made = [found for values in ([{}, fixed] if fixed else [{}]) if (found := _made(game, values))]
     boxes = sum(leaf.kind in ("box", "bytes") for leaf in trained.spaces.observation + trained.spaces.action)
     if not made or boxes > len(trained.observation) + bool(trained.action):
@@ -80,7 +83,7 @@ def bounds(
 
 
 def config(agent: Path, config: zoo.Config, game: Game, fixed: Values) -> Iterator[Caveat]:
-    """Yield a caveat for the wrappers, and one for other parameter values, in the agent's RL Zoo config."""
+    """Yield warnings if the agent's RL Zoo config shows that it trained with wrappers or other parameters."""
     if config.wrappers:
         yield Caveat("trained_through_wrappers", agent=agent.stem, wrappers=config.wrappers)
     differences = [

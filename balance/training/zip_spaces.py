@@ -16,7 +16,7 @@ from balance.training import safe_unpickle
 
 @dataclass(frozen=True)
 class Bounded:
-    """A game's or a zip's spaces, together with the bounds of each Box in them."""
+    """The observation and action spaces of a game or a saved agent, with the bounds of each Box in them."""
 
     spaces: Spaces
     observation: Mapping[tuple[str | int, ...], Bounds]
@@ -35,7 +35,7 @@ def stored_in(data: Mapping[str, Any]) -> Bounded:
 
 
 def _fields(entry: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return a stored space's attributes: from its pickle, or else from the rounded text beside that."""
+    """Return the attributes of a space that SB3 saved: from its pickle, or else from their rounded text."""
     with suppress(ValueError):
         if isinstance(state := getattr(safe_unpickle.serialized(entry), "state", None), dict):
             return state
@@ -68,7 +68,10 @@ def _leaf(path: tuple[str | int, ...], fields: Mapping[str, Any]) -> Leaf:
 
 
 def encoders(trained: Spaces, game: Spaces, frames: int, scale: float) -> list[Encoder] | None:
-    """Return encoders that show the game as SB3 did in training, or None if the spaces do not match."""
+    """Return encoders that preprocess the game's observations as SB3 did when it trained the agent.
+
+    The result is None if the `trained` spaces do not match the game's.
+    """
     leaves, (action, *others) = {leaf.path: leaf for leaf in game.observation}, game.action
     if set(leaves) != {leaf.path for leaf in trained.observation} or others:
         return None

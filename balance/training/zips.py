@@ -74,9 +74,9 @@ class Saved:
 
 
 def load(path: Path, game: Game, fixed: Values, allow_pickle: bool, workspace: Workspace) -> Agent:
-    """Return the agent in a zip, as a plain network if possible, and otherwise as a pickle to load later.
+    """Return the agent in an SB3 zip, as a plain network if possible, or else as a pickle to load later.
 
-    Raises InputError unless it was made for the game's spaces, on Normal or at the `fixed` values.
+    Raises InputError unless its spaces match the game's, at the default parameter values or those in `fixed`.
     """
     saved = open_zip(path)
     _encoders(saved, game.spaces)  # an agent for another game is refused as that, whatever else is wrong
@@ -148,7 +148,7 @@ def network(saved: Saved, spaces: Spaces) -> Network:
 
 
 def _encoders(saved: Saved, spaces: Spaces) -> list[Encoder]:
-    """Return the zip's encoders for these spaces. Raises InputError if it was made for others."""
+    """Return the observation encoders for a saved agent. Raises InputError if it does not fit `spaces`."""
     scale = 1 / 255 if (saved.data.get("policy_kwargs") or {}).get("normalize_images", True) else 1.0
     if encoders := zip_spaces.encoders(saved.trained.spaces, spaces, saved.config.frames, scale):
         return encoders
@@ -215,7 +215,7 @@ def _normalised(encoder: Encoder, statistics: vec_normalize.Statistics | None) -
 
 
 def _simplified(network: Network) -> Network:
-    """Drop a lone encoder that does nothing, so that the compiled path can play the network."""
+    """Drop the network's observation encoder if it does nothing, so that compiled games can run it."""
     encoder, *others = network.encoders
     is_vector = encoder.leaf == Leaf((), "box", (network.inputs,))
     return replace(network, encoders=()) if is_vector and not others and not encoder.arrays else network

@@ -71,7 +71,8 @@ def config_for(agent: Path) -> Config:
 def _folder(agent: Path) -> Path | None:
     """Return the folder that holds the agent's config.yml, or None if there is not exactly one.
 
-    The Zoo saves ENV.zip, best_model.zip and checkpoints beside a folder ENV, or uploads them all in one.
+    RL Zoo saves ENV.zip, best_model.zip and checkpoints beside a folder ENV that holds the config. An agent
+    that it has uploaded has all its files in one folder.
     """
     if (agent.with_suffix("") / CONFIG).is_file():
         return agent.with_suffix("")
@@ -120,7 +121,10 @@ def _normalises(table: Mapping[str, Any]) -> bool | None:
 
 
 def _wrappers(value: Any) -> list[tuple[str, Any]]:
-    """Return each wrapper's name and options, from a name, a table of options by name, or a list of those."""
+    """Return each wrapper's name and options, from the wrapper entry of an RL Zoo config.
+
+    The entry may be a name, a {name: options} dict, or a list of those.
+    """
     wrappers: list[tuple[str, Any]] = []
     for entry in value if isinstance(value, list) else [value or ""]:
         if isinstance(entry, dict):

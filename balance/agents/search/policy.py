@@ -1,9 +1,10 @@
 """Monte Carlo tree search over sampled states, as a policy.
 
-A node stands for a line of actions, whatever the random draws and the hidden cards (Cowling, Powley and
-Whitehouse's information set search). A node also keeps its results by observation, so that looking can pay.
-Playouts favour actions that did well after the same action before (Tak's N-grams).
-Where nothing is left to chance, playouts are random and won and lost lines are proved (Winands's solver).
+A node stands for a sequence of actions, whatever the random draws and the hidden cards (Cowling, Powley and
+Whitehouse's information set search). A node also keeps its results by observation, so that an action which
+reveals information gets credit for that. Playouts favour actions that did well after the same previous action
+(Tak's N-grams). In a game without chance, playouts are random, and wins and losses are proved (Winands's
+solver).
 """
 
 import math
@@ -30,7 +31,10 @@ _Results = dict[int, tuple[int, float]]  # each action's visits and total
 
 
 class SearchPolicy(Policy):
-    """Chooses each move by `budget` playouts of at most `horizon` moves, whose results go into `records`."""
+    """Chooses each move by Monte Carlo tree search, with `budget` playouts of at most `horizon` moves.
+
+    `records` collects how well each action did, to guide later playouts.
+    """
 
     def __init__(self, samplers: Samplers, records: Records, budget: int, horizon: int) -> None:
         self._samplers, self._records, self._budget, self._horizon = samplers, records, budget, horizon
@@ -81,7 +85,11 @@ class _Node:
 
 
 class Tree:
-    """The search tree for choosing one move."""
+    """The Monte Carlo search tree for choosing one move.
+
+    `draw` gives uniform random numbers. `may_prove` says that the game has no chance, so that wins and losses
+    can be proved.
+    """
 
     def __init__(
         self,
@@ -92,7 +100,6 @@ class Tree:
         may_prove: bool,
         sampler: Sampler,
     ) -> None:
-        """`draw` gives uniform random numbers. `may_prove` says that nothing is left to chance."""
         (self._player, self._last), self._records, self._draw, self._horizon = context, records, draw, horizon
         self._may_prove, self._root, self._sampler = may_prove, _Node(), sampler
         self._roots = defaultdict(_Node, {self._player: self._root})  # one per player if moves are hidden
@@ -217,7 +224,10 @@ def _play_at_random(state: State, draw: Callable[[], float], most: int) -> int:
 
 
 def _prove(node: _Node, returns: Sequence[float], player: int, legal: Sequence[int], best: float) -> None:
-    """Mark a node as proven if this proven child has the best possible return, or if all its children are."""
+    """Mark a node's result as exactly known, given that one of its children is known to give `returns`.
+
+    That holds if the child gives `player` the `best` possible return, or if every child's result is known.
+    """
     proofs = [child.proven for child in node.children.values() if child.proven is not None]
     if returns[player] >= best:
         node.proven = returns

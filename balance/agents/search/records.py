@@ -11,7 +11,10 @@ _MOST_KEPT_PLAYOUTS = 200  # of a record that is carried over, so that it can fo
 
 
 class Records:
-    """The mean gain of the playouts in which a player took an action, by that player's previous action."""
+    """How far above average the playouts scored in which a player took each action.
+
+    The means are kept separately for each player and each previous action of theirs.
+    """
 
     def __init__(self, earlier: Gains = ()) -> None:
         self.gains: defaultdict[Context, defaultdict[int, float]] = defaultdict(partial(defaultdict, float))
@@ -21,13 +24,16 @@ class Records:
             self.gains[context][action], self._counts[context, action] = gain, count
 
     def add(self, context: Context, action: int, gain: float) -> None:
-        """Count one playout in which `action` was taken in `context`, and which beat the mean by `gain`."""
+        """Count a playout that took `action` and scored `gain` above average.
+
+        `context` is the player who took it, and their previous action.
+        """
         self._counts[context, action] = count = self._counts[context, action] + 1
         gains = self.gains[context]
         gains[action] += (gain - gains[action]) / (count + _PRIOR_PLAYOUTS)
 
     def kept(self) -> Gains:
-        """Return the records as plain data, for other episodes to start from."""
+        """Return the action statistics as tuples, from which search in other episodes can start."""
         return tuple(
             (context, action, round(self.gains[context][action], 6), min(count, _MOST_KEPT_PLAYOUTS))
             for (context, action), count in sorted(self._counts.items())

@@ -41,7 +41,7 @@ class Sampler(Protocol):
         """Return a hashable key for what the player to move sees in a sampled state."""
 
     def has_chance(self) -> bool:
-        """Return whether the sampled states have differed so far, or have made any random draw."""
+        """Return whether chance or hidden information has shown up in the states sampled so far."""
 
     def is_moot(self, actions: Sequence[int]) -> bool:
         """Return whether all these actions are known to have the same effect now."""

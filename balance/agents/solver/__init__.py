@@ -1,1 +1,1 @@
-"""An agent for puzzles: it solves each level exactly or, under a player's limits, thinks as a person does."""
+"""An agent for puzzles, which either solves each level exactly or simulates a person's attempt at it."""

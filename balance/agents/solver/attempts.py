@@ -15,10 +15,11 @@ _NOISE, _SLIPS = rng.PLAYER + 10, rng.PLAYER + 11
 def attempt(
     positions: Positions, budget: int, slip_rate: float, patience: int, seed: int
 ) -> tuple[list[int], int]:
-    """Simulate one attempt, and return the moves since its last restart and the positions considered in all.
+    """Simulate a person's attempt at a puzzle. Return the moves of their last try, and their effort.
 
-    The player considers `budget` positions before each move, and gives up after `patience` in all. They see a
-    move that loses at once, but not one that only makes the puzzle unsolvable.
+    Effort is the number of positions that they considered. They consider `budget` before each move, restart
+    when stuck, and give up after `patience` in all. They notice a move that loses at once, but not one that
+    only makes the puzzle unsolvable.
     """
     arrays = positions.status, positions.first, positions.target, positions.gain
     line, effort = _attempt(*arrays, int(budget), float(slip_rate), int(patience), int(seed))

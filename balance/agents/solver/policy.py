@@ -19,7 +19,11 @@ class OffCourse(ValueError):
 
 
 class SolverPolicy(Policy):
-    """Plays a shortest solution or, given a budget, slip rate or patience, a simulated person's attempt."""
+    """Plays a puzzle's shortest solution, or a simulated person's attempt if any human limit is given.
+
+    The limits are `budget` (positions considered per move), `slip_rate` (the chance of a random move) and
+    `patience` (positions considered before giving up).
+    """
 
     def __init__(
         self,

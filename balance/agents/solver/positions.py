@@ -14,7 +14,10 @@ _DISCOUNT, _WALK_STEPS = 0.98, 300
 
 @dataclass(frozen=True, eq=False)
 class Positions:
-    """A puzzle's graph of positions. 0 is the start, and position i has the moves `first[i]:first[i + 1]`."""
+    """A puzzle as a graph, whose nodes are positions and whose edges are moves.
+
+    Position 0 is the start. The moves from position i are numbered from `first[i]` up to `first[i + 1]`.
+    """
 
     keys: np.ndarray  # of each position, to recognise it in play
     status: np.ndarray
@@ -26,7 +29,7 @@ class Positions:
 
     @cached_property
     def source(self) -> np.ndarray:
-        """The position that each move is made in."""
+        """For each move, the index of the position that it starts from."""
         return np.repeat(np.arange(len(self.status)), np.diff(self.first))
 
     def _matrix(self, weights: np.ndarray) -> sparse.csr_array:

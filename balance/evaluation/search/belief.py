@@ -1,8 +1,9 @@
-"""Sampling the worlds that fit a player's history, by Markov chain Monte Carlo over the game's draws.
+"""Sampling what may be hidden from a player, by Markov chain Monte Carlo over the game's random draws.
 
-A proposal edits a world: it draws some values again, and swaps places in its shuffles. The episode is played
-again, and the edits are kept only if the player sees the same all along. At first everything is edited at
-once. Bisecting a failure finds an edit that the player would notice, which later proposals leave out.
+A "world" is one assignment of those draws. A proposal edits it: it draws some values again, and swaps items
+in its shuffles. The episode is replayed, and the edits are kept only if the player sees the same all along.
+At first everything is edited at once. Bisecting a failure finds an edit that the player would notice, which
+later proposals leave out.
 """
 
 import copy
@@ -23,7 +24,7 @@ _MOST_STEPS = 150_000  # of replays, for one world
 
 
 class Stuck(Failure):
-    """No other world was found that fits what the player has seen."""
+    """No other outcome of the game's random draws was found that fits what the player has seen."""
 
     def __init__(self) -> None:
         super().__init__("search could not resample what its player has not seen")
@@ -36,14 +37,17 @@ class _Edit(NamedTuple):
 
 
 class _Shuffle:
-    """Tracks which places of a shuffle can swap unnoticed: any two `loose` ones that are not `apart`."""
+    """Tracks which positions in a shuffled list, such as a deck, can swap without the player noticing.
+
+    Any two in `loose` can, unless that pair is in `apart`.
+    """
 
     def __init__(self, count: int) -> None:
         self.loose, self.suspects = list(range(count)), list[int]()
         self.apart: set[frozenset[int]] = set()
 
     def swaps(self, order: list[int], random: Random) -> Iterator[tuple[int, int]]:
-        """Yield swaps that shuffle the loose places, without ever swapping two that must stay apart."""
+        """Yield pairs of positions to swap, which reshuffle the items that the player has not seen."""
         if self.apart:
             for count, place in enumerate(self.loose, 1):
                 partners = [each for each in self.loose[:count] if frozenset((place, each)) not in self.apart]
@@ -59,7 +63,10 @@ class _Shuffle:
                 yield place, other
 
     def blame(self, place: int, other: int) -> None:
-        """Record that the player noticed this swap. In a long shuffle, both places become suspects."""
+        """Record that the player would notice if these two positions in the shuffled list were swapped.
+
+        In a long list, both positions are set aside, to be tested one by one later.
+        """
         if self.apart or len(self.loose) <= _FEW_PLACES:
             self.apart.add(frozenset((place, other)))
             self.loose, self.suspects = self.loose + self.suspects, []
@@ -69,10 +76,10 @@ class _Shuffle:
 
 
 class Belief:
-    """Samples worlds that fit one player's history, and remembers through an episode which draws they saw.
+    """Samples outcomes of a game's random draws that fit all that one player has seen in an episode.
 
-    A draw that was partly seen, such as a number with a known bound, changes only by small proposals.
-    `proposals` says how many are made for each such draw.
+    It remembers from move to move which draws they saw. A draw that was partly seen, such as a number with a
+    known bound, changes only by small MCMC proposals. `proposals` says how many are made for each such draw.
     """
 
     _history: History
@@ -87,11 +94,14 @@ class Belief:
 
     @property
     def needs_seed(self) -> bool:
-        """Whether the player has seen draws that are not taped, so seeds must be tried until one fits."""
+        """Whether the player has seen randomness that could not be recorded, so whole seeds must be tried."""
         return (_SEED, 0) in self._seen
 
     def worlds(self, history: History, most_steps: int = _MOST_STEPS) -> Iterator[tuple[World, Any]]:
-        """Yield (world, state) pairs without end; a state is valid until the next. May raise Stuck."""
+        """Endlessly yield random draws that fit the player's history, each with the state that they give.
+
+        A state is valid until the next is yielded. Raises Stuck if one takes over `most_steps` steps to find.
+        """
         self.follow(history, most_steps)
         self.settle()
         proposals = self.proposals * len(self._noticed())
@@ -108,18 +118,21 @@ class Belief:
             proposals, self._start = min(proposals, self.proposals), history.steps
 
     def follow(self, history: History, most_steps: int) -> None:
-        """Restart the chain at a history's true world, and allow it `most_steps` steps of replay."""
+        """Restart the Markov chain at the episode's real random draws, allowing `most_steps` of replay."""
         self._history, self.world, self._most_steps = history, history.truth, most_steps
         self._start = history.steps
 
     def copy(self) -> "Belief":
-        """Return a new belief with the same knowledge of which draws were seen."""
+        """Return a new sampler with the same knowledge of which random draws the player has seen."""
         other = Belief(self.proposals, self._generators)
         other._seen, other._shuffles = set(self._seen), copy.deepcopy(self._shuffles)
         return other
 
     def round_start(self) -> Address | None:
-        """Return the address of the first move that earlier seats have just made unseen; None if none did."""
+        """Locate the first of the hidden moves that earlier players have made in the current round.
+
+        Returns its address among the recorded random draws, or None if there is no such move.
+        """
         start, turns = None, len(self._history.views) - 1
         for address, draw in reversed(list(self._history.truth.draws.items())):
             is_unseen = address[0] == turns and draw.call == MOVE and (address, 0) not in self._seen
@@ -129,7 +142,7 @@ class Belief:
         return start
 
     def settle(self) -> Any:
-        """Resample every draw that the player is not known to have seen, and return the resulting state."""
+        """Resample every random draw that the player is not known to have seen, and return the new state."""
         while True:
             edits = self._all_edits()
             world, state = self._try(edits, {})
@@ -141,7 +154,7 @@ class Belief:
                 return state
 
     def propose(self, count: int) -> None:
-        """Propose `count` small edits to draws that the player noticed, and keep those that still fit."""
+        """Try `count` small changes to random draws that the player saw, keeping those they cannot notice."""
         noticed, random = self._noticed(), self._random
         for _ in range(count if noticed else 0):
             address, place = random.choice(noticed)
@@ -184,7 +197,10 @@ class Belief:
         return edits
 
     def _try(self, edits: Sequence[_Edit], donor: Any) -> tuple[World, Any]:
-        """Replay with the edits. Return the world as far as it fits, and its state if it all fits."""
+        """Replay the episode with `edits` made to its random draws. Return those draws and the final state.
+
+        If the player would see a difference, the replay stops there and the state is None.
+        """
         if self._history.steps - self._start > self._most_steps:
             raise Stuck
         seed, draws, stale = self.world.seed, dict(self.world.draws), defaultdict(list)
@@ -226,7 +242,10 @@ class Belief:
             self._shuffle_at(address, self.world.draws[address]).blame(place, other)
 
     def _clear_suspects(self) -> bool:
-        """Free each suspect place that swaps unnoticed with loose ones. Returns whether there were any."""
+        """Test the shuffle positions that the player may have seen, and free those that can swap unnoticed.
+
+        Returns whether there were any to test.
+        """
         suspected = [(address, each) for (address, _), each in self._shuffles.items() if each.suspects]
         for address, shuffle in suspected:
             for place in shuffle.suspects:

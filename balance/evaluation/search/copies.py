@@ -40,13 +40,16 @@ class Copier(NamedTuple):
     generators: Generators
 
     def of(self, state: Load) -> Load:
-        """Return a function that loads what `state` gives: from a saved copy, or by calling `state` again."""
+        """Return a function that gives a new copy of the game state that `state()` gives.
+
+        It loads a saved copy or, if the game cannot be saved, calls `state` again.
+        """
         return partial(reseeded, state, self.generators) if self.replays else self.saved(state())
 
 
 @contextmanager
 def copying(game: Game, values: Values, replays: bool, generators: Generators) -> Iterator[Copier]:
-    """Provide a copier for a game, which uses the game's own save and restore if it has them, or pickling."""
+    """Yield an object that copies game states, by the game's own save and restore or else by pickling."""
     if isinstance(game, Restorable):
         with game.saver(values, generators.python) as saved:
             yield Copier(saved, replays, generators)
@@ -67,7 +70,7 @@ def can_resample(state: Any) -> bool:
 
 
 def resampled(load: Load, seat: int, generator: np.random.Generator | int) -> Any:
-    """Load a state, and let its env's `resample_hidden`, if any, redraw what `seat` cannot see."""
+    """Load a state, and have its env redraw what player `seat` cannot see, if it has `resample_hidden`."""
     state = load()
     state.forget_choices(seat)
     if resample := getattr(usercode.unwrapped(state.env), _RESAMPLE, None):
@@ -76,7 +79,10 @@ def resampled(load: Load, seat: int, generator: np.random.Generator | int) -> An
 
 
 class Frozen:
-    """A pickled object. Calling it returns a copy, which draws from `generators` if they are given."""
+    """A pickled snapshot of an object. Calling it returns a new copy.
+
+    If `generators` are given, they replace the random generators inside the copy.
+    """
 
     def __init__(self, original: Any, generators: Generators | None) -> None:
         pickler = _Pickler(content := io.BytesIO(), generators)
@@ -133,7 +139,10 @@ class _Pickler(pickle.Pickler):
         return self._places[id(part)]
 
     def reducer_override(self, part: Any) -> Any:
-        """Copy some objects by their attributes: EzPickle would make a new game, and `__getattr__` recur."""
+        """Pickle an object by its attributes where the usual way would fail to copy it.
+
+        Gymnasium's EzPickle would start a new game, and a wrapper's `__getattr__` would recurse without end.
+        """
         forwards = hasattr(type(part), "__getattr__") and not isinstance(part, dict)
         if isinstance(part, Episode):
             members = {name: value for name, value in vars(part).items() if name not in Episode.OF_PLAYERS}

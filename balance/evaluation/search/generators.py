@@ -1,4 +1,4 @@
-"""The random generators that search gives a copy of a game, in place of those that hold its future."""
+"""Fresh random generators for tree search's copies of a game, so that it cannot foresee the real draws."""
 
 import random
 from collections import deque
@@ -17,14 +17,14 @@ _MAX_DEPTH = 6
 
 
 class Generators:
-    """One random generator of each kind, for copies of a game to draw from in place of their own."""
+    """A NumPy Generator, a RandomState and a `random.Random`, to replace those inside copies of a game."""
 
     def __init__(self) -> None:
         self.numpy, self._legacy = np.random.default_rng(0), np.random.RandomState(0)
         self.python = random.Random(0)
 
     def seed(self, seed: int) -> None:
-        """Seed these generators and the global ones, which `keeping_globals` can put back."""
+        """Seed these generators, and also Python's and NumPy's global ones."""
         seed_globals(seed)
         for number, generator in enumerate((self.numpy, self._legacy, self.python), 1):
             _reseed(generator, seed + number)

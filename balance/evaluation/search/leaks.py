@@ -36,7 +36,7 @@ _EVIDENCE = 3.3  # standard errors
 
 
 class Finding(NamedTuple):
-    """How search must sample a game's states so that it sees nothing hidden, and any doubt that remains."""
+    """How tree search must sample a game's states so as not to see hidden information, and if it may yet."""
 
     proposals: int | None = None  # of a belief; None if copies of the true state will do
     hides_moves: bool = False
@@ -50,7 +50,10 @@ class _Twin(NamedTuple):
 
 
 def find(opener: Opener, copier: Copier, can_replay: bool) -> Finding:
-    """Test a game for leaks from every seat, and return the quickest way of sampling states that has none."""
+    """Return the cheapest way for tree search to sample states without seeing what a player cannot.
+
+    Each way is tested from every player's point of view. If none passes, the result says so.
+    """
     seats = [_Examiner(opener, copier, seat, can_replay) for seat in range(opener(0).seats)]
     copies_leak = any(each.leaks(None) for each in seats)
     if not copies_leak and not any(each.is_unsure for each in seats):
@@ -64,7 +67,10 @@ def find(opener: Opener, copier: Copier, can_replay: bool) -> Finding:
 
 
 class _Examiner:
-    """Tests one seat for leaks, using twins: states that look the same to it, yet play out differently."""
+    """Tests whether tree search would see information that is hidden from one player.
+
+    It uses "twins": pairs of states that look the same to that player, yet play out differently.
+    """
 
     def __init__(self, opener: Opener, copier: Copier, seat: int, can_replay: bool) -> None:
         self._opener, self._copier, self._seat = opener, copier, seat
@@ -82,9 +88,9 @@ class _Examiner:
         Random(0).shuffle(self._pairs)
 
     def _walk(self, seed: int, own: int, others: int, most: int) -> Iterator[tuple[Any, list[int]]]:
-        """Play at random, and yield the state and the moves so far at each of the seat's turns.
+        """Play at random, and yield the state and the moves so far at each turn of the player under test.
 
-        `seed` is the episode's. `own` seeds the seat's choices, and `others` the other players'.
+        `seed` is the episode's. `own` seeds that player's choices, and `others` the other players'.
         """
         choosers, moves = (Random(others).choice, Random(own + 1).choice), list[int]()
         with suppress(*usercode.FAILURES):  # it will fail again in the episodes that count
@@ -97,7 +103,7 @@ class _Examiner:
                 heartbeat.count += 1
 
     def _from_beliefs(self) -> None:
-        """Find twins by resampling the draws that the seat did not see, or saw only in part."""
+        """Find pairs of states that look alike to the player but differ, by resampling unseen draws."""
         steps = 0
         for number, seed in enumerate(_SEEDS[:_WALKS]):
             if steps > _WALK_STEPS and number > 1:
@@ -139,7 +145,7 @@ class _Examiner:
         return _Twin(partial(history.state_of, world, self._generators), history, known)
 
     def _from_seeds(self) -> None:
-        """Find twins among the episodes of many seeds, which does not rely on a belief's proposals."""
+        """Search many seeds' episodes for pairs of states that look alike to the player but differ."""
         first: dict[int, tuple[int, list[int]]] = {}
         found, at_move = [], Counter[int]()
         for seed in _SEEDS:
@@ -162,7 +168,10 @@ class _Examiner:
             self._compare(self._twin(ours, ours.truth), self._twin(theirs, theirs.truth))
 
     def _from_siblings(self) -> None:
-        """Find twins by playing one move with many seeds, for a game whose draws cannot be taped."""
+        """Find pairs of states that look alike to the player but differ, by playing a move with many seeds.
+
+        This works even in a game whose random draws cannot be recorded.
+        """
         if self._copier.replays:
             self.is_unsure = True
             return
@@ -216,7 +225,7 @@ class _Examiner:
                 return
 
     def _future(self, load: Load, seed: int) -> list[object]:
-        """Play on at random, and return what the seat sees at each turn, then the final totals."""
+        """Play on at random, and return what the player sees at each turn, then the final scores."""
         self._generators.seed(seed)
         state, choose, seen = load(), Random(seed).choice, list[object]()
         state.forget_choices(self._seat)
@@ -232,9 +241,10 @@ class _Examiner:
         return seen
 
     def leaks(self, proposals: int | None) -> bool:
-        """Return whether sampled states reveal which twin is true.
+        """Return whether the states that search samples reveal which of two look-alike states is the real
+        one.
 
-        They come from a belief that makes this many `proposals` or, with None, from copies of the true state.
+        They are sampled by MCMC with this many `proposals` or, with None, are copies of the real state.
         """
         pairs = self._pairs
         if proposals is not None:  # a world with no draws is only a new seed, which owes nothing to the truth
@@ -254,7 +264,11 @@ class _Examiner:
         return False
 
     def _resemblances(self, first: _Twin, second: _Twin, future: int, proposals: int | None) -> Iterator[int]:
-        """Sample a state for each twin, repeatedly. Yield 1 if each is like its own, -1 if swapped."""
+        """Repeatedly sample a state from each of two look-alike states, and yield whether that tells them
+        apart.
+
+        It yields 1 if the samples play out more like their own sources, -1 if like each other's, and else 0.
+        """
         twins = first, second
         one, other = (self._future(self._copier.of(twin.state), future) for twin in twins)
         for twin in twins:
@@ -270,7 +284,7 @@ class _Examiner:
             yield (own > crossed) - (own < crossed)
 
     def _drawn(self, twin: _Twin, proposals: int | None, seed: int) -> Load:
-        """Sample one state as search would if this twin were the true state."""
+        """Sample one state as tree search would if `twin` were the real state, and return its loader."""
         self._generators.seed(seed)
         if proposals is not None and twin.belief and twin.history:
             twin.belief.proposals = proposals
@@ -292,6 +306,6 @@ def _moves_of(world: World) -> list[object]:
 
 
 def _agreement(first: list[object], second: list[object]) -> int:
-    """Return the number of turns for which two futures stay the same."""
+    """Return for how many turns two sequences of observations stay the same."""
     unlike = (at for at, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
     return next(unlike, _FUTURE_MOVES)

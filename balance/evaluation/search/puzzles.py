@@ -1,4 +1,4 @@
-"""Exploring the positions of a puzzle: a game for one, with no chance, whose observation shows all."""
+"""Exploring the positions of a puzzle: a one-player game with no chance and no hidden information."""
 
 import heapq
 from collections.abc import Callable
@@ -24,7 +24,7 @@ _explored: dict[object, Positions] = {}
 
 @cache
 def compile_attempts() -> None:
-    """Compile the solver's kernel now, so that compiling is not taken for a hung step."""
+    """Compile the puzzle solver's Numba code now, so that compiling is not mistaken for a hung step."""
     none, one = np.zeros(0, np.int64), np.zeros(1, np.int64)
     attempt(Positions(one, one + WON, one, none, none, np.zeros(0), True), 1, 0.0, 1, 0)
 
@@ -35,7 +35,7 @@ def key_of(game: Game, observation: Any) -> int:
 
 
 def explorer(game: Game, values: Values) -> Callable[[Seat], Positions]:
-    """Return a function that explores the positions of a seat's new episode, and caches recent results."""
+    """Return a function that builds the graph of all positions of a new episode, caching recent graphs."""
 
     def positions_of(seat: Seat) -> Positions:
         episode = seat.state().episode

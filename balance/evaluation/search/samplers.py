@@ -1,4 +1,4 @@
-"""Sampling states for search: copies of the true state if it hides nothing, or else of possible worlds."""
+"""Sampling states for tree search: copies of the real state, with any hidden information drawn again."""
 
 import itertools
 import math
@@ -55,7 +55,10 @@ def policy(
 
 
 def _of_worlds(history: History, copier: Copier, belief: Belief, state: Any, search: Search) -> list[Load]:
-    """Return loaders of states that fit the history. They are fewer than the playouts, being slow to find."""
+    """Return functions that each load a state which fits all that the player has seen.
+
+    Such states are slow to find, so there may be fewer than search has playouts.
+    """
     if history.views[-1] != view(history.game, state, state.player):
         raise DoesNotRepeat(history.game)
     worlds, loads, enough = [], [], math.inf
@@ -86,7 +89,11 @@ class _Sampler(Sampler):
         random: Random,
         alternates: list[bool],
     ) -> None:
-        """`alternates` is shared by an episode's moves. Once known, it holds whether `_Alternating` fits."""
+        """Sample states from the functions in `loads`, for the search of one move.
+
+        `alternates` is a list that an episode's moves share. Once that is known, it holds whether the game's
+        simultaneous moves can be searched as if the players took turns.
+        """
         self._source, self._loads, self._seat = loads[0], itertools.cycle(loads), state.player
         self._generators, self._random, self._start = copier.generators, random, copier.generators.position()
         self._may_be_moot, self._alternates = state.is_simultaneous and not search.replays, alternates
@@ -110,7 +117,7 @@ class _Sampler(Sampler):
         return self._has_worlds or self._generators.position() != self._start
 
     def is_moot(self, actions: Sequence[int]) -> bool:
-        """Return whether all actions lead to one state, as off turn in a parallel PettingZoo game."""
+        """Return whether all actions lead to the same state, as when the game ignores this player's move."""
         if not self._may_be_moot:
             return False
         seeds = [self._random.getrandbits(31) for _ in range(_MOOT_TRIALS)]
@@ -123,7 +130,10 @@ class _Sampler(Sampler):
         return False
 
     def _are_alike(self, seed: int, rounds: list[tuple[int, int]]) -> bool:
-        """Return whether all `rounds` lead to one state. Each is our action and a seed for the others'."""
+        """Return whether all `rounds` lead to the same state.
+
+        Each is a pair: this player's action, and a seed for the other players' random actions.
+        """
         first = self._after(seed, *rounds[0])
         return all(self._after(seed, *other) == first for other in rounds[1:])
 
@@ -136,16 +146,16 @@ class _Sampler(Sampler):
 
 
 def _play_round(match: Match, action: int, random: Random) -> None:
-    """Play the first chooser's action, with random ones for the others."""
+    """Play one round of simultaneous moves: `action` for the player to move, and random ones for the rest."""
     match.apply(action)
     while match.is_choosing:
         match.apply(random.choice(match.legal_actions()))
 
 
 class _Alternating:
-    """A simultaneous match, searched as if only one seat's choice counted in each round, and they took turns.
+    """Presents a simultaneous-move game to search as turn-based, with one player choosing in each round.
 
-    Where that is wrong the rules still hold, and the other seats just play some moves at random.
+    The other players' actions in that round are random. If they do matter, the game's rules still hold.
     """
 
     is_simultaneous = False

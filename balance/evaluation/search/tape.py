@@ -1,6 +1,6 @@
 """Recording a game's random draws and feeding them back with changes, as a probabilistic program's trace.
 
-A draw that is not caught here follows the episode's seed, which `worlds` can change like any other draw.
+Draws that cannot be intercepted follow the episode's seed, which can be changed like any recorded draw.
 """
 
 import random
@@ -29,10 +29,11 @@ class Draw(NamedTuple):
 
 
 class Tape:
-    """Supplies and records a replay's random draws: from `given` where the call matches, else new ones.
+    """Supplies and records the random draws of a replayed episode, reusing those in `given` where it can.
 
-    The `stale` elements of a given draw are drawn again, or taken from `donor` if it has them. New draws come
-    from `generators`; with None, from the game's own, which records the episode as it was.
+    `stale` lists elements of the given draws to replace, by those in `donor` if it has them or else by new
+    ones. New draws come from `generators`; with None, from the game's own, which records the episode as it
+    was.
     """
 
     def __init__(
@@ -47,11 +48,14 @@ class Tape:
         self.go_to(0, 0)
 
     def go_to(self, own_moves: int, other_moves: int) -> None:
-        """Address the next draws from this move, so that an extra draw does not shift later moves' draws."""
+        """Index the next random draws by these move counts, so an extra draw cannot shift later moves'."""
         self._place, self._count = (own_moves, other_moves), 0
 
     def take(self, call: object, make: Callable[[], Any], kind: str) -> Any:
-        """Return the next draw's value, which must not be modified. `make` draws a new one if needed."""
+        """Return the next random draw: the recorded value if `call` matches, or else a new one from `make`.
+
+        The value must not be modified.
+        """
         address = (*self._place, self._count)
         self._count += 1
         draw = self._given.get(address)
@@ -74,7 +78,7 @@ _playing: list[Tape] = []  # at most one; with none, the taped generators are pl
 
 @contextmanager
 def playing(tape: Tape) -> Iterator[None]:
-    """Send the draws of all taped generators to `tape` during the block."""
+    """Have `tape` supply and record the draws of all intercepted random generators, during a `with` block."""
     _playing.append(tape)
     try:
         yield
@@ -100,7 +104,10 @@ def _plain(tape: Tape, method: Any, source: Any, /, *arguments: Any, **named: An
 
 
 def _order(tape: Tape, count: int, first: Callable[[], Sequence[int]]) -> list[int]:
-    """Tape a whole permutation that starts with what `first` draws, so undrawn items can be swapped in."""
+    """Return and record a permutation of `count` items that starts with those that `first()` draws.
+
+    Recording the undrawn items too lets a later replay swap them in.
+    """
 
     def make() -> list[int]:
         taken = list(map(int, first()))
@@ -209,7 +216,10 @@ def _bound(method: Any, generator: Any) -> Any:
 
 
 def _stand_ins() -> dict[int, tuple[Any, Any]]:
-    """Return (original, taped version) for each random class and function, by the original's `id`."""
+    """Return (original, recording version) for each class and function of `random` and `numpy.random`.
+
+    The key is the original's `id`.
+    """
     modern, legacy = _taped_class(_Generator, _OF_NUMPY), _taped_class(_RandomState, _OF_NUMPY)
     python, default_rng = _taped_class(_Random, _OF_PYTHON), np.random.default_rng
     pairs: list[tuple[Any, Any]] = [(_Generator, modern), (_RandomState, legacy), (_Random, python)]
@@ -226,10 +236,10 @@ _STAND_INS = _stand_ins()
 
 
 class Taping:
-    """A context in which the global random generators, and any that a game makes, can be taped."""
+    """A context that replaces random generators and functions by versions whose draws can be recorded."""
 
     def __init__(self, package: str) -> None:
-        """Find the names to replace, in the user's modules and in the game's top-level `package`."""
+        """Find the random functions and classes that the user's modules and the game's `package` use."""
         self._names = [
             (members, name, *_STAND_INS[id(value)])
             for members in _namespaces(package)

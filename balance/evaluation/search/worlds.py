@@ -24,7 +24,7 @@ _MOST_MOVES_OF_OTHERS = 1000  # in a row
 
 
 def view(game: Game, state: Any, seat: int) -> object:
-    """Return all that a seat can see of a state, as a value that can be compared and hashed."""
+    """Return all that player `seat` can see of a state, as a value that can be compared and hashed."""
     legal = tuple(state.legal_actions()) if state.player == seat else ()
     seen = state.observation(seat)
     return state.player, legal, seen if seen is None else game.spaces.as_bytes(seen), state.totals[seat]
@@ -44,7 +44,7 @@ class World(NamedTuple):
     draws: Mapping[Address, Draw]
 
     def differences(self, other: "World") -> set[str]:
-        """Return the `kind` of each draw that both worlds have, with different values."""
+        """Return the kinds of random draw, such as "order" for a shuffle, on which two episodes differ."""
         shared = ((draw, other.draws[at]) for at, draw in self.draws.items() if at in other.draws)
         return {ours.kind for ours, theirs in shared if not np.array_equal(ours.value, theirs.value)}
 
@@ -65,12 +65,15 @@ class Opener:
 
     @contextmanager
     def opened(self, seed: int) -> Iterator[Any]:
-        """Provide the first state of a new env, which stays open whatever else this opener opens."""
+        """Yield the first state of a new env, which stays open in the block even if others are made."""
         with self.game.make(self._values) as env:
             yield self.game.first_state(env, seed, self._max_steps)
 
     def replayed(self, seed: int, moves: Sequence[int], seen: object) -> Any:
-        """Return the state after these moves. Raises DoesNotRepeat unless its player's `view` is `seen`."""
+        """Replay `moves` from `seed`, and return the resulting state.
+
+        Raises DoesNotRepeat unless the player to move then sees exactly `seen`.
+        """
         state = self(seed)
         for move in moves:
             if state.player != OVER:
@@ -81,7 +84,7 @@ class Opener:
 
     @contextmanager
     def leaving_alone(self, state: Any) -> Iterator[None]:
-        """Let a block open and play copies without disturbing the random generators of the true `state`."""
+        """Let a `with` block play copies of the game without disturbing the real game's randomness."""
         space = getattr(state.env, "action_space", None)  # all envs of a class may share its generator
         members = {} if callable(space) else getattr(space, "__dict__", {})
         kept = dict(members)
@@ -92,14 +95,14 @@ class Opener:
             members.update(kept)
 
     def taping(self) -> Taping:
-        """Return the context in which the game's draws can be taped."""
+        """Return a context manager within which the game's random draws can be recorded and replayed."""
         if self._taping is None:
             self._taping = Taping(type(usercode.unwrapped(self(0).env)).__module__.partition(".")[0])
         return self._taping
 
 
 class History:
-    """What a seat has done and seen up to its present move. Making one plays the true episode again."""
+    """What one player has done and seen so far in an episode. Making one replays that episode."""
 
     def __init__(self, opener: Opener, seat: int, seed: int, moves: Sequence[int]) -> None:
         self._opener, self.seat, self.views, self._own = opener, seat, list[object](), list[int]()
@@ -123,9 +126,10 @@ class History:
         self.truth = World(seed, tape.made)
 
     def replay(self, seed: int, tape: Tape, random: Random, stop: Address | None = None) -> Any:
-        """Replay the seat's moves with a seed and tape. Return the state, or None if the seat's view differs.
+        """Replay the player's moves with the random draws on `tape`, and return the resulting state.
 
-        With `stop`, return the state just before that move of another player.
+        The result is None if the player would see anything other than they really did. `stop` may identify a
+        move of another player, to return the state just before it.
         """
         with self._opener.taping(), tapes.playing(tape):
             try:
@@ -160,7 +164,7 @@ class History:
         return state
 
     def state_of(self, world: World, generators: Generators, stop: Address | None = None) -> Any:
-        """Return the present state in a world that is known to fit this history."""
+        """Return the state that the player's moves lead to, given the seed and random draws in `world`."""
         state = self.replay(world.seed, Tape(world.draws, {}, {}, generators), generators.python, stop)
         if state is None:
             raise DoesNotRepeat(self.game)
@@ -168,5 +172,5 @@ class History:
 
 
 def _chosen(state: Any, move: int) -> tuple[int, int]:
-    """Return another player's move as it is kept on a tape: (action, seat)."""
+    """Return (action, player): the form in which another player's move is recorded as a random draw."""
     return move, state.player

@@ -1,6 +1,6 @@
-"""The work of a race's child processes: collecting rollouts to learn from, and scoring agents.
+"""The work of a training's child processes: collecting rollouts to learn from, and scoring agents.
 
-Nothing here imports torch. If such a process dies, only its open episode is lost.
+Nothing here imports torch. If such a process dies, only its unfinished episode is lost.
 """
 
 import functools
@@ -89,7 +89,7 @@ class _Session:
         self._seen: np.ndarray | None = None
 
     def close(self) -> None:
-        """Close the env, so that its open episode cannot disturb the episodes that score agents."""
+        """Close the training env, so that its unfinished episode cannot disturb evaluation episodes."""
         self._copies.close()
         self._stack.close()
         self._seen = None
@@ -120,7 +120,7 @@ class _Session:
 
 
 def _chooser(behaviour: Behaviour, space: Any, random: np.random.Generator) -> tuple[Any, np.ndarray]:
-    """Return a function from an encoded observation to an action, and the array of its latest outputs."""
+    """Return a function from observation to action, and the array where it puts the network's outputs."""
     network, epsilon = behaviour
     row, leaf, decoder = SingleRow(network), next(leaves(space)), Decoder(log_std=network.decoder.log_std)
     if leaf.kind == "box":  # learning needs the unclipped action, and the env clips it
@@ -150,7 +150,7 @@ _sessions: list[_Session] = []  # none or one
 
 @functools.cache
 def _compile() -> None:
-    """Load the network's kernel now, since its first call takes longer than a step is allowed to."""
+    """Compile the forward pass now, since compiling during a step would be mistaken for a hang."""
     smallest = Network((Layer("dense", np.zeros((1, 1), "f"), np.zeros(1, "f")),))
     with child.allowing(LOADING_SECONDS):
         SingleRow(smallest).chooser(np.dtype(np.float32), True)
@@ -159,7 +159,7 @@ def _compile() -> None:
 def collect(
     _: Simulator, job: Job, behaviour: Behaviour, seconds: float, seed: int
 ) -> Iterator[tuple[Rollout, Tally]]:
-    """Play for about `seconds`, and yield one pair: the rollout, and its sums for the log."""
+    """Play for about `seconds`, then yield once: the rollout, and its totals for the training log."""
     _compile()
     if not _sessions:
         _sessions.append(_Session(job, seed))
@@ -169,9 +169,9 @@ def collect(
 def score(
     simulator: Simulator, job: Job, tasks: Sequence[Task], seconds: float, longest: float
 ) -> Iterator[Outcome | None]:
-    """Yield each task's outcome, or None for one that there was no time for.
+    """Play each task's evaluation episode and yield its outcome, or None if `seconds` ran out first.
 
-    An episode that takes over `longest` seconds counts as capped there.
+    An episode that takes over `longest` seconds is cut off, as if it had reached the step limit.
     """
     _compile()
     for session in _sessions:

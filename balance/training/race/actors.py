@@ -1,4 +1,4 @@
-"""The pool of child processes that play for a race, one for each core."""
+"""The pool of child processes, one for each core, that play the game while agents are trained."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -25,17 +25,19 @@ _ALLOWED_LOSSES = ALLOWED_FAILURES // 4  # child processes that may hang or die;
 
 
 class Actors(LocalPool):
-    """A pool of child processes that collect rollouts for a race's learners, and score their agents."""
+    """A pool of child processes that collect rollouts for training, and play episodes to score agents.
+
+    An episode that scores an agent is cut off after `longest_episode` seconds of computing.
+    """
 
     def __init__(self, job: Job, workers: int, longest_episode: float, seed: Sequence[int]) -> None:
-        """An episode that scores an agent is cut after `longest_episode` seconds of computing."""
         super().__init__(workers)
         self.job, self.tally, self.steps, self.last_error = job, Tally(job.recipe.weights), 0, ""
         self._setup, self._longest = Setup(job.game, baseline("random"), 1), longest_episode
         self._random, self._allowance = np.random.default_rng(seed), float(_ALLOWED_LOSSES)
 
     def _in_child(self, function: Callable[..., Any], *arguments: Any) -> tuple[list[Any], child.Lost | None]:
-        """Return what `function` yields in this thread's child process, and the error if that was lost."""
+        """Run `function` in a child process. Return what it yields, and the error if it hung or died."""
         items = []
         try:
             with closing(general.stream(self._setup, function, self.job, *arguments)) as stream:
@@ -47,7 +49,10 @@ class Actors(LocalPool):
         return items, None
 
     def _finish(self, future: Future[Any]) -> list[Any]:
-        """Return a call's results. A rare hang or crash only loses the rest of them; many raise RunError."""
+        """Wait for a child process's results, which are partial if it hung or crashed.
+
+        Raises RunError if that has happened too often.
+        """
         items, lost = future.result()
         if lost is None:
             self._allowance = min(self._allowance + 0.1, _ALLOWED_LOSSES)
@@ -60,12 +65,12 @@ class Actors(LocalPool):
         return items
 
     def start_rollout(self, behaviour: Behaviour, resting: int = 0) -> list[Future[Any]]:
-        """Start a short rollout on all but `resting` workers, and return the futures to pass to `rollout`."""
+        """Start a short rollout on every worker except `resting` of them, and return their futures."""
         seeds = self._random.integers(2**32, size=self.workers - resting).tolist()
         return [self.submit(self._in_child, actor.collect, behaviour, _ROLLOUT_SECONDS, one) for one in seeds]
 
     def rollout(self, futures: list[Future[Any]]) -> Rollout | None:
-        """Wait for the futures of `start_rollout`, and join their rollouts. None if every actor was lost."""
+        """Wait for the workers' rollouts and concatenate them. None if every worker hung or crashed."""
         played = [item for future in futures for item in self._finish(future)]
         for _, tally in played:
             self.tally.add(tally)
@@ -75,9 +80,10 @@ class Actors(LocalPool):
     def score(
         self, agents: Sequence[Agent], seeds: np.ndarray, seconds: float, fewest: int, max_steps: int
     ) -> list[np.ndarray]:
-        """Return each agent's records on the first `fewest` seeds, and on as many more as `seconds` allow.
+        """Evaluate each agent on the first `fewest` seeds, and on as many more as `seconds` allow.
 
-        There is a record for every seed. The score is NaN where the episode failed or was not played.
+        Returns an array for each agent, with an episode record for every seed. The score is NaN where the
+        episode failed or was not played.
         """
         tasks = [
             Task(agent, seed, max_steps, number < fewest)

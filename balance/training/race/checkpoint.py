@@ -1,4 +1,7 @@
-"""Saving and restoring a race, so that it can resume. Replay buffers and optimiser state are not kept."""
+"""Saving and restoring a training of several competing learners (a race), so that it can resume.
+
+Replay buffers and optimiser state are not kept.
+"""
 
 from dataclasses import asdict, dataclass, field
 
@@ -13,7 +16,7 @@ from balance.training.stopping import Check
 
 @dataclass
 class Progress:
-    """A race's progress so far: its time and steps, and each candidate's record and weights."""
+    """The state needed to resume a race: time and steps used, and each learner's scores and weights."""
 
     seconds: float = 0.0
     steps: int = 0
@@ -22,7 +25,7 @@ class Progress:
 
 
 def save(job: Job, progress: Progress) -> None:
-    """Write a race's progress to the job's checkpoint."""
+    """Write the competing learners' scores and weights, and the time used, to the job's checkpoint."""
     arrays, entries = dict[str, np.ndarray](), []
     for number, entry in enumerate(progress.entries):
         parts = {"best": entry.best.tensors() if entry.best else {}}
@@ -39,7 +42,7 @@ def save(job: Job, progress: Progress) -> None:
 
 
 def restore(job: Job) -> Progress:
-    """Return the progress in the job's checkpoint, or that of a new race if there is none."""
+    """Return the training progress saved in the job's checkpoint, or empty progress if there is none."""
     if (saved := job.read_checkpoint()) is None:
         return Progress()
     facts, arrays = saved

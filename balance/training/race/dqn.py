@@ -77,10 +77,10 @@ class Dqn(GradientLearner):
 
 
 def multi_step(rewards: np.ndarray, kinds: np.ndarray, gamma: float) -> tuple[np.ndarray, ...]:
-    """Return the parts of a multi-step target, from `rewards` and `kinds` of shape (sequence, row).
+    """Return each sequence's discounted reward, bootstrap discount and bootstrap index, for n-step DQN.
 
-    They are each sequence's discounted reward, the discount for the value that follows (0 if the episode
-    ended), and the row to take that value from.
+    `rewards` and `kinds` have shape (sequence, step); `kinds` marks where episodes and rollouts end. The
+    discount is 0 if the episode terminated.
     """
     stops = kinds != STEP
     stops[:, -1] = True

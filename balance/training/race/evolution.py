@@ -25,7 +25,7 @@ _GENERATIONS = 12  # after each so many, an individual plays one more episode
 
 
 class Evolution(Learner):
-    """A CMA-ES learner. In a game with `action_features`, its linear policy shares weights across actions."""
+    """A CMA-ES learner. If the game lists features for each action, a linear policy weighs all alike."""
 
     def __init__(self, job: Job, candidate: Candidate, replays: Replays, seed: int) -> None:
         self._job, self._repeat, self._random = job, candidate.repeat, np.random.default_rng(seed)
@@ -67,7 +67,7 @@ class Evolution(Learner):
             self._breed(actors, 2 * seconds)
 
     def _watch_random_play(self, actors: Actors) -> None:
-        """Set the observations' scale once, from random play, so that the weights keep their meaning."""
+        """Measure the observations' mean and deviation from random play, once, to normalise them by."""
         uniform = self._network_of(0 * self._mean)
         decoder = Decoder(log_std=(0.0,) * uniform.outputs)
         behaviour = Behaviour(self._observations.network(uniform.layers, decoder))

@@ -1,4 +1,4 @@
-"""The finals of a race: the leading candidates play on fresh seeds, and the best are kept."""
+"""The last stage of training: the leading learners play on fresh seeds, and the best are kept."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,7 +19,7 @@ _PANEL = 4
 
 
 class Finalist(NamedTuple):
-    """One network of a candidate, with or without sampling, and its episodes in the finals."""
+    """A trained network in the final evaluation that picks the best agent, with its episodes there."""
 
     entry: Entry
     agent: Agent
@@ -40,10 +40,10 @@ def play(
     seconds: float,
     pace: float,
 ) -> list[Finalist]:
-    """Play the finals. Return the winner, then the best finalist of each other entry that comes near it.
+    """Evaluate the leading learners on fresh seeds. Return the winner, then others that score near it.
 
-    `latest` has each candidate's last weights, `trivial` is the baseline's score, and `pace` is the seconds
-    that an episode takes.
+    `latest` has each learner's last weights, `trivial` is the score of unskilled play, and `pace` is the
+    seconds that an episode takes.
     """
     finalists = _finalists(actors, entries, latest, trivial)
     finalists = finalists[: max(int(seconds / 2 / pace / _FEWEST_EPISODES), 2)]
@@ -59,7 +59,7 @@ def play(
 def _finalists(
     actors: Actors, entries: list[Entry], latest: dict[str, Network], trivial: float
 ) -> list[Finalist]:
-    """Return the entries' best and latest networks as finalists, the likeliest winners first."""
+    """Return the networks to compare at the end: leading learners' best and latest, most promising first."""
     entries = [entry for entry in entries if entry.best_check]
     entries.sort(key=lambda entry: (not entry.has_mastered, -entry.best_check.lower_bound(trivial)))  # type: ignore[union-attr]
     none, best, more = np.zeros(0, actors.job.game.episode_dtype), [], []
@@ -76,7 +76,10 @@ def _finalists(
 
 
 def _ranked(actors: Actors, finalists: list[Finalist], seeds: np.ndarray, seconds: float) -> list[Finalist]:
-    """Play more episodes and sort the finalists, best first. Sampling must lead by a standard error."""
+    """Play more episodes and sort the finalists by mean score, best first.
+
+    A finalist that samples its actions is handicapped by one standard error.
+    """
     played = actors.score([each.agent for each in finalists], seeds, seconds, 2, actors.job.game.max_steps)
     pairs = zip(finalists, played, strict=True)
     finalists = [each._replace(records=np.append(each.records, new)) for each, new in pairs]

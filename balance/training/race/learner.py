@@ -1,4 +1,4 @@
-"""The interface of a race's learners, and the base class that PPO and DQN share."""
+"""The interface of the learners that compete for training time, and the base class of PPO and DQN."""
 
 import copy
 import time
@@ -24,10 +24,10 @@ _AVERAGED_SHARE = 0.1  # of its rollouts so far
 
 
 class Learner(Protocol):
-    """The training algorithm of one candidate, with its current weights."""
+    """One of the learning algorithms that compete for training time, with its current weights."""
 
     def train(self, actors: Actors, seconds: float, share_left: float) -> None:
-        """Learn for about `seconds`. `share_left` is the share of the race's time that is still to come."""
+        """Learn for about `seconds`. `share_left` is the fraction of the whole training time that remains."""
 
     def network(self) -> Network:
         """Return the learner's current policy, for scoring."""
@@ -39,7 +39,7 @@ class Learner(Protocol):
         """Restore the arrays that `state` returned."""
 
     def start_from(self, network: Network) -> None:
-        """Take the weights of a network that the same candidate made in an earlier race."""
+        """Initialise the weights from a network that was trained earlier with the same configuration."""
 
 
 class GradientLearner(Learner, ABC):
@@ -64,11 +64,15 @@ class GradientLearner(Learner, ABC):
 
     @abstractmethod
     def build(self, job: Job, features: np.ndarray) -> None:
-        """Create `self.policy` and `self.modules`. `features` are the game's `action_features`."""
+        """Create the torch networks: `self.policy`, and `self.modules`, which holds all that is trained.
+
+        `features` gives, for each action, the indices of the observed numbers that describe it. It may be
+        empty.
+        """
 
     @abstractmethod
     def decoder(self) -> Decoder:
-        """Return how the policy's outputs become actions."""
+        """Return the decoder that turns the policy network's outputs into actions."""
 
     @abstractmethod
     def behaviour(self) -> Behaviour:

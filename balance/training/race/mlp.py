@@ -1,4 +1,4 @@
-"""The torch network that PPO and DQN train in a race, and its conversion to plain layers."""
+"""The torch network that balance's own PPO and DQN train, and its conversion to NumPy layers."""
 
 from collections.abc import Sequence
 
@@ -23,10 +23,13 @@ def shared_weights(features: np.ndarray, weights: np.ndarray, inputs: int) -> np
 
 
 class Mlp(nn.Module):
-    """A network with two hidden layers, plus a linear term that all actions share if there are `features`."""
+    """A network with two hidden layers, whose last layer's initial weights are scaled by `gain`.
+
+    `features` may give, for each action, the indices of the inputs that describe it. A linear function of
+    those inputs, with weights shared by all actions, is then added to that action's output.
+    """
 
     def __init__(self, inputs: int, width: int, outputs: int, gain: float, features: np.ndarray) -> None:
-        """`gain` scales the last layer's initial weights. `features` are the game's `action_features`."""
         super().__init__()
         sizes = (inputs, width), (width, width), (width, outputs)
         self.first, self.second, self.last = (nn.Linear(*size) for size in sizes)
@@ -49,7 +52,7 @@ class Mlp(nn.Module):
         return outputs + nn.functional.pad(added, (0, outputs.shape[1] - added.shape[1]))
 
     def layers(self, outputs: int) -> list[Layer]:
-        """Return plain layers that compute this network's first `outputs` outputs."""
+        """Export the network as NumPy layers, keeping only its first `outputs` outputs."""
         weights = [linear.weight.detach().numpy().copy() for linear in self.linears]
         biases = [linear.bias.detach().numpy().copy() for linear in self.linears]
         weights[2], biases[2] = weights[2][:outputs], biases[2][:outputs]
@@ -66,7 +69,7 @@ class Mlp(nn.Module):
 
     @torch.no_grad()
     def load_layers(self, layers: Sequence[Layer]) -> None:
-        """Load weights that the method `layers` exported. Outputs that it left out keep their weights."""
+        """Load weights from exported NumPy layers. Outputs that those layers lack keep their weights."""
         for linear, layer in zip(self.linears, layers, strict=True):
             weight = torch.tensor(layer.weight[: linear.out_features, : linear.in_features])
             linear.weight[: len(weight)] = weight

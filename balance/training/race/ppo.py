@@ -1,4 +1,4 @@
-"""PPO for a race, which learns from whatever the actors played during the last update."""
+"""Asynchronous PPO, which learns from whatever the actor processes played during the last update."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,7 @@
-"""Running a race: measure trivial play, train the candidates in turns, hold finals, and save the best."""
+"""Running a race, in which several learning methods take turns to train and the leaders get more time.
+
+It measures unskilled play first, and ends by evaluating the leaders on fresh seeds and saving the best.
+"""
 
 import math
 import time
@@ -43,7 +46,10 @@ _WAIT_FOR_MASTERS = 1.0  # as a share of the time that the first one took
 
 
 def train(job: Job, report: Report, workers: int, started_at: float) -> None:
-    """Run the job's race, from its checkpoint if it has one. `started_at` is a `time.monotonic` reading."""
+    """Train the job's competing learners and save the best, resuming from any checkpoint.
+
+    The time limit counts from `started_at`, a `time.monotonic` reading.
+    """
     progress = checkpoint.restore(job)
     longest = max(_LONGEST_EPISODE * job.seconds, 2.0)
     with Actors(job, workers, longest, (job.seed, progress.steps)) as actors:
@@ -83,12 +89,15 @@ class _Race:
         return time.monotonic() - self._started_at
 
     def _score(self, agent: Agent, seconds: float) -> np.ndarray:
-        """Return the agent's records on the validation seeds, as far as the time allows."""
+        """Return the agent's episode records on as many validation seeds as `seconds` allow."""
         seeds = validation_seeds(_CHECK_EPISODES)
         return self._actors.score([agent], seeds, seconds, self._actors.workers, self._game.max_steps)[0]
 
     def _measure_trivial_play(self) -> tuple[Agent, np.ndarray, float, float]:
-        """Return the best trivial agent, its records, and the steps and episodes played per second."""
+        """Evaluate random and constant-action agents, and measure how fast the game runs.
+
+        Returns the best agent, its episode records, the steps per second and the episodes per second.
+        """
         actors, cap, seconds = self._actors, self._game.max_steps, _BASELINES * self._job.seconds / 2
         rivals = baselines.trivial_agents(self._game)
         # One step each starts the actors' processes, which must not count as play.
@@ -107,7 +116,7 @@ class _Race:
         return rival, records, max(every["steps"].sum(), 1) / took, len(scores_of(every)) / took
 
     def run(self) -> folder.Stop:
-        """Give turns to the leading candidates until there is a reason to stop, and return that reason."""
+        """Train the leading learners in turns, and return why that stopped, such as "time" or "mastered"."""
         everyone, allowed, deadline = self._entries, self._job.seconds, self._training_seconds
         turn = _FIRST_TURN_SECONDS / 2
         while entries := standings.next_round(everyone, self.seconds / allowed, self._floor):
@@ -173,7 +182,10 @@ class _Race:
         self._keep_progress(entry, learner)
 
     def _confirmed(self, agent: Agent, records: np.ndarray, until: float) -> np.ndarray:
-        """Play more episodes to confirm mastery, stopping at the first flaw or at the time `until`."""
+        """Return `records` with more episodes played, to confirm that the agent always wins or survives.
+
+        It stops as soon as that proves false, or when the race has run for `until` seconds.
+        """
         seeds, game = validation_seeds(len(records)), self._game
         while self.seconds < until and stopping.is_flawless(game, records, self._trivial):
             if not len(some := np.flatnonzero(np.isnan(records["score"][: stopping.EPISODES_TO_MASTER]))):
@@ -194,14 +206,14 @@ class _Race:
         self._report(int(self.seconds), math.ceil(self._job.seconds), leader.best_score)
 
     def play_finals(self) -> list[finals.Finalist]:
-        """Play the finals, and return the winner followed by the runners-up."""
+        """Evaluate the leading learners on fresh seeds, and return the winner and then the runners-up."""
         latest = {name: learner.network() for name, learner in self._learners.items()}
         seconds = min(_FINALS * self._job.seconds, self.seconds / 4)
         pace = max(self._paces.values(), default=0.0) or seconds
         return finals.play(self._actors, self._entries, latest, self._floor, seconds, pace)
 
     def outcome(self, stopped: folder.Stop, winner: finals.Finalist) -> folder.Timed:
-        """Return the race's summary for the winner's manifest."""
+        """Return a summary for agent.json: why training stopped, and how the winner compares to baselines."""
         game, scores, trivial = self._game, scores_of(winner.records), scores_of(self._trivial)
         if not len(scores):
             reason = self._actors.last_error
@@ -226,7 +238,7 @@ def _recipe(job: Job, entry: Entry) -> Recipe:
 def _save(
     job: Job, finalists: list[finals.Finalist], timed: folder.Timed, steps: int, seconds: float
 ) -> None:
-    """Save the runners-up and then the winner, whose manifest marks the training as done."""
+    """Save the runners-up, and the winner last, since its agent.json marks the training as finished."""
     recorded = trace.record(job.game, finalists[0].agent, job.changes)
     for number, finalist in reversed(list(enumerate(finalists))):
         entry, agent, step, _ = finalist

@@ -10,7 +10,7 @@ _MOST_ROWS, _MOST_BYTES = 600_000, 200_000_000
 
 
 class Replay:
-    """A ring buffer of rollout rows. Each rollout ends in a final row, so no sequence runs into the next."""
+    """A ring buffer of rollout steps. Each rollout's end is marked, so n-step targets do not cross it."""
 
     def __init__(self, like: Rollout) -> None:
         self._capacity = min(_MOST_ROWS, _MOST_BYTES // like.observations[0].nbytes)
@@ -33,13 +33,13 @@ class Replay:
 
 
 class Replays(dict[int, Replay]):
-    """The replay buffers, one for each number of steps that a DQN candidate repeats its actions for."""
+    """Replay buffers keyed by action repeat: the number of steps for which each action is held."""
 
     def __init__(self, repeats: Iterable[int]) -> None:
         self._repeats = set(repeats)
 
     def add(self, repeat: int, rollout: Rollout) -> None:
-        """Add a rollout that was played with this action repeat, if any DQN candidate uses that repeat."""
+        """Store a rollout whose actions were each held for `repeat` steps, if any DQN learner does that."""
         if repeat in self._repeats:
             if repeat not in self:
                 self[repeat] = Replay(rollout)

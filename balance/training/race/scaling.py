@@ -78,7 +78,7 @@ class Observations:
 
 
 class Rewards:
-    """Computes a candidate's reward from a rollout's gains, scaled by the size of recent returns."""
+    """Computes the reward to learn from: a mix of reward and score gain, scaled by recent returns."""
 
     def __init__(self, candidate: Candidate) -> None:
         self._candidate, self._squares, self._largest = candidate, np.zeros(2), np.zeros(2)

@@ -1,4 +1,4 @@
-"""Where each candidate of a race stands, and who gets the next turn."""
+"""How well each of the competing learners has done so far, and which of them train next."""
 
 import math
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _STUCK_SHARE = 0.15  # of the time, with no lead over trivial play; it doubles w
 
 @dataclass
 class Entry:
-    """One candidate's record in a race: its time, its validation checks and its best network."""
+    """One competing learner's progress: its training time, its validation scores and its best network."""
 
     candidate: Candidate
     seconds: float = 0.0  # of its own, since it last started
@@ -36,7 +36,7 @@ class Entry:
 
     @property
     def projected_score(self) -> float:
-        """The score that entries are ranked by: the recent mean, plus half of the recent gain."""
+        """The score that learners are ranked by: the recent validation mean, plus half its recent rise."""
         means = [check.mean for check in self.checks if math.isfinite(check.mean)]
         if not means:
             return -math.inf if self.checks else math.inf
@@ -44,26 +44,30 @@ class Entry:
         return now + max(now - max(means[: max(len(means) // 2, 1)]), 0) / 2
 
     def add(self, check: Check, network: Network, step: int, trivial: float) -> None:
-        """Record a check, and keep the network if it is the best so far. A tie goes to the later network."""
+        """Record a validation result, and keep the network if it is at least as good as the best so far."""
         self.checks.append(check)
         if not self.best_check or check.lower_bound(trivial) >= self.best_check.lower_bound(trivial):
             self.best, self.best_check, self.best_step = network, check, step
 
     def is_stuck(self, trivial: float, allowed: float) -> bool:
-        """Return whether the candidate has had its share of `allowed` seconds and not beaten `trivial`."""
+        """Return whether the learner has had a fair part of the time without beating unskilled play.
+
+        `trivial` is the score of unskilled play, and `allowed` is the whole time limit in seconds.
+        """
         has_had_time = self.seconds > _STUCK_SHARE * allowed * 2**self.restarts
         return has_had_time and all(check.mean <= trivial for check in self.checks[-2:])
 
 
 def has_leader(entries: list[Entry], trivial: float) -> bool:
-    """Return whether any entry has beaten `trivial`, the score of trivial play."""
+    """Return whether any learner has beaten `trivial`, the score of random or constant-action play."""
     return any(entry.best_check and entry.best_check.lower_bound(trivial) > trivial for entry in entries)
 
 
 def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[Entry]:
-    """Return the entries that train next: the best ones, and ever fewer as the time is used.
+    """Return the learners that train next: the best ones, and ever fewer as the time is used.
 
-    While none beats trivial play, all go on, and after the first halving the exploring ones get two turns.
+    While none beats `trivial`, the score of unskilled play, all go on. If that lasts, those that explore more
+    get two turns.
     """
     waiting = [entry for entry in entries if not entry.has_mastered]
     waiting.sort(key=lambda entry: -entry.projected_score)
