@@ -25,7 +25,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Spec(BaseModel):
-    """The base for tables that users write: keys match in any letter case, and unknown keys are refused."""
+    """The pydantic base for users' settings: keys match in any letter case, and unknown keys are refused."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -195,7 +195,7 @@ def write(path: Path, content: str | bytes) -> None:
 
 
 def beside(spec: Path, name: str) -> str:
-    """Return `name` joined to the folder of the file `spec` if it looks like a path; else unchanged."""
+    """Resolve `name` against the folder of the settings file `spec`, if it looks like a path."""
     if name[:4].lower() == "gym:":
         return name
     return str(spec.parent / name) if any(mark in name for mark in "./\\") else name

@@ -1,7 +1,7 @@
 """Writing files whose names balance chose, without ever replacing a file of the user's or of another run.
 
-Such a page or TOML file ends in a *stamp*: a comment with hashes of its owner and of its text. Only a file
-with the same owner and unedited text is replaced. A file with no stamp counts as the user's.
+Each HTML or TOML file ends in a *stamp*: a comment with hashes of its text and of the run that wrote it (its
+owner). Only an unedited file with the same owner is replaced. A file with no stamp counts as the user's.
 """
 
 import hashlib
@@ -29,7 +29,7 @@ class Owner:
     name: str
 
     def may_write(self, path: Path) -> bool:
-        """Return whether the path is free, or holds this owner's file with no edits."""
+        """Return whether nothing is at `path`, or only an unedited file that the same command wrote."""
         if not os.path.lexists(path):
             return True
         if (text := _text(path)) is None or not (stamp := _STAMP.search(text)):
@@ -37,27 +37,30 @@ class Owner:
         return (stamp[1], stamp[2]) == (_hash(self.name), _hash(_STAMP.sub("", text)))
 
     def place(self, wanted: Path) -> Path:
-        """Return `wanted` if it may be written; else warn, and return the first numbered name that may."""
+        """Return `wanted` if writing there destroys nothing; else warn, and return a name like a-2.html."""
         path = next(filter(self.may_write, _numbered(wanted)))
         if path != wanted:
             warn(Caveat("name_taken", wanted=wanted, path=path))
         return path
 
     def require(self, path: Path) -> None:
-        """Raise InputError unless the path is free, or holds this owner's file with no edits."""
+        """Raise InputError if a file is at `path`, unless the same command wrote it and it is unedited."""
         if not self.may_write(path):
             raise _in_the_way(path)
 
 
 def write(path: Path, text: str, owner: Owner | None, findings: object = None) -> None:
-    """Write a page or a TOML file with its stamp. `keep_earlier` later compares with these `findings`."""
+    """Write an HTML or TOML file, ending in a comment with hashes of its `owner`, text and `findings`.
+
+    A later run uses these to tell who wrote the file, whether it was edited, and whether the results differ.
+    """
     text = text.rstrip("\n") + "\n"
     stamp = f"balance stamp 1: {_hash(owner.name if owner else '')} {_hash(text)} {_hash(repr(findings))}"
     files.write(path, text + _COMMENTS[path.suffix.lower()].format(stamp))
 
 
 def keep_earlier(path: Path, findings: object) -> Path | None:
-    """Back up the file at `path` unless it was written with these findings. Returns the backup's path."""
+    """Back up the report at `path` unless it has the same `findings`. Returns the backup's path, or None."""
     text = _text(path)
     if text is None or ((stamp := _STAMP.search(text)) and stamp[3] == _hash(repr(findings))):
         return None

@@ -14,7 +14,7 @@ _FINAL = "final_info"
 
 
 def number(value: Any, name: str) -> float:
-    """Return a value as a float, even from an array or list of one. Raises TypeError, which uses `name`."""
+    """Return a value, or a one-item array or list, as a float. A TypeError calls the value `name`."""
     try:
         return float(_single(value, name, "number"))
     except (ValueError, OverflowError):
@@ -22,7 +22,7 @@ def number(value: Any, name: str) -> float:
 
 
 def flag(value: Any, name: str) -> bool:
-    """Return a value as a bool, even from an array or list of one. Raises TypeError, which uses `name`."""
+    """Return a value, or a one-item array or list, as a bool. A TypeError calls the value `name`."""
     return value is not None and bool(_single(value, name, "value"))
 
 

@@ -41,7 +41,10 @@ class LastMoment(NamedTuple):
 
 
 class ConfiguredEnv:
-    """A one-player env with banned actions or reset options. Gymnasium's Wrapper refuses duck-typed envs."""
+    """Wraps a one-player env to carry a set of forbidden actions, and to pass options to every `reset`.
+
+    It is not a `gymnasium.Wrapper`, since that refuses duck-typed envs.
+    """
 
     def __init__(self, env: Any, banned: frozenset[int], options: Any) -> None:
         self._env, self.banned, self.unwrapped, self.step = env, banned, usercode.unwrapped(env), env.step
@@ -52,7 +55,10 @@ class ConfiguredEnv:
 
 
 class Episode:
-    """One episode in play, for the agent's seat. A kind overrides whatever its env does not put in `info`."""
+    """One running episode, from the agent's side: it steps the env and tracks the reward and score.
+
+    Subclasses override methods such as `cause` for games whose env does not report that in `info`.
+    """
 
     policy: Policy  # the agent's, which `play` asks for actions
     counted: Callable[[], list[float]] = list  # gives any metrics that come after the game's own
@@ -79,7 +85,7 @@ class Episode:
         self.score: float | None = self._score_in_info(None) if self._info_key else 0.0
 
     def seat(self, seed: int) -> Seat:
-        """Return the `Seat` for the agent's policy, whose random draws will follow `seed`."""
+        """Return the `Seat` that the agent's policy plays from: its env, legal actions and random seed."""
         game, env, legal = self.game, self.env, None
         banned = env.banned if isinstance(env, ConfiguredEnv) else frozenset()
         if game.actions.is_masked or banned:
@@ -129,7 +135,7 @@ class Episode:
         self.is_running = not has_ended and self.steps < self.max_steps
 
     def give_up(self) -> None:
-        """End the episode after its next step, as a game that is over and not as one that was cut short."""
+        """Make the next step the last, and have the episode count as terminated rather than truncated."""
         self._gives_up = True
 
     def play(self) -> Iterator[Any]:
@@ -139,7 +145,10 @@ class Episode:
             yield action
 
     def play_to_last_moment(self) -> LastMoment:
-        """Let the policy play to the end, and return any cause and place that `ending` does not give."""
+        """Play the policy to the end, and return why and where the player's game ended, if known.
+
+        This default finds neither. Subclasses look for them in the env and its `info`.
+        """
         for _ in self.play():
             pass
         return LastMoment()
@@ -150,7 +159,7 @@ class Episode:
         return self.game.score.sign * (self.score or 0.0)
 
     def _score_in_info(self, last: float | None) -> float | None:
-        """Return the score in `info`, or else `last`: a game may give it only at a change, or at the end."""
+        """Return the score in this step's `info`, or the previous score `last` if `info` has none."""
         info, key = self.info, self._info_key
         score = info[key] if type(info) is dict and key in info else answers.look_up(info, key)
         if score is None:
@@ -181,7 +190,7 @@ class Episode:
         return self.env.render()
 
     def caveats(self) -> list[Caveat]:
-        """Return any signs, so far in this episode, that the game is not played as its author meant."""
+        """Return warnings of any signs so far that the game is not being played as its author meant."""
         return []
 
     def cause(self) -> str:
@@ -198,7 +207,7 @@ class Episode:
         return self.cause(), self.steps * self.step_seconds, list(map(self.metric, self.game.metrics))
 
     def record(self) -> tuple[Any, ...]:
-        """Return the finished episode as a row of the game's `episode_dtype`."""
+        """Return the finished episode's result: (score, steps, seconds, index of the cause, *metrics)."""
         if self.score is None:
             if self.is_at_cap and not self.terminated:
                 raise NotFinite(f"the game had not given {self._key} when it was stopped: raise --max-steps")
@@ -210,7 +219,10 @@ class Episode:
         return self.score, self.steps, seconds, self.game.endings.names.index(cause), *metrics
 
     def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
-        """Return a function that gives the recipe's weighted terms for the steps since its last call."""
+        """Return a function that gives each weighted term of the training reward since its last call.
+
+        `recipe` names the terms, such as score gained or steps survived, and gives their weights.
+        """
         params, weights = SimpleNamespace(**self.game.complete(values)), list(recipe.weights.items())
         sign, user_terms = self.game.score.sign, list(recipe.user_terms.items())
         reward, score, steps = self.reward, self.score or 0.0, self.steps
@@ -229,7 +241,7 @@ class Episode:
 
 
 class Solo(Match):
-    """A one-player episode as a match with one seat, whose total is the score."""
+    """Adapts a one-player `Episode` to the multiplayer `Match` interface, with the score as the reward."""
 
     counts_wins = False
 

@@ -1,4 +1,4 @@
-"""The one model of seats: an episode as all its players see it, move by move."""
+"""The interface for an episode of any number of players, played one move at a time."""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,7 +12,10 @@ _ROUNDING = 1e-9  # team-mates' rewards may have been summed in different orders
 
 
 class Match(ABC):
-    """An episode for one player or many, as a `State` for search. Seats and actions count from 0."""
+    """An episode of one or more players, played a move at a time, which tree search can use as a state.
+
+    A *seat* is a player's position in the turn order. Seats and actions count from 0.
+    """
 
     env: Any  # the object that holds the rules
     seats: int
@@ -39,7 +42,7 @@ class Match(ABC):
 
     @abstractmethod
     def observation(self, seat: int) -> Any:
-        """Return what a seat sees."""
+        """Return the observation of the player with the index `seat`."""
 
     def apply(self, action: int) -> None:
         """Play the current player's move, given as a discrete action counted from 0."""
@@ -50,10 +53,10 @@ class Match(ABC):
         return LegalActions.listed(self.mask(), self._all[self.player])
 
     def forget_choices(self, seat: int) -> None:  # noqa: B027
-        """Take back simultaneous choices that have not been played yet, and let `seat` choose first."""
+        """In a simultaneous move, discard the choices made so far, and let player `seat` choose first."""
 
     def points(self) -> list[float]:
-        """Return 1 for each seat with the most reward and 0 for the rest; a half each if all are level."""
+        """Return 1 for each player with the most reward and 0 for the rest; 0.5 each if all are tied."""
         totals = self.totals
         mark = max(totals) - _ROUNDING
         if len(totals) > 1 and min(totals) >= mark:
@@ -61,17 +64,17 @@ class Match(ABC):
         return [float(total >= mark) for total in totals]
 
     def returns(self) -> Sequence[float]:
-        """Return each seat's result so far: its `points` if `counts_wins`, and otherwise its total reward."""
+        """Return each player's result so far: 1, 0.5 or 0 if search plays to win, else total reward."""
         return self.points() if self.counts_wins else tuple(self.totals)
 
     @property
     def best_return(self) -> float:
-        """The most that `returns` can give a seat."""
+        """The best result that a player can get: 1 if search plays to win, else infinite reward."""
         return 1.0 if self.counts_wins else math.inf
 
 
 class SeatedMatch(Match):
-    """A match that can be restarted, and whose seats a `SeatedEnv` fills with the agent and its opponents."""
+    """A multiplayer episode that can also be reset, so that it can be wrapped as a single-agent env."""
 
     has_masks = True  # whether a discrete action may be illegal
     truncated: frozenset[int] = frozenset()  # the seats that the game stopped at a limit of its own
@@ -82,14 +85,14 @@ class SeatedMatch(Match):
 
     @abstractmethod
     def spaces(self, seat: int) -> Any:
-        """Return an object with the seat's `observation_space`, and an `action_space` that it may seed."""
+        """Return an object with player `seat`'s `observation_space` and a seedable `action_space`."""
 
     def info(self, seat: int) -> Any:
-        """Return the game's latest `info` for a seat."""
+        """Return the game's latest `info` for the player with the index `seat`."""
         return {}
 
     def starter(self) -> int | None:
-        """Return the seat that moves first, just after the reset; None if several move at once."""
+        """Return the index of the player who moves first; None if several do. Call it after `reset`."""
         return None if self.is_simultaneous or self.player == OVER else self.player
 
     def render(self) -> Any:
@@ -97,5 +100,5 @@ class SeatedMatch(Match):
         return None
 
     def is_capped(self, seat: int) -> bool:
-        """Return whether the game's own step limit stopped this seat, or left all seats level."""
+        """Return whether the game's own step limit cut player `seat` off, or ended the game in a tie."""
         return bool(self.truncated) and (seat in self.truncated or self.points()[seat] == 0.5)

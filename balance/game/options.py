@@ -1,4 +1,4 @@
-"""Options, which are named actions or groups of actions, and the `ban` parameter that forbids one."""
+"""A player's options (named actions or groups of actions), and the `ban` parameter that forbids one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ _MOST_LISTED = 30
 
 
 def _by_label(spaces: Spaces, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
-    """Return the actions by name, or by number unless `names` has a name for each."""
+    """Return a dict from each action's name to its indices. Numbers serve as names if any is missing."""
     start, count = spaces.action[0].starts[0], spaces.action[0].counts[0]
     actions: dict[str, tuple[int, ...]] = {}
     for at, label in enumerate(names if len(names) == count else map(str, range(start, start + count))):
@@ -23,7 +23,7 @@ def _by_label(spaces: Spaces, names: Sequence[str]) -> dict[str, tuple[int, ...]
 
 
 def grouped(spaces: Spaces, names: Sequence[str], groups: Mapping[str, Sequence[str | int]]) -> Options:
-    """Return a game's options: each of `groups`, and each action that is in no group.
+    """Return a dict from name to action indices, for each of `groups` and each action in no group.
 
     `names` are the actions' names. Raises InputError if a group lists an unknown action.
     """
@@ -41,14 +41,17 @@ def grouped(spaces: Spaces, names: Sequence[str], groups: Mapping[str, Sequence[
 
 @dataclass(frozen=True)
 class BanParam(Param):
-    """The `ban` parameter. It takes `none`, the name of an option or action, or an action's number."""
+    """The `ban` parameter, which forbids the agent one action or one named group of actions.
+
+    Its value is `none`, the name of the action or group, or the action's number.
+    """
 
     actions: Options = field(default_factory=dict, compare=False)  # by name; `numbers` has them by number
     numbers: Options = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, spaces: Spaces, names: Sequence[str], options: Options) -> "BanParam":
-        """Return the `ban` parameter for a game with these action names and options."""
+        """Return the parameter that forbids an action, given the actions' `names` and named groups."""
         actions = {**_by_label(spaces, names), **options}
         actions = {name: at for name, at in actions.items() if name.casefold() != NO_BAN} | {NO_BAN: ()}
         return cls(
@@ -65,5 +68,5 @@ class BanParam(Param):
         return text if text in self.numbers else pick("action to ban", text, self.actions, ", or its number")
 
     def banned(self, value: Value) -> frozenset[int]:
-        """Return the actions that a value forbids, counted from 0."""
+        """Return the indices, from 0, of the actions forbidden when `ban` is set to `value`."""
         return frozenset(self.actions.get(str(value), self.numbers.get(str(value), ())))

@@ -37,7 +37,7 @@ LOADING_SECONDS = 45.0  # for importing a game or compiling kernels, which takes
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Game(GameInfo, ABC):
-    """A game of any kind. A kind fills in the fields and writes `fingerprint` and `make`.
+    """The base class of all games. A subclass fills in the fields and implements `fingerprint` and `make`.
 
     A game is pickled to reach other processes, so it holds no running state.
     """
@@ -51,28 +51,29 @@ class Game(GameInfo, ABC):
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """A digest of the game's rules. It leaves out data files, which `evaluation.provenance` follows."""
+        """A hash of the game's rules, to detect changes. Its data files are tracked separately."""
 
     @abstractmethod
     def make(self, values: Values, render: bool = False) -> AbstractContextManager[Any]:
-        """Return a context that holds a new Gymnasium env, with Normal's values except for `values`.
+        """Return a context manager for a new Gymnasium env, with `values` overriding default parameters.
 
-        With `render`, the env's `render()` returns a picture. In a game for several it is a `SeatedEnv`.
+        With `render`, the env's `render()` returns a picture. In a multiplayer game the env plays the
+        opponents.
         """
 
     @property
     def identity(self) -> str:
-        """A text that must be unchanged for a stored training or study of this game to be resumed."""
+        """A version string for the game. Saved training or tuning resumes only if it is unchanged."""
         return self.fingerprint
 
     @property
     def arguments(self) -> dict[str, str | None]:
-        """The `game` and `score` arguments that load this game again."""
+        """The values of `--game` and `--score` that would load this game again, as a dict."""
         return {"game": self.name}
 
     @property
     def timeout(self) -> float:
-        """The seconds after which a step in the workspace's child process counts as hung."""
+        """The seconds that one step may take before the game's process counts as hung."""
         return DEFAULT_TIMEOUT
 
     @property
@@ -82,13 +83,14 @@ class Game(GameInfo, ABC):
 
     @property
     def starts_slowly(self) -> bool:
-        """Whether changing values between episodes is slow, so that a cell's episodes should go together."""
+        """Whether changing parameter values is slow, so episodes with equal values should be grouped."""
         return False
 
     def agents_env(self, inner: Any, values: Values, options: Mapping[str, object] | None = None) -> Any:
-        """Return the agent's env for a match or a one-player env, with the `seat` and `ban` in `values`.
+        """Wrap `inner`, a multiplayer match or a one-player env, as the env that the agent plays.
 
-        A kind's `make` calls this. `options` are passed to every reset.
+        In `values`, `seat` is the agent's position in the turn order and `ban` an action that it may not
+        take. `options` are passed to every reset.
         """
         ban, seat = self._own_params.get(BAN), self._own_params.get(SEAT.name)
         banned = ban.banned(values.get(BAN, str(ban.default))) if isinstance(ban, BanParam) else frozenset()
@@ -100,7 +102,7 @@ class Game(GameInfo, ABC):
 
     @cached_property
     def _own_params(self) -> dict[str, Param]:
-        """The parameters that balance adds to a game, and that never reach its rules."""
+        """The parameters that balance adds itself: `ban` (a forbidden action) and `seat` (turn order)."""
         return {param.name: param for param in self.params if isinstance(param, BanParam | SeatParam)}
 
     def begin(self, env: Any, seed: int, max_steps: int) -> Episode:
@@ -108,7 +110,7 @@ class Game(GameInfo, ABC):
         return (SeatedEpisode if isinstance(env, SeatedEnv) else Episode)(self, env, seed, max_steps)
 
     def first_state(self, env: Any, seed: int, max_steps: int) -> Match:
-        """Reset an env from `make`, and return its match before anyone has moved."""
+        """Reset `env`, and return the initial game state, before any player has moved, for search."""
         if isinstance(env, SeatedEnv):
             return env.first_state(seed)
         env.action_space.seed(seed)  # a game may draw its own opponent's moves from it
@@ -122,11 +124,14 @@ class Game(GameInfo, ABC):
         return False
 
     def settled(self, fixed: Values) -> "Game":
-        """Return this game with any `fixed` values that change its spaces made part of Normal."""
+        """Return the game with new defaults for any `fixed` parameter values that change its spaces.
+
+        For example, a board's size changes the observation space.
+        """
         return self
 
     def score_field(self, score: str | None) -> str:
-        """Return the field of an episode's record that `--score` names."""
+        """Return the field of an episode's results, such as "steps", that `--score` makes the score."""
         if self.score.key:  # `--score` chose it when the game was loaded
             return "score"
         fields = ("score", "steps", "seconds", *self.metrics)
@@ -134,7 +139,7 @@ class Game(GameInfo, ABC):
         return pick(f"score of {self.name}", name, fields)
 
     def source_lines(self, name: str, preset: str) -> list[SourceLine]:
-        """Return the lines of the user's files that set a parameter on a preset, such as Normal."""
+        """Return the lines of the user's files that set parameter `name` for a difficulty, such as Hard."""
         return []
 
     def scripted_agent(self) -> Agent:
@@ -151,7 +156,7 @@ class Game(GameInfo, ABC):
         return None
 
     def levels_in(self, changes: Values) -> tuple[Level, ...]:
-        """Return the levels that episodes play with these changes to Normal; empty if the game has none."""
+        """Return the levels played when `changes` override the default parameters; empty if it has none."""
         return ()
 
 
@@ -171,32 +176,41 @@ class Compiled(Protocol):
         max_steps: int,
         opponent: Agent | None = None,
     ) -> np.ndarray:
-        """Play episodes and return their records. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
+        """Play one episode for each seed, and return their results as a structured array.
+
+        `cells` lists combinations of parameter values, and episode i uses `cells[cell_of[i]]`.
+        """
 
     def batch(self, cell: Values, size: int) -> "Batch":
-        """Return `size` episodes that are stepped together, at the values and player's limits in `cell`."""
+        """Return `size` episodes that step together, like a vector env.
+
+        `cell` holds the parameter values, and any limits of the simulated player, such as reaction time.
+        """
 
 
 @runtime_checkable
 class Forecastable(Protocol):
-    """A game that supplies its own forecaster, by which a player with a reaction time anticipates."""
+    """A game that can predict its own next states, so that a player with a reaction time can anticipate."""
 
     def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
-        """Return the forecaster for one seat of an episode, under the player's limits in `cell`."""
+        """Return an object that predicts the game's state for one player, to offset their reaction time.
+
+        `cell` holds the parameter values and the player's limits, such as that reaction time.
+        """
 
 
 @runtime_checkable
 class Searchable(Protocol):
-    """A game that supplies its own search, since it can copy its states and knows what they hide."""
+    """A game that supplies its own lookahead agent, since it can copy its states and knows what is hidden."""
 
     def search_policy(self, values: Values, records: Records, budget: int, horizon: int) -> Policy:
         """Return a search policy that plays `budget` playouts a move, each of at most `horizon` moves."""
 
     def search_method(self, values: Values) -> str:
-        """Return the name of the search method at these values, or "" if it is tree search."""
+        """Return the name of the lookahead algorithm used at these parameter values; "" for tree search."""
 
     def search_caveats(self, values: Values) -> list[Caveat]:
-        """Return the caveats about search at these values, such as that it sees hidden cards."""
+        """Return warnings about the search agent at these values, such as that it sees hidden cards."""
 
 
 @runtime_checkable
@@ -205,7 +219,7 @@ class Restorable(Protocol):
 
     @property
     def why_replayed(self) -> str:
-        """Why a state can be restored only by playing the episode again; empty if it can be saved."""
+        """The reason why states cannot be saved, and must be reached by replaying; empty if they can."""
 
     def saver(
         self, values: Values, random: Random
@@ -229,7 +243,7 @@ class TakesInput(Protocol):
 
 @runtime_checkable
 class OwnProcess(Protocol):
-    """A game that is a separate program, and so must be checked against the protocol that it speaks."""
+    """A game that runs as a separate program, whose replies can be tested against balance's JSON protocol."""
 
     def check(self) -> list[str]:
         """Test the program, and return a line for each check passed. Raises InputError if one fails."""
@@ -249,4 +263,4 @@ class UserCode(Protocol):
         """Return a parameter's current value inside an env, or None if it cannot be read."""
 
     def caveats(self, names: Iterable[str]) -> list[Caveat]:
-        """Return the caveats about setting these parameters. One that is about a parameter has its `name`."""
+        """Return warnings about setting the named parameters, such as that one is read before it is set."""

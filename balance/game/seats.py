@@ -1,4 +1,4 @@
-"""A game for several players as the agent plays it from one seat, with opponents in the others."""
+"""A multiplayer game as a single-agent env. A *seat* is a player's position in the turn order."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -21,7 +21,10 @@ from balance.spaces import Spaces, leaves
 
 
 class SeatParam(Param):
-    """The type of our `seat` parameter, which tells it from a game's own parameter of that name."""
+    """The `seat` parameter that balance adds: the agent's position in the turn order.
+
+    It has its own class to tell it from a game's own parameter of the same name.
+    """
 
 
 SEAT = SeatParam("seat", 1, 1, help="where the agent sits, from 1")
@@ -33,18 +36,22 @@ _SHORTEST_TURN = 0.2  # seconds; a turn-based game gives a frame rate only to pa
 
 
 def is_slow(step_seconds: float) -> bool:
-    """Return whether steps of this length, which is NaN if unknown, can be turns and not frames."""
+    """Return whether a step lasts long enough to be a turn rather than a frame; True if unknown (NaN)."""
     return not step_seconds < _SHORTEST_TURN
 
 
 def require_seat(seat: int, seats: int) -> None:
-    """Raise InputError unless `seat`, counted from 1, exists in a game with `seats` seats."""
+    """Raise InputError if the player number `seat`, counted from 1, exceeds the `seats` players."""
     if seat > seats:
         raise InputError(f"seat = {seat} is out of bounds: the game has {seats}. Use 1 to {seats}.")
 
 
 class SeatedEnv(gymnasium.Env[Any, Any]):
-    """A Gymnasium env for the agent's seat of a match. A step lasts until that seat's next move."""
+    """A multiplayer game as a Gymnasium env for one player. Each step also plays the opponents' moves.
+
+    `seat` is the agent's position in the turn order, from 1. `names` are the actions' names, and `options`
+    are passed to every reset.
+    """
 
     def __init__(
         self,
@@ -54,7 +61,6 @@ class SeatedEnv(gymnasium.Env[Any, Any]):
         names: tuple[str, ...] = (),
         options: Any = None,
     ) -> None:
-        """`seat` counts from 1. `names` are the actions' names, and `options` are passed to every reset."""
         require_seat(seat, match.seats)
         self.match, self._banned, self._names, self._options = match, banned, names, options
         self._starter: int | None = None
@@ -63,7 +69,7 @@ class SeatedEnv(gymnasium.Env[Any, Any]):
 
     @cached_property
     def _spaces(self) -> list[Any]:
-        """Each seat's spaces. Search makes thousands of envs, and never needs these."""
+        """Each player's observation and action spaces. Lazy, since search's many envs never need them."""
         return list(map(self.match.spaces, range(self.match.seats)))
 
     @property
@@ -82,16 +88,19 @@ class SeatedEnv(gymnasium.Env[Any, Any]):
         return self.match.render()
 
     def move_to(self, index: int) -> None:
-        """Put the agent in another seat, counted from 0, for the next reset."""
+        """Give the agent another position in the turn order, counted from 0, from the next reset on."""
         self.index = index
 
     @property
     def seats_are_alike(self) -> bool:
-        """Whether all seats have the same spaces, so that one network can play in any."""
+        """Whether all players have the same observation and action spaces, so one network can play any."""
         return len(set(map(Spaces.of, self._spaces))) == 1
 
     def seat(self, index: int, seed: int, number: int = 0) -> Seat:
-        """Return the `Seat` at `index` for a policy. `number` is 0 for the agent; opponents count from 1."""
+        """Return the `Seat` (spaces, legal actions and seed) that a policy needs to play player `index`.
+
+        `number` is 0 for the agent; opponents count from 1.
+        """
         match, spaces, legal = self.match, self._spaces[index], None
         if match.has_masks and can_mask(action := list(leaves(spaces.action_space))):
             banned = self._banned if index == self.index else frozenset()
@@ -148,7 +157,7 @@ class SeatedEnv(gymnasium.Env[Any, Any]):
 
 
 class SeatedEpisode(Episode):
-    """An episode of a `SeatedEnv`, which is won, lost or drawn by comparing the seats' total rewards."""
+    """An episode of a multiplayer game, which the agent wins, loses or draws by total reward."""
 
     def __init__(self, game: GameInfo, env: SeatedEnv, seed: int, max_steps: int) -> None:
         super().__init__(game, env, seed, max_steps)

@@ -25,20 +25,20 @@ class SourceLine(NamedTuple):
 
     @classmethod
     def at(cls, path: Path, lines: list[str], line: int, start: int, end_line: int, end: int) -> Self:
-        """Return the line for a value at a position that `ast` gives, whose columns count bytes."""
+        """Build a `SourceLine` for the value at an `ast` node's position, whose columns count bytes."""
         first, last = lines[line - 1].encode(), lines[end_line - 1].encode()
         value = first[start:end] if line == end_line else first[start:] + b" ..."
         return cls(_label(path), line, first[:start].decode().lstrip(), value.decode(), last[end:].decode())
 
     @classmethod
     def within(cls, path: Path, text: str, start: int, end: int) -> Self:
-        """Return the line whose value is `text[start:end]`, where `text` is the whole file."""
+        """Build a `SourceLine` for the value at `text[start:end]`, where `text` is the whole file."""
         before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
         return cls(_label(path), text.count("\n", 0, start) + 1, before.lstrip(), text[start:end], after)
 
     @classmethod
     def matched(cls, path: Path, number: int, match: re.Match[str]) -> Self:
-        """Return the line that a regular expression matched, with its first group as the value."""
+        """Build a `SourceLine` from a regex match on line `number`, whose first group is the value."""
         before, after = match.string[: match.start(1)], match.string[match.end(1) :]
         return cls(_label(path), number, before.lstrip(), match[1], after)
 
@@ -90,9 +90,10 @@ def _assignments(tree: ast.AST) -> Iterator[tuple[object, ast.expr]]:
 
 
 def in_any_language(path: Path, name: str, preset: str, value: object) -> list[SourceLine]:
-    """Return the lines of a source file that give a parameter this value, as `name = 3` or `name: 3` do.
+    """Return the lines of a source file that set parameter `name` to `value`, as in `name = 3`.
 
-    A value counts as Normal's unless the name of another preset comes before it on its line.
+    Only lines for the difficulty `preset` count. A value belongs to Normal unless the word "easy" or "hard"
+    comes before it on its line.
     """
     given = re.compile(
         rf"\b{re.escape(name)}\W{{1,12}}?(?:(?:new\W+)?default\W{{1,8}}?)?({_NUMBER})", re.IGNORECASE
@@ -109,7 +110,7 @@ def in_any_language(path: Path, name: str, preset: str, value: object) -> list[S
 
 
 def in_spec(reference: str, name: str, preset: str) -> list[SourceLine]:
-    """Return the lines of a TOML spec that give a preset its own value of a parameter."""
+    """Return the lines of a game's TOML file that set parameter `name` for a difficulty, such as Hard."""
     if not reference.lower().endswith(".toml"):
         return []
     path, table, found = Path(reference).expanduser(), "", []

@@ -1,4 +1,4 @@
-"""What the kinds of game that load a user's files have in common."""
+"""Base classes for games loaded from a user's files, such as Gymnasium envs and external programs."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -28,7 +28,7 @@ class UserSource:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class UserGame(Game, UserCode):
-    """A game of the user's. It holds none of their code, which runs only in the workspace's child process."""
+    """A game loaded from a user's files. This object only describes it; its code runs in a child process."""
 
     workspace: Workspace
     source: UserSource
@@ -57,12 +57,15 @@ class UserGame(Game, UserCode):
         return bots.scripted(self.source.spec.scripted, self.root, self.workspace)
 
     def with_normal(self, values: Values) -> Self:
-        """Return a copy of this game in which `values` are part of Normal."""
+        """Return a copy of this game with `values` as its parameters' defaults (Normal difficulty)."""
         params = tuple(replace(p, default=values[p.name]) if p.name in values else p for p in self.params)
         return replace(self, params=params, overrides={**self.overrides, **values})
 
     def with_presets(self, rows: Mapping[str, Any], defaults: Mapping[str, Any]) -> Self:
-        """Return the game with the presets in `rows`, and with `defaults` and the `normal` row as Normal."""
+        """Return a copy of this game with difficulty presets: `rows` maps easy, normal or hard to values.
+
+        The parameters' defaults are updated with `defaults`, and then with the values for normal.
+        """
         presets: dict[str, Any] = {
             pick("preset", name, _PRESETS): self.checked(row) for name, row in rows.items()
         }

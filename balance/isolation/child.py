@@ -49,7 +49,7 @@ _ENVIRONMENT = {
 
 
 class Lost(Exception):
-    """The child hung or died, and has been ended. `turn` is the player whose code was running."""
+    """Raised when the child process hung or died. `turn` is the player whose code was running."""
 
     def __init__(self, hung: bool, message: str, turn: int = 0) -> None:
         super().__init__(message)
@@ -57,7 +57,7 @@ class Lost(Exception):
 
 
 class Leaked(Lost):
-    """The child ran out of memory, which earlier work may have used up. The work should be tried again."""
+    """Raised when the child process ran out of memory, perhaps leaked by earlier work. Retry the work."""
 
 
 class Restart(BaseException):
@@ -142,7 +142,7 @@ class _Child:
             raise kind(False, too_much_memory(asked or self._limit, is_ours=not asked), turn)
 
     def has_leaked(self) -> bool:
-        """Return whether the child has gained so much memory, or so many subprocesses, that it must go."""
+        """Return whether the child has gained too much memory, or too many subprocesses, to be reused."""
         self._first_size = self._first_size or self._size
         room = self._limit - self._first_size
         return self._size - self._first_size > abs(room) / 4 or len(self._subprocesses) > _MOST_SUBPROCESSES
@@ -164,7 +164,7 @@ class _Child:
 
 
 def too_much_memory(limit: int, is_ours: bool = True) -> str:
-    """Return the message for a process that passed `limit` bytes. `is_ours` adds how to raise it."""
+    """Return the error message for using over `limit` bytes. With `is_ours`, it says how to allow more."""
     cure = f" (if it needs more, set {machine.MEMORY_VARIABLE})" if is_ours else ""
     return f"it took over {limit / 1e6:,.0f} MB of memory{cure}"
 
@@ -176,10 +176,11 @@ _children: set[_Child] = set()
 def stream(
     workspace: Workspace, function: Callable[..., Any], *arguments: Any, output: Path | None = None
 ) -> Generator[Any, None, None]:
-    """Run `function` in a child process, in a copy of the workspace, and yield what it yields or emits.
+    """Run `function` in a child process, in a private copy of the user's files, and yield its results.
 
-    A plain function's result is yielded last. Balance's own code may write to the folder `output` there, by
-    its absolute path. The child is kept for this thread's next call, until `close`.
+    These are the items that it yields or passes to `emit`, or lastly its return value. Balance's own code in
+    the child may also write to the real folder `output`, by its absolute path. The child is kept for this
+    thread's next call, until `close`.
     """
     request, kind = cloudpickle.dumps((function, arguments)), "restart"
     home = workspace, str(output) if output else None
@@ -210,7 +211,7 @@ def stream(
 def call(
     workspace: Workspace, function: Callable[..., Any], *arguments: Any, output: Path | None = None
 ) -> Any:
-    """Run `function` in a child process, as `stream` does, and return its result."""
+    """Run `function` in a child process, in a private copy of the user's files, and return its result."""
     return list(stream(workspace, function, *arguments, output=output))[-1]
 
 
@@ -252,7 +253,7 @@ _timeout = [STARTING_SECONDS]
 
 
 def emit(item: Any) -> None:
-    """Send an item from the child, for the parent's `stream` to yield."""
+    """Send an item from the child process to the parent, where the `stream` generator yields it."""
     _send("item", item)
 
 
@@ -264,7 +265,7 @@ def allow(seconds: float) -> None:
 
 
 def allowed() -> float:
-    """Return how many seconds may now pass without a heartbeat."""
+    """Return how many seconds this child process may now go without progress before it counts as hung."""
     return _timeout[0]
 
 
@@ -282,7 +283,7 @@ def say_turn(player: int) -> None:
 
 @contextlib.contextmanager
 def allowing(seconds: float) -> Iterator[None]:
-    """Allow at least `seconds` without a heartbeat, within the block."""
+    """Within the block, let this child process go at least `seconds` without progress before it is killed."""
     before = _timeout[0]
     allow(max(seconds, before))
     try:

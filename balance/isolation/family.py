@@ -1,7 +1,7 @@
 """Finding and ending a child process and everything that it started, orphans included.
 
-Run as a script, this file is the janitor: it ends the whole family once the child's parent is gone. The child
-cannot do that itself, since it may be stuck in compiled code or have been killed too.
+Run as a script, this file is a watchdog (the janitor) that kills them all once the child's parent is gone.
+The child cannot do that itself, since it may be stuck in compiled code or have been killed too.
 """
 
 import contextlib
@@ -23,10 +23,13 @@ _JANITOR = f"import time; time.sleep({_SLEEP_SECONDS}); import runpy; runpy.run_
 
 
 class Family:
-    """The process `pid`, its descendants and session, and the processes with the variable `mark` set."""
+    """The child process `pid` and all that it started, orphans included.
+
+    Members are found by descent, by Unix session, or by having the environment variable `mark` set. `started`
+    is a time, as psutil gives it, before which no member was running.
+    """
 
     def __init__(self, pid: int, mark: str, started: float) -> None:
-        """`started` is a time, as psutil gives it, before which no member was running."""
         self._pid, self._mark, self._since = pid, mark, started - _CLOCK_SLACK
         self.head: list[psutil.Process] = []  # the child, unless it has already ended
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -47,11 +50,11 @@ class Family:
         return max(sizes)
 
     def started_by_user(self) -> list[psutil.Process]:
-        """Return the running members other than the child and its janitor."""
+        """Return the running processes that the user's code started: not the child or its watchdog."""
         return [member for member in self._members() if member.pid != self._pid and not _is_janitor(member)]
 
     def kill(self, also: list[psutil.Process]) -> None:
-        """Kill every member of the family, and the processes in `also`."""
+        """Kill the child process, everything that it started, and the processes in `also`."""
         killed: set[psutil.Process] = set()
         # Search again after each round, since a member may have started another meanwhile.
         while found := {*self.head, *also, *self._members()} - killed:
@@ -87,7 +90,7 @@ def _is_janitor(process: psutil.Process) -> bool:
 
 
 def start_janitor(parent: int, mark: str) -> None:
-    """Start a process that ends the caller's family once the process `parent` is gone.
+    """Start a watchdog that kills this process, and all that it started, once process `parent` is gone.
 
     The child starts it, because Ray would kill it if it were a child of `parent`.
     """

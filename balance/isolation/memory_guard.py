@@ -19,7 +19,7 @@ _HIGH, _OVER, _FURTHER = 0.5, 0.7, 0.1  # shares of the limit; the parent ends t
 class MemoryGuard:
     """A context manager that raises MemoryError in its block when memory is nearly used up.
 
-    It acts only within `watching`.
+    It does nothing unless its `watching` context, which monitors the memory, is also active.
     """
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class MemoryGuard:
         self._is_inside = False
 
     def recover(self) -> None:
-        """Collect garbage after games were closed, and raise the threshold above what is still held."""
+        """After a MemoryError, collect garbage and move the trigger above the memory still in use."""
         gc.collect()
         self.is_over, self._most = False, max(self._most, _size() + int(_FURTHER * self._limit))
 

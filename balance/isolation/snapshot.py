@@ -36,7 +36,8 @@ class ModuleSnapshot:
     def restore(self, game_modules: Callable[[], list[ModuleType]] = list, files: bool = True) -> bool:
         """Undo any change to the user's and the game's modules, and return whether there was one.
 
-        The first call saves their state instead. Pass `files=False` if the copy was already reset.
+        The first call only saves their state. Files that the game wrote are undone too, unless `files` is
+        False.
         """
         if self._state is None:
             self._take(game_modules())
@@ -69,14 +70,14 @@ class ModuleSnapshot:
 
     @property
     def has_written(self) -> bool:
-        """Whether written files have been undone since the last `restore`."""
+        """Whether any file writes by the game have been undone since the modules were last restored."""
         return self._resets != current.resets()
 
     @contextmanager
     def deferring(self) -> Iterator[None]:
-        """Within the block, let `restore` check large, never-changed tables only now and then.
+        """Within the block, save time by only occasionally checking large data that has never changed.
 
-        Afterwards, `was_late` says whether a change was found too late, and may have reached other episodes.
+        Afterwards, `was_late` says whether a change was found too late, and may have affected other episodes.
         """
         for state in self._states():
             state.was_late = False
@@ -92,7 +93,7 @@ class ModuleSnapshot:
 
     @property
     def is_large(self) -> bool:
-        """Whether the state is large enough for `deferring` to put off any checks."""
+        """Whether checking the modules for changes is so slow that some checks may be postponed."""
         return any(state.is_large for state in self._states())
 
     def _states(self) -> list[State]:
@@ -134,7 +135,7 @@ def _own_modules(homes: list[ModuleType]) -> list[ModuleType]:
 
 
 def _import_anew(game_modules: list[ModuleType]) -> None:
-    """Forget the user's modules and those of the game's packages, and import each again in its scope."""
+    """Remove the user's modules and the game's packages from `sys.modules`, and import them again."""
     users = usercode.users_modules()
     modules = filter(None, [*usercode.package_modules(game_modules), *users])
     of_game = [module.__name__ for module in modules if sys.modules.get(module.__name__) is module]

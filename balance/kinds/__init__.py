@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class InitResult(TypedDict):
-    """What `init` returns."""
+    """What `balance init` reports: the files that it wrote, what it guessed about the game, and warnings."""
 
     spec: Path
     picture: Path | None  # of what an agent sees
@@ -25,7 +25,7 @@ class InitResult(TypedDict):
 
 
 class Kind(NamedTuple):
-    """How the games of one kind are named and loaded."""
+    """One family of games, such as pygame scripts or OpenSpiel's: how to recognise and load its games."""
 
     load: Callable[[str, str | None], "Game"]  # from `--game` and `--score`
     names: Callable[[], Sequence[str]] = tuple  # of those that ship with balance
@@ -38,7 +38,10 @@ class Kind(NamedTuple):
 def host_kind(
     host: "Callable[[str, str | None], Host]", recognises: Callable[[str], bool], syntax: str
 ) -> Kind:
-    """Return the kind for an engine's unedited games. `host` makes a `Host` from `--game` and `--score`."""
+    """Return the `Kind` that loads an engine's games, such as pygame scripts, with no edits to them.
+
+    `host` takes the values of `--game` and `--score`, and returns the object that runs such a game.
+    """
 
     def load(reference: str, score: str | None) -> "Game":
         from balance.unedited import load
@@ -54,12 +57,12 @@ def host_kind(
 
 
 def all_kinds() -> dict[str, Kind]:
-    """Every kind, by the name of its folder."""
+    """Return each family of games that can be loaded, such as gym or pygame, by its subpackage's name."""
     return {name: import_module(f"{__name__}.{name}").KIND for _, name, _ in pkgutil.iter_modules(__path__)}
 
 
 def names() -> dict[str, Kind]:
-    """The games that ship with balance, each with its kind."""
+    """Return the name of each game that ships with balance, mapped to the `Kind` that loads it."""
     return {name: kind for kind in all_kinds().values() for name in kind.names()}
 
 
@@ -69,7 +72,7 @@ def is_users(reference: str) -> bool:
 
 
 def init(reference: str, out: Path | None) -> InitResult:
-    """Write a spec for the user's game."""
+    """Write a TOML file of settings for the user's game that `reference` names, for `balance init`."""
     writers = [kind for kind in all_kinds().values() if kind.init]
     for kind in writers:
         if kind.init and kind.recognises(reference):
@@ -79,7 +82,7 @@ def init(reference: str, out: Path | None) -> InitResult:
 
 
 def load(reference: str, score: str | None = None) -> "Game":
-    """The game that `--game` names. `score` says what counts as its score, in place of its own choice."""
+    """Load the game that `--game` names. `score`, if given, overrides what counts as its score."""
     for kind in sorted(all_kinds().values(), key=lambda kind: kind.is_fallback):
         if kind.recognises(reference):
             return kind.load(reference, score)

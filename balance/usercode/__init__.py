@@ -24,14 +24,14 @@ FAILURES = (Exception, SystemExit)  # the user's code may raise anything, or cal
 
 
 class ImportFailed(InputError):
-    """A user's file could not be imported. Its one argument is the reason, without the advice."""
+    """A user's file could not be imported. The argument is the reason, to which `str` adds advice."""
 
     def __str__(self) -> str:
         return f"{self.args[0]}. Fix the file."
 
 
 def split(reference: str) -> tuple[str, str]:
-    """Return the two parts of a reference `place:name`. The place may hold a Windows drive's colon."""
+    """Split a reference such as `bot.py:act` at its last colon, into the file or module and the name."""
     place, _, name = reference.strip().rpartition(":")
     if not place or not name.replace(".", "_").isidentifier():
         example = reference if reference.lower().endswith(".py") else "file.py"
@@ -46,7 +46,7 @@ def label(reference: str) -> str:
 
 
 def anchored(reference: str) -> tuple[str, Path]:
-    """Return a reference without its folder, and that folder as an absolute path."""
+    """Split a reference such as `folder/bot.py:act` into `bot.py:act` and the folder's absolute path."""
     place, name = split(reference)
     if not place.lower().endswith(".py"):
         return reference, Path.cwd()
@@ -74,7 +74,10 @@ def _find_with_scope(reference: str, root: Path) -> tuple[Any, Scope]:
 
 
 def find_once(reference: str, root: Path) -> Any:
-    """Return what a reference names, cached until `forget_found`, and activate its scope for calling it."""
+    """Import and cache what a reference such as `bot.py:act` names, ready to be called.
+
+    `sys.path` and `sys.modules` are switched to those of the bot or game that it belongs to.
+    """
     scopes.return_to_game()
     found, scope = _find_with_scope(reference, root)
     scopes.activate(scope)
@@ -91,7 +94,7 @@ def module_of(reference: str, root: Path) -> ModuleType:
 
 
 def set_apart(reference: str, root: Path) -> None:
-    """Give a bot's folder its own scope of modules. Call this once the game has been imported."""
+    """Keep the modules in a bot's folder apart from the game's. Call this once the game is imported."""
     place = reference.rpartition(":")[0]
     if place.lower().endswith(".py") and (root / place).is_file():
         scopes.set_apart(_import_name(inside(root / place).resolve())[0])
@@ -144,7 +147,7 @@ def import_file(path: Path, afresh: bool = False, scope: Scope | None = None) ->
 
 
 def run_file(path: Path, name: str, scope: Scope) -> ModuleType:
-    """Run a file as a new module called `name`, and return the module. `scope` must be active."""
+    """Run a file as a new module `name`, and return it. It joins the active set of modules, `scope`."""
     spec = importlib.util.spec_from_file_location(name, path, loader=scopes.Loader(name, str(path), scope))
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -199,7 +202,7 @@ def unwrapped(env: Any) -> Any:
 
 
 def place_in(calls: Iterable[tuple[FrameType, int]]) -> str:
-    """Return " (file.py, line N)" for the first of these calls that is in the user's code; else empty."""
+    """Return " (file.py, line N)" for the first of these stack frames in the user's code; else empty."""
     files = ((frame.f_code.co_filename, line) for frame, line in calls)
     return next((f" ({Path(file).name}, line {line})" for file, line in files if is_users(file)), "")
 

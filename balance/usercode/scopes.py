@@ -23,7 +23,7 @@ from balance.workspace import inside
 
 
 class Scope:
-    """The folders and modules of one bot, or of one file of reward terms."""
+    """The import folders and modules of the game, one bot or one reward file, kept apart from the others'."""
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
@@ -35,21 +35,21 @@ class Scope:
         self._clashes: dict[tuple[str, str | None], bool] = {}
 
     def add_folder(self, folder: str) -> None:
-        """Let this scope import from `folder`. The scope must not be active."""
+        """Add `folder` to this bot's own import path. Call it while its modules are swapped out."""
         self.folders.insert(0, folder)
         self._clashes.clear()
         with suppress(OSError):  # a search path may name what does not exist
             self.offered |= {path.name.partition(".")[0] for path in Path(folder).iterdir()} - {"__main__"}
 
     def owns(self, spec: ModuleSpec) -> bool:
-        """Return whether a module that was found while this scope is active belongs to it."""
+        """Return whether a module comes from this bot's own folders, rather than being a shared one."""
         if "." in spec.name:
             return spec.name.partition(".")[0] in self.names
         places = spec.submodule_search_locations or [spec.origin or ""]
         return any(str(Path(place).parent) in self.folders for place in places)
 
     def show(self) -> None:
-        """Put this scope's folders and modules into `sys.path` and `sys.modules`."""
+        """Swap this bot's folders and modules into `sys.path` and `sys.modules`, hiding any namesakes."""
         sys.path[:0] = self.folders
         for name in [name for name in self.offered if name in sys.modules and self._clashes_with(name)]:
             is_package = hasattr(sys.modules[name], "__path__")
@@ -58,7 +58,7 @@ class Scope:
         sys.modules.update(self._modules)
 
     def hide(self) -> None:
-        """Take this scope's folders and modules out again, and bring back the game's."""
+        """Take this bot's folders and modules out of `sys.path` and `sys.modules`; restore the game's."""
         self._modules = {name: sys.modules.pop(name) for name in self.names if name in sys.modules}
         sys.modules.update(self._hidden)
         self._hidden = {}
@@ -91,12 +91,12 @@ _hooked = False
 
 
 def all_scopes() -> list[Scope]:
-    """Return the game's scope, followed by those of the bots."""
+    """Return each separate set of import folders and modules: the game's, and then each bot's."""
     return [GAME, *_bots.values()]
 
 
 def active() -> Scope:
-    """Return the scope that `sys.modules` and `sys.path` now show."""
+    """Return the set of modules, the game's or a bot's, that is now in `sys.modules` and `sys.path`."""
     return _active
 
 
@@ -107,7 +107,10 @@ def has_namesake(module: ModuleType, name: str) -> bool:
 
 
 def of_folder(folder: Path) -> Scope:
-    """Return the scope for importing from `folder`: a bot's, or else the game's, which gains the folder."""
+    """Return the set of modules that `folder` belongs to: a bot's if it is a bot's folder, else the game's.
+
+    In the second case, the folder is added to the game's import path.
+    """
     if str(folder) in _bots:
         return _bots[str(folder)]
     if str(folder) not in _game_folders or str(folder) not in sys.path:
@@ -125,7 +128,7 @@ def add_game_folder(folder: Path, first: bool) -> None:
 
 
 def set_apart(folder: Path) -> None:
-    """Give the bots in `folder` a scope of their own, unless it is the game's folder."""
+    """Give the bots in `folder` their own import path and modules, unless it is the game's folder."""
     _claim_path(GAME)
     if str(folder) not in _game_folders and str(folder) not in _bots:
         _bots[str(folder)] = Scope(GAME.sources)
@@ -133,7 +136,10 @@ def set_apart(folder: Path) -> None:
 
 
 def new_scope(folder: Path) -> Scope:
-    """Return a new scope that reads the files in `folder` afresh; in a child, the game's for its folder."""
+    """Return a new, separate set of modules that imports from `folder`, reading its files afresh.
+
+    In a child process, the game's own folder gets the game's existing set instead.
+    """
     if _hooked and str(folder) in _game_folders:
         return GAME
     scope = Scope(Sources())
@@ -142,7 +148,7 @@ def new_scope(folder: Path) -> Scope:
 
 
 def activate(scope: Scope) -> None:
-    """Make `sys.modules` and `sys.path` those of `scope`."""
+    """Swap the modules and folders of `scope`, the game's or a bot's, into `sys.modules` and `sys.path`."""
     global _active
     if scope is not _active:
         unclaimed = _new_entries()
@@ -155,14 +161,17 @@ def activate(scope: Scope) -> None:
 
 
 def return_to_game() -> None:
-    """Make the game's scope the active one, after any user's code has run."""
+    """Put the game's modules and folders back in `sys.modules` and `sys.path`, in place of any bot's."""
     _claim_path(GAME)
     activate(GAME)
 
 
 @contextmanager
 def within(scope: Scope) -> Iterator[None]:
-    """Activate `scope` for the block. Outside a child process, the block leaves no import hooks behind."""
+    """Use the modules and import path of `scope`, the game's or a bot's, until the block ends.
+
+    Outside a child process, no import hooks remain afterwards.
+    """
     before, is_outermost = _active, _FINDER not in sys.meta_path
     if is_outermost:
         _known_path[:] = sys.path
@@ -183,7 +192,7 @@ def _new_entries() -> list[str]:
 
 
 def _claim_path(scope: Scope) -> None:
-    """Give `scope` the folders that were added to `sys.path` by the code that has just run."""
+    """Assign folders newly added to `sys.path` to `scope`, the game or bot whose code has just run."""
     if not (added := _new_entries()):
         return
     before = _active
@@ -201,7 +210,7 @@ def _claim_path(scope: Scope) -> None:
 
 
 class Loader(SourceFileLoader):
-    """Runs one of the user's modules in its scope, or in the active scope if it has none."""
+    """An import loader that runs a user's module with the `sys.path` and `sys.modules` of its game or bot."""
 
     def __init__(self, name: str, path: str, scope: Scope | None) -> None:
         super().__init__(name, path)
@@ -216,7 +225,7 @@ class Loader(SourceFileLoader):
 
 
 class _Finder:
-    """Finds modules as Python would, and records which scope each belongs to."""
+    """Finds modules as Python would, and records whether each belongs to the game or to a bot."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
@@ -238,7 +247,7 @@ _FINDER = _Finder()
 
 
 def follow_imports() -> None:
-    """For the rest of this process, have each import activate the scope of the code that makes it."""
+    """Hook imports for good, so that each sees the modules of the game or bot whose code makes it."""
     global _hooked
     _hooked, _known_path[:] = True, sys.path
     sys.meta_path.insert(0, _FINDER)
@@ -267,7 +276,7 @@ def follow_imports() -> None:
 
 
 def _prepare(name: str, is_relative: bool, frame: FrameType | None) -> None:
-    """Activate the importing code's scope, unless every scope would give the same module for `name`."""
+    """Before importing `name`, switch to the modules of the importing game or bot, if that could matter."""
     is_contested = any(name.partition(".")[0] in scope.offered for scope in _bots.values())
     # A contested name may be imported by a library, such as pickle, on the user's behalf.
     if is_contested or (_is_users(frame) and (is_relative or _new_entries())):
@@ -291,13 +300,13 @@ def _scope_of(frame: FrameType | None) -> Scope:
 
 
 def import_in(scope: Scope, name: str) -> ModuleType:
-    """Import and return the module of that name, as `scope` sees it."""
+    """Import and return module `name`, using the import path and modules of `scope`, a game's or bot's."""
     with within(scope):
         return importlib.import_module(name)
 
 
 def _announce(name: str, members: Sequence[str]) -> None:
-    """Raise the IMPORTED event for the user's modules in an import, even those that were already loaded."""
+    """Raise an audit event for each user's module in an import, even if already loaded, so it is logged."""
     packages = itertools.accumulate(name.split("."), "{}.{}".format)
     for part in (*packages, *(f"{name}.{member}" for member in members)):
         if isinstance(loader := getattr(sys.modules.get(part), "__loader__", None), Loader):

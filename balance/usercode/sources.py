@@ -20,7 +20,7 @@ class Sources:
         self._compiled: dict[str, CodeType] = {}
 
     def code(self, path: str) -> CodeType:
-        """Return a file's compiled code, and raise the IMPORTED audit event for it."""
+        """Return a file's compiled code, which is cached, and raise an audit event to log the import."""
         if path not in self._compiled:
             self._compiled[path] = compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)
         sys.audit(IMPORTED, path)

@@ -1,6 +1,6 @@
-"""A workspace's files, laid out for one process.
+"""One process's private copy of the user's files.
 
-The copy has the user's own layout from the top of the disk down, so that `../levels` leads where it should.
+The copy mirrors the user's paths from the root of the disk down, so that `../levels` leads where it should.
 """
 
 import os
@@ -18,14 +18,17 @@ from balance.workspace.workspace import Workspace
 
 
 class Stopped(PermissionError):
-    """The error for a write to one of the user's own files that could not be redirected into the copy."""
+    """The error for a write to a user's real file, blocked since it could not go to the private copy."""
 
     def __init__(self, path: str) -> None:
         super().__init__(f"balance stopped a write to {path}, outside the game's copy. Use a relative path")
 
 
 class Copy(Tree):
-    """The folder in which one process runs the user's code. A path called `real` is the user's own."""
+    """The private copy of the user's files in which one process runs their code.
+
+    In its methods, `real` means the path of the user's original file.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.storage)
@@ -45,7 +48,7 @@ class Copy(Tree):
             self._lay_out()
 
     def mirror(self, real: str) -> str:
-        """Return the path in the copy that stands for one of the user's absolute paths."""
+        """Return the path in this private copy that corresponds to the user's absolute path `real`."""
         drive, rest = os.path.splitdrive(real)
         if not drive:
             return self._top + rest.rstrip(os.sep)
@@ -53,7 +56,7 @@ class Copy(Tree):
         return os.path.join(self._top, name) + rest.rstrip(os.sep)
 
     def real(self, path: str) -> str:
-        """Return the user's own path for a path in the copy; any other path unchanged."""
+        """Return the user's original path for a path in this private copy; any other path unchanged."""
         if not path.startswith(self._top):
             return path
         rest = path[len(self._top) :] or os.sep
@@ -61,15 +64,16 @@ class Copy(Tree):
         return f"{self._drives[name]}{os.sep}{tail}" if name in self._drives else rest
 
     def in_users_terms(self, text: str) -> str:
-        """Return a message with each path in the copy replaced by the user's own path."""
+        """Return a message with each path in this private copy replaced by the user's original path."""
         for name, drive in self._drives.items():
             text = text.replace(os.path.join(self._top, name), drive)
         return text.replace(self._top + os.sep, os.sep).replace(self._top, os.sep)
 
     def locate(self, real: str, writes: bool = False, follows: bool = True) -> str:
-        """Return where to read or write one of the user's absolute paths, given in any letter case.
+        """Return the path to open in place of the user's absolute path `real`, ignoring letter case.
 
-        The file is brought into the copy if need be. With `follows` off, a link at the end is not followed.
+        The file is added to this private copy if need be. With `follows` off, a final symlink is not
+        followed.
         """
         with unwatched, self._thread_lock:
             found = paths.resolve(real, self._step, follows)
@@ -102,7 +106,7 @@ class Copy(Tree):
         return real, self.real(os.readlink(self.mirror(real))) if is_link and entry.kind != "shared" else None
 
     def names(self, folder: str) -> dict[str, str]:
-        """Return the kind of each name in a folder of the copy, including files not yet brought in."""
+        """Return {name: type, such as "file"} for a folder, including the user's files not yet copied."""
         with unwatched, self._thread_lock:
             with os.scandir(folder) as children:
                 here = {each.name: _kind_of(each) for each in children}
@@ -140,7 +144,7 @@ class Copy(Tree):
         return added
 
     def catch_up(self) -> None:
-        """Bring into the copy everything that the workspace has taken since the last call."""
+        """Add to this private copy the user's files that have been cached since the last call."""
         if self._placed < len(self.workspace.log.entries):
             with unwatched, self._thread_lock, storage.writing():
                 for path in self._register_new():
@@ -178,7 +182,7 @@ class Copy(Tree):
         return os.stat(probe).st_atime_ns != LONG_AGO
 
     def note_write(self, path: str) -> None:
-        """Record a write to a path, so that every `reset` checks it, however large the copy is."""
+        """Record that the game wrote to `path`, so that it is always checked and undone between episodes."""
         with self._thread_lock:
             self.version += 1
             self.writes += 1
@@ -190,7 +194,7 @@ class Copy(Tree):
             self._often_checked.add(path)
 
     def note_fork(self) -> None:
-        """Record that this process has forked, so another may now bring files into the copy too."""
+        """Record that this process has forked, so that files added by the fork do not count as writes."""
         self._has_forked = True
 
     def stop(self, real: str) -> Stopped:
@@ -201,7 +205,7 @@ class Copy(Tree):
         return Stopped(real)
 
     def account_for(self, path: str) -> None:
-        """Mark a path's read as recorded, so that it is not taken for a read by compiled code."""
+        """Mark a read of `path` as logged, so that its new access time is not logged as another read."""
         self._accounted.add(path)
 
     def _note_reads(self, read: list[str], has_seen_all: bool) -> None:

@@ -1,4 +1,4 @@
-"""The copy that this process runs in. Only a child process has one; elsewhere these functions do nothing."""
+"""This process's private copy of the user's files. Outside a child process there is none to act on."""
 
 import io
 import os
@@ -15,30 +15,30 @@ copy: "Copy | None" = None
 
 
 def required() -> "Copy":
-    """Return this process's copy. Only code that runs in a child process may call this."""
+    """Return this process's private copy of the user's files. Only a child process may call this."""
     assert copy is not None
     return copy
 
 
 def inside(path: Path) -> Path:
-    """Return where one of the user's paths is in this process's copy; the path itself if there is none."""
+    """Return a user's path as it is in this process's private copy; unchanged if there is no copy."""
     if copy is None:
         return path
     return Path(copy.locate(copy.real(os.path.abspath(path))))
 
 
 def outside(path: Path) -> Path:
-    """Return the user's own path for a path in this process's copy; any other path unchanged."""
+    """Return the user's original path for a path in the private copy of their files; others unchanged."""
     return Path(copy.real(str(path))) if copy else path
 
 
 def in_users_terms(text: str) -> str:
-    """Return a message with each path in the copy replaced by the user's own path."""
+    """Return a message with each path in the private copy of the user's files replaced by the original."""
     return copy.in_users_terms(text) if copy else text
 
 
 def for_game(value: Any) -> Any:
-    """Return a value to pass to the user's code: an existing absolute path is moved into the copy."""
+    """Return `value`, redirected into the private copy of the files if it is an existing absolute path."""
     is_path = isinstance(value, str | PurePath) and "\0" not in str(value) and os.path.isabs(value)
     if copy is None or not is_path or not os.path.lexists(value):
         return value
@@ -46,18 +46,18 @@ def for_game(value: Any) -> Any:
 
 
 def lasting_folder() -> str | None:
-    """Return a temporary folder that is not emptied after each episode; None if there is no copy."""
+    """Return a temporary folder that is not emptied between episodes; None outside a child process."""
     return copy.lasting if copy else None
 
 
 def reset() -> None:
-    """Undo what the last episode wrote in this process's copy."""
+    """Undo what the last episode wrote in this process's private copy of the user's files."""
     if copy:
         copy.reset()
 
 
 def resets() -> int:
-    """Return how many calls of `reset` have found something to undo."""
+    """Return how many times files that the game wrote have been undone in this process."""
     return copy.resets if copy else 0
 
 
@@ -70,7 +70,7 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def dumps(thing: Any) -> bytes:
-    """Pickle an object for another process, with paths in this process's copy turned into the user's own."""
+    """Pickle an object for another process, turning paths in the private copy into the user's originals."""
     pickled = cloudpickle.dumps(thing)
     if copy is None or os.path.basename(copy.workspace.storage.folder).encode() not in pickled:
         return pickled
@@ -79,7 +79,7 @@ def dumps(thing: Any) -> bytes:
 
 
 class Unpickler(pickle.Unpickler):
-    """Reads a pickle from `dumps`, and moves the paths in it into this process's copy."""
+    """Unpickles what another process sent, pointing the user's paths into this process's private copy."""
 
     def persistent_load(self, path: Any) -> Any:
         return for_game(path)

@@ -38,14 +38,14 @@ class TooLarge(Exception):
 
 
 class Tree(NamedTuple):
-    """The result of walking a folder: each folder's listing, and the kind of everything else."""
+    """The result of walking a folder: each subfolder's listing, and the type of each file or link."""
 
     folders: dict[str, Names]
     others: dict[str, Kind]
 
 
 def names_in(folder: str, most: float = float("inf")) -> Names:
-    """Return the kind of each name in a folder. Raises TooLarge if there are more than `most`."""
+    """Return {name: type, such as "file" or "link"} for a folder. Raises TooLarge past `most` names."""
     names: Names = {}
     with os.scandir(folder) as children:
         for child in children:
@@ -71,7 +71,7 @@ def _kind_of(child: os.DirEntry[str]) -> Kind:
 
 
 def _is_ours(folder: str) -> bool:
-    """Return whether a folder is balance's: its cache, results, an agent or a study.
+    """Return whether balance made this folder, for its cache, results, a trained agent or a tuning run.
 
     A game may have a folder of its own called `runs`, so the contents decide.
     """
@@ -97,7 +97,7 @@ def _is_page(path: str) -> bool:
 
 
 def tree_at(top: str, limit: Size, left_out: frozenset[str] = frozenset()) -> Tree:
-    """Walk a resolved path, and the targets of the links below it. Raises TooLarge once past `limit`."""
+    """List all below `top`, following symlinks. Raises TooLarge past `limit` in files or bytes."""
     tree, size, count = Tree({}, {}), 0, 0
     waiting: list[tuple[str, Kind]] = [(top, "folder" if os.path.isdir(top) else "file")]
     while waiting:

@@ -20,7 +20,7 @@ _ERRORS = {"edited": Edited, "input": InputError}
 
 
 class Program(NamedTuple):
-    """The files that a program's spec names, as absolute paths."""
+    """The absolute paths that an external game program's TOML file refers to."""
 
     spec: str = ""
     named: tuple[str, ...] = ()  # in its commands
@@ -29,7 +29,7 @@ class Program(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """Where and when a workspace was created. This is all that another process needs to open it."""
+    """The name, folders and start time by which another process opens a snapshot of the user's files."""
 
     name: str
     root: str  # the game's folder; empty if it has none
@@ -43,10 +43,10 @@ class Origin(NamedTuple):
 
 
 class FrozenFiles:
-    """The user's files, each as it was when any of a command's processes first asked for it.
+    """A snapshot of the user's files, each as it was when any of a command's processes first asked for it.
 
     To *take* a path is to record what is there, and to copy a file's content to the cache. Paths given to
-    `entry` and `names` must have no links before their last part; `resolve` removes those.
+    `entry` and `names` must have no symlinks before their last component; `resolve` removes those.
     """
 
     def __init__(self, origin: Origin) -> None:
@@ -64,7 +64,7 @@ class FrozenFiles:
         return (bool(self.root) and paths.is_within(path, self.root)) or not paths.is_installed(path)
 
     def _known(self, path: str) -> Entry | None:
-        """Return what is at a path if the log can tell, and None if the disk must be read."""
+        """Return what is already recorded about a path, such as file or absent; None if nothing is."""
         if entry := self.log.entries.get(path):
             return entry
         folder, name = os.path.split(path)
@@ -80,7 +80,7 @@ class FrozenFiles:
         return Entry.of_spelling(self._listed_spellings[folder].find(name))
 
     def entry(self, path: str) -> Entry:
-        """Return what is at a path, taking it first if that has not been done."""
+        """Return what is at a path, such as a file or nothing. It is recorded and cached on first use."""
         if entry := self._known(path):
             return entry
         with self.log.locked():
@@ -89,7 +89,7 @@ class FrozenFiles:
             return self._known(path) or NOTHING
 
     def names(self, folder: str) -> Names:
-        """Return the names in a folder, each with its kind."""
+        """Return {name: type, such as "file" or "link"} for a folder, as it was when first listed."""
         if folder not in self.log.listings and self.entry(folder).kind == "folder":
             with self.log.locked(), suppress(FileNotFoundError):
                 if not (folder in self.log.listings or self.origin.is_sealed):
@@ -140,7 +140,7 @@ class FrozenFiles:
             return paths.resolve(path, step)
 
     def take_tree(self, top: str, limit: Size, left_out: frozenset[str] = frozenset()) -> list[str] | None:
-        """Take a file or a whole folder, and return the files. Past `limit`, take nothing and return None."""
+        """Cache a file or a whole folder, and return the paths; None, caching nothing, if over `limit`."""
         with self.log.locked():
             if self.origin.is_sealed:
                 return [path for path in self.log.entries if paths.is_within(path, top)]
@@ -157,15 +157,16 @@ class FrozenFiles:
             return [path for path in tree.others if self.log.entries[path].kind in ("file", "link")]
 
     def is_in_project(self, path: str) -> bool:
-        """Return whether a file counts towards the fingerprint as a part of the whole project."""
+        """Return whether a file is among those hashed together when the game's whole folder is copied."""
         files = self.log.project or []
         at = bisect.bisect_left(files, path)
         return files[at : at + 1] == [path]
 
     def may_take_whole(self, path: str) -> bool:
-        """Return whether a path that source code mentions could be a part of the game.
+        """Return whether a path that the game's source mentions may be copied with all that it holds.
 
-        A folder that contains the game or the working directory is not, nor is one such as Downloads.
+        Installed files may not, nor a folder that contains the game or the working directory, nor one such as
+        Downloads.
         """
         is_around = any(paths.is_within(folder, path) for folder in (self.root, self.origin.cwd) if folder)
         return self.is_private(path) and not is_around and path not in self.origin.personal_folders
@@ -183,19 +184,19 @@ class FrozenFiles:
         return self.content(path).decode(errors="replace").replace("\r\n", "\n")
 
     def edited(self, taken: Iterable[str]) -> list[str]:
-        """Return those of the given files that have changed on the user's disk since they were taken."""
+        """Return those of the given files that have changed on the user's disk since they were cached."""
         files = sorted({path for path in list(taken) if self.log.entries.get(path, NOTHING).kind == "file"})
         with unwatched:
             now = dict(zip(files, self.storage.entries(files), strict=True))
         return [path for path in files if now[path].value != self.log.entries[path].value]
 
     def refuse(self, message: str, error: str = "input") -> NoReturn:
-        """Raise an error, and record it for `raise_refusals`, since the game may catch it."""
+        """Raise an error, and also log it so that it can be raised again if the game catches it."""
         self.log.add(problems=[(error, message)])
         raise _ERRORS[error](message)
 
     def raise_refusals(self) -> None:
-        """Raise the first error that `refuse` has raised in any process, if there is one."""
+        """Raise again the first file error, such as a size limit, that any process logged, if any did."""
         self.log.refresh()
         for error, message in self.log.problems:
             raise _ERRORS[error](message)

@@ -17,7 +17,7 @@ from balance.workspace.workspace import Workspace
 
 
 class Entry(NamedTuple):
-    """One use of a file or folder, with a digest of what it found."""
+    """One file access by a game or bot, such as a read or a glob, with a hash of what it found."""
 
     name: str  # relative to the code's folder; or to the working directory, if it starts with "./"
     how: How
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
     @property
     def keys(self) -> set[tuple[str, ...]]:
-        """The keys that identify this use. Two entries describe the same use if they share any."""
+        """Keys for this file access, by relative and absolute path. Entries that share a key are the same."""
         return {(place, self.how, self.detail) for place in (self.name, self.path) if place}
 
     @property
@@ -43,19 +43,19 @@ Listing = dict[str, list[Entry]]  # by who read them, such as "game"
 
 
 class Reader(NamedTuple):
-    """The folder of a game or bot, and a workspace with its files as they are today."""
+    """A game's or bot's folder and a snapshot of its current files, to check stored hashes against."""
 
     root: Path
     workspace: Workspace
 
 
 def parse(table: object) -> Listing:
-    """Return a listing from its JSON form. Raises ValueError if that is damaged."""
+    """Return the lists of files read, by game or bot, from stored JSON. Raises ValueError if damaged."""
     return TypeAdapter(Listing).validate_python(table)
 
 
 def entries(workspace: Workspace, used: Iterable[Use], root: Path) -> list[Entry]:
-    """Return the sorted entries for these uses, with names relative to the code's folder `root`."""
+    """Return a sorted `Entry`, with a hash and a name relative to `root`, for each file access in `used`."""
     listed = set()
     for use in used:
         name = paths.relative(use.path, workspace.origin.cwd if use.from_cwd else str(root))
@@ -66,20 +66,20 @@ def entries(workspace: Workspace, used: Iterable[Use], root: Path) -> list[Entry
 
 
 def of_bot(workspace: Workspace, file: str) -> list[Entry]:
-    """Return the entries for what the bot in `file` reads, except that file and the game's modules."""
+    """Return the files, with hashes, that the bot in `file` read, except itself and the game's modules."""
     reads = workspace.reads
     used = uses.reached_from(reads, file, without=uses.modules(uses.of_game(reads)))
     return entries(workspace, (use for use in used if use.path != file), Path(file).parent)
 
 
 def digest(listed: Sequence[Entry]) -> str:
-    """Return a digest of the entries, which is the same wherever the project is."""
+    """Return one hash of a list of files read and their contents, the same wherever the project is."""
     facts = [("" if one.path else one.name, one.how, one.detail, one.digest) for one in _counted(listed)]
     return digest_of(repr(sorted(facts)).encode())
 
 
 def extended(core: str, listed: Sequence[Entry]) -> str:
-    """Return the digest `core` with `+` and the entries' digest appended, if any of them counts."""
+    """Return the hash `core`, followed by `+` and a hash of the `listed` files if there are any to hash."""
     return f"{core}+{digest(listed)}" if _counted(listed) else core
 
 
@@ -88,40 +88,43 @@ def _counted(listed: Sequence[Entry]) -> list[Entry]:
 
 
 def core_of(whole: str) -> str:
-    """Return the part of a digest before the first `+`, which leaves out the files that were read."""
+    """Return the code's hash from a string "CODE+FILES", which joins it to a hash of the files read."""
     return whole.partition("+")[0]
 
 
 def agree(one: str, other: str) -> bool:
-    """Return whether two digests match in the parts that both have. Old results have only the first."""
+    """Return whether two "CODE+FILES" hashes match. If one has only CODE, as in old results, that decides."""
     return all(a == b for a, b in zip(one.split("+"), other.split("+"), strict=False))
 
 
 def differing(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
-    """Return the entries of `new` that `old` has with a different digest."""
+    """Return the file records in `new` whose hash differs from that of the same file in `old`."""
     before = {key: one.digest for one in old for key in one.keys if one.digest}
     known = [one for one in new if one.digest]
     return [one for one in known if any(before.get(key, one.digest) != one.digest for key in one.keys)]
 
 
 def merged(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
-    """Return the entries of both lists, sorted. Where both have the same use, `new` wins."""
+    """Return the sorted union of two lists of files read. Where both have the same access, `new` wins."""
     return sorted({one[:3]: one for one in (*old, *new)}.values())
 
 
 def can_be_checked(listed: Listing) -> bool:
-    """Return whether `outdated` can judge every entry. It cannot judge an old digest of a table's rows."""
+    """Return whether every stored hash can be recomputed. Old results' hashes of table rows cannot."""
     return not any(one.how == "table" for entries in listed.values() for one in entries)
 
 
 def outdated(listed: Sequence[Entry], reader: Reader) -> list[Entry]:
-    """Return the entries whose files have changed, each with today's digest."""
+    """Return the records in `listed` whose files have since changed, each with the current hash."""
     judged = (one for one in listed if one.digest and one.how != "table")
     return sorted({one._replace(digest=_digest_today(one, reader)) for one in judged} - set(listed))
 
 
 def _digest_today(entry: Entry, reader: Reader) -> str:
-    """Return an entry's digest today. A file outside the project is sought at both its old and new place."""
+    """Return the current hash of a recorded file, to compare with the stored one.
+
+    A file outside the project is looked for by both its relative and its absolute path.
+    """
     start = Path(reader.workspace.origin.cwd) if entry.name.startswith("./") else reader.root
     places = filter(None, [os.path.normpath(start / entry.name), entry.path])
     answers = {reader.workspace.answer(Use(entry.how, place, entry.detail)) for place in places}
@@ -129,7 +132,7 @@ def _digest_today(entry: Entry, reader: Reader) -> str:
 
 
 def labels(listed: Iterable[Entry]) -> list[str]:
-    """Return the entries' labels, each once. A whole project is named only if none of its files is."""
+    """Return the distinct file names to show the user. "The game's folder" appears only if no file does."""
     listed = list(listed)
     files = [one for one in listed if one.how != "project"]
     return list(dict.fromkeys(one.label for one in files or listed))

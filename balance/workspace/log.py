@@ -1,4 +1,4 @@
-"""The record of a workspace, which its processes share through an append-only file of JSON lines."""
+"""The log of the user's files cached and read, which processes share as an append-only JSON lines file."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from balance.workspace.watching import unwatched
 
 
 class Log:
-    """The files that a workspace has taken and the reads that it has seen, as of the last `refresh`."""
+    """Which of the user's files any process has cached or read, as of the last `refresh` of the log file."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -58,7 +58,7 @@ class Log:
                             self._apply(line)
 
     def add(self, **tables: Any) -> None:
-        """Append a line that updates each attribute named by a keyword, such as `entries` or `reads`."""
+        """Append updates to the shared log. Each keyword names the attribute to update, such as `reads`."""
         with self.locked():
             # It starts with a line break, since a writer may have been killed within a line.
             with storage.writing(), open(self.path, "ab") as file:

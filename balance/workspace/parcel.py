@@ -1,4 +1,4 @@
-"""A workspace, packed for machines that share no disk with this one."""
+"""Packing the snapshot of the user's files, to send to cluster machines that share no disk with this one."""
 
 from collections.abc import Sequence
 from io import BytesIO
@@ -15,7 +15,7 @@ from balance.workspace.workspace import Workspace
 
 
 class Parcel(NamedTuple):
-    """Everything that a workspace has taken, without the file contents that earlier parcels hold."""
+    """The user's cached files, packed for another machine, without contents that were sent earlier."""
 
     origin: Origin
     entries: dict[str, Entry]
@@ -27,7 +27,7 @@ class Parcel(NamedTuple):
 
 
 def pack(workspace: Workspace, earlier: Sequence[Parcel]) -> Parcel | None:
-    """Return the parcel that follows `earlier`; None if the workspace has taken nothing since."""
+    """Pack the user's cached files that the `earlier` parcels lack; None if there is nothing new."""
     with (log := workspace.log).locked():
         if earlier and earlier[-1][1:4] == (log.entries, log.listings, log.project):
             return None
@@ -43,7 +43,7 @@ def pack(workspace: Workspace, earlier: Sequence[Parcel]) -> Parcel | None:
 
 
 def unpack(parcels: Sequence[Parcel]) -> Workspace:
-    """Return a workspace on this machine with the parcels' files. It never reads the disk for others."""
+    """Rebuild the snapshot of the user's files from parcels sent here. Any other file counts as absent."""
     last = parcels[-1]
     workspace = Workspace.create(last.origin._replace(is_sealed=True))
     for parcel in parcels:

@@ -69,7 +69,7 @@ def is_installed(path: str) -> bool:
 
 
 def personal_folders() -> set[str]:
-    """Return folders such as home and Downloads, which are no project even if a game lies in one."""
+    """Return general folders, such as home and Downloads, that must not be treated as a game's project."""
     known = (platformdirs.user_downloads_dir, platformdirs.user_desktop_dir, platformdirs.user_documents_dir)
     temporary = [os.environ.get(name) for name in ("TMPDIR", "TEMP")]
     folders = ["~", "/", "/tmp", *filter(None, temporary), *(folder() for folder in known)]

@@ -1,4 +1,4 @@
-"""Taking a whole project at once, for a program or a subprocess, which cannot ask for files one by one."""
+"""Copying a game's whole folder up front, for external programs, whose files cannot be copied on demand."""
 
 import os
 import re
@@ -14,13 +14,13 @@ _SETTINGS = (".json", ".toml", ".yaml", ".yml", ".csproj")
 
 
 def is_document(path: str) -> bool:
-    """Return whether a file is hidden or is meant for people. It counts only if the game reads it."""
+    """Return whether a file is a dotfile or a document such as a README, so presumably not game data."""
     name = os.path.basename(path)
     return name.startswith(".") or bool(_DOCUMENT.fullmatch(name))
 
 
 def take(workspace: FrozenFiles) -> list[str] | None:
-    """Take the whole project, and return the files that count even if unread; None if it is too large."""
+    """Cache the game's whole folder, and return the files that go into its hash; None if it is too large."""
     log, root, program = workspace.log, workspace.root, workspace.origin.program or Program()
     with log.locked():
         if log.project is not None or workspace.origin.is_sealed or not root:
@@ -49,7 +49,7 @@ def _required(workspace: FrozenFiles, path: str) -> list[str]:
 
 
 def _packages(workspace: FrozenFiles, files: list[str]) -> list[str]:
-    """Take and return Node's packages, which it looks for in every folder above a script."""
+    """Cache and return the files of node_modules and package.json, in and above the game's folder."""
     folders, found = {workspace.root} if any(path.endswith("js") for path in files) else set(), []
     while folders:
         folder = folders.pop()
@@ -62,7 +62,10 @@ def _packages(workspace: FrozenFiles, files: list[str]) -> list[str]:
 
 
 def _mentioned(workspace: FrozenFiles, files: list[str], taken: set[str]) -> tuple[list[str], set[str]]:
-    """Take the files that `files` name in strings, recursively. Returns them, and the suffixes named."""
+    """Cache the files named in the string literals of `files`, recursively.
+
+    Returns their paths, and the file suffixes that appear in those strings.
+    """
     waiting, seen, found, suffixes = list(files), set(files), [], set[str]()
     while waiting:
         code = waiting.pop()
@@ -89,7 +92,7 @@ def _mentioned(workspace: FrozenFiles, files: list[str], taken: set[str]) -> tup
 
 
 def _needs_no_taking(workspace: FrozenFiles, path: str) -> bool:
-    """Return whether a path in the game's own folder is already taken, is built, or is a result."""
+    """Return whether a path in the game's folder can be skipped: already cached, build output or a report."""
     program = workspace.origin.program or Program()
     is_built = any(paths.is_within(path, folder) for folder in program.built)
     return is_built or path in workspace.log.entries or path.endswith((".nc", ".html"))

@@ -35,7 +35,10 @@ _COARSEST_SECONDS = 2.0  # of a file's date, on any file system
 
 
 class Entry(NamedTuple):
-    """What was at a path when it was taken. An `alias` is a name that exists only in another letter case."""
+    """What was at a path when it was first examined: a file with its hash, a folder, a link or nothing.
+
+    An `alias` is a name that exists only in another letter case.
+    """
 
     kind: Literal["file", "folder", "link", "shared", "alias", "absent"]
     value: str = ""  # a file's digest, a link's target, or an alias's true name
@@ -50,7 +53,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def of_spelling(cls, spelling: str | None) -> "Entry":
-        """Return the entry for a name that exists only in that other spelling, or (if None) not at all."""
+        """Return the entry for a missing name: an alias of its other-case `spelling`, or absent if None."""
         return cls("alias", spelling) if spelling else NOTHING
 
 
@@ -110,7 +113,7 @@ def writing() -> Iterator[None]:
 
 
 class Storage:
-    """One project's folder in the cache: file contents by digest, workspaces' logs, and copies."""
+    """One project's folder in the cache: file contents by hash, access logs, and private copies."""
 
     def __init__(self, key: str) -> None:
         self.folder = str(all_projects() / key)
@@ -118,11 +121,11 @@ class Storage:
         self._contents = os.path.join(self.folder, "contents")
 
     def log_path(self, name: str) -> str:
-        """Return the path of the log of the workspace with that name."""
+        """Return the path of the file-access log for the snapshot of the user's files called `name`."""
         return os.path.join(self.folder, "logs", name)
 
     def claim(self, name: str) -> "BaseFileLock":
-        """Create a workspace's log, and return a held lock that keeps this folder from being deleted."""
+        """Create the log file `name`, and return a held lock that keeps this cache folder from deletion."""
         with writing():
             all_projects().mkdir(mode=0o700, parents=True, exist_ok=True)
             with lock_at(all_projects() / ".lock"):
@@ -143,7 +146,7 @@ class Storage:
             os.unlink(self.content(name))
 
     def claim_copy(self) -> tuple[str, "BaseFileLock"]:
-        """Return the first folder for a copy that no other process is using, and its held lock."""
+        """Lock a free folder for this process's private copy of the user's files; return it and the lock."""
         folders = (os.path.join(self.folder, str(number)) for number in itertools.count())
         return next((folder, lock) for folder in folders if (lock := try_lock(f"{folder}.lock")))
 
@@ -156,7 +159,7 @@ class Storage:
         return read_json(os.path.join(self.folder, "known.json"))
 
     def entries(self, paths: list[str]) -> list[Entry]:
-        """Return what is at each path, and store the content of each file that is new or changed."""
+        """Return an `Entry` (type, hash, size) for each path, and cache each file that is new or changed."""
         known = (path for path in paths if path in self._known)
         unchanged = {path: entry for path in known if (entry := self._unchanged(path))}
         rest = [path for path in paths if path not in unchanged]
@@ -171,7 +174,7 @@ class Storage:
         return None
 
     def take(self, path: str) -> Entry:
-        """Return what is at a path now. If it is a file, its content is stored."""
+        """Return an `Entry` (type, hash, size) for a path as it is now, and cache a file's content."""
         try:
             facts = os.lstat(path)
             if stat.S_ISLNK(facts.st_mode):
@@ -220,7 +223,7 @@ def _stamp(facts: os.stat_result) -> list[int] | None:
 
 
 def _is_in_use(project: Path) -> bool:
-    """Return whether a running command uses a project's folder, and delete the logs of ended ones."""
+    """Return whether a running command uses this cache folder, and delete the logs of finished commands."""
     is_in_use = False
     for path in project.glob("logs/*.lock"):
         if lock := try_lock(path):
@@ -242,7 +245,7 @@ def _delete_unused(kept: int) -> int:
 
 
 def clear() -> int:
-    """Delete the copies that no command is using, and return their size in bytes."""
+    """Delete the cached copies of users' projects that no command is using, and return the bytes freed."""
     if not all_projects().is_dir():
         return 0
     with lock_at(all_projects() / ".lock"):

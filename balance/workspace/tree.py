@@ -26,7 +26,8 @@ _SHARE_OF_TIME = 0.03  # spent on checking a larger tree in full
 class Tree(ABC):
     """A folder that knows what each of its paths should hold, and can undo any other change.
 
-    What a path should hold is its edit, else what the game wrote as it started, else its original.
+    A path should hold balance's override if there is one, else what the game wrote there while starting up,
+    else the user's original.
     """
 
     def __init__(self, contents: Storage) -> None:
@@ -49,14 +50,14 @@ class Tree(ABC):
 
     @abstractmethod
     def _link(self, path: str, entry: Entry) -> None:
-        """Create the link that `entry` describes."""
+        """Create a symlink at `path` to the target that `entry` records."""
 
     @abstractmethod
     def _note_reads(self, read: list[str], has_seen_all: bool) -> None:
         """Record the paths whose access times show that they have been read."""
 
     def _lay_out_originals(self) -> None:
-        """Write the original files, keeping those that an earlier process left here unchanged."""
+        """Fill this folder with the user's files, reusing unchanged ones that an earlier process left."""
         kept = storage.read_json(f"{self.folder}.json")
         self._stamps = {
             at: tuple(stamp) for at, (entry, stamp) in kept.items() if list(self._wanted(at)) == entry
@@ -138,11 +139,11 @@ class Tree(ABC):
 
     @property
     def is_large(self) -> bool:
-        """Whether the tree is so large that `reset` checks never-written paths only now and then."""
+        """Whether there are so many files that those never written are checked for changes only rarely."""
         return len(self._stamps) > _SMALL and not self._is_thorough
 
     def _changed(self, everything: bool) -> list[str]:
-        """Return the paths that differ from what they should hold, and record those that were read."""
+        """Return the paths that the game has changed, and log those that it has read."""
         started, changed, read = time.monotonic(), [], []
         everything = everything or not self.is_large or started > self._due_at
         due = list(self._stamps) if everything else [at for at in self._often_checked if at in self._stamps]
@@ -162,7 +163,10 @@ class Tree(ABC):
         return differing
 
     def _differs(self, path: str) -> bool:
-        """Return whether a path with a new stamp really differs. A folder's changes when we add a file."""
+        """Return whether a path whose `stat` changed was really changed by the game.
+
+        A folder's `stat` also changes when balance itself adds a file to it.
+        """
         facts = self._lstat(path)
         if facts is None or self._wanted(path).kind != "folder":
             return True
@@ -217,7 +221,7 @@ class Tree(ABC):
             self._repair_all(changed)
 
     def settle(self) -> dict[str, Entry]:
-        """Make the files as they are now the state that `reset` restores. Returns what the game changed."""
+        """Make the current files the baseline restored after each episode. Returns what the game changed."""
         with unwatched, self._thread_lock:
             if self._has_deferred:  # what is there may be an episode's
                 self.reset(everything=True)
@@ -236,7 +240,7 @@ class Tree(ABC):
             return {os.path.relpath(path, self.folder): self._at_start[path] for path in kept}
 
     def adopt(self, entries: Mapping[str, Entry], overwrites: bool) -> dict[str, Entry]:
-        """Add files that `settle` returned in any copy to this one's originals. Returns those added."""
+        """Add files made elsewhere, such as build output, to this folder's baseline. Returns those added."""
         with unwatched, self._thread_lock:
             self.restart()
             whole = {os.path.join(self.folder, name): entry for name, entry in sorted(entries.items())}
@@ -253,7 +257,7 @@ class Tree(ABC):
         return Entry("link", os.devnull) if entry.kind == "shared" else entry
 
     def edit(self, contents: Mapping[str, bytes]) -> None:
-        """Override the contents of these files in the copy, and drop any earlier overrides."""
+        """Override the contents of these files in this private copy, and drop any earlier overrides."""
         with unwatched, self._thread_lock:
             edits = {
                 path: self._original[path]._replace(value=storage.digest_of(content))
@@ -267,7 +271,7 @@ class Tree(ABC):
 
     @contextmanager
     def deferring(self, may_defer: bool) -> Iterator[None]:
-        """Let `reset` put off full checks within the block, if `may_defer`, and check in full at its end.
+        """If `may_defer`, let resets within the block skip most files, and check them all at its end.
 
         `was_late` then says whether an episode in the block may have seen files that another wrote.
         """

@@ -1,4 +1,4 @@
-"""Records of what the user's code asked of the disk, and of which source file asked."""
+"""Records of each file access by the user's code, and of the source file that made it."""
 
 import json
 from collections.abc import Container, Iterable
@@ -15,7 +15,7 @@ How = Literal["content", "exists", "matches", "project", "table"]
 
 
 class Use(NamedTuple):
-    """One question put to the disk: a file's content, whether a path exists, or what a glob matches."""
+    """One file access: reading a file's content, testing whether a path exists, or matching a glob."""
 
     how: How
     path: str  # absolute, and the user's own rather than its copy's
@@ -39,7 +39,10 @@ class Edited(RunError):
 
 
 def reached_from(reads: Iterable[Read], reader: str, without: Container[str] = ()) -> set[Use]:
-    """Return the uses made by a reader and by all that it imports, leaving out the files in `without`."""
+    """Return the file accesses made by the source file `reader` and by every module that it imports.
+
+    Accesses by or to the files in `without` are left out.
+    """
     by_reader: dict[str, list[Use]] = {}
     for name, use in reads:
         if name not in without and use.path not in without:
@@ -53,20 +56,20 @@ def reached_from(reads: Iterable[Read], reader: str, without: Container[str] = (
 
 
 def of_game(reads: frozenset[Read]) -> set[Use]:
-    """Return the game's uses, which are all except those that only agents made."""
+    """Return the file accesses that count as the game's: all except those that only agents made."""
     return reached_from(reads, GAME) | ({use for _, use in reads} - reached_from(reads, AGENTS))
 
 
 def modules(uses: Iterable[Use]) -> set[str]:
-    """Return the paths of the Python files that these uses read."""
+    """Return the paths of the Python files that were read in these file accesses."""
     return {use.path for use in uses if use.how == "content" and use.path.endswith(".py")}
 
 
 def to_json(answers: dict[Read, str]) -> str:
-    """Return reads and their answers as JSON text."""
+    """Return as JSON a dict from each file access to what it found, such as the content's hash."""
     return json.dumps(list(answers.items()))
 
 
 def from_json(text: str) -> dict[Read, str]:
-    """Return the reads and answers in a text that `to_json` wrote."""
+    """Parse the JSON that `to_json` wrote: a dict from each file access to what it found, such as a hash."""
     return {(reader, Use(*use)): answer for (reader, use), answer in json.loads(text)}

@@ -1,4 +1,4 @@
-"""Telling balance's own use of the disk from the game's, in a process where the game's is redirected."""
+"""Turning off the redirection and logging of file access while balance's own code uses the disk."""
 
 import gc
 import threading
@@ -40,7 +40,7 @@ unwatched = _Unwatched()
 
 
 def for_each(function: Callable[[str], Answer], paths: Sequence[str]) -> list[Answer]:
-    """Return `function(path)` for each path, unwatched. A long list is shared among threads."""
+    """Return `function(path)` for each path, with file redirection off. A long list uses several threads."""
 
     def for_some(start: int) -> list[Answer]:
         with unwatched:

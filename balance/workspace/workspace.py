@@ -45,7 +45,7 @@ class Workspace(FrozenFiles):
 
     @classmethod
     def of(cls, root: Path | None = None, program: Program | None = None) -> "Workspace":
-        """Return a new workspace for the game in the folder `root`."""
+        """Return a new snapshot of the user's files, filled on demand, for the game in the folder `root`."""
         folder, home = os.path.realpath(root) if root else "", os.path.expanduser("~")
         own = {name: os.path.normpath(os.path.join(home, part)) for name, part in _IN_HOME.items()}
         own |= {name: path for name in (*own, *_ELSEWHERE) if os.path.isabs(path := os.environ.get(name, ""))}
@@ -63,7 +63,7 @@ class Workspace(FrozenFiles):
 
     @classmethod
     def create(cls, origin: Origin) -> "Workspace":
-        """Return an empty workspace with a new name. Its files stay in the cache while the object lives."""
+        """Return an empty snapshot with a random name. Its files stay cached while the object lives."""
         workspace = cls(origin._replace(name=secrets.token_hex(8)))
         weakref.finalize(workspace, workspace.storage.claim(workspace.origin.name).release)
         return workspace
@@ -75,7 +75,7 @@ class Workspace(FrozenFiles):
         return f"Workspace({self.origin.name})"
 
     def begin(self) -> None:
-        """Take the files that are copied up front: a program's project, or a small Python game's folder."""
+        """Cache the files needed up front: the folder of an external program or of a small Python game."""
         with self.log.locked():
             if self.log.is_begun or self.origin.is_sealed:
                 return
@@ -86,7 +86,7 @@ class Workspace(FrozenFiles):
             self.log.add(is_begun=True)
 
     def require_sound(self) -> None:
-        """Raise an error if the game could not be given one whole version of its files."""
+        """Raise an error if a file that the game needs was edited mid-run or could not be copied."""
         self.raise_refusals()
         if self.log.stopped and not self._has_warned:
             self._has_warned, path = True, min(self.log.stopped)
@@ -106,7 +106,7 @@ class Workspace(FrozenFiles):
         return self.log.frozen_reads()
 
     def note(self, reads: Iterable[Read]) -> None:
-        """Record these reads, and take the files that they concern."""
+        """Log these file accesses by the user's code, and cache the files that they touch."""
         if new := [read for read in reads if read not in self.log.reads]:
             with self.log.locked():
                 for use in {use for _, use in new} - self.log.uses:
@@ -117,9 +117,9 @@ class Workspace(FrozenFiles):
                 self.log.add(reads=new)
 
     def _take_mentioned(self, code: str) -> list[Read]:
-        """Take the files that a Python file names in strings, in case a compiled library opens them.
+        """Cache the files that a Python file names in strings, in case a compiled library opens them.
 
-        Returns a read of each that is named by an absolute path, since such a read cannot be seen.
+        Those named by an absolute path are returned as reads to log, since reading them cannot be detected.
         """
         text, folders = self.text(code), [os.path.dirname(code), self.root or self.origin.cwd]
         for path in mentions.paths_in(text, [*folders, self.origin.cwd]):
@@ -130,14 +130,14 @@ class Workspace(FrozenFiles):
         return [(code, use) for use in absolute if self.answer(use)]
 
     def _require_one_version(self, path: str) -> None:
-        """Refuse a file that was edited during the run, if any file that was read earlier has changed too."""
+        """Raise an error if `path` and a file read earlier were both edited mid-run, which mixes versions."""
         if self.log.entries.get(path, NOTHING).mtime_ns > self.origin.began_ns:
             used = (self.resolve(use.path) for use in self.log.uses if use.how == "content")
             if edited := self.edited(used):
                 self.refuse(str(Edited.of([path, *edited])), "edited")
 
     def answer(self, use: Use) -> str:
-        """Return what a use finds: a digest of a content or a listing, or a word such as "absent"."""
+        """Return what a file access finds: a hash of the content or glob matches, or a word like "absent"."""
         if use not in self._answers:
             with unwatched:
                 self._answers[use] = self._answer(use)
@@ -163,7 +163,7 @@ class Workspace(FrozenFiles):
         return digest_of(f"{entry.value} {log.value}".encode()) if log.size else entry.value
 
     def _matches(self, folder: str, pattern: list[str], depth: int = 0) -> Iterator[str]:
-        """Yield the relative paths that a glob finds, without what balance or an editor leaves there."""
+        """Yield the relative paths that a glob finds, except balance's results and tools' hidden files."""
         first, *rest = pattern
         if first == "**" and rest:
             yield from self._matches(folder, rest, depth)
@@ -179,5 +179,5 @@ class Workspace(FrozenFiles):
                 yield from (f"{name}/{found}" for found in self._matches(inner, below, depth + 1))
 
     def holds(self, answers: dict[Read, str]) -> bool:
-        """Return whether each of these reads finds the given answer in this workspace."""
+        """Return whether each recorded file access still gives its recorded result, such as a hash."""
         return all(self.answer(use) == answer for (_, use), answer in answers.items())

@@ -66,7 +66,7 @@ class Cache:
             self.results.watch([result])  # now, before its caller can change it
 
     def begin(self, within: State, index: Index) -> None:
-        """Start watching new results, now that the import is over and the modules' state is `within`."""
+        """Start tracking changes to newly cached results. `within` is the modules' state after import."""
         self._within, self._index = within, index
         self._forget_results()
 
@@ -75,9 +75,9 @@ class Cache:
         return _inputs(self._function, self._index)
 
     def is_stale(self, rebound: set[str] | None, may_defer: bool) -> bool:
-        """Return whether an episode has stored a result that the next episode must not get.
+        """Return whether a result cached in an episode could affect the next, as when it was mutated.
 
-        `rebound` has the names that were bound to other objects, or is None if the modules are unchanged.
+        `rebound` has the module and class attributes that were reassigned, or is None if no module changed.
         """
         if not self._has_grown:
             return False
@@ -93,7 +93,7 @@ class Cache:
         return not self._was_used_on_import
 
     def clear_if_reading(self, names: Iterable[str]) -> None:
-        """Empty the cache if its results may depend on any of these names."""
+        """Empty the cache if the cached function, or one that it calls, mentions any of these variables."""
         if self._within and not self._inputs[0].isdisjoint(names):
             self.clear()
 
@@ -146,7 +146,7 @@ def _inputs(function: Any, index: Index) -> tuple[set[str], bool]:
 
 
 def install() -> None:
-    """From now on, add each cache that the user's code makes to `caches`, and decode each picture once."""
+    """Patch `functools.lru_cache` to track the user's caches, and pygame to decode each image only once."""
     lru_cache = functools.lru_cache
 
     @functools.wraps(lru_cache)
@@ -169,7 +169,7 @@ def install() -> None:
 
 
 def _cache_pictures() -> None:
-    """Have `pygame.image.load` reuse decoded pictures, since a game's own dict of them gets emptied."""
+    """Have `pygame.image.load` cache decoded images, since a game's own cache is reset between episodes."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     import pygame
 

@@ -1,4 +1,4 @@
-"""Detecting and undoing changes, with one class for each kind of object.
+"""Snapshots that detect and undo changes to Python objects, with one class for each type of object.
 
 The checks run before every episode, so they avoid loops in Python.
 """
@@ -42,7 +42,7 @@ def _are_same(first: list[Any], second: list[Any]) -> bool:
 
 
 def members(holder: Any) -> dict[str, Any]:
-    """Return the attributes of a module or class, without imported modules and Python's own."""
+    """Return the attributes of a module or class, except modules and internals such as `__builtins__`."""
     kept = vars(holder).items()
     return {name: value for name, value in kept if name not in _PYTHONS_OWN and type(value) is not ModuleType}
 
@@ -72,7 +72,7 @@ class Namespace(Part):
 
 
 class Holders(Part):
-    """The saved references of many objects (items, slots and cells), as the garbage collector sees them."""
+    """A snapshot of what many objects refer to, such as list items, as `gc.get_referents` reports it."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -83,7 +83,7 @@ class Holders(Part):
         self._each: list[tuple[Any, Any, list[Any], Any]] = []
 
     def add(self, holder: Any, base: Any, held: list[Any]) -> None:
-        """Save the references `held` of one more object, whose nearest built-in class is `base`."""
+        """Add `holder` to the snapshot. `held` is what it refers to, `base` its nearest built-in class."""
         content: Any = None
         if isinstance(holder, dict):
             self._dicts.append(holder)
@@ -120,7 +120,7 @@ def _refill(holder: Any, base: Any, content: Any) -> None:
 
 
 class Tables(Part):
-    """Saved lists, sets and dicts of only numbers and text. `==` compares those faster than `Holders`."""
+    """A snapshot of lists, sets and dicts that hold only numbers and text, so `==` quickly finds changes."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -128,7 +128,7 @@ class Tables(Part):
         self._copies: list[Any] = []
 
     def add(self, table: Any) -> None:
-        """Save a copy of one more table."""
+        """Add a copy of a list, set or dict to the snapshot."""
         self.size += len(table) + 1
         self._tables.append(table)
         self._copies.append(table.copy())
@@ -180,7 +180,7 @@ class Memory(Part):
 
 
 class Reading(Part):
-    """A value that `read` takes from an object. It can be put back only if there is a `write`."""
+    """A snapshot of the value that `read()` returns. It can be restored only if `write` is given."""
 
     def __init__(self, read: Callable[[], Any], write: Callable[[Any], object] | None = None) -> None:
         self._read, self._write, self._before = read, write, read()
@@ -198,7 +198,7 @@ class Reading(Part):
 
 
 def numbers(thing: Any, base: Any) -> Reading:
-    """Return the part for a pygame rect, vector or colour, using the methods of its built-in class `base`."""
+    """Return a snapshot of a pygame rect, vector or colour, read through its built-in class `base`."""
 
     def write(values: list[float]) -> None:
         for at, value in enumerate(values[: base.__len__(thing)]):
@@ -208,7 +208,11 @@ def numbers(thing: Any, base: Any) -> Reading:
 
 
 class RandomState(Part):
-    """The saved state of a random generator. `earlier` has the states after the previous import, if any."""
+    """A snapshot of a random generator's state.
+
+    `earlier` holds the generators' states after the previous import, if any. A match shows that this one has
+    a fixed seed, and so must be restored.
+    """
 
     def __init__(self, generator: Any, earlier: set[bytes] | None) -> None:
         self._generator, self._earlier = generator, earlier
@@ -249,7 +253,7 @@ class _Checksum:
 
 
 def pickled_checksum(thing: Any, is_left_out: Callable[[Any], bool]) -> tuple[int, int, list[Any]]:
-    """Return the checksum and size of an object's pickle, and the objects that were left out of it."""
+    """Return the CRC and size of `thing`'s pickle, and the inner objects that `is_left_out` excluded."""
     checksum, left_out = _Checksum(), []
 
     class Pickler(pickle.Pickler):

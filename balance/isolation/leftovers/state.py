@@ -1,4 +1,4 @@
-"""Saving the state of every object that the user's modules lead to, to find later what has changed."""
+"""Taking a snapshot of every object reachable from the user's modules, to find later what has changed."""
 
 import collections
 import functools
@@ -67,7 +67,7 @@ def held_by(modules: frozenset[types.ModuleType]) -> frozenset[int]:
 
 
 class State:
-    """The saved state of some objects and all that they refer to, except what `within` has saved already."""
+    """A snapshot of some objects and all that they refer to, except those in the snapshot `within`."""
 
     def __init__(self, ownership: Ownership, within: "State | None" = None) -> None:
         self.ownership, self._tables, self._holders = ownership, parts.Tables(), parts.Holders()
@@ -82,9 +82,9 @@ class State:
         self._seen_outside: dict[int, Any] = within._seen if within else {}
 
     def changed(self, may_defer: bool = False) -> list[parts.Part]:
-        """Return the parts that have changed since they were saved.
+        """Return the pieces of the snapshot whose objects have changed since it was taken.
 
-        With `may_defer`, a large state checks the parts that have never changed only now and then.
+        With `may_defer`, a large snapshot saves time by only occasionally checking pieces that never changed.
         """
         started = time.perf_counter()
         if may_defer and self.is_large and started < self._due_at:
@@ -100,7 +100,7 @@ class State:
 
     @property
     def is_large(self) -> bool:
-        """Whether each of the last few full checks was slow."""
+        """Whether the snapshot is slow to check for changes, judging by the last few full checks."""
         return len(self._seconds) == self._seconds.maxlen and min(self._seconds) > _SLOW_SECONDS
 
     def watch_modules(self, modules: Iterable[types.ModuleType]) -> None:
@@ -109,7 +109,7 @@ class State:
         self.watch([value for module in modules for value in self._namespace(module)])
 
     def watch_pygame(self, module: str) -> None:
-        """Count it as a change if this pygame module is shut down, as many games' `close` does."""
+        """Add to the snapshot that this pygame module is initialised, since many games' `close` quits it."""
         is_running = getattr(sys.modules.get(module), "get_init", None)
         if is_running and is_running():
             self.parts.append(parts.Reading(is_running))
@@ -224,7 +224,7 @@ class State:
         return ()
 
     def _opaque(self, thing: Any) -> Iterable[Any]:
-        """Watch a library's object through its buffer or its pickle. Returns the user's objects in it."""
+        """Snapshot a library's object by its buffer or its pickle. Returns the user's objects inside it."""
 
         def is_left_out(inner: Any) -> bool:
             is_code = isinstance(inner, types.FunctionType) and inner.__module__ in self.ownership.modules

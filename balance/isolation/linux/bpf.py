@@ -13,10 +13,10 @@ _FIRST_X32_CALL = 0x40000000
 
 
 def assemble(verdicts: Mapping[int, int], foreign: int, more: Iterable[Instruction] = ()) -> bytes:
-    """Return a filter that gives each call number in `verdicts` its verdict, and allows other calls.
+    """Return a seccomp filter that maps system call numbers to actions, such as ALLOW, by `verdicts`.
 
-    Calls in another architecture's numbering get the verdict `foreign`. The instructions in `more` run for
-    any call that has no verdict, with its number loaded.
+    Calls in another architecture's numbering get the action `foreign`. Other unlisted calls run the
+    instructions in `more`, with the call's number loaded, and are allowed if those do not decide.
     """
     architecture = ARCHITECTURES[platform.machine()]
     program = [(LOAD, 0, 0, 4), (IF_EQUAL, 1, 0, architecture), (RETURN, 0, 0, foreign)]

@@ -59,9 +59,9 @@ def confine(writable: Iterable[str]) -> None:
 
 
 def unconfined(function: Callable[[], Answer]) -> Answer:
-    """Return `function()`, called with neither Landlock nor redirection in force.
+    """Return `function()`, called with no limits on writing and no redirection of file paths.
 
-    This is for balance's own code, when it must write outside the copy or start a sandbox.
+    This is for balance's own code, to write outside the private copy of the user's files or start a sandbox.
     """
     if os.getpid() not in _confined_pids or hasattr(_this_thread, "is_unconfined"):
         with unwatched:

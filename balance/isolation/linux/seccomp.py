@@ -1,4 +1,4 @@
-"""Using seccomp to pause another program at each path that it uses, until balance has seen the path."""
+"""Using seccomp to pause another program at each system call on a path, so balance can inspect the path."""
 
 import ctypes
 import os
@@ -40,7 +40,7 @@ _OLDEST_KERNEL = [5, 8]
 
 
 def watched(start: Callable[[], Started], on_path: OnPath) -> Started:
-    """Return `start()`, which starts a program. On Linux, `on_path` is called for each path that it uses."""
+    """Call `start` to launch a program, and return its result. On Linux, `on_path` gets each path used."""
     kernel = list(map(int, re.findall(r"\d+", platform.release())[:2]))
     if sys.platform != "linux" or platform.machine() not in _PATH_CALLS or kernel < _OLDEST_KERNEL:
         return start()
@@ -48,7 +48,7 @@ def watched(start: Callable[[], Started], on_path: OnPath) -> Started:
     subprocess._USE_VFORK = False  # type: ignore[misc]  # older Pythons hold the GIL until the program runs
 
     def start_with_filter() -> None:
-        """Run on a thread of its own, because a filter can never be removed from a thread."""
+        """Install the seccomp filter and start the program, on a new thread since a filter is permanent."""
         listener.set_result(_install_filter())
         try:
             with unwatched:
@@ -62,7 +62,7 @@ def watched(start: Callable[[], Started], on_path: OnPath) -> Started:
 
 
 def _install_filter() -> int:
-    """Filter this thread's calls, and return the descriptor to listen on; -1 if Linux refuses."""
+    """Install a seccomp filter that reports this thread's path calls. Returns its descriptor, or -1."""
     code = bpf.assemble(dict.fromkeys(_PATH_CALLS[platform.machine()], bpf.NOTIFY), foreign=bpf.ALLOW)
     buffer = ctypes.create_string_buffer(code)
     program = struct.pack("HP", len(code) // 8, ctypes.addressof(buffer))  # an instruction has 8 bytes

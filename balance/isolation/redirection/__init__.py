@@ -1,1 +1,1 @@
-"""Leading a child process's file access into its copy of the workspace. `entering` sets this up."""
+"""Redirecting a child process's file access to a private copy of the user's files. Start at `entering`."""

@@ -1,4 +1,4 @@
-"""Deciding where in the copy each path that a child process uses leads, and recording the use."""
+"""Mapping each path that the user's code uses into the private copy of their files, and recording it."""
 
 import glob
 import os
@@ -41,10 +41,12 @@ def of_flags(flags: int) -> Access:
 
 
 class Gate:
-    """Redirects paths into a copy, and records each use in the workspace."""
+    """Maps the paths that the user's code uses into the private copy of their files, and logs each access.
+
+    `output` is the one real folder of the user's that balance's own code may write to.
+    """
 
     def __init__(self, copy: Copy, output: str | None) -> None:
-        """`output` is the one folder of the user's that balance's own code may write to."""
         self.copy, origin = copy, copy.workspace.origin
         self._own, self._output = os.path.join(copy.folder, ""), output
         self._free = (*paths.DEVICES, os.path.join(os.path.realpath(places.cache_folder()), ""))
@@ -77,7 +79,10 @@ class Gate:
         return callers.reader(sys._getframe(1), "import") not in (None, GAME, AGENTS)
 
     def target(self, file: Any, access: Access, reader: str | None = _CALLER) -> Any:
-        """Return the path to use in place of `file`, and record the use as made by `reader`."""
+        """Return the path in the private copy to use for `file`, and log the access.
+
+        `reader` is the source file that makes the access, by default found from the call stack.
+        """
         if (absolute := self.absolute(file)) is None:
             return file
         is_in_library = absolute.startswith(self._libraries) and ".." not in absolute
@@ -98,7 +103,7 @@ class Gate:
         return os.fsencode(target) if isinstance(file, bytes) else target
 
     def check(self, file: Any, access: Access, reader: str | None = _CALLER) -> None:
-        """Record a use by a call that cannot be redirected. Raises Stopped for a write outside the copy."""
+        """Log a file access that cannot be redirected. A write outside the private copy raises Stopped."""
         if self.target(file, access, reader) is file or (absolute := self.absolute(file)) is None:
             return
         with unwatched, routing.suspended():
@@ -127,9 +132,9 @@ class Gate:
                 self.note(reader, use._replace(detail="/".join(parts[len(plain) :])))
 
     def bring_folder(self, folder: Any, reader: str | None, is_needed: bool = False) -> None:
-        """Bring a whole folder into the copy, for a call that will list or move it unredirected.
+        """Add a whole folder to the private copy of the user's files, before a call lists or moves it.
 
-        If it is too large, nothing is brought; or, with `is_needed`, only what lies directly in it.
+        A folder that is too large is skipped or, with `is_needed`, copied without its subfolders' contents.
         """
         absolute = self.absolute(self.target(folder, LIST if is_needed else PROBE_LINK, reader))
         if absolute and (real := self.copy.real(os.path.normpath(absolute))) != os.path.normpath(absolute):
@@ -149,7 +154,7 @@ class Gate:
                 self.copy.catch_up()
 
     def _find(self, given: Any, absolute: str, access: Access) -> tuple[str | None, Use | None]:
-        """Return the redirected path (None if it is the same), and the use to record (if any)."""
+        """Return the path's place in the private copy (None if the same), and the access to log, if any."""
         copy, use = self.copy, None
         if absolute.startswith(self._own) and copy.real(absolute) == absolute:  # a temporary or built file
             target = os.path.normpath(absolute)
@@ -186,7 +191,7 @@ class Gate:
         return Use("content" if access.reads else "exists", path, "", from_cwd)
 
     def note(self, reader: str, use: Use) -> None:
-        """Record a use in the workspace, and bring whatever that takes into the copy."""
+        """Log that source file `reader` made a file access, and add that file to the private copy."""
         if (reader, use) not in self._noted:
             with unwatched, routing.suspended():
                 self.copy.workspace.note([(reader, use)])
@@ -198,11 +203,11 @@ _gates: list[Gate] = []
 
 
 def open_gate(copy: Copy, output: str | None) -> Gate:
-    """Create and return this process's gate."""
+    """Create and return this process's `Gate`, which redirects file paths into the private `copy`."""
     _gates.append(Gate(copy, output))
     return gate()
 
 
 def gate() -> Gate:
-    """Return this process's gate. Only a child process has one."""
+    """Return the object that redirects this child process's paths into its copy of the user's files."""
     return _gates[0]

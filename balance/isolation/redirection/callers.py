@@ -48,9 +48,10 @@ def role_of(file: str) -> str:
 
 
 def reader(frame: FrameType | None, purpose: Purpose) -> str | None:
-    """Return who is using a file, from the stack at `frame`: a source file of the user's, GAME or AGENTS.
+    """Return the user's source file that is responsible for a file access, from the stack at `frame`.
 
-    Returns None if the use is not the user's, as when Python or a library probes for its own files.
+    Returns GAME or AGENTS if balance itself is loading one of those, and None if the access is not the
+    user's, as when Python or a library looks for its own files.
     """
     is_probe, by_library = purpose in ("probe", "search", "list"), False
     while frame:

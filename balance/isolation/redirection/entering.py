@@ -1,4 +1,4 @@
-"""Setting a child process up to run in its own copy of a workspace."""
+"""Setting a child process up to run in its own private copy of the user's files."""
 
 import multiprocessing
 import os
@@ -18,7 +18,7 @@ from balance.workspace.copy import Copy
 
 
 def enter_copy(workspace: Workspace, output: str | None) -> None:
-    """Make a copy of the workspace, and redirect this process's file access into it for good.
+    """Make a private copy of the user's files, and permanently redirect this process's file access to it.
 
     After this, only balance's own code can write to the user's disk, and only in the folder `output`.
     """
@@ -48,7 +48,7 @@ def enter_copy(workspace: Workspace, output: str | None) -> None:
 
 
 def _keep_caching_bytecode() -> None:
-    """Let libraries' bytecode still be written, or every child would compile them again."""
+    """Exempt libraries' .pyc files from the ban on writes, or every child process would recompile them."""
     set_data = SourceFileLoader.set_data
 
     def for_libraries(loader: SourceFileLoader, path: str, data: bytes, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""Importing the user's modules from the copy, whichever of their folders is on the search path."""
+"""Import hooks that load the user's modules from the private copy of their files."""
 
 import os
 import sys
@@ -22,7 +22,7 @@ _LOADERS = (
 
 
 class _Finder(FileFinder):
-    """Brings a module into the copy before Python looks for it there."""
+    """An import finder that first adds the module's file to the private copy of the user's files."""
 
     def __init__(self, gate: Gate, folder: str) -> None:
         super().__init__(folder, *_LOADERS)
@@ -44,7 +44,7 @@ class _Finder(FileFinder):
 
 
 def install(gate: Gate) -> None:
-    """From now on, import the user's modules from the copy, and record who imports each."""
+    """From now on, import the user's modules from the private copy of their files, and log each import."""
 
     def finder_for(entry: str) -> FileFinder:
         with unwatched, routing.suspended():

@@ -1,4 +1,4 @@
-"""Starting another program in the copy: the game itself, or one that a Python game runs."""
+"""Running subprocesses, such as a game in another language, in the private copy of the user's files."""
 
 import contextlib
 import multiprocessing
@@ -29,7 +29,7 @@ _WORKING_FOLDER = 6  # the index of `cwd` among the arguments of `Popen._execute
 def started(
     start: Callable[[], seccomp.Started], program: str = "", is_build: bool = False
 ) -> seccomp.Started:
-    """Return `start()`, which starts a program, and record the files that it uses where the system can."""
+    """Call `start` to launch a subprocess, and return its result. On Linux, log the files that it uses."""
     gate = access.gate()
     origin = gate.copy.workspace.origin
     with unwatched, routing.suspended():
@@ -60,7 +60,7 @@ def _on_path(gate: Gate, runtimes: tuple[str, ...], path: str, flags: int | None
 
 
 def _take_project(command: Any) -> None:
-    """Take the whole project and count it as read, since the command may read anything in it."""
+    """Copy the game's whole folder and log it as read, since the subprocess `command` may read any of it."""
     gate, words = access.gate(), []
     for part in command if isinstance(command, list | tuple) else [command]:
         words.append(os.fsdecode(part))
@@ -83,7 +83,7 @@ def _take_project(command: Any) -> None:
 
 
 def _redirected_command(command: Any) -> Any:
-    """Return a command with the user's absolute paths redirected into the copy."""
+    """Return a subprocess command with absolute paths changed to those in the private copy of the files."""
     if not isinstance(command, list | tuple):
         return _with_root_in_copy(command)
     return [*map(_with_root_in_copy, command[:1]), *map(_redirected_argument, command[1:])]
@@ -96,7 +96,7 @@ def _redirected_argument(word: Any) -> Any:
 
 
 def _with_root_in_copy(word: Any) -> Any:
-    """Return a word, or a line for a shell, with the game's folder replaced by its copy."""
+    """Return a command argument or shell line with the game's folder replaced by its private copy."""
     copy, text = current.required(), os.fsdecode(word)
     if (root := copy.workspace.root) in ("", *copy.workspace.origin.personal_folders) or root not in text:
         return word
@@ -104,7 +104,7 @@ def _with_root_in_copy(word: Any) -> Any:
 
 
 def install() -> None:
-    """From now on, run the programs that the user's Python code starts in the copy too."""
+    """From now on, make subprocesses that the user's code starts use the private copy of their files."""
     system, execute = os.system, subprocess.Popen._execute_child  # type: ignore[attr-defined]
     start_process = multiprocessing.process.BaseProcess.start
 

@@ -1,4 +1,4 @@
-"""Recording the files that reward terms read when they run in the command's own process, with no copy."""
+"""Logging the files that the user's reward functions read when they run in balance's main process."""
 
 import functools
 import os
@@ -19,7 +19,7 @@ _written: set[str] = set()
 
 @contextmanager
 def recording(workspace: Workspace) -> Iterator[None]:
-    """Record in the workspace the files that Python opens or imports within the block."""
+    """Within the block, log in `workspace` each of the user's files that Python opens or imports."""
     _add_audit_hook()
     _active.append(workspace)
     try:
@@ -29,7 +29,7 @@ def recording(workspace: Workspace) -> Iterator[None]:
 
 
 def edited(workspace: Workspace) -> list[str]:
-    """Return the recorded files that have changed since they were read, except those the terms wrote."""
+    """Return the files that changed since the user's reward functions read them, unless those wrote them."""
     paths = {use.path for _, use in workspace.reads} - _written
     return workspace.edited(map(workspace.resolve, paths))
 

@@ -1,4 +1,4 @@
-"""Redirecting Python's file functions into the copy, for the rest of a child process.
+"""Patching Python's file functions in a child process to use the private copy of the user's files.
 
 A relative path, or one built from `__file__` or the home folder, is in the copy already. The usual functions
 are wrapped for other paths. A call that gets past the wrappers raises an audit event, which stops a write.
@@ -54,7 +54,7 @@ _AUDITED = frozenset(["open", "sqlite3.connect", *_EVENTS, *_LISTING, *_MOVING, 
 
 
 class _Redirected(routing.Wrapper):
-    """Calls `call(function, ...)`, which redirects the paths, unless this thread is unwatched."""
+    """Wraps a file function so that `call` rewrites its paths, unless this thread has redirection off."""
 
     def __init__(self, name: str, function: Any, call: Callable[..., Any]) -> None:
         super().__init__(name, function)
@@ -110,7 +110,7 @@ def _connect(function: Any, /, database: Any, *arguments: Any, **keywords: Any) 
 
 
 class _DirEntry:
-    """A stand-in for `os.DirEntry`, for a file that may not have been brought into the copy yet."""
+    """A stand-in for `os.DirEntry`, for a user's file that may not be in the private copy yet."""
 
     def __init__(self, folder: Any, name: Any, kind: str) -> None:
         self.name, self.path, self._kind = name, os.path.join(folder, name), kind
@@ -160,9 +160,9 @@ class _Scandir(contextlib.nullcontext["_Scandir"]):
 
 
 def _names(path: Any) -> dict[Any, str] | None:
-    """Return the kind of each name in a folder; None if the folder is outside the copy.
+    """Return {name: type, such as "file"} for a folder; None if it is outside the private copy.
 
-    The names are in the order that Windows gives, so that all machines play alike.
+    The names are in the order that Windows gives, so that a game plays alike on all machines.
     """
     folder = gate().absolute(gate().target(path, LIST))
     if folder is None or not paths.is_within(folder := os.path.normpath(folder), gate().copy.folder):
@@ -205,7 +205,7 @@ def _subclass(plain: Any, call: Callable[..., Any]) -> Any:
         call(plain.__init__.__get__(self), *arguments, **keywords)
 
     class Metaclass(type(plain)):  # type: ignore[misc]
-        """Counts objects of the plain class as instances too, since the library still makes those."""
+        """Makes `isinstance` accept objects of the original class too, which the library still creates."""
 
         def __instancecheck__(cls, instance: object) -> bool:
             return isinstance(instance, plain) if cls is subclass else type.__instancecheck__(cls, instance)
@@ -238,7 +238,7 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def install() -> None:
-    """Send every path that Python code uses through the gate, from now on."""
+    """Patch `open`, `os` and others to redirect paths into the private copy of the user's files."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     calls: dict[str, Callable[..., Any]] = {name: _redirecting(uses) for name, uses in _FUNCTIONS.items()}
     calls |= {"builtins.open": _open, "io.open": _open, "os.open": _open_descriptor}

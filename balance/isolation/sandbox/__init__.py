@@ -103,7 +103,7 @@ class Sandbox:
         self._has_started = True
 
     def ask(self, message: Any, is_move: bool = True) -> Any:
-        """Send the bot a message, and return its answer. Only a move is held to the limit for one move."""
+        """Send the bot a message, and return its answer. The per-move time limit applies if `is_move`."""
         limits, started = self._limits, time.monotonic()
         if is_move and limits.move_seconds < self._seconds_left:
             seconds, late = limits.move_seconds, f"a move took it over {limits.move_seconds:g} s"

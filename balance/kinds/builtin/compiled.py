@@ -1,4 +1,4 @@
-"""The compiled path: a built-in game's rules and the agents' networks in one loop."""
+"""Playing built-in games fast: their rules and the agents' networks run in one Numba-compiled loop."""
 
 import itertools
 import math
@@ -49,7 +49,10 @@ def play(
     max_steps: int,
     opponent: Agent | None = None,
 ) -> np.ndarray:
-    """Play episodes and return a record for each. Episode i plays `seeds[i]` at `cells[cell_of[i]]`."""
+    """Play one episode for each seed, and return their results as a structured array.
+
+    `cells` lists combinations of parameter values, and episode i uses `cells[cell_of[i]]`.
+    """
     cell_of, seeds = np.array(cell_of, np.int64), np.array(seeds, np.int64)
     agents = [each for each in (agent, opponent) if each]
     if not any(each.members or each.practised for each in agents):
@@ -143,7 +146,7 @@ def _fill_lanes(rules: Rules, lanes: np.ndarray, network: PackedNetwork, queue: 
 
 @inlined
 def _retire(lanes: np.ndarray, network: PackedNetwork, queue: _Queue, lane: int) -> None:
-    """Record a finished episode and move the last lane into its place, so that the live ones stay packed."""
+    """Save the finished episode in row `lane` of the batch, and move the last running one into that row."""
     for byte in range(queue.final.shape[1]):
         queue.final[queue.playing[lane], byte] = lanes[lane, byte]
     queue.counts[1] -= 1
@@ -185,7 +188,7 @@ def _play_some(
     mode: int,
     lookup: Lookup,
 ) -> bool:
-    """Play queued one-player episodes for a while, and return whether any are left."""
+    """Advance the queued one-player episodes by a bounded number of steps; return whether any are left."""
     rules = engine.unpack(packed)
     played = 0
     while played < _STEPS_PER_CALL and not action_table.is_full(lookup):
@@ -225,7 +228,10 @@ def _play_some_limited(
     lookup: Lookup,
     forecasts: Forecasts,
 ) -> bool:
-    """As `_play_some`, under a player's limits: the agent sees a forecast, and its actions are delayed."""
+    """Advance the queued one-player episodes with human-like reflexes; return whether any are left.
+
+    The agent's actions are delayed, and it observes a prediction of the state.
+    """
     rules = engine.unpack(packed)
     played = 0
     while played < _STEPS_PER_CALL and not action_table.is_full(lookup):
@@ -261,7 +267,7 @@ def _play_some_limited(
 def _decide(
     packed: np.ndarray, lanes: np.ndarray, queue: _Queue, side: _Side, limited: bool, first_new: int
 ) -> None:
-    """Choose one side's action in every lane, and hand it to that side's motor model."""
+    """Choose one player's action in each running episode, and pass it to their simulated reflexes."""
     rules, live, (network, mode, forecasts) = engine.unpack(packed), queue.counts[1], side
     seen, shift = forecasts.lanes if limited else lanes, forecasts.player * rng.OPPONENT
     for lane in range(first_new, live):
@@ -294,7 +300,10 @@ def _play_some_matches(
     second: _Side,
     limited: bool,
 ) -> bool:
-    """As `_play_some`, for two players. They have the same limits, so their moves are due together."""
+    """Advance the queued two-player episodes by a bounded number of steps; return whether any are left.
+
+    Both players have the same reflexes, so their moves fall on the same step.
+    """
     rules = engine.unpack(packed)
     played = 0
     while played < _STEPS_PER_CALL:

@@ -1,4 +1,4 @@
-"""A built-in game's definition as a Game."""
+"""The `Game` class for the compiled games that ship with balance."""
 
 import functools
 import hashlib
@@ -80,7 +80,7 @@ class BuiltinGame(Definition, Game, Compiled, Forecastable):
         return baseline("scripted")
 
     def baseline_policy(self, agent: Agent) -> Policy:
-        """Return the scripted player or random play, acting exactly as on the compiled path."""
+        """Return the game's scripted bot or random play, with the same actions as in the compiled loop."""
         return _ScriptedPolicy() if agent.kind == "scripted" else _KeyedRandomPolicy()
 
     def compile(self) -> None:
@@ -90,7 +90,7 @@ class BuiltinGame(Definition, Game, Compiled, Forecastable):
         return (LimitedBatch if limits.is_limited(cell) else Batch)(self, cell, size)
 
     def forecaster(self, seat: Seat, cell: Values) -> StateForecaster:
-        """Return a forecaster that anticipates by playing ahead on a copy of the episode's state."""
+        """Return an object that offsets a player's reaction time by playing ahead on a copy of the state."""
         _compile_forecast(self)
         return StateForecaster(seat.env.batch, cell, seat.seed, seat.number)
 
@@ -163,7 +163,7 @@ class _ScriptedPolicy(Policy):
 
 
 class _KeyedRandomPolicy(Policy):
-    """Random play that makes the same draws as the compiled path does."""
+    """A random policy that picks the same actions for a seed as the Numba-compiled game loop does."""
 
     def begin(self, seat: Seat) -> None:
         self._seed, self._steps, self._actions = seat.seed, itertools.count(), int(seat.env.action_space.n)

@@ -14,7 +14,7 @@ _FEWEST_NAMES = 2
 
 
 def declared_names(env: Any, spaces: Spaces, in_spec: Sequence[str], title: str) -> tuple[str, ...]:
-    """Return the names that the spec or the env gives the actions; empty if neither does."""
+    """Return the actions' names from the game's TOML file (`in_spec`) or else the env; empty if none."""
     if not spaces.is_one_choice:
         return ()
     (start,), (count,) = spaces.action[0].starts, spaces.action[0].counts

@@ -94,9 +94,9 @@ class Arguments:
     optional_keys: dict[str, set[str]]  # for each dict, the keys that the game fills in if left out
 
     def change(self, dotted: str, value: Any) -> None:
-        """Set one argument, or a key within one.
+        """Set a constructor argument, or a key nested in one, by a dotted name such as `config.speed`.
 
-        The key's siblings are passed too only if the game needs them, since it may derive them from the key.
+        A dict's other keys are passed only if the game requires them, since it may derive them from this one.
         """
         name, _, rest = dotted.partition(".")
         whole, key = self.whole.get(name), rest.partition(".")[0]
@@ -140,7 +140,7 @@ def _put(holder: Any, key: str, value: Any) -> None:
 
 
 def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
-    """Return a new env. It has no time limit of Gymnasium's, so that our own cap is recorded as the cause."""
+    """Return a new env without Gymnasium's `TimeLimit`, since balance applies and records its own limit."""
     if source.gym_id is None:
         return signatures.call(creator(source), arguments)
     if not source.registered and entry(source).id not in gymnasium.registry:  # it is in the old package's
@@ -150,7 +150,7 @@ def construct(source: Source, arguments: Mapping[str, Any]) -> Any:
 
 
 def wrap(source: Source, env: Any) -> Any:
-    """Apply the spec's wrappers, and return a Gymnasium env or, for a PettingZoo game, a `SeatedMatch`."""
+    """Apply the wrappers that the game's TOML file lists. A PettingZoo env becomes a `SeatedMatch`."""
     for reference in source.spec.wrappers:
         wrapper = usercode.find_once(reference, source.root)
         is_ready = old_gym.is_old(wrapper) or multi_agent.is_pettingzoo(env)

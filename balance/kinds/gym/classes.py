@@ -1,4 +1,4 @@
-"""Finding the two parameters by which a game's sides choose their classes or decks, and the choices."""
+"""Finding a pair of parameters, such as deck_1 and deck_2, that set each player's character or deck."""
 
 import itertools
 import re
@@ -21,9 +21,10 @@ _SIDES = {
 def matchup(
     params: Mapping[str, Param], bindings: Mapping[str, Binding], holders: Sequence[Any]
 ) -> dict[str, tuple[str, ...]]:
-    """Return a pair of parameters such as deck_1 and deck_2, each with the classes to choose from, or {}.
+    """Find two parameters, such as deck_1 and deck_2, that set each player's character class or deck.
 
-    The classes are looked for among the attributes of `holders`, which are the game's class and modules.
+    Returns a dict from both names to the possible choices, or {}. The choices are looked for among the
+    attributes of `holders`, which are the game's Python class and modules.
     """
     texts = [name for name, p in params.items() if p.kind == "str" and bindings[name].place == "argument"]
     for first, second in itertools.permutations(texts, 2):

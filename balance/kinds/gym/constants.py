@@ -1,4 +1,4 @@
-"""Constants and attributes as parameters: finding their imported copies, and where they are read early."""
+"""Source analysis for sweeping a constant or attribute: its imported copies, and reads before it is set."""
 
 import ast
 import importlib.util
@@ -57,7 +57,10 @@ def uses_on_import(module: ModuleType, dotted: str) -> Iterator[str]:
 
 
 def reads_when_made(cls: type) -> dict[str, str]:
-    """Return the "file, line" where a constructor first reads each attribute, following calls but `reset`."""
+    """Return, for each attribute that `cls.__init__` reads, the "file, line" of the first read.
+
+    Methods that it calls on `self` are searched too, except `reset`.
+    """
     places: dict[str, str] = {}
     methods = ["__init__"]
     for method in methods:

@@ -160,7 +160,10 @@ def _advice(error: BaseException, env: Any) -> str:
 
 
 def _with_seats(game: GymGame, env: SeatedEnv, metadata: Mapping[str, Any]) -> GymGame:
-    """Return a PettingZoo game with its players, and with our `seat` parameter unless it has its own."""
+    """Return `game` with the facts of a PettingZoo env added, such as its number of players.
+
+    It also gains a `seat` parameter, the agent's position in the turn order, unless it has its own.
+    """
     match = env.match
     is_sequential = not (match.is_simultaneous or metadata.get("is_parallelizable"))
     usual = seats.ENDINGS if match.seats > 1 else Endings()
@@ -192,7 +195,10 @@ def _kept(game: Any, name: str) -> Any:
 
 
 def _tables(arguments: Mapping[str, Any], game: Any) -> dict[str, object]:
-    """Return the arguments that are dicts, records or Enums, with whatever the game fills in for itself."""
+    """Return the constructor arguments that are dicts, settings objects or Enums, by name.
+
+    Each includes any defaults that the env `game` filled in when it was made.
+    """
     tables = {}
     for name, passed in arguments.items():
         kept = _kept(game, name)
@@ -208,7 +214,7 @@ def _tables(arguments: Mapping[str, Any], game: Any) -> dict[str, object]:
 def _optional_keys(
     source: Source, arguments: dict[str, Any], tables: Mapping[str, Any]
 ) -> dict[str, set[str]]:
-    """Return the keys of each dict argument that the game fills in, found by leaving each out in turn."""
+    """Return, for each dict argument, the keys that the game has defaults for, found by omitting each."""
     keys: dict[str, set[str]] = {name: set() for name in tables}
     for name, table in tables.items():
         for key in table if isinstance(table, dict) else ():

@@ -34,7 +34,7 @@ def words_and_flags(info: Any) -> dict[str, str | bool]:
 
 
 def cause(last: Mapping[str, str | bool], before: Mapping[str, str | bool]) -> str:
-    """Return the likeliest cause of an ending, from the `words_and_flags` after and before the last step.
+    """Guess why an episode ended, from the strings and booleans in `info` after and before the last step.
 
     A string under a key such as "reason" comes first, then a flag that became true, then a string that
     changed.
@@ -47,7 +47,7 @@ def cause(last: Mapping[str, str | bool], before: Mapping[str, str | bool]) -> s
 
 
 def place(holder: Any, names: tuple[str, ...]) -> tuple[float, ...]:
-    """Return the (x, y) that `holder` has under two names, or under one name of a pair; () if it has none."""
+    """Return the (x, y) in the keys or attributes `names` of `holder`, such as ("pos",); () if absent."""
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         numbers = np.array([usercode.get_at(holder, name) for name in names], float).ravel()
         if len(numbers) == 2 and np.isfinite(numbers).all():

@@ -50,7 +50,10 @@ class GymGame(UserGame):
 
     @property
     def normal(self) -> dict[str, Any]:
-        """The values on Normal, without the attributes that no spec names: most of those are game state."""
+        """The default values of constructor arguments, and of parameters that the game's TOML names.
+
+        The env's other attributes are left out, since most are game state rather than settings.
+        """
         declared = {*self.source.spec.params, *self.overrides}.union(*self.presets.values())
         places = ("argument", EPISODE) if self.is_turn_based or self.seating.is_chosen else ("argument",)
         chosen = [p for p in self.params if p.name in declared or self.bindings[p.name].place in places]
@@ -58,9 +61,9 @@ class GymGame(UserGame):
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the game's code, and of all in its spec that bears on play.
+        """A hash of the game's code, and of the settings in its TOML file that affect play.
 
-        Its data is known only by playing it: see `evaluation.provenance`.
+        Data files are known only by playing, so `evaluation.provenance` tracks those.
         """
         wording = {"info", "title", "score_unit", "timeout", "presets", "win_score"}
         spec = self.source.spec.model_dump(exclude=wording, exclude_defaults=True)
@@ -69,7 +72,7 @@ class GymGame(UserGame):
 
     @contextmanager
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
-        """Provide a new env, with each value set where its `Binding` says until the block ends."""
+        """Yield a new env with these parameter values. Patched constants and attributes are reset on exit."""
         source = self.source
         values = {**self.overrides, **values}
         bound = [(self.bindings[name], current.for_game(value)) for name, value in values.items()]
@@ -101,7 +104,7 @@ class GymGame(UserGame):
         return (_PlacedEpisode if self.endings.place else _GymEpisode)(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
-        """Undo changes to the game's modules and seed the global generators. Returns if any were undone."""
+        """Undo changes to the game's modules, and seed the global generators. True if any had changed."""
         scopes.return_to_game()
         was_changed = SNAPSHOT.restore(partial(build.home_modules, self.source))
         seed_globals(seed)
@@ -183,7 +186,7 @@ class GymGame(UserGame):
         return tuple(guessed.get(at) or str(start + at) for at in range(count))
 
     def _as_one_team(self) -> Self:
-        """Return the game with no winner, and with the shared reward as its score unless one was chosen."""
+        """Return the game as cooperative: nobody wins, and the score defaults to the shared reward."""
         no_winner = replace(self, endings=replace(self.endings, causes=Endings.causes, wins=()))
         if not self.source.score_is_chosen:
             score = Score("", only_rises=None, key="return", solved=self.score.solved)
@@ -191,7 +194,10 @@ class GymGame(UserGame):
         return self if self.score.key == seats.WINS else no_winner
 
     def with_ban(self) -> Self:
-        """Return the game with its `options`, and with our `ban` parameter unless it has one of that name."""
+        """Return the game with a `ban` parameter, which forbids one action or named group of actions.
+
+        A game's own parameter of that name is kept instead.
+        """
         groups = self.source.spec.action_groups if self.actions.names else {}
         known = options.grouped(self.spaces, self.actions.names, groups)
         grouped = replace(self.actions, options=known)
@@ -254,7 +260,7 @@ class _GymEpisode(Episode):
 
 
 class _PlacedEpisode(_GymEpisode):
-    """An episode that records the player's position, from the attributes in the spec's [place]."""
+    """An episode that records the player's position, from the attributes named under [place] in the TOML."""
 
     def step(self, action: Any) -> None:
         names, env = self.game.source.spec.place.values(), usercode.unwrapped(self.env)

@@ -1,4 +1,4 @@
-"""PettingZoo's AEC and parallel interfaces, each as a `SeatedMatch`."""
+"""Adapters from PettingZoo's AEC and parallel APIs to balance's multiplayer interface, `SeatedMatch`."""
 
 import copy
 import math
@@ -26,7 +26,7 @@ def is_pettingzoo(env: Any) -> bool:
 
 
 def match_of(env: Any) -> SeatedMatch:
-    """Return a PettingZoo env as a match, without PettingZoo's slow checking wrappers."""
+    """Adapt a PettingZoo env to balance's multiplayer interface, dropping its slow checking wrappers."""
     while type(env).__name__ in _CHECKING_WRAPPERS and type(env).__module__.startswith("pettingzoo."):
         env = env.env
     if not getattr(env, "possible_agents", None):
@@ -40,7 +40,7 @@ def _as_number(reward: Any, name: Any) -> float:
 
 
 def _owed(env: Any) -> Mapping[Any, Any]:
-    """Return the reward that `last()` would give each player now."""
+    """Return the reward that a PettingZoo AEC env's `last()` would give each player now."""
     return getattr(env, "_cumulative_rewards", None) or {}
 
 
@@ -49,10 +49,10 @@ def _is_close(first: float, second: float) -> bool:
 
 
 class _Ledger:
-    """Keeps each seat's total reward in an AEC env, whose `rewards` and `last()` may disagree.
+    """Keeps each player's total reward in a PettingZoo AEC env, whose `rewards` and `last()` may disagree.
 
-    `last()` counts, as in PettingZoo's own loop, unless the env never fills it, or never clears it and so
-    keeps a running total.
+    The rewards from `last()` are summed, as in PettingZoo's own loop. `rewards` is summed instead if `last()`
+    is always 0, or is a running total because the env never clears it.
     """
 
     def __init__(self, names: Sequence[Any]) -> None:
@@ -63,7 +63,7 @@ class _Ledger:
         self._is_filled = False
 
     def pay(self, rewards: Mapping[Any, Any]) -> None:
-        """Add the env's `rewards` after one move."""
+        """Add the env's `rewards` dict for one move to each player's running sum."""
         for name, reward in rewards.items():
             if type(reward) is not int or reward:  # most are 0, and search plays millions of moves
                 self._paid[name] += _as_number(reward, name)
@@ -79,7 +79,7 @@ class _Ledger:
             self._is_running_total &= _is_close(owed, paid)
 
     def totals(self, env: Any, mover: Any) -> list[float]:
-        """Return each seat's reward so far. `mover` is the player to move, or None once the game is over."""
+        """Return each player's reward so far. `mover` is the player to move; None once the game is over."""
         if mover is not None and self._agrees:
             return list(self._paid.values())
         owed = {name: _as_number(_owed(env).get(name, 0), name) for name in env.agents if name != mover}
@@ -165,7 +165,7 @@ class _Aec(_PettingZoo):
 
 
 class _Parallel(_PettingZoo):
-    """A match over a parallel env. The players choose one after another, and the env steps once all have."""
+    """Plays a PettingZoo parallel env one player at a time, and steps it once all have chosen."""
 
     is_simultaneous = True
 
@@ -197,7 +197,10 @@ class _Parallel(_PettingZoo):
         self._start_round([name for name in self.env.agents if not (ended.get(name) or cut.get(name))])
 
     def starter(self) -> int | None:
-        """Return the only seat with a choice, if there is one: a turn-based game may ask all for a move."""
+        """Return the index of the only player with several legal actions, who moves first; else None.
+
+        A turn-based game in the parallel API may ask every player for a move on every step.
+        """
         masks = {at: find_mask(self.observation(at), self.info(at), None) for at in range(self.seats)}
         masked = {at: mask for at, mask in masks.items() if self._all[at] and mask is not None}
         choosers = [at for at in masks if at not in masked or np.count_nonzero(masked[at]) > 1]

@@ -26,7 +26,11 @@ GYMNASIUMS_OWN |= {"_np_random_seed", "_is_protocol"}
 
 @dataclasses.dataclass(frozen=True)
 class Binding:
-    """Where a parameter's value is set: `place` is one of `spec.PLACES`, and `target` the name there."""
+    """How a parameter's value reaches the game.
+
+    `place` is "argument", "attribute", "constant", "option" (of `reset`) or "setter" (a function), and
+    `target` is the name of that argument, attribute and so on.
+    """
 
     place: str
     target: str
@@ -60,7 +64,7 @@ def scalars(holder: Any, prefix: str, none_too: bool = False) -> Iterator[tuple[
 
 
 def is_part(value: Any) -> bool:
-    """Return whether an object may hold parameters: it is a record of settings, or of a user's class."""
+    """Return whether to search an object for parameters: a dataclass, namespace or user-defined object."""
     module = sys.modules.get(type(value).__module__)
     is_settings = dataclasses.is_dataclass(value) or type(value).__name__ in ("SimpleNamespace", "Namespace")
     is_users = usercode.is_users(getattr(module, "__file__", None))
@@ -71,7 +75,10 @@ def is_part(value: Any) -> bool:
 def declare(
     source: Source, discovered: Discovered, attributes: Mapping[str, Any]
 ) -> tuple[dict[str, Param], dict[str, Binding]]:
-    """Return the game's parameters and bindings by name: the spec's, then arguments, then attributes."""
+    """Return two dicts by parameter name: the parameters, and where in the game each is set.
+
+    Those declared in the game's TOML file come first, then constructor arguments, then attributes.
+    """
     params, bindings = {}, {}
     for name, declared in source.spec.params.items():
         bindings[name], default = _bind(source, name, declared, discovered, attributes)

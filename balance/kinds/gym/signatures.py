@@ -59,7 +59,10 @@ def _of_classes(classes: tuple[type, ...], depth: int) -> list[Parameter]:
 
 
 def _follow(function: Any, parents: tuple[type, ...] | None, depth: int) -> list[Parameter]:
-    """Return a function's parameters, with those it passes on. For `__init__`, `parents` are its bases."""
+    """Return a function's parameters, plus those of the callees that get its `*args` or `**kwargs`.
+
+    If it is an `__init__`, `parents` are the base classes of its class.
+    """
     try:
         declared = list(inspect.signature(function).parameters.values())[parents is not None :]
     except (TypeError, ValueError):  # it is compiled, or no function
@@ -96,7 +99,10 @@ def _taken(calls: list[ast.Call], function: Any, kwargs: str) -> Iterator[Parame
 def _passed_on(
     calls: list[ast.Call], function: Any, args: str, kwargs: str, parents: tuple[type, ...], depth: int
 ) -> Iterator[Parameter]:
-    """Yield the parameters of calls that receive a function's `args` or `kwargs`, unless already given."""
+    """Yield the parameters that `function` can reach by forwarding its `*args` or `**kwargs` in `calls`.
+
+    Those that a call already supplies itself are left out.
+    """
     for node in calls:
         by_position = any(isinstance(a, ast.Starred) and ast.unparse(a.value) == args for a in node.args)
         if not ((by_name := _spreads(node, kwargs)) or by_position):
@@ -149,7 +155,7 @@ def _calls_in(function: Callable[..., Any]) -> list[ast.Call]:
 
 
 def _value(node: ast.expr, function: Any) -> Any:
-    """Return the value of a literal or of a global's dotted name; WORKED_OUT for any other expression."""
+    """Evaluate an AST node that is a literal or a global of `function`; `...` for any other expression."""
     with suppress(ValueError, TypeError):
         return ast.literal_eval(node)
     with suppress(KeyError, AttributeError):

@@ -1,4 +1,4 @@
-"""Reading what `--game` names for a Gymnasium or PettingZoo game: a reference to it, or a TOML spec."""
+"""Reading `--game` for a Gymnasium or PettingZoo game: `gym:ID`, `file.py:Class` or a TOML file (spec)."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,10 @@ PLACES = ("argument", "attribute", "constant", "option", "setter")
 
 
 class ParamSpec(files.Spec):
-    """A parameter in a game spec. It says where its value is set, or else is looked for by its own name."""
+    """A parameter as declared in a game's TOML file: its bounds, and where in the game it is set.
+
+    If no argument, attribute or other target is given, one with the parameter's own name is looked for.
+    """
 
     argument: str | None = None
     attribute: str | None = None
@@ -91,7 +94,7 @@ class Source(UserSource):
 
     @property
     def score_is_chosen(self) -> bool:
-        """Whether `--score` or the spec says what the score is."""
+        """Whether the user said what counts as the score, by `--score` or in the game's TOML file."""
         return bool(self.score) or "score" in self.spec.model_fields_set
 
     @property
@@ -108,7 +111,7 @@ def _gym_id(reference: str) -> str | None:
 
 
 def read(reference: str, score: str | None) -> Source:
-    """Return the source that `--game` names, without running any of the user's code."""
+    """Parse `--game` into a `Source`: the env's name, folder and settings. No code of the user's runs."""
     if reference.lower().endswith(".toml"):
         spec = files.read_spec(GameSpec, Path(reference), FORMAT_VERSION)
         root = Path(reference).resolve().parent

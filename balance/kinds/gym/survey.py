@@ -1,4 +1,4 @@
-"""What a little random play shows of a user's game: its masks, the numbers in its `info`, its length."""
+"""Playing a user's game briefly at random, to find its action masks, `info` keys and episode length."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -37,26 +37,26 @@ class Survey:
 
     @property
     def is_cooperative(self) -> bool:
-        """Whether all seats always got the same reward, in games that went differently."""
+        """Whether all players had equal total rewards in every episode, though the total varied."""
         return len(self.totals) > 1 and all(len(each) > 1 and len({*each}) == 1 for each in self.totals)
 
     @property
     def counters(self) -> dict[str, int]:
-        """The keys of `info` that only ever rose by one, on a single action; each with that action."""
+        """The `info` keys that count uses of one action, such as `jabs`, each mapped to that action."""
         single = {key: next(iter(actions)) for key, actions in self.rose_on.items() if len(actions) == 1}
         return {key: action for key, action in single.items() if action is not None}
 
     @property
     def scored_episodes(self) -> list[np.ndarray]:
-        """The `gains` of each episode that had a step, as a (step, 2) array."""
+        """For each non-empty episode, an array with a row of (change in score, reward) for each step."""
         return [np.array(steps) for steps in self.gains if steps]
 
 
 def play(game: Game, describes: bool, follows_score: bool) -> Survey:
-    """Play random episodes in this process, and return what they showed. A failure is left for later checks.
+    """Play random episodes, and return a `Survey` of what they showed. Errors in the game are ignored.
 
-    With `describes`, the first episodes fill in the survey. With `follows_score`, play goes on until
-    `gains` has enough episodes to show which way the score runs.
+    With `describes`, it records action masks, `info` keys and episode lengths. With `follows_score`, it plays
+    enough episodes to tell whether a higher or a lower score is better.
     """
     child.allow(game.timeout)
     survey, steps = Survey(game.actions.is_masked), 0

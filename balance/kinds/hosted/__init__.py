@@ -1,6 +1,6 @@
-"""Games that ship with balance but play as a user's would, through Gymnasium.
+"""Games that ship with balance but run through Gymnasium, as a user's game would.
 
-Each subfolder with a game.toml is one. So is every built-in game, seen as pixels.
+They are the subfolders that have a game.toml, and a `-pixels` version of every built-in game.
 """
 
 import importlib.util
@@ -41,7 +41,7 @@ class _HostedGame(GymGame):
 
 
 def summaries() -> dict[str, str]:
-    """Return a one-line summary of each hosted game with a folder, without importing its packages."""
+    """Return a one-line summary of each game in a subfolder here, such as Doom, without importing it."""
     return {name: _read(name).summary for name in _FOLDERS}
 
 

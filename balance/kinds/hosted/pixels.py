@@ -19,7 +19,7 @@ _DOT = "__"  # a dot in an argument's name would mean a table
 
 
 def spec_of(game: Definition) -> GameSpec:
-    """Return the game spec of a built-in game's `-pixels` version."""
+    """Return the settings that define a built-in game's pixel-observation version, such as flappy-pixels."""
     params = {
         param.name: ParamSpec(
             argument=param.name.replace(".", _DOT),

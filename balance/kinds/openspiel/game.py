@@ -159,7 +159,7 @@ def _described(reference: str, name: str, given: Values, score: str | None) -> S
 
 
 def _scores(rules: Rules) -> tuple[str, ...]:
-    """Return the score keys that can be chosen for a game, the default first."""
+    """Return what `--score` may be for this game, such as "wins" or "return", the default first."""
     has_rivals = rules.game.num_players() > 1 and not rules.is_cooperative
     return (WINS, "return", "steps") if has_rivals else ("return", "steps")
 

@@ -1,4 +1,4 @@
-"""An OpenSpiel state as a `Match`."""
+"""Adapting OpenSpiel's games and states to balance's multiplayer interface, `Match`."""
 
 from collections.abc import Mapping, Sequence
 from random import Random
@@ -18,10 +18,12 @@ _SEEDS = ("rng_seed", "seed")  # the parameters by which a game seeds a generato
 
 
 class Rules:
-    """A loaded OpenSpiel game, as `original`, and as `game`, in which simultaneous moves are made in turn."""
+    """Holds an OpenSpiel game in two forms: `original`, and `game`, with simultaneous moves made in turn.
+
+    `given` are the parameter values that `original` was loaded with.
+    """
 
     def __init__(self, original: Any, given: Mapping[str, Any] | None = None) -> None:
-        """`given` are the parameter values that `original` was loaded with."""
         self.original, self._given, kind = original, given or {}, original.get_type()
         self.is_simultaneous = kind.dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS
         self.is_cooperative = kind.utility == pyspiel.GameType.Utility.IDENTICAL
@@ -33,7 +35,7 @@ class Rules:
         return pyspiel.convert_to_turn_based(game) if self.is_simultaneous else game
 
     def for_episode(self, seed: int) -> Any:
-        """Return the game for one episode. One with a generator of its own is loaded anew and seeded."""
+        """Return the OpenSpiel game for one episode, reloaded with a new seed if it has its own RNG."""
         if not self._seeds:
             return self.game
         drawn = Random(f"rules {seed}").randrange(1, 2**30)

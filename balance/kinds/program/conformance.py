@@ -17,7 +17,10 @@ _STEPS, _SAVED_AT = 1000, (0, 3, 11)
 
 @dataclass(frozen=True)
 class Checks:
-    """The protocol's checks for one program. `normal` and `presets` hold the values that it is sent."""
+    """Tests that an external game program follows balance's JSON protocol.
+
+    `normal` holds the default parameter values, and `presets` the values for each difficulty.
+    """
 
     source: Source
     described: Description

@@ -1,4 +1,4 @@
-"""What a program says of itself, in its reply to `describe`."""
+"""An external game program's account of its parameters, actions and so on: its reply to `describe`."""
 
 import math
 from typing import Annotated, Any, Literal, Self
@@ -48,7 +48,10 @@ class _Ranges(files.Spec):
 
 
 class Description(files.Spec):
-    """A program's reply to `describe`, validated. A key that is null counts as left out."""
+    """A game program's validated reply to the `describe` request: its parameters, actions and so on.
+
+    A key that is null counts as left out.
+    """
 
     protocol: int
     name: str = Field("", max_length=100)
@@ -92,7 +95,10 @@ class Description(files.Spec):
         return self
 
     def parameters(self) -> tuple[Param, ...]:
-        """Return the game's parameters. JSON writes 1.0 as 1, so any fractional value makes one a float."""
+        """Return the game's parameters. One is a float if its default, bounds or presets have a fraction.
+
+        The JSON type cannot decide that, since many languages write 1.0 as 1.
+        """
         params = []
         for name, given in self.params.items():
             values = [given.default, given.low, given.high, *(row.get(name) for row in self.presets.values())]
@@ -115,7 +121,7 @@ class Description(files.Spec):
 
 
 def parse(reply: dict[str, Any], source: str) -> Description:
-    """Return a reply to `describe` as a `Description`. Raises InputError, which starts with `source`."""
+    """Validate a game program's reply to the `describe` request. An InputError starts with `source`."""
     if type(version := reply.get("protocol")) is int and version > PROTOCOL:
         raise InputError(
             f"{source} has protocol {version}; this balance speaks up to {PROTOCOL}. Upgrade balance."

@@ -1,4 +1,4 @@
-"""A program's session as a Gymnasium env for one player, or as a `Match` for several."""
+"""Wrapping an external game program as a Gymnasium env for one player, or as a `Match` for several."""
 
 import copy
 from types import SimpleNamespace
@@ -19,7 +19,7 @@ ENDED = "ended"
 
 
 class ProgramEnv:
-    """A one-player program as a Gymnasium env. Its `info` is the program's reply, with the counters."""
+    """An external one-player game program as a Gymnasium env. `info` is the program's latest reply."""
 
     def __init__(self, session: Session, spaces: tuple[Any, Any]) -> None:
         self.session, (self.observation_space, self.action_space) = session, spaces
@@ -50,7 +50,10 @@ class ProgramEnv:
 
 
 class ProgramMatch(SeatedMatch):
-    """A program for several players, who move one at a time. A reply has only the mover's observation."""
+    """An episode of an external game program whose players take turns.
+
+    Each reply holds the observation of only the player who is to move.
+    """
 
     def __init__(self, session: Session, spaces: tuple[Any, Any]) -> None:
         super().__init__(session, [spaces[1]] * session.described.seats)
@@ -87,7 +90,7 @@ class ProgramMatch(SeatedMatch):
 
 
 class ProgramEpisode(Episode):
-    """An episode of a one-player program, whose last reply gives the cause and the place."""
+    """An episode of an external one-player program, whose last reply says why and where the game ended."""
 
     HOW_TO_DRAW = "It should answer `frame`, and list that among its features."
 
@@ -102,6 +105,6 @@ class ProgramEpisode(Episode):
 
 
 class SeatedProgramEpisode(SeatedEpisode):
-    """An episode of a program for several players, from the agent's seat."""
+    """An episode of an external multiplayer game program, in which the agent is one of the players."""
 
     HOW_TO_DRAW = ProgramEpisode.HOW_TO_DRAW

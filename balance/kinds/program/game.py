@@ -1,4 +1,4 @@
-"""A program as a Game."""
+"""The `Game` class for a game in any language, which runs as an external program."""
 
 import copy
 import hashlib
@@ -32,14 +32,14 @@ _has_chance: dict[str, bool] = {}  # by game and values
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ProgramGame(UserGame, OwnProcess, Restorable):
-    """A game in any language. Its program is started by the child process, which also runs any bots."""
+    """A game in any language, run as an external program by the child process that also runs any bots."""
 
     source: Source
     described: Description
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the game's files, its commands and Normal."""
+        """A hash of the game's files, run and build commands, default parameters and choice of score."""
         facts = self.source.digest, self.normal, self.score.key
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
@@ -51,7 +51,7 @@ class ProgramGame(UserGame, OwnProcess, Restorable):
         return session.opened(self.source, self.described, self._for_program(changes))
 
     def _for_program(self, changes: Values) -> Values:
-        """Return the value of each of the program's own parameters."""
+        """Return the parameter values to send to the program: its defaults, overridden by `changes`."""
         values = self.normal | dict(changes)
         return {name: values[name] for name in self.described.params}
 
@@ -65,7 +65,10 @@ class ProgramGame(UserGame, OwnProcess, Restorable):
         return (ProgramEpisode if self.players == 1 else SeatedProgramEpisode)(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
-        """Undo what bots left and any files written. The program's own `reset` must clear its memory."""
+        """Before an episode, reset the state of Python bots' modules and seed the global generators.
+
+        Returns whether an earlier episode wrote files. The program must clear its own memory on `reset`.
+        """
         scopes.return_to_game()
         has_written = SNAPSHOT.has_written
         SNAPSHOT.restore(files=False)

@@ -1,4 +1,4 @@
-"""Writing what a game in another language needs: a spec, and the one file that speaks the protocol."""
+"""`balance init` for a game in another language: writes its TOML file and a small protocol library."""
 
 import os
 from pathlib import Path
@@ -54,7 +54,7 @@ def is_library(name: str) -> bool:
 
 
 def newer_library(text: str) -> bytes | None:
-    """Return today's protocol library if `text` is a released one with a known fault; otherwise None."""
+    """Return the fixed version of a helper such as balance.lua if `text` is a known buggy one; else None."""
     path = _SUPERSEDED.get(digest_of(text.encode()))
     return path.read_bytes() if path else None
 
@@ -66,7 +66,7 @@ def language_of(reference: str) -> _Language | None:
 
 
 def require_spec(reference: str) -> None:
-    """Raise InputError if `--game` names a language or a source file, in place of a spec."""
+    """Raise InputError if `--game` names a language or a source file rather than the game's TOML file."""
     if language_of(reference):
         raise InputError(
             f"A game in another language is named by its spec. `balance init {reference}` writes one."
@@ -74,7 +74,10 @@ def require_spec(reference: str) -> None:
 
 
 def init(reference: str, out: Path | None) -> InitResult:
-    """Write a spec and the protocol library for a language or source file, and a starter game if needed."""
+    """Write the game's TOML file and a helper library, such as balance.lua, for a language or source file.
+
+    A starter game is written too if the folder has no code in that language.
+    """
     if (language := language_of(reference)) is None:
         raise InputError(f"{reference} is a spec already. Give a language, such as javascript.")
     entry = None if reference.strip().casefold() in language.names else Path(reference).expanduser()

@@ -1,4 +1,4 @@
-"""Finding a program, building it if its spec says how, and starting it."""
+"""Finding an external game program, building it if its TOML file has a build command, and starting it."""
 
 import os
 import shutil
@@ -25,7 +25,7 @@ _prepared: set[str] = set()
 
 
 def prepare(source: Source) -> None:
-    """Make the workspace's copy ready for a program to start: built, with nothing left by an earlier run."""
+    """Undo earlier writes to the private copy of the game's files, and build the program there if needed."""
     copy = current.required()
     copy.restart()
     if source.digest not in _prepared:
@@ -36,7 +36,10 @@ def prepare(source: Source) -> None:
 
 
 def _edits(source: Source) -> Iterator[tuple[str, bytes]]:
-    """Yield (path, content) for each file to change in the copy: a faulty library, or absolute paths."""
+    """Yield (path, new content) for each source file to patch in the private copy of the game's files.
+
+    A buggy version of balance's helper library is replaced, and absolute paths are pointed into the copy.
+    """
     copy = current.required()
     workspace = copy.workspace
 
@@ -93,7 +96,7 @@ def _opened(source: Source, words: Sequence[str], **options: Any) -> "subprocess
 
 
 def _build_once(source: Source) -> None:
-    """Build the program unless another process has, and put the built files in this process's copy."""
+    """Build the program unless it is already built, and add the output to this process's private files."""
     copy = current.required()
     path = copy.workspace.storage.build
     version = [source.digest, copy.workspace.answer(Use("project", copy.workspace.root))]
@@ -109,7 +112,7 @@ def _build_once(source: Source) -> None:
 
 
 def _build(source: Source) -> None:
-    """Run the spec's build command, with the user's real home folder, where tools keep their packages."""
+    """Run the game's build command with the user's real home folder, where tools keep their packages."""
     variables = os.environ | current.required().workspace.origin.own_folders
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with _opened(source, source.spec.build, env=variables, **streams) as build:

@@ -27,7 +27,7 @@ _NO_COUNTERS = ("score", "reward", "over", "seat")
 
 
 def load(source: Source) -> ProgramGame:
-    """Return the game, as its program describes it and a little random play shows it."""
+    """Start an external game program, and build a `Game` from its self-description and some random play."""
     try:
         return child.call(workspace_for(source), _load, source)
     except child.Lost as lost:
@@ -100,7 +100,11 @@ def _description(source: Source) -> Description:
 
 
 def _play_at_random(source: Source, described: Description) -> tuple[bool, list[str], list[int]]:
-    """Return whether the game lists legal actions, its counters as info.NAME, and the episodes' lengths."""
+    """Play at random, and return three facts about the game.
+
+    They are whether it lists legal actions, the extra numbers that it reports (as info.NAME), and the
+    episodes' lengths.
+    """
     is_masked, numbers, lengths = False, dict[str, None](), list[int]()
     normal = files.without_none({param.name: param.default for param in described.parameters()})
     # What fails here fails again where it is reported.

@@ -129,7 +129,7 @@ class Program:
         self.fail(f"never came: the program {how}")
 
     def close(self, seconds: float = CLOSING_SECONDS) -> bool:
-        """Give the program `seconds` to end, then kill it and its children. Returns if it ended itself."""
+        """Ask the program to end, and after `seconds` kill it and its children. True if it ended itself."""
         if self.is_running:
             self.is_running = False
             _running.discard(self)
@@ -156,7 +156,7 @@ class Program:
                 self._stderr = (self._stderr + piece)[-_TAIL:]
 
     def _watch(self) -> None:
-        """Kill the program if a reply is overdue. That wakes the reader, with no call that Windows lacks."""
+        """Kill the program if a reply is overdue, which is a portable way to end the blocked read."""
         number, waited = 0, 0.0
         while self.is_running:
             time.sleep(_WATCH_SECONDS)

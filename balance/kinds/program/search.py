@@ -20,7 +20,10 @@ _FEWEST_SPARE_STATES = 20  # beyond those that any numbers could be fitted to
 
 
 class Saved:
-    """A program's saved state. Calling it restores the state in `spare`, reseeded from `random` if given."""
+    """A game program's saved state, for tree search. Calling it restores the state in a second process.
+
+    `spare` is the connection to that process. If `random` is given, each restore reseeds the game from it.
+    """
 
     def __init__(self, spare: Session, random: Random | None, state: Any) -> None:
         own: Session = state.env if isinstance(state, SeatedMatch) else usercode.unwrapped(state.env).session
@@ -39,7 +42,7 @@ class Saved:
         return Solo(state)
 
     def contents(self, seed: int) -> dict[tuple[object, ...], object]:
-        """Restore the state with `seed`, save it again, and return each value in that save by its path."""
+        """Restore the state with `seed`, save it again, and return the saved JSON as {key path: value}."""
         self._spare.restore(self._saved, seed, self._seat)
         request = self._spare.saved()[0]
         return dict(_leaves(json.loads(b"{%b}" % request), ()))
@@ -54,9 +57,10 @@ def _leaves(value: Any, path: tuple[object, ...]) -> Iterator[tuple[tuple[object
 
 
 def shows_all(states: Sequence[Saved]) -> bool:
-    """Return whether the saves hide nothing: `restore` resamples each value, or the observation shows it.
+    """Return whether these saved states hold no hidden information that tree search could exploit.
 
-    The observation shows a value that is a linear function of it over all these states.
+    Each value that varies among them must be either resampled when a state is restored, or a linear function
+    of the observation.
     """
     seen = np.array([[1.0, *state.observation] for state in states])
     if len(states) < np.linalg.matrix_rank(seen) + _FEWEST_SPARE_STATES:

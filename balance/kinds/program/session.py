@@ -43,7 +43,10 @@ def started(source: Source) -> tuple[Program, dict[str, Any]]:
 
 @contextmanager
 def opened(source: Source, described: Description, values: Values) -> Iterator["Session"]:
-    """Provide a session, in an idle program if there is one: starting one is as slow as many episodes."""
+    """Yield a `Session` that plays episodes at `values`, reusing an idle game process if there is one.
+
+    Starting a process takes as long as many episodes.
+    """
     idle = _idle[source.root, source.digest]
     _close_stale(idle)
     idle[:] = [program for program in idle if program.is_running]
@@ -58,19 +61,22 @@ def opened(source: Source, described: Description, values: Values) -> Iterator["
 
 
 def _close_stale(programs: Iterable[Program | None]) -> None:
-    """Close the programs whose files have been reset under them: they may rely on the old ones."""
+    """Close each program whose written files have been undone since it started, as it may rely on them."""
     for program in programs:
         if program and program.resets != current.resets():
             program.close(0)
 
 
 def keep(program: Program) -> None:
-    """Add a started program to the idle ones, for a later session to use."""
+    """Add a running game process to the idle pool, so that later episodes can reuse it."""
     _idle[program.source.root, program.source.digest].append(program)
 
 
 class Session:
-    """Plays episodes in one program at fixed values. `state` is the last reply, with an array observation."""
+    """Plays episodes in one external game process, at fixed parameter values.
+
+    `state` is the program's last reply, with its observation as an array.
+    """
 
     state: dict[str, Any]
 
@@ -129,7 +135,10 @@ class Session:
         return self._take(self.program.ask(self._step_request(action)))  # type: ignore[union-attr]
 
     def ask(self, request: bytes) -> dict[str, Any]:
-        """Send any waiting requests and then this one, in a batch if possible, and return the last reply."""
+        """Send any requests that `restore` queued and then `request`, and return the last reply.
+
+        They go as one message if the program supports batches.
+        """
         program, requests, self._waiting = self._running(), [*self._waiting, request], []
         if not (requests[1:] and "batch" in self.described.features):
             return [program.ask(each) for each in requests][-1]
@@ -150,10 +159,10 @@ class Session:
         return request, self.seed, list(self.actions), self.state
 
     def restore(self, saved: tuple[Any, ...], seed: int | None = None, seat: int = 1) -> None:
-        """Go back to a saved state. A program with no save and restore plays the episode again.
+        """Go back to a saved state, by replaying the episode if the program cannot save and restore.
 
-        With `seed`, the program reseeds its generator and resamples what `seat` cannot see. The requests wait
-        until the next one is sent.
+        With `seed`, the program reseeds its generator and resamples what player `seat` cannot see. The
+        requests are queued, and sent with the next one.
         """
         request, self.seed, actions, self.state = saved
         self.actions = list(actions)

@@ -1,4 +1,4 @@
-"""A program's TOML spec, and the files that make up its game."""
+"""The TOML file (spec) that says how to run an external game program, and the files of that game."""
 
 import glob
 import hashlib
@@ -26,7 +26,7 @@ _BUILT = ("bin", "obj", "build", "dist", "target")
 
 
 class ProgramSpec(files.Spec):
-    """A program's TOML spec, which docs/programs.md describes."""
+    """The TOML file that says how to build and run an external game program. See docs/programs.md."""
 
     format_version: int = FORMAT_VERSION
     command: list[str] = Field(min_length=1, max_length=1000)
@@ -51,20 +51,20 @@ class ProgramSpec(files.Spec):
 
 @dataclass(frozen=True, kw_only=True)
 class Source(UserSource):
-    """Where a program is, and what its files held when it was loaded."""
+    """An external game program's folder and TOML settings, with hashes of its files as they were loaded."""
 
     spec: ProgramSpec
     digests: dict[str, str]  # of its own files, by path from the root, once they have been taken
 
     @property
     def name(self) -> str:
-        """The spec's file name without its suffix, or its folder's name if it is just game.toml."""
+        """The game's name: that of its TOML file without the suffix, or of its folder for game.toml."""
         stem = Path(self.reference).stem
         return self.root.name if stem.casefold() == "game" else stem
 
     @cached_property
     def digest(self) -> str:
-        """A digest of the commands and the files, which is the same wherever the folder is."""
+        """A hash of the program's run and build commands and its files, wherever the folder is."""
         facts = self.spec.command, self.spec.build, sorted(self.digests.items())
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
@@ -77,14 +77,14 @@ def recognises(reference: str) -> bool:
 
 
 def read(reference: str, score: str | None) -> Source:
-    """Return the source that `--game` names, without running anything or reading the game's files."""
+    """Read the TOML file that `--game` names, without running the program or reading its other files."""
     path = Path(reference.strip()).expanduser()
     spec, root = files.read_spec(ProgramSpec, path, FORMAT_VERSION), path.resolve().parent
     return Source(reference=reference, score=score, root=root, spec=spec, digests={})
 
 
 def workspace_for(source: Source) -> Workspace:
-    """Return a new workspace that will copy the program's files."""
+    """Return a new `Workspace`, which makes the private copy of this program's files."""
     spec, root, own = source.spec, source.root, Path(source.reference.strip()).name
     listed = []
     for pattern in spec.files:
@@ -97,7 +97,7 @@ def workspace_for(source: Source) -> Workspace:
 
 
 def _named_files(source: Source) -> list[str]:
-    """Return the words of the spec's commands that are paths of the user's files."""
+    """Return the words of the run and build commands that are paths of the user's files, such as game.js."""
     words = (*source.spec.command, *source.spec.build)
     # Path.is_file would raise an error for a word that is too long to be a path.
     found = (word for word in words if os.path.isfile(source.root / word))  # noqa: PTH113
@@ -105,7 +105,7 @@ def _named_files(source: Source) -> list[str]:
 
 
 def with_files(source: Source, workspace: Workspace) -> Source:
-    """Return the source with its files' digests. Raises InputError if its folder is too large to copy."""
+    """Return `source` with a hash of each game file. Raises InputError if the folder is too big to copy."""
     if (taken := workspace.log.project) is None:
         limit = AT_ONCE if workspace.root in workspace.origin.personal_folders else LIMIT
         raise InputError(

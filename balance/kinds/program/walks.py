@@ -1,4 +1,4 @@
-"""Short random play in a program's session, to learn about the game and to check it."""
+"""Short runs of random play in an external game program, to learn about the game and to check it."""
 
 from collections.abc import Iterator
 from random import Random

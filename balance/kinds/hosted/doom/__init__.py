@@ -1,1 +1,1 @@
-"""ViZDoom's Basic scene, with skins."""
+"""ViZDoom's Basic scenario, with replaceable textures (skins)."""

@@ -17,7 +17,7 @@ _MOST_IDLE = 6
 
 
 class Engine:
-    """One ViZDoom process, running the Basic scene with a set of skins."""
+    """One ViZDoom process, running the Basic scenario with a set of replacement textures (skins)."""
 
     def __init__(self, skin_set: tuple[Skin, ...]) -> None:
         self.skin_set = skin_set
@@ -52,7 +52,7 @@ _idle: list[Engine] = []
 
 
 def take(skin_set: tuple[Skin, ...]) -> Engine:
-    """Return an idle engine with these skins, or start one."""
+    """Return an idle ViZDoom process that has these replacement textures, or start a new one."""
     for engine in _idle:
         if engine.skin_set == skin_set:
             _idle.remove(engine)
@@ -61,7 +61,7 @@ def take(skin_set: tuple[Skin, ...]) -> Engine:
 
 
 def give_back(engine: Engine) -> None:
-    """Keep an engine for reuse, and close the oldest if too many are idle."""
+    """Return a ViZDoom process to the idle pool, and close the oldest if too many are idle."""
     _idle.append(engine)
     if len(_idle) > _MOST_IDLE:
         _idle.pop(0).close()
@@ -69,7 +69,7 @@ def give_back(engine: Engine) -> None:
 
 @atexit.register
 def close_all() -> None:
-    """Close every engine, idle or not."""
+    """Close every ViZDoom process, idle or not."""
     _idle.clear()
     for engine in list(_all):
         engine.close()

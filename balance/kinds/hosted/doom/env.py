@@ -1,4 +1,4 @@
-"""The Basic scene as Serafim et al. played it: 64x48 grey, 8 combinations of keys, 4 tics a step."""
+"""ViZDoom's Basic scenario as in Serafim et al.: 64x48 grey pixels, 8 actions, a frame skip of 4."""
 
 import itertools
 from typing import Any
@@ -14,7 +14,10 @@ _KEYS = [list(keys) for keys in itertools.product((0, 1), repeat=3)]  # left, ri
 
 
 class DoomEnv(gymnasium.Env[np.ndarray, Any]):
-    """ViZDoom's Basic scene. Each part takes a skin, and a blend from the stock art (0) to that skin (1)."""
+    """ViZDoom's Basic scenario, in which the monster, wall, floor and ceiling can each be retextured.
+
+    Each `_blend` argument mixes the original art (0) with the new texture (1).
+    """
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
     step_seconds = FRAME_SKIP / TICS_PER_SECOND
@@ -57,7 +60,7 @@ class DoomEnv(gymnasium.Env[np.ndarray, Any]):
         return self._observe(), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """Hold a combination of keys for four tics."""
+        """Hold the action's combination of keys for four frames."""
         if not self._engines:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         reward, *_ = [engine.game.make_action(_KEYS[int(action)], FRAME_SKIP) for engine in self._engines]

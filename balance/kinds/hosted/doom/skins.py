@@ -1,4 +1,4 @@
-"""Skins, which are our own textures, and a copy of the Doom scene that uses them."""
+"""Replacement textures (skins) for ViZDoom, and building a scenario file that uses them."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -30,7 +30,7 @@ class Skin(NamedTuple):
 
 
 def chosen(part: str, name: str, blend: float) -> Skin | None:
-    """Return the skin that a name or a PNG's path gives a part, or None if the stock art stays."""
+    """Return the texture for a `part` such as "wall", by name or PNG path; None to keep the original."""
     if name.lower().endswith(".png"):
         _users_picture(name)
     else:
@@ -39,7 +39,7 @@ def chosen(part: str, name: str, blend: float) -> Skin | None:
 
 
 def frames(skins: tuple[Skin, ...]) -> list[tuple[Skin, ...]]:
-    """Return the skins for each frame of the animation; there is one frame if nothing moves."""
+    """Return the set of textures to show in each animation frame; just one set if none is animated."""
     by_frame = (
         tuple(skin._replace(frame=frame) if skin.name == "animated" else skin for skin in skins)
         for frame in range(_FRAMES)
@@ -48,7 +48,7 @@ def frames(skins: tuple[Skin, ...]) -> list[tuple[Skin, ...]]:
 
 
 def scene(home: Path, skins: tuple[Skin, ...]) -> bytes:
-    """Return the scene's WAD, with skins as lumps that override the game's. `home` is ViZDoom's folder."""
+    """Return the Basic scenario as a WAD file with these textures added. `home` is ViZDoom's folder."""
     parts = wad.lumps(home / "scenarios" / "basic.wad")
     for skin in skins:
         mark = "S" if skin.part == "monster" else "TX"
@@ -82,7 +82,7 @@ def _picture(skin: Skin, stock: Image.Image) -> Image.Image:
 
 
 def _ripples(stock: Image.Image, glow: tuple[int, int, int], phase: float) -> Image.Image:
-    """Return drifting bright patches that tile seamlessly, within the outline of `stock`."""
+    """Return one frame of a tileable texture of drifting bright patches, in the shape of image `stock`."""
     y, x = np.meshgrid(*(np.arange(side) * 2 * np.pi / side for side in stock.size[::-1]), indexing="ij")
     turn = 2 * np.pi * phase
     wave = np.sin(x + turn + 1.3 * np.sin(y)) + np.sin(2 * y - turn + np.cos(x))

@@ -1,4 +1,4 @@
-"""Reading pictures from a Doom WAD file, and adding lumps to one."""
+"""Reading and writing Doom's WAD archives, whose named entries are called lumps, and their pictures."""
 
 import io
 import struct
@@ -14,7 +14,7 @@ _ENTRY = struct.Struct("<ii8s")
 
 
 def lumps(path: Path) -> list[Lump]:
-    """Return the name and content of each lump in a WAD file."""
+    """Return the name and content of each entry (lump) in a Doom WAD archive."""
     data = path.read_bytes()
     count, at = struct.unpack_from("<ii", data, 4)
     entries = _ENTRY.iter_unpack(data[at : at + count * _ENTRY.size])
@@ -22,7 +22,7 @@ def lumps(path: Path) -> list[Lump]:
 
 
 def joined(parts: Iterable[Lump]) -> bytes:
-    """Return a patch WAD that holds these lumps."""
+    """Return the bytes of a Doom add-on archive (PWAD) that holds these (name, content) entries."""
     body, directory = bytearray(), []
     for name, content in parts:
         directory.append(_ENTRY.pack(12 + len(body), len(content), name.encode()))
@@ -56,9 +56,9 @@ class Art:
         return Image.fromarray(self._palette[np.frombuffer(self.lumps[name], np.uint8).reshape(64, 64)])
 
     def patch(self, name: str) -> tuple[Image.Image, Offsets]:
-        """Return a sprite or wall patch, and its offsets.
+        """Decode a sprite or a piece of wall texture, and return the image and its (left, top) offsets.
 
-        In the lump, each column is a series of runs: first row, length, a pad byte, the pixels, a pad byte.
+        In the file, each column is a series of runs: first row, length, a pad byte, the pixels, a pad byte.
         """
         data = self.lumps[name]
         width, height, left, top = struct.unpack_from("<hhhh", data)
@@ -71,7 +71,7 @@ class Art:
         return Image.fromarray(pixels), (left, top)
 
     def texture(self, name: str) -> Image.Image:
-        """Return a wall's picture, put together from its patches."""
+        """Return a wall texture, assembled from the smaller images (patches) that the WAD lists for it."""
         table, names = self.lumps["TEXTURE1"], self.lumps["PNAMES"]
         starts = struct.unpack_from(f"<{struct.unpack_from('<i', table)[0]}i", table, 4)
         at = next(start for start in starts if _text(table[start : start + 8]) == name)
