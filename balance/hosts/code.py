@@ -1,7 +1,7 @@
-"""What a host may tell of a game's source code: its numbers, its blocks, and what it mentions.
+"""What an engine's back end can report about a game's source: its numbers, keys, strings and blocks.
 
-A block is a run of statements that execute together. A host that offers coverage names those that ran in
-each frame, which shows when a game changes screen, stops or starts again.
+A block is a run of statements that execute together. Knowing which blocks ran in each frame shows when a game
+changes screen, stops or starts again.
 """
 
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ LIKELY = 3  # the weight from which a number is offered to the designer
 
 @dataclass(frozen=True)
 class Number:
-    """A number of the game's that can be swept. It is set in one or more places, which change together."""
+    """A number in a game's source that can be swept. If it is set in several places, all change together."""
 
     name: str
     value: Any
@@ -27,24 +27,24 @@ class Number:
 
     @property
     def is_likely(self) -> bool:
-        """Whether a designer may well want to sweep this number."""
+        """Whether this number seems likely enough to affect difficulty to be suggested for a sweep."""
         return self.weight >= LIKELY
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """The blocks that ran in trial play."""
+    """Which runs of statements in a game's source executed in test play, before and after play began."""
 
     started: Mapping[str, int]  # before play began, each with the last frame in which it ran
     played: frozenset[str]  # during play
 
     def has_run(self, block: str) -> bool:
-        """Return whether a block ran at any time."""
+        """Return whether the named run of statements executed at any time in test play."""
         return block in self.started or block in self.played
 
 
 class BlockFacts(NamedTuple):
-    """What is known of one block, in any language."""
+    """The location, size and nesting of a block: a run of source statements that execute together."""
 
     place: str  # its file and line, in words
     statements: int = 1
@@ -55,24 +55,24 @@ class BlockFacts(NamedTuple):
 
 
 class Code:
-    """A game's source, as far as its runs have loaded it. This base class knows nothing of it."""
+    """Answers questions about the source that a game has loaded. This base class gives default answers."""
 
     def __init__(self, files: Iterable[str] = ()) -> None:
         self.files = list(files)  # relative to the project's root
 
     def note(self, run: Any) -> None:
-        """Take in the source that a run has loaded. Called at the end of each trial."""
+        """Record the source files that a playthrough has loaded. Called at the end of each test game."""
 
     def note_start(self, run: Any) -> None:
-        """Take in the values that a run has computed by the time play begins."""
+        """Record the values of the constants that a running game has computed by the time play begins."""
 
     def block(self, name: str) -> BlockFacts:
-        """Return the facts about one of `Frame.blocks`."""
+        """Return the location, size and nesting of the run of statements with this name."""
         return BlockFacts(name)
 
     @property
     def text(self) -> str:
-        """All of the source."""
+        """The text of all the source files that the game has loaded."""
         return ""
 
     def strings(self) -> Iterable[str]:
@@ -80,7 +80,7 @@ class Code:
         return ()
 
     def keys(self) -> set[str]:
-        """Return the keys that the source mentions."""
+        """Return the names of the keyboard keys that the game's source mentions."""
         return set()
 
     @property
@@ -94,15 +94,21 @@ class Code:
         return True
 
     def reads_pointer(self, blocks: Iterable[str]) -> bool:
-        """Return whether any of these blocks is known to ask where the mouse is."""
+        """Return whether any of these runs of statements is known to read the mouse's position."""
         return False
 
     def handler(self, key: str, blocks: Iterable[str], setup: Iterable[str]) -> "Handler":
-        """Describe those of `blocks` that run because of a key. `setup` are the blocks that start a game."""
+        """Summarise the code that handles `key`: its text, and the names that it sets or calls.
+
+        `blocks` are the runs of statements to search, and `setup` are those that run when a game starts.
+        """
         return Handler()
 
     def zeroing_blocks(self, run: Any, variable: str) -> list[str]:
-        """Return the blocks that begin by setting a variable to 0. `run` is at the start of play."""
+        """Return the names of the runs of statements that begin by setting `variable` to 0.
+
+        `run` is a playthrough, paused at the start of play, in which to look the variable up.
+        """
         return []
 
 

@@ -31,7 +31,7 @@ _FUNCTIONS = _READ_TEXTS | {
 
 
 def value(expression: str, frame: Frame) -> Any:
-    """Return an expression's value in a frame, or None if it cannot be read there."""
+    """Evaluate an expression such as `lives == 0` on a frame's variables and texts; None if that fails."""
     read = compiled(expression)
     try:
         return read(frame.variables, frame.texts)
@@ -40,7 +40,7 @@ def value(expression: str, frame: Frame) -> Any:
 
 
 def why_unreadable(expression: str, frame: Frame) -> str:
-    """Return the error that reading an expression gives; empty if there is none."""
+    """Return the error from evaluating an expression such as `lives == 0` on a frame; empty if none."""
     read = compiled(expression)
     try:
         read(frame.variables, frame.texts)
@@ -51,9 +51,9 @@ def why_unreadable(expression: str, frame: Frame) -> str:
 
 @cache
 def compiled(expression: str) -> Callable[[Mapping[str, Any], Sequence[Text]], Any]:
-    """Return an expression as a function of a frame's variables and texts.
+    """Compile an expression such as `lives == 0` to a function of a frame's variables and on-screen texts.
 
-    Raises InputError if it is no expression, or could do more than read.
+    Raises InputError if it is not a Python expression, or could do more than read those.
     """
     example = 'Write it as in Python, such as `player.coins` or `lives == 0 or text("You crashed")`.'
     try:

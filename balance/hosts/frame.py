@@ -33,12 +33,12 @@ class Thing(NamedTuple):
 
     @property
     def call(self) -> Call:
-        """The site and owner, which together say what sort of thing this is."""
+        """The identifier of the drawing call that drew this, and the class name of the game's object."""
         return self.site, self.owner
 
     @property
     def look(self) -> tuple[str, str, Colour | None]:
-        """The site, owner and colour."""
+        """A key for grouping similar objects: the call that drew this one, its class and its colour."""
         return self.site, self.owner, self.colour
 
     @property
@@ -58,7 +58,7 @@ class Thing(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """One frame of a game. A host must give the first three fields, and may offer the others."""
+    """What a game showed in one frame. Only the time, window size and drawn objects are required."""
 
     now: float  # the game's own time, in milliseconds
     size: tuple[int, int]  # of the window; (0, 0) until there is one
@@ -76,10 +76,10 @@ class Frame(NamedTuple):
 
     @property
     def picture(self) -> object:
-        """The things and texts, for comparing with another frame's."""
+        """The objects and texts drawn in this frame, for testing whether two frames look the same."""
         return self.things, self.texts
 
     @property
     def strings(self) -> list[str]:
-        """The texts, without their places."""
+        """The texts drawn in this frame, without their positions."""
         return [text[0] for text in self.texts]

@@ -1,4 +1,4 @@
-"""The words for keys, clicks and waits, as a spec's `actions` and `start` have them."""
+"""Parsing the words for input in a game's TOML spec, such as `left+space`, `click 40 300` or `wait 2`."""
 
 import re
 import string
@@ -49,7 +49,7 @@ def action(words: str) -> Action:
 
 
 def seconds_to_wait(words: str) -> float | None:
-    """The seconds of a step such as `wait 2.5`; None if it is a press."""
+    """Return the seconds in a text such as `wait 2.5`; None if the text names a key or click, not a wait."""
     if match := _WAIT.fullmatch(words := " ".join(words.casefold().split())):
         return float(match[1])
     if words.startswith("wait"):
@@ -58,19 +58,22 @@ def seconds_to_wait(words: str) -> float | None:
 
 
 def require_known(words: str, known: Collection[str]) -> None:
-    """Raise InputError unless each key in an action's words is one of `known`."""
+    """Raise InputError unless each key in a text such as `left+space` is one of `known`."""
     for key in sorted(action(words).held):
         pick("key", key, dict.fromkeys([*_LIKELIEST, *known]))
 
 
 class Mouse:
-    """Turns actions into input. The mouse gathers speed as a hand does, so it can be both quick and exact."""
+    """Turns an agent's actions, such as `mouse left`, into the held keys and pointer position of each frame.
+
+    The pointer accelerates while a direction is held, so that it can be both quick and exact.
+    """
 
     def __init__(self, size: tuple[int, int]) -> None:
         self._size, self._direction, self._moving_for = size, (0, 0), 0.0
 
     def input_for(self, chosen: Action, position: Position, seconds: float) -> Input:
-        """The input for one frame of an action, given the pointer's position and the frame's seconds."""
+        """Return the held keys and new pointer position after doing the action `chosen` for `seconds`."""
         self._moving_for = self._moving_for + seconds if chosen.direction == self._direction else 0.0
         self._direction = chosen.direction
         if chosen.direction == (0, 0):

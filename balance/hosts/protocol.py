@@ -1,4 +1,4 @@
-"""What an engine implements for its games to be played unedited: a `Host`, and the `Run` that it starts."""
+"""The interface to implement for a game engine: a `Host` starts games, and a `Run` is one playthrough."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -21,7 +21,7 @@ from balance.workspace.storage import digest_of
 
 
 class PixelsNeeded(InputError):
-    """A game read pixels whose drawing was skipped, so the run must be repeated with `Launch.draws`."""
+    """The game read pixels whose drawing was skipped for speed, so it must be replayed with real drawing."""
 
     def __init__(
         self, message: str = "The game reads pixels back from its window. Add `draw = true` to its spec."
@@ -31,7 +31,10 @@ class PixelsNeeded(InputError):
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start a run. Every host obeys `seed` and `values`; the rest only concern what a host offers."""
+    """The settings for one playthrough: its seed, its parameter values, and what must be recorded of it.
+
+    Every engine obeys `seed` and `values`. The other fields concern optional features.
+    """
 
     seed: int
     values: Mapping[str, Any] = field(default_factory=dict)  # in place of the game's, by `Number.places`
@@ -77,7 +80,7 @@ class Run(ABC):
         self.frame = self.frame._replace(pointer=position)
 
     def picture(self) -> ArrayLike:
-        """Return the latest frame as rows of RGB pixels. By default each thing is drawn as its box."""
+        """Return the latest frame as rows of RGB pixels. By default each object is drawn as a filled box."""
         image = Image.new("RGB", self.frame.size)
         pen = ImageDraw.Draw(image)
         for _, _, colour, x, y, width, height in self.frame.things:
@@ -103,7 +106,10 @@ class Run(ABC):
 
 @dataclass(frozen=True)
 class Host(ABC):
-    """Runs one project in one engine. It is pickled for other processes, so it holds no running state."""
+    """Starts playthroughs of a user's game in one engine, such as pygame.
+
+    It is pickled for other processes, so it holds no running state.
+    """
 
     project: Project
 
@@ -113,15 +119,15 @@ class Host(ABC):
 
     @abstractmethod
     def numbers(self, code: Code, coverage: Coverage) -> list[Number]:
-        """Return the game's numbers that can be swept, the likeliest first."""
+        """Return the game's numbers that can be swept, with those likeliest to affect difficulty first."""
 
     def code(self) -> Code:
-        """Return a new reader of the game's source. By default it knows nothing."""
+        """Return a new object for inspecting the game's source. Engines override this to parse it."""
         return Code([self.project.entry])
 
     @property
     def version(self) -> str:
-        """A text that changes whenever the engine or this host could give other frames."""
+        """A version string for caches, which changes whenever the engine or its support code changes."""
         return ""
 
     @property
@@ -130,7 +136,7 @@ class Host(ABC):
         return keys.COMMON
 
     def in_copy(self) -> Self:
-        """Return this host with its paths led into the workspace, for use in a child process."""
+        """Return this object with its paths pointing into the private copy of the game's folder."""
         return replace(self, project=self.project.in_copy())
 
     def find_folder(self) -> str:
@@ -146,11 +152,11 @@ class Host(ABC):
         return "Fix the game."
 
     def locate(self, name: str, declared: ParamSpec, files: Sequence[str]) -> Number:
-        """Return the number in these source files that a spec describes by its value, line or code."""
+        """Find the number in `files` that `declared`, a TOML spec entry, picks by value, line or code."""
         raise InputError(f"This engine's numbers can only be chosen by name. Give {name} a `name`.")
 
     def source_line(self, place: str, workspace: Workspace) -> SourceLine | None:
-        """Return the line of the user's files that holds one of `Number.places`, if it is known."""
+        """Return the user's source line at `place`, the location of a swept number; None if unknown."""
         return None
 
     def digests(self, files: Sequence[str]) -> dict[str, str]:

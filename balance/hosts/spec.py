@@ -1,4 +1,4 @@
-"""A user's unedited game on disk, and the spec that can correct what is guessed about it."""
+"""Where a user's game is on disk, and its spec: a TOML file that corrects what balance guesses about it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -72,7 +72,7 @@ class HostSpec(files.Spec):
 
 @dataclass(frozen=True, kw_only=True)
 class Project(UserSource):
-    """Where a user's game is on disk, and what its spec says."""
+    """Where a user's game is on disk, and the settings from its TOML spec."""
 
     name: str
     spec: HostSpec
@@ -85,7 +85,7 @@ class Project(UserSource):
         return self.root / self.entry
 
     def in_copy(self) -> Self:
-        """Return this project with its paths led into the workspace, for use in a child process."""
+        """Return this project with its paths pointing into the private copy of the game's folder."""
         if (key := (self.root, self.entry, self.score, id(self.spec))) not in _in_copy:
             _in_copy.clear()
             _in_copy[key] = replace(self, root=inside(self.root), spec_folder=inside(self.spec_folder))
@@ -93,14 +93,17 @@ class Project(UserSource):
 
     @property
     def spec_name(self) -> str:
-        """Words for the file in which the user can correct a guess."""
+        """How messages refer to the game's TOML spec: by its path, or by the command that would write one."""
         if self.reference.lower().endswith(".toml"):
             return self.reference
         return f"the spec that `balance init {self.reference}` writes"
 
 
 def read_spec(reference: str) -> tuple[HostSpec, Path]:
-    """Return the spec that `--game` names, or else an empty one, and the folder where its paths start."""
+    """Return the TOML spec that `--game` names, and the folder that the spec's paths are relative to.
+
+    If `--game` names a script, return a default spec and the working directory.
+    """
     if not reference.lower().endswith(".toml"):
         return HostSpec(script=reference.strip()), Path.cwd()
     path = Path(reference).expanduser()

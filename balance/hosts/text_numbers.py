@@ -32,5 +32,5 @@ def numbers_in(text: str) -> tuple[float, ...]:
 
 
 def labels_in(text: str) -> list[str]:
-    """Return the words, two at most, before each number in a text."""
+    """Return the label of each number in a text: up to two words before it, as in `High score: 12`."""
     return [label.strip() for label in re.findall(rf"((?:[^\W\d]+ ?){{0,2}})[\s:=$]*{_NUMBER}", text)]

@@ -7,7 +7,10 @@ from collections.abc import Callable, Hashable
 
 
 class Alarms:
-    """A queue of alarms, at most one for each owner. Alarms due together ring in the order they were set."""
+    """A queue of callbacks due at simulated times, at most one for each key (`owner`).
+
+    Callbacks that are due together run in the order in which they were set.
+    """
 
     def __init__(self) -> None:
         self.next_due = math.inf  # in milliseconds
@@ -19,7 +22,10 @@ class Alarms:
         return owner in self._set
 
     def set(self, owner: Hashable, due: float, ring: Callable[[], object]) -> None:
-        """Set the owner's alarm to call `ring` at time `due`, replacing any other. Infinity cancels it."""
+        """Schedule the callback `ring` for time `due`, replacing any under the key `owner`.
+
+        A `due` of infinity only cancels the earlier callback.
+        """
         self._set.pop(owner, None)
         if due < math.inf:
             number = next(self._numbers)
@@ -28,7 +34,7 @@ class Alarms:
         self._find_next()
 
     def cancel(self, owner: Hashable) -> None:
-        """Remove the owner's alarm, if it has one."""
+        """Remove the callback that is scheduled under the key `owner`, if there is one."""
         if self._set.pop(owner, None):
             self._find_next()
 

@@ -33,7 +33,10 @@ def _set_early_timer(event: "int | Event", millis: float, loops: int = 0) -> Non
 
 
 def note_adapter() -> None:
-    """Record that the game in this process is played through an Adapter, which takes over early timers."""
+    """Record that this process plays its game through a user-written `Adapter` class.
+
+    Timers that the game sets on import then run in each episode's simulated time.
+    """
     global has_adapter
     has_adapter = True
 

@@ -44,7 +44,7 @@ class Input(NamedTuple):
 
 
 class KeyStates(dict[int, bool]):
-    """What `key.get_pressed` returns."""
+    """The result of the simulated `pygame.key.get_pressed`: whether each key code is held."""
 
     def __missing__(self, key: int) -> bool:
         return False
@@ -60,7 +60,10 @@ class KeyStates(dict[int, bool]):
 
 
 class StandIns:
-    """The keyboard, mouse, event queue and clock of one episode. `table` maps pygame's functions to them."""
+    """A simulated keyboard, mouse, event queue and clock for one episode.
+
+    `table` maps the names of pygame's functions to the methods that replace them.
+    """
 
     def __init__(self) -> None:
         self.now = 0.0  # in milliseconds
@@ -115,7 +118,7 @@ class StandIns:
         }
 
     def press(self, new: Input) -> None:
-        """Hold exactly this input from now on, and queue the events of the change."""
+        """Hold exactly these keys and buttons from now on, and queue pygame's events for what changed."""
         if new.position is not None and new.position != self.position:
             self._move_mouse(new.position)
         self._pressed, self._released = new.held - self.held, self.held - new.held
@@ -320,7 +323,7 @@ class StandIns:
 
 @lru_cache(maxsize=256)
 def frame_period(framerate: float) -> int:
-    """The milliseconds of a frame under `Clock.tick`. pygame rounds them down, so 60 a second is 62.5."""
+    """Return a frame's milliseconds under `Clock.tick`, rounded down as pygame does: 16 at 60 fps."""
     return int(1000 / framerate + 1e-4) if framerate > 0 else 0
 
 
@@ -371,7 +374,7 @@ class Clock:
         return self._worked if self.episode else self._real.get_rawtime()
 
     def get_fps(self) -> float:
-        """Return the frames per second, over the last full ten."""
+        """Return the frames per second, averaged over the latest complete batch of ten frames."""
         return self._fps if self.episode else self._real.get_fps()
 
     def __repr__(self) -> str:
@@ -400,7 +403,7 @@ def _button_states(held: frozenset[int], count: int) -> tuple[bool, ...]:
 
 
 def install() -> None:
-    """Replace pygame's input and clock functions, also where the user's modules hold them by name."""
+    """Replace pygame's input and clock functions, even where the user's modules have imported them."""
     if "pygame.time.Clock" in routing.real:
         return
     names = StandIns().table.keys() - {TICK}

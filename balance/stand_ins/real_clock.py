@@ -1,4 +1,4 @@
-"""Finding where a user's game reads the real clock, which a sweep runs faster than."""
+"""Finding where a user's game reads the real clock, which is wrong when a sweep outruns real time."""
 
 import ast
 import sys
@@ -23,9 +23,10 @@ _CLOCKS = {
 
 @contextmanager
 def noting_uses(uses: list[str]) -> Iterator[None]:
-    """Add to `uses` each place where the user's code calls a clock, and any timer set on import.
+    """Within this context, add to `uses` each place where the user's code calls a real clock or timer.
 
-    An Adapter's game does not reach pygame's own clocks, and its timers are taken over.
+    Timers set on import are added too. For a game played through an `Adapter`, pygame's clocks and timers are
+    simulated, so they are not added.
     """
 
     def note(frame: FrameType, event: str, called: Any) -> None:

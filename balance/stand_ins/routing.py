@@ -1,7 +1,7 @@
 """Replacing a library's functions only while a game's code runs.
 
 Each function is wrapped once and for good, so that a name bound by `from ... import` is covered too. The
-wrapper calls the stand-in in its thread's current table, or else the real function.
+wrapper calls the replacement that is active on the calling thread, or else the real function.
 """
 
 import threading
@@ -24,7 +24,7 @@ real: dict[str, Any] = {}  # what was replaced, by its dotted name
 
 @contextmanager
 def using(table: Table) -> Iterator[None]:
-    """Use the stand-ins in `table` on this thread, within the block."""
+    """Within this context, redirect this thread's calls of the functions named in `table` to its values."""
     before, current.table = current.table, table
     try:
         yield
@@ -33,14 +33,15 @@ def using(table: Table) -> Iterator[None]:
 
 
 def suspended() -> Any:
-    """Return a context in which this thread calls the real functions."""
+    """Return a context in which this thread calls the real library functions, not their replacements."""
     return using({})
 
 
 class Wrapper:
-    """Stands in a library for the function of that dotted name, and has the function's attributes.
+    """Takes the place of a library function such as `time.sleep`, and forwards attribute lookups to it.
 
-    It is no function itself, because a built-in function that is stored in a class does not become a method.
+    It is an object, not a function, so that like a built-in it does not become a method when stored in a
+    class.
     """
 
     def __init__(self, name: str, function: Any) -> None:
@@ -54,7 +55,7 @@ class Wrapper:
 
 
 class Routed(Wrapper):
-    """Calls the stand-in that this thread's current table has for a function, or else the real function."""
+    """Wraps a library function, calling the replacement active on this thread, or else the original."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name, real[name])
@@ -76,7 +77,10 @@ def _at(name: str) -> Any:
 
 
 def route(names: Iterable[str]) -> None:
-    """Wrap the functions with these dotted names, skipping any that the installed library lacks."""
+    """Wrap library functions, named like `time.sleep`, so that each thread can swap in replacements.
+
+    Names that the installed library lacks are skipped.
+    """
     for name in names:
         if name not in real and hasattr(*_holder(name)):
             real[name] = _at(name)
@@ -91,7 +95,10 @@ def replace(name: str, stand_in: Any) -> None:
 
 
 def route_methods(names: Iterable[str]) -> None:
-    """Wrap the methods with these dotted names. Their stand-ins take the instance as first argument."""
+    """Wrap methods, named like `threading.Thread.start`, so that each thread can swap in replacements.
+
+    A replacement takes the instance as its first argument.
+    """
 
     def method_for(name: str) -> Callable[..., Any]:
         def method(*arguments: Any, **keywords: Any) -> Any:

@@ -1,5 +1,5 @@
-"""Working out how a game is started, controlled, scored, ended and seen, from the frames that a host gives.
+"""Working out how a game is started, controlled, scored, ended and observed, by playing test games (trials).
 
-The same seed and input give the same frames, so the effect of a key is the difference between a trial with
-it and a trial without.
+The same seed and input give the same frames, so the effect of a key is the difference between a trial with it
+and a trial without.
 """

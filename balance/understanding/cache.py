@@ -1,4 +1,4 @@
-"""Caching a game's guesses on disk, for as long as the files that it read are unchanged."""
+"""Caching on disk what was guessed about a game, until any file that the game read changes."""
 
 import hashlib
 import json
@@ -25,9 +25,10 @@ def _our_code() -> str:
 
 
 def guesses_for(host: Host) -> Guesses:
-    """Return a game's guesses, from the cache if they are there.
+    """Return a game's guessed controls, score and ending, from the disk cache or else by playing it.
 
-    Call it in a new workspace, which then counts the files that guessing read as its own reads.
+    Call it in a fresh private copy of the game's folder. Even on a cache hit, that copy records the files
+    that guessing read.
     """
     workspace, project = current.required().workspace, host.project
     spec = project.spec.model_dump(exclude=_NOT_GUESSED_FROM)

@@ -48,7 +48,7 @@ class Controls:
     are_held: bool = False  # whether a direction acts for as long as it is down
 
     def actions(self) -> tuple[str, ...]:
-        """The agent's actions: nothing, each press, and usual combinations if there is room for them."""
+        """Return the agent's actions: no-op, each control, and combinations like `left+space` if few."""
         can_combine = self.are_held and len(self.buttons) <= _MOST_BUTTONS_WITH_MOVES
         combined = self.buttons if can_combine else []
         for actions in (self._actions(self._diagonals(), combined), self._actions([], combined)):
@@ -69,7 +69,7 @@ class Controls:
 
 
 def find_controls(screen: Screen) -> Controls:
-    """Try each key and the mouse on the play screen, and return them sorted by what they do."""
+    """Try each key and the mouse during gameplay, and classify them as moves, buttons, unused and so on."""
     controls, candidates = Controls(), []
     for key in screen.trials.keys_to_try():
         if key in screen.pressed and (reason := _why_not_play(screen, key)):
@@ -89,7 +89,10 @@ def find_controls(screen: Screen) -> Controls:
 
 
 def _effects(screen: Screen, candidates: list[str]) -> dict[str, list[list[object]]]:
-    """Return the frames shown with each key and with none: pressed alone and, if need be, after a turn."""
+    """Return, for each key and for no key, the frames that the game shows when it is pressed.
+
+    If some direction key does nothing, as when a snake cannot reverse, each key is also tried after a turn.
+    """
     effects = {key: [screen.pictures_with(key)] for key in (keys.NOTHING, *candidates)}
     if all(key in screen.pressed for key in candidates if key in MOVING_KEYS):
         return effects
@@ -124,7 +127,7 @@ def _acts_while_held(screen: Screen, key: str) -> bool:
 
 
 def _add_mouse(screen: Screen, controls: Controls, shown_by_keys: Sequence[object]) -> None:
-    """Add the click and the mouse's moves to `controls`, if they are part of play."""
+    """Add clicking and moving the mouse to `controls`, if the game is played with them."""
     if not screen.clicks:
         return
     followed = _followed_directions(screen)
@@ -171,13 +174,13 @@ def _differs_from_hovering(screen: Screen, click: str) -> bool:
 
 
 def _reads_place(screen: Screen, click: str) -> bool:
-    """Whether the code that a click runs asks where the mouse is."""
+    """Return whether the code that a click triggers reads the mouse's position."""
     blocks = all_blocks(screen.pressed[click].frames) - all_blocks(screen.idle.frames)
     return screen.trials.code.reads_pointer(blocks)
 
 
 def add_late_controls(trials: Trials, controls: Controls, frames_of_play: Callable[[Trial], int]) -> None:
-    """Tap each undecided press during random play, and add to `controls` those that change what is shown."""
+    """Retry, during random play, the keys that did nothing at first; add those that act to `controls`."""
     actions = controls.actions()
     for seed in _LATE_SEEDS:
         untapped = None
@@ -216,7 +219,7 @@ def _add_late(controls: Controls, key: str) -> None:
 
 
 def _why_not_play(screen: Screen, key: str) -> str:
-    """Return the kind of caveat that says why a key is left out; empty if it is part of play."""
+    """Return why a key is not a gameplay control, such as `key_quits` or `key_pauses`; empty if it is one."""
     trial, idle = screen.pressed[key], screen.idle
     is_usual = key in _USUAL_CONTROLS
     if reason := _why_handler_is_not_play(screen.trials, key, trial, idle):
@@ -234,7 +237,10 @@ def _why_not_play(screen: Screen, key: str) -> str:
 
 
 def _why_handler_is_not_play(trials: Trials, key: str, trial: Trial, without: Trial) -> str:
-    """Return the kind of caveat that leaves a key out, judging by the code that only the key made run."""
+    """Return why a key is not a gameplay control, such as `key_cheats`; empty if no reason is found.
+
+    It is judged by the code that ran in `trial`, which pressed the key, but not in `without`.
+    """
     if key in DIRECTIONS:
         return ""
     setup = all_blocks(trial.opening) - steady_blocks(without.frames)

@@ -21,7 +21,7 @@ def given_actions(actions: list[str]) -> tuple[str, ...]:
 
 
 def given_score(trials: Trials, long: LongTrials) -> Candidate | None:
-    """Return the score that the user named, with its values in the long trials; None if they named none."""
+    """Return the user's score expression, with its values in the test games; None if none was given."""
     expression = (trials.project.score or trials.project.spec.score or "").strip()
     if expression.casefold() in ("", "info.score", "return"):
         return None
@@ -32,7 +32,7 @@ def given_score(trials: Trials, long: LongTrials) -> Candidate | None:
 
 
 def _replayed(trials: Trials, trial: Trial, expression: str) -> np.ndarray:
-    """Replay a trial, and return an expression's value in each of its frames."""
+    """Replay a recorded test game, and return an expression's value in each of its frames."""
     values = []
 
     def inputs(run: Run) -> Iterator[Input]:
@@ -51,7 +51,10 @@ def _replayed(trials: Trials, trial: Trial, expression: str) -> np.ndarray:
 
 
 def require_readable(trials: Trials, key: str, expression: str) -> None:
-    """Raise InputError, with a suggestion, if a spec's expression cannot be read as play begins."""
+    """Raise InputError, with a suggestion, if the user's `expression` cannot be evaluated as play begins.
+
+    `key` is the TOML setting that gave it: `score` or `over`.
+    """
 
     def inspect(run: Run) -> tuple[str, list[str]]:
         problem = expressions.why_unreadable(expression, run.frame)

@@ -1,4 +1,4 @@
-"""Guessing whatever a game's spec leaves out, by playing trials."""
+"""Guessing a game's controls, score and ending by playing it, where the user's TOML spec does not say."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ _UNLIMITED_SHARE, _UNLIMITED_FRAMES = 0.9, 20  # more of both, and the game has 
 
 
 class _Games(NamedTuple):
-    """Whole games of trial play, and what they showed."""
+    """Recorded full-length test games, with the score and the game-over rule that were inferred from them."""
 
     long: LongTrials
     score: Candidate
@@ -40,7 +40,7 @@ class _Games(NamedTuple):
 
 
 def guess(host: Host) -> Guesses:
-    """Play a host's game and return its guesses, which may lack the controls or the end."""
+    """Play a game to guess its controls, score, ending and parameters. Some may not be found."""
     spec = host.project.spec
     trials = Trials(host, Rules(over=spec.over, draws=bool(spec.draw) or spec.observation == "pixels"))
     open_window(trials)
@@ -87,7 +87,7 @@ def _add_timing(trials: Trials, screen: Screen) -> None:
 
 
 def _avatar(screen: Screen) -> Avatar | None:
-    """Return the thing that the direction keys or the mouse move; failing that, what any action moves."""
+    """Return the drawn object that the direction keys or mouse move, or else one that any action moves."""
     rules = screen.trials.rules
     steering = [action for action in rules.actions if action in (*DIRECTIONS, "a", "d", "w", "s")]
     if not steering and rules.uses_mouse:
@@ -98,7 +98,7 @@ def _avatar(screen: Screen) -> Avatar | None:
 def _play_games(
     screen: Screen, controls: Controls, title_blocks: frozenset[str], avatar: Avatar | None
 ) -> _Games:
-    """Find the score and the ending, with longer games if the first show no end."""
+    """Play test games to find the score and how the game ends, retrying with longer ones if none ends."""
     trials, actions, resume = screen.trials, screen.trials.rules.actions, _resuming_presses(screen)
     taps = tuple(key for key in ("space", "return", "click") if key in controls.undecided)
     pressed = [screen.pressed[press] for press in actions if press in screen.acting]

@@ -1,4 +1,4 @@
-"""The input that trials are played with: held presses, or random ones."""
+"""Input sequences for test games: keys held for set times, or random actions."""
 
 import itertools
 import random
@@ -15,7 +15,10 @@ _TAP_MS, _FIRST_TAP_MS, _BETWEEN_TAPS_MS = 70, 500, 700
 
 
 def holding(*steps: tuple[str, float]) -> Inputs:
-    """Input that holds each action for its seconds, and for three frames at least. 0 means one frame."""
+    """Return an input sequence that holds each (action, seconds) in turn.
+
+    Each lasts at least three frames, except that 0 seconds means exactly one frame.
+    """
 
     def inputs(run: Run) -> Iterator[Input]:
         for words, seconds in steps:
@@ -30,7 +33,10 @@ def holding(*steps: tuple[str, float]) -> Inputs:
 
 
 def at_random(actions: tuple[str, ...], seed: int, seconds: float, taps: tuple[str, ...] = ()) -> Inputs:
-    """Return input that changes action a few times a second, and now and then adds one of `taps`."""
+    """Return an input sequence that picks a random action a few times a second, and at times taps a key.
+
+    The tapped keys are taken in turn from `taps`.
+    """
     choices = [keys.action(words) for words in actions]
     tap_keys = [keys.action(words).held for words in taps] or [frozenset()]
     is_aimed = "click" in taps or any(choice.direction != (0, 0) for choice in choices)
@@ -55,7 +61,10 @@ def at_random(actions: tuple[str, ...], seed: int, seconds: float, taps: tuple[s
 
 
 def _aim(run: Run, size: tuple[int, int], share: float, at_a_thing: bool) -> Position:
-    """Where to point: a small thing's centre, or a point halfway down. `share`, from 0 to 1, picks which."""
+    """Return a mouse target: a small object's centre if `at_a_thing`, else a point at half window height.
+
+    `share`, from 0 to 1, picks the object, or how far across the window the point is.
+    """
     width, height = size
     centres = [
         (x + w / 2, y + h / 2)

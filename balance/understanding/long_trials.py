@@ -20,7 +20,7 @@ _IDLE_SEEDS, _RANDOM_SEEDS = (0, 1), (2, 3, 4, 5)
 
 @dataclass
 class LongTrials:
-    """Whole games of idle and of random play. `names` are the variables that were recorded in them."""
+    """Recorded full-length test games, some idle and some random. `names` lists the variables recorded."""
 
     names: list[str]
     idle: list[Trial]
@@ -28,27 +28,27 @@ class LongTrials:
 
     @cached_property
     def all(self) -> list[Trial]:
-        """The trials that got as far as play. A trial's number is its index here."""
+        """The test games, idle and random, that lasted long enough to reach gameplay."""
         return [trial for trial in (*self.idle, *self.random) if len(trial.frames) >= LEAST_FRAMES]
 
     @cached_property
     def frame_count(self) -> int:
-        """The total number of frames in the trials."""
+        """The total number of frames in the recorded test games."""
         return sum(len(trial.frames) for trial in self.all)
 
     @cached_property
     def tables(self) -> list[np.ndarray]:
-        """Each trial's values, by frame and variable. Row 0 is from just before play's first frame."""
+        """A frames-by-variables array of values for each test game. Row 0 is from just before play begins."""
         rows = (trial.values[len(trial.opening) - 1 :] for trial in self.all)
         return [np.array(table, float).reshape(len(table), len(self.names)) for table in rows]
 
     def series(self, name: str) -> list[np.ndarray]:
-        """Return a variable's value in each frame of each trial."""
+        """Return a variable's value in every frame, as one array for each test game."""
         return [table[1:, self.names.index(name)] for table in self.tables]
 
 
 class _Limits:
-    """Stops a trial once it has cost too much, stood still for long, or said that the game is over."""
+    """Stops a test game once it has used its budget of work, stood still for long, or shown "game over"."""
 
     def __init__(self, work: int) -> None:
         self._work_left, self._frame_work = work, 0
@@ -71,7 +71,10 @@ class _Limits:
 def play(
     trials: Trials, actions: tuple[str, ...], taps: tuple[str, ...], seconds: float, work: int
 ) -> LongTrials:
-    """Play two idle games and four random ones. Each stops after `seconds`, or `work` things drawn in all."""
+    """Record two games with no input and four with random input.
+
+    Each stops after `seconds` of game time, or once it has drawn about `work` objects in total.
+    """
     found: list[str] = []
     for wait in (0, 0.5):  # some variables are only made once play is under way
         found += trials.inspect_start(lambda run: list(iter(run.frame.variables)), wait).inspected or []

@@ -1,4 +1,4 @@
-"""What must be known of an unedited game to play it. Each part is given by its spec, or guessed."""
+"""How a user's game is started, controlled, scored, ended and observed, as guessed or given by the user."""
 
 import itertools
 import re
@@ -59,7 +59,7 @@ class _Frozen(BaseModel):
 
 
 class Unit(_Frozen):
-    """The things that one line of code draws for one class of object, in about one colour."""
+    """A group of drawn objects that share a drawing call in the source, a class and roughly a colour."""
 
     site: str
     owner: str
@@ -68,7 +68,7 @@ class Unit(_Frozen):
 
 
 class ThingKind(_Frozen):
-    """A kind of thing in the observation, such as enemies: things that the agent treats as alike."""
+    """A category of drawn objects, such as enemies, that the agent's observation treats as alike."""
 
     name: str
     units: tuple[Unit, ...]
@@ -121,7 +121,7 @@ class Rules(_Frozen):
         return any("mouse" in action for action in self.actions)
 
     def launch(self) -> Launch:
-        """Return a `Launch` that asks the host only for what an episode under these rules will read."""
+        """Return the settings for starting an episode, which for speed record only what these rules read."""
         kinds = [kind for number, kind in enumerate(self.kinds) if kind.slots or number == self.avatar]
         seen = {unit.site for kind in kinds for unit in kind.units}
         unseen = frozenset(unit.site for kind in self.kinds for unit in kind.units) - seen
@@ -143,7 +143,7 @@ class Rules(_Frozen):
 
 @dataclass(frozen=True)
 class Sign:
-    """One way in which a game shows its end. `kind` names the caveat that words it for the user."""
+    """One way in which a game shows its end, such as a "Game over" text, for reporting to the user."""
 
     kind: str
     detail: str = ""
@@ -151,7 +151,7 @@ class Sign:
 
 
 class Guesses(BaseModel):
-    """A game's rules and numbers, with what the user should be told of how they were found."""
+    """All that was guessed of a game: how to play it, its sweepable numbers, and notes for the user."""
 
     rules: Rules
     numbers: list[Number]

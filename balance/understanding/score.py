@@ -40,14 +40,14 @@ _START_LIMIT, _UNNAMED_START_LIMIT = 1e6, 10  # a score starts below these
 
 @dataclass(frozen=True)
 class Candidate:
-    """An expression that may be the score, with its value in each frame of each long trial."""
+    """An expression that may be the game's score, with its value in each frame of each test game."""
 
     expression: str
     series: list[np.ndarray]
 
     @property
     def _known(self) -> list[np.ndarray]:
-        """The values in each trial, without the frames in which the expression could not be read."""
+        """The values in each test game, without the frames in which the expression could not be evaluated."""
         return [values[~np.isnan(values)] for values in self.series]
 
     @property
@@ -68,12 +68,12 @@ class Candidate:
 
     @cached_property
     def first(self) -> float:
-        """The lowest value with which a trial started."""
+        """The lowest value that this possible score had at the start of any test game."""
         return float(min((values[0] for values in self._known if len(values)), default=np.nan))
 
     @property
     def starts_low(self) -> bool:
-        """Whether the value starts near 0. A first point may be earned before the player has control."""
+        """Whether this possible score starts below 10, or at a value that one scoring event could give."""
         return self.first < _UNNAMED_START_LIMIT or self.first in self.steps
 
     @property
@@ -103,7 +103,7 @@ def last_name(expression: str) -> str:
 
 
 def time_survived(long: LongTrials) -> Candidate:
-    """Return the seconds played, which are the score of a game that has no other."""
+    """Return the seconds survived in each frame of the test games, as the score of a game with no other."""
     return Candidate(SECONDS, [np.array([frame.now / 1000 for frame in trial.frames]) for trial in long.all])
 
 
@@ -155,7 +155,7 @@ def _count(
 
 
 def _drawn_numbers(long: LongTrials) -> dict[str, Candidate]:
-    """The numbers that are on the screen as play begins, by label."""
+    """Return the numbers shown as play begins, as possible scores keyed by a label such as `Coins`."""
     opening = (frame for trial in long.all for frame in trial.frames[:_OPENING_FRAMES])
     strings = {string for frame in opening for string in frame.strings}
     labels = sorted({label for string in strings for label in labels_in(string)})
@@ -188,7 +188,7 @@ def _merit(variable: Candidate, long: LongTrials) -> tuple[int, ...]:
 
 
 def _own_side(best: Candidate, named: list[Candidate], long: LongTrials) -> Candidate:
-    """Choose the player's among the scores of two sides: it is the one that gains least when no one plays."""
+    """Pick the player's score from a pair like `left_score` and `right_score`: the lower in idle play."""
 
     def order(side: Candidate) -> tuple[float, bool, bool]:
         idle_total = sum(np.nansum(values) for values in side.series[: len(long.idle)])
@@ -198,7 +198,7 @@ def _own_side(best: Candidate, named: list[Candidate], long: LongTrials) -> Cand
 
 
 def _are_counterparts(one: str, other: str) -> bool:
-    """Whether two paths differ in one word at most, as `left_score` and `right_score` do."""
+    """Whether two variable names differ in one word at most, as `left_score` and `right_score` do."""
     is_as_deep = one.count(".") == other.count(".")
     has_same_case = last_name(one).isupper() == last_name(other).isupper()
     return is_as_deep and has_same_case and len(_words(one) ^ _words(other)) in (0, 2)

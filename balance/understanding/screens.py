@@ -1,4 +1,4 @@
-"""One screen of a game, such as its title or its play, and what each press does there."""
+"""One screen of a game, such as its title or its gameplay, and what each key or click does there."""
 
 import re
 from dataclasses import dataclass
@@ -27,35 +27,35 @@ def words_in(frames: list[Frame]) -> frozenset[str]:
 
 
 def settled(trial: Trial) -> list[Frame]:
-    """Return the last third of a trial's frames, by when a press has had its effect."""
+    """Return the last third of a test run's frames, by which time a key press has had its effect."""
     return trial.frames[-max(len(trial.frames) // 3, 2) :]
 
 
 @dataclass
 class Screen:
-    """The screen that the presses in `start` lead to, and what each further press does there."""
+    """The screen of a game that the keys and clicks in `start` lead to, and what each input does there."""
 
     trials: Trials
     start: tuple[str, ...]
 
     def trial(self, press: str) -> Trial:
-        """Return a trial in which a press is held and let go."""
+        """Record a short test run on this screen in which a key or click is held and then released."""
         inputs = holding((press, HOLD_SECONDS), (keys.NOTHING, HOLD_SECONDS))
         return self.trials.play(inputs, start=self.start)
 
     @cached_property
     def idle(self) -> Trial:
-        """The trial with nothing pressed."""
+        """A short recording of this screen with nothing pressed, as the baseline for comparing inputs."""
         return self.trial(keys.NOTHING)
 
     @cached_property
     def long_idle(self) -> Trial:
-        """A trial with nothing pressed for as long as a splash screen may last."""
+        """A recording of this screen with nothing pressed, long enough to outlast a splash screen."""
         return self.trials.play(holding((keys.NOTHING, _LONGEST_SPLASH_SECONDS)), start=self.start)
 
     @cached_property
     def blocks(self) -> frozenset[str]:
-        """The code blocks that run on this screen with nothing pressed."""
+        """The names of the runs of statements that execute on this screen with nothing pressed."""
         return all_blocks(self.idle.frames[1 : max(len(self.idle.frames) // 2, 2)])
 
     @cached_property
@@ -65,7 +65,7 @@ class Screen:
 
     @cached_property
     def first_strings(self) -> list[str]:
-        """The texts on this screen as it begins. The very first frame may still show the screen before."""
+        """The texts in this screen's second frame, since its first may still show the previous screen."""
         return self.idle.frames[1].strings if len(self.idle.frames) > 1 else []
 
     @cached_property
@@ -99,7 +99,7 @@ class Screen:
 
     @cached_property
     def pressed(self) -> dict[str, Trial]:
-        """The trial of each press that changes what is shown."""
+        """A short recording for each key, click or mouse move that changes what this screen shows."""
         size = self.trials.rules.size
         presses = [*self.trials.keys_to_try(), *self.special_keys, "space", "return", *self.clicks]
         if self.clicks:
@@ -109,15 +109,15 @@ class Screen:
 
     @cached_property
     def acting(self) -> list[str]:
-        """The presses that change what is shown without leaving this screen."""
+        """The keys, clicks and mouse moves that change what is shown without leaving this screen."""
         return [press for press, trial in self.pressed.items() if not self.is_left(trial)]
 
     def pictures_with(self, press: str) -> list[object]:
-        """Return the frames that were shown in the trial of a press, for comparing with another press's."""
+        """Return what each frame shows when a key or click is tried here, for comparing with other inputs."""
         return self.pressed.get(press, self.idle).pictures
 
     def is_left(self, trial: Trial) -> bool:
-        """Return whether a trial ended on a different screen from the idle trial's."""
+        """Return whether a test run's input led away from this screen, compared with pressing nothing."""
         idle = self.idle
         if trial.is_finished:
             return not idle.is_finished or len(trial.frames) < len(idle.frames) // 2

@@ -1,4 +1,4 @@
-"""Following one game from past its title screen to its end, under rules that are already known."""
+"""Playing one episode of a game from its title screen to game over, and tracking its score."""
 
 import itertools
 import math
@@ -18,11 +18,11 @@ _SKIPPED_FRAMES = 2  # a stop that is shorter than this is no stop
 
 
 class NotStarted(RuntimeError):
-    """The presses that should have begun a game did not begin it."""
+    """The keys and clicks that should have got past the title screen did not start the game."""
 
 
 def presses(run: Run, steps: tuple[str, ...]) -> Iterator[Input]:
-    """Yield each frame's input for steps such as `space` and `wait 2`. A key is held until it is read."""
+    """Yield each frame's input for steps like `space` and `wait 2`. Keys are held until they are read."""
     for step in steps:
         if (seconds := keys.seconds_to_wait(step)) is not None:
             until = run.frame.now + 1000 * seconds
@@ -39,7 +39,7 @@ def presses(run: Run, steps: tuple[str, ...]) -> Iterator[Input]:
 
 
 def begin(run: Run, rules: Rules, is_playing: Callable[[], bool] = lambda: False) -> Iterator[None]:
-    """Play a new run's first frame and the presses that start a game, yielding after each frame."""
+    """Play a game's first frame, then the keys that get past its title screen, yielding after each frame."""
     run.step(NO_INPUT)
     yield
     for number, step in enumerate(rules.start, 1):
@@ -90,7 +90,7 @@ class Session:
         self._last_change = 0.0, self.score
 
     def step(self, held: Input) -> None:
-        """Play a frame. If play stops, go on without the player until it resumes or is clearly over."""
+        """Play a frame. If gameplay halts, as after a death, run on until it resumes or the game is over."""
         run = self.run
         run.step(held)
         if self._rules.over is not None:
@@ -165,13 +165,13 @@ class Session:
         return _fall(self._first_lives, [self._read(name) for name in self._ending.lives])
 
     def _has_progressed(self) -> bool:
-        """Return whether the score, lives or level differ from the start's, so this is no new game."""
+        """Return whether the score, lives or level have moved on, which shows the game has not restarted."""
         levels = [self._read(name) for name in self._ending.levels]
         has_scored = self._rules.score != SECONDS and (self._read_score() or 0) > self._first_score
         return has_scored or self.lives_lost() > 0 or _fall(levels, self._first_levels) > 0
 
     def _resumes(self) -> bool:
-        """Play through a stop, and return whether the same game goes on, as after a lost life or a level."""
+        """Run on through a halt in gameplay; return whether the same game resumes, as after a lost life."""
         run, ending = self.run, self._ending
         stopped_at, was_pressed = run.frame.now, False
         notices_new_games = bool(ending.restarts or ending.setups)
@@ -198,7 +198,7 @@ class Session:
         return self.run.frame.is_waiting or any(map(PROMPT.search, unusual))
 
     def _take_up_play(self, is_unaided: bool) -> bool:
-        """Return whether the play that follows a stop is the same game, and if so read its score."""
+        """After a halt in gameplay, return whether the same game resumed, and if so update the score."""
         score = self._read_score()
         if self._is_set_back(score) or not (is_unaided or self._has_progressed()):
             return False

@@ -1,4 +1,4 @@
-"""Getting a game to run and finding the presses that lead into play, or saying why it does not start."""
+"""Starting a game and finding the keys that get past its title screens, or saying why it does not start."""
 
 import re
 
@@ -17,7 +17,10 @@ _LASTING_FRAMES = 5  # a change that is gone sooner is not a new screen
 
 
 def open_window(trials: Trials) -> None:
-    """Put the game's working directory and window size into the rules, or raise InputError."""
+    """Launch the game to find its working directory and window size, and save them in `trials.rules`.
+
+    Raises InputError if it fails or shows no window.
+    """
     project = trials.project
     trials.update(folder=trials.host.find_folder())
     trial = trials.play(holding((keys.NOTHING, 0)))
@@ -32,7 +35,10 @@ def open_window(trials: Trials) -> None:
 
 
 def enter_play(trials: Trials) -> tuple[Screen, list[Screen]]:
-    """Put the starting presses into the rules. Return the play screen, and the screens before it."""
+    """Find the keys that get past the title screens, and save them in `trials.rules`.
+
+    Returns the gameplay screen, and the screens before it.
+    """
     for compares_pixels in (False, True):  # the second is for a game that sets pixels, and draws no things
         draws = trials.rules.draws
         trials.compares_pixels = compares_pixels
@@ -78,7 +84,7 @@ def _find_play(trials: Trials) -> tuple[Screen, list[Screen]]:
 
 
 def _explore(trials: Trials) -> list[Screen]:
-    """Return the screens that presses lead to from the first, breadth first."""
+    """Return the game's screens that keys and clicks can reach from its first screen, breadth first."""
     screens: list[Screen] = []
     waiting: list[tuple[str, ...]] = [()]
     while waiting and len(screens) < _MOST_SCREENS:
@@ -102,13 +108,16 @@ def _leads_to(first: Screen, then: Screen) -> bool:
 
 
 def _is_menu(screen: Screen, playable: list[Screen]) -> bool:
-    """Whether a screen is a menu: it leads to one that runs as much code, or lacks one of its prompts."""
+    """Return whether a screen seems to be a menu, judging by the screens that it leads to.
+
+    It does if one of those runs about as much code, or no longer shows a prompt such as "Press Start".
+    """
     later = (other for other in playable if _leads_to(screen, other))
     return any(other.size >= SAME_SHARE * screen.size or screen.prompts - other.prompts for other in later)
 
 
 def _single_steps(screen: Screen) -> list[str]:
-    """Return the single presses that lead from a screen to others; if there are none, any wait that does."""
+    """Return the keys and clicks that lead from this screen to another, or else a wait that may."""
     named = {word.casefold() for prompt in screen.prompts for word in re.findall(r"\w+", prompt)}
     named |= {string[:1] for string in screen.first_strings}  # as in "1: easy"
     named |= set(screen.special_keys)
@@ -119,7 +128,7 @@ def _single_steps(screen: Screen) -> list[str]:
 
 
 def _menu_choices(screen: Screen) -> list[tuple[str, ...]]:
-    """The presses that choose the second and third entries, if the screen may be a menu."""
+    """Return the key sequences that choose a menu's second and third entries; none if it is not menu-like."""
     frames, mentioned = screen.idle.frames, screen.trials.keys_to_try()
     confirm = next((key for key in ("return", "space") if key in mentioned), None)
     is_waiting = all(frame.is_still for frame in frames[2:]) or bool(screen.prompts)
@@ -147,13 +156,13 @@ def _sets_going(screen: Screen, press: str) -> bool:
 
 
 def _can_be_steered(screen: Screen) -> bool:
-    """Return whether a direction key or the mouse has an effect of its own on this screen."""
+    """Return whether a direction key or mouse move acts differently from other input on this screen."""
     steering = (press for press in screen.acting if press.startswith((*DIRECTIONS, "mouse")))
     return any(screen.pictures_with(press) != screen.pictures_with(screen.acting[0]) for press in steering)
 
 
 def _waits(screen: Screen) -> list[str]:
-    """The wait, if any, that may get past a screen on which no press does anything."""
+    """Return a step such as `wait 2.5`, if waiting may get past a screen that ignores all input."""
     frames, size_of = screen.long_idle.frames, screen.trials.size_of
     usual = steady_blocks(screen.idle.frames[1:])
     for at in range(2, len(frames)):

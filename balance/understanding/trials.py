@@ -1,4 +1,4 @@
-"""Playing short trials of a game, and recording their frames."""
+"""Playing and recording trials: short test games with scripted input, which show how a game works."""
 
 import re
 import zlib
@@ -58,12 +58,12 @@ class Trial:
 
     @property
     def pictures(self) -> list[object]:
-        """The things and texts of every frame, for comparing with another trial."""
+        """The objects and texts drawn in every frame, for testing whether two recordings look the same."""
         return [frame.picture for frame in self.frames]
 
 
 class Trials:
-    """Plays a host's game under `rules`, which are filled in as they are found."""
+    """Plays and records test games. `rules` collects what is learnt, such as the controls and the score."""
 
     def __init__(self, host: Host, rules: Rules) -> None:
         self.host, self.project, self.rules, self.code = host, host.project, rules, host.code()
@@ -72,11 +72,11 @@ class Trials:
         self._block_sets: dict[frozenset[str], frozenset[str]] = {}  # shared, since most frames' are equal
 
     def update(self, **changes: Any) -> None:
-        """Change some of the rules."""
+        """Set fields of `rules`, the record of what is known so far about how the game is played."""
         self.rules = self.rules.model_copy(update=changes)
 
     def size_of(self, blocks: Iterable[str]) -> int:
-        """Return the number of statements in these blocks."""
+        """Return the total number of statements in the named runs of statements."""
         return sum(self.code.block(name).statements for name in blocks)
 
     def keys_to_try(self) -> list[str]:
@@ -87,11 +87,11 @@ class Trials:
         return [*(name for name in _USUAL_KEYS if name in names), *sorted(names - set(_USUAL_KEYS))]
 
     def failure(self, what: str, trial: Trial) -> InputError:
-        """Return the error to raise for a game that failed in a trial: `what`, and the host's advice."""
+        """Return the InputError for a game that crashed in a test: the message `what`, then how to fix it."""
         return InputError(f"{what}. {self.host.advice(self.rules.folder, trial.exception)}".strip())
 
     def inspect_start(self, inspect: Callable[[Run], Any], seconds: float = 0) -> Trial:
-        """Start a game and wait. Return the trial, with what `inspect` then gave as its `inspected`."""
+        """Start a game, wait `seconds`, and return a recording whose `inspected` is `inspect(run)`."""
         return self.play(holding((keys.NOTHING, seconds)), inspect=inspect)
 
     def play(
@@ -104,10 +104,10 @@ class Trials:
         inspect: Callable[[Run], Any] | None = None,
         keeps_from: int = 0,
     ) -> Trial:
-        """Start a game, play `inputs`, and return the trial.
+        """Start a test game, play `inputs`, and return the recording.
 
-        With `variables`, their values are kept and most frames' things are not.
-        Nothing is kept of the frames before `keeps_from`.
+        If `variables` are named, their values are recorded in every frame, and the drawn objects in only
+        some. Frames before index `keeps_from` are not recorded.
         """
         rules = self.rules if start is None else self.rules.model_copy(update={"start": start})
         trial, run = Trial(seed), self.host.start(Launch(seed, folder=rules.folder, draws=rules.draws))
@@ -134,7 +134,7 @@ class Trials:
         return self.play(inputs, seed, start, variables, should_stop, inspect, keeps_from)
 
     def _recorded(self, run: Run, keeps_things: bool) -> Frame:
-        """Return a copy of the run's latest frame that holds nothing of the run."""
+        """Return a copy of the latest frame that keeps no reference to the running game."""
         frame = run.frame
         things: tuple[Thing, ...] = tuple(frame.things) if keeps_things else NOT_KEPT
         if keeps_things and self.compares_pixels and frame.size != (0, 0):
@@ -149,7 +149,7 @@ class Trials:
 
     @contextmanager
     def _noting_outcome(self, run: Run, trial: Trial) -> Iterator[None]:
-        """Enter the run, and close it afterwards. A failure of the game is kept in the trial, not raised."""
+        """A context for playing `run`, which closes it afterwards and stores any game error in `trial`."""
         with closing(run), run:
             try:
                 yield
@@ -178,11 +178,11 @@ def _read_numbers(variables: Mapping[str, Any], names: Sequence[str]) -> list[fl
 
 
 def steady_blocks(frames: list[Frame]) -> frozenset[str]:
-    """Return the blocks that ran in most of these frames."""
+    """Return the names of the runs of statements that executed in most of these frames."""
     counts = Counter(block for frame in frames for block in frame.blocks)
     return frozenset(block for block, count in counts.items() if count >= _STEADY_SHARE * len(frames))
 
 
 def all_blocks(frames: Iterable[Frame]) -> frozenset[str]:
-    """Return the blocks that ran in any of these frames."""
+    """Return the names of the runs of statements that executed in any of these frames."""
     return frozenset().union(*{frame.blocks for frame in frames})

@@ -1,1 +1,1 @@
-"""A `Game` made from a `Host` and the rules that were found for it: its env, its observation and its spec."""
+"""Wrapping a user's unmodified game, such as a pygame script, as an environment that agents can play."""

@@ -13,9 +13,9 @@ _EDGES = ("left edge", "top edge", "right edge", "bottom edge")
 
 
 class Contacts:
-    """Tracks what the avatar touches in one episode.
+    """Tracks which objects and window edges the player's avatar touches during one episode.
 
-    The last frame may already show the game-over screen, so each step is extrapolated from the one before.
+    Touches are predicted a step ahead from velocities, since the last frame may show only a game-over screen.
     """
 
     def __init__(self, rules: Rules) -> None:
@@ -49,7 +49,10 @@ class Contacts:
         return names + [edge for edge, past in zip(_EDGES, is_past, strict=True) if past]
 
     def last_moment(self) -> LastMoment:
-        """What the avatar touched last, and where. A tie goes to the kind that it touched less often."""
+        """Return what the avatar touched last before the episode ended, and where the avatar was.
+
+        Of objects touched at the same time, the kind that was touched less often in the episode is chosen.
+        """
         recent = [
             (since, name in _EDGES, self._times_touched[name], name)
             for name, since in self._seconds_since.items()

@@ -1,4 +1,4 @@
-"""An unedited game as a Gymnasium environment."""
+"""A user's unmodified game, such as a pygame script, as a Gymnasium environment."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -22,7 +22,7 @@ _Result = TypeVar("_Result")
 
 
 class _Prepared(NamedTuple):
-    """What every env with the same rules shares, since it is slow to make anew."""
+    """The observation encoder and other objects that environments of one game share, being slow to build."""
 
     rules: Rules
     launch: Launch
@@ -43,14 +43,17 @@ def _prepare(rules: Rules) -> _Prepared:
 
 
 class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
-    """Runs a host's game anew for each episode. The reward is the score's gain, less one for each failure."""
+    """A Gymnasium environment that restarts a user's unmodified game for each episode.
+
+    The reward is the score gained, in units of its usual gain, minus 1 for losing a life or the game.
+    """
 
     session: Session | None = None
     has_stepped = False
     _mouse_at, _seed = (0, 0), 0
 
     def __init__(self, host: Host, rules: Rules, values: Mapping[str, Any], render: bool = False) -> None:
-        """Make an env in which `values`, keyed by their places in the source, replace the game's numbers."""
+        """Make the environment. `values` maps a number's source position to the value that replaces it."""
         self.host, self.rules, self.values, self._renders = host, rules, values, render
         _, self._launch, self.encoder, self._sorter, self.observation_space = _prepare(rules)
         self._actions = list(map(keys.action, rules.actions))
@@ -71,7 +74,11 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         return self._play(partial(self._start, self._seed))
 
     def _play(self, move: Callable[[], _Result]) -> _Result:
-        """Call `move`. If the game reads undrawn pixels, first replay the episode with drawing on."""
+        """Call `move`, a reset or a step, and return its result.
+
+        If the game reads pixels whose drawing was skipped for speed, replay the episode with drawing on and
+        retry.
+        """
         before = self._progress()
         try:
             result = move()
@@ -159,7 +166,10 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         return seen, reward, session.is_over, False, {"score": session.score}
 
     def play_frame(self, held: frozenset[str], mouse: tuple[int, int]) -> tuple[float, float, bool]:
-        """Play a frame of a person's input, without any cheat keys. Return score, seconds and `is_over`."""
+        """Play one frame of a human's input, and return the score, the seconds played and whether it is over.
+
+        Keys that are not among the game's controls, such as cheat keys, are ignored.
+        """
         session = self.session
         assert session is not None
         self._pictures = self._pictures[-1:]
@@ -179,7 +189,10 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
 
     @property
     def view(self) -> View:
-        """The things behind the last observation, if it was not pixels. The next step overwrites them."""
+        """The positions and velocities of the avatar and nearby objects, as encoded in the last observation.
+
+        The next step overwrites them. They are not tracked if the agent observes pixels.
+        """
         return self._observer.view
 
     def _take_picture(self) -> None:

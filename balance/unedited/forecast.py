@@ -1,6 +1,6 @@
-"""How a player with a reaction time predicts an unedited game.
+"""How a simulated player makes up for reaction time, by predicting where a game's objects will be.
 
-Things are expected to keep their velocity, and the avatar to move as it did in some random practice.
+Objects are assumed to keep their velocity. The avatar follows a linear model fitted to random play.
 """
 
 import math
@@ -53,7 +53,7 @@ class ThingsForecaster:
         self._intent = motor.IDLE
 
     def see(self, observation: Any) -> Any:
-        """Return the observation expected for the step that is to be decided."""
+        """Return the observation predicted for when the action now being chosen will take effect."""
         seconds = self._env.step_seconds
         if self._motor.glance_is_due:
             misplacement, expected = self._motor.glance(seconds)
@@ -74,7 +74,7 @@ class ThingsForecaster:
         self._steps_on += 1
 
     def decide(self, action: Any) -> None:
-        """Plan the next step with the agent's action."""
+        """Queue the agent's action to take effect after the reaction delay, and predict a step further."""
         self._intent = max(self._motor.decide(int(action), self._env.step_seconds), motor.IDLE)
         self._advance(self._intent)
 

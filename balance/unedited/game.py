@@ -1,4 +1,4 @@
-"""An unedited game as a `Game`. It holds none of the user's code, so it can be sent to any process."""
+"""The description of a user's unmodified game. It holds none of their code, so any process can be sent it."""
 
 import hashlib
 import json
@@ -33,7 +33,7 @@ _practised: dict[str, Any] = {}
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class UneditedGame(UserGame, TakesInput):
-    """A game that a `Host` runs anew for every episode, under the rules that were found for it."""
+    """A user's unmodified game, such as a pygame script, with its guessed controls, score and ending."""
 
     source: Project
     host: Host
@@ -50,13 +50,13 @@ class UneditedGame(UserGame, TakesInput):
 
     @property
     def normal(self) -> dict[str, Any]:
-        """The values on Normal of the parameters that seem to matter. Most others are only screen layout."""
+        """The default value of each parameter that seems to affect difficulty or that the user has set."""
         chosen = {*self.likely, *self.overrides}.union(*self.presets.values())
         return {param.name: param.default for param in self.params if param.name in chosen}
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the game's source, and of the rules by which it is played."""
+        """A hash of the game's source and of the controls, score, ending and observation used to play it."""
         facts = [self.sources, self.rules.model_dump(), self.source.spec.args, self.places, self.overrides]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -69,7 +69,7 @@ class UneditedGame(UserGame, TakesInput):
 
     @contextmanager
     def make(self, values: Values, render: bool = False) -> Iterator[Any]:
-        """Give a new env, in which these values replace the source's own."""
+        """Yield a new environment in which these parameter values replace those in the game's source."""
         with closing(self._env(values, render)) as env:
             yield env
 
@@ -77,7 +77,10 @@ class UneditedGame(UserGame, TakesInput):
         return _UneditedEpisode(self, env, seed, max_steps)
 
     def restore(self, seed: int) -> bool:
-        """Undo what a bot has left in its modules. The game itself keeps nothing between runs."""
+        """Reset the module state of the user's bot and reseed; return whether that state had changed.
+
+        The game itself needs no reset, since it starts afresh in each episode.
+        """
         scopes.return_to_game()
         was_changed = SNAPSHOT.restore(files=False)
         seed_globals(seed)
@@ -92,7 +95,7 @@ class UneditedGame(UserGame, TakesInput):
         return lines + [line for place in places if (line := self.host.source_line(place, self.workspace))]
 
     def scripted_agent(self) -> Agent:
-        """Return the bot that the spec names."""
+        """Return the user's own bot, as named by `scripted` in the game's TOML spec."""
         if not self.source.spec.scripted:
             return super().scripted_agent()
         return bots.scripted(self.source.spec.scripted, self.source.spec_folder, self.workspace)
@@ -110,7 +113,10 @@ class UneditedGame(UserGame, TakesInput):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ForecastableUneditedGame(UneditedGame, Forecastable):
-    """An unedited game observed as things, whose motion a player with a reaction time can predict."""
+    """A user's game that is observed as object positions, not pixels, so its motion can be predicted.
+
+    Simulated players use the prediction to make up for their reaction time.
+    """
 
     def forecaster(self, seat: Seat, cell: Values) -> Forecaster:
         from balance.unedited import forecast

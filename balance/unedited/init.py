@@ -1,4 +1,4 @@
-"""Writing an unedited game's spec, with a line for each guess, and a picture of what an agent sees."""
+"""`balance init`: writing the guesses about a game as editable TOML, with a picture of the agent's view."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,10 @@ _MOST_PARAMS = 6
 
 
 def init(host: Host, out: Path | None) -> dict[str, Any]:
-    """Write a game's spec and its picture, and return an `InitResult`. No file is replaced."""
+    """Write a TOML spec of what was guessed about a game, and a PNG of what an agent sees of it.
+
+    Returns the paths, guesses and warnings for `balance init` to print. Existing files are never replaced.
+    """
     project = host.project
     if project.reference.lower().endswith(".toml"):
         raise InputError(f"{project.reference} is a spec already. Give the game's own file, {project.entry}.")
@@ -78,7 +81,7 @@ def _toml(value: Any) -> str:
 
 
 def _spec_text(game: UneditedGame, folder: Path, entries: Iterable[tuple[str, str, Any]]) -> str:
-    """Return the TOML of a spec that will be kept in `folder`. `entries` are as `_entries` yields them."""
+    """Return the text of a game's TOML spec, to be saved in `folder`, from (comment, key, value) entries."""
     project, script = game.source, game.source.spec.script
     if Path(script).expanduser().exists() or project.root == Path.cwd().resolve():  # else it names a module
         script = _relative(project.path, folder)
@@ -98,7 +101,10 @@ def _spec_text(game: UneditedGame, folder: Path, entries: Iterable[tuple[str, st
 
 
 def _entries(guesses: Guesses, over: Caveat | None, picture: str) -> Iterator[tuple[str, str, Any]]:
-    """Yield each guess as a comment, a key and a value. A key that starts with # is an example."""
+    """Yield (comment, key, value) for each guessed setting to write in a game's TOML spec.
+
+    A key that starts with # becomes a commented-out example.
+    """
     rules = guesses.rules
     presses = '"return", "click 300 200" or "wait 2"'
     yield f"Presses that get past the title screen, such as {presses}.", "start", rules.start

@@ -1,4 +1,4 @@
-"""Making a `Game` from a `Host`, with the guesses about it and what its spec says."""
+"""Loading a user's unmodified game, by combining its TOML spec with what is guessed by playing it."""
 
 import math
 import re
@@ -26,7 +26,10 @@ _FIRST_FRAME_SECONDS = 10.0
 
 
 def load(host: Host) -> UneditedGame:
-    """A host's game. If its controls or end were not found, raise InputError with the spec line to add."""
+    """Load a user's game, guessing how it is played, and warn of what was guessed.
+
+    If its controls or its ending were not found, raise InputError with the line to add to its TOML spec.
+    """
     game, guesses = examine(host)
     if missing := missing_parts(host.project, guesses, host.project.spec_name):
         raise InputError(" ".join(map(sentence, missing)))
@@ -35,7 +38,10 @@ def load(host: Host) -> UneditedGame:
 
 
 def examine(host: Host) -> tuple[UneditedGame, Guesses]:
-    """Return a host's game and its guesses, made in a new child process, even if some guess found nothing."""
+    """Work out how a game is played, in a child process, and return the game and what was guessed.
+
+    It is no error here if the controls or the ending were not found.
+    """
     project = host.project
     _require_valid(host)
     try:
@@ -106,7 +112,7 @@ def _as_asked(host: Host, seconds: float, tick_rate: float) -> float:
 
 
 def _named_numbers(host: Host, guesses: Guesses) -> dict[str, Number]:
-    """Return the game's parameters by name: those that the spec declares, then the rest that were found."""
+    """Return the game's parameters by name: those in its TOML spec, then those found in its source."""
     found = {number.name: number for number in guesses.numbers}
     project = host.project
     named = {}
@@ -137,7 +143,7 @@ def _param(number: Number, declared: ParamSpec) -> Param:
 
 
 def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
-    """Return a caveat for each guess, under the key of the spec that would correct it."""
+    """Return a notice of each guess about a game, keyed by the TOML setting that would override it."""
     spec, rules, parts = project.spec, guesses.rules, {}
     if not (project.score or spec.score):
         found = "guessed_score" if guesses.score_rose else "guessed_still_score"
@@ -162,7 +168,7 @@ def guessed_parts(project: Project, guesses: Guesses) -> dict[str, Caveat]:
 
 
 def missing_parts(project: Project, guesses: Guesses, spec: str) -> list[Caveat]:
-    """Return a caveat if the controls or the end were not found. `spec` is where the user can supply them."""
+    """Return a warning if the game's controls or ending were not found, saying to add them to `spec`."""
     if not guesses.rules.actions[1:]:
         return [Caveat("no_controls", game=project.name, spec=spec)]
     if project.spec.over is None and not guesses.signs:

@@ -1,4 +1,4 @@
-"""Turning the things in a frame into an agent's observation."""
+"""Turning the objects drawn in a frame into an agent's observation."""
 
 import math
 from collections.abc import Sequence
@@ -25,12 +25,15 @@ _NO_BOXES = np.zeros((0, view.KIND + 1))
 
 
 def seen_kinds(rules: Rules) -> list[ThingKind]:
-    """Return the kinds of thing that the agent sees. A kind's number is its index here."""
+    """Return the kinds of object, such as enemies, that the agent observes, in observation order."""
     return [kind for kind in (*rules.kinds, OTHER) if kind.slots]
 
 
 class Sorter:
-    """Sorts a frame's things into the kinds of `seen_kinds`. The avatar's kind, if unseen, comes last."""
+    """Classifies the objects drawn in a frame into numbered kinds, such as enemies or coins.
+
+    The kinds that the agent observes come first, then the avatar's kind if it is not one of them.
+    """
 
     def __init__(self, rules: Rules) -> None:
         numbered = seen_kinds(rules)
@@ -47,7 +50,7 @@ class Sorter:
         self._by_colour: dict[tuple[Any, ...], int] = {}
 
     def boxes(self, things: Sequence[Thing]) -> np.ndarray:
-        """Return a row (centre, half size, kind) for each thing that is in the window and is not ignored."""
+        """Return a row (centre x, y, half width, half height, kind) for each on-screen object not ignored."""
         by_call, (width, height), other = self._by_call, self._size, self._other
         if len(self._by_colour) > _MOST_COLOURS:
             self._by_colour.clear()
@@ -83,7 +86,7 @@ class Sorter:
 
 
 class Observer:
-    """Tracks the avatar and the nearest things through one episode. Each `look` overwrites its `view`."""
+    """Tracks the positions and velocities of the player's avatar and the nearest objects in one episode."""
 
     def __init__(self, rules: Rules, sorter: Sorter) -> None:
         _compile()
@@ -97,7 +100,7 @@ class Observer:
         self._last_boxes = _NO_BOXES
 
     def look(self, frame: Frame, before: Frame, seconds: float) -> None:
-        """Update `view` from a frame, and from the frame `seconds` before it."""
+        """Update the tracked positions from `frame`, and velocities from the frame `seconds` before it."""
         sorter, last = self._sorter, self._last_boxes
         earlier = last if before.things is self._last_things else sorter.boxes(before.things)
         self._last_things, self._last_boxes = frame.things, (now := sorter.boxes(frame.things))
@@ -109,7 +112,7 @@ class Observer:
 
 
 class Encoder:
-    """Turns a view into numbers from -1 to 1. docs/pygame.md lists them."""
+    """Encodes the avatar and the objects near it as a vector of numbers from -1 to 1 (see docs/pygame.md)."""
 
     def __init__(self, rules: Rules) -> None:
         kinds, side = seen_kinds(rules), max(rules.size)
@@ -132,7 +135,7 @@ class Encoder:
         self._sizes = len(rules.actions), float(rules.size[0]), float(rules.size[1])
 
     def encode(self, seen: View, action: int) -> np.ndarray:
-        """Return the observation of a view, in which `action` is being held."""
+        """Return the observation vector for the avatar and objects in `seen`, while `action` is held."""
         numbers = np.zeros(self.size, np.float32)
         view.encode(numbers[: self._outlook_at], *seen, self._layout, self._scales, action, *self._sizes)
         outlook.encode(numbers[self._outlook_at :], *seen, self._usual_speed, *self._sizes[1:])
@@ -141,7 +144,7 @@ class Encoder:
 
 @cache
 def _compile() -> None:
-    """Compile the observation's kernels now, with extra time allowed, since a step would count as hung."""
+    """JIT-compile the observation code now, with a longer timeout, so that no step is mistaken for a hang."""
     with child.allowing(LOADING_SECONDS):
         seen = view.empty_view([OTHER.slots])
         view.update(*seen, _NO_BOXES, _NO_BOXES, _NO_BOXES, _IGNORED, False, 1.0, 1.0)

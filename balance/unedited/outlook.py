@@ -16,7 +16,10 @@ _STEPS = {"left": -1, "a": -1, "right": 1, "d": 1, "up": -3, "w": -3, "down": 3,
 
 
 def way_of(action: str) -> int:
-    """Return the index, among the nine directions, in which an action's keys usually move the player."""
+    """Return the direction in which an action such as `left+up` usually moves the player, from 0 to 8.
+
+    The directions form a 3 x 3 grid in reading order: 0 is up and left, and 4 is staying put.
+    """
     presses = (press.strip().casefold().removeprefix("mouse ") for press in action.split("+"))
     return WAYS // 2 + sum({_STEPS.get(press.removeprefix("k_"), 0) for press in presses})
 
@@ -31,10 +34,10 @@ def encode(
     width: float,
     height: float,
 ) -> None:
-    """Write how near the avatar would come to each kind of thing and to the edges, for each direction.
+    """Write to `out` how near the avatar would come to each kind of object and the edges, in nine directions.
 
-    Nearness is from -1 to 1. The avatar moves at the top speed that it has shown on each axis, or else at
-    `usual_speed`.
+    Nearness is from -1 to 1. The avatar is assumed to move at the top speed that it has shown on each axis,
+    or else at `usual_speed`.
     """
     close, edges = _CLOSE * max(width, height), len(things) * WAYS
     out[:] = -1

@@ -1,7 +1,7 @@
-"""The nearest things of each kind, seen from the avatar, and the observation that is made of them.
+"""Finding the objects of each kind that are nearest the player's avatar, and encoding them for the agent.
 
-These loops are compiled, since in Python they would take longer than most games' own frames.
-A table of boxes has a row for each thing, in the order of drawing: its box, and then its kind.
+These loops are compiled, since in Python they would take longer than most games' own frames. A table of boxes
+has a row for each object, in the order of drawing: its bounding box, and then its kind.
 """
 
 import math
@@ -24,7 +24,7 @@ _FARTHEST_MOVE = 0.15  # of the window's side in a frame; anything further off i
 
 
 class View(NamedTuple):
-    """The avatar and the nearest things of each kind in one frame, as arrays."""
+    """The positions and velocities of the player's avatar and the nearest objects of each kind, as arrays."""
 
     avatar: np.ndarray  # its columns. The heading is that of its last move, since it may move only at times
     things: np.ndarray  # (kind, nearest first, column)
@@ -35,19 +35,19 @@ class View(NamedTuple):
         return View(*(array.copy() for array in self))
 
     def listed(self, kind: int) -> np.ndarray:
-        """Return the box and velocity of each of the nearest things of a kind."""
+        """Return the bounding boxes and velocities of the objects of one kind nearest to the avatar."""
         return self.things[kind, : self.counts[kind, LISTED], : VY + 1]
 
 
 def empty_view(slots: list[int]) -> View:
-    """Return a zeroed view with room for `slots[k]` things of each kind k."""
+    """Return zeroed arrays with room for the avatar and the nearest `slots[k]` objects of each kind k."""
     things = np.zeros((len(slots), max(slots) + SPARE, ORDER + 1))
     return View(np.zeros(INDEX + 1), things, np.zeros((len(slots), 2), np.int64))
 
 
 @long_rule
 def _row_of(boxes: np.ndarray, kind: int, index: int) -> int:
-    """The row of `boxes` that is the nth thing of a kind (from the end if negative); -1 if there is none."""
+    """Return the row in `boxes` of the `index`-th object of a kind (from the end if negative); -1 if none."""
     rows = range(len(boxes)) if index >= 0 else range(len(boxes) - 1, -1, -1)
     to_pass = index if index >= 0 else -1 - index
     for row in rows:
@@ -60,9 +60,10 @@ def _row_of(boxes: np.ndarray, kind: int, index: int) -> int:
 
 @long_rule
 def _mismatch(box: np.ndarray, avatar: np.ndarray, last: np.ndarray) -> int:
-    """Score how unlikely a box is to be the avatar: it has another size, or lies where its kind lay before.
+    """Return a penalty for taking `box` to be the player's avatar; the lowest is the likeliest.
 
-    So a ship is told from its shots, and a snake's head from its body.
+    It is 2 if the size differs from the avatar's, plus 1 if an object of the same kind was at that position
+    in `last`. This tells a ship from its shots, and a snake's head from its body.
     """
     was_there = False
     for other in last:
@@ -81,7 +82,7 @@ def _set_velocity(thing: np.ndarray, before: np.ndarray, row: int, seconds: floa
 
 @long_rule
 def _earlier_row(thing: np.ndarray, kind: int, before: np.ndarray) -> int:
-    """A thing's row in the previous frame: the same place in the drawing order, or else the nearest."""
+    """Return an object's row in the previous frame's boxes, matched by drawing order or else by nearness."""
     row = _row_of(before, kind, int(thing[ORDER]))
     if row >= 0:
         across, down = abs(thing[X] - before[row, X]), abs(thing[Y] - before[row, Y])
@@ -101,7 +102,7 @@ def _earlier_row(thing: np.ndarray, kind: int, before: np.ndarray) -> int:
 def _follow_avatar(
     avatar: np.ndarray, kind: int, may_change_ends: bool, now: np.ndarray, last: np.ndarray
 ) -> int:
-    """Move the avatar to where it is drawn, and return its row; -1 if it is not drawn."""
+    """Find the avatar among this frame's boxes, update its position, and return its row; -1 if absent."""
     index = int(avatar[INDEX])
     row, other_end = _row_of(now, kind, index), _row_of(now, kind, -1 - index)
     has_choice = may_change_ends and row != other_end
@@ -144,11 +145,10 @@ def update(
     seconds: float,
     side: float,
 ) -> None:
-    """Update a view's arrays from tables of boxes: `now`, one frame (`seconds`) `before`, and at the `last`
-    call.
+    """Update the positions and velocities of the avatar and its nearest objects, in place, from drawn boxes.
 
-    With `may_change_ends`, the avatar is either the first or the last of its kind. Its kind is -1 if the game
-    has none.
+    `now` has this frame's boxes, `before` those of `seconds` earlier, and `last` those of the previous call.
+    With `may_change_ends`, the avatar may be drawn first or last of its kind. `avatar_kind` is -1 for none.
     """
     own_row = _follow_avatar(avatar, avatar_kind, may_change_ends, now, last)
     avatar[IS_VISIBLE], avatar[VX], avatar[VY] = own_row >= 0 or avatar_kind < 0, 0.0, 0.0
@@ -173,7 +173,7 @@ def update(
 
 @long_rule
 def _offsets(thing: np.ndarray, avatar: np.ndarray) -> tuple[float, float, float, float, float]:
-    """Return a thing's squared distance from the avatar's edge, its offsets (y, x), and the gaps (x, y)."""
+    """Return an object's squared gap from the avatar, their centres' offset (y, x), and edge gaps (x, y)."""
     dx, dy = thing[X] - avatar[X], thing[Y] - avatar[Y]
     across, down = abs(dx) - thing[W] - avatar[W], abs(dy) - thing[H] - avatar[H]
     return max(across, 0.0) ** 2 + max(down, 0.0) ** 2, dy, dx, across, down
@@ -220,7 +220,10 @@ def encode(
     width: float,
     height: float,
 ) -> None:
-    """Write a view's observation into zeroed `out`. `layout` has each kind's SLOTS and VARIES_IN_SIZE."""
+    """Write the observation of the avatar, the held action and the nearest objects into the zeroed `out`.
+
+    For each kind of object, `layout` says how many are observed and whether their size is included.
+    """
     x, y, w, h = avatar[X], avatar[Y], avatar[W], avatar[H]
     out[0], out[1], out[2], out[3] = 4 * x / width - 2, 4 * y / height - 2, avatar[VX], avatar[VY]
     out[4], out[5] = avatar[HEADING_X], avatar[HEADING_Y]

@@ -21,7 +21,10 @@ Legend = list[tuple[str, str]]  # each line's text and colour
 
 
 def png(env: UneditedEnv) -> bytes:
-    """Return a PNG of the busiest moment of a little random play. The env must have been made to render."""
+    """Return a PNG of the game beside what the agent observes, at the busiest moment of brief random play.
+
+    `env` must have been made with `render=True`.
+    """
     picture, sight = _busiest_moment(env)
     scale = _HEIGHT / env.rules.size[1]
     size = round(env.rules.size[0] * scale), _HEIGHT

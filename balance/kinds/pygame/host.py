@@ -1,4 +1,4 @@
-"""The `Host` for pygame scripts, which turns what a script does under the stand-ins into frames."""
+"""Running a pygame script with simulated input and time, and reporting what it draws in each frame."""
 
 import hashlib
 import os
@@ -40,7 +40,7 @@ _UNREAD_COLOUR = (0, 0, 0)
 
 @dataclass(frozen=True)
 class PygameHost(Host):
-    """Runs a pygame script from its first line for every run, in this process."""
+    """Starts playthroughs of a pygame script, each from the script's first line and in this process."""
 
     project: Script
 
@@ -66,7 +66,10 @@ class PygameHost(Host):
         return pygame_input.frame_period(frame_rate)
 
     def find_folder(self) -> str:
-        """Try the script's folder and the two above it, until the script finds its files in one."""
+        """Return the working directory in which the script finds its files, relative to its own folder.
+
+        Unless the user's spec names one, the script's folder and the two above it are tried.
+        """
         script, errors = self.project, []
         given, home = script.spec.folder, script.path.parent
         if given and not (script.spec_folder / given).is_dir():
@@ -119,7 +122,7 @@ class PygameHost(Host):
 
 
 class PygameRun(Run):
-    """A running script, seen as frames."""
+    """One playthrough of a pygame script, advanced a frame at a time, that reports what each frame drew."""
 
     def __init__(self, script: Script, launch: Launch) -> None:
         hooks = Hooks(frozenset(launch.values), launch.blocks, launch.stop_before, launch.ignored_sites)
@@ -189,7 +192,7 @@ class _OwnerNames(dict[type, str]):
 
 
 class _Things(Sequence[Thing]):
-    """A frame's things. They are made when first read, since most of an episode's frames never are."""
+    """The objects drawn in a frame, as a lazy sequence, since most frames' objects are never read."""
 
     def __init__(
         self, drawn: list[Drawn], canvas: Canvas, owners: _OwnerNames, coloured: frozenset[str] | None
@@ -215,7 +218,10 @@ class _Things(Sequence[Thing]):
 
 
 def _are_in_place(before: list[Drawn], after: list[Drawn]) -> bool:
-    """Whether two frames have the same boxes, and shapes of the same colours. Images may be animated."""
+    """Whether two frames drew everything in the same places, with no shape changing its colour.
+
+    Images are not compared, so a sprite that is animated on the spot counts as unchanged.
+    """
     if len(before) != len(after):
         return False
     for (_, _, source, *box), (_, _, other_source, *other_box) in zip(before, after, strict=True):

@@ -1,4 +1,4 @@
-"""Running a script as `python game.py` would, to learn whose fault a failure is."""
+"""Running a failed script as plain `python game.py`, to learn whether the game or balance is at fault."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _SECONDS = 4
 
 
 def advice(script: Script, folder: str, error: BaseException | None) -> str:
-    """Return what to do about an error that the script raised under the stand-ins."""
+    """Return advice on a script's error, after checking whether it also fails when run without balance."""
     if error is not None and _fails_alike(script, folder, error):
         return "Fix the game."
     return (

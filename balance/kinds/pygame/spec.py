@@ -14,7 +14,7 @@ _ENTRY_FILES = ("__main__.py", "main.py")
 
 @dataclass(frozen=True, kw_only=True)
 class Script(Project):
-    """A project that is a Python script."""
+    """Where a user's pygame script is on disk, with the settings from its TOML spec, if it has one."""
 
     package: str = ""  # that holds it, if it is run as `python -m` would run it
 
@@ -32,7 +32,7 @@ def recognises(reference: str) -> bool:
 
 
 def read(reference: str, score: str | None) -> Script:
-    """The script that `--game` names. None of the user's code is run."""
+    """Locate the script that `--game` names and read its TOML spec, if any, without running user code."""
     spec, folder = read_spec(reference)
     path = folder / Path(spec.script).expanduser()
     is_file = path.suffix.lower() in (".py", ".pyw")

@@ -41,7 +41,10 @@ class _Binding(NamedTuple):
         return self.frame.f_locals[self.local] if self.local else _Locals(self.frame)
 
     def is_current(self, run: ScriptRun) -> bool:
-        """Whether this is still its function's innermost call. Many games restart by calling themselves."""
+        """Whether the remembered stack frame is still the innermost running call of its function.
+
+        It may not be, since many games restart by calling their main function again.
+        """
         frame, code = run.top_frame, self.code
         while frame is not None and frame is not self.frame and frame.f_code is not code:
             frame = frame.f_back
@@ -50,7 +53,7 @@ class _Binding(NamedTuple):
 
 @cache
 def _reader(path: str) -> tuple[str, Callable[[Any], Any]]:
-    """Return a path's first name, and a function from that name's value to the path's."""
+    """Split a path such as `game.player.score` into `game` and a function that reads the rest from it."""
     root = re.findall(r"\w+", path.removeprefix("len("))[0]
     try:
         return root, eval(f"lambda {root}: {path}", {"__builtins__": {"len": len}})
@@ -59,7 +62,10 @@ def _reader(path: str) -> tuple[str, Callable[[Any], Any]]:
 
 
 class Variables(Mapping[str, Any]):
-    """The variables of one run, by path. Iterating gives the paths of its numbers, booleans and lengths."""
+    """A running script's variables, as a mapping from paths such as `player.lives` to their values.
+
+    Iterating gives the paths of the numbers and booleans, and of lengths such as `len(enemies)`.
+    """
 
     def __init__(self, run: ScriptRun) -> None:
         self._run = run
@@ -123,7 +129,7 @@ class Variables(Mapping[str, Any]):
         return None
 
     def _instance_of(self, cls: type) -> Any:
-        """Return the first instance of a class that can be reached; the class itself if there is none."""
+        """Return the first instance of `cls` reachable from the script's variables, or else `cls` itself."""
         if cls not in self._instance_paths:
             paths = (path for path, value in _walk(self._run) if isinstance(value, cls))
             outside_class = (path for path in paths if not path.startswith(cls.__name__))
@@ -145,7 +151,10 @@ def _calls_under_way(run: ScriptRun) -> Iterator[FrameType]:
 
 
 def _walk(run: ScriptRun) -> Iterator[tuple[str, Any]]:
-    """Yield each value's path and the value, breadth first, so that an object is met by its shortest path."""
+    """Yield every value reachable from the script's variables, with its path such as `game.player.x`.
+
+    The search is breadth first, so each object gets its shortest path.
+    """
     waiting = deque((path, value, 1) for path, value in (*_globals(run), *_locals(run)))
     seen: dict[int, Any] = {}  # holds the objects, so that their ids are not used again
     while waiting:

@@ -1,4 +1,4 @@
-"""Combining the detectors of restarts, stops and freezes into one `Ending`."""
+"""Combining the detectors of restarts, halts in play and frozen screens into one rule for game over."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -24,7 +24,10 @@ def find_ending(
     avatar_of: Callable[[Frame], object],
     resume: tuple[str, ...],
 ) -> tuple[Ending, list[Sign]]:
-    """How to detect the game's end, and the signs to tell the user. No signs means that none was found."""
+    """Work out from test games how to detect game over. Return that rule, and its signs to show the user.
+
+    A sign is, for example, a "Game over" text. The list is empty if no ending was found.
+    """
     zeroing = new_games.zeroing_blocks(evidence)
     setups = [] if any(map(evidence.has_run, zeroing)) else new_games.setup_blocks(evidence)
     stops = Stops(evidence, [*zeroing, *setups])
@@ -51,7 +54,7 @@ def find_ending(
 
 
 def frames_of_play(trial: Trial, ending: Ending) -> int:
-    """Return how many frames a trial has before play first stops, judging by code blocks and texts."""
+    """Return how many frames of a test game pass before gameplay first stops, as on a death or game over."""
     playing, final = set(ending.playing), {*ending.restarts, *ending.setups, *ending.last_blocks}
     for at, frame in enumerate(trial.frames[1:], 1):
         has_stopped = bool(playing) and not frame.blocks & playing
@@ -61,7 +64,7 @@ def frames_of_play(trial: Trial, ending: Ending) -> int:
 
 
 def _is_ever_lowered(evidence: Evidence) -> bool:
-    """Return whether the source ever subtracts from the score, even if no trial got that far."""
+    """Return whether the game's source ever subtracts from the score, even in code that has not been run."""
     word = re.escape(last_name(evidence.score.expression).casefold())
     return bool(re.search(rf"{word}\W*(-=|=.*{word}\W* - )", evidence.trials.code.text, re.IGNORECASE))
 

@@ -1,6 +1,6 @@
-"""What the long trials show of each code block and variable, for the detectors of a game's end.
+"""What recorded test games show of a game's code and variables, for working out how the game ends.
 
-Throughout, `number` is a trial's index in `LongTrials.all`, and `at` is the index of one of its frames.
+Throughout, `number` is the index of a test game, and `at` is the index of one of its frames.
 """
 
 import itertools
@@ -35,12 +35,15 @@ _LEVELS = re.compile(
 
 
 class Evidence:
-    """The long trials, with the score and the variables whose names suggest lives, levels or game over."""
+    """Recorded test games, with their score and the variables named like lives, levels or game over."""
 
     def __init__(
         self, trials: Trials, long: LongTrials, score: Candidate, blocks_with_keys: list[frozenset[str]]
     ) -> None:
-        """Index the trials. `blocks_with_keys` is the code that ran in early frames with a key held."""
+        """Index the recorded test games by which runs of statements executed in each frame.
+
+        `blocks_with_keys` has those that executed in the first frames of play while a key was held.
+        """
         self.trials, self.long, self.score = trials, long, score
         self.has_score = score.expression != SECONDS
         first = {name: long.series(name)[0][0] for name in long.names if _is_players_variable(long, name)}
@@ -52,25 +55,28 @@ class Evidence:
         self.core_blocks = frozenset.intersection(*map(self._opening_blocks, long.all), *blocks_with_keys)
 
     def has_run(self, block: str) -> bool:
-        """Return whether a block ran in any of the trials."""
+        """Return whether the named run of statements executed in any of the test games."""
         return any(self.frames_of[block])
 
     def times_of(self, block: str) -> list[tuple[int, int]]:
-        """Return the trial and the frame of each time that a block ran."""
+        """Return (test game index, frame index) for each time that the named run of statements executed."""
         return [(number, at) for number, frames in enumerate(self.frames_of[block]) for at in frames]
 
     def assigns(self, block: str) -> bool:
-        """Return whether a block sets a variable. One that does not may only play a sound."""
+        """Return whether the named run of statements assigns to any variable."""
         return self.trials.code.block(block).assigns
 
     def is_at_first_score(self, number: int, at: int) -> bool:
-        """Return whether the score is no higher than at the start, in this frame or the next."""
+        """Return whether test game `number` has no more than its starting score in frame `at` or the next."""
         values = self.score.series[number]
         is_higher = self.has_score and values[at : at + 2].min() > max(values[:2].max(), self.score.first)
         return not is_higher
 
     def has_progressed(self, number: int, at: int) -> bool:
-        """Return whether lives are fewer or a level is higher than at the start, so the game is the same."""
+        """Return whether test game `number` has lost a life or gained a level by frame `at`.
+
+        If so, the game has not restarted.
+        """
 
         def change(name: str) -> float:
             values = self.long.series(name)[number]
@@ -79,7 +85,10 @@ class Evidence:
         return any(change(name) < 0 for name in self.lives) or any(change(name) > 0 for name in self.levels)
 
     def _opening_blocks(self, trial: Trial) -> frozenset[str]:
-        """Return the blocks that run in every frame of a trial's first moments, or until it is lost."""
+        """Return the runs of statements that execute in every frame of a test game's first 0.3 s of play.
+
+        If the game is lost sooner, only the frames before that count.
+        """
         first, size = trial.frames[1], self.trials.size_of
         opening = (frame.blocks for frame in trial.frames[1:] if frame.now <= first.now + _OPENING_MS)
         half = size(first.blocks) / 2
@@ -88,14 +97,14 @@ class Evidence:
 
 
 def _is_players_variable(long: LongTrials, name: str) -> bool:
-    """Return whether a variable may be the player's: not a list item's, an enemy's or a constant."""
+    """Return whether a variable may describe the player: it is no constant, and not in a list or an enemy."""
     if re.search(r"\[\d\]", name) or OTHER_SIDE.search(name):
         return False
     return not last_name(name).isupper() or any(np.ptp(values) > 0 for values in long.series(name))
 
 
 def _frames_by_block(trials: list[Trial]) -> dict[str, list[list[int]]]:
-    """Return, for each block and each trial, the frames in which the block ran, in no order."""
+    """Return, for each run of statements and each test game, the frames in which it executed, unordered."""
     frames_of: dict[str, list[list[int]]] = defaultdict(lambda: [[] for _ in trials])
     for number, trial in enumerate(trials):
         by_hits = defaultdict(list)

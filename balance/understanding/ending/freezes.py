@@ -1,4 +1,4 @@
-"""Finding whether a game ends by standing still for good, and what comes just before."""
+"""Detecting games that end by freezing the screen for good, and the code or text that signals the freeze."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _LEAST_FREEZES = 2  # to tell what comes with them all
 
 
 def find_freezing(evidence: Evidence) -> Ending:
-    """Return an `Ending` that only detects a freeze; empty unless the game froze while keys were pressed."""
+    """Return a rule that detects game over by a frozen screen; an empty rule if random play never froze."""
     long, frozen_at = evidence.long, _last_changes(evidence.long)
     with_keys = [number for number in frozen_at if long.all[number] in long.random]
     if not with_keys:
@@ -39,7 +39,7 @@ def find_freezing(evidence: Evidence) -> Ending:
 
 
 def _last_changes(long: LongTrials) -> dict[int, int]:
-    """Return the last frame that changed in each trial that then froze, by the trial's number."""
+    """Return {test game index: last frame in which the screen changed} for the games that then froze."""
     frozen_at = {}
     for number, trial in enumerate(long.all):
         last = max((at for at, frame in enumerate(trial.frames) if not frame.is_still), default=0)
@@ -53,7 +53,10 @@ def _frames_showing(trial: Trial, text: str) -> list[int]:
 
 
 def _longest_still(long: LongTrials, frozen_at: dict[int, int]) -> float | None:
-    """Return the seconds of stillness that mean a freeze; None if the game also stands still in play."""
+    """Return for how many seconds the screen must stay unchanged for the game to count as frozen.
+
+    None if the screen also stays unchanged for long during normal play.
+    """
     longest = 0.0
     for number, trial in enumerate(long.all):
         changes = [frame.now for frame in trial.frames if not frame.is_still]

@@ -1,4 +1,4 @@
-"""Finding the code blocks that begin a new game: those that zero the score, or else reset many variables."""
+"""Finding the code that begins a new game: statements that zero the score, or else reset many variables."""
 
 import re
 
@@ -20,7 +20,10 @@ _TALLY_REST_FRAMES = 3  # a tally stands still this long before it rises, unlike
 
 
 def zeroing_blocks(evidence: Evidence) -> list[str]:
-    """Return the blocks that set the score to 0, except any that left it above its first value in a trial."""
+    """Return the runs of statements that set the score to 0, and so seem to start a new game.
+
+    Any that ran in a test game and left the score above its starting value is excluded.
+    """
     trials, score = evidence.trials, evidence.score.expression
     if not evidence.has_score or score.startswith("number("):
         return []
@@ -34,7 +37,7 @@ def zeroing_blocks(evidence: Evidence) -> list[str]:
 
 
 def setup_blocks(evidence: Evidence) -> list[str]:
-    """Return the blocks that always leave the game as it began, in the order in which they first ran."""
+    """Return the runs of statements that always reset the game to its starting state, earliest first."""
     resets, first_frames = _Resets(evidence), {}
     for block in evidence.frames_of:
         times = evidence.times_of(block)
@@ -69,7 +72,10 @@ class _Resets:
         return bool(np.median(counts) >= _LEAST_RESET_VARIABLES)
 
     def _reset_count(self, number: int, at: int) -> int | None:
-        """Return how many variables were reset in a frame; None if the game is not then as it began."""
+        """Count the variables that return to their starting values in frame `at` of test game `number`.
+
+        Returns None if the game as a whole is not back in its starting state.
+        """
         evidence, table = self._evidence, self._evidence.long.tables[number]
         if not evidence.is_at_first_score(number, at) or evidence.has_progressed(number, at):
             return None
@@ -83,7 +89,7 @@ class _Resets:
         return int(reset.sum()) if reset.sum() >= _RESET_PER_KEPT * kept.sum() else None
 
     def _counts_a_loss(self, table: np.ndarray, at: int) -> bool:
-        """Whether a small count (of lives, perhaps) fell by one, or a tally (of misses) rose by one."""
+        """Whether in frame `at` a variable like lives fell by one, or a variable like misses rose by one."""
         earlier, before, after = table[max(at - _TALLY_REST_FRAMES, 0)], table[at], table[at + 1]
         first, is_steady = self._low, self._low == self._high
         is_lives = is_steady & (first >= 2) & (first <= MOST_LIVES) & (after == before - 1)

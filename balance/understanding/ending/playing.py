@@ -1,4 +1,4 @@
-"""Finding the code blocks that run only while the player has control, so that their stopping shows an end."""
+"""Finding the code that runs only while the player has control, so that its stopping signals game over."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ _THOROUGH_SHARE, _THOROUGH_FRAMES = 0.15, 5  # of the core's statements, missing
 
 
 class Group(NamedTuple):
-    """Code blocks that stop running together, and the first time that they stop in each trial."""
+    """Runs of statements that stop executing together, and when they first stop in each test game."""
 
     blocks: list[str]
     stops: list[Stop]
@@ -29,8 +29,9 @@ class Group(NamedTuple):
 
 @dataclass
 class PlayingBlocks:
-    """Finds the code that runs only during play, by pressing keys in replays where some code had stopped.
+    """Finds the code that runs only while the player has control.
 
+    It replays test games to where some code stopped running, and checks whether keys still move the player.
     `avatar_of` gives the player's position in a frame.
     """
 
@@ -40,7 +41,7 @@ class PlayingBlocks:
     avatar_of: Callable[[Frame], object]
 
     def find(self) -> Group:
-        """Return the blocks that stop when the player loses control; failing that, those that never stop."""
+        """Return the code that stops running when the player loses control, or else code that never stops."""
         groups = self._groups()
         stopping = sorted((group for group in groups if group.stops), key=self._final_and_soonest_first)
         plausible = (group for group in stopping if not any(map(self.stops.scores_late, group.stops)))
@@ -53,7 +54,7 @@ class PlayingBlocks:
         return Group(self._outermost(only_in_play or always), [])
 
     def _groups(self) -> list[Group]:
-        """Group the blocks of ordinary play by when they first stop running, to within a frame."""
+        """Group the statements that run in each gameplay frame by when they first stop, to within a frame."""
         new_games = np.full(len(self.evidence.long.all), NEVER)
         for block in self.stops.new_game_blocks:
             firsts = [min(at, default=NEVER) for at in self.evidence.frames_of[block]]
@@ -79,7 +80,7 @@ class PlayingBlocks:
         return not all(map(self.stops.is_final, group.stops)), -frames_cut_off
 
     def _responds(self, stop: Stop, blocks: list[str]) -> bool:
-        """Return whether the player still has control when these blocks have just stopped running."""
+        """Return whether keys still move the player just after the code in `blocks` has stopped running."""
         idle = self._avatar_during(stop, blocks, keys.NOTHING)
         if not any(idle):
             return False
@@ -100,7 +101,10 @@ class PlayingBlocks:
         return [*pointing, *single_keys[:_MOST_KEYS_TESTED]]
 
     def _avatar_during(self, stop: Stop, blocks: list[str], action: str) -> list[object]:
-        """Replay a trial up to its stop and hold an action. Return the avatar in each frame of the stop."""
+        """Replay a test game to where `blocks` stopped running, then hold `action`.
+
+        Returns the player's position in each frame until that code runs again or a new game starts.
+        """
         trial = self.evidence.long.all[stop.number]
         lead_up = trial.frames[: stop.first + 1]
         after_stop = {*blocks, *self.stops.new_game_blocks, *(self.title_blocks - all_blocks(lead_up))}
@@ -114,7 +118,7 @@ class PlayingBlocks:
         return [self.avatar_of(frame) for frame in during]
 
     def _is_thorough(self, stop: Stop) -> bool:
-        """Whether so much code has stopped that a key which resumes it must start a new game or life."""
+        """Whether so much gameplay code halts during `stop` that resuming must mean a new game or life."""
         frames, core = self.evidence.long.all[stop.number].frames, self.evidence.core_blocks
         end = min(stop.after, stop.first + _THOROUGH_FRAMES)
         early = frames[stop.first + 1 : end] or [frames[stop.first]]
@@ -122,7 +126,7 @@ class PlayingBlocks:
         return size(core - all_blocks(early)) > _THOROUGH_SHARE * size(core)
 
     def _outermost(self, names: list[str]) -> list[str]:
-        """Return the blocks that are not nested in another of them, the longest first."""
+        """Return those of the named runs of statements that are not nested in another, the longest first."""
         block = self.evidence.trials.code.block
 
         def is_enclosed(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finding where play stops in the trials, and whether each stop ends the game or only a life or a level."""
+"""Finding where gameplay halts in test games, and whether each halt ends the game, a life or a level."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _MOST_LIVES_VARIABLES = 2
 
 
 class Stop(NamedTuple):
-    """A stretch of frames, in one of the long trials, during which play seems to have stopped."""
+    """A stretch of frames in a recorded test game during which gameplay seems to have halted."""
 
     number: int  # of the trial
     first: int
@@ -25,13 +25,16 @@ class Stop(NamedTuple):
 
 @dataclass
 class Stops:
-    """Finds stops in play, and judges whether they end the game. `new_game_blocks` restart it."""
+    """Finds where gameplay halts in recorded test games, and judges whether each halt is a game over.
+
+    `new_game_blocks` names the runs of statements that start a new game.
+    """
 
     evidence: Evidence
     new_game_blocks: list[str]
 
     def of_blocks(self, blocks: list[str]) -> list[Stop]:
-        """Return each trial's first stretch of frames in which none of these blocks ran."""
+        """Return each test game's first stretch of frames in which none of these runs of statements ran."""
         are_stopped = [np.ones(len(trial.frames), bool) for trial in self.evidence.long.all]
         for block in blocks:
             for is_stopped, frames in zip(are_stopped, self.evidence.frames_of[block], strict=True):
@@ -39,7 +42,7 @@ class Stops:
         return self._first_stops(are_stopped)
 
     def is_final(self, stop: Stop) -> bool:
-        """Return whether a stop ends the game: it lasts to the trial's end, says "game over", or restarts."""
+        """Return whether a halt in play is a game over: it never ends, shows "game over", or restarts."""
         trial = self.evidence.long.all[stop.number]
         during = trial.frames[stop.first : stop.after + 1]
         if stop.after >= len(trial.frames) - trial.is_finished:
@@ -53,7 +56,7 @@ class Stops:
         return has_fallen and self.evidence.is_at_first_score(stop.number, stop.after)
 
     def is_blink(self, stop: Stop) -> bool:
-        """Return whether a stop is very short, and changes nothing."""
+        """Return whether a halt in play is too brief to count, and ends no game, life or level."""
         if self._ends_game_or_life(stop):
             return False
         frames = self.evidence.long.all[stop.number].frames
@@ -61,7 +64,7 @@ class Stops:
         return milliseconds < _BLINK_MS and stop.after - stop.first < _BLINK_FRAMES
 
     def scores_late(self, stop: Stop) -> bool:
-        """Return whether points were scored well into a stop, so that play cannot have stopped."""
+        """Return whether points were scored over 3 s into an apparent halt in play, which disproves it."""
         frames = self.evidence.long.all[stop.number].frames[stop.first : stop.after]
         scores = self.evidence.score.series[stop.number][stop.first : stop.after]
         is_late = np.array([frame.now > frames[0].now + _LATE_POINTS_MS for frame in frames])
@@ -81,7 +84,7 @@ class Stops:
         return outcome(text) == "over" or all(map(self.is_final, self._first_stops(showing)))
 
     def unnamed_lives(self, stops: list[Stop]) -> list[str]:
-        """Return the variables that act as lives: small counts that are one lower after each stop in play."""
+        """Return the variables that act like lives: small counts that drop by one when play halts."""
         long, drops = self.evidence.long, []
         for stop in stops:
             if not self.is_final(stop):
@@ -95,7 +98,10 @@ class Stops:
         return self.is_final(stop) or self.evidence.has_progressed(stop.number, stop.after)
 
     def _first_stops(self, are_stopped: Iterable[np.ndarray]) -> list[Stop]:
-        """Each trial's first stretch of stopped frames, ignoring its first frame and one that quits."""
+        """Return each test game's first stretch of frames for which its mask in `are_stopped` is true.
+
+        The game's first frame is ignored, as is a last frame in which the program exits.
+        """
         stops = []
         for number, is_stopped in enumerate(are_stopped):
             end = len(is_stopped) - self.evidence.long.all[number].is_finished

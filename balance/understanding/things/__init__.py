@@ -1,1 +1,1 @@
-"""Grouping what a game draws into kinds of thing, and finding the one that the player controls."""
+"""Grouping the objects that a game draws into kinds, and finding the one that the player controls."""

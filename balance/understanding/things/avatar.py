@@ -32,7 +32,7 @@ class Avatar:
 
 
 def find_avatar(screen: Screen, presses: list[str]) -> Avatar | None:
-    """Return the first thing whose position changes when one of `presses` is held; None if nothing's does."""
+    """Return the player's on-screen object: the first to move when one of `presses` is held; else None."""
     votes: dict[Call, list[Avatar]] = defaultdict(list)
     for press in presses:
         if press in screen.pressed:
@@ -62,7 +62,10 @@ def _first_to_move(screen: Screen, trial: Trial) -> list[Avatar]:
 
 
 def _followed_by_camera(things: list[Thing], moved: list[Thing], size: tuple[int, int]) -> list[Thing]:
-    """Return the likely avatars when the whole scene scrolls: things that stay central, or are named so."""
+    """Return the objects that may be the player when the camera scrolls.
+
+    They are those that stay put near the centre, or else those with a name such as `player` or `ship`.
+    """
     counts = Counter(thing.call for thing in things)
     lone = [thing for thing in things if counts[thing.call] == 1]
     middle, radius = (size[0] / 2, size[1] / 2), _CENTRAL_RADIUS * max(size)

@@ -1,4 +1,4 @@
-"""Sorting drawn things into kinds, naming them, and deciding how many of each kind the agent sees."""
+"""Grouping drawn objects into named kinds, such as enemies, and deciding how many of each the agent sees."""
 
 import itertools
 import math
@@ -33,7 +33,10 @@ _WHOLE_GAME = re.compile("(Game|Scene|World|App|State|Screen)$")  # classes that
 
 
 def find_kinds(units: Units, avatar: Unit | None, window_area: int) -> list[ThingKind]:
-    """Return the kinds of thing, sorted by name. Scenery and messages get no slots in the observation."""
+    """Group a game's drawn objects into kinds, such as enemies or coins, and return them sorted by name.
+
+    Scenery and messages are marked to be left out of the observation.
+    """
     if not units.all:
         return []
     groups = [_Group(units, numbers, avatar, window_area) for numbers in _groups_of(units)]
@@ -44,7 +47,7 @@ def find_kinds(units: Units, avatar: Unit | None, window_area: int) -> list[Thin
 
 
 class _Group:
-    """The units that make up one kind of thing, with the things that they draw in each frame."""
+    """One kind of drawn object, in all its poses and colours, with its instances in each recorded frame."""
 
     def __init__(self, units: Units, numbers: list[int], avatar: Unit | None, window_area: int) -> None:
         self._units, self._numbers, self._window_area = units, numbers, window_area
@@ -84,7 +87,7 @@ class _Group:
         return not all(map(self._is_part, self._numbers))
 
     def _is_part(self, unit: int) -> bool:
-        """Return whether a unit is always drawn on something larger, as an eye or an outline is."""
+        """Return whether the objects in group `unit` are always drawn on a larger one, as an eye is."""
         frames = [frame for frame in self._units.frames if unit in frame]
         sampled = frames[:: max(len(frames) // _SAMPLED_FRAMES, 1)]
         return all(self._is_on_a_whole(part, unit, f) for f in sampled for part in f[unit][:_SAMPLED_PARTS])
@@ -111,7 +114,7 @@ def _is_centred_within(part: Thing, whole: Thing) -> bool:
 
 
 def _groups_of(units: Units) -> list[list[int]]:
-    """Return the units' indices, in groups that are each one thing in different poses or colours."""
+    """Cluster the groups of drawn objects that are one object in different poses or colours, by index."""
     edges = np.array([*_pose_changes(units), *_alternative_colours(units)], int).reshape(-1, 2)
     graph = coo_array((np.ones(len(edges)), edges.T), shape=(len(units.all),) * 2)
     _, group_of = csgraph.connected_components(graph, connection="strong")
@@ -119,7 +122,7 @@ def _groups_of(units: Units) -> list[list[int]]:
 
 
 def _pose_changes(units: Units) -> Iterator[tuple[int, int]]:
-    """Yield each pair of units where the second appeared in the first's place as the first vanished."""
+    """Yield index pairs of object groups where one replaced the other in place, as in sprite animation."""
     for game in units.games:
         for before, after in itertools.pairwise(game):
             gain = {u: len(after.get(u, ())) - len(before.get(u, ())) for u in before.keys() | after.keys()}
@@ -145,7 +148,7 @@ def _is_same_place(first: Thing, second: Thing, reach: float) -> bool:
 
 
 def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
-    """Yield each pair of units that one line of code draws, in colours that never share a game."""
+    """Yield index pairs of object groups that one call draws in colours never seen in the same game."""
     by_game = [{unit for frame in game for unit in frame} for game in units.games]
     calls = [call_of(unit) for unit in units.all]
     for first, second in itertools.permutations(range(len(calls)), 2):
@@ -155,7 +158,7 @@ def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
 
 
 def _name_of(members: tuple[Unit, ...], colours: dict[Call, list[Colour]], is_text: bool) -> str:
-    """Return a name for a kind of thing: its class, else its variable, else the function that draws it."""
+    """Name a kind of drawn object after its class, else its variable, else the function that draws it."""
     unit, site = members[0], parse_site(members[0].site)
     shape, _, subject = site.what.partition(" ")
     words = [word for word in re.findall(r"[^\W\d]\w+", subject) if not _VAGUE_WORDS.fullmatch(word)]
@@ -174,7 +177,7 @@ def _name_of(members: tuple[Unit, ...], colours: dict[Call, list[Colour]], is_te
 
 
 def _with_distinct_names(kinds: list[ThingKind]) -> list[ThingKind]:
-    """Return the kinds in the order of their names, with a number added to each name that is taken."""
+    """Sort kinds of drawn object by name, and number repeated names, as in `Enemy` and `Enemy 2`."""
     counts: Counter[str] = Counter()
     distinct = []
     for kind in sorted(kinds, key=lambda kind: (kind.name, kind.units[0].site)):

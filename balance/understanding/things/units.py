@@ -1,4 +1,4 @@
-"""Sorting drawn things into units. A unit is what one line of code draws, in about one colour."""
+"""Grouping drawn objects into units. A unit is all that one drawing call draws in about one colour."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ ThingsByUnit = dict[int, list[Thing]]
 
 
 class Site(NamedTuple):
-    """A place in the source that draws something: the parts of a `Thing.site`."""
+    """Where a drawing call is in the game's source: its file, its function, and what it draws."""
 
     file: str
     function: str
@@ -28,17 +28,17 @@ class Site(NamedTuple):
 
 @cache
 def parse_site(name: str) -> Site:
-    """Split a `Thing.site` into its parts."""
+    """Split a drawing call's identifier, `file|function|what is drawn|occurrence`, into its parts."""
     return Site(*name.split("|")) if name.count("|") == 3 else Site("", "", f"thing {name}", "")
 
 
 def call_of(unit: Unit) -> Call:
-    """Return a unit's site and owner, as `Thing.call` has them."""
+    """Return the drawing call and the game's class that a group of drawn objects has in common."""
     return unit.site, unit.owner
 
 
 class Units:
-    """The units that were drawn in some games, and each frame's things by their unit's index in `all`."""
+    """The objects drawn in some recorded games, grouped by drawing call, class and colour into "units"."""
 
     def __init__(self, games: list[list[Frame]]) -> None:
         pictures = [[frame.things for frame in game if frame.things is not NOT_KEPT] for game in games]
@@ -61,7 +61,7 @@ class Units:
         self.frames = [frame for game in self.games for frame in game]
 
     def of_avatar(self, avatar: Avatar) -> tuple[Unit | None, int | None]:
-        """Return the avatar's unit, and its index among that unit's things."""
+        """Return the group of drawn objects that has the player's avatar, and the avatar's index in it."""
         call = avatar.thing.call
         if call in self.ordered:
             in_order = [unit for unit in self.all if unit.order is not None and call_of(unit) == call]
@@ -70,12 +70,12 @@ class Units:
         return None if number is None else self.all[number], avatar.index
 
     def are_of_one_function(self, one: int, other: int) -> bool:
-        """Return whether the same function draws two units."""
+        """Return whether two groups of drawn objects, given by index, are drawn by the same function."""
         first, second = parse_site(self.all[one].site), parse_site(self.all[other].site)
         return first.file == second.file and first.function == second.function
 
     def _split_by_order(self, frames: list[Sequence[Thing]]) -> None:
-        """Make a unit of each thing where one line always draws the same few, such as two bats and a ball."""
+        """Give each object its own group if one call always draws the same few, like 2 bats and a ball."""
         for call, colours in self.colours.items():
             sizes = _sizes(frames[0], call)
             are_few_and_unlike = len(sizes) <= _MOST_ORDERED and len(set(sizes)) > 1

@@ -1,4 +1,4 @@
-"""Deciding what the agent sees: which kinds of thing, from which avatar, or else pixels."""
+"""Deciding what the agent observes: the positions of objects relative to the player, or else pixels."""
 
 import math
 
@@ -16,7 +16,7 @@ from balance.understanding.trials import Trials
 
 
 def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | None) -> None:
-    """Put into the rules what the agent sees: kinds of thing and the avatar, or else pixels."""
+    """Choose what the agent observes, objects around the player or else pixels; save it in `trials.rules`."""
     spec, rules, window_area = trials.project.spec, trials.rules, math.prod(trials.rules.size)
     pressed = [screen.pressed[press] for press in screen.acting if press in rules.actions]
     played = [*long.all, screen.idle, *pressed]
@@ -44,7 +44,7 @@ def add_view(trials: Trials, screen: Screen, long: LongTrials, avatar: Avatar | 
 
 
 def _is_redrawn(long: LongTrials, games: list[list[Frame]], window_area: int) -> bool:
-    """Return whether the game draws everything anew in each frame, so that its things can be followed."""
+    """Return whether the game redraws everything in each frame, so that drawing calls reveal every object."""
     if any(trial.redraws_everything for trial in long.all):
         return True
     frames = (frame for game in games for frame in game[1:] if frame.things)

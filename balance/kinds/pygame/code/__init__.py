@@ -1,1 +1,1 @@
-"""Reading a script's Python source: its numbers, the keys that it mentions, and what its blocks do."""
+"""Reading a script's Python source for its numbers, the keys that it handles, and what its code does."""

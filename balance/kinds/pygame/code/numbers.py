@@ -1,4 +1,4 @@
-"""Finding the number in a script's source that a spec describes."""
+"""Finding the number in a script's source that the user's TOML spec picks out as a parameter."""
 
 import ast
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _ARITHMETIC = (ast.Constant, ast.UnaryOp, ast.BinOp, *_OPERATORS)
 
 
 def literal_value(node: ast.expr) -> Any:
-    """Return the value of a number, or of arithmetic on numbers; else None."""
+    """Return the value of an AST node that is a number or arithmetic on numbers, like `2 * 30`; else None."""
     parts = list(ast.walk(node))
     values = [part.value for part in parts if isinstance(part, ast.Constant)]
     if not all(isinstance(part, _ARITHMETIC) for part in parts):
@@ -30,9 +30,10 @@ def literal_value(node: ast.expr) -> Any:
 
 
 def located(name: str, declared: ParamSpec, sources: list[Source]) -> Number:
-    """Return the number that a spec describes by value, line, code and file.
+    """Find the number in the source that has the value, line, code text and file given in `declared`.
 
-    Raises InputError if none fits, or several do.
+    `declared` is the entry for the parameter `name` in the user's TOML spec. Raises InputError if no number
+    fits, or several do.
     """
     found = [number for source in sources for number in _matches(name, declared, source)]
     if not found:

@@ -1,4 +1,4 @@
-"""Reading a pygame script's syntax trees, to implement `hosts.code.Code`."""
+"""Answering questions about a pygame script from its syntax trees, such as which keys it handles."""
 
 import ast
 import re
@@ -55,7 +55,7 @@ class PythonCode(Code):
                     self._constants[f"{label}:{name}"] = value
 
     def numbers(self, coverage: Coverage) -> list[Number]:
-        """Return every named number of the source and the settings files, the likeliest first."""
+        """Return each named number in the source and settings files, likeliest to affect difficulty first."""
         in_files = numbers_in_files(self._opened, self._script.root)
         return ranked_numbers(list(self._sources.values()), in_files, coverage, self._constants)
 
@@ -147,7 +147,7 @@ def _key_words(source: Source) -> Iterator[str]:
 
 
 def _conditions(block: Block) -> Iterator[ast.expr | ast.pattern]:
-    """Yield the `if` tests and the `case` patterns that must hold for a block, and its parent, to run."""
+    """Yield the `if` tests and `case` patterns guarding these statements or those that lead to them."""
     for guarded in filter(None, (block, block.parent)):
         if isinstance(guarded.owner, ast.match_case):
             yield guarded.owner.pattern
@@ -170,7 +170,7 @@ def _callee(statement: ast.stmt) -> ast.expr | None:
 
 
 def _own_classes(run: Any, path: str) -> set[str]:
-    """Return the script's own classes of the object at a path; none for a function, a module or a dict."""
+    """Return the names of the script-defined classes and bases of the object at a path like `game.player`."""
     try:
         value = run.variables[path] if PATH.fullmatch(path) else None
     except UNREADABLE:
@@ -180,7 +180,7 @@ def _own_classes(run: Any, path: str) -> set[str]:
 
 
 def _is_clamp(block: Block, name: str) -> bool:
-    """Return whether a block only keeps a variable from being negative."""
+    """Return whether these statements are under a test such as `if score < 0`, for the variable `name`."""
     condition = ast.unparse(block.owner.test) if isinstance(block.owner, ast.If) else ""
     return f"{name} < 0" in condition or f"{name} <= 0" in condition
 

@@ -34,7 +34,10 @@ _OF_A_SETTING = 1.5  # the weight of being a constant, or in a settings file
 def ranked_numbers(
     sources: list[Source], in_files: Iterable[Number], coverage: Coverage, constants: Mapping[str, Any]
 ) -> list[Number]:
-    """Return every named number, the likeliest first. `constants` has the value of each `file:NAME`."""
+    """Return the script's named numbers, uniquely named, with those likeliest to affect difficulty first.
+
+    `constants` has the run-time value of each module constant, under a key such as `game.py:SPEED`.
+    """
     by_name = _settings_by_name(sources, constants)
     used = _used_names(sources, coverage)
     numbers: dict[str, Number] = {}
@@ -62,7 +65,7 @@ def _settings_by_name(sources: list[Source], constants: Mapping[str, Any]) -> di
 
 
 def _used_names(sources: list[Source], coverage: Coverage) -> set[Any]:
-    """The names, attributes and keys that are read during play, or by a function that ran before it."""
+    """Return the names, attributes and literals that the script reads during play or in set-up functions."""
     used = set()
     for block in (block for source in sources for block in source.blocks.values()):
         if block.name in coverage.played or (block.name in coverage.started and block.scope):
@@ -75,7 +78,7 @@ def _used_names(sources: list[Source], coverage: Coverage) -> set[Any]:
 
 
 def _own_nodes(block: Block) -> Iterator[ast.AST]:
-    """Yield a block's syntax nodes, without those of the blocks nested in it."""
+    """Yield the AST nodes within a run of statements, skipping nested bodies such as that of an `if`."""
     for statement in block.statements:
         for child in ast.iter_child_nodes(statement):
             if not isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case):

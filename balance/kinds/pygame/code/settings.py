@@ -29,7 +29,10 @@ class _NamedValue(NamedTuple):
 
 
 def settings_in(sources: list[Source]) -> Iterator[Number]:
-    """Yield each named number in the sources. A constant derived from others has no value yet."""
+    """Yield each number that the source gives a name to, as in `SPEED = 5`.
+
+    A computed constant, such as `GAP = HEIGHT / 4`, is yielded with the value None.
+    """
     signatures = _signatures(sources)
     for source in sources:
         for block in source.blocks.values():
@@ -69,7 +72,7 @@ def _named_values(block: Block, signatures: Signatures) -> Iterator[_NamedValue]
 
 
 def _entries(name: str, long_name: str, value: ast.expr) -> Iterator[_NamedValue]:
-    """Yield a value under its name or, for a dict or namespace, each entry under a dotted name."""
+    """Yield an assigned expression with its name, splitting a dict or namespace into `name.key` entries."""
     if isinstance(value, ast.Dict):
         keys = [getattr(key, "value", None) for key in value.keys]
         pairs = list(zip(keys, value.values, strict=True))
@@ -131,7 +134,10 @@ def _dotted(prefix: str, name: str) -> str:
 
 
 def numbers_in_files(opened: set[str], root: Path) -> Iterator[Number]:
-    """Yield the numbers of the opened settings files, named by file and keys. Saved games are left out."""
+    """Yield the numbers in the JSON, TOML and YAML files that the game opened, except its saved games.
+
+    Each is named by its file and keys, such as `config.player.speed`.
+    """
     read = sorted(filter(settings_files.is_settings_file, opened - current.required().saves))
     for path in (inside(Path(name)) for name in read):
         if usercode.is_users(str(path)) and path.is_file() and path.stat().st_size <= _MOST_BYTES:

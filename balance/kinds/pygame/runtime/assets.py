@@ -13,7 +13,7 @@ _stat = inspect.unwrap(os.stat)  # the host's own look is no use of the file by 
 
 
 class Asset(NamedTuple):
-    """One version of a file, as a key for caches."""
+    """A file's path, size and modification time: a cache key that changes when the file does."""
 
     path: str
     size: int
@@ -26,18 +26,21 @@ def is_path(file: Any) -> bool:
 
 
 def where(file: Any) -> Any:
-    """Return the path to open, in the workspace, for a file that the game names."""
+    """Return the path to open for a file that the game names, in the private copy of the game's folder."""
     return access.gate().target(file, access.READ, GAME)
 
 
 @lru_cache(maxsize=10_000)
 def _whole_path(name: str | bytes, folder: str, version: int) -> str:
-    """Return a file's absolute path in the workspace, cached until the workspace's `version` changes."""
+    """Return a file's absolute path in the private copy of the game's folder.
+
+    `folder` and `version` only key the cache: they are the working directory and the copy's change counter.
+    """
     return os.path.abspath(os.fsdecode(where(name)))  # noqa: PTH100
 
 
 def find(file: Any) -> Asset | None:
-    """Return the current version of a file that the game names; None if it is missing."""
+    """Return the path, size and modification time of a file that the game names; None if it is missing."""
     name = os.fspath(file)
     folder = "" if name[:1] == "/" else os.getcwd()  # noqa: PTH109
     path = _whole_path(name, folder, current.required().version)

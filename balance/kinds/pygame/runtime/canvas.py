@@ -1,4 +1,4 @@
-"""Recording what a script draws, and where. The window's pixels are skipped unless someone needs them."""
+"""Recording what a script draws, and where. For speed, no pixels are really drawn unless they are needed."""
 
 import operator
 import weakref
@@ -72,10 +72,10 @@ _OF_PIXELS = (pixels.new_surface, pixels.reading, pixels.unbound, pixels.type_of
 
 
 class Canvas:
-    """The window of one run. Its methods are the hooks that `rewrite` puts in place of drawing calls.
+    """Records what a script draws on its window. The script's drawing calls are redirected to its methods.
 
-    A layer is another large surface that is drawn on and then shown within one frame, as when a game draws
-    small and scales up. What was drawn on it counts as drawn where it ends up.
+    A layer is a large off-screen surface that is drawn on and then shown within one frame, as when a game
+    draws small and scales up. What was drawn on a layer is recorded where it ends up in the window.
     """
 
     def __init__(self, draws: bool) -> None:
@@ -109,7 +109,7 @@ class Canvas:
         return self.screen
 
     def discard(self) -> None:
-        """Free the surfaces now, without waiting for the run's cycles to be collected."""
+        """Free the surfaces now, without waiting for the garbage collector to find reference cycles."""
         self.screen = self._skipped = None
         self.drawn, self.texts = [], []
         for table in (self._layers, self._labels, self._colours, self._blanks, self.hooks):
@@ -126,11 +126,14 @@ class Canvas:
         return frame
 
     def label(self, surface: Any, text: str) -> None:
-        """Note the text that a surface shows."""
+        """Remember that a surface is an image of this text, so that blitting it is recorded as text."""
         self._labels[ref(surface, self._forget_label)] = text
 
     def note(self, site: str, source: Any, box: Iterable[float]) -> None:
-        """Record a picture or a colour that is drawn on the window without a hook, as by a Renderer."""
+        """Record that an image or a colour was drawn in `box` on the window, as by pygame's `Renderer`.
+
+        `site` identifies the drawing call in the game's source.
+        """
         text = self._labels.get(ref(source)) if isinstance(source, Surface) else None
         self.drawn.append((site, type(None), source if text is None else None, *box))  # type: ignore[arg-type]
         if text is not None:
@@ -150,7 +153,7 @@ class Canvas:
         self.was_cleared = True
 
     def colour_of(self, source: Any) -> tuple[int, ...]:
-        """Return a drawn thing's colour, or its picture's mean colour."""
+        """Return the RGB colour of `source`, which is a pygame colour or a surface to be averaged."""
         if source is None:
             return (0, 0, 0)
         if not isinstance(source, Surface):
@@ -190,7 +193,7 @@ class Canvas:
         return self.drawn.append((site, type(owner), source, x, y, width, height))
 
     def unseen_blit(self, site: str, owner: Any, target: Any, source: Any, dest: Any) -> None:
-        """Handle a blit whose thing the agent ignores: record it only if it is text."""
+        """Handle a blit of an object that the agent does not observe, recording it only if it is text."""
         if target is not self.screen or self._layers or ref(source) in self._labels:
             self.plain_blit(site, owner, target, source, dest)
         elif self.draws:
@@ -320,7 +323,7 @@ class Canvas:
         return result
 
     def _filled_window_before(self, layer: Any) -> bool:
-        """Note that a layer fills the window, and return whether it did in an earlier frame too."""
+        """Skip future drawing on a window-filling surface, and return whether it was already skipped."""
         is_known = type(layer) is Skipped
         pixels.skip(layer)
         return is_known
@@ -332,7 +335,7 @@ class Canvas:
         return result
 
     def _draw_group(self, name: str, group: Any, surface: Any, *arguments: Any, **keywords: Any) -> Any:
-        """Stand in for a sprite group's `draw`."""
+        """Replace a sprite group's `draw`: record each sprite, and really draw only if pixels are needed."""
         sprites: Iterable[Any] = group.sprites()
         if name == "LayeredDirty":
             sprites = [sprite for sprite in sprites if sprite.visible]
@@ -357,7 +360,7 @@ def _clear_group(group: Any, surface: Any, bgd: Any) -> None:
 
 
 def _overrides(surface: Any, method: str) -> bool:
-    """Return whether a surface is of a subclass of the game's that overrides this method."""
+    """Return whether a surface's class is the game's own `Surface` subclass that overrides `method`."""
     return getattr(pixels.type_of(surface), method, None) is not getattr(Surface, method)
 
 
@@ -370,5 +373,5 @@ def _ratios(scaled: Any, source: Any) -> tuple[float, float]:
 
 
 def install() -> None:
-    """Have sprite groups draw through the current run's canvas."""
+    """Patch pygame's sprite groups so that what they draw is recorded for the script that is running."""
     routing.route_methods([*_DRAWS, _CLEAR])

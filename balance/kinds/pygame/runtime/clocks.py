@@ -19,7 +19,10 @@ _TAKEN_ON_IMPORT = ("threading._time", "queue.time")  # `time.monotonic`, for ti
 
 
 class Clocks:
-    """Stand-ins for `time` in one run. Their start depends on the seed, since games seed from clocks."""
+    """Replacements for the `time` module's functions, which follow one playthrough's simulated time.
+
+    The starting time depends on `seed`, since games often seed their random numbers from the clock.
+    """
 
     def __init__(self, seed: int, milliseconds: Callable[[], float], wait: Callable[[float], Any]) -> None:
         def seconds(start: float) -> float:

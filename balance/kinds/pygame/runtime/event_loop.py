@@ -16,7 +16,7 @@ def milliseconds_of(timeout: float | None) -> float:
 
 
 class RunningLoop:
-    """Saves and restores asyncio's current loop and task, since greenlets share their thread's."""
+    """Saves and restores asyncio's current loop and task, which greenlets in one thread would else share."""
 
     def __init__(self) -> None:
         self._loop: Any = None
@@ -59,7 +59,7 @@ class _Loop(asyncio.BaseEventLoop):
 
 
 class EventLoops:
-    """Makes the event loops of one run. `table` maps asyncio's functions to their stand-ins."""
+    """Makes asyncio event loops on simulated time. `table` has the replacements for asyncio's functions."""
 
     def __init__(self, wait_until: WaitUntil) -> None:
         self._wait_until = wait_until

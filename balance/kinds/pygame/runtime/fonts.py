@@ -41,7 +41,7 @@ def _openable(file: _File) -> Any:
 
 @lru_cache(maxsize=256)
 def _content(file: Asset) -> bytes:
-    """Return a font file's bytes. Opened by path, it would stay open, and Windows could not replace it."""
+    """Return a font file's bytes, so that pygame need not hold the file open, which locks it on Windows."""
     return Path(file.path).read_bytes()
 
 

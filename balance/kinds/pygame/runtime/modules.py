@@ -1,4 +1,4 @@
-"""A run's own copy of the script's modules, which are in `sys.modules` only while it plays."""
+"""Importing a script's modules afresh for each playthrough, and keeping them in `sys.modules` only then."""
 
 import builtins
 import os
@@ -22,7 +22,10 @@ _found: dict[tuple[Any, ...], ModuleSpec | None] = {}
 
 
 class Modules:
-    """Imports the script's files anew, with hooks compiled in. Libraries are shared with all other runs."""
+    """Imports a script's own files afresh for one playthrough, rewritten to report what they draw and run.
+
+    Third-party libraries are imported only once, and shared by all playthroughs.
+    """
 
     def __init__(
         self,
@@ -32,7 +35,10 @@ class Modules:
         more_builtins: Mapping[str, Any],
         stand_ins: Mapping[str, Callable[[], Any]],
     ) -> None:
-        """`folder` is the working directory. `stand_ins` make the modules that replace some imports."""
+        """Prepare to import `script`, with `folder` as its working directory.
+
+        `stand_ins` maps a module's name, such as `random`, to a function that returns its replacement.
+        """
         scopes.return_to_game()
         self.loaded: dict[str, ModuleType] = {}
         self.sources: dict[str, Source] = {}  # by label
@@ -56,7 +62,7 @@ class Modules:
             os.chdir(self._folder)
 
     def leave(self) -> None:
-        """Undo `enter`."""
+        """Restore `sys.modules`, `sys.path`, `sys.argv` and the working directory after the script's turn."""
         self._path, self._folder = sys.path, os.getcwd()  # noqa: PTH109
         hidden, sys.path, sys.argv, folder = self._outside
         for name in self.loaded:
@@ -73,7 +79,7 @@ class Modules:
         self.exec_module(main)
 
     def discard(self) -> None:
-        """Free what the modules hold now, without waiting for their cycles to be collected."""
+        """Clear the script's modules, to free their objects without waiting for the garbage collector."""
         for module in self.loaded.values():
             vars(module).clear()
 
@@ -102,7 +108,7 @@ class Modules:
         """Return None, so that Python's import system creates the module in its usual way."""
 
     def exec_module(self, module: ModuleType) -> None:
-        """Run a module's rewritten code. Python calls this."""
+        """Run one of the script's modules with balance's hooks compiled in. The import system calls this."""
         self.loaded[module.__name__] = module
         if file := getattr(module, "__file__", None):
             source = _source(file, self._script.root)
@@ -127,7 +133,11 @@ def _source(file: str, root: Path) -> Source:
 
 @lru_cache(maxsize=8)
 def _top_level_names(root: Path, files_taken: int) -> tuple[str, ...]:
-    """Return the script's top-level module names, which must be hidden if a bot has imported the same."""
+    """Return the names of the script's own top-level modules and packages.
+
+    A user's bot may have imported modules of the same names, which must be hidden from the script.
+    `files_taken` only keys the cache.
+    """
     with unwatched:  # so only what is in the copy, of what may be a huge folder
         names = {path.stem for path in root.glob("*.py")} | {path.parent.name for path in root.glob("*/*.py")}
     files = {name: getattr(sys.modules[name], "__file__", None) for name in names if name in sys.modules}

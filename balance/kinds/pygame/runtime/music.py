@@ -18,7 +18,7 @@ _ROUTED, _METHODS = [f"pygame.mixer.music.{name}" for name in _FUNCTIONS], attrg
 
 
 def source_of(file: Any) -> Source:
-    """Return a sound file, given by name or already open, in a form whose length can be looked up."""
+    """Return a cache key for a sound: a named file's path, size and date, or an open file's bytes."""
     return assets.find(file) if assets.is_path(file) or isinstance(file, bytes) else file.read()
 
 
@@ -29,7 +29,7 @@ def changed_volume(volume: int, share: float) -> int:
 
 
 class Music:
-    """The music of one run. Its methods are pygame's functions of the same names."""
+    """A silent `pygame.mixer.music` for one playthrough, with a method for each of pygame's functions."""
 
     def __init__(self, time: Pacer, get_format: Callable[[], Format]) -> None:
         self._time, self._get_format = time, get_format
@@ -58,7 +58,7 @@ class Music:
         return max(1000 * sound_lengths.seconds_of(self._loaded[0], self._get_format()), 1)
 
     def _plan_end(self) -> None:
-        """Set an alarm for the music's end. Endless music needs no length, so it is never decoded."""
+        """Schedule the music's end in simulated time. Endless music needs no length, so is not decoded."""
         left = math.inf
         if self._is_playing and not self._is_paused:
             left = self._plays * self._length() - self._position if self._plays < math.inf else left

@@ -1,8 +1,8 @@
-"""Where one frame of a script ends and the next begins, and how much of the game's time that takes.
+"""Deciding where each frame of a script ends, and how much simulated time it takes.
 
-A frame ends when the script shows a picture, having read its input since the last. If it shows its picture
-in pieces, with a `flip` for each, the frame ends when it next waits or reads events. A loop that waits
-without showing anything ends frames too, or it would never be given a key.
+A frame ends when the script calls `display.flip`, if it has read its input since the previous flip. If it
+flips several times for one picture, the frame ends when it next waits or reads events. A loop that waits
+without flipping ends frames too, or it could never be sent a key press.
 """
 
 import math
@@ -60,7 +60,7 @@ class Pacer(StandIns):
         }
 
     def press(self, new: Input) -> None:
-        """Hold this input from now on. `get_just_pressed` shows it only once events are next read."""
+        """Hold these keys and buttons from now on. `get_just_pressed` shows them once events are read."""
         shown, (pressed, released) = (self._pressed, self._released), self._unpumped
         super().press(new)
         self._unpumped = pressed | self._pressed, released | self._released
@@ -90,7 +90,7 @@ class Pacer(StandIns):
                 self._finish()
 
     def expect_piece(self) -> None:
-        """Have the next flips count as pieces of this frame's picture, even if events are read between."""
+        """Count the next few `display.flip` calls as one frame, even if events are read between them."""
         self._rounds_allowed = max(self._rounds_allowed, self._rounds + _MOST_PICTURES)
 
     def _finish(self) -> None:
@@ -104,7 +104,7 @@ class Pacer(StandIns):
         self.has_read_input = False
 
     def _pass_unlimited_frame(self) -> None:
-        """Advance the clock for the last frame, once it is clear that no `tick` will time it."""
+        """Advance simulated time by 1/60 s, for a frame that the game did not pace with `Clock.tick`."""
         self.unlimited_frames += 1
         self._took_no_time = False
         self.advance_to(self.now + UNLIMITED_FRAME_MS)
@@ -122,7 +122,7 @@ class Pacer(StandIns):
             self._finish()
 
     def _begin_wait(self, milliseconds: float) -> bool:
-        """Note that a wait begins. Return whether it is in the thread that shows the game."""
+        """Record that the script starts to wait, and return whether the caller is the thread that draws."""
         if self._live_threads and self.threads.is_behind():
             return False
         self._waited += milliseconds
@@ -142,7 +142,7 @@ class Pacer(StandIns):
             super().advance_to(now)
 
     def wait_until(self, is_ready: Callable[[], bool], milliseconds: float) -> bool:
-        """Wait for something that a thread does, for at most so long. Returns whether it happened."""
+        """Let simulated time pass until `is_ready()`, for at most `milliseconds`. Return whether it was."""
         threads = self.threads
         if not threads.is_in_thread():
             threads.run_ready()
@@ -192,7 +192,7 @@ class Pacer(StandIns):
         return self.events.popleft() if self.events else Event(pygame.NOEVENT)
 
     def milliseconds(self) -> float:
-        """Return the game's time. A loop that does nothing but ask for it sees it pass."""
+        """Return the simulated time. Repeated calls advance it, so that a busy-wait on the clock ends."""
         self._spin(_GLANCE)
         return self.now
 

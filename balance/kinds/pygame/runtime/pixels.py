@@ -1,8 +1,8 @@
 """Skipping the drawing on large surfaces to save time, and noticing if the game then reads their pixels.
 
-Whatever is made from a skipped surface is skipped too. Any other use of its pixels stops the run, which is
-then played again with everything drawn. Its methods and pygame's functions check for that. `blit` cannot be
-made to, so a skipped surface is kept locked, which makes it fail as the source of one.
+A copy or transform of a skipped surface is skipped too. Any other use of its pixels aborts the playthrough,
+which is then repeated with everything drawn. Surface methods and pygame's functions are wrapped to detect
+such uses. `blit` cannot be wrapped, so a skipped surface is kept locked, which makes blitting from it fail.
 """
 
 import sys
@@ -29,7 +29,10 @@ READING_METHODS = {name for name in dir(Surface) if not name.startswith(("_", "s
 
 
 class _Ours(Surface):
-    """The base of `Read`, `Watched` and `Skipped`. A surface changes state by changing its class."""
+    """The base of the surface classes that track whether drawing on a surface can be skipped for speed.
+
+    A surface changes state by having its `__class__` set to another subclass.
+    """
 
     __slots__ = ()
 
@@ -41,7 +44,7 @@ class Read(_Ours):
 
 
 class Watched(_Ours):
-    """A large surface that is still really drawn on, but may later be skipped."""
+    """A large surface that is really drawn on for now. Drawing may be skipped later, unless it is read."""
 
     __slots__ = ()
 
@@ -57,7 +60,7 @@ class Skipped(_Ours):
     unlock = lock
 
     def blit(self, source: Any, *arguments: Any, **keywords: Any) -> Any:
-        """Really blit, since the caller uses the rectangle that is returned."""
+        """Really blit, though drawing is otherwise skipped, as the caller needs the returned rectangle."""
         locked = (self, source) if type(source) is Skipped and source is not self else (self,)
         for surface in locked:
             Surface.unlock(surface)
@@ -76,7 +79,7 @@ class Skipped(_Ours):
 
 
 def new_surface(make: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    """Stand in for a call of `Surface(...)`, and make a large one `Watched`."""
+    """Replace a call of `Surface(...)`. A large surface gets a subclass that notices reads of its pixels."""
     try:
         is_large = make is Surface and arguments[0][0] * arguments[0][1] >= LEAST_LAYER
     except (TypeError, LookupError):  # pygame has the last word on what a size may be
@@ -85,14 +88,14 @@ def new_surface(make: Any, /, *arguments: Any, **keywords: Any) -> Any:
 
 
 def blank(size: Any, like: Any = None) -> Skipped:
-    """Return a new `Skipped` surface, in the pixel format of `like`."""
+    """Return a new surface on which drawing is skipped for speed, in the pixel format of `like`."""
     surface = Skipped(size) if like is None else Skipped(size, like.get_flags() & pygame.SRCALPHA, like)
     Surface.lock(surface)
     return surface
 
 
 def resize(surface: Any, size: tuple[int, int]) -> None:
-    """Give a surface new, black pixels."""
+    """Resize a surface in place, which clears it to black."""
     Surface.unlock(surface)
     Surface.__init__(surface, size)
     if type(surface) is Skipped:
@@ -100,21 +103,27 @@ def resize(surface: Any, size: tuple[int, int]) -> None:
 
 
 def skip(surface: Any) -> None:
-    """Stop drawing on a surface, if it is `Watched`, so that any later read of it will be noticed."""
+    """Skip all further drawing on a surface, for speed, if it is large and the game has never read it."""
     if type(surface) is Watched:
         surface.__class__ = Skipped  # type: ignore[assignment]
         Surface.lock(surface)
 
 
 def spoil(surface: Any) -> None:
-    """Prepare a surface to receive skipped pixels: skip it too or, if that cannot be done, stop the run."""
+    """Mark a surface's pixels as invalid, because a surface whose drawing was skipped is copied onto it.
+
+    If the game may need those pixels, abort the playthrough so that it is repeated with real drawing.
+    """
     skip(surface)
     if type(surface) is not Skipped:
         _need()
 
 
 def read(values: Iterable[Any]) -> None:
-    """Note that the game uses the pixels of any surfaces among these values."""
+    """Record that the game reads the pixels of the surfaces in `values`, so they must really be drawn.
+
+    If drawing on one was already skipped, abort the playthrough so that it is repeated with real drawing.
+    """
     for value in values:
         kind = type(value)
         if kind is Skipped:
@@ -124,7 +133,7 @@ def read(values: Iterable[Any]) -> None:
 
 
 def check_failure() -> None:
-    """Stop the run if the error being handled came from blitting a skipped surface."""
+    """Abort the playthrough if the current exception came from blitting a surface that was left undrawn."""
     error = sys.exception()
     if isinstance(error, pygame.error) and "must not be locked" in str(error):
         _need()
@@ -136,7 +145,7 @@ def _need() -> None:
 
 
 def transform(function: Any, source: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    """Call a function that scales, turns or flips a surface."""
+    """Call a `pygame.transform` function. If drawing on `source` was skipped, mark the result likewise."""
     if type(function) is not routing.Routed:
         return function(source, *arguments, **keywords)
     result = function.__wrapped__(source, *arguments, **keywords)
@@ -149,7 +158,7 @@ def transform(function: Any, source: Any, /, *arguments: Any, **keywords: Any) -
 
 
 def reading(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    """Call a function that reads the surfaces that it is given."""
+    """Call `function`, first recording that it needs the real pixels of any surfaces among its arguments."""
     read(arguments)
     if keywords:
         read(keywords.values())
@@ -157,7 +166,7 @@ def reading(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
 
 
 def unbound(holder: Any, name: str) -> Any:
-    """Stand in for a lookup such as `Surface.get_at`, which would bypass the checks in our subclasses."""
+    """Return `getattr(holder, name)`, wrapping a method like `Surface.get_at` so pixel reads are noticed."""
     if holder is not Surface or name not in READING_METHODS:
         return getattr(holder, name)
     return partial(reading, getattr(Surface, name))
@@ -209,7 +218,10 @@ def _plain_guards() -> dict[str, Any]:
 
 
 def guards(table: routing.Table) -> dict[str, Any]:
-    """A stand-in for each function that reads pixels. It notes the read, then calls `table`'s or pygame's."""
+    """Return, by dotted name, a wrapper for each pygame function that reads a surface's pixels.
+
+    A wrapper records the read, then calls the function's replacement in `table`, or else pygame's own.
+    """
     return _plain_guards() | {name: partial(_guard, name, table[name]) for name in table.keys() & GUARDED}
 
 
@@ -220,7 +232,7 @@ class _PixelArray(pygame.PixelArray):
 
 
 def install() -> None:
-    """Add the checks for reading skipped pixels to our surface classes and to pygame's functions."""
+    """Patch surface methods and pygame's functions to notice reads of pixels whose drawing was skipped."""
     for kind in (Read, Watched, Skipped):
         kind.__name__ = Surface.__name__
     for kind in (Watched, Skipped):

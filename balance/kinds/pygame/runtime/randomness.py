@@ -1,4 +1,4 @@
-"""The random numbers of one run, all of which follow its seed."""
+"""Making every source of randomness in a script's playthrough reproducible from one seed."""
 
 import os
 import random
@@ -11,14 +11,14 @@ ROUTED = ("os.urandom", "random._urandom")
 
 
 class Random(random.Random):
-    """A `random.Random` whose default seed comes from `os.urandom`, and so follows the run's seed."""
+    """A `random.Random` that by default seeds from `os.urandom`, which is patched to be reproducible."""
 
     def seed(self, a: Any = None, version: int = 2) -> None:
         super().seed(int.from_bytes(os.urandom(8), "little") if a is None else a, version)
 
 
 class Generators:
-    """A `random` module that starts as after `random.seed(seed)`, and stand-ins for the system's entropy."""
+    """One playthrough's own seeded `random` module, and a seeded replacement for `os.urandom`."""
 
     def __init__(self, seed: int) -> None:
         self._seed, generator, self.module = seed, Random(seed), ModuleType("random")

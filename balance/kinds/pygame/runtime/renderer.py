@@ -57,7 +57,7 @@ class Renderer(Proxy):
         self._target = texture
 
     def _note(self, what: str, source: Any, box: Any) -> bool:
-        """Record a thing under the name of the function that draws it. Returns whether to really draw."""
+        """Record a drawn object and the game function that drew it. Return whether to draw its pixels."""
         if self._target is not None:
             return True
         caller = sys._getframe(1)
@@ -97,7 +97,7 @@ class Renderer(Proxy):
 
 
 def _box(place: Any, size: tuple[int, int]) -> Any:
-    """A destination as a box: a rectangle as it is, a point with `size`, and None for the whole window."""
+    """Return a draw call's destination as a rectangle. A point is given `size`, and None stays None."""
     is_point = hasattr(place, "__len__") and len(place) == 2 and not hasattr(place[0], "__len__")
     return None if place is None else (*place, *size) if is_point else pygame.FRect(place)
 

@@ -1,6 +1,6 @@
-"""Compiling a script's file with hooks in it. The file itself is never changed.
+"""Compiling a script with added calls (hooks) that record its drawing and replace its swept numbers.
 
-The hooks are names that start with `_balance_`, which each run puts among the script's built-ins.
+The file itself is never changed. The hooks are named `_balance_...`, and are supplied as built-ins.
 """
 
 import ast
@@ -26,7 +26,7 @@ _ACTING = ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom
 
 
 class Hooks(NamedTuple):
-    """Which optional hooks to compile into a script. Those for drawing are always added."""
+    """Which optional calls to compile into a script, such as to replace numbers or record coverage."""
 
     values: frozenset[str] = frozenset()  # the places of the numbers that are replaced
     marked: frozenset[str] | None = None  # the blocks that note when they run; None for all
@@ -41,7 +41,7 @@ def place_of(label: str, node: ast.expr) -> str:
 
 @lru_cache(maxsize=2000)
 def compiled(source: Source, hooks: Hooks) -> CodeType:
-    """Return a source file's code object, with these hooks compiled in."""
+    """Compile a source file, adding calls that record its drawing and any others that `hooks` asks for."""
     tree = _Rewriter(source, hooks).visit(source.parse())
     return compile(ast.fix_missing_locations(tree), source.path, "exec", dont_inherit=True)
 
@@ -72,7 +72,10 @@ def _is_on_super(call: ast.Call) -> bool:
 
 
 def _surface_call(call: ast.Call, name: str) -> ast.Call:
-    """Return a call wrapped in a hook if it makes, transforms or copies a surface; else unchanged."""
+    """Rewrite a call that creates, transforms or copies a surface so that balance can track the result.
+
+    Any other call is returned unchanged.
+    """
     holder = _holder(call)
     has_subject = bool(call.args) and not isinstance(call.args[0], ast.Starred)
     if name in _TRANSFORMS and has_subject and (holder is None or "transform" in ast.unparse(holder)):
@@ -125,7 +128,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _openings(self, node: ast.AST) -> list[tuple[list[ast.stmt], str]]:
-        """Return the bodies within a statement that must begin with a hook, each with the hook's name."""
+        """Return (body, hook name) for each `except` or loop body that needs a hook call inserted first."""
         if isinstance(node, ast.ExceptHandler):
             return [(node.body, "check_failure")]
         if not isinstance(node, ast.While):
@@ -158,7 +161,7 @@ class _Rewriter(ast.NodeTransformer):
         return self._drawing_call(node, name, site, is_used) if site else _surface_call(node, name)
 
     def _name_called(self, call: ast.Call) -> str:
-        """A method's name, or pygame's own name for a function that was imported from it."""
+        """Return the called method's name, or the original name of a function imported from pygame."""
         if isinstance(call.func, ast.Attribute):
             return call.func.attr
         return self._imported.get(getattr(call.func, "id", ""), "")
@@ -191,7 +194,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _site(self, name: str, call: ast.Call) -> tuple[str, ast.expr]:
-        """The `Thing.site` of a drawing call, and an expression for the object that it seems to draw."""
+        """Return an identifier for a drawing call, and an AST node for the object that it seems to draw."""
         subjects = call.args[1:3][::-1] if name in _SHAPES else call.args[:2]
         owners = [
             subject.value.id
@@ -206,13 +209,16 @@ class _Rewriter(ast.NodeTransformer):
         return self._named_site(f"{name} {words[:40].replace('|', '')}".strip()), owner
 
     def _words_for(self, subject: ast.expr) -> str:
-        """What the code calls a thing: the list that it comes from, else its own name."""
+        """Return a name for a drawn object: `enemies` within `for e in enemies`, else its variable's name."""
         root = next((node.id for node in ast.walk(subject) if isinstance(node, ast.Name)), "")
         is_a_name = isinstance(subject, ast.Name | ast.Attribute | ast.Subscript)
         return self._loops.get(root) or (ast.unparse(subject) if is_a_name else "")
 
     def _named_site(self, what: str) -> str:
-        """A unique `Thing.site`. It has no line number, so edits elsewhere do not change what agents see."""
+        """Return a unique identifier for a drawing call, in the form `file|function|what|occurrence`.
+
+        It has no line number, so that edits elsewhere in the file do not change what agents observe.
+        """
         site = f"{self._source.label}|{'.'.join(definition.name for definition in self._scope)}|{what}"
         self._site_counts[site] += 1
         return f"{site}|{self._site_counts[site]}"
@@ -246,7 +252,7 @@ def _idle_branch(body: list[ast.stmt]) -> list[ast.stmt] | None:
 
 
 def _loops_over_pieces(loop: ast.While) -> list[ast.For]:
-    """Return the `for` loops in a game loop that flip the display for each thing that they draw."""
+    """Return the `for` loops in a game loop that update the display after each item that they draw."""
     if not any(last_name(call.func) in _TICKS and call.args for call in _calls(loop)):
         return []
     return [

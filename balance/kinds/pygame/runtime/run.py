@@ -81,7 +81,10 @@ class ScriptRun:
         values: Mapping[str, Any],
         draws: bool = False,
     ) -> None:
-        """`folder` is the working directory, relative to the script's. `values` are keyed by source place."""
+        """Prepare to run `script` in the working directory `folder`, which is relative to the script's own.
+
+        `values` maps the source position of a number to the value that replaces it.
+        """
         _install()
         seed_globals(seed)
         self.is_finished = False
@@ -121,7 +124,7 @@ class ScriptRun:
         return table
 
     def _builtins(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the built-ins to add: the hooks that `rewrite` calls, and a silent `print` and `input`."""
+        """Return the script's extra built-ins: balance's hook functions, and silent `print` and `input`."""
         hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "restart": self._restart}
         hooks["piece"] = self.input.expect_piece
         terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
@@ -186,7 +189,7 @@ class ScriptRun:
         self._greenlet.parent.switch()
 
     def _refuse(self, error: InputError) -> NoReturn:
-        """Make the caller of `frame` receive this error, so that the script cannot catch it."""
+        """Abort the script by raising `error` in the code that steps it, so the script cannot catch it."""
         if not self._is_closing:
             self._greenlet.parent.throw(error)
         raise SystemExit

@@ -48,12 +48,12 @@ def is_settings_file(path: str) -> bool:
 
 
 def place_of(label: str, keys: Keys) -> str:
-    """Return a text that identifies a number in a file. `label` is the file's path from the script's root."""
+    """Return an identifier for the number at these nested keys in the settings file whose path is `label`."""
     return f"{label}{_SEPARATOR}{json.dumps(keys)}"
 
 
 def numbers_in(text: str, suffix: str) -> Iterator[tuple[Keys, Any]]:
-    """Each number in the file's tables, by its keys. Lists, which are mostly colours or maps, are skipped."""
+    """Yield (nested keys, value) for each number in a JSON, TOML or YAML text, skipping those in lists."""
 
     def within(value: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
         if isinstance(value, dict):
@@ -78,13 +78,19 @@ def span_of(text: str, suffix: str, keys: Keys) -> tuple[int, int] | None:
 
 
 def parts_of(place: str) -> tuple[str, Keys]:
-    """Split a number's place into its file and its keys. The keys are empty for a place in Python code."""
+    """Split a number's identifier, such as `config.json#["player", "speed"]`, into its file and its keys.
+
+    The keys are empty for a number in Python code.
+    """
     label, is_in_file, keys = place.partition(f"{_SEPARATOR}[")
     return label, tuple(json.loads(f"[{keys}")) if is_in_file else ()
 
 
 def apply(root: Path, values: Mapping[str, Any]) -> None:
-    """Write into the workspace's settings files those of `values` whose places are in such files."""
+    """Write swept values into the game's settings files, in the private copy of its folder.
+
+    `values` is keyed by each number's location. Those located in Python code are ignored.
+    """
     edits: dict[str, list[tuple[Keys, str]]] = defaultdict(list)
     for place, value in values.items():
         label, keys = parts_of(place)

@@ -82,7 +82,7 @@ class _Track:
 
 
 class Mixer:
-    """The channels and music of one run. `table` maps the mixer's functions to their stand-ins."""
+    """A silent `pygame.mixer` for one playthrough. `table` has the replacement for each of its functions."""
 
     def __init__(self, time: Pacer) -> None:
         self.time = time
@@ -113,7 +113,7 @@ class Mixer:
         } | self._music.table
 
     def playing(self) -> Iterator[_Track]:
-        """Return the tracks that have a sound. A loop that waits for one to end sees time pass."""
+        """Yield the state of each busy channel. Repeated calls advance simulated time, so busy-waits end."""
         self.time.milliseconds()
         return (track for track in self.tracks if track.sound)
 

@@ -16,7 +16,7 @@ _JUMPS = (ast.Return, ast.Break, ast.Continue, ast.While)
 
 @dataclass(frozen=True)
 class Block:
-    """Statements that run one after another. It is named for the file, line and column of the first."""
+    """A run of statements that execute together, named by the file, line and column of the first."""
 
     name: str
     statements: list[ast.stmt]
@@ -26,12 +26,12 @@ class Block:
 
     @property
     def place(self) -> str:
-        """The block's file and line, in words."""
+        """Where these statements start, such as `game.py, line 12`."""
         return f"{self.name.rsplit(':', 2)[0]}, line {self.statements[0].lineno}"
 
     @property
     def function(self) -> str:
-        """The dotted name of the function that holds the block; empty at a module's top level."""
+        """The dotted name of the function that contains these statements; empty at a module's top level."""
         return ".".join(definition.name for definition in self.scope)
 
 
@@ -50,12 +50,12 @@ class Source:
         return ast.parse(self.text, self.path)
 
     def name_at(self, statement: ast.stmt) -> str:
-        """The name of a block that starts with this statement."""
+        """Return `file:line:column` for a statement, which names the run of statements that it starts."""
         return f"{self.label}:{statement.lineno}:{statement.col_offset}"
 
     @cached_property
     def blocks(self) -> dict[str, Block]:
-        """Every block, by name."""
+        """Every run of statements that execute together in this file, keyed by its `file:line:column`."""
         return {block.name: block for block in self._blocks_in(self.tree, (), None)}
 
     def _blocks_in(self, owner: ast.AST, scope: tuple, parent: Block | None) -> Iterator[Block]:
@@ -91,7 +91,10 @@ def bodies(node: ast.AST) -> list[list[ast.stmt]]:
 
 
 def _split(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
-    """Split a body into blocks: after any possible jump, and before any setting of a variable to 0."""
+    """Split statements into runs that execute together.
+
+    A run ends after a statement that may jump, such as by `return`, and before one such as `score = 0`.
+    """
     statements: list[ast.stmt] = []
     for statement in body:
         if statements and (zeroed(statement) or _may_jump(statements[-1])):
@@ -114,7 +117,7 @@ def _may_jump(statement: ast.stmt) -> bool:
 
 
 def assignments(statement: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """Each target of an assignment with its value, through `a = b = 1` and `a, b = 1, 2`."""
+    """Yield (target, value) for each target of an assignment, including `a = b = 1` and `a, b = 1, 2`."""
     if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
         for target in targets:

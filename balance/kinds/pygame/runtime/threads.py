@@ -1,8 +1,8 @@
-"""A script's threads, as greenlets that take turns on the game's clock.
+"""Running a script's threads deterministically, as greenlets that take turns in simulated time.
 
-A thread runs until it sleeps or waits, and the script's main thread runs each when its time has come. So
-the same seed and input give the same order of events. Python builds `Event`, `Timer`, `Queue` and the
-rest on locks, and so they follow from `Lock`.
+A thread runs until it sleeps or waits, and the main thread resumes it when it is due. So the same seed and
+input give the same order of events. Only `Lock` needs replacing, since Python builds `Event`, `Timer` and
+`Queue` on locks.
 """
 
 import _thread
@@ -44,7 +44,7 @@ class ProcessExit(SystemExit):
 
 
 class Lock:
-    """A lock whose waits pass the game's simulated time. Waiting threads get it first come, first served."""
+    """A `threading.Lock` that waits in simulated time. Waiting threads get it in order of arrival."""
 
     def __init__(self) -> None:
         self._real = _thread.allocate_lock()
@@ -84,7 +84,7 @@ class _Worker(greenlet.greenlet):
 
 
 class Threads:
-    """Schedules the threads of one run. `table` maps threading's functions to their stand-ins."""
+    """Schedules a script's threads as greenlets. `table` has the replacements for `threading`'s functions."""
 
     def __init__(self, time: StandIns, wait_until: WaitUntil, refuse: Refuse) -> None:
         self.live: dict[_Worker, None] = {}  # in the order of their starts
@@ -118,15 +118,15 @@ class Threads:
         return greenlet.getcurrent() in self.live
 
     def is_behind(self) -> bool:
-        """Return whether the caller is a background thread, and not the one that shows the game."""
+        """Return whether the calling thread is a background one: not the thread that updates the display."""
         return self._current() is not self._front
 
     def come_to_front(self) -> None:
-        """Note that the calling thread is the one that shows the game."""
+        """Record that the calling thread is the one that updates the game's display."""
         self._front, self._has_shown = self._current(), True
 
     def sleep_until(self, due: float) -> None:
-        """Stop the calling thread, which is not the main one, until that time."""
+        """Suspend the calling thread, which must not be the main one, until simulated time reaches `due`."""
         worker = greenlet.getcurrent()
         self._time.alarms.set(worker, due, partial(self._wake, worker))
         worker.parent.switch()
@@ -193,7 +193,7 @@ class Threads:
                 vars(worker.thread)["join"] = lambda timeout=None: None
 
     def outlive_main(self) -> None:
-        """After the script's last line, go on with a thread that runs the game."""
+        """After the main thread's last line, wait for as long as another thread is running the game."""
 
         def has_ended() -> bool:
             is_playing = self._front is not None or not self._has_shown
@@ -306,6 +306,6 @@ def module() -> ModuleType:
 
 
 def install() -> None:
-    """Make the threads that a script starts run as greenlets of its own run."""
+    """Patch `threading` so that a script's threads run as greenlets, which take turns in simulated time."""
     routing.route_methods([*_OF_A_THREAD, *_RECEIVING, *_MULTIPROCESSING])
     routing.replace("queue.SimpleQueue", queue._PySimpleQueue)  # type: ignore[attr-defined]

@@ -31,7 +31,7 @@ def _load_picture(file: Any, namehint: str = "") -> Any:
 
 
 class Display:
-    """The window of one run. `table` maps pygame's display functions to their stand-ins."""
+    """A script's simulated window. `table` has the replacement for each of pygame's display functions."""
 
     def __init__(self, canvas: Canvas, frames: Pacer, mixer: Mixer, refuse: Refuse) -> None:
         self.caption, self.is_closed = "", False
