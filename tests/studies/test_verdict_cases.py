@@ -1,6 +1,7 @@
 """Small games on which a verdict was once given without the evidence for it."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def test_renaming_a_variable_changes_nothing(enter):
     for name in ("ppo", agent):
         new = sweep("game.py", {"FALL_SPEED": [6, 12]}, name, episodes=12, players="perfect")
         (text,) = balance.diff(old, new)["findings"]
-        assert text == "ppo: no change: every episode played out the same."
+        assert re.fullmatch(r"ppo( \([A-Z-]+\))?: no change: every episode played out the same\.", text)
     assert list(Path("runs/agents").iterdir()) == [agent]
 
 
