@@ -42,7 +42,8 @@ def local_ray(workers: int) -> Iterator[None]:
     with ExitStack() as stack:
         share = {machine.MEMORY_VARIABLE: str(machine.memory_limit(workers) // 10**6)}
         stack.enter_context(patch.dict(os.environ, _ENVIRONMENT | share))
-        import ray
+        with _keeping_interrupts():
+            import ray
 
         if ray.is_initialized():
             stack.close()
@@ -70,7 +71,7 @@ def local_ray(workers: int) -> Iterator[None]:
         stack.enter_context(patch(_PYTHON_FOR_COMPONENT, _python_for))
         # Read once, at import, which the caller may have done before the environment was set.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-        with keeping_sigterm_handler():
+        with keeping_sigterm_handler(), _keeping_interrupts():
             try:
                 ray.init(
                     address="local",
@@ -96,6 +97,27 @@ def _python_for(component: str, *_: object, **__: object) -> list[str]:
     """
     idle = ["-I", "-S", str(Path(__file__).with_name("idle_agent.py"))]
     return [sys.executable, *(idle if component in ("dashboard_agent", "runtime_env_agent") else ["-u"])]
+
+
+@contextmanager
+def _keeping_interrupts() -> Iterator[None]:
+    """Raise KeyboardInterrupt after the block if Ctrl-C was pressed in it, even if a library swallowed it."""
+    before, presses = signal.getsignal(signal.SIGINT), []
+    if before is not signal.default_int_handler or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def note(number: int, _: object) -> None:
+        presses.append(number)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+    if presses:
+        raise KeyboardInterrupt
 
 
 @contextmanager

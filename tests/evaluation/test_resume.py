@@ -14,6 +14,7 @@ import xarray as xr
 
 import balance
 from balance import kinds
+from balance.cluster.local import local_ray
 from balance.evaluation import store
 
 GAPS = {"gap": "80:120:10"}
@@ -233,3 +234,18 @@ def test_two_sweeps_at_once_in_one_folder(spawn, undisturbed):
     for process, count in zip(processes, (100, 40), strict=True):
         result = xr.load_dataset(json.loads(process.communicate()[0])["result"])
         xr.testing.assert_equal(result, undisturbed.isel(episode=slice(count)))
+
+
+@pytest.mark.long
+def test_ctrl_c_is_not_lost_if_ray_swallows_it_while_starting(monkeypatch):
+    def init(**_):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("ray.init", init)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), local_ray(1):
+            pass
+    finally:
+        signal.signal(signal.SIGINT, before)
