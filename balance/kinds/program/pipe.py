@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import gc
 import json
 import re
 import secrets
@@ -178,5 +179,7 @@ class Program:
 
 @atexit.register
 def _close_all() -> None:
+    if _running:  # the parent is then waiting for this process to end
+        gc.freeze()  # or Python would search all the libraries for garbage on its way out
     for program in list(_running):
         program.close()

@@ -3,6 +3,8 @@
 import gc
 import itertools
 import os
+import sys
+import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -39,7 +41,10 @@ from balance.stand_ins.pygame_input import Input
 from balance.workspace import current
 
 _RUNS_BETWEEN_COLLECTIONS = 20
+_MODULES_OF_A_LIBRARY = 50
 _runs = itertools.count(1)
+_open: "weakref.WeakSet[ScriptRun]" = weakref.WeakSet()
+_modules_frozen = 0
 _routed: list[str] = []
 _abandoned: list[greenlet.greenlet] = []
 
@@ -66,7 +71,19 @@ def _install() -> None:
     for module in (window, renderer, canvas, pixels, fonts, sound, silence, threads):
         module.install()
     routing.route([*randomness.ROUTED, *_OF_THE_PROCESS])
-    gc.freeze()  # so that collecting what a run leaves does not mean searching every library
+
+
+def _freeze_libraries() -> None:
+    """Hide newly imported libraries from the garbage collector, or each collection would search them all.
+
+    It waits until no script is running, since a script's objects must be found when it is closed.
+    """
+    global _modules_frozen
+    if not _open and len(sys.modules) > _modules_frozen + _MODULES_OF_A_LIBRARY:
+        if _modules_frozen:
+            gc.collect()  # what earlier runs left would otherwise stay for good
+        gc.freeze()
+        _modules_frozen = len(sys.modules)
 
 
 class ScriptRun:
@@ -86,6 +103,8 @@ class ScriptRun:
         `values` maps the source position of a number to the value that replaces it.
         """
         _install()
+        _freeze_libraries()
+        _open.add(self)
         seed_globals(seed)
         self.is_finished = False
         self.exit_message = ""
@@ -203,6 +222,7 @@ class ScriptRun:
         self.modules.discard()
         current.reset()
         self.canvas.discard()
+        _open.discard(self)
         if next(_runs) % _RUNS_BETWEEN_COLLECTIONS == 0:
             gc.collect()
 
