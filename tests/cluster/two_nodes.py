@@ -76,10 +76,13 @@ def main(folder, *words):
         stack.callback(kill, head)
         other = start_node(folder, "127.0.0.3", f"--address={ADDRESS}")
         stack.callback(kill, other)
-        command = [sys.executable, "-m", "balance", "sweep", "--ray-address", ADDRESS]
-        if words[0] == "--each":
-            sys.exit(any(subprocess.call([*command, *each], cwd=folder) for each in json.loads(words[1])))
-        sweep = subprocess.Popen([*command, *words], cwd=folder)
+        command = ["sweep", "--ray-address", ADDRESS]
+        if words[0] == "--each":  # in one process, which saves importing the libraries for each
+            from balance.cli.main import execute
+
+            os.chdir(folder)
+            sys.exit(any(execute([*command, *each]) for each in json.loads(words[1])))
+        sweep = subprocess.Popen([sys.executable, "-m", "balance", *command, *words], cwd=folder)
         stack.callback(sweep.kill)
         while not (plays(head) and plays(other) and len(list(Path(folder).glob("runs/chunks/*/*.npz"))) > 2):
             if sweep.poll() is not None:

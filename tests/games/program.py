@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import subprocess
 import sys
 import time
 
@@ -44,13 +43,12 @@ def nim(request, game):
 
 def countdown(request, game):
     if request["op"] == "describe":
-        described = {
+        return {
             "params": {"length": 4},
             "actions": ["wait", "roll"],
             "observation": 2,
             "step_seconds": 0.1,
         }
-        return described | json.loads(os.environ.get("DESCRIBED", "{}"))
     if request["op"] == "reset":
         game.update(
             left=request["values"]["length"], seed=request["seed"], dice=random.Random(request["seed"])
@@ -70,6 +68,8 @@ def countdown(request, game):
 
 def spoilt(reply):
     if KIND in ("crash", "hang"):
+        import subprocess  # late, since it would double the time to start
+
         helper = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"])
         print(f"processes {os.getpid()} {helper.pid}", file=sys.stderr)
     print("the last words", file=sys.stderr, flush=True)
@@ -97,7 +97,8 @@ if __name__ == "__main__":
         answer = (nim if KIND == "nim" else countdown)(request, state)
         if KIND == "noisy":
             print('Loading\xff\n{"level": 1}\nthe "reply_to" of a letter\nand no line break', end="")
-        version = {"protocol": 1} if request["op"] == "describe" else {}
-        print(json.dumps({"reply_to": request["id"], **version, **answer}), flush=True)
+        if request["op"] == "describe":
+            answer = {"protocol": 1} | answer | json.loads(os.environ.get("DESCRIBED", "{}"))
+        print(json.dumps({"reply_to": request["id"], **answer}), flush=True)
         if KIND == "leaves" and answer.get("over"):
             break

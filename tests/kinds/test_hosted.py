@@ -91,7 +91,8 @@ def test_without_the_extra_the_message_says_what_to_install(refused, monkeypatch
 
 @pytest.mark.long
 def test_a_built_in_game_sweeps_as_pixels_and_scores_as_itself(monkeypatch):
-    monkeypatch.setattr("balance.planning.agent_checks.EPISODES", 4)  # every step of them is drawn
+    for comparison in ("caveats", "if_better"):  # with random play, every step of which would be drawn
+        monkeypatch.setattr(f"balance.evaluation.baselines.Baselines.{comparison}", lambda *_: [])
     Path("bot.py").write_text("def act(picture):\n    assert picture.shape == (64, 64, 3)\n    return 0\n")
     options = {"episodes": 3, "workers": 1, "set": {"gravity": 0.3}}
     seen = balance.sweep(

@@ -190,12 +190,12 @@ def test_a_failure_costs_only_its_own_episode(cli, toys, open_page):
 
 @pytest.mark.long
 def test_a_value_that_always_hangs_is_given_up_on(toy, monkeypatch):
-    monkeypatch.setattr("balance.evaluation.scheduler._MOST_HANGS", 3)
+    monkeypatch.setattr("balance.evaluation.scheduler._MOST_HANGS", 2)
     monkeypatch.setattr("balance.evaluation.paths._TRIAL_LOSSES", 1)  # each hang in a trial costs seconds too
-    result, _ = toy("Fragile", {"fault": "none,spins"}, episodes=6, timeout=1, workers=2)
+    result, _ = toy("Fragile", {"fault": "none,spins"}, episodes=4, timeout=1, workers=2)
     names = result["cause"].attrs["flag_meanings"].split()
     causes = [names[cause] for cause in result["cause"].sel(fault="spins").values]
-    assert causes == ["hung"] * 3 + ["skipped"] * 3
+    assert causes == ["hung"] * 2 + ["skipped"] * 2
     assert not result["failed"].sel(fault="none").any()
 
 

@@ -16,8 +16,9 @@ def game(toys):
 
 
 @pytest.fixture
-def play(game):
-    """Sweeps with one agent, and returns the result and all its warnings."""
+def play(game, monkeypatch):
+    """Sweeps with one agent, and returns the result and all its warnings. It writes no page."""
+    monkeypatch.setattr("balance.api.sweeps.report", lambda _: Path("unwritten.html"))
 
     def run(name, params, agent="random", opponent=None, **options):
         agent, opponent = (game(who) if who in BOTS else who for who in (agent, opponent))

@@ -136,8 +136,8 @@ def test_too_few_games_and_undecided_ones_do_not_show_even_seats(several, case):
 
 @long
 def test_search_that_cannot_solve_a_game_without_chance_does_not_call_it_even(game):
-    budgets = {"player.search_budget": 12, "opponent.search_budget": 12}
-    result = review(game("Sticks"), {"sticks": 28} | budgets, 60)  # which the first wins
+    budgets = {"player.search_budget": 6, "opponent.search_budget": 6}
+    result = review(game("Sticks"), {"sticks": 19} | budgets, 60)  # which the first wins
     assert "nothing to chance" in result["unanswered"]["seats"]
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 import xarray as xr
-from small_games import mean_scores
+from small_games import mean_scores, no_page
 
 from balance import places
 from balance.isolation import child
@@ -33,6 +33,19 @@ def no_checks(monkeypatch):
     monkeypatch.setattr("balance.evaluation.baselines.Baselines.with_better_actions", lambda _, setup: setup)
     monkeypatch.setattr("balance.training.early_ending.caveats", lambda *_: [])
     monkeypatch.setattr("balance.planning.game_checks.GameChecks.caveats", lambda *_: [])
+
+
+@pytest.fixture
+def quick_load(monkeypatch):
+    """Loads a program with three episodes, since one that writes is started again for each."""
+
+    def in_the_child(source):
+        from balance.kinds.program import load
+
+        load._EPISODES = 3
+        return load._load(source)
+
+    monkeypatch.setattr("balance.kinds.program.load._load", in_the_child)
 
 
 @pytest.fixture
@@ -67,7 +80,8 @@ def means(command, tmp_path):
 
     def sweep(*words, episodes=6, **options):
         flags = ["--agent", "random", "--episodes", episodes, "--out", tmp_path / "r.nc"]
-        command("sweep", *words, *flags, **options)
+        with no_page():
+            command("sweep", *words, *flags, **options)
         result = xr.load_dataset(tmp_path / "r.nc")
         assert not result["failed"].any(), set(result["error"].values.flat)
         return mean_scores(result), result.attrs["reused_episodes"]

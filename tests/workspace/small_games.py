@@ -1,6 +1,8 @@
 """A Gymnasium game whose score is any expression, and shorthands for writing and sweeping it."""
 
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
 import balance
 
@@ -40,9 +42,14 @@ def write(files):
         Path(name).write_text(text)
 
 
+def no_page():
+    return mock.patch("balance.api.sweeps.report", return_value=Path("unwritten.html"))
+
+
 def sweep(reference="game.py:Env", agents="random", levels=(1,), **options):
     options = {"episodes": 2, "workers": 1} | options
-    result = balance.sweep(reference, {"level": list(levels)}, agents=agents, **options)
+    with nullcontext() if "out" in options else no_page():
+        result = balance.sweep(reference, {"level": list(levels)}, agents=agents, **options)
     assert not result["failed"].any(), set(result["error"].values.flat)
     return result
 

@@ -233,7 +233,7 @@ def test_a_program_past_the_limit_is_told_the_cure(program):
     assert sweep(program("3", 'files = ["*.js"]')) == (3, 0)
 
 
-def test_a_build_runs_once_in_the_copy_and_its_folder_is_put_back_too(program, means):
+def test_a_build_runs_once_in_the_copy_and_its_folder_is_put_back_too(program, means, quick_load):
     build = 'fs = require("fs"); fs.mkdirSync("dist", { recursive: true });'
     build += 'fs.copyFileSync("pay.txt", "dist/pay")'
     build += '; fs.writeFileSync(process.argv[2] + "/plays", "0")'

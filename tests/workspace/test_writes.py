@@ -248,7 +248,7 @@ require("./balance.cjs").serve({
 
 
 @pytest.fixture
-def program(home, library, need_program):
+def program(home, library, need_program, quick_load):
     need_program("node")
     for number in range(100):  # enough that not all of it is looked at after every episode
         (home / "game" / "deep" / str(number)).mkdir(parents=True)

@@ -68,7 +68,10 @@ def test_a_fault_costs_its_episode_alone_and_leaves_no_process(program, kind, ca
 
 
 @pytest.mark.long
-def test_what_the_game_prints_and_leaving_after_a_game_change_nothing(program):
+def test_what_the_game_prints_and_leaving_after_a_game_change_nothing(program, monkeypatch):
+    # Loading plays a number of steps, and here each of its episodes starts a process.
+    monkeypatch.setenv("DESCRIBED", '{"params": {"length": 750}}')
+
     @child.closing()
     def scores(kind):
         setup = Setup(kinds.load(program(kind)), baseline("random"), 99)
@@ -155,7 +158,8 @@ def test_stored_work_and_diff_follow_the_games_files(program, cli):
 
 
 @pytest.mark.long
-def test_search_wins_nim_from_either_side_exactly_when_theory_says_it_can(program):
+def test_search_wins_nim_from_either_side_exactly_when_theory_says_it_can(program, monkeypatch):
+    monkeypatch.setenv("DESCRIBED", '{"params": {"sticks": 5}}')  # search first practises at the default
     options = {"agents": "search", "set": {"player.search_budget": 300, "opponent.search_budget": 300}}
     result = balance.sweep(
         program("nim"), {"sticks": [4, 5, 7], "seat": [1, 2]}, episodes=2, workers=1, **options
