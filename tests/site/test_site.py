@@ -12,7 +12,13 @@ from balance.agents import sandboxed
 from balance.site import uploads
 
 PERFECT = "def act(observation):\n    return max(int(observation[0]) % 4 - 1, 0)  # SECRET\n"
-SLOW = "import time\n\ndef act(observation):\n    time.sleep(0.1)\n    return 0\n"
+# Its last move varies, or many more games would be played to show that a match only repeats itself.
+SLOW = """import random, time
+
+def act(observation):
+    time.sleep(0.1)
+    return random.randrange(3) if observation[0] == 4 else 0
+"""
 
 
 @pytest.fixture(scope="module")
