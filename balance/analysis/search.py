@@ -75,6 +75,8 @@ class Search:
     position: float = math.nan  # where it ended: the answer, or else the nearest position found
     confirmed_at: list[float] = field(default_factory=list)
     _misses: int = 0
+    # By position: the episodes that were last measured there, their excess, and its standard error.
+    _measured: dict[float, tuple[np.ndarray, float, float]] = field(default_factory=dict)
 
     def next_position(self) -> float | None:
         """Return where to play next, or None if the search has ended."""
@@ -127,15 +129,22 @@ class Search:
 
         The excess rises with the position, whichever way the metric goes.
         """
-        curve, wanted, kind = self.line.curve, self.target.value, self.target.metric.kind
-        values = curve.scored_at(position)
+        curve, known = self.line.curve, self._measured.get(position)
+        if known is None or known[0] is not curve.samples[position]:
+            known = curve.samples[position], *self._measure(curve.scored_at(position))
+            self._measured[position] = known
+        return (curve.direction or 1) * known[1], known[2]
+
+    def _measure(self, values: np.ndarray) -> tuple[float, float]:
+        """Return how far above the target the metric's values are, and the standard error of that."""
+        wanted, kind = self.target.value, self.target.metric.kind
         if kind == "median":  # the median is past the target when most episodes are
             excess, spread = np.sign(values - wanted).mean(), 1.0
         elif kind == "share":
             excess, spread = values.mean() - wanted, math.sqrt(wanted * (1 - wanted))
         else:
             excess, spread = values.mean() - wanted, values.std(ddof=1) if len(values) > 1 else math.inf
-        return (curve.direction or 1) * float(excess), float(spread) / math.sqrt(len(values))
+        return float(excess), float(spread) / math.sqrt(len(values))
 
     def side(self, position: float) -> int:
         """Return -1 if a played position is clearly short of the target, 1 if clearly past it, and else 0."""
