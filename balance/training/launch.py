@@ -1,5 +1,7 @@
 """Running training jobs: one after another in this process, or in parallel on Ray."""
 
+import atexit
+import gc
 import math
 import time
 from collections.abc import Sequence
@@ -85,7 +87,7 @@ def train_here(job: Job, report: Report, workers: int = 1, output: Path | None =
         return _train(job, report, workers)
     job, output = replace(job, folder=job.folder.resolve()), (output or job.folder).resolve()
     try:
-        for reported in child.stream(workspace, _train, job, _emit, workers, output=output):
+        for reported in child.stream(workspace, _train_in_child, job, workers, output=output):
             if reported:
                 report(*reported)
     except child.Lost as lost:
@@ -98,10 +100,19 @@ def _emit(*progress_made: float) -> None:
     child.emit(progress_made)
 
 
-def _train(job: Job, report: Report, workers: int) -> None:
-    started_at = time.monotonic()
-    from balance.training import trainer
+def _train_in_child(job: Job, workers: int) -> None:
+    atexit.register(gc.freeze)  # or Python would search all of torch for garbage on its way out
+    _train(job, _emit, workers)
 
+
+def _train(job: Job, report: Report, workers: int) -> None:
+    started_at, collects = time.monotonic(), gc.isenabled()
+    gc.disable()  # searching for garbage would take a third of the time that torch takes to load
+    try:
+        from balance.training import trainer
+    finally:
+        if collects:
+            gc.enable()
     trainer.train(job, report, workers, started_at)
 
 
