@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import shortcuts
 import tomli_w
 
 from balance.cli.main import cli as group
@@ -86,6 +87,17 @@ def smaller(name, words):
     return more + ["--samples", "4"] * ("--samples" in words)
 
 
+def leave_out_trials(monkeypatch):
+    """What takes long however few episodes are asked for, and has tests of its own."""
+    shortcuts.skip_advice(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
+    shortcuts.validate_only_bots(monkeypatch)
+    shortcuts.limit_sensitivity(monkeypatch, 4)
+    monkeypatch.setattr("balance.studies.review.influence._STEPS", {"compiled": 1, "general": 1})
+    monkeypatch.setattr("balance.studies.review.influence._SCREENING_GAMES", 1)
+    monkeypatch.setattr("balance.studies.population.simulation._USUAL_MOST", 24)
+
+
 @pytest.mark.long
 @pytest.mark.parametrize(
     "page",
@@ -95,12 +107,16 @@ def smaller(name, words):
         if commands_in(shell_blocks(page))
     ],
 )
-def test_a_pages_commands_run_in_small_form(cli, page, need_program):
+def test_a_pages_commands_run_in_small_form(cli, page, need_program, monkeypatch):
+    if page.name not in SLOW:
+        leave_out_trials(monkeypatch)
     if page.name == "programs.md":
         need_program("node")
     lay_out(page)
     for name, *words in commands_in(shell_blocks(page)):
         if not any(mark in " ".join(["balance", name, *words]) for mark in NOT_RUN):
+            if "--player" in words:  # who practises at every value of a user's game
+                words = [re.sub(r":x2$", ":x16", word) for word in words]
             outcome = cli(name, *words, *smaller(name, words))
             may_say_no = name in ("solve", "check", "diff", "tune", "levels")
             assert outcome.code in (0, 1 * may_say_no), (name, words, outcome.err)

@@ -35,6 +35,8 @@ SMALL = {
         2,
     ),
 }
+# The first notebook shows that Ray works from a kernel. For the others it would only take long to start.
+ONE_CORE = "import balance.cluster.pool; balance.cluster.pool.cores = lambda: 1"
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -44,6 +46,8 @@ def test_a_notebook_runs_and_shows_its_charts_inline(path, open_page):
     smaller, holds, least = SMALL[path.stem]
     at = next(at for at, cell in enumerate(notebook.cells) if "parameters" in cell.metadata.get("tags", ()))
     notebook.cells.insert(at + 1, nbformat.v4.new_code_cell(smaller))
+    if path.stem != "1-first-sweep":
+        notebook.cells.insert(at + 1, nbformat.v4.new_code_cell(ONE_CORE))
     notebook.cells.append(nbformat.v4.new_code_cell(holds))
     with ThreadPoolExecutor(1) as apart:  # from the browser's event loop
         apart.submit(NotebookClient(notebook, timeout=400).execute).result()

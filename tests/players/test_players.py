@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import shortcuts
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -132,10 +133,14 @@ def test_in_a_users_game_a_player_anticipates_and_jitter_costs_what_the_normal_c
 
 
 @pytest.mark.long
-def test_a_users_game_trains_under_limits_and_that_agent_serves_only_that_player(cli, toys):
+def test_a_users_game_trains_under_limits_and_that_agent_serves_only_that_player(cli, toys, monkeypatch):
+    shortcuts.skip_checks(monkeypatch)
+    shortcuts.skip_sweep_page(monkeypatch)
     game = f"{toys}/toys.py:Catch"
     Path("slow.toml").write_text("reaction_ms = 200\njitter_ms = 10")
-    Path("short.toml").write_text("checks = 1\ncheck_episodes = 4\nsteps = 1")
+    Path("short.toml").write_text(
+        "checks = 1\ncheck_episodes = 4\nsteps = 1\nenvs = 1\nsb3 = { n_steps = 256, n_epochs = 1 }"
+    )
     (agent,) = balance.train(game, player="slow.toml", settings="short.toml")
     assert folder.read_manifest(agent).limits == named(reaction_ms=200, jitter_ms=10)
     # The game starts ten steps after the player does, so an episode has that many more decisions than steps.

@@ -14,6 +14,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+import shortcuts
 import xarray as xr
 
 import balance
@@ -274,7 +275,8 @@ def answers(cli, monkeypatch):
     ("case", "command", "code"),
     [pytest.param(*case, id=case[0], marks=[pytest.mark.long] * case[0].startswith(LONG)) for case in CASES],
 )
-def test_an_answer_keeps_its_keys_and_types(answers, case, command, code):
+def test_an_answer_keeps_its_keys_and_types(answers, case, command, code, monkeypatch):
+    shortcuts.validate_only_bots(monkeypatch)
     assert_as_released(case, answers(command, code))
 
 

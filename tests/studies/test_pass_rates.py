@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shortcuts
 from scipy import stats
 
 import balance
@@ -42,7 +43,8 @@ def write(name, column, rates):
     return name
 
 
-def test_reflexes_are_fitted_and_new_levels_are_predicted_with_their_spike(open_page, cli):
+def test_reflexes_are_fitted_and_new_levels_are_predicted_with_their_spike(open_page, cli, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     played = write("p.csv", "window", {window: true_rate(window) for window in (0, 1, 3, 5, 7, 9, 12)})
     fit = balance.calibrate(CATCH, played, agent=BOT, episodes=120, workers=1)
     assert fit["fits"] and fit["left_out_error"] < 0.05

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shortcuts
 
 import balance
 from balance import progress
@@ -76,7 +77,11 @@ def test_targets_are_met_on_the_first_screen_and_the_lines_are_given_but_not_edi
 
 
 @pytest.mark.long
-def test_with_no_targets_the_steps_are_even_and_a_number_that_only_scales_the_score_is_passed_over(review):
+def test_with_no_targets_the_steps_are_even_and_a_number_that_only_scales_the_score_is_passed_over(
+    review, monkeypatch
+):
+    shortcuts.skip_review_page(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
     result = review("Rope", episodes=60)
     assert result["parameter"] in ("wind", "sway")
     easy, normal, hard = (each["values"][result["parameter"]] for each in result["recommendations"])
@@ -86,6 +91,9 @@ def test_with_no_targets_the_steps_are_even_and_a_number_that_only_scales_the_sc
 
 @pytest.mark.long
 def test_a_ladder_takes_half_steps_where_a_whole_one_is_too_unsure(review, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
     forecast = Metric.forecast
 
     def unsure_when_easy(*arguments):
@@ -100,7 +108,9 @@ def test_a_ladder_takes_half_steps_where_a_whole_one_is_too_unsure(review, monke
 
 
 @pytest.mark.long
-def test_a_ladder_keeps_clear_of_a_cliff(review, toys):
+def test_a_ladder_keeps_clear_of_a_cliff(review, toys, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
     (toys / "ledge.py").write_text(
         "from closed_forms import Rope\n"
         "class Gale(Rope):\n"
@@ -120,7 +130,10 @@ def test_a_score_that_is_level_up_to_a_cliff_gets_no_preset_on_its_edge():
 
 
 @pytest.mark.long
-def test_several_parameters_share_the_change_and_a_target_out_of_reach_gets_no_values(review):
+def test_several_parameters_share_the_change_and_a_target_out_of_reach_gets_no_values(review, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
     params, targets = {"wind": "0.08:0.5", "sway": "0.2:1.0"}, ["Easy:score=30", "Dream:score=900"]
     result = review("Rope", params, targets=targets, episodes=80)
     (found,) = result["recommendations"]
@@ -132,7 +145,10 @@ def test_several_parameters_share_the_change_and_a_target_out_of_reach_gets_no_v
 
 
 @pytest.mark.long
-def test_the_range_is_widened_for_a_target_and_a_presets_own_line_is_named(review, toys):
+def test_the_range_is_widened_for_a_target_and_a_presets_own_line_is_named(review, toys, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
     spec = 'env = "closed_forms.py:Rope"\n[presets]\neasy = { wind = 0.15 }\nhard = { wind = 0.3 }'
     (toys / "game.toml").write_text(spec)
     result = review(toys / "game.toml", targets="Easy:score=60", episodes=40)
@@ -141,7 +157,8 @@ def test_the_range_is_widened_for_a_target_and_a_presets_own_line_is_named(revie
     assert f"game.toml, line 3: easy = {{ wind = {wind} }}" in " ".join(result["_table"]["lines"])
 
 
-def test_wins_causes_and_places_come_from_the_game_itself(review, open_page):
+def test_wins_causes_and_places_come_from_the_game_itself(review, open_page, monkeypatch):
+    shortcuts.skip_checks(monkeypatch)
     result = review("Rope", {"wind": "0.05:0.8"}, set={"length": 10}, targets="win_rate=70%", episodes=60)
     assert (1 - result["recommendations"][0]["values"]["wind"] / 2) ** 10 == pytest.approx(0.7, abs=0.08)
     share = int(re.search(r"commonest ending is 'blown off' \((\d+)%", result["findings"]["endings"])[1])
@@ -170,7 +187,8 @@ def test_where_lower_is_better_a_sweep_finds_the_hard_side_where_the_score_rises
 
 
 @pytest.mark.long
-def test_an_agent_that_cannot_play_recommends_nothing(review, toys):
+def test_an_agent_that_cannot_play_recommends_nothing(review, toys, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
     result = review("Rope", {"wind": "0.05:0.8"}, agents=f"{toys}/bot.py:contrary", episodes=10)
     assert result["recommendations"] == [] and "does not clearly beat" in result["cannot_tell"]["reason"]
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shortcuts
 
 import balance
 from balance import kinds
@@ -131,7 +132,10 @@ def test_a_preset_that_only_shortens_the_game_is_no_collapse_and_one_of_two_para
         ),
     ],
 )
-def test_a_finish_line_is_not_taken_for_a_failure(toys, options, expected):
+def test_a_finish_line_is_not_taken_for_a_failure(toys, options, expected, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_advice(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
     options = {"agents": "random", "episodes": 300, "workers": 1} | options
     found = balance.review(f"{toys}/toys.py:Race", {"risk": "0.02:0.2"}, **options)
     assert re.search(expected, found["findings"]["doubling"])
@@ -146,7 +150,12 @@ def test_a_finish_line_is_not_taken_for_a_failure(toys, options, expected):
         ("careless", 'scripted = "bot.py:act"', "where the scripted player scores 10"),
     ],
 )
-def test_an_agent_that_beats_random_play_is_not_taken_for_a_good_one(toys, agent, scripted, expected):
+def test_an_agent_that_beats_random_play_is_not_taken_for_a_good_one(
+    toys, agent, scripted, expected, monkeypatch
+):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_advice(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
     (toys / "game.toml").write_text(f'env = "toys.py:Guess"\nwin_score = 10\nargs.noise = 0.001\n{scripted}')
     found = balance.review(
         toys / "game.toml", {"noise": "0:1"}, agents=f"{toys}/bot.py:{agent}", episodes=60, workers=1
@@ -156,14 +165,20 @@ def test_an_agent_that_beats_random_play_is_not_taken_for_a_good_one(toys, agent
 
 
 @pytest.mark.long
-def test_an_agent_that_seldom_loses_is_still_set_beside_the_scripted_player(toys):
+def test_an_agent_that_seldom_loses_is_still_set_beside_the_scripted_player(toys, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_advice(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
     (toys / "game.toml").write_text('env = "toys.py:Guess"\nwin_score = 1\nscripted = "bot.py:act"')
     found = balance.review(toys / "game.toml", {"noise": "0:1"}, agents="random", episodes=10, workers=1)
     assert "the agent plays far from the best" in found["findings"]["trust"]
 
 
 @pytest.mark.long
-def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys):
+def test_a_scripted_player_that_cannot_play_is_no_second_opinion(toys, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_advice(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
     (toys / "game.toml").write_text('env = "toys.py:Guess"\nscripted = "bot.py:contrary"')
     found = balance.review(
         toys / "game.toml", {"noise": "0.05:50"}, agents=f"{toys}/bot.py:act", episodes=60, workers=1
@@ -200,6 +215,8 @@ def test_the_games_process_loads_no_library_of_statistics_for_a_replay():
 
 @pytest.mark.long
 def test_a_crash_while_looking_for_stalls_is_not_a_check_that_passed(toys, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_advice(monkeypatch)
     load = lookup.bots.load
     (toys / "fragile.py").write_text(
         "import traceback\nfrom toys import Guess\n"

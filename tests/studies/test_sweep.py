@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shortcuts
 import xarray as xr
 
 import balance
@@ -36,7 +37,9 @@ def test_the_shipped_agent_masters_normal_and_easy_and_scores_nothing_at_50(cli)
         ("snake", "acceleration", [37.6, 50.6, 51.6, 26.9], 60),
     ],
 )
-def test_the_shipped_agents_reach_their_targets_on_normal(game, param, each, best):
+def test_the_shipped_agents_reach_their_targets_on_normal(game, param, each, best, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
     result = balance.sweep(game, {param: "normal"}, agents=["ppo", "a2c", "trpo", "rppo"], workers=1)
     means = result["score"].mean("episode").values.ravel()
     assert (means >= each).all(), means
@@ -97,7 +100,8 @@ def test_every_episode_of_a_grid_sits_under_its_own_labels():
 
 
 @pytest.mark.long
-def test_the_stored_command_and_a_spec_give_the_same_result(cli):
+def test_the_stored_command_and_a_spec_give_the_same_result(cli, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     params = {"gap": [80, 100], "gravity": "0.4:0.5:0.1"}
     first = balance.sweep(
         "flappy",
@@ -133,7 +137,9 @@ def test_every_example_spec_runs(cli, root):
 
 
 @pytest.mark.long
-def test_different_sweeps_never_share_a_default_file():
+def test_different_sweeps_never_share_a_default_file(monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
     paths = {
         balance.sweep("flappy", {"gap": values}, episodes=episodes, max_steps=100).encoding["source"]
         for values, episodes in (("100", 2), ("100", 3), ("120", 2))

@@ -9,6 +9,7 @@ from unittest.mock import Mock
 import numpy as np
 import optuna
 import pytest
+import shortcuts
 
 import balance
 from balance import kinds
@@ -91,6 +92,8 @@ def test_a_killed_study_resumes_with_no_trial_lost_or_repeated(
 
 @pytest.mark.long
 def test_a_diverging_trial_fails_alone_and_the_winner_is_what_train_and_sweep_take(small, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
     Path("s.toml").write_text(
         SMALL.replace('"1e-5:3e-2:log"', "[1e30, 1e-2]").replace("trials = 7", "trials = 4")
     )
@@ -213,7 +216,9 @@ def test_a_users_game_is_tuned_for_score_against_cost_on_its_rewards(toys):
 
 
 @pytest.mark.long
-def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
+def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
+    shortcuts.skip_checks(monkeypatch)
     words = (
         "tune",
         "--game",
@@ -266,7 +271,9 @@ def test_distinct_designs_meet_two_players_targets_on_other_seeds(cli):
 
 
 @pytest.mark.long
-def test_a_design_study_of_an_earlier_release_is_extended_but_not_for_another_player():
+def test_a_design_study_of_an_earlier_release_is_extended_but_not_for_another_player(monkeypatch):
+    shortcuts.skip_checks(monkeypatch)
+
     def tune(who, trials):
         aim = {"params": {"gap": "60:90"}, "targets": f"{who}:score=50", "agent": "scripted"}
         return balance.tune("flappy", **aim, trials=trials, episodes=4, workers=1, out="d")

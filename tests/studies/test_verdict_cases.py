@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import shortcuts
 
 import balance
 
@@ -25,7 +26,8 @@ def enter(case, monkeypatch):
     return lambda name: monkeypatch.chdir(case(name))
 
 
-def test_a_faster_runner_is_harder_though_it_scores_more(enter, need_program):
+def test_a_faster_runner_is_harder_though_it_scores_more(enter, need_program, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     need_program("node")
     enter("faster-is-easier")
     old, new = (sweep("game.toml", {"calm": [60]}, "idle", set={"speed": speed}) for speed in (18, 36))
@@ -51,7 +53,8 @@ def test_a_results_doubts_follow_it_into_diff_and_report(enter, cli):
     assert "does not clearly beat" in balance.diff(old, new)["cannot_tell"]["reason"]
 
 
-def test_renaming_a_variable_changes_nothing(enter):
+def test_renaming_a_variable_changes_nothing(enter, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     enter("renamed-variable")
     (agent,) = balance.train("game.py", minutes=0.2, workers=1)
     old = sweep("game.py", {"FALL_SPEED": [6, 12]}, "ppo", episodes=12, players="perfect")
@@ -63,7 +66,8 @@ def test_renaming_a_variable_changes_nothing(enter):
     assert list(Path("runs/agents").iterdir()) == [agent]
 
 
-def test_a_bot_that_a_rename_has_misled_gets_no_verdict(enter):
+def test_a_bot_that_a_rename_has_misled_gets_no_verdict(enter, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     enter("review-config")
     old = sweep("game.py", {"config.fall_speed": [8]}, episodes=12)
     Path("game.py").write_text(Path("game.py").read_text().replace("coin", "money"))
@@ -71,7 +75,8 @@ def test_a_bot_that_a_rename_has_misled_gets_no_verdict(enter):
     assert found["cannot_tell"] and any("in another order" in warning for warning in found["warnings"])
 
 
-def test_chance_that_comes_late_is_seen(enter, need_program):
+def test_chance_that_comes_late_is_seen(enter, need_program, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     need_program("node")
     enter("late-dice")
     assert "other seeds give others" in " ".join(balance.games("game.toml")[0]["checks"])
@@ -85,14 +90,18 @@ def test_the_checks_before_a_sweep_are_announced(enter, cli):
     assert "Trial episodes come first" in cli("sweep", *words.split()).err
 
 
-def test_a_calm_opening_does_not_blind_a_limited_player(enter, need_program):
+def test_a_calm_opening_does_not_blind_a_limited_player(enter, need_program, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     need_program("node")
     enter("calm-opening")
     result = sweep("game/game.toml", {"calm": [0, 60, 400], "player.reaction_ms": [230]}, episodes=10)
     assert means(result) == pytest.approx([108] * 3)
 
 
-def test_a_review_of_a_number_in_a_settings_file(enter):
+def test_a_review_of_a_number_in_a_settings_file(enter, monkeypatch):
+    shortcuts.skip_checks(monkeypatch)
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
     enter("review-config")
     options = {"agents": "bot.py:act", "players": "perfect", "targets": "score=4", "episodes": 20}
     found = balance.review("game.py", params={"config.fall_speed": "6:20"}, workers=1, **options)
@@ -134,7 +143,9 @@ def review_runner(bot, source=RUNNER, **options):
     return balance.review("runner.py:Runner", params={"speed": "1:16"}, **options)
 
 
-def test_where_speed_pays_points_easy_is_still_the_slower():
+def test_where_speed_pays_points_easy_is_still_the_slower(monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
     found = review_runner("int(seen[0])")
     easy, normal, hard = found["recommendations"]
     assert easy["values"]["speed"] < normal["values"]["speed"] == 4 < hard["values"]["speed"]
@@ -162,7 +173,8 @@ def test_where_speed_pays_points_easy_is_still_the_slower():
         ("int(seen[0])", ("speed / 80", "speed * 0"), {"max_steps": 50}, "reached the step cap"),
     ],
 )
-def test_a_review_without_the_evidence_recommends_nothing(bot, edit, options, reason):
+def test_a_review_without_the_evidence_recommends_nothing(bot, edit, options, reason, monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
     found = review_runner(bot, RUNNER.replace(*edit), episodes=16, **options)
     assert (found["recommendations"], found["verdict"][:12]) == ([], "Cannot tell.")
     assert reason in found["cannot_tell"]["reason"] and found["verdict"].endswith(
@@ -170,7 +182,9 @@ def test_a_review_without_the_evidence_recommends_nothing(bot, edit, options, re
     )
 
 
-def test_a_preset_must_differ_from_its_neighbour():
+def test_a_preset_must_differ_from_its_neighbour(monkeypatch):
+    shortcuts.limit_sensitivity(monkeypatch)
+    shortcuts.skip_review_page(monkeypatch)
     found = review_runner("int(seen[0])", targets=["Normal:steps=20", "Hard:steps=19"])
     assert [each["preset"] for each in found["recommendations"]] == ["Normal"]
     assert "would not clearly differ" in found["verdict"]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shortcuts
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,7 +53,9 @@ def test_blocks_of_an_observation_are_found_again_though_some_numbers_are_equal(
 
 
 @pytest.mark.long
-def test_the_default_agent_is_kept_or_trained_further_and_a_named_one_is_never_changed():
+def test_the_default_agent_is_kept_or_trained_further_and_a_named_one_is_never_changed(monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
+
     def sweep(source, agent="auto"):
         Path("lanes.py").write_text(source)
         result = balance.sweep("lanes.py:Lanes", {"length": [20]}, agents=agent, minutes=2, workers=1)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import shortcuts
 
 import balance
 from balance.agents import folder
@@ -23,7 +24,8 @@ from balance.agents import folder
         ("rppo", "mixed", "discrete", 2100),
     ],
 )
-def test_it_learns_any_kind_of_observation_and_action(toy, toys, algo, sees, does, steps):
+def test_it_learns_any_kind_of_observation_and_action(toy, toys, algo, sees, does, steps, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     shape = {"sees": sees, "does": does}
     (toys / "game.toml").write_text(
         'env = "toys.py:Shaped"\n[args]\n' + "".join(f'{k} = "{v}"\n' for k, v in shape.items())
@@ -39,6 +41,7 @@ def test_it_learns_any_kind_of_observation_and_action(toy, toys, algo, sees, doe
 
 @pytest.mark.long
 def test_a_sweep_trains_an_agent_if_there_is_none_and_notices_when_the_game_changes(toy, toys, monkeypatch):
+    shortcuts.skip_sweep_page(monkeypatch)
     from balance.training import job
 
     Path("short.toml").write_text("steps = 1024\nchecks = 2\nsb3 = { n_steps = 16, batch_size = 64 }")
