@@ -45,9 +45,10 @@ def shorten(text: object, width: int = 80) -> str:
 
 
 def pick(kind: str, name: str, options: Iterable[str], also: str = "") -> str:
-    """Return the option that matches `name` in any letter case, or raise InputError suggesting the closest.
+    """Return the option that matches `name` in any letter case, or raise InputError naming the closest.
 
-    `kind` says what the options are, and `also` is added to their list in the message.
+    In the error message, `kind` is the noun for an option, such as "game", and the text `also` follows the
+    list of options.
     """
     known = list(options)
     if name in known:

@@ -46,12 +46,12 @@ def _caching_kernels() -> Iterator[None]:
 
 
 def rule(function: Function) -> Function:
-    """Compile a game-logic function with Numba. It may not allocate, and is cached within its callers."""
+    """Compile a game-logic function with Numba. The function may not allocate arrays."""
     return _compiled(function, _nrt=False)
 
 
 def long_rule(function: Function) -> Function:
-    """Compile a game-logic function with Numba, without inlining it: with many callers that takes minutes."""
+    """Compile a long game-logic function with Numba. Inlining is not forced, which saves compile time."""
     return _compiled(function, _nrt=False, forceinline=False)
 
 

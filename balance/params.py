@@ -101,7 +101,7 @@ def show_all(values: Mapping[str, Any]) -> str:
 
 
 def fingerprinted(values: Values) -> Values:
-    """Return parameter values ready for hashing: one that names files becomes a hash of their content."""
+    """Return the parameter values, with any that names files replaced by a hash of their content."""
     return {name: getattr(value, "fingerprint", value) for name, value in values.items()}
 
 

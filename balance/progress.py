@@ -98,7 +98,10 @@ class _EachOnce(Relay):
 
 
 def warns_once(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Decorate a function to issue each distinct warning once per call, including those in its result."""
+    """Decorate a function so that no warning is issued twice during one call.
+
+    Any warnings stored in the function's result are issued too.
+    """
 
     @functools.wraps(function)
     def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:

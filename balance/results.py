@@ -93,7 +93,7 @@ def _checked(result: xr.Dataset, source: object) -> xr.Dataset:
 
 
 def _with_casual_migrated(result: xr.Dataset) -> xr.Dataset:
-    """Move the casual player's episodes from version 1's JSON attribute into variables."""
+    """Upgrade a version 1 result, which kept the casual player's episodes in a JSON attribute."""
     migrated = result.assign_attrs(format_version=FORMAT_VERSION)
     del migrated.attrs[CASUAL]
     try:
@@ -128,10 +128,9 @@ def scored_by(result: xr.Dataset, metric: str) -> xr.Dataset:
 
 
 def with_casual(result: xr.Dataset, played: xr.Dataset) -> xr.Dataset:
-    """Return the result with the casual player's episodes added, as the variables `casual_score` and so on.
+    """Return the result with the casual player's episodes, `played`, added as `casual_score` and so on.
 
-    `played` holds one agent's episodes, by the swept parameter and episode. If it has fewer episodes than
-    the result, the rest are NaN.
+    If `played` has fewer episodes than the result, it is padded with NaN.
     """
     padded = played.reindex(episode=result["episode"].values)
     attrs = {"agent": played["agent"].item(), "doubts": played.attrs["doubts"]}

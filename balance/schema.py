@@ -149,7 +149,7 @@ class GameInfo:
 
     @property
     def listed_params(self) -> tuple[Param, ...]:
-        """The parameters that are shown to the user, and chosen from when the user names none."""
+        """The parameters that are shown to the user. Commands pick from these by default."""
         return tuple(param for param in self.params if param.is_listed)
 
     def param(self, name: str, others: Iterable[Param] = ()) -> Param:

@@ -111,10 +111,9 @@ def is_full(lookup: Lookup) -> bool:
 
 @inlined
 def _look_up(lookup: Lookup, inputs: np.ndarray, rows: int) -> int:
-    """Look up the cached action for each row of `inputs`, and return how many rows are left undecided.
+    """Put each row's cached action in `lookup.chosen`, and return how many rows still have no action.
 
-    For an undecided row, `lookup.chosen` holds the bitwise complement of its cache entry. The loops have no
-    branches, so their memory reads overlap.
+    Those rows get a negative number instead: the bitwise complement of their cache entry.
     """
     count = 0
     for row in range(rows):
@@ -132,10 +131,9 @@ def _look_up(lookup: Lookup, inputs: np.ndarray, rows: int) -> int:
 
 @inlined
 def _settle_by_plane(lookup: Lookup, inputs: np.ndarray, open_count: int) -> int:
-    """Decide the inputs for which the cache holds two possible actions and a plane that separates them.
+    """Choose between two cached actions for each input, by which side of their boundary plane it is on.
 
-    Inputs that are too near the plane, or have none, need a forward pass. They are moved to the top of
-    `inputs`, and their count is returned.
+    Returns how many inputs still need a forward pass, and moves those to the first rows of `inputs`.
     """
     count = 0
     for at in range(open_count):

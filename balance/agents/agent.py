@@ -128,13 +128,13 @@ class Agent:
         return self.members[0] if self.members else self
 
     def turns(self, seeds: np.ndarray) -> np.ndarray:
-        """Return which member plays each seed, if this agent is a group that takes turns; otherwise zeros."""
+        """Return the index of the member that plays each seed; zeros if this agent is not a group."""
         return seeds % (len(self.members) or 1)
 
     def in_episode(self, seed: int, is_limited: bool) -> "Agent":
         """Return the agent that plays the episode with this seed: this one, or a member if it is a group.
 
-        If the player has human limits (`is_limited`), any variant that keeps further from hazards is used.
+        With human limits (`is_limited`), an agent that has a more cautious version plays as that version.
         """
         agent = self.members[seed % len(self.members)] if self.members else self
         return agent._under_limits if is_limited and agent.practised else agent

@@ -99,7 +99,7 @@ class FunctionPolicy(Policy):
 
 
 def takes_limits(bot: Any) -> bool:
-    """Return whether a bot has a required `limits` argument, to be told how far ahead it may plan."""
+    """Return whether the bot has a required argument named `limits`."""
     _, *others = inspect.signature(bot).parameters.values()
     return any(other.name == LIMITS and other.default is other.empty for other in others)
 

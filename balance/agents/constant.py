@@ -28,9 +28,9 @@ def agents(spaces: Spaces, names: tuple[str, ...] = ()) -> list[Agent]:
 
 
 def _levels(leaf: Leaf, element: int) -> range | tuple[int, ...]:
-    """Return the constant values to try for one element of an action, other than its do-nothing value.
+    """Return the values at which to try holding one control, leaving out the value that does nothing.
 
-    A discrete value is an offset from the first. For a Box, -1 stands for the minimum and 1 for the maximum.
+    Discrete values are counted from the space's start. For a Box, -1 means its minimum and 1 its maximum.
     """
     if leaf.kind == "discrete":
         return range(1, leaf.counts[element], math.ceil(leaf.counts[element] / _MOST))
@@ -49,7 +49,7 @@ def _label(spaces: Spaces, names: tuple[str, ...], number: int, element: int, le
 
 
 class ConstantPolicy(Policy):
-    """A policy that holds one control, and leaves the others at their first value or nearest to zero."""
+    """A policy that repeats one action: a single control is held, and the others are left at rest."""
 
     def __init__(self, spaces: Spaces, hold: tuple[int, int, int] | None) -> None:
         self._leaves, self._hold = spaces.action, hold

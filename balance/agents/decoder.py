@@ -19,11 +19,11 @@ class Bounds(NamedTuple):
 class Decoder:
     """Turns a network's outputs into an action.
 
-    `bounds` says how a continuous action is brought into range. `clip`: cut at the space's bounds. `rescale`:
-    cut at -1 and 1, then stretched to the bounds. `tanh`: squashed, then stretched.
+    `bounds` keeps a continuous action in range: "clip" clips it to the action space, "rescale" clips it to
+    [-1, 1] and scales that to the space, and "tanh" applies tanh and scales likewise.
 
-    `spread` says where the standard deviation for sampling comes from: `log_std`, the second half of the
-    outputs, or nowhere, as for a Q-network.
+    `spread` is the source of the standard deviation for sampling: "fixed" uses `log_std`, "outputs" uses the
+    second half of the outputs, and "none" means that there is none.
     """
 
     bounds: Literal["clip", "rescale", "tanh"] = "clip"

@@ -74,12 +74,12 @@ class Manifest(BaseModel):
 
     @property
     def candidate(self) -> str:
-        """The name of this agent's training configuration if several competed, or else its algorithm."""
+        """The name of the training method, if it was one of several tried; otherwise the algorithm's name."""
         return (self.timed and self.timed.method) or self.algorithm
 
     @property
     def is_raced(self) -> bool:
-        """Whether the agent came from a training in which several learners competed for the time."""
+        """Whether the agent was picked from several training methods that shared one time limit."""
         return bool(self.timed and self.timed.method)
 
 

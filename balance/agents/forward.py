@@ -39,7 +39,10 @@ def _padded(size: int, multiple: int = WIDTH) -> int:
 
 
 def _panels(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """Flatten a layer into groups of one SIMD vector of outputs: their biases, then each input's weights."""
+    """Flatten a layer's weights and biases into the order in which the SIMD kernels read them.
+
+    Outputs are grouped to fill one vector. Each group stores its biases, then its weights for each input.
+    """
     table = np.pad(np.column_stack([bias, weight]), ((0, _padded(len(bias)) - len(bias)), (0, 0)))
     return table.reshape(-1, WIDTH, table.shape[1]).transpose(0, 2, 1).ravel()
 

@@ -14,7 +14,8 @@ from balance.spaces import Spaces
 class NetworkPolicy(Policy):
     """A policy that takes a network's likeliest action, or samples one if `sampled`.
 
-    If the game's observation was reordered after training, `reads` gives each input's new index in it.
+    Pass `reads` if the observation was reordered after training: network input i is then
+    `observation[reads[i]]`.
     """
 
     def __init__(self, network: Network, spaces: Spaces, sampled: bool, reads: tuple[int, ...] = ()) -> None:

@@ -1,7 +1,7 @@
-"""Proof of which action a network takes within a box of inputs, with no forward pass at each point.
+"""Proving which action a network takes throughout a box of inputs, without running it at each point.
 
-Each unit's value in a box is its value at the centre, plus a slope along each input, plus an error of known
-size (affine arithmetic). So is one action's lead over another, which is proven where it outweighs the error.
+Affine arithmetic approximates each output by a linear function with a bounded error. One action is proven to
+beat another wherever its lead exceeds that error.
 """
 
 from typing import NamedTuple
@@ -16,10 +16,10 @@ _ROUNDING = 4 * 2.0**-23  # for each term of a sum, in the forward pass and here
 
 
 class Choices(NamedTuple):
-    """The actions that a network is proven to take, for each of several boxes of inputs.
+    """The one or two actions that a network is proven to choose from, in each of several boxes of inputs.
 
-    At an input x it takes `first` if `plane` · (1, x) is above 1, and `second` if that is below -1. The two
-    are equal if one action holds throughout the box, and both UNPROVEN if a third may be taken.
+    At input x, it takes `first` if `plane` · (1, x) > 1, and `second` if that is < -1. If the box has only
+    one action, `first` equals `second`. If it may have more than two, both are UNPROVEN.
     """
 
     first: np.ndarray

@@ -44,9 +44,10 @@ class SingleRow:
 def _choose(
     network: PackedNetwork, statistics: np.ndarray, bits: int, inputs: np.ndarray, seed: int, step: int
 ) -> int:
-    """Return the network's action for one input vector, which is first standardised unless `bits` is 0.
+    """Return the network's action for one input vector.
 
-    The rows of `statistics` are the means, deviations and clipping limits; `bits` is the float precision.
+    The input is first standardised in `bits`-bit floats, or left alone if `bits` is 0. The rows of
+    `statistics` are the means, standard deviations and clipping limits.
     """
     for at in range(statistics.shape[1]):
         value = np.float64(inputs[at])

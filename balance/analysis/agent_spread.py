@@ -28,10 +28,10 @@ def widened(
     bounds: Bounds = UNBOUNDED,
     confidence: float = CONFIDENCE,
 ) -> Estimates:
-    """Widen (mean, low, high) estimates pooled over several agents, to allow for how much agents differ.
+    """Widen the intervals of estimates pooled over several agents, to allow for how much agents differ.
 
-    `means` are (..., agent), and `noise` is the sampling variance of one agent's mean. `confidence` is that
-    of `estimates`. The spread between agents is always taken at 95%.
+    `means` has each agent's mean on its last axis, and `noise` is the sampling variance of one such mean.
+    `confidence` is the level of the intervals passed in; the allowance added is always at 95%.
     """
     mean, low, high = estimates
     count = np.isfinite(means).sum(axis=-1)
@@ -96,7 +96,7 @@ def of_new_run(
 
 
 def _by_member(values: np.ndarray, members: np.ndarray, is_median: bool) -> Estimates:
-    """Return each agent's mean, such a mean's sampling variance, and one episode's standard deviation."""
+    """Return the agents' means, the sampling variance of a mean, and the standard deviation of episodes."""
     groups = [values[..., members == member] for member in np.unique(members)]
     with quiet_about_nan():
         means = np.stack([(np.nanmedian if is_median else np.nanmean)(each, axis=-1) for each in groups], -1)

@@ -42,9 +42,8 @@ def compare(
 ) -> SeriesChanges:
     """Test each combination of parameter values for a change in difficulty, for one agent and player.
 
-    The false-alarm rate is divided among `tests` combinations, and for the overall test among `all_series`
-    pairs of agent and player. `doubts_at` gives the reasons to withhold a verdict at a combination; it is
-    None if the two results are known to be the same episodes of the same game.
+    `tests` and `all_series` correct for multiple testing: they count the combinations tested and the agent-
+    player pairs. `doubts_at` gives a combination's reasons to withhold a verdict; None skips all such checks.
     """
     new, names = new.transpose(*old["score"].dims), results.swept(old)
     both = Outcomes.side_by_side([Outcomes.of_series(old), Outcomes.of_series(new)])
@@ -93,9 +92,9 @@ def _change_in(pairs: np.ndarray, confidence: float, paired: bool) -> intervals.
 def _directions(
     ease: difficulty.Ease, by_score: np.ndarray, confidence: float, paired: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return 1 (easier), -1 (harder) or 0 for each combination of parameter values, in two arrays.
+    """Return whether each parameter setting got easier (1), harder (-1) or neither (0), judged two ways.
 
-    The first uses all the evidence. The second ignores scores, and uses only wins or survival time.
+    The first array uses all the evidence. The second uses only wins or survival time.
     """
     alone, agrees, contradicts = (
         intervals.sign_of(_change_in(ease.values, level, paired))
@@ -159,7 +158,10 @@ def _doubts(
 def _shift(
     scores: np.ndarray, ease: np.ndarray, is_kept: np.ndarray, confidence: float, paired: bool
 ) -> dict[str, object]:
-    """Test for an overall change, pooling all parameter values to find one too slight to show at any one."""
+    """Test for an overall change in difficulty, by pooling the episodes of the parameter settings.
+
+    This can detect a change that is too small to show at any one setting.
+    """
     if is_kept.sum() < 2:  # there is nothing to add up
         only = float(_change_in(_standardised(scores), confidence, paired)[0])
         return {"effect_size": only, "low": np.nan, "high": np.nan, "changed": False, "verdict": NO_CHANGE}
@@ -173,7 +175,10 @@ def _shift(
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
-    """Convert (parameter setting, old or new, episode) values to z-scores per setting, then average those."""
+    """Convert values to z-scores within each parameter setting, then average over the settings.
+
+    `values` has the shape (setting, old or new, episode).
+    """
     with intervals.quiet_about_nan():
         centre, spread = (each(values, axis=(1, 2), keepdims=True) for each in (np.nanmean, np.nanstd))
         return np.asarray(np.nanmean((values - centre) / np.where(spread > 0, spread, np.nan), axis=0))

@@ -124,9 +124,10 @@ def _equal_traces(old: xr.Dataset, new: xr.Dataset) -> set[str]:
 
 
 def _stored_doubts(new: xr.Dataset, old: xr.Dataset) -> list[Caveat]:
-    """Return the reasons, saved in `new`, to withhold a verdict.
+    """Return the caveats saved in `new` that force a verdict of "cannot tell".
 
-    If both results have a single agent, or a single player, a reason applies whichever one it names.
+    If each result has just one agent, the caveats lose its name, so that they still apply if the names
+    differ. The same goes for players.
     """
     lone = {dim for dim in results.SERIES if old.sizes[dim] == new.sizes[dim] == 1}
     return [
@@ -148,7 +149,7 @@ def _panel_cells(old: xr.Dataset, new: xr.Dataset, members: list[str]) -> pd.Dat
 
 
 def _differ(old: object, new: object) -> bool:
-    """Return whether two hashes of code differ, ignoring the suffix that covers the files read in play."""
+    """Return whether two code hashes differ, ignoring the part that hashes files read during play."""
     return listing.core_of(str(old)) != listing.core_of(str(new))
 
 
@@ -160,7 +161,10 @@ def _files(result: xr.Dataset, reader: str) -> list[listing.Entry]:
 
 
 def _bots_changed(old: xr.Dataset, new: xr.Dataset) -> set[str]:
-    """Return the names in `old` of the agents, or opponent, whose modules or data files differ in `new`."""
+    """Return the agents, and any opponent, whose code or data files changed between the two results.
+
+    Agents are named as in `old`.
+    """
     before, after = ([f"agent {name}" for name in result["agent"].values] for result in (old, new))
     pairs = [(*before, *after)] if len(before) == len(after) == 1 else [(name, name) for name in before]
     pairs.append(("opponent", "opponent"))

@@ -30,11 +30,10 @@ class Cliff:
 
 
 def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = None) -> Cliff | None:
-    """Find the parameter value at which (value, seed) scores have fallen half way; None if they fall little.
+    """Find the parameter value at which the score has fallen half way; None if it hardly falls.
 
-    `values` run from the hard end to the easy one. The interval holds every value at which the score could be
-    the mean of the two ends', by a paired t test. If `members` says which of several agents played each seed,
-    it also allows for the differences between them.
+    `values` run from hard to easy, and `scores` has the shape (value, seed). Pass `members`, the agent that
+    played each seed, to widen the result's confidence interval for differences between agents.
     """
     is_whole = np.isfinite(scores).all(axis=0)
     scores = scores[:, is_whole]

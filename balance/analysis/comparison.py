@@ -39,11 +39,11 @@ def _agents_of(result: xr.Dataset, algorithm: str) -> xr.Dataset:
 
 
 def overall_interval(games: Sequence[np.ndarray]) -> tuple[float, float, float]:
-    """Return the mean score over games and its 95% interval, from a (training seed, episode) array each.
+    """Return the mean score over several games, with its 95% interval.
 
-    Training seeds and episode seeds are crossed random effects. Their mean squares give the variance of each
-    game's mean, and Satterthwaite's rule the degrees of freedom, which statsmodels' mixed models lack. A
-    bootstrap over three seeds would be far too narrow. With one seed the interval covers episodes only.
+    Each game's array has the shape (training seed, episode). The interval treats both as crossed random
+    effects, with Satterthwaite's degrees of freedom. With one training seed, it covers only the variation
+    between episodes.
     """
     mean = float(np.mean([scores.mean() for scores in games]))
     if any(scores.shape[1] < 2 for scores in games):
@@ -110,7 +110,10 @@ def ranking(sweeps: Mapping[str, xr.Dataset], algorithms: list[str]) -> pd.DataF
 
 
 def clearly_behind(ranked: pd.DataFrame) -> list[str]:
-    """Return the algorithms whose interval is wholly below the leader's. Both need several training seeds."""
+    """Return the algorithms whose confidence interval lies wholly below the top algorithm's.
+
+    An algorithm is compared only if both it and the top one were trained with several seeds.
+    """
     first, rest = ranked.iloc[0], ranked.iloc[1:]
     comparable = rest[(rest.training_seeds > 1) & (first.training_seeds > 1)]
     return list(comparable[comparable.high < first.low].algorithm)

@@ -35,8 +35,8 @@ def is_far_ahead(scores: np.ndarray, trivial: np.ndarray) -> bool:
 def size(score: float, trivial: float, spread: float = 0.0) -> float:
     """Return a yardstick for judging whether a difference from `score` is large or small.
 
-    It is the smaller of the score's lead over a `trivial` baseline, such as random play, and its absolute
-    value. The absolute value counts as at least `spread`, an episode's standard deviation.
+    It is the score's lead over a `trivial` baseline such as random play, capped at the larger of `abs(score)`
+    and `spread`, the standard deviation of episodes.
     """
     return max(min(score - trivial, max(abs(score), spread)), 0.0)
 

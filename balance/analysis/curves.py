@@ -81,8 +81,9 @@ class Curve:
 
 
 def monotone_stretch(means: np.ndarray, normal: int, easy_side: int) -> slice:
-    """Return the slice of `means` from the lowest on the hard side of `normal` to the highest on the easy.
+    """Return the slice of `means` that runs between the hardest and the easiest parameter value.
 
+    Its ends are the lowest mean on the hard side of index `normal`, and the highest on the easy side.
     `easy_side` is 1 if higher indices are meant to be easier, and -1 if lower ones are.
     """
     means = np.where(np.isnan(means), means[normal], means)
@@ -100,7 +101,7 @@ def direction_of(first: np.ndarray, last: np.ndarray, risk: float = _FALSE_SLOPE
 
 
 def is_cramped(curve: Curve, normal: float) -> bool:
-    """Return whether the curve lacks room for Easy and Hard to score 2.5 times above and below Normal."""
+    """Return whether the curve is too flat for Easy, Normal and Hard scores a factor of 2.5 apart."""
     middle, *ends = curve.scale.to([curve.at(position) for position in (normal, *curve.ends)])
     return bool(curve.scale.knee and _OF_ROOM * np.abs(ends - middle).min() < math.log(_USUAL_RATIO))
 

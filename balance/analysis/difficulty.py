@@ -46,7 +46,7 @@ class Outcomes:
 
     @classmethod
     def of_series(cls, series: xr.Dataset) -> "Outcomes":
-        """Build `Outcomes` from one agent's sweep as one player, flattening the parameter grid to an axis."""
+        """Build `Outcomes` from a sweep's results for one agent and player, with a row per setting."""
 
         def flat(name: str) -> np.ndarray:
             values = series[name].transpose(*series["score"].dims).transpose(..., "episode").values
@@ -144,7 +144,7 @@ def _spread(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
 
 
 def _lasting_pays(outcomes: Outcomes) -> bool:
-    """Return whether games that are not won score more the longer they last, so that ending is failing."""
+    """Return whether longer games score more, among the games that were not won."""
     counted = outcomes.scored & ~outcomes.won
     scores, steps = (np.where(counted, each, np.nan) for each in (outcomes.scores, outcomes.steps))
     # Within each cell, since a parameter may pay points.
@@ -218,7 +218,10 @@ def _moves_alone(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def in_place_of_score(outcomes: Outcomes, game: GameInfo) -> str:
-    """Return "win_rate", "seconds" or "steps" if that shows difficulty and the score does not; else ""."""
+    """Return the metric to use if the score misleads about difficulty, or "" if it does not.
+
+    The metric is "win_rate", "seconds" or "steps".
+    """
     if not score_misleads(outcomes):
         return ""
     return "win_rate" if ease(outcomes).measure == WINS else "seconds" if game.is_timed else "steps"

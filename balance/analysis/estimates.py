@@ -15,7 +15,10 @@ def corrected(count: int) -> float:
 
 
 class Scores(NamedTuple):
-    """Games' scores and a mask of unknown results, of one shape. Higher is better, and NaN is left out."""
+    """Games' scores, with a mask of the games that crashed or were stopped, whose result is unknown.
+
+    Higher scores are better. Statistics ignore NaN scores.
+    """
 
     values: np.ndarray
     is_unknown: np.ndarray  # the game counts, but failed or was stopped, so it might have ended in any way
@@ -35,7 +38,7 @@ class Scores(NamedTuple):
 
 
 def mean(scores: Scores, bounds: intervals.Bounds, confidence: float = intervals.CONFIDENCE) -> Estimate:
-    """Return the mean score, with an interval that holds however the crashed or stopped games would end."""
+    """Return the mean score, with an interval that allows for any result in the unfinished games."""
     rows = (scores.filled(value) for value in (np.nan, *_extremes(bounds, scores)))
     with intervals.quiet_about_nan():
         return _joined(*(_closed(intervals.of_scores(row, bounds, confidence), row) for row in rows))
@@ -46,7 +49,7 @@ def difference(
 ) -> Estimate:
     """Return the mean of `first - second`, paired by seed, with its interval.
 
-    The interval holds however the games that crashed or were stopped would have ended.
+    The interval allows for any result in the games that crashed or were stopped.
     """
     least, most = _extremes(bounds, first, second)
     pairs = ((first.filled(a), second.filled(b)) for a, b in ((np.nan, np.nan), (least, most), (most, least)))

@@ -34,10 +34,10 @@ def mean_interval(values: np.ndarray, confidence: float = CONFIDENCE) -> Estimat
 
 
 def of_shares(shares: np.ndarray, confidence: float = CONFIDENCE) -> Estimates:
-    """Return means of values from 0 to 1, with intervals: Clopper and Pearson's if each value is 0 or 1.
+    """Return the means of values between 0 and 1, with confidence intervals.
 
-    Each end is Gaffke's bound, which SciPy lacks: a quantile of the randomly weighted mean of the values and
-    one extra value, 0 or 1. That mean's distribution is approximated by a beta with the same moments.
+    The intervals use a beta approximation to Gaffke's bound. If every value is 0 or 1, they equal Clopper-
+    Pearson intervals.
     """
     count, total = np.isfinite(shares).sum(axis=-1), np.nansum(shares, axis=-1)
     squares, ends = np.nansum(shares**2, axis=-1), []
@@ -111,8 +111,8 @@ def of_unpaired_differences(
 def bounds_of(scores: np.ndarray, known: Bounds) -> Bounds:
     """Return the lowest and highest possible score: `known`, or else inferred for a win-or-lose game.
 
-    Such a game scores win, draw and loss as 1, 0.5 and 0, or as 1, 0 and -1. A multiple of either set counts
-    too, if there are enough episodes and one row has both extremes.
+    Bounds are inferred if the scores are all in {0, 0.5, 1} or all in {-1, 0, 1}. With many episodes, a
+    scaled set such as {0, 50, 100} can count too.
     """
     seen = scores[np.isfinite(scores)]
     if known != UNBOUNDED or not len(seen):

@@ -29,7 +29,7 @@ class Look:
 
     @property
     def label(self) -> str:
-        """A short name for this version of the art: "stock", the objects redrawn, or such as "50% blend"."""
+        """A short name for this version of the art, such as "stock", "50% blend" or the redrawn objects."""
         return f"{self.blend:.0%} blend" if self.blend < 1 else ", ".join(self.objects) or STOCK
 
 

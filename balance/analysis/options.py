@@ -56,7 +56,7 @@ class Bans(NamedTuple):
             return cls(costs, float(np.nanstd([each.values for each in (usual, *banned.values())])))
 
     def is_material(self, name: str) -> bool:
-        """Return whether banning the option surely costs something, and probably enough to matter."""
+        """Return whether banning the option lowers the score significantly, and by a non-trivial amount."""
         cost = self.costs.get(name)
         return bool(cost and cost[1] > 0 and cost[0] > _MATERIAL * self.spread)
 
@@ -162,10 +162,10 @@ def withheld(options: Sequence[Option]) -> list[Option]:
 
 
 def with_flat_scores(options: Sequence[Option], with_slips: Bans, is_at_ceiling: bool) -> list[Option]:
-    """Revise the verdicts on options when the agent scores the same whichever of them is banned.
+    """Revise the verdicts on options when no ban changes the agent's score.
 
-    `with_slips` is what each ban costs a player who makes random mistakes. "fine" and "dead" stand only if
-    that bears them out.
+    They are judged instead by `with_slips`: what each ban costs a player who makes random mistakes. An option
+    may become "dominant", and an unsupported "fine" or "dead" becomes "unclear".
     """
     has_dominant, found = any(one.verdict == "dominant" for one in options), []
     for one in options:
@@ -182,7 +182,10 @@ def with_flat_scores(options: Sequence[Option], with_slips: Bans, is_at_ceiling:
 
 
 def checked_by_random(options: Sequence[Option], at_random: Bans) -> list[Option]:
-    """Mark an option "unclear" if its ban hurts random play but not the agent, which may have missed it."""
+    """Mark as "unclear" the options whose value the agent may have overlooked.
+
+    These are options whose ban clearly hurts random play, though the agent did not seem to need them.
+    """
 
     def checked(option: Option) -> Option:
         if option.verdict not in ("dead", "harmful", "fine", "unclear"):

@@ -23,9 +23,9 @@ def by_cell(rows: pd.DataFrame, names: list[str], only_rises: bool) -> pd.DataFr
 
 
 def unknown_endings(rows: pd.DataFrame, names: list[str], only_rises: bool) -> int:
-    """Count the playtest games that were left unfinished and whose final score cannot be estimated.
+    """Count the unfinished playtest games whose final score cannot be estimated.
 
-    Only settings of the parameters `names` at which over a tenth of the games are like that count.
+    A parameter setting is left out of the count if at most a tenth of its games are like that.
     """
     count = 0
     for _, group in rows.groupby(names) if names else [((), rows)]:
@@ -38,7 +38,7 @@ def unknown_endings(rows: pd.DataFrame, names: list[str], only_rises: bool) -> i
 
 
 def _played_out(group: pd.DataFrame) -> np.ndarray:
-    """Score an unfinished game as the mean of those that got further: Kaplan-Meier, with weights."""
+    """Return the games' scores, giving each unfinished game the mean score of those that got further."""
     scores, weights = group["score"].to_numpy(float, copy=True), group["episodes"].to_numpy(float)
     finished = group["finished"].to_numpy()
     total = weight = 0.0

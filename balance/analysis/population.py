@@ -149,8 +149,8 @@ class Model:
 
 
 def with_interval(angles: Mixture, attempts: float) -> np.ndarray:
-    """Return each level's median pass rate and 95% interval over `attempts` tries, as a (3, level) array.
+    """Return each level's predicted pass rate, with a 95% interval for the rate seen in `attempts` tries.
 
-    `angles` is the posterior of arcsin(sqrt(pass rate)).
+    `angles` is the posterior of arcsin(sqrt(pass rate)). The result's rows are the median, low and high.
     """
     return rate(np.array([angles.quantile(share, 0.25 / attempts) for share in (0.5, 0.025, 0.975)]))

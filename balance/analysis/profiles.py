@@ -25,7 +25,7 @@ class Point(NamedTuple):
 
 
 class Fall(NamedTuple):
-    """A drop in score along a parameter, which is half done between the adjacent points `good` and `bad`."""
+    """A drop in score along a parameter. Its midpoint lies between the adjacent points `good` and `bad`."""
 
     good: Point
     bad: Point
@@ -108,10 +108,10 @@ def _shape(scores: np.ndarray, is_numeric: bool) -> Shape:
 def _falls(
     scores: np.ndarray, points: list[Point], best: int, axis: xr.DataArray, only_rises: bool
 ) -> Iterator[Fall]:
-    """Yield any drop in score on each side of the best parameter value, located where it is half done.
+    """Yield the drop in score, if there is one, on each side of the best parameter value.
 
-    If the score `only_rises` during an episode, a low mean that is due to the step cap is not called a
-    collapse.
+    `only_rises` means that points are never lost in an episode. A drop caused by the step cap is then not
+    marked as a collapse.
     """
 
     def differ(first: int, second: int) -> bool:

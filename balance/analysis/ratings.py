@@ -22,15 +22,15 @@ class Rated(NamedTuple):
 
 
 def elo_gain(rating: float, other: float, points: float) -> float:
-    """Return the Elo gained by a game that gave these points: 1, a half or 0. The other loses as much."""
+    """Return a player's change in Elo after a game. `points` is 1 for a win, 0.5 for a draw, or else 0."""
     return K * (points - float(special.expit((rating - other) / _POINTS)))
 
 
 def bradley_terry(points: np.ndarray) -> Rated:
-    """Fit Bradley-Terry ratings, with a mean of START, to an (entrant, opponent) matrix of points taken.
+    """Fit Bradley-Terry ratings with 95% intervals, from the points that entrants took from each other.
 
-    The 95% intervals, of a rating against that mean, come from the curvature of the likelihood. An entrant
-    with no games takes no part in the fit, and gets START with the prior's interval.
+    `points` has the shape (entrant, opponent). The ratings average START, and the intervals are relative to
+    that average. An entrant with no games is rated START, with a wide interval.
     """
     played = (points + points.T).any(axis=1)
     rating, half = np.full(len(points), START), np.full(len(points), Z * _POINTS * _PRIOR)

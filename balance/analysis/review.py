@@ -70,9 +70,9 @@ class Axis:
         return abs(value - self.normal) <= _NEAR_NORMAL * abs(self.normal)
 
     def cliff(self, line: Line) -> cliffs.Cliff | None:
-        """Find the parameter value at which the score has fallen half way from Easy's to the hardest value's.
+        """Find the parameter value at which the score is midway between Easy's and the hardest value's.
 
-        If the agent does worse on Easy than on Normal, the fall is measured from Normal.
+        If the agent does much worse on Easy than on Normal, Normal's score is used in place of Easy's.
         """
         scored = mostly_scored(line.records)
         if not scored.any():
@@ -133,7 +133,7 @@ class Subject:
         return self.fixed.get(name, self.game.param(name).default)
 
     def current_values(self, advised: Recommendation) -> Values | None:
-        """Return the parameter values now set in the preset that `advised` is for; None if there is none."""
+        """Return the current values of the preset that `advised` would change; None if it does not exist."""
         normal = {name: self.normal_value(name) for name in advised.values}
         preset = self.presets.get(advised.target.name)
         return None if preset is None else normal | dict(preset)
@@ -211,7 +211,7 @@ class Profiles(Subject):
         return np.asarray(records["seconds" if self.is_timed else "steps"], float)
 
     def on_normal(self, line: Line) -> np.ndarray:
-        """Return the episodes in `line` that were played with the parameter at its Normal value."""
+        """Return, from a one-parameter sweep, the episodes played at that parameter's Normal value."""
         return np.asarray(line.records[line.at(self.axis.normal)])
 
     def leads(self, line: Line) -> tuple[np.ndarray, np.ndarray]:
@@ -223,7 +223,10 @@ class Profiles(Subject):
         return means - baseline, np.fmax(means, highs) - baseline
 
     def loses_lead(self, line: Line) -> np.ndarray:
-        """Return, per parameter value, if the margin over random play is clearly under 20% of Normal's."""
+        """Return a mask of the parameter values at which `line` scores hardly better than random play.
+
+        That means that its lead over random play is clearly under 20% of its lead on Normal.
+        """
         leads, highest = self.leads(line)
         usual = leads[line.at(self.axis.normal)]
         return np.asarray((highest < _LOST_LEAD * usual) & (usual > 0))

@@ -99,7 +99,10 @@ def read(path: Path) -> Scenes:
 
 
 def _header_in(rows: list[list[str]]) -> int | None:
-    """Return the index of the header: the fullest row above the first with a flag such as 1, 0 or x."""
+    """Return the index of a CSV file's header row, or None if it cannot be found.
+
+    The data starts at the first row with a mark such as 1, 0 or x. The header is the fullest row above it.
+    """
     for at, cells in enumerate(rows):
         has_mark = any(cell and cell.casefold() in _MARKS for cell in cells[1:])
         if has_mark and at and sum(map(bool, rows[at - 1])) > 1:

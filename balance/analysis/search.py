@@ -33,7 +33,7 @@ class SearchLine(Protocol):
         """Round `position` to one that the game allows, and return it with the parameter values there."""
 
     def beyond(self, side: int) -> float | None:
-        """Return a position to try below (`side` -1) or above (1) all those played so far, or None."""
+        """Return a value to try below (`side` -1) or above (1) all tried so far; None if there is no room."""
 
 
 @dataclass
@@ -79,7 +79,7 @@ class Search:
     _measured: dict[float, tuple[np.ndarray, float, float]] = field(default_factory=dict)
 
     def next_position(self) -> float | None:
-        """Return where to play next, or None if the search has ended."""
+        """Return the next point to try in the searched range of values, or None if the search has ended."""
         if self.status:
             return None
         if self._should_try_today():
@@ -125,9 +125,10 @@ class Search:
         self.status, self.position = status, position
 
     def excess(self, position: float) -> tuple[float, float]:
-        """Return how far past the target the episodes at a position are, and the standard error of that.
+        """Return how far the metric at `position` overshoots the target, and the standard error of that.
 
-        The excess rises with the position, whichever way the metric goes.
+        The sign is flipped for a falling metric, so that a positive result always means that `position` is
+        too high.
         """
         curve, known = self.line.curve, self._measured.get(position)
         if known is None or known[0] is not curve.samples[position]:
@@ -178,7 +179,7 @@ class Search:
         return abs(curve.at(self.today) - self.target.value) <= reach
 
     def _try_end(self, end: float, status: Status) -> float | None:
-        """Return `end`, a limit of the search range, if it may meet the target; else finish with `status`."""
+        """Return the range's limit `end` if it may meet the target; else stop the search with `status`."""
         if not self.side(end) or self._miss(end) <= self.target.margin():
             return end
         self.end(status, end)

@@ -87,7 +87,7 @@ class RangeSolver:
     def _settle_guess(self, search: Search, value: float) -> float | None:
         """Play episodes at a candidate value until it clearly misses the target or its budget is spent.
 
-        Returns the value if the search can find no better one, and None if it should go on.
+        Returns a value to confirm on fresh seeds, or None if the search should guess again.
         """
         short, past = search.bracket()
         # A noisy value left undecided would keep drawing the guesses towards itself, so it goes first.
@@ -175,7 +175,7 @@ class RangeSolver:
         return Answer("unconfirmed", None, between, confirmed, episodes, (), value, self._enough(search))
 
     def _enough(self, search: Search) -> int:
-        """Return the --episodes to suggest for a precise answer: about four times as many, or more."""
+        """Return a larger `--episodes` to suggest to the user, so that the answer would be precise."""
         nearest = min(self.curve.samples, key=lambda value: abs(search.excess(value)[0]))
         variance, sought = np.nanvar(self.curve.samples[nearest]), search.target.margin(PRECISION) ** 2
         enough = min(max(variance / sought if sought else 0, 4 * self._max_episodes), MAX_EPISODES)

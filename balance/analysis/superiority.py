@@ -13,10 +13,10 @@ _MATERIAL = 0.15  # lead in the share of episodes that pass some score, such as 
 
 
 def evidence(first: np.ndarray, second: np.ndarray) -> float:
-    """Return the lead of `first` over `second` in standard errors, from (seed,) scores with no NaN.
+    """Return a z-score for how far `first` is ahead of `second`, from a paired sign-flip test.
 
-    The standard error is a sign-flip test's, which unlike a t test's holds for ties and skew. One huge score
-    can inflate it, so if the mean is ahead, the lead in ranks is returned when that is larger.
+    Each has one score per seed, with no NaN. If `first` has the higher mean, the test is also run on ranks
+    and the larger z-score is returned, so that one outlier cannot hide a lead.
     """
     ordered = np.sort(both := np.array([first, second]), axis=None)
     ranks = ordered.searchsorted(both) + ordered.searchsorted(both, "right")  # twice the mid-ranks
@@ -27,7 +27,10 @@ def evidence(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def is_sure_unpaired(first: np.ndarray, second: np.ndarray) -> bool:
-    """Return whether `first` significantly beats `second` in 80% of all pairs of episodes, ignoring seeds."""
+    """Return whether `first` clearly beats `second`, without pairing episodes by seed.
+
+    It must win at least 80% of all pairs of episodes, and a Mann-Whitney test must be significant.
+    """
     from scipy import stats  # late, since its import would be a fifth of a small sweep's time
 
     if min(len(first), len(second)) < _FEWEST_UNPAIRED:

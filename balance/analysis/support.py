@@ -83,10 +83,9 @@ def is_doubt(caveat: Caveat) -> bool:
 def doubts(
     caveats: Iterable[Caveat], agent: str = "", player: str = "", cells: Iterable[Values] = ()
 ) -> list[Caveat]:
-    """Return the caveats that force "cannot tell" for this agent and player, at any of these settings.
+    """Return the caveats that force "cannot tell" for this agent and player, at any setting in `cells`.
 
-    `cells` are combinations of parameter values. An empty `agent` or `player` matches any. A caveat applies
-    only to the `agent`, `player` and `span` (ranges of a parameter) in its facts, if it has them.
+    A setting is a combination of parameter values. An empty `agent` or `player` matches any.
     """
     cells = list(cells)
     return [

@@ -40,7 +40,10 @@ class Playtested:
 
 
 def profiled(result: xr.Dataset) -> list[str]:
-    """Return the parameters that get a chart of score against value: a grid's varied ones, bar `level`."""
+    """Return the swept parameters that get a chart of score against value.
+
+    A sampled sweep has none, and levels get no such chart.
+    """
     if results.is_sampled(result):
         return []
     names = results.swept(result)
@@ -72,7 +75,7 @@ def read(result: xr.Dataset, paths: Sequence[Path]) -> Playtested:
 
 
 def _matching(result: xr.Dataset, name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Return the playtest rows that belong on the chart of `name`, as their other parameters match it."""
+    """Return the playtest rows whose other parameters have the values used in the chart of `name`."""
     held = results.stored(result, "parameters") | summary.held_in(summary.profile(result, name), result)
     normal = {other: result[other].attrs.get("normal") for other in results.swept(result) if other in held}
     changed = {*results.stored(result, "changed"), *(key for key in normal if held[key] != normal[key])}

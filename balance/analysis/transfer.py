@@ -17,7 +17,10 @@ def by_group(success: np.ndarray, holds: np.ndarray) -> np.ndarray:
 
 
 def overall(performance: np.ndarray) -> np.ndarray:
-    """Return the mean success over all levels after each level's training, from (..., trained, played)."""
+    """Return the mean success rate over all levels, as measured after training on each level.
+
+    `performance` has the shape (..., level last trained on, level played).
+    """
     return performance.mean(axis=-1)
 
 
@@ -36,7 +39,7 @@ def forward_transfer(curves: np.ndarray, fresh: np.ndarray) -> np.ndarray:
 
 
 def mean_over_seeds(by_seed: np.ndarray, least: float) -> list[float]:
-    """Return the mean, low and high of a (seed,) measure, kept within its range of `least` to 1."""
+    """Return a measure's mean over seeds and the ends of its interval, all clipped to [`least`, 1]."""
     return np.clip(summary.mean_interval(by_seed), least, 1).tolist()
 
 

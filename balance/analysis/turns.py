@@ -70,7 +70,7 @@ class TurnsData:
         return np.isin(records["cause"], list(map(self.game.endings.names.index, FAILURES)))
 
     def scores(self, records: np.ndarray) -> Scores:
-        """Return the records' scores, marked unknown where a game failed or was stopped before a win."""
+        """Return the games' scores, marked unknown for games that crashed or were cut off undecided."""
         is_stopped = (records["cause"] == CAPPED) & (records["steps"] >= self.max_steps) & self.is_for_points
         return Scores(records["score"], self.failed(records) | is_stopped)
 

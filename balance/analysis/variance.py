@@ -8,7 +8,7 @@ from scipy import stats
 
 @dataclass(frozen=True)
 class Shares:
-    """The shares of the variance in scores, which add to 1."""
+    """The shares of the variance in scores that are due to skill, to the level, and to players' slips."""
 
     skill: float
     level: float  # with a level's suiting one kind of player more than another

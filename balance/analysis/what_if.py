@@ -65,7 +65,11 @@ class Surrogate:
     """A Gaussian process that predicts a metric's mean from parameters that are scaled to the unit cube."""
 
     def __init__(self, points: np.ndarray, samples: Sequence[np.ndarray], scale: Scale) -> None:
-        """Fit to `points`, a row per parameter setting, and `samples`, each one's NaN-free episodes."""
+        """Fit the model to the episodes played at several parameter settings.
+
+        `points` has a row per setting. `samples` has the metric's values in that setting's episodes, with no
+        NaN.
+        """
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
@@ -116,7 +120,10 @@ class Surrogate:
 
 @dataclass(frozen=True)
 class PlayedCells:
-    """One player's episodes at several combinations of parameter values, with scores not sign-flipped."""
+    """One player's episodes at several combinations of parameter values.
+
+    Scores are as the game gave them, even if lower is better.
+    """
 
     sliders: Sequence[Slider]
     values: np.ndarray  # (cell, slider)
@@ -154,7 +161,10 @@ def nodes_of(sliders: Sequence[Slider]) -> list[list[float]]:
 
 
 class Forecasts(NamedTuple):
-    """A metric's predictions on a grid of the sliders' values, flattened with the last changing fastest."""
+    """A metric's predictions at every combination of the sliders' values.
+
+    The arrays are flat, with the last slider changing fastest.
+    """
 
     metric: Metric
     scale: Scale

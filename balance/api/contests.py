@@ -90,7 +90,10 @@ def serve(
     new_password: str | None = None,
     out: PathLike | None = None,
 ) -> None:
-    """Run a tournament site for a game for two until interrupted. Its data is kept in the folder `out`."""
+    """Run a tournament website for a two-player game, until interrupted.
+
+    The site's data is kept in the folder `out`.
+    """
     from balance.site import server
     from balance.site.options import Options
 

@@ -66,9 +66,9 @@ def calibrate(
 ) -> CalibrateResult:
     """Fit a simulated player to real people's results in the CSV files `playtests`, and return the fit.
 
-    Scores are fitted by one player; attempts and wins, by a population of varying skill. The key `player`
-    holds the fitted file's path. `level_file` is a CSV of the parameter values of levels that the playtests
-    only name.
+    If the files hold scores, one player is fitted. If they hold attempts and wins, a population of players of
+    varying skill is fitted. The result's `player` is the path of the saved fit. If the playtests list levels
+    by name only, `level_file` is a CSV file of each level's parameter values.
     """
     arguments = dict(locals(), playtests=as_list(playtests))
     from balance.studies.calibrate import calibrate

@@ -76,10 +76,7 @@ def _sections(folders: list[Path], datasets: list[xr.Dataset], playtests: list[P
 
 
 def _owner(folders: list[Path], datasets: list[xr.Dataset], beside: Path) -> outputs.Owner:
-    """Return the stamp by which a later report on the same sources knows that it may overwrite this one.
-
-    The stamp uses relative paths, so that the project can be moved.
-    """
+    """Identify a report by its sources, so that a later report on the same sources may overwrite it."""
 
     def named(source: Path) -> str:
         roots = [root for root in (beside.resolve(), Path.cwd()) if source.resolve().is_relative_to(root)]

@@ -66,8 +66,8 @@ def review(
 ) -> ReviewResult:
     """Write one page on a game's balance, and return its findings, with the page's path under `report`.
 
-    `params` maps the parameters to vary to their ranges; by default, it is one that the presets change.
-    `targets` are texts such as "Easy:score=90".
+    `params` maps each parameter to vary to its range. Without it, the review varies one parameter that
+    differs between the game's presets. `targets` are texts such as "Easy:score=90".
     """
     arguments = dict(locals())
     from balance import files
@@ -92,8 +92,7 @@ def review(
 def _write(request: ReviewRequest, sections: list[Section], path: Path) -> Path:
     """Write the review's page, and return its path.
 
-    If the user gave no path, a different command's page at the default path is kept, and a numbered name is
-    used.
+    If the default path already holds another command's page, a numbered file name is used instead.
     """
     from balance.api import pages
     from balance.files import outputs

@@ -35,7 +35,7 @@ class TargetResult(_Found):
 
 
 class SolveResult(_Found):
-    """What `solve` returns: an answer for each of `targets`, with the first repeated at the top level."""
+    """What `solve` returns. `targets` has every answer; `value`, `low` and `high` are the first target's."""
 
     game: str
     parameter: str

@@ -50,7 +50,8 @@ def watch(
 ) -> Ending:
     """Show an agent's episode in a window, or write it to the GIF `out`, and return how it ended.
 
-    With `result`, replay that file's episode with this `seed` at the swept values given in `set`.
+    To replay an episode from a sweep, pass the sweep's file as `result`, and choose the episode with `seed`
+    and `set`.
     """
     arguments = dict(locals())
     from balance.interactive.watch import WatchRequest, watch

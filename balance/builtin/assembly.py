@@ -20,9 +20,9 @@ def assemble(
     players: int = 1,
     **description: Any,
 ) -> Definition:
-    """Build a game's `Definition` from its modules of rules, observations and rewards (`task`), and bot.
+    """Build a game's `Definition` from its `rules`, `task` and `bot` modules.
 
-    Further keyword arguments are passed on to `Definition`.
+    `task` defines the observations and rewards. Further keyword arguments are passed on to `Definition`.
     """
     return Definition(
         params=rules.PARAMS,

@@ -32,8 +32,7 @@ HEADER = [
 def state_dtype(*fields: tuple[Any, ...]) -> np.dtype:
     """Return the structured dtype of a game's state: the fields common to all games, then `fields`.
 
-    Put the fields that are reported as metrics first, since each episode's result copies the state up to the
-    last of them.
+    List the game's metrics first in `fields`, so that less is copied into each episode's result.
     """
     return np.dtype([*HEADER, *fields], align=True)
 
@@ -106,7 +105,7 @@ class Definition(GameInfo):
 
     @cached_property
     def _places(self) -> list[tuple[Param, str, int | None]]:
-        """(parameter, its field name in the compiled record, its player's index or None) for each one."""
+        """Where compiled code finds each parameter, as (parameter, field name, player index or None)."""
         named = [(param, *param.name.rpartition(".")) for param in self.params if param is not self.level]
         return [(param, name, int(side[1:]) - 1 if side else None) for param, side, _, name in named]
 

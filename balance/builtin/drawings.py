@@ -22,8 +22,8 @@ class Drawing(NamedTuple):
 def read(path: Path, lines: dict[int, str], empty: str, max_width: int, max_height: int) -> Drawing:
     """Parse a level file's `lines`, keyed by line number, as a grid in which a space is an empty tile.
 
-    A short row is padded if an editor may have trimmed its spaces. One that looks like a typo stays short,
-    for the caller to reject.
+    Short rows are padded with empty tiles, unless they look like typing mistakes. The caller must reject any
+    that remain short.
     """
     lines = {number: line.translate(_SPACES).lower() for number, line in lines.items()}
     margins = [line[: len(line) - len(line.lstrip())] for line in lines.values() if line.strip()]

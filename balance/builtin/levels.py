@@ -53,10 +53,9 @@ class Level:
 
 
 class Levels(str):
-    """A value of the `level` parameter: a string, such as a folder's name, that carries the levels it
-    selects.
+    """A string that names some levels, such as a folder's name, and holds those levels in `each`.
 
-    They are in the attribute `each`. The episode with seed n plays `each[n % len(each)]`.
+    The episode with seed n plays `each[n % len(each)]`.
     """
 
     each: tuple[Level, ...]

@@ -41,9 +41,11 @@ def command(
 ) -> Callable[[Callable[[Any], None]], click.Command]:
     """Return a decorator that adds a command for the function of the same name in `balance.api`.
 
-    The decorated function prints the result as text, and its docstring is the command's help. `to_json` gives
-    what `--json` prints (None: no such flag), and `failed` whether to exit with 1. `overrides` give an
-    argument another help text, or another declaration.
+    The decorated function prints the result as text, and its docstring is the command's help.
+
+    `to_json(result)` is what `--json` prints; pass None to omit that flag. The command exits with 1 if
+    `failed(result)` is true. `overrides` replace the help text or flag declaration of the arguments that they
+    name.
     """
 
     def add(print_text: Callable[[Any], None]) -> click.Command:

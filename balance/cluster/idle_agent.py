@@ -1,6 +1,6 @@
-"""A script that stands in for Ray's dashboard and runtime-environment agents, which balance never uses.
+"""A stub for Ray's dashboard and runtime-environment processes, which are slow to load and not needed.
 
-Each would take a second to load. Ray insists on both, but needs only their ports, for which -1 means none.
+Ray waits for them to report their ports, so the stub reports -1, meaning no port.
 """
 
 import argparse

@@ -122,7 +122,7 @@ def _keeping_interrupts() -> Iterator[None]:
 
 @contextmanager
 def keeping_sigterm_handler() -> Iterator[None]:
-    """Put our SIGTERM handler back after the block. Ray's own aborts with a native stack dump."""
+    """Restore the SIGTERM handler after the block, since Ray installs one that aborts with a stack dump."""
     before = signal.getsignal(signal.SIGTERM)
     try:
         yield

@@ -50,7 +50,7 @@ class RayPool:
 
     @property
     def uses_all_cores(self) -> bool:
-        """Whether the pool has all of Ray's cores, so that extra calls queue instead of running at once."""
+        """Whether the pool has a worker for every core that Ray has."""
         return self.workers >= self._cores
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:

@@ -88,7 +88,10 @@ def plays_well(game: Game, comparison: Comparison) -> bool:
 
 
 def _is_hardly_better(game: Game, comparison: Comparison) -> bool:
-    """Whether the agent mostly loses, and its score and survival time are under 1.5 times a baseline's."""
+    """Return whether the agent loses most games and is barely ahead of the baseline.
+
+    "Barely" means that its mean score and survival time are both under 1.5 times the baseline's.
+    """
     outcomes = _outcomes(game, comparison.records, comparison.rival_records)
     measure, (survival, others) = difficulty.ease(outcomes)
     if measure != difficulty.SURVIVAL or hazard.lost(game, comparison.records).mean() <= 0.5:
@@ -122,9 +125,9 @@ class Baselines:
         return records[:episodes]
 
     def if_better(self, setup: Setup, cell: Values, other: Values) -> list[np.ndarray]:
-        """Return the agent's scores at two sets of parameter values, if `cell` is clearly the easier set.
+        """Return the agent's scores at the parameter values `cell` and at `other`, as two arrays.
 
-        If it is not clearly easier than `other`, the result is [].
+        Returns [] unless the agent does clearly better at `cell`.
         """
         for episodes in _GLANCES:
             trials = [self._records(setup, each, episodes, _short(setup)) for each in (cell, other)]
@@ -185,7 +188,10 @@ class Baselines:
         return min(comparisons, key=lambda each: (_RANK[each.verdict], -mean_score(each.rival_records)))
 
     def _best_constant(self, setup: Setup, rivals: list[Agent], limits: Values) -> Agent | None:
-        """Return the best constant-action rival, or None if all score far below the agent's worst games."""
+        """Return the best of `rivals`, which are baselines that always take the same action.
+
+        Returns None if all of them score far below the agent.
+        """
         max_steps = _short(setup)
         for episodes in _SCREENING:
             means = {}
@@ -221,7 +227,7 @@ class Baselines:
         return replace(setup, agent=replace(sampling.agent, caveats=(*setup.agent.caveats, note)))
 
     def _with_all_episodes(self, setup: Setup) -> Comparison:
-        """Compare the agent with its strongest baseline, with enough episodes to show if it gets stuck."""
+        """Compare the agent with its strongest baseline, playing the agent's full number of episodes."""
         comparison = self.against_best(setup, {})
         usual = self._records(setup, dict(setup.agent.trained_at), EPISODES, _short(setup))
         return comparison._replace(records=usual) if len(comparison.records) < EPISODES else comparison

@@ -27,7 +27,7 @@ def are_counted(game: Game) -> bool:
 
 
 class CountingPolicy(Policy):
-    """Wraps `policy`, and counts how often each of the game's options is offered to it and taken.
+    """Wraps `policy`, and counts how often each option, such as a card, is offered to it and taken.
 
     `inner` is the same policy without wrappers. If it is a tree search, its expected return is recorded too.
     """

@@ -101,9 +101,11 @@ class Evaluator(ExitStack):
     ) -> Iterator[tuple[Task, Answer]]:
         """Run `function(task, report)` for each task, and yield the task with its result as it finishes.
 
-        With one worker the tasks run here, and `report(...)` calls `follow(task, ...)`. Otherwise they run on
-        Ray, where `report` does nothing and `follow(task)` is called now and then. A task is drawn from
-        `tasks` only once a worker is free. The `games` that the tasks play are compiled first, once for all.
+        `follow` receives progress. With one worker, calling `report(...)` calls `follow(task, ...)`. On Ray,
+        `report` does nothing, and `follow(task)` is called periodically instead.
+
+        `tasks` is read lazily, as workers become free. `games` lists the games that the tasks play, so that
+        they can be compiled in advance.
         """
         if self.most_workers == 1:
             return ((task, function(task, partial(follow, task))) for task in tasks)
@@ -170,7 +172,7 @@ class Evaluator(ExitStack):
 
     @property
     def _later_seconds(self) -> float:
-        """An estimate of the core-seconds that later requests will need: at least as many as used so far."""
+        """An estimate of the core-seconds that future requests for episodes will take."""
         return max(self.expected_seconds, self.play_seconds)
 
     def _play_in_this_thread(self, scheduler: ChunkScheduler) -> _Results:
@@ -197,7 +199,7 @@ class Evaluator(ExitStack):
     def _chunk_calls(
         self, scheduler: ChunkScheduler, workers: Pool, shortest: float, reserved: Iterable[Chunk | None] = ()
     ) -> NextCall:
-        """Return a function that gives a worker's next call: to play one batch of episodes.
+        """Return a function that creates the next job for a worker, which plays one batch of episodes.
 
         The batches in `reserved` come first, and then the scheduler's.
         """

@@ -49,7 +49,7 @@ def stream(
 
 
 def _when_warm(setup: Setup, function: Callable[..., Iterator[Any]], arguments: Any) -> Iterator[Any]:
-    """Load the game and its agents and yield None; then yield what `function` yields."""
+    """Load the game and its agents, yield None to signal that they are ready, then yield from `function`."""
     simulator = _warm_up(setup)
     yield None
     child.allow(_timeout(setup))
@@ -128,10 +128,9 @@ def play(
 
 
 def _sound_outcomes(setup: Setup, jobs: list[_Job], seconds: float) -> Iterator[Any]:
-    """Play an episode for each (parameter values, seed) job, and yield what a fresh process would give.
+    """Play an episode for each (parameter values, seed) pair in `jobs`, and yield its outcome.
 
-    Jobs are played again if they may have met state left by earlier ones, or if a memory leak killed the
-    process.
+    An episode is played again if earlier ones may have affected it, or if a memory leak killed its process.
     """
     done, may_defer = 0, True
     while done < len(jobs):
@@ -155,10 +154,10 @@ def _sound_outcomes(setup: Setup, jobs: list[_Job], seconds: float) -> Iterator[
 def _played(
     simulator: Simulator, jobs: list[_Job], seconds: float, may_defer: bool
 ) -> Iterator[tuple[list[Any], bool]]:
-    """Play the jobs, and yield `([outcome], is_suspect)` after each.
+    """Play an episode for each job, and yield `([outcome], is_suspect)` after each.
 
-    `is_suspect` says whether state left by one episode may have affected another so far. A last pair, with an
-    empty list, gives its final value.
+    `is_suspect` is true if one episode may have affected another. It is provisional until the last item,
+    which is `([], is_suspect)`.
     """
     watched: list[Any] = []
     with contextlib.ExitStack() as stack:

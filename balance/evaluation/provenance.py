@@ -9,7 +9,7 @@ from balance.workspace.uses import AGENTS, Read
 
 
 def needed(setup: Setup) -> dict[Read, str]:
-    """Return the file accesses that the game and its agents made, each with its result, such as a hash."""
+    """Return the file accesses of the game and its agents, each mapped to what it found, such as a hash."""
     if (workspace := setup.workspace) is None:
         return {}
     reads, readers = workspace.reads, [agent.code.file or AGENTS for agent in setup.agents if agent.code]
@@ -35,7 +35,7 @@ def of_agent(setup: Setup, agent: Agent) -> list[Entry]:
 
 
 def agent_digest(setup: Setup, agent: Agent) -> str:
-    """Return a hash of the agent that also covers the files that it first read while playing."""
+    """Return a hash of the agent, including any files that it has read during play."""
     on_loading = agent.code.listed if agent.code else ()
     in_play = [entry for entry in of_agent(setup, agent) if entry not in on_loading]
     return listing.extended(agent.digest, in_play)

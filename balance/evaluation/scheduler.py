@@ -37,7 +37,7 @@ class Query(NamedTuple):
 class Episodes:
     """The results of one request for episodes, filled in as they are played.
 
-    Episodes are numbered through all seeds of the first combination of parameter values, then the next.
+    Episodes are ordered by combination of parameter values, and then by seed.
     """
 
     def __init__(self, query: Query) -> None:

@@ -37,7 +37,7 @@ _CURE_IN_A_PROGRAM = "have restore(saved, seat) resample what that seat cannot s
 
 
 class _Unplayable(InputError):
-    """Random play fails at the values that are being examined."""
+    """Raised when the game crashes under random play at the parameter values being examined."""
 
 
 class CannotSearch(InputError):
@@ -99,9 +99,9 @@ def to_examine(game: Game, values: Values, axes: Mapping[str, Sequence[Value]]) 
 
 
 def _practise(simulator: Simulator, values: Values) -> Iterator[Gains]:
-    """Play a few games, and yield search's action statistics, from which later episodes will start.
+    """Play a few practice games with tree search, and yield its statistics on how good each action is.
 
-    A plan of two moves, such as charging a spell, takes more playouts to find than one game has.
+    Later episodes start from these, which helps search to find plans that take several moves.
     """
     simulator.shared_records = records = Records()
     for seed in TRAINING[:_PRACTICE_EPISODES]:

@@ -1,6 +1,6 @@
 """Starting episodes: making a new env, and a policy for each player with any human limits applied.
 
-What needs Numba is imported on use: a bot or random play in a user's game starts sooner without it.
+Modules that use Numba are imported only when needed, since they are slow to load.
 """
 
 from collections.abc import Callable, Iterator

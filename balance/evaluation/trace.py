@@ -1,8 +1,4 @@
-"""A few recorded games, kept with an agent, that show later whether the rules have changed.
-
-Replaying the same actions notices a change in behaviour that no version number announced, and lets a
-change of wording pass.
-"""
+"""Detecting changes to a game's rules, by replaying a few recorded episodes that are saved with an agent."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -35,7 +31,7 @@ _NO_TRACE = "unrepeatable"
 def record(game: Game, agent: Agent, values: Values) -> dict[str, np.ndarray]:
     """Play a few episodes and return their actions and summaries, to detect later changes to the rules.
 
-    If the game is not reproducible, or mostly fails, the result holds only a key that says so.
+    If the episodes cannot be recorded and replayed reliably, the result holds only a placeholder.
     """
     trace: dict[str, np.ndarray] = {}
     with suppress(child.Lost):  # not in this process, where copies of the game may be in training

@@ -103,11 +103,11 @@ class Dispatcher:
         in_background: bool = False,
         follow: Callable[[Any], None] | None = None,
     ) -> Iterator[tuple[Any, Any]]:
-        """Yield each call's label and result, until none is running and `next_call` returns None.
+        """Run calls from `next_call()` on `pool`, and yield each one's label and result as it finishes.
 
-        `spare` more calls are kept queued, so that no worker waits. With `in_background`, a worker that
-        finishes calls `next_call` itself, so the pool stays busy while the caller does something else.
-        `follow` is called with each running call's label a few times a second.
+        It ends once `next_call` returns None and all calls have finished. `spare` is how many extra calls to
+        keep queued. With `in_background`, calls are submitted even while the caller is busy. `follow` is
+        called with each running call's label a few times a second.
         """
         self._refill = (pool, next_call) if in_background else None
         while True:

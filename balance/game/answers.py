@@ -14,7 +14,7 @@ _FINAL = "final_info"
 
 
 def number(value: Any, name: str) -> float:
-    """Return a value, or a one-item array or list, as a float. A TypeError calls the value `name`."""
+    """Convert a value, or a one-item array or list, to a float. `name` is used in error messages."""
     try:
         return float(_single(value, name, "number"))
     except (ValueError, OverflowError):
@@ -22,7 +22,7 @@ def number(value: Any, name: str) -> float:
 
 
 def flag(value: Any, name: str) -> bool:
-    """Return a value, or a one-item array or list, as a bool. A TypeError calls the value `name`."""
+    """Convert a value, or a one-item array or list, to a bool. `name` is used in error messages."""
     return value is not None and bool(_single(value, name, "value"))
 
 

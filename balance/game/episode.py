@@ -168,7 +168,7 @@ class Episode:
 
     @property
     def is_won(self) -> bool:
-        """Whether the game's `win_score` is reached or, if it has none, the episode has ended in a win."""
+        """Whether the agent has won. If the game sets a `win_score`, winning means reaching that score."""
         mark = self.game.endings.score
         if mark is None:
             return not self.is_running and self.ending()[0] in self.game.endings.wins
@@ -219,9 +219,9 @@ class Episode:
         return self.score, self.steps, seconds, self.game.endings.names.index(cause), *metrics
 
     def reward_terms(self, recipe: recipes.Recipe, values: Values) -> Callable[[], list[float]]:
-        """Return a function that gives each weighted term of the training reward since its last call.
+        """Return a function that lists the parts of the training reward earned since it was last called.
 
-        `recipe` names the terms, such as score gained or steps survived, and gives their weights.
+        `recipe` names the parts, such as score gained or steps survived, and gives their weights.
         """
         params, weights = SimpleNamespace(**self.game.complete(values)), list(recipe.weights.items())
         sign, user_terms = self.game.score.sign, list(recipe.user_terms.items())

@@ -64,12 +64,12 @@ class Match(ABC):
         return [float(total >= mark) for total in totals]
 
     def returns(self) -> Sequence[float]:
-        """Return each player's result so far: 1, 0.5 or 0 if search plays to win, else total reward."""
+        """Return each player's result so far: `points()` if `counts_wins` is set, else their total reward."""
         return self.points() if self.counts_wins else tuple(self.totals)
 
     @property
     def best_return(self) -> float:
-        """The best result that a player can get: 1 if search plays to win, else infinite reward."""
+        """The upper bound on a player's result: 1 if `counts_wins` is set, and otherwise infinity."""
         return 1.0 if self.counts_wins else math.inf
 
 
@@ -100,5 +100,8 @@ class SeatedMatch(Match):
         return None
 
     def is_capped(self, seat: int) -> bool:
-        """Return whether the game's own step limit cut player `seat` off, or ended the game in a tie."""
+        """Return whether the episode counts as truncated for player `seat`.
+
+        It does if the game truncated that player, or truncated anyone while all players were tied.
+        """
         return bool(self.truncated) and (seat in self.truncated or self.points()[seat] == 0.5)

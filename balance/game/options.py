@@ -14,7 +14,7 @@ _MOST_LISTED = 30
 
 
 def _by_label(spaces: Spaces, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
-    """Return a dict from each action's name to its indices. Numbers serve as names if any is missing."""
+    """Map each action name to the indices that have it. If `names` is incomplete, use numbers as names."""
     start, count = spaces.action[0].starts[0], spaces.action[0].counts[0]
     actions: dict[str, tuple[int, ...]] = {}
     for at, label in enumerate(names if len(names) == count else map(str, range(start, start + count))):
@@ -23,9 +23,9 @@ def _by_label(spaces: Spaces, names: Sequence[str]) -> dict[str, tuple[int, ...]
 
 
 def grouped(spaces: Spaces, names: Sequence[str], groups: Mapping[str, Sequence[str | int]]) -> Options:
-    """Return a dict from name to action indices, for each of `groups` and each action in no group.
+    """Map the name of each group of actions to its action indices.
 
-    `names` are the actions' names. Raises InputError if a group lists an unknown action.
+    An action outside `groups` forms a group of its own. Raises InputError if a group lists an unknown action.
     """
     if not spaces.is_one_choice:
         return {}

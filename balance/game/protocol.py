@@ -124,14 +124,14 @@ class Game(GameInfo, ABC):
         return False
 
     def settled(self, fixed: Values) -> "Game":
-        """Return the game with new defaults for any `fixed` parameter values that change its spaces.
+        """Return the game updated for the `fixed` parameter values, which may change its spaces.
 
         For example, a board's size changes the observation space.
         """
         return self
 
     def score_field(self, score: str | None) -> str:
-        """Return the field of an episode's results, such as "steps", that `--score` makes the score."""
+        """Return the name of the result field to use as the score, given the value of `--score`."""
         if self.score.key:  # `--score` chose it when the game was loaded
             return "score"
         fields = ("score", "steps", "seconds", *self.metrics)
@@ -147,7 +147,7 @@ class Game(GameInfo, ABC):
         raise InputError(f"{self.name} has no scripted player. Give yours as --agent bot.py:function.")
 
     def baseline_policy(self, agent: Agent) -> Policy:
-        """Return the policy for an agent that has neither a network nor code, such as random play."""
+        """Return the policy for a simple built-in agent. By default it plays at random."""
         return RandomPolicy()
 
     @property
@@ -219,14 +219,14 @@ class Restorable(Protocol):
 
     @property
     def why_replayed(self) -> str:
-        """The reason why states cannot be saved, and must be reached by replaying; empty if they can."""
+        """The reason why this game's states cannot be saved; empty if they can."""
 
     def saver(
         self, values: Values, random: Random
     ) -> AbstractContextManager[Callable[[Any], Callable[[], Any]]]:
-        """Return a context that holds a function `save(state)`, which returns a function that restores it.
+        """Return a context manager that yields a function for saving game states.
 
-        Each restored state is reseeded from `random`.
+        Saving a state returns a function that restores it, reseeded from `random`.
         """
 
     def shows_all(self, saved: Sequence[Callable[[], Any]]) -> bool:

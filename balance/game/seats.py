@@ -41,7 +41,7 @@ def is_slow(step_seconds: float) -> bool:
 
 
 def require_seat(seat: int, seats: int) -> None:
-    """Raise InputError if the player number `seat`, counted from 1, exceeds the `seats` players."""
+    """Raise InputError if the game has too few players to have a player number `seat`, counted from 1."""
     if seat > seats:
         raise InputError(f"seat = {seat} is out of bounds: the game has {seats}. Use 1 to {seats}.")
 
@@ -69,7 +69,7 @@ class SeatedEnv(gymnasium.Env[Any, Any]):
 
     @cached_property
     def _spaces(self) -> list[Any]:
-        """Each player's observation and action spaces. Lazy, since search's many envs never need them."""
+        """Each player's observation and action spaces, looked up on first use."""
         return list(map(self.match.spaces, range(self.match.seats)))
 
     @property

@@ -33,13 +33,13 @@ class Number:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Which runs of statements in a game's source executed in test play, before and after play began."""
+    """A record of which code blocks ran in test games, split into start-up and actual play."""
 
     started: Mapping[str, int]  # before play began, each with the last frame in which it ran
     played: frozenset[str]  # during play
 
     def has_run(self, block: str) -> bool:
-        """Return whether the named run of statements executed at any time in test play."""
+        """Return whether this code block ran in any test game."""
         return block in self.started or block in self.played
 
 
@@ -67,7 +67,7 @@ class Code:
         """Record the values of the constants that a running game has computed by the time play begins."""
 
     def block(self, name: str) -> BlockFacts:
-        """Return the location, size and nesting of the run of statements with this name."""
+        """Return the location, size and nesting of the code block called `name`."""
         return BlockFacts(name)
 
     @property
@@ -94,20 +94,21 @@ class Code:
         return True
 
     def reads_pointer(self, blocks: Iterable[str]) -> bool:
-        """Return whether any of these runs of statements is known to read the mouse's position."""
+        """Return whether any of these code blocks is known to read the mouse's position."""
         return False
 
     def handler(self, key: str, blocks: Iterable[str], setup: Iterable[str]) -> "Handler":
-        """Summarise the code that handles `key`: its text, and the names that it sets or calls.
+        """Find the code in `blocks` that handles a press of `key`, and return a summary of it.
 
-        `blocks` are the runs of statements to search, and `setup` are those that run when a game starts.
+        `setup` names the code blocks that run when the game starts, to tell whether the key runs the same
+        calls.
         """
         return Handler()
 
     def zeroing_blocks(self, run: Any, variable: str) -> list[str]:
-        """Return the names of the runs of statements that begin by setting `variable` to 0.
+        """Return the names of the code blocks whose first statement sets `variable` to 0.
 
-        `run` is a playthrough, paused at the start of play, in which to look the variable up.
+        The variable is looked up in the running game `run`.
         """
         return []
 

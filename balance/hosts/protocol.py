@@ -144,7 +144,7 @@ class Host(ABC):
         return "."
 
     def frame_period(self, frame_rate: float) -> float:
-        """Return the milliseconds that the engine gives a frame at that rate; 0 for no rate."""
+        """Return the length of a frame in milliseconds at this frame rate; 0 if the rate is 0."""
         return 1000 / frame_rate if frame_rate > 0 else 0
 
     def advice(self, folder: str, error: BaseException | None) -> str:
@@ -152,7 +152,7 @@ class Host(ABC):
         return "Fix the game."
 
     def locate(self, name: str, declared: ParamSpec, files: Sequence[str]) -> Number:
-        """Find the number in `files` that `declared`, a TOML spec entry, picks by value, line or code."""
+        """Search the source `files` for the number that a parameter's TOML entry, `declared`, describes."""
         raise InputError(f"This engine's numbers can only be chosen by name. Give {name} a `name`.")
 
     def source_line(self, place: str, workspace: Workspace) -> SourceLine | None:

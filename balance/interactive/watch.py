@@ -115,7 +115,7 @@ def _stored_episode(request: WatchRequest, path: Path) -> Replay:
 
 
 def _label(result: xr.Dataset, dimension: str, named: str | None) -> str:
-    """Return the label under which a sweep result stores the agent or player `named`; its first if None."""
+    """Return a sweep result's label for the agent or player `named`, or its first label if that is None."""
     names, sources = (result[label].values.tolist() for label in (dimension, f"{dimension}_source"))
     if named in sources:
         return names[sources.index(named)]

@@ -176,11 +176,10 @@ _children: set[_Child] = set()
 def stream(
     workspace: Workspace, function: Callable[..., Any], *arguments: Any, output: Path | None = None
 ) -> Generator[Any, None, None]:
-    """Run `function` in a child process, in a private copy of the user's files, and yield its results.
+    """Run `function` in a child process, and yield each item that it yields, returns or passes to `emit`.
 
-    These are the items that it yields or passes to `emit`, or lastly its return value. Balance's own code in
-    the child may also write to the real folder `output`, by its absolute path. The child is kept for this
-    thread's next call, until `close`.
+    The child works in a private copy of the user's files, but balance's own code may also write to the real
+    folder `output`, by its absolute path. This thread reuses the child until `close` is called.
     """
     request, kind = cloudpickle.dumps((function, arguments)), "restart"
     home = workspace, str(output) if output else None

@@ -28,7 +28,7 @@ class MemoryGuard:
 
     @contextmanager
     def watching(self, reserved: int) -> Iterator[None]:
-        """Watch the memory that this process gains within the block, beyond `reserved` bytes.
+        """Monitor this process's memory growth within the block. The first `reserved` bytes do not count.
 
         Call it on a child process's main thread.
         """
@@ -65,7 +65,7 @@ class MemoryGuard:
         self._is_inside = False
 
     def recover(self) -> None:
-        """After a MemoryError, collect garbage and move the trigger above the memory still in use."""
+        """Collect garbage after a MemoryError, and allow some more memory use before raising another."""
         gc.collect()
         self.is_over, self._most = False, max(self._most, _size() + int(_FURTHER * self._limit))
 

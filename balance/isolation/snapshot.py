@@ -70,7 +70,7 @@ class ModuleSnapshot:
 
     @property
     def has_written(self) -> bool:
-        """Whether any file writes by the game have been undone since the modules were last restored."""
+        """Whether the game's files have been rolled back since the last call to `restore`."""
         return self._resets != current.resets()
 
     @contextmanager

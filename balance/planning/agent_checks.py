@@ -107,9 +107,9 @@ def competence(setups: Sequence[Setup], baselines: Baselines) -> tuple[list[Cave
 def too_limited(
     setups: Sequence[Setup], players: Sequence[Player], changes: Values, baselines: Baselines
 ) -> list[Caveat]:
-    """Return a warning for each agent that, with a player's reflexes, no longer beats baselines like random.
+    """Return a warning for each agent that plays badly once it is given a player's reflexes.
 
-    `changes` holds parameter values that the user set or swept, which may override those reflexes.
+    Playing badly means not beating baselines such as random play. Values in `changes` override the player's.
     """
     caveats = []
     for setup, player in itertools.product(setups, players):
@@ -130,9 +130,9 @@ def too_limited(
 
 
 def easier_for_random(setups: list[Setup], axes: Axes, fixed: Values, baselines: Baselines) -> list[Caveat]:
-    """Warn of each end of a swept range where random play scores more than on Normal, but an agent less.
+    """Return warnings where an agent's score falls although the game gets easier for random play.
 
-    Such a fall in score shows the agent's weakness, and not a harder game. The warnings are returned.
+    Each end of each swept range is compared with Normal. Such a fall shows a weak agent, not a harder game.
     """
     if setups[0].game.players > 1 and setups[0].game.seating.is_chosen:
         return []

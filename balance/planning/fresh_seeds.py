@@ -23,7 +23,10 @@ class FreshSeeds:
         self.members = np.zeros((0, 0), int)  # the panel member who played each of the latest episodes
 
     def play(self, cells: Sequence[Values], episodes: int) -> np.ndarray:
-        """Play new episodes at each set of parameter values in `cells`; return a row of records for each."""
+        """Play `episodes` new episodes at each set of parameter values in `cells`.
+
+        Returns their records, with shape (cells, episodes).
+        """
         seeds = self._first_seed + self.episodes + np.arange(len(cells) * episodes).reshape(-1, episodes)
         played = self._plan.play(cells, seeds % (MAX_SEED + 1), store=False)
         self.members = self._plan.setup.agent.turns(seeds % (MAX_SEED + 1))

@@ -153,9 +153,9 @@ class GameChecks:
         return True
 
     def _on_normal(self, name: str, values: Sequence[Value]) -> list[Probed]:
-        """Play one step with parameter `name` at its default, to have something to compare `values` with.
+        """Play a one-step trial with the parameter `name` at its default, for comparison.
 
-        Returns an empty list unless `values` is a single value other than the default.
+        It is needed only when `values` holds a single, non-default value. Otherwise the result is [].
         """
         default = self._game.param(name).default
         is_needed = len(values) == 1 and default not in (None, *values)

@@ -97,16 +97,18 @@ class Plan(Scenario):
         return support.cure(doubt, self.request.command_line())
 
     def warn_and_evaluate(self) -> Evaluator:
-        """Show the warnings that more episodes cannot disprove, and return the episode runner for `with`."""
+        """Show the plan's warnings, then return the context manager that plays its episodes.
+
+        Warnings that further episodes might disprove are not shown yet.
+        """
         warn(*(caveat for caveat in self.caveats if caveat.kind not in REFUTABLE))
         return self.evaluator
 
     def outcomes(self, records: np.ndarray, only_rises: bool | None = None) -> Outcomes:
-        """Wrap the first agent's episode records with the facts about the game that their analysis needs.
+        """Bundle the first agent's episode records with the game's facts, ready for analysis.
 
-        Their `score` field must hold the metric being judged, with higher being better. `only_rises` says
-        that the score never falls within an episode; by default it is inferred from the game and the final
-        scores.
+        The records' `score` field must hold the metric being judged, with higher being better. `only_rises`
+        says that the score never falls within an episode, and is inferred by default.
         """
         repeats = any(caveat.kind == "one_episode" for caveat in self.caveats)
         if only_rises is None:  # as far as the final scores can tell
@@ -152,7 +154,7 @@ class Plan(Scenario):
         return Caveat("fitted", games=fit.games_played, playtest=fit.playtest)
 
     def only_rises(self, played: Sequence[Episodes]) -> bool:
-        """Return whether the score never falls within an episode, so a truncated one gives a lower bound."""
+        """Return whether the score can never fall during an episode."""
         if self.score != "score":
             return self.score in ("steps", "seconds")
         if self.game.score.only_rises is None:

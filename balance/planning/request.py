@@ -85,7 +85,7 @@ class Request(PlayOptions):
         return files.validate(cls, given, cls.command)
 
     def command_line(self, **overrides: Any) -> str:
-        """Return the command that repeats this request, without flags that change no score."""
+        """Return the command line that repeats this request, with only the flags that affect scores."""
         fields = type(self).model_fields
         names = [name for name in (*_FLAG_ORDER, *fields) if name in fields and name not in _NOT_REPEATED]
         names.sort(key=lambda name: name == "allow_pickle")

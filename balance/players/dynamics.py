@@ -61,7 +61,10 @@ class LinearDynamics:
     weights: np.ndarray  # (codes, numbers, numbers + 1); the last column is the constant
 
     def motion(self, code: np.ndarray) -> np.ndarray:
-        """Return the matrix that advances [observation, 1] by a step, under the action encoded as `code`."""
+        """Return the one-step transition matrix for the action encoded as `code`.
+
+        It acts on the observation vector with a 1 appended.
+        """
         change = np.tensordot(code, self.weights, 1)
         return np.eye(change.shape[1]) + np.pad(change, ((0, 1), (0, 0)))
 
@@ -126,9 +129,9 @@ def fit(episodes: Sequence[_Trajectory], numbers: int, codes: int) -> LinearDyna
 
 
 def _fixed_changes(action_codes: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return the median change under each action, and the share of steps that it predicts exactly.
+    """Fit a model in which each action changes an observed number by a constant amount.
 
-    Where a thing moves at a fixed pace, slopes would only be fitted to the exceptions, such as a conveyor.
+    Returns the model's weights, and the share of steps that it predicts exactly.
     """
     codes, kinds = np.unique(action_codes, axis=0, return_inverse=True)
     if len(codes) > action_codes.shape[1]:  # the actions are quantities, or too many
@@ -138,10 +141,9 @@ def _fixed_changes(action_codes: np.ndarray, changes: np.ndarray) -> tuple[np.nd
 
 
 def _least_deviations(terms: np.ndarray, changes: np.ndarray) -> np.ndarray:
-    """Fit least absolute deviations by reweighted least squares, which is robust to rare jumps.
+    """Return the coefficients of a least-absolute-deviations regression of `changes` on `terms`.
 
-    If most steps follow a law exactly, it iterates until that law is found. Otherwise a number that barely
-    varied in the data could keep a slope that is harmless there, and far off in real play.
+    Unlike least squares, it is robust to rare jumps.
     """
     sample_weights, floor = np.ones(len(changes)), 1e-4 * np.abs(changes).mean()
     fits = []

@@ -1,7 +1,9 @@
-"""A player's forecast of a built-in game: a copy that runs one reaction time ahead of the true game.
+"""A simulated player's forecast of a built-in game: a copy that runs one reaction time ahead of it.
 
-A lane is one episode's state in a batch. Whenever the player looks, the forecast lane is copied from what can
-be seen of the true lane, and played on through the pending presses. `m` is the player's motor state.
+Whenever the player looks, the game's visible state is copied, and the key presses that have not yet reached
+the game are played on the copy.
+
+In this module, a lane is one episode's slot in a batch, and `m` is the player's state from `motor`.
 """
 
 from typing import NamedTuple

@@ -10,14 +10,14 @@ class Forecaster(Protocol):
     """Stands between a policy and one episode: it looks ahead by the reaction time, and delays actions."""
 
     def see(self, observation: Any) -> Any:
-        """Return the observation that the player expects at the next step to be decided."""
+        """Return the observation predicted for when the next action will reach the game."""
 
     def decide(self, action: Any, /) -> None:
         """Queue the policy's action, to reach the game one reaction time later."""
 
     @property
     def move_is_due(self) -> bool:
-        """Whether enough steps are decided for the game to take its next one."""
+        """Whether the game must take a step before the policy chooses another action."""
 
     def move(self) -> Any:
         """Return the action that reaches the game now, after the player's delay and timing errors."""

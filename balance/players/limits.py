@@ -37,7 +37,7 @@ def of_game(cell: Mapping[str, Item]) -> dict[str, Item]:
 
 
 def of_player(cell: Values) -> dict[str, float]:
-    """Return every reflex limit, such as reaction time, from the dict `cell`. Missing ones are perfect."""
+    """Return each reflex limit, such as reaction time, from `cell`, defaulting to perfect reflexes."""
     return {name: float(cell.get(name, value)) for name, value in PERFECT.items()}
 
 

@@ -1,8 +1,7 @@
 """The motor model: how a chosen action reaches the game late, mistimed or not at all.
 
-A player decides each step one reaction time before the game plays it. `planned` counts the steps decided
-and `played` those that the game has taken; the presses between the two wait in a ring. Actions are whole
-numbers here, so the caller numbers any other kind. `m` is one player's motor state, a record of `DTYPE`.
+A player chooses each action one reaction time before the game plays it. Meanwhile, key presses wait in a ring
+buffer. Actions must be integers. `m` is one player's state, a record of `DTYPE`.
 """
 
 import math
@@ -40,7 +39,10 @@ DTYPE = np.dtype(
 
 
 def pack(cells: Sequence[Values], controls: str) -> np.ndarray:
-    """Return the reflex limits in each dict of `cells` as one record of a structured array, in seconds."""
+    """Return a structured array of reflex limits, with one record for each dict in `cells`.
+
+    Times are converted to seconds.
+    """
     rows = []
     for cell in cells:
         reaction, jitter, rate, lapses, lapse, noise = limits.of_player(cell).values()
@@ -95,10 +97,10 @@ def forecast_seed(m: Record) -> int:
 
 @inlined
 def expected_action(m: Record, step: int, press: int, held: int) -> tuple[int, int]:
-    """Return the action that the player intends for a future `step`, and the next queued press's index.
+    """Return the action that the player expects the game to receive at a future `step`.
 
-    Call it for each step in turn, starting with `press=m.first` and `held=m.held`. It ignores timing errors,
-    which the player cannot foresee.
+    Also returns the value of `press` for the next call. Call it for each step in turn, starting with
+    `press=m.first` and `held=m.held`.
     """
     if press < m.count and m.due[press % RING] <= step:
         return m.action[press % RING], press + 1
@@ -147,7 +149,7 @@ def _press(m: Record, action: int, step_seconds: float, starts_game: bool) -> No
 
 @inlined
 def move_is_due(m: Record) -> bool:
-    """Return whether the game must take a step, as decisions are more than a reaction time ahead of it."""
+    """Return whether the game must take a step before the player chooses another action."""
     return bool(m.planned - m.played > m.lag)
 
 

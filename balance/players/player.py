@@ -68,9 +68,9 @@ class Player:
     population: Mapping[str, Any] | None = None  # the stored population whose median member it is
 
     def in_game(self, game: GameInfo) -> "Player":
-        """Return this player with the limits that suit `game`: on thinking if turn-based, else on reflexes.
+        """Return this player with its thinking limits if `game` is turn-based, or else its reflex limits.
 
-        Raises InputError if the player has only turn-based limits and the game is not turn-based.
+        Raises InputError if the player has only thinking limits and the game is not turn-based.
         """
         if game.is_turn_based and self.skill:
             own = dict(self.skill)

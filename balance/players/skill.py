@@ -29,7 +29,7 @@ _SLIPS = 1003 << 32
 def params_of(game: GameInfo, typed: str) -> tuple[Param, ...]:
     """Return the turn-based limits that a user may set, such as `player.search_budget`.
 
-    There are none unless the game is turn-based, or `typed`, the name that the user gave, is one of them.
+    A game that is not turn-based gets none, unless the user asked for one by name in `typed`.
     """
     is_offered = game.is_turn_based or typed.strip().casefold() in NAMES
     return () if not is_offered else PARAMS if game.players > 1 else (*PARAMS[:2], PATIENCE)
@@ -42,9 +42,10 @@ def usual_budget(game: GameInfo) -> int:
 
 
 def of_seat(cell: Values, number: int) -> tuple[int | None, float]:
-    """Return the search playouts per move (or None) and random-move rate that `cell` sets for a player.
+    """Return a player's search budget and random-move rate from the values in `cell`.
 
-    `number` is 0 for the agent, and higher for an opponent.
+    The budget is in playouts per move, or None if unset. `number` is 0 for the agent, and higher for an
+    opponent.
     """
     side = SIDES[bool(number)]
     budget = cell.get(side + BUDGET)
@@ -52,7 +53,7 @@ def of_seat(cell: Values, number: int) -> tuple[int | None, float]:
 
 
 def for_all_seats(game: GameInfo, skill: Mapping[str, float]) -> dict[str, float]:
-    """Return the `skill` limits under the names `player.NAME`, and `opponent.NAME` in a game for several."""
+    """Return the `skill` limits keyed as `player.NAME` and, in a multiplayer game, as `opponent.NAME` too."""
     cell = {side + name: value for side in SIDES[: game.players] for name, value in skill.items()}
     return {name: value for name, value in cell.items() if name in NAMES}
 

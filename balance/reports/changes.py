@@ -186,9 +186,9 @@ def _cell(changes: Changes, row: Any) -> str:
 
 
 def _amount(changes: Changes, row: Any, unit: str) -> str:
-    """Describe one row of the comparison: its parameter values, and its old and new score.
+    """Describe how the score changed between two sweeps at one combination of parameter values.
 
-    If the difficulty was judged by win rate or game length and the score disagrees, that change is given too.
+    If difficulty was judged by win rate or game length and the score disagrees, that measure is given too.
     """
     scores = f"from {words.number(row.old)} to {words.number(row.new)} {unit}".strip()
     size = next((f"{word} " for least, word in _SIZES if abs(row.effect_size) >= least), "")

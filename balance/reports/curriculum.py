@@ -24,10 +24,9 @@ _MEASURES = {
 
 
 def finding(divided: Curriculum) -> str:
-    """Say how many scenes (short pieces of a game) were grouped into how many levels, and how well.
+    """Say how many scenes (short pieces of a game) were grouped into how many levels.
 
-    The grouping's value on its objective, such as contrast between levels, is compared with the best of many
-    random groupings.
+    Unless the objective is pacing, also say how the grouping compares with the best of many random ones.
     """
     scenes, levels = divided.scenes, divided.level.max() + 1
     size = f"{len(scenes.names):,} scenes with {len(scenes.patterns):,} patterns, in {levels:,} levels."

@@ -45,7 +45,7 @@ def methods_table(methods: Sequence[left_out.Method]) -> Table:
 
 
 def levels_table(levels: Sequence[Mapping[str, Any]]) -> Table:
-    """Tabulate each level's predicted pass rate, its interval, and any rate that people had."""
+    """Tabulate each level's predicted pass rate and its interval, beside people's actual rate if known."""
     rows = [
         [
             level["level"],

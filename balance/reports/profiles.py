@@ -41,11 +41,9 @@ def _rows(cells: xr.Dataset) -> pd.DataFrame:
 
 
 def profile(cells: xr.Dataset, name: str, people: pd.DataFrame, casual: xr.Dataset | None) -> Any:
-    """Draw the curve of mean score against the parameter `name`, from a sweep's summary statistics `cells`.
+    """Draw mean score against the parameter `name`, from a sweep's summary statistics `cells`.
 
-    `people` holds real playtesters' scores to overlay, with the columns series, p0 (the parameter's value),
-    mean, low, high and the tooltip's texts. `casual` is the same summary for the casual player, who gets a
-    separate line.
+    Real playtesters' scores (`people`) and the casual player's (`casual`) are drawn on the same chart.
     """
     whole_line = summary.profile(cells, name)
     line = _thinned(whole_line, name, _MAX_POINTS // (cells.sizes["agent"] * cells.sizes["player"]))

@@ -70,7 +70,7 @@ def legend_pick() -> Any:
 
 
 def faded(picked: Any, opacity: float = 1.0) -> Any:
-    """Encode opacity so that the series that are not `picked` fade."""
+    """Return an Altair opacity encoding that dims a chart's series outside the selection `picked`."""
     return alt.when(picked).then(alt.value(opacity)).otherwise(alt.value(opacity * 0.12))
 
 

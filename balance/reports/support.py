@@ -29,7 +29,7 @@ def in_words(doubt: Caveat, command: str) -> CannotTell:
 
 
 def headline(withheld: CannotTell, about: str = "") -> str:
-    """Return "Cannot tell." with the reason and a command to try, after any subject named by `about`."""
+    """Return "Cannot tell." with the reason and a command to try. `about` is an optional prefix."""
     opening = f"{about}: cannot tell." if about else "Cannot tell."
     reason, command = withheld["reason"], withheld["command"]
     return f"{opening} {reason}" if reason.endswith(command) else f"{opening} {reason} Next: {command}"

@@ -23,8 +23,8 @@ class Table:
 def sweep_table(sweep: SweepSummary, max_rows: int) -> Table:
     """Tabulate a sweep's mean score for each agent, player and combination of parameter values.
 
-    If the sweep added a casual player, that one's scores get extra columns. Of more than `max_rows` rows,
-    evenly spaced ones are shown.
+    A table longer than `max_rows` is thinned evenly. If the sweep added a casual player, its scores get extra
+    columns.
     """
     table = _cell_table(sweep.cells, max_rows)
     if not sweep.casual:

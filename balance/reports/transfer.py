@@ -50,7 +50,7 @@ def section(study: TransferScores) -> Section:
 
 
 def _figure(by_seed: np.ndarray, least: float) -> str:
-    """Write the mean over training seeds, with its interval, of a measure that runs from `least` to 1."""
+    """Write a measure's mean over training seeds, with its interval. Its range is `least` to 1."""
     mean, low, high = transfer.mean_over_seeds(by_seed, least)
     interval = f" ({low:.2f} to {high:.2f})" if low < high else ""
     return "not measurable" if np.isnan(mean) else f"{mean:.2f}{interval}"

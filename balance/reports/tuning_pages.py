@@ -140,7 +140,7 @@ def _search_charts(
     with_cost: bool,
     lower_is_better: bool,
 ) -> list[Any]:
-    """Chart a search: its trials in order, each parameter's importance, and the objective against each.
+    """Chart a tuning search: its history, and each parameter's importance and effect on the objective.
 
     `with_cost` adds the Pareto front of score against training time.
     """

@@ -1,6 +1,7 @@
-"""Reading users' CSV files and workbooks as they really save them: with titles, comments and totals.
+"""Reading users' CSV files and workbooks, which may be cluttered with titles, comments and totals.
 
-A file gives the same result as a clean one would, or else an error or a caveat that names the line.
+Clutter never changes a result silently: it is skipped, or else an error or warning names its line.
+
 `playtests` reads scores from a `Sheet`, and `pass_rates` reads attempts and wins.
 """
 
@@ -59,7 +60,10 @@ class Sheet:
         return InputError(f"{self.path}, line {line}: {problem}" if line else f"{self.path}: {problem}")
 
     def note(self, kind: str, line: int, name: str = "") -> None:
-        """Record a row for a warning of this `kind`, such as "total_rows", which may list it by `name`."""
+        """Remember a line for a later warning of this `kind`, such as "total_rows".
+
+        `name` is what the warning may call the row.
+        """
         self._noted[kind][line] = name
 
     def caveats(self) -> list[Caveat]:
@@ -79,10 +83,11 @@ class Sheet:
         numbers: Sequence[str] = (),
         is_data: Callable[[list[str]], bool] = lambda _: False,
     ) -> list[tuple[int, list[str]]]:
-        """Return each row's line and cells, leaving out and noting totals, comments and repeated headers.
+        """Return (line number, cells) for each row of data.
 
-        `score` is the column that a total would sum up. `names` are the columns that say who or what was
-        played, and `numbers` those that hold numeric settings. A row that passes `is_data` is always kept.
+        Totals, comments and repeated headers are skipped with a warning, but a row that passes `is_data` is
+        kept. The other arguments help to recognise totals: they name the score column, the columns that say
+        who or what was played, and the columns of numeric settings.
         """
         width, score_at = len(self.columns), self.columns.index(score) if score else None
         for line, cells, _ in self._above_header:
@@ -122,7 +127,7 @@ class Sheet:
         return "played" in self.columns and bool(_TIMESTAMP.match(cells[self.columns.index("played")]))
 
     def _looks_like_data(self, cells: list[str], score_at: int) -> bool:
-        """Return whether a row has a score, and no text in a column where the first data row has a number."""
+        """Return whether a row resembles data: it has a score, and its numeric columns hold no text."""
         first = self.rows[0].cells if self.rows else []
         numeric = [cell for cell, usual in zip(cells, first, strict=False) if cell and is_number(usual)]
         return len(cells) > max(score_at, 1) and all(map(is_number, [*numeric, cells[score_at]]))

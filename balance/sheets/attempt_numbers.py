@@ -1,6 +1,7 @@
-"""Telling running attempt numbers from counts of attempts, and converting them to counts.
+"""Detecting cumulative attempt numbers in a sheet (attempt 1, 2, 3), and converting them to counts.
 
-A log is a table indexed by line, with the columns `player`, `level`, `day`, `attempts` and `wins`.
+In this module, a log is a table indexed by line, with the columns `player`, `level`, `day`, `attempts` and
+`wins`.
 """
 
 from collections import Counter
@@ -76,9 +77,9 @@ def _steps_by_one(log: pd.DataFrame) -> bool:
 
 
 def _follows_losses(sheet: Sheet, column: str, log: pd.DataFrame, is_running: bool) -> bool:
-    """Return whether nearly every attempt number n > 1 has a matching lost attempt n - 1 at its level.
+    """Return whether each row seems to be one numbered attempt, in a log with no player column.
 
-    In a log with no player column, that shows that each row is one attempt.
+    If so, nearly every attempt number n > 1 at a level has a matching lost attempt n - 1.
     """
     later, lost = log[log["attempts"] > 1], log[log["wins"] == 0]
     expected = Counter(zip(lost["level"], lost["attempts"] + 1, strict=True))
@@ -114,7 +115,7 @@ def _differences(sheet: Sheet, columns: Columns, log: pd.DataFrame, before: pd.D
 
 
 def _wins_are_running(sheet: Sheet, column: str, wins: pd.Series, added: pd.DataFrame) -> bool:
-    """Return whether the wins are running totals too, judging by the rows that follow a win."""
+    """Return whether the wins column holds running totals. Raises InputError if that is ambiguous."""
     is_running = headings.is_running(sheet.heading(column)) if column else False
     if is_running is False or added.empty or (added["wins"] < 0).any():
         return False

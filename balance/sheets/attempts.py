@@ -40,7 +40,10 @@ def tells_wins(columns: Columns) -> bool:
 def records(
     sheet: Sheet, columns: Columns, game: Sequence[str], settings: Settings | None = None
 ) -> list[Record]:
-    """Return the rows that record attempts at the game, and warn of others. `game` lists its names."""
+    """Return the rows that record attempts at the game, whose names are listed in `game`.
+
+    Skipped rows are recorded as warnings on the sheet.
+    """
     settings = settings or Settings(sheet, {}, {})
     won = columns.wins or columns.losses or ("score" if "score" in sheet.columns else "")
     names = [*columns.naming[:1], *filter(None, [columns.player])]
@@ -69,7 +72,7 @@ def records(
 
 
 def _is_blank(cell: str) -> bool:
-    """Return whether a cell shows no value, as a spreadsheet does for a share of zero attempts."""
+    """Return whether a cell is empty or holds a placeholder, such as `-`, `n/a` or `#DIV/0!`."""
     return cell.casefold() in ("", "-", "–", "—", "n/a", "nan") or cell.startswith("#")
 
 
@@ -103,10 +106,10 @@ def tallies(
     levels: Sequence[Key],
     is_win: Callable[[float], bool] | None = None,
 ) -> dict[Key, tuple[float, float]]:
-    """Return each level's wins and attempts, in order of first appearance. `levels` has each row's level.
+    """Return each level's (wins, attempts). `levels` gives the level of each row.
 
-    In a sheet of scores, `is_win` says which scores win. Without `is_win` the caller wants only pass rates,
-    so a score is read as a share of wins, and a share needs no number of attempts.
+    `is_win` says which scores count as wins. Without it, a score is read as a pass rate, and the sheet need
+    not give numbers of attempts.
     """
     cells = pd.DataFrame([row for _, row in rows], [line for line, _ in rows], sheet.columns, dtype=object)
     numbers = {level: at for at, level in enumerate(dict.fromkeys(levels))}

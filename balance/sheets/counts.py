@@ -16,7 +16,7 @@ _THREE_DECIMALS = re.compile(r"\d+[.,]\d{3}")
 
 
 def refuse_any(sheet: Sheet, cells: pd.Series, is_wrong: pd.Series, problem: str) -> None:
-    """Raise InputError for the first cell that `is_wrong`, quoting it before the `problem`."""
+    """Raise InputError if the mask `is_wrong` marks any cell. The message quotes the first such cell."""
     for line, text in cells[is_wrong].items():
         raise sheet.error(f"{cells.name} '{shorten(text)}' {problem}", line)
 

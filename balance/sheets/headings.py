@@ -75,14 +75,15 @@ class Columns:
 
     @property
     def used(self) -> list[str]:
-        """The recognised columns' names, except those such as `version` that tell level variants apart."""
+        """The names of the recognised columns, except those that mark a level's variant, like `version`."""
         return [name for name in (*astuple(self)[:-2], *self.naming) if name]
 
 
 def find(sheet: Sheet, parameters: Collection[str] = ()) -> Columns:
     """Work out from the headings which column holds the wins, the attempts, the level and so on.
 
-    A column named after one of the game's `parameters` is only ever taken for counts or level names.
+    A column named after one of the game's `parameters` can only be read as attempts, wins, losses, or the
+    name of a level or its group.
     """
     left = {name: _words(text) for name, text in zip(sheet.columns, sheet.headings, strict=True) if name}
 

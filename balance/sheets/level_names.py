@@ -12,7 +12,10 @@ _SEPARATORS = r"[\s_\-‐–—.,:/\\()\[\]]"
 
 
 def spelling(*parts: str) -> str:
-    """Return a level's name without letter case, separators or leading zeros. `A+`, `A-` and `A` differ."""
+    """Normalise a level's name for comparison, ignoring letter case, separators and leading zeros.
+
+    A trailing sign is kept, so `A+`, `A-` and `A` stay distinct.
+    """
     text = folded(" ".join(re.sub(r"^(\d+)[.,]0+$", r"\1", part.strip()) for part in parts))
     text = re.sub(r"(?<!\d)(?<!\d[.,])0+(?=\d)", "", re.sub(r"^#\s*(?=\d+$)", "", text))
     sign, suffix = "-" if re.match(r"-\d", text) else "", text[len(text.rstrip("-")) :]

@@ -36,7 +36,7 @@ class Level:
 
     @property
     def key(self) -> str:
-        """The level's full name in a normalised spelling, which tells apart levels with the same values."""
+        """The level's full name, normalised so that different spellings of it compare equal."""
         return spelling(*self.parts)
 
 
@@ -182,7 +182,7 @@ def _own_level(
 
 
 def _value_in(parts: tuple[str, ...], settings: Settings, parameter: str) -> str:
-    """Return the value that a level's name gives the parameter: for a numeric one, `Level 3` gives 3."""
+    """Read a parameter's value from a level's name. For a numeric parameter, `Level 3` gives "3"."""
     is_numeric = type(settings.parameters[parameter]) in (int, float)
     return headings.without_level(parts[-1]) if is_numeric else parts[-1]
 
@@ -198,7 +198,7 @@ def _by_name(listed: Sequence[Level]) -> Mapping[str, list[Level]]:
 
 
 def _with_listed_values(sheet: Sheet, line: int, level: Level, by_name: Mapping[str, list[Level]]) -> Level:
-    """Return `level` with the parameter values and group of its namesake in the user's file of levels."""
+    """Look `level` up by name in the user's file of levels, and return it with the values given there."""
     parts = level.parts or (level.name,)
     namesakes = by_name.get(spelling(*parts), [])
     for key in (spelling(*parts[at:]) for at in range(1, len(parts))):  # the list may have no worlds

@@ -89,10 +89,10 @@ class Settings:
         return values
 
     def note_unused_columns(self, used: Sequence[str] = (), needs_values: bool = True) -> None:
-        """Record, for a warning, the columns that neither set parameters nor are in `used`.
+        """Record the sheet's unused columns for a warning. `used` names those that the caller reads.
 
-        Raises InputError for one that looks like a misspelt parameter or, if the sheet `needs_values` and
-        sets no parameter, for any that looks as if it holds a parameter's values.
+        Raises InputError if an unused column looks like a misspelt parameter. With `needs_values`, a sheet
+        that sets no parameter is also refused if an unused column seems to hold parameter values.
         """
         sheet, known = self._sheet, self._by_column
         read = {"", self.preset_column, *known, *OWN_COLUMNS, *used}
@@ -132,7 +132,10 @@ def _letters(text: str) -> str:
 
 
 def _is_longer_name(text: str, names: set[str]) -> bool:
-    """Return whether `text` extends one of `names`, as "Flappy Bird" does Flappy, with no version number."""
+    """Return whether `text` is a longer form of a name in `names`, like "Flappy Bird" for "Flappy".
+
+    A name with a version number does not count.
+    """
     found = words(text)
     is_version = any(word == "pixels" or not word.isalpha() for word in found)
     return not is_version and any("".join(found).startswith(name) or name in found for name in names if name)

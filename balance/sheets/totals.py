@@ -1,8 +1,8 @@
-"""Finding a sheet's rows of totals, means and other statistics.
+"""Finding the rows of a playtest table that are totals, means or other statistics, rather than games.
 
-A label does not settle it, since a tester may be called Max. Nor does a number, since a game may score what
-the others average. So rows that stand out in the same way are judged together: they are totals if each one
-holds a statistic of some pool of games. A row that does not stand out is a total only if it holds a sum.
+A label alone is no proof, since a tester may be called Max. A number alone is none either, since one game may
+happen to score the average. So rows that look suspect in the same way, such as by sharing a label, count as
+totals only if every one is a statistic of other rows. An ordinary-looking row counts only if it is a sum.
 """
 
 import itertools
@@ -26,7 +26,10 @@ Rows = Sequence[list[str]]
 
 
 class _Mark(NamedTuple):
-    """What suggests that a row is a total: a label such as `Sum`, blank cells, or else a fractional score."""
+    """Why a row is suspected of being a total: its label, such as `Sum`, and its blank cells.
+
+    A row with neither is suspected because its score is not a whole number.
+    """
 
     label: Label | None
     blanks: tuple[int, ...]  # the key columns that most rows fill in, and this row does not
@@ -109,10 +112,9 @@ def _marks(
 
 
 def _footer(marks: dict[int, _Mark], count: int) -> set[int]:
-    """Return the indexes of the last rows that look like a footer of totals, among the suspects in `marks`.
+    """Return the indexes of the rows at the bottom of the table that look like a footer of totals.
 
-    They must be all unlabelled, or all have different labels. A label that also appears further up counts
-    only in a footer of three rows or more.
+    `marks` holds the rows that are suspected of being totals, and `count` is the number of rows in the table.
     """
     last = list(itertools.takewhile(marks.__contains__, range(count - 1, max(count - _MAX_FOOTER, 0), -1)))
     if unlabelled := set(itertools.takewhile(lambda at: not marks[at].label, last)):
@@ -227,9 +229,9 @@ def _unmarked_sums(scores: np.ndarray) -> tuple[list[int], bool]:
 
 
 def _blocks_ending_in_sums(scores: np.ndarray) -> dict[int, int]:
-    """Find subtotals: runs of rows in which the last score is the sum of the others.
+    """Find consecutive blocks of rows, from the top, that each end in a subtotal of their scores.
 
-    For each n such that the first n rows split into such runs, the result has where the last run starts.
+    Returns a dict from each block's end index (exclusive) to its start index.
     """
     running, nonzero = np.cumsum([0, *scores]).round(6), np.cumsum([0, *(scores != 0)])
     starts, block_start = {0.0: 0}, {}
@@ -243,7 +245,8 @@ def _blocks_ending_in_sums(scores: np.ndarray) -> dict[int, int]:
 def _last_is_odd_one_out(scores: np.ndarray, keys: np.ndarray) -> bool:
     """Return whether the last row looks like an unlabelled total.
 
-    It must be the only row with a unique name or parameter value, and score a statistic of the others.
+    Its score must be a statistic of the other scores, such as their mean. Also, in some column of `keys`, its
+    value must be the only one that appears just once.
     """
     uses = [Counter(column) for column in keys.T.tolist()]
     is_odd = any(list(each.values()).count(1) == each[keys[-1, at]] == 1 for at, each in enumerate(uses))

@@ -346,7 +346,7 @@ class Clock:
         self._fps, self._counted_from = 0.0, -1
 
     def note_tick(self, now: int, worked: int) -> None:
-        """Count a frame that ends now, of which `worked` milliseconds came before the call of `tick`."""
+        """Record a frame that ends at `now`. `worked` is its length in milliseconds, excluding the wait."""
         self._elapsed, self._worked, self.last_tick = now - self.last_tick, worked, now
         self._ticks += 1
         if self._counted_from < 0:

@@ -24,7 +24,10 @@ real: dict[str, Any] = {}  # what was replaced, by its dotted name
 
 @contextmanager
 def using(table: Table) -> Iterator[None]:
-    """Within this context, redirect this thread's calls of the functions named in `table` to its values."""
+    """Within this context, replace library functions on this thread only.
+
+    `table` maps each function's name, such as `time.sleep`, to its replacement.
+    """
     before, current.table = current.table, table
     try:
         yield

@@ -70,11 +70,7 @@ def _output_path(request: CalibrateRequest) -> Path:
 
 
 def _sheet_of_wins(scenario: Scenario, request: CalibrateRequest, path: Path) -> Sheet | None:
-    """Return a playtest file's table if the fit should use its wins, or None if it should use its scores.
-
-    A table with both is fitted by wins if it counts attempts, or if it has enough levels and the game can be
-    won.
-    """
+    """Return a playtest file's table if the fit should use its wins, or None if it should use its scores."""
     if (sheet := attempts.read_sheet(path)) is None:
         return None
     game, has_scores = scenario.game, "score" in sheet.columns

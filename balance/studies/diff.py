@@ -10,7 +10,7 @@ from balance.caveats.wording import sentences
 
 
 class Comparison(NamedTuple):
-    """The changes between two results, with what is needed to describe them."""
+    """What `diff` found between two sweep results, with the names, units and warnings for its report."""
 
     changes: changes.Changes
     result: xr.Dataset  # the old result, for names and units, with the new one's command for a cure

@@ -80,9 +80,9 @@ class _Scale:
         return np.interp(means, self._grid, self._level)
 
     def linearised(self, means: np.ndarray, around: np.ndarray) -> np.ndarray:
-        """Transform `means` by the transform's tangent at the transformed scores `around`.
+        """Convert mean scores to this scale, on which their spread is even, along its tangent at `around`.
 
-        Unlike the curved transform itself, a tangent adds no bias to noisy means.
+        A tangent adds no bias when the means are noisy. `around` is already on this scale.
         """
         mean, spread = (np.interp(around, self._level, table) for table in (self._grid, self._spread))
         return around + (means - mean) / spread

@@ -144,7 +144,7 @@ def _capped_share(plan: Plan, records: np.ndarray) -> float:
 def _doubts(
     plan: Plan, name: str, target: Target, answer: Answer, scanned: list[float], records: _ByValue
 ) -> list[Caveat]:
-    """Return reasons to distrust the value found for a target or, if none was found, the whole search."""
+    """Return reasons to distrust the answer for one target, even if that answer is that no value meets it."""
     values, who = scanned if answer.value is None else [answer.value], plan.players[0].name
     doubts = plan.doubts(who, [{name: value} for value in values])
     if answer.value is None:

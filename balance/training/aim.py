@@ -24,9 +24,9 @@ _MAX_STEPS = 6000
 
 
 def shifts(game: Game) -> tuple[tuple[float, ...], ...]:
-    """Return the matrix by which a built-in game lets observations be shifted to steer clear of hazards.
+    """Return the game's matrix for shifting an agent's observations, or () if it has none.
 
-    It is empty if the game defines none.
+    The shift makes the agent keep further from hazards.
     """
     return game.aim if isinstance(game, Definition) else ()
 

@@ -35,7 +35,7 @@ class Candidate(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def explores(self) -> bool:
-        """Whether the candidate explores more than usual, by discounting penalties or repeating actions."""
+        """Whether this configuration encourages exploration, by shrinking penalties or repeating actions."""
         return self.losses < 1 or self.repeat > 1
 
 

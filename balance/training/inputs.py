@@ -26,9 +26,9 @@ _TRIAL_STEPS = 60
 
 
 def readers(game: Game, terms: Mapping[str, object]) -> dict[str, Reader]:
-    """Return the folder and workspace from which a training runs each kind of the user's code.
+    """Return where the user's code runs during a training, so that the files it reads can be tracked.
 
-    The keys are "game", and "terms" for custom reward functions. A workspace tracks the files that are read.
+    The result may have a `Reader` under "game", and one under "terms" for custom reward functions.
     """
     term = next((term for term in terms.values() if isinstance(term, FileTerm)), None)
     found = {"terms": Reader(term.path.parent, term.workspace)} if term else {}
@@ -61,9 +61,9 @@ def outdated(inputs: Listing, today: Mapping[str, Reader]) -> list[Entry]:
 
 
 def unlisted(game: Game, path: Path) -> list[Caveat]:
-    """Return a warning, if the game reads data files, that edits to them may go unnoticed.
+    """Return a warning that edits to the game's data files may go unnoticed, or [] if it reads none.
 
-    It is meant for an agent folder, `path`, that has no usable list of the files that its training read.
+    Call this when the agent in the folder `path` has no usable list of the files that its training read.
     """
     if isinstance(game, UserCode):
         paths.trial(Setup(game, baseline("random"), _TRIAL_STEPS), {}, validation_seeds(1))
@@ -88,7 +88,7 @@ def is_listed(path: Path) -> bool:
 
 
 def write(path: Path, inputs: Listing) -> None:
-    """Add to the list, in the agent folder `path`, of the user's files that its training has read."""
+    """Record in the agent's folder, `path`, that its training also read the files in `inputs`."""
     if inputs:
         table = {"format_version": FORMAT_VERSION, "files": merged(read(path) or {}, inputs)}
         files.write(path / FILE, json.dumps(table) + "\n")

@@ -156,10 +156,10 @@ class Job:
         return inputs.outdated(listed or {}, inputs.readers(self.game, self.recipe.user_terms))
 
     def learnt_other_rules(self) -> bool:
-        """Return whether the agent in the job's folder was trained on rules that have since changed.
+        """Return whether replaying the stored agent's recorded games shows that the rules have changed.
 
-        This replays the games that were recorded with the agent. It is False, with no replay, if the agent
-        has a list of the files that it was trained on, since that list shows edits.
+        This is a fallback for agents with no list of the files that their training read. For other agents it
+        returns False: use `outdated`.
         """
         if not (self.is_done and isinstance(self.game, UserCode)) or inputs.is_listed(self.folder):
             return False
@@ -170,10 +170,9 @@ class Job:
             raise folder.damaged(self.folder, f"{folder.TRACE} is incomplete") from None
 
     def under(self, parent: Path) -> "Job":
-        """Return this job with its output folder in `parent`, named after the job and a hash of it.
+        """Return a copy of this job whose output folder is in `parent`, under a name that includes a hash.
 
-        If that folder holds a training on older versions of the user's files, today's versions are hashed
-        into the name too, so that each version keeps its own agent.
+        The name changes when the user's files are edited, so each version of the game keeps its own agent.
         """
         digest = self.digest
         while True:
@@ -287,9 +286,10 @@ def _can_race(job: Job) -> bool:
 
 
 def _as_race(job: Job, is_open: bool, keeps_recipe: bool) -> Job:
-    """Return the job changed so that several training configurations compete for its time (a race).
+    """Return a copy of the job in which several training configurations compete for the training time.
 
-    They use PPO alone unless `is_open`. With `keeps_recipe`, all must learn from the user's chosen reward.
+    With `is_open` they may use any learning method, and otherwise only PPO. With `keeps_recipe`, all must
+    learn from the user's chosen reward.
     """
     methods = candidates.REWARDED if keeps_recipe else candidates.METHODS
     settings = job.settings.model_copy(update={"max_steps": min(job.settings.max_steps, job.game.max_steps)})

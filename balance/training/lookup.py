@@ -81,7 +81,8 @@ class AgentFinder:
     def as_asked(self, agent: Agent) -> Agent:
         """Return the agent set to sample its actions, or to take the likeliest, as the user asked.
 
-        If no player has human limits, the variant of its network that allows for human error is dropped.
+        An agent may have a second network for playing with human reflexes. That is dropped if no player needs
+        it.
         """
         if self.sampled is not None:
             is_proven = agent.is_proven and agent.sampled == (self.sampled and agent.can_sample)
@@ -90,9 +91,9 @@ class AgentFinder:
         return agent if self.is_limited or has_limits else replace(agent, practised=None)
 
     def with_aim(self, agent: Agent) -> Agent:
-        """Return the agent with its network's variant for human-like play reloaded from its folder.
+        """Return the agent with its second network, for play with human reflexes, reloaded from disk.
 
-        That variant sees shifted observations, so that it keeps further from hazards.
+        That network sees shifted observations (its "aim"), so that it keeps further from hazards.
         """
         path = self.folder_of(agent) if aim.shifts(self.game) else None
         return replace(agent, practised=self.in_folder(path, agent.name).practised) if path else agent

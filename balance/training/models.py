@@ -116,7 +116,10 @@ def _require_like(name: str, value: Any, default: Any) -> None:
 
 
 def follow(model: Any, share_left: Callable[[], float]) -> None:
-    """Make the model's learning-rate and exploration schedules follow `share_left()` instead of its steps."""
+    """Make the model's learning-rate and exploration schedules advance by `share_left`, not by step count.
+
+    `share_left` returns the fraction of the training that remains.
+    """
     for name in ("lr_schedule", "exploration_schedule"):
         if schedule := getattr(model, name, None):
             setattr(model, name, lambda _, schedule=schedule: schedule(max(share_left(), 0.0)))

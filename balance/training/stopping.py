@@ -57,10 +57,9 @@ class Check:
 
 
 def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
-    """Return whether the agent won every episode, or always lasted to the step limit with similar scores.
+    """Return whether the agent always won, or always survived to the step limit with similar scores.
 
-    It must also outscore unskilled play, whose episodes are `trivial`. Lasting counts only if unskilled play
-    mostly does not last.
+    It must also do better than unskilled play, whose episodes are in `trivial`.
     """
     records, trivial = (each[np.isfinite(each["score"])] for each in (records, trivial))
     if not (len(records) and len(trivial)) or records["score"].mean() <= trivial["score"].mean():
@@ -72,14 +71,14 @@ def is_flawless(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> boo
 
 
 def is_mastered(game: GameInfo, records: np.ndarray, trivial: np.ndarray) -> bool:
-    """Return whether the agent won or survived all its episodes, and they are enough to end the training."""
+    """Return whether the agent played flawlessly in so many episodes that training can stop."""
     return len(scores_of(records)) >= _FEWEST_TO_MASTER and is_flawless(game, records, trivial)
 
 
 def has_levelled_off(
     game: GameInfo, checks: Sequence[Check], trivial: np.ndarray, seconds: float, allowed: float
 ) -> bool:
-    """Return whether the later half of a training surely gained almost nothing. Noisy scores give False."""
+    """Return whether the validation scores have clearly stopped improving. Noisy scores give False."""
     floor, best = float(scores_of(trivial).mean()), max(checks, key=lambda check: check.mean)
     if best.mean <= floor or (game.score.solved is not None and best.mean < game.score.solved):
         return False

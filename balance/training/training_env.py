@@ -217,7 +217,10 @@ class TrainingEnv(gymnasium.Env[Any, Any]):
 
 
 def action_space(action: Leaf) -> gymnasium.Space[Any]:
-    """Return the action space that the learner uses: flat, and counted from 0 or ranging from -1 to 1."""
+    """Return a flat version of a game's action space, for the learner.
+
+    Discrete actions are numbered from 0, and continuous ones range from -1 to 1.
+    """
     if action.kind == "discrete":
         counts = list(action.counts)
         return spaces.MultiDiscrete(counts) if action.shape else spaces.Discrete(counts[0])
@@ -235,7 +238,10 @@ class PastSelves:
         self._past_share = job.settings.opponents.get("past", 0) / sum(job.settings.opponents.values())
 
     def seat(self, env: SeatedEnv, random: np.random.Generator) -> None:
-        """Choose the next episode's opponents at random, and the agent's place in turn order unless fixed."""
+        """Choose the next episode's opponents at random.
+
+        The agent's place in the turn order is random too, unless the job sets it.
+        """
         if SEAT.name not in self._job.changes:
             env.move_to(int(random.integers(env.match.seats)))
 

@@ -1,9 +1,8 @@
-"""Working out whether a zip was trained with VecNormalize, and which file holds its statistics.
+"""Working out whether an SB3 agent was trained with VecNormalize, and which file holds its statistics.
 
-A zip holds neither fact, but it keeps two observations: `_last_obs`, as the agent saw it, and
-`_last_original_obs`. An on-policy algorithm sets the second only under VecNormalize. An off-policy one always
-does: to the same observation before normalising, or without VecNormalize to that of the step before.
-Loading a zip with an env discards the first.
+The agent's zip does not say, so both are inferred from two observations that it stores. `_last_obs` is what
+the agent last saw. With VecNormalize, `_last_original_obs` is the same observation before normalising.
+Without it, that field is unset (on-policy algorithms) or holds the previous step's observation (off-policy).
 """
 
 import math
@@ -44,7 +43,10 @@ class Statistics:
     is_subclass: bool
 
     def normalise(self, observations: Observations) -> Observations:
-        """Return the observations as VecNormalize would scale them. Parts of another shape stay unchanged."""
+        """Return the observations as VecNormalize would scale them.
+
+        An array whose shape does not match the statistics is left unchanged.
+        """
         scaled = {
             key: np.clip((observations[key] - mean) / np.sqrt(variance + self.epsilon), -self.clip, self.clip)
             for key, (mean, variance) in self.moments.items()
@@ -168,10 +170,9 @@ class _Evidence:
         return _distance(statistics.last, self._original) == 0
 
     def contradicts(self, statistics: Statistics) -> bool:
-        """Return whether the observations stored in the agent's zip speak against these statistics.
+        """Return whether the observations in the agent's zip suggest that it did not use these statistics.
 
-        They do if they look more like two consecutive raw observations than like one before and after
-        normalising. Statistics drift during a training, so an exact match is not required.
+        An exact match is not required, since statistics drift during training.
         """
         step = _distance(self._original, self._seen)
         if not self._is_off_policy or step == math.inf:

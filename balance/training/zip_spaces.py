@@ -35,7 +35,10 @@ def stored_in(data: Mapping[str, Any]) -> Bounded:
 
 
 def _fields(entry: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return the attributes of a space that SB3 saved: from its pickle, or else from their rounded text."""
+    """Return the attributes of a space that SB3 saved.
+
+    They come from its pickle if possible, since the text that SB3 saves beside it is rounded.
+    """
     with suppress(ValueError):
         if isinstance(state := getattr(safe_unpickle.serialized(entry), "state", None), dict):
             return state

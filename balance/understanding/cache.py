@@ -27,8 +27,7 @@ def _our_code() -> str:
 def guesses_for(host: Host) -> Guesses:
     """Return a game's guessed controls, score and ending, from the disk cache or else by playing it.
 
-    Call it in a fresh private copy of the game's folder. Even on a cache hit, that copy records the files
-    that guessing read.
+    Call it in a fresh private copy of the game's folder.
     """
     workspace, project = current.required().workspace, host.project
     spec = project.spec.model_dump(exclude=_NOT_GUESSED_FROM)

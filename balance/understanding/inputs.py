@@ -61,9 +61,9 @@ def at_random(actions: tuple[str, ...], seed: int, seconds: float, taps: tuple[s
 
 
 def _aim(run: Run, size: tuple[int, int], share: float, at_a_thing: bool) -> Position:
-    """Return a mouse target: a small object's centre if `at_a_thing`, else a point at half window height.
+    """Return a point to move the mouse to: the centre of a small drawn object, if `at_a_thing`.
 
-    `share`, from 0 to 1, picks the object, or how far across the window the point is.
+    Otherwise the point is half way down the window. `share`, from 0 to 1, picks the object or the point's x.
     """
     width, height = size
     centres = [

@@ -188,7 +188,10 @@ def _merit(variable: Candidate, long: LongTrials) -> tuple[int, ...]:
 
 
 def _own_side(best: Candidate, named: list[Candidate], long: LongTrials) -> Candidate:
-    """Pick the player's score from a pair like `left_score` and `right_score`: the lower in idle play."""
+    """Return the player's own score from a pair like `left_score` and `right_score`.
+
+    It is taken to be the one that stays lower when no key is pressed.
+    """
 
     def order(side: Candidate) -> tuple[float, bool, bool]:
         idle_total = sum(np.nansum(values) for values in side.series[: len(long.idle)])

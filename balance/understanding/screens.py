@@ -55,7 +55,7 @@ class Screen:
 
     @cached_property
     def blocks(self) -> frozenset[str]:
-        """The names of the runs of statements that execute on this screen with nothing pressed."""
+        """The names of the game's code blocks that run on this screen when nothing is pressed."""
         return all_blocks(self.idle.frames[1 : max(len(self.idle.frames) // 2, 2)])
 
     @cached_property

@@ -117,7 +117,10 @@ def _is_menu(screen: Screen, playable: list[Screen]) -> bool:
 
 
 def _single_steps(screen: Screen) -> list[str]:
-    """Return the keys and clicks that lead from this screen to another, or else a wait that may."""
+    """Return the keys and clicks that lead from this screen to another.
+
+    If the screen ignores input, the result may be a step such as `wait 2.5` instead.
+    """
     named = {word.casefold() for prompt in screen.prompts for word in re.findall(r"\w+", prompt)}
     named |= {string[:1] for string in screen.first_strings}  # as in "1: easy"
     named |= set(screen.special_keys)

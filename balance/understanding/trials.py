@@ -76,7 +76,7 @@ class Trials:
         self.rules = self.rules.model_copy(update=changes)
 
     def size_of(self, blocks: Iterable[str]) -> int:
-        """Return the total number of statements in the named runs of statements."""
+        """Return the total number of statements in these blocks of the game's code."""
         return sum(self.code.block(name).statements for name in blocks)
 
     def keys_to_try(self) -> list[str]:
@@ -178,11 +178,11 @@ def _read_numbers(variables: Mapping[str, Any], names: Sequence[str]) -> list[fl
 
 
 def steady_blocks(frames: list[Frame]) -> frozenset[str]:
-    """Return the names of the runs of statements that executed in most of these frames."""
+    """Return the names of the game's code blocks that ran in most of these frames."""
     counts = Counter(block for frame in frames for block in frame.blocks)
     return frozenset(block for block, count in counts.items() if count >= _STEADY_SHARE * len(frames))
 
 
 def all_blocks(frames: Iterable[Frame]) -> frozenset[str]:
-    """Return the names of the runs of statements that executed in any of these frames."""
+    """Return the names of the game's code blocks that ran in any of these frames."""
     return frozenset().union(*{frame.blocks for frame in frames})

@@ -200,7 +200,10 @@ class UneditedEnv(gymnasium.Env[np.ndarray, Any]):
         self._pictures.append(self.session.run.picture())
 
     def picture(self, frame: int) -> np.ndarray:
-        """Return the pixels of one frame of the last step; of its last frame, if the step ended early."""
+        """Return the pixels of frame number `frame` within the latest step.
+
+        If the step ended before that frame, its final frame is returned.
+        """
         return np.asarray(self._pictures[min(frame + 1, len(self._pictures) - 1)])
 
     def render(self) -> Any:

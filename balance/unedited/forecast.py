@@ -22,7 +22,10 @@ _MOTION = [X, Y, VX, VY]
 
 
 def practise(env: UneditedEnv) -> list[np.ndarray]:
-    """Play at random, and fit for each action a matrix that advances the avatar's [x, y, vx, vy, 1]."""
+    """Learn from random play how each action moves the avatar, and return one matrix per action.
+
+    A matrix predicts the avatar's next position and velocity from [x, y, vx, vy, 1].
+    """
     count, runs, numpy_state = len(env.rules.actions), [], np.random.get_state()
     codes = np.column_stack([np.ones(count), np.eye(count)])
     for seed in TRAINING[:_MOST_EPISODES]:

@@ -106,7 +106,7 @@ def _examine(given: Host) -> tuple[UneditedGame, Guesses]:
 
 
 def _as_asked(host: Host, seconds: float, tick_rate: float) -> float:
-    """Return how long `seconds` of frames would last if the engine did not round its frame period."""
+    """Convert `seconds` at the engine's rounded frame rate to seconds at exactly `tick_rate`."""
     period = host.frame_period(tick_rate)
     return seconds * 1000 / tick_rate / period if period else seconds
 

@@ -60,10 +60,10 @@ def _row_of(boxes: np.ndarray, kind: int, index: int) -> int:
 
 @long_rule
 def _mismatch(box: np.ndarray, avatar: np.ndarray, last: np.ndarray) -> int:
-    """Return a penalty for taking `box` to be the player's avatar; the lowest is the likeliest.
+    """Return how unlikely `box` is to be the player's avatar, from 0 to 3.
 
-    It is 2 if the size differs from the avatar's, plus 1 if an object of the same kind was at that position
-    in `last`. This tells a ship from its shots, and a snake's head from its body.
+    The avatar is expected to keep its size, and to move to where no object of its kind was in `last`. This
+    tells a ship from its shots, and a snake's head from its body.
     """
     was_there = False
     for other in last:
@@ -173,7 +173,10 @@ def update(
 
 @long_rule
 def _offsets(thing: np.ndarray, avatar: np.ndarray) -> tuple[float, float, float, float, float]:
-    """Return an object's squared gap from the avatar, their centres' offset (y, x), and edge gaps (x, y)."""
+    """Return where an object is relative to the avatar, as (squared distance, dy, dx, x gap, y gap).
+
+    `dy` and `dx` are measured between their centres, and the others between their edges.
+    """
     dx, dy = thing[X] - avatar[X], thing[Y] - avatar[Y]
     across, down = abs(dx) - thing[W] - avatar[W], abs(dy) - thing[H] - avatar[H]
     return max(across, 0.0) ** 2 + max(down, 0.0) ** 2, dy, dx, across, down

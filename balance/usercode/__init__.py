@@ -147,7 +147,10 @@ def import_file(path: Path, afresh: bool = False, scope: Scope | None = None) ->
 
 
 def run_file(path: Path, name: str, scope: Scope) -> ModuleType:
-    """Run a file as a new module `name`, and return it. It joins the active set of modules, `scope`."""
+    """Run a file as a new module `name`, and return the module.
+
+    `scope` is the game's or bot's set of modules to add it to, and must be active.
+    """
     spec = importlib.util.spec_from_file_location(name, path, loader=scopes.Loader(name, str(path), scope))
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)

@@ -306,7 +306,7 @@ def import_in(scope: Scope, name: str) -> ModuleType:
 
 
 def _announce(name: str, members: Sequence[str]) -> None:
-    """Raise an audit event for each user's module in an import, even if already loaded, so it is logged."""
+    """Log which of the user's modules an import uses, even those already loaded, by raising audit events."""
     packages = itertools.accumulate(name.split("."), "{}.{}".format)
     for part in (*packages, *(f"{name}.{member}" for member in members)):
         if isinstance(loader := getattr(sys.modules.get(part), "__loader__", None), Loader):

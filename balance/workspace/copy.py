@@ -205,7 +205,7 @@ class Copy(Tree):
         return Stopped(real)
 
     def account_for(self, path: str) -> None:
-        """Mark a read of `path` as logged, so that its new access time is not logged as another read."""
+        """Note that a read of `path` has been logged, so that it is not logged twice."""
         self._accounted.add(path)
 
     def _note_reads(self, read: list[str], has_seen_all: bool) -> None:

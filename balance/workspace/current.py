@@ -38,7 +38,10 @@ def in_users_terms(text: str) -> str:
 
 
 def for_game(value: Any) -> Any:
-    """Return `value`, redirected into the private copy of the files if it is an existing absolute path."""
+    """If `value` is an existing absolute path, return its counterpart in the private copy of the files.
+
+    Any other value is returned unchanged.
+    """
     is_path = isinstance(value, str | PurePath) and "\0" not in str(value) and os.path.isabs(value)
     if copy is None or not is_path or not os.path.lexists(value):
         return value

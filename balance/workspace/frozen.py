@@ -29,7 +29,7 @@ class Program(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """The name, folders and start time by which another process opens a snapshot of the user's files."""
+    """The details that another process needs in order to open the same snapshot of the user's files."""
 
     name: str
     root: str  # the game's folder; empty if it has none
@@ -157,16 +157,16 @@ class FrozenFiles:
             return [path for path in tree.others if self.log.entries[path].kind in ("file", "link")]
 
     def is_in_project(self, path: str) -> bool:
-        """Return whether a file is among those hashed together when the game's whole folder is copied."""
+        """Return whether a file counts towards the hash of the game's whole folder."""
         files = self.log.project or []
         at = bisect.bisect_left(files, path)
         return files[at : at + 1] == [path]
 
     def may_take_whole(self, path: str) -> bool:
-        """Return whether a path that the game's source mentions may be copied with all that it holds.
+        """Return whether a file or folder that the game's source mentions may be copied in full.
 
-        Installed files may not, nor a folder that contains the game or the working directory, nor one such as
-        Downloads.
+        Installed software and general folders such as Downloads may not. Nor may a folder that contains the
+        game or the working directory.
         """
         is_around = any(paths.is_within(folder, path) for folder in (self.root, self.origin.cwd) if folder)
         return self.is_private(path) and not is_around and path not in self.origin.personal_folders

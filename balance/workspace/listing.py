@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
     @property
     def keys(self) -> set[tuple[str, ...]]:
-        """Keys for this file access, by relative and absolute path. Entries that share a key are the same."""
+        """The keys that identify this file access. Two entries that share any key are the same access."""
         return {(place, self.how, self.detail) for place in (self.name, self.path) if place}
 
     @property
@@ -88,12 +88,12 @@ def _counted(listed: Sequence[Entry]) -> list[Entry]:
 
 
 def core_of(whole: str) -> str:
-    """Return the code's hash from a string "CODE+FILES", which joins it to a hash of the files read."""
+    """Return the CODE part of a "CODE+FILES" hash, which covers the code but not the files that it read."""
     return whole.partition("+")[0]
 
 
 def agree(one: str, other: str) -> bool:
-    """Return whether two "CODE+FILES" hashes match. If one has only CODE, as in old results, that decides."""
+    """Return whether two "CODE+FILES" hashes match. If either has no FILES part, only CODE is compared."""
     return all(a == b for a, b in zip(one.split("+"), other.split("+"), strict=False))
 
 
@@ -110,7 +110,7 @@ def merged(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
 
 
 def can_be_checked(listed: Listing) -> bool:
-    """Return whether every stored hash can be recomputed. Old results' hashes of table rows cannot."""
+    """Return whether every stored hash can be recomputed, which is not so for some older results."""
     return not any(one.how == "table" for entries in listed.values() for one in entries)
 
 
@@ -132,7 +132,10 @@ def _digest_today(entry: Entry, reader: Reader) -> str:
 
 
 def labels(listed: Iterable[Entry]) -> list[str]:
-    """Return the distinct file names to show the user. "The game's folder" appears only if no file does."""
+    """Return the names of these files to show the user, without repeats.
+
+    An entry for the game's whole folder is left out, unless there is nothing else to show.
+    """
     listed = list(listed)
     files = [one for one in listed if one.how != "project"]
     return list(dict.fromkeys(one.label for one in files or listed))

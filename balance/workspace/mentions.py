@@ -57,9 +57,9 @@ def may_be_users_folder(path: str) -> bool:
 
 
 def with_whole_paths_moved(code: bytes, move: Callable[[str], str | None]) -> bytes:
-    """Return source code with the folder of each absolute path in a string replaced by `move(folder)`.
+    """Return source code in which absolute paths point to other folders.
 
-    A folder for which `move` returns None is left as it is.
+    `move(folder)` returns the replacement for a path's folder, or None to keep it.
     """
 
     def moved(match: re.Match[bytes]) -> bytes:
@@ -81,9 +81,9 @@ def _names_in(text: str) -> set[str]:
 
 
 def _matching(folder: str, name: str) -> Iterator[str]:
-    """Yield the paths in a folder that a string may name.
+    """Yield the paths in `folder` that the string `name`, found in source code, may refer to.
 
-    The string may lack its suffix, as in `require`, or have a part that is filled in at run time.
+    The string may lack a file extension, or have a part that is filled in at run time.
     """
     fixed, *rest = _VARYING.split(name)
     parent, start = os.path.split(os.path.join(folder, fixed))

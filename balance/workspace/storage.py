@@ -1,10 +1,8 @@
 """A project's folder in the cache, which lets the next command copy only what has changed.
 
-contents/DIGEST    each version of each file
-known.json         the digests of the user's files, with the sizes and dates that they then had
-build.json         what a program's last build made
-logs/NAME          what one workspace has taken, and NAME.lock while it is in use
-N/                 a copy, and N.lock while a process runs in it
+`contents/` holds each version of each file, and `known.json` the hashes, sizes and dates of the user's files.
+`build.json` records what a program's last build made. `logs/` records the files that each command has cached.
+Each numbered folder is a private copy of the files. A log or copy in use is locked by its `.lock` file.
 """
 
 import hashlib
@@ -53,7 +51,10 @@ class Entry(NamedTuple):
 
     @classmethod
     def of_spelling(cls, spelling: str | None) -> "Entry":
-        """Return the entry for a missing name: an alias of its other-case `spelling`, or absent if None."""
+        """Return the entry for a name that is not on disk.
+
+        `spelling` is the same name in another letter case, if that exists. The entry then points to it.
+        """
         return cls("alias", spelling) if spelling else NOTHING
 
 

@@ -139,7 +139,7 @@ class Tree(ABC):
 
     @property
     def is_large(self) -> bool:
-        """Whether there are so many files that those never written are checked for changes only rarely."""
+        """Whether the folder has too many files to check them all for changes after every episode."""
         return len(self._stamps) > _SMALL and not self._is_thorough
 
     def _changed(self, everything: bool) -> list[str]:
@@ -221,7 +221,10 @@ class Tree(ABC):
             self._repair_all(changed)
 
     def settle(self) -> dict[str, Entry]:
-        """Make the current files the baseline restored after each episode. Returns what the game changed."""
+        """Keep the files as they are now, as the state to restore after each episode.
+
+        Returns the files that the game has changed while starting up.
+        """
         with unwatched, self._thread_lock:
             if self._has_deferred:  # what is there may be an episode's
                 self.reset(everything=True)
@@ -240,7 +243,7 @@ class Tree(ABC):
             return {os.path.relpath(path, self.folder): self._at_start[path] for path in kept}
 
     def adopt(self, entries: Mapping[str, Entry], overwrites: bool) -> dict[str, Entry]:
-        """Add files made elsewhere, such as build output, to this folder's baseline. Returns those added."""
+        """Add files made elsewhere, such as build output, as if they were the user's. Return those added."""
         with unwatched, self._thread_lock:
             self.restart()
             whole = {os.path.join(self.folder, name): entry for name, entry in sorted(entries.items())}
@@ -271,9 +274,9 @@ class Tree(ABC):
 
     @contextmanager
     def deferring(self, may_defer: bool) -> Iterator[None]:
-        """If `may_defer`, let resets within the block skip most files, and check them all at its end.
+        """If `may_defer`, put off checking most files for changes until the `with` block ends, for speed.
 
-        `was_late` then says whether an episode in the block may have seen files that another wrote.
+        Afterwards, `was_late` says whether an episode may have seen files that an earlier one wrote.
         """
         self.reset(everything=self._has_deferred)
         self._is_thorough, self.was_late = not may_defer, False

@@ -1,4 +1,7 @@
-"""Turning off the redirection and logging of file access while balance's own code uses the disk."""
+"""Letting balance's own code use the disk directly.
+
+File access by the user's code is logged, and sent to a private copy of their files. This turns both off.
+"""
 
 import gc
 import threading
@@ -19,7 +22,7 @@ thread = _Thread()
 
 
 class _Unwatched:
-    """A context in which this thread's file access is neither redirected nor recorded.
+    """A context in which this thread's file access is not logged, and goes to the real files.
 
     It is a class rather than a generator for speed, since every `open` enters it.
     """
@@ -40,7 +43,10 @@ unwatched = _Unwatched()
 
 
 def for_each(function: Callable[[str], Answer], paths: Sequence[str]) -> list[Answer]:
-    """Return `function(path)` for each path, with file redirection off. A long list uses several threads."""
+    """Return `function(path)` for each path. It accesses the real files, not the private copy.
+
+    A long list uses several threads.
+    """
 
     def for_some(start: int) -> list[Answer]:
         with unwatched:

@@ -119,7 +119,8 @@ class Workspace(FrozenFiles):
     def _take_mentioned(self, code: str) -> list[Read]:
         """Cache the files that a Python file names in strings, in case a compiled library opens them.
 
-        Those named by an absolute path are returned as reads to log, since reading them cannot be detected.
+        Returns a read record for each file named by an absolute path, since real reads of those cannot be
+        detected.
         """
         text, folders = self.text(code), [os.path.dirname(code), self.root or self.origin.cwd]
         for path in mentions.paths_in(text, [*folders, self.origin.cwd]):

@@ -224,9 +224,9 @@ def _play_at_random(state: State, draw: Callable[[], float], most: int) -> int:
 
 
 def _prove(node: _Node, returns: Sequence[float], player: int, legal: Sequence[int], best: float) -> None:
-    """Mark a node's result as exactly known, given that one of its children is known to give `returns`.
+    """Record a node's exact result if it can now be proved, after a child was proved to give `returns`.
 
-    That holds if the child gives `player` the `best` possible return, or if every child's result is known.
+    It can if that child gives `player` the `best` possible return, or if all the children are proved.
     """
     proofs = [child.proven for child in node.children.values() if child.proven is not None]
     if returns[player] >= best:

@@ -11,9 +11,9 @@ _MOST_KEPT_PLAYOUTS = 200  # of a record that is carried over, so that it can fo
 
 
 class Records:
-    """How far above average the playouts scored in which a player took each action.
+    """Each action's mean advantage: how far above average a player scored in playouts that used it.
 
-    The means are kept separately for each player and each previous action of theirs.
+    There is a separate mean for each player and for each action that the player took just before.
     """
 
     def __init__(self, earlier: Gains = ()) -> None:

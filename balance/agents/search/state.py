@@ -30,7 +30,7 @@ class State(Protocol):
 
 
 class Sampler(Protocol):
-    """Samples states that the player to move cannot tell from the true one, each with new random draws."""
+    """Samples game states that fit what the player to move can see, each with its own random future."""
 
     hides_moves: bool = False  # a player may not see what another chose
 

@@ -48,7 +48,10 @@ class Doubling(NamedTuple):
 
 
 def of(played: Profiles) -> Doubling | SignOfWins:
-    """Return each player's failure rates, or evidence that some endings are wins and so cannot be counted."""
+    """Return each player's failures per minute at each value of the parameter.
+
+    If the game does not report wins but seems to have some, returns the evidence for that instead.
+    """
     game = played.game
     knows_wins = bool(game.endings.wins or game.endings.score is not None or len(game.endings.causes) > 1)
     if not knows_wins and (sign := _sign_of_wins(played)):

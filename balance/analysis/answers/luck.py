@@ -11,7 +11,7 @@ _FEWEST_LEVELS = 5
 
 
 class Duel(NamedTuple):
-    """The shares of levels on which the stronger of two players scores more than the weaker, or the same."""
+    """How often the stronger of two players beats the weaker on the same level, and how often they tie."""
 
     stronger: str
     weaker: str

@@ -1,4 +1,4 @@
-"""The observation in Barrels. The platformer's would not do: it looks only right, and omits ladders."""
+"""What a Barrels agent sees. Unlike a platformer agent, it sees ladders and looks both left and right."""
 
 from balance.builtin.platformer import hazards, motion, route, world
 from balance.builtin.platformer.world import HERO_HEIGHT, HERO_WIDTH, column_at, holds_up, mover_at
@@ -11,9 +11,9 @@ OBSERVATION_SIZE = _NEAREST * _EACH + _OWN + 2 * _FEELERS
 
 @long_rule
 def _note(out: Pointer, way: float, across: float, down: float, run: float, fall: float) -> None:
-    """Insert a hazard's relative position and velocity into the observation `out`, if among the nearest.
+    """Add a hazard's relative position and velocity to the observation `out`, which keeps the nearest few.
 
-    Horizontal values are multiplied by `way` (1 or -1), so that positive is the way the hero must go.
+    `way` is the direction in which the hero must go: 1 for right, -1 for left.
     """
     nearness, at = 1 - (abs(across) + _UPWARDS * abs(down)) / _SIGHT, _NEAREST
     while at > 0 and out[(at - 1) * _EACH] < nearness:

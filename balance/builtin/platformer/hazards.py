@@ -101,9 +101,9 @@ def _length(s: Record, track: int) -> float:
 
 @rule
 def numbers(s: Record, p: Record, track: int, step: int) -> tuple[int, int]:
-    """Return the (start, stop) range of indices of the hazards that may be on path `track` at frame `step`.
+    """Return (start, stop): the indices of the hazards that may be on one path at frame `step`.
 
-    A path's barrels or rocks are indexed in the order of their release.
+    `track` is the path's index. Its hazards are numbered in the order of their release.
     """
     rate, speed = _pace(s, p, track)
     if s.track_kind[track] == FLAME or rate == 0:

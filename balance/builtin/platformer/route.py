@@ -9,7 +9,7 @@ from balance.jit import Record, long_rule, rule
 
 @rule
 def floor_row(s: Record, p: Record, x: float, y: float) -> int:
-    """Return the row of the floor that a hero at (x, y) is on or above; over a hole, the hero's own row."""
+    """Return the row in which a hero at (x, y) stands or would land, or its own row if nothing is below."""
     column, own = column_at(s, p, x + HERO_WIDTH / 2), math.floor(y - 0.01)
     for row in range(own, p.height):
         if world.holds_up(p, column, row + 1):

@@ -1,1 +1,1 @@
-"""Giving tree search states of any game, without showing it what a player cannot know."""
+"""Supplying tree search with game states that reveal nothing that its player cannot know."""

@@ -1,9 +1,7 @@
 """Sampling what may be hidden from a player, by Markov chain Monte Carlo over the game's random draws.
 
-A "world" is one assignment of those draws. A proposal edits it: it draws some values again, and swaps items
-in its shuffles. The episode is replayed, and the edits are kept only if the player sees the same all along.
-At first everything is edited at once. Bisecting a failure finds an edit that the player would notice, which
-later proposals leave out.
+Each proposal changes some of the draws and replays the episode. It is accepted only if the player sees
+exactly what they saw in the real episode.
 """
 
 import copy
@@ -78,8 +76,8 @@ class _Shuffle:
 class Belief:
     """Samples outcomes of a game's random draws that fit all that one player has seen in an episode.
 
-    It remembers from move to move which draws they saw. A draw that was partly seen, such as a number with a
-    known bound, changes only by small MCMC proposals. `proposals` says how many are made for each such draw.
+    Draws that the player has not seen are resampled freely. The others change by small MCMC steps, with
+    `proposals` attempts for each.
     """
 
     _history: History
@@ -94,7 +92,7 @@ class Belief:
 
     @property
     def needs_seed(self) -> bool:
-        """Whether the player has seen randomness that could not be recorded, so whole seeds must be tried."""
+        """Whether sampling must try new episode seeds, because the player saw an unrecorded random draw."""
         return (_SEED, 0) in self._seen
 
     def worlds(self, history: History, most_steps: int = _MOST_STEPS) -> Iterator[tuple[World, Any]]:
@@ -118,7 +116,10 @@ class Belief:
             proposals, self._start = min(proposals, self.proposals), history.steps
 
     def follow(self, history: History, most_steps: int) -> None:
-        """Restart the Markov chain at the episode's real random draws, allowing `most_steps` of replay."""
+        """Restart sampling from the real episode in `history`.
+
+        `most_steps` limits how many game steps may be replayed to find a sample.
+        """
         self._history, self.world, self._most_steps = history, history.truth, most_steps
         self._start = history.steps
 
@@ -129,9 +130,9 @@ class Belief:
         return other
 
     def round_start(self) -> Address | None:
-        """Locate the first of the hidden moves that earlier players have made in the current round.
+        """Return the key of this round's first hidden move among the recorded random draws, or None.
 
-        Returns its address among the recorded random draws, or None if there is no such move.
+        Other players' moves are recorded as if they were random draws.
         """
         start, turns = None, len(self._history.views) - 1
         for address, draw in reversed(list(self._history.truth.draws.items())):
@@ -154,7 +155,10 @@ class Belief:
                 return state
 
     def propose(self, count: int) -> None:
-        """Try `count` small changes to random draws that the player saw, keeping those they cannot notice."""
+        """Try `count` small changes to the random draws that the player has at least partly seen.
+
+        A change is kept only if the player's observations stay the same.
+        """
         noticed, random = self._noticed(), self._random
         for _ in range(count if noticed else 0):
             address, place = random.choice(noticed)
@@ -242,9 +246,9 @@ class Belief:
             self._shuffle_at(address, self.world.draws[address]).blame(place, other)
 
     def _clear_suspects(self) -> bool:
-        """Test the shuffle positions that the player may have seen, and free those that can swap unnoticed.
+        """Test whether the player really saw the items of a shuffled list that they may have seen.
 
-        Returns whether there were any to test.
+        Those that prove unseen can be reshuffled from now on. Returns whether there were any to test.
         """
         suspected = [(address, each) for (address, _), each in self._shuffles.items() if each.suspects]
         for address, shuffle in suspected:

@@ -1,8 +1,7 @@
-"""Testing whether search would see what its player cannot, and finding the quickest way that does not.
+"""Testing whether tree search would see hidden information, and choosing a sampling method that hides it.
 
-Twins are two states in which a player has done and seen the same. If they play out differently under the same
-random draws and moves, something is hidden. The states that search samples must then not reveal which twin is
-the true one.
+The test uses "twins": two states that look the same to a player, but play out differently. A method passes if
+its samples do not reveal which twin is the real state.
 """
 
 import copy
@@ -36,7 +35,7 @@ _EVIDENCE = 3.3  # standard errors
 
 
 class Finding(NamedTuple):
-    """How tree search must sample a game's states so as not to see hidden information, and if it may yet."""
+    """The method chosen for sampling a game's states in tree search, and whether it may reveal secrets."""
 
     proposals: int | None = None  # of a belief; None if copies of the true state will do
     hides_moves: bool = False
@@ -241,10 +240,10 @@ class _Examiner:
         return seen
 
     def leaks(self, proposals: int | None) -> bool:
-        """Return whether the states that search samples reveal which of two look-alike states is the real
-        one.
+        """Return whether the states that tree search samples reveal information hidden from the player.
 
-        They are sampled by MCMC with this many `proposals` or, with None, are copies of the real state.
+        `proposals` is the number of MCMC proposals to sample with. With None, the samples are copies of the
+        real state.
         """
         pairs = self._pairs
         if proposals is not None:  # a world with no draws is only a new seed, which owes nothing to the truth
@@ -264,10 +263,10 @@ class _Examiner:
         return False
 
     def _resemblances(self, first: _Twin, second: _Twin, future: int, proposals: int | None) -> Iterator[int]:
-        """Repeatedly sample a state from each of two look-alike states, and yield whether that tells them
-        apart.
+        """Repeatedly test whether samples drawn from two look-alike states reveal which they came from.
 
-        It yields 1 if the samples play out more like their own sources, -1 if like each other's, and else 0.
+        Yields 1 if the samples play out more like their own source state, -1 if more like the other state,
+        and 0 for a tie.
         """
         twins = first, second
         one, other = (self._future(self._copier.of(twin.state), future) for twin in twins)
@@ -284,7 +283,7 @@ class _Examiner:
             yield (own > crossed) - (own < crossed)
 
     def _drawn(self, twin: _Twin, proposals: int | None, seed: int) -> Load:
-        """Sample one state as tree search would if `twin` were the real state, and return its loader."""
+        """Return a function that loads a state, sampled as tree search would if `twin` were real."""
         self._generators.seed(seed)
         if proposals is not None and twin.belief and twin.history:
             twin.belief.proposals = proposals

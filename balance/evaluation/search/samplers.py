@@ -89,10 +89,10 @@ class _Sampler(Sampler):
         random: Random,
         alternates: list[bool],
     ) -> None:
-        """Sample states from the functions in `loads`, for the search of one move.
+        """Prepare to sample states for one move's search. Each function in `loads` returns a state.
 
-        `alternates` is a list that an episode's moves share. Once that is known, it holds whether the game's
-        simultaneous moves can be searched as if the players took turns.
+        `alternates` caches a single boolean for the whole episode: whether simultaneous moves can be searched
+        as if the players took turns.
         """
         self._source, self._loads, self._seat = loads[0], itertools.cycle(loads), state.player
         self._generators, self._random, self._start = copier.generators, random, copier.generators.position()
@@ -153,9 +153,9 @@ def _play_round(match: Match, action: int, random: Random) -> None:
 
 
 class _Alternating:
-    """Presents a simultaneous-move game to search as turn-based, with one player choosing in each round.
+    """Presents a simultaneous-move game to tree search as if the players took turns.
 
-    The other players' actions in that round are random. If they do matter, the game's rules still hold.
+    In each round, search chooses one player's action, and the others act at random.
     """
 
     is_simultaneous = False

@@ -31,9 +31,8 @@ class Draw(NamedTuple):
 class Tape:
     """Supplies and records the random draws of a replayed episode, reusing those in `given` where it can.
 
-    `stale` lists elements of the given draws to replace, by those in `donor` if it has them or else by new
-    ones. New draws come from `generators`; with None, from the game's own, which records the episode as it
-    was.
+    `stale` marks the given values that must be replaced. Replacements come from `donor` if it has them, and
+    otherwise from `generators`. If `generators` is None, the game's own are used.
     """
 
     def __init__(
@@ -48,13 +47,13 @@ class Tape:
         self.go_to(0, 0)
 
     def go_to(self, own_moves: int, other_moves: int) -> None:
-        """Index the next random draws by these move counts, so an extra draw cannot shift later moves'."""
+        """Set how many moves the player and the others have made, which identifies the next random draws."""
         self._place, self._count = (own_moves, other_moves), 0
 
     def take(self, call: object, make: Callable[[], Any], kind: str) -> Any:
-        """Return the next random draw: the recorded value if `call` matches, or else a new one from `make`.
+        """Return the next random draw, reusing the recorded value if it came from an identical `call`.
 
-        The value must not be modified.
+        Otherwise `make()` draws a new one. The value must not be modified.
         """
         address = (*self._place, self._count)
         self._count += 1
@@ -104,10 +103,7 @@ def _plain(tape: Tape, method: Any, source: Any, /, *arguments: Any, **named: An
 
 
 def _order(tape: Tape, count: int, first: Callable[[], Sequence[int]]) -> list[int]:
-    """Return and record a permutation of `count` items that starts with those that `first()` draws.
-
-    Recording the undrawn items too lets a later replay swap them in.
-    """
+    """Return and record a permutation of `range(count)` that starts with the indices from `first()`."""
 
     def make() -> list[int]:
         taken = list(map(int, first()))

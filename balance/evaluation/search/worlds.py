@@ -128,8 +128,8 @@ class History:
     def replay(self, seed: int, tape: Tape, random: Random, stop: Address | None = None) -> Any:
         """Replay the player's moves with the random draws on `tape`, and return the resulting state.
 
-        The result is None if the player would see anything other than they really did. `stop` may identify a
-        move of another player, to return the state just before it.
+        Returns None if the player's observations differ from the real episode's. If `stop` identifies another
+        player's move, the replay ends just before that move.
         """
         with self._opener.taping(), tapes.playing(tape):
             try:

@@ -75,9 +75,9 @@ class Cache:
         return _inputs(self._function, self._index)
 
     def is_stale(self, rebound: set[str] | None, may_defer: bool) -> bool:
-        """Return whether a result cached in an episode could affect the next, as when it was mutated.
+        """Return whether the cache must be cleared so that one episode cannot affect the next.
 
-        `rebound` has the module and class attributes that were reassigned, or is None if no module changed.
+        `rebound` names the module and class attributes that were reassigned. It is None if no module changed.
         """
         if not self._has_grown:
             return False
@@ -87,7 +87,7 @@ class Cache:
         return rebound is not None and (reads_objects or self._took_objects or bool(names & rebound))
 
     def clear(self) -> bool:
-        """Empty the cache, and return whether it was also empty after the import."""
+        """Empty the cache. Return False if that lost results cached while the user's code was imported."""
         self.cached.cache_clear()
         self._forget_results()
         return not self._was_used_on_import

@@ -208,10 +208,10 @@ def numbers(thing: Any, base: Any) -> Reading:
 
 
 class RandomState(Part):
-    """A snapshot of a random generator's state.
+    """A snapshot of a random generator's state, which is restored only if the generator has a fixed seed.
 
-    `earlier` holds the generators' states after the previous import, if any. A match shows that this one has
-    a fixed seed, and so must be restored.
+    The seed counts as fixed if the state is in `earlier`, the states seen when the user's code was last
+    imported.
     """
 
     def __init__(self, generator: Any, earlier: set[bytes] | None) -> None:

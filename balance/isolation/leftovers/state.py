@@ -109,7 +109,7 @@ class State:
         self.watch([value for module in modules for value in self._namespace(module)])
 
     def watch_pygame(self, module: str) -> None:
-        """Add to the snapshot that this pygame module is initialised, since many games' `close` quits it."""
+        """If this pygame module is initialised, track it so that quitting it counts as a change."""
         is_running = getattr(sys.modules.get(module), "get_init", None)
         if is_running and is_running():
             self.parts.append(parts.Reading(is_running))

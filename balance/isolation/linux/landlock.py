@@ -35,7 +35,10 @@ def _require(answer: int) -> int:
 
 
 def version() -> int:
-    """Return the kernel's Landlock version; 0 for none, or for version 1, which refuses many renames."""
+    """Return the kernel's Landlock version, or 0 if it has no usable one.
+
+    Version 1 counts as unusable because it refuses many renames.
+    """
     found = syscall(_CREATE_RULESET, None, 0, 1) if sys.platform == "linux" else 0
     return found if found >= 2 else 0
 

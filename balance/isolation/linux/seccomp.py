@@ -40,7 +40,10 @@ _OLDEST_KERNEL = [5, 8]
 
 
 def watched(start: Callable[[], Started], on_path: OnPath) -> Started:
-    """Call `start` to launch a program, and return its result. On Linux, `on_path` gets each path used."""
+    """Launch a program by calling `start`, and report each file path that it uses to `on_path`.
+
+    Returns the result of `start`. Paths are reported only on Linux.
+    """
     kernel = list(map(int, re.findall(r"\d+", platform.release())[:2]))
     if sys.platform != "linux" or platform.machine() not in _PATH_CALLS or kernel < _OLDEST_KERNEL:
         return start()

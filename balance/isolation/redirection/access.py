@@ -154,7 +154,10 @@ class Gate:
                 self.copy.catch_up()
 
     def _find(self, given: Any, absolute: str, access: Access) -> tuple[str | None, Use | None]:
-        """Return the path's place in the private copy (None if the same), and the access to log, if any."""
+        """Map a path into the private copy of the user's files, and return (new path, log entry).
+
+        The new path is None if it is unchanged. The log entry is None if there is nothing to log.
+        """
         copy, use = self.copy, None
         if absolute.startswith(self._own) and copy.real(absolute) == absolute:  # a temporary or built file
             target = os.path.normpath(absolute)
@@ -191,7 +194,7 @@ class Gate:
         return Use("content" if access.reads else "exists", path, "", from_cwd)
 
     def note(self, reader: str, use: Use) -> None:
-        """Log that source file `reader` made a file access, and add that file to the private copy."""
+        """Log a file access made by the code in `reader`, and add the accessed file to the private copy."""
         if (reader, use) not in self._noted:
             with unwatched, routing.suspended():
                 self.copy.workspace.note([(reader, use)])

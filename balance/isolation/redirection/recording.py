@@ -29,7 +29,10 @@ def recording(workspace: Workspace) -> Iterator[None]:
 
 
 def edited(workspace: Workspace) -> list[str]:
-    """Return the files that changed since the user's reward functions read them, unless those wrote them."""
+    """Return the files that the user's reward functions read and that have since been edited.
+
+    Files that the functions wrote themselves are left out.
+    """
     paths = {use.path for _, use in workspace.reads} - _written
     return workspace.edited(map(workspace.resolve, paths))
 

@@ -54,7 +54,7 @@ _AUDITED = frozenset(["open", "sqlite3.connect", *_EVENTS, *_LISTING, *_MOVING, 
 
 
 class _Redirected(routing.Wrapper):
-    """Wraps a file function so that `call` rewrites its paths, unless this thread has redirection off."""
+    """Wraps a file function so that its paths point into the private copy of the user's files."""
 
     def __init__(self, name: str, function: Any, call: Callable[..., Any]) -> None:
         super().__init__(name, function)
@@ -205,7 +205,7 @@ def _subclass(plain: Any, call: Callable[..., Any]) -> Any:
         call(plain.__init__.__get__(self), *arguments, **keywords)
 
     class Metaclass(type(plain)):  # type: ignore[misc]
-        """Makes `isinstance` accept objects of the original class too, which the library still creates."""
+        """Makes instances of the original class pass `isinstance` checks against its replacement."""
 
         def __instancecheck__(cls, instance: object) -> bool:
             return isinstance(instance, plain) if cls is subclass else type.__instancecheck__(cls, instance)

@@ -267,7 +267,7 @@ def _play_some_limited(
 def _decide(
     packed: np.ndarray, lanes: np.ndarray, queue: _Queue, side: _Side, limited: bool, first_new: int
 ) -> None:
-    """Choose one player's action in each running episode, and pass it to their simulated reflexes."""
+    """Choose one player's action in each running episode. With `limited`, human-like reflexes apply."""
     rules, live, (network, mode, forecasts) = engine.unpack(packed), queue.counts[1], side
     seen, shift = forecasts.lanes if limited else lanes, forecasts.player * rng.OPPONENT
     for lane in range(first_new, live):

@@ -34,9 +34,9 @@ def declared_names(env: Any, spaces: Spaces, in_spec: Sequence[str], title: str)
 
 
 def names_from_counters(counters: Mapping[str, int]) -> dict[int, str]:
-    """Return names for the actions that `info` counts under keys such as played_jab and played_smash.
+    """Guess the actions' names from `info` keys that count their uses, such as "jab" from `played_jab`.
 
-    `counters` maps each key to the action on which it rises.
+    `counters` maps each key to the action that it counts.
     """
     families: defaultdict[tuple[str, str], dict[int, str]] = defaultdict(dict)
     for key, action in counters.items():
@@ -48,7 +48,7 @@ def names_from_counters(counters: Mapping[str, int]) -> dict[int, str]:
 
 
 def _splits(key: str) -> Iterator[tuple[str, str, str]]:
-    """Yield each way to cut a key at a separator into (prefix, name, "") or ("", name, suffix)."""
+    """Yield each way to read a key as (prefix, name, suffix), where the prefix or the suffix is empty."""
     for at, mark in enumerate(key[1:-1], 1):
         if mark in "_./ ":
             yield key[: at + 1], key[at + 1 :], ""

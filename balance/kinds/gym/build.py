@@ -96,7 +96,8 @@ class Arguments:
     def change(self, dotted: str, value: Any) -> None:
         """Set a constructor argument, or a key nested in one, by a dotted name such as `config.speed`.
 
-        A dict's other keys are passed only if the game requires them, since it may derive them from this one.
+        The other optional keys of a dict argument are not filled in, since the game may compute them from the
+        new value.
         """
         name, _, rest = dotted.partition(".")
         whole, key = self.whole.get(name), rest.partition(".")[0]
@@ -123,7 +124,7 @@ def changed(holder: Any, dotted: str, value: Any) -> Any:
 
 
 def _like(old: Any, value: Any) -> Any:
-    """Return the member called `value` if `old` is an Enum's member, and otherwise `value` itself."""
+    """Return `value`, converted from a name to an Enum member if it replaces the Enum member `old`."""
     if isinstance(old, Enum) and isinstance(value, str) and not isinstance(value, Enum):
         return type(old)[pick(type(old).__name__, value, type(old).__members__)]
     return value

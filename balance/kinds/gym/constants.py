@@ -45,7 +45,7 @@ def _assigns(nodes: tuple[ast.AST, ...], name: str) -> bool:
 
 
 def uses_on_import(module: ModuleType, dotted: str) -> Iterator[str]:
-    """Yield each "file, line" where a constant is read on import, as in other constants and defaults."""
+    """Yield each place, such as "game.py, line 12", where a constant is read at import time."""
     name = dotted.rpartition(".")[2]
     local_names = dict(copies(module, name)) if name == dotted else {}
     for other in _related_modules(module):

@@ -150,7 +150,7 @@ class GymGame(UserGame):
         return replace(game, spaces=whole[0], seating=replace(game.seating, count=whole[1]))
 
     def surveyed(self) -> Self:
-        """Return the game with what a little random play shows: masks, action names, metrics and so on."""
+        """Play briefly at random, and return a copy of the game with the findings, such as action names."""
         source, seen = self.source, survey.Survey(self.actions.is_masked)
         follows_score = source.score_key not in ("return", seats.WINS) and source.spec.lower_is_better is None
         if follows_score or not source.declared_only:

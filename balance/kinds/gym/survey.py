@@ -48,7 +48,7 @@ class Survey:
 
     @property
     def scored_episodes(self) -> list[np.ndarray]:
-        """For each non-empty episode, an array with a row of (change in score, reward) for each step."""
+        """One array for each non-empty episode. Each row holds a step's change in score and its reward."""
         return [np.array(steps) for steps in self.gains if steps]
 
 

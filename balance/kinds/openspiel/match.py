@@ -18,7 +18,7 @@ _SEEDS = ("rng_seed", "seed")  # the parameters by which a game seeds a generato
 
 
 class Rules:
-    """Holds an OpenSpiel game in two forms: `original`, and `game`, with simultaneous moves made in turn.
+    """Holds an OpenSpiel game, `original`, and a version of it in which players always take turns, `game`.
 
     `given` are the parameter values that `original` was loaded with.
     """

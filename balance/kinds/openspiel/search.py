@@ -47,7 +47,10 @@ def size(rules: Rules) -> int | None:
 
 @lru_cache(16)
 def can_resample(rules: Rules) -> bool:
-    """Return whether tree search needs to resample this game's hidden information, and OpenSpiel can."""
+    """Return whether OpenSpiel can resample this game's hidden information for tree search.
+
+    Returns False if there is no need to, as when the game is small enough to solve.
+    """
     if rules.is_simultaneous or size(rules) or not hides(rules.game):
         return False
     match, random, has_dealt = SpielMatch(rules), Random(0), False

@@ -32,7 +32,7 @@ _has_chance: dict[str, bool] = {}  # by game and values
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ProgramGame(UserGame, OwnProcess, Restorable):
-    """A game in any language, run as an external program by the child process that also runs any bots."""
+    """A game in any language, which runs as an external program."""
 
     source: Source
     described: Description

@@ -96,7 +96,7 @@ def _opened(source: Source, words: Sequence[str], **options: Any) -> "subprocess
 
 
 def _build_once(source: Source) -> None:
-    """Build the program unless it is already built, and add the output to this process's private files."""
+    """Build the program if needed, and put the built files in the private copy of the game's folder."""
     copy = current.required()
     path = copy.workspace.storage.build
     version = [source.digest, copy.workspace.answer(Use("project", copy.workspace.root))]

@@ -61,7 +61,10 @@ def opened(source: Source, described: Description, values: Values) -> Iterator["
 
 
 def _close_stale(programs: Iterable[Program | None]) -> None:
-    """Close each program whose written files have been undone since it started, as it may rely on them."""
+    """Close each program that started before the game's files were last rolled back.
+
+    It may rely on files that it wrote and that are now gone.
+    """
     for program in programs:
         if program and program.resets != current.resets():
             program.close(0)
@@ -174,7 +177,7 @@ class Session:
             self._waiting.append(request + reseeding)
 
     def _take(self, reply: dict[str, Any]) -> dict[str, Any]:
-        """Check a reply, make it the current state and return it. The usual form takes a quick path."""
+        """Validate a reply, store it as the current state, and return it."""
         seen, score = reply.get("observation"), reply.get("score")
         try:
             is_usual = len(seen) == self._size and math.isfinite(sum(seen, score))  # type: ignore[arg-type]

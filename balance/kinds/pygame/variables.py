@@ -1,7 +1,7 @@
 """Reading a paused script's variables by their paths, such as `game.player.score` or `len(enemies)`.
 
-A path starts with a global, a local of a call under way, a module, a function (`main.score` is its local),
-or a class (`Ship.fuel` is the fuel of the ship being played).
+A path starts with the name of a variable, module, function or class. `main.score` is a local variable of the
+function `main`, and `Ship.fuel` is an attribute of the first `Ship` found.
 """
 
 import re
@@ -31,7 +31,7 @@ class _Locals:
 
 
 class _Binding(NamedTuple):
-    """The running function call in which a name was found, so that it need not be searched for again."""
+    """A cached reference to the stack frame in which a name was found."""
 
     frame: FrameType
     local: str  # empty if the name is that of the function itself

@@ -1,4 +1,4 @@
-"""The review's section on cliffs: the parameter value at which each player's score has made half its fall."""
+"""The review's section on cliffs: the parameter value at which each player's score is half way down."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ def _place(review: Difficulty, cliff: Cliff) -> str:
 
 
 def _margin(review: Difficulty, cliff: Cliff, value: float) -> str:
-    """Write how far `value` is from where the score has made half its fall, as in "20 px past that point"."""
+    """Write how far `value` is from the midpoint of a drop in score, as in "20 px past that point"."""
     if cliff.low <= value <= cliff.high:
         return "within that range"
     side = "short of" if review.axis.is_easier(value, cliff.value) else "past"

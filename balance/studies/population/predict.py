@@ -223,7 +223,10 @@ def _level(scenario: Scenario, row: Mapping[str, Any]) -> Level:
 
 
 def _with_own_attempts(new: Levels, old: Levels, is_same: np.ndarray) -> Levels:
-    """Return the `new` levels, with people's attempts and wins copied from `old` wherever `is_same`."""
+    """Return the `new` levels, with results copied from `old` for those that people have already played.
+
+    `is_same` marks those levels. The others get zero attempts and wins.
+    """
     groups = np.where(is_same, old.groups, new.groups)
     by_grade = np.where(is_same[:, None], old.by_grade, new.by_grade)
     return Levels(groups, by_grade, new.measures, old.attempts * is_same, old.wins * is_same)

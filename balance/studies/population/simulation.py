@@ -95,10 +95,10 @@ def plan_for(scenario: Scenario, levels: Sequence[Level], win_score: float | Non
 
 
 def allot_episodes(plan: Plan, levels: Sequence[Level], table: Grades, most: int | None) -> list[int]:
-    """Return how many episodes to play per game level at each grade (step of player skill) in `table`.
+    """Return how many episodes to play on each game level, for each grade of player skill in `table`.
 
-    The grade that wins about as often as people do, in a short trial, gets `most`; by default, as many as a
-    few minutes allow. Grades further from it get fewer.
+    The grade whose win rate is nearest to people's gets `most` episodes, and the others get fewer. If `most`
+    is None, it is chosen so that play takes a few minutes at most.
     """
     count, seeds = grades.count(table), validation_seeds(_TRIED)
     if plan.setup.agent.search:  # too slow to try
@@ -121,10 +121,10 @@ def allot_episodes(plan: Plan, levels: Sequence[Level], table: Grades, most: int
 def simulate(
     plan: Plan, levels: Sequence[Level], table: Grades, episodes: Sequence[int], known: Sequence[str] = ()
 ) -> Simulated:
-    """Play every game level at each grade (step of player skill) in `table`, and return the win rates.
+    """Play every game level at each grade of player skill in `table`, and return the win rates.
 
-    `episodes` has a count for each grade. `known` has each level's checksum from an earlier fit. A level
-    whose first episodes still match it is played no further, and its rates are left at 0.
+    `episodes` has a count for each grade. To skip unchanged levels, pass their checksums from an earlier fit
+    as `known`. A skipped level's win rates are returned as 0.
     """
     count, win = grades.count(table), metrics.find(plan.game, "win_rate", plan.score)
     every = sweep_seeds(plan.request.seed, count * MOST_EPISODES).reshape(count, -1)

@@ -45,12 +45,12 @@ class Budget:
 
     @property
     def is_thin(self) -> bool:
-        """Whether the secondary players get so few episodes that the review skips their finer analyses."""
+        """Whether players other than the review's main one get too few episodes for detailed analysis."""
         return self.of_others < _FEWEST_LEVELS
 
     @property
     def levels(self) -> int:
-        """The number of seeds that a player replays several times, to tell a seed's luck from mistakes."""
+        """The number of seeds to play repeatedly, to measure how much of the score depends on the seed."""
         return max(self.of_others, _FEWEST_LEVELS)
 
     @property

@@ -20,9 +20,9 @@ _DIRECTIONS, _RADII = 1024, 60
 
 
 class OneParameter:
-    """A path along which to search for a target, changing only the review's main parameter.
+    """The range of one parameter's values in which a review searches for a target, such as a score of 90.
 
-    It covers the range round Normal over which the metric is monotone.
+    It extends each way from Normal for as long as the metric stays monotone.
     """
 
     def __init__(
@@ -61,10 +61,10 @@ class OneParameter:
 
 
 class SeveralParameters:
-    """A straight path along which to search for a target, changing several parameters at once.
+    """A straight line through parameter space, along which to search for a target such as a score of 90.
 
-    Position 0 is Normal, and position 1 is the nearest point that a surrogate model predicts will meet the
-    target. Distance is by ratios, or by fractions of the range if that reaches zero.
+    Position 0 is Normal. Position 1 is the nearest point that a surrogate model predicts will meet the
+    target.
     """
 
     def __init__(

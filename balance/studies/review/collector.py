@@ -84,7 +84,7 @@ class Collector:
         ]
 
     def lines(self, jobs: Sequence[tuple[Series, list[Value]]]) -> list[Line]:
-        """Play each job, a pair of who plays and values of the reviewed parameter; return its episodes."""
+        """Play each job, and return its episodes. A job says who plays, and at which parameter values."""
         name = self.grid.param.name
         played = self._play([(series, [{name: value} for value in values]) for series, values in jobs])
         return [Line(np.array(job[1], float), records) for job, records in zip(jobs, played, strict=True)]
@@ -189,8 +189,8 @@ class Collector:
     def _peers(self, presets: list[Values]) -> list[Peer]:
         """Play several agents at each preset, to see whether they agree on difficulty.
 
-        They are the agents that the user named, else the members of the pooled agent, else other trained
-        ones.
+        If the user named only one agent, its members play if it is an ensemble. Otherwise it is compared with
+        other trained agents.
         """
         plan, own = self.plan, self.plan.setup.agent
         agents = [setup.agent for setup in plan.setups] if plan.setups[1:] else list(own.members)
@@ -228,7 +228,10 @@ def caveats_of(plan: Plan) -> list[Caveat]:
 
 
 def _still_holds(caveat: Caveat, agent: Agent, axis: Axis, main: Line, unlimited: Line) -> bool:
-    """Return False for a warning that episodes are all identical, if the review's own episodes differ."""
+    """Return whether a warning from before the review still applies, given the episodes now played.
+
+    Only a warning that episodes are all identical can be disproved.
+    """
     if caveat.kind == "one_episode" and not (agent.sampled or agent.members or agent.kind == "random"):
         records = unlimited.records[["score", "steps"]]
         return bool((records == records[:, :1]).all())

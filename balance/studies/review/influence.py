@@ -183,9 +183,9 @@ def worth_following(
 
 
 def _is_frame_rate(values: tuple[float, float], records: np.ndarray) -> bool:
-    """Return whether a parameter is the frame rate: steps per second are proportional to its two `values`.
+    """Return whether a parameter is the frame rate, judging by whether steps per second scale with it.
 
-    `records` has a row of episodes for each value.
+    `records` has a row of episodes for each of the parameter's two `values`.
     """
     low, high = records["steps"].sum(axis=1) / records["seconds"].sum(axis=1) / values
     return math.isclose(low, high, rel_tol=0.05)

@@ -170,6 +170,9 @@ def edits(game: Game, changes: Sequence[tuple[str, Values]]) -> list[Edit]:
 
 
 def _changed(played: Profiles, advised: Recommendation) -> Values:
-    """Return the advised values that differ from the preset's, or from Normal's for a new preset."""
+    """Return the recommended parameter values that differ from the preset's current ones.
+
+    A preset that does not exist yet is compared with Normal.
+    """
     now = played.current_values(advised) or {name: played.normal_value(name) for name in advised.values}
     return {name: value for name, value in advised.values.items() if value != now[name]}

@@ -74,7 +74,8 @@ def review(request: ReviewRequest, scenario: Scenario) -> Review:
 def _is_of_turns(game: Game, request: ReviewRequest) -> bool:
     """Return whether to review the balance of moves and turn order, rather than difficulty.
 
-    That holds for a turn-based game, unless it has one player and the request asks about its difficulty.
+    Turn-based games get that review. The exception is a one-player game whose request asks about difficulty,
+    as by giving a target.
     """
     if not game.is_turn_based:
         return False

@@ -153,7 +153,7 @@ def _doubts_of_profile(plan: Plan, played: Profiles) -> list[Caveat]:
 
 
 def _doubts_of_advice(played: Profiles, advice: Advice) -> list[Caveat]:
-    """Return reasons to distrust the recommended values or, if no change is advised, any value tried."""
+    """Return reasons to distrust the review's advice on which parameter values to ship."""
     name, found = played.axis.param.name, advice.recommendations
     cells = [each.values for each in found if each.values.get(name) != played.axis.normal]
     cells = cells or [{name: value} for value in played.unlimited.values.tolist()]

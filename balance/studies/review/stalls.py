@@ -20,7 +20,7 @@ _EPISODES, _MAX_STEPS = 4, 8000
 
 
 def why_uncheckable(setup: Setup) -> Caveat | None:
-    """Return why the agent's rewards cannot be worked out, or None if they can."""
+    """Return why an agent cannot be checked for earning reward without scoring; None if it can be."""
     if not setup.agent.recipe:
         return Caveat("rewards_unknown")
     is_known = {name for name, _ in setup.agent.recipe} <= set(setup.game.terms)

@@ -100,9 +100,10 @@ class TargetRounds:
         return [search.outcome for search in searches]
 
     def play(self, positions: Mapping[TargetSearch, float], episodes: int) -> list[TargetSearch]:
-        """Play each search at the given position on its path, and add the results to its fitted curve.
+        """Play episodes at each search's candidate values, and update that search with the results.
 
-        Returns the searches whose position the game could play.
+        `positions` says where each candidate lies on its search's path. Returns the searches whose candidates
+        were playable.
         """
         played = self._sample(positions, episodes)
         for search, values in played.items():
@@ -121,10 +122,10 @@ class TargetRounds:
     def _sample(
         self, positions: Mapping[TargetSearch, float], episodes: int
     ) -> dict[TargetSearch, np.ndarray]:
-        """Play each search at the given position on its path, and return its metric for each episode.
+        """Play episodes at each search's candidate values, and return each episode's metric, by search.
 
-        The episodes are kept as `search.latest`. A search is ended and left out if the game refuses its
-        parameter values, or if most of its episodes fail.
+        The episodes are kept as `search.latest`. If a candidate is unplayable, its search is ended and left
+        out of the result.
         """
         places = {search: search.line.at(at) for search, at in positions.items()}
         allowed = [search for search, (_, cell) in places.items() if self._plan.allows(cell)]

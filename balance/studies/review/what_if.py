@@ -80,9 +80,10 @@ def _followed(played: Profiles) -> Slider:
 def _play_cells(
     plan: Plan, played: Profiles, sliders: Sequence[Slider], budget: Budget, seeds: FreshSeeds
 ) -> dict[str, PlayedCells] | None:
-    """Play sampled combinations of the sliders' values, and return them by player, with earlier episodes.
+    """Play sampled combinations of the sliders' values, and return each player's episodes.
 
-    Returns None if, for the player that the review focuses on, most episodes fail at any new combination.
+    Episodes that the review has already played are included. Returns None if any combination makes most of
+    the main player's episodes fail.
     """
     wanted, by_player = [], {}
     if len(sliders) > 1:  # the corners are played too, so that no forecast is an extrapolation
@@ -105,9 +106,9 @@ def _play_cells(
 
 
 def _on_line(plan: Plan, line: Line, sliders: Sequence[Slider]) -> tuple[list[list], list[np.ndarray]]:
-    """Convert `line`, the episodes at each value of the first slider, to slider positions and their records.
+    """Return the episodes in `line` as data for the what-if sliders: (sliders' values, episode records).
 
-    Values outside that slider's range are dropped, and the other sliders are at Normal.
+    Only the first slider varies, and the others are at Normal. Values outside its range are dropped.
     """
     first, *others = sliders
     is_within = (first.low <= line.values) & (line.values <= first.high)

@@ -47,7 +47,10 @@ def _spans(curves: list[Curve]) -> np.ndarray:
 
 
 def _falls_short(curves: list[Curve], targets: Sequence[Target], axis: Axis, end: float, side: int) -> bool:
-    """Return whether to widen the parameter's range past `end`: a metric is flat, or a target lies beyond."""
+    """Return whether the parameter's range should be extended past `end`.
+
+    It should if a target lies beyond that end, or if a metric shows no trend over the range so far.
+    """
     if any(not curve.direction for curve in curves):
         return True
     wanted = [(curve, target.value) for curve, target in zip(curves, targets, strict=False)]

@@ -64,7 +64,10 @@ def build(plan: Plan, grid: Grid, played: Sequence[Episodes]) -> xr.Dataset:
 
 
 def _still_holds(caveat: Caveat, plan: Plan, grid: Grid, result: xr.Dataset) -> bool:
-    """Return False for a warning that episodes are all identical, if those of the full sweep differ."""
+    """Return whether a warning from before the sweep still applies, given the sweep's result.
+
+    Only a warning that episodes are all identical can be disproved.
+    """
     played = result[["score", "steps"]].fillna(0)
     if caveat.kind == "one_episode":
         agents = [setup.agent for setup in plan.setups]
@@ -146,9 +149,10 @@ def _coordinates(plan: Plan, grid: Grid) -> dict[str, object]:
 
 
 def _panel(plan: Plan) -> list[str]:
-    """Return the names of the agents whose scores may be pooled: one per training run, if it plays well.
+    """Return the names of the agents whose scores may be averaged together.
 
-    Baselines, tree search and the solver are left out.
+    Each training run contributes one agent at most. Agents that play badly are left out, as are baselines,
+    tree search and the solver.
     """
     doubted = {caveat.facts.get("agent") for caveat in plan.doubts() if "player" not in caveat.facts}
     agents = [setup.agent for setup in plan.setups if setup.agent.name not in doubted]

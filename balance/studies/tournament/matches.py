@@ -95,7 +95,10 @@ def _totals(points: np.ndarray) -> list[float]:
 
 
 def _moves(episode: Episode) -> str:
-    """Play the episode, and return as text all players' moves if the game logs them, else player 1's."""
+    """Play the episode, and return its moves as text.
+
+    If the game keeps no log of all players' moves, only player 1's are given.
+    """
     actions, names = list(episode.play()), episode.game.actions.names
     moves = episode.env.match.moves if episode.game.seating.is_chosen and episode.env.match.moves else actions
     return ", ".join(names[move] if names else str(move) for move in moves[:_MOST_MOVES])
@@ -190,9 +193,10 @@ class Referee:
         return matches
 
     def _mark_repeats(self, match: Match, records: dict[Pair, list[np.ndarray]]) -> None:
-        """If two entrants play identical games on every seed, mark all but the first on each side as repeats.
+        """If two entrants always play the same games, mark the repeats so that they are not rated.
 
-        This must hold whichever starts as player 1: to drop repeats on one side only would bias the ratings.
+        Games are marked only if they repeat with either entrant as player 1. Dropping just one side's repeats
+        would bias the ratings.
         """
         is_played, pair = ~match.forfeited, frozenset(match.pair)
         if pair in self.repeating:

@@ -212,9 +212,10 @@ class _DesignSearch:
             live, values = [live[at] for at in going_on], values[going_on]
 
     def _move_onto_targets(self, point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> Values:
-        """Return the parameter values nearest the targets that Newton line searches from `point` find.
+        """Move from `point` towards the targets by Newton's method, and return the best values found.
 
-        The Jacobian is fitted to earlier trials: their `points`, and their errors from the targets, `misses`.
+        The Jacobian is estimated from earlier trials: `points` has their parameters, and `misses` their
+        errors.
         """
         problem, cell = self._problem, self._problem.cell(point)
         if (start := self._probe(cell)) is None:
@@ -233,7 +234,10 @@ class _DesignSearch:
         return best.cell
 
     def _search_line(self, start: _Probe, step: np.ndarray) -> list[_Probe]:
-        """Line-search along `step` for the target that `start` is furthest from; return each point played."""
+        """Search from `start` in the direction `step`, and return each point played.
+
+        The search aims only at the target that `start` misses by most.
+        """
         problem, worst = self._problem, int(np.abs(start.misses).argmax())
         curve = Curve(direction=1 if start.misses[worst] < 0 else -1)
         line = _NewtonLine(problem, problem.point(start.cell), step, curve)
@@ -303,7 +307,10 @@ def _slopes(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> np.nda
 
 
 def _alternatives(point: np.ndarray, points: np.ndarray, misses: np.ndarray) -> list[np.ndarray]:
-    """Return points to seek other solutions from: steps from `point` along which scores change least."""
+    """Return starting points from which to search for other solutions than `point`.
+
+    Each is a step away from `point`, in a direction that changes the scores least.
+    """
     slopes = _slopes(point, points, misses)
     directions = np.linalg.svd(slopes)[2][min(len(slopes), len(point) - 1) :]
     moves = [1.5 * _APART * way / np.abs(way).max() for way in directions]

@@ -134,9 +134,9 @@ def open_store(
 ) -> Iterator[StudyStore]:
     """Lock and open the Optuna study in `folder`, or create one, for use in a `with` block.
 
-    A study resumes only if its search `space`, its `facts` (such as the game and algorithm) and the user's
-    files that it read are unchanged. `readers` are the user's code that read those files. `former_facts` are
-    also accepted, being the form in which earlier releases stored some facts.
+    Raises InputError if an existing study had a different `space` or different `facts`, such as the game and
+    algorithm, or if the user's files have changed. `former_facts` gives some facts as earlier releases stored
+    them, so that older studies still resume.
     """
     path = folder / FILE
     files.require_writable(path)

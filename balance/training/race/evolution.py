@@ -25,7 +25,7 @@ _GENERATIONS = 12  # after each so many, an individual plays one more episode
 
 
 class Evolution(Learner):
-    """A CMA-ES learner. If the game lists features for each action, a linear policy weighs all alike."""
+    """A learner that searches for a policy's weights with CMA-ES."""
 
     def __init__(self, job: Job, candidate: Candidate, replays: Replays, seed: int) -> None:
         self._job, self._repeat, self._random = job, candidate.repeat, np.random.default_rng(seed)

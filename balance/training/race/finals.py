@@ -19,7 +19,7 @@ _PANEL = 4
 
 
 class Finalist(NamedTuple):
-    """A trained network in the final evaluation that picks the best agent, with its episodes there."""
+    """A trained agent and its episodes in the final evaluation, which picks the best agent."""
 
     entry: Entry
     agent: Agent
@@ -59,7 +59,7 @@ def play(
 def _finalists(
     actors: Actors, entries: list[Entry], latest: dict[str, Network], trivial: float
 ) -> list[Finalist]:
-    """Return the networks to compare at the end: leading learners' best and latest, most promising first."""
+    """Return the leading learners' networks to compare when training ends, the most promising first."""
     entries = [entry for entry in entries if entry.best_check]
     entries.sort(key=lambda entry: (not entry.has_mastered, -entry.best_check.lower_bound(trivial)))  # type: ignore[union-attr]
     none, best, more = np.zeros(0, actors.job.game.episode_dtype), [], []

@@ -39,7 +39,7 @@ class Replays(dict[int, Replay]):
         self._repeats = set(repeats)
 
     def add(self, repeat: int, rollout: Rollout) -> None:
-        """Store a rollout whose actions were each held for `repeat` steps, if any DQN learner does that."""
+        """Store a rollout in the buffer for action repeat `repeat`, if a DQN learner needs that buffer."""
         if repeat in self._repeats:
             if repeat not in self:
                 self[repeat] = Replay(rollout)

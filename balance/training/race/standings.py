@@ -64,10 +64,9 @@ def has_leader(entries: list[Entry], trivial: float) -> bool:
 
 
 def next_round(entries: list[Entry], share_used: float, trivial: float) -> list[Entry]:
-    """Return the learners that train next: the best ones, and ever fewer as the time is used.
+    """Return the learners that train next: the best ones, and fewer of them as time runs out.
 
-    While none beats `trivial`, the score of unskilled play, all go on. If that lasts, those that explore more
-    get two turns.
+    None is dropped for a low score until some learner beats `trivial`, the score of unskilled play.
     """
     waiting = [entry for entry in entries if not entry.has_mastered]
     waiting.sort(key=lambda entry: -entry.projected_score)

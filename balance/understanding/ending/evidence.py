@@ -40,9 +40,9 @@ class Evidence:
     def __init__(
         self, trials: Trials, long: LongTrials, score: Candidate, blocks_with_keys: list[frozenset[str]]
     ) -> None:
-        """Index the recorded test games by which runs of statements executed in each frame.
+        """Index the recorded test games by which of the game's code blocks ran in each frame.
 
-        `blocks_with_keys` has those that executed in the first frames of play while a key was held.
+        `blocks_with_keys` lists the blocks that ran at the start of play while a key was held.
         """
         self.trials, self.long, self.score = trials, long, score
         self.has_score = score.expression != SECONDS
@@ -55,15 +55,15 @@ class Evidence:
         self.core_blocks = frozenset.intersection(*map(self._opening_blocks, long.all), *blocks_with_keys)
 
     def has_run(self, block: str) -> bool:
-        """Return whether the named run of statements executed in any of the test games."""
+        """Return whether this block of the game's code ran in any test game."""
         return any(self.frames_of[block])
 
     def times_of(self, block: str) -> list[tuple[int, int]]:
-        """Return (test game index, frame index) for each time that the named run of statements executed."""
+        """Return (test game index, frame index) for each frame in which this block of code ran."""
         return [(number, at) for number, frames in enumerate(self.frames_of[block]) for at in frames]
 
     def assigns(self, block: str) -> bool:
-        """Return whether the named run of statements assigns to any variable."""
+        """Return whether this block of the game's code assigns to any variable."""
         return self.trials.code.block(block).assigns
 
     def is_at_first_score(self, number: int, at: int) -> bool:
@@ -85,10 +85,7 @@ class Evidence:
         return any(change(name) < 0 for name in self.lives) or any(change(name) > 0 for name in self.levels)
 
     def _opening_blocks(self, trial: Trial) -> frozenset[str]:
-        """Return the runs of statements that execute in every frame of a test game's first 0.3 s of play.
-
-        If the game is lost sooner, only the frames before that count.
-        """
+        """Return the code blocks that run in every frame at the start of a test game's play."""
         first, size = trial.frames[1], self.trials.size_of
         opening = (frame.blocks for frame in trial.frames[1:] if frame.now <= first.now + _OPENING_MS)
         half = size(first.blocks) / 2
@@ -97,14 +94,14 @@ class Evidence:
 
 
 def _is_players_variable(long: LongTrials, name: str) -> bool:
-    """Return whether a variable may describe the player: it is no constant, and not in a list or an enemy."""
+    """Return whether a variable may describe the player. Constants, list items and enemies' values do not."""
     if re.search(r"\[\d\]", name) or OTHER_SIDE.search(name):
         return False
     return not last_name(name).isupper() or any(np.ptp(values) > 0 for values in long.series(name))
 
 
 def _frames_by_block(trials: list[Trial]) -> dict[str, list[list[int]]]:
-    """Return, for each run of statements and each test game, the frames in which it executed, unordered."""
+    """Map each block of the game's code to the frames in which it ran, as one unsorted list per test game."""
     frames_of: dict[str, list[list[int]]] = defaultdict(lambda: [[] for _ in trials])
     for number, trial in enumerate(trials):
         by_hits = defaultdict(list)

@@ -20,10 +20,7 @@ _TALLY_REST_FRAMES = 3  # a tally stands still this long before it rises, unlike
 
 
 def zeroing_blocks(evidence: Evidence) -> list[str]:
-    """Return the runs of statements that set the score to 0, and so seem to start a new game.
-
-    Any that ran in a test game and left the score above its starting value is excluded.
-    """
+    """Return the code blocks that seem to start a new game, because they set the score to 0."""
     trials, score = evidence.trials, evidence.score.expression
     if not evidence.has_score or score.startswith("number("):
         return []
@@ -37,7 +34,7 @@ def zeroing_blocks(evidence: Evidence) -> list[str]:
 
 
 def setup_blocks(evidence: Evidence) -> list[str]:
-    """Return the runs of statements that always reset the game to its starting state, earliest first."""
+    """Return the code blocks that always reset the game to its starting state, earliest first."""
     resets, first_frames = _Resets(evidence), {}
     for block in evidence.frames_of:
         times = evidence.times_of(block)

@@ -21,7 +21,7 @@ _THOROUGH_SHARE, _THOROUGH_FRAMES = 0.15, 5  # of the core's statements, missing
 
 
 class Group(NamedTuple):
-    """Runs of statements that stop executing together, and when they first stop in each test game."""
+    """Code blocks that stop running at the same time, and when they first stop in each test game."""
 
     blocks: list[str]
     stops: list[Stop]
@@ -41,7 +41,10 @@ class PlayingBlocks:
     avatar_of: Callable[[Frame], object]
 
     def find(self) -> Group:
-        """Return the code that stops running when the player loses control, or else code that never stops."""
+        """Return the code blocks that stop running when the player loses control.
+
+        If none are found, return the blocks that run throughout play.
+        """
         groups = self._groups()
         stopping = sorted((group for group in groups if group.stops), key=self._final_and_soonest_first)
         plausible = (group for group in stopping if not any(map(self.stops.scores_late, group.stops)))
@@ -118,7 +121,7 @@ class PlayingBlocks:
         return [self.avatar_of(frame) for frame in during]
 
     def _is_thorough(self, stop: Stop) -> bool:
-        """Whether so much gameplay code halts during `stop` that resuming must mean a new game or life."""
+        """Return whether a large share of the gameplay code stops running during this halt in play."""
         frames, core = self.evidence.long.all[stop.number].frames, self.evidence.core_blocks
         end = min(stop.after, stop.first + _THOROUGH_FRAMES)
         early = frames[stop.first + 1 : end] or [frames[stop.first]]
@@ -126,7 +129,7 @@ class PlayingBlocks:
         return size(core - all_blocks(early)) > _THOROUGH_SHARE * size(core)
 
     def _outermost(self, names: list[str]) -> list[str]:
-        """Return those of the named runs of statements that are not nested in another, the longest first."""
+        """Return the outermost of these code blocks, the longest first."""
         block = self.evidence.trials.code.block
 
         def is_enclosed(name: str) -> bool:

@@ -34,7 +34,7 @@ class Stops:
     new_game_blocks: list[str]
 
     def of_blocks(self, blocks: list[str]) -> list[Stop]:
-        """Return each test game's first stretch of frames in which none of these runs of statements ran."""
+        """Return each test game's first stretch of frames in which none of these code blocks ran."""
         are_stopped = [np.ones(len(trial.frames), bool) for trial in self.evidence.long.all]
         for block in blocks:
             for is_stopped, frames in zip(are_stopped, self.evidence.frames_of[block], strict=True):
@@ -56,7 +56,7 @@ class Stops:
         return has_fallen and self.evidence.is_at_first_score(stop.number, stop.after)
 
     def is_blink(self, stop: Stop) -> bool:
-        """Return whether a halt in play is too brief to count, and ends no game, life or level."""
+        """Return whether a halt in play can be ignored: it is brief, and the same life and level continue."""
         if self._ends_game_or_life(stop):
             return False
         frames = self.evidence.long.all[stop.number].frames

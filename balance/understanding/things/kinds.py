@@ -114,7 +114,7 @@ def _is_centred_within(part: Thing, whole: Thing) -> bool:
 
 
 def _groups_of(units: Units) -> list[list[int]]:
-    """Cluster the groups of drawn objects that are one object in different poses or colours, by index."""
+    """Return lists of indices into `units.all`. Each list is one object in its various poses and colours."""
     edges = np.array([*_pose_changes(units), *_alternative_colours(units)], int).reshape(-1, 2)
     graph = coo_array((np.ones(len(edges)), edges.T), shape=(len(units.all),) * 2)
     _, group_of = csgraph.connected_components(graph, connection="strong")
@@ -148,7 +148,7 @@ def _is_same_place(first: Thing, second: Thing, reach: float) -> bool:
 
 
 def _alternative_colours(units: Units) -> Iterator[tuple[int, int]]:
-    """Yield index pairs of object groups that one call draws in colours never seen in the same game."""
+    """Yield index pairs into `units.all` that seem to be one object whose colour differs between games."""
     by_game = [{unit for frame in game for unit in frame} for game in units.games]
     calls = [call_of(unit) for unit in units.all]
     for first, second in itertools.permutations(range(len(calls)), 2):

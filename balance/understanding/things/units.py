@@ -33,7 +33,7 @@ def parse_site(name: str) -> Site:
 
 
 def call_of(unit: Unit) -> Call:
-    """Return the drawing call and the game's class that a group of drawn objects has in common."""
+    """Return where in the source a group of objects is drawn, and the class that they belong to."""
     return unit.site, unit.owner
 
 
@@ -75,7 +75,10 @@ class Units:
         return first.file == second.file and first.function == second.function
 
     def _split_by_order(self, frames: list[Sequence[Thing]]) -> None:
-        """Give each object its own group if one call always draws the same few, like 2 bats and a ball."""
+        """Put objects that one line of code draws, such as two bats and a ball, in separate groups.
+
+        This is done only if the line draws the same few objects in every frame.
+        """
         for call, colours in self.colours.items():
             sizes = _sizes(frames[0], call)
             are_few_and_unlike = len(sizes) <= _MOST_ORDERED and len(set(sizes)) > 1

@@ -147,7 +147,7 @@ def _key_words(source: Source) -> Iterator[str]:
 
 
 def _conditions(block: Block) -> Iterator[ast.expr | ast.pattern]:
-    """Yield the `if` tests and `case` patterns guarding these statements or those that lead to them."""
+    """Yield the `if` test or `case` pattern that guards a code block, and then that of its parent block."""
     for guarded in filter(None, (block, block.parent)):
         if isinstance(guarded.owner, ast.match_case):
             yield guarded.owner.pattern
@@ -170,7 +170,10 @@ def _callee(statement: ast.stmt) -> ast.expr | None:
 
 
 def _own_classes(run: Any, path: str) -> set[str]:
-    """Return the names of the script-defined classes and bases of the object at a path like `game.player`."""
+    """Return the names of the script's own classes that the object at `path` is an instance of.
+
+    `path` is a dotted name such as `game.player`. If it names a class, that class and its bases are used.
+    """
     try:
         value = run.variables[path] if PATH.fullmatch(path) else None
     except UNREADABLE:
@@ -180,7 +183,7 @@ def _own_classes(run: Any, path: str) -> set[str]:
 
 
 def _is_clamp(block: Block, name: str) -> bool:
-    """Return whether these statements are under a test such as `if score < 0`, for the variable `name`."""
+    """Return whether a code block is guarded by a test that the variable `name` is `< 0` or `<= 0`."""
     condition = ast.unparse(block.owner.test) if isinstance(block.owner, ast.If) else ""
     return f"{name} < 0" in condition or f"{name} <= 0" in condition
 

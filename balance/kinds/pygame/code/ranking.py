@@ -86,7 +86,7 @@ def _own_nodes(block: Block) -> Iterator[ast.AST]:
 
 
 def _precedence(number: Number, coverage: Coverage) -> tuple[bool, bool, int, int]:
-    """A sort key for a variable's assignments, highest for the non-zero value in force as play begins."""
+    """Return a sort key for an assignment, highest for the one likeliest to be in effect when play begins."""
     is_in_effect = bool(number.value) and coverage.has_run(number.block)
     is_default = number.long_name.endswith(DEFAULT_SUFFIX)
     return is_in_effect, not is_default, coverage.started.get(number.block, -1), -number.line

@@ -323,7 +323,7 @@ class Canvas:
         return result
 
     def _filled_window_before(self, layer: Any) -> bool:
-        """Skip future drawing on a window-filling surface, and return whether it was already skipped."""
+        """Turn off real drawing on a surface that fills the window. Return whether it was already off."""
         is_known = type(layer) is Skipped
         pixels.skip(layer)
         return is_known

@@ -1,4 +1,7 @@
-"""Importing a script's modules afresh for each playthrough, and keeping them in `sys.modules` only then."""
+"""Importing a script's modules afresh for each playthrough.
+
+They are in `sys.modules` only while the script is running.
+"""
 
 import builtins
 import os

@@ -60,7 +60,10 @@ class Pacer(StandIns):
         }
 
     def press(self, new: Input) -> None:
-        """Hold these keys and buttons from now on. `get_just_pressed` shows them once events are read."""
+        """Set which keys and buttons are held down from now on.
+
+        `get_just_pressed` reports the change only after the script next reads its events.
+        """
         shown, (pressed, released) = (self._pressed, self._released), self._unpumped
         super().press(new)
         self._unpumped = pressed | self._pressed, released | self._released

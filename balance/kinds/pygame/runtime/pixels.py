@@ -110,9 +110,9 @@ def skip(surface: Any) -> None:
 
 
 def spoil(surface: Any) -> None:
-    """Mark a surface's pixels as invalid, because a surface whose drawing was skipped is copied onto it.
+    """Mark a surface as undrawn, because an undrawn surface is being copied onto it.
 
-    If the game may need those pixels, abort the playthrough so that it is repeated with real drawing.
+    If the game may need its pixels, the playthrough is aborted and repeated with real drawing.
     """
     skip(surface)
     if type(surface) is not Skipped:

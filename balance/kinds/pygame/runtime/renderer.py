@@ -97,7 +97,7 @@ class Renderer(Proxy):
 
 
 def _box(place: Any, size: tuple[int, int]) -> Any:
-    """Return a draw call's destination as a rectangle. A point is given `size`, and None stays None."""
+    """Convert a draw call's destination to a rectangle, using `size` if it is only a point."""
     is_point = hasattr(place, "__len__") and len(place) == 2 and not hasattr(place[0], "__len__")
     return None if place is None else (*place, *size) if is_point else pygame.FRect(place)
 

@@ -128,7 +128,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _openings(self, node: ast.AST) -> list[tuple[list[ast.stmt], str]]:
-        """Return (body, hook name) for each `except` or loop body that needs a hook call inserted first."""
+        """Return (body, hook name) for each loop or `except` body that must begin by calling a hook."""
         if isinstance(node, ast.ExceptHandler):
             return [(node.body, "check_failure")]
         if not isinstance(node, ast.While):

@@ -98,9 +98,10 @@ class ScriptRun:
         values: Mapping[str, Any],
         draws: bool = False,
     ) -> None:
-        """Prepare to run `script` in the working directory `folder`, which is relative to the script's own.
+        """Prepare to run `script`, with the numbers in `values` replacing those in its source.
 
-        `values` maps the source position of a number to the value that replaces it.
+        `values` is keyed by source position. `folder` is the working directory, relative to the script's
+        folder.
         """
         _install()
         _freeze_libraries()
@@ -208,7 +209,7 @@ class ScriptRun:
         self._greenlet.parent.switch()
 
     def _refuse(self, error: InputError) -> NoReturn:
-        """Abort the script by raising `error` in the code that steps it, so the script cannot catch it."""
+        """Abort the script by raising `error` outside its greenlet, where the script cannot catch it."""
         if not self._is_closing:
             self._greenlet.parent.throw(error)
         raise SystemExit

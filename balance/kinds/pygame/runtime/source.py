@@ -50,7 +50,7 @@ class Source:
         return ast.parse(self.text, self.path)
 
     def name_at(self, statement: ast.stmt) -> str:
-        """Return `file:line:column` for a statement, which names the run of statements that it starts."""
+        """Return a statement's position as `file:line:column`."""
         return f"{self.label}:{statement.lineno}:{statement.col_offset}"
 
     @cached_property
@@ -91,9 +91,9 @@ def bodies(node: ast.AST) -> list[list[ast.stmt]]:
 
 
 def _split(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
-    """Split statements into runs that execute together.
+    """Split a list of statements into groups that always execute together.
 
-    A run ends after a statement that may jump, such as by `return`, and before one such as `score = 0`.
+    A new group starts after a possible jump, such as `return`, and at a reset, such as `score = 0`.
     """
     statements: list[ast.stmt] = []
     for statement in body:

@@ -139,7 +139,7 @@ class Threads:
             self._polls = _POLLS_TO_NOTICE - 2.5 * amount  # the next few looks bring it here again
 
     def block(self, is_ready: Callable[[], bool], until: float) -> bool:
-        """Let time pass until `is_ready` is true, and return whether it was by `until`."""
+        """Wait in simulated time for `is_ready()` to be true. Return False if time `until` comes first."""
         if worker := self._current():
             self._blocked[worker] = is_ready
             self.sleep_until(until)

@@ -59,8 +59,8 @@ def highlights(data: Turns) -> list[tuple[str, str]]:
 def chart(data: Turns) -> Any:
     """Draw the chart for the top of the review's page.
 
-    It shows the score by position in the turn order if one is favoured; otherwise the score lost by banning
-    each option, such as a card; and if no ban was tried, the score at each level of skill.
+    It shows the first of these that the review found: an advantage from turn order, the cost of banning each
+    option (such as a card), or the score at each level of skill.
     """
     seating = data.seating
     is_uneven = seating and (seating.seats.favoured or (seating.order and seating.order.favoured))

@@ -56,7 +56,10 @@ def _listed(found: list[Option]) -> str:
 
 
 def evidence(data: Turns, most: int) -> list[str]:
-    """Return the figures, in sentences, on up to `most` overpowered options and up to `most` useless ones."""
+    """Return sentences that say why options, such as cards, were judged too strong or useless.
+
+    At most `most` options of each kind are covered.
+    """
     return [_evidence(data, one) for verdict in _FLAGGED for one in flagged(data.options, verdict)[:most]]
 
 
@@ -84,7 +87,7 @@ def _evidence(data: Turns, option: Option) -> str:
 def ban_cost(data: Turns, option: Option) -> str:
     """Write how much score the agent loses when it is forbidden an option, such as a card.
 
-    If the option was judged on games with random mistakes added, that loss is given, marked "with slips".
+    The text ends in "with slips" if the loss was measured in games with random mistakes added.
     """
     if option.cost_with_slips:
         return f"{phrases.cost(data, option.cost_with_slips)} with slips"

@@ -11,7 +11,7 @@ from balance.studies.review.result import Turns
 def score(data: Turns, value: float) -> str:
     """Write a mean score: as a percentage if it is a win rate, and otherwise as the game reports it.
 
-    `value` is signed so that higher is better, so it is negated for a game in which lower is better.
+    Pass a `value` for which higher is better. The game's own sign is restored here.
     """
     return words.share_text(value) if data.counts_wins else words.number(data.game.score.sign * value)
 
@@ -49,7 +49,7 @@ def cost(data: Turns, found: Estimate | None) -> str:
 
 
 def _points(value: float) -> str:
-    """Write percentage points, never rounded to zero, since a verdict turns on an interval's sign."""
+    """Write a number of percentage points, never rounding a small one to zero."""
     return f"{value:.1g}" if 0 < abs(value) < 1 else f"{value + 0.0:.0f}"
 
 

@@ -48,10 +48,9 @@ class Doubts:
         return self._unknown(usual, data.scores(usual).is_unknown) or self._no_skill()
 
     def of_options(self, judged: Sequence[Option], banned: Banned, slip_rate: float | None) -> Caveat | None:
-        """Return why an overpowered move or card may have been missed though the agent plays well, or None.
+        """Return a reason why the review may have missed an overpowered move or card, or None.
 
-        `slip_rate` is the rate of random moves that was added because forbidding moves changed no score, if
-        any.
+        `slip_rate` is how often players were made to move at random, or None if they were not.
         """
         if (doubt := self._of_any_option()) or flagged(judged, "dominant"):
             return doubt

@@ -62,10 +62,9 @@ class Games:
         self.option_seconds = self.episodes * cells * self._seconds
 
     def for_seats(self, balancing_cost: float) -> tuple[int, float]:
-        """Return an episode count for studying turn-order advantage, and that study's estimated seconds.
+        """Return a base number of episodes for studying turn-order advantage, and the estimated seconds.
 
-        Measuring the advantage plays twice that count. Searching for values that remove it plays
-        `balancing_cost` times that count.
+        In all, the study plays `2 + balancing_cost` times that number.
         """
         slower = self.seat_budget / self.option_budget if self.option_budget else 1
         seconds = (2 + balancing_cost) * self._seconds * slower
@@ -73,7 +72,7 @@ class Games:
         return episodes, episodes * seconds
 
     def at_budget(self, budget: int) -> Values:
-        """Return the `--set` parameter values, plus `budget` rollouts a move for each tree-search agent."""
+        """Return the user's fixed parameter values, plus settings that give tree search `budget` rollouts."""
         sides = zip(skill.SIDES, self.plan.setup.agents, strict=False)
         budgets = {side + skill.BUDGET: budget for side, agent in sides if agent.search and budget}
         return {**budgets, **self.plan.fixed}
@@ -133,7 +132,11 @@ class Games:
 
 
 def _drop_repeats(setup: Setup, cells: Sequence[Values], records: np.ndarray) -> None:
-    """If every turn-order position (a row of `records`) only repeats one game, score the repeats as NaN."""
+    """If play is deterministic, set the scores of repeated games to NaN, so that each counts once.
+
+    `records` has a row for each position in the turn order. Nothing changes unless every row is one game
+    repeated.
+    """
     if all(repeats.is_one_game(setup, cell, row) for cell, row in zip(cells, records, strict=True)):
         for scores in records["score"]:
             scores[np.isfinite(scores).argmax() + 1 :] = np.nan

@@ -48,7 +48,10 @@ class _PlayedOut(FreshSeeds):
 
 @dataclass
 class _Line(ParameterLine):
-    """A search along one parameter. If the user gave no range, it may reach 1/4 to 4 times Normal's value."""
+    """The values of one parameter that a search may try.
+
+    If the user gave no range, they can extend from a quarter of the Normal value to four times it.
+    """
 
     first: Sequence[float] = ()  # the positions that are tried first
     normal: float = math.nan

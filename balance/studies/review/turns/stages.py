@@ -110,7 +110,11 @@ def _result(
 
 
 def _prepare(scenario: Scenario, axes: Mapping[str, Any]) -> Plan:
-    """Return a plan with the user's agent, else tree search if it can play fairly, else a trained agent."""
+    """Choose the agent, and return a plan for playing with it.
+
+    Unless the user named one, tree search is used. A trained agent plays instead if search cannot run, or
+    might see hidden information.
+    """
     request = scenario.request
     searching = replace(scenario, request=request.model_copy(update={"agents": [SEARCH]}))
     if "agents" in request.model_fields_set:
@@ -162,9 +166,9 @@ def _options(games: Games, data: TurnsData) -> tuple[list[Option], Caveat | None
 
 
 def _bans_with_slips(games: Games, data: TurnsData, bans: Sequence[str]) -> tuple[float, options.Bans]:
-    """Add random moves to play until games end in varied ways, then measure the cost of forbidding moves.
+    """Measure the score lost by forbidding each move in `bans`, when some moves are made at random.
 
-    Returns the rate of random moves used, and the score lost by forbidding each move in `bans`.
+    The rate of random moves is raised until games end in varied ways. Returns that rate, and the losses.
     """
     episodes = min(data.episodes, _EPISODES_WITH_SLIPS)
     for rate in _SLIP_RATES:
