@@ -1,9 +1,10 @@
 """Finding the parameter value at which the score has fallen half way, and whether the fall is steep."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import interpolate, optimize
+import scipy  # whose slow submodules load only when they are used
 
 from balance.analysis import agent_spread, summary
 
@@ -29,6 +30,48 @@ class Cliff:
     extent: tuple[float, float]  # the values between which nearly all of the fall comes
 
 
+class _Fall(NamedTuple):
+    """A monotone fit of mean scores, and the values at which it has a quarter, half and three quarters."""
+
+    rising: np.ndarray  # less the score that is midway between the two ends
+    first: float
+    half: float
+    third: float
+
+    @property
+    def is_steep(self) -> bool:
+        return abs(self.third - self.first) <= _STEEP * abs(self.half)
+
+
+def _fall(values: np.ndarray, scores: np.ndarray) -> _Fall | None:
+    if min(scores.shape) < 2:
+        return None
+    fall, least, _ = summary.mean_interval(scores[-1] - scores[0], _CLEAR)
+    if not fall > _MATERIAL * np.abs(scores.mean(axis=1)).max() or least <= 0:
+        return None
+    rising = isotonic((scores - (scores[0] + scores[-1]) / 2).mean(axis=1))
+    return _Fall(rising, *(float(np.interp(share * fall, rising, values)) for share in (-0.25, 0, 0.25)))
+
+
+def isotonic(numbers: np.ndarray) -> np.ndarray:
+    """Return the nearest non-decreasing sequence. SciPy's own would slow every sweep by its import."""
+    totals: list[float] = []
+    counts: list[int] = []
+    for total in numbers.tolist():
+        count = 1
+        while totals and totals[-1] / counts[-1] >= total / count:
+            total, count = total + totals.pop(), count + counts.pop()
+        totals.append(total)
+        counts.append(count)
+    return np.repeat(np.divide(totals, counts), counts)
+
+
+def is_steep(values: np.ndarray, scores: np.ndarray) -> bool:
+    """Return whether the score falls clearly and steeply. The arguments are as for `locate`."""
+    found = _fall(values, scores[:, np.isfinite(scores).all(axis=0)])
+    return found is not None and found.is_steep
+
+
 def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = None) -> Cliff | None:
     """Find the parameter value at which the score has fallen half way; None if it hardly falls.
 
@@ -36,16 +79,10 @@ def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = 
     played each seed, to widen the result's confidence interval for differences between agents.
     """
     is_whole = np.isfinite(scores).all(axis=0)
-    scores = scores[:, is_whole]
-    if min(scores.shape) < 2:
+    if not (found := _fall(values, scores := scores[:, is_whole])):
         return None
-    means = scores.mean(axis=1)
-    fall, least, _ = summary.mean_interval(scores[-1] - scores[0], _CLEAR)
-    if not fall > _MATERIAL * np.abs(means).max() or least <= 0:
-        return None
-    above = scores - (scores[0] + scores[-1]) / 2
-    rising = optimize.isotonic_regression(above.mean(axis=1)).x
-    first, half, third = (float(np.interp(share * fall, rising, values)) for share in (-0.25, 0, 0.25))
+    means, (rising, first, half, third) = scores.mean(axis=1), found
+    fall, above = means[-1] - means[0], scores - (scores[0] + scores[-1]) / 2
     upper = int(np.clip(np.searchsorted(rising, 0), 1, len(values) - 1))
     between = float(values[upper - 1]), float(values[upper])
 
@@ -59,12 +96,11 @@ def locate(values: np.ndarray, scores: np.ndarray, members: np.ndarray | None = 
     edges = np.interp([*(within - 0.5 / _FINE), *(within + 0.5 / _FINE)], np.arange(len(values)), values)
     # Straight lines between the values cut the profile's corners; a smooth curve shows by about how much.
     along = np.linspace(*between, 10 * _FINE)
-    curve = interpolate.pchip_interpolate(np.sort(values), rising[np.argsort(values)], along)
+    curve = scipy.interpolate.pchip_interpolate(np.sort(values), rising[np.argsort(values)], along)
     bend = float(np.interp(0, curve, along)) - half
     possible = [half, half + bend, *edges, *(edges + bend)]
     is_resolved = bool(rising[upper] - rising[upper - 1] <= _RESOLVED * fall)
     possible += [] if is_resolved else between
-    is_steep = abs(third - first) <= _STEEP * abs(half)
     low, high, width = min(possible), max(possible), abs(third - first)
     extent = min(low, half - width), max(high, half + width)
-    return Cliff(half, low, high, is_steep, between, is_resolved, means[-1], means[0], extent)
+    return Cliff(half, low, high, found.is_steep, between, is_resolved, means[-1], means[0], extent)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, stats
+import scipy  # whose slow submodules load only when they are used
 
 from balance.analysis import metrics
 from balance.analysis.intervals import CONFIDENCE, Z
@@ -71,12 +71,12 @@ class Hazards:
         # Each seed's failures beyond those that its time would give at the overall rate.
         self._excess = self._failures - self._minutes * (self.counts / self._times)[:, None]
         seeds = records.shape[1]
-        self._reach = stats.t.ppf(_ENDS[1], max(seeds - 1, 1)) * math.sqrt(seeds / max(seeds - 1, 1))
+        self._reach = scipy.stats.t.ppf(_ENDS[1], max(seeds - 1, 1)) * math.sqrt(seeds / max(seeds - 1, 1))
 
     def rate(self, at: int) -> Estimate:
         """Return the failures a minute at the value with this index, with Garwood's exact interval."""
         count, time = self._independent(at)
-        low, high = np.nan_to_num(stats.gamma.ppf(_ENDS, [count, count + 1]) / time).tolist()
+        low, high = np.nan_to_num(scipy.stats.gamma.ppf(_ENDS, [count, count + 1]) / time).tolist()
         return Estimate(count / time, low, high)
 
     def ratio(self, at: int, to: int) -> Estimate:
@@ -88,7 +88,7 @@ class Hazards:
             factor = math.exp(self._reach * np.linalg.norm(relative))
             return Estimate(value, value / factor, value * factor)
         # Exact: of all the failures, the share that falls on one side is binomial.
-        shares = np.nan_to_num(stats.beta.ppf(_ENDS, [count, count + 1], [other + 1, other]))
+        shares = np.nan_to_num(scipy.stats.beta.ppf(_ENDS, [count, count + 1], [other + 1, other]))
         return Estimate(value, *(shares / (1 - shares) * other_time / time).tolist())
 
     def _independent(self, at: int) -> tuple[float, float]:
@@ -116,7 +116,7 @@ class Hazards:
         order = slice(None, None, -1 if hard_end == 0 else 1)
         crossings = []
         for logs in self._logs:
-            rising = optimize.isotonic_regression((logs - logs[normal])[order]).x
+            rising = scipy.optimize.isotonic_regression((logs - logs[normal])[order]).x
             crossings.append(np.interp(math.log(factor), rising, self.values[order], math.nan, math.nan))
         if math.isnan(crossings[0]) or np.isnan(crossings).mean() > 0.2:
             return None
@@ -128,7 +128,7 @@ class Hazards:
 
 def survival(lengths: np.ndarray, ended: np.ndarray) -> Curve:
     """Return the Kaplan-Meier curve of (episode,) arrays: lengths, and the share that goes on past each."""
-    curve = stats.ecdf(stats.CensoredData(lengths[ended], right=lengths[~ended])).sf
+    curve = scipy.stats.ecdf(scipy.stats.CensoredData(lengths[ended], right=lengths[~ended])).sf
     return np.append(0.0, curve.quantiles), np.append(1.0, curve.probabilities)
 
 

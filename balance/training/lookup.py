@@ -16,7 +16,7 @@ from balance.agents.network import Network
 from balance.caveats import Caveat
 from balance.caveats.wording import warn
 from balance.errors import InputError, pick
-from balance.evaluation import search_trial, solver_trial
+from balance.evaluation import search_trial
 from balance.game.protocol import Game, UserCode
 from balance.params import Value, Values
 from balance.players import limits
@@ -145,6 +145,8 @@ class AgentFinder:
         if name == SEARCH:
             return search_trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name == SOLVER:
+            from balance.evaluation import solver_trial  # late, since it imports SciPy's graphs
+
             return solver_trial.agent(game, limits.of_game(self.fixed), self.axes)
         if name in BASELINES:
             return game.scripted_agent() if name == "scripted" else baseline(name)
