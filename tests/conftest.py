@@ -240,19 +240,20 @@ def toy(toys):
     return run
 
 
-@pytest.fixture
-def add_kind(tmp_path_factory, monkeypatch):
+@pytest.fixture(scope="module")
+def add_kind(tmp_path_factory):
     """Adds a module to `balance.kinds`, here and in child processes, as if it were in that folder."""
-    added = []
+    added, patch = [], pytest.MonkeyPatch()
 
-    def add(path):
+    def add(path, name):
         folder = tmp_path_factory.mktemp("kinds")
-        shutil.copy(path, folder)
-        monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(folder)])
-        added.append(importlib.import_module(f"balance.kinds.{path.stem}"))
+        shutil.copy(path, folder / f"{name}.py")
+        patch.setattr(kinds, "__path__", [*kinds.__path__, str(folder)])
+        added.append(importlib.import_module(f"balance.kinds.{name}"))
         cloudpickle.register_pickle_by_value(added[-1])
 
     yield add
+    patch.undo()
     for module in added:
         cloudpickle.unregister_pickle_by_value(sys.modules.pop(module.__name__))
 

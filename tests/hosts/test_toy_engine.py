@@ -12,9 +12,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 ENGINE = Path(__file__).with_name("toy_engine.py")
 
 
+@pytest.fixture(autouse=True, scope="module")
+def engine(add_kind):
+    add_kind(ENGINE, "catch")
+
+
 @pytest.fixture(autouse=True)
-def game(add_kind):
-    add_kind(ENGINE)
+def game():
     Path("apples.catch").write_text("basket_width = 50\nfall_speed = 7.0\n")
     Path("idle.py").write_text("def act(seen):\n    return 0\n")
 

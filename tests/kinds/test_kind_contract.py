@@ -2,11 +2,8 @@
 
 import ast
 import pickle
-import shutil
-import sys
 from pathlib import Path
 
-import cloudpickle
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -40,16 +37,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::balance.BalanceWarning")
 
 
 @pytest.fixture(autouse=True, scope="module")
-def toy_kind(tmp_path_factory):
-    """Adds the module to `balance.kinds`, here and in child processes, as if it were in that folder."""
-    folder = tmp_path_factory.mktemp("kinds")
-    shutil.copy(Path(__file__).with_name("toy_kind.py"), folder / "darts.py")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(kinds, "__path__", [*kinds.__path__, str(folder)])
-        kinds.all_kinds()
-        cloudpickle.register_pickle_by_value(sys.modules["balance.kinds.darts"])
-        yield
-        cloudpickle.unregister_pickle_by_value(sys.modules.pop("balance.kinds.darts"))
+def toy_kind(add_kind):
+    add_kind(Path(__file__).with_name("toy_kind.py"), "darts")
 
 
 @pytest.fixture(params=EXAMPLES, scope="module")

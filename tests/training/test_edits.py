@@ -1,6 +1,7 @@
 """After an edit, an agent is tested on the new rules, and the default one is trained further if need be."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,7 @@ def test_the_default_agent_is_kept_or_trained_further_and_a_named_one_is_never_c
     assert score == 20 and not doubts
     _, _, harder = sweep(LANES.replace("0, 0.0", "0, 0.04"))
     assert "other rules" not in harder.attrs["warnings"] and list(Path("runs/agents").iterdir()) == [folder]
-    assert first["agent"].item() == "auto" and "harder" in balance.diff(first, harder)["findings"][0]
+    assert re.search(r"auto \([A-Z-]+\): harder", balance.diff(first, harder)["findings"][0])
 
     swapped = LANES.replace("RISK = 0,", "RISK = 1,")
     score, doubts, _ = sweep(swapped, folder)

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import shortcuts
 import xarray as xr
 from small_games import mean_scores, no_page
 
@@ -28,11 +29,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def no_checks(monkeypatch):
     """These games pay every agent alike, and a thousand episodes would go on finding that out."""
-    monkeypatch.setattr("balance.evaluation.baselines.Baselines.caveats", lambda *_: [])
-    monkeypatch.setattr("balance.evaluation.baselines.Baselines.of_trivial", lambda *_: [])
-    monkeypatch.setattr("balance.evaluation.baselines.Baselines.with_better_actions", lambda _, setup: setup)
-    monkeypatch.setattr("balance.training.early_ending.caveats", lambda *_: [])
-    monkeypatch.setattr("balance.planning.game_checks.GameChecks.caveats", lambda *_: [])
+    shortcuts.skip_checks(monkeypatch)
 
 
 @pytest.fixture

@@ -135,7 +135,7 @@ class PygameRun(Run):
         drawn, texts, things = script.drawn, script.texts, self.frame.things
         script.stops_at_restart = self.is_in_play
         self.variables.forget()
-        script.frame(_in_codes(held) if held.position is None else _in_codes.__wrapped__(held))
+        script.frame(pygame_input.Input(_key_codes(held.held), held.position))
         if script.drawn is not drawn:
             things = _Things(script.drawn, script.canvas, self._owners, launch.coloured_sites)
         self.exit_message = script.exit_message
@@ -182,8 +182,8 @@ class PygameRun(Run):
 
 
 @cache
-def _in_codes(held: Input) -> pygame_input.Input:
-    return pygame_input.Input(frozenset(pygame_input.KEY_CODES[key] for key in held.held), held.position)
+def _key_codes(names: frozenset[str]) -> frozenset[int]:
+    return frozenset(pygame_input.KEY_CODES[name] for name in names)
 
 
 class _OwnerNames(dict[type, str]):
