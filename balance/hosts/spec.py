@@ -42,13 +42,17 @@ class HostSpec(files.Spec):
     folder: str | None = None
     args: list[str] = Field(default_factory=list, max_length=100)
     start: list[str] | None = Field(None, max_length=100)
-    actions: list[str] | None = Field(None, min_length=1, max_length=200)
+    actions: list[str] | None = Field(None, min_length=1, max_length=2000)
     score: str | None = Field(None, max_length=1000)
     over: str | None = Field(None, max_length=1000)
+    won: str | None = Field(None, max_length=1000)
+    stage: str | None = Field(None, max_length=1000)
+    recording: str | None = None
     frames_per_step: int | None = Field(None, ge=1, le=1000)
     observation: Literal["things", "pixels"] | None = None
     avatar: str | None = None
     ignore: list[str] = Field(default_factory=list, max_length=200)
+    see: list[str] = Field(default_factory=list, max_length=200)
     draw: bool | None = None
     score_unit: str = ""
     lower_is_better: bool = False
@@ -59,7 +63,7 @@ class HostSpec(files.Spec):
     params: dict[str, ParamSpec] = Field(default_factory=dict)
     presets: dict[str, files.ByName] = Field(default_factory=dict)
 
-    @field_validator("over", mode="before")
+    @field_validator("over", "won", "stage", mode="before")
     @classmethod
     def _false_means_never(cls, over: Any) -> Any:
         return "False" if over is False else over

@@ -109,6 +109,8 @@ class Rules(_Frozen):
     score: str = SECONDS
     score_step: float = 1.0  # its usual gain
     over: str | None = None  # from the spec, in place of `ending`
+    won: str | None = None  # an expression that is true once the game is won
+    stage: str | None = None  # an expression for the level or wave
     ending: Ending = Ending()
     pixels: bool = False  # whether the agent sees pixels, and not things
     kinds: tuple[ThingKind, ...] = ()
@@ -150,12 +152,22 @@ class Sign:
     was_seen: bool = True
 
 
+class Question(_Frozen):
+    """Something about a game that trial play did not settle, and that one line of its spec answers."""
+
+    key: str  # of the spec
+    question: str
+    candidates: tuple[str | bool | tuple[str, ...], ...]  # values for the key, the likeliest first
+
+
 class Guesses(BaseModel):
     """All that was guessed of a game: how to play it, its sweepable numbers, and notes for the user."""
 
     rules: Rules
     numbers: list[Number]
     sources: list[str]  # the files that it ran, from its root
+    questions: list[Question] = []  # empty when all is sure
+    evidence: dict[str, str] = {}  # for each key of the spec that was guessed, a sentence on what bore it out
     caption: str = ""
     signs: list[Sign] = []  # of its end
     left_out: dict[str, str] = {}  # keys, each with the kind of caveat that says why

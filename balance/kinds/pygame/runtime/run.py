@@ -111,6 +111,7 @@ class ScriptRun:
         self.exit_message = ""
         self.stops_at_restart = False
         self.hits: set[str] = set()  # the marked blocks that ran in the last frame
+        self.forced: set[str] = set()  # blocks that will run when their condition is next tested
         self.drawn: list[Drawn] = []  # and what it showed
         self.texts: list[Text] = []
         self.canvas, self.input = Canvas(draws), Pacer(self._end_frame, self._refuse)
@@ -146,7 +147,7 @@ class ScriptRun:
     def _builtins(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Return the script's extra built-ins: balance's hook functions, and silent `print` and `input`."""
         hooks: dict[str, Any] = {"hit": self.hits.add, "value": values.__getitem__, "restart": self._restart}
-        hooks["piece"] = self.input.expect_piece
+        hooks |= {"piece": self.input.expect_piece, "forced": self.forced, "force": self._force}
         terminal = {"print": _print, "input": lambda *_: "1", "exit": _exit, "quit": _exit}
         own = {f"_balance_{name}": hook for name, hook in hooks.items()}
         return self.canvas.hooks | self.input.threads.hooks | own | terminal
@@ -201,8 +202,14 @@ class ScriptRun:
 
     def _restart(self, block: str) -> None:
         if self.stops_at_restart:
+            self.hits.add(block)
             self.is_finished = True
             self._pause()
+
+    def _force(self, block: str) -> bool:
+        is_forced = block in self.forced
+        self.forced.discard(block)
+        return is_forced
 
     def _pause(self) -> None:
         self._paused = greenlet.getcurrent()
